@@ -1,0 +1,29 @@
+AC_PREREQ([2.69])
+AC_INIT([lyapd], [0.1.0])
+AC_CONFIG_AUX_DIR([.aux])
+AC_CONFIG_MACRO_DIR([.aux/m4])
+AC_CONFIG_SRCDIR([lib/include/lyap/step.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_CANONICAL_HOST
+
+PKG_CHECK_MODULES([CORE], [jansson yaml-0.1 libsodium])
+PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
+PKG_CHECK_MODULES([BLAS], [openblas lapacke])
+PKG_CHECK_MODULES([CHECK], [check])
+AC_CHECK_LIB([ev], [ev_run], [AC_SUBST([EV_LIBS], [-lev])], [AC_MSG_ERROR([libev is missing])])
+AC_CHECK_PROG([LOWDOWN], [lowdown], [lowdown])
+AS_IF([test -z "$LOWDOWN"], [AC_MSG_ERROR([lowdown, which builds the manual, is missing])])
+PKG_INSTALLDIR
+
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile lib/lyap.pc])
+AC_OUTPUT

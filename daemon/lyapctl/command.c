@@ -1,0 +1,118 @@
+#include "lyapctl/command.h"
+
+#include <assert.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_OPTIONS 32
+#define FIRST_CODE 256 /* getopt's codes for options with no letter */
+
+struct parser {
+    struct lyapctl_option option[MAX_OPTIONS];
+    struct option longs[MAX_OPTIONS + 1];
+    char letters[2 * MAX_OPTIONS + 2];
+    int count;
+};
+
+void lyapctl_misuse(const struct lyapctl_command *command, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    fprintf(stderr, "lyapctl %s: ", command->name);
+    vfprintf(stderr, format, args);
+    fprintf(stderr, "\nTry 'lyapctl %s --help'.\n", command->name);
+    va_end(args);
+    exit(LYAPCTL_EXIT_USAGE);
+}
+
+int lyapctl_fail(const struct lyap_error *error)
+{
+    fprintf(stderr, "lyapctl: %s\n", error->text);
+    return EXIT_FAILURE;
+}
+
+static void add_option(struct parser *parser, struct lyapctl_option option)
+{
+    assert(parser->count < MAX_OPTIONS);
+    int code = option.letter ? option.letter : FIRST_CODE + parser->count;
+    parser->longs[parser->count] = (struct option){option.name, option.value != NULL, NULL, code};
+    parser->option[parser->count++] = option;
+    if (option.letter) {
+        char *end = strchr(parser->letters, '\0');
+        end[0] = option.letter;
+        end[1] = option.value ? ':' : '\0';
+    }
+}
+
+static _Noreturn void show_help(const struct lyapctl_command *command, const struct parser *parser)
+{
+    printf("Usage: lyapctl %s%s [OPTION]... %s\n%s\n\n", command->name,
+           command->config_use == LYAPCTL_NEEDS_CONFIG ? " -c FILE" : "",
+           command->operands ? command->operands : "", command->summary);
+    for (int i = 0; i < parser->count; i++) {
+        const struct lyapctl_option *option = &parser->option[i];
+        int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+        width += printf("--%s %s", option->name, option->value ? option->value : "");
+        printf("%*s %s\n", width < 28 ? 28 - width : 0, "", option->help);
+    }
+    exit(EXIT_SUCCESS);
+}
+
+static void store(const struct lyapctl_command *command, const struct lyapctl_option *option)
+{
+    if (option->flag) {
+        *option->flag = true;
+    } else if (option->text) {
+        *option->text = optarg;
+    } else {
+        char *end;
+        *option->number = strtod(optarg, &end);
+        if (end == optarg || *end || !isfinite(*option->number))
+            lyapctl_misuse(command, "--%s takes a number, not '%s'", option->name, optarg);
+    }
+}
+
+struct lyapctl_arguments lyapctl_parse(const struct lyapctl_command *command,
+                                       const struct lyapctl_option *options, int argc, char **argv)
+{
+    struct lyapctl_arguments arguments = {0};
+    struct parser parser = {.letters = ":"};
+    const char *override = NULL;
+    bool help = false;
+    if (command->config_use != LYAPCTL_NO_CONFIG) {
+        add_option(&parser, (struct lyapctl_option){"config", 'c', "FILE", "the controller file",
+                                                    .text = &arguments.config});
+        add_option(&parser, (struct lyapctl_option){"set", 0, "KEY=VALUE",
+                                                    "override one of its keys", .text = &override});
+    }
+    for (; options && options->name; options++)
+        add_option(&parser, *options);
+    add_option(&parser, (struct lyapctl_option){"help", 'h', NULL, "show this", .flag = &help});
+
+    for (int code; (code = getopt_long(argc, argv, parser.letters, parser.longs, NULL)) != -1;) {
+        if (code == ':' || code == '?')
+            lyapctl_misuse(command, code == ':' ? "'%s' needs a value" : "unknown option '%s'",
+                           argv[optind - 1]);
+        for (int i = 0; i < parser.count; i++)
+            if (parser.longs[i].val == code)
+                store(command, &parser.option[i]);
+        if (help)
+            show_help(command, &parser);
+        if (override && arguments.override_count == LYAPCTL_MAX_OVERRIDES)
+            lyapctl_misuse(command, "more than %d uses of --set", LYAPCTL_MAX_OVERRIDES);
+        if (override)
+            arguments.overrides[arguments.override_count++] = override;
+        override = NULL;
+    }
+    arguments.operands = argv + optind;
+    arguments.operand_count = (size_t)(argc - optind);
+    if (arguments.operand_count && !command->operands)
+        lyapctl_misuse(command, "unexpected '%s'", argv[optind]);
+    if (!arguments.config && command->config_use == LYAPCTL_NEEDS_CONFIG)
+        lyapctl_misuse(command, "name a controller file with -c");
+    return arguments;
+}

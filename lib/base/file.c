@@ -1,0 +1,74 @@
+#include "base/file.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <sodium.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+char *lyap_file_read(const char *path, size_t limit, size_t *size, struct lyap_error *error)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        lyap_fail(error, "%s: %s", path, strerror(errno));
+        return NULL;
+    }
+    char *bytes = NULL;
+    size_t used = 0, room = 0;
+    while (used == room && used <= limit) {
+        room = 2 * room + BUFSIZ;
+        bytes = lyap_resize(bytes, room + 1, 1);
+        used += fread(bytes + used, 1, room - used, file);
+    }
+    int status = 0;
+    if (ferror(file))
+        status = lyap_fail(error, "%s: %s", path, strerror(errno));
+    else if (used > limit)
+        status = lyap_fail(error, "%s: larger than the limit of %zu bytes", path, limit);
+    fclose(file);
+    if (status) {
+        free(bytes);
+        return NULL;
+    }
+    bytes[used] = '\0';
+    *size = used;
+    return bytes;
+}
+
+int lyap_file_replace(const char *path, const void *bytes, size_t size, struct lyap_error *error)
+{
+    char *draft = lyap_format("%s.%ld.part", path, (long)getpid());
+    FILE *file = fopen(draft, "wbe");
+    bool whole =
+        file && fwrite(bytes, 1, size, file) == size && !fflush(file) && !fsync(fileno(file));
+    if (file && fclose(file))
+        whole = false;
+    int status = 0;
+    if (!whole || rename(draft, path)) {
+        status = lyap_fail(error, "%s: cannot write: %s", path, strerror(errno));
+        unlink(draft);
+    }
+    free(draft);
+    return status;
+}
+
+char *lyap_path_beside(const char *file, const char *path)
+{
+    const char *slash = strrchr(file, '/');
+    if (path[0] == '/' || !slash)
+        return lyap_format("%s", path);
+    return lyap_format("%.*s/%s", (int)(slash - file), file, path);
+}
+
+struct lyap_hash lyap_hash_bytes(const void *bytes, size_t size)
+{
+    unsigned char digest[crypto_hash_sha256_BYTES];
+    struct lyap_hash hash;
+    crypto_hash_sha256(digest, bytes, size);
+    sodium_bin2hex(hash.hex, sizeof hash.hex, digest, sizeof digest);
+    return hash;
+}

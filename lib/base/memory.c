@@ -1,0 +1,90 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct lyap_pool {
+    struct lyap_pool *next;
+    _Alignas(LYAP_CACHE_LINE) char bytes[];
+};
+
+static _Noreturn void out_of_memory(void)
+{
+    fputs("out of memory\n", stderr);
+    abort();
+}
+
+static size_t byte_count(size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)-1 / 2)
+        out_of_memory();
+    return bytes ? bytes : 1;
+}
+
+void *lyap_alloc(size_t count, size_t size)
+{
+    size_t bytes = byte_count(count, size);
+    void *memory;
+    if (posix_memalign(&memory, LYAP_CACHE_LINE, bytes))
+        out_of_memory();
+    return memset(memory, 0, bytes);
+}
+
+double *lyap_doubles(size_t count)
+{
+    return lyap_alloc(count, sizeof(double));
+}
+
+void *lyap_resize(void *memory, size_t count, size_t size)
+{
+    void *resized = realloc(memory, byte_count(count, size));
+    if (!resized)
+        out_of_memory();
+    return resized;
+}
+
+char *lyap_format(const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0)
+        out_of_memory();
+    return text;
+}
+
+size_t lyap_reserve(size_t *total, size_t count)
+{
+    const size_t line = LYAP_CACHE_LINE / sizeof(double);
+    size_t offset = *total;
+    *total += (count + line - 1) / line * line;
+    return offset;
+}
+
+void *lyap_pool_alloc(struct lyap_pool **pool, size_t count, size_t size)
+{
+    struct lyap_pool *block = lyap_alloc(1, sizeof *block + byte_count(count, size));
+    block->next = *pool;
+    *pool = block;
+    return block->bytes;
+}
+
+char *lyap_pool_text(struct lyap_pool **pool, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    return memcpy(lyap_pool_alloc(pool, size, 1), text, size);
+}
+
+void lyap_pool_free(struct lyap_pool *pool)
+{
+    while (pool) {
+        struct lyap_pool *next = pool->next;
+        free(pool);
+        pool = next;
+    }
+}

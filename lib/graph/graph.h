@@ -1,0 +1,113 @@
+/* Expression graphs over matrices of doubles. A row is, by convention, one sample of a batch. */
+#ifndef LYAP_GRAPH_GRAPH_H
+#define LYAP_GRAPH_GRAPH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* An index into its graph. Operands come before the nodes that use them. */
+typedef int lyap_node;
+#define LYAP_NO_NODE (-1)
+
+enum lyap_op {
+    LYAP_OP_INPUT,
+    LYAP_OP_CONSTANT,
+    /* Element by element, one operand. */
+    LYAP_OP_NEG,
+    LYAP_OP_ABS,
+    LYAP_OP_SIGN,
+    LYAP_OP_STEP, /* 1 above zero, else 0 */
+    LYAP_OP_SQUARE,
+    LYAP_OP_SQRT,
+    LYAP_OP_EXP,
+    LYAP_OP_LOG,
+    LYAP_OP_SIN,
+    LYAP_OP_COS,
+    LYAP_OP_TAN,
+    LYAP_OP_ASIN,
+    LYAP_OP_ACOS,
+    LYAP_OP_ATAN,
+    LYAP_OP_TANH,
+    LYAP_OP_SIGMOID,
+    LYAP_OP_SOFTPLUS,
+    LYAP_OP_FLOOR,
+    LYAP_OP_DETACH, /* its operand, with no derivative */
+    /* Element by element, two operands; a dimension of 1 is repeated to fit. */
+    LYAP_OP_ADD,
+    LYAP_OP_SUB,
+    LYAP_OP_MUL,
+    LYAP_OP_DIV,
+    LYAP_OP_POW,
+    LYAP_OP_MIN,
+    LYAP_OP_MAX,
+    LYAP_OP_ATAN2,
+    /* Linear algebra and layout. */
+    LYAP_OP_MATMUL,
+    LYAP_OP_SUM,
+    LYAP_OP_BROADCAST,
+    LYAP_OP_RESHAPE,
+    LYAP_OP_TRANSPOSE,
+    LYAP_OP_GATHER,
+    LYAP_OP_SCATTER,
+    LYAP_OP_CONCAT,
+    LYAP_OPS
+};
+
+struct lyap_graph_node {
+    enum lyap_op op;
+    size_t rows, columns;
+    lyap_node a, b;
+    bool transpose_a, transpose_b; /* MATMUL */
+    const double *values;          /* CONSTANT, row-major */
+    const size_t *index;           /* GATHER and SCATTER */
+};
+
+struct lyap_graph;
+
+struct lyap_graph *lyap_graph_new(void);
+void lyap_graph_free(struct lyap_graph *graph);
+size_t lyap_graph_size(const struct lyap_graph *graph);
+struct lyap_graph_node lyap_graph_at(const struct lyap_graph *graph, lyap_node node);
+
+/* Builders copy their arrays, fold constants, share equal nodes, and assert that shapes fit. */
+lyap_node lyap_graph_input(struct lyap_graph *graph, size_t rows, size_t columns);
+lyap_node lyap_graph_constant(struct lyap_graph *graph, size_t rows, size_t columns,
+                              const double *values);
+lyap_node lyap_graph_scalar(struct lyap_graph *graph, double value);
+lyap_node lyap_graph_unary(struct lyap_graph *graph, enum lyap_op op, lyap_node a);
+lyap_node lyap_graph_binary(struct lyap_graph *graph, enum lyap_op op, lyap_node a, lyap_node b);
+lyap_node lyap_graph_matmul(struct lyap_graph *graph, lyap_node a, bool transpose_a, lyap_node b,
+                            bool transpose_b);
+/* Sums down to, or repeats up to, a shape; each dimension is kept or is 1 on the small side. */
+lyap_node lyap_graph_sum(struct lyap_graph *graph, lyap_node a, size_t rows, size_t columns);
+lyap_node lyap_graph_broadcast(struct lyap_graph *graph, lyap_node a, size_t rows, size_t columns);
+lyap_node lyap_graph_reshape(struct lyap_graph *graph, lyap_node a, size_t rows, size_t columns);
+lyap_node lyap_graph_transpose(struct lyap_graph *graph, lyap_node a);
+/* Column k of the result is column index[k] of a. */
+lyap_node lyap_graph_gather(struct lyap_graph *graph, lyap_node a, size_t count,
+                            const size_t *index);
+lyap_node lyap_graph_columns(struct lyap_graph *graph, lyap_node a, size_t first, size_t count);
+/* Adds column k of a into column index[k] of a zero matrix with `columns` columns. */
+lyap_node lyap_graph_scatter(struct lyap_graph *graph, lyap_node a, size_t columns,
+                             const size_t *index);
+/* Side by side. */
+lyap_node lyap_graph_concat(struct lyap_graph *graph, lyap_node a, lyap_node b);
+
+/*
+ * Derivatives are nodes like any other, so they can be differentiated again.
+ * gradients[k] = d sum(seed o output) / d wrt[k], or LYAP_NO_NODE where that is identically zero.
+ * A seed of LYAP_NO_NODE is all ones. At a kink the slope is that of one side; SIGN and STEP have
+ * 0.
+ */
+void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node seed, size_t count,
+                         const lyap_node *wrt, lyap_node *gradients);
+
+/*
+ * Rebuilds `outputs` of `source` inside `graph`, with inputs[k] replaced by bound[k], which may
+ * have more rows where the source has only row-wise operations.
+ */
+void lyap_graph_inline(struct lyap_graph *graph, const struct lyap_graph *source,
+                       size_t input_count, const lyap_node *inputs, const lyap_node *bound,
+                       size_t output_count, const lyap_node *outputs, lyap_node *results);
+
+#endif

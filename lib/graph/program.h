@@ -1,0 +1,22 @@
+/* A graph made ready to evaluate. It never changes; each thread brings its own memory. */
+#ifndef LYAP_GRAPH_PROGRAM_H
+#define LYAP_GRAPH_PROGRAM_H
+
+#include "graph/graph.h"
+
+struct lyap_program;
+
+/* Keeps only what `outputs` need. The graph may be freed afterwards. */
+struct lyap_program *lyap_program_new(const struct lyap_graph *graph, size_t input_count,
+                                      const lyap_node *inputs, size_t output_count,
+                                      const lyap_node *outputs);
+void lyap_program_free(struct lyap_program *program);
+
+/* Doubles of scratch memory that a run needs. It holds no pointers and needs no clearing. */
+size_t lyap_program_work_size(const struct lyap_program *program);
+
+/* Real-time safe. Arrays are row-major, in the order given at creation; NULL skips an output. */
+void lyap_program_run(const struct lyap_program *program, double *work, const double *const *inputs,
+                      double *const *outputs);
+
+#endif

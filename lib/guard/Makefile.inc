@@ -1,0 +1,1 @@
+lyapinclude_HEADERS += lib/include/lyap/step.h

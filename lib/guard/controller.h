@@ -1,0 +1,42 @@
+/* Settings, plant and model, joined into what lyap_step() runs. */
+#ifndef LYAP_GUARD_CONTROLLER_H
+#define LYAP_GUARD_CONTROLLER_H
+
+#include "model/model.h"
+#include "plant/stepper.h"
+
+#include <lyap/step.h>
+
+struct lyap_controller {
+    const struct lyap_config *config;
+    const struct lyap_plant *plant;
+    const struct lyap_model *model;
+    struct lyap_stepper *stepper;     /* over one period */
+    double period;                    /* seconds */
+    unsigned slow_ticks;              /* ticks in a slow period */
+    double setpoint[LYAP_MAX_INPUTS]; /* until an input brings another */
+    struct lyap_guard *guard;
+};
+
+/* Borrows all three. The model has been through lyap_model_fit_bound(). */
+struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
+                                            const struct lyap_plant *plant,
+                                            const struct lyap_model *model,
+                                            struct lyap_error *error);
+void lyap_controller_free(struct lyap_controller *controller);
+
+/* The ultimate bound on a state's error, in its own unit, declared disturbances included. */
+double lyap_controller_bound(const struct lyap_controller *controller, size_t state);
+
+/*
+ * For a reload, real-time safe: carries estimate, counters and latch into a new state of another
+ * controller whose plant has the same layout. Snapshots do not carry over.
+ */
+void lyap_state_carry(const struct lyap_controller *from_controller, const struct lyap_state *from,
+                      const struct lyap_controller *controller, struct lyap_state *state);
+
+/* Before the first step: what an earlier run knew of context that has no sensor. */
+void lyap_state_recall_context(const struct lyap_controller *controller, struct lyap_state *state,
+                               const double *context);
+
+#endif

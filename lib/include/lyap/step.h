@@ -1,0 +1,144 @@
+/* The control step, for programs that embed it. See liblyap(3) and lyap-certificate(7). */
+#ifndef LYAP_STEP_H
+#define LYAP_STEP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LYAP_MAX_INPUTS 8
+#define LYAP_MAX_CONTEXTS 8
+#define LYAP_MAX_STATES 1000
+#define LYAP_MAX_OUTPUTS 1024
+/* A measurement, proposal or setpoint of greater size is refused. */
+#define LYAP_MAX_MAGNITUDE 1e12
+
+/* Settings, plant and model. Never changes, so any number of threads may share one. */
+struct lyap_controller;
+/* All that depends on context and setpoint alone. Flat: memcpy copies it. */
+struct lyap_snapshot;
+/* All that one tick hands to the next, and its scratch memory. Flat: memcpy copies it. */
+struct lyap_state;
+
+enum lyap_verdict {
+    LYAP_PASSED,     /* the proposal, unchanged */
+    LYAP_PROJECTED,  /* the nearest admissible command */
+    LYAP_FALLBACK,   /* the scheduled LQR, through the same projection */
+    LYAP_INFEASIBLE, /* the least bad command; never certified */
+    LYAP_SAFE,       /* the safe command, with enable false; never certified */
+    LYAP_VERDICTS
+};
+
+/* Why a tick is not certified or, on a certified tick, why it fell back. Gravest first. */
+enum lyap_reason {
+    LYAP_REASON_NONE,
+    LYAP_REASON_OPERATOR,       /* stopped on request */
+    LYAP_REASON_CRASH,          /* the previous run did not end in order */
+    LYAP_REASON_SHUTDOWN,       /* the program is ending */
+    LYAP_REASON_WAITING,        /* no frame yet */
+    LYAP_REASON_SILENCE,        /* no frame within sensors.timeout */
+    LYAP_REASON_SENSOR,         /* a sensor is past its greatest age */
+    LYAP_REASON_DRIVE_OFF,      /* the bridge holds the drive off */
+    LYAP_REASON_NUMERIC,        /* the estimate or the certificate is not finite */
+    LYAP_REASON_CONTEXT_RANGE,  /* a context value is outside its range */
+    LYAP_REASON_GROWTH,         /* measured V has left its envelope */
+    LYAP_REASON_MODEL,          /* measured motion contradicts the model */
+    LYAP_REASON_STATE_RANGE,    /* a state is outside its range */
+    LYAP_REASON_SETPOINT,       /* no equilibrium within limits holds the setpoint */
+    LYAP_REASON_STALE_SNAPSHOT, /* the slow loop has fallen behind */
+    LYAP_REASON_STALE_STATE,    /* the estimate rests on prediction for too long */
+    LYAP_REASON_BARRIER,        /* a hard state limit overrode decay */
+    LYAP_REASON_INFEASIBLE,     /* no command within limits meets the conditions */
+    LYAP_REASON_UNCERTAIN,      /* they hold at the estimate, but not with the margin */
+    LYAP_REASON_CHATTER,        /* the policy chatters at high power */
+    LYAP_REASON_OVERLOAD,       /* an input has reached its RMS limit */
+    LYAP_REASON_BAD_PROPOSAL,   /* the proposal is not a usable number */
+    LYAP_REASON_NO_PROPOSAL,    /* the proposal is missing or late */
+    LYAP_REASONS
+};
+
+enum lyap_command {
+    LYAP_COMMAND_NONE,
+    LYAP_COMMAND_STOP,    /* latch for `stop_reason`, or LYAP_REASON_OPERATOR if that is none */
+    LYAP_COMMAND_RESUME,  /* clear the latch */
+    LYAP_COMMAND_SHUTDOWN /* send the safe command, without latching */
+};
+
+/* All that is not deterministic about a tick. All zeros is a tick on which nothing arrived. */
+struct lyap_input {
+    const double *y; /* a new frame's measurements, NaN for no sample; NULL for no frame */
+    uint64_t seq;    /* that frame's number, which the record repeats */
+    int64_t age_ns;  /* its age beyond sensors.delay; 0 where the frame starts the tick */
+    uint32_t missed; /* whole periods that passed with no step since the last one */
+    bool restarted;  /* the frame opens a new run of the plant: forget the estimate */
+    bool drive_off;  /* the frame says that the bridge holds the drive off */
+    bool has_applied, has_proposal, has_setpoint;
+    double applied[LYAP_MAX_INPUTS];  /* in force during the period before the frame was sent */
+    double proposal[LYAP_MAX_INPUTS]; /* newly arrived; it is held until policy.deadline */
+    double setpoint[LYAP_MAX_INPUTS]; /* holds until the next one */
+    enum lyap_command command;
+    enum lyap_reason stop_reason;
+};
+
+/* What one tick decided. Figures that were not computed are NaN. */
+struct lyap_record {
+    uint64_t tick;     /* counts steps from 0 */
+    uint64_t seq;      /* of the newest frame used */
+    uint64_t snapshot; /* the id of the snapshot used */
+    double u[LYAP_MAX_INPUTS];
+    double proposal[LYAP_MAX_INPUTS]; /* the policy's, even where the fallback replaced it */
+    double valid_for;                 /* seconds */
+    double V, decay, drift;           /* at the estimate, with the command sent */
+    double margin;                    /* what uncertainty may add to decay */
+    double envelope;                  /* what V may be by now */
+    double mismatch;                  /* the model check's score; 1 is its alarm level */
+    enum lyap_verdict verdict;
+    enum lyap_reason reason;
+    enum lyap_reason latch; /* why the loop is stopped until resumed, or none */
+    uint32_t alarms;        /* bit r: reason r is in force, steadied so that edges make events */
+    bool enable, certified, audit;
+    bool barrier; /* a hard state limit shaped the command */
+    bool refused; /* the frame held an unusable number and was ignored */
+};
+
+/* What the fast loop hands to the slow one. A snapshot is a function of this alone. */
+struct lyap_outlook {
+    uint64_t tick;  /* when it was taken; becomes the snapshot's id */
+    uint64_t epoch; /* counts the estimator's fresh starts */
+    double context[LYAP_MAX_CONTEXTS];
+    double context_rate[LYAP_MAX_CONTEXTS]; /* per second, smoothed */
+    double setpoint[LYAP_MAX_INPUTS];
+};
+
+const char *lyap_verdict_name(enum lyap_verdict verdict);
+/* NULL for LYAP_REASON_NONE. */
+const char *lyap_reason_name(enum lyap_reason reason);
+
+/* Set-up: these allocate. Release with free(). Sizes are in bytes. */
+struct lyap_state *lyap_state_new(const struct lyap_controller *controller);
+struct lyap_snapshot *lyap_snapshot_new(const struct lyap_controller *controller);
+size_t lyap_state_size(const struct lyap_controller *controller);
+size_t lyap_snapshot_size(const struct lyap_controller *controller);
+
+/* The rest does no I/O, reads no clock, allocates nothing, takes no lock and caps each loop. */
+
+/*
+ * One tick. Where `snapshot` is NULL, not yet built, or older than the estimator's last fresh
+ * start, the step builds and uses one of its own.
+ */
+void lyap_step(const struct lyap_controller *controller, const struct lyap_snapshot *snapshot,
+               struct lyap_state *state, const struct lyap_input *input,
+               struct lyap_record *record);
+
+/* False while there is no estimate. Call from the thread that steps. */
+bool lyap_state_outlook(const struct lyap_controller *controller, const struct lyap_state *state,
+                        struct lyap_outlook *outlook);
+/* States, then context, predicted for the last command's instant; NULL while there is none. */
+const double *lyap_state_estimate(const struct lyap_controller *controller,
+                                  const struct lyap_state *state);
+
+/* The slow step. Any thread may build a snapshot that no step is reading. */
+void lyap_snapshot_build(const struct lyap_controller *controller,
+                         const struct lyap_outlook *outlook, struct lyap_snapshot *snapshot);
+
+#endif

@@ -1,0 +1,61 @@
+/* A model: the certificate, the scheduled LQR and perhaps a learned policy. See lyap-model(5). */
+#ifndef LYAP_MODEL_MODEL_H
+#define LYAP_MODEL_MODEL_H
+
+#include "plant/plant.h"
+
+struct lyap_model;
+
+/* The model borrows the plant. `path` names the bytes in messages. */
+struct lyap_model *lyap_model_load(const char *path, const struct lyap_plant *plant,
+                                   struct lyap_error *error);
+struct lyap_model *lyap_model_parse(const char *path, const void *bytes, size_t size,
+                                    const struct lyap_plant *plant, struct lyap_error *error);
+void lyap_model_free(struct lyap_model *model);
+struct lyap_hash lyap_model_hash(const struct lyap_model *model);
+bool lyap_model_has_policy(const struct lyap_model *model);
+
+/* Scales V so that the tightest of certificate.bound is just met. Call before any view. */
+int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *config,
+                         struct lyap_error *error);
+/* An upper bound on |z[state]| where V <= level, at every context in range. */
+double lyap_model_extent(const struct lyap_model *model, size_t state, double level);
+
+/*
+ * The rest is real-time safe. A view holds all that depends on context alone. Views and `work`
+ * are flat arrays of doubles, on cache lines, with no pointers. z is the error from equilibrium.
+ */
+size_t lyap_model_view_size(const struct lyap_model *model);
+size_t lyap_model_work_size(const struct lyap_model *model);
+void lyap_model_view(const struct lyap_model *model, const double *context, double *view);
+
+/* Returns V and writes grad_z V. The two calls after it refer to this z, through `work`. */
+double lyap_certificate_value(const struct lyap_model *model, const double *view, double *work,
+                              const double *z, double *gradient);
+/* product = (the Hessian of V in z) direction. Cheaper where the direction is sparse. */
+void lyap_certificate_curvature(const struct lyap_model *model, const double *view, double *work,
+                                const double *direction, double *product);
+/* Returns dV / dc[context] at fixed z, and writes d (grad_z V) / dc[context]. */
+double lyap_certificate_slope(const struct lyap_model *model, const double *view, double *work,
+                              size_t context, double *gradient_slope);
+
+/* The scheduled LQR's command, less the equilibrium's. Not saturated. */
+void lyap_model_lqr(const struct lyap_model *model, const double *view, const double *z,
+                    double *offset);
+
+/* What a learned policy may look at. */
+struct lyap_policy_query {
+    const double *z;
+    const double *point;       /* the estimate, with the command last sent */
+    const double *equilibrium; /* a point */
+    const double *previous;    /* the policy's own last command */
+};
+
+/* Seconds for which the policy's command is held; 0 for one tick. */
+double lyap_model_policy_period(const struct lyap_model *model);
+size_t lyap_model_feature_count(const struct lyap_model *model);
+/* The policy's whole command, not saturated, and its pooled features unless NULL. */
+void lyap_model_policy(const struct lyap_model *model, const double *view, double *work,
+                       const struct lyap_policy_query *query, double *command, double *features);
+
+#endif

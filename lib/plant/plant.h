@@ -1,0 +1,110 @@
+/* A plant file, compiled: x' = f(x, c, u), c' = g(x, c, u), y = h(x, c). See lyap-plant(5). */
+#ifndef LYAP_PLANT_PLANT_H
+#define LYAP_PLANT_PLANT_H
+
+#include "base/error.h"
+#include "base/file.h"
+#include "config/config.h"
+#include "graph/graph.h"
+
+#include <lyap/step.h>
+
+/*
+ * A "point" is one array of states, then context, then inputs, and `variable` has the same order.
+ * "Rates" are one array of the states' rates, then the context's. All is in the file's own units.
+ */
+struct lyap_variable {
+    const char *name;            /* "theta" or "x[3]" */
+    const char *group;           /* "theta" or "x" */
+    const char *unit;            /* "" if not given */
+    size_t index, size;          /* within its group, and the group's size */
+    double min, max;             /* an input's limits; else the range, infinite if not given */
+    double scale;                /* typical size */
+    double coordinate;           /* states: the node's place for the operator */
+    double limit_min, limit_max; /* states: hard limits, infinite if not given */
+    double safe;                 /* inputs */
+    double noise;                /* inputs: greatest sigma of the actuation noise, each tick */
+    double disturbance; /* states: bound on an unknown term of the rate; inputs: on a steady load */
+    double initial, spread; /* where no sensor tells: the first guess, and its sigma */
+    struct lyap_place place;
+};
+
+struct lyap_output {
+    const char *name;
+    long variable;     /* the state or context value that it is exactly, or -1 */
+    double noise;      /* greatest sigma */
+    double deadband;   /* smaller values read as 0 */
+    double resolution; /* readings are rounded to multiples of this; 0 for none */
+    double wrap;       /* readings repeat with this period; 0 for none */
+    double period;     /* seconds between samples; 0 for every frame */
+    double max_age;    /* seconds; 0 for sensors.timeout */
+};
+
+struct lyap_plant {
+    size_t states, contexts, inputs, outputs, setpoints;
+    const struct lyap_variable *variable;
+    const struct lyap_output *output;
+    size_t setpoint_state[LYAP_MAX_INPUTS]; /* the states that a setpoint commands */
+    double setpoint_default[LYAP_MAX_INPUTS];
+    bool linear_in_state; /* for each fixed context, f is affine in x and u together */
+    const char *path;
+    struct lyap_hash hash;   /* of the file and the matrix files that it names */
+    struct lyap_hash layout; /* of the names and order of states, context and inputs */
+    struct lyap_dynamics *dynamics;
+};
+
+struct lyap_plant *lyap_plant_load(const char *path, struct lyap_error *error);
+/* `path` names the text in messages, and anchors the paths in it. */
+struct lyap_plant *lyap_plant_parse(const char *path, const char *text, size_t size,
+                                    struct lyap_error *error);
+void lyap_plant_free(struct lyap_plant *plant);
+
+/* Finds "theta", "x" (the whole group) or "x[3]" among the variables; the error suggests a name. */
+int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
+                    size_t *first, size_t *count, struct lyap_error *error);
+/* Writes each entry's value at its variables' places in a point, and leaves the others. */
+int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_list *list,
+                      double *point, struct lyap_error *error);
+
+/*
+ * Evaluation is real-time safe. `work` is lyap_plant_work_size() doubles with no pointers in it.
+ * A linearisation stays in `work` until the next one, whatever else is called in between.
+ */
+size_t lyap_plant_work_size(const struct lyap_plant *plant);
+void lyap_plant_rates(const struct lyap_plant *plant, double *work, const double *point,
+                      double *rates);
+/* The context's rates alone, at a fraction of the cost. */
+void lyap_plant_context_rates(const struct lyap_plant *plant, double *work, const double *point,
+                              double *context_rates);
+void lyap_plant_measure(const struct lyap_plant *plant, double *work, const double *point,
+                        double *y);
+/* d y[output] / d (states, context). */
+void lyap_plant_output_gradient(const struct lyap_plant *plant, double *work, const double *point,
+                                size_t output, double *gradient);
+
+void lyap_plant_linearise(const struct lyap_plant *plant, double *work, const double *point);
+/* d rates / d point[variable]. */
+void lyap_plant_column(const struct lyap_plant *plant, const double *work, size_t variable,
+                       double *column);
+/* gradient = d (weights . rates) / d point, in time proportional to the Jacobian's entries. */
+void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, const double *weights,
+                        double *gradient);
+
+/*
+ * The point at which the states rest, for a context and a setpoint; a function of these alone.
+ * `slopes`, unless NULL, gets d point / d context[j] in row j. False if there is none, or if it
+ * needs an input beyond its limits or a state beyond its range or limits. Overwrites the
+ * linearisation.
+ */
+bool lyap_plant_equilibrium(const struct lyap_plant *plant, double *work, const double *context,
+                            const double *setpoint, double *point, double *slopes);
+
+/* As graphs: `point` has a row for each sample, and so has the result. */
+lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                 lyap_node point);
+/* A user's expression over the plant's parameters, lets and variables; LYAP_NO_NODE on error. */
+lyap_node lyap_plant_graph_expression(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                      lyap_node point, const char *text, struct lyap_place place,
+                                      struct lyap_error *error);
+
+#endif
