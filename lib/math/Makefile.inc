@@ -1,0 +1,20 @@
+liblyap_la_SOURCES += \
+	lib/math/kernels.c lib/math/kernels.h lib/math/vector.h \
+	lib/math/solve.c lib/math/solve.h
+tests_run_suites_SOURCES += tests/unit/kernels.c
+
+# The same source once for each vector target. Only here may a multiply and an add fuse.
+VECTOR_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast
+noinst_LTLIBRARIES += libbaseline.la
+liblyap_la_LIBADD += libbaseline.la
+libbaseline_la_SOURCES = lib/math/vector.c
+libbaseline_la_CFLAGS = $(VECTOR_CFLAGS)
+if X86_64
+noinst_LTLIBRARIES += libavx2.la libavx512.la
+liblyap_la_LIBADD += libavx2.la libavx512.la
+libavx2_la_SOURCES = lib/math/vector.c
+libavx2_la_CFLAGS = $(VECTOR_CFLAGS) -mavx2 -mfma -DLYAP_VECTOR_TABLE=lyap_vector_avx2
+libavx512_la_SOURCES = lib/math/vector.c
+libavx512_la_CFLAGS = $(VECTOR_CFLAGS) -mavx512f -mavx512dq -mavx512vl -mfma \
+	-DLYAP_VECTOR_TABLE=lyap_vector_avx512
+endif

@@ -2,6 +2,7 @@
 #ifndef LYAP_MATH_KERNELS_H
 #define LYAP_MATH_KERNELS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Matrices are row-major and dense. No argument needs alignment or padding. */
@@ -14,8 +15,40 @@ void lyap_matvec(size_t rows, size_t columns, const double *a, const double *x, 
 void lyap_matvec_transposed_add(size_t rows, size_t columns, const double *a, const double *x,
                                 double *y);
 
+/* Convex, non-decreasing, with a slope below 1 and a continuous second derivative. */
+enum lyap_rectifier {
+    LYAP_SOFTPLUS, /* log(1 + exp x) */
+    LYAP_RAMP      /* x^3 / (1 + x)^2 above zero, and exactly 0 below */
+};
+
+/* The rectifier and its first two derivatives at each x. `count` is a multiple of 8. */
+void lyap_rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
+                  double *slope, double *bend);
+
+/* Rows of single-precision results are padded to a multiple of this. */
+#define LYAP_FLOAT_LANES 16
+
+/* A B, where A has `inner` columns and rows `stride` apart, and B is as wide as the result. */
+struct lyap_product {
+    size_t inner, stride;
+    const float *a, *b;
+};
+
+/* A layer of a network: two products, summed, plus a row of biases, perhaps through tanh. */
+struct lyap_layer {
+    size_t rows, columns;
+    struct lyap_product term[2]; /* an unused one is all zeros */
+    const float *bias;           /* or NULL */
+    bool squash;
+};
+
+/* `out` overlaps no operand. tanh is good to 4e-7. */
+void lyap_layer_apply(const struct lyap_layer *layer, float *out);
+
 /* "avx512", "avx2" or "baseline": the best that the CPU has, unless LYAP_VECTOR names a lesser. */
 const char *lyap_vector_target(void);
+/* Changes the target while no other thread computes. False if the CPU lacks it. */
+bool lyap_vector_select(const char *name);
 
 /* Flushes subnormal numbers to zero in the calling thread. Every thread that steps calls it. */
 void lyap_flush_subnormals(void);

@@ -1,0 +1,90 @@
+#include "math/kernels.h"
+
+#include "math/vector.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+static const struct lyap_vector_kernels *active = &lyap_vector_baseline;
+static const char *active_name = "baseline";
+
+static bool activate(const struct lyap_vector_kernels *kernels, const char *name)
+{
+    active = kernels;
+    active_name = name;
+    return true;
+}
+
+bool lyap_vector_select(const char *name)
+{
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (!strcmp(name, "avx512") && __builtin_cpu_supports("avx512f") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        return activate(&lyap_vector_avx512, "avx512");
+    if (!strcmp(name, "avx2") && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return activate(&lyap_vector_avx2, "avx2");
+#endif
+    return !strcmp(name, "baseline") && activate(&lyap_vector_baseline, "baseline");
+}
+
+__attribute__((constructor)) static void choose_target(void)
+{
+    const char *wanted = getenv("LYAP_VECTOR");
+    if (!(wanted && lyap_vector_select(wanted)) && !lyap_vector_select("avx512"))
+        lyap_vector_select("avx2");
+}
+
+const char *lyap_vector_target(void)
+{
+    return active_name;
+}
+
+void lyap_flush_subnormals(void)
+{
+#if defined(__x86_64__)
+    _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#elif defined(__aarch64__)
+    const uint64_t flush_to_zero = UINT64_C(1) << 24;
+    uint64_t control;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    __asm__ volatile("msr fpcr, %0" : : "r"(control | flush_to_zero));
+#endif
+}
+
+double lyap_dot(size_t count, const double *a, const double *b)
+{
+    return active->dot(count, a, b);
+}
+
+void lyap_axpy(size_t count, double factor, const double *x, double *y)
+{
+    active->axpy(count, factor, x, y);
+}
+
+void lyap_matvec(size_t rows, size_t columns, const double *a, const double *x, double *y)
+{
+    active->matvec(rows, columns, a, x, y);
+}
+
+void lyap_matvec_transposed_add(size_t rows, size_t columns, const double *a, const double *x,
+                                double *y)
+{
+    active->matvec_transposed_add(rows, columns, a, x, y);
+}
+
+void lyap_rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
+                  double *slope, double *bend)
+{
+    active->rectify(rectifier, count, x, value, slope, bend);
+}
+
+void lyap_layer_apply(const struct lyap_layer *layer, float *out)
+{
+    active->layer_apply(layer, out);
+}

@@ -1,0 +1,269 @@
+/* The kernels' one source. The compiler's target flags set the width of a vector. */
+#include "math/vector.h"
+
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__AVX512F__)
+#define BYTES 64
+#elif defined(__AVX2__)
+#define BYTES 32
+#else
+#define BYTES 16
+#endif
+
+#ifndef LYAP_VECTOR_TABLE
+#define LYAP_VECTOR_TABLE lyap_vector_baseline
+#endif
+
+#define DOUBLES (BYTES / sizeof(double))
+#define FLOATS (BYTES / sizeof(float))
+/* Sums in flight that hide a multiply-add's latency, and still fit every target's registers. */
+#define CHAINS 8
+
+/* Called with constant counts, so that loops unroll and arrays of vectors become registers. */
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED(...) _Pragma("GCC unroll 16") for (__VA_ARGS__)
+
+typedef double doubles __attribute__((vector_size(BYTES), aligned(sizeof(double)), may_alias));
+typedef float floats __attribute__((vector_size(BYTES), aligned(sizeof(float)), may_alias));
+typedef int64_t mask __attribute__((vector_size(BYTES)));
+typedef uint64_t words __attribute__((vector_size(BYTES)));
+typedef int32_t float_mask __attribute__((vector_size(BYTES)));
+
+INLINE doubles load(const double *from)
+{
+    return *(const doubles *)from;
+}
+
+INLINE void store(double *to, doubles value)
+{
+    *(doubles *)to = value;
+}
+
+INLINE doubles choose(mask condition, doubles yes, doubles no)
+{
+    return (doubles)((condition & (mask)yes) | (~condition & (mask)no));
+}
+
+INLINE double total(doubles sum)
+{
+    typedef double pair __attribute__((vector_size(16)));
+    pair part[BYTES / sizeof(pair)];
+    memcpy(part, &sum, sizeof part);
+    UNROLLED (size_t half = BYTES / sizeof(pair) / 2; half; half /= 2)
+        UNROLLED (size_t i = 0; i < half; i++)
+            part[i] += part[i + half];
+    return part[0][0] + part[0][1];
+}
+
+/* All ones in the last `count` lanes. */
+INLINE mask last_lanes(size_t count)
+{
+    static const int64_t lanes[16] = {0, 0, 0, 0, 0, 0, 0, 0, -1, -1, -1, -1, -1, -1, -1, -1};
+    mask result;
+    memcpy(&result, lanes + 8 - DOUBLES + count, sizeof result);
+    return result;
+}
+
+INLINE double short_dot(size_t count, const double *a, const double *b)
+{
+    double sum = 0;
+    for (size_t j = 0; j < count; j++)
+        sum += a[j] * b[j];
+    return sum;
+}
+
+/* A row's tail is read as its last whole vector, less the lanes that were summed already. */
+INLINE void dot_rows(size_t rows, size_t columns, const double *a, const double *x, double *y)
+{
+    doubles sum[CHAINS] = {0};
+    size_t j = 0;
+    for (; j + DOUBLES <= columns; j += DOUBLES)
+        UNROLLED (size_t i = 0; i < rows; i++)
+            sum[i] += load(a + i * columns + j) * load(x + j);
+    if (j < columns) {
+        size_t last = columns - DOUBLES;
+        mask fresh = last_lanes(columns - j);
+        UNROLLED (size_t i = 0; i < rows; i++)
+            sum[i] += (doubles)(fresh & (mask)(load(a + i * columns + last) * load(x + last)));
+    }
+    UNROLLED (size_t i = 0; i < rows; i++)
+        y[i] = total(sum[i]);
+}
+
+static double dot(size_t count, const double *a, const double *b)
+{
+    doubles sum[4] = {0};
+    size_t j = 0;
+    if (count < DOUBLES)
+        return short_dot(count, a, b);
+    for (; j + 4 * DOUBLES <= count; j += 4 * DOUBLES)
+        UNROLLED (size_t k = 0; k < 4; k++)
+            sum[k] += load(a + j + k * DOUBLES) * load(b + j + k * DOUBLES);
+    for (; j + DOUBLES <= count; j += DOUBLES)
+        sum[0] += load(a + j) * load(b + j);
+    doubles tail = load(a + count - DOUBLES) * load(b + count - DOUBLES);
+    sum[1] += (doubles)(last_lanes(count - j) & (mask)tail);
+    return total((sum[0] + sum[1]) + (sum[2] + sum[3]));
+}
+
+static void matvec(size_t rows, size_t columns, const double *a, const double *x, double *y)
+{
+    size_t i = 0;
+    for (; columns >= DOUBLES && i + CHAINS <= rows; i += CHAINS)
+        dot_rows(CHAINS, columns, a + i * columns, x, y + i);
+    for (; i < rows; i++)
+        y[i] = dot(columns, a + i * columns, x);
+}
+
+static void axpy(size_t count, double factor, const double *x, double *y)
+{
+    size_t j = 0;
+    for (; j + DOUBLES <= count; j += DOUBLES)
+        store(y + j, load(y + j) + factor * load(x + j));
+    for (; j < count; j++)
+        y[j] += factor * x[j];
+}
+
+/* The last vector ends at `width`, and may overlap the one before: both get the same sums. */
+INLINE void add_strip(size_t vectors, size_t width, size_t rows, size_t stride, const double *a,
+                      const double *x, double *y)
+{
+    doubles sum[CHAINS];
+    size_t at[CHAINS];
+    UNROLLED (size_t k = 0; k < vectors; k++) {
+        at[k] = k + 1 < vectors ? k * DOUBLES : width - DOUBLES;
+        sum[k] = load(y + at[k]);
+    }
+    for (size_t i = 0; i < rows; i++)
+        UNROLLED (size_t k = 0; k < vectors; k++)
+            sum[k] += x[i] * load(a + i * stride + at[k]);
+    UNROLLED (size_t k = 0; k < vectors; k++)
+        store(y + at[k], sum[k]);
+}
+
+static void matvec_transposed_add(size_t rows, size_t columns, const double *a, const double *x,
+                                  double *y)
+{
+    if (columns < DOUBLES) {
+        for (size_t j = 0; j < columns; j++) {
+            double sum = y[j];
+            for (size_t i = 0; i < rows; i++)
+                sum += x[i] * a[i * columns + j];
+            y[j] = sum;
+        }
+        return;
+    }
+    for (size_t j = 0, width; j < columns; j += width) {
+        width = columns - j;
+        if (width > CHAINS * DOUBLES)
+            width = (width < (CHAINS + 2) * DOUBLES ? CHAINS / 2 : CHAINS) * DOUBLES;
+        UNROLLED (size_t vectors = 1; vectors <= CHAINS; vectors++)
+            if (vectors == (width + DOUBLES - 1) / DOUBLES)
+                add_strip(vectors, width, rows, columns, a + j, x, y + j);
+    }
+}
+
+/* exp(-x) for x >= 0, as 2^k times Taylor's series on what is left. */
+INLINE doubles decay(doubles x)
+{
+    const double rounder = 0x1.8p52, log2_high = 0x1.62e42fee00000p-1;
+    const double log2_low = 0x1.a39ef35793c76p-33, deepest = 700;
+    x = choose(x > deepest, (doubles){0} + deepest, x);
+    doubles shifted = rounder - x / (log2_high + log2_low), k = shifted - rounder;
+    doubles rest = (-x - k * log2_high) - k * log2_low, series = (doubles){0} + 1;
+    UNROLLED (int n = 13; n > 0; n--)
+        series = 1 + series * (rest * (1.0 / n));
+    return series * (doubles)(((words)shifted + 1023) << 52);
+}
+
+/* log(1 + e) for e in [0, 1], as 2 atanh(e / (2 + e)). */
+INLINE doubles log_one_plus(doubles e)
+{
+    doubles s = e / (2 + e), square = s * s, series = {0};
+    UNROLLED (int n = 33; n > 0; n -= 2)
+        series = 2.0 / n + series * square;
+    return s * series;
+}
+
+static void rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
+                    double *slope, double *bend)
+{
+    for (size_t j = 0; j < count; j += DOUBLES) {
+        doubles at = load(x + j);
+        mask negative = at < 0;
+        doubles above = choose(negative, (doubles){0}, at);
+        if (rectifier == LYAP_SOFTPLUS) {
+            doubles e = decay(choose(negative, -at, at)), share = 1 / (1 + e);
+            store(value + j, above + log_one_plus(e));
+            store(slope + j, choose(negative, e * share, share));
+            store(bend + j, e * share * share);
+        } else {
+            doubles inverse = 1 / (1 + above), ratio = above * inverse;
+            store(value + j, above * ratio * ratio);
+            store(slope + j, ratio * ratio * (1 + 2 * inverse));
+            store(bend + j, 6 * ratio * inverse * inverse * inverse);
+        }
+    }
+}
+
+/* A minimax rational function on [-8, 8]. NaN fails the comparison, and so stays NaN. */
+INLINE floats squash(floats x)
+{
+    const floats edge = (floats){0} + 8;
+    float_mask sign = (float_mask)x & INT32_MIN, beyond = (floats)((float_mask)x ^ sign) > edge;
+    x = (floats)((beyond & (sign | (float_mask)edge)) | (~beyond & (float_mask)x));
+    floats s = x * x;
+    floats top = 0.134468008F + s * (0.00357431985F + s * (2.19392314e-5F + s * 1.52926105e-8F));
+    floats under = 0.467801301F + s * (0.0261748287F + s * (3.41572926e-4F + s * 8.54775525e-7F));
+    return x * (1 + s * top) / (1 + s * under);
+}
+
+/* A tile of the result stays in registers through both products, the bias and tanh. */
+INLINE void layer_tile(size_t rows, size_t vectors, const struct lyap_layer *layer, size_t row,
+                       size_t column, float *out)
+{
+    const size_t columns = layer->columns;
+    floats sum[CHAINS + 2];
+    UNROLLED (size_t n = 0; n < rows * vectors; n++)
+        sum[n] = layer->bias ? ((const floats *)(layer->bias + column))[n % vectors] : (floats){0};
+    for (const struct lyap_product *term = layer->term; term < layer->term + 2; term++) {
+        for (size_t k = 0; k < term->inner; k++) {
+            const float *a = term->a + row * term->stride + k;
+            const floats *b = (const floats *)(term->b + k * columns + column);
+            UNROLLED (size_t n = 0; n < rows * vectors; n++)
+                sum[n] += a[n / vectors * term->stride] * b[n % vectors];
+        }
+    }
+    if (layer->squash) {
+        UNROLLED (size_t n = 0; n < rows * vectors; n++)
+            sum[n] = squash(sum[n]);
+    }
+    UNROLLED (size_t n = 0; n < rows * vectors; n++)
+        ((floats *)(out + (row + n / vectors) * columns + column))[n % vectors] = sum[n];
+}
+
+INLINE void layer_strip(size_t vectors, const struct lyap_layer *layer, size_t column, float *out)
+{
+    size_t row = 0;
+    for (; row + 5 <= layer->rows; row += 5)
+        layer_tile(5, vectors, layer, row, column, out);
+    for (; row + 2 <= layer->rows; row += 2)
+        layer_tile(2, vectors, layer, row, column, out);
+    if (row < layer->rows)
+        layer_tile(1, vectors, layer, row, column, out);
+}
+
+static void layer_apply(const struct lyap_layer *layer, float *out)
+{
+    size_t column = 0;
+    for (; column + 2 * FLOATS <= layer->columns; column += 2 * FLOATS)
+        layer_strip(2, layer, column, out);
+    if (FLOATS == LYAP_FLOAT_LANES && column < layer->columns)
+        layer_strip(1, layer, column, out);
+}
+
+const struct lyap_vector_kernels LYAP_VECTOR_TABLE = {
+    dot, axpy, matvec, matvec_transposed_add, rectify, layer_apply,
+};

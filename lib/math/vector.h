@@ -1,0 +1,18 @@
+/* What each build of vector.c gives to kernels.c. */
+#ifndef LYAP_MATH_VECTOR_H
+#define LYAP_MATH_VECTOR_H
+
+#include "math/kernels.h"
+
+struct lyap_vector_kernels {
+    __typeof__(lyap_dot) *dot;
+    __typeof__(lyap_axpy) *axpy;
+    __typeof__(lyap_matvec) *matvec;
+    __typeof__(lyap_matvec_transposed_add) *matvec_transposed_add;
+    __typeof__(lyap_rectify) *rectify;
+    __typeof__(lyap_layer_apply) *layer_apply;
+};
+
+extern const struct lyap_vector_kernels lyap_vector_baseline, lyap_vector_avx2, lyap_vector_avx512;
+
+#endif
