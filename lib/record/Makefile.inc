@@ -1,0 +1,1 @@
+MANUAL += man/lyap-telemetry.7.md

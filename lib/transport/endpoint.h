@@ -1,0 +1,23 @@
+/* The channels that a controller file names, as lyapd serves them and as its clients find them. */
+#ifndef LYAP_TRANSPORT_ENDPOINT_H
+#define LYAP_TRANSPORT_ENDPOINT_H
+
+#include "config/config.h"
+
+#include <lyap/bridge.h>
+
+/* Both borrow the configuration's text. */
+static inline struct lyap_endpoint lyap_bridge_endpoint(const struct lyap_config *config)
+{
+    return (struct lyap_endpoint){
+        .udp = config->udp_listen, .shm = config->shm_name, .key = config->udp_key};
+}
+
+/* Neither `udp` nor `shm` is set where there is no policy process. */
+static inline struct lyap_endpoint lyap_policy_endpoint(const struct lyap_config *config)
+{
+    return (struct lyap_endpoint){
+        .udp = config->policy_listen, .shm = config->policy_shm, .key = config->udp_key};
+}
+
+#endif
