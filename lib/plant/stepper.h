@@ -14,7 +14,7 @@ void lyap_stepper_free(struct lyap_stepper *stepper);
 void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, const double *point,
                           double *next);
 /* d next / d point[variable] at the linearisation in `work`; exact where the plant is linear. */
-void lyap_stepper_column(const struct lyap_stepper *stepper, const double *work, size_t variable,
+void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_t variable,
                          double *column);
 
 /* The same step as a graph: a row of states for each row of `point`. */
