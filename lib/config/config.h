@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "config/yaml.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,6 +35,10 @@ struct lyap_named_list {
     struct lyap_named *entry;
 };
 
+/* Each value must be a number within `allowed`, unless that is NULL. A NULL map changes nothing. */
+int lyap_named_read(const struct lyap_yaml *map, const char *allowed, struct lyap_pool **pool,
+                    struct lyap_named_list *list, struct lyap_error *error);
+
 #define LYAP_FIELD_REAL double
 #define LYAP_FIELD_INTEGER long
 #define LYAP_FIELD_FLAG bool
@@ -55,6 +60,10 @@ struct lyap_config {
 /* `overrides` are "key=value", as given to --set; their paths are relative to the caller. */
 struct lyap_config *lyap_config_load(const char *path, const char *const *overrides, size_t count,
                                      struct lyap_error *error);
+/* `path` names the text in messages, and anchors the paths in it. */
+struct lyap_config *lyap_config_parse(const char *path, const char *text, size_t size,
+                                      const char *const *overrides, size_t count,
+                                      struct lyap_error *error);
 void lyap_config_free(struct lyap_config *config);
 
 /* Whether the user set a key, and where; the place of an unset key is the file alone. */
