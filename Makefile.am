@@ -3,7 +3,8 @@ ACLOCAL_AMFLAGS = -I .aux/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib -I$(srcdir)/lib/include -I$(srcdir)/daemon \
 	-I$(srcdir)/tests -DLYAP_BINDIR='"$(bindir)"' \
 	$(CORE_CFLAGS) $(SYSTEMD_CFLAGS) $(BLAS_CFLAGS) $(CHECK_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread -fno-math-errno -Wall -Wextra -Wshadow -Wformat=2 -Wundef \
+AM_CFLAGS = -std=c11 -pthread -fno-math-errno -fno-trapping-math -fopenmp-simd \
+	-Wall -Wextra -Wshadow -Wformat=2 -Wundef \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla -Wwrite-strings $(WERROR)
 
 # The installed library: all that runs beside a machine. It never links BLAS.

@@ -68,6 +68,10 @@ struct lyap_graph *lyap_graph_new(void);
 void lyap_graph_free(struct lyap_graph *graph);
 size_t lyap_graph_size(const struct lyap_graph *graph);
 struct lyap_graph_node lyap_graph_at(const struct lyap_graph *graph, lyap_node node);
+size_t lyap_graph_rows(const struct lyap_graph *graph, lyap_node node);
+size_t lyap_graph_width(const struct lyap_graph *graph, lyap_node node);
+/* One flag for each node, to free(): whether any of `outputs` needs its value. */
+bool *lyap_graph_needed(const struct lyap_graph *graph, size_t count, const lyap_node *outputs);
 
 /* Builders copy their arrays, fold constants, share equal nodes, and assert that shapes fit. */
 lyap_node lyap_graph_input(struct lyap_graph *graph, size_t rows, size_t columns);
@@ -90,21 +94,37 @@ lyap_node lyap_graph_columns(struct lyap_graph *graph, lyap_node a, size_t first
 /* Adds column k of a into column index[k] of a zero matrix with `columns` columns. */
 lyap_node lyap_graph_scatter(struct lyap_graph *graph, lyap_node a, size_t columns,
                              const size_t *index);
-/* Side by side. */
+/* Side by side; a single row is repeated to fit. */
 lyap_node lyap_graph_concat(struct lyap_graph *graph, lyap_node a, lyap_node b);
+
+/* Shorthands. */
+lyap_node lyap_graph_add(struct lyap_graph *graph, lyap_node a, lyap_node b);
+lyap_node lyap_graph_sub(struct lyap_graph *graph, lyap_node a, lyap_node b);
+lyap_node lyap_graph_mul(struct lyap_graph *graph, lyap_node a, lyap_node b);
+lyap_node lyap_graph_div(struct lyap_graph *graph, lyap_node a, lyap_node b);
+lyap_node lyap_graph_scale(struct lyap_graph *graph, lyap_node a, double factor);
+lyap_node lyap_graph_shift(struct lyap_graph *graph, lyap_node a, double offset);
+/* max(a, 0) */
+lyap_node lyap_graph_hinge(struct lyap_graph *graph, lyap_node a);
+/* One column: the dot product of each row of a with the same row of b. */
+lyap_node lyap_graph_row_dot(struct lyap_graph *graph, lyap_node a, lyap_node b);
+/* 1 x 1: the mean of all entries. */
+lyap_node lyap_graph_mean(struct lyap_graph *graph, lyap_node a);
 
 /*
  * Derivatives are nodes like any other, so they can be differentiated again.
  * gradients[k] = d sum(seed o output) / d wrt[k], or LYAP_NO_NODE where that is identically zero.
- * A seed of LYAP_NO_NODE is all ones. At a kink the slope is that of one side; SIGN and STEP have
- * 0.
+ * A seed of LYAP_NO_NODE is all ones. At a kink, ABS has slope 0 and MIN and MAX follow their
+ * second operand. SIGN, STEP and FLOOR have slope 0.
  */
 void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node seed, size_t count,
                          const lyap_node *wrt, lyap_node *gradients);
 
 /*
  * Rebuilds `outputs` of `source` inside `graph`, with inputs[k] replaced by bound[k], which may
- * have more rows where the source has only row-wise operations.
+ * have more rows where the source has only row-wise operations. A result that is then the same
+ * for every row is repeated. `inputs` may name any node. Every INPUT in use must be replaced,
+ * unless `source` is `graph` itself.
  */
 void lyap_graph_inline(struct lyap_graph *graph, const struct lyap_graph *source,
                        size_t input_count, const lyap_node *inputs, const lyap_node *bound,

@@ -12,6 +12,14 @@ struct lyap_program *lyap_program_new(const struct lyap_graph *graph, size_t inp
                                       const lyap_node *outputs);
 void lyap_program_free(struct lyap_program *program);
 
+/* C = op(A) op(B), all dense and row-major, with C rows x columns. */
+typedef void lyap_matmul_function(bool transpose_a, bool transpose_b, size_t rows, size_t inner,
+                                  size_t columns, const double *a, const double *b, double *c);
+/* For offline work: hands matrix products to BLAS. Call before the first run. */
+void lyap_program_use_matmul(struct lyap_program *program, lyap_matmul_function *matmul);
+/* Multiplications and additions in one run's matrix products. */
+double lyap_program_flops(const struct lyap_program *program);
+
 /* Doubles of scratch memory that a run needs. It holds no pointers and needs no clearing. */
 size_t lyap_program_work_size(const struct lyap_program *program);
 

@@ -1,0 +1,300 @@
+#include "graph/operation.h"
+
+#include "graph/smooth.h"
+#include "math/kernels.h"
+
+/* ThreadSanitizer is not ready when the loader chooses among clones. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+#define EACH(k, count) _Pragma("omp simd") for (size_t k = 0; (k) < (count); (k)++)
+
+/* Name, whether it is worth a clone for each target, and value at x. */
+#define UNARY_OPERATIONS(X)                                                                        \
+    X(NEG, VECTORISED, -x)                                                                         \
+    X(ABS, VECTORISED, fabs(x))                                                                    \
+    X(SIGN, VECTORISED, x > 0 ? 1 : x < 0 ? -1 : x)                                                \
+    X(STEP, VECTORISED, x > 0 ? 1 : 0)                                                             \
+    X(SQUARE, VECTORISED, (x) * (x))                                                               \
+    X(SQRT, VECTORISED, sqrt(x))                                                                   \
+    X(EXP, VECTORISED, lyap_smooth_exp(x))                                                         \
+    X(LOG, , log(x))                                                                               \
+    X(SIN, , sin(x))                                                                               \
+    X(COS, , cos(x))                                                                               \
+    X(TAN, , tan(x))                                                                               \
+    X(ASIN, , asin(x))                                                                             \
+    X(ACOS, , acos(x))                                                                             \
+    X(ATAN, , atan(x))                                                                             \
+    X(TANH, VECTORISED, lyap_smooth_tanh(x))                                                       \
+    X(SIGMOID, VECTORISED, lyap_smooth_sigmoid(x))                                                 \
+    X(SOFTPLUS, VECTORISED, lyap_smooth_softplus(x))                                               \
+    X(FLOOR, , floor(x))                                                                           \
+    X(DETACH, , x)
+
+/* Unlike fmin and fmax, MIN and MAX pass NaN on. */
+#define BINARY_OPERATIONS(X)                                                                       \
+    X(ADD, VECTORISED, x + y)                                                                      \
+    X(SUB, VECTORISED, x - y)                                                                      \
+    X(MUL, VECTORISED, (x) * (y))                                                                  \
+    X(DIV, VECTORISED, x / y)                                                                      \
+    X(POW, , pow(x, y))                                                                            \
+    X(MIN, VECTORISED, isnan(x) | (x < y) ? x : y)                                                 \
+    X(MAX, VECTORISED, isnan(x) | (x > y) ? x : y)                                                 \
+    X(ATAN2, , atan2(x, y))
+
+#define KERNEL(name)                                                                               \
+    static void name(const struct lyap_task *task __attribute__((unused)), const double *a,        \
+                     const double *b __attribute__((unused)), double *out)
+
+#define UNARY_KERNELS(name, clones, value)                                                         \
+    LYAP_INLINE double value_##name(double x)                                                      \
+    {                                                                                              \
+        return value;                                                                              \
+    }                                                                                              \
+    KERNEL(single_##name)                                                                          \
+    {                                                                                              \
+        *out = value_##name(*a);                                                                   \
+    }                                                                                              \
+    clones KERNEL(kernel_##name)                                                                   \
+    {                                                                                              \
+        size_t count = task->rows * task->columns;                                                 \
+        EACH(k, count) out[k] = value_##name(a[k]);                                                \
+    }
+UNARY_OPERATIONS(UNARY_KERNELS)
+
+/* A binary operation as `runs` loops of `length`, in which each operand moves or stays. */
+struct sweep {
+    size_t runs, length, a_skip, b_skip;
+    bool a_moves, b_moves;
+};
+
+LYAP_INLINE struct sweep sweep_of(const struct lyap_task *task)
+{
+    size_t count = task->rows * task->columns;
+    size_t a_count = task->a_rows * task->a_columns, b_count = task->b_rows * task->b_columns;
+    if ((a_count == count || a_count == 1) && (b_count == count || b_count == 1))
+        return (struct sweep){1, count, 0, 0, a_count == count, b_count == count};
+    return (struct sweep){task->rows,
+                          task->columns,
+                          task->a_rows > 1 ? task->a_columns : 0,
+                          task->b_rows > 1 ? task->b_columns : 0,
+                          task->a_columns == task->columns,
+                          task->b_columns == task->columns};
+}
+
+#define BINARY_KERNELS(name, clones, value)                                                        \
+    LYAP_INLINE double value_##name(double x, double y)                                            \
+    {                                                                                              \
+        return value;                                                                              \
+    }                                                                                              \
+    KERNEL(single_##name)                                                                          \
+    {                                                                                              \
+        *out = value_##name(*a, *b);                                                               \
+    }                                                                                              \
+    clones KERNEL(kernel_##name)                                                                   \
+    {                                                                                              \
+        struct sweep sweep = sweep_of(task);                                                       \
+        for (size_t run = 0; run < sweep.runs; run++) {                                            \
+            double a_first = *a, b_first = *b;                                                     \
+            if (!sweep.a_moves) {                                                                  \
+                EACH(k, sweep.length) out[k] = value_##name(a_first, b[k]);                        \
+            } else if (!sweep.b_moves) {                                                           \
+                EACH(k, sweep.length) out[k] = value_##name(a[k], b_first);                        \
+            } else {                                                                               \
+                EACH(k, sweep.length) out[k] = value_##name(a[k], b[k]);                           \
+            }                                                                                      \
+            a += sweep.a_skip;                                                                     \
+            b += sweep.b_skip;                                                                     \
+            out += sweep.length;                                                                   \
+        }                                                                                          \
+    }
+BINARY_OPERATIONS(BINARY_KERNELS)
+
+static void clear(const struct lyap_task *task, double *out)
+{
+    memset(out, 0, task->rows * task->columns * sizeof *out);
+}
+
+static void plain_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t inner,
+                         size_t columns, const double *a, const double *b, double *c)
+{
+    if (columns == 1 && !transpose_a) {
+        lyap_matvec(rows, inner, a, b, c);
+        return;
+    }
+    memset(c, 0, rows * columns * sizeof *c);
+    for (size_t i = 0; i < rows; i++, c += columns) {
+        if (!transpose_a && transpose_b)
+            lyap_matvec(columns, inner, b, a + i * inner, c);
+        else if (!transpose_a)
+            lyap_matvec_transposed_add(inner, columns, b, a + i * inner, c);
+        else if (!transpose_b)
+            for (size_t k = 0; k < inner; k++)
+                lyap_axpy(columns, a[k * rows + i], b + k * columns, c);
+        else
+            for (size_t j = 0; j < columns; j++)
+                for (size_t k = 0; k < inner; k++)
+                    c[j] += a[k * rows + i] * b[j * inner + k];
+    }
+}
+
+KERNEL(kernel_MATMUL)
+{
+    size_t inner = task->transpose_a ? task->a_rows : task->a_columns;
+    task->matmul(task->transpose_a, task->transpose_b, task->rows, inner, task->columns, a, b, out);
+}
+
+/* Eight running sums in a fixed order: as fast as a reduction, and alike on every target. */
+LYAP_INLINE double total_of(size_t count, const double *a)
+{
+    enum {
+        LANES = 8
+    };
+    double total = 0;
+    size_t k = 0;
+    if (count >= LANES) {
+        double lanes[LANES] = {0};
+        for (; k + LANES <= count; k += LANES) {
+            EACH(lane, LANES) lanes[lane] += a[k + lane];
+        }
+        total = ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) +
+                ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
+    }
+    for (; k < count; k++)
+        total += a[k];
+    return total;
+}
+
+VECTORISED KERNEL(kernel_SUM)
+{
+    size_t width = task->a_columns;
+    if (task->columns == 1) {
+        size_t length = task->rows == 1 ? task->a_rows * width : width;
+        for (size_t i = 0; i < task->rows; i++)
+            out[i] = total_of(length, a + i * length);
+        return;
+    }
+    clear(task, out);
+    for (size_t i = 0; i < task->a_rows; i++, a += width) {
+        EACH(k, width) out[k] += a[k];
+    }
+}
+
+VECTORISED KERNEL(kernel_BROADCAST)
+{
+    size_t width = task->columns, skip = task->a_rows > 1 ? task->a_columns : 0;
+    for (size_t i = 0; i < task->rows; i++, a += skip, out += width) {
+        double first = *a;
+        if (task->a_columns == 1) {
+            EACH(k, width) out[k] = first;
+        } else {
+            EACH(k, width) out[k] = a[k];
+        }
+    }
+}
+
+KERNEL(kernel_RESHAPE)
+{
+    memcpy(out, a, task->rows * task->columns * sizeof *out);
+}
+
+KERNEL(kernel_TRANSPOSE)
+{
+    for (size_t i = 0; i < task->rows; i++)
+        for (size_t j = 0; j < task->columns; j++)
+            out[i * task->columns + j] = a[j * task->rows + i];
+}
+
+VECTORISED KERNEL(kernel_GATHER)
+{
+    size_t width = task->columns;
+    for (size_t i = 0; i < task->rows; i++, a += task->a_columns, out += width) {
+        const double *first = a + task->index[0];
+        if (task->consecutive) {
+            EACH(k, width) out[k] = first[k];
+        } else {
+            for (size_t k = 0; k < width; k++)
+                out[k] = a[task->index[k]];
+        }
+    }
+}
+
+VECTORISED KERNEL(kernel_SCATTER)
+{
+    size_t width = task->a_columns;
+    clear(task, out);
+    for (size_t i = 0; i < task->rows; i++, a += width, out += task->columns) {
+        double *first = out + task->index[0];
+        if (task->consecutive) {
+            EACH(k, width) first[k] = a[k];
+        } else {
+            for (size_t k = 0; k < width; k++)
+                out[task->index[k]] += a[k];
+        }
+    }
+}
+
+VECTORISED KERNEL(kernel_CONCAT)
+{
+    size_t left = task->a_columns, right = task->b_columns;
+    size_t a_skip = task->a_rows > 1 ? left : 0, b_skip = task->b_rows > 1 ? right : 0;
+    for (size_t i = 0; i < task->rows; i++, a += a_skip, b += b_skip, out += left + right) {
+        EACH(k, left) out[k] = a[k];
+        EACH(k, right) out[left + k] = b[k];
+    }
+}
+
+#define UNARY_ROW(name, clones, value) [LYAP_OP_##name] = {#name, 1, kernel_##name, single_##name},
+#define BINARY_ROW(name, clones, value) [LYAP_OP_##name] = {#name, 2, kernel_##name, single_##name},
+#define LAYOUT_ROW(name, operands) [LYAP_OP_##name] = {#name, operands, kernel_##name, NULL},
+
+/* clang-format off */
+static const struct lyap_operation operations[LYAP_OPS] = {
+    [LYAP_OP_INPUT] = {"INPUT", 0, NULL, NULL},
+    [LYAP_OP_CONSTANT] = {"CONSTANT", 0, NULL, NULL},
+    UNARY_OPERATIONS(UNARY_ROW)
+    BINARY_OPERATIONS(BINARY_ROW)
+    LAYOUT_ROW(MATMUL, 2)
+    LAYOUT_ROW(SUM, 1)
+    LAYOUT_ROW(BROADCAST, 1)
+    LAYOUT_ROW(RESHAPE, 1)
+    LAYOUT_ROW(TRANSPOSE, 1)
+    LAYOUT_ROW(GATHER, 1)
+    LAYOUT_ROW(SCATTER, 1)
+    LAYOUT_ROW(CONCAT, 2)
+};
+/* clang-format on */
+
+const struct lyap_operation *lyap_operation(enum lyap_op op)
+{
+    return &operations[op];
+}
+
+size_t lyap_index_count(const struct lyap_graph *graph, const struct lyap_graph_node *node)
+{
+    if (node->op == LYAP_OP_SCATTER)
+        return lyap_graph_width(graph, node->a);
+    return node->op == LYAP_OP_GATHER ? node->columns : 0;
+}
+
+struct lyap_task lyap_task_of(const struct lyap_graph *graph, const struct lyap_graph_node *node)
+{
+    lyap_node b = node->b == LYAP_NO_NODE ? node->a : node->b;
+    struct lyap_task task = {.rows = node->rows,
+                             .columns = node->columns,
+                             .a_rows = lyap_graph_rows(graph, node->a),
+                             .a_columns = lyap_graph_width(graph, node->a),
+                             .b_rows = lyap_graph_rows(graph, b),
+                             .b_columns = lyap_graph_width(graph, b),
+                             .transpose_a = node->transpose_a,
+                             .transpose_b = node->transpose_b,
+                             .index = node->index,
+                             .consecutive = true,
+                             .matmul = plain_matmul};
+    for (size_t k = 1, count = lyap_index_count(graph, node); k < count; k++)
+        task.consecutive &= node->index[k] == node->index[0] + k;
+    return task;
+}
