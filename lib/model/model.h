@@ -2,6 +2,7 @@
 #ifndef LYAP_MODEL_MODEL_H
 #define LYAP_MODEL_MODEL_H
 
+#include "model/grid.h"
 #include "plant/plant.h"
 
 struct lyap_model;
@@ -11,13 +12,25 @@ struct lyap_model *lyap_model_load(const char *path, const struct lyap_plant *pl
                                    struct lyap_error *error);
 struct lyap_model *lyap_model_parse(const char *path, const void *bytes, size_t size,
                                     const struct lyap_plant *plant, struct lyap_error *error);
+/* Copies the weights, and checks them as a file's. */
+struct lyap_model *lyap_model_new(const char *path, const struct lyap_weights *weights,
+                                  const struct lyap_plant *plant, struct lyap_error *error);
+/* Weights with the notes and tensors that bind them to a plant's layout, and nothing else yet. */
+struct lyap_weights *lyap_model_blank(const struct lyap_plant *plant, const struct lyap_grid *grid);
 void lyap_model_free(struct lyap_model *model);
 struct lyap_hash lyap_model_hash(const struct lyap_model *model);
 bool lyap_model_has_policy(const struct lyap_model *model);
+bool lyap_model_has_icnn(const struct lyap_model *model);
+const struct lyap_weights *lyap_model_weights(const struct lyap_model *model);
+const struct lyap_grid *lyap_model_grid(const struct lyap_model *model);
 
 /* Scales V so that the tightest of certificate.bound is just met. Call before any view. */
 int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *config,
                          struct lyap_error *error);
+/* The factor that it chose: V is this times what the weights give. 1 until then. */
+double lyap_model_scale(const struct lyap_model *model);
+/* P at a grid node, states x states, with that factor. */
+void lyap_model_node_matrix(const struct lyap_model *model, size_t node, double *p);
 /* An upper bound on |z[state]| where V <= level, at every context in range. */
 double lyap_model_extent(const struct lyap_model *model, size_t state, double level);
 
@@ -35,7 +48,7 @@ double lyap_certificate_value(const struct lyap_model *model, const double *view
 /* product = (the Hessian of V in z) direction. Cheaper where the direction is sparse. */
 void lyap_certificate_curvature(const struct lyap_model *model, const double *view, double *work,
                                 const double *direction, double *product);
-/* Returns dV / dc[context] at fixed z, and writes d (grad_z V) / dc[context]. */
+/* Returns dV / dc[context] at fixed z, and writes d (grad_z V) / dc[context] unless NULL. */
 double lyap_certificate_slope(const struct lyap_model *model, const double *view, double *work,
                               size_t context, double *gradient_slope);
 

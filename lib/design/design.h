@@ -1,0 +1,18 @@
+/* The Riccati certificate and the scheduled LQR for a plant. See lyap-model(5). */
+#ifndef LYAP_DESIGN_DESIGN_H
+#define LYAP_DESIGN_DESIGN_H
+
+#include "model/model.h"
+
+/* A whole model with no networks. Refuses a plant that is unstabilisable or undetectable. */
+struct lyap_weights *lyap_design(const struct lyap_config *config, const struct lyap_plant *plant,
+                                 struct lyap_error *error);
+/* config->model, or else a design; scaled to certificate.bound. */
+struct lyap_model *lyap_design_model(const struct lyap_config *config,
+                                     const struct lyap_plant *plant, struct lyap_error *error);
+
+/* Stores a positive definite P for each grid node, one after another, as P0 + U S U'. */
+void lyap_design_compress(struct lyap_weights *weights, size_t states, size_t nodes,
+                          const double *p);
+
+#endif

@@ -1,0 +1,19 @@
+/* Linear-quadratic design, on BLAS. Matrices are row-major. */
+#ifndef LYAP_DESIGN_RICCATI_H
+#define LYAP_DESIGN_RICCATI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Minimises the integral of exp(rate t) (x' Q x + u' R u) along x' = A x + B u. */
+struct lyap_regulator {
+    size_t states, inputs;
+    const double *a, *b, *q, *r;
+    double rate;   /* x' P x decays at least this fast, per second */
+    double period; /* seconds for which u is held; 0 for continuous control */
+};
+
+/* The least cost is x' P x, at u = -K x. False if no command keeps it finite. */
+bool lyap_riccati(const struct lyap_regulator *regulator, double *p, double *k);
+
+#endif
