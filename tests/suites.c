@@ -1,4 +1,4 @@
-/* Runs every check suite, or those named on the command line. */
+/* Runs every check suite, or those named on the command line. --list names them all. */
 #include "suites.h"
 
 #include "base/file.h"
@@ -71,6 +71,11 @@ static bool is_chosen(const char *name, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && !strcmp(argv[1], "--list")) {
+        for (size_t i = 0; i < suite_count; i++)
+            puts(suites[i].name);
+        return EXIT_SUCCESS;
+    }
     if (!mkdtemp(scratch_root)) {
         perror(scratch_root);
         return EXIT_FAILURE;

@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs missing Debian packages, and builds the tree.
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${LYAP_BUILD:-$top/build}
+
+build_packages=(
+    autoconf automake gcc libc6-dev libtool lowdown make pkgconf
+    check libev-dev libjansson-dev liblapacke-dev libopenblas-dev libsodium-dev libsystemd-dev
+    libyaml-dev
+)
+# shellcheck disable=SC2034 # for the scripts that source this one
+test_packages=(jq python3)
+
+# install_packages NAME...: installs those that are missing, and says so.
+install_packages() {
+    local name missing=() as_root=()
+    for name in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed* ]] ||
+            missing+=("$name")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing missing Debian packages: ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    if ! "${as_root[@]}" apt-get -qq update ||
+        ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+            apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null; then
+        echo "Could not install them. As root, run: apt-get install ${missing[*]}" >&2
+        return 1
+    fi
+}
+
+# quietly COMMAND...: shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        printf '%s\n' "$output" >&2
+        return 1
+    }
+}
+
+# configure_tree [OPTION]...: configures $build, unless that has been done.
+# shellcheck disable=SC2120 # other scripts pass options
+configure_tree() {
+    install_packages "${build_packages[@]}"
+    mkdir -p "$build" "$top/.aux/m4"
+    [[ -x $top/configure ]] || quietly autoreconf --install "$top"
+    [[ -f $build/Makefile ]] || (cd "$build" && quietly "$top/configure" "$@")
+}
+
+# build_tree TARGET...: makes the targets, such as "all", in $build.
+build_tree() {
+    echo "Building in $build"
+    configure_tree
+    quietly make -C "$build" -j"$(nproc)" "$@"
+}
