@@ -1,0 +1,157 @@
+#include "probe/formulas.h"
+
+#include <assert.h>
+#include <math.h>
+
+#define TINY_LENGTH 1e-6 /* added to a length before dividing by it */
+#define TINY_SQUARE 1e-30
+
+static size_t rows_of(const struct lyap_graph *graph, lyap_node a)
+{
+    return lyap_graph_at(graph, a).rows;
+}
+
+static size_t columns_of(const struct lyap_graph *graph, lyap_node a)
+{
+    return lyap_graph_at(graph, a).columns;
+}
+
+static lyap_node with_number(struct lyap_graph *graph, enum lyap_op op, lyap_node a, double b)
+{
+    return lyap_graph_binary(graph, op, a, lyap_graph_scalar(graph, b));
+}
+
+static lyap_node row_sum(struct lyap_graph *graph, lyap_node a)
+{
+    return lyap_graph_sum(graph, a, rows_of(graph, a), 1);
+}
+
+static lyap_node row_dot(struct lyap_graph *graph, lyap_node a, lyap_node b)
+{
+    return row_sum(graph, lyap_graph_binary(graph, LYAP_OP_MUL, a, b));
+}
+
+static lyap_node row_max(struct lyap_graph *graph, lyap_node a)
+{
+    lyap_node largest = lyap_graph_columns(graph, a, 0, 1);
+    for (size_t k = 1; k < columns_of(graph, a); k++)
+        largest =
+            lyap_graph_binary(graph, LYAP_OP_MAX, largest, lyap_graph_columns(graph, a, k, 1));
+    return largest;
+}
+
+static lyap_node mean(struct lyap_graph *graph, lyap_node a)
+{
+    double count = (double)(rows_of(graph, a) * columns_of(graph, a));
+    return with_number(graph, LYAP_OP_DIV, lyap_graph_sum(graph, a, 1, 1), count);
+}
+
+static lyap_node mean_square_excess(struct lyap_graph *graph, lyap_node a, double limit)
+{
+    lyap_node excess =
+        with_number(graph, LYAP_OP_MAX, with_number(graph, LYAP_OP_SUB, a, limit), 0);
+    return mean(graph, lyap_graph_unary(graph, LYAP_OP_SQUARE, excess));
+}
+
+static struct lyap_probe_formula limited(struct lyap_graph *graph, lyap_node score, double limit)
+{
+    return (struct lyap_probe_formula){score, mean_square_excess(graph, score, limit)};
+}
+
+lyap_node lyap_probe_norm(struct lyap_graph *graph, lyap_node rows)
+{
+    lyap_node square = row_sum(graph, lyap_graph_unary(graph, LYAP_OP_SQUARE, rows));
+    return lyap_graph_unary(graph, LYAP_OP_SQRT,
+                            with_number(graph, LYAP_OP_ADD, square, TINY_SQUARE));
+}
+
+static lyap_node over_length(struct lyap_graph *graph, lyap_node a, lyap_node rows)
+{
+    lyap_node length = with_number(graph, LYAP_OP_ADD, lyap_probe_norm(graph, rows), TINY_LENGTH);
+    return lyap_graph_binary(graph, LYAP_OP_DIV, a, length);
+}
+
+static lyap_node ratios(struct lyap_graph *graph, lyap_node errors, size_t lag, double noise_floor)
+{
+    assert(lag < columns_of(graph, errors));
+    size_t count = columns_of(graph, errors) - lag;
+    lyap_node before = lyap_graph_columns(graph, errors, 0, count);
+    return lyap_graph_binary(graph, LYAP_OP_DIV, lyap_graph_columns(graph, errors, lag, count),
+                             with_number(graph, LYAP_OP_ADD, before, noise_floor));
+}
+
+struct lyap_probe_formula lyap_probe_gain(struct lyap_graph *graph, lyap_node errors,
+                                          double noise_floor, double limit)
+{
+    lyap_node all = ratios(graph, errors, 1, noise_floor);
+    lyap_node total = mean_square_excess(graph, all, limit);
+    size_t lags = 1;
+    while (lags < LYAP_PROBE_LAGS && lags + 1 < columns_of(graph, errors)) {
+        lyap_node gains = ratios(graph, errors, ++lags, noise_floor);
+        all = lyap_graph_concat(graph, all, gains);
+        total =
+            lyap_graph_binary(graph, LYAP_OP_ADD, total, mean_square_excess(graph, gains, limit));
+    }
+    return (struct lyap_probe_formula){row_max(graph, all),
+                                       with_number(graph, LYAP_OP_DIV, total, (double)lags)};
+}
+
+struct lyap_probe_formula lyap_probe_peak_gain(struct lyap_graph *graph, lyap_node errors,
+                                               double noise_floor, double limit)
+{
+    return limited(graph, row_max(graph, ratios(graph, errors, 1, noise_floor)), limit);
+}
+
+struct lyap_probe_formula lyap_probe_spread(struct lyap_graph *graph, size_t count,
+                                            const lyap_node *pulled, double limit)
+{
+    assert(count > 1);
+    lyap_node lengths = lyap_probe_norm(graph, pulled[0]);
+    for (size_t k = 1; k < count; k++)
+        lengths = lyap_graph_concat(graph, lengths, lyap_probe_norm(graph, pulled[k]));
+    lyap_node centre = with_number(graph, LYAP_OP_DIV, row_sum(graph, lengths), (double)count);
+    lyap_node deviation = lyap_graph_binary(graph, LYAP_OP_SUB, lengths, centre);
+    lyap_node variance =
+        with_number(graph, LYAP_OP_DIV, row_dot(graph, deviation, deviation), (double)(count - 1));
+    /* Five lengths give a rough variance, so the limit applies to the batch's mean. */
+    return (struct lyap_probe_formula){variance,
+                                       mean_square_excess(graph, mean(graph, variance), limit)};
+}
+
+struct lyap_probe_formula lyap_probe_lipschitz(struct lyap_graph *graph, lyap_node pulled,
+                                               lyap_node pulled_nearby, lyap_node offset,
+                                               double limit)
+{
+    lyap_node change = lyap_graph_binary(graph, LYAP_OP_SUB, pulled, pulled_nearby);
+    return limited(graph, over_length(graph, lyap_probe_norm(graph, change), offset), limit);
+}
+
+struct lyap_probe_formula lyap_probe_alignment(struct lyap_graph *graph, lyap_node gradient,
+                                               lyap_node direction)
+{
+    lyap_node slope = over_length(graph, row_dot(graph, gradient, direction), direction);
+    return (struct lyap_probe_formula){over_length(graph, slope, gradient),
+                                       mean(graph, with_number(graph, LYAP_OP_MAX, slope, 0))};
+}
+
+static lyap_node unit_rows(struct lyap_graph *graph, lyap_node rows)
+{
+    return lyap_graph_binary(graph, LYAP_OP_DIV, rows, lyap_probe_norm(graph, rows));
+}
+
+struct lyap_probe_formula lyap_probe_contrast(struct lyap_graph *graph, lyap_node anchor,
+                                              lyap_node positive, lyap_node negatives)
+{
+    lyap_node code = unit_rows(graph, anchor);
+    lyap_node own = row_dot(graph, code, unit_rows(graph, positive));
+    lyap_node others = lyap_graph_matmul(graph, code, false, unit_rows(graph, negatives), true);
+    /* Cosines differ by 2 at most, so these exponentials cannot overflow. */
+    lyap_node lead =
+        with_number(graph, LYAP_OP_DIV, lyap_graph_binary(graph, LYAP_OP_SUB, others, own),
+                    LYAP_PROBE_TEMPERATURE);
+    lyap_node odds = row_sum(graph, lyap_graph_unary(graph, LYAP_OP_EXP, lead));
+    lyap_node loss = lyap_graph_unary(graph, LYAP_OP_LOG, with_number(graph, LYAP_OP_ADD, odds, 1));
+    double blind = log1p((double)rows_of(graph, negatives));
+    return (struct lyap_probe_formula){with_number(graph, LYAP_OP_DIV, loss, blind),
+                                       mean(graph, loss)};
+}
