@@ -1,0 +1,1 @@
+liblyap_la_SOURCES += lib/probe/formulas.c lib/probe/formulas.h lib/probe/probes.h
