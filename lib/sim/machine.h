@@ -1,0 +1,50 @@
+/* A simulated machine with its sensors, link and drive, stepped tick by tick. */
+#ifndef LYAP_SIM_MACHINE_H
+#define LYAP_SIM_MACHINE_H
+
+#include "base/random.h"
+#include "sim/scenario.h"
+
+/*
+ *     struct lyap_machine *machine = lyap_machine_new(scenario, episode, NULL);
+ *     while (machine->tick < scenario->ticks) {
+ *         lyap_machine_sense(machine, &input);
+ *         lyap_loop_tick(&loop, &input, &record);
+ *         lyap_machine_step(machine, record.u);
+ *     }
+ */
+struct lyap_machine {
+    const struct lyap_scenario *scenario;
+    uint64_t episode, tick;
+    double *point;        /* the truth: states, context, and the saturated command in force */
+    const double *start;  /* the point at release */
+    const double *rest;   /* the equilibrium at the starting context and setpoint */
+    const double *latest; /* each sensor's newest delivered reading */
+    double setpoint[LYAP_MAX_INPUTS];
+    const struct lyap_incident *proposer; /* whose source of proposals is in force, or NULL */
+    struct lyap_mechanism *inside;
+};
+
+/*
+ * Releases an episode, and runs it up to tick 0. `start`, unless NULL, holds states and context,
+ * and replaces the scenario's. Equal arguments give equal runs, in any thread.
+ */
+struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint64_t episode,
+                                      const double *start);
+void lyap_machine_free(struct lyap_machine *machine);
+
+/* This tick's frame, with no proposal. `y` is NULL if it is lost, and lasts until the step. */
+void lyap_machine_sense(const struct lyap_machine *machine, struct lyap_input *input);
+/* Puts a command in force from this instant; NULL is the safe one. */
+void lyap_machine_drive(struct lyap_machine *machine, const double *command);
+/* Runs on until `share` of this tick has passed. At 1 the next tick begins. */
+void lyap_machine_run(struct lyap_machine *machine, double share);
+/* Drives, and runs to the next tick. */
+void lyap_machine_step(struct lyap_machine *machine, const double *command);
+
+/* The true rates of states and context under a command, with faults and loads but no noise. */
+const double *lyap_machine_rates(struct lyap_machine *machine, const double *command);
+/* What a simple controller sees: readings in place of the variables that have a sensor. */
+struct lyap_scope lyap_machine_view(struct lyap_machine *machine);
+
+#endif

@@ -1,0 +1,51 @@
+/* Scoring an episode on the machine's true state. */
+#ifndef LYAP_SIM_SCORE_H
+#define LYAP_SIM_SCORE_H
+
+#include "guard/query.h"
+#include "sim/machine.h"
+
+/* One tick, at its start. */
+struct lyap_moment {
+    uint64_t tick;
+    double time;
+    const double *point;              /* the true states and context, and the command sent */
+    const double *setpoint;           /* in force */
+    double error;                     /* of the scored state */
+    double V, decay, drift;           /* true, with the command sent; NaN with no certificate */
+    const struct lyap_record *record; /* NULL where the command did not come from the step */
+};
+
+/* Shares are percentages of the ticks, and NaN where they do not apply. */
+struct lyap_score {
+    uint64_t ticks;
+    double seconds;
+    double rmse, overshoot, effort, cost;
+    double certified, truly, fully, projected;
+    double falsely; /* reported certified while the true state broke the condition */
+    double first_error, last_error;
+    double context[LYAP_MAX_CONTEXTS]; /* at release */
+    uint64_t verdicts[LYAP_VERDICTS];
+    uint32_t alarms;    /* bit r: reason r was in force at some tick */
+    double first_alarm; /* seconds; NaN for none */
+    enum lyap_reason latch;
+    bool diverged; /* the episode ended there */
+};
+
+/* What training minimises, for one episode. */
+double lyap_score_cost(const struct lyap_controller *controller, const struct lyap_score *score);
+
+struct lyap_judge;
+
+/* Borrows both. With no `query`, V is not judged. */
+struct lyap_judge *lyap_judge_new(struct lyap_machine *machine,
+                                  const struct lyap_controller *controller,
+                                  struct lyap_query *query);
+void lyap_judge_free(struct lyap_judge *judge);
+/* Once a tick, after lyap_machine_drive(). False once the episode has diverged. */
+bool lyap_judge_tick(struct lyap_judge *judge, const struct lyap_record *record,
+                     struct lyap_moment *moment);
+/* The score so far. */
+struct lyap_score lyap_judge_score(const struct lyap_judge *judge);
+
+#endif
