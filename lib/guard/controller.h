@@ -13,6 +13,7 @@ struct lyap_controller {
     const struct lyap_model *model;
     struct lyap_stepper *stepper;     /* over one period */
     double period;                    /* seconds */
+    double tolerance;                 /* certificate.tolerance, widened for declared disturbances */
     unsigned slow_ticks;              /* ticks in a slow period */
     double setpoint[LYAP_MAX_INPUTS]; /* until an input brings another */
     struct lyap_guard *guard;

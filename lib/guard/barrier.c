@@ -1,0 +1,254 @@
+/*
+ * A barrier demands that the state, with the command held, stays within its limits after 1, 2, 4...
+ * periods, up to the time in which the inputs can move it from limit to limit. That brakes in time
+ * at any relative degree, stiff or not.
+ *
+ * Braking can cost stability, as when a cart stops under a leaning pole. So rows of a lower rank
+ * also keep the machine where the scheduled LQR, taking over, would stay within the limits: there
+ * barrier and decay do not conflict.
+ */
+#include "guard/barrier.h"
+
+#include "base/number.h"
+#include "guard/guard.h"
+#include "math/kernels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_SECONDS 3.0
+#define MOST_FORECASTS 64
+/* Forecasts under the LQR lie at these multiples of time. */
+#define STEERED_SPACING 1.3
+/* Kept clear of a limit, as shares of the distance between the limits. */
+#define CLEARANCE 0.005
+#define STEERED_CLEARANCE 0.05
+
+struct planner {
+    const struct lyap_controller *controller;
+    struct lyap_barriers *barriers;
+    struct lyap_pool **pool;
+    size_t states, inputs, longest;
+    double *response, *gain; /* a row for each input */
+    double *row, *sum, *next;
+};
+
+static bool is_limited(const struct lyap_variable *variable)
+{
+    return isfinite(variable->limit_min) || isfinite(variable->limit_max);
+}
+
+static double limit_span(const struct lyap_variable *variable)
+{
+    double span = variable->limit_max - variable->limit_min;
+    return isfinite(span) ? span : 2 * variable->scale;
+}
+
+static void add_forecast(struct planner *planner, size_t state, bool steered,
+                         const double *weights)
+{
+    double *copy = lyap_pool_alloc(planner->pool, planner->states, sizeof *copy);
+    memcpy(copy, weights, planner->states * sizeof *copy);
+    planner->barriers->forecast[planner->barriers->count++] =
+        (struct lyap_forecast){state, steered, copy};
+}
+
+/* row = row (step + response gain), or row step. */
+static void step_row(struct planner *planner, bool steered)
+{
+    size_t states = planner->states;
+    memset(planner->next, 0, states * sizeof(double));
+    lyap_matvec_transposed_add(states, states, planner->controller->guard->filter.step,
+                               planner->row, planner->next);
+    for (size_t j = 0; steered && j < planner->inputs; j++)
+        lyap_axpy(states, lyap_dot(states, planner->row, planner->response + j * states),
+                  planner->gain + j * states, planner->next);
+    memcpy(planner->row, planner->next, states * sizeof(double));
+}
+
+static void start_row(struct planner *planner, size_t state)
+{
+    memset(planner->row, 0, planner->states * sizeof(double));
+    memset(planner->sum, 0, planner->states * sizeof(double));
+    planner->row[state] = 1;
+}
+
+/* Each period's motion is `step` times the last one's, so their sum has these weights. */
+static void plan_held(struct planner *planner, size_t state)
+{
+    const struct lyap_controller *controller = planner->controller;
+    double span = limit_span(&controller->plant->variable[state]), last = 0;
+    start_row(planner, state);
+    for (size_t periods = 1, due = 1; periods <= planner->longest; periods++) {
+        lyap_axpy(planner->states, 1, planner->row, planner->sum);
+        double authority = 0;
+        for (size_t j = 0; j < planner->inputs; j++)
+            authority += controller->guard->limits.half_range[j] *
+                         fabs(lyap_dot(planner->states, planner->sum,
+                                       planner->response + j * planner->states));
+        /* Past its peak a held command does less, and then the opposite. */
+        if (authority < last)
+            return;
+        if (periods == due || authority >= span) {
+            add_forecast(planner, state, false, planner->sum);
+            due *= 2;
+        }
+        if (authority >= span)
+            return;
+        last = authority;
+        step_row(planner, false);
+    }
+}
+
+static void plan_steered(struct planner *planner, size_t state)
+{
+    start_row(planner, state);
+    for (size_t periods = 1, due = 1 + planner->longest / 64; periods <= planner->longest;
+         periods++) {
+        step_row(planner, true);
+        if (periods == due) {
+            add_forecast(planner, state, true, planner->row);
+            due = (size_t)ceil((double)due * STEERED_SPACING);
+        }
+    }
+}
+
+static void find_feedback(struct planner *planner, const struct lyap_snapshot *snapshot)
+{
+    const struct lyap_controller *controller = planner->controller;
+    const struct lyap_plant *plant = controller->plant;
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    lyap_plant_linearise(plant, work, lyap_snapshot_goal(controller, snapshot)->point);
+    for (size_t j = 0; j < plant->inputs; j++)
+        lyap_stepper_column(controller->stepper, work, plant->states + plant->contexts + j,
+                            planner->response + j * plant->states);
+    free(work);
+    for (size_t i = 0; i < plant->states; i++) {
+        double offset[LYAP_MAX_INPUTS];
+        start_row(planner, i);
+        lyap_model_lqr(controller->model, lyap_snapshot_view(controller, snapshot), planner->row,
+                       offset);
+        for (size_t j = 0; j < plant->inputs; j++)
+            planner->gain[j * plant->states + i] = offset[j];
+    }
+}
+
+void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_controller *controller,
+                        const struct lyap_snapshot *snapshot, struct lyap_pool **pool)
+{
+    const struct lyap_plant *plant = controller->plant;
+    size_t states = plant->states, limited = 0;
+    for (size_t i = 0; i < states; i++)
+        limited += is_limited(&plant->variable[i]);
+    if (!limited)
+        return;
+
+    double *memory = lyap_doubles((2 * plant->inputs + 3) * states);
+    struct planner planner = {
+        .controller = controller,
+        .barriers = barriers,
+        .pool = pool,
+        .states = states,
+        .inputs = plant->inputs,
+        .longest = (size_t)ceil(LONGEST_SECONDS / controller->period),
+        .row = memory,
+        .sum = memory + states,
+        .next = memory + 2 * states,
+        .response = memory + 3 * states,
+        .gain = memory + (3 + plant->inputs) * states,
+    };
+    barriers->forecast = lyap_pool_alloc(pool, limited * MOST_FORECASTS, sizeof *barriers->forecast);
+    find_feedback(&planner, snapshot);
+    for (size_t i = 0; i < states; i++)
+        if (is_limited(&plant->variable[i])) {
+            plan_held(&planner, i);
+            plan_steered(&planner, i);
+        }
+    barriers->row_count = 2 * barriers->count;
+    free(memory);
+}
+
+/* A forecast as a function of the command: value + slope . (command - u). */
+struct outlook {
+    double now;   /* steered: what the forecast is from the present state */
+    double value; /* from the next state */
+    double slope[LYAP_MAX_INPUTS];
+    double doubt;
+};
+
+static struct outlook look_ahead(const struct lyap_tick *tick, const struct lyap_forecast *forecast,
+                                 const double *motion)
+{
+    const struct lyap_controller *controller = tick->controller;
+    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_variable *variable = &plant->variable[forecast->state];
+    size_t states = plant->states;
+    struct outlook outlook = {.now = tick->estimator.predicted.mean[forecast->state]};
+    if (forecast->steered)
+        outlook.now =
+            tick->equilibrium[forecast->state] + lyap_dot(states, forecast->weights, tick->z);
+    outlook.value = outlook.now + lyap_dot(states, forecast->weights, motion);
+    for (size_t j = 0; j < plant->inputs; j++)
+        outlook.slope[j] = lyap_dot(states, forecast->weights, tick->response + j * states);
+    outlook.doubt =
+        (forecast->steered ? STEERED_CLEARANCE : CLEARANCE) * limit_span(variable) +
+        controller->guard->sigmas * sqrt(lyap_estimator_variance(&tick->estimator, forecast->state));
+    for (size_t i = 0; controller->guard->disturbance && !forecast->steered && i < states; i++)
+        outlook.doubt +=
+            fabs(forecast->weights[i]) * controller->guard->disturbance[i] * controller->period;
+    return outlook;
+}
+
+/* `side` is 1 for the upper limit and -1 for the lower. */
+static struct lyap_row limit_row(const struct lyap_tick *tick, const struct lyap_forecast *forecast,
+                                 const struct outlook *outlook, double side, const double *u,
+                                 const double *lqr)
+{
+    const struct lyap_controller *controller = tick->controller;
+    const struct lyap_variable *variable = &controller->plant->variable[forecast->state];
+    size_t inputs = controller->plant->inputs;
+    double span = limit_span(variable);
+    double edge = side * (side > 0 ? variable->limit_max : variable->limit_min) - outlook->doubt;
+    struct lyap_row row = {.rank = forecast->steered ? LYAP_RANK_FORESIGHT : LYAP_RANK_BARRIER};
+    if (forecast->steered) {
+        double share = lyap_min(controller->config->barrier_rate * controller->period, 1);
+        edge = side * outlook->now + share * (edge - side * outlook->now);
+    }
+    for (size_t j = 0; j < inputs; j++)
+        row.normal[j] = side * outlook->slope[j] / span;
+    row.limit = (edge - side * outlook->value) / span + lyap_dot(inputs, row.normal, u);
+    if (forecast->steered)
+        row.limit = lyap_max(row.limit, lyap_dot(inputs, row.normal, lqr));
+    return row;
+}
+
+static bool can_break(const struct lyap_row *row, const struct lyap_box *box, size_t inputs)
+{
+    double greatest = 0;
+    for (size_t j = 0; j < inputs; j++)
+        greatest += row->normal[j] * (row->normal[j] > 0 ? box->high[j] : box->low[j]);
+    return greatest > row->limit;
+}
+
+size_t lyap_barrier_rows(struct lyap_tick *tick, const struct lyap_box *box, const double *u,
+                         const double *lqr)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    const struct lyap_barriers *barriers = &tick->controller->guard->barriers;
+    double *motion = tick->scratch[0];
+    size_t count = 0;
+    for (size_t i = 0; i < plant->states; i++)
+        motion[i] = tick->next[i] - tick->point[i];
+    for (size_t f = 0; f < barriers->count; f++) {
+        const struct lyap_forecast *forecast = &barriers->forecast[f];
+        const struct lyap_variable *variable = &plant->variable[forecast->state];
+        struct outlook outlook = look_ahead(tick, forecast, motion);
+        for (int side = -1; side <= 1; side += 2) {
+            if (!isfinite(side > 0 ? variable->limit_max : variable->limit_min))
+                continue;
+            tick->rows[count] = limit_row(tick, forecast, &outlook, side, u, lqr);
+            count += can_break(&tick->rows[count], box, plant->inputs);
+        }
+    }
+    return count;
+}

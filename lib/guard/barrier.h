@@ -1,0 +1,35 @@
+/* Hard state limits, as rows for the projection. */
+#ifndef LYAP_GUARD_BARRIER_H
+#define LYAP_GUARD_BARRIER_H
+
+#include "base/memory.h"
+#include "guard/controller.h"
+#include "guard/protection.h"
+#include "math/projection.h"
+
+/* A limited state some periods ahead, as weights on a vector of states. */
+struct lyap_forecast {
+    size_t state;
+    bool steered; /* under the scheduled LQR; else with the command held */
+    double *weights;
+};
+
+struct lyap_barriers {
+    size_t count, row_count;
+    struct lyap_forecast *forecast;
+};
+
+struct lyap_tick;
+
+/* `snapshot` is at the typical context, at which the filter was planned. */
+void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_controller *controller,
+                        const struct lyap_snapshot *snapshot, struct lyap_pool **pool);
+
+/*
+ * Writes the rows that some command in the box breaks to the start of tick->rows, and counts them.
+ * tick->next is the state that `u` leads to, and tick->response its slope.
+ */
+size_t lyap_barrier_rows(struct lyap_tick *tick, const struct lyap_box *box, const double *u,
+                         const double *lqr);
+
+#endif

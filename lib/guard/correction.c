@@ -1,0 +1,319 @@
+/* The filter's measurement update, one sensor at a time. */
+#include "guard/estimator.h"
+
+#include "base/number.h"
+#include "guard/mismatch.h"
+#include "math/kernels.h"
+
+#include <string.h>
+
+/* The least sigma of a sensor, as a share of its declared noise, and in its own unit. */
+#define QUIETEST 1e-6
+#define ROUNDING 1e-12
+/* An innovation of this many sigmas is a jump of the plant, and the estimate goes with it. */
+#define JUMP_SIGMAS 6.0
+/* The share of each innovation in the bias, and the variance that 4 sigmas of noise give that. */
+#define BIAS_SHARE 0.1
+#define BIAS_CHANCE (16 * BIAS_SHARE / (2 - BIAS_SHARE))
+/* The share of each innovation in the excess, and the most that one may count for. */
+#define EXCESS_SHARE 0.02
+#define EXCESS_CAP 50.0
+
+/* What a reading says of the output's error: that, with the noise, it lies from low to high. */
+struct reading {
+    double innovation, low, high;
+    bool in_deadband;
+    double ceiling; /* the greatest variance of the noise */
+};
+
+static struct reading read_output(const struct lyap_output *output, double y, double expected,
+                                  double pace)
+{
+    struct reading reading = {.innovation = y - expected};
+    if (output->wrap > 0)
+        reading.innovation = remainder(reading.innovation, output->wrap);
+    reading.in_deadband = y == 0 && output->deadband > output->resolution / 2;
+    double width = reading.in_deadband ? output->deadband : output->resolution / 2;
+    reading.low = reading.innovation - width;
+    reading.high = reading.innovation + width;
+    reading.ceiling = lyap_square(output->noise) + lyap_square(LYAP_JITTER * pace);
+    return reading;
+}
+
+static double least_noise(const struct lyap_output *output)
+{
+    return lyap_square(QUIETEST * output->noise) + ROUNDING * ROUNDING;
+}
+
+/* What the sample does to an error whose variance, with the noise's, is `total`. */
+struct gain {
+    double mean;     /* times the covariance with the output: the correction */
+    double variance; /* times its square: the variance removed */
+    double left;     /* the share of `total` that remains unknown */
+};
+
+static struct gain weigh(const struct reading *reading, double total)
+{
+    double inverse = 1 / total;
+    if (reading->low == reading->high)
+        return (struct gain){reading->innovation * inverse, inverse, 0};
+    struct lyap_moments given = lyap_truncated_normal(total, reading->low, reading->high);
+    double left = given.variance * inverse;
+    return (struct gain){given.mean * inverse, (1 - left) * inverse, left};
+}
+
+/*
+ * Learns from a reading and sets its noise. Returns the variance to add to the prediction's, so
+ * that the estimate follows the sensors where the model does not.
+ */
+static double assess(struct lyap_sensor *sensor, const struct lyap_output *output,
+                     const struct reading *reading, double prior, double *noise)
+{
+    double outside = lyap_clamp(0, reading->low, reading->high);
+    double least = least_noise(output);
+    double surprise = outside * outside / (prior + reading->ceiling + least);
+    bool jumped = surprise > JUMP_SIGMAS * JUMP_SIGMAS;
+    if (reading->in_deadband && outside == 0)
+        lyap_sensor_learn_quiet(sensor, output->deadband);
+    else if (sensor->ever_heard)
+        lyap_sensor_learn(sensor, reading->in_deadband ? outside : reading->innovation);
+    *noise = lyap_min(reading->ceiling, lyap_sensor_noise(sensor)) + least;
+
+    sensor->excess += EXCESS_SHARE * (lyap_min(surprise, EXCESS_CAP) - sensor->excess);
+    sensor->bias = jumped ? 0 : sensor->bias + BIAS_SHARE * (outside - sensor->bias);
+    if (jumped)
+        return outside * outside;
+    return BIAS_SHARE * lyap_max(0, lyap_square(sensor->bias) - BIAS_CHANCE * (prior + *noise));
+}
+
+static double *variance_of(const struct lyap_estimator *estimator, size_t variable)
+{
+    size_t slot = estimator->filter->slot[variable];
+    if (slot == LYAP_IN_TAIL)
+        return &estimator->variance[variable];
+    return &estimator->filtered.covariance[slot * (estimator->filter->core_size + 1)];
+}
+
+/* Doubt that a misfit brought must not excuse that misfit in the model check. */
+static void add_doubt(struct lyap_estimator *estimator, size_t variable, double variance)
+{
+    *variance_of(estimator, variable) += variance;
+    if (variable < estimator->filter->plant->states)
+        estimator->explained[variable] -= variance;
+}
+
+static bool coasting(const struct lyap_estimator *estimator)
+{
+    return estimator->head->filtered_at <= estimator->head->coasting_until;
+}
+
+/* `link` is the core's covariance with the output. Loads and context learn nothing in a coast. */
+static void update_core(struct lyap_estimator *estimator, const double *link, struct gain gain)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    size_t size = filter->core_size;
+    size_t learning = coasting(estimator) ? filter->core_states : size;
+    double *covariance = estimator->filtered.covariance;
+    for (size_t r = 0; r < size; r++) {
+        double before = covariance[r * (size + 1)];
+        lyap_axpy(r < learning ? size : learning, -gain.variance * link[r], link,
+                  covariance + r * size);
+        covariance[r * (size + 1)] = lyap_max(covariance[r * (size + 1)], 1e-13 * before);
+        if (r < learning)
+            estimator->shift[filter->core[r]] += gain.mean * link[r];
+        if (r < filter->core_states)
+            estimator->explained[filter->core[r]] += gain.variance * link[r] * link[r];
+    }
+}
+
+static void update_tail(struct lyap_estimator *estimator, size_t variable, double slope,
+                        double total, struct gain gain)
+{
+    double variance = estimator->variance[variable], link = variance * slope;
+    estimator->shift[variable] += gain.mean * link;
+    /* Written so that a much finer sensor leaves its own variance, not a rounding error. */
+    double others = lyap_max(total - link * slope, 1e-13 * total);
+    estimator->variance[variable] *= (others + link * slope * gain.left) / total;
+    if (variable < estimator->filter->plant->states)
+        estimator->explained[variable] += gain.variance * link * link;
+}
+
+static void update_direct(struct lyap_estimator *estimator, size_t o, double y, double pace)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_output *output = &filter->plant->output[o];
+    size_t v = (size_t)output->variable, slot = filter->slot[v];
+    struct reading reading =
+        read_output(output, y, estimator->expected[o] + estimator->shift[v], pace);
+    double noise;
+    double doubt =
+        assess(&estimator->sensor[o], output, &reading, *variance_of(estimator, v), &noise);
+    if (doubt > 0)
+        add_doubt(estimator, v, doubt);
+    /* A context's sensor may do as it likes: its rate need not be modelled at all. */
+    if (v >= filter->plant->states)
+        estimator->sensor[o].excess = 0;
+
+    double total = *variance_of(estimator, v) + noise;
+    if (slot == LYAP_IN_TAIL) {
+        update_tail(estimator, v, 1, total, weigh(&reading, total));
+        return;
+    }
+    memcpy(estimator->column, estimator->filtered.covariance + slot * filter->core_size,
+           filter->core_size * sizeof(double));
+    update_core(estimator, estimator->column, weigh(&reading, total));
+}
+
+/* The variance of the output whose gradient is at hand; its link with the core goes to `column`. */
+static double output_variance(struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const double *gradient = estimator->gradient;
+    size_t size = filter->core_size;
+    double variance = 0;
+    memset(estimator->column, 0, size * sizeof(double));
+    for (size_t c = 0; c < size; c++)
+        lyap_axpy(size, gradient[filter->core[c]], estimator->filtered.covariance + c * size,
+                  estimator->column);
+    for (size_t c = 0; c < size; c++)
+        variance += gradient[filter->core[c]] * estimator->column[c];
+    for (size_t v = 0; v < filter->size; v++)
+        variance += gradient[v] * gradient[v] * estimator->variance[v];
+    return lyap_max(variance, 0);
+}
+
+/* Shares an output's added variance among the variables that it depends on, by their scales. */
+static void share_doubt(struct lyap_estimator *estimator, double doubt)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_variable *variable = filter->plant->variable;
+    double whole = 0;
+    for (size_t v = 0; v < filter->size; v++)
+        whole += lyap_square(estimator->gradient[v] * variable[v].scale);
+    for (size_t v = 0; v < filter->size; v++)
+        if (estimator->gradient[v] != 0)
+            add_doubt(estimator, v,
+                      doubt * lyap_square(estimator->gradient[v] * variable[v].scale / whole) *
+                          lyap_square(variable[v].scale));
+}
+
+static void update_indirect(struct lyap_estimator *estimator, size_t o, double y, double pace)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_output *output = &filter->plant->output[o];
+    double *gradient = estimator->gradient;
+    memset(gradient, 0, filter->size * sizeof *gradient);
+    lyap_plant_output_gradient(filter->plant, estimator->plant_work, estimator->point, o, gradient);
+    double expected = estimator->expected[o] + lyap_dot(filter->size, gradient, estimator->shift);
+    struct reading reading = read_output(output, y, expected, pace);
+    double noise, prior = output_variance(estimator);
+    double doubt = assess(&estimator->sensor[o], output, &reading, prior, &noise);
+    if (doubt > 0) {
+        share_doubt(estimator, doubt);
+        prior = output_variance(estimator);
+    }
+    struct gain gain = weigh(&reading, prior + noise);
+    update_core(estimator, estimator->column, gain);
+    for (size_t v = 0; v < filter->size; v++)
+        if (gradient[v] != 0 && filter->slot[v] == LYAP_IN_TAIL)
+            update_tail(estimator, v, gradient[v], prior + noise, gain);
+}
+
+/* The outputs at `point`. */
+static void measure(struct lyap_estimator *estimator, const double *point, double *y)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    if (estimator->filter->indirect)
+        lyap_plant_measure(plant, estimator->plant_work, point, y);
+    else
+        for (size_t o = 0; o < plant->outputs; o++)
+            y[o] = point[plant->output[o].variable];
+}
+
+/* Keeps what has no sensor of its own to what the plant file allows. */
+static void apply_shift(struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_plant *plant = filter->plant;
+    double *mean = estimator->filtered.mean;
+    for (size_t c = filter->core_states; c < filter->core_size; c++) {
+        size_t v = filter->core[c];
+        const struct lyap_variable *variable = &plant->variable[v];
+        double wanted = mean[v] + estimator->shift[v];
+        if (v >= plant->states + plant->contexts) {
+            wanted = lyap_clamp(wanted, -variable->disturbance, variable->disturbance);
+        } else {
+            /* Its own rate, or a sensor that reads it through a formula, may still take it out. */
+            if (!filter->read_indirectly[v])
+                wanted = lyap_clamp(wanted, lyap_min(variable->min, mean[v]),
+                                    lyap_max(variable->max, mean[v]));
+            estimator->head->correction[v - plant->states] = wanted - mean[v];
+        }
+        estimator->shift[v] = wanted - mean[v];
+    }
+    lyap_axpy(filter->size, 1, estimator->shift, mean);
+}
+
+/* A variable's first reading is all that is known of it. */
+static void adopt(struct lyap_estimator *estimator, const struct lyap_output *output, double y)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    size_t v = (size_t)output->variable, slot = filter->slot[v], size = filter->core_size;
+    struct reading reading = read_output(output, y, estimator->filtered.mean[v], 0);
+    estimator->filtered.mean[v] =
+        output->wrap > 0 ? estimator->filtered.mean[v] + reading.innovation : y;
+    for (size_t c = 0; slot != LYAP_IN_TAIL && c < size; c++)
+        estimator->filtered.covariance[slot * size + c] =
+            estimator->filtered.covariance[c * size + slot] = 0;
+    *variance_of(estimator, v) =
+        reading.ceiling + lyap_square(reading.high - reading.low) / 12 + least_noise(output);
+}
+
+static bool is_first(const struct lyap_estimator *estimator, size_t o)
+{
+    return !estimator->sensor[o].ever_heard && estimator->filter->plant->output[o].variable >= 0;
+}
+
+void lyap_correct_first(struct lyap_estimator *estimator, const double *y)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    for (size_t o = 0; o < plant->outputs; o++)
+        if (is_first(estimator, o) && !isnan(y[o]))
+            adopt(estimator, &plant->output[o], y[o]);
+}
+
+void lyap_correct(struct lyap_estimator *estimator, double fraction, const double *y)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_plant *plant = filter->plant;
+    const double *mean = estimator->filtered.mean;
+    double *earlier = estimator->expected + plant->outputs;
+
+    if (fraction != 0) {
+        lyap_process_mean(estimator, mean, estimator->head->filtered_at, estimator->next);
+        for (size_t v = 0; v < filter->size; v++)
+            estimator->motion[v] = estimator->next[v] - mean[v];
+    }
+    for (size_t v = 0; v < filter->size; v++) {
+        estimator->point[v] = mean[v] + fraction * estimator->motion[v];
+        estimator->next[v] = estimator->point[v] - estimator->motion[v];
+    }
+    measure(estimator, estimator->point, estimator->expected);
+    measure(estimator, estimator->next, earlier);
+
+    memset(estimator->shift, 0, filter->size * sizeof(double));
+    for (size_t o = 0; o < plant->outputs; o++) {
+        if (isnan(y[o]) || is_first(estimator, o))
+            continue;
+        double pace = estimator->expected[o] - earlier[o];
+        if (plant->output[o].variable >= 0)
+            update_direct(estimator, o, y[o], pace);
+        else
+            update_indirect(estimator, o, y[o], pace);
+    }
+    apply_shift(estimator);
+    if (coasting(estimator) || estimator->head->unheard)
+        lyap_mismatch_clear(estimator);
+    else
+        lyap_mismatch_judge(estimator);
+}

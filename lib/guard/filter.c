@@ -1,0 +1,142 @@
+#include "guard/filter.h"
+
+#include "base/number.h"
+
+#include <stdlib.h>
+
+/* Up to here the whole covariance costs less than the rest of the tick. */
+#define ROOMY_CORE 24
+
+double lyap_variable_span(const struct lyap_variable *variable)
+{
+    double span = variable->max - variable->min;
+    return isfinite(span) && span > 0 ? span : variable->scale;
+}
+
+static void find_sensors(struct lyap_filter *filter, const struct lyap_config *config)
+{
+    const struct lyap_plant *plant = filter->plant;
+    for (size_t v = 0; v < filter->size; v++)
+        filter->sensor[v] = -1;
+    for (size_t o = 0; o < plant->outputs; o++) {
+        const struct lyap_output *output = &plant->output[o];
+        if (output->variable >= 0)
+            filter->sensor[output->variable] = (long)o;
+        else
+            filter->indirect = true;
+        double age =
+            output->max_age > 0 ? output->max_age : config->sensor_timeout + 2 * output->period;
+        filter->max_age[o] = (int64_t)ceil(age / filter->period - 1e-9);
+    }
+}
+
+/* Whether a state's error dies out whatever the others outside the core do. */
+static bool damps_itself(const struct lyap_filter *filter, const bool *in_core, size_t state)
+{
+    const struct lyap_variable *variable = filter->plant->variable;
+    size_t states = filter->plant->states;
+    double gain = 0;
+    for (size_t j = 0; j < states; j++)
+        if (!in_core[j])
+            gain += fabs(filter->step[state * states + j]) * variable[j].scale;
+    return gain < (1 - 1e-6) * variable[state].scale;
+}
+
+/* Wanted, where there is room: those that the inputs drive, and those that users care for. */
+static void add_wanted_states(const struct lyap_filter *filter, const double *work, bool *in_core)
+{
+    const struct lyap_plant *plant = filter->plant;
+    size_t count = 0;
+    for (size_t s = 0; s < plant->setpoints; s++, count++)
+        in_core[plant->setpoint_state[s]] = true;
+    double *column = lyap_doubles(plant->states + plant->contexts);
+    for (size_t j = 0; j < plant->inputs; j++) {
+        lyap_plant_column(plant, work, plant->states + plant->contexts + j, column);
+        for (size_t i = 0; i < plant->states && count < ROOMY_CORE; i++)
+            if (!in_core[i] && (column[i] != 0 || plant->states <= ROOMY_CORE)) {
+                in_core[i] = true;
+                count++;
+            }
+    }
+    free(column);
+}
+
+static void choose_core(struct lyap_filter *filter, const double *work)
+{
+    const struct lyap_plant *plant = filter->plant;
+    bool *in_core = lyap_alloc(filter->size, sizeof *in_core);
+    add_wanted_states(filter, work, in_core);
+    for (size_t v = 0; v < filter->size; v++) {
+        if (v < plant->states)
+            in_core[v] |= filter->sensor[v] < 0 && !damps_itself(filter, in_core, v);
+        else if (v < plant->states + plant->contexts)
+            in_core[v] = filter->sensor[v] < 0;
+        else
+            in_core[v] = plant->variable[v].disturbance > 0;
+        filter->slot[v] = in_core[v] ? filter->core_size : LYAP_IN_TAIL;
+        if (in_core[v])
+            filter->core[filter->core_size++] = v;
+        filter->core_states += in_core[v] && v < plant->states;
+    }
+    free(in_core);
+}
+
+static void find_indirect_readings(struct lyap_filter *filter, double *work, const double *typical)
+{
+    const struct lyap_plant *plant = filter->plant;
+    double *gradient = lyap_doubles(filter->size);
+    for (size_t o = 0; o < plant->outputs; o++) {
+        if (plant->output[o].variable >= 0)
+            continue;
+        lyap_plant_output_gradient(plant, work, typical, o, gradient);
+        for (size_t v = 0; v < filter->size; v++)
+            filter->read_indirectly[v] |= gradient[v] != 0;
+    }
+    free(gradient);
+}
+
+static const double *step_matrix(const struct lyap_filter *filter, double *work,
+                                 struct lyap_pool **pool)
+{
+    size_t states = filter->plant->states;
+    double *step = lyap_pool_alloc(pool, states * states, sizeof *step);
+    double *column = lyap_doubles(states);
+    for (size_t j = 0; j < states; j++) {
+        lyap_stepper_column(filter->stepper, work, j, column);
+        for (size_t i = 0; i < states; i++)
+            step[i * states + j] = column[i];
+    }
+    free(column);
+    return step;
+}
+
+void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *config,
+                      const double *typical, struct lyap_pool **pool)
+{
+    const struct lyap_plant *plant = filter->plant;
+    size_t states = plant->states;
+    filter->size = states + plant->contexts + plant->inputs;
+    filter->core = lyap_pool_alloc(pool, filter->size, sizeof *filter->core);
+    filter->slot = lyap_pool_alloc(pool, filter->size, sizeof *filter->slot);
+    filter->sensor = lyap_pool_alloc(pool, filter->size, sizeof *filter->sensor);
+    filter->max_age = lyap_pool_alloc(pool, plant->outputs, sizeof *filter->max_age);
+    find_sensors(filter, config);
+
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    filter->read_indirectly = lyap_pool_alloc(pool, filter->size, sizeof(bool));
+    find_indirect_readings(filter, work, typical);
+    lyap_plant_linearise(plant, work, typical);
+    filter->step = step_matrix(filter, work, pool);
+    choose_core(filter, work);
+    free(work);
+
+    filter->persistence = lyap_pool_alloc(pool, states, sizeof *filter->persistence);
+    filter->leak = lyap_pool_alloc(pool, filter->core_states * states, sizeof *filter->leak);
+    for (size_t i = 0; i < states; i++) {
+        if (filter->slot[i] != LYAP_IN_TAIL)
+            continue;
+        filter->persistence[i] = lyap_square(filter->step[i * states + i]);
+        for (size_t r = 0; r < filter->core_states; r++)
+            filter->leak[r * states + i] = lyap_square(filter->step[filter->core[r] * states + i]);
+    }
+}

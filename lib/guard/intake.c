@@ -1,0 +1,250 @@
+#include "guard/intake.h"
+
+#include "base/number.h"
+
+#include <string.h>
+
+/* A snapshot is stale after this many slow periods, or this far away as a share of the range. */
+#define SNAPSHOT_PERIODS 5
+#define SNAPSHOT_DISTANCE 0.05
+/* A context is outside its range only beyond what noise can explain. */
+#define RANGE_SIGMAS 6.0
+
+bool lyap_usable(size_t count, const double *values)
+{
+    bool usable = true;
+    for (size_t k = 0; k < count; k++)
+        usable &= fabs(values[k]) <= LYAP_MAX_MAGNITUDE;
+    return usable;
+}
+
+static bool acceptable(const struct lyap_plant *plant, const struct lyap_input *input)
+{
+    bool huge = false;
+    for (size_t o = 0; input->y && o < plant->outputs; o++)
+        huge |= fabs(input->y[o]) > LYAP_MAX_MAGNITUDE;
+    return !huge && (!input->has_applied || lyap_usable(plant->inputs, input->applied)) &&
+           (!input->has_setpoint || lyap_usable(plant->setpoints, input->setpoint));
+}
+
+/* Through periods with no step, the bridge held the last command until that ran out. */
+static void pass_time(struct lyap_tick *tick, uint32_t missed)
+{
+    const struct lyap_guard *guard = tick->controller->guard;
+    struct lyap_state *state = tick->state;
+    for (uint32_t k = missed > LYAP_HISTORY ? missed - LYAP_HISTORY : 0; k < missed; k++)
+        lyap_estimator_command(&tick->estimator, state->now + 1 + k,
+                               k < guard->timeout ? state->sent : guard->limits.safe);
+    if (missed)
+        lyap_protection_spend(&state->protection, &guard->limits, state->sent, missed);
+    state->now += 1 + (int64_t)missed;
+    if (missed > guard->timeout)
+        lyap_estimator_restart(&tick->estimator, false);
+}
+
+static void take_frame(struct lyap_tick *tick, const struct lyap_input *input)
+{
+    const struct lyap_controller *controller = tick->controller;
+    struct lyap_state *state = tick->state;
+    struct lyap_estimator *estimator = &tick->estimator;
+    double age = lyap_max((double)input->age_ns * 1e-9 / controller->period, 0);
+    if (input->restarted) {
+        lyap_estimator_restart(estimator, true);
+        memcpy(state->sent, controller->guard->limits.safe, sizeof state->sent);
+    }
+    state->fed = true;
+    state->seq = input->seq;
+    state->frame_at = state->now - (int64_t)lyap_min(age, (double)controller->guard->timeout + 1);
+    state->drive_off = input->drive_off;
+    if (input->drive_off)
+        estimator->head->coasting_until = state->now;
+    if (input->has_applied)
+        lyap_estimator_applied(estimator, state->now, age, input->applied);
+    else if (input->drive_off)
+        lyap_estimator_applied(estimator, state->now, age, controller->guard->limits.safe);
+    if (!estimator->head->running || state->now - estimator->head->filtered_at >= LYAP_HISTORY - 1) {
+        lyap_estimator_restart(estimator, false);
+        state->epoch++;
+        state->envelope = (struct lyap_envelope){0};
+    }
+    lyap_estimator_sample(estimator, state->now, age, input->y);
+}
+
+static uint32_t check_sensors(const struct lyap_tick *tick)
+{
+    const struct lyap_estimator *estimator = &tick->estimator;
+    const struct lyap_state *state = tick->state;
+    bool old = false;
+    /* Up to the last frame: the time since then is silence, which has its own limit. */
+    for (size_t o = 0; o < tick->controller->plant->outputs; o++)
+        old |= state->frame_at - estimator->sensor[o].heard > estimator->filter->max_age[o];
+    if (old)
+        return LYAP_BIT(LYAP_REASON_SENSOR);
+    return estimator->head->unheard ? LYAP_BIT(LYAP_REASON_WAITING) : 0;
+}
+
+static uint32_t check_ranges(const struct lyap_tick *tick)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    const double *estimate = tick->estimator.predicted.mean;
+    uint32_t causes = 0;
+    for (size_t v = 0; v < plant->states + plant->contexts; v++) {
+        const struct lyap_variable *variable = &plant->variable[v];
+        double beyond = lyap_max(variable->min - estimate[v], estimate[v] - variable->max);
+        if (beyond <= 0)
+            continue;
+        if (v < plant->states) {
+            causes |= LYAP_BIT(LYAP_REASON_STATE_RANGE);
+            continue;
+        }
+        double doubt = RANGE_SIGMAS * sqrt(lyap_estimator_variance(&tick->estimator, v));
+        if (beyond > lyap_min(doubt, SNAPSHOT_DISTANCE * lyap_variable_span(variable)))
+            causes |= LYAP_BIT(LYAP_REASON_CONTEXT_RANGE);
+    }
+    return causes;
+}
+
+static uint32_t estimate(struct lyap_tick *tick)
+{
+    const struct lyap_guard *guard = tick->controller->guard;
+    struct lyap_state *state = tick->state;
+    struct lyap_estimator *estimator = &tick->estimator;
+    int64_t quiet = state->now - state->frame_at;
+    if (state->fed && quiet > guard->timeout) {
+        lyap_estimator_restart(estimator, false);
+        return LYAP_BIT(LYAP_REASON_SILENCE);
+    }
+    if (estimator->head->running)
+        lyap_estimator_predict(estimator, state->now);
+    if (!estimator->head->running)
+        return LYAP_BIT(LYAP_REASON_WAITING);
+    if (!lyap_usable(guard->filter.size, estimator->predicted.mean) ||
+        !isfinite(estimator->head->mismatch)) {
+        lyap_estimator_restart(estimator, false);
+        return LYAP_BIT(LYAP_REASON_NUMERIC);
+    }
+    uint32_t causes = check_sensors(tick);
+    if (estimator->head->unheard)
+        return causes;
+    state->estimated = true;
+    if (state->drive_off)
+        causes |= LYAP_BIT(LYAP_REASON_DRIVE_OFF);
+    if (quiet > guard->stale_after)
+        causes |= LYAP_BIT(LYAP_REASON_STALE_STATE);
+    if (estimator->head->mismatch > 1)
+        causes |= LYAP_BIT(LYAP_REASON_MODEL);
+    return causes | check_ranges(tick);
+}
+
+uint32_t lyap_take_input(struct lyap_tick *tick, const struct lyap_input *input,
+                         struct lyap_record *record)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    struct lyap_state *state = tick->state;
+    pass_time(tick, input->missed);
+    /* After a resume, a bridge that is still away is waited for, and latches nothing. */
+    if (input->command == LYAP_COMMAND_RESUME && !tick->estimator.head->running)
+        state->fed = false;
+    state->estimated = false;
+    record->refused = !acceptable(plant, input);
+    if (record->refused)
+        return estimate(tick);
+
+    if (input->has_setpoint)
+        memcpy(state->wanted, input->setpoint, plant->setpoints * sizeof(double));
+    if (input->has_proposal && tick->controller->config->policy_kind == LYAP_POLICY_EXTERNAL) {
+        state->proposal = (struct lyap_proposal){.at = state->now, .given = true};
+        memcpy(state->proposal.u, input->proposal, plant->inputs * sizeof(double));
+    }
+    if (input->y)
+        take_frame(tick, input);
+    return estimate(tick);
+}
+
+static const struct lyap_snapshot *choose_snapshot(struct lyap_tick *tick,
+                                                   const struct lyap_snapshot *offered)
+{
+    const struct lyap_state *state = tick->state;
+    struct lyap_snapshot *own = tick->own_snapshot;
+    if (offered && offered->epoch == state->epoch)
+        return offered;
+    if (own->epoch != state->epoch ||
+        (!offered && state->tick - own->id >= tick->controller->slow_ticks)) {
+        struct lyap_outlook outlook;
+        lyap_state_outlook(tick->controller, state, &outlook);
+        lyap_snapshot_build(tick->controller, &outlook, own);
+    }
+    return own;
+}
+
+static bool is_stale(const struct lyap_tick *tick)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    bool stale = tick->state->tick - tick->snapshot->id >
+                 (uint64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
+    for (size_t j = 0; j < plant->contexts; j++) {
+        size_t v = plant->states + j;
+        stale |= fabs(tick->estimator.predicted.mean[v] - tick->snapshot->context[j]) >
+                 SNAPSHOT_DISTANCE * lyap_variable_span(&plant->variable[v]);
+    }
+    /* With no context, nothing in a snapshot can age. */
+    return stale && plant->contexts;
+}
+
+static bool same_setpoint(const struct lyap_plant *plant, const double *a, const double *b)
+{
+    for (size_t s = 0; s < plant->setpoints; s++)
+        if (a[s] != b[s])
+            return false;
+    return true;
+}
+
+static void find_own_goal(struct lyap_tick *tick, const double *setpoint)
+{
+    lyap_goal_find(tick->own_goal, tick->controller->plant, tick->plant_work,
+                   tick->snapshot->context, setpoint);
+}
+
+/* A new setpoint takes effect at once. One that cannot be held leaves the last one in force. */
+static void choose_goal(struct lyap_tick *tick)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    struct lyap_state *state = tick->state;
+    bool own_is_current = !tick->renewed && state->own_goal;
+    tick->goal_moved = false;
+    if (!same_setpoint(plant, state->wanted, state->held) &&
+        (tick->renewed || !same_setpoint(plant, state->wanted, state->tried))) {
+        find_own_goal(tick, state->wanted);
+        own_is_current = tick->goal_moved = tick->own_goal->reachable;
+        if (tick->goal_moved)
+            memcpy(state->held, state->wanted, sizeof state->held);
+    }
+    memcpy(state->tried, state->wanted, sizeof state->tried);
+    tick->goal = lyap_snapshot_goal(tick->controller, tick->snapshot);
+    state->own_goal = !same_setpoint(plant, tick->goal->setpoint, state->held);
+    if (state->own_goal) {
+        if (!own_is_current)
+            find_own_goal(tick, state->held);
+        tick->goal = tick->own_goal;
+    }
+}
+
+uint32_t lyap_take_snapshot(struct lyap_tick *tick, const struct lyap_snapshot *snapshot)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    struct lyap_state *state = tick->state;
+    tick->snapshot = choose_snapshot(tick, snapshot);
+    tick->view = lyap_snapshot_view(tick->controller, tick->snapshot);
+    tick->renewed =
+        tick->snapshot->id != state->snapshot_id || tick->snapshot->epoch != state->snapshot_epoch;
+    state->snapshot_id = tick->snapshot->id;
+    state->snapshot_epoch = tick->snapshot->epoch;
+    choose_goal(tick);
+    lyap_goal_at(tick->goal, plant, tick->estimator.predicted.mean + plant->states,
+                 tick->equilibrium);
+
+    uint32_t causes = is_stale(tick) ? LYAP_BIT(LYAP_REASON_STALE_SNAPSHOT) : 0;
+    if (!tick->goal->reachable || !same_setpoint(plant, state->wanted, state->held))
+        causes |= LYAP_BIT(LYAP_REASON_SETPOINT);
+    return causes;
+}

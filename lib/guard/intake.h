@@ -1,0 +1,18 @@
+/* The first half of a tick: from the input to an estimate, a snapshot and a goal. */
+#ifndef LYAP_GUARD_INTAKE_H
+#define LYAP_GUARD_INTAKE_H
+
+#include "guard/guard.h"
+
+/* Each returns the set of causes that it found. */
+
+/* Moves time on, takes the input and predicts. Sets state->estimated and record->refused. */
+uint32_t lyap_take_input(struct lyap_tick *tick, const struct lyap_input *input,
+                         struct lyap_record *record);
+/* With an estimate: chooses the snapshot and the goal, and sets tick->equilibrium. */
+uint32_t lyap_take_snapshot(struct lyap_tick *tick, const struct lyap_snapshot *snapshot);
+
+/* Whether each number is finite and of a size that is accepted. */
+bool lyap_usable(size_t count, const double *values);
+
+#endif

@@ -1,0 +1,96 @@
+#include "guard/mismatch.h"
+
+#include "base/number.h"
+
+#include <string.h>
+
+#define WINDOW_SECONDS 0.25
+#define LEAST_WINDOW_TICKS 10
+/* Noise alone reaches this many sigmas about once in years. */
+#define ALARM_SIGMAS 6.5
+#define NOTICE_SIGMAS 3.0
+/* No model is exact: it may miss this share of the motion, and half of it of the inputs' part. */
+#define MODEL_SHARE 0.1
+/* A state with no sensor of its own may be corrected by this share of its scale. */
+#define UNSENSED_SHARE 0.01
+/* The sensors' mean square may be this many times what is declared. */
+#define NOISE_FACTOR 4.0
+
+static double window_ticks(const struct lyap_filter *filter)
+{
+    return lyap_max(WINDOW_SECONDS / filter->period, LEAST_WINDOW_TICKS);
+}
+
+void lyap_mismatch_clear(struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    size_t bytes = plant->states * sizeof(double);
+    memset(estimator->corrected, 0, bytes);
+    memset(estimator->explained, 0, bytes);
+    memset(estimator->allowed, 0, bytes);
+    memset(estimator->moved, 0, bytes);
+    for (size_t o = 0; o < plant->outputs; o++)
+        estimator->sensor[o].excess = 0;
+    estimator->head->mismatch = 0;
+}
+
+void lyap_mismatch_advance(struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    size_t states = plant->states;
+    double keep = 1 - 1 / window_ticks(estimator->filter);
+    for (size_t i = 0; i < states; i++) {
+        estimator->corrected[i] *= keep;
+        estimator->explained[i] *= keep * keep;
+        estimator->allowed[i] *= keep * keep;
+        estimator->moved[i] = keep * estimator->moved[i] + fabs(estimator->motion[i]);
+    }
+    for (size_t j = 0; j < plant->inputs; j++) {
+        const double *response = estimator->response + j * states;
+        double command = fabs(estimator->point[states + plant->contexts + j]) / 2;
+        for (size_t i = 0; i < states; i++) {
+            estimator->allowed[i] += estimator->input_noise[j] * response[i] * response[i];
+            estimator->moved[i] += command * fabs(response[i]);
+        }
+    }
+}
+
+/* The correction that a state's own sensor can cause with no fault in the model. */
+static double blur(const struct lyap_filter *filter, size_t state)
+{
+    if (filter->sensor[state] < 0)
+        return UNSENSED_SHARE * filter->plant->variable[state].scale;
+    const struct lyap_output *output = &filter->plant->output[filter->sensor[state]];
+    return output->noise / 2 + output->deadband + output->resolution +
+           1e-6 * filter->plant->variable[state].scale;
+}
+
+void lyap_mismatch_judge(struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_plant *plant = filter->plant;
+    double seconds = window_ticks(filter) * filter->period;
+    double worst = 0; /* the score, squared */
+    for (size_t i = 0; i < plant->states; i++) {
+        estimator->corrected[i] += estimator->shift[i];
+        double noise = lyap_max(estimator->explained[i], estimator->allowed[i]);
+        double room = ALARM_SIGMAS * ALARM_SIGMAS * noise + lyap_square(blur(filter, i)) +
+                      lyap_square(MODEL_SHARE * estimator->moved[i] +
+                                  2 * plant->variable[i].disturbance * seconds);
+        worst = lyap_max(worst, lyap_square(estimator->corrected[i]) / room);
+    }
+    for (size_t o = 0; o < plant->outputs; o++)
+        worst = lyap_max(worst, estimator->sensor[o].excess / NOISE_FACTOR);
+    estimator->head->mismatch = sqrt(worst);
+}
+
+void lyap_mismatch_rates(const struct lyap_estimator *estimator, double *rates)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    double per_second = 1 / (window_ticks(filter) * filter->period);
+    for (size_t i = 0; i < filter->plant->states; i++) {
+        double sum = estimator->corrected[i];
+        double chance = NOTICE_SIGMAS * NOTICE_SIGMAS * lyap_max(estimator->explained[i], 0);
+        rates[i] = sum * sum > chance ? (sum - chance / sum) * per_second : 0;
+    }
+}

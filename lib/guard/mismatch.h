@@ -1,0 +1,18 @@
+/*
+ * The model check. If the model describes the plant, the corrections that samples make to the
+ * estimate cancel out, and the sensors are no noisier than declared.
+ */
+#ifndef LYAP_GUARD_MISMATCH_H
+#define LYAP_GUARD_MISMATCH_H
+
+#include "guard/estimator.h"
+
+void lyap_mismatch_clear(struct lyap_estimator *estimator);
+/* After a time update by `motion`, under the command in `point`. */
+void lyap_mismatch_advance(struct lyap_estimator *estimator);
+/* After a frame has moved the estimate by `shift`: sets the score. */
+void lyap_mismatch_judge(struct lyap_estimator *estimator);
+/* What the states' rates seem to have beyond the model's, where that stands out of the noise. */
+void lyap_mismatch_rates(const struct lyap_estimator *estimator, double *rates);
+
+#endif

@@ -1,0 +1,36 @@
+/* What one sensor's innovations (reading less prediction) tell of its noise and of the model. */
+#ifndef LYAP_GUARD_NOISE_H
+#define LYAP_GUARD_NOISE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* All zeros is a sensor that has not been heard. */
+struct lyap_sensor {
+    int64_t heard; /* when its last sample arrived, in periods */
+    bool ever_heard;
+    unsigned samples;
+    double caution;   /* turns a mean square of so few samples into an upper bound */
+    double last;      /* innovation */
+    double power;     /* mean square: noise and all that the model misses */
+    double roughness; /* half the mean square of differences: noise, without a steady error */
+    double bias;      /* recent mean */
+    double excess;    /* mean square, over what the declared noise explains */
+};
+
+void lyap_sensor_learn(struct lyap_sensor *sensor, double innovation);
+/* For a reading that says only that the value is within `width` of zero, as was predicted. */
+void lyap_sensor_learn_quiet(struct lyap_sensor *sensor, double width);
+
+/* Upper bounds, at about 99.9 %, on the variance of its noise and of its innovations. */
+double lyap_sensor_noise(const struct lyap_sensor *sensor);
+double lyap_sensor_power(const struct lyap_sensor *sensor);
+
+struct lyap_moments {
+    double mean, variance;
+};
+
+/* Of a normal variable with mean 0, given that it lies between low and high. */
+struct lyap_moments lyap_truncated_normal(double variance, double low, double high);
+
+#endif

@@ -1,0 +1,287 @@
+#include "guard/repair.h"
+
+#include "base/number.h"
+#include "guard/margin.h"
+#include "math/kernels.h"
+
+#include <string.h>
+
+/* A cut aims this far inside its condition, as shares of the margin and of the tolerance. */
+#define AIM_MARGIN 0.02
+#define AIM_TOLERANCE 1e-4
+/* The step of a difference quotient, as a share of an input's half range. */
+#define NUDGE 1e-6
+/* Commands that differ by less than this share of the half range are the same. */
+#define SAME 1e-9
+
+struct search {
+    struct lyap_tick *tick;
+    struct lyap_margin margin;
+    struct lyap_projection problem;
+    size_t barrier_rows;
+    size_t inputs;
+    double tolerance;
+    double caution; /* 1 with the margin, 0 without */
+    struct lyap_trial trial;
+};
+
+static double drift_at(const struct lyap_tick *tick, const double *context_rates)
+{
+    return lyap_dot(tick->controller->plant->contexts, tick->grad_c, context_rates);
+}
+
+static void evaluate(struct search *search, const double *u)
+{
+    struct lyap_tick *tick = search->tick;
+    const struct lyap_controller *controller = tick->controller;
+    const struct lyap_plant *plant = controller->plant;
+    struct lyap_trial *trial = &search->trial;
+    double alpha = controller->config->alpha, shrink = controller->guard->shrink;
+    double *z = tick->scratch[0];
+
+    memmove(trial->u, u, plant->inputs * sizeof *u);
+    memcpy(tick->point, tick->estimator.predicted.mean,
+           tick->estimator.filter->size * sizeof(double));
+    lyap_axpy(plant->inputs, 1, trial->u, tick->point + plant->states + plant->contexts);
+    lyap_plant_rates(plant, tick->plant_work, tick->point, tick->rates);
+    trial->decay = lyap_dot(plant->states, tick->gradient, tick->rates) + alpha * tick->V;
+    trial->drift = drift_at(tick, tick->rates + plant->states);
+
+    lyap_stepper_advance(controller->stepper, tick->plant_work, tick->point, tick->next);
+    for (size_t i = 0; i < plant->states; i++)
+        z[i] = tick->next[i] - tick->equilibrium[i];
+    trial->next_V = lyap_certificate_value(controller->model, tick->view, tick->next_work, z,
+                                           tick->next_gradient);
+    trial->held = (trial->next_V - shrink * tick->V) * alpha / (1 - shrink);
+}
+
+static void try_command(struct search *search, const double *u)
+{
+    if (memcmp(u, search->trial.u, search->inputs * sizeof *u) == 0)
+        return;
+    if (!search->margin.sloped)
+        lyap_margin_slope(&search->margin);
+    evaluate(search, u);
+    search->trial.margin = lyap_margin_at(&search->margin, search->trial.u);
+}
+
+/* By how much a figure of the present trial breaks its condition. NaN breaks it. */
+static double excess(const struct search *search, double figure)
+{
+    double over = figure + search->caution * search->trial.margin - search->tolerance;
+    return isnan(over) ? INFINITY : over;
+}
+
+static double worst_excess(const struct search *search)
+{
+    return lyap_max(excess(search, search->trial.decay), excess(search, search->trial.held));
+}
+
+static bool audited(const struct search *search)
+{
+    return excess(search, search->trial.decay + search->trial.drift) <= 0;
+}
+
+static void find_responses(struct lyap_tick *tick)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    for (size_t j = 0; j < plant->inputs; j++)
+        lyap_stepper_column(tick->controller->stepper, tick->plant_work,
+                            plant->states + plant->contexts + j, tick->response + j * plant->states);
+}
+
+static void find_margin_slope(struct search *search, double *slope)
+{
+    if (!search->margin.sloped)
+        lyap_margin_slope(&search->margin);
+    for (size_t j = 0; j < search->inputs; j++) {
+        double u[LYAP_MAX_INPUTS], step = NUDGE * search->problem.unit[j];
+        memcpy(u, search->trial.u, sizeof u);
+        u[j] += step;
+        slope[j] = (lyap_margin_at(&search->margin, u) - search->trial.margin) / step;
+    }
+}
+
+static double drift_slope(const struct search *search, size_t j)
+{
+    struct lyap_tick *tick = search->tick;
+    const struct lyap_plant *plant = tick->controller->plant;
+    double *input = &tick->point[plant->states + plant->contexts + j], kept = *input;
+    double rates[LYAP_MAX_CONTEXTS], step = NUDGE * search->problem.unit[j];
+    *input += step;
+    lyap_plant_context_rates(plant, tick->plant_work, tick->point, rates);
+    *input = kept;
+    return (drift_at(tick, rates) - search->trial.drift) / step;
+}
+
+/* The tangent of a condition at the present trial. */
+static void add_cut(struct search *search, enum lyap_rank rank, double figure,
+                    const double *margin_slope)
+{
+    struct lyap_tick *tick = search->tick;
+    const struct lyap_controller *controller = tick->controller;
+    size_t states = controller->plant->states;
+    struct lyap_row row = {.rank = (int)rank};
+    for (size_t j = 0; j < search->inputs; j++) {
+        if (rank == LYAP_RANK_HELD)
+            row.normal[j] = lyap_dot(states, tick->next_gradient, tick->response + j * states) *
+                            controller->config->alpha / (1 - controller->guard->shrink);
+        else
+            row.normal[j] = lyap_margin_decay_slope(&search->margin)[j];
+        if (rank == LYAP_RANK_AUDIT && controller->plant->contexts)
+            row.normal[j] += drift_slope(search, j);
+        row.normal[j] += margin_slope[j];
+    }
+    row.limit = lyap_dot(search->inputs, row.normal, search->trial.u) - excess(search, figure) -
+                AIM_MARGIN * search->caution * search->trial.margin -
+                AIM_TOLERANCE * search->tolerance;
+    if (isfinite(row.limit))
+        tick->rows[search->problem.row_count++] = row;
+}
+
+static void add_cuts(struct search *search)
+{
+    const struct lyap_trial *trial = &search->trial;
+    double margin_slope[LYAP_MAX_INPUTS] = {0};
+    if (search->caution > 0)
+        find_margin_slope(search, margin_slope);
+    add_cut(search, LYAP_RANK_DECAY, trial->decay, margin_slope);
+    add_cut(search, LYAP_RANK_HELD, trial->held, margin_slope);
+    add_cut(search, LYAP_RANK_AUDIT, trial->decay + trial->drift, margin_slope);
+}
+
+static bool has_moved(const struct search *search, const double *u)
+{
+    for (size_t j = 0; j < search->inputs; j++)
+        if (fabs(u[j] - search->trial.u[j]) > SAME * search->problem.unit[j])
+            return true;
+    return false;
+}
+
+/* Cuts until all conditions hold or no command can do better. False if the rounds ran out. */
+static bool cut(struct search *search, const double *start)
+{
+    search->problem.row_count = search->barrier_rows;
+    try_command(search, start);
+    for (int round = 0; round < LYAP_MAX_ROUNDS; round++) {
+        if (worst_excess(search) <= 0 && audited(search))
+            return true;
+        add_cuts(search);
+        struct lyap_projected nearest = lyap_projection_solve(&search->problem);
+        double conflict =
+            lyap_max(nearest.violation[LYAP_RANK_DECAY], nearest.violation[LYAP_RANK_HELD]);
+        /* Tangents lie below their conditions, so their conflict is proof. */
+        if (search->caution > 0 && conflict > AIM_MARGIN * search->trial.margin +
+                                                  AIM_TOLERANCE * search->tolerance)
+            return true;
+        if (!has_moved(search, nearest.u))
+            return true;
+        try_command(search, nearest.u);
+    }
+    return worst_excess(search) <= 0;
+}
+
+/* The nearest command to `target` that the barriers allow. */
+static struct lyap_projected within_barriers(const struct search *search, const double *target)
+{
+    struct lyap_projection problem = search->problem;
+    problem.target = target;
+    problem.row_count = search->barrier_rows;
+    return lyap_projection_solve(&problem);
+}
+
+/* The conditions are convex, so they hold on part of the way from a good command to a bad one. */
+static void retreat(struct search *search, const double *lqr)
+{
+    struct lyap_trial bad = search->trial;
+    double over = worst_excess(search);
+    struct lyap_projected good = within_barriers(search, lqr);
+    try_command(search, good.u);
+    double under = worst_excess(search);
+    if (under > 0) {
+        if (under > over)
+            try_command(search, bad.u);
+        return;
+    }
+    double between[LYAP_MAX_INPUTS], share = (1 - AIM_MARGIN) * under / (under - over);
+    for (size_t j = 0; j < search->inputs; j++)
+        between[j] = good.u[j] + share * (bad.u[j] - good.u[j]);
+    try_command(search, between);
+    if (worst_excess(search) > 0)
+        try_command(search, good.u);
+}
+
+static void search_with(struct search *search, double caution, const double *start,
+                        const double *lqr)
+{
+    search->caution = caution;
+    if (!cut(search, start))
+        retreat(search, lqr);
+}
+
+static bool barrier_binds(const struct search *search, int last_rank)
+{
+    for (size_t r = 0; r < search->barrier_rows; r++) {
+        const struct lyap_row *row = &search->tick->rows[r];
+        double reach = 0;
+        for (size_t j = 0; j < search->inputs; j++)
+            reach += fabs(row->normal[j]) * search->problem.unit[j];
+        if (row->rank <= last_rank &&
+            lyap_row_excess(row, search->inputs, search->trial.u) > -SAME * reach)
+            return true;
+    }
+    return false;
+}
+
+static struct lyap_repair conclude(struct search *search)
+{
+    struct lyap_repair repair = {.sent = search->trial};
+    repair.barrier = barrier_binds(search, LYAP_RANK_FORESIGHT);
+    search->caution = 1;
+    repair.audit = audited(search);
+    if (worst_excess(search) <= 0)
+        return repair;
+    search->caution = 0;
+    if (worst_excess(search) <= 0)
+        repair.standing = LYAP_LIKELY;
+    else
+        repair.standing = barrier_binds(search, LYAP_RANK_BARRIER) ? LYAP_OVERRULED : LYAP_UNMET;
+    return repair;
+}
+
+struct lyap_repair lyap_repair(struct lyap_tick *tick, const struct lyap_box *box,
+                               const double *proposal, const double *lqr)
+{
+    const struct lyap_controller *controller = tick->controller;
+    size_t inputs = controller->plant->inputs;
+    double target[LYAP_MAX_INPUTS], start[LYAP_MAX_INPUTS], steady[LYAP_MAX_INPUTS];
+    struct search search = {
+        .tick = tick,
+        .inputs = inputs,
+        .tolerance = controller->tolerance,
+        .caution = 1,
+        .problem = {.size = inputs,
+                    .target = target,
+                    .low = box->low,
+                    .high = box->high,
+                    .unit = controller->guard->limits.half_range,
+                    .rows = tick->rows},
+    };
+    lyap_box_clamp(&controller->guard->limits.box, inputs, proposal, target);
+    lyap_box_clamp(box, inputs, proposal, start);
+    evaluate(&search, start);
+    search.margin = lyap_margin_open(tick, start);
+    search.trial.margin = lyap_margin_at(&search.margin, start);
+    if (!controller->guard->barriers.count && worst_excess(&search) <= 0 && audited(&search))
+        return (struct lyap_repair){.sent = search.trial, .audit = true};
+
+    find_responses(tick);
+    lyap_box_clamp(box, inputs, lqr, steady);
+    search.barrier_rows = lyap_barrier_rows(tick, box, start, steady);
+    if (search.barrier_rows)
+        memcpy(start, within_barriers(&search, target).u, sizeof start);
+    search_with(&search, 1, start, steady);
+    if (worst_excess(&search) > 0)
+        search_with(&search, 0, start, steady);
+    return conclude(&search);
+}

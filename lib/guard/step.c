@@ -1,0 +1,239 @@
+/* One tick: estimate, propose, project, audit, judge. */
+#include "base/number.h"
+#include "guard/intake.h"
+#include "guard/margin.h"
+#include "guard/repair.h"
+#include "math/kernels.h"
+
+#include <string.h>
+
+/* What the tick has found so far. */
+struct progress {
+    struct lyap_findings findings;
+    bool jump_covered; /* the audit accepts V's change by a new snapshot or setpoint */
+    bool fell_back, changed;
+};
+
+static double V_at(struct lyap_tick *tick, const double *x)
+{
+    for (size_t i = 0; i < tick->controller->plant->states; i++)
+        tick->z[i] = x[i] - tick->equilibrium[i];
+    return lyap_certificate_value(tick->controller->model, tick->view, tick->model_work, tick->z,
+                                  tick->gradient);
+}
+
+static void evaluate_certificate(struct lyap_tick *tick)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    tick->V = V_at(tick, tick->estimator.predicted.mean);
+    for (size_t j = 0; j < plant->contexts; j++) {
+        tick->slope_c[j] =
+            lyap_certificate_slope(tick->controller->model, tick->view, tick->model_work, j,
+                                   tick->gradient_slopes + j * plant->states);
+        tick->grad_c[j] = tick->slope_c[j] - lyap_dot(plant->states, tick->gradient,
+                                                      lyap_goal_slope(tick->goal, plant, j));
+    }
+}
+
+static void watch_growth(struct lyap_tick *tick, uint32_t missed, struct progress *progress)
+{
+    const struct lyap_controller *controller = tick->controller;
+    struct lyap_state *state = tick->state;
+    double shrink = controller->guard->shrink;
+    enum lyap_growth growth = lyap_envelope_check(
+        &state->envelope,
+        (struct lyap_envelope_sample){
+            .V = tick->V,
+            .error = lyap_margin_of_size(tick),
+            .level = controller->tolerance / controller->config->alpha,
+            .shrink = missed ? pow(shrink, 1.0 + missed) : shrink,
+            .alarmed = state->supervisor.in_force & LYAP_BIT(LYAP_REASON_GROWTH),
+        });
+    if (growth != LYAP_WITHIN)
+        progress->findings.causes |= LYAP_BIT(LYAP_REASON_GROWTH);
+    if (growth != LYAP_GROWING)
+        progress->findings.minor |= LYAP_BIT(LYAP_REASON_GROWTH);
+}
+
+static void measure_energy(struct lyap_tick *tick, uint32_t missed, struct progress *progress,
+                           struct lyap_record *record)
+{
+    struct lyap_envelope *envelope = &tick->state->envelope;
+    /* The same state as the last tick predicted, so that only the snapshot and the goal differ. */
+    if (envelope->started && (tick->renewed || tick->goal_moved))
+        progress->jump_covered = lyap_envelope_renew(envelope, V_at(tick, tick->next));
+    evaluate_certificate(tick);
+    if (!isfinite(tick->V)) {
+        progress->findings.causes |= LYAP_BIT(LYAP_REASON_NUMERIC);
+        return;
+    }
+    watch_growth(tick, missed, progress);
+    record->snapshot = tick->snapshot->id;
+    record->V = tick->V;
+    record->envelope = envelope->bound;
+    record->mismatch = tick->estimator.head->mismatch;
+}
+
+/* The built-in policies cancel the estimated load, and saturate by themselves. */
+static void finish_built_in(const struct lyap_tick *tick, double *u)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    const double *load = tick->estimator.predicted.mean + plant->states + plant->contexts;
+    lyap_axpy(plant->inputs, -1, load, u);
+    if (lyap_usable(plant->inputs, u))
+        lyap_box_clamp(&tick->controller->guard->limits.box, plant->inputs, u, u);
+}
+
+static void find_lqr(const struct lyap_tick *tick, double *u)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    lyap_model_lqr(tick->controller->model, tick->view, tick->z, u);
+    lyap_axpy(plant->inputs, 1, tick->equilibrium + plant->states + plant->contexts, u);
+    finish_built_in(tick, u);
+}
+
+static void ask_model(struct lyap_tick *tick)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    struct lyap_state *state = tick->state;
+    size_t first_input = plant->states + plant->contexts;
+    double previous[LYAP_MAX_INPUTS];
+    bool has_previous = state->proposal.given && lyap_usable(plant->inputs, state->proposal.u);
+    memcpy(previous, has_previous ? state->proposal.u : state->sent, sizeof previous);
+    memcpy(tick->point, tick->estimator.predicted.mean, first_input * sizeof(double));
+    memcpy(tick->point + first_input, state->sent, plant->inputs * sizeof(double));
+    struct lyap_policy_query query = {tick->z, tick->point, tick->equilibrium, previous};
+    state->proposal = (struct lyap_proposal){.at = state->now, .given = true};
+    lyap_model_policy(tick->controller->model, tick->view, tick->next_work, &query,
+                      state->proposal.u, NULL);
+    finish_built_in(tick, state->proposal.u);
+}
+
+/* Writes the policy's proposal to the record, and returns the causes against it. */
+static uint32_t propose(struct lyap_tick *tick, const double *lqr, struct lyap_record *record)
+{
+    const struct lyap_guard *guard = tick->controller->guard;
+    struct lyap_state *state = tick->state;
+    size_t inputs = guard->limits.inputs;
+    int kind = tick->controller->config->policy_kind;
+    int64_t age = state->now - state->proposal.at;
+    if (kind == LYAP_POLICY_LQR) {
+        memcpy(record->proposal, lqr, inputs * sizeof *lqr);
+        return 0;
+    }
+    if (kind == LYAP_POLICY_MODEL && (!state->proposal.given || age >= guard->policy_period))
+        ask_model(tick);
+    if (kind == LYAP_POLICY_EXTERNAL && (!state->proposal.given || age > guard->deadline))
+        return LYAP_BIT(LYAP_REASON_NO_PROPOSAL);
+    memcpy(record->proposal, state->proposal.u, inputs * sizeof(double));
+    if (!lyap_usable(inputs, record->proposal))
+        return LYAP_BIT(LYAP_REASON_BAD_PROPOSAL);
+
+    double saturated[LYAP_MAX_INPUTS];
+    lyap_box_clamp(&guard->limits.box, inputs, record->proposal, saturated);
+    bool proposed = lyap_chatter_watch(&state->protection.proposed, &guard->limits, saturated);
+    bool sent = lyap_chatter_watch(&state->protection.sent, &guard->limits, state->sent);
+    return proposed || sent ? LYAP_BIT(LYAP_REASON_CHATTER) : 0;
+}
+
+static void command(struct lyap_tick *tick, const double *lqr, struct progress *progress,
+                    struct lyap_record *record)
+{
+    static const uint32_t cause_of[] = {
+        [LYAP_SURE] = 0,
+        [LYAP_LIKELY] = LYAP_BIT(LYAP_REASON_UNCERTAIN),
+        [LYAP_OVERRULED] = LYAP_BIT(LYAP_REASON_BARRIER),
+        [LYAP_UNMET] = LYAP_BIT(LYAP_REASON_INFEASIBLE),
+    };
+    const struct lyap_controller *controller = tick->controller;
+    const struct lyap_limits *limits = &controller->guard->limits;
+    struct lyap_state *state = tick->state;
+    progress->fell_back = state->supervisor.fallback || !lyap_usable(limits->inputs, record->proposal);
+    const double *proposal = progress->fell_back ? lqr : record->proposal;
+    struct lyap_box box = lyap_protection_box(&state->protection, limits, state->sent);
+    struct lyap_repair repair = lyap_repair(tick, &box, proposal, lqr);
+    const struct lyap_trial *sent = &repair.sent;
+
+    progress->findings.causes |= cause_of[repair.standing];
+    if (!isfinite(sent->decay + sent->held + sent->drift + sent->margin))
+        progress->findings.causes |= LYAP_BIT(LYAP_REASON_NUMERIC);
+    for (size_t j = 0; j < limits->inputs; j++) {
+        record->u[j] = sent->u[j];
+        progress->changed |= sent->u[j] != proposal[j];
+    }
+    if (lyap_protection_at_rms(&state->protection, limits, sent->u))
+        progress->findings.causes |= LYAP_BIT(LYAP_REASON_OVERLOAD);
+    record->decay = sent->decay;
+    record->drift = sent->drift;
+    record->margin = sent->margin;
+    record->audit = repair.audit && progress->jump_covered;
+    record->barrier = repair.barrier;
+    state->envelope.expected = sent->next_V;
+    state->envelope.credit += lyap_max(controller->tolerance - sent->held, 0) * controller->period;
+}
+
+static bool is_vetoed(struct lyap_tick *tick, const struct progress *progress)
+{
+    struct lyap_supervisor *supervisor = &tick->state->supervisor;
+    lyap_supervisor_observe(supervisor, &tick->controller->guard->rules, progress->findings);
+    return lyap_supervisor_veto(supervisor, progress->findings.causes) != LYAP_REASON_NONE;
+}
+
+static void go_safe(struct lyap_tick *tick, uint32_t causes, struct lyap_record *record)
+{
+    struct lyap_state *state = tick->state;
+    memcpy(record->u, tick->controller->guard->limits.safe, sizeof record->u);
+    record->decay = record->drift = record->margin = NAN;
+    record->audit = record->barrier = false;
+    state->envelope = (struct lyap_envelope){0};
+    tick->estimator.head->coasting_until = state->now + 1;
+    if (causes & LYAP_BIT(LYAP_REASON_NUMERIC)) {
+        lyap_estimator_restart(&tick->estimator, false);
+        state->estimated = false;
+    }
+}
+
+static void open_record(const struct lyap_controller *controller, const struct lyap_state *state,
+                        struct lyap_record *record)
+{
+    *record = (struct lyap_record){.tick = state->tick,
+                                   .snapshot = state->snapshot_id,
+                                   .valid_for = controller->guard->valid_for,
+                                   .V = NAN,
+                                   .envelope = NAN,
+                                   .mismatch = NAN};
+    for (size_t j = 0; j < controller->plant->inputs; j++)
+        record->proposal[j] = NAN;
+}
+
+void lyap_step(const struct lyap_controller *controller, const struct lyap_snapshot *snapshot,
+               struct lyap_state *state, const struct lyap_input *input, struct lyap_record *record)
+{
+    struct lyap_tick tick;
+    struct progress progress = {.jump_covered = true};
+    uint32_t *causes = &progress.findings.causes;
+    double lqr[LYAP_MAX_INPUTS] = {0};
+    lyap_tick_bind(&tick, controller, state);
+    open_record(controller, state, record);
+
+    lyap_supervisor_command(&state->supervisor, input->command, input->stop_reason);
+    *causes = lyap_take_input(&tick, input, record);
+    progress.findings.now = state->now;
+    if (state->estimated) {
+        *causes |= lyap_take_snapshot(&tick, snapshot);
+        measure_energy(&tick, input->missed, &progress, record);
+        find_lqr(&tick, lqr);
+        *causes |= propose(&tick, lqr, record);
+    }
+    if (!is_vetoed(&tick, &progress))
+        command(&tick, lqr, &progress, record);
+    if (is_vetoed(&tick, &progress))
+        go_safe(&tick, *causes, record);
+    lyap_supervisor_judge(&state->supervisor, *causes, progress.fell_back, progress.changed, record);
+
+    record->seq = state->seq;
+    memcpy(state->sent, record->u, sizeof state->sent);
+    lyap_estimator_command(&tick.estimator, state->now, record->u);
+    lyap_protection_spend(&state->protection, &controller->guard->limits, record->u, 1);
+    state->tick++;
+}
