@@ -44,8 +44,7 @@ static double limit_span(const struct lyap_variable *variable)
     return isfinite(span) ? span : 2 * variable->scale;
 }
 
-static void add_forecast(struct planner *planner, size_t state, bool steered,
-                         const double *weights)
+static void add_forecast(struct planner *planner, size_t state, bool steered, const double *weights)
 {
     double *copy = lyap_pool_alloc(planner->pool, planner->states, sizeof *copy);
     memcpy(copy, weights, planner->states * sizeof *copy);
@@ -157,7 +156,8 @@ void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_contro
         .response = memory + 3 * states,
         .gain = memory + (3 + plant->inputs) * states,
     };
-    barriers->forecast = lyap_pool_alloc(pool, limited * MOST_FORECASTS, sizeof *barriers->forecast);
+    barriers->forecast =
+        lyap_pool_alloc(pool, limited * MOST_FORECASTS, sizeof *barriers->forecast);
     find_feedback(&planner, snapshot);
     for (size_t i = 0; i < states; i++)
         if (is_limited(&plant->variable[i])) {
@@ -190,9 +190,9 @@ static struct outlook look_ahead(const struct lyap_tick *tick, const struct lyap
     outlook.value = outlook.now + lyap_dot(states, forecast->weights, motion);
     for (size_t j = 0; j < plant->inputs; j++)
         outlook.slope[j] = lyap_dot(states, forecast->weights, tick->response + j * states);
-    outlook.doubt =
-        (forecast->steered ? STEERED_CLEARANCE : CLEARANCE) * limit_span(variable) +
-        controller->guard->sigmas * sqrt(lyap_estimator_variance(&tick->estimator, forecast->state));
+    outlook.doubt = (forecast->steered ? STEERED_CLEARANCE : CLEARANCE) * limit_span(variable) +
+                    controller->guard->sigmas *
+                        sqrt(lyap_estimator_variance(&tick->estimator, forecast->state));
     for (size_t i = 0; controller->guard->disturbance && !forecast->steered && i < states; i++)
         outlook.doubt +=
             fabs(forecast->weights[i]) * controller->guard->disturbance[i] * controller->period;

@@ -130,7 +130,8 @@ static void widen_tolerance(struct lyap_controller *controller)
         delta += disturbance[i] * sqrt(guard->weight[i]);
     }
     guard->disturbance = delta > 0 ? disturbance : NULL;
-    controller->tolerance = controller->config->tolerance + delta * delta / controller->config->alpha;
+    controller->tolerance =
+        controller->config->tolerance + delta * delta / controller->config->alpha;
 }
 
 static void plan_certificate(struct lyap_controller *controller)

@@ -1,4 +1,5 @@
-/* The estimator's memory and its timeline: which sample and which command belong to which period. */
+/* The estimator's memory and its timeline: which sample and which command belong to which period.
+ */
 #include "guard/estimator.h"
 
 #include "base/number.h"

@@ -25,15 +25,15 @@ struct lyap_filter {
     unsigned slow_ticks; /* for how long the true context may differ from a sample of it */
     size_t size;         /* of a point */
     size_t core_size, core_states;
-    size_t *core;        /* in rising order, so the states come first */
-    size_t *slot;        /* a variable's place in the core, or LYAP_IN_TAIL */
-    long *sensor;        /* the output that is exactly this variable, or -1 */
+    size_t *core;          /* in rising order, so the states come first */
+    size_t *slot;          /* a variable's place in the core, or LYAP_IN_TAIL */
+    long *sensor;          /* the output that is exactly this variable, or -1 */
     bool *read_indirectly; /* some output's expression depends on this variable */
-    bool indirect;       /* some output is an expression */
-    int64_t *max_age;    /* of each output, in periods */
-    const double *step;  /* d next / d state at a typical point, a row for each state */
-    double *persistence; /* the squares of its diagonal */
-    double *leak;        /* the squares of its core rows, in the tail's columns */
+    bool indirect;         /* some output is an expression */
+    int64_t *max_age;      /* of each output, in periods */
+    const double *step;    /* d next / d state at a typical point, a row for each state */
+    double *persistence;   /* the squares of its diagonal */
+    double *leak;          /* the squares of its core rows, in the tail's columns */
 };
 
 /* `typical` is a point. Everything is allocated in `pool`. */

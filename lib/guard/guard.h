@@ -27,12 +27,12 @@ struct lyap_guard {
     struct lyap_limits limits;
     struct lyap_barriers barriers;
     struct lyap_snapshot_layout snapshot;
-    double sigmas;  /* the margin's width, from certificate.confidence */
-    double shrink;  /* exp(-alpha period) */
-    double *weight; /* the greatest weight of each state's square in V, near the goal */
+    double sigmas;       /* the margin's width, from certificate.confidence */
+    double shrink;       /* exp(-alpha period) */
+    double *weight;      /* the greatest weight of each state's square in V, near the goal */
     double *disturbance; /* each state's declared bound; NULL if none has one */
     int64_t timeout, stale_after, deadline, policy_period; /* in periods */
-    double valid_for; /* seconds */
+    double valid_for;                                      /* seconds */
     size_t state_size;                                     /* bytes */
 };
 
@@ -51,10 +51,10 @@ struct lyap_state {
     bool drive_off; /* as the last frame said */
     bool estimated; /* the last tick had an estimate */
     double sent[LYAP_MAX_INPUTS];
-    double wanted[LYAP_MAX_INPUTS]; /* the setpoint last asked for */
-    double tried[LYAP_MAX_INPUTS];  /* what `wanted` was at the last tick */
-    double held[LYAP_MAX_INPUTS];   /* the last one that could be reached */
-    bool own_goal;                  /* `held` is newer than the snapshot's setpoint */
+    double wanted[LYAP_MAX_INPUTS];       /* the setpoint last asked for */
+    double tried[LYAP_MAX_INPUTS];        /* what `wanted` was at the last tick */
+    double held[LYAP_MAX_INPUTS];         /* the last one that could be reached */
+    bool own_goal;                        /* `held` is newer than the snapshot's setpoint */
     uint64_t snapshot_id, snapshot_epoch; /* of the last tick's */
     struct lyap_proposal proposal;
     struct lyap_supervisor supervisor;
@@ -85,7 +85,7 @@ struct lyap_tick {
 
     /* At the command last tried: */
     double *point, *rates, *next, *next_gradient;
-    double *response; /* d next / d input, a row each */
+    double *response;    /* d next / d input, a row each */
     double *sensitivity; /* see margin.c */
     struct lyap_row *rows;
     double *plant_work, *model_work, *next_work, *scratch[3];

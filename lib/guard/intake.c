@@ -62,7 +62,8 @@ static void take_frame(struct lyap_tick *tick, const struct lyap_input *input)
         lyap_estimator_applied(estimator, state->now, age, input->applied);
     else if (input->drive_off)
         lyap_estimator_applied(estimator, state->now, age, controller->guard->limits.safe);
-    if (!estimator->head->running || state->now - estimator->head->filtered_at >= LYAP_HISTORY - 1) {
+    if (!estimator->head->running ||
+        state->now - estimator->head->filtered_at >= LYAP_HISTORY - 1) {
         lyap_estimator_restart(estimator, false);
         state->epoch++;
         state->envelope = (struct lyap_envelope){0};

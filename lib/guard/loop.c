@@ -4,7 +4,8 @@
 
 struct lyap_loop lyap_loop_open(const struct lyap_controller *controller)
 {
-    return (struct lyap_loop){controller, lyap_state_new(controller), lyap_snapshot_new(controller)};
+    return (struct lyap_loop){controller, lyap_state_new(controller),
+                              lyap_snapshot_new(controller)};
 }
 
 void lyap_loop_close(struct lyap_loop *loop)

@@ -89,7 +89,8 @@ struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
     return box;
 }
 
-bool lyap_protection_at_rms(const struct lyap_protection *protection, const struct lyap_limits *limits, const double *u)
+bool lyap_protection_at_rms(const struct lyap_protection *protection,
+                            const struct lyap_limits *limits, const double *u)
 {
     for (size_t j = 0; j < limits->inputs; j++)
         if (fabs(u[j]) >= rms_room(protection, limits, j))

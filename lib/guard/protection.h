@@ -39,7 +39,8 @@ void lyap_box_clamp(const struct lyap_box *box, size_t inputs, const double *u, 
 struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
                                     const struct lyap_limits *limits, const double *last);
 /* Whether the next command is held back by an RMS limit. */
-bool lyap_protection_at_rms(const struct lyap_protection *protection, const struct lyap_limits *limits, const double *u);
+bool lyap_protection_at_rms(const struct lyap_protection *protection,
+                            const struct lyap_limits *limits, const double *u);
 /* Counts a command that is in force for `periods`. */
 void lyap_protection_spend(struct lyap_protection *protection, const struct lyap_limits *limits,
                            const double *u, int64_t periods);

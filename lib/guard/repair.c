@@ -87,7 +87,8 @@ static void find_responses(struct lyap_tick *tick)
     const struct lyap_plant *plant = tick->controller->plant;
     for (size_t j = 0; j < plant->inputs; j++)
         lyap_stepper_column(tick->controller->stepper, tick->plant_work,
-                            plant->states + plant->contexts + j, tick->response + j * plant->states);
+                            plant->states + plant->contexts + j,
+                            tick->response + j * plant->states);
 }
 
 static void find_margin_slope(struct search *search, double *slope)
@@ -171,8 +172,8 @@ static bool cut(struct search *search, const double *start)
         double conflict =
             lyap_max(nearest.violation[LYAP_RANK_DECAY], nearest.violation[LYAP_RANK_HELD]);
         /* Tangents lie below their conditions, so their conflict is proof. */
-        if (search->caution > 0 && conflict > AIM_MARGIN * search->trial.margin +
-                                                  AIM_TOLERANCE * search->tolerance)
+        if (search->caution > 0 &&
+            conflict > AIM_MARGIN * search->trial.margin + AIM_TOLERANCE * search->tolerance)
             return true;
         if (!has_moved(search, nearest.u))
             return true;

@@ -115,8 +115,7 @@ void lyap_state_carry(const struct lyap_controller *from_controller, const struc
             state->wanted[s] = controller->setpoint[s];
 
     if (same_shape(old.filter, estimator.filter)) {
-        memcpy(estimator.head, old.head,
-               (size_t)(old.plant_work - from->memory) * sizeof(double));
+        memcpy(estimator.head, old.head, (size_t)(old.plant_work - from->memory) * sizeof(double));
         return;
     }
     memcpy(estimator.filtered.mean, old.filtered.mean, old.filter->size * sizeof(double));

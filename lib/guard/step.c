@@ -41,14 +41,13 @@ static void watch_growth(struct lyap_tick *tick, uint32_t missed, struct progres
     struct lyap_state *state = tick->state;
     double shrink = controller->guard->shrink;
     enum lyap_growth growth = lyap_envelope_check(
-        &state->envelope,
-        (struct lyap_envelope_sample){
-            .V = tick->V,
-            .error = lyap_margin_of_size(tick),
-            .level = controller->tolerance / controller->config->alpha,
-            .shrink = missed ? pow(shrink, 1.0 + missed) : shrink,
-            .alarmed = state->supervisor.in_force & LYAP_BIT(LYAP_REASON_GROWTH),
-        });
+        &state->envelope, (struct lyap_envelope_sample){
+                              .V = tick->V,
+                              .error = lyap_margin_of_size(tick),
+                              .level = controller->tolerance / controller->config->alpha,
+                              .shrink = missed ? pow(shrink, 1.0 + missed) : shrink,
+                              .alarmed = state->supervisor.in_force & LYAP_BIT(LYAP_REASON_GROWTH),
+                          });
     if (growth != LYAP_WITHIN)
         progress->findings.causes |= LYAP_BIT(LYAP_REASON_GROWTH);
     if (growth != LYAP_GROWING)
@@ -148,7 +147,8 @@ static void command(struct lyap_tick *tick, const double *lqr, struct progress *
     const struct lyap_controller *controller = tick->controller;
     const struct lyap_limits *limits = &controller->guard->limits;
     struct lyap_state *state = tick->state;
-    progress->fell_back = state->supervisor.fallback || !lyap_usable(limits->inputs, record->proposal);
+    progress->fell_back =
+        state->supervisor.fallback || !lyap_usable(limits->inputs, record->proposal);
     const double *proposal = progress->fell_back ? lqr : record->proposal;
     struct lyap_box box = lyap_protection_box(&state->protection, limits, state->sent);
     struct lyap_repair repair = lyap_repair(tick, &box, proposal, lqr);
@@ -229,7 +229,8 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
         command(&tick, lqr, &progress, record);
     if (is_vetoed(&tick, &progress))
         go_safe(&tick, *causes, record);
-    lyap_supervisor_judge(&state->supervisor, *causes, progress.fell_back, progress.changed, record);
+    lyap_supervisor_judge(&state->supervisor, *causes, progress.fell_back, progress.changed,
+                          record);
 
     record->seq = state->seq;
     memcpy(state->sent, record->u, sizeof state->sent);

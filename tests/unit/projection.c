@@ -34,7 +34,8 @@ static void draw(struct example *example, struct lyap_random *random, size_t siz
         size, example->target, example->low, example->high, example->unit, example->rows, rows};
 }
 
-/* The point nearest to `target` with the rows of `active` exact, and each input free or at a side. */
+/* The point nearest to `target` with the rows of `active` exact, and each input free or at a side.
+ */
 static bool candidate(const struct lyap_projection *p, const double *target, unsigned active,
                       unsigned sides, double *u)
 {
