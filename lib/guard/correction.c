@@ -66,7 +66,7 @@ static struct gain weigh(const struct reading *reading, double total)
  * Learns from a reading and sets its noise. Returns the variance to add to the prediction's, so
  * that the estimate follows the sensors where the model does not.
  */
-static double assess(struct lyap_sensor *sensor, const struct lyap_output *output,
+static double assess(struct lyap_innovations *sensor, const struct lyap_output *output,
                      const struct reading *reading, double prior, double *noise)
 {
     double outside = lyap_clamp(0, reading->low, reading->high);
@@ -74,10 +74,10 @@ static double assess(struct lyap_sensor *sensor, const struct lyap_output *outpu
     double surprise = outside * outside / (prior + reading->ceiling + least);
     bool jumped = surprise > JUMP_SIGMAS * JUMP_SIGMAS;
     if (reading->in_deadband && outside == 0)
-        lyap_sensor_learn_quiet(sensor, output->deadband);
+        lyap_innovations_learn_quiet(sensor, output->deadband);
     else if (sensor->ever_heard)
-        lyap_sensor_learn(sensor, reading->in_deadband ? outside : reading->innovation);
-    *noise = lyap_min(reading->ceiling, lyap_sensor_noise(sensor)) + least;
+        lyap_innovations_learn(sensor, reading->in_deadband ? outside : reading->innovation);
+    *noise = lyap_min(reading->ceiling, lyap_innovations_noise(sensor)) + least;
 
     sensor->excess += EXCESS_SHARE * (lyap_min(surprise, EXCESS_CAP) - sensor->excess);
     sensor->bias = jumped ? 0 : sensor->bias + BIAS_SHARE * (outside - sensor->bias);

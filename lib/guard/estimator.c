@@ -114,7 +114,7 @@ static void start(struct lyap_estimator *estimator, int64_t now, int64_t sampled
             estimator->filtered.covariance[filter->slot[v] * (core_size + 1)] = variance;
     }
     for (size_t o = 0; o < filter->plant->outputs; o++)
-        estimator->sensor[o] = (struct lyap_sensor){.heard = now};
+        estimator->sensor[o] = (struct lyap_innovations){.heard = now};
     *estimator->head = (struct lyap_estimator_head){
         .running = true,
         .has_run = true,

@@ -27,7 +27,7 @@ struct lyap_belief {
 struct lyap_estimator {
     const struct lyap_filter *filter;
     struct lyap_estimator_head *head;
-    struct lyap_sensor *sensor;
+    struct lyap_innovations *sensor;
     struct lyap_belief filtered;  /* at the last sample */
     struct lyap_belief predicted; /* at the instant at which the next command acts */
     double *variance;             /* of each variable in the tail; 0 in the core */

@@ -13,7 +13,7 @@ static double blend(double mean, double sample, unsigned samples)
     return lyap_max(mean + (sample - mean) / samples, sample / (SURPRISE * SURPRISE));
 }
 
-static void learn(struct lyap_sensor *sensor, double power, double roughness)
+static void learn(struct lyap_innovations *sensor, double power, double roughness)
 {
     if (sensor->samples < WINDOW) {
         /* A fit to n over the 0.1 % quantile of chi-square with n degrees of freedom. */
@@ -24,13 +24,13 @@ static void learn(struct lyap_sensor *sensor, double power, double roughness)
     sensor->roughness = blend(sensor->roughness, roughness, sensor->samples);
 }
 
-void lyap_sensor_learn(struct lyap_sensor *sensor, double innovation)
+void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation)
 {
     learn(sensor, lyap_square(innovation), lyap_square(innovation - sensor->last) / 2);
     sensor->last = innovation;
 }
 
-void lyap_sensor_learn_quiet(struct lyap_sensor *sensor, double width)
+void lyap_innovations_learn_quiet(struct lyap_innovations *sensor, double width)
 {
     double most = width * width / 3;
     learn(sensor, sensor->samples ? lyap_min(sensor->power, most) : most,
@@ -38,12 +38,12 @@ void lyap_sensor_learn_quiet(struct lyap_sensor *sensor, double width)
     sensor->last = 0;
 }
 
-double lyap_sensor_noise(const struct lyap_sensor *sensor)
+double lyap_innovations_noise(const struct lyap_innovations *sensor)
 {
     return sensor->samples ? sensor->caution * sensor->roughness : INFINITY;
 }
 
-double lyap_sensor_power(const struct lyap_sensor *sensor)
+double lyap_innovations_power(const struct lyap_innovations *sensor)
 {
     return sensor->samples ? sensor->caution * sensor->power : INFINITY;
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* All zeros is a sensor that has not been heard. */
-struct lyap_sensor {
+struct lyap_innovations {
     int64_t heard; /* when its last sample arrived, in periods */
     bool ever_heard;
     unsigned samples;
@@ -18,13 +18,13 @@ struct lyap_sensor {
     double excess;    /* mean square, over what the declared noise explains */
 };
 
-void lyap_sensor_learn(struct lyap_sensor *sensor, double innovation);
+void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation);
 /* For a reading that says only that the value is within `width` of zero, as was predicted. */
-void lyap_sensor_learn_quiet(struct lyap_sensor *sensor, double width);
+void lyap_innovations_learn_quiet(struct lyap_innovations *sensor, double width);
 
 /* Upper bounds, at about 99.9 %, on the variance of its noise and of its innovations. */
-double lyap_sensor_noise(const struct lyap_sensor *sensor);
-double lyap_sensor_power(const struct lyap_sensor *sensor);
+double lyap_innovations_noise(const struct lyap_innovations *sensor);
+double lyap_innovations_power(const struct lyap_innovations *sensor);
 
 struct lyap_moments {
     double mean, variance;

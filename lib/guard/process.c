@@ -52,7 +52,7 @@ static double shown_variance(const struct lyap_estimator *estimator, const doubl
         size_t state = filter->core[r];
         if (filter->sensor[state] < 0 || response[state] == 0)
             continue;
-        double power = lyap_sensor_power(&estimator->sensor[filter->sensor[state]]);
+        double power = lyap_innovations_power(&estimator->sensor[filter->sensor[state]]);
         variance = lyap_min(variance, power / lyap_square(response[state]));
     }
     return variance;
