@@ -6,4 +6,7 @@ liblyap_la_SOURCES += \
 	lib/base/histogram.c lib/base/histogram.h \
 	lib/base/memory.c lib/base/memory.h \
 	lib/base/parallel.c lib/base/parallel.h \
-	lib/base/random.c lib/base/random.h
+	lib/base/random.c lib/base/random.h \
+	lib/base/ring.c lib/base/ring.h \
+	lib/base/triple.c lib/base/triple.h \
+	lib/base/worker.c lib/base/worker.h

@@ -1,0 +1,105 @@
+#include "base/worker.h"
+
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+struct order {
+    struct order *next;
+    lyap_job *job; /* NULL ends the thread */
+    void *owner;
+    size_t size;
+    max_align_t bytes[];
+};
+
+struct lyap_worker {
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t news;
+    struct order *first, **end;
+    size_t waiting, room;
+};
+
+static struct order *take(struct lyap_worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    while (!worker->first)
+        pthread_cond_wait(&worker->news, &worker->lock);
+    struct order *order = worker->first;
+    worker->first = order->next;
+    if (!worker->first)
+        worker->end = &worker->first;
+    worker->waiting -= sizeof *order + order->size;
+    pthread_mutex_unlock(&worker->lock);
+    return order;
+}
+
+static void *work(void *worker)
+{
+    struct order *order;
+    while ((order = take(worker))->job) {
+        order->job(order->owner, order->bytes, order->size);
+        free(order);
+    }
+    free(order);
+    return NULL;
+}
+
+struct lyap_worker *lyap_worker_start(const char *name, size_t stack_size, size_t room)
+{
+    struct lyap_worker *worker = lyap_alloc(1, sizeof *worker);
+    worker->end = &worker->first;
+    worker->room = room;
+    pthread_mutex_init(&worker->lock, NULL);
+    pthread_cond_init(&worker->news, NULL);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_size);
+    int cause = pthread_create(&worker->thread, &attributes, work, worker);
+    if (cause) {
+        fprintf(stderr, "cannot start a thread: %s\n", strerror(cause));
+        abort();
+    }
+    pthread_attr_destroy(&attributes);
+    pthread_setname_np(worker->thread, name);
+    return worker;
+}
+
+void lyap_worker_add(struct lyap_worker *worker, lyap_job *job, void *owner, const void *bytes,
+                     size_t size)
+{
+    struct order *order = lyap_resize(NULL, 1, sizeof *order + size);
+    *order = (struct order){.job = job, .owner = owner, .size = size};
+    if (size)
+        memcpy(order->bytes, bytes, size);
+    pthread_mutex_lock(&worker->lock);
+    *worker->end = order;
+    worker->end = &order->next;
+    worker->waiting += sizeof *order + size;
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_signal(&worker->news);
+}
+
+bool lyap_worker_is_full(struct lyap_worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    bool full = worker->waiting > worker->room;
+    pthread_mutex_unlock(&worker->lock);
+    return full;
+}
+
+bool lyap_worker_finish(struct lyap_worker *worker, int seconds)
+{
+    lyap_worker_add(worker, NULL, NULL, NULL, 0);
+    struct timespec deadline;
+    timespec_get(&deadline, TIME_UTC);
+    deadline.tv_sec += seconds;
+    if (pthread_timedjoin_np(worker->thread, NULL, &deadline))
+        return false;
+    free(worker);
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Reading a log line by line in constant memory, and following it as it grows and rotates. */
+#ifndef LYAP_RECORD_READER_H
+#define LYAP_RECORD_READER_H
+
+#include "base/error.h"
+#include "record/scan.h"
+
+#define LYAP_TELEMETRY_SCHEMA 1
+
+struct lyap_line {
+    struct lyap_span text; /* lasts until the next line is read */
+    struct lyap_span type;
+    struct lyap_place place;
+    bool is_past; /* when following: written a good while before the log was opened */
+};
+
+struct lyap_reader;
+
+/* "-" is standard input. When following, the end of a file is waited at, with stdout flushed. */
+struct lyap_reader *lyap_reader_open(const char *path, bool follow, struct lyap_error *error);
+void lyap_reader_close(struct lyap_reader *reader);
+
+/*
+ * 1 for a line, 0 at the end, -1 for an error: a file that is no log, or of a later schema. Blank
+ * lines are skipped. So are lines that a crash cut short, with a warning on stderr.
+ */
+int lyap_reader_next(struct lyap_reader *reader, struct lyap_line *line, struct lyap_error *error);
+/* The same warning, for a line that the caller's own scan found broken. */
+void lyap_reader_warn(const struct lyap_line *line);
+
+#endif
