@@ -8,5 +8,6 @@ liblyap_la_SOURCES += \
 	lib/base/parallel.c lib/base/parallel.h \
 	lib/base/random.c lib/base/random.h \
 	lib/base/ring.c lib/base/ring.h \
+	lib/base/shelf.c lib/base/shelf.h \
 	lib/base/triple.c lib/base/triple.h \
 	lib/base/worker.c lib/base/worker.h

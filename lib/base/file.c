@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/memory.h"
+#include "base/shelf.h"
 
 #include <errno.h>
 #include <sodium.h>
@@ -10,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-char *lyap_file_read(const char *path, size_t limit, size_t *size, struct lyap_error *error)
+static char *read_disk(const char *path, size_t limit, size_t *size, struct lyap_error *error)
 {
     FILE *file = fopen(path, "rbe");
     if (!file) {
@@ -36,6 +37,24 @@ char *lyap_file_read(const char *path, size_t limit, size_t *size, struct lyap_e
     }
     bytes[used] = '\0';
     *size = used;
+    return bytes;
+}
+
+char *lyap_file_read(const char *path, size_t limit, size_t *size, struct lyap_error *error)
+{
+    struct lyap_shelf *shelf = lyap_shelf_in_use();
+    const struct lyap_shelved *copy = shelf ? lyap_shelf_find(shelf, path) : NULL;
+    if (copy && copy->size <= limit) {
+        *size = copy->size;
+        return memcpy(lyap_resize(NULL, copy->size + 1, 1), copy->bytes, copy->size + 1);
+    }
+    if (shelf && shelf->is_closed) {
+        lyap_fail(error, "%s: not among the stored files", path);
+        return NULL;
+    }
+    char *bytes = read_disk(path, limit, size, error);
+    if (bytes && shelf)
+        lyap_shelf_add(shelf, path, bytes, *size);
     return bytes;
 }
 

@@ -1,0 +1,92 @@
+#include "transport/address.h"
+
+#include <arpa/inet.h>
+#include <netdb.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_port(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+    return digits && !text[digits] && strtoul(text, NULL, 10) <= UINT16_MAX;
+}
+
+static int resolve(const char *host, const char *port, union lyap_address *address,
+                   struct lyap_error *error)
+{
+    struct addrinfo hints = {.ai_socktype = SOCK_DGRAM, .ai_flags = AI_NUMERICSERV}, *found;
+    int status = getaddrinfo(host, port, &hints, &found);
+    if (status)
+        return lyap_fail(error, "'%s': %s", host, gai_strerror(status));
+    /* Bridges that say "localhost" mostly open IPv4 sockets. */
+    const struct addrinfo *best = found;
+    for (const struct addrinfo *entry = found; entry; entry = entry->ai_next)
+        if (best->ai_family != AF_INET && entry->ai_family == AF_INET)
+            best = entry;
+    *address = (union lyap_address){0};
+    memcpy(address, best->ai_addr, best->ai_addrlen);
+    freeaddrinfo(found);
+    return 0;
+}
+
+int lyap_address_parse(const char *text, bool port_required, union lyap_address *address,
+                       struct lyap_error *error)
+{
+    bool bracketed = text[0] == '[' && strchr(text, ']');
+    const char *first = text + bracketed, *last = strchrnul(first, bracketed ? ']' : ':');
+    const char *rest = last + bracketed;
+    char host[NI_MAXHOST];
+    snprintf(host, sizeof host, "%.*s", (int)(last - first), first);
+    if (!host[0] || (*rest ? *rest != ':' || !is_port(rest + 1) : port_required))
+        return lyap_fail(error, "'%s' is not address:port, such as 127.0.0.1:5927 or [::1]:5927",
+                         text);
+    return resolve(host, *rest ? rest + 1 : "0", address, error);
+}
+
+socklen_t lyap_address_size(const union lyap_address *address)
+{
+    return address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
+}
+
+unsigned lyap_address_port(const union lyap_address *address)
+{
+    return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port : address->v6.sin6_port);
+}
+
+/* IPv4 addresses take the form in which an IPv6 socket sees them. */
+static struct in6_addr host_of(const union lyap_address *address)
+{
+    if (address->any.sa_family != AF_INET)
+        return address->v6.sin6_addr;
+    struct in6_addr mapped = {.s6_addr = {[10] = 0xff, 0xff}};
+    memcpy(&mapped.s6_addr[12], &address->v4.sin_addr, sizeof address->v4.sin_addr);
+    return mapped;
+}
+
+bool lyap_address_is_loopback(const union lyap_address *address)
+{
+    struct in6_addr host = host_of(address);
+    return IN6_IS_ADDR_LOOPBACK(&host) ||
+           (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[12] == IN_LOOPBACKNET);
+}
+
+bool lyap_address_matches(const union lyap_address *pattern, const union lyap_address *address)
+{
+    struct in6_addr wanted = host_of(pattern), host = host_of(address);
+    unsigned port = lyap_address_port(pattern);
+    return !memcmp(&wanted, &host, sizeof host) && (!port || port == lyap_address_port(address));
+}
+
+struct lyap_address_text lyap_address_text(const union lyap_address *address)
+{
+    bool v4 = address->any.sa_family == AF_INET;
+    char host[INET6_ADDRSTRLEN] = "";
+    inet_ntop(address->any.sa_family,
+              v4 ? (const void *)&address->v4.sin_addr : &address->v6.sin6_addr, host, sizeof host);
+    struct lyap_address_text text;
+    snprintf(text.text, sizeof text.text, v4 ? "%s:%hu" : "[%s]:%hu", host,
+             (unsigned short)lyap_address_port(address));
+    return text;
+}

@@ -1,0 +1,31 @@
+/* Network addresses as users write them: "127.0.0.1:5927", "[::1]:5927", "rig.example:5927". */
+#ifndef LYAP_TRANSPORT_ADDRESS_H
+#define LYAP_TRANSPORT_ADDRESS_H
+
+#include "base/error.h"
+
+#include <netinet/in.h>
+#include <stdbool.h>
+
+union lyap_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+struct lyap_address_text {
+    char text[INET6_ADDRSTRLEN + sizeof "[]:65535"];
+};
+
+/* A port that is not required may be left out, and is then 0. May look a name up. */
+int lyap_address_parse(const char *text, bool port_required, union lyap_address *address,
+                       struct lyap_error *error);
+struct lyap_address_text lyap_address_text(const union lyap_address *address);
+
+socklen_t lyap_address_size(const union lyap_address *address);
+unsigned lyap_address_port(const union lyap_address *address);
+bool lyap_address_is_loopback(const union lyap_address *address);
+/* A pattern with port 0 matches every port. */
+bool lyap_address_matches(const union lyap_address *pattern, const union lyap_address *address);
+
+#endif

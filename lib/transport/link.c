@@ -1,0 +1,152 @@
+#include "transport/link.h"
+
+#include "base/memory.h"
+#include "transport/shm.h"
+#include "transport/udp.h"
+#include "wire/json.h"
+#include "wire/packed.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static int prepare(struct lyap_link *link, const struct lyap_endpoint *endpoint, size_t values,
+                   bool is_server, struct lyap_error *error)
+{
+    *link = (struct lyap_link){.encoding = lyap_packed(),
+                               .is_shared_memory = endpoint->shm,
+                               .is_sealed = endpoint->key && !endpoint->shm,
+                               .room = lyap_message_room(values)};
+    link->outgoing = lyap_alloc(1, link->room + LYAP_SEAL_SIZE);
+    if (!endpoint->shm && !endpoint->udp)
+        return lyap_fail(error, "neither a UDP address nor a shared-memory channel is named");
+    if (!endpoint->shm && (is_server || endpoint->json))
+        link->json = lyap_json_new(link->room);
+    return link->is_sealed ? lyap_seal_open(&link->seal, endpoint->key, is_server, error) : 0;
+}
+
+int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoint,
+                     const char *allowed, size_t values, struct lyap_error *error)
+{
+    if (prepare(link, endpoint, values, true, error))
+        return -1;
+    if (endpoint->shm) {
+        snprintf(link->name, sizeof link->name, "shm://%s", endpoint->shm);
+        return (link->channel = lyap_shm_listen(endpoint->shm, error)) ? 0 : -1;
+    }
+    union lyap_address address;
+    link->is_restricted = allowed;
+    if (lyap_address_parse(endpoint->udp, true, &address, error) ||
+        (allowed && lyap_address_parse(allowed, false, &link->allowed, error)))
+        return -1;
+    if (!lyap_address_is_loopback(&address) && !link->is_sealed && !allowed)
+        return lyap_fail(error,
+                         "anyone who reaches %s could drive the machine: set udp.key or, for a "
+                         "sender that cannot sign, name it as the peer",
+                         endpoint->udp);
+    link->channel = lyap_udp_listen(&address, link->room + LYAP_SEAL_SIZE, error);
+    snprintf(link->name, sizeof link->name, "udp://%s", lyap_address_text(&address).text);
+    return link->channel ? 0 : -1;
+}
+
+int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint,
+                      struct lyap_error *error)
+{
+    if (prepare(link, endpoint, LYAP_MAX_VALUES, false, error))
+        return -1;
+    union lyap_address address;
+    if (endpoint->shm)
+        link->channel = lyap_shm_connect(endpoint->shm, error);
+    else if (!lyap_address_parse(endpoint->udp, true, &address, error))
+        link->channel = lyap_udp_connect(&address, link->room + LYAP_SEAL_SIZE, error);
+    if (link->json)
+        link->encoding = link->json;
+    return link->channel ? 0 : -1;
+}
+
+void lyap_link_close(struct lyap_link *link)
+{
+    if (link->channel)
+        link->channel->close(link->channel);
+    free(link->json);
+    free(link->bare);
+    free(link->outgoing);
+    *link = (struct lyap_link){0};
+}
+
+static bool is_peer(const struct lyap_link *link, const struct lyap_party *party)
+{
+    return link->has_peer &&
+           (link->is_shared_memory ? party->session == link->peer.session
+                                   : lyap_address_matches(&link->peer.address, &party->address));
+}
+
+/* The kernel drops strangers, but not those that were queued before the socket connected. */
+static bool is_stranger(const struct lyap_link *link, const struct lyap_party *party)
+{
+    if (link->is_held)
+        return !is_peer(link, party);
+    return link->is_restricted && !lyap_address_matches(&link->allowed, &party->address);
+}
+
+static enum lyap_arrival_kind unseal(struct lyap_link *link, struct lyap_datagram *datagram)
+{
+    enum lyap_seal_result result = lyap_seal_check(&link->seal, datagram->bytes, &datagram->size);
+    if (result != LYAP_SEAL_OFFER)
+        return result == LYAP_SEAL_VALID ? LYAP_ARRIVED_MESSAGE : LYAP_ARRIVED_STRANGER;
+    if (link->seal.is_server)
+        link->channel->send(link->channel, datagram->bytes, datagram->size, &datagram->sender);
+    return LYAP_ARRIVED_OFFER;
+}
+
+enum lyap_arrival_kind lyap_link_receive(struct lyap_link *link, struct lyap_parcel *parcel,
+                                         struct lyap_arrival *arrival)
+{
+    struct lyap_datagram *datagram = &arrival->datagram;
+    if (!link->channel->receive(link->channel, datagram))
+        return LYAP_ARRIVED_NOTHING;
+    if (is_stranger(link, &datagram->sender))
+        return LYAP_ARRIVED_STRANGER;
+    enum lyap_arrival_kind kind = link->is_sealed ? unseal(link, datagram) : LYAP_ARRIVED_MESSAGE;
+    if (kind != LYAP_ARRIVED_MESSAGE)
+        return kind;
+    bool packed = !link->json || (datagram->size && *(char *)datagram->bytes == LYAP_PACKED_MARK);
+    struct lyap_encoding *encoding = link->bare ? link->bare : packed ? lyap_packed() : link->json;
+    parcel->unknown[0] = '\0';
+    arrival->encoding = encoding;
+    arrival->fault = datagram->truncated
+                         ? "it is too long"
+                         : encoding->read(encoding, datagram->bytes, datagram->size, parcel);
+    return arrival->fault ? LYAP_ARRIVED_MALFORMED : LYAP_ARRIVED_MESSAGE;
+}
+
+bool lyap_link_send(struct lyap_link *link, const struct lyap_message *message)
+{
+    size_t size = link->encoding->write(link->encoding, message, link->outgoing, link->room);
+    if (!size)
+        return false;
+    if (link->is_sealed)
+        size = lyap_seal_add(&link->seal, link->outgoing, size);
+    const struct lyap_party *to = link->has_peer && !link->is_held ? &link->peer : NULL;
+    return link->channel->send(link->channel, link->outgoing, size, to);
+}
+
+bool lyap_link_accept(struct lyap_link *link, const struct lyap_arrival *arrival, int64_t now_ns)
+{
+    link->encoding = arrival->encoding;
+    link->heard_ns = now_ns;
+    if (link->is_held)
+        return false;
+    bool is_new = !is_peer(link, &arrival->datagram.sender);
+    link->peer = arrival->datagram.sender;
+    link->has_peer = link->is_held = true;
+    link->channel->hold(link->channel, &link->peer);
+    return is_new;
+}
+
+void lyap_link_release(struct lyap_link *link, int64_t since_ns)
+{
+    if (!link->is_held || link->heard_ns > since_ns)
+        return;
+    link->is_held = false;
+    link->channel->hold(link->channel, NULL);
+}

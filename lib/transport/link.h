@@ -1,0 +1,59 @@
+/*
+ * Messages over a channel, in whichever encoding the other side uses, sealed if there is a key.
+ * A server talks to one peer at a time. But for opening and closing it is real-time safe.
+ */
+#ifndef LYAP_TRANSPORT_LINK_H
+#define LYAP_TRANSPORT_LINK_H
+
+#include "transport/channel.h"
+#include "wire/message.h"
+#include "wire/seal.h"
+
+struct lyap_link {
+    struct lyap_channel *channel;
+    struct lyap_encoding *encoding; /* in which it sends */
+    struct lyap_encoding *json, *bare;
+    char name[128]; /* a server's: "udp://127.0.0.1:5927" or "shm://axis1" */
+    bool is_shared_memory, is_sealed, is_restricted;
+    bool has_peer, is_held;
+    struct lyap_party peer;
+    union lyap_address allowed;
+    int64_t heard_ns;
+    struct lyap_seal seal;
+    size_t room;
+    char *outgoing;
+};
+
+enum lyap_arrival_kind {
+    LYAP_ARRIVED_NOTHING,
+    LYAP_ARRIVED_MESSAGE,
+    LYAP_ARRIVED_MALFORMED,
+    LYAP_ARRIVED_STRANGER,
+    LYAP_ARRIVED_OFFER /* a sealed session is being set up: a client should send again */
+};
+
+struct lyap_arrival {
+    struct lyap_datagram datagram;
+    struct lyap_encoding *encoding;
+    const char *fault; /* why it is malformed */
+};
+
+/* `values` is the most that a message holds. `allowed`, unless NULL, names the only sender. */
+int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoint,
+                     const char *allowed, size_t values, struct lyap_error *error);
+int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint,
+                      struct lyap_error *error);
+/* Also safe on zeros, and after a failure to open. Frees `bare`, which the caller may set. */
+void lyap_link_close(struct lyap_link *link);
+
+/* Reads one datagram as a message of the kind that the parcel names. Never waits. */
+enum lyap_arrival_kind lyap_link_receive(struct lyap_link *link, struct lyap_parcel *parcel,
+                                         struct lyap_arrival *arrival);
+bool lyap_link_send(struct lyap_link *link, const struct lyap_message *message);
+
+/* A server found the message good: only its sender is heard from now on. True for a new peer. */
+bool lyap_link_accept(struct lyap_link *link, const struct lyap_arrival *arrival, int64_t now_ns);
+/* Hears all again if the peer has said nothing since then. Messages still go to that peer. */
+void lyap_link_release(struct lyap_link *link, int64_t since_ns);
+
+#endif

@@ -1,0 +1,19 @@
+/* Shared memory as a channel. A socket hands out the memory, sealed so that it cannot shrink. */
+#ifndef LYAP_TRANSPORT_SHM_H
+#define LYAP_TRANSPORT_SHM_H
+
+#include "transport/channel.h"
+
+struct lyap_channel *lyap_shm_listen(const char *name, struct lyap_error *error);
+/* An ordinary thread of the server calls lyap_shm_admit() whenever this socket is readable. */
+int lyap_shm_door(const struct lyap_channel *server);
+/* Lets a newcomer take the last client's place, unless that one is held. */
+void lyap_shm_admit(struct lyap_channel *server);
+
+/* The server may start, stop and restart at any time. */
+struct lyap_channel *lyap_shm_connect(const char *name, struct lyap_error *error);
+
+/* The name of the channel's socket in the runtime folder, to free(). */
+char *lyap_shm_socket_name(const char *name, struct lyap_error *error);
+
+#endif

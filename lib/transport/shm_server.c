@@ -1,0 +1,141 @@
+#include "transport/shm.h"
+
+#include "base/memory.h"
+#include "transport/local.h"
+#include "transport/mailbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct server {
+    struct lyap_channel channel;
+    struct lyap_region *region;
+    _Atomic uint64_t held; /* a session, or 0 */
+    struct lyap_post post;
+    /* The admitting thread's. The client sees us gone when its connection closes. */
+    struct lyap_listener door;
+    int memory, connection;
+    uint64_t admitted;
+};
+
+static void server_wait(struct lyap_channel *channel, int64_t deadline_ns)
+{
+    lyap_post_wait(&((struct server *)channel)->post, deadline_ns);
+}
+
+static bool server_receive(struct lyap_channel *channel, struct lyap_datagram *datagram)
+{
+    return lyap_post_receive(&((struct server *)channel)->post, datagram);
+}
+
+static bool server_send(struct lyap_channel *channel, const void *bytes, size_t size,
+                        const struct lyap_party *to)
+{
+    struct server *server = (struct server *)channel;
+    return lyap_post_send(&server->post, bytes, size, to ? to->session : server->held);
+}
+
+static void server_hold(struct lyap_channel *channel, const struct lyap_party *party)
+{
+    ((struct server *)channel)->held = party ? party->session : 0;
+}
+
+static void server_close(struct lyap_channel *channel)
+{
+    struct server *server = (struct server *)channel;
+    lyap_listener_close(&server->door);
+    if (server->region != MAP_FAILED)
+        munmap(server->region, sizeof *server->region);
+    if (server->connection >= 0)
+        close(server->connection);
+    if (server->memory >= 0)
+        close(server->memory);
+    free(server);
+}
+
+char *lyap_shm_socket_name(const char *name, struct lyap_error *error)
+{
+    name += name[0] == '/'; /* as shm_open's names are written */
+    return lyap_name_check(name, error) ? NULL : lyap_format("%s.shm", name);
+}
+
+static int open_door(struct server *server, const char *name, struct lyap_error *error)
+{
+    char *file = lyap_shm_socket_name(name, error);
+    if (!file)
+        return -1;
+    char *folder = lyap_runtime_folder(), *path = lyap_format("%s/%s", folder, file);
+    int status = lyap_folder_make(folder, error) || lyap_listener_open(&server->door, path, error);
+    free(path);
+    free(folder);
+    free(file);
+    return status;
+}
+
+static int make_region(struct server *server, struct lyap_error *error)
+{
+    int fd = server->memory = memfd_create("lyapd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd >= 0 && !ftruncate(fd, sizeof *server->region))
+        server->region = mmap(NULL, sizeof *server->region, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_POPULATE, fd, 0);
+    if (server->region == MAP_FAILED ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+        return lyap_fail(error, "cannot make shared memory: %s", strerror(errno));
+    lyap_post_open(&server->post, &server->region->to_server, &server->region->to_client);
+    return 0;
+}
+
+struct lyap_channel *lyap_shm_listen(const char *name, struct lyap_error *error)
+{
+    struct server *server = lyap_alloc(1, sizeof *server);
+    server->channel = (struct lyap_channel){server_wait, server_receive, server_send,
+                                            server_hold, server_close,   0};
+    server->region = MAP_FAILED;
+    server->memory = server->connection = -1;
+    if (!make_region(server, error) && !open_door(server, name, error))
+        return &server->channel;
+    server_close(&server->channel);
+    return NULL;
+}
+
+int lyap_shm_door(const struct lyap_channel *server)
+{
+    return ((const struct server *)server)->door.socket;
+}
+
+static void send_admission(const struct server *server)
+{
+    struct lyap_admission admission = {LYAP_REGION_VERSION, server->admitted};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    struct msghdr header = {.msg_iov = &(struct iovec){&admission, sizeof admission},
+                            .msg_iovlen = 1,
+                            .msg_control = control,
+                            .msg_controllen = sizeof control};
+    struct cmsghdr *rights = (struct cmsghdr *)control;
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(sizeof(int));
+    memcpy(CMSG_DATA(rights), &server->memory, sizeof(int));
+    sendmsg(server->connection, &header, MSG_NOSIGNAL);
+}
+
+void lyap_shm_admit(struct lyap_channel *channel)
+{
+    struct server *server = (struct server *)channel;
+    int newcomer = accept4(server->door.socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (newcomer < 0)
+        return;
+    if (server->held) {
+        close(newcomer);
+        return;
+    }
+    if (server->connection >= 0)
+        close(server->connection);
+    server->connection = newcomer;
+    server->region->session = ++server->admitted;
+    send_admission(server);
+}

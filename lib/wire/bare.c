@@ -1,0 +1,176 @@
+#include "wire/bare.h"
+
+#include "base/memory.h"
+
+#include <endian.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SEPARATORS " ,"
+#define MAX_FIELDS 16
+/* Both lists begin with the one field that is required. */
+#define FRAME_FIELDS "y seq t proposal applied setpoint enabled"
+#define REPLY_FIELDS "u seq tick enable valid_for verdict certified audit reason V decay drift"
+
+enum frame_field {
+    Y,
+    SEQ,
+    T,
+    PROPOSAL,
+    APPLIED,
+    SETPOINT,
+    ENABLED
+};
+
+struct layout {
+    size_t count;
+    int field[MAX_FIELDS];
+};
+
+struct bare_encoding {
+    struct lyap_encoding encoding;
+    struct layout frame, reply;
+    size_t width; /* of a number, in bytes */
+    size_t outputs, inputs, setpoints;
+    size_t length[ENABLED + 1], frame_size;
+    uint64_t arrivals; /* numbers the frames that have no seq */
+    char wrong_size[80];
+};
+
+static double get(const char *at, size_t width)
+{
+    uint64_t word = 0;
+    memcpy(&word, at, width);
+    word = le64toh(word);
+    uint32_t half = (uint32_t)word;
+    float single;
+    double value;
+    memcpy(&single, &half, sizeof single);
+    memcpy(&value, &word, sizeof value);
+    return width == sizeof value ? value : single;
+}
+
+static char *put(char *at, size_t width, double value)
+{
+    /* Towards zero, so that a command at its limit stays inside it. */
+    float single = (float)value;
+    if (fabsf(single) > fabs(value))
+        single = nextafterf(single, 0);
+    uint32_t half;
+    uint64_t word;
+    memcpy(&half, &single, sizeof half);
+    memcpy(&word, &value, sizeof word);
+    word = htole64(width == sizeof word ? word : half);
+    return mempcpy(at, &word, width);
+}
+
+static const char *read_bare(struct lyap_encoding *encoding, const void *bytes, size_t size,
+                             struct lyap_parcel *parcel)
+{
+    struct bare_encoding *bare = (struct bare_encoding *)encoding;
+    if (size != bare->frame_size)
+        return bare->wrong_size;
+    struct lyap_frame *frame = &parcel->message.frame;
+    *frame = (struct lyap_frame){
+        .outputs = bare->outputs, .inputs = bare->inputs, .setpoints = bare->setpoints};
+    double seq = (double)bare->arrivals++, enabled = 1;
+    double *const target[] = {
+        parcel->values,   &seq,    &frame->t, parcel->command, parcel->applied,
+        parcel->setpoint, &enabled};
+    const double *given[LYAP_COUNT(target)] = {0};
+    const char *at = bytes;
+    for (size_t i = 0; i < bare->frame.count; i++) {
+        int field = bare->frame.field[i];
+        given[field] = target[field];
+        for (size_t j = 0; j < bare->length[field]; j++, at += bare->width)
+            target[field][j] = get(at, bare->width);
+    }
+    if (!(seq >= 0 && seq < (double)INT64_MAX && seq == floor(seq)))
+        return "seq is not a whole number from 0 up";
+    frame->seq = (uint64_t)seq;
+    frame->y = given[Y];
+    frame->proposal = given[PROPOSAL];
+    frame->applied = given[APPLIED];
+    frame->setpoint = given[SETPOINT];
+    frame->has_t = given[T];
+    frame->drive_off = enabled == 0;
+    return NULL;
+}
+
+static size_t write_bare(struct lyap_encoding *encoding, const struct lyap_message *message,
+                         void *bytes, size_t room)
+{
+    const struct bare_encoding *bare = (struct bare_encoding *)encoding;
+    const struct lyap_reply *reply = &message->reply;
+    const double scalar[] = {(double)reply->seq, (double)reply->tick, reply->enable,
+                             reply->valid_for,   reply->verdict,      reply->certified,
+                             reply->audit,       reply->reason,       reply->V,
+                             reply->decay,       reply->drift};
+    if (room < (bare->reply.count + reply->inputs) * bare->width)
+        return 0;
+    char *at = bytes;
+    for (size_t i = 0; i < bare->reply.count; i++) {
+        int field = bare->reply.field[i];
+        for (size_t j = 0; j < (field ? 1 : reply->inputs); j++)
+            at = put(at, bare->width, field ? scalar[field - 1] : reply->u[j]);
+    }
+    return (size_t)(at - (char *)bytes);
+}
+
+/* Moves to the next word and returns its length, or 0 at the end. */
+static size_t next_word(const char **at)
+{
+    *at += strspn(*at, SEPARATORS);
+    return strcspn(*at, SEPARATORS);
+}
+
+static int find_word(const char *words, const char *word, size_t length)
+{
+    size_t size;
+    for (int index = 0; (size = next_word(&words)); words += size, index++)
+        if (size == length && !strncmp(words, word, length))
+            return index;
+    return -1;
+}
+
+static int parse_layout(const struct lyap_config *config, const char *key, const char *text,
+                        const char *fields, struct layout *layout, struct lyap_error *error)
+{
+    struct lyap_place place = lyap_config_place(config, key);
+    unsigned seen = 0;
+    for (size_t length; (length = next_word(&text)); text += length) {
+        int field = find_word(fields, text, length);
+        if (field < 0)
+            return lyap_fail_at(error, place, "%s: '%.*s' is not one of: %s", key, (int)length,
+                                text, fields);
+        if (seen & 1U << field)
+            return lyap_fail_at(error, place, "%s names '%.*s' twice", key, (int)length, text);
+        seen |= 1U << field;
+        layout->field[layout->count++] = field;
+    }
+    return seen & 1 ? 0 : lyap_fail_at(error, place, "%s must include '%c'", key, fields[0]);
+}
+
+struct lyap_encoding *lyap_bare_new(const struct lyap_config *config,
+                                    const struct lyap_plant *plant, struct lyap_error *error)
+{
+    struct bare_encoding bare = {
+        .encoding = {read_bare, write_bare},
+        .width = config->udp_bare == LYAP_BARE_FLOATS ? sizeof(float) : sizeof(double),
+        .outputs = plant->outputs,
+        .inputs = plant->inputs,
+        .setpoints = plant->setpoints,
+        .length = {plant->outputs, 1, 1, plant->inputs, plant->inputs, plant->setpoints, 1}};
+    if (parse_layout(config, "udp.bare_frame", config->udp_bare_frame, FRAME_FIELDS, &bare.frame,
+                     error) ||
+        parse_layout(config, "udp.bare_reply", config->udp_bare_reply, REPLY_FIELDS, &bare.reply,
+                     error))
+        return NULL;
+    for (size_t i = 0; i < bare.frame.count; i++)
+        bare.frame_size += bare.length[bare.frame.field[i]] * bare.width;
+    snprintf(bare.wrong_size, sizeof bare.wrong_size, "udp.bare_frame makes %zu bytes",
+             bare.frame_size);
+    return memcpy(lyap_alloc(1, sizeof bare), &bare, sizeof bare);
+}

@@ -1,0 +1,302 @@
+#include "wire/json.h"
+
+#include "base/memory.h"
+#include "wire/arena.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MAX_UNKNOWN_FIELDS 16
+#define EXACT_INTEGERS 9007199254740992.0 /* 2^53 */
+/* Stands for NaN and Infinity: a number that the step refuses. */
+#define UNUSABLE "1e99"
+
+struct json_encoding {
+    struct lyap_encoding encoding;
+    struct lyap_arena arena;
+    char *mended;
+    size_t unknown_count;
+    char unknown[MAX_UNKNOWN_FIELDS][LYAP_FIELD_NAME_ROOM];
+    _Alignas(LYAP_CACHE_LINE) char memory[];
+};
+
+struct lyap_reply lyap_reply_of(const struct lyap_record *record, size_t inputs)
+{
+    struct lyap_reply reply = {.seq = record->seq,
+                               .tick = record->tick,
+                               .inputs = inputs,
+                               .valid_for = record->valid_for,
+                               .V = record->V,
+                               .decay = record->decay,
+                               .drift = record->drift,
+                               .verdict = record->verdict,
+                               .reason = record->reason,
+                               .enable = record->enable,
+                               .certified = record->certified,
+                               .audit = record->audit};
+    memcpy(reply.u, record->u, sizeof reply.u);
+    return reply;
+}
+
+void lyap_write_reply(struct lyap_writer *writer, const struct lyap_reply *reply)
+{
+    lyap_write_whole(writer, "seq", reply->seq);
+    lyap_write_whole(writer, "tick", reply->tick);
+    lyap_write_reals(writer, "u", reply->u, reply->inputs);
+    lyap_write_flag(writer, "enable", reply->enable);
+    lyap_write_real(writer, "valid_for", reply->valid_for);
+    lyap_write_text(writer, "verdict", lyap_verdict_name(reply->verdict));
+    lyap_write_flag(writer, "certified", reply->certified);
+    lyap_write_flag(writer, "audit", reply->audit);
+    lyap_write_text(writer, "reason", lyap_reason_name(reply->reason));
+    lyap_write_real(writer, "V", reply->V);
+    lyap_write_real(writer, "decay", reply->decay);
+    lyap_write_real(writer, "drift", reply->drift);
+}
+
+static void write_frame(struct lyap_writer *writer, const struct lyap_frame *frame)
+{
+    lyap_write_whole(writer, "seq", frame->seq);
+    lyap_write_reals(writer, "y", frame->y, frame->outputs);
+    if (frame->has_t)
+        lyap_write_real(writer, "t", frame->t);
+    if (frame->proposal)
+        lyap_write_reals(writer, "proposal", frame->proposal, frame->inputs);
+    if (frame->applied)
+        lyap_write_reals(writer, "applied", frame->applied, frame->inputs);
+    if (frame->setpoint)
+        lyap_write_reals(writer, "setpoint", frame->setpoint, frame->setpoints);
+    if (frame->drive_off)
+        lyap_write_flag(writer, "enabled", false);
+}
+
+static size_t write_json(struct lyap_encoding *encoding, const struct lyap_message *message,
+                         void *bytes, size_t room)
+{
+    (void)encoding;
+    struct lyap_writer writer = lyap_write_begin(bytes, room);
+    if (message->kind == LYAP_FRAME) {
+        write_frame(&writer, &message->frame);
+    } else if (message->kind == LYAP_REPLY) {
+        lyap_write_reply(&writer, &message->reply);
+    } else if (message->kind == LYAP_ESTIMATE) {
+        const struct lyap_estimate *estimate = &message->estimate;
+        lyap_write_whole(&writer, "tick", estimate->tick);
+        lyap_write_reals(&writer, "x", estimate->x, estimate->size);
+        lyap_write_reals(&writer, "u", estimate->u, estimate->inputs);
+        lyap_write_reals(&writer, "setpoint", estimate->setpoint, estimate->setpoints);
+    } else if (message->proposal.inputs) {
+        lyap_write_whole(&writer, "tick", message->proposal.tick);
+        lyap_write_reals(&writer, "proposal", message->proposal.u, message->proposal.inputs);
+    }
+    return lyap_write_end(&writer);
+}
+
+/* A null field is an absent one. */
+static json_t *field(const json_t *object, const char *key)
+{
+    json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+static double real_or_nan(const json_t *value)
+{
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static bool read_whole(const json_t *value, uint64_t *whole)
+{
+    double real = real_or_nan(value);
+    if (!(real >= 0))
+        return false;
+    if (json_is_real(value) && (real != floor(real) || real > EXACT_INTEGERS))
+        return false;
+    *whole = json_is_integer(value) ? (uint64_t)json_integer_value(value) : (uint64_t)real;
+    return true;
+}
+
+/* The count; 0 for no value, or -1. A lone number is a list of one, as MATLAB writes it. */
+static long read_reals(const json_t *list, double *values, size_t room)
+{
+    if (!json_is_array(list)) {
+        values[0] = real_or_nan(list);
+        return !list ? 0 : json_is_number(list) ? 1 : -1;
+    }
+    size_t count = json_array_size(list);
+    if (count > room)
+        return -1;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *value = json_array_get(list, i);
+        if (!json_is_number(value) && !json_is_null(value))
+            return -1;
+        values[i] = real_or_nan(value);
+    }
+    return (long)count;
+}
+
+static const char *read_frame(const json_t *object, struct lyap_parcel *parcel)
+{
+    long outputs = read_reals(field(object, "y"), parcel->values, LYAP_MAX_VALUES);
+    long proposed = read_reals(field(object, "proposal"), parcel->command, LYAP_MAX_INPUTS);
+    long applied = read_reals(field(object, "applied"), parcel->applied, LYAP_MAX_INPUTS);
+    long setpoints = read_reals(field(object, "setpoint"), parcel->setpoint, LYAP_MAX_INPUTS);
+    const json_t *t = field(object, "t"), *enabled = field(object, "enabled");
+    if (outputs <= 0)
+        return "y is missing, or not a list of numbers";
+    if (proposed < 0 || applied < 0 || (proposed && applied && proposed != applied))
+        return "proposal or applied is not a number for each input";
+    if (setpoints < 0 || (t && !json_is_number(t)) || (enabled && !json_is_boolean(enabled)))
+        return "setpoint, t or enabled has the wrong type";
+    struct lyap_frame *frame = &parcel->message.frame;
+    *frame = (struct lyap_frame){.y = parcel->values,
+                                 .proposal = proposed ? parcel->command : NULL,
+                                 .applied = applied ? parcel->applied : NULL,
+                                 .setpoint = setpoints ? parcel->setpoint : NULL,
+                                 .outputs = (size_t)outputs,
+                                 .inputs = (size_t)(proposed ? proposed : applied),
+                                 .setpoints = (size_t)setpoints,
+                                 .t = json_number_value(t),
+                                 .has_t = t,
+                                 .drive_off = json_is_false(enabled)};
+    if (!read_whole(field(object, "seq"), &frame->seq))
+        return "seq is missing, or not a whole number from 0 up";
+    return NULL;
+}
+
+static bool is_text(const json_t *value, const char *text)
+{
+    return json_is_string(value) && !strcmp(json_string_value(value), text);
+}
+
+static const char *read_reply(const json_t *object, struct lyap_reply *reply)
+{
+    *reply = (struct lyap_reply){.valid_for = real_or_nan(field(object, "valid_for")),
+                                 .V = real_or_nan(field(object, "V")),
+                                 .decay = real_or_nan(field(object, "decay")),
+                                 .drift = real_or_nan(field(object, "drift")),
+                                 .enable = json_is_true(field(object, "enable")),
+                                 .certified = json_is_true(field(object, "certified")),
+                                 .audit = json_is_true(field(object, "audit"))};
+    const json_t *verdict = field(object, "verdict"), *reason = field(object, "reason");
+    while (reply->verdict < LYAP_VERDICTS && !is_text(verdict, lyap_verdict_name(reply->verdict)))
+        reply->verdict++;
+    for (enum lyap_reason r = LYAP_REASON_NONE + 1; r < LYAP_REASONS; r++)
+        if (is_text(reason, lyap_reason_name(r)))
+            reply->reason = r;
+    long inputs = read_reals(field(object, "u"), reply->u, LYAP_MAX_INPUTS);
+    reply->inputs = (size_t)inputs;
+    bool whole = inputs > 0 && reply->verdict < LYAP_VERDICTS &&
+                 read_whole(field(object, "seq"), &reply->seq) &&
+                 read_whole(field(object, "tick"), &reply->tick);
+    return whole ? NULL : "it is not a reply";
+}
+
+static const char *read_estimate(const json_t *object, struct lyap_parcel *parcel)
+{
+    long size = read_reals(field(object, "x"), parcel->values, LYAP_MAX_VALUES);
+    long inputs = read_reals(field(object, "u"), parcel->command, LYAP_MAX_INPUTS);
+    long setpoints = read_reals(field(object, "setpoint"), parcel->setpoint, LYAP_MAX_INPUTS);
+    struct lyap_estimate *estimate = &parcel->message.estimate;
+    *estimate = (struct lyap_estimate){.x = parcel->values,
+                                       .u = parcel->command,
+                                       .setpoint = parcel->setpoint,
+                                       .size = (size_t)size,
+                                       .inputs = (size_t)inputs,
+                                       .setpoints = (size_t)setpoints};
+    bool whole = size > 0 && inputs > 0 && setpoints >= 0 &&
+                 read_whole(field(object, "tick"), &estimate->tick);
+    return whole ? NULL : "it is not an estimate";
+}
+
+static const char *read_proposal(const json_t *object, struct lyap_parcel *parcel)
+{
+    long inputs = read_reals(field(object, "proposal"), parcel->command, LYAP_MAX_INPUTS);
+    struct lyap_proposal *proposal = &parcel->message.proposal;
+    *proposal = (struct lyap_proposal){.u = parcel->command, .inputs = (size_t)inputs};
+    if (inputs < 0)
+        return "proposal is not a number for each input";
+    if (inputs && !read_whole(field(object, "tick"), &proposal->tick))
+        return "tick is missing, or not a whole number";
+    return NULL;
+}
+
+static bool is_familiar(const struct json_encoding *json, const char *key)
+{
+    static const char *const known[] = {"seq", "y",       "proposal", "setpoint",
+                                        "t",   "applied", "enabled"};
+    for (size_t i = 0; i < LYAP_COUNT(known); i++)
+        if (!strcmp(key, known[i]))
+            return true;
+    for (size_t i = 0; i < json->unknown_count; i++)
+        if (!strncmp(key, json->unknown[i], LYAP_FIELD_NAME_ROOM - 1))
+            return true;
+    return json->unknown_count == MAX_UNKNOWN_FIELDS;
+}
+
+static void find_unknown(struct json_encoding *json, json_t *object, struct lyap_parcel *parcel)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = json_object_iter_key(at);
+        if (is_familiar(json, key))
+            continue;
+        char *name = json->unknown[json->unknown_count++];
+        memcpy(name, key, strnlen(key, LYAP_FIELD_NAME_ROOM - 1));
+        memcpy(parcel->unknown, name, LYAP_FIELD_NAME_ROOM);
+        return;
+    }
+}
+
+/*
+ * Python writes NaN and Infinity, which are not JSON. A policy that fails in this way must not take
+ * its frame's measurements with it, so inside the proposal they are read as an unusable number.
+ */
+static json_t *parse_mended(struct json_encoding *json, const char *text, size_t size)
+{
+    const char *end = text + size, *at = memmem(text, size, "\"proposal\"", strlen("\"proposal\""));
+    const char *last = at ? memchr(at, ']', (size_t)(end - at)) : NULL;
+    if (!last || size > json->arena.longest)
+        return NULL;
+    char *to = mempcpy(json->mended, text, (size_t)(at - text));
+    while (at < last) {
+        /* The bracket ends each comparison. */
+        size_t word = !strncmp(at, "NaN", 3) ? 3 : !strncmp(at, "Infinity", 8) ? 8 : 0;
+        to = word ? mempcpy(to, UNUSABLE, strlen(UNUSABLE)) : mempcpy(to, at, 1);
+        at += word ? word : 1;
+    }
+    to = mempcpy(to, last, (size_t)(end - last));
+    return lyap_arena_parse(&json->arena, json->mended, (size_t)(to - json->mended));
+}
+
+static const char *read_json(struct lyap_encoding *encoding, const void *bytes, size_t size,
+                             struct lyap_parcel *parcel)
+{
+    struct json_encoding *json = (struct json_encoding *)encoding;
+    const char *text = bytes;
+    if (size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3))
+        text += 3, size -= 3;
+    while (size && !text[size - 1]) /* C programs send the terminator too */
+        size--;
+    json_t *object = lyap_arena_parse(&json->arena, text, size);
+    if (!object)
+        object = parse_mended(json, text, size);
+    if (!json_is_object(object))
+        return "it is not one object of strict JSON";
+    if (parcel->message.kind == LYAP_REPLY)
+        return read_reply(object, &parcel->message.reply);
+    if (parcel->message.kind == LYAP_ESTIMATE)
+        return read_estimate(object, parcel);
+    if (parcel->message.kind == LYAP_PROPOSAL)
+        return read_proposal(object, parcel);
+    find_unknown(json, object, parcel);
+    return read_frame(object, parcel);
+}
+
+struct lyap_encoding *lyap_json_new(size_t longest)
+{
+    size_t arena_size = lyap_arena_size(longest);
+    struct json_encoding *json = lyap_alloc(1, sizeof *json + arena_size + 2 * longest);
+    json->encoding = (struct lyap_encoding){read_json, write_json};
+    json->arena = (struct lyap_arena){.bytes = json->memory, .longest = longest};
+    json->mended = json->memory + arena_size;
+    return &json->encoding;
+}

@@ -1,0 +1,15 @@
+/* The JSON encoding: one object a datagram. */
+#ifndef LYAP_WIRE_JSON_H
+#define LYAP_WIRE_JSON_H
+
+#include "wire/message.h"
+#include "wire/writer.h"
+
+/* Reads texts of up to `longest` bytes. Release with free(). */
+struct lyap_encoding *lyap_json_new(size_t longest);
+
+/* A reply's fields, which a tick's log line has too. */
+void lyap_write_reply(struct lyap_writer *writer, const struct lyap_reply *reply);
+struct lyap_reply lyap_reply_of(const struct lyap_record *record, size_t inputs);
+
+#endif
