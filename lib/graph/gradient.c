@@ -193,3 +193,14 @@ void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node s
     free(adjoint);
     free(moving);
 }
+
+lyap_node lyap_graph_derivative(struct lyap_graph *graph, lyap_node output, lyap_node seed,
+                                lyap_node wrt)
+{
+    lyap_node gradient;
+    lyap_graph_gradient(graph, output, seed, 1, &wrt, &gradient);
+    if (gradient != LYAP_NO_NODE)
+        return gradient;
+    return lyap_graph_broadcast(graph, lyap_graph_scalar(graph, 0), lyap_graph_rows(graph, wrt),
+                                lyap_graph_width(graph, wrt));
+}

@@ -119,6 +119,9 @@ lyap_node lyap_graph_mean(struct lyap_graph *graph, lyap_node a);
  */
 void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node seed, size_t count,
                          const lyap_node *wrt, lyap_node *gradients);
+/* The same for one node, with zeros of its shape in place of LYAP_NO_NODE. */
+lyap_node lyap_graph_derivative(struct lyap_graph *graph, lyap_node output, lyap_node seed,
+                                lyap_node wrt);
 
 /*
  * Rebuilds `outputs` of `source` inside `graph`, with inputs[k] replaced by bound[k], which may

@@ -6,16 +6,6 @@
 #define TINY_LENGTH 1e-6 /* added to a length before dividing by it */
 #define TINY_SQUARE 1e-30
 
-static size_t rows_of(const struct lyap_graph *graph, lyap_node a)
-{
-    return lyap_graph_at(graph, a).rows;
-}
-
-static size_t columns_of(const struct lyap_graph *graph, lyap_node a)
-{
-    return lyap_graph_at(graph, a).columns;
-}
-
 static lyap_node with_number(struct lyap_graph *graph, enum lyap_op op, lyap_node a, double b)
 {
     return lyap_graph_binary(graph, op, a, lyap_graph_scalar(graph, b));
@@ -23,34 +13,23 @@ static lyap_node with_number(struct lyap_graph *graph, enum lyap_op op, lyap_nod
 
 static lyap_node row_sum(struct lyap_graph *graph, lyap_node a)
 {
-    return lyap_graph_sum(graph, a, rows_of(graph, a), 1);
-}
-
-static lyap_node row_dot(struct lyap_graph *graph, lyap_node a, lyap_node b)
-{
-    return row_sum(graph, lyap_graph_binary(graph, LYAP_OP_MUL, a, b));
+    return lyap_graph_sum(graph, a, lyap_graph_rows(graph, a), 1);
 }
 
 static lyap_node row_max(struct lyap_graph *graph, lyap_node a)
 {
     lyap_node largest = lyap_graph_columns(graph, a, 0, 1);
-    for (size_t k = 1; k < columns_of(graph, a); k++)
+    for (size_t k = 1; k < lyap_graph_width(graph, a); k++)
         largest =
             lyap_graph_binary(graph, LYAP_OP_MAX, largest, lyap_graph_columns(graph, a, k, 1));
     return largest;
-}
-
-static lyap_node mean(struct lyap_graph *graph, lyap_node a)
-{
-    double count = (double)(rows_of(graph, a) * columns_of(graph, a));
-    return with_number(graph, LYAP_OP_DIV, lyap_graph_sum(graph, a, 1, 1), count);
 }
 
 static lyap_node mean_square_excess(struct lyap_graph *graph, lyap_node a, double limit)
 {
     lyap_node excess =
         with_number(graph, LYAP_OP_MAX, with_number(graph, LYAP_OP_SUB, a, limit), 0);
-    return mean(graph, lyap_graph_unary(graph, LYAP_OP_SQUARE, excess));
+    return lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_SQUARE, excess));
 }
 
 static struct lyap_probe_formula limited(struct lyap_graph *graph, lyap_node score, double limit)
@@ -73,8 +52,8 @@ static lyap_node over_length(struct lyap_graph *graph, lyap_node a, lyap_node ro
 
 static lyap_node ratios(struct lyap_graph *graph, lyap_node errors, size_t lag, double noise_floor)
 {
-    assert(lag < columns_of(graph, errors));
-    size_t count = columns_of(graph, errors) - lag;
+    assert(lag < lyap_graph_width(graph, errors));
+    size_t count = lyap_graph_width(graph, errors) - lag;
     lyap_node before = lyap_graph_columns(graph, errors, 0, count);
     return lyap_graph_binary(graph, LYAP_OP_DIV, lyap_graph_columns(graph, errors, lag, count),
                              with_number(graph, LYAP_OP_ADD, before, noise_floor));
@@ -86,7 +65,7 @@ struct lyap_probe_formula lyap_probe_gain(struct lyap_graph *graph, lyap_node er
     lyap_node all = ratios(graph, errors, 1, noise_floor);
     lyap_node total = mean_square_excess(graph, all, limit);
     size_t lags = 1;
-    while (lags < LYAP_PROBE_LAGS && lags + 1 < columns_of(graph, errors)) {
+    while (lags < LYAP_PROBE_LAGS && lags + 1 < lyap_graph_width(graph, errors)) {
         lyap_node gains = ratios(graph, errors, ++lags, noise_floor);
         all = lyap_graph_concat(graph, all, gains);
         total =
@@ -111,11 +90,11 @@ struct lyap_probe_formula lyap_probe_spread(struct lyap_graph *graph, size_t cou
         lengths = lyap_graph_concat(graph, lengths, lyap_probe_norm(graph, pulled[k]));
     lyap_node centre = with_number(graph, LYAP_OP_DIV, row_sum(graph, lengths), (double)count);
     lyap_node deviation = lyap_graph_binary(graph, LYAP_OP_SUB, lengths, centre);
-    lyap_node variance =
-        with_number(graph, LYAP_OP_DIV, row_dot(graph, deviation, deviation), (double)(count - 1));
+    lyap_node variance = with_number(
+        graph, LYAP_OP_DIV, lyap_graph_row_dot(graph, deviation, deviation), (double)(count - 1));
     /* Five lengths give a rough variance, so the limit applies to the batch's mean. */
-    return (struct lyap_probe_formula){variance,
-                                       mean_square_excess(graph, mean(graph, variance), limit)};
+    return (struct lyap_probe_formula){
+        variance, mean_square_excess(graph, lyap_graph_mean(graph, variance), limit)};
 }
 
 struct lyap_probe_formula lyap_probe_lipschitz(struct lyap_graph *graph, lyap_node pulled,
@@ -129,29 +108,36 @@ struct lyap_probe_formula lyap_probe_lipschitz(struct lyap_graph *graph, lyap_no
 struct lyap_probe_formula lyap_probe_alignment(struct lyap_graph *graph, lyap_node gradient,
                                                lyap_node direction)
 {
-    lyap_node slope = over_length(graph, row_dot(graph, gradient, direction), direction);
-    return (struct lyap_probe_formula){over_length(graph, slope, gradient),
-                                       mean(graph, with_number(graph, LYAP_OP_MAX, slope, 0))};
+    lyap_node slope = over_length(graph, lyap_graph_row_dot(graph, gradient, direction), direction);
+    return (struct lyap_probe_formula){
+        over_length(graph, slope, gradient),
+        lyap_graph_mean(graph, with_number(graph, LYAP_OP_MAX, slope, 0))};
 }
 
-static lyap_node unit_rows(struct lyap_graph *graph, lyap_node rows)
+static lyap_node unit_rows(struct lyap_graph *graph, lyap_node features, lyap_node centre)
 {
+    lyap_node rows = lyap_graph_sub(graph, features, centre);
     return lyap_graph_binary(graph, LYAP_OP_DIV, rows, lyap_probe_norm(graph, rows));
 }
 
 struct lyap_probe_formula lyap_probe_contrast(struct lyap_graph *graph, lyap_node anchor,
                                               lyap_node positive, lyap_node negatives)
 {
-    lyap_node code = unit_rows(graph, anchor);
-    lyap_node own = row_dot(graph, code, unit_rows(graph, positive));
-    lyap_node others = lyap_graph_matmul(graph, code, false, unit_rows(graph, negatives), true);
+    /* Features share an offset, which would make all their cosines nearly 1. */
+    lyap_node centre = with_number(
+        graph, LYAP_OP_DIV, lyap_graph_sum(graph, negatives, 1, lyap_graph_width(graph, negatives)),
+        (double)lyap_graph_rows(graph, negatives));
+    lyap_node code = unit_rows(graph, anchor, centre);
+    lyap_node own = lyap_graph_row_dot(graph, code, unit_rows(graph, positive, centre));
+    lyap_node others =
+        lyap_graph_matmul(graph, code, false, unit_rows(graph, negatives, centre), true);
     /* Cosines differ by 2 at most, so these exponentials cannot overflow. */
     lyap_node lead =
         with_number(graph, LYAP_OP_DIV, lyap_graph_binary(graph, LYAP_OP_SUB, others, own),
                     LYAP_PROBE_TEMPERATURE);
     lyap_node odds = row_sum(graph, lyap_graph_unary(graph, LYAP_OP_EXP, lead));
     lyap_node loss = lyap_graph_unary(graph, LYAP_OP_LOG, with_number(graph, LYAP_OP_ADD, odds, 1));
-    double blind = log1p((double)rows_of(graph, negatives));
+    double blind = log1p((double)lyap_graph_rows(graph, negatives));
     return (struct lyap_probe_formula){with_number(graph, LYAP_OP_DIV, loss, blind),
-                                       mean(graph, loss)};
+                                       lyap_graph_mean(graph, loss)};
 }

@@ -1,0 +1,61 @@
+/*
+ * Two sound ways to bound a tape over a box. The box's coordinates e each run from -1 to 1, and
+ * the tape's inputs are lines in them.
+ */
+#ifndef LYAP_VERIFY_BOUNDER_H
+#define LYAP_VERIFY_BOUNDER_H
+
+#include "verify/tape.h"
+
+#define LYAP_BOX_DIMENSIONS 12
+
+/* A value within `radius` of centre + slope . e, and also within `range`. */
+struct lyap_line {
+    double centre, radius;
+    double slope[LYAP_BOX_DIMENSIONS];
+    struct lyap_interval range;
+};
+
+/* A value within `radius` of centre + slope . e + e' bend e. */
+struct lyap_enclosure {
+    double centre, radius;
+    double slope[LYAP_BOX_DIMENSIONS];
+    double bend[LYAP_BOX_DIMENSIONS][LYAP_BOX_DIMENSIONS]; /* the lower triangle */
+    double blame[LYAP_BOX_DIMENSIONS]; /* roughly, each coordinate's part in the radius */
+};
+
+/* A workspace is for one thread, and is released with free(). */
+struct lyap_bounder {
+    const char *name;
+    void *(*open)(const struct lyap_tape *tape, size_t dimensions);
+    /* False where some step may be undefined or infinite in the box; then nothing may be read. */
+    bool (*run)(void *workspace, const struct lyap_line *inputs);
+    void (*enclose)(void *workspace, size_t output, struct lyap_enclosure *enclosure);
+    struct lyap_interval (*range)(const void *workspace, size_t output);
+};
+
+/* Outward-rounded intervals, carried forward with interval slopes about the box's centre. */
+extern const struct lyap_bounder lyap_interval_bounder;
+/* Each step relaxed between two lines, which are substituted backward from an output (CROWN). */
+extern const struct lyap_bounder lyap_linear_bounder;
+
+/*
+ * After the interval bounder's run. Where each input is a flat line, and one also has a slope of 1
+ * in a coordinate, this holds the output's derivative in that input over all their ranges.
+ */
+struct lyap_interval lyap_interval_bounder_slope(const void *workspace, size_t output,
+                                                 size_t coordinate);
+
+/* Any value in `range`, whatever the coordinates. */
+struct lyap_line lyap_line_flat(struct lyap_interval range);
+/* The value that runs over `range` with one coordinate. */
+struct lyap_line lyap_line_along(struct lyap_interval range, size_t coordinate);
+
+/* total = base + weight term, with the rounding added to the radius. */
+void lyap_enclosure_add(size_t dimensions, const struct lyap_enclosure *base, double weight,
+                        const struct lyap_enclosure *term, struct lyap_enclosure *total);
+/* An upper bound on base + weight term over the box. NaN if either is not finite. */
+double lyap_enclosure_ceiling(size_t dimensions, const struct lyap_enclosure *base, double weight,
+                              const struct lyap_enclosure *term);
+
+#endif
