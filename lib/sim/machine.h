@@ -2,7 +2,6 @@
 #ifndef LYAP_SIM_MACHINE_H
 #define LYAP_SIM_MACHINE_H
 
-#include "base/random.h"
 #include "sim/scenario.h"
 
 /*
@@ -18,12 +17,23 @@ struct lyap_machine {
     uint64_t episode, tick;
     double *point;        /* the truth: states, context, and the saturated command in force */
     const double *start;  /* the point at release */
-    const double *rest;   /* the equilibrium at the starting context and setpoint */
     const double *latest; /* each sensor's newest delivered reading */
     double setpoint[LYAP_MAX_INPUTS];
+    double noise[LYAP_MAX_INPUTS];        /* what the actuators add during this tick */
     const struct lyap_incident *proposer; /* whose source of proposals is in force, or NULL */
     struct lyap_mechanism *inside;
 };
+
+/* Each use of chance has its own stream, so that adding one leaves the others as they were. */
+enum lyap_stream {
+    LYAP_STREAM_START,
+    LYAP_STREAM_SENSORS,
+    LYAP_STREAM_ACTUATORS,
+    LYAP_STREAM_LINK,
+    LYAP_STREAM_PROPOSALS,
+    LYAP_STREAMS
+};
+struct lyap_random lyap_machine_random(const struct lyap_machine *machine, enum lyap_stream stream);
 
 /*
  * Releases an episode, and runs it up to tick 0. `start`, unless NULL, holds states and context,

@@ -9,10 +9,11 @@
 struct lyap_moment {
     uint64_t tick;
     double time;
-    const double *point;              /* the true states and context, and the command sent */
+    const double *point;              /* the true states and context, and the command in force */
     const double *setpoint;           /* in force */
+    const double *noise;              /* what the actuators add during this tick */
     double error;                     /* of the scored state */
-    double V, decay, drift;           /* true, with the command sent; NaN with no certificate */
+    double V, decay, drift;           /* true, with the command sent */
     const struct lyap_record *record; /* NULL where the command did not come from the step */
 };
 
@@ -37,7 +38,7 @@ double lyap_score_cost(const struct lyap_controller *controller, const struct ly
 
 struct lyap_judge;
 
-/* Borrows both. With no `query`, V is not judged. */
+/* Borrows all three. */
 struct lyap_judge *lyap_judge_new(struct lyap_machine *machine,
                                   const struct lyap_controller *controller,
                                   struct lyap_query *query);

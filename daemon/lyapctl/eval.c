@@ -1,0 +1,112 @@
+#include "lyapctl/command.h"
+
+#include "config/text.h"
+#include "sim/campaign.h"
+#include "sim/sheet.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_THREADS 1024
+
+static void show_progress(size_t done, size_t total)
+{
+    if (done < total)
+        fprintf(stderr, "\r%zu of %zu episodes", done, total);
+    else
+        fputs("\r\033[K", stderr);
+}
+
+static int evaluate(struct lyap_campaign campaign, const struct lyapctl_arguments *arguments,
+                    struct lyap_results *results, struct lyap_error *error)
+{
+    struct lyap_setup setup;
+    if (lyap_setup_open(&setup, arguments->config, arguments->overrides, arguments->override_count,
+                        error))
+        return -1;
+    campaign.setup = &setup;
+    campaign.overrides = arguments->overrides;
+    campaign.override_count = arguments->override_count;
+    campaign.scenarios = arguments->operands;
+    campaign.scenario_count = arguments->operand_count;
+    campaign.progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    int status = lyap_campaign_run(&campaign, results, error);
+    lyap_setup_close(&setup);
+    return status;
+}
+
+static int merge(const struct lyapctl_arguments *arguments, struct lyap_results *results,
+                 struct lyap_error *error)
+{
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        const char *path = arguments->operands[i];
+        FILE *in = strcmp(path, "-") ? fopen(path, "re") : stdin;
+        if (!in)
+            return lyap_fail(error, "%s: %s", path, strerror(errno));
+        int status = lyap_results_read(results, in, path, error);
+        fclose(in);
+        if (status)
+            return -1;
+    }
+    return lyap_results_summarise(results, error);
+}
+
+static int save(const struct lyap_results *results, const char *path, struct lyap_error *error)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    lyap_results_write(results, out);
+    fclose(out);
+    int status = lyap_file_replace(path, text, size, error);
+    free(text);
+    return status;
+}
+
+static int run(const struct lyapctl_command *command, int argc, char **argv)
+{
+    struct lyap_campaign campaign = {0};
+    const char *episodes = NULL, *format_name = "table", *output = NULL;
+    double threads = 0;
+    bool each = false, merging = false;
+    const struct lyapctl_option options[] = {
+        {"episodes", 'e', "FIRST-LAST", "run these (all that each scenario declares)",
+         .text = &episodes},
+        {"controllers", 0, "A,B", "run only these: raw, certified, or baselines",
+         .text = &campaign.controllers},
+        {"baselines", 0, "FILE", "in place of each scenario's", .text = &campaign.baselines},
+        {"threads", 'j', "N", "threads to use (one a core)", .number = &threads},
+        {"format", 'f', "FORMAT", "table, csv or json", .text = &format_name},
+        {"each", 0, NULL, "a row for each episode, in place of means", .flag = &each},
+        {"output", 'o', "FILE", "also save the episodes, for report and --merge", .text = &output},
+        {"merge", 0, NULL, "the operands are saved episodes: summarise them", .flag = &merging},
+        {0}};
+    struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
+    struct lyap_error error;
+    int format = lyap_text_choice(format_name, LYAP_FORMAT_WORDS, "format", &error);
+    if (format < 0 || (episodes && lyap_episode_range_read(episodes, &campaign.range, &error)))
+        lyapctl_misuse(command, "%s", error.text);
+    if (!arguments.operand_count || (!merging && !arguments.config))
+        lyapctl_misuse(command, "name a controller file with -c, and at least one scenario");
+    if (merging && (arguments.config || episodes || campaign.controllers || campaign.baselines))
+        lyapctl_misuse(command,
+                       "--merge runs nothing, and summarises every episode that it is given");
+    if (threads < 0 || threads > MAX_THREADS)
+        lyapctl_misuse(command, "--threads is at most %d", MAX_THREADS);
+    campaign.threads = (size_t)threads;
+
+    struct lyap_results results = {0};
+    int status = merging ? merge(&arguments, &results, &error)
+                         : evaluate(campaign, &arguments, &results, &error);
+    if (!status)
+        lyap_results_print(&results, format, each, stdout);
+    if (!status && output)
+        status = save(&results, output, &error);
+    lyap_results_clear(&results);
+    return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
+}
+
+LYAPCTL_COMMAND(.name = "eval", .summary = "Score the controller and its baselines on scenarios",
+                .operands = "SCENARIO...", .config_use = LYAPCTL_MAY_CONFIG, .run = run)

@@ -1,0 +1,157 @@
+#include "sim/classic.h"
+
+#include "base/memory.h"
+#include "design/riccati.h"
+#include "math/kernels.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RESCHEDULE 0.01 /* of a context value's range */
+
+struct lyap_classic {
+    const struct lyap_baseline *baseline;
+    struct lyap_machine *machine;
+    struct lyap_pool *pool;
+    double integrals[LYAP_MAX_INTEGRALS];
+    double context[LYAP_MAX_CONTEXTS], setpoint[LYAP_MAX_INPUTS]; /* of `rest`; NaN at first */
+    double *work, *rest, *gain, *error;
+    bool solved;
+};
+
+static double *new_doubles(struct lyap_pool **pool, size_t count)
+{
+    return lyap_pool_alloc(pool, count, sizeof(double));
+}
+
+bool lyap_classic_gain(const struct lyap_plant *plant, const double *weights, const double *context,
+                       const double *setpoint, double *gain)
+{
+    size_t n = plant->states, m = plant->inputs, first_input = n + plant->contexts;
+    struct lyap_pool *pool = NULL;
+    double *work = new_doubles(&pool, lyap_plant_work_size(plant));
+    double *point = new_doubles(&pool, first_input + m), *column = new_doubles(&pool, first_input);
+    double *a = new_doubles(&pool, n * n), *b = new_doubles(&pool, n * m);
+    double *q = new_doubles(&pool, n * n), *r = new_doubles(&pool, m * m);
+    lyap_plant_equilibrium(plant, work, context, setpoint, point, NULL);
+    lyap_plant_linearise(plant, work, point);
+    for (size_t j = 0; j < n; j++) {
+        lyap_plant_column(plant, work, j, column);
+        for (size_t i = 0; i < n; i++)
+            a[i * n + j] = column[i];
+        q[j * n + j] = weights[j];
+    }
+    for (size_t j = 0; j < m; j++) {
+        lyap_plant_column(plant, work, first_input + j, column);
+        for (size_t i = 0; i < n; i++)
+            b[i * m + j] = column[i];
+        r[j * m + j] = weights[first_input + j];
+    }
+    struct lyap_regulator regulator = {.states = n, .inputs = m, .a = a, .b = b, .q = q, .r = r};
+    bool solved = lyap_riccati(&regulator, new_doubles(&pool, n * n), gain);
+    lyap_pool_free(pool);
+    return solved;
+}
+
+struct lyap_classic *lyap_classic_new(const struct lyap_baseline *baseline,
+                                      struct lyap_machine *machine)
+{
+    const struct lyap_plant *plant = machine->scenario->plant;
+    struct lyap_classic *classic = lyap_alloc(1, sizeof *classic);
+    *classic = (struct lyap_classic){.baseline = baseline, .machine = machine};
+    classic->work = new_doubles(&classic->pool, lyap_plant_work_size(plant) +
+                                                    lyap_formula_work_size(baseline->command) +
+                                                    lyap_formula_work_size(baseline->integrands));
+    classic->rest = new_doubles(&classic->pool, plant->states + plant->contexts + plant->inputs);
+    classic->gain = new_doubles(&classic->pool, plant->inputs * plant->states);
+    classic->error = new_doubles(&classic->pool, plant->states);
+    classic->context[0] = classic->setpoint[0] = NAN;
+    return classic;
+}
+
+void lyap_classic_free(struct lyap_classic *classic)
+{
+    if (classic)
+        lyap_pool_free(classic->pool);
+    free(classic);
+}
+
+bool lyap_classic_is_scheduled(const struct lyap_baseline *baseline)
+{
+    return baseline->weights && !baseline->gain;
+}
+
+static void follow_law(struct lyap_classic *classic, double *command)
+{
+    const struct lyap_scenario *scenario = classic->machine->scenario;
+    const struct lyap_plant *plant = scenario->plant;
+    struct lyap_scope view = lyap_machine_view(classic->machine);
+    double integrands[LYAP_MAX_INTEGRALS] = {0};
+    view.integrals = classic->integrals;
+    lyap_formula_run(classic->baseline->integrands, classic->work, &view, integrands);
+    lyap_axpy(LYAP_MAX_INTEGRALS, scenario->period, integrands, classic->integrals);
+    for (size_t i = 0; i < plant->inputs; i++)
+        command[i] = plant->variable[plant->states + plant->contexts + i].safe;
+    lyap_formula_run(classic->baseline->command, classic->work, &view, command);
+}
+
+static bool context_has_moved(const struct lyap_classic *classic, const double *context)
+{
+    const struct lyap_plant *plant = classic->machine->scenario->plant;
+    for (size_t i = 0; i < plant->contexts; i++) {
+        const struct lyap_variable *variable = &plant->variable[plant->states + i];
+        double span = variable->max - variable->min;
+        if (fabs(context[i] - classic->context[i]) >
+            RESCHEDULE * (isfinite(span) ? span : variable->scale))
+            return true;
+    }
+    return isnan(classic->context[0]);
+}
+
+static void schedule(struct lyap_classic *classic, const double *context)
+{
+    const struct lyap_plant *plant = classic->machine->scenario->plant;
+    const double *setpoint = classic->machine->setpoint;
+    bool moved = context_has_moved(classic, context), aimed = !moved;
+    for (size_t i = 0; i < plant->setpoints; i++)
+        aimed &= classic->setpoint[i] == setpoint[i];
+    if (moved) {
+        classic->context[0] = 0;
+        memcpy(classic->context, context, plant->contexts * sizeof *context);
+        classic->solved =
+            classic->baseline->gain ||
+            lyap_classic_gain(plant, classic->baseline->weights, context, setpoint, classic->gain);
+    }
+    if (!aimed) {
+        memcpy(classic->setpoint, setpoint, sizeof classic->setpoint);
+        lyap_plant_equilibrium(plant, classic->work, context, setpoint, classic->rest, NULL);
+    }
+}
+
+static void regulate(struct lyap_classic *classic, const double *estimate, double *command)
+{
+    const struct lyap_baseline *baseline = classic->baseline;
+    const struct lyap_plant *plant = classic->machine->scenario->plant;
+    const double *state = baseline->gain ? lyap_machine_view(classic->machine).point : estimate;
+    for (size_t i = 0; i < plant->inputs; i++)
+        command[i] = NAN;
+    if (!state)
+        return;
+    schedule(classic, baseline->gain ? baseline->context : estimate + plant->states);
+    if (!classic->solved)
+        return;
+    for (size_t i = 0; i < plant->states; i++)
+        classic->error[i] = classic->rest[i] - state[i];
+    lyap_matvec(plant->inputs, plant->states, baseline->gain ? baseline->gain : classic->gain,
+                classic->error, command);
+    lyap_axpy(plant->inputs, 1, classic->rest + plant->states + plant->contexts, command);
+}
+
+void lyap_classic_command(struct lyap_classic *classic, const double *estimate, double *command)
+{
+    if (classic->baseline->weights)
+        regulate(classic, estimate, command);
+    else
+        follow_law(classic, command);
+}

@@ -1,0 +1,71 @@
+#include "sim/episode.h"
+
+#include "guard/loop.h"
+#include "math/kernels.h"
+#include "sim/classic.h"
+#include "sim/proposer.h"
+
+#include <math.h>
+
+struct run {
+    const struct lyap_episode *episode;
+    struct lyap_machine *machine;
+    struct lyap_loop loop;
+    struct lyap_proposer proposer;
+    struct lyap_classic *classic;
+    struct lyap_record record;
+};
+
+/* Puts this tick's command in force. Returns the step's record, if the command was the step's. */
+static const struct lyap_record *control(struct run *run)
+{
+    const struct lyap_episode *episode = run->episode;
+    bool overruled = episode->raw || run->classic;
+    struct lyap_input input;
+    lyap_machine_sense(run->machine, &input);
+    lyap_propose(&run->proposer, &input);
+    /* The estimator must learn what was applied in the place of its own command. */
+    input.has_applied |= overruled && input.y;
+    if (episode->edit)
+        episode->edit(episode->user, run->machine, &input);
+    if (!run->classic || lyap_classic_is_scheduled(episode->baseline))
+        lyap_loop_tick(&run->loop, &input, &run->record);
+    if (run->classic)
+        lyap_classic_command(run->classic,
+                             lyap_state_estimate(episode->controller, run->loop.state),
+                             run->record.proposal);
+    lyap_machine_drive(run->machine, overruled ? run->record.proposal : run->record.u);
+    return overruled ? NULL : &run->record;
+}
+
+struct lyap_score lyap_episode_run(const struct lyap_episode *episode)
+{
+    lyap_flush_subnormals();
+    struct lyap_machine *machine =
+        lyap_machine_new(episode->scenario, episode->number, episode->start);
+    struct lyap_query *query = lyap_query_new(episode->controller);
+    struct lyap_judge *judge = lyap_judge_new(machine, episode->controller, query);
+    struct run run = {.episode = episode,
+                      .machine = machine,
+                      .loop = lyap_loop_open(episode->controller),
+                      .proposer = lyap_proposer_open(machine, query),
+                      .classic =
+                          episode->baseline ? lyap_classic_new(episode->baseline, machine) : NULL};
+    for (bool going = true; going && machine->tick < episode->scenario->ticks;) {
+        struct lyap_moment moment;
+        going = lyap_judge_tick(judge, control(&run), &moment);
+        if (episode->watch)
+            episode->watch(episode->user, &moment, run.loop.state);
+        lyap_machine_run(machine, 1);
+    }
+    struct lyap_score score = lyap_judge_score(judge);
+    if (run.classic)
+        score.truly = score.fully = NAN;
+    lyap_classic_free(run.classic);
+    lyap_proposer_close(&run.proposer);
+    lyap_loop_close(&run.loop);
+    lyap_judge_free(judge);
+    lyap_query_free(query);
+    lyap_machine_free(machine);
+    return score;
+}

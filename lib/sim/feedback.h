@@ -1,0 +1,26 @@
+/* From true outputs to frames: drift, noise, dead-band, wrap, resolution, faults and delay. */
+#ifndef LYAP_SIM_FEEDBACK_H
+#define LYAP_SIM_FEEDBACK_H
+
+#include "sim/scenario.h"
+
+struct lyap_feedback {
+    const struct lyap_scenario *scenario;
+    uint64_t lag;       /* a sample is delivered this many ticks after the one it is taken in */
+    double phase;       /* the share of that tick which has passed when it is taken */
+    double *bias;       /* by output; the machine sets these three each tick */
+    bool *stuck, *dead; /* repeats its reading; gives none */
+    double *reading;    /* each sensor's last */
+    double *queue;
+    struct lyap_random random;
+};
+
+struct lyap_feedback lyap_feedback_open(const struct lyap_scenario *scenario,
+                                        struct lyap_random random, struct lyap_pool **pool);
+/* `age` counts ticks since release. `work` is the plant's. */
+void lyap_feedback_sample(struct lyap_feedback *feedback, const struct lyap_plant *plant,
+                          double *work, const double *point, uint64_t age);
+/* The sample taken at that age, until `lag` more have been. */
+double *lyap_feedback_frame(const struct lyap_feedback *feedback, uint64_t age);
+
+#endif

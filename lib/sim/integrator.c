@@ -1,0 +1,114 @@
+#include "sim/integrator.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "math/kernels.h"
+
+#include <math.h>
+#include <string.h>
+
+#define STABLE_STEP 2.0 /* step times eigenvalue; RK4 is stable up to 2.78 */
+#define MAX_STEPS 100000
+#define REFINEMENT 16 /* a discontinuity would otherwise shrink the step without end */
+#define TOLERANCE 1e-5
+#define POWER_ROUNDS 48
+
+static size_t point_size(const struct lyap_plant *plant)
+{
+    return plant->states + plant->contexts + plant->inputs;
+}
+
+struct lyap_integrator lyap_integrator_open(const struct lyap_plant *plant, double *work,
+                                            struct lyap_pool **pool)
+{
+    struct lyap_integrator integrator = {.plant = plant, .least = 1, .most = 1, .steps = 1};
+    integrator.work = work;
+    for (size_t i = 0; i < LYAP_COUNT(integrator.slope); i++)
+        integrator.slope[i] = lyap_pool_alloc(pool, point_size(plant), sizeof(double));
+    integrator.probe = lyap_pool_alloc(pool, point_size(plant), sizeof(double));
+    integrator.saved = lyap_pool_alloc(pool, point_size(plant), sizeof(double));
+    return integrator;
+}
+
+/* By power iteration; the mean growth of the later rounds serves complex pairs too. */
+static double spectral_radius(const struct lyap_integrator *integrator, const double *point)
+{
+    const struct lyap_plant *plant = integrator->plant;
+    double *vector = integrator->slope[0], *image = integrator->slope[1], growth = 0;
+    struct lyap_random random = lyap_random_seed(1, 0);
+    lyap_plant_linearise(plant, integrator->work, point);
+    for (size_t i = 0; i < plant->states + plant->contexts; i++)
+        vector[i] = i < plant->states ? lyap_random_normal(&random) : 0;
+    for (int round = -POWER_ROUNDS; round < POWER_ROUNDS; round++) {
+        lyap_plant_adjoint(plant, integrator->work, vector, image);
+        double length = sqrt(lyap_dot(plant->states, image, image));
+        if (!isnormal(length))
+            return 0;
+        for (size_t i = 0; i < plant->states; i++)
+            vector[i] = image[i] / length;
+        growth += round >= 0 ? log(length) : 0;
+    }
+    return exp(growth / POWER_ROUNDS);
+}
+
+void lyap_integrator_fit(struct lyap_integrator *integrator, const double *point, double seconds)
+{
+    double steps = ceil(spectral_radius(integrator, point) * seconds / STABLE_STEP);
+    integrator->least = (size_t)fmin(fmax(steps, (double)integrator->least), MAX_STEPS);
+    integrator->most = REFINEMENT * integrator->least;
+}
+
+static void step(const struct lyap_integrator *integrator, double *point, double seconds)
+{
+    static const double reach[] = {0.5, 0.5, 1};
+    size_t states = integrator->plant->states;
+    double *const *k = integrator->slope, *probe = integrator->probe;
+    for (size_t stage = 0; stage < 4; stage++) {
+        lyap_plant_rates(integrator->plant, integrator->work, stage ? probe : point, k[stage]);
+        if (integrator->extra)
+            lyap_axpy(states, 1, integrator->extra, k[stage]);
+        if (stage == 3)
+            break;
+        memcpy(probe, point, point_size(integrator->plant) * sizeof *probe);
+        lyap_axpy(states, reach[stage] * seconds, k[stage], probe);
+    }
+#pragma omp simd
+    for (size_t i = 0; i < states; i++)
+        point[i] += seconds / 6 * (k[0][i] + 2 * k[1][i] + 2 * k[2][i] + k[3][i]);
+}
+
+/* Compares the last step with the midpoint rule's, which is far coarser. */
+static bool was_accurate(const struct lyap_integrator *integrator, const double *point,
+                         double seconds)
+{
+    double *const *k = integrator->slope;
+    for (size_t i = 0; i < integrator->plant->states; i++) {
+        double gap = seconds / 6 * (k[0][i] - 4 * k[1][i] + 2 * k[2][i] + k[3][i]);
+        if (!(fabs(gap) <= TOLERANCE * (integrator->plant->variable[i].scale + fabs(point[i]))))
+            return false;
+    }
+    return true;
+}
+
+static bool try_steps(const struct lyap_integrator *integrator, double *point, double seconds)
+{
+    double each = seconds / (double)integrator->steps;
+    for (size_t i = 0; i < integrator->steps; i++) {
+        step(integrator, point, each);
+        if (integrator->steps < integrator->most && !was_accurate(integrator, point, each))
+            return false;
+    }
+    return true;
+}
+
+void lyap_integrate(struct lyap_integrator *integrator, double *point, double seconds)
+{
+    size_t bytes = integrator->plant->states * sizeof *point;
+    size_t half = integrator->steps / 2;
+    integrator->steps = half > integrator->least ? half : integrator->least;
+    memcpy(integrator->saved, point, bytes);
+    while (!try_steps(integrator, point, seconds)) {
+        memcpy(point, integrator->saved, bytes);
+        integrator->steps *= 2;
+    }
+}

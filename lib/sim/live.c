@@ -1,0 +1,157 @@
+#include "sim/live.h"
+
+#include "base/clock.h"
+#include "math/kernels.h"
+#include "sim/proposer.h"
+
+#include <math.h>
+#include <string.h>
+
+struct session {
+    struct lyap_live *live;
+    struct lyap_machine *machine;
+    struct lyap_judge *judge;
+    struct lyap_proposer proposer;
+    struct lyap_input input;
+    struct lyap_record record; /* of the command in force */
+    double expiry;             /* the machine's time at which that command lapses */
+    int64_t origin;            /* the wall clock at tick 0 */
+    bool going;
+};
+
+static struct lyap_frame next_frame(struct session *session)
+{
+    const struct lyap_scenario *scenario = session->live->scenario;
+    struct lyap_input *input = &session->input;
+    lyap_machine_sense(session->machine, input);
+    lyap_propose(&session->proposer, input);
+    return (struct lyap_frame){.seq = input->seq,
+                               .y = input->y,
+                               .proposal = input->has_proposal ? input->proposal : NULL,
+                               .applied = input->has_applied ? input->applied : NULL,
+                               .setpoint = input->has_setpoint ? input->setpoint : NULL,
+                               .outputs = scenario->plant->outputs,
+                               .inputs = scenario->plant->inputs,
+                               .setpoints = scenario->plant->setpoints,
+                               .t = (double)input->seq * scenario->period,
+                               .has_t = !session->live->lockstep,
+                               .drive_off = input->drive_off};
+}
+
+static double machine_time(const struct session *session, double share)
+{
+    return ((double)session->machine->tick + share) * session->live->scenario->period;
+}
+
+static void obey(struct session *session, const struct lyap_reply *reply, double share)
+{
+    struct lyap_record *record = &session->record;
+    *record = (struct lyap_record){.verdict = reply->verdict,
+                                   .reason = reply->reason,
+                                   .enable = reply->enable,
+                                   .certified = reply->certified,
+                                   .audit = reply->audit};
+    memcpy(record->u, reply->u, sizeof record->u);
+    session->expiry = machine_time(session, share) + reply->valid_for;
+    session->live->stopped_for = reply->verdict == LYAP_SAFE ? reply->reason : LYAP_REASON_NONE;
+    lyap_machine_drive(session->machine, reply->u);
+}
+
+static void judge(struct session *session, const struct lyap_record *record)
+{
+    struct lyap_live *live = session->live;
+    struct lyap_moment moment;
+    session->going = lyap_judge_tick(session->judge, record, &moment);
+    session->going &= live->watch(live->user, &moment, session->judge);
+}
+
+/* As a bridge must: keeps the last command while it is valid, and then goes safe. */
+static void hold(struct session *session)
+{
+    bool valid = machine_time(session, 0) < session->expiry;
+    session->live->unanswered++;
+    lyap_machine_drive(session->machine, valid ? session->record.u : NULL);
+    judge(session, NULL);
+}
+
+static bool tick_in_lockstep(struct session *session)
+{
+    struct lyap_live *live = session->live;
+    struct lyap_frame frame = next_frame(session);
+    struct lyap_reply reply;
+    int64_t sent = lyap_clock_now();
+    if (!frame.y) {
+        hold(session);
+        return true;
+    }
+    if (!lyap_exchange(live->client, &frame, &reply, live->patience))
+        return false;
+    if (session->machine->tick)
+        lyap_histogram_add(&live->round_trip, lyap_clock_now() - sent);
+    else
+        session->origin = lyap_clock_now();
+    obey(session, &reply, 0);
+    judge(session, &session->record);
+    return true;
+}
+
+/* The machine moves under its old command up to the instant at which a new one arrives. */
+static void tick_in_real_time(struct session *session)
+{
+    struct lyap_live *live = session->live;
+    double period = live->scenario->period * LYAP_NS_PER_SECOND;
+    int64_t due = session->origin + (int64_t)((double)session->machine->tick * period);
+    int64_t end = due + (int64_t)period;
+    struct lyap_frame frame = next_frame(session);
+    struct lyap_reply reply;
+    bool answered = false;
+    lyap_clock_sleep_until(due);
+    int64_t sent = lyap_clock_now(), now = sent;
+    live->overruns += sent >= end;
+    if (frame.y)
+        lyap_send_frame(live->client, &frame);
+    while (now < end &&
+           lyap_receive_reply(live->client, &reply, (double)(end - now) / LYAP_NS_PER_SECOND)) {
+        now = lyap_clock_now();
+        double share = fmin((double)(now - due) / period, nextafter(1, 0));
+        lyap_machine_run(session->machine, share);
+        obey(session, &reply, share);
+        if (answered)
+            continue;
+        answered = true;
+        if (reply.seq == frame.seq)
+            lyap_histogram_add(&live->round_trip, now - sent);
+        judge(session, &session->record);
+    }
+    if (!answered)
+        hold(session);
+}
+
+int lyap_live_run(struct lyap_live *live, uint64_t episode, struct lyap_score *score,
+                  struct lyap_error *error)
+{
+    lyap_flush_subnormals();
+    struct lyap_machine *machine = lyap_machine_new(live->scenario, episode, NULL);
+    struct lyap_query *query = lyap_query_new(live->controller);
+    struct session session = {.live = live,
+                              .machine = machine,
+                              .judge = lyap_judge_new(machine, live->controller, query),
+                              .proposer = lyap_proposer_open(machine, query),
+                              .origin = lyap_clock_now(),
+                              .going = true};
+    bool heard = true;
+    while (heard && session.going && machine->tick < live->scenario->ticks) {
+        /* In real time too the machine waits at its start until lyapd is there. */
+        if (live->lockstep || !machine->tick)
+            heard = tick_in_lockstep(&session);
+        else
+            tick_in_real_time(&session);
+        lyap_machine_run(machine, 1);
+    }
+    *score = lyap_judge_score(session.judge);
+    lyap_proposer_close(&session.proposer);
+    lyap_judge_free(session.judge);
+    lyap_query_free(query);
+    lyap_machine_free(machine);
+    return heard ? 0 : lyap_fail(error, "lyapd did not answer within %g s", live->patience);
+}

@@ -1,0 +1,354 @@
+#include "sim/machine.h"
+
+#include "base/memory.h"
+#include "math/kernels.h"
+#include "sim/feedback.h"
+#include "sim/integrator.h"
+
+#include <math.h>
+#include <string.h>
+
+struct lyap_mechanism {
+    struct lyap_pool *pool;
+    struct lyap_feedback feedback;
+    struct lyap_integrator integrator; /* holds the true plant of the moment */
+    struct lyap_random actuator_random, link_random;
+    size_t variables; /* states and context */
+    uint64_t age;     /* ticks since release */
+    double share;     /* of this tick that has passed */
+    bool lost, drive_off, has_setpoint;
+    double gain[LYAP_MAX_INPUTS], load[LYAP_MAX_INPUTS];
+    double context_change[LYAP_MAX_CONTEXTS]; /* gathered, and not yet applied */
+    double *work, *disturbance, *latest, *values, *rates, *scratch;
+};
+
+static double *new_doubles(struct lyap_mechanism *inside, size_t count)
+{
+    return lyap_pool_alloc(&inside->pool, count, sizeof(double));
+}
+
+static void fill(double *values, size_t count, double value)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = value;
+}
+
+static bool is_released(const struct lyap_mechanism *inside)
+{
+    return inside->age >= inside->feedback.lag;
+}
+
+struct lyap_random lyap_machine_random(const struct lyap_machine *machine, enum lyap_stream stream)
+{
+    return lyap_random_seed(machine->scenario->seed, machine->episode * LYAP_STREAMS + stream);
+}
+
+static struct lyap_scope scope_at(const struct lyap_machine *machine, const double *point)
+{
+    return (struct lyap_scope){.time = (double)machine->tick * machine->scenario->period,
+                               .point = point,
+                               .setpoint = machine->setpoint,
+                               .y = machine->latest};
+}
+
+/* Folds one effect of an incident into `total`. */
+static void take_effect(struct lyap_machine *machine, const struct lyap_incident *incident,
+                        enum lyap_effect effect, double *total, size_t count)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    if (!incident->effect[effect])
+        return;
+    struct lyap_scope scope = scope_at(machine, machine->point);
+    bool multiplies = effect == LYAP_EFFECT_GAIN;
+    fill(inside->values, count, multiplies);
+    lyap_formula_run(incident->effect[effect], inside->work, &scope, inside->values);
+    for (size_t i = 0; i < count; i++)
+        total[i] = multiplies ? total[i] * inside->values[i] : total[i] + inside->values[i];
+}
+
+static void suffer(struct lyap_machine *machine, const struct lyap_incident *incident)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_plant *plant = machine->scenario->truth;
+    struct lyap_scope scope = scope_at(machine, machine->point);
+    if (incident->from == machine->tick && is_released(inside))
+        take_effect(machine, incident, LYAP_EFFECT_KICK, machine->point, inside->variables);
+    take_effect(machine, incident, LYAP_EFFECT_GAIN, inside->gain, plant->inputs);
+    take_effect(machine, incident, LYAP_EFFECT_LOAD, inside->load, plant->inputs);
+    take_effect(machine, incident, LYAP_EFFECT_DISTURBANCE, inside->disturbance, inside->variables);
+    take_effect(machine, incident, LYAP_EFFECT_BIAS, inside->feedback.bias, plant->outputs);
+    lyap_formula_run(incident->effect[LYAP_EFFECT_SETPOINT], inside->work, &scope,
+                     machine->setpoint);
+    for (size_t i = 0; incident->stuck && i < plant->outputs; i++)
+        inside->feedback.stuck[i] |= incident->stuck[i];
+    for (size_t i = 0; incident->dead && i < plant->outputs; i++)
+        inside->feedback.dead[i] |= incident->dead[i];
+    if (incident->effect[LYAP_EFFECT_DISTURBANCE])
+        inside->integrator.extra = inside->disturbance;
+    if (incident->source != LYAP_SOURCE_UNCHANGED)
+        machine->proposer = incident;
+    inside->has_setpoint |= incident->effect[LYAP_EFFECT_SETPOINT] != NULL;
+    inside->lost |= incident->gap;
+    inside->drive_off |= incident->drive_off;
+}
+
+static void clear_effects(struct lyap_machine *machine)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_scenario *scenario = machine->scenario;
+    size_t outputs = scenario->truth->outputs;
+    fill(inside->gain, LYAP_MAX_INPUTS, 1);
+    memset(inside->load, 0, sizeof inside->load);
+    memset(inside->disturbance, 0, inside->variables * sizeof(double));
+    memset(inside->feedback.bias, 0, outputs * sizeof(double));
+    memset(inside->feedback.stuck, 0, outputs * sizeof(bool));
+    memset(inside->feedback.dead, 0, outputs * sizeof(bool));
+    memcpy(machine->setpoint, scenario->setpoint, sizeof machine->setpoint);
+    machine->proposer = NULL;
+    inside->integrator.extra = NULL;
+    inside->drive_off = false;
+    inside->lost = lyap_random_uniform(&inside->link_random, 0, 1) < scenario->loss;
+}
+
+static void fit_steps(struct lyap_machine *machine)
+{
+    struct lyap_integrator *integrator = &machine->inside->integrator;
+    if (machine->scenario->substeps)
+        integrator->least = integrator->most = machine->scenario->substeps;
+    else
+        lyap_integrator_fit(integrator, machine->point, machine->scenario->period);
+}
+
+static void sample(struct lyap_machine *machine)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    lyap_feedback_sample(&inside->feedback, inside->integrator.plant, inside->work, machine->point,
+                         inside->age);
+    if (!inside->age)
+        memcpy(inside->latest, inside->feedback.reading,
+               machine->scenario->truth->outputs * sizeof(double));
+}
+
+static void begin_tick(struct lyap_machine *machine)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_scenario *scenario = machine->scenario;
+    const struct lyap_plant *truth = scenario->truth;
+    clear_effects(machine);
+    for (size_t i = 0; i < scenario->incidents; i++) {
+        const struct lyap_incident *incident = &scenario->incident[i];
+        if (machine->tick < incident->from || machine->tick >= incident->until)
+            continue;
+        suffer(machine, incident);
+        truth = incident->truth ? incident->truth : truth;
+    }
+    if (truth != inside->integrator.plant) {
+        inside->integrator.plant = truth;
+        fit_steps(machine);
+    }
+    if (inside->feedback.phase == 0)
+        sample(machine);
+    if (!is_released(inside))
+        return;
+    for (size_t i = 0; i < truth->inputs; i++)
+        machine->noise[i] = scenario->noise_level * scenario->actuator[i].noise *
+                            lyap_random_normal(&inside->actuator_random);
+    const double *y = lyap_feedback_frame(&inside->feedback, machine->tick);
+    for (size_t i = 0; !inside->lost && i < truth->outputs; i++)
+        inside->latest[i] = isnan(y[i]) ? inside->latest[i] : y[i];
+}
+
+static void draw_start(const struct lyap_machine *machine, const double *start, double *point)
+{
+    const struct lyap_scenario *scenario = machine->scenario;
+    struct lyap_random random = lyap_machine_random(machine, LYAP_STREAM_START);
+    if (start)
+        memcpy(point, start, machine->inside->variables * sizeof *point);
+    for (size_t i = 0; !start && i < scenario->draws; i++)
+        lyap_draw_apply(&scenario->draw[i], machine->episode, &random, point);
+}
+
+/* States that the start leaves out rest at the equilibrium of its context. */
+static void place(struct lyap_machine *machine, const double *start)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_plant *plant = machine->scenario->truth;
+    double *guess = inside->scratch;
+    for (size_t i = 0; i < inside->variables; i++)
+        guess[i] = plant->variable[i].initial;
+    draw_start(machine, start, guess);
+    if (!lyap_plant_equilibrium(plant, inside->work, guess + plant->states,
+                                machine->scenario->setpoint, machine->point, NULL))
+        memcpy(machine->point, guess, inside->variables * sizeof *guess);
+    lyap_machine_drive(machine, NULL);
+    fit_steps(machine);
+    draw_start(machine, start, machine->point);
+    fit_steps(machine);
+    size_t size = inside->variables + plant->inputs;
+    machine->start = memcpy(new_doubles(inside, size), machine->point, size * sizeof(double));
+}
+
+struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint64_t episode,
+                                      const double *start)
+{
+    const struct lyap_plant *plant = scenario->truth;
+    struct lyap_pool *pool = NULL;
+    struct lyap_machine *machine = lyap_pool_alloc(&pool, 1, sizeof *machine);
+    struct lyap_mechanism *inside = lyap_pool_alloc(&pool, 1, sizeof *inside);
+    *machine = (struct lyap_machine){.scenario = scenario, .episode = episode, .inside = inside};
+    inside->pool = pool;
+    inside->variables = plant->states + plant->contexts;
+    size_t size = inside->variables + plant->inputs;
+    machine->point = new_doubles(inside, size);
+    machine->latest = inside->latest = new_doubles(inside, plant->outputs);
+    inside->work = new_doubles(inside, scenario->work_size);
+    inside->disturbance = new_doubles(inside, size);
+    inside->values = new_doubles(inside, size + plant->outputs);
+    inside->rates = new_doubles(inside, size);
+    inside->scratch = new_doubles(inside, size);
+    inside->actuator_random = lyap_machine_random(machine, LYAP_STREAM_ACTUATORS);
+    inside->link_random = lyap_machine_random(machine, LYAP_STREAM_LINK);
+    inside->feedback = lyap_feedback_open(
+        scenario, lyap_machine_random(machine, LYAP_STREAM_SENSORS), &inside->pool);
+    inside->integrator = lyap_integrator_open(plant, inside->work, &inside->pool);
+    place(machine, start);
+    begin_tick(machine);
+    while (!is_released(inside))
+        lyap_machine_run(machine, 1);
+    return machine;
+}
+
+void lyap_machine_free(struct lyap_machine *machine)
+{
+    if (machine)
+        lyap_pool_free(machine->inside->pool);
+}
+
+void lyap_machine_sense(const struct lyap_machine *machine, struct lyap_input *input)
+{
+    const struct lyap_mechanism *inside = machine->inside;
+    *input = (struct lyap_input){0};
+    if (inside->lost)
+        return;
+    input->y = lyap_feedback_frame(&inside->feedback, machine->tick);
+    input->seq = machine->tick;
+    input->drive_off = inside->drive_off;
+    input->has_applied = machine->scenario->reports_applied;
+    input->has_setpoint = inside->has_setpoint;
+    memcpy(input->applied, machine->point + inside->variables,
+           machine->scenario->truth->inputs * sizeof(double));
+    memcpy(input->setpoint, machine->setpoint, sizeof input->setpoint);
+}
+
+void lyap_machine_drive(struct lyap_machine *machine, const double *command)
+{
+    const struct lyap_scenario *scenario = machine->scenario;
+    size_t first = machine->inside->variables;
+    for (size_t i = 0; i < scenario->truth->inputs; i++) {
+        const struct lyap_variable *input = &scenario->truth->variable[first + i];
+        double most = scenario->actuator[i].saturation;
+        bool usable = command && !machine->inside->drive_off && !isnan(command[i]);
+        machine->point[first + i] =
+            usable ? fmin(fmax(command[i], fmax(input->min, -most)), fmin(input->max, most))
+                   : input->safe;
+    }
+}
+
+/* The true point, with the inputs that the machine feels under a command, but for noise. */
+static double *felt_point(struct lyap_machine *machine, const double *command)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    memcpy(inside->scratch, machine->point, inside->variables * sizeof(double));
+    for (size_t i = 0; i < machine->scenario->truth->inputs; i++) {
+        double passed = fabs(command[i]) < machine->scenario->actuator[i].deadband ? 0 : command[i];
+        inside->scratch[inside->variables + i] = inside->gain[i] * passed + inside->load[i];
+    }
+    return inside->scratch;
+}
+
+/* Heat and wear follow the command: loads and faults of the drive act on the states alone. */
+static void context_rates(struct lyap_machine *machine, double *point, const double *command,
+                          double *rates)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_plant *plant = inside->integrator.plant;
+    memcpy(point + inside->variables, command, plant->inputs * sizeof *command);
+    lyap_plant_context_rates(plant, inside->work, point, rates);
+    for (size_t i = 0; i < plant->contexts; i++)
+        rates[i] += inside->disturbance[plant->states + i];
+}
+
+const double *lyap_machine_rates(struct lyap_machine *machine, const double *command)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_plant *plant = inside->integrator.plant;
+    double *point = felt_point(machine, command);
+    lyap_plant_rates(plant, inside->work, point, inside->rates);
+    lyap_axpy(plant->states, 1, inside->disturbance, inside->rates);
+    context_rates(machine, point, command, inside->rates + plant->states);
+    return inside->rates;
+}
+
+static void advance(struct lyap_machine *machine, double share)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_plant *plant = inside->integrator.plant;
+    const double *command = machine->point + inside->variables;
+    double seconds = (share - inside->share) * machine->scenario->period;
+    if (seconds <= 0)
+        return;
+    inside->share = share;
+    if (is_released(inside)) {
+        context_rates(machine, felt_point(machine, command), command, inside->rates);
+        lyap_axpy(plant->contexts, seconds, inside->rates, inside->context_change);
+    }
+    double *point = felt_point(machine, command);
+    lyap_axpy(plant->inputs, 1, machine->noise, point + inside->variables);
+    lyap_integrate(&inside->integrator, point, seconds);
+    memcpy(machine->point, point, plant->states * sizeof *point);
+}
+
+static void end_tick(struct lyap_machine *machine)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_plant *plant = inside->integrator.plant;
+    machine->tick += is_released(inside);
+    inside->age++;
+    inside->share = 0;
+    if (machine->tick % machine->scenario->context_ticks)
+        return;
+    lyap_axpy(plant->contexts, 1, inside->context_change, machine->point + plant->states);
+    memset(inside->context_change, 0, sizeof inside->context_change);
+}
+
+void lyap_machine_run(struct lyap_machine *machine, double share)
+{
+    double phase = machine->inside->feedback.phase;
+    if (machine->inside->share < phase && phase <= share) {
+        advance(machine, phase);
+        sample(machine);
+    }
+    advance(machine, fmin(share, 1));
+    if (share < 1)
+        return;
+    end_tick(machine);
+    begin_tick(machine);
+}
+
+void lyap_machine_step(struct lyap_machine *machine, const double *command)
+{
+    lyap_machine_drive(machine, command);
+    lyap_machine_run(machine, 1);
+}
+
+struct lyap_scope lyap_machine_view(struct lyap_machine *machine)
+{
+    struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_plant *plant = machine->scenario->plant;
+    double *point = inside->scratch;
+    memcpy(point, machine->point, (inside->variables + plant->inputs) * sizeof *point);
+    for (size_t i = 0; i < plant->outputs; i++)
+        if (plant->output[i].variable >= 0)
+            point[plant->output[i].variable] = machine->latest[i];
+    return scope_at(machine, point);
+}

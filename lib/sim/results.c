@@ -1,0 +1,131 @@
+#include "sim/results.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct lyap_measure_name lyap_measure_names[LYAP_MEASURES] = {
+    {"rmse", "RMSE", false},  {"overshoot", "Overshoot", false}, {"effort", "Effort", false},
+    {"cost", "Cost", false},  {"certified", "Cert %", true},     {"true", "True %", true},
+    {"full", "Full %", true}, {"projected", "Proj %", true},     {"false", "False %", true},
+};
+
+struct lyap_group *lyap_results_group(struct lyap_results *results, const struct lyap_group *like)
+{
+    size_t at = results->count;
+    for (size_t i = 0; i < results->count; i++) {
+        if (strcmp(results->group[i].scenario, like->scenario) != 0)
+            continue;
+        if (!strcmp(results->group[i].controller, like->controller))
+            return &results->group[i];
+        at = i + 1; /* a scenario's groups stay together */
+    }
+    results->group = lyap_resize(results->group, results->count + 1, sizeof *results->group);
+    struct lyap_group *group = &results->group[at];
+    memmove(group + 1, group, (results->count++ - at) * sizeof *group);
+    *group = (struct lyap_group){.scenario = lyap_pool_text(&results->pool, like->scenario),
+                                 .controller = lyap_pool_text(&results->pool, like->controller),
+                                 .state = lyap_pool_text(&results->pool, like->state),
+                                 .unit = lyap_pool_text(&results->pool, like->unit),
+                                 .setup = lyap_pool_text(&results->pool, like->setup),
+                                 .bound = like->bound,
+                                 .baseline = like->baseline};
+    return group;
+}
+
+struct lyap_outcome *lyap_group_add(struct lyap_group *group, uint64_t episode)
+{
+    if (group->count == group->room) {
+        group->room = 2 * group->room + 16;
+        group->outcome = lyap_resize(group->outcome, group->room, sizeof *group->outcome);
+    }
+    group->outcome[group->count] = (struct lyap_outcome){.episode = episode};
+    return &group->outcome[group->count++];
+}
+
+void lyap_outcome_fill(struct lyap_outcome *outcome, const struct lyap_score *score)
+{
+    const double measure[LYAP_MEASURES] = {score->rmse,  score->overshoot, score->effort,
+                                           score->cost,  score->certified, score->truly,
+                                           score->fully, score->projected, score->falsely};
+    memcpy(outcome->measure, measure, sizeof measure);
+    outcome->diverged = score->diverged;
+}
+
+static int compare_episodes(const void *left, const void *right)
+{
+    const struct lyap_outcome *a = left, *b = right;
+    return (a->episode > b->episode) - (a->episode < b->episode);
+}
+
+static void take_moments(struct lyap_group *group, enum lyap_measure measure)
+{
+    double count = (double)(group->count - group->diverged), sum = 0, squares = 0;
+    for (size_t i = 0; i < group->count; i++)
+        sum += group->outcome[i].diverged ? 0 : group->outcome[i].measure[measure];
+    group->mean[measure] = sum / count;
+    for (size_t i = 0; i < group->count; i++) {
+        double deviation = group->outcome[i].measure[measure] - group->mean[measure];
+        squares += group->outcome[i].diverged ? 0 : deviation * deviation;
+    }
+    group->spread[measure] = count > 1 ? sqrt(squares / (count - 1)) : NAN;
+}
+
+static bool is_dominated(const struct lyap_results *results, const struct lyap_group *group,
+                         const struct lyap_outcome *ours)
+{
+    for (size_t i = 0; i < results->count; i++) {
+        const struct lyap_group *rival = &results->group[i];
+        if (rival == group || !rival->baseline || strcmp(rival->scenario, group->scenario) != 0)
+            continue;
+        const struct lyap_outcome *theirs =
+            bsearch(ours, rival->outcome, rival->count, sizeof *ours, compare_episodes);
+        if (theirs && !theirs->diverged &&
+            (ours->diverged || (theirs->measure[LYAP_OVERSHOOT] < ours->measure[LYAP_OVERSHOOT] &&
+                                theirs->measure[LYAP_EFFORT] < ours->measure[LYAP_EFFORT])))
+            return true;
+    }
+    return false;
+}
+
+static int sort_group(struct lyap_group *group, struct lyap_error *error)
+{
+    qsort(group->outcome, group->count, sizeof *group->outcome, compare_episodes);
+    for (size_t i = 1; i < group->count; i++)
+        if (group->outcome[i].episode == group->outcome[i - 1].episode)
+            return lyap_fail(error, "episode %" PRIu64 " of '%s' under '%s' is given twice",
+                             group->outcome[i].episode, group->scenario, group->controller);
+    return 0;
+}
+
+int lyap_results_summarise(struct lyap_results *results, struct lyap_error *error)
+{
+    for (size_t i = 0; i < results->count; i++)
+        if (sort_group(&results->group[i], error))
+            return -1;
+    for (size_t i = 0; i < results->count; i++) {
+        struct lyap_group *group = &results->group[i];
+        group->diverged = group->dominated = 0;
+        for (size_t k = 0; k < group->count; k++) {
+            struct lyap_outcome *outcome = &group->outcome[k];
+            outcome->dominated = is_dominated(results, group, outcome);
+            group->dominated += outcome->dominated;
+            group->diverged += outcome->diverged;
+        }
+        for (int measure = 0; measure < LYAP_MEASURES; measure++)
+            take_moments(group, measure);
+    }
+    return 0;
+}
+
+void lyap_results_clear(struct lyap_results *results)
+{
+    for (size_t i = 0; i < results->count; i++)
+        free(results->group[i].outcome);
+    free(results->group);
+    lyap_pool_free(results->pool);
+    *results = (struct lyap_results){0};
+}

@@ -1,0 +1,176 @@
+/* Results as JSON: a line for each episode, or one summary. */
+#include "sim/results.h"
+
+#include "base/memory.h"
+#include "sim/sheet.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_LINE ((size_t)1 << 20)
+#define MAX_GROUPS 4096
+
+static json_t *number(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static double value_of(const json_t *node)
+{
+    return json_is_number(node) ? json_number_value(node) : NAN;
+}
+
+static json_t *describe(const struct lyap_group *group, const char *type)
+{
+    return json_pack("{ss si ss ss sb ss ss ss so}", "type", type, "schema", LYAP_RESULTS_SCHEMA,
+                     "scenario", group->scenario, "controller", group->controller, "baseline",
+                     group->baseline, "setup", group->setup, "state", group->state, "unit",
+                     group->unit, "bound", number(group->bound));
+}
+
+static json_t *with_measures(json_t *object, const double *measure)
+{
+    for (size_t i = 0; i < LYAP_MEASURES; i++)
+        json_object_set_new(object, lyap_measure_names[i].key, number(measure[i]));
+    return object;
+}
+
+static json_t *trace_json(const struct lyap_trace *trace)
+{
+    json_t *object = json_object();
+    for (size_t channel = 0; channel < LYAP_TRACE_CHANNELS; channel++) {
+        json_t *array = json_array();
+        for (size_t i = 0; i < trace->count; i++)
+            json_array_append_new(array, number(trace->value[channel][i]));
+        json_object_set_new(object, lyap_channel_names[channel], array);
+    }
+    return object;
+}
+
+static void write_line(json_t *object, FILE *out)
+{
+    json_dumpf(object, out, JSON_COMPACT);
+    fputc('\n', out);
+    json_decref(object);
+}
+
+void lyap_results_write(const struct lyap_results *results, FILE *out)
+{
+    for (size_t g = 0; g < results->count; g++) {
+        for (size_t i = 0; i < results->group[g].count; i++) {
+            const struct lyap_outcome *outcome = &results->group[g].outcome[i];
+            json_t *line = describe(&results->group[g], "episode");
+            json_object_set_new(line, "episode", json_integer((json_int_t)outcome->episode));
+            json_object_set_new(line, "diverged", json_boolean(outcome->diverged));
+            with_measures(line, outcome->measure);
+            if (outcome->trace)
+                json_object_set_new(line, "trace", trace_json(outcome->trace));
+            write_line(line, out);
+        }
+    }
+}
+
+static json_t *pareto_json(const struct lyap_group *group)
+{
+    json_t *points = json_array();
+    for (size_t i = 0; i < group->count; i++) {
+        const struct lyap_outcome *outcome = &group->outcome[i];
+        json_array_append_new(points,
+                              json_pack("{sI so so sb}", "episode", (json_int_t)outcome->episode,
+                                        "overshoot", number(outcome->measure[LYAP_OVERSHOOT]),
+                                        "effort", number(outcome->measure[LYAP_EFFORT]),
+                                        "dominated", outcome->dominated));
+    }
+    return points;
+}
+
+void lyap_results_write_summary(const struct lyap_results *results, FILE *out)
+{
+    json_t *rows = json_array();
+    for (size_t g = 0; g < results->count; g++) {
+        const struct lyap_group *group = &results->group[g];
+        json_t *row = describe(group, "summary");
+        json_object_update_new(
+            row,
+            json_pack("{sI sI sI so so so}", "episodes", (json_int_t)group->count, "diverged",
+                      (json_int_t)group->diverged, "dominated", (json_int_t)group->dominated,
+                      "mean", with_measures(json_object(), group->mean), "spread",
+                      with_measures(json_object(), group->spread), "pareto", pareto_json(group)));
+        json_array_append_new(rows, row);
+    }
+    write_line(rows, out);
+}
+
+static struct lyap_trace *read_trace(const json_t *object, struct lyap_pool **pool)
+{
+    size_t count = json_array_size(json_object_get(object, lyap_channel_names[LYAP_TRACE_TIME]));
+    if (!count)
+        return NULL;
+    struct lyap_trace *trace = lyap_pool_alloc(pool, 1, sizeof *trace);
+    trace->count = count < LYAP_TRACE_POINTS ? count : LYAP_TRACE_POINTS;
+    for (size_t channel = 0; channel < LYAP_TRACE_CHANNELS; channel++) {
+        const json_t *array = json_object_get(object, lyap_channel_names[channel]);
+        for (size_t i = 0; i < trace->count; i++)
+            trace->value[channel][i] = value_of(json_array_get(array, i));
+    }
+    return trace;
+}
+
+static int read_episode(struct lyap_results *results, json_t *line, struct lyap_error *error)
+{
+    struct lyap_group like = {.bound = value_of(json_object_get(line, "bound"))};
+    json_int_t episode, schema = json_integer_value(json_object_get(line, "schema"));
+    json_error_t cause;
+    int baseline, diverged;
+    if (schema > LYAP_RESULTS_SCHEMA)
+        return lyap_fail(error, "schema %lld needs a newer lyapctl", schema);
+    if (json_unpack_ex(line, &cause, 0, "{sI ss ss sb ss ss ss sb}", "episode", &episode,
+                       "scenario", &like.scenario, "controller", &like.controller, "baseline",
+                       &baseline, "setup", &like.setup, "state", &like.state, "unit", &like.unit,
+                       "diverged", &diverged))
+        return lyap_fail(error, "not an episode as 'lyapctl eval -o' writes it: %s", cause.text);
+    like.baseline = baseline;
+    struct lyap_group *group = lyap_results_group(results, &like);
+    if (strcmp(group->setup, like.setup) != 0)
+        return lyap_fail(error, "'%s' under '%s' comes from other files or settings than before",
+                         like.scenario, like.controller);
+    if (results->count > MAX_GROUPS || group->count == LYAP_MAX_OUTCOMES)
+        return lyap_fail(error, "more than the limit of %d rows, or of %d episodes in one",
+                         MAX_GROUPS, LYAP_MAX_OUTCOMES);
+    struct lyap_outcome *outcome = lyap_group_add(group, (uint64_t)episode);
+    outcome->diverged = diverged;
+    for (size_t i = 0; i < LYAP_MEASURES; i++)
+        outcome->measure[i] = value_of(json_object_get(line, lyap_measure_names[i].key));
+    outcome->trace = read_trace(json_object_get(line, "trace"), &results->pool);
+    return 0;
+}
+
+static int read_line(struct lyap_results *results, const char *text, struct lyap_error *error)
+{
+    json_error_t cause;
+    if (!text[strspn(text, " \t\r\n")])
+        return 0;
+    json_t *line = json_loads(text, JSON_REJECT_DUPLICATES, &cause);
+    int status = line ? read_episode(results, line, error) : lyap_fail(error, "%s", cause.text);
+    json_decref(line);
+    return status;
+}
+
+int lyap_results_read(struct lyap_results *results, FILE *in, const char *path,
+                      struct lyap_error *error)
+{
+    char *text = lyap_alloc(MAX_LINE, 1);
+    struct lyap_place place = {path, 0, 0};
+    int status = 0;
+    while (!status && fgets(text, MAX_LINE, in)) {
+        place.line++;
+        if (read_line(results, text, error))
+            status = lyap_fail_at(error, place, "%s", error->text);
+    }
+    free(text);
+    if (!status && (ferror(in) || !results->count))
+        return lyap_fail(error, "%s: holds no episode", path);
+    return status;
+}

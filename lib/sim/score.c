@@ -1,0 +1,137 @@
+#include "sim/score.h"
+
+#include "base/memory.h"
+#include "math/kernels.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIVERGED_SCALES 100
+
+struct lyap_judge {
+    struct lyap_machine *machine;
+    const struct lyap_controller *controller;
+    struct lyap_query *query;
+    struct lyap_score score; /* with sums in place of means and shares */
+    uint64_t recorded;       /* ticks that came with a record */
+    double side;             /* the sign of the error when the move began */
+    double limit;
+    double setpoint[LYAP_MAX_INPUTS];
+};
+
+struct lyap_judge *lyap_judge_new(struct lyap_machine *machine,
+                                  const struct lyap_controller *controller,
+                                  struct lyap_query *query)
+{
+    const struct lyap_scenario *scenario = machine->scenario;
+    const struct lyap_plant *plant = scenario->plant;
+    struct lyap_judge *judge = lyap_alloc(1, sizeof *judge);
+    struct lyap_answer answer;
+    lyap_query_certificate(query, machine->start, machine->setpoint, &answer);
+    double error = answer.z[scenario->scored];
+    *judge = (struct lyap_judge){.machine = machine,
+                                 .controller = controller,
+                                 .query = query,
+                                 .score = {.first_error = error, .first_alarm = NAN},
+                                 .side = (error > 0) - (error < 0),
+                                 .limit = scenario->diverged};
+    if (judge->limit == 0)
+        judge->limit = DIVERGED_SCALES * fmax(plant->variable[scenario->scored].scale, fabs(error));
+    memcpy(judge->setpoint, machine->setpoint, sizeof judge->setpoint);
+    memcpy(judge->score.context, machine->start + plant->states, plant->contexts * sizeof(double));
+    return judge;
+}
+
+void lyap_judge_free(struct lyap_judge *judge)
+{
+    free(judge);
+}
+
+/* The certificate is the controller's, but the rates are the true machine's. */
+static struct lyap_moment observe(const struct lyap_judge *judge, const struct lyap_record *record)
+{
+    struct lyap_machine *machine = judge->machine;
+    const struct lyap_plant *plant = machine->scenario->plant;
+    struct lyap_answer answer;
+    lyap_query_certificate(judge->query, machine->point, machine->setpoint, &answer);
+    const double *rates =
+        lyap_machine_rates(machine, machine->point + plant->states + plant->contexts);
+    return (struct lyap_moment){.tick = machine->tick,
+                                .time = (double)machine->tick * machine->scenario->period,
+                                .point = machine->point,
+                                .setpoint = machine->setpoint,
+                                .noise = machine->noise,
+                                .error = answer.z[machine->scenario->scored],
+                                .V = answer.V,
+                                .decay = lyap_dot(plant->states, answer.grad_z, rates) +
+                                         judge->controller->config->alpha * answer.V,
+                                .drift =
+                                    lyap_dot(plant->contexts, answer.grad_c, rates + plant->states),
+                                .record = record};
+}
+
+static void count_record(struct lyap_judge *judge, const struct lyap_moment *moment, bool held)
+{
+    struct lyap_score *score = &judge->score;
+    const struct lyap_record *record = moment->record;
+    judge->recorded++;
+    score->certified += record->certified;
+    score->falsely += record->certified && !held;
+    score->projected += record->verdict != LYAP_PASSED;
+    score->verdicts[record->verdict]++;
+    if (record->alarms && !score->alarms)
+        score->first_alarm = moment->time;
+    score->alarms |= record->alarms;
+    score->latch = record->latch;
+}
+
+/* A new setpoint begins a new move, with its own direction. */
+static void follow_setpoint(struct lyap_judge *judge, const struct lyap_moment *moment)
+{
+    for (size_t i = 0; i < judge->machine->scenario->plant->setpoints; i++) {
+        if (judge->setpoint[i] != moment->setpoint[i])
+            judge->side = (moment->error > 0) - (moment->error < 0);
+        judge->setpoint[i] = moment->setpoint[i];
+    }
+}
+
+bool lyap_judge_tick(struct lyap_judge *judge, const struct lyap_record *record,
+                     struct lyap_moment *moment)
+{
+    const struct lyap_plant *plant = judge->machine->scenario->plant;
+    const double *command = judge->machine->point + plant->states + plant->contexts;
+    double tolerance = judge->controller->tolerance;
+    struct lyap_score *score = &judge->score;
+    *moment = observe(judge, record);
+    follow_setpoint(judge, moment);
+    score->ticks++;
+    score->rmse += moment->error * moment->error;
+    if (-judge->side * moment->error > score->overshoot)
+        score->overshoot = -judge->side * moment->error;
+    score->effort += lyap_dot(plant->inputs, command, command);
+    score->truly += moment->decay <= tolerance;
+    score->fully += moment->decay + moment->drift <= tolerance;
+    score->last_error = moment->error;
+    if (record)
+        count_record(judge, moment, moment->decay <= tolerance);
+    score->diverged = !(fabs(moment->error) <= judge->limit) || !isfinite(moment->V);
+    return !score->diverged;
+}
+
+struct lyap_score lyap_judge_score(const struct lyap_judge *judge)
+{
+    struct lyap_score score = judge->score;
+    double ticks = (double)score.ticks, period = judge->machine->scenario->period;
+    double reported = judge->recorded ? ticks : NAN;
+    score.seconds = ticks * period;
+    score.rmse = sqrt(score.rmse / ticks);
+    score.effort *= period;
+    score.truly = 100 * score.truly / ticks;
+    score.fully = 100 * score.fully / ticks;
+    score.certified = 100 * score.certified / reported;
+    score.falsely = 100 * score.falsely / reported;
+    score.projected = 100 * score.projected / reported;
+    score.cost = lyap_score_cost(judge->controller, &score);
+    return score;
+}

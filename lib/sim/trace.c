@@ -1,0 +1,44 @@
+#include "sim/trace.h"
+
+#include <math.h>
+
+const char *const lyap_channel_names[LYAP_TRACE_CHANNELS] = {
+    "t", "error", "u", "proposal", "V", "envelope", "decay", "audit", "tolerance", "verdict"};
+
+/* What the conditions promise of V, from the start or from the last change of setpoint. */
+static void follow_envelope(struct lyap_tracer *tracer, const struct lyap_moment *moment)
+{
+    double alpha = tracer->controller->config->alpha, floor = tracer->controller->tolerance / alpha;
+    bool anew = !moment->tick;
+    for (size_t i = 0; i < tracer->scenario->plant->setpoints; i++) {
+        anew |= tracer->setpoint[i] != moment->setpoint[i];
+        tracer->setpoint[i] = moment->setpoint[i];
+    }
+    tracer->envelope =
+        anew ? moment->V
+             : floor + (tracer->envelope - floor) * exp(-alpha * tracer->scenario->period);
+}
+
+void lyap_trace_watch(void *user, const struct lyap_moment *moment, const struct lyap_state *state)
+{
+    struct lyap_tracer *tracer = user;
+    const struct lyap_plant *plant = tracer->scenario->plant;
+    const struct lyap_record *record = moment->record;
+    (void)state;
+    follow_envelope(tracer, moment);
+    if (moment->tick % ((tracer->scenario->ticks - 1) / LYAP_TRACE_POINTS + 1))
+        return;
+    const double value[LYAP_TRACE_CHANNELS] = {moment->time,
+                                               moment->error,
+                                               moment->point[plant->states + plant->contexts],
+                                               record ? record->proposal[0] : NAN,
+                                               moment->V,
+                                               tracer->envelope,
+                                               moment->decay,
+                                               moment->decay + moment->drift,
+                                               tracer->controller->tolerance,
+                                               record ? (double)record->verdict : NAN};
+    for (size_t i = 0; i < LYAP_TRACE_CHANNELS; i++)
+        tracer->trace->value[i][tracer->trace->count] = value[i];
+    tracer->trace->count++;
+}
