@@ -46,15 +46,20 @@ void *lyap_resize(void *memory, size_t count, size_t size)
     return resized;
 }
 
-char *lyap_format(const char *format, ...)
+char *lyap_vformat(const char *format, va_list args)
 {
     char *text;
+    if (vasprintf(&text, format, args) < 0)
+        out_of_memory();
+    return text;
+}
+
+char *lyap_format(const char *format, ...)
+{
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    char *text = lyap_vformat(format, args);
     va_end(args);
-    if (length < 0)
-        out_of_memory();
     return text;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define LYAP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -15,6 +16,8 @@ double *lyap_doubles(size_t count) __attribute__((returns_nonnull, malloc));
 /* Like realloc: neither zeroed nor aligned. */
 void *lyap_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *lyap_format(const char *format, ...) LYAP_PRINTF(1, 2) __attribute__((returns_nonnull));
+char *lyap_vformat(const char *format, va_list args) LYAP_PRINTF(1, 0)
+    __attribute__((returns_nonnull));
 
 /* Lays out a flat block of doubles: returns the offset of `count` more, on a cache line. */
 size_t lyap_reserve(size_t *total, size_t count);

@@ -16,4 +16,10 @@ struct lyap_regulator {
 /* The least cost is x' P x, at u = -K x. False if no command keeps it finite. */
 bool lyap_riccati(const struct lyap_regulator *regulator, double *p, double *k);
 
+/*
+ * One period, exactly, for the vector of states then inputs: the matrix that advances it and,
+ * unless `cost` is NULL, that of the period's cost. Both are square.
+ */
+void lyap_regulator_sample(const struct lyap_regulator *regulator, double *step, double *cost);
+
 #endif

@@ -78,6 +78,17 @@ void lyap_matvec_transposed_add(size_t rows, size_t columns, const double *a, co
     active->matvec_transposed_add(rows, columns, a, x, y);
 }
 
+void lyap_sparse_transposed_add(size_t rows, size_t columns, const double *a, const double *x,
+                                double *y)
+{
+    for (size_t first = 0, end = 0; first < rows; first = ++end) {
+        while (end < rows && x[end] != 0)
+            end++;
+        if (end > first)
+            active->matvec_transposed_add(end - first, columns, a + first * columns, x + first, y);
+    }
+}
+
 void lyap_rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
                   double *slope, double *bend)
 {

@@ -14,6 +14,9 @@ void lyap_matvec(size_t rows, size_t columns, const double *a, const double *x, 
 /* y += A' x */
 void lyap_matvec_transposed_add(size_t rows, size_t columns, const double *a, const double *x,
                                 double *y);
+/* The same, for an x that may be mostly zeros: their rows of A are not read. */
+void lyap_sparse_transposed_add(size_t rows, size_t columns, const double *a, const double *x,
+                                double *y);
 
 /* Convex, non-decreasing, with a slope below 1 and a continuous second derivative. */
 enum lyap_rectifier {

@@ -15,6 +15,8 @@ struct lyap_model *lyap_model_parse(const char *path, const void *bytes, size_t 
 /* Copies the weights, and checks them as a file's. */
 struct lyap_model *lyap_model_new(const char *path, const struct lyap_weights *weights,
                                   const struct lyap_plant *plant, struct lyap_error *error);
+/* Over the states, then the inputs: a state's scale, or half of an input's span. */
+double lyap_model_unit(const struct lyap_plant *plant, size_t index);
 /* Weights with the notes and tensors that bind them to a plant's layout, and nothing else yet. */
 struct lyap_weights *lyap_model_blank(const struct lyap_plant *plant, const struct lyap_grid *grid);
 void lyap_model_free(struct lyap_model *model);

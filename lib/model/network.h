@@ -31,6 +31,8 @@ lyap_node lyap_network_tensor(struct lyap_network *network, const char *name, ..
 
 /* Each grid node's share of the blend, in a column each; a single 1 with no context. */
 lyap_node lyap_network_blend(struct lyap_network *network, lyap_node context);
+/* The blend of a tensor that has a row for each node: "quadratic.core" gives S(c). */
+lyap_node lyap_network_scheduled(struct lyap_network *network, const char *name, lyap_node context);
 /* struct lyap_blend's `unit`, with a row for each of `rows` samples. */
 lyap_node lyap_network_unit_context(struct lyap_network *network, size_t rows, lyap_node context);
 

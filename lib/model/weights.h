@@ -15,6 +15,12 @@ struct lyap_tensor {
     double *values; /* row-major; stays where it is while other tensors come and go */
 };
 
+int lyap_tensor_check_finite(const struct lyap_tensor *tensor, struct lyap_error *error);
+/* A copy, to free(), in the corner of a larger matrix of zeros. */
+double *lyap_tensor_padded(const struct lyap_tensor *tensor, size_t rows, size_t columns);
+/* Whether a stored number is a whole one, from 0 to below `count`. */
+bool lyap_is_index(double value, size_t count);
+
 struct lyap_note {
     char *key, *text;
 };

@@ -1,0 +1,98 @@
+#include "design/dense.h"
+
+#include "base/memory.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void lyap_gemm(const char *form, size_t rows, size_t inner, size_t columns, double factor,
+               const double *a, const double *b, double keep, double *c)
+{
+    bool turn_a = form[0] == 'T', turn_b = form[1] == 'T';
+    if (!rows || !columns || !inner)
+        return;
+    cblas_dgemm(CblasRowMajor, turn_a ? CblasTrans : CblasNoTrans,
+                turn_b ? CblasTrans : CblasNoTrans, (int)rows, (int)columns, (int)inner, factor, a,
+                (int)(turn_a ? rows : inner), b, (int)(turn_b ? inner : columns), keep, c,
+                (int)columns);
+}
+
+double *lyap_dense_product(const char *form, size_t rows, size_t inner, size_t columns,
+                           const double *a, const double *b)
+{
+    double *c = lyap_doubles(rows * columns);
+    lyap_gemm(form, rows, inner, columns, 1, a, b, 0, c);
+    return c;
+}
+
+double *lyap_dense_copy(size_t count, const double *a)
+{
+    return memcpy(lyap_doubles(count), a, count * sizeof *a);
+}
+
+double *lyap_dense_block(size_t rows, size_t columns, const double *a, size_t stride)
+{
+    double *block = lyap_doubles(rows * columns);
+    for (size_t i = 0; i < rows; i++)
+        memcpy(block + i * columns, a + i * stride, columns * sizeof *a);
+    return block;
+}
+
+double *lyap_dense_transpose(size_t rows, size_t columns, const double *a)
+{
+    double *turned = lyap_doubles(rows * columns);
+    for (size_t i = 0; i < rows; i++)
+        for (size_t j = 0; j < columns; j++)
+            turned[j * rows + i] = a[i * columns + j];
+    return turned;
+}
+
+void lyap_dense_symmetrise(size_t n, double factor, double *a)
+{
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j <= i; j++)
+            a[i * n + j] = a[j * n + i] = factor * (a[i * n + j] + a[j * n + i]);
+}
+
+double lyap_dense_norm(size_t rows, size_t columns, const double *a)
+{
+    double norm = 0;
+    for (size_t i = 0; i < rows && !isnan(norm); i++) {
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (size_t j = 0; j < columns; j++)
+            sum += fabs(a[i * columns + j]);
+        norm = sum <= norm ? norm : sum;
+    }
+    return norm;
+}
+
+/* Read by columns, the same arrays are A' and B', and X' = inverse(A') B' needs no copies. */
+bool lyap_dense_divide(size_t rows, size_t n, double *b, double *a)
+{
+    lapack_int *pivot = lyap_alloc(n, sizeof *pivot), size = (lapack_int)n;
+    lapack_int status =
+        LAPACKE_dgesv_work(LAPACK_COL_MAJOR, size, (lapack_int)rows, a, size, pivot, b, size);
+    free(pivot);
+    return status == 0;
+}
+
+bool lyap_dense_is_positive(size_t n, const double *a, double factor, const double *b)
+{
+    double *sum = lyap_dense_copy(n * n, a);
+    for (size_t i = 0; i < n * n; i += b ? 1 : n + 1)
+        sum[i] += factor * (b ? b[i] : 1);
+    bool positive = isfinite(lyap_dense_norm(n, n, sum)) &&
+                    !LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)n, sum, (lapack_int)n);
+    free(sum);
+    return positive;
+}
+
+void lyap_dense_serial(void)
+{
+    if (openblas_get_num_threads() != 1)
+        openblas_set_num_threads(1);
+}

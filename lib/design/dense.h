@@ -1,0 +1,29 @@
+/* Row-major matrices on BLAS and LAPACK. Results are new, to free(). */
+#ifndef LYAP_DESIGN_DENSE_H
+#define LYAP_DESIGN_DENSE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* C = factor op(A) op(B) + keep C. `form` is "NN", "TN" or "NT"; C is rows x columns. */
+void lyap_gemm(const char *form, size_t rows, size_t inner, size_t columns, double factor,
+               const double *a, const double *b, double keep, double *c);
+double *lyap_dense_product(const char *form, size_t rows, size_t inner, size_t columns,
+                           const double *a, const double *b);
+double *lyap_dense_copy(size_t count, const double *a);
+/* The part of A, whose rows are `stride` apart, that starts at `a`. */
+double *lyap_dense_block(size_t rows, size_t columns, const double *a, size_t stride);
+double *lyap_dense_transpose(size_t rows, size_t columns, const double *a);
+/* A = factor (A + A') */
+void lyap_dense_symmetrise(size_t n, double factor, double *a);
+/* The largest sum of a row's magnitudes; NaN if A holds one. */
+double lyap_dense_norm(size_t rows, size_t columns, const double *a);
+/* Overwrites B, which is rows x n, with B inverse(A). Destroys A. False if A is singular. */
+bool lyap_dense_divide(size_t rows, size_t n, double *b, double *a);
+/* Whether A + factor B is positive definite; B may be NULL for the identity. */
+bool lyap_dense_is_positive(size_t n, const double *a, double factor, const double *b);
+
+/* Keeps BLAS on the calling thread, so that results do not depend on the number of cores. */
+void lyap_dense_serial(void);
+
+#endif

@@ -1,0 +1,322 @@
+#include "design/design.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "design/dense.h"
+#include "design/modes.h"
+#include "design/riccati.h"
+#include "design/spacing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* V is designed to fall this many times as fast as alpha, where the plant's own modes let it. */
+#define ROOM 2
+/* No state weighs less than this share of the heaviest, so that P is positive definite. */
+#define LIGHTEST 1e-6
+/* The default loop's crossover frequency times its lag, the hold and the delay, in radians. */
+#define MOST_LAG 0.6
+/* Each softening makes commands this much dearer. It stops once the lag falls by too little. */
+#define SOFTENING 4
+#define MOST_SOFTENINGS 12
+#define USEFUL_SOFTENING 0.85
+#define MOST_PASSES 4
+#define FIELD_POWER (getenv("FP") ? atof(getenv("FP")) : 0.5)
+#define MOST_FINENESS 4
+
+struct outcome {
+    bool solved, decays;
+    double lag;
+};
+
+/* Everything is in units of the scales. */
+struct designer {
+    const struct lyap_config *config;
+    const struct lyap_plant *plant;
+    size_t states, inputs, nodes;
+    double period, rate, softness;
+    double setpoint[LYAP_MAX_INPUTS];
+    double *weight; /* of states, then inputs */
+    struct lyap_grid grid;
+    struct lyap_linear *linear;
+    struct outcome *outcome;
+    double *p, *k;
+};
+
+static int check_weights(const struct lyap_config *config, const struct lyap_plant *plant,
+                         struct lyap_error *error)
+{
+    for (size_t k = 0; k < config->weights.count; k++) {
+        const struct lyap_named *entry = &config->weights.entry[k];
+        size_t first, count;
+        if (lyap_plant_find(plant, entry->name, entry->place, &first, &count, error))
+            return -1;
+        if (first >= plant->states && first < plant->states + plant->contexts)
+            return lyap_fail_at(error, entry->place,
+                                "weights take states and inputs, and %s is context", entry->name);
+        if (first >= plant->states && entry->value == 0)
+            return lyap_fail_at(error, entry->place, "the weight of the input %s must be above 0",
+                                entry->name);
+    }
+    return 0;
+}
+
+/* By default a state at its scale costs as much as an input at its limit. */
+static int read_weights(struct designer *d, struct lyap_error *error)
+{
+    const struct lyap_plant *plant = d->plant;
+    size_t n = d->states, size = n + plant->contexts + d->inputs;
+    double *given = lyap_doubles(size), heaviest = 0;
+    for (size_t i = 0; i < size; i++)
+        given[i] = NAN;
+    int status = check_weights(d->config, plant, error) ||
+                 lyap_plant_assign(plant, &d->config->weights, given, error);
+    for (size_t i = 0; i < n + d->inputs; i++) {
+        size_t at = i < n ? i : i + plant->contexts;
+        d->weight[i] = isnan(given[at])
+                           ? pow((double)plant->variable[at].size, i < n ? -FIELD_POWER : 0)
+                           : given[at] * pow(lyap_model_unit(plant, i), 2);
+        heaviest = fmax(heaviest, i < n ? d->weight[i] : 0);
+    }
+    for (size_t i = 0; i < n; i++)
+        d->weight[i] = fmax(d->weight[i], LIGHTEST * (heaviest > 0 ? heaviest : 1));
+    free(given);
+    return status ? -1 : 0;
+}
+
+/* K B, with B over one period, is how much of an error one tick's command undoes. */
+static double loop_lag(const struct designer *d, const struct lyap_linear *linear, const double *k)
+{
+    size_t n = d->states, m = d->inputs, size = n + m;
+    double *step = lyap_doubles(size * size), most = 0;
+    lyap_regulator_sample(&(struct lyap_regulator){n, m, linear->a, linear->b, .period = d->period},
+                          step, NULL);
+    for (size_t j = 0; j < m; j++) {
+        double undone = 0;
+        for (size_t i = 0; i < n; i++)
+            undone += k[j * n + i] * step[i * size + n + j];
+        most = fmax(most, undone);
+    }
+    free(step);
+    return most * (1 + d->config->sensor_delay / d->period);
+}
+
+static void solve_node(void *shared, size_t node, size_t worker)
+{
+    struct designer *d = shared;
+    const struct lyap_linear *linear = &d->linear[node];
+    size_t n = d->states, m = d->inputs;
+    double *q = lyap_doubles(n * n), *r = lyap_doubles(m * m);
+    double *p = d->p + node * n * n, *k = d->k + node * m * n;
+    (void)worker;
+    for (size_t i = 0; i < n; i++)
+        q[i * n + i] = d->weight[i];
+    for (size_t i = 0; i < m; i++)
+        r[i * m + i] = d->weight[n + i] * d->softness;
+    const struct lyap_regulator problem = {n, m, linear->a, linear->b, q, r, d->rate, d->period};
+    struct outcome *outcome = &d->outcome[node];
+    *outcome = (struct outcome){
+        .solved =
+            lyap_riccati(&problem, p, k) &&
+            lyap_dense_is_positive(n, p, -LYAP_WORST_CONDITION * lyap_dense_norm(n, n, p), NULL)};
+    if (outcome->solved) {
+        outcome->decays =
+            lyap_linear_decays(linear, d->period, p, k, (d->rate + d->config->alpha) / 2);
+        outcome->lag = d->config->weights.count ? 0 : loop_lag(d, linear, k);
+    }
+    free(q), free(r);
+}
+
+static double badness(struct outcome outcome)
+{
+    return !outcome.solved ? INFINITY : outcome.lag + (outcome.decays ? 0 : 1e3 * MOST_LAG);
+}
+
+static size_t solve_grid(struct designer *d)
+{
+    size_t worst = 0;
+    lyap_parallel(d->nodes, 0, solve_node, d);
+    for (size_t node = 1; node < d->nodes; node++)
+        worst = badness(d->outcome[node]) > badness(d->outcome[worst]) ? node : worst;
+    return worst;
+}
+
+/*
+ * A gain that is too high for the tick meets the held step but not the continuous condition, and
+ * one too high for the delay leans wholly on the predictor. Finds the least softness that mends
+ * both at one node, or as much as softness can.
+ */
+static double soften(struct designer *d, size_t node)
+{
+    struct outcome best = d->outcome[node];
+    double chosen = d->softness;
+    for (int i = 0; i < MOST_SOFTENINGS && badness(best) > MOST_LAG; i++) {
+        d->softness *= SOFTENING;
+        solve_node(d, node, 0);
+        struct outcome next = d->outcome[node];
+        if (!next.solved || (best.decays && !(next.lag < USEFUL_SOFTENING * best.lag)))
+            break;
+        if (next.decays)
+            best = next, chosen = d->softness;
+    }
+    return chosen;
+}
+
+static int solve(struct designer *d, struct lyap_error *error)
+{
+    size_t worst = solve_grid(d);
+    if (!d->outcome[worst].solved) {
+        d->rate = LYAP_LEAST_ROOM * d->config->alpha;
+        worst = solve_grid(d);
+    }
+    for (int pass = 0; pass < MOST_PASSES && d->outcome[worst].solved; pass++) {
+        if (badness(d->outcome[worst]) <= MOST_LAG)
+            break;
+        double before = d->softness;
+        d->softness = soften(d, worst);
+        if (d->softness == before) {
+            solve_node(d, worst, 0);
+            break;
+        }
+        worst = solve_grid(d);
+    }
+    if (!d->outcome[worst].solved)
+        return lyap_modes_blame_inputs(&d->linear[worst], d->config->alpha, error);
+    return 0;
+}
+
+static void close_grid(struct designer *d)
+{
+    for (size_t node = 0; node < d->nodes; node++)
+        lyap_linear_close(&d->linear[node]);
+    free(d->linear), free(d->outcome), free(d->p), free(d->k);
+    d->nodes = 0;
+    d->linear = NULL, d->outcome = NULL, d->p = d->k = NULL;
+}
+
+static int open_grid(struct designer *d, struct lyap_error *error)
+{
+    close_grid(d);
+    d->nodes = lyap_grid_nodes(&d->grid);
+    d->linear = lyap_alloc(d->nodes, sizeof *d->linear);
+    d->outcome = lyap_alloc(d->nodes, sizeof *d->outcome);
+    d->p = lyap_doubles(d->nodes * d->states * d->states);
+    d->k = lyap_doubles(d->nodes * d->inputs * d->states);
+    for (size_t node = 0; node < d->nodes; node++) {
+        double context[LYAP_MAX_CONTEXTS];
+        lyap_grid_context(&d->grid, node, context);
+        if (lyap_linear_open(&d->linear[node], d->plant, context, d->setpoint, error))
+            return -1;
+    }
+    return 0;
+}
+
+/* Asking a mode for more than it does by itself can take an input that barely reaches it. */
+static int survey_modes(struct designer *d, struct lyap_error *error)
+{
+    const double least = LYAP_LEAST_ROOM * d->config->alpha;
+    const size_t sample[] = {d->nodes / 2, 0, d->nodes - 1};
+    d->rate = ROOM * d->config->alpha;
+    for (size_t i = 0; i < LYAP_COUNT(sample) && i < d->nodes; i++) {
+        const struct lyap_linear *linear = &d->linear[sample[i]];
+        if (lyap_modes_check_outputs(linear, d->period, error))
+            return -1;
+        d->rate = fmin(d->rate, (least + lyap_modes_slowest(linear, least)) / 2);
+    }
+    return 0;
+}
+
+/* Screens the blended design between the nodes. */
+static bool blend_decays(const struct designer *d)
+{
+    size_t n = d->states, m = d->inputs;
+    double *p = lyap_doubles(n * n), *k = lyap_doubles(m * n);
+    bool decays = true;
+    for (size_t sample = 0; sample < d->nodes && decays; sample++) {
+        double context[LYAP_MAX_CONTEXTS];
+        struct lyap_blend blend;
+        struct lyap_linear linear;
+        struct lyap_error ignored;
+        lyap_spacing_sample(&d->grid, sample, context);
+        lyap_grid_locate(&d->grid, context, &blend);
+        lyap_grid_mix(&d->grid, &blend, LYAP_NO_AXIS, n * n, d->p, p);
+        lyap_grid_mix(&d->grid, &blend, LYAP_NO_AXIS, m * n, d->k, k);
+        decays = lyap_linear_open(&linear, d->plant, context, d->setpoint, &ignored) ||
+                 lyap_linear_decays(&linear, d->period, p, k, d->config->alpha);
+        lyap_linear_close(&linear);
+    }
+    free(p), free(k);
+    return decays;
+}
+
+static int design_grid(struct designer *d, struct lyap_error *error)
+{
+    for (size_t fineness = 1; fineness <= MOST_FINENESS; fineness *= 2) {
+        if (lyap_spacing_plan(&d->grid, d->plant, d->setpoint, fineness, error) ||
+            open_grid(d, error) || survey_modes(d, error) || solve(d, error))
+            return -1;
+        if (d->nodes == 1 || blend_decays(d))
+            break;
+    }
+    return 0;
+}
+
+static struct lyap_weights *store(struct designer *d)
+{
+    size_t n = d->states, m = d->inputs;
+    const double *scale = d->linear[0].scale;
+    struct lyap_weights *weights = lyap_model_blank(d->plant, &d->grid);
+    double *gain = lyap_weights_add(weights, d->nodes, m * n, "lqr.gain");
+    for (size_t i = 0; i < d->nodes * m * n; i++)
+        gain[i] = d->k[i] * scale[n + i / n % m] / scale[i % n];
+    for (size_t row = 0; row < d->nodes * n; row++)
+        for (size_t j = 0; j < n; j++)
+            d->p[row * n + j] /= scale[row % n] * scale[j];
+    lyap_design_compress(weights, n, d->nodes, d->p);
+    lyap_weights_set_note(weights, "design.program", "lyapctl %s", PACKAGE_VERSION);
+    lyap_weights_set_note(weights, "design.alpha", "%g", d->config->alpha);
+    lyap_weights_set_note(weights, "design.rate", "%g", d->rate);
+    lyap_weights_set_note(weights, "design.period", "%g", d->period);
+    lyap_weights_set_note(weights, "design.delay", "%g", d->config->sensor_delay);
+    lyap_weights_set_note(weights, "design.softness", "%g", d->softness);
+    return weights;
+}
+
+struct lyap_weights *lyap_design(const struct lyap_config *config, const struct lyap_plant *plant,
+                                 struct lyap_error *error)
+{
+    struct designer d = {.config = config,
+                         .plant = plant,
+                         .states = plant->states,
+                         .inputs = plant->inputs,
+                         .period = 1 / config->fast_hz,
+                         .softness = 1,
+                         .weight = lyap_doubles(plant->states + plant->inputs)};
+    struct lyap_weights *weights = NULL;
+    lyap_dense_serial();
+    if (!read_weights(&d, error) && !lyap_linear_setpoint(config, plant, d.setpoint, error) &&
+        !design_grid(&d, error))
+        weights = store(&d);
+    close_grid(&d);
+    free(d.weight);
+    return weights;
+}
+
+struct lyap_model *lyap_design_model(const struct lyap_config *config,
+                                     const struct lyap_plant *plant, struct lyap_error *error)
+{
+    struct lyap_model *model = NULL;
+    if (config->model) {
+        model = lyap_model_load(config->model, plant, error);
+    } else {
+        struct lyap_weights *weights = lyap_design(config, plant, error);
+        model = weights ? lyap_model_new(plant->path, weights, plant, error) : NULL;
+        lyap_weights_free(weights);
+    }
+    if (model && lyap_model_fit_bound(model, config, error)) {
+        lyap_model_free(model);
+        return NULL;
+    }
+    return model;
+}

@@ -1,0 +1,41 @@
+/* A plant near its equilibrium at one context, with states and inputs in units of their scales. */
+#ifndef LYAP_DESIGN_LINEAR_H
+#define LYAP_DESIGN_LINEAR_H
+
+#include "plant/plant.h"
+
+struct lyap_linear {
+    const struct lyap_plant *plant;
+    size_t states, inputs;
+    double *point; /* the equilibrium, in the plant's own units */
+    double *scale; /* of the states, then of the inputs */
+    double *a, *b;
+    bool reachable; /* the equilibrium is within every range and limit */
+};
+
+/* The plant's default setpoint, overridden by the configuration's. */
+int lyap_linear_setpoint(const struct lyap_config *config, const struct lyap_plant *plant,
+                         double *setpoint, struct lyap_error *error);
+/* Fails where nothing rests at that setpoint. Close it either way. */
+int lyap_linear_open(struct lyap_linear *linear, const struct lyap_plant *plant,
+                     const double *context, const double *setpoint, struct lyap_error *error);
+void lyap_linear_close(struct lyap_linear *linear);
+/* " at T = 25, W = 0", or nothing without a context; to free(). */
+char *lyap_context_text(const struct lyap_plant *plant, const double *context);
+
+/* The rates, per second, at which z' P z is sure to fall under u = -K z; 0 if it may rise. */
+struct lyap_decay {
+    double continuous, held;
+};
+
+/* Whether both are at least `rate`. */
+bool lyap_linear_decays(const struct lyap_linear *linear, double period, const double *p,
+                        const double *k, double rate);
+struct lyap_decay lyap_linear_decay(const struct lyap_linear *linear, double period,
+                                    const double *p, const double *k);
+
+/* The continuous LQR at any point, in the plant's units. `weights` is a point: Q and R. */
+int lyap_design_continuous_lqr(const struct lyap_plant *plant, const double *point,
+                               const double *weights, double *gain, struct lyap_error *error);
+
+#endif

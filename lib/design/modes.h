@@ -1,0 +1,21 @@
+/* The modes of a linearised plant, and those that put it beyond control. */
+#ifndef LYAP_DESIGN_MODES_H
+#define LYAP_DESIGN_MODES_H
+
+#include "design/linear.h"
+
+/* A design decays at least this many times as fast as alpha. */
+#define LYAP_LEAST_ROOM 1.02
+/* A Riccati solution whose eigenvalues differ by more than this stands on rounding alone. */
+#define LYAP_WORST_CONDITION 1e-12
+
+/* The least rate above `floor` at which a mode's energy falls by itself; infinite if none does. */
+double lyap_modes_slowest(const struct lyap_linear *linear, double floor);
+/* Names the mode that keeps V from falling at `alpha`. Returns -1. */
+int lyap_modes_blame_inputs(const struct lyap_linear *linear, double alpha,
+                            struct lyap_error *error);
+/* Fails, naming the mode, if one that does not die away is hidden from every output. */
+int lyap_modes_check_outputs(const struct lyap_linear *linear, double period,
+                             struct lyap_error *error);
+
+#endif

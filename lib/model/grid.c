@@ -1,0 +1,122 @@
+#include "model/grid.h"
+
+#include "math/kernels.h"
+
+#include <math.h>
+#include <string.h>
+
+#define TENSOR "fixed.grid"
+
+size_t lyap_grid_nodes(const struct lyap_grid *grid)
+{
+    size_t nodes = 1;
+    for (size_t j = 0; j < grid->axes; j++)
+        nodes *= grid->axis[j].nodes;
+    return nodes;
+}
+
+/* Greville's abscissae: the blend of a linear function's values there is that function. */
+static double node_place(size_t nodes, size_t k)
+{
+    if (nodes == 1)
+        return 0.5;
+    if (k == 0 || k + 1 == nodes)
+        return k > 0;
+    return ((double)k - 0.5) / (double)(nodes - 2);
+}
+
+void lyap_grid_context(const struct lyap_grid *grid, size_t node, double *context)
+{
+    for (size_t j = grid->axes; j--; node /= grid->axis[j].nodes) {
+        const struct lyap_axis *axis = &grid->axis[j];
+        double place = node_place(axis->nodes, node % axis->nodes);
+        context[j] = (1 - place) * axis->min + place * axis->max;
+    }
+}
+
+void lyap_grid_store(const struct lyap_grid *grid, struct lyap_weights *weights)
+{
+    double *row = lyap_weights_add(weights, grid->axes, 3, TENSOR);
+    for (size_t j = 0; j < grid->axes; j++, row += 3) {
+        row[0] = grid->axis[j].min;
+        row[1] = grid->axis[j].max;
+        row[2] = (double)grid->axis[j].nodes;
+    }
+}
+
+int lyap_grid_read(struct lyap_grid *grid, const struct lyap_weights *weights, size_t contexts,
+                   struct lyap_error *error)
+{
+    const struct lyap_tensor *tensor = lyap_weights_need(weights, error, contexts, 3, TENSOR);
+    if (!tensor)
+        return -1;
+    *grid = (struct lyap_grid){0};
+    for (const double *row = tensor->values; grid->axes < contexts; row += 3) {
+        double span = row[1] - row[0];
+        if (!lyap_is_index(row[2] - 1, LYAP_MAX_AXIS_NODES) ||
+            !((isnormal(span) && span > 0) || (span == 0 && row[2] == 1)))
+            return lyap_fail(error,
+                             "each row of " TENSOR " is min, a greater max, and 1 to %d nodes",
+                             LYAP_MAX_AXIS_NODES);
+        grid->axis[grid->axes++] = (struct lyap_axis){row[0], row[1], (size_t)row[2]};
+        if (lyap_grid_nodes(grid) > LYAP_MAX_GRID_NODES)
+            return lyap_fail(error, "the grid has more than %d nodes", LYAP_MAX_GRID_NODES);
+    }
+    return 0;
+}
+
+/* The three splines that are not zero, at `place` in [0, 1]; slopes are per unit of `place`. */
+static void spline_shares(size_t nodes, double place, double *share, double *slope)
+{
+    double spans = (double)(nodes - 2), span = fmin(floor(place * spans), spans - 1);
+    double t = place * spans - span;
+    double falling = span == 0 ? 1 : 0.5, rising = span == spans - 1 ? 1 : 0.5;
+    size_t k = (size_t)span;
+    share[k] = falling * (1 - t) * (1 - t);
+    share[k + 2] = rising * t * t;
+    share[k + 1] = 1 - share[k] - share[k + 2];
+    slope[k] = -2 * falling * (1 - t) * spans;
+    slope[k + 2] = 2 * rising * t * spans;
+    slope[k + 1] = -slope[k] - slope[k + 2];
+}
+
+void lyap_grid_locate(const struct lyap_grid *grid, const double *context, struct lyap_blend *blend)
+{
+    for (size_t j = 0; j < grid->axes; j++) {
+        const struct lyap_axis *axis = &grid->axis[j];
+        double *share = blend->share[j], *slope = blend->share_slope[j];
+        double span = axis->max - axis->min, raw = span > 0 ? (context[j] - axis->min) / span : 0.5;
+        double place = raw > 0 ? fmin(raw, 1) : 0, rate = span > 0 && place == raw ? 1 / span : 0;
+        blend->unit[j] = 2 * place - 1;
+        blend->unit_slope[j] = 2 * rate;
+        memset(share, 0, axis->nodes * sizeof *share);
+        memset(slope, 0, axis->nodes * sizeof *slope);
+        if (axis->nodes == 1) {
+            share[0] = 1;
+        } else if (axis->nodes == 2) {
+            share[0] = 1 - place, share[1] = place;
+            slope[0] = -1, slope[1] = 1;
+        } else {
+            spline_shares(axis->nodes, place, share, slope);
+        }
+        for (size_t k = 0; k < axis->nodes; k++)
+            slope[k] *= rate;
+    }
+    blend->unit[grid->axes] = 1;
+}
+
+void lyap_grid_mix(const struct lyap_grid *grid, const struct lyap_blend *blend, size_t along,
+                   size_t width, const double *table, double *mixed)
+{
+    double share[LYAP_MAX_GRID_NODES];
+    size_t nodes = 1;
+    share[0] = 1;
+    for (size_t j = 0; j < grid->axes; nodes *= grid->axis[j++].nodes) {
+        const double *factor = j == along ? blend->share_slope[j] : blend->share[j];
+        for (size_t count = grid->axis[j].nodes, outer = nodes; outer--;)
+            for (size_t k = count; k--;)
+                share[outer * count + k] = share[outer] * factor[k];
+    }
+    memset(mixed, 0, width * sizeof *mixed);
+    lyap_sparse_transposed_add(nodes, width, table, share, mixed);
+}

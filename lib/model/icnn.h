@@ -1,0 +1,34 @@
+/*
+ * The tick's form of lyap_network_icnn(). Views and work are as in model.h. Gradients are added to
+ * the caller's arrays.
+ */
+#ifndef LYAP_MODEL_ICNN_H
+#define LYAP_MODEL_ICNN_H
+
+#include "math/kernels.h"
+#include "model/grid.h"
+
+#define LYAP_MAX_LAYERS 8
+#define LYAP_MAX_WIDTH 1024
+
+struct lyap_icnn;
+
+/* The layers that the weights hold, and the rectifier that they name. */
+size_t lyap_icnn_layers(const struct lyap_weights *weights);
+enum lyap_rectifier lyap_icnn_rectifier(const struct lyap_weights *weights);
+
+struct lyap_icnn *lyap_icnn_new(const struct lyap_weights *weights, size_t states, size_t contexts,
+                                const double *scale, struct lyap_error *error);
+void lyap_icnn_free(struct lyap_icnn *icnn);
+size_t lyap_icnn_view_size(const struct lyap_icnn *icnn);
+size_t lyap_icnn_work_size(const struct lyap_icnn *icnn);
+
+void lyap_icnn_view(const struct lyap_icnn *icnn, const struct lyap_blend *blend, double *view);
+double lyap_icnn_value(const struct lyap_icnn *icnn, const double *view, double *work,
+                       const double *z, double *gradient);
+void lyap_icnn_curvature(const struct lyap_icnn *icnn, const double *view, double *work,
+                         const double *direction, double *product);
+double lyap_icnn_slope(const struct lyap_icnn *icnn, const double *view, double *work,
+                       size_t context, double *gradient_slope);
+
+#endif

@@ -1,0 +1,367 @@
+#include "model/model.h"
+
+#include "base/memory.h"
+#include "model/icnn.h"
+#include "model/operator.h"
+#include "model/quadratic.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FORMAT "lyapd-model"
+#define FORMAT_VERSION "1"
+/* Without certificate.bound, each state is bound to this share of its scale. */
+#define DEFAULT_BOUND 0.02
+
+/* Offsets into a view or into the work. */
+struct places {
+    size_t unit, gain, quadratic, icnn, policy, total;
+};
+
+struct lyap_model {
+    size_t states, inputs;
+    double scale;
+    struct places view, work;
+    struct lyap_quadratic quadratic;
+    struct lyap_icnn *icnn;
+    struct lyap_operator *operator_net;
+    const double *gain;
+    const struct lyap_plant *plant;
+    struct lyap_weights *weights;
+    struct lyap_grid grid;
+    struct lyap_hash hash;
+};
+
+double lyap_model_unit(const struct lyap_plant *plant, size_t index)
+{
+    if (index < plant->states)
+        return plant->variable[index].scale;
+    const struct lyap_variable *input = &plant->variable[index + plant->contexts];
+    return (input->max - input->min) / 2;
+}
+
+struct lyap_weights *lyap_model_blank(const struct lyap_plant *plant, const struct lyap_grid *grid)
+{
+    struct lyap_weights *weights = lyap_weights_new();
+    lyap_weights_set_note(weights, "format", FORMAT);
+    lyap_weights_set_note(weights, "version", FORMAT_VERSION);
+    lyap_weights_set_note(weights, "layout", "%s", plant->layout.hex);
+    lyap_weights_set_note(weights, "plant", "%s", basename(plant->path));
+    lyap_weights_set_note(weights, "plant.sha256", "%s", plant->hash.hex);
+    lyap_grid_store(grid, weights);
+    double *scale = lyap_weights_add(weights, 1, plant->states + plant->inputs, "fixed.scale");
+    for (size_t i = 0; i < plant->states + plant->inputs; i++)
+        scale[i] = lyap_model_unit(plant, i);
+    return weights;
+}
+
+static int check_notes(const struct lyap_weights *weights, const struct lyap_plant *plant,
+                       struct lyap_error *error)
+{
+    const char *format = lyap_weights_note(weights, "format");
+    const char *version = lyap_weights_note(weights, "version");
+    const char *layout = lyap_weights_note(weights, "layout");
+    const char *origin = lyap_weights_note(weights, "plant");
+    if (!format || strcmp(format, FORMAT) != 0 || !version || !layout)
+        return lyap_fail(error, "a safetensors file, but not a model: make one with lyapctl "
+                                "design, train or import");
+    if (strcmp(version, FORMAT_VERSION) != 0)
+        return lyap_fail(
+            error, "the format's version is %s, and this program reads " FORMAT_VERSION, version);
+    if (strcmp(layout, plant->layout.hex) != 0)
+        return lyap_fail(error,
+                         "made for another plant (%s): the names or order of states, context and "
+                         "inputs differ from those of %s",
+                         origin ? origin : "not named", plant->path);
+    return 0;
+}
+
+static int read_quadratic(struct lyap_model *model, struct lyap_error *error)
+{
+    const struct lyap_weights *weights = model->weights;
+    size_t n = model->states, m = model->inputs;
+    if (lyap_grid_read(&model->grid, weights, model->plant->contexts, error))
+        return -1;
+    size_t nodes = lyap_grid_nodes(&model->grid);
+    const struct lyap_tensor *scale = lyap_weights_need(weights, error, 1, n + m, "fixed.scale");
+    const struct lyap_tensor *gain = lyap_weights_need(weights, error, nodes, m * n, "lqr.gain");
+    if (!scale || !gain)
+        return -1;
+    for (size_t i = 0; i < n + m; i++)
+        if (!(scale->values[i] > 0))
+            return lyap_fail(error, "fixed.scale holds a scale that is not positive");
+    model->gain = gain->values;
+    return lyap_quadratic_open(&model->quadratic, weights, n, nodes, scale->values, error);
+}
+
+static bool has_tensors(const struct lyap_weights *weights, const char *prefix)
+{
+    for (size_t k = 0; k < weights->tensors; k++)
+        if (!strncmp(weights->tensor[k].name, prefix, strlen(prefix)))
+            return true;
+    return false;
+}
+
+/* A network that lacks its first tensor is an error, and must not pass for an absent one. */
+static int read_networks(struct lyap_model *model, struct lyap_error *error)
+{
+    const struct lyap_weights *w = model->weights;
+    const size_t any = LYAP_ANY_SIZE;
+    if (has_tensors(w, "icnn.")) {
+        if (!lyap_weights_need(w, error, any, any, "icnn.0.bias"))
+            return -1;
+        model->icnn = lyap_icnn_new(w, model->states, model->plant->contexts,
+                                    lyap_weights_find(w, "fixed.scale")->values, error);
+        if (!model->icnn)
+            return -1;
+    }
+    if (has_tensors(w, "operator.")) {
+        if (!lyap_weights_need(w, error, any, any, "operator.0.mix"))
+            return -1;
+        model->operator_net = lyap_operator_new(w, model->plant, error);
+        if (!model->operator_net)
+            return -1;
+    }
+    return 0;
+}
+
+static void lay_out(struct lyap_model *model)
+{
+    struct places *view = &model->view, *work = &model->work;
+    view->unit = lyap_reserve(&view->total, model->grid.axes + 1);
+    view->gain = lyap_reserve(&view->total, model->inputs * model->states);
+    view->quadratic =
+        lyap_reserve(&view->total, lyap_quadratic_view_size(&model->quadratic, &model->grid));
+    work->quadratic = lyap_reserve(&work->total, model->quadratic.work_size);
+    if (model->icnn) {
+        view->icnn = lyap_reserve(&view->total, lyap_icnn_view_size(model->icnn));
+        work->icnn = lyap_reserve(&work->total, lyap_icnn_work_size(model->icnn));
+    }
+    if (model->operator_net)
+        work->policy = lyap_reserve(&work->total, lyap_operator_work_size(model->operator_net));
+}
+
+struct lyap_model *lyap_model_parse(const char *path, const void *bytes, size_t size,
+                                    const struct lyap_plant *plant, struct lyap_error *error)
+{
+    struct lyap_weights *weights = lyap_weights_decode(path, bytes, size, error);
+    if (!weights)
+        return NULL;
+    struct lyap_model *model = lyap_alloc(1, sizeof *model);
+    *model = (struct lyap_model){.states = plant->states,
+                                 .inputs = plant->inputs,
+                                 .scale = 1,
+                                 .plant = plant,
+                                 .weights = weights,
+                                 .hash = lyap_hash_bytes(bytes, size)};
+    if (check_notes(weights, plant, error) || read_quadratic(model, error) ||
+        read_networks(model, error)) {
+        lyap_fail(error, "%s: %s", path, error->text);
+        lyap_model_free(model);
+        return NULL;
+    }
+    lay_out(model);
+    return model;
+}
+
+struct lyap_model *lyap_model_load(const char *path, const struct lyap_plant *plant,
+                                   struct lyap_error *error)
+{
+    size_t size;
+    char *bytes = lyap_file_read(path, LYAP_MODEL_FILE_LIMIT, &size, error);
+    struct lyap_model *model = bytes ? lyap_model_parse(path, bytes, size, plant, error) : NULL;
+    free(bytes);
+    return model;
+}
+
+struct lyap_model *lyap_model_new(const char *path, const struct lyap_weights *weights,
+                                  const struct lyap_plant *plant, struct lyap_error *error)
+{
+    size_t size;
+    char *bytes = lyap_weights_encode(weights, &size);
+    struct lyap_model *model = lyap_model_parse(path, bytes, size, plant, error);
+    free(bytes);
+    return model;
+}
+
+void lyap_model_free(struct lyap_model *model)
+{
+    if (!model)
+        return;
+    lyap_quadratic_close(&model->quadratic);
+    lyap_icnn_free(model->icnn);
+    lyap_operator_free(model->operator_net);
+    lyap_weights_free(model->weights);
+    free(model);
+}
+
+struct lyap_hash lyap_model_hash(const struct lyap_model *model)
+{
+    return model->hash;
+}
+
+bool lyap_model_has_policy(const struct lyap_model *model)
+{
+    return model->operator_net;
+}
+
+bool lyap_model_has_icnn(const struct lyap_model *model)
+{
+    return model->icnn;
+}
+
+const struct lyap_weights *lyap_model_weights(const struct lyap_model *model)
+{
+    return model->weights;
+}
+
+const struct lyap_grid *lyap_model_grid(const struct lyap_model *model)
+{
+    return &model->grid;
+}
+
+static int wanted_bounds(const struct lyap_plant *plant, const struct lyap_named_list *given,
+                         double *bound, struct lyap_error *error)
+{
+    for (size_t k = 0; k < given->count; k++) {
+        const struct lyap_named *entry = &given->entry[k];
+        size_t first, count;
+        if (lyap_plant_find(plant, entry->name, entry->place, &first, &count, error))
+            return -1;
+        if (first >= plant->states)
+            return lyap_fail_at(error, entry->place,
+                                "certificate.bound takes states, and %s is not one", entry->name);
+    }
+    for (size_t i = 0; i < plant->states; i++)
+        bound[i] = given->count ? INFINITY : DEFAULT_BOUND * plant->variable[i].scale;
+    return lyap_plant_assign(plant, given, bound, error);
+}
+
+int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *config,
+                         struct lyap_error *error)
+{
+    double *bound = lyap_doubles(model->states), scale = 0;
+    int status = wanted_bounds(model->plant, &config->bound, bound, error);
+    for (size_t i = 0; i < model->states && !status; i++)
+        scale = fmax(scale, model->quadratic.reach[i] / bound[i] / bound[i]);
+    free(bound);
+    /* A hair more, so that rounding never reports a bound beyond the one asked for. */
+    scale *= config->tolerance / config->alpha * (1 + 1e-14);
+    if (!status && !isnormal(scale))
+        return lyap_fail_at(error, lyap_config_place(config, "certificate.bound"),
+                            "V cannot be scaled to this bound and tolerance");
+    model->scale = status ? model->scale : scale;
+    return status;
+}
+
+double lyap_model_scale(const struct lyap_model *model)
+{
+    return model->scale;
+}
+
+static void apply_scale(const struct lyap_model *model, size_t count, double *values)
+{
+    const double scale = model->scale;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        values[i] *= scale;
+}
+
+void lyap_model_node_matrix(const struct lyap_model *model, size_t node, double *p)
+{
+    lyap_quadratic_node_matrix(&model->quadratic, node, p);
+    apply_scale(model, model->states * model->states, p);
+}
+
+double lyap_model_extent(const struct lyap_model *model, size_t state, double level)
+{
+    return sqrt(level * model->quadratic.reach[state] / model->scale);
+}
+
+size_t lyap_model_view_size(const struct lyap_model *model)
+{
+    return model->view.total;
+}
+
+size_t lyap_model_work_size(const struct lyap_model *model)
+{
+    return model->work.total;
+}
+
+void lyap_model_view(const struct lyap_model *model, const double *context, double *view)
+{
+    struct lyap_blend blend;
+    lyap_grid_locate(&model->grid, context, &blend);
+    memcpy(view + model->view.unit, blend.unit, (model->grid.axes + 1) * sizeof *view);
+    lyap_grid_mix(&model->grid, &blend, LYAP_NO_AXIS, model->inputs * model->states, model->gain,
+                  view + model->view.gain);
+    lyap_quadratic_view(&model->quadratic, &model->grid, &blend, view + model->view.quadratic);
+    if (model->icnn)
+        lyap_icnn_view(model->icnn, &blend, view + model->view.icnn);
+}
+
+double lyap_certificate_value(const struct lyap_model *model, const double *view, double *work,
+                              const double *z, double *gradient)
+{
+    double value = lyap_quadratic_value(&model->quadratic, view + model->view.quadratic,
+                                        work + model->work.quadratic, z, gradient);
+    if (model->icnn)
+        value += lyap_icnn_value(model->icnn, view + model->view.icnn, work + model->work.icnn, z,
+                                 gradient);
+    apply_scale(model, model->states, gradient);
+    return model->scale * value;
+}
+
+void lyap_certificate_curvature(const struct lyap_model *model, const double *view, double *work,
+                                const double *direction, double *product)
+{
+    lyap_quadratic_curvature(&model->quadratic, view + model->view.quadratic,
+                             work + model->work.quadratic, direction, product);
+    if (model->icnn)
+        lyap_icnn_curvature(model->icnn, view + model->view.icnn, work + model->work.icnn,
+                            direction, product);
+    apply_scale(model, model->states, product);
+}
+
+double lyap_certificate_slope(const struct lyap_model *model, const double *view, double *work,
+                              size_t context, double *gradient_slope)
+{
+    double slope = lyap_quadratic_slope(&model->quadratic, view + model->view.quadratic,
+                                        work + model->work.quadratic, context, gradient_slope);
+    if (model->icnn)
+        slope += lyap_icnn_slope(model->icnn, view + model->view.icnn, work + model->work.icnn,
+                                 context, gradient_slope);
+    if (gradient_slope)
+        apply_scale(model, model->states, gradient_slope);
+    return model->scale * slope;
+}
+
+void lyap_model_lqr(const struct lyap_model *model, const double *view, const double *z,
+                    double *offset)
+{
+    lyap_matvec(model->inputs, model->states, view + model->view.gain, z, offset);
+    for (size_t i = 0; i < model->inputs; i++)
+        offset[i] = 0 - offset[i];
+}
+
+double lyap_model_policy_period(const struct lyap_model *model)
+{
+    (void)model;
+    return 0;
+}
+
+size_t lyap_model_feature_count(const struct lyap_model *model)
+{
+    return model->operator_net ? lyap_operator_channels(model->operator_net) : 0;
+}
+
+void lyap_model_policy(const struct lyap_model *model, const double *view, double *work,
+                       const struct lyap_policy_query *query, double *command, double *features)
+{
+    lyap_model_lqr(model, view, query->z, command);
+    lyap_axpy(model->inputs, 1, query->equilibrium + model->states + model->grid.axes, command);
+    if (model->operator_net)
+        lyap_operator_add(model->operator_net, view + model->view.unit, work + model->work.policy,
+                          query->z, command, features);
+}

@@ -1,0 +1,34 @@
+/* The tick's form of z' P(c) z, with P(c) = P0 + U S(c) U'. Views and work are as in model.h. */
+#ifndef LYAP_MODEL_QUADRATIC_H
+#define LYAP_MODEL_QUADRATIC_H
+
+#include "model/grid.h"
+
+/* P >= eps I, with z in units of each state's scale and eps this share of P's largest entry. */
+#define LYAP_QUADRATIC_FLOOR 1e-13
+
+struct lyap_quadratic {
+    size_t states, rank, work_size;
+    size_t stride; /* of rows of base and basis, which are padded with zeros */
+    bool diagonal; /* the base is one row */
+    double *base, *basis, *core;
+    double *reach; /* each state's largest (P^-1)ii over the grid */
+};
+
+/* Refuses a P that is not positive definite at every node. Close it whether or not it opens. */
+int lyap_quadratic_open(struct lyap_quadratic *form, const struct lyap_weights *weights,
+                        size_t states, size_t nodes, const double *scale, struct lyap_error *error);
+void lyap_quadratic_close(struct lyap_quadratic *form);
+void lyap_quadratic_node_matrix(const struct lyap_quadratic *form, size_t node, double *p);
+
+size_t lyap_quadratic_view_size(const struct lyap_quadratic *form, const struct lyap_grid *grid);
+void lyap_quadratic_view(const struct lyap_quadratic *form, const struct lyap_grid *grid,
+                         const struct lyap_blend *blend, double *view);
+double lyap_quadratic_value(const struct lyap_quadratic *form, const double *view, double *work,
+                            const double *z, double *gradient);
+void lyap_quadratic_curvature(const struct lyap_quadratic *form, const double *view, double *work,
+                              const double *direction, double *product);
+double lyap_quadratic_slope(const struct lyap_quadratic *form, const double *view, double *work,
+                            size_t context, double *gradient_slope);
+
+#endif
