@@ -7,13 +7,19 @@
 #include <string.h>
 
 #define JACOBI_SWEEPS 30
+/* Rows of B that stay in the second-level cache while every row of A passes over them. */
+#define MATMUL_BLOCK 48
 
 void lyap_matmul(size_t rows, size_t inner, size_t columns, const double *a, const double *b,
                  double *c)
 {
     memset(c, 0, rows * columns * sizeof *c);
-    for (size_t i = 0; i < rows; i++)
-        lyap_matvec_transposed_add(inner, columns, b, a + i * inner, c + i * columns);
+    for (size_t k = 0; k < inner; k += MATMUL_BLOCK) {
+        size_t block = inner - k < MATMUL_BLOCK ? inner - k : MATMUL_BLOCK;
+        for (size_t i = 0; i < rows; i++)
+            lyap_matvec_transposed_add(block, columns, b + k * columns, a + i * inner + k,
+                                       c + i * columns);
+    }
 }
 
 bool lyap_cholesky(size_t n, double *a)

@@ -1,1 +1,28 @@
+liblyap_la_SOURCES += \
+	lib/plant/algebra.c lib/plant/algebra.h \
+	lib/plant/balance.c lib/plant/balance.h \
+	lib/plant/constants.c \
+	lib/plant/dynamics.h \
+	lib/plant/equations.c \
+	lib/plant/equilibrium.c \
+	lib/plant/expand.c lib/plant/expand.h \
+	lib/plant/expression.c \
+	lib/plant/flow.c lib/plant/flow.h \
+	lib/plant/load.c \
+	lib/plant/map.c lib/plant/map.h \
+	lib/plant/outputs.c \
+	lib/plant/plant.c lib/plant/plant.h \
+	lib/plant/reader.h \
+	lib/plant/scheme.h \
+	lib/plant/scope.c lib/plant/scope.h \
+	lib/plant/sparse.c lib/plant/sparse.h \
+	lib/plant/stepper.c lib/plant/stepper.h \
+	lib/plant/stepper_graph.c \
+	lib/plant/stepper_plan.c \
+	lib/plant/syntax.c lib/plant/syntax.h \
+	lib/plant/table.c lib/plant/table.h \
+	lib/plant/terms.c lib/plant/terms.h \
+	lib/plant/variables.c
+tests_run_suites_SOURCES += tests/unit/plant.c tests/unit/plant_file.c tests/unit/stepper.c \
+	tests/unit/plant_support.h
 nobase_dist_pkgdata_DATA += conf/plants/actuator.yaml

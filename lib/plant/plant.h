@@ -54,6 +54,10 @@ struct lyap_plant {
 };
 
 struct lyap_plant *lyap_plant_load(const char *path, struct lyap_error *error);
+/* With these parameters' values replaced; those computed from them follow. */
+struct lyap_plant *lyap_plant_load_changed(const char *path,
+                                           const struct lyap_named_list *parameters,
+                                           struct lyap_error *error);
 /* `path` names the text in messages, and anchors the paths in it. */
 struct lyap_plant *lyap_plant_parse(const char *path, const char *text, size_t size,
                                     struct lyap_error *error);
@@ -65,6 +69,9 @@ int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lya
 /* Writes each entry's value at its variables' places in a point, and leaves the others. */
 int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_list *list,
                       double *point, struct lyap_error *error);
+
+/* The equilibrium at the default setpoint, in the middle of the context's range. */
+const double *lyap_plant_rest(const struct lyap_plant *plant);
 
 /*
  * Evaluation is real-time safe. `work` is lyap_plant_work_size() doubles with no pointers in it.
@@ -93,8 +100,8 @@ void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, cons
 /*
  * The point at which the states rest, for a context and a setpoint; a function of these alone.
  * `slopes`, unless NULL, gets d point / d context[j] in row j. False if there is none, or if it
- * needs an input beyond its limits or a state beyond its range or limits. Overwrites the
- * linearisation.
+ * needs an input beyond its limits or a state beyond its range or limits; `point` is then the
+ * nearest that was found, limits aside. Overwrites the linearisation.
  */
 bool lyap_plant_equilibrium(const struct lyap_plant *plant, double *work, const double *context,
                             const double *setpoint, double *point, double *slopes);
@@ -102,9 +109,22 @@ bool lyap_plant_equilibrium(const struct lyap_plant *plant, double *work, const 
 /* As graphs: `point` has a row for each sample, and so has the result. */
 lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,
                                  lyap_node point);
-/* A user's expression over the plant's parameters, lets and variables; LYAP_NO_NODE on error. */
+/*
+ * A user's expression over the plant's parameters, lets and variables; LYAP_NO_NODE on error. It
+ * has one column or, where it names something sized with no index, one for each element.
+ */
 lyap_node lyap_plant_graph_expression(const struct lyap_plant *plant, struct lyap_graph *graph,
                                       lyap_node point, const char *text, struct lyap_place place,
                                       struct lyap_error *error);
+
+/* The same with more names, of one column each. The plant's own names win. */
+struct lyap_binding {
+    const char *name;
+    lyap_node node;
+};
+lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                   lyap_node point, const struct lyap_binding *names, size_t count,
+                                   const char *text, struct lyap_place place,
+                                   struct lyap_error *error);
 
 #endif

@@ -9,6 +9,8 @@ struct lyap_stepper;
 /* Borrows the plant. The period is in seconds. */
 struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double period);
 void lyap_stepper_free(struct lyap_stepper *stepper);
+/* Into how many parts a step is cut to keep nonlinear terms accurate. */
+size_t lyap_stepper_substeps(const struct lyap_stepper *stepper);
 
 /* Real-time safe, in the plant's `work`. `next` gets the states, and may be `point` itself. */
 void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, const double *point,

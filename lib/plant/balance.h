@@ -1,0 +1,30 @@
+/*
+ * The linearised equations of rest, factored once. They may be singular either way: a state that
+ * they leave free stays put, spare inputs share the load, and surplus equations are left out.
+ */
+#ifndef LYAP_PLANT_BALANCE_H
+#define LYAP_PLANT_BALANCE_H
+
+#include "plant/plant.h"
+
+struct lyap_balance {
+    double *rest;      /* the point at which it was factored */
+    double *row_scale; /* brings each rate's largest slope, by scaled variables, to 1 */
+    double *weight;    /* each variable's 1 / scale */
+    size_t rank, *row, *column, *pivot;
+    double *lu;
+    size_t spares;
+    double *spare; /* points that change no rate, orthonormal in their scaled inputs */
+};
+
+/* From the linearisation in `work`. Replaces earlier factors, and leaves `rest` alone. */
+void lyap_balance_factor(struct lyap_balance *balance, const struct lyap_plant *plant,
+                         const double *work);
+void lyap_balance_clear(struct lyap_balance *balance);
+
+/* Real-time safe. The move of the point that changes the rates by `change`; `scratch` is by state.
+ */
+void lyap_balance_solve(const struct lyap_balance *balance, const struct lyap_plant *plant,
+                        const double *change, double *scratch, double *move);
+
+#endif

@@ -1,0 +1,218 @@
+/* The constants of a plant file: numbers, lists, matrices and the parameters. */
+#include "plant/reader.h"
+
+#include "config/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define MAX_PARAMETER_VALUES 16000000
+
+static int compute(struct lyap_reader *reader, const struct lyap_yaml *node,
+                   struct lyap_element element, double *result)
+{
+    struct lyap_formula formula;
+    struct lyap_value value = {0};
+    bool failed = lyap_scope_parse(reader->scope, node, &formula, reader->error) ||
+                  lyap_scope_bind(reader->scope, &formula, element.size, reader->error) ||
+                  lyap_expand(&reader->constants, &formula, element, &value);
+    lyap_formula_clear(&formula);
+    *result = value.constant;
+    return failed ? -1 : 0;
+}
+
+int lyap_read_constant(struct lyap_reader *reader, const struct lyap_yaml *node,
+                       const char *allowed, struct lyap_element element, double *value)
+{
+    struct lyap_error *error = reader->error;
+    double number;
+    if (!node || lyap_yaml_expect(node, LYAP_YAML_SCALAR, error))
+        return node ? -1 : 0;
+    if (!lyap_text_number(node->text, "[-inf, inf]", &number, error))
+        return allowed || !isfinite(number) ? lyap_yaml_number(node, allowed, value, error)
+                                            : (*value = number, 0);
+    if (compute(reader, node, element, &number))
+        return -1;
+    if (lyap_text_number(lyap_text_digits(number).text, allowed, value, error))
+        return lyap_yaml_fail(node, error, "%s", error->text);
+    return 0;
+}
+
+int lyap_read_attribute(struct lyap_reader *reader, const struct lyap_yaml *entry, const char *key,
+                        const char *allowed, struct lyap_element element, double *value)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(entry, key);
+    if (node && node->kind == LYAP_YAML_LIST && element.size) {
+        if (node->count != element.size)
+            return lyap_yaml_fail(node, reader->error, "%zu values for a size of %zu", node->count,
+                                  element.size);
+        node = &node->child[element.index];
+    }
+    return lyap_read_constant(reader, node, allowed, element, value);
+}
+
+int lyap_read_size(struct lyap_reader *reader, const struct lyap_yaml *entry, size_t *size)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(entry, "size");
+    double value = 0;
+    if (lyap_read_constant(reader, node, NULL, (struct lyap_element){0}, &value))
+        return -1;
+    if (node && (value != floor(value) || value < 1 || value > LYAP_MAX_OUTPUTS))
+        return lyap_yaml_fail(node, reader->error, "must be a whole number from 1 to %d",
+                              LYAP_MAX_OUTPUTS);
+    *size = (size_t)value;
+    return 0;
+}
+
+static bool names_file(const struct lyap_yaml *node)
+{
+    static const char *const endings[] = {".csv", ".tsv", ".txt", ".dat"};
+    const char *dot = strrchr(node->text, '.');
+    for (size_t k = 0; dot && k < LYAP_COUNT(endings); k++)
+        if (!strcasecmp(dot, endings[k]))
+            return true;
+    return false;
+}
+
+static int read_file(struct lyap_reader *reader, const struct lyap_yaml *node,
+                     struct lyap_table *table)
+{
+    struct lyap_plant *plant = reader->plant;
+    char *path = lyap_path_beside(plant->path, node->text);
+    size_t size = 0;
+    char *text = lyap_file_read(path, LYAP_TABLE_MAX_BYTES, &size, reader->error);
+    int status = text ? lyap_table_parse(table, &reader->scope->pool, text, size,
+                                         (struct lyap_place){path, 1, 0}, reader->error)
+                      : lyap_yaml_fail(node, reader->error, "%s", reader->error->text);
+    if (!status) {
+        struct lyap_hash both[] = {plant->hash, lyap_hash_bytes(text, size)};
+        plant->hash = lyap_hash_bytes(both, sizeof both);
+    }
+    free(text);
+    free(path);
+    return status;
+}
+
+/* To YAML, MATLAB's [0 1; 0 0] is a list of odd texts. */
+static bool is_matlab(const struct lyap_yaml *list)
+{
+    for (size_t k = 0; k < list->count; k++)
+        if (strchr(list->child[k].text, ';'))
+            return true;
+    return false;
+}
+
+static int read_matlab(struct lyap_reader *reader, const struct lyap_yaml *list,
+                       struct lyap_table *table)
+{
+    size_t size = 0;
+    for (size_t k = 0; k < list->count; k++)
+        size += strlen(list->child[k].text) + 1;
+    char *text = lyap_alloc(size + 1, 1), *end = text;
+    for (size_t k = 0; k < list->count; k++)
+        end = stpcpy(stpcpy(end, list->child[k].text), " ");
+    for (char *c = text; (c = strchr(c, ';'));)
+        *c = '\n';
+    int status = lyap_table_parse(table, &reader->scope->pool, text, size,
+                                  (struct lyap_place){NULL, 0, 0}, reader->error);
+    free(text);
+    if (status || table->label[0][0] || table->label[1][0])
+        return lyap_yaml_fail(list, reader->error,
+                              "rows split by ';' must hold plain numbers, as many in each; for "
+                              "expressions write [[a, b], [c, d]]");
+    return 0;
+}
+
+static int read_rows(struct lyap_reader *reader, const struct lyap_yaml *row, size_t rows,
+                     struct lyap_table *table)
+{
+    size_t columns = row->count;
+    for (size_t r = 0; r < rows; r++)
+        if (row[r].kind != LYAP_YAML_LIST || row[r].count != columns || !columns)
+            return lyap_yaml_fail(&row[r], reader->error,
+                                  "each row must be a list of numbers, as long as the first");
+    *table = (struct lyap_table){.rows = rows, .columns = columns};
+    table->value = lyap_pool_alloc(&reader->scope->pool, rows * columns, sizeof(double));
+    for (size_t k = 0; k < rows * columns; k++)
+        if (lyap_read_constant(reader, &row[k / columns].child[k % columns], NULL,
+                               (struct lyap_element){0}, &table->value[k]))
+            return -1;
+    return 0;
+}
+
+static bool is_nested(const struct lyap_yaml *node)
+{
+    return node->kind == LYAP_YAML_LIST && node->count && node->child[0].kind == LYAP_YAML_LIST;
+}
+
+int lyap_read_table(struct lyap_reader *reader, const struct lyap_yaml *node,
+                    struct lyap_table *table)
+{
+    if (!node)
+        return 0;
+    if (is_nested(node))
+        return read_rows(reader, node->child, node->count, table);
+    if (node->kind == LYAP_YAML_LIST)
+        return is_matlab(node) ? read_matlab(reader, node, table)
+                               : read_rows(reader, node, 1, table);
+    if (names_file(node))
+        return read_file(reader, node, table);
+    struct lyap_yaml row = {.kind = LYAP_YAML_LIST, .count = 1, .child = node};
+    return read_rows(reader, &row, 1, table);
+}
+
+static int check_changes(struct lyap_reader *reader, const struct lyap_yaml *parameters,
+                         const struct lyap_named_list *changes)
+{
+    for (size_t k = 0; changes && k < changes->count; k++) {
+        const struct lyap_named *change = &changes->entry[k];
+        struct lyap_spelling spelling = {.typed = change->name};
+        if (lyap_yaml_get(parameters, change->name))
+            continue;
+        for (size_t j = 0; parameters && j < parameters->count; j++)
+            lyap_spelling_offer(&spelling, parameters->child[j].key);
+        return lyap_fail_at(reader->error, change->place, "%s has no parameter '%.80s'%s",
+                            reader->plant->path, change->name, spelling.hint);
+    }
+    return 0;
+}
+
+static int read_parameter(struct lyap_reader *reader, const struct lyap_yaml *entry,
+                          const struct lyap_named_list *changes, size_t *total)
+{
+    struct lyap_table table;
+    if (lyap_read_table(reader, entry, &table))
+        return -1;
+    size_t count = table.rows * table.columns;
+    if ((*total += count) > MAX_PARAMETER_VALUES)
+        return lyap_yaml_fail(entry, reader->error, "the parameters hold over %d numbers",
+                              MAX_PARAMETER_VALUES);
+    struct lyap_symbol *symbol =
+        lyap_scope_add(reader->scope, entry, LYAP_SYMBOL_PARAMETER, reader->error);
+    if (!symbol)
+        return -1;
+    bool matrix = is_nested(entry) || (table.rows > 1 && table.columns > 1);
+    symbol->rank = matrix ? 2 : entry->kind == LYAP_YAML_LIST || names_file(entry);
+    symbol->extent[0] = matrix ? table.rows : count;
+    symbol->extent[1] = matrix ? table.columns : 1;
+    symbol->values = table.value;
+    for (size_t k = 0; changes && k < changes->count; k++)
+        for (size_t j = 0; j < count && !strcmp(changes->entry[k].name, entry->key); j++)
+            table.value[j] = changes->entry[k].value;
+    return 0;
+}
+
+int lyap_read_parameters(struct lyap_reader *reader, const struct lyap_named_list *changes)
+{
+    const struct lyap_yaml *parameters = lyap_yaml_get(reader->root, "parameters");
+    size_t total = 0;
+    if (lyap_yaml_expect(parameters, LYAP_YAML_MAP, reader->error) ||
+        check_changes(reader, parameters, changes))
+        return -1;
+    for (size_t k = 0; parameters && k < parameters->count; k++)
+        if (read_parameter(reader, &parameters->child[k], changes, &total))
+            return -1;
+    return 0;
+}

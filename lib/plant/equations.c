@@ -1,0 +1,197 @@
+/* The lets and rates of a plant file, from expressions or from matrices. */
+#include "plant/reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_LET_VALUES 1000000
+
+static int declare_let(struct lyap_reader *reader, const struct lyap_yaml *entry)
+{
+    struct lyap_error *error = reader->error;
+    const struct lyap_yaml *value = entry;
+    size_t size = 0;
+    if (entry->kind == LYAP_YAML_MAP &&
+        (lyap_yaml_keys(entry, "value|size", error) || lyap_read_size(reader, entry, &size) ||
+         !(value = lyap_yaml_need(entry, "value", error))))
+        return -1;
+    struct lyap_symbol *let = lyap_scope_add(reader->scope, entry, LYAP_SYMBOL_LET, error);
+    if (!let)
+        return -1;
+    let->rank = size > 0;
+    let->extent[0] = size ? size : 1;
+    let->first = reader->scope->let_values;
+    if ((reader->scope->let_values += let->extent[0]) > MAX_LET_VALUES)
+        return lyap_yaml_fail(entry, error, "the lets hold over %d values", MAX_LET_VALUES);
+    return lyap_scope_parse(reader->scope, value, &let->formula, error);
+}
+
+int lyap_read_lets(struct lyap_reader *reader)
+{
+    const struct lyap_yaml *lets = lyap_yaml_get(reader->root, "let");
+    if (lyap_yaml_expect(lets, LYAP_YAML_MAP, reader->error))
+        return -1;
+    for (size_t k = 0; lets && k < lets->count; k++)
+        if (declare_let(reader, &lets->child[k]))
+            return -1;
+    for (struct lyap_symbol *symbol = reader->scope->symbols; symbol; symbol = symbol->next)
+        if (lyap_scope_bind(reader->scope, &symbol->formula, symbol->rank, reader->error))
+            return -1;
+    return 0;
+}
+
+static void add_matrix_rows(struct lyap_reader *reader, const struct lyap_table *const matrix[2],
+                            size_t row, struct lyap_value *value)
+{
+    struct lyap_algebra *algebra = &reader->equations.algebra;
+    for (size_t m = 0; m < 2; m++)
+        for (size_t k = 0; matrix[m] && k < matrix[m]->columns; k++)
+            lyap_value_add(value, lyap_value_atom(algebra, k + (m ? algebra->first_input : 0),
+                                                  matrix[m]->value[row * matrix[m]->columns + k]));
+}
+
+int lyap_read_forms(struct lyap_reader *reader, const struct lyap_yaml *value, size_t size,
+                    const struct lyap_table *const matrix[2], size_t first_row,
+                    const struct lyap_form **form)
+{
+    struct lyap_expander *expander = &reader->equations;
+    bool listed = value && value->kind == LYAP_YAML_LIST && size, failed = false;
+    if (listed && value->count != size)
+        return lyap_yaml_fail(value, reader->error, "%zu expressions for a size of %zu",
+                              value->count, size);
+    struct lyap_formula formula = {0};
+    for (size_t k = 0; k < (size ? size : 1) && !failed; k++) {
+        struct lyap_value sum = lyap_value_constant(&expander->algebra, 0);
+        if (value && (listed || !k)) {
+            lyap_formula_clear(&formula);
+            failed = lyap_scope_parse(reader->scope, listed ? &value->child[k] : value, &formula,
+                                      reader->error) ||
+                     lyap_scope_bind(reader->scope, &formula, size, reader->error);
+        }
+        if (value && !failed)
+            failed = lyap_expand(expander, &formula, (struct lyap_element){k, size}, &sum);
+        if (!failed) {
+            add_matrix_rows(reader, matrix, first_row + k, &sum);
+            form[k] = lyap_value_keep(&expander->algebra, sum);
+        }
+    }
+    lyap_formula_clear(&formula);
+    return failed ? -1 : 0;
+}
+
+/* Matrices go by position, so labels in another order must not pass in silence. */
+static int check_labels(struct lyap_reader *reader, const struct lyap_yaml *node,
+                        const char *const *label, size_t count,
+                        const struct lyap_variable *variable)
+{
+    for (size_t k = 0; k < count; k++) {
+        if (!label[k] || !strcmp(label[k], variable[k].name))
+            continue;
+        for (size_t j = 0; j < count; j++)
+            if (!strcmp(label[k], variable[j].name))
+                return lyap_yaml_fail(node, reader->error,
+                                      "the file has '%s' where the plant has '%s'; put both in "
+                                      "one order",
+                                      label[k], variable[k].name);
+    }
+    return 0;
+}
+
+int lyap_fit_matrix(struct lyap_reader *reader, const char *key, struct lyap_table *table,
+                    const size_t shape[2], const long first[2])
+{
+    const struct lyap_yaml *node = lyap_yaml_get(reader->root, key);
+    if ((table->rows == 1 || table->columns == 1) && table->rows != table->columns &&
+        table->columns == shape[0] && table->rows == shape[1])
+        *table = (struct lyap_table){
+            shape[0], shape[1], table->value, {table->label[1], table->label[0]}};
+    if (table->rows != shape[0] || table->columns != shape[1])
+        return lyap_yaml_fail(node, reader->error,
+                              "has %zu rows of %zu numbers, but this plant needs %zu rows of %zu",
+                              table->rows, table->columns, shape[0], shape[1]);
+    for (size_t side = 0; side < 2; side++)
+        if (table->label[side] && first[side] >= 0 &&
+            check_labels(reader, node, table->label[side], shape[side],
+                         reader->variable + first[side]))
+            return -1;
+    return 0;
+}
+
+static int fit_matrices(struct lyap_reader *reader)
+{
+    const struct lyap_plant *plant = reader->plant;
+    size_t n = plant->states;
+    if (!reader->a.rows && !reader->b.rows)
+        return 0;
+    if (!lyap_yaml_need(reader->root, "A", reader->error) ||
+        !lyap_yaml_need(reader->root, "B", reader->error) ||
+        lyap_fit_matrix(reader, "A", &reader->a, (size_t[]){n, n}, (long[]){0, 0}))
+        return -1;
+    return lyap_fit_matrix(reader, "B", &reader->b, (size_t[]){n, plant->inputs},
+                           (long[]){0, (long)(n + plant->contexts)});
+}
+
+static int read_entry_rates(struct lyap_reader *reader, size_t first, const struct lyap_form **form)
+{
+    const struct lyap_yaml *entry = reader->entry[first];
+    bool is_state = first < reader->plant->states, by_matrix = is_state && reader->a.rows;
+    const struct lyap_table *matrix[] = {by_matrix ? &reader->a : NULL,
+                                         by_matrix ? &reader->b : NULL};
+    if (is_state && !by_matrix && !lyap_yaml_need(entry, "rate", reader->error))
+        return -1;
+    size_t size = lyap_yaml_get(entry, "size") ? reader->variable[first].size : 0;
+    return lyap_read_forms(reader, lyap_yaml_get(entry, "rate"), size, matrix, first, form + first);
+}
+
+static int check_states(struct lyap_reader *reader, const struct lyap_form *const *form)
+{
+    struct lyap_plant *plant = reader->plant;
+    bool driven = false;
+    plant->linear_in_state = true;
+    for (size_t k = 0; k < plant->states; k++) {
+        const struct lyap_term *term =
+            lyap_form_nonaffine_term(&reader->equations.algebra, form[k]);
+        if (term)
+            return lyap_fail_at(reader->error, lyap_passage_place(term->passage),
+                                "the rate of %s is not affine in the inputs, because of '%.*s'; "
+                                "make that term an input, or pass the input through a fast state",
+                                plant->variable[k].name, LYAP_QUOTE(term->passage));
+        plant->linear_in_state &= form[k]->traits.motion_degree < LYAP_NONLINEAR;
+        driven |= form[k]->traits.input_degree > 0;
+    }
+    if (driven)
+        return 0;
+    return lyap_fail_at(reader->error, plant->variable[plant->states + plant->contexts].place,
+                        "no state's rate depends on an input");
+}
+
+int lyap_read_map(struct lyap_reader *reader, struct lyap_map *map, size_t rows,
+                  const struct lyap_form *const *row)
+{
+    if (!lyap_map_build(map, &reader->equations.algebra, rows, row,
+                        &reader->plant->dynamics->work_size, reader->error))
+        return 0;
+    return lyap_fail_at(reader->error, reader->states->key_place, "%s", reader->error->text);
+}
+
+int lyap_read_rates(struct lyap_reader *reader, struct lyap_place *rate_place)
+{
+    struct lyap_plant *plant = reader->plant;
+    struct lyap_dynamics *dynamics = plant->dynamics;
+    size_t count = plant->states + plant->contexts;
+    const struct lyap_form **form =
+        (const struct lyap_form **)lyap_pool_alloc(&reader->scope->pool, count, sizeof(void *));
+    if (fit_matrices(reader))
+        return -1;
+    for (size_t k = 0; k < count; k += plant->variable[k].size)
+        if (read_entry_rates(reader, k, form))
+            return -1;
+    for (size_t k = 0; k < plant->states; k++) {
+        const struct lyap_yaml *rate = lyap_yaml_get(reader->entry[k], "rate");
+        rate_place[k] = rate ? rate->place : plant->variable[k].place;
+    }
+    if (check_states(reader, form) ||
+        lyap_read_map(reader, &dynamics->state_rates, plant->states, form))
+        return -1;
+    return lyap_read_map(reader, &dynamics->context_rates, plant->contexts, form + plant->states);
+}

@@ -1,0 +1,117 @@
+/* Looking up and evaluating a loaded plant. */
+#include "plant/dynamics.h"
+
+#include "config/text.h"
+
+#include <string.h>
+
+int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
+                    size_t *first, size_t *count, struct lyap_error *error)
+{
+    size_t variables = plant->dynamics->variables, length = strcspn(name, "[");
+    for (size_t k = 0; k < variables; k++) {
+        const struct lyap_variable *variable = &plant->variable[k];
+        bool whole = !strcmp(name, variable->group);
+        if (whole || !strcmp(name, variable->name)) {
+            *first = k;
+            *count = whole ? variable->size : 1;
+            return 0;
+        }
+    }
+    struct lyap_spelling spelling = {.typed = name};
+    for (size_t k = 0; k < variables; k += plant->variable[k].size) {
+        const struct lyap_variable *variable = &plant->variable[k];
+        if (variable->size > 1 && !strncmp(name, variable->group, length) &&
+            !variable->group[length])
+            return lyap_fail_at(error, place, "no '%.80s': '%s' has whole indices from 0 to %zu",
+                                name, variable->group, variable->size - 1);
+        lyap_spelling_offer(&spelling, variable->group);
+    }
+    return lyap_fail_at(error, place, "the plant has no variable '%.80s'%s", name, spelling.hint);
+}
+
+int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_list *list,
+                      double *point, struct lyap_error *error)
+{
+    /* Groups first, so that an element overrides its group wherever it is written. */
+    for (int elements = 0; elements < 2; elements++)
+        for (size_t k = 0; k < list->count; k++) {
+            const struct lyap_named *entry = &list->entry[k];
+            size_t first = 0, count = 0;
+            if (lyap_plant_find(plant, entry->name, entry->place, &first, &count, error))
+                return -1;
+            for (size_t j = 0; j < count && (count == 1) == elements; j++)
+                point[first + j] = entry->value;
+        }
+    return 0;
+}
+
+const double *lyap_plant_rest(const struct lyap_plant *plant)
+{
+    return plant->dynamics->balance.rest;
+}
+
+size_t lyap_plant_work_size(const struct lyap_plant *plant)
+{
+    return plant->dynamics->work_size;
+}
+
+void lyap_plant_rates(const struct lyap_plant *plant, double *work, const double *point,
+                      double *rates)
+{
+    lyap_map_evaluate(&plant->dynamics->state_rates, work, point, rates);
+    lyap_plant_context_rates(plant, work, point, rates + plant->states);
+}
+
+void lyap_plant_context_rates(const struct lyap_plant *plant, double *work, const double *point,
+                              double *context_rates)
+{
+    lyap_map_evaluate(&plant->dynamics->context_rates, work, point, context_rates);
+}
+
+void lyap_plant_measure(const struct lyap_plant *plant, double *work, const double *point,
+                        double *y)
+{
+    lyap_map_evaluate(&plant->dynamics->outputs, work, point, y);
+}
+
+void lyap_plant_output_gradient(const struct lyap_plant *plant, double *work, const double *point,
+                                size_t output, double *gradient)
+{
+    const struct lyap_map *outputs = &plant->dynamics->outputs;
+    double *whole = lyap_scratch(plant, work, 0);
+    memset(whole, 0, plant->dynamics->variables * sizeof *whole);
+    lyap_map_row_gradient_add(outputs, work, point, output, whole);
+    memcpy(gradient, whole, (plant->states + plant->contexts) * sizeof *gradient);
+}
+
+void lyap_plant_linearise(const struct lyap_plant *plant, double *work, const double *point)
+{
+    lyap_map_linearise(&plant->dynamics->state_rates, work, point);
+    lyap_map_linearise(&plant->dynamics->context_rates, work, point);
+}
+
+void lyap_plant_column(const struct lyap_plant *plant, const double *work, size_t variable,
+                       double *column)
+{
+    lyap_map_column(&plant->dynamics->state_rates, work, variable, column);
+    lyap_map_column(&plant->dynamics->context_rates, work, variable, column + plant->states);
+}
+
+void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, const double *weights,
+                        double *gradient)
+{
+    memset(gradient, 0, plant->dynamics->variables * sizeof *gradient);
+    lyap_map_adjoint_add(&plant->dynamics->state_rates, work, weights, gradient);
+    lyap_map_adjoint_add(&plant->dynamics->context_rates, work, weights + plant->states, gradient);
+}
+
+lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                 lyap_node point)
+{
+    lyap_node states = lyap_map_graph(&plant->dynamics->state_rates, graph, point);
+    if (!plant->contexts)
+        return states;
+    return lyap_graph_concat(graph, states,
+                             lyap_map_graph(&plant->dynamics->context_rates, graph, point));
+}

@@ -1,0 +1,62 @@
+/* The state of reading one plant file, and the stages that load.c puts in order. */
+#ifndef LYAP_PLANT_READER_H
+#define LYAP_PLANT_READER_H
+
+#include "plant/dynamics.h"
+#include "plant/expand.h"
+#include "plant/table.h"
+
+#define LYAP_SENSOR_KEYS "noise|deadband|resolution|wrap|period|max_age"
+
+struct lyap_reader {
+    struct lyap_plant *plant;
+    struct lyap_scope *scope;
+    const struct lyap_yaml *root;
+    struct lyap_error *error;
+    struct lyap_expander constants, equations;
+    struct lyap_table a, b, c;      /* with no rows where the file has none */
+    const struct lyap_yaml *states; /* the file's, or the one that a matrix A implies */
+    struct lyap_variable *variable;
+    const struct lyap_yaml **entry; /* each variable's */
+};
+
+/* constants.c. Values may be expressions of parameters. Given a NULL node, nothing changes. */
+int lyap_read_constant(struct lyap_reader *reader, const struct lyap_yaml *node,
+                       const char *allowed, struct lyap_element element, double *value);
+/* The entry's value under `key`, which may be a list with one for each element. */
+int lyap_read_attribute(struct lyap_reader *reader, const struct lyap_yaml *entry, const char *key,
+                        const char *allowed, struct lyap_element element, double *value);
+/* 0 where the entry has no `size`. */
+int lyap_read_size(struct lyap_reader *reader, const struct lyap_yaml *entry, size_t *size);
+/* A number, a list (as one row), a list of rows, or the name of a file. */
+int lyap_read_table(struct lyap_reader *reader, const struct lyap_yaml *node,
+                    struct lyap_table *table);
+/* `changes` may be NULL. */
+int lyap_read_parameters(struct lyap_reader *reader, const struct lyap_named_list *changes);
+
+/* variables.c */
+int lyap_read_variables(struct lyap_reader *reader);
+/* "x[3]", or the name alone for a scalar. */
+const char *lyap_element_name(struct lyap_reader *reader, const char *name,
+                              struct lyap_element element);
+
+/* equations.c */
+int lyap_read_lets(struct lyap_reader *reader);
+int lyap_read_rates(struct lyap_reader *reader, struct lyap_place *rate_place);
+/*
+ * The forms of an entry's elements, from one expression or a list of them, or zeros for NULL. To
+ * each is added row `first_row` + i of every matrix that is not NULL: states', then inputs'.
+ */
+int lyap_read_forms(struct lyap_reader *reader, const struct lyap_yaml *value, size_t size,
+                    const struct lyap_table *const matrix[2], size_t first_row,
+                    const struct lyap_form **form);
+/* Turns a vector to fit, and checks labels against the variables from `first`, by side. */
+int lyap_fit_matrix(struct lyap_reader *reader, const char *key, struct lyap_table *table,
+                    const size_t shape[2], const long first[2]);
+int lyap_read_map(struct lyap_reader *reader, struct lyap_map *map, size_t rows,
+                  const struct lyap_form *const *row);
+
+/* outputs.c */
+int lyap_read_outputs(struct lyap_reader *reader);
+
+#endif

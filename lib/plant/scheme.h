@@ -1,0 +1,42 @@
+/*
+ * How a stepper works. Private to this folder.
+ *
+ * The rates are split as (linear + lifted) point + r, where `lifted` is the typical slope of the
+ * nonlinear terms, so that r is small even where those terms are stiff. Each substep is the
+ * exponential Runge-Kutta method of order 2: hold r and step exactly, evaluate r there, and add
+ * the exact response to a ramp between the two. Each sign() is given the mean value over the
+ * substep that its own effect allows, which is how dry friction sticks.
+ */
+#ifndef LYAP_PLANT_SCHEME_H
+#define LYAP_PLANT_SCHEME_H
+
+#include "plant/dynamics.h"
+#include "plant/flow.h"
+#include "plant/stepper.h"
+
+#define LYAP_MAX_HALVINGS 6
+#define LYAP_MAX_GRADING 6
+/* Passes over the switches where there are several, which may act on each other. */
+#define LYAP_SWITCH_SWEEPS 4
+
+/*
+ * 2^halvings equal substeps, of which the first is halved `grading` times more: a new command
+ * excites fast modes only at the start.
+ */
+struct lyap_schedule {
+    int halvings, grading;
+};
+
+struct lyap_stepper {
+    const struct lyap_plant *plant;
+    const struct lyap_map *map;
+    struct lyap_sparse lifted;
+    struct lyap_schedule schedule;
+    /* Over the period halved k times, for those k that are in use. */
+    struct lyap_flow flow[LYAP_MAX_HALVINGS + LYAP_MAX_GRADING + 2];
+};
+
+/* How many times the period is halved for one substep. */
+int lyap_substep_level(struct lyap_schedule schedule, size_t substep);
+
+#endif

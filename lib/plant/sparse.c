@@ -1,0 +1,199 @@
+#include "plant/sparse.h"
+
+#include "base/memory.h"
+#include "math/kernels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* An unbroken run of this many entries repays the call to a kernel. */
+#define SHORTEST_RUN 12
+/* How many dense entries cost as much as one indexed entry: at run time, and in a graph. */
+#define DENSE_ADVANTAGE 4
+#define GRAPH_DENSE_ADVANTAGE 32
+
+/* Arrays double whenever their length reaches a power of two. */
+static void *room_for_one_more(void *array, size_t length, size_t size)
+{
+    return length & (length - 1) ? array : lyap_resize(array, 2 * length + 1, size);
+}
+
+struct lyap_sparse lyap_sparse_open(size_t columns)
+{
+    return (struct lyap_sparse){.columns = columns, .start = lyap_alloc(1, sizeof(uint32_t))};
+}
+
+static void append(struct lyap_sparse *matrix, size_t column, double value)
+{
+    matrix->index = room_for_one_more(matrix->index, matrix->count, sizeof *matrix->index);
+    matrix->value = room_for_one_more(matrix->value, matrix->count, sizeof *matrix->value);
+    matrix->index[matrix->count] = (uint32_t)column;
+    matrix->value[matrix->count++] = value;
+}
+
+void lyap_sparse_put(struct lyap_sparse *matrix, size_t column, double value)
+{
+    if (value != 0)
+        append(matrix, column, value);
+}
+
+void lyap_sparse_end_row(struct lyap_sparse *matrix)
+{
+    matrix->start = room_for_one_more(matrix->start, ++matrix->rows, sizeof *matrix->start);
+    matrix->start[matrix->rows] = (uint32_t)matrix->count;
+}
+
+static bool is_full(const struct lyap_sparse *matrix)
+{
+    return matrix->count == matrix->rows * matrix->columns && matrix->columns >= SHORTEST_RUN;
+}
+
+static double *to_dense(const struct lyap_sparse *matrix)
+{
+    double *dense = lyap_doubles(matrix->rows * matrix->columns);
+    for (size_t row = 0; row < matrix->rows; row++)
+        lyap_sparse_row_add(matrix, row, 1, dense + row * matrix->columns);
+    return dense;
+}
+
+void lyap_sparse_finish(struct lyap_sparse *matrix)
+{
+    size_t size = matrix->rows * matrix->columns;
+    if (matrix->columns < SHORTEST_RUN || matrix->count * DENSE_ADVANTAGE <= size)
+        return;
+    double *dense = to_dense(matrix);
+    free(matrix->value);
+    matrix->value = dense;
+    matrix->count = size;
+    matrix->index = lyap_resize(matrix->index, size, sizeof *matrix->index);
+    for (size_t row = 0; row <= matrix->rows; row++)
+        matrix->start[row] = (uint32_t)(row * matrix->columns);
+    for (size_t k = 0; k < size; k++)
+        matrix->index[k] = (uint32_t)(k % matrix->columns);
+}
+
+void lyap_sparse_clear(struct lyap_sparse *matrix)
+{
+    free(matrix->start);
+    free(matrix->index);
+    free(matrix->value);
+    *matrix = (struct lyap_sparse){0};
+}
+
+struct lyap_sparse lyap_sparse_from_dense(size_t rows, size_t columns, const double *dense)
+{
+    struct lyap_sparse matrix = lyap_sparse_open(columns);
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t column = 0; column < columns; column++)
+            lyap_sparse_put(&matrix, column, dense[row * columns + column]);
+        lyap_sparse_end_row(&matrix);
+    }
+    lyap_sparse_finish(&matrix);
+    return matrix;
+}
+
+struct lyap_sparse lyap_sparse_transpose(const struct lyap_sparse *matrix)
+{
+    struct lyap_sparse result = {.rows = matrix->columns,
+                                 .columns = matrix->rows,
+                                 .count = matrix->count,
+                                 .start = lyap_alloc(matrix->columns + 2, sizeof *result.start),
+                                 .index = lyap_alloc(matrix->count, sizeof *result.index),
+                                 .value = lyap_doubles(matrix->count)};
+    /* Counted two places on, so that filling moves each start to where it belongs. */
+    for (size_t k = 0; k < matrix->count; k++)
+        result.start[matrix->index[k] + 2]++;
+    for (size_t row = 0; row < result.rows; row++)
+        result.start[row + 2] += result.start[row + 1];
+    for (size_t row = 0; row < matrix->rows; row++)
+        for (size_t k = matrix->start[row]; k < matrix->start[row + 1]; k++) {
+            uint32_t to = result.start[matrix->index[k] + 1]++;
+            result.index[to] = (uint32_t)row;
+            result.value[to] = matrix->value[k];
+        }
+    return result;
+}
+
+static inline bool is_run(const struct lyap_sparse *matrix, size_t first, size_t end)
+{
+    return end - first >= SHORTEST_RUN &&
+           matrix->index[end - 1] - matrix->index[first] == end - first - 1;
+}
+
+static inline double row_dot(const struct lyap_sparse *matrix, size_t row, const double *x)
+{
+    size_t first = matrix->start[row], end = matrix->start[row + 1];
+    if (is_run(matrix, first, end))
+        return lyap_dot(end - first, matrix->value + first, x + matrix->index[first]);
+    double sum = 0;
+    for (size_t k = first; k < end; k++)
+        sum += matrix->value[k] * x[matrix->index[k]];
+    return sum;
+}
+
+double lyap_sparse_row_dot(const struct lyap_sparse *matrix, size_t row, const double *x)
+{
+    return row_dot(matrix, row, x);
+}
+
+void lyap_sparse_row_add(const struct lyap_sparse *matrix, size_t row, double factor, double *y)
+{
+    size_t first = matrix->start[row], end = matrix->start[row + 1];
+    if (is_run(matrix, first, end)) {
+        lyap_axpy(end - first, factor, matrix->value + first, y + matrix->index[first]);
+        return;
+    }
+    for (size_t k = first; k < end; k++)
+        y[matrix->index[k]] += factor * matrix->value[k];
+}
+
+void lyap_sparse_apply(const struct lyap_sparse *matrix, const double *x, double *y)
+{
+    if (is_full(matrix)) {
+        lyap_matvec(matrix->rows, matrix->columns, matrix->value, x, y);
+        return;
+    }
+    for (size_t row = 0; row < matrix->rows; row++)
+        y[row] = row_dot(matrix, row, x);
+}
+
+void lyap_sparse_transposed_add(const struct lyap_sparse *matrix, const double *x, double *y)
+{
+    if (is_full(matrix)) {
+        lyap_matvec_transposed_add(matrix->rows, matrix->columns, matrix->value, x, y);
+        return;
+    }
+    for (size_t row = 0; row < matrix->rows; row++)
+        lyap_sparse_row_add(matrix, row, x[row], y);
+}
+
+static lyap_node indexed_graph(const struct lyap_sparse *matrix, struct lyap_graph *graph,
+                               lyap_node x)
+{
+    size_t count = matrix->count, *from = lyap_alloc(2 * count, sizeof *from), *to = from + count;
+    for (size_t row = 0; row < matrix->rows; row++)
+        for (size_t k = matrix->start[row]; k < matrix->start[row + 1]; k++) {
+            from[k] = matrix->index[k];
+            to[k] = row;
+        }
+    lyap_node picked = lyap_graph_gather(graph, x, count, from);
+    lyap_node weights = lyap_graph_constant(graph, 1, count, matrix->value);
+    lyap_node result =
+        lyap_graph_scatter(graph, lyap_graph_mul(graph, picked, weights), matrix->rows, to);
+    free(from);
+    return result;
+}
+
+lyap_node lyap_sparse_graph(const struct lyap_sparse *matrix, struct lyap_graph *graph, lyap_node x)
+{
+    if (!matrix->count)
+        return lyap_graph_broadcast(graph, lyap_graph_scalar(graph, 0), lyap_graph_rows(graph, x),
+                                    matrix->rows);
+    if (matrix->count <= matrix->rows ||
+        matrix->count * GRAPH_DENSE_ADVANTAGE < matrix->rows * matrix->columns)
+        return indexed_graph(matrix, graph, x);
+    double *dense = to_dense(matrix);
+    lyap_node weights = lyap_graph_constant(graph, matrix->rows, matrix->columns, dense);
+    free(dense);
+    return lyap_graph_matmul(graph, x, false, weights, true);
+}

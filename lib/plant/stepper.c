@@ -1,0 +1,174 @@
+/* Stepping and its derivative. scheme.h has the method. */
+#include "plant/scheme.h"
+
+#include "math/kernels.h"
+
+#include <math.h>
+#include <string.h>
+
+/* One step under way. `now` and `next` are points; the others are by state. */
+struct march {
+    const struct lyap_stepper *stepper;
+    const struct lyap_map *map;
+    const struct lyap_flow *flow;
+    double *work, *now, *next, *first, *second, *push, *shift;
+};
+
+size_t lyap_stepper_substeps(const struct lyap_stepper *stepper)
+{
+    return ((size_t)1 << stepper->schedule.halvings) + (size_t)stepper->schedule.grading;
+}
+
+int lyap_substep_level(struct lyap_schedule schedule, size_t substep)
+{
+    int finer = schedule.grading - (substep ? (int)substep - 1 : 0);
+    return schedule.halvings + (finer > 0 ? finer : 0);
+}
+
+static struct march march_in(const struct lyap_stepper *stepper, double *work)
+{
+    const struct lyap_plant *plant = stepper->plant;
+    return (struct march){.stepper = stepper,
+                          .map = stepper->map,
+                          .work = work,
+                          .now = lyap_scratch(plant, work, 0),
+                          .next = lyap_scratch(plant, work, 1),
+                          .first = lyap_scratch(plant, work, 2),
+                          .second = lyap_scratch(plant, work, 3),
+                          .push = lyap_scratch(plant, work, 4),
+                          .shift = lyap_scratch(plant, work, 5)};
+}
+
+/* out += the response to r, or to its rise from `base` unless that is NULL */
+static void respond(const struct march *march, const double *r, const double *base, double *out)
+{
+    const struct lyap_map *map = march->map;
+    for (size_t k = 0; k < map->nonlinear_rows; k++) {
+        size_t row = map->nonlinear_row[k];
+        double amount = base ? r[row] - base[row] : r[row];
+        if (amount != 0)
+            lyap_sparse_row_add(base ? &march->flow->ramp : &march->flow->force, k, amount, out);
+    }
+}
+
+static double *spare_partials(const struct march *march)
+{
+    return march->work + march->stepper->plant->dynamics->spare_partials_at;
+}
+
+static void residual(const struct march *march, const double *point, double *r)
+{
+    const struct lyap_map *map = march->map;
+    lyap_map_terms(map, march->work, point,
+                   map->terms.surfaces.rows ? spare_partials(march) : NULL);
+    for (size_t k = 0; k < map->nonlinear_rows; k++) {
+        size_t row = map->nonlinear_row[k];
+        r[row] = lyap_sparse_row_dot(&map->mix, row, march->work + map->values_at) -
+                 lyap_sparse_row_dot(&march->stepper->lifted, row, point);
+    }
+}
+
+/* Where a switch opposes its own surface, gives it the value that lands there, if it can. */
+static void settle_switch(const struct march *march, size_t which)
+{
+    const struct lyap_map *map = march->map;
+    const struct lyap_sparse *surfaces = &map->terms.surfaces;
+    size_t argument = map->terms.arguments.rows + which;
+    double *value = march->work + map->arguments_at + argument;
+    memset(march->push, 0, map->rows * sizeof *march->push);
+    memset(march->shift, 0, surfaces->columns * sizeof *march->shift);
+    lyap_map_slope_add(map, spare_partials(march), argument, 1, march->push);
+    respond(march, march->push, NULL, march->shift);
+    double gain = lyap_sparse_row_dot(surfaces, which, march->shift);
+    if (!(gain < 0))
+        return;
+
+    /* It keeps its first sign for the share of the substep that passes before the crossing. */
+    double start = lyap_map_surface(map, march->now, which), sign = (start > 0) - (start < 0);
+    double end = lyap_map_surface(map, march->next, which);
+    double travel = fabs(start - end - (sign - *value) * gain);
+    double share = travel > fabs(start) ? fabs(start) / travel : fabs(sign);
+    double landing = *value - end / gain;
+    double settled = fmin(fmax(landing, share * (sign + 1) - 1), share * (sign - 1) + 1);
+    lyap_axpy(map->rows, settled - *value, march->shift, march->next);
+    lyap_axpy(map->rows, settled - *value, march->push, march->first);
+    *value = settled;
+
+    /* Stuck is exactly on the surface, so that the rates see sign(0). */
+    size_t entry = surfaces->start[which];
+    if (settled == landing && surfaces->start[which + 1] == entry + 1)
+        march->next[surfaces->index[entry]] =
+            0 - map->terms.surface_offset[which] / surfaces->value[entry];
+}
+
+static void settle_switches(const struct march *march)
+{
+    size_t switches = march->map->terms.surfaces.rows;
+    for (size_t k = 0; k < (switches > 1 ? LYAP_SWITCH_SWEEPS * switches : switches); k++)
+        settle_switch(march, k % switches);
+}
+
+/* Makes `next` the present, and a copy of it the start of the next substep's sum. */
+static void turn(struct march *march, size_t substep)
+{
+    const struct lyap_stepper *stepper = march->stepper;
+    march->flow = &stepper->flow[lyap_substep_level(stepper->schedule, substep)];
+    memcpy(march->now, march->next, stepper->lifted.columns * sizeof *march->now);
+}
+
+void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, const double *point,
+                          double *next)
+{
+    const struct lyap_map *map = stepper->map;
+    struct march march = march_in(stepper, work);
+    memcpy(march.next, point, stepper->lifted.columns * sizeof *point);
+    for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
+        turn(&march, substep);
+        lyap_map_set_switches(map, work, march.now);
+        residual(&march, march.now, march.first);
+        lyap_sparse_transposed_add(&march.flow->linear, march.now, march.next);
+        if (map->has_offset)
+            lyap_axpy(map->rows, 1, march.flow->drift, march.next);
+        respond(&march, march.first, NULL, march.next);
+        if (!map->terms_hold_state)
+            continue;
+        settle_switches(&march);
+        residual(&march, march.next, march.second);
+        respond(&march, march.second, march.first, march.next);
+        settle_switches(&march);
+    }
+    memcpy(next, march.next, map->rows * sizeof *next);
+}
+
+static void residual_slope(const struct march *march, const double *direction, double *r)
+{
+    const struct lyap_map *map = march->map;
+    for (size_t k = 0; k < map->nonlinear_rows; k++) {
+        size_t row = map->nonlinear_row[k];
+        r[row] = -lyap_sparse_row_dot(&march->stepper->lifted, row, direction);
+    }
+    lyap_map_tangent_add(map, march->work, direction, r);
+}
+
+void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_t variable,
+                         double *column)
+{
+    const struct lyap_map *map = stepper->map;
+    struct march march = march_in(stepper, work);
+    memset(march.next, 0, stepper->lifted.columns * sizeof *march.next);
+    march.next[variable] = 1;
+    for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
+        turn(&march, substep);
+        residual_slope(&march, march.now, march.first);
+        if (substep)
+            lyap_sparse_transposed_add(&march.flow->linear, march.now, march.next);
+        else
+            lyap_sparse_row_add(&march.flow->linear, variable, 1, march.next);
+        respond(&march, march.first, NULL, march.next);
+        if (!map->terms_hold_state)
+            continue;
+        residual_slope(&march, march.next, march.second);
+        respond(&march, march.second, march.first, march.next);
+    }
+    memcpy(column, march.next, map->rows * sizeof *column);
+}

@@ -1,0 +1,201 @@
+/* Making a stepper: what to lift into the linear part, and how finely to cut the period. */
+#include "plant/scheme.h"
+
+#include "base/random.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LIFT_SAMPLES 15
+#define TRIAL_SAMPLES 48
+/* Trials come from the whole range and from ever nearer to rest, where friction is steepest. */
+#define TRIAL_DECADES 4
+/* A step may err by this share of its own change, plus this share of the state's scale. */
+#define RELATIVE_ERROR 1e-3
+#define ABSOLUTE_ERROR 1e-4
+/* One more graded substep is taken, not twice as many equal ones, if it leaves at most this. */
+#define GRADING_GAIN 0.75
+
+struct planner {
+    struct lyap_stepper *stepper;
+    struct lyap_linear_system system;
+    double period;
+    double *work, *point, *coarse, *fine;
+};
+
+static void draw(const struct planner *planner, size_t sample, double reach)
+{
+    const struct lyap_plant *plant = planner->stepper->plant;
+    const double *rest = lyap_plant_rest(plant);
+    struct lyap_random random = lyap_random_seed(1, sample);
+    for (size_t v = 0; v < planner->system.variables; v++) {
+        const struct lyap_variable *variable = &plant->variable[v];
+        bool context = v >= plant->states && v < plant->states + plant->contexts;
+        double low = isfinite(variable->min) ? variable->min : rest[v] - variable->scale;
+        double high = isfinite(variable->max) ? variable->max : rest[v] + variable->scale;
+        double value = lyap_random_uniform(&random, low, high);
+        planner->point[v] = context ? value : rest[v] + reach * (value - rest[v]);
+    }
+}
+
+static int compare_doubles(const void *first, const void *second)
+{
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+/* The median takes the middle of a slope that context scales, and ignores a narrow steep band. */
+static void linearise_typically(const struct planner *planner)
+{
+    const struct lyap_map *map = planner->stepper->map;
+    size_t count = map->terms.partials;
+    double *partials = planner->work + map->partials_at, *seen = lyap_doubles(count * LIFT_SAMPLES);
+    for (size_t sample = 0; sample < LIFT_SAMPLES; sample++) {
+        draw(planner, sample, 1);
+        lyap_map_linearise(map, planner->work, planner->point);
+        for (size_t k = 0; k < count; k++)
+            seen[k * LIFT_SAMPLES + sample] = partials[k];
+    }
+    for (size_t k = 0; k < count; k++) {
+        qsort(seen + k * LIFT_SAMPLES, LIFT_SAMPLES, sizeof *seen, compare_doubles);
+        partials[k] = seen[k * LIFT_SAMPLES + LIFT_SAMPLES / 2];
+    }
+    free(seen);
+}
+
+/* Returns the slopes of the linear part, the lifted ones included. */
+static double *lift(const struct planner *planner)
+{
+    const struct lyap_map *map = planner->stepper->map;
+    size_t n = planner->system.states, variables = planner->system.variables;
+    double *slopes = lyap_doubles(variables * n), *extra = planner->coarse;
+    struct lyap_sparse columns = lyap_sparse_open(n);
+    linearise_typically(planner);
+    for (size_t v = 0; v < variables; v++) {
+        lyap_sparse_row_add(&map->linear_columns, v, 1, slopes + v * n);
+        if (v < n)
+            lyap_map_column(map, planner->work, v, extra);
+        for (size_t r = 0; r < n && v < n; r++) {
+            lyap_sparse_put(&columns, r, extra[r] - slopes[v * n + r]);
+            slopes[v * n + r] = extra[r];
+        }
+        lyap_sparse_end_row(&columns);
+    }
+    planner->stepper->lifted = lyap_sparse_transpose(&columns);
+    lyap_sparse_clear(&columns);
+    return slopes;
+}
+
+static void adopt(const struct planner *planner, struct lyap_schedule schedule)
+{
+    struct lyap_stepper *stepper = planner->stepper;
+    stepper->schedule = schedule;
+    for (size_t k = 0; k < lyap_stepper_substeps(stepper); k++) {
+        int level = lyap_substep_level(schedule, k);
+        if (!stepper->flow[level].drift)
+            lyap_flow_build(&stepper->flow[level], &planner->system,
+                            ldexp(planner->period, -level));
+    }
+}
+
+/* At a switch the error is of first order, and halving would not end. */
+static bool meets_switch(const struct planner *planner)
+{
+    const struct lyap_map *map = planner->stepper->map;
+    for (size_t k = 0; k < map->terms.surfaces.rows; k++)
+        if (lyap_map_surface(map, planner->point, k) * lyap_map_surface(map, planner->fine, k) <= 0)
+            return true;
+    return false;
+}
+
+/* The worst error of a schedule, over what is allowed, against one twice as fine. */
+static double trial(const struct planner *planner, struct lyap_schedule schedule)
+{
+    double worst = 0;
+    for (size_t sample = 0; sample < TRIAL_SAMPLES; sample++) {
+        draw(planner, sample, pow(10, -(double)(sample % TRIAL_DECADES)));
+        memcpy(planner->fine, planner->point, planner->system.variables * sizeof(double));
+        adopt(planner, (struct lyap_schedule){schedule.halvings + 1, schedule.grading});
+        lyap_stepper_advance(planner->stepper, planner->work, planner->point, planner->fine);
+        adopt(planner, schedule);
+        lyap_stepper_advance(planner->stepper, planner->work, planner->point, planner->coarse);
+        if (meets_switch(planner))
+            continue;
+        for (size_t k = 0; k < planner->system.states; k++) {
+            double allowed = RELATIVE_ERROR * fabs(planner->fine[k] - planner->point[k]) +
+                             ABSOLUTE_ERROR * planner->system.scale[k];
+            /* fmax passes over a NaN from a point outside some function's domain. */
+            worst = fmax(worst, fabs(planner->coarse[k] - planner->fine[k]) / allowed);
+        }
+    }
+    return worst;
+}
+
+static struct lyap_schedule choose_schedule(const struct planner *planner)
+{
+    struct lyap_schedule schedule = {0, 0};
+    double error = planner->stepper->map->terms_hold_state ? trial(planner, schedule) : 0;
+    while (error > 1 && schedule.halvings < LYAP_MAX_HALVINGS) {
+        struct lyap_schedule graded = {schedule.halvings, schedule.grading + 1};
+        double graded_error = graded.grading <= LYAP_MAX_GRADING ? trial(planner, graded) : error;
+        if (graded_error < GRADING_GAIN * error) {
+            schedule = graded;
+            error = graded_error;
+        } else {
+            schedule.halvings++;
+            error = trial(planner, schedule);
+        }
+    }
+    return schedule;
+}
+
+static void drop_unused_flows(struct lyap_stepper *stepper)
+{
+    int finest = lyap_substep_level(stepper->schedule, 0);
+    for (int level = 0; level < (int)LYAP_COUNT(stepper->flow); level++)
+        if (level < stepper->schedule.halvings || level > finest)
+            lyap_flow_clear(&stepper->flow[level]);
+}
+
+struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double period)
+{
+    const struct lyap_map *map = &plant->dynamics->state_rates;
+    size_t variables = plant->dynamics->variables;
+    struct lyap_stepper *stepper = lyap_alloc(1, sizeof *stepper);
+    stepper->plant = plant;
+    stepper->map = map;
+    double *scale = lyap_doubles(4 * variables);
+    for (size_t v = 0; v < variables; v++)
+        scale[v] = plant->variable[v].scale;
+    struct planner planner = {.stepper = stepper,
+                              .system = {.states = plant->states,
+                                         .variables = variables,
+                                         .offset = map->offset,
+                                         .scale = scale,
+                                         .forced_rows = map->nonlinear_rows,
+                                         .forced_row = map->nonlinear_row},
+                              .period = period,
+                              .work = lyap_doubles(lyap_plant_work_size(plant)),
+                              .point = scale + variables,
+                              .coarse = scale + 2 * variables,
+                              .fine = scale + 3 * variables};
+    double *slopes = lift(&planner);
+    planner.system.slopes = slopes;
+    adopt(&planner, choose_schedule(&planner));
+    drop_unused_flows(stepper);
+    free(slopes);
+    free(planner.work);
+    free(scale);
+    return stepper;
+}
+
+void lyap_stepper_free(struct lyap_stepper *stepper)
+{
+    if (!stepper)
+        return;
+    for (size_t level = 0; level < LYAP_COUNT(stepper->flow); level++)
+        lyap_flow_clear(&stepper->flow[level]);
+    lyap_sparse_clear(&stepper->lifted);
+    free(stepper);
+}

@@ -1,0 +1,306 @@
+/* The states, context and inputs of a plant file, with all but their rates and sensors. */
+#include "plant/reader.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STATE_KEYS                                                                                 \
+    "rate|size|unit|range|scale|limits|setpoint|disturbance|initial|spread|"                       \
+    "coordinate|" LYAP_SENSOR_KEYS
+#define CONTEXT_KEYS "rate|size|unit|range|scale|initial|spread|" LYAP_SENSOR_KEYS
+#define INPUT_KEYS "min|max|safe|size|unit|scale|noise|disturbance"
+
+#define MAX_VARIABLES (LYAP_MAX_STATES + LYAP_MAX_CONTEXTS + LYAP_MAX_INPUTS)
+#define MAGNITUDE "[-1e12, 1e12]"
+#define POSITIVE "[1e-12, 1e12]"
+#define NOT_NEGATIVE "[0, 1e12]"
+#define INPUT_NOISE_SHARE 0.01
+
+/* One variable as it is being read. */
+struct item {
+    struct lyap_reader *reader;
+    const struct lyap_yaml *entry;
+    struct lyap_element element;
+    struct lyap_variable *variable;
+};
+
+struct section {
+    const char *name, *keys;
+    size_t most;
+    int (*read)(const struct item *item);
+};
+
+static int attribute(const struct item *item, const char *key, const char *allowed, double *value)
+{
+    return lyap_read_attribute(item->reader, item->entry, key, allowed, item->element, value);
+}
+
+static int interval(const struct item *item, const char *key, const char *allowed, double *low,
+                    double *high)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(item->entry, key);
+    struct lyap_reader *reader = item->reader;
+    if (!node)
+        return 0;
+    if (node->kind != LYAP_YAML_LIST || node->count != 2)
+        return lyap_yaml_fail(node, reader->error, "must be [low, high]");
+    if (lyap_read_constant(reader, &node->child[0], allowed, item->element, low) ||
+        lyap_read_constant(reader, &node->child[1], allowed, item->element, high))
+        return -1;
+    if (*low >= *high)
+        return lyap_yaml_fail(node, reader->error, "%g is not below %g", *low, *high);
+    return 0;
+}
+
+/* Blames the key or, if the value is a default, asks for the key. */
+static int check_inside(const struct item *item, const char *key, double value, double low,
+                        double high)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(item->entry, key);
+    if (value >= low && value <= high)
+        return 0;
+    if (node)
+        return lyap_yaml_fail(node, item->reader->error, "%g is outside [%g, %g]", value, low,
+                              high);
+    return lyap_fail_at(item->reader->error, item->entry->key_place,
+                        "%s needs a value for '%s', since %g is outside [%g, %g]",
+                        item->variable->name, key, value, low, high);
+}
+
+static int read_input(const struct item *item)
+{
+    struct lyap_variable *input = item->variable;
+    struct lyap_error *error = item->reader->error;
+    const struct lyap_yaml *max;
+    if (!lyap_yaml_need(item->entry, "min", error) ||
+        !(max = lyap_yaml_need(item->entry, "max", error)) ||
+        attribute(item, "min", MAGNITUDE, &input->min) ||
+        attribute(item, "max", MAGNITUDE, &input->max))
+        return -1;
+    if (input->min >= input->max)
+        return lyap_yaml_fail(max, error, "%g is not above min, %g", input->max, input->min);
+    input->scale = (input->max - input->min) / 2;
+    input->noise = INPUT_NOISE_SHARE * (input->max - input->min);
+    if (attribute(item, "safe", NULL, &input->safe) ||
+        attribute(item, "scale", POSITIVE, &input->scale) ||
+        attribute(item, "noise", NOT_NEGATIVE, &input->noise) ||
+        attribute(item, "disturbance", NOT_NEGATIVE, &input->disturbance))
+        return -1;
+    input->initial = input->safe;
+    return check_inside(item, "safe", input->safe, input->min, input->max);
+}
+
+static int read_guess(const struct item *item)
+{
+    struct lyap_variable *variable = item->variable;
+    if (attribute(item, "initial", MAGNITUDE, &variable->initial) ||
+        attribute(item, "spread", NOT_NEGATIVE, &variable->spread))
+        return -1;
+    return check_inside(item, "initial", variable->initial, variable->min, variable->max);
+}
+
+static int read_context(const struct item *item)
+{
+    struct lyap_variable *context = item->variable;
+    if (!lyap_yaml_need(item->entry, "range", item->reader->error) ||
+        interval(item, "range", MAGNITUDE, &context->min, &context->max) ||
+        attribute(item, "scale", POSITIVE, &context->scale))
+        return -1;
+    context->initial = (context->min + context->max) / 2;
+    context->spread = (context->max - context->min) / 4;
+    return read_guess(item);
+}
+
+static int add_setpoint(const struct item *item, double value)
+{
+    struct lyap_plant *plant = item->reader->plant;
+    const struct lyap_variable *state = item->variable;
+    if (plant->setpoints == plant->inputs)
+        return lyap_fail_at(item->reader->error, lyap_yaml_get(item->entry, "setpoint")->key_place,
+                            "more setpoints than inputs, of which there are %zu", plant->inputs);
+    plant->setpoint_state[plant->setpoints] = (size_t)(state - plant->variable);
+    plant->setpoint_default[plant->setpoints++] = value;
+    return check_inside(item, "setpoint", value, fmax(state->min, state->limit_min),
+                        fmin(state->max, state->limit_max));
+}
+
+/* `true` marks a state, a number gives its default too, and a list has one for each element. */
+static int read_setpoint(const struct item *item)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(item->entry, "setpoint");
+    if (!node)
+        return 0;
+    if (node->kind == LYAP_YAML_LIST && node->count && node->count == item->element.size)
+        node = &node->child[item->element.index];
+    bool marked = true, is_word = lyap_name_length(node->text);
+    double value = 0;
+    if (is_word && !lyap_yaml_flag(node, &marked, item->reader->error))
+        return marked ? add_setpoint(item, 0) : 0;
+    return attribute(item, "setpoint", MAGNITUDE, &value) ? -1 : add_setpoint(item, value);
+}
+
+static int read_state(const struct item *item)
+{
+    struct lyap_variable *state = item->variable;
+    state->coordinate = NAN;
+    if (interval(item, "range", "[-inf, inf]", &state->min, &state->max) ||
+        interval(item, "limits", "[-inf, inf]", &state->limit_min, &state->limit_max) ||
+        attribute(item, "scale", POSITIVE, &state->scale) ||
+        attribute(item, "coordinate", MAGNITUDE, &state->coordinate) ||
+        attribute(item, "disturbance", NOT_NEGATIVE, &state->disturbance))
+        return -1;
+    if (state->min > 0 || state->max < 0)
+        state->initial = isfinite(state->max - state->min) ? (state->min + state->max) / 2
+                                                           : fmin(fmax(0, state->min), state->max);
+    state->spread = state->scale;
+    return read_guess(item) ? -1 : read_setpoint(item);
+}
+
+const char *lyap_element_name(struct lyap_reader *reader, const char *name,
+                              struct lyap_element element)
+{
+    if (!element.size)
+        return name;
+    char *text = lyap_format("%s[%zu]", name, element.index);
+    const char *kept = lyap_pool_text(&reader->scope->pool, text);
+    free(text);
+    return kept;
+}
+
+/* Gives each variable of a section its name and its place in the point, from `*count` on. */
+static int declare(struct lyap_reader *reader, const struct section *section,
+                   const struct lyap_yaml *entries, size_t *count)
+{
+    size_t first = *count, size;
+    if (lyap_yaml_expect(entries, LYAP_YAML_MAP, reader->error))
+        return -1;
+    for (size_t k = 0; entries && k < entries->count; k++) {
+        const struct lyap_yaml *entry = &entries->child[k];
+        struct lyap_symbol *symbol =
+            lyap_scope_add(reader->scope, entry, LYAP_SYMBOL_VARIABLE, reader->error);
+        const char *unit = "";
+        if (!symbol || lyap_yaml_keys(entry, section->keys, reader->error) ||
+            lyap_yaml_text(lyap_yaml_get(entry, "unit"), &unit, reader->error) ||
+            lyap_read_size(reader, entry, &size))
+            return -1;
+        symbol->first = *count;
+        symbol->rank = size > 0;
+        symbol->extent[0] = size ? size : 1;
+        if (*count - first + symbol->extent[0] > section->most)
+            return lyap_fail_at(reader->error, entry->key_place, "a plant has at most %zu %s",
+                                section->most, section->name);
+        for (size_t index = 0; index < symbol->extent[0]; index++) {
+            reader->entry[*count] = entry;
+            reader->variable[(*count)++] = (struct lyap_variable){
+                .name = lyap_element_name(reader, entry->key, (struct lyap_element){index, size}),
+                .group = entry->key,
+                .unit = unit,
+                .index = index,
+                .size = symbol->extent[0],
+                .min = -INFINITY,
+                .max = INFINITY,
+                .scale = 1,
+                .limit_min = -INFINITY,
+                .limit_max = INFINITY,
+                .place = entry->key_place};
+        }
+    }
+    return 0;
+}
+
+static struct item item_at(struct lyap_reader *reader, size_t at)
+{
+    struct lyap_variable *variable = &reader->variable[at];
+    bool sized = lyap_yaml_get(reader->entry[at], "size");
+    return (struct item){
+        reader, reader->entry[at], {variable->index, sized ? variable->size : 0}, variable};
+}
+
+/* Scalars share [-1, 0), and each field spans a unit of its own, whatever its resolution. */
+static void place_nodes(struct lyap_reader *reader)
+{
+    size_t states = reader->plant->states, scalars = 0, scalar = 0, field = 0;
+    for (size_t k = 0; k < states; k++)
+        scalars += reader->variable[k].size == 1;
+    for (size_t k = 0; k < states; k++) {
+        struct lyap_variable *state = &reader->variable[k];
+        double place = state->size == 1
+                           ? (double)scalar++ / (double)scalars - 1
+                           : 2 * (double)field + (double)state->index / (double)(state->size - 1);
+        field += state->size > 1 && state->index + 1 == state->size;
+        if (isnan(state->coordinate))
+            state->coordinate = place;
+    }
+}
+
+/* With a matrix A and no `states`, they are as if declared `x: {size: N}`. */
+static const struct lyap_yaml *implied_states(struct lyap_reader *reader)
+{
+    struct lyap_place place = lyap_yaml_get(reader->root, "A")->key_place;
+    struct lyap_yaml *node = lyap_pool_alloc(&reader->scope->pool, 3, sizeof *node);
+    char *size = lyap_format("%zu", reader->a.columns);
+    node[0] = (struct lyap_yaml){LYAP_YAML_MAP, "", place, "states", place, 1, &node[1]};
+    node[1] = (struct lyap_yaml){LYAP_YAML_MAP, "", place, "x", place, 1, &node[2]};
+    node[2] = (struct lyap_yaml){LYAP_YAML_SCALAR, "", place, "size", place, 0, NULL};
+    node[2].text = lyap_pool_text(&reader->scope->pool, size);
+    free(size);
+    return node;
+}
+
+static void hash_layout(struct lyap_plant *plant)
+{
+    size_t variables = plant->dynamics->variables, size = 0;
+    for (size_t k = 0; k < variables; k++)
+        size += strlen(plant->variable[k].name) + 2;
+    char *text = lyap_alloc(size + 1, 1), *end = text;
+    for (size_t k = 0; k < variables; k++) {
+        const char *role = k < plant->states ? " x" : " c";
+        end = stpcpy(end, plant->variable[k].name);
+        end = stpcpy(end, k < plant->states + plant->contexts ? role : " u");
+    }
+    plant->layout = lyap_hash_bytes(text, size);
+    free(text);
+}
+
+int lyap_read_variables(struct lyap_reader *reader)
+{
+    static const struct section sections[] = {
+        {"states", STATE_KEYS, LYAP_MAX_STATES, read_state},
+        {"context values", CONTEXT_KEYS, LYAP_MAX_CONTEXTS, read_context},
+        {"inputs", INPUT_KEYS, LYAP_MAX_INPUTS, read_input}};
+    struct lyap_plant *plant = reader->plant;
+    struct lyap_pool **pool = &reader->scope->pool;
+    const struct lyap_yaml *inputs = lyap_yaml_need(reader->root, "inputs", reader->error);
+    reader->states = reader->a.rows && !lyap_yaml_get(reader->root, "states")
+                         ? implied_states(reader)
+                         : lyap_yaml_need(reader->root, "states", reader->error);
+    if (!inputs || !reader->states)
+        return -1;
+    plant->variable = reader->variable =
+        lyap_pool_alloc(pool, MAX_VARIABLES, sizeof *plant->variable);
+    reader->entry = (const struct lyap_yaml **)lyap_pool_alloc(pool, MAX_VARIABLES, sizeof(void *));
+
+    const struct lyap_yaml *entries[] = {reader->states, lyap_yaml_get(reader->root, "context"),
+                                         inputs};
+    size_t *sizes[] = {&plant->states, &plant->contexts, &plant->inputs}, count = 0;
+    for (size_t s = 0; s < LYAP_COUNT(sections); s++) {
+        size_t first = count;
+        if (declare(reader, &sections[s], entries[s], &count))
+            return -1;
+        *sizes[s] = count - first;
+    }
+    if (!plant->states || !plant->inputs)
+        return lyap_yaml_fail(plant->states ? inputs : reader->states, reader->error,
+                              "needs at least one entry");
+    plant->dynamics->variables = count;
+    for (size_t k = 0; k < count; k++) {
+        struct item item = item_at(reader, k);
+        if (sections[(k >= plant->states) + (k >= count - plant->inputs)].read(&item))
+            return -1;
+    }
+    place_nodes(reader);
+    hash_layout(plant);
+    struct item first = item_at(reader, 0);
+    return plant->setpoints ? 0 : add_setpoint(&first, 0);
+}
