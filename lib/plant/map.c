@@ -170,7 +170,7 @@ void lyap_map_adjoint_add(const struct lyap_map *map, const double *work, const 
 {
     const struct lyap_sparse *pattern = &map->terms.pattern;
     const double *partials = work + map->partials_at;
-    lyap_sparse_transposed_add(&map->linear, weights, gradient);
+    lyap_sparse_add_rows(&map->linear, weights, gradient);
     for (size_t a = 0; a < map->terms.arguments.rows; a++) {
         double amount = 0;
         for (size_t k = pattern->start[a]; k < pattern->start[a + 1]; k++)

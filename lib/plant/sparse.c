@@ -157,7 +157,7 @@ void lyap_sparse_apply(const struct lyap_sparse *matrix, const double *x, double
         y[row] = row_dot(matrix, row, x);
 }
 
-void lyap_sparse_transposed_add(const struct lyap_sparse *matrix, const double *x, double *y)
+void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, double *y)
 {
     if (is_full(matrix)) {
         lyap_matvec_transposed_add(matrix->rows, matrix->columns, matrix->value, x, y);

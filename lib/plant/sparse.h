@@ -31,7 +31,7 @@ void lyap_sparse_row_add(const struct lyap_sparse *matrix, size_t row, double fa
 /* y = M x */
 void lyap_sparse_apply(const struct lyap_sparse *matrix, const double *x, double *y);
 /* y += M' x */
-void lyap_sparse_transposed_add(const struct lyap_sparse *matrix, const double *x, double *y);
+void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, double *y);
 
 /* M x for each row x of the node. */
 lyap_node lyap_sparse_graph(const struct lyap_sparse *matrix, struct lyap_graph *graph,

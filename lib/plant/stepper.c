@@ -126,7 +126,7 @@ void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, cons
         turn(&march, substep);
         lyap_map_set_switches(map, work, march.now);
         residual(&march, march.now, march.first);
-        lyap_sparse_transposed_add(&march.flow->linear, march.now, march.next);
+        lyap_sparse_add_rows(&march.flow->linear, march.now, march.next);
         if (map->has_offset)
             lyap_axpy(map->rows, 1, march.flow->drift, march.next);
         respond(&march, march.first, NULL, march.next);
@@ -161,7 +161,7 @@ void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_
         turn(&march, substep);
         residual_slope(&march, march.now, march.first);
         if (substep)
-            lyap_sparse_transposed_add(&march.flow->linear, march.now, march.next);
+            lyap_sparse_add_rows(&march.flow->linear, march.now, march.next);
         else
             lyap_sparse_row_add(&march.flow->linear, variable, 1, march.next);
         respond(&march, march.first, NULL, march.next);

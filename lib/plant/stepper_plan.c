@@ -9,7 +9,7 @@
 
 #define LIFT_SAMPLES 15
 #define TRIAL_SAMPLES 48
-/* Trials come from the whole range and from ever nearer to rest, where friction is steepest. */
+/* Trial states come from the whole range and from ever nearer to rest, where friction is steep. */
 #define TRIAL_DECADES 4
 /* A step may err by this share of its own change, plus this share of the state's scale. */
 #define RELATIVE_ERROR 1e-3
@@ -31,11 +31,10 @@ static void draw(const struct planner *planner, size_t sample, double reach)
     struct lyap_random random = lyap_random_seed(1, sample);
     for (size_t v = 0; v < planner->system.variables; v++) {
         const struct lyap_variable *variable = &plant->variable[v];
-        bool context = v >= plant->states && v < plant->states + plant->contexts;
         double low = isfinite(variable->min) ? variable->min : rest[v] - variable->scale;
         double high = isfinite(variable->max) ? variable->max : rest[v] + variable->scale;
         double value = lyap_random_uniform(&random, low, high);
-        planner->point[v] = context ? value : rest[v] + reach * (value - rest[v]);
+        planner->point[v] = v < plant->states ? rest[v] + reach * (value - rest[v]) : value;
     }
 }
 
