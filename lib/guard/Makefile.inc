@@ -1,6 +1,26 @@
 lyapinclude_HEADERS += lib/include/lyap/step.h
 liblyap_la_SOURCES += \
 	lib/math/projection.c lib/math/projection.h \
+	lib/guard/barrier.c lib/guard/barrier.h \
+	lib/guard/controller.c lib/guard/controller.h \
+	lib/guard/correction.c \
+	lib/guard/envelope.c lib/guard/envelope.h \
+	lib/guard/estimator.c lib/guard/estimator.h \
+	lib/guard/filter.c lib/guard/filter.h \
+	lib/guard/flat.h \
+	lib/guard/guard.h \
+	lib/guard/intake.c lib/guard/intake.h \
+	lib/guard/loop.c lib/guard/loop.h \
+	lib/guard/margin.c lib/guard/margin.h \
+	lib/guard/mismatch.c lib/guard/mismatch.h \
+	lib/guard/noise.c lib/guard/noise.h \
+	lib/guard/process.c \
+	lib/guard/protection.c lib/guard/protection.h \
+	lib/guard/query.c lib/guard/query.h \
+	lib/guard/repair.c lib/guard/repair.h \
+	lib/guard/snapshot.c lib/guard/snapshot.h \
+	lib/guard/state.c \
+	lib/guard/step.c \
 	lib/guard/supervisor.c lib/guard/supervisor.h
 tests_run_suites_SOURCES += \
 	tests/unit/projection.c

@@ -1,0 +1,10 @@
+liblyap_la_SOURCES += \
+	lib/model/fresh.c lib/model/fresh.h \
+	lib/model/grid.c lib/model/grid.h \
+	lib/model/icnn.c lib/model/icnn.h \
+	lib/model/model.c lib/model/model.h \
+	lib/model/network.c lib/model/network.h \
+	lib/model/operator.c lib/model/operator.h \
+	lib/model/quadratic.c lib/model/quadratic.h \
+	lib/model/safetensors.c \
+	lib/model/weights.c lib/model/weights.h
