@@ -54,6 +54,16 @@ static void watch_growth(struct lyap_tick *tick, uint32_t missed, struct progres
         progress->findings.minor |= LYAP_BIT(LYAP_REASON_GROWTH);
 }
 
+/* A proof covers the declared contexts, and the configured setpoint alone. */
+static bool is_proved(const struct lyap_tick *tick, uint32_t causes)
+{
+    const struct lyap_controller *controller = tick->controller;
+    bool inside = controller->proved_level > 0 && tick->V <= controller->proved_level;
+    for (size_t s = 0; s < controller->plant->setpoints; s++)
+        inside &= tick->goal->setpoint[s] == controller->setpoint[s];
+    return inside && !(causes & LYAP_BIT(LYAP_REASON_CONTEXT_RANGE));
+}
+
 static void measure_energy(struct lyap_tick *tick, uint32_t missed, struct progress *progress,
                            struct lyap_record *record)
 {
@@ -69,6 +79,7 @@ static void measure_energy(struct lyap_tick *tick, uint32_t missed, struct progr
     watch_growth(tick, missed, progress);
     record->snapshot = tick->snapshot->id;
     record->V = tick->V;
+    record->proved = is_proved(tick, progress->findings.causes);
     record->envelope = envelope->bound;
     record->mismatch = tick->estimator.head->mismatch;
 }

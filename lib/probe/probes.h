@@ -31,6 +31,8 @@ double lyap_probe_limit(const struct lyap_config *config, enum lyap_probe probe)
 struct lyap_probes;
 struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller);
 void lyap_probes_free(struct lyap_probes *probes);
+/* For offline study: keeps to the probes in a mask, and lifts the cap on one call's work. */
+void lyap_probes_select(struct lyap_probes *probes, uint32_t mask);
 
 /*
  * Real-time safe, seeded, and capped in work. `estimate` is a copy of lyap_state_estimate(), taken

@@ -1,9 +1,22 @@
 liboffline_a_SOURCES += \
 	lib/math/interval.c lib/math/interval.h \
+	lib/verify/ageing.c lib/verify/ageing.h \
 	lib/verify/bounder.h lib/verify/enclosure.c \
+	lib/verify/condition.c lib/verify/condition.h \
+	lib/verify/curvature.c lib/verify/curvature.h \
 	lib/verify/curve.c lib/verify/curve.h \
+	lib/verify/engine.h lib/verify/boxes.c lib/verify/cells.c \
+	lib/verify/exact.c lib/verify/exact.h \
+	lib/verify/frame.c lib/verify/frame.h \
+	lib/verify/inequality.c lib/verify/inequality.h \
 	lib/verify/interval_bounder.c lib/verify/linear_bounder.c \
-	lib/verify/tape.c lib/verify/tape.h
-tests_run_suites_SOURCES += tests/unit/bounders.c tests/unit/interval.c
+	lib/verify/rest.c lib/verify/rest.h \
+	lib/verify/screening.c lib/verify/screening.h \
+	lib/verify/summary.c lib/verify/summary.h \
+	lib/verify/tape.c lib/verify/tape.h \
+	lib/verify/verify.c lib/verify/verify.h
+liblyap_la_SOURCES += lib/model/proof.c lib/model/proof.h
+lyapctl_SOURCES += daemon/lyapctl/probe.c daemon/lyapctl/verify.c
+tests_run_suites_SOURCES += tests/unit/bounders.c tests/unit/interval.c tests/unit/verify.c
 nobase_dist_pkgdata_DATA += conf/dc-motor.yaml conf/plants/dc-motor.yaml \
 	conf/torque-pendulum.yaml conf/plants/torque-pendulum.yaml

@@ -99,6 +99,7 @@ struct lyap_record {
     bool enable, certified, audit;
     bool barrier; /* a hard state limit shaped the command */
     bool refused; /* the frame held an unusable number and was ignored */
+    bool proved;  /* the estimate is inside the region of the proof file */
 };
 
 /* What the fast loop hands to the slow one. A snapshot is a function of this alone. */

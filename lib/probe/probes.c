@@ -1,0 +1,282 @@
+#include "probe/probes.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "probe/scorer.h"
+#include "probe/sight.h"
+#include "probe/world.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WINDOW (LYAP_PROBE_LAGS + 1)
+#define SWEEP_RATE 3e6    /* arithmetic operations a second for the world model */
+#define LEAST_MOTION 0.05 /* in a slow period, as a share of the distance from the goal */
+#define BIT(probe) (UINT32_C(1) << (probe))
+#define SWEPT (BIT(LYAP_PROBE_SPREAD) | BIT(LYAP_PROBE_LIPSCHITZ))
+
+/* Scores in a row that raise an alarm, and that end it. */
+static const struct {
+    const char *name;
+    unsigned raise, clear;
+} kinds[LYAP_PROBES] = {
+    [LYAP_PROBE_GAIN] = {"gain", 2, 10},           [LYAP_PROBE_PEAK_GAIN] = {"peak_gain", 2, 10},
+    [LYAP_PROBE_SPREAD] = {"spread", 2, 3},        [LYAP_PROBE_LIPSCHITZ] = {"lipschitz", 2, 3},
+    [LYAP_PROBE_ALIGNMENT] = {"alignment", 2, 10}, [LYAP_PROBE_MOTION] = {"motion", 3, 10},
+    [LYAP_PROBE_CONTRAST] = {"contrast", 8, 10},
+};
+
+/* One pull-back at the state, and one near it. */
+struct sweep {
+    struct lyap_world *world;
+    enum {
+        IDLE,
+        AT_STATE,
+        NEARBY
+    } stage;
+    double *equilibrium, *z, *offset, *directions, *pulled;
+    double allowance, budget; /* operations */
+};
+
+struct lyap_probes {
+    struct lyap_sight sight;
+    struct lyap_scorer scorer[LYAP_PROBES];
+    struct lyap_random random;
+    struct sweep sweep;
+    uint32_t selected;
+    struct lyap_outlook outlook; /* of the last call */
+    size_t seen;                 /* states since the last fresh start */
+    double errors[WINDOW];
+    double *last_z, *last_gradient, *direction;
+    double *features, *last_features, *bank;
+    unsigned streak[LYAP_PROBES]; /* of scores that speak against the alarm's present state */
+    struct lyap_probe_report report;
+};
+
+const char *lyap_probe_name(enum lyap_probe probe)
+{
+    return kinds[probe].name;
+}
+
+double lyap_probe_limit(const struct lyap_config *config, enum lyap_probe probe)
+{
+    const double limit[LYAP_PROBES] = {config->probe_gain,      config->probe_gain,
+                                       config->probe_spread,    config->probe_lipschitz,
+                                       config->probe_alignment, config->probe_alignment,
+                                       config->probe_contrast};
+    return limit[probe];
+}
+
+static double *doubles(struct lyap_probes *probes, size_t count)
+{
+    return lyap_pool_alloc(&probes->sight.pool, count, sizeof(double));
+}
+
+/* A machine may move too seldom to fill the bank, so it starts with codes of random states. */
+static void open_bank(struct lyap_probes *probes)
+{
+    struct lyap_sight *sight = &probes->sight;
+    probes->features = doubles(probes, sight->feature_count);
+    probes->last_features = doubles(probes, sight->feature_count);
+    probes->bank = doubles(probes, LYAP_PROBE_NEGATIVES * sight->feature_count);
+    lyap_sight_fill_bank(sight, &probes->random, LYAP_PROBE_NEGATIVES, probes->bank);
+}
+
+struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
+{
+    const struct lyap_plant *plant = controller->plant;
+    size_t n = plant->states;
+    struct lyap_probes *probes = lyap_alloc(1, sizeof *probes);
+    probes->sight = lyap_sight_open(controller);
+    probes->random = lyap_random_seed(1, 0);
+    probes->selected = BIT(LYAP_PROBES) - 1;
+    probes->sweep = (struct sweep){
+        .world = lyap_world_new(controller, LYAP_PROBE_DIRECTIONS),
+        .allowance = SWEEP_RATE * controller->period * controller->slow_ticks,
+    };
+    double **vectors[] = {&probes->last_z,  &probes->last_gradient, &probes->direction,
+                          &probes->sweep.z, &probes->sweep.offset,  &probes->sweep.equilibrium};
+    for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
+        *vectors[k] = doubles(probes, n + plant->contexts + plant->inputs);
+    probes->sweep.directions = doubles(probes, LYAP_PROBE_DIRECTIONS * n);
+    probes->sweep.pulled = doubles(probes, LYAP_PROBE_DIRECTIONS * n);
+    for (enum lyap_probe p = 0; p < LYAP_PROBES; p++) {
+        probes->report.score[p] = NAN;
+        if (p != LYAP_PROBE_CONTRAST || probes->sight.feature_count)
+            probes->scorer[p] = lyap_scorer_open(controller, p, LYAP_PROBE_NEGATIVES);
+    }
+    if (probes->sight.feature_count)
+        open_bank(probes);
+    return probes;
+}
+
+void lyap_probes_free(struct lyap_probes *probes)
+{
+    if (!probes)
+        return;
+    for (size_t p = 0; p < LYAP_PROBES; p++)
+        lyap_scorer_close(&probes->scorer[p]);
+    lyap_world_free(probes->sweep.world);
+    lyap_sight_close(&probes->sight);
+    free(probes);
+}
+
+void lyap_probes_select(struct lyap_probes *probes, uint32_t mask)
+{
+    probes->selected = mask;
+    probes->sweep.allowance = probes->sweep.budget = INFINITY;
+}
+
+static void judge(struct lyap_probes *probes, enum lyap_probe probe, bool over)
+{
+    bool alarmed = probes->report.alarms & BIT(probe);
+    probes->streak[probe] = over == alarmed ? 0 : probes->streak[probe] + 1;
+    if (probes->streak[probe] >= (alarmed ? kinds[probe].clear : kinds[probe].raise)) {
+        probes->report.alarms ^= BIT(probe);
+        probes->streak[probe] = 0;
+    }
+}
+
+/* A score that overflows counts as over its limit. */
+static void score(struct lyap_probes *probes, enum lyap_probe probe, const double *first,
+                  const double *second, const double *third)
+{
+    if (!(probes->selected & BIT(probe)))
+        return;
+    double value = lyap_scorer_run(&probes->scorer[probe], first, second, third);
+    probes->report.score[probe] = value;
+    probes->report.fresh |= BIT(probe);
+    judge(probes, probe, !(value <= lyap_probe_limit(probes->sight.controller->config, probe)));
+}
+
+/* With nothing to judge, an alarm runs out. */
+static void pass(struct lyap_probes *probes, enum lyap_probe probe)
+{
+    probes->report.score[probe] = NAN;
+    judge(probes, probe, false);
+}
+
+static void watch_gain(struct lyap_probes *probes)
+{
+    for (size_t k = 0; k < WINDOW; k++)
+        probes->errors[k] =
+            probes->seen && k + 1 < WINDOW ? probes->errors[k + 1] : probes->sight.error;
+    score(probes, LYAP_PROBE_GAIN, probes->errors, NULL, NULL);
+    score(probes, LYAP_PROBE_PEAK_GAIN, probes->errors, NULL, NULL);
+}
+
+/* Returns whether the state has moved far enough to tell its codes apart. */
+static bool watch_alignment(struct lyap_probes *probes)
+{
+    const struct lyap_sight *sight = &probes->sight;
+    size_t n = sight->controller->plant->states;
+    if (!probes->seen || sight->error <= lyap_probe_noise_floor(sight->controller)) {
+        pass(probes, LYAP_PROBE_ALIGNMENT);
+        pass(probes, LYAP_PROBE_MOTION);
+        return false;
+    }
+    for (size_t i = 0; i < n; i++)
+        probes->direction[i] = -sight->z[i];
+    score(probes, LYAP_PROBE_ALIGNMENT, sight->gradient, probes->direction, NULL);
+    double stride = 0; /* V of the step, were V quadratic */
+    for (size_t i = 0; i < n; i++) {
+        probes->direction[i] = sight->z[i] - probes->last_z[i];
+        stride += (sight->gradient[i] - probes->last_gradient[i]) * probes->direction[i] / 2;
+        probes->last_gradient[i] = (probes->last_gradient[i] + sight->gradient[i]) / 2;
+    }
+    score(probes, LYAP_PROBE_MOTION, probes->last_gradient, probes->direction, NULL);
+    return stride > lyap_square(LEAST_MOTION * sight->error);
+}
+
+static void watch_contrast(struct lyap_probes *probes, bool moved)
+{
+    size_t count = probes->sight.feature_count, bytes = count * sizeof(double);
+    memcpy(probes->last_features, probes->features, bytes);
+    lyap_sight_act(&probes->sight, probes->features);
+    if (!moved) {
+        pass(probes, LYAP_PROBE_CONTRAST);
+        return;
+    }
+    score(probes, LYAP_PROBE_CONTRAST, probes->last_features, probes->features, probes->bank);
+    size_t slot = lyap_random_bits(&probes->random) % LYAP_PROBE_NEGATIVES;
+    memcpy(probes->bank + slot * count, probes->last_features, bytes);
+}
+
+static void begin_sweep(struct lyap_probes *probes)
+{
+    const struct lyap_plant *plant = probes->sight.controller->plant;
+    struct sweep *sweep = &probes->sweep;
+    memcpy(sweep->equilibrium, probes->sight.equilibrium,
+           (plant->states + plant->contexts + plant->inputs) * sizeof(double));
+    for (size_t at = 0; at < LYAP_PROBE_DIRECTIONS * plant->states; at++)
+        sweep->directions[at] = lyap_random_normal(&probes->random);
+    for (size_t i = 0; i < plant->states; i++) {
+        sweep->offset[i] = LYAP_PROBE_PERTURBATION * lyap_random_normal(&probes->random);
+        sweep->z[i] = probes->sight.z[i] + sweep->offset[i];
+    }
+    lyap_world_begin(sweep->world, sweep->equilibrium, probes->sight.z, sweep->directions);
+    sweep->stage = AT_STATE;
+}
+
+/* A large model's sweep is spread over many calls, which pay off what one overspends. */
+static void continue_sweep(struct lyap_probes *probes)
+{
+    struct sweep *sweep = &probes->sweep;
+    const double *pulled;
+    sweep->budget = lyap_min(sweep->budget, 0) + sweep->allowance;
+    if (sweep->stage == IDLE)
+        begin_sweep(probes);
+    if (sweep->stage == AT_STATE && (pulled = lyap_world_advance(sweep->world, &sweep->budget))) {
+        memcpy(sweep->pulled, pulled,
+               LYAP_PROBE_DIRECTIONS * probes->sight.controller->plant->states * sizeof *pulled);
+        score(probes, LYAP_PROBE_SPREAD, pulled, NULL, NULL);
+        lyap_world_begin(sweep->world, sweep->equilibrium, sweep->z, sweep->directions);
+        sweep->stage = probes->selected & BIT(LYAP_PROBE_LIPSCHITZ) ? NEARBY : IDLE;
+    }
+    if (sweep->stage == NEARBY && (pulled = lyap_world_advance(sweep->world, &sweep->budget))) {
+        score(probes, LYAP_PROBE_LIPSCHITZ, sweep->pulled, pulled, sweep->offset);
+        sweep->stage = IDLE;
+    }
+}
+
+static bool continues(const struct lyap_probes *probes, const struct lyap_outlook *outlook)
+{
+    for (size_t s = 0; s < probes->sight.controller->plant->setpoints; s++)
+        if (outlook->setpoint[s] != probes->outlook.setpoint[s])
+            return false;
+    return outlook->epoch == probes->outlook.epoch;
+}
+
+static void observe(struct lyap_probes *probes, const struct lyap_outlook *outlook,
+                    const double *estimate)
+{
+    size_t bytes = probes->sight.controller->plant->states * sizeof(double);
+    if (!continues(probes, outlook))
+        probes->seen = 0;
+    probes->outlook = *outlook;
+    lyap_sight_look(&probes->sight, estimate);
+    watch_gain(probes);
+    bool moved = watch_alignment(probes);
+    if (probes->sight.feature_count && probes->selected & BIT(LYAP_PROBE_CONTRAST))
+        watch_contrast(probes, moved);
+    if (probes->selected & SWEPT)
+        continue_sweep(probes);
+    memcpy(probes->last_z, probes->sight.z, bytes);
+    memcpy(probes->last_gradient, probes->sight.gradient, bytes);
+    probes->seen++;
+}
+
+void lyap_probes_step(struct lyap_probes *probes, const struct lyap_outlook *outlook,
+                      const double *estimate, struct lyap_probe_report *report)
+{
+    probes->report.fresh = 0;
+    if (estimate && lyap_sight_place(&probes->sight, outlook->context, outlook->setpoint)) {
+        observe(probes, outlook, estimate);
+    } else {
+        probes->seen = 0;
+        probes->sweep.stage = IDLE;
+        for (enum lyap_probe p = 0; p < LYAP_PROBES; p++)
+            pass(probes, p);
+    }
+    *report = probes->report;
+}

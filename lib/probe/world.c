@@ -1,0 +1,188 @@
+#include "probe/world.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "graph/program.h"
+#include "math/kernels.h"
+#include "model/network.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define OPERATIONS_A_VALUE 20 /* charged for each double of a program's memory */
+#define OPERATIONS_A_RUN 2000
+
+struct lyap_world {
+    const struct lyap_controller *controller;
+    size_t rows, width, ticks;
+    size_t done; /* ticks forward, and then ticks back */
+    struct lyap_program *policy, *pullback;
+    double *work, *plant_work, *equilibrium;
+    double *points, *gains; /* of each tick */
+    double *batch, *pulled, *point_gradients;
+    struct lyap_pool *pool;
+};
+
+/* (point with the last command, equilibrium) -> (command, its slopes in the state) */
+static struct lyap_program *compile_policy(const struct lyap_controller *controller, size_t width)
+{
+    const struct lyap_plant *plant = controller->plant;
+    size_t n = plant->states, m = plant->inputs;
+    struct lyap_graph *graph = lyap_graph_new();
+    struct lyap_network network =
+        lyap_network_open(graph, plant, lyap_model_weights(controller->model));
+    lyap_node point = lyap_graph_input(graph, 1, width), rest = lyap_graph_input(graph, 1, width),
+              u;
+    lyap_node z = lyap_graph_sub(graph, lyap_graph_columns(graph, point, 0, n),
+                                 lyap_graph_columns(graph, rest, 0, n));
+    if (controller->config->policy_kind == LYAP_POLICY_MODEL) {
+        struct lyap_policy_nodes query = {z, point, rest,
+                                          lyap_graph_columns(graph, point, width - m, m)};
+        u = lyap_network_policy(&network, &query, NULL);
+    } else {
+        lyap_node context =
+            plant->contexts ? lyap_graph_columns(graph, rest, n, plant->contexts) : LYAP_NO_NODE;
+        u = lyap_graph_add(graph, lyap_graph_columns(graph, rest, width - m, m),
+                           lyap_network_lqr(&network, z, context));
+    }
+    lyap_node gain = LYAP_NO_NODE;
+    for (size_t k = 0; k < m; k++) {
+        lyap_node row =
+            lyap_graph_derivative(graph, lyap_graph_columns(graph, u, k, 1), LYAP_NO_NODE, point);
+        row = lyap_graph_columns(graph, row, 0, n);
+        gain = k ? lyap_graph_concat(graph, gain, row) : row;
+    }
+    struct lyap_program *program =
+        lyap_program_new(graph, 2, (lyap_node[]){point, rest}, 2, (lyap_node[]){u, gain});
+    lyap_network_close(&network);
+    lyap_graph_free(graph);
+    return program;
+}
+
+/* (points, directions) -> the directions pulled back through one tick of the plant */
+static struct lyap_program *compile_pullback(const struct lyap_controller *controller, size_t rows,
+                                             size_t width)
+{
+    struct lyap_graph *graph = lyap_graph_new();
+    lyap_node points = lyap_graph_input(graph, rows, width);
+    lyap_node directions = lyap_graph_input(graph, rows, controller->plant->states);
+    lyap_node pulled = lyap_graph_derivative(
+        graph, lyap_stepper_graph(controller->stepper, graph, points), directions, points);
+    struct lyap_program *program =
+        lyap_program_new(graph, 2, (lyap_node[]){points, directions}, 1, &pulled);
+    lyap_graph_free(graph);
+    return program;
+}
+
+static double *doubles(struct lyap_world *world, size_t count)
+{
+    return lyap_pool_alloc(&world->pool, count, sizeof(double));
+}
+
+struct lyap_world *lyap_world_new(const struct lyap_controller *controller, size_t rows)
+{
+    const struct lyap_plant *plant = controller->plant;
+    struct lyap_world *world = lyap_alloc(1, sizeof *world);
+    size_t width = plant->states + plant->contexts + plant->inputs;
+    *world = (struct lyap_world){
+        .controller = controller,
+        .rows = rows,
+        .width = width,
+        .ticks =
+            controller->slow_ticks < LYAP_WORLD_TICKS ? controller->slow_ticks : LYAP_WORLD_TICKS,
+        .policy = compile_policy(controller, width),
+        .pullback = compile_pullback(controller, rows, width),
+    };
+    world->work = doubles(world, lyap_program_work_size(world->policy) +
+                                     lyap_program_work_size(world->pullback) + 1);
+    world->plant_work = doubles(world, lyap_plant_work_size(plant));
+    world->equilibrium = doubles(world, width);
+    world->points = doubles(world, (world->ticks + 1) * width);
+    world->gains = doubles(world, world->ticks * plant->inputs * plant->states);
+    world->batch = doubles(world, rows * width);
+    world->pulled = doubles(world, rows * plant->states);
+    world->point_gradients = doubles(world, rows * width);
+    return world;
+}
+
+void lyap_world_free(struct lyap_world *world)
+{
+    lyap_program_free(world->policy);
+    lyap_program_free(world->pullback);
+    lyap_pool_free(world->pool);
+    free(world);
+}
+
+void lyap_world_begin(struct lyap_world *world, const double *equilibrium, const double *z,
+                      const double *directions)
+{
+    const struct lyap_plant *plant = world->controller->plant;
+    memcpy(world->equilibrium, equilibrium, world->width * sizeof(double));
+    memcpy(world->points, equilibrium, world->width * sizeof(double));
+    for (size_t i = 0; i < plant->states; i++) {
+        world->points[i] += z[i] * plant->variable[i].scale;
+        for (size_t at = i; at < world->rows * plant->states; at += plant->states)
+            world->pulled[at] = directions[at] / plant->variable[i].scale;
+    }
+    world->done = 0;
+}
+
+static void step_forward(struct lyap_world *world, size_t tick)
+{
+    const struct lyap_plant *plant = world->controller->plant;
+    double *point = world->points + tick * world->width, *next = point + world->width;
+    double u[LYAP_MAX_INPUTS], *gain = world->gains + tick * plant->inputs * plant->states;
+    lyap_program_run(world->policy, world->work, (const double *[]){point, world->equilibrium},
+                     (double *[]){u, gain});
+    for (size_t k = 0, at = world->width - plant->inputs; k < plant->inputs; k++, at++)
+        point[at] = lyap_clamp(u[k], plant->variable[at].min, plant->variable[at].max);
+    memcpy(next, point, world->width * sizeof *point);
+    lyap_stepper_advance(world->controller->stepper, world->plant_work, point, next);
+}
+
+static void step_back(struct lyap_world *world, size_t tick)
+{
+    const struct lyap_plant *plant = world->controller->plant;
+    size_t n = plant->states, width = world->width;
+    const double *point = world->points + tick * width,
+                 *gain = world->gains + tick * plant->inputs * n;
+    for (size_t row = 0; row < world->rows; row++)
+        memcpy(world->batch + row * width, point, width * sizeof *point);
+    lyap_program_run(world->pullback, world->work, (const double *[]){world->batch, world->pulled},
+                     &world->point_gradients);
+    for (size_t row = 0; row < world->rows; row++) {
+        const double *gradient = world->point_gradients + row * width;
+        double *pulled = memcpy(world->pulled + row * n, gradient, n * sizeof *gradient);
+        for (size_t k = 0, at = width - plant->inputs; k < plant->inputs; k++, at++)
+            if (point[at] > plant->variable[at].min && point[at] < plant->variable[at].max)
+                lyap_axpy(n, gradient[at], gain + k * n, pulled);
+        for (size_t i = 0; tick == 0 && i < n; i++)
+            pulled[i] *= plant->variable[i].scale;
+    }
+}
+
+static double cost(const struct lyap_program *program)
+{
+    return lyap_program_flops(program) +
+           OPERATIONS_A_VALUE * (double)lyap_program_work_size(program) + OPERATIONS_A_RUN;
+}
+
+const double *lyap_world_advance(struct lyap_world *world, double *budget)
+{
+    for (; world->done < 2 * world->ticks; world->done++) {
+        if (*budget <= 0)
+            return NULL;
+        bool forward = world->done < world->ticks;
+        if (forward)
+            step_forward(world, world->done);
+        else
+            step_back(world, 2 * world->ticks - 1 - world->done);
+        *budget -= cost(forward ? world->policy : world->pullback);
+    }
+    return world->pulled;
+}
+
+const double *lyap_world_gain(const struct lyap_world *world)
+{
+    return world->gains;
+}

@@ -1,0 +1,141 @@
+#include "verify/ageing.h"
+
+#include "design/design.h"
+#include "verify/condition.h"
+
+#include <string.h>
+
+struct surveyor {
+    struct lyap_theorem theorem;
+    struct lyap_hunter *hunter;
+};
+
+static void open_surveyor(struct surveyor *surveyor, const struct lyap_theorem *theorem)
+{
+    surveyor->theorem = *theorem;
+    struct lyap_condition condition = lyap_condition_build(theorem);
+    surveyor->hunter = lyap_hunter_new(&surveyor->theorem, &condition);
+    lyap_graph_free(condition.graph);
+}
+
+static size_t count_ages(const struct lyap_theorem *theorem)
+{
+    return theorem->plant->contexts ? LYAP_PROOF_AGES : 1;
+}
+
+static double context_at(const struct lyap_theorem *theorem, size_t age, double *context)
+{
+    double share = (double)age / (LYAP_PROOF_AGES - 1);
+    for (size_t j = 0; j < theorem->plant->contexts; j++)
+        context[j] = (1 - share) * theorem->context[j].lo + share * theorem->context[j].hi;
+    return share;
+}
+
+/* The rays are spread evenly round the ellipse that fits the region, however thin that is. */
+static void trace(struct lyap_hunter *hunter, double level, struct lyap_outline *outline)
+{
+    double z[LYAP_MAX_STATES] = {1, 0};
+    double first = lyap_hunter_reach(hunter, z, level);
+    z[0] = 0, z[1] = 1;
+    double second = lyap_hunter_reach(hunter, z, level);
+    z[0] = first, z[1] = second;
+    double cosine =
+        lyap_clamp(0.5 / lyap_square(lyap_hunter_reach(hunter, z, level)) - 1, -0.9999, 0.9999);
+    double sine = sqrt(1 - cosine * cosine);
+    outline->level = level;
+    for (size_t k = 0; k < LYAP_OUTLINE_POINTS; k++) {
+        double angle = 2 * M_PI * (double)k / LYAP_OUTLINE_POINTS;
+        z[0] = first * (cos(angle) - sin(angle) * cosine / sine);
+        z[1] = second * sin(angle) / sine;
+        double multiple = lyap_hunter_reach(hunter, z, level);
+        outline->point[k][0] = multiple * z[0];
+        outline->point[k][1] = multiple * z[1];
+        outline->area += M_PI / LYAP_OUTLINE_POINTS * multiple * multiple * first * second / sine;
+    }
+}
+
+static int prove_fixed_lqr(struct lyap_proof *proof, const struct lyap_theorem *fixed,
+                           struct lyap_search search, struct lyap_error *error)
+{
+    struct surveyor surveyor;
+    struct lyap_finding finding;
+    int status = 0;
+    open_surveyor(&surveyor, fixed);
+    search.level = 0;
+    search.seconds /= LYAP_PROOF_AGES;
+    search.progress = NULL;
+    for (size_t age = 0; age < proof->ages && !status; age++) {
+        struct lyap_theorem aged = *fixed;
+        double context[LYAP_MAX_CONTEXTS];
+        context_at(fixed, age, context);
+        for (size_t j = 0; j < fixed->plant->contexts; j++)
+            aged.context[j] = lyap_interval_point(context[j]);
+        status = lyap_verify(&aged, &search, &finding, error);
+        if (!status && finding.outcome == LYAP_PROVED && lyap_hunter_move(surveyor.hunter, context))
+            trace(surveyor.hunter, finding.level, &proof->age[age].fixed_lqr);
+    }
+    lyap_hunter_free(surveyor.hunter);
+    return status;
+}
+
+static int compare_with_lqr(struct lyap_proof *proof, const struct lyap_config *config,
+                            const struct lyap_theorem *theorem, const struct lyap_search *search,
+                            struct lyap_error *error)
+{
+    struct lyap_config bare = *config;
+    bare.model = NULL;
+    struct lyap_model *designed =
+        config->model ? lyap_design_model(&bare, theorem->plant, error) : NULL;
+    if (config->model && !designed)
+        return -1;
+    struct lyap_theorem fixed = *theorem;
+    fixed.model = designed ? designed : theorem->model;
+    fixed.subject = LYAP_SUBJECT_FIXED;
+    context_at(theorem, 0, fixed.fixed_context);
+    int status = prove_fixed_lqr(proof, &fixed, *search, error);
+    lyap_model_free(designed);
+    return status;
+}
+
+int lyap_proof_make(struct lyap_proof *proof, const struct lyap_config *config,
+                    const struct lyap_theorem *theorem, const struct lyap_search *search,
+                    double level, struct lyap_error *error)
+{
+    const struct lyap_plant *plant = theorem->plant;
+    *proof = (struct lyap_proof){
+        .premises = lyap_premises_of(plant, theorem->model, theorem->alpha, theorem->tolerance,
+                                     theorem->setpoint),
+        .level = level,
+        .policy = theorem->subject == LYAP_SUBJECT_POLICY,
+    };
+    snprintf(proof->method, sizeof proof->method, "%s", lyap_method_name(search->method));
+    if (plant->states < 2)
+        return 0;
+    for (size_t k = 0; k < 2; k++)
+        snprintf(proof->axis[k], sizeof proof->axis[k], "%s", plant->variable[k].name);
+    struct surveyor surveyor;
+    open_surveyor(&surveyor, theorem);
+    for (; proof->ages < count_ages(theorem); proof->ages++) {
+        double context[LYAP_MAX_CONTEXTS];
+        proof->age[proof->ages].share = context_at(theorem, proof->ages, context);
+        if (lyap_hunter_move(surveyor.hunter, context))
+            trace(surveyor.hunter, level, &proof->age[proof->ages].model);
+    }
+    lyap_hunter_free(surveyor.hunter);
+    return plant->contexts ? compare_with_lqr(proof, config, theorem, search, error) : 0;
+}
+
+double lyap_region_reach(const struct lyap_theorem *theorem, size_t state, double level)
+{
+    struct surveyor surveyor;
+    double z[LYAP_MAX_STATES] = {0}, context[LYAP_MAX_CONTEXTS], reach = INFINITY;
+    open_surveyor(&surveyor, theorem);
+    for (size_t k = 0; k < 2 * count_ages(theorem); k++) {
+        context_at(theorem, k / 2, context);
+        z[state] = k % 2 ? 1 : -1;
+        if (lyap_hunter_move(surveyor.hunter, context))
+            reach = fmin(reach, lyap_hunter_reach(surveyor.hunter, z, level));
+    }
+    lyap_hunter_free(surveyor.hunter);
+    return reach;
+}

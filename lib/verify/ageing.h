@@ -1,0 +1,19 @@
+/* What a proved level means as the machine ages. */
+#ifndef LYAP_VERIFY_AGEING_H
+#define LYAP_VERIFY_AGEING_H
+
+#include "model/proof.h"
+#include "verify/verify.h"
+
+/*
+ * Fills in a proof of `level`, with the region's outline at several ages. Where the plant ages, it
+ * also designs an LQR, fixes it at the first age, and proves that one's region at each.
+ */
+int lyap_proof_make(struct lyap_proof *proof, const struct lyap_config *config,
+                    const struct lyap_theorem *theorem, const struct lyap_search *search,
+                    double level, struct lyap_error *error);
+
+/* How far one state alone may be from the equilibrium within the level: the least of five ages. */
+double lyap_region_reach(const struct lyap_theorem *theorem, size_t state, double level);
+
+#endif

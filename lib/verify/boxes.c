@@ -1,0 +1,305 @@
+/*
+ * Settles boxes of state and context. A box is settled when V exceeds the level all over it, or
+ * when each claim c <= 0 has multipliers that make c + lambda (level - V) + lever . du <= 0 all
+ * over it, with lambda >= 0 and the command's change du within limits.
+ */
+#include "verify/engine.h"
+
+#include "base/memory.h"
+#include "verify/frame.h"
+#include "verify/rest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define D LYAP_BOX_DIMENSIONS
+#define SWEEPS 3
+#define LINE_ROUNDING (4 * D * DBL_EPSILON)
+
+/* The tape's outputs, as struct lyap_condition has them. */
+enum {
+    OUTPUT_V,
+    OUTPUT_DECAY,
+    OUTPUT_STATE
+};
+
+struct worker {
+    const struct lyap_theorem *theorem;
+    const struct lyap_bounder *bounder;
+    size_t states, dimensions;
+    double axes[D * D]; /* z = axes t, for t in the cube */
+    struct lyap_tape *tape, *V_tape;
+    void *bounds, *V_bounds;
+    struct lyap_rest *rest;
+    struct lyap_hunter *hunter;
+    struct lyap_line input[2 * D + 2 * LYAP_MAX_INPUTS];
+};
+
+struct multiplier {
+    struct lyap_enclosure term;
+    double min, max, weight;
+};
+
+/* The first multiplier is lambda. */
+struct claim {
+    struct lyap_enclosure base, total;
+    struct multiplier multiplier[1 + LYAP_MAX_INPUTS];
+    size_t count;
+};
+
+static const struct lyap_enclosure nothing;
+static const struct lyap_enclosure one = {.centre = 1};
+
+static void *open_worker(const struct lyap_theorem *theorem, const struct lyap_condition *condition,
+                         enum lyap_method method, double level)
+{
+    struct worker *worker = lyap_alloc(1, sizeof *worker);
+    worker->theorem = theorem;
+    worker->bounder = method == LYAP_METHOD_LINEAR ? &lyap_linear_bounder : &lyap_interval_bounder;
+    worker->states = theorem->plant->states;
+    worker->dimensions = worker->states + theorem->plant->contexts;
+    worker->tape = lyap_tape_new(condition->graph, LYAP_CONDITION_INPUTS, condition->input,
+                                 LYAP_CONDITION_OUTPUTS, condition->output);
+    worker->V_tape = lyap_tape_new(condition->graph, LYAP_CONDITION_INPUTS, condition->input, 1,
+                                   &condition->output[LYAP_CONDITION_V]);
+    worker->bounds = worker->bounder->open(worker->tape, worker->dimensions);
+    worker->V_bounds = worker->bounder->open(worker->V_tape, worker->dimensions);
+    worker->rest = lyap_rest_new(theorem);
+    worker->hunter = lyap_hunter_new(theorem, condition);
+    lyap_search_axes(theorem, level, worker->axes);
+    return worker;
+}
+
+static void close_worker(void *opaque)
+{
+    struct worker *worker = opaque;
+    lyap_hunter_free(worker->hunter);
+    lyap_rest_free(worker->rest);
+    free(worker->bounds);
+    free(worker->V_bounds);
+    lyap_tape_free(worker->tape);
+    lyap_tape_free(worker->V_tape);
+    free(worker);
+}
+
+static struct lyap_line *command_lines(struct worker *worker)
+{
+    return worker->input + worker->states + worker->dimensions + worker->theorem->plant->inputs;
+}
+
+static bool set_inputs(struct worker *worker, const struct lyap_piece *box)
+{
+    const struct lyap_plant *plant = worker->theorem->plant;
+    size_t n = worker->states;
+    for (size_t i = 0; i < n; i++) {
+        struct lyap_line *line = &worker->input[i];
+        *line = (struct lyap_line){.range = LYAP_WHOLE_LINE};
+        for (size_t j = 0; j < n; j++) {
+            double axis = worker->axes[i * n + j];
+            line->centre += axis * box->centre[j];
+            line->radius += LINE_ROUNDING * fabs(axis * box->centre[j]);
+            line->slope[j] = axis * box->half[j];
+        }
+    }
+    struct lyap_interval cell[LYAP_MAX_CONTEXTS];
+    lyap_piece_cell(worker->theorem, box, n, cell);
+    const struct lyap_line *rest = lyap_rest_enclose(worker->rest, cell, n);
+    if (!rest)
+        return false;
+    memcpy(worker->input + n, rest, (worker->dimensions + plant->inputs) * sizeof *rest);
+    for (size_t k = 0; k < plant->inputs; k++) {
+        const struct lyap_variable *input = &plant->variable[worker->dimensions + k];
+        command_lines(worker)[k] =
+            lyap_line_flat(worker->theorem->subject == LYAP_SUBJECT_ANY
+                               ? lyap_interval_point(rest[worker->dimensions + k].centre)
+                               : (struct lyap_interval){input->min, input->max});
+    }
+    return true;
+}
+
+/* The claim's total, without one multiplier's term. */
+static void add_terms(size_t dimensions, struct claim *claim, const struct multiplier *left_out)
+{
+    lyap_enclosure_add(dimensions, &claim->base, 0, &nothing, &claim->total);
+    for (const struct multiplier *m = claim->multiplier; m < claim->multiplier + claim->count; m++)
+        if (m != left_out && m->weight != 0)
+            lyap_enclosure_add(dimensions, &claim->total, m->weight, &m->term, &claim->total);
+}
+
+/* The ceiling is convex in a weight, with corners where the weight cancels a slope. */
+static double choose_weight(size_t dimensions, const struct lyap_enclosure *others,
+                            struct multiplier *m)
+{
+    double candidate[D + 3] = {m->min, m->max, 0}, lowest = INFINITY;
+    size_t count = 3;
+    for (size_t j = 0; j < dimensions; j++) {
+        candidate[count] = -others->slope[j] / m->term.slope[j];
+        count += candidate[count] > m->min && candidate[count] < m->max;
+    }
+    for (size_t k = 0; k < count && lowest > 0; k++) {
+        if (!isfinite(candidate[k]) || candidate[k] < m->min || candidate[k] > m->max)
+            continue;
+        double ceiling = lyap_enclosure_ceiling(dimensions, others, candidate[k], &m->term);
+        if (ceiling < lowest) {
+            lowest = ceiling;
+            m->weight = candidate[k];
+        }
+    }
+    return lowest;
+}
+
+/* Every weight stays within its limits, so any ceiling that is not positive proves the claim. */
+static bool holds(size_t dimensions, struct claim *claim)
+{
+    for (size_t k = 0; k < claim->count; k++)
+        claim->multiplier[k].weight =
+            fmin(fmax(0, claim->multiplier[k].min), claim->multiplier[k].max);
+    double before = INFINITY, ceiling = INFINITY;
+    for (int sweep = 0; sweep < SWEEPS; sweep++, before = ceiling) {
+        for (size_t k = claim->count; k-- > 0;) {
+            add_terms(dimensions, claim, &claim->multiplier[k]);
+            ceiling = choose_weight(dimensions, &claim->total, &claim->multiplier[k]);
+            if (ceiling <= 0)
+                return true;
+        }
+        if (claim->count == 1 || ceiling > before / 2)
+            break;
+    }
+    add_terms(dimensions, claim, NULL);
+    return false;
+}
+
+/* Whether direction (output - limit) <= 0, with the claim's multipliers. */
+static bool stays_within(struct worker *worker, size_t output, double direction, double limit,
+                         struct claim *claim)
+{
+    struct lyap_enclosure value;
+    worker->bounder->enclose(worker->bounds, output, &value);
+    lyap_enclosure_add(worker->dimensions, &nothing, direction, &value, &claim->base);
+    lyap_enclosure_add(worker->dimensions, &claim->base, -direction * limit, &one, &claim->base);
+    return holds(worker->dimensions, claim);
+}
+
+static bool claims_hold(struct worker *worker, struct claim *claim)
+{
+    const struct lyap_theorem *theorem = worker->theorem;
+    const struct lyap_variable *variable = theorem->plant->variable;
+    claim->count = 1;
+    for (size_t i = 0; i < worker->states; i++) {
+        struct lyap_interval x = worker->bounder->range(worker->bounds, OUTPUT_STATE + i);
+        if ((x.hi > variable[i].max &&
+             !stays_within(worker, OUTPUT_STATE + i, 1, variable[i].max, claim)) ||
+            (x.lo < variable[i].min &&
+             !stays_within(worker, OUTPUT_STATE + i, -1, variable[i].min, claim)))
+            return false;
+    }
+    for (size_t k = 0; theorem->subject == LYAP_SUBJECT_ANY && k < theorem->plant->inputs; k++) {
+        struct multiplier *m = &claim->multiplier[claim->count++];
+        double tried = command_lines(worker)[k].centre;
+        m->min = lyap_round_up(variable[worker->dimensions + k].min - tried);
+        m->max = lyap_round_down(variable[worker->dimensions + k].max - tried);
+        worker->bounder->enclose(worker->bounds, OUTPUT_STATE + worker->states + k, &m->term);
+    }
+    return stays_within(worker, OUTPUT_DECAY, 1, theorem->tolerance, claim);
+}
+
+/* Adds each coordinate's share in an enclosure's spread. What none is blamed for goes by size. */
+static void add_shares(const struct worker *worker, const struct lyap_piece *box,
+                       const struct lyap_enclosure *value, double weight, double *score)
+{
+    double part[D], unblamed = value->radius, halves = 0, total = LYAP_UNDERFLOW;
+    for (size_t i = 0; i < worker->dimensions; i++) {
+        part[i] = fabs(value->slope[i]) + value->blame[i] + fmax(value->bend[i][i], 0);
+        for (size_t j = 0; j < i; j++) {
+            part[i] += fabs(value->bend[i][j]);
+            part[j] += fabs(value->bend[i][j]);
+        }
+        unblamed -= value->blame[i];
+        halves += box->half[i];
+    }
+    for (size_t i = 0; i < worker->dimensions; i++) {
+        part[i] += fmax(unblamed, 0) * box->half[i] / halves;
+        total += part[i];
+    }
+    for (size_t i = 0; i < worker->dimensions; i++)
+        score[i] += weight * part[i] / total;
+}
+
+/* Tries the box's middle state, at the end of each context towards which the claim worsens. */
+static void hunt(struct worker *worker, const struct lyap_enclosure *total,
+                 struct lyap_witness *lowest)
+{
+    double z[D], context[LYAP_MAX_CONTEXTS];
+    for (size_t i = 0; i < worker->states; i++)
+        z[i] = worker->input[i].centre;
+    for (size_t j = worker->states; j < worker->dimensions; j++) {
+        struct lyap_interval cell = worker->input[worker->states + j].range;
+        context[j - worker->states] = total->slope[j] > 0 ? cell.hi : cell.lo;
+    }
+    if (lyap_hunter_move(worker->hunter, context))
+        lyap_hunter_descend(worker->hunter, z, lowest);
+}
+
+/* True if the box is settled; else `score` says where to split it. */
+static bool examine(struct worker *worker, struct lyap_job *job, struct lyap_piece *box,
+                    double *score)
+{
+    const struct lyap_bounder *bounder = worker->bounder;
+    size_t dimensions = worker->dimensions;
+    if (!set_inputs(worker, box)) {
+        memcpy(score + worker->states, box->half + worker->states,
+               (dimensions - worker->states) * sizeof *score);
+        return false;
+    }
+    /* The plant may be undefined in a box that V alone can settle. */
+    bool defined = bounder->run(worker->bounds, worker->input);
+    if (!defined && !bounder->run(worker->V_bounds, worker->input)) {
+        memcpy(score, box->half, dimensions * sizeof *score);
+        return false;
+    }
+    void *bounds = defined ? worker->bounds : worker->V_bounds;
+    struct lyap_enclosure V;
+    bounder->enclose(bounds, OUTPUT_V, &V);
+    box->floor = fmax(box->floor, fmax(bounder->range(bounds, OUTPUT_V).lo,
+                                       -lyap_enclosure_ceiling(dimensions, &nothing, -1, &V)));
+    if (box->floor > job->sought)
+        return true;
+    struct claim claim;
+    claim.multiplier[0] = (struct multiplier){.term.centre = job->sought, .max = INFINITY};
+    lyap_enclosure_add(dimensions, &claim.multiplier[0].term, -1, &V, &claim.multiplier[0].term);
+    if (defined && claims_hold(worker, &claim))
+        return true;
+    if (!defined)
+        claim.total = (struct lyap_enclosure){.centre = 1, .radius = 1};
+    if (V.centre < job->witness.V && claim.total.centre + claim.total.radius > 0)
+        hunt(worker, &claim.total, &job->witness);
+    add_shares(worker, box, &claim.total, 1, score);
+    if (V.centre > job->sought)
+        add_shares(worker, box, &V, 1, score);
+    return false;
+}
+
+static void work(void *opaque, struct lyap_job *job)
+{
+    struct worker *worker = opaque;
+    for (; job->count && job->examined < LYAP_JOB_PIECES; job->examined++) {
+        struct lyap_piece *box = &job->piece[job->count - 1];
+        double score[D] = {0};
+        if (examine(worker, job, box, score)) {
+            job->count--;
+            continue;
+        }
+        size_t best = 0;
+        for (size_t j = 1; j < worker->dimensions; j++)
+            if (score[j] > score[best])
+                best = j;
+        if (box->half[best] > LYAP_SMALLEST_HALF) {
+            lyap_job_split(job, best);
+        } else {
+            job->sought = fmin(job->sought, (1 - lyap_box_prover.gap) * box->floor);
+            job->count--;
+        }
+    }
+}
+
+const struct lyap_prover lyap_box_prover = {0.01, 64, open_worker, work, close_worker};

@@ -1,0 +1,219 @@
+/*
+ * Settles cells of context, for a plant that is linear in its state. In each it finds a gain H
+ * under which V decays for every z, and the level up to which H z is within the input's limits and
+ * the state in range. For one input and a quadratic V, no other command does better (Hu and Lin).
+ */
+#include "verify/engine.h"
+
+#include "base/memory.h"
+#include "math/kernels.h"
+#include "math/solve.h"
+#include "verify/frame.h"
+#include "verify/inequality.h"
+#include "verify/rest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LEAST_CAUTION 0x1p-9
+#define CAUTIONS 12 /* each twice the one before */
+#define SMALLEST_CELL 0x1p-16
+
+struct worker {
+    const struct lyap_theorem *theorem;
+    struct lyap_rest *rest;
+    struct lyap_curvature *curvature;
+    struct lyap_inequality *inequality;
+    struct lyap_hunter *hunter;
+    struct lyap_frame frame;
+    size_t count;         /* the gain's rows, then one for each state that has a range */
+    double *rows, *limit; /* of what must stay within limits */
+    double *worst, *fixed_gain, *mixed_gain;
+};
+
+/* The gain that the fixed LQR is, column by column. */
+static void find_fixed_gain(struct worker *worker)
+{
+    const struct lyap_theorem *theorem = worker->theorem;
+    size_t n = theorem->plant->states;
+    double *view = lyap_doubles(lyap_model_view_size(theorem->model)), *z = lyap_doubles(n);
+    lyap_model_view(theorem->model, theorem->fixed_context, view);
+    for (size_t i = 0; i < n; i++) {
+        double column[LYAP_MAX_INPUTS];
+        z[i] = 1;
+        lyap_model_lqr(theorem->model, view, z, column);
+        z[i] = 0;
+        for (size_t k = 0; k < theorem->plant->inputs; k++)
+            worker->fixed_gain[k * n + i] = column[k];
+    }
+    free(view);
+    free(z);
+}
+
+static void *open_worker(const struct lyap_theorem *theorem, const struct lyap_condition *condition,
+                         enum lyap_method method, double level)
+{
+    size_t n = theorem->plant->states, m = theorem->plant->inputs;
+    struct worker *worker = lyap_alloc(1, sizeof *worker);
+    (void)method;
+    *worker = (struct worker){
+        .theorem = theorem,
+        .rest = lyap_rest_new(theorem),
+        .curvature = lyap_curvature_new(theorem, level),
+        .inequality = lyap_inequality_new(n, m),
+        .hunter = lyap_hunter_new(theorem, condition),
+        .frame = lyap_frame_open(n, m),
+        .rows = lyap_doubles((n + m) * n),
+        .limit = lyap_doubles(n + m),
+        .worst = lyap_doubles(n),
+        .fixed_gain = lyap_doubles(m * n),
+        .mixed_gain = lyap_doubles(m * n),
+    };
+    if (theorem->subject == LYAP_SUBJECT_FIXED)
+        find_fixed_gain(worker);
+    return worker;
+}
+
+static void close_worker(void *opaque)
+{
+    struct worker *worker = opaque;
+    lyap_rest_free(worker->rest);
+    lyap_curvature_free(worker->curvature);
+    lyap_inequality_free(worker->inequality);
+    lyap_hunter_free(worker->hunter);
+    lyap_frame_close(&worker->frame);
+    free(worker->rows), free(worker->limit), free(worker->worst);
+    free(worker->fixed_gain), free(worker->mixed_gain);
+    free(worker);
+}
+
+static double headroom(const struct lyap_variable *variable, struct lyap_interval rest)
+{
+    return lyap_round_down(fmin(variable->max - rest.hi, rest.lo - variable->min));
+}
+
+static void set_limits(struct worker *worker, const struct lyap_line *rest)
+{
+    const struct lyap_plant *plant = worker->theorem->plant;
+    size_t n = plant->states, first_input = n + plant->contexts;
+    for (size_t k = 0; k < plant->inputs; k++)
+        worker->limit[k] = headroom(&plant->variable[first_input + k], rest[first_input + k].range);
+    worker->count = plant->inputs;
+    for (size_t i = 0; i < n; i++) {
+        if (isinf(plant->variable[i].min) && isinf(plant->variable[i].max))
+            continue;
+        worker->rows[worker->count * n + i] = 1;
+        worker->limit[worker->count++] = headroom(&plant->variable[i], rest[i].range);
+    }
+}
+
+/* A saturated K z lies between K z and H z, input by input, wherever H z is within limits. */
+static bool decays(struct worker *worker)
+{
+    const struct lyap_theorem *theorem = worker->theorem;
+    size_t n = theorem->plant->states, m = theorem->plant->inputs;
+    unsigned mixes = theorem->subject == LYAP_SUBJECT_FIXED ? 1U << m : 1;
+    for (unsigned mix = 0; mix < mixes; mix++) {
+        for (size_t k = 0; k < m; k++)
+            memcpy(worker->mixed_gain + k * n,
+                   (mix >> k & 1 ? worker->fixed_gain : worker->rows) + k * n, n * sizeof(double));
+        if (!lyap_inequality_decays(worker->inequality, worker->mixed_gain, theorem->alpha))
+            return false;
+    }
+    return true;
+}
+
+static const struct lyap_form *pose(struct worker *worker, const struct lyap_interval *cell)
+{
+    const struct lyap_line *rest = lyap_rest_enclose(worker->rest, cell, 0);
+    if (!rest)
+        return NULL;
+    set_limits(worker, rest);
+    const struct lyap_interval *system = lyap_rest_system(worker->rest, cell);
+    const struct lyap_form *form = lyap_curvature_enclose(worker->curvature, cell);
+    const double *middle =
+        system && form ? lyap_inequality_pose(worker->inequality, form, system) : NULL;
+    return middle && lyap_frame_fit(&worker->frame, form->p, middle, worker->theorem->alpha) ? form
+                                                                                             : NULL;
+}
+
+/* The least cautious gain that passes is the smallest, so it gives the highest level. */
+static double posed_level(struct worker *worker)
+{
+    for (int k = 0; k < CAUTIONS; k++) {
+        if (!lyap_frame_gain(&worker->frame, ldexp(LEAST_CAUTION, k), worker->limit, worker->rows,
+                             worker->worst))
+            return 0;
+        if (decays(worker))
+            return lyap_inequality_level(worker->inequality, worker->count, worker->rows,
+                                         worker->limit);
+    }
+    return 0;
+}
+
+/* Along the direction of least margin, and those in which each state's range is nearest. */
+static void hunt(struct worker *worker, struct lyap_job *job)
+{
+    const struct lyap_frame *frame = &worker->frame;
+    size_t n = frame->states;
+    lyap_frame_gain(frame, 0, worker->limit, worker->rows, worker->worst);
+    for (size_t k = frame->inputs - 1; k < worker->count; k++) {
+        if (k >= frame->inputs) {
+            double framed[LYAP_MAX_STATES] = {0};
+            lyap_matvec_transposed_add(n, n, frame->axes, worker->rows + k * n, framed);
+            lyap_matvec(n, n, frame->axes, framed, worker->worst);
+        }
+        for (int side = 0; side < 2; side++) {
+            lyap_hunter_shoot(worker->hunter, worker->worst, 2 * job->sought, &job->witness);
+            for (size_t i = 0; i < n; i++)
+                worker->worst[i] = -worker->worst[i];
+        }
+    }
+}
+
+/* No cell does better than its own middle, so that caps the level sought. */
+static void try_middle(struct worker *worker, struct lyap_interval *cell, struct lyap_job *job)
+{
+    double context[LYAP_MAX_CONTEXTS];
+    for (size_t j = 0; j < worker->theorem->plant->contexts; j++) {
+        context[j] = lyap_interval_middle(cell[j]);
+        cell[j] = lyap_interval_point(context[j]);
+    }
+    bool posed = pose(worker, cell) && lyap_hunter_move(worker->hunter, context);
+    double level = posed ? posed_level(worker) : 0;
+    if (posed && (1 - lyap_matrix_prover.gap) * level < job->sought)
+        hunt(worker, job);
+    /* The gap only saves time, and must not give up a level that counts. */
+    job->sought =
+        fmin(job->sought, fmax((1 - lyap_matrix_prover.gap) * level, fmin(level, job->least)));
+}
+
+static void work(void *opaque, struct lyap_job *job)
+{
+    struct worker *worker = opaque;
+    const struct lyap_theorem *theorem = worker->theorem;
+    struct lyap_piece *piece = job->piece;
+    struct lyap_interval cell[LYAP_MAX_CONTEXTS];
+    lyap_piece_cell(theorem, piece, 0, cell);
+    job->examined = 1;
+    if (pose(worker, cell))
+        piece->floor = fmax(piece->floor, posed_level(worker));
+    size_t widest = 0;
+    double half = 0;
+    for (size_t j = 0; j < theorem->plant->contexts; j++) {
+        if (cell[j].lo < cell[j].hi && piece->half[j] > half) {
+            widest = j;
+            half = piece->half[j];
+        }
+    }
+    if (piece->floor < job->sought)
+        try_middle(worker, cell, job);
+    if (half < SMALLEST_CELL)
+        job->sought = fmin(job->sought, piece->floor);
+    if (piece->floor >= job->sought)
+        job->count = 0;
+    else
+        lyap_job_split(job, widest);
+}
+
+const struct lyap_prover lyap_matrix_prover = {0.03, 16, open_worker, work, close_worker};

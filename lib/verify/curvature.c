@@ -1,0 +1,315 @@
+#include "verify/curvature.h"
+
+#include "base/memory.h"
+#include "math/kernels.h"
+#include "model/network.h"
+#include "verify/bounder.h"
+
+#include <cblas.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CORE_PIECES 256   /* into which the ICNN's states are cut */
+#define PATCHES 16        /* into which the contexts are cut, each with its own range of Hessians */
+#define UNITY_ERROR 1e-12 /* of the blend's sum */
+
+struct lyap_curvature {
+    const struct lyap_theorem *theorem;
+    size_t states, contexts, rank, cores, nodes, patches_an_axis;
+    const double *base, *table; /* P0, and S at each node */
+    size_t base_rows;
+    struct lyap_tape *blend, *hessian;
+    void *blend_bounds, *hessian_bounds;
+    struct lyap_enclosure *share;
+    struct lyap_interval *core_range, *patch[PATCHES], *range;
+    double *middle, *work; /* the channels' matrix, and one for each slope */
+    struct lyap_form form;
+    struct lyap_pool *pool;
+};
+
+static double *doubles(struct lyap_curvature *curvature, size_t count)
+{
+    return lyap_pool_alloc(&curvature->pool, count + 1, sizeof(double));
+}
+
+/* How many parts each of some axes may be cut into, for at most `total` pieces. */
+static size_t parts_an_axis(size_t axes, size_t total)
+{
+    return axes ? (size_t)(pow((double)total, 1 / (double)axes) + 1e-9) : 1;
+}
+
+static size_t coordinates_for_hessian(const struct lyap_curvature *curvature)
+{
+    size_t count = curvature->cores + curvature->contexts;
+    return count <= LYAP_BOX_DIMENSIONS ? count : 0;
+}
+
+static void tape_hessian(struct lyap_curvature *curvature, struct lyap_network *network,
+                         const struct lyap_tensor *states, lyap_node context, double level)
+{
+    struct lyap_graph *graph = network->graph;
+    size_t cores = curvature->cores, *index = lyap_alloc(cores, sizeof *index);
+    curvature->core_range = lyap_pool_alloc(&curvature->pool, cores, sizeof(struct lyap_interval));
+    for (size_t k = 0; k < cores; k++) {
+        index[k] = (size_t)states->values[k];
+        curvature->form.basis[(curvature->rank + k) * curvature->states + index[k]] = 1;
+        double extent = 1.001 * lyap_model_extent(curvature->theorem->model, index[k], level);
+        curvature->core_range[k] = (struct lyap_interval){-extent, extent};
+    }
+    lyap_node core = lyap_graph_input(graph, 1, cores);
+    lyap_node term = lyap_network_icnn(
+        network, lyap_graph_scatter(graph, core, curvature->states, index), context);
+    lyap_node *rows = lyap_alloc(cores, sizeof *rows);
+    lyap_node gradient = lyap_graph_derivative(graph, term, LYAP_NO_NODE, core);
+    for (size_t k = 0; k < cores; k++)
+        rows[k] = lyap_graph_derivative(graph, lyap_graph_columns(graph, gradient, k, 1),
+                                        LYAP_NO_NODE, core);
+    curvature->hessian = lyap_tape_new(graph, 1 + (curvature->contexts > 0),
+                                       (lyap_node[]){core, context}, cores, rows);
+    curvature->hessian_bounds =
+        lyap_interval_bounder.open(curvature->hessian, coordinates_for_hessian(curvature));
+    curvature->range =
+        lyap_pool_alloc(&curvature->pool, cores * cores, sizeof(struct lyap_interval));
+    free(rows);
+    free(index);
+}
+
+static void allocate(struct lyap_curvature *curvature)
+{
+    size_t n = curvature->states, channels = curvature->rank + curvature->cores;
+    curvature->form = (struct lyap_form){channels,
+                                         curvature->contexts,
+                                         doubles(curvature, n * n),
+                                         doubles(curvature, curvature->contexts * n * n),
+                                         doubles(curvature, channels * n),
+                                         .radius = doubles(curvature, channels * channels)};
+    curvature->middle = doubles(curvature, (1 + curvature->contexts) * channels * channels);
+    curvature->work = doubles(curvature, channels * n);
+    curvature->share =
+        lyap_pool_alloc(&curvature->pool, curvature->nodes, sizeof *curvature->share);
+}
+
+struct lyap_curvature *lyap_curvature_new(const struct lyap_theorem *theorem, double level)
+{
+    const struct lyap_weights *weights = lyap_model_weights(theorem->model);
+    const struct lyap_tensor *base = lyap_weights_find(weights, "quadratic.base");
+    const struct lyap_tensor *basis = lyap_weights_find(weights, "quadratic.basis");
+    const struct lyap_tensor *cores = lyap_weights_find(weights, "icnn.fixed.states");
+    struct lyap_curvature *curvature = lyap_alloc(1, sizeof *curvature);
+    *curvature = (struct lyap_curvature){
+        .theorem = theorem,
+        .states = theorem->plant->states,
+        .contexts = theorem->plant->contexts,
+        .rank = basis->rows,
+        .cores = cores ? cores->rows * cores->columns : 0,
+        .nodes = lyap_grid_nodes(lyap_model_grid(theorem->model)),
+        .patches_an_axis = parts_an_axis(theorem->plant->contexts, PATCHES),
+        .base = base->values,
+        .base_rows = base->rows,
+    };
+    allocate(curvature);
+    if (basis->rows) {
+        curvature->table = lyap_weights_find(weights, "quadratic.core")->values;
+        memcpy(curvature->form.basis, basis->values, basis->rows * basis->columns * sizeof(double));
+    }
+    struct lyap_graph *graph = lyap_graph_new();
+    struct lyap_network network = lyap_network_open(graph, theorem->plant, weights);
+    lyap_node context =
+        curvature->contexts ? lyap_graph_input(graph, 1, curvature->contexts) : LYAP_NO_NODE;
+    lyap_node blend = lyap_network_blend(&network, context);
+    curvature->blend = lyap_tape_new(graph, curvature->contexts > 0, &context, 1, &blend);
+    curvature->blend_bounds = lyap_linear_bounder.open(curvature->blend, curvature->contexts);
+    if (cores)
+        tape_hessian(curvature, &network, cores, context, level);
+    lyap_network_close(&network);
+    lyap_graph_free(graph);
+    return curvature;
+}
+
+void lyap_curvature_free(struct lyap_curvature *curvature)
+{
+    free(curvature->blend_bounds);
+    free(curvature->hessian_bounds);
+    lyap_tape_free(curvature->blend);
+    lyap_tape_free(curvature->hessian);
+    lyap_pool_free(curvature->pool);
+    free(curvature);
+}
+
+/* Neighbouring parts share their ends exactly, so together they cover the range. */
+static struct lyap_interval part_of(struct lyap_interval range, size_t part, size_t parts)
+{
+    double step = (range.hi - range.lo) / (double)parts;
+    return (struct lyap_interval){range.lo + step * (double)part,
+                                  part + 1 == parts ? range.hi
+                                                    : range.lo + step * (double)(part + 1)};
+}
+
+static struct lyap_interval *find_hessians(struct lyap_curvature *curvature,
+                                           const struct lyap_interval *patch)
+{
+    size_t cores = curvature->cores, parts = parts_an_axis(cores, CORE_PIECES);
+    struct lyap_interval *hull = lyap_pool_alloc(&curvature->pool, cores * cores, sizeof *hull);
+    struct lyap_line *line = lyap_alloc(cores + curvature->contexts, sizeof *line);
+    for (size_t piece = 0; piece < (size_t)lround(pow((double)parts, (double)cores)); piece++) {
+        for (size_t k = 0, digits = piece; k < cores + curvature->contexts; k++, digits /= parts) {
+            struct lyap_interval range =
+                k < cores ? part_of(curvature->core_range[k], digits % parts, parts)
+                          : patch[k - cores];
+            line[k] = coordinates_for_hessian(curvature) ? lyap_line_along(range, k)
+                                                         : lyap_line_flat(range);
+        }
+        bool bounded = lyap_interval_bounder.run(curvature->hessian_bounds, line);
+        for (size_t k = 0; k < cores * cores; k++) {
+            struct lyap_interval entry =
+                bounded ? lyap_interval_bounder.range(curvature->hessian_bounds, k)
+                        : LYAP_WHOLE_LINE;
+            hull[k] = piece ? lyap_interval_hull(hull[k], entry) : entry;
+        }
+    }
+    free(line);
+    return hull;
+}
+
+/* Over every patch that the cell reaches into. */
+static void gather_hessians(struct lyap_curvature *curvature, const struct lyap_interval *cell)
+{
+    size_t parts = curvature->patches_an_axis, entries = curvature->cores * curvature->cores;
+    for (size_t k = 0; k < entries; k++)
+        curvature->range[k] = (struct lyap_interval){INFINITY, -INFINITY};
+    for (size_t index = 0; index < (size_t)lround(pow((double)parts, (double)curvature->contexts));
+         index++) {
+        struct lyap_interval patch[LYAP_MAX_CONTEXTS];
+        bool reached = true;
+        for (size_t j = 0, digits = index; j < curvature->contexts; j++, digits /= parts) {
+            patch[j] = part_of(curvature->theorem->context[j], digits % parts, parts);
+            if (curvature->theorem->subject == LYAP_SUBJECT_FIXED)
+                patch[j] = cell[j];
+            reached &= patch[j].lo <= cell[j].hi && patch[j].hi >= cell[j].lo;
+            reached &= digits % parts == 0 || patch[j].lo < patch[j].hi;
+        }
+        if (reached && !curvature->patch[index])
+            curvature->patch[index] = find_hessians(curvature, patch);
+        for (size_t k = 0; reached && k < entries; k++)
+            curvature->range[k] =
+                lyap_interval_hull(curvature->range[k], curvature->patch[index][k]);
+    }
+}
+
+static void set_entry(struct lyap_curvature *curvature, size_t a, size_t b,
+                      const struct lyap_enclosure *entry)
+{
+    size_t channels = curvature->form.channels;
+    double scale = lyap_model_scale(curvature->theorem->model);
+    double centre = entry->centre, radius = entry->radius;
+    for (size_t j = 0; j < curvature->contexts; j++) {
+        double *slope = curvature->middle + (1 + j) * channels * channels;
+        slope[a * channels + b] = slope[b * channels + a] = scale * entry->slope[j];
+        centre += entry->bend[j][j] / 2;
+        for (size_t k = 0; k <= j; k++)
+            radius += fabs(entry->bend[j][k]) / (k == j ? 2 : 1);
+    }
+    curvature->middle[a * channels + b] = curvature->middle[b * channels + a] = scale * centre;
+    curvature->form.radius[a * channels + b] = curvature->form.radius[b * channels + a] =
+        scale * radius;
+}
+
+/* The shares sum to 1, so blending each node's difference from the nearest leaves less slack. */
+static void blend_table(struct lyap_curvature *curvature)
+{
+    size_t rank = curvature->rank, nearest = 0;
+    for (size_t node = 0; node < curvature->nodes; node++) {
+        lyap_linear_bounder.enclose(curvature->blend_bounds, node, &curvature->share[node]);
+        if (curvature->share[node].centre > curvature->share[nearest].centre)
+            nearest = node;
+    }
+    for (size_t a = 0; a < rank; a++) {
+        for (size_t b = 0; b <= a; b++) {
+            const double *ab = curvature->table + a * rank + b,
+                         *ba = curvature->table + b * rank + a;
+            double own = (ab[nearest * rank * rank] + ba[nearest * rank * rank]) / 2;
+            struct lyap_enclosure entry = {.centre = own, .radius = UNITY_ERROR * fabs(own)};
+            for (size_t node = 0; node < curvature->nodes; node++)
+                lyap_enclosure_add(curvature->contexts, &entry,
+                                   (ab[node * rank * rank] + ba[node * rank * rank]) / 2 - own,
+                                   &curvature->share[node], &entry);
+            set_entry(curvature, a, b, &entry);
+        }
+    }
+}
+
+static double norm(size_t count, const double *a)
+{
+    return sqrt(lyap_dot(count, a, a));
+}
+
+/* result = basis' matrix basis */
+static void lift(struct lyap_curvature *curvature, const double *matrix, double *result)
+{
+    int n = (int)curvature->states, channels = (int)curvature->form.channels;
+    memset(result, 0, (size_t)n * n * sizeof *result);
+    if (!channels)
+        return;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, channels, n, channels, 1, matrix,
+                channels, curvature->form.basis, n, 0, curvature->work, n);
+    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, n, n, channels, 1, curvature->form.basis,
+                n, curvature->work, n, 0, result, n);
+}
+
+static void assemble(struct lyap_curvature *curvature)
+{
+    struct lyap_form *form = &curvature->form;
+    size_t n = curvature->states, block = form->channels * form->channels;
+    double scale = lyap_model_scale(curvature->theorem->model);
+    lift(curvature, curvature->middle, form->p);
+    for (size_t j = 0; j < curvature->contexts; j++)
+        lift(curvature, curvature->middle + (1 + j) * block, form->slope + j * n * n);
+    for (size_t i = 0; i < n; i++) {
+        if (curvature->base_rows == 1)
+            form->p[i * n + i] += scale * curvature->base[i];
+        for (size_t j = 0; curvature->base_rows > 1 && j < n; j++)
+            form->p[i * n + j] +=
+                scale * (curvature->base[i * n + j] + curvature->base[j * n + i]) / 2;
+    }
+    double inner = norm(block, form->radius);
+    for (size_t j = 0; j <= curvature->contexts; j++)
+        inner += norm(block, curvature->middle + j * block);
+    form->size = scale * norm(curvature->base_rows * n, curvature->base) +
+                 inner * lyap_dot(form->channels * n, form->basis, form->basis);
+}
+
+const struct lyap_form *lyap_curvature_enclose(struct lyap_curvature *curvature,
+                                               const struct lyap_interval *cell)
+{
+    const struct lyap_theorem *theorem = curvature->theorem;
+    struct lyap_interval seen[LYAP_MAX_CONTEXTS];
+    struct lyap_line line[LYAP_MAX_CONTEXTS];
+    curvature->form.coordinates = 0;
+    for (size_t j = 0; j < curvature->contexts; j++) {
+        seen[j] = theorem->subject == LYAP_SUBJECT_FIXED
+                      ? lyap_interval_point(theorem->fixed_context[j])
+                      : cell[j];
+        line[j] = lyap_line_along(seen[j], j);
+        if (line[j].slope[j] != 0)
+            curvature->form.coordinates = j + 1;
+    }
+    if (!lyap_linear_bounder.run(curvature->blend_bounds, line))
+        return NULL;
+    blend_table(curvature);
+    size_t cores = curvature->cores;
+    if (cores)
+        gather_hessians(curvature, seen);
+    for (size_t a = 0; a < cores; a++) {
+        for (size_t b = 0; b <= a; b++) {
+            struct lyap_interval entry = lyap_interval_meet(curvature->range[a * cores + b],
+                                                            curvature->range[b * cores + a]);
+            if (a == b) /* the ICNN is convex */
+                entry.lo = fmax(entry.lo, 0);
+            set_entry(curvature, curvature->rank + a, curvature->rank + b,
+                      &(struct lyap_enclosure){.centre = lyap_interval_middle(entry) / 2,
+                                               .radius = lyap_interval_radius(entry) / 2});
+        }
+    }
+    assemble(curvature);
+    return isfinite(curvature->form.size) ? &curvature->form : NULL;
+}

@@ -1,0 +1,31 @@
+/*
+ * A certificate over a cell of contexts as an uncertain quadratic form. With y = basis z, there
+ * are symmetric D and D~, each within `radius` entry by entry, and e in the cube, such that
+ *
+ *     V = z' P(e) z + y' D y,   grad V = 2 P(e) z + 2 basis' D~ y,   P(e) = p + sum e[j] slope[j].
+ *
+ * The ICNN enters through its Hessian's range, of which D and D~ are means along the ray to z.
+ */
+#ifndef LYAP_VERIFY_CURVATURE_H
+#define LYAP_VERIFY_CURVATURE_H
+
+#include "verify/verify.h"
+
+struct lyap_form {
+    size_t channels, coordinates;
+    double *p, *slope; /* states x states; `coordinates` slopes */
+    double *basis;     /* channels x states */
+    double *radius;    /* channels x channels */
+    double size;       /* bounds the norm of all that was summed, for rounding */
+};
+
+/* For one thread. Valid wherever V <= level. */
+struct lyap_curvature;
+struct lyap_curvature *lyap_curvature_new(const struct lyap_theorem *theorem, double level);
+void lyap_curvature_free(struct lyap_curvature *curvature);
+
+/* NULL if the cell is too wide. Valid until the next call. */
+const struct lyap_form *lyap_curvature_enclose(struct lyap_curvature *curvature,
+                                               const struct lyap_interval *cell);
+
+#endif

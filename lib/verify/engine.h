@@ -1,0 +1,46 @@
+/* What the two provers share: a queue of pieces, worked through in rounds on all cores. */
+#ifndef LYAP_VERIFY_ENGINE_H
+#define LYAP_VERIFY_ENGINE_H
+
+#include "verify/bounder.h"
+#include "verify/condition.h"
+
+/* A part of the cube [-1, 1]^d. Halving keeps its numbers exact. */
+struct lyap_piece {
+    double floor; /* the claim holds in it wherever V is below this */
+    double centre[LYAP_BOX_DIMENSIONS], half[LYAP_BOX_DIMENSIONS];
+};
+
+#define LYAP_SMALLEST_HALF 0x1p-40
+#define LYAP_JOB_PIECES 64
+
+/* One thread's turn: it takes the one piece, and leaves those parts that it has not settled. */
+struct lyap_job {
+    struct lyap_piece piece[LYAP_JOB_PIECES + 1];
+    size_t count, examined;
+    double sought; /* it may lower this, where a higher level is beyond its means */
+    double least;  /* the lowest level that counts */
+    struct lyap_witness witness;
+};
+
+struct lyap_prover {
+    double gap;   /* the share by which the level sought stays under the lowest witness */
+    size_t round; /* jobs in a round */
+    void *(*open)(const struct lyap_theorem *theorem, const struct lyap_condition *condition,
+                  enum lyap_method method, double level);
+    void (*work)(void *worker, struct lyap_job *job);
+    void (*close)(void *worker);
+};
+
+/* Branch and bound over state and context, with either bounder. */
+extern const struct lyap_prover lyap_box_prover;
+/* Matrix inequalities over cells of context. */
+extern const struct lyap_prover lyap_matrix_prover;
+
+/* Replaces the job's last piece by its two halves. */
+void lyap_job_split(struct lyap_job *job, size_t coordinate);
+/* The contexts of a piece whose coordinates for them start at `first`. */
+void lyap_piece_cell(const struct lyap_theorem *theorem, const struct lyap_piece *piece,
+                     size_t first, struct lyap_interval *cell);
+
+#endif

@@ -1,0 +1,25 @@
+/* The costly quantities that the probes stand in for. See lyap-probes(7). */
+#ifndef LYAP_VERIFY_EXACT_H
+#define LYAP_VERIFY_EXACT_H
+
+#include "probe/sight.h"
+
+/* For one thread. Each quantity is taken at the state that `sight` last looked at. */
+struct lyap_exact;
+struct lyap_exact *lyap_exact_new(struct lyap_sight *sight);
+void lyap_exact_free(struct lyap_exact *exact);
+
+/* Of the loop linearised there and broken at the input, with no delay. Infinite if unstable. */
+double lyap_exact_sensitivity_peak(struct lyap_exact *exact);
+/* Of the world model's Jacobian. */
+double lyap_exact_spectral_radius(struct lyap_exact *exact);
+/* Of the world model along one Gaussian output direction, by power iteration. */
+double lyap_exact_hessian_norm(struct lyap_exact *exact, struct lyap_random *random);
+/* The time to reach the noise floor, over the time that alpha allows; cut off at 2. Moves `sight`.
+ */
+double lyap_exact_reach_time(struct lyap_exact *exact);
+
+/* Moves `sight` on by one slow period of the closed loop. */
+void lyap_exact_advance(struct lyap_exact *exact);
+
+#endif

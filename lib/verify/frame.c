@@ -1,0 +1,244 @@
+#include "verify/frame.h"
+
+#include "base/memory.h"
+#include "math/kernels.h"
+#include "math/solve.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define M LYAP_MAX_INPUTS
+#define RANK_FLOOR 1e-9
+#define GREATEST_SHARE 0.75 /* of the decay that the inputs cannot help, given up as margin */
+#define TRADES 64           /* values of the multiplier tried, a factor sqrt(2) apart */
+
+struct lyap_frame lyap_frame_open(size_t states, size_t inputs)
+{
+    size_t square = states * states;
+    return (struct lyap_frame){states,
+                               inputs,
+                               0,
+                               lyap_doubles(square),
+                               lyap_doubles(square),
+                               lyap_doubles(square),
+                               .work = lyap_doubles(2 * square + states * (M + 1))};
+}
+
+void lyap_frame_close(struct lyap_frame *frame)
+{
+    free(frame->axes);
+    free(frame->inverse);
+    free(frame->decay);
+    free(frame->work);
+}
+
+static void multiply(int n, int columns, enum CBLAS_TRANSPOSE form, const double *a,
+                     const double *b, int b_stride, double *c)
+{
+    cblas_dgemm(CblasRowMajor, form, CblasNoTrans, n, columns, n, 1, a, n, b, b_stride, 0, c,
+                columns);
+}
+
+/* From the axes: their inverse, and the decay T' (P A + A' P + alpha P) T. */
+static void express(struct lyap_frame *frame, const double *p, const double *system, double alpha)
+{
+    int n = (int)frame->states;
+    double *rates = frame->work, *q = frame->decay;
+    multiply(n, n, CblasTrans, frame->axes, p, n, frame->inverse);
+    multiply(n, n, CblasNoTrans, frame->inverse, system, n + (int)frame->inputs, rates);
+    multiply(n, n, CblasNoTrans, rates, frame->axes, n, q);
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j <= i; j++)
+            q[i * n + j] = q[j * n + i] = q[i * n + j] + q[j * n + i] + (i == j ? alpha : 0);
+}
+
+/* With P = L L' and L' B = O S W', the axes are L'^-1 O. */
+static bool align_with_inputs(struct lyap_frame *frame, const double *p, const double *system)
+{
+    int n = (int)frame->states, m = (int)frame->inputs;
+    double *factor = frame->work, *levers = factor + n * n, size[M], w[M * M], spare[M];
+    memcpy(factor, p, (size_t)n * n * sizeof *factor);
+    if (!lyap_cholesky(frame->states, factor))
+        return false;
+    for (int i = 0; i < n; i++)
+        memcpy(levers + i * m, system + i * (n + m) + n, m * sizeof *levers);
+    cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, m, 1, factor, n,
+                levers, m);
+    if (LAPACKE_dgesvd(LAPACK_ROW_MAJOR, 'A', 'A', n, m, levers, m, size, frame->axes, n, w, m,
+                       spare))
+        return false;
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, n, 1, factor, n,
+                frame->axes, n);
+    frame->moved = 0;
+    for (int i = 0; i < m && i < n && size[i] > RANK_FLOOR * size[0]; i++, frame->moved++)
+        for (int k = 0; k < m; k++)
+            frame->command[k * M + i] = w[i * m + k] / size[i];
+    return true;
+}
+
+bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *system, double alpha)
+{
+    if (!align_with_inputs(frame, p, system))
+        return false;
+    express(frame, p, system, alpha);
+    int n = (int)frame->states, moved = (int)frame->moved, rest = n - moved;
+    if (rest < 2)
+        return true;
+    double *block = frame->decay + moved * (n + 1), *turned = frame->work;
+    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', rest, block, n, frame->work))
+        return false;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, n, rest, rest, 1, frame->axes + moved, n,
+                block, n, 0, turned, rest);
+    for (int i = 0; i < n; i++)
+        memcpy(frame->axes + i * n + moved, turned + i * rest, rest * sizeof *turned);
+    express(frame, p, system, alpha);
+    return true;
+}
+
+struct margins {
+    double moved, unmoved;
+};
+
+/*
+ * Feedback J (moved x states) adds J + J' to the decay. Its last columns cancel a part of the
+ * coupling, which `trade` sets, and its first ones the Schur complement that is then left. For one
+ * input, the best trade gives the shortest J that there is.
+ */
+static void design(const struct lyap_frame *frame, struct margins margin, double trade,
+                   double *feedback, double *worst)
+{
+    size_t n = frame->states, moved = frame->moved, top = 0;
+    const double *q = frame->decay;
+    double schur[M * M], values[M], vectors[M * M];
+    for (size_t i = 0; i < moved; i++)
+        for (size_t j = 0; j < moved; j++)
+            schur[i * moved + j] = q[i * n + j] + (i == j ? margin.moved : 0);
+    for (size_t k = moved; k < n; k++) {
+        double room = -q[k * n + k] - margin.unmoved, cancelled = 1 / (1 + trade * room);
+        for (size_t i = 0; i < moved; i++) {
+            feedback[i * n + k] = -cancelled * q[i * n + k];
+            for (size_t j = 0; j < moved; j++)
+                schur[i * moved + j] +=
+                    q[i * n + k] * q[j * n + k] * (1 - cancelled) * (1 - cancelled) / room;
+        }
+    }
+    lyap_symmetric_eigen(moved, schur, values, vectors);
+    for (size_t i = 0; i < moved; i++) {
+        top = values[i] > values[top] ? i : top;
+        for (size_t j = 0; j < moved; j++) {
+            feedback[i * n + j] = 0;
+            for (size_t e = 0; e < moved; e++)
+                feedback[i * n + j] -=
+                    fmax(values[e], 0) / 2 * vectors[e * moved + i] * vectors[e * moved + j];
+        }
+    }
+    for (size_t k = 0; k < n; k++) {
+        worst[k] = k < moved ? vectors[top * moved + k] : 0;
+        for (size_t i = 0; k >= moved && i < moved; i++)
+            worst[k] += vectors[top * moved + i] * (q[i * n + k] + feedback[i * n + k]) /
+                        (-q[k * n + k] - margin.unmoved);
+    }
+}
+
+/* The gain in the frame. Returns the greatest share of a headroom that |s| = 1 takes, squared. */
+static double to_commands(const struct lyap_frame *frame, const double *feedback,
+                          const double *headroom, double *gain)
+{
+    size_t n = frame->states;
+    double greatest = 0;
+    memset(gain, 0, frame->inputs * n * sizeof *gain);
+    for (size_t k = 0; k < frame->inputs; k++) {
+        double *row = gain + k * n;
+        lyap_matvec_transposed_add(frame->moved, n, feedback, frame->command + k * M, row);
+        greatest = fmax(greatest, lyap_dot(n, row, row) / (headroom[k] * headroom[k]));
+    }
+    return greatest;
+}
+
+bool lyap_frame_gain(const struct lyap_frame *frame, double caution, const double *headroom,
+                     double *gain, double *worst)
+{
+    size_t n = frame->states;
+    const double *q = frame->decay;
+    double slowest = n > frame->moved ? -q[n * n - 1] : INFINITY, size = 0;
+    if (!(slowest > 0)) {
+        for (size_t i = 0; i < n; i++)
+            worst[i] = frame->axes[i * n + n - 1];
+        return false;
+    }
+    for (size_t i = 0; i < frame->moved; i++)
+        size = fmax(size, sqrt(lyap_dot(n, q + i * n, q + i * n)));
+    struct margins margin = {caution * size, fmin(caution, GREATEST_SHARE) * slowest};
+    double *feedback = frame->work, *direction = feedback + n * frame->moved,
+           *framed = direction + n;
+    double least = INFINITY, best = 0;
+    for (int k = 0; k < TRADES; k++) {
+        double trade = exp2((k - TRADES / 2.0) / 2) / (size + LYAP_UNDERFLOW);
+        design(frame, margin, trade, feedback, direction);
+        double share = to_commands(frame, feedback, headroom, framed);
+        if (share < least) {
+            least = share;
+            best = trade;
+        }
+    }
+    design(frame, margin, best, feedback, direction);
+    to_commands(frame, feedback, headroom, framed);
+    lyap_matmul(frame->inputs, n, n, framed, frame->inverse, gain);
+    lyap_matvec(n, n, frame->axes, direction, worst);
+    return true;
+}
+
+/* P and [A B] at the middle context's equilibrium. */
+static void linearise(const struct lyap_theorem *theorem, double *p, double *system)
+{
+    const struct lyap_plant *plant = theorem->plant;
+    size_t n = plant->states, width = n + plant->inputs;
+    double *view = lyap_doubles(lyap_model_view_size(theorem->model));
+    double *model_work = lyap_doubles(lyap_model_work_size(theorem->model));
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    double *point = lyap_doubles(width + plant->contexts),
+           *column = lyap_doubles(n + plant->contexts);
+    double *z = lyap_doubles(n), context[LYAP_MAX_CONTEXTS];
+    for (size_t j = 0; j < plant->contexts; j++)
+        context[j] = lyap_interval_middle(theorem->context[j]);
+    lyap_plant_equilibrium(plant, work, context, theorem->setpoint, point, NULL);
+    lyap_plant_linearise(plant, work, point);
+    for (size_t j = 0; j < width; j++) {
+        lyap_plant_column(plant, work, j < n ? j : j + plant->contexts, column);
+        cblas_dcopy((int)n, column, 1, system + j, (int)width);
+    }
+    lyap_model_view(theorem->model,
+                    theorem->subject == LYAP_SUBJECT_FIXED ? theorem->fixed_context : context,
+                    view);
+    lyap_certificate_value(theorem->model, view, model_work, z, column);
+    for (size_t i = 0; i < n; i++) {
+        z[i] = 0.5;
+        lyap_certificate_curvature(theorem->model, view, model_work, z, p + i * n);
+        z[i] = 0;
+    }
+    free(view), free(model_work), free(work), free(point), free(column), free(z);
+}
+
+void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes)
+{
+    size_t n = theorem->plant->states, m = theorem->plant->inputs;
+    double *p = lyap_doubles(n * n), *system = lyap_doubles(n * (n + m));
+    struct lyap_frame frame = lyap_frame_open(n, m);
+    linearise(theorem, p, system);
+    if (!lyap_frame_fit(&frame, p, system, theorem->alpha))
+        for (size_t at = 0; at < n * n; at++)
+            frame.axes[at] = frame.inverse[at] = at % (n + 1) == 0;
+    for (size_t j = 0; j < n; j++) {
+        double half = 0; /* twice what is needed, which covers the inverse's rounding */
+        for (size_t i = 0; i < n; i++)
+            half +=
+                2 * fabs(frame.inverse[j * n + i]) * lyap_model_extent(theorem->model, i, level);
+        for (size_t i = 0; i < n; i++)
+            axes[i * n + j] = half * frame.axes[i * n + j];
+    }
+    lyap_frame_close(&frame);
+    free(p);
+    free(system);
+}

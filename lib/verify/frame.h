@@ -1,0 +1,34 @@
+/*
+ * Coordinates s that suit a quadratic certificate on a linear plant: V = |s|^2, the inputs move
+ * only the first few, and the decay is diagonal in the others. They steer the search, and no proof
+ * rests on their accuracy.
+ */
+#ifndef LYAP_VERIFY_FRAME_H
+#define LYAP_VERIFY_FRAME_H
+
+#include "verify/verify.h"
+
+struct lyap_frame {
+    size_t states, inputs, moved;
+    double *axes, *inverse;                            /* z = axes s */
+    double *decay;                                     /* s' decay s, with the command at rest */
+    double command[LYAP_MAX_INPUTS * LYAP_MAX_INPUTS]; /* column i gives s[i] a rate of 1 */
+    double *work;
+};
+
+struct lyap_frame lyap_frame_open(size_t states, size_t inputs);
+void lyap_frame_close(struct lyap_frame *frame);
+/* `system` is [A B]. False unless P > 0. */
+bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *system, double alpha);
+
+/*
+ * A small gain H (inputs x states) under which the decay is negative, by a margin that grows with
+ * `caution` from 0. `worst` gets the z on which the margin is least. False if no gain does it.
+ */
+bool lyap_frame_gain(const struct lyap_frame *frame, double caution, const double *headroom,
+                     double *gain, double *worst);
+
+/* Axes (states x states) whose cube holds every z with V <= level, at every context. */
+void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes);
+
+#endif

@@ -1,0 +1,95 @@
+#include "verify/summary.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define STATES_SHOWN 8
+
+static bool is_shown(const struct lyap_plant *plant, size_t variable)
+{
+    return variable >= plant->states || plant->states <= STATES_SHOWN ||
+           (variable < STATES_SHOWN && plant->variable[variable].size == 1);
+}
+
+static void print_witness(const struct lyap_theorem *theorem, const struct lyap_witness *witness,
+                          FILE *out)
+{
+    const struct lyap_plant *plant = theorem->plant;
+    fprintf(out, "fails at   V = %.6g, where ", witness->V);
+    if (witness->outside >= 0)
+        fprintf(out, "%s leaves its range\n", plant->variable[witness->outside].name);
+    else if (isnan(witness->decay))
+        fputs("the rates are not defined\n", out);
+    else
+        fprintf(out, "%s\n",
+                theorem->subject == LYAP_SUBJECT_ANY ? "no command within limits decays V"
+                                                     : "the policy does not decay V");
+    fputs("          ", out);
+    for (size_t v = 0; v < plant->states + plant->contexts; v++)
+        if (is_shown(plant, v))
+            fprintf(out, " %s = %.6g", plant->variable[v].name, witness->x[v]);
+    fputs(plant->states > STATES_SHOWN ? " (--counterexample writes all states)\n" : "\n", out);
+}
+
+static void print_region(const struct lyap_theorem *theorem, double level, FILE *out)
+{
+    const struct lyap_plant *plant = theorem->plant;
+    fprintf(out, "\n%-12s %12s %12s\n", "error in", "alone, to", "at most");
+    for (size_t i = 0; i < plant->states; i++)
+        if (is_shown(plant, i))
+            fprintf(out, "%-12s %12.4g %12.4g %s\n", plant->variable[i].name,
+                    lyap_region_reach(theorem, i, level),
+                    lyap_model_extent(theorem->model, i, level), plant->variable[i].unit);
+}
+
+void lyap_finding_print(const struct lyap_theorem *theorem, enum lyap_method method,
+                        const struct lyap_finding *finding, FILE *out)
+{
+    double unit = theorem->tolerance / theorem->alpha;
+    if (finding->outcome == LYAP_PROVED)
+        fprintf(out, "proved     V <= %.6g (%.3g tolerance / alpha): in range, and %s\n",
+                finding->level, finding->level / unit,
+                theorem->subject == LYAP_SUBJECT_ANY ? "some command decays V"
+                                                     : "the policy decays V");
+    else if (finding->outcome == LYAP_REFUTED)
+        fprintf(out, "refuted    V <= %.6g holds a state that fails\n",
+                fmax(finding->sought, finding->witness.V));
+    else
+        fprintf(out, "undecided  %s; shown only for V <= %.6g\n",
+                finding->timed_out ? "out of time" : "beyond this method", finding->level);
+    if (finding->outcome == LYAP_PROVED && finding->timed_out)
+        fputs("           out of time: a greater level may hold\n", out);
+    if (isfinite(finding->witness.V))
+        print_witness(theorem, &finding->witness, out);
+    fprintf(out, "method     %s, %" PRIu64 " %s, %.2f s\n", lyap_method_name(method),
+            finding->pieces, method == LYAP_METHOD_MATRIX ? "cells" : "boxes", finding->seconds);
+    if (finding->outcome == LYAP_PROVED)
+        print_region(theorem, finding->level, out);
+}
+
+void lyap_ageing_print(const struct lyap_proof *proof, FILE *out)
+{
+    if (proof->ages)
+        fprintf(out, "\narea in (%s, %s)", proof->axis[0], proof->axis[1]);
+    if (proof->ages == 1)
+        fprintf(out, ": %.4g\n", proof->age->model.area);
+    if (proof->ages < 2)
+        return;
+    fprintf(out, "\n%-12s %12s %12s\n", "age", "this model", "fixed LQR");
+    for (const struct lyap_age *age = proof->age; age < proof->age + proof->ages; age++)
+        fprintf(out, "%3.0f %%        %12.4g %12.4g\n", 100 * age->share, age->model.area,
+                age->fixed_lqr.area);
+}
+
+int lyap_witness_append(const struct lyap_plant *plant, const struct lyap_witness *witness,
+                        const char *path, struct lyap_error *error)
+{
+    FILE *file = fopen(path, "a");
+    if (!file)
+        return lyap_fail(error, "%s: %s", path, strerror(errno));
+    for (size_t v = 0; v < plant->states + plant->contexts; v++)
+        fprintf(file, "%s%.17g", v ? ", " : "{\"x\": [", witness->x[v]);
+    fputs("]}\n", file);
+    return fclose(file) ? lyap_fail(error, "%s: %s", path, strerror(errno)) : 0;
+}

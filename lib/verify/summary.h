@@ -1,0 +1,14 @@
+/* A search's result, for people and for training. */
+#ifndef LYAP_VERIFY_SUMMARY_H
+#define LYAP_VERIFY_SUMMARY_H
+
+#include "verify/ageing.h"
+
+void lyap_finding_print(const struct lyap_theorem *theorem, enum lyap_method method,
+                        const struct lyap_finding *finding, FILE *out);
+void lyap_ageing_print(const struct lyap_proof *proof, FILE *out);
+/* Adds a line {"x": [states..., context...]}, which lyapctl query and train both read. */
+int lyap_witness_append(const struct lyap_plant *plant, const struct lyap_witness *witness,
+                        const char *path, struct lyap_error *error);
+
+#endif

@@ -1,0 +1,263 @@
+/*
+ * Pieces are taken lowest floor first, so the lowest floor in the queue is proved at any time, and
+ * the lowest witnesses turn up early. Jobs share nothing within a round, so runs repeat.
+ */
+#include "verify/engine.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+
+#include <cblas.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_RAYS 512
+#define MOST_PIECES ((size_t)1 << 23)    /* in the queue: 1.7 GB */
+#define MOST_BOX_DIMENSIONS_BY_DEFAULT 4 /* of a plant that the matrix method could take */
+
+struct queue {
+    struct lyap_piece *heap;
+    size_t count, room;
+};
+
+struct crew {
+    const struct lyap_prover *prover;
+    void **worker;
+    struct lyap_job *job;
+    double least; /* the lowest level that counts as a proof */
+};
+
+static void push(struct queue *queue, const struct lyap_piece *piece)
+{
+    if (queue->count == queue->room) {
+        queue->room = 2 * queue->room + 1;
+        queue->heap = lyap_resize(queue->heap, queue->room, sizeof *queue->heap);
+    }
+    size_t at = queue->count++;
+    for (; at > 0 && queue->heap[(at - 1) / 2].floor > piece->floor; at = (at - 1) / 2)
+        queue->heap[at] = queue->heap[(at - 1) / 2];
+    queue->heap[at] = *piece;
+}
+
+static struct lyap_piece pop(struct queue *queue)
+{
+    struct lyap_piece *heap = queue->heap, lowest = heap[0], last = heap[--queue->count];
+    size_t at = 0;
+    for (size_t child = 1; child < queue->count; at = child, child = 2 * at + 1) {
+        if (child + 1 < queue->count && heap[child + 1].floor < heap[child].floor)
+            child++;
+        if (heap[child].floor >= last.floor)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    return lowest;
+}
+
+void lyap_job_split(struct lyap_job *job, size_t coordinate)
+{
+    struct lyap_piece *lower = &job->piece[job->count - 1], *upper = &job->piece[job->count++];
+    lower->half[coordinate] /= 2;
+    *upper = *lower;
+    lower->centre[coordinate] -= lower->half[coordinate];
+    upper->centre[coordinate] += upper->half[coordinate];
+}
+
+void lyap_piece_cell(const struct lyap_theorem *theorem, const struct lyap_piece *piece,
+                     size_t first, struct lyap_interval *cell)
+{
+    for (size_t j = 0; j < theorem->plant->contexts; j++) {
+        struct lyap_interval range = theorem->context[j];
+        double centre = piece->centre[first + j], half = piece->half[first + j];
+        struct lyap_interval offset = lyap_interval_scale(
+            (struct lyap_interval){centre - half, centre + half}, lyap_interval_radius(range));
+        cell[j] = lyap_interval_meet(
+            lyap_interval_add(lyap_interval_point(lyap_interval_middle(range)), offset), range);
+    }
+}
+
+int lyap_theorem_init(struct lyap_theorem *theorem, const struct lyap_controller *controller,
+                      struct lyap_error *error)
+{
+    const struct lyap_plant *plant = controller->plant;
+    *theorem = (struct lyap_theorem){plant, controller->model, controller->config->alpha,
+                                     .tolerance = controller->tolerance};
+    memcpy(theorem->setpoint, controller->setpoint, sizeof theorem->setpoint);
+    for (size_t j = 0; j < plant->contexts; j++) {
+        const struct lyap_variable *context = &plant->variable[plant->states + j];
+        theorem->context[j] = (struct lyap_interval){context->min, context->max};
+        if (!lyap_interval_is_finite(theorem->context[j]))
+            return lyap_fail_at(error, context->place, "a proof needs a range for %s",
+                                context->name);
+    }
+    return 0;
+}
+
+const char *lyap_method_name(enum lyap_method method)
+{
+    static const char *const names[LYAP_METHODS] = {"linear", "interval", "matrix"};
+    return names[method];
+}
+
+enum lyap_method lyap_default_method(const struct lyap_plant *plant)
+{
+    bool large = plant->states + plant->contexts > MOST_BOX_DIMENSIONS_BY_DEFAULT;
+    return large && plant->linear_in_state ? LYAP_METHOD_MATRIX : LYAP_METHOD_LINEAR;
+}
+
+enum lyap_method lyap_other_method(const struct lyap_plant *plant, enum lyap_method method)
+{
+    if (plant->states + plant->contexts > LYAP_BOX_DIMENSIONS)
+        return LYAP_METHOD_MATRIX;
+    return method == LYAP_METHOD_LINEAR ? LYAP_METHOD_INTERVAL : LYAP_METHOD_LINEAR;
+}
+
+static int check_method(const struct lyap_theorem *theorem, enum lyap_method method,
+                        struct lyap_error *error)
+{
+    const struct lyap_plant *plant = theorem->plant;
+    struct lyap_place place = {.file = plant->path};
+    if (method != LYAP_METHOD_MATRIX && plant->states + plant->contexts > LYAP_BOX_DIMENSIONS)
+        return lyap_fail_at(error, place,
+                            "branch and bound takes at most %d states and context values, not %zu",
+                            LYAP_BOX_DIMENSIONS, plant->states + plant->contexts);
+    if (method == LYAP_METHOD_MATRIX && !plant->linear_in_state)
+        return lyap_fail_at(error, place,
+                            "the matrix method needs rates that are linear in the state");
+    if (method == LYAP_METHOD_MATRIX && theorem->subject == LYAP_SUBJECT_POLICY)
+        return lyap_fail(error, "the matrix method cannot bound a policy; branch and bound can");
+    return 0;
+}
+
+/* Random rays, half of them at corners of the contexts, give the search a level to start from. */
+static int shoot_first_rays(const struct lyap_theorem *theorem,
+                            const struct lyap_condition *condition, double level,
+                            struct lyap_witness *lowest, struct lyap_error *error)
+{
+    const struct lyap_plant *plant = theorem->plant;
+    struct lyap_hunter *hunter = lyap_hunter_new(theorem, condition);
+    struct lyap_random random = lyap_random_seed(1, 0);
+    double context[LYAP_MAX_CONTEXTS], direction[LYAP_MAX_STATES];
+    int status = 0;
+    for (int ray = 0; ray < FIRST_RAYS && !status; ray++) {
+        for (size_t j = 0; j < plant->contexts; j++) {
+            struct lyap_interval range = theorem->context[j];
+            context[j] = lyap_random_uniform(&random, range.lo, range.hi);
+            if (ray % 2)
+                context[j] = context[j] < lyap_interval_middle(range) ? range.lo : range.hi;
+        }
+        for (size_t i = 0; i < plant->states; i++)
+            direction[i] = plant->variable[i].scale * lyap_random_normal(&random);
+        if (lyap_hunter_move(hunter, context))
+            lyap_hunter_shoot(hunter, direction, level, lowest);
+        else
+            status = lyap_fail_at(error, (struct lyap_place){.file = plant->path},
+                                  "at some contexts in range, no equilibrium holds the setpoint");
+    }
+    lyap_hunter_free(hunter);
+    return status;
+}
+
+static void run_job(void *shared, size_t index, size_t worker)
+{
+    struct crew *crew = shared;
+    crew->prover->work(crew->worker[worker], &crew->job[index]);
+}
+
+static void run_round(struct crew *crew, size_t workers, struct queue *queue,
+                      struct lyap_finding *finding)
+{
+    size_t jobs = 0;
+    while (jobs < crew->prover->round && queue->count && queue->heap->floor <= finding->sought) {
+        struct lyap_job *job = &crew->job[jobs++];
+        job->piece[0] = pop(queue);
+        job->count = 1;
+        job->examined = 0;
+        job->sought = finding->sought;
+        job->least = crew->least;
+        job->witness.V = finding->witness.V;
+    }
+    lyap_parallel(jobs, workers, run_job, crew);
+    for (const struct lyap_job *job = crew->job; job < crew->job + jobs; job++) {
+        for (size_t k = 0; k < job->count; k++)
+            push(queue, &job->piece[k]);
+        finding->pieces += job->examined;
+        finding->sought = fmin(finding->sought, job->sought);
+        if (job->witness.V < finding->witness.V)
+            finding->witness = job->witness;
+    }
+}
+
+static void search_pieces(struct crew *crew, const struct lyap_search *search, int64_t start,
+                          struct lyap_finding *finding)
+{
+    double least = crew->least;
+    struct queue queue = {0};
+    struct lyap_piece whole = {0};
+    for (size_t j = 0; j < LYAP_BOX_DIMENSIONS; j++)
+        whole.half[j] = 1;
+    push(&queue, &whole);
+    for (;;) {
+        double under_witness = (1 - crew->prover->gap) * finding->witness.V;
+        finding->sought = fmin(finding->sought, fmax(under_witness, least));
+        bool finished = !queue.count || queue.heap->floor > finding->sought;
+        finding->level = finished ? finding->sought : fmax(lyap_round_down(queue.heap->floor), 0);
+        finding->seconds = (double)(lyap_clock_now() - start) / LYAP_NS_PER_SECOND;
+        if (finished || finding->witness.V <= least || finding->sought < least)
+            break;
+        finding->timed_out = finding->seconds > search->seconds || queue.count > MOST_PIECES;
+        if (finding->timed_out)
+            break;
+        if (search->progress)
+            search->progress(finding);
+        run_round(crew, search->workers, &queue, finding);
+    }
+    free(queue.heap);
+}
+
+static void search_with_crew(const struct lyap_theorem *theorem,
+                             const struct lyap_condition *condition, struct lyap_search search,
+                             double least, int64_t start, struct lyap_finding *finding)
+{
+    struct crew crew = {.prover = search.method == LYAP_METHOD_MATRIX ? &lyap_matrix_prover
+                                                                      : &lyap_box_prover,
+                        .least = least};
+    openblas_set_num_threads(1);
+    if (!search.workers)
+        search.workers = lyap_core_count();
+    crew.worker = lyap_alloc(search.workers, sizeof *crew.worker);
+    crew.job = lyap_alloc(crew.prover->round, sizeof *crew.job);
+    finding->sought = fmin(finding->sought, fmax(finding->witness.V, least));
+    for (size_t w = 0; w < search.workers; w++)
+        crew.worker[w] = crew.prover->open(theorem, condition, search.method, finding->sought);
+    search_pieces(&crew, &search, start, finding);
+    for (size_t w = 0; w < search.workers; w++)
+        crew.prover->close(crew.worker[w]);
+    free(crew.worker);
+    free(crew.job);
+}
+
+int lyap_verify(const struct lyap_theorem *theorem, const struct lyap_search *search,
+                struct lyap_finding *finding, struct lyap_error *error)
+{
+    int64_t start = lyap_clock_now();
+    double unit = theorem->tolerance / theorem->alpha, least = LYAP_LEAST_LEVEL * unit;
+    if (check_method(theorem, search->method, error))
+        return -1;
+    if (search->level != 0 && !(search->level >= least))
+        return lyap_fail(error, "a level under %g, which is %d tolerance / alpha, is no proof",
+                         least, LYAP_LEAST_LEVEL);
+    least = fmax(least, search->level);
+    *finding = (struct lyap_finding){
+        .sought = search->level > 0 ? least : LYAP_GREATEST_LEVEL * unit, .witness.V = INFINITY};
+    struct lyap_condition condition = lyap_condition_build(theorem);
+    int status = shoot_first_rays(theorem, &condition, finding->sought, &finding->witness, error);
+    if (!status)
+        search_with_crew(theorem, &condition, *search, least, start, finding);
+    lyap_graph_free(condition.graph);
+    finding->outcome = finding->witness.V <= least ? LYAP_REFUTED
+                       : finding->level >= least   ? LYAP_PROVED
+                                                   : LYAP_UNDECIDED;
+    return status;
+}

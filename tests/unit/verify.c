@@ -1,0 +1,333 @@
+/* Proved levels against closed forms, against each other, and against samples of their regions. */
+#include "suites.h"
+
+#include "base/memory.h"
+#include "design/design.h"
+#include "design/setup.h"
+#include "guard/query.h"
+#include "model/fresh.h"
+#include "probe/sight.h"
+#include "verify/ageing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SAMPLES 10000 /* of each region, unless LYAP_SAMPLES says otherwise */
+#define GAP 0.93      /* a level is at least this share of the greatest */
+
+static struct lyap_setup open_file(const char *path)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    ck_assert_msg(!lyap_setup_open(&setup, path, NULL, 0, &error), "%s", error.text);
+    return setup;
+}
+
+static struct lyap_setup open_plant(const char *text)
+{
+    scratch_file("plant.yaml", text);
+    return open_file(scratch_file("controller.yaml", "plant: plant.yaml\n"));
+}
+
+static struct lyap_theorem theorem_of(const struct lyap_setup *setup)
+{
+    struct lyap_theorem theorem;
+    struct lyap_error error;
+    ck_assert_msg(!lyap_theorem_init(&theorem, setup->controller, &error), "%s", error.text);
+    return theorem;
+}
+
+/* The time allowed only ends a search that hangs. */
+static struct lyap_finding prove(const struct lyap_theorem *theorem, enum lyap_method method,
+                                 double level)
+{
+    struct lyap_search search = {method, level, .seconds = 500};
+    struct lyap_finding finding;
+    struct lyap_error error;
+    ck_assert_msg(!lyap_verify(theorem, &search, &finding, &error), "%s", error.text);
+    return finding;
+}
+
+static double greatest_level(const struct lyap_setup *setup, enum lyap_method method)
+{
+    struct lyap_theorem theorem = theorem_of(setup);
+    struct lyap_finding finding = prove(&theorem, method, 0);
+    ck_assert_int_eq(finding.outcome, LYAP_PROVED);
+    return finding.level;
+}
+
+/* Through the tick's own kernels, which share no code with the provers. */
+static bool fails_at(struct lyap_query *query, const struct lyap_controller *controller,
+                     const double *x, double *V)
+{
+    const struct lyap_plant *plant = controller->plant;
+    size_t first = plant->states + plant->contexts;
+    double point[LYAP_MAX_STATES + LYAP_MAX_CONTEXTS + LYAP_MAX_INPUTS], least = INFINITY;
+    struct lyap_answer answer = {0};
+    memcpy(point, x, first * sizeof *x);
+    for (unsigned corner = 0; corner < 1U << plant->inputs; corner++) {
+        for (size_t k = 0; k < plant->inputs; k++)
+            point[first + k] =
+                corner >> k & 1 ? plant->variable[first + k].max : plant->variable[first + k].min;
+        lyap_query_certificate(query, point, NULL, &answer);
+        least = fmin(least, answer.decay);
+    }
+    *V = answer.V;
+    for (size_t i = 0; i < plant->states; i++)
+        if (x[i] < plant->variable[i].min || x[i] > plant->variable[i].max)
+            return true;
+    return !(least <= controller->tolerance);
+}
+
+/* Half of the samples lie near the region's edge, and half anywhere down to the ultimate bound. */
+static long count_failures(const struct lyap_controller *controller, double level)
+{
+    const char *wanted = getenv("LYAP_SAMPLES");
+    long samples = wanted ? strtol(wanted, NULL, 10) : SAMPLES, failures = 0;
+    struct lyap_sight sight = lyap_sight_open(controller);
+    struct lyap_query *query = lyap_query_new(controller);
+    struct lyap_random random = lyap_random_seed(1, 0);
+    double edge = sqrt(level * controller->config->alpha / controller->tolerance), V;
+    for (long inside = 0; inside < samples;) {
+        if (!lyap_sight_draw(&sight, &random, inside % 2 ? 0.95 * edge : 1, edge))
+            ck_abort_msg("no equilibrium");
+        bool fails = fails_at(query, controller, sight.point, &V);
+        inside += V <= level;
+        failures += V <= level && fails;
+    }
+    lyap_query_free(query);
+    lyap_sight_close(&sight);
+    return failures;
+}
+
+static void expect_true_witness(const struct lyap_setup *setup, const struct lyap_witness *witness)
+{
+    struct lyap_query *query = lyap_query_new(setup->controller);
+    double V;
+    ck_assert(fails_at(query, setup->controller, witness->x, &V));
+    ck_assert_double_eq_tol(V, witness->V, 1e-6 * V);
+    lyap_query_free(query);
+}
+
+/* With x' = x + u and alpha = 1/2, V can decay as far as 4/5 of the input's headroom. */
+static const struct {
+    const char *plant;
+    double reach;
+} closed_forms[] = {
+    {"{inputs: {u: {min: -1, max: 1}}, states: {x: {rate: x + u}}}", 0.8},
+    {"{inputs: {u: {min: -1, max: 1}}, states: {x: {range: [-0.5, 2], rate: x + u}}}", 0.5},
+    {"{inputs: {u: {min: -1, max: 1}}, states: {x: {rate: x + u - c^2/2}}, context: {c: {range: "
+     "[0, 1], rate: 0}}}",
+     0.4},
+    {"{inputs: {u: {min: -1, max: 1}, v: {min: -1, max: 1}}, states: {x: {rate: x + u}, y: {range: "
+     "[-1, 1], rate: v - y}}}",
+     0.8},
+};
+
+START_TEST(levels_match_closed_forms)
+{
+    struct lyap_setup setup = open_plant(closed_forms[_i / LYAP_METHODS].plant);
+    struct lyap_theorem theorem = theorem_of(&setup);
+    struct lyap_finding finding = prove(&theorem, _i % LYAP_METHODS, 0);
+    double share =
+        lyap_region_reach(&theorem, 0, finding.level) / closed_forms[_i / LYAP_METHODS].reach;
+    ck_assert_int_eq(finding.outcome, LYAP_PROVED);
+    ck_assert_double_lt(share, 1.0001);
+    ck_assert_double_gt(share * share, GAP);
+    expect_true_witness(&setup, &finding.witness);
+    ck_assert_int_eq(prove(&theorem, _i % LYAP_METHODS, finding.level / GAP / GAP).outcome,
+                     LYAP_REFUTED);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+START_TEST(methods_agree_on_the_motor)
+{
+    struct lyap_setup setup = open_file(source_path("conf/dc-motor.yaml"));
+    double level = greatest_level(&setup, LYAP_METHOD_LINEAR);
+    ck_assert_double_eq_tol(greatest_level(&setup, LYAP_METHOD_INTERVAL), level, 0.011 * level);
+    ck_assert_double_eq_tol(greatest_level(&setup, LYAP_METHOD_MATRIX), level, (1 - GAP) * level);
+    ck_assert_int_eq(count_failures(setup.controller, level), 0);
+    ck_assert_int_gt(count_failures(setup.controller, 1.5 * level), 0);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+static struct lyap_setup open_pendulum(double limit, const char *flaw)
+{
+    char *text = lyap_format("inputs: {u: {min: -%g, max: %g}}\n"
+                             "states:\n"
+                             "  theta: {range: [-3.14, 3.14], rate: omega%s}\n"
+                             "  omega: {range: [-20, 20], rate: 19.62*sin(theta) + 26.7*u}\n",
+                             limit, limit, flaw);
+    struct lyap_setup setup = open_plant(text);
+    free(text);
+    return setup;
+}
+
+START_TEST(saturation_limits_the_pendulum)
+{
+    double reach[2];
+    for (int halved = 0; halved < 2; halved++) {
+        struct lyap_setup setup = open_pendulum(halved ? 0.2 : 0.4, "");
+        struct lyap_theorem theorem = theorem_of(&setup);
+        struct lyap_finding finding = prove(&theorem, LYAP_METHOD_LINEAR, 0);
+        ck_assert_int_eq(finding.outcome, LYAP_PROVED);
+        ck_assert_int_eq(finding.witness.outside, -1);
+        reach[halved] = lyap_region_reach(&theorem, 0, finding.level);
+        lyap_setup_close(&setup);
+    }
+    ck_assert_double_lt(reach[1], 0.6 * reach[0]);
+}
+END_TEST
+
+START_TEST(a_policy_needs_no_repair_in_a_smaller_region)
+{
+    struct lyap_setup setup = open_pendulum(0.4, "");
+    struct lyap_theorem theorem = theorem_of(&setup);
+    double any = greatest_level(&setup, LYAP_METHOD_LINEAR);
+    theorem.subject = LYAP_SUBJECT_POLICY;
+    struct lyap_finding finding = prove(&theorem, _i, 0);
+    ck_assert_int_eq(finding.outcome, LYAP_PROVED);
+    ck_assert_double_le(finding.level, 1.011 * any);
+    struct lyap_sight sight = lyap_sight_open(setup.controller);
+    struct lyap_query *query = lyap_query_new(setup.controller);
+    struct lyap_random random = lyap_random_seed(2, 0);
+    for (int sample = 0; sample < SAMPLES / 10; sample++) {
+        struct lyap_answer answer;
+        lyap_sight_draw(&sight, &random, 1,
+                        sqrt(finding.level * theorem.alpha / theorem.tolerance));
+        lyap_sight_act(&sight, NULL);
+        lyap_query_certificate(query, sight.point, NULL, &answer);
+        ck_assert_double_le(answer.decay, theorem.tolerance);
+    }
+    lyap_query_free(query);
+    lyap_sight_close(&sight);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+/* The rates have a spike, 0.1 mrad by 0.1 mrad/s, that the design and the samples never see. */
+START_TEST(a_narrow_spike_is_found)
+{
+    struct lyap_setup sound = open_pendulum(0.4, "");
+    double level = greatest_level(&sound, LYAP_METHOD_LINEAR);
+    lyap_setup_close(&sound);
+    struct lyap_setup setup =
+        open_pendulum(0.4, " + 50*exp(-((theta - 0.2)^2 + (omega - 0.1)^2)/1e-8)");
+    struct lyap_theorem theorem = theorem_of(&setup);
+    struct lyap_finding finding = prove(&theorem, _i, level);
+    ck_assert_int_eq(finding.outcome, LYAP_REFUTED);
+    ck_assert_double_eq_tol(finding.witness.x[0], 0.2, 1e-3);
+    expect_true_witness(&setup, &finding.witness);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+static void replace_model(struct lyap_setup *setup, struct lyap_weights *weights)
+{
+    struct lyap_error error;
+    lyap_controller_free(setup->controller);
+    lyap_model_free(setup->model);
+    setup->model = lyap_model_new("changed", weights, setup->plant, &error);
+    lyap_weights_free(weights);
+    ck_assert_msg(setup->model && !lyap_model_fit_bound(setup->model, setup->config, &error), "%s",
+                  error.text);
+    setup->controller = lyap_controller_new(setup->config, setup->plant, setup->model, &error);
+    ck_assert_msg(setup->controller, "%s", error.text);
+}
+
+static const char aged_integrator[] = "inputs: {u: {min: -10, max: 10}}\n"
+                                      "states: {x: {rate: v}, v: {rate: u*(1 - c/2)}}\n"
+                                      "context: {c: {range: [0, 1], rate: 0}}\n";
+
+/* Where the input has no hold on V, V decays at 2 P12 / P22, which one node takes just under alpha.
+ */
+START_TEST(a_flaw_in_a_sliver_of_the_contexts_is_found)
+{
+    enum {
+        NODES = LYAP_MAX_AXIS_NODES,
+        FLAWED = 20
+    };
+    struct lyap_setup setup = open_plant(aged_integrator);
+    for (int flawed = 0; flawed < 2; flawed++) {
+        struct lyap_weights *weights =
+            lyap_model_blank(setup.plant, &(struct lyap_grid){1, {{0, 1, NODES}}});
+        double p[NODES][4];
+        for (int node = 0; node < NODES; node++) {
+            double cross = flawed && node == FLAWED ? -0.002 : 1;
+            memcpy(p[node], (double[]){2, cross, cross, 1}, sizeof p[node]);
+        }
+        lyap_design_compress(weights, 2, NODES, p[0]);
+        lyap_weights_add(weights, NODES, 2, "lqr.gain");
+        replace_model(&setup, weights);
+        struct lyap_theorem theorem = theorem_of(&setup);
+        struct lyap_finding finding = prove(&theorem, _i, 1);
+        ck_assert_int_eq(finding.outcome, flawed ? LYAP_REFUTED : LYAP_PROVED);
+        if (flawed)
+            expect_true_witness(&setup, &finding.witness);
+    }
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+START_TEST(proofs_with_an_icnn_hold_at_samples)
+{
+    struct lyap_setup setup = open_plant(aged_integrator);
+    struct lyap_weights *weights = lyap_weights_copy(lyap_model_weights(setup.model));
+    struct lyap_random random = lyap_random_seed(3, 0);
+    struct lyap_icnn_shape shape = {
+        2, NULL, 2, 4, true, _i ? LYAP_RAMP : LYAP_SOFTPLUS, .output = _i ? 0.01 : 0.05};
+    lyap_fresh_icnn(weights, setup.plant, &shape, &random);
+    replace_model(&setup, weights);
+    double level = greatest_level(&setup, LYAP_METHOD_LINEAR);
+    ck_assert_double_le(greatest_level(&setup, LYAP_METHOD_MATRIX), 1.011 * level);
+    ck_assert_int_eq(count_failures(setup.controller, level), 0);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+START_TEST(an_equilibrium_that_moves_with_age_is_followed)
+{
+    struct lyap_setup setup =
+        open_plant("inputs: {u: {min: -2, max: 2}}\n"
+                   "states:\n"
+                   "  x: {setpoint: 0.5, range: [-1, 2], rate: x + y*(1 - c/2)}\n"
+                   "  y: {range: [-2, 2], rate: u - y}\n"
+                   "context: {c: {range: [0, 1], rate: 0}}\n");
+    double level = greatest_level(&setup, _i);
+    ck_assert_int_eq(count_failures(setup.controller, level), 0);
+    ck_assert_int_gt(count_failures(setup.controller, 2 * level), 0);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+START_TEST(the_result_does_not_depend_on_threads)
+{
+    struct lyap_setup setup = open_file(source_path("conf/torque-pendulum.yaml"));
+    struct lyap_theorem theorem = theorem_of(&setup);
+    struct lyap_finding one, three;
+    struct lyap_error error;
+    ck_assert(
+        !lyap_verify(&theorem, &(struct lyap_search){.seconds = 500, .workers = 1}, &one, &error));
+    ck_assert(!lyap_verify(&theorem, &(struct lyap_search){.seconds = 500, .workers = 3}, &three,
+                           &error));
+    ck_assert(one.level == three.level && one.pieces == three.pieces);
+    ck_assert_int_eq(count_failures(setup.controller, one.level), 0);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+SUITE(verify)
+{
+    tcase_add_loop_test(tests, levels_match_closed_forms, 0,
+                        LYAP_COUNT(closed_forms) * LYAP_METHODS);
+    tcase_add_test(tests, methods_agree_on_the_motor);
+    tcase_add_test(tests, saturation_limits_the_pendulum);
+    tcase_add_loop_test(tests, a_policy_needs_no_repair_in_a_smaller_region, 0, LYAP_METHOD_MATRIX);
+    tcase_add_loop_test(tests, a_narrow_spike_is_found, 0, LYAP_METHOD_MATRIX);
+    tcase_add_loop_test(tests, a_flaw_in_a_sliver_of_the_contexts_is_found, 0, LYAP_METHODS);
+    tcase_add_loop_test(tests, proofs_with_an_icnn_hold_at_samples, 0, 2);
+    tcase_add_loop_test(tests, an_equilibrium_that_moves_with_age_is_followed, 0, LYAP_METHODS);
+    tcase_add_test(tests, the_result_does_not_depend_on_threads);
+}
