@@ -4,9 +4,7 @@
 #include "sim/campaign.h"
 #include "sim/sheet.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define MAX_THREADS 1024
@@ -40,16 +38,9 @@ static int evaluate(struct lyap_campaign campaign, const struct lyapctl_argument
 static int merge(const struct lyapctl_arguments *arguments, struct lyap_results *results,
                  struct lyap_error *error)
 {
-    for (size_t i = 0; i < arguments->operand_count; i++) {
-        const char *path = arguments->operands[i];
-        FILE *in = strcmp(path, "-") ? fopen(path, "re") : stdin;
-        if (!in)
-            return lyap_fail(error, "%s: %s", path, strerror(errno));
-        int status = lyap_results_read(results, in, path, error);
-        fclose(in);
-        if (status)
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        if (lyap_results_load(results, arguments->operands[i], error))
             return -1;
-    }
     return lyap_results_summarise(results, error);
 }
 

@@ -60,10 +60,10 @@ static void print_summary(const struct lyap_group *group, const struct lyap_live
         printf("Overshoot    %.4g %s\n", mean[LYAP_OVERSHOOT], group->unit);
         printf("Effort       %.4g\n", mean[LYAP_EFFORT]);
         printf("Certified    %.2f %% of ticks, with a bound of %.3g %s on %s\n",
-               mean[LYAP_CERTIFIED], group->bound, group->unit, group->state);
+               lyap_shown_share(mean[LYAP_CERTIFIED]), group->bound, group->unit, group->state);
         printf("True state   met the condition on %.2f %%, and the audit on %.2f %%\n",
-               mean[LYAP_TRULY], mean[LYAP_FULLY]);
-        printf("Projected    %.2f %%\n", mean[LYAP_CHANGED]);
+               lyap_shown_share(mean[LYAP_TRULY]), lyap_shown_share(mean[LYAP_FULLY]));
+        printf("Projected    %.2f %%\n", lyap_shown_share(mean[LYAP_CHANGED]));
     }
     printf("Round trip   median %.0f us, p99 %.0f us, worst %.0f us\n",
            (double)lyap_histogram_quantile(trip, 0.5) / 1e3,

@@ -8,9 +8,9 @@
 #include <string.h>
 
 const struct lyap_measure_name lyap_measure_names[LYAP_MEASURES] = {
-    {"rmse", "RMSE", false},  {"overshoot", "Overshoot", false}, {"effort", "Effort", false},
-    {"cost", "Cost", false},  {"certified", "Cert %", true},     {"true", "True %", true},
-    {"full", "Full %", true}, {"projected", "Proj %", true},     {"false", "False %", true},
+    {"rmse", "RMSE", false},       {"overshoot", "Overshoot", false}, {"effort", "Effort", false},
+    {"certified", "Cert %", true}, {"true", "True %", true},          {"full", "Full %", true},
+    {"projected", "Proj %", true}, {"false", "False %", true},
 };
 
 struct lyap_group *lyap_results_group(struct lyap_results *results, const struct lyap_group *like)
@@ -48,9 +48,9 @@ struct lyap_outcome *lyap_group_add(struct lyap_group *group, uint64_t episode)
 
 void lyap_outcome_fill(struct lyap_outcome *outcome, const struct lyap_score *score)
 {
-    const double measure[LYAP_MEASURES] = {score->rmse,  score->overshoot, score->effort,
-                                           score->cost,  score->certified, score->truly,
-                                           score->fully, score->projected, score->falsely};
+    const double measure[LYAP_MEASURES] = {score->rmse,      score->overshoot, score->effort,
+                                           score->certified, score->truly,     score->fully,
+                                           score->projected, score->falsely};
     memcpy(outcome->measure, measure, sizeof measure);
     outcome->diverged = score->diverged;
 }

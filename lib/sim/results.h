@@ -2,6 +2,7 @@
 #ifndef LYAP_SIM_RESULTS_H
 #define LYAP_SIM_RESULTS_H
 
+#include "record/reader.h"
 #include "sim/trace.h"
 
 #define LYAP_RESULTS_SCHEMA 1
@@ -11,7 +12,7 @@ enum lyap_measure {
     LYAP_RMSE,
     LYAP_OVERSHOOT,
     LYAP_EFFORT,
-    LYAP_COST,
+
     LYAP_CERTIFIED,
     LYAP_TRULY,
     LYAP_FULLY,
@@ -64,8 +65,10 @@ void lyap_results_clear(struct lyap_results *results);
 
 /* A line for each episode. Files of them may be joined in any order. */
 void lyap_results_write(const struct lyap_results *results, FILE *out);
-/* Adds the lines of a stream. `path` names it in messages. */
-int lyap_results_read(struct lyap_results *results, FILE *in, const char *path,
+/* Adds the episode of one such line. */
+int lyap_results_take(struct lyap_results *results, const struct lyap_line *line,
                       struct lyap_error *error);
+/* Adds those of a file; "-" is standard input. */
+int lyap_results_load(struct lyap_results *results, const char *path, struct lyap_error *error);
 
 #endif

@@ -6,10 +6,8 @@
 
 #include <jansson.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define MAX_LINE ((size_t)1 << 20)
 #define MAX_GROUPS 4096
 
 static json_t *number(double value)
@@ -147,30 +145,28 @@ static int read_episode(struct lyap_results *results, json_t *line, struct lyap_
     return 0;
 }
 
-static int read_line(struct lyap_results *results, const char *text, struct lyap_error *error)
-{
-    json_error_t cause;
-    if (!text[strspn(text, " \t\r\n")])
-        return 0;
-    json_t *line = json_loads(text, JSON_REJECT_DUPLICATES, &cause);
-    int status = line ? read_episode(results, line, error) : lyap_fail(error, "%s", cause.text);
-    json_decref(line);
-    return status;
-}
-
-int lyap_results_read(struct lyap_results *results, FILE *in, const char *path,
+int lyap_results_take(struct lyap_results *results, const struct lyap_line *line,
                       struct lyap_error *error)
 {
-    char *text = lyap_alloc(MAX_LINE, 1);
-    struct lyap_place place = {path, 0, 0};
-    int status = 0;
-    while (!status && fgets(text, MAX_LINE, in)) {
-        place.line++;
-        if (read_line(results, text, error))
-            status = lyap_fail_at(error, place, "%s", error->text);
-    }
-    free(text);
-    if (!status && (ferror(in) || !results->count))
+    json_error_t cause;
+    json_t *object = json_loadb(line->text.at, line->text.size, JSON_REJECT_DUPLICATES, &cause);
+    int status = object ? read_episode(results, object, error) : lyap_fail(error, "%s", cause.text);
+    json_decref(object);
+    return status ? lyap_fail_at(error, line->place, "%s", error->text) : 0;
+}
+
+int lyap_results_load(struct lyap_results *results, const char *path, struct lyap_error *error)
+{
+    struct lyap_reader *reader = lyap_reader_open(path, false, error);
+    struct lyap_line line;
+    int status, episodes = 0;
+    if (!reader)
+        return -1;
+    while ((status = lyap_reader_next(reader, &line, error)) > 0 &&
+           !lyap_results_take(results, &line, error))
+        episodes = 1;
+    lyap_reader_close(reader);
+    if (!status && !episodes)
         return lyap_fail(error, "%s: holds no episode", path);
-    return status;
+    return status ? -1 : 0;
 }

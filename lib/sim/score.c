@@ -33,13 +33,12 @@ struct lyap_judge *lyap_judge_new(struct lyap_machine *machine,
     *judge = (struct lyap_judge){.machine = machine,
                                  .controller = controller,
                                  .query = query,
-                                 .score = {.first_error = error, .first_alarm = NAN},
+                                 .score = {.first_alarm = NAN},
                                  .side = (error > 0) - (error < 0),
                                  .limit = scenario->diverged};
     if (judge->limit == 0)
         judge->limit = DIVERGED_SCALES * fmax(plant->variable[scenario->scored].scale, fabs(error));
     memcpy(judge->setpoint, machine->setpoint, sizeof judge->setpoint);
-    memcpy(judge->score.context, machine->start + plant->states, plant->contexts * sizeof(double));
     return judge;
 }
 
@@ -132,6 +131,5 @@ struct lyap_score lyap_judge_score(const struct lyap_judge *judge)
     score.certified = 100 * score.certified / reported;
     score.falsely = 100 * score.falsely / reported;
     score.projected = 100 * score.projected / reported;
-    score.cost = lyap_score_cost(judge->controller, &score);
     return score;
 }

@@ -21,20 +21,16 @@ struct lyap_moment {
 struct lyap_score {
     uint64_t ticks;
     double seconds;
-    double rmse, overshoot, effort, cost;
+    double rmse, overshoot, effort;
     double certified, truly, fully, projected;
     double falsely; /* reported certified while the true state broke the condition */
-    double first_error, last_error;
-    double context[LYAP_MAX_CONTEXTS]; /* at release */
+    double last_error;
     uint64_t verdicts[LYAP_VERDICTS];
     uint32_t alarms;    /* bit r: reason r was in force at some tick */
     double first_alarm; /* seconds; NaN for none */
     enum lyap_reason latch;
     bool diverged; /* the episode ended there */
 };
-
-/* What training minimises, for one episode. */
-double lyap_score_cost(const struct lyap_controller *controller, const struct lyap_score *score);
 
 struct lyap_judge;
 

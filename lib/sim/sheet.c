@@ -20,6 +20,17 @@ void lyap_sheet_add(struct lyap_sheet *sheet, char *text)
     sheet->cell[sheet->count++] = text;
 }
 
+struct lyap_sheet lyap_sheet_open(const char *headings, size_t labels)
+{
+    struct lyap_sheet sheet = {.labels = labels};
+    for (; *headings; sheet.columns++) {
+        size_t length = strcspn(headings, "|");
+        lyap_sheet_add(&sheet, lyap_format("%.*s", (int)length, headings));
+        headings += length + (headings[length] == '|');
+    }
+    return sheet;
+}
+
 void lyap_sheet_clear(struct lyap_sheet *sheet)
 {
     for (size_t i = 0; i < sheet->count; i++)
@@ -42,8 +53,7 @@ static void add_exact(struct lyap_sheet *sheet, double value)
     add_text(sheet, isfinite(value) ? lyap_text_digits(value).text : "");
 }
 
-/* Rounding never turns a share into 100 or 0. */
-static double shown_share(double share)
+double lyap_shown_share(double share)
 {
     return share > 0 && share < 100 ? fmin(fmax(share, 0.01), 99.99) : share;
 }
@@ -53,7 +63,7 @@ static void add_rounded(struct lyap_sheet *sheet, size_t measure, double value, 
     if (!isfinite(value))
         add_text(sheet, "-");
     else if (lyap_measure_names[measure].is_share)
-        lyap_sheet_add(sheet, lyap_format("%.2f", shown_share(value)));
+        lyap_sheet_add(sheet, lyap_format("%.2f", lyap_shown_share(value)));
     else if (isfinite(spread))
         lyap_sheet_add(sheet, lyap_format("%#.4g (%.2g)", value, spread));
     else

@@ -3,7 +3,8 @@
 #include <math.h>
 
 const char *const lyap_channel_names[LYAP_TRACE_CHANNELS] = {
-    "t", "error", "u", "proposal", "V", "envelope", "decay", "audit", "tolerance", "verdict"};
+    "t",     "error", "u",         "proposal", "V",        "envelope",
+    "decay", "audit", "tolerance", "verdict",  "certified"};
 
 /* What the conditions promise of V, from the start or from the last change of setpoint. */
 static void follow_envelope(struct lyap_tracer *tracer, const struct lyap_moment *moment)
@@ -37,7 +38,8 @@ void lyap_trace_watch(void *user, const struct lyap_moment *moment, const struct
                                                moment->decay,
                                                moment->decay + moment->drift,
                                                tracer->controller->tolerance,
-                                               record ? (double)record->verdict : NAN};
+                                               record ? (double)record->verdict : NAN,
+                                               record && record->certified};
     for (size_t i = 0; i < LYAP_TRACE_CHANNELS; i++)
         tracer->trace->value[i][tracer->trace->count] = value[i];
     tracer->trace->count++;

@@ -1,0 +1,238 @@
+/* The report of a telemetry log. */
+#include "report/digest.h"
+
+#include "report/page.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_PLOTS (3 * LYAP_SHOWN + 5)
+#define FIGURE_COLUMNS 3
+#define LEAST_MICROSECONDS 0.1
+
+static struct lyap_span span_of(const char *text)
+{
+    return (struct lyap_span){text ? text : "", text ? strlen(text) : 0};
+}
+
+static struct lyap_series style(const char *label, enum lyap_stroke stroke, enum lyap_colour colour)
+{
+    return (struct lyap_series){.label = label, .stroke = stroke, .colour = colour};
+}
+
+static bool has_signal(const struct lyap_timeline *timeline, size_t signal)
+{
+    for (size_t i = 0; i < timeline->used; i++)
+        if (timeline->bin[i].low[signal] <= timeline->bin[i].high[signal])
+            return true;
+    return false;
+}
+
+/* A log that was cut has no `start`, and so no names. */
+static struct lyap_label caption(const struct lyap_labels *labels, const char *kind, size_t at)
+{
+    const struct lyap_label *label = &labels->at[at];
+    struct lyap_label whole = {0};
+    if (at >= labels->count)
+        snprintf(whole.name, sizeof whole.name, "%s %zu", kind, at);
+    else
+        snprintf(whole.name, sizeof whole.name, *label->unit ? "%.36s (%.24s)" : "%.36s%.24s",
+                 label->name, label->unit);
+    return whole;
+}
+
+static struct lyap_plot state_plot(struct lyap_digest *digest, size_t state)
+{
+    struct lyap_timeline *timeline = digest->timeline;
+    struct lyap_plot plot =
+        lyap_timeline_plot(timeline, "Response", caption(&digest->states, "state", state).name);
+    lyap_timeline_draw(timeline, &plot, LYAP_SIGNAL_STATE + state,
+                       style("estimate", LYAP_BAND, LYAP_BLUE));
+    for (size_t i = 0; i < digest->setpoints.count; i++)
+        if (!strcmp(digest->setpoints.at[i].name, digest->states.at[state].name))
+            lyap_timeline_draw(timeline, &plot, LYAP_SIGNAL_SETPOINT + i,
+                               style("setpoint", LYAP_DASHED, LYAP_BLACK));
+    return plot;
+}
+
+static size_t motion_plots(struct lyap_digest *digest, struct lyap_plot *plots)
+{
+    struct lyap_timeline *timeline = digest->timeline;
+    size_t count = 0;
+    for (size_t i = 0; i < LYAP_SHOWN; i++)
+        if (has_signal(timeline, LYAP_SIGNAL_STATE + i))
+            plots[count++] = state_plot(digest, i);
+    for (size_t i = 0; i < LYAP_SHOWN; i++)
+        if (has_signal(timeline, LYAP_SIGNAL_COMMAND + i))
+            plots[count++] =
+                lyap_timeline_command(timeline, i, caption(&digest->inputs, "input", i).name);
+    return count;
+}
+
+static size_t health_plots(struct lyap_digest *digest, struct lyap_plot *plots)
+{
+    struct lyap_timeline *timeline = digest->timeline;
+    struct lyap_plot *plot = plots;
+    *plot = lyap_timeline_plot(timeline, "Model check", "score");
+    lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_MISMATCH,
+                       style("mismatch", LYAP_LINE, LYAP_BLUE));
+    lyap_timeline_level(timeline, plot++, 1, "alarm level");
+    for (size_t i = 0; i < LYAP_SHOWN; i++) {
+        if (!has_signal(timeline, LYAP_SIGNAL_CONTEXT + i))
+            continue;
+        *plot =
+            lyap_timeline_plot(timeline, "Context", caption(&digest->contexts, "context", i).name);
+        lyap_timeline_draw(timeline, plot++, LYAP_SIGNAL_CONTEXT + i,
+                           style(NULL, LYAP_BAND, LYAP_GREEN));
+    }
+    *plot = lyap_timeline_plot(timeline, "Worst timing", "microseconds");
+    plot->y.scale = LYAP_LOG;
+    plot->y.floor = LEAST_MICROSECONDS;
+    lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_LATE, style("late", LYAP_LINE, LYAP_ORANGE));
+    lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_COMPUTE, style("compute", LYAP_LINE, LYAP_BLUE));
+    return (size_t)(plot + 1 - plots);
+}
+
+static void add_share(struct lyap_sheet *sheet, const char *name, uint64_t count, uint64_t ticks)
+{
+    lyap_sheet_add(sheet, lyap_format("%s", name));
+    lyap_sheet_add(sheet, lyap_format("%" PRIu64, count));
+    lyap_sheet_add(sheet,
+                   lyap_format("%.2f", lyap_shown_share(100 * (double)count / (double)ticks)));
+}
+
+static void write_verdicts(const struct lyap_digest *digest, FILE *out)
+{
+    struct lyap_bin total = {0};
+    for (size_t i = 0; i < digest->timeline->used; i++) {
+        total.ticks += digest->timeline->bin[i].ticks;
+        for (size_t lane = 0; lane < LYAP_LANES_SHOWN; lane++)
+            total.lane[lane] += digest->timeline->bin[i].lane[lane];
+    }
+    struct lyap_sheet sheet = lyap_sheet_open("Ticks|Count|%", 1);
+    add_share(&sheet, "all", total.ticks, total.ticks);
+    add_share(&sheet, "certified", total.ticks - total.lane[LYAP_LANE_UNCERTIFIED], total.ticks);
+    add_share(&sheet, "audit passed", total.ticks - total.lane[LYAP_LANE_UNAUDITED], total.ticks);
+    for (int verdict = 0; verdict < LYAP_VERDICTS; verdict++)
+        add_share(&sheet, lyap_verdict_name(verdict), total.lane[verdict], total.ticks);
+    for (int reason = 1; reason < LYAP_REASONS; reason++) {
+        char name[64];
+        snprintf(name, sizeof name, "not certified: %s", lyap_reason_name(reason));
+        if (digest->reasons[reason])
+            add_share(&sheet, name, digest->reasons[reason], total.ticks);
+    }
+    lyap_page_table(out, &sheet);
+}
+
+static void write_bounds(const struct lyap_labels *states, FILE *out)
+{
+    char text[LYAP_SHOWN * 128] = "";
+    for (size_t i = 0; i < states->count; i++)
+        snprintf(strchr(text, '\0'), sizeof text / LYAP_SHOWN, "%s %s within %.3g%s%s",
+                 i ? "," : "", states->at[i].name, states->at[i].bound,
+                 *states->at[i].unit ? " " : "", states->at[i].unit);
+    if (states->count)
+        lyap_page_text(out, "p", "Certified means an ultimate bound of%s.", text);
+    else
+        lyap_page_text(out, "p", "This log has no start record, so its bound is not known.");
+}
+
+static void write_timing(const struct lyap_digest *digest, FILE *out)
+{
+    static const double share[] = {0.5, 0.99, 0.999};
+    struct lyap_sheet sheet = lyap_sheet_open("Microseconds|Median|p99|p99.9|Worst", 1);
+    for (int row = 0; row < 2; row++) {
+        const struct lyap_histogram *histogram = row ? &digest->compute : &digest->late;
+        lyap_sheet_add(&sheet, lyap_format(row ? "compute" : "late"));
+        for (size_t i = 0; i <= LYAP_COUNT(share); i++) {
+            int64_t value = i < LYAP_COUNT(share) ? lyap_histogram_quantile(histogram, share[i])
+                                                  : histogram->max;
+            lyap_sheet_add(&sheet, lyap_format("%.1f", (double)value / 1e3));
+        }
+    }
+    lyap_page_table(out, &sheet);
+}
+
+static void write_events(const struct lyap_digest *digest, FILE *out)
+{
+    const uint64_t half = LYAP_DIGEST_EVENTS / 2;
+    struct lyap_sheet sheet = lyap_sheet_open("Time (s)|UTC|Event|Message", 4);
+    lyap_page_text(out, "h2", "Events");
+    if (digest->events > LYAP_DIGEST_EVENTS)
+        lyap_page_text(out, "p", "The first and the last %" PRIu64 " of %" PRIu64 ".", half,
+                       digest->events);
+    for (uint64_t i = 0; i < digest->events; i++) {
+        if (i == half && digest->events > LYAP_DIGEST_EVENTS)
+            i = digest->events - half;
+        const struct lyap_note *note = &digest->note[lyap_digest_slot(i)];
+        lyap_sheet_add(&sheet, lyap_format("%.3f", note->time));
+        lyap_sheet_add(&sheet, lyap_format("%s", note->utc));
+        lyap_sheet_add(&sheet, lyap_format("%s", note->event));
+        lyap_sheet_add(&sheet, lyap_format("%s", note->message));
+    }
+    lyap_page_table(out, &sheet);
+}
+
+/* The plain members of an object, but for those that are 0 or null. */
+static void add_members(struct lyap_sheet *sheet, const char *prefix, struct lyap_span object)
+{
+    struct lyap_span key, value;
+    while (lyap_scan_next(&object, &key, &value)) {
+        char name[64], text[512];
+        if (!value.size || strchr("[{n", *value.at) || lyap_span_number(value) == 0 ||
+            lyap_span_is(value, "start"))
+            continue;
+        lyap_sheet_add(sheet, lyap_format("%s%s", prefix, lyap_span_text(key, name, sizeof name)));
+        lyap_sheet_add(sheet, lyap_format("%s", lyap_span_text(value, text, sizeof text)));
+    }
+}
+
+static void write_run(const struct lyap_digest *digest, FILE *out)
+{
+    struct lyap_sheet sheet = lyap_sheet_open("Field|Value", 2);
+    struct lyap_span files = lyap_scan_find(span_of(digest->start), "files");
+    add_members(&sheet, "", span_of(digest->start));
+    add_members(&sheet, "config ", lyap_scan_find(files, "config"));
+    add_members(&sheet, "plant ", lyap_scan_find(files, "plant"));
+    add_members(&sheet, "model ", lyap_scan_find(files, "model"));
+    add_members(&sheet, "count of ", span_of(digest->counters));
+    lyap_page_text(out, "h2", digest->runs > 1 ? "The last run" : "The run");
+    lyap_page_table(out, &sheet);
+}
+
+void lyap_digest_page(struct lyap_digest *digest, FILE *out)
+{
+    struct lyap_plot *plots = lyap_alloc(MOST_PLOTS, sizeof *plots);
+    lyap_page_begin(out, "Telemetry");
+    write_verdicts(digest, out);
+    write_bounds(&digest->states, out);
+    if (digest->runs > 1)
+        lyap_page_text(out, "p", "The log holds %" PRIu64 " runs, drawn end to end.", digest->runs);
+    lyap_page_text(out, "p",
+                   "Plots show the least and greatest value of each %g s, at the controller's "
+                   "estimate. --from and --to show a part more closely.",
+                   digest->timeline->width);
+    lyap_page_text(out, "h2", "Motion");
+    lyap_page_plots(out, plots, motion_plots(digest, plots));
+    lyap_page_text(out, "h2", "Certificate");
+    lyap_timeline_certificate(digest->timeline, plots);
+    lyap_page_plots(out, plots, 3);
+    lyap_page_text(out, "h2", "Model, context and timing");
+    lyap_page_plots(out, plots, health_plots(digest, plots));
+    write_timing(digest, out);
+    write_events(digest, out);
+    write_run(digest, out);
+    lyap_page_end(out);
+    free(plots);
+}
+
+void lyap_digest_figure(struct lyap_digest *digest, FILE *out)
+{
+    struct lyap_plot *plots = lyap_alloc(MOST_PLOTS, sizeof *plots);
+    size_t count = motion_plots(digest, plots);
+    lyap_timeline_certificate(digest->timeline, plots + count);
+    lyap_figure_write(out, plots, count + 3, FIGURE_COLUMNS);
+    free(plots);
+}

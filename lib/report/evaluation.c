@@ -1,0 +1,212 @@
+#include "report/evaluation.h"
+
+#include "report/page.h"
+#include "report/timeline.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_POINTS 2000 /* of one controller in a Pareto plot */
+#define SETTLED 0.01     /* of the largest error */
+
+/* The groups of one scenario. */
+struct chapter {
+    const struct lyap_results *results;
+    const struct lyap_group *group;
+    size_t count;
+    struct lyap_pool **pool;
+};
+
+static struct chapter chapter_at(const struct lyap_results *results, size_t first,
+                                 struct lyap_pool **pool)
+{
+    struct chapter chapter = {results, &results->group[first], 0, pool};
+    while (first + chapter.count < results->count &&
+           !strcmp(chapter.group[chapter.count].scenario, chapter.group->scenario))
+        chapter.count++;
+    return chapter;
+}
+
+static const char *keep(const struct chapter *chapter, char *text)
+{
+    const char *kept = lyap_pool_text(chapter->pool, text);
+    free(text);
+    return kept;
+}
+
+/* A controller has one colour throughout, and the certified one is blue. */
+static struct lyap_series style_of(const struct chapter *chapter, const struct lyap_group *group,
+                                   enum lyap_stroke stroke)
+{
+    static const enum lyap_colour others[] = {LYAP_ORANGE,    LYAP_GREEN, LYAP_PURPLE,
+                                              LYAP_VERMILION, LYAP_BLACK, LYAP_YELLOW};
+    size_t first = 0;
+    while (strcmp(chapter->results->group[first].controller, group->controller) != 0)
+        first++;
+    enum lyap_colour colour = !strcmp(group->controller, "certified") ? LYAP_BLUE
+                              : !strcmp(group->controller, "raw")
+                                  ? LYAP_SKY
+                                  : others[first % LYAP_COUNT(others)];
+    return (struct lyap_series){.label = group->controller, .stroke = stroke, .colour = colour};
+}
+
+static const char *with_unit(const struct chapter *chapter, const char *what)
+{
+    const char *unit = chapter->group->unit;
+    return keep(chapter, *unit ? lyap_format("%s (%s)", what, unit) : lyap_format("%s", what));
+}
+
+/* How many points of the traces hold the move, with a little of the rest after it. */
+static size_t lively_points(const struct chapter *chapter)
+{
+    size_t lively = 0;
+    for (size_t g = 0; g < chapter->count; g++) {
+        const struct lyap_trace *trace = chapter->group[g].outcome->trace;
+        double largest = 0;
+        for (size_t i = 0; trace && i < trace->count; i++) {
+            double size = fabs(trace->value[LYAP_TRACE_ERROR][i]);
+            largest = fmax(largest, size);
+            lively = size >= SETTLED * largest && i > lively ? i : lively;
+        }
+    }
+    return lively + lively / 4 + 2;
+}
+
+static struct lyap_plot trace_plot(const struct chapter *chapter, enum lyap_channel channel,
+                                   const char *title, const char *y_label)
+{
+    struct lyap_plot plot = {
+        .title = keep(chapter, lyap_format("%s: %s", chapter->group->scenario, title)),
+        .x = {.label = "time (s)"},
+        .y = {.label = y_label}};
+    size_t most = lively_points(chapter);
+    for (size_t g = 0; g < chapter->count; g++) {
+        const struct lyap_trace *trace = chapter->group[g].outcome->trace;
+        if (!trace)
+            continue;
+        struct lyap_series series = style_of(chapter, &chapter->group[g], LYAP_LINE);
+        series.count = trace->count < most ? trace->count : most;
+        series.x = trace->value[LYAP_TRACE_TIME];
+        series.y = trace->value[channel];
+        lyap_plot_add(&plot, series);
+    }
+    return plot;
+}
+
+static struct lyap_plot response_plot(const struct chapter *chapter)
+{
+    const char *what = keep(chapter, lyap_format("error of %s", chapter->group->state));
+    return trace_plot(chapter, LYAP_TRACE_ERROR, "response", with_unit(chapter, what));
+}
+
+static struct lyap_plot pareto_plot(const struct chapter *chapter)
+{
+    struct lyap_plot plot = {.title = keep(chapter, lyap_format("%s: overshoot against effort",
+                                                                chapter->group->scenario)),
+                             .x = {.label = "effort"},
+                             .y = {.label = with_unit(chapter, "overshoot")}};
+    for (size_t g = 0; g < chapter->count; g++) {
+        const struct lyap_group *group = &chapter->group[g];
+        struct lyap_series series = style_of(chapter, group, LYAP_POINTS);
+        series.count = group->count < MOST_POINTS ? group->count : MOST_POINTS;
+        double *x = lyap_pool_alloc(chapter->pool, 2 * series.count, sizeof *x),
+               *y = x + series.count;
+        for (size_t i = 0; i < series.count; i++) {
+            const struct lyap_outcome *outcome = &group->outcome[i];
+            x[i] = outcome->diverged ? NAN : outcome->measure[LYAP_EFFORT];
+            y[i] = outcome->diverged ? NAN : outcome->measure[LYAP_OVERSHOOT];
+        }
+        series.x = x;
+        series.y = y;
+        lyap_plot_add(&plot, series);
+    }
+    return plot;
+}
+
+static struct lyap_timeline *timeline_of(const struct lyap_trace *trace)
+{
+    const double *time = trace->value[LYAP_TRACE_TIME];
+    struct lyap_timeline *timeline =
+        lyap_timeline_new(time[1] - time[0] > 1e-9 ? time[1] - time[0] : 1);
+    timeline->tolerance = trace->value[LYAP_TRACE_TOLERANCE][0];
+    for (size_t i = 0; i < trace->count; i++) {
+        double verdict = trace->value[LYAP_TRACE_VERDICT][i];
+        if (!(fabs(time[i]) < LYAP_MAX_MAGNITUDE && verdict >= 0 && verdict < LYAP_VERDICTS))
+            continue;
+        struct lyap_bin *bin = lyap_timeline_at(timeline, time[i]);
+        lyap_bin_add(bin, LYAP_SIGNAL_COMMAND, trace->value[LYAP_TRACE_COMMAND][i]);
+        lyap_bin_add(bin, LYAP_SIGNAL_PROPOSAL, trace->value[LYAP_TRACE_PROPOSAL][i]);
+        lyap_bin_add(bin, LYAP_SIGNAL_V, trace->value[LYAP_TRACE_V][i]);
+        lyap_bin_add(bin, LYAP_SIGNAL_ENVELOPE, trace->value[LYAP_TRACE_ENVELOPE][i]);
+        lyap_bin_add(bin, LYAP_SIGNAL_DECAY, trace->value[LYAP_TRACE_DECAY][i]);
+        lyap_bin_add(bin, LYAP_SIGNAL_AUDIT, trace->value[LYAP_TRACE_AUDIT][i]);
+        lyap_bin_count(bin, (enum lyap_verdict)verdict, trace->value[LYAP_TRACE_CERTIFIED][i] > 0,
+                       trace->value[LYAP_TRACE_AUDIT][i] <= timeline->tolerance);
+    }
+    return timeline;
+}
+
+static void write_chapter(const struct chapter *chapter, FILE *out)
+{
+    struct lyap_plot plots[7] = {pareto_plot(chapter), response_plot(chapter),
+                                 trace_plot(chapter, LYAP_TRACE_COMMAND, "command", "first input")};
+    size_t count = plots[1].count ? 3 : 1;
+    struct lyap_timeline *timeline = NULL;
+    for (size_t g = 0; g < chapter->count; g++)
+        if (!strcmp(chapter->group[g].controller, "certified") && chapter->group[g].outcome->trace)
+            timeline = timeline_of(chapter->group[g].outcome->trace);
+    if (timeline) {
+        lyap_timeline_certificate(timeline, plots + 3);
+        plots[6] = lyap_timeline_command(timeline, 0, "first input");
+        count = 7;
+    }
+    lyap_page_text(out, "h2", "Scenario %s", chapter->group->scenario);
+    lyap_page_plots(out, plots, count);
+    lyap_timeline_free(timeline);
+}
+
+void lyap_evaluation_page(const struct lyap_results *results, FILE *out)
+{
+    struct lyap_pool *pool = NULL;
+    struct lyap_sheet sheet = lyap_results_sheet(results, false, false);
+    lyap_page_begin(out, "Evaluation");
+    lyap_page_table(out, &sheet);
+    lyap_page_text(
+        out, "p",
+        "Means of the episodes that did not diverge, with standard deviations in "
+        "brackets. Cert %% is what the controller reported. True %% is the decay "
+        "condition at the simulator's true state, Full %% the same with drift, and False "
+        "%% the ticks reported certified on which it failed. A share means something only "
+        "with its bound. An episode is dominated where a baseline had both less overshoot "
+        "and less effort.");
+    lyap_page_text(
+        out, "p",
+        "Each dot is an episode. Plots over time sample episode 0 at up to %d ticks; "
+        "V, verdicts and audit are those of the certified controller, at the true state.",
+        LYAP_TRACE_POINTS);
+    for (size_t first = 0; first < results->count;) {
+        struct chapter chapter = chapter_at(results, first, &pool);
+        write_chapter(&chapter, out);
+        first += chapter.count;
+    }
+    lyap_page_end(out);
+    lyap_pool_free(pool);
+}
+
+void lyap_evaluation_figure(const struct lyap_results *results, FILE *out)
+{
+    struct lyap_pool *pool = NULL;
+    size_t chapters = 0;
+    for (size_t first = 0; first < results->count; chapters++)
+        first += chapter_at(results, first, &pool).count;
+    struct lyap_plot *plots = lyap_pool_alloc(&pool, 2 * chapters, sizeof *plots);
+    for (size_t i = 0, first = 0; i < chapters; i++) {
+        struct chapter chapter = chapter_at(results, first, &pool);
+        plots[i] = response_plot(&chapter);
+        plots[chapters + i] = pareto_plot(&chapter);
+        first += chapter.count;
+    }
+    lyap_figure_write(out, plots, 2 * chapters, chapters);
+    lyap_pool_free(pool);
+}

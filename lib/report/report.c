@@ -1,0 +1,59 @@
+#include "report/report.h"
+
+#include "report/digest.h"
+#include "report/evaluation.h"
+
+#include <stdlib.h>
+
+static int read_file(const char *path, struct lyap_results *results, struct lyap_digest *digest,
+                     struct lyap_error *error)
+{
+    struct lyap_reader *reader = lyap_reader_open(path, false, error);
+    struct lyap_line line;
+    int status;
+    if (!reader)
+        return -1;
+    while ((status = lyap_reader_next(reader, &line, error)) > 0) {
+        status = lyap_span_is(line.type, "episode") ? lyap_results_take(results, &line, error)
+                                                    : lyap_digest_take(digest, &line, error);
+        if (!status && results->count && digest->timeline)
+            status = lyap_fail_at(error, line.place, "episodes and telemetry need a report each");
+        if (status)
+            break;
+    }
+    lyap_reader_close(reader);
+    return status;
+}
+
+static int write_either(const struct lyap_report *report, struct lyap_results *results,
+                        struct lyap_digest *digest, FILE *out, struct lyap_error *error)
+{
+    if (results->count) {
+        if (lyap_results_summarise(results, error))
+            return -1;
+        (report->figure ? lyap_evaluation_figure : lyap_evaluation_page)(results, out);
+    } else if (digest->timeline && digest->timeline->used) {
+        (report->figure ? lyap_digest_figure : lyap_digest_page)(digest, out);
+    } else {
+        return lyap_fail(error, "%s: no episode and no tick to show; its times end at %g s",
+                         report->paths[report->count - 1], digest->latest);
+    }
+    return 0;
+}
+
+int lyap_report_write(const struct lyap_report *report, FILE *out, struct lyap_error *error)
+{
+    struct lyap_results results = {0};
+    struct lyap_digest *digest = lyap_alloc(1, sizeof *digest);
+    int status = 0;
+    digest->from = report->from;
+    digest->to = report->to;
+    for (size_t i = 0; i < report->count && !status; i++)
+        status = read_file(report->paths[i], &results, digest, error);
+    if (!status)
+        status = write_either(report, &results, digest, out, error);
+    lyap_digest_clear(digest);
+    free(digest);
+    lyap_results_clear(&results);
+    return status;
+}
