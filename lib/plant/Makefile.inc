@@ -25,4 +25,8 @@ liblyap_la_SOURCES += \
 	lib/plant/variables.c
 tests_run_suites_SOURCES += tests/unit/plant.c tests/unit/plant_file.c tests/unit/stepper.c \
 	tests/unit/plant_support.h
-nobase_dist_pkgdata_DATA += conf/plants/actuator.yaml
+nobase_dist_pkgdata_DATA += conf/plants/actuator.yaml \
+	conf/cart-pole.yaml conf/plants/cart-pole.yaml \
+	conf/gearmotor.yaml conf/plants/gearmotor.yaml \
+	conf/grid.yaml conf/plants/grid.yaml \
+	conf/three-sensors.yaml conf/plants/three-sensors.yaml

@@ -76,20 +76,23 @@ static bool names_file(const struct lyap_yaml *node)
     return false;
 }
 
+void lyap_hash_also(struct lyap_plant *plant, struct lyap_hash hash)
+{
+    struct lyap_hash both[] = {plant->hash, hash};
+    plant->hash = lyap_hash_bytes(both, sizeof both);
+}
+
 static int read_file(struct lyap_reader *reader, const struct lyap_yaml *node,
                      struct lyap_table *table)
 {
-    struct lyap_plant *plant = reader->plant;
-    char *path = lyap_path_beside(plant->path, node->text);
+    char *path = lyap_path_beside(node->place.file, node->text);
     size_t size = 0;
     char *text = lyap_file_read(path, LYAP_TABLE_MAX_BYTES, &size, reader->error);
     int status = text ? lyap_table_parse(table, &reader->scope->pool, text, size,
                                          (struct lyap_place){path, 1, 0}, reader->error)
                       : lyap_yaml_fail(node, reader->error, "%s", reader->error->text);
-    if (!status) {
-        struct lyap_hash both[] = {plant->hash, lyap_hash_bytes(text, size)};
-        plant->hash = lyap_hash_bytes(both, sizeof both);
-    }
+    if (!status)
+        lyap_hash_also(reader->plant, lyap_hash_bytes(text, size));
     free(text);
     free(path);
     return status;

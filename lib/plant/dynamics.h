@@ -11,8 +11,8 @@
 #define LYAP_SCRATCH_POINTS 6
 
 struct lyap_dynamics {
-    struct lyap_yaml_file *file;
-    struct lyap_scope scope; /* its pool holds the plant's arrays and names */
+    struct lyap_yaml_file *file[2]; /* the plant file and its base */
+    struct lyap_scope scope;        /* its pool holds the plant's arrays and names */
     struct lyap_map state_rates, context_rates, outputs;
     struct lyap_balance balance;
     size_t variables, work_size;

@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SECTIONS "parameters|inputs|let|states|context|outputs|A|B|C"
+#define SECTIONS "base|parameters|inputs|let|states|context|outputs|A|B|C"
+#define MAX_ENTRIES 10000
 
 static int read_declarations(struct lyap_reader *reader, const struct lyap_named_list *changes)
 {
     const struct lyap_yaml *root = reader->root;
-    if (lyap_yaml_keys(root, SECTIONS, reader->error) || lyap_read_parameters(reader, changes) ||
+    if (lyap_read_parameters(reader, changes) ||
         lyap_read_table(reader, lyap_yaml_get(root, "A"), &reader->a) ||
         lyap_read_table(reader, lyap_yaml_get(root, "B"), &reader->b) ||
         lyap_read_table(reader, lyap_yaml_get(root, "C"), &reader->c) ||
@@ -42,28 +43,90 @@ static int read_equations(struct lyap_reader *reader)
     return lyap_equilibrium_prepare(plant, rate_place, reader->error);
 }
 
+/* The entries of `base` in their order, overridden by those of `own`, and then its new ones. */
+static struct lyap_yaml merge(struct lyap_pool **pool, const struct lyap_yaml *base,
+                              const struct lyap_yaml *own)
+{
+    if (base->kind != LYAP_YAML_MAP || own->kind != LYAP_YAML_MAP || !strcmp(own->key, "outputs"))
+        return *own;
+    struct lyap_yaml merged = *own;
+    struct lyap_yaml *child = lyap_pool_alloc(pool, base->count + own->count, sizeof *child);
+    merged.child = memcpy(child, base->child, base->count * sizeof *child);
+    merged.count = base->count;
+    for (size_t k = 0; k < own->count; k++) {
+        const struct lyap_yaml *old = lyap_yaml_get(base, own->child[k].key);
+        if (old)
+            child[old - base->child] = merge(pool, old, &own->child[k]);
+        else
+            child[merged.count++] = own->child[k];
+    }
+    return merged;
+}
+
+/* File 0 is the plant file, and file 1 its base. */
+static const struct lyap_yaml *parse_file(struct lyap_reader *reader, size_t which,
+                                          const char *path, const char *text, size_t size)
+{
+    struct lyap_yaml_file *file = lyap_yaml_parse(path, text, size, reader->error);
+    struct lyap_scope *scope = reader->scope;
+    reader->plant->dynamics->file[which] = file;
+    if (!file || lyap_yaml_keys(&file->root, SECTIONS, reader->error))
+        return NULL;
+    for (size_t k = 0; k < file->root.count; k++)
+        if (file->root.child[k].kind == LYAP_YAML_MAP && file->root.child[k].count > MAX_ENTRIES) {
+            lyap_yaml_fail(&file->root.child[k], reader->error, "over %d entries", MAX_ENTRIES);
+            return NULL;
+        }
+    scope->file[which].path = file->root.place.file;
+    scope->file[which].text = memcpy(lyap_pool_alloc(&scope->pool, size + 1, 1), text, size);
+    if (which)
+        lyap_hash_also(reader->plant, file->hash);
+    else
+        reader->plant->hash = file->hash;
+    return &file->root;
+}
+
+static int read_base(struct lyap_reader *reader)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(reader->root, "base"), *base = NULL;
+    if (!node || lyap_yaml_expect(node, LYAP_YAML_SCALAR, reader->error))
+        return node ? -1 : 0;
+    size_t size;
+    char *path = lyap_path_beside(reader->plant->path, node->text);
+    char *text = lyap_file_read(path, LYAP_YAML_MAX_BYTES, &size, reader->error);
+    if (text)
+        base = parse_file(reader, 1, path, text, size);
+    else
+        lyap_yaml_fail(node, reader->error, "%s", reader->error->text);
+    free(text);
+    free(path);
+    if (!base)
+        return -1;
+    if (lyap_yaml_get(base, "base"))
+        return lyap_yaml_fail(node, reader->error, "that file has a base of its own");
+    struct lyap_yaml *merged = lyap_pool_alloc(&reader->scope->pool, 1, sizeof *merged);
+    *merged = merge(&reader->scope->pool, base, reader->root);
+    reader->root = merged;
+    return 0;
+}
+
 static struct lyap_plant *compile(const char *path, const char *text, size_t size,
                                   const struct lyap_named_list *changes, struct lyap_error *error)
 {
-    struct lyap_yaml_file *file = lyap_yaml_parse(path, text, size, error);
-    if (!file)
-        return NULL;
     struct lyap_plant *plant = lyap_alloc(1, sizeof *plant);
     plant->dynamics = lyap_alloc(1, sizeof *plant->dynamics);
     struct lyap_scope *scope = &plant->dynamics->scope;
-    plant->dynamics->file = file;
     plant->path = lyap_pool_text(&scope->pool, path);
-    plant->hash = file->hash;
-    scope->file_text = memcpy(lyap_pool_alloc(&scope->pool, size + 1, 1), text, size);
 
     struct lyap_expander expander = {.scope = scope, .error = error};
     struct lyap_reader reader = {.plant = plant,
                                  .scope = scope,
-                                 .root = &file->root,
                                  .error = error,
                                  .constants = expander,
                                  .equations = expander};
-    bool failed = read_declarations(&reader, changes) || read_equations(&reader);
+    reader.root = parse_file(&reader, 0, path, text, size);
+    bool failed = !reader.root || read_base(&reader) || read_declarations(&reader, changes) ||
+                  read_equations(&reader);
     lyap_expander_clear(&reader.constants);
     lyap_expander_clear(&reader.equations);
     if (!failed)
@@ -104,7 +167,8 @@ void lyap_plant_free(struct lyap_plant *plant)
     lyap_map_clear(&dynamics->outputs);
     lyap_balance_clear(&dynamics->balance);
     lyap_scope_clear(&dynamics->scope);
-    lyap_yaml_free(dynamics->file);
+    lyap_yaml_free(dynamics->file[0]);
+    lyap_yaml_free(dynamics->file[1]);
     free(dynamics);
     free(plant);
 }

@@ -178,7 +178,8 @@ static int measure_rows(struct sensors *sensors)
     return status;
 }
 
-/* Sensor keys on something that no sensor reads would be ignored in silence. */
+/* Sensor keys on something that no sensor reads would be ignored in silence. A base may have them.
+ */
 static int check_unmeasured(const struct sensors *sensors)
 {
     struct lyap_reader *reader = sensors->reader;
@@ -189,7 +190,7 @@ static int check_unmeasured(const struct sensors *sensors)
                        reader->entry[sensors->output[k].variable] == reader->entry[v];
         for (size_t k = 0; k < LYAP_COUNT(sensor_keys) && !measured; k++) {
             const struct lyap_yaml *key = lyap_yaml_get(reader->entry[v], sensor_keys[k].name);
-            if (key)
+            if (key && key->key_place.file == reader->scope->file[0].path)
                 return lyap_fail_at(reader->error, key->key_place,
                                     "'%s' describes a sensor, but %s is not among the outputs",
                                     key->key, reader->variable[v].group);

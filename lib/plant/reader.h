@@ -31,6 +31,8 @@ int lyap_read_size(struct lyap_reader *reader, const struct lyap_yaml *entry, si
 /* A number, a list (as one row), a list of rows, or the name of a file. */
 int lyap_read_table(struct lyap_reader *reader, const struct lyap_yaml *node,
                     struct lyap_table *table);
+/* Makes the plant's hash cover another file. */
+void lyap_hash_also(struct lyap_plant *plant, struct lyap_hash hash);
 /* `changes` may be NULL. */
 int lyap_read_parameters(struct lyap_reader *reader, const struct lyap_named_list *changes);
 

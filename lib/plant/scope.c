@@ -61,7 +61,8 @@ struct lyap_symbol *lyap_scope_add(struct lyap_scope *scope, const struct lyap_y
 int lyap_scope_parse(const struct lyap_scope *scope, const struct lyap_yaml *value,
                      struct lyap_formula *formula, struct lyap_error *error)
 {
-    struct lyap_passage source = {.file_text = scope->file_text, .place = value->place};
+    struct lyap_passage source = {.place = value->place};
+    source.file_text = scope->file[value->place.file == scope->file[1].path].text;
     *formula = (struct lyap_formula){0};
     if (lyap_yaml_text(value, &source.text, error))
         return -1;

@@ -28,7 +28,10 @@ struct lyap_symbol {
 struct lyap_scope {
     const struct lyap_symbol *extra; /* names to fall back on, as a list */
     struct lyap_pool *pool;
-    const char *file_text;
+    /* The plant file and its base, if any; places point at the very `path`. */
+    struct {
+        const char *path, *text;
+    } file[2];
     struct lyap_symbol *symbols, *last;
     size_t let_values;
     void *tree;

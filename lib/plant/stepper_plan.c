@@ -8,7 +8,9 @@
 #include <string.h>
 
 #define LIFT_SAMPLES 15
-#define TRIAL_SAMPLES 48
+/* Each trial draws the least number of points, and as many more as hold this many states. */
+#define LEAST_TRIAL_SAMPLES 16
+#define TRIAL_STATES 1000
 /* Trial states come from the whole range and from ever nearer to rest, where friction is steep. */
 #define TRIAL_DECADES 4
 /* A step may err by this share of its own change, plus this share of the state's scale. */
@@ -108,14 +110,16 @@ static bool meets_switch(const struct planner *planner)
     return false;
 }
 
-/* The worst error of a schedule, over what is allowed, against one twice as fine. */
+/* The worst error of a schedule, over what is allowed, against one that is finer throughout. */
 static double trial(const struct planner *planner, struct lyap_schedule schedule)
 {
+    size_t samples = LEAST_TRIAL_SAMPLES + TRIAL_STATES / planner->system.states;
+    struct lyap_schedule finer = {schedule.halvings + 2, schedule.grading - (schedule.grading > 0)};
     double worst = 0;
-    for (size_t sample = 0; sample < TRIAL_SAMPLES; sample++) {
+    for (size_t sample = 0; sample < samples; sample++) {
         draw(planner, sample, pow(10, -(double)(sample % TRIAL_DECADES)));
         memcpy(planner->fine, planner->point, planner->system.variables * sizeof(double));
-        adopt(planner, (struct lyap_schedule){schedule.halvings + 1, schedule.grading});
+        adopt(planner, finer);
         lyap_stepper_advance(planner->stepper, planner->work, planner->point, planner->fine);
         adopt(planner, schedule);
         lyap_stepper_advance(planner->stepper, planner->work, planner->point, planner->coarse);
