@@ -13,7 +13,7 @@
 #define TRIAL_STATES 1000
 /* Trial states come from the whole range and from ever nearer to rest, where friction is steep. */
 #define TRIAL_DECADES 4
-/* A step may err by this share of its own change, plus this share of the state's scale. */
+/* A state may err by this share of its greatest change in a step, plus this share of its scale. */
 #define RELATIVE_ERROR 1e-3
 #define ABSOLUTE_ERROR 1e-4
 /* One more graded substep is taken, not twice as many equal ones, if it leaves at most this. */
@@ -113,9 +113,9 @@ static bool meets_switch(const struct planner *planner)
 /* The worst error of a schedule, over what is allowed, against one that is finer throughout. */
 static double trial(const struct planner *planner, struct lyap_schedule schedule)
 {
-    size_t samples = LEAST_TRIAL_SAMPLES + TRIAL_STATES / planner->system.states;
+    size_t states = planner->system.states, samples = LEAST_TRIAL_SAMPLES + TRIAL_STATES / states;
     struct lyap_schedule finer = {schedule.halvings + 2, schedule.grading - (schedule.grading > 0)};
-    double worst = 0;
+    double worst = 0, *error = lyap_doubles(2 * states), *change = error + states;
     for (size_t sample = 0; sample < samples; sample++) {
         draw(planner, sample, pow(10, -(double)(sample % TRIAL_DECADES)));
         memcpy(planner->fine, planner->point, planner->system.variables * sizeof(double));
@@ -125,13 +125,16 @@ static double trial(const struct planner *planner, struct lyap_schedule schedule
         lyap_stepper_advance(planner->stepper, planner->work, planner->point, planner->coarse);
         if (meets_switch(planner))
             continue;
-        for (size_t k = 0; k < planner->system.states; k++) {
-            double allowed = RELATIVE_ERROR * fabs(planner->fine[k] - planner->point[k]) +
-                             ABSOLUTE_ERROR * planner->system.scale[k];
-            /* fmax passes over a NaN from a point outside some function's domain. */
-            worst = fmax(worst, fabs(planner->coarse[k] - planner->fine[k]) / allowed);
+        /* fmax passes over a NaN from a point outside some function's domain. */
+        for (size_t k = 0; k < states; k++) {
+            error[k] = fmax(error[k], fabs(planner->coarse[k] - planner->fine[k]));
+            change[k] = fmax(change[k], fabs(planner->fine[k] - planner->point[k]));
         }
     }
+    for (size_t k = 0; k < states; k++)
+        worst = fmax(worst, error[k] / (RELATIVE_ERROR * change[k] +
+                                        ABSOLUTE_ERROR * planner->system.scale[k]));
+    free(error);
     return worst;
 }
 

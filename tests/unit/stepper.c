@@ -42,8 +42,8 @@ static const struct {
 } smooth[] = {
     {ACTUATOR, 1, 1e-10, 1},
     {TANGLED_PLANT, 4, 1e-5, 1},
-    {STIFF_MOTOR, 400, 1e-3, 10},
-    {BLOCK("10*tanh(v/0.01)"), 400, 2e-4, 64},
+    {STIFF_MOTOR, 400, 5e-3, 10},
+    {BLOCK("10*tanh(v/0.01)"), 400, 5e-4, 32},
 };
 
 START_TEST(agrees_with_runge_kutta)
