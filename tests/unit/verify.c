@@ -120,7 +120,7 @@ static const struct {
      "[0, 1], rate: 0}}}",
      0.4},
     {"{inputs: {u: {min: -1, max: 1}, v: {min: -1, max: 1}}, states: {x: {rate: x + u}, y: {range: "
-     "[-1, 1], rate: v - y}}}",
+     "[-9, 9], rate: v - y}}}",
      0.8},
 };
 
