@@ -2,7 +2,6 @@ liboffline_a_SOURCES += \
 	lib/sim/baseline.c lib/sim/baseline.h \
 	lib/sim/campaign.c lib/sim/campaign.h \
 	lib/sim/classic.c lib/sim/classic.h \
-	lib/sim/cost.c \
 	lib/sim/draw.c lib/sim/draw.h \
 	lib/sim/episode.c lib/sim/episode.h \
 	lib/sim/feedback.c lib/sim/feedback.h \
