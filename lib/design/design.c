@@ -63,26 +63,35 @@ static int check_weights(const struct lyap_config *config, const struct lyap_pla
 }
 
 /* By default a state at its scale costs as much as an input at its limit. */
+int lyap_design_weights(const struct lyap_config *config, const struct lyap_plant *plant,
+                        double *weight, struct lyap_error *error)
+{
+    size_t n = plant->states;
+    for (size_t i = 0; i < n + plant->inputs; i++) {
+        size_t at = i < n ? i : i + plant->contexts;
+        weight[at] = pow((double)plant->variable[at].size, i < n ? -FIELD_POWER : 0) /
+                     pow(lyap_model_unit(plant, i), 2);
+    }
+    return check_weights(config, plant, error) ||
+                   lyap_plant_assign(plant, &config->weights, weight, error)
+               ? -1
+               : 0;
+}
+
 static int read_weights(struct designer *d, struct lyap_error *error)
 {
     const struct lyap_plant *plant = d->plant;
-    size_t n = d->states, size = n + plant->contexts + d->inputs;
-    double *given = lyap_doubles(size), heaviest = 0;
-    for (size_t i = 0; i < size; i++)
-        given[i] = NAN;
-    int status = check_weights(d->config, plant, error) ||
-                 lyap_plant_assign(plant, &d->config->weights, given, error);
+    size_t n = d->states;
+    double *given = lyap_doubles(n + plant->contexts + d->inputs), heaviest = 0;
+    int status = lyap_design_weights(d->config, plant, given, error);
     for (size_t i = 0; i < n + d->inputs; i++) {
-        size_t at = i < n ? i : i + plant->contexts;
-        d->weight[i] = isnan(given[at])
-                           ? pow((double)plant->variable[at].size, i < n ? -FIELD_POWER : 0)
-                           : given[at] * pow(lyap_model_unit(plant, i), 2);
+        d->weight[i] = given[i < n ? i : i + plant->contexts] * pow(lyap_model_unit(plant, i), 2);
         heaviest = fmax(heaviest, i < n ? d->weight[i] : 0);
     }
     for (size_t i = 0; i < n; i++)
         d->weight[i] = fmax(d->weight[i], LIGHTEST * (heaviest > 0 ? heaviest : 1));
     free(given);
-    return status ? -1 : 0;
+    return status;
 }
 
 /* K B, with B over one period, is how much of an error one tick's command undoes. */

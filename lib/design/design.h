@@ -11,6 +11,10 @@ struct lyap_weights *lyap_design(const struct lyap_config *config, const struct 
 struct lyap_model *lyap_design_model(const struct lyap_config *config,
                                      const struct lyap_plant *plant, struct lyap_error *error);
 
+/* The LQR's weights on squares in the plant's own units, at their variables' places in a point. */
+int lyap_design_weights(const struct lyap_config *config, const struct lyap_plant *plant,
+                        double *weight, struct lyap_error *error);
+
 /* Stores a positive definite P for each grid node, one after another, as P0 + U S U'. */
 void lyap_design_compress(struct lyap_weights *weights, size_t states, size_t nodes,
                           const double *p);

@@ -221,8 +221,8 @@ const struct lyap_grid *lyap_model_grid(const struct lyap_model *model)
     return &model->grid;
 }
 
-static int wanted_bounds(const struct lyap_plant *plant, const struct lyap_named_list *given,
-                         double *bound, struct lyap_error *error)
+int lyap_model_wanted_bounds(const struct lyap_plant *plant, const struct lyap_named_list *given,
+                             double *bound, struct lyap_error *error)
 {
     for (size_t k = 0; k < given->count; k++) {
         const struct lyap_named *entry = &given->entry[k];
@@ -242,7 +242,7 @@ int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *con
                          struct lyap_error *error)
 {
     double *bound = lyap_doubles(model->states), scale = 0;
-    int status = wanted_bounds(model->plant, &config->bound, bound, error);
+    int status = lyap_model_wanted_bounds(model->plant, &config->bound, bound, error);
     for (size_t i = 0; i < model->states && !status; i++)
         scale = fmax(scale, model->quadratic.reach[i] / bound[i] / bound[i]);
     free(bound);

@@ -26,6 +26,9 @@ bool lyap_model_has_icnn(const struct lyap_model *model);
 const struct lyap_weights *lyap_model_weights(const struct lyap_model *model);
 const struct lyap_grid *lyap_model_grid(const struct lyap_model *model);
 
+/* certificate.bound for each state, or its default; infinite where there is none. */
+int lyap_model_wanted_bounds(const struct lyap_plant *plant, const struct lyap_named_list *given,
+                             double *bound, struct lyap_error *error);
 /* Scales V so that the tightest of certificate.bound is just met. Call before any view. */
 int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *config,
                          struct lyap_error *error);

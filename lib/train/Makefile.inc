@@ -1,0 +1,23 @@
+liboffline_a_SOURCES += \
+	lib/train/adam.c lib/train/adam.h \
+	lib/train/adversary.c \
+	lib/train/assess.c lib/train/assess.h \
+	lib/train/candidate.c lib/train/candidate.h \
+	lib/train/checkpoint.c lib/train/checkpoint.h \
+	lib/train/experience.c lib/train/experience.h \
+	lib/train/function.c lib/train/function.h \
+	lib/train/job.h \
+	lib/train/metric.c lib/train/metric.h \
+	lib/train/objective.c lib/train/objective.h \
+	lib/train/parameters.c lib/train/parameters.h \
+	lib/train/problem.c lib/train/problem.h \
+	lib/train/recurrence.c lib/train/recurrence.h \
+	lib/train/rollout.c \
+	lib/train/round.c lib/train/round.h \
+	lib/train/screening.c \
+	lib/train/shape.c lib/train/shape.h \
+	lib/train/train.c lib/train/train.h \
+	lib/train/trial.c lib/train/trial.h \
+	lib/train/violation.c lib/train/violation.h \
+	lib/train/visit.c
+lyapctl_SOURCES += daemon/lyapctl/train.c

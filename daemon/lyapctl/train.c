@@ -1,0 +1,107 @@
+#include "lyapctl/command.h"
+
+#include "train/assess.h"
+#include "train/train.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REDRAW_SECONDS 0.25
+#define MOST_THREADS 1024
+
+struct display {
+    const struct lyap_config *config;
+    bool terminal;
+    double drawn_at;
+};
+
+/* A line for each round and, on a terminal, one that is redrawn in between. */
+static bool show_progress(void *user, const struct lyap_progress *progress)
+{
+    struct display *display = user;
+    const struct lyap_findings *findings = &progress->findings;
+    if (!progress->round_ended &&
+        (!display->terminal || progress->seconds < display->drawn_at + REDRAW_SECONDS))
+        return true;
+    display->drawn_at = progress->seconds;
+    fprintf(stderr, "%s%5zu/%ld", display->terminal ? "\r\033[K" : "", progress->iteration,
+            display->config->train_iterations);
+    if (display->config->train_policy == LYAP_TRAIN_LEARN)
+        fprintf(stderr, "  cost %-8.4g", findings->cost);
+    fprintf(stderr, "  decaying %5.1f %%  region %+6.2f/s  %4.0f s left%s",
+            100 * findings->decaying, findings->worst, progress->seconds_left,
+            progress->round_ended ? "\n" : "");
+    return true;
+}
+
+static int train(struct lyap_training *training, struct lyap_error *error)
+{
+    struct display display = {training->config, isatty(STDERR_FILENO), 0};
+    struct lyap_training_result result;
+    training->report = show_progress;
+    training->user = &display;
+    if (lyap_train(training, &result, error))
+        return -1;
+    double seconds = (double)clock() / CLOCKS_PER_SEC;
+    if (result.resumed_rounds)
+        printf("resumed after round %zu\n", result.resumed_rounds);
+    printf("checked on %zu fresh episodes: none diverged, %.2f %% certified (%.2f %% before), "
+           "cost %.4g (%.4g before)\n",
+           result.episodes, result.trained.certified, result.before.certified, result.trained.cost,
+           result.before.cost);
+    printf("wrote %s after %.0f s of processor time, at %.1f Gflop/s in matrix products\n",
+           training->output, seconds, result.flops / seconds / 1e9);
+    return 0;
+}
+
+static int assess(const struct lyapctl_arguments *arguments, const char *scenario, size_t threads)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    if (lyap_setup_open(&setup, arguments->config, arguments->overrides, arguments->override_count,
+                        &error))
+        return lyapctl_fail(&error);
+    int status = lyap_assess(&setup, scenario, threads, stdout, &error);
+    lyap_setup_close(&setup);
+    return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
+}
+
+static int run(const struct lyapctl_command *command, int argc, char **argv)
+{
+    const char *output = NULL, *scenario = NULL;
+    double threads = 0;
+    const struct lyapctl_option options[] = {
+        {"output", 'o', "FILE", "where the model goes; the controller file's model by default",
+         .text = &output},
+        {"threads", 'j', "N", "threads to use; one a core by default", .number = &threads},
+        {"assess", 0, "SCENARIO", "do not train: compare the model's cost with a tuned LQR's",
+         .text = &scenario},
+        {0}};
+    struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
+    if (threads < 0 || threads > MOST_THREADS || threads != floor(threads))
+        lyapctl_misuse(command, "--threads takes a whole number up to %d", MOST_THREADS);
+    if (scenario)
+        return assess(&arguments, scenario, (size_t)threads);
+
+    struct lyap_error error;
+    struct lyap_config *config =
+        lyap_config_load(arguments.config, arguments.overrides, arguments.override_count, &error);
+    if (config && !output && !config->model)
+        lyapctl_misuse(command, "name the model to write, with --output or the file's 'model'");
+    struct lyap_plant *plant = config ? lyap_plant_load(config->plant, &error) : NULL;
+    int status = -1;
+    if (plant)
+        status = train(&(struct lyap_training){.config = config,
+                                               .plant = plant,
+                                               .output = output ? output : config->model,
+                                               .threads = (size_t)threads},
+                       &error);
+    lyap_plant_free(plant);
+    lyap_config_free(config);
+    return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
+}
+
+LYAPCTL_COMMAND(.name = "train", .summary = "Learn a policy and its certificate",
+                .config_use = LYAPCTL_NEEDS_CONFIG, .run = run)

@@ -1,0 +1,131 @@
+#include "train/assess.h"
+
+#include "base/memory.h"
+#include "design/design.h"
+#include "train/candidate.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TUNING_EPISODES 64
+/* A weight is multiplied or divided by this, and by its roots in the later sweeps. */
+#define FIRST_FACTOR 2
+#define SWEEPS 3
+#define MOST_MOVES 6 /* of one weight in one sweep */
+
+struct tuning {
+    const struct lyap_setup *setup;
+    struct lyap_trial trial;
+    struct lyap_named_list weights; /* one for each named state and input */
+    struct lyap_trial_result best;
+};
+
+static struct lyap_trial_result try_weights(const struct tuning *tuning)
+{
+    const struct lyap_setup *setup = tuning->setup;
+    struct lyap_trial_result result = {.cost = INFINITY};
+    struct lyap_config config = *setup->config;
+    struct lyap_error unusable;
+    config.weights = tuning->weights;
+    struct lyap_weights *design = lyap_design(&config, setup->plant, &unusable);
+    struct lyap_candidate *candidate =
+        design ? lyap_candidate_new(&config, setup->plant, design, true, &unusable) : NULL;
+    if (candidate)
+        result = lyap_trial_run(&tuning->trial, candidate->controller);
+    lyap_candidate_free(candidate);
+    lyap_weights_free(design);
+    return result;
+}
+
+static bool improve(struct tuning *tuning, size_t k, double factor)
+{
+    double *weight = &tuning->weights.entry[k].value, before = *weight;
+    *weight *= factor;
+    struct lyap_trial_result result = try_weights(tuning);
+    bool better = result.diverged <= tuning->best.diverged && result.cost < tuning->best.cost;
+    *weight = better ? *weight : before;
+    tuning->best = better ? result : tuning->best;
+    return better;
+}
+
+/* Scaling all weights together changes nothing, so the last input's stays. */
+static void tune(struct tuning *tuning)
+{
+    tuning->best = try_weights(tuning);
+    double factor = FIRST_FACTOR;
+    for (int sweep = 0; sweep < SWEEPS; sweep++, factor = sqrt(factor)) {
+        for (size_t k = 0; k + 1 < tuning->weights.count; k++) {
+            if (tuning->weights.entry[k].value == 0)
+                continue;
+            int moves = 0;
+            while (moves < MOST_MOVES && improve(tuning, k, factor))
+                moves++;
+            for (int down = moves ? MOST_MOVES : 0;
+                 down < MOST_MOVES && improve(tuning, k, 1 / factor);)
+                down++;
+        }
+    }
+}
+
+static int list_weights(struct tuning *tuning, struct lyap_error *error)
+{
+    const struct lyap_plant *plant = tuning->setup->plant;
+    size_t size = tuning->trial.problem->point;
+    double *weights = lyap_doubles(size);
+    int status = lyap_design_weights(tuning->setup->config, plant, weights, error);
+    tuning->weights.entry = lyap_alloc(size, sizeof *tuning->weights.entry);
+    for (size_t i = 0; i < size; i += plant->variable[i].size)
+        if (i < plant->states || i >= plant->states + plant->contexts)
+            tuning->weights.entry[tuning->weights.count++] =
+                (struct lyap_named){.name = plant->variable[i].group, .value = weights[i]};
+    free(weights);
+    return status;
+}
+
+static json_t *number_or_null(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static void compare(struct tuning *tuning, FILE *out)
+{
+    size_t episodes = (size_t)tuning->trial.scenario->episodes;
+    tuning->trial.episodes = episodes < TUNING_EPISODES ? episodes : TUNING_EPISODES;
+    tune(tuning);
+    tuning->trial.episodes = episodes;
+    struct lyap_trial_result lqr = try_weights(tuning);
+    struct lyap_trial_result own = lyap_trial_run(&tuning->trial, tuning->setup->controller);
+
+    json_t *weights = json_object();
+    for (size_t k = 0; k < tuning->weights.count; k++)
+        json_object_set_new(weights, tuning->weights.entry[k].name,
+                            json_real(tuning->weights.entry[k].value));
+    json_t *object = json_pack("{sI so sI so sI so}", "episodes", (json_int_t)episodes, "cost",
+                               number_or_null(own.cost), "diverged", (json_int_t)own.diverged,
+                               "lqr_cost", number_or_null(lqr.cost), "lqr_diverged",
+                               (json_int_t)lqr.diverged, "lqr_weights", weights);
+    json_dumpf(object, out, JSON_REAL_PRECISION(6));
+    fputc('\n', out);
+    json_decref(object);
+}
+
+int lyap_assess(const struct lyap_setup *setup, const char *scenario_path, size_t threads,
+                FILE *out, struct lyap_error *error)
+{
+    struct lyap_problem problem;
+    if (lyap_problem_open(&problem, setup->controller, error))
+        return -1;
+    struct lyap_scenario *scenario =
+        lyap_scenario_load(scenario_path, setup->config, setup->plant, error);
+    struct tuning tuning = {
+        .setup = setup, .trial = {.problem = &problem, .scenario = scenario, .threads = threads}};
+    int status = scenario ? list_weights(&tuning, error) : -1;
+    if (status == 0)
+        compare(&tuning, out);
+    free(tuning.weights.entry);
+    lyap_scenario_free(scenario);
+    lyap_problem_close(&problem);
+    return status;
+}

@@ -1,0 +1,17 @@
+/* What a model's policy gains over the scheduled LQR at its best, by the training cost. */
+#ifndef LYAP_TRAIN_ASSESS_H
+#define LYAP_TRAIN_ASSESS_H
+
+#include "design/setup.h"
+#include "train/trial.h"
+
+#include <stdio.h>
+
+/*
+ * Tunes the LQR's weights on the first episodes of a scenario, runs both controllers on all of
+ * them, and writes one JSON object.
+ */
+int lyap_assess(const struct lyap_setup *setup, const char *scenario_path, size_t threads,
+                FILE *out, struct lyap_error *error);
+
+#endif

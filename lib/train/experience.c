@@ -1,0 +1,174 @@
+#include "train/experience.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "sim/episode.h"
+#include "train/candidate.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STORE_BYTES ((size_t)256 << 20)
+/* Tapes run on past the horizon by this share, so that a rollout can start partway along one. */
+#define SPARE_SHARE 0.2
+
+struct collection {
+    struct lyap_experience *experience;
+    const struct lyap_controller *controller;
+    struct lyap_scenario *quiet, *noisy;
+    size_t first; /* the number of its first episode */
+};
+
+struct recorder {
+    const struct lyap_problem *problem;
+    const struct lyap_controller *controller;
+    struct lyap_tape *tape;
+    double *work, *expected;
+    float *frame; /* being filled, or NULL */
+    bool ended;
+};
+
+static size_t frame_size(const struct lyap_problem *problem)
+{
+    return 3 * problem->states + problem->inputs;
+}
+
+struct lyap_experience lyap_experience_open(const struct lyap_problem *problem)
+{
+    const struct lyap_config *config = problem->config;
+    size_t frames = problem->grains + (size_t)(SPARE_SHARE * (double)problem->grains);
+    size_t fitting = STORE_BYTES / (frames * frame_size(problem) * sizeof(float));
+    size_t capacity = (size_t)(config->train_episodes * config->train_rounds);
+    capacity = capacity < fitting ? capacity : fitting + 1;
+    return (struct lyap_experience){.problem = problem,
+                                    .tape = lyap_alloc(capacity, sizeof(struct lyap_tape)),
+                                    .capacity = capacity,
+                                    .frames = frames};
+}
+
+void lyap_experience_close(struct lyap_experience *experience)
+{
+    for (size_t k = 0; k < experience->count; k++)
+        free(experience->tape[k].values);
+    free(experience->tape);
+}
+
+struct lyap_frame lyap_tape_frame(const struct lyap_problem *problem, const struct lyap_tape *tape,
+                                  size_t frame)
+{
+    const float *values = tape->values + frame % tape->frames * frame_size(problem);
+    size_t n = problem->states;
+    return (struct lyap_frame){values, values + n, values + 2 * n, values + 3 * n};
+}
+
+const struct lyap_tape *lyap_experience_draw(const struct lyap_experience *experience,
+                                             struct lyap_random *random)
+{
+    size_t k = lyap_random_bits(random) % experience->count;
+    while (experience->tape[k].frames == 0)
+        k = (k + 1) % experience->count;
+    return &experience->tape[k];
+}
+
+static void start_frame(struct recorder *recorder, const struct lyap_moment *moment,
+                        const double *estimate)
+{
+    const struct lyap_problem *problem = recorder->problem;
+    size_t n = problem->states;
+    float *frame = recorder->tape->values + recorder->tape->frames++ * frame_size(problem);
+    for (size_t i = 0; i < n; i++) {
+        frame[i] = (float)moment->point[i];
+        frame[n + i] = (float)(estimate[i] - moment->point[i]);
+    }
+    for (size_t j = 0; j < problem->inputs; j++) {
+        double proposal = moment->record->proposal[j];
+        frame[3 * n + j] = (float)(isfinite(proposal) ? proposal : moment->record->u[j]);
+    }
+    recorder->frame = frame;
+}
+
+/* A tape holds only ticks under control: it starts with the first, and ends with the last. */
+static void record_tick(void *user, const struct lyap_moment *moment,
+                        const struct lyap_state *state)
+{
+    struct recorder *recorder = user;
+    const struct lyap_problem *problem = recorder->problem;
+    const double *estimate = lyap_state_estimate(recorder->controller, state);
+    size_t n = problem->states;
+    bool controlled = estimate && moment->record->enable;
+    recorder->ended |= recorder->frame && !controlled;
+    if (recorder->ended || !controlled)
+        return;
+    for (size_t i = 0; i < n && recorder->frame; i++)
+        recorder->frame[2 * n + i] += (float)(moment->point[i] - recorder->expected[i]);
+    if (moment->tick % problem->grain == 0)
+        start_frame(recorder, moment, estimate);
+    lyap_stepper_advance(recorder->controller->stepper, recorder->work, moment->point,
+                         recorder->expected);
+}
+
+static void record_episode(void *shared, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct collection *collection = shared;
+    const struct lyap_experience *experience = collection->experience;
+    const struct lyap_problem *problem = experience->problem;
+    size_t number = collection->first + index;
+    struct recorder recorder = {.problem = problem,
+                                .controller = collection->controller,
+                                .tape = &experience->tape[number % experience->capacity],
+                                .work = lyap_doubles(lyap_plant_work_size(problem->plant)),
+                                .expected = lyap_doubles(problem->states)};
+    struct lyap_random random = lyap_problem_random(problem, LYAP_CHANCE_EPISODE, number);
+    double *origin = lyap_doubles(2 * problem->point), share = problem->config->train_noisy;
+    lyap_training_origin(problem, &random, recorder.work, origin);
+
+    free(recorder.tape->values);
+    *recorder.tape = (struct lyap_tape){
+        .values = lyap_alloc(experience->frames * frame_size(problem), sizeof(float))};
+    memcpy(recorder.tape->context, origin + problem->states, problem->contexts * sizeof(double));
+    bool noisy = floor((double)(number + 1) * share) > floor((double)number * share);
+    lyap_episode_run(
+        &(struct lyap_episode){.scenario = noisy ? collection->noisy : collection->quiet,
+                               .controller = collection->controller,
+                               .number = number,
+                               .start = origin,
+                               .watch = record_tick,
+                               .user = &recorder});
+    free(origin);
+    free(recorder.expected);
+    free(recorder.work);
+}
+
+static int record_episodes(struct collection *collection, size_t threads, struct lyap_error *error)
+{
+    struct lyap_experience *experience = collection->experience;
+    size_t count = (size_t)experience->problem->config->train_episodes;
+    count = count < experience->capacity ? count : experience->capacity;
+    lyap_parallel(count, threads, record_episode, collection);
+    experience->collected += count;
+    experience->count =
+        experience->collected < experience->capacity ? experience->collected : experience->capacity;
+    for (size_t k = 0; k < experience->count; k++)
+        if (experience->tape[k].frames > 0)
+            return 0;
+    return lyap_fail(error, "the loop took control in no training episode; lyapctl check and "
+                            "lyapctl eval show why");
+}
+
+int lyap_experience_collect(struct lyap_experience *experience,
+                            const struct lyap_controller *controller, size_t threads,
+                            struct lyap_error *error)
+{
+    const struct lyap_problem *problem = experience->problem;
+    uint64_t ticks = experience->frames * problem->grain;
+    struct collection collection = {
+        experience, controller, lyap_training_scenario(problem, ticks, false, error),
+        lyap_training_scenario(problem, ticks, true, error), experience->collected};
+    int status =
+        collection.quiet && collection.noisy ? record_episodes(&collection, threads, error) : -1;
+    lyap_scenario_free(collection.quiet);
+    lyap_scenario_free(collection.noisy);
+    return status;
+}

@@ -1,0 +1,47 @@
+/*
+ * Episodes of the present controller through lyap_step() and the real feedback path, gathered
+ * over the rounds. They give training the states that it visits, and "tapes": the estimator's
+ * errors and the disturbances, to be replayed under gradients.
+ */
+#ifndef LYAP_TRAIN_EXPERIENCE_H
+#define LYAP_TRAIN_EXPERIENCE_H
+
+#include "train/problem.h"
+
+/* A frame covers one grain. Each part is a row of floats, which halves a large store. */
+struct lyap_frame {
+    const float *states;      /* true, at its start */
+    const float *error;       /* the estimate less that */
+    const float *disturbance; /* what the states did during it that the model would not have */
+    const float *proposal;    /* the policy's */
+};
+
+struct lyap_tape {
+    double context[LYAP_MAX_CONTEXTS];
+    size_t frames; /* fewer than the others' where the episode ended early */
+    float *values;
+};
+
+struct lyap_experience {
+    const struct lyap_problem *problem;
+    struct lyap_tape *tape;
+    size_t count, capacity; /* beyond that, the oldest are replaced */
+    size_t frames;          /* of a whole tape: more than the horizon's */
+    size_t collected;
+};
+
+struct lyap_experience lyap_experience_open(const struct lyap_problem *problem);
+void lyap_experience_close(struct lyap_experience *experience);
+
+/* Adds train.episodes more, on `threads` threads. */
+int lyap_experience_collect(struct lyap_experience *experience,
+                            const struct lyap_controller *controller, size_t threads,
+                            struct lyap_error *error);
+/* A tape with at least one frame; lyap_experience_collect() makes sure that there is one. */
+const struct lyap_tape *lyap_experience_draw(const struct lyap_experience *experience,
+                                             struct lyap_random *random);
+/* A tape that is too short repeats. */
+struct lyap_frame lyap_tape_frame(const struct lyap_problem *problem, const struct lyap_tape *tape,
+                                  size_t frame);
+
+#endif

@@ -1,0 +1,60 @@
+#include "train/function.h"
+
+#include "base/memory.h"
+
+#include <cblas.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+static _Atomic uint64_t flops;
+
+static void blas_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t inner,
+                        size_t columns, const double *a, const double *b, double *c)
+{
+    cblas_dgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
+                transpose_b ? CblasTrans : CblasNoTrans, (int)rows, (int)columns, (int)inner, 1, a,
+                (int)(transpose_a ? rows : inner), b, (int)(transpose_b ? inner : columns), 0, c,
+                (int)columns);
+}
+
+struct lyap_function lyap_function_open(const struct lyap_graph *graph, size_t input_count,
+                                        const lyap_node *inputs, size_t output_count,
+                                        const lyap_node *outputs)
+{
+    struct lyap_program *program =
+        lyap_program_new(graph, input_count, inputs, output_count, outputs);
+    lyap_program_use_matmul(program, blas_matmul);
+    return (struct lyap_function){program, lyap_doubles(lyap_program_work_size(program))};
+}
+
+void lyap_function_close(struct lyap_function *function)
+{
+    lyap_program_free(function->program);
+    free(function->work);
+    *function = (struct lyap_function){0};
+}
+
+void lyap_function_run(const struct lyap_function *function, const double *const *inputs,
+                       double *const *outputs)
+{
+    lyap_program_run(function->program, function->work, inputs, outputs);
+    atomic_fetch_add_explicit(&flops, (uint64_t)lyap_program_flops(function->program),
+                              memory_order_relaxed);
+}
+
+double lyap_function_flops(void)
+{
+    return (double)atomic_load(&flops);
+}
+
+void lyap_dense_gradient(struct lyap_graph *graph, lyap_node output, size_t count,
+                         const lyap_node *wrt, lyap_node *gradients)
+{
+    lyap_graph_gradient(graph, output, LYAP_NO_NODE, count, wrt, gradients);
+    for (size_t k = 0; k < count; k++)
+        if (gradients[k] == LYAP_NO_NODE)
+            gradients[k] = lyap_graph_broadcast(graph, lyap_graph_scalar(graph, 0),
+                                                lyap_graph_rows(graph, wrt[k]),
+                                                lyap_graph_width(graph, wrt[k]));
+}

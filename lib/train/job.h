@@ -1,0 +1,45 @@
+/* One part of the loss. Each has its own memory, so that the parts can run side by side. */
+#ifndef LYAP_TRAIN_JOB_H
+#define LYAP_TRAIN_JOB_H
+
+#include "train/experience.h"
+#include "train/metric.h"
+
+/* What jobs saw, for the progress report. Each adds its share. */
+struct lyap_findings {
+    double cost; /* the mean over rollouts */
+    double
+        decaying;  /* the share of their ticks on which the policy's command meets the condition */
+    double worst;  /* the largest decay / V found in the region under the best command, in 1/s */
+    double probes; /* the weighted probe losses */
+};
+
+/* All that a job may read. It holds for one round. */
+struct lyap_lesson {
+    const struct lyap_parameters *parameters;
+    const struct lyap_metric *metric;
+    const struct lyap_experience *experience;
+    size_t stride; /* grains in a step */
+    size_t steps;  /* in a rollout */
+    size_t rows;   /* rollouts in one job */
+    double share;  /* of the batch that those are */
+};
+
+/* The first member of each job's own structure. */
+struct lyap_job {
+    /* Writes the gradient of its loss in the parameters. */
+    void (*run)(struct lyap_job *job, struct lyap_random *random, double *gradient,
+                struct lyap_findings *findings);
+    void (*free)(struct lyap_job *job);
+};
+
+/* The cost, and the decay condition along the way, differentiated through rollouts. */
+struct lyap_job *lyap_rollout_job(const struct lyap_lesson *lesson);
+/* The decay condition under a policy that is kept, at the states that it has visited. */
+struct lyap_job *lyap_visit_job(const struct lyap_lesson *lesson);
+/* That some command within limits meets the condition, all over the region. */
+struct lyap_job *lyap_region_job(const struct lyap_lesson *lesson);
+/* The probes that have a weight; NULL where none has. */
+struct lyap_job *lyap_screening_job(const struct lyap_lesson *lesson);
+
+#endif

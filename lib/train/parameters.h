@@ -1,0 +1,54 @@
+/*
+ * The numbers that training moves, in one vector, and how they become a model's tensors.
+ *
+ *     P(c) = exp(s) B + diag(exp(d)) + U L(c) L(c)' U'
+ *
+ * is positive definite whatever s, d and L are. B and U come from the design, and stay.
+ */
+#ifndef LYAP_TRAIN_PARAMETERS_H
+#define LYAP_TRAIN_PARAMETERS_H
+
+#include "model/network.h"
+#include "train/problem.h"
+
+struct lyap_parameters {
+    const struct lyap_problem *problem;
+    struct lyap_weights *model; /* as of the last lyap_parameters_export() */
+    size_t count, policy_count; /* the policy's come first */
+    size_t gauge;               /* the place of log(the factor that scales V to its bound) */
+    double *values;
+    struct lyap_parameter_map *map;
+};
+
+/* Untrained networks, and the quadratic of the problem's base controller. */
+struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem);
+void lyap_parameters_free(struct lyap_parameters *parameters);
+/* Writes `values` into `model`. */
+void lyap_parameters_export(struct lyap_parameters *parameters);
+
+/* A new graph in which the model's tensors are expressions of one input, `weights`. */
+struct lyap_learner {
+    const struct lyap_problem *problem;
+    struct lyap_graph *graph;
+    struct lyap_network network;
+    lyap_node weights, gauge;
+};
+
+struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters);
+void lyap_learner_close(struct lyap_learner *learner);
+
+/* V, scaled to its bound. A row is one sample. */
+lyap_node lyap_learner_certificate(struct lyap_learner *learner, lyap_node z, lyap_node context);
+/* The policy's command at a state, not saturated. `features` may be NULL. */
+lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_origin_nodes *origin,
+                              lyap_node states, lyap_node *features);
+
+struct lyap_decay_nodes {
+    lyap_node V, gradient, rates, decay;
+};
+/* grad V . f + alpha V at the error z from the origin's equilibrium, under a command. */
+struct lyap_decay_nodes lyap_learner_decay(struct lyap_learner *learner,
+                                           const struct lyap_origin_nodes *origin, lyap_node z,
+                                           lyap_node command);
+
+#endif

@@ -1,0 +1,247 @@
+#include "train/problem.h"
+
+#include "base/memory.h"
+#include "config/text.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNTEREXAMPLE_FILE_LIMIT ((size_t)64 << 20)
+#define MOST_GRAINS 20000
+/* With no train.start.max, starts reach this share of each state's scale, or of its room. */
+#define DEFAULT_REACH 0.25
+
+static int read_sizes(const struct lyap_plant *plant, const struct lyap_named_list *list,
+                      double *sizes, struct lyap_error *error)
+{
+    for (size_t k = 0; k < list->count; k++) {
+        const struct lyap_named *entry = &list->entry[k];
+        size_t first, count;
+        if (lyap_plant_find(plant, entry->name, entry->place, &first, &count, error))
+            return -1;
+        if (first >= plant->states)
+            return lyap_fail_at(error, entry->place,
+                                "'%s' is not a state; training covers all of the context's range",
+                                entry->name);
+    }
+    return lyap_plant_assign(plant, list, sizes, error);
+}
+
+static int read_starts(struct lyap_problem *problem, struct lyap_error *error)
+{
+    const struct lyap_config *config = problem->config;
+    const struct lyap_plant *plant = problem->plant;
+    for (size_t i = 0; i < plant->states && config->train_start_max.count == 0; i++) {
+        const struct lyap_variable *state = &plant->variable[i];
+        double room = (fmin(state->max, state->limit_max) - fmax(state->min, state->limit_min)) / 2;
+        problem->start_max[i] = DEFAULT_REACH * fmin(state->scale, room);
+    }
+    if (read_sizes(plant, &config->train_start_min, problem->start_min, error) ||
+        read_sizes(plant, &config->train_start_max, problem->start_max, error) ||
+        read_sizes(plant, &config->train_region, problem->region, error))
+        return -1;
+    if (config->train_region.count == 0)
+        memcpy(problem->region, problem->start_max, plant->states * sizeof(double));
+
+    double largest_start = 0, largest_region = 0;
+    for (size_t i = 0; i < plant->states; i++) {
+        if (problem->start_min[i] > problem->start_max[i])
+            return lyap_fail_at(error, lyap_config_place(config, "train.start.min"),
+                                "train.start.min of %s is above train.start.max, %g",
+                                plant->variable[i].name, problem->start_max[i]);
+        largest_start = fmax(largest_start, problem->start_max[i]);
+        largest_region = fmax(largest_region, problem->region[i]);
+    }
+    const char *empty = largest_start == 0 ? "train.start.max" : "train.region";
+    if (largest_start == 0 || largest_region == 0)
+        return lyap_fail_at(error, lyap_config_place(config, empty),
+                            "%s needs a size above 0 for some state", empty);
+    return 0;
+}
+
+static bool read_counterexample(struct lyap_problem *problem, const char *line)
+{
+    json_t *object = json_loads(line, JSON_REJECT_DUPLICATES, NULL);
+    const json_t *x = json_object_get(object, "x");
+    size_t count = problem->states + problem->contexts, at = problem->counterexample_count++;
+    problem->counterexamples =
+        lyap_resize(problem->counterexamples, at + 1, problem->point * sizeof(double));
+    double *point =
+        memset(problem->counterexamples + at * problem->point, 0, problem->point * sizeof(double));
+    bool usable = json_array_size(x) == count;
+    for (size_t k = 0; usable && k < count; k++) {
+        point[k] = json_number_value(json_array_get(x, k));
+        usable = json_is_number(json_array_get(x, k)) && fabs(point[k]) <= LYAP_MAX_MAGNITUDE;
+    }
+    json_decref(object);
+    return usable;
+}
+
+static int read_counterexamples(struct lyap_problem *problem, const char *path,
+                                struct lyap_error *error)
+{
+    size_t size;
+    char *text = lyap_file_read(path, COUNTEREXAMPLE_FILE_LIMIT, &size, error), *rest = text;
+    int status = text ? 0 : -1;
+    if (text && strncmp(text, "\xef\xbb\xbf", 3) == 0)
+        rest += 3;
+    for (int number = 1; rest && status == 0; number++) {
+        const char *line = strsep(&rest, "\n");
+        if (line[strspn(line, " \t\r")] && !read_counterexample(problem, line))
+            status = lyap_fail_at(error, (struct lyap_place){path, number, 0},
+                                  "expected {\"x\": [...]} with %zu numbers: states, then context",
+                                  problem->states + problem->contexts);
+    }
+    free(text);
+    return status;
+}
+
+static int read_timing(struct lyap_problem *problem, struct lyap_error *error)
+{
+    const struct lyap_config *config = problem->config;
+    problem->grain =
+        (size_t)(config->train_stride % 2 ? config->train_stride : config->train_stride / 2);
+    double strides = round(config->train_horizon * config->fast_hz / (double)config->train_stride);
+    problem->grains = (size_t)strides * (size_t)config->train_stride / problem->grain;
+    if (strides < 4 || problem->grains > MOST_GRAINS)
+        return lyap_fail_at(error, lyap_config_place(config, "train.horizon"),
+                            "train.horizon holds %.0f steps of train.stride ticks, and must hold 4 "
+                            "to %d",
+                            strides, MOST_GRAINS / 2);
+    return 0;
+}
+
+static int read_probes(struct lyap_problem *problem, struct lyap_error *error)
+{
+    const struct lyap_named_list *list = &problem->config->train_probes;
+    for (size_t k = 0; k < list->count; k++) {
+        struct lyap_error cause;
+        int probe = lyap_text_choice(list->entry[k].name,
+                                     "gain|spread|lipschitz|alignment|contrast", "probe", &cause);
+        if (probe < 0)
+            return lyap_fail_at(error, list->entry[k].place, "%s", cause.text);
+        problem->probe_weight[probe] = list->entry[k].value;
+    }
+    return 0;
+}
+
+int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller *base,
+                      struct lyap_error *error)
+{
+    const struct lyap_config *config = base->config;
+    const struct lyap_plant *plant = base->plant;
+    size_t point = plant->states + plant->contexts + plant->inputs;
+    *problem = (struct lyap_problem){.config = config,
+                                     .plant = plant,
+                                     .base = base,
+                                     .grid = lyap_model_grid(base->model),
+                                     .objective = lyap_objective_new(config, plant, error),
+                                     .states = plant->states,
+                                     .contexts = plant->contexts,
+                                     .inputs = plant->inputs,
+                                     .point = point,
+                                     .learns_policy = config->train_policy == LYAP_TRAIN_LEARN,
+                                     .start_min = lyap_doubles(point),
+                                     .start_max = lyap_doubles(point),
+                                     .region = lyap_doubles(point),
+                                     .bound = lyap_doubles(point)};
+    if (!problem->objective || read_timing(problem, error) || read_starts(problem, error) ||
+        read_probes(problem, error) ||
+        lyap_model_wanted_bounds(plant, &config->bound, problem->bound, error) ||
+        (config->train_counterexamples &&
+         read_counterexamples(problem, config->train_counterexamples, error))) {
+        lyap_problem_close(problem);
+        return -1;
+    }
+    return 0;
+}
+
+void lyap_problem_close(struct lyap_problem *problem)
+{
+    lyap_objective_free(problem->objective);
+    free(problem->start_min);
+    free(problem->start_max);
+    free(problem->region);
+    free(problem->bound);
+    free(problem->counterexamples);
+    *problem = (struct lyap_problem){0};
+}
+
+struct lyap_random lyap_problem_random(const struct lyap_problem *problem, enum lyap_chance use,
+                                       uint64_t number)
+{
+    /* Scenarios number their episodes' streams from 0; these count down from the far end. */
+    return lyap_random_seed((uint64_t)problem->config->train_seed, ~(number * LYAP_CHANCES + use));
+}
+
+/* What falls outside the range lands on its edge, where a network needs samples most. */
+void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_random *random,
+                               const double *centre, double reach, double *context)
+{
+    for (size_t k = 0; k < problem->contexts; k++) {
+        double low = problem->grid->axis[k].min, high = problem->grid->axis[k].max;
+        double value = (centre ? centre[k] : (low + high) / 2) +
+                       (high - low) * lyap_random_uniform(random, -reach, reach);
+        context[k] = fmin(fmax(value, low), high);
+    }
+}
+
+void lyap_problem_draw_origin(const struct lyap_problem *problem, struct lyap_random *random,
+                              double *work, const double *context, double *origin)
+{
+    double *rest = origin + problem->point;
+    lyap_plant_equilibrium(problem->plant, work, context, problem->base->setpoint, rest, NULL);
+    memcpy(origin, rest, problem->point * sizeof *origin);
+    for (size_t i = 0; i < problem->states; i++) {
+        if (problem->start_max[i] == 0)
+            continue;
+        const struct lyap_variable *state = &problem->plant->variable[i];
+        double size = lyap_random_uniform(random, problem->start_min[i], problem->start_max[i]);
+        origin[i] += lyap_random_bits(random) & 1 ? size : -size;
+        origin[i] = fmax(origin[i], fmax(state->min, state->limit_min));
+        origin[i] = fmin(origin[i], fmin(state->max, state->limit_max));
+    }
+}
+
+struct lyap_origin_nodes lyap_problem_origin(const struct lyap_problem *problem,
+                                             struct lyap_graph *graph, lyap_node origin)
+{
+    struct lyap_origin_nodes nodes = {.context = LYAP_NO_NODE};
+    nodes.start = lyap_graph_columns(graph, origin, 0, problem->states);
+    if (problem->contexts)
+        nodes.context = lyap_graph_columns(graph, origin, problem->states, problem->contexts);
+    nodes.rest = lyap_graph_columns(graph, origin, problem->point, problem->point);
+    nodes.rest_states = lyap_graph_columns(graph, nodes.rest, 0, problem->states);
+    nodes.rest_command =
+        lyap_graph_columns(graph, nodes.rest, problem->point - problem->inputs, problem->inputs);
+    return nodes;
+}
+
+lyap_node lyap_problem_point(struct lyap_graph *graph, lyap_node states, lyap_node context,
+                             lyap_node command)
+{
+    lyap_node others =
+        context == LYAP_NO_NODE ? command : lyap_graph_concat(graph, context, command);
+    return lyap_graph_concat(graph, states, others);
+}
+
+lyap_node lyap_problem_limits(const struct lyap_problem *problem, struct lyap_graph *graph,
+                              bool upper)
+{
+    const struct lyap_variable *input = problem->plant->variable + problem->point - problem->inputs;
+    double limits[LYAP_MAX_INPUTS];
+    for (size_t j = 0; j < problem->inputs; j++)
+        limits[j] = upper ? input[j].max : input[j].min;
+    return lyap_graph_constant(graph, 1, problem->inputs, limits);
+}
+
+lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_graph *graph,
+                                lyap_node command)
+{
+    command =
+        lyap_graph_binary(graph, LYAP_OP_MAX, command, lyap_problem_limits(problem, graph, false));
+    return lyap_graph_binary(graph, LYAP_OP_MIN, command,
+                             lyap_problem_limits(problem, graph, true));
+}

@@ -1,0 +1,79 @@
+/* What is to be trained: the plant, the objective, and where episodes start. */
+#ifndef LYAP_TRAIN_PROBLEM_H
+#define LYAP_TRAIN_PROBLEM_H
+
+#include "base/random.h"
+#include "guard/controller.h"
+#include "train/objective.h"
+
+/* In the order of train.policy's words. */
+enum lyap_train_policy {
+    LYAP_TRAIN_LEARN,
+    LYAP_TRAIN_KEEP
+};
+
+/* The keys of train.probes. */
+enum lyap_trained_probe {
+    LYAP_TRAINED_GAIN,
+    LYAP_TRAINED_SPREAD,
+    LYAP_TRAINED_LIPSCHITZ,
+    LYAP_TRAINED_ALIGNMENT,
+    LYAP_TRAINED_CONTRAST,
+    LYAP_TRAINED_PROBES
+};
+
+struct lyap_problem {
+    const struct lyap_config *config;
+    const struct lyap_plant *plant;
+    const struct lyap_controller *base; /* with the designed model, or the one that is kept */
+    const struct lyap_grid *grid;
+    struct lyap_objective *objective;
+    size_t states, contexts, inputs, point; /* `point` is the sum of the three */
+    bool learns_policy;
+    size_t grain;                           /* ticks in the finest step of training */
+    size_t grains;                          /* of them in the horizon */
+    double *start_min, *start_max, *region; /* sizes of each state's error */
+    double *bound;                          /* for each state; infinite where there is none */
+    double *counterexamples;                /* points */
+    size_t counterexample_count;
+    double probe_weight[LYAP_TRAINED_PROBES];
+};
+
+/* Borrows the controller. On failure nothing is left to close. */
+int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller *base,
+                      struct lyap_error *error);
+void lyap_problem_close(struct lyap_problem *problem);
+
+enum lyap_chance {
+    LYAP_CHANCE_WEIGHTS,
+    LYAP_CHANCE_EPISODE,
+    LYAP_CHANCE_JOB,
+    LYAP_CHANCE_CHECK,
+    LYAP_CHANCES
+};
+
+/* From train.seed: unrelated for each use and number, so no result depends on threads. */
+struct lyap_random lyap_problem_random(const struct lyap_problem *problem, enum lyap_chance use,
+                                       uint64_t number);
+/* A context within `reach` of `centre`, as a share of each range; NULL is the middle. */
+void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_random *random,
+                               const double *centre, double reach, double *context);
+/* Fills in an origin, a start and its equilibrium, at a context. `work` is the plant's. */
+void lyap_problem_draw_origin(const struct lyap_problem *problem, struct lyap_random *random,
+                              double *work, const double *context, double *origin);
+
+/* The parts of a batch of origins. `context` is LYAP_NO_NODE for a plant that has none. */
+struct lyap_origin_nodes {
+    lyap_node start, context, rest, rest_states, rest_command;
+};
+struct lyap_origin_nodes lyap_problem_origin(const struct lyap_problem *problem,
+                                             struct lyap_graph *graph, lyap_node origin);
+lyap_node lyap_problem_point(struct lyap_graph *graph, lyap_node states, lyap_node context,
+                             lyap_node command);
+/* One row of the inputs' lower or upper limits. */
+lyap_node lyap_problem_limits(const struct lyap_problem *problem, struct lyap_graph *graph,
+                              bool upper);
+lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_graph *graph,
+                                lyap_node command);
+
+#endif

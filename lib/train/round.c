@@ -1,0 +1,155 @@
+#include "train/round.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "math/kernels.h"
+#include "train/adam.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ROWS_A_JOB 16
+#define FIRST_HORIZON 0.4 /* its share of the whole, which it reaches halfway through */
+#define FINE_ROUNDS 0.125 /* their share */
+#define WARM_UP 0.02      /* the share of iterations over which the rate rises */
+#define LAST_RATE 0.005   /* its share of train.rate */
+
+struct task {
+    struct lyap_job *job;
+    double *gradient;
+    struct lyap_findings findings;
+};
+
+struct lyap_round {
+    struct lyap_parameters *parameters;
+    struct lyap_metric *metric;
+    struct lyap_lesson lesson;
+    struct task *tasks;
+    size_t count, threads, iteration;
+    double *before; /* the values, in case a step spoils them */
+};
+
+size_t lyap_round_memory_size(const struct lyap_parameters *parameters)
+{
+    return lyap_adam_size(parameters->policy_count) +
+           lyap_adam_size(parameters->count - parameters->policy_count);
+}
+
+static size_t stride_of(const struct lyap_problem *problem, size_t number)
+{
+    double done = (double)number / (double)problem->config->train_rounds;
+    return done < 1 - FINE_ROUNDS ? (size_t)problem->config->train_stride / problem->grain : 1;
+}
+
+size_t lyap_round_steps(const struct lyap_problem *problem, size_t number)
+{
+    double rounds = (double)problem->config->train_rounds;
+    double growth = fmin((double)number / floor(rounds / 2), 1);
+    double share = FIRST_HORIZON + (1 - FIRST_HORIZON) * growth;
+    return (size_t)ceil(share * (double)problem->grains / (double)stride_of(problem, number));
+}
+
+size_t lyap_round_start(const struct lyap_problem *problem, size_t number)
+{
+    return (size_t)problem->config->train_iterations * number /
+           (size_t)problem->config->train_rounds;
+}
+
+static void add_task(struct lyap_round *round, struct lyap_job *job)
+{
+    if (job)
+        round->tasks[round->count++] =
+            (struct task){.job = job, .gradient = lyap_doubles(round->parameters->count)};
+}
+
+struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_metric *metric,
+                                  const struct lyap_experience *experience, size_t number,
+                                  size_t threads)
+{
+    const struct lyap_problem *problem = parameters->problem;
+    size_t batch = (size_t)problem->config->train_batch, jobs = (batch - 1) / ROWS_A_JOB + 1;
+    struct lyap_round *round = lyap_alloc(1, sizeof *round);
+    *round = (struct lyap_round){
+        .parameters = parameters,
+        .metric = metric,
+        .lesson = {parameters, metric, experience, stride_of(problem, number),
+                   lyap_round_steps(problem, number), (batch - 1) / jobs + 1, 1 / (double)jobs},
+        .tasks = lyap_alloc(jobs + 2, sizeof(struct task)),
+        .threads = threads,
+        .before = lyap_doubles(parameters->count)};
+    for (size_t k = 0; k < jobs; k++)
+        add_task(round, problem->learns_policy ? lyap_rollout_job(&round->lesson)
+                                               : lyap_visit_job(&round->lesson));
+    add_task(round, lyap_region_job(&round->lesson));
+    if (problem->learns_policy)
+        add_task(round, lyap_screening_job(&round->lesson));
+    return round;
+}
+
+void lyap_round_free(struct lyap_round *round)
+{
+    for (size_t k = 0; k < round->count; k++) {
+        round->tasks[k].job->free(round->tasks[k].job);
+        free(round->tasks[k].gradient);
+    }
+    free(round->tasks);
+    free(round->before);
+    free(round);
+}
+
+static void run_task(void *shared, size_t index, size_t worker)
+{
+    (void)worker;
+    struct lyap_round *round = shared;
+    struct task *task = &round->tasks[index];
+    struct lyap_random random = lyap_problem_random(round->parameters->problem, LYAP_CHANCE_JOB,
+                                                    (uint64_t)index << 32 | round->iteration);
+    lyap_flush_subnormals();
+    task->findings = (struct lyap_findings){.worst = -INFINITY};
+    task->job->run(task->job, &random, task->gradient, &task->findings);
+}
+
+/* Sums in a fixed order, into the first task's gradient, so threads do not change the result. */
+static double *gather(struct lyap_round *round, struct lyap_findings *findings)
+{
+    *findings = round->tasks[0].findings;
+    for (size_t k = 1; k < round->count; k++) {
+        const struct task *task = &round->tasks[k];
+        lyap_axpy(round->parameters->count, 1, task->gradient, round->tasks[0].gradient);
+        findings->cost += task->findings.cost;
+        findings->decaying += task->findings.decaying;
+        findings->probes += task->findings.probes;
+        findings->worst = fmax(findings->worst, task->findings.worst);
+    }
+    lyap_metric_chain(round->metric, round->tasks[0].gradient);
+    return round->tasks[0].gradient;
+}
+
+static double rate_at(const struct lyap_config *config, size_t iteration)
+{
+    double done = (double)(iteration + 1) / (double)config->train_iterations;
+    double falling = LAST_RATE + (1 - LAST_RATE) * (1 + cos(M_PI * done)) / 2;
+    return config->train_rate * fmin(done / WARM_UP, falling);
+}
+
+bool lyap_round_iterate(struct lyap_round *round, size_t iteration, double *memory,
+                        struct lyap_findings *findings)
+{
+    struct lyap_parameters *parameters = round->parameters;
+    size_t policy = parameters->policy_count, bytes = parameters->count * sizeof(double);
+    round->iteration = iteration;
+    lyap_parallel(round->count, round->threads, run_task, round);
+    const double *gradient = gather(round, findings);
+
+    double rate = rate_at(parameters->problem->config, iteration);
+    memcpy(round->before, parameters->values, bytes);
+    if (lyap_adam_step(memory, policy, rate, gradient, parameters->values) &&
+        lyap_adam_step(memory + lyap_adam_size(policy), parameters->count - policy, rate,
+                       gradient + policy, parameters->values + policy) &&
+        lyap_metric_update(round->metric))
+        return true;
+    memcpy(parameters->values, round->before, bytes);
+    lyap_metric_update(round->metric);
+    return false;
+}

@@ -1,0 +1,27 @@
+/* One round's refit: so many steps down the gradient of all the jobs together. */
+#ifndef LYAP_TRAIN_ROUND_H
+#define LYAP_TRAIN_ROUND_H
+
+#include "train/job.h"
+
+struct lyap_round;
+
+/* Doubles in the optimiser's flat memory, which goes from round to round. */
+size_t lyap_round_memory_size(const struct lyap_parameters *parameters);
+
+/* Borrows all. Rounds count from 0; later ones look further ahead, and the last in finer steps. */
+struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_metric *metric,
+                                  const struct lyap_experience *experience, size_t number,
+                                  size_t threads);
+void lyap_round_free(struct lyap_round *round);
+
+/* Iterations count over the whole training. False where no usable step could be made. */
+bool lyap_round_iterate(struct lyap_round *round, size_t iteration, double *memory,
+                        struct lyap_findings *findings);
+
+/* Steps in a rollout of that round, to which its time is roughly proportional. */
+size_t lyap_round_steps(const struct lyap_problem *problem, size_t number);
+/* The first iteration of that round. */
+size_t lyap_round_start(const struct lyap_problem *problem, size_t number);
+
+#endif

@@ -1,0 +1,37 @@
+/* Trains a model for a controller file. See lyapctl-train(1). */
+#ifndef LYAP_TRAIN_TRAIN_H
+#define LYAP_TRAIN_TRAIN_H
+
+#include "train/job.h"
+#include "train/trial.h"
+
+struct lyap_progress {
+    size_t round, iteration; /* done so far, of train.rounds and train.iterations */
+    bool round_ended;
+    double seconds, seconds_left;
+    struct lyap_findings findings; /* over the latest iterations */
+};
+
+struct lyap_training {
+    const struct lyap_config *config;
+    const struct lyap_plant *plant;
+    const char *output; /* the checkpoint and a rejected model go beside it */
+    size_t threads;     /* 0 for one a core; the result is the same */
+    /* Called after each iteration. Returning false stops, and leaves the checkpoint. */
+    bool (*report)(void *user, const struct lyap_progress *progress);
+    void *user;
+};
+
+/* The checks, on fresh episodes without noise. */
+struct lyap_training_result {
+    size_t episodes;
+    struct lyap_trial_result trained, before; /* the second with the base controller */
+    size_t resumed_rounds;
+    double flops; /* in matrix products */
+};
+
+/* Replaces the output only with a model that passes its checks. */
+int lyap_train(const struct lyap_training *training, struct lyap_training_result *result,
+               struct lyap_error *error);
+
+#endif
