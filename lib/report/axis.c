@@ -6,7 +6,7 @@
 #define LARGEST 1e100  /* keeps spans and steps finite */
 #define NARROWEST 1e-6 /* of the values' size: labels have no more digits */
 
-static double scaled(const struct lyap_axis *axis, double value)
+static double scaled(const struct lyap_plot_axis *axis, double value)
 {
     if (!(fabs(value) < LARGEST))
         return NAN;
@@ -18,7 +18,7 @@ static double scaled(const struct lyap_axis *axis, double value)
     return copysign(size <= 1 ? size : 1 + log10(size), value);
 }
 
-static double unscaled(const struct lyap_axis *axis, double place)
+static double unscaled(const struct lyap_plot_axis *axis, double place)
 {
     if (axis->scale == LYAP_LOG)
         return pow(10, place);
@@ -27,7 +27,7 @@ static double unscaled(const struct lyap_axis *axis, double place)
     return place;
 }
 
-struct lyap_ruler lyap_ruler_open(const struct lyap_axis *axis, double from, double to)
+struct lyap_ruler lyap_ruler_open(const struct lyap_plot_axis *axis, double from, double to)
 {
     struct lyap_ruler ruler = {
         .axis = axis, .low = INFINITY, .high = -INFINITY, .from = from, .to = to};
@@ -67,7 +67,7 @@ static double round_step(double least)
 
 static void place_marks(struct lyap_ruler *ruler, double step)
 {
-    const struct lyap_axis *axis = ruler->axis;
+    const struct lyap_plot_axis *axis = ruler->axis;
     double first = ceil(ruler->low / step);
     for (; ruler->marks < LYAP_MAX_MARKS; ruler->marks++) {
         double place = (first + (double)ruler->marks) * step + 0.0; /* never -0 */
@@ -84,7 +84,7 @@ static void place_marks(struct lyap_ruler *ruler, double step)
 
 void lyap_ruler_finish(struct lyap_ruler *ruler, double margin)
 {
-    const struct lyap_axis *axis = ruler->axis;
+    const struct lyap_plot_axis *axis = ruler->axis;
     if (axis->scale == LYAP_LANES) {
         ruler->low = -0.5;
         ruler->high = (double)axis->lane_count - 0.5;

@@ -7,7 +7,7 @@
 #define LYAP_MAX_MARKS 16
 
 struct lyap_ruler {
-    const struct lyap_axis *axis;
+    const struct lyap_plot_axis *axis;
     double low, high; /* of the data, after the axis's scale */
     double from, to;  /* pixels */
     size_t marks;
@@ -17,7 +17,7 @@ struct lyap_ruler {
     } mark[LYAP_MAX_MARKS];
 };
 
-struct lyap_ruler lyap_ruler_open(const struct lyap_axis *axis, double from, double to);
+struct lyap_ruler lyap_ruler_open(const struct lyap_plot_axis *axis, double from, double to);
 void lyap_ruler_cover(struct lyap_ruler *ruler, size_t count, const double *values);
 /* Once all data is covered: adds `margin`, a share of the span, at each end, and places marks. */
 void lyap_ruler_finish(struct lyap_ruler *ruler, double margin);

@@ -173,7 +173,7 @@ size_t lyap_digest_slot(uint64_t event)
 
 static void take_event(struct lyap_digest *digest, struct lyap_span text, double time)
 {
-    struct lyap_note *note = &digest->note[lyap_digest_slot(digest->events++)];
+    struct lyap_logged_event *note = &digest->note[lyap_digest_slot(digest->events++)];
     note->time = time;
     lyap_span_text(lyap_scan_find(text, "utc"), note->utc, sizeof note->utc);
     lyap_span_text(lyap_scan_find(text, "event"), note->event, sizeof note->event);

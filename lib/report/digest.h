@@ -18,7 +18,7 @@ struct lyap_labels {
     struct lyap_label at[LYAP_SHOWN];
 };
 
-struct lyap_note {
+struct lyap_logged_event {
     double time;
     char utc[40], event[32], message[256];
 };
@@ -33,7 +33,8 @@ struct lyap_digest {
     uint64_t runs, reasons[LYAP_REASONS];
     struct lyap_histogram late, compute;
     uint64_t events;
-    struct lyap_note note[LYAP_DIGEST_EVENTS]; /* the first half, and a ring of the latest */
+    struct lyap_logged_event
+        note[LYAP_DIGEST_EVENTS]; /* the first half, and a ring of the latest */
 };
 
 int lyap_digest_take(struct lyap_digest *digest, const struct lyap_line *line,

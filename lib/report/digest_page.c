@@ -166,7 +166,7 @@ static void write_events(const struct lyap_digest *digest, FILE *out)
     for (uint64_t i = 0; i < digest->events; i++) {
         if (i == half && digest->events > LYAP_DIGEST_EVENTS)
             i = digest->events - half;
-        const struct lyap_note *note = &digest->note[lyap_digest_slot(i)];
+        const struct lyap_logged_event *note = &digest->note[lyap_digest_slot(i)];
         lyap_sheet_add(&sheet, lyap_format("%.3f", note->time));
         lyap_sheet_add(&sheet, lyap_format("%s", note->utc));
         lyap_sheet_add(&sheet, lyap_format("%s", note->event));

@@ -44,7 +44,7 @@ enum lyap_scale {
 };
 
 /* All zeros is a linear axis that fits the data. */
-struct lyap_axis {
+struct lyap_plot_axis {
     const char *label;
     enum lyap_scale scale;
     double floor;
@@ -55,7 +55,7 @@ struct lyap_axis {
 
 struct lyap_plot {
     const char *title;
-    struct lyap_axis x, y;
+    struct lyap_plot_axis x, y;
     size_t count;
     struct lyap_series series[LYAP_PLOT_SERIES];
 };

@@ -17,6 +17,7 @@ liboffline_a_SOURCES += \
 	lib/sim/score.c lib/sim/score.h \
 	lib/sim/sheet.c lib/sim/sheet.h \
 	lib/sim/trace.c lib/sim/trace.h
+lyapctl_SOURCES += daemon/lyapctl/eval.c daemon/lyapctl/sim.c
 MANUAL += man/lyapctl.1.md
 nobase_dist_pkgdata_DATA += \
 	conf/scenarios/a.yaml conf/scenarios/b.yaml conf/scenarios/c.yaml \

@@ -62,9 +62,9 @@ static int read_lqr(const struct reader *reader, const struct lyap_yaml *node,
         assign(reader, context, "(-inf, inf)", point))
         return -1;
     double *gain = lyap_pool_alloc(reader->pool, plant->inputs * plant->states, sizeof *gain);
-    if (!lyap_classic_gain(plant, weights, point + plant->states,
-                           reader->setup->controller->setpoint, gain))
-        return lyap_yaml_fail(node, reader->error, "these weights give no stabilising gain");
+    if (lyap_classic_gain(plant, weights, point + plant->states,
+                          reader->setup->controller->setpoint, gain, reader->error))
+        return lyap_yaml_fail(node, reader->error, "%s", reader->error->text);
     baseline->weights = weights;
     baseline->gain = context ? gain : NULL;
     baseline->context = point + plant->states;

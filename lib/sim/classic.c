@@ -1,7 +1,7 @@
 #include "sim/classic.h"
 
 #include "base/memory.h"
-#include "design/riccati.h"
+#include "design/linear.h"
 #include "math/kernels.h"
 
 #include <math.h>
@@ -25,33 +25,16 @@ static double *new_doubles(struct lyap_pool **pool, size_t count)
     return lyap_pool_alloc(pool, count, sizeof(double));
 }
 
-bool lyap_classic_gain(const struct lyap_plant *plant, const double *weights, const double *context,
-                       const double *setpoint, double *gain)
+int lyap_classic_gain(const struct lyap_plant *plant, const double *weights, const double *context,
+                      const double *setpoint, double *gain, struct lyap_error *error)
 {
-    size_t n = plant->states, m = plant->inputs, first_input = n + plant->contexts;
-    struct lyap_pool *pool = NULL;
-    double *work = new_doubles(&pool, lyap_plant_work_size(plant));
-    double *point = new_doubles(&pool, first_input + m), *column = new_doubles(&pool, first_input);
-    double *a = new_doubles(&pool, n * n), *b = new_doubles(&pool, n * m);
-    double *q = new_doubles(&pool, n * n), *r = new_doubles(&pool, m * m);
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    double *point = lyap_doubles(plant->states + plant->contexts + plant->inputs);
     lyap_plant_equilibrium(plant, work, context, setpoint, point, NULL);
-    lyap_plant_linearise(plant, work, point);
-    for (size_t j = 0; j < n; j++) {
-        lyap_plant_column(plant, work, j, column);
-        for (size_t i = 0; i < n; i++)
-            a[i * n + j] = column[i];
-        q[j * n + j] = weights[j];
-    }
-    for (size_t j = 0; j < m; j++) {
-        lyap_plant_column(plant, work, first_input + j, column);
-        for (size_t i = 0; i < n; i++)
-            b[i * m + j] = column[i];
-        r[j * m + j] = weights[first_input + j];
-    }
-    struct lyap_regulator regulator = {.states = n, .inputs = m, .a = a, .b = b, .q = q, .r = r};
-    bool solved = lyap_riccati(&regulator, new_doubles(&pool, n * n), gain);
-    lyap_pool_free(pool);
-    return solved;
+    int status = lyap_design_continuous_lqr(plant, point, weights, gain, error);
+    free(point);
+    free(work);
+    return status;
 }
 
 struct lyap_classic *lyap_classic_new(const struct lyap_baseline *baseline,
@@ -117,11 +100,12 @@ static void schedule(struct lyap_classic *classic, const double *context)
     for (size_t i = 0; i < plant->setpoints; i++)
         aimed &= classic->setpoint[i] == setpoint[i];
     if (moved) {
+        struct lyap_error unused;
         classic->context[0] = 0;
         memcpy(classic->context, context, plant->contexts * sizeof *context);
-        classic->solved =
-            classic->baseline->gain ||
-            lyap_classic_gain(plant, classic->baseline->weights, context, setpoint, classic->gain);
+        classic->solved = classic->baseline->gain ||
+                          !lyap_classic_gain(plant, classic->baseline->weights, context, setpoint,
+                                             classic->gain, &unused);
     }
     if (!aimed) {
         memcpy(classic->setpoint, setpoint, sizeof classic->setpoint);

@@ -4,9 +4,9 @@
 
 #include "sim/baseline.h"
 
-/* The continuous-time Riccati gain, inputs x states, at a context's equilibrium. False if none. */
-bool lyap_classic_gain(const struct lyap_plant *plant, const double *weights, const double *context,
-                       const double *setpoint, double *gain);
+/* The continuous-time Riccati gain, inputs x states, at a context's equilibrium. */
+int lyap_classic_gain(const struct lyap_plant *plant, const double *weights, const double *context,
+                      const double *setpoint, double *gain, struct lyap_error *error);
 
 struct lyap_classic;
 

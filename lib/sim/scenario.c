@@ -1,6 +1,7 @@
 #include "sim/scenario.h"
 
 #include "base/memory.h"
+#include "design/linear.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -266,22 +267,6 @@ static int read_settings(struct lyap_scenario *scenario, const struct lyap_yaml 
                       &scenario->context_ticks, error);
 }
 
-static int read_setpoint(struct lyap_scenario *scenario, const struct lyap_config *config,
-                         struct lyap_error *error)
-{
-    memcpy(scenario->setpoint, scenario->plant->setpoint_default, sizeof scenario->setpoint);
-    for (size_t i = 0; i < config->setpoint.count; i++) {
-        const struct lyap_named *entry = &config->setpoint.entry[i];
-        size_t first, count;
-        if (lyap_target_find(scenario->plant, LYAP_TARGET_SETPOINT, entry->name, entry->place,
-                             &first, &count, error))
-            return -1;
-        while (count--)
-            scenario->setpoint[first + count] = entry->value;
-    }
-    return 0;
-}
-
 static const char *stem(const char *path, struct lyap_pool **pool)
 {
     const char *slash = strrchr(path, '/');
@@ -313,7 +298,8 @@ static struct lyap_scenario *build(struct lyap_yaml_file *file, const char *path
                                        .scored = plant->setpoints ? plant->setpoint_state[0] : 0,
                                        .reports_applied = true,
                                        .file = file};
-    if (lyap_yaml_keys(root, TOP_KEYS, error) || read_setpoint(scenario, config, error) ||
+    if (lyap_yaml_keys(root, TOP_KEYS, error) ||
+        lyap_linear_setpoint(config, plant, scenario->setpoint, error) ||
         read_truth(scenario, root, error) ||
         read_start(scenario, lyap_yaml_get(root, "start"), error) ||
         read_settings(scenario, root, error) ||
