@@ -23,5 +23,7 @@ liblyap_la_SOURCES += \
 	lib/guard/step.c \
 	lib/guard/supervisor.c lib/guard/supervisor.h
 tests_run_suites_SOURCES += \
-	tests/unit/projection.c
+	tests/unit/projection.c \
+	tests/loop/rig.c tests/loop/rig.h \
+	tests/loop/conditions.c tests/loop/hostile.c tests/loop/mismatch.c tests/loop/supervision.c
 MANUAL += man/lyap-certificate.7.md man/lyap-controller.5.md

@@ -34,7 +34,7 @@ double lyap_controller_bound(const struct lyap_controller *controller, size_t st
 
 /*
  * For a reload, real-time safe: carries estimate, counters and latch into a new state of another
- * controller whose plant has the same layout. Snapshots do not carry over.
+ * controller whose plant has the same layout. Snapshots do not carry over, but outlooks do.
  */
 void lyap_state_carry(const struct lyap_controller *from_controller, const struct lyap_state *from,
                       const struct lyap_controller *controller, struct lyap_state *state);

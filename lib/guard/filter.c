@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* Up to here the whole covariance costs less than the rest of the tick. */
-#define ROOMY_CORE 24
-
 double lyap_variable_span(const struct lyap_variable *variable)
 {
     double span = variable->max - variable->min;
@@ -52,8 +49,8 @@ static void add_wanted_states(const struct lyap_filter *filter, const double *wo
     double *column = lyap_doubles(plant->states + plant->contexts);
     for (size_t j = 0; j < plant->inputs; j++) {
         lyap_plant_column(plant, work, plant->states + plant->contexts + j, column);
-        for (size_t i = 0; i < plant->states && count < ROOMY_CORE; i++)
-            if (!in_core[i] && (column[i] != 0 || plant->states <= ROOMY_CORE)) {
+        for (size_t i = 0; i < plant->states && count < LYAP_ROOMY_CORE; i++)
+            if (!in_core[i] && (column[i] != 0 || plant->states <= LYAP_ROOMY_CORE)) {
                 in_core[i] = true;
                 count++;
             }

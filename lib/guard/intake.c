@@ -38,8 +38,16 @@ static void pass_time(struct lyap_tick *tick, uint32_t missed)
     if (missed)
         lyap_protection_spend(&state->protection, &guard->limits, state->sent, missed);
     state->now += 1 + (int64_t)missed;
-    if (missed > guard->timeout)
-        lyap_estimator_restart(&tick->estimator, false);
+    if (missed <= guard->timeout || !state->fed)
+        return;
+    /* To the bridge that was a silence, even if a frame is waiting now. */
+    struct lyap_findings silence = {.now = state->frame_at + guard->timeout + 1,
+                                    .causes = LYAP_BIT(LYAP_REASON_SILENCE)};
+    lyap_supervisor_observe(&state->supervisor, &guard->rules, silence);
+    silence.now = state->now;
+    lyap_supervisor_observe(&state->supervisor, &guard->rules, silence);
+    lyap_estimator_restart(&tick->estimator, false);
+    memcpy(state->sent, guard->limits.safe, sizeof state->sent);
 }
 
 static void take_frame(struct lyap_tick *tick, const struct lyap_input *input)

@@ -1,6 +1,7 @@
 /*
- * With e the estimate's error, true decay = decay + s . e + e' bend e to second order. The margin
- * is the mean of that difference plus some sigmas of it, plus bounds on what is not random: the
+ * With e the estimate's error, true decay = decay + s . e + e' bend e to second order. At k sigmas
+ * that difference is at worst k times the sigma of s . e, plus k^2 times the greatest eigenvalue of
+ * (bend covariance), plus the other eigenvalues. The margin adds bounds on what is not random: the
  * snapshot's and the sample's age, declared disturbances, and motion that the model has missed.
  *
  * The sensitivity is one array, all of it affine in the command: s for each variable of a point,
@@ -14,6 +15,8 @@
 
 #include <string.h>
 
+/* Where s is zero, errors of both signs do harm: that adds about this to k^2. */
+#define BOTH_SIDES 1.2
 /* Covers the curvature that first-order terms in the context leave out. */
 #define CONTEXT_SAFETY 1.5
 /* Covers rounding and the integrator's error, as a share of tolerance + alpha V. */
@@ -87,8 +90,10 @@ struct lyap_margin lyap_margin_open(struct lyap_tick *tick, const double *u)
     struct lyap_margin margin = {.tick = tick};
     memcpy(margin.origin, u, controller->plant->inputs * sizeof *u);
     struct lyap_moments bend = traces(tick, controller->guard->snapshot.bend);
-    margin.curved = 2 * lyap_max(bend.variance, 0);
-    margin.fixed = lyap_max(bend.mean, 0) + unmodelled(tick) +
+    double greatest = sqrt(lyap_max(bend.variance, 0));
+    margin.curved = lyap_square(BOTH_SIDES * greatest);
+    margin.fixed = lyap_max(bend.mean, 0) +
+                   lyap_max(lyap_square(controller->guard->sigmas) - 1, 0) * greatest + unmodelled(tick) +
                    FLOOR * (controller->tolerance + controller->config->alpha * tick->V);
     find_sensitivity(tick, tick->point, tick->rates, tick->sensitivity);
     return margin;
@@ -146,8 +151,8 @@ double lyap_margin_at(const struct lyap_margin *margin, const double *u)
         aged += fabs(s[estimator->filter->size + j] * behind) +
                 fabs(s[v]) * lyap_estimator_reach(estimator, j);
     }
-    return margin->fixed + CONTEXT_SAFETY * aged +
-           tick->controller->guard->sigmas * sqrt(variance_along(estimator, s) + margin->curved);
+    double linear = lyap_square(tick->controller->guard->sigmas) * variance_along(estimator, s);
+    return margin->fixed + CONTEXT_SAFETY * aged + sqrt(linear + margin->curved);
 }
 
 const double *lyap_margin_decay_slope(const struct lyap_margin *margin)

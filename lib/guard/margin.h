@@ -9,7 +9,7 @@ struct lyap_margin {
     double origin[LYAP_MAX_INPUTS]; /* the command at which it was opened */
     bool sloped;                    /* it can answer for other commands too */
     double fixed;                   /* the part that no command changes */
-    double curved;                  /* the variance of the second-order term */
+    double curved;                  /* what the second-order term adds under the root */
 };
 
 /* `tick->rates` are those at `u`. Leaves the plant linearised there. */

@@ -3,8 +3,12 @@
 #include "base/number.h"
 #include "guard/guard.h"
 #include "math/kernels.h"
+#include "math/solve.h"
 
 #include <string.h>
+
+/* An error this small, as a share of its state's scale, may be much larger by the next snapshot. */
+#define FINEST_UNIT 1e-4
 
 static size_t point_size(const struct lyap_plant *plant)
 {
@@ -53,7 +57,7 @@ struct lyap_snapshot_layout lyap_snapshot_lay_out(const struct lyap_controller *
     at.bend = lyap_reserve(&at.size, core * core);
     at.plant_work = lyap_reserve(&at.size, lyap_plant_work_size(plant));
     at.model_work = lyap_reserve(&at.size, lyap_model_work_size(controller->model));
-    at.vectors = lyap_reserve(&at.size, 3 * point_size(plant));
+    at.vectors = lyap_reserve(&at.size, 3 * point_size(plant) + core * core);
     return at;
 }
 
@@ -109,6 +113,38 @@ static void expand_at_goal(const struct lyap_controller *controller, struct lyap
     }
 }
 
+/*
+ * Errors along the bend's negative directions only help. Dropping those directions gives an upper
+ * bound in any units, and the tightest in units of the errors' own sizes.
+ */
+static void keep_harmful_bend(const struct lyap_controller *controller, const double *sigma,
+                              struct lyap_snapshot *snapshot)
+{
+    const struct lyap_snapshot_layout *at = &controller->guard->snapshot;
+    size_t core = controller->guard->filter.core_states;
+    double *bend = snapshot->memory + at->bend;
+    double *values = snapshot->memory + at->vectors, *vectors = values + core;
+    double unit[LYAP_ROOMY_CORE];
+    if (core > LYAP_ROOMY_CORE)
+        return;
+    for (size_t r = 0; r < core; r++) {
+        double scale = controller->plant->variable[controller->guard->filter.core[r]].scale;
+        unit[r] = lyap_clamp(sigma[r], FINEST_UNIT * scale, scale);
+    }
+    for (size_t r = 0; r < core; r++)
+        for (size_t c = 0; c < core; c++)
+            bend[r * core + c] *= unit[r] * unit[c];
+    lyap_symmetric_eigen(core, bend, values, vectors);
+    memset(bend, 0, core * core * sizeof *bend);
+    for (size_t e = 0; e < core; e++) {
+        double *vector = vectors + e * core;
+        for (size_t r = 0; r < core; r++)
+            vector[r] /= unit[r];
+        for (size_t r = 0; values[e] > 0 && r < core; r++)
+            lyap_axpy(core, values[e] * vector[r], vector, bend + r * core);
+    }
+}
+
 void lyap_snapshot_build(const struct lyap_controller *controller,
                          const struct lyap_outlook *outlook, struct lyap_snapshot *snapshot)
 {
@@ -127,4 +163,5 @@ void lyap_snapshot_build(const struct lyap_controller *controller,
     lyap_goal_find((struct lyap_goal *)(snapshot->memory + at->goal), plant,
                    snapshot->memory + at->plant_work, snapshot->context, outlook->setpoint);
     expand_at_goal(controller, snapshot);
+    keep_harmful_bend(controller, outlook->sigma, snapshot);
 }

@@ -24,7 +24,7 @@ struct lyap_snapshot {
 struct lyap_snapshot_layout {
     size_t view, goal;
     size_t energy; /* V is near e' energy e for a small error e */
-    size_t bend;   /* and decay near e' bend e */
+    size_t bend;   /* and decay is not above e' bend e */
     size_t plant_work, model_work, vectors;
     size_t size;
 };

@@ -2,6 +2,7 @@
 #include "guard/flat.h"
 #include "guard/guard.h"
 
+#include <math.h>
 #include <string.h>
 
 size_t lyap_tick_bind(struct lyap_tick *tick, const struct lyap_controller *controller,
@@ -81,6 +82,8 @@ bool lyap_state_outlook(const struct lyap_controller *controller, const struct l
         outlook->context[j] = estimator.predicted.mean[plant->states + j];
         outlook->context_rate[j] = estimator.head->trend[j];
     }
+    for (size_t r = 0; r < estimator.filter->core_states && r < LYAP_ROOMY_CORE; r++)
+        outlook->sigma[r] = sqrt(lyap_estimator_variance(&estimator, estimator.filter->core[r]));
     memcpy(outlook->setpoint, state->held, sizeof outlook->setpoint);
     return true;
 }
@@ -107,8 +110,7 @@ void lyap_state_carry(const struct lyap_controller *from_controller, const struc
     struct lyap_estimator old = estimator_of(from_controller, from);
     struct lyap_estimator estimator = estimator_of(controller, state);
     *state = *from;
-    state->epoch++;
-    state->estimated = false;
+    state->snapshot_epoch = 0;
     state->envelope = (struct lyap_envelope){0};
     for (size_t s = 0; s < controller->plant->setpoints; s++)
         if (controller->setpoint[s] != from_controller->setpoint[s])
@@ -123,4 +125,5 @@ void lyap_state_carry(const struct lyap_controller *from_controller, const struc
            LYAP_HISTORY * controller->plant->inputs * sizeof(double));
     estimator.head->has_run = old.head->has_run;
     estimator.head->running = false;
+    state->estimated = false;
 }

@@ -10,6 +10,8 @@
 #define LYAP_MAX_CONTEXTS 8
 #define LYAP_MAX_STATES 1000
 #define LYAP_MAX_OUTPUTS 1024
+/* Up to this many states, the estimator keeps their whole covariance. */
+#define LYAP_ROOMY_CORE 24
 /* A measurement, proposal or setpoint of greater size is refused. */
 #define LYAP_MAX_MAGNITUDE 1e12
 
@@ -109,6 +111,7 @@ struct lyap_outlook {
     double context[LYAP_MAX_CONTEXTS];
     double context_rate[LYAP_MAX_CONTEXTS]; /* per second, smoothed */
     double setpoint[LYAP_MAX_INPUTS];
+    double sigma[LYAP_ROOMY_CORE]; /* of the errors of the first states in the filter's core */
 };
 
 const char *lyap_verdict_name(enum lyap_verdict verdict);

@@ -1,0 +1,105 @@
+#include "loop/rig.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct rig rig_open(const char *controller_path, const char *settings)
+{
+    const char *overrides[16];
+    char *words = lyap_format("%s", settings), *rest = NULL;
+    size_t count = 0;
+    for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        ck_assert_uint_lt(count, LYAP_COUNT(overrides));
+        overrides[count++] = word;
+    }
+    struct rig rig = {0};
+    struct lyap_error error;
+    int failed = lyap_setup_open(&rig.setup, controller_path, overrides, count, &error);
+    free(words);
+    ck_assert_msg(!failed, "%s", error.text);
+    return rig;
+}
+
+struct rig rig_open_actuator(const char *settings)
+{
+    return rig_open(source_path("conf/actuator.yaml"), settings);
+}
+
+struct rig rig_open_plant(const char *plant_text, const char *settings)
+{
+    scratch_file("plant.yaml", plant_text);
+    return rig_open(scratch_file("controller.yaml", "plant: plant.yaml\n"), settings);
+}
+
+void rig_close(struct rig *rig)
+{
+    free(rig->tick);
+    lyap_setup_close(&rig->setup);
+}
+
+static void edit(void *user, struct lyap_machine *machine, struct lyap_input *input)
+{
+    const struct rig *rig = user;
+    if (rig->edit)
+        rig->edit(machine->tick, input);
+}
+
+static void keep(void *user, const struct lyap_moment *moment, const struct lyap_state *state)
+{
+    struct rig *rig = user;
+    const double *estimate = lyap_state_estimate(rig->setup.controller, state);
+    struct rig_tick *tick = &rig->tick[rig->ticks++];
+    *tick = (struct rig_tick){.record = *moment->record,
+                              .V = moment->V,
+                              .decay = moment->decay,
+                              .drift = moment->drift,
+                              .error = moment->error};
+    for (size_t i = 0; i < LYAP_COUNT(tick->x) && i < rig->setup.plant->states; i++) {
+        tick->x[i] = moment->point[i];
+        tick->estimate[i] = estimate ? estimate[i] : NAN;
+    }
+}
+
+void rig_run(struct rig *rig, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    ck_assert_int_lt(length, sizeof text);
+
+    struct lyap_error error;
+    struct lyap_scenario *scenario =
+        lyap_scenario_parse("scenario", text, rig->setup.config, rig->setup.plant, &error);
+    ck_assert_msg(scenario, "%s", error.text);
+    free(rig->tick);
+    rig->tick = lyap_alloc(scenario->ticks, sizeof *rig->tick);
+    rig->ticks = 0;
+    rig->score = lyap_episode_run(&(struct lyap_episode){.scenario = scenario,
+                                                         .controller = rig->setup.controller,
+                                                         .number = rig->episode,
+                                                         .edit = edit,
+                                                         .watch = keep,
+                                                         .user = rig});
+    lyap_scenario_free(scenario);
+}
+
+size_t rig_first_alarm(const struct rig *rig, enum lyap_reason reason, size_t from)
+{
+    while (from < rig->ticks && !(rig->tick[from].record.alarms & RIG_BIT(reason)))
+        from++;
+    return from;
+}
+
+size_t rig_count(const struct rig *rig, enum lyap_verdict verdict)
+{
+    size_t count = 0;
+    for (size_t k = 0; k < rig->ticks; k++)
+        count += rig->tick[k].record.verdict == verdict;
+    return count;
+}
