@@ -303,10 +303,12 @@ void lyap_correct(struct lyap_estimator *estimator, double fraction, const doubl
 
     memset(estimator->shift, 0, filter->size * sizeof(double));
     for (size_t o = 0; o < plant->outputs; o++) {
-        if (isnan(y[o]) || is_first(estimator, o))
+        if (isnan(y[o]))
             continue;
         double pace = estimator->expected[o] - earlier[o];
-        if (plant->output[o].variable >= 0)
+        if (is_first(estimator, o)) /* adopted as if it were from the period's start */
+            estimator->shift[plant->output[o].variable] -= fraction * pace;
+        else if (plant->output[o].variable >= 0)
             update_direct(estimator, o, y[o], pace);
         else
             update_indirect(estimator, o, y[o], pace);

@@ -93,7 +93,8 @@ struct lyap_margin lyap_margin_open(struct lyap_tick *tick, const double *u)
     double greatest = sqrt(lyap_max(bend.variance, 0));
     margin.curved = lyap_square(BOTH_SIDES * greatest);
     margin.fixed = lyap_max(bend.mean, 0) +
-                   lyap_max(lyap_square(controller->guard->sigmas) - 1, 0) * greatest + unmodelled(tick) +
+                   lyap_max(lyap_square(controller->guard->sigmas) - 1, 0) * greatest +
+                   unmodelled(tick) +
                    FLOOR * (controller->tolerance + controller->config->alpha * tick->V);
     find_sensitivity(tick, tick->point, tick->rates, tick->sensitivity);
     return margin;

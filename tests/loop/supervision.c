@@ -88,8 +88,8 @@ START_TEST(a_temperature_past_its_range_latches_unless_told_otherwise)
             "-20}}], %s}",
             RIG_QUIET);
     ck_assert(at(&rig, 0.05)->enable);
-    ck_assert(!at(&rig, 1)->certified);
-    ck_assert_int_eq(at(&rig, 1)->reason, LYAP_REASON_CONTEXT_RANGE);
+    ck_assert(!at(&rig, 0.15)->certified);
+    ck_assert_int_eq(at(&rig, 0.15)->reason, LYAP_REASON_CONTEXT_RANGE);
     if (_i)
         ck_assert(at(&rig, 2.9)->certified);
     else
@@ -205,7 +205,8 @@ START_TEST(the_estimate_is_predicted_across_delay_and_age)
 {
     struct rig rig = rig_open_actuator("");
     rig.edit = declare_age;
-    rig_run(&rig, "{duration: 2, start: {theta: 0.8, T: 25}, sensors: {delay: 0.022}}");
+    rig_run(&rig, "{duration: 2, start: {theta: 0.8, T: 25}, sensors: {delay: 0.022}, link: "
+                  "{applied: false}}");
     for (size_t k = 20; k < rig.ticks; k++)
         ck_assert_double_eq_tol(rig.tick[k].estimate[1], rig.tick[k].x[1], 2e-3);
     ck_assert_double_ge(rig.score.certified, 99);
