@@ -11,8 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* V is designed to fall this many times as fast as alpha, where the plant's own modes let it. */
+/* V is designed to fall this many times as fast as alpha, or by as large a part of that as
+   leaves the cost from any state below ROOM_PRICE times what alpha itself needs. */
 #define ROOM 2
+#define ROOM_PRICE 4
+#define ROOM_HALVINGS 4
 /* No state weighs less than this share of the heaviest, so that P is positive definite. */
 #define LIGHTEST 1e-6
 /* The default loop's crossover frequency times its lag, the hold and the delay, in radians. */
@@ -172,8 +175,28 @@ static double soften(struct designer *d, size_t node)
     return chosen;
 }
 
+/* Room is dear where it needs a mode that the inputs barely reach, or much more of the inputs. */
+static void choose_rate(struct designer *d)
+{
+    const double least = LYAP_LEAST_ROOM * d->config->alpha, most = ROOM * d->config->alpha;
+    size_t n = d->states, node = d->nodes / 2;
+    const double *p = d->p + node * n * n;
+    d->rate = least;
+    solve_node(d, node, 0);
+    double *modest = lyap_dense_copy(n * n, p);
+    bool hopeless = !d->outcome[node].solved, cheap = false;
+    for (int halving = 0; halving < ROOM_HALVINGS && !cheap && !hopeless; halving++) {
+        d->rate = least + ldexp(most - least, -halving);
+        solve_node(d, node, 0);
+        cheap = d->outcome[node].solved && lyap_dense_is_positive(n, modest, -1.0 / ROOM_PRICE, p);
+    }
+    d->rate = cheap ? d->rate : least;
+    free(modest);
+}
+
 static int solve(struct designer *d, struct lyap_error *error)
 {
+    choose_rate(d);
     size_t worst = solve_grid(d);
     if (!d->outcome[worst].solved) {
         d->rate = LYAP_LEAST_ROOM * d->config->alpha;
@@ -221,18 +244,12 @@ static int open_grid(struct designer *d, struct lyap_error *error)
     return 0;
 }
 
-/* Asking a mode for more than it does by itself can take an input that barely reaches it. */
-static int survey_modes(struct designer *d, struct lyap_error *error)
+static int check_outputs(const struct designer *d, struct lyap_error *error)
 {
-    const double least = LYAP_LEAST_ROOM * d->config->alpha;
     const size_t sample[] = {d->nodes / 2, 0, d->nodes - 1};
-    d->rate = ROOM * d->config->alpha;
-    for (size_t i = 0; i < LYAP_COUNT(sample) && i < d->nodes; i++) {
-        const struct lyap_linear *linear = &d->linear[sample[i]];
-        if (lyap_modes_check_outputs(linear, d->period, error))
+    for (size_t i = 0; i < LYAP_COUNT(sample) && i < d->nodes; i++)
+        if (lyap_modes_check_outputs(&d->linear[sample[i]], d->period, error))
             return -1;
-        d->rate = fmin(d->rate, (least + lyap_modes_slowest(linear, least)) / 2);
-    }
     return 0;
 }
 
@@ -263,7 +280,7 @@ static int design_grid(struct designer *d, struct lyap_error *error)
 {
     for (size_t fineness = 1; fineness <= MOST_FINENESS; fineness *= 2) {
         if (lyap_spacing_plan(&d->grid, d->plant, d->setpoint, fineness, error) ||
-            open_grid(d, error) || survey_modes(d, error) || solve(d, error))
+            open_grid(d, error) || check_outputs(d, error) || solve(d, error))
             return -1;
         if (d->nodes == 1 || blend_decays(d))
             break;

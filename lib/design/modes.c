@@ -39,15 +39,19 @@ static void close_spectrum(struct spectrum *spectrum)
     free(spectrum->real), free(spectrum->imaginary), free(spectrum->vector);
 }
 
-double lyap_modes_slowest(const struct lyap_linear *linear, double floor)
+struct lyap_frequencies lyap_modes_frequencies(size_t states, const double *a)
 {
-    struct spectrum spectrum = open_spectrum(linear->states, linear->a, false);
-    double slowest = INFINITY;
-    for (size_t k = 0; k < spectrum.size; k++)
-        if (-2 * spectrum.real[k] > floor)
-            slowest = fmin(slowest, -2 * spectrum.real[k]);
+    struct spectrum spectrum = open_spectrum(states, a, false);
+    struct lyap_frequencies found = {0};
+    for (size_t k = 0; k < spectrum.size; k++) {
+        double frequency = hypot(spectrum.real[k], spectrum.imaginary[k]);
+        bool rings = spectrum.imaginary[k] > fabs(spectrum.real[k]);
+        found.fastest = fmax(found.fastest, frequency);
+        if (rings && (found.oscillation == 0 || frequency < found.oscillation))
+            found.oscillation = frequency;
+    }
     close_spectrum(&spectrum);
-    return slowest;
+    return found;
 }
 
 /* Among the modes that grow faster than `least`, the one that B moves least; `size` if none. */

@@ -9,8 +9,14 @@
 /* A Riccati solution whose eigenvalues differ by more than this stands on rounding alone. */
 #define LYAP_WORST_CONDITION 1e-12
 
-/* The least rate above `floor` at which a mode's energy falls by itself; infinite if none does. */
-double lyap_modes_slowest(const struct lyap_linear *linear, double floor);
+/* In radians per second; 0 where there is no such mode. */
+struct lyap_frequencies {
+    double oscillation; /* the slowest */
+    double fastest;     /* of any mode */
+};
+
+struct lyap_frequencies lyap_modes_frequencies(size_t states, const double *a);
+
 /* Names the mode that keeps V from falling at `alpha`. Returns -1. */
 int lyap_modes_blame_inputs(const struct lyap_linear *linear, double alpha,
                             struct lyap_error *error);

@@ -8,3 +8,4 @@ liblyap_la_SOURCES += \
 	lib/model/quadratic.c lib/model/quadratic.h \
 	lib/model/safetensors.c \
 	lib/model/weights.c lib/model/weights.h
+tests_run_suites_SOURCES += tests/unit/model.c

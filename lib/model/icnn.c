@@ -52,10 +52,7 @@ struct lyap_icnn {
 
 size_t lyap_icnn_layers(const struct lyap_weights *weights)
 {
-    size_t layers = 0;
-    while (lyap_weights_find(weights, "icnn.%zu.bias", layers))
-        layers++;
-    return layers;
+    return lyap_weights_layers(weights, "icnn.");
 }
 
 enum lyap_rectifier lyap_icnn_rectifier(const struct lyap_weights *weights)

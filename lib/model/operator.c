@@ -59,10 +59,7 @@ struct lyap_operator {
 
 size_t lyap_operator_layers(const struct lyap_weights *weights)
 {
-    size_t layers = 0;
-    while (lyap_weights_find(weights, "operator.%zu.mix", layers))
-        layers++;
-    return layers;
+    return lyap_weights_layers(weights, "operator.");
 }
 
 static size_t padded(size_t count)

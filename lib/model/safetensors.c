@@ -209,7 +209,8 @@ static int read_bytes(struct lyap_weights *weights, const char *bytes, size_t si
         return lyap_fail(error, "not a safetensors file");
     memcpy(&header_size, bytes, PREFIX);
     if (header_size > HEADER_LIMIT)
-        return lyap_fail(error, "the header is larger than the limit of %zu bytes", HEADER_LIMIT);
+        return lyap_fail(error, "not a safetensors file, or its header is over %zu bytes",
+                         HEADER_LIMIT);
     if (header_size > size - PREFIX)
         return lyap_fail(error, "the file is cut off inside its header");
     json_error_t mistake;

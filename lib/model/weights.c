@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -100,6 +101,19 @@ const struct lyap_tensor *lyap_weights_need(const struct lyap_weights *weights,
 bool lyap_is_index(double value, size_t count)
 {
     return value >= 0 && value < (double)count && value == (double)(size_t)value;
+}
+
+size_t lyap_weights_layers(const struct lyap_weights *weights, const char *prefix)
+{
+    size_t layers = 0, length = strlen(prefix);
+    for (size_t k = 0; k < weights->tensors; k++) {
+        const char *name = weights->tensor[k].name;
+        if (strncmp(name, prefix, length) != 0 || !strspn(name + length, "0123456789"))
+            continue;
+        size_t layer = strtoul(name + length, NULL, 10);
+        layers = layer < layers ? layers : layer + (layer < SIZE_MAX);
+    }
+    return layers;
 }
 
 void lyap_weights_remove(struct lyap_weights *weights, const char *prefix)

@@ -47,6 +47,8 @@ const struct lyap_tensor *lyap_weights_find(const struct lyap_weights *weights, 
 const struct lyap_tensor *lyap_weights_need(const struct lyap_weights *weights,
                                             struct lyap_error *error, size_t rows, size_t columns,
                                             const char *name, ...) LYAP_PRINTF(5, 6);
+/* One more than the highest N among the tensors named "`prefix`N.*"; 0 if there are none. */
+size_t lyap_weights_layers(const struct lyap_weights *weights, const char *prefix);
 /* Removes the tensors and notes whose names start so. */
 void lyap_weights_remove(struct lyap_weights *weights, const char *prefix);
 

@@ -1,0 +1,98 @@
+#include "lyapctl/command.h"
+
+#include "base/memory.h"
+#include "design/setup.h"
+#include "math/kernels.h"
+#include "sim/timing.h"
+#include "wire/writer.h"
+
+#include <stdlib.h>
+
+#define LONGEST 86400
+
+static const struct {
+    const char *name;
+    double share;
+} columns[] = {{"min", 0},    {"median", 0.5},  {"p90", 0.9},
+               {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}};
+
+static double microseconds(const struct lyap_histogram *histogram, size_t column)
+{
+    double share = columns[column].share;
+    return (double)(share < 1 ? lyap_histogram_quantile(histogram, share) : histogram->max) / 1e3;
+}
+
+static void print_row(const char *name, const struct lyap_histogram *histogram, bool json)
+{
+    if (json) {
+        char line[1024];
+        struct lyap_writer writer = lyap_write_begin(line, sizeof line);
+        lyap_write_text(&writer, "run", name);
+        lyap_write_text(&writer, "vector", lyap_vector_target());
+        lyap_write_whole(&writer, "count", histogram->count);
+        for (size_t k = 0; k < LYAP_COUNT(columns); k++)
+            lyap_write_real(&writer, columns[k].name, microseconds(histogram, k));
+        fwrite(line, 1, lyap_write_end(&writer), stdout);
+        return;
+    }
+    printf("%-16s %9llu", name, (unsigned long long)histogram->count);
+    for (size_t k = 0; k < LYAP_COUNT(columns); k++)
+        printf(" %8.1f", microseconds(histogram, k));
+    putchar('\n');
+}
+
+static void print_table(const struct lyap_controller *controller, const struct lyap_timing *hot,
+                        const struct lyap_timing *paced, bool json)
+{
+    if (!json) {
+        printf("Latency in microseconds, on %s kernels; paced at %g Hz.\n\n%-16s %9s",
+               lyap_vector_target(), 1 / controller->period, "", "count");
+        for (size_t k = 0; k < LYAP_COUNT(columns); k++)
+            printf(" %8s", columns[k].name);
+        putchar('\n');
+    }
+    print_row("step, hot", &hot->step, json);
+    print_row("step, paced", &paced->step, json);
+    print_row("slow step, hot", &hot->slow, json);
+    print_row("slow step, paced", &paced->slow, json);
+    if (json)
+        return;
+    printf("\nVerdicts of the hot steps:");
+    for (enum lyap_verdict verdict = 0; verdict < LYAP_VERDICTS; verdict++)
+        if (hot->verdicts[verdict])
+            printf(" %s %.1f %%", lyap_verdict_name(verdict),
+                   100 * (double)hot->verdicts[verdict] / (double)hot->step.count);
+    putchar('\n');
+}
+
+static int run(const struct lyapctl_command *command, int argc, char **argv)
+{
+    struct lyap_timing_plan hot = {.seconds = 1}, paced = {.seconds = 5, .paced = true};
+    bool json = false;
+    const struct lyapctl_option options[] = {
+        {"scenario", 's', "FILE", "take the frames from this scenario", .text = &hot.scenario},
+        {"hot", 0, "SECONDS", "of steps one after another (1)", .number = &hot.seconds},
+        {"paced", 0, "SECONDS", "of steps at clock.fast_hz (5)", .number = &paced.seconds},
+        {"json", 0, NULL, "print each row as a JSON line", .flag = &json},
+        {0}};
+    struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
+    if (hot.seconds < 0 || paced.seconds < 0 || hot.seconds > LONGEST || paced.seconds > LONGEST)
+        lyapctl_misuse(command, "--hot and --paced take 0 to %d seconds", LONGEST);
+    paced.scenario = hot.scenario;
+    struct lyap_setup setup;
+    struct lyap_error error;
+    if (lyap_setup_open(&setup, arguments.config, arguments.overrides, arguments.override_count,
+                        &error))
+        return lyapctl_fail(&error);
+    struct lyap_timing *timing = lyap_alloc(2, sizeof *timing);
+    int status = lyap_time_steps(setup.controller, &hot, &timing[0], &error) ||
+                 lyap_time_steps(setup.controller, &paced, &timing[1], &error);
+    if (!status)
+        print_table(setup.controller, &timing[0], &timing[1], json);
+    free(timing);
+    lyap_setup_close(&setup);
+    return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
+}
+
+LYAPCTL_COMMAND(.name = "bench", .summary = "Print the step's latency distribution, hot and paced",
+                .config_use = LYAPCTL_NEEDS_CONFIG, .run = run)

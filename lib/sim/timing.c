@@ -1,0 +1,122 @@
+#include "sim/timing.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "design/spacing.h"
+#include "guard/loop.h"
+#include "math/kernels.h"
+#include "sim/episode.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RELEASE "{duration: 3600, sensors: {noise: declared}}"
+#define MOST_FRAMES 2000
+/* The release is this far along the first state, as a share of what would saturate the LQR. */
+#define RELEASE_SHARE 0.5
+
+/* Simulating between steps would warm and evict the caches in ways that a daemon never sees. */
+struct tape {
+    size_t frames, outputs;
+    struct lyap_input *input;
+    double *y;
+};
+
+static void keep_frame(void *user, struct lyap_machine *machine, struct lyap_input *input)
+{
+    struct tape *tape = user;
+    double *y = tape->y + tape->frames * tape->outputs;
+    (void)machine;
+    tape->input[tape->frames] = *input;
+    if (input->y)
+        tape->input[tape->frames].y = memcpy(y, input->y, tape->outputs * sizeof *y);
+    tape->frames++;
+}
+
+static double *release_point(const struct lyap_controller *controller)
+{
+    const struct lyap_plant *plant = controller->plant;
+    size_t n = plant->states;
+    double *point = lyap_doubles(n + plant->contexts + plant->inputs), *z = lyap_doubles(n);
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    double *view = lyap_doubles(lyap_model_view_size(controller->model));
+    double context[LYAP_MAX_CONTEXTS], offset[LYAP_MAX_INPUTS], most = 1;
+    lyap_spacing_sample(lyap_model_grid(controller->model), 0, context);
+    lyap_plant_equilibrium(plant, work, context, controller->setpoint, point, NULL);
+    lyap_model_view(controller->model, context, view);
+    z[0] = plant->variable[0].scale;
+    lyap_model_lqr(controller->model, view, z, offset);
+    for (size_t j = 0; j < plant->inputs; j++)
+        most = fmax(most, fabs(offset[j]) / lyap_model_unit(plant, n + j));
+    point[0] += RELEASE_SHARE * z[0] / most;
+    free(z), free(work), free(view);
+    return point;
+}
+
+static int record_tape(struct tape *tape, const struct lyap_controller *controller,
+                       const struct lyap_timing_plan *plan, struct lyap_error *error)
+{
+    const struct lyap_config *config = controller->config;
+    struct lyap_scenario *scenario =
+        plan->scenario
+            ? lyap_scenario_load(plan->scenario, config, controller->plant, error)
+            : lyap_scenario_parse("the release", RELEASE, config, controller->plant, error);
+    if (!scenario)
+        return -1;
+    double *start = plan->scenario ? NULL : release_point(controller);
+    double wanted = plan->scenario ? MOST_FRAMES : ceil(plan->seconds / controller->period);
+    scenario->ticks = (uint64_t)fmin((double)scenario->ticks, fmin(wanted, MOST_FRAMES));
+    *tape = (struct tape){.outputs = controller->plant->outputs,
+                          .input = lyap_alloc(scenario->ticks, sizeof *tape->input),
+                          .y = lyap_doubles(scenario->ticks * controller->plant->outputs)};
+    lyap_episode_run(&(struct lyap_episode){scenario, controller, .start = start,
+                                            .edit = keep_frame, .user = tape});
+    lyap_scenario_free(scenario);
+    free(start);
+    return 0;
+}
+
+static void time_tick(struct lyap_loop *loop, const struct lyap_input *input, double *y,
+                      struct lyap_timing *timing)
+{
+    const struct lyap_controller *controller = loop->controller;
+    struct lyap_input fresh = *input;
+    struct lyap_record record;
+    struct lyap_outlook outlook;
+    if (input->y)
+        fresh.y = memcpy(y, input->y, controller->plant->outputs * sizeof *y);
+    int64_t began = lyap_clock_now();
+    lyap_step(controller, loop->snapshot, loop->state, &fresh, &record);
+    int64_t stepped = lyap_clock_now();
+    lyap_histogram_add(&timing->step, stepped - began);
+    timing->verdicts[record.verdict]++;
+    if ((record.tick + 1) % controller->slow_ticks == 0 &&
+        lyap_state_outlook(controller, loop->state, &outlook)) {
+        lyap_snapshot_build(controller, &outlook, loop->snapshot);
+        lyap_histogram_add(&timing->slow, lyap_clock_now() - stepped);
+    }
+}
+
+int lyap_time_steps(const struct lyap_controller *controller, const struct lyap_timing_plan *plan,
+                    struct lyap_timing *timing, struct lyap_error *error)
+{
+    struct tape tape;
+    if (record_tape(&tape, controller, plan, error))
+        return -1;
+    double *y = lyap_doubles(tape.outputs);
+    int64_t period = llround(controller->period * LYAP_NS_PER_SECOND), now = lyap_clock_now();
+    int64_t end = now + llround(plan->seconds * LYAP_NS_PER_SECOND);
+    while (now < end && tape.frames) {
+        struct lyap_loop loop = lyap_loop_open(controller);
+        for (size_t frame = 0; frame < tape.frames && now < end; frame++) {
+            if (plan->paced)
+                lyap_clock_sleep_until(now - now % period + period);
+            time_tick(&loop, &tape.input[frame], y, timing);
+            now = lyap_clock_now();
+        }
+        lyap_loop_close(&loop);
+    }
+    free(tape.input), free(tape.y), free(y);
+    return 0;
+}

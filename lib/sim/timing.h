@@ -1,0 +1,24 @@
+/* How long a controller's steps take on this machine, on frames recorded from a closed loop. */
+#ifndef LYAP_SIM_TIMING_H
+#define LYAP_SIM_TIMING_H
+
+#include "base/histogram.h"
+#include "guard/controller.h"
+
+struct lyap_timing_plan {
+    const char *scenario; /* a path; NULL for a release from a small error, with declared noise */
+    double seconds;
+    bool paced; /* one step in each period, with sleep between; else one after another */
+};
+
+/* Durations are in nanoseconds. */
+struct lyap_timing {
+    struct lyap_histogram step, slow;
+    uint64_t verdicts[LYAP_VERDICTS];
+};
+
+/* Adds to `timing`. */
+int lyap_time_steps(const struct lyap_controller *controller, const struct lyap_timing_plan *plan,
+                    struct lyap_timing *timing, struct lyap_error *error);
+
+#endif

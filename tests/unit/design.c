@@ -1,0 +1,197 @@
+/* The Riccati solver against published values, and designs against the conditions they promise. */
+#include "suites.h"
+
+#include "base/memory.h"
+#include "design/riccati.h"
+#include "design/setup.h"
+#include "design/spacing.h"
+#include "guard/query.h"
+#include "sim/episode.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void expect_near(size_t count, const double *values, const double *expected,
+                        double tolerance)
+{
+    for (size_t i = 0; i < count; i++)
+        ck_assert_double_eq_tol(values[i], expected[i], tolerance);
+}
+
+START_TEST(carex_examples)
+{
+    const double one = 1, factor = 1 + M_SQRT2;
+    double p[4], k[2];
+    const struct lyap_regulator first = {
+        2, 1, (double[]){0, 1, 0, 0}, (double[]){0, 1}, (double[]){1, 0, 0, 2}, &one, 0, 0};
+    ck_assert(lyap_riccati(&first, p, k));
+    expect_near(4, p, (double[]){2, 1, 1, 2}, 1e-8);
+    const struct lyap_regulator second = {
+        2, 1, (double[]){4, 3, -4.5, -3.5}, (double[]){1, -1}, (double[]){9, 6, 6, 4}, &one, 0, 0};
+    ck_assert(lyap_riccati(&second, p, k));
+    expect_near(4, p, (double[]){9 * factor, 6 * factor, 6 * factor, 4 * factor}, 1e-6);
+}
+
+/* The University of Michigan's control tutorials. */
+START_TEST(cart_pole_gain)
+{
+    const double cart = 0.5, m = 0.2, b = 0.1, l = 0.3, g = 9.8, j = 0.006 + m * l * l;
+    const double d = j * (cart + m) - m * l * m * l, one = 1;
+    const double a[] = {0, 1, 0, 0, 0, -j * b / d,     m * m * g * l * l / d,      0,
+                        0, 0, 0, 1, 0, -m * l * b / d, m * g * l * (cart + m) / d, 0};
+    const double q[16] = {[0] = 5000, [10] = 100}, push[] = {0, j / d, 0, m * l / d};
+    double p[16], k[4];
+    ck_assert(lyap_riccati(&(struct lyap_regulator){4, 1, a, push, q, &one, 0, 0}, p, k));
+    expect_near(4, k, (double[]){-70.7107, -37.8345, 105.5298, 20.9238}, 6e-5);
+}
+
+/* For x' = u held for 1 s, one period costs x^2 + x u + 4 u^2 / 3. */
+START_TEST(held_integrator_in_closed_form)
+{
+    const double zero = 0, one = 1, cost = sqrt(13.0 / 12);
+    double p, k;
+    ck_assert(lyap_riccati(&(struct lyap_regulator){1, 1, &zero, &one, &one, &one, 0, 1}, &p, &k));
+    ck_assert_double_eq_tol(p, cost, 1e-12);
+    ck_assert_double_eq_tol(k, (0.5 + cost) / (4.0 / 3 + cost), 1e-12);
+    ck_assert(
+        !lyap_riccati(&(struct lyap_regulator){1, 1, &zero, &zero, &one, &one, 0, 1}, &p, &k));
+}
+
+static int try_setup(struct lyap_setup *setup, const char *plant, const char *settings,
+                     struct lyap_error *error)
+{
+    char *text = lyap_format("plant: %s\n%s", scratch_file("plant.yaml", plant), settings);
+    int status = lyap_setup_open(setup, scratch_file("controller.yaml", text), NULL, 0, error);
+    free(text);
+    return status;
+}
+
+#define INPUT "inputs: {u: {min: -10, max: 10}}\n"
+#define MASS INPUT "states:\n  x: {rate: v, scale: 0.5}\n  v: {rate: u}\n"
+
+static const struct {
+    const char *plant, *settings;
+} controllable[] = {
+    {MASS, ""},
+    {MASS, "certificate: {alpha: 20}\nsensors: {delay: 0.05}"},
+    {INPUT "states:\n  x: {rate: 1e4*u}\n", ""},
+    {INPUT "states:\n  x: {rate: v}\n  v: {rate: 50*i - v}\n  i: {rate: 2e4*(u - i - 0.1*v)}\n",
+     ""},
+    {INPUT "states:\n  x: {rate: u}\n  slow: {rate: -0.27*slow}\n", ""},
+    {INPUT "states:\n  x: {rate: v}\n  v: {rate: k*x + u/m}\n"
+           "context:\n  k: {range: [-20, 40], rate: 0}\n  m: {range: [0.1, 5], rate: 0}\n",
+     ""},
+    {"inputs: {u: {min: -1, max: 1}, w: {min: -300, max: 300}}\n"
+     "states:\n  a: {rate: a + 1e-3*b + u}\n  b: {rate: w - a, scale: 1000}\n",
+     "weights: {a: 0}"},
+    {INPUT "states:\n  x: {rate: v}\n  v: {rate: (1 + a + b + c + d)*u - (e + f + g + h)*x}\n"
+           "context:\n  a: {range: [0, 1], rate: 0}\n  b: {range: [0, 1], rate: 0}\n"
+           "  c: {range: [0, 1], rate: 0}\n  d: {range: [0, 1], rate: 0}\n"
+           "  e: {range: [0, 1], rate: 0}\n  f: {range: [0, 1], rate: 0}\n"
+           "  g: {range: [0, 1], rate: 0}\n  h: {range: [0, 1], rate: 0}\n",
+     ""},
+};
+
+/* Through the plant's own rates and step, which the design does not use. */
+START_TEST(lqr_meets_both_conditions_at_every_context)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    ck_assert_msg(!try_setup(&setup, controllable[_i].plant, controllable[_i].settings, &error),
+                  "%s", error.text);
+    const struct lyap_plant *plant = setup.plant;
+    struct lyap_query *query = lyap_query_new(setup.controller);
+    struct lyap_random random = lyap_random_seed(1, 0);
+    double point[16], *work = lyap_doubles(lyap_plant_work_size(plant));
+    for (size_t trial = 0; trial < 300; trial++) {
+        struct lyap_answer now, next;
+        for (size_t i = 0; i < plant->states; i++)
+            point[i] = lyap_random_normal(&random) * lyap_model_extent(setup.model, i, 1);
+        lyap_spacing_sample(lyap_model_grid(setup.model), trial, point + plant->states);
+        lyap_query_policy(query, LYAP_POLICY_LQR, point, NULL,
+                          point + plant->states + plant->contexts, NULL);
+        lyap_query_certificate(query, point, NULL, &now);
+        lyap_stepper_advance(setup.controller->stepper, work, point, point);
+        lyap_query_certificate(query, point, NULL, &next);
+        ck_assert_double_lt(now.decay, 0);
+        ck_assert_double_lt(next.V, now.V * exp(-setup.config->alpha * setup.controller->period));
+    }
+    free(work);
+    lyap_query_free(query);
+    lyap_setup_close(&setup);
+}
+
+static const struct {
+    const char *plant, *settings, *cause;
+} refused[] = {
+    {INPUT "states:\n  x: {rate: u}\n  y: {rate: 2*y}\n", "", "plant.yaml:4"},
+    {INPUT "states:\n  x: {rate: u}\n  y: {rate: 2*y}\n", "",
+     "cannot move the mode at 2 per second, in y"},
+    {INPUT "states:\n  x: {rate: x + u}\n  y: {rate: y + u}\n", "", "not stabilisable"},
+    {INPUT "states:\n  x: {rate: u}\n  p: {rate: 3*q}\n  q: {rate: -3*p}\n", "",
+     "0 +/- 3i per second, in "},
+    {INPUT "states:\n  x: {rate: u}\n  y: {rate: -0.1*y}\n", "", "in y; set alpha below 0.196"},
+    {INPUT "states:\n  x: {rate: x + c*u}\ncontext:\n  c: {range: [0, 1], rate: 0}\n", "",
+     "stabilisable at c = 0:"},
+    {MASS "outputs:\n  speed: {value: v}\n", "", "no output shows the mode at 0 per second, in x"},
+    {MASS, "weights: {u: 0}", "controller.yaml:2"},
+    {MASS, "weights: {xx: 1}", "xx"},
+    {MASS, "certificate: {bound: {u: 1}}", "takes states"},
+};
+
+START_TEST(hopeless_plants_are_refused_by_name)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    ck_assert_int_eq(try_setup(&setup, refused[_i].plant, refused[_i].settings, &error), -1);
+    ck_assert_msg(strstr(error.text, refused[_i].cause), "expected '%s' in '%s'", refused[_i].cause,
+                  error.text);
+}
+
+START_TEST(a_bound_binds_the_named_states_alone)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    ck_assert_int_eq(try_setup(&setup, MASS, "", &error), 0);
+    double tightest = fmax(lyap_controller_bound(setup.controller, 0) / 0.5,
+                           lyap_controller_bound(setup.controller, 1));
+    ck_assert(tightest <= 0.02 && tightest > 0.02 - 1e-12);
+    lyap_setup_close(&setup);
+    ck_assert_int_eq(try_setup(&setup, MASS, "certificate: {bound: {x: 0.3}}", &error), 0);
+    ck_assert_double_eq_tol(lyap_controller_bound(setup.controller, 0), 0.3, 1e-12);
+    ck_assert_double_gt(lyap_controller_bound(setup.controller, 1), 0.3);
+    lyap_setup_close(&setup);
+}
+
+START_TEST(the_plant_file_alone_settles_the_hot_worn_actuator)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    char *text = lyap_format("plant: %s",
+                             realpath(source_path("conf/plants/actuator.yaml"), (char[4096]){0}));
+    ck_assert_msg(!lyap_setup_open(&setup, scratch_file("alone.yaml", text), NULL, 0, &error), "%s",
+                  error.text);
+    struct lyap_scenario *scenario =
+        lyap_scenario_load(source_path("conf/scenarios/b.yaml"), setup.config, setup.plant, &error);
+    ck_assert_msg(scenario, "%s", error.text);
+    struct lyap_score score =
+        lyap_episode_run(&(struct lyap_episode){scenario, setup.controller, .number = 14});
+    ck_assert_double_lt(fabs(score.last_error), 0.005);
+    ck_assert_uint_eq(score.verdicts[LYAP_INFEASIBLE] + score.verdicts[LYAP_SAFE], 0);
+    free(text);
+    lyap_scenario_free(scenario);
+    lyap_setup_close(&setup);
+}
+
+SUITE(design)
+{
+    tcase_add_test(tests, carex_examples);
+    tcase_add_test(tests, cart_pole_gain);
+    tcase_add_test(tests, held_integrator_in_closed_form);
+    tcase_add_loop_test(tests, lqr_meets_both_conditions_at_every_context, 0,
+                        LYAP_COUNT(controllable));
+    tcase_add_loop_test(tests, hopeless_plants_are_refused_by_name, 0, LYAP_COUNT(refused));
+    tcase_add_test(tests, a_bound_binds_the_named_states_alone);
+    tcase_add_test(tests, the_plant_file_alone_settles_the_hot_worn_actuator);
+}
