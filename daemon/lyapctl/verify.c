@@ -101,6 +101,9 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         lyapctl_misuse(command, "--recheck does not go with --output, --policy or --level");
     if (request.search.seconds < 0)
         lyapctl_misuse(command, "--seconds cannot be negative");
+    if (arguments.override_count <
+        LYAPCTL_MAX_OVERRIDES) /* the old proof may be stale or missing */
+        arguments.overrides[arguments.override_count++] = "proof=";
     struct lyap_setup setup;
     struct lyap_error error;
     if (lyap_setup_open(&setup, arguments.config, arguments.overrides, arguments.override_count,

@@ -12,7 +12,7 @@ int lyap_setup_open(struct lyap_setup *setup, const char *path, const char *cons
         setup->model = lyap_design_model(setup->config, setup->plant, error);
     if (setup->model)
         setup->controller = lyap_controller_new(setup->config, setup->plant, setup->model, error);
-    if (setup->controller)
+    if (setup->controller && !lyap_controller_read_proof(setup->controller, error))
         return 0;
     lyap_setup_close(setup);
     return -1;

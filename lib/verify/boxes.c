@@ -209,7 +209,7 @@ static void add_shares(const struct worker *worker, const struct lyap_piece *box
 {
     double part[D], unblamed = value->radius, halves = 0, total = LYAP_UNDERFLOW;
     for (size_t i = 0; i < worker->dimensions; i++) {
-        part[i] = fabs(value->slope[i]) + value->blame[i] + fmax(value->bend[i][i], 0);
+        part[i] = fabs(value->slope[i]) + value->blame[i] + fabs(value->bend[i][i]);
         for (size_t j = 0; j < i; j++) {
             part[i] += fabs(value->bend[i][j]);
             part[j] += fabs(value->bend[i][j]);
@@ -282,6 +282,9 @@ static bool examine(struct worker *worker, struct lyap_job *job, struct lyap_pie
 static void work(void *opaque, struct lyap_job *job)
 {
     struct worker *worker = opaque;
+    for (size_t j = 0; j < worker->theorem->plant->contexts; j++)
+        if (worker->theorem->context[j].lo == worker->theorem->context[j].hi)
+            job->piece->half[worker->states + j] = 0; /* so that it is never split */
     for (; job->count && job->examined < LYAP_JOB_PIECES; job->examined++) {
         struct lyap_piece *box = &job->piece[job->count - 1];
         double score[D] = {0};
