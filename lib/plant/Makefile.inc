@@ -30,3 +30,15 @@ nobase_dist_pkgdata_DATA += conf/plants/actuator.yaml \
 	conf/gearmotor.yaml conf/plants/gearmotor.yaml \
 	conf/grid.yaml conf/plants/grid.yaml \
 	conf/three-sensors.yaml conf/plants/three-sensors.yaml
+MANUAL += man/lyap-plant.5.md
+
+# lyapctl init carries its files as C strings, so that it works before it is installed.
+STARTERS = conf/starter/plant.yaml conf/starter/controller.yaml conf/starter/scenario.yaml
+EXTRA_DIST += $(STARTERS)
+CLEANFILES += starter.inc
+lyapctl_SOURCES += daemon/lyapctl/init.c
+daemon/lyapctl/init.$(OBJEXT): starter.inc
+starter.inc: $(STARTERS)
+	$(AM_V_GEN)for file in $^; do \
+		echo "{\"$${file##*/}\"," && sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' "$$file" && echo "},"; \
+	done > $@

@@ -1,0 +1,16 @@
+# How lyapd runs the plant. See lyap-controller(5). Only "plant" is required.
+plant: plant.yaml
+
+# lqr: the built-in policy. external: yours, from another process. model: one in a model file.
+policy:
+  kind: lqr
+
+sensors:
+  delay: 0.005 # seconds from a sample to the instant at which its command acts
+
+certificate:
+  alpha: 0.5 # the least rate at which the energy of the error decays, per second
+  bound: {angle: 0.02} # whatever the policy does, a certified loop ends within this
+
+# Of the built-in policy: more weight on a state holds it tighter, and more on an input saves effort.
+weights: {angle: 30, speed: 0.5, current: 1}
