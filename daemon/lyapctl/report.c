@@ -41,7 +41,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     report.count = arguments.operand_count;
     report.figure = ends_with(output, ".svg");
     if (!report.count)
-        lyapctl_misuse(command, "name a telemetry log, or the output of 'lyapctl eval -o'");
+        lyapctl_misuse(command,
+                       "name a telemetry log, a proof, or the output of 'lyapctl eval -o'");
     /* Also keeps a slip of the hand from overwriting a log. */
     if (!to_stdout && !report.figure && !ends_with(output, ".html"))
         lyapctl_misuse(command, "the output's name must end in .html or .svg");
@@ -53,5 +54,5 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-LYAPCTL_COMMAND(.name = "report", .summary = "Draw an evaluation or a telemetry log as a web page",
+LYAPCTL_COMMAND(.name = "report", .summary = "Draw an evaluation, a log or a proof as a web page",
                 .operands = "FILE...", .config_use = LYAPCTL_NO_CONFIG, .run = run)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FORMAT "lyap-proof"
+#define TYPE "proof"
 #define VERSION_NUMBER 1
 #define FILE_LIMIT (1 << 20)
 
@@ -41,7 +41,7 @@ int lyap_proof_save(const struct lyap_proof *proof, const char *path, struct lya
         json_array_append_new(ages, json_pack("{sf so so}", "share", age->share, "model",
                                               pack_outline(&age->model), "fixed_lqr",
                                               pack_outline(&age->fixed_lqr)));
-    json_t *root = json_pack("{ss si ss ss ss sf sb ss s[ss] so}", "format", FORMAT, "version",
+    json_t *root = json_pack("{ss si ss ss ss sf sb ss s[ss] so}", "type", TYPE, "version",
                              VERSION_NUMBER, "plant", proof->premises.plant.hex, "model",
                              proof->premises.model.hex, "settings", proof->premises.settings.hex,
                              "level", proof->level, "policy", proof->policy, "method",
@@ -109,11 +109,10 @@ static const char *difference(const struct lyap_premises *a, const struct lyap_p
 static int read_proof(json_t *root, struct lyap_proof *proof, struct lyap_place place,
                       const struct lyap_premises *premises, struct lyap_error *error)
 {
-    const char *format, *other;
+    const char *type, *other;
     int version;
     json_error_t cause;
-    if (json_unpack(root, "{ss si}", "format", &format, "version", &version) ||
-        strcmp(format, FORMAT) != 0)
+    if (json_unpack(root, "{ss si}", "type", &type, "version", &version) || strcmp(type, TYPE) != 0)
         return lyap_fail_at(error, place, "not a proof file");
     if (version != VERSION_NUMBER)
         return lyap_fail_at(error, place, "a proof of version %d; this program reads version %d",

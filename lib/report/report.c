@@ -2,9 +2,12 @@
 
 #include "report/digest.h"
 #include "report/evaluation.h"
+#include "report/region.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+/* Returns 1 where the file is a proof, which has a reader of its own. */
 static int read_file(const char *path, struct lyap_results *results, struct lyap_digest *digest,
                      struct lyap_error *error)
 {
@@ -14,6 +17,8 @@ static int read_file(const char *path, struct lyap_results *results, struct lyap
     if (!reader)
         return -1;
     while ((status = lyap_reader_next(reader, &line, error)) > 0) {
+        if (lyap_span_is(line.type, "proof"))
+            break;
         status = lyap_span_is(line.type, "episode") ? lyap_results_take(results, &line, error)
                                                     : lyap_digest_take(digest, &line, error);
         if (!status && results->count && digest->timeline)
@@ -41,6 +46,20 @@ static int write_either(const struct lyap_report *report, struct lyap_results *r
     return 0;
 }
 
+static int write_region(const struct lyap_report *report, FILE *out, struct lyap_error *error)
+{
+    struct lyap_proof proof;
+    if (report->count > 1 || !strcmp(report->paths[0], "-"))
+        return lyap_fail(error, "a proof needs a report of its own, from a named file");
+    if (lyap_proof_load(&proof, report->paths[0], NULL, error))
+        return -1;
+    if (!proof.ages)
+        return lyap_fail(error, "%s: a plant with one state has no region to draw",
+                         report->paths[0]);
+    (report->figure ? lyap_region_figure : lyap_region_page)(&proof, out);
+    return 0;
+}
+
 int lyap_report_write(const struct lyap_report *report, FILE *out, struct lyap_error *error)
 {
     struct lyap_results results = {0};
@@ -50,7 +69,9 @@ int lyap_report_write(const struct lyap_report *report, FILE *out, struct lyap_e
     digest->to = report->to;
     for (size_t i = 0; i < report->count && !status; i++)
         status = read_file(report->paths[i], &results, digest, error);
-    if (!status)
+    if (status > 0)
+        status = write_region(report, out, error);
+    else if (!status)
         status = write_either(report, &results, digest, out, error);
     lyap_digest_clear(digest);
     free(digest);
