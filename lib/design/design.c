@@ -25,7 +25,6 @@
 #define MOST_SOFTENINGS 12
 #define USEFUL_SOFTENING 0.85
 #define MOST_PASSES 4
-#define FIELD_POWER (getenv("FP") ? atof(getenv("FP")) : 0.5)
 #define MOST_FINENESS 4
 
 struct outcome {
@@ -65,7 +64,11 @@ static int check_weights(const struct lyap_config *config, const struct lyap_pla
     return 0;
 }
 
-/* By default a state at its scale costs as much as an input at its limit. */
+/*
+ * By default a state at its scale costs as much as an input at its limit. A sized state's elements
+ * share that in part: at full weight a fine field would swamp the rest, and at none V would be too
+ * flat in each element to bound it.
+ */
 int lyap_design_weights(const struct lyap_config *config, const struct lyap_plant *plant,
                         double *weight, struct lyap_error *error)
 {
@@ -88,7 +91,8 @@ static int read_weights(struct designer *d, struct lyap_error *error)
     double *given = lyap_doubles(n + plant->contexts + d->inputs), heaviest = 0;
     int status = lyap_design_weights(d->config, plant, given, error);
     for (size_t i = 0; i < n + d->inputs; i++) {
-        d->weight[i] = given[i < n ? i : i + plant->contexts] * pow(lyap_model_unit(plant, i), 2);
+        double usual = i < n ? 1 / sqrt((double)plant->variable[i].size) : 1;
+        d->weight[i] = isnan(given[at]) ? usual : given[at] * pow(lyap_model_unit(plant, i), 2);
         heaviest = fmax(heaviest, i < n ? d->weight[i] : 0);
     }
     for (size_t i = 0; i < n; i++)
