@@ -1,5 +1,6 @@
 # The controller for the reference actuator. See lyap-controller(5).
 plant: plants/actuator.yaml
+model: models/actuator.safetensors
 
 sensors:
   delay: 0.01
@@ -20,3 +21,4 @@ train:
     max: {theta: 1.2, omega: 2}
   region: {theta: 0.95}
   quadratic: {rank: 5, dense: false}
+  icnn: {layers: 0}

@@ -208,16 +208,33 @@ KERNEL(kernel_TRANSPOSE)
             out[i * task->columns + j] = a[j * task->rows + i];
 }
 
+/* The length of the stretch of an index, from k on, in which each entry is the last plus `rise`. */
+LYAP_INLINE size_t stretch(const size_t *index, size_t count, size_t k, size_t rise)
+{
+    size_t end = k + 1;
+    while (end < count && index[end] == index[end - 1] + rise)
+        end++;
+    return end - k;
+}
+
+/* Both go stretch by stretch, so that slices, repeats and pooling are vector loops. */
 VECTORISED KERNEL(kernel_GATHER)
 {
     size_t width = task->columns;
-    for (size_t i = 0; i < task->rows; i++, a += task->a_columns, out += width) {
-        const double *first = a + task->index[0];
-        if (task->consecutive) {
-            EACH(k, width) out[k] = first[k];
-        } else {
-            for (size_t k = 0; k < width; k++)
-                out[k] = a[task->index[k]];
+    for (size_t k = 0, length; k < width; k += length) {
+        size_t same = task->consecutive ? 1 : stretch(task->index, width, k, 0);
+        length = task->consecutive ? width : same > 1 ? same : stretch(task->index, width, k, 1);
+        const double *from = a + task->index[k];
+        double *to = out + k;
+        for (size_t i = 0; i < task->rows; i++, from += task->a_columns, to += width) {
+            double first = *from;
+            if (length == 1) {
+                *to = first;
+            } else if (same > 1) {
+                EACH(j, length) to[j] = first;
+            } else {
+                EACH(j, length) to[j] = from[j];
+            }
         }
     }
 }
@@ -226,13 +243,17 @@ VECTORISED KERNEL(kernel_SCATTER)
 {
     size_t width = task->a_columns;
     clear(task, out);
-    for (size_t i = 0; i < task->rows; i++, a += width, out += task->columns) {
-        double *first = out + task->index[0];
-        if (task->consecutive) {
-            EACH(k, width) first[k] = a[k];
-        } else {
-            for (size_t k = 0; k < width; k++)
-                out[task->index[k]] += a[k];
+    for (size_t k = 0, length; k < width; k += length) {
+        size_t same = task->consecutive ? 1 : stretch(task->index, width, k, 0);
+        length = task->consecutive ? width : same > 1 ? same : stretch(task->index, width, k, 1);
+        const double *from = a + k;
+        double *to = out + task->index[k];
+        for (size_t i = 0; i < task->rows; i++, from += width, to += task->columns) {
+            if (length == same) {
+                *to += total_of(length, from);
+            } else {
+                EACH(j, length) to[j] += from[j];
+            }
         }
     }
 }

@@ -21,3 +21,4 @@ liboffline_a_SOURCES += \
 	lib/train/violation.c lib/train/violation.h \
 	lib/train/visit.c
 lyapctl_SOURCES += daemon/lyapctl/train.c
+nobase_dist_pkgdata_DATA += conf/models/actuator.safetensors

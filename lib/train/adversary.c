@@ -120,11 +120,11 @@ static struct lyap_function compile_swarm(const struct swarm *swarm)
     lyap_node ratio = lyap_graph_shift(graph, nodes.decay, -problem->base->tolerance);
     ratio = lyap_graph_div(graph, ratio, nodes.V);
     out[ENERGY] = nodes.V;
-    lyap_dense_gradient(graph, ratio, 1, &command, &out[AUTHORITY]);
-    lyap_dense_gradient(graph, ratio, 1, &z, &out[CLIMB]);
+    out[AUTHORITY] = lyap_graph_derivative(graph, ratio, LYAP_NO_NODE, command);
+    out[CLIMB] = lyap_graph_derivative(graph, ratio, LYAP_NO_NODE, z);
     for (size_t j = 0; j < problem->inputs; j++)
-        lyap_dense_gradient(graph, lyap_graph_columns(graph, out[AUTHORITY], j, 1), 1, &z,
-                            &out[CLIMB + 1 + j]);
+        out[CLIMB + 1 + j] = lyap_graph_derivative(
+            graph, lyap_graph_columns(graph, out[AUTHORITY], j, 1), LYAP_NO_NODE, z);
     lyap_node gain = best_gain(problem, graph, out[AUTHORITY], command);
     out[RATIO] = lyap_graph_add(graph, ratio, lyap_graph_unary(graph, LYAP_OP_DETACH, gain));
 
@@ -133,7 +133,7 @@ static struct lyap_function compile_swarm(const struct swarm *swarm)
                                       1 / (MARGIN_BLUR * margin));
     loss = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_SOFTPLUS, loss));
     loss = lyap_graph_scale(graph, loss, WEIGHT * problem->config->train_decay_weight);
-    lyap_dense_gradient(graph, loss, 1, &learner.weights, &out[GRADIENT]);
+    out[GRADIENT] = lyap_graph_derivative(graph, loss, LYAP_NO_NODE, learner.weights);
     lyap_node inputs[] = {learner.weights, z, command, share, origins, corners};
     struct lyap_function function =
         lyap_function_open(graph, LYAP_COUNT(inputs), inputs, CLIMB + 1 + problem->inputs, out);

@@ -53,7 +53,7 @@ static struct lyap_function compile_gauge_slope(const struct lyap_metric *metric
     base = metric->diagonal ? lyap_graph_mul(graph, w, base)
                             : lyap_graph_matmul(graph, w, false, base, false);
     value = lyap_graph_add(graph, value, lyap_graph_row_dot(graph, w, base));
-    lyap_dense_gradient(graph, value, 1, &learner.weights, &slope);
+    slope = lyap_graph_derivative(graph, value, LYAP_NO_NODE, learner.weights);
     struct lyap_function function =
         lyap_function_open(graph, 2, (lyap_node[]){learner.weights, w}, 1, &slope);
     lyap_learner_close(&learner);

@@ -289,7 +289,7 @@ struct lyap_decay_nodes lyap_learner_decay(struct lyap_learner *learner,
     struct lyap_graph *graph = learner->graph;
     const struct lyap_problem *problem = learner->problem;
     struct lyap_decay_nodes nodes = {.V = lyap_learner_certificate(learner, z, origin->context)};
-    lyap_dense_gradient(graph, nodes.V, 1, &z, &nodes.gradient);
+    nodes.gradient = lyap_graph_derivative(graph, nodes.V, LYAP_NO_NODE, z);
     lyap_node point = lyap_problem_point(graph, lyap_graph_add(graph, z, origin->rest_states),
                                          origin->context, command);
     nodes.rates = lyap_graph_columns(graph, lyap_plant_graph_rates(problem->plant, graph, point), 0,

@@ -115,7 +115,7 @@ static void compile_ends(struct lyap_recurrence *recurrence, struct lyap_graph *
         lyap_node seeded = lyap_graph_mul(graph, hoisted[k], inputs[2 + k]);
         total = lyap_graph_add(graph, total, lyap_graph_sum(graph, seeded, 1, 1));
     }
-    lyap_dense_gradient(graph, total, 1, &step->weights, &gradient);
+    gradient = lyap_graph_derivative(graph, total, LYAP_NO_NODE, step->weights);
     recurrence->finish = lyap_function_open(graph, 2 + recurrence->learned, inputs, 1, &gradient);
     free(inputs);
 }

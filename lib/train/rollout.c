@@ -118,8 +118,8 @@ static struct lyap_function compile_ending(const struct rollout *rollout)
         lyap_graph_unary(graph, LYAP_OP_DETACH, lyap_graph_unary(graph, LYAP_OP_SQUARE, typical));
     lyap_node loss = lyap_graph_add(graph, cost, lyap_graph_scale(graph, typical, COST_FLOOR));
     loss = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_LOG, loss));
-    lyap_dense_gradient(graph, lyap_graph_scale(graph, loss, rollout->lesson->share), 1, &carry,
-                        outputs);
+    outputs[0] = lyap_graph_derivative(graph, lyap_graph_scale(graph, loss, rollout->lesson->share),
+                                       LYAP_NO_NODE, carry);
     outputs[1] = lyap_graph_mean(graph, cost);
     struct lyap_function ending =
         lyap_function_open(graph, 2, (lyap_node[]){carry, episode.origin}, 2, outputs);

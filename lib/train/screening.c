@@ -82,7 +82,7 @@ static lyap_node noise(struct builder *builder, size_t k)
 static lyap_node pulled(struct builder *builder, lyap_node z, size_t k)
 {
     lyap_node along = lyap_graph_mul(builder->graph, world(builder, z), noise(builder, k)), result;
-    lyap_dense_gradient(builder->graph, along, 1, &z, &result);
+    result = lyap_graph_derivative(builder->graph, along, LYAP_NO_NODE, z);
     return result;
 }
 
@@ -131,7 +131,7 @@ static lyap_node alignment_loss(struct builder *builder)
 {
     struct lyap_graph *graph = builder->graph;
     lyap_node slope, to_goal = lyap_graph_scale(graph, builder->z, -1);
-    lyap_dense_gradient(graph, energy(builder, builder->z), 1, &builder->z, &slope);
+    slope = lyap_graph_derivative(graph, energy(builder, builder->z), LYAP_NO_NODE, builder->z);
     lyap_node moved = lyap_graph_sub(graph, world(builder, builder->z), builder->z);
     lyap_node loss = lyap_probe_alignment(graph, slope, to_goal).loss;
     return lyap_graph_add(graph, loss, lyap_probe_alignment(graph, slope, moved).loss);
@@ -191,8 +191,8 @@ static void compile_screening(struct screening *screening, const double *weight)
         total = lyap_graph_add(graph, total, lyap_graph_scale(graph, loss, weight[probe]));
     }
     outputs[1] = total;
-    lyap_dense_gradient(graph, lyap_graph_scale(graph, total, CADENCE), 1, &builder.learner.weights,
-                        outputs);
+    outputs[0] = lyap_graph_derivative(graph, lyap_graph_scale(graph, total, CADENCE), LYAP_NO_NODE,
+                                       builder.learner.weights);
     screening->function = lyap_function_open(
         graph, 4, (lyap_node[]){builder.learner.weights, origins, builder.noise, bank}, 3, outputs);
     lyap_stepper_free(builder.stepper);
