@@ -75,8 +75,8 @@ int lyap_design_weights(const struct lyap_config *config, const struct lyap_plan
     size_t n = plant->states;
     for (size_t i = 0; i < n + plant->inputs; i++) {
         size_t at = i < n ? i : i + plant->contexts;
-        weight[at] = pow((double)plant->variable[at].size, i < n ? -FIELD_POWER : 0) /
-                     pow(lyap_model_unit(plant, i), 2);
+        double share = i < n ? 1 / sqrt((double)plant->variable[i].size) : 1;
+        weight[at] = share / pow(lyap_model_unit(plant, i), 2);
     }
     return check_weights(config, plant, error) ||
                    lyap_plant_assign(plant, &config->weights, weight, error)
@@ -91,8 +91,7 @@ static int read_weights(struct designer *d, struct lyap_error *error)
     double *given = lyap_doubles(n + plant->contexts + d->inputs), heaviest = 0;
     int status = lyap_design_weights(d->config, plant, given, error);
     for (size_t i = 0; i < n + d->inputs; i++) {
-        double usual = i < n ? 1 / sqrt((double)plant->variable[i].size) : 1;
-        d->weight[i] = isnan(given[at]) ? usual : given[at] * pow(lyap_model_unit(plant, i), 2);
+        d->weight[i] = given[i < n ? i : i + plant->contexts] * pow(lyap_model_unit(plant, i), 2);
         heaviest = fmax(heaviest, i < n ? d->weight[i] : 0);
     }
     for (size_t i = 0; i < n; i++)
