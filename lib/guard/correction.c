@@ -86,7 +86,7 @@ static double assess(struct lyap_innovations *sensor, const struct lyap_output *
     return BIAS_SHARE * lyap_max(0, lyap_square(sensor->bias) - BIAS_CHANCE * (prior + *noise));
 }
 
-static double *variance_of(const struct lyap_estimator *estimator, size_t variable)
+double *lyap_filtered_variance(const struct lyap_estimator *estimator, size_t variable)
 {
     size_t slot = estimator->filter->slot[variable];
     if (slot == LYAP_IN_TAIL)
@@ -97,7 +97,7 @@ static double *variance_of(const struct lyap_estimator *estimator, size_t variab
 /* Doubt that a misfit brought must not excuse that misfit in the model check. */
 static void add_doubt(struct lyap_estimator *estimator, size_t variable, double variance)
 {
-    *variance_of(estimator, variable) += variance;
+    *lyap_filtered_variance(estimator, variable) += variance;
     if (variable < estimator->filter->plant->states)
         estimator->explained[variable] -= variance;
 }
@@ -146,15 +146,15 @@ static void update_direct(struct lyap_estimator *estimator, size_t o, double y, 
     struct reading reading =
         read_output(output, y, estimator->expected[o] + estimator->shift[v], pace);
     double noise;
-    double doubt =
-        assess(&estimator->sensor[o], output, &reading, *variance_of(estimator, v), &noise);
+    double doubt = assess(&estimator->sensor[o], output, &reading,
+                          *lyap_filtered_variance(estimator, v), &noise);
     if (doubt > 0)
         add_doubt(estimator, v, doubt);
     /* A context's sensor may do as it likes: its rate need not be modelled at all. */
     if (v >= filter->plant->states)
         estimator->sensor[o].excess = 0;
 
-    double total = *variance_of(estimator, v) + noise;
+    double total = *lyap_filtered_variance(estimator, v) + noise;
     if (slot == LYAP_IN_TAIL) {
         update_tail(estimator, v, 1, total, weigh(&reading, total));
         return;
@@ -265,7 +265,7 @@ static void adopt(struct lyap_estimator *estimator, const struct lyap_output *ou
     for (size_t c = 0; slot != LYAP_IN_TAIL && c < size; c++)
         estimator->filtered.covariance[slot * size + c] =
             estimator->filtered.covariance[c * size + slot] = 0;
-    *variance_of(estimator, v) =
+    *lyap_filtered_variance(estimator, v) =
         reading.ceiling + lyap_square(reading.high - reading.low) / 12 + least_noise(output);
 }
 

@@ -69,6 +69,7 @@ double lyap_estimator_reach(const struct lyap_estimator *estimator, size_t conte
 
 /* Between the estimator's own files. */
 double *lyap_estimator_slot(const struct lyap_estimator *estimator, int64_t time);
+double *lyap_filtered_variance(const struct lyap_estimator *estimator, size_t variable);
 void lyap_process_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
                        double *next);
 void lyap_process_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time);

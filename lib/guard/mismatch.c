@@ -27,7 +27,8 @@ void lyap_mismatch_clear(struct lyap_estimator *estimator)
     size_t bytes = plant->states * sizeof(double);
     memset(estimator->corrected, 0, bytes);
     memset(estimator->explained, 0, bytes);
-    memset(estimator->allowed, 0, bytes);
+    for (size_t i = 0; i < plant->states; i++) /* the present error is still to be corrected */
+        estimator->allowed[i] = *lyap_filtered_variance(estimator, i);
     memset(estimator->moved, 0, bytes);
     for (size_t o = 0; o < plant->outputs; o++)
         estimator->sensor[o].excess = 0;

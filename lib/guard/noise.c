@@ -16,9 +16,9 @@ static double blend(double mean, double sample, unsigned samples)
 static void learn(struct lyap_innovations *sensor, double power, double roughness)
 {
     if (sensor->samples < WINDOW) {
-        /* A fit to n over the 0.1 % quantile of chi-square with n degrees of freedom. */
+        /* A fit to n over the one-in-a-million quantile of chi-square with n degrees of freedom. */
         double root = sqrt(++sensor->samples);
-        sensor->caution = exp(4.6 / root + 9 / (root * root * root));
+        sensor->caution = exp(7.6 / root + 23 / (root * root * root));
     }
     sensor->power = blend(sensor->power, power, sensor->samples);
     sensor->roughness = blend(sensor->roughness, roughness, sensor->samples);

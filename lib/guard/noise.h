@@ -22,7 +22,7 @@ void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation);
 /* For a reading that says only that the value is within `width` of zero, as was predicted. */
 void lyap_innovations_learn_quiet(struct lyap_innovations *sensor, double width);
 
-/* Upper bounds, at about 99.9 %, on the variance of its noise and of its innovations. */
+/* Upper bounds on the variance of its noise and of its innovations. */
 double lyap_innovations_noise(const struct lyap_innovations *sensor);
 double lyap_innovations_power(const struct lyap_innovations *sensor);
 
