@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define MOST_POINTS 2000 /* of one controller in a Pareto plot */
+#define OVERSHOOT_DECADES 3
 #define SETTLED 0.01     /* of the largest error */
 
 /* The groups of one scenario. */
@@ -100,12 +101,32 @@ static struct lyap_plot response_plot(const struct chapter *chapter)
     return trace_plot(chapter, LYAP_TRACE_ERROR, "response", with_unit(chapter, what));
 }
 
+static struct lyap_plot command_plot(const struct chapter *chapter, const struct lyap_trace *certified)
+{
+    struct lyap_plot plot = trace_plot(chapter, LYAP_TRACE_COMMAND, "command", "first input");
+    if (certified)
+        lyap_plot_add(&plot, (struct lyap_series){"proposed", LYAP_DASHED, LYAP_BLACK,
+                                                  plot.series[plot.count - 1].count,
+                                                  certified->value[LYAP_TRACE_TIME],
+                                                  certified->value[LYAP_TRACE_PROPOSAL], NULL});
+    return plot;
+}
+
+/* Overshoots span decades, and may be 0. */
+static double overshoot_floor(const struct chapter *chapter)
+{
+    double largest = 0;
+    for (size_t g = 0; g < chapter->count; g++)
+        largest = fmax(largest, chapter->group[g].mean[LYAP_OVERSHOOT]);
+    return largest > 0 ? pow(10, floor(log10(largest)) - OVERSHOOT_DECADES) : 1;
+}
+
 static struct lyap_plot pareto_plot(const struct chapter *chapter)
 {
     struct lyap_plot plot = {.title = keep(chapter, lyap_format("%s: overshoot against effort",
                                                                 chapter->group->scenario)),
                              .x = {.label = "effort"},
-                             .y = {.label = with_unit(chapter, "overshoot")}};
+                             .y = {.label = with_unit(chapter, "overshoot"), .scale = LYAP_SIGNED_LOG, .floor = overshoot_floor(chapter)}};
     for (size_t g = 0; g < chapter->count; g++) {
         const struct lyap_group *group = &chapter->group[g];
         struct lyap_series series = style_of(chapter, group, LYAP_POINTS);
@@ -135,8 +156,6 @@ static struct lyap_timeline *timeline_of(const struct lyap_trace *trace)
         if (!(fabs(time[i]) < LYAP_MAX_MAGNITUDE && verdict >= 0 && verdict < LYAP_VERDICTS))
             continue;
         struct lyap_bin *bin = lyap_timeline_at(timeline, time[i]);
-        lyap_bin_add(bin, LYAP_SIGNAL_COMMAND, trace->value[LYAP_TRACE_COMMAND][i]);
-        lyap_bin_add(bin, LYAP_SIGNAL_PROPOSAL, trace->value[LYAP_TRACE_PROPOSAL][i]);
         lyap_bin_add(bin, LYAP_SIGNAL_V, trace->value[LYAP_TRACE_V][i]);
         lyap_bin_add(bin, LYAP_SIGNAL_ENVELOPE, trace->value[LYAP_TRACE_ENVELOPE][i]);
         lyap_bin_add(bin, LYAP_SIGNAL_DECAY, trace->value[LYAP_TRACE_DECAY][i]);
@@ -149,18 +168,15 @@ static struct lyap_timeline *timeline_of(const struct lyap_trace *trace)
 
 static void write_chapter(const struct chapter *chapter, FILE *out)
 {
-    struct lyap_plot plots[7] = {pareto_plot(chapter), response_plot(chapter),
-                                 trace_plot(chapter, LYAP_TRACE_COMMAND, "command", "first input")};
-    size_t count = plots[1].count ? 3 : 1;
-    struct lyap_timeline *timeline = NULL;
+    const struct lyap_trace *certified = NULL;
     for (size_t g = 0; g < chapter->count; g++)
-        if (!strcmp(chapter->group[g].controller, "certified") && chapter->group[g].outcome->trace)
-            timeline = timeline_of(chapter->group[g].outcome->trace);
-    if (timeline) {
+        if (!strcmp(chapter->group[g].controller, "certified"))
+            certified = chapter->group[g].outcome->trace;
+    struct lyap_plot plots[6] = {pareto_plot(chapter), response_plot(chapter), command_plot(chapter, certified)};
+    struct lyap_timeline *timeline = certified ? timeline_of(certified) : NULL;
+    size_t count = certified ? 6 : plots[1].count ? 3 : 1;
+    if (timeline)
         lyap_timeline_certificate(timeline, plots + 3);
-        plots[6] = lyap_timeline_command(timeline, 0, "first input");
-        count = 7;
-    }
     lyap_page_text(out, "h2", "Scenario %s", chapter->group->scenario);
     lyap_page_plots(out, plots, count);
     lyap_timeline_free(timeline);

@@ -18,7 +18,8 @@ liboffline_a_SOURCES += \
 	lib/sim/sheet.c lib/sim/sheet.h \
 	lib/sim/trace.c lib/sim/trace.h
 lyapctl_SOURCES += daemon/lyapctl/eval.c daemon/lyapctl/sim.c
-MANUAL += man/lyapctl.1.md
+tests_run_suites_SOURCES += tests/unit/machine.c tests/loop/benchmark.c tests/loop/episode.c
+MANUAL += man/lyapctl.1.md man/lyap-scenario.5.md
 nobase_dist_pkgdata_DATA += \
 	conf/scenarios/a.yaml conf/scenarios/b.yaml conf/scenarios/c.yaml \
 	conf/scenarios/baselines.yaml conf/scenarios/fresh.yaml
