@@ -9,7 +9,7 @@
 
 #define MOST_POINTS 2000 /* of one controller in a Pareto plot */
 #define OVERSHOOT_DECADES 3
-#define SETTLED 0.01     /* of the largest error */
+#define SETTLED 0.01 /* of the largest error */
 
 /* The groups of one scenario. */
 struct chapter {
@@ -101,7 +101,8 @@ static struct lyap_plot response_plot(const struct chapter *chapter)
     return trace_plot(chapter, LYAP_TRACE_ERROR, "response", with_unit(chapter, what));
 }
 
-static struct lyap_plot command_plot(const struct chapter *chapter, const struct lyap_trace *certified)
+static struct lyap_plot command_plot(const struct chapter *chapter,
+                                     const struct lyap_trace *certified)
 {
     struct lyap_plot plot = trace_plot(chapter, LYAP_TRACE_COMMAND, "command", "first input");
     if (certified)
@@ -126,7 +127,9 @@ static struct lyap_plot pareto_plot(const struct chapter *chapter)
     struct lyap_plot plot = {.title = keep(chapter, lyap_format("%s: overshoot against effort",
                                                                 chapter->group->scenario)),
                              .x = {.label = "effort"},
-                             .y = {.label = with_unit(chapter, "overshoot"), .scale = LYAP_SIGNED_LOG, .floor = overshoot_floor(chapter)}};
+                             .y = {.label = with_unit(chapter, "overshoot"),
+                                   .scale = LYAP_SIGNED_LOG,
+                                   .floor = overshoot_floor(chapter)}};
     for (size_t g = 0; g < chapter->count; g++) {
         const struct lyap_group *group = &chapter->group[g];
         struct lyap_series series = style_of(chapter, group, LYAP_POINTS);
@@ -172,7 +175,8 @@ static void write_chapter(const struct chapter *chapter, FILE *out)
     for (size_t g = 0; g < chapter->count; g++)
         if (!strcmp(chapter->group[g].controller, "certified"))
             certified = chapter->group[g].outcome->trace;
-    struct lyap_plot plots[6] = {pareto_plot(chapter), response_plot(chapter), command_plot(chapter, certified)};
+    struct lyap_plot plots[6] = {pareto_plot(chapter), response_plot(chapter),
+                                 command_plot(chapter, certified)};
     struct lyap_timeline *timeline = certified ? timeline_of(certified) : NULL;
     size_t count = certified ? 6 : plots[1].count ? 3 : 1;
     if (timeline)

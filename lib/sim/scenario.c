@@ -298,7 +298,8 @@ static struct lyap_scenario *build(struct lyap_yaml_file *file, const char *path
                                        .scored = plant->setpoints ? plant->setpoint_state[0] : 0,
                                        .reports_applied = true,
                                        .file = file};
-    if ((root->kind == LYAP_YAML_EMPTY && lyap_yaml_fail(root, error, "the file is empty")) || lyap_yaml_keys(root, TOP_KEYS, error) ||
+    if ((root->kind == LYAP_YAML_EMPTY && lyap_yaml_fail(root, error, "the file is empty")) ||
+        lyap_yaml_keys(root, TOP_KEYS, error) ||
         lyap_linear_setpoint(config, plant, scenario->setpoint, error) ||
         read_truth(scenario, root, error) ||
         read_start(scenario, lyap_yaml_get(root, "start"), error) ||

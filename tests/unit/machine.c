@@ -118,7 +118,8 @@ END_TEST
 
 START_TEST(readings_are_as_old_as_the_delay)
 {
-    start(_i ? "{start: {x: 1}, sensors: {delay: 0.012}}" : "{start: {x: 1}, sensors: {delay: 0.01}}");
+    start(_i ? "{start: {x: 1}, sensors: {delay: 0.012}}"
+             : "{start: {x: 1}, sensors: {delay: 0.01}}");
     for (int tick = 0; tick < 10; tick++, hold(0, 1))
         ck_assert_double_eq_tol(sensed().y[0], machine->point[0] * exp(_i ? 0.012 : 0.01), 1e-11);
 }
