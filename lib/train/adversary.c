@@ -85,20 +85,6 @@ static lyap_node put_on_level(struct lyap_learner *learner, lyap_node z, lyap_no
     return lyap_graph_mul(graph, z, lyap_graph_unary(graph, LYAP_OP_SQRT, ratio));
 }
 
-/* What the best command would take off the ratio under `command`. */
-static lyap_node best_gain(const struct lyap_problem *problem, struct lyap_graph *graph,
-                           lyap_node authority, lyap_node command)
-{
-    lyap_node ends[2];
-    for (int upper = 0; upper < 2; upper++) {
-        lyap_node change =
-            lyap_graph_sub(graph, lyap_problem_limits(problem, graph, upper), command);
-        ends[upper] = lyap_graph_mul(graph, authority, change);
-    }
-    lyap_node gain = lyap_graph_binary(graph, LYAP_OP_MIN, ends[0], ends[1]);
-    return lyap_graph_sum(graph, gain, SWARM, 1);
-}
-
 /*
  * The worst state often lies where an input has no authority, on a ridge of the ratio. There the
  * right gradient is that under the climb's own command, so the best one only lends its value.
@@ -125,7 +111,7 @@ static struct lyap_function compile_swarm(const struct swarm *swarm)
     for (size_t j = 0; j < problem->inputs; j++)
         out[CLIMB + 1 + j] = lyap_graph_derivative(
             graph, lyap_graph_columns(graph, out[AUTHORITY], j, 1), LYAP_NO_NODE, z);
-    lyap_node gain = best_gain(problem, graph, out[AUTHORITY], command);
+    lyap_node gain = lyap_problem_best_gain(problem, graph, out[AUTHORITY], command);
     out[RATIO] = lyap_graph_add(graph, ratio, lyap_graph_unary(graph, LYAP_OP_DETACH, gain));
 
     double margin = problem->config->train_margin;

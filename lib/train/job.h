@@ -39,6 +39,8 @@ struct lyap_job *lyap_rollout_job(const struct lyap_lesson *lesson);
 struct lyap_job *lyap_visit_job(const struct lyap_lesson *lesson);
 /* That some command within limits meets the condition, all over the region. */
 struct lyap_job *lyap_region_job(const struct lyap_lesson *lesson);
+/* That the region be as large as it can; NULL where train.growth is 0. */
+struct lyap_job *lyap_growth_job(const struct lyap_lesson *lesson);
 /* The probes that have a weight; NULL where none has. */
 struct lyap_job *lyap_screening_job(const struct lyap_lesson *lesson);
 

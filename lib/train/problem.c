@@ -245,3 +245,16 @@ lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_
     return lyap_graph_binary(graph, LYAP_OP_MIN, command,
                              lyap_problem_limits(problem, graph, true));
 }
+
+lyap_node lyap_problem_best_gain(const struct lyap_problem *problem, struct lyap_graph *graph,
+                                 lyap_node authority, lyap_node command)
+{
+    lyap_node ends[2];
+    for (int upper = 0; upper < 2; upper++) {
+        lyap_node change =
+            lyap_graph_sub(graph, lyap_problem_limits(problem, graph, upper), command);
+        ends[upper] = lyap_graph_mul(graph, authority, change);
+    }
+    lyap_node gain = lyap_graph_binary(graph, LYAP_OP_MIN, ends[0], ends[1]);
+    return lyap_graph_sum(graph, gain, lyap_graph_rows(graph, gain), 1);
+}

@@ -75,5 +75,8 @@ lyap_node lyap_problem_limits(const struct lyap_problem *problem, struct lyap_gr
                               bool upper);
 lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_graph *graph,
                                 lyap_node command);
+/* What the best command would take off a decay that has the slopes `authority` at `command`. */
+lyap_node lyap_problem_best_gain(const struct lyap_problem *problem, struct lyap_graph *graph,
+                                 lyap_node authority, lyap_node command);
 
 #endif

@@ -75,13 +75,14 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lya
         .metric = metric,
         .lesson = {parameters, metric, experience, stride_of(problem, number),
                    lyap_round_steps(problem, number), (batch - 1) / jobs + 1, 1 / (double)jobs},
-        .tasks = lyap_alloc(jobs + 2, sizeof(struct task)),
+        .tasks = lyap_alloc(jobs + 3, sizeof(struct task)),
         .threads = threads,
         .before = lyap_doubles(parameters->count)};
     for (size_t k = 0; k < jobs; k++)
         add_task(round, problem->learns_policy ? lyap_rollout_job(&round->lesson)
                                                : lyap_visit_job(&round->lesson));
     add_task(round, lyap_region_job(&round->lesson));
+    add_task(round, lyap_growth_job(&round->lesson));
     if (problem->learns_policy)
         add_task(round, lyap_screening_job(&round->lesson));
     return round;
