@@ -18,6 +18,7 @@ liblyap_la_SOURCES += \
 	lib/guard/protection.c lib/guard/protection.h \
 	lib/guard/query.c lib/guard/query.h \
 	lib/guard/repair.c lib/guard/repair.h \
+	lib/guard/setup.c lib/guard/setup.h \
 	lib/guard/snapshot.c lib/guard/snapshot.h \
 	lib/guard/state.c \
 	lib/guard/step.c \

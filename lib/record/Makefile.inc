@@ -1,4 +1,26 @@
+lyapinclude_HEADERS += lib/include/lyap/load.h
 liblyap_la_SOURCES += \
+	lib/record/assembly.c lib/record/assembly.h \
+	lib/record/csv.c lib/record/csv.h \
+	lib/record/designer.c lib/record/designer.h \
+	lib/record/disk.c lib/record/disk.h \
+	lib/record/lines.c lib/record/lines.h \
+	lib/record/load.c \
+	lib/record/log.c lib/record/log.h \
+	lib/record/prometheus.c \
 	lib/record/reader.c lib/record/reader.h \
-	lib/record/scan.c lib/record/scan.h
+	lib/record/recorder.c lib/record/recorder.h \
+	lib/record/recording.c lib/record/recording.h \
+	lib/record/reel.c lib/record/reel.h \
+	lib/record/replay.c lib/record/replay.h \
+	lib/record/scan.c lib/record/scan.h \
+	lib/record/shadow.c lib/record/shadow.h \
+	lib/record/status.c lib/record/status.h \
+	lib/record/tail.c lib/record/tail.h \
+	lib/record/tick.h
+lyapctl_SOURCES += \
+	daemon/lyapctl/export.c \
+	daemon/lyapctl/record.c \
+	daemon/lyapctl/replay.c \
+	daemon/lyapctl/tail.c
 MANUAL += man/lyap-telemetry.7.md

@@ -18,7 +18,7 @@
 #define FOLLOW_NS (LYAP_NS_PER_SECOND / 10)
 
 struct lyap_reader {
-    const char *path;
+    char *path;
     int file, line;
     bool follow, has_lines;
     off_t offset, recent; /* of the next line; of the first that is not past */
@@ -36,7 +36,7 @@ struct lyap_reader *lyap_reader_open(const char *path, bool follow, struct lyap_
         return NULL;
     }
     struct lyap_reader *reader = lyap_alloc(1, sizeof *reader);
-    reader->path = is_stdin ? "standard input" : path;
+    reader->path = lyap_format("%s", is_stdin ? "standard input" : path);
     reader->file = file;
     reader->follow = follow && !is_stdin && S_ISREG(status.st_mode);
     reader->recent = reader->follow ? status.st_size - RECENT_BYTES : 0;
@@ -46,6 +46,7 @@ struct lyap_reader *lyap_reader_open(const char *path, bool follow, struct lyap_
 void lyap_reader_close(struct lyap_reader *reader)
 {
     close(reader->file);
+    free(reader->path);
     free(reader);
 }
 

@@ -4,6 +4,7 @@ liblyap_la_SOURCES += \
 	lib/transport/channel.h \
 	lib/transport/client.c \
 	lib/transport/endpoint.h \
+	lib/transport/instance.c lib/transport/instance.h \
 	lib/transport/link.c lib/transport/link.h \
 	lib/transport/local.c lib/transport/local.h \
 	lib/transport/mailbox.c lib/transport/mailbox.h \
@@ -11,3 +12,4 @@ liblyap_la_SOURCES += \
 	lib/transport/shm_client.c \
 	lib/transport/shm_server.c \
 	lib/transport/udp.c lib/transport/udp.h
+tests_run_suites_SOURCES += tests/unit/channels.c

@@ -8,3 +8,5 @@ liblyap_la_SOURCES += \
 	lib/wire/seal.c lib/wire/seal.h \
 	lib/wire/sequence.c lib/wire/sequence.h \
 	lib/wire/writer.c lib/wire/writer.h
+tests_run_suites_SOURCES += tests/unit/wire.c
+MANUAL += man/lyap-frames.7.md

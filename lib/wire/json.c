@@ -253,12 +253,17 @@ static void find_unknown(struct json_encoding *json, json_t *object, struct lyap
 static json_t *parse_mended(struct json_encoding *json, const char *text, size_t size)
 {
     const char *end = text + size, *at = memmem(text, size, "\"proposal\"", strlen("\"proposal\""));
-    const char *last = at ? memchr(at, ']', (size_t)(end - at)) : NULL;
-    if (!last || size > json->arena.longest)
+    if (!at || size > json->arena.longest)
+        return NULL;
+    at += strlen("\"proposal\"");
+    const char *last = at; /* the next key, or the object's end */
+    while (last < end && *last != '"' && *last != '}')
+        last++;
+    if (last == end)
         return NULL;
     char *to = mempcpy(json->mended, text, (size_t)(at - text));
     while (at < last) {
-        /* The bracket ends each comparison. */
+        /* That character ends each comparison. */
         size_t word = !strncmp(at, "NaN", 3) ? 3 : !strncmp(at, "Infinity", 8) ? 8 : 0;
         to = word ? mempcpy(to, UNUSABLE, strlen(UNUSABLE)) : mempcpy(to, at, 1);
         at += word ? word : 1;

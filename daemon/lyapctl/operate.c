@@ -1,0 +1,119 @@
+#include "lyapctl/operate.h"
+
+#include "base/memory.h"
+#include "transport/instance.h"
+#include "transport/local.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A reload may have to design a model for a large plant. */
+#define ORDER_SECONDS 3600
+
+static char *name_in(const struct lyapctl_arguments *arguments, char **log_path,
+                     struct lyap_error *error)
+{
+    struct lyap_config *config =
+        lyap_config_load(arguments->config, arguments->overrides, arguments->override_count, error);
+    if (!config)
+        return NULL;
+    char *name = lyap_instance_name(config, config->udp_listen, false, error);
+    if (name && log_path && config->telemetry_path)
+        *log_path = lyap_format("%s", config->telemetry_path);
+    lyap_config_free(config);
+    return name;
+}
+
+json_t *lyapctl_instances(const struct lyapctl_arguments *arguments, const char *name,
+                          struct lyap_error *error)
+{
+    if (arguments->override_count && !arguments->config) {
+        lyap_fail(error, "--set only helps to find the instance of a controller file; add -c");
+        return NULL;
+    }
+    char *own = !name && arguments->config ? name_in(arguments, NULL, error) : NULL;
+    if (!name && arguments->config && !own)
+        return NULL;
+    json_t *names = name || own ? json_pack("[s]", name ? name : own) : lyap_instance_list();
+    free(own);
+    if (json_array_size(names))
+        return names;
+    json_decref(names);
+    lyap_fail(error, "no lyapd is running that this user may reach");
+    return NULL;
+}
+
+static json_t *ask_one(const struct lyapctl_arguments *arguments, const char *name, json_t *request,
+                       struct lyap_error *error)
+{
+    json_t *names = lyapctl_instances(arguments, name, error), *answer = NULL;
+    if (json_array_size(names) == 1) {
+        answer = lyap_instance_ask(json_string_value(json_array_get(names, 0)),
+                                   json_incref(request), ORDER_SECONDS, error);
+    } else if (names) {
+        lyap_fail(error, "several instances are running; choose with -c, or with -n from:");
+        for (size_t i = 0; i < json_array_size(names); i++)
+            lyap_fail(error, "%s %s", error->text, json_string_value(json_array_get(names, i)));
+    }
+    json_decref(names);
+    json_decref(request);
+    return answer;
+}
+
+int lyapctl_order(const struct lyapctl_command *command, int argc, char **argv)
+{
+    const char *name = NULL;
+    const struct lyapctl_option options[] = {LYAPCTL_NAME_OPTION(&name), {0}};
+    struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
+    if (command->operands && !arguments.operand_count)
+        lyapctl_misuse(command, "give %s", command->operands);
+    json_t *operands = json_array();
+    for (size_t i = 0; i < arguments.operand_count; i++)
+        if (json_array_append_new(operands, json_string(arguments.operands[i])))
+            lyapctl_misuse(command, "an operand is not UTF-8");
+    struct lyap_error error;
+    json_t *request = json_pack("{s:s, s:o}", "command", command->name, "operands", operands);
+    json_t *answer = ask_one(&arguments, name, request, &error);
+    if (!answer)
+        return lyapctl_fail(&error);
+    const char *message = json_string_value(json_object_get(answer, "message"));
+    puts(message ? message : "done");
+    json_decref(answer);
+    return EXIT_SUCCESS;
+}
+
+/* A running instance knows best. One that has ended left its log where its file says. */
+static char *find_log(const struct lyapctl_arguments *arguments, const char *name,
+                      struct lyap_error *error)
+{
+    json_t *status = ask_one(arguments, name, json_pack("{s:s}", "command", "status"), error);
+    const char *told = json_string_value(json_object_get(status, "log"));
+    char *path = told ? lyap_format("%s", told) : NULL;
+    json_decref(status);
+    char *own = !path && !name && arguments->config ? name_in(arguments, &path, error) : NULL;
+    if (!path && (name || own)) {
+        char *folder = lyap_state_folder();
+        path = lyap_format("%s/%s/%s", folder, name ? name : own, LYAP_DEFAULT_LOG);
+        free(folder);
+    }
+    free(own);
+    if (!path || strcmp(path, "-") != 0)
+        return path;
+    free(path);
+    lyap_fail(error, "that lyapd logs to its standard output; pipe it here and name '-'");
+    return NULL;
+}
+
+struct lyap_reader *lyapctl_open_log(const struct lyapctl_command *command,
+                                     const struct lyapctl_arguments *arguments, const char *name,
+                                     bool follow, struct lyap_error *error)
+{
+    if (arguments->operand_count > 1)
+        lyapctl_misuse(command, "name one log; to join several, cat them into '-'");
+    if (arguments->operand_count)
+        return lyap_reader_open(arguments->operands[0], follow, error);
+    char *path = find_log(arguments, name, error);
+    struct lyap_reader *reader = path ? lyap_reader_open(path, follow, error) : NULL;
+    free(path);
+    return reader;
+}

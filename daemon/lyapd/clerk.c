@@ -1,0 +1,185 @@
+#include "lyapd/daemon.h"
+
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_ENTRIES_A_DRAIN 4096 /* lockstep could keep the ring from ever running dry */
+#define BIT(number) (UINT32_C(1) << (number))
+/* These are states of the daemon, or have events of their own. */
+#define QUIET_REASONS                                                                              \
+    (BIT(LYAP_REASON_WAITING) | BIT(LYAP_REASON_SHUTDOWN) | BIT(LYAP_REASON_OPERATOR) |            \
+     BIT(LYAP_REASON_CRASH))
+
+int64_t clerk_time(const struct daemon *daemon)
+{
+    const struct core *core = &daemon->core;
+    bool is_recent = core->mode == LYAP_CLOCK_LOCKSTEP || daemon->news.has_tick;
+    return is_recent ? daemon->news.tick.t_ns : lyap_clock_now() - core->started_ns;
+}
+
+static void tell_alarms(struct daemon *daemon, uint32_t alarms)
+{
+    for (uint32_t changed = alarms ^ daemon->news.alarms; changed; changed &= changed - 1) {
+        enum lyap_reason reason = (enum lyap_reason)__builtin_ctz(changed);
+        const char *name = lyap_reason_name(reason);
+        bool is_on = alarms & BIT(reason);
+        journal_event(daemon, (struct event){is_on ? "alarm" : "clear", "reason", .value = name},
+                      is_on ? "alarm: %s" : "no longer: %s", name);
+        if (is_on)
+            keeper_alarm(daemon, name);
+    }
+    daemon->news.alarms = alarms;
+}
+
+static void tell_latch(struct daemon *daemon, enum lyap_reason latch)
+{
+    enum lyap_reason before = daemon->news.latch;
+    if (latch == before)
+        return;
+    daemon->news.latch = latch;
+    const char *name = lyap_reason_name(latch ? latch : before);
+    journal_event(daemon,
+                  (struct event){latch ? "latch" : "unlatch", "reason", name, .is_vital = true},
+                  latch ? "stopped until 'lyapctl resume': %s" : "no longer stopped for: %s", name);
+    if (latch && daemon->news.tick.sent)
+        keeper_alarm(daemon, name);
+}
+
+static void tell_probes(struct daemon *daemon, const struct lyap_slow_period *period)
+{
+    uint32_t alarms = period->has_probes ? period->probes.alarms : 0;
+    for (uint32_t changed = alarms ^ daemon->news.probe_alarms; changed; changed &= changed - 1) {
+        enum lyap_probe probe = (enum lyap_probe)__builtin_ctz(changed);
+        const char *name = lyap_probe_name(probe);
+        bool is_on = alarms & BIT(probe);
+        journal_event(daemon,
+                      (struct event){is_on ? "probe" : "probe_clear", "probe", .value = name},
+                      "screening probe %s is %s its limit", name, is_on ? "over" : "back under");
+        if (is_on)
+            keeper_alarm(daemon, name);
+    }
+    daemon->news.probe_alarms = alarms;
+}
+
+/* Each slow line follows its tick's, so that a lockstep log repeats line for line. */
+static void drain_slow(struct daemon *daemon, uint64_t before_tick)
+{
+    struct slow_entry *entry;
+    while ((entry = lyap_ring_peek(daemon->core.slow_entries)) &&
+           entry->period.after_tick < before_tick) {
+        journal_slow(daemon, entry);
+        tell_probes(daemon, &entry->period);
+        lyap_ring_pop(daemon->core.slow_entries);
+    }
+}
+
+static void remember(struct daemon *daemon, const struct lyap_tick *tick)
+{
+    struct news *news = &daemon->news;
+    const struct lyap_shape *shape = &daemon->core.shape;
+    /* Else a setpoint that an operator has just given would be forgotten before its tick. */
+    if (!news->has_tick || tick->input.has_setpoint ||
+        memcmp(news->tick.setpoint, tick->setpoint, shape->setpoints * sizeof(double)) != 0)
+        memcpy(news->setpoint, tick->setpoint, sizeof news->setpoint);
+    news->tick = *tick;
+    news->has_tick = true;
+    if (tick->estimate)
+        news->tick.estimate = memcpy(news->estimate, tick->estimate,
+                                     (shape->states + shape->contexts) * sizeof(double));
+}
+
+static void take_tick(struct daemon *daemon, const struct lyap_tick *tick)
+{
+    struct news *news = &daemon->news;
+    const struct lyap_plant *plant = daemon->engine->setup.plant;
+    remember(daemon, tick);
+    if (daemon->keeper.recorder)
+        lyap_recorder_tick(daemon->keeper.recorder, plant, tick);
+    if (tick->t_ns / LYAP_NS_PER_SECOND != news->summary_second)
+        journal_summary(daemon);
+    news->summary_second = tick->t_ns / LYAP_NS_PER_SECOND;
+    if (tick->sent) {
+        journal_tick(daemon, tick);
+        lyap_summary_add(&news->summary, plant, tick);
+        lyap_histogram_add(&news->late, tick->late_ns);
+        lyap_histogram_add(&news->compute, tick->compute_ns);
+    }
+    if (tick->input.command != LYAP_COMMAND_SHUTDOWN)
+        tell_alarms(daemon, tick->record.alarms & ~QUIET_REASONS);
+    tell_latch(daemon, tick->record.latch);
+}
+
+static void take_checkpoint(struct daemon *daemon, const struct entry *entry)
+{
+    struct engine *engine = entry->engine;
+    lyap_recorder_checkpoint(daemon->keeper.recorder, engine->checkpoint,
+                             lyap_state_size(engine->setup.controller), entry->next_tick,
+                             daemon->news.tick.t_ns);
+    engine->checkpoint_is_full = false;
+}
+
+static void take_notice(struct daemon *daemon, enum entry_kind kind, const struct notice *notice)
+{
+    struct lyap_address_text peer = {"shared memory"};
+    if (notice->party.address.any.sa_family)
+        peer = lyap_address_text(&notice->party.address);
+    struct event event = {.key = "peer", .value = peer.text};
+    if (kind == ENTRY_BRIDGE || kind == ENTRY_RESTART) {
+        daemon->news.bridge = peer;
+        event.name = kind == ENTRY_BRIDGE ? "bridge" : "restart";
+        journal_event(daemon, event,
+                      kind == ENTRY_BRIDGE ? "a bridge has begun, from %s"
+                                           : "the plant has restarted, from %s",
+                      peer.text);
+    } else if (kind == ENTRY_POLICY) {
+        event.name = "policy";
+        journal_event(daemon, event, "a policy process has subscribed, from %s", peer.text);
+    } else if (kind == ENTRY_MALFORMED) {
+        event.name = "malformed";
+        journal_event(daemon, event, "ignoring %zu bytes from %s, and more like them: %s",
+                      notice->size, peer.text, notice->fault);
+    } else {
+        journal_event(daemon, (struct event){"unknown_field", "field", .value = notice->field},
+                      "ignoring the unknown field '%s' in frames from %s", notice->field,
+                      peer.text);
+    }
+}
+
+static void take(struct daemon *daemon, const struct entry *entry)
+{
+    if (entry->kind != ENTRY_TICK && entry->kind != ENTRY_CHECKPOINT) {
+        drain_slow(daemon, daemon->news.tick.record.tick + 1);
+        take_notice(daemon, entry->kind, &entry->notice);
+        return;
+    }
+    drain_slow(daemon, entry->kind == ENTRY_TICK ? entry->tick.record.tick : entry->next_tick);
+    if (entry->engine != daemon->engine)
+        reload_switch(daemon);
+    if (entry->kind == ENTRY_TICK)
+        take_tick(daemon, &entry->tick);
+    else
+        take_checkpoint(daemon, entry);
+}
+
+/* Lockstep loses nothing: while a writer is behind, the ring fills and the loop waits. */
+static bool must_hold_back(struct daemon *daemon)
+{
+    struct lyap_recorder *recorder = daemon->keeper.recorder;
+    return daemon->core.mode == LYAP_CLOCK_LOCKSTEP && !daemon->is_ending &&
+           (lyap_log_is_full(daemon->journal.telemetry) ||
+            (recorder && lyap_recorder_is_full(recorder)));
+}
+
+void clerk_drain(struct daemon *daemon)
+{
+    const struct entry *entry;
+    for (int i = 0; i < MAX_ENTRIES_A_DRAIN && (entry = lyap_ring_peek(daemon->core.entries)) &&
+                    !must_hold_back(daemon);
+         i++) {
+        take(daemon, entry);
+        lyap_ring_pop(daemon->core.entries);
+    }
+    drain_slow(daemon, daemon->news.tick.record.tick + 1);
+}

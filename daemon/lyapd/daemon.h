@@ -1,0 +1,189 @@
+/* The main thread's world: everything that may allocate, format or touch a file. */
+#ifndef LYAPD_DAEMON_H
+#define LYAPD_DAEMON_H
+
+#include "base/histogram.h"
+#include "base/worker.h"
+#include "lyapd/fast.h"
+#include "lyapd/legacy.h"
+#include "record/log.h"
+#include "record/recorder.h"
+#include "transport/local.h"
+
+#include <jansson.h>
+#include <pthread.h>
+#include <sys/socket.h>
+
+#define MAX_CALLERS 32
+
+/* A connection to the control socket, which gets one answer. */
+struct caller {
+    ev_io watcher;
+    bool is_open, has_asked;
+    int64_t since_ns;
+    struct ucred credentials;
+    uint64_t awaited; /* the count of orders after which it is answered, or 0 */
+    enum lyap_command command;
+};
+
+struct control {
+    struct lyap_listener listener;
+    ev_io door;
+    struct caller caller[MAX_CALLERS];
+    uint64_t orders_given;
+};
+
+struct journal {
+    struct lyap_log *telemetry, *console, *history; /* the last may be NULL */
+    struct lyap_channel *plot;                      /* or NULL */
+    char *path;                                     /* the telemetry's, absolute; or "-" */
+    char *line;
+    size_t room;
+    char run[33];
+    struct lyap_utc began;
+    double allowance; /* of events */
+    int64_t allowance_ns;
+    uint64_t lost_events, oversized;
+};
+
+/* The latest that the control threads have told. */
+struct news {
+    struct lyap_tick tick;
+    bool has_tick;
+    double estimate[LYAP_MAX_VALUES];
+    double setpoint[LYAP_MAX_INPUTS]; /* with the orders that are still on their way */
+    uint32_t alarms, probe_alarms;
+    enum lyap_reason latch;
+    struct lyap_address_text bridge;
+    struct lyap_summary summary;
+    int64_t summary_second;
+    struct lyap_histogram late, compute;
+};
+
+/* What outlasts the run. */
+struct keeper {
+    char *legacy_path; /* NULL in lockstep */
+    struct lyap_worker *worker;
+    atomic_int trouble;
+    struct legacy legacy;
+    int64_t saved_ns;
+    struct lyap_recorder *recorder; /* or NULL */
+    const char *label;              /* of the recording that is due, or NULL */
+    int64_t due_ns, rested_ns;
+    struct caller *asker, *served; /* waiting for the next recording, and for this one */
+};
+
+struct reload {
+    struct lyap_worker *worker;
+    struct caller *caller; /* NULL while there is no reload */
+    atomic_bool is_loaded;
+    struct engine *fresh, *old; /* the second is set once the first is on its way in */
+    struct lyap_error error;
+};
+
+struct watchers {
+    ev_timer tend, watchdog;
+    ev_signal terminate, interrupt, hang_up;
+    ev_io bridge_door, policy_door;
+    uint64_t fast_beats, slow_beats;
+    int troubles[4]; /* each writer's errno, as last told */
+};
+
+struct daemon {
+    struct lyap_origin origin;
+    struct ev_loop *loop;
+    struct engine *engine; /* that of the ticks being logged */
+    char *name, *folder;   /* the instance's, and its state folder */
+    pthread_t fast_thread, slow_thread;
+    bool has_fast_thread, has_slow_thread, is_fifo, is_locked, is_ending;
+    int signal;
+    struct core core;
+    struct fast fast; /* but for what never changes, the fast thread's alone */
+    struct watchers watchers;
+    struct control control;
+    struct journal journal;
+    struct news news;
+    struct keeper keeper;
+    struct reload reload;
+};
+
+/* daemon.c: from loading the files to the exit status. */
+int daemon_run(const struct lyap_origin *origin);
+
+/* watchers.c: signals, timers and systemd. Start them before any thread, which inherits the mask.
+ */
+void watchers_start(struct daemon *daemon);
+/* One round of all the main thread's chores. */
+void watchers_tend(struct daemon *daemon);
+
+/* journal.c: the logs. */
+struct event {
+    const char *name;
+    const char *key, *value;     /* a further field, if any */
+    const struct caller *caller; /* who asked for it, if anyone */
+    bool is_vital;               /* never dropped for its rate; nor is one with a caller */
+    bool has_subject;
+};
+
+int journal_open(struct daemon *daemon, struct lyap_error *error);
+void journal_close(struct journal *journal);
+/* Writes `start`, or after a reload changes the one with which later files will begin. */
+void journal_start(struct daemon *daemon);
+void journal_stop(struct daemon *daemon);
+void journal_event(struct daemon *daemon, struct event event, const char *format, ...)
+    LYAP_PRINTF(3, 4);
+void journal_tick(struct daemon *daemon, const struct lyap_tick *tick);
+void journal_slow(struct daemon *daemon, struct slow_entry *entry);
+void journal_summary(struct daemon *daemon);
+void journal_flush(struct journal *journal);
+void journal_reopen(struct journal *journal);
+/* The fast thread's latest, with the main thread's own added. */
+struct lyap_counters journal_counters(struct daemon *daemon);
+/* The fields with which both `start` and a status begin. */
+void journal_identity(const struct daemon *daemon, struct lyap_writer *writer);
+
+/* clerk.c: empties the rings, and makes events of what changes. */
+void clerk_drain(struct daemon *daemon);
+/* Since the run began. */
+int64_t clerk_time(const struct daemon *daemon);
+
+/* keeper.c: the state file and the flight recorder. */
+int keeper_open(struct daemon *daemon, struct lyap_error *error);
+/* Marks the run as begun, so that a crash will latch. */
+int keeper_begin(struct daemon *daemon, struct lyap_error *error);
+void keeper_give_setup(struct daemon *daemon);
+void keeper_alarm(struct daemon *daemon, const char *label);
+void keeper_ask(struct daemon *daemon, struct caller *caller);
+void keeper_tend(struct daemon *daemon);
+/* Marks the run as ended in order. False if a write hangs, so that nothing may be freed. */
+bool keeper_end(struct daemon *daemon);
+void keeper_close(struct keeper *keeper);
+
+/* control.c: the socket. Opening it claims the instance's name. */
+int control_open(struct daemon *daemon, struct lyap_error *error);
+void control_close(struct daemon *daemon);
+void control_tend(struct daemon *daemon);
+/* These end the call. */
+struct lyap_writer control_begin_answer(struct daemon *daemon);
+void control_answer(struct daemon *daemon, struct caller *caller, struct lyap_writer *answer);
+void control_tell(struct daemon *daemon, struct caller *caller, const char *key, const char *text);
+
+/* commands.c: what callers may ask. */
+void commands_serve(struct daemon *daemon, struct caller *caller, json_t *request);
+/* Answers a caller whose order has been carried out. */
+void commands_confirm(struct daemon *daemon, struct caller *caller);
+bool commands_order(struct daemon *daemon, const struct order *order);
+
+/* reload.c */
+void reload_begin(struct daemon *daemon, struct caller *caller);
+/* The entries from here on are the new engine's. */
+void reload_switch(struct daemon *daemon);
+void reload_tend(struct daemon *daemon);
+/* False if a load is still running, so that nothing may be freed. */
+bool reload_close(struct daemon *daemon);
+
+/* checks.c: whether new files may take over from the running ones, at the present state. */
+int check_successor(const struct daemon *daemon, const struct engine *fresh,
+                    struct lyap_error *error);
+
+#endif

@@ -1,0 +1,37 @@
+/* A loaded controller with all the memory that its steps need: what a reload replaces. */
+#ifndef LYAPD_ENGINE_H
+#define LYAPD_ENGINE_H
+
+#include "base/memory.h"
+#include "base/triple.h"
+#include "record/lines.h"
+#include "record/recording.h"
+
+struct published_snapshot {
+    bool is_built;
+    struct lyap_outlook outlook;
+    _Alignas(LYAP_CACHE_LINE) char snapshot[];
+};
+
+struct engine {
+    struct lyap_setup setup;
+    /* The fast thread's. */
+    struct lyap_state *state;
+    /* From the slow thread to the fast one: struct published_snapshot. */
+    struct lyap_triple snapshots;
+    /* From the fast thread to the main one; NULL with no recorder. */
+    struct lyap_state *checkpoint;
+    atomic_bool checkpoint_is_full;
+    /* The slow thread's; NULL where probes are off. */
+    struct lyap_probes *probes;
+    /* The main thread's. */
+    struct lyap_shadow shadow;
+    struct lyap_subject subject;
+    struct lyap_chunks files; /* until the recorder has it */
+};
+
+/* Reads the files, which may take seconds. */
+struct engine *engine_load(const struct lyap_origin *origin, struct lyap_error *error);
+void engine_free(struct engine *engine);
+
+#endif

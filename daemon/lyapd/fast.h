@@ -1,0 +1,33 @@
+/* The fast thread: one tick, and the three ways of timing ticks. */
+#ifndef LYAPD_FAST_H
+#define LYAPD_FAST_H
+
+#include "lyapd/adviser.h"
+#include "lyapd/intake.h"
+
+struct fast {
+    struct core *core;
+    struct engine *engine;
+    struct lyap_counters counters;
+    struct lyap_tick tick; /* the latest */
+    struct lyap_message reply;
+    uint64_t steps, periods; /* so far; the second counts missed ones too */
+    uint64_t send_failures;
+    double sample[LYAP_MAX_OUTPUTS]; /* each sensor's latest */
+    struct intake intake;
+    struct adviser adviser;
+};
+
+/* Opens the channels. Close it after a failure too. */
+int fast_open(struct fast *fast, struct core *core, struct lyap_error *error);
+void fast_close(struct fast *fast);
+
+/* Steps on the intake's input, sends the command, and only then keeps the books. */
+void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t missed);
+/* Between ticks, and now and then without any: follows a reload, and publishes the counters. */
+void fast_tend(struct fast *fast);
+
+/* The thread. The last thing that it does is to send the safe command. */
+void *fast_run(void *fast);
+
+#endif

@@ -1,0 +1,153 @@
+/* When the fast thread ticks, in each of the three clock modes. */
+#include "lyapd/fast.h"
+
+#include "base/clock.h"
+#include "lyapd/realtime.h"
+
+#define MILLISECOND INT64_C(1000000)
+/* However long it has to wait, the thread looks for its end, and for orders, this often. */
+#define LOOK_NS (20 * MILLISECOND)
+/* A peer that never lets the thread sleep must not cost the machine a core for good. */
+#define BUSY_NS (10 * MILLISECOND)
+#define SLEPT_NS 20000
+#define REST_NS MILLISECOND
+#define MAX_LOCKSTEP_GAP_NS (10 * LYAP_NS_PER_SECOND)
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void run_on_timer(struct fast *fast)
+{
+    struct core *core = fast->core;
+    struct intake *intake = &fast->intake;
+    for (int64_t due = lyap_clock_now(); !core->fast_must_end;) {
+        lyap_clock_sleep_until(earlier(due, lyap_clock_now() + LOOK_NS));
+        int64_t start = lyap_clock_now();
+        if (start < due)
+            continue;
+        int64_t missed = (start - due) / core->period_ns;
+        intake_gather(intake);
+        if (intake->input.y)
+            intake->input.age_ns = start - earlier(intake->arrived_ns, start) + intake->delay_ns;
+        fast->counters.count[LYAP_COUNT_MISSED] += (uint64_t)missed;
+        fast_tick(fast, due, start, (uint64_t)missed);
+        intake_watch(intake, start);
+        fast_tend(fast);
+        due += (missed + 1) * core->period_ns;
+    }
+}
+
+/* In frame mode the bridge holds its last command through a short gap, so that has no ticks. */
+struct cadence {
+    int64_t frame_ns; /* when the last tick with a frame began */
+    int64_t quiet;    /* periods that ticks with none have accounted for since */
+    int64_t due_ns;   /* of the next such tick */
+    int64_t slept_ns; /* when the thread last slept */
+};
+
+static void tick_on_frame(struct fast *fast, struct cadence *cadence, int64_t start)
+{
+    struct intake *intake = &fast->intake;
+    int64_t period = fast->core->period_ns, gap = start - cadence->frame_ns;
+    /* The frames' numbers follow the plant's clock. Ours only limits what they may claim. */
+    int64_t missed = (int64_t)intake->skipped, most = intake->timeout_ns / period - 1;
+    if (cadence->quiet || gap > intake->timeout_ns)
+        missed = (gap + period / 2) / period - cadence->quiet - 1;
+    else if (missed < 0 || missed > most)
+        missed = most;
+    int64_t waited = start - intake->arrived_ns;
+    intake->input.age_ns = waited >= period ? waited : 0;
+    fast_tick(fast, earlier(intake->arrived_ns, start), start, missed > 0 ? (uint64_t)missed : 0);
+    cadence->frame_ns = start;
+    cadence->quiet = 0;
+    cadence->due_ns = start + intake->timeout_ns;
+}
+
+static void tick_on_silence(struct fast *fast, struct cadence *cadence, int64_t start)
+{
+    int64_t period = fast->core->period_ns, timeout = fast->intake.timeout_ns;
+    bool is_due = start >= cadence->due_ns;
+    int64_t quiet = (start - cadence->frame_ns) / period;
+    if (is_due && quiet <= timeout / period)
+        quiet = timeout / period + 1;
+    if (quiet <= cadence->quiet)
+        quiet = cadence->quiet + 1;
+    fast_tick(fast, earlier(cadence->due_ns, start), start, (uint64_t)(quiet - cadence->quiet - 1));
+    cadence->quiet = quiet;
+    if (is_due)
+        cadence->due_ns = cadence->frame_ns + (quiet + 1) * period;
+}
+
+static void run_on_frames(struct fast *fast)
+{
+    struct core *core = fast->core;
+    struct intake *intake = &fast->intake;
+    struct lyap_channel *channel = intake->link.channel;
+    int64_t now = lyap_clock_now();
+    struct cadence cadence = {.frame_ns = now, .due_ns = now, .slept_ns = now};
+    while (!core->fast_must_end) {
+        if (now - cadence.slept_ns > BUSY_NS) {
+            cadence.slept_ns = now + REST_NS;
+            lyap_clock_sleep_until(cadence.slept_ns);
+        }
+        channel->wait(channel, earlier(cadence.due_ns, now + LOOK_NS));
+        int64_t start = lyap_clock_now();
+        if (start - now > SLEPT_NS)
+            cadence.slept_ns = start;
+        intake_gather(intake);
+        if (intake->input.y)
+            tick_on_frame(fast, &cadence, start);
+        else if (start >= cadence.due_ns || lyap_ring_count(core->orders))
+            tick_on_silence(fast, &cadence, start);
+        intake_watch(intake, start);
+        fast_tend(fast);
+        now = lyap_clock_now();
+    }
+}
+
+static void run_in_lockstep(struct fast *fast)
+{
+    struct core *core = fast->core;
+    struct intake *intake = &fast->intake;
+    struct lyap_channel *channel = intake->link.channel;
+    const uint64_t most_missed = (uint64_t)(MAX_LOCKSTEP_GAP_NS / core->period_ns);
+    while (!core->fast_must_end) {
+        int64_t start = lyap_clock_now();
+        enum intake_result result = intake_take(intake);
+        if (result == INTAKE_FRESH)
+            fast_tick(fast, earlier(intake->arrived_ns, start), start,
+                      intake->skipped < most_missed ? intake->skipped : most_missed);
+        else if (result == INTAKE_REPEATED)
+            lyap_link_send(&intake->link, &fast->reply);
+        fast_tend(fast);
+        if (result == INTAKE_EMPTY) {
+            intake_watch(intake, start);
+            channel->wait(channel, start + LOOK_NS);
+        }
+    }
+}
+
+void *fast_run(void *argument)
+{
+    struct fast *fast = argument;
+    realtime_enter("lyap-fast");
+    while (sem_wait(&fast->core->may_begin))
+        ;
+    fast_tend(fast);
+    if (fast->core->mode == LYAP_CLOCK_TIMER)
+        run_on_timer(fast);
+    else if (fast->core->mode == LYAP_CLOCK_FRAME)
+        run_on_frames(fast);
+    else
+        run_in_lockstep(fast);
+    /* A stop that is still waiting must latch, or the next run would start by itself. */
+    int64_t now = lyap_clock_now();
+    while (fast->core->mode != LYAP_CLOCK_LOCKSTEP && lyap_ring_count(fast->core->orders))
+        fast_tick(fast, now, now, 0);
+    fast->intake.input.command = LYAP_COMMAND_SHUTDOWN;
+    fast_tick(fast, now, now, 0);
+    fast_tend(fast);
+    return NULL;
+}

@@ -1,0 +1,125 @@
+/* What the main loop waits for, and what it does then. */
+#include "lyapd/daemon.h"
+
+#include "transport/shm.h"
+
+#include <string.h>
+#include <systemd/sd-daemon.h>
+
+/* The fast thread makes no system call for its records: this timer fetches them. */
+#define TEND_SECONDS 0.05
+#define PINGS_A_WATCHDOG 4
+
+static void tell_troubles(struct daemon *daemon)
+{
+    int *told = daemon->watchers.troubles;
+    const struct journal *journal = &daemon->journal;
+    const struct keeper *keeper = &daemon->keeper;
+    static const char *const names[] = {"telemetry", "history", "state file", "flight recorder"};
+    const int causes[] = {lyap_log_trouble(journal->telemetry),
+                          journal->history ? lyap_log_trouble(journal->history) : 0,
+                          keeper->trouble,
+                          keeper->recorder ? lyap_recorder_trouble(keeper->recorder) : 0};
+    for (size_t i = 0; i < LYAP_COUNT(names); i++) {
+        if (causes[i] && !told[i])
+            journal_event(daemon, (struct event){.name = "warning"},
+                          "cannot write the %s: %s; control goes on", names[i],
+                          strerror(causes[i]));
+        else if (!causes[i] && told[i])
+            journal_event(daemon, (struct event){.name = "warning"}, "writing the %s again",
+                          names[i]);
+        told[i] = causes[i];
+    }
+}
+
+void watchers_tend(struct daemon *daemon)
+{
+    clerk_drain(daemon);
+    reload_tend(daemon);
+    keeper_tend(daemon);
+    control_tend(daemon);
+    journal_flush(&daemon->journal);
+}
+
+static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)timer, (void)events;
+    tell_troubles(ev_userdata(loop));
+    watchers_tend(ev_userdata(loop));
+}
+
+static void on_wake(struct ev_loop *loop, ev_async *wake, int events)
+{
+    (void)wake, (void)events;
+    watchers_tend(ev_userdata(loop));
+}
+
+/* Both loops beat while they wait for a bridge, so only a stall goes unanswered. */
+static void on_watchdog(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)timer, (void)events;
+    struct daemon *daemon = ev_userdata(loop);
+    const struct core *core = &daemon->core;
+    struct watchers *watchers = &daemon->watchers;
+    uint64_t fast = core->fast_beats, slow = core->slow_beats;
+    if (fast == watchers->fast_beats ||
+        (slow == watchers->slow_beats && core->mode != LYAP_CLOCK_LOCKSTEP))
+        return;
+    watchers->fast_beats = fast;
+    watchers->slow_beats = slow;
+    sd_notify(0, "WATCHDOG=1");
+}
+
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    (void)events;
+    struct daemon *daemon = ev_userdata(loop);
+    if (watcher->signum == SIGHUP) {
+        journal_reopen(&daemon->journal);
+        return;
+    }
+    daemon->signal = watcher->signum;
+    ev_break(loop, EVBREAK_ALL);
+}
+
+static void on_knock(struct ev_loop *loop, ev_io *door, int events)
+{
+    (void)loop, (void)events;
+    lyap_shm_admit(door->data);
+}
+
+static void watch_signal(struct ev_loop *loop, ev_signal *watcher, int number)
+{
+    ev_signal_init(watcher, on_signal, number);
+    ev_signal_start(loop, watcher);
+}
+
+static void watch_door(struct ev_loop *loop, ev_io *door, const struct lyap_link *link)
+{
+    if (!link->is_shared_memory)
+        return;
+    ev_io_init(door, on_knock, lyap_shm_door(link->channel), EV_READ);
+    door->data = link->channel;
+    ev_io_start(loop, door);
+}
+
+void watchers_start(struct daemon *daemon)
+{
+    struct ev_loop *loop = daemon->loop;
+    struct watchers *watchers = &daemon->watchers;
+    watch_signal(loop, &watchers->terminate, SIGTERM);
+    watch_signal(loop, &watchers->interrupt, SIGINT);
+    watch_signal(loop, &watchers->hang_up, SIGHUP);
+    watch_door(loop, &watchers->bridge_door, &daemon->fast.intake.link);
+    watch_door(loop, &watchers->policy_door, &daemon->fast.adviser.link);
+    ev_async_init(&daemon->core.wake, on_wake);
+    ev_async_start(loop, &daemon->core.wake);
+    ev_timer_init(&watchers->tend, on_timer, TEND_SECONDS, TEND_SECONDS);
+    ev_timer_start(loop, &watchers->tend);
+    uint64_t microseconds;
+    if (sd_watchdog_enabled(0, &microseconds) > 0) {
+        double seconds = (double)microseconds * 1e-6 / PINGS_A_WATCHDOG;
+        ev_timer_init(&watchers->watchdog, on_watchdog, seconds, seconds);
+        ev_timer_start(loop, &watchers->watchdog);
+    }
+}

@@ -1,0 +1,17 @@
+/* One type of a log's lines as CSV, with each number's own digits. */
+#ifndef LYAP_RECORD_CSV_H
+#define LYAP_RECORD_CSV_H
+
+#include "record/reader.h"
+
+#include <stdio.h>
+
+struct lyap_csv_options {
+    const char *type; /* "tick", "slow", "event" or "summary" */
+    double from, to;  /* on each run's own clock */
+};
+
+int lyap_csv_export(struct lyap_reader *reader, const struct lyap_csv_options *options, FILE *out,
+                    struct lyap_error *error);
+
+#endif

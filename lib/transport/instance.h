@@ -1,0 +1,27 @@
+/* What instances are called, and how lyapctl finds and asks one. See lyapd(8). */
+#ifndef LYAP_TRANSPORT_INSTANCE_H
+#define LYAP_TRANSPORT_INSTANCE_H
+
+#include "config/config.h"
+
+#include <jansson.h>
+
+#define LYAP_DEFAULT_LOG "telemetry.jsonl" /* in the instance's state folder */
+#define LYAP_CONTROL_SUFFIX ".sock"
+#define LYAP_CONTROL_ROOM 131072 /* for a request or an answer, each one packet of JSON */
+
+/*
+ * The name that the instance's paths take, to free(): `name`, or else one made of its channel.
+ * `listen` is the UDP address as bound. Where a name is shared by instances on several channels,
+ * all but the first are NAME@CHANNEL, and stay so once they have a state folder.
+ */
+char *lyap_instance_name(const struct lyap_config *config, const char *listen, bool name_is_taken,
+                         struct lyap_error *error);
+
+/* The names of the running instances that this user may ask, as an array of strings. */
+json_t *lyap_instance_list(void);
+/* The answer, or NULL for a refusal or no answer. Releases the request. */
+json_t *lyap_instance_ask(const char *name, json_t *request, double timeout,
+                          struct lyap_error *error);
+
+#endif

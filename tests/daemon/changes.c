@@ -1,0 +1,289 @@
+/* Setpoints, reloads, crashes, and replaying them. */
+#include "daemon/rig.h"
+
+#include "record/recording.h"
+#include "record/replay.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+static void configure(const char *more)
+{
+    char *text = lyap_format("%s%s", rig_config, more);
+    rig_files();
+    scratch_file("controller.yaml", text);
+    free(text);
+}
+
+static struct lyap_replay_result replay(const char *path, const char *other_model)
+{
+    struct lyap_replay_result result;
+    struct lyap_error error;
+    if (lyap_replay(1, (char *const *)&path, &(struct lyap_replay_options){other_model, NULL},
+                    &result, &error))
+        ck_abort_msg("%s", error.text);
+    return result;
+}
+
+static struct lyap_replay_result replay_exactly(const char *path)
+{
+    struct lyap_replay_result result = replay(path, NULL);
+    ck_assert_msg(!result.differences, "%s", result.first_difference.text);
+    ck_assert(result.is_exact && !result.gaps);
+    return result;
+}
+
+START_TEST(a_setpoint_is_followed_or_refused)
+{
+    struct rig rig = {0};
+    rig_start(&rig, NULL);
+    rig_steps(&rig, 1);
+    ck_assert(strstr(rig_order(&rig, "set", "p=30"), "unreachable"));
+    ck_assert(strstr(rig_order(&rig, "set", "T=1"), "these do: p"));
+    ck_assert(rig_order(&rig, "set", "p=0,5") && rig_order(&rig, "dance", NULL));
+    ck_assert_pstr_eq(rig_order(&rig, "set", "p=0.5"), NULL);
+    rig_steps(&rig, 2000);
+    ck_assert_double_eq_tol(rig.y[0], 0.5, 0.01);
+    rig_end(&rig);
+    ck_assert_uint_eq(json_array_size(events_in(rig.log, "set")), 1);
+}
+END_TEST
+
+START_TEST(a_context_out_of_range_latches_and_is_recorded)
+{
+    struct rig rig = {0};
+    rig_start(&rig, WITH("recorder.mode=alarms", "recorder.seconds=1"));
+    rig_steps(&rig, 200);
+    for (int i = 0; i < 12; i++) {
+        rig_steps(&rig, 40);
+        rig_status(&rig); /* the main thread keeps up, as it would in real time */
+        rig_status(&rig);
+    }
+    rig.y[2] = 120;
+    UNTIL(!rig.reply.enable, rig_steps(&rig, 1));
+    uint64_t stopped = rig.reply.tick;
+    rig.y[2] = 20;
+    rig_steps(&rig, 20);
+    ck_assert(!rig.reply.enable && rig.reply.reason == LYAP_REASON_CONTEXT_RANGE);
+    AWAIT(strstr(text_of(rig.log), "\"recording\""));
+    rig_end(&rig);
+    struct lyap_replay_result result =
+        replay_exactly(text_at(events_in(rig.log, "recording"), "0.path"));
+    ck_assert(result.first_tick > 0 && result.first_tick + 150 < stopped);
+    ck_assert(result.last_tick > stopped);
+}
+END_TEST
+
+START_TEST(a_bad_reload_leaves_the_old_files_in_control)
+{
+    struct rig rig = {.y = {3, 0, 20}};
+    rig_start(&rig, NULL);
+    rig_steps(&rig, 30);
+    ck_assert(rig.reply.certified);
+    scratch_file("junk", "no model");
+    const char *const cases[][2] = {{"certificate: {alpah: 1}\n", "controller.yaml:7"},
+                                    {"model: junk\n", "junk"},
+                                    {"name: other\n", "needs a restart"}};
+    for (size_t i = 0; i < LYAP_COUNT(cases); i++) {
+        configure(cases[i][0]);
+        const char *refusal = rig_order(&rig, "reload", NULL);
+        ck_assert_msg(refusal && strstr(refusal, cases[i][1]), "%s", refusal);
+    }
+    configure("");
+    char *plant = lyap_format("%s", rig_plant);
+    memcpy(strstr(plant, "[-4, 4]"), "[-2, 2]", 7);
+    scratch_file("plant.yaml", plant);
+    ck_assert(strstr(rig_order(&rig, "reload", NULL), "p is now"));
+    memcpy(strstr(plant, "[-2, 2]"), "[-4, 4]", 7);
+    memcpy(strstr(plant, "u - p - v"), "u +9*p -v", 9);
+    scratch_file("plant.yaml", plant);
+    ck_assert(strstr(rig_order(&rig, "reload", NULL), "present state"));
+    ck_assert_int_eq(rig_notified(&rig, "READY=1"), 5);
+    rig_steps(&rig, 1);
+    ck_assert(rig.reply.certified && !rig_count(&rig, "reloads"));
+    rig_end(&rig);
+    ck_assert_uint_eq(json_array_size(events_in(rig.log, "reload_refused")), 5);
+    free(plant);
+}
+END_TEST
+
+START_TEST(a_shadow_is_logged_never_applied_and_can_take_over)
+{
+    rig_design("eager", "weights.p=2");
+    struct rig rig = {0};
+    rig_start(&rig, WITH("name=axis", "recorder.mode=continuous"));
+    const char *const stages[] = {"policy: {shadow: eager}\n", "model: eager\n"};
+    rig_steps(&rig, 50);
+    for (size_t i = 0; i < LYAP_COUNT(stages); i++) {
+        configure(stages[i]);
+        ck_assert_pstr_eq(rig_order(&rig, "reload", NULL), NULL);
+        rig_steps(&rig, 50);
+    }
+    rig_end(&rig);
+    json_t *ticks = lines_in(rig.log, "tick");
+    ck_assert(!value_at(ticks, "49.shadow") && !value_at(ticks, "100.shadow"));
+    ck_assert_double_eq_tol(number_at(ticks, "50.u.0"), number_at(ticks, "49.u.0"), 0.05);
+    ck_assert(fabs(number_at(ticks, "99.shadow.0") - number_at(ticks, "99.u.0")) > 0.1);
+    ck_assert_double_eq_tol(number_at(ticks, "100.proposal.0"), number_at(ticks, "99.shadow.0"),
+                            0.05);
+
+    const char *folder = scratch_file("state/axis/recordings", NULL);
+    unlink(scratch_file("plant.yaml", NULL)); /* a recording stands alone */
+    ck_assert(replay_exactly(folder).ticks == 151);
+    struct lyap_replay_result other = replay(folder, scratch_file("eager", NULL));
+    ck_assert(other.other_largest > 0.1 && other.other_largest_tick < 100);
+}
+END_TEST
+
+struct reloader {
+    struct rig *rig;
+    long total;
+    atomic_long done;
+};
+
+static void *reload_often(void *argument)
+{
+    struct reloader *reloader = argument;
+    for (; reloader->done < reloader->total; reloader->done++) {
+        configure(reloader->done % 2 ? "model: model\n"
+                                     : "model: model\ncertificate: {alpha: 0.4}\n");
+        ck_assert_pstr_eq(rig_order(reloader->rig, "reload", NULL), NULL);
+        rig_notified(reloader->rig, "");
+    }
+    return NULL;
+}
+
+/* Under a sanitizer, a leak also fails the daemon's exit. */
+START_TEST(reloads_under_load_lose_no_tick)
+{
+    rig_design("model", NULL);
+    configure("model: model\n");
+    struct rig rig = {0};
+    rig_start(&rig, WITH("clock.mode=timer", "sensors.timeout=1", "name=axis",
+                         "recorder.mode=continuous"));
+    rig_steps(&rig, 1);
+    struct reloader reloader = {&rig, .total = 20};
+    pthread_t thread;
+    ck_assert(!pthread_create(&thread, NULL, reload_often, &reloader));
+    while (reloader.done < reloader.total) {
+        rig_steps(&rig, 1);
+        ck_assert(rig.reply.enable);
+    }
+    pthread_join(thread, NULL);
+    rig_end(&rig);
+    json_t *counters = value_at(lines_in(rig.log, "stop"), "0.counters");
+    ck_assert(number_at(counters, "reloads") == (double)reloader.total);
+    ck_assert(number_at(counters, "ticks") == (double)json_array_size(lines_in(rig.log, "tick")));
+    ck_assert(replay_exactly(scratch_file("state/axis/recordings", NULL)).setups >=
+              (uint64_t)reloader.total);
+}
+END_TEST
+
+static uint64_t last_recorded(const char *folder)
+{
+    struct lyap_replay_result result;
+    return lyap_replay(1, (char *const *)&folder, &(struct lyap_replay_options){0}, &result,
+                       &(struct lyap_error){""})
+               ? 0
+               : result.last_tick;
+}
+
+START_TEST(a_kill_latches_and_leaves_a_recording)
+{
+    const char *const *settings = WITH("clock.mode=timer", "name=axis");
+    struct rig rig = {0};
+    rig_start(&rig, settings);
+    rig_steps(&rig, 25);
+    uint64_t lived = rig.reply.tick;
+    AWAIT(last_recorded(scratch_file("run/axis.recorder", NULL)) >= lived);
+    rig_stop(&rig, SIGKILL);
+    rig.log = scratch_file("second", NULL);
+    rig_start(&rig, settings);
+    rig_connect(&rig, NULL);
+    rig_steps(&rig, 1);
+    ck_assert(!rig.reply.enable && rig.reply.reason == LYAP_REASON_CRASH);
+    ck_assert_pstr_eq(rig_order(&rig, "record", NULL), NULL);
+    rig_end(&rig);
+    json_t *kept = events_in(rig.log, "recording");
+    ck_assert(strstr(text_at(kept, "0.path"), "crash"));
+    ck_assert(replay_exactly(text_at(kept, "0.path")).last_tick >= lived);
+    replay_exactly(text_at(kept, "1.path"));
+}
+END_TEST
+
+/* Copies a recording, but with one measurement changed. */
+static void falsify(const char *from, const char *to, uint64_t at_tick)
+{
+    FILE *file = fopen(from, "rbe");
+    struct lyap_chunks payload = {0}, copy = {0};
+    uint64_t ticks = 0;
+    for (uint32_t kind; file && lyap_chunk_read(file, &kind, &payload) == LYAP_CHUNK_READ;) {
+        if (kind == LYAP_CHUNK_TICK && ticks++ == at_tick)
+            payload.bytes[payload.size - 2 * sizeof(double) - 3] ^= 1;
+        lyap_chunks_add(&copy, kind, payload.bytes, payload.size);
+    }
+    ck_assert(file && !fclose(file));
+    ck_assert(!lyap_file_replace(to, copy.bytes, copy.size - 1, &(struct lyap_error){""}));
+    free(payload.bytes);
+    free(copy.bytes);
+}
+
+START_TEST(replay_finds_the_first_difference_and_refuses_damage)
+{
+    struct rig rig = {0};
+    rig_start(&rig, WITH("recorder.mode=alarms"));
+    rig_steps(&rig, 60);
+    rig_order(&rig, "record", NULL);
+    rig_end(&rig);
+    const char *path = text_at(events_in(rig.log, "recording"), "0.path");
+    const char *changed = scratch_file("changed", NULL);
+    falsify(path, changed, 41);
+    struct lyap_replay_result result = replay(changed, NULL);
+    ck_assert(result.cut_short && strstr(result.first_difference.text, "tick 41: u was"));
+    FILE *file = fopen(path, "r+e");
+    ck_assert(file && !fseek(file, -9, SEEK_END) && fputc('!', file) && !fclose(file));
+    const char *const bad[] = {path, rig.log}, *const causes[] = {"damaged",
+                                                                  "not a lyapd recording"};
+    for (size_t i = 0; i < LYAP_COUNT(bad); i++) {
+        struct lyap_error error;
+        ck_assert(lyap_replay(1, (char *const *)&bad[i], &(struct lyap_replay_options){0}, &result,
+                              &error) &&
+                  strstr(error.text, causes[i]));
+    }
+}
+END_TEST
+
+START_TEST(context_with_no_sensor_survives_a_restart)
+{
+    rig_files();
+    scratch_file("plant.yaml", "inputs: {u: {min: -5, max: 5}}\n"
+                               "states: {p: {rate: v}, v: {rate: u - p - v}}\n"
+                               "context:\n"
+                               "  T: {range: [0, 100], rate: 0}\n"
+                               "  W: {range: [0, 100], initial: 1, rate: 1}\n"
+                               "outputs: [p, v, T]\n");
+    struct rig rig = {0};
+    double worn = 1;
+    for (int run = 0; run < 2; run++) {
+        rig_start(&rig, WITH("clock.mode=frame", "sensors.timeout=1", "name=axis"));
+        rig_steps(&rig, 200);
+        AWAIT(number_at(rig_status(&rig), "last.seq") == (double)rig.reply.seq);
+        double now = number_at(rig_status(&rig), "last.context.1");
+        ck_assert_double_gt(now, worn + 0.9);
+        worn = now;
+        rig_end(&rig);
+    }
+}
+END_TEST
+
+SUITE(changes)
+{
+    tcase_add_test(tests, a_setpoint_is_followed_or_refused);
+    tcase_add_test(tests, a_context_out_of_range_latches_and_is_recorded);
+    tcase_add_test(tests, a_bad_reload_leaves_the_old_files_in_control);
+    tcase_add_test(tests, a_shadow_is_logged_never_applied_and_can_take_over);
+    tcase_add_test(tests, reloads_under_load_lose_no_tick);
+    tcase_add_test(tests, a_kill_latches_and_leaves_a_recording);
+    tcase_add_test(tests, replay_finds_the_first_difference_and_refuses_damage);
+    tcase_add_test(tests, context_with_no_sensor_survives_a_restart);
+}
