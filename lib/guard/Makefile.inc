@@ -27,4 +27,4 @@ tests_run_suites_SOURCES += \
 	tests/unit/projection.c \
 	tests/loop/rig.c tests/loop/rig.h \
 	tests/loop/conditions.c tests/loop/hostile.c tests/loop/mismatch.c tests/loop/supervision.c
-MANUAL += man/lyap-certificate.7.md man/lyap-controller.5.md
+MANUAL += man/liblyap.3.md man/lyap-certificate.7.md man/lyap-controller.5.md
