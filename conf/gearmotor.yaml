@@ -4,6 +4,7 @@ plant: plants/gearmotor.yaml
 policy: {kind: external}
 
 certificate:
+  alpha: 2
   bound: {theta: 0.05}
 
 weights: {theta: 900, omega: 3, i: 0, v: 1}

@@ -2,7 +2,8 @@
  * With e the estimate's error, true decay = decay + s . e + e' bend e to second order. At k sigmas
  * that difference is at worst k times the sigma of s . e, plus k^2 times the greatest eigenvalue of
  * (bend covariance), plus the other eigenvalues. The margin adds bounds on what is not random: the
- * snapshot's and the sample's age, declared disturbances, and motion that the model has missed.
+ * snapshot's and the sample's age, declared disturbances, motion that the model has missed, and
+ * jumps in the rates.
  *
  * The sensitivity is one array, all of it affine in the command: s for each variable of a point,
  * then d decay / d context through V alone.
@@ -84,6 +85,18 @@ static double unmodelled(struct lyap_tick *tick)
     return lyap_max(seen, declared);
 }
 
+/* An estimate near a jump, such as dry friction has at rest, may be on its wrong side. */
+static double jump(struct lyap_tick *tick)
+{
+    const struct lyap_controller *controller = tick->controller;
+    double *reach = tick->scratch[0];
+    if (!controller->plant->has_jumps)
+        return 0;
+    for (size_t v = 0; v < tick->estimator.filter->size; v++)
+        reach[v] = controller->guard->sigmas * sqrt(lyap_estimator_variance(&tick->estimator, v));
+    return lyap_plant_jump(controller->plant, tick->plant_work, tick->point, reach, tick->gradient);
+}
+
 struct lyap_margin lyap_margin_open(struct lyap_tick *tick, const double *u)
 {
     const struct lyap_controller *controller = tick->controller;
@@ -97,6 +110,7 @@ struct lyap_margin lyap_margin_open(struct lyap_tick *tick, const double *u)
                    unmodelled(tick) +
                    FLOOR * (controller->tolerance + controller->config->alpha * tick->V);
     find_sensitivity(tick, tick->point, tick->rates, tick->sensitivity);
+    margin.fixed += jump(tick);
     return margin;
 }
 

@@ -39,6 +39,7 @@ static int read_equations(struct lyap_reader *reader)
     if (lyap_read_rates(reader, rate_place) || lyap_read_outputs(reader) ||
         lyap_expand_lets(&reader->equations))
         return -1;
+    plant->has_jumps = plant->dynamics->state_rates.terms.surfaces.rows > 0;
     reserve_scratch(plant->dynamics);
     return lyap_equilibrium_prepare(plant, rate_place, reader->error);
 }

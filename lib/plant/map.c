@@ -165,19 +165,24 @@ void lyap_map_tangent_add(const struct lyap_map *map, const double *work, const 
     }
 }
 
+double lyap_map_weighted_slope(const struct lyap_map *map, const double *work, size_t argument,
+                               const double *weights)
+{
+    const struct lyap_sparse *pattern = &map->terms.pattern;
+    double slope = 0;
+    for (size_t k = pattern->start[argument]; k < pattern->start[argument + 1]; k++)
+        slope += partial_of(map, work + map->partials_at, k) *
+                 lyap_sparse_row_dot(&map->mix_columns, pattern->index[k], weights);
+    return slope;
+}
+
 void lyap_map_adjoint_add(const struct lyap_map *map, const double *work, const double *weights,
                           double *gradient)
 {
-    const struct lyap_sparse *pattern = &map->terms.pattern;
-    const double *partials = work + map->partials_at;
     lyap_sparse_add_rows(&map->linear, weights, gradient);
-    for (size_t a = 0; a < map->terms.arguments.rows; a++) {
-        double amount = 0;
-        for (size_t k = pattern->start[a]; k < pattern->start[a + 1]; k++)
-            amount += partial_of(map, partials, k) *
-                      lyap_sparse_row_dot(&map->mix_columns, pattern->index[k], weights);
-        lyap_sparse_row_add(&map->terms.arguments, a, amount, gradient);
-    }
+    for (size_t a = 0; a < map->terms.arguments.rows; a++)
+        lyap_sparse_row_add(&map->terms.arguments, a,
+                            lyap_map_weighted_slope(map, work, a, weights), gradient);
 }
 
 void lyap_map_row_gradient_add(const struct lyap_map *map, double *work, const double *point,

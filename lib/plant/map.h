@@ -28,6 +28,9 @@ void lyap_map_clear(struct lyap_map *map);
 void lyap_map_evaluate(const struct lyap_map *map, double *work, const double *point, double *out);
 void lyap_map_linearise(const struct lyap_map *map, double *work, const double *point);
 void lyap_map_column(const struct lyap_map *map, const double *work, size_t variable, double *out);
+/* The slope of (weights . the nonlinear part) in one argument or switch. */
+double lyap_map_weighted_slope(const struct lyap_map *map, const double *work, size_t argument,
+                               const double *weights);
 /* gradient += weights' Jacobian */
 void lyap_map_adjoint_add(const struct lyap_map *map, const double *work, const double *weights,
                           double *gradient);

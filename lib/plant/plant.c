@@ -3,6 +3,7 @@
 
 #include "config/text.h"
 
+#include <math.h>
 #include <string.h>
 
 int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
@@ -104,6 +105,25 @@ void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, cons
     memset(gradient, 0, plant->dynamics->variables * sizeof *gradient);
     lyap_map_adjoint_add(&plant->dynamics->state_rates, work, weights, gradient);
     lyap_map_adjoint_add(&plant->dynamics->context_rates, work, weights + plant->states, gradient);
+}
+
+double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const double *point,
+                       const double *reach, const double *weights)
+{
+    const struct lyap_map *map = &plant->dynamics->state_rates;
+    const struct lyap_sparse *surfaces = &map->terms.surfaces;
+    double rise = 0;
+    for (size_t which = 0; which < surfaces->rows; which++) {
+        double surface = lyap_map_surface(map, point, which), doubt = 0;
+        for (size_t k = surfaces->start[which]; k < surfaces->start[which + 1]; k++)
+            doubt += fabs(surfaces->value[k]) * reach[surfaces->index[k]];
+        if (fabs(surface) > doubt)
+            continue;
+        double slope =
+            lyap_map_weighted_slope(map, work, map->terms.arguments.rows + which, weights);
+        rise += fabs(slope) - slope * ((surface > 0) - (surface < 0));
+    }
+    return rise;
 }
 
 lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,

@@ -47,6 +47,7 @@ struct lyap_plant {
     size_t setpoint_state[LYAP_MAX_INPUTS]; /* the states that a setpoint commands */
     double setpoint_default[LYAP_MAX_INPUTS];
     bool linear_in_state; /* for each fixed context, f is affine in x and u together */
+    bool has_jumps;       /* f has a sign(), as of dry friction */
     const char *path;
     struct lyap_hash hash;   /* of the file and the matrix files that it names */
     struct lyap_hash layout; /* of the names and order of states, context and inputs */
@@ -96,6 +97,12 @@ void lyap_plant_column(const struct lyap_plant *plant, const double *work, size_
 /* gradient = d (weights . rates) / d point, in time proportional to the Jacobian's entries. */
 void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, const double *weights,
                         double *gradient);
+/*
+ * What slopes miss: the most that (weights . the states' rates) can rise because a sign() takes
+ * another value within `reach` of the linearised point, both by variable.
+ */
+double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const double *point,
+                       const double *reach, const double *weights);
 
 /*
  * The point at which the states rest, for a context and a setpoint; a function of these alone.
