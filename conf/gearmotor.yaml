@@ -5,6 +5,6 @@ policy: {kind: external}
 
 certificate:
   alpha: 2
-  bound: {theta: 0.05}
+  bound: {theta: 0.1}
 
 weights: {theta: 900, omega: 3, i: 0, v: 1}
