@@ -17,6 +17,8 @@
 
 #define LEAST_CAUTION 0x1p-9
 #define CAUTIONS 12 /* each twice the one before */
+#define MODERATE_CAUTION 7
+#define ROOM 1.01 /* for what the cell takes off its middle's level */
 #define SMALLEST_CELL 0x1p-16
 
 struct worker {
@@ -137,18 +139,29 @@ static const struct lyap_form *pose(struct worker *worker, const struct lyap_int
                                                                                              : NULL;
 }
 
-/* The least cautious gain that passes is the smallest, so it gives the highest level. */
-static double posed_level(struct worker *worker)
+static double design_gain(struct worker *worker, int caution)
 {
-    for (int k = 0; k < CAUTIONS; k++) {
-        if (!lyap_frame_gain(&worker->frame, ldexp(LEAST_CAUTION, k), worker->limit, worker->rows,
-                             worker->worst))
-            return 0;
+    return lyap_frame_gain(&worker->frame, ldexp(LEAST_CAUTION, caution), worker->limit,
+                           worker->rows, worker->worst);
+}
+
+/* The least cautious gain that passes is the smallest, so it gives the highest level. */
+static double posed_level(struct worker *worker, int first, int stride, double beaten)
+{
+    for (int k = first; k < CAUTIONS && design_gain(worker, k) > beaten; k += stride)
         if (decays(worker))
             return lyap_inequality_level(worker->inequality, worker->count, worker->rows,
                                          worker->limit);
-    }
     return 0;
+}
+
+/* Checks cost most, so they start at the most cautious gain that can still reach `sought`. */
+static int first_caution(struct worker *worker, double sought)
+{
+    int k = 0;
+    while (k < MODERATE_CAUTION && design_gain(worker, k + 1) > ROOM * sought)
+        k++;
+    return k;
 }
 
 /* Along the direction of least margin, and those in which each state's range is nearest. */
@@ -180,7 +193,7 @@ static void try_middle(struct worker *worker, struct lyap_interval *cell, struct
         cell[j] = lyap_interval_point(context[j]);
     }
     bool posed = pose(worker, cell) && lyap_hunter_move(worker->hunter, context);
-    double level = posed ? posed_level(worker) : 0;
+    double level = posed ? posed_level(worker, 0, 1, 0) : 0;
     if (posed && (1 - lyap_matrix_prover.gap) * level < job->sought)
         hunt(worker, job);
     /* The gap only saves time, and must not give up a level that counts. */
@@ -196,8 +209,11 @@ static void work(void *opaque, struct lyap_job *job)
     struct lyap_interval cell[LYAP_MAX_CONTEXTS];
     lyap_piece_cell(theorem, piece, 0, cell);
     job->examined = 1;
-    if (pose(worker, cell))
-        piece->floor = fmax(piece->floor, posed_level(worker));
+    int caution = 0;
+    if (pose(worker, cell)) {
+        caution = first_caution(worker, job->sought);
+        piece->floor = fmax(piece->floor, posed_level(worker, caution, 2, piece->floor));
+    }
     size_t widest = 0;
     double half = 0;
     for (size_t j = 0; j < theorem->plant->contexts; j++) {
@@ -206,7 +222,8 @@ static void work(void *opaque, struct lyap_job *job)
             half = piece->half[j];
         }
     }
-    if (piece->floor < job->sought)
+    /* With room for caution the middle is seldom the limit, so it is tried at every other size. */
+    if (piece->floor < job->sought && (caution == 0 || half == 0 || ilogb(half) % 2 == 0))
         try_middle(worker, cell, job);
     if (half < SMALLEST_CELL)
         job->sought = fmin(job->sought, piece->floor);
@@ -216,4 +233,4 @@ static void work(void *opaque, struct lyap_job *job)
         lyap_job_split(job, widest);
 }
 
-const struct lyap_prover lyap_matrix_prover = {0.03, 16, open_worker, work, close_worker};
+const struct lyap_prover lyap_matrix_prover = {0.05, 16, open_worker, work, close_worker};

@@ -12,7 +12,8 @@
 #define M LYAP_MAX_INPUTS
 #define RANK_FLOOR 1e-9
 #define GREATEST_SHARE 0.75 /* of the decay that the inputs cannot help, given up as margin */
-#define TRADES 64           /* values of the multiplier tried, a factor sqrt(2) apart */
+#define HALVINGS 6          /* of the step in the search for the best trade */
+#define FIRST_STEP 8        /* in powers of two */
 
 struct lyap_frame lyap_frame_open(size_t states, size_t inputs)
 {
@@ -157,8 +158,8 @@ static double to_commands(const struct lyap_frame *frame, const double *feedback
     return greatest;
 }
 
-bool lyap_frame_gain(const struct lyap_frame *frame, double caution, const double *headroom,
-                     double *gain, double *worst)
+double lyap_frame_gain(const struct lyap_frame *frame, double caution, const double *headroom,
+                       double *gain, double *worst)
 {
     size_t n = frame->states;
     const double *q = frame->decay;
@@ -166,28 +167,31 @@ bool lyap_frame_gain(const struct lyap_frame *frame, double caution, const doubl
     if (!(slowest > 0)) {
         for (size_t i = 0; i < n; i++)
             worst[i] = frame->axes[i * n + n - 1];
-        return false;
+        return 0;
     }
     for (size_t i = 0; i < frame->moved; i++)
         size = fmax(size, sqrt(lyap_dot(n, q + i * n, q + i * n)));
     struct margins margin = {caution * size, fmin(caution, GREATEST_SHARE) * slowest};
     double *feedback = frame->work, *direction = feedback + n * frame->moved,
            *framed = direction + n;
-    double least = INFINITY, best = 0;
-    for (int k = 0; k < TRADES; k++) {
-        double trade = exp2((k - TRADES / 2.0) / 2) / (size + LYAP_UNDERFLOW);
-        design(frame, margin, trade, feedback, direction);
-        double share = to_commands(frame, feedback, headroom, framed);
-        if (share < least) {
-            least = share;
-            best = trade;
+    double least = INFINITY, best = 1 / (size + LYAP_UNDERFLOW);
+    for (int halving = 0; halving < HALVINGS; halving++) {
+        double centre = best, factor = exp2(ldexp(FIRST_STEP, -halving));
+        const double trades[] = {centre, centre * factor, centre / factor};
+        for (size_t k = halving > 0; k < LYAP_COUNT(trades); k++) {
+            design(frame, margin, trades[k], feedback, direction);
+            double share = to_commands(frame, feedback, headroom, framed);
+            if (share < least) {
+                least = share;
+                best = trades[k];
+            }
         }
     }
     design(frame, margin, best, feedback, direction);
     to_commands(frame, feedback, headroom, framed);
     lyap_matmul(frame->inputs, n, n, framed, frame->inverse, gain);
     lyap_matvec(n, n, frame->axes, direction, worst);
-    return true;
+    return 1 / least;
 }
 
 /* P and [A B] at the middle context's equilibrium. */

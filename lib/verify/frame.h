@@ -23,10 +23,11 @@ bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *sys
 
 /*
  * A small gain H (inputs x states) under which the decay is negative, by a margin that grows with
- * `caution` from 0. `worst` gets the z on which the margin is least. False if no gain does it.
+ * `caution` from 0. `worst` gets the z on which the margin is least. Returns
+ * the level of V up to which it keeps within `headroom`, or 0 if no gain does it.
  */
-bool lyap_frame_gain(const struct lyap_frame *frame, double caution, const double *headroom,
-                     double *gain, double *worst);
+double lyap_frame_gain(const struct lyap_frame *frame, double caution, const double *headroom,
+                       double *gain, double *worst);
 
 /* Axes (states x states) whose cube holds every z with V <= level, at every context. */
 void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes);

@@ -15,6 +15,7 @@
 /* Linear functions of z, with their greatest values where z' P z = 1. */
 struct functionals {
     size_t count;
+    size_t units; /* so many of the first rows are those of the identity */
     double *row, *reach;
 };
 
@@ -122,6 +123,7 @@ const double *lyap_inequality_pose(struct lyap_inequality *self, const struct ly
     memset(self->argument.row, 0, n * n * sizeof(double));
     for (size_t i = 0; i < n; i++)
         self->argument.row[i * n + i] = 1;
+    self->argument.units = n;
     take(self, &self->argument, n);
     return self->system;
 }
@@ -130,13 +132,18 @@ const double *lyap_inequality_pose(struct lyap_inequality *self, const struct ly
 static double add_squares(struct lyap_inequality *self, const struct functionals *set,
                           const double *weight, double *matrix)
 {
-    size_t n = self->states;
-    for (size_t k = 0; k < set->count; k++)
-        for (size_t i = 0; i < n; i++)
-            self->scratch[k * n + i] = sqrt(weight[k]) * set->row[k * n + i];
-    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)n, (int)set->count, 1, self->scratch,
-                (int)n, 1, matrix, (int)n);
-    return lyap_dot(set->count * n, self->scratch, self->scratch);
+    size_t n = self->states, dense = set->count - set->units;
+    double trace = 0;
+    for (size_t k = 0; k < set->units; k++) {
+        matrix[k * n + k] += weight[k];
+        trace += weight[k];
+    }
+    memset(self->scratch, 0, dense * n * sizeof(double));
+    for (size_t k = set->units; k < set->count; k++)
+        lyap_axpy(n, sqrt(weight[k]), set->row + k * n, self->scratch + (k - set->units) * n);
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)n, (int)dense, 1, self->scratch, (int)n,
+                1, matrix, (int)n);
+    return trace + lyap_dot(dense * n, self->scratch, self->scratch);
 }
 
 /*
