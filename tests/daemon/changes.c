@@ -110,9 +110,13 @@ END_TEST
 START_TEST(a_shadow_is_logged_never_applied_and_can_take_over)
 {
     rig_design("eager", "weights.p=2");
-    struct rig rig = {0};
+    struct rig rig = {0}, undisturbed = {.log = scratch_file("undisturbed", NULL)};
+    rig_start(&undisturbed, NULL);
+    rig_steps(&undisturbed, 100);
+    rig_end(&undisturbed);
     rig_start(&rig, WITH("name=axis", "recorder.mode=continuous"));
-    const char *const stages[] = {"policy: {shadow: eager}\n", "model: eager\n"};
+    const char *const stages[] = {"policy: {shadow: eager}\n",
+                                  "model: eager\npolicy: {kind: lqr}\n"};
     rig_steps(&rig, 50);
     for (size_t i = 0; i < LYAP_COUNT(stages); i++) {
         configure(stages[i]);
@@ -122,10 +126,10 @@ START_TEST(a_shadow_is_logged_never_applied_and_can_take_over)
     rig_end(&rig);
     json_t *ticks = lines_in(rig.log, "tick");
     ck_assert(!value_at(ticks, "49.shadow") && !value_at(ticks, "100.shadow"));
-    ck_assert_double_eq_tol(number_at(ticks, "50.u.0"), number_at(ticks, "49.u.0"), 0.05);
-    ck_assert(fabs(number_at(ticks, "99.shadow.0") - number_at(ticks, "99.u.0")) > 0.1);
-    ck_assert_double_eq_tol(number_at(ticks, "100.proposal.0"), number_at(ticks, "99.shadow.0"),
-                            0.05);
+    ck_assert_double_eq_tol(number_at(ticks, "99.u.0"), undisturbed.reply.u[0], 1e-6);
+    double shadow = number_at(ticks, "99.shadow.0"),
+           apart = fabs(shadow - number_at(ticks, "99.u.0"));
+    ck_assert(apart > 0.1 && fabs(number_at(ticks, "100.proposal.0") - shadow) < apart / 4);
 
     const char *folder = scratch_file("state/axis/recordings", NULL);
     unlink(scratch_file("plant.yaml", NULL)); /* a recording stands alone */
@@ -159,7 +163,7 @@ START_TEST(reloads_under_load_lose_no_tick)
     rig_design("model", NULL);
     configure("model: model\n");
     struct rig rig = {0};
-    rig_start(&rig, WITH("clock.mode=timer", "sensors.timeout=1", "name=axis",
+    rig_start(&rig, WITH("clock.mode=timer", "sensors.timeout=1", "name=axis", "policy.kind=lqr",
                          "recorder.mode=continuous"));
     rig_steps(&rig, 1);
     struct reloader reloader = {&rig, .total = 20};

@@ -1,0 +1,100 @@
+#!/bin/bash
+# The Python examples close the loop over JSON, and lyapctl operates the daemon and reads its log.
+set -euo pipefail
+trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+
+work=$(mktemp -d)
+trap 'jobs -p | xargs -r kill; wait; rm -rf "$work"' EXIT
+cd "$work"
+export LYAP_RUNTIME_DIR=$work/run LYAP_STATE_DIR=$work/state
+examples=$LYAP_SOURCE/scripts/examples
+
+lyapctl() {
+    "$LYAP_BUILD/lyapctl" "$@"
+}
+
+# await COMMAND...: tries for a minute.
+await() {
+    for _ in {1..1200}; do
+        "$@" >/dev/null 2>&1 && return
+        sleep 0.05
+    done
+    return 1
+}
+
+# start NAME [--set KEY=VALUE]...
+start() {
+    "$LYAP_BUILD/lyapd" -c "$LYAP_SOURCE/conf/actuator.yaml" --set clock.mode=lockstep \
+        --set udp.listen=127.0.0.1:0 --set name="$1" "${@:2}" &
+    daemon=$!
+    await lyapctl status -n "$1"
+}
+
+port() {
+    lyapctl status -n "$1" --json | jq -r ".$2 | split(\":\")[-1]"
+}
+
+# has PATTERN COMMAND...: the command succeeds, and prints a line that matches.
+has() {
+    "${@:2}" >out
+    grep -Eq -- "$1" out
+}
+
+# refuses PATTERN COMMAND...
+refuses() {
+    if "${@:2}" >out 2>&1; then return 1; fi
+    grep -Eq -- "$1" out
+}
+
+settled='^theta -?0\.0[01][0-9]* rad, certified True$'
+start advised --set policy.kind=external --set policy.listen=127.0.0.1:0 --set telemetry.path=advised
+python3 "$examples/policy.py" "$(port advised policy_listen)" &
+await grep -q subscribed advised
+has "$settled" python3 "$examples/bridge.py" "$(port advised listen)"
+lyapctl status --json | jq -e '.counters | .proposals > 900 and .passed > 100'
+
+start axis --set recorder.mode=alarms
+lyapctl tail -n axis --follow --only events >followed &
+has "$settled" python3 "$examples/bridge.py" "$(port axis listen)"
+has 'certified +[0-9.]+ % of 1000 ticks; ultimate bound \|theta\| <= 0.02 rad' lyapctl status -n axis
+has '^lyapd_ticks_total\{name="advised"\} 1000$' lyapctl status --prometheus
+grep -q '^lyapd_state{name="axis",state="running"} 1$' out
+[[ $(grep -c '^# TYPE lyapd_ticks_total' out) == 1 ]]
+refuses 'several instances' lyapctl stop
+refuses "no lyapd named 'nobody'" lyapctl resume -n nobody
+refuses unreachable lyapctl set -n axis theta=3
+lyapctl set -n axis theta=0.1
+await grep -q 'setpoint theta=0.1' followed
+has reloaded lyapctl reload -n axis
+
+recording=$(lyapctl record -n axis)
+has 'bit for bit' lyapctl replay "$recording"
+LYAP_VECTOR=baseline has 'no difference' lyapctl replay "$recording"
+lyapctl replay --log "$recording" | lyapctl export - >again.csv
+kill "$daemon"
+wait "$daemon"
+
+log=$work/state/axis/telemetry.jsonl
+has '^1001 ticks' lyapctl tail -n axis --summary
+has 'safe +no +shutdown' lyapctl tail --only uncertified "$log"
+refuses "did you mean 'fallback'" lyapctl tail --only falback "$log"
+refuses 'not a lyapd log' lyapctl tail "$examples/bridge.py"
+lyapctl export "$log" >ticks.csv
+grep -q '^t,seq,tick,u.u,enable,.*,x.theta,x.omega,' ticks.csv
+diff <(tail -n +2 ticks.csv | cut -d, -f4 | jq .) <(jq 'select(.type == "tick") | .u[0]' "$log")
+diff <(head -n 1001 ticks.csv | cut -d, -f1-16) <(cut -d, -f1-16 again.csv)
+has ',context.T,.*,y.x\[95\],' lyapctl export --type slow "$log"
+
+# Other spellings of a log, a line that a crash cut short, and text that looks like a formula.
+{ printf '\xef\xbb\xbf' && sed 's/$/\r\n/' "$log" && printf '{"type":"tick","t":9,"u":[1'; } >variant
+lyapctl export variant 2>warnings | cmp - ticks.csv
+grep -q 'skipping a broken line' warnings
+echo '{"type": "event", "t": 1, "message": "=1+1,\"\u001b"}' >formula
+has ",\"'=1\\+1,\"\"\\?\"\$" lyapctl export --type event formula
+
+refuses 'actuator.yaml|--set' "$LYAP_BUILD/lyapd" -c "$LYAP_SOURCE/conf/actuator.yaml" --set name=../up
+printf 'inputs: {u: {min: -1, max: 1}}\nstates: {x: {rate: u + z}}\n' >plant.yaml
+echo 'plant: plant.yaml' >bad.yaml
+refuses 'plant.yaml:2' "$LYAP_BUILD/lyapd" -c bad.yaml
+sed -i 's/u + z}/u}, y: {rate: y}/' plant.yaml
+refuses 'stabilis' "$LYAP_BUILD/lyapd" -c bad.yaml
