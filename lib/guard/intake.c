@@ -170,19 +170,38 @@ uint32_t lyap_take_input(struct lyap_tick *tick, const struct lyap_input *input,
     return estimate(tick);
 }
 
+static bool has_left(const struct lyap_tick *tick, const struct lyap_snapshot *snapshot, size_t j)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    size_t v = plant->states + j;
+    return fabs(tick->estimator.predicted.mean[v] - snapshot->context[j]) >
+           SNAPSHOT_DISTANCE * lyap_variable_span(&plant->variable[v]);
+}
+
+/* Context with no sensor leaps when the machine first moves, which is no fault of the slow loop. */
+static bool has_learnt(const struct lyap_tick *tick, const struct lyap_snapshot *snapshot)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    for (size_t j = 0; j < plant->contexts; j++)
+        if (tick->estimator.filter->sensor[plant->states + j] < 0 && has_left(tick, snapshot, j))
+            return true;
+    return false;
+}
+
 static const struct lyap_snapshot *choose_snapshot(struct lyap_tick *tick,
                                                    const struct lyap_snapshot *offered)
 {
     const struct lyap_state *state = tick->state;
     struct lyap_snapshot *own = tick->own_snapshot;
-    if (offered && offered->epoch == state->epoch)
-        return offered;
-    if (own->epoch != state->epoch ||
-        (!offered && state->tick - own->id >= tick->controller->slow_ticks)) {
-        struct lyap_outlook outlook;
-        lyap_state_outlook(tick->controller, state, &outlook);
-        lyap_snapshot_build(tick->controller, &outlook, own);
-    }
+    const struct lyap_snapshot *newest = own->epoch == state->epoch ? own : NULL;
+    if (offered && offered->epoch == state->epoch && (!newest || offered->id > own->id))
+        newest = offered;
+    if (newest && !has_learnt(tick, newest) &&
+        (offered || state->tick - own->id < tick->controller->slow_ticks))
+        return newest;
+    struct lyap_outlook outlook;
+    lyap_state_outlook(tick->controller, state, &outlook);
+    lyap_snapshot_build(tick->controller, &outlook, own);
     return own;
 }
 
@@ -191,11 +210,8 @@ static bool is_stale(const struct lyap_tick *tick)
     const struct lyap_plant *plant = tick->controller->plant;
     bool stale = tick->state->tick - tick->snapshot->id >
                  (uint64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
-    for (size_t j = 0; j < plant->contexts; j++) {
-        size_t v = plant->states + j;
-        stale |= fabs(tick->estimator.predicted.mean[v] - tick->snapshot->context[j]) >
-                 SNAPSHOT_DISTANCE * lyap_variable_span(&plant->variable[v]);
-    }
+    for (size_t j = 0; j < plant->contexts; j++)
+        stale |= has_left(tick, tick->snapshot, j);
     /* With no context, nothing in a snapshot can age. */
     return stale && plant->contexts;
 }
