@@ -54,3 +54,30 @@ build_tree() {
     configure_tree
     quietly make -C "$build" -j"$(nproc)" "$@"
 }
+
+# start_daemon LOG ARGUMENT...: starts the built lyapd with folders of its own, so that it meets no
+# other instance's latch. Sets $daemon_channel to the --set that reaches it. LOG must be new.
+start_daemon() {
+    local log=$1
+    daemon_folder=$(mktemp -d)
+    export LYAP_RUNTIME_DIR=$daemon_folder LYAP_STATE_DIR=$daemon_folder
+    "$build/lyapd" "${@:2}" --set "telemetry.path=$log" &
+    daemon=$!
+    until [[ -f $log ]] && read -r _ <"$log"; do
+        kill -0 "$daemon" 2>/dev/null || { rm -rf "$daemon_folder" && return 1; }
+        sleep 0.05
+    done
+    # shellcheck disable=SC2034 # for the caller
+    daemon_channel=$(jq -rn 'input.listen | sub("^udp://"; "udp.listen=") | sub("^shm://"; "shm.name=")' "$log")
+}
+
+# stop_daemon: ends it in order, if it still runs, and returns its exit status.
+stop_daemon() {
+    local status=0
+    [[ ${daemon:-} ]] || return 0
+    kill "$daemon" 2>/dev/null || true
+    wait "$daemon" || status=$?
+    daemon=
+    rm -rf "$daemon_folder"
+    return "$status"
+}

@@ -9,6 +9,10 @@
 #include <yaml.h>
 
 #define MAX_ANCHORS 256
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+static const char no_break_cause[] =
+    "a no-break space, as pasted from a web page, is not a space to YAML; retype it";
 
 struct anchor {
     const char *name;
@@ -38,14 +42,22 @@ static int fail_here(const struct reader *reader, const char *cause)
     return lyap_fail_at(reader->error, place_of(reader, reader->event.start_mark), "%s", cause);
 }
 
-static bool line_has_tab_indent(const struct reader *reader, size_t line)
+/* What libyaml's own message would not name, in the line that it stopped at. */
+static const char *hidden_cause(const struct reader *reader, size_t line)
 {
     const char *at = reader->text, *end = at + reader->size;
     for (; line && (at = memchr(at, '\n', (size_t)(end - at))); line--)
         at++;
     while (at && at < end && *at == ' ')
         at++;
-    return at && at < end && *at == '\t';
+    if (!at || at == end)
+        return NULL;
+    const char *stop = memchr(at, '\n', (size_t)(end - at));
+    if (memmem(at, (size_t)((stop ? stop : end) - at), NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+        return no_break_cause;
+    if (*at == '`')
+        return "a Markdown fence is no part of the file; remove this line";
+    return *at == '\t' ? "a tab indents this line; YAML needs spaces" : NULL;
 }
 
 static int fail_syntax(const struct reader *reader)
@@ -59,8 +71,11 @@ static int fail_syntax(const struct reader *reader)
         return lyap_fail_at(reader->error, place, "%s; save the file as UTF-8 text",
                             parser->problem);
     }
-    if (line_has_tab_indent(reader, parser->problem_mark.line))
-        return lyap_fail_at(reader->error, place, "a tab indents this line; YAML needs spaces");
+    const char *cause = hidden_cause(reader, parser->problem_mark.line);
+    if (!cause && parser->context)
+        cause = hidden_cause(reader, parser->context_mark.line);
+    if (cause)
+        return lyap_fail_at(reader->error, place, "%s", cause);
     const char *remedy = reader->brackets ? "; close each bracket, and inside { } or [ ] quote a "
                                             "value that holds a comma or a bracket"
                                           : "; check the indentation, and the space after each ':'";
@@ -89,6 +104,8 @@ static int read_scalar(struct reader *reader, struct lyap_yaml *node)
     bool plain = style == YAML_PLAIN_SCALAR_STYLE;
     if (strlen(text) != reader->event.data.scalar.length)
         return fail_here(reader, "text may not hold a NUL character");
+    if (plain && (strstr(text, NO_BREAK_SPACE) == text || strstr(text, ":" NO_BREAK_SPACE)))
+        return fail_here(reader, no_break_cause);
     if (plain && reader->brackets && has_open_parenthesis(text))
         return lyap_fail_at(reader->error, node->place,
                             "'%.60s' has an open '('; inside { } or [ ] a comma ends the value, so "

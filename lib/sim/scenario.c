@@ -51,7 +51,9 @@ static int read_traits(const struct lyap_plant *plant, const struct lyap_yaml *s
         if (!map || is_declared(section, trait->key))
             continue;
         if (lyap_yaml_expect(map, LYAP_YAML_MAP, error))
-            return -1;
+            return strcmp(trait->key, "noise")
+                       ? -1
+                       : lyap_fail(error, "%s; or write 'declared'", error->text);
         for (size_t entry = 0; entry < map->count; entry++) {
             const struct lyap_yaml *node = &map->child[entry];
             size_t first, count;

@@ -1,0 +1,94 @@
+#!/bin/bash
+# lyapctl eval and report: repeatable, divisible, and safe with users' text.
+set -euo pipefail
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+trap 'echo "failed at line $LINENO" >&2' ERR
+cd "$work"
+
+lyapctl() { "$LYAP_BUILD/lyapctl" "$@"; }
+
+# refuses TEXT ARGUMENT...: lyapctl must fail, and say TEXT.
+refuses() {
+    if lyapctl "${@:2}" >/dev/null 2>refusal; then return 1; fi
+    grep -qF -- "$1" refusal || { cat refusal && return 1; }
+}
+
+cat >plant.yaml <<'END'
+inputs: {u: {min: -10, max: 10}}
+states:
+  x: {unit: "<m>", noise: 0.001, rate: v}
+  v: {noise: 0.001, rate: u - v}
+END
+echo 'plant: plant.yaml' >controller.yaml
+cat >baselines.yaml <<'END'
+"=cmd,<script>": {command: {u: -40*x}}
+wrong way: {command: {u: 10}}
+scheduled: {lqr: {x: 10, v: 3}}
+eager: {set: {weights.x: 1000}}
+END
+cat >scenario.yaml <<'END'
+baselines: baselines.yaml
+episodes: 6
+duration: 3
+start: {x: {uniform: [0.5, 1], sign: random}}
+sensors: {noise: declared}
+score: {diverged: 5}
+END
+run=(eval -c controller.yaml scenario.yaml)
+
+lyapctl "${run[@]}" -j 1 -f json -o whole.jsonl >whole.json
+lyapctl "${run[@]}" -j 3 -f json | cmp - whole.json
+{
+    lyapctl "${run[@]}" --each -f json -e 4-5
+    lyapctl "${run[@]}" --each -f json -e 0-3
+} | lyapctl eval --merge -f json - | cmp - whole.json
+
+# Means, spreads and dominance, computed again from the episodes' lines.
+jq -e --slurpfile lines whole.jsonl 'length == 6 and all(.[]; . as $row
+    | [$lines[] | select(.controller == $row.controller)] as $own
+    | [$own[] | select(.diverged | not) | .effort] as $effort
+    | .episodes == 6 and .diverged == 6 - ($effort | length)
+    and ($effort == [] or (($effort | add / length) as $mean
+        | (.mean.effort - $mean | fabs) < 1e-9
+        and (.spread.effort - ([$effort[] | pow(. - $mean; 2)] | add / 5 | sqrt) | fabs) < 1e-9
+        and .dominated == ([$own[] | . as $ours | select(any($lines[];
+            .baseline and .episode == $ours.episode and (.diverged | not)
+            and .overshoot < $ours.overshoot and .effort < $ours.effort))] | length))))' whole.json
+jq -e 'INDEX(.controller) | .["wrong way"].diverged == 6 and .["=cmd,<script>"].dominated == 6
+    and .eager.mean.rmse < .certified.mean.rmse and .certified.bound > 0' whole.json
+
+lyapctl eval --merge whole.jsonl -f csv >table.csv
+grep -qF "scenario,\"'=cmd,<script>\",6," table.csv
+[[ $(wc -l <table.csv) == 7 ]]
+
+lyapctl report whole.jsonl -o page.html
+lyapctl report whole.jsonl -o figure.svg
+[[ $(grep -c '<svg' page.html) == 6 ]]
+[[ $(cat page.html figure.svg | grep -cE '<script|<m>|[ M"]-?(nan|inf)') == 0 ]]
+python3 -c 'import sys, xml.dom.minidom as dom; dom.parse(sys.argv[1])' figure.svg
+
+# One bad tick in a long log must show, and only in the part that holds it.
+awk 'BEGIN {
+    for (i = 0; i < 20000; i++)
+        printf "{\"type\":\"tick\",\"t\":%g,\"u\":[%d],\"verdict\":\"%s\",\"certified\":%s}\n",
+            i / 200, i == 12345 ? 700 : 0, i == 12345 ? "infeasible" : "passed",
+            i == 12345 ? "false" : "true"
+    print "{\"type\":\"event\",\"t\":99,\"event\":\"alarm\",\"message\":\"<script>\"}"
+}' >log.jsonl
+lyapctl report log.jsonl -o all.html
+lyapctl report log.jsonl --to 60 -o early.html
+grep -qE '>certified<.*>19999<.*>99.99<' all.html
+grep -qE '>certified<.*>12001<.*>100.00<' early.html
+[[ $(grep -c '>600</text>' all.html) == 1 && $(grep -c '>600</text>' early.html) == 0 ]]
+[[ $(grep -c '<script' all.html) == 0 ]]
+
+lyapctl "${run[@]}" --set certificate.alpha=0.4 -e 9 -o other.jsonl >/dev/null
+refuses 'given twice' eval --merge whole.jsonl whole.jsonl
+refuses 'other.jsonl:1: ' eval --merge whole.jsonl other.jsonl
+refuses "no controller is called 'PID'" "${run[@]}" --controllers PID
+refuses 'a second scenario' "${run[@]}" scenario.yaml
+refuses 'a report each' report whole.jsonl log.jsonl
+refuses 'must end in .html' report log.jsonl -o log.jsonl
+echo 'proposal: max' >>scenario.yaml
+refuses 'policy.kind=external' "${run[@]}"

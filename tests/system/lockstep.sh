@@ -1,0 +1,44 @@
+#!/bin/bash
+# The real daemon, in lockstep with lyapctl sim, gives exactly the figures of lyapctl eval.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+. "$LYAP_SOURCE/scripts/common.sh"
+work=$(mktemp -d)
+trap 'stop_daemon; rm -rf "$work"' EXIT
+trap 'echo "failed at line $LINENO" >&2' ERR
+cd "$work"
+
+cat >eventful.yaml <<'END'
+duration: 2
+start: {theta: 0.3, T: 60, W: 0.2}
+proposal: {u: -15*(theta - theta_setpoint) - 4*omega}
+events:
+  - {at: 0.5, setpoint: {theta: 0.2}}
+  - {at: 1, until: 1.1, drive_off: true}
+  - {at: 1.5, proposal: nan}
+END
+
+# agrees SCENARIO EPISODES CHANNEL POLICY [SIM_OPTION]
+agrees() {
+    local controller=(-c "$top/conf/actuator.yaml" --set clock.mode=lockstep --set "policy.kind=$4")
+    rm -f log.jsonl
+    start_daemon log.jsonl "${controller[@]}" --set "$3"
+    "$build/lyapctl" sim "${controller[@]}" --set "$daemon_channel" "$1" -e "$2" -q -f csv "${@:5}" \
+        >daemon.csv
+    stop_daemon
+    "$build/lyapctl" eval "${controller[@]}" "$1" -e "$2" --controllers certified --baselines '' \
+        --each -f csv >eval.csv
+    diff daemon.csv eval.csv
+    [[ $(wc -l <eval.csv) -gt 1 ]]
+}
+
+agrees "$top/conf/scenarios/b.yaml" 0-1 udp.listen=127.0.0.1:0 model
+agrees "$top/conf/scenarios/c.yaml" 20 shm.name=lockstep model
+agrees eventful.yaml 0 udp.listen=127.0.0.1:0 external --json
+
+# That last log must also make a whole report.
+"$build/lyapctl" report log.jsonl -o page.html
+grep -qE '>all<.*>401<' page.html # with the safe command at shutdown
+for text in 'theta within 0.02 rad' '>setpoint<' 'not certified: drive_off' '>bridge<'; do
+    grep -qF "$text" page.html
+done
