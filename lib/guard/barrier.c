@@ -5,7 +5,8 @@
  *
  * Braking can cost stability, as when a cart stops under a leaning pole. So rows of a lower rank
  * also keep the machine where the scheduled LQR, taking over, would stay within the limits: there
- * barrier and decay do not conflict.
+ * barrier and decay do not conflict. While the machine is there, and the LQR would not saturate, no
+ * row forbids the LQR's own command.
  */
 #include "guard/barrier.h"
 
@@ -23,6 +24,8 @@
 /* Kept clear of a limit, as shares of the distance between the limits. */
 #define CLEARANCE 0.005
 #define STEERED_CLEARANCE 0.05
+/* A peak may fall between two forecasts. */
+#define PEAK_CLEARANCE 0.01
 
 struct planner {
     const struct lyap_controller *controller;
@@ -99,14 +102,14 @@ static void plan_held(struct planner *planner, size_t state)
     }
 }
 
-static void plan_steered(struct planner *planner, size_t state)
+/* From `row`, which gives the variable at the start. */
+static void plan_steered(struct planner *planner, size_t variable)
 {
-    start_row(planner, state);
     for (size_t periods = 1, due = 1 + planner->longest / 64; periods <= planner->longest;
          periods++) {
         step_row(planner, true);
         if (periods == due) {
-            add_forecast(planner, state, true, planner->row);
+            add_forecast(planner, variable, true, planner->row);
             due = (size_t)ceil((double)due * STEERED_SPACING);
         }
     }
@@ -156,15 +159,20 @@ void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_contro
         .response = memory + 3 * states,
         .gain = memory + (3 + plant->inputs) * states,
     };
-    barriers->forecast =
-        lyap_pool_alloc(pool, limited * MOST_FORECASTS, sizeof *barriers->forecast);
+    barriers->forecast = lyap_pool_alloc(pool, (limited + plant->inputs) * MOST_FORECASTS,
+                                         sizeof *barriers->forecast);
     find_feedback(&planner, snapshot);
     for (size_t i = 0; i < states; i++)
         if (is_limited(&plant->variable[i])) {
             plan_held(&planner, i);
+            start_row(&planner, i);
             plan_steered(&planner, i);
         }
     barriers->row_count = 2 * barriers->count;
+    for (size_t j = 0; j < plant->inputs; j++) {
+        memcpy(planner.row, planner.gain + j * states, states * sizeof(double));
+        plan_steered(&planner, states + plant->contexts + j);
+    }
     free(memory);
 }
 
@@ -176,6 +184,34 @@ struct outlook {
     double doubt;
 };
 
+static double steered_value(const struct lyap_tick *tick, const struct lyap_forecast *forecast)
+{
+    return tick->equilibrium[forecast->state] +
+           lyap_dot(tick->controller->plant->states, forecast->weights, tick->z);
+}
+
+/* Whether the LQR, taking over now, would keep within all limits, its inputs' too. */
+static bool lqr_is_safe(const struct lyap_tick *tick, const struct lyap_box *box, const double *lqr)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    const struct lyap_barriers *barriers = &tick->controller->guard->barriers;
+    bool safe = true;
+    for (size_t j = 0; j < plant->inputs; j++)
+        safe &= lqr[j] > box->low[j] && lqr[j] < box->high[j];
+    for (size_t f = 0; f < barriers->count && safe; f++) {
+        const struct lyap_forecast *forecast = &barriers->forecast[f];
+        const struct lyap_variable *variable = &plant->variable[forecast->state];
+        double low = variable->min, high = variable->max;
+        if (forecast->state < plant->states) {
+            low = variable->limit_min + PEAK_CLEARANCE * limit_span(variable);
+            high = variable->limit_max - PEAK_CLEARANCE * limit_span(variable);
+        }
+        double value = steered_value(tick, forecast);
+        safe = !forecast->steered || (value >= low && value <= high);
+    }
+    return safe;
+}
+
 static struct outlook look_ahead(const struct lyap_tick *tick, const struct lyap_forecast *forecast,
                                  const double *motion)
 {
@@ -185,8 +221,7 @@ static struct outlook look_ahead(const struct lyap_tick *tick, const struct lyap
     size_t states = plant->states;
     struct outlook outlook = {.now = tick->estimator.predicted.mean[forecast->state]};
     if (forecast->steered)
-        outlook.now =
-            tick->equilibrium[forecast->state] + lyap_dot(states, forecast->weights, tick->z);
+        outlook.now = steered_value(tick, forecast);
     outlook.value = outlook.now + lyap_dot(states, forecast->weights, motion);
     for (size_t j = 0; j < plant->inputs; j++)
         outlook.slope[j] = lyap_dot(states, forecast->weights, tick->response + j * states);
@@ -199,10 +234,10 @@ static struct outlook look_ahead(const struct lyap_tick *tick, const struct lyap
     return outlook;
 }
 
-/* `side` is 1 for the upper limit and -1 for the lower. */
+/* `side` is 1 for the upper limit and -1 for the lower. `admitted` is a command, or NULL. */
 static struct lyap_row limit_row(const struct lyap_tick *tick, const struct lyap_forecast *forecast,
                                  const struct outlook *outlook, double side, const double *u,
-                                 const double *lqr)
+                                 const double *admitted)
 {
     const struct lyap_controller *controller = tick->controller;
     const struct lyap_variable *variable = &controller->plant->variable[forecast->state];
@@ -217,8 +252,8 @@ static struct lyap_row limit_row(const struct lyap_tick *tick, const struct lyap
     for (size_t j = 0; j < inputs; j++)
         row.normal[j] = side * outlook->slope[j] / span;
     row.limit = (edge - side * outlook->value) / span + lyap_dot(inputs, row.normal, u);
-    if (forecast->steered)
-        row.limit = lyap_max(row.limit, lyap_dot(inputs, row.normal, lqr));
+    if (admitted)
+        row.limit = lyap_max(row.limit, lyap_dot(inputs, row.normal, admitted));
     return row;
 }
 
@@ -239,14 +274,16 @@ size_t lyap_barrier_rows(struct lyap_tick *tick, const struct lyap_box *box, con
     size_t count = 0;
     for (size_t i = 0; i < plant->states; i++)
         motion[i] = tick->next[i] - tick->point[i];
-    for (size_t f = 0; f < barriers->count; f++) {
+    bool safe = barriers->count && lqr_is_safe(tick, box, lqr);
+    for (size_t f = 0; f < barriers->row_count / 2; f++) {
         const struct lyap_forecast *forecast = &barriers->forecast[f];
         const struct lyap_variable *variable = &plant->variable[forecast->state];
+        const double *admitted = forecast->steered || safe ? lqr : NULL;
         struct outlook outlook = look_ahead(tick, forecast, motion);
         for (int side = -1; side <= 1; side += 2) {
             if (!isfinite(side > 0 ? variable->limit_max : variable->limit_min))
                 continue;
-            tick->rows[count] = limit_row(tick, forecast, &outlook, side, u, lqr);
+            tick->rows[count] = limit_row(tick, forecast, &outlook, side, u, admitted);
             count += can_break(&tick->rows[count], box, plant->inputs);
         }
     }

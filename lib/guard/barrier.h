@@ -7,15 +7,15 @@
 #include "guard/protection.h"
 #include "math/projection.h"
 
-/* A limited state some periods ahead, as weights on a vector of states. */
+/* A limited state, or the LQR's command, some periods ahead, as weights on a vector of states. */
 struct lyap_forecast {
-    size_t state;
+    size_t state; /* or the input's place in a point */
     bool steered; /* under the scheduled LQR; else with the command held */
     double *weights;
 };
 
 struct lyap_barriers {
-    size_t count, row_count;
+    size_t count, row_count; /* two rows for each forecast of a state, and those come first */
     struct lyap_forecast *forecast;
 };
 
