@@ -22,14 +22,15 @@
 /* What a reading says of the output's error: that, with the noise, it lies from low to high. */
 struct reading {
     double innovation, low, high;
+    double shift; /* of the prediction, by the frame's other readings */
     bool in_deadband;
     double ceiling; /* the greatest variance of the noise */
 };
 
 static struct reading read_output(const struct lyap_output *output, double y, double expected,
-                                  double pace)
+                                  double shift, double pace)
 {
-    struct reading reading = {.innovation = y - expected};
+    struct reading reading = {.innovation = y - expected - shift, .shift = shift};
     if (output->wrap > 0)
         reading.innovation = remainder(reading.innovation, output->wrap);
     reading.in_deadband = y == 0 && output->deadband > output->resolution / 2;
@@ -73,10 +74,11 @@ static double assess(struct lyap_innovations *sensor, const struct lyap_output *
     double least = least_noise(output);
     double surprise = outside * outside / (prior + reading->ceiling + least);
     bool jumped = surprise > JUMP_SIGMAS * JUMP_SIGMAS;
+    double innovation = reading->in_deadband ? outside : reading->innovation;
     if (reading->in_deadband && outside == 0)
         lyap_innovations_learn_quiet(sensor, output->deadband);
     else if (sensor->ever_heard)
-        lyap_innovations_learn(sensor, reading->in_deadband ? outside : reading->innovation);
+        lyap_innovations_learn(sensor, innovation, innovation + reading->shift);
     *noise = lyap_min(reading->ceiling, lyap_innovations_noise(sensor)) + least;
 
     sensor->excess += EXCESS_SHARE * (lyap_min(surprise, EXCESS_CAP) - sensor->excess);
@@ -144,7 +146,7 @@ static void update_direct(struct lyap_estimator *estimator, size_t o, double y, 
     const struct lyap_output *output = &filter->plant->output[o];
     size_t v = (size_t)output->variable, slot = filter->slot[v];
     struct reading reading =
-        read_output(output, y, estimator->expected[o] + estimator->shift[v], pace);
+        read_output(output, y, estimator->expected[o], estimator->shift[v], pace);
     double noise;
     double doubt = assess(&estimator->sensor[o], output, &reading,
                           *lyap_filtered_variance(estimator, v), &noise);
@@ -204,8 +206,8 @@ static void update_indirect(struct lyap_estimator *estimator, size_t o, double y
     double *gradient = estimator->gradient;
     memset(gradient, 0, filter->size * sizeof *gradient);
     lyap_plant_output_gradient(filter->plant, estimator->plant_work, estimator->point, o, gradient);
-    double expected = estimator->expected[o] + lyap_dot(filter->size, gradient, estimator->shift);
-    struct reading reading = read_output(output, y, expected, pace);
+    double shift = lyap_dot(filter->size, gradient, estimator->shift);
+    struct reading reading = read_output(output, y, estimator->expected[o], shift, pace);
     double noise, prior = output_variance(estimator);
     double doubt = assess(&estimator->sensor[o], output, &reading, prior, &noise);
     if (doubt > 0) {
@@ -259,7 +261,7 @@ static void adopt(struct lyap_estimator *estimator, const struct lyap_output *ou
 {
     const struct lyap_filter *filter = estimator->filter;
     size_t v = (size_t)output->variable, slot = filter->slot[v], size = filter->core_size;
-    struct reading reading = read_output(output, y, estimator->filtered.mean[v], 0);
+    struct reading reading = read_output(output, y, estimator->filtered.mean[v], 0, 0);
     estimator->filtered.mean[v] =
         output->wrap > 0 ? estimator->filtered.mean[v] + reading.innovation : y;
     for (size_t c = 0; slot != LYAP_IN_TAIL && c < size; c++)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* A snapshot is stale after this many slow periods, or this far away as a share of the range. */
+/* A snapshot is stale after this many slow periods, and of no use at this share of the range. */
 #define SNAPSHOT_PERIODS 5
 #define SNAPSHOT_DISTANCE 0.05
 /* A context is outside its range only beyond what noise can explain. */
@@ -170,22 +170,19 @@ uint32_t lyap_take_input(struct lyap_tick *tick, const struct lyap_input *input,
     return estimate(tick);
 }
 
-static bool has_left(const struct lyap_tick *tick, const struct lyap_snapshot *snapshot, size_t j)
+/* Whether a snapshot is of this run, and of a context near the present one. */
+static bool fits(const struct lyap_tick *tick, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = tick->controller->plant;
-    size_t v = plant->states + j;
-    return fabs(tick->estimator.predicted.mean[v] - snapshot->context[j]) >
-           SNAPSHOT_DISTANCE * lyap_variable_span(&plant->variable[v]);
-}
-
-/* Context with no sensor leaps when the machine first moves, which is no fault of the slow loop. */
-static bool has_learnt(const struct lyap_tick *tick, const struct lyap_snapshot *snapshot)
-{
-    const struct lyap_plant *plant = tick->controller->plant;
-    for (size_t j = 0; j < plant->contexts; j++)
-        if (tick->estimator.filter->sensor[plant->states + j] < 0 && has_left(tick, snapshot, j))
-            return true;
-    return false;
+    bool fits = snapshot->epoch == tick->state->epoch;
+    for (size_t j = 0; j < plant->contexts; j++) {
+        const struct lyap_variable *variable = &plant->variable[plant->states + j];
+        double context = lyap_clamp(tick->estimator.predicted.mean[plant->states + j],
+                                    variable->min, variable->max);
+        fits &= fabs(context - snapshot->context[j]) <=
+                SNAPSHOT_DISTANCE * lyap_variable_span(variable);
+    }
+    return fits;
 }
 
 static const struct lyap_snapshot *choose_snapshot(struct lyap_tick *tick,
@@ -193,27 +190,23 @@ static const struct lyap_snapshot *choose_snapshot(struct lyap_tick *tick,
 {
     const struct lyap_state *state = tick->state;
     struct lyap_snapshot *own = tick->own_snapshot;
-    const struct lyap_snapshot *newest = own->epoch == state->epoch ? own : NULL;
-    if (offered && offered->epoch == state->epoch && (!newest || offered->id > own->id))
-        newest = offered;
-    if (newest && !has_learnt(tick, newest) &&
-        (offered || state->tick - own->id < tick->controller->slow_ticks))
-        return newest;
-    struct lyap_outlook outlook;
-    lyap_state_outlook(tick->controller, state, &outlook);
-    lyap_snapshot_build(tick->controller, &outlook, own);
+    bool newer = offered && offered->epoch == state->epoch &&
+                 (own->epoch != state->epoch || offered->id > own->id);
+    if (newer && fits(tick, offered))
+        return offered;
+    if (newer || !fits(tick, own) ||
+        (!offered && state->tick - own->id >= tick->controller->slow_ticks)) {
+        struct lyap_outlook outlook;
+        lyap_state_outlook(tick->controller, state, &outlook);
+        lyap_snapshot_build(tick->controller, &outlook, own);
+    }
     return own;
 }
 
 static bool is_stale(const struct lyap_tick *tick)
 {
-    const struct lyap_plant *plant = tick->controller->plant;
-    bool stale = tick->state->tick - tick->snapshot->id >
-                 (uint64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
-    for (size_t j = 0; j < plant->contexts; j++)
-        stale |= has_left(tick, tick->snapshot, j);
-    /* With no context, nothing in a snapshot can age. */
-    return stale && plant->contexts;
+    return tick->state->tick - tick->snapshot->id >
+           (uint64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
 }
 
 static bool same_setpoint(const struct lyap_plant *plant, const double *a, const double *b)

@@ -24,9 +24,9 @@ static void learn(struct lyap_innovations *sensor, double power, double roughnes
     sensor->roughness = blend(sensor->roughness, roughness, sensor->samples);
 }
 
-void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation)
+void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation, double whole)
 {
-    learn(sensor, lyap_square(innovation), lyap_square(innovation - sensor->last) / 2);
+    learn(sensor, lyap_square(whole), lyap_square(innovation - sensor->last) / 2);
     sensor->last = innovation;
 }
 

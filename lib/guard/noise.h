@@ -18,7 +18,8 @@ struct lyap_innovations {
     double excess;    /* mean square, over what the declared noise explains */
 };
 
-void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation);
+/* `whole` is the innovation before the frame's other readings have corrected the prediction. */
+void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation, double whole);
 /* For a reading that says only that the value is within `width` of zero, as was predicted. */
 void lyap_innovations_learn_quiet(struct lyap_innovations *sensor, double width);
 

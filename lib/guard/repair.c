@@ -9,6 +9,8 @@
 /* A cut aims this far inside its condition, as shares of the margin and of the tolerance. */
 #define AIM_MARGIN 0.02
 #define AIM_TOLERANCE 1e-4
+/* Where the margin cannot be kept, this share more is given up, so that the search has room. */
+#define SPARE_MARGIN 0.1
 /* The step of a difference quotient, as a share of an input's half range. */
 #define NUDGE 1e-6
 /* Commands that differ by less than this share of the half range are the same. */
@@ -21,7 +23,7 @@ struct search {
     size_t barrier_rows;
     size_t inputs;
     double tolerance;
-    double caution; /* 1 with the margin, 0 without */
+    double relief; /* how much of the margin is given up */
     struct lyap_trial trial;
 };
 
@@ -65,10 +67,15 @@ static void try_command(struct search *search, const double *u)
     search->trial.margin = lyap_margin_at(&search->margin, search->trial.u);
 }
 
+static double margin_kept(const struct search *search)
+{
+    return lyap_max(search->trial.margin - search->relief, 0);
+}
+
 /* By how much a figure of the present trial breaks its condition. NaN breaks it. */
 static double excess(const struct search *search, double figure)
 {
-    double over = figure + search->caution * search->trial.margin - search->tolerance;
+    double over = figure + margin_kept(search) - search->tolerance;
     return isnan(over) ? INFINITY : over;
 }
 
@@ -134,8 +141,7 @@ static void add_cut(struct search *search, enum lyap_rank rank, double figure,
         row.normal[j] += margin_slope[j];
     }
     row.limit = lyap_dot(search->inputs, row.normal, search->trial.u) - excess(search, figure) -
-                AIM_MARGIN * search->caution * search->trial.margin -
-                AIM_TOLERANCE * search->tolerance;
+                AIM_MARGIN * margin_kept(search) - AIM_TOLERANCE * search->tolerance;
     if (isfinite(row.limit))
         tick->rows[search->problem.row_count++] = row;
 }
@@ -144,7 +150,7 @@ static void add_cuts(struct search *search)
 {
     const struct lyap_trial *trial = &search->trial;
     double margin_slope[LYAP_MAX_INPUTS] = {0};
-    if (search->caution > 0)
+    if (margin_kept(search) > 0)
         find_margin_slope(search, margin_slope);
     add_cut(search, LYAP_RANK_DECAY, trial->decay, margin_slope);
     add_cut(search, LYAP_RANK_HELD, trial->held, margin_slope);
@@ -172,7 +178,7 @@ static bool cut(struct search *search, const double *start)
         double conflict =
             lyap_max(nearest.violation[LYAP_RANK_DECAY], nearest.violation[LYAP_RANK_HELD]);
         /* Tangents lie below their conditions, so their conflict is proof. */
-        if (search->caution > 0 &&
+        if (isfinite(search->relief) &&
             conflict > AIM_MARGIN * search->trial.margin + AIM_TOLERANCE * search->tolerance)
             return true;
         if (!has_moved(search, nearest.u))
@@ -212,12 +218,25 @@ static void retreat(struct search *search, const double *lqr)
         try_command(search, good.u);
 }
 
-static void search_with(struct search *search, double caution, const double *start,
+static bool search_with(struct search *search, double relief, const double *start,
                         const double *lqr)
 {
-    search->caution = caution;
+    search->relief = relief;
     if (!cut(search, start))
         retreat(search, lqr);
+    return worst_excess(search) <= 0;
+}
+
+static void find_command(struct search *search, const double *start, const double *lqr)
+{
+    if (search_with(search, 0, start, lqr))
+        return;
+    /* With no room for the whole margin, a policy must still leave as much as the LQR does. */
+    try_command(search, within_barriers(search, lqr).u);
+    double margin = search->trial.margin;
+    double relief = lyap_max(worst_excess(search), 0) + SPARE_MARGIN * margin;
+    if (relief >= margin || !search_with(search, relief, start, lqr))
+        search_with(search, INFINITY, start, lqr);
 }
 
 static bool barrier_binds(const struct search *search, int last_rank)
@@ -238,11 +257,11 @@ static struct lyap_repair conclude(struct search *search)
 {
     struct lyap_repair repair = {.sent = search->trial};
     repair.barrier = barrier_binds(search, LYAP_RANK_FORESIGHT);
-    search->caution = 1;
+    search->relief = 0;
     repair.audit = audited(search);
     if (worst_excess(search) <= 0)
         return repair;
-    search->caution = 0;
+    search->relief = INFINITY;
     if (worst_excess(search) <= 0)
         repair.standing = LYAP_LIKELY;
     else
@@ -260,7 +279,6 @@ struct lyap_repair lyap_repair(struct lyap_tick *tick, const struct lyap_box *bo
         .tick = tick,
         .inputs = inputs,
         .tolerance = controller->tolerance,
-        .caution = 1,
         .problem = {.size = inputs,
                     .target = target,
                     .low = box->low,
@@ -281,8 +299,6 @@ struct lyap_repair lyap_repair(struct lyap_tick *tick, const struct lyap_box *bo
     search.barrier_rows = lyap_barrier_rows(tick, box, start, steady);
     if (search.barrier_rows)
         memcpy(start, within_barriers(&search, target).u, sizeof start);
-    search_with(&search, 1, start, steady);
-    if (worst_excess(&search) > 0)
-        search_with(&search, 0, start, steady);
+    find_command(&search, start, steady);
     return conclude(&search);
 }

@@ -9,6 +9,9 @@ int lyap_setup_load(struct lyap_setup *setup, const struct lyap_origin *origin,
         setup->plant = lyap_plant_load(setup->config->plant, error);
     if (setup->plant)
         setup->model = source(origin, setup, error);
+    if (setup->model && !lyap_model_has_policy(setup->model) &&
+        !lyap_config_given(setup->config, "policy.kind"))
+        setup->config->policy_kind = LYAP_POLICY_LQR;
     if (setup->model)
         setup->controller = lyap_controller_new(setup->config, setup->plant, setup->model, error);
     if (setup->controller && !lyap_controller_read_proof(setup->controller, error))

@@ -127,8 +127,8 @@ size_t lyap_snapshot_size(const struct lyap_controller *controller);
 /* The rest does no I/O, reads no clock, allocates nothing, takes no lock and caps each loop. */
 
 /*
- * One tick. Where `snapshot` is NULL, not yet built, or older than the estimator's last fresh
- * start, the step builds and uses one of its own.
+ * One tick. Where `snapshot` is NULL, not yet built, older than the estimator's last fresh
+ * start or far from the present context, the step builds and uses one of its own.
  */
 void lyap_step(const struct lyap_controller *controller, const struct lyap_snapshot *snapshot,
                struct lyap_state *state, const struct lyap_input *input,
