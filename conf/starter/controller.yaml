@@ -9,7 +9,7 @@ sensors:
   delay: 0.005 # seconds from a sample to the instant at which its command acts
 
 certificate:
-  alpha: 0.5 # the least rate at which the energy of the error decays, per second
+  alpha: 2 # the least rate at which the energy of the error decays, per second
   bound: {angle: 0.02} # whatever the policy does, a certified loop ends within this
 
 # Of the built-in policy: more weight on a state holds it tighter, and more on an input saves effort.

@@ -27,8 +27,11 @@ tests_run_suites_SOURCES += tests/unit/plant.c tests/unit/plant_file.c tests/uni
 	tests/unit/plant_support.h
 nobase_dist_pkgdata_DATA += conf/plants/actuator.yaml \
 	conf/cart-pole.yaml conf/plants/cart-pole.yaml \
+	conf/scenarios/cart-pole-release.yaml conf/scenarios/cart-pole-runaway.yaml \
 	conf/gearmotor.yaml conf/plants/gearmotor.yaml \
+	conf/scenarios/gearmotor-reversed.yaml conf/scenarios/gearmotor-steps.yaml \
 	conf/grid.yaml conf/plants/grid.yaml \
+	conf/scenarios/grid-dispatch.yaml conf/scenarios/grid-fault.yaml \
 	conf/three-sensors.yaml conf/plants/three-sensors.yaml
 MANUAL += man/lyap-plant.5.md
 
