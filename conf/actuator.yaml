@@ -7,18 +7,25 @@ sensors:
 
 certificate:
   bound: {theta: 0.02}
+  confidence: 0.95
 
 weights: {theta: 860, omega: 38, x: 0, u: 1}
 
 train:
   weight:
-    error: {theta: "650 + 1850*max(0.49 - eta, 0)/0.29 - 150*min((1 - eta)/0.51, 1)"}
+    error: {theta: "435 + 1680*max(0.49 - eta, 0)/0.29 + 100*max(eta - 0.49, 0)/0.51"}
     effort: {u: 1}
+    overshoot: {theta: "400*max(1 - abs(eta - 0.5)/0.3, 0)"}
   limit:
-    overshoot: {theta: "0.011*min(max(0.45 - eta, 0)/0.2, 1)"}
+    overshoot: {theta: "0.014*min(max(0.45 - eta, 0)/0.2, 1)"}
+  penalty: 5
   start:
     min: {theta: 0.1}
     max: {theta: 1.2, omega: 2}
-  region: {theta: 0.95}
+  region: {theta: 0.93}
+  margin: 0.15
+  decay_weight: 0.5
+  horizon: 4
+  iterations: 1600
   quadratic: {rank: 5, dense: false}
   icnn: {layers: 0}

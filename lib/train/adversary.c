@@ -25,7 +25,7 @@
 #define FASTER 1.3
 #define SLOWER 0.6
 #define LOWEST_LEVEL 1e-2
-#define MARGIN_BLUR 0.25
+#define MARGIN_BLUR 0.1
 /* Times train.decay_weight. A region without a flaw comes first. */
 #define WEIGHT 3.0
 
