@@ -65,7 +65,7 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     const struct lyapctl_option options[] = {
         {"episodes", 'e', "FIRST-LAST", "run these (all that each scenario declares)",
          .text = &episodes},
-        {"controllers", 0, "A,B", "run only these: raw, certified, or baselines",
+        {"controllers", 0, "A,B", "run only these: bare, raw, certified, or baselines",
          .text = &campaign.controllers},
         {"baselines", 0, "FILE", "in place of each scenario's", .text = &campaign.baselines},
         {"threads", 'j', "N", "threads to use (one a core)", .number = &threads},

@@ -20,7 +20,11 @@ liboffline_a_SOURCES += \
 lyapctl_SOURCES += daemon/lyapctl/eval.c daemon/lyapctl/sim.c
 tests_run_suites_SOURCES += tests/unit/machine.c tests/loop/benchmark.c tests/loop/episode.c
 TESTS += tests/system/eval.sh tests/system/lockstep.sh
-EXTRA_DIST += scripts/demo tests/system/eval.sh tests/system/lockstep.sh
+EXTRA_DIST += \
+	scripts/demo scripts/reproduce \
+	scripts/results/figures.jq scripts/results/fill.jq \
+	scripts/results/goals.json scripts/results/page.md \
+	tests/system/eval.sh tests/system/lockstep.sh
 MANUAL += man/lyapctl.1.md man/lyap-scenario.5.md
 nobase_dist_pkgdata_DATA += \
 	conf/scenarios/a.yaml conf/scenarios/b.yaml conf/scenarios/c.yaml \

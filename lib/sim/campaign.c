@@ -133,11 +133,11 @@ static int add_groups(struct plan *plan, const struct stage *stage, struct lyap_
         if (add_group(plan, baseline->name, pattern, error))
             return -1;
     }
-    struct lyap_episode raw = plain;
-    raw.raw = true;
-    bool has_policy =
-        stage->scenario->proposes || plain.controller->config->policy_kind != LYAP_POLICY_EXTERNAL;
-    if (has_policy && add_group(plan, "raw", raw, error))
+    struct lyap_episode raw = plain, bare = plain;
+    raw.raw = bare.bare = true;
+    bool built_in = plain.controller->config->policy_kind != LYAP_POLICY_EXTERNAL;
+    if ((built_in && plan->campaign->controllers && add_group(plan, "bare", bare, error)) ||
+        ((built_in || stage->scenario->proposes) && add_group(plan, "raw", raw, error)))
         return -1;
     return add_group(plan, "certified", plain, error);
 }
@@ -170,10 +170,11 @@ static int check_names(const struct plan *plan, struct lyap_error *error)
             found += !strncmp(known, name, length) && !known[length];
         }
         if (!found)
-            return lyap_fail(error,
-                             "no controller is called '%.*s'; there are 'raw', 'certified' and "
-                             "those of the baselines file",
-                             (int)length, name);
+            return lyap_fail(
+                error,
+                "no controller is called '%.*s'; there are 'bare', 'raw', 'certified' and "
+                "those of the baselines file",
+                (int)length, name);
     }
     return 0;
 }

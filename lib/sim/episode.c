@@ -20,7 +20,7 @@ struct run {
 static const struct lyap_record *control(struct run *run)
 {
     const struct lyap_episode *episode = run->episode;
-    bool overruled = episode->raw || run->classic;
+    bool overruled = episode->raw || episode->bare || run->classic;
     struct lyap_input input;
     lyap_machine_sense(run->machine, &input);
     lyap_propose(&run->proposer, &input);
@@ -28,7 +28,11 @@ static const struct lyap_record *control(struct run *run)
     input.has_applied |= overruled && input.y;
     if (episode->edit)
         episode->edit(episode->user, run->machine, &input);
-    if (!run->classic || lyap_classic_is_scheduled(episode->baseline))
+    if (episode->bare)
+        lyap_query_policy(run->proposer.query, episode->controller->config->policy_kind,
+                          lyap_machine_view(run->machine).point, run->machine->setpoint,
+                          run->record.proposal, NULL);
+    else if (!run->classic || lyap_classic_is_scheduled(episode->baseline))
         lyap_loop_tick(&run->loop, &input, &run->record);
     if (run->classic)
         lyap_classic_command(run->classic,

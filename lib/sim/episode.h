@@ -21,6 +21,7 @@ struct lyap_episode {
     uint64_t number;
     const double *start; /* states and context in place of the scenario's, or NULL */
     bool raw;            /* apply the policy's proposal, saturated but not projected */
+    bool bare;           /* the same, and computed from the readings, with no estimator */
     const struct lyap_baseline *baseline; /* a classical law in the policy's place, or NULL */
     /* Either hook may be NULL. The first may change the input, and the machine's point. */
     void (*edit)(void *user, struct lyap_machine *machine, struct lyap_input *input);

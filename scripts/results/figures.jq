@@ -46,13 +46,16 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
 # A change counts where it is larger than the seeds' whole range, and large enough to print.
 | def changes:
     [.rows | to_entries[] | .key as $at | .value as $row
-     | (select($row.diverged > 0) | "\($row.diverged) episodes of \($row.scenario) diverge"),
+     | (select($row.diverged > 0) | {worse: true, key: "divergences", in: $row.scenario}),
        ($short[] as $key | [$seeds[].rows[$at].mean[$key]] as $range | $range[0] as $base
         | $row.mean[$key] | select(. != null)
         | select((. - $base | fabs) > ([($range | max - min), if $key | is_share then 0.1
               elif $key == "overshoot" then 1e-4 else 0.005 * $base end] | max))
-        | "\($row.scenario) \(names[$key]) goes from \($base | shown($key)) to \(shown($key))")]
-    | if . == [] then "no cell changes" else listed end;
+        | {worse: ((. > $base) != ($key | is_share)), key: names[$key], in: $row.scenario})]
+    | group_by(.worse) | reverse
+    | map((if .[0].worse then "Worse: " else "Better: " end)
+          + (group_by(.key) | map("\(.[0].key) in \(map(.in) | join(", "))") | listed) + ".")
+    | if . == [] then "Nothing changes." else join(" ") end;
   def runs_table($runs):
     table(["Run", "Scenario"] + $headings;
           $runs[] | .name as $name | .rows[] | [$name, .scenario] + (figures | cells($short)));

@@ -44,6 +44,10 @@ lyapctl "${run[@]}" -j 3 -f json | cmp - whole.json
     lyapctl "${run[@]}" --each -f json -e 0-3
 } | lyapctl eval --merge -f json - | cmp - whole.json
 
+# With noise and delay, the policy does worse on the readings than on the estimate.
+lyapctl "${run[@]}" --set sensors.delay=0.1 --controllers bare,raw -f json |
+    jq -e 'map(.controller) == ["bare", "raw"] and .[0].mean.effort > .[1].mean.effort'
+
 # Means, spreads and dominance, computed again from the episodes' lines.
 jq -e --slurpfile lines whole.jsonl 'length == 6 and all(.[]; . as $row
     | [$lines[] | select(.controller == $row.controller)] as $own

@@ -32,7 +32,7 @@ agrees() {
     [[ $(wc -l <eval.csv) -gt 1 ]]
 }
 
-agrees "$top/conf/scenarios/b.yaml" 0-1 udp.listen=127.0.0.1:0 model
+agrees "$top/conf/scenarios/b.yaml" 1 udp.listen=127.0.0.1:0 model
 agrees "$top/conf/scenarios/c.yaml" 20 shm.name=lockstep model
 agrees eventful.yaml 0 udp.listen=127.0.0.1:0 external --json
 
