@@ -9,7 +9,7 @@
 
 #define STABLE_STEP 2.0 /* step times eigenvalue; RK4 is stable up to 2.78 */
 #define MAX_STEPS 100000
-#define REFINEMENT 16 /* a discontinuity would otherwise shrink the step without end */
+#define FINEST 16 /* a discontinuity would otherwise shrink the step without end */
 #define TOLERANCE 1e-5
 #define POWER_ROUNDS 48
 
@@ -55,7 +55,7 @@ void lyap_integrator_fit(struct lyap_integrator *integrator, const double *point
 {
     double steps = ceil(spectral_radius(integrator, point) * seconds / STABLE_STEP);
     integrator->least = (size_t)fmin(fmax(steps, (double)integrator->least), MAX_STEPS);
-    integrator->most = REFINEMENT * integrator->least;
+    integrator->most = 2 * integrator->least > FINEST ? 2 * integrator->least : FINEST;
 }
 
 static void step(const struct lyap_integrator *integrator, double *point, double seconds)
@@ -109,6 +109,7 @@ void lyap_integrate(struct lyap_integrator *integrator, double *point, double se
     memcpy(integrator->saved, point, bytes);
     while (!try_steps(integrator, point, seconds)) {
         memcpy(point, integrator->saved, bytes);
-        integrator->steps *= 2;
+        size_t twice = 2 * integrator->steps;
+        integrator->steps = twice < integrator->most ? twice : integrator->most;
     }
 }

@@ -74,6 +74,13 @@ static void hold(struct session *session)
     judge(session, NULL);
 }
 
+/* Frames then leave midway between the ticks of lyapd's own timer, where jitter matters least. */
+static int64_t head_start(const struct lyap_live *live)
+{
+    bool timed = live->controller->config->clock_mode == LYAP_CLOCK_TIMER;
+    return timed ? (int64_t)(live->scenario->period * LYAP_NS_PER_SECOND / 2) : 0;
+}
+
 static bool tick_in_lockstep(struct session *session)
 {
     struct lyap_live *live = session->live;
@@ -89,7 +96,7 @@ static bool tick_in_lockstep(struct session *session)
     if (session->machine->tick)
         lyap_histogram_add(&live->round_trip, lyap_clock_now() - sent);
     else
-        session->origin = lyap_clock_now();
+        session->origin = lyap_clock_now() - head_start(live);
     obey(session, &reply, 0);
     judge(session, &session->record);
     return true;

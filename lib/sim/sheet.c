@@ -58,6 +58,17 @@ double lyap_shown_share(double share)
     return share > 0 && share < 100 ? fmin(fmax(share, 0.01), 99.99) : share;
 }
 
+/* With trailing zeros, so that a column has one precision; and a million needs no exponent. */
+static struct lyap_digits rounded(double value, int digits)
+{
+    struct lyap_digits shown;
+    if (value == 0 || (value >= pow(10, digits - 1) - 0.05 && value < 1e7))
+        snprintf(shown.text, sizeof shown.text, "%.0f", value);
+    else
+        snprintf(shown.text, sizeof shown.text, "%#.*g", digits, value);
+    return shown;
+}
+
 static void add_rounded(struct lyap_sheet *sheet, size_t measure, double value, double spread)
 {
     if (!isfinite(value))
@@ -65,9 +76,10 @@ static void add_rounded(struct lyap_sheet *sheet, size_t measure, double value, 
     else if (lyap_measure_names[measure].is_share)
         lyap_sheet_add(sheet, lyap_format("%.2f", lyap_shown_share(value)));
     else if (isfinite(spread))
-        lyap_sheet_add(sheet, lyap_format("%#.4g (%.2g)", value, spread));
+        lyap_sheet_add(sheet,
+                       lyap_format("%s (%s)", rounded(value, 4).text, rounded(spread, 2).text));
     else
-        lyap_sheet_add(sheet, lyap_format("%#.4g", value));
+        add_text(sheet, rounded(value, 4).text);
 }
 
 static void add_headings(struct lyap_sheet *sheet, bool each, bool exact)
