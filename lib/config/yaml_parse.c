@@ -166,7 +166,7 @@ static int read_children(struct reader *reader, struct lyap_yaml *node, struct l
         if (reader->event.type == YAML_MAPPING_END_EVENT ||
             reader->event.type == YAML_SEQUENCE_END_EVENT)
             return 0;
-        if (node->count == room)
+        if (!*child || node->count == room)
             *child = lyap_resize(*child, room = 2 * room + 8, sizeof **child);
         struct lyap_yaml *next = *child + node->count;
         *next = (struct lyap_yaml){.key = node->key, .key_place = node->key_place};

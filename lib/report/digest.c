@@ -76,6 +76,14 @@ static bool is_new_run(const struct lyap_digest *digest, struct lyap_span start)
            strcmp(lyap_span_text(lyap_scan_find(start, "run"), now, sizeof now), before) != 0;
 }
 
+/* Where runs or reloads differ in their bounds, only the loosest holds for every tick shown. */
+static void adopt_states(struct lyap_digest *digest, struct lyap_labels states)
+{
+    for (size_t i = 0; digest->timeline->used && i < digest->states.count; i++)
+        states.at[i].bound = fmax(states.at[i].bound, digest->states.at[i].bound);
+    digest->states = states;
+}
+
 static int take_start(struct lyap_digest *digest, const struct lyap_line *line,
                       struct lyap_error *error)
 {
@@ -95,7 +103,7 @@ static int take_start(struct lyap_digest *digest, const struct lyap_line *line,
     if (!digest->timeline->used && hertz >= 1 && hertz <= 1e6)
         digest->timeline->width = 1 / hertz;
     digest->timeline->tolerance = lyap_span_number(lyap_scan_find(line->text, "tolerance"));
-    digest->states = states;
+    adopt_states(digest, states);
     digest->setpoints = read_labels(lyap_scan_find(line->text, "setpoints"));
     digest->inputs = read_labels(lyap_scan_find(line->text, "inputs"));
     digest->contexts = read_labels(lyap_scan_find(line->text, "context"));
@@ -166,6 +174,33 @@ static void take_tick(struct lyap_digest *digest, const struct lyap_line *line)
     add_timing(digest, bin, field[TIMING]);
 }
 
+static uint64_t count_of(struct lyap_span summary, const char *key, uint64_t most)
+{
+    double count = lyap_span_number(lyap_scan_find(summary, key));
+    return count > 0 ? (uint64_t)fmin(count, (double)most) : 0;
+}
+
+/* A second of a history file. */
+static void take_summary(struct lyap_timeline *timeline, struct lyap_span text, double time)
+{
+    uint64_t ticks = count_of(text, "ticks", UINT32_MAX);
+    if (!ticks)
+        return;
+    if (!timeline->used)
+        timeline->width = 1;
+    struct lyap_bin *bin = lyap_timeline_at(timeline, time);
+    bin->ticks += ticks;
+    for (int verdict = 0; verdict < LYAP_VERDICTS; verdict++)
+        bin->lane[verdict] += count_of(text, lyap_verdict_name(verdict), ticks);
+    bin->lane[LYAP_LANE_UNCERTIFIED] += ticks - count_of(text, "certified", ticks);
+    bin->lane[LYAP_LANE_UNAUDITED] += ticks - count_of(text, "audited", ticks);
+    add_array(bin, LYAP_SIGNAL_RMS, lyap_scan_find(text, "u_rms"));
+    add_array(bin, LYAP_SIGNAL_CONTEXT, lyap_scan_find(text, "context"));
+    lyap_bin_add(bin, LYAP_SIGNAL_V, lyap_span_number(lyap_scan_find(text, "V_max")));
+    lyap_bin_add(bin, LYAP_SIGNAL_LATE, lyap_span_number(lyap_scan_find(text, "late")) / 1e3);
+    lyap_bin_add(bin, LYAP_SIGNAL_COMPUTE, lyap_span_number(lyap_scan_find(text, "compute")) / 1e3);
+}
+
 size_t lyap_digest_slot(uint64_t event)
 {
     return event < HALF_EVENTS ? event : HALF_EVENTS + event % HALF_EVENTS;
@@ -192,8 +227,13 @@ int lyap_digest_take(struct lyap_digest *digest, const struct lyap_line *line,
     if (lyap_span_is(line->type, "start"))
         return take_start(digest, line, error);
     double time = time_of(digest, lyap_scan_find(line->text, "t"));
+    struct lyap_span reloaded = lyap_scan_find(line->text, "states");
+    if (reloaded.size && digest->latest <= digest->to)
+        adopt_states(digest, read_labels(reloaded));
     if (isnan(time))
         return 0;
+    if (lyap_span_is(line->type, "summary"))
+        take_summary(digest->timeline, line->text, time);
     if (lyap_span_is(line->type, "event"))
         take_event(digest, line->text, time);
     if (lyap_span_is(line->type, "slow") && digest->timeline->used)

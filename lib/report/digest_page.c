@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_PLOTS (3 * LYAP_SHOWN + 5)
+#define MOST_PLOTS (3 * LYAP_SHOWN + 3)
 #define FIGURE_COLUMNS 3
 #define LEAST_MICROSECONDS 0.1
 
@@ -68,7 +68,23 @@ static size_t motion_plots(struct lyap_digest *digest, struct lyap_plot *plots)
         if (has_signal(timeline, LYAP_SIGNAL_COMMAND + i))
             plots[count++] =
                 lyap_timeline_command(timeline, i, caption(&digest->inputs, "input", i).name);
+    for (size_t i = 0; i < LYAP_SHOWN; i++) {
+        if (!has_signal(timeline, LYAP_SIGNAL_RMS + i))
+            continue;
+        plots[count] = lyap_timeline_plot(timeline, "Command, RMS of each second",
+                                          caption(&digest->inputs, "input", i).name);
+        lyap_timeline_draw(timeline, &plots[count++], LYAP_SIGNAL_RMS + i,
+                           style(NULL, LYAP_BAND, LYAP_BLUE));
+    }
     return count;
+}
+
+static size_t certificate_plots(struct lyap_digest *digest, struct lyap_plot *plots)
+{
+    lyap_timeline_certificate(digest->timeline, plots);
+    if (!has_signal(digest->timeline, LYAP_SIGNAL_ENVELOPE))
+        plots[0].title = "V";
+    return has_signal(digest->timeline, LYAP_SIGNAL_DECAY) ? 3 : 2;
 }
 
 static size_t health_plots(struct lyap_digest *digest, struct lyap_plot *plots)
@@ -78,7 +94,8 @@ static size_t health_plots(struct lyap_digest *digest, struct lyap_plot *plots)
     *plot = lyap_timeline_plot(timeline, "Model check", "score");
     lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_MISMATCH,
                        style("mismatch", LYAP_LINE, LYAP_BLUE));
-    lyap_timeline_level(timeline, plot++, 1, "alarm level");
+    if (plot->count)
+        lyap_timeline_level(timeline, plot++, 1, "alarm level");
     for (size_t i = 0; i < LYAP_SHOWN; i++) {
         if (!has_signal(timeline, LYAP_SIGNAL_CONTEXT + i))
             continue;
@@ -217,11 +234,11 @@ void lyap_digest_page(struct lyap_digest *digest, FILE *out)
     lyap_page_text(out, "h2", "Motion");
     lyap_page_plots(out, plots, motion_plots(digest, plots));
     lyap_page_text(out, "h2", "Certificate");
-    lyap_timeline_certificate(digest->timeline, plots);
-    lyap_page_plots(out, plots, 3);
+    lyap_page_plots(out, plots, certificate_plots(digest, plots));
     lyap_page_text(out, "h2", "Model, context and timing");
     lyap_page_plots(out, plots, health_plots(digest, plots));
-    write_timing(digest, out);
+    if (digest->compute.count)
+        write_timing(digest, out);
     write_events(digest, out);
     write_run(digest, out);
     lyap_page_end(out);
@@ -232,7 +249,7 @@ void lyap_digest_figure(struct lyap_digest *digest, FILE *out)
 {
     struct lyap_plot *plots = lyap_alloc(MOST_PLOTS, sizeof *plots);
     size_t count = motion_plots(digest, plots);
-    lyap_timeline_certificate(digest->timeline, plots + count);
-    lyap_figure_write(out, plots, count + 3, FIGURE_COLUMNS);
+    count += certificate_plots(digest, plots + count);
+    lyap_figure_write(out, plots, count, FIGURE_COLUMNS);
     free(plots);
 }

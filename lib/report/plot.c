@@ -56,7 +56,7 @@ static void open_path(FILE *out, const struct lyap_series *series)
         [LYAP_LINE] = "stroke-width=\"1.6\"",
         [LYAP_DASHED] = "stroke-width=\"1.3\" stroke-dasharray=\"5 4\"",
         [LYAP_POINTS] = "stroke-width=\"6\" stroke-linecap=\"round\" stroke-opacity=\".75\"",
-        [LYAP_BAND] = "stroke-width=\"1.3\" stroke-linecap=\"round\""};
+        [LYAP_BAND] = "stroke-width=\"1.3\" stroke-linecap=\"round\" fill-opacity=\".5\""};
     const char *colour = palette[series->colour % LYAP_COLOURS];
     fprintf(out, "<path stroke=\"%s\" fill=\"%s\" %s d=\"", colour,
             series->stroke == LYAP_BAND ? colour : "none", style[series->stroke]);

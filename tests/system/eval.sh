@@ -87,6 +87,17 @@ grep -qE '>certified<.*>12001<.*>100.00<' early.html
 [[ $(grep -c '>600</text>' all.html) == 1 && $(grep -c '>600</text>' early.html) == 0 ]]
 [[ $(grep -c '<script' all.html) == 0 ]]
 
+# A history file holds seconds in place of ticks. The bound shown is the loosest that applied.
+cat >history.jsonl <<'END'
+{"type":"start","t":0,"run":"a","states":[{"name":"x","unit":"m","bound":0.1}]}
+{"type":"summary","t":1,"ticks":200,"certified":150,"passed":200,"u_rms":[2],"V_max":1}
+{"type":"event","t":1.5,"event":"reload","states":[{"name":"x","unit":"m","bound":0.3}]}
+{"type":"summary","t":2,"ticks":200,"certified":200,"passed":200,"u_rms":[1],"V_max":0.5}
+END
+lyapctl report history.jsonl -o history.html
+grep -qE '>certified<.*>350<.*>87.50<' history.html
+grep -qF 'x within 0.3 m' history.html
+
 lyapctl "${run[@]}" --set certificate.alpha=0.4 -e 9 -o other.jsonl >/dev/null
 refuses 'given twice' eval --merge whole.jsonl whole.jsonl
 refuses 'other.jsonl:1: ' eval --merge whole.jsonl other.jsonl
