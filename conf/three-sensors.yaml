@@ -1,5 +1,6 @@
 # The reference actuator, run from theta, omega and T alone. See lyap-examples(7).
 plant: plants/three-sensors.yaml
+model: models/actuator.safetensors # a model is bound to the states, not to the sensors
 
 sensors:
   delay: 0.01

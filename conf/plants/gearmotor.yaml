@@ -24,6 +24,7 @@ states:
     unit: rad/s
     range: [-20, 20]
     scale: 10
+    disturbance: 0.05 # rad/s^2: no law of friction is exact
     rate: (K*i - b*omega - friction) / J
   i:
     unit: A

@@ -6,7 +6,7 @@
  * Braking can cost stability, as when a cart stops under a leaning pole. So rows of a lower rank
  * also keep the machine where the scheduled LQR, taking over, would stay within the limits: there
  * barrier and decay do not conflict. While the machine is there, and the LQR would not saturate, no
- * row forbids the LQR's own command.
+ * row that its forecasts span forbids the LQR's own command.
  */
 #include "guard/barrier.h"
 
@@ -18,6 +18,7 @@
 #include <string.h>
 
 #define LONGEST_SECONDS 3.0
+#define FIRST_STEERED_SECONDS 0.05
 #define MOST_FORECASTS 64
 /* Forecasts under the LQR lie at these multiples of time. */
 #define STEERED_SPACING 1.3
@@ -47,12 +48,13 @@ static double limit_span(const struct lyap_variable *variable)
     return isfinite(span) ? span : 2 * variable->scale;
 }
 
-static void add_forecast(struct planner *planner, size_t state, bool steered, const double *weights)
+static void add_forecast(struct planner *planner, size_t state, bool steered, size_t periods,
+                         const double *weights)
 {
     double *copy = lyap_pool_alloc(planner->pool, planner->states, sizeof *copy);
     memcpy(copy, weights, planner->states * sizeof *copy);
     planner->barriers->forecast[planner->barriers->count++] =
-        (struct lyap_forecast){state, steered, copy};
+        (struct lyap_forecast){state, steered, periods, copy};
 }
 
 /* row = row (step + response gain), or row step. */
@@ -92,7 +94,7 @@ static void plan_held(struct planner *planner, size_t state)
         if (authority < last)
             return;
         if (periods == due || authority >= span) {
-            add_forecast(planner, state, false, planner->sum);
+            add_forecast(planner, state, false, periods, planner->sum);
             due *= 2;
         }
         if (authority >= span)
@@ -105,11 +107,11 @@ static void plan_held(struct planner *planner, size_t state)
 /* From `row`, which gives the variable at the start. */
 static void plan_steered(struct planner *planner, size_t variable)
 {
-    for (size_t periods = 1, due = 1 + planner->longest / 64; periods <= planner->longest;
+    for (size_t periods = 1, due = planner->barriers->first_steered; periods <= planner->longest;
          periods++) {
         step_row(planner, true);
         if (periods == due) {
-            add_forecast(planner, variable, true, planner->row);
+            add_forecast(planner, variable, true, periods, planner->row);
             due = (size_t)ceil((double)due * STEERED_SPACING);
         }
     }
@@ -159,6 +161,7 @@ void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_contro
         .response = memory + 3 * states,
         .gain = memory + (3 + plant->inputs) * states,
     };
+    barriers->first_steered = (size_t)ceil(FIRST_STEERED_SECONDS / controller->period);
     barriers->forecast = lyap_pool_alloc(pool, (limited + plant->inputs) * MOST_FORECASTS,
                                          sizeof *barriers->forecast);
     find_feedback(&planner, snapshot);
@@ -225,9 +228,13 @@ static struct outlook look_ahead(const struct lyap_tick *tick, const struct lyap
     outlook.value = outlook.now + lyap_dot(states, forecast->weights, motion);
     for (size_t j = 0; j < plant->inputs; j++)
         outlook.slope[j] = lyap_dot(states, forecast->weights, tick->response + j * states);
+    double variance = lyap_estimator_variance(&tick->estimator, forecast->state);
+    for (size_t j = 0; j < plant->inputs && !forecast->steered; j++) {
+        double noise = plant->variable[states + plant->contexts + j].noise;
+        variance += lyap_square(outlook.slope[j] * noise) / (double)forecast->periods;
+    }
     outlook.doubt = (forecast->steered ? STEERED_CLEARANCE : CLEARANCE) * limit_span(variable) +
-                    controller->guard->sigmas *
-                        sqrt(lyap_estimator_variance(&tick->estimator, forecast->state));
+                    controller->guard->sigmas * sqrt(variance);
     for (size_t i = 0; controller->guard->disturbance && !forecast->steered && i < states; i++)
         outlook.doubt +=
             fabs(forecast->weights[i]) * controller->guard->disturbance[i] * controller->period;
@@ -278,7 +285,9 @@ size_t lyap_barrier_rows(struct lyap_tick *tick, const struct lyap_box *box, con
     for (size_t f = 0; f < barriers->row_count / 2; f++) {
         const struct lyap_forecast *forecast = &barriers->forecast[f];
         const struct lyap_variable *variable = &plant->variable[forecast->state];
-        const double *admitted = forecast->steered || safe ? lqr : NULL;
+        const double *admitted =
+            forecast->steered || (safe && forecast->periods >= barriers->first_steered) ? lqr
+                                                                                        : NULL;
         struct outlook outlook = look_ahead(tick, forecast, motion);
         for (int side = -1; side <= 1; side += 2) {
             if (!isfinite(side > 0 ? variable->limit_max : variable->limit_min))

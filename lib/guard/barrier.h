@@ -11,11 +11,13 @@
 struct lyap_forecast {
     size_t state; /* or the input's place in a point */
     bool steered; /* under the scheduled LQR; else with the command held */
+    size_t periods;
     double *weights;
 };
 
 struct lyap_barriers {
     size_t count, row_count; /* two rows for each forecast of a state, and those come first */
+    size_t first_steered;    /* periods to the nearest forecast under the LQR */
     struct lyap_forecast *forecast;
 };
 

@@ -8,6 +8,7 @@ liblyap_la_SOURCES += \
 	lib/plant/expand.c lib/plant/expand.h \
 	lib/plant/expression.c \
 	lib/plant/flow.c lib/plant/flow.h \
+	lib/plant/friction.c lib/plant/friction.h \
 	lib/plant/load.c \
 	lib/plant/map.c lib/plant/map.h \
 	lib/plant/outputs.c \
@@ -24,7 +25,9 @@ liblyap_la_SOURCES += \
 	lib/plant/terms.c lib/plant/terms.h \
 	lib/plant/variables.c
 tests_run_suites_SOURCES += tests/unit/plant.c tests/unit/plant_file.c tests/unit/stepper.c \
-	tests/unit/plant_support.h
+	tests/unit/plant_support.h tests/loop/examples.c tests/loop/setpoints.c
+TESTS += tests/system/init.sh
+EXTRA_DIST += tests/system/init.sh
 nobase_dist_pkgdata_DATA += conf/plants/actuator.yaml \
 	conf/cart-pole.yaml conf/plants/cart-pole.yaml \
 	conf/scenarios/cart-pole-release.yaml conf/scenarios/cart-pole-runaway.yaml \

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SWITCH_SWEEPS 4
+
 static void split_rows(struct lyap_map *map, const struct lyap_algebra *algebra,
                        const struct lyap_form *const *row, const size_t *place)
 {
@@ -89,6 +91,12 @@ double lyap_map_surface(const struct lyap_map *map, const double *point, size_t 
            map->terms.surface_offset[which];
 }
 
+size_t lyap_map_switch_turns(const struct lyap_map *map)
+{
+    size_t switches = map->terms.surfaces.rows;
+    return switches > 1 ? SWITCH_SWEEPS * switches : switches;
+}
+
 void lyap_map_set_switches(const struct lyap_map *map, double *work, const double *point)
 {
     double *switches = work + map->arguments_at + map->terms.arguments.rows;
@@ -113,10 +121,9 @@ void lyap_map_terms(const struct lyap_map *map, double *work, const double *poin
             partials[k] = 0;
 }
 
-void lyap_map_evaluate(const struct lyap_map *map, double *work, const double *point, double *out)
+void lyap_map_assemble(const struct lyap_map *map, const double *work, const double *point,
+                       double *out)
 {
-    lyap_map_set_switches(map, work, point);
-    lyap_map_terms(map, work, point, NULL);
     lyap_sparse_apply(&map->linear, point, out);
     if (map->has_offset)
         lyap_axpy(map->rows, 1, map->offset, out);
@@ -124,6 +131,13 @@ void lyap_map_evaluate(const struct lyap_map *map, double *work, const double *p
         size_t row = map->nonlinear_row[k];
         out[row] += lyap_sparse_row_dot(&map->mix, row, work + map->values_at);
     }
+}
+
+void lyap_map_evaluate(const struct lyap_map *map, double *work, const double *point, double *out)
+{
+    lyap_map_set_switches(map, work, point);
+    lyap_map_terms(map, work, point, NULL);
+    lyap_map_assemble(map, work, point, out);
 }
 
 void lyap_map_linearise(const struct lyap_map *map, double *work, const double *point)

@@ -47,6 +47,11 @@ void lyap_map_set_switches(const struct lyap_map *map, double *work, const doubl
 /* Computes phi into `work` with the switches as they stand; `partials` may be NULL. */
 void lyap_map_terms(const struct lyap_map *map, double *work, const double *point,
                     double *partials);
+/* The map's value, with phi as it stands in `work`. */
+void lyap_map_assemble(const struct lyap_map *map, const double *work, const double *point,
+                       double *out);
+/* Switches are solved for in turn, and several times over where they may act on each other. */
+size_t lyap_map_switch_turns(const struct lyap_map *map);
 /* out += amount (the slope of the nonlinear part in one argument or switch) */
 void lyap_map_slope_add(const struct lyap_map *map, const double *partials, size_t argument,
                         double amount, double *out);

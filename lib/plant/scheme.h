@@ -16,8 +16,6 @@
 
 #define LYAP_MAX_HALVINGS 6
 #define LYAP_MAX_GRADING 6
-/* Passes over the switches where there are several, which may act on each other. */
-#define LYAP_SWITCH_SWEEPS 4
 
 /*
  * 2^halvings equal substeps, of which the first is halved `grading` times more: a new command

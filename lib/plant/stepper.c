@@ -104,7 +104,7 @@ static void settle_switch(const struct march *march, size_t which)
 static void settle_switches(const struct march *march)
 {
     size_t switches = march->map->terms.surfaces.rows;
-    for (size_t k = 0; k < (switches > 1 ? LYAP_SWITCH_SWEEPS * switches : switches); k++)
+    for (size_t k = 0; k < lyap_map_switch_turns(march->map); k++)
         settle_switch(march, k % switches);
 }
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "math/kernels.h"
+#include "plant/friction.h"
 
 #include <math.h>
 #include <string.h>
@@ -58,23 +59,26 @@ void lyap_integrator_fit(struct lyap_integrator *integrator, const double *point
     integrator->most = 2 * integrator->least > FINEST ? 2 * integrator->least : FINEST;
 }
 
-static void step(const struct lyap_integrator *integrator, double *point, double seconds)
+/* False if it ran into a stop of dry friction, whose instant it then knows only roughly. */
+static bool step(const struct lyap_integrator *integrator, double *point, double seconds)
 {
     static const double reach[] = {0.5, 0.5, 1};
     size_t states = integrator->plant->states;
     double *const *k = integrator->slope, *probe = integrator->probe;
     for (size_t stage = 0; stage < 4; stage++) {
-        lyap_plant_rates(integrator->plant, integrator->work, stage ? probe : point, k[stage]);
-        if (integrator->extra)
-            lyap_axpy(states, 1, integrator->extra, k[stage]);
+        lyap_friction_rates(integrator->plant, integrator->work, point, stage ? probe : point,
+                            integrator->extra, k[stage]);
         if (stage == 3)
             break;
         memcpy(probe, point, point_size(integrator->plant) * sizeof *probe);
         lyap_axpy(states, reach[stage] * seconds, k[stage], probe);
     }
+    if (integrator->plant->has_jumps)
+        memcpy(probe, point, states * sizeof *probe);
 #pragma omp simd
     for (size_t i = 0; i < states; i++)
         point[i] += seconds / 6 * (k[0][i] + 2 * k[1][i] + 2 * k[2][i] + k[3][i]);
+    return !lyap_friction_catch(integrator->plant, probe, point);
 }
 
 /* Compares the last step with the midpoint rule's, which is far coarser. */
@@ -94,8 +98,9 @@ static bool try_steps(const struct lyap_integrator *integrator, double *point, d
 {
     double each = seconds / (double)integrator->steps;
     for (size_t i = 0; i < integrator->steps; i++) {
-        step(integrator, point, each);
-        if (integrator->steps < integrator->most && !was_accurate(integrator, point, each))
+        bool smooth = step(integrator, point, each);
+        if (integrator->steps < integrator->most &&
+            !(smooth && was_accurate(integrator, point, each)))
             return false;
     }
     return true;

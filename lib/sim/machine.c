@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "math/kernels.h"
+#include "plant/friction.h"
 #include "sim/feedback.h"
 #include "sim/integrator.h"
 
@@ -283,8 +284,7 @@ const double *lyap_machine_rates(struct lyap_machine *machine, const double *com
     struct lyap_mechanism *inside = machine->inside;
     const struct lyap_plant *plant = inside->integrator.plant;
     double *point = felt_point(machine, command);
-    lyap_plant_rates(plant, inside->work, point, inside->rates);
-    lyap_axpy(plant->states, 1, inside->disturbance, inside->rates);
+    lyap_friction_rates(plant, inside->work, point, point, inside->disturbance, inside->rates);
     context_rates(machine, point, command, inside->rates + plant->states);
     return inside->rates;
 }

@@ -35,6 +35,17 @@ struct rig rig_open_plant(const char *plant_text, const char *settings)
     return rig_open(scratch_file("controller.yaml", "plant: plant.yaml\n"), settings);
 }
 
+struct rig rig_open_changed(const char *controller, const char *base, const char *changes,
+                            const char *settings)
+{
+    char *text = lyap_format("base: %s\n%s", source_path(base), changes);
+    char *all = lyap_format("plant=%s %s", scratch_file("changed.yaml", text), settings);
+    struct rig rig = rig_open(source_path(controller), all);
+    free(all);
+    free(text);
+    return rig;
+}
+
 void rig_close(struct rig *rig)
 {
     free(rig->tick);

@@ -39,6 +39,9 @@ struct rig {
 struct rig rig_open(const char *controller_path, const char *settings);
 struct rig rig_open_actuator(const char *settings);
 struct rig rig_open_plant(const char *plant_text, const char *settings);
+/* Both paths are in the source tree; `changes` overrides keys of the plant file `base`. */
+struct rig rig_open_changed(const char *controller, const char *base, const char *changes,
+                            const char *settings);
 void rig_close(struct rig *rig);
 
 /* Runs one episode of the scenario whose text the format gives. */

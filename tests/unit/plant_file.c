@@ -147,8 +147,24 @@ START_TEST(changed_parameters_carry_through)
         lyap_plant_load_changed(path, &(struct lyap_named_list){1, &change}, &error));
 }
 
+START_TEST(a_base_is_overridden_key_by_key_and_blamed_for_its_own_mistakes)
+{
+    scratch_file("base.yaml", RATE("u - a*x") "parameters: {a: 1}");
+    struct bench bench = bench_open("base: base.yaml\nparameters: {a: 3}\nstates: {x: {scale: 2}}");
+    double rate;
+    lyap_plant_rates(bench.plant, bench.work, (double[]){1, 0}, &rate);
+    ck_assert_double_eq(rate, -3);
+    ck_assert_double_eq(bench.plant->variable[0].scale, 2);
+    bench_close(&bench);
+    scratch_file("base.yaml", RATE("u -\n      y"));
+    assert_refused("base: base.yaml", "base.yaml:5:7: unknown name 'y'");
+    scratch_file("base.yaml", "base: base.yaml");
+    assert_refused("base: base.yaml", "p.yaml:1:7: base: that file has a base of its own");
+}
+
 SUITE(plant_file)
 {
+    tcase_add_test(tests, a_base_is_overridden_key_by_key_and_blamed_for_its_own_mistakes);
     tcase_add_loop_test(tests, mistakes_are_pointed_at, 0, LYAP_COUNT(mistakes));
     tcase_add_test(tests, deep_nesting_is_refused);
     tcase_add_test(tests, matrices_inline);
