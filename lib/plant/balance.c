@@ -16,7 +16,9 @@ static void clear_factors(struct lyap_balance *balance)
     free(balance->row_scale);
     free(balance->weight);
     free(balance->row);
-    free(balance->lu);
+    lyap_sparse_clear(&balance->lower);
+    lyap_sparse_clear(&balance->upper);
+    free(balance->diagonal);
     free(balance->spare);
 }
 
@@ -92,6 +94,34 @@ static void choose_basis(struct lyap_balance *balance, const struct lyap_plant *
     free(reduced);
 }
 
+/* The factors are kept sparse, so that a chain of states solves in time linear in its length. */
+static void factor_basis(struct lyap_balance *balance, size_t states, const double *slopes)
+{
+    size_t rank = balance->rank, *pivot = lyap_alloc(rank, sizeof *pivot);
+    double *lu = lyap_doubles(rank * rank);
+    for (size_t c = 0; c < rank; c++)
+        for (size_t r = 0; r < rank; r++)
+            lu[r * rank + c] = slopes[balance->column[c] * states + balance->row[r]];
+    if (!lyap_lu(rank, lu, pivot))
+        balance->rank = 0;
+    balance->lower = lyap_sparse_open(rank);
+    balance->upper = lyap_sparse_open(rank);
+    balance->diagonal = lyap_doubles(rank);
+    for (size_t r = 0; r < balance->rank; r++) {
+        size_t swapped = balance->row[r];
+        balance->row[r] = balance->row[pivot[r]];
+        balance->row[pivot[r]] = swapped;
+        balance->diagonal[r] = lu[r * rank + r];
+        for (size_t c = 0; c < rank; c++)
+            if (c != r)
+                lyap_sparse_put(c < r ? &balance->lower : &balance->upper, c, lu[r * rank + c]);
+        lyap_sparse_end_row(&balance->lower);
+        lyap_sparse_end_row(&balance->upper);
+    }
+    free(lu);
+    free(pivot);
+}
+
 static double input_product(const struct lyap_balance *balance, const struct lyap_plant *plant,
                             const double *a, const double *b)
 {
@@ -116,8 +146,11 @@ static void solve_basis(const struct lyap_balance *balance, const struct lyap_pl
                         const double *change, double *scratch, double *move)
 {
     for (size_t k = 0; k < balance->rank; k++)
-        scratch[k] = change[balance->row[k]] * balance->row_scale[balance->row[k]];
-    lyap_lu_solve(balance->rank, balance->lu, balance->pivot, scratch);
+        scratch[k] = change[balance->row[k]] * balance->row_scale[balance->row[k]] -
+                     lyap_sparse_row_dot(&balance->lower, k, scratch);
+    for (size_t k = balance->rank; k--;)
+        scratch[k] =
+            (scratch[k] - lyap_sparse_row_dot(&balance->upper, k, scratch)) / balance->diagonal[k];
     memset(move, 0, plant->dynamics->variables * sizeof *move);
     for (size_t k = 0; k < balance->rank; k++)
         move[balance->column[k]] = scratch[k] / balance->weight[balance->column[k]];
@@ -163,18 +196,11 @@ void lyap_balance_factor(struct lyap_balance *balance, const struct lyap_plant *
     clear_factors(balance);
     balance->row_scale = lyap_doubles(n);
     balance->weight = lyap_doubles(plant->dynamics->variables);
-    balance->row = lyap_alloc(3 * n, sizeof *balance->row);
+    balance->row = lyap_alloc(2 * n, sizeof *balance->row);
     balance->column = balance->row + n;
-    balance->pivot = balance->column + n;
     double *slopes = scaled_slopes(balance, plant, work);
     choose_basis(balance, plant, slopes);
-    size_t rank = balance->rank;
-    balance->lu = lyap_doubles(rank * rank);
-    for (size_t c = 0; c < rank; c++)
-        for (size_t r = 0; r < rank; r++)
-            balance->lu[r * rank + c] = slopes[balance->column[c] * n + balance->row[r]];
-    if (!lyap_lu(rank, balance->lu, balance->pivot))
-        balance->rank = 0;
+    factor_basis(balance, n, slopes);
     free(slopes);
     find_spares(balance, plant, work);
 }

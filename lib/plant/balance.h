@@ -6,13 +6,15 @@
 #define LYAP_PLANT_BALANCE_H
 
 #include "plant/plant.h"
+#include "plant/sparse.h"
 
 struct lyap_balance {
     double *rest;      /* the point at which it was factored */
     double *row_scale; /* brings each rate's largest slope, by scaled variables, to 1 */
     double *weight;    /* each variable's 1 / scale */
-    size_t rank, *row, *column, *pivot;
-    double *lu;
+    size_t rank, *row, *column;
+    struct lyap_sparse lower, upper; /* the LU factors, off the diagonal */
+    double *diagonal;
     size_t spares;
     double *spare; /* points that change no rate, orthonormal in their scaled inputs */
 };

@@ -75,6 +75,10 @@ static void settle_switch(const struct march *march, size_t which)
     const struct lyap_sparse *surfaces = &map->terms.surfaces;
     size_t argument = map->terms.arguments.rows + which;
     double *value = march->work + map->arguments_at + argument;
+    double start = lyap_map_surface(map, march->now, which), sign = (start > 0) - (start < 0);
+    double end = lyap_map_surface(map, march->next, which);
+    if (end == 0 || (*value == sign && end * sign > 0))
+        return;
     memset(march->push, 0, map->rows * sizeof *march->push);
     memset(march->shift, 0, surfaces->columns * sizeof *march->shift);
     lyap_map_slope_add(map, spare_partials(march), argument, 1, march->push);
@@ -84,8 +88,6 @@ static void settle_switch(const struct march *march, size_t which)
         return;
 
     /* It keeps its first sign for the share of the substep that passes before the crossing. */
-    double start = lyap_map_surface(map, march->now, which), sign = (start > 0) - (start < 0);
-    double end = lyap_map_surface(map, march->next, which);
     double travel = fabs(start - end - (sign - *value) * gain);
     double share = travel > fabs(start) ? fabs(start) / travel : fabs(sign);
     double landing = *value - end / gain;

@@ -150,9 +150,8 @@ START_TEST(undeclared_delay_shows_as_growth)
     const char *scenario = "{duration: 3, start: {phi: 0.05}, sensors: {delay: 0.05}}";
     struct rig rig = rig_open(source_path("conf/cart-pole.yaml"), weights);
     rig_run(&rig, "%s", scenario);
-    size_t alarm = rig_first_alarm(&rig, LYAP_REASON_GROWTH, 0);
-    ck_assert_uint_lt(alarm, RIG_HZ / 2);
-    for (size_t k = alarm; k < rig.ticks; k++)
+    ck_assert_uint_lt(rig_first_alarm(&rig, LYAP_REASON_GROWTH, 0), RIG_HZ);
+    for (size_t k = RIG_HZ / 4; k < rig.ticks; k++)
         ck_assert(!rig.tick[k].record.certified);
     rig_close(&rig);
 

@@ -38,7 +38,9 @@ struct rig rig_open_plant(const char *plant_text, const char *settings)
 struct rig rig_open_changed(const char *controller, const char *base, const char *changes,
                             const char *settings)
 {
-    char *text = lyap_format("base: %s\n%s", source_path(base), changes);
+    char *path = realpath(source_path(base), NULL);
+    char *text = lyap_format("base: %s\n%s", path, changes);
+    free(path);
     char *all = lyap_format("plant=%s %s", scratch_file("changed.yaml", text), settings);
     struct rig rig = rig_open(source_path(controller), all);
     free(all);
