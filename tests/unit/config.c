@@ -72,7 +72,7 @@ static const struct {
     {"plant: [[[[[[[[[[[[[[[[[[[[[[[[", "c.yaml:1", "deeper"},
     {"plant: p\nname: \"a\\0b\"", "c.yaml:2", "NUL"},
     {"plant: p\n# caf\xe9\n", "c.yaml:2", "UTF-8"},
-    {"plant:\xc2\xa0p\nname: a", "c.yaml:2", "no-break"},
+    {"plant:\xc2\xa0p\nname: a", "c.yaml:1", "no-break"},
     {"plant: p\nclock:\n\xc2\xa0mode: frame", "c.yaml:3", "no-break"},
     {"```yaml\nplant: p", "c.yaml:1", "Markdown"},
     {"plant:p", "c.yaml:1", "space after"},
