@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I .aux/m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib -I$(srcdir)/lib/include -I$(srcdir)/daemon \
 	-I$(srcdir)/tests -DLYAP_BINDIR='"$(bindir)"' \
-	$(CORE_CFLAGS) $(SYSTEMD_CFLAGS) $(BLAS_CFLAGS) $(CHECK_CFLAGS)
+	$(CORE_CFLAGS) $(SYSTEMD_CFLAGS) $(BLAS_CFLAGS) $(PROTOBUF_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fno-math-errno -fno-trapping-math -fopenmp-simd \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wundef \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla -Wwrite-strings $(WERROR)
@@ -18,7 +18,7 @@ pkgconfig_DATA = lib/lyap.pc
 # Design, simulation, training, proofs and reports.
 noinst_LIBRARIES = liboffline.a
 liboffline_a_SOURCES =
-OFFLINE_LIBS = liboffline.a liblyap.la $(BLAS_LIBS) $(CORE_LIBS) -lm
+OFFLINE_LIBS = liboffline.a liblyap.la $(BLAS_LIBS) $(PROTOBUF_LIBS) $(CORE_LIBS) -lm
 
 bin_PROGRAMS = lyapctl
 lyapctl_SOURCES = daemon/lyapctl/main.c daemon/lyapctl/command.c daemon/lyapctl/command.h

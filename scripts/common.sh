@@ -7,7 +7,7 @@ build=${LYAP_BUILD:-$top/build}
 build_packages=(
     autoconf automake gcc libc6-dev libtool lowdown make pkgconf
     check libev-dev libjansson-dev liblapacke-dev libopenblas-dev libsodium-dev libsystemd-dev
-    libyaml-dev
+    libonnx-dev libprotobuf-c-dev protobuf-c-compiler libyaml-dev
 )
 # shellcheck disable=SC2034 # for the scripts that source this one
 test_packages=(jq python3)
@@ -80,4 +80,14 @@ stop_daemon() {
     daemon=
     rm -rf "$daemon_folder"
     return "$status"
+}
+
+# conda_environment NAME PACKAGE...: sets $environment to a folder with these from conda-forge.
+conda_environment() {
+    environment=${XDG_CACHE_HOME:-$HOME/.cache}/lyapd/$1
+    [[ $(cat "$environment/wanted" 2>/dev/null) != "${*:2}" ]] || return 0
+    command -v micromamba >/dev/null || { echo "This needs micromamba on the PATH." >&2 && return 1; }
+    echo "Installing into $environment: ${*:2}"
+    quietly micromamba create --yes --prefix "$environment" --override-channels -c conda-forge "${@:2}"
+    echo "${*:2}" >"$environment/wanted"
 }

@@ -2,6 +2,7 @@ liblyap_la_SOURCES += \
 	lib/model/fresh.c lib/model/fresh.h \
 	lib/model/grid.c lib/model/grid.h \
 	lib/model/icnn.c lib/model/icnn.h \
+	lib/model/imported.c lib/model/imported.h \
 	lib/model/model.c lib/model/model.h \
 	lib/model/network.c lib/model/network.h \
 	lib/model/operator.c lib/model/operator.h \
@@ -9,3 +10,4 @@ liblyap_la_SOURCES += \
 	lib/model/safetensors.c \
 	lib/model/weights.c lib/model/weights.h
 tests_run_suites_SOURCES += tests/unit/model.c
+MANUAL += man/lyap-model.5.md

@@ -1,7 +1,9 @@
 #include "model/model.h"
 
 #include "base/memory.h"
+#include "graph/program.h"
 #include "model/icnn.h"
+#include "model/imported.h"
 #include "model/operator.h"
 #include "model/quadratic.h"
 
@@ -26,6 +28,7 @@ struct lyap_model {
     struct lyap_quadratic quadratic;
     struct lyap_icnn *icnn;
     struct lyap_operator *operator_net;
+    struct lyap_program *imported;
     const double *gain;
     const struct lyap_plant *plant;
     struct lyap_weights *weights;
@@ -116,6 +119,12 @@ static int read_networks(struct lyap_model *model, struct lyap_error *error)
         if (!model->icnn)
             return -1;
     }
+    if (has_tensors(w, "imported.") || lyap_imported_is_present(w)) {
+        if (has_tensors(w, "operator."))
+            return lyap_fail(error, "it holds two policies: an operator and an imported one");
+        model->imported = lyap_imported_program(model->plant, w, error);
+        return model->imported ? 0 : -1;
+    }
     if (has_tensors(w, "operator.")) {
         if (!lyap_weights_need(w, error, any, any, "operator.0.mix"))
             return -1;
@@ -138,6 +147,8 @@ static void lay_out(struct lyap_model *model)
         view->icnn = lyap_reserve(&view->total, lyap_icnn_view_size(model->icnn));
         work->icnn = lyap_reserve(&work->total, lyap_icnn_work_size(model->icnn));
     }
+    if (model->imported)
+        work->policy = lyap_reserve(&work->total, lyap_program_work_size(model->imported));
     if (model->operator_net)
         work->policy = lyap_reserve(&work->total, lyap_operator_work_size(model->operator_net));
 }
@@ -192,6 +203,7 @@ void lyap_model_free(struct lyap_model *model)
     lyap_quadratic_close(&model->quadratic);
     lyap_icnn_free(model->icnn);
     lyap_operator_free(model->operator_net);
+    lyap_program_free(model->imported);
     lyap_weights_free(model->weights);
     free(model);
 }
@@ -203,7 +215,7 @@ struct lyap_hash lyap_model_hash(const struct lyap_model *model)
 
 bool lyap_model_has_policy(const struct lyap_model *model)
 {
-    return model->operator_net;
+    return model->operator_net || model->imported;
 }
 
 bool lyap_model_has_icnn(const struct lyap_model *model)
@@ -347,8 +359,7 @@ void lyap_model_lqr(const struct lyap_model *model, const double *view, const do
 
 double lyap_model_policy_period(const struct lyap_model *model)
 {
-    (void)model;
-    return 0;
+    return lyap_imported_period(model->weights);
 }
 
 size_t lyap_model_feature_count(const struct lyap_model *model)
@@ -359,6 +370,11 @@ size_t lyap_model_feature_count(const struct lyap_model *model)
 void lyap_model_policy(const struct lyap_model *model, const double *view, double *work,
                        const struct lyap_policy_query *query, double *command, double *features)
 {
+    if (model->imported) {
+        const double *inputs[] = {query->point, query->equilibrium, query->previous};
+        lyap_program_run(model->imported, work + model->work.policy, inputs, &command);
+        return;
+    }
     lyap_model_lqr(model, view, query->z, command);
     lyap_axpy(model->inputs, 1, query->equilibrium + model->states + model->grid.axes, command);
     if (model->operator_net)

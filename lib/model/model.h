@@ -22,6 +22,8 @@ struct lyap_weights *lyap_model_blank(const struct lyap_plant *plant, const stru
 void lyap_model_free(struct lyap_model *model);
 struct lyap_hash lyap_model_hash(const struct lyap_model *model);
 bool lyap_model_has_policy(const struct lyap_model *model);
+/* Seconds for which the policy's command is held; 0 for one tick. */
+double lyap_model_policy_period(const struct lyap_model *model);
 bool lyap_model_has_icnn(const struct lyap_model *model);
 const struct lyap_weights *lyap_model_weights(const struct lyap_model *model);
 const struct lyap_grid *lyap_model_grid(const struct lyap_model *model);
@@ -69,8 +71,6 @@ struct lyap_policy_query {
     const double *previous;    /* the policy's own last command */
 };
 
-/* Seconds for which the policy's command is held; 0 for one tick. */
-double lyap_model_policy_period(const struct lyap_model *model);
 size_t lyap_model_feature_count(const struct lyap_model *model);
 /* The policy's whole command, not saturated, and its pooled features unless NULL. */
 void lyap_model_policy(const struct lyap_model *model, const double *view, double *work,

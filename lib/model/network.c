@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "model/icnn.h"
+#include "model/imported.h"
 #include "model/operator.h"
 
 #include <assert.h>
@@ -386,6 +387,8 @@ lyap_node lyap_network_policy(struct lyap_network *network, const struct lyap_po
         lyap_network_lqr(network, query->z, context));
     if (features)
         *features = LYAP_NO_NODE;
+    if (lyap_imported_is_present(network->weights))
+        return lyap_imported_command(g, plant, network->weights, query, &(struct lyap_error){0});
     if (!lyap_operator_layers(network->weights))
         return command;
     return lyap_graph_add(g, command, lyap_network_operator(network, query->z, context, features));

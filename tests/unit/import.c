@@ -1,0 +1,386 @@
+/* ONNX files written here, imported, and compared with the same arithmetic in C. */
+#include "suites.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "design/import.h"
+#include "design/onnx/onnx.h"
+#include "design/setup.h"
+#include "sim/episode.h"
+
+#include "onnx.pb-c.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PLANT                                                                                      \
+    "inputs: {u: {min: -2, max: 6}}\n"                                                             \
+    "states: {x: {rate: v, setpoint: 0}, v: {rate: u - v}}\n"
+#define MOST 32
+
+static struct lyap_pool *pool;
+
+static void *fresh(const ProtobufCMessageDescriptor *type)
+{
+    void *message = lyap_pool_alloc(&pool, 1, type->sizeof_message);
+    protobuf_c_message_init(type, message);
+    return message;
+}
+
+static void *list(void)
+{
+    return lyap_pool_alloc(&pool, MOST, sizeof(int64_t));
+}
+
+static Onnx__ValueInfoProto *named_row(const char *name, int64_t width)
+{
+    Onnx__ValueInfoProto *value = fresh(&onnx__value_info_proto__descriptor);
+    Onnx__TensorShapeProto *shape = fresh(&onnx__tensor_shape_proto__descriptor);
+    value->name = lyap_pool_text(&pool, name);
+    value->type = fresh(&onnx__type_proto__descriptor);
+    value->type->value_case = ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
+    value->type->tensor_type = fresh(&onnx__type_proto__tensor__descriptor);
+    value->type->tensor_type->shape = shape;
+    for (shape->dim = list(); shape->n_dim < 2; shape->n_dim++)
+        shape->dim[shape->n_dim] = fresh(&onnx__tensor_shape_proto__dimension__descriptor);
+    shape->dim[1]->value_case = ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
+    shape->dim[1]->dim_value = width;
+    return value;
+}
+
+/* Words: a name, "real" or "whole", the sizes, ":", then the numbers. */
+static Onnx__TensorProto *make_tensor(char **word)
+{
+    Onnx__TensorProto *tensor = fresh(&onnx__tensor_proto__descriptor);
+    bool whole = !strcmp(word[1], "whole");
+    tensor->name = word[0];
+    tensor->has_data_type = true;
+    tensor->data_type =
+        whole ? ONNX__TENSOR_PROTO__DATA_TYPE__INT64 : ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT;
+    tensor->dims = list(), tensor->float_data = list(), tensor->int64_data = list();
+    for (word += 2; **word != ':'; word++)
+        tensor->dims[tensor->n_dims++] = strtol(*word, NULL, 10);
+    while (*++word)
+        if (whole)
+            tensor->int64_data[tensor->n_int64_data++] = strtol(*word, NULL, 10);
+        else
+            tensor->float_data[tensor->n_float_data++] = strtof(*word, NULL);
+    return tensor;
+}
+
+/* Words: the output, the operator, then operands and attributes such as axis=1 or alpha=0.5. */
+static Onnx__NodeProto *make_node(char **word)
+{
+    Onnx__NodeProto *node = fresh(&onnx__node_proto__descriptor);
+    node->output = word, node->n_output = 1, node->op_type = word[1];
+    node->input = list(), node->attribute = list();
+    for (word += 2; *word; word++) {
+        char *equals = strchr(*word, '=');
+        if (!equals) {
+            node->input[node->n_input++] = *word;
+            continue;
+        }
+        Onnx__AttributeProto *attribute = fresh(&onnx__attribute_proto__descriptor);
+        *equals++ = '\0';
+        attribute->name = *word;
+        attribute->has_f = strchr(equals, '.') != NULL, attribute->f = strtof(equals, NULL);
+        attribute->has_i = !attribute->has_f, attribute->i = strtol(equals, NULL, 10);
+        node->attribute[node->n_attribute++] = attribute;
+    }
+    return node;
+}
+
+/* From the row x to y, by tensors and operators between semicolons. */
+static Onnx__ModelProto *make_network(int64_t width, const char *description)
+{
+    Onnx__ModelProto *model = fresh(&onnx__model_proto__descriptor);
+    Onnx__GraphProto *graph = model->graph = fresh(&onnx__graph_proto__descriptor);
+    graph->input = list(), graph->output = list(), graph->node = list(),
+    graph->initializer = list();
+    graph->input[graph->n_input++] = named_row("x", width);
+    graph->output[graph->n_output++] = named_row("y", 1);
+    for (char *rest = lyap_pool_text(&pool, description), *line; (line = strsep(&rest, ";"));) {
+        char **word = list(), *place;
+        for (size_t k = 0; (word[k] = strtok_r(k ? NULL : line, " ", &place));)
+            k++;
+        if (!strcmp(word[1], "real") || !strcmp(word[1], "whole"))
+            graph->initializer[graph->n_initializer++] = make_tensor(word);
+        else
+            graph->node[graph->n_node++] = make_node(word);
+    }
+    return model;
+}
+
+static const char *write_bytes(const char *name, const void *bytes, size_t size)
+{
+    const char *path = scratch_file(name, NULL);
+    FILE *file = fopen(path, "wbe");
+    ck_assert(file && fwrite(bytes, 1, size, file) == size && !fclose(file));
+    return path;
+}
+
+static const char *write_network(const Onnx__ModelProto *model)
+{
+    uint8_t *bytes = lyap_pool_alloc(&pool, onnx__model_proto__get_packed_size(model), 1);
+    return write_bytes("policy.onnx", bytes, onnx__model_proto__pack(model, bytes));
+}
+
+/* Imports, and opens the model as lyapd would. */
+static int import(struct lyap_setup *setup, const char *network, const char *settings,
+                  struct lyap_error *error)
+{
+    char *text = lyap_format("plant: %s\n%s", scratch_file("plant.yaml", PLANT), settings);
+    const char *path = scratch_file("controller.yaml", text);
+    free(text);
+    ck_assert_msg(!lyap_setup_open(setup, path, NULL, 0, error), "%s", error->text);
+    struct lyap_model *model = lyap_import(setup->config, setup->plant, network, error);
+    const char *saved = scratch_file("policy.safetensors", NULL);
+    int status = model ? lyap_weights_save(lyap_model_weights(model), saved, error) : -1;
+    lyap_model_free(model);
+    lyap_setup_close(setup);
+    char *named = lyap_format("model=%s", saved);
+    status = status ? status : lyap_setup_open(setup, path, (const char *[]){named}, 1, error);
+    free(named);
+    return status;
+}
+
+static double command(const struct lyap_setup *setup, const double *point, double setpoint,
+                      double previous)
+{
+    const double equilibrium[3] = {setpoint};
+    double *work = lyap_doubles(lyap_model_work_size(setup->model)), u;
+    lyap_model_policy(setup->model, NULL, work,
+                      &(struct lyap_policy_query){point, point, equilibrium, &previous}, &u, NULL);
+    free(work);
+    return u;
+}
+
+#define ROW_SUM "ones real 2 1 : 1 10; y MatMul h ones"
+
+/* At x = (0.5, -2). Most end in h[0] + 10 h[1]. */
+static const struct {
+    const char *network;
+    double expected;
+} networks[] = {
+    {"w real 2 2 : 1 2 3 4; b real 2 : 1 -1; h Gemm x w b transB=1 alpha=2.0 beta=0.5;" ROW_SUM,
+     -141.5},
+    {"w real 2 2 : 1 2 3 4; h Gemm x w;" ROW_SUM, -75.5},
+    {"h Relu x;" ROW_SUM, 0.5},
+    {"h LeakyRelu x alpha=0.25;" ROW_SUM, -4.5},
+    {"h Elu x;" ROW_SUM, -8.146647167633873},
+    {"h Tanh x;" ROW_SUM, -9.178158643498159},
+    {"h Gelu x;" ROW_SUM, -0.10927140832657765},
+    {"h Softsign x;" ROW_SUM, -6.333333333333333},
+    {"low real : -1; high real : inf; h Clip x low high;" ROW_SUM, -9.5},
+    {"g real 2 : 1 2; h LayerNormalization x g epsilon=0.0;" ROW_SUM, -19},
+    {"g real 2 : 1 2; v real 2 : 4 16; h BatchNormalization x g g g v epsilon=0.0;" ROW_SUM, 0.75},
+    {"k whole 2 : -1 0; h Gather x k axis=1;" ROW_SUM, 3},
+    {"a whole 1 : 1; e whole 1 : 9223372036854775807; s Slice x a e a; m ReduceMean x;"
+     "h Concat s m axis=-1;" ROW_SUM,
+     -9.5},
+    {"s Shape x; z whole : 0; n Gather s z; zz whole 1 : 0; u Unsqueeze n zz; f whole 1 : -1;"
+     "t Concat u f axis=0; c Transpose x; h Reshape c t;" ROW_SUM,
+     -19.5},
+    {"c Transpose x; o Mul c x; k whole 1 : 0; h ReduceSum o k;" ROW_SUM, 29.25},
+    {"unused RandomNormalLike x; h Identity x;" ROW_SUM, -19.5},
+};
+
+START_TEST(operators_compute_what_they_should)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    ck_assert_msg(!import(&setup, write_network(make_network(2, networks[_i].network)), "", &error),
+                  "%s", error.text);
+    ck_assert_double_eq_tol(command(&setup, (double[]){0.5, -2, 0}, 0, 0), networks[_i].expected,
+                            2e-6);
+    lyap_setup_close(&setup);
+}
+
+START_TEST(observations_and_actions_are_scaled)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    const char *network =
+        write_network(make_network(3, "w real 3 1 : 0.25 0.125 0.5; y MatMul x w"));
+    ck_assert_msg(
+        !import(&setup, network,
+                "import:\n  observations: {e: sin(x - x_setpoint), v: v, last: u_previous}\n"
+                "  mean: {v: 1}\n  std: {v: 2, e: 0.5}\n  clip: 3\n  action: {unit: true}\n",
+                &error),
+        "%s", error.text);
+    double action = 0.25 * sin(0.5) / 0.5 + 0.125 * (2.0 - 1) / 2 + 0.5 * (1.0 - 2) / 4;
+    ck_assert_double_eq_tol(command(&setup, (double[]){0.75, 2, 0}, 0.25, 1), 2 + 4 * action,
+                            1e-12);
+    ck_assert_double_eq_tol(command(&setup, (double[]){0, 100, 0}, 0, 2), 2 + 4 * 0.125 * 3, 1e-12);
+    ck_assert_double_eq(command(&setup, (double[]){1.5, 100, 0}, 0, 6), 6);
+    lyap_setup_close(&setup);
+}
+
+static void count_changes(void *user, const struct lyap_moment *moment,
+                          const struct lyap_state *state)
+{
+    double *last = user;
+    (void)state;
+    last[1] += moment->record->proposal[0] != last[0];
+    last[0] = moment->record->proposal[0];
+}
+
+START_TEST(a_slow_policy_is_held_and_a_bad_one_repaired)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    const char *network = write_network(make_network(2, "w real 2 1 : 1 0.5; y MatMul x w"));
+    ck_assert_msg(!import(&setup, network, "import: {hz: 20}", &error), "%s", error.text);
+    struct lyap_scenario *scenario = lyap_scenario_parse("push", "{duration: 10, start: {x: 0.3}}",
+                                                         setup.config, setup.plant, &error);
+    double watched[2] = {NAN, 0};
+    struct lyap_episode episode = {scenario, setup.controller, .watch = count_changes,
+                                   .user = watched};
+    ck_assert_double_lt(fabs(lyap_episode_run(&episode).last_error), 0.05);
+    ck_assert_double_eq(watched[1], 200);
+    ck_assert_double_gt(
+        lyap_episode_run(&(struct lyap_episode){scenario, setup.controller, .raw = true})
+            .last_error,
+        1);
+    lyap_scenario_free(scenario);
+    lyap_setup_close(&setup);
+}
+
+static const struct {
+    const char *network, *settings, *cause;
+} refusals[] = {
+    {"y LSTM x", "", "LSTM that makes 'y': it is not supported"},
+    {"y LSTM x", "", "policy.kind: external"},
+    {"y Relu x", "", "output has 2 numbers"},
+    {"y Relu y", "", "not defined before"},
+    {"y Add x", "", "operand 2 is missing"},
+    {"w real 3 1 : 1 2 3; y MatMul x w", "", "constant matrix that fits"},
+    {"w real 2 1 : 1; y MatMul x w", "", "does not fit its shape"},
+    {"w real 2 1 : 1 nan; y MatMul x w", "", "NaN"},
+    {"w real 4000000000 4000000000 : 1; y MatMul x w", "", "elements"},
+    {"k whole 1 : 2; y Gather x k axis=1", "", "outside a size of 2"},
+    {"y ReduceSum x", "import: {observations: {a: x}}",
+     "controller.yaml:2:10: the network takes 2"},
+    {"y ReduceSum x", "import: {observations: {a: x, b: speed}}", "speed"},
+    {"y ReduceSum x", "import: {mean: {w: 1}}", "not an observation"},
+    {"y ReduceSum x", "import: {hz: 60}", "not a multiple"},
+    {"y ReduceSum x", "import: {output: z}", "no output named 'z'"},
+    {"y ReduceSum x", "import: {action: {scale: {x: 2}}}", "not an input"},
+};
+
+START_TEST(mistakes_are_named)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    ck_assert_int_eq(import(&setup, write_network(make_network(2, refusals[_i].network)),
+                            refusals[_i].settings, &error),
+                     -1);
+    ck_assert_msg(strstr(error.text, refusals[_i].cause), "expected '%s' in '%s'",
+                  refusals[_i].cause, error.text);
+}
+
+START_TEST(external_data_is_read_from_beside_the_network_only)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    Onnx__ModelProto *model = make_network(2, "w real 2 1 :; y MatMul x w");
+    Onnx__TensorProto *w = model->graph->initializer[0];
+    char key[2][16] = {"location", "offset"}, value[2][16] = {"policy.data", "4"};
+    w->has_data_location = true, w->data_location = ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL;
+    for (w->external_data = list(); w->n_external_data < 2; w->n_external_data++) {
+        Onnx__StringStringEntryProto *entry = fresh(&onnx__string_string_entry_proto__descriptor);
+        entry->key = key[w->n_external_data], entry->value = value[w->n_external_data];
+        w->external_data[w->n_external_data] = entry;
+    }
+    write_bytes("policy.data", (float[]){9, 3, 5}, 3 * sizeof(float));
+    ck_assert_msg(!import(&setup, write_network(model), "", &error), "%s", error.text);
+    ck_assert_double_eq(command(&setup, (double[]){1, 2, 0}, 0, 0), 13);
+    lyap_setup_close(&setup);
+    value[1][0] = '8';
+    ck_assert(import(&setup, write_network(model), "", &error) && strstr(error.text, "cut off"));
+    memcpy(value[0], "../", strlen("../"));
+    ck_assert(import(&setup, write_network(model), "", &error) && strstr(error.text, "not inside"));
+}
+
+/* A model, then graph, node and attribute inside each other, with lengths in three bytes. */
+START_TEST(deep_nesting_is_refused)
+{
+    const size_t levels = 300000;
+    const uint8_t tags[] = {6 << 3 | 2, 1 << 3 | 2, 5 << 3 | 2};
+    uint8_t *bytes = lyap_pool_alloc(&pool, levels, 4);
+    struct lyap_error error;
+    for (size_t k = 0; k < levels; k++) {
+        size_t rest = 4 * (levels - 1 - k);
+        const uint8_t head[] = {k ? tags[k % 3] : 7 << 3 | 2, (uint8_t)(rest | 0x80),
+                                (uint8_t)(rest >> 7 | 0x80), (uint8_t)(rest >> 14)};
+        memcpy(bytes + 4 * k, head, sizeof head);
+    }
+    ck_assert_ptr_null(lyap_onnx_load(write_bytes("deep.onnx", bytes, 4 * levels), &error));
+    ck_assert_ptr_nonnull(strstr(error.text, "nested too deeply"));
+}
+
+/* A damaged network may still be one. It must never be a crash, nor a refusal with no file in it.
+ */
+START_TEST(damage_is_refused_or_harmless)
+{
+    struct lyap_random random = lyap_random_seed(1, 0);
+    const char *rounds = getenv("LYAP_IMPORT_ROUNDS");
+    long refused = 0, trials = rounds ? strtol(rounds, NULL, 10) : 200;
+    for (long trial = 0; trial < trials; trial++) {
+        Onnx__ModelProto *model =
+            make_network(2, networks[(size_t)trial % LYAP_COUNT(networks)].network);
+        uint8_t bytes[2048];
+        size_t size = onnx__model_proto__pack(model, bytes);
+        struct lyap_error error;
+        bytes[lyap_random_bits(&random) % size] ^= (uint8_t)(1 << lyap_random_bits(&random) % 8);
+        struct lyap_onnx *onnx = lyap_onnx_load(write_bytes("hurt.onnx", bytes, size), &error);
+        struct lyap_graph *graph = lyap_graph_new();
+        if (!onnx ||
+            lyap_onnx_build(onnx, graph, lyap_graph_input(graph, 1, lyap_onnx_input_size(onnx) + 1),
+                            NULL, &error) == LYAP_NO_NODE)
+            refused += strstr(error.text, "hurt.onnx: ") ? 1 : -trials;
+        lyap_graph_free(graph);
+        lyap_onnx_free(onnx);
+    }
+    ck_assert_int_gt(refused, trials / 2);
+}
+
+START_TEST(a_stored_program_is_checked)
+{
+    static const char *const programs[] = {"",
+                                           "input 3\n",
+                                           "input 2\n",
+                                           "input 2\ntanh 2 1\n",
+                                           "input 2\nmatmul 1 0 0\n",
+                                           "input 2\nwarp 1 0\n",
+                                           "input 2\ngather 1 0\n",
+                                           "constant 1\n",
+                                           "input 2\nconstant 1\nadd 1 0 1\n",
+                                           "input 2\nconstant 1\n"};
+    struct lyap_setup setup;
+    struct lyap_error error;
+    ck_assert_int_eq(
+        import(&setup, write_network(make_network(2, "h Identity x;" ROW_SUM)), "", &error), 0);
+    struct lyap_weights *weights = lyap_weights_copy(lyap_model_weights(setup.model));
+    for (size_t k = 0; k < LYAP_COUNT(programs); k++) {
+        lyap_weights_set_note(weights, "imported.program", "%s", programs[k]);
+        ck_assert_ptr_null(lyap_model_new("edited", weights, setup.plant, &error));
+        ck_assert_ptr_nonnull(strstr(error.text, "imported.program"));
+    }
+    lyap_weights_free(weights);
+    lyap_setup_close(&setup);
+}
+
+SUITE(import)
+{
+    tcase_add_loop_test(tests, operators_compute_what_they_should, 0, LYAP_COUNT(networks));
+    tcase_add_test(tests, observations_and_actions_are_scaled);
+    tcase_add_test(tests, a_slow_policy_is_held_and_a_bad_one_repaired);
+    tcase_add_loop_test(tests, mistakes_are_named, 0, LYAP_COUNT(refusals));
+    tcase_add_test(tests, external_data_is_read_from_beside_the_network_only);
+    tcase_add_test(tests, deep_nesting_is_refused);
+    tcase_add_test(tests, damage_is_refused_or_harmless);
+    tcase_add_test(tests, a_stored_program_is_checked);
+}
