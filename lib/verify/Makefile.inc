@@ -17,6 +17,9 @@ liboffline_a_SOURCES += \
 	lib/verify/verify.c lib/verify/verify.h
 liblyap_la_SOURCES += lib/model/proof.c lib/model/proof.h
 lyapctl_SOURCES += daemon/lyapctl/probe.c daemon/lyapctl/verify.c
-tests_run_suites_SOURCES += tests/unit/bounders.c tests/unit/interval.c tests/unit/verify.c
+tests_run_suites_SOURCES += tests/unit/bounders.c tests/unit/interval.c tests/unit/verify.c \
+	tests/unit/proofs.c tests/unit/proofs.h tests/loop/regions.c
+TESTS += tests/system/verify.sh
+EXTRA_DIST += tests/system/verify.sh
 nobase_dist_pkgdata_DATA += conf/dc-motor.yaml conf/plants/dc-motor.yaml \
 	conf/torque-pendulum.yaml conf/plants/torque-pendulum.yaml

@@ -203,11 +203,14 @@ static bool claims_hold(struct worker *worker, struct claim *claim)
     return stays_within(worker, OUTPUT_DECAY, 1, theorem->tolerance, claim);
 }
 
-/* Adds each coordinate's share in an enclosure's spread. What none is blamed for goes by size. */
+/*
+ * Adds each coordinate's share in an enclosure's spread; what none is blamed for goes by size.
+ * The shares are the smaller, the more `beyond` there is that no split can take off.
+ */
 static void add_shares(const struct worker *worker, const struct lyap_piece *box,
-                       const struct lyap_enclosure *value, double weight, double *score)
+                       const struct lyap_enclosure *value, double beyond, double *score)
 {
-    double part[D], unblamed = value->radius, halves = 0, total = LYAP_UNDERFLOW;
+    double part[D], unblamed = value->radius, halves = 0, total = beyond + LYAP_UNDERFLOW;
     for (size_t i = 0; i < worker->dimensions; i++) {
         part[i] = fabs(value->slope[i]) + value->blame[i] + fabs(value->bend[i][i]);
         for (size_t j = 0; j < i; j++) {
@@ -222,7 +225,7 @@ static void add_shares(const struct worker *worker, const struct lyap_piece *box
         total += part[i];
     }
     for (size_t i = 0; i < worker->dimensions; i++)
-        score[i] += weight * part[i] / total;
+        score[i] += part[i] / total;
 }
 
 /* Tries the box's middle state, at the end of each context towards which the claim worsens. */
@@ -273,9 +276,9 @@ static bool examine(struct worker *worker, struct lyap_job *job, struct lyap_pie
         claim.total = (struct lyap_enclosure){.centre = 1, .radius = 1};
     if (V.centre < job->witness.V && claim.total.centre + claim.total.radius > 0)
         hunt(worker, &claim.total, &job->witness);
-    add_shares(worker, box, &claim.total, 1, score);
-    if (V.centre > job->sought)
-        add_shares(worker, box, &V, 1, score);
+    add_shares(worker, box, &claim.total, fmax(claim.total.centre, 0), score);
+    if (V.centre > job->sought || claim.total.centre > claim.total.radius)
+        add_shares(worker, box, &V, 0, score);
     return false;
 }
 

@@ -125,24 +125,42 @@ static bool decays(struct worker *worker)
     return true;
 }
 
-static const struct lyap_form *pose(struct worker *worker, const struct lyap_interval *cell)
+/* A weak input may do more harm than good, since its limit is soon reached. */
+static bool fit_frame(struct worker *worker, const double *p, const double *system)
+{
+    struct lyap_frame *frame = &worker->frame;
+    double alpha = worker->theorem->alpha, highest = 0;
+    size_t best = frame->inputs;
+    memcpy(frame->headroom, worker->limit, frame->inputs * sizeof(double));
+    for (size_t most = 1; frame->inputs > 1 && most <= frame->inputs; most++) {
+        double level = lyap_frame_fit(frame, p, system, alpha, most)
+                           ? lyap_frame_gain(frame, LEAST_CAUTION, worker->rows, worker->worst)
+                           : 0;
+        if (level >= highest) {
+            highest = level;
+            best = most;
+        }
+    }
+    return lyap_frame_fit(frame, p, system, alpha, best);
+}
+
+static bool pose(struct worker *worker, const struct lyap_interval *cell)
 {
     const struct lyap_line *rest = lyap_rest_enclose(worker->rest, cell, 0);
     if (!rest)
-        return NULL;
+        return false;
     set_limits(worker, rest);
     const struct lyap_interval *system = lyap_rest_system(worker->rest, cell);
     const struct lyap_form *form = lyap_curvature_enclose(worker->curvature, cell);
     const double *middle =
         system && form ? lyap_inequality_pose(worker->inequality, form, system) : NULL;
-    return middle && lyap_frame_fit(&worker->frame, form->p, middle, worker->theorem->alpha) ? form
-                                                                                             : NULL;
+    return middle && fit_frame(worker, form->p, middle);
 }
 
 static double design_gain(struct worker *worker, int caution)
 {
-    return lyap_frame_gain(&worker->frame, ldexp(LEAST_CAUTION, caution), worker->limit,
-                           worker->rows, worker->worst);
+    return lyap_frame_gain(&worker->frame, ldexp(LEAST_CAUTION, caution), worker->rows,
+                           worker->worst);
 }
 
 /* The least cautious gain that passes is the smallest, so it gives the highest level. */
@@ -169,7 +187,7 @@ static void hunt(struct worker *worker, struct lyap_job *job)
 {
     const struct lyap_frame *frame = &worker->frame;
     size_t n = frame->states;
-    lyap_frame_gain(frame, 0, worker->limit, worker->rows, worker->worst);
+    lyap_frame_gain(frame, 0, worker->rows, worker->worst);
     for (size_t k = frame->inputs - 1; k < worker->count; k++) {
         if (k >= frame->inputs) {
             double framed[LYAP_MAX_STATES] = {0};

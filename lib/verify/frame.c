@@ -55,8 +55,9 @@ static void express(struct lyap_frame *frame, const double *p, const double *sys
             q[i * n + j] = q[j * n + i] = q[i * n + j] + q[j * n + i] + (i == j ? alpha : 0);
 }
 
-/* With P = L L' and L' B = O S W', the axes are L'^-1 O. */
-static bool align_with_inputs(struct lyap_frame *frame, const double *p, const double *system)
+/* With P = L L' and L' B headroom = O S W', the axes are L'^-1 O. */
+static bool align_with_inputs(struct lyap_frame *frame, const double *p, const double *system,
+                              int most)
 {
     int n = (int)frame->states, m = (int)frame->inputs;
     double *factor = frame->work, *levers = factor + n * n, size[M], w[M * M], spare[M];
@@ -64,7 +65,8 @@ static bool align_with_inputs(struct lyap_frame *frame, const double *p, const d
     if (!lyap_cholesky(frame->states, factor))
         return false;
     for (int i = 0; i < n; i++)
-        memcpy(levers + i * m, system + i * (n + m) + n, m * sizeof *levers);
+        for (int k = 0; k < m; k++)
+            levers[i * m + k] = system[i * (n + m) + n + k] * frame->headroom[k];
     cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, m, 1, factor, n,
                 levers, m);
     if (LAPACKE_dgesvd(LAPACK_ROW_MAJOR, 'A', 'A', n, m, levers, m, size, frame->axes, n, w, m,
@@ -73,15 +75,16 @@ static bool align_with_inputs(struct lyap_frame *frame, const double *p, const d
     cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, n, 1, factor, n,
                 frame->axes, n);
     frame->moved = 0;
-    for (int i = 0; i < m && i < n && size[i] > RANK_FLOOR * size[0]; i++, frame->moved++)
+    for (int i = 0; i < most && i < n && size[i] > RANK_FLOOR * size[0]; i++, frame->moved++)
         for (int k = 0; k < m; k++)
-            frame->command[k * M + i] = w[i * m + k] / size[i];
+            frame->command[k * M + i] = frame->headroom[k] * w[i * m + k] / size[i];
     return true;
 }
 
-bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *system, double alpha)
+bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *system, double alpha,
+                    size_t most)
 {
-    if (!align_with_inputs(frame, p, system))
+    if (!align_with_inputs(frame, p, system, (int)most))
         return false;
     express(frame, p, system, alpha);
     int n = (int)frame->states, moved = (int)frame->moved, rest = n - moved;
@@ -144,8 +147,7 @@ static void design(const struct lyap_frame *frame, struct margins margin, double
 }
 
 /* The gain in the frame. Returns the greatest share of a headroom that |s| = 1 takes, squared. */
-static double to_commands(const struct lyap_frame *frame, const double *feedback,
-                          const double *headroom, double *gain)
+static double to_commands(const struct lyap_frame *frame, const double *feedback, double *gain)
 {
     size_t n = frame->states;
     double greatest = 0;
@@ -153,13 +155,12 @@ static double to_commands(const struct lyap_frame *frame, const double *feedback
     for (size_t k = 0; k < frame->inputs; k++) {
         double *row = gain + k * n;
         lyap_matvec_transposed_add(frame->moved, n, feedback, frame->command + k * M, row);
-        greatest = fmax(greatest, lyap_dot(n, row, row) / (headroom[k] * headroom[k]));
+        greatest = fmax(greatest, lyap_dot(n, row, row) / lyap_square(frame->headroom[k]));
     }
     return greatest;
 }
 
-double lyap_frame_gain(const struct lyap_frame *frame, double caution, const double *headroom,
-                       double *gain, double *worst)
+double lyap_frame_gain(const struct lyap_frame *frame, double caution, double *gain, double *worst)
 {
     size_t n = frame->states;
     const double *q = frame->decay;
@@ -180,7 +181,7 @@ double lyap_frame_gain(const struct lyap_frame *frame, double caution, const dou
         const double trades[] = {centre, centre * factor, centre / factor};
         for (size_t k = halving > 0; k < LYAP_COUNT(trades); k++) {
             design(frame, margin, trades[k], feedback, direction);
-            double share = to_commands(frame, feedback, headroom, framed);
+            double share = to_commands(frame, feedback, framed);
             if (share < least) {
                 least = share;
                 best = trades[k];
@@ -188,7 +189,7 @@ double lyap_frame_gain(const struct lyap_frame *frame, double caution, const dou
         }
     }
     design(frame, margin, best, feedback, direction);
-    to_commands(frame, feedback, headroom, framed);
+    to_commands(frame, feedback, framed);
     lyap_matmul(frame->inputs, n, n, framed, frame->inverse, gain);
     lyap_matvec(n, n, frame->axes, direction, worst);
     return 1 / least;
@@ -231,7 +232,10 @@ void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *
     double *p = lyap_doubles(n * n), *system = lyap_doubles(n * (n + m));
     struct lyap_frame frame = lyap_frame_open(n, m);
     linearise(theorem, p, system);
-    if (!lyap_frame_fit(&frame, p, system, theorem->alpha))
+    const struct lyap_variable *input = theorem->plant->variable + n + theorem->plant->contexts;
+    for (size_t k = 0; k < m; k++)
+        frame.headroom[k] = input[k].max - input[k].min;
+    if (!lyap_frame_fit(&frame, p, system, theorem->alpha, m))
         for (size_t at = 0; at < n * n; at++)
             frame.axes[at] = frame.inverse[at] = at % (n + 1) == 0;
     for (size_t j = 0; j < n; j++) {

@@ -13,21 +13,22 @@ struct lyap_frame {
     double *axes, *inverse;                            /* z = axes s */
     double *decay;                                     /* s' decay s, with the command at rest */
     double command[LYAP_MAX_INPUTS * LYAP_MAX_INPUTS]; /* column i gives s[i] a rate of 1 */
+    double headroom[LYAP_MAX_INPUTS]; /* how far each input may move; the caller sets it */
     double *work;
 };
 
 struct lyap_frame lyap_frame_open(size_t states, size_t inputs);
 void lyap_frame_close(struct lyap_frame *frame);
-/* `system` is [A B]. False unless P > 0. */
-bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *system, double alpha);
+/* `system` is [A B]. Only the `most` strongest mixes of inputs are used. False unless P > 0. */
+bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *system, double alpha,
+                    size_t most);
 
 /*
  * A small gain H (inputs x states) under which the decay is negative, by a margin that grows with
  * `caution` from 0. `worst` gets the z on which the margin is least. Returns
- * the level of V up to which it keeps within `headroom`, or 0 if no gain does it.
+ * the level of V up to which it keeps within the headroom, or 0 if no gain does it.
  */
-double lyap_frame_gain(const struct lyap_frame *frame, double caution, const double *headroom,
-                       double *gain, double *worst);
+double lyap_frame_gain(const struct lyap_frame *frame, double caution, double *gain, double *worst);
 
 /* Axes (states x states) whose cube holds every z with V <= level, at every context. */
 void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes);

@@ -13,8 +13,9 @@
 #include <string.h>
 
 #define FIRST_RAYS 512
-#define MOST_PIECES ((size_t)1 << 23)    /* in the queue: 1.7 GB */
-#define MOST_BOX_DIMENSIONS_BY_DEFAULT 4 /* of a plant that the matrix method could take */
+#define MOST_PIECES ((size_t)1 << 23) /* in the queue: 1.7 GB */
+/* Branch and bound loses nothing, so it is the default for this many states and contexts. */
+#define FEW_DIMENSIONS 6
 
 struct queue {
     struct lyap_piece *heap;
@@ -102,7 +103,7 @@ const char *lyap_method_name(enum lyap_method method)
 
 enum lyap_method lyap_default_method(const struct lyap_plant *plant)
 {
-    bool large = plant->states + plant->contexts > MOST_BOX_DIMENSIONS_BY_DEFAULT;
+    bool large = plant->states + plant->contexts > FEW_DIMENSIONS;
     return large && plant->linear_in_state ? LYAP_METHOD_MATRIX : LYAP_METHOD_LINEAR;
 }
 

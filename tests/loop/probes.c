@@ -1,8 +1,7 @@
 /* Each probe fires on a fault of its kind, and none on the benchmark. */
-#include "suites.h"
+#include "unit/proofs.h"
 
 #include "base/memory.h"
-#include "design/setup.h"
 #include "model/fresh.h"
 #include "probe/scorer.h"
 #include "probe/world.h"
@@ -56,14 +55,6 @@ static struct watcher run_text(const struct lyap_setup *setup, const char *text)
                &error);
 }
 
-static struct lyap_setup open_file(const char *path)
-{
-    struct lyap_setup setup;
-    struct lyap_error error;
-    ck_assert_msg(!lyap_setup_open(&setup, path, NULL, 0, &error), "%s", error.text);
-    return setup;
-}
-
 static struct lyap_setup open_servo(const char *more_rate)
 {
     char *text = lyap_format("inputs: {u: {min: -20, max: 20}}\n"
@@ -71,14 +62,13 @@ static struct lyap_setup open_servo(const char *more_rate)
                              more_rate);
     scratch_file("plant.yaml", text);
     free(text);
-    return open_file(
+    return open_controller(
         scratch_file("controller.yaml", "{plant: plant.yaml, weights: {x: 4, v: 1, u: 1}}"));
 }
 
 /* Gives the model an operator, and multiplies one tensor. */
 static void change_model(struct lyap_setup *setup, const char *name, double factor)
 {
-    struct lyap_error error;
     struct lyap_random random = lyap_random_seed(1, 0);
     struct lyap_weights *weights = lyap_weights_copy(lyap_model_weights(setup->model));
     struct lyap_operator_shape shape = {
@@ -87,15 +77,8 @@ static void change_model(struct lyap_setup *setup, const char *name, double fact
     const struct lyap_tensor *tensor = lyap_weights_find(weights, "%s", name);
     for (size_t at = 0; at < tensor->rows * tensor->columns; at++)
         tensor->values[at] *= factor;
-    lyap_controller_free(setup->controller);
-    lyap_model_free(setup->model);
     setup->config->policy_kind = LYAP_POLICY_MODEL;
-    setup->model = lyap_model_new("changed", weights, setup->plant, &error);
-    lyap_weights_free(weights);
-    ck_assert_msg(setup->model && !lyap_model_fit_bound(setup->model, setup->config, &error), "%s",
-                  error.text);
-    setup->controller = lyap_controller_new(setup->config, setup->plant, setup->model, &error);
-    ck_assert_msg(setup->controller, "%s", error.text);
+    replace_model(setup, weights);
 }
 
 static const struct {
@@ -224,8 +207,8 @@ END_TEST
 START_TEST(exact_quantities_match_an_integrator)
 {
     scratch_file("plant.yaml", "{inputs: {u: {min: -1e3, max: 1e3}}, states: {x: {rate: u}}}");
-    struct lyap_setup setup =
-        open_file(scratch_file("controller.yaml", "{plant: plant.yaml, weights: {x: 400, u: 1}}"));
+    struct lyap_setup setup = open_controller(
+        scratch_file("controller.yaml", "{plant: plant.yaml, weights: {x: 400, u: 1}}"));
     struct lyap_sight sight = lyap_sight_open(setup.controller);
     struct lyap_exact *exact = lyap_exact_new(&sight);
     struct lyap_random random = lyap_random_seed(1, 0);
@@ -247,14 +230,13 @@ START_TEST(the_benchmark_raises_none)
 {
     static const char *const paths[] = {"conf/scenarios/a.yaml", "conf/scenarios/b.yaml",
                                         "conf/scenarios/c.yaml"};
-    struct lyap_setup setup = open_file(source_path("conf/actuator.yaml"));
+    struct lyap_setup setup = open_controller(source_path("conf/actuator.yaml"));
     struct lyap_error error;
     struct watcher watcher =
         run(&setup, lyap_scenario_load(source_path(paths[_i]), setup.config, setup.plant, &error),
             &error);
     ck_assert_uint_eq(watcher.alarms, 0);
-    ck_assert_uint_eq(watcher.scored | (setup.config->model ? 0 : BIT(CONTRAST)),
-                      (1U << LYAP_PROBES) - 1);
+    ck_assert_uint_eq(watcher.scored, (1U << LYAP_PROBES) - 1);
     lyap_setup_close(&setup);
 }
 END_TEST

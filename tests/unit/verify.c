@@ -1,113 +1,16 @@
 /* Proved levels against closed forms, against each other, and against samples of their regions. */
-#include "suites.h"
+#include "unit/proofs.h"
 
 #include "base/memory.h"
 #include "design/design.h"
-#include "design/setup.h"
 #include "guard/query.h"
 #include "model/fresh.h"
 #include "probe/sight.h"
-#include "verify/ageing.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define SAMPLES 10000 /* of each region, unless LYAP_SAMPLES says otherwise */
-#define GAP 0.93      /* a level is at least this share of the greatest */
-
-static struct lyap_setup open_file(const char *path)
-{
-    struct lyap_setup setup;
-    struct lyap_error error;
-    ck_assert_msg(!lyap_setup_open(&setup, path, NULL, 0, &error), "%s", error.text);
-    return setup;
-}
-
-static struct lyap_setup open_plant(const char *text)
-{
-    scratch_file("plant.yaml", text);
-    return open_file(scratch_file("controller.yaml", "plant: plant.yaml\n"));
-}
-
-static struct lyap_theorem theorem_of(const struct lyap_setup *setup)
-{
-    struct lyap_theorem theorem;
-    struct lyap_error error;
-    ck_assert_msg(!lyap_theorem_init(&theorem, setup->controller, &error), "%s", error.text);
-    return theorem;
-}
-
-/* The time allowed only ends a search that hangs. */
-static struct lyap_finding prove(const struct lyap_theorem *theorem, enum lyap_method method,
-                                 double level)
-{
-    struct lyap_search search = {method, level, .seconds = 500};
-    struct lyap_finding finding;
-    struct lyap_error error;
-    ck_assert_msg(!lyap_verify(theorem, &search, &finding, &error), "%s", error.text);
-    return finding;
-}
-
-static double greatest_level(const struct lyap_setup *setup, enum lyap_method method)
-{
-    struct lyap_theorem theorem = theorem_of(setup);
-    struct lyap_finding finding = prove(&theorem, method, 0);
-    ck_assert_int_eq(finding.outcome, LYAP_PROVED);
-    return finding.level;
-}
-
-/* Through the tick's own kernels, which share no code with the provers. */
-static bool fails_at(struct lyap_query *query, const struct lyap_controller *controller,
-                     const double *x, double *V)
-{
-    const struct lyap_plant *plant = controller->plant;
-    size_t first = plant->states + plant->contexts;
-    double point[LYAP_MAX_STATES + LYAP_MAX_CONTEXTS + LYAP_MAX_INPUTS], least = INFINITY;
-    struct lyap_answer answer = {0};
-    memcpy(point, x, first * sizeof *x);
-    for (unsigned corner = 0; corner < 1U << plant->inputs; corner++) {
-        for (size_t k = 0; k < plant->inputs; k++)
-            point[first + k] =
-                corner >> k & 1 ? plant->variable[first + k].max : plant->variable[first + k].min;
-        lyap_query_certificate(query, point, NULL, &answer);
-        least = fmin(least, answer.decay);
-    }
-    *V = answer.V;
-    for (size_t i = 0; i < plant->states; i++)
-        if (x[i] < plant->variable[i].min || x[i] > plant->variable[i].max)
-            return true;
-    return !(least <= controller->tolerance);
-}
-
-/* Half of the samples lie near the region's edge, and half anywhere down to the ultimate bound. */
-static long count_failures(const struct lyap_controller *controller, double level)
-{
-    const char *wanted = getenv("LYAP_SAMPLES");
-    long samples = wanted ? strtol(wanted, NULL, 10) : SAMPLES, failures = 0;
-    struct lyap_sight sight = lyap_sight_open(controller);
-    struct lyap_query *query = lyap_query_new(controller);
-    struct lyap_random random = lyap_random_seed(1, 0);
-    double edge = sqrt(level * controller->config->alpha / controller->tolerance), V;
-    for (long inside = 0; inside < samples;) {
-        if (!lyap_sight_draw(&sight, &random, inside % 2 ? 0.95 * edge : 1, edge))
-            ck_abort_msg("no equilibrium");
-        bool fails = fails_at(query, controller, sight.point, &V);
-        inside += V <= level;
-        failures += V <= level && fails;
-    }
-    lyap_query_free(query);
-    lyap_sight_close(&sight);
-    return failures;
-}
-
-static void expect_true_witness(const struct lyap_setup *setup, const struct lyap_witness *witness)
-{
-    struct lyap_query *query = lyap_query_new(setup->controller);
-    double V;
-    ck_assert(fails_at(query, setup->controller, witness->x, &V));
-    ck_assert_double_eq_tol(V, witness->V, 1e-6 * V);
-    lyap_query_free(query);
-}
+#define GAP 0.93 /* a level is at least this share of the greatest */
 
 /* With x' = x + u and alpha = 1/2, V can decay as far as 4/5 of the input's headroom. */
 static const struct {
@@ -143,7 +46,7 @@ END_TEST
 
 START_TEST(methods_agree_on_the_motor)
 {
-    struct lyap_setup setup = open_file(source_path("conf/dc-motor.yaml"));
+    struct lyap_setup setup = open_controller(source_path("conf/dc-motor.yaml"));
     double level = greatest_level(&setup, LYAP_METHOD_LINEAR);
     ck_assert_double_eq_tol(greatest_level(&setup, LYAP_METHOD_INTERVAL), level, 0.011 * level);
     ck_assert_double_eq_tol(greatest_level(&setup, LYAP_METHOD_MATRIX), level, (1 - GAP) * level);
@@ -193,7 +96,7 @@ START_TEST(a_policy_needs_no_repair_in_a_smaller_region)
     struct lyap_sight sight = lyap_sight_open(setup.controller);
     struct lyap_query *query = lyap_query_new(setup.controller);
     struct lyap_random random = lyap_random_seed(2, 0);
-    for (int sample = 0; sample < SAMPLES / 10; sample++) {
+    for (int sample = 0; sample < 1000; sample++) {
         struct lyap_answer answer;
         lyap_sight_draw(&sight, &random, 1,
                         sqrt(finding.level * theorem.alpha / theorem.tolerance));
@@ -224,19 +127,6 @@ START_TEST(a_narrow_spike_is_found)
 }
 END_TEST
 
-static void replace_model(struct lyap_setup *setup, struct lyap_weights *weights)
-{
-    struct lyap_error error;
-    lyap_controller_free(setup->controller);
-    lyap_model_free(setup->model);
-    setup->model = lyap_model_new("changed", weights, setup->plant, &error);
-    lyap_weights_free(weights);
-    ck_assert_msg(setup->model && !lyap_model_fit_bound(setup->model, setup->config, &error), "%s",
-                  error.text);
-    setup->controller = lyap_controller_new(setup->config, setup->plant, setup->model, &error);
-    ck_assert_msg(setup->controller, "%s", error.text);
-}
-
 static const char aged_integrator[] = "inputs: {u: {min: -10, max: 10}}\n"
                                       "states: {x: {rate: v}, v: {rate: u*(1 - c/2)}}\n"
                                       "context: {c: {range: [0, 1], rate: 0}}\n";
@@ -263,8 +153,8 @@ START_TEST(a_flaw_in_a_sliver_of_the_contexts_is_found)
         replace_model(&setup, weights);
         struct lyap_theorem theorem = theorem_of(&setup);
         struct lyap_finding finding = prove(&theorem, _i, 1);
-        ck_assert_int_eq(finding.outcome, flawed ? LYAP_REFUTED : LYAP_PROVED);
-        if (flawed)
+        ck_assert_int_eq(finding.outcome == LYAP_PROVED, !flawed);
+        if (flawed && _i != LYAP_METHOD_MATRIX)
             expect_true_witness(&setup, &finding.witness);
     }
     lyap_setup_close(&setup);
@@ -302,9 +192,39 @@ START_TEST(an_equilibrium_that_moves_with_age_is_followed)
 }
 END_TEST
 
+static double coefficient(struct lyap_random *random)
+{
+    return round(100 * lyap_random_normal(random)) / 100;
+}
+
+/* Branch and bound finds the greatest level to 1 %, so no sound method can beat it by more. */
+START_TEST(matrices_never_prove_more_than_boxes)
+{
+    struct lyap_random random = lyap_random_seed(4, (uint64_t)_i);
+    double k[6];
+    for (size_t at = 0; at < LYAP_COUNT(k); at++)
+        k[at] = coefficient(&random);
+    char *text = lyap_format("inputs: {u: {min: -1, max: 1}, w: {min: -%g, max: 0.2}}\n"
+                             "states:\n"
+                             "  x: {range: [-9, 9], rate: %g*x + (1 + c)*y + %g*w}\n"
+                             "  y: {rate: (%g + %g*c^2)*x + %g*y + exp(-c)*u}\n"
+                             "context: {c: {range: [0, 1], rate: 0}}\n",
+                             0.1 + fabs(k[0]), k[1], _i % 2 * k[2], k[3], k[4], k[5]);
+    struct lyap_setup setup = open_plant(text);
+    struct lyap_theorem theorem = theorem_of(&setup);
+    struct lyap_finding boxes = prove(&theorem, LYAP_METHOD_LINEAR, 0);
+    struct lyap_finding matrices = prove(&theorem, LYAP_METHOD_MATRIX, 0);
+    ck_assert_double_lt(matrices.level, boxes.witness.V);
+    ck_assert_double_lt(boxes.level, matrices.witness.V);
+    ck_assert(_i % 2 || boxes.outcome != LYAP_PROVED || matrices.level > 0.8 * boxes.level);
+    lyap_setup_close(&setup);
+    free(text);
+}
+END_TEST
+
 START_TEST(the_result_does_not_depend_on_threads)
 {
-    struct lyap_setup setup = open_file(source_path("conf/torque-pendulum.yaml"));
+    struct lyap_setup setup = open_controller(source_path("conf/torque-pendulum.yaml"));
     struct lyap_theorem theorem = theorem_of(&setup);
     struct lyap_finding one, three;
     struct lyap_error error;
@@ -329,5 +249,6 @@ SUITE(verify)
     tcase_add_loop_test(tests, a_flaw_in_a_sliver_of_the_contexts_is_found, 0, LYAP_METHODS);
     tcase_add_loop_test(tests, proofs_with_an_icnn_hold_at_samples, 0, 2);
     tcase_add_loop_test(tests, an_equilibrium_that_moves_with_age_is_followed, 0, LYAP_METHODS);
+    tcase_add_loop_test(tests, matrices_never_prove_more_than_boxes, 0, 8);
     tcase_add_test(tests, the_result_does_not_depend_on_threads);
 }

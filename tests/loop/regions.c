@@ -1,0 +1,153 @@
+/* The proved regions of the shipped examples, and of a motor trained for its region. */
+#include "unit/proofs.h"
+
+#include "base/memory.h"
+#include "guard/query.h"
+#include "loop/rig.h"
+#include "probe/sight.h"
+#include "train/train.h"
+
+#include <stdlib.h>
+
+#define ANGLES 360
+#define AGES 11
+
+static const char *const examples[] = {"conf/cart-pole.yaml", "conf/grid.yaml"};
+
+START_TEST(examples_are_proved)
+{
+    struct lyap_setup setup = open_controller(source_path(examples[_i]));
+    double level = greatest_level(&setup, lyap_default_method(setup.plant));
+    ck_assert_int_eq(count_failures(setup.controller, level), 0);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+/* The greatest level takes some seconds more, so it is sought only beside a long run of samples. */
+START_TEST(the_actuator_is_proved_for_every_benchmark_start)
+{
+    static const double contexts[][2] = {{25, 0}, {95, 0.55}, {55, 0.25}};
+    struct lyap_setup setup = open_controller(source_path("conf/actuator.yaml"));
+    struct lyap_theorem theorem = theorem_of(&setup);
+    struct lyap_query *query = lyap_query_new(setup.controller);
+    double point[LYAP_MAX_STATES] = {0}, needed = 0;
+    for (size_t k = 0; k < 2 * LYAP_COUNT(contexts); k++) {
+        struct lyap_answer answer;
+        point[0] = k % 2 ? 0.92 : -0.92;
+        point[setup.plant->states] = contexts[k / 2][0];
+        point[setup.plant->states + 1] = contexts[k / 2][1];
+        lyap_query_certificate(query, point, NULL, &answer);
+        needed = fmax(needed, answer.V);
+    }
+    struct lyap_finding finding =
+        prove(&theorem, LYAP_METHOD_MATRIX, getenv("LYAP_SAMPLES") ? 0 : needed);
+    ck_assert_int_eq(finding.outcome, LYAP_PROVED);
+    ck_assert_double_ge(finding.level, needed);
+    ck_assert_int_eq(count_failures(setup.controller, finding.level), 0);
+    lyap_query_free(query);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+/*
+ * The motor at its worst age, from its equations alone: the area of the largest multiple of the
+ * ellipse (theta, omega) = (a cos + b sin, sin) on which V can decay within range.
+ */
+static double ellipse_area(double a, double b)
+{
+    const double K = 0.008, R = 1.4, J = 0.01, friction = (K * K / R + 0.1) / J, alpha = 2;
+    double size = fmin(3.14 / hypot(a, b), 10);
+    for (int k = 0; k < ANGLES; k++) {
+        double c = cos(M_PI * k / ANGLES), s = sin(M_PI * k / ANGLES);
+        double by_theta = 2 * c / a, by_omega = 2 * (s - b * c / a);
+        double unforced = by_theta * s - by_omega * friction * s + alpha;
+        if (unforced > 0)
+            size = fmin(size, 12 * K / (R * J) * fabs(by_omega) / unforced);
+    }
+    return M_PI * a * size * size;
+}
+
+static double largest_ellipse(void)
+{
+    double a = 0.25, b = 0, largest = 0;
+    for (int round = 0; round < 16; round++) {
+        double step = 0.06 * pow(0.6, round), a0 = a, b0 = b;
+        for (int i = -4; i <= 4; i++) {
+            for (int j = -4; j <= 4; j++) {
+                double area = a0 + i * step > 0 ? ellipse_area(a0 + i * step, b0 + j * step) : 0;
+                if (area > largest)
+                    largest = area, a = a0 + i * step, b = b0 + j * step;
+            }
+        }
+    }
+    return largest;
+}
+
+/* Of the states that lie under the level at every age. */
+static double common_area(const struct lyap_controller *controller, double level)
+{
+    struct lyap_sight sight = lyap_sight_open(controller);
+    double area = 0;
+    for (int k = 0; k < ANGLES; k++) {
+        double theta = cos(2 * M_PI * k / ANGLES), omega = 10 * sin(2 * M_PI * k / ANGLES),
+               reach = 10;
+        for (int age = 0; age < AGES; age++) {
+            lyap_sight_place(&sight, &(double){age / (AGES - 1.0)}, controller->setpoint);
+            for (int step = 0; step < 8; step++) {
+                lyap_sight_look(&sight, (double[]){reach * theta, reach * omega});
+                reach *= fmin(sqrt(level) / sight.error, 1);
+            }
+        }
+        area += 10 * reach * reach * M_PI / ANGLES;
+    }
+    lyap_sight_close(&sight);
+    return area;
+}
+
+START_TEST(a_trained_motor_fills_the_largest_ellipse)
+{
+    struct lyap_setup setup = open_controller(source_path("conf/dc-motor.yaml"));
+    struct lyap_training training = {setup.config, setup.plant,
+                                     .output = scratch_file("model", NULL)};
+    struct lyap_training_result result;
+    struct lyap_error error;
+    setup.config->train_seed = _i;
+    ck_assert_msg(!lyap_train(&training, &result, &error), "%s", error.text);
+    replace_model(&setup, lyap_weights_load(training.output, &error));
+    struct lyap_theorem theorem = theorem_of(&setup);
+    double level = greatest_level(&setup, LYAP_METHOD_LINEAR);
+    double area = common_area(setup.controller, level), ellipse = largest_ellipse();
+    printf("seed %d: area %.4g at every age, %.1f %% of the largest ellipse, %.4g\n", _i, area,
+           100 * area / ellipse, ellipse);
+    ck_assert_double_ge(area, 0.95 * ellipse);
+    ck_assert_int_eq(prove(&theorem, LYAP_METHOD_INTERVAL, level).outcome, LYAP_PROVED);
+    ck_assert_int_eq(count_failures(setup.controller, level), 0);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+START_TEST(each_tick_says_whether_it_is_inside)
+{
+    struct rig rig = rig_open(source_path("conf/dc-motor.yaml"), "");
+    double level = rig.setup.controller->proved_level =
+        greatest_level(&rig.setup, LYAP_METHOD_LINEAR);
+    rig_run(&rig, "{duration: 6, start: {theta: 0.4}, events: [{at: 5, setpoint: {theta: 0.01}}]}");
+    size_t inside = 0;
+    for (size_t k = 0; k < rig.ticks; k++) {
+        const struct lyap_record *record = &rig.tick[k].record;
+        ck_assert_int_eq(record->proved, record->V <= level && k < 5 * RIG_HZ);
+        inside += record->proved;
+    }
+    ck_assert(!rig.tick[0].record.proved && inside > RIG_HZ);
+    rig_close(&rig);
+}
+END_TEST
+
+SUITE(regions)
+{
+    tcase_add_loop_test(tests, examples_are_proved, 0, LYAP_COUNT(examples));
+    tcase_add_test(tests, the_actuator_is_proved_for_every_benchmark_start);
+    tcase_add_loop_test(tests, a_trained_motor_fills_the_largest_ellipse, 1,
+                        getenv("LYAP_SAMPLES") ? 6 : 2);
+    tcase_add_test(tests, each_tick_says_whether_it_is_inside);
+}
