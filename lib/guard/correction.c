@@ -60,6 +60,9 @@ static struct gain weigh(const struct reading *reading, double total)
         return (struct gain){reading->innovation * inverse, inverse, 0};
     struct lyap_moments given = lyap_truncated_normal(total, reading->low, reading->high);
     double left = given.variance * inverse;
+    /* A dead-band that keeps agreeing is no fresh sign that the truth is nearer to its middle. */
+    if (reading->in_deadband && reading->low < 0 && reading->high > 0)
+        given.mean = 0;
     return (struct gain){given.mean * inverse, (1 - left) * inverse, left};
 }
 
