@@ -79,22 +79,61 @@ int lyap_read_forms(struct lyap_reader *reader, const struct lyap_yaml *value, s
     return failed ? -1 : 0;
 }
 
-/* Matrices go by position, so labels in another order must not pass in silence. */
-static int check_labels(struct lyap_reader *reader, const struct lyap_yaml *node,
-                        const char *const *label, size_t count,
-                        const struct lyap_variable *variable)
+/* Where each variable is among the labels, or `count`. Returns how many were found. */
+static size_t match_labels(const char *const *label, size_t count,
+                           const struct lyap_variable *variable, size_t *at)
 {
-    for (size_t k = 0; k < count; k++) {
-        if (!label[k] || !strcmp(label[k], variable[k].name))
-            continue;
-        for (size_t j = 0; j < count; j++)
-            if (!strcmp(label[k], variable[j].name))
-                return lyap_yaml_fail(node, reader->error,
-                                      "the file has '%s' where the plant has '%s'; put both in "
-                                      "one order",
-                                      label[k], variable[k].name);
+    size_t found = 0;
+    for (size_t v = 0; v < count; v++) {
+        for (at[v] = label ? 0 : count; at[v] < count; at[v]++)
+            if (label[at[v]] && !strcmp(label[at[v]], variable[v].name))
+                break;
+        found += at[v] < count;
     }
-    return 0;
+    return found;
+}
+
+static void reorder(struct lyap_table *table, const size_t *row, const size_t *column)
+{
+    size_t size = table->rows * table->columns;
+    double *old = memcpy(lyap_doubles(size), table->value, size * sizeof *old);
+    for (size_t k = 0; k < size; k++)
+        table->value[k] =
+            old[row[k / table->columns] * table->columns + column[k % table->columns]];
+    free(old);
+}
+
+/* A side goes by its labels if they name all its variables, and else by position. */
+static int follow_labels(struct lyap_reader *reader, const struct lyap_yaml *node,
+                         struct lyap_table *table, const long first[2])
+{
+    size_t count[] = {table->rows, table->columns};
+    size_t *at[] = {lyap_alloc(count[0], sizeof(size_t)), lyap_alloc(count[1], sizeof(size_t))};
+    const char *misplaced[2] = {NULL, NULL};
+    bool named[2] = {false, false};
+    for (size_t side = 0; side < 2; side++) {
+        const char *const *label = first[side] < 0 ? NULL : table->label[side];
+        const struct lyap_variable *variable = reader->variable + (label ? first[side] : 0);
+        named[side] = match_labels(label, count[side], variable, at[side]) == count[side];
+        for (size_t v = 0; v < count[side]; v++) {
+            if (at[side][v] < count[side] && at[side][v] != v)
+                misplaced[side] = variable[v].name;
+            at[side][v] = named[side] ? at[side][v] : v;
+        }
+    }
+    int status = 0;
+    /* In A, states in another order on one side leave the order of the other in doubt. */
+    for (size_t side = 0; side < 2; side++)
+        if (misplaced[side] && !(named[side] && (named[!side] || first[0] != first[1])))
+            status = lyap_yaml_fail(node, reader->error,
+                                    "'%s' is not where the plant has it; use the plant's order, or "
+                                    "label every row and column with its name",
+                                    misplaced[side]);
+    if (!status && (misplaced[0] || misplaced[1]))
+        reorder(table, at[0], at[1]);
+    free(at[0]);
+    free(at[1]);
+    return status;
 }
 
 int lyap_fit_matrix(struct lyap_reader *reader, const char *key, struct lyap_table *table,
@@ -109,12 +148,7 @@ int lyap_fit_matrix(struct lyap_reader *reader, const char *key, struct lyap_tab
         return lyap_yaml_fail(node, reader->error,
                               "has %zu rows of %zu numbers, but this plant needs %zu rows of %zu",
                               table->rows, table->columns, shape[0], shape[1]);
-    for (size_t side = 0; side < 2; side++)
-        if (table->label[side] && first[side] >= 0 &&
-            check_labels(reader, node, table->label[side], shape[side],
-                         reader->variable + first[side]))
-            return -1;
-    return 0;
+    return follow_labels(reader, node, table, first);
 }
 
 static int fit_matrices(struct lyap_reader *reader)

@@ -52,7 +52,7 @@ int lyap_read_rates(struct lyap_reader *reader, struct lyap_place *rate_place);
 int lyap_read_forms(struct lyap_reader *reader, const struct lyap_yaml *value, size_t size,
                     const struct lyap_table *const matrix[2], size_t first_row,
                     const struct lyap_form **form);
-/* Turns a vector to fit, and checks labels against the variables from `first`, by side. */
+/* Turns a vector to fit, and orders it by labels that name the variables from `first`, by side. */
 int lyap_fit_matrix(struct lyap_reader *reader, const char *key, struct lyap_table *table,
                     const size_t shape[2], const long first[2]);
 int lyap_read_map(struct lyap_reader *reader, struct lyap_map *map, size_t rows,

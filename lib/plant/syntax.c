@@ -8,9 +8,11 @@
 #include <string.h>
 
 #define MAX_NESTING 100
+#define LONGEST_QUOTE 20
 #define MAX_NODES 8000000
 #define ANY_COUNT MAX_NODES
 #define BLANKS " \t\r\n"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
 static const struct function {
@@ -63,7 +65,10 @@ static struct lyap_place place_at(const struct parser *parser, int at)
 static void advance(struct parser *parser, size_t length)
 {
     parser->token_end = parser->at + (int)length;
-    parser->at = parser->token_end + (int)strspn(parser->text + parser->token_end, BLANKS);
+    const char *at = parser->text + parser->token_end;
+    for (at += strspn(at, BLANKS); !strncmp(at, NO_BREAK_SPACE, 2); at += strspn(at, BLANKS))
+        at += 2;
+    parser->at = (int)(at - parser->text);
 }
 
 static bool accept(struct parser *parser, const char *token)
@@ -75,10 +80,15 @@ static bool accept(struct parser *parser, const char *token)
     return found;
 }
 
-/* Text copied from a paper or a web page has U+2212. */
+/* Text copied from a paper or a web page has U+2212 or an en dash. */
 static bool accept_minus(struct parser *parser)
 {
-    return accept(parser, "-") || accept(parser, "\xe2\x88\x92");
+    return accept(parser, "-") || accept(parser, "\xe2\x88\x92") || accept(parser, "\xe2\x80\x93");
+}
+
+static bool is_continuation(char byte)
+{
+    return ((unsigned char)byte & 0xc0) == 0x80;
 }
 
 static int unexpected(const struct parser *parser, const char *wanted)
@@ -93,8 +103,10 @@ static int unexpected(const struct parser *parser, const char *wanted)
     else if (*found == ',')
         advice = "; a decimal point is written '.'";
     int length = (int)strcspn(found, BLANKS);
-    return lyap_fail_at(parser->error, place, "expected %s, not '%.*s'%s", wanted,
-                        length < 20 ? length : 20, found, advice);
+    while (length > LONGEST_QUOTE || (length && is_continuation(found[length])))
+        length--;
+    return lyap_fail_at(parser->error, place, "expected %s, not '%.*s'%s", wanted, length, found,
+                        advice);
 }
 
 static int add_node(struct parser *parser, struct lyap_syntax node)
@@ -348,7 +360,7 @@ static const char *step_over(const char *at, struct lyap_place *place)
     if (*at == '\n' || (*at == '\r' && at[1] != '\n')) {
         place->line++;
         place->column = 1;
-    } else if (((unsigned char)at[1] & 0xc0) != 0x80) {
+    } else if (!is_continuation(at[1])) {
         place->column++;
     }
     return at + 1;

@@ -24,7 +24,8 @@ struct scanner {
     struct lyap_place place;
     struct lyap_error *error;
     struct line line, header;
-    size_t lead;
+    size_t lead, notes; /* cells before the numbers, and headed columns of words after them */
+    int first_line;
     double *value;
     /* The lines on which a decimal point, a decimal comma and a comma like "1,234" were seen. */
     int point_line, comma_line, doubtful_line;
@@ -153,7 +154,11 @@ static int start_rows(struct scanner *scanner)
     bool headed = header->count == line->count;
     /* A column with no heading before those with one numbers the rows. */
     scanner->lead = headed && empty_lead(header) > line->lead ? empty_lead(header) : line->lead;
-    table->columns = line->count - scanner->lead;
+    while (headed && scanner->lead + scanner->notes + 1 < line->count &&
+           !looks_numeric(line->cell[line->count - scanner->notes - 1]))
+        scanner->notes++;
+    scanner->first_line = scanner->place.line;
+    table->columns = line->count - scanner->lead - scanner->notes;
     if (table->columns > LYAP_TABLE_MAX_SIDE)
         return lyap_fail_at(scanner->error, scanner->place, "more than %d columns",
                             LYAP_TABLE_MAX_SIDE);
@@ -174,13 +179,17 @@ static int add_row(struct scanner *scanner)
     if (table->rows == LYAP_TABLE_MAX_SIDE)
         return lyap_fail_at(scanner->error, scanner->place, "more than %d rows",
                             LYAP_TABLE_MAX_SIDE);
+    while (scanner->notes && line->count > scanner->lead + table->columns &&
+           !looks_numeric(line->cell[line->count - 1]))
+        line->count--;
     if (line->count != scanner->lead + table->columns)
         return lyap_fail_at(scanner->error, scanner->place,
-                            "this row has %zu cells, but the first has %zu", line->count,
-                            scanner->lead + table->columns);
+                            "this row has %zu cells, but the numbers on line %d end at cell %zu",
+                            line->count, scanner->first_line, scanner->lead + table->columns);
     if (line->lead < scanner->lead && empty_lead(&scanner->header) != scanner->lead)
         return lyap_fail_at(scanner->error, scanner->place,
-                            "this row starts with a number, but the first row does not");
+                            "cell %zu is a number here, but is empty or a word on line %d",
+                            line->lead + 1, scanner->first_line);
     if (scanner->lead)
         table->label[0][table->rows] = lyap_pool_text(scanner->pool, line->cell[scanner->lead - 1]);
     scanner->value =

@@ -58,8 +58,8 @@ static const struct {
     int seconds;
     double within;
 } loaded[] = {
-    {"", "silent", 30, DEADBAND},
-    {"policy.kind=lqr model=", "silent", 30, DEADBAND},
+    {"", "silent", 12, DEADBAND},
+    {"policy.kind=lqr model=", "silent", 12, DEADBAND},
     {"policy.kind=external", "max", 35, BOUND},
     {"policy.kind=external", "min", 35, BOUND},
 };

@@ -110,7 +110,7 @@ static const struct {
     {"min(a[2], 5, a[1]) + max(a[0], -1)*sign(-a[2])", 1},
     {"sum(K[2]*a) + K[1, 2] + K[0][1]", 12},
     {"(a[0] - a[0])*sin(a[1]) + cos(pi) + time", 6},
-    {"1. + .5 + 5E-01 \xe2\x88\x92 gain", 1},
+    {"1. + .5 + 5E-01 \xe2\x88\x92\xc2\xa0gain", 1},
 };
 
 START_TEST(expressions_follow_the_usual_rules)

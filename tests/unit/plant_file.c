@@ -91,6 +91,8 @@ static const char *const saved[] = {
     "# made by savetxt\n0.0e+00\t1.5e+00\n-2.0e+00\t-2.5e-01",
     "\xef\xbb\xbfsep=;\r\n0;1,5;\r\n\r\n-2;-0,25;\r\n;;\r\n",
     "System matrix,\n\"p\",\"q\"\n\"0\",\"1.5\"\n\"-2\",\"-.25\"\n",
+    ",q,p\nq,-0.25,-2\np,1.5,0\n",
+    "p,q,note\n0,1.5,measured\n-2,-0.25,\n",
     ",0,1\n0,0.0,1.5\n1,-2.0,-0.25\n",
     ",p,q\rp,0,1.5\rq,-2,-0.25\r",
 };
@@ -108,7 +110,8 @@ static const char *const damaged[][2] = {
     {"0,1\n#DIV/0!,2\n", "a.csv:2: cell 1:"},
     {"0\t1,500\n1\t2\n", "a.csv:1: a comma here may mark decimals or thousands"},
     {"0;1.500\n1;2,5\n", "a.csv:2: a number here has a comma, and one on line 1 a point"},
-    {"q,p\n1.5,0\n-0.25,-2\n", "the file has 'q' where the plant has 'p'"},
+    {"q,p\n1.5,0\n-0.25,-2\n", "'q' is not where the plant has it"},
+    {"p,q\n0,O.5\n1,2\n", "a.csv:3: this row has 2 cells, but the numbers on line 2 end at cell 1"},
     {"", "holds no row of numbers"},
 };
 
