@@ -47,3 +47,5 @@ daemon_suites_SOURCES = \
 	tests/suites.c
 daemon_suites_LDADD = liblyap.la $(CORE_LIBS) $(CHECK_LIBS) -lm
 TESTS += daemon-suites
+TESTS += tests/system/operate.sh
+EXTRA_DIST += tests/system/operate.sh scripts/soak

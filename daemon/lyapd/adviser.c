@@ -71,6 +71,12 @@ static bool take(struct adviser *adviser, struct lyap_input *input)
     return true;
 }
 
+void adviser_gather(struct adviser *adviser, struct lyap_input *input)
+{
+    for (int i = 0; adviser->link.channel && i < MAX_DATAGRAMS_A_TICK && take(adviser, input); i++)
+        ;
+}
+
 static int64_t patience(const struct adviser *adviser)
 {
     return adviser->deadline_ns > MIN_PATIENCE_NS ? adviser->deadline_ns : MIN_PATIENCE_NS;
@@ -83,8 +89,7 @@ void adviser_listen(struct adviser *adviser, struct lyap_input *input)
         return;
     int64_t deadline = lyap_clock_now() + patience(adviser);
     for (;;) {
-        for (int i = 0; i < MAX_DATAGRAMS_A_TICK && take(adviser, input); i++)
-            ;
+        adviser_gather(adviser, input);
         /* Lockstep has no wall clock for a live process to be late by. */
         if (adviser->core->mode != LYAP_CLOCK_LOCKSTEP || !link->is_held || adviser->is_answered ||
             lyap_clock_now() >= deadline)

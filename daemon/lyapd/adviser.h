@@ -17,7 +17,9 @@ struct adviser {
 int adviser_open(struct adviser *adviser, struct core *core, struct lyap_counters *counters,
                  struct lyap_error *error);
 
-/* Puts the newest timely proposal into the input. Only lockstep waits for one. */
+/* Puts the newest timely proposal into the input. */
+void adviser_gather(struct adviser *adviser, struct lyap_input *input);
+/* The same, before a tick: lockstep waits for the answer to the last estimate. */
 void adviser_listen(struct adviser *adviser, struct lyap_input *input);
 void adviser_ask(struct adviser *adviser, const struct lyap_tick *tick);
 

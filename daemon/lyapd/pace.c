@@ -124,6 +124,7 @@ static void run_in_lockstep(struct fast *fast)
         fast_tend(fast);
         if (result == INTAKE_EMPTY) {
             intake_watch(intake, start);
+            adviser_gather(&fast->adviser, &intake->input); /* it may subscribe before any frame */
             channel->wait(channel, start + LOOK_NS);
         }
     }

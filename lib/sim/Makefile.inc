@@ -28,4 +28,4 @@ EXTRA_DIST += \
 MANUAL += man/lyapctl.1.md man/lyap-scenario.5.md
 nobase_dist_pkgdata_DATA += \
 	conf/scenarios/a.yaml conf/scenarios/b.yaml conf/scenarios/c.yaml \
-	conf/scenarios/baselines.yaml conf/scenarios/fresh.yaml
+	conf/scenarios/baselines.yaml conf/scenarios/day.yaml conf/scenarios/fresh.yaml

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "wire/arena.h"
+#include "wire/lift.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,7 +15,7 @@
 struct json_encoding {
     struct lyap_encoding encoding;
     struct lyap_arena arena;
-    char *mended;
+    char *copy, *mended;
     size_t unknown_count;
     char unknown[MAX_UNKNOWN_FIELDS][LYAP_FIELD_NAME_ROOM];
     _Alignas(LYAP_CACHE_LINE) char memory[];
@@ -134,9 +135,11 @@ static long read_reals(const json_t *list, double *values, size_t room)
     return (long)count;
 }
 
-static const char *read_frame(const json_t *object, struct lyap_parcel *parcel)
+/* `lifted` values of y are in the parcel already. */
+static const char *read_frame(const json_t *object, long lifted, struct lyap_parcel *parcel)
 {
-    long outputs = read_reals(field(object, "y"), parcel->values, LYAP_MAX_VALUES);
+    long outputs =
+        lifted ? lifted : read_reals(field(object, "y"), parcel->values, LYAP_MAX_VALUES);
     long proposed = read_reals(field(object, "proposal"), parcel->command, LYAP_MAX_INPUTS);
     long applied = read_reals(field(object, "applied"), parcel->applied, LYAP_MAX_INPUTS);
     long setpoints = read_reals(field(object, "setpoint"), parcel->setpoint, LYAP_MAX_INPUTS);
@@ -253,7 +256,7 @@ static void find_unknown(struct json_encoding *json, json_t *object, struct lyap
 static json_t *parse_mended(struct json_encoding *json, const char *text, size_t size)
 {
     const char *end = text + size, *at = memmem(text, size, "\"proposal\"", strlen("\"proposal\""));
-    if (!at || size > json->arena.longest)
+    if (!at)
         return NULL;
     at += strlen("\"proposal\"");
     const char *last = at; /* the next key, or the object's end */
@@ -281,6 +284,15 @@ static const char *read_json(struct lyap_encoding *encoding, const void *bytes, 
         text += 3, size -= 3;
     while (size && !text[size - 1]) /* C programs send the terminator too */
         size--;
+    if (size > json->arena.longest)
+        return "it is too long";
+    long lifted = 0;
+    if (parcel->message.kind == LYAP_FRAME) {
+        memcpy(json->copy, text, size);
+        json->copy[size] = '\0';
+        lifted = lyap_lift_list(json->copy, &size, "\"y\"", parcel->values, LYAP_MAX_VALUES);
+        text = json->copy;
+    }
     json_t *object = lyap_arena_parse(&json->arena, text, size);
     if (!object)
         object = parse_mended(json, text, size);
@@ -293,15 +305,17 @@ static const char *read_json(struct lyap_encoding *encoding, const void *bytes, 
     if (parcel->message.kind == LYAP_PROPOSAL)
         return read_proposal(object, parcel);
     find_unknown(json, object, parcel);
-    return read_frame(object, parcel);
+    return read_frame(object, lifted, parcel);
 }
 
 struct lyap_encoding *lyap_json_new(size_t longest)
 {
     size_t arena_size = lyap_arena_size(longest);
-    struct json_encoding *json = lyap_alloc(1, sizeof *json + arena_size + 2 * longest);
+    struct json_encoding *json =
+        lyap_alloc(1, sizeof *json + arena_size + 3 * longest + LYAP_LIFT_PADDING);
     json->encoding = (struct lyap_encoding){read_json, write_json};
     json->arena = (struct lyap_arena){.bytes = json->memory, .longest = longest};
     json->mended = json->memory + arena_size;
+    json->copy = json->mended + 2 * longest;
     return &json->encoding;
 }

@@ -1,7 +1,11 @@
 #include "wire/number.h"
 
+#include "config/text.h"
+
+#include <endian.h>
 #include <float.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +13,8 @@
 #define EXACT_POWERS 22 /* of ten, in a double */
 #define SHORT_DIGITS 15
 #define FULL_DIGITS 17
+#define WORD_DIGITS 19 /* that fit in 64 bits */
+#define MAX_EXPONENT 280
 #define LOG10_OF_2 0.30102999566398120
 
 static const double power[EXACT_POWERS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
@@ -30,6 +36,15 @@ char *lyap_print_whole(char *at, uint64_t value)
     return mempcpy(at, first, (size_t)(end - first));
 }
 
+static long double times_power(long double value, int exponent)
+{
+    for (int left = abs(exponent); left > 0; left -= EXACT_POWERS) {
+        double factor = power[left < EXACT_POWERS ? left : EXACT_POWERS];
+        value = exponent > 0 ? value * factor : value / factor;
+    }
+    return value;
+}
+
 #if LDBL_MANT_DIG >= 64
 /*
  * Each factor adds a relative error of 2^-64 at most. Seventeen digits leave 5e-18 to spare before
@@ -37,13 +52,10 @@ char *lyap_print_whole(char *at, uint64_t value)
  */
 static struct decimal in_full(double size, int magnitude)
 {
-    long double scaled = size;
+
     int exponent = magnitude - (FULL_DIGITS - 1);
-    for (int left = abs(exponent); left > 0; left -= EXACT_POWERS) {
-        double factor = power[left < EXACT_POWERS ? left : EXACT_POWERS];
-        scaled = exponent < 0 ? scaled * factor : scaled / factor;
-    }
-    return (struct decimal){(uint64_t)llrintl(scaled), exponent};
+
+    return (struct decimal){(uint64_t)llrintl(times_power(size, -exponent)), exponent};
 }
 #else
 static struct decimal in_full(double size, int magnitude)
@@ -106,4 +118,78 @@ char *lyap_print_real(char *at, double value)
     if (point < 1)
         *at++ = '-';
     return lyap_print_whole(at, (uint64_t)abs(point - 1));
+}
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Appends the digits here to `*digits`, eight at a time where it can, and returns their end. */
+static const char *scan_digits(const char *at, uint64_t *digits)
+{
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    uint64_t sum = *digits;
+    for (uint64_t word;; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        word = le64toh(word) ^ '0' * each;
+        if ((word | (word + (0x80 - 10) * each)) & 0x80 * each)
+            break;
+        word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+        word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+        sum = sum * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
+    }
+    for (; is_digit(*at); at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    *digits = sum;
+    return at;
+}
+
+static const char *scan_decimal(const char *at, struct decimal *decimal)
+{
+    const char *first = at;
+    at = scan_digits(at, &decimal->digits);
+    if (at == first || (*first == '0' && at > first + 1))
+        return NULL;
+    long count = *first == '0' ? 0 : at - first, exponent = 0;
+    if (*at == '.') {
+        const char *point = ++at;
+        while (!count && *at == '0')
+            at++;
+        first = at;
+        at = scan_digits(at, &decimal->digits);
+        if (at == point)
+            return NULL;
+        count += at - first;
+        exponent = point - at;
+    }
+    if (*at == 'e' || *at == 'E') {
+        bool is_negative = *++at == '-';
+        uint64_t size = 0;
+        first = at + (is_negative || *at == '+');
+        at = scan_digits(first, &size);
+        if (at == first || at - first > 3)
+            return NULL;
+        exponent += is_negative ? -(long)size : (long)size;
+    }
+    decimal->exponent = (int)exponent;
+    return count <= WORD_DIGITS && labs(exponent) <= MAX_EXPONENT ? at : NULL;
+}
+
+const char *lyap_scan_real(const char *at, double *value)
+{
+    bool is_negative = *at == '-';
+    struct decimal decimal = {0};
+    const char *end = scan_decimal(at + is_negative, &decimal);
+    if (!end)
+        return NULL;
+    /* If all that the roundings on the way leave possible is one double, that is the answer. */
+    int roundings = 3 + abs(decimal.exponent) / EXACT_POWERS;
+    long double near = times_power((long double)decimal.digits, decimal.exponent);
+    long double slack = near * (roundings * (LDBL_EPSILON / 2));
+    double size = (double)(near - slack);
+    if (size != (double)(near + slack))
+        size = lyap_text_decimal(at + is_negative, &end);
+    *value = is_negative ? -size : size;
+    return end;
 }

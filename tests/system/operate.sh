@@ -54,7 +54,7 @@ has "$settled" python3 "$examples/bridge.py" "$(port advised listen)"
 lyapctl status --json | jq -e '.counters | .proposals > 900 and .passed > 100'
 
 start axis --set recorder.mode=alarms
-lyapctl tail -n axis --follow --only events >followed &
+"$LYAP_BUILD/lyapctl" tail -n axis --follow --only events >followed &
 has "$settled" python3 "$examples/bridge.py" "$(port axis listen)"
 has 'certified +[0-9.]+ % of 1000 ticks; ultimate bound \|theta\| <= 0.02 rad' lyapctl status -n axis
 has '^lyapd_ticks_total\{name="advised"\} 1000$' lyapctl status --prometheus

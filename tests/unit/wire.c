@@ -47,6 +47,28 @@ START_TEST(numbers_read_back_exactly)
 }
 END_TEST
 
+START_TEST(numbers_are_read_as_strtod_reads_them)
+{
+    struct lyap_random random = lyap_random_seed(2, 0);
+    char text[64] = "";
+    double value;
+    for (int i = 0; i < 200000; i++) {
+        double near = lyap_random_normal(&random) * pow(10, i % 2 ? i % 500 - 250 : i % 9 - 4);
+        /* Half of them lie as near as 19 digits can to the middle between two doubles. */
+        long double middle = ((long double)near + nextafter(near, 0)) / 2;
+        snprintf(text, sizeof text, "%.*Lg", i % 4 < 2 ? 19 : 1 + i % 17, middle);
+        if (lyap_scan_real(text, &value) != strchr(text, '\0') || value != strtod(text, NULL))
+            ck_abort_msg("%s was read as %a", text, value);
+    }
+    const char *const declined[] = {"01", "1.",  ".5",    "+1",  "-",
+                                    "1e", "1e+", "1e999", "NaN", "12345678901234567890"};
+    for (size_t i = 0; i < LYAP_COUNT(declined); i++) {
+        snprintf(text, sizeof text, "%s", declined[i]);
+        ck_assert_msg(!lyap_scan_real(text, &value), "took %s", text);
+    }
+}
+END_TEST
+
 START_TEST(any_text_is_written_as_strict_json)
 {
     char bytes[ROOM];
@@ -114,7 +136,8 @@ static const char *read_text(struct lyap_encoding *json, const char *text)
 START_TEST(json_frames_are_strict_but_for_usual_spellings)
 {
     struct lyap_encoding *json = lyap_json_new(ROOM);
-    const char *const good[] = {"{\"seq\":3,\"y\":[2]}",
+    const char *const good[] = {"{\"a\":{\"y\":[1]},\"seq\":3,\"y\":[2.00000000000000000000000]}",
+                                "{\"seq\":3,\"y\":[2]}",
                                 "\xef\xbb\xbf {\"y\": 2.0, \"seq\": 3.0}\r\n",
                                 "{\"seq\":3,\"y\":[20E-1],\"proposal\":null}"};
     for (size_t i = 0; i < LYAP_COUNT(good); i++) {
@@ -124,6 +147,11 @@ START_TEST(json_frames_are_strict_but_for_usual_spellings)
     const char *const bad[] = {"",
                                "[]",
                                "{\"y\":[1]}",
+                               "{\"seq\":1,\"y\":[1,]}",
+                               "{\"seq\":1,\"y\":[1 2]}",
+                               "{\"seq\":1,\"y\":[1]2}",
+                               "{\"seq\":1,\"a\":{\"y\":[1]}}",
+                               "{\"seq\":1,\"\\\"y\":[1]}",
                                "{\"seq\":-1,\"y\":[1]}",
                                "{\"seq\":1.5,\"y\":[1]}",
                                "{\"seq\":1,\"y\":[\"1\"]}",
@@ -245,6 +273,7 @@ END_TEST
 SUITE(wire)
 {
     tcase_add_test(tests, numbers_read_back_exactly);
+    tcase_add_test(tests, numbers_are_read_as_strtod_reads_them);
     tcase_add_test(tests, any_text_is_written_as_strict_json);
     tcase_add_loop_test(tests, each_message_survives_both_encodings, 0, 2);
     tcase_add_test(tests, json_frames_are_strict_but_for_usual_spellings);
