@@ -74,6 +74,14 @@ static void take_moments(struct lyap_group *group, enum lyap_measure measure)
     group->spread[measure] = count > 1 ? sqrt(squares / (count - 1)) : NAN;
 }
 
+static bool beats(const struct lyap_outcome *a, const struct lyap_outcome *b)
+{
+    double overshoot = a->measure[LYAP_OVERSHOOT] - b->measure[LYAP_OVERSHOOT];
+    double effort = a->measure[LYAP_EFFORT] - b->measure[LYAP_EFFORT];
+    return !a->diverged &&
+           (b->diverged || (overshoot <= 0 && effort <= 0 && overshoot + effort < 0));
+}
+
 static bool is_dominated(const struct lyap_results *results, const struct lyap_group *group,
                          const struct lyap_outcome *ours)
 {
@@ -83,9 +91,7 @@ static bool is_dominated(const struct lyap_results *results, const struct lyap_g
             continue;
         const struct lyap_outcome *theirs =
             bsearch(ours, rival->outcome, rival->count, sizeof *ours, compare_episodes);
-        if (theirs && !theirs->diverged &&
-            (ours->diverged || (theirs->measure[LYAP_OVERSHOOT] < ours->measure[LYAP_OVERSHOOT] &&
-                                theirs->measure[LYAP_EFFORT] < ours->measure[LYAP_EFFORT])))
+        if (theirs && beats(theirs, ours))
             return true;
     }
     return false;

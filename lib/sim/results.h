@@ -30,7 +30,7 @@ struct lyap_outcome {
     uint64_t episode;
     double measure[LYAP_MEASURES];
     bool diverged;
-    bool dominated; /* a baseline had both less overshoot and less effort in this episode */
+    bool dominated;           /* in overshoot and effort, by a baseline in the same episode */
     struct lyap_trace *trace; /* or NULL */
 };
 
