@@ -20,12 +20,14 @@ train:
     overshoot: {theta: "0.014*min(max(0.45 - eta, 0)/0.2, 1)"}
   penalty: 5
   start:
-    min: {theta: 0.1}
-    max: {theta: 1.2, omega: 2}
+    min: {theta: 0.3}
+    max: {theta: 1.2, omega: 1}
   region: {theta: 0.93}
   margin: 0.15
-  decay_weight: 0.5
-  horizon: 4
+  decay_weight: 0.4
+  horizon: 9
+  stride: 6
+  episodes: 24
   iterations: 1600
   quadratic: {rank: 5, dense: false}
   icnn: {layers: 0}

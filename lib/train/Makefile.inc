@@ -1,5 +1,4 @@
 liboffline_a_SOURCES += \
-	lib/train/adam.c lib/train/adam.h \
 	lib/train/adversary.c \
 	lib/train/assess.c lib/train/assess.h \
 	lib/train/candidate.c lib/train/candidate.h \
@@ -10,6 +9,7 @@ liboffline_a_SOURCES += \
 	lib/train/job.h \
 	lib/train/metric.c lib/train/metric.h \
 	lib/train/objective.c lib/train/objective.h \
+	lib/train/optimiser.c lib/train/optimiser.h \
 	lib/train/parameters.c lib/train/parameters.h \
 	lib/train/problem.c lib/train/problem.h \
 	lib/train/recurrence.c lib/train/recurrence.h \

@@ -26,8 +26,12 @@
 #define SLOWER 0.6
 #define LOWEST_LEVEL 1e-2
 #define MARGIN_BLUR 0.1
-/* Times train.decay_weight. A region without a flaw comes first. */
-#define WEIGHT 3.0
+/*
+ * Times train.decay_weight, in the first round and the last. A flaw must be dear in the end, but
+ * its rare, steep gradients would drown the others while P has far to go.
+ */
+#define FIRST_WEIGHT 0.01
+#define LAST_WEIGHT 1.0
 
 enum output {
     GRADIENT,
@@ -118,7 +122,8 @@ static struct lyap_function compile_swarm(const struct swarm *swarm)
     lyap_node loss = lyap_graph_scale(graph, lyap_graph_shift(graph, out[RATIO], margin),
                                       1 / (MARGIN_BLUR * margin));
     loss = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_SOFTPLUS, loss));
-    loss = lyap_graph_scale(graph, loss, WEIGHT * problem->config->train_decay_weight);
+    double weight = FIRST_WEIGHT * pow(LAST_WEIGHT / FIRST_WEIGHT, swarm->lesson->done);
+    loss = lyap_graph_scale(graph, loss, weight * problem->config->train_decay_weight);
     out[GRADIENT] = lyap_graph_derivative(graph, loss, LYAP_NO_NODE, learner.weights);
     lyap_node inputs[] = {learner.weights, z, command, share, origins, corners};
     struct lyap_function function =

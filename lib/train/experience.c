@@ -5,6 +5,7 @@
 #include "sim/episode.h"
 #include "train/candidate.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #define STORE_BYTES ((size_t)256 << 20)
 /* Tapes run on past the horizon by this share, so that a rollout can start partway along one. */
 #define SPARE_SHARE 0.2
+#define PARTNER_DRAWS 16
 
 struct collection {
     struct lyap_experience *experience;
@@ -71,6 +73,27 @@ const struct lyap_tape *lyap_experience_draw(const struct lyap_experience *exper
     return &experience->tape[k];
 }
 
+const struct lyap_tape *lyap_experience_partner(const struct lyap_experience *experience,
+                                                struct lyap_random *random,
+                                                const struct lyap_tape *tape)
+{
+    const struct lyap_grid *grid = experience->problem->grid;
+    const struct lyap_tape *nearest = tape;
+    double least = INFINITY;
+    for (int k = 0; k < PARTNER_DRAWS; k++) {
+        const struct lyap_tape *other = lyap_experience_draw(experience, random);
+        double distance = 0;
+        for (size_t j = 0; j < grid->axes; j++)
+            distance += fabs(other->context[j] - tape->context[j]) /
+                        (grid->axis[j].max - grid->axis[j].min + DBL_MIN);
+        if (other != tape && other->noisy == tape->noisy && distance < least) {
+            nearest = other;
+            least = distance;
+        }
+    }
+    return nearest;
+}
+
 static void start_frame(struct recorder *recorder, const struct lyap_moment *moment,
                         const double *estimate)
 {
@@ -128,7 +151,8 @@ static void record_episode(void *shared, size_t index, size_t worker)
     *recorder.tape = (struct lyap_tape){
         .values = lyap_alloc(experience->frames * frame_size(problem), sizeof(float))};
     memcpy(recorder.tape->context, origin + problem->states, problem->contexts * sizeof(double));
-    bool noisy = floor((double)(number + 1) * share) > floor((double)number * share);
+    bool noisy = recorder.tape->noisy =
+        floor((double)(number + 1) * share) > floor((double)number * share);
     lyap_episode_run(
         &(struct lyap_episode){.scenario = noisy ? collection->noisy : collection->quiet,
                                .controller = collection->controller,

@@ -19,6 +19,7 @@ struct lyap_frame {
 struct lyap_tape {
     double context[LYAP_MAX_CONTEXTS];
     size_t frames; /* fewer than the others' where the episode ended early */
+    bool noisy;
     float *values;
 };
 
@@ -40,6 +41,10 @@ int lyap_experience_collect(struct lyap_experience *experience,
 /* A tape with at least one frame; lyap_experience_collect() makes sure that there is one. */
 const struct lyap_tape *lyap_experience_draw(const struct lyap_experience *experience,
                                              struct lyap_random *random);
+/* Of a few tapes that are as noisy as `tape`, the nearest in context; or itself. */
+const struct lyap_tape *lyap_experience_partner(const struct lyap_experience *experience,
+                                                struct lyap_random *random,
+                                                const struct lyap_tape *tape);
 /* A tape that is too short repeats. */
 struct lyap_frame lyap_tape_frame(const struct lyap_problem *problem, const struct lyap_tape *tape,
                                   size_t frame);

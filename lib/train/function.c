@@ -9,8 +9,8 @@
 
 static _Atomic uint64_t flops;
 
-static void blas_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t inner,
-                        size_t columns, const double *a, const double *b, double *c)
+void lyap_blas_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t inner, size_t columns,
+                      const double *a, const double *b, double *c)
 {
     cblas_dgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
                 transpose_b ? CblasTrans : CblasNoTrans, (int)rows, (int)columns, (int)inner, 1, a,
@@ -24,7 +24,7 @@ struct lyap_function lyap_function_open(const struct lyap_graph *graph, size_t i
 {
     struct lyap_program *program =
         lyap_program_new(graph, input_count, inputs, output_count, outputs);
-    lyap_program_use_matmul(program, blas_matmul);
+    lyap_program_use_matmul(program, lyap_blas_matmul);
     return (struct lyap_function){program, lyap_doubles(lyap_program_work_size(program))};
 }
 

@@ -4,6 +4,8 @@
 
 #include "graph/program.h"
 
+lyap_matmul_function lyap_blas_matmul;
+
 struct lyap_function {
     struct lyap_program *program;
     double *work;

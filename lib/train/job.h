@@ -23,6 +23,7 @@ struct lyap_lesson {
     size_t steps;  /* in a rollout */
     size_t rows;   /* rollouts in one job */
     double share;  /* of the batch that those are */
+    double done;   /* the share of the rounds, with this one */
 };
 
 /* The first member of each job's own structure. */

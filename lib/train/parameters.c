@@ -72,10 +72,14 @@ static void add_quadratic(const struct lyap_problem *problem, const struct lyap_
     lyap_weights_add(model, lyap_grid_nodes(problem->grid), rank * rank, "quadratic.core");
 }
 
-/* Returns the place of `count` more parameters, which start as `values`, or as zeros. */
-static size_t append(struct lyap_parameters *parameters, size_t count, const double *values)
+/* Returns the place of one more block of parameters, which start as `values`, or as zeros. */
+static size_t append(struct lyap_parameters *parameters, size_t rows, size_t columns,
+                     const double *values)
 {
-    size_t at = parameters->count;
+    size_t at = parameters->count, count = rows * columns;
+    parameters->block =
+        lyap_resize(parameters->block, parameters->blocks + 1, sizeof *parameters->block);
+    parameters->block[parameters->blocks++] = (struct lyap_block){at, rows, columns, false};
     parameters->count += count;
     parameters->values = lyap_resize(parameters->values, parameters->count, sizeof(double));
     for (size_t k = 0; k < count; k++)
@@ -91,7 +95,7 @@ static void append_network(struct lyap_parameters *parameters, const char *prefi
         if (strncmp(tensor->name, prefix, strlen(prefix)) == 0 && lyap_tensor_is_learned(tensor) &&
             strcmp(tensor->name, "operator.readout") != 0)
             parameters->map->tensor_at[k] =
-                append(parameters, tensor->rows * tensor->columns, tensor->values);
+                append(parameters, tensor->rows, tensor->columns, tensor->values);
     }
 }
 
@@ -134,12 +138,14 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
     if (problem->learns_policy)
         append_network(parameters, "operator.");
     parameters->policy_count = parameters->count;
+    for (size_t k = 0; k < parameters->blocks; k++)
+        parameters->block[k].of_policy = true;
     append_network(parameters, "icnn.");
-    map->diagonal_at = append(parameters, problem->states, NULL);
-    map->dense_at = append(parameters, 1, NULL);
+    map->diagonal_at = append(parameters, 1, problem->states, NULL);
+    map->dense_at = append(parameters, 1, 1, NULL);
     map->factor_at =
-        append(parameters, factor_terms(problem->grid) * map->shape.rank * map->shape.rank, NULL);
-    parameters->gauge = append(parameters, 1, NULL);
+        append(parameters, factor_terms(problem->grid), map->shape.rank * map->shape.rank, NULL);
+    parameters->gauge = append(parameters, 1, 1, NULL);
     compile_exporter(parameters);
     lyap_parameters_export(parameters);
     return parameters;
@@ -154,6 +160,7 @@ void lyap_parameters_free(struct lyap_parameters *parameters)
     free(parameters->map->tensor_at);
     free(parameters->map);
     free(parameters->values);
+    free(parameters->block);
     free(parameters);
 }
 

@@ -11,12 +11,20 @@
 #include "model/network.h"
 #include "train/problem.h"
 
+/* A matrix within the vector. */
+struct lyap_block {
+    size_t at, rows, columns;
+    bool of_policy;
+};
+
 struct lyap_parameters {
     const struct lyap_problem *problem;
     struct lyap_weights *model; /* as of the last lyap_parameters_export() */
     size_t count, policy_count; /* the policy's come first */
     size_t gauge;               /* the place of log(the factor that scales V to its bound) */
     double *values;
+    struct lyap_block *block;
+    size_t blocks;
     struct lyap_parameter_map *map;
 };
 

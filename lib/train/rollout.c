@@ -10,20 +10,23 @@
 #include "train/recurrence.h"
 #include "train/violation.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Steps of each rollout at which the decay condition is judged. */
-#define JUDGED_STEPS 8
+#define JUDGED_STEPS 24
 /* One rollout in so many starts from a state that the real loop has visited. */
 #define VISITED_ONE_IN 4
 /* A tape also serves contexts within this share of each range from its own. */
 #define CONTEXT_REACH 0.15
 /* Costs far below the batch's mean count less than in proportion. */
-#define COST_FLOOR 0.02
+#define COST_FLOOR 0.25
 
+/* Two tapes in a random blend of the same strength: the network cannot learn them by heart. */
 struct playback {
-    const struct lyap_tape *tape;
+    const struct lyap_tape *tape[2];
+    float share[2];
     size_t first; /* frame */
 };
 
@@ -132,6 +135,12 @@ static double *carry_at(const struct rollout *rollout, size_t step, size_t row)
     return rollout->carries + (step * rollout->lesson->rows + row) * rollout->width;
 }
 
+static double *tape_at(const struct rollout *rollout, size_t step, size_t row)
+{
+    return rollout->tape +
+           (step * rollout->lesson->rows + row) * (2 * rollout->problem->states + 1);
+}
+
 static void draw_start(struct rollout *rollout, struct lyap_random *random, size_t row)
 {
     const struct lyap_problem *problem = rollout->problem;
@@ -139,13 +148,15 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
     struct playback *playback = &rollout->playback[row];
     double context[LYAP_MAX_CONTEXTS], *origin = rollout->origins + row * 2 * problem->point;
     bool visited = row % VISITED_ONE_IN == VISITED_ONE_IN - 1;
-    *playback = (struct playback){lyap_experience_draw(experience, random), 0};
-    lyap_problem_draw_context(problem, random, playback->tape->context, visited ? 0 : CONTEXT_REACH,
-                              context);
+    const struct lyap_tape *tape = lyap_experience_draw(experience, random);
+    const struct lyap_tape *partner = lyap_experience_partner(experience, random, tape);
+    double angle = partner == tape ? 0 : lyap_random_uniform(random, 0, 2 * M_PI);
+    *playback = (struct playback){{tape, partner}, {(float)cos(angle), (float)sin(angle)}, 0};
+    lyap_problem_draw_context(problem, random, tape->context, visited ? 0 : CONTEXT_REACH, context);
     lyap_problem_draw_origin(problem, random, rollout->work, context, origin);
     if (visited) {
         playback->first = lyap_random_bits(random) % (experience->frames - problem->grains + 1);
-        struct lyap_frame frame = lyap_tape_frame(problem, playback->tape, playback->first);
+        struct lyap_frame frame = lyap_tape_frame(problem, tape, playback->first);
         for (size_t i = 0; i < problem->states; i++)
             origin[i] = frame.states[i];
     }
@@ -160,13 +171,16 @@ static void play_tapes(struct rollout *rollout, size_t step)
     for (size_t row = 0; row < lesson->rows; row++) {
         const struct playback *playback = &rollout->playback[row];
         size_t at = playback->first + step * lesson->stride;
-        struct lyap_frame first = lyap_tape_frame(rollout->problem, playback->tape, at);
-        struct lyap_frame second = lyap_tape_frame(rollout->problem, playback->tape, at + 1);
-        double *tape = rollout->tape + row * (2 * n + 1), both = lesson->stride > 1;
+        double *tape = memset(tape_at(rollout, step, row), 0, 2 * n * sizeof *tape);
+        for (size_t k = 0; k < 2; k++) {
+            struct lyap_frame first = lyap_tape_frame(rollout->problem, playback->tape[k], at);
+            struct lyap_frame second = lyap_tape_frame(rollout->problem, playback->tape[k], at + 1);
+            float share = playback->share[k], both = lesson->stride > 1 ? 1 : 0;
 #pragma omp simd
-        for (size_t i = 0; i < n; i++) {
-            tape[i] = first.error[i];
-            tape[n + i] = first.disturbance[i] + both * second.disturbance[i];
+            for (size_t i = 0; i < n; i++) {
+                tape[i] += share * first.error[i];
+                tape[n + i] += share * (first.disturbance[i] + both * second.disturbance[i]);
+            }
         }
         tape[2 * n] = step > 0;
     }
@@ -218,8 +232,8 @@ static void run_rollout(struct lyap_job *job, struct lyap_random *random, double
     lyap_recurrence_begin(rollout->recurrence, parameters->values, rollout->origins);
     for (size_t step = 0; step < lesson->steps; step++) {
         play_tapes(rollout, step);
-        lyap_recurrence_forward(rollout->recurrence, carry_at(rollout, step, 0), rollout->tape,
-                                carry_at(rollout, step + 1, 0));
+        lyap_recurrence_forward(rollout->recurrence, carry_at(rollout, step, 0),
+                                tape_at(rollout, step, 0), carry_at(rollout, step + 1, 0));
     }
 
     double cost;
@@ -233,9 +247,8 @@ static void run_rollout(struct lyap_job *job, struct lyap_random *random, double
 
     for (size_t step = lesson->steps; step-- > 0;) {
         add_judgement(rollout, step + 1);
-        play_tapes(rollout, step);
-        lyap_recurrence_backward(rollout->recurrence, carry_at(rollout, step, 0), rollout->tape,
-                                 rollout->adjoint);
+        lyap_recurrence_backward(rollout->recurrence, carry_at(rollout, step, 0),
+                                 tape_at(rollout, step, 0), rollout->adjoint);
     }
     lyap_recurrence_end(rollout->recurrence, rollout->gradient);
     lyap_axpy(parameters->count, 1, rollout->gradient, gradient);
@@ -266,12 +279,11 @@ struct lyap_job *lyap_rollout_job(const struct lyap_lesson *lesson)
         .job = {run_rollout, free_rollout}, .lesson = lesson, .problem = problem, .width = width};
     rollout->recurrence = compile_step(rollout);
     rollout->ending = compile_ending(rollout);
-    rollout->violation = lyap_violation_open(lesson->parameters, JUDGED_STEPS * rows,
-                                             lesson->share * problem->config->train_decay_weight);
+    rollout->violation = lyap_violation_open(lesson, JUDGED_STEPS * rows);
     rollout->playback = lyap_pool_alloc(&rollout->pool, rows, sizeof *rollout->playback);
     rollout->origins = doubles(rollout, rows * 2 * problem->point);
     rollout->carries = doubles(rollout, (lesson->steps + 1) * rows * width);
-    rollout->tape = doubles(rollout, rows * (2 * problem->states + 1));
+    rollout->tape = doubles(rollout, lesson->steps * rows * (2 * problem->states + 1));
     rollout->adjoint = doubles(rollout, rows * width);
     rollout->work = doubles(rollout, lyap_plant_work_size(problem->plant));
     rollout->gradient = doubles(rollout, lesson->parameters->count);

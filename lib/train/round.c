@@ -3,17 +3,17 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "math/kernels.h"
-#include "train/adam.h"
+#include "train/optimiser.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define ROWS_A_JOB 16
-#define FIRST_HORIZON 0.4 /* its share of the whole, which it reaches halfway through */
-#define FINE_ROUNDS 0.125 /* their share */
-#define WARM_UP 0.02      /* the share of iterations over which the rate rises */
-#define LAST_RATE 0.005   /* its share of train.rate */
+#define FIRST_HORIZON 0.25 /* its share of the whole, which it reaches halfway through */
+#define FINE_ROUNDS 0.125  /* their share */
+#define WARM_UP 0.02       /* the share of iterations over which the rate rises */
+#define LAST_RATE 0.005    /* its share of train.rate */
 
 struct task {
     struct lyap_job *job;
@@ -30,12 +30,6 @@ struct lyap_round {
     double *before; /* the values, in case a step spoils them */
 };
 
-size_t lyap_round_memory_size(const struct lyap_parameters *parameters)
-{
-    return lyap_adam_size(parameters->policy_count) +
-           lyap_adam_size(parameters->count - parameters->policy_count);
-}
-
 static size_t stride_of(const struct lyap_problem *problem, size_t number)
 {
     double done = (double)number / (double)problem->config->train_rounds;
@@ -46,7 +40,7 @@ size_t lyap_round_steps(const struct lyap_problem *problem, size_t number)
 {
     double rounds = (double)problem->config->train_rounds;
     double growth = fmin((double)number / floor(rounds / 2), 1);
-    double share = FIRST_HORIZON + (1 - FIRST_HORIZON) * growth;
+    double share = pow(FIRST_HORIZON, 1 - growth);
     return (size_t)ceil(share * (double)problem->grains / (double)stride_of(problem, number));
 }
 
@@ -74,7 +68,8 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lya
         .parameters = parameters,
         .metric = metric,
         .lesson = {parameters, metric, experience, stride_of(problem, number),
-                   lyap_round_steps(problem, number), (batch - 1) / jobs + 1, 1 / (double)jobs},
+                   lyap_round_steps(problem, number), (batch - 1) / jobs + 1, 1 / (double)jobs,
+                   (double)(number + 1) / (double)problem->config->train_rounds},
         .tasks = lyap_alloc(jobs + 3, sizeof(struct task)),
         .threads = threads,
         .before = lyap_doubles(parameters->count)};
@@ -138,16 +133,14 @@ bool lyap_round_iterate(struct lyap_round *round, size_t iteration, double *memo
                         struct lyap_findings *findings)
 {
     struct lyap_parameters *parameters = round->parameters;
-    size_t policy = parameters->policy_count, bytes = parameters->count * sizeof(double);
+    size_t bytes = parameters->count * sizeof(double);
     round->iteration = iteration;
     lyap_parallel(round->count, round->threads, run_task, round);
-    const double *gradient = gather(round, findings);
+    double *gradient = gather(round, findings);
 
     double rate = rate_at(parameters->problem->config, iteration);
     memcpy(round->before, parameters->values, bytes);
-    if (lyap_adam_step(memory, policy, rate, gradient, parameters->values) &&
-        lyap_adam_step(memory + lyap_adam_size(policy), parameters->count - policy, rate,
-                       gradient + policy, parameters->values + policy) &&
+    if (lyap_optimiser_step(memory, parameters, rate, gradient) &&
         lyap_metric_update(round->metric))
         return true;
     memcpy(parameters->values, round->before, bytes);

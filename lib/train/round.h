@@ -6,16 +6,13 @@
 
 struct lyap_round;
 
-/* Doubles in the optimiser's flat memory, which goes from round to round. */
-size_t lyap_round_memory_size(const struct lyap_parameters *parameters);
-
 /* Borrows all. Rounds count from 0; later ones look further ahead, and the last in finer steps. */
 struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_metric *metric,
                                   const struct lyap_experience *experience, size_t number,
                                   size_t threads);
 void lyap_round_free(struct lyap_round *round);
 
-/* Iterations count over the whole training. False where no usable step could be made. */
+/* `memory` is the optimiser's. False where no usable step could be made. */
 bool lyap_round_iterate(struct lyap_round *round, size_t iteration, double *memory,
                         struct lyap_findings *findings);
 

@@ -7,6 +7,7 @@
 #include "train/candidate.h"
 #include "train/checkpoint.h"
 #include "train/function.h"
+#include "train/optimiser.h"
 #include "train/round.h"
 
 #include <cblas.h>
@@ -246,7 +247,7 @@ static int train_problem(struct trainer *trainer, struct lyap_training_result *r
     trainer->metric = lyap_metric_new(trainer->parameters);
     trainer->experience = lyap_experience_open(&trainer->problem);
     trainer->checkpoint = lyap_checkpoint_open(trainer->training->output, trainer->parameters,
-                                               lyap_round_memory_size(trainer->parameters));
+                                               lyap_optimiser_size(trainer->parameters));
     result->resumed_rounds = trainer->checkpoint.rounds;
     int status = run_rounds(trainer, error) || deliver(trainer, result, error) ? -1 : 0;
     result->flops = lyap_function_flops() - flops_before;

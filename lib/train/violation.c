@@ -2,11 +2,14 @@
 
 #include "base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* The loss rises over this share of the tolerance, and of the margin. */
 #define TOLERANCE_BLUR 0.15
 #define MARGIN_BLUR 0.25
+/* At the start. It fades, and leaves the last word to the count. */
+#define LOOSENESS_WEIGHT 0.2
 
 /* Its logarithm makes it nearer to a count of the ticks than to a sum of their excesses. */
 static lyap_node soft_count(const struct lyap_learner *learner, lyap_node excess, lyap_node V)
@@ -16,14 +19,24 @@ static lyap_node soft_count(const struct lyap_learner *learner, lyap_node excess
     lyap_node margin = lyap_graph_scale(graph, V, problem->config->train_margin);
     lyap_node blur = lyap_graph_shift(graph, lyap_graph_scale(graph, margin, MARGIN_BLUR),
                                       TOLERANCE_BLUR * problem->base->tolerance);
+    blur = lyap_graph_unary(graph, LYAP_OP_DETACH, blur);
     lyap_node ratio = lyap_graph_div(graph, lyap_graph_add(graph, excess, margin), blur);
     ratio = lyap_graph_shift(graph, lyap_graph_unary(graph, LYAP_OP_SOFTPLUS, ratio), 1);
     return lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_LOG, ratio));
 }
 
-struct lyap_violation lyap_violation_open(const struct lyap_parameters *parameters, size_t rows,
-                                          double weight)
+/* The count is blind to a V far larger than its bound needs, under which all noise breaks it. */
+static lyap_node looseness(const struct lyap_learner *learner, lyap_node V)
 {
+    struct lyap_graph *graph = learner->graph;
+    const struct lyap_problem *problem = learner->problem;
+    V = lyap_graph_shift(graph, V, problem->base->tolerance / problem->config->alpha);
+    return lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_LOG, V));
+}
+
+struct lyap_violation lyap_violation_open(const struct lyap_lesson *lesson, size_t rows)
+{
+    const struct lyap_parameters *parameters = lesson->parameters;
     const struct lyap_problem *problem = parameters->problem;
     struct lyap_learner learner = lyap_learner_open(parameters);
     struct lyap_graph *graph = learner.graph;
@@ -36,7 +49,11 @@ struct lyap_violation lyap_violation_open(const struct lyap_parameters *paramete
     struct lyap_decay_nodes nodes =
         lyap_learner_decay(&learner, &origin, z, lyap_problem_saturate(problem, graph, command));
     lyap_node excess = lyap_graph_shift(graph, nodes.decay, -problem->base->tolerance);
-    lyap_node loss = lyap_graph_scale(graph, soft_count(&learner, excess, nodes.V), weight);
+    lyap_node still = lyap_graph_unary(graph, LYAP_OP_DETACH, z);
+    lyap_node loss = looseness(&learner, lyap_learner_certificate(&learner, still, origin.context));
+    loss = lyap_graph_scale(graph, loss, LOOSENESS_WEIGHT * pow(1 - lesson->done, 2));
+    loss = lyap_graph_add(graph, loss, soft_count(&learner, excess, nodes.V));
+    loss = lyap_graph_scale(graph, loss, lesson->share * problem->config->train_decay_weight);
     lyap_dense_gradient(graph, loss, 3, inputs, outputs);
     outputs[3] = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_STEP, excess));
 

@@ -48,11 +48,9 @@ struct lyap_job *lyap_visit_job(const struct lyap_lesson *lesson)
 {
     const struct lyap_problem *problem = lesson->parameters->problem;
     struct visit *visit = lyap_alloc(1, sizeof *visit);
-    *visit =
-        (struct visit){{run_visit, free_visit},
-                       lesson,
-                       lyap_violation_open(lesson->parameters, lesson->rows * TICKS_AN_EPISODE,
-                                           lesson->share * problem->config->train_decay_weight),
-                       lyap_doubles(lyap_plant_work_size(problem->plant))};
+    *visit = (struct visit){{run_visit, free_visit},
+                            lesson,
+                            lyap_violation_open(lesson, lesson->rows * TICKS_AN_EPISODE),
+                            lyap_doubles(lyap_plant_work_size(problem->plant))};
     return &visit->job;
 }

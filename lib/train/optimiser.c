@@ -1,0 +1,166 @@
+#include "train/optimiser.h"
+
+#include "base/memory.h"
+#include "math/kernels.h"
+#include "train/function.h"
+
+#include <lapacke.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MEAN_MEMORY 0.95
+#define SQUARE_MEMORY 0.99
+#define LENGTH_MEMORY 0.95
+#define CLIP 3 /* times a gradient's usual length */
+#define LEAST_SLOPE 1e-10
+#define WIDEST_TURNED 128 /* a longer side of a matrix keeps its own axes */
+#define REFRESH_STEPS 10  /* between eigenbases */
+
+/* The memory starts with these; each block's follows. */
+enum {
+    STEPS,
+    POLICY_LENGTH,
+    CERTIFICATE_LENGTH,
+    HEADER
+};
+
+/* One side of a block: the covariance along it, and its eigenvectors as rows. */
+struct side {
+    size_t size; /* 0 where it is not turned */
+    double *covariance, *axes;
+};
+
+struct block_memory {
+    size_t rows, columns;
+    double *mean, *square;
+    struct side left, right;
+};
+
+/* The certificate keeps its own axes: its worst-case loss punishes a wander in idle directions. */
+static size_t turned(const struct lyap_block *block, size_t size)
+{
+    return block->of_policy && size > 1 && size <= WIDEST_TURNED ? size : 0;
+}
+
+static size_t block_size(const struct lyap_block *block)
+{
+    size_t left = turned(block, block->rows), right = turned(block, block->columns);
+    return 2 * (block->rows * block->columns + left * left + right * right);
+}
+
+size_t lyap_optimiser_size(const struct lyap_parameters *parameters)
+{
+    size_t size = HEADER;
+    for (size_t k = 0; k < parameters->blocks; k++)
+        size += block_size(&parameters->block[k]);
+    return size;
+}
+
+static struct block_memory lay_out(const struct lyap_block *block, double *memory)
+{
+    size_t count = block->rows * block->columns;
+    size_t left = turned(block, block->rows), right = turned(block, block->columns);
+    double *sides = memory + 2 * count, *right_side = sides + 2 * left * left;
+    return (struct block_memory){block->rows,
+                                 block->columns,
+                                 memory,
+                                 memory + count,
+                                 {left, sides, sides + left * left},
+                                 {right, right_side, right_side + right * right}};
+}
+
+static void follow_side(const struct side *side, const double *outer, bool refresh)
+{
+    double values[WIDEST_TURNED];
+    size_t count = side->size * side->size;
+    for (size_t k = 0; k < count; k++)
+        side->covariance[k] += (1 - SQUARE_MEMORY) * (outer[k] - side->covariance[k]);
+    if (!refresh)
+        return;
+    memcpy(side->axes, side->covariance, count * sizeof *side->axes);
+    LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', (int)side->size, side->axes, (int)side->size,
+                   values);
+}
+
+static void follow_sides(const struct block_memory *block, const double *gradient, bool refresh,
+                         double *scratch)
+{
+    size_t rows = block->rows, columns = block->columns;
+    if (block->left.size) {
+        lyap_blas_matmul(false, true, rows, columns, rows, gradient, gradient, scratch);
+        follow_side(&block->left, scratch, refresh);
+    }
+    if (block->right.size) {
+        lyap_blas_matmul(true, false, columns, rows, columns, gradient, gradient, scratch);
+        follow_side(&block->right, scratch, refresh);
+    }
+}
+
+/* In place: into the eigenbases, or back out of them. */
+static void turn(const struct block_memory *block, bool back, double *matrix, double *scratch)
+{
+    size_t rows = block->rows, columns = block->columns, bytes = rows * columns * sizeof *matrix;
+    if (block->left.size) {
+        lyap_blas_matmul(back, false, rows, rows, columns, block->left.axes, matrix, scratch);
+        memcpy(matrix, scratch, bytes);
+    }
+    if (block->right.size) {
+        lyap_blas_matmul(false, !back, rows, columns, columns, matrix, block->right.axes, scratch);
+        memcpy(matrix, scratch, bytes);
+    }
+}
+
+/* Replaces a block's gradient with the direction of its step. */
+static void find_direction(const struct block_memory *block, double steps, double *gradient)
+{
+    size_t count = block->rows * block->columns, left = block->left.size, right = block->right.size;
+    double *scratch = lyap_doubles(2 * count + left * left + right * right);
+    double *turned_gradient = scratch + count + left * left + right * right;
+    follow_sides(block, gradient, fmod(steps, REFRESH_STEPS) == 1, scratch);
+    for (size_t k = 0; k < count; k++) {
+        turned_gradient[k] = gradient[k];
+        gradient[k] = block->mean[k] += (1 - MEAN_MEMORY) * (gradient[k] - block->mean[k]);
+    }
+    turn(block, false, turned_gradient, scratch);
+    turn(block, false, gradient, scratch);
+    double mean_share = 1 - pow(MEAN_MEMORY, steps), square_share = 1 - pow(SQUARE_MEMORY, steps);
+    for (size_t k = 0; k < count; k++) {
+        double square = turned_gradient[k] * turned_gradient[k];
+        block->square[k] += (1 - SQUARE_MEMORY) * (square - block->square[k]);
+        double mean = gradient[k] / mean_share;
+        /* Just after a new basis the mean can outrun the squares, which are of the old one. */
+        gradient[k] =
+            mean / (fmax(sqrt(block->square[k] / square_share), fabs(mean)) + LEAST_SLOPE);
+    }
+    turn(block, true, gradient, scratch);
+    free(scratch);
+}
+
+static void clip(size_t count, double *gradient, double *usual)
+{
+    double length = sqrt(lyap_dot(count, gradient, gradient));
+    double factor = *usual > 0 && length > CLIP * *usual ? CLIP * *usual / length : 1;
+    *usual = *usual > 0 ? LENGTH_MEMORY * *usual + (1 - LENGTH_MEMORY) * factor * length : length;
+    for (size_t k = 0; k < count; k++)
+        gradient[k] *= factor;
+}
+
+bool lyap_optimiser_step(double *memory, struct lyap_parameters *parameters, double rate,
+                         double *gradient)
+{
+    size_t policy = parameters->policy_count;
+    if (!isfinite(lyap_dot(parameters->count, gradient, gradient)))
+        return false;
+    clip(policy, gradient, &memory[POLICY_LENGTH]);
+    clip(parameters->count - policy, gradient + policy, &memory[CERTIFICATE_LENGTH]);
+    memory[STEPS]++;
+    for (size_t k = 0, at = HEADER; k < parameters->blocks; k++) {
+        const struct lyap_block *block = &parameters->block[k];
+        struct block_memory own = lay_out(block, memory + at);
+        find_direction(&own, memory[STEPS], gradient + block->at);
+        at += block_size(block);
+    }
+    lyap_axpy(parameters->count, -rate, gradient, parameters->values);
+    return true;
+}
