@@ -59,6 +59,13 @@ void lyap_sight_look(struct lyap_sight *sight, const double *states)
     }
 }
 
+void lyap_sight_rescale(struct lyap_sight *sight, double error)
+{
+    for (size_t i = 0; i < sight->controller->plant->states; i++)
+        sight->point[i] = sight->equilibrium[i] + sight->plain_z[i] * error / sight->error;
+    lyap_sight_look(sight, sight->point);
+}
+
 void lyap_sight_act(struct lyap_sight *sight, double *features)
 {
     const struct lyap_controller *controller = sight->controller;
@@ -97,9 +104,7 @@ bool lyap_sight_draw(struct lyap_sight *sight, struct lyap_random *random, doubl
     lyap_sight_look(sight, sight->point);
     double error = exp(lyap_random_uniform(random, log(low), log(high))) *
                    sqrt(controller->tolerance / controller->config->alpha);
-    for (size_t i = 0; i < plant->states; i++)
-        sight->point[i] = sight->equilibrium[i] + sight->plain_z[i] * error / sight->error;
-    lyap_sight_look(sight, sight->point);
+    lyap_sight_rescale(sight, error);
     return true;
 }
 

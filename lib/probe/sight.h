@@ -21,6 +21,8 @@ void lyap_sight_close(struct lyap_sight *sight);
 /* Moves to a context and setpoint. False if they have no equilibrium. */
 bool lyap_sight_place(struct lyap_sight *sight, const double *context, const double *setpoint);
 void lyap_sight_look(struct lyap_sight *sight, const double *states);
+/* Looks along the same ray at a state with about this error; just this, if V is quadratic. */
+void lyap_sight_rescale(struct lyap_sight *sight, double error);
 /* At the state last looked at: sets the point's saturated command, and `features` unless NULL. */
 void lyap_sight_act(struct lyap_sight *sight, double *features);
 /*

@@ -86,6 +86,7 @@ static void linearise(struct lyap_exact *exact)
     struct lyap_sight *sight = exact->sight;
     const struct lyap_controller *controller = sight->controller;
     size_t n = exact->states, m = exact->inputs;
+    lyap_sight_rescale(sight, lyap_probe_noise_floor(controller));
     pull_back(exact, exact->single, sight->z, exact->identity);
     memcpy(exact->gain, lyap_world_gain(exact->single), m * n * sizeof(double));
     lyap_plant_linearise(controller->plant, sight->plant_work, sight->point);

@@ -9,7 +9,10 @@ struct lyap_exact;
 struct lyap_exact *lyap_exact_new(struct lyap_sight *sight);
 void lyap_exact_free(struct lyap_exact *exact);
 
-/* Of the loop linearised there and broken at the input, with no delay. Infinite if unstable. */
+/*
+ * Of the loop broken at the input, with no delay; infinite if unstable. It is linearised where the
+ * way to the equilibrium meets the noise floor, and `sight` moves there.
+ */
 double lyap_exact_sensitivity_peak(struct lyap_exact *exact);
 /* Of the world model's Jacobian. */
 double lyap_exact_spectral_radius(struct lyap_exact *exact);
