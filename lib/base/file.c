@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char *read_disk(const char *path, size_t limit, size_t *size, struct lyap_error *error)
@@ -58,7 +59,7 @@ char *lyap_file_read(const char *path, size_t limit, size_t *size, struct lyap_e
     return bytes;
 }
 
-int lyap_file_replace(const char *path, const void *bytes, size_t size, struct lyap_error *error)
+static int replace(const char *path, const void *bytes, size_t size, struct lyap_error *error)
 {
     char *draft = lyap_format("%s.%ld.part", path, (long)getpid());
     FILE *file = fopen(draft, "wbe");
@@ -72,6 +73,18 @@ int lyap_file_replace(const char *path, const void *bytes, size_t size, struct l
         unlink(draft);
     }
     free(draft);
+    return status;
+}
+
+/* A rename would put a plain file in the place of a link, or of a device such as /dev/null. */
+int lyap_file_replace(const char *path, const void *bytes, size_t size, struct lyap_error *error)
+{
+    struct stat old;
+    if (!stat(path, &old) && !S_ISREG(old.st_mode))
+        return lyap_fail(error, "%s: cannot write: not a regular file", path);
+    char *target = realpath(path, NULL);
+    int status = replace(target ? target : path, bytes, size, error);
+    free(target);
     return status;
 }
 

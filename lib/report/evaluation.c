@@ -194,12 +194,11 @@ void lyap_evaluation_page(const struct lyap_results *results, FILE *out)
     lyap_page_table(out, &sheet);
     lyap_page_text(
         out, "p",
-        "Means of the episodes that did not diverge, with standard deviations in "
-        "brackets. Cert %% is what the controller reported. True %% is the decay "
-        "condition at the simulator's true state, Full %% the same with drift, and False "
-        "%% the ticks reported certified on which it failed. A share means something only "
-        "with its bound. An episode is dominated where a baseline had both less overshoot "
-        "and less effort.");
+        "Means of the episodes that did not diverge, with standard deviations in brackets. Cert %% "
+        "is what the controller reported. True %% is the decay condition at the simulator's true "
+        "state, Full %% the same with drift, and False %% the ticks reported certified on which it "
+        "failed. A share means something only with its bound. An episode is dominated where a "
+        "baseline was better in one of overshoot and effort, and no worse in the other.");
     lyap_page_text(
         out, "p",
         "Each dot is an episode. Plots over time sample episode 0 at up to %d ticks; "

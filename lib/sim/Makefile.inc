@@ -21,7 +21,7 @@ lyapctl_SOURCES += daemon/lyapctl/eval.c daemon/lyapctl/sim.c
 tests_run_suites_SOURCES += tests/unit/machine.c tests/loop/benchmark.c tests/loop/episode.c
 TESTS += tests/system/eval.sh tests/system/lockstep.sh
 EXTRA_DIST += \
-	scripts/demo scripts/reproduce \
+	man/results.svg scripts/demo scripts/reproduce \
 	scripts/results/figures.jq scripts/results/fill.jq \
 	scripts/results/goals.json scripts/results/page.md \
 	tests/system/eval.sh tests/system/lockstep.sh

@@ -58,7 +58,7 @@ jq -e --slurpfile lines whole.jsonl 'length == 6 and all(.[]; . as $row
         and (.spread.effort - ([$effort[] | pow(. - $mean; 2)] | add / 5 | sqrt) | fabs) < 1e-9
         and .dominated == ([$own[] | . as $ours | select(any($lines[];
             .baseline and .episode == $ours.episode and (.diverged | not)
-            and .overshoot < $ours.overshoot and .effort < $ours.effort))] | length))))' whole.json
+            and .overshoot <= $ours.overshoot and .effort < $ours.effort))] | length))))' whole.json
 jq -e 'INDEX(.controller) | .["wrong way"].diverged == 6 and .["=cmd,<script>"].dominated == 6
     and .eager.mean.rmse < .certified.mean.rmse and .certified.bound > 0' whole.json
 
@@ -105,5 +105,7 @@ refuses "no controller is called 'PID'" "${run[@]}" --controllers PID
 refuses 'a second scenario' "${run[@]}" scenario.yaml
 refuses 'a report each' report whole.jsonl log.jsonl
 refuses 'must end in .html' report log.jsonl -o log.jsonl
+mkfifo pipe
+refuses 'not a regular file' eval --merge whole.jsonl -o pipe
 echo 'proposal: max' >>scenario.yaml
 refuses 'policy.kind=external' "${run[@]}"
