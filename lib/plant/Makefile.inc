@@ -36,7 +36,7 @@ nobase_dist_pkgdata_DATA += conf/plants/actuator.yaml \
 	conf/grid.yaml conf/plants/grid.yaml \
 	conf/scenarios/grid-dispatch.yaml conf/scenarios/grid-fault.yaml \
 	conf/three-sensors.yaml conf/plants/three-sensors.yaml
-MANUAL += man/lyap-plant.5.md
+MANUAL += man/lyap-plant.5.md man/lyap-examples.7.md
 
 # lyapctl init carries its files as C strings, so that it works before it is installed.
 STARTERS = conf/starter/plant.yaml conf/starter/controller.yaml conf/starter/scenario.yaml

@@ -91,7 +91,7 @@ START_TEST(a_limit_holds_on_a_current_far_faster_than_the_tick)
 {
     struct rig rig = rig_open_changed("conf/gearmotor.yaml", "conf/plants/gearmotor.yaml",
                                       "states: {i: {limits: [-3, 3]}}", "");
-    struct outcome outcome = play(&rig, "conf/scenarios/gearmotor-steps.yaml", 1);
+    struct outcome outcome = play(&rig, "conf/scenarios/gearmotor-steps.yaml", 8);
     assert_settled(&outcome);
     ck_assert_double_le(outcome.peak[2], 3);
     ck_assert_double_gt(outcome.peak[2], 2.7);
