@@ -229,11 +229,6 @@ static struct outlook look_ahead(const struct lyap_tick *tick, const struct lyap
     for (size_t j = 0; j < plant->inputs; j++)
         outlook.slope[j] = lyap_dot(states, forecast->weights, tick->response + j * states);
     double variance = lyap_estimator_variance(&tick->estimator, forecast->state);
-    /* Within one period a fast state takes on the errors of the others. */
-    for (size_t i = 0; i < states && forecast->periods == 1 && !forecast->steered; i++)
-        if (i != forecast->state)
-            variance += lyap_square(controller->guard->filter.step[forecast->state * states + i]) *
-                        lyap_estimator_variance(&tick->estimator, i);
     for (size_t j = 0; j < plant->inputs && !forecast->steered; j++) {
         double noise = plant->variable[states + plant->contexts + j].noise;
         variance += lyap_square(outlook.slope[j] * noise) / (double)forecast->periods;

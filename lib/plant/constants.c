@@ -185,7 +185,7 @@ static int check_changes(struct lyap_reader *reader, const struct lyap_yaml *par
 static int read_parameter(struct lyap_reader *reader, const struct lyap_yaml *entry,
                           const struct lyap_named_list *changes, size_t *total)
 {
-    struct lyap_table table;
+    struct lyap_table table = {0};
     if (lyap_read_table(reader, entry, &table))
         return -1;
     size_t count = table.rows * table.columns;
