@@ -15,8 +15,10 @@ static char *name_in(const struct lyapctl_arguments *arguments, char **log_path,
 {
     struct lyap_config *config =
         lyap_config_load(arguments->config, arguments->overrides, arguments->override_count, error);
-    if (!config)
+    if (!config) {
+        lyap_fail(error, "%s (-n reaches a running lyapd without this file)", error->text);
         return NULL;
+    }
     char *name = lyap_instance_name(config, config->udp_listen, false, error);
     if (name && log_path && config->telemetry_path)
         *log_path = lyap_format("%s", config->telemetry_path);

@@ -6,7 +6,7 @@
 
 #define MILLISECOND INT64_C(1000000)
 /* However long it has to wait, the thread looks for its end, and for orders, this often. */
-#define LOOK_NS (20 * MILLISECOND)
+#define LOOK_NS (25 * MILLISECOND)
 /* A peer that never lets the thread sleep must not cost the machine a core for good. */
 #define BUSY_NS (10 * MILLISECOND)
 #define SLEPT_NS 20000

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,22 +85,30 @@ void lyap_worker_add(struct lyap_worker *worker, lyap_job *job, void *owner, con
     pthread_cond_signal(&worker->news);
 }
 
-bool lyap_worker_is_full(struct lyap_worker *worker)
+static size_t waiting(struct lyap_worker *worker)
 {
     pthread_mutex_lock(&worker->lock);
-    bool full = worker->waiting > worker->room;
+    size_t bytes = worker->waiting;
     pthread_mutex_unlock(&worker->lock);
-    return full;
+    return bytes;
+}
+
+bool lyap_worker_is_full(struct lyap_worker *worker)
+{
+    return waiting(worker) > worker->room;
 }
 
 bool lyap_worker_finish(struct lyap_worker *worker, int seconds)
 {
     lyap_worker_add(worker, NULL, NULL, NULL, 0);
-    struct timespec deadline;
-    timespec_get(&deadline, TIME_UTC);
-    deadline.tv_sec += seconds;
-    if (pthread_timedjoin_np(worker->thread, NULL, &deadline))
-        return false;
-    free(worker);
-    return true;
+    for (size_t before = SIZE_MAX, left; (left = waiting(worker)) < before; before = left) {
+        struct timespec deadline;
+        timespec_get(&deadline, TIME_UTC);
+        deadline.tv_sec += seconds;
+        if (!pthread_timedjoin_np(worker->thread, NULL, &deadline)) {
+            free(worker);
+            return true;
+        }
+    }
+    return false;
 }

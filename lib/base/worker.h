@@ -16,7 +16,7 @@ struct lyap_worker *lyap_worker_start(const char *name, size_t stack_size, size_
 void lyap_worker_add(struct lyap_worker *worker, lyap_job *job, void *owner, const void *bytes,
                      size_t size);
 bool lyap_worker_is_full(struct lyap_worker *worker);
-/* Ends it after its last job. False if that takes over `seconds`: it and its owners must stay. */
+/* Ends it after its last job. False if one is stuck for `seconds`: then its owners must stay. */
 bool lyap_worker_finish(struct lyap_worker *worker, int seconds);
 
 #endif

@@ -22,7 +22,7 @@ struct lyap_recorder {
     struct lyap_worker *worker;
     struct lyap_reel reel; /* the worker's, but for its settings */
     struct lyap_chunks batch;
-    bool is_lossless;
+    bool is_lossless, has_new_setup;
     bool is_running; /* every tick since the last checkpoint is in */
     uint64_t next_tick;
     int64_t checkpoint_ns;
@@ -130,6 +130,7 @@ void lyap_recorder_setup(struct lyap_recorder *recorder, const struct lyap_chunk
 {
     lyap_recorder_flush(recorder);
     recorder->is_running = false;
+    recorder->has_new_setup = true;
     lyap_worker_add(recorder->worker, setup_job, recorder, setup->bytes, setup->size);
 }
 
@@ -138,8 +139,9 @@ void lyap_recorder_checkpoint(struct lyap_recorder *recorder, const struct lyap_
 {
     lyap_recorder_flush(recorder);
     /* The checkpoint after a reload queues behind its setup, which alone may fill the queue. */
-    if (must_drop(recorder) && next_tick != recorder->next_tick)
+    if (must_drop(recorder) && !recorder->has_new_setup)
         return;
+    recorder->has_new_setup = false;
     struct lyap_chunks chunk = {0};
     lyap_chunks_add(&chunk, LYAP_CHUNK_STATE, state, size);
     lyap_worker_add(recorder->worker, cut_job, recorder, &t_ns, sizeof t_ns);

@@ -12,6 +12,10 @@
 
 /* One call that comes back short tells, at no extra cost, that the queue is empty. */
 #define BATCH 4
+/* Waiting in the read itself saves a call, but its time-out is only as fine as the kernel's tick.
+ */
+#define READ_TIMEOUT_US 8000
+#define COARSE_NS (LYAP_NS_PER_SECOND / 50)
 
 struct slot {
     struct iovec vector;
@@ -36,23 +40,14 @@ static int64_t nanoseconds(struct timespec time)
     return time.tv_sec * LYAP_NS_PER_SECOND + time.tv_nsec;
 }
 
-static void udp_wait(struct lyap_channel *channel, int64_t deadline_ns)
-{
-    struct udp *udp = (struct udp *)channel;
-    int64_t left = deadline_ns - lyap_clock_now();
-    struct timespec timeout = {left / LYAP_NS_PER_SECOND, left % LYAP_NS_PER_SECOND};
-    if (left > 0 && udp->next == udp->count)
-        ppoll(&(struct pollfd){.fd = udp->socket, .events = POLLIN}, 1, &timeout, NULL);
-}
-
-static void read_batch(struct udp *udp)
+static void read_batch(struct udp *udp, int flags)
 {
     for (int i = 0; i < BATCH; i++) {
         udp->header[i].msg_hdr.msg_namelen = sizeof udp->slot[i].sender;
         udp->header[i].msg_hdr.msg_controllen = sizeof udp->slot[i].control;
     }
-    int count = recvmmsg(udp->socket, udp->header, BATCH, MSG_DONTWAIT, NULL);
-    if (count < 0 && errno != EAGAIN) {
+    int count = recvmmsg(udp->socket, udp->header, BATCH, flags, NULL);
+    if (count < 0 && errno != EAGAIN && errno != EINTR) {
         udp->channel.bounces++; /* an error from an earlier send stands ahead of the queue */
         count = recvmmsg(udp->socket, udp->header, BATCH, MSG_DONTWAIT, NULL);
     }
@@ -62,6 +57,19 @@ static void read_batch(struct udp *udp)
     clock_gettime(CLOCK_REALTIME, &wall);
     udp->wall_ns = nanoseconds(wall);
     udp->read_ns = lyap_clock_now();
+}
+
+static void udp_wait(struct lyap_channel *channel, int64_t deadline_ns)
+{
+    struct udp *udp = (struct udp *)channel;
+    int64_t left = deadline_ns - lyap_clock_now();
+    struct timespec timeout = {left / LYAP_NS_PER_SECOND, left % LYAP_NS_PER_SECOND};
+    if (left <= 0 || udp->next < udp->count)
+        return;
+    if (left > COARSE_NS)
+        read_batch(udp, MSG_WAITFORONE);
+    else
+        ppoll(&(struct pollfd){.fd = udp->socket, .events = POLLIN}, 1, &timeout, NULL);
 }
 
 /* The kernel stamps on the wall clock, which can step: believe only what can be true. */
@@ -82,7 +90,7 @@ static bool udp_receive(struct lyap_channel *channel, struct lyap_datagram *data
 {
     struct udp *udp = (struct udp *)channel;
     if (udp->next == udp->count && udp->count % BATCH == 0)
-        read_batch(udp);
+        read_batch(udp, MSG_DONTWAIT);
     if (udp->next == udp->count) {
         udp->next = udp->count = 0;
         udp->emptied_ns = udp->read_ns;
@@ -148,10 +156,12 @@ static int open_socket(const union lyap_address *address, bool listening, struct
 {
     int fd = socket(address->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), on = 1;
     socklen_t size = lyap_address_size(address);
-    if (fd >= 0 && listening && !setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPNS, &on, sizeof on) &&
+    struct timeval timeout = {.tv_usec = READ_TIMEOUT_US};
+    bool is_ready = fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    if (is_ready && listening && !setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPNS, &on, sizeof on) &&
         !bind(fd, &address->any, size))
         return fd;
-    if (fd >= 0 && !listening && !connect(fd, &address->any, size))
+    if (is_ready && !listening && !connect(fd, &address->any, size))
         return fd;
     const char *cause = strerror(errno);
     lyap_fail(error, "cannot %s %s: %s", listening ? "listen on" : "reach",

@@ -178,6 +178,24 @@ START_TEST(sequence_numbers_wrap_repeat_and_come_late)
 }
 END_TEST
 
+START_TEST(a_drive_held_off_gets_the_safe_command_and_no_alarm_after)
+{
+    struct rig rig = {0};
+    rig_start(&rig, NULL);
+    rig_connect(&rig, &(struct lyap_endpoint){.json = true});
+    for (int i = 0; i < 300; i++) {
+        struct lyap_frame frame = rig_frame(&rig);
+        frame.applied = (double[]){rig.reply.u[0]};
+        frame.drive_off = i >= 50 && i < 200;
+        rig_exchange(&rig, &frame);
+        ck_assert(frame.drive_off ? rig.reply.reason == LYAP_REASON_DRIVE_OFF
+                                  : rig.reply.certified);
+    }
+    rig_end(&rig);
+    ck_assert_uint_eq(json_array_size(events_in(rig.log, "alarm")), 1);
+}
+END_TEST
+
 START_TEST(absurd_numbers_are_refused_and_leave_no_trace)
 {
     struct rig rig = {0};
@@ -276,6 +294,7 @@ SUITE(frames)
     tcase_add_test(tests, the_watch_catches_an_allocation);
     tcase_add_loop_test(tests, bare_numbers_follow_the_configured_layout, 0, 2);
     tcase_add_test(tests, sequence_numbers_wrap_repeat_and_come_late);
+    tcase_add_test(tests, a_drive_held_off_gets_the_safe_command_and_no_alarm_after);
     tcase_add_test(tests, absurd_numbers_are_refused_and_leave_no_trace);
     tcase_add_loop_test(tests, a_plant_that_restarts_makes_one_event_and_a_fresh_estimate, 0, 2);
     tcase_add_test(tests, the_log_holds_what_the_plant_received_and_repeats);
