@@ -155,7 +155,7 @@ static bool holds(size_t dimensions, struct claim *claim)
         claim->multiplier[k].weight =
             fmin(fmax(0, claim->multiplier[k].min), claim->multiplier[k].max);
     double before = INFINITY, ceiling = INFINITY;
-    for (int sweep = 0; sweep < SWEEPS; sweep++, before = ceiling) {
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
         for (size_t k = claim->count; k-- > 0;) {
             add_terms(dimensions, claim, &claim->multiplier[k]);
             ceiling = choose_weight(dimensions, &claim->total, &claim->multiplier[k]);
@@ -164,6 +164,7 @@ static bool holds(size_t dimensions, struct claim *claim)
         }
         if (claim->count == 1 || ceiling > before / 2)
             break;
+        before = ceiling;
     }
     add_terms(dimensions, claim, NULL);
     return false;

@@ -179,7 +179,7 @@ static void gather_hessians(struct lyap_curvature *curvature, const struct lyap_
         curvature->range[k] = (struct lyap_interval){INFINITY, -INFINITY};
     for (size_t index = 0; index < (size_t)lround(pow((double)parts, (double)curvature->contexts));
          index++) {
-        struct lyap_interval patch[LYAP_MAX_CONTEXTS];
+        struct lyap_interval patch[LYAP_MAX_CONTEXTS] = {0};
         bool reached = true;
         for (size_t j = 0, digits = index; j < curvature->contexts; j++, digits /= parts) {
             patch[j] = part_of(curvature->theorem->context[j], digits % parts, parts);
@@ -282,7 +282,7 @@ const struct lyap_form *lyap_curvature_enclose(struct lyap_curvature *curvature,
                                                const struct lyap_interval *cell)
 {
     const struct lyap_theorem *theorem = curvature->theorem;
-    struct lyap_interval seen[LYAP_MAX_CONTEXTS];
+    struct lyap_interval seen[LYAP_MAX_CONTEXTS] = {0};
     struct lyap_line line[LYAP_MAX_CONTEXTS];
     curvature->form.coordinates = 0;
     for (size_t j = 0; j < curvature->contexts; j++) {

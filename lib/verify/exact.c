@@ -114,10 +114,12 @@ static double sensitivity(struct lyap_exact *exact, double complex z)
     if (LAPACKE_zgbsv_work(LAPACK_COL_MAJOR, n, 1, n - 1, m, exact->band, n + 2, exact->pivot,
                            exact->response, n))
         return INFINITY;
-    for (int at = 0; at < m * m; at++) {
-        s[at] = at / m == at % m;
-        for (int i = 0; i < n; i++)
-            s[at] += exact->gain[at % m * n + i] * exact->response[at / m * n + i];
+    for (int k = 0; k < m; k++) {
+        for (int j = 0; j < m; j++) {
+            s[k * m + j] = j == k;
+            for (int i = 0; i < n; i++)
+                s[k * m + j] += exact->gain[j * n + i] * exact->response[k * n + i];
+        }
     }
     return LAPACKE_zgesvd(LAPACK_COL_MAJOR, 'N', 'N', m, m, s, m, values, NULL, 1, NULL, 1, spare)
                ? INFINITY

@@ -11,17 +11,17 @@
 /* For one thread. */
 struct lyap_inequality;
 struct lyap_inequality *lyap_inequality_new(size_t states, size_t inputs);
-void lyap_inequality_free(struct lyap_inequality *inequality);
+void lyap_inequality_free(struct lyap_inequality *self);
 
 /* Borrows the form, and returns the middle of `system`, which is [A B]. NULL unless P > 0. */
-const double *lyap_inequality_pose(struct lyap_inequality *inequality, const struct lyap_form *form,
+const double *lyap_inequality_pose(struct lyap_inequality *self, const struct lyap_form *form,
                                    const struct lyap_interval *system);
 
 /* Whether grad V . (A + B gain) z + alpha V <= 0 for every z. */
-bool lyap_inequality_decays(struct lyap_inequality *inequality, const double *gain, double alpha);
+bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, double alpha);
 
 /* A level under which |row k . z| <= limit[k] for each of `count` rows; 0 if none is found. */
-double lyap_inequality_level(struct lyap_inequality *inequality, size_t count, const double *rows,
+double lyap_inequality_level(struct lyap_inequality *self, size_t count, const double *rows,
                              const double *limit);
 
 #endif

@@ -114,9 +114,10 @@ static bool invert_jacobian(struct lyap_rest *rest)
         widen(&rest->flat[rest->unknown[k]], rest->error[k]);
     if (!enclose_jacobian(rest, n, rest->unknown))
         return false;
-    for (size_t at = 0; at < n * n; at++)
-        rest->middle[at] = rest->product[at % n * n + at / n] =
-            lyap_interval_middle(rest->jacobian[at]);
+    for (size_t i = 0; i < n; i++)
+        for (size_t k = 0; k < n; k++)
+            rest->middle[i * n + k] = rest->product[k * n + i] =
+                lyap_interval_middle(rest->jacobian[i * n + k]);
     if (!lyap_lu(n, rest->product, rest->pivot))
         return false;
     for (size_t k = 0; k < n; k++) {

@@ -186,6 +186,7 @@ START_TEST(the_world_pulls_back_as_differences_do)
         ck_assert_ptr_null(pulled);
         pulled = lyap_world_advance(world, &(double){1});
     }
+    ck_assert_ptr_nonnull(pulled);
     for (int i = 0; i < 2; i++) {
         double slope = 0;
         for (int side = -1; side <= 1; side += 2) {
