@@ -61,7 +61,10 @@ include lib/sim/Makefile.inc
 include lib/train/Makefile.inc
 include lib/verify/Makefile.inc
 include lib/report/Makefile.inc
+include lib/host/Makefile.inc
 include daemon/lyapd/Makefile.inc
 include conf/Makefile.inc
 include scripts/Makefile.inc
 include tests/Makefile.inc
+include tests/fuzz/Makefile.inc
+include tests/service/Makefile.inc

@@ -30,7 +30,6 @@ lyapctl_SOURCES += \
 MANUAL += man/lyapd.8.md man/lyap-failures.7.md
 examplesdir = $(pkgdatadir)/examples
 dist_examples_SCRIPTS = scripts/examples/bridge.py scripts/examples/policy.py
-EXTRA_DIST += conf/lyapd.service.in
 
 # The daemon's tests mostly wait, so they are a program of their own, to run beside the others.
 check_PROGRAMS += lyapd-watched daemon-suites

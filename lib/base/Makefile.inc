@@ -1,5 +1,6 @@
 lyapinclude_HEADERS += lib/include/lyap/error.h
 liblyap_la_SOURCES += \
+	lib/base/number.h \
 	lib/base/clock.c lib/base/clock.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/file.c lib/base/file.h \

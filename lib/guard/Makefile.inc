@@ -2,6 +2,7 @@ lyapinclude_HEADERS += lib/include/lyap/step.h
 liblyap_la_SOURCES += \
 	lib/math/projection.c lib/math/projection.h \
 	lib/guard/barrier.c lib/guard/barrier.h \
+	lib/guard/checkpoint.c \
 	lib/guard/controller.c lib/guard/controller.h \
 	lib/guard/correction.c \
 	lib/guard/envelope.c lib/guard/envelope.h \
@@ -28,3 +29,4 @@ tests_run_suites_SOURCES += \
 	tests/loop/rig.c tests/loop/rig.h \
 	tests/loop/conditions.c tests/loop/hostile.c tests/loop/mismatch.c tests/loop/supervision.c
 MANUAL += man/liblyap.3.md man/lyap-certificate.7.md man/lyap-controller.5.md
+nobase_dist_pkgdata_DATA += conf/actuator.yaml

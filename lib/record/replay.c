@@ -121,6 +121,8 @@ static int take_state(struct replay *replay, struct lyap_error *error)
     if (replay->payload.size != lyap_state_size(replay->setup.controller))
         return lyap_fail(error, "its checkpoints are from another build of lyapd");
     memcpy(replay->state, replay->payload.bytes, replay->payload.size);
+    if (!lyap_state_is_sound(replay->setup.controller, replay->state))
+        return lyap_fail(error, "a checkpoint holds what no lyapd wrote");
     replay->has_state = true;
     replay->has_snapshot = false;
     return 0;

@@ -249,6 +249,13 @@ static void find_unknown(struct json_encoding *json, json_t *object, struct lyap
     }
 }
 
+/* The word's length if the text begins with it; else 0. */
+static size_t word_at(const char *text, const char *end, const char *word)
+{
+    size_t length = strlen(word);
+    return (size_t)(end - text) >= length && !memcmp(text, word, length) ? length : 0;
+}
+
 /*
  * Python writes NaN and Infinity, which are not JSON. A policy that fails in this way must not take
  * its frame's measurements with it, so inside the proposal they are read as an unusable number.
@@ -266,8 +273,7 @@ static json_t *parse_mended(struct json_encoding *json, const char *text, size_t
         return NULL;
     char *to = mempcpy(json->mended, text, (size_t)(at - text));
     while (at < last) {
-        /* That character ends each comparison. */
-        size_t word = !strncmp(at, "NaN", 3) ? 3 : !strncmp(at, "Infinity", 8) ? 8 : 0;
+        size_t word = word_at(at, last, "NaN") + word_at(at, last, "Infinity");
         to = word ? mempcpy(to, UNUSABLE, strlen(UNUSABLE)) : mempcpy(to, at, 1);
         at += word ? word : 1;
     }

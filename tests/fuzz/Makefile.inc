@@ -1,0 +1,19 @@
+# libFuzzer targets. They need clang and a tree of their own: see scripts/fuzz.
+EXTRA_PROGRAMS = fuzz-equations fuzz-frames fuzz-recordings fuzz-safetensors fuzz-yaml
+FUZZ_COMMON = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
+fuzz_equations_SOURCES = tests/fuzz/equations.c $(FUZZ_COMMON)
+fuzz_equations_LDADD = $(OFFLINE_LIBS)
+fuzz_equations_LDFLAGS = -fsanitize=fuzzer
+fuzz_frames_SOURCES = tests/fuzz/frames.c $(FUZZ_COMMON)
+fuzz_frames_LDADD = $(OFFLINE_LIBS)
+fuzz_frames_LDFLAGS = -fsanitize=fuzzer
+fuzz_recordings_SOURCES = tests/fuzz/recordings.c $(FUZZ_COMMON)
+fuzz_recordings_LDADD = $(OFFLINE_LIBS)
+fuzz_recordings_LDFLAGS = -fsanitize=fuzzer
+fuzz_safetensors_SOURCES = tests/fuzz/safetensors.c $(FUZZ_COMMON)
+fuzz_safetensors_LDADD = $(OFFLINE_LIBS)
+fuzz_safetensors_LDFLAGS = -fsanitize=fuzzer
+fuzz_yaml_SOURCES = tests/fuzz/yaml.c $(FUZZ_COMMON)
+fuzz_yaml_LDADD = $(OFFLINE_LIBS)
+fuzz_yaml_LDFLAGS = -fsanitize=fuzzer
+EXTRA_DIST += scripts/fuzz tests/fuzz/seed.sh

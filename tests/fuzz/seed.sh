@@ -1,0 +1,62 @@
+#!/bin/bash
+# Makes each fuzz target's first inputs from the project's own files and programs.
+# Usage, at the top of the tree with lyapd and lyapctl in PATH: tests/fuzz/seed.sh FOLDER
+set -euo pipefail
+
+seeds=$1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+rm -rf "$seeds"
+mkdir -p "$seeds"/{frames,yaml,equations,safetensors,recordings}
+motor=(-c conf/dc-motor.yaml)
+
+# The manual's messages, cut to the motor's three measurements.
+seed_frames() {
+    grep -A1 '^    {' man/lyap-frames.7.md | tr -d '\n' | grep -o '{[^}]*}' | sed 's/\.\.\./0.5/' |
+        split -l 1 - "$seeds/frames/manual-"
+    echo '{"seq": 1, "y": [0.1, null, 0], "t": 2.5, "proposal": NaN, "applied": [1],
+           "setpoint": 0.2, "enabled": true}' >"$seeds/frames/whole"
+    head -c 72 /dev/zero >"$seeds/frames/bare"
+}
+
+seed_yaml() {
+    cp conf/*.yaml conf/scenarios/*.yaml conf/starter/{controller,scenario}.yaml "$seeds/yaml"
+    lyapctl check "${motor[@]}" | sed '/^$/q' >"$seeds/yaml/effective.yaml"
+}
+
+seed_equations() {
+    cp conf/plants/*.yaml conf/starter/plant.yaml "$seeds/equations"
+}
+
+# A checksum is optional, and would stop every change: its key is spoilt in a copy of each model.
+seed_safetensors() {
+    local model
+    lyapctl design "${motor[@]}" -o "$seeds/safetensors/designed"
+    lyapctl train "${motor[@]}" -o "$seeds/safetensors/trained" --set train.iterations=2 \
+        --set train.rounds=1 --set train.episodes=2 --set train.horizon=0.1 \
+        --set train.growth=0 --set train.least_certified=0 \
+        --set train.operator.channels=2 --set train.operator.head=2 --set train.icnn.width=2
+    for model in designed trained; do
+        LC_ALL=C sed 's/"checksum"/"checkers"/' "$seeds/safetensors/$model" \
+            >"$seeds/safetensors/$model-unchecked"
+    done
+}
+
+seed_recordings() {
+    local daemon options=("${motor[@]}" --set clock.mode=lockstep --set shm.name=seed)
+    export LYAP_RUNTIME_DIR=$work LYAP_STATE_DIR=$work
+    echo '{duration: 0.12, start: {theta: 0.2}}' >"$work/scenario.yaml"
+    lyapd "${options[@]}" --set recorder.mode=continuous &
+    daemon=$!
+    lyapctl sim "${options[@]}" --quiet --wait 60 "$work/scenario.yaml" || true
+    kill "$daemon"
+    wait "$daemon"
+    cp "$work"/*/recordings/*.lyrec "$seeds/recordings"
+}
+
+for target in "$seeds"/*; do
+    "seed_${target##*/}"
+done
+
+# A dictionary of the words that the manual sets as code: keys, functions, fields and choices.
+grep -ohP '`\K[a-zA-Z][\w.]*(?=[`:(])' man/*.[57].md | sort -u | sed 's/.*/"&"/' >"$seeds/words"
