@@ -50,6 +50,8 @@ static int read_traits(const struct lyap_plant *plant, const struct lyap_yaml *s
         const struct lyap_yaml *map = lyap_yaml_get(section, trait->key);
         if (!map || is_declared(section, trait->key))
             continue;
+        if (map->kind == LYAP_YAML_EMPTY)
+            return lyap_yaml_fail(map, error, "has no value; give one, or remove the key");
         if (lyap_yaml_expect(map, LYAP_YAML_MAP, error))
             return strcmp(trait->key, "noise")
                        ? -1

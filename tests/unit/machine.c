@@ -215,6 +215,7 @@ static const struct {
     {"sensors: {noise: {x: -1}}", "s.yaml:1:22: x: -1 is outside [0, inf)"},
     {"sensors: {noise: 0.1}", "s.yaml:1:18: noise: expected 'key: value' pairs"},
     {"events: [{at: 2, until: 1}]", "s.yaml:1:25: until: must be at least a tick after"},
+    {"sensors:\n  noise:", "noise: has no value"},
     {"events: {at: 2}", "expected a list"},
     {"load: {x: 1}", "s.yaml:1:8: the plant has no input 'x'"},
     {"load:\n  u: 2*heet", "s.yaml:2:8:"},
