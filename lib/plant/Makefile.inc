@@ -26,8 +26,8 @@ liblyap_la_SOURCES += \
 	lib/plant/variables.c
 tests_run_suites_SOURCES += tests/unit/plant.c tests/unit/plant_file.c tests/unit/stepper.c \
 	tests/unit/plant_support.h tests/loop/examples.c tests/loop/setpoints.c
-TESTS += tests/system/init.sh
-EXTRA_DIST += tests/system/init.sh
+TESTS += tests/system/init.sh tests/system/gearmotor.sh
+EXTRA_DIST += tests/system/init.sh tests/system/gearmotor.sh
 nobase_dist_pkgdata_DATA += conf/plants/actuator.yaml \
 	conf/cart-pole.yaml conf/plants/cart-pole.yaml \
 	conf/scenarios/cart-pole-release.yaml conf/scenarios/cart-pole-runaway.yaml \

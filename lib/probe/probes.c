@@ -90,6 +90,9 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     probes->sight = lyap_sight_open(controller);
     probes->random = lyap_random_seed(1, 0);
     probes->selected = BIT(LYAP_PROBES) - 1;
+    /* Dry friction has no bounded curvature, so the default limit would cry wolf. */
+    if (plant->has_jumps && !lyap_config_given(controller->config, "probes.lipschitz"))
+        probes->selected &= ~BIT(LYAP_PROBE_LIPSCHITZ);
     probes->sweep = (struct sweep){
         .world = lyap_world_new(controller, LYAP_PROBE_DIRECTIONS),
         .allowance = SWEEP_RATE * controller->period * controller->slow_ticks,
