@@ -1,5 +1,6 @@
 #include "suites.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "host/checkup.h"
 #include "transport/local.h"
