@@ -26,7 +26,6 @@ struct lyap_enclosure {
 
 /* A workspace is for one thread, and is released with free(). */
 struct lyap_bounder {
-    const char *name;
     void *(*open)(const struct lyap_tape *tape, size_t dimensions);
     /* False where some step may be undefined or infinite in the box; then nothing may be read. */
     bool (*run)(void *workspace, const struct lyap_line *inputs);
@@ -34,17 +33,19 @@ struct lyap_bounder {
     struct lyap_interval (*range)(const void *workspace, size_t output);
 };
 
-/* Outward-rounded intervals, carried forward with interval slopes about the box's centre. */
+/* Outward-rounded intervals, carried forward with their expansion about the box's centre. */
 extern const struct lyap_bounder lyap_interval_bounder;
+/* The same to first order only, which is enough for ranges and derivatives. */
+extern const struct lyap_bounder lyap_slope_bounder;
 /* Each step relaxed between two lines, which are substituted backward from an output (CROWN). */
 extern const struct lyap_bounder lyap_linear_bounder;
 
 /*
- * After the interval bounder's run. Where each input is a flat line, and one also has a slope of 1
+ * After the slope bounder's run. Where each input is a flat line, and one also has a slope of 1
  * in a coordinate, this holds the output's derivative in that input over all their ranges.
  */
-struct lyap_interval lyap_interval_bounder_slope(const void *workspace, size_t output,
-                                                 size_t coordinate);
+struct lyap_interval lyap_slope_bounder_slope(const void *workspace, size_t output,
+                                              size_t coordinate);
 
 /* Any value in `range`, whatever the coordinates. */
 struct lyap_line lyap_line_flat(struct lyap_interval range);

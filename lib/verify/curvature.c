@@ -67,7 +67,7 @@ static void tape_hessian(struct lyap_curvature *curvature, struct lyap_network *
     curvature->hessian = lyap_tape_new(graph, 1 + (curvature->contexts > 0),
                                        (lyap_node[]){core, context}, cores, rows);
     curvature->hessian_bounds =
-        lyap_interval_bounder.open(curvature->hessian, coordinates_for_hessian(curvature));
+        lyap_slope_bounder.open(curvature->hessian, coordinates_for_hessian(curvature));
     curvature->range =
         lyap_pool_alloc(&curvature->pool, cores * cores, sizeof(struct lyap_interval));
     free(rows);
@@ -159,11 +159,10 @@ static struct lyap_interval *find_hessians(struct lyap_curvature *curvature,
             line[k] = coordinates_for_hessian(curvature) ? lyap_line_along(range, k)
                                                          : lyap_line_flat(range);
         }
-        bool bounded = lyap_interval_bounder.run(curvature->hessian_bounds, line);
+        bool bounded = lyap_slope_bounder.run(curvature->hessian_bounds, line);
         for (size_t k = 0; k < cores * cores; k++) {
             struct lyap_interval entry =
-                bounded ? lyap_interval_bounder.range(curvature->hessian_bounds, k)
-                        : LYAP_WHOLE_LINE;
+                bounded ? lyap_slope_bounder.range(curvature->hessian_bounds, k) : LYAP_WHOLE_LINE;
             hull[k] = piece ? lyap_interval_hull(hull[k], entry) : entry;
         }
     }

@@ -235,4 +235,4 @@ static interval range(const void *workspace, size_t output)
     return work->range[work->tape->output[output]];
 }
 
-const struct lyap_bounder lyap_linear_bounder = {"linear", open_workspace, run, enclose, range};
+const struct lyap_bounder lyap_linear_bounder = {open_workspace, run, enclose, range};

@@ -37,12 +37,12 @@ static bool enclose_jacobian(struct lyap_rest *rest, size_t count, const size_t 
         size_t last = first + D < count ? first + D : count;
         for (size_t k = first; k < last; k++)
             rest->flat[variable[k]].slope[k - first] = 1;
-        bounded = lyap_interval_bounder.run(rest->bounds, rest->flat);
+        bounded = lyap_slope_bounder.run(rest->bounds, rest->flat);
         for (size_t k = first; k < last; k++) {
             rest->flat[variable[k]].slope[k - first] = 0;
             for (size_t i = 0; i < rest->states && bounded; i++) {
                 rest->jacobian[i * count + k] =
-                    lyap_interval_bounder_slope(rest->bounds, i, k - first);
+                    lyap_slope_bounder_slope(rest->bounds, i, k - first);
                 bounded = lyap_interval_is_finite(rest->jacobian[i * count + k]);
             }
         }
@@ -97,10 +97,10 @@ static void draw_lines(struct lyap_rest *rest, const struct lyap_interval *cell,
 
 static bool bound_residual(struct lyap_rest *rest)
 {
-    if (!lyap_interval_bounder.run(rest->bounds, rest->line))
+    if (!lyap_slope_bounder.run(rest->bounds, rest->line))
         return false;
     for (size_t i = 0; i < rest->states; i++)
-        rest->residual[i] = lyap_interval_magnitude(lyap_interval_bounder.range(rest->bounds, i));
+        rest->residual[i] = lyap_interval_magnitude(lyap_slope_bounder.range(rest->bounds, i));
     return true;
 }
 
@@ -286,7 +286,7 @@ struct lyap_rest *lyap_rest_new(const struct lyap_theorem *theorem)
     lyap_node rates =
         lyap_graph_columns(graph, lyap_plant_graph_rates(plant, graph, point), 0, plant->states);
     rest->tape = lyap_tape_new(graph, 1, &point, 1, &rates);
-    rest->bounds = lyap_interval_bounder.open(rest->tape, D);
+    rest->bounds = lyap_slope_bounder.open(rest->tape, D);
     lyap_graph_free(graph);
     rest->fixed = is_fixed(rest);
     return rest;

@@ -49,6 +49,22 @@ START_TEST(the_actuator_is_proved_for_every_benchmark_start)
 }
 END_TEST
 
+/* One node of the field weighs so much that the flow from its neighbours can raise V. */
+START_TEST(a_flaw_in_one_of_98_directions_is_refuted)
+{
+    struct lyap_setup setup = open_controller(source_path("conf/actuator.yaml"));
+    struct lyap_weights *weights = lyap_weights_copy(lyap_model_weights(setup.model));
+    const struct lyap_tensor *base = lyap_weights_find(weights, "quadratic.base");
+    base->values[base->rows == 1 ? 50 : 50 * (base->columns + 1)] *= 1e4;
+    replace_model(&setup, weights);
+    struct lyap_theorem theorem = theorem_of(&setup);
+    struct lyap_finding finding = prove(&theorem, LYAP_METHOD_MATRIX, 0.1);
+    ck_assert_int_eq(finding.outcome, LYAP_REFUTED);
+    expect_true_witness(&setup, &finding.witness);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
 /*
  * The motor at its worst age, from its equations alone: the area of the largest multiple of the
  * ellipse (theta, omega) = (a cos + b sin, sin) on which V can decay within range.
@@ -149,5 +165,6 @@ SUITE(regions)
     tcase_add_test(tests, the_actuator_is_proved_for_every_benchmark_start);
     tcase_add_loop_test(tests, a_trained_motor_fills_the_largest_ellipse, 1,
                         getenv("LYAP_SAMPLES") ? 6 : 2);
+    tcase_add_test(tests, a_flaw_in_one_of_98_directions_is_refuted);
     tcase_add_test(tests, each_tick_says_whether_it_is_inside);
 }

@@ -1,4 +1,4 @@
-/* Both bounders hold the values of random graphs, and close in on them as the box shrinks. */
+/* The bounders hold the values of random graphs, and close in on them as the box shrinks. */
 #include "suites.h"
 
 #include "base/memory.h"
@@ -13,7 +13,8 @@
 #define GRAPHS 3000
 #define POINTS 20
 
-static const struct lyap_bounder *const bounders[] = {&lyap_interval_bounder, &lyap_linear_bounder};
+static const struct lyap_bounder *const bounders[] = {&lyap_slope_bounder, &lyap_interval_bounder,
+                                                      &lyap_linear_bounder};
 
 static lyap_node random_constant(struct lyap_graph *graph, struct lyap_random *random, size_t rows)
 {
