@@ -27,7 +27,7 @@ void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t mis
 /* Between ticks, and now and then without any: follows a reload, and publishes the counters. */
 void fast_tend(struct fast *fast);
 
-/* The thread. The last thing that it does is to send the safe command. */
-void *fast_run(void *fast);
+/* The thread, given a struct fast. The last thing that it does is to send the safe command. */
+void *fast_run(void *argument);
 
 #endif

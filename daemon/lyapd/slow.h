@@ -6,6 +6,7 @@
 
 /* For the fast thread, after new work or a reload. In lockstep it does the work itself. */
 void slow_call(struct core *core);
-void *slow_run(void *core);
+/* The thread, given the core. */
+void *slow_run(void *argument);
 
 #endif

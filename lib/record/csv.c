@@ -168,18 +168,17 @@ static void put_header(struct table *table, struct lyap_span line)
 
 static void put_group(struct table *table, const struct group *group, struct lyap_span value)
 {
-    struct lyap_span member[MAX_MEMBERS];
-    if (group->is_object)
+    if (group->is_object) {
+        struct lyap_span member[MAX_MEMBERS];
         lyap_scan_fields(value, group->width, group->member, member);
-    else if (!group->is_array)
+        for (size_t i = 0; i < group->width; i++)
+            put_value(table, member[i]);
+    } else if (group->is_array) {
+        struct lyap_span cell;
+        for (size_t i = 0; i < group->width; i++)
+            put_value(table, lyap_scan_next(&value, NULL, &cell) ? cell : span_of(""));
+    } else {
         put_value(table, value);
-    for (size_t i = 0; i < group->width; i++) {
-        struct lyap_span cell = {0};
-        if (group->is_object)
-            cell = member[i];
-        else if (!lyap_scan_next(&value, NULL, &cell))
-            cell.size = 0;
-        put_value(table, cell);
     }
 }
 

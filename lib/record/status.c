@@ -98,9 +98,11 @@ static void print_activity(FILE *out, const json_t *status, const json_t *last)
 {
     const char *reason = text_at(last, "reason");
     heading(out, "last tick");
-    say(out, "%s, %s%s%s; V = %.4g", text_at(last, "verdict"),
+    say(out, "%s, %s%s%s", text_at(last, "verdict"),
         json_is_true(json_object_get(last, "certified")) ? "certified" : "not certified",
-        reason[0] ? ": " : "", reason, number_at(last, "V"));
+        reason[0] ? ": " : "", reason);
+    if (!isnan(number_at(last, "V")))
+        say(out, "; V = %.4g", number_at(last, "V"));
     print_values(out, "command", json_object_get(status, "inputs"), json_object_get(last, "u"));
     print_values(out, "estimate", json_object_get(status, "states"), json_object_get(last, "x"));
     print_values(out, "context", json_object_get(status, "context"),

@@ -18,7 +18,7 @@ static int resolve(const char *host, const char *port, union lyap_address *addre
 {
     struct addrinfo hints = {.ai_socktype = SOCK_DGRAM, .ai_flags = AI_NUMERICSERV}, *found;
     int status = getaddrinfo(host, port, &hints, &found);
-    if (status)
+    if (status || !found)
         return lyap_fail(error, "'%s': %s", host, gai_strerror(status));
     /* Bridges that say "localhost" mostly open IPv4 sockets. */
     const struct addrinfo *best = found;

@@ -8,7 +8,7 @@ struct lyap_channel *lyap_shm_listen(const char *name, struct lyap_error *error)
 /* An ordinary thread of the server calls lyap_shm_admit() whenever this socket is readable. */
 int lyap_shm_door(const struct lyap_channel *server);
 /* Lets a newcomer take the last client's place, unless that one is held. */
-void lyap_shm_admit(struct lyap_channel *server);
+void lyap_shm_admit(struct lyap_channel *channel);
 
 /* The server may start, stop and restart at any time. */
 struct lyap_channel *lyap_shm_connect(const char *name, struct lyap_error *error);

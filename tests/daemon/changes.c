@@ -15,6 +15,15 @@ static void configure(const char *more)
     free(text);
 }
 
+static void change_plant(const char *from, const char *to)
+{
+    const char *at = strstr(rig_plant, from);
+    ck_assert(at);
+    char *text = lyap_format("%.*s%s%s", (int)(at - rig_plant), rig_plant, to, at + strlen(from));
+    scratch_file("plant.yaml", text);
+    free(text);
+}
+
 static struct lyap_replay_result replay(const char *path, const char *other_model)
 {
     struct lyap_replay_result result;
@@ -90,20 +99,15 @@ START_TEST(a_bad_reload_leaves_the_old_files_in_control)
         ck_assert_msg(refusal && strstr(refusal, cases[i][1]), "%s", refusal);
     }
     configure("");
-    char *plant = lyap_format("%s", rig_plant);
-    memcpy(strstr(plant, "[-4, 4]"), "[-2, 2]", 7);
-    scratch_file("plant.yaml", plant);
+    change_plant("[-4, 4]", "[-2, 2]");
     ck_assert(strstr(rig_order(&rig, "reload", NULL), "p is now"));
-    memcpy(strstr(plant, "[-2, 2]"), "[-4, 4]", 7);
-    memcpy(strstr(plant, "u - p - v"), "u +9*p -v", 9);
-    scratch_file("plant.yaml", plant);
+    change_plant("u - p - v", "u + 9*p - v");
     ck_assert(strstr(rig_order(&rig, "reload", NULL), "present state"));
     ck_assert_int_eq(rig_notified(&rig, "READY=1"), 5);
     rig_steps(&rig, 1);
     ck_assert(rig.reply.certified && !rig_count(&rig, "reloads"));
     rig_end(&rig);
     ck_assert_uint_eq(json_array_size(events_in(rig.log, "reload_refused")), 5);
-    free(plant);
 }
 END_TEST
 
