@@ -249,7 +249,7 @@ static void apply_shift(struct lyap_estimator *estimator)
             wanted = lyap_clamp(wanted, -variable->disturbance, variable->disturbance);
         } else {
             /* Its own rate, or a sensor that reads it through a formula, may still take it out. */
-            if (!filter->read_indirectly[v])
+            if (!filter->read_indirectly[v] && !variable->unranged)
                 wanted = lyap_clamp(wanted, lyap_min(variable->min, mean[v]),
                                     lyap_max(variable->max, mean[v]));
             estimator->head->correction[v - plant->states] = wanted - mean[v];

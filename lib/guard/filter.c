@@ -7,7 +7,14 @@
 double lyap_variable_span(const struct lyap_variable *variable)
 {
     double span = variable->max - variable->min;
-    return isfinite(span) && span > 0 ? span : variable->scale;
+    return isfinite(span) && span > 0 && !variable->unranged
+               ? span
+               : lyap_max(variable->scale, fabs(variable->initial));
+}
+
+double lyap_variable_clamp(const struct lyap_variable *variable, double value)
+{
+    return variable->unranged ? value : lyap_clamp(value, variable->min, variable->max);
 }
 
 static void find_sensors(struct lyap_filter *filter, const struct lyap_config *config)

@@ -40,7 +40,9 @@ struct lyap_filter {
 void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *config,
                       const double *typical, struct lyap_pool **pool);
 
-/* The width of a variable's range, or its scale where it has none. */
+/* The width of a variable's range, or its typical size where it has none. */
 double lyap_variable_span(const struct lyap_variable *variable);
+/* The nearest value in its range. */
+double lyap_variable_clamp(const struct lyap_variable *variable, double value);
 
 #endif

@@ -99,7 +99,7 @@ static uint32_t check_ranges(const struct lyap_tick *tick)
     uint32_t causes = 0;
     for (size_t v = 0; v < plant->states + plant->contexts; v++) {
         const struct lyap_variable *variable = &plant->variable[v];
-        double beyond = lyap_max(variable->min - estimate[v], estimate[v] - variable->max);
+        double beyond = fabs(estimate[v] - lyap_variable_clamp(variable, estimate[v]));
         if (beyond <= 0)
             continue;
         if (v < plant->states) {
@@ -177,8 +177,8 @@ static bool fits(const struct lyap_tick *tick, const struct lyap_snapshot *snaps
     bool fits = snapshot->epoch == tick->state->epoch;
     for (size_t j = 0; j < plant->contexts; j++) {
         const struct lyap_variable *variable = &plant->variable[plant->states + j];
-        double context = lyap_clamp(tick->estimator.predicted.mean[plant->states + j],
-                                    variable->min, variable->max);
+        double context =
+            lyap_variable_clamp(variable, tick->estimator.predicted.mean[plant->states + j]);
         fits &= fabs(context - snapshot->context[j]) <=
                 SNAPSHOT_DISTANCE * lyap_variable_span(variable);
     }

@@ -154,8 +154,8 @@ void lyap_snapshot_build(const struct lyap_controller *controller,
     double ahead = controller->slow_ticks * controller->period / 2;
     for (size_t j = 0; j < plant->contexts; j++) {
         const struct lyap_variable *variable = &plant->variable[plant->states + j];
-        snapshot->context[j] = lyap_clamp(outlook->context[j] + ahead * outlook->context_rate[j],
-                                          variable->min, variable->max);
+        snapshot->context[j] =
+            lyap_variable_clamp(variable, outlook->context[j] + ahead * outlook->context_rate[j]);
     }
     snapshot->id = outlook->tick;
     snapshot->epoch = outlook->epoch;

@@ -14,13 +14,14 @@
  * "Rates" are one array of the states' rates, then the context's. All is in the file's own units.
  */
 struct lyap_variable {
-    const char *name;            /* "theta" or "x[3]" */
-    const char *group;           /* "theta" or "x" */
-    const char *unit;            /* "" if not given */
-    size_t index, size;          /* within its group, and the group's size */
-    double min, max;             /* an input's limits; else the range, infinite if not given */
-    double scale;                /* typical size */
-    double coordinate;           /* states: the node's place for the operator */
+    const char *name;   /* "theta" or "x[3]" */
+    const char *group;  /* "theta" or "x" */
+    const char *unit;   /* "" if not given */
+    size_t index, size; /* within its group, and the group's size */
+    double min, max;    /* an input's limits; else the range, infinite if not given */
+    bool unranged;      /* context with no range: min and max are only where it is designed for */
+    double scale;       /* typical size */
+    double coordinate;  /* states: the node's place for the operator */
     double limit_min, limit_max; /* states: hard limits, infinite if not given */
     double safe;                 /* inputs */
     double noise;                /* inputs: greatest sigma of the actuation noise, each tick */

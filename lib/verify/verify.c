@@ -239,12 +239,21 @@ static void search_with_crew(const struct lyap_theorem *theorem,
     free(crew.job);
 }
 
+static int check_context(const struct lyap_plant *plant, struct lyap_error *error)
+{
+    for (size_t v = plant->states; v < plant->states + plant->contexts; v++)
+        if (plant->variable[v].unranged)
+            return lyap_fail_at(error, plant->variable[v].place, "a proof needs a range for '%s'",
+                                plant->variable[v].name);
+    return 0;
+}
+
 int lyap_verify(const struct lyap_theorem *theorem, const struct lyap_search *search,
                 struct lyap_finding *finding, struct lyap_error *error)
 {
     int64_t start = lyap_clock_now();
     double unit = theorem->tolerance / theorem->alpha, least = LYAP_LEAST_LEVEL * unit;
-    if (check_method(theorem, search->method, error))
+    if (check_context(theorem->plant, error) || check_method(theorem, search->method, error))
         return -1;
     if (search->level != 0 && !(search->level >= least))
         return lyap_fail(error, "a level under %g, which is %d tolerance / alpha, is no proof",

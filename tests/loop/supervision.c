@@ -97,6 +97,18 @@ START_TEST(a_temperature_past_its_range_latches_unless_told_otherwise)
     rig_close(&rig);
 }
 
+START_TEST(context_needs_no_range)
+{
+    struct rig rig = rig_open_plant("inputs: {u: {min: -10, max: 10}}\n"
+                                    "states: {x: {rate: v}, v: {rate: u*(1 - T/200) - x - v}}\n"
+                                    "context: {T: {rate: 0.1*u^2}}\n",
+                                    "policy.kind=external");
+    rig_run(&rig, "{duration: 5, start: {x: 1, T: 60}, proposal: max}");
+    ck_assert_double_eq(rig.score.certified, 100);
+    ck_assert_double_eq(rig.score.falsely, 0);
+    rig_close(&rig);
+}
+
 START_TEST(a_dead_sensor_means_the_safe_command)
 {
     struct rig rig = rig_open_actuator("");
@@ -246,6 +258,7 @@ SUITE(supervision)
     tcase_add_loop_test(tests, a_gap_of_over_a_second_latches_until_resumed, 0, 3);
     tcase_add_test(tests, an_operator_stops_and_resumes);
     tcase_add_loop_test(tests, a_temperature_past_its_range_latches_unless_told_otherwise, 0, 2);
+    tcase_add_test(tests, context_needs_no_range);
     tcase_add_test(tests, a_dead_sensor_means_the_safe_command);
     tcase_add_test(tests, a_drive_held_off_winds_nothing_up);
     tcase_add_loop_test(tests, a_frame_with_a_wild_number_leaves_no_trace, 0, 2);
