@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* Rounding errors repeat, so averaging leaves this share of a count however sure the filter is. */
+#define GRAIN 0.125
+
 double lyap_variable_span(const struct lyap_variable *variable)
 {
     double span = variable->max - variable->min;
@@ -24,10 +27,11 @@ static void find_sensors(struct lyap_filter *filter, const struct lyap_config *c
         filter->sensor[v] = -1;
     for (size_t o = 0; o < plant->outputs; o++) {
         const struct lyap_output *output = &plant->output[o];
-        if (output->variable >= 0)
+        filter->indirect |= output->variable < 0;
+        if (output->variable >= 0) {
             filter->sensor[output->variable] = (long)o;
-        else
-            filter->indirect = true;
+            filter->grain[output->variable] = lyap_square(GRAIN * output->resolution);
+        }
         double age =
             output->max_age > 0 ? output->max_age : config->sensor_timeout + 2 * output->period;
         filter->max_age[o] = (int64_t)ceil(age / filter->period - 1e-9);
@@ -124,6 +128,7 @@ void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *conf
     filter->slot = lyap_pool_alloc(pool, filter->size, sizeof *filter->slot);
     filter->sensor = lyap_pool_alloc(pool, filter->size, sizeof *filter->sensor);
     filter->max_age = lyap_pool_alloc(pool, plant->outputs, sizeof *filter->max_age);
+    filter->grain = lyap_pool_alloc(pool, filter->size, sizeof *filter->grain);
     find_sensors(filter, config);
 
     double *work = lyap_doubles(lyap_plant_work_size(plant));

@@ -33,7 +33,8 @@ struct lyap_filter {
     int64_t *max_age;      /* of each output, in periods */
     const double *step;    /* d next / d state at a typical point, a row for each state */
     double *persistence;   /* the squares of its diagonal */
-    double *leak;          /* the squares of its core rows, in the tail's columns */
+    double *grain; /* the variance of a lasting error that rounded readings leave in a variable */
+    double *leak;  /* the squares of its core rows, in the tail's columns */
 };
 
 /* `typical` is a point. Everything is allocated in `pool`. */

@@ -138,7 +138,7 @@ static double variance_along(const struct lyap_estimator *estimator, const doubl
 {
     const struct lyap_filter *filter = estimator->filter;
     for (size_t v = 0; v < filter->size; v++)
-        estimator->column[v] = s[v] * estimator->variance[v];
+        estimator->column[v] = s[v] * (estimator->variance[v] + filter->grain[v]);
     double variance = lyap_dot(filter->size, estimator->column, s);
     for (size_t c = 0; c < filter->core_size; c++)
         estimator->column[c] = s[filter->core[c]];
