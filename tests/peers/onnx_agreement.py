@@ -44,12 +44,12 @@ class Handmade(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.randn(STATES))
+        self.register_buffer("centre", torch.randn(STATES))
         self.first, self.second = nn.Linear(8, 16), nn.Linear(16, 16, bias=False)
         self.last = nn.Linear(16, 2 * INPUTS)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        x = ((x.view(x.size(0), -1) - self.mean) / 1.5).clamp(-2, 2)
+        x = ((x.view(x.size(0), -1) - self.centre) / 1.5).clamp(-2, 2)
         x = torch.cat([x[:, :1].sin(), x[:, 0].cos().unsqueeze(1), x[:, 1:], x[:, -1:] ** 2], dim=1)
         h = self.first(x)
         h = h + self.second(h.relu()) / (h.abs().mean(dim=1, keepdim=True) + 1)

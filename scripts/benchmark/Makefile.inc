@@ -1,0 +1,17 @@
+# scripts/bench builds these. PEERS is the folder in which it installed ONNX Runtime.
+EXTRA_PROGRAMS = bench-contest bench-probe
+CLEANFILES += $(EXTRA_PROGRAMS)
+bench_contest_SOURCES = \
+	scripts/benchmark/contest.c scripts/benchmark/contest.h \
+	scripts/benchmark/onnxruntime.c scripts/benchmark/ours.c scripts/benchmark/plain.c
+bench_contest_LDADD = $(OFFLINE_LIBS) $(PEERS)/lib/libonnxruntime.so
+bench_contest_LDFLAGS = -Wl,-rpath,$(PEERS)/lib,-rpath-link,$(PEERS)/lib
+scripts/benchmark/onnxruntime.o: AM_CPPFLAGS += -idirafter $(PEERS)/include
+# Flags that lyapd denies itself, so that this peer gets the C library's vector tanh and exp.
+scripts/benchmark/plain.o: CFLAGS += -O3 -march=native -ffast-math
+bench_probe_SOURCES = scripts/benchmark/probe.c
+bench_probe_LDADD = $(OFFLINE_LIBS)
+
+MANUAL += man/lyap-performance.7.md
+EXTRA_DIST += scripts/bench $(addprefix scripts/benchmark/bench_,daemon.py formulas.py growth.py \
+	main.py offline.py peers.py race.py tools.py)

@@ -1,0 +1,171 @@
+"""The real daemon with the shipped model: round trips, wake-ups, rates and cost."""
+import json
+import shutil
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from bench_tools import (BUSY_SCENARIO, CLIENT_CORE, CONTROLLER, CORES, SERVER_CORE, Bench, Daemon,
+                         figure, on_core, quantile, run, running, section, table, verdict)
+
+PRIORITY = 80
+WARMING_TICKS = 100
+HOLDS = 0.999
+
+
+def round_trips(bench: Bench, kind: str, client_core: int) -> tuple[list[float], list[float]]:
+    probe = bench.build / "bench-probe"
+    channel: dict[str, object] = {"shm.name": f"bench{client_core}"} if kind == "shm" else {}
+    with (bench.daemon({"clock.mode": "frame", "realtime.cpu": SERVER_CORE} | channel) as daemon,
+          running(*on_core(SERVER_CORE, PRIORITY), probe, "echo", kind) as echo):
+        assert echo.stdout
+        printed = run(*on_core(client_core, PRIORITY - 10), probe, "ping", kind, CONTROLLER,
+                      BUSY_SCENARIO, 1 + 20 * bench.length, daemon.channel,
+                      echo.stdout.readline().strip())
+    rows = [[int(word) for word in line.split()] for line in printed.splitlines()][WARMING_TICKS:]
+    if sum(row[2] for row in rows) < 0.95 * len(rows):
+        raise RuntimeError(f"lyapd did not keep control over {kind}; is the machine quiet?")
+    return [row[0] / 1e3 for row in rows], [row[1] / 1e3 for row in rows]
+
+
+def echo(bench: Bench) -> str:
+    rows = []
+    for place, core in (("across cores", CLIENT_CORE), ("same core", SERVER_CORE)):
+        for name, kind, wanted in (("Packed UDP", "udp", 1.5), ("Shared memory", "shm", 1.5),
+                                   ("JSON", "json", 2)):
+            ours, bare = ([quantile(times, share) for share in (0.5, 0.99)]
+                          for times in round_trips(bench, kind, core))
+            ratios = [a / b for a, b in zip(ours, bare)]
+            rows.append([f"{name}, {place}",
+                         *(" / ".join(map(figure, pair)) for pair in (ours, bare, ratios)),
+                         f"{wanted}: {verdict(max(ratios) <= wanted)}" if core != SERVER_CORE
+                         else ""])
+    return section(
+        f"""From sending a frame to having its reply, in `frame` mode at 200 Hz, in closed loop with
+        noisy sensors, over {20 * bench.length:g} s. Half a period after each frame the same bytes
+        go to a bare echo, on the daemon's core and at its priority. The client's own encoding is
+        left out of both.""",
+        table(["Median / p99, us", "lyapd", "Echo", "Ratio", "Target"], rows))
+
+
+def paced(hz: int) -> dict[str, object]:
+    """The delay stays two ticks."""
+    return {"clock.fast_hz": hz, "sensors.delay": 2 / hz, "realtime.cpu": SERVER_CORE}
+
+
+def lateness(bench: Bench, hz: int, seconds: float) -> tuple[list[object], bool, bool]:
+    """A table's cells, whether the p99 is within its target, and whether the stalls are."""
+    period, saved = 1e6 / hz, bench.work / "cyclictest.json"
+    with (bench.daemon(paced(hz) | {"telemetry.megabytes": 1e6}) as daemon,
+          running("cyclictest", "--quiet", "--mlockall", f"--priority={PRIORITY + 1}",
+                  f"--affinity={SERVER_CORE}", f"--interval={period:.0f}", f"--json={saved}",
+                  f"--histogram={period:.0f}")):
+        run(*on_core(CLIENT_CORE, 1), *bench.simulator(daemon, seconds))
+    with daemon.log.open() as log:
+        ticks = (json.loads(line) for line in log if '"type":"tick"' in line)
+        late = [tick["timing"]["late"] / 1e3 for tick in ticks]
+    shutil.rmtree(daemon.log.parent)
+    floor = json.loads(saved.read_text())["thread"]["0"]
+    # cyclictest counts whole microseconds, rounded down, and leaves out those past the period.
+    theirs = [int(value) + 0.5 for value, count in floor["histogram"].items() for _ in range(count)]
+    their_stalls = floor["cycles"] - len(theirs)
+    ours, bare = quantile(late, 0.99), quantile(theirs + [period] * their_stalls, 0.99)
+    stalls = sum(value >= period for value in late)
+    return ([f"{figure(ours)} / {figure(bare)}", ours / bare,
+             f"{figure(max(late))} / {floor['max']}", f"{stalls} / {their_stalls}"],
+            ours <= 1.2 * bare, stalls <= their_stalls)
+
+
+def lateness_table(bench: Bench, seconds: float) -> str:
+    rows = []
+    for hz in (200, 1000):
+        cells, prompt, whole = lateness(bench, hz, seconds)
+        rows.append([f"{hz} Hz", *cells, verdict(prompt), verdict(whole)])
+    return table(["lyapd / cyclictest", "p99, us", "Ratio", "Worst, us", "Stalls", "Ratio <= 1.2",
+                  "No more stalls"], rows)
+
+
+def wake(bench: Bench) -> str:
+    seconds = 30 * bench.length
+    return section(
+        f"""How late the fast thread wakes in `timer` mode while it controls the simulator, over
+        {seconds:g} s on an idle machine. cyclictest runs at the same time, on the same core and at
+        the same period. A stall is a wake-up a whole period late, which misses a tick.""",
+        lateness_table(bench, seconds))
+
+
+def load(bench: Bench) -> str:
+    stress = ["--cpu", len(CORES), "--vm", 1, "--vm-bytes", "256M", "--io", 1, "--switch", 1]
+    with running("stress-ng", *stress, "--temp-path", bench.work):
+        return section(
+            f"""The same for {bench.load_seconds:g} s at each rate, under
+            `stress-ng {' '.join(map(str, stress))}`.""", lateness_table(bench, bench.load_seconds))
+
+
+def kept(before: Any, after: Any) -> float:
+    """The share of periods that had a tick, with a command from the policy and a line of log."""
+    change = {key: after[key] - before[key] for key in after}
+    periods = change["ticks"] + change["missed"]
+    return float((change["ticks"] - change["safe"] - change["lost_records"]) / max(periods, 1))
+
+
+def share_kept(bench: Bench, stack: ExitStack, daemons: list[Daemon], seconds: float,
+               cores: list[object]) -> float:
+    """Feeds the daemons, and returns the worst one's share over the time in which all ran."""
+    for daemon in daemons:
+        stack.enter_context(running(*cores, *bench.simulator(daemon, 60 + seconds)))
+    time.sleep(1 + 0.05 * len(daemons))
+    before = [bench.counters(daemon) for daemon in daemons]
+    time.sleep(seconds)
+    return min(kept(first, bench.counters(daemon)) for first, daemon in zip(before, daemons))
+
+
+def rate(bench: Bench) -> str:
+    shares = {}
+    for hz in (1000, 2000, 5000, 10000, 20000):
+        with ExitStack() as stack:
+            daemon = stack.enter_context(bench.daemon(paced(hz) | {"shm.name": f"rate{hz}"}))
+            shares[hz] = share_kept(bench, stack, [daemon], 5 * bench.length,
+                                    on_core(CLIENT_CORE, 1))
+    best = max((hz for hz, share in shares.items() if share >= HOLDS), default=0)
+    return section(
+        f"""The share of periods with a tick that was in control and reached the log, over
+        {5 * bench.length:g} s in `timer` mode on shared memory. A rate holds at 99.9 %. The highest
+        that does is {best} Hz; `clock.fast_hz` ends at 20000.""",
+        table(["Hz", *map(str, shares)], [["%", *(f"{100 * s:.2f}" for s in shares.values())]]))
+
+
+def busy_seconds(pid: int) -> float:
+    return sum(int(path.read_text().split()[0])
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def one_instance(bench: Bench, seconds: float) -> tuple[float, float]:
+    with (bench.daemon({}) as daemon,
+          running("chrt", "--fifo", 1, *bench.simulator(daemon, 60 + seconds))):
+        time.sleep(1)
+        before = busy_seconds(daemon.pid)
+        time.sleep(seconds)
+        share = 100 * (busy_seconds(daemon.pid) - before) / seconds
+        status = Path(f"/proc/{daemon.pid}/status").read_text()
+        return share, int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def cost(bench: Bench) -> str:
+    share, resident = one_instance(bench, 40 * bench.length)
+    held, tried = 0, (4, 8, 16, 24, 32, 48, 64)
+    for count in tried:
+        with ExitStack() as stack:
+            daemons = [stack.enter_context(bench.daemon({})) for _ in range(count)]
+            if share_kept(bench, stack, daemons, 10 * bench.length, ["chrt", "--fifo", 1]) < HOLDS:
+                break
+        held = count
+    return section(
+        "One daemon at 200 Hz with default telemetry, probes and flight recorder, in closed loop:",
+        table(["", "Measured", "Target", ""],
+              [["% of a core", share, "under 3", verdict(share < 3)],
+               ["Peak resident MiB", resident, "under 16", verdict(resident < 16)]]),
+        f"""{len(CORES)} cores hold {held} instances, each with its own simulator on the same cores,
+        and each keeping 99.9 % of its ticks. The counts tried, up to the first that fails, are
+        {', '.join(map(str, tried))}.""")

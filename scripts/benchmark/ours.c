@@ -1,0 +1,64 @@
+/* lyapd's own kernels and solver, without the estimator, the margin and the held step. */
+#include "contest.h"
+
+#include "base/memory.h"
+#include "math/kernels.h"
+#include "math/projection.h"
+
+#include <string.h>
+
+struct ours {
+    struct rival rival;
+    const struct lyap_setup *setup;
+    double *view, *model_work, *plant_work, *point, *equilibrium, *rates, *push;
+};
+
+static void answer_ours(struct rival *rival, const double *z, double *answer)
+{
+    const struct ours *ours = (struct ours *)rival;
+    const struct lyap_model *model = ours->setup->model;
+    const struct lyap_plant *plant = ours->setup->plant;
+    const struct lyap_config *config = ours->setup->config;
+    const size_t n = plant->states, input = n + plant->contexts;
+    double *grad_z = answer + ANSWER_GRADIENTS, *grad_c = grad_z + n, *u = ours->point + input;
+
+    memcpy(ours->point, z, n * sizeof *z);
+    const struct lyap_policy_query query = {z, ours->point, ours->equilibrium, u};
+    lyap_model_policy(model, ours->view, ours->model_work, &query, &answer[ANSWER_PROPOSAL], NULL);
+    answer[ANSWER_V] = lyap_certificate_value(model, ours->view, ours->model_work, z, grad_z);
+    for (size_t j = 0; j < plant->contexts; j++)
+        grad_c[j] = lyap_certificate_slope(model, ours->view, ours->model_work, j, NULL);
+
+    *u = 0;
+    lyap_plant_rates(plant, ours->plant_work, ours->point, ours->rates);
+    double idle = lyap_dot(n, grad_z, ours->rates) + config->alpha * answer[ANSWER_V];
+    const struct lyap_row decay = {{lyap_dot(n, grad_z, ours->push)}, config->tolerance - idle, 0};
+    const struct lyap_variable *limits = &plant->variable[input];
+    const struct lyap_projection problem = {
+        1, &answer[ANSWER_PROPOSAL], &limits->min, &limits->max, &limits->max, &decay, 1};
+    *u = answer[ANSWER_COMMAND] = lyap_projection_solve(&problem).u[0];
+    lyap_plant_context_rates(plant, ours->plant_work, ours->point, ours->rates);
+    answer[ANSWER_AUDIT] =
+        idle + decay.normal[0] * *u + lyap_dot(plant->contexts, grad_c, ours->rates);
+}
+
+struct rival *open_ours(const struct lyap_setup *setup, const double *context)
+{
+    const struct lyap_plant *plant = setup->plant;
+    size_t input = plant->states + plant->contexts;
+    struct ours *ours = lyap_alloc(1, sizeof *ours);
+    *ours = (struct ours){{answer_ours},
+                          setup,
+                          .view = lyap_doubles(lyap_model_view_size(setup->model)),
+                          .model_work = lyap_doubles(lyap_model_work_size(setup->model)),
+                          .plant_work = lyap_doubles(lyap_plant_work_size(plant)),
+                          .point = lyap_doubles(input + 1),
+                          .equilibrium = lyap_doubles(input + 1),
+                          .rates = lyap_doubles(input),
+                          .push = lyap_doubles(input)};
+    memcpy(ours->point + plant->states, context, plant->contexts * sizeof *context);
+    lyap_model_view(setup->model, context, ours->view);
+    lyap_plant_linearise(plant, ours->plant_work, ours->point);
+    lyap_plant_column(plant, ours->plant_work, input, ours->push);
+    return &ours->rival;
+}
