@@ -5,3 +5,4 @@ liblyap_la_SOURCES += \
 	lib/probe/sight.c lib/probe/sight.h \
 	lib/probe/world.c lib/probe/world.h
 tests_run_suites_SOURCES += tests/loop/probes.c
+MANUAL += man/lyap-probes.7.md

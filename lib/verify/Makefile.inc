@@ -23,3 +23,4 @@ TESTS += tests/system/verify.sh
 EXTRA_DIST += tests/system/verify.sh
 nobase_dist_pkgdata_DATA += conf/dc-motor.yaml conf/plants/dc-motor.yaml \
 	conf/torque-pendulum.yaml conf/plants/torque-pendulum.yaml
+MANUAL += man/lyapctl-verify.1.md

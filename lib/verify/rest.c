@@ -240,7 +240,7 @@ static bool is_fixed(struct lyap_rest *rest)
     return holds_both_ends(rest, range);
 }
 
-/* The states and inputs, and among them the first that a setpoint leaves free. */
+/* The states and inputs, and among them those that no setpoint fixes. */
 static void list_variables(struct lyap_rest *rest)
 {
     const struct lyap_plant *plant = rest->theorem->plant;
@@ -298,4 +298,14 @@ void lyap_rest_free(struct lyap_rest *rest)
     lyap_tape_free(rest->tape);
     lyap_pool_free(rest->pool);
     free(rest);
+}
+
+bool lyap_rest_is_determined(const struct lyap_theorem *theorem)
+{
+    if (!theorem->plant->contexts || theorem->plant->setpoints == theorem->plant->inputs)
+        return true;
+    struct lyap_rest *rest = lyap_rest_new(theorem);
+    bool fixed = rest->fixed;
+    lyap_rest_free(rest);
+    return fixed;
 }

@@ -10,6 +10,9 @@ struct lyap_rest;
 struct lyap_rest *lyap_rest_new(const struct lyap_theorem *theorem);
 void lyap_rest_free(struct lyap_rest *rest);
 
+/* False where the equilibrium moves, and spare inputs leave it more than one way to. */
+bool lyap_rest_is_determined(const struct lyap_theorem *theorem);
+
 /*
  * The equilibrium as a point of lines, in which context j runs over its cell with coordinate
  * `first` + j. NULL if the cell is too wide to enclose it. Valid until the next call.

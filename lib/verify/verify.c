@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "verify/rest.h"
 
 #include <cblas.h>
 #include <stdlib.h>
@@ -128,6 +129,10 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
                             "the matrix method needs rates that are linear in the state");
     if (method == LYAP_METHOD_MATRIX && theorem->subject == LYAP_SUBJECT_POLICY)
         return lyap_fail(error, "the matrix method cannot bound a policy; branch and bound can");
+    if (!lyap_rest_is_determined(theorem))
+        return lyap_fail_at(error, place,
+                            "the equilibrium moves with context, so a proof needs as many states "
+                            "with a setpoint as there are inputs");
     return 0;
 }
 

@@ -31,6 +31,13 @@ expect 1 'is no proof' lyapctl verify -c motor.yaml --level 1e-3
 expect 2 'not '\''crown'\' lyapctl verify -c motor.yaml --method crown
 expect 1 'at most 12' lyapctl verify -c "$LYAP_SOURCE/conf/actuator.yaml" --method interval
 
+cat >spare-plant.yaml <<'END'
+inputs: {u: {min: -1, max: 1}, w: {min: -1, max: 1}}
+states: {x: {rate: x + u + w*(1 + c) - c/2}}
+context: {c: {range: [0, 1], rate: 0}}
+END
+expect 1 'as many states' lyapctl verify -c motor.yaml --set plant=spare-plant.yaml
+
 lyapctl query -c motor.yaml <bad.jsonl | jq -e '.V > 0 and .V <= 1e4'
 expect 0 'wrote' lyapctl train -c "$LYAP_SOURCE/conf/dc-motor.yaml" -o model.safetensors \
     --set train.counterexamples=bad.jsonl --set train.iterations=8 --set train.rate=1e-4
