@@ -26,7 +26,8 @@ static int assign_to_inputs(const struct lyap_plant *plant, const struct lyap_na
                             double *values, struct lyap_error *error)
 {
     size_t first_input = plant->states + plant->contexts, first, count;
-    for (const struct lyap_named *entry = list->entry; entry < list->entry + list->count; entry++) {
+    for (size_t k = 0; k < list->count; k++) {
+        const struct lyap_named *entry = &list->entry[k];
         if (lyap_plant_find(plant, entry->name, entry->place, &first, &count, error))
             return -1;
         if (first < first_input)

@@ -261,6 +261,33 @@ START_TEST(replay_finds_the_first_difference_and_refuses_damage)
 }
 END_TEST
 
+/* Sound checksums do not make a checkpoint's flags and times safe to step. */
+START_TEST(replay_refuses_a_checkpoint_that_no_run_wrote)
+{
+    struct rig rig = {0};
+    rig_start(&rig, WITH("recorder.mode=alarms"));
+    rig_steps(&rig, 3);
+    rig_order(&rig, "record", NULL);
+    rig_end(&rig);
+    FILE *file = fopen(text_at(events_in(rig.log, "recording"), "0.path"), "rbe");
+    struct lyap_chunks payload = {0}, copy = {0};
+    for (uint32_t kind; file && lyap_chunk_read(file, &kind, &payload) == LYAP_CHUNK_READ;) {
+        if (kind == LYAP_CHUNK_STATE)
+            memset(payload.bytes, 0x22, payload.size);
+        lyap_chunks_add(&copy, kind, payload.bytes, payload.size);
+    }
+    const char *path = scratch_file("forged", NULL);
+    struct lyap_replay_result result;
+    struct lyap_error error;
+    ck_assert(file && !fclose(file) && !lyap_file_replace(path, copy.bytes, copy.size, &error));
+    ck_assert(
+        lyap_replay(1, (char *const *)&path, &(struct lyap_replay_options){0}, &result, &error) &&
+        strstr(error.text, "no lyapd wrote"));
+    free(payload.bytes);
+    free(copy.bytes);
+}
+END_TEST
+
 START_TEST(context_with_no_sensor_survives_a_restart)
 {
     rig_files();
@@ -293,5 +320,6 @@ SUITE(changes)
     tcase_add_test(tests, reloads_under_load_lose_no_tick);
     tcase_add_test(tests, a_kill_latches_and_leaves_a_recording);
     tcase_add_test(tests, replay_finds_the_first_difference_and_refuses_damage);
+    tcase_add_test(tests, replay_refuses_a_checkpoint_that_no_run_wrote);
     tcase_add_test(tests, context_with_no_sensor_survives_a_restart);
 }

@@ -1,5 +1,5 @@
 # libFuzzer targets. They need clang and a tree of their own: see scripts/fuzz.
-EXTRA_PROGRAMS = fuzz-equations fuzz-frames fuzz-recordings fuzz-safetensors fuzz-yaml
+EXTRA_PROGRAMS = fuzz-equations fuzz-frames fuzz-onnx fuzz-recordings fuzz-safetensors fuzz-yaml
 FUZZ_COMMON = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_equations_SOURCES = tests/fuzz/equations.c $(FUZZ_COMMON)
 fuzz_equations_LDADD = $(OFFLINE_LIBS)
@@ -7,6 +7,9 @@ fuzz_equations_LDFLAGS = -fsanitize=fuzzer
 fuzz_frames_SOURCES = tests/fuzz/frames.c $(FUZZ_COMMON)
 fuzz_frames_LDADD = $(OFFLINE_LIBS)
 fuzz_frames_LDFLAGS = -fsanitize=fuzzer
+fuzz_onnx_SOURCES = tests/fuzz/onnx.c $(FUZZ_COMMON)
+fuzz_onnx_LDADD = $(OFFLINE_LIBS)
+fuzz_onnx_LDFLAGS = -fsanitize=fuzzer
 fuzz_recordings_SOURCES = tests/fuzz/recordings.c $(FUZZ_COMMON)
 fuzz_recordings_LDADD = $(OFFLINE_LIBS)
 fuzz_recordings_LDFLAGS = -fsanitize=fuzzer
@@ -16,4 +19,10 @@ fuzz_safetensors_LDFLAGS = -fsanitize=fuzzer
 fuzz_yaml_SOURCES = tests/fuzz/yaml.c $(FUZZ_COMMON)
 fuzz_yaml_LDADD = $(OFFLINE_LIBS)
 fuzz_yaml_LDFLAGS = -fsanitize=fuzzer
+
+# The importer's tests alone, whose networks are seeds.
+EXTRA_PROGRAMS += import-suite
+import_suite_SOURCES = tests/suites.c tests/unit/import.c
+import_suite_LDADD = $(tests_run_suites_LDADD)
+
 EXTRA_DIST += scripts/fuzz tests/fuzz/seed.sh

@@ -1,13 +1,13 @@
 #!/bin/bash
 # Makes each fuzz target's first inputs from the project's own files and programs.
-# Usage, at the top of the tree with lyapd and lyapctl in PATH: tests/fuzz/seed.sh FOLDER
+# Usage, at the top of the tree with the build in PATH: tests/fuzz/seed.sh FOLDER
 set -euo pipefail
 
 seeds=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 rm -rf "$seeds"
-mkdir -p "$seeds"/{frames,yaml,equations,safetensors,recordings}
+mkdir -p "$seeds"/{frames,yaml,equations,safetensors,onnx,recordings}
 motor=(-c conf/dc-motor.yaml)
 
 # The manual's messages, cut to the motor's three measurements.
@@ -28,6 +28,10 @@ seed_equations() {
     cp conf/plants/*.yaml conf/starter/plant.yaml "$seeds/equations"
 }
 
+seed_onnx() {
+    LYAP_ONNX_SEEDS=$seeds/onnx import-suite
+}
+
 # A checksum is optional, and would stop every change: its key is spoilt in a copy of each model.
 seed_safetensors() {
     local model
@@ -36,7 +40,9 @@ seed_safetensors() {
         --set train.rounds=1 --set train.episodes=2 --set train.horizon=0.1 \
         --set train.growth=0 --set train.least_certified=0 \
         --set train.operator.channels=2 --set train.operator.head=2 --set train.icnn.width=2
-    for model in designed trained; do
+    lyapctl import "${motor[@]}" -o "$seeds/safetensors/imported" \
+        "$(grep -l LayerNormalization "$seeds"/onnx/* | head -n 1)"
+    for model in designed trained imported; do
         LC_ALL=C sed 's/"checksum"/"checkers"/' "$seeds/safetensors/$model" \
             >"$seeds/safetensors/$model-unchecked"
     done

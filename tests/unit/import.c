@@ -124,7 +124,14 @@ static const char *write_bytes(const char *name, const void *bytes, size_t size)
 static const char *write_network(const Onnx__ModelProto *model)
 {
     uint8_t *bytes = lyap_pool_alloc(&pool, onnx__model_proto__get_packed_size(model), 1);
-    return write_bytes("policy.onnx", bytes, onnx__model_proto__pack(model, bytes));
+    size_t size = onnx__model_proto__pack(model, bytes);
+    const char *seeds = getenv("LYAP_ONNX_SEEDS"); /* a folder of the fuzzer's */
+    if (seeds) {
+        char *path = lyap_format("%s/%.8s", seeds, lyap_hash_bytes(bytes, size).hex);
+        ck_assert(!lyap_file_replace(path, bytes, size, &(struct lyap_error){""}));
+        free(path);
+    }
+    return write_bytes("policy.onnx", bytes, size);
 }
 
 /* Imports, and opens the model as lyapd would. */

@@ -160,6 +160,7 @@ START_TEST(json_frames_are_strict_but_for_usual_spellings)
                                "{\"seq\":1,\"seq\":2,\"y\":[1]}",
                                "{\"seq\":1,\"y\":[1]} x",
                                "{\"seq\":1,\"y\":[1],\"enabled\":\"false\"}",
+                               "{\"seq\":1,\"y\":[1],\"proposal\":Infin}",
                                "{\"seq\":1,\"proposal\":1,\"y\":[NaN]}"};
     for (size_t i = 0; i < LYAP_COUNT(bad); i++)
         ck_assert_msg(read_text(json, bad[i]), "took %s", bad[i]);

@@ -1,0 +1,53 @@
+/* An ONNX file. A network that builds is evaluated, and one that fits drives the DC motor. */
+#include "fuzz/fuzz.h"
+
+#include "base/memory.h"
+#include "base/shelf.h"
+#include "design/import.h"
+#include "design/onnx/onnx.h"
+#include "graph/program.h"
+
+#include <stdlib.h>
+
+#define PATH "fuzz.onnx"
+
+/* Returns the width of the network's output; 0 if it is refused. */
+static size_t evaluate(const struct lyap_onnx *onnx, struct lyap_error *error)
+{
+    size_t inputs = lyap_onnx_input_size(onnx), outputs = 0;
+    struct lyap_graph *graph = lyap_graph_new();
+    lyap_node row = lyap_graph_input(graph, 1, inputs);
+    lyap_node result = lyap_onnx_build(onnx, graph, row, NULL, error);
+    if (result != LYAP_NO_NODE) {
+        outputs = lyap_graph_width(graph, result);
+        struct lyap_program *program = lyap_program_new(graph, 1, &row, 1, &result);
+        double *work = lyap_doubles(lyap_program_work_size(program));
+        double *in = lyap_doubles(inputs), *out = lyap_doubles(outputs);
+        lyap_program_run(program, work, (const double *[]){in}, &out);
+        free(out);
+        free(in);
+        free(work);
+        lyap_program_free(program);
+    }
+    lyap_graph_free(graph);
+    return outputs;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const struct lyap_setup *motor = fuzz_motor();
+    struct lyap_shelf shelf = {.is_closed = true};
+    struct lyap_error error = {""};
+    lyap_shelf_add(&shelf, PATH, data, size);
+    lyap_shelf_use(&shelf);
+    struct lyap_onnx *onnx = lyap_onnx_load(PATH, &error);
+    size_t outputs = onnx ? evaluate(onnx, &error) : 0;
+    if (outputs == motor->plant->inputs)
+        fuzz_run_model(lyap_import(motor->config, motor->plant, PATH, &error), &error);
+    else if (!outputs)
+        fuzz_check_error(&error);
+    lyap_onnx_free(onnx);
+    lyap_shelf_use(NULL);
+    lyap_shelf_clear(&shelf);
+    return 0;
+}
