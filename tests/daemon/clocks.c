@@ -3,6 +3,8 @@
 
 #include "base/random.h"
 
+#include <sys/mman.h>
+
 static const char *const modes[] = {"clock.mode=timer", "clock.mode=frame"};
 
 static void hear(struct rig *rig)
@@ -196,9 +198,12 @@ START_TEST(without_rights_it_refuses_or_says_so)
     struct rig rig = {.is_unprivileged = true};
     const char *said = rig_refusal(&rig, WITH(modes[0], "name=a", "realtime.required=true"));
     ck_assert_msg(strstr(said, "SCHED_FIFO") && strstr(said, "CAP_SYS_NICE"), "%s", said);
+    bool can_refuse = mlockall(0) != 0; /* sanitizers make every call of it succeed */
+    ck_assert_msg(!can_refuse || strstr(said, "CAP_IPC_LOCK"), "%s", said);
     rig_start(&rig, WITH(modes[0], "name=a"));
     json_t *status = rig_status(&rig);
     ck_assert_str_eq(text_at(status, "scheduling"), "other");
+    ck_assert(!can_refuse || json_is_false(value_at(status, "locked")));
     ck_assert_str_eq(text_at(status, "state"), "waiting"); /* a refused start is no crash */
     rig_end(&rig);
     ck_assert(strstr(text_at(events_in(rig.log, "warning"), "0.message"), "ulimit -r"));

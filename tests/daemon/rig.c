@@ -89,7 +89,9 @@ static _Noreturn void become_daemon(const struct rig *rig, const char *const *se
         dup2(rig->output, STDOUT_FILENO);
     if (rig->is_unprivileged) {
         setrlimit(RLIMIT_RTPRIO, &(struct rlimit){0});
+        setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0});
         prctl(PR_CAPBSET_DROP, CAP_SYS_NICE);
+        prctl(PR_CAPBSET_DROP, CAP_IPC_LOCK);
         prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
     }
     execv(argv[0], (char *const *)argv);

@@ -65,4 +65,5 @@ for target in "$seeds"/*; do
 done
 
 # A dictionary of the words that the manual sets as code: keys, functions, fields and choices.
+# shellcheck disable=SC2016 # the backticks are Markdown's
 grep -ohP '`\K[a-zA-Z][\w.]*(?=[`:(])' man/*.[57].md | sort -u | sed 's/.*/"&"/' >"$seeds/words"

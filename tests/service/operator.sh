@@ -30,7 +30,7 @@ thread_named() {
 }
 
 start_simulator() {
-    chrt --fifo 1 lyapctl sim -c $controller --quiet --duration 250 "$@" \
+    chrt --fifo 1 lyapctl sim -c $controller --quiet --duration 250 \
         $examples/scenarios/b.yaml >/tmp/sim.txt &
     simulator=$!
 }
