@@ -33,6 +33,7 @@ TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export LYAP_SOURCE='$(abs_srcdir)' LYAP_BUILD='$(abs_builddir)';
 
 sbin_PROGRAMS =
+EXTRA_PROGRAMS =
 noinst_LTLIBRARIES =
 BUILT_SOURCES =
 MANUAL =

@@ -1,6 +1,6 @@
 # scripts/bench builds these. PEERS is the folder in which it installed ONNX Runtime.
-EXTRA_PROGRAMS = bench-contest bench-probe
-CLEANFILES += $(EXTRA_PROGRAMS)
+EXTRA_PROGRAMS += bench-contest bench-probe
+CLEANFILES += bench-contest bench-probe
 bench_contest_SOURCES = \
 	scripts/benchmark/contest.c scripts/benchmark/contest.h \
 	scripts/benchmark/onnxruntime.c scripts/benchmark/ours.c scripts/benchmark/plain.c

@@ -1,5 +1,5 @@
 # libFuzzer targets. They need clang and a tree of their own: see scripts/fuzz.
-EXTRA_PROGRAMS = fuzz-equations fuzz-frames fuzz-onnx fuzz-recordings fuzz-safetensors fuzz-yaml
+EXTRA_PROGRAMS += fuzz-equations fuzz-frames fuzz-onnx fuzz-recordings fuzz-safetensors fuzz-yaml
 FUZZ_COMMON = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_equations_SOURCES = tests/fuzz/equations.c $(FUZZ_COMMON)
 fuzz_equations_LDADD = $(OFFLINE_LIBS)
