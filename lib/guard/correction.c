@@ -10,11 +10,17 @@
 /* The least sigma of a sensor, as a share of its declared noise, and in its own unit. */
 #define QUIETEST 1e-6
 #define ROUNDING 1e-12
-/* An innovation of this many sigmas is a jump of the plant, and the estimate goes with it. */
-#define JUMP_SIGMAS 6.0
+/*
+ * An innovation of this many sigmas is a jump of the plant, and the estimate goes with it. A
+ * hundred sensors give 2e9 samples a day, so noise alone would reach 6 sigmas daily.
+ */
+#define JUMP_SIGMAS 7.5
 /* The share of each innovation in the bias, and the variance that 4 sigmas of noise give that. */
 #define BIAS_SHARE 0.1
 #define BIAS_CHANCE (16 * BIAS_SHARE / (2 - BIAS_SHARE))
+/* Noise gets there too, but does not stay. The tail has most sensors, so the most such chances. */
+#define CORE_BIAS_SAMPLES 2
+#define TAIL_BIAS_SAMPLES 8
 /* The share of each innovation in the excess, and the most that one may count for. */
 #define EXCESS_SHARE 0.02
 #define EXCESS_CAP 50.0
@@ -71,7 +77,7 @@ static struct gain weigh(const struct reading *reading, double total)
  * that the estimate follows the sensors where the model does not.
  */
 static double assess(struct lyap_innovations *sensor, const struct lyap_output *output,
-                     const struct reading *reading, double prior, double *noise)
+                     const struct reading *reading, double prior, double patience, double *noise)
 {
     double outside = lyap_clamp(0, reading->low, reading->high);
     double least = least_noise(output);
@@ -88,7 +94,9 @@ static double assess(struct lyap_innovations *sensor, const struct lyap_output *
     sensor->bias = jumped ? 0 : sensor->bias + BIAS_SHARE * (outside - sensor->bias);
     if (jumped)
         return outside * outside;
-    return BIAS_SHARE * lyap_max(0, lyap_square(sensor->bias) - BIAS_CHANCE * (prior + *noise));
+    double beyond = lyap_square(sensor->bias) - BIAS_CHANCE * (prior + *noise);
+    sensor->biased = beyond > 0 ? lyap_min(sensor->biased + 1, patience) : 0;
+    return sensor->biased < patience ? 0 : BIAS_SHARE * beyond;
 }
 
 double *lyap_filtered_variance(const struct lyap_estimator *estimator, size_t variable)
@@ -151,8 +159,9 @@ static void update_direct(struct lyap_estimator *estimator, size_t o, double y, 
     struct reading reading =
         read_output(output, y, estimator->expected[o], estimator->shift[v], pace);
     double noise;
-    double doubt = assess(&estimator->sensor[o], output, &reading,
-                          *lyap_filtered_variance(estimator, v), &noise);
+    double doubt =
+        assess(&estimator->sensor[o], output, &reading, *lyap_filtered_variance(estimator, v),
+               slot == LYAP_IN_TAIL ? TAIL_BIAS_SAMPLES : CORE_BIAS_SAMPLES, &noise);
     if (doubt > 0)
         add_doubt(estimator, v, doubt);
     /* A context's sensor may do as it likes: its rate need not be modelled at all. */
@@ -212,7 +221,8 @@ static void update_indirect(struct lyap_estimator *estimator, size_t o, double y
     double shift = lyap_dot(filter->size, gradient, estimator->shift);
     struct reading reading = read_output(output, y, estimator->expected[o], shift, pace);
     double noise, prior = output_variance(estimator);
-    double doubt = assess(&estimator->sensor[o], output, &reading, prior, &noise);
+    double doubt =
+        assess(&estimator->sensor[o], output, &reading, prior, CORE_BIAS_SAMPLES, &noise);
     if (doubt > 0) {
         share_doubt(estimator, doubt);
         prior = output_variance(estimator);

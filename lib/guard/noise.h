@@ -15,6 +15,7 @@ struct lyap_innovations {
     double power;     /* mean square: noise and all that the model misses */
     double roughness; /* half the mean square of differences: noise, without a steady error */
     double bias;      /* recent mean */
+    double biased;    /* for how many samples that has been beyond chance */
     double excess;    /* mean square, over what the declared noise explains */
 };
 
