@@ -50,9 +50,11 @@ START_TEST(a_flood_from_a_second_sender_costs_no_reply)
         lyap_clock_sleep_until(start + (int64_t)((double)rig.seq * PERIOD * LYAP_NS_PER_SECOND));
     }
     pthread_join(thread, NULL);
+    double taken = (double)(lyap_clock_now() - start) * 1e-9;
+    ck_assert(!seconds || (double)flood.total / taken > 0.99 * FLOOD_RATE);
     if (seconds)
-        printf("%ld datagrams in %.2f s; each of %lu frames had its reply\n", flood.total,
-               (double)(lyap_clock_now() - start) * 1e-9, (unsigned long)rig.seq);
+        printf("%ld datagrams in %.2f s; each of %lu frames had its reply\n", flood.total, taken,
+               (unsigned long)rig.seq);
     rig_end(&rig);
     json_t *counters = value_at(lines_in(rig.log, "stop"), "0.counters");
     ck_assert(number_at(counters, "frames") == (double)rig.seq);
