@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""A hot, worn reference actuator for lyapd: bridge.py [PORT]."""
+"""bridge.py [PORT]: a hot, worn actuator, for a running
+lyapd -c actuator.yaml --set clock.mode=lockstep"""
 import json
 import math
 import socket
