@@ -4,12 +4,15 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib -I$(srcdir)/lib/include -I$(srcdir)/
 	-I$(srcdir)/tests -DLYAP_BINDIR='"$(bindir)"' \
 	$(CORE_CFLAGS) $(SYSTEMD_CFLAGS) $(BLAS_CFLAGS) $(PROTOBUF_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fno-math-errno -fno-trapping-math -fopenmp-simd \
+	-fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wundef \
 	-Wstrict-prototypes -Wmissing-prototypes -Wvla -Wwrite-strings $(WERROR)
 
 # The installed library: all that runs beside a machine. It never links BLAS.
 lib_LTLIBRARIES = liblyap.la
 liblyap_la_SOURCES =
+# Calls inside the library go straight to their targets.
+liblyap_la_LDFLAGS = -Wl,-Bsymbolic-functions
 liblyap_la_LIBADD = $(CORE_LIBS) -lm
 lyapincludedir = $(includedir)/lyap
 lyapinclude_HEADERS =
