@@ -124,13 +124,10 @@ static void widen_tolerance(struct lyap_controller *controller)
 {
     const struct lyap_plant *plant = controller->plant;
     struct lyap_guard *guard = controller->guard;
-    double *disturbance = lyap_pool_alloc(&guard->pool, plant->states, sizeof *disturbance);
     double delta = 0;
-    for (size_t i = 0; i < plant->states; i++) {
-        disturbance[i] = plant->variable[i].disturbance;
-        delta += disturbance[i] * sqrt(guard->weight[i]);
-    }
-    guard->disturbance = delta > 0 ? disturbance : NULL;
+    for (size_t i = 0; i < plant->states; i++)
+        delta += guard->filter.disturbance[i] * sqrt(guard->weight[i]);
+    guard->disturbance = delta > 0 ? guard->filter.disturbance : NULL;
     controller->tolerance =
         controller->config->tolerance + delta * delta / controller->config->alpha;
 }

@@ -297,7 +297,9 @@ void lyap_correct_first(struct lyap_estimator *estimator, const double *y)
             adopt(estimator, &plant->output[o], y[o]);
 }
 
-void lyap_correct(struct lyap_estimator *estimator, double fraction, const double *y)
+/* Flattened: with a hundred sensors, calls were a third of its cost. */
+__attribute__((flatten)) void lyap_correct(struct lyap_estimator *estimator, double fraction,
+                                           const double *y)
 {
     const struct lyap_filter *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
@@ -309,6 +311,7 @@ void lyap_correct(struct lyap_estimator *estimator, double fraction, const doubl
         for (size_t v = 0; v < filter->size; v++)
             estimator->motion[v] = estimator->next[v] - mean[v];
     }
+#pragma omp simd
     for (size_t v = 0; v < filter->size; v++) {
         estimator->point[v] = mean[v] + fraction * estimator->motion[v];
         estimator->next[v] = estimator->point[v] - estimator->motion[v];

@@ -6,6 +6,10 @@
 
 /* Rounding errors repeat, so averaging leaves this share of a count however sure the filter is. */
 #define GRAIN 0.125
+/* A state with no sensor of its own may be corrected by this share of its scale. */
+#define UNSENSED_SHARE 0.01
+/* The least sigma that a period adds, as a share of a variable's scale. */
+#define ROUNDING 1e-8
 
 double lyap_variable_span(const struct lyap_variable *variable)
 {
@@ -118,6 +122,31 @@ static const double *step_matrix(const struct lyap_filter *filter, double *work,
     return step;
 }
 
+static double blur(const struct lyap_filter *filter, size_t state)
+{
+    if (filter->sensor[state] < 0)
+        return UNSENSED_SHARE * filter->plant->variable[state].scale;
+    const struct lyap_output *output = &filter->plant->output[filter->sensor[state]];
+    return output->noise / 2 + output->deadband + output->resolution +
+           1e-6 * filter->plant->variable[state].scale;
+}
+
+static void tabulate_states(struct lyap_filter *filter, struct lyap_pool **pool)
+{
+    size_t states = filter->plant->states;
+    filter->disturbance = lyap_pool_alloc(pool, 3 * states, sizeof(double));
+    filter->own_variance = filter->disturbance + states;
+    filter->blur = filter->own_variance + states;
+    for (size_t i = 0; i < states; i++) {
+        const struct lyap_variable *variable = &filter->plant->variable[i];
+        filter->disturbance[i] = variable->disturbance;
+        filter->own_variance[i] =
+            lyap_square(ROUNDING * variable->scale) +
+            lyap_square(variable->disturbance * filter->period) * (LYAP_LASTING / 9);
+        filter->blur[i] = blur(filter, i);
+    }
+}
+
 void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *config,
                       const double *typical, struct lyap_pool **pool)
 {
@@ -130,6 +159,7 @@ void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *conf
     filter->max_age = lyap_pool_alloc(pool, plant->outputs, sizeof *filter->max_age);
     filter->grain = lyap_pool_alloc(pool, filter->size, sizeof *filter->grain);
     find_sensors(filter, config);
+    tabulate_states(filter, pool);
 
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     filter->read_indirectly = lyap_pool_alloc(pool, filter->size, sizeof(bool));

@@ -16,6 +16,8 @@
 #define LYAP_IN_TAIL ((size_t)-1)
 /* The sigma of the instants at which samples are taken and commands arrive, at most, in periods. */
 #define LYAP_JITTER 0.25
+/* Errors that last add up faster than white noise does: by about this factor in variance. */
+#define LYAP_LASTING 30.0
 
 struct lyap_filter {
     const struct lyap_plant *plant;
@@ -34,7 +36,10 @@ struct lyap_filter {
     const double *step;    /* d next / d state at a typical point, a row for each state */
     double *persistence;   /* the squares of its diagonal */
     double *grain; /* the variance of a lasting error that rounded readings leave in a variable */
-    double *leak;  /* the squares of its core rows, in the tail's columns */
+    double *disturbance;  /* each state's declared bound */
+    double *own_variance; /* what that and rounding add to its error in a period */
+    double *blur;         /* the correction that its sensor can cause with no fault in the model */
+    double *leak;         /* the squares of its core rows, in the tail's columns */
 };
 
 /* `typical` is a point. Everything is allocated in `pool`. */

@@ -99,8 +99,8 @@ static uint32_t check_ranges(const struct lyap_tick *tick)
     uint32_t causes = 0;
     for (size_t v = 0; v < plant->states + plant->contexts; v++) {
         const struct lyap_variable *variable = &plant->variable[v];
-        double beyond = fabs(estimate[v] - lyap_variable_clamp(variable, estimate[v]));
-        if (beyond <= 0)
+        double beyond = lyap_max(variable->min - estimate[v], estimate[v] - variable->max);
+        if (beyond <= 0 || variable->unranged)
             continue;
         if (v < plant->states) {
             causes |= LYAP_BIT(LYAP_REASON_STATE_RANGE);

@@ -137,6 +137,7 @@ void lyap_margin_slope(struct lyap_margin *margin)
 static double variance_along(const struct lyap_estimator *estimator, const double *s)
 {
     const struct lyap_filter *filter = estimator->filter;
+#pragma omp simd
     for (size_t v = 0; v < filter->size; v++)
         estimator->column[v] = s[v] * (estimator->variance[v] + filter->grain[v]);
     double variance = lyap_dot(filter->size, estimator->column, s);

@@ -11,8 +11,6 @@
 #define NOTICE_SIGMAS 3.0
 /* No model is exact: it may miss this share of the motion, and half of it of the inputs' part. */
 #define MODEL_SHARE 0.1
-/* A state with no sensor of its own may be corrected by this share of its scale. */
-#define UNSENSED_SHARE 0.01
 /* The sensors' mean square may be this many times what is declared. */
 #define NOISE_FACTOR 4.0
 
@@ -40,6 +38,7 @@ void lyap_mismatch_advance(struct lyap_estimator *estimator)
     const struct lyap_plant *plant = estimator->filter->plant;
     size_t states = plant->states;
     double keep = 1 - 1 / window_ticks(estimator->filter);
+#pragma omp simd
     for (size_t i = 0; i < states; i++) {
         estimator->corrected[i] *= keep;
         estimator->explained[i] *= keep * keep;
@@ -49,21 +48,12 @@ void lyap_mismatch_advance(struct lyap_estimator *estimator)
     for (size_t j = 0; j < plant->inputs; j++) {
         const double *response = estimator->response + j * states;
         double command = fabs(estimator->point[states + plant->contexts + j]) / 2;
+#pragma omp simd
         for (size_t i = 0; i < states; i++) {
             estimator->allowed[i] += estimator->input_noise[j] * response[i] * response[i];
             estimator->moved[i] += command * fabs(response[i]);
         }
     }
-}
-
-/* The correction that a state's own sensor can cause with no fault in the model. */
-static double blur(const struct lyap_filter *filter, size_t state)
-{
-    if (filter->sensor[state] < 0)
-        return UNSENSED_SHARE * filter->plant->variable[state].scale;
-    const struct lyap_output *output = &filter->plant->output[filter->sensor[state]];
-    return output->noise / 2 + output->deadband + output->resolution +
-           1e-6 * filter->plant->variable[state].scale;
 }
 
 void lyap_mismatch_judge(struct lyap_estimator *estimator)
@@ -72,12 +62,13 @@ void lyap_mismatch_judge(struct lyap_estimator *estimator)
     const struct lyap_plant *plant = filter->plant;
     double seconds = window_ticks(filter) * filter->period;
     double worst = 0; /* the score, squared */
+#pragma omp simd reduction(max : worst)
     for (size_t i = 0; i < plant->states; i++) {
         estimator->corrected[i] += estimator->shift[i];
         double noise = lyap_max(estimator->explained[i], estimator->allowed[i]);
-        double room = ALARM_SIGMAS * ALARM_SIGMAS * noise + lyap_square(blur(filter, i)) +
-                      lyap_square(MODEL_SHARE * estimator->moved[i] +
-                                  2 * plant->variable[i].disturbance * seconds);
+        double room =
+            ALARM_SIGMAS * ALARM_SIGMAS * noise + lyap_square(filter->blur[i]) +
+            lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * filter->disturbance[i] * seconds);
         worst = lyap_max(worst, lyap_square(estimator->corrected[i]) / room);
     }
     for (size_t o = 0; o < plant->outputs; o++)
@@ -89,6 +80,7 @@ void lyap_mismatch_rates(const struct lyap_estimator *estimator, double *rates)
 {
     const struct lyap_filter *filter = estimator->filter;
     double per_second = 1 / (window_ticks(filter) * filter->period);
+#pragma omp simd
     for (size_t i = 0; i < filter->plant->states; i++) {
         double sum = estimator->corrected[i];
         double chance = NOTICE_SIGMAS * NOTICE_SIGMAS * lyap_max(estimator->explained[i], 0);

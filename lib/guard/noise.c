@@ -8,20 +8,21 @@
 /* Beyond this many sigmas the error function has no digits left. */
 #define FAR 6.0
 
-static double blend(double mean, double sample, unsigned samples)
+static double blend(double mean, double sample, double share)
 {
-    return lyap_max(mean + (sample - mean) / samples, sample / (SURPRISE * SURPRISE));
+    return lyap_max(mean + share * (sample - mean), sample / (SURPRISE * SURPRISE));
 }
 
-static void learn(struct lyap_innovations *sensor, double power, double roughness)
+static inline void learn(struct lyap_innovations *sensor, double power, double roughness)
 {
     if (sensor->samples < WINDOW) {
         /* A fit to n over the one-in-a-million quantile of chi-square with n degrees of freedom. */
         double root = sqrt(++sensor->samples);
         sensor->caution = exp(7.6 / root + 23 / (root * root * root));
     }
-    sensor->power = blend(sensor->power, power, sensor->samples);
-    sensor->roughness = blend(sensor->roughness, roughness, sensor->samples);
+    double share = sensor->samples < WINDOW ? 1.0 / sensor->samples : 1.0 / WINDOW;
+    sensor->power = blend(sensor->power, power, share);
+    sensor->roughness = blend(sensor->roughness, roughness, share);
 }
 
 void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation, double whole)

@@ -7,10 +7,6 @@
 
 #include <string.h>
 
-/* Errors that last add up faster than white noise does: by about this factor in variance. */
-#define LASTING 30.0
-/* The least sigma that a period adds, as a share of a variable's scale. */
-#define ROUNDING 1e-8
 /* A context with no sensor wanders by this share of its range in a second. */
 #define WANDER 1e-3
 /* A load wanders through its bound in this many seconds. */
@@ -66,6 +62,7 @@ static void add_source(struct lyap_estimator *estimator, const double *response,
         for (size_t c = 0; c < filter->core_states; c++)
             estimator->disturbance[r * filter->core_size + c] +=
                 variance * response[filter->core[r]] * response[filter->core[c]];
+#pragma omp simd
     for (size_t i = 0; i < filter->plant->states; i++)
         estimator->spread[i] += variance * response[i] * response[i];
 }
@@ -120,16 +117,10 @@ static void add_core_column(struct lyap_estimator *estimator, size_t c)
     for (size_t r = 0; r < size; r++)
         estimator->transition[r * size + c] =
             r < filter->core_states ? column[filter->core[r]] : r == c;
-    double variance = LASTING * estimator->filtered.covariance[c * (size + 1)];
+    double variance = LYAP_LASTING * estimator->filtered.covariance[c * (size + 1)];
+#pragma omp simd
     for (size_t i = 0; i < filter->plant->states; i++)
         estimator->spread[i] += variance * column[i] * column[i];
-}
-
-static double own_variance(const struct lyap_filter *filter, size_t state)
-{
-    const struct lyap_variable *variable = &filter->plant->variable[state];
-    return lyap_square(ROUNDING * variable->scale) +
-           lyap_square(variable->disturbance * filter->period) * (LASTING / 9);
 }
 
 void lyap_process_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time)
@@ -140,16 +131,15 @@ void lyap_process_linearise(struct lyap_estimator *estimator, const double *mean
     lyap_plant_linearise(filter->plant, estimator->plant_work, estimator->point);
     memset(estimator->disturbance, 0, size * size * sizeof(double));
     memset(estimator->spread, 0, filter->size * sizeof(double));
-    for (size_t i = 0; i < states; i++)
-        estimator->spread[i] = own_variance(filter, i);
+    memcpy(estimator->spread, filter->own_variance, states * sizeof(double));
     add_inputs(estimator, time);
     add_contexts(estimator);
     for (size_t c = 0; c < size; c++)
         add_core_column(estimator, c);
     for (size_t r = 0; r < filter->core_states; r++)
         estimator->disturbance[r * (size + 1)] +=
-            own_variance(filter, filter->core[r]) +
-            LASTING * lyap_dot(states, filter->leak + r * states, estimator->variance);
+            filter->own_variance[filter->core[r]] +
+            LYAP_LASTING * lyap_dot(states, filter->leak + r * states, estimator->variance);
 }
 
 /* covariance = F covariance F' + Q */
@@ -171,6 +161,7 @@ static void spread_tail(struct lyap_estimator *estimator)
 {
     const struct lyap_filter *filter = estimator->filter;
     size_t states = filter->plant->states;
+#pragma omp simd
     for (size_t i = 0; i < states; i++)
         estimator->variance[i] *= filter->persistence[i];
     lyap_axpy(filter->size, 1, estimator->spread, estimator->variance);
@@ -184,7 +175,7 @@ static void spread_coasting(struct lyap_estimator *estimator)
     const struct lyap_filter *filter = estimator->filter;
     for (size_t r = 0; r < filter->core_states; r++)
         estimator->filtered.covariance[r * (filter->core_size + 1)] +=
-            LASTING * lyap_square(estimator->motion[filter->core[r]]);
+            LYAP_LASTING * lyap_square(estimator->motion[filter->core[r]]);
 }
 
 static void follow_context(struct lyap_estimator *estimator, const double *mean)
@@ -206,6 +197,7 @@ void lyap_process_advance(struct lyap_estimator *estimator, struct lyap_belief b
     spread_core(estimator, belief.covariance);
     follow_context(estimator, belief.mean);
     if (belief.mean == estimator->filtered.mean) {
+#pragma omp simd
         for (size_t v = 0; v < estimator->filter->size; v++)
             estimator->motion[v] = estimator->next[v] - belief.mean[v];
         spread_tail(estimator);
