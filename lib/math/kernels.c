@@ -89,6 +89,11 @@ void lyap_sparse_transposed_add(size_t rows, size_t columns, const double *a, co
     }
 }
 
+void lyap_symmetric_add(size_t size, const double *tiles, const double *x, double *y)
+{
+    active->symmetric_add(size, tiles, x, y);
+}
+
 void lyap_rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
                   double *slope, double *bend)
 {

@@ -18,6 +18,14 @@ void lyap_matvec_transposed_add(size_t rows, size_t columns, const double *a, co
 void lyap_sparse_transposed_add(size_t rows, size_t columns, const double *a, const double *x,
                                 double *y);
 
+/*
+ * A symmetric matrix in half the memory: the tiles on and above the diagonal, a row of tiles after
+ * another. Each is row-major, and those on the diagonal hold half of their entries' values.
+ */
+#define LYAP_TILE ((size_t)8)
+/* y += A x, where `size` is a multiple of LYAP_TILE. */
+void lyap_symmetric_add(size_t size, const double *tiles, const double *x, double *y);
+
 /* Convex, non-decreasing, with a slope below 1 and a continuous second derivative. */
 enum lyap_rectifier {
     LYAP_SOFTPLUS, /* log(1 + exp x) */

@@ -165,6 +165,29 @@ static void matvec_transposed_add(size_t rows, size_t columns, const double *a, 
     }
 }
 
+/* Each entry is read once, for its own row and for its mirror image's. */
+static void symmetric_add(size_t size, const double *restrict tiles, const double *restrict x,
+                          double *restrict y)
+{
+    for (size_t row = 0; row < size; row += LYAP_TILE) {
+        doubles sum[LYAP_TILE] = {0};
+        for (size_t column = row; column < size; column += LYAP_TILE) {
+            UNROLLED (size_t j = 0; j < LYAP_TILE; j += DOUBLES) {
+                doubles across = load(x + column + j), mirrored = load(y + column + j);
+                UNROLLED (size_t i = 0; i < LYAP_TILE; i++) {
+                    doubles entries = load(tiles + i * LYAP_TILE + j);
+                    sum[i] += entries * across;
+                    mirrored += entries * x[row + i];
+                }
+                store(y + column + j, mirrored);
+            }
+            tiles += LYAP_TILE * LYAP_TILE;
+        }
+        UNROLLED (size_t i = 0; i < LYAP_TILE; i++)
+            y[row + i] += total(sum[i]);
+    }
+}
+
 /* exp(-x) for x >= 0, as 2^k times Taylor's series on what is left. */
 INLINE doubles decay(doubles x)
 {
@@ -220,22 +243,38 @@ INLINE floats squash(floats x)
     return x * (1 + s * top) / (1 + s * under);
 }
 
-/* A tile of the result stays in registers through both products, the bias and tanh. */
-INLINE void layer_tile(size_t rows, size_t vectors, const struct lyap_layer *layer, size_t row,
-                       size_t column, float *out)
+INLINE void add_outer(size_t rows, size_t vectors, const struct lyap_product *term, size_t row,
+                      size_t k, size_t b_offset, floats *sum)
 {
-    const size_t columns = layer->columns;
-    floats sum[CHAINS + 2];
+    const float *a = term->a + row * term->stride + k;
+    const floats *b = (const floats *)(term->b + b_offset);
     UNROLLED (size_t n = 0; n < rows * vectors; n++)
-        sum[n] = layer->bias ? ((const floats *)(layer->bias + column))[n % vectors] : (floats){0};
+        sum[n] += a[n / vectors * term->stride] * b[n % vectors];
+}
+
+/*
+ * A tile of the result stays in registers through both products, the bias and tanh. A small tile
+ * has too few sums to hide their latency, so it splits each of them `ways` ways.
+ */
+INLINE void layer_tile(size_t rows, size_t vectors, size_t ways, const struct lyap_layer *layer,
+                       size_t row, size_t column, float *out)
+{
+    const size_t columns = layer->columns, count = rows * vectors;
+    floats sum[CHAINS + 2] = {0};
+    UNROLLED (size_t n = 0; n < count; n++)
+        if (layer->bias)
+            sum[n] = ((const floats *)(layer->bias + column))[n % vectors];
     for (const struct lyap_product *term = layer->term; term < layer->term + 2; term++) {
-        for (size_t k = 0; k < term->inner; k++) {
-            const float *a = term->a + row * term->stride + k;
-            const floats *b = (const floats *)(term->b + k * columns + column);
-            UNROLLED (size_t n = 0; n < rows * vectors; n++)
-                sum[n] += a[n / vectors * term->stride] * b[n % vectors];
-        }
+        size_t k = 0;
+        for (; k + ways <= term->inner; k += ways)
+            UNROLLED (size_t way = 0; way < ways; way++)
+                add_outer(rows, vectors, term, row, k + way, (k + way) * columns + column,
+                          sum + way * count);
+        for (; ways > 1 && k < term->inner; k++)
+            add_outer(rows, vectors, term, row, k, k * columns + column, sum);
     }
+    UNROLLED (size_t n = count; n < ways * count; n++)
+        sum[n % count] += sum[n];
     if (layer->squash) {
         UNROLLED (size_t n = 0; n < rows * vectors; n++)
             sum[n] = squash(sum[n]);
@@ -248,11 +287,11 @@ INLINE void layer_strip(size_t vectors, const struct lyap_layer *layer, size_t c
 {
     size_t row = 0;
     for (; row + 5 <= layer->rows; row += 5)
-        layer_tile(5, vectors, layer, row, column, out);
+        layer_tile(5, vectors, 2 / vectors, layer, row, column, out);
     for (; row + 2 <= layer->rows; row += 2)
-        layer_tile(2, vectors, layer, row, column, out);
+        layer_tile(2, vectors, 2, layer, row, column, out);
     if (row < layer->rows)
-        layer_tile(1, vectors, layer, row, column, out);
+        layer_tile(1, vectors, 4, layer, row, column, out);
 }
 
 static void layer_apply(const struct lyap_layer *layer, float *out)
@@ -265,5 +304,5 @@ static void layer_apply(const struct lyap_layer *layer, float *out)
 }
 
 const struct lyap_vector_kernels LYAP_VECTOR_TABLE = {
-    dot, axpy, matvec, matvec_transposed_add, rectify, layer_apply,
+    dot, axpy, matvec, matvec_transposed_add, symmetric_add, rectify, layer_apply,
 };

@@ -9,6 +9,7 @@ struct lyap_vector_kernels {
     __typeof__(lyap_axpy) *axpy;
     __typeof__(lyap_matvec) *matvec;
     __typeof__(lyap_matvec_transposed_add) *matvec_transposed_add;
+    __typeof__(lyap_symmetric_add) *symmetric_add;
     __typeof__(lyap_rectify) *rectify;
     __typeof__(lyap_layer_apply) *layer_apply;
 };

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* With fewer entries than one in so many, a vector is quicker to multiply row by row. */
+#define SPARSE_SHARE 20
+
 /* Arrays of `stride` doubles in the work. The rank is at most the number of states. */
 enum {
     PADDED,    /* the argument */
@@ -18,11 +21,46 @@ enum {
     WORK_ARRAYS
 };
 
-static void copy_symmetric(size_t n, const double *from, double *to, size_t stride)
+static void copy_symmetric(size_t n, const double *from, double *to)
 {
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j < n; j++)
-            to[i * stride + j] = from[i * n + j] / 2 + from[j * n + i] / 2;
+            to[i * n + j] = from[i * n + j] / 2 + from[j * n + i] / 2;
+}
+
+/* Where the tiles keep an entry of the base, with i <= j unless both are in one tile. */
+static size_t tile_place(size_t stride, size_t i, size_t j)
+{
+    size_t row = i / LYAP_TILE, column = j / LYAP_TILE;
+    size_t tile = row * (stride / LYAP_TILE) - row * (row + 1) / 2 + column;
+    return (tile * LYAP_TILE + i % LYAP_TILE) * LYAP_TILE + j % LYAP_TILE;
+}
+
+static double *tiled(size_t n, size_t stride, const double *matrix)
+{
+    double *tiles = lyap_doubles(stride * (stride + LYAP_TILE) / 2);
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = i - i % LYAP_TILE; j < n; j++)
+            tiles[tile_place(stride, i, j)] = (matrix[i * n + j] / 2 + matrix[j * n + i] / 2) /
+                                              (i / LYAP_TILE == j / LYAP_TILE ? 2 : 1);
+    return tiles;
+}
+
+/* sum += factor times a row of the base */
+static void add_base_row(const struct lyap_quadratic *form, size_t i, double factor, double *sum)
+{
+    const size_t own = i - i % LYAP_TILE;
+    if (form->diagonal) {
+        sum[i] += factor * form->base[i];
+        return;
+    }
+    for (size_t first = 0; first < form->stride; first += LYAP_TILE) {
+        const double *entry = form->base + (first < own ? tile_place(form->stride, first, i)
+                                                        : tile_place(form->stride, i, first));
+        const size_t step = first < own ? LYAP_TILE : 1;
+        for (size_t j = 0; j < LYAP_TILE; j++)
+            sum[first + j] += (first == own ? 2 : 1) * factor * entry[j * step];
+    }
 }
 
 void lyap_quadratic_node_matrix(const struct lyap_quadratic *form, size_t node, double *p)
@@ -31,8 +69,8 @@ void lyap_quadratic_node_matrix(const struct lyap_quadratic *form, size_t node, 
     double *mixed = lyap_doubles(r * stride), *row = lyap_doubles(stride), *u = lyap_doubles(r);
     lyap_matmul(r, r, stride, form->core + node * r * r, form->basis, mixed);
     for (size_t i = 0; i < n; i++) {
-        for (size_t j = 0; j < n; j++)
-            row[j] = !form->diagonal ? form->base[i * stride + j] : i == j ? form->base[i] : 0;
+        memset(row, 0, stride * sizeof *row);
+        add_base_row(form, i, 1, row);
         for (size_t k = 0; k < r; k++)
             u[k] = form->basis[k * stride + i];
         lyap_matvec_transposed_add(r, stride, mixed, u, row);
@@ -114,14 +152,13 @@ int lyap_quadratic_open(struct lyap_quadratic *form, const struct lyap_weights *
 
     lyap_reserve(&form->stride, states);
     form->work_size = WORK_ARRAYS * form->stride;
-    form->base = lyap_tensor_padded(base, base->rows, form->stride);
+    form->base = form->diagonal ? lyap_tensor_padded(base, 1, form->stride)
+                                : tiled(states, form->stride, base->values);
     form->basis = lyap_tensor_padded(basis, r, form->stride);
     form->core = lyap_doubles(nodes * r * r);
     form->reach = lyap_doubles(states);
-    if (!form->diagonal)
-        copy_symmetric(states, base->values, form->base, form->stride);
     for (size_t node = 0; node < nodes; node++)
-        copy_symmetric(r, core->values + node * r * r, form->core + node * r * r, r);
+        copy_symmetric(r, core->values + node * r * r, form->core + node * r * r);
     return check_nodes(form, nodes, scale, error);
 }
 
@@ -153,6 +190,26 @@ static void double_sum(const struct lyap_quadratic *form, const double *work, do
         out[i] = 2 * sum[i];
 }
 
+static void multiply_base(const struct lyap_quadratic *form, const double *x, double *sum)
+{
+    const size_t stride = form->stride;
+    if (form->diagonal) {
+#pragma omp simd
+        for (size_t i = 0; i < stride; i++)
+            sum[i] = form->base[i] * x[i];
+        return;
+    }
+    size_t entries = 0, few = stride / SPARSE_SHARE;
+    for (size_t i = 0; i < stride && entries <= few; i++)
+        entries += x[i] != 0;
+    memset(sum, 0, stride * sizeof *sum);
+    if (entries > few)
+        lyap_symmetric_add(stride, form->base, x, sum);
+    for (size_t i = 0; entries <= few && i < form->states; i++)
+        if (x[i] != 0)
+            add_base_row(form, i, x[i], sum);
+}
+
 /* product = 2 P x */
 static void multiply(const struct lyap_quadratic *form, const double *core, double *work,
                      const double *x, double *reduced, double *product)
@@ -160,14 +217,7 @@ static void multiply(const struct lyap_quadratic *form, const double *core, doub
     size_t n = form->states, r = form->rank, stride = form->stride;
     double *padded = work + PADDED * stride, *sum = work + SUM * stride;
     memset(mempcpy(padded, x, n * sizeof *x), 0, (stride - n) * sizeof *x);
-    if (form->diagonal) {
-#pragma omp simd
-        for (size_t i = 0; i < stride; i++)
-            sum[i] = form->base[i] * padded[i];
-    } else {
-        memset(sum, 0, stride * sizeof *sum);
-        lyap_sparse_transposed_add(n, stride, form->base, x, sum);
-    }
+    multiply_base(form, padded, sum);
     lyap_matvec(r, stride, form->basis, padded, reduced);
     lyap_matvec(r, r, core, reduced, work + MIXED * stride);
     lyap_matvec_transposed_add(r, stride, form->basis, work + MIXED * stride, sum);

@@ -9,8 +9,8 @@
 
 struct lyap_quadratic {
     size_t states, rank, work_size;
-    size_t stride; /* of rows of base and basis, which are padded with zeros */
-    bool diagonal; /* the base is one row */
+    size_t stride; /* the states, padded with zeros to whole tiles */
+    bool diagonal; /* the base is one row; else the tiles of lyap_symmetric_add() */
     double *base, *basis, *core;
     double *reach; /* each state's largest (P^-1)ii over the grid */
 };
