@@ -13,21 +13,22 @@ weights: {theta: 860, omega: 38, x: 0, u: 1}
 
 train:
   weight:
-    error: {theta: "435 + 1680*max(0.49 - eta, 0)/0.29 + 100*max(eta - 0.49, 0)/0.51"}
+    error: {theta: "425 + 1690*max(0.49 - eta, 0)/0.29 + 120*max(eta - 0.49, 0)/0.51"}
     effort: {u: 1}
-    overshoot: {theta: "400*max(1 - abs(eta - 0.5)/0.3, 0)"}
+    overshoot: {theta: "800*max(1 - abs(eta - 0.5)/0.3, 0)"}
   limit:
     overshoot: {theta: "0.014*min(max(0.45 - eta, 0)/0.2, 1)"}
   penalty: 5
   start:
-    min: {theta: 0.3}
+    min: {theta: 0.4}
     max: {theta: 1.2, omega: 1}
   region: {theta: 0.93}
   margin: 0.15
-  decay_weight: 0.4
+  decay_weight: 0.5
   horizon: 9
   stride: 6
   episodes: 24
-  iterations: 1600
+  iterations: 2000
+  probes: {gain: 0.001, spread: 0.001, lipschitz: 0.001, alignment: 0.001, contrast: 0.001}
   quadratic: {rank: 5, dense: false}
   icnn: {layers: 0}

@@ -13,6 +13,8 @@
 #define STORE_BYTES ((size_t)256 << 20)
 /* Tapes run on past the horizon by this share, so that a rollout can start partway along one. */
 #define SPARE_SHARE 0.2
+/* Every machine is new once, and that context is often a corner, where few draws would fall. */
+#define INITIAL_ONE_IN 7
 #define PARTNER_DRAWS 16
 
 struct collection {
@@ -145,10 +147,16 @@ static void record_episode(void *shared, size_t index, size_t worker)
                                 .expected = lyap_doubles(problem->states)};
     struct lyap_random random = lyap_problem_random(problem, LYAP_CHANCE_EPISODE, number);
     double *origin = lyap_doubles(2 * problem->point), share = problem->config->train_noisy;
-    lyap_training_origin(problem, &random, recorder.work, origin);
+    bool initial = number % INITIAL_ONE_IN == INITIAL_ONE_IN - 1;
+    if (initial)
+        lyap_problem_draw_origin(problem, &random, recorder.work,
+                                 lyap_plant_rest(problem->plant) + problem->states, origin);
+    else
+        lyap_training_origin(problem, &random, recorder.work, origin);
 
     free(recorder.tape->values);
     *recorder.tape = (struct lyap_tape){
+        .initial = initial,
         .values = lyap_alloc(experience->frames * frame_size(problem), sizeof(float))};
     memcpy(recorder.tape->context, origin + problem->states, problem->contexts * sizeof(double));
     bool noisy = recorder.tape->noisy =

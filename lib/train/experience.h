@@ -18,8 +18,8 @@ struct lyap_frame {
 
 struct lyap_tape {
     double context[LYAP_MAX_CONTEXTS];
-    size_t frames; /* fewer than the others' where the episode ended early */
-    bool noisy;
+    size_t frames;       /* fewer than the others' where the episode ended early */
+    bool noisy, initial; /* the second: at the plant file's initial context */
     float *values;
 };
 

@@ -152,7 +152,8 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
     const struct lyap_tape *partner = lyap_experience_partner(experience, random, tape);
     double angle = partner == tape ? 0 : lyap_random_uniform(random, 0, 2 * M_PI);
     *playback = (struct playback){{tape, partner}, {(float)cos(angle), (float)sin(angle)}, 0};
-    lyap_problem_draw_context(problem, random, tape->context, visited ? 0 : CONTEXT_REACH, context);
+    lyap_problem_draw_context(problem, random, tape->context,
+                              visited || tape->initial ? 0 : CONTEXT_REACH, context);
     lyap_problem_draw_origin(problem, random, rollout->work, context, origin);
     if (visited) {
         playback->first = lyap_random_bits(random) % (experience->frames - problem->grains + 1);

@@ -1,0 +1,341 @@
+/* Training on a small pendulum whose motor wears, and the parts that it is built from. */
+#include "base/memory.h"
+#include "design/setup.h"
+#include "suites.h"
+#include "train/assess.h"
+#include "train/candidate.h"
+#include "train/recurrence.h"
+#include "train/train.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char plant_text[] = "inputs: {u: {min: -20, max: 20, noise: 0.05}}\n"
+                                 "states:\n"
+                                 "  x: {range: [-3, 3], noise: 0.002, rate: v}\n"
+                                 "  v: {range: [-30, 30], noise: 0.002, rate: sin(x) + (1 - w)*u}\n"
+                                 "context: {w: {range: [0, 0.4], rate: 0}}\n";
+
+/* The LQR's weights are far from the cost, so there is something to learn. */
+static const char controller_text[] =
+    "plant: plant.yaml\n"
+    "clock: {fast_hz: 50}\n"
+    "weights: {x: 1, v: 1, u: 1}\n"
+    "certificate: {bound: {x: 0.05}}\n"
+    "train:\n"
+    "  weight: {error: {x: 50}, effort: {u: 1}}\n"
+    "  start: {max: {x: 0.5, v: 0.2}}\n"
+    "  operator: {layers: 1, channels: 4, head: 4}\n"
+    "  icnn: {layers: 2, width: 3}\n"
+    "  horizon: 2\n  stride: 2\n  batch: 8\n  episodes: 4\n  rounds: 4\n  iterations: 16\n"
+    "  least_certified: 0\n";
+
+#define SETTINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define NO_SETTINGS ((const char *const[]){NULL})
+
+static struct lyap_error error;
+static struct lyap_training_result result;
+static struct lyap_progress last_progress;
+static size_t stop_at;
+
+static struct lyap_setup open_setup(const char *const *settings)
+{
+    struct lyap_setup setup;
+    size_t count = 0;
+    while (settings[count])
+        count++;
+    scratch_file("plant.yaml", plant_text);
+    ck_assert_msg(!lyap_setup_open(&setup, scratch_file("controller.yaml", controller_text),
+                                   settings, count, &error),
+                  "%s", error.text);
+    return setup;
+}
+
+static bool watch(void *user, const struct lyap_progress *progress)
+{
+    (void)user;
+    last_progress = *progress;
+    return progress->iteration != stop_at;
+}
+
+static int train(const char *name, size_t threads, const char *const *settings)
+{
+    struct lyap_setup setup = open_setup(settings);
+    struct lyap_training training = {setup.config, setup.plant, scratch_file(name, NULL),
+                                     threads,      watch,       NULL};
+    int status = lyap_train(&training, &result, &error);
+    lyap_setup_close(&setup);
+    return status;
+}
+
+static struct lyap_weights *trained(const char *name, const char *const *settings)
+{
+    ck_assert_msg(!train(name, 1, settings), "%s", error.text);
+    return lyap_weights_load(scratch_file(name, NULL), &error);
+}
+
+static struct lyap_hash hash_of(const char *name)
+{
+    size_t size;
+    char *bytes = lyap_file_read(scratch_file(name, NULL), 1 << 20, &size, &error);
+    ck_assert_msg(bytes, "%s", error.text);
+    struct lyap_hash hash = lyap_hash_bytes(bytes, size);
+    free(bytes);
+    return hash;
+}
+
+static bool same_tensor(const struct lyap_weights *a, const struct lyap_weights *b,
+                        const char *name)
+{
+    const struct lyap_tensor *x = lyap_weights_find(a, "%s", name);
+    const struct lyap_tensor *y = lyap_weights_find(b, "%s", name);
+    for (size_t k = 0; k < x->rows * x->columns; k++)
+        if (x->values[k] != y->values[k])
+            return false;
+    return true;
+}
+
+static double unrolled(struct lyap_recurrence *recurrence, const double *weights, double *gradient)
+{
+    const double fixed = 0.7, tape[] = {0.1, -0.3, 0.2};
+    double carry[4][2] = {{0.5, -0.2}}, adjoint[2] = {1, 2};
+    lyap_recurrence_begin(recurrence, weights, &fixed);
+    for (size_t k = 0; k < 3; k++)
+        lyap_recurrence_forward(recurrence, carry[k], &tape[k], carry[k + 1]);
+    for (size_t k = 3; k-- > 0;)
+        lyap_recurrence_backward(recurrence, carry[k], &tape[k], adjoint);
+    lyap_recurrence_end(recurrence, gradient);
+    return carry[3][0] + 2 * carry[3][1];
+}
+
+START_TEST(gradients_through_time_match_differences)
+{
+    struct lyap_graph *graph = lyap_graph_new();
+    struct lyap_recurrent_step step = {.weights = lyap_graph_input(graph, 2, 2)};
+    step.fixed = lyap_graph_input(graph, 1, 1);
+    step.carry = lyap_graph_input(graph, 1, 2);
+    step.tape = lyap_graph_input(graph, 1, 1);
+    lyap_node matrix =
+        lyap_graph_unary(graph, LYAP_OP_SIN, lyap_graph_mul(graph, step.weights, step.fixed));
+    lyap_node sum = lyap_graph_matmul(graph, step.carry, false, matrix, false);
+    sum = lyap_graph_add(graph, sum, lyap_graph_mul(graph, step.tape, step.fixed));
+    sum = lyap_graph_matmul(graph, sum, false, step.weights, true);
+    step.next = lyap_graph_unary(graph, LYAP_OP_TANH, sum);
+    struct lyap_recurrence *recurrence = lyap_recurrence_new(graph, &step);
+
+    double weights[] = {0.9, -1.1, 0.4, 1.3}, gradient[4], unused[4];
+    double centre = unrolled(recurrence, weights, gradient);
+    for (size_t k = 0; k < 4; k++) {
+        weights[k] += 1e-7;
+        ck_assert_double_eq_tol((unrolled(recurrence, weights, unused) - centre) / 1e-7,
+                                gradient[k], 1e-5);
+        ck_assert_double_gt(fabs(gradient[k]), 1e-3);
+        weights[k] -= 1e-7;
+    }
+    lyap_recurrence_free(recurrence);
+    lyap_graph_free(graph);
+}
+END_TEST
+
+START_TEST(the_cost_follows_weights_and_limits)
+{
+    struct lyap_setup setup = open_setup(
+        SETTINGS("train.weight.error.x=10*(1 + w)", "train.weight.overshoot.x=7",
+                 "train.limit.overshoot.x=0.1", "train.limit.effort.u=2", "train.limit.error.v=2"));
+    struct lyap_objective *objective = lyap_objective_new(setup.config, setup.plant, &error);
+    struct lyap_graph *graph = lyap_graph_new();
+    struct lyap_episode_nodes episode = {
+        graph, lyap_graph_constant(graph, 1, 8, (double[]){1, 0, 0.2, 0, 0, 0, 0.2, 0}),
+        lyap_graph_constant(graph, 1, lyap_objective_tallies(objective), (double[8]){0}),
+        lyap_graph_constant(graph, 1, 2, (double[]){-0.3, 3})};
+    episode.tally = lyap_objective_tally(objective, &episode, lyap_graph_scalar(graph, 2), 1.5);
+    double weighted = 12 * 0.09 * (1.5 + 0.5) + 4 * 1.5 + 7 * 0.3;
+    double excess = (0.3 - 0.1) + (6.0 - 2) / 2 + (3.0 - 2) / 2;
+    ck_assert_double_eq_tol(
+        *lyap_graph_at(graph, lyap_objective_cost(objective, &episode, 1.5)).values,
+        weighted * (1 + 10 * excess), 1e-9);
+    lyap_graph_free(graph);
+    lyap_objective_free(objective);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+START_TEST(training_scales_v_as_the_loader_does)
+{
+    const char *form[] = {"train.quadratic.dense=true", "train.quadratic.dense=false"};
+    struct lyap_setup setup = open_setup(SETTINGS("train.quadratic.rank=1", form[_i]));
+    struct lyap_problem problem;
+    ck_assert(!lyap_problem_open(&problem, setup.controller, &error));
+    struct lyap_parameters *parameters = lyap_parameters_new(&problem);
+    struct lyap_metric *metric = lyap_metric_new(parameters);
+    for (size_t k = 0; k < parameters->count; k++)
+        parameters->values[k] += 0.2 * sin((double)k);
+    ck_assert(lyap_metric_update(metric));
+    struct lyap_candidate *candidate =
+        lyap_candidate_new(setup.config, setup.plant, parameters->model, false, &error);
+    ck_assert_double_eq_tol(log(lyap_model_scale(candidate->model)),
+                            parameters->values[parameters->gauge], 1e-9);
+    lyap_candidate_free(candidate);
+    lyap_metric_free(metric);
+    lyap_parameters_free(parameters);
+    lyap_problem_close(&problem);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
+static double field(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+/* Near the origin the best policy for this cost is an LQR, which tuning must find too. */
+START_TEST(the_policy_learns_what_the_best_lqr_knows)
+{
+    struct lyap_weights *weights = trained("model", SETTINGS("train.iterations=200"));
+    ck_assert_double_lt(result.trained.cost, 0.8 * result.before.cost);
+    ck_assert_double_gt(result.trained.certified, 99);
+    ck_assert_double_lt(last_progress.findings.worst, 0);
+    ck_assert_ptr_nonnull(strstr(lyap_weights_note(weights, "train.settings"), "iterations: 200"));
+    ck_assert_int_ne(access(scratch_file("model.checkpoint", NULL), F_OK), 0);
+
+    char *setting = lyap_format("model=%s", scratch_file("model", NULL)), *text;
+    struct lyap_setup setup = open_setup(SETTINGS(setting));
+    const char *scenario =
+        scratch_file("fresh.yaml", "{episodes: 4, duration: 2, start: {w: {uniform: [0, 0.4]}, "
+                                   "x: {uniform: [0.2, 0.5], sign: random}}}");
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    ck_assert_msg(!lyap_assess(&setup, scenario, 1, out, &error), "%s", error.text);
+    fclose(out);
+    json_t *figures = json_loads(text, 0, NULL);
+    ck_assert_double_eq_tol(field(figures, "cost") / field(figures, "lqr_cost"), 1, 0.05);
+    ck_assert_double_gt(field(json_object_get(figures, "lqr_weights"), "x"), 10);
+    json_decref(figures);
+    free(text);
+    free(setting);
+    lyap_setup_close(&setup);
+    lyap_weights_free(weights);
+}
+END_TEST
+
+START_TEST(neither_threads_nor_a_stop_change_the_model)
+{
+    ck_assert(!train("unbroken", 1, NO_SETTINGS));
+    stop_at = 11;
+    ck_assert(train("resumed", 3, NO_SETTINGS));
+    ck_assert_int_ne(access(scratch_file("resumed", NULL), F_OK), 0);
+    ck_assert(train("reseeded", 1, NO_SETTINGS));
+    stop_at = 0;
+    ck_assert(!train("resumed", 2, NO_SETTINGS));
+    ck_assert_uint_eq(result.resumed_rounds, 2);
+    ck_assert_str_eq(hash_of("resumed").hex, hash_of("unbroken").hex);
+
+    ck_assert(!train("reseeded", 1, SETTINGS("train.seed=2")));
+    ck_assert_uint_eq(result.resumed_rounds, 0);
+}
+END_TEST
+
+START_TEST(a_model_that_fails_its_checks_replaces_nothing)
+{
+    scratch_file("model", "the model in service");
+    scratch_file("model.checkpoint", "cut off");
+    struct lyap_hash before = hash_of("model");
+    ck_assert(train("model", 1, SETTINGS("certificate.alpha=40", "train.least_certified=99")));
+    ck_assert_msg(strstr(error.text, "failed its checks"), "%s", error.text);
+    ck_assert_str_eq(hash_of("model").hex, before.hex);
+    ck_assert_int_eq(access(scratch_file("model.rejected", NULL), F_OK), 0);
+}
+END_TEST
+
+/* The first training leaves the certificate nearly out of account, so it fits the policy badly. */
+START_TEST(a_certificate_is_fitted_to_a_policy_that_stays)
+{
+    struct lyap_weights *first =
+        trained("first", SETTINGS("train.iterations=60", "train.decay_weight=1e-30"));
+    double decaying_before = last_progress.findings.decaying;
+    char *setting = lyap_format("model=%s", scratch_file("first", NULL));
+    struct lyap_weights *second =
+        trained("second", SETTINGS(setting, "train.policy=keep", "train.iterations=160"));
+    ck_assert_double_lt(decaying_before, 0.95);
+    ck_assert_double_gt(last_progress.findings.decaying, 0.98);
+    for (size_t k = 0; k < first->tensors; k++)
+        if (strncmp(first->tensor[k].name, "operator.", 9) == 0)
+            ck_assert(same_tensor(first, second, first->tensor[k].name));
+    ck_assert(same_tensor(first, second, "lqr.gain"));
+    free(setting);
+    lyap_weights_free(first);
+    lyap_weights_free(second);
+}
+END_TEST
+
+/* The limits are so low that every probe has something to say. */
+START_TEST(each_probe_loss_moves_the_weights)
+{
+#define STRICT                                                                                     \
+    "probes.gain=0.1", "probes.spread=1e-6", "probes.lipschitz=1e-6", "train.iterations=4"
+    const char *probes[] = {"train.probes.gain=0.01", "train.probes.spread=0.01",
+                            "train.probes.lipschitz=0.01", "train.probes.alignment=0.01",
+                            "train.probes.contrast=0.01"};
+    struct lyap_weights *plain = trained("plain", SETTINGS(STRICT, "train.start.max.v=8"));
+    for (size_t k = 0; k < LYAP_COUNT(probes); k++) {
+        struct lyap_weights *probed =
+            trained("probed", SETTINGS(STRICT, "train.start.max.v=8", probes[k]));
+        ck_assert_msg(!same_tensor(plain, probed, "operator.lift") ||
+                          !same_tensor(plain, probed, "quadratic.core"),
+                      "%s", probes[k]);
+        lyap_weights_free(probed);
+    }
+    lyap_weights_free(plain);
+}
+END_TEST
+
+START_TEST(counterexamples_join_the_search)
+{
+    const char *path = scratch_file("bad.jsonl", "\xef\xbb\xbf{\"x\": [2, 25, 0.4]}\r\n\r\n");
+    char *setting = lyap_format("train.counterexamples=%s", path);
+    ck_assert(!train("model", 1, NO_SETTINGS));
+    double worst_before = last_progress.findings.worst;
+    train("model", 1, SETTINGS(setting));
+    ck_assert_double_gt(last_progress.findings.worst, fmax(worst_before, 0));
+
+    scratch_file("bad.jsonl", "{\"x\": [1, 2, 0]}\n{\"x\": [1, 2]}\n");
+    ck_assert(train("model", 1, SETTINGS(setting)));
+    ck_assert_msg(strstr(error.text, "bad.jsonl:2"), "%s", error.text);
+    free(setting);
+}
+END_TEST
+
+START_TEST(mistakes_are_named)
+{
+    const char *cases[][2] = {{"train.weight.error.u=1", "belong to a state"},
+                              {"train.limit.effort.x=1", "belongs to an input"},
+                              {"train.weight.error.x=2*ww", "ww"},
+                              {"train.weight.error.x=-1", "cannot be negative"},
+                              {"train.start.max.w=1", "not a state"},
+                              {"train.start.min.x=1", "above train.start.max"},
+                              {"train.region.x=0", "above 0"},
+                              {"train.probes.spred=1", "spread"},
+                              {"train.horizon=0.05", "train.horizon"}};
+    for (size_t k = 0; k < LYAP_COUNT(cases); k++) {
+        ck_assert_msg(train("model", 1, SETTINGS(cases[k][0])), "%s", cases[k][0]);
+        ck_assert_msg(strstr(error.text, cases[k][1]), "%s", error.text);
+    }
+}
+END_TEST
+
+SUITE(training)
+{
+    tcase_add_test(tests, gradients_through_time_match_differences);
+    tcase_add_test(tests, the_cost_follows_weights_and_limits);
+    tcase_add_loop_test(tests, training_scales_v_as_the_loader_does, 0, 2);
+    tcase_add_test(tests, the_policy_learns_what_the_best_lqr_knows);
+    tcase_add_test(tests, neither_threads_nor_a_stop_change_the_model);
+    tcase_add_test(tests, a_model_that_fails_its_checks_replaces_nothing);
+    tcase_add_test(tests, a_certificate_is_fitted_to_a_policy_that_stays);
+    tcase_add_test(tests, each_probe_loss_moves_the_weights);
+    tcase_add_test(tests, counterexamples_join_the_search);
+    tcase_add_test(tests, mistakes_are_named);
+}
