@@ -24,3 +24,4 @@ liboffline_a_SOURCES += \
 lyapctl_SOURCES += daemon/lyapctl/train.c
 nobase_dist_pkgdata_DATA += conf/models/actuator.safetensors
 tests_run_suites_SOURCES += tests/loop/training.c
+MANUAL += man/lyapctl-train.1.md

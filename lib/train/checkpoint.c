@@ -7,14 +7,21 @@
 
 #define FORMAT "lyapd checkpoint 1"
 
+static bool starts_with(const char *line, const char *start)
+{
+    return strncmp(line, start, strlen(start)) == 0;
+}
+
 /* The sections that shape a model. The others hold this machine's paths and addresses. */
 static bool shapes_training(const char *line)
 {
     static const char *const sections[] = {
-        "clock:",      "weights:",    "setpoint:", "certificate:", "sensors:",
-        "protection:", "supervisor:", "probes:",   "train:"};
+        "clock.",      "weights:",    "setpoint:", "certificate.", "sensors.",
+        "protection.", "supervisor.", "probes.",   "train."};
+    if (starts_with(line, "train.counterexamples:"))
+        return false;
     for (size_t k = 0; k < LYAP_COUNT(sections); k++)
-        if (strncmp(line, sections[k], strlen(sections[k])) == 0)
+        if (starts_with(line, sections[k]))
             return true;
     return false;
 }
@@ -26,11 +33,9 @@ static char *settings_of(const struct lyap_config *config)
     FILE *stream = open_memstream(&text, &size);
     lyap_config_print(config, stream);
     fclose(stream);
-    bool keeping = false;
     for (size_t at = 0, length; at < size; at += length) {
         length = strcspn(text + at, "\n") + 1;
-        keeping = text[at] == ' ' ? keeping : shapes_training(text + at);
-        if (keeping) {
+        if (shapes_training(text + at)) {
             memmove(text + kept, text + at, length);
             kept += length;
         }

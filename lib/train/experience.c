@@ -148,9 +148,11 @@ static void record_episode(void *shared, size_t index, size_t worker)
     struct lyap_random random = lyap_problem_random(problem, LYAP_CHANCE_EPISODE, number);
     double *origin = lyap_doubles(2 * problem->point), share = problem->config->train_noisy;
     bool initial = number % INITIAL_ONE_IN == INITIAL_ONE_IN - 1;
+    double context[LYAP_MAX_CONTEXTS];
+    for (size_t k = 0; k < problem->contexts; k++)
+        context[k] = problem->plant->variable[problem->states + k].initial;
     if (initial)
-        lyap_problem_draw_origin(problem, &random, recorder.work,
-                                 lyap_plant_rest(problem->plant) + problem->states, origin);
+        lyap_problem_draw_origin(problem, &random, recorder.work, context, origin);
     else
         lyap_training_origin(problem, &random, recorder.work, origin);
 

@@ -279,10 +279,10 @@ START_TEST(each_probe_loss_moves_the_weights)
     const char *probes[] = {"train.probes.gain=0.01", "train.probes.spread=0.01",
                             "train.probes.lipschitz=0.01", "train.probes.alignment=0.01",
                             "train.probes.contrast=0.01"};
-    struct lyap_weights *plain = trained("plain", SETTINGS(STRICT, "train.start.max.v=8"));
+    struct lyap_weights *plain = trained("plain", SETTINGS(STRICT, "train.start.max.v=25"));
     for (size_t k = 0; k < LYAP_COUNT(probes); k++) {
         struct lyap_weights *probed =
-            trained("probed", SETTINGS(STRICT, "train.start.max.v=8", probes[k]));
+            trained("probed", SETTINGS(STRICT, "train.start.max.v=25", probes[k]));
         ck_assert_msg(!same_tensor(plain, probed, "operator.lift") ||
                           !same_tensor(plain, probed, "quadratic.core"),
                       "%s", probes[k]);
