@@ -197,8 +197,10 @@ static int judge(const struct lyap_problem *problem, const struct lyap_training_
     if (trained->diverged)
         return lyap_fail(flaw, "%zu of %zu episodes diverged", trained->diverged, result->episodes);
     if (!(trained->certified >= problem->config->train_least_certified))
-        return lyap_fail(flaw, "%.1f %% of ticks were certified, below train.least_certified",
-                         trained->certified);
+        return lyap_fail(flaw,
+                         "%.1f %% of ticks were certified (%.1f %% before), below "
+                         "train.least_certified",
+                         trained->certified, result->before.certified);
     if (problem->learns_policy && !result->before.diverged &&
         !(trained->cost <= COST_ALLOWANCE * result->before.cost))
         return lyap_fail(flaw, "its cost, %.4g, is above the scheduled LQR's, %.4g", trained->cost,
