@@ -11,11 +11,15 @@ certificate:
 
 weights: {theta: 860, omega: 38, x: 0, u: 1}
 
+# How models/actuator.safetensors is made; see lyapctl-train(1). eta is the share of the motor's
+# torque that heat and wear have left.
 train:
   weight:
-    error: {theta: "425 + 1690*max(0.49 - eta, 0)/0.29 + 120*max(eta - 0.49, 0)/0.51"}
+    # A weak motor is driven hard, so that it is not much slower than a sound one.
+    error: {theta: "450 + 1720*max(0.49 - eta, 0)/0.29 + 30*max(eta - 0.49, 0)/0.51"}
     effort: {u: 1}
-    overshoot: {theta: "800*max(1 - abs(eta - 0.5)/0.3, 0)"}
+    # In mid-life, effort is also spent on keeping noise from carrying the rotor past zero.
+    overshoot: {theta: "1050*max(1 - abs(eta - 0.5)/0.3, 0)"}
   limit:
     overshoot: {theta: "0.014*min(max(0.45 - eta, 0)/0.2, 1)"}
   penalty: 5
@@ -25,10 +29,9 @@ train:
   region: {theta: 0.93}
   margin: 0.15
   decay_weight: 0.5
+  probes: {gain: 0.001, spread: 0.001, lipschitz: 0.001, alignment: 0.001, contrast: 0.001}
   horizon: 9
   stride: 6
   episodes: 24
-  iterations: 2000
-  probes: {gain: 0.001, spread: 0.001, lipschitz: 0.001, alignment: 0.001, contrast: 0.001}
   quadratic: {rank: 5, dense: false}
-  icnn: {layers: 0}
+  icnn: {layers: 0} # a quadratic V meets the targets, and can be proved in all 98 states
