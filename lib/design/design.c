@@ -30,6 +30,7 @@
 struct outcome {
     bool solved, decays;
     double lag;
+    double rate, softness; /* that it was solved for */
 };
 
 /* Everything is in units of the scales. */
@@ -121,6 +122,9 @@ static void solve_node(void *shared, size_t node, size_t worker)
 {
     struct designer *d = shared;
     const struct lyap_linear *linear = &d->linear[node];
+    struct outcome *outcome = &d->outcome[node];
+    if (outcome->rate == d->rate && outcome->softness == d->softness)
+        return;
     size_t n = d->states, m = d->inputs;
     double *q = lyap_doubles(n * n), *r = lyap_doubles(m * m);
     double *p = d->p + node * n * n, *k = d->k + node * m * n;
@@ -130,11 +134,10 @@ static void solve_node(void *shared, size_t node, size_t worker)
     for (size_t i = 0; i < m; i++)
         r[i * m + i] = d->weight[n + i] * d->softness;
     const struct lyap_regulator problem = {n, m, linear->a, linear->b, q, r, d->rate, d->period};
-    struct outcome *outcome = &d->outcome[node];
-    *outcome = (struct outcome){
-        .solved =
-            lyap_riccati(&problem, p, k) &&
-            lyap_dense_is_positive(n, p, -LYAP_WORST_CONDITION * lyap_dense_norm(n, n, p), NULL)};
+    *outcome = (struct outcome){.rate = d->rate, .softness = d->softness};
+    outcome->solved =
+        lyap_riccati(&problem, p, k) &&
+        lyap_dense_is_positive(n, p, -LYAP_WORST_CONDITION * lyap_dense_norm(n, n, p), NULL);
     if (outcome->solved) {
         outcome->decays =
             lyap_linear_decays(linear, d->period, p, k, (d->rate + d->config->alpha) / 2);

@@ -11,24 +11,23 @@
 /* With fewer entries than one in so many, a vector is quicker to multiply row by row. */
 #define SPARSE_SHARE 20
 
-/* Arrays of `stride` doubles in the work. The rank is at most the number of states. */
+/* Arrays of `stride` doubles in the work. The first two are kept for the slopes. */
 enum {
-    PADDED,    /* the argument */
-    SUM,       /* P times it */
-    REDUCED_Z, /* U' z, kept for the slopes */
-    REDUCED,
-    MIXED,
+    Z,
+    REDUCED_Z, /* U' z */
+    DIRECTION,
+    REDUCED_DIRECTION,
+    MIXED, /* S U' x */
+    SUM,   /* P x */
     WORK_ARRAYS
 };
 
-static void copy_symmetric(size_t n, const double *from, double *to)
+static size_t tiles_size(size_t stride)
 {
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = 0; j < n; j++)
-            to[i * n + j] = from[i * n + j] / 2 + from[j * n + i] / 2;
+    return stride * (stride + LYAP_TILE) / 2;
 }
 
-/* Where the tiles keep an entry of the base, with i <= j unless both are in one tile. */
+/* Where the tiles keep an entry, with i <= j unless both are in one tile. */
 static size_t tile_place(size_t stride, size_t i, size_t j)
 {
     size_t row = i / LYAP_TILE, column = j / LYAP_TILE;
@@ -36,47 +35,61 @@ static size_t tile_place(size_t stride, size_t i, size_t j)
     return (tile * LYAP_TILE + i % LYAP_TILE) * LYAP_TILE + j % LYAP_TILE;
 }
 
-static double *tiled(size_t n, size_t stride, const double *matrix)
+static double symmetric_entry(size_t n, const double *matrix, size_t i, size_t j)
 {
-    double *tiles = lyap_doubles(stride * (stride + LYAP_TILE) / 2);
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = i - i % LYAP_TILE; j < n; j++)
-            tiles[tile_place(stride, i, j)] = (matrix[i * n + j] / 2 + matrix[j * n + i] / 2) /
-                                              (i / LYAP_TILE == j / LYAP_TILE ? 2 : 1);
-    return tiles;
+    return matrix[i * n + j] / 2 + matrix[j * n + i] / 2;
 }
 
-/* sum += factor times a row of the base */
-static void add_base_row(const struct lyap_quadratic *form, size_t i, double factor, double *sum)
+static void fill_tiles(size_t n, size_t stride, const double *matrix, double *tiles)
+{
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = i - i % LYAP_TILE; j < n; j++)
+            tiles[tile_place(stride, i, j)] =
+                symmetric_entry(n, matrix, i, j) / (i / LYAP_TILE == j / LYAP_TILE ? 2 : 1);
+}
+
+/* sum += factor times row i */
+static void add_tiles_row(size_t stride, const double *tiles, size_t i, double factor, double *sum)
 {
     const size_t own = i - i % LYAP_TILE;
-    if (form->diagonal) {
-        sum[i] += factor * form->base[i];
-        return;
-    }
-    for (size_t first = 0; first < form->stride; first += LYAP_TILE) {
-        const double *entry = form->base + (first < own ? tile_place(form->stride, first, i)
-                                                        : tile_place(form->stride, i, first));
+    for (size_t first = 0; first < stride; first += LYAP_TILE) {
+        const double *entry =
+            tiles + (first < own ? tile_place(stride, first, i) : tile_place(stride, i, first));
         const size_t step = first < own ? LYAP_TILE : 1;
         for (size_t j = 0; j < LYAP_TILE; j++)
             sum[first + j] += (first == own ? 2 : 1) * factor * entry[j * step];
     }
 }
 
-void lyap_quadratic_node_matrix(const struct lyap_quadratic *form, size_t node, double *p)
+/* U S U' at a node, to free(), with rows `stride` apart. */
+static double *low_rank_part(const struct lyap_quadratic *form, size_t node)
 {
     size_t n = form->states, r = form->rank, stride = form->stride;
-    double *mixed = lyap_doubles(r * stride), *row = lyap_doubles(stride), *u = lyap_doubles(r);
-    lyap_matmul(r, r, stride, form->core + node * r * r, form->basis, mixed);
+    double *part = lyap_doubles(n * stride), *mixed = lyap_doubles(r * stride),
+           *u = lyap_doubles(n * r);
+    for (size_t i = 0; i < n * r; i++)
+        u[i] = form->basis[i % r * stride + i / r];
+    lyap_matmul(r, r, stride, form->core + node * form->core_size, form->basis, mixed);
+    lyap_matmul(n, r, stride, u, mixed, part);
+    free(mixed), free(u);
+    return part;
+}
+
+void lyap_quadratic_node_matrix(const struct lyap_quadratic *form, size_t node, double *p)
+{
+    size_t n = form->states, stride = form->stride;
+    double *rows = form->whole ? lyap_doubles(n * stride) : low_rank_part(form, node);
     for (size_t i = 0; i < n; i++) {
-        memset(row, 0, stride * sizeof *row);
-        add_base_row(form, i, 1, row);
-        for (size_t k = 0; k < r; k++)
-            u[k] = form->basis[k * stride + i];
-        lyap_matvec_transposed_add(r, stride, mixed, u, row);
+        double *row = rows + i * stride;
+        if (form->whole)
+            add_tiles_row(stride, form->core + node * form->core_size, i, 1, row);
+        else if (form->diagonal)
+            row[i] += form->base[i];
+        else
+            add_tiles_row(stride, form->base, i, 1, row);
         memcpy(p + i * n, row, n * sizeof *p);
     }
-    free(mixed), free(row), free(u);
+    free(rows);
 }
 
 /* Overwrites P with the Cholesky factor of P - eps I, in scaled units. */
@@ -120,16 +133,47 @@ static int check_nodes(struct lyap_quadratic *form, size_t nodes, const double *
         if (factor_above_floor(form->states, scale, p))
             widen_reach(form, scale, p);
         else
-            status = lyap_fail(error,
-                               "P is not positive definite at grid node %zu, so V would "
-                               "certify nothing",
-                               node);
+            status = lyap_fail(
+                error, "P is not positive definite at grid node %zu, so V would certify nothing",
+                node);
     }
     free(p);
     for (size_t i = 0; i < form->states && !status; i++)
         if (!isnormal(form->reach[i]))
             status = lyap_fail(error, "P is too large or too small to invert");
     return status;
+}
+
+static void make_whole(struct lyap_quadratic *form, size_t nodes)
+{
+    size_t n = form->states, size = tiles_size(form->stride);
+    double *p = lyap_doubles(n * n), *cores = lyap_doubles(nodes * size);
+    for (size_t node = 0; node < nodes; node++) {
+        lyap_quadratic_node_matrix(form, node, p);
+        fill_tiles(n, form->stride, p, cores + node * size);
+    }
+    free(p), free(form->base), free(form->basis), free(form->core);
+    form->base = form->basis = NULL;
+    form->core = cores;
+    form->core_size = size;
+    form->whole = true;
+}
+
+static void copy_tensors(struct lyap_quadratic *form, const struct lyap_tensor *base,
+                         const struct lyap_tensor *basis, const struct lyap_tensor *core)
+{
+    size_t r = form->rank;
+    form->basis = lyap_tensor_padded(basis, r, form->stride);
+    form->core_size = r * r;
+    form->core = lyap_doubles(core->rows * r * r);
+    for (size_t i = 0; i < core->rows * r * r; i++)
+        form->core[i] = symmetric_entry(r, core->values + i - i % (r * r), i / r % r, i % r);
+    if (form->diagonal) {
+        form->base = lyap_tensor_padded(base, 1, form->stride);
+    } else {
+        form->base = lyap_doubles(tiles_size(form->stride));
+        fill_tiles(form->states, form->stride, base->values, form->base);
+    }
 }
 
 int lyap_quadratic_open(struct lyap_quadratic *form, const struct lyap_weights *weights,
@@ -152,13 +196,10 @@ int lyap_quadratic_open(struct lyap_quadratic *form, const struct lyap_weights *
 
     lyap_reserve(&form->stride, states);
     form->work_size = WORK_ARRAYS * form->stride;
-    form->base = form->diagonal ? lyap_tensor_padded(base, 1, form->stride)
-                                : tiled(states, form->stride, base->values);
-    form->basis = lyap_tensor_padded(basis, r, form->stride);
-    form->core = lyap_doubles(nodes * r * r);
     form->reach = lyap_doubles(states);
-    for (size_t node = 0; node < nodes; node++)
-        copy_symmetric(r, core->values + node * r * r, form->core + node * r * r);
+    copy_tensors(form, base, basis, core);
+    if (3 * r > states)
+        make_whole(form, nodes);
     return check_nodes(form, nodes, scale, error);
 }
 
@@ -169,17 +210,51 @@ void lyap_quadratic_close(struct lyap_quadratic *form)
 
 size_t lyap_quadratic_view_size(const struct lyap_quadratic *form, const struct lyap_grid *grid)
 {
-    return (1 + grid->axes) * form->rank * form->rank;
+    return (1 + grid->axes) * form->core_size;
 }
 
-/* S(c), then its slope along each axis. */
+/* The blended core, then its slope along each axis. */
 void lyap_quadratic_view(const struct lyap_quadratic *form, const struct lyap_grid *grid,
                          const struct lyap_blend *blend, double *view)
 {
-    size_t size = form->rank * form->rank;
+    size_t size = form->core_size;
     lyap_grid_mix(grid, blend, LYAP_NO_AXIS, size, form->core, view);
     for (size_t j = 0; j < grid->axes; j++)
         lyap_grid_mix(grid, blend, j, size, form->core, view + (1 + j) * size);
+}
+
+static void multiply_tiles(size_t stride, const double *tiles, const double *x, double *sum)
+{
+    size_t entries = 0, few = stride / SPARSE_SHARE;
+    for (size_t i = 0; i < stride && entries <= few; i++)
+        entries += x[i] != 0;
+    memset(sum, 0, stride * sizeof *sum);
+    if (entries > few)
+        lyap_symmetric_add(stride, tiles, x, sum);
+    for (size_t i = 0; entries <= few && i < stride; i++)
+        if (x[i] != 0)
+            add_tiles_row(stride, tiles, i, x[i], sum);
+}
+
+/* Leaves x in the work's array `at`, U' x in the next, and P x in SUM. */
+static void multiply(const struct lyap_quadratic *form, const double *core, double *work, size_t at,
+                     const double *x)
+{
+    const size_t n = form->states, r = form->rank, stride = form->stride;
+    double *padded = work + at * stride, *reduced = padded + stride, *sum = work + SUM * stride;
+    memset(mempcpy(padded, x, n * sizeof *x), 0, (stride - n) * sizeof *x);
+    if (form->diagonal && !form->whole) {
+#pragma omp simd
+        for (size_t i = 0; i < stride; i++)
+            sum[i] = form->base[i] * padded[i];
+    } else {
+        multiply_tiles(stride, form->whole ? core : form->base, padded, sum);
+    }
+    if (form->whole || !r)
+        return;
+    lyap_matvec(r, stride, form->basis, padded, reduced);
+    lyap_matvec(r, r, core, reduced, work + MIXED * stride);
+    lyap_matvec_transposed_add(r, stride, form->basis, work + MIXED * stride, sum);
 }
 
 static void double_sum(const struct lyap_quadratic *form, const double *work, double *out)
@@ -190,63 +265,37 @@ static void double_sum(const struct lyap_quadratic *form, const double *work, do
         out[i] = 2 * sum[i];
 }
 
-static void multiply_base(const struct lyap_quadratic *form, const double *x, double *sum)
-{
-    const size_t stride = form->stride;
-    if (form->diagonal) {
-#pragma omp simd
-        for (size_t i = 0; i < stride; i++)
-            sum[i] = form->base[i] * x[i];
-        return;
-    }
-    size_t entries = 0, few = stride / SPARSE_SHARE;
-    for (size_t i = 0; i < stride && entries <= few; i++)
-        entries += x[i] != 0;
-    memset(sum, 0, stride * sizeof *sum);
-    if (entries > few)
-        lyap_symmetric_add(stride, form->base, x, sum);
-    for (size_t i = 0; entries <= few && i < form->states; i++)
-        if (x[i] != 0)
-            add_base_row(form, i, x[i], sum);
-}
-
-/* product = 2 P x */
-static void multiply(const struct lyap_quadratic *form, const double *core, double *work,
-                     const double *x, double *reduced, double *product)
-{
-    size_t n = form->states, r = form->rank, stride = form->stride;
-    double *padded = work + PADDED * stride, *sum = work + SUM * stride;
-    memset(mempcpy(padded, x, n * sizeof *x), 0, (stride - n) * sizeof *x);
-    multiply_base(form, padded, sum);
-    lyap_matvec(r, stride, form->basis, padded, reduced);
-    lyap_matvec(r, r, core, reduced, work + MIXED * stride);
-    lyap_matvec_transposed_add(r, stride, form->basis, work + MIXED * stride, sum);
-    double_sum(form, work, product);
-}
-
 double lyap_quadratic_value(const struct lyap_quadratic *form, const double *view, double *work,
                             const double *z, double *gradient)
 {
-    multiply(form, view, work, z, work + REDUCED_Z * form->stride, gradient);
-    return lyap_dot(form->stride, work + PADDED * form->stride, work + SUM * form->stride);
+    multiply(form, view, work, Z, z);
+    double_sum(form, work, gradient);
+    return lyap_dot(form->stride, work + Z * form->stride, work + SUM * form->stride);
 }
 
 void lyap_quadratic_curvature(const struct lyap_quadratic *form, const double *view, double *work,
                               const double *direction, double *product)
 {
-    multiply(form, view, work, direction, work + REDUCED * form->stride, product);
+    multiply(form, view, work, DIRECTION, direction);
+    double_sum(form, work, product);
 }
 
 double lyap_quadratic_slope(const struct lyap_quadratic *form, const double *view, double *work,
                             size_t context, double *gradient_slope)
 {
-    size_t r = form->rank, stride = form->stride;
-    double *reduced = work + REDUCED_Z * stride, *mixed = work + MIXED * stride;
-    lyap_matvec(r, r, view + (1 + context) * r * r, reduced, mixed);
-    if (gradient_slope) {
-        memset(work + SUM * stride, 0, stride * sizeof *work);
-        lyap_matvec_transposed_add(r, stride, form->basis, mixed, work + SUM * stride);
-        double_sum(form, work, gradient_slope);
+    const size_t r = form->rank, stride = form->stride;
+    const double *slope = view + (1 + context) * form->core_size;
+    const double *z = work + Z * stride, *reduced = work + REDUCED_Z * stride;
+    double *mixed = work + MIXED * stride, *sum = work + SUM * stride;
+    if (form->whole)
+        multiply_tiles(stride, slope, z, sum);
+    else
+        lyap_matvec(r, r, slope, reduced, mixed);
+    if (gradient_slope && !form->whole) {
+        memset(sum, 0, stride * sizeof *sum);
+        lyap_matvec_transposed_add(r, stride, form->basis, mixed, sum);
     }
-    return lyap_dot(r, reduced, mixed);
+    if (gradient_slope)
+        double_sum(form, work, gradient_slope);
+    return form->whole ? lyap_dot(stride, z, sum) : lyap_dot(r, reduced, mixed);
 }

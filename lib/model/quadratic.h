@@ -9,8 +9,10 @@
 
 struct lyap_quadratic {
     size_t states, rank, work_size;
-    size_t stride; /* the states, padded with zeros to whole tiles */
-    bool diagonal; /* the base is one row; else the tiles of lyap_symmetric_add() */
+    size_t stride;    /* the states, padded with zeros to whole tiles */
+    size_t core_size; /* of one node's core, and of each part of a view */
+    bool diagonal;    /* the base is one row; else the tiles of lyap_symmetric_add() */
+    bool whole;       /* the rank is too high to save work: each core is all of P, in tiles */
     double *base, *basis, *core;
     double *reach; /* each state's largest (P^-1)ii over the grid */
 };

@@ -53,7 +53,7 @@ def growth_row(bench: Bench, states: int, inputs: int, dense: bool) -> list[obje
     began = time.monotonic()
     run(*bench.lyapctl("design", *plain, "-o", folder / "model"))
     design = 1e3 * (time.monotonic() - began)
-    steps = bench.steps(*designed, "--hot", bench.length, "--paced", 0)
+    steps = bench.steps(*designed, "--hot", max(bench.length, states / 500), "--paced", 0)
     return [states, inputs, "dense" if dense else "sparse",
             float(steps["step, hot"]["median"]), float(steps["slow step, hot"]["median"]), design,
             milliseconds(*bench.lyapctl("query", *designed)),

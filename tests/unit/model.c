@@ -17,7 +17,6 @@
 #define CONTEXTS 3
 #define INPUTS 2
 #define POINT (STATES + CONTEXTS + INPUTS)
-#define RANK 3
 #define PLANT                                                                                      \
     "inputs: {u: {min: -2, max: 2}, v: {min: -1, max: 5}}\n"                                       \
     "states:\n"                                                                                    \
@@ -45,7 +44,7 @@ static void fill(struct rig *rig, double *values, size_t count, double low, doub
 }
 
 /* P is at least 1/2 on its diagonal part, whatever is drawn for the rest. */
-static void add_quadratic(struct rig *rig, size_t nodes, bool diagonal)
+static void add_quadratic(struct rig *rig, size_t nodes, size_t rank, bool diagonal)
 {
     size_t n = rig->plant->states;
     double *base = lyap_weights_add(rig->weights, diagonal ? 1 : n, n, "quadratic.base");
@@ -53,10 +52,10 @@ static void add_quadratic(struct rig *rig, size_t nodes, bool diagonal)
         fill(rig, base, n * n, -0.2 / (double)n, 0.2 / (double)n);
     for (size_t i = 0; i < n; i++)
         fill(rig, base + (diagonal ? i : i * n + i), 1, 1, 2);
-    fill(rig, lyap_weights_add(rig->weights, RANK, n, "quadratic.basis"), RANK * n, -1, 1);
-    double *core = lyap_weights_add(rig->weights, nodes, RANK * RANK, "quadratic.core");
-    for (size_t i = 0; i < nodes * RANK * RANK; i++)
-        fill(rig, core + i, 1, 0, 0.3), core[i] += i % (RANK * RANK) % (RANK + 1) == 0;
+    fill(rig, lyap_weights_add(rig->weights, rank, n, "quadratic.basis"), rank * n, -1, 1);
+    double *core = lyap_weights_add(rig->weights, nodes, rank * rank, "quadratic.core");
+    for (size_t i = 0; i < nodes * rank * rank; i++)
+        fill(rig, core + i, 1, 0, 0.05), core[i] += i % (rank * rank) % (rank + 1) == 0;
     fill(rig, lyap_weights_add(rig->weights, nodes, INPUTS * n, "lqr.gain"), nodes * INPUTS * n, -1,
          1);
 }
@@ -71,7 +70,7 @@ static struct rig rig_begin(int field, uint64_t seed)
     ck_assert_msg(rig.plant, "%s", error.text);
     free(text);
     rig.weights = lyap_model_blank(rig.plant, &grid);
-    add_quadratic(&rig, lyap_grid_nodes(&grid), seed % 2);
+    add_quadratic(&rig, lyap_grid_nodes(&grid), (size_t[]){3, 3, 3, 12, 12, 0}[seed % 6], seed % 2);
     return rig;
 }
 
