@@ -17,6 +17,7 @@ struct session {
     double expiry;             /* the machine's time at which that command lapses */
     int64_t origin;            /* the wall clock at tick 0 */
     bool going;
+    bool aimed; /* a frame has carried the setpoint */
 };
 
 static struct lyap_frame next_frame(struct session *session)
@@ -25,6 +26,9 @@ static struct lyap_frame next_frame(struct session *session)
     struct lyap_input *input = &session->input;
     lyap_machine_sense(session->machine, input);
     lyap_propose(&session->proposer, input);
+    /* lyapd still has the setpoint of whatever ran before. */
+    input->has_setpoint |= !session->aimed && scenario->plant->setpoints;
+    session->aimed |= input->y != NULL;
     return (struct lyap_frame){.seq = input->seq,
                                .y = input->y,
                                .proposal = input->has_proposal ? input->proposal : NULL,

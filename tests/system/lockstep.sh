@@ -36,7 +36,14 @@ agrees "$top/conf/scenarios/b.yaml" 1 udp.listen=127.0.0.1:0 model
 agrees "$top/conf/scenarios/c.yaml" 20 shm.name=lockstep model
 agrees eventful.yaml 0 udp.listen=127.0.0.1:0 external --json
 
-# That last log must also make a whole report.
+# An episode must not inherit the setpoint that the one before it ended with.
+again=(-c "$top/conf/actuator.yaml" --set clock.mode=lockstep --set policy.kind=external)
+start_daemon again.jsonl "${again[@]}" --set udp.listen=127.0.0.1:0
+"$build/lyapctl" sim "${again[@]}" --set "$daemon_channel" eventful.yaml -e 0-1 -q -f json |
+    jq -se 'length == 2 and (.[0].rmse - .[1].rmse | fabs) < 1e-3'
+stop_daemon
+
+# The log of one such episode must make a whole report.
 "$build/lyapctl" report log.jsonl -o page.html
 grep -qE '>all<.*>401<' page.html # with the safe command at shutdown
 for text in 'theta within 0.02 rad' '>setpoint<' 'not certified: drive_off' '>bridge<'; do
