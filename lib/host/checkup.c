@@ -5,6 +5,8 @@
 #include <assert.h>
 #include <stdarg.h>
 
+#define LONGEST_ESCAPE 6 /* bytes of JSON for one of text */
+
 static const char *const grade_names[] = {"ok", "advice", "problem"};
 
 struct lyap_remark *lyap_remark(struct lyap_checkup *checkup, const char *subject,
@@ -40,7 +42,7 @@ enum lyap_grade lyap_checkup_worst(const struct lyap_checkup *checkup)
 
 static void print_json(const struct lyap_remark *remark, FILE *out)
 {
-    char line[sizeof "\\u0000" * sizeof *remark];
+    char line[LONGEST_ESCAPE * sizeof *remark];
     struct lyap_writer writer = lyap_write_begin(line, sizeof line);
     lyap_write_text(&writer, "subject", remark->subject);
     lyap_write_text(&writer, "grade", grade_names[remark->grade]);
