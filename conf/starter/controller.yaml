@@ -1,9 +1,10 @@
 # How lyapd runs the plant. See lyap-controller(5). Only "plant" is required.
 plant: plant.yaml
 
-# lqr: the built-in policy. external: yours, from another process. model: one in a model file.
-policy:
-  kind: lqr
+# The policy is a built-in LQR, unless you name a trained or imported one here:
+# model: model.safetensors
+# or send proposals from another process:
+# policy: {kind: external}
 
 sensors:
   delay: 0.005 # seconds from a sample to the instant at which its command acts

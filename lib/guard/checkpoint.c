@@ -1,5 +1,4 @@
-/* Whether bytes from a file may be taken for a state. Numbers need no check: the step has its own.
- */
+/* Whether bytes from a file may be taken for a state. The step checks its numbers itself. */
 #include "guard/guard.h"
 
 #define LONGEST_TIME (INT64_C(1) << 61) /* periods: no sum or difference of times overflows */
@@ -40,7 +39,8 @@ bool lyap_state_is_sound(const struct lyap_controller *controller, struct lyap_s
     return is_time(state->now) && is_time(state->frame_at) && is_time(state->proposal.at) &&
            is_flag(&state->fed) && is_flag(&state->drive_off) && is_flag(&state->estimated) &&
            is_flag(&state->own_goal) && is_flag(&state->proposal.given) &&
-           is_flag(&state->envelope.started) && is_flag(&tick.own_goal->reachable) &&
+           is_flag(&state->envelope.started) && is_flag(&state->envelope.unmet) &&
+           is_flag(&tick.own_goal->reachable) &&
            is_flag(&lyap_snapshot_goal(controller, tick.own_snapshot)->reachable) &&
            supervisor_is_sound(&state->supervisor) && estimator_is_sound(&tick.estimator);
 }

@@ -4,11 +4,24 @@
 
 /* The size of the error, the square root of V, may pass its bound by this factor. */
 #define LEEWAY 1.1
+/* To stop the loop, V must have grown by this factor, and the error be ten times its bound. */
 #define GROWN 2.0
+#define FAR 100.0
 
 static double decayed(double bound, struct lyap_envelope_sample sample)
 {
     return sample.level + sample.shrink * (bound - sample.level);
+}
+
+static enum lyap_growth breach(struct lyap_envelope *envelope, struct lyap_envelope_sample sample)
+{
+    if (envelope->onset == 0)
+        envelope->onset = sample.V;
+    bool growing = sample.V > envelope->peak && sample.V > GROWN * envelope->onset &&
+                   sample.V > FAR * sample.level;
+    envelope->peak = lyap_max(envelope->peak, sample.V);
+    envelope->breach = sample.V;
+    return growing ? LYAP_GROWING : LYAP_BREACHED;
 }
 
 enum lyap_growth lyap_envelope_check(struct lyap_envelope *envelope,
@@ -16,28 +29,30 @@ enum lyap_growth lyap_envelope_check(struct lyap_envelope *envelope,
 {
     double size = sqrt(sample.V), greatest = lyap_square(size + sample.error);
     if (!envelope->started) {
-        envelope->started = true;
-        envelope->bound = sample.V;
-        envelope->tight = greatest;
-        envelope->onset = envelope->peak = 0;
+        *envelope = (struct lyap_envelope){.started = true, .bound = sample.V, .tight = greatest};
         return LYAP_WITHIN;
     }
     envelope->bound = decayed(envelope->bound, sample);
-    envelope->tight = lyap_min(decayed(envelope->tight, sample), greatest);
-    if (!sample.alarmed && envelope->onset > 0) {
+    if (envelope->unmet)
         envelope->bound = lyap_max(envelope->bound, sample.V);
-        envelope->onset = envelope->peak = 0;
+    else
+        envelope->tight = decayed(envelope->tight, sample);
+    envelope->tight = lyap_min(envelope->tight, greatest);
+    if (size - sample.error > LEEWAY * sqrt(lyap_max(envelope->tight, sample.level))) {
+        /* Start again from here, so that one knock raises one short alarm. */
+        envelope->tight = greatest;
+        return breach(envelope, sample);
     }
-    if (size - sample.error <= LEEWAY * sqrt(lyap_max(envelope->tight, sample.level)))
+    /* However slowly V runs away, the breach lasts until it turns back. */
+    if (envelope->breach > 0 && sample.V * LEEWAY >= envelope->breach)
+        return LYAP_BREACHED;
+    envelope->breach = 0;
+    if (sample.alarmed || envelope->onset == 0)
         return LYAP_WITHIN;
-
-    /* Start again from here, so that one knock raises one short alarm. */
-    envelope->tight = greatest;
-    if (envelope->onset == 0)
-        envelope->onset = sample.V;
-    bool growing = sample.V > envelope->peak && sample.V > GROWN * envelope->onset;
-    envelope->peak = lyap_max(envelope->peak, sample.V);
-    return growing ? LYAP_GROWING : LYAP_BREACHED;
+    envelope->bound = lyap_max(envelope->bound, sample.V);
+    if (sample.V < envelope->onset)
+        envelope->onset = envelope->peak = 0;
+    return LYAP_WITHIN;
 }
 
 bool lyap_envelope_renew(struct lyap_envelope *envelope, double V)

@@ -7,9 +7,11 @@
 /* All zeros starts afresh at the next V. */
 struct lyap_envelope {
     bool started;
+    bool unmet;         /* the last command broke the conditions, so V owes no decay */
     double bound;       /* exp(-alpha t) V0 + level (1 - exp(-alpha t)) */
     double tight;       /* the least such bound from any earlier V, with that V's error */
-    double onset, peak; /* V when the present breach began, and its greatest since; else 0 */
+    double onset, peak; /* V at the first breach, and at the greatest, until it is back; else 0 */
+    double breach;      /* V at the last one, until it falls below that; else 0 */
     double expected;    /* V at the state predicted for this tick, by the last tick's snapshot */
     double credit;      /* how much less V has risen than the tolerance allowed */
 };

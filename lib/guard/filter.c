@@ -6,6 +6,8 @@
 
 /* Rounding errors repeat, so averaging leaves this share of a count however sure the filter is. */
 #define GRAIN 0.125
+/* Context moves slowly, so by default its sample may be this many seconds old. */
+#define CONTEXT_AGE 1.0
 /* A state with no sensor of its own may be corrected by this share of its scale. */
 #define UNSENSED_SHARE 0.01
 /* The least sigma that a period adds, as a share of a variable's scale. */
@@ -36,8 +38,11 @@ static void find_sensors(struct lyap_filter *filter, const struct lyap_config *c
             filter->sensor[output->variable] = (long)o;
             filter->grain[output->variable] = lyap_square(GRAIN * output->resolution);
         }
-        double age =
-            output->max_age > 0 ? output->max_age : config->sensor_timeout + 2 * output->period;
+        double age = config->sensor_timeout;
+        if (output->variable >= (long)plant->states)
+            age = lyap_max(age, CONTEXT_AGE);
+        if (output->max_age > 0)
+            age = output->max_age;
         filter->max_age[o] = (int64_t)ceil(age / filter->period - 1e-9);
     }
 }

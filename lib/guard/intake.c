@@ -7,8 +7,9 @@
 /* A snapshot is stale after this many slow periods, and of no use at this share of the range. */
 #define SNAPSHOT_PERIODS 5
 #define SNAPSHOT_DISTANCE 0.05
-/* A context is outside its range only beyond what noise can explain. */
+/* A context is outside its range only beyond what noise can explain, and this share of it. */
 #define RANGE_SIGMAS 6.0
+#define RANGE_SLACK 1e-3
 
 bool lyap_usable(size_t count, const double *values)
 {
@@ -107,7 +108,8 @@ static uint32_t check_ranges(const struct lyap_tick *tick)
             continue;
         }
         double doubt = RANGE_SIGMAS * sqrt(lyap_estimator_variance(&tick->estimator, v));
-        if (beyond > lyap_min(doubt, SNAPSHOT_DISTANCE * lyap_variable_span(variable)))
+        double span = lyap_variable_span(variable);
+        if (beyond > lyap_clamp(doubt, RANGE_SLACK * span, SNAPSHOT_DISTANCE * span))
             causes |= LYAP_BIT(LYAP_REASON_CONTEXT_RANGE);
     }
     return causes;

@@ -179,6 +179,7 @@ static void command(struct lyap_tick *tick, const double *lqr, struct progress *
     record->margin = sent->margin;
     record->audit = repair.audit && progress->jump_covered;
     record->barrier = repair.barrier;
+    state->envelope.unmet = repair.standing >= LYAP_OVERRULED;
     state->envelope.expected = sent->next_V;
     state->envelope.credit += lyap_max(controller->tolerance - sent->held, 0) * controller->period;
 }

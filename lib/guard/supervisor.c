@@ -9,7 +9,8 @@ enum effect {
     NOTED,       /* the tick may still be certified */
     UNCERTIFIED, /* while the cause lasts */
     DISTRUSTED,  /* uncertified for as long as the reason is in force */
-    VETO         /* the safe command goes out while the cause lasts */
+    VETO,        /* the safe command goes out while the cause lasts */
+    LONG_VETO    /* and for as long as the reason is in force */
 };
 
 /* Holds for supervisor.recovery. */
@@ -27,10 +28,10 @@ static const struct {
     [LYAP_REASON_SHUTDOWN] = {"shutdown", VETO, true, LYAP_ACTION_CONTINUE, 0, 0},
     [LYAP_REASON_WAITING] = {"waiting", VETO, true, LYAP_ACTION_CONTINUE, 0, 0},
     [LYAP_REASON_SILENCE] = {"silence", VETO, false, LYAP_ACTION_STOP, 1, 0},
-    [LYAP_REASON_SENSOR] = {"sensor", VETO, false, LYAP_ACTION_STOP, 1, 0},
+    [LYAP_REASON_SENSOR] = {"sensor", LONG_VETO, false, LYAP_ACTION_STOP, 1, RECOVERY},
     [LYAP_REASON_DRIVE_OFF] = {"drive_off", VETO, false, LYAP_ACTION_CONTINUE, 0, 0},
-    [LYAP_REASON_NUMERIC] = {"numeric", VETO, false, LYAP_ACTION_STOP, 1, RECOVERY},
-    [LYAP_REASON_CONTEXT_RANGE] = {"context_range", UNCERTIFIED, false, LYAP_ACTION_STOP, 0,
+    [LYAP_REASON_NUMERIC] = {"numeric", LONG_VETO, false, LYAP_ACTION_STOP, 1, RECOVERY},
+    [LYAP_REASON_CONTEXT_RANGE] = {"context_range", UNCERTIFIED, false, LYAP_ACTION_STOP, 0.15,
                                    RECOVERY},
     [LYAP_REASON_GROWTH] = {"growth", DISTRUSTED, false, LYAP_ACTION_STOP, 0.5, 0.5},
     [LYAP_REASON_MODEL] = {"model", DISTRUSTED, false, LYAP_ACTION_FALLBACK, 0, 1},
@@ -174,7 +175,9 @@ enum lyap_reason lyap_supervisor_veto(const struct lyap_supervisor *supervisor, 
 {
     if (supervisor->shutting_down)
         return LYAP_REASON_SHUTDOWN;
-    return supervisor->latch ? supervisor->latch : gravest(with_effect(causes, VETO));
+    if (supervisor->latch)
+        return supervisor->latch;
+    return gravest(with_effect(causes, VETO) | with_effect(supervisor->in_force, LONG_VETO));
 }
 
 void lyap_supervisor_judge(const struct lyap_supervisor *supervisor, uint32_t causes,
@@ -190,6 +193,7 @@ void lyap_supervisor_judge(const struct lyap_supervisor *supervisor, uint32_t ca
     record->latch = supervisor->latch;
     record->alarms = supervisor->in_force;
     record->enable = !veto;
+    record->audit &= !with_effect(supervisor->in_force, DISTRUSTED);
     record->certified = !veto && !doubts;
     if (veto)
         record->verdict = LYAP_SAFE;

@@ -51,7 +51,7 @@ void lyap_supervisor_observe(struct lyap_supervisor *supervisor, const struct ly
                              struct lyap_findings findings);
 /* Why the safe command must go out, or none. */
 enum lyap_reason lyap_supervisor_veto(const struct lyap_supervisor *supervisor, uint32_t causes);
-/* Fills in verdict, reason, latch, alarms, enable and certified. */
+/* Fills in verdict, reason, latch, alarms, enable and certified, and may clear audit. */
 void lyap_supervisor_judge(const struct lyap_supervisor *supervisor, uint32_t causes,
                            bool fell_back, bool changed, struct lyap_record *record);
 

@@ -65,6 +65,36 @@ START_TEST(a_reversed_actuator_is_stopped)
     rig_close(&rig);
 }
 
+START_TEST(a_slow_runaway_is_stopped)
+{
+    struct rig rig =
+        rig_open_plant("{inputs: {u: {min: -1, max: 1}}, states: {x: {rate: 0.1*(x + u)}}}",
+                       "certificate.alpha=0.05");
+    rig_run(&rig, "{duration: 20, start: {x: 2}}");
+    ck_assert_int_eq(rig.score.latch, LYAP_REASON_GROWTH);
+    rig_close(&rig);
+}
+
+START_TEST(a_small_creeping_error_is_uncertified_and_stops_nothing)
+{
+    struct rig rig = rig_open_plant(
+        "{inputs: {u: {min: -20, max: 20}}, states: {a: {rate: w}, w: {rate: 9.8*sin(a) + u}}}",
+        "");
+    rig_run(&rig, "{duration: 10, load: {u: 0.13*t}}");
+    ck_assert(!rig.tick[rig.ticks - 1].record.certified);
+    ck_assert_int_eq(rig.score.latch, LYAP_REASON_NONE);
+    rig_close(&rig);
+}
+
+START_TEST(a_saturated_approach_is_infeasible_and_not_growth)
+{
+    struct rig rig = rig_open_plant("{inputs: {u: {min: -1, max: 1}}, states: {x: {rate: u}}}", "");
+    rig_run(&rig, "{duration: 5, start: {x: 20}}");
+    ck_assert_uint_eq(rig_count(&rig, LYAP_INFEASIBLE), rig.ticks);
+    ck_assert_uint_eq(rig_first_alarm(&rig, LYAP_REASON_GROWTH, 0), rig.ticks);
+    rig_close(&rig);
+}
+
 START_TEST(one_knock_raises_an_alarm_and_stops_nothing)
 {
     struct rig rig = rig_open_actuator("");
@@ -103,6 +133,9 @@ SUITE(mismatch)
                         LYAP_COUNT(faults) * LYAP_COUNT(scenarios));
     tcase_add_loop_test(tests, a_fault_shows_under_a_gentle_command, 0, 3);
     tcase_add_test(tests, a_reversed_actuator_is_stopped);
+    tcase_add_test(tests, a_slow_runaway_is_stopped);
+    tcase_add_test(tests, a_small_creeping_error_is_uncertified_and_stops_nothing);
+    tcase_add_test(tests, a_saturated_approach_is_infeasible_and_not_growth);
     tcase_add_loop_test(tests, one_knock_raises_an_alarm_and_stops_nothing, 0, 3);
     tcase_add_test(tests, sensors_noisier_than_declared_are_not_trusted);
     tcase_add_test(tests, a_slight_error_is_covered_by_the_margin);

@@ -84,12 +84,12 @@ START_TEST(a_temperature_past_its_range_latches_unless_told_otherwise)
 {
     struct rig rig = rig_open_actuator(_i ? "supervisor.action.context_range=continue" : "");
     rig_run(&rig,
-            "{duration: 3, start: {theta: 0.9, T: 129.98, W: 0.5}, events: [{at: 2, kick: {T: "
-            "-20}}], %s}",
+            "{duration: 3, start: {theta: 0.9, T: 129.9, W: 0.8}, events: [{at: 0.1, until: 0.105, "
+            "bias: {T: 700}}, {at: 1, kick: {T: 1}}, {at: 2, kick: {T: -20}}], %s}",
             RIG_QUIET);
-    ck_assert(at(&rig, 0.05)->enable);
-    ck_assert(!at(&rig, 0.15)->certified);
-    ck_assert_int_eq(at(&rig, 0.15)->reason, LYAP_REASON_CONTEXT_RANGE);
+    ck_assert(at(&rig, 0.9)->enable);
+    ck_assert(!at(&rig, 1.05)->certified);
+    ck_assert_int_eq(at(&rig, 1.05)->reason, LYAP_REASON_CONTEXT_RANGE);
     if (_i)
         ck_assert(at(&rig, 2.9)->certified);
     else
@@ -116,6 +116,30 @@ START_TEST(a_dead_sensor_means_the_safe_command)
     ck_assert(at(&rig, 0.22)->certified);
     check_safe(at(&rig, 0.3), LYAP_REASON_SENSOR);
     ck_assert_int_eq(rig.score.latch, LYAP_REASON_SENSOR);
+    rig_close(&rig);
+}
+
+static size_t slow_output;
+
+static void send_at_10_hz(uint64_t tick, struct lyap_input *input)
+{
+    static double y[100];
+    memcpy(y, input->y, sizeof y);
+    if (tick % 20)
+        y[slow_output] = NAN;
+    input->y = y;
+}
+
+START_TEST(a_slow_sensor_suits_context_and_does_not_toggle_the_drive)
+{
+    struct rig rig = rig_open_actuator("");
+    slow_output = _i ? 98 : 0;
+    rig.edit = send_at_10_hz;
+    rig_run(&rig, "{duration: 2, %s}", RIG_B);
+    size_t first = rig_first_alarm(&rig, LYAP_REASON_SENSOR, 0);
+    ck_assert_uint_eq(first, _i ? rig.ticks : 11);
+    ck_assert_uint_eq(rig_count(&rig, LYAP_SAFE), rig.ticks - first);
+    ck_assert_int_eq(rig.score.latch, _i ? LYAP_REASON_NONE : LYAP_REASON_SENSOR);
     rig_close(&rig);
 }
 
@@ -260,6 +284,7 @@ SUITE(supervision)
     tcase_add_loop_test(tests, a_temperature_past_its_range_latches_unless_told_otherwise, 0, 2);
     tcase_add_test(tests, context_needs_no_range);
     tcase_add_test(tests, a_dead_sensor_means_the_safe_command);
+    tcase_add_loop_test(tests, a_slow_sensor_suits_context_and_does_not_toggle_the_drive, 0, 2);
     tcase_add_test(tests, a_drive_held_off_winds_nothing_up);
     tcase_add_loop_test(tests, a_frame_with_a_wild_number_leaves_no_trace, 0, 2);
     tcase_add_test(tests, switching_to_the_fallback_does_not_chatter);
