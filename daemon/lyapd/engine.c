@@ -25,6 +25,8 @@ static int equip(struct engine *engine, struct lyap_error *error)
         lyap_shadow_open(&engine->shadow, controller, config->policy_shadow, error))
         return -1;
     engine->state = lyap_state_new(controller);
+    if (config->clock_mode == LYAP_CLOCK_FRAME && config->realtime_rehearse)
+        engine->spare = lyap_state_new(controller);
     lyap_triple_open(&engine->snapshots,
                      sizeof(struct published_snapshot) + lyap_snapshot_size(controller));
     if (config->probes_enabled)
@@ -54,6 +56,7 @@ void engine_free(struct engine *engine)
         return;
     free(engine->files.bytes);
     free(engine->checkpoint);
+    free(engine->spare);
     free(engine->state);
     lyap_triple_close(&engine->snapshots);
     if (engine->probes)

@@ -125,6 +125,29 @@ static void keep_books(struct fast *fast, const struct published_snapshot *publi
         call_slow(fast, &outlook);
 }
 
+static const struct published_snapshot *step(struct engine *engine, struct lyap_state *state,
+                                             const struct lyap_input *input,
+                                             struct lyap_record *record)
+{
+    lyap_triple_update(&engine->snapshots);
+    const struct published_snapshot *published = lyap_triple_latest(&engine->snapshots);
+    lyap_step(engine->setup.controller,
+              published->is_built ? (const struct lyap_snapshot *)published->snapshot : NULL, state,
+              input, record);
+    return published;
+}
+
+void fast_rehearse(struct fast *fast)
+{
+    struct engine *engine = fast->engine;
+    struct lyap_input input = fast->tick.input;
+    struct lyap_record record;
+    input.restarted = false;
+    input.missed = 0;
+    memcpy(engine->spare, engine->state, lyap_state_size(engine->setup.controller));
+    step(engine, engine->spare, &input, &record);
+}
+
 void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t missed)
 {
     struct core *core = fast->core;
@@ -136,11 +159,7 @@ void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t mis
     input->missed = missed < UINT32_MAX ? (uint32_t)missed : UINT32_MAX;
     uint64_t orders = take_orders(core, input);
     adviser_listen(&fast->adviser, input);
-    lyap_triple_update(&engine->snapshots);
-    const struct published_snapshot *published = lyap_triple_latest(&engine->snapshots);
-    lyap_step(engine->setup.controller,
-              published->is_built ? (const struct lyap_snapshot *)published->snapshot : NULL,
-              engine->state, input, &tick->record);
+    const struct published_snapshot *published = step(engine, engine->state, input, &tick->record);
     fast->reply.kind = LYAP_REPLY;
     fast->reply.reply = lyap_reply_of(&tick->record, core->shape.inputs);
     /* So that a bridge which waits for its own number also gets the answer to a refused frame. */

@@ -24,6 +24,8 @@ void fast_close(struct fast *fast);
 
 /* Steps on the intake's input, sends the command, and only then keeps the books. */
 void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t missed);
+/* Steps a copy of the state on the last frame, to bring code and data back into the caches. */
+void fast_rehearse(struct fast *fast);
 /* Between ticks, and now and then without any: follows a reload, and publishes the counters. */
 void fast_tend(struct fast *fast);
 

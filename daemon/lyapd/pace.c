@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "lyapd/realtime.h"
 
+#include <stdlib.h>
+
 #define MILLISECOND INT64_C(1000000)
 /* However long it has to wait, the thread looks for its end, and for orders, this often. */
 #define LOOK_NS (25 * MILLISECOND)
@@ -11,6 +13,7 @@
 #define BUSY_NS (10 * MILLISECOND)
 #define SLEPT_NS 20000
 #define REST_NS MILLISECOND
+#define REHEARSAL_NS INT64_C(200000) /* before a frame is expected */
 #define MAX_LOCKSTEP_GAP_NS (10 * LYAP_NS_PER_SECOND)
 
 static int64_t earlier(int64_t a, int64_t b)
@@ -41,10 +44,11 @@ static void run_on_timer(struct fast *fast)
 
 /* In frame mode the bridge holds its last command through a short gap, so that has no ticks. */
 struct cadence {
-    int64_t frame_ns; /* when the last tick with a frame began */
-    int64_t quiet;    /* periods that ticks with none have accounted for since */
-    int64_t due_ns;   /* of the next such tick */
-    int64_t slept_ns; /* when the thread last slept */
+    int64_t frame_ns;    /* when the last tick with a frame began */
+    int64_t quiet;       /* periods that ticks with none have accounted for since */
+    int64_t due_ns;      /* of the next such tick */
+    int64_t rehearse_ns; /* when to get ready for the next frame, or INT64_MAX */
+    int64_t slept_ns;    /* when the thread last slept */
 };
 
 static void tick_on_frame(struct fast *fast, struct cadence *cadence, int64_t start)
@@ -60,6 +64,11 @@ static void tick_on_frame(struct fast *fast, struct cadence *cadence, int64_t st
     int64_t waited = start - intake->arrived_ns;
     intake->input.age_ns = waited >= period ? waited : 0;
     fast_tick(fast, earlier(intake->arrived_ns, start), start, missed > 0 ? (uint64_t)missed : 0);
+    /* A cold step takes three times as long, so where frames are punctual it is warmed up. */
+    bool is_punctual = llabs(gap - period) < REHEARSAL_NS && fast->tick.compute_ns < REHEARSAL_NS &&
+                       period > 10 * REHEARSAL_NS;
+    cadence->rehearse_ns =
+        is_punctual && fast->engine->spare ? intake->arrived_ns + period - REHEARSAL_NS : INT64_MAX;
     cadence->frame_ns = start;
     cadence->quiet = 0;
     cadence->due_ns = start + intake->timeout_ns;
@@ -86,13 +95,15 @@ static void run_on_frames(struct fast *fast)
     struct intake *intake = &fast->intake;
     struct lyap_channel *channel = intake->link.channel;
     int64_t now = lyap_clock_now();
-    struct cadence cadence = {.frame_ns = now, .due_ns = now, .slept_ns = now};
+    struct cadence cadence = {
+        .frame_ns = now, .due_ns = now, .rehearse_ns = INT64_MAX, .slept_ns = now};
     while (!core->fast_must_end) {
         if (now - cadence.slept_ns > BUSY_NS) {
             cadence.slept_ns = now + REST_NS;
             lyap_clock_sleep_until(cadence.slept_ns);
         }
-        channel->wait(channel, earlier(cadence.due_ns, now + LOOK_NS));
+        channel->wait(channel,
+                      earlier(earlier(cadence.due_ns, cadence.rehearse_ns), now + LOOK_NS));
         int64_t start = lyap_clock_now();
         if (start - now > SLEPT_NS)
             cadence.slept_ns = start;
@@ -101,6 +112,10 @@ static void run_on_frames(struct fast *fast)
             tick_on_frame(fast, &cadence, start);
         else if (start >= cadence.due_ns || lyap_ring_count(core->orders))
             tick_on_silence(fast, &cadence, start);
+        else if (start >= cadence.rehearse_ns) {
+            fast_rehearse(fast);
+            cadence.rehearse_ns = INT64_MAX;
+        }
         intake_watch(intake, start);
         fast_tend(fast);
         now = lyap_clock_now();

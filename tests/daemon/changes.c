@@ -236,6 +236,17 @@ static void falsify(const char *from, const char *to, uint64_t at_tick)
     free(copy.bytes);
 }
 
+START_TEST(rehearsals_leave_no_trace)
+{
+    struct rig rig = {0};
+    rig_start(&rig, WITH("clock.mode=frame", "name=axis", "recorder.mode=continuous"));
+    for (int64_t due = lyap_clock_now(); rig.seq < 40; rig_steps(&rig, 1))
+        lyap_clock_sleep_until(due += (int64_t)(PERIOD * LYAP_NS_PER_SECOND));
+    rig_end(&rig);
+    ck_assert(replay_exactly(scratch_file("state/axis/recordings", NULL)).ticks > 40);
+}
+END_TEST
+
 START_TEST(replay_finds_the_first_difference_and_refuses_damage)
 {
     struct rig rig = {0};
@@ -319,6 +330,7 @@ SUITE(changes)
     tcase_add_test(tests, a_shadow_is_logged_never_applied_and_can_take_over);
     tcase_add_test(tests, reloads_under_load_lose_no_tick);
     tcase_add_test(tests, a_kill_latches_and_leaves_a_recording);
+    tcase_add_test(tests, rehearsals_leave_no_trace);
     tcase_add_test(tests, replay_finds_the_first_difference_and_refuses_damage);
     tcase_add_test(tests, replay_refuses_a_checkpoint_that_no_run_wrote);
     tcase_add_test(tests, context_with_no_sensor_survives_a_restart);
