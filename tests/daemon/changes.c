@@ -47,6 +47,7 @@ START_TEST(a_setpoint_is_followed_or_refused)
     struct rig rig = {0};
     rig_start(&rig, NULL);
     rig_steps(&rig, 1);
+    AWAIT(value_at(rig_status(&rig), "last")); /* a reply leaves before its tick is told */
     ck_assert(strstr(rig_order(&rig, "set", "p=30"), "unreachable"));
     ck_assert(strstr(rig_order(&rig, "set", "T=1"), "these do: p"));
     ck_assert(rig_order(&rig, "set", "p=0,5") && rig_order(&rig, "dance", NULL));
