@@ -13,7 +13,7 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
 /*
  * The DC motor and the reference actuator, loaded on first use from the working folder. After that
- * only their files exist, so no path in an input reaches the disk.
+ * lyap_file_read() knows only their files, whatever path an input names.
  */
 const struct lyap_setup *fuzz_motor(void);
 const struct lyap_setup *fuzz_actuator(void);

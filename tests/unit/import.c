@@ -311,6 +311,15 @@ START_TEST(external_data_is_read_from_beside_the_network_only)
     ck_assert(import(&setup, write_network(model), "", &error) && strstr(error.text, "not inside"));
 }
 
+START_TEST(a_network_needs_an_input)
+{
+    struct lyap_error error;
+    Onnx__ModelProto *model = make_network(2, "w real 1 : 1; y Identity w");
+    model->graph->n_input = 0;
+    ck_assert_ptr_null(lyap_onnx_load(write_network(model), &error));
+    ck_assert_ptr_nonnull(strstr(error.text, "no input"));
+}
+
 /* A model, then graph, node and attribute inside each other, with lengths in three bytes. */
 START_TEST(deep_nesting_is_refused)
 {
@@ -387,6 +396,7 @@ SUITE(import)
     tcase_add_test(tests, a_slow_policy_is_held_and_a_bad_one_repaired);
     tcase_add_loop_test(tests, mistakes_are_named, 0, LYAP_COUNT(refusals));
     tcase_add_test(tests, external_data_is_read_from_beside_the_network_only);
+    tcase_add_test(tests, a_network_needs_an_input);
     tcase_add_test(tests, deep_nesting_is_refused);
     tcase_add_test(tests, damage_is_refused_or_harmless);
     tcase_add_test(tests, a_stored_program_is_checked);

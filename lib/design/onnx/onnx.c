@@ -113,6 +113,9 @@ static int define_all(struct lyap_onnx *onnx, struct lyap_error *error)
     for (size_t k = 0; k < graph->n_input; k++)
         if (define_input(onnx, graph->input[k], error))
             return -1;
+    if (!onnx->input_size || onnx->input_size > ONNX_MAX_ELEMENTS)
+        return lyap_fail(error, "the network has no input, or one of more than %zu elements",
+                         ONNX_MAX_ELEMENTS);
     for (size_t k = 0; k < graph->n_node; k++)
         for (size_t output = 0; output < graph->node[k]->n_output; output++)
             if (define(onnx, graph->node[k]->output[output],
