@@ -41,8 +41,8 @@
     X(MUL, VECTORISED, (x) * (y))                                                                  \
     X(DIV, VECTORISED, x / y)                                                                      \
     X(POW, , pow(x, y))                                                                            \
-    X(MIN, VECTORISED, isnan(x) | (x < y) ? x : y)                                                 \
-    X(MAX, VECTORISED, isnan(x) | (x > y) ? x : y)                                                 \
+    X(MIN, VECTORISED, (isnan(x) | (x < y)) ? x : y)                                               \
+    X(MAX, VECTORISED, (isnan(x) | (x > y)) ? x : y)                                               \
     X(ATAN2, , atan2(x, y))
 
 #define KERNEL(name)                                                                               \

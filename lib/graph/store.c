@@ -20,7 +20,7 @@ struct entry {
 
 struct lyap_graph {
     struct entry *entries;
-    lyap_node *buckets; /* `capacity` of them */
+    lyap_node *buckets; /* `capacity` of them, a power of two */
     size_t count, capacity;
     struct lyap_pool *arrays;
 };
@@ -120,7 +120,7 @@ static void file_entry(struct lyap_graph *graph, size_t k)
 {
     if (graph->entries[k].node.op == LYAP_OP_INPUT)
         return;
-    lyap_node *bucket = &graph->buckets[graph->entries[k].hash % graph->capacity];
+    lyap_node *bucket = &graph->buckets[graph->entries[k].hash & (graph->capacity - 1)];
     graph->entries[k].next = *bucket;
     *bucket = (lyap_node)k;
 }
@@ -143,7 +143,7 @@ static lyap_node intern(struct lyap_graph *graph, struct lyap_graph_node node)
         grow(graph);
     size_t bytes = array_bytes(graph, &node);
     uint64_t hash = hash_of(&node, bytes);
-    lyap_node found = graph->buckets[hash % graph->capacity];
+    lyap_node found = graph->buckets[hash & (graph->capacity - 1)];
     for (; found != LYAP_NO_NODE; found = graph->entries[found].next)
         if (graph->entries[found].hash == hash && same(&graph->entries[found].node, &node, bytes))
             return found;

@@ -54,8 +54,8 @@ static bool improve(struct tuning *tuning, size_t k, double factor)
 static void tune(struct tuning *tuning)
 {
     tuning->best = try_weights(tuning);
-    double factor = FIRST_FACTOR;
-    for (int sweep = 0; sweep < SWEEPS; sweep++, factor = sqrt(factor)) {
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        double factor = pow(FIRST_FACTOR, ldexp(1, -sweep));
         for (size_t k = 0; k + 1 < tuning->weights.count; k++) {
             if (tuning->weights.entry[k].value == 0)
                 continue;

@@ -10,6 +10,7 @@
 #include "train/recurrence.h"
 #include "train/violation.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -194,6 +195,7 @@ static void choose_judged(struct rollout *rollout, struct lyap_random *random)
     const struct lyap_lesson *lesson = rollout->lesson;
     struct lyap_violation *violation = &rollout->violation;
     size_t n = problem->states, m = problem->inputs, origin = 2 * problem->point;
+    assert(lesson->steps > 0);
     for (size_t k = 0, at = 0; k < JUDGED_STEPS; k++) {
         size_t step = (k * lesson->steps + lyap_random_bits(random) % lesson->steps) / JUDGED_STEPS;
         rollout->judged[k] = step;
