@@ -37,11 +37,12 @@ static int open_local(struct local *local, const struct lyap_controller *control
     local->k = lyap_doubles(m * n);
     lyap_model_view(model, context, view);
     lyap_certificate_value(model, view, work, z, local->p);
-    for (size_t i = 0; i < n; z[i++] = 0) {
+    for (size_t i = 0; i < n; i++) {
         double offset[LYAP_MAX_INPUTS];
         z[i] = scale[i];
         lyap_certificate_curvature(model, view, work, z, local->p + i * n);
         lyap_model_lqr(model, view, z, offset);
+        z[i] = 0;
         for (size_t j = 0; j < n; j++)
             local->p[i * n + j] *= scale[j] / 2;
         for (size_t j = 0; j < m; j++)
@@ -242,13 +243,15 @@ static int screen(const struct lyap_controller *controller, FILE *out, struct ly
             "plant\n"
             "# at %zu context%s; lyapctl verify proves a region).\n",
             screening.tried, screening.tried == 1 ? "" : "s");
-    fprintf(out,
-            "#   Under the LQR, V falls at %.3g per second or more, and at %.3g over a held step;\n"
-            "#   alpha is %g.\n",
-            screening.least.continuous, screening.least.held, controller->config->alpha);
     if (screening.repaired)
         fprintf(out, "#   At %zu of them the projection has to repair the LQR's command.\n",
                 screening.repaired);
+    else
+        fprintf(
+            out,
+            "#   Under the LQR, V falls at %.3g per second or more, and at %.3g over a held step;\n"
+            "#   alpha is %g.\n",
+            screening.least.continuous, screening.least.held, controller->config->alpha);
     if (screening.unreachable)
         fprintf(out, "#   At %zu of them the setpoint needs more than the limits allow.\n",
                 screening.unreachable);

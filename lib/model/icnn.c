@@ -282,17 +282,16 @@ static double value_tangent(const struct pass *pass, const double *change)
     return total;
 }
 
-/* The settings move by `change` or, where that is NULL, the states along pass->direction. */
-static void forward_tangent(const struct pass *pass, const double *change)
+/* With `moves` 1 the settings move by `change`; with 0 the states do, along pass->direction. */
+static void forward_tangent(const struct pass *pass, const double *change, double moves)
 {
     const struct lyap_icnn *icnn = pass->icnn;
     const size_t w = icnn->width;
-    const double moves = change != NULL;
     double *gated = pass->shared + GATED * w;
     for (size_t k = 0; k < icnn->layers; k++) {
         const struct layer *layer = &icnn->layer[k];
         const double *set = pass->settings + k * SETTINGS * w;
-        const double *moved = change ? change + k * SETTINGS * w : set;
+        const double *moved = change + k * SETTINGS * w;
         double *kept = pass->kept + k * KEPT * w, *sum = kept + SUM_TANGENT * w;
         memset(sum, 0, w * sizeof *sum);
         if (layer->hidden)
@@ -301,7 +300,7 @@ static void forward_tangent(const struct pass *pass, const double *change)
         for (size_t i = 0; i < w; i++)
             sum[i] = set[ENTRY * w + i] * sum[i] +
                      moves * (moved[BIAS * w + i] + moved[ENTRY * w + i] * kept[MIXED * w + i]);
-        if (layer->input && !change)
+        if (layer->input && moves == 0)
             lyap_sparse_transposed_add(icnn->core, w, layer->input, pass->direction, sum);
 #pragma omp simd
         for (size_t i = 0; i < w; i++)
@@ -311,19 +310,18 @@ static void forward_tangent(const struct pass *pass, const double *change)
 }
 
 /* Leaves the change in grad g in pass->gradient. */
-static void gradient_tangent(const struct pass *pass, const double *change)
+static void gradient_tangent(const struct pass *pass, const double *change, double moves)
 {
     const struct lyap_icnn *icnn = pass->icnn;
     const size_t w = icnn->width;
-    const double moves = change != NULL;
     double *back = pass->shared + GATED * w, *delta = pass->shared + SUM * w;
     double *term = pass->shared + TERM * w;
-    forward_tangent(pass, change);
+    forward_tangent(pass, change, moves);
     memset(pass->gradient, 0, icnn->core * sizeof *back);
     memset(back, 0, w * sizeof *back);
     for (size_t k = icnn->layers; k--;) {
         const double *set = pass->settings + k * SETTINGS * w, *kept = pass->kept + k * KEPT * w;
-        const double *moved = change ? change + k * SETTINGS * w : set;
+        const double *moved = change + k * SETTINGS * w;
 #pragma omp simd
         for (size_t i = 0; i < w; i++) {
             double exit = set[EXIT * w + i], weight = kept[BACK * w + i];
@@ -351,8 +349,8 @@ static void view_settings(const struct pass *pass, const struct lyap_blend *blen
     const size_t w = icnn->width, size = settings_size(icnn);
     double *sigmoid = pass->shared + GATED * w, *bend = pass->shared + TERM * w;
     lyap_matvec_transposed_add(icnn->contexts + 1, size, icnn->settings, blend->unit, view);
-    for (size_t at = 0; at < size; at += w) {
-        bool gate = at / w % SETTINGS != BIAS;
+    for (size_t row = 0, at = 0; row < icnn->layers * SETTINGS; row++, at += w) {
+        bool gate = row % SETTINGS != BIAS;
         lyap_rectify(LYAP_SOFTPLUS, w, view + at, pass->shared + SUM * w, sigmoid, bend);
         for (size_t i = 0; i < w; i++) {
             view[at + i] = gate ? 2 * sigmoid[i] : view[at + i];
@@ -375,7 +373,7 @@ void lyap_icnn_view(const struct lyap_icnn *icnn, const struct lyap_blend *blend
     for (size_t j = 0; j < icnn->contexts; j++) {
         double *part = view + (1 + j) * icnn->part_size;
         part[origin_value_at(icnn)] = value_tangent(&pass, part);
-        gradient_tangent(&pass, part);
+        gradient_tangent(&pass, part, 1);
         memcpy(part + origin_gradient_at(icnn), pass.gradient, icnn->core * sizeof *view);
     }
 }
@@ -410,7 +408,7 @@ void lyap_icnn_curvature(const struct lyap_icnn *icnn, const double *view, doubl
     struct pass pass = open_pass(icnn, view, work);
     for (size_t i = 0; i < icnn->core; i++)
         pass.direction[i] = direction[icnn->state[i]];
-    gradient_tangent(&pass, NULL);
+    gradient_tangent(&pass, view, 0);
     for (size_t i = 0; i < icnn->core; i++)
         product[icnn->state[i]] += pass.gradient[i];
 }
@@ -421,6 +419,6 @@ double lyap_icnn_slope(const struct lyap_icnn *icnn, const double *view, double 
     struct pass pass = open_pass(icnn, view, work);
     const double *part = view + (1 + context) * icnn->part_size;
     if (gradient_slope)
-        gradient_tangent(&pass, part);
+        gradient_tangent(&pass, part, 1);
     return less_origin(&pass, part, value_tangent(&pass, part), gradient_slope);
 }

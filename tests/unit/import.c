@@ -60,7 +60,7 @@ static Onnx__TensorProto *make_tensor(char **word)
     tensor->data_type =
         whole ? ONNX__TENSOR_PROTO__DATA_TYPE__INT64 : ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT;
     tensor->dims = list(), tensor->float_data = list(), tensor->int64_data = list();
-    for (word += 2; **word != ':'; word++)
+    for (word += 2; *word && **word != ':'; word++)
         tensor->dims[tensor->n_dims++] = strtol(*word, NULL, 10);
     while (*++word)
         if (whole)
@@ -105,6 +105,8 @@ static Onnx__ModelProto *make_network(int64_t width, const char *description)
         char **word = list(), *place;
         for (size_t k = 0; (word[k] = strtok_r(k ? NULL : line, " ", &place));)
             k++;
+        if (!word[1])
+            continue;
         if (!strcmp(word[1], "real") || !strcmp(word[1], "whole"))
             graph->initializer[graph->n_initializer++] = make_tensor(word);
         else

@@ -182,8 +182,9 @@ static int pick(const struct onnx_step *step, struct onnx_value *value, size_t a
     if (onnx_check_size(value, step->error))
         return -1;
     size_t total = onnx_count(value), *index = lyap_alloc(total, sizeof *index);
-    for (size_t i = 0; i < total; i++)
-        index[i] = (i / inner / count * size + places[i / inner % count]) * inner + i % inner;
+    for (size_t i = 0, outer = 0; i < total; outer++)
+        for (size_t k = 0; k < count * inner; k++)
+            index[i++] = (outer * size + places[k / inner]) * inner + k % inner;
     value->node = total ? lyap_graph_gather(step->graph, value->node, total, index) : LYAP_NO_NODE;
     free(index);
     return 0;

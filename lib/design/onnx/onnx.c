@@ -13,6 +13,7 @@
 #define MAX_TOTAL_ELEMENTS ((size_t)1 << 24)
 /* Before this set, operators broadcast by other rules. */
 #define OLDEST_OPERATOR_SET 7
+#define MAX_PARSER_BYTES (4 * FILE_LIMIT)
 #define MAX_PARSER_STACK (128 << 10)
 
 /* A named tensor, and which of the three things makes it. */
@@ -32,17 +33,23 @@ struct lyap_onnx {
     size_t entries, input_size;
 };
 
-/* protobuf-c recurses as deep as a file nests, and allocates at each level: so it is stopped here.
- */
-static void *allocate_shallow(void *top, size_t size)
+struct budget {
+    uintptr_t stack_top;
+    size_t used;
+};
+
+/* protobuf-c has no limits of its own, but it allocates for each message and each nested level. */
+static void *allocate_within(void *data, size_t size)
 {
-    return (uintptr_t)top - (uintptr_t)__builtin_frame_address(0) < MAX_PARSER_STACK ? malloc(size)
-                                                                                     : NULL;
+    struct budget *budget = data;
+    budget->used += size;
+    bool shallow = budget->stack_top - (uintptr_t)__builtin_frame_address(0) < MAX_PARSER_STACK;
+    return shallow && budget->used < MAX_PARSER_BYTES ? malloc(size) : NULL;
 }
 
-static void release(void *top, void *memory)
+static void release(void *data, void *memory)
 {
-    (void)top;
+    (void)data;
     free(memory);
 }
 
@@ -99,7 +106,7 @@ static int define_all(struct lyap_onnx *onnx, struct lyap_error *error)
 {
     const Onnx__GraphProto *graph = onnx->model ? onnx->model->graph : NULL;
     if (!graph || !graph->n_output)
-        return lyap_fail(error, "not an ONNX model, or damaged, or nested too deeply");
+        return lyap_fail(error, "not an ONNX model, or damaged, too large or nested too deeply");
     for (size_t k = 0; k < onnx->model->n_opset_import; k++) {
         const Onnx__OperatorSetIdProto *set = onnx->model->opset_import[k];
         if (is_standard(set->domain) && set->version < OLDEST_OPERATOR_SET)
@@ -130,7 +137,8 @@ struct lyap_onnx *lyap_onnx_load(const char *path, struct lyap_error *error)
     char *bytes = lyap_file_read(path, FILE_LIMIT, &size, error);
     if (!bytes)
         return NULL;
-    ProtobufCAllocator allocator = {allocate_shallow, release, __builtin_frame_address(0)};
+    struct budget budget = {(uintptr_t)__builtin_frame_address(0), 0};
+    ProtobufCAllocator allocator = {allocate_within, release, &budget};
     struct lyap_onnx *onnx = lyap_alloc(1, sizeof *onnx);
     *onnx =
         (struct lyap_onnx){.path = lyap_format("%s", path),
