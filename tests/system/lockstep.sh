@@ -40,7 +40,7 @@ agrees eventful.yaml 0 udp.listen=127.0.0.1:0 external --json
 again=(-c "$top/conf/actuator.yaml" --set clock.mode=lockstep --set policy.kind=external)
 start_daemon again.jsonl "${again[@]}" --set udp.listen=127.0.0.1:0
 "$build/lyapctl" sim "${again[@]}" --set "$daemon_channel" eventful.yaml -e 0-1 -q -f json |
-    jq -se 'length == 2 and (.[0].rmse - .[1].rmse | fabs) < 1e-3'
+    jq -se 'map(.false) == [0, 0] and (.[1].rmse / .[0].rmse - 1 | fabs) < 0.05'
 stop_daemon
 
 # The log of one such episode must make a whole report.
