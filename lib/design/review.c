@@ -5,6 +5,7 @@
 #include "design/modes.h"
 #include "design/spacing.h"
 #include "math/kernels.h"
+#include "transport/endpoint.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -258,8 +259,20 @@ static int screen(const struct lyap_controller *controller, FILE *out, struct ly
     return 0;
 }
 
+static int check_shadow(const struct lyap_controller *controller, struct lyap_error *error)
+{
+    const char *path = controller->config->policy_shadow;
+    struct lyap_model *model = path ? lyap_model_load(path, controller->plant, error) : NULL;
+    int status = path && !model ? -1 : 0;
+    lyap_model_free(model);
+    return status;
+}
+
 int lyap_review(const struct lyap_controller *controller, FILE *out, struct lyap_error *error)
 {
+    if (lyap_endpoints_check(controller->config, controller->plant, error) ||
+        check_shadow(controller, error))
+        return -1;
     double context[LYAP_MAX_CONTEXTS];
     struct local middle;
     struct lyap_grid grid = contexts_to_try(controller);

@@ -3,7 +3,7 @@ liblyap_la_SOURCES += \
 	lib/transport/address.c lib/transport/address.h \
 	lib/transport/channel.h \
 	lib/transport/client.c \
-	lib/transport/endpoint.h \
+	lib/transport/endpoint.c lib/transport/endpoint.h \
 	lib/transport/instance.c lib/transport/instance.h \
 	lib/transport/link.c lib/transport/link.h \
 	lib/transport/local.c lib/transport/local.h \

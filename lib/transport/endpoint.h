@@ -2,7 +2,7 @@
 #ifndef LYAP_TRANSPORT_ENDPOINT_H
 #define LYAP_TRANSPORT_ENDPOINT_H
 
-#include "config/config.h"
+#include "plant/plant.h"
 
 #include <lyap/bridge.h>
 
@@ -19,5 +19,9 @@ static inline struct lyap_endpoint lyap_policy_endpoint(const struct lyap_config
     return (struct lyap_endpoint){
         .udp = config->policy_listen, .shm = config->policy_shm, .key = config->udp_key};
 }
+
+/* Refuses the names and addresses that lyapd would, without opening anything. */
+int lyap_endpoints_check(const struct lyap_config *config, const struct lyap_plant *plant,
+                         struct lyap_error *error);
 
 #endif

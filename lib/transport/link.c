@@ -24,6 +24,21 @@ static int prepare(struct lyap_link *link, const struct lyap_endpoint *endpoint,
     return link->is_sealed ? lyap_seal_open(&link->seal, endpoint->key, is_server, error) : 0;
 }
 
+int lyap_link_addresses(const struct lyap_endpoint *endpoint, const char *allowed,
+                        union lyap_address *address, union lyap_address *peer,
+                        struct lyap_error *error)
+{
+    if (lyap_address_parse(endpoint->udp, true, address, error) ||
+        (allowed && lyap_address_parse(allowed, false, peer, error)))
+        return -1;
+    if (!lyap_address_is_loopback(address) && !endpoint->key && !allowed)
+        return lyap_fail(error,
+                         "anyone who reaches %s could drive the machine: set udp.key or, for a "
+                         "sender that cannot sign, name it as the peer",
+                         endpoint->udp);
+    return 0;
+}
+
 int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoint,
                      const char *allowed, size_t values, struct lyap_error *error)
 {
@@ -35,14 +50,8 @@ int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoin
     }
     union lyap_address address;
     link->is_restricted = allowed;
-    if (lyap_address_parse(endpoint->udp, true, &address, error) ||
-        (allowed && lyap_address_parse(allowed, false, &link->allowed, error)))
+    if (lyap_link_addresses(endpoint, allowed, &address, &link->allowed, error))
         return -1;
-    if (!lyap_address_is_loopback(&address) && !link->is_sealed && !allowed)
-        return lyap_fail(error,
-                         "anyone who reaches %s could drive the machine: set udp.key or, for a "
-                         "sender that cannot sign, name it as the peer",
-                         endpoint->udp);
     link->channel = lyap_udp_listen(&address, link->room + LYAP_SEAL_SIZE, error);
     snprintf(link->name, sizeof link->name, "udp://%s", lyap_address_text(&address).text);
     return link->channel ? 0 : -1;

@@ -38,6 +38,10 @@ struct lyap_arrival {
     const char *fault; /* why it is malformed */
 };
 
+/* Where a UDP server would listen, and for whom. Refuses to be open to a whole network. */
+int lyap_link_addresses(const struct lyap_endpoint *endpoint, const char *allowed,
+                        union lyap_address *address, union lyap_address *peer,
+                        struct lyap_error *error);
 /* `values` is the most that a message holds. `allowed`, unless NULL, names the only sender. */
 int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoint,
                      const char *allowed, size_t values, struct lyap_error *error);

@@ -45,7 +45,8 @@ def echo(bench: Bench) -> str:
         f"""From sending a frame to having its reply, in `frame` mode at 200 Hz, in closed loop with
         noisy sensors, over {20 * bench.length:g} s. Half a period after each frame the same bytes
         go to a bare echo, on the daemon's core and at its priority. The client's own encoding is
-        left out of both.""",
+        left out of both. lyapd wakes shortly before each frame to warm its caches
+        (`realtime.rehearse`), and the echo does not.""",
         table(["Median / p99, us", "lyapd", "Echo", "Ratio", "Target"], rows))
 
 
@@ -141,19 +142,20 @@ def busy_seconds(pid: int) -> float:
                for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-def one_instance(bench: Bench, seconds: float) -> tuple[float, float]:
-    with (bench.daemon({}) as daemon,
+def one_instance(bench: Bench, mode: str, seconds: float) -> list[object]:
+    with (bench.daemon({"clock.mode": mode}) as daemon,
           running("chrt", "--fifo", 1, *bench.simulator(daemon, 60 + seconds))):
         time.sleep(1)
         before = busy_seconds(daemon.pid)
         time.sleep(seconds)
         share = 100 * (busy_seconds(daemon.pid) - before) / seconds
         status = Path(f"/proc/{daemon.pid}/status").read_text()
-        return share, int(status.split("VmHWM:")[1].split()[0]) / 1024
+    resident = int(status.split("VmHWM:")[1].split()[0]) / 1024
+    return [f"`{mode}`", share, verdict(share < 3), resident, verdict(resident < 16)]
 
 
 def cost(bench: Bench) -> str:
-    share, resident = one_instance(bench, 40 * bench.length)
+    rows = [one_instance(bench, mode, 20 * bench.length) for mode in ("timer", "frame")]
     held, tried = 0, (4, 8, 16, 24, 32, 48, 64)
     for count in tried:
         with ExitStack() as stack:
@@ -163,9 +165,7 @@ def cost(bench: Bench) -> str:
         held = count
     return section(
         "One daemon at 200 Hz with default telemetry, probes and flight recorder, in closed loop:",
-        table(["", "Measured", "Target", ""],
-              [["% of a core", share, "under 3", verdict(share < 3)],
-               ["Peak resident MiB", resident, "under 16", verdict(resident < 16)]]),
-        f"""{len(CORES)} cores hold {held} instances, each with its own simulator on the same cores,
-        and each keeping 99.9 % of its ticks. The counts tried, up to the first that fails, are
-        {', '.join(map(str, tried))}.""")
+        table(["Clock", "% of a core", "Under 3", "Peak resident MiB", "Under 16"], rows),
+        f"""{len(CORES)} cores hold {held} instances in `timer` mode, each with its own simulator
+        on the same cores, and each keeping 99.9 % of its ticks. The counts tried, up to the first
+        that fails, are {', '.join(map(str, tried))}.""")

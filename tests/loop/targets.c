@@ -24,7 +24,7 @@ START_TEST(each_target_gives_the_same_verdicts)
     ck_assert_msg(scenario, "%s", error.text);
     struct lyap_machine *machine = lyap_machine_new(scenario, 0, NULL);
     struct lyap_loop loop[LYAP_COUNT(targets)];
-    struct lyap_record record[LYAP_COUNT(targets)];
+    struct lyap_record record[LYAP_COUNT(targets)] = {0};
     size_t projected = 0;
     for (size_t k = 0; k < LYAP_COUNT(targets); k++)
         loop[k] = lyap_loop_open(setup.controller);

@@ -42,6 +42,8 @@ done
 "$lyapctl" design -c checked.yaml -o - | cmp - model.safetensors
 refuses 'no feedback was found' check -c c.yaml --set model=model.safetensors \
     --set plant=<(sed 's/gain\*u/x + (gain - 1)*u/' plant.yaml)
+refuses 99999 check -c c.yaml --set udp.listen=127.0.0.1:99999
+refuses a/b check -c c.yaml --set name=a/b
 head -c -8 model.safetensors >cut.safetensors
 refuses 'cut.safetensors: the file is cut off' check -c c.yaml --set model=cut.safetensors
 refuses 'c.yaml: not an ONNX model' import -c c.yaml c.yaml -o imported.safetensors

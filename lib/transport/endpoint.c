@@ -1,0 +1,41 @@
+#include "transport/endpoint.h"
+
+#include "transport/link.h"
+#include "transport/local.h"
+#include "wire/bare.h"
+
+#include <stdlib.h>
+
+static int blame(const struct lyap_config *config, const char *key, struct lyap_error *error)
+{
+    return lyap_fail_at(error, lyap_config_place(config, key), "%s", error->text);
+}
+
+static int check_endpoint(struct lyap_endpoint endpoint, const char *peer, struct lyap_error *error)
+{
+    union lyap_address address, allowed;
+    if (endpoint.shm)
+        return lyap_name_check(endpoint.shm, error);
+    return endpoint.udp ? lyap_link_addresses(&endpoint, peer, &address, &allowed, error) : 0;
+}
+
+int lyap_endpoints_check(const struct lyap_config *config, const struct lyap_plant *plant,
+                         struct lyap_error *error)
+{
+    union lyap_address address;
+    if (config->name && lyap_name_check(config->name, error))
+        return blame(config, "name", error);
+    if (check_endpoint(lyap_bridge_endpoint(config), config->udp_peer, error))
+        return blame(config, config->shm_name ? "shm.name" : "udp.listen", error);
+    if (check_endpoint(lyap_policy_endpoint(config), config->policy_peer, error))
+        return blame(config, config->policy_shm ? "policy.shm" : "policy.listen", error);
+    if (config->telemetry_stream &&
+        lyap_address_parse(config->telemetry_stream, true, &address, error))
+        return blame(config, "telemetry.stream", error);
+    if (config->udp_bare == LYAP_BARE_NO || config->shm_name)
+        return 0;
+    struct lyap_encoding *bare = lyap_bare_new(config, plant, error);
+    int status = bare ? 0 : -1;
+    free(bare);
+    return status;
+}
