@@ -30,6 +30,7 @@ train:
   margin: 0.15
   decay_weight: 0.5
   probes: {gain: 0.001, spread: 0.001, lipschitz: 0.001, alignment: 0.001, contrast: 0.001}
+  seed: 2
   horizon: 9
   stride: 6
   episodes: 24

@@ -23,5 +23,5 @@ liboffline_a_SOURCES += \
 	lib/train/visit.c
 lyapctl_SOURCES += daemon/lyapctl/train.c
 nobase_dist_pkgdata_DATA += conf/models/actuator.safetensors
-tests_run_suites_SOURCES += tests/loop/training.c
+tests_run_suites_SOURCES += tests/loop/shipped.c tests/loop/training.c
 MANUAL += man/lyapctl-train.1.md

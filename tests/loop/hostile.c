@@ -90,5 +90,5 @@ SUITE(hostile)
                         2 * LYAP_COUNT(sources));
     tcase_add_loop_test(tests, the_projection_alone_holds_the_worst_proposal, 0, 2);
     tcase_add_loop_test(tests, a_full_flip_is_cut_off_within_a_second, 0, 2);
-    tcase_add_loop_test(tests, the_benchmark_is_truly_certified_and_raises_no_alarm, 0, 2);
+    tcase_add_loop_test(tests, the_benchmark_is_truly_certified_and_raises_no_alarm, 0, 3);
 }
