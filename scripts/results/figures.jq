@@ -47,7 +47,8 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
 | def changes:
     [.rows | to_entries[] | .key as $at | .value as $row
      | (select($row.diverged > 0) | {worse: true, key: "divergences", in: $row.scenario}),
-       ($short[] as $key | [$seeds[].rows[$at].mean[$key]] as $range | $range[0] as $base
+       ($short[] as $key | [$seeds[].rows[$at].mean[$key]] as $range
+        | ($seeds[] | select(.name == "seed-2").rows[$at].mean[$key]) as $base
         | $row.mean[$key] | select(. != null)
         | select((. - $base | fabs) > ([($range | max - min), if $key | is_share then 0.1
               elif $key == "overshoot" then 1e-4 else 0.005 * $base end] | max))
@@ -85,8 +86,8 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
         seeds_verdict: ("\($seeds | length - ($off_published | map(split(":")[0]) | unique | length)) of \($seeds | length) seeds equal or better the published row in every cell, and \($on_target | length) meet every target. "
             + if $off_published == [] then "" else "The cells that fall short: \($off_published | listed). " end
             + "A run took \($seeds | map(.seconds) | "\(min) to \(max)") s. The shipped model is "
-            + if $shipped == $first then "that of seed 1, byte for byte."
-              else "not byte for byte the one that seed 1 gave here." end),
+            + if $shipped == $retrained then "that of seed 2, byte for byte."
+              else "not byte for byte the one that seed 2 gave here." end),
         ablations: runs_table($ablations)
     } + ($ablations | map({key: (.name | gsub("-"; "_")), value: changes}) | from_entries))
 }
