@@ -11,7 +11,7 @@ from bench_tools import (BUSY_SCENARIO, CLIENT_CORE, CONTROLLER, CORES, SERVER_C
 
 PRIORITY = 80
 WARMING_TICKS = 100
-HOLDS = 0.999
+HOLDS, COLLAPSED = 0.999, 0.98
 
 
 def round_trips(bench: Bench, kind: str, client_core: int) -> tuple[list[float], list[float]]:
@@ -122,6 +122,14 @@ def share_kept(bench: Bench, stack: ExitStack, daemons: list[Daemon], seconds: f
     return min(kept(first, bench.counters(daemon)) for first, daemon in zip(before, daemons))
 
 
+def most_held(shares: dict[int, float]) -> int:
+    return max((count for count, share in shares.items() if share >= HOLDS), default=0)
+
+
+def share_table(title: str, shares: dict[int, float]) -> str:
+    return table([title, *map(str, shares)], [["%", *(f"{100 * s:.2f}" for s in shares.values())]])
+
+
 def rate(bench: Bench) -> str:
     shares = {}
     for hz in (1000, 2000, 5000, 10000, 20000):
@@ -129,12 +137,11 @@ def rate(bench: Bench) -> str:
             daemon = stack.enter_context(bench.daemon(paced(hz) | {"shm.name": f"rate{hz}"}))
             shares[hz] = share_kept(bench, stack, [daemon], 5 * bench.length,
                                     on_core(CLIENT_CORE, 1))
-    best = max((hz for hz, share in shares.items() if share >= HOLDS), default=0)
     return section(
         f"""The share of periods with a tick that was in control and reached the log, over
         {5 * bench.length:g} s in `timer` mode on shared memory. A rate holds at 99.9 %. The highest
-        that does is {best} Hz; `clock.fast_hz` ends at 20000.""",
-        table(["Hz", *map(str, shares)], [["%", *(f"{100 * s:.2f}" for s in shares.values())]]))
+        that does is {most_held(shares)} Hz; `clock.fast_hz` ends at 20000.""",
+        share_table("Hz", shares))
 
 
 def busy_seconds(pid: int) -> float:
@@ -156,16 +163,17 @@ def one_instance(bench: Bench, mode: str, seconds: float) -> list[object]:
 
 def cost(bench: Bench) -> str:
     rows = [one_instance(bench, mode, 20 * bench.length) for mode in ("timer", "frame")]
-    held, tried = 0, (4, 8, 16, 24, 32, 48, 64)
-    for count in tried:
+    shares = {}
+    for count in (4, 8, 16, 24, 32, 48, 64):
         with ExitStack() as stack:
             daemons = [stack.enter_context(bench.daemon({})) for _ in range(count)]
-            if share_kept(bench, stack, daemons, 10 * bench.length, ["chrt", "--fifo", 1]) < HOLDS:
-                break
-        held = count
+            shares[count] = share_kept(bench, stack, daemons, 8 * bench.length,
+                                       ["chrt", "--fifo", 1])
+        if shares[count] < COLLAPSED:
+            break
     return section(
         "One daemon at 200 Hz with default telemetry, probes and flight recorder, in closed loop:",
         table(["Clock", "% of a core", "Under 3", "Peak resident MiB", "Under 16"], rows),
-        f"""{len(CORES)} cores hold {held} instances in `timer` mode, each with its own simulator
-        on the same cores, and each keeping 99.9 % of its ticks. The counts tried, up to the first
-        that fails, are {', '.join(map(str, tried))}.""")
+        f"""{len(CORES)} cores hold {most_held(shares)} instances in `timer` mode, each with its own
+        simulator on the same cores. This is the worst one's share of ticks kept, which must be
+        99.9 %:""", share_table("Instances", shares))
