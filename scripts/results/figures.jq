@@ -85,7 +85,7 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
         seeds: runs_table($seeds),
         seeds_verdict: ("\($seeds | length - ($off_published | map(split(":")[0]) | unique | length)) of \($seeds | length) seeds equal or better the published row in every cell, and \($on_target | length) meet every target. "
             + if $off_published == [] then "" else "The cells that fall short: \($off_published | listed). " end
-            + "A run took \($seeds | map(.seconds) | "\(min) to \(max)") s. The shipped model is "
+            + "A run took \($seeds | map(.seconds) | max) s of processor time at most. The shipped model is "
             + if $shipped == $retrained then "that of seed 2, byte for byte."
               else "not byte for byte the one that seed 2 gave here." end),
         ablations: runs_table($ablations)
