@@ -1,6 +1,7 @@
 #include "wire/json.h"
 
 #include "base/memory.h"
+#include "config/text.h"
 #include "wire/arena.h"
 #include "wire/lift.h"
 
@@ -148,7 +149,8 @@ static const char *read_frame(const json_t *object, long lifted, struct lyap_par
         return "y is missing, or not a list of numbers";
     if (proposed < 0 || applied < 0 || (proposed && applied && proposed != applied))
         return "proposal or applied is not a number for each input";
-    if (setpoints < 0 || (t && !json_is_number(t)) || (enabled && !json_is_boolean(enabled)))
+    if (setpoints < 0 || (t && !json_is_number(t)) ||
+        (enabled && !json_is_boolean(enabled) && !json_is_number(enabled)))
         return "setpoint, t or enabled has the wrong type";
     struct lyap_frame *frame = &parcel->message.frame;
     *frame = (struct lyap_frame){.y = parcel->values,
@@ -160,7 +162,7 @@ static const char *read_frame(const json_t *object, long lifted, struct lyap_par
                                  .setpoints = (size_t)setpoints,
                                  .t = json_number_value(t),
                                  .has_t = t,
-                                 .drive_off = json_is_false(enabled)};
+                                 .drive_off = json_is_false(enabled) || real_or_nan(enabled) == 0};
     if (!read_whole(field(object, "seq"), &frame->seq))
         return "seq is missing, or not a whole number from 0 up";
     return NULL;
@@ -257,8 +259,9 @@ static size_t word_at(const char *text, const char *end, const char *word)
 }
 
 /*
- * Python writes NaN and Infinity, which are not JSON. A policy that fails in this way must not take
- * its frame's measurements with it, so inside the proposal they are read as an unusable number.
+ * Python writes NaN and Infinity, which are not JSON, and jansson refuses 1e999. A policy that
+ * fails in this way must not take its frame's measurements with it, so inside the proposal they are
+ * read as an unusable number.
  */
 static json_t *parse_mended(struct json_encoding *json, const char *text, size_t size)
 {
@@ -274,8 +277,12 @@ static json_t *parse_mended(struct json_encoding *json, const char *text, size_t
     char *to = mempcpy(json->mended, text, (size_t)(at - text));
     while (at < last) {
         size_t word = word_at(at, last, "NaN") + word_at(at, last, "Infinity");
-        to = word ? mempcpy(to, UNUSABLE, strlen(UNUSABLE)) : mempcpy(to, at, 1);
-        at += word ? word : 1;
+        const char *after = at + (word ? word : 1);
+        bool is_unusable = word || (*at >= '0' && *at <= '9' &&
+                                    lyap_text_decimal(at, &after) > LYAP_MAX_MAGNITUDE);
+        to = is_unusable ? mempcpy(to, UNUSABLE, strlen(UNUSABLE))
+                         : mempcpy(to, at, (size_t)(after - at));
+        at = after;
     }
     to = mempcpy(to, last, (size_t)(end - last));
     return lyap_arena_parse(&json->arena, json->mended, (size_t)(to - json->mended));

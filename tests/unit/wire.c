@@ -165,6 +165,9 @@ START_TEST(json_frames_are_strict_but_for_usual_spellings)
     for (size_t i = 0; i < LYAP_COUNT(bad); i++)
         ck_assert_msg(read_text(json, bad[i]), "took %s", bad[i]);
     ck_assert(!read_text(json, "{\"seq\":1,\"y\":[4],\"proposal\":[NaN, -Infinity]}"));
+    ck_assert(parcel.command[0] > LYAP_MAX_MAGNITUDE);
+    ck_assert(!read_text(json, "{\"seq\":1,\"y\":[4],\"proposal\":[0.5,-1e999],\"enabled\":0}"));
+    ck_assert(parcel.command[0] == 0.5 && parcel.message.frame.drive_off);
     ck_assert(parcel.values[0] == 4 && parcel.command[1] < -LYAP_MAX_MAGNITUDE);
     ck_assert(!read_text(json, "{\"seq\":1,\"y\":[4],\"setpiont\":1}"));
     ck_assert_str_eq(parcel.unknown, "setpiont");
