@@ -7,9 +7,10 @@ fuzz_equations_LDFLAGS = -fsanitize=fuzzer
 fuzz_frames_SOURCES = tests/fuzz/frames.c $(FUZZ_COMMON)
 fuzz_frames_LDADD = $(OFFLINE_LIBS)
 fuzz_frames_LDFLAGS = -fsanitize=fuzzer
-fuzz_onnx_SOURCES = tests/fuzz/onnx.c $(FUZZ_COMMON)
+fuzz_onnx_SOURCES = tests/fuzz/onnx.c tests/fuzz/onnx_mutator.c $(FUZZ_COMMON)
 fuzz_onnx_LDADD = $(OFFLINE_LIBS)
 fuzz_onnx_LDFLAGS = -fsanitize=fuzzer
+tests/fuzz/onnx_mutator.o: onnx.pb-c.h
 fuzz_recordings_SOURCES = tests/fuzz/recordings.c $(FUZZ_COMMON)
 fuzz_recordings_LDADD = $(OFFLINE_LIBS)
 fuzz_recordings_LDFLAGS = -fsanitize=fuzzer
