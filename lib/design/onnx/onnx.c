@@ -139,13 +139,14 @@ struct lyap_onnx *lyap_onnx_load(const char *path, struct lyap_error *error)
         return NULL;
     struct budget budget = {(uintptr_t)__builtin_frame_address(0), 0};
     ProtobufCAllocator allocator = {allocate_within, release, &budget};
+    size_t most_values = size < MAX_VALUES ? size : MAX_VALUES; /* each takes a byte to name */
     struct lyap_onnx *onnx = lyap_alloc(1, sizeof *onnx);
     *onnx =
         (struct lyap_onnx){.path = lyap_format("%s", path),
                            .hash = lyap_hash_bytes(bytes, size),
                            .model = onnx__model_proto__unpack(&allocator, size, (uint8_t *)bytes),
                            .index = json_object(),
-                           .entry = lyap_alloc(MAX_VALUES, sizeof *onnx->entry)};
+                           .entry = lyap_alloc(most_values, sizeof *onnx->entry)};
     free(bytes);
     if (!define_all(onnx, error))
         return onnx;
