@@ -21,7 +21,7 @@ liboffline_a_SOURCES += \
 	lib/design/onnx/onnx.c lib/design/onnx/onnx.h lib/design/onnx/step.h
 nodist_liboffline_a_SOURCES = onnx.pb-c.c onnx.pb-c.h
 CLEANFILES += onnx.pb-c.c onnx.pb-c.h
-lyapctl_SOURCES += daemon/lyapctl/import.c
+lyapctl_SOURCES += daemon/lyapctl/import.c daemon/lyapctl/making.c daemon/lyapctl/making.h
 
 %.pb-c.c %.pb-c.h: $(ONNX_PROTO_DIR)/%.proto
 	$(AM_V_GEN)$(PROTOC_C) -I$(ONNX_PROTO_DIR) --c_out=. $<

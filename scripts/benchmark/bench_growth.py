@@ -8,7 +8,7 @@ from bench_offline import brief_training
 from bench_tools import Bench, run, section, table
 
 SIZES = ((2, 1), (10, 1), (10, 8), (100, 1), (100, 8), (1000, 8))
-ITERATIONS, SIMULATED_SECONDS, PATIENCE = 10, 5, 45
+ITERATIONS, SIMULATED_SECONDS, PATIENCE = 10, 5, 90
 
 
 def write_plant(folder: Path, states: int, inputs: int, dense: bool) -> None:
@@ -54,7 +54,7 @@ def growth_row(bench: Bench, states: int, inputs: int, dense: bool) -> list[obje
     run(*bench.lyapctl("design", *plain, "-o", folder / "model"))
     design = 1e3 * (time.monotonic() - began)
     steps = bench.steps(*designed, "--hot", max(bench.length, states / 500), "--paced", 0)
-    return [states, inputs, "dense" if dense else "sparse",
+    return [f"{states}/{inputs}",
             float(steps["step, hot"]["median"]), float(steps["slow step, hot"]["median"]), design,
             milliseconds(*bench.lyapctl("query", *designed)),
             milliseconds(*bench.lyapctl("eval", *designed, "--controllers", "certified", "-e", 0,
@@ -68,9 +68,10 @@ def growth(bench: Bench) -> str:
         f"""Random unstable linear plants with noisy sensors and one context, which shifts every
         mode, under their designed models. The step and the slow step are hot medians. The rest are
         whole commands by the clock: `design`; loading a model; `eval` of {SIMULATED_SECONDS} s,
-        with loading; and `train` for {ITERATIONS} iterations, with its design and checks.""",
-        table(["States", "Inputs", "A", "Step, us", "Slow, us", "Design, ms", "Load, ms",
-               "Eval, ms", "Train, ms"],
-              [growth_row(bench, *size, dense) for dense in (False, True) for size in SIZES]),
+        with loading; and `train` for {ITERATIONS} iterations, with its design and checks.
+        Rows are named by states and inputs.""",
+        *(table([f"{'Dense' if dense else 'Sparse'} A", "Step, us", "Slow, us", "Design, ms",
+                 "Load, ms", "Eval, ms", "Train, ms"],
+                [growth_row(bench, *size, dense) for size in SIZES]) for dense in (False, True)),
         """P is dense whatever A is, so a step needs work in the square of the states, and a design
         or a load in their cube. `lyapctl check` says when a model cannot fit its tick.""")

@@ -193,6 +193,8 @@ static const struct {
      "t Concat u f axis=0; c Transpose x; h Reshape c t;" ROW_SUM,
      -19.5},
     {"c Transpose x; o Mul c x; k whole 1 : 0; h ReduceSum o k;" ROW_SUM, 29.25},
+    {"a real : 0.5; c Greater x a; d LessOrEqual x a; h Where c x d;" ROW_SUM, 11},
+    {"a real : 0.5; c GreaterOrEqual x a; d Less x a; h Where c x d;" ROW_SUM, 10.5},
     {"unused RandomNormalLike x; h Identity x;" ROW_SUM, -19.5},
 };
 

@@ -51,6 +51,35 @@ static int binary(const struct onnx_step *step, struct onnx_value *out)
     return 0;
 }
 
+static lyap_node opposite(struct lyap_graph *g, lyap_node flags)
+{
+    return lyap_graph_sub(g, lyap_graph_scalar(g, 1), flags);
+}
+
+/* Greater and Less, with or without OrEqual. A flag is 0 or 1. */
+static int compare(const struct onnx_step *step, struct onnx_value *out)
+{
+    bool or_equal = strstr(step->proto->op_type, "OrEqual"), less = *step->proto->op_type == 'L';
+    if (combine(step, LYAP_OP_SUB, out, step->in[1]))
+        return -1;
+    lyap_node excess = lyap_graph_scale(step->graph, out->node, less == or_equal ? 1 : -1);
+    lyap_node strict = lyap_graph_unary(step->graph, LYAP_OP_STEP, excess);
+    out->node = or_equal ? opposite(step->graph, strict) : strict;
+    out->whole = true;
+    return 0;
+}
+
+static int where(const struct onnx_step *step, struct onnx_value *out)
+{
+    struct onnx_value otherwise = *out;
+    otherwise.node = opposite(step->graph, out->node);
+    out->whole = step->in[1]->whole;
+    if (combine(step, LYAP_OP_MUL, out, step->in[1]) ||
+        combine(step, LYAP_OP_MUL, &otherwise, step->in[2]))
+        return -1;
+    return combine(step, LYAP_OP_ADD, out, &otherwise);
+}
+
 static int cast(const struct onnx_step *step, struct onnx_value *out)
 {
     double to = onnx_number(step, "to", 0);
@@ -290,10 +319,14 @@ const struct onnx_operator onnx_arithmetic[] = {
     {"Floor", unary, 1, LYAP_OP_FLOOR},
     {"Gelu", activation, .needs = 1},
     {"Gemm", gemm, .needs = 2},
+    {"Greater", compare, .needs = 2},
+    {"GreaterOrEqual", compare, .needs = 2},
     {"HardSigmoid", activation, .needs = 1},
     {"HardSwish", activation, .needs = 1},
     {"LayerNormalization", layer_norm, .needs = 2},
     {"LeakyRelu", leaky, .needs = 1},
+    {"Less", compare, .needs = 2},
+    {"LessOrEqual", compare, .needs = 2},
     {"Log", unary, 1, LYAP_OP_LOG},
     {"MatMul", matmul, .needs = 2},
     {"Max", binary, 1, LYAP_OP_MAX},
@@ -317,5 +350,6 @@ const struct onnx_operator onnx_arithmetic[] = {
     {"Sub", binary, 2, LYAP_OP_SUB},
     {"Sum", binary, 1, LYAP_OP_ADD},
     {"Tanh", unary, 1, LYAP_OP_TANH},
+    {"Where", where, .needs = 3},
     {0},
 };
