@@ -45,7 +45,8 @@ void lyap_sparse_end_row(struct lyap_sparse *matrix)
 
 static bool is_full(const struct lyap_sparse *matrix)
 {
-    return matrix->count == matrix->rows * matrix->columns && matrix->columns >= SHORTEST_RUN;
+    return matrix->count && matrix->count == matrix->rows * matrix->columns &&
+           matrix->columns >= SHORTEST_RUN;
 }
 
 static double *to_dense(const struct lyap_sparse *matrix)

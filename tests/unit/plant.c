@@ -4,7 +4,12 @@
 #define ACTUATOR "conf/plants/actuator.yaml"
 #define DIFFERENCE 1e-6
 
-static const char *const plants[] = {ACTUATOR, TANGLED_PLANT};
+/* Wide enough for the dense kernels, but with no context, whose matrix then has no rows. */
+#define WIDE_PLANT                                                                                 \
+    "inputs: {u: {size: 6, min: -1, max: 1}}\n"                                                    \
+    "states: {x: {size: 6, rate: 'u[i] - sin(x[i])'}}\n"
+
+static const char *const plants[] = {ACTUATOR, TANGLED_PLANT, WIDE_PLANT};
 
 START_TEST(actuator_has_the_benchmark_rates)
 {
