@@ -25,7 +25,7 @@ EXTRA_DIST += \
 	scripts/results/figures.jq scripts/results/fill.jq \
 	scripts/results/goals.json scripts/results/page.md \
 	tests/system/eval.sh tests/system/lockstep.sh
-MANUAL += man/lyapctl.1.md man/lyap-scenario.5.md
+MANUAL += man/lyapctl.1.md man/lyap-scenario.5.md man/lyap-results.7.md
 nobase_dist_pkgdata_DATA += \
 	conf/scenarios/a.yaml conf/scenarios/b.yaml conf/scenarios/c.yaml \
 	conf/scenarios/baselines.yaml conf/scenarios/day.yaml conf/scenarios/fresh.yaml
