@@ -16,7 +16,7 @@ weights: {theta: 860, omega: 38, x: 0, u: 1}
 train:
   weight:
     # A weak motor is driven hard, so that it is not much slower than a sound one.
-    error: {theta: "450 + 1720*max(0.49 - eta, 0)/0.29 + 30*max(eta - 0.49, 0)/0.51"}
+    error: {theta: "466 + 1704*max(0.49 - eta, 0)/0.29 + 14*max(eta - 0.49, 0)/0.51"}
     effort: {u: 1}
     # In mid-life, effort is also spent on keeping noise from carrying the rotor past zero.
     overshoot: {theta: "1050*max(1 - abs(eta - 0.5)/0.3, 0)"}
