@@ -6,8 +6,9 @@
 
 #define WINDOW_SECONDS 0.25
 #define LEAST_WINDOW_TICKS 10
-/* Noise alone reaches this many sigmas about once in years. */
 #define ALARM_SIGMAS 6.5
+/* The estimate follows a streak of noise as it would a fault: allow this many blurs, squared. */
+#define STREAK 2.7
 #define NOTICE_SIGMAS 3.0
 /* No model is exact: it may miss this share of the motion, and half of it of the inputs' part. */
 #define MODEL_SHARE 0.1
@@ -66,8 +67,9 @@ void lyap_mismatch_judge(struct lyap_estimator *estimator)
     for (size_t i = 0; i < plant->states; i++) {
         estimator->corrected[i] += estimator->shift[i];
         double noise = lyap_max(estimator->explained[i], estimator->allowed[i]);
+        double blur = lyap_square(filter->blur[i]);
         double room =
-            ALARM_SIGMAS * ALARM_SIGMAS * noise + lyap_square(filter->blur[i]) +
+            lyap_max(ALARM_SIGMAS * ALARM_SIGMAS * noise + blur, STREAK * blur) +
             lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * filter->disturbance[i] * seconds);
         worst = lyap_max(worst, lyap_square(estimator->corrected[i]) / room);
     }
