@@ -70,8 +70,9 @@ START_TEST(a_context_out_of_range_latches_and_is_recorded)
         rig_status(&rig);
     }
     rig.y[2] = 120;
+    UNTIL(rig.reply.reason == LYAP_REASON_CONTEXT_RANGE, rig_steps(&rig, 1));
+    uint64_t alarmed = rig.reply.tick;
     UNTIL(!rig.reply.enable, rig_steps(&rig, 1));
-    uint64_t stopped = rig.reply.tick;
     rig.y[2] = 20;
     rig_steps(&rig, 20);
     ck_assert(!rig.reply.enable && rig.reply.reason == LYAP_REASON_CONTEXT_RANGE);
@@ -79,8 +80,8 @@ START_TEST(a_context_out_of_range_latches_and_is_recorded)
     rig_end(&rig);
     struct lyap_replay_result result =
         replay_exactly(text_at(events_in(rig.log, "recording"), "0.path"));
-    ck_assert(result.first_tick > 0 && result.first_tick + 150 < stopped);
-    ck_assert(result.last_tick > stopped);
+    ck_assert(result.first_tick > 0 && result.first_tick + 150 < alarmed);
+    ck_assert(result.last_tick > alarmed);
 }
 END_TEST
 
