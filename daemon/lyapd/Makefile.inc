@@ -12,7 +12,7 @@ lyapd_SOURCES = \
 	daemon/lyapd/intake.c daemon/lyapd/intake.h \
 	daemon/lyapd/journal.c \
 	daemon/lyapd/keeper.c \
-	daemon/lyapd/legacy.c daemon/lyapd/legacy.h \
+	daemon/lyapd/carryover.c daemon/lyapd/carryover.h \
 	daemon/lyapd/main.c \
 	daemon/lyapd/pace.c \
 	daemon/lyapd/realtime.c daemon/lyapd/realtime.h \

@@ -4,8 +4,8 @@
 
 #include "base/histogram.h"
 #include "base/worker.h"
+#include "lyapd/carryover.h"
 #include "lyapd/fast.h"
-#include "lyapd/legacy.h"
 #include "record/log.h"
 #include "record/recorder.h"
 #include "transport/local.h"
@@ -62,10 +62,10 @@ struct news {
 
 /* What outlasts the run. */
 struct keeper {
-    char *legacy_path; /* NULL in lockstep */
+    char *carryover_path; /* NULL in lockstep */
     struct lyap_worker *worker;
     atomic_int trouble;
-    struct legacy legacy;
+    struct carryover carryover;
     int64_t saved_ns;
     struct lyap_recorder *recorder; /* or NULL */
     const char *label;              /* of the recording that is due, or NULL */

@@ -47,25 +47,27 @@ int keeper_open(struct daemon *daemon, struct lyap_error *error)
     if (daemon->core.mode != LYAP_CLOCK_LOCKSTEP) {
         if (lyap_folder_make(daemon->folder, error))
             return -1;
-        keeper->legacy_path = lyap_format("%s/state.json", daemon->folder);
-        keeper->legacy = legacy_read(keeper->legacy_path, engine->setup.plant);
+        keeper->carryover_path = lyap_format("%s/state.json", daemon->folder);
+        keeper->carryover = carryover_read(keeper->carryover_path, engine->setup.plant);
         keeper->worker = lyap_worker_start("lyap-state", STACK_SIZE, 0);
     }
-    if (keeper->legacy.has_context)
-        lyap_state_recall_context(engine->setup.controller, engine->state, keeper->legacy.context);
-    daemon->core.latch = keeper->legacy.latch;
-    if (keeper->legacy.latch)
+    if (keeper->carryover.has_context)
+        lyap_state_recall_context(engine->setup.controller, engine->state,
+                                  keeper->carryover.context);
+    daemon->core.latch = keeper->carryover.latch;
+    if (keeper->carryover.latch)
         commands_order(daemon, &(struct order){.command = LYAP_COMMAND_STOP,
-                                               .stop_reason = keeper->legacy.latch});
+                                               .stop_reason = keeper->carryover.latch});
     return open_recorder(daemon, error);
 }
 
 static int save_now(struct daemon *daemon, bool is_running, struct lyap_error *error)
 {
     const struct keeper *keeper = &daemon->keeper;
-    char text[LEGACY_ROOM];
-    size_t size = legacy_text(text, &keeper->legacy, daemon->engine->setup.plant, is_running);
-    return keeper->legacy_path ? lyap_file_replace(keeper->legacy_path, text, size, error) : 0;
+    char text[CARRYOVER_ROOM];
+    size_t size = carryover_text(text, &keeper->carryover, daemon->engine->setup.plant, is_running);
+    return keeper->carryover_path ? lyap_file_replace(keeper->carryover_path, text, size, error)
+                                  : 0;
 }
 
 int keeper_begin(struct daemon *daemon, struct lyap_error *error)
@@ -77,31 +79,31 @@ static void save_job(void *owner, const void *text, size_t size)
 {
     struct keeper *keeper = owner;
     struct lyap_error error;
-    keeper->trouble = lyap_file_replace(keeper->legacy_path, text, size, &error) ? EIO : 0;
+    keeper->trouble = lyap_file_replace(keeper->carryover_path, text, size, &error) ? EIO : 0;
 }
 
-static void update_legacy(struct daemon *daemon)
+static void update_carryover(struct daemon *daemon)
 {
     const struct lyap_tick *tick = &daemon->news.tick;
     const struct lyap_shape *shape = &daemon->core.shape;
-    struct legacy *legacy = &daemon->keeper.legacy;
-    legacy->latch = daemon->core.latch;
+    struct carryover *carryover = &daemon->keeper.carryover;
+    carryover->latch = daemon->core.latch;
     if (!tick->estimate || tick->record.alarms & (1U << LYAP_REASON_NUMERIC))
         return;
-    memcpy(legacy->context, tick->estimate + shape->states, shape->contexts * sizeof(double));
-    legacy->has_context = true;
+    memcpy(carryover->context, tick->estimate + shape->states, shape->contexts * sizeof(double));
+    carryover->has_context = true;
 }
 
-static void tend_legacy(struct daemon *daemon)
+static void tend_carryover(struct daemon *daemon)
 {
     struct keeper *keeper = &daemon->keeper;
-    bool is_news = keeper->legacy.latch != (enum lyap_reason)daemon->core.latch;
+    bool is_news = keeper->carryover.latch != (enum lyap_reason)daemon->core.latch;
     bool is_due = daemon->news.tick.estimate && clerk_time(daemon) - keeper->saved_ns > SAVE_NS;
-    update_legacy(daemon);
+    update_carryover(daemon);
     if (!keeper->worker || !(is_news || (is_due && !lyap_worker_is_full(keeper->worker))))
         return;
-    char text[LEGACY_ROOM];
-    size_t size = legacy_text(text, &keeper->legacy, daemon->engine->setup.plant, true);
+    char text[CARRYOVER_ROOM];
+    size_t size = carryover_text(text, &keeper->carryover, daemon->engine->setup.plant, true);
     lyap_worker_add(keeper->worker, save_job, keeper, text, size);
     keeper->saved_ns = clerk_time(daemon);
 }
@@ -173,7 +175,7 @@ static void tend_recorder(struct daemon *daemon)
 
 void keeper_tend(struct daemon *daemon)
 {
-    tend_legacy(daemon);
+    tend_carryover(daemon);
     if (daemon->keeper.recorder)
         tend_recorder(daemon);
 }
@@ -197,5 +199,5 @@ void keeper_close(struct keeper *keeper)
     lyap_recorder_close(keeper->recorder);
     if (keeper->worker)
         lyap_worker_finish(keeper->worker, PATIENCE_SECONDS);
-    free(keeper->legacy_path);
+    free(keeper->carryover_path);
 }

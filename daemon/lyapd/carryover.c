@@ -1,0 +1,57 @@
+#include "lyapd/carryover.h"
+
+#include "wire/writer.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CARRYOVER_VERSION 1
+
+static enum lyap_reason reason_named(const char *name)
+{
+    for (enum lyap_reason reason = LYAP_REASON_NONE + 1; name && reason < LYAP_REASONS; reason++)
+        if (!strcmp(name, lyap_reason_name(reason)))
+            return reason;
+    return LYAP_REASON_CRASH;
+}
+
+struct carryover carryover_read(const char *path, const struct lyap_plant *plant)
+{
+    struct carryover carryover = {0};
+    if (access(path, F_OK) && errno == ENOENT)
+        return carryover;
+    json_t *file = json_load_file(path, JSON_REJECT_DUPLICATES, NULL), *latch, *context;
+    int version, is_running;
+    const char *layout;
+    carryover.latch = LYAP_REASON_CRASH;
+    if (!json_unpack(file, "{s:i, s:b, s:o, s:s, s:o}", "version", &version, "running", &is_running,
+                     "latch", &latch, "layout", &layout, "context", &context) &&
+        version == CARRYOVER_VERSION) {
+        if (!json_is_null(latch))
+            carryover.latch = reason_named(json_string_value(latch));
+        else if (!is_running)
+            carryover.latch = LYAP_REASON_NONE;
+        carryover.has_context = plant->contexts && !strcmp(layout, plant->layout.hex);
+        for (size_t i = 0; i < plant->contexts; i++) {
+            carryover.has_context &= json_is_number(json_array_get(context, i));
+            carryover.context[i] = json_number_value(json_array_get(context, i));
+        }
+    }
+    json_decref(file);
+    return carryover;
+}
+
+size_t carryover_text(char *text, const struct carryover *carryover, const struct lyap_plant *plant,
+                      bool is_running)
+{
+    struct lyap_writer writer = lyap_write_begin(text, CARRYOVER_ROOM);
+    lyap_write_whole(&writer, "version", CARRYOVER_VERSION);
+    lyap_write_flag(&writer, "running", is_running);
+    lyap_write_text(&writer, "latch", lyap_reason_name(carryover->latch));
+    lyap_write_text(&writer, "layout", plant->layout.hex);
+    lyap_write_reals(&writer, "context", carryover->has_context ? carryover->context : NULL,
+                     plant->contexts);
+    return lyap_write_end(&writer);
+}
