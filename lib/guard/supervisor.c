@@ -45,7 +45,8 @@ static const struct {
     [LYAP_REASON_BARRIER] = {"barrier", UNCERTIFIED, false, LYAP_ACTION_CONTINUE, 0, RECOVERY},
     [LYAP_REASON_INFEASIBLE] = {"infeasible", UNCERTIFIED, false, LYAP_ACTION_CONTINUE, 0,
                                 RECOVERY},
-    [LYAP_REASON_UNCERTAIN] = {"uncertain", UNCERTIFIED, false, LYAP_ACTION_CONTINUE, 0, RECOVERY},
+    /* Noise brings it back at random, and its events must not crowd out the graver ones. */
+    [LYAP_REASON_UNCERTAIN] = {"uncertain", UNCERTIFIED, false, LYAP_ACTION_CONTINUE, 0, 10},
     [LYAP_REASON_CHATTER] = {"chatter", NOTED, false, LYAP_ACTION_FALLBACK, 0, 2},
     [LYAP_REASON_OVERLOAD] = {"overload", NOTED, false, LYAP_ACTION_CONTINUE, 0, RECOVERY},
     [LYAP_REASON_BAD_PROPOSAL] = {"bad_proposal", NOTED, false, LYAP_ACTION_FALLBACK, 0, RECOVERY},
