@@ -4,7 +4,13 @@ set -euo pipefail
 trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
 
 work=$(mktemp -d)
-trap 'jobs -p | xargs -r kill; wait; rm -rf "$work"' EXIT
+clean_up() {
+    local job
+    for job in $(jobs -p); do kill "$job" 2>/dev/null || true; done
+    wait
+    rm -rf "$work"
+}
+trap clean_up EXIT
 cd "$work"
 export LYAP_RUNTIME_DIR=$work/run LYAP_STATE_DIR=$work/state
 examples=$LYAP_SOURCE/scripts/examples
