@@ -29,8 +29,7 @@ def brief_training(iterations: int) -> list[str]:
 
 def training_row(bench: Bench) -> list[object]:
     peak = float(run(*with_best_blas(), bench.build / "bench-probe", "sgemm"))
-    said = run(*bench.lyapctl("train", "-c", CONTROLLER, "-o", bench.work / "trained.safetensors",
-                              *brief_training(max(round(300 * bench.length), 20))))
+    said = run(*bench.lyapctl("train", "-c", CONTROLLER, "-o", bench.work / "trained.safetensors"))
     rate = float(re.findall(r"([\d.]+) Gflop/s", said)[0])
     return ["Training's matrix products, Gflop/s a core", rate,
             f"half of SGEMM's {figure(peak)}", verdict(rate >= peak / 2)]
