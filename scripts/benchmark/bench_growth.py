@@ -4,8 +4,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench_offline import brief_training
-from bench_tools import Bench, run, section, table
+from bench_tools import Bench, run, section, settings, table
 
 SIZES = ((2, 1), (10, 1), (10, 8), (100, 1), (100, 8), (1000, 8))
 ITERATIONS, SIMULATED_SECONDS, PATIENCE = 10, 5, 90
@@ -33,6 +32,11 @@ context: {{age: {{range: [0, 0.2], rate: 1e-4}}}}
     (folder / "scenario.yaml").write_text(
         f'{{duration: {SIMULATED_SECONDS}, start: {{"x[0]": 0.5, age: 0.1}}, '
         "sensors: {noise: declared}}")
+
+
+def brief_training(iterations: int) -> list[str]:
+    return settings({"train.iterations": iterations, "train.rounds": 1, "train.episodes": 2,
+                     "train.least_certified": 0})
 
 
 def milliseconds(*command: object) -> object:

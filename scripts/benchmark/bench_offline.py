@@ -3,7 +3,7 @@ import re
 import shutil
 from pathlib import Path
 
-from bench_tools import (CONTROLLER, TOP, Bench, figure, run, section, settings, table, verdict,
+from bench_tools import (CONTROLLER, TOP, Bench, figure, run, section, table, verdict,
                          with_best_blas)
 
 EPISODES, EPISODE_SECONDS = 15, 10
@@ -20,11 +20,6 @@ def measure(bench: Bench, *command: object) -> tuple[float, float]:
     run("time", "-o", saved, "-f", "%U %S %M", "sh", "-c", 'exec "$@" >/dev/null', "sh", *command)
     user, system, kilobytes = map(float, saved.read_text().split())
     return max(user + system, 0.01), kilobytes / 1024
-
-
-def brief_training(iterations: int) -> list[str]:
-    return settings({"train.iterations": iterations, "train.rounds": 1, "train.episodes": 2,
-                     "train.least_certified": 0})
 
 
 def training_row(bench: Bench) -> list[object]:
@@ -69,7 +64,7 @@ def offline(bench: Bench) -> str:
     for folder in (short_log.parent, log.parent, short_recording, recording):
         shutil.rmtree(folder)
     return section(
-        """All on the reference actuator with the shipped settings, by processor time. Training is
+        """All on the reference actuator with the shipped by processor time. Training is
         in double precision, and its rate counts the whole run's time against the matrix products
         alone. `--log-seconds 86400` measures a whole day's log, given 40 GB of scratch space.""",
         table(["", "Measured", "Target", ""], rows))
