@@ -1,11 +1,12 @@
 lyapinclude_HEADERS += lib/include/lyap/error.h
 liblyap_la_SOURCES += \
-	lib/base/number.h \
 	lib/base/clock.c lib/base/clock.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/file.c lib/base/file.h \
 	lib/base/histogram.c lib/base/histogram.h \
+	lib/base/json.h \
 	lib/base/memory.c lib/base/memory.h \
+	lib/base/number.h \
 	lib/base/parallel.c lib/base/parallel.h \
 	lib/base/random.c lib/base/random.h \
 	lib/base/ring.c lib/base/ring.h \

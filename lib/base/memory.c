@@ -79,6 +79,11 @@ void *lyap_pool_alloc(struct lyap_pool **pool, size_t count, size_t size)
     return block->bytes;
 }
 
+double *lyap_pool_doubles(struct lyap_pool **pool, size_t count)
+{
+    return lyap_pool_alloc(pool, count, sizeof(double));
+}
+
 char *lyap_pool_text(struct lyap_pool **pool, const char *text)
 {
     size_t size = strlen(text) + 1;

@@ -26,6 +26,7 @@ size_t lyap_reserve(size_t *total, size_t count);
 struct lyap_pool;
 void *lyap_pool_alloc(struct lyap_pool **pool, size_t count, size_t size)
     __attribute__((returns_nonnull));
+double *lyap_pool_doubles(struct lyap_pool **pool, size_t count) __attribute__((returns_nonnull));
 char *lyap_pool_text(struct lyap_pool **pool, const char *text) __attribute__((returns_nonnull));
 void lyap_pool_free(struct lyap_pool *pool);
 

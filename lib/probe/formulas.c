@@ -37,7 +37,8 @@ static struct lyap_probe_formula limited(struct lyap_graph *graph, lyap_node sco
     return (struct lyap_probe_formula){score, mean_square_excess(graph, score, limit)};
 }
 
-lyap_node lyap_probe_norm(struct lyap_graph *graph, lyap_node rows)
+/* With a finite derivative at zero. */
+static lyap_node row_length(struct lyap_graph *graph, lyap_node rows)
 {
     lyap_node square = row_sum(graph, lyap_graph_unary(graph, LYAP_OP_SQUARE, rows));
     return lyap_graph_unary(graph, LYAP_OP_SQRT,
@@ -46,7 +47,7 @@ lyap_node lyap_probe_norm(struct lyap_graph *graph, lyap_node rows)
 
 static lyap_node over_length(struct lyap_graph *graph, lyap_node a, lyap_node rows)
 {
-    lyap_node length = with_number(graph, LYAP_OP_ADD, lyap_probe_norm(graph, rows), TINY_LENGTH);
+    lyap_node length = with_number(graph, LYAP_OP_ADD, row_length(graph, rows), TINY_LENGTH);
     return lyap_graph_binary(graph, LYAP_OP_DIV, a, length);
 }
 
@@ -85,9 +86,9 @@ struct lyap_probe_formula lyap_probe_spread(struct lyap_graph *graph, size_t cou
                                             const lyap_node *pulled, double limit)
 {
     assert(count > 1);
-    lyap_node lengths = lyap_probe_norm(graph, pulled[0]);
+    lyap_node lengths = row_length(graph, pulled[0]);
     for (size_t k = 1; k < count; k++)
-        lengths = lyap_graph_concat(graph, lengths, lyap_probe_norm(graph, pulled[k]));
+        lengths = lyap_graph_concat(graph, lengths, row_length(graph, pulled[k]));
     lyap_node centre = with_number(graph, LYAP_OP_DIV, row_sum(graph, lengths), (double)count);
     lyap_node deviation = lyap_graph_binary(graph, LYAP_OP_SUB, lengths, centre);
     lyap_node variance = with_number(
@@ -102,7 +103,7 @@ struct lyap_probe_formula lyap_probe_lipschitz(struct lyap_graph *graph, lyap_no
                                                double limit)
 {
     lyap_node change = lyap_graph_binary(graph, LYAP_OP_SUB, pulled, pulled_nearby);
-    return limited(graph, over_length(graph, lyap_probe_norm(graph, change), offset), limit);
+    return limited(graph, over_length(graph, row_length(graph, change), offset), limit);
 }
 
 struct lyap_probe_formula lyap_probe_alignment(struct lyap_graph *graph, lyap_node gradient,
@@ -117,7 +118,7 @@ struct lyap_probe_formula lyap_probe_alignment(struct lyap_graph *graph, lyap_no
 static lyap_node unit_rows(struct lyap_graph *graph, lyap_node features, lyap_node centre)
 {
     lyap_node rows = lyap_graph_sub(graph, features, centre);
-    return lyap_graph_binary(graph, LYAP_OP_DIV, rows, lyap_probe_norm(graph, rows));
+    return lyap_graph_binary(graph, LYAP_OP_DIV, rows, row_length(graph, rows));
 }
 
 struct lyap_probe_formula lyap_probe_contrast(struct lyap_graph *graph, lyap_node anchor,

@@ -18,9 +18,6 @@ struct lyap_probe_formula {
     lyap_node loss;  /* 1 x 1: the mean penalty */
 };
 
-/* Each row's length, with a finite derivative at zero. */
-lyap_node lyap_probe_norm(struct lyap_graph *graph, lyap_node rows);
-
 /*
  * `errors` has an error's size at two or more successive slow periods in each row. `noise_floor`
  * is added to each denominator. The score is the largest ratio: over all lags, or over one period.

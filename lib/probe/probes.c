@@ -67,18 +67,14 @@ double lyap_probe_limit(const struct lyap_config *config, enum lyap_probe probe)
     return limit[probe];
 }
 
-static double *doubles(struct lyap_probes *probes, size_t count)
-{
-    return lyap_pool_alloc(&probes->sight.pool, count, sizeof(double));
-}
-
 /* A machine may move too seldom to fill the bank, so it starts with codes of random states. */
 static void open_bank(struct lyap_probes *probes)
 {
     struct lyap_sight *sight = &probes->sight;
-    probes->features = doubles(probes, sight->feature_count);
-    probes->last_features = doubles(probes, sight->feature_count);
-    probes->bank = doubles(probes, LYAP_PROBE_NEGATIVES * sight->feature_count);
+    probes->features = lyap_pool_doubles(&probes->sight.pool, sight->feature_count);
+    probes->last_features = lyap_pool_doubles(&probes->sight.pool, sight->feature_count);
+    probes->bank =
+        lyap_pool_doubles(&probes->sight.pool, LYAP_PROBE_NEGATIVES * sight->feature_count);
     lyap_sight_fill_bank(sight, &probes->random, LYAP_PROBE_NEGATIVES, probes->bank);
 }
 
@@ -100,9 +96,9 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     double **vectors[] = {&probes->last_z,  &probes->last_gradient, &probes->direction,
                           &probes->sweep.z, &probes->sweep.offset,  &probes->sweep.equilibrium};
     for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
-        *vectors[k] = doubles(probes, n + plant->contexts + plant->inputs);
-    probes->sweep.directions = doubles(probes, LYAP_PROBE_DIRECTIONS * n);
-    probes->sweep.pulled = doubles(probes, LYAP_PROBE_DIRECTIONS * n);
+        *vectors[k] = lyap_pool_doubles(&probes->sight.pool, n + plant->contexts + plant->inputs);
+    probes->sweep.directions = lyap_pool_doubles(&probes->sight.pool, LYAP_PROBE_DIRECTIONS * n);
+    probes->sweep.pulled = lyap_pool_doubles(&probes->sight.pool, LYAP_PROBE_DIRECTIONS * n);
     for (enum lyap_probe p = 0; p < LYAP_PROBES; p++) {
         probes->report.score[p] = NAN;
         if (p != LYAP_PROBE_CONTRAST || probes->sight.feature_count)

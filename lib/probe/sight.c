@@ -14,13 +14,11 @@ struct lyap_sight lyap_sight_open(const struct lyap_controller *controller)
     double **points[] = {&sight.equilibrium, &sight.point, &sight.z, &sight.gradient,
                          &sight.plain_z};
     for (size_t k = 0; k < LYAP_COUNT(points); k++)
-        *points[k] = lyap_pool_alloc(&sight.pool, plant->states + plant->contexts + plant->inputs,
-                                     sizeof(double));
-    sight.view =
-        lyap_pool_alloc(&sight.pool, lyap_model_view_size(controller->model), sizeof(double));
-    sight.model_work =
-        lyap_pool_alloc(&sight.pool, lyap_model_work_size(controller->model), sizeof(double));
-    sight.plant_work = lyap_pool_alloc(&sight.pool, lyap_plant_work_size(plant), sizeof(double));
+        *points[k] =
+            lyap_pool_doubles(&sight.pool, plant->states + plant->contexts + plant->inputs);
+    sight.view = lyap_pool_doubles(&sight.pool, lyap_model_view_size(controller->model));
+    sight.model_work = lyap_pool_doubles(&sight.pool, lyap_model_work_size(controller->model));
+    sight.plant_work = lyap_pool_doubles(&sight.pool, lyap_plant_work_size(plant));
     if (controller->config->policy_kind == LYAP_POLICY_MODEL)
         sight.feature_count = lyap_model_feature_count(controller->model);
     return sight;

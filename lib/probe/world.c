@@ -74,11 +74,6 @@ static struct lyap_program *compile_pullback(const struct lyap_controller *contr
     return program;
 }
 
-static double *doubles(struct lyap_world *world, size_t count)
-{
-    return lyap_pool_alloc(&world->pool, count, sizeof(double));
-}
-
 struct lyap_world *lyap_world_new(const struct lyap_controller *controller, size_t rows)
 {
     const struct lyap_plant *plant = controller->plant;
@@ -93,15 +88,15 @@ struct lyap_world *lyap_world_new(const struct lyap_controller *controller, size
         .policy = compile_policy(controller, width),
         .pullback = compile_pullback(controller, rows, width),
     };
-    world->work = doubles(world, lyap_program_work_size(world->policy) +
-                                     lyap_program_work_size(world->pullback) + 1);
-    world->plant_work = doubles(world, lyap_plant_work_size(plant));
-    world->equilibrium = doubles(world, width);
-    world->points = doubles(world, (world->ticks + 1) * width);
-    world->gains = doubles(world, world->ticks * plant->inputs * plant->states);
-    world->batch = doubles(world, rows * width);
-    world->pulled = doubles(world, rows * plant->states);
-    world->point_gradients = doubles(world, rows * width);
+    world->work = lyap_pool_doubles(&world->pool, lyap_program_work_size(world->policy) +
+                                                      lyap_program_work_size(world->pullback) + 1);
+    world->plant_work = lyap_pool_doubles(&world->pool, lyap_plant_work_size(plant));
+    world->equilibrium = lyap_pool_doubles(&world->pool, width);
+    world->points = lyap_pool_doubles(&world->pool, (world->ticks + 1) * width);
+    world->gains = lyap_pool_doubles(&world->pool, world->ticks * plant->inputs * plant->states);
+    world->batch = lyap_pool_doubles(&world->pool, rows * width);
+    world->pulled = lyap_pool_doubles(&world->pool, rows * plant->states);
+    world->point_gradients = lyap_pool_doubles(&world->pool, rows * width);
     return world;
 }
 

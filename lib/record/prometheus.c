@@ -1,5 +1,6 @@
 #include "record/status.h"
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "config/text.h"
 #include "record/tick.h"
@@ -47,9 +48,7 @@ static void sample(const struct sampler *sampler, const struct label *labels, do
 
 static double value_of(const json_t *value)
 {
-    return json_is_number(value)    ? json_number_value(value)
-           : json_is_boolean(value) ? json_is_true(value)
-                                    : NAN;
+    return json_is_boolean(value) ? json_is_true(value) : lyap_real_or_nan(value);
 }
 
 static void own(const struct sampler *sampler, const char *key)

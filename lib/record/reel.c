@@ -17,7 +17,7 @@
 #define CONTINUOUS_FILES 8 /* share the space, so that the oldest eighth goes at a time */
 #define COPY_STEP (1 << 30)
 
-static char *path_of(const struct lyap_reel *reel, const struct lyap_piece *piece)
+static char *path_of(const struct lyap_reel *reel, const struct lyap_reel_piece *piece)
 {
     return lyap_format("%s/%012" PRIu64 "%s", reel->live, piece->number, LYAP_RECORDING_SUFFIX);
 }
@@ -59,7 +59,7 @@ static void end_file(struct lyap_reel *reel)
 /* The new piece's file, or -1. */
 static int add_piece(struct lyap_reel *reel, bool is_setup, int64_t t_ns)
 {
-    struct lyap_piece piece = {.is_setup = is_setup, .number = reel->numbers++, .t_ns = t_ns};
+    struct lyap_reel_piece piece = {.is_setup = is_setup, .number = reel->numbers++, .t_ns = t_ns};
     reel->piece = lyap_resize(reel->piece, reel->count + 1, sizeof piece);
     reel->piece[reel->count++] = piece;
     char *path = path_of(reel, &piece);
@@ -139,7 +139,7 @@ static int begin_continuous_file(struct lyap_reel *reel)
     end_file(reel);
     lyap_folder_prune(reel->kept, LYAP_RECORDING_SUFFIX, SIZE_MAX,
                       reel->max_bytes * (CONTINUOUS_FILES - 1) / CONTINUOUS_FILES);
-    const struct lyap_piece *setup = &reel->piece[reel->count - 1];
+    const struct lyap_reel_piece *setup = &reel->piece[reel->count - 1];
     char *path = lyap_reel_name(reel, "continuous"), *setup_path = path_of(reel, setup);
     reel->file = create(path);
     reel->file_size = setup->size;

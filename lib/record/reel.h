@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct lyap_piece {
+struct lyap_reel_piece {
     bool is_setup;
     uint64_t number;
     int64_t t_ns; /* when it begins */
@@ -24,7 +24,7 @@ struct lyap_reel {
     double max_bytes; /* in each folder */
     int file;         /* to which ticks go */
     size_t file_size;
-    struct lyap_piece *piece;
+    struct lyap_reel_piece *piece;
     size_t count;
     uint64_t numbers;
     bool has_setup;

@@ -1,6 +1,7 @@
 #include "record/status.h"
 
 #include "base/error.h"
+#include "base/json.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -26,14 +27,9 @@ static const char *text_at(const json_t *object, const char *key)
     return text ? text : "";
 }
 
-static double number_of(const json_t *value)
-{
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static double number_at(const json_t *object, const char *key)
 {
-    return number_of(json_object_get(object, key));
+    return lyap_real_or_nan(json_object_get(object, key));
 }
 
 static void heading(FILE *out, const char *name)
@@ -50,7 +46,7 @@ static void print_values(FILE *out, const char *name, const json_t *variables, c
             heading(out, name);
         say(out, "%s%s = %.5g%s%s", i ? ", " : "",
             json_is_string(variable) ? json_string_value(variable) : text_at(variable, "name"),
-            number_of(json_array_get(values, i)), unit[0] ? " " : "", unit);
+            lyap_real_or_nan(json_array_get(values, i)), unit[0] ? " " : "", unit);
     }
 }
 
@@ -88,7 +84,7 @@ static void print_counters(FILE *out, json_t *counters)
     json_object_foreach (counters, key, value) {
         if (!json_integer_value(value) || !strcmp(key, "ticks") || !strcmp(key, "certified"))
             continue;
-        say(out, "%s%s %.0f", separator, key, number_of(value));
+        say(out, "%s%s %.0f", separator, key, lyap_real_or_nan(value));
         separator = ", ";
     }
     fputs(separator[0] ? "" : "none", out);

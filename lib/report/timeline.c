@@ -94,11 +94,6 @@ static double time_at(const struct lyap_timeline *timeline, double bins)
     return (timeline->origin + bins * timeline->width) / time_unit(timeline);
 }
 
-static double *new_doubles(struct lyap_timeline *timeline, size_t count)
-{
-    return lyap_pool_alloc(&timeline->pool, count, sizeof(double));
-}
-
 struct lyap_plot lyap_timeline_plot(struct lyap_timeline *timeline, const char *title,
                                     const char *y_label)
 {
@@ -115,8 +110,9 @@ struct lyap_plot lyap_timeline_plot(struct lyap_timeline *timeline, const char *
 void lyap_timeline_draw(struct lyap_timeline *timeline, struct lyap_plot *plot, size_t signal,
                         struct lyap_series style)
 {
-    double *x = new_doubles(timeline, timeline->used), *low = new_doubles(timeline, timeline->used);
-    double *high = new_doubles(timeline, timeline->used);
+    double *x = lyap_pool_doubles(&timeline->pool, timeline->used),
+           *low = lyap_pool_doubles(&timeline->pool, timeline->used);
+    double *high = lyap_pool_doubles(&timeline->pool, timeline->used);
     size_t count = 0, previous = 0;
     for (size_t i = 0; i < timeline->used; i++) {
         const struct lyap_bin *bin = &timeline->bin[i];
@@ -140,7 +136,7 @@ void lyap_timeline_draw(struct lyap_timeline *timeline, struct lyap_plot *plot, 
 void lyap_timeline_level(struct lyap_timeline *timeline, struct lyap_plot *plot, double level,
                          const char *label)
 {
-    double *ends = new_doubles(timeline, 4);
+    double *ends = lyap_pool_doubles(&timeline->pool, 4);
     ends[0] = plot->x.low;
     ends[1] = plot->x.high;
     ends[2] = ends[3] = level;
@@ -169,9 +165,9 @@ static void draw_lane(struct lyap_timeline *timeline, struct lyap_plot *plot, si
                       enum lyap_colour colour)
 {
     struct lyap_series series = band(NULL, colour);
-    double *x = new_doubles(timeline, 2 * timeline->used);
-    double *low = new_doubles(timeline, 2 * timeline->used);
-    double *high = new_doubles(timeline, 2 * timeline->used);
+    double *x = lyap_pool_doubles(&timeline->pool, 2 * timeline->used);
+    double *low = lyap_pool_doubles(&timeline->pool, 2 * timeline->used);
+    double *high = lyap_pool_doubles(&timeline->pool, 2 * timeline->used);
     for (size_t i = 0; i < 2 * timeline->used; i++) {
         size_t at = i / 2;
         const struct lyap_bin *bin = &timeline->bin[at];

@@ -20,11 +20,6 @@ struct lyap_classic {
     bool solved;
 };
 
-static double *new_doubles(struct lyap_pool **pool, size_t count)
-{
-    return lyap_pool_alloc(pool, count, sizeof(double));
-}
-
 int lyap_classic_gain(const struct lyap_plant *plant, const double *weights, const double *context,
                       const double *setpoint, double *gain, struct lyap_error *error)
 {
@@ -43,12 +38,13 @@ struct lyap_classic *lyap_classic_new(const struct lyap_baseline *baseline,
     const struct lyap_plant *plant = machine->scenario->plant;
     struct lyap_classic *classic = lyap_alloc(1, sizeof *classic);
     *classic = (struct lyap_classic){.baseline = baseline, .machine = machine};
-    classic->work = new_doubles(&classic->pool, lyap_plant_work_size(plant) +
-                                                    lyap_formula_work_size(baseline->command) +
-                                                    lyap_formula_work_size(baseline->integrands));
-    classic->rest = new_doubles(&classic->pool, plant->states + plant->contexts + plant->inputs);
-    classic->gain = new_doubles(&classic->pool, plant->inputs * plant->states);
-    classic->error = new_doubles(&classic->pool, plant->states);
+    classic->work = lyap_pool_doubles(
+        &classic->pool, lyap_plant_work_size(plant) + lyap_formula_work_size(baseline->command) +
+                            lyap_formula_work_size(baseline->integrands));
+    classic->rest =
+        lyap_pool_doubles(&classic->pool, plant->states + plant->contexts + plant->inputs);
+    classic->gain = lyap_pool_doubles(&classic->pool, plant->inputs * plant->states);
+    classic->error = lyap_pool_doubles(&classic->pool, plant->states);
     classic->context[0] = classic->setpoint[0] = NAN;
     return classic;
 }
@@ -69,7 +65,7 @@ static void follow_law(struct lyap_classic *classic, double *command)
 {
     const struct lyap_scenario *scenario = classic->machine->scenario;
     const struct lyap_plant *plant = scenario->plant;
-    struct lyap_scope view = lyap_machine_view(classic->machine);
+    struct lyap_formula_scope view = lyap_machine_view(classic->machine);
     double integrands[LYAP_MAX_INTEGRALS] = {0};
     view.integrals = classic->integrals;
     lyap_formula_run(classic->baseline->integrands, classic->work, &view, integrands);

@@ -11,16 +11,15 @@ struct lyap_feedback lyap_feedback_open(const struct lyap_scenario *scenario,
 {
     size_t outputs = scenario->truth->outputs;
     double ticks = scenario->delay / scenario->period, lag = ceil(ticks - WHOLE_TICK);
-    return (struct lyap_feedback){
-        .scenario = scenario,
-        .lag = (uint64_t)lag,
-        .phase = lag - ticks > WHOLE_TICK ? lag - ticks : 0,
-        .bias = lyap_pool_alloc(pool, outputs, sizeof(double)),
-        .stuck = lyap_pool_alloc(pool, outputs, sizeof(bool)),
-        .dead = lyap_pool_alloc(pool, outputs, sizeof(bool)),
-        .reading = lyap_pool_alloc(pool, outputs, sizeof(double)),
-        .queue = lyap_pool_alloc(pool, ((size_t)lag + 1) * outputs, sizeof(double)),
-        .random = random};
+    return (struct lyap_feedback){.scenario = scenario,
+                                  .lag = (uint64_t)lag,
+                                  .phase = lag - ticks > WHOLE_TICK ? lag - ticks : 0,
+                                  .bias = lyap_pool_doubles(pool, outputs),
+                                  .stuck = lyap_pool_alloc(pool, outputs, sizeof(bool)),
+                                  .dead = lyap_pool_alloc(pool, outputs, sizeof(bool)),
+                                  .reading = lyap_pool_doubles(pool, outputs),
+                                  .queue = lyap_pool_doubles(pool, ((size_t)lag + 1) * outputs),
+                                  .random = random};
 }
 
 double *lyap_feedback_frame(const struct lyap_feedback *feedback, uint64_t age)

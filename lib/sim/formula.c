@@ -166,7 +166,7 @@ size_t lyap_formula_work_size(const struct lyap_formula *formula)
 }
 
 void lyap_formula_run(const struct lyap_formula *formula, double *work,
-                      const struct lyap_scope *scope, double *values)
+                      const struct lyap_formula_scope *scope, double *values)
 {
     static const double no_integrals[LYAP_MAX_INTEGRALS];
     if (!formula || !formula->program)

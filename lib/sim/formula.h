@@ -16,7 +16,7 @@ enum lyap_target {
 };
 
 /* What a formula may read besides parameters. */
-struct lyap_scope {
+struct lyap_formula_scope {
     double time;
     const double *point, *setpoint, *y;
     const double *integrals; /* LYAP_MAX_INTEGRALS of them, or NULL if none was named */
@@ -38,6 +38,6 @@ void lyap_formula_free(struct lyap_formula *formula);
 /* Both take NULL for no formula. Values go to their targets' places; the others stay. */
 size_t lyap_formula_work_size(const struct lyap_formula *formula);
 void lyap_formula_run(const struct lyap_formula *formula, double *work,
-                      const struct lyap_scope *scope, double *values);
+                      const struct lyap_formula_scope *scope, double *values);
 
 #endif

@@ -44,12 +44,12 @@ struct lyap_random lyap_machine_random(const struct lyap_machine *machine, enum 
     return lyap_random_seed(machine->scenario->seed, machine->episode * LYAP_STREAMS + stream);
 }
 
-static struct lyap_scope scope_at(const struct lyap_machine *machine, const double *point)
+static struct lyap_formula_scope scope_at(const struct lyap_machine *machine, const double *point)
 {
-    return (struct lyap_scope){.time = (double)machine->tick * machine->scenario->period,
-                               .point = point,
-                               .setpoint = machine->setpoint,
-                               .y = machine->latest};
+    return (struct lyap_formula_scope){.time = (double)machine->tick * machine->scenario->period,
+                                       .point = point,
+                                       .setpoint = machine->setpoint,
+                                       .y = machine->latest};
 }
 
 /* Folds one effect of an incident into `total`. */
@@ -59,7 +59,7 @@ static void take_effect(struct lyap_machine *machine, const struct lyap_incident
     struct lyap_mechanism *inside = machine->inside;
     if (!incident->effect[effect])
         return;
-    struct lyap_scope scope = scope_at(machine, machine->point);
+    struct lyap_formula_scope scope = scope_at(machine, machine->point);
     bool multiplies = effect == LYAP_EFFECT_GAIN;
     fill(inside->values, count, multiplies);
     lyap_formula_run(incident->effect[effect], inside->work, &scope, inside->values);
@@ -71,7 +71,7 @@ static void suffer(struct lyap_machine *machine, const struct lyap_incident *inc
 {
     struct lyap_mechanism *inside = machine->inside;
     const struct lyap_plant *plant = machine->scenario->truth;
-    struct lyap_scope scope = scope_at(machine, machine->point);
+    struct lyap_formula_scope scope = scope_at(machine, machine->point);
     if (incident->from == machine->tick && is_released(inside))
         take_effect(machine, incident, LYAP_EFFECT_KICK, machine->point, inside->variables);
     take_effect(machine, incident, LYAP_EFFECT_GAIN, inside->gain, plant->inputs);
@@ -341,7 +341,7 @@ void lyap_machine_step(struct lyap_machine *machine, const double *command)
     lyap_machine_run(machine, 1);
 }
 
-struct lyap_scope lyap_machine_view(struct lyap_machine *machine)
+struct lyap_formula_scope lyap_machine_view(struct lyap_machine *machine)
 {
     struct lyap_mechanism *inside = machine->inside;
     const struct lyap_plant *plant = machine->scenario->plant;

@@ -55,6 +55,6 @@ void lyap_machine_step(struct lyap_machine *machine, const double *command);
 /* The true rates of states and context under a command, with faults and loads but no noise. */
 const double *lyap_machine_rates(struct lyap_machine *machine, const double *command);
 /* What a simple controller sees: readings in place of the variables that have a sensor. */
-struct lyap_scope lyap_machine_view(struct lyap_machine *machine);
+struct lyap_formula_scope lyap_machine_view(struct lyap_machine *machine);
 
 #endif

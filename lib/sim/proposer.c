@@ -72,7 +72,7 @@ void lyap_propose(struct lyap_proposer *proposer, struct lyap_input *input)
     for (size_t i = 0; i < plant->inputs; i++)
         input->proposal[i] = inputs_of(plant)[i].safe;
     if (source == LYAP_SOURCE_LAW) {
-        struct lyap_scope view = lyap_machine_view(machine);
+        struct lyap_formula_scope view = lyap_machine_view(machine);
         lyap_formula_run(machine->proposer->law, proposer->work, &view, input->proposal);
     } else if (source == LYAP_SOURCE_REVERSED) {
         lyap_query_policy(proposer->query, LYAP_POLICY_MODEL, machine->point, machine->setpoint,

@@ -1,37 +1,27 @@
 /* Results as JSON: a line for each episode, or one summary. */
 #include "sim/results.h"
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "sim/sheet.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
 #define MAX_GROUPS 4096
-
-static json_t *number(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-static double value_of(const json_t *node)
-{
-    return json_is_number(node) ? json_number_value(node) : NAN;
-}
 
 static json_t *describe(const struct lyap_group *group, const char *type)
 {
     return json_pack("{ss si ss ss sb ss ss ss so}", "type", type, "schema", LYAP_RESULTS_SCHEMA,
                      "scenario", group->scenario, "controller", group->controller, "baseline",
                      group->baseline, "setup", group->setup, "state", group->state, "unit",
-                     group->unit, "bound", number(group->bound));
+                     group->unit, "bound", lyap_real_or_null(group->bound));
 }
 
 static json_t *with_measures(json_t *object, const double *measure)
 {
     for (size_t i = 0; i < LYAP_MEASURES; i++)
-        json_object_set_new(object, lyap_measure_names[i].key, number(measure[i]));
+        json_object_set_new(object, lyap_measure_names[i].key, lyap_real_or_null(measure[i]));
     return object;
 }
 
@@ -41,7 +31,7 @@ static json_t *trace_json(const struct lyap_trace *trace)
     for (size_t channel = 0; channel < LYAP_TRACE_CHANNELS; channel++) {
         json_t *array = json_array();
         for (size_t i = 0; i < trace->count; i++)
-            json_array_append_new(array, number(trace->value[channel][i]));
+            json_array_append_new(array, lyap_real_or_null(trace->value[channel][i]));
         json_object_set_new(object, lyap_channel_names[channel], array);
     }
     return object;
@@ -75,11 +65,11 @@ static json_t *pareto_json(const struct lyap_group *group)
     json_t *points = json_array();
     for (size_t i = 0; i < group->count; i++) {
         const struct lyap_outcome *outcome = &group->outcome[i];
-        json_array_append_new(points,
-                              json_pack("{sI so so sb}", "episode", (json_int_t)outcome->episode,
-                                        "overshoot", number(outcome->measure[LYAP_OVERSHOOT]),
-                                        "effort", number(outcome->measure[LYAP_EFFORT]),
-                                        "dominated", outcome->dominated));
+        json_array_append_new(
+            points, json_pack("{sI so so sb}", "episode", (json_int_t)outcome->episode, "overshoot",
+                              lyap_real_or_null(outcome->measure[LYAP_OVERSHOOT]), "effort",
+                              lyap_real_or_null(outcome->measure[LYAP_EFFORT]), "dominated",
+                              outcome->dominated));
     }
     return points;
 }
@@ -111,14 +101,14 @@ static struct lyap_trace *read_trace(const json_t *object, struct lyap_pool **po
     for (size_t channel = 0; channel < LYAP_TRACE_CHANNELS; channel++) {
         const json_t *array = json_object_get(object, lyap_channel_names[channel]);
         for (size_t i = 0; i < trace->count; i++)
-            trace->value[channel][i] = value_of(json_array_get(array, i));
+            trace->value[channel][i] = lyap_real_or_nan(json_array_get(array, i));
     }
     return trace;
 }
 
 static int read_episode(struct lyap_results *results, json_t *line, struct lyap_error *error)
 {
-    struct lyap_group like = {.bound = value_of(json_object_get(line, "bound"))};
+    struct lyap_group like = {.bound = lyap_real_or_nan(json_object_get(line, "bound"))};
     json_int_t episode, schema = json_integer_value(json_object_get(line, "schema"));
     json_error_t cause;
     int baseline, diverged;
@@ -140,7 +130,7 @@ static int read_episode(struct lyap_results *results, json_t *line, struct lyap_
     struct lyap_outcome *outcome = lyap_group_add(group, (uint64_t)episode);
     outcome->diverged = diverged;
     for (size_t i = 0; i < LYAP_MEASURES; i++)
-        outcome->measure[i] = value_of(json_object_get(line, lyap_measure_names[i].key));
+        outcome->measure[i] = lyap_real_or_nan(json_object_get(line, lyap_measure_names[i].key));
     outcome->trace = read_trace(json_object_get(line, "trace"), &results->pool);
     return 0;
 }

@@ -33,7 +33,6 @@ struct lyap_judge *lyap_judge_new(struct lyap_machine *machine,
     *judge = (struct lyap_judge){.machine = machine,
                                  .controller = controller,
                                  .query = query,
-                                 .score = {.first_alarm = NAN},
                                  .side = (error > 0) - (error < 0),
                                  .limit = scenario->diverged};
     if (judge->limit == 0)
@@ -70,17 +69,14 @@ static struct lyap_moment observe(const struct lyap_judge *judge, const struct l
                                 .record = record};
 }
 
-static void count_record(struct lyap_judge *judge, const struct lyap_moment *moment, bool held)
+static void count_record(struct lyap_judge *judge, const struct lyap_record *record, bool held)
 {
     struct lyap_score *score = &judge->score;
-    const struct lyap_record *record = moment->record;
     judge->recorded++;
     score->certified += record->certified;
     score->falsely += record->certified && !held;
     score->projected += record->verdict != LYAP_PASSED;
     score->verdicts[record->verdict]++;
-    if (record->alarms && !score->alarms)
-        score->first_alarm = moment->time;
     score->alarms |= record->alarms;
     score->latch = record->latch;
 }
@@ -113,7 +109,7 @@ bool lyap_judge_tick(struct lyap_judge *judge, const struct lyap_record *record,
     score->fully += moment->decay + moment->drift <= tolerance;
     score->last_error = moment->error;
     if (record)
-        count_record(judge, moment, moment->decay <= tolerance);
+        count_record(judge, record, moment->decay <= tolerance);
     score->diverged = !(fabs(moment->error) <= judge->limit) || !isfinite(moment->V);
     return !score->diverged;
 }
@@ -123,7 +119,6 @@ struct lyap_score lyap_judge_score(const struct lyap_judge *judge)
     struct lyap_score score = judge->score;
     double ticks = (double)score.ticks, period = judge->machine->scenario->period;
     double reported = judge->recorded ? ticks : NAN;
-    score.seconds = ticks * period;
     score.rmse = sqrt(score.rmse / ticks);
     score.effort *= period;
     score.truly = 100 * score.truly / ticks;

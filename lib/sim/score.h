@@ -20,14 +20,12 @@ struct lyap_moment {
 /* Shares are percentages of the ticks, and NaN where they do not apply. */
 struct lyap_score {
     uint64_t ticks;
-    double seconds;
     double rmse, overshoot, effort;
     double certified, truly, fully, projected;
     double falsely; /* reported certified while the true state broke the condition */
     double last_error;
     uint64_t verdicts[LYAP_VERDICTS];
-    uint32_t alarms;    /* bit r: reason r was in force at some tick */
-    double first_alarm; /* seconds; NaN for none */
+    uint32_t alarms; /* bit r: reason r was in force at some tick */
     enum lyap_reason latch;
     bool diverged; /* the episode ended there */
 };

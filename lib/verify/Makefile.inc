@@ -2,12 +2,12 @@ liboffline_a_SOURCES += \
 	lib/math/interval.c lib/math/interval.h \
 	lib/verify/ageing.c lib/verify/ageing.h \
 	lib/verify/bounder.h lib/verify/enclosure.c \
+	lib/verify/chart.c lib/verify/chart.h \
 	lib/verify/condition.c lib/verify/condition.h \
 	lib/verify/curvature.c lib/verify/curvature.h \
 	lib/verify/curve.c lib/verify/curve.h \
 	lib/verify/engine.h lib/verify/boxes.c lib/verify/cells.c \
 	lib/verify/exact.c lib/verify/exact.h \
-	lib/verify/frame.c lib/verify/frame.h \
 	lib/verify/inequality.c lib/verify/inequality.h \
 	lib/verify/interval_bounder.c lib/verify/linear_bounder.c \
 	lib/verify/rest.c lib/verify/rest.h \

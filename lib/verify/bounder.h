@@ -10,7 +10,7 @@
 #define LYAP_BOX_DIMENSIONS 12
 
 /* A value within `radius` of centre + slope . e, and also within `range`. */
-struct lyap_line {
+struct lyap_affine {
     double centre, radius;
     double slope[LYAP_BOX_DIMENSIONS];
     struct lyap_interval range;
@@ -28,7 +28,7 @@ struct lyap_enclosure {
 struct lyap_bounder {
     void *(*open)(const struct lyap_tape *tape, size_t dimensions);
     /* False where some step may be undefined or infinite in the box; then nothing may be read. */
-    bool (*run)(void *workspace, const struct lyap_line *inputs);
+    bool (*run)(void *workspace, const struct lyap_affine *inputs);
     void (*enclose)(void *workspace, size_t output, struct lyap_enclosure *enclosure);
     struct lyap_interval (*range)(const void *workspace, size_t output);
 };
@@ -48,9 +48,9 @@ struct lyap_interval lyap_slope_bounder_slope(const void *workspace, size_t outp
                                               size_t coordinate);
 
 /* Any value in `range`, whatever the coordinates. */
-struct lyap_line lyap_line_flat(struct lyap_interval range);
+struct lyap_affine lyap_affine_flat(struct lyap_interval range);
 /* The value that runs over `range` with one coordinate. */
-struct lyap_line lyap_line_along(struct lyap_interval range, size_t coordinate);
+struct lyap_affine lyap_affine_along(struct lyap_interval range, size_t coordinate);
 
 /* total = base + weight term, with the rounding added to the radius. */
 void lyap_enclosure_add(size_t dimensions, const struct lyap_enclosure *base, double weight,

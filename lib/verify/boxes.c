@@ -6,7 +6,7 @@
 #include "verify/engine.h"
 
 #include "base/memory.h"
-#include "verify/frame.h"
+#include "verify/chart.h"
 #include "verify/rest.h"
 
 #include <stdlib.h>
@@ -32,7 +32,7 @@ struct worker {
     void *bounds, *V_bounds;
     struct lyap_rest *rest;
     struct lyap_hunter *hunter;
-    struct lyap_line input[2 * D + 2 * LYAP_MAX_INPUTS];
+    struct lyap_affine input[2 * D + 2 * LYAP_MAX_INPUTS];
 };
 
 struct multiplier {
@@ -82,7 +82,7 @@ static void close_worker(void *opaque)
     free(worker);
 }
 
-static struct lyap_line *command_lines(struct worker *worker)
+static struct lyap_affine *command_lines(struct worker *worker)
 {
     return worker->input + worker->states + worker->dimensions + worker->theorem->plant->inputs;
 }
@@ -92,8 +92,8 @@ static bool set_inputs(struct worker *worker, const struct lyap_piece *box)
     const struct lyap_plant *plant = worker->theorem->plant;
     size_t n = worker->states;
     for (size_t i = 0; i < n; i++) {
-        struct lyap_line *line = &worker->input[i];
-        *line = (struct lyap_line){.range = LYAP_WHOLE_LINE};
+        struct lyap_affine *line = &worker->input[i];
+        *line = (struct lyap_affine){.range = LYAP_WHOLE_LINE};
         for (size_t j = 0; j < n; j++) {
             double axis = worker->axes[i * n + j];
             line->centre += axis * box->centre[j];
@@ -103,16 +103,16 @@ static bool set_inputs(struct worker *worker, const struct lyap_piece *box)
     }
     struct lyap_interval cell[LYAP_MAX_CONTEXTS];
     lyap_piece_cell(worker->theorem, box, n, cell);
-    const struct lyap_line *rest = lyap_rest_enclose(worker->rest, cell, n);
+    const struct lyap_affine *rest = lyap_rest_enclose(worker->rest, cell, n);
     if (!rest)
         return false;
     memcpy(worker->input + n, rest, (worker->dimensions + plant->inputs) * sizeof *rest);
     for (size_t k = 0; k < plant->inputs; k++) {
         const struct lyap_variable *input = &plant->variable[worker->dimensions + k];
         command_lines(worker)[k] =
-            lyap_line_flat(worker->theorem->subject == LYAP_SUBJECT_ANY
-                               ? lyap_interval_point(rest[worker->dimensions + k].centre)
-                               : (struct lyap_interval){input->min, input->max});
+            lyap_affine_flat(worker->theorem->subject == LYAP_SUBJECT_ANY
+                                 ? lyap_interval_point(rest[worker->dimensions + k].centre)
+                                 : (struct lyap_interval){input->min, input->max});
     }
     return true;
 }
@@ -245,7 +245,7 @@ static void hunt(struct worker *worker, const struct lyap_enclosure *total,
 }
 
 /* True if the box is settled; else `score` says where to split it. */
-static bool examine(struct worker *worker, struct lyap_job *job, struct lyap_piece *box,
+static bool examine(struct worker *worker, struct lyap_proof_job *job, struct lyap_piece *box,
                     double *score)
 {
     const struct lyap_bounder *bounder = worker->bounder;
@@ -283,7 +283,7 @@ static bool examine(struct worker *worker, struct lyap_job *job, struct lyap_pie
     return false;
 }
 
-static void work(void *opaque, struct lyap_job *job)
+static void work(void *opaque, struct lyap_proof_job *job)
 {
     struct worker *worker = opaque;
     for (size_t j = 0; j < worker->theorem->plant->contexts; j++)

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "math/kernels.h"
 #include "math/solve.h"
-#include "verify/frame.h"
+#include "verify/chart.h"
 #include "verify/inequality.h"
 #include "verify/rest.h"
 
@@ -27,7 +27,7 @@ struct worker {
     struct lyap_curvature *curvature;
     struct lyap_inequality *inequality;
     struct lyap_hunter *hunter;
-    struct lyap_frame frame;
+    struct lyap_chart chart;
     size_t count;         /* the gain's rows, then one for each state that has a range */
     double *rows, *limit; /* of what must stay within limits */
     double *worst, *fixed_gain, *mixed_gain;
@@ -64,7 +64,7 @@ static void *open_worker(const struct lyap_theorem *theorem, const struct lyap_c
         .curvature = lyap_curvature_new(theorem, level),
         .inequality = lyap_inequality_new(n, m),
         .hunter = lyap_hunter_new(theorem, condition),
-        .frame = lyap_frame_open(n, m),
+        .chart = lyap_chart_open(n, m),
         .rows = lyap_doubles((n + m) * n),
         .limit = lyap_doubles(n + m),
         .worst = lyap_doubles(n),
@@ -83,7 +83,7 @@ static void close_worker(void *opaque)
     lyap_curvature_free(worker->curvature);
     lyap_inequality_free(worker->inequality);
     lyap_hunter_free(worker->hunter);
-    lyap_frame_close(&worker->frame);
+    lyap_chart_close(&worker->chart);
     free(worker->rows), free(worker->limit), free(worker->worst);
     free(worker->fixed_gain), free(worker->mixed_gain);
     free(worker);
@@ -94,7 +94,7 @@ static double headroom(const struct lyap_variable *variable, struct lyap_interva
     return lyap_round_down(fmin(variable->max - rest.hi, rest.lo - variable->min));
 }
 
-static void set_limits(struct worker *worker, const struct lyap_line *rest)
+static void set_limits(struct worker *worker, const struct lyap_affine *rest)
 {
     const struct lyap_plant *plant = worker->theorem->plant;
     size_t n = plant->states, first_input = n + plant->contexts;
@@ -126,40 +126,40 @@ static bool decays(struct worker *worker)
 }
 
 /* A weak input may do more harm than good, since its limit is soon reached. */
-static bool fit_frame(struct worker *worker, const double *p, const double *system)
+static bool fit_chart(struct worker *worker, const double *p, const double *system)
 {
-    struct lyap_frame *frame = &worker->frame;
+    struct lyap_chart *chart = &worker->chart;
     double alpha = worker->theorem->alpha, highest = 0;
-    size_t best = frame->inputs;
-    memcpy(frame->headroom, worker->limit, frame->inputs * sizeof(double));
-    for (size_t most = 1; frame->inputs > 1 && most <= frame->inputs; most++) {
-        double level = lyap_frame_fit(frame, p, system, alpha, most)
-                           ? lyap_frame_gain(frame, LEAST_CAUTION, worker->rows, worker->worst)
+    size_t best = chart->inputs;
+    memcpy(chart->headroom, worker->limit, chart->inputs * sizeof(double));
+    for (size_t most = 1; chart->inputs > 1 && most <= chart->inputs; most++) {
+        double level = lyap_chart_fit(chart, p, system, alpha, most)
+                           ? lyap_chart_gain(chart, LEAST_CAUTION, worker->rows, worker->worst)
                            : 0;
         if (level >= highest) {
             highest = level;
             best = most;
         }
     }
-    return lyap_frame_fit(frame, p, system, alpha, best);
+    return lyap_chart_fit(chart, p, system, alpha, best);
 }
 
 static bool pose(struct worker *worker, const struct lyap_interval *cell)
 {
-    const struct lyap_line *rest = lyap_rest_enclose(worker->rest, cell, 0);
+    const struct lyap_affine *rest = lyap_rest_enclose(worker->rest, cell, 0);
     if (!rest)
         return false;
     set_limits(worker, rest);
     const struct lyap_interval *system = lyap_rest_system(worker->rest, cell);
-    const struct lyap_form *form = lyap_curvature_enclose(worker->curvature, cell);
+    const struct lyap_hessian_form *form = lyap_curvature_enclose(worker->curvature, cell);
     const double *middle =
         system && form ? lyap_inequality_pose(worker->inequality, form, system) : NULL;
-    return middle && fit_frame(worker, form->p, middle);
+    return middle && fit_chart(worker, form->p, middle);
 }
 
 static double design_gain(struct worker *worker, int caution)
 {
-    return lyap_frame_gain(&worker->frame, ldexp(LEAST_CAUTION, caution), worker->rows,
+    return lyap_chart_gain(&worker->chart, ldexp(LEAST_CAUTION, caution), worker->rows,
                            worker->worst);
 }
 
@@ -183,16 +183,16 @@ static int first_caution(struct worker *worker, double sought)
 }
 
 /* Along the direction of least margin, and those in which each state's range is nearest. */
-static void hunt(struct worker *worker, struct lyap_job *job)
+static void hunt(struct worker *worker, struct lyap_proof_job *job)
 {
-    const struct lyap_frame *frame = &worker->frame;
-    size_t n = frame->states;
-    lyap_frame_gain(frame, 0, worker->rows, worker->worst);
-    for (size_t k = frame->inputs - 1; k < worker->count; k++) {
-        if (k >= frame->inputs) {
-            double framed[LYAP_MAX_STATES] = {0};
-            lyap_matvec_transposed_add(n, n, frame->axes, worker->rows + k * n, framed);
-            lyap_matvec(n, n, frame->axes, framed, worker->worst);
+    const struct lyap_chart *chart = &worker->chart;
+    size_t n = chart->states;
+    lyap_chart_gain(chart, 0, worker->rows, worker->worst);
+    for (size_t k = chart->inputs - 1; k < worker->count; k++) {
+        if (k >= chart->inputs) {
+            double charted[LYAP_MAX_STATES] = {0};
+            lyap_matvec_transposed_add(n, n, chart->axes, worker->rows + k * n, charted);
+            lyap_matvec(n, n, chart->axes, charted, worker->worst);
         }
         for (int side = 0; side < 2; side++) {
             lyap_hunter_shoot(worker->hunter, worker->worst, 2 * job->sought, &job->witness);
@@ -203,7 +203,8 @@ static void hunt(struct worker *worker, struct lyap_job *job)
 }
 
 /* No cell does better than its own middle, so that caps the level sought. */
-static void try_middle(struct worker *worker, struct lyap_interval *cell, struct lyap_job *job)
+static void try_middle(struct worker *worker, struct lyap_interval *cell,
+                       struct lyap_proof_job *job)
 {
     double context[LYAP_MAX_CONTEXTS];
     for (size_t j = 0; j < worker->theorem->plant->contexts; j++) {
@@ -219,7 +220,7 @@ static void try_middle(struct worker *worker, struct lyap_interval *cell, struct
         fmin(job->sought, fmax((1 - lyap_matrix_prover.gap) * level, fmin(level, job->least)));
 }
 
-static void work(void *opaque, struct lyap_job *job)
+static void work(void *opaque, struct lyap_proof_job *job)
 {
     struct worker *worker = opaque;
     const struct lyap_theorem *theorem = worker->theorem;

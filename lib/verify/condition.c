@@ -80,13 +80,11 @@ struct lyap_hunter *lyap_hunter_new(const struct lyap_theorem *theorem,
     hunter->theorem = theorem;
     hunter->program = lyap_program_new(condition->graph, LYAP_CONDITION_INPUTS, condition->input,
                                        LYAP_CONDITION_OUTPUTS, condition->output);
-    hunter->work =
-        lyap_pool_alloc(&hunter->pool, lyap_program_work_size(hunter->program), sizeof(double));
-    hunter->plant_work =
-        lyap_pool_alloc(&hunter->pool, lyap_plant_work_size(plant), sizeof(double));
-    hunter->rest = lyap_pool_alloc(&hunter->pool, plant->states + plant->contexts + plant->inputs,
-                                   sizeof(double));
-    hunter->z = lyap_pool_alloc(&hunter->pool, plant->states, sizeof(double));
+    hunter->work = lyap_pool_doubles(&hunter->pool, lyap_program_work_size(hunter->program));
+    hunter->plant_work = lyap_pool_doubles(&hunter->pool, lyap_plant_work_size(plant));
+    hunter->rest =
+        lyap_pool_doubles(&hunter->pool, plant->states + plant->contexts + plant->inputs);
+    hunter->z = lyap_pool_doubles(&hunter->pool, plant->states);
     return hunter;
 }
 
@@ -104,7 +102,8 @@ const double *lyap_hunter_move(struct lyap_hunter *hunter, const double *context
     return rests ? hunter->rest : NULL;
 }
 
-bool lyap_hunter_test(struct lyap_hunter *hunter, const double *z, struct lyap_witness *found)
+/* Whether the claim fails at z. `found` is filled in either way. */
+static bool fails_at(struct lyap_hunter *hunter, const double *z, struct lyap_witness *found)
 {
     const struct lyap_plant *plant = hunter->theorem->plant;
     size_t n = plant->states, first_input = n + plant->contexts;
@@ -129,7 +128,7 @@ static bool test_along(struct lyap_hunter *hunter, const double *direction, doub
 {
     for (size_t i = 0; i < hunter->theorem->plant->states; i++)
         hunter->z[i] = multiple * direction[i];
-    return lyap_hunter_test(hunter, hunter->z, found);
+    return fails_at(hunter, hunter->z, found);
 }
 
 /* V grows along a ray about as a square does, so this converges in a step or a few. */

@@ -35,8 +35,6 @@ void lyap_hunter_free(struct lyap_hunter *hunter);
 
 /* Moves to a context, and returns its equilibrium, or NULL if it has none. */
 const double *lyap_hunter_move(struct lyap_hunter *hunter, const double *context);
-/* Whether the claim fails at z. `found` is filled in either way. */
-bool lyap_hunter_test(struct lyap_hunter *hunter, const double *z, struct lyap_witness *found);
 /* The multiple of `direction` at which V reaches `level`. */
 double lyap_hunter_reach(struct lyap_hunter *hunter, const double *direction, double level);
 /* If the claim fails at z, follows the failure towards the origin; keeps the lower in `lowest`. */

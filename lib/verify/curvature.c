@@ -23,13 +23,13 @@ struct lyap_curvature {
     struct lyap_enclosure *share;
     struct lyap_interval *core_range, *patch[PATCHES], *range;
     double *middle, *work; /* the channels' matrix, and one for each slope */
-    struct lyap_form form;
+    struct lyap_hessian_form form;
     struct lyap_pool *pool;
 };
 
 static double *doubles(struct lyap_curvature *curvature, size_t count)
 {
-    return lyap_pool_alloc(&curvature->pool, count + 1, sizeof(double));
+    return lyap_pool_doubles(&curvature->pool, count + 1);
 }
 
 /* How many parts each of some axes may be cut into, for at most `total` pieces. */
@@ -77,12 +77,12 @@ static void tape_hessian(struct lyap_curvature *curvature, struct lyap_network *
 static void allocate(struct lyap_curvature *curvature)
 {
     size_t n = curvature->states, channels = curvature->rank + curvature->cores;
-    curvature->form = (struct lyap_form){channels,
-                                         curvature->contexts,
-                                         doubles(curvature, n * n),
-                                         doubles(curvature, curvature->contexts * n * n),
-                                         doubles(curvature, channels * n),
-                                         .radius = doubles(curvature, channels * channels)};
+    curvature->form = (struct lyap_hessian_form){channels,
+                                                 curvature->contexts,
+                                                 doubles(curvature, n * n),
+                                                 doubles(curvature, curvature->contexts * n * n),
+                                                 doubles(curvature, channels * n),
+                                                 .radius = doubles(curvature, channels * channels)};
     curvature->middle = doubles(curvature, (1 + curvature->contexts) * channels * channels);
     curvature->work = doubles(curvature, channels * n);
     curvature->share =
@@ -150,14 +150,14 @@ static struct lyap_interval *find_hessians(struct lyap_curvature *curvature,
 {
     size_t cores = curvature->cores, parts = parts_an_axis(cores, CORE_PIECES);
     struct lyap_interval *hull = lyap_pool_alloc(&curvature->pool, cores * cores, sizeof *hull);
-    struct lyap_line *line = lyap_alloc(cores + curvature->contexts, sizeof *line);
+    struct lyap_affine *line = lyap_alloc(cores + curvature->contexts, sizeof *line);
     for (size_t piece = 0; piece < (size_t)lround(pow((double)parts, (double)cores)); piece++) {
         for (size_t k = 0, digits = piece; k < cores + curvature->contexts; k++, digits /= parts) {
             struct lyap_interval range =
                 k < cores ? part_of(curvature->core_range[k], digits % parts, parts)
                           : patch[k - cores];
-            line[k] = coordinates_for_hessian(curvature) ? lyap_line_along(range, k)
-                                                         : lyap_line_flat(range);
+            line[k] = coordinates_for_hessian(curvature) ? lyap_affine_along(range, k)
+                                                         : lyap_affine_flat(range);
         }
         bool bounded = lyap_slope_bounder.run(curvature->hessian_bounds, line);
         for (size_t k = 0; k < cores * cores; k++) {
@@ -257,7 +257,7 @@ static void lift(struct lyap_curvature *curvature, const double *matrix, double 
 
 static void assemble(struct lyap_curvature *curvature)
 {
-    struct lyap_form *form = &curvature->form;
+    struct lyap_hessian_form *form = &curvature->form;
     size_t n = curvature->states, block = form->channels * form->channels;
     double scale = lyap_model_scale(curvature->theorem->model);
     lift(curvature, curvature->middle, form->p);
@@ -277,18 +277,18 @@ static void assemble(struct lyap_curvature *curvature)
                  inner * lyap_dot(form->channels * n, form->basis, form->basis);
 }
 
-const struct lyap_form *lyap_curvature_enclose(struct lyap_curvature *curvature,
-                                               const struct lyap_interval *cell)
+const struct lyap_hessian_form *lyap_curvature_enclose(struct lyap_curvature *curvature,
+                                                       const struct lyap_interval *cell)
 {
     const struct lyap_theorem *theorem = curvature->theorem;
     struct lyap_interval seen[LYAP_MAX_CONTEXTS] = {0};
-    struct lyap_line line[LYAP_MAX_CONTEXTS];
+    struct lyap_affine line[LYAP_MAX_CONTEXTS];
     curvature->form.coordinates = 0;
     for (size_t j = 0; j < curvature->contexts; j++) {
         seen[j] = theorem->subject == LYAP_SUBJECT_FIXED
                       ? lyap_interval_point(theorem->fixed_context[j])
                       : cell[j];
-        line[j] = lyap_line_along(seen[j], j);
+        line[j] = lyap_affine_along(seen[j], j);
         if (line[j].slope[j] != 0)
             curvature->form.coordinates = j + 1;
     }

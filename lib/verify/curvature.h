@@ -11,7 +11,7 @@
 
 #include "verify/verify.h"
 
-struct lyap_form {
+struct lyap_hessian_form {
     size_t channels, coordinates;
     double *p, *slope; /* states x states; `coordinates` slopes */
     double *basis;     /* channels x states */
@@ -25,7 +25,7 @@ struct lyap_curvature *lyap_curvature_new(const struct lyap_theorem *theorem, do
 void lyap_curvature_free(struct lyap_curvature *curvature);
 
 /* NULL if the cell is too wide. Valid until the next call. */
-const struct lyap_form *lyap_curvature_enclose(struct lyap_curvature *curvature,
-                                               const struct lyap_interval *cell);
+const struct lyap_hessian_form *lyap_curvature_enclose(struct lyap_curvature *curvature,
+                                                       const struct lyap_interval *cell);
 
 #endif

@@ -3,15 +3,15 @@
 /* Bounds the relative rounding error of a sum over all of an enclosure's coefficients. */
 #define ROUNDING (4 * LYAP_BOX_DIMENSIONS * LYAP_BOX_DIMENSIONS * DBL_EPSILON)
 
-struct lyap_line lyap_line_flat(struct lyap_interval range)
+struct lyap_affine lyap_affine_flat(struct lyap_interval range)
 {
-    return (struct lyap_line){lyap_interval_middle(range), lyap_interval_radius(range),
-                              .range = range};
+    return (struct lyap_affine){lyap_interval_middle(range), lyap_interval_radius(range),
+                                .range = range};
 }
 
-struct lyap_line lyap_line_along(struct lyap_interval range, size_t coordinate)
+struct lyap_affine lyap_affine_along(struct lyap_interval range, size_t coordinate)
 {
-    struct lyap_line line = {lyap_interval_middle(range), .range = range};
+    struct lyap_affine line = {lyap_interval_middle(range), .range = range};
     line.slope[coordinate] = lyap_interval_radius(range);
     return line;
 }

@@ -15,7 +15,7 @@ struct lyap_piece {
 #define LYAP_JOB_PIECES 64
 
 /* One thread's turn: it takes the one piece, and leaves those parts that it has not settled. */
-struct lyap_job {
+struct lyap_proof_job {
     struct lyap_piece piece[LYAP_JOB_PIECES + 1];
     size_t count, examined;
     double sought; /* it may lower this, where a higher level is beyond its means */
@@ -28,7 +28,7 @@ struct lyap_prover {
     size_t round; /* jobs in a round */
     void *(*open)(const struct lyap_theorem *theorem, const struct lyap_condition *condition,
                   enum lyap_method method, double level);
-    void (*work)(void *worker, struct lyap_job *job);
+    void (*work)(void *worker, struct lyap_proof_job *job);
     void (*close)(void *worker);
 };
 
@@ -38,7 +38,7 @@ extern const struct lyap_prover lyap_box_prover;
 extern const struct lyap_prover lyap_matrix_prover;
 
 /* Replaces the job's last piece by its two halves. */
-void lyap_job_split(struct lyap_job *job, size_t coordinate);
+void lyap_job_split(struct lyap_proof_job *job, size_t coordinate);
 /* The contexts of a piece whose coordinates for them start at `first`. */
 void lyap_piece_cell(const struct lyap_theorem *theorem, const struct lyap_piece *piece,
                      size_t first, struct lyap_interval *cell);

@@ -35,9 +35,9 @@ struct lyap_exact *lyap_exact_new(struct lyap_sight *sight)
                                  .single = lyap_world_new(sight->controller, 1)};
     double **matrices[] = {&exact->identity, &exact->square, &exact->turn, &exact->b, &exact->gain};
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
-        *matrices[k] = lyap_pool_alloc(&exact->pool, n * (n + m), sizeof(double));
+        *matrices[k] = lyap_pool_doubles(&exact->pool, n * (n + m));
     for (size_t k = 0; k < LYAP_COUNT(exact->vector); k++)
-        exact->vector[k] = lyap_pool_alloc(&exact->pool, n + LYAP_MAX_CONTEXTS, sizeof(double));
+        exact->vector[k] = lyap_pool_doubles(&exact->pool, n + LYAP_MAX_CONTEXTS);
     exact->band = lyap_pool_alloc(&exact->pool, n * (n + 2), sizeof *exact->band);
     exact->response = lyap_pool_alloc(&exact->pool, n * m, sizeof *exact->response);
     exact->pivot = lyap_pool_alloc(&exact->pool, n, sizeof *exact->pivot);

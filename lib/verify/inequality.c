@@ -21,7 +21,7 @@ struct functionals {
 
 struct lyap_inequality {
     size_t states, inputs;
-    const struct lyap_form *form;
+    const struct lyap_hessian_form *form;
     double *system, *radius; /* the radius has only the rows that vary */
     size_t varying, *varying_state;
     double system_norm, radius_norm, neglected;
@@ -48,10 +48,10 @@ struct lyap_inequality *lyap_inequality_new(size_t states, size_t inputs)
     self->states = states;
     self->inputs = inputs;
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
-        *matrices[k] = lyap_pool_alloc(&self->pool, most * (states + inputs), sizeof(double));
+        *matrices[k] = lyap_pool_doubles(&self->pool, most * (states + inputs));
     for (size_t k = 0; k < LYAP_COUNT(sets); k++) {
-        sets[k]->row = lyap_pool_alloc(&self->pool, most * states, sizeof(double));
-        sets[k]->reach = lyap_pool_alloc(&self->pool, most, sizeof(double));
+        sets[k]->row = lyap_pool_doubles(&self->pool, most * states);
+        sets[k]->reach = lyap_pool_doubles(&self->pool, most);
     }
     self->varying_state = lyap_pool_alloc(&self->pool, states, sizeof(size_t));
     return self;
@@ -109,7 +109,8 @@ static void split_system(struct lyap_inequality *self, const struct lyap_interva
     self->radius_norm = norm(self->varying * width, self->radius);
 }
 
-const double *lyap_inequality_pose(struct lyap_inequality *self, const struct lyap_form *form,
+const double *lyap_inequality_pose(struct lyap_inequality *self,
+                                   const struct lyap_hessian_form *form,
                                    const struct lyap_interval *system)
 {
     size_t n = self->states;
@@ -195,7 +196,7 @@ static bool is_positive(struct lyap_inequality *self, double size, double error)
 /* Sets the closed loop, and the bound on what the form's radius adds to the decay. */
 static double bound_shared_terms(struct lyap_inequality *self, const double *gain, double alpha)
 {
-    const struct lyap_form *form = self->form;
+    const struct lyap_hessian_form *form = self->form;
     size_t n = self->states, m = self->inputs, width = n + m, channels = form->channels;
     for (size_t i = 0; i < n; i++) {
         memcpy(self->closed + i * n, self->system + i * width, n * sizeof(double));

@@ -14,7 +14,8 @@ struct lyap_inequality *lyap_inequality_new(size_t states, size_t inputs);
 void lyap_inequality_free(struct lyap_inequality *self);
 
 /* Borrows the form, and returns the middle of `system`, which is [A B]. NULL unless P > 0. */
-const double *lyap_inequality_pose(struct lyap_inequality *self, const struct lyap_form *form,
+const double *lyap_inequality_pose(struct lyap_inequality *self,
+                                   const struct lyap_hessian_form *form,
                                    const struct lyap_interval *system);
 
 /* Whether grad V . (A + B gain) z + alpha V <= 0 for every z. */

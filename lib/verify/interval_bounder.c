@@ -139,7 +139,7 @@ static void expand(struct workspace *work, size_t step)
     work->range[step] = lyap_tape_range(work->tape, step, work->range);
 }
 
-static void take_input(struct workspace *work, size_t step, const struct lyap_line *line)
+static void take_input(struct workspace *work, size_t step, const struct lyap_affine *line)
 {
     work->centre[step] = lyap_interval_widen(lyap_interval_point(line->centre), line->radius);
     work->range[step] = line->range;
@@ -161,7 +161,7 @@ static interval centred_range(const struct workspace *work, size_t step)
     return lyap_interval_widen(work->centre[step], reach);
 }
 
-static bool run(void *workspace, const struct lyap_line *inputs)
+static bool run(void *workspace, const struct lyap_affine *inputs)
 {
     struct workspace *work = workspace;
     work->jumped = false;

@@ -145,13 +145,13 @@ static void find_reach(const struct workspace *work, struct relaxation *own)
     own->reach *= 1 + work->rounding;
 }
 
-static bool run(void *workspace, const struct lyap_line *inputs)
+static bool run(void *workspace, const struct lyap_affine *inputs)
 {
     struct workspace *work = workspace;
     for (size_t step = 1; step < work->tape->steps; step++) {
         struct relaxation *own = &work->step[step];
         if (step <= work->tape->inputs) {
-            const struct lyap_line *line = &inputs[step - 1];
+            const struct lyap_affine *line = &inputs[step - 1];
             own->centre = line->centre;
             memcpy(own->slope, line->slope, sizeof own->slope);
             find_reach(work, own);

@@ -21,7 +21,7 @@ struct lyap_rest {
     bool fixed; /* one equilibrium serves every context */
     bool cached, enclosed;
     struct lyap_interval cell[LYAP_MAX_CONTEXTS];
-    struct lyap_line *line, *flat;
+    struct lyap_affine *line, *flat;
     size_t *unknown, *argument, *pivot;
     struct lyap_interval *jacobian;
     double *plant_work, *point, *other, *slopes;
@@ -54,8 +54,8 @@ const struct lyap_interval *lyap_rest_system(struct lyap_rest *rest,
                                              const struct lyap_interval *cell)
 {
     for (size_t v = 0; v < rest->width; v++)
-        rest->flat[v] = lyap_line_flat(v - rest->states < rest->contexts ? cell[v - rest->states]
-                                                                         : lyap_interval_point(0));
+        rest->flat[v] = lyap_affine_flat(
+            v - rest->states < rest->contexts ? cell[v - rest->states] : lyap_interval_point(0));
     return enclose_jacobian(rest, rest->width - rest->contexts, rest->argument) ? rest->jacobian
                                                                                 : NULL;
 }
@@ -71,7 +71,7 @@ static bool solve_at(struct lyap_rest *rest, const struct lyap_interval *cell, d
                                   rest->theorem->setpoint, point, slopes);
 }
 
-static void widen(struct lyap_line *line, double radius)
+static void widen(struct lyap_affine *line, double radius)
 {
     line->radius = lyap_round_up(line->radius + radius);
     line->range = lyap_interval_widen(line->range, radius);
@@ -81,12 +81,12 @@ static void widen(struct lyap_line *line, double radius)
 static void draw_lines(struct lyap_rest *rest, const struct lyap_interval *cell, size_t first)
 {
     for (size_t v = 0; v < rest->width; v++) {
-        struct lyap_line *line = &rest->line[v];
+        struct lyap_affine *line = &rest->line[v];
         if (v - rest->states < rest->contexts) {
-            *line = lyap_line_along(cell[v - rest->states], first + v - rest->states);
+            *line = lyap_affine_along(cell[v - rest->states], first + v - rest->states);
             continue;
         }
-        *line = lyap_line_flat(lyap_interval_point(rest->point[v]));
+        *line = lyap_affine_flat(lyap_interval_point(rest->point[v]));
         for (size_t j = 0; j < rest->contexts && !rest->fixed; j++) {
             line->slope[first + j] =
                 rest->slopes[j * rest->width + v] * lyap_interval_radius(cell[j]);
@@ -109,7 +109,7 @@ static bool invert_jacobian(struct lyap_rest *rest)
 {
     size_t n = rest->states;
     for (size_t v = 0; v < rest->width; v++)
-        rest->flat[v] = lyap_line_flat(rest->line[v].range);
+        rest->flat[v] = lyap_affine_flat(rest->line[v].range);
     for (size_t k = 0; k < n; k++)
         widen(&rest->flat[rest->unknown[k]], rest->error[k]);
     if (!enclose_jacobian(rest, n, rest->unknown))
@@ -211,8 +211,8 @@ static bool enclose(struct lyap_rest *rest, const struct lyap_interval *cell, si
     return !moves || holds_both_ends(rest, cell);
 }
 
-const struct lyap_line *lyap_rest_enclose(struct lyap_rest *rest, const struct lyap_interval *cell,
-                                          size_t first)
+const struct lyap_affine *lyap_rest_enclose(struct lyap_rest *rest,
+                                            const struct lyap_interval *cell, size_t first)
 {
     for (size_t j = 0; j < rest->contexts; j++) {
         rest->cached &= cell[j].lo == rest->cell[j].lo && cell[j].hi == rest->cell[j].hi;
@@ -261,16 +261,15 @@ static void allocate(struct lyap_rest *rest)
     double **matrices[] = {&rest->middle, &rest->inverse, &rest->product, &rest->slopes};
     size_t **lists[] = {&rest->unknown, &rest->argument, &rest->pivot};
     for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
-        *vectors[k] = lyap_pool_alloc(&rest->pool, width, sizeof(double));
+        *vectors[k] = lyap_pool_doubles(&rest->pool, width);
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
-        *matrices[k] = lyap_pool_alloc(&rest->pool, width * width, sizeof(double));
+        *matrices[k] = lyap_pool_doubles(&rest->pool, width * width);
     for (size_t k = 0; k < LYAP_COUNT(lists); k++)
         *lists[k] = lyap_pool_alloc(&rest->pool, width, sizeof(size_t));
     rest->line = lyap_pool_alloc(&rest->pool, 2 * width, sizeof *rest->line);
     rest->flat = rest->line + width;
     rest->jacobian = lyap_pool_alloc(&rest->pool, n * width, sizeof *rest->jacobian);
-    rest->plant_work =
-        lyap_pool_alloc(&rest->pool, lyap_plant_work_size(rest->theorem->plant), sizeof(double));
+    rest->plant_work = lyap_pool_doubles(&rest->pool, lyap_plant_work_size(rest->theorem->plant));
 }
 
 struct lyap_rest *lyap_rest_new(const struct lyap_theorem *theorem)

@@ -17,8 +17,8 @@ bool lyap_rest_is_determined(const struct lyap_theorem *theorem);
  * The equilibrium as a point of lines, in which context j runs over its cell with coordinate
  * `first` + j. NULL if the cell is too wide to enclose it. Valid until the next call.
  */
-const struct lyap_line *lyap_rest_enclose(struct lyap_rest *rest, const struct lyap_interval *cell,
-                                          size_t first);
+const struct lyap_affine *lyap_rest_enclose(struct lyap_rest *rest,
+                                            const struct lyap_interval *cell, size_t first);
 
 /*
  * [A B] of a plant that is linear in its state, over a cell: states x (states + inputs). NULL if

@@ -26,7 +26,7 @@ struct queue {
 struct crew {
     const struct lyap_prover *prover;
     void **worker;
-    struct lyap_job *job;
+    struct lyap_proof_job *job;
     double least; /* the lowest level that counts as a proof */
 };
 
@@ -57,7 +57,7 @@ static struct lyap_piece pop(struct queue *queue)
     return lowest;
 }
 
-void lyap_job_split(struct lyap_job *job, size_t coordinate)
+void lyap_job_split(struct lyap_proof_job *job, size_t coordinate)
 {
     struct lyap_piece *lower = &job->piece[job->count - 1], *upper = &job->piece[job->count++];
     lower->half[coordinate] /= 2;
@@ -89,8 +89,8 @@ int lyap_theorem_init(struct lyap_theorem *theorem, const struct lyap_controller
     for (size_t j = 0; j < plant->contexts; j++) {
         const struct lyap_variable *context = &plant->variable[plant->states + j];
         theorem->context[j] = (struct lyap_interval){context->min, context->max};
-        if (!lyap_interval_is_finite(theorem->context[j]))
-            return lyap_fail_at(error, context->place, "a proof needs a range for %s",
+        if (context->unranged)
+            return lyap_fail_at(error, context->place, "a proof needs a range for '%s'",
                                 context->name);
     }
     return 0;
@@ -176,7 +176,7 @@ static void run_round(struct crew *crew, size_t workers, struct queue *queue,
 {
     size_t jobs = 0;
     while (jobs < crew->prover->round && queue->count && queue->heap->floor <= finding->sought) {
-        struct lyap_job *job = &crew->job[jobs++];
+        struct lyap_proof_job *job = &crew->job[jobs++];
         job->piece[0] = pop(queue);
         job->count = 1;
         job->examined = 0;
@@ -185,7 +185,7 @@ static void run_round(struct crew *crew, size_t workers, struct queue *queue,
         job->witness.V = finding->witness.V;
     }
     lyap_parallel(jobs, workers, run_job, crew);
-    for (const struct lyap_job *job = crew->job; job < crew->job + jobs; job++) {
+    for (const struct lyap_proof_job *job = crew->job; job < crew->job + jobs; job++) {
         for (size_t k = 0; k < job->count; k++)
             push(queue, &job->piece[k]);
         finding->pieces += job->examined;
@@ -244,21 +244,12 @@ static void search_with_crew(const struct lyap_theorem *theorem,
     free(crew.job);
 }
 
-static int check_context(const struct lyap_plant *plant, struct lyap_error *error)
-{
-    for (size_t v = plant->states; v < plant->states + plant->contexts; v++)
-        if (plant->variable[v].unranged)
-            return lyap_fail_at(error, plant->variable[v].place, "a proof needs a range for '%s'",
-                                plant->variable[v].name);
-    return 0;
-}
-
 int lyap_verify(const struct lyap_theorem *theorem, const struct lyap_search *search,
                 struct lyap_finding *finding, struct lyap_error *error)
 {
     int64_t start = lyap_clock_now();
     double unit = theorem->tolerance / theorem->alpha, least = LYAP_LEAST_LEVEL * unit;
-    if (check_context(theorem->plant, error) || check_method(theorem, search->method, error))
+    if (check_method(theorem, search->method, error))
         return -1;
     if (search->level != 0 && !(search->level >= least))
         return lyap_fail(error, "a level under %g, which is %d tolerance / alpha, is no proof",

@@ -1,5 +1,6 @@
 #include "wire/json.h"
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "config/text.h"
 #include "wire/arena.h"
@@ -101,14 +102,9 @@ static json_t *field(const json_t *object, const char *key)
     return json_is_null(value) ? NULL : value;
 }
 
-static double real_or_nan(const json_t *value)
-{
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static bool read_whole(const json_t *value, uint64_t *whole)
 {
-    double real = real_or_nan(value);
+    double real = lyap_real_or_nan(value);
     if (!(real >= 0))
         return false;
     if (json_is_real(value) && (real != floor(real) || real > EXACT_INTEGERS))
@@ -121,7 +117,7 @@ static bool read_whole(const json_t *value, uint64_t *whole)
 static long read_reals(const json_t *list, double *values, size_t room)
 {
     if (!json_is_array(list)) {
-        values[0] = real_or_nan(list);
+        values[0] = lyap_real_or_nan(list);
         return !list ? 0 : json_is_number(list) ? 1 : -1;
     }
     size_t count = json_array_size(list);
@@ -131,7 +127,7 @@ static long read_reals(const json_t *list, double *values, size_t room)
         const json_t *value = json_array_get(list, i);
         if (!json_is_number(value) && !json_is_null(value))
             return -1;
-        values[i] = real_or_nan(value);
+        values[i] = lyap_real_or_nan(value);
     }
     return (long)count;
 }
@@ -153,16 +149,17 @@ static const char *read_frame(const json_t *object, long lifted, struct lyap_par
         (enabled && !json_is_boolean(enabled) && !json_is_number(enabled)))
         return "setpoint, t or enabled has the wrong type";
     struct lyap_frame *frame = &parcel->message.frame;
-    *frame = (struct lyap_frame){.y = parcel->values,
-                                 .proposal = proposed ? parcel->command : NULL,
-                                 .applied = applied ? parcel->applied : NULL,
-                                 .setpoint = setpoints ? parcel->setpoint : NULL,
-                                 .outputs = (size_t)outputs,
-                                 .inputs = (size_t)(proposed ? proposed : applied),
-                                 .setpoints = (size_t)setpoints,
-                                 .t = json_number_value(t),
-                                 .has_t = t,
-                                 .drive_off = json_is_false(enabled) || real_or_nan(enabled) == 0};
+    *frame =
+        (struct lyap_frame){.y = parcel->values,
+                            .proposal = proposed ? parcel->command : NULL,
+                            .applied = applied ? parcel->applied : NULL,
+                            .setpoint = setpoints ? parcel->setpoint : NULL,
+                            .outputs = (size_t)outputs,
+                            .inputs = (size_t)(proposed ? proposed : applied),
+                            .setpoints = (size_t)setpoints,
+                            .t = json_number_value(t),
+                            .has_t = t,
+                            .drive_off = json_is_false(enabled) || lyap_real_or_nan(enabled) == 0};
     if (!read_whole(field(object, "seq"), &frame->seq))
         return "seq is missing, or not a whole number from 0 up";
     return NULL;
@@ -175,10 +172,10 @@ static bool is_text(const json_t *value, const char *text)
 
 static const char *read_reply(const json_t *object, struct lyap_reply *reply)
 {
-    *reply = (struct lyap_reply){.valid_for = real_or_nan(field(object, "valid_for")),
-                                 .V = real_or_nan(field(object, "V")),
-                                 .decay = real_or_nan(field(object, "decay")),
-                                 .drift = real_or_nan(field(object, "drift")),
+    *reply = (struct lyap_reply){.valid_for = lyap_real_or_nan(field(object, "valid_for")),
+                                 .V = lyap_real_or_nan(field(object, "V")),
+                                 .decay = lyap_real_or_nan(field(object, "decay")),
+                                 .drift = lyap_real_or_nan(field(object, "drift")),
                                  .enable = json_is_true(field(object, "enable")),
                                  .certified = json_is_true(field(object, "certified")),
                                  .audit = json_is_true(field(object, "audit"))};

@@ -52,9 +52,7 @@ static long double times_power(long double value, int exponent)
  */
 static struct decimal in_full(double size, int magnitude)
 {
-
     int exponent = magnitude - (FULL_DIGITS - 1);
-
     return (struct decimal){(uint64_t)llrintl(times_power(size, -exponent)), exponent};
 }
 #else

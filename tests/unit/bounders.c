@@ -63,11 +63,11 @@ static lyap_node random_graph(struct lyap_graph *graph, struct lyap_random *rand
     return node[NODES - 1];
 }
 
-static void random_lines(struct lyap_random *random, double size, struct lyap_line *line)
+static void random_lines(struct lyap_random *random, double size, struct lyap_affine *line)
 {
     for (size_t i = 0; i < WIDTH; i++) {
-        line[i] = (struct lyap_line){lyap_random_normal(random), size * size / 8,
-                                     .range = LYAP_WHOLE_LINE};
+        line[i] = (struct lyap_affine){lyap_random_normal(random), size * size / 8,
+                                       .range = LYAP_WHOLE_LINE};
         for (size_t j = 0; j < WIDTH; j++)
             line[i].slope[j] = size * lyap_random_normal(random);
     }
@@ -92,7 +92,7 @@ static void check_point(const struct lyap_enclosure *bounds, struct lyap_interva
                      range.lo, range.hi);
 }
 
-static void check_points(const struct lyap_program *program, const struct lyap_line *line,
+static void check_points(const struct lyap_program *program, const struct lyap_affine *line,
                          const struct lyap_bounder *bounder, void *workspace,
                          struct lyap_random *random)
 {
@@ -128,7 +128,7 @@ START_TEST(bounds_hold_on_random_graphs)
         struct lyap_program *program = lyap_program_new(graph, 1, &input, 1, &output);
         struct lyap_tape *tape = lyap_tape_new(graph, 1, &input, 1, &output);
         void *workspace = bounder->open(tape, WIDTH);
-        struct lyap_line line[WIDTH];
+        struct lyap_affine line[WIDTH];
         random_lines(&random, exp(lyap_random_uniform(&random, -6, 0)), line);
         if (bounder->run(workspace, line)) {
             check_points(program, line, bounder, workspace, &random);
@@ -168,11 +168,11 @@ START_TEST(bounds_hold_precise_values_and_tighten_quadratically)
     void *workspace = bounder->open(tape, WIDTH);
     for (int trial = 0; trial < GRAPHS; trial++) {
         double half = trial % 2 ? exp(lyap_random_uniform(&random, -12, -3)) : 0;
-        struct lyap_line line[WIDTH];
+        struct lyap_affine line[WIDTH];
         long double x[WIDTH];
         for (size_t i = 0; i < WIDTH; i++) {
             double centre = lyap_random_uniform(&random, -2, 2);
-            line[i] = lyap_line_along((struct lyap_interval){centre - half, centre + half}, i);
+            line[i] = lyap_affine_along((struct lyap_interval){centre - half, centre + half}, i);
             x[i] = centre;
         }
         struct lyap_enclosure bounds;

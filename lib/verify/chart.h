@@ -3,12 +3,12 @@
  * only the first few, and the decay is diagonal in the others. They steer the search, and no proof
  * rests on their accuracy.
  */
-#ifndef LYAP_VERIFY_FRAME_H
-#define LYAP_VERIFY_FRAME_H
+#ifndef LYAP_VERIFY_CHART_H
+#define LYAP_VERIFY_CHART_H
 
 #include "verify/verify.h"
 
-struct lyap_frame {
+struct lyap_chart {
     size_t states, inputs, moved;
     double *axes, *inverse;                            /* z = axes s */
     double *decay;                                     /* s' decay s, with the command at rest */
@@ -17,10 +17,10 @@ struct lyap_frame {
     double *work;
 };
 
-struct lyap_frame lyap_frame_open(size_t states, size_t inputs);
-void lyap_frame_close(struct lyap_frame *frame);
+struct lyap_chart lyap_chart_open(size_t states, size_t inputs);
+void lyap_chart_close(struct lyap_chart *chart);
 /* `system` is [A B]. Only the `most` strongest mixes of inputs are used. False unless P > 0. */
-bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *system, double alpha,
+bool lyap_chart_fit(struct lyap_chart *chart, const double *p, const double *system, double alpha,
                     size_t most);
 
 /*
@@ -28,7 +28,7 @@ bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *sys
  * `caution` from 0. `worst` gets the z on which the margin is least. Returns
  * the level of V up to which it keeps within the headroom, or 0 if no gain does it.
  */
-double lyap_frame_gain(const struct lyap_frame *frame, double caution, double *gain, double *worst);
+double lyap_chart_gain(const struct lyap_chart *chart, double caution, double *gain, double *worst);
 
 /* Axes (states x states) whose cube holds every z with V <= level, at every context. */
 void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes);

@@ -1,4 +1,4 @@
-#include "verify/frame.h"
+#include "verify/chart.h"
 
 #include "base/memory.h"
 #include "math/kernels.h"
@@ -15,10 +15,10 @@
 #define HALVINGS 6          /* of the step in the search for the best trade */
 #define FIRST_STEP 8        /* in powers of two */
 
-struct lyap_frame lyap_frame_open(size_t states, size_t inputs)
+struct lyap_chart lyap_chart_open(size_t states, size_t inputs)
 {
     size_t square = states * states;
-    return (struct lyap_frame){states,
+    return (struct lyap_chart){states,
                                inputs,
                                0,
                                lyap_doubles(square),
@@ -27,12 +27,12 @@ struct lyap_frame lyap_frame_open(size_t states, size_t inputs)
                                .work = lyap_doubles(2 * square + states * (M + 1))};
 }
 
-void lyap_frame_close(struct lyap_frame *frame)
+void lyap_chart_close(struct lyap_chart *chart)
 {
-    free(frame->axes);
-    free(frame->inverse);
-    free(frame->decay);
-    free(frame->work);
+    free(chart->axes);
+    free(chart->inverse);
+    free(chart->decay);
+    free(chart->work);
 }
 
 static void multiply(int n, int columns, enum CBLAS_TRANSPOSE form, const double *a,
@@ -43,61 +43,61 @@ static void multiply(int n, int columns, enum CBLAS_TRANSPOSE form, const double
 }
 
 /* From the axes: their inverse, and the decay T' (P A + A' P + alpha P) T. */
-static void express(struct lyap_frame *frame, const double *p, const double *system, double alpha)
+static void express(struct lyap_chart *chart, const double *p, const double *system, double alpha)
 {
-    int n = (int)frame->states;
-    double *rates = frame->work, *q = frame->decay;
-    multiply(n, n, CblasTrans, frame->axes, p, n, frame->inverse);
-    multiply(n, n, CblasNoTrans, frame->inverse, system, n + (int)frame->inputs, rates);
-    multiply(n, n, CblasNoTrans, rates, frame->axes, n, q);
+    int n = (int)chart->states;
+    double *rates = chart->work, *q = chart->decay;
+    multiply(n, n, CblasTrans, chart->axes, p, n, chart->inverse);
+    multiply(n, n, CblasNoTrans, chart->inverse, system, n + (int)chart->inputs, rates);
+    multiply(n, n, CblasNoTrans, rates, chart->axes, n, q);
     for (int i = 0; i < n; i++)
         for (int j = 0; j <= i; j++)
             q[i * n + j] = q[j * n + i] = q[i * n + j] + q[j * n + i] + (i == j ? alpha : 0);
 }
 
 /* With P = L L' and L' B headroom = O S W', the axes are L'^-1 O. */
-static bool align_with_inputs(struct lyap_frame *frame, const double *p, const double *system,
+static bool align_with_inputs(struct lyap_chart *chart, const double *p, const double *system,
                               int most)
 {
-    int n = (int)frame->states, m = (int)frame->inputs;
-    double *factor = frame->work, *levers = factor + n * n, size[M], w[M * M], spare[M];
+    int n = (int)chart->states, m = (int)chart->inputs;
+    double *factor = chart->work, *levers = factor + n * n, size[M], w[M * M], spare[M];
     memcpy(factor, p, (size_t)n * n * sizeof *factor);
-    if (!lyap_cholesky(frame->states, factor))
+    if (!lyap_cholesky(chart->states, factor))
         return false;
     for (int i = 0; i < n; i++)
         for (int k = 0; k < m; k++)
-            levers[i * m + k] = system[i * (n + m) + n + k] * frame->headroom[k];
+            levers[i * m + k] = system[i * (n + m) + n + k] * chart->headroom[k];
     cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, m, 1, factor, n,
                 levers, m);
-    if (LAPACKE_dgesvd(LAPACK_ROW_MAJOR, 'A', 'A', n, m, levers, m, size, frame->axes, n, w, m,
+    if (LAPACKE_dgesvd(LAPACK_ROW_MAJOR, 'A', 'A', n, m, levers, m, size, chart->axes, n, w, m,
                        spare))
         return false;
     cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, n, 1, factor, n,
-                frame->axes, n);
-    frame->moved = 0;
-    for (int i = 0; i < most && i < n && size[i] > RANK_FLOOR * size[0]; i++, frame->moved++)
+                chart->axes, n);
+    chart->moved = 0;
+    for (int i = 0; i < most && i < n && size[i] > RANK_FLOOR * size[0]; i++, chart->moved++)
         for (int k = 0; k < m; k++)
-            frame->command[k * M + i] = frame->headroom[k] * w[i * m + k] / size[i];
+            chart->command[k * M + i] = chart->headroom[k] * w[i * m + k] / size[i];
     return true;
 }
 
-bool lyap_frame_fit(struct lyap_frame *frame, const double *p, const double *system, double alpha,
+bool lyap_chart_fit(struct lyap_chart *chart, const double *p, const double *system, double alpha,
                     size_t most)
 {
-    if (!align_with_inputs(frame, p, system, (int)most))
+    if (!align_with_inputs(chart, p, system, (int)most))
         return false;
-    express(frame, p, system, alpha);
-    int n = (int)frame->states, moved = (int)frame->moved, rest = n - moved;
+    express(chart, p, system, alpha);
+    int n = (int)chart->states, moved = (int)chart->moved, rest = n - moved;
     if (rest < 2)
         return true;
-    double *block = frame->decay + moved * (n + 1), *turned = frame->work;
-    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', rest, block, n, frame->work))
+    double *block = chart->decay + moved * (n + 1), *turned = chart->work;
+    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', rest, block, n, chart->work))
         return false;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, n, rest, rest, 1, frame->axes + moved, n,
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, n, rest, rest, 1, chart->axes + moved, n,
                 block, n, 0, turned, rest);
     for (int i = 0; i < n; i++)
-        memcpy(frame->axes + i * n + moved, turned + i * rest, rest * sizeof *turned);
-    express(frame, p, system, alpha);
+        memcpy(chart->axes + i * n + moved, turned + i * rest, rest * sizeof *turned);
+    express(chart, p, system, alpha);
     return true;
 }
 
@@ -110,11 +110,11 @@ struct margins {
  * coupling, which `trade` sets, and its first ones the Schur complement that is then left. For one
  * input, the best trade gives the shortest J that there is.
  */
-static void design(const struct lyap_frame *frame, struct margins margin, double trade,
+static void design(const struct lyap_chart *chart, struct margins margin, double trade,
                    double *feedback, double *worst)
 {
-    size_t n = frame->states, moved = frame->moved, top = 0;
-    const double *q = frame->decay;
+    size_t n = chart->states, moved = chart->moved, top = 0;
+    const double *q = chart->decay;
     double schur[M * M], values[M], vectors[M * M];
     for (size_t i = 0; i < moved; i++)
         for (size_t j = 0; j < moved; j++)
@@ -146,52 +146,52 @@ static void design(const struct lyap_frame *frame, struct margins margin, double
     }
 }
 
-/* The gain in the frame. Returns the greatest share of a headroom that |s| = 1 takes, squared. */
-static double to_commands(const struct lyap_frame *frame, const double *feedback, double *gain)
+/* The gain in the chart. Returns the greatest share of a headroom that |s| = 1 takes, squared. */
+static double to_commands(const struct lyap_chart *chart, const double *feedback, double *gain)
 {
-    size_t n = frame->states;
+    size_t n = chart->states;
     double greatest = 0;
-    memset(gain, 0, frame->inputs * n * sizeof *gain);
-    for (size_t k = 0; k < frame->inputs; k++) {
+    memset(gain, 0, chart->inputs * n * sizeof *gain);
+    for (size_t k = 0; k < chart->inputs; k++) {
         double *row = gain + k * n;
-        lyap_matvec_transposed_add(frame->moved, n, feedback, frame->command + k * M, row);
-        greatest = fmax(greatest, lyap_dot(n, row, row) / lyap_square(frame->headroom[k]));
+        lyap_matvec_transposed_add(chart->moved, n, feedback, chart->command + k * M, row);
+        greatest = fmax(greatest, lyap_dot(n, row, row) / lyap_square(chart->headroom[k]));
     }
     return greatest;
 }
 
-double lyap_frame_gain(const struct lyap_frame *frame, double caution, double *gain, double *worst)
+double lyap_chart_gain(const struct lyap_chart *chart, double caution, double *gain, double *worst)
 {
-    size_t n = frame->states;
-    const double *q = frame->decay;
-    double slowest = n > frame->moved ? -q[n * n - 1] : INFINITY, size = 0;
+    size_t n = chart->states;
+    const double *q = chart->decay;
+    double slowest = n > chart->moved ? -q[n * n - 1] : INFINITY, size = 0;
     if (!(slowest > 0)) {
         for (size_t i = 0; i < n; i++)
-            worst[i] = frame->axes[i * n + n - 1];
+            worst[i] = chart->axes[i * n + n - 1];
         return 0;
     }
-    for (size_t i = 0; i < frame->moved; i++)
+    for (size_t i = 0; i < chart->moved; i++)
         size = fmax(size, sqrt(lyap_dot(n, q + i * n, q + i * n)));
     struct margins margin = {caution * size, fmin(caution, GREATEST_SHARE) * slowest};
-    double *feedback = frame->work, *direction = feedback + n * frame->moved,
-           *framed = direction + n;
+    double *feedback = chart->work, *direction = feedback + n * chart->moved,
+           *charted = direction + n;
     double least = INFINITY, best = 1 / (size + LYAP_UNDERFLOW);
     for (int halving = 0; halving < HALVINGS; halving++) {
         double centre = best, factor = exp2(ldexp(FIRST_STEP, -halving));
         const double trades[] = {centre, centre * factor, centre / factor};
         for (size_t k = halving > 0; k < LYAP_COUNT(trades); k++) {
-            design(frame, margin, trades[k], feedback, direction);
-            double share = to_commands(frame, feedback, framed);
+            design(chart, margin, trades[k], feedback, direction);
+            double share = to_commands(chart, feedback, charted);
             if (share < least) {
                 least = share;
                 best = trades[k];
             }
         }
     }
-    design(frame, margin, best, feedback, direction);
-    to_commands(frame, feedback, framed);
-    lyap_matmul(frame->inputs, n, n, framed, frame->inverse, gain);
-    lyap_matvec(n, n, frame->axes, direction, worst);
+    design(chart, margin, best, feedback, direction);
+    to_commands(chart, feedback, charted);
+    lyap_matmul(chart->inputs, n, n, charted, chart->inverse, gain);
+    lyap_matvec(n, n, chart->axes, direction, worst);
     return 1 / least;
 }
 
@@ -230,23 +230,23 @@ void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *
 {
     size_t n = theorem->plant->states, m = theorem->plant->inputs;
     double *p = lyap_doubles(n * n), *system = lyap_doubles(n * (n + m));
-    struct lyap_frame frame = lyap_frame_open(n, m);
+    struct lyap_chart chart = lyap_chart_open(n, m);
     linearise(theorem, p, system);
     const struct lyap_variable *input = theorem->plant->variable + n + theorem->plant->contexts;
     for (size_t k = 0; k < m; k++)
-        frame.headroom[k] = input[k].max - input[k].min;
-    if (!lyap_frame_fit(&frame, p, system, theorem->alpha, m))
+        chart.headroom[k] = input[k].max - input[k].min;
+    if (!lyap_chart_fit(&chart, p, system, theorem->alpha, m))
         for (size_t at = 0; at < n * n; at++)
-            frame.axes[at] = frame.inverse[at] = at % (n + 1) == 0;
+            chart.axes[at] = chart.inverse[at] = at % (n + 1) == 0;
     for (size_t j = 0; j < n; j++) {
         double half = 0; /* twice what is needed, which covers the inverse's rounding */
         for (size_t i = 0; i < n; i++)
             half +=
-                2 * fabs(frame.inverse[j * n + i]) * lyap_model_extent(theorem->model, i, level);
+                2 * fabs(chart.inverse[j * n + i]) * lyap_model_extent(theorem->model, i, level);
         for (size_t i = 0; i < n; i++)
-            axes[i * n + j] = half * frame.axes[i * n + j];
+            axes[i * n + j] = half * chart.axes[i * n + j];
     }
-    lyap_frame_close(&frame);
+    lyap_chart_close(&chart);
     free(p);
     free(system);
 }
