@@ -69,6 +69,5 @@ include lib/host/Makefile.inc
 include daemon/lyapd/Makefile.inc
 include conf/Makefile.inc
 include scripts/Makefile.inc
-include tests/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/service/Makefile.inc

@@ -13,14 +13,15 @@ static void print_result(const struct lyap_replay_result *result, FILE *out)
     fprintf(out, "replayed %" PRIu64 " ticks, %" PRIu64 " to %" PRIu64 "; gaps: %" PRIu64 "%s\n",
             result->ticks, result->first_tick, result->last_tick, result->gaps,
             result->cut_short ? "; it ends in the middle of a write" : "");
+    if (result->other_release[0])
+        fprintf(out, "recorded by lyapd %s\n", result->other_release);
     if (result->differences)
         fprintf(out, "%" PRIu64 " ticks differ; the first is %s\n", result->differences,
                 result->first_difference.text);
     else if (result->is_exact)
         fputs("no difference, bit for bit\n", out);
     else
-        fprintf(out, "no difference beyond another vector target's rounding: at most %.3g\n",
-                result->largest);
+        fprintf(out, "no difference beyond rounding: at most %.3g\n", result->largest);
     if (result->compared)
         fprintf(out,
                 "the other model's proposals differ by %.4g RMS, most by %.4g at tick %" PRIu64

@@ -114,9 +114,8 @@ static void take_tick(struct daemon *daemon, const struct lyap_tick *tick)
 static void take_checkpoint(struct daemon *daemon, const struct entry *entry)
 {
     struct engine *engine = entry->engine;
-    lyap_recorder_checkpoint(daemon->keeper.recorder, engine->checkpoint,
-                             lyap_state_size(engine->setup.controller), entry->next_tick,
-                             daemon->news.tick.t_ns);
+    lyap_recorder_checkpoint(daemon->keeper.recorder, engine->setup.controller, engine->checkpoint,
+                             entry->next_tick, daemon->news.tick.t_ns);
     engine->checkpoint_is_full = false;
 }
 

@@ -12,7 +12,10 @@ struct lyap_place {
     int line, column;
 };
 
-/* Both return -1. Control characters from users' text become '?', so a message is one line. */
+/* Control characters become '?', so that users' text is one line and cannot steer a terminal. */
+char *lyap_make_printable(char *text);
+
+/* Both return -1, and leave a printable message. */
 int lyap_fail(struct lyap_error *error, const char *format, ...) LYAP_PRINTF(2, 3);
 int lyap_fail_at(struct lyap_error *error, struct lyap_place place, const char *format, ...)
     LYAP_PRINTF(3, 4);

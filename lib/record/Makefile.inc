@@ -1,6 +1,7 @@
 lyapinclude_HEADERS += lib/include/lyap/load.h
 liblyap_la_SOURCES += \
 	lib/record/assembly.c lib/record/assembly.h \
+	lib/record/checkpoint.c lib/record/checkpoint.h \
 	lib/record/csv.c lib/record/csv.h \
 	lib/record/designer.c lib/record/designer.h \
 	lib/record/disk.c lib/record/disk.h \
@@ -23,4 +24,6 @@ lyapctl_SOURCES += \
 	daemon/lyapctl/record.c \
 	daemon/lyapctl/replay.c \
 	daemon/lyapctl/tail.c
+tests_run_suites_SOURCES += tests/loop/recordings.c
+EXTRA_DIST += tests/recordings/store tests/recordings/format-2.lyrec
 MANUAL += man/lyap-telemetry.7.md

@@ -174,8 +174,8 @@ void lyap_write_tick(struct lyap_writer *writer, const struct lyap_subject *subj
         lyap_write_reals(writer, "shadow", shadow, plant->inputs);
     lyap_write_whole(writer, "snapshot", record->snapshot);
     lyap_write_open(writer, "timing", '{');
-    lyap_write_real(writer, "late", (double)tick->late_ns);
-    lyap_write_real(writer, "compute", (double)tick->compute_ns);
+    lyap_write_real(writer, "late", tick->is_replayed ? NAN : (double)tick->late_ns);
+    lyap_write_real(writer, "compute", tick->is_replayed ? NAN : (double)tick->compute_ns);
     lyap_write_real(writer, "age", tick->input.y ? (double)tick->age_ns : NAN);
     lyap_write_close(writer, '}');
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/worker.h"
+#include "record/checkpoint.h"
 #include "record/disk.h"
 #include "record/reel.h"
 
@@ -134,8 +135,9 @@ void lyap_recorder_setup(struct lyap_recorder *recorder, const struct lyap_chunk
     lyap_worker_add(recorder->worker, setup_job, recorder, setup->bytes, setup->size);
 }
 
-void lyap_recorder_checkpoint(struct lyap_recorder *recorder, const struct lyap_state *state,
-                              size_t size, uint64_t next_tick, int64_t t_ns)
+void lyap_recorder_checkpoint(struct lyap_recorder *recorder,
+                              const struct lyap_controller *controller,
+                              const struct lyap_state *state, uint64_t next_tick, int64_t t_ns)
 {
     lyap_recorder_flush(recorder);
     /* The checkpoint after a reload queues behind its setup, which alone may fill the queue. */
@@ -143,7 +145,10 @@ void lyap_recorder_checkpoint(struct lyap_recorder *recorder, const struct lyap_
         return;
     recorder->has_new_setup = false;
     struct lyap_chunks chunk = {0};
-    lyap_chunks_add(&chunk, LYAP_CHUNK_STATE, state, size);
+    size_t size;
+    void *packed = lyap_checkpoint_pack(controller, state, &size);
+    lyap_chunks_add(&chunk, LYAP_CHUNK_STATE, packed, size);
+    free(packed);
     lyap_worker_add(recorder->worker, cut_job, recorder, &t_ns, sizeof t_ns);
     lyap_worker_add(recorder->worker, append_job, recorder, chunk.bytes, chunk.size);
     free(chunk.bytes);

@@ -25,8 +25,9 @@ void lyap_recorder_close(struct lyap_recorder *recorder);
 
 /* Ticks are recorded from the first checkpoint after a setup or a gap. */
 void lyap_recorder_setup(struct lyap_recorder *recorder, const struct lyap_chunks *setup);
-void lyap_recorder_checkpoint(struct lyap_recorder *recorder, const struct lyap_state *state,
-                              size_t size, uint64_t next_tick, int64_t t_ns);
+void lyap_recorder_checkpoint(struct lyap_recorder *recorder,
+                              const struct lyap_controller *controller,
+                              const struct lyap_state *state, uint64_t next_tick, int64_t t_ns);
 void lyap_recorder_tick(struct lyap_recorder *recorder, const struct lyap_plant *plant,
                         const struct lyap_tick *tick);
 void lyap_recorder_flush(struct lyap_recorder *recorder);

@@ -11,18 +11,17 @@
 #include <stdio.h>
 
 #define LYAP_RECORDING_SUFFIX ".lyrec"
-#define LYAP_RECORDING_VERSION 1
+#define LYAP_RECORDING_VERSION 2
 
 enum lyap_chunk_kind {
     LYAP_CHUNK_HEAD = 0x4345524c, /* "LREC"; a struct lyap_recording_head */
     LYAP_CHUNK_FILE = 1,          /* a path, a NUL, the bytes */
     LYAP_CHUNK_ORIGIN,            /* the controller file's path and each override, NULs after all */
-    LYAP_CHUNK_STATE,             /* a checkpoint: the struct lyap_state before the next tick */
+    LYAP_CHUNK_STATE,             /* a checkpoint of the state before the next tick */
     LYAP_CHUNK_OUTLOOK,           /* from which the next ticks' snapshot was built */
     LYAP_CHUNK_TICK
 };
 
-/* States are stored as they lie in memory, so only the same release can read them. */
 struct lyap_recording_head {
     uint64_t version;
     char release[24], vector[16];

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "math/kernels.h"
+#include "record/checkpoint.h"
 #include "record/disk.h"
 #include "record/lines.h"
 #include "record/reader.h"
@@ -28,7 +29,8 @@ struct replay {
     struct lyap_state *state;
     struct lyap_snapshot *snapshot;
     struct lyap_tick tick;
-    bool has_head, has_state, has_snapshot;
+    uint64_t version; /* of the last head; 0 before the first */
+    bool has_state, has_snapshot;
     double y[LYAP_MAX_OUTPUTS];
     char line[LINE_ROOM];
 };
@@ -48,16 +50,20 @@ static int take_head(struct replay *replay, struct lyap_error *error)
     struct lyap_recording_head head = {0};
     size_t size = replay->payload.size;
     memcpy(&head, replay->payload.bytes, size < sizeof head ? size : sizeof head);
-    if (head.version != LYAP_RECORDING_VERSION || size != sizeof head)
-        return lyap_fail(error, "recording format %" PRIu64 "; this lyapctl reads %d", head.version,
-                         LYAP_RECORDING_VERSION);
-    if (strncmp(head.release, PACKAGE_VERSION, sizeof head.release) != 0)
-        return lyap_fail(error, "recorded by lyapd %.*s, so it needs lyapctl of that release",
-                         (int)sizeof head.release, head.release);
+    if (!head.version || head.version > LYAP_RECORDING_VERSION || size != sizeof head)
+        return lyap_fail(error, "recording format %" PRIu64 "; this lyapctl reads up to %d",
+                         head.version, LYAP_RECORDING_VERSION);
+    struct lyap_replay_result *result = replay->result;
+    if (strncmp(head.release, PACKAGE_VERSION, sizeof head.release) != 0) {
+        snprintf(result->other_release, sizeof result->other_release, "%.*s",
+                 (int)sizeof head.release - 1, head.release);
+        lyap_make_printable(result->other_release);
+        result->is_exact = false;
+    }
     if (strncmp(head.vector, lyap_vector_target(), sizeof head.vector) != 0)
-        replay->result->is_exact = false;
+        result->is_exact = false;
     lyap_shelf_clear(&replay->shelf);
-    replay->has_head = true;
+    replay->version = head.version;
     replay->has_state = false;
     return 0;
 }
@@ -114,13 +120,27 @@ static int take_origin(struct replay *replay, struct lyap_error *error)
     return 0;
 }
 
+/* Format 1 holds the state as it lay in memory, which only its own build can read. */
+static bool restore(struct replay *replay)
+{
+    const struct lyap_controller *controller = replay->setup.controller;
+    const struct lyap_chunks *payload = &replay->payload;
+    if (replay->version > 1)
+        return lyap_checkpoint_unpack(controller, payload->bytes, payload->size, replay->state);
+    if (replay->result->other_release[0] || payload->size != lyap_state_size(controller))
+        return false;
+    memcpy(replay->state, payload->bytes, payload->size);
+    return true;
+}
+
 static int take_state(struct replay *replay, struct lyap_error *error)
 {
     if (!replay->state)
         return lyap_fail(error, MISPLACED);
-    if (replay->payload.size != lyap_state_size(replay->setup.controller))
-        return lyap_fail(error, "its checkpoints are from another build of lyapd");
-    memcpy(replay->state, replay->payload.bytes, replay->payload.size);
+    if (!restore(replay))
+        return lyap_fail(
+            error,
+            "its checkpoints do not fit this build; use the lyapctl that came with its lyapd");
     if (!lyap_state_is_sound(replay->setup.controller, replay->state))
         return lyap_fail(error, "a checkpoint holds what no lyapd wrote");
     replay->has_state = true;
@@ -257,7 +277,7 @@ static int play(struct replay *replay, FILE *file, struct lyap_error *error)
         enum lyap_chunk_result read = lyap_chunk_read(file, &kind, &replay->payload);
         if (ferror(file))
             return lyap_fail(error, "%s", strerror(errno));
-        if (!replay->has_head && kind != LYAP_CHUNK_HEAD)
+        if (!replay->version && kind != LYAP_CHUNK_HEAD)
             return lyap_fail(error, "not a lyapd recording");
         if (read == LYAP_CHUNK_DAMAGED)
             return lyap_fail(error, "damaged before byte %ld, after %" PRIu64 " ticks", ftell(file),
@@ -288,6 +308,7 @@ int lyap_replay(size_t count, char *const *paths, const struct lyap_replay_optio
     replay->options = options;
     replay->result = result;
     replay->shelf.is_closed = true;
+    replay->tick.is_replayed = true;
     lyap_flush_subnormals();
     int status = 0;
     for (size_t i = 0; !status && i < count; i++) {

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Of an input's span between its limits: what another vector target's rounding may change. */
+/* Of an input's span between its limits: what another vector target or release may change. */
 #define LYAP_REPLAY_ROUNDING 1e-5
 
 struct lyap_replay_options {
@@ -19,9 +19,10 @@ struct lyap_replay_options {
 struct lyap_replay_result {
     uint64_t ticks, first_tick, last_tick;
     uint64_t setups, gaps, differences;
-    bool is_exact;  /* it was recorded on this vector target, so bits were compared */
-    bool cut_short; /* a file ends inside a chunk, as after a kill */
-    double largest; /* difference in a command, in its own unit */
+    bool is_exact;          /* by this release on this vector target, so bits were compared */
+    bool cut_short;         /* a file ends inside a chunk, as after a kill */
+    double largest;         /* difference in a command, in its own unit */
+    char other_release[24]; /* that recorded it; "" for this one */
     struct lyap_error first_difference;
     uint64_t compared; /* proposals of the other model; and its distance from those recorded */
     double other_squares, other_largest;

@@ -149,12 +149,9 @@ const char *lyap_span_text(struct lyap_span value, char *text, size_t room)
                     : (struct lyap_span){value.at + 1, value.size - 2};
     }
     size_t size = value.size < room ? value.size : room - 1;
-    for (size_t i = 0; i < size; i++) {
-        text[i] = value.at[i];
-        if ((unsigned char)text[i] < ' ' || text[i] == '\x7f')
-            text[i] = '?';
-    }
+    if (size)
+        memcpy(text, value.at, size);
     text[size] = '\0';
     json_decref(decoded);
-    return text;
+    return lyap_make_printable(text);
 }

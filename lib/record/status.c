@@ -1,24 +1,23 @@
 #include "record/status.h"
 
-#include "base/error.h"
 #include "base/json.h"
+#include "base/memory.h"
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MICROSECOND 1e3
 
-/* Users' text may not steer a terminal, so each piece passes through lyap_fail(). */
 LYAP_PRINTF(2, 3) static void say(FILE *out, const char *format, ...)
 {
-    struct lyap_error piece;
     va_list args;
     va_start(args, format);
-    vsnprintf(piece.text, sizeof piece.text, format, args);
+    char *text = lyap_vformat(format, args);
     va_end(args);
-    lyap_fail(&piece, "%s", piece.text);
-    fputs(piece.text, out);
+    fputs(lyap_make_printable(text), out);
+    free(text);
 }
 
 static const char *text_at(const json_t *object, const char *key)

@@ -258,9 +258,10 @@ static void take_start(struct tail *tail, struct lyap_span line)
     memcpy(tail->run, run, sizeof tail->run);
     read_names(tail, line);
     tail->has_heading = false;
-    fprintf(tail->out, "%s began %s: %s clock, %s policy; ultimate bound %s\n",
-            text_at(line, "name", name), text_at(line, "utc", utc), text_at(line, "clock", clock),
-            text_at(line, "policy", policy), tail->bound);
+    text_at(line, "utc", utc);
+    fprintf(tail->out, "%s%s%s: %s clock, %s policy; ultimate bound %s\n",
+            text_at(line, "name", name), utc[0] ? " began " : "", utc,
+            text_at(line, "clock", clock), text_at(line, "policy", policy), tail->bound);
 }
 
 static void take_event(struct tail *tail, struct lyap_span line, double t)

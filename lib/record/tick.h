@@ -59,6 +59,7 @@ struct lyap_tick {
     struct lyap_outlook outlook; /* from which the snapshot that the step was given was built */
     bool has_snapshot;
     bool sent;              /* false until there is a bridge */
+    bool is_replayed;       /* so it has no timing */
     const double *estimate; /* or NULL */
     double setpoint[LYAP_MAX_INPUTS];
     int64_t t_ns; /* since the run began */

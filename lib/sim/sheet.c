@@ -14,10 +14,7 @@ void lyap_sheet_add(struct lyap_sheet *sheet, char *text)
         sheet->room = 2 * sheet->room + 64;
         sheet->cell = lyap_resize(sheet->cell, sheet->room, sizeof *sheet->cell);
     }
-    for (char *c = text; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == '\x7f')
-            *c = '?';
-    sheet->cell[sheet->count++] = text;
+    sheet->cell[sheet->count++] = lyap_make_printable(text);
 }
 
 struct lyap_sheet lyap_sheet_open(const char *headings, size_t labels)

@@ -77,6 +77,7 @@ recording=$(lyapctl record -n axis)
 has 'bit for bit' lyapctl replay "$recording"
 LYAP_VECTOR=baseline has 'no difference' lyapctl replay "$recording"
 lyapctl replay --log "$recording" | lyapctl export - >again.csv
+lyapctl replay --log "$recording" | jq -se 'map(.timing.compute) | unique == [null]'
 kill "$daemon"
 wait "$daemon"
 
