@@ -104,24 +104,21 @@ static int read_weights(struct designer *d, struct lyap_error *error)
 /* K B, with B over one period, is how much of an error one tick's command undoes. */
 static double loop_lag(const struct designer *d, const struct lyap_linear *linear, const double *k)
 {
-    size_t n = d->states, m = d->inputs, size = n + m;
-    double *step = lyap_doubles(size * size), most = 0;
-    lyap_regulator_sample(&(struct lyap_regulator){n, m, linear->a, linear->b, .period = d->period},
-                          step, NULL);
+    size_t n = d->states, m = d->inputs;
+    double most = 0;
     for (size_t j = 0; j < m; j++) {
         double undone = 0;
         for (size_t i = 0; i < n; i++)
-            undone += k[j * n + i] * step[i * size + n + j];
+            undone += k[j * n + i] * linear->held_b[i * m + j];
         most = fmax(most, undone);
     }
-    free(step);
     return most * (1 + d->config->sensor_delay / d->period);
 }
 
 static void solve_node(void *shared, size_t node, size_t worker)
 {
     struct designer *d = shared;
-    const struct lyap_linear *linear = &d->linear[node];
+    struct lyap_linear *linear = &d->linear[node];
     struct outcome *outcome = &d->outcome[node];
     if (outcome->rate == d->rate && outcome->softness == d->softness)
         return;
@@ -139,8 +136,8 @@ static void solve_node(void *shared, size_t node, size_t worker)
         lyap_riccati(&problem, p, k) &&
         lyap_dense_is_positive(n, p, -LYAP_WORST_CONDITION * lyap_dense_norm(n, n, p), NULL);
     if (outcome->solved) {
-        outcome->decays =
-            lyap_linear_decays(linear, d->period, p, k, (d->rate + d->config->alpha) / 2);
+        lyap_linear_sample(linear, d->period);
+        outcome->decays = lyap_linear_decays(linear, p, k, (d->rate + d->config->alpha) / 2);
         outcome->lag = d->config->weights.count ? 0 : loop_lag(d, linear, k);
     }
     free(q), free(r);
@@ -274,8 +271,10 @@ static bool blend_decays(const struct designer *d)
         lyap_grid_locate(&d->grid, context, &blend);
         lyap_grid_mix(&d->grid, &blend, LYAP_NO_AXIS, n * n, d->p, p);
         lyap_grid_mix(&d->grid, &blend, LYAP_NO_AXIS, m * n, d->k, k);
-        decays = lyap_linear_open(&linear, d->plant, context, d->setpoint, &ignored) ||
-                 lyap_linear_decays(&linear, d->period, p, k, d->config->alpha);
+        if (!lyap_linear_open(&linear, d->plant, context, d->setpoint, &ignored)) {
+            lyap_linear_sample(&linear, d->period);
+            decays = lyap_linear_decays(&linear, p, k, d->config->alpha);
+        }
         lyap_linear_close(&linear);
     }
     free(p), free(k);

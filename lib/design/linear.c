@@ -105,9 +105,25 @@ int lyap_linear_open(struct lyap_linear *linear, const struct lyap_plant *plant,
     return -1;
 }
 
+void lyap_linear_sample(struct lyap_linear *linear, double period)
+{
+    if (linear->period == period)
+        return;
+    size_t n = linear->states, m = linear->inputs, size = n + m;
+    double *step = lyap_doubles(size * size);
+    lyap_regulator_sample(&(struct lyap_regulator){n, m, linear->a, linear->b, .period = period},
+                          step, NULL);
+    free(linear->held_a), free(linear->held_b);
+    linear->period = period;
+    linear->held_a = lyap_dense_block(n, n, step, size);
+    linear->held_b = lyap_dense_block(n, m, step + n, size);
+    free(step);
+}
+
 void lyap_linear_close(struct lyap_linear *linear)
 {
     free(linear->point), free(linear->scale), free(linear->a), free(linear->b);
+    free(linear->held_a), free(linear->held_b);
 }
 
 /* The matrices of -dV/dt, and of -V one period on. */
@@ -117,23 +133,18 @@ struct closed_loop {
     const double *p;
 };
 
-static struct closed_loop close_loop(const struct lyap_linear *linear, double period,
-                                     const double *p, const double *k)
+static struct closed_loop close_loop(const struct lyap_linear *linear, const double *p,
+                                     const double *k)
 {
-    size_t n = linear->states, m = linear->inputs, size = n + m;
-    double *step = lyap_doubles(size * size), *a = lyap_dense_copy(n * n, linear->a);
-    struct closed_loop loop = {n, period, lyap_doubles(n * n), lyap_doubles(n * n), p};
+    size_t n = linear->states, m = linear->inputs;
+    struct closed_loop loop = {n, linear->period, lyap_doubles(n * n), lyap_doubles(n * n), p};
+    double *a = lyap_dense_copy(n * n, linear->a), *held = lyap_dense_copy(n * n, linear->held_a);
     lyap_gemm("NN", n, m, n, -1, linear->b, k, 1, a);
     lyap_gemm("NN", n, n, n, 1, p, a, 0, loop.falling);
     lyap_dense_symmetrise(n, -1, loop.falling);
-
-    lyap_regulator_sample(&(struct lyap_regulator){n, m, linear->a, linear->b, .period = period},
-                          step, NULL);
-    double *phi = lyap_dense_block(n, n, step, size), *b = lyap_dense_block(n, m, step + n, size);
-    lyap_gemm("NN", n, m, n, -1, b, k, 1, phi);
-    lyap_gemm("NN", n, n, n, 1, p, phi, 0, a);
-    lyap_gemm("TN", n, n, n, -1, phi, a, 0, loop.next);
-    free(step), free(a), free(phi), free(b);
+    lyap_gemm("NN", n, m, n, -1, linear->held_b, k, 1, held);
+    lyap_dense_add_congruent(n, -1, held, p, loop.next);
+    free(a), free(held);
     return loop;
 }
 
@@ -143,10 +154,10 @@ static bool decays(const struct closed_loop *loop, bool held, double rate)
                                   held ? exp(-rate * loop->period) : -rate, loop->p);
 }
 
-bool lyap_linear_decays(const struct lyap_linear *linear, double period, const double *p,
-                        const double *k, double rate)
+bool lyap_linear_decays(const struct lyap_linear *linear, const double *p, const double *k,
+                        double rate)
 {
-    struct closed_loop loop = close_loop(linear, period, p, k);
+    struct closed_loop loop = close_loop(linear, p, k);
     bool both = decays(&loop, false, rate) && decays(&loop, true, rate);
     free(loop.falling), free(loop.next);
     return both;
@@ -162,10 +173,10 @@ static double greatest_rate(const struct closed_loop *loop, bool held)
     return low > SLOWEST_RATE ? low : 0;
 }
 
-struct lyap_decay lyap_linear_decay(const struct lyap_linear *linear, double period,
-                                    const double *p, const double *k)
+struct lyap_decay lyap_linear_decay(const struct lyap_linear *linear, const double *p,
+                                    const double *k)
 {
-    struct closed_loop loop = close_loop(linear, period, p, k);
+    struct closed_loop loop = close_loop(linear, p, k);
     struct lyap_decay decay = {greatest_rate(&loop, false), greatest_rate(&loop, true)};
     free(loop.falling), free(loop.next);
     return decay;

@@ -10,7 +10,8 @@ struct lyap_linear {
     double *point; /* the equilibrium, in the plant's own units */
     double *scale; /* of the states, then of the inputs */
     double *a, *b;
-    bool reachable; /* the equilibrium is within every range and limit */
+    double period, *held_a, *held_b; /* once sampled: the step with the command held */
+    bool reachable;                  /* the equilibrium is within every range and limit */
 };
 
 /* The plant's default setpoint, overridden by the configuration's. */
@@ -19,6 +20,8 @@ int lyap_linear_setpoint(const struct lyap_config *config, const struct lyap_pla
 /* Fails where nothing rests at that setpoint. Close it either way. */
 int lyap_linear_open(struct lyap_linear *linear, const struct lyap_plant *plant,
                      const double *context, const double *setpoint, struct lyap_error *error);
+/* Does nothing if it is sampled at this period already. */
+void lyap_linear_sample(struct lyap_linear *linear, double period);
 void lyap_linear_close(struct lyap_linear *linear);
 /* " at T = 25, W = 0", or nothing without a context; to free(). */
 char *lyap_context_text(const struct lyap_plant *plant, const double *context);
@@ -28,11 +31,11 @@ struct lyap_decay {
     double continuous, held;
 };
 
-/* Whether both are at least `rate`. */
-bool lyap_linear_decays(const struct lyap_linear *linear, double period, const double *p,
-                        const double *k, double rate);
-struct lyap_decay lyap_linear_decay(const struct lyap_linear *linear, double period,
-                                    const double *p, const double *k);
+/* These need a sampled plant. Whether both are at least `rate`. */
+bool lyap_linear_decays(const struct lyap_linear *linear, const double *p, const double *k,
+                        double rate);
+struct lyap_decay lyap_linear_decay(const struct lyap_linear *linear, const double *p,
+                                    const double *k);
 
 /* The continuous LQR at any point, in the plant's units. `weights` is a point: Q and R. */
 int lyap_design_continuous_lqr(const struct lyap_plant *plant, const double *point,

@@ -159,14 +159,6 @@ static bool measures_every_state(const struct lyap_plant *plant)
     return all;
 }
 
-static double *identity(size_t n)
-{
-    double *matrix = lyap_doubles(n * n);
-    for (size_t i = 0; i < n; i++)
-        matrix[i * n + i] = 1;
-    return matrix;
-}
-
 /* (A, C) is detectable just where (A', C') is stabilisable. */
 int lyap_modes_check_outputs(const struct lyap_linear *linear, double period,
                              struct lyap_error *error)
@@ -176,7 +168,7 @@ int lyap_modes_check_outputs(const struct lyap_linear *linear, double period,
     if (measures_every_state(plant))
         return 0;
     double *a = lyap_dense_transpose(n, n, linear->a), *c = output_matrix(linear);
-    double *q = identity(n), *r = identity(outputs);
+    double *q = lyap_dense_identity(n), *r = lyap_dense_identity(outputs);
     double *p = lyap_doubles(n * n), *gain = lyap_doubles(outputs * n);
     int status = 0;
     if (!lyap_riccati(&(struct lyap_regulator){n, outputs, a, c, q, r, 0, period}, p, gain) ||

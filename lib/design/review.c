@@ -170,8 +170,7 @@ static bool other_gain_decays(const struct lyap_controller *controller, const st
     for (int trial = 0; trial < 2 * GAIN_HALVINGS && !decays; trial++) {
         for (size_t i = 0; i < m * n; i++)
             k[i] = ldexp(stopping, -trial / 2) * steep[i] + (trial % 2 ? local->k[i] : 0);
-        decays = lyap_linear_decays(&local->linear, controller->period, local->p, k,
-                                    controller->config->alpha);
+        decays = lyap_linear_decays(&local->linear, local->p, k, controller->config->alpha);
     }
     free(steep), free(curve), free(k);
     return decays;
@@ -188,10 +187,10 @@ static int screen_context(const struct lyap_controller *controller, const double
     struct local local;
     int status = open_local(&local, controller, context, error);
     if (!status) {
-        struct lyap_decay decay =
-            lyap_linear_decay(&local.linear, controller->period, local.p, local.k);
-        bool falls_short = !lyap_linear_decays(&local.linear, controller->period, local.p, local.k,
-                                               controller->config->alpha);
+        lyap_linear_sample(&local.linear, controller->period);
+        struct lyap_decay decay = lyap_linear_decay(&local.linear, local.p, local.k);
+        bool falls_short =
+            !lyap_linear_decays(&local.linear, local.p, local.k, controller->config->alpha);
         screening->tried++;
         screening->repaired += falls_short;
         screening->unreachable += !local.linear.reachable;

@@ -10,7 +10,7 @@
 
 /* Series run over a time in which nothing changes by more than this share, to this many terms. */
 #define SERIES_REACH 0.0625
-#define SERIES_TERMS 9
+#define SERIES_TERMS 9 /* a multiple of 3 */
 /* The cost has converged once the step over the whole horizon is this small: its error squares. */
 #define SETTLED 1e-7
 /* A mode that has not died away in this many seconds never will. */
@@ -32,17 +32,26 @@ static double *generator(const struct lyap_regulator *problem)
     return f;
 }
 
+/* Horner's rule in the cube of h F, three terms at a time, takes under half the products. */
 static void step_series(size_t size, const double *f, double h, double *step)
 {
-    double *product = lyap_doubles(size * size);
-    for (int k = SERIES_TERMS + 1; k > 0; k--) {
-        if (k <= SERIES_TERMS)
-            lyap_gemm("NN", size, size, size, h / k, f, step, 0, product);
-        memcpy(step, product, size * size * sizeof *step);
+    size_t count = size * size;
+    double *square = lyap_dense_product("NN", size, size, size, f, f);
+    double *cube = lyap_dense_product("NN", size, size, size, square, f);
+    double *sum = lyap_doubles(count), term[SERIES_TERMS + 1] = {1};
+    for (int k = 1; k <= SERIES_TERMS; k++)
+        term[k] = term[k - 1] * h / k;
+    lyap_axpy(count, term[SERIES_TERMS], cube, sum);
+    for (int k = SERIES_TERMS - 3; k >= 0; k -= 3) {
+        lyap_axpy(count, term[k + 2], square, sum);
+        lyap_axpy(count, term[k + 1], f, sum);
         for (size_t i = 0; i < size; i++)
-            step[i * size + i] += 1;
+            sum[i * size + i] += term[k];
+        memcpy(step, sum, count * sizeof *step);
+        if (k)
+            lyap_gemm("NN", size, size, size, 1, cube, step, 0, sum);
     }
-    free(product);
+    free(square), free(cube), free(sum);
 }
 
 /* The integrand's derivatives follow X -> F' X + X F, from the weights. */
@@ -76,10 +85,8 @@ void lyap_regulator_sample(const struct lyap_regulator *regulator, double *step,
     if (cost)
         cost_series(regulator, f, ldexp(regulator->period, -doublings), cost);
     while (doublings--) {
-        if (cost) {
-            lyap_gemm("NN", size, size, size, 1, cost, step, 0, product);
-            lyap_gemm("TN", size, size, size, 1, step, product, 1, cost);
-        }
+        if (cost)
+            lyap_dense_add_congruent(size, 1, step, cost, cost);
         lyap_gemm("NN", size, size, size, 1, step, step, 0, product);
         memcpy(step, product, size * size * sizeof *step);
     }
@@ -87,45 +94,57 @@ void lyap_regulator_sample(const struct lyap_regulator *regulator, double *step,
 }
 
 /*
- * The structured doubling algorithm: each round doubles the horizon of which H is the least cost.
- * With M = inverse(I + G H): G += A M G A', H += A' H M A, and A becomes A M A.
+ * A round of the structured doubling algorithm, after which H is the least cost of twice the
+ * horizon. With M = inverse(I + G H): G += A M G A', H += A' H M A, and A becomes A M A.
+ *
+ * Few inputs reach few directions, so G = F' F for an F of few rows. With W = I + F H F' and
+ * K = inverse(W) F H A, M A is A - F' K, and A' H M A is (M A)' H (M A) + K' K: a sum of squares,
+ * in which nothing cancels.
  */
+static bool double_once(size_t n, double *a, double *g, double *h)
+{
+    size_t r;
+    double *f = lyap_dense_root(n, g, &r), *f_h = lyap_dense_product("NN", r, n, n, f, h);
+    double *w = lyap_dense_identity(r), *pair = lyap_doubles(2 * n * r);
+    double *k_turned = pair, *a_f_w = pair + n * r;
+    lyap_gemm("NT", r, n, r, 1, f_h, f, 1, w);
+    lyap_gemm("TT", n, n, r, 1, a, f_h, 0, k_turned);
+    lyap_gemm("NT", n, n, r, 1, a, f, 0, a_f_w);
+    double *a_f = lyap_dense_copy(n * r, a_f_w), *m_a = lyap_dense_copy(n * n, a);
+    bool solved = !r || lyap_dense_divide(2 * n, r, pair, w);
+
+    lyap_gemm("NT", n, r, n, 1, a_f_w, a_f, 1, g);
+    lyap_dense_symmetrise(n, 0.5, g);
+    lyap_gemm("TT", n, r, n, -1, f, k_turned, 1, m_a);
+    lyap_dense_add_congruent(n, 1, m_a, h, h);
+    lyap_gemm("NT", n, r, n, 1, k_turned, k_turned, 1, h);
+    double *twice = lyap_dense_product("NN", n, n, n, a, m_a);
+    memcpy(a, twice, n * n * sizeof *a);
+    free(f), free(f_h), free(w), free(pair), free(a_f), free(m_a), free(twice);
+    return solved;
+}
+
 static bool double_horizon(size_t n, double *a, double *g, double *h, double period)
 {
-    double *pair = lyap_doubles(2 * n * n), *a_m = pair, *h_m = pair + n * n;
-    double *product = lyap_doubles(n * n), norm = 1;
+    double norm = 1;
     for (int round = 0; ldexp(period, round) < LONGEST_HORIZON; round++) {
-        lyap_gemm("NN", n, n, n, 1, g, h, 0, product);
-        for (size_t i = 0; i < n; i++)
-            product[i * n + i] += 1;
-        memcpy(mempcpy(pair, a, n * n * sizeof *a), h, n * n * sizeof *h);
-        if (!lyap_dense_divide(2 * n, n, pair, product))
+        if (!isfinite(lyap_dense_norm(n, n, g)) || !double_once(n, a, g, h))
             break;
-        lyap_gemm("NN", n, n, n, 1, a_m, g, 0, product);
-        lyap_gemm("NT", n, n, n, 1, product, a, 1, g);
-        lyap_gemm("NN", n, n, n, 1, h_m, a, 0, product);
-        lyap_gemm("TN", n, n, n, 1, a, product, 1, h);
-        lyap_gemm("NN", n, n, n, 1, a_m, a, 0, product);
-        memcpy(a, product, n * n * sizeof *a);
-        lyap_dense_symmetrise(n, 0.5, g);
-        lyap_dense_symmetrise(n, 0.5, h);
         norm = lyap_dense_norm(n, n, a);
         if (norm < SETTLED || !isfinite(norm))
             break;
     }
-    free(pair), free(product);
     return norm < SETTLED && isfinite(lyap_dense_norm(n, n, h));
 }
 
-/* K = inverse(R) S', for the cost x' Q x + 2 x' S u + u' R u in one matrix. */
-static bool best_gain(size_t n, size_t m, const double *cost, double *k)
+/* K = inverse(R) S', for the cost x' Q x + 2 x' S u + u' R u. `columns` is S above R. */
+static bool best_gain(size_t n, size_t m, const double *columns, double *k)
 {
-    double *s = lyap_dense_block(n, m, cost + n, n + m);
-    double *r = lyap_dense_block(m, m, cost + n * (n + m) + n, n + m);
-    bool solved = lyap_dense_divide(n, m, s, r);
+    double *s = lyap_dense_copy((n + m) * m, columns);
+    bool solved = lyap_dense_divide(n, m, s, s + n * m);
     for (size_t i = 0; i < n * m; i++)
         k[i % m * n + i / m] = s[i];
-    free(s), free(r);
+    free(s);
     return solved;
 }
 
@@ -135,15 +154,15 @@ static bool least_cost(const struct lyap_regulator *problem, const double *step,
 {
     size_t n = problem->states, m = problem->inputs, size = n + m;
     double *a = lyap_dense_block(n, n, step, size), *b = lyap_dense_block(n, m, step + n, size);
-    double *h = lyap_dense_block(n, n, cost, size), *s = lyap_dense_block(n, m, cost + n, size);
-    double *r = lyap_dense_block(m, m, cost + n * size + n, size), *b_r = lyap_dense_copy(n * m, b);
-    bool solved = best_gain(n, m, cost, k) && lyap_dense_divide(n, m, b_r, r);
+    double *h = lyap_dense_block(n, n, cost, size), *s = lyap_dense_block(size, m, cost + n, size);
+    double *b_r = lyap_dense_copy(n * m, b);
+    bool solved = best_gain(n, m, s, k) && lyap_dense_divide(n, m, b_r, s + n * m);
     double *g = lyap_dense_product("NT", n, m, n, b_r, b);
     lyap_gemm("NN", n, m, n, -1, b, k, 1, a);
     lyap_gemm("NN", n, m, n, -1, s, k, 1, h);
     solved = solved && double_horizon(n, a, g, h, problem->period);
     memcpy(p, h, n * n * sizeof *p);
-    free(a), free(b), free(h), free(s), free(r), free(b_r), free(g);
+    free(a), free(b), free(h), free(s), free(b_r), free(g);
     return solved;
 }
 
@@ -158,6 +177,20 @@ static bool continuous_gain(const struct lyap_regulator *problem, const double *
     return solved;
 }
 
+/* The gain that is best for one period's cost and the least cost from there on. */
+static bool held_gain(size_t n, size_t m, const double *step, const double *cost, const double *p,
+                      double *k)
+{
+    size_t size = n + m;
+    double *b = lyap_dense_block(n, m, step + n, size),
+           *ahead = lyap_dense_product("NN", n, n, m, p, b);
+    double *columns = lyap_dense_block(size, m, cost + n, size);
+    lyap_gemm("TN", size, n, m, 1, step, ahead, 1, columns);
+    bool solved = best_gain(n, m, columns, k);
+    free(b), free(ahead), free(columns);
+    return solved;
+}
+
 bool lyap_riccati(const struct lyap_regulator *regulator, double *p, double *k)
 {
     struct lyap_regulator held = *regulator;
@@ -167,15 +200,9 @@ bool lyap_riccati(const struct lyap_regulator *regulator, double *p, double *k)
     if (held.period == 0)
         held.period = INSTANT / fmax(1, lyap_dense_norm(n, n, held.a));
     lyap_regulator_sample(&held, step, cost);
-    bool solved = least_cost(&held, step, cost, p, k);
-    if (solved && regulator->period == 0) {
-        solved = continuous_gain(regulator, p, k);
-    } else if (solved) {
-        double *ahead = lyap_dense_product("NN", n, n, size, p, step);
-        lyap_gemm("TN", size, n, size, 1, step, ahead, 1, cost);
-        solved = best_gain(n, m, cost, k);
-        free(ahead);
-    }
+    bool solved = least_cost(&held, step, cost, p, k) &&
+                  (regulator->period == 0 ? continuous_gain(regulator, p, k)
+                                          : held_gain(n, m, step, cost, p, k));
     free(step), free(cost);
     return solved;
 }

@@ -2,6 +2,8 @@
 #include "suites.h"
 
 #include "base/memory.h"
+#include "base/random.h"
+#include "design/dense.h"
 #include "design/riccati.h"
 #include "design/setup.h"
 #include "design/spacing.h"
@@ -56,6 +58,43 @@ START_TEST(held_integrator_in_closed_form)
     ck_assert_double_eq_tol(k, (0.5 + cost) / (4.0 / 3 + cost), 1e-12);
     ck_assert(
         !lyap_riccati(&(struct lyap_regulator){1, 1, &zero, &zero, &one, &one, 0, 1}, &p, &k));
+}
+
+/* One more period under K must cost just what P falls by, and no other command may cost less. */
+static void expect_bellman(const struct lyap_regulator *problem, const double *p, const double *k)
+{
+    size_t n = problem->states, m = problem->inputs, size = n + m;
+    double *step = lyap_doubles(size * size), *cost = lyap_doubles(size * size);
+    lyap_regulator_sample(problem, step, cost);
+    double *ahead = lyap_dense_product("NN", n, n, size, p, step);
+    lyap_gemm("TN", size, n, size, 1, step, ahead, 1, cost);
+    double *pushed = lyap_dense_block(size, m, cost + n, size),
+           *left = lyap_dense_block(size, n, cost, size);
+    lyap_gemm("NN", size, m, n, -1, pushed, k, 1, left);
+    double tolerance = 1e-12 * lyap_dense_norm(n, n, p);
+    expect_near(n * n, left, p, tolerance);
+    ck_assert_double_lt(lyap_dense_norm(m, n, left + n * n), tolerance);
+    free(step), free(cost), free(ahead), free(pushed), free(left);
+}
+
+/* The inputs reach few directions, one unstable state barely, and the last state not at all. */
+START_TEST(large_plant_meets_bellman_equation)
+{
+    const size_t n = 110, m = 2;
+    struct lyap_random random = lyap_random_seed(3, 0);
+    double *a = lyap_doubles(n * n), *b = lyap_doubles(n * m), *q = lyap_dense_identity(n);
+    double *p = lyap_doubles(n * n), *k = lyap_doubles(m * n);
+    for (size_t i = 0; i < n; i++)
+        a[i * n + i] = i ? -2 : 0.5;
+    for (size_t i = n; i < (n - 1) * n; i++)
+        a[i] += 0.1 * lyap_random_normal(&random);
+    for (size_t i = 0; i < (n - 1) * m; i++)
+        b[i] = (i < m ? 1e-3 : 1) * lyap_random_normal(&random);
+    const struct lyap_regulator problem = {n, m, a, b, q, (double[]){1, 0, 0, 3}, 0.5, 0.005};
+    ck_assert(lyap_riccati(&problem, p, k));
+    ck_assert(lyap_dense_is_positive(n, p, 0, NULL));
+    expect_bellman(&problem, p, k);
+    free(a), free(b), free(q), free(p), free(k);
 }
 
 static int try_setup(struct lyap_setup *setup, const char *plant, const char *settings,
@@ -189,6 +228,7 @@ SUITE(design)
     tcase_add_test(tests, carex_examples);
     tcase_add_test(tests, cart_pole_gain);
     tcase_add_test(tests, held_integrator_in_closed_form);
+    tcase_add_test(tests, large_plant_meets_bellman_equation);
     tcase_add_loop_test(tests, lqr_meets_both_conditions_at_every_context, 0,
                         LYAP_COUNT(controllable));
     tcase_add_loop_test(tests, hopeless_plants_are_refused_by_name, 0, LYAP_COUNT(refused));
