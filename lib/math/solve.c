@@ -1,5 +1,6 @@
 #include "math/solve.h"
 
+#include "base/memory.h"
 #include "math/kernels.h"
 
 #include <float.h>
@@ -7,19 +8,49 @@
 #include <string.h>
 
 #define JACOBI_SWEEPS 30
-/* Rows of B that stay in the second-level cache while every row of A passes over them. */
-#define MATMUL_BLOCK 48
+/* A tile of B, which stays in the first-level cache while a band of A's rows passes over it. */
+#define TILE_ROWS 48
+#define TILE_COLUMNS 64
+#define BAND_ROWS 64
+
+static size_t at_most(size_t count, size_t most)
+{
+    return count < most ? count : most;
+}
+
+/* By lines: one memcpy() of a short row becomes a string instruction, which is slow to start. */
+static void copy_row(size_t width, const double *from, double *to)
+{
+    const size_t line = LYAP_CACHE_LINE / sizeof *from;
+    size_t j = 0;
+    for (; j + line <= width; j += line)
+        memcpy(to + j, from + j, LYAP_CACHE_LINE);
+    for (; j < width; j++)
+        to[j] = from[j];
+}
+
+void lyap_matmul_add(size_t rows, size_t inner, size_t columns, const double *a, size_t a_stride,
+                     const double *b, double *c, size_t c_stride)
+{
+    _Alignas(LYAP_CACHE_LINE) double tile[TILE_ROWS * TILE_COLUMNS];
+    for (size_t first = 0; first < rows; first += BAND_ROWS)
+        for (size_t k = 0; k < inner; k += TILE_ROWS)
+            for (size_t j = 0; j < columns; j += TILE_COLUMNS) {
+                size_t height = at_most(inner - k, TILE_ROWS),
+                       width = at_most(columns - j, TILE_COLUMNS);
+                for (size_t t = 0; t < height; t++)
+                    copy_row(width, b + (k + t) * columns + j, tile + t * width);
+                for (size_t i = first; i < at_most(first + BAND_ROWS, rows); i++)
+                    lyap_matvec_transposed_add(height, width, tile, a + i * a_stride + k,
+                                               c + i * c_stride + j);
+            }
+}
 
 void lyap_matmul(size_t rows, size_t inner, size_t columns, const double *a, const double *b,
                  double *c)
 {
     memset(c, 0, rows * columns * sizeof *c);
-    for (size_t k = 0; k < inner; k += MATMUL_BLOCK) {
-        size_t block = inner - k < MATMUL_BLOCK ? inner - k : MATMUL_BLOCK;
-        for (size_t i = 0; i < rows; i++)
-            lyap_matvec_transposed_add(block, columns, b + k * columns, a + i * inner + k,
-                                       c + i * columns);
-    }
+    lyap_matmul_add(rows, inner, columns, a, inner, b, c, columns);
 }
 
 bool lyap_cholesky(size_t n, double *a)

@@ -8,6 +8,9 @@
 /* C = A B, with A rows x inner and B inner x columns. */
 void lyap_matmul(size_t rows, size_t inner, size_t columns, const double *a, const double *b,
                  double *c);
+/* C += A B, where the rows of A and of C are so far apart. Sums run in the order of B's rows. */
+void lyap_matmul_add(size_t rows, size_t inner, size_t columns, const double *a, size_t a_stride,
+                     const double *b, double *c, size_t c_stride);
 
 /* Overwrites A with L, where A = L L' and L is lower triangular. False unless A > 0. */
 bool lyap_cholesky(size_t n, double *a);
