@@ -123,9 +123,7 @@ static void find_feedback(struct planner *planner, const struct lyap_snapshot *s
     const struct lyap_plant *plant = controller->plant;
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     lyap_plant_linearise(plant, work, lyap_snapshot_goal(controller, snapshot)->point);
-    for (size_t j = 0; j < plant->inputs; j++)
-        lyap_stepper_column(controller->stepper, work, plant->states + plant->contexts + j,
-                            planner->response + j * plant->states);
+    lyap_stepper_responses(controller->stepper, work, planner->response);
     free(work);
     for (size_t i = 0; i < plant->states; i++) {
         double offset[LYAP_MAX_INPUTS];

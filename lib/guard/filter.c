@@ -117,13 +117,16 @@ static const double *step_matrix(const struct lyap_filter *filter, double *work,
 {
     size_t states = filter->plant->states;
     double *step = lyap_pool_alloc(pool, states * states, sizeof *step);
-    double *column = lyap_doubles(states);
+    size_t *state = lyap_alloc(states, sizeof *state);
+    for (size_t j = 0; j < states; j++)
+        state[j] = j;
+    struct lyap_columns columns = lyap_stepper_columns(filter->stepper, work, states, state);
     for (size_t j = 0; j < states; j++) {
-        lyap_stepper_column(filter->stepper, work, j, column);
+        const double *column = lyap_columns_next(&columns);
         for (size_t i = 0; i < states; i++)
             step[i * states + j] = column[i];
     }
-    free(column);
+    free(state);
     return step;
 }
 

@@ -73,10 +73,10 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
     const struct lyap_plant *plant = filter->plant;
     const double *command = lyap_estimator_slot(estimator, time);
     const double *before = lyap_estimator_slot(estimator, time - 1);
+    lyap_stepper_responses(filter->stepper, estimator->plant_work, estimator->response);
     for (size_t j = 0; j < plant->inputs; j++) {
         size_t v = plant->states + plant->contexts + j;
-        double *response = estimator->response + j * plant->states;
-        lyap_stepper_column(filter->stepper, estimator->plant_work, v, response);
+        const double *response = estimator->response + j * plant->states;
         double shown = shown_variance(estimator, response);
         estimator->input_noise[j] = lyap_square(plant->variable[v].noise) +
                                     lyap_square(LYAP_JITTER * (command[j] - before[j]));
@@ -108,12 +108,10 @@ static void add_contexts(struct lyap_estimator *estimator)
 }
 
 /* Fills the transition's column for a core variable, and passes its error on to the tail. */
-static void add_core_column(struct lyap_estimator *estimator, size_t c)
+static void add_core_column(struct lyap_estimator *estimator, size_t c, const double *column)
 {
     const struct lyap_filter *filter = estimator->filter;
     size_t size = filter->core_size;
-    double *column = estimator->column;
-    lyap_stepper_column(filter->stepper, estimator->plant_work, filter->core[c], column);
     for (size_t r = 0; r < size; r++)
         estimator->transition[r * size + c] =
             r < filter->core_states ? column[filter->core[r]] : r == c;
@@ -134,8 +132,10 @@ void lyap_process_linearise(struct lyap_estimator *estimator, const double *mean
     memcpy(estimator->spread, filter->own_variance, states * sizeof(double));
     add_inputs(estimator, time);
     add_contexts(estimator);
+    struct lyap_columns columns =
+        lyap_stepper_columns(filter->stepper, estimator->plant_work, size, filter->core);
     for (size_t c = 0; c < size; c++)
-        add_core_column(estimator, c);
+        add_core_column(estimator, c, lyap_columns_next(&columns));
     for (size_t r = 0; r < filter->core_states; r++)
         estimator->disturbance[r * (size + 1)] +=
             filter->own_variance[filter->core[r]] +

@@ -89,15 +89,6 @@ static bool audited(const struct search *search)
     return excess(search, search->trial.decay + search->trial.drift) <= 0;
 }
 
-static void find_responses(struct lyap_tick *tick)
-{
-    const struct lyap_plant *plant = tick->controller->plant;
-    for (size_t j = 0; j < plant->inputs; j++)
-        lyap_stepper_column(tick->controller->stepper, tick->plant_work,
-                            plant->states + plant->contexts + j,
-                            tick->response + j * plant->states);
-}
-
 static void find_margin_slope(struct search *search, double *slope)
 {
     if (!search->margin.sloped)
@@ -294,7 +285,7 @@ struct lyap_repair lyap_repair(struct lyap_tick *tick, const struct lyap_box *bo
     if (!controller->guard->barriers.count && worst_excess(&search) <= 0 && audited(&search))
         return (struct lyap_repair){.sent = search.trial, .audit = true};
 
-    find_responses(tick);
+    lyap_stepper_responses(controller->stepper, tick->plant_work, tick->response);
     lyap_box_clamp(box, inputs, lqr, steady);
     search.barrier_rows = lyap_barrier_rows(tick, box, start, steady);
     if (search.barrier_rows)

@@ -17,7 +17,8 @@ liblyap_la_SOURCES += \
 	lib/plant/scheme.h \
 	lib/plant/scope.c lib/plant/scope.h \
 	lib/plant/sparse.c lib/plant/sparse.h \
-	lib/plant/stepper.c lib/plant/stepper.h \
+	lib/plant/stepper.c \
+	lib/plant/stepper_columns.c lib/plant/stepper.h \
 	lib/plant/stepper_graph.c \
 	lib/plant/stepper_plan.c \
 	lib/plant/syntax.c lib/plant/syntax.h \

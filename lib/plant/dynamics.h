@@ -16,7 +16,8 @@ struct lyap_dynamics {
     struct lyap_map state_rates, context_rates, outputs;
     struct lyap_balance balance;
     size_t variables, work_size;
-    size_t scratch_at[LYAP_SCRATCH_POINTS], spare_partials_at, krylov_at;
+    size_t scratch_at[LYAP_SCRATCH_POINTS], spare_partials_at;
+    size_t roomy_at, roomy_points; /* more scratch, in one piece, the more rows are nonlinear */
 };
 
 static inline double *lyap_scratch(const struct lyap_plant *plant, double *work, size_t which)

@@ -78,7 +78,7 @@ static void precondition(const struct search *search, double *out)
 static void solve(const struct search *search, double *move)
 {
     size_t variables = search->variables, steps = krylov_steps(search->map);
-    double *basis = search->work + search->plant->dynamics->krylov_at;
+    double *basis = search->work + search->plant->dynamics->roomy_at;
     double *residual = search->residual, enough = product(search, residual, residual);
     const double *seed = residual;
     enough *= ROUNDING * ROUNDING;
@@ -280,8 +280,9 @@ int lyap_equilibrium_prepare(struct lyap_plant *plant, const struct lyap_place *
                              struct lyap_error *error)
 {
     struct lyap_dynamics *dynamics = plant->dynamics;
-    dynamics->krylov_at = lyap_reserve(
-        &dynamics->work_size, 2 * dynamics->variables * krylov_steps(&dynamics->state_rates));
+    dynamics->roomy_points = 2 * krylov_steps(&dynamics->state_rates);
+    dynamics->roomy_at =
+        lyap_reserve(&dynamics->work_size, dynamics->roomy_points * dynamics->variables);
     dynamics->balance.rest = lyap_doubles(dynamics->variables);
     for (size_t v = 0; v < dynamics->variables; v++)
         dynamics->balance.rest[v] = plant->variable[v].initial;

@@ -29,6 +29,7 @@ struct lyap_stepper {
     const struct lyap_plant *plant;
     const struct lyap_map *map;
     struct lyap_sparse lifted;
+    size_t batch; /* columns that are found together */
     struct lyap_schedule schedule;
     /* Over the period halved k times, for those k that are in use. */
     struct lyap_flow flow[LYAP_MAX_HALVINGS + LYAP_MAX_GRADING + 2];
@@ -36,5 +37,7 @@ struct lyap_stepper {
 
 /* How many times the period is halved for one substep. */
 int lyap_substep_level(struct lyap_schedule schedule, size_t substep);
+/* For a stepper that has its flows. */
+size_t lyap_batch_size(const struct lyap_stepper *stepper);
 
 #endif

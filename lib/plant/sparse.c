@@ -2,12 +2,11 @@
 
 #include "base/memory.h"
 #include "math/kernels.h"
+#include "math/solve.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* An unbroken run of this many entries repays the call to a kernel. */
-#define SHORTEST_RUN 12
 /* How many dense entries cost as much as one indexed entry: at run time, and in a graph. */
 #define DENSE_ADVANTAGE 4
 #define GRAPH_DENSE_ADVANTAGE 32
@@ -43,10 +42,10 @@ void lyap_sparse_end_row(struct lyap_sparse *matrix)
     matrix->start[matrix->rows] = (uint32_t)matrix->count;
 }
 
-static bool is_full(const struct lyap_sparse *matrix)
+bool lyap_sparse_is_full(const struct lyap_sparse *matrix)
 {
     return matrix->count && matrix->count == matrix->rows * matrix->columns &&
-           matrix->columns >= SHORTEST_RUN;
+           matrix->columns >= LYAP_SHORTEST_RUN;
 }
 
 static double *to_dense(const struct lyap_sparse *matrix)
@@ -60,7 +59,7 @@ static double *to_dense(const struct lyap_sparse *matrix)
 void lyap_sparse_finish(struct lyap_sparse *matrix)
 {
     size_t size = matrix->rows * matrix->columns;
-    if (matrix->columns < SHORTEST_RUN || matrix->count * DENSE_ADVANTAGE <= size)
+    if (matrix->columns < LYAP_SHORTEST_RUN || matrix->count * DENSE_ADVANTAGE <= size)
         return;
     double *dense = to_dense(matrix);
     free(matrix->value);
@@ -115,57 +114,51 @@ struct lyap_sparse lyap_sparse_transpose(const struct lyap_sparse *matrix)
     return result;
 }
 
-static inline bool is_run(const struct lyap_sparse *matrix, size_t first, size_t end)
-{
-    return end - first >= SHORTEST_RUN &&
-           matrix->index[end - 1] - matrix->index[first] == end - first - 1;
-}
-
-static inline double row_dot(const struct lyap_sparse *matrix, size_t row, const double *x)
-{
-    size_t first = matrix->start[row], end = matrix->start[row + 1];
-    if (is_run(matrix, first, end))
-        return lyap_dot(end - first, matrix->value + first, x + matrix->index[first]);
-    double sum = 0;
-    for (size_t k = first; k < end; k++)
-        sum += matrix->value[k] * x[matrix->index[k]];
-    return sum;
-}
-
-double lyap_sparse_row_dot(const struct lyap_sparse *matrix, size_t row, const double *x)
-{
-    return row_dot(matrix, row, x);
-}
-
-void lyap_sparse_row_add(const struct lyap_sparse *matrix, size_t row, double factor, double *y)
-{
-    size_t first = matrix->start[row], end = matrix->start[row + 1];
-    if (is_run(matrix, first, end)) {
-        lyap_axpy(end - first, factor, matrix->value + first, y + matrix->index[first]);
-        return;
-    }
-    for (size_t k = first; k < end; k++)
-        y[matrix->index[k]] += factor * matrix->value[k];
-}
-
 void lyap_sparse_apply(const struct lyap_sparse *matrix, const double *x, double *y)
 {
-    if (is_full(matrix)) {
+    if (lyap_sparse_is_full(matrix)) {
         lyap_matvec(matrix->rows, matrix->columns, matrix->value, x, y);
         return;
     }
     for (size_t row = 0; row < matrix->rows; row++)
-        y[row] = row_dot(matrix, row, x);
+        y[row] = lyap_sparse_row_dot(matrix, row, x);
+}
+
+static void add_nonzero_rows(const struct lyap_sparse *matrix, const double *x, double *y)
+{
+    for (size_t row = 0; row < matrix->rows; row++)
+        if (x[row] != 0)
+            lyap_sparse_row_add(matrix, row, x[row], y);
 }
 
 void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, double *y)
 {
-    if (is_full(matrix)) {
+    if (lyap_sparse_is_full(matrix))
         lyap_matvec_transposed_add(matrix->rows, matrix->columns, matrix->value, x, y);
+    else
+        add_nonzero_rows(matrix, x, y);
+}
+
+/* Whether the vectors would read the matrix more than twice over, each by itself. */
+static bool is_worth_sharing(const struct lyap_sparse *matrix, size_t count, size_t stride,
+                             const double *x)
+{
+    size_t rows_read = 0;
+    for (size_t k = 0; k < count; k++)
+        for (size_t row = 0; row < matrix->rows; row++)
+            rows_read += x[k * stride + row] != 0;
+    return rows_read > 2 * matrix->rows;
+}
+
+void lyap_sparse_add_batch(const struct lyap_sparse *matrix, size_t count, size_t stride,
+                           const double *x, double *y)
+{
+    if (count > 2 && lyap_sparse_is_full(matrix) && is_worth_sharing(matrix, count, stride, x)) {
+        lyap_matmul_add(count, matrix->rows, matrix->columns, x, stride, matrix->value, y, stride);
         return;
     }
-    for (size_t row = 0; row < matrix->rows; row++)
-        lyap_sparse_row_add(matrix, row, x[row], y);
+    for (size_t k = 0; k < count; k++)
+        add_nonzero_rows(matrix, x + k * stride, y + k * stride);
 }
 
 static lyap_node indexed_graph(const struct lyap_sparse *matrix, struct lyap_graph *graph,

@@ -3,8 +3,12 @@
 #define LYAP_PLANT_SPARSE_H
 
 #include "graph/graph.h"
+#include "math/kernels.h"
 
 #include <stdint.h>
+
+/* An unbroken run of this many entries repays the call to a kernel. */
+#define LYAP_SHORTEST_RUN 12
 
 /* Row r is entries start[r] to start[r + 1], in order of column. */
 struct lyap_sparse {
@@ -24,14 +28,47 @@ void lyap_sparse_clear(struct lyap_sparse *matrix);
 struct lyap_sparse lyap_sparse_from_dense(size_t rows, size_t columns, const double *dense);
 struct lyap_sparse lyap_sparse_transpose(const struct lyap_sparse *matrix);
 
-/* Real-time safe. */
-double lyap_sparse_row_dot(const struct lyap_sparse *matrix, size_t row, const double *x);
+/* All but the graph are real-time safe. Rows are often so short that a call would be their cost. */
+static inline bool lyap_sparse_is_run(const struct lyap_sparse *matrix, size_t first, size_t end)
+{
+    return end - first >= LYAP_SHORTEST_RUN &&
+           matrix->index[end - 1] - matrix->index[first] == end - first - 1;
+}
+
+static inline double lyap_sparse_row_dot(const struct lyap_sparse *matrix, size_t row,
+                                         const double *x)
+{
+    size_t first = matrix->start[row], end = matrix->start[row + 1];
+    if (lyap_sparse_is_run(matrix, first, end))
+        return lyap_dot(end - first, matrix->value + first, x + matrix->index[first]);
+    double sum = 0;
+    for (size_t k = first; k < end; k++)
+        sum += matrix->value[k] * x[matrix->index[k]];
+    return sum;
+}
+
 /* y += factor (the row) */
-void lyap_sparse_row_add(const struct lyap_sparse *matrix, size_t row, double factor, double *y);
+static inline void lyap_sparse_row_add(const struct lyap_sparse *matrix, size_t row, double factor,
+                                       double *y)
+{
+    size_t first = matrix->start[row], end = matrix->start[row + 1];
+    if (lyap_sparse_is_run(matrix, first, end)) {
+        lyap_axpy(end - first, factor, matrix->value + first, y + matrix->index[first]);
+        return;
+    }
+    for (size_t k = first; k < end; k++)
+        y[matrix->index[k]] += factor * matrix->value[k];
+}
+
+/* Whether its products are dense ones. */
+bool lyap_sparse_is_full(const struct lyap_sparse *matrix);
 /* y = M x */
 void lyap_sparse_apply(const struct lyap_sparse *matrix, const double *x, double *y);
 /* y += M' x */
 void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, double *y);
+/* The same for `count` pairs of x and y, each `stride` after the last. */
+void lyap_sparse_add_batch(const struct lyap_sparse *matrix, size_t count, size_t stride,
+                           const double *x, double *y);
 
 /* M x for each row x of the node. */
 lyap_node lyap_sparse_graph(const struct lyap_sparse *matrix, struct lyap_graph *graph,

@@ -1,4 +1,4 @@
-/* Stepping and its derivative. scheme.h has the method. */
+/* Stepping. scheme.h has the method. */
 #include "plant/scheme.h"
 
 #include "math/kernels.h"
@@ -140,37 +140,4 @@ void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, cons
         settle_switches(&march);
     }
     memcpy(next, march.next, map->rows * sizeof *next);
-}
-
-static void residual_slope(const struct march *march, const double *direction, double *r)
-{
-    const struct lyap_map *map = march->map;
-    for (size_t k = 0; k < map->nonlinear_rows; k++) {
-        size_t row = map->nonlinear_row[k];
-        r[row] = -lyap_sparse_row_dot(&march->stepper->lifted, row, direction);
-    }
-    lyap_map_tangent_add(map, march->work, direction, r);
-}
-
-void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_t variable,
-                         double *column)
-{
-    const struct lyap_map *map = stepper->map;
-    struct march march = march_in(stepper, work);
-    memset(march.next, 0, stepper->lifted.columns * sizeof *march.next);
-    march.next[variable] = 1;
-    for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
-        turn(&march, substep);
-        residual_slope(&march, march.now, march.first);
-        if (substep)
-            lyap_sparse_add_rows(&march.flow->linear, march.now, march.next);
-        else
-            lyap_sparse_row_add(&march.flow->linear, variable, 1, march.next);
-        respond(&march, march.first, NULL, march.next);
-        if (!map->terms_hold_state)
-            continue;
-        residual_slope(&march, march.next, march.second);
-        respond(&march, march.second, march.first, march.next);
-    }
-    memcpy(column, march.next, map->rows * sizeof *column);
 }

@@ -18,6 +18,27 @@ void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, cons
 /* d next / d point[variable] at the linearisation in `work`; exact where the plant is linear. */
 void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_t variable,
                          double *column);
+/* The inputs' columns, one after another. */
+void lyap_stepper_responses(const struct lyap_stepper *stepper, double *work, double *responses);
+
+/* The columns of a list of variables, for less than each would cost alone. */
+struct lyap_columns {
+    const struct lyap_stepper *stepper;
+    double *work;
+    const size_t *variable;
+    size_t count, ready;
+    const double *next;
+};
+
+static inline struct lyap_columns lyap_stepper_columns(const struct lyap_stepper *stepper,
+                                                       double *work, size_t count,
+                                                       const size_t *variable)
+{
+    return (struct lyap_columns){stepper, work, variable, count, 0, NULL};
+}
+
+/* They lie in `work`, which nothing else may use until the last has been read. */
+const double *lyap_columns_next(struct lyap_columns *columns);
 
 /* The same step as a graph: a row of states for each row of `point`. */
 lyap_node lyap_stepper_graph(const struct lyap_stepper *stepper, struct lyap_graph *graph,

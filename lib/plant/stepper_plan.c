@@ -190,6 +190,7 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
     planner.system.slopes = slopes;
     adopt(&planner, choose_schedule(&planner));
     drop_unused_flows(stepper);
+    stepper->batch = lyap_batch_size(stepper);
     free(slopes);
     free(planner.work);
     free(scale);

@@ -119,6 +119,40 @@ START_TEST(columns_match_differences)
     bench_close(&bench);
 }
 
+/* Every state moves every other, and the stiffer plant takes several substeps. */
+#define CROWD(stiffness)                                                                           \
+    "inputs: {u: {size: 3, min: -1, max: 1}}\ncontext: {c: {range: [0, 1]}}\nstates:\n  x:\n    "  \
+    "size: 75\n"                                                                                   \
+    "    rate: cos(i)*u[0] + sin(i)*u[1] + u[2] + sum(x)/99 - (2 + c)*x - " stiffness "*x^3"
+
+static const char *const crowds[] = {CROWD("1"), CROWD("90")};
+
+START_TEST(columns_found_together_are_those_found_alone)
+{
+    struct bench bench = bench_open(crowds[_i]);
+    struct lyap_stepper *stepper = lyap_stepper_new(bench.plant, PERIOD);
+    size_t states = bench.plant->states, variable[ROOM] = {0};
+    double point[ROOM] = {0}, alone[ROOM][ROOM], responses[3 * ROOM];
+    ck_assert_uint_eq(lyap_stepper_substeps(stepper) > 1, _i);
+    bench_draw(&bench, 5, point);
+    lyap_plant_linearise(bench.plant, bench.work, point);
+    for (size_t v = 0; v < bench.variables; v++) {
+        variable[v] = bench.variables - 1 - v;
+        lyap_stepper_column(stepper, bench.work, v, alone[v]);
+    }
+    struct lyap_columns columns =
+        lyap_stepper_columns(stepper, bench.work, bench.variables, variable);
+    for (size_t k = 0; k < bench.variables; k++) {
+        assert_close(states, lyap_columns_next(&columns), alone[variable[k]], 0);
+        ck_assert(k || columns.ready > 2);
+    }
+    lyap_stepper_responses(stepper, bench.work, responses);
+    for (size_t j = 0; j < 3; j++)
+        assert_close(states, responses + j * states, alone[bench.rates + j], 0);
+    lyap_stepper_free(stepper);
+    bench_close(&bench);
+}
+
 static const char *const graphed[] = {ACTUATOR,   TANGLED_PLANT,        STIFF_MOTOR,
                                       BLOCK("v"), BLOCK("200*sign(v)"), TWO_BLOCKS};
 
@@ -168,6 +202,7 @@ SUITE(stepper)
     tcase_add_test(tests, stiff_linear_modes_step_exactly);
     tcase_add_loop_test(tests, dry_friction_sticks_slips_and_reverses, 0, LYAP_COUNT(slides));
     tcase_add_loop_test(tests, columns_match_differences, 0, LYAP_COUNT(differentiable));
+    tcase_add_loop_test(tests, columns_found_together_are_those_found_alone, 0, LYAP_COUNT(crowds));
     tcase_add_loop_test(tests, graph_takes_the_same_step, 0, LYAP_COUNT(graphed));
     tcase_add_test(tests, a_thousand_states_step_exactly);
 }

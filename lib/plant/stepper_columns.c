@@ -1,0 +1,124 @@
+/*
+ * The step's derivative: stepper.c's method, applied to directions. Where the plant is large and
+ * dense, reading its matrices is the whole cost, so a batch of directions shares each reading.
+ */
+#include "plant/scheme.h"
+
+#include <string.h>
+
+/* The arrays of a batch. Each holds a point for each direction. */
+enum {
+    NOW,
+    NEXT,
+    FIRST,
+    SECOND,
+    ARRAYS
+};
+
+struct batch {
+    const struct lyap_stepper *stepper;
+    size_t count, stride;
+    double *work, *array[ARRAYS];
+};
+
+size_t lyap_batch_size(const struct lyap_stepper *stepper)
+{
+    size_t room = stepper->plant->dynamics->roomy_points / ARRAYS;
+    return room && lyap_sparse_is_full(&stepper->flow[stepper->schedule.halvings].linear) ? room
+                                                                                          : 1;
+}
+
+static double *array_in(const struct lyap_stepper *stepper, double *work, size_t which)
+{
+    const struct lyap_dynamics *dynamics = stepper->plant->dynamics;
+    if (stepper->batch == 1)
+        return lyap_scratch(stepper->plant, work, which);
+    return work + dynamics->roomy_at + which * stepper->batch * dynamics->variables;
+}
+
+static void residual_slopes(const struct batch *batch, const double *directions, double *r)
+{
+    const struct lyap_map *map = batch->stepper->map;
+    for (size_t at = 0; at < batch->count * batch->stride; at += batch->stride) {
+        for (size_t k = 0; k < map->nonlinear_rows; k++) {
+            size_t row = map->nonlinear_row[k];
+            r[at + row] = -lyap_sparse_row_dot(&batch->stepper->lifted, row, directions + at);
+        }
+        lyap_map_tangent_add(map, batch->work, directions + at, r + at);
+    }
+}
+
+/* NEXT += the response to r, or to its rise from `base` unless that is NULL. Overwrites SECOND. */
+static void respond(const struct batch *batch, const struct lyap_sparse *response, const double *r,
+                    const double *base)
+{
+    const struct lyap_map *map = batch->stepper->map;
+    double *amounts = batch->array[SECOND];
+    for (size_t at = 0; at < batch->count * batch->stride; at += batch->stride)
+        for (size_t k = 0; k < map->nonlinear_rows; k++) {
+            size_t from = at + map->nonlinear_row[k];
+            amounts[at + k] = base ? r[from] - base[from] : r[from];
+        }
+    lyap_sparse_add_batch(response, batch->count, batch->stride, amounts, batch->array[NEXT]);
+}
+
+static void march(const struct lyap_stepper *stepper, double *work, size_t count,
+                  const size_t *variable)
+{
+    struct batch batch = {stepper, count, stepper->plant->dynamics->variables, work, {NULL}};
+    for (size_t k = 0; k < ARRAYS; k++)
+        batch.array[k] = array_in(stepper, work, k);
+    double *now = batch.array[NOW], *next = batch.array[NEXT];
+    double *first = batch.array[FIRST], *second = batch.array[SECOND];
+    memset(next, 0, count * batch.stride * sizeof *next);
+    for (size_t k = 0; k < count; k++)
+        next[k * batch.stride + variable[k]] = 1;
+    for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
+        const struct lyap_flow *flow =
+            &stepper->flow[lyap_substep_level(stepper->schedule, substep)];
+        memcpy(now, next, count * batch.stride * sizeof *now);
+        residual_slopes(&batch, now, first);
+        if (substep)
+            lyap_sparse_add_batch(&flow->linear, count, batch.stride, now, next);
+        for (size_t k = 0; !substep && k < count; k++)
+            lyap_sparse_row_add(&flow->linear, variable[k], 1, next + k * batch.stride);
+        respond(&batch, &flow->force, first, NULL);
+        if (!stepper->map->terms_hold_state)
+            continue;
+        residual_slopes(&batch, next, second);
+        respond(&batch, &flow->ramp, second, first);
+    }
+}
+
+const double *lyap_columns_next(struct lyap_columns *columns)
+{
+    const struct lyap_stepper *stepper = columns->stepper;
+    if (!columns->ready) {
+        columns->ready = columns->count < stepper->batch ? columns->count : stepper->batch;
+        march(stepper, columns->work, columns->ready, columns->variable);
+        columns->next = array_in(stepper, columns->work, NEXT);
+    }
+    const double *column = columns->next;
+    columns->next += stepper->plant->dynamics->variables;
+    columns->ready--, columns->count--, columns->variable++;
+    return column;
+}
+
+void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_t variable,
+                         double *column)
+{
+    march(stepper, work, 1, &variable);
+    memcpy(column, array_in(stepper, work, NEXT), stepper->map->rows * sizeof *column);
+}
+
+void lyap_stepper_responses(const struct lyap_stepper *stepper, double *work, double *responses)
+{
+    const struct lyap_plant *plant = stepper->plant;
+    size_t input[LYAP_MAX_INPUTS] = {0};
+    for (size_t j = 0; j < plant->inputs; j++)
+        input[j] = plant->states + plant->contexts + j;
+    struct lyap_columns columns = lyap_stepper_columns(stepper, work, plant->inputs, input);
+    for (size_t j = 0; j < plant->inputs; j++)
+        memcpy(responses + j * plant->states, lyap_columns_next(&columns),
+               plant->states * sizeof *responses);
+}
