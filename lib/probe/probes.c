@@ -15,13 +15,16 @@
 #define BIT(probe) (UINT32_C(1) << (probe))
 #define SWEPT (BIT(LYAP_PROBE_SPREAD) | BIT(LYAP_PROBE_LIPSCHITZ))
 
-/* Scores in a row that raise an alarm, and that end it. */
+/*
+ * Scores in a row that raise an alarm, and that end it. `spread` is a variance of five samples, so
+ * a sound loop's score is often several times its mean.
+ */
 static const struct {
     const char *name;
     unsigned raise, clear;
 } kinds[LYAP_PROBES] = {
     [LYAP_PROBE_GAIN] = {"gain", 2, 10},           [LYAP_PROBE_PEAK_GAIN] = {"peak_gain", 2, 10},
-    [LYAP_PROBE_SPREAD] = {"spread", 2, 3},        [LYAP_PROBE_LIPSCHITZ] = {"lipschitz", 2, 3},
+    [LYAP_PROBE_SPREAD] = {"spread", 8, 3},        [LYAP_PROBE_LIPSCHITZ] = {"lipschitz", 2, 3},
     [LYAP_PROBE_ALIGNMENT] = {"alignment", 2, 10}, [LYAP_PROBE_MOTION] = {"motion", 3, 10},
     [LYAP_PROBE_CONTRAST] = {"contrast", 8, 10},
 };

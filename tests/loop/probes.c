@@ -121,6 +121,22 @@ START_TEST(an_alarm_ends_with_its_fault)
 }
 END_TEST
 
+/* These weights give `spread` a mean of 15, so that one score in six is over its limit. */
+START_TEST(chance_raises_no_alarm_on_a_stiff_but_sound_loop)
+{
+    char *plant = realpath(source_path("conf/plants/cart-pole.yaml"), NULL);
+    char *text =
+        lyap_format("{plant: '%s', weights: {x: 1000, v: 1, phi: 1000, omega: 1, F: 1}}", plant);
+    struct lyap_setup setup = open_controller(scratch_file("controller.yaml", text));
+    struct watcher watcher = run_text(&setup, "{duration: 30, start: {phi: 0.05}}");
+    ck_assert(watcher.scored & BIT(SPREAD));
+    ck_assert_uint_eq(watcher.alarms, 0);
+    lyap_setup_close(&setup);
+    free(text);
+    free(plant);
+}
+END_TEST
+
 /* No model that loads can show this fault, so the critic here is (|z|^2 - 1)^2, with a ring valley.
  */
 START_TEST(alignment_fires_on_a_critic_with_a_false_minimum)
@@ -249,6 +265,7 @@ SUITE(probes)
     tcase_add_test(tests, exact_quantities_match_an_integrator);
     tcase_add_loop_test(tests, each_fires_on_its_fault, 0, LYAP_COUNT(faults));
     tcase_add_test(tests, an_alarm_ends_with_its_fault);
+    tcase_add_test(tests, chance_raises_no_alarm_on_a_stiff_but_sound_loop);
     tcase_add_test(tests, alignment_fires_on_a_critic_with_a_false_minimum);
     tcase_add_loop_test(tests, the_benchmark_raises_none, 0, 3);
 }
