@@ -38,8 +38,7 @@ static int write_starters(const char *folder, struct lyap_error *error)
 
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
-    struct lyapctl_arguments arguments =
-        lyapctl_parse(command, (const struct lyapctl_option[]){{0}}, argc, argv);
+    struct lyapctl_arguments arguments = lyapctl_parse(command, NULL, argc, argv);
     if (arguments.operand_count > 1)
         lyapctl_misuse(command, "name one folder");
     const char *folder = arguments.operand_count ? arguments.operands[0] : ".";

@@ -45,7 +45,7 @@ static bool show_progress(void *user, const struct lyap_moment *moment,
             moment->time, state->name, moment->point[job->live.scenario->scored], state->unit,
             moment->point[plant->states + plant->contexts], moment->V,
             moment->record ? lyap_verdict_name(moment->record->verdict) : "no reply",
-            lyap_judge_score(judge).certified, job->terminal ? "\033[K\r" : "\n");
+            lyap_shown_share(lyap_judge_score(judge).certified), job->terminal ? "\033[K\r" : "\n");
     return !interrupted;
 }
 

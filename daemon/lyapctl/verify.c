@@ -101,8 +101,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         lyapctl_misuse(command, "--recheck does not go with --output, --policy or --level");
     if (request.search.seconds < 0)
         lyapctl_misuse(command, "--seconds cannot be negative");
-    if (arguments.override_count <
-        LYAPCTL_MAX_OVERRIDES) /* the old proof may be stale or missing */
+    /* The old proof may be stale or missing. */
+    if (arguments.override_count < LYAPCTL_MAX_OVERRIDES)
         arguments.overrides[arguments.override_count++] = "proof=";
     struct lyap_setup setup;
     struct lyap_error error;

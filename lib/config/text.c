@@ -107,6 +107,11 @@ struct lyap_digits lyap_text_digits(double value)
     return digits;
 }
 
+double lyap_shown_share(double share)
+{
+    return share > 0 && share < 100 ? fmin(fmax(share, 0.01), 99.99) : share;
+}
+
 static size_t least(size_t a, size_t b)
 {
     return a < b ? a : b;

@@ -1,4 +1,4 @@
-/* Numbers and words as users type them. */
+/* Numbers and words as users type and read them. */
 #ifndef LYAP_CONFIG_TEXT_H
 #define LYAP_CONFIG_TEXT_H
 
@@ -22,6 +22,9 @@ struct lyap_digits {
     char text[32];
 };
 struct lyap_digits lyap_text_digits(double value);
+
+/* A percentage to print with two decimals: rounding never turns it into 100 or 0. */
+double lyap_shown_share(double share);
 
 /* Finds the likeliest meaning of a misspelt word: start with {.typed = word}, offer each name. */
 struct lyap_spelling {

@@ -37,31 +37,31 @@ struct table {
     struct group group[MAX_FIELDS];
 };
 
-static struct lyap_span span_of(const char *text)
-{
-    return (struct lyap_span){text, text ? strlen(text) : 0};
-}
-
 static void begin_cell(struct table *table)
 {
     if (table->cells++)
         putc_unlocked(',', table->out);
 }
 
-/* A spreadsheet would run text that begins like a formula. */
-static void put_text(struct table *table, const char *text)
+void lyap_csv_text(const char *text, FILE *out)
 {
-    bool is_formula = text[0] && strchr("=+-@", text[strspn(text, " ")]);
+    char first = text[strspn(text, " ")];
+    bool is_formula = first && strchr("=+-@", first);
     bool needs_quotes = is_formula || strpbrk(text, ",\";");
-    begin_cell(table);
-    fputs_unlocked(is_formula ? "\"'" : needs_quotes ? "\"" : "", table->out);
+    fputs_unlocked(is_formula ? "\"'" : needs_quotes ? "\"" : "", out);
     for (; *text; text++) {
         if (*text == '"')
-            putc_unlocked('"', table->out);
-        putc_unlocked(*text, table->out);
+            putc_unlocked('"', out);
+        putc_unlocked(*text, out);
     }
     if (needs_quotes)
-        putc_unlocked('"', table->out);
+        putc_unlocked('"', out);
+}
+
+static void put_text(struct table *table, const char *text)
+{
+    begin_cell(table);
+    lyap_csv_text(text, table->out);
 }
 
 static bool looks_like_number(struct lyap_span value)
@@ -75,17 +75,12 @@ static bool looks_like_number(struct lyap_span value)
     return true;
 }
 
-static bool is_word(struct lyap_span value, const char *word)
-{
-    return value.size == strlen(word) && !memcmp(value.at, word, value.size);
-}
-
 static void put_value(struct table *table, struct lyap_span value)
 {
-    if (is_word(value, "null") || is_word(value, "[]"))
+    if (lyap_span_is_word(value, "null") || lyap_span_is_word(value, "[]"))
         value.size = 0;
-    else if (is_word(value, "true") || is_word(value, "false"))
-        value = span_of(value.at[0] == 't' ? "1" : "0");
+    else if (lyap_span_is_word(value, "true") || lyap_span_is_word(value, "false"))
+        value = lyap_span_of(value.at[0] == 't' ? "1" : "0");
     if (!looks_like_number(value)) {
         char text[TEXT_ROOM];
         put_text(table, lyap_span_text(value, text, sizeof text));
@@ -136,7 +131,7 @@ static void add_group(struct table *table, const char *key, struct lyap_span val
     struct lyap_span names = {0};
     for (size_t i = 0; i < LYAP_COUNT(arrays); i++)
         if (!strcmp(key, arrays[i].key))
-            names = lyap_scan_find(span_of(table->start), arrays[i].list);
+            names = lyap_scan_find(lyap_span_of(table->start), arrays[i].list);
     if (names.size || value.at[0] == '[') {
         add_array(table, group, key, names, value);
         return;
@@ -176,7 +171,7 @@ static void put_group(struct table *table, const struct group *group, struct lya
     } else if (group->is_array) {
         struct lyap_span cell;
         for (size_t i = 0; i < group->width; i++)
-            put_value(table, lyap_scan_next(&value, NULL, &cell) ? cell : span_of(""));
+            put_value(table, lyap_scan_next(&value, NULL, &cell) ? cell : lyap_span_of(""));
     } else {
         put_value(table, value);
     }
@@ -201,7 +196,7 @@ static char *names_in(const char *start)
     size_t size;
     FILE *out = open_memstream(&names, &size);
     for (size_t i = 0; out && i < LYAP_COUNT(arrays); i++)
-        for (struct lyap_span list = lyap_scan_find(span_of(start), arrays[i].list), entry;
+        for (struct lyap_span list = lyap_scan_find(lyap_span_of(start), arrays[i].list), entry;
              lyap_scan_next(&list, NULL, &entry);)
             fprintf(out, "%zu:%s,", i, name_of(entry, text));
     if (out)
@@ -249,7 +244,7 @@ int lyap_csv_export(struct lyap_reader *reader, const struct lyap_csv_options *o
     struct table *table = lyap_alloc(1, sizeof *table);
     table->out = out;
     if (!strcmp(options->type, "event"))
-        put_header(table, span_of(event_fields));
+        put_header(table, lyap_span_of(event_fields));
     struct lyap_line line;
     int status;
     while ((status = lyap_reader_next(reader, &line, error)) > 0 && !ferror(out) &&

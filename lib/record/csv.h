@@ -13,5 +13,7 @@ struct lyap_csv_options {
 
 int lyap_csv_export(struct lyap_reader *reader, const struct lyap_csv_options *options, FILE *out,
                     struct lyap_error *error);
+/* One cell. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
+void lyap_csv_text(const char *text, FILE *out);
 
 #endif

@@ -145,3 +145,11 @@ int lyap_reader_next(struct lyap_reader *reader, struct lyap_line *line, struct 
         return lyap_fail_at(error, line->place, "this log is from a later version of lyapd");
     return 1;
 }
+
+enum lyap_verdict lyap_span_verdict(struct lyap_span value)
+{
+    enum lyap_verdict verdict = 0;
+    while (verdict < LYAP_VERDICTS && !lyap_span_is(value, lyap_verdict_name(verdict)))
+        verdict++;
+    return verdict;
+}

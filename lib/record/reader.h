@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "record/scan.h"
 
+#include <lyap/step.h>
+
 #define LYAP_TELEMETRY_SCHEMA 1
 
 struct lyap_line {
@@ -27,5 +29,7 @@ void lyap_reader_close(struct lyap_reader *reader);
 int lyap_reader_next(struct lyap_reader *reader, struct lyap_line *line, struct lyap_error *error);
 /* The same warning, for a line that the caller's own scan found broken. */
 void lyap_reader_warn(const struct lyap_line *line);
+/* LYAP_VERDICTS if it names none. */
+enum lyap_verdict lyap_span_verdict(struct lyap_span value);
 
 #endif

@@ -122,9 +122,9 @@ bool lyap_scan_fields(struct lyap_span object, size_t count, const char *const *
     return !object.size;
 }
 
-bool lyap_span_is_true(struct lyap_span value)
+struct lyap_span lyap_span_of(const char *text)
 {
-    return value.size == strlen("true") && !memcmp(value.at, "true", value.size);
+    return (struct lyap_span){text, text ? strlen(text) : 0};
 }
 
 double lyap_span_number(struct lyap_span value)

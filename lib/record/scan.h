@@ -4,12 +4,16 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 /* A value's text, quotes and brackets included. An absent value is empty. */
 struct lyap_span {
     const char *at;
     size_t size;
 };
+
+/* NULL gives an empty one. */
+struct lyap_span lyap_span_of(const char *text);
 
 /*
  * Takes the first member off `rest`, which starts as a whole object or array. `key` is NULL for an
@@ -23,7 +27,12 @@ bool lyap_scan_fields(struct lyap_span object, size_t count, const char *const *
 
 /* Whether it is that string. */
 bool lyap_span_is(struct lyap_span value, const char *text);
-bool lyap_span_is_true(struct lyap_span value);
+/* Whether it is that bare word, such as true or null. */
+static inline bool lyap_span_is_word(struct lyap_span value, const char *word)
+{
+    return value.size == strlen(word) && !memcmp(value.at, word, value.size);
+}
+
 /* NaN unless it is a number. */
 double lyap_span_number(struct lyap_span value);
 /* A string's text, or any other value's own, cut to fit. Control characters become '?'. */

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "config/text.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -64,9 +65,8 @@ static void print_certified(FILE *out, const json_t *status)
     const json_t *states = json_object_get(status, "states");
     double ticks = number_at(counters, "ticks");
     heading(out, "certified");
-    /* Rounded down, so that 100 means all. */
     say(out, "%.2f %% of %.0f ticks; ultimate bound",
-        floor(1e4 * number_at(counters, "certified") / ticks) / 100, ticks);
+        lyap_shown_share(100 * number_at(counters, "certified") / ticks), ticks);
     for (size_t i = 0; i < json_array_size(states); i++) {
         const json_t *state = json_array_get(states, i);
         const char *unit = text_at(state, "unit");

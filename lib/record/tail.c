@@ -83,12 +83,10 @@ static void print_numbers(FILE *out, struct lyap_span list)
         fprintf(out, " %10.4g", lyap_span_number(value));
 }
 
-/* Rounded down, so that 100 means all. */
 static double percent(const struct lyap_counters *counters, enum lyap_counter counter)
 {
-    return floor(1e4 * (double)counters->count[counter] /
-                 (double)counters->count[LYAP_COUNT_TICKS]) /
-           100;
+    return lyap_shown_share(100 * (double)counters->count[counter] /
+                            (double)counters->count[LYAP_COUNT_TICKS]);
 }
 
 static void end_second(struct tail *tail)
@@ -106,8 +104,8 @@ static void end_second(struct tail *tail)
     for (enum lyap_verdict verdict = LYAP_PROJECTED; verdict < LYAP_VERDICTS; verdict++)
         fprintf(tail->out, " %6" PRIu64, count[verdict]);
     fprintf(tail->out, " %10.3g %8.0f", tail->largest_V, tail->latest_ns / MICROSECOND);
-    print_numbers(tail->out, (struct lyap_span){tail->u, strlen(tail->u)});
-    print_numbers(tail->out, (struct lyap_span){tail->x, strlen(tail->x)});
+    print_numbers(tail->out, lyap_span_of(tail->u));
+    print_numbers(tail->out, lyap_span_of(tail->x));
     fputc('\n', tail->out);
     tail->counters = (struct lyap_counters){0};
 }
@@ -197,17 +195,14 @@ static double add_duration(struct lyap_histogram *histogram, struct lyap_span ti
 static void take_tick(struct tail *tail, const struct lyap_line *line, double t)
 {
     struct lyap_span field[FIELDS];
-    struct lyap_record record = {0};
     bool is_whole = lyap_scan_fields(line->text, FIELDS, keys, field);
-    while (record.verdict < LYAP_VERDICTS &&
-           !lyap_span_is(field[VERDICT], lyap_verdict_name(record.verdict)))
-        record.verdict++;
+    struct lyap_record record = {.verdict = lyap_span_verdict(field[VERDICT])};
     if (!is_whole || record.verdict == LYAP_VERDICTS) {
         lyap_reader_warn(line);
         return;
     }
-    record.certified = lyap_span_is_true(field[CERTIFIED]);
-    record.audit = lyap_span_is_true(field[AUDIT]);
+    record.certified = lyap_span_is_word(field[CERTIFIED], "true");
+    record.audit = lyap_span_is_word(field[AUDIT], "true");
     struct totals *totals = &tail->totals;
     note_time(totals, t);
     lyap_count_record(&totals->counters, &record);

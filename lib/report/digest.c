@@ -69,9 +69,7 @@ static bool is_new_run(const struct lyap_digest *digest, struct lyap_span start)
 {
     char before[64] = "", now[64];
     if (digest->start)
-        lyap_span_text(
-            lyap_scan_find((struct lyap_span){digest->start, strlen(digest->start)}, "run"), before,
-            sizeof before);
+        lyap_span_text(lyap_scan_find(lyap_span_of(digest->start), "run"), before, sizeof before);
     return !digest->start ||
            strcmp(lyap_span_text(lyap_scan_find(start, "run"), now, sizeof now), before) != 0;
 }
@@ -146,10 +144,9 @@ static void add_timing(struct lyap_digest *digest, struct lyap_bin *bin, struct 
 static void take_tick(struct lyap_digest *digest, const struct lyap_line *line)
 {
     struct lyap_span field[FIELDS];
-    int verdict = lyap_scan_fields(line->text, FIELDS, tick_keys, field) ? 0 : LYAP_VERDICTS;
-    while (verdict < LYAP_VERDICTS && !lyap_span_is(field[VERDICT], lyap_verdict_name(verdict)))
-        verdict++;
-    if (verdict == LYAP_VERDICTS) {
+    bool is_whole = lyap_scan_fields(line->text, FIELDS, tick_keys, field);
+    enum lyap_verdict verdict = lyap_span_verdict(field[VERDICT]);
+    if (!is_whole || verdict == LYAP_VERDICTS) {
         lyap_reader_warn(line);
         return;
     }
@@ -158,8 +155,8 @@ static void take_tick(struct lyap_digest *digest, const struct lyap_line *line)
         return;
     struct lyap_bin *bin = lyap_timeline_at(digest->timeline, time);
     double decay = lyap_span_number(field[DECAY]);
-    bool certified = lyap_span_is_true(field[CERTIFIED]);
-    lyap_bin_count(bin, verdict, certified, lyap_span_is_true(field[AUDIT]));
+    bool certified = lyap_span_is_word(field[CERTIFIED], "true");
+    lyap_bin_count(bin, verdict, certified, lyap_span_is_word(field[AUDIT], "true"));
     for (int reason = 1; !certified && reason < LYAP_REASONS; reason++)
         digest->reasons[reason] += lyap_span_is(field[REASON], lyap_reason_name(reason));
     add_array(bin, LYAP_SIGNAL_STATE, field[STATE]);

@@ -1,6 +1,7 @@
 /* The report of a telemetry log. */
 #include "report/digest.h"
 
+#include "config/text.h"
 #include "report/page.h"
 
 #include <inttypes.h>
@@ -11,11 +12,6 @@
 #define MOST_PLOTS (3 * LYAP_SHOWN + 3)
 #define FIGURE_COLUMNS 3
 #define LEAST_MICROSECONDS 0.1
-
-static struct lyap_span span_of(const char *text)
-{
-    return (struct lyap_span){text ? text : "", text ? strlen(text) : 0};
-}
 
 static struct lyap_series style(const char *label, enum lyap_stroke stroke, enum lyap_colour colour)
 {
@@ -209,12 +205,12 @@ static void add_members(struct lyap_sheet *sheet, const char *prefix, struct lya
 static void write_run(const struct lyap_digest *digest, FILE *out)
 {
     struct lyap_sheet sheet = lyap_sheet_open("Field|Value", 2);
-    struct lyap_span files = lyap_scan_find(span_of(digest->start), "files");
-    add_members(&sheet, "", span_of(digest->start));
+    struct lyap_span files = lyap_scan_find(lyap_span_of(digest->start), "files");
+    add_members(&sheet, "", lyap_span_of(digest->start));
     add_members(&sheet, "config ", lyap_scan_find(files, "config"));
     add_members(&sheet, "plant ", lyap_scan_find(files, "plant"));
     add_members(&sheet, "model ", lyap_scan_find(files, "model"));
-    add_members(&sheet, "count of ", span_of(digest->counters));
+    add_members(&sheet, "count of ", lyap_span_of(digest->counters));
     lyap_page_text(out, "h2", digest->runs > 1 ? "The last run" : "The run");
     lyap_page_table(out, &sheet);
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "config/text.h"
+#include "record/csv.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -48,11 +49,6 @@ static void add_count(struct lyap_sheet *sheet, uint64_t count)
 static void add_exact(struct lyap_sheet *sheet, double value)
 {
     add_text(sheet, isfinite(value) ? lyap_text_digits(value).text : "");
-}
-
-double lyap_shown_share(double share)
-{
-    return share > 0 && share < 100 ? fmin(fmax(share, 0.01), 99.99) : share;
 }
 
 /* With trailing zeros, so that a column has one precision; and a million needs no exponent. */
@@ -162,16 +158,14 @@ static void print_table(const struct lyap_sheet *sheet, FILE *out)
     free(width);
 }
 
-/* A spreadsheet would run a name that starts like a formula. */
 static void print_csv_cell(const char *text, FILE *out)
 {
-    const char *end;
-    lyap_text_decimal(text, &end);
-    bool formula = *end && strchr("=+-@", *text), quoted = formula || strpbrk(text, ",;\"");
-    fputs(formula ? "\"'" : quoted ? "\"" : "", out);
-    for (; *text; text++)
-        fprintf(out, "%.*s%c", *text == '"', "\"", *text);
-    fputs(quoted ? "\"" : "", out);
+    const char *after_number;
+    lyap_text_decimal(text, &after_number);
+    if (*after_number)
+        lyap_csv_text(text, out);
+    else
+        fputs(text, out);
 }
 
 void lyap_results_print(const struct lyap_results *results, enum lyap_format format, bool each,

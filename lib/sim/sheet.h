@@ -24,8 +24,6 @@ struct lyap_sheet lyap_sheet_open(const char *headings, size_t labels);
 /* Takes over text from lyap_format(). */
 void lyap_sheet_add(struct lyap_sheet *sheet, char *text);
 void lyap_sheet_clear(struct lyap_sheet *sheet);
-/* A percentage to print with two decimals: rounding never turns it into 100 or 0. */
-double lyap_shown_share(double share);
 /* A row for each group, or for each episode. `exact` keeps every digit and one figure a cell. */
 struct lyap_sheet lyap_results_sheet(const struct lyap_results *results, bool each, bool exact);
 
