@@ -1,18 +1,7 @@
 #!/bin/bash
 # lyapctl design, query, check and bench, as a user runs them.
-set -euo pipefail
-lyapctl=$LYAP_BUILD/lyapctl
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-trap 'echo "failed at line $LINENO" >&2' ERR
-cd "$work"
-
-# refuses CAUSE COMMAND...
-refuses() {
-    local status=0
-    "$lyapctl" "${@:2}" >/dev/null 2>said || status=$?
-    [[ $status == 1 ]] && grep -qF -- "$1" said
-}
+# shellcheck source=tests/system/common.sh
+. "$LYAP_SOURCE/tests/system/common.sh"
 
 cat >plant.yaml <<'END'
 inputs: {u: {min: -10, max: 10}}
@@ -21,34 +10,34 @@ context: {gain: {range: [1, 2], rate: 0.1}}
 END
 printf 'plant: plant.yaml\nsensors: {delay: 0.01}\n' >c.yaml
 
-"$lyapctl" design -c c.yaml -o model.safetensors
-"$lyapctl" design -c c.yaml -o - | cmp - model.safetensors
+lyapctl design -c c.yaml -o model.safetensors
+lyapctl design -c c.yaml -o - | cmp - model.safetensors
 
 # With one state, V = p x^2: so grad V = 2 V / x, and at the default bound V reaches tol / alpha.
 printf '\xef\xbb\xbf{"x": [0.02, 2], "u": [-1]}\r\n\n{"x": [2e-2, 1.5]}' |
-    "$lyapctl" query -c c.yaml --set model=model.safetensors >answers
+    lyapctl query -c c.yaml --set model=model.safetensors >answers
 jq -es 'def near(a; b): (a - b | fabs) < 1e-9;
     length == 2 and (.[0] | near(.V; 2e-4) and near(.grad_z[0]; 0.02) and near(.decay; 1e-4 - 0.04))
     and (.[1] | .grad_c[0] < 0 and near(.drift; 0.1 * .grad_c[0])
         and near(.decay; .grad_z[0] * 1.5 * .policy[0] + 0.5 * .V))' answers >/dev/null
-refuses 'standard input:2: "x" must be an array of 2' query -c c.yaml <<<$'\n{"x": [1]}'
-refuses 'u[0] is not a number' query -c c.yaml <<<'{"x": [1, 1], "u": [null]}'
-refuses 'standard input:1:' query -c c.yaml <<<'{"x": [1, 1'
+expect 1 'standard input:2: "x" must be an array of 2' lyapctl query -c c.yaml <<<$'\n{"x": [1]}'
+expect 1 'u[0] is not a number' lyapctl query -c c.yaml <<<'{"x": [1, 1], "u": [null]}'
+expect 1 'standard input:1:' lyapctl query -c c.yaml <<<'{"x": [1, 1'
 
-"$lyapctl" check -c c.yaml >checked.yaml
+lyapctl check -c c.yaml >checked.yaml
 for text in 'x            0.02 m' 'under the LQR' '0.01 m, which is' 'can be met' 'a step takes'; do
     grep -qF "$text" checked.yaml
 done
-"$lyapctl" design -c checked.yaml -o - | cmp - model.safetensors
-refuses 'no feedback was found' check -c c.yaml --set model=model.safetensors \
+lyapctl design -c checked.yaml -o - | cmp - model.safetensors
+expect 1 'no feedback was found' lyapctl check -c c.yaml --set model=model.safetensors \
     --set plant=<(sed 's/gain\*u/x + (gain - 1)*u/' plant.yaml)
-refuses 99999 check -c c.yaml --set udp.listen=127.0.0.1:99999
-refuses a/b check -c c.yaml --set name=a/b
+expect 1 99999 lyapctl check -c c.yaml --set udp.listen=127.0.0.1:99999
+expect 1 a/b lyapctl check -c c.yaml --set name=a/b
 head -c -8 model.safetensors >cut.safetensors
-refuses 'cut.safetensors: the file is cut off' check -c c.yaml --set model=cut.safetensors
-refuses 'c.yaml: not an ONNX model' import -c c.yaml c.yaml -o imported.safetensors
+expect 1 'cut.safetensors: the file is cut off' lyapctl check -c c.yaml --set model=cut.safetensors
+expect 1 'c.yaml: not an ONNX model' lyapctl import -c c.yaml c.yaml -o imported.safetensors
 [[ ! -e imported.safetensors ]]
 
-"$lyapctl" bench -c c.yaml --hot 0.02 --paced 0.05 --json |
+lyapctl bench -c c.yaml --hot 0.02 --paced 0.05 --json |
     jq -es '.[:2] | map(.run) == ["step, hot", "step, paced"] and all(.count > 0 and .p99 >= .median)' \
         >/dev/null

@@ -1,18 +1,7 @@
 #!/bin/bash
 # lyapctl eval and report: repeatable, divisible, and safe with users' text.
-set -euo pipefail
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-trap 'echo "failed at line $LINENO" >&2' ERR
-cd "$work"
-
-lyapctl() { "$LYAP_BUILD/lyapctl" "$@"; }
-
-# refuses TEXT ARGUMENT...: lyapctl must fail, and say TEXT.
-refuses() {
-    if lyapctl "${@:2}" >/dev/null 2>refusal; then return 1; fi
-    grep -qF -- "$1" refusal || { cat refusal && return 1; }
-}
+# shellcheck source=tests/system/common.sh
+. "$LYAP_SOURCE/tests/system/common.sh"
 
 cat >plant.yaml <<'END'
 inputs: {u: {min: -10, max: 10}}
@@ -25,6 +14,7 @@ cat >baselines.yaml <<'END'
 "=cmd,<script>": {command: {u: -40*x}}
 wrong way: {command: {u: 10}}
 scheduled: {lqr: {x: 10, v: 3}}
+" =1+1": {command: {u: 10}}
 eager: {set: {weights.x: 1000}}
 END
 cat >scenario.yaml <<'END'
@@ -49,7 +39,7 @@ lyapctl "${run[@]}" --set sensors.delay=0.1 --controllers bare,raw -f json |
     jq -e 'map(.controller) == ["bare", "raw"] and .[0].mean.effort > .[1].mean.effort'
 
 # Means, spreads and dominance, computed again from the episodes' lines.
-jq -e --slurpfile lines whole.jsonl 'length == 6 and all(.[]; . as $row
+jq -e --slurpfile lines whole.jsonl 'length == 7 and all(.[]; . as $row
     | [$lines[] | select(.controller == $row.controller)] as $own
     | [$own[] | select(.diverged | not) | .effort] as $effort
     | .episodes == 6 and .diverged == 6 - ($effort | length)
@@ -64,7 +54,8 @@ jq -e 'INDEX(.controller) | .["wrong way"].diverged == 6 and .["=cmd,<script>"].
 
 lyapctl eval --merge whole.jsonl -f csv >table.csv
 grep -qF "scenario,\"'=cmd,<script>\",6," table.csv
-[[ $(wc -l <table.csv) == 7 ]]
+grep -qF "scenario,\"' =1+1\",6," table.csv
+[[ $(wc -l <table.csv) == 8 ]]
 
 lyapctl report whole.jsonl -o page.html
 lyapctl report whole.jsonl -o figure.svg
@@ -99,13 +90,13 @@ grep -qE '>certified<.*>350<.*>87.50<' history.html
 grep -qF 'x within 0.3 m' history.html
 
 lyapctl "${run[@]}" --set certificate.alpha=0.4 -e 9 -o other.jsonl >/dev/null
-refuses 'given twice' eval --merge whole.jsonl whole.jsonl
-refuses 'other.jsonl:1: ' eval --merge whole.jsonl other.jsonl
-refuses "no controller is called 'PID'" "${run[@]}" --controllers PID
-refuses 'a second scenario' "${run[@]}" scenario.yaml
-refuses 'a report each' report whole.jsonl log.jsonl
-refuses 'must end in .html' report log.jsonl -o log.jsonl
+expect 1 'given twice' lyapctl eval --merge whole.jsonl whole.jsonl
+expect 1 'other.jsonl:1: ' lyapctl eval --merge whole.jsonl other.jsonl
+expect 1 "no controller is called 'PID'" lyapctl "${run[@]}" --controllers PID
+expect 1 'a second scenario' lyapctl "${run[@]}" scenario.yaml
+expect 1 'a report each' lyapctl report whole.jsonl log.jsonl
+expect 2 'must end in .html' lyapctl report log.jsonl -o log.jsonl
 mkfifo pipe
-refuses 'not a regular file' eval --merge whole.jsonl -o pipe
+expect 1 'not a regular file' lyapctl eval --merge whole.jsonl -o pipe
 echo 'proposal: max' >>scenario.yaml
-refuses 'policy.kind=external' "${run[@]}"
+expect 1 'policy.kind=external' lyapctl "${run[@]}"

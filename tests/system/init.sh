@@ -1,12 +1,7 @@
 #!/bin/bash
 # lyapctl init: what it writes closes the loop, and it overwrites nothing.
-set -euo pipefail
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-trap 'echo "failed at line $LINENO" >&2' ERR
-cd "$work"
-
-lyapctl() { "$LYAP_BUILD/lyapctl" "$@"; }
+# shellcheck source=tests/system/common.sh
+. "$LYAP_SOURCE/tests/system/common.sh"
 
 lyapctl init rig >/dev/null
 diff -r rig "$LYAP_SOURCE/conf/starter"
@@ -18,7 +13,6 @@ awk -F, 'NR == 1 { for (k = 1; k <= NF; k++) if ($k == "certified") column = k }
 
 rm plant.yaml
 echo mine >scenario.yaml
-if lyapctl init 2>refusal; then exit 1; fi
-grep -q 'exists, so nothing was written' refusal
+expect 1 'exists, so nothing was written' lyapctl init
 [ ! -e plant.yaml ]
 [ "$(cat scenario.yaml)" = mine ]

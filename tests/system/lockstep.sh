@@ -1,12 +1,7 @@
 #!/bin/bash
 # The real daemon, in lockstep with lyapctl sim, gives exactly the figures of lyapctl eval.
-set -euo pipefail
-# shellcheck source=scripts/common.sh
-. "$LYAP_SOURCE/scripts/common.sh"
-work=$(mktemp -d)
-trap 'stop_daemon; rm -rf "$work"' EXIT
-trap 'echo "failed at line $LINENO" >&2' ERR
-cd "$work"
+# shellcheck source=tests/system/common.sh
+. "$LYAP_SOURCE/tests/system/common.sh"
 
 cat >eventful.yaml <<'END'
 duration: 2
@@ -23,10 +18,10 @@ agrees() {
     local controller=(-c "$top/conf/actuator.yaml" --set clock.mode=lockstep --set "policy.kind=$4")
     rm -f log.jsonl
     start_daemon log.jsonl "${controller[@]}" --set "$3"
-    "$build/lyapctl" sim "${controller[@]}" --set "$daemon_channel" "$1" -e "$2" -q -f csv "${@:5}" \
+    lyapctl sim "${controller[@]}" --set "$daemon_channel" "$1" -e "$2" -q -f csv "${@:5}" \
         >daemon.csv
     stop_daemon
-    "$build/lyapctl" eval "${controller[@]}" "$1" -e "$2" --controllers certified --baselines '' \
+    lyapctl eval "${controller[@]}" "$1" -e "$2" --controllers certified --baselines '' \
         --each -f csv >eval.csv
     diff daemon.csv eval.csv
     [[ $(wc -l <eval.csv) -gt 1 ]]
@@ -39,12 +34,12 @@ agrees eventful.yaml 0 udp.listen=127.0.0.1:0 external --json
 # An episode must not inherit the setpoint that the one before it ended with.
 again=(-c "$top/conf/actuator.yaml" --set clock.mode=lockstep --set policy.kind=external)
 start_daemon again.jsonl "${again[@]}" --set udp.listen=127.0.0.1:0
-"$build/lyapctl" sim "${again[@]}" --set "$daemon_channel" eventful.yaml -e 0-1 -q -f json |
+lyapctl sim "${again[@]}" --set "$daemon_channel" eventful.yaml -e 0-1 -q -f json |
     jq -se 'map(.false) == [0, 0] and (.[1].rmse / .[0].rmse - 1 | fabs) < 0.05'
 stop_daemon
 
 # The log of one such episode must make a whole report.
-"$build/lyapctl" report log.jsonl -o page.html
+lyapctl report log.jsonl -o page.html
 grep -qE '>all<.*>401<' page.html # with the safe command at shutdown
 for text in 'theta within 0.02 rad' '>setpoint<' 'not certified: drive_off' '>bridge<'; do
     grep -qF "$text" page.html

@@ -1,23 +1,8 @@
 #!/bin/bash
 # The Python examples close the loop over JSON, and lyapctl operates the daemon and reads its log.
-set -euo pipefail
-trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
-
-work=$(mktemp -d)
-clean_up() {
-    local job
-    for job in $(jobs -p); do kill "$job" 2>/dev/null || true; done
-    wait
-    rm -rf "$work"
-}
-trap clean_up EXIT
-cd "$work"
-export LYAP_RUNTIME_DIR=$work/run LYAP_STATE_DIR=$work/state
+# shellcheck source=tests/system/common.sh
+. "$LYAP_SOURCE/tests/system/common.sh"
 examples=$LYAP_SOURCE/scripts/examples
-
-lyapctl() {
-    "$LYAP_BUILD/lyapctl" "$@"
-}
 
 # await COMMAND...: tries for a minute.
 await() {
@@ -30,7 +15,7 @@ await() {
 
 # start NAME [--set KEY=VALUE]...
 start() {
-    "$LYAP_BUILD/lyapd" -c "$LYAP_SOURCE/conf/actuator.yaml" --set clock.mode=lockstep \
+    lyapd -c "$LYAP_SOURCE/conf/actuator.yaml" --set clock.mode=lockstep \
         --set udp.listen=127.0.0.1:0 --set name="$1" "${@:2}" &
     daemon=$!
     await lyapctl status -n "$1"
@@ -46,12 +31,6 @@ has() {
     grep -Eq -- "$1" out
 }
 
-# refuses PATTERN COMMAND...
-refuses() {
-    if "${@:2}" >out 2>&1; then return 1; fi
-    grep -Eq -- "$1" out
-}
-
 settled='^theta -?0\.0[01][0-9]* rad, certified True$'
 start advised --set policy.kind=external --set policy.listen=127.0.0.1:0 --set telemetry.path=advised
 python3 "$examples/policy.py" "$(port advised policy_listen)" &
@@ -60,15 +39,15 @@ has "$settled" python3 "$examples/bridge.py" "$(port advised listen)"
 lyapctl status --json | jq -e '.counters | .proposals > 900 and .passed > 100'
 
 start axis --set recorder.mode=alarms
-"$LYAP_BUILD/lyapctl" tail -n axis --follow --only events >followed &
+lyapctl tail -n axis --follow --only events >followed &
 has "$settled" python3 "$examples/bridge.py" "$(port axis listen)"
 has 'certified +[0-9.]+ % of 1000 ticks; ultimate bound \|theta\| <= 0.02 rad' lyapctl status -n axis
 has '^lyapd_ticks_total\{name="advised"\} 1000$' lyapctl status --prometheus
 grep -q '^lyapd_state{name="axis",state="running"} 1$' out
 [[ $(grep -c '^# TYPE lyapd_ticks_total' out) == 1 ]]
-refuses 'several instances' lyapctl stop
-refuses "no lyapd named 'nobody'" lyapctl resume -n nobody
-refuses unreachable lyapctl set -n axis theta=3
+expect 1 'several instances' lyapctl stop
+expect 1 "no lyapd named 'nobody'" lyapctl resume -n nobody
+expect 1 unreachable lyapctl set -n axis theta=3
 lyapctl set -n axis theta=0.1
 await grep -q 'setpoint theta=0.1' followed
 has reloaded lyapctl reload -n axis
@@ -84,8 +63,8 @@ wait "$daemon"
 log=$work/state/axis/telemetry.jsonl
 has '^1001 ticks' lyapctl tail -n axis --summary
 has 'safe +no +shutdown' lyapctl tail --only uncertified "$log"
-refuses "did you mean 'fallback'" lyapctl tail --only falback "$log"
-refuses 'not a lyapd log' lyapctl tail "$examples/bridge.py"
+expect 1 "did you mean 'fallback'" lyapctl tail --only falback "$log"
+expect 1 'not a lyapd log' lyapctl tail "$examples/bridge.py"
 lyapctl export "$log" >ticks.csv
 grep -q '^t,seq,tick,u.u,enable,.*,x.theta,x.omega,' ticks.csv
 diff <(tail -n +2 ticks.csv | cut -d, -f4 | jq .) <(jq 'select(.type == "tick") | .u[0]' "$log")
@@ -99,9 +78,9 @@ grep -q 'skipping a broken line' warnings
 echo '{"type": "event", "t": 1, "message": "=1+1,\"\u001b"}' >formula
 has ",\"'=1\\+1,\"\"\\?\"\$" lyapctl export --type event formula
 
-refuses 'actuator.yaml|--set' "$LYAP_BUILD/lyapd" -c "$LYAP_SOURCE/conf/actuator.yaml" --set name=../up
+expect 1 'is not a name' lyapd -c "$LYAP_SOURCE/conf/actuator.yaml" --set name=../up
 printf 'inputs: {u: {min: -1, max: 1}}\nstates: {x: {rate: u + z}}\n' >plant.yaml
 echo 'plant: plant.yaml' >bad.yaml
-refuses 'plant.yaml:2' "$LYAP_BUILD/lyapd" -c bad.yaml
+expect 1 'plant.yaml:2' lyapd -c bad.yaml
 sed -i 's/u + z}/u}, y: {rate: y}/' plant.yaml
-refuses 'stabilis' "$LYAP_BUILD/lyapd" -c bad.yaml
+expect 1 'stabilis' lyapd -c bad.yaml

@@ -1,25 +1,10 @@
 #!/bin/bash
 # lyapctl verify and probe as a user meets them: exit codes, proof files, and the daemon's flag.
-set -euo pipefail
-PATH=$LYAP_BUILD:$PATH
-folder=$(mktemp -d)
-daemon=
-trap '[[ -z $daemon ]] || kill "$daemon"; rm -rf "$folder"' EXIT
-cd "$folder"
-export LYAP_RUNTIME_DIR=$folder LYAP_STATE_DIR=$folder
+# shellcheck source=tests/system/common.sh
+. "$LYAP_SOURCE/tests/system/common.sh"
+
 cp "$LYAP_SOURCE/conf/plants/dc-motor.yaml" plant.yaml
 printf 'plant: plant.yaml\nproof: proof.json\ncertificate: {alpha: 2}\n' >motor.yaml
-
-# expect STATUS TEXT COMMAND...
-expect() {
-    local status=0
-    "${@:3}" >output 2>&1 || status=$?
-    if ((status != $1)) || ! grep -qF -- "$2" output; then
-        echo "'${*:3}' should exit $1 and say '$2', but it exited $status and said:"
-        cat output
-        exit 1
-    fi
-}
 
 expect 0 'fixed LQR' lyapctl verify -c motor.yaml -o proof.json
 expect 0 'interval' lyapctl verify -c motor.yaml --method interval --recheck proof.json
@@ -68,6 +53,5 @@ echo '{duration: 4, start: {theta: 0.6}}' >release.yaml
 lyapctl sim -q -c motor.yaml --set clock.mode=lockstep --set udp.listen="${address#udp://}" release.yaml
 kill "$daemon"
 wait "$daemon"
-daemon=
 jq -es 'map(select(.type == "tick" and .V).proved) | first == false and last == true' log.jsonl
 jq -es 'map(select(.type == "slow").probes.gain | numbers) | length > 30' log.jsonl
