@@ -3,18 +3,18 @@ liblyap_la_SOURCES += \
 	lib/math/solve.c lib/math/solve.h
 tests_run_suites_SOURCES += tests/unit/kernels.c
 
-# The same source once for each vector target. Only here may a multiply and an add fuse.
+# The same sources once for each vector target. Only here may a multiply and an add fuse.
+VECTOR_CODE = lib/math/lane_kernels.c lib/math/lane_kernels.h lib/math/target.h lib/math/vector.c
 VECTOR_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast
 noinst_LTLIBRARIES += libbaseline.la
 liblyap_la_LIBADD += libbaseline.la
-libbaseline_la_SOURCES = lib/math/vector.c
+libbaseline_la_SOURCES = $(VECTOR_CODE)
 libbaseline_la_CFLAGS = $(VECTOR_CFLAGS)
 if X86_64
 noinst_LTLIBRARIES += libavx2.la libavx512.la
 liblyap_la_LIBADD += libavx2.la libavx512.la
-libavx2_la_SOURCES = lib/math/vector.c
-libavx2_la_CFLAGS = $(VECTOR_CFLAGS) -mavx2 -mfma -DLYAP_VECTOR_TABLE=lyap_vector_avx2
-libavx512_la_SOURCES = lib/math/vector.c
-libavx512_la_CFLAGS = $(VECTOR_CFLAGS) -mavx512f -mavx512dq -mavx512vl -mfma \
-	-DLYAP_VECTOR_TABLE=lyap_vector_avx512
+libavx2_la_SOURCES = $(VECTOR_CODE)
+libavx2_la_CFLAGS = $(VECTOR_CFLAGS) -mavx2 -mfma -DLYAP_TARGET_AVX2
+libavx512_la_SOURCES = $(VECTOR_CODE)
+libavx512_la_CFLAGS = $(VECTOR_CFLAGS) -mavx512f -mavx512dq -mavx512vl -mfma -DLYAP_TARGET_AVX512
 endif

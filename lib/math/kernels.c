@@ -104,3 +104,8 @@ void lyap_layer_apply(const struct lyap_layer *layer, float *out)
 {
     active->layer_apply(layer, out);
 }
+
+const struct lyap_lane_kernels *lyap_lane_kernels(void)
+{
+    return active->lanes;
+}

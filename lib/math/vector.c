@@ -1,35 +1,18 @@
-/* The kernels' one source. The compiler's target flags set the width of a vector. */
+/* The kernels of a tick, for one target. */
 #include "math/vector.h"
+
+#include "math/target.h"
 
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__AVX512F__)
-#define BYTES 64
-#elif defined(__AVX2__)
-#define BYTES 32
-#else
-#define BYTES 16
-#endif
-
-#ifndef LYAP_VECTOR_TABLE
-#define LYAP_VECTOR_TABLE lyap_vector_baseline
-#endif
-
 #define DOUBLES (BYTES / sizeof(double))
-#define FLOATS (BYTES / sizeof(float))
 /* Sums in flight that hide a multiply-add's latency, and still fit every target's registers. */
 #define CHAINS 8
 
-/* Called with constant counts, so that loops unroll and arrays of vectors become registers. */
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED(...) _Pragma("GCC unroll 16") for (__VA_ARGS__)
-
 typedef double doubles __attribute__((vector_size(BYTES), aligned(sizeof(double)), may_alias));
-typedef float floats __attribute__((vector_size(BYTES), aligned(sizeof(float)), may_alias));
 typedef int64_t mask __attribute__((vector_size(BYTES)));
 typedef uint64_t words __attribute__((vector_size(BYTES)));
-typedef int32_t float_mask __attribute__((vector_size(BYTES)));
 
 INLINE doubles load(const double *from)
 {
@@ -231,18 +214,6 @@ static void rectify(enum lyap_rectifier rectifier, size_t count, const double *x
     }
 }
 
-/* A minimax rational function on [-8, 8]. NaN fails the comparison, and so stays NaN. */
-INLINE floats squash(floats x)
-{
-    const floats edge = (floats){0} + 8;
-    float_mask sign = (float_mask)x & INT32_MIN, beyond = (floats)((float_mask)x ^ sign) > edge;
-    x = (floats)((beyond & (sign | (float_mask)edge)) | (~beyond & (float_mask)x));
-    floats s = x * x;
-    floats top = 0.134468008F + s * (0.00357431985F + s * (2.19392314e-5F + s * 1.52926105e-8F));
-    floats under = 0.467801301F + s * (0.0261748287F + s * (3.41572926e-4F + s * 8.54775525e-7F));
-    return x * (1 + s * top) / (1 + s * under);
-}
-
 INLINE void add_outer(size_t rows, size_t vectors, const struct lyap_product *term, size_t row,
                       size_t k, size_t b_offset, floats *sum)
 {
@@ -303,6 +274,7 @@ static void layer_apply(const struct lyap_layer *layer, float *out)
         layer_strip(1, layer, column, out);
 }
 
-const struct lyap_vector_kernels LYAP_VECTOR_TABLE = {
-    dot, axpy, matvec, matvec_transposed_add, symmetric_add, rectify, layer_apply,
+const struct lyap_vector_kernels FOR_TARGET(lyap_vector) = {
+    dot,           axpy,    matvec,      matvec_transposed_add,
+    symmetric_add, rectify, layer_apply, &FOR_TARGET(lyap_lane_kernels),
 };

@@ -1,8 +1,9 @@
-/* What each build of vector.c gives to kernels.c. */
+/* What each target's build of vector.c and lane_kernels.c gives to kernels.c. */
 #ifndef LYAP_MATH_VECTOR_H
 #define LYAP_MATH_VECTOR_H
 
 #include "math/kernels.h"
+#include "math/lane_kernels.h"
 
 struct lyap_vector_kernels {
     __typeof__(lyap_dot) *dot;
@@ -12,8 +13,11 @@ struct lyap_vector_kernels {
     __typeof__(lyap_symmetric_add) *symmetric_add;
     __typeof__(lyap_rectify) *rectify;
     __typeof__(lyap_layer_apply) *layer_apply;
+    const struct lyap_lane_kernels *lanes;
 };
 
 extern const struct lyap_vector_kernels lyap_vector_baseline, lyap_vector_avx2, lyap_vector_avx512;
+extern const struct lyap_lane_kernels lyap_lane_kernels_baseline, lyap_lane_kernels_avx2,
+    lyap_lane_kernels_avx512;
 
 #endif

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-/* Keeps 0 / 0 out of the share of a substep before a crossing. */
-#define LEAST_TRAVEL 1e-100
+/* Keeps 0 / 0 out of the share of a substep before a crossing, in single precision too. */
+#define LEAST_TRAVEL 1e-18
 
 /* One substep under way. `now` is a point; `next` and `first` are by state. */
 struct march {

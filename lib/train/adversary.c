@@ -257,11 +257,6 @@ static void free_swarm(struct lyap_job *job)
     free(swarm);
 }
 
-static double *doubles(struct swarm *swarm, size_t count)
-{
-    return lyap_pool_alloc(&swarm->pool, count, sizeof(double));
-}
-
 struct lyap_job *lyap_region_job(const struct lyap_lesson *lesson)
 {
     const struct lyap_problem *problem = lesson->parameters->problem;
@@ -271,14 +266,14 @@ struct lyap_job *lyap_region_job(const struct lyap_lesson *lesson)
     swarm->lesson = lesson;
     swarm->problem = problem;
     swarm->corners = (CORNERS + nodes - 1) / nodes * nodes;
-    swarm->z = doubles(swarm, SWARM * n);
-    swarm->command = doubles(swarm, SWARM * m);
-    swarm->origin = doubles(swarm, 2 * problem->point * SWARM);
-    swarm->corner_origin = doubles(swarm, 2 * problem->point * swarm->corners);
-    swarm->work = doubles(swarm, lyap_plant_work_size(problem->plant));
-    swarm->moves = doubles(swarm, 2 * n);
+    swarm->z = lyap_pool_doubles(&swarm->pool, SWARM * n);
+    swarm->command = lyap_pool_doubles(&swarm->pool, SWARM * m);
+    swarm->origin = lyap_pool_doubles(&swarm->pool, 2 * problem->point * SWARM);
+    swarm->corner_origin = lyap_pool_doubles(&swarm->pool, 2 * problem->point * swarm->corners);
+    swarm->work = lyap_pool_doubles(&swarm->pool, lyap_plant_work_size(problem->plant));
+    swarm->moves = lyap_pool_doubles(&swarm->pool, 2 * n);
     for (size_t k = PLACED; k <= CLIMB + m; k++)
-        swarm->output[k] = doubles(swarm, SWARM * (n + m));
+        swarm->output[k] = lyap_pool_doubles(&swarm->pool, SWARM * (n + m));
     swarm->function = compile_swarm(swarm);
     return &swarm->job;
 }

@@ -28,21 +28,34 @@ struct recorder {
     const struct lyap_problem *problem;
     const struct lyap_controller *controller;
     struct lyap_tape *tape;
-    double *work, *expected;
-    float *frame; /* being filled, or NULL */
+    double *work, *expected, *disturbed; /* the last: so far in this frame */
+    lyap_brief *disturbance;             /* being filled, or NULL */
     bool ended;
 };
 
-static size_t frame_size(const struct lyap_problem *problem)
+static size_t visit_size(const struct lyap_problem *problem)
 {
-    return 3 * problem->states + problem->inputs;
+    return problem->states + problem->inputs;
+}
+
+size_t lyap_noise_width(const struct lyap_problem *problem)
+{
+    return (problem->states + LYAP_LANES - 1) / LYAP_LANES * LYAP_LANES;
+}
+
+static void free_tape(struct lyap_tape *tape)
+{
+    free(tape->visits);
+    free(tape->noise);
 }
 
 struct lyap_experience lyap_experience_open(const struct lyap_problem *problem)
 {
     const struct lyap_config *config = problem->config;
     size_t frames = problem->grains + (size_t)(SPARE_SHARE * (double)problem->grains);
-    size_t fitting = STORE_BYTES / (frames * frame_size(problem) * sizeof(float));
+    size_t frame_bytes =
+        visit_size(problem) * sizeof(float) + 2 * lyap_noise_width(problem) * sizeof(lyap_brief);
+    size_t fitting = STORE_BYTES / (frames * frame_bytes);
     size_t capacity = (size_t)(config->train_episodes * config->train_rounds);
     capacity = capacity < fitting ? capacity : fitting + 1;
     return (struct lyap_experience){.problem = problem,
@@ -54,16 +67,14 @@ struct lyap_experience lyap_experience_open(const struct lyap_problem *problem)
 void lyap_experience_close(struct lyap_experience *experience)
 {
     for (size_t k = 0; k < experience->count; k++)
-        free(experience->tape[k].values);
+        free_tape(&experience->tape[k]);
     free(experience->tape);
 }
 
-struct lyap_frame lyap_tape_frame(const struct lyap_problem *problem, const struct lyap_tape *tape,
-                                  size_t frame)
+const float *lyap_tape_visit(const struct lyap_problem *problem, const struct lyap_tape *tape,
+                             size_t frame)
 {
-    const float *values = tape->values + frame % tape->frames * frame_size(problem);
-    size_t n = problem->states;
-    return (struct lyap_frame){values, values + n, values + 2 * n, values + 3 * n};
+    return tape->visits + frame % tape->frames * visit_size(problem);
 }
 
 const struct lyap_tape *lyap_experience_draw(const struct lyap_experience *experience,
@@ -100,17 +111,19 @@ static void start_frame(struct recorder *recorder, const struct lyap_moment *mom
                         const double *estimate)
 {
     const struct lyap_problem *problem = recorder->problem;
-    size_t n = problem->states;
-    float *frame = recorder->tape->values + recorder->tape->frames++ * frame_size(problem);
+    size_t n = problem->states, frame = recorder->tape->frames++, width = lyap_noise_width(problem);
+    float *visit = recorder->tape->visits + frame * visit_size(problem);
+    lyap_brief *error = recorder->tape->noise + frame * 2 * width;
     for (size_t i = 0; i < n; i++) {
-        frame[i] = (float)moment->point[i];
-        frame[n + i] = (float)(estimate[i] - moment->point[i]);
+        visit[i] = (float)moment->point[i];
+        error[i] = lyap_abridge(estimate[i] - moment->point[i]);
+        recorder->disturbed[i] = 0;
     }
     for (size_t j = 0; j < problem->inputs; j++) {
         double proposal = moment->record->proposal[j];
-        frame[3 * n + j] = (float)(isfinite(proposal) ? proposal : moment->record->u[j]);
+        visit[n + j] = (float)(isfinite(proposal) ? proposal : moment->record->u[j]);
     }
-    recorder->frame = frame;
+    recorder->disturbance = error + width;
 }
 
 /* A tape holds only ticks under control: it starts with the first, and ends with the last. */
@@ -122,11 +135,13 @@ static void record_tick(void *user, const struct lyap_moment *moment,
     const double *estimate = lyap_state_estimate(recorder->controller, state);
     size_t n = problem->states;
     bool controlled = estimate && moment->record->enable;
-    recorder->ended |= recorder->frame && !controlled;
+    recorder->ended |= recorder->disturbance && !controlled;
     if (recorder->ended || !controlled)
         return;
-    for (size_t i = 0; i < n && recorder->frame; i++)
-        recorder->frame[2 * n + i] += (float)(moment->point[i] - recorder->expected[i]);
+    for (size_t i = 0; i < n && recorder->disturbance; i++) {
+        recorder->disturbed[i] += moment->point[i] - recorder->expected[i];
+        recorder->disturbance[i] = lyap_abridge(recorder->disturbed[i]);
+    }
     if (moment->tick % problem->grain == 0)
         start_frame(recorder, moment, estimate);
     lyap_stepper_advance(recorder->controller->stepper, recorder->work, moment->point,
@@ -144,7 +159,8 @@ static void record_episode(void *shared, size_t index, size_t worker)
                                 .controller = collection->controller,
                                 .tape = &experience->tape[number % experience->capacity],
                                 .work = lyap_doubles(lyap_plant_work_size(problem->plant)),
-                                .expected = lyap_doubles(problem->states)};
+                                .expected = lyap_doubles(problem->states),
+                                .disturbed = lyap_doubles(problem->states)};
     struct lyap_random random = lyap_problem_random(problem, LYAP_CHANCE_EPISODE, number);
     double *origin = lyap_doubles(2 * problem->point), share = problem->config->train_noisy;
     bool initial = number % INITIAL_ONE_IN == INITIAL_ONE_IN - 1;
@@ -156,10 +172,12 @@ static void record_episode(void *shared, size_t index, size_t worker)
     else
         lyap_training_origin(problem, &random, recorder.work, origin);
 
-    free(recorder.tape->values);
+    free_tape(recorder.tape);
     *recorder.tape = (struct lyap_tape){
         .initial = initial,
-        .values = lyap_alloc(experience->frames * frame_size(problem), sizeof(float))};
+        .visits = lyap_alloc(experience->frames * visit_size(problem), sizeof(float)),
+        .noise =
+            lyap_alloc(experience->frames * 2 * lyap_noise_width(problem), sizeof(lyap_brief))};
     memcpy(recorder.tape->context, origin + problem->states, problem->contexts * sizeof(double));
     bool noisy = recorder.tape->noisy =
         floor((double)(number + 1) * share) > floor((double)number * share);
@@ -172,6 +190,7 @@ static void record_episode(void *shared, size_t index, size_t worker)
                                .user = &recorder});
     free(origin);
     free(recorder.expected);
+    free(recorder.disturbed);
     free(recorder.work);
 }
 

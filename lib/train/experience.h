@@ -6,21 +6,16 @@
 #ifndef LYAP_TRAIN_EXPERIENCE_H
 #define LYAP_TRAIN_EXPERIENCE_H
 
+#include "math/lane_kernels.h"
 #include "train/problem.h"
 
-/* A frame covers one grain. Each part is a row of floats, which halves a large store. */
-struct lyap_frame {
-    const float *states;      /* true, at its start */
-    const float *error;       /* the estimate less that */
-    const float *disturbance; /* what the states did during it that the model would not have */
-    const float *proposal;    /* the policy's */
-};
-
+/* A frame covers one grain. */
 struct lyap_tape {
     double context[LYAP_MAX_CONTEXTS];
     size_t frames;       /* fewer than the others' where the episode ended early */
     bool noisy, initial; /* the second: at the plant file's initial context */
-    float *values;
+    float *visits;
+    lyap_brief *noise;
 };
 
 struct lyap_experience {
@@ -45,8 +40,14 @@ const struct lyap_tape *lyap_experience_draw(const struct lyap_experience *exper
 const struct lyap_tape *lyap_experience_partner(const struct lyap_experience *experience,
                                                 struct lyap_random *random,
                                                 const struct lyap_tape *tape);
-/* A tape that is too short repeats. */
-struct lyap_frame lyap_tape_frame(const struct lyap_problem *problem, const struct lyap_tape *tape,
-                                  size_t frame);
+
+/* The true states at a frame's start, then the policy's proposal. A short tape repeats. */
+const float *lyap_tape_visit(const struct lyap_problem *problem, const struct lyap_tape *tape,
+                             size_t frame);
+/*
+ * A frame of `noise` is two rows of this width, padded with zeros: the estimate less the true
+ * states, and what the states did during the frame that the model would not have.
+ */
+size_t lyap_noise_width(const struct lyap_problem *problem);
 
 #endif

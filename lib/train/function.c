@@ -39,8 +39,12 @@ void lyap_function_run(const struct lyap_function *function, const double *const
                        double *const *outputs)
 {
     lyap_program_run(function->program, function->work, inputs, outputs);
-    atomic_fetch_add_explicit(&flops, (uint64_t)lyap_program_flops(function->program),
-                              memory_order_relaxed);
+    lyap_function_count(lyap_program_flops(function->program));
+}
+
+void lyap_function_count(double more)
+{
+    atomic_fetch_add_explicit(&flops, (uint64_t)more, memory_order_relaxed);
 }
 
 double lyap_function_flops(void)

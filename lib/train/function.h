@@ -20,6 +20,8 @@ void lyap_function_run(const struct lyap_function *function, const double *const
 
 /* Operations in the matrix products of all runs so far, on all threads. */
 double lyap_function_flops(void);
+/* Adds those of products that were worked out in another way. */
+void lyap_function_count(double more);
 
 /* Like lyap_graph_gradient(), with a matrix of zeros where that gives no node. */
 void lyap_dense_gradient(struct lyap_graph *graph, lyap_node output, size_t count,

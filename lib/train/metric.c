@@ -50,19 +50,14 @@ static struct lyap_function compile_gauge_slope(const struct lyap_metric *metric
     outer = lyap_graph_mul(graph, outer, lyap_graph_gather(graph, y, rank * rank, right));
     lyap_node value =
         lyap_graph_row_dot(graph, outer, lyap_network_tensor(&learner.network, "quadratic.core"));
-    base = metric->diagonal ? lyap_graph_mul(graph, w, base)
-                            : lyap_graph_matmul(graph, w, false, base, false);
-    value = lyap_graph_add(graph, value, lyap_graph_row_dot(graph, w, base));
+    value =
+        lyap_graph_add(graph, value, lyap_graph_row_dot(graph, w, lyap_graph_mul(graph, w, base)));
+    value = lyap_graph_add(graph, value, lyap_learner_dense_form(&learner, w));
     slope = lyap_graph_derivative(graph, value, LYAP_NO_NODE, learner.weights);
     struct lyap_function function =
         lyap_function_open(graph, 2, (lyap_node[]){learner.weights, w}, 1, &slope);
     lyap_learner_close(&learner);
     return function;
-}
-
-static double *doubles(struct lyap_metric *metric, size_t count)
-{
-    return lyap_pool_alloc(&metric->pool, count, sizeof(double));
 }
 
 struct lyap_metric *lyap_metric_new(struct lyap_parameters *parameters)
@@ -80,15 +75,15 @@ struct lyap_metric *lyap_metric_new(struct lyap_parameters *parameters)
                                    .base = base->values,
                                    .basis = basis->values,
                                    .core = core->values};
-    metric->inverse = doubles(metric, base->rows * n);
-    metric->reach = doubles(metric, rank * n);
-    metric->gram = doubles(metric, rank * rank);
-    metric->system = doubles(metric, rank * rank);
-    metric->middle = doubles(metric, nodes * rank * rank);
-    metric->need = doubles(metric, nodes);
+    metric->inverse = lyap_pool_doubles(&metric->pool, base->rows * n);
+    metric->reach = lyap_pool_doubles(&metric->pool, rank * n);
+    metric->gram = lyap_pool_doubles(&metric->pool, rank * rank);
+    metric->system = lyap_pool_doubles(&metric->pool, rank * rank);
+    metric->middle = lyap_pool_doubles(&metric->pool, nodes * rank * rank);
+    metric->need = lyap_pool_doubles(&metric->pool, nodes);
     metric->tightest = lyap_pool_alloc(&metric->pool, nodes, sizeof *metric->tightest);
-    metric->witness = doubles(metric, nodes * n);
-    metric->slope = doubles(metric, parameters->count + n);
+    metric->witness = lyap_pool_doubles(&metric->pool, nodes * n);
+    metric->slope = lyap_pool_doubles(&metric->pool, parameters->count + n);
     metric->gauge_slope = compile_gauge_slope(metric);
     return metric;
 }

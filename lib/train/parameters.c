@@ -105,6 +105,39 @@ static size_t factor_terms(const struct lyap_grid *grid)
     return 1 + grid->axes + lyap_grid_nodes(grid);
 }
 
+static lyap_node slice(const struct lyap_learner *learner, size_t at, size_t rows, size_t columns)
+{
+    lyap_node row = lyap_graph_columns(learner->graph, learner->weights, at, rows * columns);
+    return lyap_graph_reshape(learner->graph, row, rows, columns);
+}
+
+static lyap_node positive_multiple(const struct lyap_learner *learner, size_t at, size_t count,
+                                   lyap_node start)
+{
+    struct lyap_graph *graph = learner->graph;
+    lyap_node exponent = lyap_graph_scale(graph, slice(learner, at, 1, count), LOG_PACE);
+    return lyap_graph_mul(graph, start, lyap_graph_unary(graph, LYAP_OP_EXP, exponent));
+}
+
+static lyap_node dense_node(const struct lyap_learner *learner)
+{
+    size_t n = learner->problem->states;
+    return lyap_graph_constant(learner->graph, n, n, learner->map->shape.dense);
+}
+
+static lyap_node whole_base(const struct lyap_learner *learner, lyap_node diagonal)
+{
+    struct lyap_graph *graph = learner->graph;
+    size_t n = learner->problem->states, *index = lyap_alloc(n, sizeof *index);
+    for (size_t i = 0; i < n; i++)
+        index[i] = i * n + i;
+    diagonal = lyap_graph_reshape(graph, lyap_graph_scatter(graph, diagonal, n * n, index), n, n);
+    free(index);
+    return lyap_graph_add(
+        graph, diagonal,
+        positive_multiple(learner, learner->map->dense_at, 1, dense_node(learner)));
+}
+
 static void compile_exporter(struct lyap_parameters *parameters)
 {
     struct lyap_parameter_map *map = parameters->map;
@@ -114,6 +147,8 @@ static void compile_exporter(struct lyap_parameters *parameters)
     map->exported = lyap_alloc(tensors, sizeof *map->exported);
     for (size_t k = 0; k < tensors; k++) {
         outputs[count] = learner.network.node[k];
+        if (map->shape.dense && strcmp(parameters->model->tensor[k].name, "quadratic.base") == 0)
+            outputs[count] = whole_base(&learner, outputs[count]);
         map->exported[count] = parameters->model->tensor[k].values;
         count += outputs[count] != LYAP_NO_NODE;
     }
@@ -170,37 +205,6 @@ void lyap_parameters_export(struct lyap_parameters *parameters)
     lyap_function_run(&parameters->map->exporter, &values, parameters->map->exported);
 }
 
-static lyap_node slice(const struct lyap_learner *learner, size_t at, size_t rows, size_t columns)
-{
-    lyap_node row = lyap_graph_columns(learner->graph, learner->weights, at, rows * columns);
-    return lyap_graph_reshape(learner->graph, row, rows, columns);
-}
-
-static lyap_node positive_multiple(const struct lyap_learner *learner, size_t at, size_t count,
-                                   lyap_node start)
-{
-    struct lyap_graph *graph = learner->graph;
-    lyap_node exponent = lyap_graph_scale(graph, slice(learner, at, 1, count), LOG_PACE);
-    return lyap_graph_mul(graph, start, lyap_graph_unary(graph, LYAP_OP_EXP, exponent));
-}
-
-static lyap_node base_node(const struct lyap_learner *learner, const struct lyap_parameter_map *map)
-{
-    struct lyap_graph *graph = learner->graph;
-    size_t n = learner->problem->states;
-    lyap_node diagonal = positive_multiple(learner, map->diagonal_at, n,
-                                           lyap_graph_constant(graph, 1, n, map->shape.diagonal));
-    if (!map->shape.dense)
-        return diagonal;
-    size_t *index = lyap_alloc(n, sizeof *index);
-    for (size_t i = 0; i < n; i++)
-        index[i] = i * n + i;
-    diagonal = lyap_graph_reshape(graph, lyap_graph_scatter(graph, diagonal, n * n, index), n, n);
-    free(index);
-    lyap_node dense = lyap_graph_constant(graph, n, n, map->shape.dense);
-    return lyap_graph_add(graph, diagonal, positive_multiple(learner, map->dense_at, 1, dense));
-}
-
 /* How much each of factor_terms() counts at each grid node. */
 static lyap_node term_shares(struct lyap_graph *graph, const struct lyap_grid *grid)
 {
@@ -247,7 +251,8 @@ static lyap_node core_node(const struct lyap_learner *learner, const struct lyap
 struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters)
 {
     const struct lyap_parameter_map *map = parameters->map;
-    struct lyap_learner learner = {.problem = parameters->problem, .graph = lyap_graph_new()};
+    struct lyap_learner learner = {
+        .problem = parameters->problem, .map = map, .graph = lyap_graph_new()};
     learner.network = lyap_network_open(learner.graph, learner.problem->plant, parameters->model);
     learner.weights = lyap_graph_input(learner.graph, 1, parameters->count);
     learner.gauge =
@@ -258,7 +263,9 @@ struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters)
             learner.network.node[k] =
                 slice(&learner, map->tensor_at[k], tensor->rows, tensor->columns);
         else if (strcmp(tensor->name, "quadratic.base") == 0)
-            learner.network.node[k] = base_node(&learner, map);
+            learner.network.node[k] = positive_multiple(
+                &learner, map->diagonal_at, tensor->columns,
+                lyap_graph_constant(learner.graph, 1, tensor->columns, map->shape.diagonal));
         else if (strcmp(tensor->name, "quadratic.core") == 0)
             learner.network.node[k] = core_node(&learner, map);
     }
@@ -271,10 +278,21 @@ void lyap_learner_close(struct lyap_learner *learner)
     lyap_graph_free(learner->graph);
 }
 
+lyap_node lyap_learner_dense_form(const struct lyap_learner *learner, lyap_node z)
+{
+    struct lyap_graph *graph = learner->graph;
+    if (!learner->map->shape.dense)
+        return lyap_graph_scalar(graph, 0);
+    lyap_node product = lyap_graph_matmul(graph, z, false, dense_node(learner), false);
+    return positive_multiple(learner, learner->map->dense_at, 1,
+                             lyap_graph_row_dot(graph, z, product));
+}
+
 lyap_node lyap_learner_certificate(struct lyap_learner *learner, lyap_node z, lyap_node context)
 {
-    return lyap_graph_mul(learner->graph, lyap_network_certificate(&learner->network, z, context),
-                          learner->gauge);
+    lyap_node V = lyap_network_certificate(&learner->network, z, context);
+    V = lyap_graph_add(learner->graph, V, lyap_learner_dense_form(learner, z));
+    return lyap_graph_mul(learner->graph, V, learner->gauge);
 }
 
 lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_origin_nodes *origin,

@@ -34,9 +34,13 @@ void lyap_parameters_free(struct lyap_parameters *parameters);
 /* Writes `values` into `model`. */
 void lyap_parameters_export(struct lyap_parameters *parameters);
 
-/* A new graph in which the model's tensors are expressions of one input, `weights`. */
+/*
+ * A new graph in which the model's tensors are expressions of one input, `weights`. Its
+ * quadratic.base is only the diagonal, so that no gradient has the size of B.
+ */
 struct lyap_learner {
     const struct lyap_problem *problem;
+    const struct lyap_parameter_map *map;
     struct lyap_graph *graph;
     struct lyap_network network;
     lyap_node weights, gauge;
@@ -45,6 +49,8 @@ struct lyap_learner {
 struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters);
 void lyap_learner_close(struct lyap_learner *learner);
 
+/* exp(s) z' B z */
+lyap_node lyap_learner_dense_form(const struct lyap_learner *learner, lyap_node z);
 /* V, scaled to its bound. A row is one sample. */
 lyap_node lyap_learner_certificate(struct lyap_learner *learner, lyap_node z, lyap_node context);
 /* The policy's command at a state, not saturated. `features` may be NULL. */

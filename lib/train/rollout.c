@@ -7,6 +7,8 @@
 
 #include "base/memory.h"
 #include "math/kernels.h"
+#include "train/function.h"
+#include "train/playback.h"
 #include "train/recurrence.h"
 #include "train/violation.h"
 
@@ -24,24 +26,18 @@
 /* Costs far below the batch's mean count less than in proportion. */
 #define COST_FLOOR 0.25
 
-/* Two tapes in a random blend of the same strength: the network cannot learn them by heart. */
-struct playback {
-    const struct lyap_tape *tape[2];
-    float share[2];
-    size_t first; /* frame */
-};
-
 struct rollout {
     struct lyap_job job;
     const struct lyap_lesson *lesson;
     const struct lyap_problem *problem;
-    size_t width; /* of the carry */
+    size_t width, tape_width; /* the first is the carry's */
     struct lyap_recurrence *recurrence;
     struct lyap_function ending;
-    struct lyap_violation violation;
-    struct playback *playback;
-    size_t judged[JUDGED_STEPS];
-    double *origins, *carries, *tape, *adjoint, *work, *gradient;
+    struct lyap_violation *violation;
+    struct lyap_playback playback;
+    size_t *judged; /* how often each step is */
+    float *carries, *tape, *adjoints;
+    double *origins, *last_rows, *slope_rows, *work, *gradient;
     struct lyap_pool *pool;
 };
 
@@ -52,10 +48,11 @@ static double step_seconds(const struct rollout *rollout)
 }
 
 static struct lyap_episode_nodes episode_nodes(const struct rollout *rollout,
-                                               struct lyap_graph *graph, lyap_node *carry)
+                                               struct lyap_graph *graph, size_t rows,
+                                               lyap_node *carry)
 {
     const struct lyap_problem *problem = rollout->problem;
-    size_t rows = rollout->lesson->rows, before = problem->states + problem->inputs;
+    size_t before = problem->states + problem->inputs;
     *carry = lyap_graph_input(graph, rows, rollout->width);
     struct lyap_episode_nodes episode = {.graph = graph};
     episode.origin = lyap_graph_input(graph, rows, 2 * problem->point);
@@ -84,21 +81,21 @@ static struct lyap_recurrence *compile_step(const struct rollout *rollout)
     struct lyap_learner learner = lyap_learner_open(rollout->lesson->parameters);
     struct lyap_graph *graph = learner.graph;
     struct lyap_recurrent_step step = {.weights = learner.weights};
-    struct lyap_episode_nodes episode = episode_nodes(rollout, graph, &step.carry);
+    struct lyap_episode_nodes episode = episode_nodes(rollout, graph, 1, &step.carry);
     struct lyap_origin_nodes origin = lyap_problem_origin(problem, graph, episode.origin);
     step.fixed = episode.origin;
-    step.tape = lyap_graph_input(graph, rollout->lesson->rows, 2 * n + 1);
+    step.tape = lyap_graph_input(graph, 1, rollout->tape_width);
 
     lyap_node seen =
         lyap_graph_add(graph, episode.states, lyap_graph_columns(graph, step.tape, 0, n));
     lyap_node command = lyap_learner_policy(&learner, &origin, seen, NULL);
     lyap_node last = lyap_graph_columns(graph, step.carry, n, problem->inputs);
     lyap_node applied =
-        mean_command(rollout, graph, command, last, lyap_graph_columns(graph, step.tape, 2 * n, 1));
+        mean_command(rollout, graph, command, last,
+                     lyap_graph_columns(graph, step.tape, rollout->tape_width - 1, 1));
     struct lyap_stepper *stepper = lyap_stepper_new(problem->plant, step_seconds(rollout));
     lyap_node next = lyap_stepper_graph(
         stepper, graph, lyap_problem_point(graph, episode.states, origin.context, applied));
-    next = lyap_graph_add(graph, next, lyap_graph_columns(graph, step.tape, n, n));
     lyap_node tally =
         lyap_objective_tally(problem->objective, &episode, applied, step_seconds(rollout));
     step.next = lyap_graph_concat(graph, next, lyap_graph_concat(graph, command, tally));
@@ -114,7 +111,8 @@ static struct lyap_function compile_ending(const struct rollout *rollout)
 {
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node carry, outputs[2];
-    struct lyap_episode_nodes episode = episode_nodes(rollout, graph, &carry);
+    struct lyap_episode_nodes episode =
+        episode_nodes(rollout, graph, rollout->lesson->rows, &carry);
     lyap_node cost = lyap_objective_cost(rollout->problem->objective, &episode,
                                          step_seconds(rollout) * (double)rollout->lesson->steps);
     lyap_node typical = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_SQRT, cost));
@@ -131,97 +129,103 @@ static struct lyap_function compile_ending(const struct rollout *rollout)
     return ending;
 }
 
-static double *carry_at(const struct rollout *rollout, size_t step, size_t row)
+static float *carry_at(const struct rollout *rollout, size_t step)
 {
-    return rollout->carries + (step * rollout->lesson->rows + row) * rollout->width;
+    return rollout->carries + step * rollout->width * LYAP_LANES;
 }
 
-static double *tape_at(const struct rollout *rollout, size_t step, size_t row)
+static float *tape_at(const struct rollout *rollout, size_t step)
 {
-    return rollout->tape +
-           (step * rollout->lesson->rows + row) * (2 * rollout->problem->states + 1);
+    return rollout->tape + step * rollout->tape_width * LYAP_LANES;
 }
 
 static void draw_start(struct rollout *rollout, struct lyap_random *random, size_t row)
 {
     const struct lyap_problem *problem = rollout->problem;
     const struct lyap_experience *experience = rollout->lesson->experience;
-    struct playback *playback = &rollout->playback[row];
     double context[LYAP_MAX_CONTEXTS], *origin = rollout->origins + row * 2 * problem->point;
     bool visited = row % VISITED_ONE_IN == VISITED_ONE_IN - 1;
     const struct lyap_tape *tape = lyap_experience_draw(experience, random);
     const struct lyap_tape *partner = lyap_experience_partner(experience, random, tape);
     double angle = partner == tape ? 0 : lyap_random_uniform(random, 0, 2 * M_PI);
-    *playback = (struct playback){{tape, partner}, {(float)cos(angle), (float)sin(angle)}, 0};
+    size_t first = 0;
     lyap_problem_draw_context(problem, random, tape->context,
                               visited || tape->initial ? 0 : CONTEXT_REACH, context);
     lyap_problem_draw_origin(problem, random, rollout->work, context, origin);
     if (visited) {
-        playback->first = lyap_random_bits(random) % (experience->frames - problem->grains + 1);
-        struct lyap_frame frame = lyap_tape_frame(problem, tape, playback->first);
+        first = lyap_random_bits(random) % (experience->frames - problem->grains + 1);
+        const float *states = lyap_tape_visit(problem, tape, first);
         for (size_t i = 0; i < problem->states; i++)
-            origin[i] = frame.states[i];
+            origin[i] = states[i];
     }
-    memcpy(carry_at(rollout, 0, row), origin, problem->states * sizeof *origin);
-}
-
-/* A row of the step's tape is the estimation error, the disturbance, and `going`. */
-static void play_tapes(struct rollout *rollout, size_t step)
-{
-    const struct lyap_lesson *lesson = rollout->lesson;
-    size_t n = rollout->problem->states;
-    for (size_t row = 0; row < lesson->rows; row++) {
-        const struct playback *playback = &rollout->playback[row];
-        size_t at = playback->first + step * lesson->stride;
-        double *tape = memset(tape_at(rollout, step, row), 0, 2 * n * sizeof *tape);
-        for (size_t k = 0; k < 2; k++) {
-            struct lyap_frame first = lyap_tape_frame(rollout->problem, playback->tape[k], at);
-            struct lyap_frame second = lyap_tape_frame(rollout->problem, playback->tape[k], at + 1);
-            float share = playback->share[k], both = lesson->stride > 1 ? 1 : 0;
-#pragma omp simd
-            for (size_t i = 0; i < n; i++) {
-                tape[i] += share * first.error[i];
-                tape[n + i] += share * (first.disturbance[i] + both * second.disturbance[i]);
-            }
-        }
-        tape[2 * n] = step > 0;
-    }
+    lyap_playback_load(&rollout->playback, row, tape, partner, angle, first);
+    lyap_lane_write(carry_at(rollout, 0), row, problem->states, origin);
 }
 
 /* One step from each of JUDGED_STEPS equal parts of the horizon. */
 static void choose_judged(struct rollout *rollout, struct lyap_random *random)
 {
-    const struct lyap_problem *problem = rollout->problem;
-    const struct lyap_lesson *lesson = rollout->lesson;
-    struct lyap_violation *violation = &rollout->violation;
-    size_t n = problem->states, m = problem->inputs, origin = 2 * problem->point;
-    assert(lesson->steps > 0);
-    for (size_t k = 0, at = 0; k < JUDGED_STEPS; k++) {
-        size_t step = (k * lesson->steps + lyap_random_bits(random) % lesson->steps) / JUDGED_STEPS;
-        rollout->judged[k] = step;
-        memcpy(violation->origin + at * origin, rollout->origins,
-               lesson->rows * origin * sizeof(double));
-        for (size_t row = 0; row < lesson->rows; row++, at++) {
-            memcpy(violation->states + at * n, carry_at(rollout, step, row), n * sizeof(double));
-            memcpy(violation->command + at * m, carry_at(rollout, step + 1, row) + n,
-                   m * sizeof(double));
-        }
-    }
+    size_t steps = rollout->lesson->steps;
+    assert(steps > 0);
+    memset(rollout->judged, 0, steps * sizeof *rollout->judged);
+    for (size_t k = 0; k < JUDGED_STEPS; k++)
+        rollout->judged[(k * steps + lyap_random_bits(random) % steps) / JUDGED_STEPS]++;
 }
 
-/* Adds the slopes of the judged steps that lie in one carry: its states, and the last command. */
-static void add_judgement(struct rollout *rollout, size_t step)
+/* The step's tape is the estimation error and `going`. The disturbance needs no gradient. */
+static void step_forward(struct rollout *rollout, size_t step)
 {
-    const struct lyap_violation *violation = &rollout->violation;
-    size_t n = rollout->problem->states, m = rollout->problem->inputs, rows = rollout->lesson->rows;
-    for (size_t k = 0; k < JUDGED_STEPS; k++) {
-        for (size_t row = 0; row < rows && rollout->judged[k] == step; row++)
-            lyap_axpy(n, 1, violation->states_slope + (k * rows + row) * n,
-                      rollout->adjoint + row * rollout->width);
-        for (size_t row = 0; row < rows && rollout->judged[k] + 1 == step; row++)
-            lyap_axpy(m, 1, violation->command_slope + (k * rows + row) * m,
-                      rollout->adjoint + row * rollout->width + n);
+    size_t width = lyap_noise_width(rollout->problem);
+    float *tape = memset(tape_at(rollout, step), 0, width * LYAP_LANES * sizeof *tape);
+    lyap_playback_add_errors(&rollout->playback, tape);
+    for (size_t lane = 0; lane < LYAP_LANES; lane++)
+        tape[width * LYAP_LANES + lane] = step > 0;
+    lyap_recurrence_forward(rollout->recurrence, carry_at(rollout, step), tape,
+                            carry_at(rollout, step + 1));
+    lyap_playback_disturb(&rollout->playback, carry_at(rollout, step + 1));
+}
+
+static void add_entries(size_t count, const float *more, float *entries)
+{
+#pragma omp simd
+    for (size_t k = 0; k < count * LYAP_LANES; k++)
+        entries[k] += more[k];
+}
+
+static float *adjoint_at(const struct rollout *rollout, size_t step)
+{
+    return rollout->adjoints + step % 2 * rollout->width * LYAP_LANES;
+}
+
+/* A step's command lies in the next carry, after the states. */
+static void step_back(struct rollout *rollout, size_t step)
+{
+    size_t n = rollout->problem->states, command = n * LYAP_LANES;
+    const float *slope = NULL;
+    if (rollout->judged[step]) {
+        slope = lyap_violation_judge(rollout->violation, carry_at(rollout, step),
+                                     carry_at(rollout, step + 1) + command, rollout->judged[step]);
+        add_entries(rollout->problem->inputs, slope + command,
+                    adjoint_at(rollout, step + 1) + command);
     }
+    lyap_recurrence_backward(rollout->recurrence, carry_at(rollout, step), tape_at(rollout, step),
+                             adjoint_at(rollout, step + 1), adjoint_at(rollout, step));
+    if (slope)
+        add_entries(n, slope, adjoint_at(rollout, step));
+}
+
+/* Returns the mean cost, and leaves its slope as the last carry's adjoint. */
+static double end_episodes(struct rollout *rollout)
+{
+    size_t rows = rollout->lesson->rows, last = rollout->lesson->steps, width = rollout->width;
+    double cost, *carries = rollout->last_rows;
+    for (size_t row = 0; row < rows; row++)
+        lyap_lane_read(carry_at(rollout, last), row, width, carries + row * width);
+    lyap_function_run(&rollout->ending, (const double *[]){carries, rollout->origins},
+                      (double *[]){rollout->slope_rows, &cost});
+    for (size_t row = 0; row < rows; row++)
+        lyap_lane_write(adjoint_at(rollout, last), row, width, rollout->slope_rows + row * width);
+    return cost;
 }
 
 static void run_rollout(struct lyap_job *job, struct lyap_random *random, double *gradient,
@@ -232,27 +236,16 @@ static void run_rollout(struct lyap_job *job, struct lyap_random *random, double
     const struct lyap_parameters *parameters = lesson->parameters;
     for (size_t row = 0; row < lesson->rows; row++)
         draw_start(rollout, random, row);
-    lyap_recurrence_begin(rollout->recurrence, parameters->values, rollout->origins);
-    for (size_t step = 0; step < lesson->steps; step++) {
-        play_tapes(rollout, step);
-        lyap_recurrence_forward(rollout->recurrence, carry_at(rollout, step, 0),
-                                tape_at(rollout, step, 0), carry_at(rollout, step + 1, 0));
-    }
+    lyap_recurrence_begin(rollout->recurrence, parameters->values, lesson->rows, rollout->origins);
+    for (size_t step = 0; step < lesson->steps; step++)
+        step_forward(rollout, step);
+    findings->cost += lesson->share * end_episodes(rollout);
 
-    double cost;
-    lyap_function_run(&rollout->ending,
-                      (const double *[]){carry_at(rollout, lesson->steps, 0), rollout->origins},
-                      (double *[]){rollout->adjoint, &cost});
     choose_judged(rollout, random);
-    findings->cost += lesson->share * cost;
-    findings->decaying +=
-        lesson->share * lyap_violation_run(&rollout->violation, parameters->values, gradient);
-
-    for (size_t step = lesson->steps; step-- > 0;) {
-        add_judgement(rollout, step + 1);
-        lyap_recurrence_backward(rollout->recurrence, carry_at(rollout, step, 0),
-                                 tape_at(rollout, step, 0), rollout->adjoint);
-    }
+    lyap_violation_begin(rollout->violation, rollout->origins);
+    for (size_t step = lesson->steps; step-- > 0;)
+        step_back(rollout, step);
+    findings->decaying += lesson->share * lyap_violation_end(rollout->violation, gradient);
     lyap_recurrence_end(rollout->recurrence, rollout->gradient);
     lyap_axpy(parameters->count, 1, rollout->gradient, gradient);
 }
@@ -261,15 +254,15 @@ static void free_rollout(struct lyap_job *job)
 {
     struct rollout *rollout = (struct rollout *)job;
     lyap_recurrence_free(rollout->recurrence);
+    lyap_violation_free(rollout->violation);
     lyap_function_close(&rollout->ending);
-    lyap_violation_close(&rollout->violation);
     lyap_pool_free(rollout->pool);
     free(rollout);
 }
 
-static double *doubles(struct rollout *rollout, size_t count)
+static float *entries(struct rollout *rollout, size_t count)
 {
-    return lyap_pool_alloc(&rollout->pool, count, sizeof(double));
+    return lyap_pool_alloc(&rollout->pool, count * LYAP_LANES, sizeof(float));
 }
 
 struct lyap_job *lyap_rollout_job(const struct lyap_lesson *lesson)
@@ -278,17 +271,24 @@ struct lyap_job *lyap_rollout_job(const struct lyap_lesson *lesson)
     size_t rows = lesson->rows;
     size_t width = problem->states + problem->inputs + lyap_objective_tallies(problem->objective);
     struct rollout *rollout = lyap_alloc(1, sizeof *rollout);
-    *rollout = (struct rollout){
-        .job = {run_rollout, free_rollout}, .lesson = lesson, .problem = problem, .width = width};
+    *rollout = (struct rollout){.job = {run_rollout, free_rollout},
+                                .lesson = lesson,
+                                .problem = problem,
+                                .width = width,
+                                .tape_width = lyap_noise_width(problem) + 1,
+                                .playback = lyap_playback_open(problem, lesson->stride)};
     rollout->recurrence = compile_step(rollout);
     rollout->ending = compile_ending(rollout);
-    rollout->violation = lyap_violation_open(lesson, JUDGED_STEPS * rows);
-    rollout->playback = lyap_pool_alloc(&rollout->pool, rows, sizeof *rollout->playback);
-    rollout->origins = doubles(rollout, rows * 2 * problem->point);
-    rollout->carries = doubles(rollout, (lesson->steps + 1) * rows * width);
-    rollout->tape = doubles(rollout, lesson->steps * rows * (2 * problem->states + 1));
-    rollout->adjoint = doubles(rollout, rows * width);
-    rollout->work = doubles(rollout, lyap_plant_work_size(problem->plant));
-    rollout->gradient = doubles(rollout, lesson->parameters->count);
+    rollout->violation = lyap_violation_new(lesson, JUDGED_STEPS);
+    rollout->judged = lyap_pool_alloc(&rollout->pool, lesson->steps, sizeof *rollout->judged);
+    rollout->origins = lyap_pool_doubles(&rollout->pool, rows * 2 * problem->point);
+    /* The last disturbance adds its padding past the end of its carry. */
+    rollout->carries = entries(rollout, (lesson->steps + 1) * width + LYAP_LANES);
+    rollout->tape = entries(rollout, lesson->steps * rollout->tape_width);
+    rollout->adjoints = entries(rollout, 2 * width);
+    rollout->last_rows = lyap_pool_doubles(&rollout->pool, rows * width);
+    rollout->slope_rows = lyap_pool_doubles(&rollout->pool, rows * width);
+    rollout->work = lyap_pool_doubles(&rollout->pool, lyap_plant_work_size(problem->plant));
+    rollout->gradient = lyap_pool_doubles(&rollout->pool, lesson->parameters->count);
     return &rollout->job;
 }

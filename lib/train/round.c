@@ -3,13 +3,13 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "math/kernels.h"
+#include "math/lane_kernels.h"
 #include "train/optimiser.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define ROWS_A_JOB 16
 #define FIRST_HORIZON 0.25 /* its share of the whole, which it reaches halfway through */
 #define FINE_ROUNDS 0.125  /* their share */
 #define WARM_UP 0.02       /* the share of iterations over which the rate rises */
@@ -62,7 +62,7 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lya
                                   size_t threads)
 {
     const struct lyap_problem *problem = parameters->problem;
-    size_t batch = (size_t)problem->config->train_batch, jobs = (batch - 1) / ROWS_A_JOB + 1;
+    size_t batch = (size_t)problem->config->train_batch, jobs = (batch - 1) / LYAP_LANES + 1;
     struct lyap_round *round = lyap_alloc(1, sizeof *round);
     *round = (struct lyap_round){
         .parameters = parameters,

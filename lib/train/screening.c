@@ -206,12 +206,12 @@ static void draw_rows(struct screening *screening, struct lyap_random *random)
     const struct lyap_problem *problem = lesson->parameters->problem;
     for (size_t row = 0; row < ROWS; row++) {
         const struct lyap_tape *tape = lyap_experience_draw(lesson->experience, random);
-        struct lyap_frame frame =
-            lyap_tape_frame(problem, tape, lyap_random_bits(random) % (problem->grains / 4));
+        const float *states =
+            lyap_tape_visit(problem, tape, lyap_random_bits(random) % (problem->grains / 4));
         double *origin = screening->origin + row * 2 * problem->point;
         lyap_problem_draw_origin(problem, random, screening->work, tape->context, origin);
         for (size_t i = 0; i < problem->states; i++)
-            origin[i] = frame.states[i];
+            origin[i] = states[i];
     }
     for (size_t k = 0; k < problem->states * ROWS * NOISES; k++)
         screening->noise[k] = lyap_random_normal(random);
@@ -243,11 +243,6 @@ static void free_screening(struct lyap_job *job)
     free(screening);
 }
 
-static double *doubles(struct screening *screening, size_t count)
-{
-    return lyap_pool_alloc(&screening->pool, count, sizeof(double));
-}
-
 struct lyap_job *lyap_screening_job(const struct lyap_lesson *lesson)
 {
     const struct lyap_problem *problem = lesson->parameters->problem;
@@ -259,9 +254,10 @@ struct lyap_job *lyap_screening_job(const struct lyap_lesson *lesson)
     struct screening *screening = lyap_alloc(1, sizeof *screening);
     *screening = (struct screening){.job = {run_screening, free_screening}, .lesson = lesson};
     compile_screening(screening, problem->probe_weight);
-    screening->origin = doubles(screening, 2 * problem->point * ROWS);
-    screening->noise = doubles(screening, problem->states * ROWS * NOISES);
-    screening->work = doubles(screening, lyap_plant_work_size(problem->plant));
-    screening->bank = doubles(screening, LYAP_PROBE_NEGATIVES * screening->feature_count);
+    screening->origin = lyap_pool_doubles(&screening->pool, 2 * problem->point * ROWS);
+    screening->noise = lyap_pool_doubles(&screening->pool, problem->states * ROWS * NOISES);
+    screening->work = lyap_pool_doubles(&screening->pool, lyap_plant_work_size(problem->plant));
+    screening->bank =
+        lyap_pool_doubles(&screening->pool, LYAP_PROBE_NEGATIVES * screening->feature_count);
     return &screening->job;
 }

@@ -1,15 +1,31 @@
 #include "train/violation.h"
 
 #include "base/memory.h"
+#include "train/recurrence.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The loss rises over this share of the tolerance, and of the margin. */
 #define TOLERANCE_BLUR 0.15
 #define MARGIN_BLUR 0.25
 /* At the start. It fades, and leaves the last word to the count. */
 #define LOOSENESS_WEIGHT 0.2
+
+/* What judging one tick gives. */
+enum {
+    LOSS,
+    BROKEN,
+    VERDICT
+};
+
+struct lyap_violation {
+    const struct lyap_lesson *lesson;
+    struct lyap_recurrence *recurrence;
+    float *tick, *slope;   /* states, then command */
+    double weight, broken; /* one tick's share of the mean, and the share so far */
+};
 
 /* Its logarithm makes it nearer to a count of the ticks than to a sum of their excesses. */
 static lyap_node soft_count(const struct lyap_learner *learner, lyap_node excess, lyap_node V)
@@ -22,7 +38,7 @@ static lyap_node soft_count(const struct lyap_learner *learner, lyap_node excess
     blur = lyap_graph_unary(graph, LYAP_OP_DETACH, blur);
     lyap_node ratio = lyap_graph_div(graph, lyap_graph_add(graph, excess, margin), blur);
     ratio = lyap_graph_shift(graph, lyap_graph_unary(graph, LYAP_OP_SOFTPLUS, ratio), 1);
-    return lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_LOG, ratio));
+    return lyap_graph_unary(graph, LYAP_OP_LOG, ratio);
 }
 
 /* The count is blind to a V far larger than its bound needs, under which all noise breaks it. */
@@ -31,21 +47,23 @@ static lyap_node looseness(const struct lyap_learner *learner, lyap_node V)
     struct lyap_graph *graph = learner->graph;
     const struct lyap_problem *problem = learner->problem;
     V = lyap_graph_shift(graph, V, problem->base->tolerance / problem->config->alpha);
-    return lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_LOG, V));
+    return lyap_graph_unary(graph, LYAP_OP_LOG, V);
 }
 
-struct lyap_violation lyap_violation_open(const struct lyap_lesson *lesson, size_t rows)
+/* A recurrence whose ticks do not depend on one another, and which has no use for a tape. */
+static struct lyap_recurrence *compile_tick(const struct lyap_lesson *lesson)
 {
-    const struct lyap_parameters *parameters = lesson->parameters;
-    const struct lyap_problem *problem = parameters->problem;
-    struct lyap_learner learner = lyap_learner_open(parameters);
+    const struct lyap_problem *problem = lesson->parameters->problem;
+    struct lyap_learner learner = lyap_learner_open(lesson->parameters);
     struct lyap_graph *graph = learner.graph;
-    lyap_node states = lyap_graph_input(graph, rows, problem->states);
-    lyap_node command = lyap_graph_input(graph, rows, problem->inputs);
-    lyap_node inputs[] = {learner.weights, states, command,
-                          lyap_graph_input(graph, rows, 2 * problem->point)};
-    struct lyap_origin_nodes origin = lyap_problem_origin(problem, graph, inputs[3]);
-    lyap_node z = lyap_graph_sub(graph, states, origin.rest_states), outputs[4];
+    struct lyap_recurrent_step step = {.weights = learner.weights};
+    step.fixed = lyap_graph_input(graph, 1, 2 * problem->point);
+    step.carry = lyap_graph_input(graph, 1, problem->states + problem->inputs);
+    step.tape = lyap_graph_input(graph, 1, 1);
+    struct lyap_origin_nodes origin = lyap_problem_origin(problem, graph, step.fixed);
+    lyap_node command = lyap_graph_columns(graph, step.carry, problem->states, problem->inputs);
+    lyap_node z = lyap_graph_sub(graph, lyap_graph_columns(graph, step.carry, 0, problem->states),
+                                 origin.rest_states);
     struct lyap_decay_nodes nodes =
         lyap_learner_decay(&learner, &origin, z, lyap_problem_saturate(problem, graph, command));
     lyap_node excess = lyap_graph_shift(graph, nodes.decay, -problem->base->tolerance);
@@ -54,36 +72,61 @@ struct lyap_violation lyap_violation_open(const struct lyap_lesson *lesson, size
     loss = lyap_graph_scale(graph, loss, LOOSENESS_WEIGHT * pow(1 - lesson->done, 2));
     loss = lyap_graph_add(graph, loss, soft_count(&learner, excess, nodes.V));
     loss = lyap_graph_scale(graph, loss, lesson->share * problem->config->train_decay_weight);
-    lyap_dense_gradient(graph, loss, 3, inputs, outputs);
-    outputs[3] = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_STEP, excess));
-
-    struct lyap_violation violation = {.states = lyap_doubles(rows * problem->states),
-                                       .command = lyap_doubles(rows * problem->inputs),
-                                       .origin = lyap_doubles(rows * 2 * problem->point),
-                                       .states_slope = lyap_doubles(rows * problem->states),
-                                       .command_slope = lyap_doubles(rows * problem->inputs),
-                                       .function =
-                                           lyap_function_open(graph, 4, inputs, 4, outputs)};
+    step.next = lyap_graph_concat(graph, loss, lyap_graph_unary(graph, LYAP_OP_STEP, excess));
+    struct lyap_recurrence *recurrence = lyap_recurrence_new(graph, &step);
     lyap_learner_close(&learner);
+    return recurrence;
+}
+
+struct lyap_violation *lyap_violation_new(const struct lyap_lesson *lesson, size_t ticks)
+{
+    const struct lyap_problem *problem = lesson->parameters->problem;
+    struct lyap_violation *violation = lyap_alloc(1, sizeof *violation);
+    *violation =
+        (struct lyap_violation){.lesson = lesson,
+                                .recurrence = compile_tick(lesson),
+                                .tick = lyap_lane_entries(problem->states + problem->inputs),
+                                .slope = lyap_lane_entries(problem->states + problem->inputs),
+                                .weight = 1 / (double)(lesson->rows * ticks)};
     return violation;
 }
 
-void lyap_violation_close(struct lyap_violation *violation)
+void lyap_violation_free(struct lyap_violation *violation)
 {
-    lyap_function_close(&violation->function);
-    free(violation->states);
-    free(violation->command);
-    free(violation->origin);
-    free(violation->states_slope);
-    free(violation->command_slope);
+    lyap_recurrence_free(violation->recurrence);
+    free(violation->tick);
+    free(violation->slope);
+    free(violation);
 }
 
-double lyap_violation_run(struct lyap_violation *violation, const double *values, double *gradient)
+void lyap_violation_begin(struct lyap_violation *violation, const double *origins)
 {
-    double broken;
-    lyap_function_run(
-        &violation->function,
-        (const double *[]){values, violation->states, violation->command, violation->origin},
-        (double *[]){gradient, violation->states_slope, violation->command_slope, &broken});
-    return 1 - broken;
+    const struct lyap_lesson *lesson = violation->lesson;
+    violation->broken = 0;
+    lyap_recurrence_begin(violation->recurrence, lesson->parameters->values, lesson->rows, origins);
+}
+
+const float *lyap_violation_judge(struct lyap_violation *violation, const float *states,
+                                  const float *command, size_t times)
+{
+    const struct lyap_problem *problem = violation->lesson->parameters->problem;
+    size_t before = problem->states * LYAP_LANES;
+    double weight = violation->weight * (double)times;
+    float verdict[VERDICT][LYAP_LANES], seed[VERDICT][LYAP_LANES] = {0};
+    memcpy(violation->tick, states, before * sizeof *states);
+    memcpy(violation->tick + before, command, problem->inputs * LYAP_LANES * sizeof *command);
+    lyap_recurrence_forward(violation->recurrence, violation->tick, NULL, (float *)verdict);
+    for (size_t row = 0; row < violation->lesson->rows; row++) {
+        violation->broken += weight * verdict[BROKEN][row];
+        seed[LOSS][row] = (float)weight;
+    }
+    lyap_recurrence_backward(violation->recurrence, violation->tick, NULL, (float *)seed,
+                             violation->slope);
+    return violation->slope;
+}
+
+double lyap_violation_end(struct lyap_violation *violation, double *gradient)
+{
+    lyap_recurrence_end(violation->recurrence, gradient);
+    return 1 - violation->broken;
 }

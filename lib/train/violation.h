@@ -2,19 +2,23 @@
 #ifndef LYAP_TRAIN_VIOLATION_H
 #define LYAP_TRAIN_VIOLATION_H
 
-#include "train/function.h"
 #include "train/job.h"
 
-/* A row is one tick. The last two get the loss's gradient in the first two. */
-struct lyap_violation {
-    double *states, *command, *origin;
-    double *states_slope, *command_slope;
-    struct lyap_function function;
-};
+struct lyap_violation;
 
-struct lyap_violation lyap_violation_open(const struct lyap_lesson *lesson, size_t rows);
-void lyap_violation_close(struct lyap_violation *violation);
-/* Writes the gradient in the parameters, and returns the share of rows that meet the condition. */
-double lyap_violation_run(struct lyap_violation *violation, const double *values, double *gradient);
+/* Its loss is the mean over the lesson's rows, and over `ticks` of each. */
+struct lyap_violation *lyap_violation_new(const struct lyap_lesson *lesson, size_t ticks);
+void lyap_violation_free(struct lyap_violation *violation);
+
+/* `origins` has a row for each of the lesson's. */
+void lyap_violation_begin(struct lyap_violation *violation, const double *origins);
+/*
+ * Judges a tick of each row, which counts `times`. Arrays are in lanes. Returns the loss's gradient
+ * in the states and then the command, which holds until the next call.
+ */
+const float *lyap_violation_judge(struct lyap_violation *violation, const float *states,
+                                  const float *command, size_t times);
+/* Writes the gradient in the parameters, and returns the share of ticks that met the condition. */
+double lyap_violation_end(struct lyap_violation *violation, double *gradient);
 
 #endif

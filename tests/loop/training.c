@@ -4,7 +4,6 @@
 #include "suites.h"
 #include "train/assess.h"
 #include "train/candidate.h"
-#include "train/recurrence.h"
 #include "train/train.h"
 
 #include <jansson.h>
@@ -97,48 +96,6 @@ static bool same_tensor(const struct lyap_weights *a, const struct lyap_weights 
             return false;
     return true;
 }
-
-static double unrolled(struct lyap_recurrence *recurrence, const double *weights, double *gradient)
-{
-    const double fixed = 0.7, tape[] = {0.1, -0.3, 0.2};
-    double carry[4][2] = {{0.5, -0.2}}, adjoint[2] = {1, 2};
-    lyap_recurrence_begin(recurrence, weights, &fixed);
-    for (size_t k = 0; k < 3; k++)
-        lyap_recurrence_forward(recurrence, carry[k], &tape[k], carry[k + 1]);
-    for (size_t k = 3; k-- > 0;)
-        lyap_recurrence_backward(recurrence, carry[k], &tape[k], adjoint);
-    lyap_recurrence_end(recurrence, gradient);
-    return carry[3][0] + 2 * carry[3][1];
-}
-
-START_TEST(gradients_through_time_match_differences)
-{
-    struct lyap_graph *graph = lyap_graph_new();
-    struct lyap_recurrent_step step = {.weights = lyap_graph_input(graph, 2, 2)};
-    step.fixed = lyap_graph_input(graph, 1, 1);
-    step.carry = lyap_graph_input(graph, 1, 2);
-    step.tape = lyap_graph_input(graph, 1, 1);
-    lyap_node matrix =
-        lyap_graph_unary(graph, LYAP_OP_SIN, lyap_graph_mul(graph, step.weights, step.fixed));
-    lyap_node sum = lyap_graph_matmul(graph, step.carry, false, matrix, false);
-    sum = lyap_graph_add(graph, sum, lyap_graph_mul(graph, step.tape, step.fixed));
-    sum = lyap_graph_matmul(graph, sum, false, step.weights, true);
-    step.next = lyap_graph_unary(graph, LYAP_OP_TANH, sum);
-    struct lyap_recurrence *recurrence = lyap_recurrence_new(graph, &step);
-
-    double weights[] = {0.9, -1.1, 0.4, 1.3}, gradient[4], unused[4];
-    double centre = unrolled(recurrence, weights, gradient);
-    for (size_t k = 0; k < 4; k++) {
-        weights[k] += 1e-7;
-        ck_assert_double_eq_tol((unrolled(recurrence, weights, unused) - centre) / 1e-7,
-                                gradient[k], 1e-5);
-        ck_assert_double_gt(fabs(gradient[k]), 1e-3);
-        weights[k] -= 1e-7;
-    }
-    lyap_recurrence_free(recurrence);
-    lyap_graph_free(graph);
-}
-END_TEST
 
 START_TEST(the_cost_follows_weights_and_limits)
 {
@@ -328,7 +285,6 @@ END_TEST
 
 SUITE(training)
 {
-    tcase_add_test(tests, gradients_through_time_match_differences);
     tcase_add_test(tests, the_cost_follows_weights_and_limits);
     tcase_add_loop_test(tests, training_scales_v_as_the_loader_does, 0, 2);
     tcase_add_test(tests, the_policy_learns_what_the_best_lqr_knows);

@@ -1,0 +1,60 @@
+#include "train/playback.h"
+
+#include <math.h>
+
+/* The store is larger than the caches, so frames are asked for this many steps early. */
+#define STEPS_AHEAD 2
+
+struct lyap_playback lyap_playback_open(const struct lyap_problem *problem, size_t stride)
+{
+    return (struct lyap_playback){.width = lyap_noise_width(problem), .stride = stride};
+}
+
+void lyap_playback_load(struct lyap_playback *playback, size_t lane, const struct lyap_tape *tape,
+                        const struct lyap_tape *partner, double angle, size_t first_frame)
+{
+    for (size_t to = lane; to < (lane ? lane + 1 : LYAP_LANES); to++)
+        for (size_t k = 0; k < 2; k++) {
+            playback->tape[k][to] = k ? partner : tape;
+            playback->frame[k][to] = first_frame % playback->tape[k][to]->frames;
+            playback->share[k][to] = to == lane ? (float)(k ? sin(angle) : cos(angle)) : 0;
+        }
+}
+
+/* Writes two terms: one of the two rows of the present frames. */
+static void cue(const struct lyap_playback *playback, size_t row, struct lyap_lane_rows *terms)
+{
+    for (size_t k = 0; k < 2; k++)
+        for (size_t lane = 0; lane < LYAP_LANES; lane++) {
+            size_t at = (2 * playback->frame[k][lane] + row) * playback->width;
+            terms[k].row[lane] = playback->tape[k][lane]->noise + at;
+            terms[k].share[lane] = playback->share[k][lane];
+        }
+}
+
+static void play(const struct lyap_playback *playback, size_t count,
+                 const struct lyap_lane_rows *terms, float *entries)
+{
+    size_t ahead = STEPS_AHEAD * playback->stride * 2 * playback->width;
+    lyap_lane_kernels()->add_rows(playback->width, count, terms, ahead, entries);
+}
+
+void lyap_playback_add_errors(const struct lyap_playback *playback, float *entries)
+{
+    struct lyap_lane_rows terms[2];
+    cue(playback, 0, terms);
+    play(playback, 2, terms, entries);
+}
+
+void lyap_playback_disturb(struct lyap_playback *playback, float *states)
+{
+    struct lyap_lane_rows terms[4];
+    for (size_t done = 0; done < playback->stride; done++) {
+        cue(playback, 1, terms + 2 * done);
+        for (size_t k = 0; k < 2; k++)
+            for (size_t lane = 0; lane < LYAP_LANES; lane++)
+                if (++playback->frame[k][lane] == playback->tape[k][lane]->frames)
+                    playback->frame[k][lane] = 0;
+    }
+    play(playback, 2 * playback->stride, terms, states);
+}
