@@ -94,6 +94,9 @@ struct lyapctl_arguments lyapctl_parse(const struct lyapctl_command *command,
     add_option(&parser, (struct lyapctl_option){"help", 'h', NULL, "show this", .flag = &help});
 
     for (int code; (code = getopt_long(argc, argv, parser.letters, parser.longs, NULL)) != -1;) {
+        /* Inside a cluster such as -xy, optind has not moved on yet. */
+        if (code == '?' && optopt && optopt < FIRST_CODE && !strchr(parser.letters, optopt))
+            lyapctl_misuse(command, "unknown option '-%c'", optopt);
         if (code == ':' || code == '?')
             lyapctl_misuse(command, code == ':' ? "'%s' needs a value" : "unknown option '%s'",
                            argv[optind - 1]);

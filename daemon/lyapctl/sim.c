@@ -68,8 +68,8 @@ static void print_summary(const struct lyap_group *group, const struct lyap_live
     printf("Round trip   median %.0f us, p99 %.0f us, worst %.0f us\n",
            (double)lyap_histogram_quantile(trip, 0.5) / 1e3,
            (double)lyap_histogram_quantile(trip, 0.99) / 1e3, (double)trip->max / 1e3);
-    printf("Unanswered   %" PRIu64 " ticks; the simulator itself ran late on %" PRIu64 "\n",
-           live->unanswered, live->overruns);
+    printf("Unanswered   %" PRIu64 " tick%s; the simulator itself ran late on %" PRIu64 "\n",
+           live->unanswered, live->unanswered == 1 ? "" : "s", live->overruns);
     if (live->stopped_for)
         printf(
             "Stopped      lyapd sends the safe command (%s); see 'lyapctl status' and 'resume'\n",

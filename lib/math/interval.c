@@ -2,8 +2,7 @@
 
 /* Twice the trusted error, for the functions that take two calls. */
 #define LIBRARY_ERROR (16 * DBL_EPSILON)
-/* How near a turning point counts as reaching it, in periods, and the angles for which that does.
- */
+/* How near to a turning point counts as reaching it, in periods, and up to what angle. */
 #define PERIOD_SLACK 1e-9
 #define LARGEST_ANGLE 1e6
 

@@ -6,6 +6,7 @@ liblyap_la_SOURCES += \
 	lib/model/model.c lib/model/model.h \
 	lib/model/network.c lib/model/network.h \
 	lib/model/operator.c lib/model/operator.h \
+	lib/model/proof.c lib/model/proof.h \
 	lib/model/quadratic.c lib/model/quadratic.h \
 	lib/model/safetensors.c \
 	lib/model/weights.c lib/model/weights.h

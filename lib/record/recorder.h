@@ -1,5 +1,4 @@
-/* The flight recorder, for one ordinary thread. No call but opening and closing waits for a disk.
- */
+/* The flight recorder, for one ordinary thread. Only opening and closing wait for a disk. */
 #ifndef LYAP_RECORD_RECORDER_H
 #define LYAP_RECORD_RECORDER_H
 

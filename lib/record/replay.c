@@ -276,7 +276,8 @@ static int play(struct replay *replay, FILE *file, struct lyap_error *error)
         uint32_t kind;
         enum lyap_chunk_result read = lyap_chunk_read(file, &kind, &replay->payload);
         if (ferror(file))
-            return lyap_fail(error, "%s", strerror(errno));
+            return lyap_fail(error, "%s",
+                             errno == EISDIR ? "this folder holds no recording" : strerror(errno));
         if (!replay->version && kind != LYAP_CHUNK_HEAD)
             return lyap_fail(error, "not a lyapd recording");
         if (read == LYAP_CHUNK_DAMAGED)

@@ -56,8 +56,7 @@ static const char *skip_value(const char *at, const char *end)
     return at > first ? at : NULL;
 }
 
-/* Reads the value after the separator at `at`, and returns what follows it; NULL if nothing does.
- */
+/* Reads the value after the separator at `at`. Returns what follows it, or NULL if nothing. */
 static const char *take(const char *at, const char *end, struct lyap_span *value)
 {
     at = skip_blanks(at + 1, end);

@@ -12,8 +12,7 @@
 
 /* One call that comes back short tells, at no extra cost, that the queue is empty. */
 #define BATCH 4
-/* Waiting in the read itself saves a call, but its time-out is only as fine as the kernel's tick.
- */
+/* Waiting in the read saves a call, but its time-out is only as fine as the kernel's tick. */
 #define READ_TIMEOUT_US 8000
 #define COARSE_NS (LYAP_NS_PER_SECOND / 50)
 

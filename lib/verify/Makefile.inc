@@ -15,7 +15,6 @@ liboffline_a_SOURCES += \
 	lib/verify/summary.c lib/verify/summary.h \
 	lib/verify/tape.c lib/verify/tape.h \
 	lib/verify/verify.c lib/verify/verify.h
-liblyap_la_SOURCES += lib/model/proof.c lib/model/proof.h
 lyapctl_SOURCES += daemon/lyapctl/probe.c daemon/lyapctl/verify.c
 tests_run_suites_SOURCES += tests/unit/bounders.c tests/unit/interval.c tests/unit/verify.c \
 	tests/unit/proofs.c tests/unit/proofs.h tests/loop/regions.c

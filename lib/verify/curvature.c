@@ -237,11 +237,6 @@ static void blend_table(struct lyap_curvature *curvature)
     }
 }
 
-static double norm(size_t count, const double *a)
-{
-    return sqrt(lyap_dot(count, a, a));
-}
-
 /* result = basis' matrix basis */
 static void lift(struct lyap_curvature *curvature, const double *matrix, double *result)
 {
@@ -270,10 +265,10 @@ static void assemble(struct lyap_curvature *curvature)
             form->p[i * n + j] +=
                 scale * (curvature->base[i * n + j] + curvature->base[j * n + i]) / 2;
     }
-    double inner = norm(block, form->radius);
+    double inner = lyap_norm(block, form->radius);
     for (size_t j = 0; j <= curvature->contexts; j++)
-        inner += norm(block, curvature->middle + j * block);
-    form->size = scale * norm(curvature->base_rows * n, curvature->base) +
+        inner += lyap_norm(block, curvature->middle + j * block);
+    form->size = scale * lyap_norm(curvature->base_rows * n, curvature->base) +
                  inner * lyap_dot(form->channels * n, form->basis, form->basis);
 }
 

@@ -9,6 +9,7 @@
 #ifndef LYAP_VERIFY_CURVATURE_H
 #define LYAP_VERIFY_CURVATURE_H
 
+#include "math/kernels.h"
 #include "verify/verify.h"
 
 struct lyap_hessian_form {
@@ -18,6 +19,11 @@ struct lyap_hessian_form {
     double *radius;    /* channels x channels */
     double size;       /* bounds the norm of all that was summed, for rounding */
 };
+
+static inline double lyap_norm(size_t count, const double *a)
+{
+    return sqrt(lyap_dot(count, a, a));
+}
 
 /* For one thread. Valid wherever V <= level. */
 struct lyap_curvature;

@@ -18,8 +18,7 @@ double lyap_exact_sensitivity_peak(struct lyap_exact *exact);
 double lyap_exact_spectral_radius(struct lyap_exact *exact);
 /* Of the world model along one Gaussian output direction, by power iteration. */
 double lyap_exact_hessian_norm(struct lyap_exact *exact, struct lyap_random *random);
-/* The time to reach the noise floor, over the time that alpha allows; cut off at 2. Moves `sight`.
- */
+/* The time to the noise floor, over the time that alpha allows; at most 2. Moves `sight`. */
 double lyap_exact_reach_time(struct lyap_exact *exact);
 
 /* Moves `sight` on by one slow period of the closed loop. */

@@ -31,11 +31,6 @@ struct lyap_inequality {
     struct lyap_pool *pool;
 };
 
-static double norm(size_t count, const double *a)
-{
-    return sqrt(lyap_dot(count, a, a));
-}
-
 struct lyap_inequality *lyap_inequality_new(size_t states, size_t inputs)
 {
     struct lyap_inequality *self = lyap_alloc(1, sizeof *self);
@@ -67,7 +62,7 @@ void lyap_inequality_free(struct lyap_inequality *self)
 static bool factorise(size_t n, double *a)
 {
     return !LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)n, a, (int)n) &&
-           isfinite(norm(n * n, a));
+           isfinite(lyap_norm(n * n, a));
 }
 
 /* reach[k] = sqrt(row[k] (L L')^-1 row[k]') */
@@ -79,7 +74,7 @@ static void measure(struct lyap_inequality *self, const double *factor, size_t c
     cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)n,
                 (int)count, 1, factor, (int)n, self->scratch, (int)n);
     for (size_t k = 0; k < count; k++)
-        reach[k] = norm(n, self->scratch + k * n) + LYAP_UNDERFLOW;
+        reach[k] = lyap_norm(n, self->scratch + k * n) + LYAP_UNDERFLOW;
 }
 
 static void take(struct lyap_inequality *self, struct functionals *set, size_t count)
@@ -93,20 +88,20 @@ static void split_system(struct lyap_inequality *self, const struct lyap_interva
     size_t n = self->states, width = n + self->inputs;
     for (size_t at = 0; at < n * width; at++)
         self->system[at] = lyap_interval_middle(system[at]);
-    self->system_norm = norm(n * width, self->system);
+    self->system_norm = lyap_norm(n * width, self->system);
     self->varying = 0;
     self->neglected = 0;
     for (size_t i = 0; i < n; i++) {
         double *radius = self->radius + self->varying * width;
         for (size_t j = 0; j < width; j++)
             radius[j] = lyap_interval_radius(system[i * width + j]);
-        double size = norm(width, radius);
+        double size = lyap_norm(width, radius);
         if (size > NEGLIGIBLE * self->system_norm)
             self->varying_state[self->varying++] = i;
         else
             self->neglected = hypot(self->neglected, size);
     }
-    self->radius_norm = norm(self->varying * width, self->radius);
+    self->radius_norm = lyap_norm(self->varying * width, self->radius);
 }
 
 const double *lyap_inequality_pose(struct lyap_inequality *self,
@@ -229,7 +224,7 @@ bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, do
 {
     size_t n = self->states;
     double shared_trace = bound_shared_terms(self, gain, alpha);
-    double lever = 2 * self->form->size * (1 + norm(self->inputs * n, gain));
+    double lever = 2 * self->form->size * (1 + lyap_norm(self->inputs * n, gain));
     double size = lever * (self->system_norm + self->radius_norm + alpha) + shared_trace;
     for (unsigned corner = 0; corner < 1U << self->form->coordinates; corner++) {
         take_corner(self, corner);

@@ -1,5 +1,4 @@
-/* Reading a frame's long list of numbers ahead of jansson, which takes ten times as long over it.
- */
+/* Reading a frame's long list of numbers ahead of jansson, which takes ten times as long. */
 #ifndef LYAP_WIRE_LIFT_H
 #define LYAP_WIRE_LIFT_H
 

@@ -64,6 +64,8 @@ log=$work/state/axis/telemetry.jsonl
 has '^1001 ticks' lyapctl tail -n axis --summary
 has 'safe +no +shutdown' lyapctl tail --only uncertified "$log"
 expect 1 "did you mean 'fallback'" lyapctl tail --only falback "$log"
+expect 2 "unknown option '-x'" lyapctl tail -xf
+expect 1 'holds no recording' lyapctl replay "$work"
 expect 1 'not a lyapd log' lyapctl tail "$examples/bridge.py"
 lyapctl export "$log" >ticks.csv
 grep -q '^t,seq,tick,u.u,enable,.*,x.theta,x.omega,' ticks.csv
