@@ -30,17 +30,15 @@ static size_t sensitivity_size(const struct lyap_tick *tick)
     return tick->estimator.filter->size + tick->controller->plant->contexts;
 }
 
-static void find_sensitivity(struct lyap_tick *tick, const double *point, const double *rates,
-                             double *s)
+/* Adds what comes of V's own slopes moving, in decay = grad V . rates + alpha V. */
+static void add_certificate_part(struct lyap_tick *tick, const double *rates, double alpha,
+                                 double *s)
 {
     const struct lyap_controller *controller = tick->controller;
     const struct lyap_plant *plant = controller->plant;
     size_t states = plant->states;
-    double alpha = controller->config->alpha;
     double *through_z = tick->scratch[0], *through_view = s + tick->estimator.filter->size;
 
-    lyap_plant_linearise(plant, tick->plant_work, point);
-    lyap_plant_adjoint(plant, tick->plant_work, tick->gradient, s);
     lyap_certificate_curvature(controller->model, tick->view, tick->model_work, rates, through_z);
     lyap_axpy(states, alpha, tick->gradient, through_z);
     lyap_axpy(states, 1, through_z, s);
@@ -109,27 +107,42 @@ struct lyap_margin lyap_margin_open(struct lyap_tick *tick, const double *u)
                    lyap_max(lyap_square(controller->guard->sigmas) - 1, 0) * greatest +
                    unmodelled(tick) +
                    FLOOR * (controller->tolerance + controller->config->alpha * tick->V);
-    find_sensitivity(tick, tick->point, tick->rates, tick->sensitivity);
+    lyap_plant_linearise(controller->plant, tick->plant_work, tick->point);
+    lyap_plant_adjoint(controller->plant, tick->plant_work, tick->gradient, tick->sensitivity);
+    add_certificate_part(tick, tick->rates, controller->config->alpha, tick->sensitivity);
     margin.fixed += jump(tick);
     return margin;
 }
 
+/* Linearises with one input so far from the origin, and finds the terms' part of s there. */
+static void find_terms_part(const struct lyap_margin *margin, size_t input, double change,
+                            double *s)
+{
+    struct lyap_tick *tick = margin->tick;
+    const struct lyap_plant *plant = tick->controller->plant;
+    double *point = tick->scratch[1], *u = point + plant->states + plant->contexts;
+    memcpy(point, tick->estimator.predicted.mean, tick->estimator.filter->size * sizeof *point);
+    lyap_axpy(plant->inputs, 1, margin->origin, u);
+    u[input] += change;
+    lyap_plant_linearise(plant, tick->plant_work, point);
+    lyap_plant_terms_adjoint(plant, tick->plant_work, tick->gradient, s);
+}
+
+/* The plant's linear part gives the same s under any command, so its matrix is not read. */
 void lyap_margin_slope(struct lyap_margin *margin)
 {
     struct lyap_tick *tick = margin->tick;
     const struct lyap_plant *plant = tick->controller->plant;
     const double *half_range = tick->controller->guard->limits.half_range;
-    size_t size = sensitivity_size(tick), first_input = plant->states + plant->contexts;
-    double *point = tick->scratch[1], *rates = tick->scratch[2];
+    double *column = tick->scratch[1], *at_origin = tick->scratch[2];
+    find_terms_part(margin, 0, 0, at_origin);
     for (size_t j = 0; j < plant->inputs; j++) {
-        double *slope = tick->sensitivity + (1 + j) * size;
-        memcpy(point, tick->estimator.predicted.mean, tick->estimator.filter->size * sizeof *point);
-        lyap_axpy(plant->inputs, 1, margin->origin, point + first_input);
-        point[first_input + j] += half_range[j];
-        lyap_plant_rates(plant, tick->plant_work, point, rates);
-        find_sensitivity(tick, point, rates, slope);
-        for (size_t k = 0; k < size; k++)
-            slope[k] = (slope[k] - tick->sensitivity[k]) / half_range[j];
+        double *slope = tick->sensitivity + (1 + j) * sensitivity_size(tick);
+        find_terms_part(margin, j, half_range[j], slope);
+        for (size_t v = 0; v < tick->estimator.filter->size; v++)
+            slope[v] = (slope[v] - at_origin[v]) / half_range[j];
+        lyap_plant_column(plant, tick->plant_work, plant->states + plant->contexts + j, column);
+        add_certificate_part(tick, column, 0, slope);
     }
     margin->sloped = true;
 }

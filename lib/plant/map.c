@@ -190,13 +190,19 @@ double lyap_map_weighted_slope(const struct lyap_map *map, const double *work, s
     return slope;
 }
 
+void lyap_map_terms_adjoint_add(const struct lyap_map *map, const double *work,
+                                const double *weights, double *gradient)
+{
+    for (size_t a = 0; a < map->terms.arguments.rows; a++)
+        lyap_sparse_row_add(&map->terms.arguments, a,
+                            lyap_map_weighted_slope(map, work, a, weights), gradient);
+}
+
 void lyap_map_adjoint_add(const struct lyap_map *map, const double *work, const double *weights,
                           double *gradient)
 {
     lyap_sparse_add_rows(&map->linear, weights, gradient);
-    for (size_t a = 0; a < map->terms.arguments.rows; a++)
-        lyap_sparse_row_add(&map->terms.arguments, a,
-                            lyap_map_weighted_slope(map, work, a, weights), gradient);
+    lyap_map_terms_adjoint_add(map, work, weights, gradient);
 }
 
 void lyap_map_row_gradient_add(const struct lyap_map *map, double *work, const double *point,

@@ -34,6 +34,9 @@ double lyap_map_weighted_slope(const struct lyap_map *map, const double *work, s
 /* gradient += weights' Jacobian */
 void lyap_map_adjoint_add(const struct lyap_map *map, const double *work, const double *weights,
                           double *gradient);
+/* The same for the nonlinear part alone. */
+void lyap_map_terms_adjoint_add(const struct lyap_map *map, const double *work,
+                                const double *weights, double *gradient);
 /* gradient += that of one row. Linearises by itself, where the row needs it. */
 void lyap_map_row_gradient_add(const struct lyap_map *map, double *work, const double *point,
                                size_t row, double *gradient);

@@ -107,6 +107,13 @@ void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, cons
     lyap_map_adjoint_add(&plant->dynamics->context_rates, work, weights + plant->states, gradient);
 }
 
+void lyap_plant_terms_adjoint(const struct lyap_plant *plant, const double *work,
+                              const double *weights, double *gradient)
+{
+    memset(gradient, 0, plant->dynamics->variables * sizeof *gradient);
+    lyap_map_terms_adjoint_add(&plant->dynamics->state_rates, work, weights, gradient);
+}
+
 double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const double *point,
                        const double *reach, const double *weights)
 {

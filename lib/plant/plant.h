@@ -98,6 +98,9 @@ void lyap_plant_column(const struct lyap_plant *plant, const double *work, size_
 /* gradient = d (weights . rates) / d point, in time proportional to the Jacobian's entries. */
 void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, const double *weights,
                         double *gradient);
+/* Its part that changes with the point, for weights on the states' rates alone. */
+void lyap_plant_terms_adjoint(const struct lyap_plant *plant, const double *work,
+                              const double *weights, double *gradient);
 /*
  * What slopes miss: the most that (weights . the states' rates) can rise because a sign() takes
  * another value within `reach` of the linearised point, both by variable.
