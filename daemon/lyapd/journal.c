@@ -113,6 +113,7 @@ void journal_identity(const struct daemon *daemon, struct lyap_writer *writer)
     lyap_write_text(writer, "version", PACKAGE_VERSION);
     lyap_write_text(writer, "run", daemon->journal.run);
     lyap_write_text(writer, "utc", daemon->journal.began.text);
+    lyap_write_real(writer, "monotonic", (double)daemon->core.started_ns / LYAP_NS_PER_SECOND);
     lyap_write_text(writer, "name", daemon->name);
     lyap_write_text(writer, "listen", daemon->fast.intake.link.name);
     if (daemon->fast.adviser.link.channel)
