@@ -1,7 +1,9 @@
 """The real daemon with the shipped model: round trips, wake-ups, rates and cost."""
 import json
+import re
 import shutil
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -55,44 +57,68 @@ def paced(hz: int) -> dict[str, object]:
     return {"clock.fast_hz": hz, "sensors.delay": 2 / hz, "realtime.cpu": SERVER_CORE}
 
 
-def lateness(bench: Bench, hz: int, seconds: float) -> tuple[list[object], bool, bool]:
-    """A table's cells, whether the p99 is within its target, and whether the stalls are."""
-    period, saved = 1e6 / hz, bench.work / "cyclictest.json"
-    with (bench.daemon(paced(hz) | {"telemetry.megabytes": 1e6}) as daemon,
-          running("cyclictest", "--quiet", "--mlockall", f"--priority={PRIORITY + 1}",
-                  f"--affinity={SERVER_CORE}", f"--interval={period:.0f}", f"--json={saved}",
-                  f"--histogram={period:.0f}")):
-        run(*on_core(CLIENT_CORE, 1), *bench.simulator(daemon, seconds))
+def wake_ups(daemon: Daemon) -> Iterator[tuple[float, float]]:
+    """When each logged tick began on the monotonic clock, and how late, in microseconds."""
     with daemon.log.open() as log:
-        ticks = (json.loads(line) for line in log if '"type":"tick"' in line)
-        late = [tick["timing"]["late"] / 1e3 for tick in ticks]
+        zero = json.loads(log.readline())["monotonic"]
+        for line in log:
+            if '"type":"tick"' in line and line.endswith("\n"):
+                tick = json.loads(line)
+                yield (zero + tick["t"]) * 1e6, tick["timing"]["late"] / 1e3
+
+
+def run_cyclictest(bench: Bench, period: int, phase: float,
+                   seconds: float) -> tuple[list[float], list[tuple[int, int]], float]:
+    """Its latenesses, its wake-ups that were nearly half a period late or more, and its end."""
+    saved = bench.work / "cyclictest.json"
+    said = run("cyclictest", "--quiet", "--mlockall", f"--priority={PRIORITY + 1}",
+               f"--affinity={SERVER_CORE}", f"--interval={period}", f"--secaligned={phase:.0f}",
+               f"--duration={seconds:.0f}", f"--json={saved}", f"--histogram={period}",
+               f"--spike={0.4 * period:.0f}", "--spike-nodes=100000")
+    spikes = [(int(at), int(late)) for late, at in re.findall(r"Spike: *(\d+): TS: *(\d+)", said)]
+    counts = json.loads(saved.read_text())["thread"]["0"]["histogram"]
+    # It counts whole microseconds, rounded down, and its histogram ends at the period.
+    late = [int(value) + 0.5 for value, count in counts.items() for _ in range(count)]
+    return late + [value for _, value in spikes if value >= period], spikes, time.monotonic() * 1e6
+
+
+def lateness_row(bench: Bench, hz: int, seconds: float) -> list[object]:
+    period = 1000000 // hz
+    with (bench.daemon(paced(hz) | {"telemetry.megabytes": 1e6}) as daemon,
+          running(*on_core(CLIENT_CORE, 1), *bench.simulator(daemon, 60 + seconds))):
+        time.sleep(1)
+        began, late = next(wake_ups(daemon))
+        theirs, spikes, end = run_cyclictest(bench, period, (began - late + period / 2) % period,
+                                             seconds)
+    # It starts on a whole second, and has ended a little before it exits.
+    end -= end % 1e6
+    ours = [wake for wake in wake_ups(daemon) if end - round(seconds) * 1e6 < wake[0] < end]
     shutil.rmtree(daemon.log.parent)
-    floor = json.loads(saved.read_text())["thread"]["0"]
-    # cyclictest counts whole microseconds, rounded down, and leaves out those past the period.
-    theirs = [int(value) + 0.5 for value, count in floor["histogram"].items() for _ in range(count)]
-    their_stalls = floor["cycles"] - len(theirs)
-    ours, bare = quantile(late, 0.99), quantile(theirs + [period] * their_stalls, 0.99)
-    stalls = sum(value >= period for value in late)
-    return ([f"{figure(ours)} / {figure(bare)}", ours / bare,
-             f"{figure(max(late))} / {floor['max']}", f"{stalls} / {their_stalls}"],
-            ours <= 1.2 * bare, stalls <= their_stalls)
+    stalls = [at for at, late in ours if late >= period]
+    unshared = sum(all(abs(at - other) > period for other, _ in spikes) for at in stalls)
+    both = [late for _, late in ours], theirs
+    p99 = [quantile(values, 0.99) for values in both]
+    return [f"{hz} Hz", " / ".join(map(figure, p99)),
+            f"{figure(p99[0] / p99[1])}: {verdict(p99[0] <= 1.2 * p99[1])}",
+            " / ".join(figure(max(values)) for values in both),
+            " / ".join(str(sum(late >= period for late in values)) for values in both),
+            f"{unshared}: {verdict(not unshared)}"]
 
 
 def lateness_table(bench: Bench, seconds: float) -> str:
-    rows = []
-    for hz in (200, 1000):
-        cells, prompt, whole = lateness(bench, hz, seconds)
-        rows.append([f"{hz} Hz", *cells, verdict(prompt), verdict(whole)])
-    return table(["lyapd / cyclictest", "p99, us", "Ratio", "Worst, us", "Stalls", "Ratio <= 1.2",
-                  "No more stalls"], rows)
+    return table(["lyapd / cyclictest", "p99, us", "Ratio, at most 1.2", "Worst, us", "Stalls",
+                  "lyapd's alone"], [lateness_row(bench, hz, seconds) for hz in (200, 1000)])
 
 
 def wake(bench: Bench) -> str:
-    seconds = 30 * bench.length
+    seconds = 60 * bench.length
     return section(
         f"""How late the fast thread wakes in `timer` mode while it controls the simulator, over
         {seconds:g} s on an idle machine. cyclictest runs at the same time, on the same core and at
-        the same period. A stall is a wake-up a whole period late, which misses a tick.""",
+        the same period, but half a period apart, so that neither finds the core still awake from
+        the other. A stall is a wake-up a whole period late, which misses a tick. It is lyapd's
+        alone unless cyclictest was held up until the same moment, to within a period. The two
+        counts can differ because a pause of the machine catches one nearer to its deadline.""",
         lateness_table(bench, seconds))
 
 

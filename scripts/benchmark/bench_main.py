@@ -10,7 +10,7 @@ import bench_daemon
 import bench_growth
 import bench_offline
 import bench_peers
-from bench_tools import CORES, TOP, Bench, section
+from bench_tools import CORES, TOP, Bench, section, use_best_blas
 
 PARTS = {
     "peers": ("AGAINST OTHER RUNTIMES", bench_peers.peers),
@@ -19,7 +19,8 @@ PARTS = {
     "load": ("WAKING UNDER LOAD", bench_daemon.load),
     "rate": ("HIGHEST RATE", bench_daemon.rate),
     "cost": ("COST", bench_daemon.cost),
-    "offline": ("OFFLINE", bench_offline.offline),
+    "offline": ("TRAINING AND EVALUATION", bench_offline.offline),
+    "logs": ("LOGS", bench_offline.logs),
     "growth": ("GROWTH", bench_growth.growth),
 }
 HEAD = """title: lyap-performance
@@ -39,7 +40,7 @@ time your own controller, use `lyapctl bench`.
 TAIL = "# SEE ALSO\n\nlyapctl(1), lyapd(8), lyap-model(5), lyap-results(7)\n"
 DURATIONS = {"length": (1.0, "multiplies the durations of most parts"),
              "load_seconds": (600.0, "at each of the two rates of `load`"),
-             "log_seconds": (2000.0, "simulated, for the longer log of `offline`")}
+             "log_seconds": (2000.0, "simulated, for the longer log of `logs`")}
 
 
 def parse() -> argparse.Namespace:
@@ -85,9 +86,11 @@ def main() -> int:
     if options.list:
         print(*options.parts)
         return 0
-    load, failures = os.getloadavg()[0], 0
+    use_best_blas()
+    failures = 0
     for part in options.parts:
         title, measure = PARTS[part]
+        load = os.getloadavg()[0]
         print(f"# {title}\n", flush=True)
         with tempfile.TemporaryDirectory() as work:
             os.environ.update(LYAP_RUNTIME_DIR=f"{work}/run", LYAP_STATE_DIR=f"{work}/state")

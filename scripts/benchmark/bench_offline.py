@@ -3,11 +3,13 @@ import re
 import shutil
 from pathlib import Path
 
-from bench_tools import (CONTROLLER, TOP, Bench, figure, run, section, table, verdict,
-                         with_best_blas)
+from bench_tools import (CONTROLLER, SERVER_CORE, TOP, Bench, figure, on_core, run, section,
+                         settings, table, verdict)
 
 EPISODES, EPISODE_SECONDS = 15, 10
 GROWTH_MIB = 1
+LARGE_OPERATOR: dict[str, object] = {"train.operator.cells": 96, "train.operator.layers": 3,
+                                     "train.operator.channels": 32, "train.iterations": 200}
 JQ_CSV = """select(.type == "tick") | [.t, .seq, .tick, .u[], .enable, .valid_for, .verdict,
     .certified, .audit, .reason, .V, .decay, .drift, .proposal[], .x[]?, .setpoint[], .margin,
     .envelope, .mismatch, .barrier, .snapshot, .timing[]] | @csv"""
@@ -22,12 +24,18 @@ def measure(bench: Bench, *command: object) -> tuple[float, float]:
     return max(user + system, 0.01), kilobytes / 1024
 
 
-def training_row(bench: Bench) -> list[object]:
-    peak = float(run(*with_best_blas(), bench.build / "bench-probe", "sgemm"))
-    said = run(*bench.lyapctl("train", "-c", CONTROLLER, "-o", bench.work / "trained.safetensors"))
-    rate = float(re.findall(r"([\d.]+) Gflop/s", said)[0])
-    return ["Training's matrix products, Gflop/s a core", rate,
-            f"half of SGEMM's {figure(peak)}", verdict(rate >= peak / 2)]
+def sgemm_rate(bench: Bench) -> float:
+    return float(run(bench.build / "bench-probe", "sgemm"))
+
+
+def training_row(bench: Bench, name: str, values: dict[str, object]) -> list[object]:
+    before = sgemm_rate(bench)
+    said = run(*bench.lyapctl("train", "-c", CONTROLLER, "-j", 1, *settings(values),
+                              "-o", bench.work / "trained.safetensors"))
+    peak = (before + sgemm_rate(bench)) / 2
+    seconds, rate = re.findall(r"(\d+) s of processor time, at ([\d.]+) Gflop/s", said)[0]
+    return [f"Training, {name}: {seconds} s", f"{rate} Gflop/s", f"half of SGEMM's {figure(peak)}",
+            verdict(float(rate) >= peak / 2)]
 
 
 def evaluation_row(bench: Bench) -> list[object]:
@@ -35,19 +43,32 @@ def evaluation_row(bench: Bench) -> list[object]:
         "eval", "-c", CONTROLLER, "-j", 1, "--baselines", "", "--controllers", "certified",
         "-e", f"0-{EPISODES - 1}", TOP / "conf/scenarios/c.yaml"))
     speed = EPISODES * EPISODE_SECONDS / seconds
-    return ["Evaluation, times real time on a core", speed, "100", verdict(speed >= 100)]
+    return ["Evaluation", f"{figure(speed)} times real time", "100", verdict(speed >= 100)]
+
+
+def offline(bench: Bench) -> str:
+    return section(
+        """On the reference actuator, by processor time on one core. Training's rate is the
+        arithmetic of its matrix products over the whole run's time. That includes the real
+        episodes that it collects and its final check, which have no such products and, with the
+        shipped model's small operator, take about a third of the time. The comparison shape's
+        operator gets a tenth of the iterations.""",
+        table(["", "Measured", "Target", ""],
+              [training_row(bench, "shipped settings", {}),
+               training_row(bench, "comparison shape", LARGE_OPERATOR), evaluation_row(bench)]))
 
 
 def record(bench: Bench, seconds: float) -> tuple[Path, Path]:
     """A log and a folder of recordings, of so many simulated seconds."""
     with bench.daemon({"clock.mode": "lockstep", "shm.name": "log", "telemetry.megabytes": 1e6,
-                       "recorder.mode": "continuous", "recorder.megabytes": 1e6}) as daemon:
-        run(*bench.simulator(daemon, seconds))
+                       "recorder.mode": "continuous", "recorder.megabytes": 1e6,
+                       "realtime.cpu": SERVER_CORE}) as daemon:
+        run(*on_core(SERVER_CORE), *bench.simulator(daemon, seconds))
     return daemon.log, bench.work / "state" / daemon.name / "recordings"
 
 
-def offline(bench: Bench) -> str:
-    rows = [training_row(bench), evaluation_row(bench)]
+def logs(bench: Bench) -> str:
+    rows: list[list[object]] = []
     lengths = (bench.log_seconds / 10, bench.log_seconds)
     (short_log, short_recording), (log, recording) = (record(bench, length) for length in lengths)
     for name, ours, filter in (("`tail --only ticks`", ["tail", "--only", "ticks"], JQ_TICKS),
@@ -64,7 +85,6 @@ def offline(bench: Bench) -> str:
     for folder in (short_log.parent, log.parent, short_recording, recording):
         shutil.rmtree(folder)
     return section(
-        """All on the reference actuator with the shipped by processor time. Training is
-        in double precision, and its rate counts the whole run's time against the matrix products
-        alone. `--log-seconds 86400` measures a whole day's log, given 40 GB of scratch space.""",
+        """On the reference actuator's telemetry and continuous recording. Speeds are by processor
+        time, on the shorter log. A whole day takes 40 GB of scratch space.""",
         table(["", "Measured", "Target", ""], rows))

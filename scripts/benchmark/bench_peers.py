@@ -2,8 +2,7 @@
 import json
 from pathlib import Path
 
-from bench_tools import (CONTROLLER, SERVER_CORE, Bench, on_core, run, section, table, verdict,
-                         with_best_blas)
+from bench_tools import CONTROLLER, SERVER_CORE, Bench, on_core, run, section, table, verdict
 
 AGREEMENT = 1e-4
 NAMES = {"plain": "Plain C on OpenBLAS", "jax": "JAX jit", "onnxruntime": "ONNX Runtime, C API",
@@ -25,7 +24,7 @@ def whole_steps(bench: Bench, model: Path) -> str:
 def peers(bench: Bench) -> str:
     contest, model = bench.build / "bench-contest", bench.work / "comparison.safetensors"
     run(contest, CONTROLLER, model)
-    raced = json.loads(run(*on_core(SERVER_CORE), *with_best_blas(), bench.python, "-B",
+    raced = json.loads(run(*on_core(SERVER_CORE), bench.python, "-B",
                            Path(__file__).with_name("bench_race.py"), contest, CONTROLLER, model,
                            max(round(20 * bench.length), 1)))
     rivals = raced["rivals"]

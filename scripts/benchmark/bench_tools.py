@@ -46,10 +46,10 @@ def settings(values: dict[str, object]) -> list[str]:
     return [word for key, value in values.items() for word in ("--set", f"{key}={value}")]
 
 
-def with_best_blas() -> list[str]:
-    """An OpenBLAS that is older than the CPU falls back to lesser kernels unless told."""
-    has_avx512 = " avx512vl " in Path("/proc/cpuinfo").read_text()
-    return ["env", "OPENBLAS_CORETYPE=SkylakeX"] if has_avx512 else []
+def use_best_blas() -> None:
+    """For lyapd and its peers alike, whatever the environment or an old OpenBLAS would choose."""
+    if " avx512vl " in Path("/proc/cpuinfo").read_text():
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
 
 
 def quantile(values: Sequence[float], share: float) -> float:
