@@ -22,10 +22,12 @@ liblyap_la_SOURCES += \
 	lib/plant/stepper_graph.c \
 	lib/plant/stepper_plan.c \
 	lib/plant/syntax.c lib/plant/syntax.h \
+	lib/plant/strokes.c lib/plant/strokes.h \
 	lib/plant/table.c lib/plant/table.h \
 	lib/plant/terms.c lib/plant/terms.h \
 	lib/plant/variables.c
 tests_run_suites_SOURCES += tests/unit/plant.c tests/unit/plant_file.c tests/unit/stepper.c \
+	tests/unit/products.c \
 	tests/unit/plant_support.h tests/loop/examples.c tests/loop/setpoints.c
 TESTS += tests/system/init.sh tests/system/gearmotor.sh
 EXTRA_DIST += tests/system/init.sh tests/system/gearmotor.sh

@@ -34,6 +34,7 @@ static void split_rows(struct lyap_map *map, const struct lyap_algebra *algebra,
     map->mix_columns = lyap_sparse_transpose(&unordered);
     map->mix = lyap_sparse_transpose(&map->mix_columns);
     lyap_sparse_clear(&unordered);
+    lyap_sparse_finish_unfilled(&map->mix);
     lyap_sparse_finish(&map->linear);
     map->linear_columns = lyap_sparse_transpose(&map->linear);
 }
@@ -127,10 +128,8 @@ void lyap_map_assemble(const struct lyap_map *map, const double *work, const dou
     lyap_sparse_apply(&map->linear, point, out);
     if (map->has_offset)
         lyap_axpy(map->rows, 1, map->offset, out);
-    for (size_t k = 0; k < map->nonlinear_rows; k++) {
-        size_t row = map->nonlinear_row[k];
-        out[row] += lyap_sparse_row_dot(&map->mix, row, work + map->values_at);
-    }
+    if (map->terms.count)
+        lyap_sparse_apply_add(&map->mix, work + map->values_at, out);
 }
 
 void lyap_map_evaluate(const struct lyap_map *map, double *work, const double *point, double *out)
@@ -169,14 +168,14 @@ void lyap_map_column(const struct lyap_map *map, const double *work, size_t vari
         lyap_map_slope_add(map, work + map->partials_at, uses->index[k], uses->value[k], out);
 }
 
-void lyap_map_tangent_add(const struct lyap_map *map, const double *work, const double *direction,
+void lyap_map_tangent_add(const struct lyap_map *map, double *work, const double *direction,
                           double *out)
 {
-    for (size_t a = 0; a < map->terms.arguments.rows; a++) {
-        double amount = lyap_sparse_row_dot(&map->terms.arguments, a, direction);
-        if (amount != 0)
-            lyap_map_slope_add(map, work + map->partials_at, a, amount, out);
-    }
+    double *amount = work + map->arguments_at;
+    lyap_sparse_apply(&map->terms.arguments, direction, amount);
+    for (size_t a = 0; a < map->terms.arguments.rows; a++)
+        if (amount[a] != 0)
+            lyap_map_slope_add(map, work + map->partials_at, a, amount[a], out);
 }
 
 double lyap_map_weighted_slope(const struct lyap_map *map, const double *work, size_t argument,

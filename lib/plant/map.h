@@ -41,7 +41,7 @@ void lyap_map_terms_adjoint_add(const struct lyap_map *map, const double *work,
 void lyap_map_row_gradient_add(const struct lyap_map *map, double *work, const double *point,
                                size_t row, double *gradient);
 /* out += (the Jacobian of the nonlinear part) direction */
-void lyap_map_tangent_add(const struct lyap_map *map, const double *work, const double *direction,
+void lyap_map_tangent_add(const struct lyap_map *map, double *work, const double *direction,
                           double *out);
 
 /* The pieces, for the stepper. Switches follow the arguments in `work`, and may be overwritten. */

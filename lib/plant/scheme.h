@@ -28,7 +28,7 @@ struct lyap_schedule {
 struct lyap_stepper {
     const struct lyap_plant *plant;
     const struct lyap_map *map;
-    struct lyap_sparse lifted;
+    struct lyap_sparse minus_lifted;
     size_t batch; /* columns that are found together */
     struct lyap_schedule schedule;
     /* Over the period halved k times, for those k that are in use. */
@@ -37,6 +37,12 @@ struct lyap_stepper {
 
 /* How many times the period is halved for one substep. */
 int lyap_substep_level(struct lyap_schedule schedule, size_t substep);
+/*
+ * For `count` arrays, each a point after the last: out += the response to r, or to its rise from
+ * `base` unless that is NULL. `amounts` is scratch, and may be r.
+ */
+void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *flow, size_t count,
+                  const double *r, const double *base, double *amounts, double *out);
 /* For a stepper that has its flows. */
 size_t lyap_batch_size(const struct lyap_stepper *stepper);
 

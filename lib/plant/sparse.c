@@ -56,11 +56,18 @@ static double *to_dense(const struct lyap_sparse *matrix)
     return dense;
 }
 
+void lyap_sparse_finish_unfilled(struct lyap_sparse *matrix)
+{
+    matrix->strokes = lyap_strokes_new(matrix);
+}
+
 void lyap_sparse_finish(struct lyap_sparse *matrix)
 {
     size_t size = matrix->rows * matrix->columns;
-    if (matrix->columns < LYAP_SHORTEST_RUN || matrix->count * DENSE_ADVANTAGE <= size)
+    if (matrix->columns < LYAP_SHORTEST_RUN || matrix->count * DENSE_ADVANTAGE <= size) {
+        lyap_sparse_finish_unfilled(matrix);
         return;
+    }
     double *dense = to_dense(matrix);
     free(matrix->value);
     matrix->value = dense;
@@ -74,6 +81,7 @@ void lyap_sparse_finish(struct lyap_sparse *matrix)
 
 void lyap_sparse_clear(struct lyap_sparse *matrix)
 {
+    lyap_strokes_free(matrix->strokes);
     free(matrix->start);
     free(matrix->index);
     free(matrix->value);
@@ -120,8 +128,25 @@ void lyap_sparse_apply(const struct lyap_sparse *matrix, const double *x, double
         lyap_matvec(matrix->rows, matrix->columns, matrix->value, x, y);
         return;
     }
-    for (size_t row = 0; row < matrix->rows; row++)
-        y[row] = lyap_sparse_row_dot(matrix, row, x);
+    memset(y, 0, matrix->rows * sizeof *y);
+    lyap_sparse_apply_add(matrix, x, y);
+}
+
+void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, double *y)
+{
+    if (lyap_sparse_is_full(matrix))
+        lyap_matvec_transposed_add(matrix->rows, matrix->columns, matrix->value, x, y);
+    else
+        lyap_strokes_add(matrix->strokes, true, x, y);
+}
+
+static size_t count_nonzeros(size_t count, const double *x)
+{
+    double nonzeros = 0;
+#pragma omp simd reduction(+ : nonzeros)
+    for (size_t k = 0; k < count; k++)
+        nonzeros += x[k] != 0 ? 1.0 : 0.0;
+    return (size_t)nonzeros;
 }
 
 static void add_nonzero_rows(const struct lyap_sparse *matrix, const double *x, double *y)
@@ -131,34 +156,21 @@ static void add_nonzero_rows(const struct lyap_sparse *matrix, const double *x, 
             lyap_sparse_row_add(matrix, row, x[row], y);
 }
 
-void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, double *y)
-{
-    if (lyap_sparse_is_full(matrix))
-        lyap_matvec_transposed_add(matrix->rows, matrix->columns, matrix->value, x, y);
-    else
-        add_nonzero_rows(matrix, x, y);
-}
-
-/* Whether the vectors would read the matrix more than twice over, each by itself. */
-static bool is_worth_sharing(const struct lyap_sparse *matrix, size_t count, size_t stride,
-                             const double *x)
-{
-    size_t rows_read = 0;
-    for (size_t k = 0; k < count; k++)
-        for (size_t row = 0; row < matrix->rows; row++)
-            rows_read += x[k * stride + row] != 0;
-    return rows_read > 2 * matrix->rows;
-}
-
 void lyap_sparse_add_batch(const struct lyap_sparse *matrix, size_t count, size_t stride,
                            const double *x, double *y)
 {
-    if (count > 2 && lyap_sparse_is_full(matrix) && is_worth_sharing(matrix, count, stride, x)) {
+    size_t rows_read = 0; /* not worth counting in a short matrix */
+    for (size_t k = 0; k < count && matrix->rows >= LYAP_SHORTEST_RUN; k++)
+        rows_read += count_nonzeros(matrix->rows, x + k * stride);
+    if (rows_read > 2 * matrix->rows && lyap_sparse_is_full(matrix)) {
         lyap_matmul_add(count, matrix->rows, matrix->columns, x, stride, matrix->value, y, stride);
         return;
     }
-    for (size_t k = 0; k < count; k++)
-        add_nonzero_rows(matrix, x + k * stride, y + k * stride);
+    for (size_t at = 0; at < count * stride; at += stride)
+        if (2 * rows_read > count * matrix->rows)
+            lyap_sparse_add_rows(matrix, x + at, y + at);
+        else
+            add_nonzero_rows(matrix, x + at, y + at);
 }
 
 static lyap_node indexed_graph(const struct lyap_sparse *matrix, struct lyap_graph *graph,

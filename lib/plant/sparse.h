@@ -4,6 +4,7 @@
 
 #include "graph/graph.h"
 #include "math/kernels.h"
+#include "plant/strokes.h"
 
 #include <stdint.h>
 
@@ -15,6 +16,7 @@ struct lyap_sparse {
     size_t rows, columns, count;
     uint32_t *start, *index;
     double *value;
+    struct lyap_strokes *strokes; /* once it is finished, unless it is full */
 };
 
 /* Building: open, put each row's entries in order and end the row, then finish. */
@@ -23,6 +25,8 @@ void lyap_sparse_put(struct lyap_sparse *matrix, size_t column, double value);
 void lyap_sparse_end_row(struct lyap_sparse *matrix);
 /* Fills in the zeros of a matrix that has so few that dense products are quicker. */
 void lyap_sparse_finish(struct lyap_sparse *matrix);
+/* The same with no filling, for an x in which a NaN must spoil only the rows that use it. */
+void lyap_sparse_finish_unfilled(struct lyap_sparse *matrix);
 void lyap_sparse_clear(struct lyap_sparse *matrix);
 
 struct lyap_sparse lyap_sparse_from_dense(size_t rows, size_t columns, const double *dense);
@@ -62,11 +66,17 @@ static inline void lyap_sparse_row_add(const struct lyap_sparse *matrix, size_t 
 
 /* Whether its products are dense ones. */
 bool lyap_sparse_is_full(const struct lyap_sparse *matrix);
-/* y = M x */
+/* These need a finished matrix. y = M x */
 void lyap_sparse_apply(const struct lyap_sparse *matrix, const double *x, double *y);
+/* y += M x, for one that is unfilled */
+static inline void lyap_sparse_apply_add(const struct lyap_sparse *matrix, const double *x,
+                                         double *y)
+{
+    lyap_strokes_add(matrix->strokes, false, x, y);
+}
 /* y += M' x */
 void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, double *y);
-/* The same for `count` pairs of x and y, each `stride` after the last. */
+/* The same for `count` pairs of x and y, each `stride` after the last, and perhaps mostly zeros. */
 void lyap_sparse_add_batch(const struct lyap_sparse *matrix, size_t count, size_t stride,
                            const double *x, double *y);
 

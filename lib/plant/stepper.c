@@ -39,16 +39,23 @@ static struct march march_in(const struct lyap_stepper *stepper, double *work)
                           .shift = lyap_scratch(plant, work, 5)};
 }
 
-/* out += the response to r, or to its rise from `base` unless that is NULL */
+void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *flow, size_t count,
+                  const double *r, const double *base, double *amounts, double *out)
+{
+    const struct lyap_map *map = stepper->map;
+    size_t stride = map->linear.columns;
+    for (size_t at = 0; at < count * stride; at += stride)
+        for (size_t k = 0; k < map->nonlinear_rows; k++) {
+            size_t from = at + map->nonlinear_row[k];
+            amounts[at + k] = base ? r[from] - base[from] : r[from];
+        }
+    lyap_sparse_add_batch(base ? &flow->ramp : &flow->force, count, stride, amounts, out);
+}
+
+/* Overwrites `second`. */
 static void respond(const struct march *march, const double *r, const double *base, double *out)
 {
-    const struct lyap_map *map = march->map;
-    for (size_t k = 0; k < map->nonlinear_rows; k++) {
-        size_t row = map->nonlinear_row[k];
-        double amount = base ? r[row] - base[row] : r[row];
-        if (amount != 0)
-            lyap_sparse_row_add(base ? &march->flow->ramp : &march->flow->force, k, amount, out);
-    }
+    lyap_respond(march->stepper, march->flow, 1, r, base, march->second, out);
 }
 
 static double *spare_partials(const struct march *march)
@@ -61,11 +68,8 @@ static void residual(const struct march *march, const double *point, double *r)
     const struct lyap_map *map = march->map;
     lyap_map_terms(map, march->work, point,
                    map->terms.surfaces.rows ? spare_partials(march) : NULL);
-    for (size_t k = 0; k < map->nonlinear_rows; k++) {
-        size_t row = map->nonlinear_row[k];
-        r[row] = lyap_sparse_row_dot(&map->mix, row, march->work + map->values_at) -
-                 lyap_sparse_row_dot(&march->stepper->lifted, row, point);
-    }
+    lyap_sparse_apply(&march->stepper->minus_lifted, point, r);
+    lyap_sparse_apply_add(&map->mix, march->work + map->values_at, r);
 }
 
 /* Where a switch opposes its own surface, gives it the value that lands there, if it can. */
@@ -115,7 +119,7 @@ static void turn(struct march *march, size_t substep)
 {
     const struct lyap_stepper *stepper = march->stepper;
     march->flow = &stepper->flow[lyap_substep_level(stepper->schedule, substep)];
-    memcpy(march->now, march->next, stepper->lifted.columns * sizeof *march->now);
+    memcpy(march->now, march->next, stepper->map->linear.columns * sizeof *march->now);
 }
 
 void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, const double *point,
@@ -123,7 +127,7 @@ void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, cons
 {
     const struct lyap_map *map = stepper->map;
     struct march march = march_in(stepper, work);
-    memcpy(march.next, point, stepper->lifted.columns * sizeof *point);
+    memcpy(march.next, point, stepper->map->linear.columns * sizeof *point);
     for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
         turn(&march, substep);
         lyap_map_set_switches(map, work, march.now);

@@ -15,12 +15,6 @@ enum {
     ARRAYS
 };
 
-struct batch {
-    const struct lyap_stepper *stepper;
-    size_t count, stride;
-    double *work, *array[ARRAYS];
-};
-
 size_t lyap_batch_size(const struct lyap_stepper *stepper)
 {
     size_t room = stepper->plant->dynamics->roomy_points / ARRAYS;
@@ -36,57 +30,39 @@ static double *array_in(const struct lyap_stepper *stepper, double *work, size_t
     return work + dynamics->roomy_at + which * stepper->batch * dynamics->variables;
 }
 
-static void residual_slopes(const struct batch *batch, const double *directions, double *r)
+static void residual_slopes(const struct lyap_stepper *stepper, double *work, size_t count,
+                            const double *directions, double *r)
 {
-    const struct lyap_map *map = batch->stepper->map;
-    for (size_t at = 0; at < batch->count * batch->stride; at += batch->stride) {
-        for (size_t k = 0; k < map->nonlinear_rows; k++) {
-            size_t row = map->nonlinear_row[k];
-            r[at + row] = -lyap_sparse_row_dot(&batch->stepper->lifted, row, directions + at);
-        }
-        lyap_map_tangent_add(map, batch->work, directions + at, r + at);
+    size_t stride = stepper->plant->dynamics->variables;
+    for (size_t at = 0; at < count * stride; at += stride) {
+        lyap_sparse_apply(&stepper->minus_lifted, directions + at, r + at);
+        lyap_map_tangent_add(stepper->map, work, directions + at, r + at);
     }
-}
-
-/* NEXT += the response to r, or to its rise from `base` unless that is NULL. Overwrites SECOND. */
-static void respond(const struct batch *batch, const struct lyap_sparse *response, const double *r,
-                    const double *base)
-{
-    const struct lyap_map *map = batch->stepper->map;
-    double *amounts = batch->array[SECOND];
-    for (size_t at = 0; at < batch->count * batch->stride; at += batch->stride)
-        for (size_t k = 0; k < map->nonlinear_rows; k++) {
-            size_t from = at + map->nonlinear_row[k];
-            amounts[at + k] = base ? r[from] - base[from] : r[from];
-        }
-    lyap_sparse_add_batch(response, batch->count, batch->stride, amounts, batch->array[NEXT]);
 }
 
 static void march(const struct lyap_stepper *stepper, double *work, size_t count,
                   const size_t *variable)
 {
-    struct batch batch = {stepper, count, stepper->plant->dynamics->variables, work, {NULL}};
-    for (size_t k = 0; k < ARRAYS; k++)
-        batch.array[k] = array_in(stepper, work, k);
-    double *now = batch.array[NOW], *next = batch.array[NEXT];
-    double *first = batch.array[FIRST], *second = batch.array[SECOND];
-    memset(next, 0, count * batch.stride * sizeof *next);
+    size_t stride = stepper->plant->dynamics->variables;
+    double *now = array_in(stepper, work, NOW), *next = array_in(stepper, work, NEXT);
+    double *first = array_in(stepper, work, FIRST), *second = array_in(stepper, work, SECOND);
+    memset(next, 0, count * stride * sizeof *next);
     for (size_t k = 0; k < count; k++)
-        next[k * batch.stride + variable[k]] = 1;
+        next[k * stride + variable[k]] = 1;
     for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
         const struct lyap_flow *flow =
             &stepper->flow[lyap_substep_level(stepper->schedule, substep)];
-        memcpy(now, next, count * batch.stride * sizeof *now);
-        residual_slopes(&batch, now, first);
+        memcpy(now, next, count * stride * sizeof *now);
+        residual_slopes(stepper, work, count, now, first);
         if (substep)
-            lyap_sparse_add_batch(&flow->linear, count, batch.stride, now, next);
+            lyap_sparse_add_batch(&flow->linear, count, stride, now, next);
         for (size_t k = 0; !substep && k < count; k++)
-            lyap_sparse_row_add(&flow->linear, variable[k], 1, next + k * batch.stride);
-        respond(&batch, &flow->force, first, NULL);
+            lyap_sparse_row_add(&flow->linear, variable[k], 1, next + k * stride);
+        lyap_respond(stepper, flow, count, first, NULL, second, next);
         if (!stepper->map->terms_hold_state)
             continue;
-        residual_slopes(&batch, next, second);
-        respond(&batch, &flow->ramp, second, first);
+        residual_slopes(stepper, work, count, next, second);
+        lyap_respond(stepper, flow, count, second, first, second, next);
     }
 }
 

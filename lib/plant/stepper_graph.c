@@ -39,8 +39,8 @@ static lyap_node residual(struct march *march, lyap_node point)
 {
     lyap_node *partials = march->switches == LYAP_NO_NODE ? NULL : &march->partials;
     lyap_node r = lyap_map_graph_terms(march->map, march->graph, point, march->switches, partials);
-    return lyap_graph_sub(march->graph, r,
-                          lyap_sparse_graph(&march->stepper->lifted, march->graph, point));
+    return lyap_graph_add(march->graph, r,
+                          lyap_sparse_graph(&march->stepper->minus_lifted, march->graph, point));
 }
 
 /* The slope of the rates in one switch. */
@@ -149,7 +149,7 @@ lyap_node lyap_stepper_graph(const struct lyap_stepper *stepper, struct lyap_gra
         .stepper = stepper,
         .map = stepper->map,
         .graph = graph,
-        .held = lyap_graph_columns(graph, point, states, stepper->lifted.columns - states),
+        .held = lyap_graph_columns(graph, point, states, stepper->minus_lifted.columns - states),
         .next = lyap_graph_columns(graph, point, 0, states)};
     for (size_t k = 0; k < lyap_stepper_substeps(stepper); k++) {
         march.flow = &stepper->flow[lyap_substep_level(stepper->schedule, k)];

@@ -78,12 +78,13 @@ static double *lift(const struct planner *planner)
         if (v < n)
             lyap_map_column(map, planner->work, v, extra);
         for (size_t r = 0; r < n && v < n; r++) {
-            lyap_sparse_put(&columns, r, extra[r] - slopes[v * n + r]);
+            lyap_sparse_put(&columns, r, slopes[v * n + r] - extra[r]);
             slopes[v * n + r] = extra[r];
         }
         lyap_sparse_end_row(&columns);
     }
-    planner->stepper->lifted = lyap_sparse_transpose(&columns);
+    planner->stepper->minus_lifted = lyap_sparse_transpose(&columns);
+    lyap_sparse_finish_unfilled(&planner->stepper->minus_lifted);
     lyap_sparse_clear(&columns);
     return slopes;
 }
@@ -203,6 +204,6 @@ void lyap_stepper_free(struct lyap_stepper *stepper)
         return;
     for (size_t level = 0; level < LYAP_COUNT(stepper->flow); level++)
         lyap_flow_clear(&stepper->flow[level]);
-    lyap_sparse_clear(&stepper->lifted);
+    lyap_sparse_clear(&stepper->minus_lifted);
     free(stepper);
 }
