@@ -21,7 +21,7 @@ struct display {
 static bool show_progress(void *user, const struct lyap_progress *progress)
 {
     struct display *display = user;
-    const struct lyap_findings *findings = &progress->findings;
+    const struct lyap_job_findings *findings = &progress->findings;
     if (!progress->round_ended &&
         (!display->terminal || progress->seconds < display->drawn_at + REDRAW_SECONDS))
         return true;

@@ -25,9 +25,9 @@ size_t lyap_write_all(int file, const void *bytes, size_t size)
     return done;
 }
 
-struct lyap_listing lyap_folder_list(const char *folder, const char *suffix)
+struct lyap_folder lyap_folder_list(const char *folder, const char *suffix)
 {
-    struct lyap_listing listing = {0};
+    struct lyap_folder listing = {0};
     struct dirent **entry;
     int count = scandir(folder, &entry, NULL, alphasort);
     if (count < 0)
@@ -45,17 +45,17 @@ struct lyap_listing lyap_folder_list(const char *folder, const char *suffix)
     return listing;
 }
 
-void lyap_listing_free(struct lyap_listing *listing)
+void lyap_folder_free(struct lyap_folder *listing)
 {
     for (size_t i = 0; i < listing->count; i++)
         free(listing->path[i]);
     free(listing->path);
-    *listing = (struct lyap_listing){0};
+    *listing = (struct lyap_folder){0};
 }
 
 void lyap_folder_prune(const char *folder, const char *suffix, size_t max_count, double max_bytes)
 {
-    struct lyap_listing listing = lyap_folder_list(folder, suffix);
+    struct lyap_folder listing = lyap_folder_list(folder, suffix);
     double bytes = 0;
     for (size_t newer = 0; newer < listing.count; newer++) {
         const char *path = listing.path[listing.count - 1 - newer];
@@ -64,5 +64,5 @@ void lyap_folder_prune(const char *folder, const char *suffix, size_t max_count,
         if (newer && (newer >= max_count || bytes > max_bytes))
             unlink(path);
     }
-    lyap_listing_free(&listing);
+    lyap_folder_free(&listing);
 }

@@ -171,7 +171,7 @@ int lyap_reel_cut(struct lyap_reel *reel, int64_t t_ns)
     return cause;
 }
 
-static int join(const struct lyap_listing *pieces, const char *path)
+static int join(const struct lyap_folder *pieces, const char *path)
 {
     char *draft = lyap_format("%s.part", path);
     int file = create(draft), cause = file < 0 ? errno : 0;
@@ -188,9 +188,9 @@ static int join(const struct lyap_listing *pieces, const char *path)
 
 int lyap_reel_keep(const struct lyap_reel *reel, const char *path)
 {
-    struct lyap_listing pieces = lyap_folder_list(reel->live, LYAP_RECORDING_SUFFIX);
+    struct lyap_folder pieces = lyap_folder_list(reel->live, LYAP_RECORDING_SUFFIX);
     int cause = pieces.count < 2 ? ENODATA : join(&pieces, path);
-    lyap_listing_free(&pieces);
+    lyap_folder_free(&pieces);
     lyap_folder_prune(reel->kept, LYAP_RECORDING_SUFFIX, SIZE_MAX, reel->max_bytes);
     return cause;
 }
@@ -198,10 +198,10 @@ int lyap_reel_keep(const struct lyap_reel *reel, const char *path)
 void lyap_reel_clear(struct lyap_reel *reel)
 {
     end_file(reel);
-    struct lyap_listing pieces = lyap_folder_list(reel->live, LYAP_RECORDING_SUFFIX);
+    struct lyap_folder pieces = lyap_folder_list(reel->live, LYAP_RECORDING_SUFFIX);
     for (size_t i = 0; i < pieces.count; i++)
         unlink(pieces.path[i]);
-    lyap_listing_free(&pieces);
+    lyap_folder_free(&pieces);
     reel->count = 0;
 }
 

@@ -313,10 +313,10 @@ int lyap_replay(size_t count, char *const *paths, const struct lyap_replay_optio
     lyap_flush_subnormals();
     int status = 0;
     for (size_t i = 0; !status && i < count; i++) {
-        struct lyap_listing folder = lyap_folder_list(paths[i], LYAP_RECORDING_SUFFIX);
+        struct lyap_folder folder = lyap_folder_list(paths[i], LYAP_RECORDING_SUFFIX);
         for (size_t j = 0; !status && j < (folder.count ? folder.count : 1); j++)
             status = play_file(replay, folder.count ? folder.path[j] : paths[i], error);
-        lyap_listing_free(&folder);
+        lyap_folder_free(&folder);
     }
     unload(replay);
     lyap_shelf_clear(&replay->shelf);

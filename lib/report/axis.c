@@ -75,7 +75,7 @@ static void place_marks(struct lyap_ruler *ruler, double step)
         if (place > ruler->high)
             return;
         ruler->mark[ruler->marks].pixel = pixel_of(ruler, place);
-        if (axis->scale == LYAP_LANES)
+        if (axis->scale == LYAP_NAMED)
             snprintf(text, sizeof ruler->mark[0].text, "%s", axis->lanes[ruler->marks]);
         else
             snprintf(text, sizeof ruler->mark[0].text, "%.8g", unscaled(axis, place));
@@ -85,7 +85,7 @@ static void place_marks(struct lyap_ruler *ruler, double step)
 void lyap_ruler_finish(struct lyap_ruler *ruler, double margin)
 {
     const struct lyap_plot_axis *axis = ruler->axis;
-    if (axis->scale == LYAP_LANES) {
+    if (axis->scale == LYAP_NAMED) {
         ruler->low = -0.5;
         ruler->high = (double)axis->lane_count - 0.5;
         place_marks(ruler, 1);

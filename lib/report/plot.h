@@ -40,7 +40,7 @@ enum lyap_scale {
     LYAP_LINEAR,
     LYAP_LOG,        /* smaller values than `floor` are drawn at it */
     LYAP_SIGNED_LOG, /* linear within `floor` of zero, and logarithmic beyond */
-    LYAP_LANES       /* whole numbers from 0, each with a name */
+    LYAP_NAMED       /* whole numbers from 0, each with a name */
 };
 
 /* All zeros is a linear axis that fits the data. */

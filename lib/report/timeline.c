@@ -191,7 +191,7 @@ static struct lyap_plot verdict_plot(struct lyap_timeline *timeline)
     struct lyap_plot plot = lyap_timeline_plot(timeline, "Verdicts", "");
     const char **names = lyap_pool_alloc(&timeline->pool, LYAP_LANES_SHOWN, sizeof *names);
     plot.y = (struct lyap_plot_axis){
-        .scale = LYAP_LANES, .lanes = names, .lane_count = LYAP_LANES_SHOWN};
+        .scale = LYAP_NAMED, .lanes = names, .lane_count = LYAP_LANES_SHOWN};
     names[0] = "audit failed";
     names[1] = "not certified";
     for (size_t lane = 0; lane < LYAP_LANES_SHOWN; lane++) {

@@ -22,7 +22,7 @@ liboffline_a_SOURCES += \
 	lib/train/screening.c \
 	lib/train/shape.c lib/train/shape.h \
 	lib/train/train.c lib/train/train.h \
-	lib/train/trial.c lib/train/trial.h \
+	lib/train/tryout.c lib/train/tryout.h \
 	lib/train/violation.c lib/train/violation.h \
 	lib/train/visit.c
 lyapctl_SOURCES += daemon/lyapctl/train.c

@@ -227,7 +227,7 @@ static void climb(struct swarm *swarm, size_t k)
 }
 
 static void run_swarm(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                      struct lyap_findings *findings)
+                      struct lyap_job_findings *findings)
 {
     struct swarm *swarm = (struct swarm *)job;
     if (!swarm->born)

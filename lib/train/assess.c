@@ -1,10 +1,10 @@
 #include "train/assess.h"
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "design/design.h"
 #include "train/candidate.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,15 +17,15 @@
 
 struct tuning {
     const struct lyap_setup *setup;
-    struct lyap_trial trial;
+    struct lyap_tryout tryout;
     struct lyap_named_list weights; /* one for each named state and input */
-    struct lyap_trial_result best;
+    struct lyap_tryout_result best;
 };
 
-static struct lyap_trial_result try_weights(const struct tuning *tuning)
+static struct lyap_tryout_result try_weights(const struct tuning *tuning)
 {
     const struct lyap_setup *setup = tuning->setup;
-    struct lyap_trial_result result = {.cost = INFINITY};
+    struct lyap_tryout_result result = {.cost = INFINITY};
     struct lyap_config config = *setup->config;
     struct lyap_error unusable;
     config.weights = tuning->weights;
@@ -33,7 +33,7 @@ static struct lyap_trial_result try_weights(const struct tuning *tuning)
     struct lyap_candidate *candidate =
         design ? lyap_candidate_new(&config, setup->plant, design, true, &unusable) : NULL;
     if (candidate)
-        result = lyap_trial_run(&tuning->trial, candidate->controller);
+        result = lyap_tryout_run(&tuning->tryout, candidate->controller);
     lyap_candidate_free(candidate);
     lyap_weights_free(design);
     return result;
@@ -43,7 +43,7 @@ static bool improve(struct tuning *tuning, size_t k, double factor)
 {
     double *weight = &tuning->weights.entry[k].value, before = *weight;
     *weight *= factor;
-    struct lyap_trial_result result = try_weights(tuning);
+    struct lyap_tryout_result result = try_weights(tuning);
     bool better = result.diverged <= tuning->best.diverged && result.cost < tuning->best.cost;
     *weight = better ? *weight : before;
     tuning->best = better ? result : tuning->best;
@@ -72,7 +72,7 @@ static void tune(struct tuning *tuning)
 static int list_weights(struct tuning *tuning, struct lyap_error *error)
 {
     const struct lyap_plant *plant = tuning->setup->plant;
-    size_t size = tuning->trial.problem->point;
+    size_t size = tuning->tryout.problem->point;
     double *weights = lyap_doubles(size);
     int status = lyap_design_weights(tuning->setup->config, plant, weights, error);
     tuning->weights.entry = lyap_alloc(size, sizeof *tuning->weights.entry);
@@ -84,27 +84,22 @@ static int list_weights(struct tuning *tuning, struct lyap_error *error)
     return status;
 }
 
-static json_t *number_or_null(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 static void compare(struct tuning *tuning, FILE *out)
 {
-    size_t episodes = (size_t)tuning->trial.scenario->episodes;
-    tuning->trial.episodes = episodes < TUNING_EPISODES ? episodes : TUNING_EPISODES;
+    size_t episodes = (size_t)tuning->tryout.scenario->episodes;
+    tuning->tryout.episodes = episodes < TUNING_EPISODES ? episodes : TUNING_EPISODES;
     tune(tuning);
-    tuning->trial.episodes = episodes;
-    struct lyap_trial_result lqr = try_weights(tuning);
-    struct lyap_trial_result own = lyap_trial_run(&tuning->trial, tuning->setup->controller);
+    tuning->tryout.episodes = episodes;
+    struct lyap_tryout_result lqr = try_weights(tuning);
+    struct lyap_tryout_result own = lyap_tryout_run(&tuning->tryout, tuning->setup->controller);
 
     json_t *weights = json_object();
     for (size_t k = 0; k < tuning->weights.count; k++)
         json_object_set_new(weights, tuning->weights.entry[k].name,
                             json_real(tuning->weights.entry[k].value));
     json_t *object = json_pack("{sI so sI so sI so}", "episodes", (json_int_t)episodes, "cost",
-                               number_or_null(own.cost), "diverged", (json_int_t)own.diverged,
-                               "lqr_cost", number_or_null(lqr.cost), "lqr_diverged",
+                               lyap_real_or_null(own.cost), "diverged", (json_int_t)own.diverged,
+                               "lqr_cost", lyap_real_or_null(lqr.cost), "lqr_diverged",
                                (json_int_t)lqr.diverged, "lqr_weights", weights);
     json_dumpf(object, out, JSON_REAL_PRECISION(6));
     fputc('\n', out);
@@ -120,7 +115,7 @@ int lyap_assess(const struct lyap_setup *setup, const char *scenario_path, size_
     struct lyap_scenario *scenario =
         lyap_scenario_load(scenario_path, setup->config, setup->plant, error);
     struct tuning tuning = {
-        .setup = setup, .trial = {.problem = &problem, .scenario = scenario, .threads = threads}};
+        .setup = setup, .tryout = {.problem = &problem, .scenario = scenario, .threads = threads}};
     int status = scenario ? list_weights(&tuning, error) : -1;
     if (status == 0)
         compare(&tuning, out);

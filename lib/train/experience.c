@@ -27,7 +27,7 @@ struct collection {
 struct recorder {
     const struct lyap_problem *problem;
     const struct lyap_controller *controller;
-    struct lyap_tape *tape;
+    struct lyap_noise_tape *tape;
     double *work, *expected, *disturbed; /* the last: so far in this frame */
     lyap_brief *disturbance;             /* being filled, or NULL */
     bool ended;
@@ -43,7 +43,7 @@ size_t lyap_noise_width(const struct lyap_problem *problem)
     return (problem->states + LYAP_LANES - 1) / LYAP_LANES * LYAP_LANES;
 }
 
-static void free_tape(struct lyap_tape *tape)
+static void free_tape(struct lyap_noise_tape *tape)
 {
     free(tape->visits);
     free(tape->noise);
@@ -59,7 +59,7 @@ struct lyap_experience lyap_experience_open(const struct lyap_problem *problem)
     size_t capacity = (size_t)(config->train_episodes * config->train_rounds);
     capacity = capacity < fitting ? capacity : fitting + 1;
     return (struct lyap_experience){.problem = problem,
-                                    .tape = lyap_alloc(capacity, sizeof(struct lyap_tape)),
+                                    .tape = lyap_alloc(capacity, sizeof(struct lyap_noise_tape)),
                                     .capacity = capacity,
                                     .frames = frames};
 }
@@ -71,14 +71,14 @@ void lyap_experience_close(struct lyap_experience *experience)
     free(experience->tape);
 }
 
-const float *lyap_tape_visit(const struct lyap_problem *problem, const struct lyap_tape *tape,
-                             size_t frame)
+const float *lyap_noise_tape_visit(const struct lyap_problem *problem,
+                                   const struct lyap_noise_tape *tape, size_t frame)
 {
     return tape->visits + frame % tape->frames * visit_size(problem);
 }
 
-const struct lyap_tape *lyap_experience_draw(const struct lyap_experience *experience,
-                                             struct lyap_random *random)
+const struct lyap_noise_tape *lyap_experience_draw(const struct lyap_experience *experience,
+                                                   struct lyap_random *random)
 {
     size_t k = lyap_random_bits(random) % experience->count;
     while (experience->tape[k].frames == 0)
@@ -86,15 +86,15 @@ const struct lyap_tape *lyap_experience_draw(const struct lyap_experience *exper
     return &experience->tape[k];
 }
 
-const struct lyap_tape *lyap_experience_partner(const struct lyap_experience *experience,
-                                                struct lyap_random *random,
-                                                const struct lyap_tape *tape)
+const struct lyap_noise_tape *lyap_experience_partner(const struct lyap_experience *experience,
+                                                      struct lyap_random *random,
+                                                      const struct lyap_noise_tape *tape)
 {
     const struct lyap_grid *grid = experience->problem->grid;
-    const struct lyap_tape *nearest = tape;
+    const struct lyap_noise_tape *nearest = tape;
     double least = INFINITY;
     for (int k = 0; k < PARTNER_DRAWS; k++) {
-        const struct lyap_tape *other = lyap_experience_draw(experience, random);
+        const struct lyap_noise_tape *other = lyap_experience_draw(experience, random);
         double distance = 0;
         for (size_t j = 0; j < grid->axes; j++)
             distance += fabs(other->context[j] - tape->context[j]) /
@@ -173,7 +173,7 @@ static void record_episode(void *shared, size_t index, size_t worker)
         lyap_training_origin(problem, &random, recorder.work, origin);
 
     free_tape(recorder.tape);
-    *recorder.tape = (struct lyap_tape){
+    *recorder.tape = (struct lyap_noise_tape){
         .initial = initial,
         .visits = lyap_alloc(experience->frames * visit_size(problem), sizeof(float)),
         .noise =

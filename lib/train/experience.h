@@ -10,7 +10,7 @@
 #include "train/problem.h"
 
 /* A frame covers one grain. */
-struct lyap_tape {
+struct lyap_noise_tape {
     double context[LYAP_MAX_CONTEXTS];
     size_t frames;       /* fewer than the others' where the episode ended early */
     bool noisy, initial; /* the second: at the plant file's initial context */
@@ -20,7 +20,7 @@ struct lyap_tape {
 
 struct lyap_experience {
     const struct lyap_problem *problem;
-    struct lyap_tape *tape;
+    struct lyap_noise_tape *tape;
     size_t count, capacity; /* beyond that, the oldest are replaced */
     size_t frames;          /* of a whole tape: more than the horizon's */
     size_t collected;
@@ -34,16 +34,16 @@ int lyap_experience_collect(struct lyap_experience *experience,
                             const struct lyap_controller *controller, size_t threads,
                             struct lyap_error *error);
 /* A tape with at least one frame; lyap_experience_collect() makes sure that there is one. */
-const struct lyap_tape *lyap_experience_draw(const struct lyap_experience *experience,
-                                             struct lyap_random *random);
+const struct lyap_noise_tape *lyap_experience_draw(const struct lyap_experience *experience,
+                                                   struct lyap_random *random);
 /* Of a few tapes that are as noisy as `tape`, the nearest in context; or itself. */
-const struct lyap_tape *lyap_experience_partner(const struct lyap_experience *experience,
-                                                struct lyap_random *random,
-                                                const struct lyap_tape *tape);
+const struct lyap_noise_tape *lyap_experience_partner(const struct lyap_experience *experience,
+                                                      struct lyap_random *random,
+                                                      const struct lyap_noise_tape *tape);
 
 /* The true states at a frame's start, then the policy's proposal. A short tape repeats. */
-const float *lyap_tape_visit(const struct lyap_problem *problem, const struct lyap_tape *tape,
-                             size_t frame);
+const float *lyap_noise_tape_visit(const struct lyap_problem *problem,
+                                   const struct lyap_noise_tape *tape, size_t frame);
 /*
  * A frame of `noise` is two rows of this width, padded with zeros: the estimate less the true
  * states, and what the states did during the frame that the model would not have.

@@ -166,7 +166,7 @@ static void draw_rays(struct growth *growth, struct lyap_random *random)
 }
 
 static void run(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                struct lyap_findings *findings)
+                struct lyap_job_findings *findings)
 {
     struct growth *growth = (struct growth *)job;
     const double *inputs[] = {growth->lesson->parameters->values, growth->direction, growth->origin,

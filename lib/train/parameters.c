@@ -20,7 +20,7 @@
 #define NOT_LEARNED ((size_t)-1)
 
 struct lyap_parameter_map {
-    struct lyap_shape shape;
+    struct lyap_quadratic_shape shape;
     size_t *tensor_at; /* each tensor's place in the vector, or NOT_LEARNED */
     size_t diagonal_at, dense_at, factor_at;
     struct lyap_function exporter;
@@ -62,8 +62,8 @@ static void add_networks(const struct lyap_problem *problem, struct lyap_weights
                         &random);
 }
 
-static void add_quadratic(const struct lyap_problem *problem, const struct lyap_shape *shape,
-                          struct lyap_weights *model)
+static void add_quadratic(const struct lyap_problem *problem,
+                          const struct lyap_quadratic_shape *shape, struct lyap_weights *model)
 {
     size_t n = problem->states, rank = shape->rank;
     lyap_weights_add(model, shape->dense ? n : 1, n, "quadratic.base");
@@ -163,7 +163,7 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
     struct lyap_parameter_map *map = parameters->map = lyap_alloc(1, sizeof *map);
     parameters->problem = problem;
     parameters->model = lyap_weights_copy(lyap_model_weights(problem->base->model));
-    map->shape = lyap_shape_open(problem);
+    map->shape = lyap_quadratic_shape_open(problem);
     add_networks(problem, parameters->model);
     add_quadratic(problem, &map->shape, parameters->model);
 
@@ -189,7 +189,7 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
 void lyap_parameters_free(struct lyap_parameters *parameters)
 {
     lyap_function_close(&parameters->map->exporter);
-    lyap_shape_close(&parameters->map->shape);
+    lyap_quadratic_shape_close(&parameters->map->shape);
     lyap_weights_free(parameters->model);
     free(parameters->map->exported);
     free(parameters->map->tensor_at);

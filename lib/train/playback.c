@@ -10,8 +10,9 @@ struct lyap_playback lyap_playback_open(const struct lyap_problem *problem, size
     return (struct lyap_playback){.width = lyap_noise_width(problem), .stride = stride};
 }
 
-void lyap_playback_load(struct lyap_playback *playback, size_t lane, const struct lyap_tape *tape,
-                        const struct lyap_tape *partner, double angle, size_t first_frame)
+void lyap_playback_load(struct lyap_playback *playback, size_t lane,
+                        const struct lyap_noise_tape *tape, const struct lyap_noise_tape *partner,
+                        double angle, size_t first_frame)
 {
     for (size_t to = lane; to < (lane ? lane + 1 : LYAP_LANES); to++)
         for (size_t k = 0; k < 2; k++) {

@@ -227,8 +227,8 @@ lyap_node lyap_problem_point(struct lyap_graph *graph, lyap_node states, lyap_no
     return lyap_graph_concat(graph, states, others);
 }
 
-lyap_node lyap_problem_limits(const struct lyap_problem *problem, struct lyap_graph *graph,
-                              bool upper)
+/* One row of the inputs' lower or upper limits. */
+static lyap_node limits_of(const struct lyap_problem *problem, struct lyap_graph *graph, bool upper)
 {
     const struct lyap_variable *input = problem->plant->variable + problem->point - problem->inputs;
     double limits[LYAP_MAX_INPUTS];
@@ -240,10 +240,8 @@ lyap_node lyap_problem_limits(const struct lyap_problem *problem, struct lyap_gr
 lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_graph *graph,
                                 lyap_node command)
 {
-    command =
-        lyap_graph_binary(graph, LYAP_OP_MAX, command, lyap_problem_limits(problem, graph, false));
-    return lyap_graph_binary(graph, LYAP_OP_MIN, command,
-                             lyap_problem_limits(problem, graph, true));
+    command = lyap_graph_binary(graph, LYAP_OP_MAX, command, limits_of(problem, graph, false));
+    return lyap_graph_binary(graph, LYAP_OP_MIN, command, limits_of(problem, graph, true));
 }
 
 lyap_node lyap_problem_best_gain(const struct lyap_problem *problem, struct lyap_graph *graph,
@@ -251,8 +249,7 @@ lyap_node lyap_problem_best_gain(const struct lyap_problem *problem, struct lyap
 {
     lyap_node ends[2];
     for (int upper = 0; upper < 2; upper++) {
-        lyap_node change =
-            lyap_graph_sub(graph, lyap_problem_limits(problem, graph, upper), command);
+        lyap_node change = lyap_graph_sub(graph, limits_of(problem, graph, upper), command);
         ends[upper] = lyap_graph_mul(graph, authority, change);
     }
     lyap_node gain = lyap_graph_binary(graph, LYAP_OP_MIN, ends[0], ends[1]);

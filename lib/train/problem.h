@@ -70,9 +70,6 @@ struct lyap_origin_nodes lyap_problem_origin(const struct lyap_problem *problem,
                                              struct lyap_graph *graph, lyap_node origin);
 lyap_node lyap_problem_point(struct lyap_graph *graph, lyap_node states, lyap_node context,
                              lyap_node command);
-/* One row of the inputs' lower or upper limits. */
-lyap_node lyap_problem_limits(const struct lyap_problem *problem, struct lyap_graph *graph,
-                              bool upper);
 lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_graph *graph,
                                 lyap_node command);
 /* What the best command would take off a decay that has the slopes `authority` at `command`. */

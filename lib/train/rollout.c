@@ -145,8 +145,8 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
     const struct lyap_experience *experience = rollout->lesson->experience;
     double context[LYAP_MAX_CONTEXTS], *origin = rollout->origins + row * 2 * problem->point;
     bool visited = row % VISITED_ONE_IN == VISITED_ONE_IN - 1;
-    const struct lyap_tape *tape = lyap_experience_draw(experience, random);
-    const struct lyap_tape *partner = lyap_experience_partner(experience, random, tape);
+    const struct lyap_noise_tape *tape = lyap_experience_draw(experience, random);
+    const struct lyap_noise_tape *partner = lyap_experience_partner(experience, random, tape);
     double angle = partner == tape ? 0 : lyap_random_uniform(random, 0, 2 * M_PI);
     size_t first = 0;
     lyap_problem_draw_context(problem, random, tape->context,
@@ -154,7 +154,7 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
     lyap_problem_draw_origin(problem, random, rollout->work, context, origin);
     if (visited) {
         first = lyap_random_bits(random) % (experience->frames - problem->grains + 1);
-        const float *states = lyap_tape_visit(problem, tape, first);
+        const float *states = lyap_noise_tape_visit(problem, tape, first);
         for (size_t i = 0; i < problem->states; i++)
             origin[i] = states[i];
     }
@@ -229,7 +229,7 @@ static double end_episodes(struct rollout *rollout)
 }
 
 static void run_rollout(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                        struct lyap_findings *findings)
+                        struct lyap_job_findings *findings)
 {
     struct rollout *rollout = (struct rollout *)job;
     const struct lyap_lesson *lesson = rollout->lesson;

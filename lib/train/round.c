@@ -18,7 +18,7 @@
 struct task {
     struct lyap_job *job;
     double *gradient;
-    struct lyap_findings findings;
+    struct lyap_job_findings findings;
 };
 
 struct lyap_round {
@@ -102,12 +102,12 @@ static void run_task(void *shared, size_t index, size_t worker)
     struct lyap_random random = lyap_problem_random(round->parameters->problem, LYAP_CHANCE_JOB,
                                                     (uint64_t)index << 32 | round->iteration);
     lyap_flush_subnormals();
-    task->findings = (struct lyap_findings){.worst = -INFINITY};
+    task->findings = (struct lyap_job_findings){.worst = -INFINITY};
     task->job->run(task->job, &random, task->gradient, &task->findings);
 }
 
 /* Sums in a fixed order, into the first task's gradient, so threads do not change the result. */
-static double *gather(struct lyap_round *round, struct lyap_findings *findings)
+static double *gather(struct lyap_round *round, struct lyap_job_findings *findings)
 {
     *findings = round->tasks[0].findings;
     for (size_t k = 1; k < round->count; k++) {
@@ -130,7 +130,7 @@ static double rate_at(const struct lyap_config *config, size_t iteration)
 }
 
 bool lyap_round_iterate(struct lyap_round *round, size_t iteration, double *memory,
-                        struct lyap_findings *findings)
+                        struct lyap_job_findings *findings)
 {
     struct lyap_parameters *parameters = round->parameters;
     size_t bytes = parameters->count * sizeof(double);

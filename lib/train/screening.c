@@ -205,9 +205,9 @@ static void draw_rows(struct screening *screening, struct lyap_random *random)
     const struct lyap_lesson *lesson = screening->lesson;
     const struct lyap_problem *problem = lesson->parameters->problem;
     for (size_t row = 0; row < ROWS; row++) {
-        const struct lyap_tape *tape = lyap_experience_draw(lesson->experience, random);
+        const struct lyap_noise_tape *tape = lyap_experience_draw(lesson->experience, random);
         const float *states =
-            lyap_tape_visit(problem, tape, lyap_random_bits(random) % (problem->grains / 4));
+            lyap_noise_tape_visit(problem, tape, lyap_random_bits(random) % (problem->grains / 4));
         double *origin = screening->origin + row * 2 * problem->point;
         lyap_problem_draw_origin(problem, random, screening->work, tape->context, origin);
         for (size_t i = 0; i < problem->states; i++)
@@ -218,7 +218,7 @@ static void draw_rows(struct screening *screening, struct lyap_random *random)
 }
 
 static void run_screening(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                          struct lyap_findings *findings)
+                          struct lyap_job_findings *findings)
 {
     struct screening *screening = (struct screening *)job;
     const struct lyap_parameters *parameters = screening->lesson->parameters;

@@ -30,7 +30,7 @@ static double *mean_matrix(const struct lyap_problem *problem, double *scratch)
  * state. Also writes the dual basis, for which basis . dual' = I.
  */
 static void find_basis(const struct lyap_problem *problem, const double *mean, double *vectors,
-                       struct lyap_shape *shape, double *dual)
+                       struct lyap_quadratic_shape *shape, double *dual)
 {
     size_t n = problem->states;
     double *unit = lyap_doubles(n), *values = lyap_doubles(n);
@@ -66,12 +66,12 @@ static void find_factor(size_t n, size_t rank, const double *p, const double *du
     free(product);
 }
 
-struct lyap_shape lyap_shape_open(const struct lyap_problem *problem)
+struct lyap_quadratic_shape lyap_quadratic_shape_open(const struct lyap_problem *problem)
 {
     size_t n = problem->states, nodes = lyap_grid_nodes(problem->grid);
     size_t rank = n < (size_t)problem->config->train_rank ? n : (size_t)problem->config->train_rank;
-    struct lyap_shape shape = {rank, NULL, lyap_doubles(n), lyap_doubles(rank * n),
-                               lyap_doubles(nodes * rank * rank)};
+    struct lyap_quadratic_shape shape = {rank, NULL, lyap_doubles(n), lyap_doubles(rank * n),
+                                         lyap_doubles(nodes * rank * rank)};
     double *scratch = lyap_doubles(n * n), *dual = lyap_doubles(rank * n);
     double *mean = mean_matrix(problem, scratch);
     find_basis(problem, mean, scratch, &shape, dual);
@@ -95,7 +95,7 @@ struct lyap_shape lyap_shape_open(const struct lyap_problem *problem)
     return shape;
 }
 
-void lyap_shape_close(struct lyap_shape *shape)
+void lyap_quadratic_shape_close(struct lyap_quadratic_shape *shape)
 {
     free(shape->dense);
     free(shape->diagonal);

@@ -4,7 +4,7 @@
 
 #include "train/problem.h"
 
-struct lyap_shape {
+struct lyap_quadratic_shape {
     size_t rank;
     double *dense;    /* B, states x states; NULL for none */
     double *diagonal; /* exp(d) */
@@ -12,7 +12,7 @@ struct lyap_shape {
     double *factor;   /* L: a row of rank x rank for each grid node */
 };
 
-struct lyap_shape lyap_shape_open(const struct lyap_problem *problem);
-void lyap_shape_close(struct lyap_shape *shape);
+struct lyap_quadratic_shape lyap_quadratic_shape_open(const struct lyap_problem *problem);
+void lyap_quadratic_shape_close(struct lyap_quadratic_shape *shape);
 
 #endif

@@ -83,10 +83,10 @@ static void follow(double *mean, double value, double share)
     *mean += share * (value - *mean);
 }
 
-static void note_findings(struct trainer *trainer, const struct lyap_findings *findings,
+static void note_findings(struct trainer *trainer, const struct lyap_job_findings *findings,
                           size_t seen)
 {
-    struct lyap_findings *mean = &trainer->progress.findings;
+    struct lyap_job_findings *mean = &trainer->progress.findings;
     double share = fmax(1 / (double)seen, 1 - FINDINGS_MEMORY);
     follow(&mean->cost, findings->cost, share);
     follow(&mean->decaying, findings->decaying, share);
@@ -116,7 +116,7 @@ static int refit(struct trainer *trainer, size_t number, struct lyap_error *erro
     int status = 0;
     trainer->progress.round_ended = false;
     for (size_t k = lyap_round_start(problem, number); k < end && status == 0; k++) {
-        struct lyap_findings findings;
+        struct lyap_job_findings findings;
         bool stepped = lyap_round_iterate(round, k, trainer->checkpoint.memory, &findings);
         failures = stepped ? 0 : failures + 1;
         if (stepped)
@@ -178,11 +178,11 @@ static int try_out(const struct trainer *trainer, struct lyap_training_result *r
         candidate ? lyap_training_scenario(problem, problem->grains * problem->grain, false, error)
                   : NULL;
     if (scenario) {
-        struct lyap_trial trial = {problem, scenario, 0, CHECK_EPISODES, trainer->training->threads,
-                                   true};
+        struct lyap_tryout tryout = {
+            problem, scenario, 0, CHECK_EPISODES, trainer->training->threads, true};
         result->episodes = CHECK_EPISODES;
-        result->trained = lyap_trial_run(&trial, candidate->controller);
-        result->before = lyap_trial_run(&trial, problem->base);
+        result->trained = lyap_tryout_run(&tryout, candidate->controller);
+        result->before = lyap_tryout_run(&tryout, problem->base);
     }
     int status = scenario ? 0 : -1;
     lyap_scenario_free(scenario);
@@ -193,7 +193,7 @@ static int try_out(const struct trainer *trainer, struct lyap_training_result *r
 static int judge(const struct lyap_problem *problem, const struct lyap_training_result *result,
                  struct lyap_error *flaw)
 {
-    const struct lyap_trial_result *trained = &result->trained;
+    const struct lyap_tryout_result *trained = &result->trained;
     if (trained->diverged)
         return lyap_fail(flaw, "%zu of %zu episodes diverged", trained->diverged, result->episodes);
     if (!(trained->certified >= problem->config->train_least_certified))

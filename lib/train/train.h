@@ -3,13 +3,13 @@
 #define LYAP_TRAIN_TRAIN_H
 
 #include "train/job.h"
-#include "train/trial.h"
+#include "train/tryout.h"
 
 struct lyap_progress {
     size_t round, iteration; /* done so far, of train.rounds and train.iterations */
     bool round_ended;
     double seconds, seconds_left;
-    struct lyap_findings findings; /* over the latest iterations */
+    struct lyap_job_findings findings; /* over the latest iterations */
 };
 
 struct lyap_training {
@@ -25,7 +25,7 @@ struct lyap_training {
 /* The checks, on fresh episodes without noise. */
 struct lyap_training_result {
     size_t episodes;
-    struct lyap_trial_result trained, before; /* the second with the base controller */
+    struct lyap_tryout_result trained, before; /* the second with the base controller */
     size_t resumed_rounds;
     double flops; /* in matrix products */
 };

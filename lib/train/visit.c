@@ -18,12 +18,12 @@ struct visit {
 };
 
 static void run_visit(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                      struct lyap_findings *findings)
+                      struct lyap_job_findings *findings)
 {
     struct visit *visit = (struct visit *)job;
     const struct lyap_lesson *lesson = visit->lesson;
     const struct lyap_problem *problem = lesson->parameters->problem;
-    const struct lyap_tape *tapes[LYAP_LANES];
+    const struct lyap_noise_tape *tapes[LYAP_LANES];
     size_t rows = lesson->rows;
     for (size_t row = 0; row < rows; row++) {
         tapes[row] = lyap_experience_draw(lesson->experience, random);
@@ -33,7 +33,8 @@ static void run_visit(struct lyap_job *job, struct lyap_random *random, double *
     lyap_violation_begin(visit->violation, visit->origins);
     for (size_t tick = 0; tick < TICKS_AN_EPISODE; tick++) {
         for (size_t row = 0; row < rows; row++) {
-            const float *seen = lyap_tape_visit(problem, tapes[row], lyap_random_bits(random));
+            const float *seen =
+                lyap_noise_tape_visit(problem, tapes[row], lyap_random_bits(random));
             for (size_t i = 0; i < problem->states; i++)
                 visit->states[i * LYAP_LANES + row] = seen[i];
             for (size_t j = 0; j < problem->inputs; j++)

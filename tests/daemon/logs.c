@@ -141,7 +141,7 @@ START_TEST(the_history_keeps_events_and_summaries_for_its_days)
     rig_steps(&rig, 40);
     rig_order(&rig, "stop", NULL);
     rig_end(&rig);
-    struct lyap_listing days = lyap_folder_list(folder, ".jsonl");
+    struct lyap_folder days = lyap_folder_list(folder, ".jsonl");
     ck_assert(days.count == 2 && !strcmp(days.path[0], recent));
     json_t *summaries = lines_in(days.path[1], "summary");
     double ticks = 0;
@@ -149,7 +149,7 @@ START_TEST(the_history_keeps_events_and_summaries_for_its_days)
         ticks += number_at(json_array_get(summaries, i), "ticks");
     ck_assert(ticks == (double)json_array_size(lines_in(rig.log, "tick")));
     ck_assert(number_at(events_in(days.path[1], "stop"), "0.pid") == getpid());
-    lyap_listing_free(&days);
+    lyap_folder_free(&days);
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-#include "train/trial.h"
+#include "train/tryout.h"
 
 #include "base/memory.h"
 #include "base/parallel.h"
@@ -15,10 +15,10 @@ enum output {
 };
 
 struct campaign {
-    const struct lyap_trial *trial;
+    const struct lyap_tryout *tryout;
     const struct lyap_controller *controller;
     struct lyap_program *program[2]; /* of origin, point and tally */
-    struct lyap_trial_result *results;
+    struct lyap_tryout_result *results;
 };
 
 struct account {
@@ -28,8 +28,8 @@ struct account {
 
 static void compile(struct campaign *campaign)
 {
-    const struct lyap_problem *problem = campaign->trial->problem;
-    const struct lyap_scenario *scenario = campaign->trial->scenario;
+    const struct lyap_problem *problem = campaign->tryout->problem;
+    const struct lyap_scenario *scenario = campaign->tryout->scenario;
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node inputs[] = {lyap_graph_input(graph, 1, 2 * problem->point),
                           lyap_graph_input(graph, 1, problem->point),
@@ -56,7 +56,7 @@ static void count_tick(void *user, const struct lyap_moment *moment, const struc
 {
     (void)state;
     struct account *account = user;
-    const struct lyap_problem *problem = account->campaign->trial->problem;
+    const struct lyap_problem *problem = account->campaign->tryout->problem;
     memcpy(account->point, moment->point, problem->point * sizeof(double));
     if (moment->tick == 0) {
         memcpy(account->origin, moment->point, problem->point * sizeof(double));
@@ -70,8 +70,8 @@ static void run_episode(void *shared, size_t index, size_t worker)
 {
     (void)worker;
     const struct campaign *campaign = shared;
-    const struct lyap_trial *trial = campaign->trial;
-    const struct lyap_problem *problem = trial->problem;
+    const struct lyap_tryout *tryout = campaign->tryout;
+    const struct lyap_problem *problem = tryout->problem;
     struct account account = {campaign,
                               lyap_doubles(2 * problem->point),
                               lyap_doubles(problem->point),
@@ -80,18 +80,18 @@ static void run_episode(void *shared, size_t index, size_t worker)
                                            lyap_program_work_size(campaign->program[COST])),
                               lyap_doubles(lyap_plant_work_size(problem->plant))};
     struct lyap_random random =
-        lyap_problem_random(problem, LYAP_CHANCE_CHECK, trial->first + index);
-    if (trial->own_starts)
+        lyap_problem_random(problem, LYAP_CHANCE_CHECK, tryout->first + index);
+    if (tryout->own_starts)
         lyap_training_origin(problem, &random, account.plant_work, account.origin);
     struct lyap_score score =
-        lyap_episode_run(&(struct lyap_episode){.scenario = trial->scenario,
+        lyap_episode_run(&(struct lyap_episode){.scenario = tryout->scenario,
                                                 .controller = campaign->controller,
-                                                .number = trial->first + index,
-                                                .start = trial->own_starts ? account.origin : NULL,
+                                                .number = tryout->first + index,
+                                                .start = tryout->own_starts ? account.origin : NULL,
                                                 .watch = count_tick,
                                                 .user = &account});
-    struct lyap_trial_result *result = &campaign->results[index];
-    *result = (struct lyap_trial_result){.certified = score.certified, .diverged = score.diverged};
+    struct lyap_tryout_result *result = &campaign->results[index];
+    *result = (struct lyap_tryout_result){.certified = score.certified, .diverged = score.diverged};
     evaluate(&account, COST, &result->cost);
     free(account.origin);
     free(account.point);
@@ -100,17 +100,17 @@ static void run_episode(void *shared, size_t index, size_t worker)
     free(account.plant_work);
 }
 
-struct lyap_trial_result lyap_trial_run(const struct lyap_trial *trial,
-                                        const struct lyap_controller *controller)
+struct lyap_tryout_result lyap_tryout_run(const struct lyap_tryout *tryout,
+                                          const struct lyap_controller *controller)
 {
-    struct campaign campaign = {.trial = trial, .controller = controller};
-    struct lyap_trial_result total = {0};
-    campaign.results = lyap_alloc(trial->episodes, sizeof *campaign.results);
+    struct campaign campaign = {.tryout = tryout, .controller = controller};
+    struct lyap_tryout_result total = {0};
+    campaign.results = lyap_alloc(tryout->episodes, sizeof *campaign.results);
     compile(&campaign);
-    lyap_parallel(trial->episodes, trial->threads, run_episode, &campaign);
-    for (size_t k = 0; k < trial->episodes; k++) {
-        total.cost += campaign.results[k].cost / (double)trial->episodes;
-        total.certified += campaign.results[k].certified / (double)trial->episodes;
+    lyap_parallel(tryout->episodes, tryout->threads, run_episode, &campaign);
+    for (size_t k = 0; k < tryout->episodes; k++) {
+        total.cost += campaign.results[k].cost / (double)tryout->episodes;
+        total.certified += campaign.results[k].certified / (double)tryout->episodes;
         total.diverged += campaign.results[k].diverged;
     }
     lyap_program_free(campaign.program[TALLY]);

@@ -1,11 +1,11 @@
 /* Whole episodes through lyap_step(), scored by the training cost. */
-#ifndef LYAP_TRAIN_TRIAL_H
-#define LYAP_TRAIN_TRIAL_H
+#ifndef LYAP_TRAIN_TRYOUT_H
+#define LYAP_TRAIN_TRYOUT_H
 
 #include "sim/scenario.h"
 #include "train/problem.h"
 
-struct lyap_trial {
+struct lyap_tryout {
     const struct lyap_problem *problem;
     const struct lyap_scenario *scenario;
     uint64_t first; /* the number of the first episode */
@@ -13,12 +13,12 @@ struct lyap_trial {
     bool own_starts; /* drawn as in training, but afresh, in place of the scenario's */
 };
 
-struct lyap_trial_result {
+struct lyap_tryout_result {
     double cost, certified; /* means; the second in per cent of ticks */
     size_t diverged;
 };
 
-struct lyap_trial_result lyap_trial_run(const struct lyap_trial *trial,
-                                        const struct lyap_controller *controller);
+struct lyap_tryout_result lyap_tryout_run(const struct lyap_tryout *tryout,
+                                          const struct lyap_controller *controller);
 
 #endif
