@@ -17,21 +17,29 @@ static const char *fit(double nanoseconds, double period)
     return share > 1 ? ", which it CANNOT FIT" : share > TIGHT ? ", which is tight" : "";
 }
 
+static void print_fit(const char *what, double nanoseconds, double period)
+{
+    printf("#   %-30s %7.0f us of %.0f us%s\n", what, nanoseconds * 1e-3, period * 1e6,
+           fit(nanoseconds, period));
+}
+
 /* A busy machine must not fail a good file, so the verdict is printed and never returned. */
 static int print_timing(const struct lyap_controller *controller, struct lyap_error *error)
 {
     struct lyap_timing *timing = lyap_alloc(1, sizeof *timing);
     const struct lyap_timing_plan plan = {.seconds = TIMING_SECONDS, .paced = true};
-    int status = lyap_time_steps(controller, &plan, timing, error);
-    double step = (double)lyap_histogram_quantile(&timing->step, 0.5);
-    double slow = (double)lyap_histogram_quantile(&timing->slow, 0.5);
-    double slow_period = controller->period * controller->slow_ticks;
-    if (!status)
-        printf("#\n# On this machine a step takes %.0f us of its %.0f us tick%s.\n", step * 1e-3,
-               controller->period * 1e6, fit(step, controller->period));
+    double repair = 0;
+    int status = lyap_time_steps(controller, &plan, timing, error) ||
+                 lyap_time_repair(controller, &repair, error);
+    if (!status) {
+        double step = (double)lyap_histogram_quantile(&timing->step, 0.5);
+        puts("#\n# Median times on this machine:");
+        print_fit("a step", step, controller->period);
+        print_fit("a step that repairs a proposal", step + repair, controller->period);
+    }
     if (!status && timing->slow.count)
-        printf("# A slow step takes %.0f us of its %.0f us%s.\n", slow * 1e-3, slow_period * 1e6,
-               fit(slow, slow_period));
+        print_fit("a slow step", (double)lyap_histogram_quantile(&timing->slow, 0.5),
+                  controller->period * controller->slow_ticks);
     free(timing);
     return status;
 }

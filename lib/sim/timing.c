@@ -11,8 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define RELEASE "{duration: 3600, sensors: {noise: declared}}"
+#define RELEASE(more) "{duration: 3600, sensors: {noise: declared}" more "}"
+#define REPAIR_SECONDS 0.1
 #define MOST_FRAMES 2000
+/* The first step also builds a snapshot, and must not be the median. */
+#define FEWEST_FRAMES 5
+/* Simulating and scoring make a tick at most about this many times as long. */
+#define RECORDING_COST 3
 /* The release is this far along the first state, as a share of what would saturate the LQR. */
 #define RELEASE_SHARE 0.5
 
@@ -21,6 +26,8 @@ struct tape {
     size_t frames, outputs;
     struct lyap_input *input;
     double *y;
+    struct lyap_scenario *scenario;
+    int64_t full_at; /* by then it holds more than there will be time to play */
 };
 
 static void keep_frame(void *user, struct lyap_machine *machine, struct lyap_input *input)
@@ -31,7 +38,8 @@ static void keep_frame(void *user, struct lyap_machine *machine, struct lyap_inp
     tape->input[tape->frames] = *input;
     if (input->y)
         tape->input[tape->frames].y = memcpy(y, input->y, tape->outputs * sizeof *y);
-    tape->frames++;
+    if (++tape->frames >= FEWEST_FRAMES && lyap_clock_now() > tape->full_at)
+        tape->scenario->ticks = tape->frames;
 }
 
 static double *release_point(const struct lyap_controller *controller)
@@ -55,21 +63,26 @@ static double *release_point(const struct lyap_controller *controller)
 }
 
 static int record_tape(struct tape *tape, const struct lyap_controller *controller,
-                       const struct lyap_timing_plan *plan, struct lyap_error *error)
+                       const struct lyap_timing_plan *plan, const char *release,
+                       struct lyap_error *error)
 {
     const struct lyap_config *config = controller->config;
     struct lyap_scenario *scenario =
         plan->scenario
             ? lyap_scenario_load(plan->scenario, config, controller->plant, error)
-            : lyap_scenario_parse("the release", RELEASE, config, controller->plant, error);
+            : lyap_scenario_parse("the release", release, config, controller->plant, error);
     if (!scenario)
         return -1;
     double *start = plan->scenario ? NULL : release_point(controller);
-    double wanted = plan->scenario ? MOST_FRAMES : ceil(plan->seconds / controller->period);
+    double wanted = plan->scenario ? MOST_FRAMES
+                                   : fmax(ceil(plan->seconds / controller->period), FEWEST_FRAMES);
     scenario->ticks = (uint64_t)fmin((double)scenario->ticks, fmin(wanted, MOST_FRAMES));
     *tape = (struct tape){.outputs = controller->plant->outputs,
                           .input = lyap_alloc(scenario->ticks, sizeof *tape->input),
-                          .y = lyap_doubles(scenario->ticks * controller->plant->outputs)};
+                          .y = lyap_doubles(scenario->ticks * controller->plant->outputs),
+                          .scenario = scenario,
+                          .full_at = lyap_clock_now() +
+                                     llround(RECORDING_COST * plan->seconds * LYAP_NS_PER_SECOND)};
     lyap_episode_run(&(struct lyap_episode){scenario, controller, .start = start,
                                             .edit = keep_frame, .user = tape});
     lyap_scenario_free(scenario);
@@ -90,6 +103,8 @@ static void time_tick(struct lyap_loop *loop, const struct lyap_input *input, do
     lyap_step(controller, loop->snapshot, loop->state, &fresh, &record);
     int64_t stepped = lyap_clock_now();
     lyap_histogram_add(&timing->step, stepped - began);
+    if (record.verdict == LYAP_PROJECTED || record.verdict == LYAP_INFEASIBLE)
+        lyap_histogram_add(&timing->repair, stepped - began);
     timing->verdicts[record.verdict]++;
     if ((record.tick + 1) % controller->slow_ticks == 0 &&
         lyap_state_outlook(controller, loop->state, &outlook)) {
@@ -98,18 +113,19 @@ static void time_tick(struct lyap_loop *loop, const struct lyap_input *input, do
     }
 }
 
-int lyap_time_steps(const struct lyap_controller *controller, const struct lyap_timing_plan *plan,
-                    struct lyap_timing *timing, struct lyap_error *error)
+static int time_steps(const struct lyap_controller *controller, const struct lyap_timing_plan *plan,
+                      const char *release, struct lyap_timing *timing, struct lyap_error *error)
 {
     struct tape tape;
-    if (record_tape(&tape, controller, plan, error))
+    if (record_tape(&tape, controller, plan, release, error))
         return -1;
     double *y = lyap_doubles(tape.outputs);
     int64_t period = llround(controller->period * LYAP_NS_PER_SECOND), now = lyap_clock_now();
     int64_t end = now + llround(plan->seconds * LYAP_NS_PER_SECOND);
     while (now < end && tape.frames) {
         struct lyap_loop loop = lyap_loop_open(controller);
-        for (size_t frame = 0; frame < tape.frames && now < end; frame++) {
+        for (size_t frame = 0; frame < tape.frames && (now < end || frame < FEWEST_FRAMES);
+             frame++) {
             if (plan->paced)
                 lyap_clock_sleep_until(now - now % period + period);
             time_tick(&loop, &tape.input[frame], y, timing);
@@ -119,4 +135,31 @@ int lyap_time_steps(const struct lyap_controller *controller, const struct lyap_
     }
     free(tape.input), free(tape.y), free(y);
     return 0;
+}
+
+int lyap_time_steps(const struct lyap_controller *controller, const struct lyap_timing_plan *plan,
+                    struct lyap_timing *timing, struct lyap_error *error)
+{
+    return plan->seconds > 0 ? time_steps(controller, plan, RELEASE(""), timing, error) : 0;
+}
+
+/* Neither run asks the model's policy, so the difference holds whatever that costs. */
+int lyap_time_repair(const struct lyap_controller *controller, double *added,
+                     struct lyap_error *error)
+{
+    const struct lyap_timing_plan plan = {.seconds = REPAIR_SECONDS};
+    struct lyap_config config = *controller->config;
+    struct lyap_controller twin = *controller;
+    struct lyap_timing *mild = lyap_alloc(2, sizeof *mild), *hostile = mild + 1;
+    twin.config = &config;
+    config.policy_kind = LYAP_POLICY_LQR;
+    int status = time_steps(&twin, &plan, RELEASE(""), mild, error);
+    config.policy_kind = LYAP_POLICY_EXTERNAL;
+    status =
+        status ? status : time_steps(&twin, &plan, RELEASE(", proposal: worst"), hostile, error);
+    *added = fmax((double)lyap_histogram_quantile(&hostile->repair, 0.5) -
+                      (double)lyap_histogram_quantile(&mild->step, 0.5),
+                  0);
+    free(mild);
+    return status;
 }

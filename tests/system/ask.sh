@@ -25,9 +25,17 @@ expect 1 'u[0] is not a number' lyapctl query -c c.yaml <<<'{"x": [1, 1], "u": [
 expect 1 'standard input:1:' lyapctl query -c c.yaml <<<'{"x": [1, 1'
 
 lyapctl check -c c.yaml >checked.yaml
-for text in 'x            0.02 m' 'under the LQR' '0.01 m, which is' 'can be met' 'a step takes'; do
+for text in 'x            0.02 m' 'under the LQR' '0.01 m, which is' 'can be met' 'a step that repairs'; do
     grep -qF "$text" checked.yaml
 done
+expect 1 0 grep -c 'tight\|CANNOT FIT' checked.yaml
+# Tens of thousands of sines in 50 us are beyond any processor.
+cat >crowd.yaml <<'END'
+inputs: {u: {min: -9, max: 9}}
+states: {a: {size: 100, rate: 'u - 2*a + mean(sin(a[i] - 2*a))/4'}}
+END
+expect 0 'of 50 us, which it CANNOT FIT' lyapctl check -c c.yaml --set plant=crowd.yaml \
+    --set clock.fast_hz=20000 --set sensors.delay=0
 lyapctl design -c checked.yaml -o - | cmp - model.safetensors
 expect 1 'no feedback was found' lyapctl check -c c.yaml --set model=model.safetensors \
     --set plant=<(sed 's/gain\*u/x + (gain - 1)*u/' plant.yaml)
