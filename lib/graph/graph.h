@@ -123,6 +123,9 @@ void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node s
 lyap_node lyap_graph_derivative(struct lyap_graph *graph, lyap_node output, lyap_node seed,
                                 lyap_node wrt);
 
+/* Adds a node like `node` of `source`, on operands that may have more rows than its own. */
+lyap_node lyap_graph_rebuild(struct lyap_graph *graph, const struct lyap_graph *source,
+                             const struct lyap_graph_node *node, lyap_node a, lyap_node b);
 /*
  * Rebuilds `outputs` of `source` inside `graph`, with inputs[k] replaced by bound[k], which may
  * have more rows where the source has only row-wise operations. A result that is then the same

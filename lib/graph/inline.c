@@ -6,9 +6,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* Adds a node like `node` of `source`, on operands that may have more rows than its own. */
-static lyap_node rebuild(struct lyap_graph *graph, const struct lyap_graph *source,
-                         const struct lyap_graph_node *node, lyap_node a, lyap_node b)
+lyap_node lyap_graph_rebuild(struct lyap_graph *graph, const struct lyap_graph *source,
+                             const struct lyap_graph_node *node, lyap_node a, lyap_node b)
 {
     bool keeps_rows = node->rows == lyap_graph_rows(source, node->a);
     size_t rows = keeps_rows ? lyap_graph_rows(graph, a) : node->rows;
@@ -61,8 +60,8 @@ static void copy_nodes(struct lyap_graph *graph, const struct lyap_graph *source
         else if (node.op == LYAP_OP_CONSTANT)
             image[k] = lyap_graph_constant(graph, node.rows, node.columns, node.values);
         else
-            image[k] = rebuild(graph, source, &node, image[node.a],
-                               node.b == LYAP_NO_NODE ? LYAP_NO_NODE : image[node.b]);
+            image[k] = lyap_graph_rebuild(graph, source, &node, image[node.a],
+                                          node.b == LYAP_NO_NODE ? LYAP_NO_NODE : image[node.b]);
     }
     free(wanted);
 }

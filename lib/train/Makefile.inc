@@ -12,6 +12,7 @@ liboffline_a_SOURCES += \
 	lib/train/lowering.c lib/train/lowering.h \
 	lib/train/metric.c lib/train/metric.h \
 	lib/train/objective.c lib/train/objective.h \
+	lib/train/offsets.c lib/train/offsets.h \
 	lib/train/optimiser.c lib/train/optimiser.h \
 	lib/train/parameters.c lib/train/parameters.h \
 	lib/train/playback.c lib/train/playback.h \

@@ -28,6 +28,7 @@ struct recorder {
     const struct lyap_problem *problem;
     const struct lyap_controller *controller;
     struct lyap_noise_tape *tape;
+    const double *origin;
     double *work, *expected, *disturbed; /* the last: so far in this frame */
     lyap_brief *disturbance;             /* being filled, or NULL */
     bool ended;
@@ -115,7 +116,7 @@ static void start_frame(struct recorder *recorder, const struct lyap_moment *mom
     float *visit = recorder->tape->visits + frame * visit_size(problem);
     lyap_brief *error = recorder->tape->noise + frame * 2 * width;
     for (size_t i = 0; i < n; i++) {
-        visit[i] = (float)moment->point[i];
+        visit[i] = (float)(moment->point[i] - lyap_problem_datum(problem, recorder->origin, i));
         error[i] = lyap_abridge(estimate[i] - moment->point[i]);
         recorder->disturbed[i] = 0;
     }
@@ -171,6 +172,7 @@ static void record_episode(void *shared, size_t index, size_t worker)
         lyap_problem_draw_origin(problem, &random, recorder.work, context, origin);
     else
         lyap_training_origin(problem, &random, recorder.work, origin);
+    recorder.origin = origin;
 
     free_tape(recorder.tape);
     *recorder.tape = (struct lyap_noise_tape){

@@ -41,7 +41,7 @@ const struct lyap_noise_tape *lyap_experience_partner(const struct lyap_experien
                                                       struct lyap_random *random,
                                                       const struct lyap_noise_tape *tape);
 
-/* The true states at a frame's start, then the policy's proposal. A short tape repeats. */
+/* The true states less their datum at a frame's start, then the proposal. A short tape repeats. */
 const float *lyap_noise_tape_visit(const struct lyap_problem *problem,
                                    const struct lyap_noise_tape *tape, size_t frame);
 /*

@@ -127,6 +127,22 @@ static int read_probes(struct lyap_problem *problem, struct lyap_error *error)
     return 0;
 }
 
+static bool has_offsets(const struct lyap_problem *problem)
+{
+    double context[LYAP_MAX_CONTEXTS], *rest = lyap_doubles(problem->point);
+    double *work = lyap_doubles(lyap_plant_work_size(problem->plant));
+    bool found = false;
+    for (size_t node = 0; node < lyap_grid_nodes(problem->grid) && !found; node++) {
+        lyap_grid_context(problem->grid, node, context);
+        lyap_plant_equilibrium(problem->plant, work, context, problem->base->setpoint, rest, NULL);
+        for (size_t i = 0; i < problem->states; i++)
+            found |= rest[i] != 0;
+    }
+    free(work);
+    free(rest);
+    return found;
+}
+
 int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller *base,
                       struct lyap_error *error)
 {
@@ -155,6 +171,7 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
         lyap_problem_close(problem);
         return -1;
     }
+    problem->has_offsets = has_offsets(problem);
     return 0;
 }
 
@@ -205,6 +222,11 @@ void lyap_problem_draw_origin(const struct lyap_problem *problem, struct lyap_ra
     }
 }
 
+double lyap_problem_datum(const struct lyap_problem *problem, const double *origin, size_t state)
+{
+    return problem->has_offsets ? origin[problem->point + state] : 0;
+}
+
 struct lyap_origin_nodes lyap_problem_origin(const struct lyap_problem *problem,
                                              struct lyap_graph *graph, lyap_node origin)
 {
@@ -216,6 +238,7 @@ struct lyap_origin_nodes lyap_problem_origin(const struct lyap_problem *problem,
     nodes.rest_states = lyap_graph_columns(graph, nodes.rest, 0, problem->states);
     nodes.rest_command =
         lyap_graph_columns(graph, nodes.rest, problem->point - problem->inputs, problem->inputs);
+    nodes.datum = problem->has_offsets ? nodes.rest_states : lyap_graph_scalar(graph, 0);
     return nodes;
 }
 

@@ -30,6 +30,7 @@ struct lyap_problem {
     struct lyap_objective *objective;
     size_t states, contexts, inputs, point; /* `point` is the sum of the three */
     bool learns_policy;
+    bool has_offsets;                       /* some state rests away from zero */
     size_t grain;                           /* ticks in the finest step of training */
     size_t grains;                          /* of them in the horizon */
     double *start_min, *start_max, *region; /* sizes of each state's error */
@@ -62,9 +63,15 @@ void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_r
 void lyap_problem_draw_origin(const struct lyap_problem *problem, struct lyap_random *random,
                               double *work, const double *context, double *origin);
 
+/*
+ * What single precision measures a state from: its equilibrium, so that a position of 1000 m
+ * keeps its micrometres. A plant without offsets is spared the sums, and gets 0.
+ */
+double lyap_problem_datum(const struct lyap_problem *problem, const double *origin, size_t state);
+
 /* The parts of a batch of origins. `context` is LYAP_NO_NODE for a plant that has none. */
 struct lyap_origin_nodes {
-    lyap_node start, context, rest, rest_states, rest_command;
+    lyap_node start, context, rest, rest_states, rest_command, datum;
 };
 struct lyap_origin_nodes lyap_problem_origin(const struct lyap_problem *problem,
                                              struct lyap_graph *graph, lyap_node origin);

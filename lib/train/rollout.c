@@ -1,13 +1,15 @@
 /*
  * Rollouts under gradients. The policy sees the state plus a tape's estimation error, and the
  * plant gets the tape's disturbance, so the feedback path is in the loop without being a graph.
- * A row of the carry is the states, the policy's last command, and the objective's tally.
+ * A row of the carry is the states less their datum, the policy's last command, and the
+ * objective's tally.
  */
 #include "train/job.h"
 
 #include "base/memory.h"
 #include "math/kernels.h"
 #include "train/function.h"
+#include "train/offsets.h"
 #include "train/playback.h"
 #include "train/recurrence.h"
 #include "train/violation.h"
@@ -57,7 +59,9 @@ static struct lyap_episode_nodes episode_nodes(const struct rollout *rollout,
     struct lyap_episode_nodes episode = {.graph = graph};
     episode.origin = lyap_graph_input(graph, rows, 2 * problem->point);
     episode.tally = lyap_graph_columns(graph, *carry, before, rollout->width - before);
-    episode.states = lyap_graph_columns(graph, *carry, 0, problem->states);
+    lyap_node datum = lyap_problem_origin(problem, graph, episode.origin).datum;
+    episode.states =
+        lyap_graph_add(graph, datum, lyap_graph_columns(graph, *carry, 0, problem->states));
     return episode;
 }
 
@@ -98,7 +102,10 @@ static struct lyap_recurrence *compile_step(const struct rollout *rollout)
         stepper, graph, lyap_problem_point(graph, episode.states, origin.context, applied));
     lyap_node tally =
         lyap_objective_tally(problem->objective, &episode, applied, step_seconds(rollout));
+    next = lyap_graph_sub(graph, next, origin.datum);
     step.next = lyap_graph_concat(graph, next, lyap_graph_concat(graph, command, tally));
+    if (problem->has_offsets)
+        step.next = lyap_separate_offsets(graph, step.fixed, step.next);
 
     struct lyap_recurrence *recurrence = lyap_recurrence_new(graph, &step);
     lyap_stepper_free(stepper);
@@ -156,10 +163,12 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
         first = lyap_random_bits(random) % (experience->frames - problem->grains + 1);
         const float *states = lyap_noise_tape_visit(problem, tape, first);
         for (size_t i = 0; i < problem->states; i++)
-            origin[i] = states[i];
+            origin[i] = lyap_problem_datum(problem, origin, i) + states[i];
     }
     lyap_playback_load(&rollout->playback, row, tape, partner, angle, first);
-    lyap_lane_write(carry_at(rollout, 0), row, problem->states, origin);
+    for (size_t i = 0; i < problem->states; i++)
+        carry_at(rollout, 0)[i * LYAP_LANES + row] =
+            (float)(origin[i] - lyap_problem_datum(problem, origin, i));
 }
 
 /* One step from each of JUDGED_STEPS equal parts of the horizon. */

@@ -1,6 +1,7 @@
 #include "train/violation.h"
 
 #include "base/memory.h"
+#include "train/offsets.h"
 #include "train/recurrence.h"
 
 #include <math.h>
@@ -62,8 +63,8 @@ static struct lyap_recurrence *compile_tick(const struct lyap_lesson *lesson)
     step.tape = lyap_graph_input(graph, 1, 1);
     struct lyap_origin_nodes origin = lyap_problem_origin(problem, graph, step.fixed);
     lyap_node command = lyap_graph_columns(graph, step.carry, problem->states, problem->inputs);
-    lyap_node z = lyap_graph_sub(graph, lyap_graph_columns(graph, step.carry, 0, problem->states),
-                                 origin.rest_states);
+    lyap_node z = lyap_graph_columns(graph, step.carry, 0, problem->states);
+    z = lyap_graph_sub(graph, lyap_graph_add(graph, z, origin.datum), origin.rest_states);
     struct lyap_decay_nodes nodes =
         lyap_learner_decay(&learner, &origin, z, lyap_problem_saturate(problem, graph, command));
     lyap_node excess = lyap_graph_shift(graph, nodes.decay, -problem->base->tolerance);
@@ -73,6 +74,8 @@ static struct lyap_recurrence *compile_tick(const struct lyap_lesson *lesson)
     loss = lyap_graph_add(graph, loss, soft_count(&learner, excess, nodes.V));
     loss = lyap_graph_scale(graph, loss, lesson->share * problem->config->train_decay_weight);
     step.next = lyap_graph_concat(graph, loss, lyap_graph_unary(graph, LYAP_OP_STEP, excess));
+    if (problem->has_offsets)
+        step.next = lyap_separate_offsets(graph, step.fixed, step.next);
     struct lyap_recurrence *recurrence = lyap_recurrence_new(graph, &step);
     lyap_learner_close(&learner);
     return recurrence;

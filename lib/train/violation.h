@@ -13,8 +13,9 @@ void lyap_violation_free(struct lyap_violation *violation);
 /* `origins` has a row for each of the lesson's. */
 void lyap_violation_begin(struct lyap_violation *violation, const double *origins);
 /*
- * Judges a tick of each row, which counts `times`. Arrays are in lanes. Returns the loss's gradient
- * in the states and then the command, which holds until the next call.
+ * Judges a tick of each row, which counts `times`. Arrays are in lanes, and states are measured
+ * from their datum. Returns the loss's gradient in the states and then the command, which
+ * holds until the next call.
  */
 const float *lyap_violation_judge(struct lyap_violation *violation, const float *states,
                                   const float *command, size_t times);
