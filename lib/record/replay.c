@@ -29,8 +29,7 @@ struct replay {
     struct lyap_state *state;
     struct lyap_snapshot *snapshot;
     struct lyap_tick tick;
-    uint64_t version; /* of the last head; 0 before the first */
-    bool has_state, has_snapshot;
+    bool has_head, has_state, has_snapshot;
     double y[LYAP_MAX_OUTPUTS];
     char line[LINE_ROOM];
 };
@@ -50,8 +49,8 @@ static int take_head(struct replay *replay, struct lyap_error *error)
     struct lyap_recording_head head = {0};
     size_t size = replay->payload.size;
     memcpy(&head, replay->payload.bytes, size < sizeof head ? size : sizeof head);
-    if (!head.version || head.version > LYAP_RECORDING_VERSION || size != sizeof head)
-        return lyap_fail(error, "recording format %" PRIu64 "; this lyapctl reads up to %d",
+    if (head.version != LYAP_RECORDING_VERSION || size != sizeof head)
+        return lyap_fail(error, "recording format %" PRIu64 "; this lyapctl reads format %d",
                          head.version, LYAP_RECORDING_VERSION);
     struct lyap_replay_result *result = replay->result;
     if (strncmp(head.release, PACKAGE_VERSION, sizeof head.release) != 0) {
@@ -63,7 +62,7 @@ static int take_head(struct replay *replay, struct lyap_error *error)
     if (strncmp(head.vector, lyap_vector_target(), sizeof head.vector) != 0)
         result->is_exact = false;
     lyap_shelf_clear(&replay->shelf);
-    replay->version = head.version;
+    replay->has_head = true;
     replay->has_state = false;
     return 0;
 }
@@ -120,24 +119,12 @@ static int take_origin(struct replay *replay, struct lyap_error *error)
     return 0;
 }
 
-/* Format 1 holds the state as it lay in memory, which only its own build can read. */
-static bool restore(struct replay *replay)
-{
-    const struct lyap_controller *controller = replay->setup.controller;
-    const struct lyap_chunks *payload = &replay->payload;
-    if (replay->version > 1)
-        return lyap_checkpoint_unpack(controller, payload->bytes, payload->size, replay->state);
-    if (replay->result->other_release[0] || payload->size != lyap_state_size(controller))
-        return false;
-    memcpy(replay->state, payload->bytes, payload->size);
-    return true;
-}
-
 static int take_state(struct replay *replay, struct lyap_error *error)
 {
     if (!replay->state)
         return lyap_fail(error, MISPLACED);
-    if (!restore(replay))
+    if (!lyap_checkpoint_unpack(replay->setup.controller, replay->payload.bytes,
+                                replay->payload.size, replay->state))
         return lyap_fail(
             error,
             "its checkpoints do not fit this build; use the lyapctl that came with its lyapd");
@@ -278,7 +265,7 @@ static int play(struct replay *replay, FILE *file, struct lyap_error *error)
         if (ferror(file))
             return lyap_fail(error, "%s",
                              errno == EISDIR ? "this folder holds no recording" : strerror(errno));
-        if (!replay->version && kind != LYAP_CHUNK_HEAD)
+        if (!replay->has_head && kind != LYAP_CHUNK_HEAD)
             return lyap_fail(error, "not a lyapd recording");
         if (read == LYAP_CHUNK_DAMAGED)
             return lyap_fail(error, "damaged before byte %ld, after %" PRIu64 " ticks", ftell(file),

@@ -107,7 +107,7 @@ START_TEST(what_cannot_be_replayed_is_refused_by_name)
     struct lyap_error error;
     ck_assert(replay_sample(99, 0, &result, &error) && strstr(error.text, "format 99"));
     ck_assert(replay_sample(2, 64, &result, &error) && strstr(error.text, "do not fit"));
-    ck_assert(replay_sample(1, 0, &result, &error) && strstr(error.text, "do not fit"));
+    ck_assert(replay_sample(1, 0, &result, &error) && strstr(error.text, "format 1; "));
 }
 END_TEST
 
