@@ -3,8 +3,10 @@
 #include "base/memory.h"
 #include "design/review.h"
 #include "design/setup.h"
+#include "probe/probes.h"
 #include "sim/timing.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define TIMING_SECONDS 0.25
@@ -52,6 +54,9 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     if (lyap_setup_open(&setup, arguments.config, arguments.overrides, arguments.override_count,
                         &error))
         return lyapctl_fail(&error);
+    /* A limit that is printed is given when it loads again, which would turn the probe on. */
+    if (!lyap_probe_applies(setup.controller, LYAP_PROBE_LIPSCHITZ))
+        setup.config->probe_lipschitz = NAN;
     lyap_config_print(setup.config, stdout);
     putchar('\n');
     int status =

@@ -61,6 +61,13 @@ const char *lyap_probe_name(enum lyap_probe probe)
     return kinds[probe].name;
 }
 
+/* Dry friction has no bounded curvature, so the default limit would cry wolf. */
+bool lyap_probe_applies(const struct lyap_controller *controller, enum lyap_probe probe)
+{
+    return probe != LYAP_PROBE_LIPSCHITZ || !controller->plant->has_jumps ||
+           lyap_config_given(controller->config, "probes.lipschitz");
+}
+
 double lyap_probe_limit(const struct lyap_config *config, enum lyap_probe probe)
 {
     const double limit[LYAP_PROBES] = {config->probe_gain,      config->probe_gain,
@@ -88,10 +95,8 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     struct lyap_probes *probes = lyap_alloc(1, sizeof *probes);
     probes->sight = lyap_sight_open(controller);
     probes->random = lyap_random_seed(1, 0);
-    probes->selected = BIT(LYAP_PROBES) - 1;
-    /* Dry friction has no bounded curvature, so the default limit would cry wolf. */
-    if (plant->has_jumps && !lyap_config_given(controller->config, "probes.lipschitz"))
-        probes->selected &= ~BIT(LYAP_PROBE_LIPSCHITZ);
+    for (enum lyap_probe probe = 0; probe < LYAP_PROBES; probe++)
+        probes->selected |= lyap_probe_applies(controller, probe) ? BIT(probe) : 0;
     probes->sweep = (struct sweep){
         .world = lyap_world_new(controller, LYAP_PROBE_DIRECTIONS),
         .allowance = SWEEP_RATE * controller->period * controller->slow_ticks,

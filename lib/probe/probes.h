@@ -24,6 +24,8 @@ struct lyap_probe_report {
 
 /* The key in telemetry, such as "peak_gain". */
 const char *lyap_probe_name(enum lyap_probe probe);
+/* Whether it runs at all when probes are enabled. */
+bool lyap_probe_applies(const struct lyap_controller *controller, enum lyap_probe probe);
 /* The score above which a probe counts towards an alarm. */
 double lyap_probe_limit(const struct lyap_config *config, enum lyap_probe probe);
 

@@ -10,3 +10,8 @@ lyapctl sim "${controller[@]}" --set "$daemon_channel" --json -q \
 stop_daemon
 [ "$(grep -c '"certified":true' log.jsonl)" -gt 1590 ]
 if grep -E '"event":"(alarm|probe)"' log.jsonl | grep -v '"reason":"uncertain"'; then exit 1; fi
+
+# Dry friction turns one probe off, and what `check` prints must not turn it on again.
+lyapctl check -c "$top/conf/gearmotor.yaml" >checked.yaml
+expect 0 '# probes.lipschitz is not set' lyapctl check -c checked.yaml
+expect 0 'probes.lipschitz: 50' lyapctl check -c checked.yaml --set probes.lipschitz=50
