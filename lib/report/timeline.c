@@ -206,7 +206,9 @@ void lyap_timeline_certificate(struct lyap_timeline *timeline, struct lyap_plot 
 {
     double level = timeline->tolerance > 0 ? timeline->tolerance : 1e-4;
     double decade = pow(10, floor(log10(level)));
-    plots[0] = lyap_timeline_plot(timeline, "V under its envelope", "V");
+    char label[64];
+    snprintf(label, sizeof label, "V (flat below %g)", V_FLOOR * decade);
+    plots[0] = lyap_timeline_plot(timeline, "V under its envelope", label);
     plots[0].y.scale = LYAP_LOG;
     plots[0].y.floor = V_FLOOR * decade;
     lyap_timeline_draw(timeline, &plots[0], LYAP_SIGNAL_V, band("V", LYAP_BLUE));

@@ -88,6 +88,7 @@ END
 lyapctl report history.jsonl -o history.html
 grep -qE '>certified<.*>350<.*>87.50<' history.html
 grep -qF 'x within 0.3 m' history.html
+grep -qF '>V (flat below 1e-08)<' history.html
 
 lyapctl "${run[@]}" --set certificate.alpha=0.4 -e 9 -o other.jsonl >/dev/null
 expect 1 'given twice' lyapctl eval --merge whole.jsonl whole.jsonl
