@@ -24,6 +24,6 @@ lyapctl_SOURCES += \
 	daemon/lyapctl/record.c \
 	daemon/lyapctl/replay.c \
 	daemon/lyapctl/tail.c
-tests_run_suites_SOURCES += tests/loop/recordings.c
+tests_run_suites_SOURCES += tests/loop/recordings.c tests/unit/shares.c
 EXTRA_DIST += tests/recordings/store tests/recordings/format-2.lyrec
 MANUAL += man/lyap-telemetry.7.md
