@@ -46,7 +46,7 @@ static void place(struct lyap_query *query, const double *point, const double *s
     if (!query->placed ||
         memcmp(query->goal->context, context, plant->contexts * sizeof *context) != 0 ||
         memcmp(query->goal->setpoint, setpoint, plant->setpoints * sizeof *setpoint) != 0) {
-        lyap_model_view(query->controller->model, context, query->view);
+        lyap_model_glance(query->controller->model, context, query->view);
         lyap_goal_find(query->goal, plant, query->plant_work, context, setpoint);
         query->placed = true;
     }
@@ -61,11 +61,11 @@ void lyap_query_certificate(struct lyap_query *query, const double *point, const
     const struct lyap_plant *plant = controller->plant;
     place(query, point, setpoint);
     *answer = (struct lyap_answer){.z = query->z, .grad_z = query->gradient};
-    answer->V = lyap_certificate_value(controller->model, query->view, query->model_work, query->z,
-                                       query->gradient);
+    answer->V =
+        lyap_certificate_glance(controller->model, point + plant->states, query->view,
+                                query->model_work, query->z, query->gradient, answer->grad_c);
     for (size_t j = 0; j < plant->contexts; j++)
-        answer->grad_c[j] =
-            lyap_certificate_slope(controller->model, query->view, query->model_work, j, NULL) -
+        answer->grad_c[j] -=
             lyap_dot(plant->states, query->gradient, lyap_goal_slope(query->goal, plant, j));
     lyap_plant_rates(plant, query->plant_work, point, query->rates);
     answer->decay = lyap_dot(plant->states, query->gradient, query->rates) +

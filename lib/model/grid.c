@@ -105,10 +105,9 @@ void lyap_grid_locate(const struct lyap_grid *grid, const double *context, struc
     blend->unit[grid->axes] = 1;
 }
 
-void lyap_grid_mix(const struct lyap_grid *grid, const struct lyap_blend *blend, size_t along,
-                   size_t width, const double *table, double *mixed)
+size_t lyap_grid_shares(const struct lyap_grid *grid, const struct lyap_blend *blend, size_t along,
+                        double *share)
 {
-    double share[LYAP_MAX_GRID_NODES];
     size_t nodes = 1;
     share[0] = 1;
     for (size_t j = 0; j < grid->axes; nodes *= grid->axis[j++].nodes) {
@@ -117,6 +116,14 @@ void lyap_grid_mix(const struct lyap_grid *grid, const struct lyap_blend *blend,
             for (size_t k = count; k--;)
                 share[outer * count + k] = share[outer] * factor[k];
     }
+    return nodes;
+}
+
+void lyap_grid_mix(const struct lyap_grid *grid, const struct lyap_blend *blend, size_t along,
+                   size_t width, const double *table, double *mixed)
+{
+    double share[LYAP_MAX_GRID_NODES];
+    size_t nodes = lyap_grid_shares(grid, blend, along, share);
     memset(mixed, 0, width * sizeof *mixed);
     lyap_sparse_transposed_add(nodes, width, table, share, mixed);
 }

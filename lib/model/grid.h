@@ -43,10 +43,13 @@ struct lyap_blend {
 void lyap_grid_locate(const struct lyap_grid *grid, const double *context,
                       struct lyap_blend *blend);
 /*
- * Blends a table that has a row of `width` for each node. `along` is LYAP_NO_AXIS for the value,
- * or an axis for the derivative along it.
+ * Writes each node's share of the blend, and returns their number. `along` is LYAP_NO_AXIS for the
+ * value, or an axis for the derivative along it.
  */
 #define LYAP_NO_AXIS ((size_t)-1)
+size_t lyap_grid_shares(const struct lyap_grid *grid, const struct lyap_blend *blend, size_t along,
+                        double *share);
+/* Blends a table that has a row of `width` for each node. */
 void lyap_grid_mix(const struct lyap_grid *grid, const struct lyap_blend *blend, size_t along,
                    size_t width, const double *table, double *mixed);
 

@@ -59,6 +59,15 @@ void lyap_certificate_curvature(const struct lyap_model *model, const double *vi
 double lyap_certificate_slope(const struct lyap_model *model, const double *view, double *work,
                               size_t context, double *gradient_slope);
 
+/*
+ * For a context that is seen once, where blending a large P would cost more than using its nodes.
+ * Such a view serves the LQR, the policy and this one call, which gives V, grad_z V and dV / dc.
+ */
+void lyap_model_glance(const struct lyap_model *model, const double *context, double *view);
+double lyap_certificate_glance(const struct lyap_model *model, const double *context,
+                               const double *view, double *work, const double *z, double *gradient,
+                               double *slopes);
+
 /* The scheduled LQR's command, less the equilibrium's. Not saturated. */
 void lyap_model_lqr(const struct lyap_model *model, const double *view, const double *z,
                     double *offset);

@@ -299,3 +299,34 @@ double lyap_quadratic_slope(const struct lyap_quadratic *form, const double *vie
         double_sum(form, work, gradient_slope);
     return form->whole ? lyap_dot(stride, z, sum) : lyap_dot(r, reduced, mixed);
 }
+
+double lyap_quadratic_unblended(const struct lyap_quadratic *form, const struct lyap_grid *grid,
+                                const double *context, double *work, const double *z,
+                                double *gradient, double *slopes)
+{
+    struct lyap_blend blend;
+    double share[LYAP_MAX_GRID_NODES], value[LYAP_MAX_GRID_NODES], total = 0;
+    const double *sum = work + SUM * form->stride;
+    lyap_grid_locate(grid, context, &blend);
+    size_t nodes = lyap_grid_nodes(grid);
+    for (size_t node = 0; node < nodes; node++)
+        value[node] = NAN; /* until some share needs it */
+    memset(gradient, 0, form->states * sizeof *gradient);
+    for (size_t part = 0; part <= grid->axes; part++) {
+        double *result = part ? &slopes[part - 1] : &total;
+        lyap_grid_shares(grid, &blend, part ? part - 1 : LYAP_NO_AXIS, share);
+        *result = 0;
+        for (size_t node = 0; node < nodes; node++) {
+            if (share[node] == 0)
+                continue;
+            if (isnan(value[node])) {
+                multiply(form, form->core + node * form->core_size, work, Z, z);
+                value[node] = lyap_dot(form->states, z, sum);
+            }
+            if (!part)
+                lyap_axpy(form->states, 2 * share[node], sum, gradient);
+            *result += share[node] * value[node];
+        }
+    }
+    return total;
+}

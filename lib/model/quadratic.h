@@ -33,4 +33,9 @@ void lyap_quadratic_curvature(const struct lyap_quadratic *form, const double *v
 double lyap_quadratic_slope(const struct lyap_quadratic *form, const double *view, double *work,
                             size_t context, double *gradient_slope);
 
+/* Value, gradient and each context's slope from the nodes themselves, where the form is `whole`. */
+double lyap_quadratic_unblended(const struct lyap_quadratic *form, const struct lyap_grid *grid,
+                                const double *context, double *work, const double *z,
+                                double *gradient, double *slopes);
+
 #endif

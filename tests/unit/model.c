@@ -175,6 +175,24 @@ static double relative_error(size_t count, const double *values, const double *e
     return error / size;
 }
 
+START_TEST(a_glance_gives_what_a_view_does)
+{
+    struct rig rig = rig_open((uint64_t)_i);
+    for (int trial = 0; trial < 10; trial++) {
+        double point[POINT], glanced[STATES + CONTEXTS + 1], viewed[STATES + CONTEXTS + 1];
+        draw_point(&rig, 1, point);
+        point[STATES] = trial ? point[STATES] : 0; /* where a node has a slope and no share */
+        lyap_model_glance(rig.model, point + STATES, rig.view);
+        glanced[STATES + CONTEXTS] = lyap_certificate_glance(
+            rig.model, point + STATES, rig.view, rig.work, point, glanced, glanced + STATES);
+        viewed[STATES + CONTEXTS] = value_at(&rig, point, viewed);
+        for (size_t j = 0; j < CONTEXTS; j++)
+            viewed[STATES + j] = lyap_certificate_slope(rig.model, rig.view, rig.work, j, NULL);
+        ck_assert_double_lt(relative_error(LYAP_COUNT(viewed), glanced, viewed), 1e-13);
+    }
+    rig_close(&rig);
+}
+
 START_TEST(derivatives_agree_with_finite_differences)
 {
     const double step = 1e-6;
@@ -427,6 +445,7 @@ SUITE(model)
 {
     const int shapes = 12;
     tcase_add_loop_test(tests, certificate_is_zero_at_the_origin_positive_and_convex, 0, shapes);
+    tcase_add_loop_test(tests, a_glance_gives_what_a_view_does, 0, shapes);
     tcase_add_loop_test(tests, derivatives_agree_with_finite_differences, 0, shapes);
     tcase_add_loop_test(tests, the_tick_agrees_with_the_graph_on_every_target, 0, shapes);
     tcase_add_loop_test(tests, policy_gives_the_equilibrium_command_there, 0, 3);
