@@ -4,6 +4,7 @@ liblyap_la_SOURCES += \
 	lib/model/icnn.c lib/model/icnn.h \
 	lib/model/imported.c lib/model/imported.h \
 	lib/model/model.c lib/model/model.h \
+	lib/model/evaluate.c lib/model/parts.h \
 	lib/model/network.c lib/model/network.h \
 	lib/model/operator.c lib/model/operator.h \
 	lib/model/proof.c lib/model/proof.h \

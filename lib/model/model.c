@@ -1,11 +1,8 @@
-#include "model/model.h"
+/* Reading a model, and what holds for it as a whole. */
+#include "model/parts.h"
 
 #include "base/memory.h"
-#include "graph/program.h"
-#include "model/icnn.h"
 #include "model/imported.h"
-#include "model/operator.h"
-#include "model/quadratic.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,26 +12,6 @@
 #define FORMAT_VERSION "1"
 /* Without certificate.bound, each state is bound to this share of its scale. */
 #define DEFAULT_BOUND 0.02
-
-/* Offsets into a view or into the work. */
-struct places {
-    size_t unit, gain, quadratic, icnn, policy, total;
-};
-
-struct lyap_model {
-    size_t states, inputs;
-    double scale;
-    struct places view, work;
-    struct lyap_quadratic quadratic;
-    struct lyap_icnn *icnn;
-    struct lyap_operator *operator_net;
-    struct lyap_program *imported;
-    const double *gain;
-    const struct lyap_plant *plant;
-    struct lyap_weights *weights;
-    struct lyap_grid grid;
-    struct lyap_hash hash;
-};
 
 double lyap_model_unit(const struct lyap_plant *plant, size_t index)
 {
@@ -137,7 +114,7 @@ static int read_networks(struct lyap_model *model, struct lyap_error *error)
 
 static void lay_out(struct lyap_model *model)
 {
-    struct places *view = &model->view, *work = &model->work;
+    struct lyap_model_places *view = &model->view, *work = &model->work;
     view->unit = lyap_reserve(&view->total, model->grid.axes + 1);
     view->gain = lyap_reserve(&view->total, model->inputs * model->states);
     view->quadratic =
@@ -272,18 +249,10 @@ double lyap_model_scale(const struct lyap_model *model)
     return model->scale;
 }
 
-static void apply_scale(const struct lyap_model *model, size_t count, double *values)
-{
-    const double scale = model->scale;
-#pragma omp simd
-    for (size_t i = 0; i < count; i++)
-        values[i] *= scale;
-}
-
 void lyap_model_node_matrix(const struct lyap_model *model, size_t node, double *p)
 {
     lyap_quadratic_node_matrix(&model->quadratic, node, p);
-    apply_scale(model, model->states * model->states, p);
+    lyap_model_apply_scale(model, model->states * model->states, p);
 }
 
 double lyap_model_extent(const struct lyap_model *model, size_t state, double level)
@@ -291,136 +260,7 @@ double lyap_model_extent(const struct lyap_model *model, size_t state, double le
     return sqrt(level * model->quadratic.reach[state] / model->scale);
 }
 
-size_t lyap_model_view_size(const struct lyap_model *model)
-{
-    return model->view.total;
-}
-
-size_t lyap_model_work_size(const struct lyap_model *model)
-{
-    return model->work.total;
-}
-
-static void make_view(const struct lyap_model *model, const double *context, bool with_quadratic,
-                      double *view)
-{
-    struct lyap_blend blend;
-    lyap_grid_locate(&model->grid, context, &blend);
-    memcpy(view + model->view.unit, blend.unit, (model->grid.axes + 1) * sizeof *view);
-    lyap_grid_mix(&model->grid, &blend, LYAP_NO_AXIS, model->inputs * model->states, model->gain,
-                  view + model->view.gain);
-    if (with_quadratic)
-        lyap_quadratic_view(&model->quadratic, &model->grid, &blend, view + model->view.quadratic);
-    if (model->icnn)
-        lyap_icnn_view(model->icnn, &blend, view + model->view.icnn);
-}
-
-void lyap_model_view(const struct lyap_model *model, const double *context, double *view)
-{
-    make_view(model, context, true, view);
-}
-
-void lyap_model_glance(const struct lyap_model *model, const double *context, double *view)
-{
-    make_view(model, context, !model->quadratic.whole, view);
-}
-
-/* Each of these completes the quadratic's figure with the network's, and scales it. */
-static double complete_value(const struct lyap_model *model, const double *view, double *work,
-                             const double *z, double value, double *gradient)
-{
-    if (model->icnn)
-        value += lyap_icnn_value(model->icnn, view + model->view.icnn, work + model->work.icnn, z,
-                                 gradient);
-    apply_scale(model, model->states, gradient);
-    return model->scale * value;
-}
-
-static double complete_slope(const struct lyap_model *model, const double *view, double *work,
-                             size_t context, double slope, double *gradient_slope)
-{
-    if (model->icnn)
-        slope += lyap_icnn_slope(model->icnn, view + model->view.icnn, work + model->work.icnn,
-                                 context, gradient_slope);
-    if (gradient_slope)
-        apply_scale(model, model->states, gradient_slope);
-    return model->scale * slope;
-}
-
-double lyap_certificate_value(const struct lyap_model *model, const double *view, double *work,
-                              const double *z, double *gradient)
-{
-    double value = lyap_quadratic_value(&model->quadratic, view + model->view.quadratic,
-                                        work + model->work.quadratic, z, gradient);
-    return complete_value(model, view, work, z, value, gradient);
-}
-
-void lyap_certificate_curvature(const struct lyap_model *model, const double *view, double *work,
-                                const double *direction, double *product)
-{
-    lyap_quadratic_curvature(&model->quadratic, view + model->view.quadratic,
-                             work + model->work.quadratic, direction, product);
-    if (model->icnn)
-        lyap_icnn_curvature(model->icnn, view + model->view.icnn, work + model->work.icnn,
-                            direction, product);
-    apply_scale(model, model->states, product);
-}
-
-double lyap_certificate_slope(const struct lyap_model *model, const double *view, double *work,
-                              size_t context, double *gradient_slope)
-{
-    double slope = lyap_quadratic_slope(&model->quadratic, view + model->view.quadratic,
-                                        work + model->work.quadratic, context, gradient_slope);
-    return complete_slope(model, view, work, context, slope, gradient_slope);
-}
-
-double lyap_certificate_glance(const struct lyap_model *model, const double *context,
-                               const double *view, double *work, const double *z, double *gradient,
-                               double *slopes)
-{
-    if (!model->quadratic.whole) {
-        double value = lyap_certificate_value(model, view, work, z, gradient);
-        for (size_t j = 0; j < model->grid.axes; j++)
-            slopes[j] = lyap_certificate_slope(model, view, work, j, NULL);
-        return value;
-    }
-    double value = lyap_quadratic_unblended(&model->quadratic, &model->grid, context,
-                                            work + model->work.quadratic, z, gradient, slopes);
-    value = complete_value(model, view, work, z, value, gradient);
-    for (size_t j = 0; j < model->grid.axes; j++)
-        slopes[j] = complete_slope(model, view, work, j, slopes[j], NULL);
-    return value;
-}
-
-void lyap_model_lqr(const struct lyap_model *model, const double *view, const double *z,
-                    double *offset)
-{
-    lyap_matvec(model->inputs, model->states, view + model->view.gain, z, offset);
-    for (size_t i = 0; i < model->inputs; i++)
-        offset[i] = 0 - offset[i];
-}
-
 double lyap_model_policy_period(const struct lyap_model *model)
 {
     return lyap_imported_period(model->weights);
-}
-
-size_t lyap_model_feature_count(const struct lyap_model *model)
-{
-    return model->operator_net ? lyap_operator_channels(model->operator_net) : 0;
-}
-
-void lyap_model_policy(const struct lyap_model *model, const double *view, double *work,
-                       const struct lyap_policy_query *query, double *command, double *features)
-{
-    if (model->imported) {
-        const double *inputs[] = {query->point, query->equilibrium, query->previous};
-        lyap_program_run(model->imported, work + model->work.policy, inputs, &command);
-        return;
-    }
-    lyap_model_lqr(model, view, query->z, command);
-    lyap_axpy(model->inputs, 1, query->equilibrium + model->states + model->grid.axes, command);
-    if (model->operator_net)
-        lyap_operator_add(model->operator_net, view + model->view.unit, work + model->work.policy,
-                          query->z, command, features);
 }
