@@ -18,7 +18,7 @@
 int lyap_linear_setpoint(const struct lyap_config *config, const struct lyap_plant *plant,
                          double *setpoint, struct lyap_error *error)
 {
-    double *point = lyap_doubles(plant->states + plant->contexts + plant->inputs);
+    double *point = lyap_doubles(lyap_plant_point_size(plant));
     for (size_t k = 0; k < plant->setpoints; k++)
         point[plant->setpoint_state[k]] = plant->setpoint_default[k];
     int status = lyap_plant_assign(plant, &config->setpoint, point, error);

@@ -121,7 +121,7 @@ int lyap_answer_lines(const struct lyap_controller *controller, FILE *in, const 
                       FILE *out, struct lyap_error *error)
 {
     const struct lyap_plant *plant = controller->plant;
-    size_t size = plant->states + plant->contexts + plant->inputs;
+    size_t size = lyap_plant_point_size(plant);
     struct session session = {.controller = controller,
                               .query = lyap_query_new(controller),
                               .point = lyap_doubles(size),

@@ -185,14 +185,15 @@ struct outlook {
     double doubt;
 };
 
-static double steered_value(const struct lyap_tick *tick, const struct lyap_forecast *forecast)
+static double steered_value(const struct lyap_tick_work *tick, const struct lyap_forecast *forecast)
 {
     return tick->equilibrium[forecast->state] +
            lyap_dot(tick->controller->plant->states, forecast->weights, tick->z);
 }
 
 /* Whether the LQR, taking over now, would keep within all limits, its inputs' too. */
-static bool lqr_is_safe(const struct lyap_tick *tick, const struct lyap_box *box, const double *lqr)
+static bool lqr_is_safe(const struct lyap_tick_work *tick, const struct lyap_box *box,
+                        const double *lqr)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     const struct lyap_barriers *barriers = &tick->controller->guard->barriers;
@@ -213,8 +214,8 @@ static bool lqr_is_safe(const struct lyap_tick *tick, const struct lyap_box *box
     return safe;
 }
 
-static struct outlook look_ahead(const struct lyap_tick *tick, const struct lyap_forecast *forecast,
-                                 const double *motion)
+static struct outlook look_ahead(const struct lyap_tick_work *tick,
+                                 const struct lyap_forecast *forecast, const double *motion)
 {
     const struct lyap_controller *controller = tick->controller;
     const struct lyap_plant *plant = controller->plant;
@@ -240,7 +241,8 @@ static struct outlook look_ahead(const struct lyap_tick *tick, const struct lyap
 }
 
 /* `side` is 1 for the upper limit and -1 for the lower. `admitted` is a command, or NULL. */
-static struct lyap_row limit_row(const struct lyap_tick *tick, const struct lyap_forecast *forecast,
+static struct lyap_row limit_row(const struct lyap_tick_work *tick,
+                                 const struct lyap_forecast *forecast,
                                  const struct outlook *outlook, double side, const double *u,
                                  const double *admitted)
 {
@@ -270,7 +272,7 @@ static bool can_break(const struct lyap_row *row, const struct lyap_box *box, si
     return greatest > row->limit;
 }
 
-size_t lyap_barrier_rows(struct lyap_tick *tick, const struct lyap_box *box, const double *u,
+size_t lyap_barrier_rows(struct lyap_tick_work *tick, const struct lyap_box *box, const double *u,
                          const double *lqr)
 {
     const struct lyap_plant *plant = tick->controller->plant;

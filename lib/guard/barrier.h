@@ -21,7 +21,7 @@ struct lyap_barriers {
     struct lyap_forecast *forecast;
 };
 
-struct lyap_tick;
+struct lyap_tick_work;
 
 /* `snapshot` is at the typical context, at which the filter was planned. */
 void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_controller *controller,
@@ -31,7 +31,7 @@ void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_contro
  * Writes the rows that some command in the box breaks to the start of tick->rows, and counts them.
  * tick->next is the state that `u` leads to, and tick->response its slope.
  */
-size_t lyap_barrier_rows(struct lyap_tick *tick, const struct lyap_box *box, const double *u,
+size_t lyap_barrier_rows(struct lyap_tick_work *tick, const struct lyap_box *box, const double *u,
                          const double *lqr);
 
 #endif

@@ -34,7 +34,7 @@ static bool estimator_is_sound(const struct lyap_estimator *estimator)
 
 bool lyap_state_is_sound(const struct lyap_controller *controller, struct lyap_state *state)
 {
-    struct lyap_tick tick;
+    struct lyap_tick_work tick;
     lyap_tick_bind(&tick, controller, state);
     return is_time(state->now) && is_time(state->frame_at) && is_time(state->proposal.at) &&
            is_flag(&state->fed) && is_flag(&state->drive_off) && is_flag(&state->estimated) &&

@@ -136,7 +136,7 @@ static void plan_certificate(struct lyap_controller *controller)
 {
     static const double shares[] = {0, 1, 0.5};
     struct lyap_guard *guard = controller->guard;
-    guard->weight = lyap_pool_alloc(&guard->pool, controller->plant->states, sizeof(double));
+    guard->weight = lyap_pool_doubles(&guard->pool, controller->plant->states);
     guard->snapshot = lyap_snapshot_lay_out(controller);
     struct lyap_snapshot *snapshot = lyap_snapshot_new(controller);
     struct lyap_outlook outlook = {.epoch = 1};
@@ -190,7 +190,7 @@ struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
     }
     plan_times(controller);
     plan_certificate(controller);
-    struct lyap_tick tick;
+    struct lyap_tick_work tick;
     guard->state_size =
         sizeof(struct lyap_state) + lyap_tick_bind(&tick, controller, NULL) * sizeof(double);
     return controller;

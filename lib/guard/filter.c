@@ -142,7 +142,7 @@ static double blur(const struct lyap_filter *filter, size_t state)
 static void tabulate_states(struct lyap_filter *filter, struct lyap_pool **pool)
 {
     size_t states = filter->plant->states;
-    filter->disturbance = lyap_pool_alloc(pool, 3 * states, sizeof(double));
+    filter->disturbance = lyap_pool_doubles(pool, 3 * states);
     filter->own_variance = filter->disturbance + states;
     filter->blur = filter->own_variance + states;
     for (size_t i = 0; i < states; i++) {
@@ -160,7 +160,7 @@ void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *conf
 {
     const struct lyap_plant *plant = filter->plant;
     size_t states = plant->states;
-    filter->size = states + plant->contexts + plant->inputs;
+    filter->size = lyap_plant_point_size(plant);
     filter->core = lyap_pool_alloc(pool, filter->size, sizeof *filter->core);
     filter->slot = lyap_pool_alloc(pool, filter->size, sizeof *filter->slot);
     filter->sensor = lyap_pool_alloc(pool, filter->size, sizeof *filter->sensor);

@@ -37,7 +37,7 @@ struct lyap_guard {
 };
 
 /* The policy's last word. */
-struct lyap_proposal {
+struct lyap_last_proposal {
     double u[LYAP_MAX_INPUTS];
     int64_t at;
     bool given;
@@ -56,7 +56,7 @@ struct lyap_state {
     double held[LYAP_MAX_INPUTS];         /* the last one that could be reached */
     bool own_goal;                        /* `held` is newer than the snapshot's setpoint */
     uint64_t snapshot_id, snapshot_epoch; /* of the last tick's */
-    struct lyap_proposal proposal;
+    struct lyap_last_proposal proposal;
     struct lyap_supervisor supervisor;
     struct lyap_protection protection;
     struct lyap_envelope envelope;
@@ -64,7 +64,7 @@ struct lyap_state {
 };
 
 /* Pointers into a state's memory, and the figures that hold for a whole tick. */
-struct lyap_tick {
+struct lyap_tick_work {
     const struct lyap_controller *controller;
     struct lyap_state *state;
     struct lyap_estimator estimator;
@@ -92,7 +92,7 @@ struct lyap_tick {
 };
 
 /* Lays a tick out on `state`, which may be NULL, and returns the size of its memory in doubles. */
-size_t lyap_tick_bind(struct lyap_tick *tick, const struct lyap_controller *controller,
+size_t lyap_tick_bind(struct lyap_tick_work *tick, const struct lyap_controller *controller,
                       struct lyap_state *state);
 
 #endif

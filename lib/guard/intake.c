@@ -29,7 +29,7 @@ static bool acceptable(const struct lyap_plant *plant, const struct lyap_input *
 }
 
 /* Through periods with no step, the bridge held the last command until that ran out. */
-static void pass_time(struct lyap_tick *tick, uint32_t missed)
+static void pass_time(struct lyap_tick_work *tick, uint32_t missed)
 {
     const struct lyap_guard *guard = tick->controller->guard;
     struct lyap_state *state = tick->state;
@@ -51,7 +51,7 @@ static void pass_time(struct lyap_tick *tick, uint32_t missed)
     memcpy(state->sent, guard->limits.safe, sizeof state->sent);
 }
 
-static void take_frame(struct lyap_tick *tick, const struct lyap_input *input)
+static void take_frame(struct lyap_tick_work *tick, const struct lyap_input *input)
 {
     const struct lyap_controller *controller = tick->controller;
     struct lyap_state *state = tick->state;
@@ -80,7 +80,7 @@ static void take_frame(struct lyap_tick *tick, const struct lyap_input *input)
     lyap_estimator_sample(estimator, state->now, age, input->y);
 }
 
-static uint32_t check_sensors(const struct lyap_tick *tick)
+static uint32_t check_sensors(const struct lyap_tick_work *tick)
 {
     const struct lyap_estimator *estimator = &tick->estimator;
     const struct lyap_state *state = tick->state;
@@ -93,7 +93,7 @@ static uint32_t check_sensors(const struct lyap_tick *tick)
     return estimator->head->unheard ? LYAP_BIT(LYAP_REASON_WAITING) : 0;
 }
 
-static uint32_t check_ranges(const struct lyap_tick *tick)
+static uint32_t check_ranges(const struct lyap_tick_work *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     const double *estimate = tick->estimator.predicted.mean;
@@ -115,7 +115,7 @@ static uint32_t check_ranges(const struct lyap_tick *tick)
     return causes;
 }
 
-static uint32_t estimate(struct lyap_tick *tick)
+static uint32_t estimate(struct lyap_tick_work *tick)
 {
     const struct lyap_guard *guard = tick->controller->guard;
     struct lyap_state *state = tick->state;
@@ -147,7 +147,7 @@ static uint32_t estimate(struct lyap_tick *tick)
     return causes | check_ranges(tick);
 }
 
-uint32_t lyap_take_input(struct lyap_tick *tick, const struct lyap_input *input,
+uint32_t lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input,
                          struct lyap_record *record)
 {
     const struct lyap_plant *plant = tick->controller->plant;
@@ -164,7 +164,7 @@ uint32_t lyap_take_input(struct lyap_tick *tick, const struct lyap_input *input,
     if (input->has_setpoint)
         memcpy(state->wanted, input->setpoint, plant->setpoints * sizeof(double));
     if (input->has_proposal && tick->controller->config->policy_kind == LYAP_POLICY_EXTERNAL) {
-        state->proposal = (struct lyap_proposal){.at = state->now, .given = true};
+        state->proposal = (struct lyap_last_proposal){.at = state->now, .given = true};
         memcpy(state->proposal.u, input->proposal, plant->inputs * sizeof(double));
     }
     if (input->y)
@@ -173,7 +173,7 @@ uint32_t lyap_take_input(struct lyap_tick *tick, const struct lyap_input *input,
 }
 
 /* Whether a snapshot is of this run, and of a context near the present one. */
-static bool fits(const struct lyap_tick *tick, const struct lyap_snapshot *snapshot)
+static bool fits(const struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     bool fits = snapshot->epoch == tick->state->epoch;
@@ -187,7 +187,7 @@ static bool fits(const struct lyap_tick *tick, const struct lyap_snapshot *snaps
     return fits;
 }
 
-static const struct lyap_snapshot *choose_snapshot(struct lyap_tick *tick,
+static const struct lyap_snapshot *choose_snapshot(struct lyap_tick_work *tick,
                                                    const struct lyap_snapshot *offered)
 {
     const struct lyap_state *state = tick->state;
@@ -205,7 +205,7 @@ static const struct lyap_snapshot *choose_snapshot(struct lyap_tick *tick,
     return own;
 }
 
-static bool is_stale(const struct lyap_tick *tick)
+static bool is_stale(const struct lyap_tick_work *tick)
 {
     return tick->state->tick - tick->snapshot->id >
            (uint64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
@@ -219,14 +219,14 @@ static bool same_setpoint(const struct lyap_plant *plant, const double *a, const
     return true;
 }
 
-static void find_own_goal(struct lyap_tick *tick, const double *setpoint)
+static void find_own_goal(struct lyap_tick_work *tick, const double *setpoint)
 {
     lyap_goal_find(tick->own_goal, tick->controller->plant, tick->plant_work,
                    tick->snapshot->context, setpoint);
 }
 
 /* A new setpoint takes effect at once. One that cannot be held leaves the last one in force. */
-static void choose_goal(struct lyap_tick *tick)
+static void choose_goal(struct lyap_tick_work *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
@@ -249,7 +249,7 @@ static void choose_goal(struct lyap_tick *tick)
     }
 }
 
-uint32_t lyap_take_snapshot(struct lyap_tick *tick, const struct lyap_snapshot *snapshot)
+uint32_t lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;

@@ -7,10 +7,10 @@
 /* Each returns the set of causes that it found. */
 
 /* Moves time on, takes the input and predicts. Sets state->estimated and record->refused. */
-uint32_t lyap_take_input(struct lyap_tick *tick, const struct lyap_input *input,
+uint32_t lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input,
                          struct lyap_record *record);
 /* With an estimate: chooses the snapshot and the goal, and sets tick->equilibrium. */
-uint32_t lyap_take_snapshot(struct lyap_tick *tick, const struct lyap_snapshot *snapshot);
+uint32_t lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot);
 
 /* Whether each number is finite and of a size that is accepted. */
 bool lyap_usable(size_t count, const double *values);

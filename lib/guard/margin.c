@@ -25,13 +25,13 @@
 /* V's own error has this many sigmas in the check against the envelope. */
 #define SIZE_SIGMAS 5.0
 
-static size_t sensitivity_size(const struct lyap_tick *tick)
+static size_t sensitivity_size(const struct lyap_tick_work *tick)
 {
     return tick->estimator.filter->size + tick->controller->plant->contexts;
 }
 
 /* Adds what comes of V's own slopes moving, in decay = grad V . rates + alpha V. */
-static void add_certificate_part(struct lyap_tick *tick, const double *rates, double alpha,
+static void add_certificate_part(struct lyap_tick_work *tick, const double *rates, double alpha,
                                  double *s)
 {
     const struct lyap_controller *controller = tick->controller;
@@ -51,7 +51,7 @@ static void add_certificate_part(struct lyap_tick *tick, const double *rates, do
 }
 
 /* The traces of (matrix covariance) and of its square, over the core states. */
-static struct lyap_moments traces(const struct lyap_tick *tick, size_t offset)
+static struct lyap_moments traces(const struct lyap_tick_work *tick, size_t offset)
 {
     const struct lyap_filter *filter = tick->estimator.filter;
     const double *matrix = tick->snapshot->memory + offset;
@@ -69,7 +69,7 @@ static struct lyap_moments traces(const struct lyap_tick *tick, size_t offset)
     return trace;
 }
 
-static double unmodelled(struct lyap_tick *tick)
+static double unmodelled(struct lyap_tick_work *tick)
 {
     size_t states = tick->controller->plant->states;
     const double *disturbance = tick->controller->guard->disturbance;
@@ -84,7 +84,7 @@ static double unmodelled(struct lyap_tick *tick)
 }
 
 /* An estimate near a jump, such as dry friction has at rest, may be on its wrong side. */
-static double jump(struct lyap_tick *tick)
+static double jump(struct lyap_tick_work *tick)
 {
     const struct lyap_controller *controller = tick->controller;
     double *reach = tick->scratch[0];
@@ -95,7 +95,7 @@ static double jump(struct lyap_tick *tick)
     return lyap_plant_jump(controller->plant, tick->plant_work, tick->point, reach, tick->gradient);
 }
 
-struct lyap_margin lyap_margin_open(struct lyap_tick *tick, const double *u)
+struct lyap_margin lyap_margin_open(struct lyap_tick_work *tick, const double *u)
 {
     const struct lyap_controller *controller = tick->controller;
     struct lyap_margin margin = {.tick = tick};
@@ -118,7 +118,7 @@ struct lyap_margin lyap_margin_open(struct lyap_tick *tick, const double *u)
 static void find_terms_part(const struct lyap_margin *margin, size_t input, double change,
                             double *s)
 {
-    struct lyap_tick *tick = margin->tick;
+    struct lyap_tick_work *tick = margin->tick;
     const struct lyap_plant *plant = tick->controller->plant;
     double *point = tick->scratch[1], *u = point + plant->states + plant->contexts;
     memcpy(point, tick->estimator.predicted.mean, tick->estimator.filter->size * sizeof *point);
@@ -131,7 +131,7 @@ static void find_terms_part(const struct lyap_margin *margin, size_t input, doub
 /* The plant's linear part gives the same s under any command, so its matrix is not read. */
 void lyap_margin_slope(struct lyap_margin *margin)
 {
-    struct lyap_tick *tick = margin->tick;
+    struct lyap_tick_work *tick = margin->tick;
     const struct lyap_plant *plant = tick->controller->plant;
     const double *half_range = tick->controller->guard->limits.half_range;
     double *column = tick->scratch[1], *at_origin = tick->scratch[2];
@@ -164,7 +164,7 @@ static double variance_along(const struct lyap_estimator *estimator, const doubl
 
 double lyap_margin_at(const struct lyap_margin *margin, const double *u)
 {
-    const struct lyap_tick *tick = margin->tick;
+    const struct lyap_tick_work *tick = margin->tick;
     const struct lyap_plant *plant = tick->controller->plant;
     const struct lyap_estimator *estimator = &tick->estimator;
     size_t size = sensitivity_size(tick);
@@ -190,7 +190,7 @@ const double *lyap_margin_decay_slope(const struct lyap_margin *margin)
     return margin->tick->sensitivity + plant->states + plant->contexts;
 }
 
-double lyap_margin_of_size(const struct lyap_tick *tick)
+double lyap_margin_of_size(const struct lyap_tick_work *tick)
 {
     const struct lyap_guard *guard = tick->controller->guard;
     double core = lyap_max(traces(tick, guard->snapshot.energy).mean, 0);

@@ -20,13 +20,12 @@ struct lyap_query *lyap_query_new(const struct lyap_controller *controller)
     struct lyap_query *query = lyap_pool_alloc(&pool, 1, sizeof *query);
     query->controller = controller;
     query->goal = lyap_pool_alloc(&pool, 1, lyap_goal_size(plant));
-    query->view = lyap_pool_alloc(&pool, lyap_model_view_size(controller->model), sizeof(double));
-    query->model_work =
-        lyap_pool_alloc(&pool, lyap_model_work_size(controller->model), sizeof(double));
-    query->plant_work = lyap_pool_alloc(&pool, lyap_plant_work_size(plant), sizeof(double));
-    query->z = lyap_pool_alloc(&pool, plant->states, sizeof(double));
-    query->gradient = lyap_pool_alloc(&pool, plant->states, sizeof(double));
-    query->rates = lyap_pool_alloc(&pool, plant->states + plant->contexts, sizeof(double));
+    query->view = lyap_pool_doubles(&pool, lyap_model_view_size(controller->model));
+    query->model_work = lyap_pool_doubles(&pool, lyap_model_work_size(controller->model));
+    query->plant_work = lyap_pool_doubles(&pool, lyap_plant_work_size(plant));
+    query->z = lyap_pool_doubles(&pool, plant->states);
+    query->gradient = lyap_pool_doubles(&pool, plant->states);
+    query->rates = lyap_pool_doubles(&pool, plant->states + plant->contexts);
     query->pool = pool;
     return query;
 }

@@ -17,7 +17,7 @@
 #define SAME 1e-9
 
 struct search {
-    struct lyap_tick *tick;
+    struct lyap_tick_work *tick;
     struct lyap_margin margin;
     struct lyap_projection problem;
     size_t barrier_rows;
@@ -27,14 +27,14 @@ struct search {
     struct lyap_trial trial;
 };
 
-static double drift_at(const struct lyap_tick *tick, const double *context_rates)
+static double drift_at(const struct lyap_tick_work *tick, const double *context_rates)
 {
     return lyap_dot(tick->controller->plant->contexts, tick->grad_c, context_rates);
 }
 
 static void evaluate(struct search *search, const double *u)
 {
-    struct lyap_tick *tick = search->tick;
+    struct lyap_tick_work *tick = search->tick;
     const struct lyap_controller *controller = tick->controller;
     const struct lyap_plant *plant = controller->plant;
     struct lyap_trial *trial = &search->trial;
@@ -103,7 +103,7 @@ static void find_margin_slope(struct search *search, double *slope)
 
 static double drift_slope(const struct search *search, size_t j)
 {
-    struct lyap_tick *tick = search->tick;
+    struct lyap_tick_work *tick = search->tick;
     const struct lyap_plant *plant = tick->controller->plant;
     double *input = &tick->point[plant->states + plant->contexts + j], kept = *input;
     double rates[LYAP_MAX_CONTEXTS], step = NUDGE * search->problem.unit[j];
@@ -117,7 +117,7 @@ static double drift_slope(const struct search *search, size_t j)
 static void add_cut(struct search *search, enum lyap_rank rank, double figure,
                     const double *margin_slope)
 {
-    struct lyap_tick *tick = search->tick;
+    struct lyap_tick_work *tick = search->tick;
     const struct lyap_controller *controller = tick->controller;
     size_t states = controller->plant->states;
     struct lyap_row row = {.rank = (int)rank};
@@ -260,7 +260,7 @@ static struct lyap_repair conclude(struct search *search)
     return repair;
 }
 
-struct lyap_repair lyap_repair(struct lyap_tick *tick, const struct lyap_box *box,
+struct lyap_repair lyap_repair(struct lyap_tick_work *tick, const struct lyap_box *box,
                                const double *proposal, const double *lqr)
 {
     const struct lyap_controller *controller = tick->controller;

@@ -28,7 +28,7 @@ struct lyap_repair {
 };
 
 /* `lqr` is the scheduled LQR's command. The tick has its V and gradients. */
-struct lyap_repair lyap_repair(struct lyap_tick *tick, const struct lyap_box *box,
+struct lyap_repair lyap_repair(struct lyap_tick_work *tick, const struct lyap_box *box,
                                const double *proposal, const double *lqr);
 
 #endif

@@ -10,14 +10,10 @@
 /* An error this small, as a share of its state's scale, may be much larger by the next snapshot. */
 #define FINEST_UNIT 1e-4
 
-static size_t point_size(const struct lyap_plant *plant)
-{
-    return plant->states + plant->contexts + plant->inputs;
-}
-
 size_t lyap_goal_size(const struct lyap_plant *plant)
 {
-    return sizeof(struct lyap_goal) + (1 + plant->contexts) * point_size(plant) * sizeof(double);
+    return sizeof(struct lyap_goal) +
+           (1 + plant->contexts) * lyap_plant_point_size(plant) * sizeof(double);
 }
 
 void lyap_goal_find(struct lyap_goal *goal, const struct lyap_plant *plant, double *plant_work,
@@ -26,22 +22,22 @@ void lyap_goal_find(struct lyap_goal *goal, const struct lyap_plant *plant, doub
     memcpy(goal->context, context, plant->contexts * sizeof *context);
     memcpy(goal->setpoint, setpoint, plant->setpoints * sizeof *setpoint);
     goal->reachable = lyap_plant_equilibrium(plant, plant_work, context, setpoint, goal->point,
-                                             goal->point + point_size(plant));
+                                             goal->point + lyap_plant_point_size(plant));
 }
 
 const double *lyap_goal_slope(const struct lyap_goal *goal, const struct lyap_plant *plant,
                               size_t index)
 {
-    return goal->point + (1 + index) * point_size(plant);
+    return goal->point + (1 + index) * lyap_plant_point_size(plant);
 }
 
 void lyap_goal_at(const struct lyap_goal *goal, const struct lyap_plant *plant,
                   const double *context, double *point)
 {
-    memcpy(point, goal->point, point_size(plant) * sizeof *point);
+    memcpy(point, goal->point, lyap_plant_point_size(plant) * sizeof *point);
     for (size_t j = 0; j < plant->contexts; j++) {
-        lyap_axpy(point_size(plant), context[j] - goal->context[j], lyap_goal_slope(goal, plant, j),
-                  point);
+        lyap_axpy(lyap_plant_point_size(plant), context[j] - goal->context[j],
+                  lyap_goal_slope(goal, plant, j), point);
         point[plant->states + j] = context[j];
     }
 }
@@ -57,7 +53,7 @@ struct lyap_snapshot_layout lyap_snapshot_lay_out(const struct lyap_controller *
     at.bend = lyap_reserve(&at.size, core * core);
     at.plant_work = lyap_reserve(&at.size, lyap_plant_work_size(plant));
     at.model_work = lyap_reserve(&at.size, lyap_model_work_size(controller->model));
-    at.vectors = lyap_reserve(&at.size, 3 * point_size(plant) + core * core);
+    at.vectors = lyap_reserve(&at.size, 3 * lyap_plant_point_size(plant) + core * core);
     return at;
 }
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-size_t lyap_tick_bind(struct lyap_tick *tick, const struct lyap_controller *controller,
+size_t lyap_tick_bind(struct lyap_tick_work *tick, const struct lyap_controller *controller,
                       struct lyap_state *state)
 {
     const struct lyap_plant *plant = controller->plant;

@@ -14,7 +14,7 @@ struct progress {
     bool fell_back, changed;
 };
 
-static double V_at(struct lyap_tick *tick, const double *x)
+static double V_at(struct lyap_tick_work *tick, const double *x)
 {
     for (size_t i = 0; i < tick->controller->plant->states; i++)
         tick->z[i] = x[i] - tick->equilibrium[i];
@@ -22,7 +22,7 @@ static double V_at(struct lyap_tick *tick, const double *x)
                                   tick->gradient);
 }
 
-static void evaluate_certificate(struct lyap_tick *tick)
+static void evaluate_certificate(struct lyap_tick_work *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     tick->V = V_at(tick, tick->estimator.predicted.mean);
@@ -35,7 +35,7 @@ static void evaluate_certificate(struct lyap_tick *tick)
     }
 }
 
-static void watch_growth(struct lyap_tick *tick, uint32_t missed, struct progress *progress)
+static void watch_growth(struct lyap_tick_work *tick, uint32_t missed, struct progress *progress)
 {
     const struct lyap_controller *controller = tick->controller;
     struct lyap_state *state = tick->state;
@@ -55,7 +55,7 @@ static void watch_growth(struct lyap_tick *tick, uint32_t missed, struct progres
 }
 
 /* A proof covers the declared contexts, and the configured setpoint alone. */
-static bool is_proved(const struct lyap_tick *tick, uint32_t causes)
+static bool is_proved(const struct lyap_tick_work *tick, uint32_t causes)
 {
     const struct lyap_controller *controller = tick->controller;
     bool inside = controller->proved_level > 0 && tick->V <= controller->proved_level;
@@ -64,7 +64,7 @@ static bool is_proved(const struct lyap_tick *tick, uint32_t causes)
     return inside && !(causes & LYAP_BIT(LYAP_REASON_CONTEXT_RANGE));
 }
 
-static void measure_energy(struct lyap_tick *tick, uint32_t missed, struct progress *progress,
+static void measure_energy(struct lyap_tick_work *tick, uint32_t missed, struct progress *progress,
                            struct lyap_record *record)
 {
     struct lyap_envelope *envelope = &tick->state->envelope;
@@ -85,7 +85,7 @@ static void measure_energy(struct lyap_tick *tick, uint32_t missed, struct progr
 }
 
 /* The built-in policies cancel the estimated load, and saturate by themselves. */
-static void finish_built_in(const struct lyap_tick *tick, double *u)
+static void finish_built_in(const struct lyap_tick_work *tick, double *u)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     const double *load = tick->estimator.predicted.mean + plant->states + plant->contexts;
@@ -94,7 +94,7 @@ static void finish_built_in(const struct lyap_tick *tick, double *u)
         lyap_box_clamp(&tick->controller->guard->limits.box, plant->inputs, u, u);
 }
 
-static void find_lqr(const struct lyap_tick *tick, double *u)
+static void find_lqr(const struct lyap_tick_work *tick, double *u)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     lyap_model_lqr(tick->controller->model, tick->view, tick->z, u);
@@ -102,7 +102,7 @@ static void find_lqr(const struct lyap_tick *tick, double *u)
     finish_built_in(tick, u);
 }
 
-static void ask_model(struct lyap_tick *tick)
+static void ask_model(struct lyap_tick_work *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
@@ -113,14 +113,14 @@ static void ask_model(struct lyap_tick *tick)
     memcpy(tick->point, tick->estimator.predicted.mean, first_input * sizeof(double));
     memcpy(tick->point + first_input, state->sent, plant->inputs * sizeof(double));
     struct lyap_policy_query query = {tick->z, tick->point, tick->equilibrium, previous};
-    state->proposal = (struct lyap_proposal){.at = state->now, .given = true};
+    state->proposal = (struct lyap_last_proposal){.at = state->now, .given = true};
     lyap_model_policy(tick->controller->model, tick->view, tick->next_work, &query,
                       state->proposal.u, NULL);
     finish_built_in(tick, state->proposal.u);
 }
 
 /* Writes the policy's proposal to the record, and returns the causes against it. */
-static uint32_t propose(struct lyap_tick *tick, const double *lqr, struct lyap_record *record)
+static uint32_t propose(struct lyap_tick_work *tick, const double *lqr, struct lyap_record *record)
 {
     const struct lyap_guard *guard = tick->controller->guard;
     struct lyap_state *state = tick->state;
@@ -146,7 +146,7 @@ static uint32_t propose(struct lyap_tick *tick, const double *lqr, struct lyap_r
     return proposed || sent ? LYAP_BIT(LYAP_REASON_CHATTER) : 0;
 }
 
-static void command(struct lyap_tick *tick, const double *lqr, struct progress *progress,
+static void command(struct lyap_tick_work *tick, const double *lqr, struct progress *progress,
                     struct lyap_record *record)
 {
     static const uint32_t cause_of[] = {
@@ -184,14 +184,14 @@ static void command(struct lyap_tick *tick, const double *lqr, struct progress *
     state->envelope.credit += lyap_max(controller->tolerance - sent->held, 0) * controller->period;
 }
 
-static bool is_vetoed(struct lyap_tick *tick, const struct progress *progress)
+static bool is_vetoed(struct lyap_tick_work *tick, const struct progress *progress)
 {
     struct lyap_supervisor *supervisor = &tick->state->supervisor;
     lyap_supervisor_observe(supervisor, &tick->controller->guard->rules, progress->findings);
     return lyap_supervisor_veto(supervisor, progress->findings.causes) != LYAP_REASON_NONE;
 }
 
-static void go_safe(struct lyap_tick *tick, uint32_t causes, struct lyap_record *record)
+static void go_safe(struct lyap_tick_work *tick, uint32_t causes, struct lyap_record *record)
 {
     struct lyap_state *state = tick->state;
     memcpy(record->u, tick->controller->guard->limits.safe, sizeof record->u);
@@ -221,7 +221,7 @@ static void open_record(const struct lyap_controller *controller, const struct l
 void lyap_step(const struct lyap_controller *controller, const struct lyap_snapshot *snapshot,
                struct lyap_state *state, const struct lyap_input *input, struct lyap_record *record)
 {
-    struct lyap_tick tick;
+    struct lyap_tick_work tick;
     struct progress progress = {.jump_covered = true};
     uint32_t *causes = &progress.findings.causes;
     double lqr[LYAP_MAX_INPUTS] = {0};

@@ -68,16 +68,6 @@ bool lyap_cholesky(size_t n, double *a)
     return true;
 }
 
-void lyap_cholesky_solve(size_t n, const double *l, double *b)
-{
-    for (size_t i = 0; i < n; i++)
-        b[i] = (b[i] - lyap_dot(i, l + i * n, b)) / l[i * n + i];
-    for (size_t i = n; i--;) {
-        b[i] /= l[i * n + i];
-        lyap_axpy(i, -b[i], l + i * n, b);
-    }
-}
-
 static void swap(double *a, double *b)
 {
     double kept = *a;

@@ -14,8 +14,6 @@ void lyap_matmul_add(size_t rows, size_t inner, size_t columns, const double *a,
 
 /* Overwrites A with L, where A = L L' and L is lower triangular. False unless A > 0. */
 bool lyap_cholesky(size_t n, double *a);
-/* Overwrites b with the solution of L L' x = b. */
-void lyap_cholesky_solve(size_t n, const double *l, double *b);
 
 /* Overwrites A with its LU factors, with row pivoting. False if A is singular. */
 bool lyap_lu(size_t n, double *a, size_t *pivot);

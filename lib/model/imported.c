@@ -262,7 +262,7 @@ struct lyap_program *lyap_imported_program(const struct lyap_plant *plant,
                                            struct lyap_error *error)
 {
     struct lyap_graph *graph = lyap_graph_new();
-    size_t size = plant->states + plant->contexts + plant->inputs;
+    size_t size = lyap_plant_point_size(plant);
     lyap_node input[3];
     for (size_t k = 0; k < LYAP_COUNT(input); k++)
         input[k] = lyap_graph_input(graph, 1, k < 2 ? size : plant->inputs);

@@ -140,7 +140,8 @@ lyap_node lyap_network_blend(struct lyap_network *network, lyap_node context)
     return blend;
 }
 
-lyap_node lyap_network_unit_context(struct lyap_network *network, size_t rows, lyap_node context)
+/* struct lyap_blend's `unit`, with a row for each of `rows` samples. */
+static lyap_node unit_context(struct lyap_network *network, size_t rows, lyap_node context)
 {
     struct lyap_graph *g = network->graph;
     lyap_node unit = ones(g, rows);
@@ -151,13 +152,15 @@ lyap_node lyap_network_unit_context(struct lyap_network *network, size_t rows, l
     return unit;
 }
 
-lyap_node lyap_network_scheduled(struct lyap_network *network, const char *name, lyap_node context)
+/* The blend of a tensor that has a row for each node: "quadratic.core" gives S(c). */
+static lyap_node scheduled(struct lyap_network *network, const char *name, lyap_node context)
 {
     return times(network->graph, lyap_network_blend(network, context),
                  lyap_network_tensor(network, "%s", name));
 }
 
-lyap_node lyap_network_quadratic(struct lyap_network *network, lyap_node z, lyap_node context)
+/* z' P(c) z */
+static lyap_node quadratic_form(struct lyap_network *network, lyap_node z, lyap_node context)
 {
     struct lyap_graph *g = network->graph;
     lyap_node base = lyap_network_tensor(network, "quadratic.base");
@@ -167,7 +170,7 @@ lyap_node lyap_network_quadratic(struct lyap_network *network, lyap_node z, lyap
         return value;
     lyap_node y =
         lyap_graph_matmul(g, z, false, lyap_network_tensor(network, "quadratic.basis"), true);
-    lyap_node core = lyap_network_scheduled(network, "quadratic.core", context);
+    lyap_node core = scheduled(network, "quadratic.core", context);
     return lyap_graph_add(g, value, lyap_graph_row_dot(g, y, row_matvec(g, core, y)));
 }
 
@@ -234,7 +237,7 @@ lyap_node lyap_network_icnn(struct lyap_network *network, lyap_node z, lyap_node
         g, lyap_graph_gather(g, z, core, index),
         lyap_graph_gather(g, lyap_network_tensor(network, "fixed.scale"), core, index));
     free(index);
-    lyap_node unit = lyap_network_unit_context(network, rows, context);
+    lyap_node unit = unit_context(network, rows, context);
 
     /* The tangent plane at a free point, which is then put at the origin. */
     lyap_node point = lyap_graph_input(g, rows, core), plane[2], at_origin[2];
@@ -249,14 +252,14 @@ lyap_node lyap_network_icnn(struct lyap_network *network, lyap_node z, lyap_node
 
 lyap_node lyap_network_certificate(struct lyap_network *network, lyap_node z, lyap_node context)
 {
-    lyap_node quadratic = lyap_network_quadratic(network, z, context);
+    lyap_node quadratic = quadratic_form(network, z, context);
     lyap_node icnn = lyap_network_icnn(network, z, context);
     return icnn == LYAP_NO_NODE ? quadratic : lyap_graph_add(network->graph, quadratic, icnn);
 }
 
 lyap_node lyap_network_lqr(struct lyap_network *network, lyap_node z, lyap_node context)
 {
-    lyap_node gain = lyap_network_scheduled(network, "lqr.gain", context);
+    lyap_node gain = scheduled(network, "lqr.gain", context);
     return lyap_graph_unary(network->graph, LYAP_OP_NEG, row_matvec(network->graph, gain, z));
 }
 
@@ -316,7 +319,7 @@ static lyap_node cell_features(struct lyap_network *net, lyap_node scaled, lyap_
     size_t rows = lyap_graph_rows(g, scaled), cells = lyap_graph_width(g, weight);
     size_t state_cells = lyap_graph_width(g, pooled);
     size_t count = lyap_weights_find(net->weights, "operator.lift")->rows;
-    lyap_node unit = lyap_network_unit_context(net, rows, context);
+    lyap_node unit = unit_context(net, rows, context);
     lyap_node square = lyap_graph_matmul(g, lyap_graph_unary(g, LYAP_OP_SQUARE, pooled), false,
                                          lyap_graph_columns(g, weight, 0, state_cells), true);
     square = lyap_graph_shift(g, square, LYAP_OPERATOR_FLOOR);
@@ -345,8 +348,9 @@ static lyap_node across_cells(struct lyap_graph *g, lyap_node matrix, lyap_node 
     return lyap_graph_reshape(g, product, lyap_graph_rows(g, matrix) * samples, channels);
 }
 
-lyap_node lyap_network_operator(struct lyap_network *net, lyap_node z, lyap_node context,
-                                lyap_node *features)
+/* What the operator adds to the LQR's command. `features` may be NULL. */
+static lyap_node operator_offset(struct lyap_network *net, lyap_node z, lyap_node context,
+                                 lyap_node *features)
 {
     struct lyap_graph *g = net->graph;
     lyap_node scaled = in_scales(net, z);
@@ -391,5 +395,5 @@ lyap_node lyap_network_policy(struct lyap_network *network, const struct lyap_po
         return lyap_imported_command(g, plant, network->weights, query, &(struct lyap_error){0});
     if (!lyap_operator_layers(network->weights))
         return command;
-    return lyap_graph_add(g, command, lyap_network_operator(network, query->z, context, features));
+    return lyap_graph_add(g, command, operator_offset(network, query->z, context, features));
 }

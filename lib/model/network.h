@@ -31,23 +31,14 @@ lyap_node lyap_network_tensor(struct lyap_network *network, const char *name, ..
 
 /* Each grid node's share of the blend, in a column each; a single 1 with no context. */
 lyap_node lyap_network_blend(struct lyap_network *network, lyap_node context);
-/* The blend of a tensor that has a row for each node: "quadratic.core" gives S(c). */
-lyap_node lyap_network_scheduled(struct lyap_network *network, const char *name, lyap_node context);
-/* struct lyap_blend's `unit`, with a row for each of `rows` samples. */
-lyap_node lyap_network_unit_context(struct lyap_network *network, size_t rows, lyap_node context);
 
-/* z' P(c) z. Like the next two, it lacks the factor lyap_model_scale(). */
-lyap_node lyap_network_quadratic(struct lyap_network *network, lyap_node z, lyap_node context);
 /* g(z, c) - g(0, c) - grad g(0, c) . z; LYAP_NO_NODE where there is no ICNN. */
 lyap_node lyap_network_icnn(struct lyap_network *network, lyap_node z, lyap_node context);
-/* V: their sum. */
+/* V: that plus z' P(c) z. Both lack the factor lyap_model_scale(). */
 lyap_node lyap_network_certificate(struct lyap_network *network, lyap_node z, lyap_node context);
 
 /* -K(c) z */
 lyap_node lyap_network_lqr(struct lyap_network *network, lyap_node z, lyap_node context);
-/* What the operator adds to the LQR's command. `features` may be NULL. */
-lyap_node lyap_network_operator(struct lyap_network *network, lyap_node z, lyap_node context,
-                                lyap_node *features);
 /* One layer's kernel, cells x cells, with the quadrature weights in it. */
 lyap_node lyap_network_kernel(struct lyap_network *network, size_t layer);
 

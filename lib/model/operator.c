@@ -242,10 +242,10 @@ static void read_cells(struct lyap_operator *net, const struct lyap_weights *wei
     net->cells = cells->rows;
     net->readouts = readout->columns;
     net->cell = lyap_pool_alloc(&net->pool, net->cells, sizeof *net->cell);
-    net->size_weight = lyap_pool_alloc(&net->pool, net->cells, sizeof(double));
+    net->size_weight = lyap_pool_doubles(&net->pool, net->cells);
     net->quadrature = lyap_pool_alloc(&net->pool, net->cells, sizeof(float));
-    net->factor = lyap_pool_alloc(&net->pool, n, sizeof(double));
-    net->readout = lyap_pool_alloc(&net->pool, net->readouts * n, sizeof(double));
+    net->factor = lyap_pool_doubles(&net->pool, n);
+    net->readout = lyap_pool_doubles(&net->pool, net->readouts * n);
     for (size_t k = 0; k < net->cells; k++) {
         const double *row = cells->values + k * LYAP_CELL_FIELDS;
         struct cell cell = {(unsigned)row[LYAP_CELL_FIRST], (unsigned)row[LYAP_CELL_COUNT],

@@ -1,4 +1,4 @@
-/* The tick's form of lyap_network_operator(), in single precision. */
+/* The tick's form of the operator in network.c, in single precision. */
 #ifndef LYAP_MODEL_OPERATOR_H
 #define LYAP_MODEL_OPERATOR_H
 

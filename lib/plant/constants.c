@@ -137,7 +137,7 @@ static int read_rows(struct lyap_reader *reader, const struct lyap_yaml *row, si
             return lyap_yaml_fail(&row[r], reader->error,
                                   "each row must be a list of numbers, as long as the first");
     *table = (struct lyap_table){.rows = rows, .columns = columns};
-    table->value = lyap_pool_alloc(&reader->scope->pool, rows * columns, sizeof(double));
+    table->value = lyap_pool_doubles(&reader->scope->pool, rows * columns);
     for (size_t k = 0; k < rows * columns; k++)
         if (lyap_read_constant(reader, &row[k / columns].child[k % columns], NULL,
                                (struct lyap_element){0}, &table->value[k]))

@@ -55,6 +55,11 @@ struct lyap_plant {
     struct lyap_dynamics *dynamics;
 };
 
+static inline size_t lyap_plant_point_size(const struct lyap_plant *plant)
+{
+    return plant->states + plant->contexts + plant->inputs;
+}
+
 struct lyap_plant *lyap_plant_load(const char *path, struct lyap_error *error);
 /* With these parameters' values replaced; those computed from them follow. */
 struct lyap_plant *lyap_plant_load_changed(const char *path,

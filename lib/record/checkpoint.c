@@ -20,7 +20,7 @@ static struct parts parts_of(const struct lyap_controller *controller, struct ly
     const struct lyap_plant *plant = controller->plant;
     const struct lyap_snapshot_layout *at = &controller->guard->snapshot;
     size_t core = controller->guard->filter.core_states;
-    struct lyap_tick tick;
+    struct lyap_tick_work tick;
     lyap_tick_bind(&tick, controller, state);
     struct lyap_snapshot *own = tick.own_snapshot;
     struct parts parts = {

@@ -14,20 +14,15 @@
 #define TOLERANCE 1e-5
 #define POWER_ROUNDS 48
 
-static size_t point_size(const struct lyap_plant *plant)
-{
-    return plant->states + plant->contexts + plant->inputs;
-}
-
 struct lyap_integrator lyap_integrator_open(const struct lyap_plant *plant, double *work,
                                             struct lyap_pool **pool)
 {
     struct lyap_integrator integrator = {.plant = plant, .least = 1, .most = 1, .steps = 1};
     integrator.work = work;
     for (size_t i = 0; i < LYAP_COUNT(integrator.slope); i++)
-        integrator.slope[i] = lyap_pool_alloc(pool, point_size(plant), sizeof(double));
-    integrator.probe = lyap_pool_alloc(pool, point_size(plant), sizeof(double));
-    integrator.saved = lyap_pool_alloc(pool, point_size(plant), sizeof(double));
+        integrator.slope[i] = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
+    integrator.probe = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
+    integrator.saved = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
     return integrator;
 }
 
@@ -70,7 +65,7 @@ static bool step(const struct lyap_integrator *integrator, double *point, double
                             integrator->extra, k[stage]);
         if (stage == 3)
             break;
-        memcpy(probe, point, point_size(integrator->plant) * sizeof *probe);
+        memcpy(probe, point, lyap_plant_point_size(integrator->plant) * sizeof *probe);
         lyap_axpy(states, reach[stage] * seconds, k[stage], probe);
     }
     if (integrator->plant->has_jumps)

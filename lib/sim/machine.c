@@ -23,11 +23,6 @@ struct lyap_mechanism {
     double *work, *disturbance, *latest, *values, *rates, *scratch;
 };
 
-static double *new_doubles(struct lyap_mechanism *inside, size_t count)
-{
-    return lyap_pool_alloc(&inside->pool, count, sizeof(double));
-}
-
 static void fill(double *values, size_t count, double value)
 {
     for (size_t i = 0; i < count; i++)
@@ -186,7 +181,8 @@ static void place(struct lyap_machine *machine, const double *start)
     draw_start(machine, start, machine->point);
     fit_steps(machine);
     size_t size = inside->variables + plant->inputs;
-    machine->start = memcpy(new_doubles(inside, size), machine->point, size * sizeof(double));
+    machine->start =
+        memcpy(lyap_pool_doubles(&inside->pool, size), machine->point, size * sizeof(double));
 }
 
 struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint64_t episode,
@@ -200,13 +196,13 @@ struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint
     inside->pool = pool;
     inside->variables = plant->states + plant->contexts;
     size_t size = inside->variables + plant->inputs;
-    machine->point = new_doubles(inside, size);
-    machine->latest = inside->latest = new_doubles(inside, plant->outputs);
-    inside->work = new_doubles(inside, scenario->work_size);
-    inside->disturbance = new_doubles(inside, size);
-    inside->values = new_doubles(inside, size + plant->outputs);
-    inside->rates = new_doubles(inside, size);
-    inside->scratch = new_doubles(inside, size);
+    machine->point = lyap_pool_doubles(&inside->pool, size);
+    machine->latest = inside->latest = lyap_pool_doubles(&inside->pool, plant->outputs);
+    inside->work = lyap_pool_doubles(&inside->pool, scenario->work_size);
+    inside->disturbance = lyap_pool_doubles(&inside->pool, size);
+    inside->values = lyap_pool_doubles(&inside->pool, size + plant->outputs);
+    inside->rates = lyap_pool_doubles(&inside->pool, size);
+    inside->scratch = lyap_pool_doubles(&inside->pool, size);
     inside->actuator_random = lyap_machine_random(machine, LYAP_STREAM_ACTUATORS);
     inside->link_random = lyap_machine_random(machine, LYAP_STREAM_LINK);
     inside->feedback = lyap_feedback_open(

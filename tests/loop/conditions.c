@@ -116,7 +116,7 @@ START_TEST(the_audit_counts_a_step_of_the_setpoint)
     rig_close(&rig);
 }
 
-static struct lyap_margin open_margin(struct lyap_tick *tick, const double *u)
+static struct lyap_margin open_margin(struct lyap_tick_work *tick, const double *u)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     memcpy(tick->point + plant->states + plant->contexts, u, plant->inputs * sizeof *u);
@@ -133,7 +133,7 @@ START_TEST(the_margin_carried_to_a_command_is_the_one_opened_there)
         "");
     struct lyap_loop loop = lyap_loop_open(rig.setup.controller);
     struct lyap_record record;
-    struct lyap_tick tick;
+    struct lyap_tick_work tick;
     for (uint64_t seq = 0; seq < 3; seq++)
         lyap_loop_tick(&loop, &(struct lyap_input){.y = (double[]){0.4, -0.3, 0.6}, .seq = seq},
                        &record);

@@ -60,9 +60,10 @@ static bool candidate(const struct lyap_projection *p, const double *target, uns
             for (size_t j = 0; j < p->size; j++)
                 gram[a * count + b] += row[a]->normal[j] * freedom[j] * row[b]->normal[j];
     }
-    if (!lyap_cholesky(count, gram))
+    size_t pivot[LYAP_COUNT(row)];
+    if (!lyap_lu(count, gram, pivot))
         return false;
-    lyap_cholesky_solve(count, gram, excess);
+    lyap_lu_solve(count, gram, pivot, excess);
     for (size_t a = 0; a < count; a++)
         for (size_t j = 0; j < p->size; j++)
             u[j] -= excess[a] * freedom[j] * row[a]->normal[j];
