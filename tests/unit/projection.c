@@ -60,7 +60,7 @@ static bool candidate(const struct lyap_projection *p, const double *target, uns
             for (size_t j = 0; j < p->size; j++)
                 gram[a * count + b] += row[a]->normal[j] * freedom[j] * row[b]->normal[j];
     }
-    size_t pivot[LYAP_COUNT(row)];
+    size_t pivot[MOST_ROWS];
     if (!lyap_lu(count, gram, pivot))
         return false;
     lyap_lu_solve(count, gram, pivot, excess);
