@@ -199,8 +199,5 @@ lyap_node lyap_graph_derivative(struct lyap_graph *graph, lyap_node output, lyap
 {
     lyap_node gradient;
     lyap_graph_gradient(graph, output, seed, 1, &wrt, &gradient);
-    if (gradient != LYAP_NO_NODE)
-        return gradient;
-    return lyap_graph_broadcast(graph, lyap_graph_scalar(graph, 0), lyap_graph_rows(graph, wrt),
-                                lyap_graph_width(graph, wrt));
+    return gradient == LYAP_NO_NODE ? lyap_graph_zeros_like(graph, wrt) : gradient;
 }

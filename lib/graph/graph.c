@@ -258,6 +258,12 @@ lyap_node lyap_graph_shift(struct lyap_graph *graph, lyap_node a, double offset)
     return lyap_graph_add(graph, a, lyap_graph_scalar(graph, offset));
 }
 
+lyap_node lyap_graph_zeros_like(struct lyap_graph *graph, lyap_node a)
+{
+    struct lyap_graph_node x = lyap_graph_at(graph, a);
+    return lyap_graph_broadcast(graph, lyap_graph_scalar(graph, 0), x.rows, x.columns);
+}
+
 lyap_node lyap_graph_hinge(struct lyap_graph *graph, lyap_node a)
 {
     return lyap_graph_binary(graph, LYAP_OP_MAX, a, lyap_graph_scalar(graph, 0));

@@ -70,6 +70,7 @@ size_t lyap_graph_size(const struct lyap_graph *graph);
 struct lyap_graph_node lyap_graph_at(const struct lyap_graph *graph, lyap_node node);
 size_t lyap_graph_rows(const struct lyap_graph *graph, lyap_node node);
 size_t lyap_graph_width(const struct lyap_graph *graph, lyap_node node);
+size_t lyap_graph_entries(const struct lyap_graph *graph, lyap_node node);
 /* One flag for each node, to free(): whether any of `outputs` needs its value. */
 bool *lyap_graph_needed(const struct lyap_graph *graph, size_t count, const lyap_node *outputs);
 
@@ -104,6 +105,7 @@ lyap_node lyap_graph_mul(struct lyap_graph *graph, lyap_node a, lyap_node b);
 lyap_node lyap_graph_div(struct lyap_graph *graph, lyap_node a, lyap_node b);
 lyap_node lyap_graph_scale(struct lyap_graph *graph, lyap_node a, double factor);
 lyap_node lyap_graph_shift(struct lyap_graph *graph, lyap_node a, double offset);
+lyap_node lyap_graph_zeros_like(struct lyap_graph *graph, lyap_node a);
 /* max(a, 0) */
 lyap_node lyap_graph_hinge(struct lyap_graph *graph, lyap_node a);
 /* One column: the dot product of each row of a with the same row of b. */

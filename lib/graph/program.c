@@ -64,11 +64,6 @@ struct compiler {
     size_t hole_count;
 };
 
-static size_t count_of(const struct lyap_graph *graph, lyap_node node)
-{
-    return lyap_graph_rows(graph, node) * lyap_graph_width(graph, node);
-}
-
 /* Small arrays lie packed, and larger ones on cache lines. */
 static size_t append(size_t *total, size_t count)
 {
@@ -104,7 +99,7 @@ static void release_if_done(struct compiler *compiler, lyap_node operand, lyap_n
         return;
     value->last_use = NEVER;
     compiler->holes[compiler->hole_count++] =
-        (struct hole){value->place.at, count_of(compiler->graph, operand)};
+        (struct hole){value->place.at, lyap_graph_entries(compiler->graph, operand)};
 }
 
 static const struct lyap_task *add_task(struct compiler *compiler,
@@ -183,7 +178,7 @@ static void emit(struct compiler *compiler, const bool *needed)
         const double *constant = lyap_graph_at(compiler->graph, k).values;
         if (constant)
             memcpy(compiler->program->constants + value->place.at, constant,
-                   count_of(compiler->graph, k) * sizeof *constant);
+                   lyap_graph_entries(compiler->graph, k) * sizeof *constant);
         else
             add_instruction(compiler, k);
     }
@@ -209,8 +204,8 @@ struct lyap_program *lyap_program_new(const struct lyap_graph *graph, size_t inp
     program->result_count = output_count;
     program->results = lyap_alloc(output_count, sizeof *program->results);
     for (size_t k = 0; k < output_count; k++)
-        program->results[k] =
-            (struct result){memory_of(&compiler, outputs[k])->place, count_of(graph, outputs[k])};
+        program->results[k] = (struct result){memory_of(&compiler, outputs[k])->place,
+                                              lyap_graph_entries(graph, outputs[k])};
     free(needed);
     free(compiler.values);
     free(compiler.holes);

@@ -61,6 +61,11 @@ size_t lyap_graph_width(const struct lyap_graph *graph, lyap_node node)
     return lyap_graph_at(graph, node).columns;
 }
 
+size_t lyap_graph_entries(const struct lyap_graph *graph, lyap_node node)
+{
+    return lyap_graph_rows(graph, node) * lyap_graph_width(graph, node);
+}
+
 bool *lyap_graph_needed(const struct lyap_graph *graph, size_t count, const lyap_node *outputs)
 {
     bool *needed = lyap_alloc(graph->count, sizeof *needed);

@@ -51,14 +51,3 @@ double lyap_function_flops(void)
 {
     return (double)atomic_load(&flops);
 }
-
-void lyap_dense_gradient(struct lyap_graph *graph, lyap_node output, size_t count,
-                         const lyap_node *wrt, lyap_node *gradients)
-{
-    lyap_graph_gradient(graph, output, LYAP_NO_NODE, count, wrt, gradients);
-    for (size_t k = 0; k < count; k++)
-        if (gradients[k] == LYAP_NO_NODE)
-            gradients[k] = lyap_graph_broadcast(graph, lyap_graph_scalar(graph, 0),
-                                                lyap_graph_rows(graph, wrt[k]),
-                                                lyap_graph_width(graph, wrt[k]));
-}

@@ -23,8 +23,4 @@ double lyap_function_flops(void);
 /* Adds those of products that were worked out in another way. */
 void lyap_function_count(double more);
 
-/* Like lyap_graph_gradient(), with a matrix of zeros where that gives no node. */
-void lyap_dense_gradient(struct lyap_graph *graph, lyap_node output, size_t count,
-                         const lyap_node *wrt, lyap_node *gradients);
-
 #endif

@@ -26,7 +26,7 @@ struct lowerer {
 
 static size_t count_of(const struct lowerer *lowerer, lyap_node node)
 {
-    return lyap_graph_rows(lowerer->graph, node) * lyap_graph_width(lowerer->graph, node);
+    return lyap_graph_entries(lowerer->graph, node);
 }
 
 static struct lyap_spot *new_spots(struct lowerer *lowerer, size_t count)

@@ -40,10 +40,8 @@ static lyap_node whole(struct lyap_graph *graph, struct parts parts)
 
 static lyap_node or_zeros(struct lyap_graph *graph, lyap_node part, lyap_node operand)
 {
-    if (part != LYAP_NO_NODE || operand == LYAP_NO_NODE)
-        return part;
-    return lyap_graph_broadcast(graph, lyap_graph_scalar(graph, 0), lyap_graph_rows(graph, operand),
-                                lyap_graph_width(graph, operand));
+    bool is_zero = part == LYAP_NO_NODE && operand != LYAP_NO_NODE;
+    return is_zero ? lyap_graph_zeros_like(graph, operand) : part;
 }
 
 /* The node's operation on one part of each operand. */

@@ -41,11 +41,6 @@ struct lyap_recurrence {
     double flops; /* of one sample, in this pass */
 };
 
-static size_t count_of(const struct lyap_graph *graph, lyap_node node)
-{
-    return lyap_graph_rows(graph, node) * lyap_graph_width(graph, node);
-}
-
 static unsigned char *trace_dependence(const struct lyap_graph *graph,
                                        const struct lyap_recurrent_step *step)
 {
@@ -78,10 +73,10 @@ static struct hoist open_hoist(struct lyap_graph *graph, const struct lyap_recur
     for (lyap_node k = 0; (size_t)k < size; k++)
         if (read[k] && depends[k] == depends[source]) {
             hoist.nodes[hoist.count++] = k;
-            hoist.row = lyap_graph_concat(graph, hoist.row,
-                                          lyap_graph_reshape(graph, k, 1, count_of(graph, k)));
+            hoist.row = lyap_graph_concat(
+                graph, hoist.row, lyap_graph_reshape(graph, k, 1, lyap_graph_entries(graph, k)));
         }
-    hoist.size = count_of(graph, hoist.row);
+    hoist.size = lyap_graph_entries(graph, hoist.row);
     hoist.function = lyap_function_open(graph, 1, &source, 1, &hoist.row);
     hoist.values = lyap_doubles(hoist.size);
     free(read);
@@ -116,10 +111,10 @@ static lyap_node cut_step(const struct lyap_recurrence *recurrence, struct lyap_
         bound[k] = inputs[k] = input_like(graph, source, cut[k]);
     }
     own[STEADY] = input_like(graph, source, steady->row);
-    for (size_t j = 0, at = 1; j < steady->count; j++, at += count_of(source, cut[k++])) {
+    for (size_t j = 0, at = 1; j < steady->count; j++, at += lyap_graph_entries(source, cut[k++])) {
         cut[k] = steady->nodes[j];
         bound[k] = lyap_graph_reshape(
-            graph, lyap_graph_columns(graph, own[STEADY], at, count_of(source, cut[k])),
+            graph, lyap_graph_columns(graph, own[STEADY], at, lyap_graph_entries(source, cut[k])),
             lyap_graph_rows(source, cut[k]), lyap_graph_width(source, cut[k]));
     }
     cut[k] = step->carry;
@@ -145,10 +140,13 @@ static void compile_step(struct lyap_recurrence *recurrence, const struct lyap_g
     wrt[0] = inputs[learned + CARRY];
     memcpy(wrt + 1, inputs, learned * sizeof *wrt);
     inputs[learned + SEED] = input_like(graph, graph, next);
-    lyap_dense_gradient(graph, lyap_graph_mul(graph, next, inputs[learned + SEED]), 1 + learned,
-                        wrt, adjoints);
+    lyap_graph_gradient(graph, lyap_graph_mul(graph, next, inputs[learned + SEED]), LYAP_NO_NODE,
+                        1 + learned, wrt, adjoints);
+    for (size_t k = 0; k <= learned; k++)
+        if (adjoints[k] == LYAP_NO_NODE)
+            adjoints[k] = lyap_graph_zeros_like(graph, wrt[k]);
     float **arrays = lyap_alloc(SEED + 2 * (1 + learned), sizeof *arrays);
-    for (size_t k = 0, at = 1; k < learned; at += count_of(graph, inputs[k++])) {
+    for (size_t k = 0, at = 1; k < learned; at += lyap_graph_entries(graph, inputs[k++])) {
         inputs[first_sum + k] = input_like(graph, graph, inputs[k]);
         adjoints[1 + k] = lyap_graph_add(graph, inputs[first_sum + k], adjoints[1 + k]);
         arrays[SEED + 1 + k] = recurrence->adjoints + at * LYAP_LANES;
@@ -170,7 +168,7 @@ struct lyap_recurrence *lyap_recurrence_new(struct lyap_graph *graph,
     struct lyap_recurrence *recurrence = lyap_alloc(1, sizeof *recurrence);
     recurrence->learned = open_hoist(graph, step, step->weights);
     recurrence->steady = open_hoist(graph, step, step->fixed);
-    recurrence->fixed_size = count_of(graph, step->fixed);
+    recurrence->fixed_size = lyap_graph_entries(graph, step->fixed);
     recurrence->steady_entries = lyap_lane_entries(recurrence->steady.size);
     recurrence->adjoints = lyap_lane_entries(recurrence->learned.size);
     compile_step(recurrence, graph, step);

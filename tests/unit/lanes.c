@@ -32,15 +32,10 @@ static double *random_values(size_t count)
     return values;
 }
 
-static size_t count_of(const struct lyap_graph *graph, lyap_node node)
-{
-    return lyap_graph_rows(graph, node) * lyap_graph_width(graph, node);
-}
-
 /* A matrix of any shape: a constant, or some entries of a node, in even strides or at random. */
 static lyap_node shaped(struct lyap_graph *graph, lyap_node from, size_t rows, size_t columns)
 {
-    size_t count = rows * columns, size = count_of(graph, from), kind = below(4);
+    size_t count = rows * columns, size = lyap_graph_entries(graph, from), kind = below(4);
     size_t *index = lyap_alloc(count, sizeof *index);
     double *values = random_values(count);
     for (size_t k = 0; k < count; k++)
@@ -105,14 +100,14 @@ static double compare(const struct lyap_graph *graph, const lyap_node *inputs,
     struct lyap_lanes *lanes =
         lyap_lanes_new(graph, &(struct lyap_lane_ports){1, 2, OUTPUTS, inputs, outputs});
     struct lyap_program *program = lyap_program_new(graph, 2, inputs, OUTPUTS, outputs);
-    size_t size = count_of(graph, inputs[1]);
-    double *shared = random_values(count_of(graph, inputs[0])), largest = 0;
+    size_t size = lyap_graph_entries(graph, inputs[1]);
+    double *shared = random_values(lyap_graph_entries(graph, inputs[0])), largest = 0;
     double *samples = random_values(LYAP_LANES * size), *wanted[OUTPUTS];
     double *work = lyap_doubles(lyap_program_work_size(program));
     float *arrays[1 + OUTPUTS] = {lyap_lane_entries(size)};
     for (size_t k = 0; k < OUTPUTS; k++) {
-        arrays[1 + k] = lyap_lane_entries(count_of(graph, outputs[k]));
-        wanted[k] = lyap_doubles(count_of(graph, outputs[k]));
+        arrays[1 + k] = lyap_lane_entries(lyap_graph_entries(graph, outputs[k]));
+        wanted[k] = lyap_doubles(lyap_graph_entries(graph, outputs[k]));
     }
     for (size_t lane = 0; lane < LYAP_LANES; lane++)
         lyap_lane_write(arrays[0], lane, size, samples + lane * size);
@@ -121,7 +116,7 @@ static double compare(const struct lyap_graph *graph, const lyap_node *inputs,
     for (size_t lane = 0; lane < LYAP_LANES; lane++) {
         lyap_program_run(program, work, (const double *[]){shared, samples + lane * size}, wanted);
         for (size_t k = 0; k < OUTPUTS; k++)
-            for (size_t j = 0; j < count_of(graph, outputs[k]); j++) {
+            for (size_t j = 0; j < lyap_graph_entries(graph, outputs[k]); j++) {
                 double got = arrays[1 + k][j * LYAP_LANES + lane], size_j = fabs(wanted[k][j]);
                 if (!(fabs(got - wanted[k][j]) < 3e-4 * (1 + size_j)))
                     ck_abort_msg("output %zu, entry %zu: %g, not %g", k, j, got, wanted[k][j]);
