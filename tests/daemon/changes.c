@@ -221,21 +221,52 @@ START_TEST(a_kill_latches_and_leaves_a_recording)
 }
 END_TEST
 
-/* Copies a recording, but with one measurement changed. */
-static void falsify(const char *from, const char *to, uint64_t at_tick)
+static const char *record_steps(struct rig *rig, int steps)
 {
-    FILE *file = fopen(from, "rbe");
+    rig_start(rig, WITH("recorder.mode=alarms"));
+    rig_steps(rig, steps);
+    ck_assert_pstr_eq(rig_order(rig, "record", NULL), NULL);
+    rig_end(rig);
+    return text_at(events_in(rig->log, "recording"), "0.path");
+}
+
+/* A copy with sound checksums, but one chunk of a kind changed, and the very last byte cut off. */
+static const char *falsified(const char *path, uint32_t wanted, uint64_t number,
+                             void (*change)(struct lyap_chunks *payload))
+{
+    FILE *file = fopen(path, "rbe");
     struct lyap_chunks payload = {0}, copy = {0};
-    uint64_t ticks = 0;
+    uint64_t seen = 0;
     for (uint32_t kind; file && lyap_chunk_read(file, &kind, &payload) == LYAP_CHUNK_READ;) {
-        if (kind == LYAP_CHUNK_TICK && ticks++ == at_tick)
-            payload.bytes[payload.size - 2 * sizeof(double) - 3] ^= 1;
+        if (kind == wanted && seen++ == number)
+            change(&payload);
         lyap_chunks_add(&copy, kind, payload.bytes, payload.size);
     }
     ck_assert(file && !fclose(file));
-    ck_assert(!lyap_file_replace(to, copy.bytes, copy.size - 1, &(struct lyap_error){""}));
+    path = scratch_file("falsified", NULL);
+    ck_assert(!lyap_file_replace(path, copy.bytes, copy.size - 1, &(struct lyap_error){""}));
     free(payload.bytes);
     free(copy.bytes);
+    return path;
+}
+
+static void change_a_measurement(struct lyap_chunks *tick)
+{
+    tick->bytes[tick->size - 2 * sizeof(double) - 3] ^= 1;
+}
+
+static void scribble(struct lyap_chunks *payload)
+{
+    memset(payload->bytes, 0x22, payload->size);
+}
+
+static void expect_refusal(const char *path, const char *cause)
+{
+    struct lyap_replay_result result;
+    struct lyap_error error;
+    ck_assert(
+        lyap_replay(1, (char *const *)&path, &(struct lyap_replay_options){0}, &result, &error));
+    ck_assert_msg(strstr(error.text, cause), "%s", error.text);
 }
 
 START_TEST(rehearsals_leave_no_trace)
@@ -252,52 +283,22 @@ END_TEST
 START_TEST(replay_finds_the_first_difference_and_refuses_damage)
 {
     struct rig rig = {0};
-    rig_start(&rig, WITH("recorder.mode=alarms"));
-    rig_steps(&rig, 60);
-    rig_order(&rig, "record", NULL);
-    rig_end(&rig);
-    const char *path = text_at(events_in(rig.log, "recording"), "0.path");
-    const char *changed = scratch_file("changed", NULL);
-    falsify(path, changed, 41);
-    struct lyap_replay_result result = replay(changed, NULL);
+    const char *path = record_steps(&rig, 60);
+    struct lyap_replay_result result =
+        replay(falsified(path, LYAP_CHUNK_TICK, 41, change_a_measurement), NULL);
     ck_assert(result.cut_short && strstr(result.first_difference.text, "tick 41: u was"));
     FILE *file = fopen(path, "r+e");
     ck_assert(file && !fseek(file, -9, SEEK_END) && fputc('!', file) && !fclose(file));
-    const char *const bad[] = {path, rig.log}, *const causes[] = {"damaged",
-                                                                  "not a lyapd recording"};
-    for (size_t i = 0; i < LYAP_COUNT(bad); i++) {
-        struct lyap_error error;
-        ck_assert(lyap_replay(1, (char *const *)&bad[i], &(struct lyap_replay_options){0}, &result,
-                              &error) &&
-                  strstr(error.text, causes[i]));
-    }
+    expect_refusal(path, "damaged");
+    expect_refusal(rig.log, "not a lyapd recording");
 }
 END_TEST
 
 /* Sound checksums do not make a checkpoint's flags and times safe to step. */
 START_TEST(replay_refuses_a_checkpoint_that_no_run_wrote)
 {
-    struct rig rig = {0};
-    rig_start(&rig, WITH("recorder.mode=alarms"));
-    rig_steps(&rig, 3);
-    rig_order(&rig, "record", NULL);
-    rig_end(&rig);
-    FILE *file = fopen(text_at(events_in(rig.log, "recording"), "0.path"), "rbe");
-    struct lyap_chunks payload = {0}, copy = {0};
-    for (uint32_t kind; file && lyap_chunk_read(file, &kind, &payload) == LYAP_CHUNK_READ;) {
-        if (kind == LYAP_CHUNK_STATE)
-            memset(payload.bytes, 0x22, payload.size);
-        lyap_chunks_add(&copy, kind, payload.bytes, payload.size);
-    }
-    const char *path = scratch_file("forged", NULL);
-    struct lyap_replay_result result;
-    struct lyap_error error;
-    ck_assert(file && !fclose(file) && !lyap_file_replace(path, copy.bytes, copy.size, &error));
-    ck_assert(
-        lyap_replay(1, (char *const *)&path, &(struct lyap_replay_options){0}, &result, &error) &&
-        strstr(error.text, "no lyapd wrote"));
-    free(payload.bytes);
-    free(copy.bytes);
+    const char *path = record_steps(&(struct rig){0}, 3);
+    expect_refusal(falsified(path, LYAP_CHUNK_STATE, 0, scribble), "no lyapd wrote");
 }
 END_TEST
 

@@ -346,8 +346,7 @@ START_TEST(deep_nesting_is_refused)
 START_TEST(damage_is_refused_or_harmless)
 {
     struct lyap_random random = lyap_random_seed(1, 0);
-    const char *rounds = getenv("LYAP_IMPORT_ROUNDS");
-    long refused = 0, trials = rounds ? strtol(rounds, NULL, 10) : 200;
+    long refused = 0, trials = 200;
     for (long trial = 0; trial < trials; trial++) {
         Onnx__ModelProto *model =
             make_network(2, networks[(size_t)trial % LYAP_COUNT(networks)].network);

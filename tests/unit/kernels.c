@@ -104,13 +104,12 @@ START_TEST(layers_of_every_shape)
             .bias = data + 950,
             .squash = rows % 5 > 0,
         };
-        double worst = 0;
         lyap_layer_apply(&layer, out);
         for (size_t i = 0; i < rows * layer.columns; i++) {
             double error = fabs(out[i] - layer_entry(&layer, i / layer.columns, i % layer.columns));
-            worst = error <= worst ? worst : error;
+            if (!(error < 4e-7))
+                ck_abort_msg("%zu rows: entry %zu is off by %g", rows, i, error);
         }
-        ck_assert_double_lt(worst, 4e-7);
     }
 }
 
