@@ -1,13 +1,16 @@
-"""How each cost grows with the plant, on random plants that nothing was tuned to."""
+"""How each cost grows with the plant, on random plants."""
+import math
 import random
-import subprocess
 import time
 from pathlib import Path
 
 from bench_tools import Bench, run, section, settings, table
 
 SIZES = ((2, 1), (10, 1), (10, 8), (100, 1), (100, 8), (1000, 8))
-ITERATIONS, SIMULATED_SECONDS, PATIENCE = 10, 5, 90
+ITERATIONS, HORIZON, SIMULATED_SECONDS = 10, 0.25, 5
+# Each column, and the power of the states that its mathematics demands.
+COLUMNS = {"Step, us": "2", "Repair, us": "2", "Slow, us": "2", "Design, ms": "3", "Load, ms": "3",
+           "Eval, ms": "2 to 3", "Train, ms": "2 to 3"}
 
 
 def write_plant(folder: Path, states: int, inputs: int, dense: bool) -> None:
@@ -29,53 +32,62 @@ states: {{x: {{size: {states}, noise: 0.001, rate: "-age*x[i]"}}}}
 context: {{age: {{range: [0, 0.2], rate: 1e-4}}}}
 """)
     (folder / "controller.yaml").write_text("plant: plant.yaml\n")
-    (folder / "scenario.yaml").write_text(
-        f'{{duration: {SIMULATED_SECONDS}, start: {{"x[0]": 0.5, age: 0.1}}, '
-        "sensors: {noise: declared}}")
+    release = 'start: {"x[0]": 0.5, age: 0.1}\nsensors: {noise: declared}\n'
+    (folder / "quiet.yaml").write_text(f"{release}duration: {SIMULATED_SECONDS}")
+    (folder / "hostile.yaml").write_text(f"{release}duration: 1\nproposal: max")
 
 
-def brief_training(iterations: int) -> list[str]:
-    return settings({"train.iterations": iterations, "train.rounds": 1, "train.episodes": 2,
-                     "train.least_certified": 0})
+def brief_training() -> list[str]:
+    return settings({"train.iterations": ITERATIONS, "train.rounds": 1, "train.episodes": 2,
+                     "train.horizon": HORIZON, "train.least_certified": 0})
 
 
-def milliseconds(*command: object) -> object:
+def milliseconds(*command: object) -> float:
     began = time.monotonic()
-    try:
-        run(*command, timeout=PATIENCE)
-    except subprocess.TimeoutExpired:
-        return f"over {PATIENCE} s"
+    run(*command)
     return 1e3 * (time.monotonic() - began)
 
 
-def growth_row(bench: Bench, states: int, inputs: int, dense: bool) -> list[object]:
+def costs(bench: Bench, states: int, inputs: int, dense: bool) -> list[float]:
     folder = bench.work / f"growth-{states}-{inputs}-{dense}"
     folder.mkdir()
     write_plant(folder, states, inputs, dense)
     plain = ["-c", folder / "controller.yaml"]
     designed = [*plain, "--set", f"model={folder / 'model'}"]
-    began = time.monotonic()
-    run(*bench.lyapctl("design", *plain, "-o", folder / "model"))
-    design = 1e3 * (time.monotonic() - began)
-    steps = bench.steps(*designed, "--hot", max(bench.length, states / 500), "--paced", 0)
-    return [f"{states}/{inputs}",
-            float(steps["step, hot"]["median"]), float(steps["slow step, hot"]["median"]), design,
+    design = milliseconds(*bench.lyapctl("design", *plain, "-o", folder / "model"))
+    hot = [*designed, "--hot", max(bench.length, states / 500), "--paced", 0]
+    steps = bench.steps(*hot)
+    repairs = bench.steps(*hot, "--set", "policy.kind=external", "-s", folder / "hostile.yaml")
+    return [float(steps["step, hot"]["median"]), float(repairs["step, hot"]["median"]),
+            float(steps["slow step, hot"]["median"]), design,
             milliseconds(*bench.lyapctl("query", *designed)),
             milliseconds(*bench.lyapctl("eval", *designed, "--controllers", "certified", "-e", 0,
-                                        folder / "scenario.yaml")),
-            milliseconds(*bench.lyapctl("train", *plain, *brief_training(ITERATIONS),
+                                        folder / "quiet.yaml")),
+            milliseconds(*bench.lyapctl("train", *plain, *brief_training(),
                                         "-o", folder / "trained"))]
+
+
+def growth_table(bench: Bench, dense: bool) -> str:
+    rows = {size: costs(bench, *size, dense) for size in SIZES}
+    small, large = SIZES[-2:]
+    powers = [f"{math.log(after / before, large[0] / small[0]):.1f}"
+              for before, after in zip(rows[small], rows[large])]
+    return table([f"{'Dense' if dense else 'Sparse'} A", *COLUMNS],
+                 [*([f"{states}/{inputs}", *row] for (states, inputs), row in rows.items()),
+                  ["Power", *powers], ["Demanded", *COLUMNS.values()]])
 
 
 def growth(bench: Bench) -> str:
     return section(
         f"""Random unstable linear plants with noisy sensors and one context, which shifts every
-        mode, under their designed models. The step and the slow step are hot medians. The rest are
-        whole commands by the clock: `design`; loading a model; `eval` of {SIMULATED_SECONDS} s,
-        with loading; and `train` for {ITERATIONS} iterations, with its design and checks.
-        Rows are named by states and inputs.""",
-        *(table([f"{'Dense' if dense else 'Sparse'} A", "Step, us", "Slow, us", "Design, ms",
-                 "Load, ms", "Eval, ms", "Train, ms"],
-                [growth_row(bench, *size, dense) for size in SIZES]) for dense in (False, True)),
-        """P is dense whatever A is, so a step needs work in the square of the states, and a design
-        or a load in their cube. `lyapctl check` says when a model cannot fit its tick.""")
+        mode, under their designed models. Rows are named by states and inputs. A step, one that
+        repairs a proposal stuck at the limits, and a slow step are hot medians. The rest are whole
+        commands by the clock: `design`; loading a model; `eval` of {SIMULATED_SECONDS} s, with
+        loading; and `train` for {ITERATIONS} iterations at a horizon of {HORIZON} s, with its
+        design and checks. "Power" is the exponent of the states between the last two rows.""",
+        *(growth_table(bench, dense) for dense in (False, True)),
+        """P is dense whatever A is, so a step reads the square of the states in numbers, and a
+        design or a load factors matrices, which takes their cube. `eval` and `train` are many
+        steps after a load or a design. Small plants also pay for the estimator's full covariance
+        of up to 24 states: all of a plant that small, and otherwise those that the inputs drive.
+        `lyapctl check` says when a model cannot fit its tick.""")
