@@ -2,6 +2,7 @@ lyapinclude_HEADERS += lib/include/lyap/step.h
 liblyap_la_SOURCES += \
 	lib/math/projection.c lib/math/projection.h \
 	lib/guard/barrier.c lib/guard/barrier.h \
+	lib/guard/barrier_plan.c \
 	lib/guard/checkpoint.c \
 	lib/guard/controller.c lib/guard/controller.h \
 	lib/guard/correction.c \

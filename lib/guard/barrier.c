@@ -14,167 +14,16 @@
 #include "guard/guard.h"
 #include "math/kernels.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#define LONGEST_SECONDS 3.0
-#define FIRST_STEERED_SECONDS 0.05
-#define MOST_FORECASTS 64
-/* Forecasts under the LQR lie at these multiples of time. */
-#define STEERED_SPACING 1.3
 /* Kept clear of a limit, as shares of the distance between the limits. */
 #define CLEARANCE 0.005
 #define STEERED_CLEARANCE 0.05
 /* A peak may fall between two forecasts. */
 #define PEAK_CLEARANCE 0.01
 
-struct planner {
-    const struct lyap_controller *controller;
-    struct lyap_barriers *barriers;
-    struct lyap_pool **pool;
-    size_t states, inputs, longest;
-    double *response, *gain; /* a row for each input */
-    double *row, *sum, *next;
-};
-
-static bool is_limited(const struct lyap_variable *variable)
-{
-    return isfinite(variable->limit_min) || isfinite(variable->limit_max);
-}
-
-static double limit_span(const struct lyap_variable *variable)
+double lyap_limit_span(const struct lyap_variable *variable)
 {
     double span = variable->limit_max - variable->limit_min;
     return isfinite(span) ? span : 2 * variable->scale;
-}
-
-static void add_forecast(struct planner *planner, size_t state, bool steered, size_t periods,
-                         const double *weights)
-{
-    double *copy = lyap_pool_alloc(planner->pool, planner->states, sizeof *copy);
-    memcpy(copy, weights, planner->states * sizeof *copy);
-    planner->barriers->forecast[planner->barriers->count++] =
-        (struct lyap_forecast){state, steered, periods, copy};
-}
-
-/* row = row (step + response gain), or row step. */
-static void step_row(struct planner *planner, bool steered)
-{
-    size_t states = planner->states;
-    memset(planner->next, 0, states * sizeof(double));
-    lyap_matvec_transposed_add(states, states, planner->controller->guard->filter.step,
-                               planner->row, planner->next);
-    for (size_t j = 0; steered && j < planner->inputs; j++)
-        lyap_axpy(states, lyap_dot(states, planner->row, planner->response + j * states),
-                  planner->gain + j * states, planner->next);
-    memcpy(planner->row, planner->next, states * sizeof(double));
-}
-
-static void start_row(struct planner *planner, size_t state)
-{
-    memset(planner->row, 0, planner->states * sizeof(double));
-    memset(planner->sum, 0, planner->states * sizeof(double));
-    planner->row[state] = 1;
-}
-
-/* Each period's motion is `step` times the last one's, so their sum has these weights. */
-static void plan_held(struct planner *planner, size_t state)
-{
-    const struct lyap_controller *controller = planner->controller;
-    double span = limit_span(&controller->plant->variable[state]), last = 0;
-    start_row(planner, state);
-    for (size_t periods = 1, due = 1; periods <= planner->longest; periods++) {
-        lyap_axpy(planner->states, 1, planner->row, planner->sum);
-        double authority = 0;
-        for (size_t j = 0; j < planner->inputs; j++)
-            authority += controller->guard->limits.half_range[j] *
-                         fabs(lyap_dot(planner->states, planner->sum,
-                                       planner->response + j * planner->states));
-        /* Past its peak a held command does less, and then the opposite. */
-        if (authority < last)
-            return;
-        if (periods == due || authority >= span) {
-            add_forecast(planner, state, false, periods, planner->sum);
-            due *= 2;
-        }
-        if (authority >= span)
-            return;
-        last = authority;
-        step_row(planner, false);
-    }
-}
-
-/* From `row`, which gives the variable at the start. */
-static void plan_steered(struct planner *planner, size_t variable)
-{
-    for (size_t periods = 1, due = planner->barriers->first_steered; periods <= planner->longest;
-         periods++) {
-        step_row(planner, true);
-        if (periods == due) {
-            add_forecast(planner, variable, true, periods, planner->row);
-            due = (size_t)ceil((double)due * STEERED_SPACING);
-        }
-    }
-}
-
-static void find_feedback(struct planner *planner, const struct lyap_snapshot *snapshot)
-{
-    const struct lyap_controller *controller = planner->controller;
-    const struct lyap_plant *plant = controller->plant;
-    double *work = lyap_doubles(lyap_plant_work_size(plant));
-    lyap_plant_linearise(plant, work, lyap_snapshot_goal(controller, snapshot)->point);
-    lyap_stepper_responses(controller->stepper, work, planner->response);
-    free(work);
-    for (size_t i = 0; i < plant->states; i++) {
-        double offset[LYAP_MAX_INPUTS];
-        start_row(planner, i);
-        lyap_model_lqr(controller->model, lyap_snapshot_view(controller, snapshot), planner->row,
-                       offset);
-        for (size_t j = 0; j < plant->inputs; j++)
-            planner->gain[j * plant->states + i] = offset[j];
-    }
-}
-
-void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_controller *controller,
-                        const struct lyap_snapshot *snapshot, struct lyap_pool **pool)
-{
-    const struct lyap_plant *plant = controller->plant;
-    size_t states = plant->states, limited = 0;
-    for (size_t i = 0; i < states; i++)
-        limited += is_limited(&plant->variable[i]);
-    if (!limited)
-        return;
-
-    double *memory = lyap_doubles((2 * plant->inputs + 3) * states);
-    struct planner planner = {
-        .controller = controller,
-        .barriers = barriers,
-        .pool = pool,
-        .states = states,
-        .inputs = plant->inputs,
-        .longest = (size_t)ceil(LONGEST_SECONDS / controller->period),
-        .row = memory,
-        .sum = memory + states,
-        .next = memory + 2 * states,
-        .response = memory + 3 * states,
-        .gain = memory + (3 + plant->inputs) * states,
-    };
-    barriers->first_steered = (size_t)ceil(FIRST_STEERED_SECONDS / controller->period);
-    barriers->forecast = lyap_pool_alloc(pool, (limited + plant->inputs) * MOST_FORECASTS,
-                                         sizeof *barriers->forecast);
-    find_feedback(&planner, snapshot);
-    for (size_t i = 0; i < states; i++)
-        if (is_limited(&plant->variable[i])) {
-            plan_held(&planner, i);
-            start_row(&planner, i);
-            plan_steered(&planner, i);
-        }
-    barriers->row_count = 2 * barriers->count;
-    for (size_t j = 0; j < plant->inputs; j++) {
-        memcpy(planner.row, planner.gain + j * states, states * sizeof(double));
-        plan_steered(&planner, states + plant->contexts + j);
-    }
-    free(memory);
 }
 
 /* A forecast as a function of the command: value + slope . (command - u). */
@@ -203,13 +52,15 @@ static bool lqr_is_safe(const struct lyap_tick_work *tick, const struct lyap_box
     for (size_t f = 0; f < barriers->count && safe; f++) {
         const struct lyap_forecast *forecast = &barriers->forecast[f];
         const struct lyap_variable *variable = &plant->variable[forecast->state];
+        if (!forecast->steered)
+            continue;
         double low = variable->min, high = variable->max;
         if (forecast->state < plant->states) {
-            low = variable->limit_min + PEAK_CLEARANCE * limit_span(variable);
-            high = variable->limit_max - PEAK_CLEARANCE * limit_span(variable);
+            low = variable->limit_min + PEAK_CLEARANCE * lyap_limit_span(variable);
+            high = variable->limit_max - PEAK_CLEARANCE * lyap_limit_span(variable);
         }
         double value = steered_value(tick, forecast);
-        safe = !forecast->steered || (value >= low && value <= high);
+        safe = value >= low && value <= high;
     }
     return safe;
 }
@@ -232,8 +83,9 @@ static struct outlook look_ahead(const struct lyap_tick_work *tick,
         double noise = plant->variable[states + plant->contexts + j].noise;
         variance += lyap_square(outlook.slope[j] * noise) / (double)forecast->periods;
     }
-    outlook.doubt = (forecast->steered ? STEERED_CLEARANCE : CLEARANCE) * limit_span(variable) +
-                    controller->guard->sigmas * sqrt(variance);
+    outlook.doubt =
+        (forecast->steered ? STEERED_CLEARANCE : CLEARANCE) * lyap_limit_span(variable) +
+        controller->guard->sigmas * sqrt(variance);
     for (size_t i = 0; controller->guard->disturbance && !forecast->steered && i < states; i++)
         outlook.doubt +=
             fabs(forecast->weights[i]) * controller->guard->disturbance[i] * controller->period;
@@ -249,7 +101,7 @@ static struct lyap_row limit_row(const struct lyap_tick_work *tick,
     const struct lyap_controller *controller = tick->controller;
     const struct lyap_variable *variable = &controller->plant->variable[forecast->state];
     size_t inputs = controller->plant->inputs;
-    double span = limit_span(variable);
+    double span = lyap_limit_span(variable);
     double edge = side * (side > 0 ? variable->limit_max : variable->limit_min) - outlook->doubt;
     struct lyap_row row = {.rank = forecast->steered ? LYAP_RANK_FORESIGHT : LYAP_RANK_BARRIER};
     if (forecast->steered) {

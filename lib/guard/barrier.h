@@ -23,6 +23,9 @@ struct lyap_barriers {
 
 struct lyap_tick_work;
 
+/* The distance between a state's limits, or a typical one where it has only one. */
+double lyap_limit_span(const struct lyap_variable *variable);
+
 /* `snapshot` is at the typical context, at which the filter was planned. */
 void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_controller *controller,
                         const struct lyap_snapshot *snapshot, struct lyap_pool **pool);
