@@ -28,13 +28,14 @@ static void hold(const struct lyap_plant *plant, double *work, size_t which, dou
     const struct lyap_sparse *surfaces = &map->terms.surfaces;
     size_t argument = map->terms.arguments.rows + which;
     double *value = work + map->arguments_at + argument, *push = lyap_scratch(plant, work, 1);
-    memset(push, 0, surfaces->columns * sizeof *push);
-    lyap_map_slope_add(map, work + plant->dynamics->spare_partials_at, argument, 1, push);
+    const double *partials = work + plant->dynamics->spare_partials_at;
+    lyap_map_clear_for_surface(map, which, push);
+    lyap_map_slope_add(map, partials, argument, 1, push);
     double gain = lyap_sparse_row_dot(surfaces, which, push);
     if (!(gain < 0))
         return;
     double held = lyap_clamp(*value - lyap_sparse_row_dot(surfaces, which, rates) / gain, -1, 1);
-    lyap_axpy(map->rows, held - *value, push, rates);
+    lyap_map_slope_add(map, partials, argument, held - *value, rates);
     *value = held;
 }
 

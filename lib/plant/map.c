@@ -25,6 +25,7 @@ static void split_rows(struct lyap_map *map, const struct lyap_algebra *algebra,
             lyap_sparse_put(&unordered, place[term], form->part[k].factor);
             map->terms_hold_state |= algebra->term[term]->traits.has_state;
         }
+        map->place_of_row[r] = map->nonlinear_rows;
         if (form->count > form->linear)
             map->nonlinear_row[map->nonlinear_rows++] = r;
         lyap_sparse_end_row(&map->linear);
@@ -58,7 +59,8 @@ int lyap_map_build(struct lyap_map *map, struct lyap_algebra *algebra, size_t ro
 {
     *map = (struct lyap_map){.rows = rows,
                              .offset = lyap_doubles(rows),
-                             .nonlinear_row = lyap_alloc(rows, sizeof *map->nonlinear_row)};
+                             .nonlinear_row = lyap_alloc(rows, sizeof *map->nonlinear_row),
+                             .place_of_row = lyap_alloc(rows, sizeof *map->place_of_row)};
     size_t *place = lyap_alloc(algebra->terms, sizeof *place);
     int status = lyap_terms_build(&map->terms, algebra, rows, row, place, error);
     if (!status) {
@@ -83,6 +85,7 @@ void lyap_map_clear(struct lyap_map *map)
         lyap_program_free(map->values_and_partials);
     }
     free(map->nonlinear_row);
+    free(map->place_of_row);
     free(map->offset);
 }
 
@@ -90,6 +93,13 @@ double lyap_map_surface(const struct lyap_map *map, const double *point, size_t 
 {
     return lyap_sparse_row_dot(&map->terms.surfaces, which, point) +
            map->terms.surface_offset[which];
+}
+
+void lyap_map_clear_for_surface(const struct lyap_map *map, size_t which, double *array)
+{
+    const struct lyap_sparse *surfaces = &map->terms.surfaces;
+    for (size_t k = surfaces->start[which]; k < surfaces->start[which + 1]; k++)
+        array[surfaces->index[k]] = 0;
 }
 
 size_t lyap_map_switch_turns(const struct lyap_map *map)
@@ -157,6 +167,18 @@ void lyap_map_slope_add(const struct lyap_map *map, const double *partials, size
     for (size_t k = pattern->start[argument]; k < pattern->start[argument + 1]; k++)
         lyap_sparse_row_add(&map->mix_columns, pattern->index[k],
                             amount * partial_of(map, partials, k), out);
+}
+
+void lyap_map_slope_through(const struct lyap_map *map, const double *partials, size_t argument,
+                            double amount, const struct lyap_sparse *matrix, double *out)
+{
+    const struct lyap_sparse *pattern = &map->terms.pattern, *mix = &map->mix_columns;
+    for (size_t k = pattern->start[argument]; k < pattern->start[argument + 1]; k++) {
+        double slope = amount * partial_of(map, partials, k);
+        for (size_t e = mix->start[pattern->index[k]]; e < mix->start[pattern->index[k] + 1]; e++)
+            lyap_sparse_row_add(matrix, map->place_of_row[mix->index[e]], slope * mix->value[e],
+                                out);
+    }
 }
 
 void lyap_map_column(const struct lyap_map *map, const double *work, size_t variable, double *out)

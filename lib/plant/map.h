@@ -11,7 +11,7 @@ struct lyap_map {
     bool has_offset, terms_hold_state;
     struct lyap_sparse linear, mix;
     struct lyap_sparse linear_columns, mix_columns, argument_columns; /* the transposes */
-    size_t nonlinear_rows, *nonlinear_row;
+    size_t nonlinear_rows, *nonlinear_row, *place_of_row; /* that list, and its inverse */
     struct lyap_terms terms;
     struct lyap_program *values, *values_and_partials;
     /* Places in `work`. */
@@ -55,9 +55,14 @@ void lyap_map_assemble(const struct lyap_map *map, const double *work, const dou
                        double *out);
 /* Switches are solved for in turn, and several times over where they may act on each other. */
 size_t lyap_map_switch_turns(const struct lyap_map *map);
+/* Zeroes what one surface reads of an array, so that it can be summed into and read that way. */
+void lyap_map_clear_for_surface(const struct lyap_map *map, size_t which, double *array);
 /* out += amount (the slope of the nonlinear part in one argument or switch) */
 void lyap_map_slope_add(const struct lyap_map *map, const double *partials, size_t argument,
                         double amount, double *out);
+/* out += that slope times a matrix that has a row for each nonlinear row */
+void lyap_map_slope_through(const struct lyap_map *map, const double *partials, size_t argument,
+                            double amount, const struct lyap_sparse *matrix, double *out);
 
 /* As graphs, with a row for each sample. */
 lyap_node lyap_map_graph(const struct lyap_map *map, struct lyap_graph *graph, lyap_node point);

@@ -11,7 +11,7 @@ struct march {
     const struct lyap_stepper *stepper;
     const struct lyap_map *map;
     const struct lyap_flow *flow;
-    double *work, *now, *next, *first, *second, *push, *shift;
+    double *work, *now, *next, *first, *second, *shift;
 };
 
 size_t lyap_stepper_substeps(const struct lyap_stepper *stepper)
@@ -35,8 +35,7 @@ static struct march march_in(const struct lyap_stepper *stepper, double *work)
                           .next = lyap_scratch(plant, work, 1),
                           .first = lyap_scratch(plant, work, 2),
                           .second = lyap_scratch(plant, work, 3),
-                          .push = lyap_scratch(plant, work, 4),
-                          .shift = lyap_scratch(plant, work, 5)};
+                          .shift = lyap_scratch(plant, work, 4)};
 }
 
 void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *flow, size_t count,
@@ -83,10 +82,9 @@ static void settle_switch(const struct march *march, size_t which)
     double end = lyap_map_surface(map, march->next, which);
     if (end == 0 || (*value == sign && end * sign > 0))
         return;
-    memset(march->push, 0, map->rows * sizeof *march->push);
-    memset(march->shift, 0, surfaces->columns * sizeof *march->shift);
-    lyap_map_slope_add(map, spare_partials(march), argument, 1, march->push);
-    respond(march, march->push, NULL, march->shift);
+    const double *partials = spare_partials(march);
+    lyap_map_clear_for_surface(map, which, march->shift);
+    lyap_map_slope_through(map, partials, argument, 1, &march->flow->force, march->shift);
     double gain = lyap_sparse_row_dot(surfaces, which, march->shift);
     if (!(gain < 0))
         return;
@@ -96,8 +94,9 @@ static void settle_switch(const struct march *march, size_t which)
     double share = travel > fabs(start) ? fabs(start) / travel : fabs(sign);
     double landing = *value - end / gain;
     double settled = fmin(fmax(landing, share * (sign + 1) - 1), share * (sign - 1) + 1);
-    lyap_axpy(map->rows, settled - *value, march->shift, march->next);
-    lyap_axpy(map->rows, settled - *value, march->push, march->first);
+    lyap_map_slope_through(map, partials, argument, settled - *value, &march->flow->force,
+                           march->next);
+    lyap_map_slope_add(map, partials, argument, settled - *value, march->first);
     *value = settled;
 
     /* Stuck is exactly on the surface, so that the rates see sign(0). */
