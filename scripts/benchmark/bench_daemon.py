@@ -175,8 +175,9 @@ def busy_seconds(pid: int) -> float:
                for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-def one_instance(bench: Bench, mode: str, seconds: float) -> list[object]:
-    with (bench.daemon({"clock.mode": mode}) as daemon,
+def one_instance(bench: Bench, name: str, values: dict[str, object],
+                 seconds: float) -> list[object]:
+    with (bench.daemon(values) as daemon,
           running("chrt", "--fifo", 1, *bench.simulator(daemon, 60 + seconds))):
         time.sleep(1)
         before = busy_seconds(daemon.pid)
@@ -184,11 +185,14 @@ def one_instance(bench: Bench, mode: str, seconds: float) -> list[object]:
         share = 100 * (busy_seconds(daemon.pid) - before) / seconds
         status = Path(f"/proc/{daemon.pid}/status").read_text()
     resident = int(status.split("VmHWM:")[1].split()[0]) / 1024
-    return [f"`{mode}`", share, verdict(share < 3), resident, verdict(resident < 16)]
+    return [name, share, verdict(share < 3), resident, verdict(resident < 16)]
 
 
 def cost(bench: Bench) -> str:
-    rows = [one_instance(bench, mode, 20 * bench.length) for mode in ("timer", "frame")]
+    clocks: dict[str, dict[str, object]] = {
+        "`timer`, the default": {}, "`frame`": {"clock.mode": "frame"},
+        "`frame`, not rehearsing": {"clock.mode": "frame", "realtime.rehearse": "false"}}
+    rows = [one_instance(bench, name, values, 20 * bench.length) for name, values in clocks.items()]
     shares = {}
     for count in (4, 8, 16, 24, 32, 48, 64):
         with ExitStack() as stack:

@@ -11,14 +11,19 @@ ITERATIONS, HORIZON, SIMULATED_SECONDS = 10, 0.25, 5
 # Each column, and the power of the states that its mathematics demands.
 COLUMNS = {"Step, us": "2", "Repair, us": "2", "Slow, us": "2", "Design, ms": "3", "Load, ms": "3",
            "Eval, ms": "2 to 3", "Train, ms": "2 to 3"}
+FAMILIES = ("Chain", "Dense", "Lattice")
 
 
-def write_plant(folder: Path, states: int, inputs: int, dense: bool) -> None:
+def write_plant(folder: Path, states: int, inputs: int, family: str) -> None:
     """An unstable first state among damped ones, each tied to all others or to its neighbours."""
-    draw = random.Random(states * inputs)
+    draw, dense = random.Random(states * inputs), family == "Dense"
     spread = 0.5 / states**0.5 if dense else 0.3
+    neighbours, nonlinear = {1}, ""
+    if family == "Lattice":
+        neighbours.add(math.isqrt(states))
+        nonlinear = f" + 0.2*sin(x[min(i+1, {states - 1})] - x[i]) - x[i]^3"
     a = [[(0.5 if i == 0 else -2) if i == j else
-          draw.gauss(0, spread) if dense or abs(i - j) == 1 else 0 for j in range(states)]
+          draw.gauss(0, spread) if dense or abs(i - j) in neighbours else 0 for j in range(states)]
          for i in range(states)]
     b = [[1 if i == j * states // inputs else draw.gauss(0, spread) if dense else 0
           for j in range(inputs)] for i in range(states)]
@@ -28,7 +33,7 @@ def write_plant(folder: Path, states: int, inputs: int, dense: bool) -> None:
     (folder / "plant.yaml").write_text(f"""A: a.csv
 B: b.csv
 inputs: {{u: {{size: {inputs}, min: -10, max: 10}}}}
-states: {{x: {{size: {states}, noise: 0.001, rate: "-age*x[i]"}}}}
+states: {{x: {{size: {states}, noise: 0.001, rate: "-age*x[i]{nonlinear}"}}}}
 context: {{age: {{range: [0, 0.2], rate: 1e-4}}}}
 """)
     (folder / "controller.yaml").write_text("plant: plant.yaml\n")
@@ -48,10 +53,10 @@ def milliseconds(*command: object) -> float:
     return 1e3 * (time.monotonic() - began)
 
 
-def costs(bench: Bench, states: int, inputs: int, dense: bool) -> list[float]:
-    folder = bench.work / f"growth-{states}-{inputs}-{dense}"
+def costs(bench: Bench, states: int, inputs: int, family: str) -> list[float]:
+    folder = bench.work / f"growth-{states}-{inputs}-{family}"
     folder.mkdir()
-    write_plant(folder, states, inputs, dense)
+    write_plant(folder, states, inputs, family)
     plain = ["-c", folder / "controller.yaml"]
     designed = [*plain, "--set", f"model={folder / 'model'}"]
     design = milliseconds(*bench.lyapctl("design", *plain, "-o", folder / "model"))
@@ -67,25 +72,27 @@ def costs(bench: Bench, states: int, inputs: int, dense: bool) -> list[float]:
                                         "-o", folder / "trained"))]
 
 
-def growth_table(bench: Bench, dense: bool) -> str:
-    rows = {size: costs(bench, *size, dense) for size in SIZES}
+def growth_table(bench: Bench, family: str) -> str:
+    rows = {size: costs(bench, *size, family) for size in SIZES}
     small, large = SIZES[-2:]
     powers = [f"{math.log(after / before, large[0] / small[0]):.1f}"
               for before, after in zip(rows[small], rows[large])]
-    return table([f"{'Dense' if dense else 'Sparse'} A", *COLUMNS],
+    return table([family, *COLUMNS],
                  [*([f"{states}/{inputs}", *row] for (states, inputs), row in rows.items()),
                   ["Power", *powers], ["Demanded", *COLUMNS.values()]])
 
 
 def growth(bench: Bench) -> str:
     return section(
-        f"""Random unstable linear plants with noisy sensors and one context, which shifts every
-        mode, under their designed models. Rows are named by states and inputs. A step, one that
+        f"""Random unstable plants with noisy sensors and one context, which shifts every mode,
+        under their designed models. The chain and the dense plant are linear, and were used in
+        profiling. The lattice is sparse, with a sine and a cube in every state's rate, and was
+        not. Rows are named by states and inputs. A step, one that
         repairs a proposal stuck at the limits, and a slow step are hot medians. The rest are whole
         commands by the clock: `design`; loading a model; `eval` of {SIMULATED_SECONDS} s, with
         loading; and `train` for {ITERATIONS} iterations at a horizon of {HORIZON} s, with its
         design and checks. "Power" is the exponent of the states between the last two rows.""",
-        *(growth_table(bench, dense) for dense in (False, True)),
+        *(growth_table(bench, family) for family in FAMILIES),
         """P is dense whatever A is, so a step reads the square of the states in numbers, and a
         design or a load factors matrices, which takes their cube. `eval` and `train` are many
         steps after a load or a design. Small plants also pay for the estimator's full covariance
