@@ -46,6 +46,12 @@ void *lyap_resize(void *memory, size_t count, size_t size)
     return resized;
 }
 
+/* It doubles whenever its length reaches a power of two. */
+void *lyap_grow(void *array, size_t length, size_t size)
+{
+    return length & (length - 1) ? array : lyap_resize(array, 2 * length + 1, size);
+}
+
 char *lyap_vformat(const char *format, va_list args)
 {
     char *text;

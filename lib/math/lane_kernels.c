@@ -141,14 +141,15 @@ static void product(const struct lyap_lane_step *step, float *const *arrays)
     }
 }
 
+/* The lanes of two vectors in turn, from lane k of each, until they fill one. */
+#define ZIP_2(k) (k), (k) + FLOATS, (k) + 1, (k) + 1 + FLOATS
+#define ZIP_4(k) ZIP_2(k), ZIP_2((k) + 2)
 #if BYTES == 64
-#define ZIP(k)                                                                                     \
-    k, k + 16, k + 1, k + 17, k + 2, k + 18, k + 3, k + 19, k + 4, k + 20, k + 5, k + 21, k + 6,   \
-        k + 22, k + 7, k + 23
+#define ZIP(k) ZIP_4(k), ZIP_4((k) + 4)
 #elif BYTES == 32
-#define ZIP(k) k, k + 8, k + 1, k + 9, k + 2, k + 10, k + 3, k + 11
+#define ZIP(k) ZIP_4(k)
 #else
-#define ZIP(k) k, k + 4, k + 1, k + 5
+#define ZIP(k) ZIP_2(k)
 #endif
 
 /* Zipping a square's upper half with its lower, log2(FLOATS) times over, transposes it. */

@@ -204,10 +204,8 @@ static struct lyap_value term_value(struct lyap_algebra *algebra, enum lyap_op o
         free(term);
         return lyap_value_atom(algebra, kept->atom, 1);
     }
-    /* The list doubles whenever its length reaches a power of two. */
-    if (!(algebra->terms & (algebra->terms - 1)))
-        algebra->term = (struct lyap_term **)lyap_resize(
-            (void *)algebra->term, 2 * algebra->terms + 1, sizeof(struct lyap_term *));
+    algebra->term = (struct lyap_term **)lyap_grow((void *)algebra->term, algebra->terms,
+                                                   sizeof(struct lyap_term *));
     term->atom = algebra->variables + algebra->terms;
     term->traits = describe_term(term);
     algebra->term[algebra->terms++] = term;

@@ -11,12 +11,6 @@
 #define DENSE_ADVANTAGE 4
 #define GRAPH_DENSE_ADVANTAGE 32
 
-/* Arrays double whenever their length reaches a power of two. */
-static void *room_for_one_more(void *array, size_t length, size_t size)
-{
-    return length & (length - 1) ? array : lyap_resize(array, 2 * length + 1, size);
-}
-
 struct lyap_sparse lyap_sparse_open(size_t columns)
 {
     return (struct lyap_sparse){.columns = columns, .start = lyap_alloc(1, sizeof(uint32_t))};
@@ -24,8 +18,8 @@ struct lyap_sparse lyap_sparse_open(size_t columns)
 
 static void append(struct lyap_sparse *matrix, size_t column, double value)
 {
-    matrix->index = room_for_one_more(matrix->index, matrix->count, sizeof *matrix->index);
-    matrix->value = room_for_one_more(matrix->value, matrix->count, sizeof *matrix->value);
+    matrix->index = lyap_grow(matrix->index, matrix->count, sizeof *matrix->index);
+    matrix->value = lyap_grow(matrix->value, matrix->count, sizeof *matrix->value);
     matrix->index[matrix->count] = (uint32_t)column;
     matrix->value[matrix->count++] = value;
 }
@@ -38,7 +32,7 @@ void lyap_sparse_put(struct lyap_sparse *matrix, size_t column, double value)
 
 void lyap_sparse_end_row(struct lyap_sparse *matrix)
 {
-    matrix->start = room_for_one_more(matrix->start, ++matrix->rows, sizeof *matrix->start);
+    matrix->start = lyap_grow(matrix->start, ++matrix->rows, sizeof *matrix->start);
     matrix->start[matrix->rows] = (uint32_t)matrix->count;
 }
 

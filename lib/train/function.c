@@ -1,8 +1,8 @@
 #include "train/function.h"
 
 #include "base/memory.h"
+#include "design/dense.h"
 
-#include <cblas.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -12,10 +12,8 @@ static _Atomic uint64_t flops;
 void lyap_blas_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t inner, size_t columns,
                       const double *a, const double *b, double *c)
 {
-    cblas_dgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
-                transpose_b ? CblasTrans : CblasNoTrans, (int)rows, (int)columns, (int)inner, 1, a,
-                (int)(transpose_a ? rows : inner), b, (int)(transpose_b ? inner : columns), 0, c,
-                (int)columns);
+    const char form[] = {transpose_a ? 'T' : 'N', transpose_b ? 'T' : 'N', '\0'};
+    lyap_gemm(form, rows, inner, columns, 1, a, b, 0, c);
 }
 
 struct lyap_function lyap_function_open(const struct lyap_graph *graph, size_t input_count,

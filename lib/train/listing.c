@@ -4,14 +4,8 @@
 
 #include <stdlib.h>
 
-/* Arrays that grow double their room whenever their count is a power of two. */
-static void *with_room(void *items, size_t count, size_t size)
-{
-    return count & (count - 1) ? items : lyap_resize(items, count ? 2 * count : 1, size);
-}
-
 #define APPEND(items, count, ...)                                                                  \
-    ((items) = with_room(items, count, sizeof *(items)), (items)[(count)++] = (__VA_ARGS__))
+    ((items) = lyap_grow(items, count, sizeof *(items)), (items)[(count)++] = (__VA_ARGS__))
 
 uint32_t lyap_listing_array(struct lyap_listing *listing, size_t count)
 {

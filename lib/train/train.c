@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "design/dense.h"
 #include "design/design.h"
 #include "math/kernels.h"
 #include "train/candidate.h"
@@ -10,7 +11,6 @@
 #include "train/optimiser.h"
 #include "train/round.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -266,7 +266,7 @@ int lyap_train(const struct lyap_training *training, struct lyap_training_result
     struct trainer trainer = {.training = training, .started = lyap_clock_now()};
     *result = (struct lyap_training_result){0};
     /* The products are small, and the jobs already share out the cores. */
-    openblas_set_num_threads(1);
+    lyap_dense_serial();
     lyap_flush_subnormals();
     struct lyap_candidate *base = open_base(training, error);
     int status = base ? lyap_problem_open(&trainer.problem, base->controller, error) : -1;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "design/dense.h"
 #include "model/network.h"
 #include "probe/scorer.h"
 #include "verify/exact.h"
@@ -231,7 +232,7 @@ int lyap_screening_run(const struct lyap_controller *controller, size_t states, 
             campaign.result[d].screen[p] = (struct lyap_screen){
                 .probe = {limit, .worst = NAN}, .exact = {own_limit ? 1 : limit, .worst = NAN}};
     }
-    openblas_set_num_threads(1);
+    lyap_dense_serial();
     lyap_parallel(LYAP_COUNT(damages), 0, try_damage, &campaign);
     memcpy(screen, campaign.result[0].screen, sizeof campaign.result[0].screen);
     for (size_t d = 0; d < LYAP_COUNT(damages); d++) {

@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "design/dense.h"
 #include "verify/rest.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -229,7 +229,7 @@ static void search_with_crew(const struct lyap_theorem *theorem,
     struct crew crew = {.prover = search.method == LYAP_METHOD_MATRIX ? &lyap_matrix_prover
                                                                       : &lyap_box_prover,
                         .least = least};
-    openblas_set_num_threads(1);
+    lyap_dense_serial();
     if (!search.workers)
         search.workers = lyap_core_count();
     crew.worker = lyap_alloc(search.workers, sizeof *crew.worker);
