@@ -1,5 +1,6 @@
 """The real daemon with the shipped model: round trips, wake-ups, rates and cost."""
 import json
+import math
 import re
 import shutil
 import time
@@ -52,9 +53,10 @@ def echo(bench: Bench) -> str:
         table(["Median / p99, us", "lyapd", "Echo", "Ratio", "Target"], rows))
 
 
-def paced(hz: int) -> dict[str, object]:
+def paced(hz: float) -> dict[str, object]:
     """The delay stays two ticks."""
-    return {"clock.fast_hz": hz, "sensors.delay": 2 / hz, "realtime.cpu": SERVER_CORE}
+    return {"clock.fast_hz": hz, "clock.slow_hz": hz / round(hz / 10), "sensors.delay": 2 / hz,
+            "realtime.cpu": SERVER_CORE}
 
 
 def wake_ups(daemon: Daemon) -> Iterator[tuple[float, float]]:
@@ -67,32 +69,32 @@ def wake_ups(daemon: Daemon) -> Iterator[tuple[float, float]]:
                 yield (zero + tick["t"]) * 1e6, tick["timing"]["late"] / 1e3
 
 
-def run_cyclictest(bench: Bench, period: int, phase: float,
+def run_cyclictest(bench: Bench, period: int, due: float,
                    seconds: float) -> tuple[list[float], list[tuple[int, int]], float]:
-    """Its latenesses, its wake-ups that were nearly half a period late or more, and its end."""
+    """In step with `due`. Its latenesses, those of nearly half a period or more, and its start."""
     saved = bench.work / "cyclictest.json"
+    time.sleep(1.1 - time.monotonic() % 1)
+    start = math.ceil(time.monotonic()) * 1e6
     said = run("cyclictest", "--quiet", "--mlockall", f"--priority={PRIORITY + 1}",
-               f"--affinity={SERVER_CORE}", f"--interval={period}", f"--secaligned={phase:.0f}",
-               f"--duration={seconds:.0f}", f"--json={saved}", f"--histogram={period}",
+               f"--affinity={SERVER_CORE}", f"--interval={period}",
+               f"--secaligned={(due - start) % period:.0f}", f"--duration={seconds:.0f}",
+               f"--json={saved}", f"--histogram={period}",
                f"--spike={0.4 * period:.0f}", "--spike-nodes=100000")
     spikes = [(int(at), int(late)) for late, at in re.findall(r"Spike: *(\d+): TS: *(\d+)", said)]
     counts = json.loads(saved.read_text())["thread"]["0"]["histogram"]
     # It counts whole microseconds, rounded down, and its histogram ends at the period.
     late = [int(value) + 0.5 for value, count in counts.items() for _ in range(count)]
-    return late + [value for _, value in spikes if value >= period], spikes, time.monotonic() * 1e6
+    return late + [value for _, value in spikes if value >= period], spikes, start
 
 
 def lateness_row(bench: Bench, hz: int, seconds: float) -> list[object]:
-    period = 1000000 // hz
-    with (bench.daemon(paced(hz) | {"telemetry.megabytes": 1e6}) as daemon,
+    period = 1001000 // hz
+    with (bench.daemon(paced(1e6 / period) | {"telemetry.megabytes": 1e6}) as daemon,
           running(*on_core(CLIENT_CORE, 1), *bench.simulator(daemon, 60 + seconds))):
         time.sleep(1)
         began, late = next(wake_ups(daemon))
-        theirs, spikes, end = run_cyclictest(bench, period, (began - late + period / 2) % period,
-                                             seconds)
-    # It starts on a whole second, and has ended a little before it exits.
-    end -= end % 1e6
-    ours = [wake for wake in wake_ups(daemon) if end - round(seconds) * 1e6 < wake[0] < end]
+        theirs, spikes, start = run_cyclictest(bench, period, began - late + period / 2, seconds)
+    ours = [wake for wake in wake_ups(daemon) if 0 < wake[0] - start < round(seconds) * 1e6]
     shutil.rmtree(daemon.log.parent)
     stalls = [at for at, late in ours if late >= period]
     unshared = sum(all(abs(at - other) > period for other, _ in spikes) for at in stalls)
@@ -116,7 +118,9 @@ def wake(bench: Bench) -> str:
         f"""How late the fast thread wakes in `timer` mode while it controls the simulator, over
         {seconds:g} s on an idle machine. cyclictest runs at the same time, on the same core and at
         the same period, but half a period apart, so that neither finds the core still awake from
-        the other. A stall is a wake-up a whole period late, which misses a tick. It is lyapd's
+        the other. The period is 0.1 % long, so that both drift through the machine's own timers:
+        at a fixed phase, one of them can meet those at every turn while the other never does.
+        A stall is a wake-up a whole period late, which misses a tick. It is lyapd's
         alone unless cyclictest was held up until the same moment, to within a period. The two
         counts can differ because a pause of the machine catches one nearer to its deadline.""",
         lateness_table(bench, seconds))

@@ -9,7 +9,8 @@ from bench_tools import (CONTROLLER, SERVER_CORE, TOP, Bench, figure, on_core, r
 EPISODES, EPISODE_SECONDS = 15, 10
 GROWTH_MIB = 1
 LARGE_OPERATOR: dict[str, object] = {"train.operator.cells": 96, "train.operator.layers": 3,
-                                     "train.operator.channels": 32, "train.iterations": 200}
+                                     "train.operator.channels": 32, "train.iterations": 200,
+                                     "train.rate": 0.002}
 JQ_CSV = """select(.type == "tick") | [.t, .seq, .tick, .u[], .enable, .valid_for, .verdict,
     .certified, .audit, .reason, .V, .decay, .drift, .proposal[], .x[]?, .setpoint[], .margin,
     .envelope, .mismatch, .barrier, .snapshot, .timing[]] | @csv"""
@@ -52,7 +53,7 @@ def offline(bench: Bench) -> str:
         arithmetic of its matrix products over the whole run's time. That includes the real
         episodes that it collects and its final check, which have no such products and, with the
         shipped model's small operator, take about a third of the time. The comparison shape's
-        operator gets a tenth of the iterations.""",
+        operator gets a tenth of the iterations, at a fifth of the learning rate.""",
         table(["", "Measured", "Target", ""],
               [training_row(bench, "shipped settings", {}),
                training_row(bench, "comparison shape", LARGE_OPERATOR), evaluation_row(bench)]))
