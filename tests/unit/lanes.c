@@ -5,6 +5,7 @@
 #include "graph/operation.h"
 #include "math/kernels.h"
 #include "suites.h"
+#include "train/playback.h"
 #include "train/recurrence.h"
 
 #include <math.h>
@@ -189,13 +190,49 @@ START_TEST(brief_rows_are_added_to_their_lanes)
 }
 END_TEST
 
+/* State 1 of frame f holds an error of f + 1 and a disturbance of 8 (f + 1), times the scale. */
+static struct lyap_noise_tape counting_tape(size_t frames, double scale)
+{
+    lyap_brief *noise = lyap_alloc(frames * 2 * LYAP_LANES, sizeof *noise);
+    for (size_t row = 0; row < 2 * frames; row++) {
+        size_t amount = (row / 2 + 1) * (row % 2 ? 8 : 1);
+        noise[row * LYAP_LANES + 1] = lyap_abridge(scale * (double)amount);
+    }
+    return (struct lyap_noise_tape){.frames = frames, .noise = noise};
+}
+
+START_TEST(playback_blends_two_tapes_and_repeats_a_short_one)
+{
+    struct lyap_noise_tape tape = counting_tape(5, 1), partner = counting_tape(3, 64);
+    struct lyap_playback playback = lyap_playback_open(&(struct lyap_problem){.states = 2}, 2);
+    const double angle = 0.5, errors[][2] = {{2, 2}, {4, 1}}, disturbances[][2] = {{5, 5}, {9, 3}};
+    lyap_playback_load(&playback, 0, &tape, &partner, angle, 1);
+    for (size_t step = 0; step < 2; step++) {
+        float seen[LYAP_LANES][LYAP_LANES] = {0};
+        float moved[LYAP_LANES][LYAP_LANES] = {0};
+        lyap_playback_add_errors(&playback, (float *)seen);
+        lyap_playback_disturb(&playback, (float *)moved);
+        const double *error = errors[step], *push = disturbances[step];
+        ck_assert_double_eq_tol(seen[1][0], cos(angle) * error[0] + 64 * sin(angle) * error[1],
+                                1e-3);
+        ck_assert_double_eq_tol(moved[1][0], 8 * (cos(angle) * push[0] + 64 * sin(angle) * push[1]),
+                                1e-3);
+        ck_assert(seen[0][0] == 0 && seen[1][1] == 0 && moved[1][1] == 0);
+    }
+    free(tape.noise);
+    free(partner.noise);
+}
+END_TEST
+
 /* Three steps of two samples, and the sum of a mix of what they end in. */
 static double unrolled(struct lyap_recurrence *recurrence, const double *weights, double *gradient)
 {
-    const double fixed[] = {0.7, 0.4};
+    const double fixed[] = {0.7, 0.4, 0.9};
     float tape[3][LYAP_LANES] = {{0.1F, 0.3F}, {-0.3F}, {0.2F, 0.5F}};
-    float carry[4][2 * LYAP_LANES] = {{0.5F, 0.3F, 9, [LYAP_LANES] = -0.2F, 0.1F}};
+    float carry[4][2 * LYAP_LANES] = {{0.5F, 0.3F, 0.4F, [LYAP_LANES] = -0.2F, 0.1F}};
     float adjoint[4][2 * LYAP_LANES] = {[3] = {1, 1, 9, [LYAP_LANES] = 2, 2}};
+    /* A third lane is left live, and must not count. */
+    lyap_recurrence_begin(recurrence, weights, 3, fixed);
     lyap_recurrence_begin(recurrence, weights, 2, fixed);
     for (size_t k = 0; k < 3; k++)
         lyap_recurrence_forward(recurrence, carry[k], tape[k], carry[k + 1]);
@@ -243,5 +280,6 @@ SUITE(lanes)
     tcase_add_loop_test(tests, random_graphs_and_their_gradients_match_the_plain_program, 0,
                         LYAP_COUNT(targets));
     tcase_add_loop_test(tests, brief_rows_are_added_to_their_lanes, 0, LYAP_COUNT(targets));
+    tcase_add_test(tests, playback_blends_two_tapes_and_repeats_a_short_one);
     tcase_add_test(tests, gradients_through_time_match_differences);
 }
