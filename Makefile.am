@@ -12,7 +12,7 @@ AM_CFLAGS = -std=c11 -pthread -fno-math-errno -fno-trapping-math -fopenmp-simd \
 lib_LTLIBRARIES = liblyap.la
 liblyap_la_SOURCES =
 # Calls inside the library go straight to their targets.
-liblyap_la_LDFLAGS = -Wl,-Bsymbolic-functions
+liblyap_la_LDFLAGS = -version-info 1:0:0 -Wl,-Bsymbolic-functions
 liblyap_la_LIBADD = $(CORE_LIBS) -lm
 lyapincludedir = $(includedir)/lyap
 lyapinclude_HEADERS =

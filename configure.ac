@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([lyapd], [0.1.0])
+AC_INIT([lyapd], [0.2.0])
 AC_CONFIG_AUX_DIR([.aux])
 AC_CONFIG_MACRO_DIR([.aux/m4])
 AC_CONFIG_SRCDIR([lib/include/lyap/step.h])

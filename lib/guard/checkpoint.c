@@ -38,9 +38,9 @@ bool lyap_state_is_sound(const struct lyap_controller *controller, struct lyap_s
     lyap_tick_bind(&tick, controller, state);
     return is_time(state->now) && is_time(state->frame_at) && is_time(state->proposal.at) &&
            is_flag(&state->fed) && is_flag(&state->drive_off) && is_flag(&state->estimated) &&
-           is_flag(&state->own_goal) && is_flag(&state->proposal.given) &&
-           is_flag(&state->envelope.started) && is_flag(&state->envelope.unmet) &&
-           is_flag(&tick.own_goal->reachable) &&
+           is_flag(&state->setpoint_given) && is_flag(&state->own_goal) &&
+           is_flag(&state->proposal.given) && is_flag(&state->envelope.started) &&
+           is_flag(&state->envelope.unmet) && is_flag(&tick.own_goal->reachable) &&
            is_flag(&lyap_snapshot_goal(controller, tick.own_snapshot)->reachable) &&
            supervisor_is_sound(&state->supervisor) && estimator_is_sound(&tick.estimator);
 }

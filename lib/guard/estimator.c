@@ -70,6 +70,7 @@ static void forget_commands(struct lyap_estimator *estimator)
 void lyap_estimator_init(struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
+    estimator->head->has_run = false;
     for (size_t v = 0; v < plant->states + plant->contexts; v++)
         estimator->filtered.mean[v] = plant->variable[v].initial;
     forget_commands(estimator);

@@ -48,7 +48,7 @@ struct lyap_estimator {
 /* Lays the estimator out in `memory`, which may be NULL, and returns its size in doubles. */
 size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_filter *filter,
                            double *memory);
-/* On zeroed memory. */
+/* Goes back to the plant file's first guesses. */
 void lyap_estimator_init(struct lyap_estimator *estimator);
 /* Forgets the states; what is known of context that has no sensor stays. */
 void lyap_estimator_restart(struct lyap_estimator *estimator, bool new_run);

@@ -47,9 +47,10 @@ struct lyap_last_proposal {
 struct lyap_state {
     uint64_t tick, seq, epoch;
     int64_t now, frame_at;
-    bool fed;       /* frames have come since the start or the last resume */
-    bool drive_off; /* as the last frame said */
-    bool estimated; /* the last tick had an estimate */
+    bool fed;            /* frames have come since the start or the last resume */
+    bool drive_off;      /* as the last frame said */
+    bool estimated;      /* the last tick had an estimate */
+    bool setpoint_given; /* an input has replaced the controller file's */
     double sent[LYAP_MAX_INPUTS];
     double wanted[LYAP_MAX_INPUTS];       /* the setpoint last asked for */
     double tried[LYAP_MAX_INPUTS];        /* what `wanted` was at the last tick */

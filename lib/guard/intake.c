@@ -51,13 +51,23 @@ static void pass_time(struct lyap_tick_work *tick, uint32_t missed)
     memcpy(state->sent, guard->limits.safe, sizeof state->sent);
 }
 
+static void forget_sender(struct lyap_tick_work *tick)
+{
+    struct lyap_state *state = tick->state;
+    state->setpoint_given = false;
+    state->proposal = (struct lyap_last_proposal){0};
+    memcpy(state->wanted, tick->controller->setpoint, sizeof state->wanted);
+    memcpy(state->held, tick->controller->setpoint, sizeof state->held);
+    lyap_estimator_init(&tick->estimator);
+}
+
 static void take_frame(struct lyap_tick_work *tick, const struct lyap_input *input)
 {
     const struct lyap_controller *controller = tick->controller;
     struct lyap_state *state = tick->state;
     struct lyap_estimator *estimator = &tick->estimator;
     double age = lyap_max((double)input->age_ns * 1e-9 / controller->period, 0);
-    if (input->restarted) {
+    if (input->restarted || input->new_sender) {
         lyap_estimator_restart(estimator, true);
         memcpy(state->sent, controller->guard->limits.safe, sizeof state->sent);
     }
@@ -161,6 +171,9 @@ uint32_t lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *i
     if (record->refused)
         return estimate(tick);
 
+    if (input->y && input->new_sender)
+        forget_sender(tick);
+    state->setpoint_given |= input->has_setpoint;
     if (input->has_setpoint)
         memcpy(state->wanted, input->setpoint, plant->setpoints * sizeof(double));
     if (input->has_proposal && tick->controller->config->policy_kind == LYAP_POLICY_EXTERNAL) {

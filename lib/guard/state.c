@@ -112,9 +112,8 @@ void lyap_state_carry(const struct lyap_controller *from_controller, const struc
     *state = *from;
     state->snapshot_epoch = 0;
     state->envelope = (struct lyap_envelope){0};
-    for (size_t s = 0; s < controller->plant->setpoints; s++)
-        if (controller->setpoint[s] != from_controller->setpoint[s])
-            state->wanted[s] = controller->setpoint[s];
+    if (!state->setpoint_given)
+        memcpy(state->wanted, controller->setpoint, sizeof state->wanted);
 
     if (same_shape(old.filter, estimator.filter)) {
         memcpy(estimator.head, old.head, (size_t)(old.plant_work - from->memory) * sizeof(double));

@@ -16,6 +16,17 @@ enum effect {
 /* Holds for supervisor.recovery. */
 #define RECOVERY (-1)
 
+/* Gravest first. */
+static const enum lyap_reason by_rank[LYAP_REASONS - 1] = {
+    LYAP_REASON_OPERATOR,   LYAP_REASON_CRASH,          LYAP_REASON_SHUTDOWN,
+    LYAP_REASON_WAITING,    LYAP_REASON_SILENCE,        LYAP_REASON_SENSOR,
+    LYAP_REASON_DRIVE_OFF,  LYAP_REASON_NUMERIC,        LYAP_REASON_CONTEXT_RANGE,
+    LYAP_REASON_GROWTH,     LYAP_REASON_MODEL,          LYAP_REASON_STATE_RANGE,
+    LYAP_REASON_SETPOINT,   LYAP_REASON_STALE_SNAPSHOT, LYAP_REASON_STALE_STATE,
+    LYAP_REASON_BARRIER,    LYAP_REASON_INFEASIBLE,     LYAP_REASON_UNCERTAIN,
+    LYAP_REASON_CHATTER,    LYAP_REASON_OVERLOAD,       LYAP_REASON_BAD_PROPOSAL,
+    LYAP_REASON_NO_PROPOSAL};
+
 static const struct {
     const char *name;
     enum effect effect;
@@ -134,23 +145,27 @@ void lyap_supervisor_command(struct lyap_supervisor *supervisor, enum lyap_comma
 
 static enum lyap_reason gravest(uint32_t set)
 {
-    return set ? (enum lyap_reason)__builtin_ctz(set) : LYAP_REASON_NONE;
+    for (size_t rank = 0; set && rank < LYAP_COUNT(by_rank); rank++)
+        if (set & LYAP_BIT(by_rank[rank]))
+            return by_rank[rank];
+    return LYAP_REASON_NONE;
 }
 
 static uint32_t with_effect(uint32_t set, enum effect effect)
 {
     uint32_t found = 0;
     for (; set; set &= set - 1)
-        if (reasons[gravest(set)].effect == effect)
-            found |= LYAP_BIT(gravest(set));
+        if (reasons[__builtin_ctz(set)].effect == effect)
+            found |= set & -set;
     return found;
 }
 
 void lyap_supervisor_observe(struct lyap_supervisor *supervisor, const struct lyap_rules *rules,
                              struct lyap_findings findings)
 {
-    for (uint32_t set = findings.causes | supervisor->in_force; set; set &= set - 1) {
-        enum lyap_reason r = gravest(set);
+    enum lyap_reason r;
+    for (uint32_t set = findings.causes | supervisor->in_force; (r = gravest(set));
+         set &= ~LYAP_BIT(r)) {
         const struct lyap_rule *rule = &rules->rule[r];
         if (!(findings.causes & LYAP_BIT(r))) {
             if (findings.now > supervisor->until[r]) {

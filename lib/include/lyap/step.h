@@ -31,31 +31,34 @@ enum lyap_verdict {
     LYAP_VERDICTS
 };
 
-/* Why a tick is not certified or, on a certified tick, why it fell back. Gravest first. */
+/*
+ * Why a tick is not certified or, on a certified tick, why it fell back. Replies and recordings
+ * carry these codes, so they never change, and they say nothing of which reason is graver.
+ */
 enum lyap_reason {
-    LYAP_REASON_NONE,
-    LYAP_REASON_OPERATOR,       /* stopped on request */
-    LYAP_REASON_CRASH,          /* the previous run did not end in order */
-    LYAP_REASON_SHUTDOWN,       /* the program is ending */
-    LYAP_REASON_WAITING,        /* no frame yet */
-    LYAP_REASON_SILENCE,        /* no frame within sensors.timeout */
-    LYAP_REASON_SENSOR,         /* a sensor is past its greatest age */
-    LYAP_REASON_DRIVE_OFF,      /* the bridge holds the drive off */
-    LYAP_REASON_NUMERIC,        /* the estimate or the certificate is not finite */
-    LYAP_REASON_CONTEXT_RANGE,  /* a context value is outside its range */
-    LYAP_REASON_GROWTH,         /* measured V has left its envelope */
-    LYAP_REASON_MODEL,          /* measured motion contradicts the model */
-    LYAP_REASON_STATE_RANGE,    /* a state is outside its range */
-    LYAP_REASON_SETPOINT,       /* no equilibrium within limits holds the setpoint */
-    LYAP_REASON_STALE_SNAPSHOT, /* the slow loop has fallen behind */
-    LYAP_REASON_STALE_STATE,    /* the estimate rests on prediction for too long */
-    LYAP_REASON_BARRIER,        /* a hard state limit overrode decay */
-    LYAP_REASON_INFEASIBLE,     /* no command within limits meets the conditions */
-    LYAP_REASON_UNCERTAIN,      /* they hold at the estimate, but not with the margin */
-    LYAP_REASON_CHATTER,        /* the policy chatters at high power */
-    LYAP_REASON_OVERLOAD,       /* an input has reached its RMS limit */
-    LYAP_REASON_BAD_PROPOSAL,   /* the proposal is not a usable number */
-    LYAP_REASON_NO_PROPOSAL,    /* the proposal is missing or late */
+    LYAP_REASON_NONE = 0,
+    LYAP_REASON_OPERATOR = 1,        /* stopped on request */
+    LYAP_REASON_CRASH = 2,           /* the previous run did not end in order */
+    LYAP_REASON_SHUTDOWN = 3,        /* the program is ending */
+    LYAP_REASON_WAITING = 4,         /* no frame yet */
+    LYAP_REASON_SILENCE = 5,         /* no frame within sensors.timeout */
+    LYAP_REASON_SENSOR = 6,          /* a sensor is past its greatest age */
+    LYAP_REASON_DRIVE_OFF = 7,       /* the bridge holds the drive off */
+    LYAP_REASON_NUMERIC = 8,         /* the estimate or the certificate is not finite */
+    LYAP_REASON_CONTEXT_RANGE = 9,   /* a context value is outside its range */
+    LYAP_REASON_GROWTH = 10,         /* measured V has left its envelope */
+    LYAP_REASON_MODEL = 11,          /* measured motion contradicts the model */
+    LYAP_REASON_STATE_RANGE = 12,    /* a state is outside its range */
+    LYAP_REASON_SETPOINT = 13,       /* no equilibrium within limits holds the setpoint */
+    LYAP_REASON_STALE_SNAPSHOT = 14, /* the slow loop has fallen behind */
+    LYAP_REASON_STALE_STATE = 15,    /* the estimate rests on prediction for too long */
+    LYAP_REASON_BARRIER = 16,        /* a hard state limit overrode decay */
+    LYAP_REASON_INFEASIBLE = 17,     /* no command within limits meets the conditions */
+    LYAP_REASON_UNCERTAIN = 18,      /* they hold at the estimate, but not with the margin */
+    LYAP_REASON_CHATTER = 19,        /* the policy chatters at high power */
+    LYAP_REASON_OVERLOAD = 20,       /* an input has reached its RMS limit */
+    LYAP_REASON_BAD_PROPOSAL = 21,   /* the proposal is not a usable number */
+    LYAP_REASON_NO_PROPOSAL = 22,    /* the proposal is missing or late */
     LYAP_REASONS
 };
 
@@ -73,6 +76,7 @@ struct lyap_input {
     int64_t age_ns;  /* its age beyond sensors.delay; 0 where the frame starts the tick */
     uint32_t missed; /* whole periods that passed with no step since the last one */
     bool restarted;  /* the frame opens a new run of the plant: forget the estimate */
+    bool new_sender; /* and another bridge sent it: forget setpoint, proposal and context too */
     bool drive_off;  /* the frame says that the bridge holds the drive off */
     bool has_applied, has_proposal, has_setpoint;
     double applied[LYAP_MAX_INPUTS];  /* in force during the period before the frame was sent */
