@@ -8,16 +8,27 @@
 
 #define EXIT_DIFFERENT 3
 
+static void print_differences(const struct lyap_replay_result *result, FILE *out)
+{
+    fprintf(out, "%" PRIu64 " ticks differ; the first is %s\n", result->differences,
+            result->first_difference.text);
+    if (result->largest > 0)
+        fprintf(out, "the commands differ most at tick %" PRIu64 ": %s by %.4g\n",
+                result->largest_tick, result->largest_input, result->largest);
+    else
+        fputs("the commands are the same\n", out);
+}
+
 static void print_result(const struct lyap_replay_result *result, FILE *out)
 {
     fprintf(out, "replayed %" PRIu64 " ticks, %" PRIu64 " to %" PRIu64 "; gaps: %" PRIu64 "%s\n",
             result->ticks, result->first_tick, result->last_tick, result->gaps,
             result->cut_short ? "; it ends in the middle of a write" : "");
     if (result->other_release[0])
-        fprintf(out, "recorded by lyapd %s\n", result->other_release);
+        fprintf(out, "recorded by lyapd %s; this is %s, which may decide otherwise\n",
+                result->other_release, PACKAGE_VERSION);
     if (result->differences)
-        fprintf(out, "%" PRIu64 " ticks differ; the first is %s\n", result->differences,
-                result->first_difference.text);
+        print_differences(result, out);
     else if (result->is_exact)
         fputs("no difference, bit for bit\n", out);
     else
@@ -47,7 +58,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     if (lyap_replay(arguments.operand_count, arguments.operands, &replay, &result, &error))
         return lyapctl_fail(&error);
     print_result(&result, as_log ? stderr : stdout);
-    return result.differences ? EXIT_DIFFERENT : EXIT_SUCCESS;
+    /* A log holds what was recorded, so it is none the worse if another release would differ. */
+    return (as_log ? result.own_differences : result.differences) ? EXIT_DIFFERENT : EXIT_SUCCESS;
 }
 
 LYAPCTL_COMMAND(.name = "replay", .summary = "Compute a flight recording again, and compare",

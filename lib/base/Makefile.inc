@@ -2,6 +2,7 @@ lyapinclude_HEADERS += lib/include/lyap/error.h
 liblyap_la_SOURCES += \
 	lib/base/clock.c lib/base/clock.h \
 	lib/base/error.c lib/base/error.h \
+	lib/base/field.c lib/base/field.h \
 	lib/base/file.c lib/base/file.h \
 	lib/base/histogram.c lib/base/histogram.h \
 	lib/base/json.h \

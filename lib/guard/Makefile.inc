@@ -3,11 +3,11 @@ liblyap_la_SOURCES += \
 	lib/math/projection.c lib/math/projection.h \
 	lib/guard/barrier.c lib/guard/barrier.h \
 	lib/guard/barrier_plan.c \
-	lib/guard/checkpoint.c \
 	lib/guard/controller.c lib/guard/controller.h \
 	lib/guard/correction.c \
 	lib/guard/envelope.c lib/guard/envelope.h \
 	lib/guard/estimator.c lib/guard/estimator.h \
+	lib/guard/fields.c lib/guard/fields.h \
 	lib/guard/filter.c lib/guard/filter.h \
 	lib/guard/flat.h \
 	lib/guard/guard.h \

@@ -39,8 +39,9 @@ double lyap_controller_bound(const struct lyap_controller *controller, size_t st
 void lyap_state_carry(const struct lyap_controller *from_controller, const struct lyap_state *from,
                       const struct lyap_controller *controller, struct lyap_state *state);
 
-/* Whether lyap_state_size() bytes from outside are safe to step. Changes nothing. */
-bool lyap_state_is_sound(const struct lyap_controller *controller, struct lyap_state *state);
+/* After a step: the machine got this command, which need not be the step's. */
+void lyap_state_overrule(const struct lyap_controller *controller, struct lyap_state *state,
+                         const double *u, bool enable);
 
 /* Before the first step: what an earlier run knew of context that has no sensor. */
 void lyap_state_recall_context(const struct lyap_controller *controller, struct lyap_state *state,

@@ -1,4 +1,5 @@
 /* A state's memory: its layout, its start, and what others may read from it or carry into it. */
+#include "guard/fields.h"
 #include "guard/flat.h"
 #include "guard/guard.h"
 
@@ -97,32 +98,22 @@ void lyap_state_recall_context(const struct lyap_controller *controller, struct 
     estimator.head->has_run = true;
 }
 
-static bool same_shape(const struct lyap_filter *a, const struct lyap_filter *b)
-{
-    return a->period == b->period && a->plant->outputs == b->plant->outputs &&
-           memcmp(a->slot, b->slot, a->size * sizeof *a->slot) == 0 &&
-           memcmp(a->sensor, b->sensor, a->size * sizeof *a->sensor) == 0;
-}
-
 void lyap_state_carry(const struct lyap_controller *from_controller, const struct lyap_state *from,
                       const struct lyap_controller *controller, struct lyap_state *state)
 {
-    struct lyap_estimator old = estimator_of(from_controller, from);
-    struct lyap_estimator estimator = estimator_of(controller, state);
-    *state = *from;
-    state->snapshot_epoch = 0;
-    state->envelope = (struct lyap_envelope){0};
+    struct lyap_fields fields;
+    lyap_state_fields(from_controller, from, &fields);
+    lyap_state_take(controller, state, &fields, LYAP_GROUP_CERTIFICATE);
     if (!state->setpoint_given)
         memcpy(state->wanted, controller->setpoint, sizeof state->wanted);
+}
 
-    if (same_shape(old.filter, estimator.filter)) {
-        memcpy(estimator.head, old.head, (size_t)(old.plant_work - from->memory) * sizeof(double));
-        return;
-    }
-    memcpy(estimator.filtered.mean, old.filtered.mean, old.filter->size * sizeof(double));
-    memcpy(estimator.history, old.history,
-           LYAP_HISTORY * controller->plant->inputs * sizeof(double));
-    estimator.head->has_run = old.head->has_run;
-    estimator.head->running = false;
-    state->estimated = false;
+void lyap_state_overrule(const struct lyap_controller *controller, struct lyap_state *state,
+                         const double *u, bool enable)
+{
+    struct lyap_estimator estimator = estimator_of(controller, state);
+    memcpy(state->sent, u, controller->plant->inputs * sizeof *u);
+    lyap_estimator_command(&estimator, state->now, u);
+    if (!enable)
+        estimator.head->coasting_until = state->now + 1;
 }

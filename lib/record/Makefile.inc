@@ -1,10 +1,10 @@
 lyapinclude_HEADERS += lib/include/lyap/load.h
 liblyap_la_SOURCES += \
 	lib/record/assembly.c lib/record/assembly.h \
-	lib/record/checkpoint.c lib/record/checkpoint.h \
 	lib/record/csv.c lib/record/csv.h \
 	lib/record/designer.c lib/record/designer.h \
 	lib/record/disk.c lib/record/disk.h \
+	lib/record/format2.c lib/record/format2.h \
 	lib/record/lines.c lib/record/lines.h \
 	lib/record/load.c \
 	lib/record/log.c lib/record/log.h \
@@ -14,6 +14,7 @@ liblyap_la_SOURCES += \
 	lib/record/recording.c lib/record/recording.h \
 	lib/record/reel.c lib/record/reel.h \
 	lib/record/replay.c lib/record/replay.h \
+	lib/record/row.c lib/record/row.h \
 	lib/record/scan.c lib/record/scan.h \
 	lib/record/shadow.c lib/record/shadow.h \
 	lib/record/status.c lib/record/status.h \

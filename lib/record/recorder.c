@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/worker.h"
-#include "record/checkpoint.h"
 #include "record/disk.h"
 #include "record/reel.h"
 
@@ -145,10 +144,7 @@ void lyap_recorder_checkpoint(struct lyap_recorder *recorder,
         return;
     recorder->has_new_setup = false;
     struct lyap_chunks chunk = {0};
-    size_t size;
-    void *packed = lyap_checkpoint_pack(controller, state, &size);
-    lyap_chunks_add(&chunk, LYAP_CHUNK_STATE, packed, size);
-    free(packed);
+    lyap_chunks_add_checkpoint(&chunk, controller, state);
     lyap_worker_add(recorder->worker, cut_job, recorder, &t_ns, sizeof t_ns);
     lyap_worker_add(recorder->worker, append_job, recorder, chunk.bytes, chunk.size);
     free(chunk.bytes);
@@ -170,7 +166,7 @@ void lyap_recorder_tick(struct lyap_recorder *recorder, const struct lyap_plant 
         (!recorder->has_outlook || tick->outlook.tick != recorder->outlook.tick)) {
         recorder->outlook = tick->outlook;
         recorder->has_outlook = true;
-        lyap_chunks_add(&recorder->batch, LYAP_CHUNK_OUTLOOK, &tick->outlook, sizeof tick->outlook);
+        lyap_chunks_add_outlook(&recorder->batch, plant, &tick->outlook);
     }
     lyap_chunks_add_tick(&recorder->batch, plant, tick);
     if (recorder->batch.size > BATCH_SIZE)

@@ -1,6 +1,7 @@
 #include "record/recording.h"
 
 #include "base/memory.h"
+#include "guard/fields.h"
 #include "math/kernels.h"
 
 #include <sodium.h>
@@ -11,17 +12,6 @@
 struct chunk_header {
     uint32_t kind, size;
     unsigned char checksum[crypto_shorthash_BYTES];
-};
-
-/* Then u, and as many of applied, proposal, setpoint and y as are present. */
-struct stored_tick {
-    uint64_t tick, seq;
-    int64_t t_ns, age_ns;
-    double V, decay, drift;
-    uint32_t missed;
-    uint8_t command, stop_reason, verdict, reason, latch;
-    uint8_t has_y, has_applied, has_proposal, has_setpoint, has_snapshot, restarted, drive_off;
-    uint8_t enable, certified, audit, unused[5];
 };
 
 static void checksum(uint32_t kind, const void *bytes, size_t size, unsigned char *sum)
@@ -87,111 +77,144 @@ void lyap_chunks_add_setup(struct lyap_chunks *chunks, const struct lyap_origin 
     end_chunk(chunks, LYAP_CHUNK_ORIGIN, start);
 }
 
-/* The sizes in bytes of the arrays that follow a stored tick. */
-struct tail {
-    size_t u, applied, proposal, setpoint, y;
+static void list_outlook(const struct lyap_outlook *outlook, const struct lyap_plant *plant,
+                         struct lyap_fields *fields)
+{
+    size_t room = LYAP_COUNT(outlook->sigma), sigmas = plant->states < room ? plant->states : room;
+    const struct lyap_field table[] = {
+        {LYAP_ONE("tick", WHOLE, outlook->tick)},
+        {LYAP_ONE("epoch", WHOLE, outlook->epoch)},
+        {LYAP_MANY("context", REAL, outlook->context, plant->contexts)},
+        {LYAP_MANY("context_rate", REAL, outlook->context_rate, plant->contexts)},
+        {LYAP_MANY("setpoint", REAL, outlook->setpoint, plant->setpoints)},
+        {LYAP_MANY("sigma", REAL, outlook->sigma, sigmas), .fit = LYAP_FIT_ANY_COUNT},
+    };
+    fields->count = 0;
+    lyap_fields_add(fields, table, LYAP_COUNT(table), 0);
+}
+
+/* A new member of the input needs a line here. One that is absent from a recording is zero. */
+static void list_tick(const struct lyap_tick *tick, const double *y, bool *has_y,
+                      const struct lyap_plant *plant, struct lyap_fields *fields)
+{
+    struct lyap_input *input = (struct lyap_input *)&tick->input;
+    const struct lyap_record *record = &tick->record;
+    size_t inputs = plant->inputs;
+    const struct lyap_field table[] = {
+        {LYAP_ONE("tick", WHOLE, record->tick)},
+        {LYAP_ONE("t_ns", WHOLE, tick->t_ns)},
+        {LYAP_ONE("has_snapshot", FLAG, tick->has_snapshot)},
+        {LYAP_ONE("V", REAL, record->V)},
+        {LYAP_ONE("decay", REAL, record->decay)},
+        {LYAP_ONE("drift", REAL, record->drift)},
+        {LYAP_ONE("verdict", CODE, record->verdict), .below = LYAP_VERDICTS},
+        {LYAP_ONE("reason", CODE, record->reason), .below = LYAP_REASONS},
+        {LYAP_ONE("latch", CODE, record->latch), .below = LYAP_REASONS},
+        {LYAP_ONE("enable", FLAG, record->enable)},
+        {LYAP_ONE("certified", FLAG, record->certified)},
+        {LYAP_ONE("audit", FLAG, record->audit)},
+        {LYAP_ONE("input.seq", WHOLE, input->seq)},
+        {LYAP_ONE("input.age_ns", WHOLE, input->age_ns)},
+        {LYAP_ONE("input.missed", WHOLE, input->missed)},
+        {LYAP_ONE("input.restarted", FLAG, input->restarted)},
+        {LYAP_ONE("input.new_sender", FLAG, input->new_sender)},
+        {LYAP_ONE("input.drive_off", FLAG, input->drive_off)},
+        {LYAP_ONE("input.command", CODE, input->command)},
+        {LYAP_ONE("input.stop_reason", CODE, input->stop_reason), .below = LYAP_REASONS},
+        {LYAP_MANY("u", REAL, record->u, inputs)},
+        {LYAP_MANY("input.applied", REAL, input->applied, inputs), .present = &input->has_applied},
+        {LYAP_MANY("input.proposal", REAL, input->proposal, inputs),
+         .present = &input->has_proposal},
+        {LYAP_MANY("input.setpoint", REAL, input->setpoint, plant->setpoints),
+         .present = &input->has_setpoint},
+        {LYAP_MANY("input.y", REAL, y, plant->outputs), .present = has_y},
+    };
+    fields->count = 0;
+    lyap_fields_add(fields, table, LYAP_COUNT(table), 0);
+}
+
+/* For a tick that is only read. `has_y` must last as long as the list. */
+static void list_given_tick(const struct lyap_tick *tick, bool *has_y,
+                            const struct lyap_plant *plant, struct lyap_fields *fields)
+{
+    static const double no_frame;
+    *has_y = tick->input.y;
+    list_tick(tick, *has_y ? tick->input.y : &no_frame, has_y, plant, fields);
+}
+
+enum parts {
+    SCHEMA = 1,
+    ROW = 2
 };
 
-static struct tail tail_of(const struct stored_tick *stored, const struct lyap_plant *plant)
+static void add_fields(struct lyap_chunks *chunks, enum lyap_chunk_kind kind, unsigned parts,
+                       const struct lyap_fields *fields)
 {
-    size_t inputs = plant->inputs * sizeof(double);
-    return (struct tail){inputs, stored->has_applied ? inputs : 0,
-                         stored->has_proposal ? inputs : 0,
-                         stored->has_setpoint ? plant->setpoints * sizeof(double) : 0,
-                         stored->has_y ? plant->outputs * sizeof(double) : 0};
+    size_t start = begin_chunk(chunks);
+    if (parts & SCHEMA)
+        lyap_schema_write(fields, extend(chunks, lyap_schema_size(fields)));
+    if (parts & ROW)
+        lyap_row_write(fields, extend(chunks, lyap_row_size(fields)));
+    end_chunk(chunks, kind, start);
+}
+
+void lyap_chunks_add_checkpoint(struct lyap_chunks *chunks,
+                                const struct lyap_controller *controller,
+                                const struct lyap_state *state)
+{
+    struct lyap_fields fields;
+    const struct lyap_tick blank = {0};
+    bool has_y;
+    lyap_state_fields(controller, state, &fields);
+    add_fields(chunks, LYAP_CHUNK_STATE, SCHEMA | ROW, &fields);
+    list_outlook(&blank.outlook, controller->plant, &fields);
+    add_fields(chunks, LYAP_CHUNK_OUTLOOK_SCHEMA, SCHEMA, &fields);
+    list_given_tick(&blank, &has_y, controller->plant, &fields);
+    add_fields(chunks, LYAP_CHUNK_TICK_SCHEMA, SCHEMA, &fields);
+}
+
+void lyap_chunks_add_outlook(struct lyap_chunks *chunks, const struct lyap_plant *plant,
+                             const struct lyap_outlook *outlook)
+{
+    struct lyap_fields fields;
+    list_outlook(outlook, plant, &fields);
+    add_fields(chunks, LYAP_CHUNK_OUTLOOK, ROW, &fields);
 }
 
 void lyap_chunks_add_tick(struct lyap_chunks *chunks, const struct lyap_plant *plant,
                           const struct lyap_tick *tick)
 {
-    const struct lyap_input *input = &tick->input;
-    const struct lyap_record *record = &tick->record;
-    struct stored_tick stored = {.tick = record->tick,
-                                 .seq = input->seq,
-                                 .t_ns = tick->t_ns,
-                                 .age_ns = input->age_ns,
-                                 .V = record->V,
-                                 .decay = record->decay,
-                                 .drift = record->drift,
-                                 .missed = input->missed,
-                                 .command = (uint8_t)input->command,
-                                 .stop_reason = (uint8_t)input->stop_reason,
-                                 .verdict = (uint8_t)record->verdict,
-                                 .reason = (uint8_t)record->reason,
-                                 .latch = (uint8_t)record->latch,
-                                 .has_y = input->y != NULL,
-                                 .has_applied = input->has_applied,
-                                 .has_proposal = input->has_proposal,
-                                 .has_setpoint = input->has_setpoint,
-                                 .has_snapshot = tick->has_snapshot,
-                                 .restarted = input->restarted,
-                                 .drive_off = input->drive_off,
-                                 .enable = record->enable,
-                                 .certified = record->certified,
-                                 .audit = record->audit};
-    struct tail tail = tail_of(&stored, plant);
-    size_t start = begin_chunk(chunks);
-    put(chunks, &stored, sizeof stored);
-    put(chunks, record->u, tail.u);
-    put(chunks, input->applied, tail.applied);
-    put(chunks, input->proposal, tail.proposal);
-    put(chunks, input->setpoint, tail.setpoint);
-    put(chunks, input->y, tail.y);
-    end_chunk(chunks, LYAP_CHUNK_TICK, start);
+    struct lyap_fields fields;
+    bool has_y;
+    list_given_tick(tick, &has_y, plant, &fields);
+    add_fields(chunks, LYAP_CHUNK_TICK, ROW, &fields);
 }
 
-static const char *get(const char *at, void *bytes, size_t size)
+bool lyap_chunk_state(const struct lyap_chunks *payload, struct lyap_fields *fields)
 {
-    memcpy(bytes, at, size);
-    return at + size;
+    size_t size = lyap_schema_measure((struct lyap_stretch){payload->bytes, payload->size});
+    return lyap_row_read((struct lyap_stretch){payload->bytes, size},
+                         (struct lyap_stretch){payload->bytes + size, payload->size - size},
+                         fields);
 }
 
-static void unpack(const struct stored_tick *stored, const double *y, struct lyap_tick *tick)
+bool lyap_outlook_take(struct lyap_outlook *outlook, const struct lyap_plant *plant,
+                       const struct lyap_fields *stored)
 {
-    tick->t_ns = stored->t_ns;
-    tick->has_snapshot = stored->has_snapshot;
-    tick->input = (struct lyap_input){.y = stored->has_y ? y : NULL,
-                                      .seq = stored->seq,
-                                      .age_ns = stored->age_ns,
-                                      .missed = stored->missed,
-                                      .restarted = stored->restarted,
-                                      .drive_off = stored->drive_off,
-                                      .has_applied = stored->has_applied,
-                                      .has_proposal = stored->has_proposal,
-                                      .has_setpoint = stored->has_setpoint,
-                                      .command = stored->command,
-                                      .stop_reason = stored->stop_reason};
-    tick->record = (struct lyap_record){.tick = stored->tick,
-                                        .V = stored->V,
-                                        .decay = stored->decay,
-                                        .drift = stored->drift,
-                                        .verdict = stored->verdict,
-                                        .reason = stored->reason,
-                                        .latch = stored->latch,
-                                        .enable = stored->enable,
-                                        .certified = stored->certified,
-                                        .audit = stored->audit};
+    struct lyap_fields fields;
+    list_outlook(outlook, plant, &fields);
+    return lyap_fields_take(&fields, stored);
 }
 
-bool lyap_chunk_tick(const struct lyap_chunks *payload, const struct lyap_plant *plant, double *y,
-                     struct lyap_tick *tick)
+bool lyap_tick_take(struct lyap_tick *tick, double *y, const struct lyap_plant *plant,
+                    const struct lyap_fields *stored)
 {
-    struct stored_tick stored;
-    if (payload->size < sizeof stored)
-        return false;
-    const char *at = get(payload->bytes, &stored, sizeof stored);
-    struct tail tail = tail_of(&stored, plant);
-    size_t size = sizeof stored + tail.u + tail.applied + tail.proposal + tail.setpoint + tail.y;
-    if (payload->size != size || stored.verdict >= LYAP_VERDICTS || stored.reason >= LYAP_REASONS ||
-        stored.latch >= LYAP_REASONS || stored.stop_reason >= LYAP_REASONS)
-        return false;
-    unpack(&stored, y, tick);
-    at = get(at, tick->record.u, tail.u);
-    at = get(at, tick->input.applied, tail.applied);
-    at = get(at, tick->input.proposal, tail.proposal);
-    at = get(at, tick->input.setpoint, tail.setpoint);
-    get(at, y, tail.y);
-    return true;
+    struct lyap_fields fields;
+    bool has_y = false;
+    list_tick(tick, y, &has_y, plant, &fields);
+    bool fits = lyap_fields_take(&fields, stored);
+    tick->input.y = has_y ? y : NULL;
+    return fits;
 }
 
 enum lyap_chunk_result lyap_chunk_read(FILE *file, uint32_t *kind, struct lyap_chunks *payload)

@@ -1,9 +1,11 @@
 #include "record/replay.h"
 
 #include "base/memory.h"
+#include "guard/fields.h"
+#include "guard/intake.h"
 #include "math/kernels.h"
-#include "record/checkpoint.h"
 #include "record/disk.h"
+#include "record/format2.h"
 #include "record/lines.h"
 #include "record/reader.h"
 #include "record/recording.h"
@@ -16,12 +18,15 @@
 
 #define MAX_OVERRIDES 256
 #define LINE_ROOM (1 << 18)
+#define OLDEST_VERSION 2
 #define MISPLACED "a chunk is out of place, or of the wrong size"
+#define UNSOUND "holds what no lyapd wrote, or what only a later release knows"
 
 struct replay {
     const struct lyap_replay_options *options;
     struct lyap_replay_result *result;
-    struct lyap_chunks payload;
+    struct lyap_chunks payload, outlook_schema, tick_schema;
+    struct lyap_fields stored; /* the payload's */
     struct lyap_shelf shelf;
     struct lyap_setup setup;
     struct lyap_shadow other;
@@ -29,7 +34,9 @@ struct replay {
     struct lyap_state *state;
     struct lyap_snapshot *snapshot;
     struct lyap_tick tick;
-    bool has_head, has_state, has_snapshot;
+    uint64_t version;      /* of the last head; 0 before the first */
+    bool is_own, is_exact; /* by that head: this release, and this vector target too */
+    bool has_state, has_snapshot;
     double y[LYAP_MAX_OUTPUTS];
     char line[LINE_ROOM];
 };
@@ -49,20 +56,23 @@ static int take_head(struct replay *replay, struct lyap_error *error)
     struct lyap_recording_head head = {0};
     size_t size = replay->payload.size;
     memcpy(&head, replay->payload.bytes, size < sizeof head ? size : sizeof head);
-    if (head.version != LYAP_RECORDING_VERSION || size != sizeof head)
-        return lyap_fail(error, "recording format %" PRIu64 "; this lyapctl reads format %d",
-                         head.version, LYAP_RECORDING_VERSION);
+    if (head.version < OLDEST_VERSION || head.version > LYAP_RECORDING_VERSION ||
+        size != sizeof head)
+        return lyap_fail(error, "recording format %" PRIu64 "; this lyapctl reads formats %d to %d",
+                         head.version, OLDEST_VERSION, LYAP_RECORDING_VERSION);
     struct lyap_replay_result *result = replay->result;
-    if (strncmp(head.release, PACKAGE_VERSION, sizeof head.release) != 0) {
+    replay->version = head.version;
+    replay->is_own = strncmp(head.release, PACKAGE_VERSION, sizeof head.release) == 0;
+    replay->is_exact =
+        replay->is_own && strncmp(head.vector, lyap_vector_target(), sizeof head.vector) == 0;
+    result->is_exact &= replay->is_exact;
+    if (!replay->is_own) {
         snprintf(result->other_release, sizeof result->other_release, "%.*s",
                  (int)sizeof head.release - 1, head.release);
         lyap_make_printable(result->other_release);
-        result->is_exact = false;
     }
-    if (strncmp(head.vector, lyap_vector_target(), sizeof head.vector) != 0)
-        result->is_exact = false;
     lyap_shelf_clear(&replay->shelf);
-    replay->has_head = true;
+    replay->outlook_schema.size = replay->tick_schema.size = 0;
     replay->has_state = false;
     return 0;
 }
@@ -119,17 +129,38 @@ static int take_origin(struct replay *replay, struct lyap_error *error)
     return 0;
 }
 
+/* Keeps the payload, and leaves the schema's old memory for the next one. */
+static int take_schema(struct replay *replay, struct lyap_chunks *schema)
+{
+    struct lyap_chunks spare = *schema;
+    *schema = replay->payload;
+    replay->payload = spare;
+    return 0;
+}
+
+static bool read_fields(struct replay *replay, enum lyap_chunk_kind kind)
+{
+    const struct lyap_chunks *payload = &replay->payload;
+    if (replay->version == 2)
+        return lyap_format2_fields(kind, payload, replay->setup.plant, &replay->stored);
+    if (kind == LYAP_CHUNK_STATE)
+        return lyap_chunk_state(payload, &replay->stored);
+    const struct lyap_chunks *schema =
+        kind == LYAP_CHUNK_TICK ? &replay->tick_schema : &replay->outlook_schema;
+    return lyap_row_read((struct lyap_stretch){schema->bytes, schema->size},
+                         (struct lyap_stretch){payload->bytes, payload->size}, &replay->stored);
+}
+
 static int take_state(struct replay *replay, struct lyap_error *error)
 {
+    const struct lyap_controller *controller = replay->setup.controller;
     if (!replay->state)
         return lyap_fail(error, MISPLACED);
-    if (!lyap_checkpoint_unpack(replay->setup.controller, replay->payload.bytes,
-                                replay->payload.size, replay->state))
-        return lyap_fail(
-            error,
-            "its checkpoints do not fit this build; use the lyapctl that came with its lyapd");
-    if (!lyap_state_is_sound(replay->setup.controller, replay->state))
-        return lyap_fail(error, "a checkpoint holds what no lyapd wrote");
+    free(replay->state);
+    replay->state = lyap_state_new(controller);
+    if (!read_fields(replay, LYAP_CHUNK_STATE) ||
+        !lyap_state_take(controller, replay->state, &replay->stored, LYAP_GROUPS))
+        return lyap_fail(error, "a checkpoint " UNSOUND);
     replay->has_state = true;
     replay->has_snapshot = false;
     return 0;
@@ -138,9 +169,10 @@ static int take_state(struct replay *replay, struct lyap_error *error)
 static int take_outlook(struct replay *replay, struct lyap_error *error)
 {
     struct lyap_outlook *outlook = &replay->tick.outlook;
-    if (!replay->has_state || replay->payload.size != sizeof *outlook)
+    *outlook = (struct lyap_outlook){0};
+    if (!replay->has_state || !read_fields(replay, LYAP_CHUNK_OUTLOOK) ||
+        !lyap_outlook_take(outlook, replay->setup.plant, &replay->stored))
         return lyap_fail(error, MISPLACED);
-    memcpy(outlook, replay->payload.bytes, sizeof *outlook);
     lyap_snapshot_build(replay->setup.controller, outlook, replay->snapshot);
     replay->has_snapshot = true;
     return 0;
@@ -162,10 +194,9 @@ static int compare(struct replay *replay, const struct lyap_record *then,
 {
     const struct lyap_plant *plant = replay->setup.plant;
     const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
-    bool is_exact = replay->result->is_exact;
+    bool is_exact = replay->is_exact;
     for (size_t i = 0; i < plant->inputs; i++) {
         double distance = fabs(now->u[i] - then->u[i]);
-        replay->result->largest = fmax(replay->result->largest, distance);
         if (!(distance <= (is_exact ? 0 : LYAP_REPLAY_ROUNDING * (input[i].max - input[i].min))))
             return lyap_fail(difference, "%s was %.17g, and is now %.17g", input[i].name,
                              then->u[i], now->u[i]);
@@ -187,6 +218,32 @@ static int compare(struct replay *replay, const struct lyap_record *then,
         return lyap_fail(difference, "V, decay or drift differs; V was %.17g, and is now %.17g",
                          then->V, now->V);
     return 0;
+}
+
+static void count_tick(struct replay *replay, const struct lyap_record *then,
+                       const struct lyap_record *now)
+{
+    const struct lyap_plant *plant = replay->setup.plant;
+    struct lyap_replay_result *result = replay->result;
+    struct lyap_error difference;
+    if (compare(replay, then, now, &difference)) {
+        result->own_differences += replay->is_own;
+        if (!result->differences++)
+            lyap_fail(&result->first_difference, "tick %" PRIu64 ": %s", then->tick,
+                      difference.text);
+    }
+    for (size_t i = 0; i < plant->inputs; i++)
+        if (fabs(now->u[i] - then->u[i]) > result->largest) {
+            result->largest = fabs(now->u[i] - then->u[i]);
+            result->largest_tick = then->tick;
+            snprintf(result->largest_input, sizeof result->largest_input, "%s",
+                     plant->variable[plant->states + plant->contexts + i].name);
+        }
+    if (!result->ticks++)
+        result->first_tick = then->tick;
+    else
+        result->gaps += then->tick != result->last_tick + 1;
+    result->last_tick = then->tick;
 }
 
 static const double *ask_other(struct replay *replay)
@@ -211,23 +268,25 @@ static const double *ask_other(struct replay *replay)
 static int take_tick(struct replay *replay, struct lyap_error *error)
 {
     const struct lyap_controller *controller = replay->setup.controller;
-    struct lyap_replay_result *result = replay->result;
+    const struct lyap_plant *plant = replay->setup.plant;
     struct lyap_tick *tick = &replay->tick;
-    if (!replay->has_state ||
-        !lyap_chunk_tick(&replay->payload, controller->plant, replay->y, tick) ||
-        (tick->has_snapshot && !replay->has_snapshot))
+    tick->input = (struct lyap_input){0};
+    if (!replay->has_state || !read_fields(replay, LYAP_CHUNK_TICK))
         return lyap_fail(error, MISPLACED);
-    const struct lyap_record then = tick->record;
+    if (!lyap_tick_take(tick, replay->y, plant, &replay->stored))
+        return lyap_fail(error, "a tick " UNSOUND);
+    if (tick->has_snapshot && !replay->has_snapshot)
+        return lyap_fail(error, MISPLACED);
+    struct lyap_record now;
     lyap_step(controller, tick->has_snapshot ? replay->snapshot : NULL, replay->state, &tick->input,
-              &tick->record);
-    struct lyap_error difference;
-    if (compare(replay, &then, &tick->record, &difference) && !result->differences++)
-        lyap_fail(&result->first_difference, "tick %" PRIu64 ": %s", then.tick, difference.text);
-    if (!result->ticks++)
-        result->first_tick = then.tick;
-    else
-        result->gaps += then.tick != result->last_tick + 1;
-    result->last_tick = then.tick;
+              &now);
+    /* What really happened, filled out with the figures that are not stored. */
+    tick->record = now;
+    lyap_tick_take(tick, replay->y, plant, &replay->stored);
+    count_tick(replay, &tick->record, &now);
+    /* The next measurements answer the recorded command, whatever this release would send. */
+    if (lyap_usable(plant->inputs, tick->record.u))
+        lyap_state_overrule(controller, replay->state, tick->record.u, tick->record.enable);
     struct lyap_outlook outlook;
     if (lyap_state_outlook(controller, replay->state, &outlook))
         memcpy(tick->setpoint, outlook.setpoint, sizeof tick->setpoint);
@@ -252,6 +311,10 @@ static int take(struct replay *replay, uint32_t kind, struct lyap_error *error)
         return take_outlook(replay, error);
     case LYAP_CHUNK_TICK:
         return take_tick(replay, error);
+    case LYAP_CHUNK_OUTLOOK_SCHEMA:
+        return take_schema(replay, &replay->outlook_schema);
+    case LYAP_CHUNK_TICK_SCHEMA:
+        return take_schema(replay, &replay->tick_schema);
     default:
         return lyap_fail(error, "a chunk of unknown kind");
     }
@@ -265,7 +328,7 @@ static int play(struct replay *replay, FILE *file, struct lyap_error *error)
         if (ferror(file))
             return lyap_fail(error, "%s",
                              errno == EISDIR ? "this folder holds no recording" : strerror(errno));
-        if (!replay->has_head && kind != LYAP_CHUNK_HEAD)
+        if (!replay->version && kind != LYAP_CHUNK_HEAD)
             return lyap_fail(error, "not a lyapd recording");
         if (read == LYAP_CHUNK_DAMAGED)
             return lyap_fail(error, "damaged before byte %ld, after %" PRIu64 " ticks", ftell(file),
@@ -308,6 +371,8 @@ int lyap_replay(size_t count, char *const *paths, const struct lyap_replay_optio
     unload(replay);
     lyap_shelf_clear(&replay->shelf);
     free(replay->payload.bytes);
+    free(replay->outlook_schema.bytes);
+    free(replay->tick_schema.bytes);
     free(replay);
     return status || result->ticks ? status : lyap_fail(error, "the recording holds no ticks");
 }

@@ -13,15 +13,18 @@
 
 struct lyap_replay_options {
     const char *other_model; /* whose proposals to compare with those recorded, or NULL */
-    FILE *log;               /* gets the ticks as telemetry, or NULL */
+    FILE *log;               /* gets the recorded ticks as telemetry, or NULL */
 };
 
 struct lyap_replay_result {
     uint64_t ticks, first_tick, last_tick;
     uint64_t setups, gaps, differences;
-    bool is_exact;          /* by this release on this vector target, so bits were compared */
-    bool cut_short;         /* a file ends inside a chunk, as after a kill */
-    double largest;         /* difference in a command, in its own unit */
+    uint64_t own_differences; /* those in what this release recorded, which promises none */
+    bool is_exact;            /* by this release on this vector target, so bits were compared */
+    bool cut_short;           /* a file ends inside a chunk, as after a kill */
+    double largest;           /* difference in a command, in its own unit */
+    uint64_t largest_tick;
+    char largest_input[64];
     char other_release[24]; /* that recorded it; "" for this one */
     struct lyap_error first_difference;
     uint64_t compared; /* proposals of the other model; and its distance from those recorded */
