@@ -25,6 +25,8 @@ lyapctl_SOURCES += \
 	daemon/lyapctl/record.c \
 	daemon/lyapctl/replay.c \
 	daemon/lyapctl/tail.c
-tests_run_suites_SOURCES += tests/loop/recordings.c tests/unit/shares.c
-EXTRA_DIST += tests/recordings/store tests/recordings/format-2.lyrec
+tests_run_suites_SOURCES += tests/loop/fields.c tests/loop/recordings.c tests/unit/shares.c
+TESTS += tests/system/stored.sh
+EXTRA_DIST += tests/recordings/store tests/recordings/format-2.lyrec tests/system/stored.sh \
+	$(addprefix tests/stored/,make rod.yaml rod-plant.yaml rod-scenario.yaml 0.1.0)
 MANUAL += man/lyap-telemetry.7.md

@@ -1,5 +1,4 @@
-/* A flight recording, replayed. Its checksums are mended first, or no change would get past them.
- */
+/* A recording of any format, replayed. Checksums are mended first, or no change would get past. */
 #include "fuzz/fuzz.h"
 
 #include "base/memory.h"
@@ -43,6 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct lyap_error error = {""};
     if (lyap_replay(1, &path, &options, &result, &error))
         fuzz_check_error(&error);
+    assert(result.own_differences <= result.differences && result.differences <= result.ticks);
     fclose(options.log);
     free(path);
     close(file);

@@ -57,7 +57,8 @@ seed_recordings() {
     lyapctl sim "${options[@]}" --quiet --wait 60 "$work/scenario.yaml" || true
     kill "$daemon"
     wait "$daemon"
-    cp "$work"/*/recordings/*.lyrec "$seeds/recordings"
+    cp "$work"/*/recordings/*.lyrec tests/recordings/*.lyrec tests/stored/*/*.lyrec \
+        "$seeds/recordings"
 }
 
 for target in "$seeds"/*; do

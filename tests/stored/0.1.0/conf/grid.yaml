@@ -1,0 +1,7 @@
+# Damps the swings of three generators with their batteries. See lyap-examples(7).
+plant: plants/grid.yaml
+
+certificate:
+  bound: {delta: 0.01}
+
+weights: {delta: 1, omega: 0.02, battery: 4}
