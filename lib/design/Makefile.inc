@@ -12,7 +12,7 @@ liboffline_a_SOURCES += \
 	lib/sim/timing.c lib/sim/timing.h
 lyapctl_SOURCES += \
 	daemon/lyapctl/bench.c daemon/lyapctl/check.c daemon/lyapctl/design.c daemon/lyapctl/query.c
-tests_run_suites_SOURCES += tests/unit/design.c tests/loop/targets.c
+tests_run_suites_SOURCES += tests/unit/design.c tests/unit/units.c tests/loop/targets.c
 
 # The ONNX reader, on C that protoc-c generates from the format's own description.
 liboffline_a_SOURCES += \

@@ -147,6 +147,16 @@ bool lyap_dense_is_positive(size_t n, const double *a, double factor, const doub
     return positive;
 }
 
+bool lyap_dense_is_definite(size_t n, const double *a, double least)
+{
+    double *lowered = lyap_dense_copy(n * n, a);
+    for (size_t i = 0; i < n; i++)
+        lowered[i * n + i] *= 1 - least;
+    bool definite = lyap_dense_is_positive(n, lowered, 0, NULL);
+    free(lowered);
+    return definite;
+}
+
 void lyap_dense_serial(void)
 {
     if (openblas_get_num_threads() != 1)

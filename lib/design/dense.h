@@ -30,6 +30,8 @@ bool lyap_dense_divide(size_t rows, size_t n, double *b, double *a);
 double *lyap_dense_root(size_t n, const double *a, size_t *rank);
 /* Whether A + factor B is positive definite; B may be NULL for the identity. */
 bool lyap_dense_is_positive(size_t n, const double *a, double factor, const double *b);
+/* Whether A, in the units that make its diagonal 1, has no eigenvalue as low as `least`. */
+bool lyap_dense_is_definite(size_t n, const double *a, double least);
 
 /* Keeps BLAS on the calling thread, so that results do not depend on the number of cores. */
 void lyap_dense_serial(void);

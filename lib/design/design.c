@@ -16,14 +16,17 @@
 #define ROOM 2
 #define ROOM_PRICE 4
 #define ROOM_HALVINGS 4
-/* No state weighs less than this share of the heaviest, so that P is positive definite. */
+/* A state with no weight gets this share of the heaviest, so that P is positive definite. */
 #define LIGHTEST 1e-6
 /* The default loop's crossover frequency times its lag, the hold and the delay, in radians. */
 #define MOST_LAG 0.6
 /* Each softening makes commands this much dearer. It stops once the lag falls by too little. */
 #define SOFTENING 4
-#define MOST_SOFTENINGS 12
+#define MOST_SOFTENINGS 48
 #define USEFUL_SOFTENING 0.85
+/* A loop that undoes this much of an error in a tick is held back by the tick, not by its weights.
+ */
+#define DEADBEAT 0.5
 #define MOST_PASSES 4
 #define MOST_FINENESS 4
 
@@ -33,7 +36,7 @@ struct outcome {
     double rate, softness; /* that it was solved for */
 };
 
-/* Everything is in units of the scales. */
+/* Everything is in balanced units. */
 struct designer {
     const struct lyap_config *config;
     const struct lyap_plant *plant;
@@ -92,13 +95,19 @@ static int read_weights(struct designer *d, struct lyap_error *error)
     double *given = lyap_doubles(n + plant->contexts + d->inputs), heaviest = 0;
     int status = lyap_design_weights(d->config, plant, given, error);
     for (size_t i = 0; i < n + d->inputs; i++) {
-        d->weight[i] = given[i < n ? i : i + plant->contexts] * pow(lyap_model_unit(plant, i), 2);
+        d->weight[i] = given[i < n ? i : i + plant->contexts] * pow(lyap_linear_unit(plant, i), 2);
         heaviest = fmax(heaviest, i < n ? d->weight[i] : 0);
     }
     for (size_t i = 0; i < n; i++)
-        d->weight[i] = fmax(d->weight[i], LIGHTEST * (heaviest > 0 ? heaviest : 1));
+        if (d->weight[i] == 0)
+            d->weight[i] = LIGHTEST * (heaviest > 0 ? heaviest : 1);
     free(given);
     return status;
+}
+
+static double ticks_of_lag(const struct designer *d)
+{
+    return 1 + d->config->sensor_delay / d->period;
 }
 
 /* K B, with B over one period, is how much of an error one tick's command undoes. */
@@ -112,7 +121,7 @@ static double loop_lag(const struct designer *d, const struct lyap_linear *linea
             undone += k[j * n + i] * linear->held_b[i * m + j];
         most = fmax(most, undone);
     }
-    return most * (1 + d->config->sensor_delay / d->period);
+    return most * ticks_of_lag(d);
 }
 
 static void solve_node(void *shared, size_t node, size_t worker)
@@ -132,9 +141,7 @@ static void solve_node(void *shared, size_t node, size_t worker)
         r[i * m + i] = d->weight[n + i] * d->softness;
     const struct lyap_regulator problem = {n, m, linear->a, linear->b, q, r, d->rate, d->period};
     *outcome = (struct outcome){.rate = d->rate, .softness = d->softness};
-    outcome->solved =
-        lyap_riccati(&problem, p, k) &&
-        lyap_dense_is_positive(n, p, -LYAP_WORST_CONDITION * lyap_dense_norm(n, n, p), NULL);
+    outcome->solved = lyap_riccati_definite(&problem, p, k);
     if (outcome->solved) {
         lyap_linear_sample(linear, d->period);
         outcome->decays = lyap_linear_decays(linear, p, k, (d->rate + d->config->alpha) / 2);
@@ -170,9 +177,10 @@ static double soften(struct designer *d, size_t node)
         d->softness *= SOFTENING;
         solve_node(d, node, 0);
         struct outcome next = d->outcome[node];
-        if (!next.solved || (best.decays && !(next.lag < USEFUL_SOFTENING * best.lag)))
+        bool useful = !best.decays || next.lag < USEFUL_SOFTENING * best.lag;
+        if (!next.solved || (!useful && next.lag < DEADBEAT * ticks_of_lag(d)))
             break;
-        if (next.decays)
+        if (useful && next.decays)
             best = next, chosen = d->softness;
     }
     return chosen;
@@ -293,6 +301,19 @@ static int design_grid(struct designer *d, struct lyap_error *error)
     return 0;
 }
 
+/* Scales may be far from the states' real sizes, so P is judged where its diagonal is at most 1. */
+static void store_units(const struct designer *d, struct lyap_weights *weights)
+{
+    size_t n = d->states;
+    double *unit = lyap_weights_add(weights, 1, n, "fixed.unit");
+    for (size_t i = 0; i < n; i++) {
+        double largest = 0;
+        for (size_t node = 0; node < d->nodes; node++)
+            largest = fmax(largest, d->p[(node * n + i) * n + i]);
+        unit[i] = exp2(floor(-log2(largest) / 2));
+    }
+}
+
 static struct lyap_weights *store(struct designer *d)
 {
     size_t n = d->states, m = d->inputs;
@@ -304,6 +325,7 @@ static struct lyap_weights *store(struct designer *d)
     for (size_t row = 0; row < d->nodes * n; row++)
         for (size_t j = 0; j < n; j++)
             d->p[row * n + j] /= scale[row % n] * scale[j];
+    store_units(d, weights);
     lyap_design_compress(weights, n, d->nodes, d->p);
     lyap_weights_set_note(weights, "design.program", "lyapctl %s", PACKAGE_VERSION);
     lyap_weights_set_note(weights, "design.alpha", "%g", d->config->alpha);

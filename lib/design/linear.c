@@ -4,6 +4,7 @@
 #include "design/dense.h"
 #include "design/riccati.h"
 #include "model/model.h"
+#include "plant/balance.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,6 +12,8 @@
 
 /* At rest, no state moves by more than this share of its scale in a second. */
 #define REST 1e-6
+/* A slope below this, in balanced units, is what rounding left of 0, as in cos(pi/2). */
+#define ROUNDING 1e-14
 #define FASTEST_RATE 1e6
 #define SLOWEST_RATE 1e-6
 #define BISECTIONS 14
@@ -40,6 +43,16 @@ char *lyap_context_text(const struct lyap_plant *plant, const double *context)
     return text;
 }
 
+double lyap_linear_unit(const struct lyap_plant *plant, size_t index)
+{
+    return index < plant->states ? lyap_balance_unit(plant, index) : lyap_model_unit(plant, index);
+}
+
+double lyap_linear_slope(double slope)
+{
+    return fabs(slope) < ROUNDING ? 0 : slope;
+}
+
 static void allocate(struct lyap_linear *linear, const struct lyap_plant *plant)
 {
     size_t n = plant->states, m = plant->inputs;
@@ -51,7 +64,7 @@ static void allocate(struct lyap_linear *linear, const struct lyap_plant *plant)
                                    .a = lyap_doubles(n * n),
                                    .b = lyap_doubles(n * m)};
     for (size_t i = 0; i < n + m; i++)
-        linear->scale[i] = lyap_model_unit(plant, i);
+        linear->scale[i] = lyap_linear_unit(plant, i);
 }
 
 static void linearise(struct lyap_linear *linear, double *work)
@@ -64,7 +77,7 @@ static void linearise(struct lyap_linear *linear, double *work)
         lyap_plant_column(plant, work, j < n ? j : j + plant->contexts, column);
         for (size_t i = 0; i < n; i++)
             *(j < n ? &linear->a[i * n + j] : &linear->b[i * m + j - n]) =
-                column[i] * linear->scale[j] / linear->scale[i];
+                lyap_linear_slope(column[i] * linear->scale[j] / linear->scale[i]);
     }
     free(column);
 }
@@ -191,15 +204,15 @@ int lyap_design_continuous_lqr(const struct lyap_plant *plant, const double *poi
     struct lyap_linear linear;
     allocate(&linear, plant);
     memcpy(linear.point, point, (n + plant->contexts + m) * sizeof *point);
-    for (size_t i = 0; i < n + m; i++)
-        linear.scale[i] = 1;
     linearise(&linear, work);
     for (size_t i = 0; i < n; i++)
-        q[i * n + i] = weights[i];
+        q[i * n + i] = weights[i] * pow(linear.scale[i], 2);
     for (size_t i = 0; i < m; i++)
-        r[i * m + i] = weights[n + plant->contexts + i];
+        r[i * m + i] = weights[n + plant->contexts + i] * pow(linear.scale[n + i], 2);
     bool solved =
         lyap_riccati(&(struct lyap_regulator){n, m, linear.a, linear.b, q, r, 0, 0}, p, gain);
+    for (size_t i = 0; i < m * n; i++)
+        gain[i] *= linear.scale[n + i / n] / linear.scale[i % n];
     lyap_linear_close(&linear);
     free(work), free(q), free(r), free(p);
     return solved ? 0 : lyap_fail(error, "no LQR with these weights stabilises %s", plant->path);

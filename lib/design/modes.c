@@ -142,7 +142,7 @@ static double *output_matrix(const struct lyap_linear *linear)
             gradient[i] *= linear->scale[i];
         double length = sqrt(lyap_dot(n, gradient, gradient));
         for (size_t i = 0; i < n && length > 0; i++)
-            c[i * outputs + k] = gradient[i] / length;
+            c[i * outputs + k] = lyap_linear_slope(gradient[i] / length);
     }
     free(work), free(gradient);
     return c;
@@ -171,8 +171,8 @@ int lyap_modes_check_outputs(const struct lyap_linear *linear, double period,
     double *q = lyap_dense_identity(n), *r = lyap_dense_identity(outputs);
     double *p = lyap_doubles(n * n), *gain = lyap_doubles(outputs * n);
     int status = 0;
-    if (!lyap_riccati(&(struct lyap_regulator){n, outputs, a, c, q, r, 0, period}, p, gain) ||
-        !lyap_dense_is_positive(n, p, -LYAP_WORST_CONDITION * lyap_dense_norm(n, n, p), NULL)) {
+    const struct lyap_regulator dual = {n, outputs, a, c, q, r, 2 * MARGINAL, period};
+    if (!lyap_riccati_definite(&dual, p, gain)) {
         struct spectrum spectrum = open_spectrum(n, a, true);
         size_t k = weakest_mode(&spectrum, outputs, c, -MARGINAL);
         if (k < spectrum.size) {

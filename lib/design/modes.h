@@ -6,8 +6,6 @@
 
 /* A design decays at least this many times as fast as alpha. */
 #define LYAP_LEAST_ROOM 1.02
-/* A Riccati solution whose eigenvalues differ by more than this stands on rounding alone. */
-#define LYAP_WORST_CONDITION 1e-12
 
 /* In radians per second; 0 where there is no such mode. */
 struct lyap_frequencies {

@@ -14,9 +14,17 @@
 /* The cost has converged once the step over the whole horizon is this small: its error squares. */
 #define SETTLED 1e-7
 /* A mode that has not died away in this many seconds never will. */
-#define LONGEST_HORIZON 1e8
+#define LONGEST_HORIZON 1e10
 /* Continuous control is a hold for this share of the plant's fastest time. The error squares. */
 #define INSTANT 1e-6
+/* Least eigenvalues of P on a unit diagonal: one that is ample, and one that may be rounding. */
+#define AMPLE 1e-9
+#define ROUNDING 1e-12
+/* A raised state costs this share of its own entry of P each second. */
+#define RAISED_SHARE 1e-6
+/* A solution is checked at this share of its rate, with this share of P's diagonal to spare. */
+#define CHECKED_RATE 0.99
+#define LEAST_FALL 1e-14
 
 /* The rate of (x, u) exp(rate t / 2), which turns the growing weight into plain dynamics. */
 static double *generator(const struct lyap_regulator *problem)
@@ -204,5 +212,42 @@ bool lyap_riccati(const struct lyap_regulator *regulator, double *p, double *k)
                   (regulator->period == 0 ? continuous_gain(regulator, p, k)
                                           : held_gain(n, m, step, cost, p, k));
     free(step), free(cost);
+    return solved;
+}
+
+/* Lyapunov's inequality for one held step, by more than rounding. It fails if any mode is beyond
+ * reach. */
+static bool falls(const struct lyap_regulator *regulator, const double *p, const double *k)
+{
+    struct lyap_regulator slower = *regulator;
+    size_t n = slower.states, m = slower.inputs, size = n + m;
+    double *step = lyap_doubles(size * size), *fall = lyap_dense_copy(n * n, p);
+    slower.rate *= CHECKED_RATE;
+    lyap_regulator_sample(&slower, step, NULL);
+    double *a = lyap_dense_block(n, n, step, size), *b = lyap_dense_block(n, m, step + n, size);
+    lyap_gemm("NN", n, m, n, -1, b, k, 1, a);
+    for (size_t i = 0; i < n * n; i += n + 1)
+        fall[i] *= 1 - LEAST_FALL;
+    lyap_dense_add_congruent(n, -1, a, p, fall);
+    bool positive = lyap_dense_is_positive(n, fall, 0, NULL);
+    free(step), free(fall), free(a), free(b);
+    return positive;
+}
+
+bool lyap_riccati_definite(const struct lyap_regulator *regulator, double *p, double *k)
+{
+    size_t n = regulator->states;
+    if (!lyap_riccati(regulator, p, k))
+        return false;
+    if (lyap_dense_is_definite(n, p, AMPLE) && falls(regulator, p, k))
+        return true;
+    struct lyap_regulator raised = *regulator;
+    double *q = lyap_dense_copy(n * n, regulator->q);
+    for (size_t i = 0; i < n * n; i += n + 1)
+        q[i] = fmax(q[i], RAISED_SHARE * p[i]);
+    raised.q = q;
+    bool solved = lyap_riccati(&raised, p, k) && lyap_dense_is_definite(n, p, ROUNDING) &&
+                  falls(regulator, p, k);
+    free(q);
     return solved;
 }

@@ -15,6 +15,11 @@ struct lyap_regulator {
 
 /* The least cost is x' P x, at u = -K x. False if no command keeps it finite. */
 bool lyap_riccati(const struct lyap_regulator *regulator, double *p, double *k);
+/*
+ * The same for a held command, checked: in any units, P is positive definite and x' P x falls, both
+ * beyond rounding. Where the weights are too uneven for that, the lightest are raised.
+ */
+bool lyap_riccati_definite(const struct lyap_regulator *regulator, double *p, double *k);
 
 /*
  * One period, exactly, for the vector of states then inputs: the matrix that advances it and,

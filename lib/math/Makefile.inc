@@ -1,4 +1,5 @@
 liblyap_la_SOURCES += \
+	lib/math/balancing.c lib/math/balancing.h \
 	lib/math/kernels.c lib/math/kernels.h lib/math/vector.h \
 	lib/math/solve.c lib/math/solve.h
 tests_run_suites_SOURCES += tests/unit/kernels.c

@@ -4,7 +4,7 @@
 
 #include "model/grid.h"
 
-/* P >= eps I, with z in units of each state's scale and eps this share of P's largest entry. */
+/* P >= eps I, with z in the units given at opening and eps this share of P's largest entry. */
 #define LYAP_QUADRATIC_FLOOR 1e-13
 
 struct lyap_quadratic {

@@ -1,5 +1,6 @@
 #include "plant/balance.h"
 
+#include "math/balancing.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 #include "plant/dynamics.h"
@@ -14,6 +15,7 @@
 static void clear_factors(struct lyap_balance *balance)
 {
     free(balance->row_scale);
+    free(balance->unit);
     free(balance->weight);
     free(balance->row);
     lyap_sparse_clear(&balance->lower);
@@ -26,6 +28,11 @@ void lyap_balance_clear(struct lyap_balance *balance)
 {
     clear_factors(balance);
     free(balance->rest);
+}
+
+double lyap_balance_unit(const struct lyap_plant *plant, size_t state)
+{
+    return plant->dynamics->balance.unit[state];
 }
 
 static bool is_unknown(const struct lyap_plant *plant, size_t variable)
@@ -53,9 +60,13 @@ static double *scaled_slopes(struct lyap_balance *balance, const struct lyap_pla
     double *slopes = lyap_doubles(variables * n), *scale = balance->row_scale;
     for (size_t v = 0; v < variables; v++) {
         lyap_map_column(&plant->dynamics->state_rates, work, v, slopes + v * n);
-        balance->weight[v] = 1 / plant->variable[v].scale;
+        balance->unit[v] = plant->variable[v].scale;
+    }
+    lyap_balancing_units(n, variables, slopes, balance->unit);
+    for (size_t v = 0; v < variables; v++) {
+        balance->weight[v] = 1 / balance->unit[v];
         for (size_t r = 0; r < n; r++) {
-            slopes[v * n + r] *= plant->variable[v].scale;
+            slopes[v * n + r] *= balance->unit[v];
             scale[r] = fmax(scale[r], fabs(slopes[v * n + r]));
         }
     }
@@ -195,6 +206,7 @@ void lyap_balance_factor(struct lyap_balance *balance, const struct lyap_plant *
     size_t n = plant->states;
     clear_factors(balance);
     balance->row_scale = lyap_doubles(n);
+    balance->unit = lyap_doubles(plant->dynamics->variables);
     balance->weight = lyap_doubles(plant->dynamics->variables);
     balance->row = lyap_alloc(2 * n, sizeof *balance->row);
     balance->column = balance->row + n;

@@ -11,7 +11,8 @@
 struct lyap_balance {
     double *rest;      /* the point at which it was factored */
     double *row_scale; /* brings each rate's largest slope, by scaled variables, to 1 */
-    double *weight;    /* each variable's 1 / scale */
+    double *unit;      /* each variable's scale, or for a state the nearest that is balanced */
+    double *weight;    /* 1 / unit */
     size_t rank, *row, *column;
     struct lyap_sparse lower, upper; /* the LU factors, off the diagonal */
     double *diagonal;
@@ -23,6 +24,8 @@ struct lyap_balance {
 void lyap_balance_factor(struct lyap_balance *balance, const struct lyap_plant *plant,
                          const double *work);
 void lyap_balance_clear(struct lyap_balance *balance);
+/* The size by which to measure a state in arithmetic near the plant's rest. */
+double lyap_balance_unit(const struct lyap_plant *plant, size_t state);
 
 /* Real-time safe. The move of the point that changes the rates by `change`; `scratch` is by state.
  */

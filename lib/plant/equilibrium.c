@@ -216,7 +216,7 @@ static void nudge(const struct lyap_plant *plant, double *point)
 {
     for (size_t v = 0; v < plant->dynamics->variables; v++) {
         const struct lyap_variable *variable = &plant->variable[v];
-        double step = NUDGE * fmin(variable->scale, variable->max - variable->min);
+        double step = NUDGE * fmin(plant->dynamics->balance.unit[v], variable->max - variable->min);
         point[v] += point[v] > (variable->min + variable->max) / 2 ? -step : step;
     }
 }

@@ -167,6 +167,7 @@ static const struct {
     {INPUT "states:\n  x: {rate: u}\n  y: {rate: 2*y}\n", "", "plant.yaml:4"},
     {INPUT "states:\n  x: {rate: u}\n  y: {rate: 2*y}\n", "",
      "cannot move the mode at 2 per second, in y"},
+    {INPUT "states:\n  x: {rate: u}\n  y: {rate: 2*y + cos(pi/2)*u}\n", "", "not stabilisable"},
     {INPUT "states:\n  x: {rate: x + u}\n  y: {rate: y + u}\n", "", "not stabilisable"},
     {INPUT "states:\n  x: {rate: u}\n  p: {rate: 3*q}\n  q: {rate: -3*p}\n", "",
      "0 +/- 3i per second, in "},
