@@ -60,7 +60,8 @@ static int read_question(struct session *session, json_t *question, struct lyap_
     json_t *u = json_object_get(question, "u"), *setpoint = json_object_get(question, "setpoint");
     session->has_command = u;
     memcpy(session->setpoint, session->controller->setpoint, sizeof session->setpoint);
-    memset(session->point + first_input, 0, plant->inputs * sizeof(double));
+    for (size_t v = first_input; v < first_input + plant->inputs; v++)
+        session->point[v] = plant->variable[v].safe;
     return check_keys(question, error) ||
            read_numbers(json_object_get(question, "x"), "x", first_input,
                         "the states, then the context", session->point, error) ||
@@ -77,6 +78,8 @@ static size_t write_answer(struct session *session)
     size_t first_input = plant->states + plant->contexts;
     double policy[LYAP_MAX_INPUTS];
     struct lyap_answer answer;
+    lyap_query_set_previous(session->query,
+                            session->has_command ? session->point + first_input : NULL);
     lyap_query_policy(session->query, session->controller->config->policy_kind, session->point,
                       session->setpoint, policy, NULL);
     for (size_t j = 0; j < plant->inputs && !session->has_command; j++) {

@@ -2,6 +2,7 @@
 #include "graph/graph.h"
 
 #include "base/memory.h"
+#include "graph/operation.h"
 
 #include <stdlib.h>
 
@@ -95,6 +96,7 @@ static lyap_node through_binary(struct lyap_graph *graph, const struct lyap_grap
     case LYAP_OP_SUB:
         return first ? seed : negated(graph, seed);
     case LYAP_OP_MUL:
+    case LYAP_OP_GATE:
         return lyap_graph_mul(graph, seed, first ? node->b : node->a);
     case LYAP_OP_DIV: {
         lyap_node quotient = lyap_graph_div(graph, seed, node->b);
@@ -145,6 +147,29 @@ static lyap_node through(struct lyap_graph *graph, lyap_node y, bool first, lyap
     }
 }
 
+/* The same behind a GATE, where a seed of 0 must stay 0 whatever the operation's slope. */
+static lyap_node through_gated(struct lyap_graph *graph, lyap_node y, bool first, lyap_node seed)
+{
+    if (!lyap_operation(lyap_graph_at(graph, y).op)->single)
+        return through(graph, y, first, seed);
+    lyap_node slope = through(graph, y, first, lyap_graph_scalar(graph, 1));
+    return slope == LYAP_NO_NODE ? slope : lyap_graph_binary(graph, LYAP_OP_GATE, seed, slope);
+}
+
+/* One flag for each node: whether it is a GATE that `output` needs, or feeds one. */
+static bool *find_gated(const struct lyap_graph *graph, lyap_node output)
+{
+    bool *needed = lyap_graph_needed(graph, 1, &output);
+    lyap_node *gates = lyap_alloc((size_t)output + 1, sizeof *gates);
+    size_t count = 0;
+    for (lyap_node k = 0; k <= output; k++)
+        if (needed[k] && lyap_graph_at(graph, k).op == LYAP_OP_GATE)
+            gates[count++] = k;
+    bool *gated = lyap_graph_needed(graph, count, gates);
+    free(needed), free(gates);
+    return gated;
+}
+
 /* One flag for each node: whether it moves with any of `wrt`. */
 static bool *find_moving(const struct lyap_graph *graph, size_t count, const lyap_node *wrt)
 {
@@ -171,7 +196,7 @@ void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node s
                          const lyap_node *wrt, lyap_node *gradients)
 {
     size_t size = lyap_graph_size(graph);
-    bool *moving = find_moving(graph, count, wrt);
+    bool *moving = find_moving(graph, count, wrt), *gated = find_gated(graph, output);
     lyap_node *adjoint = lyap_alloc(size, sizeof *adjoint);
     for (size_t k = 0; k < size; k++)
         adjoint[k] = LYAP_NO_NODE;
@@ -183,15 +208,18 @@ void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node s
         if (adjoint[y] == LYAP_NO_NODE)
             continue;
         struct lyap_graph_node node = lyap_graph_at(graph, y);
-        if (node.a != LYAP_NO_NODE && moving[node.a])
-            accumulate(graph, adjoint, node.a, through(graph, y, true, adjoint[y]));
-        if (node.b != LYAP_NO_NODE && moving[node.b])
-            accumulate(graph, adjoint, node.b, through(graph, y, false, adjoint[y]));
+        for (int k = 0; k < 2; k++) {
+            lyap_node x = k ? node.b : node.a;
+            if (x != LYAP_NO_NODE && moving[x])
+                accumulate(graph, adjoint, x,
+                           (gated[y] ? through_gated : through)(graph, y, !k, adjoint[y]));
+        }
     }
     for (size_t k = 0; k < count; k++)
         gradients[k] = adjoint[wrt[k]];
     free(adjoint);
     free(moving);
+    free(gated);
 }
 
 lyap_node lyap_graph_derivative(struct lyap_graph *graph, lyap_node output, lyap_node seed,

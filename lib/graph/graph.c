@@ -65,6 +65,8 @@ static lyap_node identity(struct lyap_graph *graph, enum lyap_op op, lyap_node a
         return a;
     if ((op == LYAP_OP_ADD && is_all(graph, a, 0)) || (op == LYAP_OP_MUL && is_all(graph, a, 1)))
         return b;
+    if (op == LYAP_OP_GATE && (is_all(graph, a, 1) || is_all(graph, b, 1)))
+        return is_all(graph, a, 1) ? b : a;
     if (op == LYAP_OP_POW && is_all(graph, b, 2))
         return lyap_graph_unary(graph, LYAP_OP_SQUARE, a);
     return LYAP_NO_NODE;

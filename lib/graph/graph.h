@@ -41,6 +41,7 @@ enum lyap_op {
     LYAP_OP_MIN,
     LYAP_OP_MAX,
     LYAP_OP_ATAN2,
+    LYAP_OP_GATE, /* a product that is 0 where either factor is, even if the other is not finite */
     /* Linear algebra and layout. */
     LYAP_OP_MATMUL,
     LYAP_OP_SUM,
@@ -117,7 +118,8 @@ lyap_node lyap_graph_mean(struct lyap_graph *graph, lyap_node a);
  * Derivatives are nodes like any other, so they can be differentiated again.
  * gradients[k] = d sum(seed o output) / d wrt[k], or LYAP_NO_NODE where that is identically zero.
  * A seed of LYAP_NO_NODE is all ones. At a kink, ABS has slope 0 and MIN and MAX follow their
- * second operand. SIGN, STEP and FLOOR have slope 0.
+ * second operand. SIGN, STEP and FLOOR have slope 0. What a GATE shuts out adds nothing, even
+ * where its own slope is not finite.
  */
 void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node seed, size_t count,
                          const lyap_node *wrt, lyap_node *gradients);

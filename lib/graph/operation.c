@@ -43,7 +43,8 @@
     X(POW, , pow(x, y))                                                                            \
     X(MIN, VECTORISED, (isnan(x) | (x < y)) ? x : y)                                               \
     X(MAX, VECTORISED, (isnan(x) | (x > y)) ? x : y)                                               \
-    X(ATAN2, , atan2(x, y))
+    X(ATAN2, , atan2(x, y))                                                                        \
+    X(GATE, VECTORISED, ((x == 0) | (y == 0)) ? 0 : (x) * (y))
 
 #define KERNEL(name)                                                                               \
     static void name(const struct lyap_task *task __attribute__((unused)), const double *a,        \

@@ -1,5 +1,7 @@
 #include "guard/query.h"
 
+#include "base/number.h"
+#include "guard/intake.h"
 #include "guard/snapshot.h"
 #include "math/kernels.h"
 
@@ -10,6 +12,8 @@ struct lyap_query {
     struct lyap_pool *pool;
     struct lyap_goal *goal;
     bool placed; /* the goal and the view are set */
+    bool has_previous;
+    double previous[LYAP_MAX_INPUTS];
     double *view, *model_work, *plant_work, *z, *gradient, *rates;
 };
 
@@ -72,6 +76,15 @@ void lyap_query_certificate(struct lyap_query *query, const double *point, const
     answer->drift = lyap_dot(plant->contexts, answer->grad_c, query->rates + plant->states);
 }
 
+void lyap_query_set_previous(struct lyap_query *query, const double *command)
+{
+    const struct lyap_plant *plant = query->controller->plant;
+    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    query->has_previous = command && lyap_usable(plant->inputs, command);
+    for (size_t j = 0; j < plant->inputs && query->has_previous; j++)
+        query->previous[j] = lyap_clamp(command[j], input[j].min, input[j].max);
+}
+
 void lyap_query_policy(struct lyap_query *query, enum lyap_policy_kind kind, const double *point,
                        const double *setpoint, double *command, double *features)
 {
@@ -81,8 +94,9 @@ void lyap_query_policy(struct lyap_query *query, enum lyap_policy_kind kind, con
     place(query, point, setpoint);
     if (kind == LYAP_POLICY_MODEL && lyap_model_has_policy(model)) {
         struct lyap_policy_query question = {query->z, point, query->goal->point,
-                                             point + first_input};
+                                             query->has_previous ? query->previous : NULL};
         lyap_model_policy(model, query->view, query->model_work, &question, command, features);
+        lyap_query_set_previous(query, command);
         return;
     }
     lyap_model_lqr(model, query->view, query->z, command);

@@ -18,6 +18,8 @@ void lyap_query_free(struct lyap_query *query);
 /* A NULL setpoint is the configured one. Questions at the last context and setpoint cost less. */
 void lyap_query_certificate(struct lyap_query *query, const double *point, const double *setpoint,
                             struct lyap_answer *answer);
+/* A policy's previous command is its last answer. This gives it another, or with NULL none. */
+void lyap_query_set_previous(struct lyap_query *query, const double *command);
 /* The model's policy, or the LQR where `kind` is another or there is none. Not saturated. */
 void lyap_query_policy(struct lyap_query *query, enum lyap_policy_kind kind, const double *point,
                        const double *setpoint, double *command, double *features);

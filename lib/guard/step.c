@@ -108,11 +108,15 @@ static void ask_model(struct lyap_tick_work *tick)
     struct lyap_state *state = tick->state;
     size_t first_input = plant->states + plant->contexts;
     double previous[LYAP_MAX_INPUTS];
-    bool has_previous = state->proposal.given && lyap_usable(plant->inputs, state->proposal.u);
-    memcpy(previous, has_previous ? state->proposal.u : state->sent, sizeof previous);
+    /* After the safe command the policy starts anew. The load's share was not its own doing. */
+    bool has_previous = state->proposal.given && lyap_usable(plant->inputs, state->proposal.u) &&
+                        tick->estimator.head->coasting_until <= state->proposal.at;
+    for (size_t j = 0; j < plant->inputs; j++)
+        previous[j] = state->proposal.u[j] + tick->estimator.predicted.mean[first_input + j];
     memcpy(tick->point, tick->estimator.predicted.mean, first_input * sizeof(double));
     memcpy(tick->point + first_input, state->sent, plant->inputs * sizeof(double));
-    struct lyap_policy_query query = {tick->z, tick->point, tick->equilibrium, previous};
+    struct lyap_policy_query query = {tick->z, tick->point, tick->equilibrium,
+                                      has_previous ? previous : NULL};
     state->proposal = (struct lyap_last_proposal){.at = state->now, .given = true};
     lyap_model_policy(tick->controller->model, tick->view, tick->next_work, &query,
                       state->proposal.u, NULL);

@@ -123,7 +123,8 @@ void lyap_model_policy(const struct lyap_model *model, const double *view, doubl
                        const struct lyap_policy_query *query, double *command, double *features)
 {
     if (model->imported) {
-        const double *inputs[] = {query->point, query->equilibrium, query->previous};
+        const double *inputs[] = {query->point, query->equilibrium,
+                                  query->previous ? query->previous : model->origin};
         lyap_program_run(model->imported, work + model->work.policy, inputs, &command);
         return;
     }

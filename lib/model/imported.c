@@ -29,6 +29,12 @@ double lyap_imported_period(const struct lyap_weights *weights)
                : 0;
 }
 
+const double *lyap_imported_origin(const struct lyap_weights *weights)
+{
+    const struct lyap_tensor *scaling = lyap_weights_find(weights, "imported.fixed.scaling");
+    return scaling ? scaling->values : NULL;
+}
+
 static struct lyap_binding bind(struct lyap_graph *graph, const struct lyap_variable *variable,
                                 const char *suffix, lyap_node row, size_t column)
 {
@@ -44,10 +50,9 @@ lyap_node lyap_imported_observe(struct lyap_graph *graph, const struct lyap_plan
 {
     size_t m = plant->inputs, first_input = plant->states + plant->contexts, count = 0;
     struct lyap_binding names[2 * LYAP_MAX_INPUTS];
-    lyap_node action = query->previous != LYAP_NO_NODE
-                           ? query->previous
-                           : lyap_graph_columns(graph, query->equilibrium, first_input, m);
-    action = lyap_graph_sub(graph, action, lyap_graph_constant(graph, 1, m, scaling));
+    lyap_node offset = lyap_graph_constant(graph, 1, m, scaling);
+    lyap_node action =
+        lyap_graph_sub(graph, query->previous != LYAP_NO_NODE ? query->previous : offset, offset);
     action = lyap_graph_div(graph, action, lyap_graph_constant(graph, 1, m, scaling + m));
     for (size_t j = 0; j < m; j++)
         names[count++] = bind(graph, &plant->variable[first_input + j], "previous", action, j);

@@ -10,6 +10,8 @@
 bool lyap_imported_is_present(const struct lyap_weights *weights);
 /* Seconds for which its command is held. */
 double lyap_imported_period(const struct lyap_weights *weights);
+/* The command of an action of 0, which stands for the last before the first. NULL if absent. */
+const double *lyap_imported_origin(const struct lyap_weights *weights);
 
 /*
  * One observation, which may have several columns; LYAP_NO_NODE on error. The network's actions

@@ -112,6 +112,7 @@ static int read_networks(struct lyap_model *model, struct lyap_error *error)
         if (has_tensors(w, "operator."))
             return lyap_fail(error, "it holds two policies: an operator and an imported one");
         model->imported = lyap_imported_program(model->plant, w, error);
+        model->origin = lyap_imported_origin(w);
         return model->imported ? 0 : -1;
     }
     if (has_tensors(w, "operator.")) {

@@ -77,7 +77,7 @@ struct lyap_policy_query {
     const double *z;
     const double *point;       /* the estimate, with the command last sent */
     const double *equilibrium; /* a point */
-    const double *previous;    /* the policy's own last command */
+    const double *previous;    /* the policy's own last command, or NULL before its first */
 };
 
 size_t lyap_model_feature_count(const struct lyap_model *model);

@@ -21,6 +21,7 @@ struct lyap_model {
     struct lyap_icnn *icnn;
     struct lyap_operator *operator_net;
     struct lyap_program *imported;
+    const double *origin; /* the imported policy's command for an action of 0 */
     const double *gain;
     const struct lyap_plant *plant;
     struct lyap_weights *weights;

@@ -120,7 +120,7 @@ static struct lyap_spot lower_entry(struct lowerer *lowerer, enum lyap_op op, st
         return a;
     if (op == LYAP_OP_ADD && lyap_spot_is_zero(a))
         return b;
-    if (op == LYAP_OP_MUL && (lyap_spot_is_zero(a) || lyap_spot_is_zero(b)))
+    if ((op == LYAP_OP_MUL || op == LYAP_OP_GATE) && (lyap_spot_is_zero(a) || lyap_spot_is_zero(b)))
         return zero;
     struct lyap_spot out = lyap_listing_spot(lowerer->listing, array, k);
     lyap_listing_entry(lowerer->listing,

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "model/fresh.h"
+#include "model/imported.h"
 #include "train/function.h"
 #include "train/shape.h"
 
@@ -295,16 +296,51 @@ lyap_node lyap_learner_certificate(struct lyap_learner *learner, lyap_node z, ly
     return lyap_graph_mul(learner->graph, V, learner->gauge);
 }
 
+static struct lyap_policy_nodes query_after(struct lyap_graph *graph,
+                                            const struct lyap_origin_nodes *origin,
+                                            lyap_node states, lyap_node sent)
+{
+    return (struct lyap_policy_nodes){.z = lyap_graph_sub(graph, states, origin->rest_states),
+                                      .point =
+                                          lyap_problem_point(graph, states, origin->context, sent),
+                                      .equilibrium = origin->rest,
+                                      .previous = sent};
+}
+
 lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_origin_nodes *origin,
                               lyap_node states, lyap_node *features)
 {
-    struct lyap_graph *graph = learner->graph;
-    struct lyap_policy_nodes query = {
-        .z = lyap_graph_sub(graph, states, origin->rest_states),
-        .point = lyap_problem_point(graph, states, origin->context, origin->rest_command),
-        .equilibrium = origin->rest,
-        .previous = origin->rest_command};
+    struct lyap_policy_nodes query =
+        query_after(learner->graph, origin, states, origin->rest_command);
     return lyap_network_policy(&learner->network, &query, features);
+}
+
+/* `last` where `going` is 1, and `first` where it is 0. */
+static lyap_node once_going(struct lyap_graph *graph, lyap_node going, lyap_node last,
+                            const double *first)
+{
+    lyap_node start = lyap_graph_constant(graph, 1, lyap_graph_width(graph, last), first);
+    return lyap_graph_add(graph, start,
+                          lyap_graph_mul(graph, going, lyap_graph_sub(graph, last, start)));
+}
+
+lyap_node lyap_learner_next_command(struct lyap_learner *learner,
+                                    const struct lyap_origin_nodes *origin, lyap_node states,
+                                    lyap_node last, lyap_node going)
+{
+    const struct lyap_plant *plant = learner->problem->plant;
+    const double *idle = lyap_imported_origin(learner->network.weights);
+    if (!idle)
+        return lyap_learner_policy(learner, origin, states, NULL);
+    struct lyap_graph *graph = learner->graph;
+    double safe[LYAP_MAX_INPUTS];
+    for (size_t j = 0; j < plant->inputs; j++)
+        safe[j] = plant->variable[plant->states + plant->contexts + j].safe;
+    last = lyap_problem_saturate(learner->problem, graph, last);
+    struct lyap_policy_nodes query =
+        query_after(graph, origin, states, once_going(graph, going, last, safe));
+    query.previous = once_going(graph, going, last, idle);
+    return lyap_network_policy(&learner->network, &query, NULL);
 }
 
 struct lyap_decay_nodes lyap_learner_decay(struct lyap_learner *learner,

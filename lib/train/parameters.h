@@ -56,6 +56,10 @@ lyap_node lyap_learner_certificate(struct lyap_learner *learner, lyap_node z, ly
 /* The policy's command at a state, not saturated. `features` may be NULL. */
 lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_origin_nodes *origin,
                               lyap_node states, lyap_node *features);
+/* The same in a rollout, after its own command `last`. `going` is 0 at the first step, then 1. */
+lyap_node lyap_learner_next_command(struct lyap_learner *learner,
+                                    const struct lyap_origin_nodes *origin, lyap_node states,
+                                    lyap_node last, lyap_node going);
 
 struct lyap_decay_nodes {
     lyap_node V, gradient, rates, decay;

@@ -92,11 +92,10 @@ static struct lyap_recurrence *compile_step(const struct rollout *rollout)
 
     lyap_node seen =
         lyap_graph_add(graph, episode.states, lyap_graph_columns(graph, step.tape, 0, n));
-    lyap_node command = lyap_learner_policy(&learner, &origin, seen, NULL);
     lyap_node last = lyap_graph_columns(graph, step.carry, n, problem->inputs);
-    lyap_node applied =
-        mean_command(rollout, graph, command, last,
-                     lyap_graph_columns(graph, step.tape, rollout->tape_width - 1, 1));
+    lyap_node going = lyap_graph_columns(graph, step.tape, rollout->tape_width - 1, 1);
+    lyap_node command = lyap_learner_next_command(&learner, &origin, seen, last, going);
+    lyap_node applied = mean_command(rollout, graph, command, last, going);
     struct lyap_stepper *stepper = lyap_stepper_new(problem->plant, step_seconds(rollout));
     lyap_node next = lyap_stepper_graph(
         stepper, graph, lyap_problem_point(graph, episode.states, origin.context, applied));

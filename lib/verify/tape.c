@@ -162,6 +162,7 @@ static scalar elementwise(struct builder *builder, enum lyap_op op, scalar a, sc
     case LYAP_OP_SUB:
         return add(builder, a, times(b, -1));
     case LYAP_OP_MUL:
+    case LYAP_OP_GATE:
         return multiply(builder, a, b);
     case LYAP_OP_DIV:
         return divide(builder, a, b);

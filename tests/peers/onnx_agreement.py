@@ -1,12 +1,18 @@
-"""Exports PyTorch and Stable-Baselines3 policies, and compares lyapctl with ONNX Runtime."""
+"""Exports policies by the manual's own lines, and compares lyapctl with their makers' answers."""
+import contextlib
+import functools
+import io
 import json
 import logging
+import re
 import subprocess
 import sys
 import tempfile
+import textwrap
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import gymnasium
 import numpy
@@ -21,22 +27,24 @@ PLANT = f"""
 inputs: {{u: {{min: -1, max: 1}}, v: {{min: -1, max: 1}}}}
 states: {{x: {{size: {STATES}, rate: "u + i*v - (1 + i)*x[i]"}}}}
 """
+MANUAL = Path(__file__).resolve().parents[2] / "man/lyapctl-import.1.md"
+EXPORTERS = {"default": {},
+             "TorchScript 12": {"dynamo": False, "opset_version": 12},
+             "TorchScript 17": {"dynamo": False, "opset_version": 17, "input_names": ["x"],
+                                "dynamic_axes": {"x": {0: "batch"}}}}
+SAMPLES = (2 * numpy.random.default_rng(1).normal(size=(POINTS, 1, STATES))).astype("float32")
 
 
 class Spaces(gymnasium.Env):
     observation_space = gymnasium.spaces.Box(-10, 10, (STATES,))
-    action_space = gymnasium.spaces.Box(-1, 1, (INPUTS,))
+    action_space = gymnasium.spaces.Box(numpy.float32([-2, 0]), numpy.float32([2, 0.5]))
 
 
-class Deterministic(nn.Module):
-    """A policy or an actor, wrapped as the Stable-Baselines3 guide to exporting does."""
-
-    def __init__(self, inner: nn.Module) -> None:
-        super().__init__()
-        self.inner = inner
+class SignedRoot(nn.Module):
+    """Each side is NaN where the other is taken."""
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.inner(x, deterministic=True)
+        return torch.where(x > 0, x.sqrt(), -(-x).sqrt())[:, :INPUTS]
 
 
 class Handmade(nn.Module):
@@ -67,51 +75,88 @@ def policies() -> Iterator[tuple[str, nn.Module]]:
         yield type(middle).__name__, nn.Sequential(
             nn.Linear(STATES, 32), middle, nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, INPUTS))
     yield "handmade", Handmade()
-    for name in ["PPO", "A2C"]:
-        policy = getattr(stable_baselines3, name)("MlpPolicy", Spaces(), seed=1).policy
-        nn.init.normal_(policy.action_net.weight, std=0.3)
-        yield name, Deterministic(policy)
-    yield "SAC", Deterministic(stable_baselines3.SAC("MlpPolicy", Spaces(), buffer_size=1).actor)
-    yield "TD3", stable_baselines3.TD3("MlpPolicy", Spaces(), buffer_size=1).actor
+    yield "signed root", SignedRoot()
 
 
-def disagreement(lyapctl: str, folder: Path) -> float:
-    network, model = folder / "policy.onnx", folder / "policy.safetensors"
-    config = ["-c", str(folder / "controller.yaml")]
-    points = (2 * numpy.random.default_rng(1).normal(size=(POINTS, 1, STATES))).astype("float32")
-    if subprocess.run([lyapctl, "import", *config, network, "-o", model], check=False).returncode:
+def agents() -> Iterator[tuple[str, object]]:
+    squashed = {"use_sde": True, "policy_kwargs": {"squash_output": True}}
+    for name, options in [("PPO", {}), ("PPO", squashed), ("A2C", {}), ("A2C", squashed)]:
+        model = getattr(stable_baselines3, name)("MlpPolicy", Spaces(), seed=1, **options)
+        nn.init.normal_(model.policy.action_net.weight, std=0.3)
+        yield name + " squashed" * bool(options), model
+    for name, options in [("SAC", {}), ("SAC", {"use_sde": True}), ("TD3", {}), ("DDPG", {})]:
+        yield name + " gSDE" * bool(options), getattr(stable_baselines3, name)(
+            "MlpPolicy", Spaces(), seed=1, buffer_size=1, **options)
+
+
+def recipes() -> list[str]:
+    """The indented blocks under EXPORTING."""
+    section = MANUAL.read_text().split("\n# EXPORTING\n")[1].split("\n# ")[0]
+    return list(map(textwrap.dedent, re.findall(r"(?m)^    .*\n(?:    .*\n|\n)*", section)))
+
+
+def export(recipe: str, options: dict, **names: object) -> None:
+    """Runs a recipe as a new program would, with `options` added to its call of the exporter."""
+    torch.distributions.Distribution.set_default_validate_args(True)
+    Path("policy.onnx").unlink(missing_ok=True)
+    exporter = functools.partial(torch.onnx.export, **options)
+    with mock.patch("torch.onnx.export", exporter), contextlib.redirect_stdout(io.StringIO()):
+        exec(recipe, {"__name__": "__main__", **names})
+
+
+def run_import(lyapctl: Path) -> subprocess.CompletedProcess:
+    return subprocess.run(
+        [lyapctl, "import", "-c", "controller.yaml", "policy.onnx", "-o", "policy.safetensors"],
+        capture_output=True, text=True, check=False)
+
+
+def disagreement(lyapctl: Path, theirs: list) -> float:
+    imported = run_import(lyapctl)
+    if imported.returncode:
+        print(imported.stderr, end="")
         return float("inf")
     answers = subprocess.check_output(
-        [lyapctl, "query", *config, "--set", f"model={model}"], text=True,
-        input="".join(json.dumps({"x": x[0].tolist()}) + "\n" for x in points))
-    ours = numpy.array([json.loads(line)["policy"] for line in answers.splitlines()])
-    session = onnxruntime.InferenceSession(network)
-    theirs = [session.run(None, {session.get_inputs()[0].name: x})[0][0] for x in points]
+        [lyapctl, "query", "-c", "controller.yaml", "--set", "model=policy.safetensors"], text=True,
+        input="".join(json.dumps({"x": x[0].tolist()}) + "\n" for x in SAMPLES))
+    ours = numpy.array([json.loads(line)["policy"] for line in answers.splitlines()], dtype=float)
     return float(abs(ours - theirs).max())
+
+
+def comparisons(lyapctl: Path) -> Iterator[tuple[str, str, float]]:
+    from_torch, from_baselines = recipes()
+    for exporter, options in EXPORTERS.items():
+        for name, model in agents():
+            export(from_baselines, options, model=model)
+            theirs = [model.predict(x[0], deterministic=True)[0] for x in SAMPLES]
+            yield name, exporter, disagreement(lyapctl, theirs)
+        for name, policy in policies():
+            export(from_torch, options, policy=policy, observation_count=STATES)
+            session = onnxruntime.InferenceSession("policy.onnx")
+            theirs = [session.run(None, {session.get_inputs()[0].name: x})[0][0] for x in SAMPLES]
+            yield name, exporter, disagreement(lyapctl, theirs)
+
+
+def refuses_training_mode(lyapctl: Path) -> bool:
+    policy = nn.Sequential(nn.Linear(STATES, INPUTS), nn.Dropout()).train()
+    torch.onnx.export(policy, (torch.zeros(1, STATES),), "policy.onnx", verbose=False)
+    return "training mode" in run_import(lyapctl).stderr
 
 
 def main() -> int:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     torch.manual_seed(1)
-    torch.distributions.Distribution.set_default_validate_args(False)
-    exporters = {"TorchScript 12": {"dynamo": False, "opset_version": 12},
-                 "TorchScript 17": {"dynamo": False, "opset_version": 17, "input_names": ["x"],
-                                    "dynamic_axes": {"x": {0: "batch"}}},
-                 "dynamo": {"dynamo": True}}
-    errors = []
-    with tempfile.TemporaryDirectory() as path:
-        folder = Path(path)
-        (folder / "plant.yaml").write_text(PLANT)
-        (folder / "controller.yaml").write_text("plant: plant.yaml\n")
-        for name, policy in policies():
-            for exporter, options in exporters.items():
-                torch.onnx.export(policy.eval(), (torch.zeros(1, STATES),), folder / "policy.onnx",
-                                  verbose=False, **options)
-                errors.append(disagreement(sys.argv[1], folder))
-                print(f"{name:12} {exporter:15} {errors[-1]:.1e}", flush=True)
+    lyapctl, errors = Path(sys.argv[1]).resolve(), []
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("plant.yaml").write_text(PLANT)
+        Path("controller.yaml").write_text("plant: plant.yaml\n")
+        for name, exporter, error in comparisons(lyapctl):
+            errors.append(error)
+            print(f"{name:12} {exporter:15} {error:.1e}", flush=True)
+        refused = refuses_training_mode(lyapctl)
     print(f"{len(errors)} exports; the largest difference is {numpy.max(errors):.1e}")
-    return 0 if numpy.max(errors) <= TOLERANCE else 1
+    print("Dropout in training mode is", "refused" if refused else "NOT refused")
+    return 0 if refused and numpy.max(errors) <= TOLERANCE else 1
 
 
 if __name__ == "__main__":

@@ -5,8 +5,12 @@
 #include "base/random.h"
 #include "design/import.h"
 #include "design/onnx/onnx.h"
+#include "design/questions.h"
 #include "design/setup.h"
+#include "graph/program.h"
+#include "record/shadow.h"
 #include "sim/episode.h"
+#include "train/parameters.h"
 
 #include "onnx.pb-c.h"
 
@@ -19,6 +23,9 @@
     "inputs: {u: {min: -2, max: 6}}\n"                                                             \
     "states: {x: {rate: v, setpoint: 0}, v: {rate: u - v}}\n"
 #define MOST 32
+/* where(x > 0, sqrt(x), -sqrt(-x)) */
+#define SIGNED_ROOT                                                                                \
+    "z real : 0; c Greater x z; p Sqrt x; n Neg x; q Sqrt n; r Neg q; h Where c p r;"
 
 static struct lyap_pool *pool;
 
@@ -195,6 +202,12 @@ static const struct {
     {"c Transpose x; o Mul c x; k whole 1 : 0; h ReduceSum o k;" ROW_SUM, 29.25},
     {"a real : 0.5; c Greater x a; d LessOrEqual x a; h Where c x d;" ROW_SUM, 11},
     {"a real : 0.5; c GreaterOrEqual x a; d Less x a; h Where c x d;" ROW_SUM, 10.5},
+    {SIGNED_ROOT ROW_SUM, -13.435028842544403},
+    {"z real : 0; k real 2 : 0 4; c Greater x z; d Div x k; h Where c x d;" ROW_SUM, -4.5},
+    {"z real : 0; s Sqrt x; c GreaterOrEqual s z; h Where c x z;" ROW_SUM, 0.5},
+    {"z real : 0; s Sqrt x; c LessOrEqual z s; h Where c x z;" ROW_SUM, 0.5},
+    {"p real : 0.5; t whole : 0; h Dropout x p t;" ROW_SUM, -19.5},
+    {"p real : 0; t whole : 1; h Dropout x p t;" ROW_SUM, -19.5},
     {"unused RandomNormalLike x; h Identity x;" ROW_SUM, -19.5},
 };
 
@@ -226,6 +239,134 @@ START_TEST(observations_and_actions_are_scaled)
                             1e-12);
     ck_assert_double_eq_tol(command(&setup, (double[]){0, 100, 0}, 0, 2), 2 + 4 * 0.125 * 3, 1e-12);
     ck_assert_double_eq(command(&setup, (double[]){1.5, 100, 0}, 0, 6), 6);
+    lyap_setup_close(&setup);
+}
+
+START_TEST(the_side_not_taken_adds_no_slope)
+{
+    struct lyap_error error;
+    struct lyap_onnx *onnx =
+        lyap_onnx_load(write_network(make_network(2, SIGNED_ROOT ROW_SUM)), &error);
+    struct lyap_graph *graph = lyap_graph_new();
+    lyap_node x = lyap_graph_input(graph, 1, 2), out[2];
+    out[0] = lyap_graph_derivative(graph, lyap_onnx_build(onnx, graph, x, NULL, &error),
+                                   LYAP_NO_NODE, x);
+    out[1] = lyap_graph_derivative(graph, out[0], LYAP_NO_NODE, x);
+    struct lyap_program *program = lyap_program_new(graph, 1, &x, 2, out);
+    double *work = lyap_doubles(lyap_program_work_size(program)), slope[2], bend[2];
+    lyap_program_run(program, work, (const double *[]){(double[]){4, -1}},
+                     (double *[]){slope, bend});
+    ck_assert(slope[0] == 0.25 && slope[1] == 5);
+    ck_assert(bend[0] == -1.0 / 32 && bend[1] == 2.5);
+    free(work);
+    lyap_program_free(program);
+    lyap_graph_free(graph);
+    lyap_onnx_free(onnx);
+}
+
+START_TEST(batch_normalisation_that_learns_is_refused)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    Onnx__ModelProto *model =
+        make_network(2, "g real 2 : 1 2; h BatchNormalization x g g g g;" ROW_SUM);
+    model->graph->node[0]->n_output = 2;
+    ck_assert(import(&setup, write_network(model), "", &error) && strstr(error.text, "eval()"));
+}
+
+/* Each action is the last plus 1, so the commands are 0.5 + 0.125 (1, 2, 3, ...). */
+static struct lyap_setup counting_policy(void)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    ck_assert_msg(!import(&setup, write_network(make_network(1, "k real : 1; y Add x k")),
+                          "import:\n  observations: {last: u_previous}\n"
+                          "  action: {scale: {u: 0.125}, offset: {u: 0.5}}\n",
+                          &error),
+                  "%s", error.text);
+    return setup;
+}
+
+static void stop_and_resume(void *user, struct lyap_machine *machine, struct lyap_input *input)
+{
+    (void)user;
+    if (machine->tick == 4 || machine->tick == 8)
+        input->command = machine->tick == 4 ? LYAP_COMMAND_STOP : LYAP_COMMAND_RESUME;
+    input->stop_reason = LYAP_REASON_OPERATOR;
+}
+
+static void expect_count(void *user, const struct lyap_moment *moment,
+                         const struct lyap_state *state)
+{
+    int *count = user; /* of ticks since the drive came on, and in all with it on */
+    (void)state;
+    count[0] = moment->record->enable ? count[0] + 1 : 0;
+    count[1] += count[0] > 0;
+    if (count[0])
+        ck_assert_double_eq_tol(moment->record->proposal[0], 0.5 + 0.125 * count[0], 1e-12);
+}
+
+START_TEST(the_previous_action_is_0_at_a_start_and_a_resume)
+{
+    struct lyap_setup setup = counting_policy();
+    struct lyap_scenario *scenario = lyap_scenario_parse("rest", "{duration: 0.06}", setup.config,
+                                                         setup.plant, &(struct lyap_error){""});
+    int count[2] = {0};
+    lyap_episode_run(&(struct lyap_episode){scenario, setup.controller, .edit = stop_and_resume,
+                                            .watch = expect_count, .user = count});
+    ck_assert(count[0] == 4 && count[1] == 8);
+    lyap_scenario_free(scenario);
+    lyap_setup_close(&setup);
+}
+
+START_TEST(a_query_has_no_previous_action_unless_given)
+{
+    struct lyap_setup setup = counting_policy();
+    char questions[] = "{\"x\": [0, 0], \"u\": [1]}\n{\"x\": [0, 0]}\n", *answers;
+    size_t size;
+    FILE *in = fmemopen(questions, strlen(questions), "r"), *out = open_memstream(&answers, &size);
+    ck_assert(!lyap_answer_lines(setup.controller, in, "in", out, &(struct lyap_error){""}));
+    fclose(in), fclose(out);
+    const char *first = strstr(answers, "[1.125]");
+    ck_assert_msg(first && strstr(first, "[0.625]"), "%s", answers);
+    free(answers);
+    lyap_setup_close(&setup);
+}
+
+START_TEST(a_shadow_follows_its_own_actions)
+{
+    struct lyap_setup setup = counting_policy();
+    struct lyap_shadow shadow;
+    ck_assert(!lyap_shadow_open(&shadow, setup.controller, setup.config->model,
+                                &(struct lyap_error){""}));
+    const struct lyap_tick tick = {.estimate = (double[3]){0},
+                                   .record = {.u = {3}, .enable = true}};
+    ck_assert_double_eq(*lyap_shadow_ask(&shadow, &tick), 0.625);
+    ck_assert_double_eq(*lyap_shadow_ask(&shadow, &tick), 0.75);
+    lyap_shadow_close(&shadow);
+    lyap_setup_close(&setup);
+}
+
+START_TEST(a_rollout_carries_the_previous_action)
+{
+    struct lyap_setup setup = counting_policy();
+    struct lyap_problem problem;
+    setup.config->train_policy = LYAP_TRAIN_KEEP;
+    ck_assert(!lyap_problem_open(&problem, setup.controller, &(struct lyap_error){""}));
+    struct lyap_parameters *parameters = lyap_parameters_new(&problem);
+    struct lyap_learner learner = lyap_learner_open(parameters);
+    struct lyap_graph *graph = learner.graph;
+    struct lyap_origin_nodes origin =
+        lyap_problem_origin(&problem, graph, lyap_graph_constant(graph, 1, 6, (double[6]){0}));
+    for (int going = 0; going < 2; going++) {
+        lyap_node u =
+            lyap_learner_next_command(&learner, &origin, origin.rest_states,
+                                      lyap_graph_scalar(graph, 1), lyap_graph_scalar(graph, going));
+        ck_assert_double_eq(*lyap_graph_at(graph, u).values, going ? 1.125 : 0.625);
+    }
+    lyap_learner_close(&learner);
+    lyap_parameters_free(parameters);
+    lyap_problem_close(&problem);
     lyap_setup_close(&setup);
 }
 
@@ -264,6 +405,8 @@ static const struct {
 } refusals[] = {
     {"y LSTM x", "", "LSTM that makes 'y': it is not supported"},
     {"y LSTM x", "", "policy.kind: external"},
+    {"p real : 0.5; t whole : 1; h Dropout x p t;" ROW_SUM, "", "call eval() before"},
+    {"p real : 0.5; s ReduceSum x; t Greater s p; h Dropout x p t;" ROW_SUM, "", "training mode"},
     {"y Relu x", "", "output has 2 numbers"},
     {"y Relu y", "", "not defined before"},
     {"y Add x", "", "operand 2 is missing"},
@@ -396,6 +539,12 @@ SUITE(import)
 {
     tcase_add_loop_test(tests, operators_compute_what_they_should, 0, LYAP_COUNT(networks));
     tcase_add_test(tests, observations_and_actions_are_scaled);
+    tcase_add_test(tests, the_side_not_taken_adds_no_slope);
+    tcase_add_test(tests, batch_normalisation_that_learns_is_refused);
+    tcase_add_test(tests, the_previous_action_is_0_at_a_start_and_a_resume);
+    tcase_add_test(tests, a_query_has_no_previous_action_unless_given);
+    tcase_add_test(tests, a_shadow_follows_its_own_actions);
+    tcase_add_test(tests, a_rollout_carries_the_previous_action);
     tcase_add_test(tests, a_slow_policy_is_held_and_a_bad_one_repaired);
     tcase_add_loop_test(tests, mistakes_are_named, 0, LYAP_COUNT(refusals));
     tcase_add_test(tests, external_data_is_read_from_beside_the_network_only);

@@ -69,7 +69,7 @@ static lyap_node random_node(struct lyap_graph *graph, lyap_node a, lyap_node ot
 {
     static const enum lyap_op unary[] = {LYAP_OP_NEG, LYAP_OP_SQUARE, LYAP_OP_SIN, LYAP_OP_SIGMOID,
                                          LYAP_OP_DETACH};
-    static const enum lyap_op binary[] = {LYAP_OP_ADD, LYAP_OP_SUB, LYAP_OP_MUL};
+    static const enum lyap_op binary[] = {LYAP_OP_ADD, LYAP_OP_SUB, LYAP_OP_MUL, LYAP_OP_GATE};
     size_t rows = lyap_graph_rows(graph, a), columns = lyap_graph_width(graph, a);
     size_t some_rows = below(2) ? rows : 1, some_columns = below(2) ? columns : 1;
     lyap_node b = shaped(graph, other, some_rows, some_columns), result;

@@ -56,6 +56,16 @@ static lyap_node opposite(struct lyap_graph *g, lyap_node flags)
     return lyap_graph_sub(g, lyap_graph_scalar(g, 1), flags);
 }
 
+/* Clears the flags where `operand` is NaN, which is neither equal to anything nor beyond it. */
+static int require_number(const struct onnx_step *step, struct onnx_value *flags,
+                          struct onnx_value operand)
+{
+    struct lyap_graph *g = step->graph;
+    lyap_node size = lyap_graph_unary(g, LYAP_OP_ABS, operand.node);
+    operand.node = lyap_graph_unary(g, LYAP_OP_STEP, lyap_graph_shift(g, size, 1));
+    return combine(step, LYAP_OP_MUL, flags, &operand);
+}
+
 /* Greater and Less, with or without OrEqual. A flag is 0 or 1. */
 static int compare(const struct onnx_step *step, struct onnx_value *out)
 {
@@ -66,7 +76,9 @@ static int compare(const struct onnx_step *step, struct onnx_value *out)
     lyap_node strict = lyap_graph_unary(step->graph, LYAP_OP_STEP, excess);
     out->node = or_equal ? opposite(step->graph, strict) : strict;
     out->whole = true;
-    return 0;
+    if (or_equal && require_number(step, out, *step->in[0]))
+        return -1;
+    return or_equal ? require_number(step, out, *step->in[1]) : 0;
 }
 
 static int where(const struct onnx_step *step, struct onnx_value *out)
@@ -74,8 +86,8 @@ static int where(const struct onnx_step *step, struct onnx_value *out)
     struct onnx_value otherwise = *out;
     otherwise.node = opposite(step->graph, out->node);
     out->whole = step->in[1]->whole;
-    if (combine(step, LYAP_OP_MUL, out, step->in[1]) ||
-        combine(step, LYAP_OP_MUL, &otherwise, step->in[2]))
+    if (combine(step, LYAP_OP_GATE, out, step->in[1]) ||
+        combine(step, LYAP_OP_GATE, &otherwise, step->in[2]))
         return -1;
     return combine(step, LYAP_OP_ADD, out, &otherwise);
 }
@@ -297,7 +309,9 @@ static int layer_norm(const struct onnx_step *step, struct onnx_value *out)
 
 static int batch_norm(const struct onnx_step *step, struct onnx_value *out)
 {
-    if (out->rank != 2 || onnx_number(step, "training_mode", 0) != 0)
+    /* Before operator set 14, only the further outputs tell of training. */
+    bool updates = step->proto->n_output > 1 && *step->proto->output[1];
+    if (out->rank != 2 || updates || onnx_number(step, "training_mode", 0) != 0)
         return lyap_fail(step->error, "it is supported on rows, and after eval() only");
     return combine(step, LYAP_OP_SUB, out, step->in[3]) ? -1 : standardise(step, out, *step->in[4]);
 }

@@ -13,6 +13,21 @@ static int same(const struct onnx_step *step, struct onnx_value *out)
     return step->output ? lyap_fail(step->error, "only its first output is supported") : 0;
 }
 
+static bool is_zero(const struct onnx_step *step, size_t operand)
+{
+    const double *known = step->in[operand] ? onnx_known(step->graph, step->in[operand]) : NULL;
+    return known && *known == 0;
+}
+
+/* Its operands are the data, the share to drop, and whether it is in training mode. */
+static int dropout(const struct onnx_step *step, struct onnx_value *out)
+{
+    if (step->in[2] && !is_zero(step, 2) && !is_zero(step, 1))
+        return lyap_fail(step->error, "it is in training mode, and so drops at random; call "
+                                      "eval() before exporting");
+    return same(step, out);
+}
+
 static int constant(const struct onnx_step *step, struct onnx_value *out)
 {
     const Onnx__AttributeProto *given = step->proto->n_attribute ? step->proto->attribute[0] : NULL;
@@ -327,7 +342,7 @@ const struct onnx_operator onnx_layout[] = {
     {"Concat", concat, .needs = 0},
     {"Constant", constant, .needs = 0},
     {"ConstantOfShape", constant_of_shape, .needs = 0},
-    {"Dropout", same, .needs = 1},
+    {"Dropout", dropout, .needs = 1},
     {"Expand", expand, .needs = 1},
     {"Flatten", flatten, .needs = 1},
     {"Gather", gather, .needs = 2},
