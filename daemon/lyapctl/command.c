@@ -1,5 +1,7 @@
 #include "lyapctl/command.h"
 
+#include "base/memory.h"
+
 #include <assert.h>
 #include <getopt.h>
 #include <math.h>
@@ -22,10 +24,11 @@ void lyapctl_misuse(const struct lyapctl_command *command, const char *format, .
 {
     va_list args;
     va_start(args, format);
-    fprintf(stderr, "lyapctl %s: ", command->name);
-    vfprintf(stderr, format, args);
-    fprintf(stderr, "\nTry 'lyapctl %s --help'.\n", command->name);
+    char *mistake = lyap_make_printable(lyap_vformat(format, args));
     va_end(args);
+    fprintf(stderr, "lyapctl %s: %s\nTry 'lyapctl %s --help'.\n", command->name, mistake,
+            command->name);
+    free(mistake);
     exit(LYAPCTL_EXIT_USAGE);
 }
 

@@ -45,11 +45,12 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     struct lyap_error error;
     if (write_starters(folder, &error))
         return lyapctl_fail(&error);
-    printf("Wrote plant.yaml, controller.yaml and scenario.yaml in %s. There, try:\n\n"
-           "    lyapctl check -c controller.yaml\n"
-           "    lyapctl eval -c controller.yaml scenario.yaml\n\n"
-           "Then put your own equations in plant.yaml; see lyap-plant(5).\n",
-           strcmp(folder, ".") != 0 ? folder : "this folder");
+    fputs("Wrote plant.yaml, controller.yaml and scenario.yaml in ", stdout);
+    lyap_put_printable(strcmp(folder, ".") != 0 ? folder : "this folder", stdout);
+    puts(". There, try:\n\n"
+         "    lyapctl check -c controller.yaml\n"
+         "    lyapctl eval -c controller.yaml scenario.yaml\n\n"
+         "Then put your own equations in plant.yaml; see lyap-plant(5).");
     return EXIT_SUCCESS;
 }
 

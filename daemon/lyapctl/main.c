@@ -39,7 +39,7 @@ static int dispatch(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     if (argc > 1)
-        fprintf(stderr, "lyapctl: unknown command '%s'\n", name);
+        fprintf(stderr, "lyapctl: unknown command '%s'\n", lyap_make_printable(argv[1]));
     list_commands(stderr);
     return LYAPCTL_EXIT_USAGE;
 }

@@ -49,8 +49,11 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     struct lyap_error error;
     if (to_stdout ? lyap_report_write(&report, stdout, &error) : save(&report, output, &error))
         return lyapctl_fail(&error);
-    if (!to_stdout)
-        printf("Wrote %s\n", output);
+    if (!to_stdout) {
+        fputs("Wrote ", stdout);
+        lyap_put_printable(output, stdout);
+        putchar('\n');
+    }
     return EXIT_SUCCESS;
 }
 

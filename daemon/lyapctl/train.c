@@ -51,8 +51,10 @@ static int train(struct lyap_training *training, struct lyap_error *error)
            "cost %.4g (%.4g before)\n",
            result.episodes, result.trained.certified, result.before.certified, result.trained.cost,
            result.before.cost);
-    printf("wrote %s after %.0f s of processor time, at %.1f Gflop/s in matrix products\n",
-           training->output, seconds, result.flops / seconds / 1e9);
+    fputs("wrote ", stdout);
+    lyap_put_printable(training->output, stdout);
+    printf(" after %.0f s of processor time, at %.1f Gflop/s in matrix products\n", seconds,
+           result.flops / seconds / 1e9);
     return 0;
 }
 

@@ -9,6 +9,7 @@ liblyap_la_SOURCES += \
 	lib/base/memory.c lib/base/memory.h \
 	lib/base/number.h \
 	lib/base/parallel.c lib/base/parallel.h \
+	lib/base/printable.c lib/base/printable.h \
 	lib/base/random.c lib/base/random.h \
 	lib/base/ring.c lib/base/ring.h \
 	lib/base/shelf.c lib/base/shelf.h \

@@ -3,14 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-char *lyap_make_printable(char *text)
-{
-    for (char *c = text; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == '\x7f')
-            *c = '?';
-    return text;
-}
-
 LYAP_PRINTF(2, 0) static void set_text(struct lyap_error *error, const char *format, va_list args)
 {
     /* A copy, because callers wrap the previous message by passing error->text. */

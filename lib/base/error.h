@@ -2,6 +2,8 @@
 #ifndef LYAP_BASE_ERROR_H
 #define LYAP_BASE_ERROR_H
 
+#include "base/printable.h"
+
 #include <lyap/error.h>
 
 #define LYAP_PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))
@@ -11,9 +13,6 @@ struct lyap_place {
     const char *file;
     int line, column;
 };
-
-/* Control characters become '?', so that users' text is one line and cannot steer a terminal. */
-char *lyap_make_printable(char *text);
 
 /* Both return -1, and leave a printable message. */
 int lyap_fail(struct lyap_error *error, const char *format, ...) LYAP_PRINTF(2, 3);

@@ -13,11 +13,13 @@
 
 static void print_escaped(const char *text, FILE *out)
 {
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c < ' ' || *c == '\x7f' || *c == '"' || *c == '\\')
-            fprintf(out, "\\x%02x", *c);
+    while (*text) {
+        struct lyap_character character = lyap_character_at(text);
+        if (character.kind == LYAP_CONTROL || *text == '"' || *text == '\\')
+            fprintf(out, "\\x%02x", (unsigned char)text[character.size - 1]);
         else
-            fputc(*c, out);
+            fwrite(character.kind == LYAP_PRINTABLE ? text : "?", 1, character.size, out);
+        text += character.size;
     }
 }
 

@@ -89,6 +89,12 @@ static void print_parts(const struct lyap_controller *controller, FILE *out)
     }
 }
 
+static void print_amount(double amount, const char *unit, FILE *out)
+{
+    fprintf(out, "%.3g%s", amount, *unit ? " " : "");
+    lyap_put_printable(unit, out);
+}
+
 static void print_bounds(const struct lyap_controller *controller, FILE *out)
 {
     const struct lyap_plant *plant = controller->plant;
@@ -99,8 +105,9 @@ static void print_bounds(const struct lyap_controller *controller, FILE *out)
         double bound = 0;
         for (size_t i = 0; i < variable->size; i++)
             bound = fmax(bound, lyap_controller_bound(controller, first + i));
-        fprintf(out, "#   %-12s %.3g%s%s\n", variable->group, bound, *variable->unit ? " " : "",
-                variable->unit);
+        fprintf(out, "#   %-12s ", variable->group);
+        print_amount(bound, variable->unit, out);
+        fputc('\n', out);
     }
 }
 
@@ -144,14 +151,13 @@ static void print_deadbands(const struct lyap_controller *controller, const stru
         bool is_state = y->variable >= 0 && i < plant->states;
         if (hidden == 0 || (is_state && plant->variable[i].index > 0))
             continue;
-        fprintf(out, "%s#   %-12s %.3g", heading, is_state ? plant->variable[i].group : y->name,
-                hidden);
+        fprintf(out, "%s#   %-12s ", heading, is_state ? plant->variable[i].group : y->name);
+        print_amount(hidden, is_state ? plant->variable[i].unit : "", out);
         heading = "";
         if (is_state) {
             double share =
                 local->p[i * plant->states + i] * pow(hidden / local->linear.scale[i], 2) / level;
-            fprintf(out, "%s%s, which is %.2g %% of V at the bound%s",
-                    *plant->variable[i].unit ? " " : "", plant->variable[i].unit, 100 * share,
+            fprintf(out, ", which is %.2g %% of V at the bound%s", 100 * share,
                     share > 1 ? ": widen certificate.bound" : "");
         }
         fputc('\n', out);

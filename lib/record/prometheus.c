@@ -6,6 +6,7 @@
 #include "record/tick.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct label {
@@ -26,11 +27,13 @@ static const char *text_at(const json_t *object, const char *key)
 static void print_label(FILE *out, char separator, struct label label)
 {
     fprintf(out, "%c%s=\"", separator, label.name);
-    for (const char *c = label.value ? label.value : ""; *c; c++) {
-        if (strchr("\\\"\n", *c))
+    char *value = lyap_make_printable(lyap_format("%s", label.value ? label.value : ""));
+    for (const char *c = value; *c; c++) {
+        if (*c == '\\' || *c == '"')
             fputc('\\', out);
-        fputc(*c == '\n' ? 'n' : *c, out);
+        fputc(*c, out);
     }
+    free(value);
     fputc('"', out);
 }
 

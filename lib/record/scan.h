@@ -35,7 +35,7 @@ static inline bool lyap_span_is_word(struct lyap_span value, const char *word)
 
 /* NaN unless it is a number. */
 double lyap_span_number(struct lyap_span value);
-/* A string's text, or any other value's own, cut to fit. Control characters become '?'. */
+/* A string's text, or any other value's own, cut to fit. What is not printable becomes '?'. */
 const char *lyap_span_text(struct lyap_span value, char *text, size_t room);
 
 #endif

@@ -17,7 +17,7 @@ LYAP_PRINTF(2, 3) static void say(FILE *out, const char *format, ...)
     va_start(args, format);
     char *text = lyap_vformat(format, args);
     va_end(args);
-    fputs(lyap_make_printable(text), out);
+    lyap_put_printable(text, out);
     free(text);
 }
 

@@ -1,8 +1,11 @@
 #include "report/plot.h"
 
+#include "base/memory.h"
+#include "base/printable.h"
 #include "report/axis.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* In pixels. */
@@ -27,12 +30,14 @@ struct canvas {
 
 void lyap_markup_text(FILE *out, const char *text)
 {
-    for (; *text; text++) {
-        if (strchr("<>&\"'", *text))
-            fprintf(out, "&#%d;", *text);
+    char *printable = lyap_make_printable(lyap_format("%s", text));
+    for (const char *c = printable; *c; c++) {
+        if (strchr("<>&\"'", *c))
+            fprintf(out, "&#%d;", *c);
         else
-            fputc((unsigned char)*text < ' ' ? '?' : *text, out);
+            fputc(*c, out);
     }
+    free(printable);
 }
 
 void lyap_plot_add(struct lyap_plot *plot, struct lyap_series series)

@@ -36,11 +36,14 @@ static void print_region(const struct lyap_theorem *theorem, double level, FILE 
 {
     const struct lyap_plant *plant = theorem->plant;
     fprintf(out, "\n%-12s %12s %12s\n", "error in", "alone, to", "at most");
-    for (size_t i = 0; i < plant->states; i++)
-        if (is_shown(plant, i))
-            fprintf(out, "%-12s %12.4g %12.4g %s\n", plant->variable[i].name,
-                    lyap_region_reach(theorem, i, level),
-                    lyap_model_extent(theorem->model, i, level), plant->variable[i].unit);
+    for (size_t i = 0; i < plant->states; i++) {
+        if (!is_shown(plant, i))
+            continue;
+        fprintf(out, "%-12s %12.4g %12.4g ", plant->variable[i].name,
+                lyap_region_reach(theorem, i, level), lyap_model_extent(theorem->model, i, level));
+        lyap_put_printable(plant->variable[i].unit, out);
+        fputc('\n', out);
+    }
 }
 
 void lyap_finding_print(const struct lyap_theorem *theorem, enum lyap_method method,

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/printable.h"
 #include "config/text.h"
 #include "wire/arena.h"
 #include "wire/lift.h"
@@ -243,7 +244,7 @@ static void find_unknown(struct json_encoding *json, json_t *object, struct lyap
             continue;
         char *name = json->unknown[json->unknown_count++];
         memcpy(name, key, strnlen(key, LYAP_FIELD_NAME_ROOM - 1));
-        memcpy(parcel->unknown, name, LYAP_FIELD_NAME_ROOM);
+        lyap_make_printable(memcpy(parcel->unknown, name, LYAP_FIELD_NAME_ROOM));
         return;
     }
 }

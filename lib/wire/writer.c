@@ -1,5 +1,6 @@
 #include "wire/writer.h"
 
+#include "base/printable.h"
 #include "wire/number.h"
 
 #include <math.h>
@@ -14,35 +15,26 @@ static bool has_room(struct lyap_writer *writer, size_t size)
     return !writer->overflowed;
 }
 
-/* The length of the well-formed UTF-8 character that starts with a byte over 127, or 0. */
-static size_t wide_length(const unsigned char *c)
-{
-    size_t length = c[0] < 0xc2 || c[0] > 0xf4 ? 0 : c[0] < 0xe0 ? 2 : c[0] < 0xf0 ? 3 : 4;
-    for (size_t i = 1; i < length; i++)
-        if ((c[i] & 0xc0) != 0x80)
-            return 0;
-    bool overlong = (c[0] == 0xe0 && c[1] < 0xa0) || (c[0] == 0xf0 && c[1] < 0x90);
-    bool unassigned = (c[0] == 0xed && c[1] > 0x9f) || (c[0] == 0xf4 && c[1] > 0x8f);
-    return overlong || unassigned ? 0 : length;
-}
-
 static char *quote(char *at, const char *text)
 {
+    static const char hex[] = "0123456789abcdef";
     *at++ = '"';
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c > 0x7f) {
-            size_t length = wide_length(c);
-            at = length ? mempcpy(at, c, length) : mempcpy(at, "?", 1);
-            c += length ? length - 1 : 0;
-        } else if (*c < ' ') {
-            at = mempcpy(at, "\\u00", 4);
-            *at++ = (char)('0' + (*c >> 4));
-            *at++ = "0123456789abcdef"[*c & 15];
-        } else {
-            if (*c == '"' || *c == '\\')
+    while (*text) {
+        if (*text >= ' ' && *text <= '~') {
+            if (*text == '"' || *text == '\\')
                 *at++ = '\\';
-            *at++ = (char)*c;
+            *at++ = *text++;
+            continue;
         }
+        struct lyap_character character = lyap_character_at(text);
+        if (character.kind == LYAP_CONTROL) {
+            unsigned char code = (unsigned char)text[character.size - 1];
+            at = mempcpy(at, (char[]){'\\', 'u', '0', '0', hex[code >> 4], hex[code & 15]},
+                         ESCAPE_SIZE);
+        } else {
+            at = mempcpy(at, character.kind == LYAP_PRINTABLE ? text : "?", character.size);
+        }
+        text += character.size;
     }
     *at++ = '"';
     return at;
