@@ -1,5 +1,6 @@
 #include "lyapctl/command.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 
 #include <assert.h>
@@ -79,6 +80,14 @@ static void store(const struct lyapctl_command *command, const struct lyapctl_op
     }
 }
 
+static void reserve_outputs(const struct parser *parser)
+{
+    lyap_file_reserve_stdout();
+    for (int i = 0; i < parser->count; i++)
+        if (parser->option[i].writes && *parser->option[i].text)
+            lyap_file_reserve(*parser->option[i].text);
+}
+
 struct lyapctl_arguments lyapctl_parse(const struct lyapctl_command *command,
                                        const struct lyapctl_option *options, int argc, char **argv)
 {
@@ -120,5 +129,6 @@ struct lyapctl_arguments lyapctl_parse(const struct lyapctl_command *command,
         lyapctl_misuse(command, "unexpected '%s'", argv[optind]);
     if (!arguments.config && command->config_use == LYAPCTL_NEEDS_CONFIG)
         lyapctl_misuse(command, "name a controller file with -c");
+    reserve_outputs(&parser);
     return arguments;
 }

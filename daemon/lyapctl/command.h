@@ -19,6 +19,7 @@ struct lyapctl_option {
     bool *flag;
     const char **text;
     double *number; /* any finite number */
+    bool writes;    /* the text names a file to write, which cannot then be an input */
 };
 
 struct lyapctl_arguments {

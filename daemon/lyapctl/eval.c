@@ -71,7 +71,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         {"threads", 'j', "N", "threads to use (one a core)", .number = &threads},
         {"format", 'f', "FORMAT", "table, csv or json", .text = &format_name},
         {"each", 0, NULL, "a row for each episode, in place of means", .flag = &each},
-        {"output", 'o', "FILE", "also save the episodes, for report and --merge", .text = &output},
+        {"output", 'o', "FILE", "also save the episodes, for report and --merge", .text = &output,
+         .writes = true},
         {"merge", 0, NULL, "the operands are saved episodes: summarise them", .flag = &merging},
         {0}};
     struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);

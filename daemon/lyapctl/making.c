@@ -6,9 +6,10 @@ int lyapctl_make_model(const struct lyapctl_command *command, int argc, char **a
                        int (*make)(const struct lyapctl_making *making, struct lyap_error *error))
 {
     const char *output = NULL;
-    const struct lyapctl_option options[] = {
-        {"output", 'o', "FILE", "the model file to write; - for standard output", .text = &output},
-        {0}};
+    const struct lyapctl_option options[] = {{"output", 'o', "FILE",
+                                              "the model file to write; - for standard output",
+                                              .text = &output, .writes = true},
+                                             {0}};
     struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
     if (command->operands && arguments.operand_count != 1)
         lyapctl_misuse(command, "name one %s", command->operands);

@@ -31,7 +31,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     struct lyap_report report = {.to = INFINITY};
     const char *output = "report.html";
     const struct lyapctl_option options[] = {
-        {"output", 'o', "FILE", "a .html page (report.html), a .svg figure, or -", .text = &output},
+        {"output", 'o', "FILE", "a .html page (report.html), a .svg figure, or -", .text = &output,
+         .writes = true},
         {"from", 0, "SECONDS", "show a log from this time", .number = &report.from},
         {"to", 0, "SECONDS", "and up to this one", .number = &report.to},
         {0}};
@@ -43,7 +44,6 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     if (!report.count)
         lyapctl_misuse(command,
                        "name a telemetry log, a proof, or the output of 'lyapctl eval -o'");
-    /* Also keeps a slip of the hand from overwriting a log. */
     if (!to_stdout && !report.figure && !ends_with(output, ".html"))
         lyapctl_misuse(command, "the output's name must end in .html or .svg");
     struct lyap_error error;

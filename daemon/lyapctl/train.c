@@ -1,5 +1,6 @@
 #include "lyapctl/command.h"
 
+#include "base/memory.h"
 #include "train/assess.h"
 #include "train/train.h"
 
@@ -70,13 +71,22 @@ static int assess(const struct lyapctl_arguments *arguments, const char *scenari
     return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
 }
 
+/* Training writes one of two files, which the controller file may have named. */
+static void reserve_models(const char *output)
+{
+    char *rejected = lyap_format("%s.rejected", output);
+    lyap_file_reserve(output);
+    lyap_file_reserve(rejected);
+    free(rejected);
+}
+
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
     const char *output = NULL, *scenario = NULL;
     double threads = 0;
     const struct lyapctl_option options[] = {
         {"output", 'o', "FILE", "where the model goes; the controller file's model by default",
-         .text = &output},
+         .text = &output, .writes = true},
         {"threads", 'j', "N", "threads to use; one a core by default", .number = &threads},
         {"assess", 0, "SCENARIO", "do not train: compare the model's cost with a tuned LQR's",
          .text = &scenario},
@@ -90,16 +100,16 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     struct lyap_error error;
     struct lyap_config *config =
         lyap_config_load(arguments.config, arguments.overrides, arguments.override_count, &error);
-    if (config && !output && !config->model)
+    if (!config)
+        return lyapctl_fail(&error);
+    struct lyap_training training = {
+        .config = config, .output = output ? output : config->model, .threads = (size_t)threads};
+    if (!training.output)
         lyapctl_misuse(command, "name the model to write, with --output or the file's 'model'");
-    struct lyap_plant *plant = config ? lyap_plant_load(config->plant, &error) : NULL;
-    int status = -1;
-    if (plant)
-        status = train(&(struct lyap_training){.config = config,
-                                               .plant = plant,
-                                               .output = output ? output : config->model,
-                                               .threads = (size_t)threads},
-                       &error);
+    reserve_models(training.output);
+    struct lyap_plant *plant = lyap_plant_load(config->plant, &error);
+    training.plant = plant;
+    int status = plant ? train(&training, &error) : -1;
     lyap_plant_free(plant);
     lyap_config_free(config);
     return status ? lyapctl_fail(&error) : EXIT_SUCCESS;

@@ -83,7 +83,7 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
     struct request request = {.search = {.seconds = 60, .progress = show_progress}};
     const struct lyapctl_option options[] = {
-        {"output", 'o', "FILE", "write the proof there", .text = &request.output},
+        {"output", 'o', "FILE", "write the proof there", .text = &request.output, .writes = true},
         {"level", 0, "V", "prove this level, not the greatest", .number = &request.search.level},
         {"policy", 0, NULL, "prove that the policy needs no repair", .flag = &request.policy},
         {"method", 0, "NAME", "linear, interval or matrix", .text = &request.method},
@@ -91,7 +91,7 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
          .text = &request.recheck},
         {"seconds", 0, "N", "the time allowed (60)", .number = &request.search.seconds},
         {"counterexample", 0, "FILE", "append the lowest failing state there",
-         .text = &request.counterexample},
+         .text = &request.counterexample, .writes = true},
         {0},
     };
     struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);

@@ -12,13 +12,72 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char *read_disk(const char *path, size_t limit, size_t *size, struct lyap_error *error)
+struct reservation {
+    struct reservation *next;
+    dev_t device;
+    ino_t inode;
+    char name[];
+};
+
+static struct reservation *reservations;
+
+/* Only a regular file has anything to lose. */
+static void reserve(const struct stat *file, const char *name)
+{
+    if (!S_ISREG(file->st_mode))
+        return;
+    size_t size = strlen(name) + 1;
+    struct reservation *added = lyap_alloc(1, sizeof *added + size);
+    added->next = reservations;
+    added->device = file->st_dev;
+    added->inode = file->st_ino;
+    memcpy(added->name, name, size);
+    reservations = added;
+}
+
+void lyap_file_reserve(const char *path)
+{
+    struct stat file;
+    if (!stat(path, &file))
+        reserve(&file, path);
+}
+
+void lyap_file_reserve_stdout(void)
+{
+    struct stat file;
+    if (!fstat(STDOUT_FILENO, &file))
+        reserve(&file, "standard output");
+}
+
+int lyap_file_admit(int descriptor, const char *path, struct lyap_error *error)
+{
+    struct stat file;
+    if (descriptor < 0 || fstat(descriptor, &file))
+        return lyap_fail(error, "%s: %s", path, strerror(errno));
+    for (const struct reservation *output = reservations; output; output = output->next)
+        if (output->device == file.st_dev && output->inode == file.st_ino)
+            return lyap_fail(error,
+                             "%s: this input is also the output (%s), and would be lost; "
+                             "name another output",
+                             path, output->name);
+    return 0;
+}
+
+FILE *lyap_file_open(const char *path, struct lyap_error *error)
 {
     FILE *file = fopen(path, "rbe");
-    if (!file) {
-        lyap_fail(error, "%s: %s", path, strerror(errno));
+    if (!lyap_file_admit(file ? fileno(file) : -1, path, error))
+        return file;
+    if (file)
+        fclose(file);
+    return NULL;
+}
+
+static char *read_disk(const char *path, size_t limit, size_t *size, struct lyap_error *error)
+{
+    FILE *file = lyap_file_open(path, error);
+    if (!file)
         return NULL;
-    }
     char *bytes = NULL;
     size_t used = 0, room = 0;
     while (used == room && used <= limit) {

@@ -1,6 +1,7 @@
 #include "record/reader.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 
 #include <ctype.h>
@@ -31,14 +32,16 @@ struct lyap_reader *lyap_reader_open(const char *path, bool follow, struct lyap_
     bool is_stdin = !strcmp(path, "-");
     int file = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
-    if (file < 0 || fstat(file, &status)) {
-        lyap_fail(error, "%s: %s", path, strerror(errno));
+    path = is_stdin ? "standard input" : path;
+    if (lyap_file_admit(file, path, error)) {
+        if (file >= 0)
+            close(file);
         return NULL;
     }
     struct lyap_reader *reader = lyap_alloc(1, sizeof *reader);
-    reader->path = lyap_format("%s", is_stdin ? "standard input" : path);
+    reader->path = lyap_format("%s", path);
     reader->file = file;
-    reader->follow = follow && !is_stdin && S_ISREG(status.st_mode);
+    reader->follow = follow && !is_stdin && !fstat(file, &status) && S_ISREG(status.st_mode);
     reader->recent = reader->follow ? status.st_size - RECENT_BYTES : 0;
     return reader;
 }
