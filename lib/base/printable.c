@@ -2,15 +2,13 @@
 
 #include <stdbool.h>
 
-#define LONGEST_CHARACTER 4
-
-size_t lyap_character_size(const char *text, size_t room)
+/* 0 unless it is well-formed UTF-8. A NUL continues no character, so the end is never passed. */
+static size_t size_of(const unsigned char *c)
 {
-    const unsigned char *c = (const unsigned char *)text;
     if (c[0] < 0x80)
         return 1;
     size_t size = c[0] < 0xe0 ? 2 : c[0] < 0xf0 ? 3 : 4;
-    if (c[0] < 0xc2 || c[0] > 0xf4 || size > room)
+    if (c[0] < 0xc2 || c[0] > 0xf4)
         return 0;
     for (size_t i = 1; i < size; i++)
         if ((c[i] & 0xc0) != 0x80)
@@ -22,11 +20,10 @@ size_t lyap_character_size(const char *text, size_t room)
 
 struct lyap_character lyap_character_at(const char *text)
 {
-    /* A NUL continues no character, so nothing is read past the end. */
-    size_t size = lyap_character_size(text, LONGEST_CHARACTER);
+    const unsigned char *c = (const unsigned char *)text;
+    size_t size = size_of(c);
     if (!size)
         return (struct lyap_character){1, LYAP_MALFORMED};
-    const unsigned char *c = (const unsigned char *)text;
     bool is_control = c[0] < ' ' || c[0] == 0x7f || (c[0] == 0xc2 && c[1] < 0xa0);
     return (struct lyap_character){size, is_control ? LYAP_CONTROL : LYAP_PRINTABLE};
 }

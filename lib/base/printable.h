@@ -5,9 +5,6 @@
 #include <stddef.h>
 #include <stdio.h>
 
-/* The bytes of the well-formed UTF-8 character that starts here, within `room`; else 0. */
-size_t lyap_character_size(const char *text, size_t room);
-
 struct lyap_character {
     size_t size; /* 1 for a byte that is not UTF-8 */
     enum {
@@ -17,7 +14,7 @@ struct lyap_character {
     } kind;
 };
 
-/* The first of a string that is not empty. */
+/* The first of a string. */
 struct lyap_character lyap_character_at(const char *text);
 
 /* In both, all that is not printable becomes '?', so the text is one line of UTF-8. */

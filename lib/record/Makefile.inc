@@ -18,6 +18,7 @@ liblyap_la_SOURCES += \
 	lib/record/scan.c lib/record/scan.h \
 	lib/record/shadow.c lib/record/shadow.h \
 	lib/record/status.c lib/record/status.h \
+	lib/record/syntax.c lib/record/syntax.h \
 	lib/record/tail.c lib/record/tail.h \
 	lib/record/tick.h
 lyapctl_SOURCES += \

@@ -180,10 +180,7 @@ static void put_group(struct table *table, const struct group *group, struct lya
 static void put_row(struct table *table, const struct lyap_line *line)
 {
     struct lyap_span value[MAX_FIELDS];
-    if (!lyap_scan_fields(line->text, table->count, table->key, value)) {
-        lyap_reader_warn(line);
-        return;
-    }
+    lyap_scan_fields(line->text, table->count, table->key, value);
     for (size_t i = 0; i < table->count; i++)
         put_group(table, &table->group[i], value[i]);
     end_row(table);

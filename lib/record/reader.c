@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "record/syntax.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -22,9 +23,11 @@ struct lyap_reader {
     char *path;
     int file, line;
     bool follow, has_lines;
-    off_t offset, recent; /* of the next line; of the first that is not past */
-    size_t first, end;    /* of the bytes that are read and not yet used */
-    char bytes[LONGEST_LINE];
+    off_t offset, recent;          /* of the next line; of the first that is not past */
+    size_t first, end;             /* of the bytes that are read and not yet used */
+    int damage_first, damage_last; /* the lines that are skipped and not yet reported; 0 for none */
+    size_t damages;
+    char bytes[LONGEST_LINE + 1]; /* and a NUL */
 };
 
 struct lyap_reader *lyap_reader_open(const char *path, bool follow, struct lyap_error *error)
@@ -53,6 +56,33 @@ void lyap_reader_close(struct lyap_reader *reader)
     free(reader);
 }
 
+static void note_damage(struct lyap_reader *reader, int line)
+{
+    if (!reader->damage_first)
+        reader->damage_first = line;
+    reader->damage_last = line;
+}
+
+static void report_damage(struct lyap_reader *reader)
+{
+    if (!reader->damage_first)
+        return;
+    struct lyap_error warning;
+    struct lyap_place place = {reader->path, reader->damage_first, 0};
+    if (reader->damage_last > reader->damage_first)
+        lyap_fail_at(&warning, place, "skipping broken lines, up to line %d", reader->damage_last);
+    else
+        lyap_fail_at(&warning, place, "skipping a broken line");
+    fprintf(stderr, "%s\n", warning.text);
+    reader->damage_first = 0;
+    reader->damages++;
+}
+
+size_t lyap_reader_damages(const struct lyap_reader *reader)
+{
+    return reader->damages;
+}
+
 /* At the end of the file: waits a moment, and moves on if the path has become another file. */
 static void await_more(struct lyap_reader *reader)
 {
@@ -78,21 +108,24 @@ static int fill(struct lyap_reader *reader, struct lyap_error *error)
     reader->end -= reader->first;
     memmove(reader->bytes, reader->bytes + reader->first, reader->end);
     reader->first = 0;
-    if (reader->end == sizeof reader->bytes)
-        return lyap_fail(error, "%s:%ld: a line of over %d bytes", reader->path, reader->line + 1L,
-                         LONGEST_LINE);
+    if (reader->end == LONGEST_LINE) {
+        reader->offset += LONGEST_LINE;
+        reader->end = 0;
+        note_damage(reader, reader->line + (reader->line < INT_MAX));
+    }
     for (;; await_more(reader)) {
         fflush(stdout);
-        ssize_t size =
-            read(reader->file, reader->bytes + reader->end, sizeof reader->bytes - reader->end);
+        ssize_t size = read(reader->file, reader->bytes + reader->end, LONGEST_LINE - reader->end);
         if (size < 0)
             return lyap_fail(error, "%s: %s", reader->path, strerror(errno));
         reader->end += (size_t)size;
-        if (size || !reader->follow)
+        /* Nobody waits for a file that has shown nothing but what is no log. */
+        if (size || !reader->follow || (reader->damage_first && !reader->has_lines))
             return size > 0;
     }
 }
 
+/* The next line, trimmed, with a NUL after it. */
 static int next_text(struct lyap_reader *reader, struct lyap_span *text, struct lyap_error *error)
 {
     const char *newline;
@@ -102,15 +135,23 @@ static int next_text(struct lyap_reader *reader, struct lyap_span *text, struct 
         ;
     if (status < 0 || reader->first == reader->end)
         return status;
-    const char *at = reader->bytes + reader->first;
+    char *at = reader->bytes + reader->first;
     size_t size = newline ? (size_t)(newline + 1 - at) : reader->end - reader->first;
     reader->first += size;
     reader->offset += (off_t)size;
     reader->line += reader->line < INT_MAX;
+    /* A power cut leaves zeros, and the next run may append a sound line straight after them. */
+    char *zero = memrchr(at, '\0', size);
+    if (zero) {
+        note_damage(reader, reader->line);
+        size -= (size_t)(zero + 1 - at);
+        at = zero + 1;
+    }
     if (size >= 3 && !memcmp(at, "\xef\xbb\xbf", 3))
         at += 3, size -= 3;
     while (size && isspace((unsigned char)at[size - 1]))
         size--;
+    at[size] = '\0';
     *text = (struct lyap_span){at, size};
     return 1;
 }
@@ -129,19 +170,17 @@ int lyap_reader_next(struct lyap_reader *reader, struct lyap_line *line, struct 
         if (!line->text.size)
             continue;
         line->place = (struct lyap_place){reader->path, reader->line, 0};
-        line->type = lyap_scan_find(line->text, "type");
         line->is_past = reader->offset < reader->recent;
-        if (line->type.size && line->text.at[line->text.size - 1] == '}')
+        if (lyap_is_json_object(line->text) &&
+            (line->type = lyap_scan_find(line->text, "type")).size)
             break;
-        /* A log that was cut with tail -c begins with part of a line. */
-        if (!reader->has_lines && reader->line > 1)
-            break;
-        lyap_reader_warn(line);
+        note_damage(reader, reader->line);
     }
-    if (status < 0 || (!status && (reader->has_lines || !reader->line)))
+    if (!status && !reader->has_lines && (reader->line || reader->damage_first))
+        return lyap_fail(error, "%s:1: not a lyapd log", reader->path);
+    report_damage(reader);
+    if (status <= 0)
         return status;
-    if (!status || !line->type.size)
-        return lyap_fail(error, "%s:%d: not a lyapd log", reader->path, reader->line);
     reader->has_lines = true;
     if (lyap_span_is(line->type, "start") &&
         lyap_span_number(lyap_scan_find(line->text, "schema")) > LYAP_TELEMETRY_SCHEMA)

@@ -24,10 +24,13 @@ void lyap_reader_close(struct lyap_reader *reader);
 
 /*
  * 1 for a line, 0 at the end, -1 for an error: a file that is no log, or of a later schema. Blank
- * lines are skipped. So are lines that a crash cut short, with a warning on stderr.
+ * lines are skipped. So is all that is not a whole record, with a warning on stderr for each
+ * stretch of it. The text of a line is strict JSON.
  */
 int lyap_reader_next(struct lyap_reader *reader, struct lyap_line *line, struct lyap_error *error);
-/* The same warning, for a line that the caller's own scan found broken. */
+/* How many such stretches there have been. */
+size_t lyap_reader_damages(const struct lyap_reader *reader);
+/* The same warning, for a line whose values the caller found wrong. */
 void lyap_reader_warn(const struct lyap_line *line);
 /* LYAP_VERDICTS if it names none. */
 enum lyap_verdict lyap_span_verdict(struct lyap_span value);

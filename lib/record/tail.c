@@ -195,9 +195,9 @@ static double add_duration(struct lyap_histogram *histogram, struct lyap_span ti
 static void take_tick(struct tail *tail, const struct lyap_line *line, double t)
 {
     struct lyap_span field[FIELDS];
-    bool is_whole = lyap_scan_fields(line->text, FIELDS, keys, field);
+    lyap_scan_fields(line->text, FIELDS, keys, field);
     struct lyap_record record = {.verdict = lyap_span_verdict(field[VERDICT])};
-    if (!is_whole || record.verdict == LYAP_VERDICTS) {
+    if (record.verdict == LYAP_VERDICTS) {
         lyap_reader_warn(line);
         return;
     }

@@ -144,9 +144,9 @@ static void add_timing(struct lyap_digest *digest, struct lyap_bin *bin, struct 
 static void take_tick(struct lyap_digest *digest, const struct lyap_line *line)
 {
     struct lyap_span field[FIELDS];
-    bool is_whole = lyap_scan_fields(line->text, FIELDS, tick_keys, field);
+    lyap_scan_fields(line->text, FIELDS, tick_keys, field);
     enum lyap_verdict verdict = lyap_span_verdict(field[VERDICT]);
-    if (!is_whole || verdict == LYAP_VERDICTS) {
+    if (verdict == LYAP_VERDICTS) {
         lyap_reader_warn(line);
         return;
     }

@@ -32,6 +32,7 @@ struct lyap_digest {
     double offset, latest;  /* where this run begins on the axis; the last time seen */
     uint64_t runs, reasons[LYAP_REASONS];
     struct lyap_histogram late, compute;
+    size_t damages; /* stretches of the files that were skipped */
     uint64_t events;
     struct lyap_logged_event
         note[LYAP_DIGEST_EVENTS]; /* the first half, and a ring of the latest */

@@ -221,6 +221,9 @@ void lyap_digest_page(struct lyap_digest *digest, FILE *out)
     lyap_page_begin(out, "Telemetry");
     write_verdicts(digest, out);
     write_bounds(&digest->states, out);
+    if (digest->damages)
+        lyap_page_text(out, "p", "The log is damaged in %zu place%s. What was there is left out.",
+                       digest->damages, digest->damages == 1 ? "" : "s");
     if (digest->runs > 1)
         lyap_page_text(out, "p", "The log holds %" PRIu64 " runs, drawn end to end.", digest->runs);
     lyap_page_text(out, "p",

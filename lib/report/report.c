@@ -26,6 +26,7 @@ static int read_file(const char *path, struct lyap_results *results, struct lyap
         if (status)
             break;
     }
+    digest->damages += lyap_reader_damages(reader);
     lyap_reader_close(reader);
     return status;
 }
