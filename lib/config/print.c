@@ -4,9 +4,11 @@
 #include "config/option.h"
 #include "config/text.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #define PLAIN_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./"
@@ -23,10 +25,16 @@ static void print_escaped(const char *text, FILE *out)
     }
 }
 
+/* Whether every reader of YAML would take it for text, with no quotes. */
+static bool is_plain(const char *text)
+{
+    return (isalpha((unsigned char)*text) || *text == '/') && !text[strspn(text, PLAIN_LETTERS)] &&
+           strcasecmp(text, "null") != 0 && lyap_yaml_truth(text) < 0;
+}
+
 static void print_text(const char *folder, const char *text, FILE *out)
 {
-    bool plain =
-        !folder && *text && !text[strspn(text, PLAIN_LETTERS)] && strcmp(text, "null") != 0;
+    bool plain = !folder && is_plain(text);
     fputs(plain ? "" : "\"", out);
     if (folder) {
         print_escaped(folder, out);

@@ -1,6 +1,7 @@
 /* Reading typed values out of the tree. */
 #include "config/yaml.h"
 
+#include "base/memory.h"
 #include "config/text.h"
 
 #include <math.h>
@@ -96,21 +97,40 @@ int lyap_yaml_integer(const struct lyap_yaml *node, const char *allowed, long *v
     return 0;
 }
 
+/* YAML 1.1's words for false and true, in turn. */
+static const char *const truths[] = {"false", "true", "no", "yes", "off", "on"};
+
+int lyap_yaml_truth(const char *text)
+{
+    for (size_t i = 0; i < LYAP_COUNT(truths); i++)
+        if (!strcasecmp(text, truths[i]))
+            return (int)(i % 2);
+    return -1;
+}
+
 int lyap_yaml_flag(const struct lyap_yaml *node, bool *value, struct lyap_error *error)
 {
-    static const char *const word[] = {"false", "true", "no", "yes", "off", "on"};
     if (!node)
         return 0;
     if (lyap_yaml_expect(node, LYAP_YAML_SCALAR, error))
         return -1;
-    for (size_t i = 0; i < sizeof word / sizeof *word; i++) {
-        if (!strcasecmp(node->text, word[i])) {
-            *value = i % 2;
-            return 0;
-        }
+    int truth = lyap_yaml_truth(node->text);
+    if (truth >= 0) {
+        *value = truth;
+        return 0;
     }
     lyap_text_choice(node->text, "true|false", "value", error);
     return lyap_yaml_fail(node, error, "%s", error->text);
+}
+
+/* To other programs `off` and `no` are a boolean, which they write back as `false`. */
+static int find_synonym(const char *text, const char *words)
+{
+    struct lyap_error unused;
+    int truth = lyap_yaml_truth(text), index = -1;
+    for (int i = truth; truth >= 0 && index < 0 && i < (int)LYAP_COUNT(truths); i += 2)
+        index = lyap_text_choice(truths[i], words, "value", &unused);
+    return index;
 }
 
 int lyap_yaml_choice(const struct lyap_yaml *node, const char *words, int *value,
@@ -121,7 +141,7 @@ int lyap_yaml_choice(const struct lyap_yaml *node, const char *words, int *value
     if (lyap_yaml_expect(node, LYAP_YAML_SCALAR, error))
         return -1;
     int index = lyap_text_choice(node->text, words, "value", error);
-    if (index < 0)
+    if (index < 0 && (index = find_synonym(node->text, words)) < 0)
         return lyap_yaml_fail(node, error, "%s", error->text);
     *value = index;
     return 0;

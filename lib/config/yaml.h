@@ -41,6 +41,9 @@ struct lyap_yaml_file *lyap_yaml_parse(const char *path, const char *text, size_
                                        struct lyap_error *error);
 void lyap_yaml_free(struct lyap_yaml_file *file);
 
+/* 0 or 1 for a word that YAML 1.1 takes as a boolean; else -1. */
+int lyap_yaml_truth(const char *text);
+
 /* NULL if `map` is NULL, is no mapping, or lacks the key. */
 const struct lyap_yaml *lyap_yaml_get(const struct lyap_yaml *map, const char *key);
 /* The same, but a missing key is an error. */
@@ -62,7 +65,7 @@ int lyap_yaml_number(const struct lyap_yaml *node, const char *allowed, double *
 int lyap_yaml_integer(const struct lyap_yaml *node, const char *allowed, long *value,
                       struct lyap_error *error);
 int lyap_yaml_flag(const struct lyap_yaml *node, bool *value, struct lyap_error *error);
-/* The index of the word. */
+/* The index of the word. Words for the same boolean stand for each other. */
 int lyap_yaml_choice(const struct lyap_yaml *node, const char *words, int *value,
                      struct lyap_error *error);
 /* `[low, high]`, with low <= high. */

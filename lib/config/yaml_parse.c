@@ -2,6 +2,7 @@
 #include "config/yaml.h"
 
 #include "base/memory.h"
+#include "config/yaml_merge.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -13,6 +14,9 @@
 
 static const char no_break_cause[] =
     "a no-break space, as pasted from a web page, is not a space to YAML; retype it";
+
+/* A plain `<<` has this very text, which tells it from a quoted one. */
+static const char merge_key[] = "<<";
 
 struct anchor {
     const char *name;
@@ -97,6 +101,33 @@ static bool has_open_parenthesis(const char *text)
     return open > 0;
 }
 
+static bool is_among(const char *text, const char *const *words)
+{
+    while (*words && strcmp(text, *words) != 0)
+        words++;
+    return *words;
+}
+
+static bool is_null(const char *text)
+{
+    return is_among(text, (const char *const[]){"", "~", "null", "Null", "NULL", NULL});
+}
+
+/* These say nothing that the key does not: each value is read as the type that its key takes. */
+static bool is_common_tag(const char *tag)
+{
+    static const char *const tags[] = {YAML_NULL_TAG,
+                                       YAML_BOOL_TAG,
+                                       YAML_STR_TAG,
+                                       YAML_INT_TAG,
+                                       YAML_FLOAT_TAG,
+                                       YAML_SEQ_TAG,
+                                       YAML_MAP_TAG,
+                                       "tag:yaml.org,2002:python/tuple",
+                                       NULL};
+    return is_among(tag, tags);
+}
+
 static int read_scalar(struct reader *reader, struct lyap_yaml *node)
 {
     const char *text = (const char *)reader->event.data.scalar.value;
@@ -111,10 +142,11 @@ static int read_scalar(struct reader *reader, struct lyap_yaml *node)
                             "'%.60s' has an open '('; inside { } or [ ] a comma ends the value, so "
                             "quote the whole expression",
                             text);
-    if (plain && (!*text || !strcmp(text, "~") || !strcmp(text, "null")))
+    const char *tag = (const char *)reader->event.data.scalar.tag;
+    if (tag ? !strcmp(tag, YAML_NULL_TAG) : plain && is_null(text))
         return 0;
     node->kind = LYAP_YAML_SCALAR;
-    node->text = lyap_pool_text(reader->pool, text);
+    node->text = plain && !strcmp(text, merge_key) ? merge_key : lyap_pool_text(reader->pool, text);
     node->place.column +=
         style == YAML_SINGLE_QUOTED_SCALAR_STYLE || style == YAML_DOUBLE_QUOTED_SCALAR_STYLE;
     return 0;
@@ -192,6 +224,9 @@ static int read_collection(struct reader *reader, struct lyap_yaml *node, enum l
             status = refuse_twins(reader, child, node->count);
     }
     free(child);
+    for (size_t i = 0; !status && kind == LYAP_YAML_MAP && i < node->count; i++)
+        if (node->child[i].key == merge_key)
+            return lyap_yaml_merge(node, &node->child[i], reader->pool, reader->error);
     return status;
 }
 
@@ -266,8 +301,10 @@ static int read_node(struct reader *reader, struct lyap_yaml *node)
     if (event->type == YAML_ALIAS_EVENT)
         return read_alias(reader, node);
     /* Scalars and both kinds of collection begin alike, with anchor and tag. */
-    if (event->data.scalar.tag)
-        return fail_here(reader, "YAML tags are not read; quote a value that starts with '!'");
+    const char *tag = (const char *)event->data.scalar.tag;
+    if (tag && !is_common_tag(tag))
+        return fail_here(reader, "this YAML tag is not read; write plain numbers and lists, and "
+                                 "quote a value that starts with '!'");
     const char *anchor = (const char *)event->data.scalar.anchor;
     return anchor ? read_anchored(reader, node, lyap_pool_text(reader->pool, anchor))
                   : read_value(reader, node);
