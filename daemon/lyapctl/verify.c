@@ -14,6 +14,7 @@
 struct request {
     const char *method, *output, *recheck, *counterexample;
     bool policy;
+    struct lyap_proof stored; /* to recheck */
     struct lyap_search search;
 };
 
@@ -39,15 +40,22 @@ static enum lyap_method method_called(const char *name)
 static int ask_again(struct request *request, const struct lyap_theorem *theorem,
                      struct lyap_error *error)
 {
-    struct lyap_proof proof;
+    const struct lyap_proof *proof = &request->stored;
     struct lyap_premises premises = lyap_premises_of(theorem->plant, theorem->model, theorem->alpha,
                                                      theorem->tolerance, theorem->setpoint);
-    if (lyap_proof_load(&proof, request->recheck, &premises, error))
+    if (lyap_proof_match(proof, request->recheck, &premises, error))
         return -1;
-    request->policy = proof.policy;
-    request->search.level = proof.level;
-    request->search.method = lyap_other_method(theorem->plant, method_called(proof.method));
+    request->policy = proof->policy;
+    request->search.level = proof->level;
+    request->search.method = lyap_other_method(theorem->plant, method_called(proof->method));
     return 0;
+}
+
+static void print_caveat(const struct lyap_controller *controller)
+{
+    struct lyap_error gap;
+    if (lyap_controller_check_provable(controller, &gap))
+        printf("\nWarning: %s, so no tick of this controller will be proved.\n", gap.text);
 }
 
 static int verify(const struct lyap_setup *setup, struct request *request, struct lyap_error *error)
@@ -71,12 +79,47 @@ static int verify(const struct lyap_setup *setup, struct request *request, struc
         return -1;
     if (finding.outcome != LYAP_PROVED)
         return finding.outcome == LYAP_REFUTED ? EXIT_REFUTED : EXIT_UNDECIDED;
+    print_caveat(setup->controller);
     if (request->recheck)
         return EXIT_SUCCESS;
     if (lyap_proof_make(&proof, setup->config, &theorem, search, finding.level, error))
         return -1;
     lyap_ageing_print(&proof, stdout);
     return request->output ? lyap_proof_save(&proof, request->output, error) : EXIT_SUCCESS;
+}
+
+static void add_override(struct lyapctl_arguments *arguments, const char *setting)
+{
+    if (arguments->override_count < LYAPCTL_MAX_OVERRIDES)
+        arguments->overrides[arguments->override_count++] = setting;
+}
+
+/* A proof of version 1 does not hold its settings. Those not given were these. */
+static int assume_old_defaults(struct lyapctl_arguments *arguments, struct lyap_error *error)
+{
+    struct lyap_config *config =
+        lyap_config_load(arguments->config, arguments->overrides, arguments->override_count, error);
+    if (!config)
+        return -1;
+    if (!lyap_config_given(config, "certificate.alpha"))
+        add_override(arguments, "certificate.alpha=0.5");
+    if (!lyap_config_given(config, "certificate.tolerance"))
+        add_override(arguments, "certificate.tolerance=1e-4");
+    lyap_config_free(config);
+    return 0;
+}
+
+static int open_setup(struct lyap_setup *setup, struct lyapctl_arguments *arguments,
+                      struct request *request, struct lyap_error *error)
+{
+    /* The controller's own proof may be stale or missing. */
+    add_override(arguments, "proof=");
+    if (request->recheck &&
+        (lyap_proof_load(&request->stored, request->recheck, error) ||
+         (request->stored.version == 1 && assume_old_defaults(arguments, error))))
+        return -1;
+    return lyap_setup_open(setup, arguments->config, arguments->overrides,
+                           arguments->override_count, error);
 }
 
 static int run(const struct lyapctl_command *command, int argc, char **argv)
@@ -101,13 +144,9 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         lyapctl_misuse(command, "--recheck does not go with --output, --policy or --level");
     if (request.search.seconds < 0)
         lyapctl_misuse(command, "--seconds cannot be negative");
-    /* The old proof may be stale or missing. */
-    if (arguments.override_count < LYAPCTL_MAX_OVERRIDES)
-        arguments.overrides[arguments.override_count++] = "proof=";
     struct lyap_setup setup;
     struct lyap_error error;
-    if (lyap_setup_open(&setup, arguments.config, arguments.overrides, arguments.override_count,
-                        &error))
+    if (open_setup(&setup, &arguments, &request, &error))
         return lyapctl_fail(&error);
     int status = verify(&setup, &request, &error);
     lyap_setup_close(&setup);

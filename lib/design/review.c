@@ -111,6 +111,14 @@ static void print_bounds(const struct lyap_controller *controller, FILE *out)
     }
 }
 
+static void print_proof(const struct lyap_controller *controller, FILE *out)
+{
+    if (controller->proved_level > 0)
+        fprintf(out, "#\n# The proof covers V <= %.6g.\n", controller->proved_level);
+    if (controller->proof_notice.text[0])
+        fprintf(out, "#\n# Warning: %s.\n", controller->proof_notice.text);
+}
+
 static void print_lag(const char *what, double frequency, double delay, FILE *out)
 {
     if (frequency > 0)
@@ -285,6 +293,7 @@ int lyap_review(const struct lyap_controller *controller, FILE *out, struct lyap
     lyap_spacing_sample(&grid, 0, context);
     print_parts(controller, out);
     print_bounds(controller, out);
+    print_proof(controller, out);
     int status = open_local(&middle, controller, context, error) ||
                  lyap_modes_check_outputs(&middle.linear, controller->period, error);
     if (!status) {

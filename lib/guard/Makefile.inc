@@ -17,6 +17,7 @@ liblyap_la_SOURCES += \
 	lib/guard/mismatch.c lib/guard/mismatch.h \
 	lib/guard/noise.c lib/guard/noise.h \
 	lib/guard/process.c \
+	lib/guard/proved.c \
 	lib/guard/protection.c lib/guard/protection.h \
 	lib/guard/query.c lib/guard/query.h \
 	lib/guard/repair.c lib/guard/repair.h \

@@ -1,6 +1,5 @@
 #include "base/number.h"
 #include "guard/guard.h"
-#include "model/proof.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -194,21 +193,6 @@ struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
     guard->state_size =
         sizeof(struct lyap_state) + lyap_tick_bind(&tick, controller, NULL) * sizeof(double);
     return controller;
-}
-
-int lyap_controller_read_proof(struct lyap_controller *controller, struct lyap_error *error)
-{
-    const struct lyap_config *config = controller->config;
-    if (!config->proof)
-        return 0;
-    struct lyap_proof proof;
-    struct lyap_premises premises =
-        lyap_premises_of(controller->plant, controller->model, config->alpha, controller->tolerance,
-                         controller->setpoint);
-    if (lyap_proof_load(&proof, config->proof, &premises, error))
-        return -1;
-    controller->proved_level = proof.level;
-    return 0;
 }
 
 void lyap_controller_free(struct lyap_controller *controller)

@@ -17,6 +17,7 @@ struct lyap_controller {
     unsigned slow_ticks;              /* ticks in a slow period */
     double setpoint[LYAP_MAX_INPUTS]; /* until an input brings another */
     double proved_level;              /* of the proof file; 0 without one */
+    struct lyap_error proof_notice;   /* why the proof file is not used; else its text is empty */
     struct lyap_guard *guard;
 };
 
@@ -26,8 +27,14 @@ struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
                                             const struct lyap_model *model,
                                             struct lyap_error *error);
 void lyap_controller_free(struct lyap_controller *controller);
-/* Before the first step: takes in the settings' proof file, if any. Refuses one for other files. */
+/*
+ * Before the first step: takes in the settings' proof file, if any. Refuses one that is damaged or
+ * for other files. One that is sound but cannot be honoured leaves a proof_notice.
+ */
 int lyap_controller_read_proof(struct lyap_controller *controller, struct lyap_error *error);
+/* Fails, and names it, if this controller has something that no proof covers. */
+int lyap_controller_check_provable(const struct lyap_controller *controller,
+                                   struct lyap_error *error);
 
 /* The ultimate bound on a state's error, in its own unit, declared disturbances included. */
 double lyap_controller_bound(const struct lyap_controller *controller, size_t state);

@@ -1,27 +1,75 @@
 #include "model/proof.h"
 
 #include "base/memory.h"
+#include "config/text.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define TYPE "proof"
-#define VERSION_NUMBER 1
+#define VERSION_NUMBER 2
 #define FILE_LIMIT (1 << 20)
+/* The tolerance and V's scale are computed, and their last digits differ between processors. */
+#define SAME 1e-9
+#define AGAIN ": run lyapctl verify again"
 
 struct lyap_premises lyap_premises_of(const struct lyap_plant *plant,
                                       const struct lyap_model *model, double alpha,
                                       double tolerance, const double *setpoint)
 {
-    /* The tolerance and V's scale are computed, and their last digits differ between processors. */
-    char text[1024];
-    int size =
-        snprintf(text, sizeof text, "%.17g %.9g %.9g", alpha, tolerance, lyap_model_scale(model));
-    for (size_t s = 0; s < plant->setpoints; s++)
-        size += snprintf(text + size, sizeof text - (size_t)size, " %.17g", setpoint[s]);
-    return (struct lyap_premises){plant->hash, lyap_model_hash(model),
-                                  lyap_hash_bytes(text, (size_t)size)};
+    struct lyap_premises premises = {
+        plant->hash, lyap_model_hash(model),  alpha,
+        tolerance,   lyap_model_scale(model), .setpoints = plant->setpoints};
+    memcpy(premises.setpoint, setpoint, plant->setpoints * sizeof *setpoint);
+    return premises;
+}
+
+static void list_numbers(FILE *out, const double *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        fprintf(out, "%s ", lyap_text_digits(numbers[i] == 0 ? 0 : numbers[i]).text);
+    fputc('\n', out);
+}
+
+static void list_outline(FILE *out, const struct lyap_outline *outline)
+{
+    list_numbers(out, (double[]){outline->level, outline->area}, 2);
+    for (size_t k = 0; outline->level > 0 && k < LYAP_OUTLINE_POINTS; k++)
+        list_numbers(out, outline->point[k], 2);
+}
+
+/* Of the values and not of their spelling, so that the file may be laid out anew. */
+static struct lyap_hash checksum_of(const struct lyap_proof *proof)
+{
+    const struct lyap_premises *premises = &proof->premises;
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fprintf(out, "%s\n%s\n%d\n%s\n%s\n%s\n", premises->plant.hex, premises->model.hex,
+            proof->policy, proof->method, proof->axis[0], proof->axis[1]);
+    list_numbers(
+        out, (double[]){proof->level, premises->alpha, premises->tolerance, premises->scale}, 4);
+    list_numbers(out, premises->setpoint, premises->setpoints);
+    for (const struct lyap_age *age = proof->age; age < proof->age + proof->ages; age++) {
+        list_numbers(out, &age->share, 1);
+        list_outline(out, &age->model);
+        list_outline(out, &age->fixed_lqr);
+    }
+    fclose(out);
+    struct lyap_hash checksum = lyap_hash_bytes(text, size);
+    free(text);
+    return checksum;
+}
+
+static json_t *pack_settings(const struct lyap_premises *premises)
+{
+    json_t *setpoint = json_array();
+    for (size_t s = 0; s < premises->setpoints; s++)
+        json_array_append_new(setpoint, json_real(premises->setpoint[s]));
+    return json_pack("{sf sf sf so}", "alpha", premises->alpha, "tolerance", premises->tolerance,
+                     "scale", premises->scale, "setpoint", setpoint);
 }
 
 static json_t *pack_outline(const struct lyap_outline *outline)
@@ -41,11 +89,13 @@ int lyap_proof_save(const struct lyap_proof *proof, const char *path, struct lya
         json_array_append_new(ages, json_pack("{sf so so}", "share", age->share, "model",
                                               pack_outline(&age->model), "fixed_lqr",
                                               pack_outline(&age->fixed_lqr)));
-    json_t *root = json_pack("{ss si ss ss ss sf sb ss s[ss] so}", "type", TYPE, "version",
-                             VERSION_NUMBER, "plant", proof->premises.plant.hex, "model",
-                             proof->premises.model.hex, "settings", proof->premises.settings.hex,
-                             "level", proof->level, "policy", proof->policy, "method",
-                             proof->method, "axes", proof->axis[0], proof->axis[1], "ages", ages);
+    struct lyap_hash checksum = checksum_of(proof);
+    json_t *root =
+        json_pack("{ss si ss ss so sf sb ss s[ss] so ss}", "type", TYPE, "version", VERSION_NUMBER,
+                  "plant", proof->premises.plant.hex, "model", proof->premises.model.hex,
+                  "settings", pack_settings(&proof->premises), "level", proof->level, "policy",
+                  proof->policy, "method", proof->method, "axes", proof->axis[0], proof->axis[1],
+                  "ages", ages, "checksum", checksum.hex);
     size_t size = json_dumpb(root, NULL, 0, 0);
     char *text = lyap_alloc(size + 1, 1);
     json_dumpb(root, text, size, 0);
@@ -70,19 +120,37 @@ static int unpack_outline(json_t *object, struct lyap_outline *outline, json_err
     return 0;
 }
 
+static int unpack_settings(json_t *settings, struct lyap_proof *proof, json_error_t *cause)
+{
+    struct lyap_premises *premises = &proof->premises;
+    const char *hash = "";
+    json_t *setpoint = NULL;
+    if (proof->version == 1 ? json_unpack_ex(settings, cause, 0, "s", &hash)
+                            : json_unpack_ex(settings, cause, 0, "{sF sF sF so}", "alpha",
+                                             &premises->alpha, "tolerance", &premises->tolerance,
+                                             "scale", &premises->scale, "setpoint", &setpoint))
+        return -1;
+    snprintf(proof->settings.hex, sizeof proof->settings.hex, "%s", hash);
+    for (size_t s = 0; s < json_array_size(setpoint) && s < LYAP_MAX_INPUTS; s++)
+        if (json_unpack_ex(json_array_get(setpoint, s), cause, 0, "F",
+                           &premises->setpoint[premises->setpoints++]))
+            return -1;
+    return 0;
+}
+
 static int unpack(json_t *root, struct lyap_proof *proof, json_error_t *cause)
 {
-    const char *plant, *model, *settings, *method, *axis[2];
-    json_t *ages, *own, *fixed;
+    const char *plant, *model, *method, *axis[2];
+    json_t *settings, *ages, *own, *fixed;
     int policy;
-    if (json_unpack_ex(root, cause, 0, "{ss ss ss sF sb ss s[ss] so}", "plant", &plant, "model",
+    if (json_unpack_ex(root, cause, 0, "{ss ss so sF sb ss s[ss] so}", "plant", &plant, "model",
                        &model, "settings", &settings, "level", &proof->level, "policy", &policy,
-                       "method", &method, "axes", &axis[0], &axis[1], "ages", &ages))
+                       "method", &method, "axes", &axis[0], &axis[1], "ages", &ages) ||
+        unpack_settings(settings, proof, cause))
         return -1;
     proof->policy = policy;
     snprintf(proof->premises.plant.hex, sizeof(struct lyap_hash), "%s", plant);
     snprintf(proof->premises.model.hex, sizeof(struct lyap_hash), "%s", model);
-    snprintf(proof->premises.settings.hex, sizeof(struct lyap_hash), "%s", settings);
     snprintf(proof->method, LYAP_PROOF_WORD, "%s", method);
     for (size_t k = 0; k < 2; k++)
         snprintf(proof->axis[k], LYAP_PROOF_WORD, "%s", axis[k]);
@@ -97,37 +165,44 @@ static int unpack(json_t *root, struct lyap_proof *proof, json_error_t *cause)
     return 0;
 }
 
-static const char *difference(const struct lyap_premises *a, const struct lyap_premises *b)
+/* Version 1 has no checksum, but each of its outlines repeats the level. */
+static const char *find_damage(const struct lyap_proof *proof, const char *checksum)
 {
-    return strcmp(a->plant.hex, b->plant.hex) != 0   ? "another plant file"
-           : strcmp(a->model.hex, b->model.hex) != 0 ? "another model"
-           : strcmp(a->settings.hex, b->settings.hex) != 0
-               ? "another alpha, tolerance, bound or setpoint"
-               : NULL;
+    if (!(proof->level > 0))
+        return "its level is not positive";
+    if (proof->version > 1)
+        return strcmp(checksum, checksum_of(proof).hex) ? "it does not match its checksum" : NULL;
+    for (const struct lyap_age *age = proof->age; age < proof->age + proof->ages; age++)
+        if (age->model.level > 0 && age->model.level != proof->level)
+            return "its level is not that of its outlines";
+    return NULL;
+}
+
+bool lyap_proof_is_checked(const struct lyap_proof *proof)
+{
+    bool is_checked = proof->version > 1;
+    for (size_t age = 0; age < proof->ages; age++)
+        is_checked |= proof->age[age].model.level > 0;
+    return is_checked;
 }
 
 static int read_proof(json_t *root, struct lyap_proof *proof, struct lyap_place place,
-                      const struct lyap_premises *premises, struct lyap_error *error)
+                      struct lyap_error *error)
 {
-    const char *type, *other;
-    int version;
+    const char *type, *checksum = "";
     json_error_t cause;
-    if (json_unpack(root, "{ss si}", "type", &type, "version", &version) || strcmp(type, TYPE) != 0)
+    if (json_unpack(root, "{ss si s?s}", "type", &type, "version", &proof->version, "checksum",
+                    &checksum) ||
+        strcmp(type, TYPE) != 0)
         return lyap_fail_at(error, place, "not a proof file");
-    if (version != VERSION_NUMBER)
-        return lyap_fail_at(error, place, "a proof of version %d; this program reads version %d",
-                            version, VERSION_NUMBER);
-    if (unpack(root, proof, &cause))
-        return lyap_fail_at(error, place, "a damaged proof: %s", cause.text);
-    if (!(proof->level > 0))
-        return lyap_fail_at(error, place, "a damaged proof: its level is not positive");
-    if (premises && (other = difference(premises, &proof->premises)))
-        return lyap_fail_at(error, place, "this proof is for %s: run lyapctl verify again", other);
-    return 0;
+    if (proof->version < 1 || proof->version > VERSION_NUMBER)
+        return lyap_fail_at(error, place, "a proof of version %d; this program reads 1 to %d",
+                            proof->version, VERSION_NUMBER);
+    const char *damage = unpack(root, proof, &cause) ? cause.text : find_damage(proof, checksum);
+    return damage ? lyap_fail_at(error, place, "a damaged proof (%s)" AGAIN, damage) : 0;
 }
 
-int lyap_proof_load(struct lyap_proof *proof, const char *path,
-                    const struct lyap_premises *premises, struct lyap_error *error)
+int lyap_proof_load(struct lyap_proof *proof, const char *path, struct lyap_error *error)
 {
     size_t size;
     char *text = lyap_file_read(path, FILE_LIMIT, &size, error);
@@ -141,7 +216,55 @@ int lyap_proof_load(struct lyap_proof *proof, const char *path,
         return lyap_fail_at(error, (struct lyap_place){path, cause.line, cause.column}, "%s",
                             cause.text);
     *proof = (struct lyap_proof){0};
-    int status = read_proof(root, proof, (struct lyap_place){.file = path}, premises, error);
+    int status = read_proof(root, proof, (struct lyap_place){.file = path}, error);
     json_decref(root);
     return status;
+}
+
+/* What version 1 keeps of its settings. */
+static struct lyap_hash hash_settings(const struct lyap_premises *premises)
+{
+    char text[1024];
+    int size = snprintf(text, sizeof text, "%.17g %.9g %.9g", premises->alpha, premises->tolerance,
+                        premises->scale);
+    for (size_t s = 0; s < premises->setpoints; s++)
+        size += snprintf(text + size, sizeof text - (size_t)size, " %.17g", premises->setpoint[s]);
+    return lyap_hash_bytes(text, (size_t)size);
+}
+
+static int match_setting(const char *name, double proved, double present, double share,
+                         struct lyap_error *error)
+{
+    if (fabs(proved - present) <= share * fabs(proved))
+        return 0;
+    return lyap_fail(error, "another %s (%s, not %s)", name, lyap_text_digits(proved).text,
+                     lyap_text_digits(present).text);
+}
+
+static int match(const struct lyap_proof *proof, const struct lyap_premises *present,
+                 struct lyap_error *error)
+{
+    const struct lyap_premises *proved = &proof->premises;
+    if (strcmp(proved->plant.hex, present->plant.hex) != 0)
+        return lyap_fail(error, "another plant file");
+    if (strcmp(proved->model.hex, present->model.hex) != 0)
+        return lyap_fail(error, "another model");
+    if (proof->version == 1)
+        return strcmp(proof->settings.hex, hash_settings(present).hex) != 0
+                   ? lyap_fail(error, "another alpha, tolerance, bound or setpoint")
+                   : 0;
+    for (size_t s = 0; s < present->setpoints; s++)
+        if (match_setting("setpoint", proved->setpoint[s], present->setpoint[s], 0, error))
+            return -1;
+    return match_setting("alpha", proved->alpha, present->alpha, 0, error) ||
+           match_setting("tolerance", proved->tolerance, present->tolerance, SAME, error) ||
+           match_setting("bound, and so scale of V", proved->scale, present->scale, SAME, error);
+}
+
+int lyap_proof_match(const struct lyap_proof *proof, const char *path,
+                     const struct lyap_premises *premises, struct lyap_error *error)
+{
+    if (match(proof, premises, error))
+        return lyap_fail(error, "%s: this proof is for %s" AGAIN, path, error->text);
+    return 0;
 }

@@ -10,7 +10,11 @@
 
 /* The files and settings on which a proof rests. */
 struct lyap_premises {
-    struct lyap_hash plant, model, settings;
+    struct lyap_hash plant, model;
+    double alpha, tolerance;
+    double scale; /* of V, which the bound sets */
+    size_t setpoints;
+    double setpoint[LYAP_MAX_INPUTS];
 };
 
 /* A region's cut through the equilibrium, in the plane of the first two states' errors. */
@@ -26,7 +30,9 @@ struct lyap_age {
 };
 
 struct lyap_proof {
+    int version; /* of the file that it was read from */
     struct lyap_premises premises;
+    struct lyap_hash settings; /* version 1 has this in place of the premises' numbers */
     double level;
     bool policy; /* the policy needs no repair there */
     char method[LYAP_PROOF_WORD];
@@ -41,8 +47,12 @@ struct lyap_premises lyap_premises_of(const struct lyap_plant *plant,
                                       double tolerance, const double *setpoint);
 
 int lyap_proof_save(const struct lyap_proof *proof, const char *path, struct lyap_error *error);
-/* Unless `premises` is NULL, refuses a proof that was made for another. */
-int lyap_proof_load(struct lyap_proof *proof, const char *path,
-                    const struct lyap_premises *premises, struct lyap_error *error);
+/* Refuses a damaged file. */
+int lyap_proof_load(struct lyap_proof *proof, const char *path, struct lyap_error *error);
+/* Refuses a proof that was made for other premises. `path` is for the message. */
+int lyap_proof_match(const struct lyap_proof *proof, const char *path,
+                     const struct lyap_premises *premises, struct lyap_error *error);
+/* Whether damage to its level would have shown when it was loaded. */
+bool lyap_proof_is_checked(const struct lyap_proof *proof);
 
 #endif

@@ -69,6 +69,18 @@ static void draw(const struct lyap_proof *proof, struct drawing *drawing)
     }
 }
 
+static void write_premises(const struct lyap_proof *proof, FILE *out)
+{
+    const struct lyap_premises *premises = &proof->premises;
+    if (proof->version == 1)
+        lyap_page_text(out, "p", "For plant %.12s, model %.12s and settings %.12s.",
+                       premises->plant.hex, premises->model.hex, proof->settings.hex);
+    else
+        lyap_page_text(out, "p", "For plant %.12s, model %.12s, alpha %g and tolerance %g.",
+                       premises->plant.hex, premises->model.hex, premises->alpha,
+                       premises->tolerance);
+}
+
 void lyap_region_page(const struct lyap_proof *proof, FILE *out)
 {
     struct drawing drawing;
@@ -87,9 +99,7 @@ void lyap_region_page(const struct lyap_proof *proof, FILE *out)
                    proof->ages > 1 ? " The fixed LQR keeps the gain and V designed at age 0, and "
                                      "is proved at each age alone."
                                    : "");
-    lyap_page_text(out, "p", "For plant %.12s, model %.12s and settings %.12s.",
-                   proof->premises.plant.hex, proof->premises.model.hex,
-                   proof->premises.settings.hex);
+    write_premises(proof, out);
     lyap_page_end(out);
 }
 

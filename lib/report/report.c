@@ -52,7 +52,7 @@ static int write_region(const struct lyap_report *report, FILE *out, struct lyap
     struct lyap_proof proof;
     if (report->count > 1 || !strcmp(report->paths[0], "-"))
         return lyap_fail(error, "a proof needs a report of its own, from a named file");
-    if (lyap_proof_load(&proof, report->paths[0], NULL, error))
+    if (lyap_proof_load(&proof, report->paths[0], error))
         return -1;
     if (!proof.ages)
         return lyap_fail(error, "%s: a plant with one state has no region to draw",

@@ -18,8 +18,8 @@ liboffline_a_SOURCES += \
 lyapctl_SOURCES += daemon/lyapctl/probe.c daemon/lyapctl/verify.c
 tests_run_suites_SOURCES += tests/unit/bounders.c tests/unit/interval.c tests/unit/verify.c \
 	tests/unit/proofs.c tests/unit/proofs.h tests/loop/regions.c
-TESTS += tests/system/verify.sh
-EXTRA_DIST += tests/system/verify.sh
+TESTS += tests/system/proofs.sh tests/system/verify.sh
+EXTRA_DIST += tests/system/proofs.sh tests/system/verify.sh tests/stored/proof-1
 nobase_dist_pkgdata_DATA += conf/dc-motor.yaml conf/plants/dc-motor.yaml \
 	conf/torque-pendulum.yaml conf/plants/torque-pendulum.yaml
 MANUAL += man/lyapctl-verify.1.md

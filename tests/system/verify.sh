@@ -28,16 +28,16 @@ expect 0 'wrote' lyapctl train -c "$LYAP_SOURCE/conf/dc-motor.yaml" -o model.saf
     --set train.counterexamples=bad.jsonl --set train.iterations=8 --set train.rate=1e-4
 
 jq -c '.level *= 1.5' proof.json >inflated.json
-expect 3 'refuted' lyapctl verify -c motor.yaml --recheck inflated.json
+expect 1 'a damaged proof' lyapctl verify -c motor.yaml --recheck inflated.json
 head -c 300 proof.json >cut.json
 expect 1 'cut.json:1:' lyapctl check -c motor.yaml --set proof=cut.json
-jq -c '.version = 2' proof.json >later.json
-expect 1 'version 2' lyapctl check -c motor.yaml --set proof=later.json
+jq -c '.version = 3' proof.json >later.json
+expect 1 'version 3' lyapctl check -c motor.yaml --set proof=later.json
 sed 's/b: 0.1/b: 0.11/' plant.yaml >other.yaml
 settings=(--set clock.mode=lockstep --set udp.listen=127.0.0.1:0 --set telemetry.path=log.jsonl)
 expect 1 'another plant' lyapd -c motor.yaml "${settings[@]}" --set plant=other.yaml
 expect 1 'another model' lyapd -c motor.yaml "${settings[@]}" --set model=model.safetensors
-expect 1 'another alpha' lyapd -c motor.yaml "${settings[@]}" --set certificate.tolerance=2e-4
+expect 1 'another tolerance' lyapd -c motor.yaml "${settings[@]}" --set certificate.tolerance=2e-4
 
 expect 0 'Wrote' lyapctl report proof.json -o region.svg
 grep -q 'fixed LQR' region.svg

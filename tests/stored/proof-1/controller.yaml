@@ -1,0 +1,3 @@
+plant: plant.yaml
+model: model.safetensors
+proof: proof.json

@@ -1,0 +1,3 @@
+plant: single-plant.yaml
+model: single.safetensors
+proof: single.json
