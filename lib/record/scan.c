@@ -147,10 +147,7 @@ const char *lyap_span_text(struct lyap_span value, char *text, size_t room)
                     ? (struct lyap_span){json_string_value(decoded), json_string_length(decoded)}
                     : (struct lyap_span){value.at + 1, value.size - 2};
     }
-    size_t size = value.size < room ? value.size : room - 1;
-    if (size)
-        memcpy(text, value.at, size);
-    text[size] = '\0';
+    snprintf(text, room, "%.*s", (int)value.size, value.size ? value.at : "");
     json_decref(decoded);
     return lyap_make_printable(text);
 }
