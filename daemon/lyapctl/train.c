@@ -71,13 +71,14 @@ static int assess(const struct lyapctl_arguments *arguments, const char *scenari
     return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
 }
 
-/* Training writes one of two files, which the controller file may have named. */
-static void reserve_models(const char *output)
+/* Training writes one of two files. The controller file may name them, and is read by then. */
+static int reserve_models(const char *output, const char *controller, struct lyap_error *error)
 {
     char *rejected = lyap_format("%s.rejected", output);
     lyap_file_reserve(output);
     lyap_file_reserve(rejected);
     free(rejected);
+    return lyap_file_admit_path(controller, error);
 }
 
 static int run(const struct lyapctl_command *command, int argc, char **argv)
@@ -106,8 +107,9 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         .config = config, .output = output ? output : config->model, .threads = (size_t)threads};
     if (!training.output)
         lyapctl_misuse(command, "name the model to write, with --output or the file's 'model'");
-    reserve_models(training.output);
-    struct lyap_plant *plant = lyap_plant_load(config->plant, &error);
+    struct lyap_plant *plant = reserve_models(training.output, config->path, &error)
+                                   ? NULL
+                                   : lyap_plant_load(config->plant, &error);
     training.plant = plant;
     int status = plant ? train(&training, &error) : -1;
     lyap_plant_free(plant);

@@ -15,3 +15,5 @@ liblyap_la_SOURCES += \
 	lib/base/shelf.c lib/base/shelf.h \
 	lib/base/triple.c lib/base/triple.h \
 	lib/base/worker.c lib/base/worker.h
+TESTS += tests/system/inputs.sh tests/system/text.sh
+EXTRA_DIST += tests/system/inputs.sh tests/system/text.sh

@@ -49,18 +49,29 @@ void lyap_file_reserve_stdout(void)
         reserve(&file, "standard output");
 }
 
-int lyap_file_admit(int descriptor, const char *path, struct lyap_error *error)
+static int admit(const struct stat *file, const char *path, struct lyap_error *error)
 {
-    struct stat file;
-    if (descriptor < 0 || fstat(descriptor, &file))
-        return lyap_fail(error, "%s: %s", path, strerror(errno));
     for (const struct reservation *output = reservations; output; output = output->next)
-        if (output->device == file.st_dev && output->inode == file.st_ino)
+        if (output->device == file->st_dev && output->inode == file->st_ino)
             return lyap_fail(error,
                              "%s: this input is also the output (%s), and would be lost; "
                              "name another output",
                              path, output->name);
     return 0;
+}
+
+int lyap_file_admit(int descriptor, const char *path, struct lyap_error *error)
+{
+    struct stat file;
+    if (descriptor < 0 || fstat(descriptor, &file))
+        return lyap_fail(error, "%s: %s", path, strerror(errno));
+    return admit(&file, path, error);
+}
+
+int lyap_file_admit_path(const char *path, struct lyap_error *error)
+{
+    struct stat file;
+    return stat(path, &file) ? 0 : admit(&file, path, error);
 }
 
 FILE *lyap_file_open(const char *path, struct lyap_error *error)

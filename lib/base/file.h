@@ -20,6 +20,8 @@ void lyap_file_reserve(const char *path);
 void lyap_file_reserve_stdout(void);
 /* Refuses an input that is reserved, or that open() has just failed to open. */
 int lyap_file_admit(int descriptor, const char *path, struct lyap_error *error);
+/* The same, for an input that was read before the outputs were known. */
+int lyap_file_admit_path(const char *path, struct lyap_error *error);
 /* An input as a stream; NULL if it is refused. */
 FILE *lyap_file_open(const char *path, struct lyap_error *error);
 

@@ -8,3 +8,5 @@ liboffline_a_SOURCES += \
 	lib/report/report.c lib/report/report.h \
 	lib/report/timeline.c lib/report/timeline.h
 lyapctl_SOURCES += daemon/lyapctl/report.c
+TESTS += tests/system/damage.sh
+EXTRA_DIST += tests/system/damage.sh

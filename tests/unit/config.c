@@ -33,6 +33,10 @@ static const char *const spellings[] = {
     "\xef\xbb\xbfplant: p\r\n\r\ncertificate:\r\n  tolerance: 5E-06 # note\r\n",
     "---\nplant: p\ncertificate: {tolerance: \"+.5e-5\"}\n---\n",
     "plant: p\nsensors: {delay: &small 5e-6}\ncertificate: {tolerance: *small}",
+    "plant: p\ncertificate: {<<: {tolerance: 5e-6}, alpha: 1}",
+    "plant: p\ncertificate: {tolerance: 5e-6, <<: {tolerance: 1}}",
+    "<<: [{certificate: {tolerance: 5e-6}}, {plant: p, certificate: {tolerance: 1}}]",
+    "\"plant\": !!str p\n\"certificate\": !!map {\"tolerance\": !!float \"5.0e-06\"}",
 };
 
 START_TEST(spellings_agree)
@@ -67,6 +71,11 @@ static const struct {
     {"plant: p\nclock:\n\tmode: frame", "c.yaml:3", "tab"},
     {"plant: p\n---\nplant: q", "c.yaml:3", "second document"},
     {"plant: p\nweights: &a {b: *a}", "c.yaml:2", "anchor"},
+    {"plant: p\nweights: {<<: 1}", "c.yaml:2:11", "takes a mapping"},
+    {"plant: p\nclock: {'<<': {mode: frame}}", "c.yaml:2", "unknown key"},
+    {"plant: p\nclock: {mode: false}", "c.yaml:2", "unknown value 'false'"},
+    {"plant: p\nrecorder: {mode: true}", "c.yaml:2", "unknown value 'true'"},
+    {"plant: !!binary cA==", "c.yaml:1", "tag"},
     {"plant: p\nweights: {a: max(1, 2)}", "c.yaml:2:14", "quote"},
     {"plant: p\nweights: {a: x[1]}", "c.yaml:2", "quote"},
     {"plant: [[[[[[[[[[[[[[[[[[[[[[[[", "c.yaml:1", "deeper"},
@@ -97,6 +106,53 @@ START_TEST(aliases_count_as_what_they_stand_for)
                  c, c, c, c, c, c);
     ck_assert_ptr_null(parse(text, NULL));
     ck_assert_ptr_nonnull(strstr(error.text, "more than the limit"));
+}
+END_TEST
+
+static const char *const falsehoods[] = {"false", "False", "off", "OFF", "no", "No"};
+
+START_TEST(any_false_is_off_and_no)
+{
+    char *text =
+        lyap_format("{plant: p, recorder: {mode: &f %s}, udp: {bare: *f}}", falsehoods[_i]);
+    struct lyap_config *config = parse(text, NULL);
+    ck_assert_msg(config, "%s", error.text);
+    struct lyap_config *meant = parse("{plant: p, recorder.mode: 'off', udp.bare: 'no'}", NULL);
+    ck_assert_int_eq(config->recorder_mode, meant->recorder_mode);
+    ck_assert_int_eq(config->udp_bare, meant->udp_bare);
+    lyap_config_free(meant);
+    lyap_config_free(config);
+    free(text);
+}
+END_TEST
+
+static const char *const nulls[] = {"", "~", "null", "Null", "NULL", "!!null 'null'"};
+
+START_TEST(any_null_unsets)
+{
+    char *text = lyap_format("plant: p\nname: 'Null'\nmodel: %s", nulls[_i]);
+    struct lyap_config *config = parse(text, NULL);
+    ck_assert_msg(config, "%s", error.text);
+    ck_assert_ptr_null(config->model);
+    ck_assert_str_eq(config->name, "Null");
+    lyap_config_free(config);
+    free(text);
+}
+END_TEST
+
+/* The order and values are those of PyYAML 6's safe_load. */
+START_TEST(merged_keys_keep_their_order_when_expanded)
+{
+    const char *text = "p: &p {a: 1, b: 2}\nq: &q {<<: *p, c: 3, b: 4}\n"
+                       "r: {e: 5, <<: [*q, {d: 6, c: 7}], a: 8}";
+    struct lyap_yaml_file *file = lyap_yaml_parse("m.yaml", text, strlen(text), &error);
+    ck_assert_msg(file, "%s", error.text);
+    const struct lyap_yaml *map = lyap_yaml_get(&file->root, "r");
+    char found[64] = "";
+    for (size_t i = 0; i < map->count; i++)
+        snprintf(strchr(found, '\0'), 8, "%s%s ", map->child[i].key, map->child[i].text);
+    ck_assert_str_eq(found, "d6 c3 a8 b4 e5 ");
+    lyap_yaml_free(file);
 }
 END_TEST
 
@@ -133,9 +189,10 @@ static char *printed(struct lyap_config *config)
 
 START_TEST(what_is_printed_loads_again)
 {
-    char *first = printed(parse("plant: '/a \"b\": #c'\nweights: {'x[3]': 0.1}\n"
-                                "telemetry: {path: '-'}\nsupervisor: {action: {model: stop}}",
-                                "certificate.alpha=0.30000000000000004"));
+    char *first =
+        printed(parse("plant: '/a \"b\": #c'\nweights: {'x[3]': 0.1}\n"
+                      "name: 'Null'\ntelemetry: {path: '-'}\nsupervisor: {action: {model: stop}}",
+                      "certificate.alpha=0.30000000000000004"));
     char *second = printed(parse(first, NULL));
     ck_assert_str_eq(first, second);
     ck_assert_ptr_nonnull(strstr(second, "certificate.alpha: 0.30000000000000004\n"));
@@ -160,6 +217,9 @@ SUITE(config)
     tcase_add_loop_test(tests, spellings_agree, 0, LYAP_COUNT(spellings));
     tcase_add_loop_test(tests, mistakes_name_place_and_cause, 0, LYAP_COUNT(mistakes));
     tcase_add_test(tests, aliases_count_as_what_they_stand_for);
+    tcase_add_loop_test(tests, any_false_is_off_and_no, 0, LYAP_COUNT(falsehoods));
+    tcase_add_loop_test(tests, any_null_unsets, 0, LYAP_COUNT(nulls));
+    tcase_add_test(tests, merged_keys_keep_their_order_when_expanded);
     tcase_add_test(tests, overrides_win);
     tcase_add_test(tests, what_is_printed_loads_again);
     tcase_add_test(tests, only_a_closed_end_admits_infinity);
