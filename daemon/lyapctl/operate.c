@@ -1,6 +1,7 @@
 #include "lyapctl/operate.h"
 
 #include "base/memory.h"
+#include "plant/plant.h"
 #include "transport/instance.h"
 #include "transport/local.h"
 
@@ -45,13 +46,46 @@ json_t *lyapctl_instances(const struct lyapctl_arguments *arguments, const char 
     return NULL;
 }
 
+/* What an instance needs to tell whether the controller file is its own. NULL if none loads. */
+static json_t *describe_file(const struct lyapctl_arguments *arguments)
+{
+    struct lyap_error error;
+    struct lyap_config *config = lyap_config_load(arguments->config, arguments->overrides,
+                                                  arguments->override_count, &error);
+    if (!config)
+        return NULL;
+    char *channel = lyap_instance_channel(config, config->udp_listen, &error);
+    char *file = lyap_instance_file(arguments->config);
+    struct lyap_plant *plant = lyap_plant_load(config->plant, &error);
+    json_t *meant =
+        json_pack("{s:s?, s:s, s:s?}", "channel", channel, "file",
+                  lyap_hash_bytes(file, strlen(file)).hex, "plant", plant ? plant->hash.hex : NULL);
+    if (plant)
+        lyap_plant_free(plant);
+    free(file);
+    free(channel);
+    lyap_config_free(config);
+    return meant;
+}
+
+json_t *lyapctl_address(json_t *request, const struct lyapctl_arguments *arguments,
+                        const char *name)
+{
+    if (name || !arguments->config)
+        return request;
+    json_t *meant = describe_file(arguments);
+    json_object_set_new(request, "meant", meant ? meant : json_object());
+    return request;
+}
+
 static json_t *ask_one(const struct lyapctl_arguments *arguments, const char *name, json_t *request,
                        struct lyap_error *error)
 {
     json_t *names = lyapctl_instances(arguments, name, error), *answer = NULL;
     if (json_array_size(names) == 1) {
         answer = lyap_instance_ask(json_string_value(json_array_get(names, 0)),
-                                   json_incref(request), ORDER_SECONDS, error);
+                                   lyapctl_address(json_incref(request), arguments, name),
+                                   ORDER_SECONDS, error);
     } else if (names) {
         lyap_fail(error, "several instances are running; choose with -c, or with -n from:");
         for (size_t i = 0; i < json_array_size(names); i++)

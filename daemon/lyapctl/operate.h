@@ -16,6 +16,10 @@
 json_t *lyapctl_instances(const struct lyapctl_arguments *arguments, const char *name,
                           struct lyap_error *error);
 
+/* Returns the request. One for the instance of -c now says so, and any other refuses it. */
+json_t *lyapctl_address(json_t *request, const struct lyapctl_arguments *arguments,
+                        const char *name);
+
 /* The whole of a subcommand that sends its name and operands to one instance. */
 int lyapctl_order(const struct lyapctl_command *command, int argc, char **argv);
 

@@ -5,6 +5,7 @@
 #include "sim/campaign.h"
 #include "sim/live.h"
 #include "sim/sheet.h"
+#include "transport/client.h"
 #include "transport/endpoint.h"
 
 #include <inttypes.h>
@@ -112,7 +113,8 @@ static int simulate(struct job *job, const char *path, struct lyap_error *error)
     job->live.scenario = scenario;
     job->live.controller = setup->controller;
     job->live.lockstep = setup->config->clock_mode == LYAP_CLOCK_LOCKSTEP;
-    job->live.client = lyap_client_open(&endpoint, error);
+    job->live.client =
+        (job->live.lockstep ? lyap_client_open : lyap_client_open_steady)(&endpoint, error);
     int status = job->live.client ? play(job, error) : -1;
     if (status && job->live.client)
         lyap_fail(error, "%s: %s; does it run with the same controller file and --set?",

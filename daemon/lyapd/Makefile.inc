@@ -1,6 +1,7 @@
 sbin_PROGRAMS += lyapd
 lyapd_SOURCES = \
 	daemon/lyapd/adviser.c daemon/lyapd/adviser.h \
+	daemon/lyapd/aim.c daemon/lyapd/aim.h \
 	daemon/lyapd/checks.c \
 	daemon/lyapd/clerk.c \
 	daemon/lyapd/commands.c \
@@ -9,6 +10,7 @@ lyapd_SOURCES = \
 	daemon/lyapd/daemon.c daemon/lyapd/daemon.h \
 	daemon/lyapd/engine.c daemon/lyapd/engine.h \
 	daemon/lyapd/fast.c daemon/lyapd/fast.h \
+	daemon/lyapd/inheritance.c daemon/lyapd/inheritance.h \
 	daemon/lyapd/intake.c daemon/lyapd/intake.h \
 	daemon/lyapd/journal.c \
 	daemon/lyapd/keeper.c \
@@ -17,6 +19,7 @@ lyapd_SOURCES = \
 	daemon/lyapd/pace.c \
 	daemon/lyapd/realtime.c daemon/lyapd/realtime.h \
 	daemon/lyapd/reload.c \
+	daemon/lyapd/seat.c daemon/lyapd/seat.h \
 	daemon/lyapd/slow.c daemon/lyapd/slow.h \
 	daemon/lyapd/watchers.c
 lyapd_LDADD = liblyap.la $(CORE_LIBS) $(SYSTEMD_LIBS) $(EV_LIBS) -lm
@@ -41,10 +44,14 @@ daemon_suites_SOURCES = \
 	tests/daemon/changes.c \
 	tests/daemon/clocks.c \
 	tests/daemon/frames.c \
+	tests/daemon/latches.c \
 	tests/daemon/logs.c \
+	tests/daemon/network.c \
 	tests/daemon/rig.c tests/daemon/rig.h \
+	tests/daemon/senders.c \
 	tests/suites.c
 daemon_suites_LDADD = liblyap.la $(CORE_LIBS) $(CHECK_LIBS) -lm
 TESTS += daemon-suites
-TESTS += tests/system/operate.sh
-EXTRA_DIST += tests/system/operate.sh scripts/soak
+TESTS += tests/system/operate.sh tests/system/orders.sh tests/system/time64.sh
+EXTRA_DIST += tests/system/operate.sh tests/system/orders.sh tests/system/time64.sh \
+	tests/service/waiter.c scripts/soak

@@ -33,7 +33,8 @@ struct carryover carryover_read(const char *path, const struct lyap_plant *plant
             carryover.latch = reason_named(json_string_value(latch));
         else if (!is_running)
             carryover.latch = LYAP_REASON_NONE;
-        carryover.has_context = plant->contexts && !strcmp(layout, plant->layout.hex);
+        carryover.is_of_other_plant = strcmp(layout, plant->layout.hex) != 0;
+        carryover.has_context = plant->contexts && !carryover.is_of_other_plant;
         for (size_t i = 0; i < plant->contexts; i++) {
             carryover.has_context &= json_is_number(json_array_get(context, i));
             carryover.context[i] = json_number_value(json_array_get(context, i));

@@ -4,10 +4,12 @@
 
 #include "plant/plant.h"
 
+#define CARRYOVER_FILE "state.json"
 #define CARRYOVER_ROOM 2048
 
 struct carryover {
     enum lyap_reason latch;
+    bool is_of_other_plant;
     bool has_context;
     double context[LYAP_MAX_CONTEXTS];
 };

@@ -1,10 +1,16 @@
 #include "lyapd/daemon.h"
 
+#include "base/random.h"
 #include "config/option.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* A better value of a parameter may move a computed output by this share of it. */
+#define CALIBRATION_SHARE 0.05
+#define WRAP_ROUNDING 1e-4 /* as between 6.283 and 2*pi */
+#define TRIAL_POINTS 64
 
 /* The keys that shape threads, channels and files, and the beginnings of such keys. */
 static bool is_fixed(const char *key)
@@ -60,9 +66,102 @@ static int check_plant(const struct lyap_plant *old, const struct lyap_plant *fr
                             fresh->path);
 }
 
-static bool is_within(const struct lyap_variable *variable, double value)
+/* Naming a unit where there was none changes nothing. */
+static bool is_same_unit(const char *old, const char *fresh)
 {
-    return value >= variable->min && value <= variable->max;
+    return !old[0] || !fresh[0] || !strcmp(old, fresh);
+}
+
+static int check_units(const struct lyap_plant *old, const struct lyap_plant *fresh,
+                       struct lyap_error *error)
+{
+    for (size_t i = 0; i < lyap_plant_point_size(old); i++) {
+        const struct lyap_variable *variable = &fresh->variable[i];
+        if (!is_same_unit(old->variable[i].unit, variable->unit))
+            return lyap_fail_at(error, variable->place, "another unit for %s needs a restart",
+                                variable->name);
+    }
+    return 0;
+}
+
+static int fail_output(const struct lyap_plant *fresh, size_t output, const char *what,
+                       struct lyap_error *error)
+{
+    return lyap_fail_at(error, fresh->output[output].place,
+                        "another %s for the output %s needs a restart: the bridge's readings "
+                        "would be misread",
+                        what, fresh->output[output].name);
+}
+
+static int check_sensors(const struct lyap_plant *old, const struct lyap_plant *fresh,
+                         struct lyap_error *error)
+{
+    for (size_t i = 0; i < old->outputs; i++) {
+        const struct lyap_output *was = &old->output[i], *is = &fresh->output[i];
+        if (was->variable != is->variable)
+            return fail_output(fresh, i, "value", error);
+        if (fabs(was->wrap - is->wrap) > WRAP_ROUNDING * was->wrap)
+            return fail_output(fresh, i, "wrap", error);
+        if (!is_same_unit(was->unit, is->unit))
+            return fail_output(fresh, i, "unit", error);
+    }
+    return 0;
+}
+
+/* Returns the first output that reads otherwise at the point, or their count. */
+static size_t first_misread(const struct lyap_plant *const plants[2], const double *point)
+{
+    double y[2][LYAP_MAX_OUTPUTS];
+    for (size_t k = 0; k < 2; k++) {
+        double *work = lyap_doubles(lyap_plant_work_size(plants[k]));
+        lyap_plant_measure(plants[k], work, point, y[k]);
+        free(work);
+    }
+    for (size_t i = 0; i < plants[0]->outputs; i++) {
+        double allowed = CALIBRATION_SHARE * fabs(y[0][i]) + plants[0]->output[i].noise;
+        if (isfinite(y[0][i]) && !(fabs(y[1][i] - y[0][i]) <= allowed))
+            return i;
+    }
+    return plants[0]->outputs;
+}
+
+/* Outputs are compared as functions, so that it does not matter how they are written. */
+static int check_readings(const struct lyap_plant *old, const struct lyap_plant *fresh,
+                          const double *estimate, struct lyap_error *error)
+{
+    const struct lyap_plant *const plants[] = {old, fresh};
+    const double *rest = lyap_plant_rest(old);
+    size_t size = old->states + old->contexts, misread = first_misread(plants, rest);
+    double *point = lyap_doubles(lyap_plant_point_size(old));
+    struct lyap_random random = lyap_random_seed(0, 0);
+    for (int trial = 0; trial < TRIAL_POINTS && misread == old->outputs; trial++) {
+        for (size_t i = 0; i < size; i++) {
+            const struct lyap_variable *v = &old->variable[i];
+            point[i] = lyap_random_uniform(&random, isfinite(v->min) ? v->min : rest[i] - v->scale,
+                                           isfinite(v->max) ? v->max : rest[i] + v->scale);
+        }
+        if (!trial && estimate)
+            memcpy(point, estimate, size * sizeof *point);
+        misread = first_misread(plants, point);
+    }
+    free(point);
+    return misread < old->outputs ? fail_output(fresh, misread, "value", error) : 0;
+}
+
+static double excess(double min, double max, double value)
+{
+    return fmax(fmax(min - value, value - max), 0);
+}
+
+/* What leaves the value further out than the old file did, or NULL. */
+static const char *excluder(const struct lyap_variable *old, const struct lyap_variable *fresh,
+                            bool is_state, double value)
+{
+    if (is_state && excess(fresh->limit_min, fresh->limit_max, value) >
+                        excess(old->limit_min, old->limit_max, value))
+        return "these limits";
+    bool is_out = excess(fresh->min, fresh->max, value) > excess(old->min, old->max, value);
+    return is_out ? "this range" : NULL;
 }
 
 static int check_ranges(const struct lyap_plant *old, const struct lyap_plant *fresh,
@@ -70,9 +169,24 @@ static int check_ranges(const struct lyap_plant *old, const struct lyap_plant *f
 {
     for (size_t i = 0; i < fresh->states + fresh->contexts; i++) {
         const struct lyap_variable *variable = &fresh->variable[i];
-        if (is_within(&old->variable[i], estimate[i]) && !is_within(variable, estimate[i]))
-            return lyap_fail_at(error, variable->place, "%s is now %g, outside this range",
-                                variable->name, estimate[i]);
+        const char *what = excluder(&old->variable[i], variable, i < fresh->states, estimate[i]);
+        if (what)
+            return lyap_fail_at(error, variable->place, "%s is now %g, outside %s", variable->name,
+                                estimate[i], what);
+    }
+    return 0;
+}
+
+static int check_setpoint(const struct lyap_plant *old, const struct lyap_plant *fresh,
+                          const double *setpoint, struct lyap_error *error)
+{
+    for (size_t i = 0; i < fresh->setpoints; i++) {
+        size_t state = fresh->setpoint_state[i];
+        const struct lyap_variable *variable = &fresh->variable[state];
+        const char *what = excluder(&old->variable[state], variable, true, setpoint[i]);
+        if (what)
+            return lyap_fail_at(error, variable->place, "%s is set to %g, outside %s",
+                                variable->name, setpoint[i], what);
     }
     return 0;
 }
@@ -104,12 +218,16 @@ int check_successor(const struct daemon *daemon, const struct engine *fresh,
 {
     const struct lyap_setup *old = &daemon->engine->setup;
     const struct lyap_tick *tick = &daemon->news.tick;
+    const struct lyap_plant *plant = fresh->setup.plant;
     if (check_settings(old->config, fresh->setup.config, error) ||
-        check_plant(old->plant, fresh->setup.plant, error))
+        check_plant(old->plant, plant, error) || check_units(old->plant, plant, error) ||
+        check_sensors(old->plant, plant, error) ||
+        check_readings(old->plant, plant, tick->estimate, error))
         return -1;
-    if (!tick->estimate || !tick->record.enable)
-        return 0;
-    if (check_ranges(old->plant, fresh->setup.plant, tick->estimate, error))
+    if (tick->estimate && check_ranges(old->plant, plant, tick->estimate, error))
+        return -1;
+    if (daemon->news.has_given_setpoint &&
+        check_setpoint(old->plant, plant, daemon->news.setpoint, error))
         return -1;
     /* Where the old files cannot certify either, new ones may be the remedy. */
     if (tick->record.certified && !(least_decay(fresh, tick) <= fresh->setup.controller->tolerance))

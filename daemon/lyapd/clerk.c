@@ -83,6 +83,8 @@ static void remember(struct daemon *daemon, const struct lyap_tick *tick)
     if (!news->has_tick || tick->input.has_setpoint ||
         memcmp(news->tick.setpoint, tick->setpoint, shape->setpoints * sizeof(double)) != 0)
         memcpy(news->setpoint, tick->setpoint, sizeof news->setpoint);
+    news->has_given_setpoint &= !tick->input.new_sender;
+    news->has_given_setpoint |= tick->input.has_setpoint;
     news->tick = *tick;
     news->has_tick = true;
     if (tick->estimate)
@@ -132,6 +134,18 @@ static void take_notice(struct daemon *daemon, enum entry_kind kind, const struc
                       kind == ENTRY_BRIDGE ? "a bridge has begun, from %s"
                                            : "the plant has restarted, from %s",
                       peer.text);
+    } else if (kind == ENTRY_STRANGER) {
+        event.name = "stranger";
+        journal_event(daemon, event,
+                      "turned away %s: the bridge is %s. To change bridges, end all other senders, "
+                      "then 'lyapctl stop' and 'resume'. One that restarts needs a fixed source "
+                      "port, or udp.key",
+                      peer.text, daemon->news.bridge.text);
+    } else if (kind == ENTRY_NEWCOMER) {
+        event.name = "newcomer";
+        journal_event(daemon, event,
+                      "%s is sending in place of %s; 'lyapctl resume' would make it the bridge",
+                      peer.text, daemon->news.bridge.text);
     } else if (kind == ENTRY_POLICY) {
         event.name = "policy";
         journal_event(daemon, event, "a policy process has subscribed, from %s", peer.text);

@@ -62,7 +62,7 @@ static int find_setpoint(const struct lyap_plant *plant, const char *name, size_
 }
 
 /* Each word is NAME=VALUE, or the value for the setpoint at its own position. */
-static int read_setpoint(const struct lyap_plant *plant, const json_t *words, double *setpoint,
+static int read_setpoint(const struct lyap_plant *plant, const json_t *words, struct order *order,
                          struct lyap_error *error)
 {
     size_t count = json_array_size(words);
@@ -78,9 +78,10 @@ static int read_setpoint(const struct lyap_plant *plant, const json_t *words, do
         char *name = lyap_format("%.*s", equals ? (int)(equals - word) : 0, word);
         int status = equals ? find_setpoint(plant, name, &index, error) : 0;
         free(name);
-        if (status ||
-            lyap_text_number(equals ? equals + 1 : word, "[-1e12, 1e12]", &setpoint[index], error))
+        if (status || lyap_text_number(equals ? equals + 1 : word, "[-1e12, 1e12]",
+                                       &order->setpoint[index], error))
             return -1;
+        order->given |= 1U << index;
     }
     return 0;
 }
@@ -103,10 +104,10 @@ static bool is_reachable(const struct daemon *daemon, const double *setpoint)
 static void set(struct daemon *daemon, struct caller *caller, const json_t *words)
 {
     const struct lyap_plant *plant = daemon->engine->setup.plant;
-    struct order order = {.has_setpoint = true};
+    struct order order = {0};
     struct lyap_error text;
     memcpy(order.setpoint, daemon->news.setpoint, sizeof order.setpoint);
-    if (read_setpoint(plant, words, order.setpoint, &text)) {
+    if (read_setpoint(plant, words, &order, &text)) {
         control_tell(daemon, caller, "error", text.text);
         return;
     }
@@ -179,15 +180,56 @@ static void status(struct daemon *daemon, struct caller *caller)
     control_answer(daemon, caller, &answer);
 }
 
+static void ping(struct daemon *daemon, struct caller *caller)
+{
+    struct lyap_writer answer = control_begin_answer(daemon);
+    lyap_write_flag(&answer, "stalled", watchers_see_stall(daemon));
+    control_answer(daemon, caller, &answer);
+}
+
+static bool is_same(const json_t *meant, const char *key, const char *own)
+{
+    const char *text = json_string_value(json_object_get(meant, key));
+    return text && !strcmp(text, own);
+}
+
+/* A caller that found us by a controller file says which. A name alone does not make it ours. */
+static int check_addressee(const struct daemon *daemon, const char *command, const json_t *meant,
+                           struct lyap_error *error)
+{
+    const struct identity *own = &daemon->identity;
+    bool has_file = is_same(meant, "file", lyap_hash_bytes(own->file, strlen(own->file)).hex);
+    bool has_plant = has_file || is_same(meant, "plant", daemon->engine->setup.plant->hash.hex);
+    bool has_channel =
+        is_same(meant, "channel", own->channel) || is_same(meant, "channel", own->asked_channel);
+    /* An edit of the file must not stand in the way of a stop. */
+    if (!meant || (has_plant && has_channel) || (has_file && !strcmp(command, "stop")))
+        return 0;
+    return lyap_fail(error,
+                     "lyapd '%s' runs %s on %s, and this file has another %s; if you do mean "
+                     "that machine, use -n %s",
+                     daemon->name, own->file, daemon->fast.intake.link.name,
+                     has_channel ? "plant" : "channel", daemon->name);
+}
+
 void commands_serve(struct daemon *daemon, struct caller *caller, json_t *request)
 {
     const char *command = "";
     json_unpack(request, "{s:s}", "command", &command);
-    if (!strcmp(command, "status"))
+    struct lyap_error error;
+    if (check_addressee(daemon, command, json_object_get(request, "meant"), &error))
+        control_tell(daemon, caller, "error", error.text);
+    else if (!strcmp(command, "ping"))
+        ping(daemon, caller);
+    else if (!strcmp(command, "status"))
         status(daemon, caller);
     else if (!strcmp(command, "stop"))
         pass_on(daemon, caller, &(struct order){.command = LYAP_COMMAND_STOP}, "stop",
                 "told to stop");
+    else if (control_is_abandoned(caller))
+        control_tell(daemon, caller, "error", "the caller has given up");
+    else if (!strcmp(command, "resume") && watchers_see_stall(daemon))
+        control_tell(daemon, caller, "error", "the control loop is frozen; restart lyapd");
     else if (!strcmp(command, "resume"))
         pass_on(daemon, caller, &(struct order){.command = LYAP_COMMAND_RESUME}, "resume",
                 "told to resume");

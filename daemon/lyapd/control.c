@@ -4,6 +4,7 @@
 #include "transport/instance.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,6 +17,11 @@ static void hang_up(struct daemon *daemon, struct caller *caller)
     ev_io_stop(daemon->loop, &caller->watcher);
     close(caller->watcher.fd);
     *caller = (struct caller){0};
+}
+
+bool control_is_abandoned(const struct caller *caller)
+{
+    return poll(&(struct pollfd){.fd = caller->watcher.fd}, 1, 0) > 0;
 }
 
 struct lyap_writer control_begin_answer(struct daemon *daemon)
@@ -115,6 +121,9 @@ int control_open(struct daemon *daemon, struct lyap_error *error)
         cause = claim(daemon, runtime, true, error);
     free(runtime);
     if (cause)
+        return -1;
+    if (identity_open(&daemon->identity, &daemon->origin, daemon->engine->setup.config,
+                      daemon->fast.intake.link.name + strlen("udp://"), error))
         return -1;
     char *state = lyap_state_folder();
     daemon->folder = lyap_format("%s/%s", state, daemon->name);

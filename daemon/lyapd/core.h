@@ -14,7 +14,7 @@
 struct order {
     enum lyap_command command;
     enum lyap_reason stop_reason;
-    bool has_setpoint;
+    uint32_t given; /* bit i: the operator named setpoint[i]; the others are as they were */
     double setpoint[LYAP_MAX_INPUTS];
 };
 
@@ -23,6 +23,8 @@ enum entry_kind {
     ENTRY_CHECKPOINT, /* the engine's is full */
     ENTRY_BRIDGE,
     ENTRY_RESTART,
+    ENTRY_STRANGER,
+    ENTRY_NEWCOMER,
     ENTRY_POLICY,
     ENTRY_MALFORMED,
     ENTRY_UNKNOWN_FIELD

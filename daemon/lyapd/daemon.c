@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "lyapd/realtime.h"
 #include "lyapd/slow.h"
+#include "transport/udp.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,14 @@ static void end_threads(struct daemon *daemon)
         pthread_join(daemon->slow_thread, NULL);
 }
 
+static void warn_if_early(struct daemon *daemon, const struct lyap_link *link)
+{
+    if (link->channel && !link->is_shared_memory && lyap_udp_is_early(link->channel))
+        journal_event(daemon, (struct event){.name = "warning"},
+                      "%s is not an address of this host yet; waiting for it to come up",
+                      link->name);
+}
+
 static void announce(struct daemon *daemon, const struct lacks *lacks)
 {
     journal_start(daemon);
@@ -67,6 +76,15 @@ static void announce(struct daemon *daemon, const struct lacks *lacks)
         journal_event(daemon, (struct event){.name = "warning"}, "%s", lacks->fifo.text);
     if (lacks->lock.text[0])
         journal_event(daemon, (struct event){.name = "warning"}, "%s", lacks->lock.text);
+    warn_if_early(daemon, &daemon->fast.intake.link);
+    warn_if_early(daemon, &daemon->fast.adviser.link);
+    if (daemon->journal.plot_trouble.text[0])
+        journal_event(daemon, (struct event){.name = "warning"},
+                      "telemetry.stream: %s; control goes on without it",
+                      daemon->journal.plot_trouble.text);
+    if (daemon->keeper.forerunner)
+        journal_event(daemon, (struct event){.name = "warning"},
+                      "this machine was stopped as '%s', and stays so", daemon->keeper.forerunner);
     journal_flush(&daemon->journal);
     sd_notifyf(0, "READY=1\nSTATUS=%s listens on %s", daemon->name, daemon->fast.intake.link.name);
 }
@@ -106,6 +124,7 @@ static void release(struct daemon *daemon)
     core_close(&daemon->core);
     engine_free(daemon->engine);
     ev_loop_destroy(daemon->loop);
+    identity_close(&daemon->identity);
     free(daemon->name);
     free(daemon->folder);
 }

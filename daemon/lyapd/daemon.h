@@ -6,6 +6,7 @@
 #include "base/worker.h"
 #include "lyapd/carryover.h"
 #include "lyapd/fast.h"
+#include "lyapd/inheritance.h"
 #include "record/log.h"
 #include "record/recorder.h"
 #include "transport/local.h"
@@ -36,6 +37,8 @@ struct control {
 struct journal {
     struct lyap_log *telemetry, *console, *history; /* the last may be NULL */
     struct lyap_channel *plot;                      /* or NULL */
+    union lyap_address plot_address;                /* zeros for none */
+    struct lyap_error plot_trouble;                 /* why it could not be reached at the start */
     char *path;                                     /* the telemetry's, absolute; or "-" */
     char *line;
     size_t room;
@@ -52,6 +55,7 @@ struct news {
     bool has_tick;
     double estimate[LYAP_MAX_VALUES];
     double setpoint[LYAP_MAX_INPUTS]; /* with the orders that are still on their way */
+    bool has_given_setpoint;          /* the one in force is not the controller file's */
     uint32_t alarms, probe_alarms;
     enum lyap_reason latch;
     struct lyap_address_text bridge;
@@ -66,6 +70,7 @@ struct keeper {
     struct lyap_worker *worker;
     atomic_int trouble;
     struct carryover carryover;
+    char *forerunner; /* the instance whose latch this one has taken on, or NULL */
     int64_t saved_ns;
     struct lyap_recorder *recorder; /* or NULL */
     const char *label;              /* of the recording that is due, or NULL */
@@ -85,8 +90,11 @@ struct watchers {
     ev_timer tend, watchdog;
     ev_signal terminate, interrupt, hang_up;
     ev_io bridge_door, policy_door;
-    uint64_t fast_beats, slow_beats;
-    int troubles[4]; /* each writer's errno, as last told */
+    uint64_t fast_beats, slow_beats; /* at the watchdog's last ping */
+    uint64_t seen_beats;             /* the fast thread's, at the last round of chores */
+    unsigned still_rounds;           /* for which they have stood still */
+    pid_t turned_away;               /* from shared memory, as last told */
+    int troubles[4];                 /* each writer's errno, as last told */
 };
 
 struct daemon {
@@ -94,6 +102,7 @@ struct daemon {
     struct ev_loop *loop;
     struct engine *engine; /* that of the ticks being logged */
     char *name, *folder;   /* the instance's, and its state folder */
+    struct identity identity;
     pthread_t fast_thread, slow_thread;
     bool has_fast_thread, has_slow_thread, is_fifo, is_locked, is_ending;
     int signal;
@@ -115,6 +124,8 @@ int daemon_run(const struct lyap_origin *origin);
 void watchers_start(struct daemon *daemon);
 /* One round of all the main thread's chores. */
 void watchers_tend(struct daemon *daemon);
+/* Whether the fast thread has stood still for seconds. */
+bool watchers_see_stall(const struct daemon *daemon);
 
 /* journal.c: the logs. */
 struct event {
@@ -137,6 +148,8 @@ void journal_slow(struct daemon *daemon, struct slow_entry *entry);
 void journal_summary(struct daemon *daemon);
 void journal_flush(struct journal *journal);
 void journal_reopen(struct journal *journal);
+/* Tries again for a telemetry.stream that had no route. */
+void journal_reach_plot(struct journal *journal);
 /* The fast thread's latest, with the main thread's own added. */
 struct lyap_counters journal_counters(struct daemon *daemon);
 /* The fields with which both `start` and a status begin. */
@@ -163,6 +176,8 @@ void keeper_close(struct keeper *keeper);
 int control_open(struct daemon *daemon, struct lyap_error *error);
 void control_close(struct daemon *daemon);
 void control_tend(struct daemon *daemon);
+/* Whether it has hung up, as one does that found the daemon frozen. */
+bool control_is_abandoned(const struct caller *caller);
 /* These end the call. */
 struct lyap_writer control_begin_answer(struct daemon *daemon);
 void control_answer(struct daemon *daemon, struct caller *caller, struct lyap_writer *answer);

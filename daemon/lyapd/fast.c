@@ -12,13 +12,14 @@ static void adopt(struct fast *fast, struct engine *engine)
     const struct lyap_config *config = engine->setup.config;
     fast->engine = engine;
     double timeout = fmax(config->sensor_timeout, 2 * fast->core->shape.period); /* valid_for */
-    fast->intake.timeout_ns = llround(timeout * LYAP_NS_PER_SECOND);
+    fast->intake.seat.timeout_ns = llround(timeout * LYAP_NS_PER_SECOND);
     fast->adviser.deadline_ns = llround(config->policy_deadline * LYAP_NS_PER_SECOND);
 }
 
 int fast_open(struct fast *fast, struct core *core, struct lyap_error *error)
 {
     fast->core = core;
+    fast->intake.reply = &fast->reply;
     adopt(fast, core->wanted);
     memcpy(fast->tick.setpoint, fast->engine->setup.controller->setpoint,
            sizeof fast->tick.setpoint);
@@ -36,15 +37,17 @@ void fast_close(struct fast *fast)
 }
 
 /* A step takes one command, so any order after that waits for the next. Returns how many. */
-static uint64_t take_orders(struct core *core, struct lyap_input *input)
+static uint64_t take_orders(struct fast *fast, struct lyap_input *input)
 {
+    struct core *core = fast->core;
     uint64_t taken = 0;
     for (const struct order *order; !input->command && (order = lyap_ring_peek(core->orders));) {
         input->command = order->command;
         input->stop_reason = order->stop_reason;
-        if (order->has_setpoint)
-            memcpy(input->setpoint, order->setpoint, sizeof input->setpoint);
-        input->has_setpoint |= order->has_setpoint;
+        if (order->given) {
+            aim_follow_order(&fast->aim, order, input);
+            fast->intake.seat.newcomer.has_setpoint = false; /* that one is older */
+        }
         lyap_ring_pop(core->orders);
         taken++;
     }
@@ -112,6 +115,8 @@ static void keep_books(struct fast *fast, const struct published_snapshot *publi
     struct lyap_tick *tick = &fast->tick;
     struct lyap_outlook outlook;
     bool has_outlook = lyap_state_outlook(controller, fast->engine->state, &outlook);
+    if (tick->input.new_sender)
+        memcpy(tick->setpoint, controller->setpoint, sizeof tick->setpoint);
     if (has_outlook || tick->input.has_setpoint)
         memcpy(tick->setpoint, has_outlook ? outlook.setpoint : tick->input.setpoint,
                sizeof tick->setpoint);
@@ -142,7 +147,7 @@ void fast_rehearse(struct fast *fast)
     struct engine *engine = fast->engine;
     struct lyap_input input = fast->tick.input;
     struct lyap_record record;
-    input.restarted = false;
+    input.restarted = input.new_sender = false;
     input.missed = 0;
     memcpy(engine->spare, engine->state, lyap_state_size(engine->setup.controller));
     step(engine, engine->spare, &input, &record);
@@ -156,8 +161,11 @@ void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t mis
     struct lyap_input *input = &tick->input;
     *input = fast->intake.input;
     input->restarted &= input->y != NULL;
+    input->new_sender &= input->y != NULL;
+    aim_follow_frame(&fast->aim, engine->setup.controller->setpoint,
+                     fast->intake.follows_stray && input->y, input);
     input->missed = missed < UINT32_MAX ? (uint32_t)missed : UINT32_MAX;
-    uint64_t orders = take_orders(core, input);
+    uint64_t orders = take_orders(fast, input);
     adviser_listen(&fast->adviser, input);
     const struct published_snapshot *published = step(engine, engine->state, input, &tick->record);
     fast->reply.kind = LYAP_REPLY;
@@ -177,7 +185,7 @@ void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t mis
                                                    : start_ns - core->started_ns;
     fast->periods++;
     keep_books(fast, published);
-    intake_clear(&fast->intake);
+    intake_clear(&fast->intake, input->y && !tick->record.refused);
     core->latch = tick->record.latch;
     if (orders) {
         core->orders_done += orders;

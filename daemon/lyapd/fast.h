@@ -3,6 +3,7 @@
 #define LYAPD_FAST_H
 
 #include "lyapd/adviser.h"
+#include "lyapd/aim.h"
 #include "lyapd/intake.h"
 
 struct fast {
@@ -14,6 +15,7 @@ struct fast {
     uint64_t steps, periods; /* so far; the second counts missed ones too */
     uint64_t send_failures;
     double sample[LYAP_MAX_OUTPUTS]; /* each sensor's latest */
+    struct aim aim;
     struct intake intake;
     struct adviser adviser;
 };

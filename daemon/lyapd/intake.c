@@ -21,6 +21,8 @@ int intake_open(struct intake *intake, struct core *core, struct lyap_counters *
     struct lyap_endpoint endpoint = lyap_bridge_endpoint(config);
     intake->core = core;
     intake->counters = counters;
+    intake->seat.core = core;
+    intake->seat.link = &intake->link;
     snprintf(intake->wrong_outputs, sizeof intake->wrong_outputs, "y must have %zu values",
              core->shape.outputs);
     if (lyap_link_listen(&intake->link, &endpoint, config->udp_peer, core->shape.outputs, error))
@@ -108,6 +110,7 @@ static void merge(struct intake *intake, const struct lyap_frame *frame, int64_t
     copy_if_given(input->applied, &input->has_applied, frame->applied, frame->inputs);
     copy_if_given(input->proposal, &input->has_proposal, frame->proposal, frame->inputs);
     copy_if_given(input->setpoint, &input->has_setpoint, frame->setpoint, frame->setpoints);
+    intake->has_proposed |= frame->proposal != NULL;
     intake->arrived_ns = arrived_ns;
     intake->delay_ns = frame->has_t ? delay_on_the_way(&intake->quickest, frame->t, arrived_ns) : 0;
 }
@@ -116,11 +119,35 @@ static void begin_run(struct intake *intake, bool is_restart)
 {
     intake->counters->count[LYAP_COUNT_SUPERSEDED] += intake->input.y != NULL;
     intake->counters->count[LYAP_COUNT_RESTARTS] += is_restart;
-    intake_clear(intake);
+    intake_clear(intake, false);
     intake->input.restarted = is_restart;
     intake->quickest = (struct quickest){0};
     core_notify(intake->core, is_restart ? ENTRY_RESTART : ENTRY_BRIDGE,
                 &(struct notice){.party = intake->link.peer});
+}
+
+/* It gets the safe command, so that a bridge which waits for each reply goes on sending. */
+static void keep_waiting(struct intake *intake, const struct lyap_arrival *arrival)
+{
+    struct lyap_message answer = *intake->reply;
+    answer.reply.seq = intake->parcel.message.frame.seq;
+    if (!answer.reply.enable)
+        lyap_link_answer(&intake->link, arrival, &answer);
+}
+
+static void change_sender(struct intake *intake, enum seat_verdict verdict)
+{
+    struct lyap_input *input = &intake->input;
+    struct newcomer *newcomer = &intake->seat.newcomer;
+    input->new_sender |= verdict == SEAT_SUCCESSOR;
+    if (newcomer->has_setpoint)
+        copy_if_given(input->setpoint, &input->has_setpoint, newcomer->setpoint, LYAP_MAX_INPUTS);
+    newcomer->has_setpoint = false;
+    /* A stray must not cost the context of the last run, so only what it gave is undone. */
+    intake->follows_stray = verdict == SEAT_AFTER_STRAY;
+    input->has_proposal = intake->follows_stray && intake->has_proposed;
+    for (size_t i = 0; input->has_proposal && i < LYAP_MAX_INPUTS; i++)
+        input->proposal[i] = NAN;
 }
 
 static enum intake_result take_frame(struct intake *intake, const struct lyap_arrival *arrival)
@@ -129,16 +156,24 @@ static enum intake_result take_frame(struct intake *intake, const struct lyap_ar
     uint64_t *count = intake->counters->count, skipped;
     int64_t now = lyap_clock_now();
     bool had_begun = intake->sequence.begun;
-    if (lyap_link_accept(&intake->link, arrival, now))
-        intake->sequence.begun = false;
+    enum seat_verdict verdict = seat_judge(&intake->seat, arrival, frame, now);
+    if (verdict == SEAT_WAITING)
+        keep_waiting(intake, arrival);
+    if (verdict == SEAT_WAITING || verdict == SEAT_REFUSED) {
+        count[LYAP_COUNT_STRANGERS]++;
+        return INTAKE_IGNORED;
+    }
+    intake->sequence.begun &= verdict == SEAT_BRIDGE;
     enum lyap_order order = lyap_sequence_take(
-        &intake->sequence, frame->seq, now - intake->fresh_ns > intake->timeout_ns, &skipped);
+        &intake->sequence, frame->seq, now - intake->fresh_ns > intake->seat.timeout_ns, &skipped);
     if (order == LYAP_ORDER_REPEATED || order == LYAP_ORDER_LATE) {
         count[order == LYAP_ORDER_LATE ? LYAP_COUNT_LATE : LYAP_COUNT_REPEATED]++;
         return order == LYAP_ORDER_LATE ? INTAKE_IGNORED : INTAKE_REPEATED;
     }
     if (order == LYAP_ORDER_FIRST)
         begin_run(intake, had_begun);
+    if (verdict != SEAT_BRIDGE)
+        change_sender(intake, verdict);
     count[LYAP_COUNT_FRAMES]++;
     count[LYAP_COUNT_LOST] += skipped;
     intake->skipped += skipped;
@@ -160,6 +195,8 @@ enum intake_result intake_take(struct intake *intake)
     enum lyap_arrival_kind kind = lyap_link_receive(&intake->link, parcel, &arrival);
     if (kind == LYAP_ARRIVED_NOTHING)
         return INTAKE_EMPTY;
+    if (kind == LYAP_ARRIVED_STRANGER)
+        seat_note_stranger(&intake->seat, &arrival.datagram.sender, lyap_clock_now());
     if (kind == LYAP_ARRIVED_STRANGER || kind == LYAP_ARRIVED_OFFER) {
         intake->counters->count[LYAP_COUNT_STRANGERS] += kind == LYAP_ARRIVED_STRANGER;
         return INTAKE_IGNORED;
@@ -184,15 +221,10 @@ void intake_gather(struct intake *intake)
         ;
 }
 
-void intake_clear(struct intake *intake)
+void intake_clear(struct intake *intake, bool took_frame)
 {
-    /* A restart is news for the step only together with a frame. */
-    bool restarted = intake->input.restarted && !intake->input.y;
-    intake->input = (struct lyap_input){.restarted = restarted};
+    intake->input = (struct lyap_input){.restarted = intake->input.restarted && !took_frame,
+                                        .new_sender = intake->input.new_sender && !took_frame};
+    intake->follows_stray &= !took_frame;
     intake->skipped = 0;
-}
-
-void intake_watch(struct intake *intake, int64_t now_ns)
-{
-    lyap_link_release(&intake->link, now_ns - intake->timeout_ns);
 }

@@ -2,7 +2,7 @@
 #ifndef LYAPD_INTAKE_H
 #define LYAPD_INTAKE_H
 
-#include "lyapd/core.h"
+#include "lyapd/seat.h"
 #include "wire/sequence.h"
 
 #define MAX_FAULTS_TOLD 16
@@ -17,11 +17,15 @@ struct intake {
     struct core *core;
     struct lyap_counters *counters;
     struct lyap_link link;
+    struct seat seat;
+    const struct lyap_message *reply; /* the latest tick's */
     struct lyap_sequence sequence;
     struct quickest quickest;
-    int64_t timeout_ns, fresh_ns; /* sensors.timeout; when a new frame was last read */
+    int64_t fresh_ns;  /* when a new frame was last read */
+    bool has_proposed; /* a frame has brought a proposal */
     /* For the next tick, which has a frame if input.y is set. */
     struct lyap_input input;
+    bool follows_stray;           /* its sender has taken the place of one that was no bridge */
     int64_t arrived_ns, delay_ns; /* the second is what the frame lost on its way */
     uint64_t skipped;             /* frames between the last tick's and this one */
     const char *told[MAX_FAULTS_TOLD];
@@ -44,9 +48,7 @@ int intake_open(struct intake *intake, struct core *core, struct lyap_counters *
 enum intake_result intake_take(struct intake *intake);
 /* Reads all that are waiting, up to a cap. */
 void intake_gather(struct intake *intake);
-/* After a tick has used the input. */
-void intake_clear(struct intake *intake);
-/* Lets another bridge in if this one has fallen silent. */
-void intake_watch(struct intake *intake, int64_t now_ns);
+/* After a tick. A change of plant or sender stays news until the step has taken a frame. */
+void intake_clear(struct intake *intake, bool took_frame);
 
 #endif

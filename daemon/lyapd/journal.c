@@ -49,15 +49,25 @@ static int open_history(struct daemon *daemon, struct lyap_error *error)
     return daemon->journal.history ? 0 : -1;
 }
 
+/* A plot is no reason to leave a machine without control, so only a mistake in the file fails. */
 static int open_plot(struct journal *journal, const struct lyap_config *config,
                      struct lyap_error *error)
 {
-    union lyap_address address;
-    if (!config->telemetry_stream ||
-        (!lyap_address_parse(config->telemetry_stream, true, &address, error) &&
-         (journal->plot = lyap_udp_connect(&address, 1, error))))
+    const char *stream = config->telemetry_stream;
+    struct lyap_error *trouble = &journal->plot_trouble;
+    if (!stream)
         return 0;
-    return lyap_fail_at(error, lyap_config_place(config, "telemetry.stream"), "%s", error->text);
+    if (!lyap_address_parse(stream, true, &journal->plot_address, trouble))
+        journal->plot = lyap_udp_connect(&journal->plot_address, 0, 1, trouble);
+    if (lyap_address_is_well_formed(stream))
+        return 0;
+    return lyap_fail_at(error, lyap_config_place(config, "telemetry.stream"), "%s", trouble->text);
+}
+
+void journal_reach_plot(struct journal *journal)
+{
+    if (!journal->plot && journal->plot_address.any.sa_family)
+        journal->plot = lyap_udp_connect(&journal->plot_address, 0, 1, &journal->plot_trouble);
 }
 
 int journal_open(struct daemon *daemon, struct lyap_error *error)

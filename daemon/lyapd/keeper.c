@@ -47,8 +47,10 @@ int keeper_open(struct daemon *daemon, struct lyap_error *error)
     if (daemon->core.mode != LYAP_CLOCK_LOCKSTEP) {
         if (lyap_folder_make(daemon->folder, error))
             return -1;
-        keeper->carryover_path = lyap_format("%s/state.json", daemon->folder);
+        keeper->carryover_path = lyap_format("%s/" CARRYOVER_FILE, daemon->folder);
         keeper->carryover = carryover_read(keeper->carryover_path, engine->setup.plant);
+        keeper->forerunner = inheritance_take(&daemon->identity, daemon->folder,
+                                              engine->setup.plant, &keeper->carryover);
         keeper->worker = lyap_worker_start("lyap-state", STACK_SIZE, 0);
     }
     if (keeper->carryover.has_context)
@@ -72,7 +74,15 @@ static int save_now(struct daemon *daemon, bool is_running, struct lyap_error *e
 
 int keeper_begin(struct daemon *daemon, struct lyap_error *error)
 {
-    return save_now(daemon, true, error);
+    const struct lyap_plant *plant = daemon->engine->setup.plant;
+    if (!daemon->keeper.carryover_path)
+        return 0;
+    if (inheritance_spare_namesake(&daemon->identity, daemon->folder, plant, error) ||
+        inheritance_claim(&daemon->identity, daemon->folder, error) ||
+        save_now(daemon, true, error))
+        return -1;
+    inheritance_settle(&daemon->identity, daemon->folder, plant);
+    return 0;
 }
 
 static void save_job(void *owner, const void *text, size_t size)
@@ -199,5 +209,6 @@ void keeper_close(struct keeper *keeper)
     lyap_recorder_close(keeper->recorder);
     if (keeper->worker)
         lyap_worker_finish(keeper->worker, PATIENCE_SECONDS);
+    free(keeper->forerunner);
     free(keeper->carryover_path);
 }

@@ -30,6 +30,11 @@ static void prepare_process(void)
     /* A reader that goes, or a file at its size limit, is a failed write and no more. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* It waits until there are logs to reopen. */
+    sigset_t hang_up;
+    sigemptyset(&hang_up);
+    sigaddset(&hang_up, SIGHUP);
+    sigprocmask(SIG_BLOCK, &hang_up, NULL);
     /* Each further arena would reserve 64 MiB, and locking would make that resident. */
     mallopt(M_ARENA_MAX, 1);
     /* Left to adapt, this rises with the first model freed, and reloads then fragment the heap. */

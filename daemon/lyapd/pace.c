@@ -28,6 +28,7 @@ static void run_on_timer(struct fast *fast)
     for (int64_t due = lyap_clock_now(); !core->fast_must_end;) {
         lyap_clock_sleep_until(earlier(due, lyap_clock_now() + LOOK_NS));
         int64_t start = lyap_clock_now();
+        core->fast_beats++; /* a period may be longer than the watchdog's */
         if (start < due)
             continue;
         int64_t missed = (start - due) / core->period_ns;
@@ -36,7 +37,7 @@ static void run_on_timer(struct fast *fast)
             intake->input.age_ns = start - earlier(intake->arrived_ns, start) + intake->delay_ns;
         fast->counters.count[LYAP_COUNT_MISSED] += (uint64_t)missed;
         fast_tick(fast, due, start, (uint64_t)missed);
-        intake_watch(intake, start);
+        seat_watch(&intake->seat, &fast->tick, start);
         fast_tend(fast);
         due += (missed + 1) * core->period_ns;
     }
@@ -56,8 +57,8 @@ static void tick_on_frame(struct fast *fast, struct cadence *cadence, int64_t st
     struct intake *intake = &fast->intake;
     int64_t period = fast->core->period_ns, gap = start - cadence->frame_ns;
     /* The frames' numbers follow the plant's clock. Ours only limits what they may claim. */
-    int64_t missed = (int64_t)intake->skipped, most = intake->timeout_ns / period - 1;
-    if (cadence->quiet || gap > intake->timeout_ns)
+    int64_t missed = (int64_t)intake->skipped, most = intake->seat.timeout_ns / period - 1;
+    if (cadence->quiet || gap > intake->seat.timeout_ns)
         missed = (gap + period / 2) / period - cadence->quiet - 1;
     else if (missed < 0 || missed > most)
         missed = most;
@@ -71,12 +72,12 @@ static void tick_on_frame(struct fast *fast, struct cadence *cadence, int64_t st
         is_punctual && fast->engine->spare ? intake->arrived_ns + period - REHEARSAL_NS : INT64_MAX;
     cadence->frame_ns = start;
     cadence->quiet = 0;
-    cadence->due_ns = start + intake->timeout_ns;
+    cadence->due_ns = start + intake->seat.timeout_ns;
 }
 
 static void tick_on_silence(struct fast *fast, struct cadence *cadence, int64_t start)
 {
-    int64_t period = fast->core->period_ns, timeout = fast->intake.timeout_ns;
+    int64_t period = fast->core->period_ns, timeout = fast->intake.seat.timeout_ns;
     bool is_due = start >= cadence->due_ns;
     int64_t quiet = (start - cadence->frame_ns) / period;
     if (is_due && quiet <= timeout / period)
@@ -116,7 +117,7 @@ static void run_on_frames(struct fast *fast)
             fast_rehearse(fast);
             cadence.rehearse_ns = INT64_MAX;
         }
-        intake_watch(intake, start);
+        seat_watch(&intake->seat, &fast->tick, start);
         fast_tend(fast);
         now = lyap_clock_now();
     }
@@ -138,7 +139,7 @@ static void run_in_lockstep(struct fast *fast)
             lyap_link_send(&intake->link, &fast->reply);
         fast_tend(fast);
         if (result == INTAKE_EMPTY) {
-            intake_watch(intake, start);
+            seat_watch(&intake->seat, &fast->tick, start);
             adviser_gather(&fast->adviser, &intake->input); /* it may subscribe before any frame */
             channel->wait(channel, start + LOOK_NS);
         }

@@ -9,6 +9,7 @@
 /* The fast thread makes no system call for its records: this timer fetches them. */
 #define TEND_SECONDS 0.05
 #define PINGS_A_WATCHDOG 4
+#define STALL_SECONDS 2
 
 static void tell_troubles(struct daemon *daemon)
 {
@@ -41,11 +42,22 @@ void watchers_tend(struct daemon *daemon)
     journal_flush(&daemon->journal);
 }
 
+bool watchers_see_stall(const struct daemon *daemon)
+{
+    return daemon->watchers.still_rounds * TEND_SECONDS >= STALL_SECONDS;
+}
+
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)timer, (void)events;
-    tell_troubles(ev_userdata(loop));
-    watchers_tend(ev_userdata(loop));
+    struct daemon *daemon = ev_userdata(loop);
+    struct watchers *watchers = &daemon->watchers;
+    uint64_t beats = daemon->core.fast_beats;
+    watchers->still_rounds = beats == watchers->seen_beats ? watchers->still_rounds + 1 : 0;
+    watchers->seen_beats = beats;
+    journal_reach_plot(&daemon->journal);
+    tell_troubles(daemon);
+    watchers_tend(daemon);
 }
 
 static void on_wake(struct ev_loop *loop, ev_async *wake, int events)
@@ -84,8 +96,17 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 
 static void on_knock(struct ev_loop *loop, ev_io *door, int events)
 {
-    (void)loop, (void)events;
-    lyap_shm_admit(door->data);
+    (void)events;
+    struct daemon *daemon = ev_userdata(loop);
+    pid_t process = lyap_shm_admit(door->data);
+    if (!process || door != &daemon->watchers.bridge_door ||
+        process == daemon->watchers.turned_away)
+        return;
+    daemon->watchers.turned_away = process;
+    journal_event(daemon, (struct event){"stranger", "peer", .value = "shared memory"},
+                  "turned away process %ld: the shared memory has a bridge. To change bridges, "
+                  "end that one first",
+                  (long)process);
 }
 
 static void watch_signal(struct ev_loop *loop, ev_signal *watcher, int number)

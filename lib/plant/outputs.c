@@ -58,6 +58,7 @@ static int add_output(struct sensors *sensors, const char *name, const struct ly
     if (lyap_read_attribute(reader, entry, "scale", "[1e-12, 1e12]", element, &scale))
         return -1;
     *output = (struct lyap_output){.name = name,
+                                   .place = entry->key_place,
                                    .variable = direct ? (long)form->part[0].atom : -1,
                                    .noise = DEFAULT_NOISE_SHARE * scale};
     if (variable) {
@@ -66,7 +67,9 @@ static int add_output(struct sensors *sensors, const char *name, const struct ly
         if (read_sensor(reader, declared, (struct lyap_element){variable->index, size}, output))
             return -1;
     }
-    if (read_sensor(reader, entry, element, output))
+    output->unit = variable ? variable->unit : "";
+    if (read_sensor(reader, entry, element, output) ||
+        lyap_yaml_text(lyap_yaml_get(entry, "unit"), &output->unit, reader->error))
         return -1;
     if (output->max_age > 0 && output->max_age < output->period)
         return lyap_fail_at(reader->error, entry->key_place, "%s: max_age is below its period",

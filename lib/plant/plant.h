@@ -32,6 +32,7 @@ struct lyap_variable {
 
 struct lyap_output {
     const char *name;
+    const char *unit;  /* "" if not given */
     long variable;     /* the state or context value that it is exactly, or -1 */
     double noise;      /* greatest sigma */
     double deadband;   /* smaller values read as 0 */
@@ -39,6 +40,7 @@ struct lyap_output {
     double wrap;       /* readings repeat with this period; 0 for none */
     double period;     /* seconds between samples; 0 for every frame */
     double max_age;    /* seconds; 0 for sensors.timeout */
+    struct lyap_place place;
 };
 
 struct lyap_plant {

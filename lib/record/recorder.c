@@ -85,10 +85,8 @@ struct lyap_recorder *lyap_recorder_open(const struct lyap_config *config, const
                            .window_ns = (int64_t)(config->recorder_seconds * LYAP_NS_PER_SECOND),
                            .max_bytes = config->recorder_megabytes * LYAP_MEGABYTE,
                            .file = -1};
-    recorder->kept_path = lyap_reel_name(&recorder->reel, "crash");
-    recorder->kept = lyap_reel_keep(&recorder->reel, recorder->kept_path);
+    recorder->kept = lyap_reel_rescue(&recorder->reel, &recorder->kept_path);
     recorder->is_keeping = recorder->kept != ENODATA;
-    lyap_reel_clear(&recorder->reel);
     recorder->worker = lyap_worker_start("lyap-recorder", STACK_SIZE, QUEUE_SIZE);
     return recorder;
 }

@@ -16,6 +16,7 @@
 
 #define CONTINUOUS_FILES 8 /* share the space, so that the oldest eighth goes at a time */
 #define COPY_STEP (1 << 30)
+#define WAITING_SUFFIX ".waiting"
 
 static char *path_of(const struct lyap_reel *reel, const struct lyap_reel_piece *piece)
 {
@@ -186,23 +187,84 @@ static int join(const struct lyap_folder *pieces, const char *path)
     return cause;
 }
 
-int lyap_reel_keep(const struct lyap_reel *reel, const char *path)
+static int keep_folder(const struct lyap_reel *reel, const char *folder, const char *path)
 {
-    struct lyap_folder pieces = lyap_folder_list(reel->live, LYAP_RECORDING_SUFFIX);
+    struct lyap_folder pieces = lyap_folder_list(folder, LYAP_RECORDING_SUFFIX);
     int cause = pieces.count < 2 ? ENODATA : join(&pieces, path);
     lyap_folder_free(&pieces);
     lyap_folder_prune(reel->kept, LYAP_RECORDING_SUFFIX, SIZE_MAX, reel->max_bytes);
     return cause;
 }
 
-void lyap_reel_clear(struct lyap_reel *reel)
+int lyap_reel_keep(const struct lyap_reel *reel, const char *path)
 {
-    end_file(reel);
-    struct lyap_folder pieces = lyap_folder_list(reel->live, LYAP_RECORDING_SUFFIX);
+    return keep_folder(reel, reel->live, path);
+}
+
+static void remove_pieces(const char *folder)
+{
+    struct lyap_folder pieces = lyap_folder_list(folder, LYAP_RECORDING_SUFFIX);
     for (size_t i = 0; i < pieces.count; i++)
         unlink(pieces.path[i]);
     lyap_folder_free(&pieces);
+}
+
+void lyap_reel_clear(struct lyap_reel *reel)
+{
+    end_file(reel);
+    remove_pieces(reel->live);
     reel->count = 0;
+}
+
+/* Into a folder within the live one, named after their recording. That copies nothing. */
+static char *set_aside(const struct lyap_reel *reel, const char *recording)
+{
+    struct lyap_folder pieces = lyap_folder_list(reel->live, LYAP_RECORDING_SUFFIX);
+    char *folder = lyap_format("%s%s%s", reel->live, strrchr(recording, '/'), WAITING_SUFFIX);
+    int status = mkdir(folder, S_IRWXU | S_IRGRP | S_IXGRP);
+    for (size_t i = 0; !status && i < pieces.count; i++) {
+        char *moved = lyap_format("%s%s", folder, strrchr(pieces.path[i], '/'));
+        status = rename(pieces.path[i], moved);
+        free(moved);
+    }
+    lyap_folder_free(&pieces);
+    return folder;
+}
+
+static int keep_waiting(const struct lyap_reel *reel, const char *folder, char **path)
+{
+    const char *name = strrchr(folder, '/');
+    char *target =
+        lyap_format("%s%.*s", reel->kept, (int)(strlen(name) - strlen(WAITING_SUFFIX)), name);
+    int cause = keep_folder(reel, folder, target);
+    free(*path);
+    *path = lyap_format("%s", cause ? folder : target);
+    if (!cause) {
+        remove_pieces(folder);
+        rmdir(folder);
+    }
+    free(target);
+    return cause;
+}
+
+int lyap_reel_rescue(struct lyap_reel *reel, char **path)
+{
+    int outcome = ENODATA;
+    *path = NULL;
+    struct lyap_folder waiting = lyap_folder_list(reel->live, WAITING_SUFFIX);
+    for (size_t i = 0; i < waiting.count; i++)
+        outcome = keep_waiting(reel, waiting.path[i], path);
+    lyap_folder_free(&waiting);
+    char *recording = lyap_reel_name(reel, "crash");
+    int cause = lyap_reel_keep(reel, recording);
+    if (cause != ENODATA) {
+        outcome = cause;
+        free(*path);
+        *path = cause ? set_aside(reel, recording) : lyap_format("%s", recording);
+    }
+    free(recording);
+    lyap_reel_clear(reel);
+    return outcome;
 }
 
 void lyap_reel_close(struct lyap_reel *reel)

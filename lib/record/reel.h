@@ -40,6 +40,11 @@ int lyap_reel_append(struct lyap_reel *reel, const void *chunks, size_t size);
 char *lyap_reel_name(const struct lyap_reel *reel, const char *label);
 /* Joins the live pieces into that file. ENODATA if they hold no ticks. */
 int lyap_reel_keep(const struct lyap_reel *reel, const char *path);
+/*
+ * Keeps what killed runs left, and empties the live folder. `path` gets the last recording, to
+ * free(). One that cannot be kept waits for the next call in a folder, which `path` then names.
+ */
+int lyap_reel_rescue(struct lyap_reel *reel, char **path);
 /* Removes the live pieces, those of an earlier run too. */
 void lyap_reel_clear(struct lyap_reel *reel);
 void lyap_reel_close(struct lyap_reel *reel);

@@ -2,7 +2,7 @@ lyapinclude_HEADERS += lib/include/lyap/bridge.h
 liblyap_la_SOURCES += \
 	lib/transport/address.c lib/transport/address.h \
 	lib/transport/channel.h \
-	lib/transport/client.c \
+	lib/transport/client.c lib/transport/client.h \
 	lib/transport/endpoint.c lib/transport/endpoint.h \
 	lib/transport/instance.c lib/transport/instance.h \
 	lib/transport/link.c lib/transport/link.h \

@@ -31,18 +31,33 @@ static int resolve(const char *host, const char *port, union lyap_address *addre
     return 0;
 }
 
-int lyap_address_parse(const char *text, bool port_required, union lyap_address *address,
-                       struct lyap_error *error)
+/* Copies the host into NI_MAXHOST bytes, and returns the port; NULL if the form is wrong. */
+static const char *split(const char *text, bool port_required, char *host)
 {
     bool bracketed = text[0] == '[' && strchr(text, ']');
     const char *first = text + bracketed, *last = strchrnul(first, bracketed ? ']' : ':');
     const char *rest = last + bracketed;
-    char host[NI_MAXHOST];
-    snprintf(host, sizeof host, "%.*s", (int)(last - first), first);
+    snprintf(host, NI_MAXHOST, "%.*s", (int)(last - first), first);
     if (!host[0] || (*rest ? *rest != ':' || !is_port(rest + 1) : port_required))
+        return NULL;
+    return *rest ? rest + 1 : "0";
+}
+
+bool lyap_address_is_well_formed(const char *text)
+{
+    char host[NI_MAXHOST];
+    return split(text, true, host);
+}
+
+int lyap_address_parse(const char *text, bool port_required, union lyap_address *address,
+                       struct lyap_error *error)
+{
+    char host[NI_MAXHOST];
+    const char *port = split(text, port_required, host);
+    if (!port)
         return lyap_fail(error, "'%s' is not address:port, such as 127.0.0.1:5927 or [::1]:5927",
                          text);
-    return resolve(host, *rest ? rest + 1 : "0", address, error);
+    return resolve(host, port, address, error);
 }
 
 socklen_t lyap_address_size(const union lyap_address *address)

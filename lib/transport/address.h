@@ -20,6 +20,8 @@ struct lyap_address_text {
 /* A port that is not required may be left out, and is then 0. May look a name up. */
 int lyap_address_parse(const char *text, bool port_required, union lyap_address *address,
                        struct lyap_error *error);
+/* Whether it has the form of address:port, whatever its name may turn out to stand for. */
+bool lyap_address_is_well_formed(const char *text);
 struct lyap_address_text lyap_address_text(const union lyap_address *address);
 
 socklen_t lyap_address_size(const union lyap_address *address);

@@ -10,6 +10,7 @@
 /* Who is at the other end: an address, or the number under which shared memory admitted them. */
 struct lyap_party {
     union lyap_address address;
+    union lyap_address local; /* ours that they sent to, where we listen on all; else zeros */
     uint64_t session;
 };
 

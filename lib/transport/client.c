@@ -1,4 +1,4 @@
-#include <lyap/bridge.h>
+#include "transport/client.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -18,15 +18,27 @@ struct lyap_client {
     struct lyap_parcel *newest, *spare, parcel[2];
 };
 
-struct lyap_client *lyap_client_open(const struct lyap_endpoint *endpoint, struct lyap_error *error)
+static struct lyap_client *open_client(const struct lyap_endpoint *endpoint, bool is_steady,
+                                       struct lyap_error *error)
 {
     struct lyap_client *client = lyap_alloc(1, sizeof *client);
     client->newest = &client->parcel[0];
     client->spare = &client->parcel[1];
-    if (!lyap_link_connect(&client->link, endpoint, error))
+    if (!(is_steady ? lyap_link_connect_steady : lyap_link_connect)(&client->link, endpoint, error))
         return client;
     lyap_client_close(client);
     return NULL;
+}
+
+struct lyap_client *lyap_client_open(const struct lyap_endpoint *endpoint, struct lyap_error *error)
+{
+    return open_client(endpoint, false, error);
+}
+
+struct lyap_client *lyap_client_open_steady(const struct lyap_endpoint *endpoint,
+                                            struct lyap_error *error)
+{
+    return open_client(endpoint, true, error);
 }
 
 void lyap_client_close(struct lyap_client *client)

@@ -29,7 +29,7 @@ int lyap_endpoints_check(const struct lyap_config *config, const struct lyap_pla
         return blame(config, config->shm_name ? "shm.name" : "udp.listen", error);
     if (check_endpoint(lyap_policy_endpoint(config), config->policy_peer, error))
         return blame(config, config->policy_shm ? "policy.shm" : "policy.listen", error);
-    if (config->telemetry_stream &&
+    if (config->telemetry_stream && !lyap_address_is_well_formed(config->telemetry_stream) &&
         lyap_address_parse(config->telemetry_stream, true, &address, error))
         return blame(config, "telemetry.stream", error);
     if (config->udp_bare == LYAP_BARE_NO || config->shm_name)

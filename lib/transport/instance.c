@@ -1,5 +1,6 @@
 #include "transport/instance.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "transport/address.h"
 #include "transport/local.h"
@@ -12,8 +13,18 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-static char *channel_name(const struct lyap_config *config, const char *listen,
-                          struct lyap_error *error)
+/* A daemon that keeps a caller waiting is asked this often whether it is alive. */
+#define PING_INTERVAL_MS 1000
+#define PING_PATIENCE_MS 3000
+
+char *lyap_instance_file(const char *path)
+{
+    char *real = realpath(path, NULL);
+    return real ? real : lyap_format("%s", path);
+}
+
+char *lyap_instance_channel(const struct lyap_config *config, const char *listen,
+                            struct lyap_error *error)
 {
     const char *shm = config->shm_name;
     if (shm)
@@ -55,7 +66,7 @@ char *lyap_instance_name(const struct lyap_config *config, const char *listen, b
         lyap_fail_at(error, lyap_config_place(config, "name"), "%s", error->text);
         return NULL;
     }
-    char *channel = channel_name(config, listen, error);
+    char *channel = lyap_instance_channel(config, listen, error);
     if (!channel || !config->name)
         return channel;
     char *name = lyap_format("%s@%s", config->name, channel);
@@ -65,16 +76,34 @@ char *lyap_instance_name(const struct lyap_config *config, const char *listen, b
     return name;
 }
 
+/* A frozen daemon's queue of callers fills, and then refuses with EAGAIN. */
+static bool is_served(const char *path)
+{
+    int fd = lyap_local_connect(path);
+    if (fd < 0)
+        return errno == EAGAIN;
+    close(fd);
+    return true;
+}
+
+bool lyap_instance_is_running(const char *name)
+{
+    char *folder = lyap_runtime_folder();
+    char *path = lyap_format("%s/%s%s", folder, name, LYAP_CONTROL_SUFFIX);
+    bool is_running = is_served(path);
+    free(path);
+    free(folder);
+    return is_running;
+}
+
 static void add_running(json_t *names, const char *folder)
 {
     char *pattern = lyap_format("%s/*%s", folder, LYAP_CONTROL_SUFFIX);
     glob_t found = {0};
     glob(pattern, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        int fd = lyap_local_connect(found.gl_pathv[i]);
-        if (fd < 0)
+        if (!is_served(found.gl_pathv[i]))
             continue;
-        close(fd);
         const char *file = strrchr(found.gl_pathv[i], '/') + 1;
         json_array_append_new(names,
                               json_stringn(file, strlen(file) - strlen(LYAP_CONTROL_SUFFIX)));
@@ -94,6 +123,17 @@ json_t *lyap_instance_list(void)
     return names;
 }
 
+static int fail_frozen(const char *name, pid_t process, struct lyap_error *error)
+{
+    char number[32] = "PID";
+    if (process)
+        snprintf(number, sizeof number, "%ld", (long)process);
+    return lyap_fail(error,
+                     "lyapd '%s' does not answer, and seems frozen. Stop the machine by its own "
+                     "emergency stop, then run 'kill -9 %s'; the next start is latched",
+                     name, number);
+}
+
 static int reach(const char *name, struct lyap_error *error)
 {
     int fd = -1, cause = 0;
@@ -108,22 +148,65 @@ static int reach(const char *name, struct lyap_error *error)
     }
     if (fd >= 0)
         return fd;
+    if (cause == EAGAIN)
+        return fail_frozen(name, 0, error);
     if (!cause)
         return lyap_fail(error, "no lyapd named '%s' is running", name);
     return lyap_fail(error, "cannot reach lyapd '%s': %s%s", name, strerror(cause),
                      cause == EACCES ? "; only its own user and group may" : "");
 }
 
-static json_t *converse(int fd, const json_t *request, double timeout)
+static bool send_request(int fd, const json_t *request)
+{
+    char *text = json_dumps(request, JSON_COMPACT);
+    bool is_sent = text && send(fd, text, strlen(text), MSG_NOSIGNAL) > 0;
+    free(text);
+    return is_sent;
+}
+
+static bool is_readable(int fd, int milliseconds)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds) > 0;
+}
+
+static json_t *read_answer(int fd)
 {
     char *bytes = lyap_alloc(1, LYAP_CONTROL_ROOM);
-    size_t length = json_dumpb(request, bytes, LYAP_CONTROL_ROOM, JSON_COMPACT);
-    ssize_t size = -1;
-    if (length && length <= LYAP_CONTROL_ROOM && send(fd, bytes, length, MSG_NOSIGNAL) > 0 &&
-        poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, (int)(timeout * 1000)) > 0)
-        size = recv(fd, bytes, LYAP_CONTROL_ROOM, 0);
+    ssize_t size = recv(fd, bytes, LYAP_CONTROL_ROOM, 0);
     json_t *answer = size > 0 ? json_loadb(bytes, (size_t)size, 0, NULL) : NULL;
     free(bytes);
+    return answer;
+}
+
+/* Whether both its main thread and its control loop still run. */
+static bool is_alive(const char *name)
+{
+    int fd = reach(name, &(struct lyap_error){""});
+    if (fd < 0)
+        return false;
+    json_t *ping = json_pack("{s:s}", "command", "ping");
+    bool is_heard = !send_request(fd, ping) || is_readable(fd, PING_PATIENCE_MS);
+    json_t *answer = read_answer(fd);
+    bool is_stalled = json_is_true(json_object_get(answer, "stalled"));
+    json_decref(answer);
+    json_decref(ping);
+    close(fd);
+    return is_heard && !is_stalled;
+}
+
+static json_t *converse(int fd, const char *name, const json_t *request, double timeout,
+                        struct lyap_error *error)
+{
+    int64_t deadline = lyap_clock_now() + (int64_t)(timeout * LYAP_NS_PER_SECOND);
+    bool is_sent = send_request(fd, request);
+    while (is_sent && !is_readable(fd, PING_INTERVAL_MS) && lyap_clock_now() < deadline)
+        if (!is_alive(name) && !is_readable(fd, 0)) {
+            fail_frozen(name, lyap_local_process(fd), error);
+            return NULL;
+        }
+    json_t *answer = read_answer(fd);
+    if (!answer)
+        lyap_fail(error, "lyapd '%s' did not answer", name);
     return answer;
 }
 
@@ -131,18 +214,14 @@ json_t *lyap_instance_ask(const char *name, json_t *request, double timeout,
                           struct lyap_error *error)
 {
     int fd = reach(name, error);
-    json_t *answer = fd < 0 ? NULL : converse(fd, request, timeout);
+    json_t *answer = fd < 0 ? NULL : converse(fd, name, request, timeout, error);
     json_decref(request);
-    if (fd < 0)
-        return NULL;
-    close(fd);
+    if (fd >= 0)
+        close(fd);
     const char *refusal = json_string_value(json_object_get(answer, "error"));
-    if (answer && !refusal)
+    if (!refusal)
         return answer;
-    if (refusal)
-        lyap_fail(error, "%s", refusal);
-    else
-        lyap_fail(error, "lyapd '%s' did not answer", name);
+    lyap_fail(error, "%s", refusal);
     json_decref(answer);
     return NULL;
 }

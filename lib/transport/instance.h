@@ -10,6 +10,11 @@
 #define LYAP_CONTROL_SUFFIX ".sock"
 #define LYAP_CONTROL_ROOM 131072 /* for a request or an answer, each one packet of JSON */
 
+/* A controller file's path, the same from any folder, to free(). */
+char *lyap_instance_file(const char *path);
+/* The channel as part of a name, to free(). `listen` is the UDP address. */
+char *lyap_instance_channel(const struct lyap_config *config, const char *listen,
+                            struct lyap_error *error);
 /*
  * The name that the instance's paths take, to free(): `name`, or else one made of its channel.
  * `listen` is the UDP address as bound. Where a name is shared by instances on several channels,
@@ -18,9 +23,14 @@
 char *lyap_instance_name(const struct lyap_config *config, const char *listen, bool name_is_taken,
                          struct lyap_error *error);
 
+/* Among those of this user. */
+bool lyap_instance_is_running(const char *name);
 /* The names of the running instances that this user may ask, as an array of strings. */
 json_t *lyap_instance_list(void);
-/* The answer, or NULL for a refusal or no answer. Releases the request. */
+/*
+ * The answer, or NULL for a refusal or no answer. However long the time-out, a frozen daemon fails
+ * within seconds. Releases the request.
+ */
 json_t *lyap_instance_ask(const char *name, json_t *request, double timeout,
                           struct lyap_error *error);
 

@@ -9,6 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Above the ports that Linux hands out by itself. */
+#define FIRST_STEADY_PORT 61000
+#define STEADY_PORTS 4000
+
 static int prepare(struct lyap_link *link, const struct lyap_endpoint *endpoint, size_t values,
                    bool is_server, struct lyap_error *error)
 {
@@ -57,8 +61,13 @@ int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoin
     return link->channel ? 0 : -1;
 }
 
-int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint,
-                      struct lyap_error *error)
+static unsigned steady_port(const union lyap_address *server)
+{
+    return FIRST_STEADY_PORT + lyap_address_port(server) % STEADY_PORTS;
+}
+
+static int connect_link(struct lyap_link *link, const struct lyap_endpoint *endpoint,
+                        bool is_steady, struct lyap_error *error)
 {
     if (prepare(link, endpoint, LYAP_MAX_VALUES, false, error))
         return -1;
@@ -66,10 +75,23 @@ int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoi
     if (endpoint->shm)
         link->channel = lyap_shm_connect(endpoint->shm, error);
     else if (!lyap_address_parse(endpoint->udp, true, &address, error))
-        link->channel = lyap_udp_connect(&address, link->room + LYAP_SEAL_SIZE, error);
+        link->channel = lyap_udp_connect(&address, is_steady ? steady_port(&address) : 0,
+                                         link->room + LYAP_SEAL_SIZE, error);
     if (link->json)
         link->encoding = link->json;
     return link->channel ? 0 : -1;
+}
+
+int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint,
+                      struct lyap_error *error)
+{
+    return connect_link(link, endpoint, false, error);
+}
+
+int lyap_link_connect_steady(struct lyap_link *link, const struct lyap_endpoint *endpoint,
+                             struct lyap_error *error)
+{
+    return connect_link(link, endpoint, true, error);
 }
 
 void lyap_link_close(struct lyap_link *link)
@@ -82,7 +104,7 @@ void lyap_link_close(struct lyap_link *link)
     *link = (struct lyap_link){0};
 }
 
-static bool is_peer(const struct lyap_link *link, const struct lyap_party *party)
+bool lyap_link_is_peer(const struct lyap_link *link, const struct lyap_party *party)
 {
     return link->has_peer &&
            (link->is_shared_memory ? party->session == link->peer.session
@@ -92,8 +114,8 @@ static bool is_peer(const struct lyap_link *link, const struct lyap_party *party
 /* The kernel drops strangers, but not those that were queued before the socket connected. */
 static bool is_stranger(const struct lyap_link *link, const struct lyap_party *party)
 {
-    if (link->is_held)
-        return !is_peer(link, party);
+    if (link->is_held || (link->is_reserved && !link->is_shared_memory))
+        return !lyap_link_is_peer(link, party);
     return link->is_restricted && !lyap_address_matches(&link->allowed, &party->address);
 }
 
@@ -139,22 +161,44 @@ bool lyap_link_send(struct lyap_link *link, const struct lyap_message *message)
     return link->channel->send(link->channel, link->outgoing, size, to);
 }
 
+bool lyap_link_answer(struct lyap_link *link, const struct lyap_arrival *arrival,
+                      const struct lyap_message *message)
+{
+    size_t size = arrival->encoding->write(arrival->encoding, message, link->outgoing, link->room);
+    return size &&
+           link->channel->send(link->channel, link->outgoing, size, &arrival->datagram.sender);
+}
+
 bool lyap_link_accept(struct lyap_link *link, const struct lyap_arrival *arrival, int64_t now_ns)
 {
+    bool is_new = !lyap_link_is_peer(link, &arrival->datagram.sender);
     link->encoding = arrival->encoding;
-    link->heard_ns = now_ns;
-    if (link->is_held)
-        return false;
-    bool is_new = !is_peer(link, &arrival->datagram.sender);
+    link->heard_ns = link->held_ns = now_ns;
     link->peer = arrival->datagram.sender;
-    link->has_peer = link->is_held = true;
-    link->channel->hold(link->channel, &link->peer);
+    link->has_peer = true;
+    lyap_link_hold(link, now_ns);
     return is_new;
+}
+
+void lyap_link_hold(struct lyap_link *link, int64_t now_ns)
+{
+    if (link->is_held)
+        return;
+    link->is_held = true;
+    link->held_ns = now_ns;
+    link->channel->hold(link->channel, &link->peer);
+}
+
+void lyap_link_reserve(struct lyap_link *link, bool is_reserved)
+{
+    link->is_reserved = is_reserved;
+    if (link->is_shared_memory)
+        lyap_shm_reserve(link->channel, is_reserved ? link->peer.session : 0);
 }
 
 void lyap_link_release(struct lyap_link *link, int64_t since_ns)
 {
-    if (!link->is_held || link->heard_ns > since_ns)
+    if (!link->is_held || link->held_ns > since_ns)
         return;
     link->is_held = false;
     link->channel->hold(link->channel, NULL);

@@ -15,10 +15,10 @@ struct lyap_link {
     struct lyap_encoding *json, *bare;
     char name[128]; /* a server's: "udp://127.0.0.1:5927" or "shm://axis1" */
     bool is_shared_memory, is_sealed, is_restricted;
-    bool has_peer, is_held;
+    bool has_peer, is_held, is_reserved;
     struct lyap_party peer;
     union lyap_address allowed;
-    int64_t heard_ns;
+    int64_t heard_ns, held_ns;
     struct lyap_seal seal;
     size_t room;
     char *outgoing;
@@ -47,6 +47,9 @@ int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoin
                      const char *allowed, size_t values, struct lyap_error *error);
 int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint,
                       struct lyap_error *error);
+/* The same, from a UDP port that follows from the server's. */
+int lyap_link_connect_steady(struct lyap_link *link, const struct lyap_endpoint *endpoint,
+                             struct lyap_error *error);
 /* Also safe on zeros, and after a failure to open. Frees `bare`, which the caller may set. */
 void lyap_link_close(struct lyap_link *link);
 
@@ -54,10 +57,18 @@ void lyap_link_close(struct lyap_link *link);
 enum lyap_arrival_kind lyap_link_receive(struct lyap_link *link, struct lyap_parcel *parcel,
                                          struct lyap_arrival *arrival);
 bool lyap_link_send(struct lyap_link *link, const struct lyap_message *message);
+/* To whoever sent that, though it is not the peer. For a link that is neither held nor sealed. */
+bool lyap_link_answer(struct lyap_link *link, const struct lyap_arrival *arrival,
+                      const struct lyap_message *message);
 
+bool lyap_link_is_peer(const struct lyap_link *link, const struct lyap_party *party);
 /* A server found the message good: only its sender is heard from now on. True for a new peer. */
 bool lyap_link_accept(struct lyap_link *link, const struct lyap_arrival *arrival, int64_t now_ns);
-/* Hears all again if the peer has said nothing since then. Messages still go to that peer. */
+/* Shuts out all but the peer, as a message from it would. */
+void lyap_link_hold(struct lyap_link *link, int64_t now_ns);
+/* Keeps the peer's place even while the link is released; in shared memory, until it leaves. */
+void lyap_link_reserve(struct lyap_link *link, bool is_reserved);
+/* Hears all again if it was last held before then. Messages still go to the peer. */
 void lyap_link_release(struct lyap_link *link, int64_t since_ns);
 
 #endif

@@ -112,6 +112,13 @@ int lyap_local_connect(const char *path)
     return open_socket(path, false);
 }
 
+pid_t lyap_local_process(int connection)
+{
+    struct ucred peer = {0};
+    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.pid;
+}
+
 int lyap_listener_open(struct lyap_listener *listener, const char *path, struct lyap_error *error)
 {
     char *lock_path = lyap_format("%s.lock", path);

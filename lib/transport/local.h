@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #define LYAP_FOLDER_MODE 0750
 
@@ -30,5 +31,7 @@ int lyap_listener_open(struct lyap_listener *listener, const char *path, struct 
 void lyap_listener_close(struct lyap_listener *listener);
 /* A connection that never blocks, or -1 with errno. */
 int lyap_local_connect(const char *path);
+/* The process at the other end of a connection, or 0. */
+pid_t lyap_local_process(int connection);
 
 #endif

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 
 #include <linux/futex.h>
+#include <linux/posix_types.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #define WORD sizeof(uint64_t)
@@ -14,6 +14,15 @@
 /* With these orders, a reader that sees any word of a newer letter also sees `sent` move on. */
 #define STORE(place, value) atomic_store_explicit(place, value, memory_order_release)
 #define LOAD(place) atomic_load_explicit(place, memory_order_acquire)
+
+/* The kernel's own layout of a time, which is not libc's where that has widened time_t. */
+#ifdef SYS_futex
+#define FUTEX_CALL SYS_futex
+typedef __kernel_long_t futex_time;
+#else
+#define FUTEX_CALL SYS_futex_time64
+typedef int64_t futex_time;
+#endif
 
 void lyap_post_open(struct lyap_post *post, struct lyap_mailbox *in, struct lyap_mailbox *out)
 {
@@ -26,9 +35,10 @@ void lyap_post_open(struct lyap_post *post, struct lyap_mailbox *in, struct lyap
 
 void lyap_post_wait(struct lyap_post *post, int64_t deadline_ns)
 {
-    struct timespec deadline = {deadline_ns / LYAP_NS_PER_SECOND, deadline_ns % LYAP_NS_PER_SECOND};
+    futex_time deadline[] = {(futex_time)(deadline_ns / LYAP_NS_PER_SECOND),
+                             (futex_time)(deadline_ns % LYAP_NS_PER_SECOND)};
     if (LOAD(&post->in->sent) == post->received)
-        syscall(SYS_futex, &post->in->sent, FUTEX_WAIT_BITSET, post->received, &deadline, NULL,
+        syscall(FUTEX_CALL, &post->in->sent, FUTEX_WAIT_BITSET, post->received, deadline, NULL,
                 FUTEX_BITSET_MATCH_ANY);
 }
 
@@ -46,7 +56,7 @@ bool lyap_post_send(struct lyap_post *post, const void *bytes, size_t size, uint
     STORE(&letter->session, session);
     STORE(&letter->sent_ns, (uint64_t)lyap_clock_now());
     STORE(&post->out->sent, ++post->sent);
-    syscall(SYS_futex, &post->out->sent, FUTEX_WAKE, INT32_MAX);
+    syscall(FUTEX_CALL, &post->out->sent, FUTEX_WAKE, INT32_MAX);
     return true;
 }
 

@@ -4,11 +4,18 @@
 
 #include "transport/channel.h"
 
+#include <sys/types.h>
+
 struct lyap_channel *lyap_shm_listen(const char *name, struct lyap_error *error);
 /* An ordinary thread of the server calls lyap_shm_admit() whenever this socket is readable. */
 int lyap_shm_door(const struct lyap_channel *server);
-/* Lets a newcomer take the last client's place, unless that one is held. */
-void lyap_shm_admit(struct lyap_channel *channel);
+/*
+ * Lets a newcomer take the last client's place, unless that one is held or has it reserved.
+ * Returns the process that it turned away for a client that is still there, or 0.
+ */
+pid_t lyap_shm_admit(struct lyap_channel *channel);
+/* Keeps that session's place for as long as its client stays connected; 0 for none. */
+void lyap_shm_reserve(struct lyap_channel *server, uint64_t session);
 
 /* The server may start, stop and restart at any time. */
 struct lyap_channel *lyap_shm_connect(const char *name, struct lyap_error *error);

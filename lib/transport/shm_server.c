@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,7 +15,7 @@
 struct server {
     struct lyap_channel channel;
     struct lyap_region *region;
-    _Atomic uint64_t held; /* a session, or 0 */
+    _Atomic uint64_t held, reserved; /* each a session, or 0 */
     struct lyap_post post;
     /* The admitting thread's. The client sees us gone when its connection closes. */
     struct lyap_listener door;
@@ -123,19 +124,32 @@ static void send_admission(const struct server *server)
     sendmsg(server->connection, &header, MSG_NOSIGNAL);
 }
 
-void lyap_shm_admit(struct lyap_channel *channel)
+void lyap_shm_reserve(struct lyap_channel *server, uint64_t session)
+{
+    ((struct server *)server)->reserved = session;
+}
+
+static bool has_client(const struct server *server)
+{
+    return server->connection >= 0 && !poll(&(struct pollfd){.fd = server->connection}, 1, 0);
+}
+
+pid_t lyap_shm_admit(struct lyap_channel *channel)
 {
     struct server *server = (struct server *)channel;
     int newcomer = accept4(server->door.socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (newcomer < 0)
-        return;
-    if (server->held) {
+        return 0;
+    bool is_taken = has_client(server);
+    if (server->held || (is_taken && server->reserved == server->admitted)) {
+        pid_t process = is_taken ? lyap_local_process(newcomer) : 0;
         close(newcomer);
-        return;
+        return process;
     }
     if (server->connection >= 0)
         close(server->connection);
     server->connection = newcomer;
     server->region->session = ++server->admitted;
     send_admission(server);
+    return 0;
 }

@@ -16,15 +16,20 @@
 #define READ_TIMEOUT_US 8000
 #define COARSE_NS (LYAP_NS_PER_SECOND / 50)
 
+#define ORIGIN_ROOM CMSG_SPACE(sizeof(struct in6_pktinfo))
+
 struct slot {
     struct iovec vector;
     union lyap_address sender;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec))];
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec)) + ORIGIN_ROOM];
 };
 
 struct udp {
     struct lyap_channel channel;
     int socket;
+    bool is_early;
+    bool is_held_loosely; /* the socket could not be connected to `held` */
+    struct lyap_party held;
     int count, next;    /* of the batch */
     int64_t read_ns;    /* when it was read */
     int64_t wall_ns;    /* the same instant on the kernel's stamps' clock */
@@ -71,14 +76,33 @@ static void udp_wait(struct lyap_channel *channel, int64_t deadline_ns)
         ppoll(&(struct pollfd){.fd = udp->socket, .events = POLLIN}, 1, &timeout, NULL);
 }
 
-/* The kernel stamps on the wall clock, which can step: believe only what can be true. */
-static int64_t arrival(const struct udp *udp, const struct msghdr *header)
+/* Copies out what the kernel attached to a datagram under that name, if anything. */
+static bool find_control(struct msghdr *header, int level, int type, void *data, size_t size)
 {
-    const struct cmsghdr *control = CMSG_FIRSTHDR(header);
-    if (!control)
-        return udp->read_ns;
+    for (struct cmsghdr *item = CMSG_FIRSTHDR(header); item; item = CMSG_NXTHDR(header, item))
+        if (item->cmsg_level == level && item->cmsg_type == type)
+            return memcpy(data, CMSG_DATA(item), size);
+    return false;
+}
+
+static union lyap_address destination(struct msghdr *header)
+{
+    struct in_pktinfo v4;
+    struct in6_pktinfo v6;
+    union lyap_address local = {.v6 = {0}};
+    if (find_control(header, IPPROTO_IP, IP_PKTINFO, &v4, sizeof v4))
+        local.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = v4.ipi_spec_dst};
+    else if (find_control(header, IPPROTO_IPV6, IPV6_PKTINFO, &v6, sizeof v6))
+        local.v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_addr = v6.ipi6_addr};
+    return local;
+}
+
+/* The kernel stamps on the wall clock, which can step: believe only what can be true. */
+static int64_t arrival(const struct udp *udp, struct msghdr *header)
+{
     struct timespec stamp;
-    memcpy(&stamp, CMSG_DATA(control), sizeof stamp);
+    if (!find_control(header, SOL_SOCKET, SCM_TIMESTAMPNS, &stamp, sizeof stamp))
+        return udp->read_ns;
     int64_t arrived = udp->read_ns - (udp->wall_ns - nanoseconds(stamp));
     return arrived > udp->read_ns      ? udp->read_ns
            : arrived < udp->emptied_ns ? udp->emptied_ns
@@ -95,36 +119,80 @@ static bool udp_receive(struct lyap_channel *channel, struct lyap_datagram *data
         udp->emptied_ns = udp->read_ns;
         return false;
     }
-    const struct mmsghdr *header = &udp->header[udp->next];
+    struct mmsghdr *header = &udp->header[udp->next];
     const struct slot *slot = &udp->slot[udp->next++];
     *datagram = (struct lyap_datagram){.bytes = slot->vector.iov_base,
                                        .size = header->msg_len,
                                        .truncated = header->msg_hdr.msg_flags & MSG_TRUNC,
                                        .sender.address = slot->sender,
+                                       .sender.local = destination(&header->msg_hdr),
                                        .arrived_ns = arrival(udp, &header->msg_hdr)};
     return true;
+}
+
+/* Has the datagram leave from that address of ours. The header has ORIGIN_ROOM for it. */
+static void set_origin(struct msghdr *header, const union lyap_address *local)
+{
+    bool is_v4 = local->any.sa_family == AF_INET;
+    struct in_pktinfo v4 = {.ipi_spec_dst = local->v4.sin_addr};
+    struct in6_pktinfo v6 = {.ipi6_addr = local->v6.sin6_addr};
+    size_t size = is_v4 ? sizeof v4 : sizeof v6;
+    struct cmsghdr *item = header->msg_control;
+    item->cmsg_level = is_v4 ? IPPROTO_IP : IPPROTO_IPV6;
+    item->cmsg_type = is_v4 ? IP_PKTINFO : IPV6_PKTINFO;
+    item->cmsg_len = CMSG_LEN(size);
+    memcpy(CMSG_DATA(item), is_v4 ? (void *)&v4 : &v6, size);
+    header->msg_controllen = CMSG_SPACE(size);
+}
+
+static bool transmit(int socket, const void *bytes, size_t size, const struct lyap_party *to)
+{
+    if (!to)
+        return send(socket, bytes, size, MSG_DONTWAIT) >= 0;
+    _Alignas(struct cmsghdr) char control[ORIGIN_ROOM] = {0};
+    struct msghdr header = {.msg_name = (void *)&to->address,
+                            .msg_namelen = lyap_address_size(&to->address),
+                            .msg_iov = &(struct iovec){(void *)bytes, size},
+                            .msg_iovlen = 1,
+                            .msg_control = control};
+    if (to->local.any.sa_family)
+        set_origin(&header, &to->local);
+    return sendmsg(socket, &header, MSG_DONTWAIT) >= 0;
 }
 
 static bool udp_send(struct lyap_channel *channel, const void *bytes, size_t size,
                      const struct lyap_party *to)
 {
     struct udp *udp = (struct udp *)channel;
-    const struct sockaddr *address = to ? &to->address.any : NULL;
-    socklen_t length = to ? lyap_address_size(&to->address) : 0;
-    if (sendto(udp->socket, bytes, size, MSG_DONTWAIT, address, length) >= 0)
+    if (!to && udp->is_held_loosely)
+        to = &udp->held;
+    if (transmit(udp->socket, bytes, size, to))
         return true;
     if (errno != ECONNREFUSED)
         return false;
     channel->bounces++; /* that was about an earlier datagram; this one has not left */
-    return sendto(udp->socket, bytes, size, MSG_DONTWAIT, address, length) >= 0;
+    return transmit(udp->socket, bytes, size, to);
 }
 
-/* Should connecting fail, sends fail and are counted until silence frees the socket. */
+/* Connecting ties a socket that listens on all addresses to the one that the route prefers. */
+static bool connect_to(int socket, const struct lyap_party *party)
+{
+    union lyap_address own = {.v6 = {0}};
+    if (connect(socket, &party->address.any, lyap_address_size(&party->address)))
+        return false;
+    return !party->local.any.sa_family ||
+           (!getsockname(socket, &own.any, &(socklen_t){sizeof own}) &&
+            lyap_address_matches(&party->local, &own));
+}
+
 static void udp_hold(struct lyap_channel *channel, const struct lyap_party *party)
 {
-    const union lyap_address nobody = {.any.sa_family = AF_UNSPEC};
-    const union lyap_address *address = party ? &party->address : &nobody;
-    if (connect(((struct udp *)channel)->socket, &address->any, lyap_address_size(address)))
+    struct udp *udp = (struct udp *)channel;
+    const struct sockaddr nobody = {.sa_family = AF_UNSPEC};
+    udp->is_held_loosely = party && !connect_to(udp->socket, party);
+    if (party)
+        udp->held = *party;
+    if ((!party || udp->is_held_loosely) && connect(udp->socket, &nobody, sizeof nobody))
         channel->bounces++;
 }
 
@@ -151,41 +219,86 @@ static struct lyap_channel *channel_on(int socket, size_t room)
     return &udp->channel;
 }
 
-static int open_socket(const union lyap_address *address, bool listening, struct lyap_error *error)
+static bool turn_on(int socket, int level, int option)
 {
-    int fd = socket(address->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0), on = 1;
-    socklen_t size = lyap_address_size(address);
+    return !setsockopt(socket, level, option, &(int){1}, sizeof(int));
+}
+
+static int open_socket(const union lyap_address *address)
+{
+    int fd = socket(address->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct timeval timeout = {.tv_usec = READ_TIMEOUT_US};
-    bool is_ready = fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-    if (is_ready && listening && !setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPNS, &on, sizeof on) &&
-        !bind(fd, &address->any, size))
-        return fd;
-    if (is_ready && !listening && !connect(fd, &address->any, size))
-        return fd;
-    const char *cause = strerror(errno);
-    lyap_fail(error, "cannot %s %s: %s", listening ? "listen on" : "reach",
-              lyap_address_text(address).text, cause);
     if (fd >= 0)
-        close(fd);
-    return -1;
+        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    return fd;
+}
+
+static struct lyap_channel *give_up(int socket, const char *deed, const union lyap_address *address,
+                                    struct lyap_error *error)
+{
+    const char *cause = strerror(errno);
+    lyap_fail(error, "cannot %s %s: %s", deed, lyap_address_text(address).text, cause);
+    if (socket >= 0)
+        close(socket);
+    return NULL;
+}
+
+static bool ask_for_destinations(int socket, const union lyap_address *address)
+{
+    if (address->any.sa_family == AF_INET)
+        return address->v4.sin_addr.s_addr != INADDR_ANY || turn_on(socket, IPPROTO_IP, IP_PKTINFO);
+    return !IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr) ||
+           turn_on(socket, IPPROTO_IPV6, IPV6_RECVPKTINFO);
+}
+
+static struct lyap_channel *listen_at(union lyap_address *address, size_t room,
+                                      struct lyap_error *error)
+{
+    int fd = open_socket(address);
+    socklen_t size = lyap_address_size(address);
+    if (fd < 0 || !turn_on(fd, SOL_SOCKET, SO_TIMESTAMPNS) || !ask_for_destinations(fd, address))
+        return give_up(fd, "listen on", address, error);
+    bool is_early = bind(fd, &address->any, size);
+    if (is_early && (errno != EADDRNOTAVAIL || !turn_on(fd, IPPROTO_IP, IP_FREEBIND) ||
+                     bind(fd, &address->any, size)))
+        return give_up(fd, "listen on", address, error);
+    getsockname(fd, &address->any, &size);
+    struct lyap_channel *channel = channel_on(fd, room);
+    ((struct udp *)channel)->is_early = is_early;
+    return channel;
 }
 
 struct lyap_channel *lyap_udp_listen(union lyap_address *address, size_t room,
                                      struct lyap_error *error)
 {
-    int fd = open_socket(address, true, error);
-    if (fd >= 0 && !lyap_address_port(address)) {
-        /* Linux takes back a port of its own choosing when the socket disconnects: ask by name. */
-        getsockname(fd, &address->any, &(socklen_t){sizeof *address});
-        close(fd);
-        fd = open_socket(address, true, error);
-    }
-    return fd < 0 ? NULL : channel_on(fd, room);
+    bool has_port = lyap_address_port(address);
+    struct lyap_channel *channel = listen_at(address, room, error);
+    if (!channel || has_port)
+        return channel;
+    /* Linux takes back a port of its own choosing when the socket disconnects: ask by name. */
+    udp_close(channel);
+    return listen_at(address, room, error);
 }
 
-struct lyap_channel *lyap_udp_connect(const union lyap_address *address, size_t room,
-                                      struct lyap_error *error)
+bool lyap_udp_is_early(const struct lyap_channel *server)
 {
-    int fd = open_socket(address, false, error);
-    return fd < 0 ? NULL : channel_on(fd, room);
+    return ((const struct udp *)server)->is_early;
+}
+
+static bool take_port(int socket, sa_family_t family, unsigned port)
+{
+    union lyap_address own = {.v6 = {.sin6_family = family}};
+    *(family == AF_INET ? &own.v4.sin_port : &own.v6.sin6_port) = htons((uint16_t)port);
+    return !bind(socket, &own.any, lyap_address_size(&own));
+}
+
+struct lyap_channel *lyap_udp_connect(const union lyap_address *address, unsigned own_port,
+                                      size_t room, struct lyap_error *error)
+{
+    int fd = open_socket(address);
+    if (fd >= 0 && own_port)
+        take_port(fd, address->any.sa_family, own_port);
+    if (fd < 0 || connect(fd, &address->any, lyap_address_size(address)))
+        return give_up(fd, "reach", address, error);
+    return channel_on(fd, room);
 }

@@ -113,6 +113,82 @@ START_TEST(a_bad_reload_leaves_the_old_files_in_control)
 }
 END_TEST
 
+static void write_outputs(const char *parameters, const char *outputs)
+{
+    char *text =
+        lyap_format("parameters: {%s}\n%soutputs:\n%s  T: {}\n", parameters, rig_plant, outputs);
+    scratch_file("plant.yaml", text);
+    free(text);
+}
+
+START_TEST(a_reload_cannot_change_what_a_measurement_means)
+{
+    const char usual[] = "  p: {}\n  v: {}\n  w: {value: k*v + p, unit: V}\n";
+    const char *const cases[][3] = {
+        {"k: 2", "  p: {}\n  v: {}\n  w: {value: (k*v + p)*180/pi}\n", "value for the output w"},
+        {"k: 2", "  p: {}\n  v: {}\n  w: {value: k*v + p + 0.1}\n", "value for the output w"},
+        {"k: 2", "  p: {}\n  v: {}\n  w: {value: k*v + abs(p)}\n", "value for the output w"},
+        {"k: 2", "  p: {value: v}\n  v: {value: p}\n  w: {value: k*v + p}\n", "output p"},
+        {"k: -2", usual, "value for the output w"},
+        {"k: 2", "  p: {wrap: 6.28}\n  v: {}\n  w: {value: k*v + p}\n", "wrap"},
+        {"k: 2", "  p: {}\n  v: {}\n  w: {value: k*v + p, unit: mV}\n", "unit"},
+        {"k: 2", "  p: {noise: 0.02}\n  v: {unit: m/s}\n  w: {value: p + v + v}\n", NULL},
+        {"k: 2.001", usual, NULL}};
+    struct rig rig = {0};
+    rig_files();
+    write_outputs("k: 2", usual);
+    rig_start(&rig, NULL);
+    for (size_t i = 0; i < LYAP_COUNT(cases); i++) {
+        write_outputs(cases[i][0], cases[i][1]);
+        const char *refusal = rig_order(&rig, "reload", NULL), *cause = cases[i][2];
+        ck_assert_msg(cause ? refusal && strstr(refusal, cause) && strstr(refusal, "plant.yaml:")
+                            : !refusal,
+                      "case %zu: %s", i, refusal ? refusal : "accepted");
+        rig_notified(&rig, "");
+    }
+    rig_end(&rig);
+}
+END_TEST
+
+START_TEST(a_reload_cannot_shut_out_the_state_or_the_setpoint)
+{
+    struct rig rig = {.y = {1, 0, 20}};
+    rig_start(&rig, NULL);
+    ck_assert_pstr_eq(rig_order(&rig, "set", "p=2"), NULL);
+    if (_i)
+        ck_assert_pstr_eq(rig_order(&rig, "stop", NULL), NULL);
+    rig_steps(&rig, 3);
+    AWAIT(number_at(rig_status(&rig), "last.seq") == 2);
+    change_plant("unit: m,", "unit: m, limits: [-0.5, 0.5],");
+    ck_assert(strstr(rig_order(&rig, "reload", NULL), "p is now"));
+    change_plant("unit: m,", "unit: m, limits: [-1.5, 1.5],");
+    ck_assert(strstr(rig_order(&rig, "reload", NULL), "p is set to 2, outside these limits"));
+    change_plant("unit: m,", "unit: mm,");
+    ck_assert(strstr(rig_order(&rig, "reload", NULL), "another unit for p"));
+    change_plant("unit: m,", "unit: m, limits: [-3, 3],");
+    ck_assert_pstr_eq(rig_order(&rig, "reload", NULL), NULL);
+    rig_end(&rig);
+}
+END_TEST
+
+START_TEST(a_set_value_outlasts_a_reload_and_the_files_own_does_not)
+{
+    struct rig rig = {0};
+    rig_start(&rig, NULL);
+    const char *const files[] = {"setpoint: {p: 0.25}\n", "setpoint: {p: -1}\n"};
+    for (size_t i = 0; i < LYAP_COUNT(files); i++) {
+        if (i)
+            ck_assert_pstr_eq(rig_order(&rig, "set", "p=0.5"), NULL);
+        rig_steps(&rig, 1);
+        configure(files[i]);
+        ck_assert_pstr_eq(rig_order(&rig, "reload", NULL), NULL);
+        rig_steps(&rig, 2000);
+        ck_assert_double_eq_tol(rig.y[0], i ? 0.5 : 0.25, 0.01);
+    }
+    rig_end(&rig);
+}
+END_TEST
+
 START_TEST(a_shadow_is_logged_never_applied_and_can_take_over)
 {
     rig_design("eager", "weights.p=2");
@@ -330,6 +406,9 @@ SUITE(changes)
     tcase_add_test(tests, a_setpoint_is_followed_or_refused);
     tcase_add_test(tests, a_context_out_of_range_latches_and_is_recorded);
     tcase_add_test(tests, a_bad_reload_leaves_the_old_files_in_control);
+    tcase_add_test(tests, a_reload_cannot_change_what_a_measurement_means);
+    tcase_add_loop_test(tests, a_reload_cannot_shut_out_the_state_or_the_setpoint, 0, 2);
+    tcase_add_test(tests, a_set_value_outlasts_a_reload_and_the_files_own_does_not);
     tcase_add_test(tests, a_shadow_is_logged_never_applied_and_can_take_over);
     tcase_add_test(tests, reloads_under_load_lose_no_tick);
     tcase_add_test(tests, a_kill_latches_and_leaves_a_recording);

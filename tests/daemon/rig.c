@@ -87,6 +87,8 @@ static _Noreturn void become_daemon(const struct rig *rig, const char *const *se
     dup2(open(messages, O_WRONLY | O_APPEND), STDERR_FILENO);
     if (rig->output)
         dup2(rig->output, STDOUT_FILENO);
+    if (rig->file_limit)
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){rig->file_limit, rig->file_limit});
     if (rig->is_unprivileged) {
         setrlimit(RLIMIT_RTPRIO, &(struct rlimit){0});
         setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0});
@@ -102,7 +104,8 @@ static void launch(struct rig *rig, const char *const *settings)
 {
     static int launches;
     char name[32];
-    rig->config = rig_files();
+    const char *usual = rig_files();
+    rig->config = rig->config ? rig->config : usual;
     rig->log = rig->log ? rig->log : scratch_file("log", NULL);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(name, sizeof name, "notify%d", launches++);

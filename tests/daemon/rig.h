@@ -35,11 +35,13 @@ struct rig {
     /* Optional, before the start. */
     int output;           /* the daemon's standard output */
     bool is_unprivileged; /* it has no real-time rights */
+    size_t file_limit;    /* no file of its own may grow beyond this */
+    const char *config;
     /* After it. */
     pid_t pid;
     int notifications; /* as systemd would get them */
     char name[128], address[64];
-    const char *config, *log;
+    const char *log;
     struct lyap_client *client;
     /* The machine: position, speed, temperature; and the last that it heard. */
     double y[OUTPUTS];
