@@ -3,8 +3,11 @@
 #include "guard/estimator.h"
 
 #include "base/number.h"
+#include "guard/coasting.h"
 #include "guard/flat.h"
+#include "guard/frozen.h"
 #include "guard/mismatch.h"
+#include "guard/symptom.h"
 
 #include <string.h>
 
@@ -12,6 +15,9 @@
 #define ON_TIME 1e-6
 /* A first guess is at least this uncertain, as a share of the range: a machine ages when off. */
 #define RECALLED_DOUBT 0.05
+/* As shares of an input's range: how far a drive may overshoot a limit, and a small command. */
+#define APPLIED_SLACK 0.25
+#define SMALL_COMMAND 0.01
 
 size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_filter *filter,
                            double *memory)
@@ -23,6 +29,7 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_f
     estimator->linearised = false;
     estimator->head = lyap_flat_objects(&flat, 1, sizeof *estimator->head);
     estimator->sensor = lyap_flat_objects(&flat, plant->outputs, sizeof *estimator->sensor);
+    estimator->health = lyap_flat_objects(&flat, plant->outputs, sizeof *estimator->health);
     estimator->filtered.mean = lyap_flat_doubles(&flat, size);
     estimator->filtered.covariance = lyap_flat_doubles(&flat, square);
     estimator->predicted.mean = lyap_flat_doubles(&flat, size);
@@ -30,6 +37,7 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_f
     estimator->variance = lyap_flat_doubles(&flat, size);
     estimator->motion = lyap_flat_doubles(&flat, size);
     estimator->history = lyap_flat_doubles(&flat, LYAP_HISTORY * plant->inputs);
+    estimator->stall = lyap_flat_doubles(&flat, lyap_frozen_size(filter));
     estimator->corrected = lyap_flat_doubles(&flat, plant->states);
     estimator->explained = lyap_flat_doubles(&flat, plant->states);
     estimator->allowed = lyap_flat_doubles(&flat, plant->states);
@@ -71,6 +79,7 @@ void lyap_estimator_init(struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
     estimator->head->has_run = false;
+    memset(estimator->head->inside, 0, sizeof estimator->head->inside);
     for (size_t v = 0; v < plant->states + plant->contexts; v++)
         estimator->filtered.mean[v] = plant->variable[v].initial;
     forget_commands(estimator);
@@ -81,13 +90,29 @@ void lyap_estimator_restart(struct lyap_estimator *estimator, bool new_run)
     const struct lyap_plant *plant = estimator->filter->plant;
     double *mean = estimator->filtered.mean;
     estimator->head->running = false;
+    lyap_coasting_release(estimator, estimator->filtered);
+    estimator->head->held = false;
     for (size_t v = 0; v < estimator->filter->size; v++) {
         bool is_context = v >= plant->states && v < plant->states + plant->contexts;
         if (!(fabs(mean[v]) <= LYAP_MAX_MAGNITUDE) || (new_run && !is_context))
             mean[v] = v < plant->states + plant->contexts ? plant->variable[v].initial : 0;
     }
-    if (new_run)
-        forget_commands(estimator);
+    if (!new_run)
+        return;
+    forget_commands(estimator);
+    memset(estimator->health, 0, plant->outputs * sizeof *estimator->health);
+    estimator->head->distrusts_applied = false;
+}
+
+void lyap_estimator_abandon(struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    lyap_estimator_restart(estimator, false);
+    for (size_t v = 0; v < plant->states + plant->contexts; v++) {
+        double *mean = &estimator->filtered.mean[v];
+        *mean = v < plant->states ? lyap_plant_rest(plant)[v]
+                                  : lyap_variable_clamp(&plant->variable[v], *mean);
+    }
 }
 
 static double prior_sigma(const struct lyap_estimator *estimator, size_t v)
@@ -116,13 +141,12 @@ static void start(struct lyap_estimator *estimator, int64_t now, int64_t sampled
     }
     for (size_t o = 0; o < filter->plant->outputs; o++)
         estimator->sensor[o] = (struct lyap_innovations){.heard = now};
-    *estimator->head = (struct lyap_estimator_head){
-        .running = true,
-        .has_run = true,
-        .unheard = filter->plant->outputs,
-        .filtered_at = sampled_at,
-        .coasting_until = estimator->head->coasting_until,
-    };
+    struct lyap_estimator_head *head = estimator->head;
+    head->running = head->has_run = true;
+    head->unheard = filter->plant->outputs;
+    head->filtered_at = sampled_at;
+    for (size_t j = 0; j < filter->plant->contexts; j++)
+        head->pace[j] = head->trend[j] = head->correction[j] = 0;
     lyap_mismatch_clear(estimator);
 }
 
@@ -134,10 +158,38 @@ static bool nearly_equal(size_t count, const double *a, const double *b)
     return true;
 }
 
+/*
+ * A field in the wrong unit is within the limits whenever the command is small. So once it has been
+ * far beyond them, it counts again only after it has echoed a command that is not small.
+ */
+static bool trusts(struct lyap_estimator *estimator, const double *applied, const double *sent)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    bool echoes = true, is_telling = false;
+    for (size_t j = 0; j < plant->inputs; j++) {
+        double span = input[j].max - input[j].min, slack = APPLIED_SLACK * span;
+        if (!(applied[j] >= input[j].min - slack && applied[j] <= input[j].max + slack)) {
+            lyap_note(&estimator->record->symptoms, LYAP_CAUSE_APPLIED, j, applied[j], input[j].min,
+                      input[j].max);
+            estimator->head->distrusts_applied = true;
+            return false;
+        }
+        echoes &= fabs(applied[j] - sent[j]) <= SMALL_COMMAND * span;
+        is_telling |= fabs(sent[j]) > 2 * SMALL_COMMAND * span;
+    }
+    estimator->head->distrusts_applied &= !(echoes && is_telling);
+    return !estimator->head->distrusts_applied;
+}
+
 void lyap_estimator_applied(struct lyap_estimator *estimator, int64_t now, double age,
-                            const double *applied)
+                            const double *applied, const double *otherwise)
 {
     int64_t time = now - 1 - (int64_t)lyap_min(age, LYAP_MAX_DELAY_TICKS);
+    if (!applied || !trusts(estimator, applied, lyap_estimator_slot(estimator, time)))
+        applied = otherwise;
+    if (!applied)
+        return;
     /* Between two clocks, an echo of a neighbouring command tells of timing, not of a change. */
     for (int64_t t = time - 1; age > 0 && t <= time + 1 && t < now; t++)
         if (nearly_equal(estimator->filter->plant->inputs, applied,
@@ -177,11 +229,7 @@ void lyap_estimator_sample(struct lyap_estimator *estimator, int64_t now, double
     lyap_correct(estimator, fabs(fraction) > ON_TIME ? fraction : 0, y);
 
     for (size_t o = 0; o < filter->plant->outputs; o++)
-        if (!isnan(y[o])) {
-            head->unheard -= !estimator->sensor[o].ever_heard;
-            estimator->sensor[o].heard = now;
-            estimator->sensor[o].ever_heard = true;
-        }
+        estimator->sensor[o].heard = isnan(y[o]) ? estimator->sensor[o].heard : now;
     memcpy(estimator->predicted.mean, estimator->filtered.mean, filter->size * sizeof(double));
     memcpy(estimator->predicted.covariance, estimator->filtered.covariance,
            filter->core_size * filter->core_size * sizeof(double));
@@ -199,6 +247,8 @@ void lyap_estimator_predict(struct lyap_estimator *estimator, int64_t now)
     else
         catch_up(estimator, estimator->predicted, head->predicted_at, now);
     head->predicted_at = now;
+    /* The next command is the drive's, and must not count on a hand that is about to let go. */
+    lyap_coasting_release(estimator, estimator->predicted);
 }
 
 double lyap_estimator_variance(const struct lyap_estimator *estimator, size_t variable)

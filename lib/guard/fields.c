@@ -4,6 +4,7 @@
  */
 #include "guard/fields.h"
 
+#include "guard/frozen.h"
 #include "guard/guard.h"
 
 #define PER_REASON(key, kind, array)                                                               \
@@ -11,6 +12,9 @@
 #define PER_SENSOR(key, kind, member)                                                              \
     LYAP_EACH(key, kind, estimator->sensor->member, estimator->filter->plant->outputs,             \
               sizeof *estimator->sensor)
+#define PER_HEALTH(key, kind, member)                                                              \
+    LYAP_EACH(key, kind, estimator->health->member, estimator->filter->plant->outputs,             \
+              sizeof *estimator->health)
 #define REASON(key, value) LYAP_ONE(key, CODE, value), .below = LYAP_REASONS
 #define REASON_SET(key, value) LYAP_ONE(key, WHOLE, value), .below = UINT64_C(1) << LYAP_REASONS
 
@@ -70,6 +74,11 @@ static void list_guesses(const struct lyap_estimator *estimator, struct lyap_fie
     const double *mean = estimator->filtered.mean, *context = mean + plant->states;
     const struct lyap_field table[] = {
         {LYAP_ONE("estimator.has_run", FLAG, estimator->head->has_run)},
+        {LYAP_ONE("estimator.distrusts_applied", FLAG, estimator->head->distrusts_applied)},
+        {LYAP_MANY("estimator.inside", TIME, estimator->head->inside, plant->contexts)},
+        {LYAP_ONE("coasting.held", FLAG, estimator->head->held)},
+        {LYAP_MANY("coasting.load", REAL, estimator->head->load, plant->inputs)},
+        {LYAP_MANY("coasting.load_variance", REAL, estimator->head->load_variance, plant->inputs)},
         {LYAP_MANY("filtered.state", REAL, mean, plant->states)},
         {LYAP_MANY("filtered.context", REAL, context, plant->contexts)},
         {LYAP_MANY("filtered.load", REAL, context + plant->contexts, plant->inputs)},
@@ -126,6 +135,35 @@ static void list_sensors(const struct lyap_estimator *estimator, struct lyap_fie
         {PER_SENSOR("sensor.bias", REAL, bias)},
         {PER_SENSOR("sensor.biased", REAL, biased)},
         {PER_SENSOR("sensor.excess", REAL, excess)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
+}
+
+static void list_health(const struct lyap_estimator *estimator, struct lyap_fields *fields)
+{
+    const struct lyap_field table[] = {
+        {PER_HEALTH("health.fault", CODE, fault), .below = LYAP_FAULTS},
+        {PER_HEALTH("health.low", REAL, low)},
+        {PER_HEALTH("health.high", REAL, high)},
+        {PER_HEALTH("health.used_at", TIME, used_at)},
+        {PER_HEALTH("health.suspect_from", TIME, suspect_from)},
+        {PER_HEALTH("health.score", REAL, score)},
+        {PER_HEALTH("health.dropped_last", REAL, dropped[0])},
+        {PER_HEALTH("health.dropped_before", REAL, dropped[1])},
+        {PER_HEALTH("health.agreed", WHOLE, agreed)},
+        {PER_HEALTH("health.has_reading", FLAG, has_reading)},
+        {PER_HEALTH("health.repeats", WHOLE, repeats)},
+        {PER_HEALTH("health.changes", WHOLE, changes)},
+        {PER_HEALTH("health.under_way", FLAG, under_way)},
+        {PER_HEALTH("health.stillness", WHOLE, stillness)},
+        {PER_HEALTH("health.changed_at", TIME, changed_at)},
+        {PER_HEALTH("health.pushed", TIME, pushed)},
+        {PER_HEALTH("health.reading", REAL, reading)},
+        {PER_HEALTH("health.change", REAL, change)},
+        {PER_HEALTH("health.quantum", REAL, quantum)},
+        {PER_HEALTH("health.reversing", REAL, reversing)},
+        {PER_HEALTH("health.repeating", REAL, repeating)},
+        {LYAP_MANY("health.stall", REAL, estimator->stall, lyap_frozen_size(estimator->filter))},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
 }
@@ -188,6 +226,7 @@ void lyap_state_fields(const struct lyap_controller *controller, const struct ly
     list_guesses(&tick.estimator, fields);
     list_estimate(&tick, fields);
     list_sensors(&tick.estimator, fields);
+    list_health(&tick.estimator, fields);
     list_envelope(&tick, fields);
     list_own(&tick, fields);
 }

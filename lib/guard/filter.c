@@ -89,7 +89,7 @@ static void choose_core(struct lyap_filter *filter, const double *work)
         else if (v < plant->states + plant->contexts)
             in_core[v] = filter->sensor[v] < 0;
         else
-            in_core[v] = plant->variable[v].disturbance > 0;
+            in_core[v] = true;
         filter->slot[v] = in_core[v] ? filter->core_size : LYAP_IN_TAIL;
         if (in_core[v])
             filter->core[filter->core_size++] = v;
@@ -155,6 +155,22 @@ static void tabulate_states(struct lyap_filter *filter, struct lyap_pool **pool)
     }
 }
 
+static void plan_validation(struct lyap_filter *filter, const struct lyap_config *config,
+                            struct lyap_pool **pool)
+{
+    const struct lyap_plant *plant = filter->plant;
+    filter->plausible = lyap_pool_alloc(pool, plant->outputs, sizeof *filter->plausible);
+    lyap_plausible_readings(plant, filter->plausible);
+    lyap_ageing_directions(plant, filter->ageing);
+    filter->watches_frozen = config->frozen_guard;
+    filter->watched = lyap_pool_alloc(pool, plant->outputs, sizeof *filter->watched);
+    for (size_t o = 0; o < plant->outputs; o++) {
+        long v = plant->output[o].variable;
+        if (v < 0 || filter->slot[v] != LYAP_IN_TAIL)
+            filter->watched[filter->watched_count++] = o;
+    }
+}
+
 void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *config,
                       const double *typical, struct lyap_pool **pool)
 {
@@ -175,6 +191,7 @@ void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *conf
     lyap_plant_linearise(plant, work, typical);
     filter->step = step_matrix(filter, work, pool);
     choose_core(filter, work);
+    plan_validation(filter, config, pool);
     free(work);
 
     filter->persistence = lyap_pool_alloc(pool, states, sizeof *filter->persistence);

@@ -8,6 +8,7 @@
 #define LYAP_GUARD_FILTER_H
 
 #include "base/memory.h"
+#include "guard/ranges.h"
 #include "plant/stepper.h"
 
 /* Commands that the filter remembers: it can take a sample that is this many periods old. */
@@ -27,20 +28,29 @@ struct lyap_filter {
     unsigned slow_ticks; /* for how long the true context may differ from a sample of it */
     size_t size;         /* of a point */
     size_t core_size, core_states;
-    size_t *core;          /* in rising order, so the states come first */
-    size_t *slot;          /* a variable's place in the core, or LYAP_IN_TAIL */
-    long *sensor;          /* the output that is exactly this variable, or -1 */
-    bool *read_indirectly; /* some output's expression depends on this variable */
-    bool indirect;         /* some output is an expression */
-    int64_t *max_age;      /* of each output, in periods */
-    const double *step;    /* d next / d state at a typical point, a row for each state */
-    double *persistence;   /* the squares of its diagonal */
+    size_t *core;                  /* in rising order, so the states come first */
+    size_t *slot;                  /* a variable's place in the core, or LYAP_IN_TAIL */
+    long *sensor;                  /* the output that is exactly this variable, or -1 */
+    bool *read_indirectly;         /* some output's expression depends on this variable */
+    bool indirect;                 /* some output is an expression */
+    int64_t *max_age;              /* of each output, in periods */
+    struct lyap_window *plausible; /* each output's readings */
+    int ageing[LYAP_MAX_CONTEXTS]; /* the one way in which each context can move, or 0 */
+    bool watches_frozen;
+    size_t watched_count, *watched; /* the outputs that show the core's response to a command */
+    const double *step;             /* d next / d state at a typical point, a row for each state */
+    double *persistence;            /* the squares of its diagonal */
     double *grain; /* the variance of a lasting error that rounded readings leave in a variable */
     double *disturbance;  /* each state's declared bound */
     double *own_variance; /* what that and rounding add to its error in a period */
     double *blur;         /* the correction that its sensor can cause with no fault in the model */
     double *leak;         /* the squares of its core rows, in the tail's columns */
 };
+
+static inline bool lyap_is_plausible(const struct lyap_filter *filter, size_t output, double y)
+{
+    return y >= filter->plausible[output].low && y <= filter->plausible[output].high;
+}
 
 /* `typical` is a point. Everything is allocated in `pool`. */
 void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *config,

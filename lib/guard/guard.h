@@ -8,6 +8,7 @@
 #include "guard/protection.h"
 #include "guard/snapshot.h"
 #include "guard/supervisor.h"
+#include "guard/symptom.h"
 
 /* Rounds of cuts in one search for a command. */
 #define LYAP_MAX_ROUNDS 12
@@ -68,6 +69,8 @@ struct lyap_state {
 struct lyap_tick_work {
     const struct lyap_controller *controller;
     struct lyap_state *state;
+    struct lyap_record *record;
+    struct lyap_findings findings;
     struct lyap_estimator estimator;
     struct lyap_snapshot *own_snapshot;
     struct lyap_goal *own_goal;
@@ -91,6 +94,13 @@ struct lyap_tick_work {
     struct lyap_row *rows;
     double *plant_work, *model_work, *next_work, *scratch[3];
 };
+
+/* Notes a symptom, and raises its reason. */
+static inline void lyap_raise(struct lyap_tick_work *tick, enum lyap_cause cause, size_t index,
+                              double value, double low, double high)
+{
+    tick->findings.causes |= lyap_note(&tick->record->symptoms, cause, index, value, low, high);
+}
 
 /* Lays a tick out on `state`, which may be NULL, and returns the size of its memory in doubles. */
 size_t lyap_tick_bind(struct lyap_tick_work *tick, const struct lyap_controller *controller,

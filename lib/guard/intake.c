@@ -1,15 +1,14 @@
 #include "guard/intake.h"
 
 #include "base/number.h"
+#include "guard/diagnosis.h"
+#include "guard/mismatch.h"
 
 #include <string.h>
 
 /* A snapshot is stale after this many slow periods, and of no use at this share of the range. */
 #define SNAPSHOT_PERIODS 5
 #define SNAPSHOT_DISTANCE 0.05
-/* A context is outside its range only beyond what noise can explain, and this share of it. */
-#define RANGE_SIGMAS 6.0
-#define RANGE_SLACK 1e-3
 
 bool lyap_usable(size_t count, const double *values)
 {
@@ -19,13 +18,26 @@ bool lyap_usable(size_t count, const double *values)
     return usable;
 }
 
-static bool acceptable(const struct lyap_plant *plant, const struct lyap_input *input)
+static bool acceptable(struct lyap_tick_work *tick, const struct lyap_input *input)
 {
-    bool huge = false;
+    const struct lyap_plant *plant = tick->controller->plant;
     for (size_t o = 0; input->y && o < plant->outputs; o++)
-        huge |= fabs(input->y[o]) > LYAP_MAX_MAGNITUDE;
-    return !huge && (!input->has_applied || lyap_usable(plant->inputs, input->applied)) &&
-           (!input->has_setpoint || lyap_usable(plant->setpoints, input->setpoint));
+        if (fabs(input->y[o]) > LYAP_MAX_MAGNITUDE) {
+            lyap_raise(tick, LYAP_CAUSE_ABSURD_READING, o, input->y[o], 0, LYAP_MAX_MAGNITUDE);
+            return false;
+        }
+    for (size_t s = 0; input->has_setpoint && s < plant->setpoints; s++)
+        if (!lyap_usable(1, &input->setpoint[s])) {
+            lyap_raise(tick, LYAP_CAUSE_ABSURD_SETPOINT, s, input->setpoint[s], 0,
+                       LYAP_MAX_MAGNITUDE);
+            return false;
+        }
+    return true;
+}
+
+static double seconds(const struct lyap_tick_work *tick, int64_t periods)
+{
+    return (double)periods * tick->controller->period;
 }
 
 /* Through periods with no step, the bridge held the last command until that ran out. */
@@ -47,6 +59,8 @@ static void pass_time(struct lyap_tick_work *tick, uint32_t missed)
     lyap_supervisor_observe(&state->supervisor, &guard->rules, silence);
     silence.now = state->now;
     lyap_supervisor_observe(&state->supervisor, &guard->rules, silence);
+    lyap_note(&tick->record->symptoms, LYAP_CAUSE_NO_FRAME, 0,
+              seconds(tick, state->now - state->frame_at), 0, seconds(tick, guard->timeout));
     lyap_estimator_restart(&tick->estimator, false);
     memcpy(state->sent, guard->limits.safe, sizeof state->sent);
 }
@@ -77,10 +91,8 @@ static void take_frame(struct lyap_tick_work *tick, const struct lyap_input *inp
     state->drive_off = input->drive_off;
     if (input->drive_off)
         estimator->head->coasting_until = state->now;
-    if (input->has_applied)
-        lyap_estimator_applied(estimator, state->now, age, input->applied);
-    else if (input->drive_off)
-        lyap_estimator_applied(estimator, state->now, age, controller->guard->limits.safe);
+    lyap_estimator_applied(estimator, state->now, age, input->has_applied ? input->applied : NULL,
+                           input->drive_off ? controller->guard->limits.safe : NULL);
     if (!estimator->head->running ||
         state->now - estimator->head->filtered_at >= LYAP_HISTORY - 1) {
         lyap_estimator_restart(estimator, false);
@@ -90,42 +102,7 @@ static void take_frame(struct lyap_tick_work *tick, const struct lyap_input *inp
     lyap_estimator_sample(estimator, state->now, age, input->y);
 }
 
-static uint32_t check_sensors(const struct lyap_tick_work *tick)
-{
-    const struct lyap_estimator *estimator = &tick->estimator;
-    const struct lyap_state *state = tick->state;
-    bool old = false;
-    /* Up to the last frame: the time since then is silence, which has its own limit. */
-    for (size_t o = 0; o < tick->controller->plant->outputs; o++)
-        old |= state->frame_at - estimator->sensor[o].heard > estimator->filter->max_age[o];
-    if (old)
-        return LYAP_BIT(LYAP_REASON_SENSOR);
-    return estimator->head->unheard ? LYAP_BIT(LYAP_REASON_WAITING) : 0;
-}
-
-static uint32_t check_ranges(const struct lyap_tick_work *tick)
-{
-    const struct lyap_plant *plant = tick->controller->plant;
-    const double *estimate = tick->estimator.predicted.mean;
-    uint32_t causes = 0;
-    for (size_t v = 0; v < plant->states + plant->contexts; v++) {
-        const struct lyap_variable *variable = &plant->variable[v];
-        double beyond = lyap_max(variable->min - estimate[v], estimate[v] - variable->max);
-        if (beyond <= 0 || variable->unranged)
-            continue;
-        if (v < plant->states) {
-            causes |= LYAP_BIT(LYAP_REASON_STATE_RANGE);
-            continue;
-        }
-        double doubt = RANGE_SIGMAS * sqrt(lyap_estimator_variance(&tick->estimator, v));
-        double span = lyap_variable_span(variable);
-        if (beyond > lyap_clamp(doubt, RANGE_SLACK * span, SNAPSHOT_DISTANCE * span))
-            causes |= LYAP_BIT(LYAP_REASON_CONTEXT_RANGE);
-    }
-    return causes;
-}
-
-static uint32_t estimate(struct lyap_tick_work *tick)
+static void estimate(struct lyap_tick_work *tick)
 {
     const struct lyap_guard *guard = tick->controller->guard;
     struct lyap_state *state = tick->state;
@@ -133,44 +110,39 @@ static uint32_t estimate(struct lyap_tick_work *tick)
     int64_t quiet = state->now - state->frame_at;
     if (state->fed && quiet > guard->timeout) {
         lyap_estimator_restart(estimator, false);
-        return LYAP_BIT(LYAP_REASON_SILENCE);
+        lyap_raise(tick, LYAP_CAUSE_NO_FRAME, 0, seconds(tick, quiet), 0,
+                   seconds(tick, guard->timeout));
+        return;
     }
     if (estimator->head->running)
         lyap_estimator_predict(estimator, state->now);
+    if (!estimator->head->running || estimator->head->unheard)
+        tick->findings.causes |= LYAP_BIT(LYAP_REASON_WAITING);
     if (!estimator->head->running)
-        return LYAP_BIT(LYAP_REASON_WAITING);
+        return;
     if (!lyap_usable(guard->filter.size, estimator->predicted.mean) ||
         !isfinite(estimator->head->mismatch)) {
-        lyap_estimator_restart(estimator, false);
-        return LYAP_BIT(LYAP_REASON_NUMERIC);
+        lyap_diagnose_undefined(tick);
+        return;
     }
-    uint32_t causes = check_sensors(tick);
+    lyap_check_sensors(tick);
     if (estimator->head->unheard)
-        return causes;
+        return;
     state->estimated = true;
     if (state->drive_off)
-        causes |= LYAP_BIT(LYAP_REASON_DRIVE_OFF);
+        lyap_raise(tick, LYAP_CAUSE_DRIVE_OFF, 0, 0, 0, 0);
     if (quiet > guard->stale_after)
-        causes |= LYAP_BIT(LYAP_REASON_STALE_STATE);
+        lyap_raise(tick, LYAP_CAUSE_OLD_FRAME, 0, seconds(tick, quiet), 0,
+                   seconds(tick, guard->stale_after));
     if (estimator->head->mismatch > 1)
-        causes |= LYAP_BIT(LYAP_REASON_MODEL);
-    return causes | check_ranges(tick);
+        tick->findings.causes |= lyap_mismatch_explain(estimator);
+    lyap_check_ranges(tick);
 }
 
-uint32_t lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input,
-                         struct lyap_record *record)
+static void take_contents(struct lyap_tick_work *tick, const struct lyap_input *input)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
-    pass_time(tick, input->missed);
-    /* After a resume, a bridge that is still away is waited for, and latches nothing. */
-    if (input->command == LYAP_COMMAND_RESUME && !tick->estimator.head->running)
-        state->fed = false;
-    state->estimated = false;
-    record->refused = !acceptable(plant, input);
-    if (record->refused)
-        return estimate(tick);
-
     if (input->y && input->new_sender)
         forget_sender(tick);
     state->setpoint_given |= input->has_setpoint;
@@ -182,7 +154,21 @@ uint32_t lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *i
     }
     if (input->y)
         take_frame(tick, input);
-    return estimate(tick);
+}
+
+void lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input)
+{
+    struct lyap_state *state = tick->state;
+    pass_time(tick, input->missed);
+    tick->findings.now = state->now;
+    /* After a resume, a bridge that is still away is waited for, and latches nothing. */
+    if (input->command == LYAP_COMMAND_RESUME && !tick->estimator.head->running)
+        state->fed = false;
+    state->estimated = false;
+    tick->record->refused = !acceptable(tick, input);
+    if (!tick->record->refused)
+        take_contents(tick, input);
+    estimate(tick);
 }
 
 /* Whether a snapshot is of this run, and of a context near the present one. */
@@ -216,12 +202,6 @@ static const struct lyap_snapshot *choose_snapshot(struct lyap_tick_work *tick,
         lyap_snapshot_build(tick->controller, &outlook, own);
     }
     return own;
-}
-
-static bool is_stale(const struct lyap_tick_work *tick)
-{
-    return tick->state->tick - tick->snapshot->id >
-           (uint64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
 }
 
 static bool same_setpoint(const struct lyap_plant *plant, const double *a, const double *b)
@@ -262,7 +242,7 @@ static void choose_goal(struct lyap_tick_work *tick)
     }
 }
 
-uint32_t lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot)
+void lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
@@ -276,8 +256,10 @@ uint32_t lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snaps
     lyap_goal_at(tick->goal, plant, tick->estimator.predicted.mean + plant->states,
                  tick->equilibrium);
 
-    uint32_t causes = is_stale(tick) ? LYAP_BIT(LYAP_REASON_STALE_SNAPSHOT) : 0;
+    int64_t age = (int64_t)(state->tick - tick->snapshot->id);
+    int64_t oldest = (int64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
+    if (age > oldest || age < 0)
+        lyap_raise(tick, LYAP_CAUSE_OLD_SNAPSHOT, 0, seconds(tick, age), 0, seconds(tick, oldest));
     if (!tick->goal->reachable || !same_setpoint(plant, state->wanted, state->held))
-        causes |= LYAP_BIT(LYAP_REASON_SETPOINT);
-    return causes;
+        lyap_diagnose_setpoint(tick);
 }

@@ -4,13 +4,12 @@
 
 #include "guard/guard.h"
 
-/* Each returns the set of causes that it found. */
+/* Both add to the tick's findings. */
 
 /* Moves time on, takes the input and predicts. Sets state->estimated and record->refused. */
-uint32_t lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input,
-                         struct lyap_record *record);
+void lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input);
 /* With an estimate: chooses the snapshot and the goal, and sets tick->equilibrium. */
-uint32_t lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot);
+void lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot);
 
 /* Whether each number is finite and of a size that is accepted. */
 bool lyap_usable(size_t count, const double *values);

@@ -1,6 +1,7 @@
 #include "guard/mismatch.h"
 
 #include "base/number.h"
+#include "guard/symptom.h"
 
 #include <string.h>
 
@@ -57,6 +58,16 @@ void lyap_mismatch_advance(struct lyap_estimator *estimator)
     }
 }
 
+/* The square of the sum of corrections that a state may have. */
+static inline double room_of(const struct lyap_estimator *estimator, size_t i, double seconds)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    double noise = lyap_max(estimator->explained[i], estimator->allowed[i]);
+    double blur = lyap_square(filter->blur[i]);
+    return lyap_max(ALARM_SIGMAS * ALARM_SIGMAS * noise + blur, STREAK * blur) +
+           lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * filter->disturbance[i] * seconds);
+}
+
 void lyap_mismatch_judge(struct lyap_estimator *estimator)
 {
     const struct lyap_filter *filter = estimator->filter;
@@ -66,16 +77,35 @@ void lyap_mismatch_judge(struct lyap_estimator *estimator)
 #pragma omp simd reduction(max : worst)
     for (size_t i = 0; i < plant->states; i++) {
         estimator->corrected[i] += estimator->shift[i];
-        double noise = lyap_max(estimator->explained[i], estimator->allowed[i]);
-        double blur = lyap_square(filter->blur[i]);
-        double room =
-            lyap_max(ALARM_SIGMAS * ALARM_SIGMAS * noise + blur, STREAK * blur) +
-            lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * filter->disturbance[i] * seconds);
-        worst = lyap_max(worst, lyap_square(estimator->corrected[i]) / room);
+        worst =
+            lyap_max(worst, lyap_square(estimator->corrected[i]) / room_of(estimator, i, seconds));
     }
     for (size_t o = 0; o < plant->outputs; o++)
         worst = lyap_max(worst, estimator->sensor[o].excess / NOISE_FACTOR);
     estimator->head->mismatch = sqrt(worst);
+}
+
+uint32_t lyap_mismatch_explain(const struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    double seconds = window_ticks(filter) * filter->period, worst = -1;
+    struct lyap_symptom found = {.cause = LYAP_CAUSE_MOTION};
+    for (size_t i = 0; i < filter->plant->states; i++) {
+        double room = sqrt(room_of(estimator, i, seconds)), sum = estimator->corrected[i];
+        if (fabs(sum) / room > worst) {
+            worst = fabs(sum) / room;
+            found = (struct lyap_symptom){LYAP_CAUSE_MOTION, (unsigned)i, sum, -room, room};
+        }
+    }
+    for (size_t o = 0; o < filter->plant->outputs; o++) {
+        double scatter = sqrt(estimator->sensor[o].excess), most = sqrt(NOISE_FACTOR);
+        if (scatter / most > worst) {
+            worst = scatter / most;
+            found = (struct lyap_symptom){LYAP_CAUSE_SCATTER, (unsigned)o, scatter, 0, most};
+        }
+    }
+    return lyap_note(&estimator->record->symptoms, found.cause, found.index, found.value, found.low,
+                     found.high);
 }
 
 void lyap_mismatch_rates(const struct lyap_estimator *estimator, double *rates)

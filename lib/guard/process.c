@@ -2,6 +2,8 @@
 #include "guard/estimator.h"
 
 #include "base/number.h"
+#include "guard/coasting.h"
+#include "guard/frozen.h"
 #include "guard/mismatch.h"
 #include "math/kernels.h"
 
@@ -29,9 +31,14 @@ void lyap_process_mean(struct lyap_estimator *estimator, const double *mean, int
     const struct lyap_filter *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     double rates[LYAP_MAX_CONTEXTS];
-    command_point(estimator, mean, time);
+    size_t first_input = plant->states + plant->contexts;
+    /* Heat and wear follow the command, not the load. */
+    memcpy(estimator->point, mean, first_input * sizeof *mean);
+    memcpy(estimator->point + first_input, lyap_estimator_slot(estimator, time),
+           plant->inputs * sizeof *mean);
     if (plant->contexts)
         lyap_plant_context_rates(plant, estimator->plant_work, estimator->point, rates);
+    lyap_axpy(plant->inputs, 1, mean + first_input, estimator->point + first_input);
     lyap_stepper_advance(filter->stepper, estimator->plant_work, estimator->point, next);
     for (size_t v = plant->states; v < filter->size; v++)
         next[v] = mean[v];
@@ -81,9 +88,8 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
         estimator->input_noise[j] = lyap_square(plant->variable[v].noise) +
                                     lyap_square(LYAP_JITTER * (command[j] - before[j]));
         add_source(estimator, response, lyap_min(estimator->input_noise[j], shown));
-        if (filter->slot[v] != LYAP_IN_TAIL)
-            estimator->disturbance[filter->slot[v] * (filter->core_size + 1)] = lyap_min(
-                lyap_square(plant->variable[v].disturbance) * filter->period / LOAD_SECONDS, shown);
+        estimator->disturbance[filter->slot[v] * (filter->core_size + 1)] = lyap_min(
+            lyap_square(plant->variable[v].disturbance) * filter->period / LOAD_SECONDS, shown);
     }
 }
 
@@ -132,10 +138,13 @@ void lyap_process_linearise(struct lyap_estimator *estimator, const double *mean
     memcpy(estimator->spread, filter->own_variance, states * sizeof(double));
     add_inputs(estimator, time);
     add_contexts(estimator);
+    size_t first_load = size - filter->plant->inputs;
     struct lyap_columns columns =
-        lyap_stepper_columns(filter->stepper, estimator->plant_work, size, filter->core);
+        lyap_stepper_columns(filter->stepper, estimator->plant_work, first_load, filter->core);
     for (size_t c = 0; c < size; c++)
-        add_core_column(estimator, c, lyap_columns_next(&columns));
+        add_core_column(estimator, c,
+                        c < first_load ? lyap_columns_next(&columns)
+                                       : estimator->response + (c - first_load) * states);
     for (size_t r = 0; r < filter->core_states; r++)
         estimator->disturbance[r * (size + 1)] +=
             filter->own_variance[filter->core[r]] +
@@ -169,15 +178,6 @@ static void spread_tail(struct lyap_estimator *estimator)
         estimator->variance[filter->core[c]] = 0;
 }
 
-/* With the drive off, a brake or a hand may undo all that the model predicts. */
-static void spread_coasting(struct lyap_estimator *estimator)
-{
-    const struct lyap_filter *filter = estimator->filter;
-    for (size_t r = 0; r < filter->core_states; r++)
-        estimator->filtered.covariance[r * (filter->core_size + 1)] +=
-            LYAP_LASTING * lyap_square(estimator->motion[filter->core[r]]);
-}
-
 static void follow_context(struct lyap_estimator *estimator, const double *mean)
 {
     const struct lyap_filter *filter = estimator->filter;
@@ -193,6 +193,7 @@ static void follow_context(struct lyap_estimator *estimator, const double *mean)
 
 void lyap_process_advance(struct lyap_estimator *estimator, struct lyap_belief belief, int64_t time)
 {
+    lyap_coasting_prepare(estimator, belief, time);
     lyap_process_mean(estimator, belief.mean, time, estimator->next);
     spread_core(estimator, belief.covariance);
     follow_context(estimator, belief.mean);
@@ -201,9 +202,10 @@ void lyap_process_advance(struct lyap_estimator *estimator, struct lyap_belief b
         for (size_t v = 0; v < estimator->filter->size; v++)
             estimator->motion[v] = estimator->next[v] - belief.mean[v];
         spread_tail(estimator);
-        if (time < estimator->head->coasting_until)
-            spread_coasting(estimator);
+        if (estimator->head->held)
+            lyap_coasting_spread(estimator);
         lyap_mismatch_advance(estimator);
+        lyap_frozen_advance(estimator, time);
     }
     memcpy(belief.mean, estimator->next, estimator->filter->size * sizeof(double));
 }

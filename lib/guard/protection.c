@@ -1,6 +1,7 @@
 #include "guard/protection.h"
 
 #include "base/number.h"
+#include "guard/symptom.h"
 
 /* An input that nears its RMS limit is drawn back over this many seconds. */
 #define RMS_APPROACH 0.25
@@ -89,13 +90,15 @@ struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
     return box;
 }
 
-bool lyap_protection_at_rms(const struct lyap_protection *protection,
-                            const struct lyap_limits *limits, const double *u)
+uint32_t lyap_protection_check_rms(const struct lyap_protection *protection,
+                                   const struct lyap_limits *limits, const double *u,
+                                   struct lyap_symptoms *symptoms)
 {
     for (size_t j = 0; j < limits->inputs; j++)
         if (fabs(u[j]) >= rms_room(protection, limits, j))
-            return true;
-    return false;
+            return lyap_note(symptoms, LYAP_CAUSE_RMS, j, sqrt(protection->mean_square[j]), 0,
+                             limits->rms[j]);
+    return 0;
 }
 
 void lyap_protection_spend(struct lyap_protection *protection, const struct lyap_limits *limits,
@@ -107,16 +110,19 @@ void lyap_protection_spend(struct lyap_protection *protection, const struct lyap
         protection->mean_square[j] += share * (u[j] * u[j] - protection->mean_square[j]);
 }
 
-bool lyap_chatter_watch(struct lyap_chatter *chatter, const struct lyap_limits *limits,
-                        const double *u)
+uint32_t lyap_chatter_watch(struct lyap_chatter *chatter, const struct lyap_limits *limits,
+                            const double *u, struct lyap_symptoms *symptoms)
 {
-    bool chatters = false;
+    uint32_t raised = 0;
     for (size_t j = 0; j < limits->inputs; j++) {
         double centred = (u[j] - limits->box.low[j]) / limits->half_range[j] - 1;
         chatter->slow[j] += limits->chatter_share * (centred - chatter->slow[j]);
         double power = lyap_square(centred - chatter->slow[j]);
         chatter->power[j] += limits->chatter_share / CHATTER_WINDOW * (power - chatter->power[j]);
-        chatters |= chatter->power[j] > CHATTER_LIMIT;
+        if (chatter->power[j] > CHATTER_LIMIT)
+            raised = lyap_note(symptoms, LYAP_CAUSE_CHATTER, j,
+                               sqrt(chatter->power[j]) * limits->half_range[j], 0,
+                               sqrt(CHATTER_LIMIT) * limits->half_range[j]);
     }
-    return chatters;
+    return raised;
 }

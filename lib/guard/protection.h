@@ -38,14 +38,15 @@ void lyap_box_clamp(const struct lyap_box *box, size_t inputs, const double *u, 
 /* What may follow the command `last`. */
 struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
                                     const struct lyap_limits *limits, const double *last);
-/* Whether the next command is held back by an RMS limit. */
-bool lyap_protection_at_rms(const struct lyap_protection *protection,
-                            const struct lyap_limits *limits, const double *u);
+/* Raises `overload` if an RMS limit holds the next command back. */
+uint32_t lyap_protection_check_rms(const struct lyap_protection *protection,
+                                   const struct lyap_limits *limits, const double *u,
+                                   struct lyap_symptoms *symptoms);
 /* Counts a command that is in force for `periods`. */
 void lyap_protection_spend(struct lyap_protection *protection, const struct lyap_limits *limits,
                            const double *u, int64_t periods);
-/* Takes the next value of a signal that is within the limits. True while it chatters. */
-bool lyap_chatter_watch(struct lyap_chatter *chatter, const struct lyap_limits *limits,
-                        const double *u);
+/* Takes the next value of a signal that is within the limits. Raises `chatter`. */
+uint32_t lyap_chatter_watch(struct lyap_chatter *chatter, const struct lyap_limits *limits,
+                            const double *u, struct lyap_symptoms *symptoms);
 
 #endif

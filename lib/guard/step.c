@@ -1,5 +1,6 @@
 /* One tick: estimate, propose, project, audit, judge. */
 #include "base/number.h"
+#include "guard/diagnosis.h"
 #include "guard/intake.h"
 #include "guard/margin.h"
 #include "guard/repair.h"
@@ -9,7 +10,6 @@
 
 /* What the tick has found so far. */
 struct progress {
-    struct lyap_findings findings;
     bool jump_covered; /* the audit accepts V's change by a new snapshot or setpoint */
     bool fell_back, changed;
 };
@@ -35,11 +35,11 @@ static void evaluate_certificate(struct lyap_tick_work *tick)
     }
 }
 
-static void watch_growth(struct lyap_tick_work *tick, uint32_t missed, struct progress *progress)
+static void watch_growth(struct lyap_tick_work *tick, uint32_t missed)
 {
     const struct lyap_controller *controller = tick->controller;
     struct lyap_state *state = tick->state;
-    double shrink = controller->guard->shrink;
+    double shrink = controller->guard->shrink, promised = state->envelope.tight;
     enum lyap_growth growth = lyap_envelope_check(
         &state->envelope, (struct lyap_envelope_sample){
                               .V = tick->V,
@@ -49,9 +49,9 @@ static void watch_growth(struct lyap_tick_work *tick, uint32_t missed, struct pr
                               .alarmed = state->supervisor.in_force & LYAP_BIT(LYAP_REASON_GROWTH),
                           });
     if (growth != LYAP_WITHIN)
-        progress->findings.causes |= LYAP_BIT(LYAP_REASON_GROWTH);
+        lyap_diagnose_growth(tick, lyap_min(promised, state->envelope.bound));
     if (growth != LYAP_GROWING)
-        progress->findings.minor |= LYAP_BIT(LYAP_REASON_GROWTH);
+        tick->findings.minor |= LYAP_BIT(LYAP_REASON_GROWTH);
 }
 
 /* A proof covers the declared contexts, and the configured setpoint alone. */
@@ -73,13 +73,13 @@ static void measure_energy(struct lyap_tick_work *tick, uint32_t missed, struct 
         progress->jump_covered = lyap_envelope_renew(envelope, V_at(tick, tick->next));
     evaluate_certificate(tick);
     if (!isfinite(tick->V)) {
-        progress->findings.causes |= LYAP_BIT(LYAP_REASON_NUMERIC);
+        lyap_diagnose_undefined(tick);
         return;
     }
-    watch_growth(tick, missed, progress);
+    watch_growth(tick, missed);
     record->snapshot = tick->snapshot->id;
     record->V = tick->V;
-    record->proved = is_proved(tick, progress->findings.causes);
+    record->proved = is_proved(tick, tick->findings.causes);
     record->envelope = envelope->bound;
     record->mismatch = tick->estimator.head->mismatch;
 }
@@ -123,8 +123,26 @@ static void ask_model(struct lyap_tick_work *tick)
     finish_built_in(tick, state->proposal.u);
 }
 
-/* Writes the policy's proposal to the record, and returns the causes against it. */
-static uint32_t propose(struct lyap_tick_work *tick, const double *lqr, struct lyap_record *record)
+static void check_proposal(struct lyap_tick_work *tick, const double *proposal)
+{
+    const struct lyap_limits *limits = &tick->controller->guard->limits;
+    struct lyap_state *state = tick->state;
+    struct lyap_symptoms *symptoms = &tick->record->symptoms;
+    for (size_t j = 0; j < limits->inputs; j++)
+        if (!lyap_usable(1, &proposal[j])) {
+            lyap_raise(tick, LYAP_CAUSE_BAD_PROPOSAL, j, proposal[j], 0, LYAP_MAX_MAGNITUDE);
+            return;
+        }
+    double saturated[LYAP_MAX_INPUTS];
+    lyap_box_clamp(&limits->box, limits->inputs, proposal, saturated);
+    tick->findings.causes |=
+        lyap_chatter_watch(&state->protection.proposed, limits, saturated, symptoms);
+    tick->findings.causes |=
+        lyap_chatter_watch(&state->protection.sent, limits, state->sent, symptoms);
+}
+
+/* Writes the policy's proposal to the record. */
+static void propose(struct lyap_tick_work *tick, const double *lqr, struct lyap_record *record)
 {
     const struct lyap_guard *guard = tick->controller->guard;
     struct lyap_state *state = tick->state;
@@ -133,32 +151,40 @@ static uint32_t propose(struct lyap_tick_work *tick, const double *lqr, struct l
     int64_t age = state->now - state->proposal.at;
     if (kind == LYAP_POLICY_LQR) {
         memcpy(record->proposal, lqr, inputs * sizeof *lqr);
-        return 0;
+        return;
     }
     if (kind == LYAP_POLICY_MODEL && (!state->proposal.given || age >= guard->policy_period))
         ask_model(tick);
-    if (kind == LYAP_POLICY_EXTERNAL && (!state->proposal.given || age > guard->deadline))
-        return LYAP_BIT(LYAP_REASON_NO_PROPOSAL);
+    if (kind == LYAP_POLICY_EXTERNAL && (!state->proposal.given || age > guard->deadline)) {
+        lyap_raise(tick, LYAP_CAUSE_NO_PROPOSAL, 0, (double)age * tick->controller->period, 0,
+                   tick->controller->config->policy_deadline);
+        return;
+    }
     memcpy(record->proposal, state->proposal.u, inputs * sizeof(double));
-    if (!lyap_usable(inputs, record->proposal))
-        return LYAP_BIT(LYAP_REASON_BAD_PROPOSAL);
+    check_proposal(tick, record->proposal);
+}
 
-    double saturated[LYAP_MAX_INPUTS];
-    lyap_box_clamp(&guard->limits.box, inputs, record->proposal, saturated);
-    bool proposed = lyap_chatter_watch(&state->protection.proposed, &guard->limits, saturated);
-    bool sent = lyap_chatter_watch(&state->protection.sent, &guard->limits, state->sent);
-    return proposed || sent ? LYAP_BIT(LYAP_REASON_CHATTER) : 0;
+static void check_command(struct lyap_tick_work *tick, const struct lyap_repair *repair,
+                          const struct lyap_box *box)
+{
+    const struct lyap_trial *sent = &repair->sent;
+    if (!isfinite(sent->decay + sent->held + sent->drift + sent->margin))
+        lyap_diagnose_undefined(tick);
+    else if (repair->standing == LYAP_LIKELY)
+        lyap_raise(tick, LYAP_CAUSE_NO_MARGIN, 0, sent->margin, 0,
+                   tick->controller->tolerance - lyap_max(sent->decay, sent->held));
+    else if (repair->standing == LYAP_OVERRULED)
+        lyap_diagnose_limit(tick);
+    else if (repair->standing == LYAP_UNMET)
+        lyap_diagnose_saturation(tick, box, sent->u);
+    tick->findings.causes |=
+        lyap_protection_check_rms(&tick->state->protection, &tick->controller->guard->limits,
+                                  sent->u, &tick->record->symptoms);
 }
 
 static void command(struct lyap_tick_work *tick, const double *lqr, struct progress *progress,
                     struct lyap_record *record)
 {
-    static const uint32_t cause_of[] = {
-        [LYAP_SURE] = 0,
-        [LYAP_LIKELY] = LYAP_BIT(LYAP_REASON_UNCERTAIN),
-        [LYAP_OVERRULED] = LYAP_BIT(LYAP_REASON_BARRIER),
-        [LYAP_UNMET] = LYAP_BIT(LYAP_REASON_INFEASIBLE),
-    };
     const struct lyap_controller *controller = tick->controller;
     const struct lyap_limits *limits = &controller->guard->limits;
     struct lyap_state *state = tick->state;
@@ -168,16 +194,11 @@ static void command(struct lyap_tick_work *tick, const double *lqr, struct progr
     struct lyap_box box = lyap_protection_box(&state->protection, limits, state->sent);
     struct lyap_repair repair = lyap_repair(tick, &box, proposal, lqr);
     const struct lyap_trial *sent = &repair.sent;
-
-    progress->findings.causes |= cause_of[repair.standing];
-    if (!isfinite(sent->decay + sent->held + sent->drift + sent->margin))
-        progress->findings.causes |= LYAP_BIT(LYAP_REASON_NUMERIC);
+    check_command(tick, &repair, &box);
     for (size_t j = 0; j < limits->inputs; j++) {
         record->u[j] = sent->u[j];
         progress->changed |= sent->u[j] != proposal[j];
     }
-    if (lyap_protection_at_rms(&state->protection, limits, sent->u))
-        progress->findings.causes |= LYAP_BIT(LYAP_REASON_OVERLOAD);
     record->decay = sent->decay;
     record->drift = sent->drift;
     record->margin = sent->margin;
@@ -188,14 +209,14 @@ static void command(struct lyap_tick_work *tick, const double *lqr, struct progr
     state->envelope.credit += lyap_max(controller->tolerance - sent->held, 0) * controller->period;
 }
 
-static bool is_vetoed(struct lyap_tick_work *tick, const struct progress *progress)
+static bool is_vetoed(struct lyap_tick_work *tick)
 {
     struct lyap_supervisor *supervisor = &tick->state->supervisor;
-    lyap_supervisor_observe(supervisor, &tick->controller->guard->rules, progress->findings);
-    return lyap_supervisor_veto(supervisor, progress->findings.causes) != LYAP_REASON_NONE;
+    lyap_supervisor_observe(supervisor, &tick->controller->guard->rules, tick->findings);
+    return lyap_supervisor_veto(supervisor, tick->findings.causes) != LYAP_REASON_NONE;
 }
 
-static void go_safe(struct lyap_tick_work *tick, uint32_t causes, struct lyap_record *record)
+static void go_safe(struct lyap_tick_work *tick, struct lyap_record *record)
 {
     struct lyap_state *state = tick->state;
     memcpy(record->u, tick->controller->guard->limits.safe, sizeof record->u);
@@ -203,8 +224,8 @@ static void go_safe(struct lyap_tick_work *tick, uint32_t causes, struct lyap_re
     record->audit = record->barrier = false;
     state->envelope = (struct lyap_envelope){0};
     tick->estimator.head->coasting_until = state->now + 1;
-    if (causes & LYAP_BIT(LYAP_REASON_NUMERIC)) {
-        lyap_estimator_restart(&tick->estimator, false);
+    if (tick->findings.causes & LYAP_BIT(LYAP_REASON_NUMERIC)) {
+        lyap_estimator_abandon(&tick->estimator);
         state->estimated = false;
     }
 }
@@ -227,26 +248,26 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
 {
     struct lyap_tick_work tick;
     struct progress progress = {.jump_covered = true};
-    uint32_t *causes = &progress.findings.causes;
     double lqr[LYAP_MAX_INPUTS] = {0};
     lyap_tick_bind(&tick, controller, state);
     open_record(controller, state, record);
+    tick.record = tick.estimator.record = record;
+    tick.findings = (struct lyap_findings){0};
 
     lyap_supervisor_command(&state->supervisor, input->command, input->stop_reason);
-    *causes = lyap_take_input(&tick, input, record);
-    progress.findings.now = state->now;
+    lyap_take_input(&tick, input);
     if (state->estimated) {
-        *causes |= lyap_take_snapshot(&tick, snapshot);
+        lyap_take_snapshot(&tick, snapshot);
         measure_energy(&tick, input->missed, &progress, record);
         find_lqr(&tick, lqr);
-        *causes |= propose(&tick, lqr, record);
+        propose(&tick, lqr, record);
     }
-    if (!is_vetoed(&tick, &progress))
+    if (!is_vetoed(&tick))
         command(&tick, lqr, &progress, record);
-    if (is_vetoed(&tick, &progress))
-        go_safe(&tick, *causes, record);
-    lyap_supervisor_judge(&state->supervisor, *causes, progress.fell_back, progress.changed,
-                          record);
+    if (is_vetoed(&tick))
+        go_safe(&tick, record);
+    lyap_supervisor_judge(&state->supervisor, tick.findings.causes, progress.fell_back,
+                          progress.changed, record);
 
     record->seq = state->seq;
     memcpy(state->sent, record->u, sizeof state->sent);

@@ -15,6 +15,8 @@ enum effect {
 
 /* Holds for supervisor.recovery. */
 #define RECOVERY (-1)
+/* What the estimator needs to start afresh and meet the same fault again. */
+#define RESTART_TICKS 3
 
 /* Gravest first. */
 static const enum lyap_reason by_rank[LYAP_REASONS - 1] = {
@@ -113,6 +115,9 @@ int lyap_rules_read(struct lyap_rules *rules, const struct lyap_config *config,
                                             .after = llround(reasons[r].after * config->fast_hz),
                                             .hold = llround(hold * config->fast_hz)};
     }
+    /* In a slow loop, a fault that comes back after each fresh start must count as lasting. */
+    if (rules->rule[LYAP_REASON_NUMERIC].hold < RESTART_TICKS)
+        rules->rule[LYAP_REASON_NUMERIC].hold = RESTART_TICKS;
     for (size_t i = 0; i < config->actions.count; i++) {
         struct lyap_rule *rule = find_rule(rules, &config->actions.entry[i], error);
         if (!rule || read_action(rule, &config->actions.entry[i], error))
@@ -178,7 +183,9 @@ void lyap_supervisor_observe(struct lyap_supervisor *supervisor, const struct ly
             supervisor->since[r] = findings.now;
         supervisor->in_force |= LYAP_BIT(r);
         supervisor->until[r] = findings.now + rule->hold;
-        if (findings.now - supervisor->since[r] < rule->after || (findings.minor & LYAP_BIT(r)))
+        bool is_due =
+            findings.now - supervisor->since[r] >= rule->after || findings.urgent & LYAP_BIT(r);
+        if (!is_due || findings.minor & LYAP_BIT(r))
             continue;
         if (rule->action == LYAP_ACTION_FALLBACK)
             supervisor->fallback |= LYAP_BIT(r);

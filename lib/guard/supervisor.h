@@ -38,7 +38,8 @@ struct lyap_supervisor {
 struct lyap_findings {
     int64_t now;
     uint32_t causes;
-    uint32_t minor; /* causes that are not grave enough for their action at this tick */
+    uint32_t minor;  /* causes that are not grave enough for their action at this tick */
+    uint32_t urgent; /* causes that are so sure that their action does not wait */
 };
 
 int lyap_rules_read(struct lyap_rules *rules, const struct lyap_config *config,

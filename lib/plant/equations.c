@@ -1,6 +1,7 @@
 /* The lets and rates of a plant file, from expressions or from matrices. */
 #include "plant/reader.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -202,10 +203,17 @@ static int check_states(struct lyap_reader *reader, const struct lyap_form *cons
 int lyap_read_map(struct lyap_reader *reader, struct lyap_map *map, size_t rows,
                   const struct lyap_form *const *row)
 {
-    if (!lyap_map_build(map, &reader->equations.algebra, rows, row,
-                        &reader->plant->dynamics->work_size, reader->error))
-        return 0;
-    return lyap_fail_at(reader->error, reader->states->key_place, "%s", reader->error->text);
+    const struct lyap_plant *plant = reader->plant;
+    size_t *work_size = &plant->dynamics->work_size;
+    if (lyap_map_build(map, &reader->equations.algebra, rows, row, work_size, reader->error))
+        return lyap_fail_at(reader->error, reader->states->key_place, "%s", reader->error->text);
+    lyap_map_confine(map, work_size);
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
+        bool is_ranged = v < plant->states + plant->contexts && !plant->variable[v].unranged;
+        map->low[v] = is_ranged ? plant->variable[v].min : -INFINITY;
+        map->high[v] = is_ranged ? plant->variable[v].max : INFINITY;
+    }
+    return 0;
 }
 
 int lyap_read_rates(struct lyap_reader *reader, struct lyap_place *rate_place)

@@ -1,6 +1,7 @@
 #include "plant/map.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "math/kernels.h"
 
 #include <math.h>
@@ -73,6 +74,13 @@ int lyap_map_build(struct lyap_map *map, struct lyap_algebra *algebra, size_t ro
     return status;
 }
 
+void lyap_map_confine(struct lyap_map *map, size_t *work_size)
+{
+    map->low = lyap_doubles(2 * map->linear.columns);
+    map->high = map->low + map->linear.columns;
+    map->confined_at = lyap_reserve(work_size, map->linear.columns);
+}
+
 void lyap_map_clear(struct lyap_map *map)
 {
     struct lyap_sparse *matrices[] = {&map->linear, &map->mix, &map->linear_columns,
@@ -87,6 +95,7 @@ void lyap_map_clear(struct lyap_map *map)
     free(map->nonlinear_row);
     free(map->place_of_row);
     free(map->offset);
+    free(map->low);
 }
 
 double lyap_map_surface(const struct lyap_map *map, const double *point, size_t which)
@@ -117,15 +126,28 @@ void lyap_map_set_switches(const struct lyap_map *map, double *work, const doubl
     }
 }
 
-void lyap_map_terms(const struct lyap_map *map, double *work, const double *point, double *partials)
+/* False if a term is not finite. */
+static bool run_terms(const struct lyap_map *map, double *work, const double *point,
+                      double *partials)
 {
-    if (!map->terms.count)
-        return;
     const double *arguments = work + map->arguments_at;
     double *outputs[] = {work + map->values_at, partials};
     lyap_sparse_apply(&map->terms.arguments, point, work + map->arguments_at);
     lyap_program_run(partials ? map->values_and_partials : map->values, work + map->program_at,
                      &arguments, outputs);
+    return isfinite(lyap_dot(map->terms.count, outputs[0], outputs[0]));
+}
+
+void lyap_map_terms(const struct lyap_map *map, double *work, const double *point, double *partials)
+{
+    if (!map->terms.count)
+        return;
+    if (!run_terms(map, work, point, partials) && map->low) {
+        double *confined = work + map->confined_at;
+        for (size_t v = 0; v < map->linear.columns; v++)
+            confined[v] = isnan(point[v]) ? NAN : lyap_clamp(point[v], map->low[v], map->high[v]);
+        run_terms(map, work, confined, partials);
+    }
     /* Such as that of v sqrt(v^2) at 0, where the chain rule gives 0/0. */
     for (size_t k = 0; partials && k < map->terms.partials; k++)
         if (!isfinite(partials[k]))

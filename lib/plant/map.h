@@ -14,14 +14,20 @@ struct lyap_map {
     size_t nonlinear_rows, *nonlinear_row, *place_of_row; /* that list, and its inverse */
     struct lyap_terms terms;
     struct lyap_program *values, *values_and_partials;
+    double *low, *high; /* a box of points in which the terms are meant to be defined, or NULL */
     /* Places in `work`. */
-    size_t arguments_at, values_at, partials_at, program_at;
+    size_t arguments_at, values_at, partials_at, program_at, confined_at;
 };
 
 /* Adds its needs to `work_size`. To be cleared whether or not this fails; the error has no place.
  */
 int lyap_map_build(struct lyap_map *map, struct lyap_algebra *algebra, size_t rows,
                    const struct lyap_form *const *row, size_t *work_size, struct lyap_error *error);
+/*
+ * Gives the map a box, for the caller to fill in. Where a term is not finite, such as the root of
+ * a level that noise has made negative, all are then evaluated at the nearest point of the box.
+ */
+void lyap_map_confine(struct lyap_map *map, size_t *work_size);
 void lyap_map_clear(struct lyap_map *map);
 
 /* Real-time safe. Only linearising writes the partials in `work`, which the rest then use. */

@@ -50,5 +50,7 @@ const double *lyap_shadow_ask(struct lyap_shadow *shadow, const struct lyap_tick
     memcpy(at, tick->record.u, plant->inputs * sizeof *at);
     lyap_query_policy(shadow->query, LYAP_POLICY_MODEL, shadow->point, tick->setpoint,
                       shadow->command, NULL);
+    if (!tick->record.enable)
+        lyap_query_set_previous(shadow->query, NULL);
     return shadow->command;
 }

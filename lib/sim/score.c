@@ -1,6 +1,7 @@
 #include "sim/score.h"
 
 #include "base/memory.h"
+#include "guard/symptom.h"
 #include "math/kernels.h"
 
 #include <math.h>
@@ -15,6 +16,7 @@ struct lyap_judge {
     struct lyap_query *query;
     struct lyap_score score; /* with sums in place of means and shares */
     uint64_t recorded;       /* ticks that came with a record */
+    uint64_t readings;       /* in their frames */
     double side;             /* the sign of the error when the move began */
     double limit;
     double setpoint[LYAP_MAX_INPUTS];
@@ -78,7 +80,17 @@ static void count_record(struct lyap_judge *judge, const struct lyap_record *rec
     score->projected += record->verdict != LYAP_PASSED;
     score->verdicts[record->verdict]++;
     score->alarms |= record->alarms;
+    score->dropped += record->dropped;
+    const struct lyap_symptom *symptom = lyap_symptom_of(&record->symptoms, record->latch);
+    if (record->latch && !score->latch) {
+        score->latch_time = (double)judge->machine->tick * judge->machine->scenario->period;
+        score->latch_symptom = symptom ? *symptom : (struct lyap_symptom){0};
+    }
     score->latch = record->latch;
+    struct lyap_input input;
+    lyap_machine_sense(judge->machine, &input);
+    for (size_t o = 0; input.y && o < judge->machine->scenario->plant->outputs; o++)
+        judge->readings += !isnan(input.y[o]);
 }
 
 /* A new setpoint begins a new move, with its own direction. */
@@ -126,5 +138,6 @@ struct lyap_score lyap_judge_score(const struct lyap_judge *judge)
     score.certified = 100 * score.certified / reported;
     score.falsely = 100 * score.falsely / reported;
     score.projected = 100 * score.projected / reported;
+    score.dropped = 100 * score.dropped / (judge->recorded ? (double)judge->readings : NAN);
     return score;
 }

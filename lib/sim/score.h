@@ -26,7 +26,10 @@ struct lyap_score {
     double last_error;
     uint64_t verdicts[LYAP_VERDICTS];
     uint32_t alarms; /* bit r: reason r was in force at some tick */
+    double dropped;  /* the share of the readings that failed validation */
     enum lyap_reason latch;
+    double latch_time;
+    struct lyap_symptom latch_symptom;
     bool diverged; /* the episode ended there */
 };
 

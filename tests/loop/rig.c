@@ -75,6 +75,9 @@ static void keep(void *user, const struct lyap_moment *moment, const struct lyap
         tick->x[i] = moment->point[i];
         tick->estimate[i] = estimate ? estimate[i] : NAN;
     }
+    size_t states = rig->setup.plant->states;
+    tick->context = moment->point[states];
+    tick->estimated_context = estimate ? estimate[states] : NAN;
 }
 
 void rig_run(struct rig *rig, const char *format, ...)

@@ -23,6 +23,7 @@ struct rig_tick {
     double V, decay, drift, error; /* true */
     double x[2];                   /* the first true states */
     double estimate[2];
+    double context, estimated_context; /* the first */
 };
 
 struct rig {

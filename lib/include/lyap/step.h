@@ -86,6 +86,53 @@ struct lyap_input {
     enum lyap_reason stop_reason;
 };
 
+/* What a symptom shows. lyap_symptom_text() says what its figures mean. */
+enum lyap_cause {
+    LYAP_CAUSE_NONE,
+    LYAP_CAUSE_ABSURD_READING,
+    LYAP_CAUSE_ABSURD_SETPOINT,
+    LYAP_CAUSE_APPLIED,
+    LYAP_CAUSE_OUTLIER,
+    LYAP_CAUSE_NO_FRAME,
+    LYAP_CAUSE_NO_SAMPLE,
+    LYAP_CAUSE_WRONG_SENSOR,
+    LYAP_CAUSE_NO_NOISE,
+    LYAP_CAUSE_NO_RESPONSE,
+    LYAP_CAUSE_DRIVE_OFF,
+    LYAP_CAUSE_UNDEFINED,
+    LYAP_CAUSE_CONTEXT_RANGE,
+    LYAP_CAUSE_GROWTH,
+    LYAP_CAUSE_MOTION,
+    LYAP_CAUSE_SCATTER,
+    LYAP_CAUSE_STATE_RANGE,
+    LYAP_CAUSE_SETPOINT,
+    LYAP_CAUSE_OLD_SNAPSHOT,
+    LYAP_CAUSE_OLD_FRAME,
+    LYAP_CAUSE_LIMIT,
+    LYAP_CAUSE_NO_DECAY,
+    LYAP_CAUSE_NO_MARGIN,
+    LYAP_CAUSE_CHATTER,
+    LYAP_CAUSE_RMS,
+    LYAP_CAUSE_BAD_PROPOSAL,
+    LYAP_CAUSE_NO_PROPOSAL,
+    LYAP_CAUSES
+};
+
+/* The evidence for an alarm, or for a reading or field that was set aside. */
+struct lyap_symptom {
+    enum lyap_cause cause;
+    unsigned index;          /* of the sensor, variable, input or setpoint at fault */
+    double value, low, high; /* what was found, and what was expected */
+};
+
+#define LYAP_MAX_SYMPTOMS 12
+
+/* The first of each cause. */
+struct lyap_symptoms {
+    size_t count;
+    struct lyap_symptom symptom[LYAP_MAX_SYMPTOMS];
+};
+
 /* What one tick decided. Figures that were not computed are NaN. */
 struct lyap_record {
     uint64_t tick;     /* counts steps from 0 */
@@ -103,9 +150,11 @@ struct lyap_record {
     enum lyap_reason latch; /* why the loop is stopped until resumed, or none */
     uint32_t alarms;        /* bit r: reason r is in force, steadied so that edges make events */
     bool enable, certified, audit;
-    bool barrier; /* a hard state limit shaped the command */
-    bool refused; /* the frame held an unusable number and was ignored */
-    bool proved;  /* the estimate is inside the region of the proof file */
+    bool barrier;     /* a hard state limit shaped the command */
+    bool refused;     /* the frame held an unusable number and was ignored */
+    bool proved;      /* the estimate is inside the region of the proof file */
+    unsigned dropped; /* readings of the frame that failed validation */
+    struct lyap_symptoms symptoms;
 };
 
 /* What the fast loop hands to the slow one. A snapshot is a function of this alone. */
@@ -121,6 +170,12 @@ struct lyap_outlook {
 const char *lyap_verdict_name(enum lyap_verdict verdict);
 /* NULL for LYAP_REASON_NONE. */
 const char *lyap_reason_name(enum lyap_reason reason);
+
+/* The reason that a cause raises; none where a reading or a field was only set aside. */
+enum lyap_reason lyap_cause_reason(enum lyap_cause cause);
+/* One line for people: what is wrong, what was expected, and what to try. Returns `text`. */
+char *lyap_symptom_text(const struct lyap_controller *controller,
+                        const struct lyap_symptom *symptom, char *text, size_t room);
 
 /* Set-up: these allocate. Release with free(). Sizes are in bytes. */
 struct lyap_state *lyap_state_new(const struct lyap_controller *controller);
