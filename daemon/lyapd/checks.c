@@ -224,10 +224,12 @@ int check_successor(const struct daemon *daemon, const struct engine *fresh,
         check_sensors(old->plant, plant, error) ||
         check_readings(old->plant, plant, tick->estimate, error))
         return -1;
-    if (tick->estimate && check_ranges(old->plant, plant, tick->estimate, error))
-        return -1;
     if (daemon->news.has_given_setpoint &&
         check_setpoint(old->plant, plant, daemon->news.setpoint, error))
+        return -1;
+    if (!tick->estimate)
+        return 0;
+    if (check_ranges(old->plant, plant, tick->estimate, error))
         return -1;
     /* Where the old files cannot certify either, new ones may be the remedy. */
     if (tick->record.certified && !(least_decay(fresh, tick) <= fresh->setup.controller->tolerance))

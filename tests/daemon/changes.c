@@ -159,7 +159,7 @@ START_TEST(a_reload_cannot_shut_out_the_state_or_the_setpoint)
         ck_assert_pstr_eq(rig_order(&rig, "stop", NULL), NULL);
     rig_steps(&rig, 3);
     AWAIT(number_at(rig_status(&rig), "last.seq") == 2);
-    change_plant("unit: m,", "unit: m, limits: [-0.5, 0.5],");
+    change_plant("unit: m,", "unit: m, limits: [1.5, 3], setpoint: 2,");
     ck_assert(strstr(rig_order(&rig, "reload", NULL), "p is now"));
     change_plant("unit: m,", "unit: m, limits: [-1.5, 1.5],");
     ck_assert(strstr(rig_order(&rig, "reload", NULL), "p is set to 2, outside these limits"));
