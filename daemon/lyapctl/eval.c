@@ -4,6 +4,7 @@
 #include "sim/campaign.h"
 #include "sim/sheet.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -42,6 +43,29 @@ static int merge(const struct lyapctl_arguments *arguments, struct lyap_results 
         if (lyap_results_load(results, arguments->operands[i], error))
             return -1;
     return lyap_results_summarise(results, error);
+}
+
+/* A stopped machine may score well, so the table alone would mislead. */
+static void warn_of_faults(const struct lyap_group *group)
+{
+    const struct lyap_outcome *first = NULL;
+    size_t stops = 0;
+    double dropped = 0;
+    for (size_t i = group->count; i--;) {
+        first = group->outcome[i].stop ? &group->outcome[i] : first;
+        stops += group->outcome[i].stop != NULL;
+        dropped += group->outcome[i].dropped / (double)group->count;
+    }
+    struct lyap_error warning;
+    if (dropped > 0) {
+        lyap_fail(&warning, "%s: %.2g %% of the readings were dropped", group->scenario, dropped);
+        fprintf(stderr, "%s\n", warning.text);
+    }
+    if (first) {
+        lyap_fail(&warning, "%s: %zu of %zu episodes stopped; episode %" PRIu64 " %s",
+                  group->scenario, stops, group->count, first->episode, first->stop);
+        fprintf(stderr, "%s\n", warning.text);
+    }
 }
 
 static int save(const struct lyap_results *results, const char *path, struct lyap_error *error)
@@ -94,6 +118,9 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
                          : evaluate(campaign, &arguments, &results, &error);
     if (!status)
         lyap_results_print(&results, format, each, stdout);
+    fflush(stdout);
+    for (size_t i = 0; !status && i < results.count; i++)
+        warn_of_faults(&results.group[i]);
     if (!status && output)
         status = save(&results, output, &error);
     lyap_results_clear(&results);

@@ -63,7 +63,8 @@ static bool check_context(struct lyap_tick_work *tick, size_t context)
     if (!(beyond > lyap_max(doubt, RANGE_SLACK * span)))
         return false;
     lyap_raise(tick, LYAP_CAUSE_CONTEXT_RANGE, v, value, variable->min, variable->max);
-    return is_sensed || (double)estimator->head->inside[context] * tick->controller->period > SETTLING_SECONDS;
+    return is_sensed ||
+           (double)estimator->head->inside[context] * tick->controller->period > SETTLING_SECONDS;
 }
 
 void lyap_check_ranges(struct lyap_tick_work *tick)

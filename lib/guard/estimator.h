@@ -17,8 +17,8 @@ struct lyap_estimator_head {
     double load[LYAP_MAX_INPUTS], load_variance[LYAP_MAX_INPUTS];
     bool distrusts_applied;
     int64_t inside[LYAP_MAX_CONTEXTS]; /* for how long each context has surely been in its range */
-    double pace[LYAP_MAX_CONTEXTS];       /* recent greatest size of each context's rate */
-    double trend[LYAP_MAX_CONTEXTS];      /* its smoothed rate */
+    double pace[LYAP_MAX_CONTEXTS];    /* recent greatest size of each context's rate */
+    double trend[LYAP_MAX_CONTEXTS];   /* its smoothed rate */
     double correction[LYAP_MAX_CONTEXTS]; /* by the last sample */
     double mismatch;                      /* the model check's score; 1 is its alarm level */
 };

@@ -33,7 +33,8 @@ static bool may_be_clipped(const struct lyap_plant *plant, size_t output, double
                       (y <= plant->variable[v].min || y >= plant->variable[v].max));
 }
 
-static inline void take_change(struct lyap_health *health, const struct lyap_output *output, double change)
+static inline void take_change(struct lyap_health *health, const struct lyap_output *output,
+                               double change)
 {
     double size = fabs(change);
     if (health->repeats) {
@@ -141,7 +142,8 @@ void lyap_frozen_advance(struct lyap_estimator *estimator, int64_t time)
     for (size_t w = 0; w < filter->watched_count; w++) {
         struct lyap_health *health = &estimator->health[filter->watched[w]];
         struct stall stall = stall_of(estimator, w);
-        if (!health->stillness || !(stopped_dead(estimator, filter->watched[w]) || is_pushed(plant, command, stall.command))) {
+        if (!health->stillness || !(stopped_dead(estimator, filter->watched[w]) ||
+                                    is_pushed(plant, command, stall.command))) {
             health->pushed = 0;
             continue;
         }

@@ -269,6 +269,7 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
     lyap_supervisor_judge(&state->supervisor, tick.findings.causes, progress.fell_back,
                           progress.changed, record);
 
+    record->proved &= record->verdict < LYAP_INFEASIBLE;
     record->seq = state->seq;
     memcpy(state->sent, record->u, sizeof state->sent);
     lyap_estimator_command(&tick.estimator, state->now, record->u);

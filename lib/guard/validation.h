@@ -32,7 +32,7 @@ struct lyap_health {
     unsigned agreed;      /* how many in a row have continued their trend */
     /* For the watch on frozen sensors: */
     bool has_reading;
-    bool under_way; /* at its last change */
+    bool under_way;     /* at its last change */
     unsigned repeats;   /* of the last reading */
     unsigned changes;   /* in a row, before those */
     unsigned stillness; /* the repeats since the machine has been driven */

@@ -1,6 +1,8 @@
 /* The states, context and inputs of a plant file, with all but their rates and sensors. */
 #include "plant/reader.h"
 
+#include "base/printable.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -212,7 +214,7 @@ static int declare(struct lyap_reader *reader, const struct section *section,
             reader->variable[(*count)++] = (struct lyap_variable){
                 .name = lyap_element_name(reader, entry->key, (struct lyap_element){index, size}),
                 .group = entry->key,
-                .unit = unit,
+                .unit = lyap_make_printable(lyap_pool_text(&reader->scope->pool, unit)),
                 .index = index,
                 .size = symbol->extent[0],
                 .min = -INFINITY,

@@ -343,9 +343,9 @@ static int play(struct replay *replay, FILE *file, struct lyap_error *error)
 
 static int play_file(struct replay *replay, const char *path, struct lyap_error *error)
 {
-    FILE *file = fopen(path, "rbe");
+    FILE *file = lyap_file_open(path, error);
     if (!file)
-        return lyap_fail(error, "%s: %s", path, strerror(errno));
+        return -1;
     int status = play(replay, file, error);
     fclose(file);
     return status ? lyap_fail(error, "%s: %s", path, error->text) : 0;

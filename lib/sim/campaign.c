@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "config/text.h"
+#include "guard/symptom.h"
 #include "sim/baseline.h"
 #include "sim/episode.h"
 
@@ -209,6 +210,12 @@ static void run_job(void *shared, size_t index, size_t worker)
     episode.user = &tracer;
     struct lyap_score score = lyap_episode_run(&episode);
     lyap_outcome_fill(outcome, &score);
+    outcome->dropped = score.dropped;
+    char text[LYAP_SYMPTOM_ROOM];
+    if (score.latch)
+        outcome->stop = lyap_format(
+            "at %g s for %s: %s", score.latch_time, lyap_reason_name(score.latch),
+            lyap_symptom_text(episode.controller, &score.latch_symptom, text, sizeof text));
     if (plan->campaign->progress)
         plan->campaign->progress(++plan->done, plan->jobs);
 }

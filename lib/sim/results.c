@@ -42,7 +42,7 @@ struct lyap_outcome *lyap_group_add(struct lyap_group *group, uint64_t episode)
         group->room = 2 * group->room + 16;
         group->outcome = lyap_resize(group->outcome, group->room, sizeof *group->outcome);
     }
-    group->outcome[group->count] = (struct lyap_outcome){.episode = episode};
+    group->outcome[group->count] = (struct lyap_outcome){.episode = episode, .dropped = NAN};
     return &group->outcome[group->count++];
 }
 
@@ -129,8 +129,11 @@ int lyap_results_summarise(struct lyap_results *results, struct lyap_error *erro
 
 void lyap_results_clear(struct lyap_results *results)
 {
-    for (size_t i = 0; i < results->count; i++)
+    for (size_t i = 0; i < results->count; i++) {
+        for (size_t k = 0; k < results->group[i].count; k++)
+            free(results->group[i].outcome[k].stop);
         free(results->group[i].outcome);
+    }
     free(results->group);
     lyap_pool_free(results->pool);
     *results = (struct lyap_results){0};

@@ -29,6 +29,8 @@ extern const struct lyap_measure_name {
 struct lyap_outcome {
     uint64_t episode;
     double measure[LYAP_MEASURES];
+    double dropped; /* the share of the readings, in percent; NaN where that is not known */
+    char *stop;     /* when and why the loop latched, or NULL; the results own it */
     bool diverged;
     bool dominated;           /* in overshoot and effort, by a baseline in the same episode */
     struct lyap_trace *trace; /* or NULL */

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/printable.h"
 #include "sim/sheet.h"
 
 #include <math.h>
@@ -52,6 +53,9 @@ void lyap_results_write(const struct lyap_results *results, FILE *out)
             json_t *line = describe(&results->group[g], "episode");
             json_object_set_new(line, "episode", json_integer((json_int_t)outcome->episode));
             json_object_set_new(line, "diverged", json_boolean(outcome->diverged));
+            json_object_update_new(line, json_pack("{so ss?}", "dropped",
+                                                   lyap_real_or_null(outcome->dropped), "stop",
+                                                   outcome->stop));
             with_measures(line, outcome->measure);
             if (outcome->trace)
                 json_object_set_new(line, "trace", trace_json(outcome->trace));
@@ -128,6 +132,9 @@ static int read_episode(struct lyap_results *results, json_t *line, struct lyap_
         return lyap_fail(error, "more than the limit of %d rows, or of %d episodes in one",
                          MAX_GROUPS, LYAP_MAX_OUTCOMES);
     struct lyap_outcome *outcome = lyap_group_add(group, (uint64_t)episode);
+    const char *stop = json_string_value(json_object_get(line, "stop"));
+    outcome->stop = stop ? lyap_make_printable(lyap_format("%s", stop)) : NULL;
+    outcome->dropped = lyap_real_or_nan(json_object_get(line, "dropped"));
     outcome->diverged = diverged;
     for (size_t i = 0; i < LYAP_MEASURES; i++)
         outcome->measure[i] = lyap_real_or_nan(json_object_get(line, lyap_measure_names[i].key));

@@ -1,6 +1,7 @@
 #include "sim/scenario.h"
 
 #include "base/memory.h"
+#include "base/printable.h"
 #include "design/linear.h"
 
 #include <math.h>
@@ -256,8 +257,10 @@ static int read_settings(struct lyap_scenario *scenario, const struct lyap_yaml 
 {
     const struct lyap_yaml *link = lyap_yaml_get(root, "link");
     const struct lyap_yaml *integration = lyap_yaml_get(root, "integration");
-    return lyap_yaml_text(lyap_yaml_get(root, "name"), &scenario->name, error) ||
-           read_path(scenario, lyap_yaml_get(root, "baselines"), &scenario->baselines, error) ||
+    if (lyap_yaml_text(lyap_yaml_get(root, "name"), &scenario->name, error))
+        return -1;
+    scenario->name = lyap_make_printable(lyap_pool_text(&scenario->file->pool, scenario->name));
+    return read_path(scenario, lyap_yaml_get(root, "baselines"), &scenario->baselines, error) ||
            read_count(lyap_yaml_get(root, "episodes"), "[1, 1e9]", &scenario->episodes, error) ||
            read_count(lyap_yaml_get(root, "seed"), "[0, 1e15]", &scenario->seed, error) ||
            read_ticks(scenario, lyap_yaml_get(root, "duration"), 1, &scenario->ticks, error) ||

@@ -345,6 +345,61 @@ START_TEST(a_machine_that_is_a_fifth_off_runs_on)
     free(path);
 }
 
+static const struct {
+    const char *controller, *scenario;
+} shipped[] = {
+    {"actuator", "scenarios/a"},
+    {"actuator", "scenarios/b"},
+    {"actuator", "scenarios/c"},
+    {"actuator", "scenarios/fresh"},
+    {"actuator", "scenarios/day"},
+    {"three-sensors", "scenarios/day"},
+    {"cart-pole", "scenarios/cart-pole-release"},
+    {"cart-pole", "scenarios/cart-pole-runaway"},
+    {"gearmotor", "scenarios/gearmotor-steps"},
+    {"gearmotor", "scenarios/gearmotor-reversed"},
+    {"grid", "scenarios/grid-dispatch"},
+    {"grid", "scenarios/grid-fault"},
+    {"starter/controller", "starter/scenario"},
+};
+
+START_TEST(a_shipped_scenario_neither_stops_nor_drops_readings)
+{
+    char *controller = lyap_format("conf/%s.yaml", shipped[_i].controller);
+    char *path = lyap_format("conf/%s.yaml", shipped[_i].scenario);
+    struct rig rig =
+        rig_open(source_path(controller), strstr(path, "runaway") ? "policy.kind=external" : "");
+    struct lyap_error error;
+    struct lyap_scenario *scenario =
+        lyap_scenario_load(source_path(path), rig.setup.config, rig.setup.plant, &error);
+    ck_assert_msg(scenario, "%s", error.text);
+    scenario->ticks = scenario->ticks < 70UL * RIG_HZ ? scenario->ticks : 70UL * RIG_HZ;
+    for (uint64_t episode = 0; episode < scenario->episodes && episode < 3; episode++) {
+        struct lyap_score score = lyap_episode_run(&(struct lyap_episode){
+            .scenario = scenario, .controller = rig.setup.controller, .number = episode});
+        ck_assert_int_eq(score.latch, LYAP_REASON_NONE);
+        ck_assert_double_le(score.dropped, 0.01);
+    }
+    lyap_scenario_free(scenario);
+    rig_close(&rig);
+    free(controller), free(path);
+}
+
+START_TEST(each_symptom_reads_whole_and_says_what_to_try)
+{
+    struct rig rig = open_arm("", "");
+    for (enum lyap_cause cause = 1; cause < LYAP_CAUSES; cause++) {
+        char text[LYAP_SYMPTOM_ROOM], cut[8];
+        struct lyap_symptom symptom = {cause, 0, -1.2345e-100, -1.2345e-100, -1.2345e-100};
+        lyap_symptom_text(rig.setup.controller, &symptom, text, sizeof text);
+        ck_assert_msg(strstr(text, ". ") && !strchr(text, '$'), "%s", text);
+        ck_assert_uint_lt(strlen(text), sizeof text - 100);
+        lyap_symptom_text(rig.setup.controller, &symptom, cut, sizeof cut);
+        ck_assert(strlen(cut) == sizeof cut - 1 && !strncmp(cut, text, sizeof cut - 1));
+    }
+    rig_close(&rig);
+}
+
 SUITE(faults)
 {
     tcase_add_loop_test(tests, a_sensor_that_stays_wrong_stops_the_arm_before_it_moves, 0, 12);
@@ -362,4 +417,7 @@ SUITE(faults)
     tcase_add_test(tests, noise_does_not_throw_hidden_levels_out_of_the_model);
     tcase_add_test(tests, wear_with_no_sensor_leaves_its_range);
     tcase_add_loop_test(tests, a_machine_that_is_a_fifth_off_runs_on, 0, LYAP_COUNT(machines));
+    tcase_add_loop_test(tests, a_shipped_scenario_neither_stops_nor_drops_readings, 0,
+                        LYAP_COUNT(shipped));
+    tcase_add_test(tests, each_symptom_reads_whole_and_says_what_to_try);
 }

@@ -236,6 +236,7 @@ START_TEST(exact_quantities_match_an_integrator)
     ck_assert_double_eq_tol(lyap_exact_spectral_radius(exact), pow(pole, 20), 1e-9);
     ck_assert_double_eq_tol(lyap_exact_sensitivity_peak(exact), 2 / (1 + pole), 1e-9);
     ck_assert_double_lt(lyap_exact_hessian_norm(exact, &random), 1e-6);
+    lyap_sight_look(&sight, (double[]){1});
     ck_assert_double_lt(lyap_exact_reach_time(exact), 0.1);
     lyap_exact_free(exact);
     lyap_sight_close(&sight);

@@ -1,6 +1,7 @@
 #include "loop/rig.h"
 
 #include "base/memory.h"
+#include "guard/symptom.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -61,10 +62,22 @@ static void edit(void *user, struct lyap_machine *machine, struct lyap_input *in
         rig->edit(machine->tick, input);
 }
 
+/* In every test: each alarm and latch comes with its cause. */
+static void check_symptoms(const struct lyap_record *record, const struct lyap_record *before)
+{
+    uint32_t fresh =
+        (record->alarms & ~before->alarms) | (before->latch ? 0 : RIG_BIT(record->latch));
+    for (enum lyap_reason r = LYAP_REASON_SILENCE; r < LYAP_REASONS; r++)
+        if (fresh & RIG_BIT(r) && !lyap_symptom_of(&record->symptoms, r))
+            ck_abort_msg("%s has no symptom", lyap_reason_name(r));
+}
+
 static void keep(void *user, const struct lyap_moment *moment, const struct lyap_state *state)
 {
     struct rig *rig = user;
     const double *estimate = lyap_state_estimate(rig->setup.controller, state);
+    check_symptoms(moment->record,
+                   rig->ticks ? &rig->tick[rig->ticks - 1].record : &(struct lyap_record){0});
     struct rig_tick *tick = &rig->tick[rig->ticks++];
     *tick = (struct rig_tick){.record = *moment->record,
                               .V = moment->V,

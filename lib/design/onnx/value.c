@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,10 +87,10 @@ static int read_external(const char *path, const Onnx__TensorProto *tensor,
         return lyap_fail(error, "its external data, '%s', is not inside the network's folder",
                          location);
     char *beside = lyap_path_beside(path, location);
-    FILE *file = fopen(beside, "rbe");
+    FILE *file = lyap_file_open(beside, error);
     int status = 0;
     if (!file)
-        status = lyap_fail(error, "%s: %s", beside, strerror(errno));
+        status = -1;
     else if (fseek(file, strtol(external_entry(tensor, "offset"), NULL, 10), SEEK_SET) ||
              fread(bytes.data, 1, bytes.len, file) != bytes.len)
         status = lyap_fail(error, "%s is cut off", beside);
