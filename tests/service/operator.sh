@@ -94,9 +94,10 @@ reloads_good_files_and_refuses_bad_ones() {
     echo 'certificate.alpha: fast' >>$controller
     if systemctl reload lyapd; then false; fi
     grep -q 'controller.yaml:[0-9]*:.*not a number' /test/log
-    cat /tmp/good.yaml - >$controller <<<'setpoint: {theta: 0.3}'
+    cat /tmp/good.yaml - >$controller <<<'setpoint: {theta: -0.3}'
+    lyapctl set -n lyapd theta=0.3
     systemctl reload lyapd
-    await holds '.state == "running" and (.last.x[0] - 0.3 | fabs) < 0.05'
+    await holds '.counters.reloads == 1 and .state == "running" and (.last.x[0] - 0.3 | fabs) < 0.05'
     [[ $(property NRestarts) == 0 ]]
 }
 
