@@ -14,6 +14,7 @@ lyapd_SOURCES = \
 	daemon/lyapd/intake.c daemon/lyapd/intake.h \
 	daemon/lyapd/journal.c \
 	daemon/lyapd/keeper.c \
+	daemon/lyapd/alarms.c \
 	daemon/lyapd/carryover.c daemon/lyapd/carryover.h \
 	daemon/lyapd/main.c \
 	daemon/lyapd/pace.c \
@@ -40,7 +41,7 @@ lyapd_watched_SOURCES = $(lyapd_SOURCES) tests/daemon/watch.c
 lyapd_watched_LDADD = $(lyapd_LDADD)
 lyapd_watched_LDFLAGS = -Wl,--wrap=fast_run,--wrap=slow_run
 daemon_suites_SOURCES = \
-	tests/daemon/access.c \
+	tests/daemon/access.c tests/daemon/alarms.c \
 	tests/daemon/changes.c \
 	tests/daemon/clocks.c \
 	tests/daemon/frames.c \

@@ -56,9 +56,10 @@ static bool take(struct adviser *adviser, struct lyap_input *input)
     adviser->counters->count[LYAP_COUNT_MALFORMED] += kind == LYAP_ARRIVED_MALFORMED;
     if (kind == LYAP_ARRIVED_MALFORMED && !adviser->has_told) {
         adviser->has_told = true;
-        core_notify(
-            adviser->core, ENTRY_MALFORMED,
-            &(struct notice){arrival.datagram.sender, arrival.fault, arrival.datagram.size, ""});
+        core_notify(adviser->core, ENTRY_MALFORMED,
+                    &(struct notice){.party = arrival.datagram.sender,
+                                     .fault = arrival.fault,
+                                     .size = arrival.datagram.size});
     }
     if (kind != LYAP_ARRIVED_MESSAGE)
         return kind != LYAP_ARRIVED_NOTHING;

@@ -6,61 +6,12 @@
 #include <string.h>
 
 #define MAX_ENTRIES_A_DRAIN 4096 /* lockstep could keep the ring from ever running dry */
-#define BIT(number) (UINT32_C(1) << (number))
-/* These are states of the daemon, or have events of their own. */
-#define QUIET_REASONS                                                                              \
-    (BIT(LYAP_REASON_WAITING) | BIT(LYAP_REASON_SHUTDOWN) | BIT(LYAP_REASON_OPERATOR) |            \
-     BIT(LYAP_REASON_CRASH))
 
 int64_t clerk_time(const struct daemon *daemon)
 {
     const struct core *core = &daemon->core;
     bool is_recent = core->mode == LYAP_CLOCK_LOCKSTEP || daemon->news.has_tick;
     return is_recent ? daemon->news.tick.t_ns : lyap_clock_now() - core->started_ns;
-}
-
-static void tell_alarms(struct daemon *daemon, uint32_t alarms)
-{
-    for (uint32_t changed = alarms ^ daemon->news.alarms; changed; changed &= changed - 1) {
-        enum lyap_reason reason = (enum lyap_reason)__builtin_ctz(changed);
-        const char *name = lyap_reason_name(reason);
-        bool is_on = alarms & BIT(reason);
-        journal_event(daemon, (struct event){is_on ? "alarm" : "clear", "reason", .value = name},
-                      is_on ? "alarm: %s" : "no longer: %s", name);
-        if (is_on)
-            keeper_alarm(daemon, name);
-    }
-    daemon->news.alarms = alarms;
-}
-
-static void tell_latch(struct daemon *daemon, enum lyap_reason latch)
-{
-    enum lyap_reason before = daemon->news.latch;
-    if (latch == before)
-        return;
-    daemon->news.latch = latch;
-    const char *name = lyap_reason_name(latch ? latch : before);
-    journal_event(daemon,
-                  (struct event){latch ? "latch" : "unlatch", "reason", name, .is_vital = true},
-                  latch ? "stopped until 'lyapctl resume': %s" : "no longer stopped for: %s", name);
-    if (latch && daemon->news.tick.sent)
-        keeper_alarm(daemon, name);
-}
-
-static void tell_probes(struct daemon *daemon, const struct lyap_slow_period *period)
-{
-    uint32_t alarms = period->has_probes ? period->probes.alarms : 0;
-    for (uint32_t changed = alarms ^ daemon->news.probe_alarms; changed; changed &= changed - 1) {
-        enum lyap_probe probe = (enum lyap_probe)__builtin_ctz(changed);
-        const char *name = lyap_probe_name(probe);
-        bool is_on = alarms & BIT(probe);
-        journal_event(daemon,
-                      (struct event){is_on ? "probe" : "probe_clear", "probe", .value = name},
-                      "screening probe %s is %s its limit", name, is_on ? "over" : "back under");
-        if (is_on)
-            keeper_alarm(daemon, name);
-    }
-    daemon->news.probe_alarms = alarms;
 }
 
 /* Each slow line follows its tick's, so that a lockstep log repeats line for line. */
@@ -70,7 +21,7 @@ static void drain_slow(struct daemon *daemon, uint64_t before_tick)
     while ((entry = lyap_ring_peek(daemon->core.slow_entries)) &&
            entry->period.after_tick < before_tick) {
         journal_slow(daemon, entry);
-        tell_probes(daemon, &entry->period);
+        alarms_take_probes(daemon, &entry->period);
         lyap_ring_pop(daemon->core.slow_entries);
     }
 }
@@ -108,9 +59,7 @@ static void take_tick(struct daemon *daemon, const struct lyap_tick *tick)
         lyap_histogram_add(&news->late, tick->late_ns);
         lyap_histogram_add(&news->compute, tick->compute_ns);
     }
-    if (tick->input.command != LYAP_COMMAND_SHUTDOWN)
-        tell_alarms(daemon, tick->record.alarms & ~QUIET_REASONS);
-    tell_latch(daemon, tick->record.latch);
+    alarms_take_tick(daemon, tick);
 }
 
 static void take_checkpoint(struct daemon *daemon, const struct entry *entry)
@@ -146,6 +95,8 @@ static void take_notice(struct daemon *daemon, enum entry_kind kind, const struc
         journal_event(daemon, event,
                       "%s is sending in place of %s; 'lyapctl resume' would make it the bridge",
                       peer.text, daemon->news.bridge.text);
+    } else if (kind == ENTRY_REFUSED) {
+        alarms_take_symptom(daemon, &notice->symptom);
     } else if (kind == ENTRY_POLICY) {
         event.name = "policy";
         journal_event(daemon, event, "a policy process has subscribed, from %s", peer.text);

@@ -140,6 +140,13 @@ static void write_alarms(struct lyap_writer *writer, const struct news *news)
         if (news->alarms & 1U << reason)
             lyap_write_text(writer, NULL, lyap_reason_name(reason));
     lyap_write_close(writer, ']');
+    lyap_write_open(writer, "causes", '{');
+    for (enum lyap_reason reason = 0; reason < LYAP_REASONS; reason++)
+        if (reason && reason == news->latch)
+            lyap_write_text(writer, lyap_reason_name(reason), news->latch_cause);
+        else if (news->alarms & 1U << reason)
+            lyap_write_text(writer, lyap_reason_name(reason), news->cause[reason]);
+    lyap_write_close(writer, '}');
     lyap_write_open(writer, "probe_alarms", '[');
     for (enum lyap_probe probe = 0; probe < LYAP_PROBES; probe++)
         if (news->probe_alarms & 1U << probe)

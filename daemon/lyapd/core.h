@@ -27,6 +27,7 @@ enum entry_kind {
     ENTRY_NEWCOMER,
     ENTRY_POLICY,
     ENTRY_MALFORMED,
+    ENTRY_REFUSED,
     ENTRY_UNKNOWN_FIELD
 };
 
@@ -35,6 +36,7 @@ struct notice {
     const char *fault; /* lasts as long as the link */
     size_t size;       /* of the datagram */
     char field[LYAP_FIELD_NAME_ROOM];
+    struct lyap_symptom symptom;
 };
 
 struct entry {

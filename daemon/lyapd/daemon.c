@@ -76,6 +76,7 @@ static void announce(struct daemon *daemon, const struct lacks *lacks)
         journal_event(daemon, (struct event){.name = "warning"}, "%s", lacks->fifo.text);
     if (lacks->lock.text[0])
         journal_event(daemon, (struct event){.name = "warning"}, "%s", lacks->lock.text);
+    alarms_tell_proof(daemon);
     warn_if_early(daemon, &daemon->fast.intake.link);
     warn_if_early(daemon, &daemon->fast.adviser.link);
     if (daemon->journal.plot_trouble.text[0])

@@ -4,6 +4,7 @@
 
 #include "base/histogram.h"
 #include "base/worker.h"
+#include "guard/symptom.h"
 #include "lyapd/carryover.h"
 #include "lyapd/fast.h"
 #include "lyapd/inheritance.h"
@@ -58,6 +59,8 @@ struct news {
     bool has_given_setpoint;          /* the one in force is not the controller file's */
     uint32_t alarms, probe_alarms;
     enum lyap_reason latch;
+    char cause[LYAP_REASONS][LYAP_SYMPTOM_ROOM], latch_cause[LYAP_SYMPTOM_ROOM];
+    int64_t quiet_until_ns[LYAP_CAUSES];
     struct lyap_address_text bridge;
     struct lyap_summary summary;
     int64_t summary_second;
@@ -159,6 +162,13 @@ void journal_identity(const struct daemon *daemon, struct lyap_writer *writer);
 void clerk_drain(struct daemon *daemon);
 /* Since the run began. */
 int64_t clerk_time(const struct daemon *daemon);
+
+/* alarms.c */
+void alarms_take_tick(struct daemon *daemon, const struct lyap_tick *tick);
+void alarms_take_symptom(struct daemon *daemon, const struct lyap_symptom *symptom);
+void alarms_take_probes(struct daemon *daemon, const struct lyap_slow_period *period);
+/* Warns if the controller runs without its proof. */
+void alarms_tell_proof(struct daemon *daemon);
 
 /* keeper.c: the state file and the flight recorder. */
 int keeper_open(struct daemon *daemon, struct lyap_error *error);

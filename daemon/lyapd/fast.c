@@ -61,6 +61,9 @@ static void count(struct fast *fast)
     if (tick->sent)
         lyap_count_record(&fast->counters, &tick->record);
     counter[LYAP_COUNT_REFUSED] += tick->record.refused;
+    for (size_t k = 0; k < tick->record.symptoms.count; k++)
+        counter[LYAP_COUNT_REFUSED] += tick->record.symptoms.symptom[k].cause == LYAP_CAUSE_APPLIED;
+    counter[LYAP_COUNT_DROPPED] += tick->record.dropped;
     counter[LYAP_COUNT_SEND_ERRORS] = fast->send_failures + fast->intake.link.channel->bounces;
     bool is_bad = false;
     for (size_t i = 0; tick->input.has_proposal && i < fast->core->shape.inputs; i++)

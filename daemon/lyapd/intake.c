@@ -55,17 +55,28 @@ static void tell_fault(struct intake *intake, const struct lyap_arrival *arrival
     if (i == MAX_FAULTS_TOLD || intake->told[i])
         return;
     intake->told[i] = arrival->fault;
-    core_notify(
-        intake->core, ENTRY_MALFORMED,
-        &(struct notice){arrival->datagram.sender, arrival->fault, arrival->datagram.size, ""});
+    core_notify(intake->core, ENTRY_MALFORMED,
+                &(struct notice){.party = arrival->datagram.sender,
+                                 .fault = arrival->fault,
+                                 .size = arrival->datagram.size});
 }
 
-static bool has_absurd(const double *values, size_t count)
+static bool refuse_absurd(struct intake *intake, const struct lyap_frame *frame, int64_t now_ns)
 {
-    bool found = false;
-    for (size_t i = 0; values && i < count; i++)
-        found |= fabs(values[i]) > LYAP_MAX_MAGNITUDE;
-    return found;
+    size_t o = 0;
+    while (o < frame->outputs && !(fabs(frame->y[o]) > LYAP_MAX_MAGNITUDE))
+        o++;
+    if (o == frame->outputs)
+        return false;
+    intake->counters->count[LYAP_COUNT_REFUSED]++;
+    /* A flood of them must not fill the ring. */
+    if (now_ns - intake->refused_ns > LYAP_NS_PER_SECOND) {
+        intake->refused_ns = now_ns;
+        core_notify(intake->core, ENTRY_REFUSED,
+                    &(struct notice){.symptom = {LYAP_CAUSE_ABSURD_READING, (unsigned)o,
+                                                 frame->y[o], 0, LYAP_MAX_MAGNITUDE}});
+    }
+    return true;
 }
 
 static int64_t delay_on_the_way(struct quickest *quickest, double t, int64_t arrived_ns)
@@ -179,10 +190,8 @@ static enum intake_result take_frame(struct intake *intake, const struct lyap_ar
     intake->skipped += skipped;
     intake->fresh_ns = now;
     /* The step would refuse it too, and with it the good frame that it was merged into. */
-    if (intake->core->mode == LYAP_CLOCK_TIMER && has_absurd(frame->y, frame->outputs)) {
-        count[LYAP_COUNT_REFUSED]++;
+    if (intake->core->mode == LYAP_CLOCK_TIMER && refuse_absurd(intake, frame, now))
         return INTAKE_IGNORED;
-    }
     merge(intake, frame, arrival->datagram.arrived_ns);
     return INTAKE_FRESH;
 }

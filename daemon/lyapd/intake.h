@@ -28,6 +28,7 @@ struct intake {
     bool follows_stray;           /* its sender has taken the place of one that was no bridge */
     int64_t arrived_ns, delay_ns; /* the second is what the frame lost on its way */
     uint64_t skipped;             /* frames between the last tick's and this one */
+    int64_t refused_ns;           /* when that was last told */
     const char *told[MAX_FAULTS_TOLD];
     char wrong_outputs[64];
     double y[LYAP_MAX_OUTPUTS];

@@ -68,6 +68,7 @@ void reload_switch(struct daemon *daemon)
     journal_event(daemon,
                   (struct event){"reload", .caller = daemon->reload.caller, .has_subject = true},
                   "reloaded %s", daemon->origin.path);
+    alarms_tell_proof(daemon);
     journal_start(daemon);
 }
 

@@ -123,6 +123,12 @@ void lyap_status_print(const json_t *status, FILE *out)
     if (latch[0])
         say(out, " (%s) until 'lyapctl resume'", latch);
     print_words(out, "alarms", json_object_get(status, "alarms"));
+    const char *reason;
+    json_t *cause;
+    json_object_foreach (json_object_get(status, "causes"), reason, cause) {
+        heading(out, "cause");
+        say(out, "%s: %s", reason, text_at(json_object_get(status, "causes"), reason));
+    }
     print_words(out, "probes", json_object_get(status, "probe_alarms"));
     heading(out, "channel");
     say(out, "%s, %s%s", text_at(status, "listen"), bridge[0] ? "bridge at " : "no bridge yet",

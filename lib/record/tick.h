@@ -24,6 +24,7 @@
     COUNTER(REPEATED, "repeated")                                                                  \
     COUNTER(MALFORMED, "malformed")                                                                \
     COUNTER(REFUSED, "refused")                                                                    \
+    COUNTER(DROPPED, "dropped")                                                                    \
     COUNTER(STRANGERS, "strangers")                                                                \
     COUNTER(RESTARTS, "restarts")                                                                  \
     COUNTER(SEND_ERRORS, "send_errors")                                                            \

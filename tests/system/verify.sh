@@ -53,5 +53,5 @@ echo '{duration: 4, start: {theta: 0.6}}' >release.yaml
 lyapctl sim -q -c motor.yaml --set clock.mode=lockstep --set udp.listen="${address#udp://}" release.yaml
 kill "$daemon"
 wait "$daemon"
-jq -es 'map(select(.type == "tick" and .V).proved) | first == false and last == true' log.jsonl
+jq -es 'map(select(.type == "tick" and .enable).proved) | first == false and last == true' log.jsonl
 jq -es 'map(select(.type == "slow").probes.gain | numbers) | length > 30' log.jsonl
