@@ -1,3 +1,32 @@
+nobase_dist_pkgdata_DATA = \
+	conf/actuator.yaml \
+	conf/cart-pole.yaml \
+	conf/dc-motor.yaml \
+	conf/gearmotor.yaml \
+	conf/grid.yaml \
+	conf/models/actuator.safetensors \
+	conf/plants/actuator.yaml \
+	conf/plants/cart-pole.yaml \
+	conf/plants/dc-motor.yaml \
+	conf/plants/gearmotor.yaml \
+	conf/plants/grid.yaml \
+	conf/plants/three-sensors.yaml \
+	conf/plants/torque-pendulum.yaml \
+	conf/scenarios/a.yaml \
+	conf/scenarios/b.yaml \
+	conf/scenarios/baselines.yaml \
+	conf/scenarios/c.yaml \
+	conf/scenarios/cart-pole-release.yaml \
+	conf/scenarios/cart-pole-runaway.yaml \
+	conf/scenarios/day.yaml \
+	conf/scenarios/fresh.yaml \
+	conf/scenarios/gearmotor-reversed.yaml \
+	conf/scenarios/gearmotor-steps.yaml \
+	conf/scenarios/grid-dispatch.yaml \
+	conf/scenarios/grid-fault.yaml \
+	conf/three-sensors.yaml \
+	conf/torque-pendulum.yaml
+
 # What makes lyapd a service. See lyap-service(7).
 unitdir = $(prefix)/lib/systemd/system
 sysusersdir = $(prefix)/lib/sysusers.d
@@ -10,7 +39,6 @@ completion_DATA = service/lyapctl service/lyapd
 logrotate_DATA = service/logrotate/lyapd
 CLEANFILES += $(unit_DATA) $(sysusers_DATA) $(completion_DATA) $(logrotate_DATA)
 EXTRA_DIST += conf/completion.bash conf/lyapd.logrotate conf/lyapd.service.in conf/lyapd.sysusers
-MANUAL += man/lyap-service.7.md
 
 # $(call make_unit,DESCRIPTION,NAME,SUBFOLDER)
 make_unit = $(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@machine[@]|$1|; s|@name[@]|$2|' \

@@ -2,7 +2,7 @@
 
 #include "config/text.h"
 #include "sim/campaign.h"
-#include "sim/sheet.h"
+#include "sim/results_table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "lyapctl/operate.h"
 
-#include "record/csv.h"
+#include "telemetry/csv.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define LYAPCTL_OPERATE_H
 
 #include "lyapctl/command.h"
-#include "record/reader.h"
+#include "telemetry/reader.h"
 
 #include <jansson.h>
 

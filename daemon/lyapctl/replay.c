@@ -1,6 +1,6 @@
 #include "lyapctl/command.h"
 
-#include "record/replay.h"
+#include "recording/replay.h"
 
 #include <inttypes.h>
 #include <math.h>

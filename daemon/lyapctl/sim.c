@@ -4,7 +4,7 @@
 #include "config/text.h"
 #include "sim/campaign.h"
 #include "sim/live.h"
-#include "sim/sheet.h"
+#include "sim/results_table.h"
 #include "transport/client.h"
 #include "transport/endpoint.h"
 

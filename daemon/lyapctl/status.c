@@ -1,6 +1,6 @@
 #include "lyapctl/operate.h"
 
-#include "record/status.h"
+#include "telemetry/status.h"
 #include "transport/instance.h"
 
 #include <stdlib.h>

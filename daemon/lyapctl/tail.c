@@ -1,6 +1,6 @@
 #include "lyapctl/operate.h"
 
-#include "record/tail.h"
+#include "telemetry/tail.h"
 
 #include <math.h>
 #include <stdlib.h>

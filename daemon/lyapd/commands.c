@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "config/text.h"
+#include "reference/reference.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -94,8 +95,8 @@ static bool is_reachable(const struct daemon *daemon, const double *setpoint)
         return true;
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     double *point = lyap_doubles(plant->states + plant->contexts + plant->inputs);
-    bool found = lyap_plant_equilibrium(plant, work, daemon->news.estimate + plant->states,
-                                        setpoint, point, NULL);
+    bool found = lyap_reference_point(plant, work, daemon->news.estimate + plant->states, setpoint,
+                                      point, NULL);
     free(point);
     free(work);
     return found;

@@ -4,12 +4,12 @@
 
 #include "base/histogram.h"
 #include "base/worker.h"
-#include "guard/symptom.h"
 #include "lyapd/carryover.h"
 #include "lyapd/fast.h"
 #include "lyapd/inheritance.h"
-#include "record/log.h"
-#include "record/recorder.h"
+#include "recording/recorder.h"
+#include "supervisor/symptom.h"
+#include "telemetry/log.h"
 #include "transport/local.h"
 
 #include <jansson.h>

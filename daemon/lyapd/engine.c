@@ -1,6 +1,6 @@
 #include "lyapd/engine.h"
 
-#include "record/recorder.h"
+#include "recording/recorder.h"
 
 #include <stdlib.h>
 

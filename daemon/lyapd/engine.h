@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/triple.h"
-#include "record/lines.h"
-#include "record/recording.h"
+#include "recording/recording.h"
+#include "telemetry/lines.h"
 
 struct published_snapshot {
     bool is_built;

@@ -1,7 +1,7 @@
 #include "lyapd/inheritance.h"
 
 #include "base/memory.h"
-#include "record/disk.h"
+#include "telemetry/disk.h"
 #include "transport/instance.h"
 #include "transport/local.h"
 

@@ -6,7 +6,7 @@
 #define LYAPD_INHERITANCE_H
 
 #include "lyapd/carryover.h"
-#include "record/recording.h"
+#include "recording/recording.h"
 
 /* What tells one machine from another, apart from its name. */
 struct identity {

@@ -1,8 +1,8 @@
 #include "lyapd/daemon.h"
 
 #include "base/clock.h"
-#include "record/disk.h"
-#include "record/reader.h"
+#include "telemetry/disk.h"
+#include "telemetry/reader.h"
 #include "transport/instance.h"
 #include "transport/udp.h"
 

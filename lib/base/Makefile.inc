@@ -1,9 +1,10 @@
-lyapinclude_HEADERS += lib/include/lyap/error.h
-liblyap_la_SOURCES += \
+libruntime_la_SOURCES += \
+	lib/base/bundle.c lib/base/bundle.h \
 	lib/base/clock.c lib/base/clock.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/field.c lib/base/field.h \
 	lib/base/file.c lib/base/file.h \
+	lib/base/flat.h \
 	lib/base/histogram.c lib/base/histogram.h \
 	lib/base/json.h \
 	lib/base/memory.c lib/base/memory.h \
@@ -12,8 +13,5 @@ liblyap_la_SOURCES += \
 	lib/base/printable.c lib/base/printable.h \
 	lib/base/random.c lib/base/random.h \
 	lib/base/ring.c lib/base/ring.h \
-	lib/base/shelf.c lib/base/shelf.h \
 	lib/base/triple.c lib/base/triple.h \
 	lib/base/worker.c lib/base/worker.h
-TESTS += tests/system/inputs.sh tests/system/text.sh
-EXTRA_DIST += tests/system/inputs.sh tests/system/text.sh

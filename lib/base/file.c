@@ -1,7 +1,7 @@
 #include "base/file.h"
 
+#include "base/bundle.h"
 #include "base/memory.h"
-#include "base/shelf.h"
 
 #include <errno.h>
 #include <sodium.h>

@@ -1,9 +1,14 @@
-liblyap_la_SOURCES += \
+libruntime_la_SOURCES += \
 	lib/config/config.c lib/config/config.h \
-	lib/config/option.h lib/config/print.c \
-	lib/config/options/all.def lib/config/options/control.def lib/config/options/daemon.def \
-	lib/config/options/import.def lib/config/options/probe.def lib/config/options/train.def \
+	lib/config/option.h \
+	lib/config/options/all.def \
+	lib/config/options/control.def \
+	lib/config/options/daemon.def \
+	lib/config/options/import.def \
+	lib/config/options/probe.def \
+	lib/config/options/train.def \
+	lib/config/print.c \
 	lib/config/text.c lib/config/text.h \
-	lib/config/yaml.c lib/config/yaml.h lib/config/yaml_parse.c \
-	lib/config/yaml_merge.c lib/config/yaml_merge.h
-tests_run_suites_SOURCES += tests/unit/config.c
+	lib/config/yaml.c lib/config/yaml.h \
+	lib/config/yaml_merge.c lib/config/yaml_merge.h \
+	lib/config/yaml_parse.c

@@ -2,7 +2,7 @@
 #include "design/design.h"
 
 #include "base/memory.h"
-#include "design/dense.h"
+#include "linalg/dense.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 

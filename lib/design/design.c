@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "design/dense.h"
 #include "design/modes.h"
-#include "design/riccati.h"
 #include "design/spacing.h"
+#include "linalg/dense.h"
+#include "linalg/riccati.h"
 
 #include <math.h>
 #include <stdlib.h>

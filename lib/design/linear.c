@@ -1,10 +1,11 @@
 #include "design/linear.h"
 
 #include "base/memory.h"
-#include "design/dense.h"
-#include "design/riccati.h"
+#include "linalg/dense.h"
+#include "linalg/riccati.h"
 #include "model/model.h"
 #include "plant/balance.h"
+#include "reference/reference.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -101,7 +102,7 @@ int lyap_linear_open(struct lyap_linear *linear, const struct lyap_plant *plant,
     size_t n = plant->states;
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     allocate(linear, plant);
-    linear->reachable = lyap_plant_equilibrium(plant, work, context, setpoint, linear->point, NULL);
+    linear->reachable = lyap_reference_point(plant, work, context, setpoint, linear->point, NULL);
     linearise(linear, work);
     const char *problem = NULL;
     if (!linear->reachable && !is_at_rest(linear, work))

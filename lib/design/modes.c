@@ -1,8 +1,8 @@
 #include "design/modes.h"
 
 #include "base/memory.h"
-#include "design/dense.h"
-#include "design/riccati.h"
+#include "linalg/dense.h"
+#include "linalg/riccati.h"
 #include "math/kernels.h"
 
 #include <lapacke.h>

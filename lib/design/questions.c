@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "config/text.h"
-#include "guard/query.h"
+#include "controller/query.h"
 #include "wire/number.h"
 #include "wire/writer.h"
 

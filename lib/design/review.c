@@ -1,9 +1,9 @@
 #include "design/review.h"
 
 #include "base/memory.h"
-#include "design/dense.h"
 #include "design/modes.h"
 #include "design/spacing.h"
+#include "linalg/dense.h"
 #include "math/kernels.h"
 #include "transport/endpoint.h"
 

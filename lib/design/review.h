@@ -2,7 +2,7 @@
 #ifndef LYAP_DESIGN_REVIEW_H
 #define LYAP_DESIGN_REVIEW_H
 
-#include "guard/controller.h"
+#include "controller/controller.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef LYAP_DESIGN_SETUP_H
 #define LYAP_DESIGN_SETUP_H
 
-#include "guard/setup.h"
+#include "controller/setup.h"
 
 /* On failure nothing is left to close. */
 int lyap_setup_open(struct lyap_setup *setup, const char *path, const char *const *overrides,

@@ -1,19 +1,24 @@
-liblyap_la_SOURCES += \
+libruntime_la_SOURCES += \
 	lib/math/balancing.c lib/math/balancing.h \
-	lib/math/kernels.c lib/math/kernels.h lib/math/vector.h \
-	lib/math/solve.c lib/math/solve.h
-tests_run_suites_SOURCES += tests/unit/kernels.c
+	lib/math/interval.c lib/math/interval.h \
+	lib/math/kernels.c lib/math/kernels.h \
+	lib/math/lane_kernels.h \
+	lib/math/qp.c lib/math/qp.h \
+	lib/math/solve.c lib/math/solve.h \
+	lib/math/sparse.c lib/math/sparse.h \
+	lib/math/sparse_runs.c lib/math/sparse_runs.h \
+	lib/math/vector.h
 
 # The same sources once for each vector target. Only here may a multiply and an add fuse.
-VECTOR_CODE = lib/math/lane_kernels.c lib/math/lane_kernels.h lib/math/target.h lib/math/vector.c
+VECTOR_CODE = lib/math/lane_kernels.c lib/math/target.h lib/math/vector.c
 VECTOR_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast
 noinst_LTLIBRARIES += libbaseline.la
-liblyap_la_LIBADD += libbaseline.la
+libruntime_la_LIBADD += libbaseline.la
 libbaseline_la_SOURCES = $(VECTOR_CODE)
 libbaseline_la_CFLAGS = $(VECTOR_CFLAGS)
 if X86_64
 noinst_LTLIBRARIES += libavx2.la libavx512.la
-liblyap_la_LIBADD += libavx2.la libavx512.la
+libruntime_la_LIBADD += libavx2.la libavx512.la
 libavx2_la_SOURCES = $(VECTOR_CODE)
 libavx2_la_CFLAGS = $(VECTOR_CFLAGS) -mavx2 -mfma -DLYAP_TARGET_AVX2
 libavx512_la_SOURCES = $(VECTOR_CODE)

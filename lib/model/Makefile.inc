@@ -1,15 +1,14 @@
-liblyap_la_SOURCES += \
+libruntime_la_SOURCES += \
+	lib/model/evaluate.c \
 	lib/model/fresh.c lib/model/fresh.h \
 	lib/model/grid.c lib/model/grid.h \
 	lib/model/icnn.c lib/model/icnn.h \
 	lib/model/imported.c lib/model/imported.h \
 	lib/model/model.c lib/model/model.h \
-	lib/model/evaluate.c lib/model/parts.h \
 	lib/model/network.c lib/model/network.h \
 	lib/model/operator.c lib/model/operator.h \
+	lib/model/parts.h \
 	lib/model/proof.c lib/model/proof.h \
 	lib/model/quadratic.c lib/model/quadratic.h \
 	lib/model/safetensors.c \
 	lib/model/weights.c lib/model/weights.h
-tests_run_suites_SOURCES += tests/unit/model.c
-MANUAL += man/lyap-model.5.md

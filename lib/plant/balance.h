@@ -5,8 +5,8 @@
 #ifndef LYAP_PLANT_BALANCE_H
 #define LYAP_PLANT_BALANCE_H
 
+#include "math/sparse.h"
 #include "plant/plant.h"
-#include "plant/sparse.h"
 
 struct lyap_balance {
     double *rest;      /* the point at which it was factored */

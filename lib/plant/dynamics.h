@@ -2,10 +2,10 @@
 #ifndef LYAP_PLANT_DYNAMICS_H
 #define LYAP_PLANT_DYNAMICS_H
 
+#include "expr/scope.h"
 #include "plant/balance.h"
 #include "plant/map.h"
 #include "plant/plant.h"
-#include "plant/scope.h"
 
 /* Arrays of a point's size in `work`, which no call expects to outlast it. */
 #define LYAP_SCRATCH_POINTS 6

@@ -5,6 +5,7 @@
 #include "plant/dynamics.h"
 
 #include "math/kernels.h"
+#include "plant/equilibrium.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -193,7 +194,7 @@ static void find_slopes(const struct search *search, const double *point, double
     }
 }
 
-bool lyap_plant_equilibrium(const struct lyap_plant *plant, double *work, const double *context,
+bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const double *context,
                             const double *setpoint, double *point, double *slopes)
 {
     struct search search = search_in(plant, work);

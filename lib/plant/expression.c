@@ -1,6 +1,6 @@
 /* Expressions from other files, such as scenarios, over a plant's names. */
+#include "expr/expand.h"
 #include "plant/dynamics.h"
-#include "plant/expand.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #ifndef LYAP_PLANT_MAP_H
 #define LYAP_PLANT_MAP_H
 
+#include "expr/terms.h"
 #include "graph/program.h"
-#include "plant/terms.h"
 
 struct lyap_map {
     size_t rows;

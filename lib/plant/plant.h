@@ -57,10 +57,20 @@ struct lyap_plant {
     struct lyap_dynamics *dynamics;
 };
 
+/* States and context together: the length of the rates, and where a point's inputs begin. */
+static inline size_t lyap_plant_order(const struct lyap_plant *plant)
+{
+    return plant->states + plant->contexts;
+}
+
 static inline size_t lyap_plant_point_size(const struct lyap_plant *plant)
 {
-    return plant->states + plant->contexts + plant->inputs;
+    return lyap_plant_order(plant) + plant->inputs;
 }
+
+/* The parts of a point, or of any array that is laid out like one. The states come first. */
+#define LYAP_CONTEXT(plant, point) ((point) + (plant)->states)
+#define LYAP_INPUTS(plant, point) ((point) + lyap_plant_order(plant))
 
 struct lyap_plant *lyap_plant_load(const char *path, struct lyap_error *error);
 /* With these parameters' values replaced; those computed from them follow. */
@@ -114,15 +124,6 @@ void lyap_plant_terms_adjoint(const struct lyap_plant *plant, const double *work
  */
 double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const double *point,
                        const double *reach, const double *weights);
-
-/*
- * The point at which the states rest, for a context and a setpoint; a function of these alone.
- * `slopes`, unless NULL, gets d point / d context[j] in row j. False if there is none, or if it
- * needs an input beyond its limits or a state beyond its range or limits; `point` is then the
- * nearest that was found, limits aside. Overwrites the linearisation.
- */
-bool lyap_plant_equilibrium(const struct lyap_plant *plant, double *work, const double *context,
-                            const double *setpoint, double *point, double *slopes);
 
 /* As graphs: `point` has a row for each sample, and so has the result. */
 lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,

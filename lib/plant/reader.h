@@ -2,8 +2,8 @@
 #ifndef LYAP_PLANT_READER_H
 #define LYAP_PLANT_READER_H
 
+#include "expr/expand.h"
 #include "plant/dynamics.h"
-#include "plant/expand.h"
 #include "plant/table.h"
 
 #define LYAP_SENSOR_KEYS "noise|deadband|resolution|wrap|period|max_age"

@@ -10,8 +10,8 @@
 #ifndef LYAP_PLANT_SCHEME_H
 #define LYAP_PLANT_SCHEME_H
 
+#include "plant/discretisation.h"
 #include "plant/dynamics.h"
-#include "plant/flow.h"
 #include "plant/stepper.h"
 
 #define LYAP_MAX_HALVINGS 6

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "probe/evaluation.h"
 #include "probe/scorer.h"
-#include "probe/sight.h"
 #include "probe/world.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef LYAP_PROBE_PROBES_H
 #define LYAP_PROBE_PROBES_H
 
-#include "guard/controller.h"
+#include "controller/controller.h"
 
 enum lyap_probe {
     LYAP_PROBE_GAIN,

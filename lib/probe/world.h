@@ -6,7 +6,7 @@
 #ifndef LYAP_PROBE_WORLD_H
 #define LYAP_PROBE_WORLD_H
 
-#include "guard/controller.h"
+#include "controller/controller.h"
 
 #define LYAP_WORLD_TICKS 100 /* a longer slow period is cut to this */
 

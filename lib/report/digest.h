@@ -3,8 +3,8 @@
 #define LYAP_REPORT_DIGEST_H
 
 #include "base/histogram.h"
-#include "record/reader.h"
 #include "report/timeline.h"
+#include "telemetry/reader.h"
 
 #define LYAP_DIGEST_EVENTS 200
 

@@ -3,7 +3,7 @@
 #define LYAP_REPORT_PAGE_H
 
 #include "report/plot.h"
-#include "sim/sheet.h"
+#include "sim/results_table.h"
 
 void lyap_page_begin(FILE *out, const char *title);
 /* `tag` is such as "h2" or "p". */

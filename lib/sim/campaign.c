@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "config/text.h"
-#include "guard/symptom.h"
 #include "sim/baseline.h"
 #include "sim/episode.h"
+#include "supervisor/symptom.h"
 
 #include <math.h>
 #include <stdatomic.h>

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "design/linear.h"
 #include "math/kernels.h"
+#include "reference/reference.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,7 +26,7 @@ int lyap_classic_gain(const struct lyap_plant *plant, const double *weights, con
 {
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     double *point = lyap_doubles(plant->states + plant->contexts + plant->inputs);
-    lyap_plant_equilibrium(plant, work, context, setpoint, point, NULL);
+    lyap_reference_point(plant, work, context, setpoint, point, NULL);
     int status = lyap_design_continuous_lqr(plant, point, weights, gain, error);
     free(point);
     free(work);
@@ -105,7 +106,7 @@ static void schedule(struct lyap_classic *classic, const double *context)
     }
     if (!aimed) {
         memcpy(classic->setpoint, setpoint, sizeof classic->setpoint);
-        lyap_plant_equilibrium(plant, classic->work, context, setpoint, classic->rest, NULL);
+        lyap_reference_point(plant, classic->work, context, setpoint, classic->rest, NULL);
     }
 }
 

@@ -1,9 +1,9 @@
 #include "sim/episode.h"
 
-#include "guard/loop.h"
+#include "controller/loop.h"
 #include "math/kernels.h"
 #include "sim/classic.h"
-#include "sim/proposer.h"
+#include "sim/test_policy.h"
 
 #include <math.h>
 

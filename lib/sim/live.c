@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "math/kernels.h"
-#include "sim/proposer.h"
+#include "sim/test_policy.h"
 
 #include <math.h>
 #include <string.h>

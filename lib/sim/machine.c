@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "math/kernels.h"
 #include "plant/friction.h"
+#include "reference/reference.h"
 #include "sim/feedback.h"
 #include "sim/integrator.h"
 
@@ -173,8 +174,8 @@ static void place(struct lyap_machine *machine, const double *start)
     for (size_t i = 0; i < inside->variables; i++)
         guess[i] = plant->variable[i].initial;
     draw_start(machine, start, guess);
-    if (!lyap_plant_equilibrium(plant, inside->work, guess + plant->states,
-                                machine->scenario->setpoint, machine->point, NULL))
+    if (!lyap_reference_point(plant, inside->work, guess + plant->states,
+                              machine->scenario->setpoint, machine->point, NULL))
         memcpy(machine->point, guess, inside->variables * sizeof *guess);
     lyap_machine_drive(machine, NULL);
     fit_steps(machine);

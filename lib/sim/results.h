@@ -2,8 +2,8 @@
 #ifndef LYAP_SIM_RESULTS_H
 #define LYAP_SIM_RESULTS_H
 
-#include "record/reader.h"
 #include "sim/trace.h"
+#include "telemetry/reader.h"
 
 #define LYAP_RESULTS_SCHEMA 1
 #define LYAP_MAX_OUTCOMES 5000000

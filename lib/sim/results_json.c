@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/printable.h"
-#include "sim/sheet.h"
+#include "sim/results_table.h"
 
 #include <math.h>
 #include <string.h>

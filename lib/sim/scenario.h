@@ -3,7 +3,7 @@
 #define LYAP_SIM_SCENARIO_H
 
 #include "sim/draw.h"
-#include "sim/incident.h"
+#include "sim/event.h"
 
 struct lyap_sensor {
     double noise, drift, deadband, resolution, wrap, period;

@@ -1,8 +1,8 @@
 #include "sim/score.h"
 
 #include "base/memory.h"
-#include "guard/symptom.h"
 #include "math/kernels.h"
+#include "supervisor/symptom.h"
 
 #include <math.h>
 #include <stdlib.h>

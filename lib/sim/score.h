@@ -2,7 +2,7 @@
 #ifndef LYAP_SIM_SCORE_H
 #define LYAP_SIM_SCORE_H
 
-#include "guard/query.h"
+#include "controller/query.h"
 #include "sim/machine.h"
 
 /* One tick, at its start. */

@@ -2,9 +2,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "controller/loop.h"
 #include "design/spacing.h"
-#include "guard/loop.h"
 #include "math/kernels.h"
+#include "reference/reference.h"
 #include "sim/episode.h"
 
 #include <math.h>
@@ -51,7 +52,7 @@ static double *release_point(const struct lyap_controller *controller)
     double *view = lyap_doubles(lyap_model_view_size(controller->model));
     double context[LYAP_MAX_CONTEXTS], offset[LYAP_MAX_INPUTS], most = 1;
     lyap_spacing_sample(lyap_model_grid(controller->model), 0, context);
-    lyap_plant_equilibrium(plant, work, context, controller->setpoint, point, NULL);
+    lyap_reference_point(plant, work, context, controller->setpoint, point, NULL);
     lyap_model_view(controller->model, context, view);
     z[0] = plant->variable[0].scale;
     lyap_model_lqr(controller->model, view, z, offset);

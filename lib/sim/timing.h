@@ -3,7 +3,7 @@
 #define LYAP_SIM_TIMING_H
 
 #include "base/histogram.h"
-#include "guard/controller.h"
+#include "controller/controller.h"
 
 struct lyap_timing_plan {
     const char *scenario; /* a path; NULL for a release from a small error, with declared noise */

@@ -3,7 +3,7 @@
 #define LYAP_TRAIN_ASSESS_H
 
 #include "design/setup.h"
-#include "train/tryout.h"
+#include "train/validation.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "train/function.h"
 
 #include "base/memory.h"
-#include "design/dense.h"
+#include "linalg/dense.h"
 
 #include <stdatomic.h>
 #include <stdint.h>

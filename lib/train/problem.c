@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "config/text.h"
+#include "reference/reference.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -134,7 +135,7 @@ static bool has_offsets(const struct lyap_problem *problem)
     bool found = false;
     for (size_t node = 0; node < lyap_grid_nodes(problem->grid) && !found; node++) {
         lyap_grid_context(problem->grid, node, context);
-        lyap_plant_equilibrium(problem->plant, work, context, problem->base->setpoint, rest, NULL);
+        lyap_reference_point(problem->plant, work, context, problem->base->setpoint, rest, NULL);
         for (size_t i = 0; i < problem->states; i++)
             found |= rest[i] != 0;
     }
@@ -209,7 +210,7 @@ void lyap_problem_draw_origin(const struct lyap_problem *problem, struct lyap_ra
                               double *work, const double *context, double *origin)
 {
     double *rest = origin + problem->point;
-    lyap_plant_equilibrium(problem->plant, work, context, problem->base->setpoint, rest, NULL);
+    lyap_reference_point(problem->plant, work, context, problem->base->setpoint, rest, NULL);
     memcpy(origin, rest, problem->point * sizeof *origin);
     for (size_t i = 0; i < problem->states; i++) {
         if (problem->start_max[i] == 0)

@@ -3,7 +3,7 @@
 #define LYAP_TRAIN_PROBLEM_H
 
 #include "base/random.h"
-#include "guard/controller.h"
+#include "controller/controller.h"
 #include "train/objective.h"
 
 /* In the order of train.policy's words. */

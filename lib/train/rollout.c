@@ -8,10 +8,10 @@
 
 #include "base/memory.h"
 #include "math/kernels.h"
+#include "train/bptt.h"
 #include "train/function.h"
 #include "train/offsets.h"
 #include "train/playback.h"
-#include "train/recurrence.h"
 #include "train/violation.h"
 
 #include <assert.h>

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "design/dense.h"
 #include "design/design.h"
+#include "linalg/dense.h"
 #include "math/kernels.h"
 #include "train/candidate.h"
 #include "train/checkpoint.h"

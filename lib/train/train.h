@@ -3,7 +3,7 @@
 #define LYAP_TRAIN_TRAIN_H
 
 #include "train/job.h"
-#include "train/tryout.h"
+#include "train/validation.h"
 
 struct lyap_progress {
     size_t round, iteration; /* done so far, of train.rounds and train.iterations */

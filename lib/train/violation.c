@@ -1,8 +1,8 @@
 #include "train/violation.h"
 
 #include "base/memory.h"
+#include "train/bptt.h"
 #include "train/offsets.h"
-#include "train/recurrence.h"
 
 #include <math.h>
 #include <stdlib.h>

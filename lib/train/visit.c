@@ -2,7 +2,7 @@
 #include "train/job.h"
 
 #include "base/memory.h"
-#include "train/lanes.h"
+#include "graph/lanes/lanes.h"
 #include "train/violation.h"
 
 #include <stdlib.h>

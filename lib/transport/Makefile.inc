@@ -1,5 +1,4 @@
-lyapinclude_HEADERS += lib/include/lyap/bridge.h
-liblyap_la_SOURCES += \
+libruntime_la_SOURCES += \
 	lib/transport/address.c lib/transport/address.h \
 	lib/transport/channel.h \
 	lib/transport/client.c lib/transport/client.h \
@@ -12,4 +11,3 @@ liblyap_la_SOURCES += \
 	lib/transport/shm_client.c \
 	lib/transport/shm_server.c \
 	lib/transport/udp.c lib/transport/udp.h
-tests_run_suites_SOURCES += tests/unit/channels.c

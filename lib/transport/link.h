@@ -6,8 +6,8 @@
 #define LYAP_TRANSPORT_LINK_H
 
 #include "transport/channel.h"
+#include "wire/authentication.h"
 #include "wire/message.h"
-#include "wire/seal.h"
 
 struct lyap_link {
     struct lyap_channel *channel;

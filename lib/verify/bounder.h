@@ -5,7 +5,7 @@
 #ifndef LYAP_VERIFY_BOUNDER_H
 #define LYAP_VERIFY_BOUNDER_H
 
-#include "verify/tape.h"
+#include "graph/intervals/tape.h"
 
 #define LYAP_BOX_DIMENSIONS 12
 

@@ -6,8 +6,8 @@
 #include "verify/engine.h"
 
 #include "base/memory.h"
-#include "verify/chart.h"
-#include "verify/rest.h"
+#include "verify/coordinates.h"
+#include "verify/equilibrium_enclosure.h"
 
 #include <stdlib.h>
 #include <string.h>

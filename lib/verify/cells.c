@@ -8,9 +8,9 @@
 #include "base/memory.h"
 #include "math/kernels.h"
 #include "math/solve.h"
-#include "verify/chart.h"
-#include "verify/inequality.h"
-#include "verify/rest.h"
+#include "verify/coordinates.h"
+#include "verify/equilibrium_enclosure.h"
+#include "verify/lmi.h"
 
 #include <stdlib.h>
 #include <string.h>

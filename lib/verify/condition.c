@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "graph/program.h"
 #include "model/network.h"
+#include "reference/reference.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -97,8 +98,8 @@ void lyap_hunter_free(struct lyap_hunter *hunter)
 
 const double *lyap_hunter_move(struct lyap_hunter *hunter, const double *context)
 {
-    bool rests = lyap_plant_equilibrium(hunter->theorem->plant, hunter->plant_work, context,
-                                        hunter->theorem->setpoint, hunter->rest, NULL);
+    bool rests = lyap_reference_point(hunter->theorem->plant, hunter->plant_work, context,
+                                      hunter->theorem->setpoint, hunter->rest, NULL);
     return rests ? hunter->rest : NULL;
 }
 

@@ -2,7 +2,7 @@
 #ifndef LYAP_VERIFY_EXACT_H
 #define LYAP_VERIFY_EXACT_H
 
-#include "probe/sight.h"
+#include "probe/evaluation.h"
 
 /* For one thread. Each quantity is taken at the state that `sight` last looked at. */
 struct lyap_exact;

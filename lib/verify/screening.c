@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "design/dense.h"
+#include "linalg/dense.h"
 #include "model/network.h"
 #include "probe/scorer.h"
 #include "verify/exact.h"

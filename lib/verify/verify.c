@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "design/dense.h"
-#include "verify/rest.h"
+#include "linalg/dense.h"
+#include "verify/equilibrium_enclosure.h"
 
 #include <stdlib.h>
 #include <string.h>

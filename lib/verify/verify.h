@@ -2,7 +2,7 @@
 #ifndef LYAP_VERIFY_VERIFY_H
 #define LYAP_VERIFY_VERIFY_H
 
-#include "guard/controller.h"
+#include "controller/controller.h"
 #include "math/interval.h"
 
 /* In units of tolerance / alpha. A lower level says little more than the tolerance itself. */

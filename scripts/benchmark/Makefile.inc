@@ -12,6 +12,5 @@ scripts/benchmark/plain.o: CFLAGS += -O3 -march=native -ffast-math
 bench_probe_SOURCES = scripts/benchmark/probe.c
 bench_probe_LDADD = $(OFFLINE_LIBS)
 
-MANUAL += man/lyap-performance.7.md
 EXTRA_DIST += scripts/bench $(addprefix scripts/benchmark/bench_,daemon.py formulas.py growth.py \
 	main.py offline.py peers.py race.py tools.py)

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "math/kernels.h"
-#include "math/projection.h"
+#include "math/qp.h"
 
 #include <string.h>
 

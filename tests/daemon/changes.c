@@ -1,8 +1,8 @@
 /* Setpoints, reloads, crashes, and replaying them. */
 #include "daemon/rig.h"
 
-#include "record/recording.h"
-#include "record/replay.h"
+#include "recording/recording.h"
+#include "recording/replay.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

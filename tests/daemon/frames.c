@@ -2,8 +2,8 @@
 #include "daemon/rig.h"
 
 #include "base/random.h"
-#include "guard/loop.h"
-#include "guard/query.h"
+#include "controller/loop.h"
+#include "controller/query.h"
 #include "math/kernels.h"
 #include "wire/json.h"
 #include "wire/packed.h"

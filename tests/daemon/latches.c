@@ -1,7 +1,7 @@
 /* A latch stays with its machine, and a crash's recording with its user. */
 #include "daemon/rig.h"
 
-#include "record/replay.h"
+#include "recording/replay.h"
 
 #define TIMED "clock.mode=frame"
 

@@ -1,7 +1,7 @@
 /* Telemetry under rotation, full disks and failing readers. */
 #include "daemon/rig.h"
 
-#include "record/disk.h"
+#include "telemetry/disk.h"
 #include "transport/local.h"
 #include "transport/udp.h"
 

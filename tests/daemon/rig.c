@@ -1,6 +1,6 @@
 #include "daemon/rig.h"
 
-#include "record/designer.h"
+#include "controller/designer.h"
 #include "transport/address.h"
 #include "transport/instance.h"
 

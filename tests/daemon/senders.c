@@ -1,7 +1,7 @@
 /* Who is the bridge: strays, strangers, and handing over. */
 #include "daemon/rig.h"
 
-#include "record/replay.h"
+#include "recording/replay.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>

@@ -2,6 +2,7 @@
 #include "fuzz/fuzz.h"
 
 #include "base/memory.h"
+#include "reference/reference.h"
 
 #include <stdlib.h>
 
@@ -14,7 +15,7 @@ static void evaluate(const struct lyap_plant *plant)
     double *work = lyap_doubles(lyap_plant_work_size(plant)), *point = lyap_doubles(variables);
     double *rates = lyap_doubles(plant->states + plant->contexts);
     double *y = lyap_doubles(plant->outputs);
-    lyap_plant_equilibrium(plant, work, rest + plant->states, plant->setpoint_default, point, NULL);
+    lyap_reference_point(plant, work, rest + plant->states, plant->setpoint_default, point, NULL);
     lyap_plant_rates(plant, work, rest, rates);
     lyap_plant_measure(plant, work, rest, y);
     lyap_plant_linearise(plant, work, rest);

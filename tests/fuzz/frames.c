@@ -2,10 +2,10 @@
 #include "fuzz/fuzz.h"
 
 #include "base/memory.h"
+#include "wire/authentication.h"
 #include "wire/bare.h"
 #include "wire/json.h"
 #include "wire/packed.h"
-#include "wire/seal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "fuzz/fuzz.h"
 
+#include "base/bundle.h"
 #include "base/memory.h"
-#include "base/shelf.h"
+#include "controller/loop.h"
 #include "design/setup.h"
-#include "guard/loop.h"
 
 #include <stdlib.h>
 #include <string.h>

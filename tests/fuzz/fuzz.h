@@ -2,7 +2,7 @@
 #ifndef LYAP_TESTS_FUZZ_H
 #define LYAP_TESTS_FUZZ_H
 
-#include "guard/setup.h"
+#include "controller/setup.h"
 
 #include <assert.h>
 #include <stdint.h>

@@ -1,8 +1,8 @@
 /* An ONNX file. A network that builds is evaluated, and one that fits drives the DC motor. */
 #include "fuzz/fuzz.h"
 
+#include "base/bundle.h"
 #include "base/memory.h"
-#include "base/shelf.h"
 #include "design/import.h"
 #include "design/onnx/onnx.h"
 #include "graph/program.h"

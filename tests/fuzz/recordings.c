@@ -2,8 +2,8 @@
 #include "fuzz/fuzz.h"
 
 #include "base/memory.h"
-#include "record/recording.h"
-#include "record/replay.h"
+#include "recording/recording.h"
+#include "recording/replay.h"
 
 #include <stdlib.h>
 #include <string.h>

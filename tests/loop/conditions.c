@@ -1,8 +1,8 @@
 /* The projection and the actuator's protection, in the loop. */
 #include "base/memory.h"
-#include "guard/intake.h"
-#include "guard/loop.h"
-#include "guard/margin.h"
+#include "controller/intake.h"
+#include "controller/loop.h"
+#include "filter/margin.h"
 #include "loop/rig.h"
 
 #include <math.h>

@@ -1,9 +1,9 @@
 /* No single fault of a sensor drives the machine, and no sound machine is taken for faulty. */
 #include "base/memory.h"
 #include "base/random.h"
-#include "guard/loop.h"
-#include "guard/symptom.h"
+#include "controller/loop.h"
 #include "loop/rig.h"
+#include "supervisor/symptom.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,15 +1,15 @@
 /* The table of a state's fields: it misses nothing, and takes what other layouts have stored. */
 #include "loop/rig.h"
 
-#include "guard/fields.h"
-#include "guard/guard.h"
-#include "record/recording.h"
+#include "controller/fields.h"
+#include "controller/tick.h"
+#include "recording/recording.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define FORGOTTEN "is in no field: add a line to lib/guard/fields.c"
+#define FORGOTTEN "is in no field: add a line to lib/controller/fields.c"
 #define ROD "tests/stored/rod.yaml"
 #define ROD_RUN "{duration: 1, start: {p: 0.8, W: 0.7}, sensors: {noise: declared}}"
 

@@ -5,10 +5,10 @@
 #include "loop/rig.h"
 
 #include "base/memory.h"
-#include "guard/fields.h"
-#include "guard/guard.h"
-#include "record/format2.h"
-#include "record/replay.h"
+#include "controller/fields.h"
+#include "controller/tick.h"
+#include "recording/format2.h"
+#include "recording/replay.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -2,9 +2,9 @@
 #include "unit/proofs.h"
 
 #include "base/memory.h"
-#include "guard/query.h"
+#include "controller/query.h"
 #include "loop/rig.h"
-#include "probe/sight.h"
+#include "probe/evaluation.h"
 #include "train/train.h"
 
 #include <stdlib.h>

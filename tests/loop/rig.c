@@ -1,7 +1,7 @@
 #include "loop/rig.h"
 
 #include "base/memory.h"
-#include "guard/symptom.h"
+#include "supervisor/symptom.h"
 
 #include <math.h>
 #include <stdarg.h>

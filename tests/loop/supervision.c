@@ -1,6 +1,6 @@
 /* Losses, bad numbers, stops and restarts: what goes out, and when control comes back. */
 #include "base/memory.h"
-#include "guard/loop.h"
+#include "controller/loop.h"
 #include "loop/rig.h"
 
 #include <math.h>

@@ -2,8 +2,8 @@
 #include "suites.h"
 
 #include "base/memory.h"
+#include "controller/loop.h"
 #include "design/setup.h"
-#include "guard/loop.h"
 #include "math/kernels.h"
 #include "sim/machine.h"
 

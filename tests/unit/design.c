@@ -3,11 +3,11 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "design/dense.h"
-#include "design/riccati.h"
+#include "controller/query.h"
 #include "design/setup.h"
 #include "design/spacing.h"
-#include "guard/query.h"
+#include "linalg/dense.h"
+#include "linalg/riccati.h"
 #include "sim/episode.h"
 
 #include <math.h>

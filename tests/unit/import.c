@@ -8,8 +8,8 @@
 #include "design/questions.h"
 #include "design/setup.h"
 #include "graph/program.h"
-#include "record/shadow.h"
 #include "sim/episode.h"
+#include "telemetry/shadow.h"
 #include "train/parameters.h"
 
 #include "onnx.pb-c.h"

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "verify/curve.h"
+#include "graph/intervals/curve.h"
 
 #define TRIALS 4000
 

@@ -1,12 +1,12 @@
 /* Training's single-precision programs, against the plain ones, on each vector target. */
-#include "train/lanes.h"
+#include "graph/lanes/lanes.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "graph/operation.h"
 #include "math/kernels.h"
 #include "suites.h"
+#include "train/bptt.h"
 #include "train/playback.h"
-#include "train/recurrence.h"
 
 #include <math.h>
 #include <stdlib.h>

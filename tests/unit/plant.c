@@ -1,6 +1,8 @@
 /* Rates, their derivatives, outputs and equilibria. */
 #include "unit/plant_support.h"
 
+#include "reference/reference.h"
+
 #define ACTUATOR "conf/plants/actuator.yaml"
 #define DIFFERENCE 1e-6
 
@@ -138,15 +140,15 @@ START_TEST(equilibrium_of_the_actuator)
 {
     struct bench bench = bench_open(ACTUATOR);
     double point[ROOM], slopes[2 * ROOM], hot[] = {130, 0.8}, eta = exp(-0.012 * 105 - 1.4 * 0.8);
-    ck_assert(lyap_plant_equilibrium(bench.plant, bench.work, hot, (double[]){0}, point, slopes));
+    ck_assert(lyap_reference_point(bench.plant, bench.work, hot, (double[]){0}, point, slopes));
     for (size_t v = 0; v < bench.variables; v++)
         ck_assert(v == 98 || v == 99 || (point[v] == 0 && slopes[v] == 0));
-    ck_assert(lyap_plant_equilibrium(bench.plant, bench.work, hot, (double[]){0.5}, point, slopes));
+    ck_assert(lyap_reference_point(bench.plant, bench.work, hot, (double[]){0.5}, point, slopes));
     for (size_t v = 1; v < 98; v++)
         ck_assert(point[v] == 0);
     assert_close(3, (double[]){point[100], slopes[100], slopes[101 + 100]},
                  (double[]){1 / eta, 0.012 / eta, 1.4 / eta}, 1e-12);
-    ck_assert(!lyap_plant_equilibrium(bench.plant, bench.work, hot, (double[]){1}, point, NULL));
+    ck_assert(!lyap_reference_point(bench.plant, bench.work, hot, (double[]){1}, point, NULL));
     bench_close(&bench);
 }
 
@@ -155,11 +157,11 @@ START_TEST(nonlinear_equilibrium_and_its_slope)
     struct bench bench = bench_open(TANGLED_PLANT);
     double point[ROOM], moved[ROOM], slopes[ROOM], rates[ROOM], setpoint[] = {0.5, -0.3, 0.2};
     ck_assert(
-        lyap_plant_equilibrium(bench.plant, bench.work, (double[]){0.9}, setpoint, point, slopes));
+        lyap_reference_point(bench.plant, bench.work, (double[]){0.9}, setpoint, point, slopes));
     lyap_plant_rates(bench.plant, bench.work, point, rates);
     assert_close(6, rates, (double[6]){0}, 1e-12);
-    ck_assert(lyap_plant_equilibrium(bench.plant, bench.work, (double[]){0.9 + DIFFERENCE},
-                                     setpoint, moved, NULL));
+    ck_assert(lyap_reference_point(bench.plant, bench.work, (double[]){0.9 + DIFFERENCE}, setpoint,
+                                   moved, NULL));
     for (size_t v = 0; v < bench.variables; v++)
         moved[v] = (moved[v] - point[v]) / DIFFERENCE;
     assert_close(bench.variables, slopes, moved, 1e-5);
@@ -193,7 +195,7 @@ START_TEST(awkward_equilibria)
     struct bench bench = bench_open(rests[_i].text);
     double point[ROOM];
     ck_assert(
-        lyap_plant_equilibrium(bench.plant, bench.work, NULL, &rests[_i].setpoint, point, NULL));
+        lyap_reference_point(bench.plant, bench.work, NULL, &rests[_i].setpoint, point, NULL));
     assert_close(bench.variables, point, rests[_i].point, rests[_i].setpoint == 0 ? 0 : 1e-11);
     bench_close(&bench);
 }

@@ -1,6 +1,6 @@
 /* Each quick way to multiply, against the sum as it is written. */
 #include "math/solve.h"
-#include "plant/sparse.h"
+#include "math/sparse.h"
 #include "unit/plant_support.h"
 
 #define ROWS ((size_t)70)

@@ -1,8 +1,8 @@
 #include "unit/proofs.h"
 
-#include "guard/query.h"
+#include "controller/query.h"
 #include "loop/rig.h"
-#include "probe/sight.h"
+#include "probe/evaluation.h"
 
 #include <stdlib.h>
 #include <string.h>

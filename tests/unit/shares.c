@@ -1,8 +1,8 @@
 /* Rounding must not show one uncertified tick as none, nor one certified tick as none. */
 #include "base/memory.h"
-#include "record/status.h"
-#include "record/tail.h"
 #include "suites.h"
+#include "telemetry/status.h"
+#include "telemetry/tail.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -5,9 +5,9 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "config/yaml.h"
+#include "controller/query.h"
 #include "design/review.h"
 #include "design/setup.h"
-#include "guard/query.h"
 #include "sim/episode.h"
 
 #include <math.h>

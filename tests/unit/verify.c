@@ -2,10 +2,10 @@
 #include "unit/proofs.h"
 
 #include "base/memory.h"
+#include "controller/query.h"
 #include "design/design.h"
-#include "guard/query.h"
 #include "model/fresh.h"
-#include "probe/sight.h"
+#include "probe/evaluation.h"
 
 #include <stdlib.h>
 #include <string.h>

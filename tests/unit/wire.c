@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "wire/authentication.h"
 #include "wire/json.h"
 #include "wire/number.h"
 #include "wire/packed.h"
-#include "wire/seal.h"
 #include "wire/sequence.h"
 
 #include <float.h>

@@ -1,0 +1,212 @@
+#include "base/number.h"
+#include "controller/tick.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Solves P(normal < sigmas) = confidence. */
+static double sigmas_for(double confidence)
+{
+    double low = 0, high = 10;
+    for (int halving = 0; halving < 50; halving++) {
+        double middle = (low + high) / 2;
+        if (erfc(middle * M_SQRT1_2) / 2 > 1 - confidence)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+static int check_settings(const struct lyap_config *config, const struct lyap_model *model,
+                          struct lyap_error *error)
+{
+    if (config->sensor_delay * config->fast_hz > LYAP_MAX_DELAY_TICKS)
+        return lyap_fail_at(error, lyap_config_place(config, "sensors.delay"),
+                            "sensors.delay is more than %d ticks", LYAP_MAX_DELAY_TICKS);
+    if (config->policy_kind == LYAP_POLICY_MODEL && !lyap_model_has_policy(model))
+        return lyap_fail_at(error, lyap_config_place(config, "policy.kind"),
+                            "the model holds no policy: set policy.kind to lqr or external");
+    return 0;
+}
+
+static int read_setpoint(struct lyap_controller *controller, struct lyap_error *error)
+{
+    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_named_list *list = &controller->config->setpoint;
+    memcpy(controller->setpoint, plant->setpoint_default, sizeof controller->setpoint);
+    for (size_t e = 0; e < list->count; e++) {
+        const struct lyap_named *entry = &list->entry[e];
+        size_t first, count, found = 0;
+        if (lyap_plant_find(plant, entry->name, entry->place, &first, &count, error))
+            return -1;
+        for (size_t s = 0; s < plant->setpoints; s++)
+            if (plant->setpoint_state[s] - first < count) {
+                controller->setpoint[s] = entry->value;
+                found++;
+            }
+        if (!found)
+            return lyap_fail_at(error, entry->place,
+                                "'%s' takes no setpoint: mark it with 'setpoint' in the plant file",
+                                entry->name);
+    }
+    return 0;
+}
+
+/* `share` of the way through each context's range. */
+static void context_at(const struct lyap_plant *plant, double share, double *context)
+{
+    for (size_t j = 0; j < plant->contexts; j++) {
+        const struct lyap_variable *variable = &plant->variable[plant->states + j];
+        double span = variable->max - variable->min;
+        context[j] = isfinite(span) ? variable->min + share * span : variable->initial;
+    }
+}
+
+static int plan_filter(struct lyap_controller *controller, struct lyap_error *error)
+{
+    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_config *config = controller->config;
+    struct lyap_guard *guard = controller->guard;
+    struct lyap_goal *goal = lyap_alloc(1, lyap_goal_size(plant));
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    double context[LYAP_MAX_CONTEXTS];
+    bool reachable = false;
+    for (int end = 0; end <= 1; end++) {
+        context_at(plant, end, context);
+        lyap_goal_find(goal, plant, work, context, controller->setpoint);
+        reachable |= goal->reachable;
+    }
+    context_at(plant, 0.5, context);
+    lyap_goal_find(goal, plant, work, context, controller->setpoint);
+    reachable |= goal->reachable;
+    if (!goal->reachable)
+        lyap_goal_find(goal, plant, work, context, plant->setpoint_default);
+    guard->filter = (struct lyap_filter){.plant = plant,
+                                         .stepper = controller->stepper,
+                                         .period = controller->period,
+                                         .delay = config->sensor_delay * config->fast_hz,
+                                         .slow_ticks = controller->slow_ticks};
+    lyap_filter_plan(&guard->filter, config, goal->point, &guard->pool);
+    free(work);
+    free(goal);
+    return reachable ? 0
+                     : lyap_fail_at(error, lyap_config_place(config, "setpoint"),
+                                    "no equilibrium within the limits holds this setpoint");
+}
+
+/* Raises each state's weight to its weight in V near this snapshot's goal. */
+static void find_weights(struct lyap_controller *controller, const struct lyap_snapshot *snapshot)
+{
+    const struct lyap_model *model = controller->model;
+    const double *view = lyap_snapshot_view(controller, snapshot);
+    size_t states = controller->plant->states;
+    double *weight = controller->guard->weight;
+    double *work = lyap_doubles(lyap_model_work_size(model));
+    double *unit = lyap_doubles(2 * states), *row = unit + states;
+    lyap_certificate_value(model, view, work, unit, row);
+    for (size_t i = 0; i < states; i++) {
+        unit[i] = 1;
+        lyap_certificate_curvature(model, view, work, unit, row);
+        unit[i] = 0;
+        weight[i] = lyap_max(row[i] / 2, weight[i]);
+    }
+    free(unit);
+    free(work);
+}
+
+/*
+ * Disturbances add at most 2 delta sqrt(V) to the rate of V. A command that has alpha V to spare
+ * absorbs all but delta^2 / alpha of that, so the tolerance widens by as much.
+ */
+static void widen_tolerance(struct lyap_controller *controller)
+{
+    const struct lyap_plant *plant = controller->plant;
+    struct lyap_guard *guard = controller->guard;
+    double delta = 0;
+    for (size_t i = 0; i < plant->states; i++)
+        delta += guard->filter.disturbance[i] * sqrt(guard->weight[i]);
+    guard->disturbance = delta > 0 ? guard->filter.disturbance : NULL;
+    controller->tolerance =
+        controller->config->tolerance + delta * delta / controller->config->alpha;
+}
+
+static void plan_certificate(struct lyap_controller *controller)
+{
+    static const double shares[] = {0, 1, 0.5};
+    struct lyap_guard *guard = controller->guard;
+    guard->weight = lyap_pool_doubles(&guard->pool, controller->plant->states);
+    guard->snapshot = lyap_snapshot_lay_out(controller);
+    struct lyap_snapshot *snapshot = lyap_snapshot_new(controller);
+    struct lyap_outlook outlook = {.epoch = 1};
+    memcpy(outlook.setpoint, controller->setpoint, sizeof outlook.setpoint);
+    for (size_t s = 0; s < LYAP_COUNT(shares); s++) {
+        context_at(controller->plant, shares[s], outlook.context);
+        lyap_snapshot_build(controller, &outlook, snapshot);
+        find_weights(controller, snapshot);
+    }
+    widen_tolerance(controller);
+    lyap_barriers_plan(&guard->barriers, controller, snapshot, &guard->pool);
+    free(snapshot);
+}
+
+static void plan_times(struct lyap_controller *controller)
+{
+    const struct lyap_config *config = controller->config;
+    struct lyap_guard *guard = controller->guard;
+    /* A timeout shorter than a tick would make every gap between two frames a silence. */
+    guard->timeout = (int64_t)lyap_max(floor(config->sensor_timeout * config->fast_hz + 1e-9), 1);
+    guard->valid_for = lyap_max(config->sensor_timeout, 2 * controller->period);
+    guard->stale_after = (guard->timeout + 1) / 2;
+    guard->deadline = (int64_t)floor(config->policy_deadline * config->fast_hz + 1e-9);
+    guard->policy_period = llround(lyap_model_policy_period(controller->model) * config->fast_hz);
+    guard->shrink = exp(-config->alpha * controller->period);
+}
+
+struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
+                                            const struct lyap_plant *plant,
+                                            const struct lyap_model *model,
+                                            struct lyap_error *error)
+{
+    if (check_settings(config, model, error))
+        return NULL;
+    struct lyap_controller *controller = lyap_alloc(1, sizeof *controller);
+    struct lyap_guard *guard = lyap_alloc(1, sizeof *guard);
+    *controller = (struct lyap_controller){
+        .config = config,
+        .plant = plant,
+        .model = model,
+        .stepper = lyap_stepper_new(plant, 1 / config->fast_hz),
+        .period = 1 / config->fast_hz,
+        .slow_ticks = (unsigned)lyap_max(round(config->fast_hz / config->slow_hz), 1),
+        .guard = guard,
+    };
+    guard->sigmas = sigmas_for(config->confidence);
+    if (read_setpoint(controller, error) || lyap_rules_read(&guard->rules, config, error) ||
+        lyap_limits_read(&guard->limits, config, plant, error) || plan_filter(controller, error)) {
+        lyap_controller_free(controller);
+        return NULL;
+    }
+    plan_times(controller);
+    plan_certificate(controller);
+    struct lyap_tick_work tick;
+    guard->state_size =
+        sizeof(struct lyap_state) + lyap_tick_bind(&tick, controller, NULL) * sizeof(double);
+    return controller;
+}
+
+void lyap_controller_free(struct lyap_controller *controller)
+{
+    if (!controller)
+        return;
+    lyap_pool_free(controller->guard->pool);
+    lyap_stepper_free(controller->stepper);
+    free(controller->guard);
+    free(controller);
+}
+
+double lyap_controller_bound(const struct lyap_controller *controller, size_t state)
+{
+    return lyap_model_extent(controller->model, state,
+                             controller->tolerance / controller->config->alpha);
+}

@@ -1,0 +1,57 @@
+/* Settings, plant and model, joined into what lyap_step() runs. */
+#ifndef LYAP_CONTROLLER_CONTROLLER_H
+#define LYAP_CONTROLLER_CONTROLLER_H
+
+#include "model/model.h"
+#include "plant/stepper.h"
+
+#include <lyap/step.h>
+
+struct lyap_controller {
+    const struct lyap_config *config;
+    const struct lyap_plant *plant;
+    const struct lyap_model *model;
+    struct lyap_stepper *stepper;     /* over one period */
+    double period;                    /* seconds */
+    double tolerance;                 /* certificate.tolerance, widened for declared disturbances */
+    unsigned slow_ticks;              /* ticks in a slow period */
+    double setpoint[LYAP_MAX_INPUTS]; /* until an input brings another */
+    double proved_level;              /* of the proof file; 0 without one */
+    struct lyap_error proof_notice;   /* why the proof file is not used; else its text is empty */
+    struct lyap_guard *guard;
+};
+
+/* Borrows all three. The model has been through lyap_model_fit_bound(). */
+struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
+                                            const struct lyap_plant *plant,
+                                            const struct lyap_model *model,
+                                            struct lyap_error *error);
+void lyap_controller_free(struct lyap_controller *controller);
+/*
+ * Before the first step: takes in the settings' proof file, if any. Refuses one that is damaged or
+ * for other files. One that is sound but cannot be honoured leaves a proof_notice.
+ */
+int lyap_controller_read_proof(struct lyap_controller *controller, struct lyap_error *error);
+/* Fails, and names it, if this controller has something that no proof covers. */
+int lyap_controller_check_provable(const struct lyap_controller *controller,
+                                   struct lyap_error *error);
+
+/* The ultimate bound on a state's error, in its own unit, declared disturbances included. */
+double lyap_controller_bound(const struct lyap_controller *controller, size_t state);
+
+/*
+ * For a reload, real-time safe: carries estimate, counters and latch into a new state of another
+ * controller whose plant has the same layout. Snapshots do not carry over, but outlooks do.
+ */
+void lyap_state_carry(const struct lyap_controller *from_controller, const struct lyap_state *from,
+                      const struct lyap_controller *controller, struct lyap_state *state);
+
+/* After a step: the machine got this command, which need not be the step's. */
+void lyap_state_overrule(const struct lyap_controller *controller, struct lyap_state *state,
+                         const double *u, bool enable);
+
+/* Before the first step: what an earlier run knew of context that has no sensor. */
+void lyap_state_recall_context(const struct lyap_controller *controller, struct lyap_state *state,
+                               const double *context);
+
+#endif

@@ -1,0 +1,269 @@
+/*
+ * New state needs one line here, and an index its bound in `below`. Recordings hold these names, so
+ * a field whose meaning changes gets a new one.
+ */
+#include "controller/fields.h"
+
+#include "controller/tick.h"
+#include "estimator/frozen.h"
+
+#define PER_REASON(key, kind, array)                                                               \
+    LYAP_MANY(key, kind, array, LYAP_REASONS), .fit = LYAP_FIT_ANY_COUNT
+#define PER_SENSOR(key, kind, member)                                                              \
+    LYAP_EACH(key, kind, estimator->sensor->member, estimator->filter->plant->outputs,             \
+              sizeof *estimator->sensor)
+#define PER_HEALTH(key, kind, member)                                                              \
+    LYAP_EACH(key, kind, estimator->health->member, estimator->filter->plant->outputs,             \
+              sizeof *estimator->health)
+#define REASON(key, value) LYAP_ONE(key, CODE, value), .below = LYAP_REASONS
+#define REASON_SET(key, value) LYAP_ONE(key, WHOLE, value), .below = UINT64_C(1) << LYAP_REASONS
+
+static void list_run(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+{
+    const struct lyap_state *state = tick->state;
+    const struct lyap_supervisor *supervisor = &state->supervisor;
+    size_t setpoints = tick->controller->plant->setpoints;
+    const struct lyap_field table[] = {
+        {LYAP_ONE("tick", WHOLE, state->tick)},
+        {LYAP_ONE("seq", WHOLE, state->seq)},
+        {LYAP_ONE("epoch", WHOLE, state->epoch)},
+        {LYAP_ONE("now", TIME, state->now)},
+        {LYAP_ONE("frame_at", TIME, state->frame_at)},
+        {LYAP_ONE("fed", FLAG, state->fed)},
+        {LYAP_ONE("drive_off", FLAG, state->drive_off)},
+        {LYAP_ONE("snapshot_id", WHOLE, state->snapshot_id)},
+        {LYAP_ONE("setpoint.given", FLAG, state->setpoint_given)},
+        {LYAP_MANY("setpoint.wanted", REAL, state->wanted, setpoints)},
+        {LYAP_MANY("setpoint.tried", REAL, state->tried, setpoints)},
+        {LYAP_MANY("setpoint.held", REAL, state->held, setpoints)},
+        {PER_REASON("supervisor.since", TIME, supervisor->since)},
+        {PER_REASON("supervisor.until", TIME, supervisor->until)},
+        {REASON_SET("supervisor.in_force", supervisor->in_force)},
+        {REASON_SET("supervisor.fallback", supervisor->fallback)},
+        {REASON("supervisor.latch", supervisor->latch)},
+        {LYAP_ONE("supervisor.shutting_down", FLAG, supervisor->shutting_down)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_RUN);
+}
+
+static void list_commands(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+{
+    const struct lyap_state *state = tick->state;
+    const struct lyap_protection *protection = &state->protection;
+    size_t inputs = tick->controller->plant->inputs;
+    const struct lyap_field table[] = {
+        {LYAP_MANY("sent", REAL, state->sent, inputs)},
+        {LYAP_MANY("history", REAL, tick->estimator.history, LYAP_HISTORY * inputs),
+         .fit = LYAP_FIT_RING, .row = (uint32_t)inputs},
+        {LYAP_MANY("proposal.u", REAL, state->proposal.u, inputs)},
+        {LYAP_ONE("proposal.at", TIME, state->proposal.at)},
+        {LYAP_ONE("proposal.given", FLAG, state->proposal.given)},
+        {LYAP_MANY("protection.mean_square", REAL, protection->mean_square, inputs)},
+        {LYAP_MANY("protection.proposed.slow", REAL, protection->proposed.slow, inputs)},
+        {LYAP_MANY("protection.proposed.power", REAL, protection->proposed.power, inputs)},
+        {LYAP_MANY("protection.sent.slow", REAL, protection->sent.slow, inputs)},
+        {LYAP_MANY("protection.sent.power", REAL, protection->sent.power, inputs)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_RUN);
+}
+
+/* What a fresh start of the estimator begins from. */
+static void list_guesses(const struct lyap_estimator *estimator, struct lyap_fields *fields)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    const double *mean = estimator->filtered.mean, *context = mean + plant->states;
+    const struct lyap_field table[] = {
+        {LYAP_ONE("estimator.has_run", FLAG, estimator->head->has_run)},
+        {LYAP_ONE("estimator.distrusts_applied", FLAG, estimator->head->distrusts_applied)},
+        {LYAP_MANY("estimator.inside", TIME, estimator->head->inside, plant->contexts)},
+        {LYAP_ONE("coasting.held", FLAG, estimator->head->held)},
+        {LYAP_MANY("coasting.load", REAL, estimator->head->load, plant->inputs)},
+        {LYAP_MANY("coasting.load_variance", REAL, estimator->head->load_variance, plant->inputs)},
+        {LYAP_MANY("filtered.state", REAL, mean, plant->states)},
+        {LYAP_MANY("filtered.context", REAL, context, plant->contexts)},
+        {LYAP_MANY("filtered.load", REAL, context + plant->contexts, plant->inputs)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_RUN);
+}
+
+static void list_estimate(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+{
+    const struct lyap_estimator *estimator = &tick->estimator;
+    const struct lyap_estimator_head *head = estimator->head;
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_plant *plant = filter->plant;
+    size_t square = filter->core_size * filter->core_size;
+    const struct lyap_field table[] = {
+        {LYAP_ONE("filter.period", REAL, filter->period), .fit = LYAP_FIT_SAME_VALUES},
+        {LYAP_MANY("filter.core", WHOLE, filter->core, filter->core_size),
+         .fit = LYAP_FIT_SAME_VALUES},
+        {LYAP_MANY("filter.sensor", WHOLE, filter->sensor, filter->size),
+         .fit = LYAP_FIT_SAME_VALUES},
+        {LYAP_ONE("estimated", FLAG, tick->state->estimated)},
+        {LYAP_ONE("estimator.running", FLAG, head->running)},
+        {LYAP_ONE("estimator.unheard", WHOLE, head->unheard), .below = plant->outputs + 1},
+        {LYAP_ONE("estimator.filtered_at", TIME, head->filtered_at)},
+        {LYAP_ONE("estimator.predicted_at", TIME, head->predicted_at)},
+        {LYAP_ONE("estimator.coasting_until", TIME, head->coasting_until)},
+        {LYAP_MANY("estimator.pace", REAL, head->pace, plant->contexts)},
+        {LYAP_MANY("estimator.trend", REAL, head->trend, plant->contexts)},
+        {LYAP_MANY("estimator.correction", REAL, head->correction, plant->contexts)},
+        {LYAP_MANY("estimator.variance", REAL, estimator->variance, filter->size)},
+        {LYAP_MANY("estimator.motion", REAL, estimator->motion, filter->size)},
+        {LYAP_MANY("filtered.covariance", REAL, estimator->filtered.covariance, square)},
+        {LYAP_MANY("predicted.mean", REAL, estimator->predicted.mean, filter->size)},
+        {LYAP_MANY("predicted.covariance", REAL, estimator->predicted.covariance, square)},
+        {LYAP_ONE("mismatch.score", REAL, head->mismatch)},
+        {LYAP_MANY("mismatch.corrected", REAL, estimator->corrected, plant->states)},
+        {LYAP_MANY("mismatch.explained", REAL, estimator->explained, plant->states)},
+        {LYAP_MANY("mismatch.allowed", REAL, estimator->allowed, plant->states)},
+        {LYAP_MANY("mismatch.moved", REAL, estimator->moved, plant->states)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
+}
+
+static void list_sensors(const struct lyap_estimator *estimator, struct lyap_fields *fields)
+{
+    const struct lyap_field table[] = {
+        {PER_SENSOR("sensor.heard", TIME, heard)},
+        {PER_SENSOR("sensor.ever_heard", FLAG, ever_heard)},
+        {PER_SENSOR("sensor.samples", WHOLE, samples)},
+        {PER_SENSOR("sensor.caution", REAL, caution)},
+        {PER_SENSOR("sensor.last", REAL, last)},
+        {PER_SENSOR("sensor.power", REAL, power)},
+        {PER_SENSOR("sensor.roughness", REAL, roughness)},
+        {PER_SENSOR("sensor.bias", REAL, bias)},
+        {PER_SENSOR("sensor.biased", REAL, biased)},
+        {PER_SENSOR("sensor.excess", REAL, excess)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
+}
+
+static void list_health(const struct lyap_estimator *estimator, struct lyap_fields *fields)
+{
+    const struct lyap_field table[] = {
+        {PER_HEALTH("health.fault", CODE, fault), .below = LYAP_FAULTS},
+        {PER_HEALTH("health.low", REAL, low)},
+        {PER_HEALTH("health.high", REAL, high)},
+        {PER_HEALTH("health.used_at", TIME, used_at)},
+        {PER_HEALTH("health.suspect_from", TIME, suspect_from)},
+        {PER_HEALTH("health.score", REAL, score)},
+        {PER_HEALTH("health.dropped_last", REAL, dropped[0])},
+        {PER_HEALTH("health.dropped_before", REAL, dropped[1])},
+        {PER_HEALTH("health.agreed", WHOLE, agreed)},
+        {PER_HEALTH("health.has_reading", FLAG, has_reading)},
+        {PER_HEALTH("health.repeats", WHOLE, repeats)},
+        {PER_HEALTH("health.changes", WHOLE, changes)},
+        {PER_HEALTH("health.under_way", FLAG, under_way)},
+        {PER_HEALTH("health.stillness", WHOLE, stillness)},
+        {PER_HEALTH("health.changed_at", TIME, changed_at)},
+        {PER_HEALTH("health.pushed", TIME, pushed)},
+        {PER_HEALTH("health.reading", REAL, reading)},
+        {PER_HEALTH("health.change", REAL, change)},
+        {PER_HEALTH("health.quantum", REAL, quantum)},
+        {PER_HEALTH("health.reversing", REAL, reversing)},
+        {PER_HEALTH("health.repeating", REAL, repeating)},
+        {LYAP_MANY("health.stall", REAL, estimator->stall, lyap_frozen_size(estimator->filter))},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
+}
+
+static void list_envelope(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+{
+    const struct lyap_envelope *envelope = &tick->state->envelope;
+    const struct lyap_field table[] = {
+        {LYAP_ONE("envelope.started", FLAG, envelope->started)},
+        {LYAP_ONE("envelope.unmet", FLAG, envelope->unmet)},
+        {LYAP_ONE("envelope.bound", REAL, envelope->bound)},
+        {LYAP_ONE("envelope.tight", REAL, envelope->tight)},
+        {LYAP_ONE("envelope.onset", REAL, envelope->onset)},
+        {LYAP_ONE("envelope.peak", REAL, envelope->peak)},
+        {LYAP_ONE("envelope.breach", REAL, envelope->breach)},
+        {LYAP_ONE("envelope.expected", REAL, envelope->expected)},
+        {LYAP_ONE("envelope.credit", REAL, envelope->credit)},
+        {LYAP_MANY("envelope.next", REAL, tick->next, tick->controller->plant->states)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
+}
+
+/* The step's own goal and snapshot. The model's view follows from the snapshot's context. */
+static void list_own(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    const struct lyap_guard *guard = tick->controller->guard;
+    const struct lyap_snapshot *own = tick->own_snapshot;
+    const struct lyap_goal *goal = tick->own_goal, *its = lyap_snapshot_goal(tick->controller, own);
+    size_t points = (1 + plant->contexts) * lyap_plant_point_size(plant);
+    size_t square = guard->filter.core_states * guard->filter.core_states;
+    const struct lyap_field table[] = {
+        {LYAP_ONE("snapshot_epoch", WHOLE, tick->state->snapshot_epoch)},
+        {LYAP_ONE("goal.is_own", FLAG, tick->state->own_goal)},
+        {LYAP_MANY("goal.context", REAL, goal->context, plant->contexts)},
+        {LYAP_MANY("goal.setpoint", REAL, goal->setpoint, plant->setpoints)},
+        {LYAP_ONE("goal.reachable", FLAG, goal->reachable)},
+        {LYAP_MANY("goal.point", REAL, goal->point, points)},
+        {LYAP_ONE("snapshot.id", WHOLE, own->id)},
+        {LYAP_ONE("snapshot.epoch", WHOLE, own->epoch)},
+        {LYAP_MANY("snapshot.context", REAL, own->context, plant->contexts)},
+        {LYAP_MANY("snapshot.goal.context", REAL, its->context, plant->contexts)},
+        {LYAP_MANY("snapshot.goal.setpoint", REAL, its->setpoint, plant->setpoints)},
+        {LYAP_ONE("snapshot.goal.reachable", FLAG, its->reachable)},
+        {LYAP_MANY("snapshot.goal.point", REAL, its->point, points)},
+        {LYAP_MANY("snapshot.energy", REAL, own->memory + guard->snapshot.energy, square)},
+        {LYAP_MANY("snapshot.bend", REAL, own->memory + guard->snapshot.bend, square)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
+}
+
+void lyap_state_fields(const struct lyap_controller *controller, const struct lyap_state *state,
+                       struct lyap_fields *fields)
+{
+    struct lyap_tick_work tick;
+    lyap_tick_bind(&tick, controller, (struct lyap_state *)state);
+    fields->count = 0;
+    list_run(&tick, fields); /* first, since rings go by `now` */
+    list_commands(&tick, fields);
+    list_guesses(&tick.estimator, fields);
+    list_estimate(&tick, fields);
+    list_sensors(&tick.estimator, fields);
+    list_health(&tick.estimator, fields);
+    list_envelope(&tick, fields);
+    list_own(&tick, fields);
+}
+
+static void restore_view(const struct lyap_controller *controller, struct lyap_state *state)
+{
+    const struct lyap_plant *plant = controller->plant;
+    struct lyap_tick_work tick;
+    lyap_tick_bind(&tick, controller, state);
+    double context[LYAP_MAX_CONTEXTS];
+    for (size_t j = 0; j < plant->contexts; j++)
+        context[j] =
+            lyap_variable_clamp(&plant->variable[plant->states + j], tick.own_snapshot->context[j]);
+    lyap_model_view(controller->model, context,
+                    tick.own_snapshot->memory + controller->guard->snapshot.view);
+}
+
+bool lyap_state_take(const struct lyap_controller *controller, struct lyap_state *state,
+                     const struct lyap_fields *from, enum lyap_state_group end)
+{
+    struct lyap_fields to;
+    const struct lyap_field *source[LYAP_MAX_FIELDS];
+    lyap_state_fields(controller, state, &to);
+    for (size_t k = 0, cursor = 0; k < to.count; k++) {
+        const struct lyap_field *field = &to.field[k];
+        source[k] = lyap_fields_find(from, field->name, &cursor);
+        if (!source[k] || lyap_field_fits(field, source[k]))
+            continue;
+        source[k] = NULL;
+        if (field->group < end)
+            end = field->group == LYAP_GROUP_RUN ? LYAP_GROUP_ESTIMATE : field->group;
+    }
+    for (size_t k = 0; k < to.count; k++)
+        if (source[k] && to.field[k].group < end &&
+            !lyap_field_take(&to.field[k], source[k], state->now))
+            return false;
+    if (end > LYAP_GROUP_CERTIFICATE)
+        restore_view(controller, state);
+    return true;
+}

@@ -1,0 +1,265 @@
+#include "controller/intake.h"
+
+#include "base/number.h"
+#include "controller/diagnosis.h"
+#include "estimator/model_check.h"
+
+#include <string.h>
+
+/* A snapshot is stale after this many slow periods, and of no use at this share of the range. */
+#define SNAPSHOT_PERIODS 5
+#define SNAPSHOT_DISTANCE 0.05
+
+bool lyap_usable(size_t count, const double *values)
+{
+    bool usable = true;
+    for (size_t k = 0; k < count; k++)
+        usable &= fabs(values[k]) <= LYAP_MAX_MAGNITUDE;
+    return usable;
+}
+
+static bool acceptable(struct lyap_tick_work *tick, const struct lyap_input *input)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    for (size_t o = 0; input->y && o < plant->outputs; o++)
+        if (fabs(input->y[o]) > LYAP_MAX_MAGNITUDE) {
+            lyap_raise(tick, LYAP_CAUSE_ABSURD_READING, o, input->y[o], 0, LYAP_MAX_MAGNITUDE);
+            return false;
+        }
+    for (size_t s = 0; input->has_setpoint && s < plant->setpoints; s++)
+        if (!lyap_usable(1, &input->setpoint[s])) {
+            lyap_raise(tick, LYAP_CAUSE_ABSURD_SETPOINT, s, input->setpoint[s], 0,
+                       LYAP_MAX_MAGNITUDE);
+            return false;
+        }
+    return true;
+}
+
+static double seconds(const struct lyap_tick_work *tick, int64_t periods)
+{
+    return (double)periods * tick->controller->period;
+}
+
+/* Through periods with no step, the bridge held the last command until that ran out. */
+static void pass_time(struct lyap_tick_work *tick, uint32_t missed)
+{
+    const struct lyap_guard *guard = tick->controller->guard;
+    struct lyap_state *state = tick->state;
+    for (uint32_t k = missed > LYAP_HISTORY ? missed - LYAP_HISTORY : 0; k < missed; k++)
+        lyap_estimator_command(&tick->estimator, state->now + 1 + k,
+                               k < guard->timeout ? state->sent : guard->limits.safe);
+    if (missed)
+        lyap_protection_spend(&state->protection, &guard->limits, state->sent, missed);
+    state->now += 1 + (int64_t)missed;
+    if (missed <= guard->timeout || !state->fed)
+        return;
+    /* To the bridge that was a silence, even if a frame is waiting now. */
+    struct lyap_findings silence = {.now = state->frame_at + guard->timeout + 1,
+                                    .causes = LYAP_BIT(LYAP_REASON_SILENCE)};
+    lyap_supervisor_observe(&state->supervisor, &guard->rules, silence);
+    silence.now = state->now;
+    lyap_supervisor_observe(&state->supervisor, &guard->rules, silence);
+    lyap_note(&tick->record->symptoms, LYAP_CAUSE_NO_FRAME, 0,
+              seconds(tick, state->now - state->frame_at), 0, seconds(tick, guard->timeout));
+    lyap_estimator_restart(&tick->estimator, false);
+    memcpy(state->sent, guard->limits.safe, sizeof state->sent);
+}
+
+static void forget_sender(struct lyap_tick_work *tick)
+{
+    struct lyap_state *state = tick->state;
+    state->setpoint_given = false;
+    state->proposal = (struct lyap_last_proposal){0};
+    memcpy(state->wanted, tick->controller->setpoint, sizeof state->wanted);
+    memcpy(state->held, tick->controller->setpoint, sizeof state->held);
+    lyap_estimator_init(&tick->estimator);
+}
+
+static void take_frame(struct lyap_tick_work *tick, const struct lyap_input *input)
+{
+    const struct lyap_controller *controller = tick->controller;
+    struct lyap_state *state = tick->state;
+    struct lyap_estimator *estimator = &tick->estimator;
+    double age = lyap_max((double)input->age_ns * 1e-9 / controller->period, 0);
+    if (input->restarted || input->new_sender) {
+        lyap_estimator_restart(estimator, true);
+        memcpy(state->sent, controller->guard->limits.safe, sizeof state->sent);
+    }
+    state->fed = true;
+    state->seq = input->seq;
+    state->frame_at = state->now - (int64_t)lyap_min(age, (double)controller->guard->timeout + 1);
+    state->drive_off = input->drive_off;
+    if (input->drive_off)
+        estimator->head->coasting_until = state->now;
+    lyap_estimator_applied(estimator, state->now, age, input->has_applied ? input->applied : NULL,
+                           input->drive_off ? controller->guard->limits.safe : NULL);
+    if (!estimator->head->running ||
+        state->now - estimator->head->filtered_at >= LYAP_HISTORY - 1) {
+        lyap_estimator_restart(estimator, false);
+        state->epoch++;
+        state->envelope = (struct lyap_envelope){0};
+    }
+    lyap_estimator_sample(estimator, state->now, age, input->y);
+}
+
+static void estimate(struct lyap_tick_work *tick)
+{
+    const struct lyap_guard *guard = tick->controller->guard;
+    struct lyap_state *state = tick->state;
+    struct lyap_estimator *estimator = &tick->estimator;
+    int64_t quiet = state->now - state->frame_at;
+    if (state->fed && quiet > guard->timeout) {
+        lyap_estimator_restart(estimator, false);
+        lyap_raise(tick, LYAP_CAUSE_NO_FRAME, 0, seconds(tick, quiet), 0,
+                   seconds(tick, guard->timeout));
+        return;
+    }
+    if (estimator->head->running)
+        lyap_estimator_predict(estimator, state->now);
+    if (!estimator->head->running || estimator->head->unheard)
+        tick->findings.causes |= LYAP_BIT(LYAP_REASON_WAITING);
+    if (!estimator->head->running)
+        return;
+    if (!lyap_usable(guard->filter.size, estimator->predicted.mean) ||
+        !isfinite(estimator->head->mismatch)) {
+        lyap_diagnose_undefined(tick);
+        return;
+    }
+    lyap_check_sensors(tick);
+    if (estimator->head->unheard)
+        return;
+    state->estimated = true;
+    if (state->drive_off)
+        lyap_raise(tick, LYAP_CAUSE_DRIVE_OFF, 0, 0, 0, 0);
+    if (quiet > guard->stale_after)
+        lyap_raise(tick, LYAP_CAUSE_OLD_FRAME, 0, seconds(tick, quiet), 0,
+                   seconds(tick, guard->stale_after));
+    if (estimator->head->mismatch > 1)
+        tick->findings.causes |= lyap_mismatch_explain(estimator);
+    lyap_check_ranges(tick);
+}
+
+static void take_contents(struct lyap_tick_work *tick, const struct lyap_input *input)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    struct lyap_state *state = tick->state;
+    if (input->y && input->new_sender)
+        forget_sender(tick);
+    state->setpoint_given |= input->has_setpoint;
+    if (input->has_setpoint)
+        memcpy(state->wanted, input->setpoint, plant->setpoints * sizeof(double));
+    if (input->has_proposal && tick->controller->config->policy_kind == LYAP_POLICY_EXTERNAL) {
+        state->proposal = (struct lyap_last_proposal){.at = state->now, .given = true};
+        memcpy(state->proposal.u, input->proposal, plant->inputs * sizeof(double));
+    }
+    if (input->y)
+        take_frame(tick, input);
+}
+
+void lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input)
+{
+    struct lyap_state *state = tick->state;
+    pass_time(tick, input->missed);
+    tick->findings.now = state->now;
+    /* After a resume, a bridge that is still away is waited for, and latches nothing. */
+    if (input->command == LYAP_COMMAND_RESUME && !tick->estimator.head->running)
+        state->fed = false;
+    state->estimated = false;
+    tick->record->refused = !acceptable(tick, input);
+    if (!tick->record->refused)
+        take_contents(tick, input);
+    estimate(tick);
+}
+
+/* Whether a snapshot is of this run, and of a context near the present one. */
+static bool fits(const struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    bool fits = snapshot->epoch == tick->state->epoch;
+    for (size_t j = 0; j < plant->contexts; j++) {
+        const struct lyap_variable *variable = &plant->variable[plant->states + j];
+        double context =
+            lyap_variable_clamp(variable, tick->estimator.predicted.mean[plant->states + j]);
+        fits &= fabs(context - snapshot->context[j]) <=
+                SNAPSHOT_DISTANCE * lyap_variable_span(variable);
+    }
+    return fits;
+}
+
+static const struct lyap_snapshot *choose_snapshot(struct lyap_tick_work *tick,
+                                                   const struct lyap_snapshot *offered)
+{
+    const struct lyap_state *state = tick->state;
+    struct lyap_snapshot *own = tick->own_snapshot;
+    bool newer = offered && offered->epoch == state->epoch &&
+                 (own->epoch != state->epoch || offered->id > own->id);
+    if (newer && fits(tick, offered))
+        return offered;
+    if (newer || !fits(tick, own) ||
+        (!offered && state->tick - own->id >= tick->controller->slow_ticks)) {
+        struct lyap_outlook outlook;
+        lyap_state_outlook(tick->controller, state, &outlook);
+        lyap_snapshot_build(tick->controller, &outlook, own);
+    }
+    return own;
+}
+
+static bool same_setpoint(const struct lyap_plant *plant, const double *a, const double *b)
+{
+    for (size_t s = 0; s < plant->setpoints; s++)
+        if (a[s] != b[s])
+            return false;
+    return true;
+}
+
+static void find_own_goal(struct lyap_tick_work *tick, const double *setpoint)
+{
+    lyap_goal_find(tick->own_goal, tick->controller->plant, tick->plant_work,
+                   tick->snapshot->context, setpoint);
+}
+
+/* A new setpoint takes effect at once. One that cannot be held leaves the last one in force. */
+static void choose_goal(struct lyap_tick_work *tick)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    struct lyap_state *state = tick->state;
+    bool own_is_current = !tick->renewed && state->own_goal;
+    tick->goal_moved = false;
+    if (!same_setpoint(plant, state->wanted, state->held) &&
+        (tick->renewed || !same_setpoint(plant, state->wanted, state->tried))) {
+        find_own_goal(tick, state->wanted);
+        own_is_current = tick->goal_moved = tick->own_goal->reachable;
+        if (tick->goal_moved)
+            memcpy(state->held, state->wanted, sizeof state->held);
+    }
+    memcpy(state->tried, state->wanted, sizeof state->tried);
+    tick->goal = lyap_snapshot_goal(tick->controller, tick->snapshot);
+    state->own_goal = !same_setpoint(plant, tick->goal->setpoint, state->held);
+    if (state->own_goal) {
+        if (!own_is_current)
+            find_own_goal(tick, state->held);
+        tick->goal = tick->own_goal;
+    }
+}
+
+void lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    struct lyap_state *state = tick->state;
+    tick->snapshot = choose_snapshot(tick, snapshot);
+    tick->view = lyap_snapshot_view(tick->controller, tick->snapshot);
+    tick->renewed =
+        tick->snapshot->id != state->snapshot_id || tick->snapshot->epoch != state->snapshot_epoch;
+    state->snapshot_id = tick->snapshot->id;
+    state->snapshot_epoch = tick->snapshot->epoch;
+    choose_goal(tick);
+    lyap_goal_at(tick->goal, plant, tick->estimator.predicted.mean + plant->states,
+                 tick->equilibrium);
+
+    int64_t age = (int64_t)(state->tick - tick->snapshot->id);
+    int64_t oldest = (int64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
+    if (age > oldest || age < 0)
+        lyap_raise(tick, LYAP_CAUSE_OLD_SNAPSHOT, 0, seconds(tick, age), 0, seconds(tick, oldest));
+    if (!tick->goal->reachable || !same_setpoint(plant, state->wanted, state->held))
+        lyap_diagnose_setpoint(tick);
+}

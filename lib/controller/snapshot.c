@@ -1,0 +1,131 @@
+#include "controller/snapshot.h"
+
+#include "base/number.h"
+#include "controller/tick.h"
+#include "math/kernels.h"
+#include "math/solve.h"
+
+#include <string.h>
+
+/* An error this small, as a share of its state's scale, may be much larger by the next snapshot. */
+#define FINEST_UNIT 1e-4
+
+struct lyap_snapshot_layout lyap_snapshot_lay_out(const struct lyap_controller *controller)
+{
+    const struct lyap_plant *plant = controller->plant;
+    size_t core = controller->guard->filter.core_states;
+    struct lyap_snapshot_layout at = {0};
+    at.view = lyap_reserve(&at.size, lyap_model_view_size(controller->model));
+    at.goal = lyap_reserve(&at.size, lyap_goal_size(plant) / sizeof(double));
+    at.energy = lyap_reserve(&at.size, core * core);
+    at.bend = lyap_reserve(&at.size, core * core);
+    at.plant_work = lyap_reserve(&at.size, lyap_plant_work_size(plant));
+    at.model_work = lyap_reserve(&at.size, lyap_model_work_size(controller->model));
+    at.vectors = lyap_reserve(&at.size, 3 * lyap_plant_point_size(plant) + core * core);
+    return at;
+}
+
+size_t lyap_snapshot_size(const struct lyap_controller *controller)
+{
+    return sizeof(struct lyap_snapshot) + controller->guard->snapshot.size * sizeof(double);
+}
+
+struct lyap_snapshot *lyap_snapshot_new(const struct lyap_controller *controller)
+{
+    return lyap_alloc(1, lyap_snapshot_size(controller));
+}
+
+const double *lyap_snapshot_view(const struct lyap_controller *controller,
+                                 const struct lyap_snapshot *snapshot)
+{
+    return snapshot->memory + controller->guard->snapshot.view;
+}
+
+const struct lyap_goal *lyap_snapshot_goal(const struct lyap_controller *controller,
+                                           const struct lyap_snapshot *snapshot)
+{
+    return (const struct lyap_goal *)(snapshot->memory + controller->guard->snapshot.goal);
+}
+
+/* With H the Hessian of V and J the Jacobian: energy = H / 2, bend = sym(H J) + alpha H / 2. */
+static void expand_at_goal(const struct lyap_controller *controller, struct lyap_snapshot *snapshot)
+{
+    const struct lyap_filter *filter = &controller->guard->filter;
+    const struct lyap_snapshot_layout *at = &controller->guard->snapshot;
+    const double *view = lyap_snapshot_view(controller, snapshot);
+    double *memory = snapshot->memory, *energy = memory + at->energy, *bend = memory + at->bend;
+    double *unit = memory + at->vectors, *row = unit + filter->size, *turned = row + filter->size;
+    size_t core = filter->core_states;
+
+    memset(unit, 0, 3 * filter->size * sizeof *unit);
+    memset(bend, 0, core * core * sizeof *bend);
+    lyap_plant_linearise(controller->plant, memory + at->plant_work,
+                         lyap_snapshot_goal(controller, snapshot)->point);
+    lyap_certificate_value(controller->model, view, memory + at->model_work, unit, row);
+    for (size_t r = 0; r < core; r++) {
+        unit[filter->core[r]] = 1;
+        lyap_certificate_curvature(controller->model, view, memory + at->model_work, unit, row);
+        unit[filter->core[r]] = 0;
+        lyap_plant_adjoint(controller->plant, memory + at->plant_work, row, turned);
+        for (size_t c = 0; c < core; c++) {
+            energy[r * core + c] = row[filter->core[c]] / 2;
+            double half =
+                (turned[filter->core[c]] + controller->config->alpha * energy[r * core + c]) / 2;
+            bend[r * core + c] += half;
+            bend[c * core + r] += half;
+        }
+    }
+}
+
+/*
+ * Errors along the bend's negative directions only help. Dropping those directions gives an upper
+ * bound in any units, and the tightest in units of the errors' own sizes.
+ */
+static void keep_harmful_bend(const struct lyap_controller *controller, const double *sigma,
+                              struct lyap_snapshot *snapshot)
+{
+    const struct lyap_snapshot_layout *at = &controller->guard->snapshot;
+    size_t core = controller->guard->filter.core_states;
+    double *bend = snapshot->memory + at->bend;
+    double *values = snapshot->memory + at->vectors, *vectors = values + core;
+    double unit[LYAP_ROOMY_CORE];
+    if (core > LYAP_ROOMY_CORE)
+        return;
+    for (size_t r = 0; r < core; r++) {
+        double scale = controller->plant->variable[controller->guard->filter.core[r]].scale;
+        unit[r] = lyap_clamp(sigma[r], FINEST_UNIT * scale, scale);
+    }
+    for (size_t r = 0; r < core; r++)
+        for (size_t c = 0; c < core; c++)
+            bend[r * core + c] *= unit[r] * unit[c];
+    lyap_symmetric_eigen(core, bend, values, vectors);
+    memset(bend, 0, core * core * sizeof *bend);
+    for (size_t e = 0; e < core; e++) {
+        double *vector = vectors + e * core;
+        for (size_t r = 0; r < core; r++)
+            vector[r] /= unit[r];
+        for (size_t r = 0; values[e] > 0 && r < core; r++)
+            lyap_axpy(core, values[e] * vector[r], vector, bend + r * core);
+    }
+}
+
+void lyap_snapshot_build(const struct lyap_controller *controller,
+                         const struct lyap_outlook *outlook, struct lyap_snapshot *snapshot)
+{
+    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_snapshot_layout *at = &controller->guard->snapshot;
+    /* Built for the middle of the time in which it will be used. */
+    double ahead = controller->slow_ticks * controller->period / 2;
+    for (size_t j = 0; j < plant->contexts; j++) {
+        const struct lyap_variable *variable = &plant->variable[plant->states + j];
+        snapshot->context[j] =
+            lyap_variable_clamp(variable, outlook->context[j] + ahead * outlook->context_rate[j]);
+    }
+    snapshot->id = outlook->tick;
+    snapshot->epoch = outlook->epoch;
+    lyap_model_view(controller->model, snapshot->context, snapshot->memory + at->view);
+    lyap_goal_find((struct lyap_goal *)(snapshot->memory + at->goal), plant,
+                   snapshot->memory + at->plant_work, snapshot->context, outlook->setpoint);
+    expand_at_goal(controller, snapshot);
+    keep_harmful_bend(controller, outlook->sigma, snapshot);
+}

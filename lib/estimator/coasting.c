@@ -1,0 +1,64 @@
+#include "estimator/coasting.h"
+
+#include "base/number.h"
+
+/* The force wanders through the inputs' noise in this many periods; knocks cover faster changes. */
+#define WANDER_PERIODS 100.0
+
+static size_t first_load(const struct lyap_filter *filter)
+{
+    return filter->size - filter->plant->inputs;
+}
+
+void lyap_coasting_release(const struct lyap_estimator *estimator, struct lyap_belief belief)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    size_t size = filter->core_size;
+    for (size_t j = 0; estimator->head->held && j < filter->plant->inputs; j++) {
+        size_t v = first_load(filter) + j, slot = filter->slot[v];
+        belief.mean[v] = estimator->head->load[j];
+        for (size_t c = 0; c < size; c++)
+            belief.covariance[slot * size + c] = belief.covariance[c * size + slot] = 0;
+        belief.covariance[slot * (size + 1)] = estimator->head->load_variance[j];
+    }
+}
+
+static void hold(struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    for (size_t j = 0; j < filter->plant->inputs; j++) {
+        size_t v = first_load(filter) + j;
+        double *variance = lyap_filtered_variance(estimator, v);
+        estimator->head->load[j] = estimator->filtered.mean[v];
+        estimator->head->load_variance[j] = *variance;
+        *variance += lyap_square(lyap_variable_span(&filter->plant->variable[v]) / 2);
+    }
+    estimator->head->held = true;
+}
+
+void lyap_coasting_prepare(struct lyap_estimator *estimator, struct lyap_belief belief,
+                           int64_t time)
+{
+    bool is_filtered = belief.mean == estimator->filtered.mean;
+    if (time >= estimator->head->coasting_until) {
+        lyap_coasting_release(estimator, belief);
+        estimator->head->held &= !is_filtered;
+    } else if (is_filtered && !estimator->head->held) {
+        hold(estimator);
+    }
+}
+
+void lyap_coasting_spread(struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    for (size_t v = first_load(filter); v < filter->size; v++) {
+        const struct lyap_variable *input = &filter->plant->variable[v];
+        double noise = lyap_max(input->noise, lyap_variable_span(input) / 100);
+        *lyap_filtered_variance(estimator, v) += noise * noise / WANDER_PERIODS;
+    }
+    /* The force may act where no input does. States with a sensor follow that by themselves. */
+    for (size_t r = 0; r < filter->core_states; r++)
+        if (filter->sensor[filter->core[r]] < 0)
+            *lyap_filtered_variance(estimator, filter->core[r]) +=
+                LYAP_LASTING * lyap_square(estimator->motion[filter->core[r]]);
+}

@@ -1,0 +1,266 @@
+/* The estimator's memory and its timeline: which sample and which command belong to which period.
+ */
+#include "estimator/estimator.h"
+
+#include "base/flat.h"
+#include "base/number.h"
+#include "estimator/coasting.h"
+#include "estimator/frozen.h"
+#include "estimator/model_check.h"
+#include "supervisor/symptom.h"
+
+#include <string.h>
+
+/* A sample this near to a period's start, in periods, is taken at that start. */
+#define ON_TIME 1e-6
+/* A first guess is at least this uncertain, as a share of the range: a machine ages when off. */
+#define RECALLED_DOUBT 0.05
+/* As shares of an input's range: how far a drive may overshoot a limit, and a small command. */
+#define APPLIED_SLACK 0.25
+#define SMALL_COMMAND 0.01
+
+size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_filter *filter,
+                           double *memory)
+{
+    const struct lyap_plant *plant = filter->plant;
+    size_t size = filter->size, square = filter->core_size * filter->core_size;
+    struct lyap_flat flat = {memory, 0};
+    estimator->filter = filter;
+    estimator->linearised = false;
+    estimator->head = lyap_flat_objects(&flat, 1, sizeof *estimator->head);
+    estimator->sensor = lyap_flat_objects(&flat, plant->outputs, sizeof *estimator->sensor);
+    estimator->health = lyap_flat_objects(&flat, plant->outputs, sizeof *estimator->health);
+    estimator->filtered.mean = lyap_flat_doubles(&flat, size);
+    estimator->filtered.covariance = lyap_flat_doubles(&flat, square);
+    estimator->predicted.mean = lyap_flat_doubles(&flat, size);
+    estimator->predicted.covariance = lyap_flat_doubles(&flat, square);
+    estimator->variance = lyap_flat_doubles(&flat, size);
+    estimator->motion = lyap_flat_doubles(&flat, size);
+    estimator->history = lyap_flat_doubles(&flat, LYAP_HISTORY * plant->inputs);
+    estimator->stall = lyap_flat_doubles(&flat, lyap_frozen_size(filter));
+    estimator->corrected = lyap_flat_doubles(&flat, plant->states);
+    estimator->explained = lyap_flat_doubles(&flat, plant->states);
+    estimator->allowed = lyap_flat_doubles(&flat, plant->states);
+    estimator->moved = lyap_flat_doubles(&flat, plant->states);
+    estimator->plant_work = lyap_flat_doubles(&flat, lyap_plant_work_size(plant));
+    estimator->transition = lyap_flat_doubles(&flat, square);
+    estimator->disturbance = lyap_flat_doubles(&flat, square);
+    estimator->product = lyap_flat_doubles(&flat, square);
+    estimator->response = lyap_flat_doubles(&flat, plant->inputs * plant->states);
+    estimator->point = lyap_flat_doubles(&flat, size);
+    estimator->next = lyap_flat_doubles(&flat, size);
+    estimator->shift = lyap_flat_doubles(&flat, size);
+    estimator->column = lyap_flat_doubles(&flat, size);
+    estimator->spread = lyap_flat_doubles(&flat, size);
+    estimator->gradient = lyap_flat_doubles(&flat, size);
+    estimator->expected = lyap_flat_doubles(&flat, 2 * plant->outputs);
+    return flat.used;
+}
+
+double *lyap_estimator_slot(const struct lyap_estimator *estimator, int64_t time)
+{
+    return estimator->history + (uint64_t)time % LYAP_HISTORY * estimator->filter->plant->inputs;
+}
+
+void lyap_estimator_command(struct lyap_estimator *estimator, int64_t time, const double *u)
+{
+    memcpy(lyap_estimator_slot(estimator, time), u, estimator->filter->plant->inputs * sizeof *u);
+}
+
+static void forget_commands(struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    for (size_t k = 0; k < LYAP_HISTORY * plant->inputs; k++)
+        estimator->history[k] = input[k % plant->inputs].safe;
+}
+
+void lyap_estimator_init(struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    estimator->head->has_run = false;
+    memset(estimator->head->inside, 0, sizeof estimator->head->inside);
+    for (size_t v = 0; v < plant->states + plant->contexts; v++)
+        estimator->filtered.mean[v] = plant->variable[v].initial;
+    forget_commands(estimator);
+}
+
+void lyap_estimator_restart(struct lyap_estimator *estimator, bool new_run)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    double *mean = estimator->filtered.mean;
+    estimator->head->running = false;
+    lyap_coasting_release(estimator, estimator->filtered);
+    estimator->head->held = false;
+    for (size_t v = 0; v < estimator->filter->size; v++) {
+        bool is_context = v >= plant->states && v < plant->states + plant->contexts;
+        if (!(fabs(mean[v]) <= LYAP_MAX_MAGNITUDE) || (new_run && !is_context))
+            mean[v] = v < plant->states + plant->contexts ? plant->variable[v].initial : 0;
+    }
+    if (!new_run)
+        return;
+    forget_commands(estimator);
+    memset(estimator->health, 0, plant->outputs * sizeof *estimator->health);
+    estimator->head->distrusts_applied = false;
+}
+
+void lyap_estimator_abandon(struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    lyap_estimator_restart(estimator, false);
+    for (size_t v = 0; v < plant->states + plant->contexts; v++) {
+        double *mean = &estimator->filtered.mean[v];
+        *mean = v < plant->states ? lyap_plant_rest(plant)[v]
+                                  : lyap_variable_clamp(&plant->variable[v], *mean);
+    }
+}
+
+static double prior_sigma(const struct lyap_estimator *estimator, size_t v)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_variable *variable = &plant->variable[v];
+    if (v >= plant->states + plant->contexts)
+        return variable->disturbance / 2;
+    if (v >= plant->states && estimator->head->has_run)
+        return lyap_min(variable->spread, RECALLED_DOUBT * lyap_variable_span(variable));
+    return variable->spread;
+}
+
+static void start(struct lyap_estimator *estimator, int64_t now, int64_t sampled_at)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    size_t core_size = filter->core_size;
+    memset(estimator->filtered.covariance, 0, core_size * core_size * sizeof(double));
+    memset(estimator->motion, 0, filter->size * sizeof(double));
+    for (size_t v = 0; v < filter->size; v++) {
+        double variance = lyap_square(prior_sigma(estimator, v));
+        bool in_tail = filter->slot[v] == LYAP_IN_TAIL;
+        estimator->variance[v] = in_tail ? variance : 0;
+        if (!in_tail)
+            estimator->filtered.covariance[filter->slot[v] * (core_size + 1)] = variance;
+    }
+    for (size_t o = 0; o < filter->plant->outputs; o++)
+        estimator->sensor[o] = (struct lyap_innovations){.heard = now};
+    struct lyap_estimator_head *head = estimator->head;
+    head->running = head->has_run = true;
+    head->unheard = filter->plant->outputs;
+    head->filtered_at = sampled_at;
+    for (size_t j = 0; j < filter->plant->contexts; j++)
+        head->pace[j] = head->trend[j] = head->correction[j] = 0;
+    lyap_mismatch_clear(estimator);
+}
+
+static bool nearly_equal(size_t count, const double *a, const double *b)
+{
+    for (size_t j = 0; j < count; j++)
+        if (fabs(a[j] - b[j]) > 1e-6 * fabs(b[j]))
+            return false;
+    return true;
+}
+
+/*
+ * A field in the wrong unit is within the limits whenever the command is small. So once it has been
+ * far beyond them, it counts again only after it has echoed a command that is not small.
+ */
+static bool trusts(struct lyap_estimator *estimator, const double *applied, const double *sent)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    bool echoes = true, is_telling = false;
+    for (size_t j = 0; j < plant->inputs; j++) {
+        double span = input[j].max - input[j].min, slack = APPLIED_SLACK * span;
+        if (!(applied[j] >= input[j].min - slack && applied[j] <= input[j].max + slack)) {
+            lyap_note(&estimator->record->symptoms, LYAP_CAUSE_APPLIED, j, applied[j], input[j].min,
+                      input[j].max);
+            estimator->head->distrusts_applied = true;
+            return false;
+        }
+        echoes &= fabs(applied[j] - sent[j]) <= SMALL_COMMAND * span;
+        is_telling |= fabs(sent[j]) > 2 * SMALL_COMMAND * span;
+    }
+    estimator->head->distrusts_applied &= !(echoes && is_telling);
+    return !estimator->head->distrusts_applied;
+}
+
+void lyap_estimator_applied(struct lyap_estimator *estimator, int64_t now, double age,
+                            const double *applied, const double *otherwise)
+{
+    int64_t time = now - 1 - (int64_t)lyap_min(age, LYAP_MAX_DELAY_TICKS);
+    if (!applied || !trusts(estimator, applied, lyap_estimator_slot(estimator, time)))
+        applied = otherwise;
+    if (!applied)
+        return;
+    /* Between two clocks, an echo of a neighbouring command tells of timing, not of a change. */
+    for (int64_t t = time - 1; age > 0 && t <= time + 1 && t < now; t++)
+        if (nearly_equal(estimator->filter->plant->inputs, applied,
+                         lyap_estimator_slot(estimator, t)))
+            return;
+    lyap_estimator_command(estimator, time, applied);
+}
+
+static void catch_up(struct lyap_estimator *estimator, struct lyap_belief belief, int64_t from,
+                     int64_t to)
+{
+    for (int64_t time = from; time < to; time++)
+        lyap_process_advance(estimator, belief, time);
+}
+
+void lyap_estimator_sample(struct lyap_estimator *estimator, int64_t now, double age,
+                           const double *y)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    struct lyap_estimator_head *head = estimator->head;
+    double lag = lyap_min(filter->delay + age, LYAP_HISTORY - 2);
+    int64_t sampled_at = now - (int64_t)ceil(lag - ON_TIME);
+    double fraction = (double)(now - sampled_at) - lag;
+
+    if (!head->running) {
+        start(estimator, now, sampled_at);
+        lyap_correct_first(estimator, y);
+    }
+    lyap_process_linearise(estimator, estimator->filtered.mean, head->filtered_at);
+    catch_up(estimator, estimator->filtered, head->filtered_at, sampled_at);
+    if (sampled_at > head->filtered_at)
+        head->filtered_at = sampled_at;
+    /* Jitter can date a newer sample before an older one. */
+    fraction += (double)(sampled_at - head->filtered_at);
+    if (head->unheard)
+        lyap_correct_first(estimator, y);
+    lyap_correct(estimator, fabs(fraction) > ON_TIME ? fraction : 0, y);
+
+    for (size_t o = 0; o < filter->plant->outputs; o++)
+        estimator->sensor[o].heard = isnan(y[o]) ? estimator->sensor[o].heard : now;
+    memcpy(estimator->predicted.mean, estimator->filtered.mean, filter->size * sizeof(double));
+    memcpy(estimator->predicted.covariance, estimator->filtered.covariance,
+           filter->core_size * filter->core_size * sizeof(double));
+    head->predicted_at = head->filtered_at;
+    estimator->linearised = true;
+}
+
+void lyap_estimator_predict(struct lyap_estimator *estimator, int64_t now)
+{
+    struct lyap_estimator_head *head = estimator->head;
+    if (!estimator->linearised)
+        lyap_process_linearise(estimator, estimator->predicted.mean, head->predicted_at);
+    if (now - head->predicted_at >= LYAP_HISTORY)
+        head->running = false;
+    else
+        catch_up(estimator, estimator->predicted, head->predicted_at, now);
+    head->predicted_at = now;
+    /* The next command is the drive's, and must not count on a hand that is about to let go. */
+    lyap_coasting_release(estimator, estimator->predicted);
+}
+
+double lyap_estimator_variance(const struct lyap_estimator *estimator, size_t variable)
+{
+    size_t slot = estimator->filter->slot[variable];
+    if (slot == LYAP_IN_TAIL)
+        return estimator->variance[variable];
+    return estimator->predicted.covariance[slot * (estimator->filter->core_size + 1)];
+}
+
+double lyap_estimator_reach(const struct lyap_estimator *estimator, size_t context)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    return estimator->head->pace[context] * (filter->slow_ticks + filter->delay) * filter->period;
+}

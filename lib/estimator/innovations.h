@@ -1,0 +1,38 @@
+/* What one sensor's innovations (reading less prediction) tell of its noise and of the model. */
+#ifndef LYAP_ESTIMATOR_INNOVATIONS_H
+#define LYAP_ESTIMATOR_INNOVATIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* All zeros is a sensor that has not been heard. */
+struct lyap_innovations {
+    int64_t heard; /* when its last sample arrived, in periods */
+    bool ever_heard;
+    unsigned samples;
+    double caution;   /* turns a mean square of so few samples into an upper bound */
+    double last;      /* innovation */
+    double power;     /* mean square: noise and all that the model misses */
+    double roughness; /* half the mean square of differences: noise, without a steady error */
+    double bias;      /* recent mean */
+    double biased;    /* for how many samples that has been beyond chance */
+    double excess;    /* mean square, over what the declared noise explains */
+};
+
+/* `whole` is the innovation before the frame's other readings have corrected the prediction. */
+void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation, double whole);
+/* For a reading that says only that the value is within `width` of zero, as was predicted. */
+void lyap_innovations_learn_quiet(struct lyap_innovations *sensor, double width);
+
+/* Upper bounds on the variance of its noise and of its innovations. */
+double lyap_innovations_noise(const struct lyap_innovations *sensor);
+double lyap_innovations_power(const struct lyap_innovations *sensor);
+
+struct lyap_moments {
+    double mean, variance;
+};
+
+/* Of a normal variable with mean 0, given that it lies between low and high. */
+struct lyap_moments lyap_truncated_normal(double variance, double low, double high);
+
+#endif

@@ -1,0 +1,484 @@
+/* The filter's measurement update, one sensor at a time. */
+#include "estimator/estimator.h"
+
+#include "base/number.h"
+#include "estimator/frozen.h"
+#include "estimator/model_check.h"
+#include "math/kernels.h"
+
+#include <string.h>
+
+/* The least sigma of a sensor, as a share of its declared noise, and in its own unit. */
+#define QUIETEST 1e-6
+#define ROUNDING 1e-12
+/* A sound machine may miss this share of its model's motion, and this share of a state's size. */
+#define MODEL_SHARE 0.5
+#define FLOOR 0.005
+/* How far a context with no sensor may be taken out of its range, as a share of that range. */
+#define OVERRUN 0.25
+/* The share of each innovation in the bias, and the variance that 4 sigmas of noise give that. */
+#define BIAS_SHARE 0.1
+#define BIAS_CHANCE (16 * BIAS_SHARE / (2 - BIAS_SHARE))
+/* Noise gets there too, but does not stay. The tail has most sensors, so the most such chances. */
+#define CORE_BIAS_SAMPLES 2
+#define TAIL_BIAS_SAMPLES 8
+/* The share of each innovation in the excess, and the most that one may count for. */
+#define EXCESS_SHARE 0.02
+#define EXCESS_CAP 50.0
+
+/* What a reading says of the output's error: that, with the noise, it lies from low to high. */
+struct reading {
+    double innovation, low, high;
+    double shift; /* of the prediction, by the frame's other readings */
+    bool in_deadband;
+    double ceiling; /* the greatest variance of the noise */
+};
+
+static struct reading read_output(const struct lyap_output *output, double y, double expected,
+                                  double shift, double pace)
+{
+    struct reading reading = {.innovation = y - expected - shift, .shift = shift};
+    if (output->wrap > 0)
+        reading.innovation = remainder(reading.innovation, output->wrap);
+    reading.in_deadband = y == 0 && output->deadband > output->resolution / 2;
+    double width = reading.in_deadband ? output->deadband : output->resolution / 2;
+    reading.low = reading.innovation - width;
+    reading.high = reading.innovation + width;
+    reading.ceiling = lyap_square(output->noise) + lyap_square(LYAP_JITTER * pace);
+    return reading;
+}
+
+static double least_noise(const struct lyap_output *output)
+{
+    return lyap_square(QUIETEST * output->noise) + ROUNDING * ROUNDING;
+}
+
+/* What the sample does to an error whose variance, with the noise's, is `total`. */
+struct gain {
+    double mean;     /* times the covariance with the output: the correction */
+    double variance; /* times its square: the variance removed */
+    double left;     /* the share of `total` that remains unknown */
+};
+
+static struct gain weigh(const struct reading *reading, double total)
+{
+    double inverse = 1 / total;
+    if (reading->low == reading->high)
+        return (struct gain){reading->innovation * inverse, inverse, 0};
+    struct lyap_moments given = lyap_truncated_normal(total, reading->low, reading->high);
+    double left = given.variance * inverse;
+    /* A dead-band that keeps agreeing is no fresh sign that the truth is nearer to its middle. */
+    if (reading->in_deadband && reading->low < 0 && reading->high > 0)
+        given.mean = 0;
+    return (struct gain){given.mean * inverse, (1 - left) * inverse, left};
+}
+
+/* The variance to add to a prediction's, so that it follows the sensor where the model does not. */
+struct doubt {
+    double jump; /* of the output alone */
+    double bias; /* of all the states that err with it */
+};
+
+/* Learns from a reading and sets its noise. */
+static struct doubt assess(struct lyap_innovations *sensor, const struct lyap_output *output,
+                           const struct reading *reading, double prior, double patience,
+                           double *noise)
+{
+    double outside = lyap_clamp(0, reading->low, reading->high);
+    double least = least_noise(output);
+    double surprise = outside * outside / (prior + reading->ceiling + least);
+    bool jumped = surprise > LYAP_GATE_SIGMAS * LYAP_GATE_SIGMAS;
+    double innovation = reading->in_deadband ? outside : reading->innovation;
+    if (reading->in_deadband && outside == 0)
+        lyap_innovations_learn_quiet(sensor, output->deadband);
+    else if (sensor->ever_heard)
+        lyap_innovations_learn(sensor, innovation, innovation + reading->shift);
+    *noise = lyap_min(reading->ceiling, lyap_innovations_noise(sensor)) + least;
+
+    sensor->excess += EXCESS_SHARE * (lyap_min(surprise, EXCESS_CAP) - sensor->excess);
+    sensor->bias = jumped ? 0 : sensor->bias + BIAS_SHARE * (outside - sensor->bias);
+    if (jumped)
+        return (struct doubt){.jump = outside * outside};
+    double beyond = lyap_square(sensor->bias) - BIAS_CHANCE * (prior + *noise);
+    sensor->biased = beyond > 0 ? lyap_min(sensor->biased + 1, patience) : 0;
+    return (struct doubt){.bias = sensor->biased < patience ? 0 : BIAS_SHARE * beyond};
+}
+
+double *lyap_filtered_variance(const struct lyap_estimator *estimator, size_t variable)
+{
+    size_t slot = estimator->filter->slot[variable];
+    if (slot == LYAP_IN_TAIL)
+        return &estimator->variance[variable];
+    return &estimator->filtered.covariance[slot * (estimator->filter->core_size + 1)];
+}
+
+/* Doubt that a misfit brought must not excuse that misfit in the model check. */
+static void add_doubt(struct lyap_estimator *estimator, size_t variable, double variance)
+{
+    *lyap_filtered_variance(estimator, variable) += variance;
+    if (variable < estimator->filter->plant->states)
+        estimator->explained[variable] -= variance;
+}
+
+/*
+ * Raises an output's variance from `prior` by `added`, and with it that of the states which err
+ * with it. Else a speed would stay wrong for as long as its position kept being corrected.
+ */
+static void fade(struct lyap_estimator *estimator, const double *link, double prior, double added)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    for (size_t r = 0; r < filter->core_states && prior > 0; r++) {
+        double factor = added / prior * link[r] / prior;
+        lyap_axpy(filter->core_states, factor, link,
+                  estimator->filtered.covariance + r * filter->core_size);
+        estimator->explained[filter->core[r]] -= factor * link[r];
+    }
+}
+
+/* `link` is the core's covariance with the output. Context learns nothing in a coast. */
+static void update_core(struct lyap_estimator *estimator, const double *link, struct gain gain)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    size_t size = filter->core_size, states = filter->core_states;
+    size_t fixed_end = lyap_estimator_coasts(estimator) ? size - filter->plant->inputs : states;
+    for (size_t r = 0; r < size; r++) {
+        double *row = estimator->filtered.covariance + r * size, before = row[r];
+        double factor = -gain.variance * link[r];
+        if (r >= states && r < fixed_end) {
+            lyap_axpy(states, factor, link, row);
+            lyap_axpy(size - fixed_end, factor, link + fixed_end, row + fixed_end);
+            continue;
+        }
+        lyap_axpy(size, factor, link, row);
+        row[r] = lyap_max(row[r], 1e-13 * before);
+        estimator->shift[filter->core[r]] += gain.mean * link[r];
+        if (r < states)
+            estimator->explained[filter->core[r]] -= factor * link[r];
+    }
+}
+
+static void update_tail(struct lyap_estimator *estimator, size_t variable, double slope,
+                        double total, struct gain gain)
+{
+    double variance = estimator->variance[variable], link = variance * slope;
+    estimator->shift[variable] += gain.mean * link;
+    /* Written so that a much finer sensor leaves its own variance, not a rounding error. */
+    double others = lyap_max(total - link * slope, 1e-13 * total);
+    estimator->variance[variable] *= (others + link * slope * gain.left) / total;
+    if (variable < estimator->filter->plant->states)
+        estimator->explained[variable] += gain.variance * link * link;
+}
+
+void lyap_output_gradient(struct lyap_estimator *estimator, size_t o)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    memset(estimator->gradient, 0, estimator->filter->size * sizeof(double));
+    if (plant->output[o].variable >= 0)
+        estimator->gradient[plant->output[o].variable] = 1;
+    else
+        lyap_plant_output_gradient(plant, estimator->plant_work, estimator->point, o,
+                                   estimator->gradient);
+}
+
+double lyap_output_floor(const struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    double size = 0;
+    for (size_t v = 0; v < plant->states + plant->contexts; v++)
+        size += fabs(estimator->gradient[v]) *
+                lyap_min(plant->variable[v].scale, lyap_variable_span(&plant->variable[v]));
+    return FLOOR * size;
+}
+
+/* How far the model, and the command alone, moved the output at hand in the last period. */
+static double output_motion(const struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    const double *command = lyap_estimator_slot(estimator, estimator->head->filtered_at - 1);
+    double motion = fabs(lyap_dot(estimator->filter->size, estimator->gradient, estimator->motion));
+    for (size_t j = 0; j < plant->inputs; j++)
+        motion += fabs(command[j] * lyap_dot(plant->states, estimator->gradient,
+                                             estimator->response + j * plant->states));
+    return motion;
+}
+
+/*
+ * Innovations that grow by `slope` in a period show an error in what has no sensor, such as a
+ * speed. Each state or load that could be the cause gets the variance that would explain them.
+ */
+static void reopen_hidden(struct lyap_estimator *estimator, double slope)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_plant *plant = filter->plant;
+    for (size_t c = 0; c < filter->core_size; c++) {
+        size_t v = filter->core[c];
+        const struct lyap_variable *variable = &plant->variable[v];
+        double most = v < plant->states ? variable->spread : 0, effect = -estimator->gradient[v];
+        if (v >= plant->states + plant->contexts)
+            most = estimator->head->held ? lyap_variable_span(variable) / 2 : variable->disturbance;
+        for (size_t r = 0; r < filter->core_size; r++)
+            effect += estimator->gradient[filter->core[r]] *
+                      estimator->transition[r * filter->core_size + c];
+        if (filter->sensor[v] < 0 && effect != 0)
+            add_doubt(estimator, v, lyap_square(lyap_min(most, fabs(slope / effect))));
+    }
+}
+
+/* Decides on a reading that noise does not explain. Rare, so it stays out of the sensors' loop. */
+__attribute__((noinline)) static bool admit_surprise(struct lyap_estimator *estimator, size_t o,
+                                                     double y, const struct reading *reading,
+                                                     double variance)
+{
+    const struct lyap_health *health = &estimator->health[o];
+    double periods = lyap_max((double)(estimator->head->filtered_at - health->used_at), 1);
+    double last = estimator->sensor[o].last, innovation = reading->innovation;
+    lyap_output_gradient(estimator, o);
+    double reach = MODEL_SHARE * periods * output_motion(estimator) + lyap_output_floor(estimator);
+    enum lyap_validity validity =
+        lyap_validate(estimator, o,
+                      (struct lyap_candidate_reading){y, innovation, sqrt(variance),
+                                                      reading->high - innovation, reach, last});
+    if (validity == LYAP_KNOCKED)
+        reopen_hidden(estimator, (innovation - health->dropped[1]) * 1.5 / periods);
+    else if (validity == LYAP_VALID && last / innovation > 0.5)
+        reopen_hidden(estimator, innovation / periods);
+    return validity != LYAP_DROPPED;
+}
+
+static bool admit(struct lyap_estimator *estimator, size_t o, double y,
+                  const struct reading *reading, double prior)
+{
+    double outside = lyap_clamp(0, reading->low, reading->high);
+    double variance = prior + reading->ceiling;
+    return outside * outside <= LYAP_GATE_SIGMAS * LYAP_GATE_SIGMAS * variance ||
+           !estimator->sensor[o].ever_heard || admit_surprise(estimator, o, y, reading, variance);
+}
+
+/* A copy, which lasts through an update of the covariance. */
+static const double *core_row(struct lyap_estimator *estimator, size_t slot)
+{
+    size_t size = estimator->filter->core_size;
+    return memcpy(estimator->column, estimator->filtered.covariance + slot * size,
+                  size * sizeof(double));
+}
+
+/* Both return false if the reading was dropped. */
+static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, double pace)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_output *output = &filter->plant->output[o];
+    size_t v = (size_t)output->variable, slot = filter->slot[v];
+    struct reading reading =
+        read_output(output, y, estimator->expected[o], estimator->shift[v], pace);
+    if (!admit(estimator, o, y, &reading, *lyap_filtered_variance(estimator, v)))
+        return false;
+    double noise;
+    struct doubt doubt =
+        assess(&estimator->sensor[o], output, &reading, *lyap_filtered_variance(estimator, v),
+               slot == LYAP_IN_TAIL ? TAIL_BIAS_SAMPLES : CORE_BIAS_SAMPLES, &noise);
+    if (doubt.bias > 0 && slot != LYAP_IN_TAIL)
+        fade(estimator, core_row(estimator, slot), *lyap_filtered_variance(estimator, v),
+             doubt.bias);
+    else if (doubt.jump + doubt.bias > 0)
+        add_doubt(estimator, v, doubt.jump + doubt.bias);
+    /* A context's sensor may do as it likes: its rate need not be modelled at all. */
+    if (v >= filter->plant->states)
+        estimator->sensor[o].excess = 0;
+
+    double total = *lyap_filtered_variance(estimator, v) + noise;
+    if (slot == LYAP_IN_TAIL) {
+        update_tail(estimator, v, 1, total, weigh(&reading, total));
+        return true;
+    }
+    update_core(estimator, core_row(estimator, slot), weigh(&reading, total));
+    return true;
+}
+
+/* The variance of the output whose gradient is at hand; its link with the core goes to `column`. */
+static double output_variance(struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const double *gradient = estimator->gradient;
+    size_t size = filter->core_size;
+    double variance = 0;
+    memset(estimator->column, 0, size * sizeof(double));
+    for (size_t c = 0; c < size; c++)
+        lyap_axpy(size, gradient[filter->core[c]], estimator->filtered.covariance + c * size,
+                  estimator->column);
+    for (size_t c = 0; c < size; c++)
+        variance += gradient[filter->core[c]] * estimator->column[c];
+    for (size_t v = 0; v < filter->size; v++)
+        variance += gradient[v] * gradient[v] * estimator->variance[v];
+    return lyap_max(variance, 0);
+}
+
+/* Shares an output's added variance among the variables that it depends on, by their scales. */
+static void share_doubt(struct lyap_estimator *estimator, double doubt)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_variable *variable = filter->plant->variable;
+    double whole = 0;
+    for (size_t v = 0; v < filter->size; v++)
+        whole += lyap_square(estimator->gradient[v] * variable[v].scale);
+    for (size_t v = 0; v < filter->size; v++)
+        if (estimator->gradient[v] != 0)
+            add_doubt(estimator, v,
+                      doubt * lyap_square(estimator->gradient[v] * variable[v].scale / whole) *
+                          lyap_square(variable[v].scale));
+}
+
+static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y, double pace)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_output *output = &filter->plant->output[o];
+    const double *gradient = estimator->gradient;
+    lyap_output_gradient(estimator, o);
+    double shift = lyap_dot(filter->size, gradient, estimator->shift);
+    struct reading reading = read_output(output, y, estimator->expected[o], shift, pace);
+    double noise, prior = output_variance(estimator);
+    if (!admit(estimator, o, y, &reading, prior))
+        return false;
+    struct doubt doubt =
+        assess(&estimator->sensor[o], output, &reading, prior, CORE_BIAS_SAMPLES, &noise);
+    if (doubt.jump + doubt.bias > 0) {
+        /* Half of a bias is shared out by scale, since it may lie in the tail or the context. */
+        fade(estimator, estimator->column, prior, doubt.bias / 2);
+        share_doubt(estimator, doubt.jump + doubt.bias / 2);
+        prior = output_variance(estimator);
+    }
+    struct gain gain = weigh(&reading, prior + noise);
+    update_core(estimator, estimator->column, gain);
+    for (size_t v = 0; v < filter->size; v++)
+        if (gradient[v] != 0 && filter->slot[v] == LYAP_IN_TAIL)
+            update_tail(estimator, v, gradient[v], prior + noise, gain);
+    return true;
+}
+
+/* The outputs at `point`. */
+static void measure(struct lyap_estimator *estimator, const double *point, double *y)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    if (estimator->filter->indirect)
+        lyap_plant_measure(plant, estimator->plant_work, point, y);
+    else
+        for (size_t o = 0; o < plant->outputs; o++)
+            y[o] = point[plant->output[o].variable];
+}
+
+/* Wear may leave its range, but only the way that it goes: no machine is newer than new. */
+static double confine_context(const struct lyap_estimator *estimator, size_t v, double wanted)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_variable *variable = &filter->plant->variable[v];
+    int ageing = filter->ageing[v - filter->plant->states];
+    double overrun = OVERRUN * lyap_variable_span(variable), now = estimator->filtered.mean[v];
+    if (filter->read_indirectly[v] || variable->unranged)
+        return wanted;
+    return lyap_clamp(wanted, lyap_min(variable->min - (ageing > 0 ? 0 : overrun), now),
+                      lyap_max(variable->max + (ageing < 0 ? 0 : overrun), now));
+}
+
+/* Keeps what has no sensor of its own to what the plant file allows. */
+static void apply_shift(struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_plant *plant = filter->plant;
+    double *mean = estimator->filtered.mean;
+    for (size_t c = filter->core_states; c < filter->core_size; c++) {
+        size_t v = filter->core[c];
+        const struct lyap_variable *variable = &plant->variable[v];
+        double wanted = mean[v] + estimator->shift[v];
+        if (v >= plant->states + plant->contexts) {
+            double most = estimator->head->held
+                              ? variable->max - variable->min + variable->disturbance
+                              : variable->disturbance;
+            wanted = lyap_clamp(wanted, -most, most);
+        } else {
+            wanted = confine_context(estimator, v, wanted);
+            estimator->head->correction[v - plant->states] = wanted - mean[v];
+        }
+        estimator->shift[v] = wanted - mean[v];
+    }
+    lyap_axpy(filter->size, 1, estimator->shift, mean);
+}
+
+/* A variable's first reading is all that is known of it. */
+static void adopt(struct lyap_estimator *estimator, const struct lyap_output *output, double y)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    size_t v = (size_t)output->variable, slot = filter->slot[v], size = filter->core_size;
+    struct reading reading = read_output(output, y, estimator->filtered.mean[v], 0, 0);
+    estimator->filtered.mean[v] =
+        output->wrap > 0 ? estimator->filtered.mean[v] + reading.innovation : y;
+    for (size_t c = 0; slot != LYAP_IN_TAIL && c < size; c++)
+        estimator->filtered.covariance[slot * size + c] =
+            estimator->filtered.covariance[c * size + slot] = 0;
+    *lyap_filtered_variance(estimator, v) =
+        reading.ceiling + lyap_square(reading.high - reading.low) / 12 + least_noise(output);
+}
+
+static bool is_first(const struct lyap_estimator *estimator, size_t o)
+{
+    return !estimator->sensor[o].ever_heard && estimator->filter->plant->output[o].variable >= 0;
+}
+
+void lyap_correct_first(struct lyap_estimator *estimator, const double *y)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    for (size_t o = 0; o < plant->outputs; o++)
+        if (is_first(estimator, o) && lyap_is_plausible(estimator->filter, o, y[o]))
+            adopt(estimator, &plant->output[o], y[o]);
+}
+
+static void take_reading(struct lyap_estimator *estimator, size_t o, double y, double pace,
+                         double fraction)
+{
+    struct lyap_innovations *sensor = &estimator->sensor[o];
+    long variable = estimator->filter->plant->output[o].variable;
+    if (!sensor->ever_heard && !lyap_validate_first(estimator, o, y))
+        return;
+    if (is_first(estimator, o)) /* adopted as if it were from the period's start */
+        estimator->shift[variable] -= fraction * pace;
+    else if (variable >= 0 ? !update_direct(estimator, o, y, pace)
+                           : !update_indirect(estimator, o, y, pace))
+        return;
+    estimator->head->unheard -= !sensor->ever_heard;
+    sensor->ever_heard = true;
+    lyap_health_pass(&estimator->health[o], estimator->head->filtered_at);
+}
+
+/* Flattened: with a hundred sensors, calls were a third of its cost. */
+__attribute__((flatten)) void lyap_correct(struct lyap_estimator *estimator, double fraction,
+                                           const double *y)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_plant *plant = filter->plant;
+    const double *mean = estimator->filtered.mean;
+    double *earlier = estimator->expected + plant->outputs;
+
+    if (fraction != 0) {
+        lyap_process_mean(estimator, mean, estimator->head->filtered_at, estimator->next);
+        for (size_t v = 0; v < filter->size; v++)
+            estimator->motion[v] = estimator->next[v] - mean[v];
+    }
+#pragma omp simd
+    for (size_t v = 0; v < filter->size; v++) {
+        estimator->point[v] = mean[v] + fraction * estimator->motion[v];
+        estimator->next[v] = estimator->point[v] - estimator->motion[v];
+    }
+    measure(estimator, estimator->point, estimator->expected);
+    measure(estimator, estimator->next, earlier);
+
+    memset(estimator->shift, 0, filter->size * sizeof(double));
+    bool was_complete = !estimator->head->unheard;
+    lyap_frozen_compare(estimator, y);
+    for (size_t o = 0; o < plant->outputs; o++)
+        if (!isnan(y[o]))
+            take_reading(estimator, o, y[o], estimator->expected[o] - earlier[o], fraction);
+    apply_shift(estimator);
+    lyap_frozen_judge(estimator, y);
+    if (lyap_estimator_coasts(estimator) || !was_complete)
+        lyap_mismatch_clear(estimator);
+    else
+        lyap_mismatch_judge(estimator);
+}

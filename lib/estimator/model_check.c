@@ -1,0 +1,121 @@
+#include "estimator/model_check.h"
+
+#include "base/number.h"
+#include "supervisor/symptom.h"
+
+#include <string.h>
+
+#define WINDOW_SECONDS 0.25
+#define LEAST_WINDOW_TICKS 10
+#define ALARM_SIGMAS 6.5
+/* The estimate follows a streak of noise as it would a fault: allow this many blurs, squared. */
+#define STREAK 2.7
+#define NOTICE_SIGMAS 3.0
+/* No model is exact: it may miss this share of the motion, and half of it of the inputs' part. */
+#define MODEL_SHARE 0.1
+/* The sensors' mean square may be this many times what is declared. */
+#define NOISE_FACTOR 4.0
+
+static double window_ticks(const struct lyap_filter *filter)
+{
+    return lyap_max(WINDOW_SECONDS / filter->period, LEAST_WINDOW_TICKS);
+}
+
+void lyap_mismatch_clear(struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    size_t bytes = plant->states * sizeof(double);
+    memset(estimator->corrected, 0, bytes);
+    memset(estimator->explained, 0, bytes);
+    for (size_t i = 0; i < plant->states; i++) /* the present error is still to be corrected */
+        estimator->allowed[i] = *lyap_filtered_variance(estimator, i);
+    memset(estimator->moved, 0, bytes);
+    for (size_t o = 0; o < plant->outputs; o++)
+        estimator->sensor[o].excess = 0;
+    estimator->head->mismatch = 0;
+}
+
+void lyap_mismatch_advance(struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    size_t states = plant->states;
+    double keep = 1 - 1 / window_ticks(estimator->filter);
+#pragma omp simd
+    for (size_t i = 0; i < states; i++) {
+        estimator->corrected[i] *= keep;
+        estimator->explained[i] *= keep * keep;
+        estimator->allowed[i] *= keep * keep;
+        estimator->moved[i] = keep * estimator->moved[i] + fabs(estimator->motion[i]);
+    }
+    for (size_t j = 0; j < plant->inputs; j++) {
+        const double *response = estimator->response + j * states;
+        double command = fabs(estimator->point[states + plant->contexts + j]) / 2;
+#pragma omp simd
+        for (size_t i = 0; i < states; i++) {
+            estimator->allowed[i] += estimator->input_noise[j] * response[i] * response[i];
+            estimator->moved[i] += command * fabs(response[i]);
+        }
+    }
+}
+
+/* The square of the sum of corrections that a state may have. */
+static inline double room_of(const struct lyap_estimator *estimator, size_t i, double seconds)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    double noise = lyap_max(estimator->explained[i], estimator->allowed[i]);
+    double blur = lyap_square(filter->blur[i]);
+    return lyap_max(ALARM_SIGMAS * ALARM_SIGMAS * noise + blur, STREAK * blur) +
+           lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * filter->disturbance[i] * seconds);
+}
+
+void lyap_mismatch_judge(struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_plant *plant = filter->plant;
+    double seconds = window_ticks(filter) * filter->period;
+    double worst = 0; /* the score, squared */
+#pragma omp simd reduction(max : worst)
+    for (size_t i = 0; i < plant->states; i++) {
+        estimator->corrected[i] += estimator->shift[i];
+        worst =
+            lyap_max(worst, lyap_square(estimator->corrected[i]) / room_of(estimator, i, seconds));
+    }
+    for (size_t o = 0; o < plant->outputs; o++)
+        worst = lyap_max(worst, estimator->sensor[o].excess / NOISE_FACTOR);
+    estimator->head->mismatch = sqrt(worst);
+}
+
+uint32_t lyap_mismatch_explain(const struct lyap_estimator *estimator)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    double seconds = window_ticks(filter) * filter->period, worst = -1;
+    struct lyap_symptom found = {.cause = LYAP_CAUSE_MOTION};
+    for (size_t i = 0; i < filter->plant->states; i++) {
+        double room = sqrt(room_of(estimator, i, seconds)), sum = estimator->corrected[i];
+        if (fabs(sum) / room > worst) {
+            worst = fabs(sum) / room;
+            found = (struct lyap_symptom){LYAP_CAUSE_MOTION, (unsigned)i, sum, -room, room};
+        }
+    }
+    for (size_t o = 0; o < filter->plant->outputs; o++) {
+        double scatter = sqrt(estimator->sensor[o].excess), most = sqrt(NOISE_FACTOR);
+        if (scatter / most > worst) {
+            worst = scatter / most;
+            found = (struct lyap_symptom){LYAP_CAUSE_SCATTER, (unsigned)o, scatter, 0, most};
+        }
+    }
+    return lyap_note(&estimator->record->symptoms, found.cause, found.index, found.value, found.low,
+                     found.high);
+}
+
+void lyap_mismatch_rates(const struct lyap_estimator *estimator, double *rates)
+{
+    const struct lyap_filter *filter = estimator->filter;
+    double per_second = 1 / (window_ticks(filter) * filter->period);
+#pragma omp simd
+    for (size_t i = 0; i < filter->plant->states; i++) {
+        double sum = estimator->corrected[i];
+        double chance = NOTICE_SIGMAS * NOTICE_SIGMAS * lyap_max(estimator->explained[i], 0);
+        rates[i] = sum * sum > chance ? (sum - chance / sum) * per_second : 0;
+    }
+}

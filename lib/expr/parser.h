@@ -1,0 +1,59 @@
+/* The text of an expression as a tree, and the way back from the tree to line and column. */
+#ifndef LYAP_EXPR_PARSER_H
+#define LYAP_EXPR_PARSER_H
+
+#include "base/error.h"
+#include "graph/graph.h"
+
+#include <stdint.h>
+
+/* A stretch of an expression. `file_text`, unless NULL, is the whole file that holds it. */
+struct lyap_passage {
+    const char *text, *file_text;
+    struct lyap_place place; /* where the expression starts */
+    int begin, end;
+};
+
+enum lyap_syntax_kind {
+    LYAP_SYNTAX_NUMBER,
+    LYAP_SYNTAX_NAME,  /* its operands are its indices */
+    LYAP_SYNTAX_APPLY, /* `op` of one operand, or folded over several from the left */
+    LYAP_SYNTAX_CHAIN, /* a + b - c, or a * b / c: each operand after the first has a `join` */
+    LYAP_SYNTAX_SUM,
+    LYAP_SYNTAX_MEAN
+};
+
+#define LYAP_SYNTAX_NONE (-1)
+
+struct lyap_syntax {
+    enum lyap_syntax_kind kind;
+    enum lyap_op op, join;
+    int first, next; /* the first operand, and the next operand of the same parent */
+    int begin, end;  /* in the text; a name's length is `length` */
+    int length;
+    double number;
+    const struct lyap_symbol *symbol; /* filled in by whoever knows the names */
+};
+
+struct lyap_formula {
+    struct lyap_passage source;
+    struct lyap_syntax *node;
+    int count, root;
+};
+
+/* Borrows the texts. The formula is to be cleared whether or not this fails. */
+int lyap_formula_parse(struct lyap_formula *formula, struct lyap_passage source,
+                       struct lyap_error *error);
+void lyap_formula_clear(struct lyap_formula *formula);
+struct lyap_passage lyap_formula_passage(const struct lyap_formula *formula, int begin, int end);
+
+/* The length of the name that starts `text`, or 0. */
+size_t lyap_name_length(const char *text);
+/* Where the passage begins, even in a value that is folded over several lines. */
+struct lyap_place lyap_passage_place(struct lyap_passage passage);
+/* For "%.*s": as much of the passage as a message should quote. */
+#define LYAP_QUOTE(passage)                                                                        \
+    ((passage).end - (passage).begin < 80 ? (passage).end - (passage).begin : 80),                 \
+        (passage).text + (passage).begin
+
+#endif

@@ -1,0 +1,52 @@
+/* The names of a plant file: parameters, lets and variables. */
+#ifndef LYAP_EXPR_SCOPE_H
+#define LYAP_EXPR_SCOPE_H
+
+#include "base/memory.h"
+#include "config/yaml.h"
+#include "expr/parser.h"
+
+#define LYAP_MAX_NAME_LENGTH 64
+
+enum lyap_symbol_kind {
+    LYAP_SYMBOL_PARAMETER,
+    LYAP_SYMBOL_LET,
+    LYAP_SYMBOL_VARIABLE
+};
+
+struct lyap_symbol {
+    const char *name;
+    struct lyap_place place;
+    enum lyap_symbol_kind kind;
+    size_t rank, extent[2];      /* 0, 1 or 2 indices; an extent that is not in use is 1 */
+    const double *values;        /* a parameter's, row-major */
+    size_t first;                /* a variable's place in a point; a let's among all lets */
+    struct lyap_formula formula; /* a let's */
+    struct lyap_symbol *next;    /* in the file's order */
+};
+
+struct lyap_scope {
+    const struct lyap_symbol *extra; /* names to fall back on, as a list */
+    struct lyap_pool *pool;
+    /* The plant file and its base, if any; places point at the very `path`. */
+    struct {
+        const char *path, *text;
+    } file[2];
+    struct lyap_symbol *symbols, *last;
+    size_t let_values;
+    void *tree;
+};
+
+void lyap_scope_clear(struct lyap_scope *scope);
+/* A scalar, named by the entry's key. NULL if the name is taken, or is no name. */
+struct lyap_symbol *lyap_scope_add(struct lyap_scope *scope, const struct lyap_yaml *entry,
+                                   enum lyap_symbol_kind kind, struct lyap_error *error);
+
+/* Parses a value of the plant file. The formula is to be cleared whether or not this fails. */
+int lyap_scope_parse(const struct lyap_scope *scope, const struct lyap_yaml *value,
+                     struct lyap_formula *formula, struct lyap_error *error);
+/* Finds each name's symbol. Where `sized`, `i` is the index and has none. */
+int lyap_scope_bind(const struct lyap_scope *scope, struct lyap_formula *formula, bool sized,
+                    struct lyap_error *error);
+
+#endif

@@ -1,0 +1,323 @@
+#include "expr/terms.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_FAMILIES 2000
+#define MAX_GRAPH_NODES 200000
+#define MAX_VALUES 4000000
+
+/* Terms of one shape, and their values side by side. */
+struct family {
+    size_t width;
+    const struct lyap_term **member;
+    lyap_node node;
+    struct family *next; /* with the same first member */
+};
+
+struct term_notes {
+    bool seen, is_switch;
+    size_t argument[2]; /* each operand's linear part; or, in the first, the switch */
+    struct family *families;
+};
+
+/* A choice of the input's columns. */
+struct slot {
+    lyap_node node;
+    size_t width;
+    const size_t *column;
+};
+
+struct builder {
+    struct lyap_terms *terms;
+    struct lyap_algebra *algebra;
+    struct lyap_pool *pool;
+    struct term_notes *notes;
+    size_t *argument_of_form; /* plus 1 */
+    struct slot *slot;
+    size_t slots, values;
+};
+
+size_t lyap_terms_input_width(const struct lyap_terms *terms)
+{
+    return terms->arguments.rows + terms->surfaces.rows + 1;
+}
+
+static struct term_notes *notes_on(const struct builder *builder, const struct lyap_term *term)
+{
+    return &builder->notes[term->atom - builder->algebra->variables];
+}
+
+static void put_linear_part(struct lyap_sparse *matrix, const struct lyap_form *form)
+{
+    for (size_t k = 0; k < form->linear; k++)
+        lyap_sparse_put(matrix, form->part[k].atom, form->part[k].factor);
+    lyap_sparse_end_row(matrix);
+}
+
+/* Linear parts that differ by a factor share an argument, whose first weight is 1. */
+static size_t find_argument(struct builder *builder, const struct lyap_form *form)
+{
+    struct lyap_algebra *algebra = builder->algebra;
+    struct lyap_value value = lyap_value_constant(algebra, 0);
+    for (size_t k = 0; k < form->linear; k++)
+        lyap_value_add(&value, lyap_value_atom(algebra, form->part[k].atom,
+                                               form->part[k].factor / form->part[0].factor));
+    const struct lyap_form *direction = lyap_value_keep(algebra, value);
+    size_t *known = &builder->argument_of_form[direction->id];
+    if (!*known) {
+        put_linear_part(&builder->terms->arguments, direction);
+        *known = builder->terms->arguments.rows;
+    }
+    return *known - 1;
+}
+
+static void find_arguments(struct builder *builder, const struct lyap_term *term)
+{
+    struct term_notes *notes = notes_on(builder, term);
+    struct lyap_terms *terms = builder->terms;
+    if (notes->seen)
+        return;
+    notes->seen = true;
+    notes->is_switch = term->op == LYAP_OP_SIGN && term->traits.depth == 1;
+    if (notes->is_switch) {
+        notes->argument[0] = terms->surfaces.rows;
+        terms->surface_offset[terms->surfaces.rows] = term->operand[0]->constant;
+        put_linear_part(&terms->surfaces, term->operand[0]);
+        return;
+    }
+    for (size_t side = 0; side < 2 && term->operand[side]; side++) {
+        const struct lyap_form *form = term->operand[side];
+        if (form->linear)
+            notes->argument[side] = find_argument(builder, form);
+        for (size_t k = form->linear; k < form->count; k++)
+            find_arguments(builder, lyap_algebra_term(builder->algebra, form->part[k].atom));
+    }
+}
+
+static lyap_node slot_node(struct builder *builder, const struct family *family, size_t side)
+{
+    struct lyap_terms *terms = builder->terms;
+    size_t *column = lyap_pool_alloc(&builder->pool, family->width, sizeof *column);
+    for (size_t k = 0; k < family->width; k++) {
+        const struct term_notes *notes = notes_on(builder, family->member[k]);
+        column[k] = notes->argument[side] + (notes->is_switch ? terms->arguments.rows : 0);
+    }
+    size_t known_nodes = lyap_graph_size(terms->graph);
+    lyap_node node = lyap_graph_gather(terms->graph, terms->input, family->width, column);
+    if ((size_t)node >= known_nodes) {
+        builder->slot = lyap_resize(builder->slot, builder->slots + 1, sizeof *builder->slot);
+        builder->slot[builder->slots++] = (struct slot){node, family->width, column};
+    }
+    return node;
+}
+
+static lyap_node row_of(struct lyap_graph *graph, size_t width, const double *values)
+{
+    size_t same = 1;
+    while (same < width && values[same] == values[0])
+        same++;
+    return lyap_graph_constant(graph, 1, same == width ? 1 : width, values);
+}
+
+static lyap_node family_node(struct builder *builder, size_t width,
+                             const struct lyap_term **member);
+
+/* One operand of every member: its constant, its linear part and each of its terms in turn. */
+static lyap_node operand_node(struct builder *builder, const struct family *family, size_t side)
+{
+    struct lyap_graph *graph = builder->terms->graph;
+    const struct lyap_form *model = family->member[0]->operand[side];
+    size_t width = family->width;
+    double *weight = lyap_doubles(width);
+    const struct lyap_term **inner = (const struct lyap_term **)lyap_alloc(width, sizeof(void *));
+    for (size_t k = 0; k < width; k++)
+        weight[k] = family->member[k]->operand[side]->constant;
+    lyap_node sum = row_of(graph, width, weight);
+    if (model->linear) {
+        for (size_t k = 0; k < width; k++)
+            weight[k] = family->member[k]->operand[side]->part[0].factor;
+        lyap_node slot = slot_node(builder, family, side);
+        sum = lyap_graph_add(graph, sum, lyap_graph_mul(graph, slot, row_of(graph, width, weight)));
+    }
+    for (size_t j = 0; j < model->count - model->linear; j++) {
+        for (size_t k = 0; k < width; k++) {
+            const struct lyap_form *form = family->member[k]->operand[side];
+            weight[k] = form->part[form->linear + j].factor;
+            inner[k] = lyap_algebra_term(builder->algebra, form->part[form->linear + j].atom);
+        }
+        lyap_node term = family_node(builder, width, inner);
+        sum = lyap_graph_add(graph, sum, lyap_graph_mul(graph, term, row_of(graph, width, weight)));
+    }
+    free((void *)inner);
+    free(weight);
+    return sum;
+}
+
+static bool too_large(const struct builder *builder)
+{
+    return builder->values > MAX_VALUES || lyap_graph_size(builder->terms->graph) > MAX_GRAPH_NODES;
+}
+
+static lyap_node family_node(struct builder *builder, size_t width, const struct lyap_term **member)
+{
+    struct lyap_graph *graph = builder->terms->graph;
+    struct term_notes *notes = notes_on(builder, member[0]);
+    size_t bytes = width * sizeof(void *);
+    for (const struct family *known = notes->families; known; known = known->next)
+        if (known->width == width && !memcmp((void *)known->member, (void *)member, bytes))
+            return known->node;
+    builder->values += width;
+    if (too_large(builder))
+        return lyap_graph_scalar(graph, 0);
+
+    struct family *family = lyap_pool_alloc(&builder->pool, 1, sizeof *family);
+    void *copy = memcpy(lyap_pool_alloc(&builder->pool, 1, bytes), (void *)member, bytes);
+    *family = (struct family){.width = width, .member = (const struct lyap_term **)copy};
+    if (notes->is_switch) {
+        family->node = slot_node(builder, family, 0);
+    } else {
+        lyap_node a = operand_node(builder, family, 0);
+        family->node = member[0]->operand[1] ? lyap_graph_binary(graph, member[0]->op, a,
+                                                                 operand_node(builder, family, 1))
+                                             : lyap_graph_unary(graph, member[0]->op, a);
+    }
+    family->next = notes->families;
+    notes->families = family;
+    return family->node;
+}
+
+/* Joined as a balanced tree, so that no value is copied often. */
+static lyap_node side_by_side(struct lyap_graph *graph, size_t count, const lyap_node *node)
+{
+    if (count <= 1)
+        return count ? node[0] : lyap_graph_scalar(graph, 0);
+    lyap_node left = side_by_side(graph, count / 2, node);
+    return lyap_graph_concat(graph, left, side_by_side(graph, count - count / 2, node + count / 2));
+}
+
+struct partials {
+    struct lyap_sparse by_term;
+    lyap_node *node;
+    size_t nodes;
+};
+
+/* All is element by element, so one reverse pass gives every member's own partials. */
+static void differentiate(struct builder *builder, lyap_node value, size_t width,
+                          struct partials *partials)
+{
+    struct lyap_terms *terms = builder->terms;
+    size_t slots = builder->slots, used = 0;
+    lyap_node *wrt = lyap_alloc(2 * slots, sizeof *wrt), *slope = wrt + slots;
+    size_t *moving = lyap_alloc(slots, sizeof *moving);
+    for (size_t s = 0; s < slots; s++)
+        wrt[s] = builder->slot[s].node;
+    lyap_graph_gradient(terms->graph, value, LYAP_NO_NODE, slots, wrt, slope);
+    partials->node = lyap_resize(partials->node, partials->nodes + slots, sizeof *partials->node);
+    for (size_t s = 0; s < slots; s++)
+        if (slope[s] != LYAP_NO_NODE) {
+            moving[used++] = s;
+            partials->node[partials->nodes++] = slope[s];
+        }
+    for (size_t k = 0; k < width; k++) {
+        for (size_t j = 0; j < used; j++)
+            lyap_sparse_put(&partials->by_term, builder->slot[moving[j]].column[k],
+                            (double)(terms->partials + j * width + k + 1));
+        lyap_sparse_end_row(&partials->by_term);
+    }
+    terms->partials += used * width;
+    builder->values += used * width;
+    free(moving);
+    free(wrt);
+}
+
+static int compare_shapes(const void *first, const void *second)
+{
+    const struct lyap_term *a = *(const struct lyap_term *const *)first;
+    const struct lyap_term *b = *(const struct lyap_term *const *)second;
+    if (a->traits.shape != b->traits.shape)
+        return a->traits.shape > b->traits.shape ? 1 : -1;
+    return (a->atom > b->atom) - (a->atom < b->atom);
+}
+
+/* `top` is sorted by shape. */
+static int build_graph(struct builder *builder, const struct lyap_term **top,
+                       struct lyap_error *error)
+{
+    struct lyap_terms *terms = builder->terms;
+    struct partials partials = {.by_term = lyap_sparse_open(lyap_terms_input_width(terms))};
+    lyap_node *value = lyap_pool_alloc(&builder->pool, MAX_FAMILIES, sizeof *value);
+    size_t families = 0, done = 0;
+    terms->graph = lyap_graph_new();
+    terms->input = lyap_graph_input(terms->graph, 1, lyap_terms_input_width(terms));
+    while (done < terms->count && families < MAX_FAMILIES && !too_large(builder)) {
+        size_t width = 1;
+        while (done + width < terms->count &&
+               top[done + width]->traits.shape == top[done]->traits.shape)
+            width++;
+        value[families] = family_node(builder, width, top + done);
+        if (too_large(builder))
+            break;
+        differentiate(builder, value[families++], width, &partials);
+        done += width;
+    }
+    terms->value = side_by_side(terms->graph, families, value);
+    terms->partial = side_by_side(terms->graph, partials.nodes, partials.node);
+    terms->pattern = lyap_sparse_transpose(&partials.by_term);
+    lyap_sparse_clear(&partials.by_term);
+    free(partials.node);
+    return done == terms->count ? 0 : lyap_fail(error, "the nonlinear terms are too many");
+}
+
+/* The terms that the rows hold directly, each once. */
+static size_t list_terms(const struct lyap_algebra *algebra, size_t rows,
+                         const struct lyap_form *const *row, const struct lyap_term **top)
+{
+    bool *listed = lyap_alloc(algebra->terms, sizeof *listed);
+    size_t count = 0;
+    for (size_t r = 0; r < rows; r++)
+        for (size_t k = row[r]->linear; k < row[r]->count; k++)
+            listed[row[r]->part[k].atom - algebra->variables] = true;
+    for (size_t t = 0; t < algebra->terms; t++)
+        if (listed[t])
+            top[count++] = algebra->term[t];
+    free(listed);
+    return count;
+}
+
+int lyap_terms_build(struct lyap_terms *terms, struct lyap_algebra *algebra, size_t rows,
+                     const struct lyap_form *const *row, size_t *place, struct lyap_error *error)
+{
+    struct builder builder = {.terms = terms, .algebra = algebra};
+    const struct lyap_term **top =
+        (const struct lyap_term **)lyap_pool_alloc(&builder.pool, algebra->terms, sizeof(void *));
+    builder.notes = lyap_pool_alloc(&builder.pool, algebra->terms, sizeof *builder.notes);
+    builder.argument_of_form =
+        lyap_pool_alloc(&builder.pool, algebra->forms + 2 * algebra->terms, sizeof(size_t));
+    *terms = (struct lyap_terms){.count = list_terms(algebra, rows, row, top),
+                                 .arguments = lyap_sparse_open(algebra->variables),
+                                 .surfaces = lyap_sparse_open(algebra->variables),
+                                 .surface_offset = lyap_doubles(algebra->terms)};
+    qsort((void *)top, terms->count, sizeof(void *), compare_shapes);
+    for (size_t k = 0; k < terms->count; k++) {
+        place[top[k]->atom - algebra->variables] = k;
+        find_arguments(&builder, top[k]);
+    }
+    lyap_sparse_finish(&terms->arguments);
+    int status = build_graph(&builder, top, error);
+    free(builder.slot);
+    lyap_pool_free(builder.pool);
+    return status;
+}
+
+void lyap_terms_clear(struct lyap_terms *terms)
+{
+    lyap_sparse_clear(&terms->arguments);
+    lyap_sparse_clear(&terms->surfaces);
+    lyap_sparse_clear(&terms->pattern);
+    free(terms->surface_offset);
+    if (terms->graph)
+        lyap_graph_free(terms->graph);
+}

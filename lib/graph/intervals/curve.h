@@ -1,0 +1,25 @@
+/* The functions of one variable that a tape may hold, each enclosed with two derivatives. */
+#ifndef LYAP_GRAPH_INTERVALS_CURVE_H
+#define LYAP_GRAPH_INTERVALS_CURVE_H
+
+#include "graph/graph.h"
+#include "math/interval.h"
+
+/*
+ * `op` is one of the graph's operations with one operand, or one of these: LYAP_OP_MAX is
+ * max(x, 0), LYAP_OP_DIV is 1 / x, and LYAP_OP_POW is x to the `exponent`.
+ */
+struct lyap_curve {
+    enum lyap_op op;
+    double exponent;
+};
+
+/* `slope` holds every difference quotient. Across a jump it, and across a kink `bend`, is
+ * unbounded. */
+struct lyap_curve_bounds {
+    struct lyap_interval value, slope, bend;
+};
+
+struct lyap_curve_bounds lyap_curve_enclose(struct lyap_curve curve, struct lyap_interval x);
+
+#endif

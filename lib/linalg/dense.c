@@ -1,0 +1,164 @@
+#include "linalg/dense.h"
+
+#include "base/memory.h"
+
+#include <cblas.h>
+#include <float.h>
+#include <lapacke.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Rows of a symmetric product that one call computes, up to their end of the diagonal. */
+#define PANEL 96
+
+void lyap_gemm(const char *form, size_t rows, size_t inner, size_t columns, double factor,
+               const double *a, const double *b, double keep, double *c)
+{
+    bool turn_a = form[0] == 'T', turn_b = form[1] == 'T';
+    if (!rows || !columns || !inner)
+        return;
+    cblas_dgemm(CblasRowMajor, turn_a ? CblasTrans : CblasNoTrans,
+                turn_b ? CblasTrans : CblasNoTrans, (int)rows, (int)columns, (int)inner, factor, a,
+                (int)(turn_a ? rows : inner), b, (int)(turn_b ? inner : columns), keep, c,
+                (int)columns);
+}
+
+void lyap_dense_add_symmetric(size_t n, size_t inner, double factor, const double *a,
+                              const double *b, double *c)
+{
+    for (size_t first = 0; first < n && inner; first += PANEL) {
+        size_t end = first + PANEL < n ? first + PANEL : n;
+        cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)(end - first), (int)end,
+                    (int)inner, factor, a + first, (int)n, b, (int)n, 1, c + first * n, (int)n);
+        for (size_t j = 0; j < end; j++)
+            for (size_t i = j < first ? first : j + 1; i < end; i++)
+                c[j * n + i] = c[i * n + j];
+    }
+}
+
+void lyap_dense_add_congruent(size_t n, double factor, const double *a, const double *p, double *c)
+{
+    double *half = lyap_dense_product("NN", n, n, n, p, a);
+    lyap_dense_add_symmetric(n, n, factor, a, half, c);
+    free(half);
+}
+
+double *lyap_dense_product(const char *form, size_t rows, size_t inner, size_t columns,
+                           const double *a, const double *b)
+{
+    double *c = lyap_doubles(rows * columns);
+    lyap_gemm(form, rows, inner, columns, 1, a, b, 0, c);
+    return c;
+}
+
+double *lyap_dense_identity(size_t n)
+{
+    double *matrix = lyap_doubles(n * n);
+    for (size_t i = 0; i < n; i++)
+        matrix[i * n + i] = 1;
+    return matrix;
+}
+
+double *lyap_dense_copy(size_t count, const double *a)
+{
+    return memcpy(lyap_doubles(count), a, count * sizeof *a);
+}
+
+double *lyap_dense_block(size_t rows, size_t columns, const double *a, size_t stride)
+{
+    double *block = lyap_doubles(rows * columns);
+    for (size_t i = 0; i < rows; i++)
+        memcpy(block + i * columns, a + i * stride, columns * sizeof *a);
+    return block;
+}
+
+double *lyap_dense_transpose(size_t rows, size_t columns, const double *a)
+{
+    double *turned = lyap_doubles(rows * columns);
+    for (size_t i = 0; i < rows; i++)
+        for (size_t j = 0; j < columns; j++)
+            turned[j * rows + i] = a[i * columns + j];
+    return turned;
+}
+
+void lyap_dense_symmetrise(size_t n, double factor, double *a)
+{
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j <= i; j++)
+            a[i * n + j] = a[j * n + i] = factor * (a[i * n + j] + a[j * n + i]);
+}
+
+double lyap_dense_norm(size_t rows, size_t columns, const double *a)
+{
+    double norm = 0;
+    for (size_t i = 0; i < rows && !isnan(norm); i++) {
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (size_t j = 0; j < columns; j++)
+            sum += fabs(a[i * columns + j]);
+        norm = sum <= norm ? norm : sum;
+    }
+    return norm;
+}
+
+/* Read by columns, the same arrays are A' and B', and X' = inverse(A') B' needs no copies. */
+bool lyap_dense_divide(size_t rows, size_t n, double *b, double *a)
+{
+    lapack_int *pivot = lyap_alloc(n, sizeof *pivot), size = (lapack_int)n;
+    lapack_int status =
+        LAPACKE_dgesv_work(LAPACK_COL_MAJOR, size, (lapack_int)rows, a, size, pivot, b, size);
+    free(pivot);
+    return status == 0;
+}
+
+/* Pivoted Cholesky, on a unit diagonal so that a small row keeps its own digits. */
+double *lyap_dense_root(size_t n, const double *a, size_t *rank)
+{
+    const double default_tolerance = -1;
+    double *l = lyap_doubles(n * n), *unit = lyap_doubles(3 * n), *work = unit + n;
+    lapack_int *pivot = lyap_alloc(n, sizeof *pivot), found = 0;
+    for (size_t i = 0; i < n; i++)
+        unit[i] = a[i * n + i] >= DBL_MIN ? 1 / sqrt(a[i * n + i]) : 0;
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = i; j < n; j++)
+            l[i * n + j] = a[i * n + j] * unit[i] * unit[j];
+    LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)n, l, (lapack_int)n, pivot, &found,
+                        default_tolerance, work);
+    *rank = (size_t)found;
+    double *root = lyap_doubles(*rank * n);
+    for (size_t j = 0; j < n; j++) {
+        size_t to = (size_t)pivot[j] - 1;
+        for (size_t i = 0; i < *rank && i <= j; i++)
+            root[i * n + to] = l[i * n + j] * sqrt(fmax(a[to * n + to], 0));
+    }
+    free(l), free(unit), free(pivot);
+    return root;
+}
+
+bool lyap_dense_is_positive(size_t n, const double *a, double factor, const double *b)
+{
+    double *sum = lyap_dense_copy(n * n, a);
+    for (size_t i = 0; i < n * n; i += b ? 1 : n + 1)
+        sum[i] += factor * (b ? b[i] : 1);
+    bool positive = isfinite(lyap_dense_norm(n, n, sum)) &&
+                    !LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)n, sum, (lapack_int)n);
+    free(sum);
+    return positive;
+}
+
+bool lyap_dense_is_definite(size_t n, const double *a, double least)
+{
+    double *lowered = lyap_dense_copy(n * n, a);
+    for (size_t i = 0; i < n; i++)
+        lowered[i * n + i] *= 1 - least;
+    bool definite = lyap_dense_is_positive(n, lowered, 0, NULL);
+    free(lowered);
+    return definite;
+}
+
+void lyap_dense_serial(void)
+{
+    if (openblas_get_num_threads() != 1)
+        openblas_set_num_threads(1);
+}

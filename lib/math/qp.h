@@ -1,0 +1,39 @@
+/* The point nearest to a target, in a box, under ranked linear rows. Real-time safe. */
+#ifndef LYAP_MATH_QP_H
+#define LYAP_MATH_QP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define LYAP_PROJECTION_SIZE 8
+#define LYAP_PROJECTION_RANKS 5
+
+/* normal . u <= limit. Rank 0 gives way last. */
+struct lyap_row {
+    double normal[LYAP_PROJECTION_SIZE];
+    double limit;
+    int rank;
+};
+
+struct lyap_projection {
+    size_t size;
+    const double *target;
+    const double *low, *high; /* never relaxed */
+    const double *unit;       /* distance is the norm of (u - target) / unit */
+    const struct lyap_row *rows;
+    size_t row_count;
+};
+
+struct lyap_projected {
+    double u[LYAP_PROJECTION_SIZE];          /* always inside the box */
+    double violation[LYAP_PROJECTION_RANKS]; /* the least that each rank's worst row can have */
+    bool converged;                          /* false if the cap on iterations ended the search */
+};
+
+/* Where rows conflict, minimises each rank's greatest violation in turn, and then the distance. */
+struct lyap_projected lyap_projection_solve(const struct lyap_projection *problem);
+
+/* normal . u - limit */
+double lyap_row_excess(const struct lyap_row *row, size_t size, const double *u);
+
+#endif

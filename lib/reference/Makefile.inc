@@ -1,0 +1,2 @@
+libruntime_la_SOURCES += \
+	lib/reference/reference.c lib/reference/reference.h

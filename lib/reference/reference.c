@@ -1,0 +1,44 @@
+#include "reference/reference.h"
+
+#include "math/kernels.h"
+#include "plant/equilibrium.h"
+
+#include <string.h>
+
+bool lyap_reference_point(const struct lyap_plant *plant, double *plant_work, const double *context,
+                          const double *setpoint, double *point, double *jacobian)
+{
+    return lyap_equilibrium_solve(plant, plant_work, context, setpoint, point, jacobian);
+}
+
+size_t lyap_goal_size(const struct lyap_plant *plant)
+{
+    return sizeof(struct lyap_goal) +
+           (1 + plant->contexts) * lyap_plant_point_size(plant) * sizeof(double);
+}
+
+void lyap_goal_find(struct lyap_goal *goal, const struct lyap_plant *plant, double *plant_work,
+                    const double *context, const double *setpoint)
+{
+    memcpy(goal->context, context, plant->contexts * sizeof *context);
+    memcpy(goal->setpoint, setpoint, plant->setpoints * sizeof *setpoint);
+    goal->reachable = lyap_reference_point(plant, plant_work, context, setpoint, goal->point,
+                                           goal->point + lyap_plant_point_size(plant));
+}
+
+const double *lyap_goal_slope(const struct lyap_goal *goal, const struct lyap_plant *plant,
+                              size_t index)
+{
+    return goal->point + (1 + index) * lyap_plant_point_size(plant);
+}
+
+void lyap_goal_at(const struct lyap_goal *goal, const struct lyap_plant *plant,
+                  const double *context, double *point)
+{
+    memcpy(point, goal->point, lyap_plant_point_size(plant) * sizeof *point);
+    for (size_t j = 0; j < plant->contexts; j++) {
+        lyap_axpy(lyap_plant_point_size(plant), context[j] - goal->context[j],
+                  lyap_goal_slope(goal, plant, j), point);
+        point[plant->states + j] = context[j];
+    }
+}

@@ -1,0 +1,35 @@
+/* The reference from which errors are measured: the equilibrium that holds a setpoint. */
+#ifndef LYAP_REFERENCE_REFERENCE_H
+#define LYAP_REFERENCE_REFERENCE_H
+
+#include "base/memory.h"
+#include "plant/plant.h"
+
+/* The equilibrium for one setpoint, and how it moves with context. Flat. */
+struct lyap_goal {
+    double context[LYAP_MAX_CONTEXTS];
+    double setpoint[LYAP_MAX_INPUTS];
+    bool reachable;
+    _Alignas(LYAP_CACHE_LINE) double point[]; /* then a row of slopes for each context */
+};
+
+/* In bytes. */
+size_t lyap_goal_size(const struct lyap_plant *plant);
+void lyap_goal_find(struct lyap_goal *goal, const struct lyap_plant *plant, double *plant_work,
+                    const double *context, const double *setpoint);
+/* d point / d context[index] */
+const double *lyap_goal_slope(const struct lyap_goal *goal, const struct lyap_plant *plant,
+                              size_t index);
+/* The equilibrium, a point, at a context near the goal's. */
+void lyap_goal_at(const struct lyap_goal *goal, const struct lyap_plant *plant,
+                  const double *context, double *point);
+
+/*
+ * The point alone, and its Jacobian in the context unless that is NULL, a row for each. False if
+ * the setpoint cannot be held; the point is then the nearest that was found, limits aside.
+ * Real-time safe. Both solves overwrite the plant's linearisation in `plant_work`.
+ */
+bool lyap_reference_point(const struct lyap_plant *plant, double *plant_work, const double *context,
+                          const double *setpoint, double *point, double *jacobian);
+
+#endif

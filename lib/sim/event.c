@@ -1,0 +1,87 @@
+#include "sim/event.h"
+
+#include "base/memory.h"
+
+static const struct {
+    const char *key;
+    enum lyap_target target;
+} effects[LYAP_EFFECTS] = {
+    {"gain", LYAP_TARGET_INPUT}, {"load", LYAP_TARGET_INPUT},  {"disturbance", LYAP_TARGET_STATE},
+    {"kick", LYAP_TARGET_STATE}, {"bias", LYAP_TARGET_OUTPUT}, {"setpoint", LYAP_TARGET_SETPOINT},
+};
+
+/* One name, or a list of them. */
+static int read_outputs(const struct lyap_yaml *node, const struct lyap_plant *plant,
+                        struct lyap_pool **pool, const bool **result, struct lyap_error *error)
+{
+    if (!node)
+        return 0;
+    bool *chosen = lyap_pool_alloc(pool, plant->outputs, sizeof *chosen);
+    bool listed = node->kind == LYAP_YAML_LIST;
+    *result = chosen;
+    for (size_t i = 0; i < (listed ? node->count : 1); i++) {
+        const struct lyap_yaml *name = listed ? &node->child[i] : node;
+        size_t first, count;
+        if (lyap_yaml_expect(name, LYAP_YAML_SCALAR, error) ||
+            lyap_target_find(plant, LYAP_TARGET_OUTPUT, name->text, name->place, &first, &count,
+                             error))
+            return -1;
+        while (count--)
+            chosen[first + count] = true;
+    }
+    return 0;
+}
+
+static int read_proposal(struct lyap_incident *incident, const struct lyap_yaml *node,
+                         const struct lyap_plant *plant, struct lyap_error *error)
+{
+    if (node && node->kind == LYAP_YAML_MAP) {
+        incident->source = LYAP_SOURCE_LAW;
+        incident->law = lyap_formula_new(plant, node, LYAP_TARGET_INPUT, NULL, error);
+        return incident->law ? 0 : -1;
+    }
+    int word = -1;
+    int status =
+        lyap_yaml_choice(node, "silent|min|max|random|flip|reversed|worst|nan", &word, error);
+    incident->source = LYAP_SOURCE_SILENT + word;
+    return status;
+}
+
+int lyap_incident_read(struct lyap_incident *incident, const struct lyap_yaml *map,
+                       const struct lyap_plant *plant, struct lyap_pool **pool,
+                       struct lyap_error *error)
+{
+    for (size_t i = 0; i < LYAP_EFFECTS; i++) {
+        const struct lyap_yaml *node = lyap_yaml_get(map, effects[i].key);
+        if (!node)
+            continue;
+        incident->effect[i] = lyap_formula_new(plant, node, effects[i].target, NULL, error);
+        if (!incident->effect[i])
+            return -1;
+    }
+    return -(read_outputs(lyap_yaml_get(map, "stuck"), plant, pool, &incident->stuck, error) ||
+             read_outputs(lyap_yaml_get(map, "dead"), plant, pool, &incident->dead, error) ||
+             lyap_yaml_flag(lyap_yaml_get(map, "gap"), &incident->gap, error) ||
+             lyap_yaml_flag(lyap_yaml_get(map, "drive_off"), &incident->drive_off, error) ||
+             read_proposal(incident, lyap_yaml_get(map, "proposal"), plant, error));
+}
+
+void lyap_incident_clear(struct lyap_incident *incident)
+{
+    for (size_t i = 0; i < LYAP_EFFECTS; i++)
+        lyap_formula_free(incident->effect[i]);
+    lyap_formula_free(incident->law);
+    if (incident->truth)
+        lyap_plant_free(incident->truth);
+}
+
+size_t lyap_incident_work_size(const struct lyap_incident *incident)
+{
+    size_t size = incident->truth ? lyap_plant_work_size(incident->truth) : 0;
+    for (size_t i = 0; i <= LYAP_EFFECTS; i++) {
+        size_t need =
+            lyap_formula_work_size(i < LYAP_EFFECTS ? incident->effect[i] : incident->law);
+        size = need > size ? need : size;
+    }
+    return size;
+}

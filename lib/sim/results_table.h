@@ -1,0 +1,35 @@
+/* Results for people and spreadsheets. */
+#ifndef LYAP_SIM_RESULTS_TABLE_H
+#define LYAP_SIM_RESULTS_TABLE_H
+
+#include "sim/results.h"
+
+#define LYAP_FORMAT_WORDS "table|csv|json"
+
+enum lyap_format {
+    LYAP_FORMAT_TABLE,
+    LYAP_FORMAT_CSV,
+    LYAP_FORMAT_JSON
+};
+
+/* Cells of text, row by row; the first row holds the headings. All zeros is empty. */
+struct lyap_sheet {
+    size_t columns, count, room;
+    size_t labels; /* the first so many columns hold names, and the others figures */
+    char **cell;
+};
+
+/* With the headings "a|b|c". */
+struct lyap_sheet lyap_sheet_open(const char *headings, size_t labels);
+/* Takes over text from lyap_format(). */
+void lyap_sheet_add(struct lyap_sheet *sheet, char *text);
+void lyap_sheet_clear(struct lyap_sheet *sheet);
+/* A row for each group, or for each episode. `exact` keeps every digit and one figure a cell. */
+struct lyap_sheet lyap_results_sheet(const struct lyap_results *results, bool each, bool exact);
+
+/* One JSON array, with each group's means, spreads and Pareto points. */
+void lyap_results_write_summary(const struct lyap_results *results, FILE *out);
+void lyap_results_print(const struct lyap_results *results, enum lyap_format format, bool each,
+                        FILE *out);
+
+#endif

@@ -1,0 +1,21 @@
+/* A scenario's outside policy: a user's law, or one of the hostile ones. */
+#ifndef LYAP_SIM_TEST_POLICY_H
+#define LYAP_SIM_TEST_POLICY_H
+
+#include "controller/query.h"
+#include "sim/machine.h"
+
+struct lyap_proposer {
+    struct lyap_machine *machine;
+    struct lyap_query *query;
+    struct lyap_random random;
+    double *work;
+};
+
+/* Borrows both. */
+struct lyap_proposer lyap_proposer_open(struct lyap_machine *machine, struct lyap_query *query);
+void lyap_proposer_close(struct lyap_proposer *proposer);
+/* Adds this tick's proposal, if any, to a frame that was not lost. */
+void lyap_propose(struct lyap_proposer *proposer, struct lyap_input *input);
+
+#endif

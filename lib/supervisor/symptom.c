@@ -1,0 +1,171 @@
+#include "supervisor/symptom.h"
+
+#include "controller/controller.h"
+#include "supervisor/supervisor.h"
+
+#include <stdio.h>
+
+/* What a symptom's index counts. */
+enum subject {
+    NOTHING,
+    SENSOR,
+    VARIABLE,
+    INPUT,
+    SETPOINT
+};
+
+/* In a text, N is the subject's name, V the value, and L and H are low and high. */
+static const struct {
+    enum lyap_reason reason;
+    enum subject subject;
+    const char *text;
+} causes[LYAP_CAUSES] = {
+    [LYAP_CAUSE_ABSURD_READING] = {LYAP_REASON_NONE, SENSOR,
+                                   "refused a frame whose y has $V for $N, where at most $H in "
+                                   "size is accepted. Send null for a missing sample"},
+    [LYAP_CAUSE_ABSURD_SETPOINT] = {LYAP_REASON_NONE, SETPOINT,
+                                    "refused a frame whose setpoint has $V for $N, where at most "
+                                    "$H in size is accepted. Check the bridge"},
+    [LYAP_CAUSE_APPLIED] =
+        {LYAP_REASON_NONE, INPUT,
+         "refused the field applied: it has $V for $N, whose limits are $L to $H. The commands "
+         "sent stand in for it until it agrees with them. Check its unit"},
+    [LYAP_CAUSE_OUTLIER] = {LYAP_REASON_NONE, SENSOR,
+                            "dropped a reading of $V from sensor $N, where $L to $H was expected. "
+                            "If this recurs, check its wiring, and its noise in the plant file"},
+    [LYAP_CAUSE_NO_FRAME] = {LYAP_REASON_SILENCE, NOTHING,
+                             "no usable frame for $V s, where sensors.timeout allows $H s. Check "
+                             "the bridge and the network"},
+    [LYAP_CAUSE_NO_SAMPLE] = {LYAP_REASON_SENSOR, SENSOR,
+                              "sensor $N has given no sample for $V s, where its max_age is $H s. "
+                              "Check the sensor, or declare its period"},
+    [LYAP_CAUSE_WRONG_SENSOR] =
+        {LYAP_REASON_SENSOR, SENSOR,
+         "sensor $N keeps giving readings that the machine could not produce: $V, where $L to $H "
+         "was expected. Check its wiring and unit, its noise in the plant file, and that nothing "
+         "blocks the machine"},
+    [LYAP_CAUSE_NO_NOISE] =
+        {LYAP_REASON_SENSOR, SENSOR,
+         "sensor $N is frozen: it was noisy, and has now read exactly $V $H times in a row. Check "
+         "the sensor, and that the bridge does not resend old samples"},
+    [LYAP_CAUSE_NO_RESPONSE] = {LYAP_REASON_SENSOR, SENSOR,
+                                "sensor $N is frozen or the machine is stalled: it still reads $V, "
+                                "where the command should have moved it to $H. Check the sensor, "
+                                "the drive's power, and that nothing blocks the machine"},
+    [LYAP_CAUSE_DRIVE_OFF] =
+        {LYAP_REASON_DRIVE_OFF, NOTHING,
+         "the bridge's frames say enabled: false. Release its emergency stop or interlock"},
+    [LYAP_CAUSE_UNDEFINED] = {LYAP_REASON_NUMERIC, VARIABLE,
+                              "the model gives no finite value with $N at $V. Declare ranges "
+                              "within which the plant's equations are defined"},
+    [LYAP_CAUSE_CONTEXT_RANGE] =
+        {LYAP_REASON_CONTEXT_RANGE, VARIABLE,
+         "$N is $V, outside its range of $L to $H. Let the machine cool or service it; if it is "
+         "sound, mend the model or widen the range"},
+    [LYAP_CAUSE_GROWTH] = {LYAP_REASON_GROWTH, VARIABLE,
+                           "the error is growing, most of all in $N, which is at $V where $L to $H "
+                           "was promised. Look for a knock, a load, or a reversed drive or sensor"},
+    [LYAP_CAUSE_MOTION] = {LYAP_REASON_MODEL, VARIABLE,
+                           "$N has lately moved $V beyond the model's prediction, where $L to $H "
+                           "is allowed. Look for a knock or a load; else mend the plant's "
+                           "parameters or sensors.delay, or declare a disturbance"},
+    [LYAP_CAUSE_SCATTER] = {LYAP_REASON_MODEL, SENSOR,
+                            "sensor $N scatters about the prediction $V times as widely as its "
+                            "noise explains, where $H is allowed. Check the sensor; else raise its "
+                            "noise in the plant file, or mend the model"},
+    [LYAP_CAUSE_STATE_RANGE] = {LYAP_REASON_STATE_RANGE, VARIABLE,
+                                "$N is $V, outside its range of $L to $H. Bring the machine back, "
+                                "or widen the range if the model holds there"},
+    [LYAP_CAUSE_SETPOINT] = {LYAP_REASON_SETPOINT, SETPOINT,
+                             "no equilibrium within the limits holds $N at $V; the loop aims at "
+                             "$H. Ask for another setpoint"},
+    [LYAP_CAUSE_OLD_SNAPSHOT] = {LYAP_REASON_STALE_SNAPSHOT, NOTHING,
+                                 "the slow loop's snapshot is $V s old, where $H s is allowed. "
+                                 "Lower clock.slow_hz, or switch the probes off"},
+    [LYAP_CAUSE_OLD_FRAME] = {LYAP_REASON_STALE_STATE, NOTHING,
+                              "the last usable frame is $V s old, where half of sensors.timeout, "
+                              "$H s, is allowed. Check the bridge's rate and the network"},
+    [LYAP_CAUSE_LIMIT] = {LYAP_REASON_BARRIER, VARIABLE,
+                          "keeping $N, now at $V, within its limits of $L to $H overrides decay. "
+                          "Move more gently, or further from the limit"},
+    [LYAP_CAUSE_NO_DECAY] = {LYAP_REASON_INFEASIBLE, INPUT,
+                             "no command makes V fall fast enough: $N is at $V, and may be $L to "
+                             "$H. Lower certificate.alpha, or take smaller steps"},
+    [LYAP_CAUSE_NO_MARGIN] = {LYAP_REASON_UNCERTAIN, NOTHING,
+                              "the estimate's error needs a margin of $V, and the command leaves "
+                              "$H. Loosen certificate.bound, or reduce the sensors' noise"},
+    [LYAP_CAUSE_CHATTER] = {LYAP_REASON_CHATTER, INPUT,
+                            "$N chatters with an RMS of $V, where $H is allowed. Lower the "
+                            "policy's gain, or smooth it"},
+    [LYAP_CAUSE_RMS] = {LYAP_REASON_OVERLOAD, INPUT,
+                        "$N has an RMS of $V, and protection.rms holds it to $H. Lighten the load, "
+                        "or move less often"},
+    [LYAP_CAUSE_BAD_PROPOSAL] = {LYAP_REASON_BAD_PROPOSAL, INPUT,
+                                 "the policy proposes $V for $N, where a number of at most $H in "
+                                 "size is needed. Check the policy"},
+    [LYAP_CAUSE_NO_PROPOSAL] = {LYAP_REASON_NO_PROPOSAL, NOTHING,
+                                "no proposal for $V s, where policy.deadline allows $H s. Check "
+                                "that the policy process runs, and keeps up"},
+};
+
+enum lyap_reason lyap_cause_reason(enum lyap_cause cause)
+{
+    return cause < LYAP_CAUSES ? causes[cause].reason : LYAP_REASON_NONE;
+}
+
+uint32_t lyap_note(struct lyap_symptoms *symptoms, enum lyap_cause cause, size_t index,
+                   double value, double low, double high)
+{
+    size_t k = 0;
+    while (k < symptoms->count && symptoms->symptom[k].cause != cause)
+        k++;
+    if (k == symptoms->count && k < LYAP_MAX_SYMPTOMS)
+        symptoms->symptom[symptoms->count++] =
+            (struct lyap_symptom){cause, (unsigned)index, value, low, high};
+    return causes[cause].reason ? LYAP_BIT(causes[cause].reason) : 0;
+}
+
+const struct lyap_symptom *lyap_symptom_of(const struct lyap_symptoms *symptoms,
+                                           enum lyap_reason reason)
+{
+    for (size_t k = 0; k < symptoms->count; k++)
+        if (causes[symptoms->symptom[k].cause].reason == reason)
+            return &symptoms->symptom[k];
+    return NULL;
+}
+
+static const char *subject_name(const struct lyap_plant *plant, const struct lyap_symptom *symptom)
+{
+    switch (causes[symptom->cause].subject) {
+    case SENSOR:
+        return plant->output[symptom->index].name;
+    case VARIABLE:
+        return plant->variable[symptom->index].name;
+    case INPUT:
+        return plant->variable[plant->states + plant->contexts + symptom->index].name;
+    case SETPOINT:
+        return plant->variable[plant->setpoint_state[symptom->index]].name;
+    default:
+        return "";
+    }
+}
+
+char *lyap_symptom_text(const struct lyap_controller *controller,
+                        const struct lyap_symptom *symptom, char *text, size_t room)
+{
+    const char *at = causes[symptom->cause].text;
+    size_t used = (size_t)snprintf(text, room, "%s", "");
+    for (; at && *at && used < room; at++) {
+        if (*at != '$')
+            used += (size_t)snprintf(text + used, room - used, "%c", *at);
+        else if (*++at == 'N')
+            used += (size_t)snprintf(text + used, room - used, "%s",
+                                     subject_name(controller->plant, symptom));
+        else
+            used += (size_t)snprintf(text + used, room - used, "%.5g",
+                                     *at == 'V'   ? symptom->value
+                                     : *at == 'L' ? symptom->low
+                                                  : symptom->high);
+    }
+    return text;
+}

@@ -1,0 +1,292 @@
+#include "telemetry/lines.h"
+
+#include "base/clock.h"
+#include "math/kernels.h"
+#include "wire/json.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#define COUNTER_KEY(name, key) key,
+
+const char *lyap_counter_name(enum lyap_counter counter)
+{
+    static const char *const keys[LYAP_COUNTERS] = {LYAP_EACH_COUNTER(COUNTER_KEY)};
+    return keys[counter];
+}
+
+static void choose_shown(struct lyap_subject *subject, bool sized_too)
+{
+    const struct lyap_plant *plant = subject->controller->plant;
+    for (size_t i = 0; i < plant->states && subject->shown_count < LYAP_MAX_SHOWN; i++) {
+        if (plant->variable[i].size > 1 && !sized_too)
+            continue;
+        subject->bound[subject->shown_count] = lyap_controller_bound(subject->controller, i);
+        subject->shown[subject->shown_count++] = i;
+    }
+}
+
+struct lyap_subject lyap_subject_of(const struct lyap_controller *controller,
+                                    const struct lyap_model *shadow)
+{
+    struct lyap_subject subject = {.controller = controller, .shadow = shadow};
+    choose_shown(&subject, false);
+    if (!subject.shown_count)
+        choose_shown(&subject, true);
+    return subject;
+}
+
+struct lyap_utc lyap_utc_now(void)
+{
+    struct timespec now;
+    struct tm parts;
+    struct lyap_utc utc = {""};
+    clock_gettime(CLOCK_REALTIME, &now);
+    size_t size = strftime(utc.text, sizeof utc.text, "%FT%T", gmtime_r(&now.tv_sec, &parts));
+    snprintf(utc.text + size, sizeof utc.text - size, ".%03ldZ", now.tv_nsec / 1000000);
+    return utc;
+}
+
+static double seconds(int64_t t_ns)
+{
+    return (double)t_ns / LYAP_NS_PER_SECOND;
+}
+
+void lyap_write_type(struct lyap_writer *writer, const char *type, int64_t t_ns)
+{
+    lyap_write_text(writer, "type", type);
+    lyap_write_real(writer, "t", seconds(t_ns));
+}
+
+static void write_file(struct lyap_writer *writer, const char *key, const char *path,
+                       struct lyap_hash hash)
+{
+    lyap_write_open(writer, key, '{');
+    lyap_write_text(writer, "path", path);
+    lyap_write_text(writer, "sha256", hash.hex);
+    lyap_write_close(writer, '}');
+}
+
+static void write_files(struct lyap_writer *writer, const struct lyap_subject *subject)
+{
+    const struct lyap_controller *controller = subject->controller;
+    const struct lyap_config *config = controller->config;
+    lyap_write_open(writer, "files", '{');
+    write_file(writer, "config", config->path, config->hash);
+    write_file(writer, "plant", config->plant, controller->plant->hash);
+    write_file(writer, "model", config->model, lyap_model_hash(controller->model));
+    if (subject->shadow)
+        write_file(writer, "shadow", config->policy_shadow, lyap_model_hash(subject->shadow));
+    lyap_write_close(writer, '}');
+}
+
+static void open_variable(struct lyap_writer *writer, const struct lyap_variable *variable)
+{
+    lyap_write_open(writer, NULL, '{');
+    lyap_write_text(writer, "name", variable->name);
+    lyap_write_text(writer, "unit", variable->unit);
+}
+
+static void write_variables(struct lyap_writer *writer, const struct lyap_subject *subject)
+{
+    const struct lyap_plant *plant = subject->controller->plant;
+    const struct lyap_variable *context = plant->variable + plant->states;
+    const struct lyap_variable *input = context + plant->contexts;
+    lyap_write_open(writer, "inputs", '[');
+    for (size_t i = 0; i < plant->inputs; i++) {
+        open_variable(writer, &input[i]);
+        lyap_write_real(writer, "min", input[i].min);
+        lyap_write_real(writer, "max", input[i].max);
+        lyap_write_close(writer, '}');
+    }
+    lyap_write_close(writer, ']');
+    lyap_write_open(writer, "states", '[');
+    for (size_t i = 0; i < subject->shown_count; i++) {
+        open_variable(writer, &plant->variable[subject->shown[i]]);
+        lyap_write_real(writer, "bound", subject->bound[i]);
+        lyap_write_close(writer, '}');
+    }
+    lyap_write_close(writer, ']');
+    lyap_write_open(writer, "context", '[');
+    for (size_t i = 0; i < plant->contexts; i++) {
+        open_variable(writer, &context[i]);
+        lyap_write_close(writer, '}');
+    }
+    lyap_write_close(writer, ']');
+}
+
+void lyap_write_subject(struct lyap_writer *writer, const struct lyap_subject *subject)
+{
+    static const char *const clocks[] = {"timer", "frame", "lockstep"};
+    static const char *const policies[] = {"model", "lqr", "external"};
+    const struct lyap_config *config = subject->controller->config;
+    const struct lyap_plant *plant = subject->controller->plant;
+    lyap_write_text(writer, "clock", clocks[config->clock_mode]);
+    lyap_write_real(writer, "fast_hz", config->fast_hz);
+    lyap_write_real(writer, "slow_hz", config->slow_hz);
+    lyap_write_text(writer, "policy", policies[config->policy_kind]);
+    lyap_write_text(writer, "vector", lyap_vector_target());
+    write_files(writer, subject);
+    lyap_write_real(writer, "alpha", config->alpha);
+    lyap_write_real(writer, "tolerance", subject->controller->tolerance);
+    lyap_write_real(writer, "confidence", config->confidence);
+    write_variables(writer, subject);
+    lyap_write_open(writer, "setpoints", '[');
+    for (size_t i = 0; i < plant->setpoints; i++)
+        lyap_write_text(writer, NULL, plant->variable[plant->setpoint_state[i]].name);
+    lyap_write_close(writer, ']');
+    lyap_write_open(writer, "outputs", '[');
+    for (size_t i = 0; i < plant->outputs; i++)
+        lyap_write_text(writer, NULL, plant->output[i].name);
+    lyap_write_close(writer, ']');
+}
+
+void lyap_write_counters(struct lyap_writer *writer, const struct lyap_counters *counters)
+{
+    lyap_write_open(writer, "counters", '{');
+    for (enum lyap_counter i = 0; i < LYAP_COUNTERS; i++)
+        lyap_write_whole(writer, lyap_counter_name(i), counters->count[i]);
+    lyap_write_close(writer, '}');
+}
+
+void lyap_write_tick(struct lyap_writer *writer, const struct lyap_subject *subject,
+                     const struct lyap_tick *tick, const double *shadow)
+{
+    const struct lyap_plant *plant = subject->controller->plant;
+    const struct lyap_record *record = &tick->record;
+    struct lyap_reply reply = lyap_reply_of(record, plant->inputs);
+    double x[LYAP_MAX_SHOWN];
+    for (size_t i = 0; tick->estimate && i < subject->shown_count; i++)
+        x[i] = tick->estimate[subject->shown[i]];
+    lyap_write_reply(writer, &reply);
+    lyap_write_reals(writer, "proposal", record->proposal, plant->inputs);
+    lyap_write_reals(writer, "x", tick->estimate ? x : NULL, subject->shown_count);
+    lyap_write_reals(writer, "setpoint", tick->setpoint, plant->setpoints);
+    lyap_write_real(writer, "margin", record->margin);
+    lyap_write_real(writer, "envelope", record->envelope);
+    lyap_write_real(writer, "mismatch", record->mismatch);
+    lyap_write_flag(writer, "barrier", record->barrier);
+    if (subject->controller->proved_level > 0)
+        lyap_write_flag(writer, "proved", record->proved);
+    if (shadow)
+        lyap_write_reals(writer, "shadow", shadow, plant->inputs);
+    lyap_write_whole(writer, "snapshot", record->snapshot);
+    lyap_write_open(writer, "timing", '{');
+    lyap_write_real(writer, "late", tick->is_replayed ? NAN : (double)tick->late_ns);
+    lyap_write_real(writer, "compute", tick->is_replayed ? NAN : (double)tick->compute_ns);
+    lyap_write_real(writer, "age", tick->input.y ? (double)tick->age_ns : NAN);
+    lyap_write_close(writer, '}');
+}
+
+void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
+                     const struct lyap_slow_period *period, const double *y)
+{
+    lyap_write_whole(writer, "tick", period->after_tick);
+    lyap_write_whole(writer, "snapshot", period->outlook.tick);
+    lyap_write_reals(writer, "context", period->outlook.context, plant->contexts);
+    lyap_write_reals(writer, "context_rate", period->outlook.context_rate, plant->contexts);
+    lyap_write_reals(writer, "y", y, plant->outputs);
+    lyap_write_open(writer, "probes", '{');
+    if (period->has_probes) {
+        lyap_write_text(writer, "kind", "screening");
+        for (enum lyap_probe p = 0; p < LYAP_PROBES; p++)
+            lyap_write_real(writer, lyap_probe_name(p), period->probes.score[p]);
+        lyap_write_open(writer, "alarms", '[');
+        for (enum lyap_probe p = 0; p < LYAP_PROBES; p++)
+            if (period->probes.alarms & 1U << p)
+                lyap_write_text(writer, NULL, lyap_probe_name(p));
+        lyap_write_close(writer, ']');
+    }
+    lyap_write_close(writer, '}');
+    lyap_write_counters(writer, &period->counters);
+    lyap_write_open(writer, "timing", '{');
+    lyap_write_real(writer, "compute", (double)period->compute_ns);
+    lyap_write_close(writer, '}');
+}
+
+static void plot(struct lyap_writer *writer, const char *key, double value)
+{
+    if (isfinite(value))
+        lyap_write_real(writer, key, value);
+}
+
+static void plot_group(struct lyap_writer *writer, const char *key,
+                       const struct lyap_variable *variable, const double *values, size_t count)
+{
+    lyap_write_open(writer, key, '{');
+    for (size_t i = 0; i < count; i++)
+        plot(writer, variable[i].name, values[i]);
+    lyap_write_close(writer, '}');
+}
+
+void lyap_write_plot(struct lyap_writer *writer, const struct lyap_subject *subject,
+                     const struct lyap_tick *tick, const double *shadow)
+{
+    const struct lyap_plant *plant = subject->controller->plant;
+    const struct lyap_variable *context = plant->variable + plant->states;
+    const struct lyap_variable *input = context + plant->contexts;
+    const struct lyap_record *record = &tick->record;
+    plot(writer, "timestamp", seconds(tick->t_ns));
+    plot_group(writer, "u", input, record->u, plant->inputs);
+    plot_group(writer, "proposal", input, record->proposal, plant->inputs);
+    if (shadow)
+        plot_group(writer, "shadow", input, shadow, plant->inputs);
+    if (tick->estimate) {
+        lyap_write_open(writer, "x", '{');
+        for (size_t i = 0; i < subject->shown_count; i++)
+            plot(writer, plant->variable[subject->shown[i]].name,
+                 tick->estimate[subject->shown[i]]);
+        lyap_write_close(writer, '}');
+        plot_group(writer, "context", context, tick->estimate + plant->states, plant->contexts);
+    }
+    lyap_write_open(writer, "setpoint", '{');
+    for (size_t i = 0; i < plant->setpoints; i++)
+        plot(writer, plant->variable[plant->setpoint_state[i]].name, tick->setpoint[i]);
+    lyap_write_close(writer, '}');
+    plot(writer, "V", record->V);
+    plot(writer, "envelope", record->envelope);
+    plot(writer, "decay", record->decay);
+    plot(writer, "drift", record->drift);
+    plot(writer, "mismatch", record->mismatch);
+    plot(writer, "verdict", record->verdict);
+    plot(writer, "enable", record->enable);
+    plot(writer, "certified", record->certified);
+    plot(writer, "audit", record->audit);
+    plot(writer, "late", seconds(tick->late_ns));
+    plot(writer, "compute", seconds(tick->compute_ns));
+}
+
+void lyap_summary_add(struct lyap_summary *summary, const struct lyap_plant *plant,
+                      const struct lyap_tick *tick)
+{
+    bool is_first = !summary->counters.count[LYAP_COUNT_TICKS];
+    lyap_count_record(&summary->counters, &tick->record);
+    for (size_t i = 0; i < plant->inputs; i++)
+        summary->u_squares[i] += tick->record.u[i] * tick->record.u[i];
+    summary->V_max = is_first ? tick->record.V : fmax(summary->V_max, tick->record.V);
+    for (size_t i = 0; i < plant->contexts; i++)
+        summary->context[i] = tick->estimate ? tick->estimate[plant->states + i] : NAN;
+    if (tick->late_ns > summary->late_ns)
+        summary->late_ns = tick->late_ns;
+    if (tick->compute_ns > summary->compute_ns)
+        summary->compute_ns = tick->compute_ns;
+}
+
+void lyap_write_summary(struct lyap_writer *writer, const struct lyap_plant *plant,
+                        const struct lyap_summary *summary)
+{
+    const uint64_t *count = summary->counters.count;
+    double rms[LYAP_MAX_INPUTS];
+    for (size_t i = 0; i < plant->inputs; i++)
+        rms[i] = sqrt(summary->u_squares[i] / (double)count[LYAP_COUNT_TICKS]);
+    lyap_write_text(writer, "utc", lyap_utc_now().text);
+    for (enum lyap_counter i = 0; i <= LYAP_COUNT_AUDITED; i++)
+        lyap_write_whole(writer, lyap_counter_name(i), count[i]);
+    lyap_write_reals(writer, "u_rms", rms, plant->inputs);
+    lyap_write_real(writer, "V_max", summary->V_max);
+    lyap_write_reals(writer, "context", summary->context, plant->contexts);
+    lyap_write_real(writer, "late", (double)summary->late_ns);
+    lyap_write_real(writer, "compute", (double)summary->compute_ns);
+}

@@ -1,0 +1,53 @@
+/* The fields of the lines of lyap-telemetry(7). */
+#ifndef LYAP_TELEMETRY_LINES_H
+#define LYAP_TELEMETRY_LINES_H
+
+#include "telemetry/shadow.h"
+#include "wire/writer.h"
+
+#define LYAP_MAX_SHOWN 8
+
+/* A controller as its lines describe it. */
+struct lyap_subject {
+    const struct lyap_controller *controller;
+    const struct lyap_model *shadow; /* or NULL */
+    size_t shown_count, shown[LYAP_MAX_SHOWN];
+    double bound[LYAP_MAX_SHOWN];
+};
+
+struct lyap_subject lyap_subject_of(const struct lyap_controller *controller,
+                                    const struct lyap_model *shadow);
+
+struct lyap_utc {
+    char text[sizeof "2000-01-01T00:00:00.000Z"];
+};
+struct lyap_utc lyap_utc_now(void);
+
+const char *lyap_counter_name(enum lyap_counter counter);
+
+void lyap_write_type(struct lyap_writer *writer, const char *type, int64_t t_ns);
+/* Settings, files and names: what `start` has, and what a reload may change. */
+void lyap_write_subject(struct lyap_writer *writer, const struct lyap_subject *subject);
+void lyap_write_counters(struct lyap_writer *writer, const struct lyap_counters *counters);
+/* `shadow` may be NULL. */
+void lyap_write_tick(struct lyap_writer *writer, const struct lyap_subject *subject,
+                     const struct lyap_tick *tick, const double *shadow);
+void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
+                     const struct lyap_slow_period *period, const double *y);
+/* A tick for PlotJuggler. */
+void lyap_write_plot(struct lyap_writer *writer, const struct lyap_subject *subject,
+                     const struct lyap_tick *tick, const double *shadow);
+
+/* All zeros is empty. */
+struct lyap_summary {
+    struct lyap_counters counters;
+    double u_squares[LYAP_MAX_INPUTS], V_max, context[LYAP_MAX_CONTEXTS];
+    int64_t late_ns, compute_ns;
+};
+
+void lyap_summary_add(struct lyap_summary *summary, const struct lyap_plant *plant,
+                      const struct lyap_tick *tick);
+void lyap_write_summary(struct lyap_writer *writer, const struct lyap_plant *plant,
+                        const struct lyap_summary *summary);
+
+#endif

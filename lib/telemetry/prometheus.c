@@ -1,0 +1,175 @@
+#include "telemetry/status.h"
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "config/text.h"
+#include "telemetry/tick.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct label {
+    const char *name, *value;
+};
+
+struct sampler {
+    FILE *out;
+    const char *metric;
+    const json_t *status, *last;
+};
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static void print_label(FILE *out, char separator, struct label label)
+{
+    fprintf(out, "%c%s=\"", separator, label.name);
+    char *value = lyap_make_printable(lyap_format("%s", label.value ? label.value : ""));
+    for (const char *c = value; *c; c++) {
+        if (*c == '\\' || *c == '"')
+            fputc('\\', out);
+        fputc(*c, out);
+    }
+    free(value);
+    fputc('"', out);
+}
+
+/* The labels, if any, end with an empty one. What is not known has no sample. */
+static void sample(const struct sampler *sampler, const struct label *labels, double value)
+{
+    if (isnan(value))
+        return;
+    fprintf(sampler->out, "lyapd_%s", sampler->metric);
+    print_label(sampler->out, '{', (struct label){"name", text_at(sampler->status, "name")});
+    for (; labels && labels->name; labels++)
+        print_label(sampler->out, ',', *labels);
+    fprintf(sampler->out, "} %s\n", lyap_text_digits(value).text);
+}
+
+static double value_of(const json_t *value)
+{
+    return json_is_boolean(value) ? json_is_true(value) : lyap_real_or_nan(value);
+}
+
+static void own(const struct sampler *sampler, const char *key)
+{
+    sample(sampler, NULL, value_of(json_object_get(sampler->status, key)));
+}
+
+static void latest(const struct sampler *sampler, const char *key)
+{
+    sample(sampler, NULL, value_of(json_object_get(sampler->last, key)));
+}
+
+static void counter(const struct sampler *sampler, const char *key)
+{
+    const json_t *counters = json_object_get(sampler->status, "counters");
+    sample(sampler, NULL, value_of(json_object_get(counters, key)));
+}
+
+static void info(const struct sampler *sampler, const char *key)
+{
+    const json_t *status = sampler->status;
+    const json_t *model = json_object_get(json_object_get(status, "files"), key);
+    const struct label labels[] = {
+        {"version", text_at(status, "version")},    {"clock", text_at(status, "clock")},
+        {"policy", text_at(status, "policy")},      {"scheduling", text_at(status, "scheduling")},
+        {"model_sha256", text_at(model, "sha256")}, {0}};
+    sample(sampler, labels, 1);
+}
+
+static void state(const struct sampler *sampler, const char *key)
+{
+    static const char *const states[] = {"waiting", "running", "safe", "stopped"};
+    const char *present = text_at(sampler->status, key);
+    for (size_t i = 0; present && i < LYAP_COUNT(states); i++)
+        sample(sampler, (struct label[]){{"state", states[i]}, {0}}, !strcmp(present, states[i]));
+}
+
+static bool holds(const json_t *words, const char *word)
+{
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *text = json_string_value(json_array_get(words, i));
+        if (text && !strcmp(text, word))
+            return true;
+    }
+    return false;
+}
+
+static void alarms(const struct sampler *sampler, const char *key)
+{
+    for (enum lyap_reason r = LYAP_REASON_SILENCE; r < LYAP_REASONS; r++)
+        sample(sampler, (struct label[]){{"reason", lyap_reason_name(r)}, {0}},
+               holds(json_object_get(sampler->status, key), lyap_reason_name(r)));
+}
+
+static void probes(const struct sampler *sampler, const char *key)
+{
+    for (enum lyap_probe p = 0; p < LYAP_PROBES; p++)
+        sample(sampler, (struct label[]){{"probe", lyap_probe_name(p)}, {0}},
+               holds(json_object_get(sampler->status, key), lyap_probe_name(p)));
+}
+
+static void duration(const struct sampler *sampler, const char *key)
+{
+    static const char *const statistics[] = {"p50", "p99", "max"};
+    const json_t *nanoseconds = json_object_get(sampler->status, key);
+    for (size_t i = 0; sampler->last && i < LYAP_COUNT(statistics); i++)
+        sample(sampler, (struct label[]){{"statistic", statistics[i]}, {0}},
+               value_of(json_object_get(nanoseconds, statistics[i])) / 1e9);
+}
+
+/* `key` lists the variables. Their values are their bounds, or in the last tick. */
+static void variables(const struct sampler *sampler, const char *key)
+{
+    const json_t *list = json_object_get(sampler->status, key);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *variable = json_array_get(list, i);
+        const json_t *value = !strcmp(key, "states")
+                                  ? json_object_get(variable, "bound")
+                                  : json_array_get(json_object_get(sampler->last, key), i);
+        const struct label labels[] = {
+            {"variable", text_at(variable, "name")}, {"unit", text_at(variable, "unit")}, {0}};
+        sample(sampler, labels, value_of(value));
+    }
+}
+
+#define COUNTER_METRIC(name, key)                                                                  \
+    {key "_total", "counter", "The counter " key " of lyap-telemetry(7).", counter, key},
+
+static const struct {
+    const char *name, *type, *help;
+    void (*print)(const struct sampler *sampler, const char *key);
+    const char *key;
+} metrics[] = {
+    {"info", "gauge", "What is running.", info, "model"},
+    {"uptime_seconds", "gauge", "Time since the run began.", own, "t"},
+    {"memory_locked", "gauge", "Whether memory is locked.", own, "locked"},
+    {"state", "gauge", "1 for the present state.", state, "state"},
+    {"alarm", "gauge", "1 while the reason is in force.", alarms, "alarms"},
+    {"probe_alarm", "gauge", "1 while the screening probe is in alarm.", probes, "probe_alarms"},
+    {"last_certified", "gauge", "Whether the last tick was certified.", latest, "certified"},
+    {"energy", "gauge", "V at the last tick.", latest, "V"},
+    {"mismatch", "gauge", "The model check's score; 1 is its alarm level.", latest, "mismatch"},
+    {"bound", "gauge", "The ultimate bound that certified stands for.", variables, "states"},
+    {"context", "gauge", "The estimate of the context.", variables, "context"},
+    {"late_seconds", "gauge", "How late ticks have begun.", duration, "late"},
+    {"compute_seconds", "gauge", "How long ticks have taken.", duration, "compute"},
+    LYAP_EACH_COUNTER(COUNTER_METRIC)};
+
+void lyap_status_print_prometheus(const json_t *statuses, FILE *out)
+{
+    for (size_t m = 0; m < LYAP_COUNT(metrics); m++) {
+        fprintf(out, "# HELP lyapd_%s %s\n# TYPE lyapd_%s %s\n", metrics[m].name, metrics[m].help,
+                metrics[m].name, metrics[m].type);
+        for (size_t i = 0; i < json_array_size(statuses); i++) {
+            const json_t *status = json_array_get(statuses, i);
+            struct sampler sampler = {out, metrics[m].name, status,
+                                      json_object_get(status, "last")};
+            metrics[m].print(&sampler, metrics[m].key);
+        }
+    }
+}

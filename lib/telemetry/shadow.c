@@ -1,0 +1,56 @@
+#include "telemetry/shadow.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+int lyap_shadow_open(struct lyap_shadow *shadow, const struct lyap_controller *in_charge,
+                     const char *model_path, struct lyap_error *error)
+{
+    const struct lyap_plant *plant = in_charge->plant;
+    *shadow = (struct lyap_shadow){.model = lyap_model_load(model_path, plant, error)};
+    if (!shadow->model || lyap_model_fit_bound(shadow->model, in_charge->config, error))
+        return -1;
+    shadow->controller = lyap_controller_new(in_charge->config, plant, shadow->model, error);
+    if (!shadow->controller)
+        return -1;
+    shadow->query = lyap_query_new(shadow->controller);
+    shadow->point = lyap_doubles(plant->states + plant->contexts + plant->inputs);
+    return 0;
+}
+
+void lyap_shadow_close(struct lyap_shadow *shadow)
+{
+    free(shadow->point);
+    if (shadow->query)
+        lyap_query_free(shadow->query);
+    if (shadow->controller)
+        lyap_controller_free(shadow->controller);
+    if (shadow->model)
+        lyap_model_free(shadow->model);
+    *shadow = (struct lyap_shadow){0};
+}
+
+const double *lyap_shadow_ask(struct lyap_shadow *shadow, const struct lyap_tick *tick)
+{
+    if (!shadow->query)
+        return NULL;
+    const struct lyap_plant *plant = shadow->controller->plant;
+    for (size_t i = 0; i < plant->inputs; i++)
+        shadow->command[i] = NAN;
+    if (!tick->estimate)
+        return shadow->command;
+    /* Like the policy in charge, it sees the context of the slow loop's snapshot. */
+    bool is_current = tick->has_snapshot && tick->outlook.tick == tick->record.snapshot;
+    const double *context = is_current ? tick->outlook.context : tick->estimate + plant->states;
+    double *at = mempcpy(shadow->point, tick->estimate, plant->states * sizeof *at);
+    at = mempcpy(at, context, plant->contexts * sizeof *at);
+    memcpy(at, tick->record.u, plant->inputs * sizeof *at);
+    lyap_query_policy(shadow->query, LYAP_POLICY_MODEL, shadow->point, tick->setpoint,
+                      shadow->command, NULL);
+    if (!tick->record.enable)
+        lyap_query_set_previous(shadow->query, NULL);
+    return shadow->command;
+}

@@ -1,0 +1,24 @@
+/* Whole episodes through lyap_step(), scored by the training cost. */
+#ifndef LYAP_TRAIN_VALIDATION_H
+#define LYAP_TRAIN_VALIDATION_H
+
+#include "sim/scenario.h"
+#include "train/problem.h"
+
+struct lyap_tryout {
+    const struct lyap_problem *problem;
+    const struct lyap_scenario *scenario;
+    uint64_t first; /* the number of the first episode */
+    size_t episodes, threads;
+    bool own_starts; /* drawn as in training, but afresh, in place of the scenario's */
+};
+
+struct lyap_tryout_result {
+    double cost, certified; /* means; the second in per cent of ticks */
+    size_t diverged;
+};
+
+struct lyap_tryout_result lyap_tryout_run(const struct lyap_tryout *tryout,
+                                          const struct lyap_controller *controller);
+
+#endif

@@ -1,0 +1,253 @@
+#include "verify/coordinates.h"
+
+#include "base/memory.h"
+#include "math/kernels.h"
+#include "math/solve.h"
+#include "reference/reference.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define M LYAP_MAX_INPUTS
+#define RANK_FLOOR 1e-9
+#define GREATEST_SHARE 0.75 /* of the decay that the inputs cannot help, given up as margin */
+#define HALVINGS 6          /* of the step in the search for the best trade */
+#define FIRST_STEP 8        /* in powers of two */
+
+struct lyap_chart lyap_chart_open(size_t states, size_t inputs)
+{
+    size_t square = states * states;
+    return (struct lyap_chart){states,
+                               inputs,
+                               0,
+                               lyap_doubles(square),
+                               lyap_doubles(square),
+                               lyap_doubles(square),
+                               .work = lyap_doubles(2 * square + states * (M + 1))};
+}
+
+void lyap_chart_close(struct lyap_chart *chart)
+{
+    free(chart->axes);
+    free(chart->inverse);
+    free(chart->decay);
+    free(chart->work);
+}
+
+static void multiply(int n, int columns, enum CBLAS_TRANSPOSE form, const double *a,
+                     const double *b, int b_stride, double *c)
+{
+    cblas_dgemm(CblasRowMajor, form, CblasNoTrans, n, columns, n, 1, a, n, b, b_stride, 0, c,
+                columns);
+}
+
+/* From the axes: their inverse, and the decay T' (P A + A' P + alpha P) T. */
+static void express(struct lyap_chart *chart, const double *p, const double *system, double alpha)
+{
+    int n = (int)chart->states;
+    double *rates = chart->work, *q = chart->decay;
+    multiply(n, n, CblasTrans, chart->axes, p, n, chart->inverse);
+    multiply(n, n, CblasNoTrans, chart->inverse, system, n + (int)chart->inputs, rates);
+    multiply(n, n, CblasNoTrans, rates, chart->axes, n, q);
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j <= i; j++)
+            q[i * n + j] = q[j * n + i] = q[i * n + j] + q[j * n + i] + (i == j ? alpha : 0);
+}
+
+/* With P = L L' and L' B headroom = O S W', the axes are L'^-1 O. */
+static bool align_with_inputs(struct lyap_chart *chart, const double *p, const double *system,
+                              int most)
+{
+    int n = (int)chart->states, m = (int)chart->inputs;
+    double *factor = chart->work, *levers = factor + n * n, size[M], w[M * M], spare[M];
+    memcpy(factor, p, (size_t)n * n * sizeof *factor);
+    if (!lyap_cholesky(chart->states, factor))
+        return false;
+    for (int i = 0; i < n; i++)
+        for (int k = 0; k < m; k++)
+            levers[i * m + k] = system[i * (n + m) + n + k] * chart->headroom[k];
+    cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, m, 1, factor, n,
+                levers, m);
+    if (LAPACKE_dgesvd(LAPACK_ROW_MAJOR, 'A', 'A', n, m, levers, m, size, chart->axes, n, w, m,
+                       spare))
+        return false;
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, n, 1, factor, n,
+                chart->axes, n);
+    chart->moved = 0;
+    for (int i = 0; i < most && i < n && size[i] > RANK_FLOOR * size[0]; i++, chart->moved++)
+        for (int k = 0; k < m; k++)
+            chart->command[k * M + i] = chart->headroom[k] * w[i * m + k] / size[i];
+    return true;
+}
+
+bool lyap_chart_fit(struct lyap_chart *chart, const double *p, const double *system, double alpha,
+                    size_t most)
+{
+    if (!align_with_inputs(chart, p, system, (int)most))
+        return false;
+    express(chart, p, system, alpha);
+    int n = (int)chart->states, moved = (int)chart->moved, rest = n - moved;
+    if (rest < 2)
+        return true;
+    double *block = chart->decay + moved * (n + 1), *turned = chart->work;
+    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', rest, block, n, chart->work))
+        return false;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, n, rest, rest, 1, chart->axes + moved, n,
+                block, n, 0, turned, rest);
+    for (int i = 0; i < n; i++)
+        memcpy(chart->axes + i * n + moved, turned + i * rest, rest * sizeof *turned);
+    express(chart, p, system, alpha);
+    return true;
+}
+
+struct margins {
+    double moved, unmoved;
+};
+
+/*
+ * Feedback J (moved x states) adds J + J' to the decay. Its last columns cancel a part of the
+ * coupling, which `trade` sets, and its first ones the Schur complement that is then left. For one
+ * input, the best trade gives the shortest J that there is.
+ */
+static void design(const struct lyap_chart *chart, struct margins margin, double trade,
+                   double *feedback, double *worst)
+{
+    size_t n = chart->states, moved = chart->moved, top = 0;
+    const double *q = chart->decay;
+    double schur[M * M], values[M], vectors[M * M];
+    for (size_t i = 0; i < moved; i++)
+        for (size_t j = 0; j < moved; j++)
+            schur[i * moved + j] = q[i * n + j] + (i == j ? margin.moved : 0);
+    for (size_t k = moved; k < n; k++) {
+        double room = -q[k * n + k] - margin.unmoved, cancelled = 1 / (1 + trade * room);
+        for (size_t i = 0; i < moved; i++) {
+            feedback[i * n + k] = -cancelled * q[i * n + k];
+            for (size_t j = 0; j < moved; j++)
+                schur[i * moved + j] +=
+                    q[i * n + k] * q[j * n + k] * (1 - cancelled) * (1 - cancelled) / room;
+        }
+    }
+    lyap_symmetric_eigen(moved, schur, values, vectors);
+    for (size_t i = 0; i < moved; i++) {
+        top = values[i] > values[top] ? i : top;
+        for (size_t j = 0; j < moved; j++) {
+            feedback[i * n + j] = 0;
+            for (size_t e = 0; e < moved; e++)
+                feedback[i * n + j] -=
+                    fmax(values[e], 0) / 2 * vectors[e * moved + i] * vectors[e * moved + j];
+        }
+    }
+    for (size_t k = 0; k < n; k++) {
+        worst[k] = k < moved ? vectors[top * moved + k] : 0;
+        for (size_t i = 0; k >= moved && i < moved; i++)
+            worst[k] += vectors[top * moved + i] * (q[i * n + k] + feedback[i * n + k]) /
+                        (-q[k * n + k] - margin.unmoved);
+    }
+}
+
+/* The gain in the chart. Returns the greatest share of a headroom that |s| = 1 takes, squared. */
+static double to_commands(const struct lyap_chart *chart, const double *feedback, double *gain)
+{
+    size_t n = chart->states;
+    double greatest = 0;
+    memset(gain, 0, chart->inputs * n * sizeof *gain);
+    for (size_t k = 0; k < chart->inputs; k++) {
+        double *row = gain + k * n;
+        lyap_matvec_transposed_add(chart->moved, n, feedback, chart->command + k * M, row);
+        greatest = fmax(greatest, lyap_dot(n, row, row) / lyap_square(chart->headroom[k]));
+    }
+    return greatest;
+}
+
+double lyap_chart_gain(const struct lyap_chart *chart, double caution, double *gain, double *worst)
+{
+    size_t n = chart->states;
+    const double *q = chart->decay;
+    double slowest = n > chart->moved ? -q[n * n - 1] : INFINITY, size = 0;
+    if (!(slowest > 0)) {
+        for (size_t i = 0; i < n; i++)
+            worst[i] = chart->axes[i * n + n - 1];
+        return 0;
+    }
+    for (size_t i = 0; i < chart->moved; i++)
+        size = fmax(size, sqrt(lyap_dot(n, q + i * n, q + i * n)));
+    struct margins margin = {caution * size, fmin(caution, GREATEST_SHARE) * slowest};
+    double *feedback = chart->work, *direction = feedback + n * chart->moved,
+           *charted = direction + n;
+    double least = INFINITY, best = 1 / (size + LYAP_UNDERFLOW);
+    for (int halving = 0; halving < HALVINGS; halving++) {
+        double centre = best, factor = exp2(ldexp(FIRST_STEP, -halving));
+        const double trades[] = {centre, centre * factor, centre / factor};
+        for (size_t k = halving > 0; k < LYAP_COUNT(trades); k++) {
+            design(chart, margin, trades[k], feedback, direction);
+            double share = to_commands(chart, feedback, charted);
+            if (share < least) {
+                least = share;
+                best = trades[k];
+            }
+        }
+    }
+    design(chart, margin, best, feedback, direction);
+    to_commands(chart, feedback, charted);
+    lyap_matmul(chart->inputs, n, n, charted, chart->inverse, gain);
+    lyap_matvec(n, n, chart->axes, direction, worst);
+    return 1 / least;
+}
+
+/* P and [A B] at the middle context's equilibrium. */
+static void linearise(const struct lyap_theorem *theorem, double *p, double *system)
+{
+    const struct lyap_plant *plant = theorem->plant;
+    size_t n = plant->states, width = n + plant->inputs;
+    double *view = lyap_doubles(lyap_model_view_size(theorem->model));
+    double *model_work = lyap_doubles(lyap_model_work_size(theorem->model));
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    double *point = lyap_doubles(width + plant->contexts),
+           *column = lyap_doubles(n + plant->contexts);
+    double *z = lyap_doubles(n), context[LYAP_MAX_CONTEXTS];
+    for (size_t j = 0; j < plant->contexts; j++)
+        context[j] = lyap_interval_middle(theorem->context[j]);
+    lyap_reference_point(plant, work, context, theorem->setpoint, point, NULL);
+    lyap_plant_linearise(plant, work, point);
+    for (size_t j = 0; j < width; j++) {
+        lyap_plant_column(plant, work, j < n ? j : j + plant->contexts, column);
+        cblas_dcopy((int)n, column, 1, system + j, (int)width);
+    }
+    lyap_model_view(theorem->model,
+                    theorem->subject == LYAP_SUBJECT_FIXED ? theorem->fixed_context : context,
+                    view);
+    lyap_certificate_value(theorem->model, view, model_work, z, column);
+    for (size_t i = 0; i < n; i++) {
+        z[i] = 0.5;
+        lyap_certificate_curvature(theorem->model, view, model_work, z, p + i * n);
+        z[i] = 0;
+    }
+    free(view), free(model_work), free(work), free(point), free(column), free(z);
+}
+
+void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes)
+{
+    size_t n = theorem->plant->states, m = theorem->plant->inputs;
+    double *p = lyap_doubles(n * n), *system = lyap_doubles(n * (n + m));
+    struct lyap_chart chart = lyap_chart_open(n, m);
+    linearise(theorem, p, system);
+    const struct lyap_variable *input = theorem->plant->variable + n + theorem->plant->contexts;
+    for (size_t k = 0; k < m; k++)
+        chart.headroom[k] = input[k].max - input[k].min;
+    if (!lyap_chart_fit(&chart, p, system, theorem->alpha, m))
+        for (size_t at = 0; at < n * n; at++)
+            chart.axes[at] = chart.inverse[at] = at % (n + 1) == 0;
+    for (size_t j = 0; j < n; j++) {
+        double half = 0; /* twice what is needed, which covers the inverse's rounding */
+        for (size_t i = 0; i < n; i++)
+            half +=
+                2 * fabs(chart.inverse[j * n + i]) * lyap_model_extent(theorem->model, i, level);
+        for (size_t i = 0; i < n; i++)
+            axes[i * n + j] = half * chart.axes[i * n + j];
+    }
+    lyap_chart_close(&chart);
+    free(p);
+    free(system);
+}

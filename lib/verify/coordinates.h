@@ -1,0 +1,36 @@
+/*
+ * Coordinates s that suit a quadratic certificate on a linear plant: V = |s|^2, the inputs move
+ * only the first few, and the decay is diagonal in the others. They steer the search, and no proof
+ * rests on their accuracy.
+ */
+#ifndef LYAP_VERIFY_COORDINATES_H
+#define LYAP_VERIFY_COORDINATES_H
+
+#include "verify/verify.h"
+
+struct lyap_chart {
+    size_t states, inputs, moved;
+    double *axes, *inverse;                            /* z = axes s */
+    double *decay;                                     /* s' decay s, with the command at rest */
+    double command[LYAP_MAX_INPUTS * LYAP_MAX_INPUTS]; /* column i gives s[i] a rate of 1 */
+    double headroom[LYAP_MAX_INPUTS]; /* how far each input may move; the caller sets it */
+    double *work;
+};
+
+struct lyap_chart lyap_chart_open(size_t states, size_t inputs);
+void lyap_chart_close(struct lyap_chart *chart);
+/* `system` is [A B]. Only the `most` strongest mixes of inputs are used. False unless P > 0. */
+bool lyap_chart_fit(struct lyap_chart *chart, const double *p, const double *system, double alpha,
+                    size_t most);
+
+/*
+ * A small gain H (inputs x states) under which the decay is negative, by a margin that grows with
+ * `caution` from 0. `worst` gets the z on which the margin is least. Returns
+ * the level of V up to which it keeps within the headroom, or 0 if no gain does it.
+ */
+double lyap_chart_gain(const struct lyap_chart *chart, double caution, double *gain, double *worst);
+
+/* Axes (states x states) whose cube holds every z with V <= level, at every context. */
+void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes);
+
+#endif

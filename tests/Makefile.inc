@@ -1,0 +1,89 @@
+tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
+	tests/loop/benchmark.c \
+	tests/loop/conditions.c \
+	tests/loop/episode.c \
+	tests/loop/examples.c \
+	tests/loop/faults.c \
+	tests/loop/fields.c \
+	tests/loop/hostile.c \
+	tests/loop/model_check.c \
+	tests/loop/probes.c \
+	tests/loop/recordings.c \
+	tests/loop/regions.c \
+	tests/loop/rig.c tests/loop/rig.h \
+	tests/loop/setpoints.c \
+	tests/loop/shipped.c \
+	tests/loop/supervision.c \
+	tests/loop/targets.c \
+	tests/loop/training.c \
+	tests/unit/bounders.c \
+	tests/unit/channels.c \
+	tests/unit/config.c \
+	tests/unit/design.c \
+	tests/unit/graph.c \
+	tests/unit/host.c \
+	tests/unit/import.c \
+	tests/unit/interval.c \
+	tests/unit/kernels.c \
+	tests/unit/lanes.c \
+	tests/unit/machine.c \
+	tests/unit/model.c \
+	tests/unit/plant.c \
+	tests/unit/plant_file.c \
+	tests/unit/plant_support.h \
+	tests/unit/products.c \
+	tests/unit/proofs.c tests/unit/proofs.h \
+	tests/unit/qp.c \
+	tests/unit/shares.c \
+	tests/unit/stepper.c \
+	tests/unit/units.c \
+	tests/unit/verify.c \
+	tests/unit/wire.c
+daemon_suites_SOURCES = tests/suites.c \
+	tests/daemon/access.c \
+	tests/daemon/alarms.c \
+	tests/daemon/changes.c \
+	tests/daemon/clocks.c \
+	tests/daemon/frames.c \
+	tests/daemon/latches.c \
+	tests/daemon/logs.c \
+	tests/daemon/network.c \
+	tests/daemon/rig.c tests/daemon/rig.h \
+	tests/daemon/senders.c
+SYSTEM_TESTS = \
+	tests/system/ask.sh \
+	tests/system/damage.sh \
+	tests/system/eval.sh \
+	tests/system/gearmotor.sh \
+	tests/system/init.sh \
+	tests/system/inputs.sh \
+	tests/system/lockstep.sh \
+	tests/system/operate.sh \
+	tests/system/orders.sh \
+	tests/system/proofs.sh \
+	tests/system/stored.sh \
+	tests/system/text.sh \
+	tests/system/time64.sh \
+	tests/system/verify.sh
+
+# One program holds the check suites; `tests/run-suites NAME...` runs some of them.
+check_PROGRAMS = tests/run-suites
+tests_run_suites_LDADD = $(OFFLINE_LIBS) $(CHECK_LIBS)
+tests/unit/import.o: onnx.pb-c.h
+
+# The daemon's tests mostly wait, so they are a program of their own, to run beside the others.
+check_PROGRAMS += lyapd-watched daemon-suites
+lyapd_watched_SOURCES = $(lyapd_SOURCES) tests/daemon/watch.c
+lyapd_watched_LDADD = $(lyapd_LDADD)
+lyapd_watched_LDFLAGS = -Wl,--wrap=fast_run,--wrap=slow_run
+daemon_suites_LDADD = libruntime.la $(CHECK_LIBS)
+
+TESTS = tests/run-suites daemon-suites $(SYSTEM_TESTS)
+TEST_EXTENSIONS = .sh
+AM_TESTS_ENVIRONMENT = export LYAP_SOURCE='$(abs_srcdir)' LYAP_BUILD='$(abs_builddir)';
+EXTRA_DIST += $(SYSTEM_TESTS) tests/system/common.sh tests/service/waiter.c \
+	tests/peers/onnx-agreement tests/peers/onnx_agreement.py \
+	tests/plants tests/recordings tests/stored
+
+include tests/fuzz/Makefile.inc
+include tests/service/Makefile.inc
