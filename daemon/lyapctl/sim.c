@@ -33,7 +33,7 @@ static void interrupt(int number)
 }
 
 static bool show_progress(void *user, const struct lyap_moment *moment,
-                          const struct lyap_judge *judge)
+                          const struct lyap_scorer *judge)
 {
     struct job *job = user;
     const struct lyap_plant *plant = job->live.scenario->plant;
@@ -44,9 +44,10 @@ static bool show_progress(void *user, const struct lyap_moment *moment,
     job->next_line = now + (job->terminal ? TERMINAL_REFRESH : LYAP_NS_PER_SECOND);
     fprintf(stderr, "%6.1f s  %s %+8.4f %s  u %+7.2f  V %8.2e  %-10s %6.2f %% certified%s",
             moment->time, state->name, moment->point[job->live.scenario->scored], state->unit,
-            moment->point[plant->states + plant->contexts], moment->V,
+            moment->point[lyap_plant_order(plant)], moment->V,
             moment->record ? lyap_verdict_name(moment->record->verdict) : "no reply",
-            lyap_shown_share(lyap_judge_score(judge).certified), job->terminal ? "\033[K\r" : "\n");
+            lyap_shown_share(lyap_scorer_score(judge).certified),
+            job->terminal ? "\033[K\r" : "\n");
     return !interrupted;
 }
 

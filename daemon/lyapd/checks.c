@@ -130,7 +130,7 @@ static int check_readings(const struct lyap_plant *old, const struct lyap_plant 
                           const double *estimate, struct lyap_error *error)
 {
     const struct lyap_plant *const plants[] = {old, fresh};
-    const double *rest = lyap_plant_rest(old);
+    const double *rest = lyap_plant_nominal(old);
     size_t size = old->states + old->contexts, misread = first_misread(plants, rest);
     double *point = lyap_doubles(lyap_plant_point_size(old));
     struct lyap_random random = lyap_random_seed(0, 0);
@@ -195,7 +195,7 @@ static int check_setpoint(const struct lyap_plant *old, const struct lyap_plant 
 static double least_decay(const struct engine *engine, const struct lyap_tick *tick)
 {
     const struct lyap_plant *plant = engine->setup.plant;
-    size_t first = plant->states + plant->contexts;
+    size_t first = lyap_plant_order(plant);
     double *point = lyap_doubles(first + plant->inputs);
     memcpy(point, tick->estimate, first * sizeof *point);
     struct lyap_query *query = lyap_query_new(engine->setup.controller);

@@ -94,9 +94,9 @@ static bool is_reachable(const struct daemon *daemon, const double *setpoint)
     if (!daemon->news.tick.estimate && plant->contexts)
         return true;
     double *work = lyap_doubles(lyap_plant_work_size(plant));
-    double *point = lyap_doubles(plant->states + plant->contexts + plant->inputs);
-    bool found = lyap_reference_point(plant, work, daemon->news.estimate + plant->states, setpoint,
-                                      point, NULL);
+    double *point = lyap_doubles(lyap_plant_point_size(plant));
+    bool found = lyap_reference_point(plant, work, LYAP_CONTEXT(plant, daemon->news.estimate),
+                                      setpoint, point, NULL);
     free(point);
     free(work);
     return found;

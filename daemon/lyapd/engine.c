@@ -38,15 +38,15 @@ static int equip(struct engine *engine, struct lyap_error *error)
 struct engine *engine_load(const struct lyap_origin *origin, struct lyap_error *error)
 {
     struct engine *engine = lyap_alloc(1, sizeof *engine);
-    struct lyap_shelf shelf = {0};
-    if (lyap_assemble(&engine->setup, origin, &shelf, error) || equip(engine, error)) {
+    struct lyap_bundle bundle = {0};
+    if (lyap_setup_load_bundled(&engine->setup, origin, &bundle, error) || equip(engine, error)) {
         engine_free(engine);
         engine = NULL;
     } else if (lyap_recorder_mode(engine->setup.config) != LYAP_RECORDER_OFF) {
         engine->checkpoint = lyap_state_new(engine->setup.controller);
-        lyap_chunks_add_setup(&engine->files, origin, &shelf);
+        lyap_chunks_add_setup(&engine->files, origin, &bundle);
     }
-    lyap_shelf_clear(&shelf);
+    lyap_bundle_clear(&bundle);
     return engine;
 }
 

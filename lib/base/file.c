@@ -113,19 +113,19 @@ static char *read_disk(const char *path, size_t limit, size_t *size, struct lyap
 
 char *lyap_file_read(const char *path, size_t limit, size_t *size, struct lyap_error *error)
 {
-    struct lyap_shelf *shelf = lyap_shelf_in_use();
-    const struct lyap_shelved *copy = shelf ? lyap_shelf_find(shelf, path) : NULL;
+    struct lyap_bundle *bundle = lyap_bundle_in_use();
+    const struct lyap_bundled_file *copy = bundle ? lyap_bundle_find(bundle, path) : NULL;
     if (copy && copy->size <= limit) {
         *size = copy->size;
         return memcpy(lyap_resize(NULL, copy->size + 1, 1), copy->bytes, copy->size + 1);
     }
-    if (shelf && shelf->is_closed) {
+    if (bundle && bundle->is_closed) {
         lyap_fail(error, "%s: not among the stored files", path);
         return NULL;
     }
     char *bytes = read_disk(path, limit, size, error);
-    if (bytes && shelf)
-        lyap_shelf_add(shelf, path, bytes, *size);
+    if (bytes && bundle)
+        lyap_bundle_add(bundle, path, bytes, *size);
     return bytes;
 }
 

@@ -68,26 +68,26 @@ static int plan_filter(struct lyap_controller *controller, struct lyap_error *er
     const struct lyap_plant *plant = controller->plant;
     const struct lyap_config *config = controller->config;
     struct lyap_guard *guard = controller->guard;
-    struct lyap_goal *goal = lyap_alloc(1, lyap_goal_size(plant));
+    struct lyap_reference *goal = lyap_alloc(1, lyap_reference_size(plant));
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     double context[LYAP_MAX_CONTEXTS];
     bool reachable = false;
     for (int end = 0; end <= 1; end++) {
         context_at(plant, end, context);
-        lyap_goal_find(goal, plant, work, context, controller->setpoint);
+        lyap_reference_solve(goal, plant, work, context, controller->setpoint);
         reachable |= goal->reachable;
     }
     context_at(plant, 0.5, context);
-    lyap_goal_find(goal, plant, work, context, controller->setpoint);
+    lyap_reference_solve(goal, plant, work, context, controller->setpoint);
     reachable |= goal->reachable;
     if (!goal->reachable)
-        lyap_goal_find(goal, plant, work, context, plant->setpoint_default);
-    guard->filter = (struct lyap_filter){.plant = plant,
+        lyap_reference_solve(goal, plant, work, context, plant->setpoint_default);
+    guard->filter = (struct lyap_kalman){.plant = plant,
                                          .stepper = controller->stepper,
                                          .period = controller->period,
                                          .delay = config->sensor_delay * config->fast_hz,
                                          .slow_ticks = controller->slow_ticks};
-    lyap_filter_plan(&guard->filter, config, goal->point, &guard->pool);
+    lyap_kalman_plan(&guard->filter, config, goal->point, &guard->pool);
     free(work);
     free(goal);
     return reachable ? 0
@@ -99,15 +99,15 @@ static int plan_filter(struct lyap_controller *controller, struct lyap_error *er
 static void find_weights(struct lyap_controller *controller, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_model *model = controller->model;
-    const double *view = lyap_snapshot_view(controller, snapshot);
+    const double *view = lyap_snapshot_schedule(controller, snapshot);
     size_t states = controller->plant->states;
     double *weight = controller->guard->weight;
     double *work = lyap_doubles(lyap_model_work_size(model));
     double *unit = lyap_doubles(2 * states), *row = unit + states;
-    lyap_certificate_value(model, view, work, unit, row);
+    lyap_clf_value(model, view, work, unit, row);
     for (size_t i = 0; i < states; i++) {
         unit[i] = 1;
-        lyap_certificate_curvature(model, view, work, unit, row);
+        lyap_clf_hessian_product(model, view, work, unit, row);
         unit[i] = 0;
         weight[i] = lyap_max(row[i] / 2, weight[i]);
     }

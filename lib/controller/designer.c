@@ -76,24 +76,24 @@ static int run(const struct lyap_origin *origin, int output, int messages, struc
     return cause || status ? -1 : 0;
 }
 
-static int shelve(int output, struct lyap_shelf *shelf, struct lyap_error *error)
+static int shelve(int output, struct lyap_bundle *bundle, struct lyap_error *error)
 {
     size_t size = (size_t)lseek(output, 0, SEEK_END);
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, output, 0);
     if (bytes == MAP_FAILED)
         return lyap_fail(error, "cannot read the designed model: %s", strerror(errno));
-    lyap_shelf_add(shelf, LYAP_DESIGNED_MODEL, bytes, size);
+    lyap_bundle_add(bundle, LYAP_DESIGNED_MODEL, bytes, size);
     return munmap(bytes, size);
 }
 
-int lyap_design_in_child(const struct lyap_origin *origin, struct lyap_shelf *shelf,
+int lyap_design_in_child(const struct lyap_origin *origin, struct lyap_bundle *bundle,
                          struct lyap_error *error)
 {
     /* Files in memory, not pipes: neither side can be left waiting for the other. */
     int output = memfd_create("model", MFD_CLOEXEC), messages = memfd_create("errors", MFD_CLOEXEC);
     int status = output < 0 || messages < 0
                      ? lyap_fail(error, "cannot design a model: %s", strerror(errno))
-                     : run(origin, output, messages, error) || shelve(output, shelf, error);
+                     : run(origin, output, messages, error) || shelve(output, bundle, error);
     if (output >= 0)
         close(output);
     if (messages >= 0)

@@ -4,8 +4,8 @@
 
 #include "controller/loader.h"
 
-/* Puts LYAP_DESIGNED_MODEL on the shelf. */
-int lyap_design_in_child(const struct lyap_origin *origin, struct lyap_shelf *shelf,
+/* Puts LYAP_DESIGNED_MODEL on the bundle. */
+int lyap_design_in_child(const struct lyap_origin *origin, struct lyap_bundle *bundle,
                          struct lyap_error *error);
 
 #endif

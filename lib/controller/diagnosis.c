@@ -90,8 +90,8 @@ void lyap_diagnose_undefined(struct lyap_tick_work *tick)
     const double *mean = estimator->filtered.mean;
     size_t worst = 0;
     double furthest = -1;
-    for (size_t v = 0; v < plant->states + plant->contexts; v++) {
-        double distance = fabs(mean[v] - lyap_plant_rest(plant)[v]) / plant->variable[v].scale;
+    for (size_t v = 0; v < lyap_plant_order(plant); v++) {
+        double distance = fabs(mean[v] - lyap_plant_nominal(plant)[v]) / plant->variable[v].scale;
         distance = isnan(distance) ? INFINITY : distance;
         worst = distance > furthest ? v : worst;
         furthest = lyap_max(distance, furthest);

@@ -71,7 +71,7 @@ static void list_commands(const struct lyap_tick_work *tick, struct lyap_fields 
 static void list_guesses(const struct lyap_estimator *estimator, struct lyap_fields *fields)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
-    const double *mean = estimator->filtered.mean, *context = mean + plant->states;
+    const double *mean = estimator->filtered.mean, *context = LYAP_CONTEXT(plant, mean);
     const struct lyap_field table[] = {
         {LYAP_ONE("estimator.has_run", FLAG, estimator->head->has_run)},
         {LYAP_ONE("estimator.distrusts_applied", FLAG, estimator->head->distrusts_applied)},
@@ -90,7 +90,7 @@ static void list_estimate(const struct lyap_tick_work *tick, struct lyap_fields 
 {
     const struct lyap_estimator *estimator = &tick->estimator;
     const struct lyap_estimator_head *head = estimator->head;
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     size_t square = filter->core_size * filter->core_size;
     const struct lyap_field table[] = {
@@ -192,7 +192,8 @@ static void list_own(const struct lyap_tick_work *tick, struct lyap_fields *fiel
     const struct lyap_plant *plant = tick->controller->plant;
     const struct lyap_guard *guard = tick->controller->guard;
     const struct lyap_snapshot *own = tick->own_snapshot;
-    const struct lyap_goal *goal = tick->own_goal, *its = lyap_snapshot_goal(tick->controller, own);
+    const struct lyap_reference *goal = tick->own_goal,
+                                *its = lyap_snapshot_reference(tick->controller, own);
     size_t points = (1 + plant->contexts) * lyap_plant_point_size(plant);
     size_t square = guard->filter.core_states * guard->filter.core_states;
     const struct lyap_field table[] = {
@@ -240,8 +241,8 @@ static void restore_view(const struct lyap_controller *controller, struct lyap_s
     for (size_t j = 0; j < plant->contexts; j++)
         context[j] =
             lyap_variable_clamp(&plant->variable[plant->states + j], tick.own_snapshot->context[j]);
-    lyap_model_view(controller->model, context,
-                    tick.own_snapshot->memory + controller->guard->snapshot.view);
+    lyap_model_schedule(controller->model, context,
+                        tick.own_snapshot->memory + controller->guard->snapshot.view);
 }
 
 bool lyap_state_take(const struct lyap_controller *controller, struct lyap_state *state,

@@ -135,7 +135,7 @@ static void estimate(struct lyap_tick_work *tick)
         lyap_raise(tick, LYAP_CAUSE_OLD_FRAME, 0, seconds(tick, quiet), 0,
                    seconds(tick, guard->stale_after));
     if (estimator->head->mismatch > 1)
-        tick->findings.causes |= lyap_mismatch_explain(estimator);
+        tick->findings.causes |= lyap_model_check_explain(estimator);
     lyap_check_ranges(tick);
 }
 
@@ -214,8 +214,8 @@ static bool same_setpoint(const struct lyap_plant *plant, const double *a, const
 
 static void find_own_goal(struct lyap_tick_work *tick, const double *setpoint)
 {
-    lyap_goal_find(tick->own_goal, tick->controller->plant, tick->plant_work,
-                   tick->snapshot->context, setpoint);
+    lyap_reference_solve(tick->own_goal, tick->controller->plant, tick->plant_work,
+                         tick->snapshot->context, setpoint);
 }
 
 /* A new setpoint takes effect at once. One that cannot be held leaves the last one in force. */
@@ -233,7 +233,7 @@ static void choose_goal(struct lyap_tick_work *tick)
             memcpy(state->held, state->wanted, sizeof state->held);
     }
     memcpy(state->tried, state->wanted, sizeof state->tried);
-    tick->goal = lyap_snapshot_goal(tick->controller, tick->snapshot);
+    tick->goal = lyap_snapshot_reference(tick->controller, tick->snapshot);
     state->own_goal = !same_setpoint(plant, tick->goal->setpoint, state->held);
     if (state->own_goal) {
         if (!own_is_current)
@@ -247,14 +247,14 @@ void lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot 
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
     tick->snapshot = choose_snapshot(tick, snapshot);
-    tick->view = lyap_snapshot_view(tick->controller, tick->snapshot);
+    tick->view = lyap_snapshot_schedule(tick->controller, tick->snapshot);
     tick->renewed =
         tick->snapshot->id != state->snapshot_id || tick->snapshot->epoch != state->snapshot_epoch;
     state->snapshot_id = tick->snapshot->id;
     state->snapshot_epoch = tick->snapshot->epoch;
     choose_goal(tick);
-    lyap_goal_at(tick->goal, plant, tick->estimator.predicted.mean + plant->states,
-                 tick->equilibrium);
+    lyap_reference_at(tick->goal, plant, LYAP_CONTEXT(plant, tick->estimator.predicted.mean),
+                      tick->equilibrium);
 
     int64_t age = (int64_t)(state->tick - tick->snapshot->id);
     int64_t oldest = (int64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;

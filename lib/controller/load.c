@@ -6,9 +6,9 @@ struct lyap_controller *lyap_controller_load(const char *path, const char *const
                                              size_t count, struct lyap_error *error)
 {
     struct lyap_setup setup;
-    struct lyap_shelf shelf = {0};
-    lyap_assemble(&setup, &(struct lyap_origin){path, overrides, count}, &shelf, error);
-    lyap_shelf_clear(&shelf);
+    struct lyap_bundle bundle = {0};
+    lyap_setup_load_bundled(&setup, &(struct lyap_origin){path, overrides, count}, &bundle, error);
+    lyap_bundle_clear(&bundle);
     return setup.controller;
 }
 

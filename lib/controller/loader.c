@@ -2,12 +2,12 @@
 
 #include "controller/designer.h"
 
-static struct lyap_model *from_shelf(const struct lyap_origin *origin,
-                                     const struct lyap_setup *setup, struct lyap_error *error)
+static struct lyap_model *from_bundle(const struct lyap_origin *origin,
+                                      const struct lyap_setup *setup, struct lyap_error *error)
 {
-    struct lyap_shelf *shelf = lyap_shelf_in_use();
+    struct lyap_bundle *bundle = lyap_bundle_in_use();
     const char *path = setup->config->model;
-    if (!path && !shelf->is_closed && lyap_design_in_child(origin, shelf, error))
+    if (!path && !bundle->is_closed && lyap_design_in_child(origin, bundle, error))
         return NULL;
     struct lyap_model *model =
         lyap_model_load(path ? path : LYAP_DESIGNED_MODEL, setup->plant, error);
@@ -17,11 +17,11 @@ static struct lyap_model *from_shelf(const struct lyap_origin *origin,
     return NULL;
 }
 
-int lyap_assemble(struct lyap_setup *setup, const struct lyap_origin *origin,
-                  struct lyap_shelf *shelf, struct lyap_error *error)
+int lyap_setup_load_bundled(struct lyap_setup *setup, const struct lyap_origin *origin,
+                            struct lyap_bundle *bundle, struct lyap_error *error)
 {
-    lyap_shelf_use(shelf);
-    int status = lyap_setup_load(setup, origin, from_shelf, error);
-    lyap_shelf_use(NULL);
+    lyap_bundle_use(bundle);
+    int status = lyap_setup_load(setup, origin, from_bundle, error);
+    lyap_bundle_use(NULL);
     return status;
 }

@@ -18,7 +18,7 @@ static const char *gap_of(const struct lyap_controller *controller, size_t index
 {
     const struct lyap_plant *plant = controller->plant;
     const struct lyap_variable *variable = &plant->variable[index];
-    size_t first_input = plant->states + plant->contexts;
+    size_t first_input = lyap_plant_order(plant);
     if (variable->disturbance > 0)
         return "the disturbance";
     if (index < plant->states && (isfinite(variable->limit_min) || isfinite(variable->limit_max)))
@@ -30,7 +30,7 @@ int lyap_controller_check_provable(const struct lyap_controller *controller,
                                    struct lyap_error *error)
 {
     const struct lyap_plant *plant = controller->plant;
-    for (size_t v = 0; v < plant->states + plant->contexts + plant->inputs; v++) {
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
         const char *gap = gap_of(controller, v);
         if (gap)
             return lyap_fail(error, "the proof does not cover %s of '%s'", gap,
@@ -48,8 +48,8 @@ static int run_unproved(struct lyap_controller *controller, const struct lyap_er
 /* A recording must open, whatever the release that made it thought of its proof. */
 static int refuse(struct lyap_controller *controller, const struct lyap_error *cause)
 {
-    const struct lyap_shelf *shelf = lyap_shelf_in_use();
-    return shelf && shelf->is_closed ? run_unproved(controller, cause) : -1;
+    const struct lyap_bundle *bundle = lyap_bundle_in_use();
+    return bundle && bundle->is_closed ? run_unproved(controller, cause) : -1;
 }
 
 int lyap_controller_read_proof(struct lyap_controller *controller, struct lyap_error *error)

@@ -15,8 +15,8 @@ struct lyap_snapshot_layout lyap_snapshot_lay_out(const struct lyap_controller *
     const struct lyap_plant *plant = controller->plant;
     size_t core = controller->guard->filter.core_states;
     struct lyap_snapshot_layout at = {0};
-    at.view = lyap_reserve(&at.size, lyap_model_view_size(controller->model));
-    at.goal = lyap_reserve(&at.size, lyap_goal_size(plant) / sizeof(double));
+    at.view = lyap_reserve(&at.size, lyap_model_schedule_size(controller->model));
+    at.goal = lyap_reserve(&at.size, lyap_reference_size(plant) / sizeof(double));
     at.energy = lyap_reserve(&at.size, core * core);
     at.bend = lyap_reserve(&at.size, core * core);
     at.plant_work = lyap_reserve(&at.size, lyap_plant_work_size(plant));
@@ -35,24 +35,24 @@ struct lyap_snapshot *lyap_snapshot_new(const struct lyap_controller *controller
     return lyap_alloc(1, lyap_snapshot_size(controller));
 }
 
-const double *lyap_snapshot_view(const struct lyap_controller *controller,
-                                 const struct lyap_snapshot *snapshot)
+const double *lyap_snapshot_schedule(const struct lyap_controller *controller,
+                                     const struct lyap_snapshot *snapshot)
 {
     return snapshot->memory + controller->guard->snapshot.view;
 }
 
-const struct lyap_goal *lyap_snapshot_goal(const struct lyap_controller *controller,
-                                           const struct lyap_snapshot *snapshot)
+const struct lyap_reference *lyap_snapshot_reference(const struct lyap_controller *controller,
+                                                     const struct lyap_snapshot *snapshot)
 {
-    return (const struct lyap_goal *)(snapshot->memory + controller->guard->snapshot.goal);
+    return (const struct lyap_reference *)(snapshot->memory + controller->guard->snapshot.goal);
 }
 
 /* With H the Hessian of V and J the Jacobian: energy = H / 2, bend = sym(H J) + alpha H / 2. */
 static void expand_at_goal(const struct lyap_controller *controller, struct lyap_snapshot *snapshot)
 {
-    const struct lyap_filter *filter = &controller->guard->filter;
+    const struct lyap_kalman *filter = &controller->guard->filter;
     const struct lyap_snapshot_layout *at = &controller->guard->snapshot;
-    const double *view = lyap_snapshot_view(controller, snapshot);
+    const double *view = lyap_snapshot_schedule(controller, snapshot);
     double *memory = snapshot->memory, *energy = memory + at->energy, *bend = memory + at->bend;
     double *unit = memory + at->vectors, *row = unit + filter->size, *turned = row + filter->size;
     size_t core = filter->core_states;
@@ -60,11 +60,11 @@ static void expand_at_goal(const struct lyap_controller *controller, struct lyap
     memset(unit, 0, 3 * filter->size * sizeof *unit);
     memset(bend, 0, core * core * sizeof *bend);
     lyap_plant_linearise(controller->plant, memory + at->plant_work,
-                         lyap_snapshot_goal(controller, snapshot)->point);
-    lyap_certificate_value(controller->model, view, memory + at->model_work, unit, row);
+                         lyap_snapshot_reference(controller, snapshot)->point);
+    lyap_clf_value(controller->model, view, memory + at->model_work, unit, row);
     for (size_t r = 0; r < core; r++) {
         unit[filter->core[r]] = 1;
-        lyap_certificate_curvature(controller->model, view, memory + at->model_work, unit, row);
+        lyap_clf_hessian_product(controller->model, view, memory + at->model_work, unit, row);
         unit[filter->core[r]] = 0;
         lyap_plant_adjoint(controller->plant, memory + at->plant_work, row, turned);
         for (size_t c = 0; c < core; c++) {
@@ -123,9 +123,9 @@ void lyap_snapshot_build(const struct lyap_controller *controller,
     }
     snapshot->id = outlook->tick;
     snapshot->epoch = outlook->epoch;
-    lyap_model_view(controller->model, snapshot->context, snapshot->memory + at->view);
-    lyap_goal_find((struct lyap_goal *)(snapshot->memory + at->goal), plant,
-                   snapshot->memory + at->plant_work, snapshot->context, outlook->setpoint);
+    lyap_model_schedule(controller->model, snapshot->context, snapshot->memory + at->view);
+    lyap_reference_solve((struct lyap_reference *)(snapshot->memory + at->goal), plant,
+                         snapshot->memory + at->plant_work, snapshot->context, outlook->setpoint);
     expand_at_goal(controller, snapshot);
     keep_harmful_bend(controller, outlook->sigma, snapshot);
 }

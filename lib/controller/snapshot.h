@@ -23,9 +23,9 @@ struct lyap_snapshot_layout {
 };
 
 struct lyap_snapshot_layout lyap_snapshot_lay_out(const struct lyap_controller *controller);
-const double *lyap_snapshot_view(const struct lyap_controller *controller,
-                                 const struct lyap_snapshot *snapshot);
-const struct lyap_goal *lyap_snapshot_goal(const struct lyap_controller *controller,
-                                           const struct lyap_snapshot *snapshot);
+const double *lyap_snapshot_schedule(const struct lyap_controller *controller,
+                                     const struct lyap_snapshot *snapshot);
+const struct lyap_reference *lyap_snapshot_reference(const struct lyap_controller *controller,
+                                                     const struct lyap_snapshot *snapshot);
 
 #endif

@@ -34,7 +34,7 @@ size_t lyap_tick_bind(struct lyap_tick_work *tick, const struct lyap_controller 
     tick->model_work = lyap_flat_doubles(&flat, lyap_model_work_size(controller->model));
     tick->next_work = lyap_flat_doubles(&flat, lyap_model_work_size(controller->model));
     tick->rows = lyap_flat_objects(&flat, rows, sizeof *tick->rows);
-    tick->own_goal = lyap_flat_objects(&flat, 1, lyap_goal_size(plant));
+    tick->own_goal = lyap_flat_objects(&flat, 1, lyap_reference_size(plant));
     tick->own_snapshot = lyap_flat_objects(&flat, 1, lyap_snapshot_size(controller));
     return flat.used;
 }
@@ -94,7 +94,8 @@ void lyap_state_recall_context(const struct lyap_controller *controller, struct 
 {
     const struct lyap_plant *plant = controller->plant;
     struct lyap_estimator estimator = estimator_of(controller, state);
-    memcpy(estimator.filtered.mean + plant->states, context, plant->contexts * sizeof *context);
+    memcpy(LYAP_CONTEXT(plant, estimator.filtered.mean), context,
+           plant->contexts * sizeof *context);
     estimator.head->has_run = true;
 }
 

@@ -18,8 +18,8 @@ static double V_at(struct lyap_tick_work *tick, const double *x)
 {
     for (size_t i = 0; i < tick->controller->plant->states; i++)
         tick->z[i] = x[i] - tick->equilibrium[i];
-    return lyap_certificate_value(tick->controller->model, tick->view, tick->model_work, tick->z,
-                                  tick->gradient);
+    return lyap_clf_value(tick->controller->model, tick->view, tick->model_work, tick->z,
+                          tick->gradient);
 }
 
 static void evaluate_certificate(struct lyap_tick_work *tick)
@@ -28,10 +28,11 @@ static void evaluate_certificate(struct lyap_tick_work *tick)
     tick->V = V_at(tick, tick->estimator.predicted.mean);
     for (size_t j = 0; j < plant->contexts; j++) {
         tick->slope_c[j] =
-            lyap_certificate_slope(tick->controller->model, tick->view, tick->model_work, j,
-                                   tick->gradient_slopes + j * plant->states);
-        tick->grad_c[j] = tick->slope_c[j] - lyap_dot(plant->states, tick->gradient,
-                                                      lyap_goal_slope(tick->goal, plant, j));
+            lyap_clf_context_gradient(tick->controller->model, tick->view, tick->model_work, j,
+                                      tick->gradient_slopes + j * plant->states);
+        tick->grad_c[j] =
+            tick->slope_c[j] -
+            lyap_dot(plant->states, tick->gradient, lyap_reference_jacobian(tick->goal, plant, j));
     }
 }
 
@@ -88,7 +89,7 @@ static void measure_energy(struct lyap_tick_work *tick, uint32_t missed, struct 
 static void finish_built_in(const struct lyap_tick_work *tick, double *u)
 {
     const struct lyap_plant *plant = tick->controller->plant;
-    const double *load = tick->estimator.predicted.mean + plant->states + plant->contexts;
+    const double *load = LYAP_INPUTS(plant, tick->estimator.predicted.mean);
     lyap_axpy(plant->inputs, -1, load, u);
     if (lyap_usable(plant->inputs, u))
         lyap_box_clamp(&tick->controller->guard->limits.box, plant->inputs, u, u);
@@ -98,7 +99,7 @@ static void find_lqr(const struct lyap_tick_work *tick, double *u)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     lyap_model_lqr(tick->controller->model, tick->view, tick->z, u);
-    lyap_axpy(plant->inputs, 1, tick->equilibrium + plant->states + plant->contexts, u);
+    lyap_axpy(plant->inputs, 1, LYAP_INPUTS(plant, tick->equilibrium), u);
     finish_built_in(tick, u);
 }
 
@@ -106,7 +107,7 @@ static void ask_model(struct lyap_tick_work *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
-    size_t first_input = plant->states + plant->contexts;
+    size_t first_input = lyap_plant_order(plant);
     double previous[LYAP_MAX_INPUTS];
     /* After the safe command the policy starts anew. The load's share was not its own doing. */
     bool has_previous = state->proposal.given && lyap_usable(plant->inputs, state->proposal.u) &&

@@ -23,7 +23,7 @@ enum lyap_rank {
 
 struct lyap_guard {
     struct lyap_pool *pool;
-    struct lyap_filter filter;
+    struct lyap_kalman filter;
     struct lyap_rules rules;
     struct lyap_limits limits;
     struct lyap_barriers barriers;
@@ -73,9 +73,9 @@ struct lyap_tick_work {
     struct lyap_findings findings;
     struct lyap_estimator estimator;
     struct lyap_snapshot *own_snapshot;
-    struct lyap_goal *own_goal;
+    struct lyap_reference *own_goal;
     const struct lyap_snapshot *snapshot;
-    const struct lyap_goal *goal;
+    const struct lyap_reference *goal;
     const double *view;
     bool goal_moved; /* the setpoint is not the last tick's */
     bool renewed;    /* the snapshot is not the last tick's */
@@ -91,7 +91,7 @@ struct lyap_tick_work {
     double *point, *rates, *next, *next_gradient;
     double *response;    /* d next / d input, a row each */
     double *sensitivity; /* see margin.c */
-    struct lyap_row *rows;
+    struct lyap_qp_row *rows;
     double *plant_work, *model_work, *next_work, *scratch[3];
 };
 

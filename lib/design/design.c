@@ -58,7 +58,7 @@ static int check_weights(const struct lyap_config *config, const struct lyap_pla
         size_t first, count;
         if (lyap_plant_find(plant, entry->name, entry->place, &first, &count, error))
             return -1;
-        if (first >= plant->states && first < plant->states + plant->contexts)
+        if (first >= plant->states && first < lyap_plant_order(plant))
             return lyap_fail_at(error, entry->place,
                                 "weights take states and inputs, and %s is context", entry->name);
         if (first >= plant->states && entry->value == 0)

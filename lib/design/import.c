@@ -25,7 +25,7 @@ struct importer {
 static int assign_to_inputs(const struct lyap_plant *plant, const struct lyap_named_list *list,
                             double *values, struct lyap_error *error)
 {
-    size_t first_input = plant->states + plant->contexts, first, count;
+    size_t first_input = lyap_plant_order(plant), first, count;
     for (size_t k = 0; k < list->count; k++) {
         const struct lyap_named *entry = &list->entry[k];
         if (lyap_plant_find(plant, entry->name, entry->place, &first, &count, error))
@@ -42,7 +42,7 @@ static int read_scaling(struct importer *im, struct lyap_error *error)
 {
     const struct lyap_config *config = im->config;
     const struct lyap_plant *plant = im->plant;
-    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     size_t m = plant->inputs;
     double *offset = im->scaling = lyap_weights_add(im->weights, 2, m, "imported.fixed.scaling");
     for (size_t j = 0; j < m; j++) {
@@ -77,7 +77,7 @@ static int read_period(struct importer *im, struct lyap_error *error)
 static struct lyap_named_list usual_observations(struct importer *im)
 {
     const struct lyap_plant *plant = im->plant;
-    size_t all = plant->states + plant->contexts;
+    size_t all = lyap_plant_order(plant);
     size_t end = lyap_onnx_input_size(im->onnx) == all ? all : plant->states;
     struct lyap_named_list list = {0, lyap_pool_alloc(&im->pool, end, sizeof *list.entry)};
     for (const struct lyap_variable *v = plant->variable; v < plant->variable + end; v += v->size)

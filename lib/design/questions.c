@@ -56,7 +56,7 @@ static int check_keys(json_t *question, struct lyap_error *error)
 static int read_question(struct session *session, json_t *question, struct lyap_error *error)
 {
     const struct lyap_plant *plant = session->controller->plant;
-    size_t first_input = plant->states + plant->contexts;
+    size_t first_input = lyap_plant_order(plant);
     json_t *u = json_object_get(question, "u"), *setpoint = json_object_get(question, "setpoint");
     session->has_command = u;
     memcpy(session->setpoint, session->controller->setpoint, sizeof session->setpoint);
@@ -75,7 +75,7 @@ static int read_question(struct session *session, json_t *question, struct lyap_
 static size_t write_answer(struct session *session)
 {
     const struct lyap_plant *plant = session->controller->plant;
-    size_t first_input = plant->states + plant->contexts;
+    size_t first_input = lyap_plant_order(plant);
     double policy[LYAP_MAX_INPUTS];
     struct lyap_answer answer;
     lyap_query_set_previous(session->query,

@@ -29,19 +29,19 @@ static int open_local(struct local *local, const struct lyap_controller *control
 {
     const struct lyap_model *model = controller->model;
     size_t n = controller->plant->states, m = controller->plant->inputs;
-    double *view = lyap_doubles(lyap_model_view_size(model));
+    double *view = lyap_doubles(lyap_model_schedule_size(model));
     double *work = lyap_doubles(lyap_model_work_size(model)), *z = lyap_doubles(n);
     int status =
         lyap_linear_open(&local->linear, controller->plant, context, controller->setpoint, error);
     const double *scale = local->linear.scale;
     local->p = lyap_doubles(n * n);
     local->k = lyap_doubles(m * n);
-    lyap_model_view(model, context, view);
-    lyap_certificate_value(model, view, work, z, local->p);
+    lyap_model_schedule(model, context, view);
+    lyap_clf_value(model, view, work, z, local->p);
     for (size_t i = 0; i < n; i++) {
         double offset[LYAP_MAX_INPUTS];
         z[i] = scale[i];
-        lyap_certificate_curvature(model, view, work, z, local->p + i * n);
+        lyap_clf_hessian_product(model, view, work, z, local->p + i * n);
         lyap_model_lqr(model, view, z, offset);
         z[i] = 0;
         for (size_t j = 0; j < n; j++)

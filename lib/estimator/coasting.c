@@ -5,14 +5,14 @@
 /* The force wanders through the inputs' noise in this many periods; knocks cover faster changes. */
 #define WANDER_PERIODS 100.0
 
-static size_t first_load(const struct lyap_filter *filter)
+static size_t first_load(const struct lyap_kalman *filter)
 {
     return filter->size - filter->plant->inputs;
 }
 
 void lyap_coasting_release(const struct lyap_estimator *estimator, struct lyap_belief belief)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     size_t size = filter->core_size;
     for (size_t j = 0; estimator->head->held && j < filter->plant->inputs; j++) {
         size_t v = first_load(filter) + j, slot = filter->slot[v];
@@ -25,7 +25,7 @@ void lyap_coasting_release(const struct lyap_estimator *estimator, struct lyap_b
 
 static void hold(struct lyap_estimator *estimator)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     for (size_t j = 0; j < filter->plant->inputs; j++) {
         size_t v = first_load(filter) + j;
         double *variance = lyap_filtered_variance(estimator, v);
@@ -50,7 +50,7 @@ void lyap_coasting_prepare(struct lyap_estimator *estimator, struct lyap_belief 
 
 void lyap_coasting_spread(struct lyap_estimator *estimator)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     for (size_t v = first_load(filter); v < filter->size; v++) {
         const struct lyap_variable *input = &filter->plant->variable[v];
         double noise = lyap_max(input->noise, lyap_variable_span(input) / 100);

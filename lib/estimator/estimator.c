@@ -19,7 +19,7 @@
 #define APPLIED_SLACK 0.25
 #define SMALL_COMMAND 0.01
 
-size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_filter *filter,
+size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_kalman *filter,
                            double *memory)
 {
     const struct lyap_plant *plant = filter->plant;
@@ -70,7 +70,7 @@ void lyap_estimator_command(struct lyap_estimator *estimator, int64_t time, cons
 static void forget_commands(struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
-    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     for (size_t k = 0; k < LYAP_HISTORY * plant->inputs; k++)
         estimator->history[k] = input[k % plant->inputs].safe;
 }
@@ -80,7 +80,7 @@ void lyap_estimator_init(struct lyap_estimator *estimator)
     const struct lyap_plant *plant = estimator->filter->plant;
     estimator->head->has_run = false;
     memset(estimator->head->inside, 0, sizeof estimator->head->inside);
-    for (size_t v = 0; v < plant->states + plant->contexts; v++)
+    for (size_t v = 0; v < lyap_plant_order(plant); v++)
         estimator->filtered.mean[v] = plant->variable[v].initial;
     forget_commands(estimator);
 }
@@ -93,9 +93,9 @@ void lyap_estimator_restart(struct lyap_estimator *estimator, bool new_run)
     lyap_coasting_release(estimator, estimator->filtered);
     estimator->head->held = false;
     for (size_t v = 0; v < estimator->filter->size; v++) {
-        bool is_context = v >= plant->states && v < plant->states + plant->contexts;
+        bool is_context = v >= plant->states && v < lyap_plant_order(plant);
         if (!(fabs(mean[v]) <= LYAP_MAX_MAGNITUDE) || (new_run && !is_context))
-            mean[v] = v < plant->states + plant->contexts ? plant->variable[v].initial : 0;
+            mean[v] = v < lyap_plant_order(plant) ? plant->variable[v].initial : 0;
     }
     if (!new_run)
         return;
@@ -108,9 +108,9 @@ void lyap_estimator_abandon(struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
     lyap_estimator_restart(estimator, false);
-    for (size_t v = 0; v < plant->states + plant->contexts; v++) {
+    for (size_t v = 0; v < lyap_plant_order(plant); v++) {
         double *mean = &estimator->filtered.mean[v];
-        *mean = v < plant->states ? lyap_plant_rest(plant)[v]
+        *mean = v < plant->states ? lyap_plant_nominal(plant)[v]
                                   : lyap_variable_clamp(&plant->variable[v], *mean);
     }
 }
@@ -119,7 +119,7 @@ static double prior_sigma(const struct lyap_estimator *estimator, size_t v)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
     const struct lyap_variable *variable = &plant->variable[v];
-    if (v >= plant->states + plant->contexts)
+    if (v >= lyap_plant_order(plant))
         return variable->disturbance / 2;
     if (v >= plant->states && estimator->head->has_run)
         return lyap_min(variable->spread, RECALLED_DOUBT * lyap_variable_span(variable));
@@ -128,7 +128,7 @@ static double prior_sigma(const struct lyap_estimator *estimator, size_t v)
 
 static void start(struct lyap_estimator *estimator, int64_t now, int64_t sampled_at)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     size_t core_size = filter->core_size;
     memset(estimator->filtered.covariance, 0, core_size * core_size * sizeof(double));
     memset(estimator->motion, 0, filter->size * sizeof(double));
@@ -147,7 +147,7 @@ static void start(struct lyap_estimator *estimator, int64_t now, int64_t sampled
     head->filtered_at = sampled_at;
     for (size_t j = 0; j < filter->plant->contexts; j++)
         head->pace[j] = head->trend[j] = head->correction[j] = 0;
-    lyap_mismatch_clear(estimator);
+    lyap_model_check_clear(estimator);
 }
 
 static bool nearly_equal(size_t count, const double *a, const double *b)
@@ -165,7 +165,7 @@ static bool nearly_equal(size_t count, const double *a, const double *b)
 static bool trusts(struct lyap_estimator *estimator, const double *applied, const double *sent)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
-    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     bool echoes = true, is_telling = false;
     for (size_t j = 0; j < plant->inputs; j++) {
         double span = input[j].max - input[j].min, slack = APPLIED_SLACK * span;
@@ -202,13 +202,13 @@ static void catch_up(struct lyap_estimator *estimator, struct lyap_belief belief
                      int64_t to)
 {
     for (int64_t time = from; time < to; time++)
-        lyap_process_advance(estimator, belief, time);
+        lyap_time_update_advance(estimator, belief, time);
 }
 
 void lyap_estimator_sample(struct lyap_estimator *estimator, int64_t now, double age,
                            const double *y)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     struct lyap_estimator_head *head = estimator->head;
     double lag = lyap_min(filter->delay + age, LYAP_HISTORY - 2);
     int64_t sampled_at = now - (int64_t)ceil(lag - ON_TIME);
@@ -216,17 +216,17 @@ void lyap_estimator_sample(struct lyap_estimator *estimator, int64_t now, double
 
     if (!head->running) {
         start(estimator, now, sampled_at);
-        lyap_correct_first(estimator, y);
+        lyap_measurement_adopt(estimator, y);
     }
-    lyap_process_linearise(estimator, estimator->filtered.mean, head->filtered_at);
+    lyap_time_update_linearise(estimator, estimator->filtered.mean, head->filtered_at);
     catch_up(estimator, estimator->filtered, head->filtered_at, sampled_at);
     if (sampled_at > head->filtered_at)
         head->filtered_at = sampled_at;
     /* Jitter can date a newer sample before an older one. */
     fraction += (double)(sampled_at - head->filtered_at);
     if (head->unheard)
-        lyap_correct_first(estimator, y);
-    lyap_correct(estimator, fabs(fraction) > ON_TIME ? fraction : 0, y);
+        lyap_measurement_adopt(estimator, y);
+    lyap_measurement_update(estimator, fabs(fraction) > ON_TIME ? fraction : 0, y);
 
     for (size_t o = 0; o < filter->plant->outputs; o++)
         estimator->sensor[o].heard = isnan(y[o]) ? estimator->sensor[o].heard : now;
@@ -241,7 +241,7 @@ void lyap_estimator_predict(struct lyap_estimator *estimator, int64_t now)
 {
     struct lyap_estimator_head *head = estimator->head;
     if (!estimator->linearised)
-        lyap_process_linearise(estimator, estimator->predicted.mean, head->predicted_at);
+        lyap_time_update_linearise(estimator, estimator->predicted.mean, head->predicted_at);
     if (now - head->predicted_at >= LYAP_HISTORY)
         head->running = false;
     else
@@ -261,6 +261,6 @@ double lyap_estimator_variance(const struct lyap_estimator *estimator, size_t va
 
 double lyap_estimator_reach(const struct lyap_estimator *estimator, size_t context)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     return estimator->head->pace[context] * (filter->slow_ticks + filter->delay) * filter->period;
 }

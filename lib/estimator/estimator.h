@@ -30,7 +30,7 @@ struct lyap_belief {
 
 /* Pointers into the flat memory of a state, made afresh for each tick. */
 struct lyap_estimator {
-    const struct lyap_filter *filter;
+    const struct lyap_kalman *filter;
     struct lyap_estimator_head *head;
     struct lyap_innovations *sensor;
     struct lyap_health *health;
@@ -54,7 +54,7 @@ struct lyap_estimator {
 };
 
 /* Lays the estimator out in `memory`, which may be NULL, and returns its size in doubles. */
-size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_filter *filter,
+size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_kalman *filter,
                            double *memory);
 /* Goes back to the plant file's first guesses. */
 void lyap_estimator_init(struct lyap_estimator *estimator);
@@ -91,12 +91,12 @@ void lyap_output_gradient(struct lyap_estimator *estimator, size_t output);
 /* A change of that output which is too small to matter. */
 double lyap_output_floor(const struct lyap_estimator *estimator);
 double *lyap_filtered_variance(const struct lyap_estimator *estimator, size_t variable);
-void lyap_process_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
-                       double *next);
-void lyap_process_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time);
-void lyap_process_advance(struct lyap_estimator *estimator, struct lyap_belief belief,
-                          int64_t time);
-void lyap_correct_first(struct lyap_estimator *estimator, const double *y);
-void lyap_correct(struct lyap_estimator *estimator, double fraction, const double *y);
+void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
+                           double *next);
+void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time);
+void lyap_time_update_advance(struct lyap_estimator *estimator, struct lyap_belief belief,
+                              int64_t time);
+void lyap_measurement_adopt(struct lyap_estimator *estimator, const double *y);
+void lyap_measurement_update(struct lyap_estimator *estimator, double fraction, const double *y);
 
 #endif

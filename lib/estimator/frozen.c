@@ -106,7 +106,7 @@ struct stall {
     double *undone;   /* how far the model would be from the estimate without the readings */
 };
 
-size_t lyap_frozen_size(const struct lyap_filter *filter)
+size_t lyap_frozen_size(const struct lyap_kalman *filter)
 {
     return filter->watched_count * (filter->plant->inputs + 2 * filter->core_size);
 }
@@ -120,7 +120,7 @@ static struct stall stall_of(const struct lyap_estimator *estimator, size_t watc
 
 static bool is_pushed(const struct lyap_plant *plant, const double *command, const double *before)
 {
-    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     bool pushed = false;
     for (size_t j = 0; j < plant->inputs; j++)
         pushed |= fabs(command[j] - before[j]) >= PUSH * (input[j].max - input[j].min);
@@ -136,7 +136,7 @@ static void propagate(struct lyap_estimator *estimator, double *vector)
 
 void lyap_frozen_advance(struct lyap_estimator *estimator, int64_t time)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     const double *command = lyap_estimator_slot(estimator, time);
     for (size_t w = 0; w < filter->watched_count; w++) {
@@ -173,7 +173,7 @@ static double seen(const struct lyap_estimator *estimator, const double *core)
  */
 static void judge_response(struct lyap_estimator *estimator, size_t watched)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     size_t o = filter->watched[watched];
     const struct lyap_output *output = &filter->plant->output[o];
     struct lyap_health *health = &estimator->health[o];
@@ -198,7 +198,7 @@ static void judge_response(struct lyap_estimator *estimator, size_t watched)
 /* A command near its limit is not holding the machine but driving it, so all of it is a push. */
 static void note_command(const struct lyap_plant *plant, const double *command, double *before)
 {
-    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     for (size_t j = 0; j < plant->inputs; j++)
         before[j] = lyap_min(command[j] - input[j].min, input[j].max - command[j]) >
                             PUSH * (input[j].max - input[j].min)
@@ -208,7 +208,7 @@ static void note_command(const struct lyap_plant *plant, const double *command, 
 
 static void watch_stalls(struct lyap_estimator *estimator, const double *y)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     for (size_t w = 0; w < filter->watched_count; w++) {
         const struct lyap_health *health = &estimator->health[filter->watched[w]];
         struct stall stall = stall_of(estimator, w);
@@ -226,7 +226,7 @@ static void watch_stalls(struct lyap_estimator *estimator, const double *y)
 
 void lyap_frozen_judge(struct lyap_estimator *estimator, const double *y)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     int64_t now = estimator->head->filtered_at;
     /* Many drives stop reading their sensors while they are off. */
     bool is_watching = filter->watches_frozen && !lyap_estimator_coasts(estimator);

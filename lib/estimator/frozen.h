@@ -9,7 +9,7 @@
 #include "estimator/estimator.h"
 
 /* The doubles of an estimator's `stall`. */
-size_t lyap_frozen_size(const struct lyap_filter *filter);
+size_t lyap_frozen_size(const struct lyap_kalman *filter);
 /* Before the measurement update: compares each reading with its sensor's last one. */
 void lyap_frozen_compare(struct lyap_estimator *estimator, const double *y);
 /* Whether the reading repeats the last from a noisy or moving sensor, and so confirms nothing. */

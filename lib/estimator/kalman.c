@@ -26,7 +26,7 @@ double lyap_variable_clamp(const struct lyap_variable *variable, double value)
     return variable->unranged ? value : lyap_clamp(value, variable->min, variable->max);
 }
 
-static void find_sensors(struct lyap_filter *filter, const struct lyap_config *config)
+static void find_sensors(struct lyap_kalman *filter, const struct lyap_config *config)
 {
     const struct lyap_plant *plant = filter->plant;
     for (size_t v = 0; v < filter->size; v++)
@@ -48,7 +48,7 @@ static void find_sensors(struct lyap_filter *filter, const struct lyap_config *c
 }
 
 /* Whether a state's error dies out whatever the others outside the core do. */
-static bool damps_itself(const struct lyap_filter *filter, const bool *in_core, size_t state)
+static bool damps_itself(const struct lyap_kalman *filter, const bool *in_core, size_t state)
 {
     const struct lyap_variable *variable = filter->plant->variable;
     size_t states = filter->plant->states;
@@ -60,15 +60,15 @@ static bool damps_itself(const struct lyap_filter *filter, const bool *in_core, 
 }
 
 /* Wanted, where there is room: those that the inputs drive, and those that users care for. */
-static void add_wanted_states(const struct lyap_filter *filter, const double *work, bool *in_core)
+static void add_wanted_states(const struct lyap_kalman *filter, const double *work, bool *in_core)
 {
     const struct lyap_plant *plant = filter->plant;
     size_t count = 0;
     for (size_t s = 0; s < plant->setpoints; s++, count++)
         in_core[plant->setpoint_state[s]] = true;
-    double *column = lyap_doubles(plant->states + plant->contexts);
+    double *column = lyap_doubles(lyap_plant_order(plant));
     for (size_t j = 0; j < plant->inputs; j++) {
-        lyap_plant_column(plant, work, plant->states + plant->contexts + j, column);
+        lyap_plant_column(plant, work, lyap_plant_order(plant) + j, column);
         for (size_t i = 0; i < plant->states && count < LYAP_ROOMY_CORE; i++)
             if (!in_core[i] && (column[i] != 0 || plant->states <= LYAP_ROOMY_CORE)) {
                 in_core[i] = true;
@@ -78,7 +78,7 @@ static void add_wanted_states(const struct lyap_filter *filter, const double *wo
     free(column);
 }
 
-static void choose_core(struct lyap_filter *filter, const double *work)
+static void choose_core(struct lyap_kalman *filter, const double *work)
 {
     const struct lyap_plant *plant = filter->plant;
     bool *in_core = lyap_alloc(filter->size, sizeof *in_core);
@@ -86,7 +86,7 @@ static void choose_core(struct lyap_filter *filter, const double *work)
     for (size_t v = 0; v < filter->size; v++) {
         if (v < plant->states)
             in_core[v] |= filter->sensor[v] < 0 && !damps_itself(filter, in_core, v);
-        else if (v < plant->states + plant->contexts)
+        else if (v < lyap_plant_order(plant))
             in_core[v] = filter->sensor[v] < 0;
         else
             in_core[v] = true;
@@ -98,7 +98,7 @@ static void choose_core(struct lyap_filter *filter, const double *work)
     free(in_core);
 }
 
-static void find_indirect_readings(struct lyap_filter *filter, double *work, const double *typical)
+static void find_indirect_readings(struct lyap_kalman *filter, double *work, const double *typical)
 {
     const struct lyap_plant *plant = filter->plant;
     double *gradient = lyap_doubles(filter->size);
@@ -112,7 +112,7 @@ static void find_indirect_readings(struct lyap_filter *filter, double *work, con
     free(gradient);
 }
 
-static const double *step_matrix(const struct lyap_filter *filter, double *work,
+static const double *step_matrix(const struct lyap_kalman *filter, double *work,
                                  struct lyap_pool **pool)
 {
     size_t states = filter->plant->states;
@@ -130,7 +130,7 @@ static const double *step_matrix(const struct lyap_filter *filter, double *work,
     return step;
 }
 
-static double blur(const struct lyap_filter *filter, size_t state)
+static double blur(const struct lyap_kalman *filter, size_t state)
 {
     if (filter->sensor[state] < 0)
         return UNSENSED_SHARE * filter->plant->variable[state].scale;
@@ -139,7 +139,7 @@ static double blur(const struct lyap_filter *filter, size_t state)
            1e-6 * filter->plant->variable[state].scale;
 }
 
-static void tabulate_states(struct lyap_filter *filter, struct lyap_pool **pool)
+static void tabulate_states(struct lyap_kalman *filter, struct lyap_pool **pool)
 {
     size_t states = filter->plant->states;
     filter->disturbance = lyap_pool_doubles(pool, 3 * states);
@@ -155,7 +155,7 @@ static void tabulate_states(struct lyap_filter *filter, struct lyap_pool **pool)
     }
 }
 
-static void plan_validation(struct lyap_filter *filter, const struct lyap_config *config,
+static void plan_validation(struct lyap_kalman *filter, const struct lyap_config *config,
                             struct lyap_pool **pool)
 {
     const struct lyap_plant *plant = filter->plant;
@@ -171,7 +171,7 @@ static void plan_validation(struct lyap_filter *filter, const struct lyap_config
     }
 }
 
-void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *config,
+void lyap_kalman_plan(struct lyap_kalman *filter, const struct lyap_config *config,
                       const double *typical, struct lyap_pool **pool)
 {
     const struct lyap_plant *plant = filter->plant;

@@ -20,7 +20,7 @@
 /* Errors that last add up faster than white noise does: by about this factor in variance. */
 #define LYAP_LASTING 30.0
 
-struct lyap_filter {
+struct lyap_kalman {
     const struct lyap_plant *plant;
     const struct lyap_stepper *stepper;
     double period;       /* seconds */
@@ -47,13 +47,13 @@ struct lyap_filter {
     double *leak;         /* the squares of its core rows, in the tail's columns */
 };
 
-static inline bool lyap_is_plausible(const struct lyap_filter *filter, size_t output, double y)
+static inline bool lyap_is_plausible(const struct lyap_kalman *filter, size_t output, double y)
 {
     return y >= filter->plausible[output].low && y <= filter->plausible[output].high;
 }
 
 /* `typical` is a point. Everything is allocated in `pool`. */
-void lyap_filter_plan(struct lyap_filter *filter, const struct lyap_config *config,
+void lyap_kalman_plan(struct lyap_kalman *filter, const struct lyap_config *config,
                       const double *typical, struct lyap_pool **pool);
 
 /* The width of a variable's range, or its typical size where it has none. */

@@ -126,7 +126,7 @@ static void add_doubt(struct lyap_estimator *estimator, size_t variable, double 
  */
 static void fade(struct lyap_estimator *estimator, const double *link, double prior, double added)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     for (size_t r = 0; r < filter->core_states && prior > 0; r++) {
         double factor = added / prior * link[r] / prior;
         lyap_axpy(filter->core_states, factor, link,
@@ -138,7 +138,7 @@ static void fade(struct lyap_estimator *estimator, const double *link, double pr
 /* `link` is the core's covariance with the output. Context learns nothing in a coast. */
 static void update_core(struct lyap_estimator *estimator, const double *link, struct gain gain)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     size_t size = filter->core_size, states = filter->core_states;
     size_t fixed_end = lyap_estimator_coasts(estimator) ? size - filter->plant->inputs : states;
     for (size_t r = 0; r < size; r++) {
@@ -184,7 +184,7 @@ double lyap_output_floor(const struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
     double size = 0;
-    for (size_t v = 0; v < plant->states + plant->contexts; v++)
+    for (size_t v = 0; v < lyap_plant_order(plant); v++)
         size += fabs(estimator->gradient[v]) *
                 lyap_min(plant->variable[v].scale, lyap_variable_span(&plant->variable[v]));
     return FLOOR * size;
@@ -208,13 +208,13 @@ static double output_motion(const struct lyap_estimator *estimator)
  */
 static void reopen_hidden(struct lyap_estimator *estimator, double slope)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     for (size_t c = 0; c < filter->core_size; c++) {
         size_t v = filter->core[c];
         const struct lyap_variable *variable = &plant->variable[v];
         double most = v < plant->states ? variable->spread : 0, effect = -estimator->gradient[v];
-        if (v >= plant->states + plant->contexts)
+        if (v >= lyap_plant_order(plant))
             most = estimator->head->held ? lyap_variable_span(variable) / 2 : variable->disturbance;
         for (size_t r = 0; r < filter->core_size; r++)
             effect += estimator->gradient[filter->core[r]] *
@@ -265,7 +265,7 @@ static const double *core_row(struct lyap_estimator *estimator, size_t slot)
 /* Both return false if the reading was dropped. */
 static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, double pace)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_output *output = &filter->plant->output[o];
     size_t v = (size_t)output->variable, slot = filter->slot[v];
     struct reading reading =
@@ -297,7 +297,7 @@ static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, 
 /* The variance of the output whose gradient is at hand; its link with the core goes to `column`. */
 static double output_variance(struct lyap_estimator *estimator)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const double *gradient = estimator->gradient;
     size_t size = filter->core_size;
     double variance = 0;
@@ -315,7 +315,7 @@ static double output_variance(struct lyap_estimator *estimator)
 /* Shares an output's added variance among the variables that it depends on, by their scales. */
 static void share_doubt(struct lyap_estimator *estimator, double doubt)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_variable *variable = filter->plant->variable;
     double whole = 0;
     for (size_t v = 0; v < filter->size; v++)
@@ -329,7 +329,7 @@ static void share_doubt(struct lyap_estimator *estimator, double doubt)
 
 static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y, double pace)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_output *output = &filter->plant->output[o];
     const double *gradient = estimator->gradient;
     lyap_output_gradient(estimator, o);
@@ -368,7 +368,7 @@ static void measure(struct lyap_estimator *estimator, const double *point, doubl
 /* Wear may leave its range, but only the way that it goes: no machine is newer than new. */
 static double confine_context(const struct lyap_estimator *estimator, size_t v, double wanted)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_variable *variable = &filter->plant->variable[v];
     int ageing = filter->ageing[v - filter->plant->states];
     double overrun = OVERRUN * lyap_variable_span(variable), now = estimator->filtered.mean[v];
@@ -381,14 +381,14 @@ static double confine_context(const struct lyap_estimator *estimator, size_t v, 
 /* Keeps what has no sensor of its own to what the plant file allows. */
 static void apply_shift(struct lyap_estimator *estimator)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     double *mean = estimator->filtered.mean;
     for (size_t c = filter->core_states; c < filter->core_size; c++) {
         size_t v = filter->core[c];
         const struct lyap_variable *variable = &plant->variable[v];
         double wanted = mean[v] + estimator->shift[v];
-        if (v >= plant->states + plant->contexts) {
+        if (v >= lyap_plant_order(plant)) {
             double most = estimator->head->held
                               ? variable->max - variable->min + variable->disturbance
                               : variable->disturbance;
@@ -405,7 +405,7 @@ static void apply_shift(struct lyap_estimator *estimator)
 /* A variable's first reading is all that is known of it. */
 static void adopt(struct lyap_estimator *estimator, const struct lyap_output *output, double y)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     size_t v = (size_t)output->variable, slot = filter->slot[v], size = filter->core_size;
     struct reading reading = read_output(output, y, estimator->filtered.mean[v], 0, 0);
     estimator->filtered.mean[v] =
@@ -422,7 +422,7 @@ static bool is_first(const struct lyap_estimator *estimator, size_t o)
     return !estimator->sensor[o].ever_heard && estimator->filter->plant->output[o].variable >= 0;
 }
 
-void lyap_correct_first(struct lyap_estimator *estimator, const double *y)
+void lyap_measurement_adopt(struct lyap_estimator *estimator, const double *y)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
     for (size_t o = 0; o < plant->outputs; o++)
@@ -448,16 +448,16 @@ static void take_reading(struct lyap_estimator *estimator, size_t o, double y, d
 }
 
 /* Flattened: with a hundred sensors, calls were a third of its cost. */
-__attribute__((flatten)) void lyap_correct(struct lyap_estimator *estimator, double fraction,
-                                           const double *y)
+__attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *estimator,
+                                                      double fraction, const double *y)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     const double *mean = estimator->filtered.mean;
     double *earlier = estimator->expected + plant->outputs;
 
     if (fraction != 0) {
-        lyap_process_mean(estimator, mean, estimator->head->filtered_at, estimator->next);
+        lyap_time_update_mean(estimator, mean, estimator->head->filtered_at, estimator->next);
         for (size_t v = 0; v < filter->size; v++)
             estimator->motion[v] = estimator->next[v] - mean[v];
     }
@@ -478,7 +478,7 @@ __attribute__((flatten)) void lyap_correct(struct lyap_estimator *estimator, dou
     apply_shift(estimator);
     lyap_frozen_judge(estimator, y);
     if (lyap_estimator_coasts(estimator) || !was_complete)
-        lyap_mismatch_clear(estimator);
+        lyap_model_check_clear(estimator);
     else
-        lyap_mismatch_judge(estimator);
+        lyap_model_check_judge(estimator);
 }

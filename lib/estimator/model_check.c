@@ -16,12 +16,12 @@
 /* The sensors' mean square may be this many times what is declared. */
 #define NOISE_FACTOR 4.0
 
-static double window_ticks(const struct lyap_filter *filter)
+static double window_ticks(const struct lyap_kalman *filter)
 {
     return lyap_max(WINDOW_SECONDS / filter->period, LEAST_WINDOW_TICKS);
 }
 
-void lyap_mismatch_clear(struct lyap_estimator *estimator)
+void lyap_model_check_clear(struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
     size_t bytes = plant->states * sizeof(double);
@@ -35,7 +35,7 @@ void lyap_mismatch_clear(struct lyap_estimator *estimator)
     estimator->head->mismatch = 0;
 }
 
-void lyap_mismatch_advance(struct lyap_estimator *estimator)
+void lyap_model_check_advance(struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->filter->plant;
     size_t states = plant->states;
@@ -61,16 +61,16 @@ void lyap_mismatch_advance(struct lyap_estimator *estimator)
 /* The square of the sum of corrections that a state may have. */
 static inline double room_of(const struct lyap_estimator *estimator, size_t i, double seconds)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     double noise = lyap_max(estimator->explained[i], estimator->allowed[i]);
     double blur = lyap_square(filter->blur[i]);
     return lyap_max(ALARM_SIGMAS * ALARM_SIGMAS * noise + blur, STREAK * blur) +
            lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * filter->disturbance[i] * seconds);
 }
 
-void lyap_mismatch_judge(struct lyap_estimator *estimator)
+void lyap_model_check_judge(struct lyap_estimator *estimator)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     double seconds = window_ticks(filter) * filter->period;
     double worst = 0; /* the score, squared */
@@ -85,9 +85,9 @@ void lyap_mismatch_judge(struct lyap_estimator *estimator)
     estimator->head->mismatch = sqrt(worst);
 }
 
-uint32_t lyap_mismatch_explain(const struct lyap_estimator *estimator)
+uint32_t lyap_model_check_explain(const struct lyap_estimator *estimator)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     double seconds = window_ticks(filter) * filter->period, worst = -1;
     struct lyap_symptom found = {.cause = LYAP_CAUSE_MOTION};
     for (size_t i = 0; i < filter->plant->states; i++) {
@@ -108,9 +108,9 @@ uint32_t lyap_mismatch_explain(const struct lyap_estimator *estimator)
                      found.high);
 }
 
-void lyap_mismatch_rates(const struct lyap_estimator *estimator, double *rates)
+void lyap_model_check_rates(const struct lyap_estimator *estimator, double *rates)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     double per_second = 1 / (window_ticks(filter) * filter->period);
 #pragma omp simd
     for (size_t i = 0; i < filter->plant->states; i++) {

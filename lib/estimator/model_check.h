@@ -7,14 +7,14 @@
 
 #include "estimator/estimator.h"
 
-void lyap_mismatch_clear(struct lyap_estimator *estimator);
+void lyap_model_check_clear(struct lyap_estimator *estimator);
 /* After a time update by `motion`, under the command in `point`. */
-void lyap_mismatch_advance(struct lyap_estimator *estimator);
+void lyap_model_check_advance(struct lyap_estimator *estimator);
 /* After a frame has moved the estimate by `shift`: sets the score. */
-void lyap_mismatch_judge(struct lyap_estimator *estimator);
+void lyap_model_check_judge(struct lyap_estimator *estimator);
 /* Notes the state or sensor that gave the score. Returns the reason that this raises. */
-uint32_t lyap_mismatch_explain(const struct lyap_estimator *estimator);
+uint32_t lyap_model_check_explain(const struct lyap_estimator *estimator);
 /* What the states' rates seem to have beyond the model's, where that stands out of the noise. */
-void lyap_mismatch_rates(const struct lyap_estimator *estimator, double *rates);
+void lyap_model_check_rates(const struct lyap_estimator *estimator, double *rates);
 
 #endif

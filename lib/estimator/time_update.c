@@ -22,16 +22,16 @@ static void command_point(const struct lyap_estimator *estimator, const double *
     memcpy(estimator->point, mean, estimator->filter->size * sizeof *mean);
     const double *command = lyap_estimator_slot(estimator, time);
     for (size_t j = 0; j < plant->inputs; j++)
-        estimator->point[plant->states + plant->contexts + j] += command[j];
+        estimator->point[lyap_plant_order(plant) + j] += command[j];
 }
 
-void lyap_process_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
-                       double *next)
+void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
+                           double *next)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     double rates[LYAP_MAX_CONTEXTS];
-    size_t first_input = plant->states + plant->contexts;
+    size_t first_input = lyap_plant_order(plant);
     /* Heat and wear follow the command, not the load. */
     memcpy(estimator->point, mean, first_input * sizeof *mean);
     memcpy(estimator->point + first_input, lyap_estimator_slot(estimator, time),
@@ -49,7 +49,7 @@ void lyap_process_mean(struct lyap_estimator *estimator, const double *mean, int
 /* Noise on an input cannot be greater than what the sensors that it reaches have shown. */
 static double shown_variance(const struct lyap_estimator *estimator, const double *response)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     double variance = INFINITY;
     for (size_t r = 0; r < filter->core_states; r++) {
         size_t state = filter->core[r];
@@ -64,7 +64,7 @@ static double shown_variance(const struct lyap_estimator *estimator, const doubl
 /* Each period, an independent error of this variance moves the states along `response`. */
 static void add_source(struct lyap_estimator *estimator, const double *response, double variance)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     for (size_t r = 0; r < filter->core_states; r++)
         for (size_t c = 0; c < filter->core_states; c++)
             estimator->disturbance[r * filter->core_size + c] +=
@@ -76,13 +76,13 @@ static void add_source(struct lyap_estimator *estimator, const double *response,
 
 static void add_inputs(struct lyap_estimator *estimator, int64_t time)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     const double *command = lyap_estimator_slot(estimator, time);
     const double *before = lyap_estimator_slot(estimator, time - 1);
     lyap_stepper_responses(filter->stepper, estimator->plant_work, estimator->response);
     for (size_t j = 0; j < plant->inputs; j++) {
-        size_t v = plant->states + plant->contexts + j;
+        size_t v = lyap_plant_order(plant) + j;
         const double *response = estimator->response + j * plant->states;
         double shown = shown_variance(estimator, response);
         estimator->input_noise[j] = lyap_square(plant->variable[v].noise) +
@@ -95,7 +95,7 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
 
 static void add_contexts(struct lyap_estimator *estimator)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
     for (size_t j = 0; j < plant->contexts; j++) {
         size_t v = plant->states + j;
@@ -116,7 +116,7 @@ static void add_contexts(struct lyap_estimator *estimator)
 /* Fills the transition's column for a core variable, and passes its error on to the tail. */
 static void add_core_column(struct lyap_estimator *estimator, size_t c, const double *column)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     size_t size = filter->core_size;
     for (size_t r = 0; r < size; r++)
         estimator->transition[r * size + c] =
@@ -127,9 +127,9 @@ static void add_core_column(struct lyap_estimator *estimator, size_t c, const do
         estimator->spread[i] += variance * column[i] * column[i];
 }
 
-void lyap_process_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time)
+void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     size_t states = filter->plant->states, size = filter->core_size;
     command_point(estimator, mean, time);
     lyap_plant_linearise(filter->plant, estimator->plant_work, estimator->point);
@@ -168,7 +168,7 @@ static void spread_core(struct lyap_estimator *estimator, double *covariance)
 
 static void spread_tail(struct lyap_estimator *estimator)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     size_t states = filter->plant->states;
 #pragma omp simd
     for (size_t i = 0; i < states; i++)
@@ -180,7 +180,7 @@ static void spread_tail(struct lyap_estimator *estimator)
 
 static void follow_context(struct lyap_estimator *estimator, const double *mean)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
     struct lyap_estimator_head *head = estimator->head;
     double share = 1.0 / filter->slow_ticks;
     for (size_t j = 0; j < filter->plant->contexts; j++) {
@@ -191,10 +191,11 @@ static void follow_context(struct lyap_estimator *estimator, const double *mean)
     }
 }
 
-void lyap_process_advance(struct lyap_estimator *estimator, struct lyap_belief belief, int64_t time)
+void lyap_time_update_advance(struct lyap_estimator *estimator, struct lyap_belief belief,
+                              int64_t time)
 {
     lyap_coasting_prepare(estimator, belief, time);
-    lyap_process_mean(estimator, belief.mean, time, estimator->next);
+    lyap_time_update_mean(estimator, belief.mean, time, estimator->next);
     spread_core(estimator, belief.covariance);
     follow_context(estimator, belief.mean);
     if (belief.mean == estimator->filtered.mean) {
@@ -204,7 +205,7 @@ void lyap_process_advance(struct lyap_estimator *estimator, struct lyap_belief b
         spread_tail(estimator);
         if (estimator->head->held)
             lyap_coasting_spread(estimator);
-        lyap_mismatch_advance(estimator);
+        lyap_model_check_advance(estimator);
         lyap_frozen_advance(estimator, time);
     }
     memcpy(belief.mean, estimator->next, estimator->filter->size * sizeof(double));

@@ -15,7 +15,7 @@ struct lyap_let_value {
 
 /* One formula under way. `across` is the element that an enclosing sum() has come to. */
 struct frame {
-    const struct lyap_formula *formula;
+    const struct lyap_syntax_tree *formula;
     const struct lyap_symbol *let;
     const struct frame *caller;
     struct lyap_element element, *across;
@@ -239,14 +239,14 @@ static int expand(struct lyap_expander *expander, const struct frame *frame, int
     return status;
 }
 
-int lyap_expand(struct lyap_expander *expander, const struct lyap_formula *formula,
+int lyap_expand(struct lyap_expander *expander, const struct lyap_syntax_tree *formula,
                 struct lyap_element element, struct lyap_value *value)
 {
     return expand(expander, &(struct frame){.formula = formula, .element = element}, formula->root,
                   value);
 }
 
-int lyap_expand_across(struct lyap_expander *expander, const struct lyap_formula *formula,
+int lyap_expand_across(struct lyap_expander *expander, const struct lyap_syntax_tree *formula,
                        struct lyap_element *element, struct lyap_value *value)
 {
     return expand(expander, &(struct frame){.formula = formula, .across = element}, formula->root,

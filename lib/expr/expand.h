@@ -22,10 +22,10 @@ struct lyap_element {
 void lyap_expander_clear(struct lyap_expander *expander);
 
 /* Leaves the value of a bound formula on the algebra's stack. */
-int lyap_expand(struct lyap_expander *expander, const struct lyap_formula *formula,
+int lyap_expand(struct lyap_expander *expander, const struct lyap_syntax_tree *formula,
                 struct lyap_element element, struct lyap_value *value);
 /* The same as inside sum(): `element` picks from each sized name, and gets their size. */
-int lyap_expand_across(struct lyap_expander *expander, const struct lyap_formula *formula,
+int lyap_expand_across(struct lyap_expander *expander, const struct lyap_syntax_tree *formula,
                        struct lyap_element *element, struct lyap_value *value);
 /* Finds the mistakes in lets that nothing uses. */
 int lyap_expand_lets(struct lyap_expander *expander);

@@ -47,7 +47,7 @@ static const struct function {
 
 /* Each rule returns its node, or LYAP_SYNTAX_NONE with the error filled in. */
 struct parser {
-    struct lyap_formula *formula;
+    struct lyap_syntax_tree *formula;
     const char *text;
     int at, token_end; /* the next token's start, and the previous one's end */
     int room, nesting;
@@ -111,7 +111,7 @@ static int unexpected(const struct parser *parser, const char *wanted)
 
 static int add_node(struct parser *parser, struct lyap_syntax node)
 {
-    struct lyap_formula *formula = parser->formula;
+    struct lyap_syntax_tree *formula = parser->formula;
     if (formula->count == MAX_NODES)
         return lyap_fail_at(parser->error, formula->source.place, "the expression is too long");
     if (formula->count == parser->room) {
@@ -307,10 +307,10 @@ static int parse_sum(struct parser *parser)
     return parse_chain(parser, parse_product, accept_sum);
 }
 
-int lyap_formula_parse(struct lyap_formula *formula, struct lyap_passage source,
+int lyap_formula_parse(struct lyap_syntax_tree *formula, struct lyap_passage source,
                        struct lyap_error *error)
 {
-    *formula = (struct lyap_formula){.source = source};
+    *formula = (struct lyap_syntax_tree){.source = source};
     struct parser parser = {.formula = formula, .text = source.text, .error = error};
     advance(&parser, 0);
     formula->root = parse_sum(&parser);
@@ -319,13 +319,13 @@ int lyap_formula_parse(struct lyap_formula *formula, struct lyap_passage source,
     return parser.text[parser.at] ? unexpected(&parser, "an operator") : 0;
 }
 
-void lyap_formula_clear(struct lyap_formula *formula)
+void lyap_formula_clear(struct lyap_syntax_tree *formula)
 {
     free(formula->node);
     formula->node = NULL;
 }
 
-struct lyap_passage lyap_formula_passage(const struct lyap_formula *formula, int begin, int end)
+struct lyap_passage lyap_formula_passage(const struct lyap_syntax_tree *formula, int begin, int end)
 {
     struct lyap_passage passage = formula->source;
     passage.begin = begin;

@@ -35,17 +35,18 @@ struct lyap_syntax {
     const struct lyap_symbol *symbol; /* filled in by whoever knows the names */
 };
 
-struct lyap_formula {
+struct lyap_syntax_tree {
     struct lyap_passage source;
     struct lyap_syntax *node;
     int count, root;
 };
 
 /* Borrows the texts. The formula is to be cleared whether or not this fails. */
-int lyap_formula_parse(struct lyap_formula *formula, struct lyap_passage source,
+int lyap_formula_parse(struct lyap_syntax_tree *formula, struct lyap_passage source,
                        struct lyap_error *error);
-void lyap_formula_clear(struct lyap_formula *formula);
-struct lyap_passage lyap_formula_passage(const struct lyap_formula *formula, int begin, int end);
+void lyap_formula_clear(struct lyap_syntax_tree *formula);
+struct lyap_passage lyap_formula_passage(const struct lyap_syntax_tree *formula, int begin,
+                                         int end);
 
 /* The length of the name that starts `text`, or 0. */
 size_t lyap_name_length(const char *text);

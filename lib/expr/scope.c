@@ -59,11 +59,11 @@ struct lyap_symbol *lyap_scope_add(struct lyap_scope *scope, const struct lyap_y
 }
 
 int lyap_scope_parse(const struct lyap_scope *scope, const struct lyap_yaml *value,
-                     struct lyap_formula *formula, struct lyap_error *error)
+                     struct lyap_syntax_tree *formula, struct lyap_error *error)
 {
     struct lyap_passage source = {.place = value->place};
     source.file_text = scope->file[value->place.file == scope->file[1].path].text;
-    *formula = (struct lyap_formula){0};
+    *formula = (struct lyap_syntax_tree){0};
     if (lyap_yaml_text(value, &source.text, error))
         return -1;
     return lyap_formula_parse(formula, source, error);
@@ -81,7 +81,7 @@ static int unknown_name(const struct lyap_scope *scope, struct lyap_passage pass
     return lyap_fail_at(error, lyap_passage_place(passage), "unknown name '%s'%s", name, hint);
 }
 
-int lyap_scope_bind(const struct lyap_scope *scope, struct lyap_formula *formula, bool sized,
+int lyap_scope_bind(const struct lyap_scope *scope, struct lyap_syntax_tree *formula, bool sized,
                     struct lyap_error *error)
 {
     for (int k = 0; k < formula->count; k++) {

@@ -18,11 +18,11 @@ struct lyap_symbol {
     const char *name;
     struct lyap_place place;
     enum lyap_symbol_kind kind;
-    size_t rank, extent[2];      /* 0, 1 or 2 indices; an extent that is not in use is 1 */
-    const double *values;        /* a parameter's, row-major */
-    size_t first;                /* a variable's place in a point; a let's among all lets */
-    struct lyap_formula formula; /* a let's */
-    struct lyap_symbol *next;    /* in the file's order */
+    size_t rank, extent[2];          /* 0, 1 or 2 indices; an extent that is not in use is 1 */
+    const double *values;            /* a parameter's, row-major */
+    size_t first;                    /* a variable's place in a point; a let's among all lets */
+    struct lyap_syntax_tree formula; /* a let's */
+    struct lyap_symbol *next;        /* in the file's order */
 };
 
 struct lyap_scope {
@@ -44,9 +44,9 @@ struct lyap_symbol *lyap_scope_add(struct lyap_scope *scope, const struct lyap_y
 
 /* Parses a value of the plant file. The formula is to be cleared whether or not this fails. */
 int lyap_scope_parse(const struct lyap_scope *scope, const struct lyap_yaml *value,
-                     struct lyap_formula *formula, struct lyap_error *error);
+                     struct lyap_syntax_tree *formula, struct lyap_error *error);
 /* Finds each name's symbol. Where `sized`, `i` is the index and has none. */
-int lyap_scope_bind(const struct lyap_scope *scope, struct lyap_formula *formula, bool sized,
+int lyap_scope_bind(const struct lyap_scope *scope, struct lyap_syntax_tree *formula, bool sized,
                     struct lyap_error *error);
 
 #endif

@@ -93,17 +93,17 @@ static struct outlook look_ahead(const struct lyap_tick_work *tick,
 }
 
 /* `side` is 1 for the upper limit and -1 for the lower. `admitted` is a command, or NULL. */
-static struct lyap_row limit_row(const struct lyap_tick_work *tick,
-                                 const struct lyap_forecast *forecast,
-                                 const struct outlook *outlook, double side, const double *u,
-                                 const double *admitted)
+static struct lyap_qp_row limit_row(const struct lyap_tick_work *tick,
+                                    const struct lyap_forecast *forecast,
+                                    const struct outlook *outlook, double side, const double *u,
+                                    const double *admitted)
 {
     const struct lyap_controller *controller = tick->controller;
     const struct lyap_variable *variable = &controller->plant->variable[forecast->state];
     size_t inputs = controller->plant->inputs;
     double span = lyap_limit_span(variable);
     double edge = side * (side > 0 ? variable->limit_max : variable->limit_min) - outlook->doubt;
-    struct lyap_row row = {.rank = forecast->steered ? LYAP_RANK_FORESIGHT : LYAP_RANK_BARRIER};
+    struct lyap_qp_row row = {.rank = forecast->steered ? LYAP_RANK_FORESIGHT : LYAP_RANK_BARRIER};
     if (forecast->steered) {
         double share = lyap_min(controller->config->barrier_rate * controller->period, 1);
         edge = side * outlook->now + share * (edge - side * outlook->now);
@@ -116,7 +116,7 @@ static struct lyap_row limit_row(const struct lyap_tick_work *tick,
     return row;
 }
 
-static bool can_break(const struct lyap_row *row, const struct lyap_box *box, size_t inputs)
+static bool can_break(const struct lyap_qp_row *row, const struct lyap_box *box, size_t inputs)
 {
     double greatest = 0;
     for (size_t j = 0; j < inputs; j++)

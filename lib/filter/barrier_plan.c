@@ -46,12 +46,12 @@ static void find_feedback(struct planner *planner, const struct lyap_snapshot *s
     const struct lyap_plant *plant = controller->plant;
     double *work = lyap_pool_doubles(&planner->scratch, lyap_plant_work_size(plant));
     double *z = lyap_pool_doubles(&planner->scratch, plant->states);
-    lyap_plant_linearise(plant, work, lyap_snapshot_goal(controller, snapshot)->point);
+    lyap_plant_linearise(plant, work, lyap_snapshot_reference(controller, snapshot)->point);
     lyap_stepper_responses(controller->stepper, work, planner->response);
     for (size_t i = 0; i < plant->states; i++) {
         double offset[LYAP_MAX_INPUTS];
         z[i] = 1;
-        lyap_model_lqr(controller->model, lyap_snapshot_view(controller, snapshot), z, offset);
+        lyap_model_lqr(controller->model, lyap_snapshot_schedule(controller, snapshot), z, offset);
         z[i] = 0;
         for (size_t j = 0; j < plant->inputs; j++)
             planner->gain[j * plant->states + i] = offset[j];

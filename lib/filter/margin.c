@@ -39,21 +39,21 @@ static void add_certificate_part(struct lyap_tick_work *tick, const double *rate
     size_t states = plant->states;
     double *through_z = tick->scratch[0], *through_view = s + tick->estimator.filter->size;
 
-    lyap_certificate_curvature(controller->model, tick->view, tick->model_work, rates, through_z);
+    lyap_clf_hessian_product(controller->model, tick->view, tick->model_work, rates, through_z);
     lyap_axpy(states, alpha, tick->gradient, through_z);
     lyap_axpy(states, 1, through_z, s);
     for (size_t j = 0; j < plant->contexts; j++) {
         through_view[j] =
             lyap_dot(states, tick->gradient_slopes + j * states, rates) + alpha * tick->slope_c[j];
-        s[states + j] +=
-            through_view[j] - lyap_dot(states, through_z, lyap_goal_slope(tick->goal, plant, j));
+        s[states + j] += through_view[j] -
+                         lyap_dot(states, through_z, lyap_reference_jacobian(tick->goal, plant, j));
     }
 }
 
 /* The traces of (matrix covariance) and of its square, over the core states. */
 static struct lyap_moments traces(const struct lyap_tick_work *tick, size_t offset)
 {
-    const struct lyap_filter *filter = tick->estimator.filter;
+    const struct lyap_kalman *filter = tick->estimator.filter;
     const double *matrix = tick->snapshot->memory + offset;
     const double *covariance = tick->estimator.predicted.covariance;
     size_t core = filter->core_states;
@@ -75,7 +75,7 @@ static double unmodelled(struct lyap_tick_work *tick)
     const double *disturbance = tick->controller->guard->disturbance;
     double *missed = tick->scratch[0];
     double seen = 0, declared = 0;
-    lyap_mismatch_rates(&tick->estimator, missed);
+    lyap_model_check_rates(&tick->estimator, missed);
     for (size_t i = 0; i < states; i++)
         seen += fabs(tick->gradient[i] * missed[i]);
     for (size_t i = 0; disturbance && i < states; i++)
@@ -120,7 +120,7 @@ static void find_terms_part(const struct lyap_margin *margin, size_t input, doub
 {
     struct lyap_tick_work *tick = margin->tick;
     const struct lyap_plant *plant = tick->controller->plant;
-    double *point = tick->scratch[1], *u = point + plant->states + plant->contexts;
+    double *point = tick->scratch[1], *u = LYAP_INPUTS(plant, point);
     memcpy(point, tick->estimator.predicted.mean, tick->estimator.filter->size * sizeof *point);
     lyap_axpy(plant->inputs, 1, margin->origin, u);
     u[input] += change;
@@ -141,7 +141,7 @@ void lyap_margin_slope(struct lyap_margin *margin)
         find_terms_part(margin, j, half_range[j], slope);
         for (size_t v = 0; v < tick->estimator.filter->size; v++)
             slope[v] = (slope[v] - at_origin[v]) / half_range[j];
-        lyap_plant_column(plant, tick->plant_work, plant->states + plant->contexts + j, column);
+        lyap_plant_column(plant, tick->plant_work, lyap_plant_order(plant) + j, column);
         add_certificate_part(tick, column, 0, slope);
     }
     margin->sloped = true;
@@ -149,7 +149,7 @@ void lyap_margin_slope(struct lyap_margin *margin)
 
 static double variance_along(const struct lyap_estimator *estimator, const double *s)
 {
-    const struct lyap_filter *filter = estimator->filter;
+    const struct lyap_kalman *filter = estimator->filter;
 #pragma omp simd
     for (size_t v = 0; v < filter->size; v++)
         estimator->column[v] = s[v] * (estimator->variance[v] + filter->grain[v]);
@@ -187,7 +187,7 @@ double lyap_margin_at(const struct lyap_margin *margin, const double *u)
 const double *lyap_margin_decay_slope(const struct lyap_margin *margin)
 {
     const struct lyap_plant *plant = margin->tick->controller->plant;
-    return margin->tick->sensitivity + plant->states + plant->contexts;
+    return margin->tick->sensitivity + lyap_plant_order(plant);
 }
 
 double lyap_margin_of_size(const struct lyap_tick_work *tick)

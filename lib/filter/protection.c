@@ -15,7 +15,7 @@
 static int read_input_list(const struct lyap_plant *plant, const struct lyap_named_list *list,
                            double *values, struct lyap_error *error)
 {
-    size_t first_input = plant->states + plant->contexts;
+    size_t first_input = lyap_plant_order(plant);
     for (size_t j = 0; j < plant->inputs; j++)
         values[j] = INFINITY;
     for (size_t e = 0; e < list->count; e++) {
@@ -46,7 +46,7 @@ int lyap_limits_read(struct lyap_limits *limits, const struct lyap_config *confi
         read_input_list(plant, &config->rms_limit, limits->rms, error))
         return -1;
     for (size_t j = 0; j < plant->inputs; j++) {
-        const struct lyap_variable *input = &plant->variable[plant->states + plant->contexts + j];
+        const struct lyap_variable *input = &plant->variable[lyap_plant_order(plant) + j];
         limits->box.low[j] = input->min;
         limits->box.high[j] = input->max;
         limits->safe[j] = input->safe;

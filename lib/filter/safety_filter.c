@@ -19,7 +19,7 @@
 struct search {
     struct lyap_tick_work *tick;
     struct lyap_margin margin;
-    struct lyap_projection problem;
+    struct lyap_qp problem;
     size_t barrier_rows;
     size_t inputs;
     double tolerance;
@@ -44,16 +44,16 @@ static void evaluate(struct search *search, const double *u)
     memmove(trial->u, u, plant->inputs * sizeof *u);
     memcpy(tick->point, tick->estimator.predicted.mean,
            tick->estimator.filter->size * sizeof(double));
-    lyap_axpy(plant->inputs, 1, trial->u, tick->point + plant->states + plant->contexts);
+    lyap_axpy(plant->inputs, 1, trial->u, LYAP_INPUTS(plant, tick->point));
     lyap_plant_rates(plant, tick->plant_work, tick->point, tick->rates);
     trial->decay = lyap_dot(plant->states, tick->gradient, tick->rates) + alpha * tick->V;
-    trial->drift = drift_at(tick, tick->rates + plant->states);
+    trial->drift = drift_at(tick, LYAP_CONTEXT(plant, tick->rates));
 
     lyap_stepper_advance(controller->stepper, tick->plant_work, tick->point, tick->next);
     for (size_t i = 0; i < plant->states; i++)
         z[i] = tick->next[i] - tick->equilibrium[i];
-    trial->next_V = lyap_certificate_value(controller->model, tick->view, tick->next_work, z,
-                                           tick->next_gradient);
+    trial->next_V =
+        lyap_clf_value(controller->model, tick->view, tick->next_work, z, tick->next_gradient);
     trial->held = (trial->next_V - shrink * tick->V) * alpha / (1 - shrink);
 }
 
@@ -105,7 +105,7 @@ static double drift_slope(const struct search *search, size_t j)
 {
     struct lyap_tick_work *tick = search->tick;
     const struct lyap_plant *plant = tick->controller->plant;
-    double *input = &tick->point[plant->states + plant->contexts + j], kept = *input;
+    double *input = &tick->point[lyap_plant_order(plant) + j], kept = *input;
     double rates[LYAP_MAX_CONTEXTS], step = NUDGE * search->problem.unit[j];
     *input += step;
     lyap_plant_context_rates(plant, tick->plant_work, tick->point, rates);
@@ -120,7 +120,7 @@ static void add_cut(struct search *search, enum lyap_rank rank, double figure,
     struct lyap_tick_work *tick = search->tick;
     const struct lyap_controller *controller = tick->controller;
     size_t states = controller->plant->states;
-    struct lyap_row row = {.rank = (int)rank};
+    struct lyap_qp_row row = {.rank = (int)rank};
     for (size_t j = 0; j < search->inputs; j++) {
         if (rank == LYAP_RANK_HELD)
             row.normal[j] = lyap_dot(states, tick->next_gradient, tick->response + j * states) *
@@ -165,7 +165,7 @@ static bool cut(struct search *search, const double *start)
         if (worst_excess(search) <= 0 && audited(search))
             return true;
         add_cuts(search);
-        struct lyap_projected nearest = lyap_projection_solve(&search->problem);
+        struct lyap_qp_solution nearest = lyap_qp_solve(&search->problem);
         double conflict =
             lyap_max(nearest.violation[LYAP_RANK_DECAY], nearest.violation[LYAP_RANK_HELD]);
         /* Tangents lie below their conditions, so their conflict is proof. */
@@ -180,12 +180,12 @@ static bool cut(struct search *search, const double *start)
 }
 
 /* The nearest command to `target` that the barriers allow. */
-static struct lyap_projected within_barriers(const struct search *search, const double *target)
+static struct lyap_qp_solution within_barriers(const struct search *search, const double *target)
 {
-    struct lyap_projection problem = search->problem;
+    struct lyap_qp problem = search->problem;
     problem.target = target;
     problem.row_count = search->barrier_rows;
-    return lyap_projection_solve(&problem);
+    return lyap_qp_solve(&problem);
 }
 
 /* The conditions are convex, so they hold on part of the way from a good command to a bad one. */
@@ -193,7 +193,7 @@ static void retreat(struct search *search, const double *lqr)
 {
     struct lyap_trial bad = search->trial;
     double over = worst_excess(search);
-    struct lyap_projected good = within_barriers(search, lqr);
+    struct lyap_qp_solution good = within_barriers(search, lqr);
     try_command(search, good.u);
     double under = worst_excess(search);
     if (under > 0) {
@@ -233,12 +233,12 @@ static void find_command(struct search *search, const double *start, const doubl
 static bool barrier_binds(const struct search *search, int last_rank)
 {
     for (size_t r = 0; r < search->barrier_rows; r++) {
-        const struct lyap_row *row = &search->tick->rows[r];
+        const struct lyap_qp_row *row = &search->tick->rows[r];
         double reach = 0;
         for (size_t j = 0; j < search->inputs; j++)
             reach += fabs(row->normal[j]) * search->problem.unit[j];
         if (row->rank <= last_rank &&
-            lyap_row_excess(row, search->inputs, search->trial.u) > -SAME * reach)
+            lyap_qp_row_excess(row, search->inputs, search->trial.u) > -SAME * reach)
             return true;
     }
     return false;

@@ -9,7 +9,7 @@
 
 #define EACH_PART(part) UNROLLED (size_t part = 0; (part) < LYAP_LANES; (part) += FLOATS)
 
-INLINE float *entry(const struct lyap_view *view, float *const *arrays, size_t i, size_t j)
+INLINE float *entry(const struct lyap_lane_matrix *view, float *const *arrays, size_t i, size_t j)
 {
     return arrays[view->array] + view->at + (ptrdiff_t)i * view->down + (ptrdiff_t)j * view->across;
 }
@@ -81,7 +81,8 @@ static void total(const struct lyap_lane_step *step, float *const *arrays)
 INLINE void tile(size_t rows, size_t columns, bool shared, const struct lyap_lane_step *step,
                  float *const *arrays, size_t row, size_t column, const float *b_first)
 {
-    const struct lyap_view a_view = step->a, b_view = step->b, c_view = step->c, to = step->out;
+    const struct lyap_lane_matrix a_view = step->a, b_view = step->b, c_view = step->c,
+                                  to = step->out;
     const float *c = entry(&c_view, arrays, row, column);
     float *out = entry(&to, arrays, row, column);
     for (size_t part = 0; part < LYAP_LANES; part += FLOATS) {
@@ -167,9 +168,9 @@ INLINE void transpose(floats *square)
     }
 }
 
-INLINE floats unabridged(const lyap_brief *from)
+INLINE floats unabridged(const lyap_bfloat16 *from)
 {
-    typedef lyap_brief briefs __attribute__((vector_size(BYTES / 2), aligned(2), may_alias));
+    typedef lyap_bfloat16 briefs __attribute__((vector_size(BYTES / 2), aligned(2), may_alias));
     typedef uint32_t words __attribute__((vector_size(BYTES)));
     return (floats)(__builtin_convertvector(*(const briefs *)from, words) << 16);
 }
@@ -182,7 +183,7 @@ static void add_rows(size_t count, size_t terms, const struct lyap_lane_rows *te
             floats square[FLOATS] = {0};
             for (const struct lyap_lane_rows *rows = term; rows < term + terms; rows++)
                 UNROLLED (size_t i = 0; i < FLOATS; i++) {
-                    const lyap_brief *from = rows->row[part + i] + first;
+                    const lyap_bfloat16 *from = rows->row[part + i] + first;
                     __builtin_prefetch(from + ahead, 0, 2);
                     square[i] += rows->share[part + i] * unabridged(from);
                 }

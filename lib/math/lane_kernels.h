@@ -15,7 +15,7 @@
 #define LYAP_SHARED 0
 
 /* Entry (i, j) starts at arrays[array][at + i down + j across]. */
-struct lyap_view {
+struct lyap_lane_matrix {
     uint32_t array, at;
     int32_t down, across;
 };
@@ -27,23 +27,23 @@ typedef void lyap_lane_kernel(const struct lyap_lane_step *step, float *const *a
 struct lyap_lane_step {
     lyap_lane_kernel *kernel;
     uint32_t rows, inner, columns, op;
-    struct lyap_view a, b, c, out;
+    struct lyap_lane_matrix a, b, c, out;
 };
 
 /* The upper half of a float: all its range with 8 bits of precision, which is enough for noise. */
-typedef uint16_t lyap_brief;
+typedef uint16_t lyap_bfloat16;
 
-static inline lyap_brief lyap_abridge(double value)
+static inline lyap_bfloat16 lyap_to_bfloat16(double value)
 {
     float single = (float)value;
     uint32_t bits;
     memcpy(&bits, &single, sizeof bits);
-    return (lyap_brief)((bits + 0x8000) >> 16);
+    return (lyap_bfloat16)((bits + 0x8000) >> 16);
 }
 
 /* A row for each lane, to be taken so many times. */
 struct lyap_lane_rows {
-    const lyap_brief *row[LYAP_LANES];
+    const lyap_bfloat16 *row[LYAP_LANES];
     float share[LYAP_LANES];
 };
 

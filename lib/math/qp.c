@@ -27,8 +27,8 @@ struct face {
 };
 
 struct search {
-    const struct lyap_projection *problem;
-    struct lyap_projected result;
+    const struct lyap_qp *problem;
+    struct lyap_qp_solution result;
     struct face active[SIZE];
     size_t active_count;
     int iterations;
@@ -42,7 +42,7 @@ static double dot(size_t size, const double *a, const double *b)
     return sum;
 }
 
-double lyap_row_excess(const struct lyap_row *row, size_t size, const double *u)
+double lyap_qp_row_excess(const struct lyap_qp_row *row, size_t size, const double *u)
 {
     return dot(size, row->normal, u) - row->limit;
 }
@@ -50,9 +50,9 @@ double lyap_row_excess(const struct lyap_row *row, size_t size, const double *u)
 /* No rank can do better than each of its rows alone. */
 static void relax_to_the_box(struct search *search)
 {
-    const struct lyap_projection *problem = search->problem;
+    const struct lyap_qp *problem = search->problem;
     for (size_t r = 0; r < problem->row_count; r++) {
-        const struct lyap_row *row = &problem->rows[r];
+        const struct lyap_qp_row *row = &problem->rows[r];
         double least = -row->limit;
         for (size_t j = 0; j < problem->size; j++)
             least += row->normal[j] * (row->normal[j] > 0 ? problem->low[j] : problem->high[j]);
@@ -63,7 +63,7 @@ static void relax_to_the_box(struct search *search)
 
 static bool find_box_face(const struct search *search, struct face *face)
 {
-    const struct lyap_projection *problem = search->problem;
+    const struct lyap_qp *problem = search->problem;
     *face = (struct face){.excess = SATISFIED, .rank = BOX_RANK};
     for (size_t j = 0; j < problem->size; j++) {
         double above = (search->result.u[j] - problem->high[j]) / problem->unit[j];
@@ -80,12 +80,12 @@ static bool find_box_face(const struct search *search, struct face *face)
 /* The most violated row of the highest rank that has one. */
 static bool find_row_face(const struct search *search, struct face *face)
 {
-    const struct lyap_projection *problem = search->problem;
+    const struct lyap_qp *problem = search->problem;
     *face = (struct face){.rank = LYAP_PROJECTION_RANKS};
     for (size_t r = 0; r < problem->row_count; r++) {
-        const struct lyap_row *row = &problem->rows[r];
+        const struct lyap_qp_row *row = &problem->rows[r];
         double relaxed = search->result.violation[row->rank];
-        double excess = lyap_row_excess(row, problem->size, search->result.u) - relaxed;
+        double excess = lyap_qp_row_excess(row, problem->size, search->result.u) - relaxed;
         if (row->rank > face->rank || excess <= 0)
             continue;
         struct face found = {.rank = row->rank};
@@ -166,7 +166,7 @@ static void relax_conflict(struct search *search, const struct face *face, const
 /* Moves until `face` holds, letting go of each active face whose multiplier reaches zero. */
 static void add_face(struct search *search, struct face face)
 {
-    const struct lyap_projection *problem = search->problem;
+    const struct lyap_qp *problem = search->problem;
     while (search->iterations++ < MAX_ITERATIONS) {
         double share[SIZE], rest[SIZE];
         decompose(search, face.normal, share, rest);
@@ -199,7 +199,7 @@ static void add_face(struct search *search, struct face face)
     }
 }
 
-struct lyap_projected lyap_projection_solve(const struct lyap_projection *problem)
+struct lyap_qp_solution lyap_qp_solve(const struct lyap_qp *problem)
 {
     struct search search = {.problem = problem};
     relax_to_the_box(&search);

@@ -9,31 +9,31 @@
 #define LYAP_PROJECTION_RANKS 5
 
 /* normal . u <= limit. Rank 0 gives way last. */
-struct lyap_row {
+struct lyap_qp_row {
     double normal[LYAP_PROJECTION_SIZE];
     double limit;
     int rank;
 };
 
-struct lyap_projection {
+struct lyap_qp {
     size_t size;
     const double *target;
     const double *low, *high; /* never relaxed */
     const double *unit;       /* distance is the norm of (u - target) / unit */
-    const struct lyap_row *rows;
+    const struct lyap_qp_row *rows;
     size_t row_count;
 };
 
-struct lyap_projected {
+struct lyap_qp_solution {
     double u[LYAP_PROJECTION_SIZE];          /* always inside the box */
     double violation[LYAP_PROJECTION_RANKS]; /* the least that each rank's worst row can have */
     bool converged;                          /* false if the cap on iterations ended the search */
 };
 
 /* Where rows conflict, minimises each rank's greatest violation in turn, and then the distance. */
-struct lyap_projected lyap_projection_solve(const struct lyap_projection *problem);
+struct lyap_qp_solution lyap_qp_solve(const struct lyap_qp *problem);
 
 /* normal . u - limit */
-double lyap_row_excess(const struct lyap_row *row, size_t size, const double *u);
+double lyap_qp_row_excess(const struct lyap_qp_row *row, size_t size, const double *u);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-size_t lyap_model_view_size(const struct lyap_model *model)
+size_t lyap_model_schedule_size(const struct lyap_model *model)
 {
     return model->view.total;
 }
@@ -29,12 +29,13 @@ static void make_view(const struct lyap_model *model, const double *context, boo
         lyap_icnn_view(model->icnn, &blend, view + model->view.icnn);
 }
 
-void lyap_model_view(const struct lyap_model *model, const double *context, double *view)
+void lyap_model_schedule(const struct lyap_model *model, const double *context, double *view)
 {
     make_view(model, context, true, view);
 }
 
-void lyap_model_glance(const struct lyap_model *model, const double *context, double *view)
+void lyap_model_schedule_unblended(const struct lyap_model *model, const double *context,
+                                   double *view)
 {
     make_view(model, context, !model->quadratic.whole, view);
 }
@@ -61,16 +62,16 @@ static double complete_slope(const struct lyap_model *model, const double *view,
     return model->scale * slope;
 }
 
-double lyap_certificate_value(const struct lyap_model *model, const double *view, double *work,
-                              const double *z, double *gradient)
+double lyap_clf_value(const struct lyap_model *model, const double *view, double *work,
+                      const double *z, double *gradient)
 {
     double value = lyap_quadratic_value(&model->quadratic, view + model->view.quadratic,
                                         work + model->work.quadratic, z, gradient);
     return complete_value(model, view, work, z, value, gradient);
 }
 
-void lyap_certificate_curvature(const struct lyap_model *model, const double *view, double *work,
-                                const double *direction, double *product)
+void lyap_clf_hessian_product(const struct lyap_model *model, const double *view, double *work,
+                              const double *direction, double *product)
 {
     lyap_quadratic_curvature(&model->quadratic, view + model->view.quadratic,
                              work + model->work.quadratic, direction, product);
@@ -80,22 +81,21 @@ void lyap_certificate_curvature(const struct lyap_model *model, const double *vi
     lyap_model_apply_scale(model, model->states, product);
 }
 
-double lyap_certificate_slope(const struct lyap_model *model, const double *view, double *work,
-                              size_t context, double *gradient_slope)
+double lyap_clf_context_gradient(const struct lyap_model *model, const double *view, double *work,
+                                 size_t context, double *gradient_slope)
 {
     double slope = lyap_quadratic_slope(&model->quadratic, view + model->view.quadratic,
                                         work + model->work.quadratic, context, gradient_slope);
     return complete_slope(model, view, work, context, slope, gradient_slope);
 }
 
-double lyap_certificate_glance(const struct lyap_model *model, const double *context,
-                               const double *view, double *work, const double *z, double *gradient,
-                               double *slopes)
+double lyap_clf_unblended(const struct lyap_model *model, const double *context, const double *view,
+                          double *work, const double *z, double *gradient, double *slopes)
 {
     if (!model->quadratic.whole) {
-        double value = lyap_certificate_value(model, view, work, z, gradient);
+        double value = lyap_clf_value(model, view, work, z, gradient);
         for (size_t j = 0; j < model->grid.axes; j++)
-            slopes[j] = lyap_certificate_slope(model, view, work, j, NULL);
+            slopes[j] = lyap_clf_context_gradient(model, view, work, j, NULL);
         return value;
     }
     double value = lyap_quadratic_unblended(&model->quadratic, &model->grid, context,

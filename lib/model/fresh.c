@@ -75,7 +75,7 @@ static size_t split_group(const struct lyap_plant *plant, size_t first, size_t m
 static void add_cells(struct lyap_weights *weights, const struct lyap_plant *plant,
                       const struct lyap_operator_shape *shape)
 {
-    double *table = lyap_doubles((plant->states + plant->contexts) * LYAP_CELL_FIELDS);
+    double *table = lyap_doubles(lyap_plant_order(plant) * LYAP_CELL_FIELDS);
     double low = INFINITY, high = -INFINITY;
     size_t cells = 0, groups = 0;
     for (size_t i = 0; i < plant->states; i++) {

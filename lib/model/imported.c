@@ -48,7 +48,7 @@ lyap_node lyap_imported_observe(struct lyap_graph *graph, const struct lyap_plan
                                 const struct lyap_policy_nodes *query, const double *scaling,
                                 const char *text, struct lyap_place place, struct lyap_error *error)
 {
-    size_t m = plant->inputs, first_input = plant->states + plant->contexts, count = 0;
+    size_t m = plant->inputs, first_input = lyap_plant_order(plant), count = 0;
     struct lyap_binding names[2 * LYAP_MAX_INPUTS];
     lyap_node offset = lyap_graph_constant(graph, 1, m, scaling);
     lyap_node action =

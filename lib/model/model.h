@@ -45,28 +45,28 @@ double lyap_model_extent(const struct lyap_model *model, size_t state, double le
  * The rest is real-time safe. A view holds all that depends on context alone. Views and `work`
  * are flat arrays of doubles, on cache lines, with no pointers. z is the error from equilibrium.
  */
-size_t lyap_model_view_size(const struct lyap_model *model);
+size_t lyap_model_schedule_size(const struct lyap_model *model);
 size_t lyap_model_work_size(const struct lyap_model *model);
-void lyap_model_view(const struct lyap_model *model, const double *context, double *view);
+void lyap_model_schedule(const struct lyap_model *model, const double *context, double *view);
 
 /* Returns V and writes grad_z V. The two calls after it refer to this z, through `work`. */
-double lyap_certificate_value(const struct lyap_model *model, const double *view, double *work,
-                              const double *z, double *gradient);
+double lyap_clf_value(const struct lyap_model *model, const double *view, double *work,
+                      const double *z, double *gradient);
 /* product = (the Hessian of V in z) direction. Cheaper where the direction is sparse. */
-void lyap_certificate_curvature(const struct lyap_model *model, const double *view, double *work,
-                                const double *direction, double *product);
+void lyap_clf_hessian_product(const struct lyap_model *model, const double *view, double *work,
+                              const double *direction, double *product);
 /* Returns dV / dc[context] at fixed z, and writes d (grad_z V) / dc[context] unless NULL. */
-double lyap_certificate_slope(const struct lyap_model *model, const double *view, double *work,
-                              size_t context, double *gradient_slope);
+double lyap_clf_context_gradient(const struct lyap_model *model, const double *view, double *work,
+                                 size_t context, double *gradient_slope);
 
 /*
  * For a context that is seen once, where blending a large P would cost more than using its nodes.
  * Such a view serves the LQR, the policy and this one call, which gives V, grad_z V and dV / dc.
  */
-void lyap_model_glance(const struct lyap_model *model, const double *context, double *view);
-double lyap_certificate_glance(const struct lyap_model *model, const double *context,
-                               const double *view, double *work, const double *z, double *gradient,
-                               double *slopes);
+void lyap_model_schedule_unblended(const struct lyap_model *model, const double *context,
+                                   double *view);
+double lyap_clf_unblended(const struct lyap_model *model, const double *context, const double *view,
+                          double *work, const double *z, double *gradient, double *slopes);
 
 /* The scheduled LQR's command, less the equilibrium's. Not saturated. */
 void lyap_model_lqr(const struct lyap_model *model, const double *view, const double *z,

@@ -250,7 +250,7 @@ lyap_node lyap_network_icnn(struct lyap_network *network, lyap_node z, lyap_node
     return lyap_graph_sub(g, convex_function(network, x, unit), tangent);
 }
 
-lyap_node lyap_network_certificate(struct lyap_network *network, lyap_node z, lyap_node context)
+lyap_node lyap_network_clf(struct lyap_network *network, lyap_node z, lyap_node context)
 {
     lyap_node quadratic = quadratic_form(network, z, context);
     lyap_node icnn = lyap_network_icnn(network, z, context);
@@ -386,8 +386,7 @@ lyap_node lyap_network_policy(struct lyap_network *network, const struct lyap_po
                             ? lyap_graph_columns(g, query->point, plant->states, plant->contexts)
                             : LYAP_NO_NODE;
     lyap_node command = lyap_graph_add(
-        g,
-        lyap_graph_columns(g, query->equilibrium, plant->states + plant->contexts, plant->inputs),
+        g, lyap_graph_columns(g, query->equilibrium, lyap_plant_order(plant), plant->inputs),
         lyap_network_lqr(network, query->z, context));
     if (features)
         *features = LYAP_NO_NODE;

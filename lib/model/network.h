@@ -35,7 +35,7 @@ lyap_node lyap_network_blend(struct lyap_network *network, lyap_node context);
 /* g(z, c) - g(0, c) - grad g(0, c) . z; LYAP_NO_NODE where there is no ICNN. */
 lyap_node lyap_network_icnn(struct lyap_network *network, lyap_node z, lyap_node context);
 /* V: that plus z' P(c) z. Both lack the factor lyap_model_scale(). */
-lyap_node lyap_network_certificate(struct lyap_network *network, lyap_node z, lyap_node context);
+lyap_node lyap_network_clf(struct lyap_network *network, lyap_node z, lyap_node context);
 
 /* -K(c) z */
 lyap_node lyap_network_lqr(struct lyap_network *network, lyap_node z, lyap_node context);

@@ -40,7 +40,7 @@ static bool is_unknown(const struct lyap_plant *plant, size_t variable)
     for (size_t k = 0; k < plant->setpoints; k++)
         if (plant->setpoint_state[k] == variable)
             return false;
-    return variable < plant->states || variable >= plant->states + plant->contexts;
+    return variable < plant->states || variable >= lyap_plant_order(plant);
 }
 
 static size_t largest_at(size_t count, const double *values)
@@ -137,7 +137,7 @@ static double input_product(const struct lyap_balance *balance, const struct lya
                             const double *a, const double *b)
 {
     double sum = 0;
-    for (size_t v = plant->states + plant->contexts; v < plant->dynamics->variables; v++)
+    for (size_t v = lyap_plant_order(plant); v < plant->dynamics->variables; v++)
         sum += a[v] * b[v] * balance->weight[v] * balance->weight[v];
     return sum;
 }

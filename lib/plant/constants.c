@@ -10,10 +10,10 @@
 
 #define MAX_PARAMETER_VALUES 16000000
 
-static int compute(struct lyap_reader *reader, const struct lyap_yaml *node,
+static int compute(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                    struct lyap_element element, double *result)
 {
-    struct lyap_formula formula;
+    struct lyap_syntax_tree formula;
     struct lyap_value value = {0};
     bool failed = lyap_scope_parse(reader->scope, node, &formula, reader->error) ||
                   lyap_scope_bind(reader->scope, &formula, element.size, reader->error) ||
@@ -23,7 +23,7 @@ static int compute(struct lyap_reader *reader, const struct lyap_yaml *node,
     return failed ? -1 : 0;
 }
 
-int lyap_read_constant(struct lyap_reader *reader, const struct lyap_yaml *node,
+int lyap_read_constant(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                        const char *allowed, struct lyap_element element, double *value)
 {
     struct lyap_error *error = reader->error;
@@ -40,8 +40,9 @@ int lyap_read_constant(struct lyap_reader *reader, const struct lyap_yaml *node,
     return 0;
 }
 
-int lyap_read_attribute(struct lyap_reader *reader, const struct lyap_yaml *entry, const char *key,
-                        const char *allowed, struct lyap_element element, double *value)
+int lyap_read_attribute(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
+                        const char *key, const char *allowed, struct lyap_element element,
+                        double *value)
 {
     const struct lyap_yaml *node = lyap_yaml_get(entry, key);
     if (node && node->kind == LYAP_YAML_LIST && element.size) {
@@ -53,7 +54,7 @@ int lyap_read_attribute(struct lyap_reader *reader, const struct lyap_yaml *entr
     return lyap_read_constant(reader, node, allowed, element, value);
 }
 
-int lyap_read_size(struct lyap_reader *reader, const struct lyap_yaml *entry, size_t *size)
+int lyap_read_size(struct lyap_plant_reader *reader, const struct lyap_yaml *entry, size_t *size)
 {
     const struct lyap_yaml *node = lyap_yaml_get(entry, "size");
     double value = 0;
@@ -82,7 +83,7 @@ void lyap_hash_also(struct lyap_plant *plant, struct lyap_hash hash)
     plant->hash = lyap_hash_bytes(both, sizeof both);
 }
 
-static int read_file(struct lyap_reader *reader, const struct lyap_yaml *node,
+static int read_file(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                      struct lyap_table *table)
 {
     char *path = lyap_path_beside(node->place.file, node->text);
@@ -107,7 +108,7 @@ static bool is_matlab(const struct lyap_yaml *list)
     return false;
 }
 
-static int read_matlab(struct lyap_reader *reader, const struct lyap_yaml *list,
+static int read_matlab(struct lyap_plant_reader *reader, const struct lyap_yaml *list,
                        struct lyap_table *table)
 {
     size_t size = 0;
@@ -128,7 +129,7 @@ static int read_matlab(struct lyap_reader *reader, const struct lyap_yaml *list,
     return 0;
 }
 
-static int read_rows(struct lyap_reader *reader, const struct lyap_yaml *row, size_t rows,
+static int read_rows(struct lyap_plant_reader *reader, const struct lyap_yaml *row, size_t rows,
                      struct lyap_table *table)
 {
     size_t columns = row->count;
@@ -150,7 +151,7 @@ static bool is_nested(const struct lyap_yaml *node)
     return node->kind == LYAP_YAML_LIST && node->count && node->child[0].kind == LYAP_YAML_LIST;
 }
 
-int lyap_read_table(struct lyap_reader *reader, const struct lyap_yaml *node,
+int lyap_read_table(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                     struct lyap_table *table)
 {
     if (!node)
@@ -166,7 +167,7 @@ int lyap_read_table(struct lyap_reader *reader, const struct lyap_yaml *node,
     return read_rows(reader, &row, 1, table);
 }
 
-static int check_changes(struct lyap_reader *reader, const struct lyap_yaml *parameters,
+static int check_changes(struct lyap_plant_reader *reader, const struct lyap_yaml *parameters,
                          const struct lyap_named_list *changes)
 {
     for (size_t k = 0; changes && k < changes->count; k++) {
@@ -182,7 +183,7 @@ static int check_changes(struct lyap_reader *reader, const struct lyap_yaml *par
     return 0;
 }
 
-static int read_parameter(struct lyap_reader *reader, const struct lyap_yaml *entry,
+static int read_parameter(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
                           const struct lyap_named_list *changes, size_t *total)
 {
     struct lyap_table table = {0};
@@ -207,7 +208,7 @@ static int read_parameter(struct lyap_reader *reader, const struct lyap_yaml *en
     return 0;
 }
 
-int lyap_read_parameters(struct lyap_reader *reader, const struct lyap_named_list *changes)
+int lyap_read_parameters(struct lyap_plant_reader *reader, const struct lyap_named_list *changes)
 {
     const struct lyap_yaml *parameters = lyap_yaml_get(reader->root, "parameters");
     size_t total = 0;

@@ -7,7 +7,7 @@
 
 #define MAX_LET_VALUES 1000000
 
-static int declare_let(struct lyap_reader *reader, const struct lyap_yaml *entry)
+static int declare_let(struct lyap_plant_reader *reader, const struct lyap_yaml *entry)
 {
     struct lyap_error *error = reader->error;
     const struct lyap_yaml *value = entry;
@@ -27,7 +27,7 @@ static int declare_let(struct lyap_reader *reader, const struct lyap_yaml *entry
     return lyap_scope_parse(reader->scope, value, &let->formula, error);
 }
 
-int lyap_read_lets(struct lyap_reader *reader)
+int lyap_read_lets(struct lyap_plant_reader *reader)
 {
     const struct lyap_yaml *lets = lyap_yaml_get(reader->root, "let");
     if (lyap_yaml_expect(lets, LYAP_YAML_MAP, reader->error))
@@ -41,8 +41,9 @@ int lyap_read_lets(struct lyap_reader *reader)
     return 0;
 }
 
-static void add_matrix_rows(struct lyap_reader *reader, const struct lyap_table *const matrix[2],
-                            size_t row, struct lyap_value *value)
+static void add_matrix_rows(struct lyap_plant_reader *reader,
+                            const struct lyap_table *const matrix[2], size_t row,
+                            struct lyap_value *value)
 {
     struct lyap_algebra *algebra = &reader->equations.algebra;
     for (size_t m = 0; m < 2; m++)
@@ -51,7 +52,7 @@ static void add_matrix_rows(struct lyap_reader *reader, const struct lyap_table 
                                                   matrix[m]->value[row * matrix[m]->columns + k]));
 }
 
-int lyap_read_forms(struct lyap_reader *reader, const struct lyap_yaml *value, size_t size,
+int lyap_read_forms(struct lyap_plant_reader *reader, const struct lyap_yaml *value, size_t size,
                     const struct lyap_table *const matrix[2], size_t first_row,
                     const struct lyap_form **form)
 {
@@ -60,7 +61,7 @@ int lyap_read_forms(struct lyap_reader *reader, const struct lyap_yaml *value, s
     if (listed && value->count != size)
         return lyap_yaml_fail(value, reader->error, "%zu expressions for a size of %zu",
                               value->count, size);
-    struct lyap_formula formula = {0};
+    struct lyap_syntax_tree formula = {0};
     for (size_t k = 0; k < (size ? size : 1) && !failed; k++) {
         struct lyap_value sum = lyap_value_constant(&expander->algebra, 0);
         if (value && (listed || !k)) {
@@ -105,7 +106,7 @@ static void reorder(struct lyap_table *table, const size_t *row, const size_t *c
 }
 
 /* A side goes by its labels if they name all its variables, and else by position. */
-static int follow_labels(struct lyap_reader *reader, const struct lyap_yaml *node,
+static int follow_labels(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                          struct lyap_table *table, const long first[2])
 {
     size_t count[] = {table->rows, table->columns};
@@ -137,7 +138,7 @@ static int follow_labels(struct lyap_reader *reader, const struct lyap_yaml *nod
     return status;
 }
 
-int lyap_fit_matrix(struct lyap_reader *reader, const char *key, struct lyap_table *table,
+int lyap_fit_matrix(struct lyap_plant_reader *reader, const char *key, struct lyap_table *table,
                     const size_t shape[2], const long first[2])
 {
     const struct lyap_yaml *node = lyap_yaml_get(reader->root, key);
@@ -152,7 +153,7 @@ int lyap_fit_matrix(struct lyap_reader *reader, const char *key, struct lyap_tab
     return follow_labels(reader, node, table, first);
 }
 
-static int fit_matrices(struct lyap_reader *reader)
+static int fit_matrices(struct lyap_plant_reader *reader)
 {
     const struct lyap_plant *plant = reader->plant;
     size_t n = plant->states;
@@ -166,7 +167,8 @@ static int fit_matrices(struct lyap_reader *reader)
                            (long[]){0, (long)(n + plant->contexts)});
 }
 
-static int read_entry_rates(struct lyap_reader *reader, size_t first, const struct lyap_form **form)
+static int read_entry_rates(struct lyap_plant_reader *reader, size_t first,
+                            const struct lyap_form **form)
 {
     const struct lyap_yaml *entry = reader->entry[first];
     bool is_state = first < reader->plant->states, by_matrix = is_state && reader->a.rows;
@@ -178,7 +180,7 @@ static int read_entry_rates(struct lyap_reader *reader, size_t first, const stru
     return lyap_read_forms(reader, lyap_yaml_get(entry, "rate"), size, matrix, first, form + first);
 }
 
-static int check_states(struct lyap_reader *reader, const struct lyap_form *const *form)
+static int check_states(struct lyap_plant_reader *reader, const struct lyap_form *const *form)
 {
     struct lyap_plant *plant = reader->plant;
     bool driven = false;
@@ -196,11 +198,11 @@ static int check_states(struct lyap_reader *reader, const struct lyap_form *cons
     }
     if (driven)
         return 0;
-    return lyap_fail_at(reader->error, plant->variable[plant->states + plant->contexts].place,
+    return lyap_fail_at(reader->error, plant->variable[lyap_plant_order(plant)].place,
                         "no state's rate depends on an input");
 }
 
-int lyap_read_map(struct lyap_reader *reader, struct lyap_map *map, size_t rows,
+int lyap_read_map(struct lyap_plant_reader *reader, struct lyap_map *map, size_t rows,
                   const struct lyap_form *const *row)
 {
     const struct lyap_plant *plant = reader->plant;
@@ -209,18 +211,18 @@ int lyap_read_map(struct lyap_reader *reader, struct lyap_map *map, size_t rows,
         return lyap_fail_at(reader->error, reader->states->key_place, "%s", reader->error->text);
     lyap_map_confine(map, work_size);
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
-        bool is_ranged = v < plant->states + plant->contexts && !plant->variable[v].unranged;
+        bool is_ranged = v < lyap_plant_order(plant) && !plant->variable[v].unranged;
         map->low[v] = is_ranged ? plant->variable[v].min : -INFINITY;
         map->high[v] = is_ranged ? plant->variable[v].max : INFINITY;
     }
     return 0;
 }
 
-int lyap_read_rates(struct lyap_reader *reader, struct lyap_place *rate_place)
+int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_place)
 {
     struct lyap_plant *plant = reader->plant;
     struct lyap_dynamics *dynamics = plant->dynamics;
-    size_t count = plant->states + plant->contexts;
+    size_t count = lyap_plant_order(plant);
     const struct lyap_form **form =
         (const struct lyap_form **)lyap_pool_alloc(&reader->scope->pool, count, sizeof(void *));
     if (fit_matrices(reader))

@@ -63,7 +63,7 @@ static double size_of(const struct search *search, const double *point)
     double size = 0;
     for (size_t v = 0; v < search->variables; v++) {
         double scaled = fabs(point[v]) * search->balance->weight[v];
-        if (scaled > size && (v < plant->states || v >= plant->states + plant->contexts))
+        if (scaled > size && (v < plant->states || v >= lyap_plant_order(plant)))
             size = scaled;
     }
     return size;
@@ -170,7 +170,7 @@ static const struct lyap_variable *out_of_bounds(const struct lyap_plant *plant,
     for (size_t v = 0; v < plant->dynamics->variables; v++) {
         const struct lyap_variable *variable = &plant->variable[v];
         double slack = AT_REST * variable->scale, low = point[v] + slack, high = point[v] - slack;
-        bool context = v >= plant->states && v < plant->states + plant->contexts;
+        bool context = v >= plant->states && v < lyap_plant_order(plant);
         if (!context && !(low >= variable->min && low >= variable->limit_min &&
                           high <= variable->max && high <= variable->limit_max))
             return variable;
@@ -224,7 +224,7 @@ static void nudge(const struct lyap_plant *plant, double *point)
 
 static void pin(const struct lyap_plant *plant, double *point)
 {
-    for (size_t v = plant->states; v < plant->states + plant->contexts; v++)
+    for (size_t v = plant->states; v < lyap_plant_order(plant); v++)
         point[v] = (plant->variable[v].min + plant->variable[v].max) / 2;
     for (size_t k = 0; k < plant->setpoints; k++)
         point[plant->setpoint_state[k]] = plant->setpoint_default[k];
@@ -259,7 +259,7 @@ static int explain(const struct lyap_plant *plant, const struct lyap_place *rate
                    size_t restless, struct lyap_error *error)
 {
     const char *held = plant->variable[plant->setpoint_state[0]].name;
-    const double *rest = lyap_plant_rest(plant);
+    const double *rest = lyap_plant_nominal(plant);
     if (restless < plant->states)
         return lyap_fail_at(error, rate_place[restless],
                             "no equilibrium: with %s at %g, nothing was found that brings the rate "

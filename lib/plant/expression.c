@@ -4,8 +4,9 @@
 
 #include <stdlib.h>
 
-static lyap_node expand_to_graph(struct lyap_expander *expander, const struct lyap_formula *formula,
-                                 struct lyap_graph *graph, lyap_node point)
+static lyap_node expand_to_graph(struct lyap_expander *expander,
+                                 const struct lyap_syntax_tree *formula, struct lyap_graph *graph,
+                                 lyap_node point)
 {
     const struct lyap_form **row =
         (const struct lyap_form **)lyap_alloc(LYAP_MAX_OUTPUTS, sizeof(void *));
@@ -36,9 +37,9 @@ static lyap_node expand_to_graph(struct lyap_expander *expander, const struct ly
 }
 
 /* Each extra name that the formula uses becomes one more column of the point. */
-static lyap_node widen_point(const struct lyap_formula *formula, const struct lyap_binding *names,
-                             struct lyap_symbol *extra, size_t count, struct lyap_graph *graph,
-                             lyap_node point)
+static lyap_node widen_point(const struct lyap_syntax_tree *formula,
+                             const struct lyap_binding *names, struct lyap_symbol *extra,
+                             size_t count, struct lyap_graph *graph, lyap_node point)
 {
     for (size_t k = 0; k < count; k++) {
         bool used = false;
@@ -63,7 +64,7 @@ lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_g
                                         .next = k + 1 < count ? &extra[k + 1] : NULL};
     struct lyap_scope scope = plant->dynamics->scope;
     scope.extra = count ? extra : NULL;
-    struct lyap_formula formula;
+    struct lyap_syntax_tree formula;
     lyap_node result = LYAP_NO_NODE;
     if (!lyap_formula_parse(&formula, (struct lyap_passage){.text = text, .place = place}, error) &&
         !lyap_scope_bind(&scope, &formula, false, error)) {
@@ -71,7 +72,7 @@ lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_g
         struct lyap_expander expander = {.scope = &scope,
                                          .error = error,
                                          .algebra = {.states = plant->states,
-                                                     .first_input = plant->states + plant->contexts,
+                                                     .first_input = lyap_plant_order(plant),
                                                      .variables = lyap_graph_width(graph, point)}};
         result = expand_to_graph(&expander, &formula, graph, point);
         lyap_expander_clear(&expander);

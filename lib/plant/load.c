@@ -7,7 +7,8 @@
 #define SECTIONS "base|parameters|inputs|let|states|context|outputs|A|B|C"
 #define MAX_ENTRIES 10000
 
-static int read_declarations(struct lyap_reader *reader, const struct lyap_named_list *changes)
+static int read_declarations(struct lyap_plant_reader *reader,
+                             const struct lyap_named_list *changes)
 {
     const struct lyap_yaml *root = reader->root;
     if (lyap_read_parameters(reader, changes) ||
@@ -27,15 +28,14 @@ static void reserve_scratch(struct lyap_dynamics *dynamics)
         lyap_reserve(&dynamics->work_size, dynamics->state_rates.terms.partials + 1);
 }
 
-static int read_equations(struct lyap_reader *reader)
+static int read_equations(struct lyap_plant_reader *reader)
 {
     struct lyap_plant *plant = reader->plant;
     struct lyap_place *rate_place =
         lyap_pool_alloc(&reader->scope->pool, plant->states, sizeof *rate_place);
-    reader->equations.algebra =
-        (struct lyap_algebra){.states = plant->states,
-                              .first_input = plant->states + plant->contexts,
-                              .variables = plant->dynamics->variables};
+    reader->equations.algebra = (struct lyap_algebra){.states = plant->states,
+                                                      .first_input = lyap_plant_order(plant),
+                                                      .variables = plant->dynamics->variables};
     if (lyap_read_rates(reader, rate_place) || lyap_read_outputs(reader) ||
         lyap_expand_lets(&reader->equations))
         return -1;
@@ -65,7 +65,7 @@ static struct lyap_yaml merge(struct lyap_pool **pool, const struct lyap_yaml *b
 }
 
 /* File 0 is the plant file, and file 1 its base. */
-static const struct lyap_yaml *parse_file(struct lyap_reader *reader, size_t which,
+static const struct lyap_yaml *parse_file(struct lyap_plant_reader *reader, size_t which,
                                           const char *path, const char *text, size_t size)
 {
     struct lyap_yaml_file *file = lyap_yaml_parse(path, text, size, reader->error);
@@ -87,7 +87,7 @@ static const struct lyap_yaml *parse_file(struct lyap_reader *reader, size_t whi
     return &file->root;
 }
 
-static int read_base(struct lyap_reader *reader)
+static int read_base(struct lyap_plant_reader *reader)
 {
     const struct lyap_yaml *node = lyap_yaml_get(reader->root, "base"), *base = NULL;
     if (!node || lyap_yaml_expect(node, LYAP_YAML_SCALAR, reader->error))
@@ -120,11 +120,11 @@ static struct lyap_plant *compile(const char *path, const char *text, size_t siz
     plant->path = lyap_pool_text(&scope->pool, path);
 
     struct lyap_expander expander = {.scope = scope, .error = error};
-    struct lyap_reader reader = {.plant = plant,
-                                 .scope = scope,
-                                 .error = error,
-                                 .constants = expander,
-                                 .equations = expander};
+    struct lyap_plant_reader reader = {.plant = plant,
+                                       .scope = scope,
+                                       .error = error,
+                                       .constants = expander,
+                                       .equations = expander};
     reader.root = parse_file(&reader, 0, path, text, size);
     bool failed = !reader.root || read_base(&reader) || read_declarations(&reader, changes) ||
                   read_equations(&reader);

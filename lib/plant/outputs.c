@@ -22,13 +22,13 @@ static const struct sensor_key {
 #define PERIODS_OF_GRACE 3.5
 
 struct sensors {
-    struct lyap_reader *reader;
+    struct lyap_plant_reader *reader;
     struct lyap_output *output;
     const struct lyap_form **form;
     size_t count;
 };
 
-static int read_sensor(struct lyap_reader *reader, const struct lyap_yaml *entry,
+static int read_sensor(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
                        struct lyap_element element, struct lyap_output *output)
 {
     for (size_t k = 0; k < LYAP_COUNT(sensor_keys); k++) {
@@ -44,7 +44,7 @@ static int read_sensor(struct lyap_reader *reader, const struct lyap_yaml *entry
 static int add_output(struct sensors *sensors, const char *name, const struct lyap_yaml *entry,
                       struct lyap_element element)
 {
-    struct lyap_reader *reader = sensors->reader;
+    struct lyap_plant_reader *reader = sensors->reader;
     const struct lyap_form *form = sensors->form[sensors->count];
     struct lyap_output *output = &sensors->output[sensors->count++];
     if (form->traits.input_degree || !form->count)
@@ -103,7 +103,7 @@ static int check_name(const struct sensors *sensors, const struct lyap_yaml *ent
 
 static int read_entry(struct sensors *sensors, const struct lyap_yaml *entry)
 {
-    struct lyap_reader *reader = sensors->reader;
+    struct lyap_plant_reader *reader = sensors->reader;
     const struct lyap_table *matrix[] = {reader->c.rows ? &reader->c : NULL, NULL};
     const struct lyap_yaml *value = entry;
     struct lyap_yaml itself = {
@@ -158,7 +158,7 @@ static int read_listed(struct sensors *sensors, const struct lyap_yaml *outputs)
 
 static int measure_all(struct sensors *sensors)
 {
-    struct lyap_reader *reader = sensors->reader;
+    struct lyap_plant_reader *reader = sensors->reader;
     struct lyap_algebra *algebra = &reader->equations.algebra;
     for (size_t k = 0; k < algebra->first_input; k++) {
         struct lyap_yaml no_keys = {.key_place = reader->variable[k].place};
@@ -185,7 +185,7 @@ static int measure_rows(struct sensors *sensors)
  */
 static int check_unmeasured(const struct sensors *sensors)
 {
-    struct lyap_reader *reader = sensors->reader;
+    struct lyap_plant_reader *reader = sensors->reader;
     for (size_t v = 0; v < reader->equations.algebra.first_input; v += reader->variable[v].size) {
         bool measured = false;
         for (size_t k = 0; k < sensors->count && !measured; k++)
@@ -202,7 +202,7 @@ static int check_unmeasured(const struct sensors *sensors)
     return 0;
 }
 
-int lyap_read_outputs(struct lyap_reader *reader)
+int lyap_read_outputs(struct lyap_plant_reader *reader)
 {
     struct lyap_plant *plant = reader->plant;
     struct lyap_pool **pool = &reader->scope->pool;

@@ -47,7 +47,7 @@ int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_li
     return 0;
 }
 
-const double *lyap_plant_rest(const struct lyap_plant *plant)
+const double *lyap_plant_nominal(const struct lyap_plant *plant)
 {
     return plant->dynamics->balance.rest;
 }
@@ -61,7 +61,7 @@ void lyap_plant_rates(const struct lyap_plant *plant, double *work, const double
                       double *rates)
 {
     lyap_map_evaluate(&plant->dynamics->state_rates, work, point, rates);
-    lyap_plant_context_rates(plant, work, point, rates + plant->states);
+    lyap_plant_context_rates(plant, work, point, LYAP_CONTEXT(plant, rates));
 }
 
 void lyap_plant_context_rates(const struct lyap_plant *plant, double *work, const double *point,
@@ -83,7 +83,7 @@ void lyap_plant_output_gradient(const struct lyap_plant *plant, double *work, co
     double *whole = lyap_scratch(plant, work, 0);
     memset(whole, 0, plant->dynamics->variables * sizeof *whole);
     lyap_map_row_gradient_add(outputs, work, point, output, whole);
-    memcpy(gradient, whole, (plant->states + plant->contexts) * sizeof *gradient);
+    memcpy(gradient, whole, lyap_plant_order(plant) * sizeof *gradient);
 }
 
 void lyap_plant_linearise(const struct lyap_plant *plant, double *work, const double *point)

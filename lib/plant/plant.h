@@ -90,7 +90,7 @@ int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_li
                       double *point, struct lyap_error *error);
 
 /* The equilibrium at the default setpoint, in the middle of the context's range. */
-const double *lyap_plant_rest(const struct lyap_plant *plant);
+const double *lyap_plant_nominal(const struct lyap_plant *plant);
 
 /*
  * Evaluation is real-time safe. `work` is lyap_plant_work_size() doubles with no pointers in it.

@@ -8,7 +8,7 @@
 
 #define LYAP_SENSOR_KEYS "noise|deadband|resolution|wrap|period|max_age"
 
-struct lyap_reader {
+struct lyap_plant_reader {
     struct lyap_plant *plant;
     struct lyap_scope *scope;
     const struct lyap_yaml *root;
@@ -21,44 +21,45 @@ struct lyap_reader {
 };
 
 /* constants.c. Values may be expressions of parameters. Given a NULL node, nothing changes. */
-int lyap_read_constant(struct lyap_reader *reader, const struct lyap_yaml *node,
+int lyap_read_constant(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                        const char *allowed, struct lyap_element element, double *value);
 /* The entry's value under `key`, which may be a list with one for each element. */
-int lyap_read_attribute(struct lyap_reader *reader, const struct lyap_yaml *entry, const char *key,
-                        const char *allowed, struct lyap_element element, double *value);
+int lyap_read_attribute(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
+                        const char *key, const char *allowed, struct lyap_element element,
+                        double *value);
 /* 0 where the entry has no `size`. */
-int lyap_read_size(struct lyap_reader *reader, const struct lyap_yaml *entry, size_t *size);
+int lyap_read_size(struct lyap_plant_reader *reader, const struct lyap_yaml *entry, size_t *size);
 /* A number, a list (as one row), a list of rows, or the name of a file. */
-int lyap_read_table(struct lyap_reader *reader, const struct lyap_yaml *node,
+int lyap_read_table(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                     struct lyap_table *table);
 /* Makes the plant's hash cover another file. */
 void lyap_hash_also(struct lyap_plant *plant, struct lyap_hash hash);
 /* `changes` may be NULL. */
-int lyap_read_parameters(struct lyap_reader *reader, const struct lyap_named_list *changes);
+int lyap_read_parameters(struct lyap_plant_reader *reader, const struct lyap_named_list *changes);
 
 /* variables.c */
-int lyap_read_variables(struct lyap_reader *reader);
+int lyap_read_variables(struct lyap_plant_reader *reader);
 /* "x[3]", or the name alone for a scalar. */
-const char *lyap_element_name(struct lyap_reader *reader, const char *name,
+const char *lyap_element_name(struct lyap_plant_reader *reader, const char *name,
                               struct lyap_element element);
 
 /* equations.c */
-int lyap_read_lets(struct lyap_reader *reader);
-int lyap_read_rates(struct lyap_reader *reader, struct lyap_place *rate_place);
+int lyap_read_lets(struct lyap_plant_reader *reader);
+int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_place);
 /*
  * The forms of an entry's elements, from one expression or a list of them, or zeros for NULL. To
  * each is added row `first_row` + i of every matrix that is not NULL: states', then inputs'.
  */
-int lyap_read_forms(struct lyap_reader *reader, const struct lyap_yaml *value, size_t size,
+int lyap_read_forms(struct lyap_plant_reader *reader, const struct lyap_yaml *value, size_t size,
                     const struct lyap_table *const matrix[2], size_t first_row,
                     const struct lyap_form **form);
 /* Turns a vector to fit, and orders it by labels that name the variables from `first`, by side. */
-int lyap_fit_matrix(struct lyap_reader *reader, const char *key, struct lyap_table *table,
+int lyap_fit_matrix(struct lyap_plant_reader *reader, const char *key, struct lyap_table *table,
                     const size_t shape[2], const long first[2]);
-int lyap_read_map(struct lyap_reader *reader, struct lyap_map *map, size_t rows,
+int lyap_read_map(struct lyap_plant_reader *reader, struct lyap_map *map, size_t rows,
                   const struct lyap_form *const *row);
 
 /* outputs.c */
-int lyap_read_outputs(struct lyap_reader *reader);
+int lyap_read_outputs(struct lyap_plant_reader *reader);
 
 #endif

@@ -92,7 +92,7 @@ void lyap_stepper_responses(const struct lyap_stepper *stepper, double *work, do
     const struct lyap_plant *plant = stepper->plant;
     size_t input[LYAP_MAX_INPUTS] = {0};
     for (size_t j = 0; j < plant->inputs; j++)
-        input[j] = plant->states + plant->contexts + j;
+        input[j] = lyap_plant_order(plant) + j;
     struct lyap_columns columns = lyap_stepper_columns(stepper, work, plant->inputs, input);
     for (size_t j = 0; j < plant->inputs; j++)
         memcpy(responses + j * plant->states, lyap_columns_next(&columns),

@@ -29,7 +29,7 @@ struct planner {
 static void draw(const struct planner *planner, size_t sample, double reach)
 {
     const struct lyap_plant *plant = planner->stepper->plant;
-    const double *rest = lyap_plant_rest(plant);
+    const double *rest = lyap_plant_nominal(plant);
     struct lyap_random random = lyap_random_seed(1, sample);
     for (size_t v = 0; v < planner->system.variables; v++) {
         const struct lyap_variable *variable = &plant->variable[v];

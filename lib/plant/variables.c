@@ -21,7 +21,7 @@
 
 /* One variable as it is being read. */
 struct item {
-    struct lyap_reader *reader;
+    struct lyap_plant_reader *reader;
     const struct lyap_yaml *entry;
     struct lyap_element element;
     struct lyap_variable *variable;
@@ -42,7 +42,7 @@ static int interval(const struct item *item, const char *key, const char *allowe
                     double *high)
 {
     const struct lyap_yaml *node = lyap_yaml_get(item->entry, key);
-    struct lyap_reader *reader = item->reader;
+    struct lyap_plant_reader *reader = item->reader;
     if (!node)
         return 0;
     if (node->kind != LYAP_YAML_LIST || node->count != 2)
@@ -176,7 +176,7 @@ static int read_state(const struct item *item)
     return read_guess(item) ? -1 : read_setpoint(item);
 }
 
-const char *lyap_element_name(struct lyap_reader *reader, const char *name,
+const char *lyap_element_name(struct lyap_plant_reader *reader, const char *name,
                               struct lyap_element element)
 {
     if (!element.size)
@@ -188,7 +188,7 @@ const char *lyap_element_name(struct lyap_reader *reader, const char *name,
 }
 
 /* Gives each variable of a section its name and its place in the point, from `*count` on. */
-static int declare(struct lyap_reader *reader, const struct section *section,
+static int declare(struct lyap_plant_reader *reader, const struct section *section,
                    const struct lyap_yaml *entries, size_t *count)
 {
     size_t first = *count, size;
@@ -228,7 +228,7 @@ static int declare(struct lyap_reader *reader, const struct section *section,
     return 0;
 }
 
-static struct item item_at(struct lyap_reader *reader, size_t at)
+static struct item item_at(struct lyap_plant_reader *reader, size_t at)
 {
     struct lyap_variable *variable = &reader->variable[at];
     bool sized = lyap_yaml_get(reader->entry[at], "size");
@@ -237,7 +237,7 @@ static struct item item_at(struct lyap_reader *reader, size_t at)
 }
 
 /* Scalars share [-1, 0), and each field spans a unit of its own, whatever its resolution. */
-static void place_nodes(struct lyap_reader *reader)
+static void place_nodes(struct lyap_plant_reader *reader)
 {
     size_t states = reader->plant->states, scalars = 0, scalar = 0, field = 0;
     for (size_t k = 0; k < states; k++)
@@ -254,7 +254,7 @@ static void place_nodes(struct lyap_reader *reader)
 }
 
 /* With a matrix A and no `states`, they are as if declared `x: {size: N}`. */
-static const struct lyap_yaml *implied_states(struct lyap_reader *reader)
+static const struct lyap_yaml *implied_states(struct lyap_plant_reader *reader)
 {
     struct lyap_place place = lyap_yaml_get(reader->root, "A")->key_place;
     struct lyap_yaml *node = lyap_pool_alloc(&reader->scope->pool, 3, sizeof *node);
@@ -276,13 +276,13 @@ static void hash_layout(struct lyap_plant *plant)
     for (size_t k = 0; k < variables; k++) {
         const char *role = k < plant->states ? " x" : " c";
         end = stpcpy(end, plant->variable[k].name);
-        end = stpcpy(end, k < plant->states + plant->contexts ? role : " u");
+        end = stpcpy(end, k < lyap_plant_order(plant) ? role : " u");
     }
     plant->layout = lyap_hash_bytes(text, size);
     free(text);
 }
 
-int lyap_read_variables(struct lyap_reader *reader)
+int lyap_read_variables(struct lyap_plant_reader *reader)
 {
     static const struct section sections[] = {
         {"states", STATE_KEYS, LYAP_MAX_STATES, read_state},

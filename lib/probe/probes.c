@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "probe/evaluation.h"
-#include "probe/scorer.h"
+#include "probe/compiled.h"
+#include "probe/sampler.h"
 #include "probe/world.h"
 
 #include <stdlib.h>
@@ -42,8 +42,8 @@ struct sweep {
 };
 
 struct lyap_probes {
-    struct lyap_sight sight;
-    struct lyap_scorer scorer[LYAP_PROBES];
+    struct lyap_sampler sampler;
+    struct lyap_compiled_probe scorer[LYAP_PROBES];
     struct lyap_random random;
     struct sweep sweep;
     uint32_t selected;
@@ -80,12 +80,12 @@ double lyap_probe_limit(const struct lyap_config *config, enum lyap_probe probe)
 /* A machine may move too seldom to fill the bank, so it starts with codes of random states. */
 static void open_bank(struct lyap_probes *probes)
 {
-    struct lyap_sight *sight = &probes->sight;
-    probes->features = lyap_pool_doubles(&probes->sight.pool, sight->feature_count);
-    probes->last_features = lyap_pool_doubles(&probes->sight.pool, sight->feature_count);
+    struct lyap_sampler *sampler = &probes->sampler;
+    probes->features = lyap_pool_doubles(&probes->sampler.pool, sampler->feature_count);
+    probes->last_features = lyap_pool_doubles(&probes->sampler.pool, sampler->feature_count);
     probes->bank =
-        lyap_pool_doubles(&probes->sight.pool, LYAP_PROBE_NEGATIVES * sight->feature_count);
-    lyap_sight_fill_bank(sight, &probes->random, LYAP_PROBE_NEGATIVES, probes->bank);
+        lyap_pool_doubles(&probes->sampler.pool, LYAP_PROBE_NEGATIVES * sampler->feature_count);
+    lyap_sampler_fill_bank(sampler, &probes->random, LYAP_PROBE_NEGATIVES, probes->bank);
 }
 
 struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
@@ -93,7 +93,7 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     const struct lyap_plant *plant = controller->plant;
     size_t n = plant->states;
     struct lyap_probes *probes = lyap_alloc(1, sizeof *probes);
-    probes->sight = lyap_sight_open(controller);
+    probes->sampler = lyap_sampler_open(controller);
     probes->random = lyap_random_seed(1, 0);
     for (enum lyap_probe probe = 0; probe < LYAP_PROBES; probe++)
         probes->selected |= lyap_probe_applies(controller, probe) ? BIT(probe) : 0;
@@ -104,15 +104,15 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     double **vectors[] = {&probes->last_z,  &probes->last_gradient, &probes->direction,
                           &probes->sweep.z, &probes->sweep.offset,  &probes->sweep.equilibrium};
     for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
-        *vectors[k] = lyap_pool_doubles(&probes->sight.pool, n + plant->contexts + plant->inputs);
-    probes->sweep.directions = lyap_pool_doubles(&probes->sight.pool, LYAP_PROBE_DIRECTIONS * n);
-    probes->sweep.pulled = lyap_pool_doubles(&probes->sight.pool, LYAP_PROBE_DIRECTIONS * n);
+        *vectors[k] = lyap_pool_doubles(&probes->sampler.pool, n + plant->contexts + plant->inputs);
+    probes->sweep.directions = lyap_pool_doubles(&probes->sampler.pool, LYAP_PROBE_DIRECTIONS * n);
+    probes->sweep.pulled = lyap_pool_doubles(&probes->sampler.pool, LYAP_PROBE_DIRECTIONS * n);
     for (enum lyap_probe p = 0; p < LYAP_PROBES; p++) {
         probes->report.score[p] = NAN;
-        if (p != LYAP_PROBE_CONTRAST || probes->sight.feature_count)
-            probes->scorer[p] = lyap_scorer_open(controller, p, LYAP_PROBE_NEGATIVES);
+        if (p != LYAP_PROBE_CONTRAST || probes->sampler.feature_count)
+            probes->scorer[p] = lyap_compiled_probe_open(controller, p, LYAP_PROBE_NEGATIVES);
     }
-    if (probes->sight.feature_count)
+    if (probes->sampler.feature_count)
         open_bank(probes);
     return probes;
 }
@@ -122,9 +122,9 @@ void lyap_probes_free(struct lyap_probes *probes)
     if (!probes)
         return;
     for (size_t p = 0; p < LYAP_PROBES; p++)
-        lyap_scorer_close(&probes->scorer[p]);
+        lyap_compiled_probe_close(&probes->scorer[p]);
     lyap_world_free(probes->sweep.world);
-    lyap_sight_close(&probes->sight);
+    lyap_sampler_close(&probes->sampler);
     free(probes);
 }
 
@@ -150,10 +150,10 @@ static void score(struct lyap_probes *probes, enum lyap_probe probe, const doubl
 {
     if (!(probes->selected & BIT(probe)))
         return;
-    double value = lyap_scorer_run(&probes->scorer[probe], first, second, third);
+    double value = lyap_compiled_probe_run(&probes->scorer[probe], first, second, third);
     probes->report.score[probe] = value;
     probes->report.fresh |= BIT(probe);
-    judge(probes, probe, !(value <= lyap_probe_limit(probes->sight.controller->config, probe)));
+    judge(probes, probe, !(value <= lyap_probe_limit(probes->sampler.controller->config, probe)));
 }
 
 /* With nothing to judge, an alarm runs out. */
@@ -167,7 +167,7 @@ static void watch_gain(struct lyap_probes *probes)
 {
     for (size_t k = 0; k < WINDOW; k++)
         probes->errors[k] =
-            probes->seen && k + 1 < WINDOW ? probes->errors[k + 1] : probes->sight.error;
+            probes->seen && k + 1 < WINDOW ? probes->errors[k + 1] : probes->sampler.error;
     score(probes, LYAP_PROBE_GAIN, probes->errors, NULL, NULL);
     score(probes, LYAP_PROBE_PEAK_GAIN, probes->errors, NULL, NULL);
 }
@@ -175,31 +175,31 @@ static void watch_gain(struct lyap_probes *probes)
 /* Returns whether the state has moved far enough to tell its codes apart. */
 static bool watch_alignment(struct lyap_probes *probes)
 {
-    const struct lyap_sight *sight = &probes->sight;
-    size_t n = sight->controller->plant->states;
-    if (!probes->seen || sight->error <= lyap_probe_noise_floor(sight->controller)) {
+    const struct lyap_sampler *sampler = &probes->sampler;
+    size_t n = sampler->controller->plant->states;
+    if (!probes->seen || sampler->error <= lyap_probe_noise_floor(sampler->controller)) {
         pass(probes, LYAP_PROBE_ALIGNMENT);
         pass(probes, LYAP_PROBE_MOTION);
         return false;
     }
     for (size_t i = 0; i < n; i++)
-        probes->direction[i] = -sight->z[i];
-    score(probes, LYAP_PROBE_ALIGNMENT, sight->gradient, probes->direction, NULL);
+        probes->direction[i] = -sampler->z[i];
+    score(probes, LYAP_PROBE_ALIGNMENT, sampler->gradient, probes->direction, NULL);
     double stride = 0; /* V of the step, were V quadratic */
     for (size_t i = 0; i < n; i++) {
-        probes->direction[i] = sight->z[i] - probes->last_z[i];
-        stride += (sight->gradient[i] - probes->last_gradient[i]) * probes->direction[i] / 2;
-        probes->last_gradient[i] = (probes->last_gradient[i] + sight->gradient[i]) / 2;
+        probes->direction[i] = sampler->z[i] - probes->last_z[i];
+        stride += (sampler->gradient[i] - probes->last_gradient[i]) * probes->direction[i] / 2;
+        probes->last_gradient[i] = (probes->last_gradient[i] + sampler->gradient[i]) / 2;
     }
     score(probes, LYAP_PROBE_MOTION, probes->last_gradient, probes->direction, NULL);
-    return stride > lyap_square(LEAST_MOTION * sight->error);
+    return stride > lyap_square(LEAST_MOTION * sampler->error);
 }
 
 static void watch_contrast(struct lyap_probes *probes, bool moved)
 {
-    size_t count = probes->sight.feature_count, bytes = count * sizeof(double);
+    size_t count = probes->sampler.feature_count, bytes = count * sizeof(double);
     memcpy(probes->last_features, probes->features, bytes);
-    lyap_sight_act(&probes->sight, probes->features);
+    lyap_sampler_act(&probes->sampler, probes->features);
     if (!moved) {
         pass(probes, LYAP_PROBE_CONTRAST);
         return;
@@ -211,17 +211,17 @@ static void watch_contrast(struct lyap_probes *probes, bool moved)
 
 static void begin_sweep(struct lyap_probes *probes)
 {
-    const struct lyap_plant *plant = probes->sight.controller->plant;
+    const struct lyap_plant *plant = probes->sampler.controller->plant;
     struct sweep *sweep = &probes->sweep;
-    memcpy(sweep->equilibrium, probes->sight.equilibrium,
-           (plant->states + plant->contexts + plant->inputs) * sizeof(double));
+    memcpy(sweep->equilibrium, probes->sampler.equilibrium,
+           (lyap_plant_point_size(plant)) * sizeof(double));
     for (size_t at = 0; at < LYAP_PROBE_DIRECTIONS * plant->states; at++)
         sweep->directions[at] = lyap_random_normal(&probes->random);
     for (size_t i = 0; i < plant->states; i++) {
         sweep->offset[i] = LYAP_PROBE_PERTURBATION * lyap_random_normal(&probes->random);
-        sweep->z[i] = probes->sight.z[i] + sweep->offset[i];
+        sweep->z[i] = probes->sampler.z[i] + sweep->offset[i];
     }
-    lyap_world_begin(sweep->world, sweep->equilibrium, probes->sight.z, sweep->directions);
+    lyap_world_begin(sweep->world, sweep->equilibrium, probes->sampler.z, sweep->directions);
     sweep->stage = AT_STATE;
 }
 
@@ -235,7 +235,7 @@ static void continue_sweep(struct lyap_probes *probes)
         begin_sweep(probes);
     if (sweep->stage == AT_STATE && (pulled = lyap_world_advance(sweep->world, &sweep->budget))) {
         memcpy(sweep->pulled, pulled,
-               LYAP_PROBE_DIRECTIONS * probes->sight.controller->plant->states * sizeof *pulled);
+               LYAP_PROBE_DIRECTIONS * probes->sampler.controller->plant->states * sizeof *pulled);
         score(probes, LYAP_PROBE_SPREAD, pulled, NULL, NULL);
         lyap_world_begin(sweep->world, sweep->equilibrium, sweep->z, sweep->directions);
         sweep->stage = probes->selected & BIT(LYAP_PROBE_LIPSCHITZ) ? NEARBY : IDLE;
@@ -248,7 +248,7 @@ static void continue_sweep(struct lyap_probes *probes)
 
 static bool continues(const struct lyap_probes *probes, const struct lyap_outlook *outlook)
 {
-    for (size_t s = 0; s < probes->sight.controller->plant->setpoints; s++)
+    for (size_t s = 0; s < probes->sampler.controller->plant->setpoints; s++)
         if (outlook->setpoint[s] != probes->outlook.setpoint[s])
             return false;
     return outlook->epoch == probes->outlook.epoch;
@@ -257,19 +257,19 @@ static bool continues(const struct lyap_probes *probes, const struct lyap_outloo
 static void observe(struct lyap_probes *probes, const struct lyap_outlook *outlook,
                     const double *estimate)
 {
-    size_t bytes = probes->sight.controller->plant->states * sizeof(double);
+    size_t bytes = probes->sampler.controller->plant->states * sizeof(double);
     if (!continues(probes, outlook))
         probes->seen = 0;
     probes->outlook = *outlook;
-    lyap_sight_look(&probes->sight, estimate);
+    lyap_sampler_look(&probes->sampler, estimate);
     watch_gain(probes);
     bool moved = watch_alignment(probes);
-    if (probes->sight.feature_count && probes->selected & BIT(LYAP_PROBE_CONTRAST))
+    if (probes->sampler.feature_count && probes->selected & BIT(LYAP_PROBE_CONTRAST))
         watch_contrast(probes, moved);
     if (probes->selected & SWEPT)
         continue_sweep(probes);
-    memcpy(probes->last_z, probes->sight.z, bytes);
-    memcpy(probes->last_gradient, probes->sight.gradient, bytes);
+    memcpy(probes->last_z, probes->sampler.z, bytes);
+    memcpy(probes->last_gradient, probes->sampler.gradient, bytes);
     probes->seen++;
 }
 
@@ -277,7 +277,7 @@ void lyap_probes_step(struct lyap_probes *probes, const struct lyap_outlook *out
                       const double *estimate, struct lyap_probe_report *report)
 {
     probes->report.fresh = 0;
-    if (estimate && lyap_sight_place(&probes->sight, outlook->context, outlook->setpoint)) {
+    if (estimate && lyap_sampler_place(&probes->sampler, outlook->context, outlook->setpoint)) {
         observe(probes, outlook, estimate);
     } else {
         probes->seen = 0;

@@ -78,7 +78,7 @@ struct lyap_world *lyap_world_new(const struct lyap_controller *controller, size
 {
     const struct lyap_plant *plant = controller->plant;
     struct lyap_world *world = lyap_alloc(1, sizeof *world);
-    size_t width = plant->states + plant->contexts + plant->inputs;
+    size_t width = lyap_plant_point_size(plant);
     *world = (struct lyap_world){
         .controller = controller,
         .rows = rows,

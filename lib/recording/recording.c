@@ -59,12 +59,12 @@ void lyap_chunks_add(struct lyap_chunks *chunks, enum lyap_chunk_kind kind, cons
 }
 
 void lyap_chunks_add_setup(struct lyap_chunks *chunks, const struct lyap_origin *origin,
-                           const struct lyap_shelf *shelf)
+                           const struct lyap_bundle *bundle)
 {
     struct lyap_recording_head head = {LYAP_RECORDING_VERSION, PACKAGE_VERSION, ""};
     snprintf(head.vector, sizeof head.vector, "%s", lyap_vector_target());
     lyap_chunks_add(chunks, LYAP_CHUNK_HEAD, &head, sizeof head);
-    for (const struct lyap_shelved *file = shelf->first; file; file = file->next) {
+    for (const struct lyap_bundled_file *file = bundle->first; file; file = file->next) {
         size_t start = begin_chunk(chunks);
         put(chunks, file->path, strlen(file->path) + 1);
         put(chunks, file->bytes, file->size);

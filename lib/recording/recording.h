@@ -38,9 +38,9 @@ struct lyap_chunks {
 
 void lyap_chunks_add(struct lyap_chunks *chunks, enum lyap_chunk_kind kind, const void *bytes,
                      size_t size);
-/* The head, the shelf's files and the origin: all that a replay needs to load the controller. */
+/* The head, the bundle's files and the origin: all that a replay needs to load the controller. */
 void lyap_chunks_add_setup(struct lyap_chunks *chunks, const struct lyap_origin *origin,
-                           const struct lyap_shelf *shelf);
+                           const struct lyap_bundle *bundle);
 /* The state, and the schemas of the outlooks and ticks that follow it. */
 void lyap_chunks_add_checkpoint(struct lyap_chunks *chunks,
                                 const struct lyap_controller *controller,

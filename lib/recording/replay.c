@@ -27,7 +27,7 @@ struct replay {
     struct lyap_replay_result *result;
     struct lyap_chunks payload, outlook_schema, tick_schema;
     struct lyap_fields stored; /* the payload's */
-    struct lyap_shelf shelf;
+    struct lyap_bundle bundle;
     struct lyap_setup setup;
     struct lyap_shadow other;
     struct lyap_subject subject;
@@ -71,7 +71,7 @@ static int take_head(struct replay *replay, struct lyap_error *error)
                  (int)sizeof head.release - 1, head.release);
         lyap_make_printable(result->other_release);
     }
-    lyap_shelf_clear(&replay->shelf);
+    lyap_bundle_clear(&replay->bundle);
     replay->outlook_schema.size = replay->tick_schema.size = 0;
     replay->has_state = false;
     return 0;
@@ -83,8 +83,8 @@ static int take_file(struct replay *replay, struct lyap_error *error)
     size_t path_size = strlen(payload->bytes) + 1;
     if (path_size > payload->size)
         return lyap_fail(error, MISPLACED);
-    lyap_shelf_add(&replay->shelf, payload->bytes, payload->bytes + path_size,
-                   payload->size - path_size);
+    lyap_bundle_add(&replay->bundle, payload->bytes, payload->bytes + path_size,
+                    payload->size - path_size);
     return 0;
 }
 
@@ -113,9 +113,9 @@ static int take_origin(struct replay *replay, struct lyap_error *error)
         overrides[origin.count++] = at;
     unload(replay);
     replay->has_state = false;
-    if (lyap_assemble(&replay->setup, &origin, &replay->shelf, error))
+    if (lyap_setup_load_bundled(&replay->setup, &origin, &replay->bundle, error))
         return -1;
-    lyap_shelf_clear(&replay->shelf);
+    lyap_bundle_clear(&replay->bundle);
     const struct lyap_controller *controller = replay->setup.controller;
     const char *other = replay->options->other_model;
     if (other && lyap_shadow_open(&replay->other, controller, other, error))
@@ -193,7 +193,7 @@ static int compare(struct replay *replay, const struct lyap_record *then,
                    const struct lyap_record *now, struct lyap_error *difference)
 {
     const struct lyap_plant *plant = replay->setup.plant;
-    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     bool is_exact = replay->is_exact;
     for (size_t i = 0; i < plant->inputs; i++) {
         double distance = fabs(now->u[i] - then->u[i]);
@@ -237,7 +237,7 @@ static void count_tick(struct replay *replay, const struct lyap_record *then,
             result->largest = fabs(now->u[i] - then->u[i]);
             result->largest_tick = then->tick;
             snprintf(result->largest_input, sizeof result->largest_input, "%s",
-                     plant->variable[plant->states + plant->contexts + i].name);
+                     plant->variable[lyap_plant_order(plant) + i].name);
         }
     if (!result->ticks++)
         result->first_tick = then->tick;
@@ -358,7 +358,7 @@ int lyap_replay(size_t count, char *const *paths, const struct lyap_replay_optio
     *result = (struct lyap_replay_result){.is_exact = true};
     replay->options = options;
     replay->result = result;
-    replay->shelf.is_closed = true;
+    replay->bundle.is_closed = true;
     replay->tick.is_replayed = true;
     lyap_flush_subnormals();
     int status = 0;
@@ -369,7 +369,7 @@ int lyap_replay(size_t count, char *const *paths, const struct lyap_replay_optio
         lyap_folder_free(&folder);
     }
     unload(replay);
-    lyap_shelf_clear(&replay->shelf);
+    lyap_bundle_clear(&replay->bundle);
     free(replay->payload.bytes);
     free(replay->outlook_schema.bytes);
     free(replay->tick_schema.bytes);

@@ -18,12 +18,12 @@
 #define COPY_STEP (1 << 30)
 #define WAITING_SUFFIX ".waiting"
 
-static char *path_of(const struct lyap_reel *reel, const struct lyap_reel_piece *piece)
+static char *path_of(const struct lyap_segments *reel, const struct lyap_segments_piece *piece)
 {
     return lyap_format("%s/%012" PRIu64 "%s", reel->live, piece->number, LYAP_RECORDING_SUFFIX);
 }
 
-char *lyap_reel_name(const struct lyap_reel *reel, const char *label)
+char *lyap_segments_name(const struct lyap_segments *reel, const char *label)
 {
     struct lyap_utc utc = lyap_utc_now();
     for (char *colon; (colon = strchr(utc.text, ':'));)
@@ -49,7 +49,7 @@ static int copy_into(int file, const char *path)
     return cause;
 }
 
-static void end_file(struct lyap_reel *reel)
+static void end_file(struct lyap_segments *reel)
 {
     if (reel->file >= 0)
         close(reel->file);
@@ -58,9 +58,10 @@ static void end_file(struct lyap_reel *reel)
 }
 
 /* The new piece's file, or -1. */
-static int add_piece(struct lyap_reel *reel, bool is_setup, int64_t t_ns)
+static int add_piece(struct lyap_segments *reel, bool is_setup, int64_t t_ns)
 {
-    struct lyap_reel_piece piece = {.is_setup = is_setup, .number = reel->numbers++, .t_ns = t_ns};
+    struct lyap_segments_piece piece = {
+        .is_setup = is_setup, .number = reel->numbers++, .t_ns = t_ns};
     reel->piece = lyap_resize(reel->piece, reel->count + 1, sizeof piece);
     reel->piece[reel->count++] = piece;
     char *path = path_of(reel, &piece);
@@ -69,7 +70,7 @@ static int add_piece(struct lyap_reel *reel, bool is_setup, int64_t t_ns)
     return file;
 }
 
-static void drop_piece(struct lyap_reel *reel, size_t index)
+static void drop_piece(struct lyap_segments *reel, size_t index)
 {
     char *path = path_of(reel, &reel->piece[index]);
     unlink(path);
@@ -80,7 +81,7 @@ static void drop_piece(struct lyap_reel *reel, size_t index)
 }
 
 /* The first piece is always a setup, and stays for as long as the ticks after it. */
-static void forget(struct lyap_reel *reel, int64_t now_ns)
+static void forget(struct lyap_segments *reel, int64_t now_ns)
 {
     while (reel->count > 1) {
         if (reel->piece[1].is_setup) {
@@ -100,7 +101,7 @@ static void forget(struct lyap_reel *reel, int64_t now_ns)
     }
 }
 
-int lyap_reel_append(struct lyap_reel *reel, const void *chunks, size_t size)
+int lyap_segments_append(struct lyap_segments *reel, const void *chunks, size_t size)
 {
     if (reel->file < 0)
         return 0;
@@ -117,7 +118,7 @@ int lyap_reel_append(struct lyap_reel *reel, const void *chunks, size_t size)
     return cause;
 }
 
-int lyap_reel_setup(struct lyap_reel *reel, const void *chunks, size_t size)
+int lyap_segments_setup(struct lyap_segments *reel, const void *chunks, size_t size)
 {
     if (!reel->is_continuous)
         end_file(reel);
@@ -132,16 +133,16 @@ int lyap_reel_setup(struct lyap_reel *reel, const void *chunks, size_t size)
         return cause;
     }
     reel->piece[reel->count - 1].size = size;
-    return lyap_reel_append(reel, chunks, size);
+    return lyap_segments_append(reel, chunks, size);
 }
 
-static int begin_continuous_file(struct lyap_reel *reel)
+static int begin_continuous_file(struct lyap_segments *reel)
 {
     end_file(reel);
     lyap_folder_prune(reel->kept, LYAP_RECORDING_SUFFIX, SIZE_MAX,
                       reel->max_bytes * (CONTINUOUS_FILES - 1) / CONTINUOUS_FILES);
-    const struct lyap_reel_piece *setup = &reel->piece[reel->count - 1];
-    char *path = lyap_reel_name(reel, "continuous"), *setup_path = path_of(reel, setup);
+    const struct lyap_segments_piece *setup = &reel->piece[reel->count - 1];
+    char *path = lyap_segments_name(reel, "continuous"), *setup_path = path_of(reel, setup);
     reel->file = create(path);
     reel->file_size = setup->size;
     int cause = reel->file < 0 ? errno : copy_into(reel->file, setup_path);
@@ -154,7 +155,7 @@ static int begin_continuous_file(struct lyap_reel *reel)
     return cause;
 }
 
-int lyap_reel_cut(struct lyap_reel *reel, int64_t t_ns)
+int lyap_segments_cut(struct lyap_segments *reel, int64_t t_ns)
 {
     if (!reel->has_setup)
         return ENODATA;
@@ -187,7 +188,7 @@ static int join(const struct lyap_folder *pieces, const char *path)
     return cause;
 }
 
-static int keep_folder(const struct lyap_reel *reel, const char *folder, const char *path)
+static int keep_folder(const struct lyap_segments *reel, const char *folder, const char *path)
 {
     struct lyap_folder pieces = lyap_folder_list(folder, LYAP_RECORDING_SUFFIX);
     int cause = pieces.count < 2 ? ENODATA : join(&pieces, path);
@@ -196,7 +197,7 @@ static int keep_folder(const struct lyap_reel *reel, const char *folder, const c
     return cause;
 }
 
-int lyap_reel_keep(const struct lyap_reel *reel, const char *path)
+int lyap_segments_keep(const struct lyap_segments *reel, const char *path)
 {
     return keep_folder(reel, reel->live, path);
 }
@@ -209,7 +210,7 @@ static void remove_pieces(const char *folder)
     lyap_folder_free(&pieces);
 }
 
-void lyap_reel_clear(struct lyap_reel *reel)
+void lyap_segments_clear(struct lyap_segments *reel)
 {
     end_file(reel);
     remove_pieces(reel->live);
@@ -217,7 +218,7 @@ void lyap_reel_clear(struct lyap_reel *reel)
 }
 
 /* Into a folder within the live one, named after their recording. That copies nothing. */
-static char *set_aside(const struct lyap_reel *reel, const char *recording)
+static char *set_aside(const struct lyap_segments *reel, const char *recording)
 {
     struct lyap_folder pieces = lyap_folder_list(reel->live, LYAP_RECORDING_SUFFIX);
     char *folder = lyap_format("%s%s%s", reel->live, strrchr(recording, '/'), WAITING_SUFFIX);
@@ -231,7 +232,7 @@ static char *set_aside(const struct lyap_reel *reel, const char *recording)
     return folder;
 }
 
-static int keep_waiting(const struct lyap_reel *reel, const char *folder, char **path)
+static int keep_waiting(const struct lyap_segments *reel, const char *folder, char **path)
 {
     const char *name = strrchr(folder, '/');
     char *target =
@@ -247,7 +248,7 @@ static int keep_waiting(const struct lyap_reel *reel, const char *folder, char *
     return cause;
 }
 
-int lyap_reel_rescue(struct lyap_reel *reel, char **path)
+int lyap_segments_rescue(struct lyap_segments *reel, char **path)
 {
     int outcome = ENODATA;
     *path = NULL;
@@ -255,21 +256,21 @@ int lyap_reel_rescue(struct lyap_reel *reel, char **path)
     for (size_t i = 0; i < waiting.count; i++)
         outcome = keep_waiting(reel, waiting.path[i], path);
     lyap_folder_free(&waiting);
-    char *recording = lyap_reel_name(reel, "crash");
-    int cause = lyap_reel_keep(reel, recording);
+    char *recording = lyap_segments_name(reel, "crash");
+    int cause = lyap_segments_keep(reel, recording);
     if (cause != ENODATA) {
         outcome = cause;
         free(*path);
         *path = cause ? set_aside(reel, recording) : lyap_format("%s", recording);
     }
     free(recording);
-    lyap_reel_clear(reel);
+    lyap_segments_clear(reel);
     return outcome;
 }
 
-void lyap_reel_close(struct lyap_reel *reel)
+void lyap_segments_close(struct lyap_segments *reel)
 {
-    lyap_reel_clear(reel);
+    lyap_segments_clear(reel);
     rmdir(reel->live);
     free(reel->piece);
     free(reel->live);

@@ -11,14 +11,14 @@ bool lyap_reference_point(const struct lyap_plant *plant, double *plant_work, co
     return lyap_equilibrium_solve(plant, plant_work, context, setpoint, point, jacobian);
 }
 
-size_t lyap_goal_size(const struct lyap_plant *plant)
+size_t lyap_reference_size(const struct lyap_plant *plant)
 {
-    return sizeof(struct lyap_goal) +
+    return sizeof(struct lyap_reference) +
            (1 + plant->contexts) * lyap_plant_point_size(plant) * sizeof(double);
 }
 
-void lyap_goal_find(struct lyap_goal *goal, const struct lyap_plant *plant, double *plant_work,
-                    const double *context, const double *setpoint)
+void lyap_reference_solve(struct lyap_reference *goal, const struct lyap_plant *plant,
+                          double *plant_work, const double *context, const double *setpoint)
 {
     memcpy(goal->context, context, plant->contexts * sizeof *context);
     memcpy(goal->setpoint, setpoint, plant->setpoints * sizeof *setpoint);
@@ -26,19 +26,19 @@ void lyap_goal_find(struct lyap_goal *goal, const struct lyap_plant *plant, doub
                                            goal->point + lyap_plant_point_size(plant));
 }
 
-const double *lyap_goal_slope(const struct lyap_goal *goal, const struct lyap_plant *plant,
-                              size_t index)
+const double *lyap_reference_jacobian(const struct lyap_reference *goal,
+                                      const struct lyap_plant *plant, size_t index)
 {
     return goal->point + (1 + index) * lyap_plant_point_size(plant);
 }
 
-void lyap_goal_at(const struct lyap_goal *goal, const struct lyap_plant *plant,
-                  const double *context, double *point)
+void lyap_reference_at(const struct lyap_reference *goal, const struct lyap_plant *plant,
+                       const double *context, double *point)
 {
     memcpy(point, goal->point, lyap_plant_point_size(plant) * sizeof *point);
     for (size_t j = 0; j < plant->contexts; j++) {
         lyap_axpy(lyap_plant_point_size(plant), context[j] - goal->context[j],
-                  lyap_goal_slope(goal, plant, j), point);
+                  lyap_reference_jacobian(goal, plant, j), point);
         point[plant->states + j] = context[j];
     }
 }

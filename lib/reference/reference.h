@@ -6,7 +6,7 @@
 #include "plant/plant.h"
 
 /* The equilibrium for one setpoint, and how it moves with context. Flat. */
-struct lyap_goal {
+struct lyap_reference {
     double context[LYAP_MAX_CONTEXTS];
     double setpoint[LYAP_MAX_INPUTS];
     bool reachable;
@@ -14,15 +14,15 @@ struct lyap_goal {
 };
 
 /* In bytes. */
-size_t lyap_goal_size(const struct lyap_plant *plant);
-void lyap_goal_find(struct lyap_goal *goal, const struct lyap_plant *plant, double *plant_work,
-                    const double *context, const double *setpoint);
+size_t lyap_reference_size(const struct lyap_plant *plant);
+void lyap_reference_solve(struct lyap_reference *goal, const struct lyap_plant *plant,
+                          double *plant_work, const double *context, const double *setpoint);
 /* d point / d context[index] */
-const double *lyap_goal_slope(const struct lyap_goal *goal, const struct lyap_plant *plant,
-                              size_t index);
+const double *lyap_reference_jacobian(const struct lyap_reference *goal,
+                                      const struct lyap_plant *plant, size_t index);
 /* The equilibrium, a point, at a context near the goal's. */
-void lyap_goal_at(const struct lyap_goal *goal, const struct lyap_plant *plant,
-                  const double *context, double *point);
+void lyap_reference_at(const struct lyap_reference *goal, const struct lyap_plant *plant,
+                       const double *context, double *point);
 
 /*
  * The point alone, and its Jacobian in the context unless that is NULL, a row for each. False if

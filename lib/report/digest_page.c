@@ -108,12 +108,13 @@ static size_t health_plots(struct lyap_digest *digest, struct lyap_plot *plots)
     return (size_t)(plot + 1 - plots);
 }
 
-static void add_share(struct lyap_sheet *sheet, const char *name, uint64_t count, uint64_t ticks)
+static void add_share(struct lyap_results_table *sheet, const char *name, uint64_t count,
+                      uint64_t ticks)
 {
-    lyap_sheet_add(sheet, lyap_format("%s", name));
-    lyap_sheet_add(sheet, lyap_format("%" PRIu64, count));
-    lyap_sheet_add(sheet,
-                   lyap_format("%.2f", lyap_shown_share(100 * (double)count / (double)ticks)));
+    lyap_results_table_add(sheet, lyap_format("%s", name));
+    lyap_results_table_add(sheet, lyap_format("%" PRIu64, count));
+    lyap_results_table_add(
+        sheet, lyap_format("%.2f", lyap_shown_share(100 * (double)count / (double)ticks)));
 }
 
 static void write_verdicts(const struct lyap_digest *digest, FILE *out)
@@ -124,7 +125,7 @@ static void write_verdicts(const struct lyap_digest *digest, FILE *out)
         for (size_t lane = 0; lane < LYAP_LANES_SHOWN; lane++)
             total.lane[lane] += digest->timeline->bin[i].lane[lane];
     }
-    struct lyap_sheet sheet = lyap_sheet_open("Ticks|Count|%", 1);
+    struct lyap_results_table sheet = lyap_results_table_open("Ticks|Count|%", 1);
     add_share(&sheet, "all", total.ticks, total.ticks);
     add_share(&sheet, "certified", total.ticks - total.lane[LYAP_LANE_UNCERTIFIED], total.ticks);
     add_share(&sheet, "audit passed", total.ticks - total.lane[LYAP_LANE_UNAUDITED], total.ticks);
@@ -155,14 +156,15 @@ static void write_bounds(const struct lyap_labels *states, FILE *out)
 static void write_timing(const struct lyap_digest *digest, FILE *out)
 {
     static const double share[] = {0.5, 0.99, 0.999};
-    struct lyap_sheet sheet = lyap_sheet_open("Microseconds|Median|p99|p99.9|Worst", 1);
+    struct lyap_results_table sheet =
+        lyap_results_table_open("Microseconds|Median|p99|p99.9|Worst", 1);
     for (int row = 0; row < 2; row++) {
         const struct lyap_histogram *histogram = row ? &digest->compute : &digest->late;
-        lyap_sheet_add(&sheet, lyap_format(row ? "compute" : "late"));
+        lyap_results_table_add(&sheet, lyap_format(row ? "compute" : "late"));
         for (size_t i = 0; i <= LYAP_COUNT(share); i++) {
             int64_t value = i < LYAP_COUNT(share) ? lyap_histogram_quantile(histogram, share[i])
                                                   : histogram->max;
-            lyap_sheet_add(&sheet, lyap_format("%.1f", (double)value / 1e3));
+            lyap_results_table_add(&sheet, lyap_format("%.1f", (double)value / 1e3));
         }
     }
     lyap_page_table(out, &sheet);
@@ -171,7 +173,7 @@ static void write_timing(const struct lyap_digest *digest, FILE *out)
 static void write_events(const struct lyap_digest *digest, FILE *out)
 {
     const uint64_t half = LYAP_DIGEST_EVENTS / 2;
-    struct lyap_sheet sheet = lyap_sheet_open("Time (s)|UTC|Event|Message", 4);
+    struct lyap_results_table sheet = lyap_results_table_open("Time (s)|UTC|Event|Message", 4);
     lyap_page_text(out, "h2", "Events");
     if (digest->events > LYAP_DIGEST_EVENTS)
         lyap_page_text(out, "p", "The first and the last %" PRIu64 " of %" PRIu64 ".", half,
@@ -180,16 +182,17 @@ static void write_events(const struct lyap_digest *digest, FILE *out)
         if (i == half && digest->events > LYAP_DIGEST_EVENTS)
             i = digest->events - half;
         const struct lyap_logged_event *note = &digest->note[lyap_digest_slot(i)];
-        lyap_sheet_add(&sheet, lyap_format("%.3f", note->time));
-        lyap_sheet_add(&sheet, lyap_format("%s", note->utc));
-        lyap_sheet_add(&sheet, lyap_format("%s", note->event));
-        lyap_sheet_add(&sheet, lyap_format("%s", note->message));
+        lyap_results_table_add(&sheet, lyap_format("%.3f", note->time));
+        lyap_results_table_add(&sheet, lyap_format("%s", note->utc));
+        lyap_results_table_add(&sheet, lyap_format("%s", note->event));
+        lyap_results_table_add(&sheet, lyap_format("%s", note->message));
     }
     lyap_page_table(out, &sheet);
 }
 
 /* The plain members of an object, but for those that are 0 or null. */
-static void add_members(struct lyap_sheet *sheet, const char *prefix, struct lyap_span object)
+static void add_members(struct lyap_results_table *sheet, const char *prefix,
+                        struct lyap_span object)
 {
     struct lyap_span key, value;
     while (lyap_scan_next(&object, &key, &value)) {
@@ -197,14 +200,15 @@ static void add_members(struct lyap_sheet *sheet, const char *prefix, struct lya
         if (!value.size || strchr("[{n", *value.at) || lyap_span_number(value) == 0 ||
             lyap_span_is(value, "start"))
             continue;
-        lyap_sheet_add(sheet, lyap_format("%s%s", prefix, lyap_span_text(key, name, sizeof name)));
-        lyap_sheet_add(sheet, lyap_format("%s", lyap_span_text(value, text, sizeof text)));
+        lyap_results_table_add(sheet,
+                               lyap_format("%s%s", prefix, lyap_span_text(key, name, sizeof name)));
+        lyap_results_table_add(sheet, lyap_format("%s", lyap_span_text(value, text, sizeof text)));
     }
 }
 
 static void write_run(const struct lyap_digest *digest, FILE *out)
 {
-    struct lyap_sheet sheet = lyap_sheet_open("Field|Value", 2);
+    struct lyap_results_table sheet = lyap_results_table_open("Field|Value", 2);
     struct lyap_span files = lyap_scan_find(lyap_span_of(digest->start), "files");
     add_members(&sheet, "", lyap_span_of(digest->start));
     add_members(&sheet, "config ", lyap_scan_find(files, "config"));

@@ -74,7 +74,7 @@ static size_t lively_points(const struct chapter *chapter)
     return lively + lively / 4 + 2;
 }
 
-static struct lyap_plot trace_plot(const struct chapter *chapter, enum lyap_channel channel,
+static struct lyap_plot trace_plot(const struct chapter *chapter, enum lyap_trace_channel channel,
                                    const char *title, const char *y_label)
 {
     struct lyap_plot plot = {
@@ -189,7 +189,7 @@ static void write_chapter(const struct chapter *chapter, FILE *out)
 void lyap_evaluation_page(const struct lyap_results *results, FILE *out)
 {
     struct lyap_pool *pool = NULL;
-    struct lyap_sheet sheet = lyap_results_sheet(results, false, false);
+    struct lyap_results_table sheet = lyap_results_tabulate(results, false, false);
     lyap_page_begin(out, "Evaluation");
     lyap_page_table(out, &sheet);
     lyap_page_text(

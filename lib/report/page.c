@@ -40,7 +40,7 @@ void lyap_page_text(FILE *out, const char *tag, const char *format, ...)
     fprintf(out, "</%s>\n", tag);
 }
 
-void lyap_page_table(FILE *out, struct lyap_sheet *sheet)
+void lyap_page_table(FILE *out, struct lyap_results_table *sheet)
 {
     fputs("<div class=\"table\"><table>\n", out);
     for (size_t i = 0; i < sheet->count; i++) {
@@ -52,7 +52,7 @@ void lyap_page_table(FILE *out, struct lyap_sheet *sheet)
         fprintf(out, "</%s>%s", tag, column + 1 == sheet->columns ? "</tr>\n" : "");
     }
     fputs("</table></div>\n", out);
-    lyap_sheet_clear(sheet);
+    lyap_results_table_clear(sheet);
 }
 
 void lyap_page_plots(FILE *out, const struct lyap_plot *plots, size_t count)

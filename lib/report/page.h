@@ -9,7 +9,7 @@ void lyap_page_begin(FILE *out, const char *title);
 /* `tag` is such as "h2" or "p". */
 void lyap_page_text(FILE *out, const char *tag, const char *format, ...) LYAP_PRINTF(3, 4);
 /* Clears the sheet. */
-void lyap_page_table(FILE *out, struct lyap_sheet *sheet);
+void lyap_page_table(FILE *out, struct lyap_results_table *sheet);
 /* Side by side, as many as the window holds. */
 void lyap_page_plots(FILE *out, const struct lyap_plot *plots, size_t count);
 void lyap_page_end(FILE *out);

@@ -50,7 +50,7 @@ static int read_lqr(const struct reader *reader, const struct lyap_yaml *node,
 {
     const struct lyap_plant *plant = reader->setup->plant;
     const struct lyap_yaml *context = lyap_yaml_get(node, "context");
-    size_t first_input = plant->states + plant->contexts, size = first_input + plant->inputs;
+    size_t first_input = lyap_plant_order(plant), size = first_input + plant->inputs;
     double *weights = lyap_pool_alloc(reader->pool, size, sizeof *weights);
     double *point = lyap_pool_alloc(reader->pool, size, sizeof *point);
     for (size_t i = 0; i < size; i++) {
@@ -62,12 +62,12 @@ static int read_lqr(const struct reader *reader, const struct lyap_yaml *node,
         assign(reader, context, "(-inf, inf)", point))
         return -1;
     double *gain = lyap_pool_alloc(reader->pool, plant->inputs * plant->states, sizeof *gain);
-    if (lyap_classic_gain(plant, weights, point + plant->states,
+    if (lyap_classic_gain(plant, weights, LYAP_CONTEXT(plant, point),
                           reader->setup->controller->setpoint, gain, reader->error))
         return lyap_yaml_fail(node, reader->error, "%s", reader->error->text);
     baseline->weights = weights;
     baseline->gain = context ? gain : NULL;
-    baseline->context = point + plant->states;
+    baseline->context = LYAP_CONTEXT(plant, point);
     return 0;
 }
 

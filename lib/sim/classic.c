@@ -25,7 +25,7 @@ int lyap_classic_gain(const struct lyap_plant *plant, const double *weights, con
                       const double *setpoint, double *gain, struct lyap_error *error)
 {
     double *work = lyap_doubles(lyap_plant_work_size(plant));
-    double *point = lyap_doubles(plant->states + plant->contexts + plant->inputs);
+    double *point = lyap_doubles(lyap_plant_point_size(plant));
     lyap_reference_point(plant, work, context, setpoint, point, NULL);
     int status = lyap_design_continuous_lqr(plant, point, weights, gain, error);
     free(point);
@@ -42,8 +42,7 @@ struct lyap_classic *lyap_classic_new(const struct lyap_baseline *baseline,
     classic->work = lyap_pool_doubles(
         &classic->pool, lyap_plant_work_size(plant) + lyap_formula_work_size(baseline->command) +
                             lyap_formula_work_size(baseline->integrands));
-    classic->rest =
-        lyap_pool_doubles(&classic->pool, plant->states + plant->contexts + plant->inputs);
+    classic->rest = lyap_pool_doubles(&classic->pool, lyap_plant_point_size(plant));
     classic->gain = lyap_pool_doubles(&classic->pool, plant->inputs * plant->states);
     classic->error = lyap_pool_doubles(&classic->pool, plant->states);
     classic->context[0] = classic->setpoint[0] = NAN;
@@ -72,7 +71,7 @@ static void follow_law(struct lyap_classic *classic, double *command)
     lyap_formula_run(classic->baseline->integrands, classic->work, &view, integrands);
     lyap_axpy(LYAP_MAX_INTEGRALS, scenario->period, integrands, classic->integrals);
     for (size_t i = 0; i < plant->inputs; i++)
-        command[i] = plant->variable[plant->states + plant->contexts + i].safe;
+        command[i] = plant->variable[lyap_plant_order(plant) + i].safe;
     lyap_formula_run(classic->baseline->command, classic->work, &view, command);
 }
 
@@ -119,14 +118,14 @@ static void regulate(struct lyap_classic *classic, const double *estimate, doubl
         command[i] = NAN;
     if (!state)
         return;
-    schedule(classic, baseline->gain ? baseline->context : estimate + plant->states);
+    schedule(classic, baseline->gain ? baseline->context : LYAP_CONTEXT(plant, estimate));
     if (!classic->solved)
         return;
     for (size_t i = 0; i < plant->states; i++)
         classic->error[i] = classic->rest[i] - state[i];
     lyap_matvec(plant->inputs, plant->states, baseline->gain ? baseline->gain : classic->gain,
                 classic->error, command);
-    lyap_axpy(plant->inputs, 1, classic->rest + plant->states + plant->contexts, command);
+    lyap_axpy(plant->inputs, 1, classic->rest + lyap_plant_order(plant), command);
 }
 
 void lyap_classic_command(struct lyap_classic *classic, const double *estimate, double *command)

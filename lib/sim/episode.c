@@ -11,7 +11,7 @@ struct run {
     const struct lyap_episode *episode;
     struct lyap_machine *machine;
     struct lyap_loop loop;
-    struct lyap_proposer proposer;
+    struct lyap_test_policy proposer;
     struct lyap_classic *classic;
     struct lyap_record record;
 };
@@ -48,27 +48,27 @@ struct lyap_score lyap_episode_run(const struct lyap_episode *episode)
     struct lyap_machine *machine =
         lyap_machine_new(episode->scenario, episode->number, episode->start);
     struct lyap_query *query = lyap_query_new(episode->controller);
-    struct lyap_judge *judge = lyap_judge_new(machine, episode->controller, query);
+    struct lyap_scorer *judge = lyap_scorer_new(machine, episode->controller, query);
     struct run run = {.episode = episode,
                       .machine = machine,
                       .loop = lyap_loop_open(episode->controller),
-                      .proposer = lyap_proposer_open(machine, query),
+                      .proposer = lyap_test_policy_open(machine, query),
                       .classic =
                           episode->baseline ? lyap_classic_new(episode->baseline, machine) : NULL};
     for (bool going = true; going && machine->tick < episode->scenario->ticks;) {
         struct lyap_moment moment;
-        going = lyap_judge_tick(judge, control(&run), &moment);
+        going = lyap_scorer_tick(judge, control(&run), &moment);
         if (episode->watch)
             episode->watch(episode->user, &moment, run.loop.state);
         lyap_machine_run(machine, 1);
     }
-    struct lyap_score score = lyap_judge_score(judge);
+    struct lyap_score score = lyap_scorer_score(judge);
     if (run.classic)
         score.truly = score.fully = NAN;
     lyap_classic_free(run.classic);
-    lyap_proposer_close(&run.proposer);
+    lyap_test_policy_close(&run.proposer);
     lyap_loop_close(&run.loop);
-    lyap_judge_free(judge);
+    lyap_scorer_free(judge);
     lyap_query_free(query);
     lyap_machine_free(machine);
     return score;

@@ -32,7 +32,7 @@ static int read_outputs(const struct lyap_yaml *node, const struct lyap_plant *p
     return 0;
 }
 
-static int read_proposal(struct lyap_incident *incident, const struct lyap_yaml *node,
+static int read_proposal(struct lyap_event *incident, const struct lyap_yaml *node,
                          const struct lyap_plant *plant, struct lyap_error *error)
 {
     if (node && node->kind == LYAP_YAML_MAP) {
@@ -47,9 +47,9 @@ static int read_proposal(struct lyap_incident *incident, const struct lyap_yaml 
     return status;
 }
 
-int lyap_incident_read(struct lyap_incident *incident, const struct lyap_yaml *map,
-                       const struct lyap_plant *plant, struct lyap_pool **pool,
-                       struct lyap_error *error)
+int lyap_event_read(struct lyap_event *incident, const struct lyap_yaml *map,
+                    const struct lyap_plant *plant, struct lyap_pool **pool,
+                    struct lyap_error *error)
 {
     for (size_t i = 0; i < LYAP_EFFECTS; i++) {
         const struct lyap_yaml *node = lyap_yaml_get(map, effects[i].key);
@@ -66,7 +66,7 @@ int lyap_incident_read(struct lyap_incident *incident, const struct lyap_yaml *m
              read_proposal(incident, lyap_yaml_get(map, "proposal"), plant, error));
 }
 
-void lyap_incident_clear(struct lyap_incident *incident)
+void lyap_event_clear(struct lyap_event *incident)
 {
     for (size_t i = 0; i < LYAP_EFFECTS; i++)
         lyap_formula_free(incident->effect[i]);
@@ -75,7 +75,7 @@ void lyap_incident_clear(struct lyap_incident *incident)
         lyap_plant_free(incident->truth);
 }
 
-size_t lyap_incident_work_size(const struct lyap_incident *incident)
+size_t lyap_event_work_size(const struct lyap_event *incident)
 {
     size_t size = incident->truth ? lyap_plant_work_size(incident->truth) : 0;
     for (size_t i = 0; i <= LYAP_EFFECTS; i++) {

@@ -30,7 +30,7 @@ enum lyap_effect {
     LYAP_EFFECTS
 };
 
-struct lyap_incident {
+struct lyap_event {
     uint64_t from, until; /* ticks; `until` is the first without it */
     struct lyap_formula *effect[LYAP_EFFECTS];
     struct lyap_plant *truth; /* where parameters change */
@@ -41,11 +41,11 @@ struct lyap_incident {
 };
 
 /* Reads LYAP_INCIDENT_KEYS from `map`. Clear the incident afterwards, even on failure. */
-int lyap_incident_read(struct lyap_incident *incident, const struct lyap_yaml *map,
-                       const struct lyap_plant *plant, struct lyap_pool **pool,
-                       struct lyap_error *error);
-void lyap_incident_clear(struct lyap_incident *incident);
+int lyap_event_read(struct lyap_event *incident, const struct lyap_yaml *map,
+                    const struct lyap_plant *plant, struct lyap_pool **pool,
+                    struct lyap_error *error);
+void lyap_event_clear(struct lyap_event *incident);
 /* The doubles of scratch memory that its plant and formulas need. */
-size_t lyap_incident_work_size(const struct lyap_incident *incident);
+size_t lyap_event_work_size(const struct lyap_event *incident);
 
 #endif

@@ -32,7 +32,7 @@ struct builder {
 
 static size_t target_count(const struct lyap_plant *plant, enum lyap_target target)
 {
-    const size_t count[] = {plant->inputs, plant->states + plant->contexts, plant->outputs,
+    const size_t count[] = {plant->inputs, lyap_plant_order(plant), plant->outputs,
                             plant->setpoints};
     return count[target];
 }
@@ -43,7 +43,7 @@ static const char *target_name(const struct lyap_plant *plant, enum lyap_target 
         return plant->output[at].name;
     if (target == LYAP_TARGET_SETPOINT)
         return plant->variable[plant->setpoint_state[at]].name;
-    size_t first = target == LYAP_TARGET_INPUT ? plant->states + plant->contexts : 0;
+    size_t first = target == LYAP_TARGET_INPUT ? lyap_plant_order(plant) : 0;
     return plant->variable[first + at].name;
 }
 
@@ -79,8 +79,8 @@ static void bind(struct builder *builder, const char *name, int source, size_t c
 static void bind_names(struct builder *builder, const struct lyap_yaml *integrals)
 {
     const struct lyap_plant *plant = builder->plant;
-    const size_t width[SOURCES] = {1, plant->states + plant->contexts + plant->inputs,
-                                   LYAP_MAX_INPUTS, plant->outputs, LYAP_MAX_INTEGRALS};
+    const size_t width[SOURCES] = {1, lyap_plant_point_size(plant), LYAP_MAX_INPUTS, plant->outputs,
+                                   LYAP_MAX_INTEGRALS};
     size_t names = 0;
     for (int i = 0; i < SOURCES; i++) {
         builder->source[i] = lyap_graph_input(builder->graph, 1, width[i]);

@@ -33,7 +33,7 @@ static double spectral_radius(const struct lyap_integrator *integrator, const do
     double *vector = integrator->slope[0], *image = integrator->slope[1], growth = 0;
     struct lyap_random random = lyap_random_seed(1, 0);
     lyap_plant_linearise(plant, integrator->work, point);
-    for (size_t i = 0; i < plant->states + plant->contexts; i++)
+    for (size_t i = 0; i < lyap_plant_order(plant); i++)
         vector[i] = i < plant->states ? lyap_random_normal(&random) : 0;
     for (int round = -POWER_ROUNDS; round < POWER_ROUNDS; round++) {
         lyap_plant_adjoint(plant, integrator->work, vector, image);

@@ -10,8 +10,8 @@
 struct session {
     struct lyap_live *live;
     struct lyap_machine *machine;
-    struct lyap_judge *judge;
-    struct lyap_proposer proposer;
+    struct lyap_scorer *judge;
+    struct lyap_test_policy proposer;
     struct lyap_input input;
     struct lyap_record record; /* of the command in force */
     double expiry;             /* the machine's time at which that command lapses */
@@ -65,7 +65,7 @@ static void judge(struct session *session, const struct lyap_record *record)
 {
     struct lyap_live *live = session->live;
     struct lyap_moment moment;
-    session->going = lyap_judge_tick(session->judge, record, &moment);
+    session->going = lyap_scorer_tick(session->judge, record, &moment);
     session->going &= live->watch(live->user, &moment, session->judge);
 }
 
@@ -146,8 +146,8 @@ int lyap_live_run(struct lyap_live *live, uint64_t episode, struct lyap_score *s
     struct lyap_query *query = lyap_query_new(live->controller);
     struct session session = {.live = live,
                               .machine = machine,
-                              .judge = lyap_judge_new(machine, live->controller, query),
-                              .proposer = lyap_proposer_open(machine, query),
+                              .judge = lyap_scorer_new(machine, live->controller, query),
+                              .proposer = lyap_test_policy_open(machine, query),
                               .origin = lyap_clock_now(),
                               .going = true};
     bool heard = true;
@@ -159,9 +159,9 @@ int lyap_live_run(struct lyap_live *live, uint64_t episode, struct lyap_score *s
             tick_in_real_time(&session);
         lyap_machine_run(machine, 1);
     }
-    *score = lyap_judge_score(session.judge);
-    lyap_proposer_close(&session.proposer);
-    lyap_judge_free(session.judge);
+    *score = lyap_scorer_score(session.judge);
+    lyap_test_policy_close(&session.proposer);
+    lyap_scorer_free(session.judge);
     lyap_query_free(query);
     lyap_machine_free(machine);
     return heard ? 0 : lyap_fail(error, "lyapd did not answer within %g s", live->patience);

@@ -14,7 +14,7 @@ struct lyap_live {
     bool lockstep;
     double patience; /* seconds to wait for lyapd */
     /* Called after each tick. False ends the episode. */
-    bool (*watch)(void *user, const struct lyap_moment *moment, const struct lyap_judge *judge);
+    bool (*watch)(void *user, const struct lyap_moment *moment, const struct lyap_scorer *judge);
     void *user;
 
     /* These add up over episodes. */

@@ -49,7 +49,7 @@ static struct lyap_formula_scope scope_at(const struct lyap_machine *machine, co
 }
 
 /* Folds one effect of an incident into `total`. */
-static void take_effect(struct lyap_machine *machine, const struct lyap_incident *incident,
+static void take_effect(struct lyap_machine *machine, const struct lyap_event *incident,
                         enum lyap_effect effect, double *total, size_t count)
 {
     struct lyap_mechanism *inside = machine->inside;
@@ -63,7 +63,7 @@ static void take_effect(struct lyap_machine *machine, const struct lyap_incident
         total[i] = multiplies ? total[i] * inside->values[i] : total[i] + inside->values[i];
 }
 
-static void suffer(struct lyap_machine *machine, const struct lyap_incident *incident)
+static void suffer(struct lyap_machine *machine, const struct lyap_event *incident)
 {
     struct lyap_mechanism *inside = machine->inside;
     const struct lyap_plant *plant = machine->scenario->truth;
@@ -133,7 +133,7 @@ static void begin_tick(struct lyap_machine *machine)
     const struct lyap_plant *truth = scenario->truth;
     clear_effects(machine);
     for (size_t i = 0; i < scenario->incidents; i++) {
-        const struct lyap_incident *incident = &scenario->incident[i];
+        const struct lyap_event *incident = &scenario->incident[i];
         if (machine->tick < incident->from || machine->tick >= incident->until)
             continue;
         suffer(machine, incident);
@@ -174,7 +174,7 @@ static void place(struct lyap_machine *machine, const double *start)
     for (size_t i = 0; i < inside->variables; i++)
         guess[i] = plant->variable[i].initial;
     draw_start(machine, start, guess);
-    if (!lyap_reference_point(plant, inside->work, guess + plant->states,
+    if (!lyap_reference_point(plant, inside->work, LYAP_CONTEXT(plant, guess),
                               machine->scenario->setpoint, machine->point, NULL))
         memcpy(machine->point, guess, inside->variables * sizeof *guess);
     lyap_machine_drive(machine, NULL);
@@ -195,7 +195,7 @@ struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint
     struct lyap_mechanism *inside = lyap_pool_alloc(&pool, 1, sizeof *inside);
     *machine = (struct lyap_machine){.scenario = scenario, .episode = episode, .inside = inside};
     inside->pool = pool;
-    inside->variables = plant->states + plant->contexts;
+    inside->variables = lyap_plant_order(plant);
     size_t size = inside->variables + plant->inputs;
     machine->point = lyap_pool_doubles(&inside->pool, size);
     machine->latest = inside->latest = lyap_pool_doubles(&inside->pool, plant->outputs);
@@ -282,7 +282,7 @@ const double *lyap_machine_rates(struct lyap_machine *machine, const double *com
     const struct lyap_plant *plant = inside->integrator.plant;
     double *point = felt_point(machine, command);
     lyap_friction_rates(plant, inside->work, point, point, inside->disturbance, inside->rates);
-    context_rates(machine, point, command, inside->rates + plant->states);
+    context_rates(machine, point, command, LYAP_CONTEXT(plant, inside->rates));
     return inside->rates;
 }
 
@@ -314,7 +314,7 @@ static void end_tick(struct lyap_machine *machine)
     inside->share = 0;
     if (machine->tick % machine->scenario->context_ticks)
         return;
-    lyap_axpy(plant->contexts, 1, inside->context_change, machine->point + plant->states);
+    lyap_axpy(plant->contexts, 1, inside->context_change, LYAP_CONTEXT(plant, machine->point));
     memset(inside->context_change, 0, sizeof inside->context_change);
 }
 

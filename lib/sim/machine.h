@@ -19,8 +19,8 @@ struct lyap_machine {
     const double *start;  /* the point at release */
     const double *latest; /* each sensor's newest delivered reading */
     double setpoint[LYAP_MAX_INPUTS];
-    double noise[LYAP_MAX_INPUTS];        /* what the actuators add during this tick */
-    const struct lyap_incident *proposer; /* whose source of proposals is in force, or NULL */
+    double noise[LYAP_MAX_INPUTS];     /* what the actuators add during this tick */
+    const struct lyap_event *proposer; /* whose source of proposals is in force, or NULL */
     struct lyap_mechanism *inside;
 };
 

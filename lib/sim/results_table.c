@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void lyap_sheet_add(struct lyap_sheet *sheet, char *text)
+void lyap_results_table_add(struct lyap_results_table *sheet, char *text)
 {
     if (sheet->count == sheet->room) {
         sheet->room = 2 * sheet->room + 64;
@@ -18,35 +18,35 @@ void lyap_sheet_add(struct lyap_sheet *sheet, char *text)
     sheet->cell[sheet->count++] = lyap_make_printable(text);
 }
 
-struct lyap_sheet lyap_sheet_open(const char *headings, size_t labels)
+struct lyap_results_table lyap_results_table_open(const char *headings, size_t labels)
 {
-    struct lyap_sheet sheet = {.labels = labels};
+    struct lyap_results_table sheet = {.labels = labels};
     for (; *headings; sheet.columns++) {
         size_t length = strcspn(headings, "|");
-        lyap_sheet_add(&sheet, lyap_format("%.*s", (int)length, headings));
+        lyap_results_table_add(&sheet, lyap_format("%.*s", (int)length, headings));
         headings += length + (headings[length] == '|');
     }
     return sheet;
 }
 
-void lyap_sheet_clear(struct lyap_sheet *sheet)
+void lyap_results_table_clear(struct lyap_results_table *sheet)
 {
     for (size_t i = 0; i < sheet->count; i++)
         free(sheet->cell[i]);
     free(sheet->cell);
 }
 
-static void add_text(struct lyap_sheet *sheet, const char *text)
+static void add_text(struct lyap_results_table *sheet, const char *text)
 {
-    lyap_sheet_add(sheet, lyap_format("%s", text));
+    lyap_results_table_add(sheet, lyap_format("%s", text));
 }
 
-static void add_count(struct lyap_sheet *sheet, uint64_t count)
+static void add_count(struct lyap_results_table *sheet, uint64_t count)
 {
-    lyap_sheet_add(sheet, lyap_format("%" PRIu64, count));
+    lyap_results_table_add(sheet, lyap_format("%" PRIu64, count));
 }
 
-static void add_exact(struct lyap_sheet *sheet, double value)
+static void add_exact(struct lyap_results_table *sheet, double value)
 {
     add_text(sheet, isfinite(value) ? lyap_text_digits(value).text : "");
 }
@@ -62,20 +62,21 @@ static struct lyap_digits rounded(double value, int digits)
     return shown;
 }
 
-static void add_rounded(struct lyap_sheet *sheet, size_t measure, double value, double spread)
+static void add_rounded(struct lyap_results_table *sheet, size_t measure, double value,
+                        double spread)
 {
     if (!isfinite(value))
         add_text(sheet, "-");
     else if (lyap_measure_names[measure].is_share)
-        lyap_sheet_add(sheet, lyap_format("%.2f", lyap_shown_share(value)));
+        lyap_results_table_add(sheet, lyap_format("%.2f", lyap_shown_share(value)));
     else if (isfinite(spread))
-        lyap_sheet_add(sheet,
-                       lyap_format("%s (%s)", rounded(value, 4).text, rounded(spread, 2).text));
+        lyap_results_table_add(
+            sheet, lyap_format("%s (%s)", rounded(value, 4).text, rounded(spread, 2).text));
     else
         add_text(sheet, rounded(value, 4).text);
 }
 
-static void add_headings(struct lyap_sheet *sheet, bool each, bool exact)
+static void add_headings(struct lyap_results_table *sheet, bool each, bool exact)
 {
     add_text(sheet, exact ? "scenario" : "Scenario");
     add_text(sheet, exact ? "controller" : "Controller");
@@ -83,7 +84,7 @@ static void add_headings(struct lyap_sheet *sheet, bool each, bool exact)
     for (size_t i = 0; i < LYAP_MEASURES; i++) {
         add_text(sheet, exact ? lyap_measure_names[i].key : lyap_measure_names[i].heading);
         if (exact && !each)
-            lyap_sheet_add(sheet, lyap_format("%s_spread", lyap_measure_names[i].key));
+            lyap_results_table_add(sheet, lyap_format("%s_spread", lyap_measure_names[i].key));
     }
     add_text(sheet, exact ? "bound" : "Bound");
     if (exact)
@@ -94,7 +95,7 @@ static void add_headings(struct lyap_sheet *sheet, bool each, bool exact)
 }
 
 /* The group's means, unless one of its outcomes is given. */
-static void add_row(struct lyap_sheet *sheet, const struct lyap_group *group,
+static void add_row(struct lyap_results_table *sheet, const struct lyap_group *group,
                     const struct lyap_outcome *one, bool exact)
 {
     add_text(sheet, group->scenario);
@@ -113,8 +114,8 @@ static void add_row(struct lyap_sheet *sheet, const struct lyap_group *group,
         add_exact(sheet, group->bound);
         add_text(sheet, group->unit);
     } else if (isfinite(group->bound)) {
-        lyap_sheet_add(sheet,
-                       lyap_format("%.3g%s%s", group->bound, *group->unit ? " " : "", group->unit));
+        lyap_results_table_add(
+            sheet, lyap_format("%.3g%s%s", group->bound, *group->unit ? " " : "", group->unit));
     } else {
         add_text(sheet, "-");
     }
@@ -122,9 +123,10 @@ static void add_row(struct lyap_sheet *sheet, const struct lyap_group *group,
     add_count(sheet, one ? one->dominated : group->dominated);
 }
 
-struct lyap_sheet lyap_results_sheet(const struct lyap_results *results, bool each, bool exact)
+struct lyap_results_table lyap_results_tabulate(const struct lyap_results *results, bool each,
+                                                bool exact)
 {
-    struct lyap_sheet sheet = {.labels = 2};
+    struct lyap_results_table sheet = {.labels = 2};
     add_headings(&sheet, each, exact);
     for (size_t g = 0; g < results->count; g++) {
         const struct lyap_group *group = &results->group[g];
@@ -143,7 +145,7 @@ static int width_of(const char *text)
     return width;
 }
 
-static void print_table(const struct lyap_sheet *sheet, FILE *out)
+static void print_table(const struct lyap_results_table *sheet, FILE *out)
 {
     int *width = lyap_alloc(sheet->columns, sizeof *width);
     for (size_t i = 0; i < sheet->count; i++)
@@ -175,12 +177,13 @@ void lyap_results_print(const struct lyap_results *results, enum lyap_format for
         (each ? lyap_results_write : lyap_results_write_summary)(results, out);
         return;
     }
-    struct lyap_sheet sheet = lyap_results_sheet(results, each, format == LYAP_FORMAT_CSV);
+    struct lyap_results_table sheet =
+        lyap_results_tabulate(results, each, format == LYAP_FORMAT_CSV);
     if (format == LYAP_FORMAT_TABLE)
         print_table(&sheet, out);
     for (size_t i = 0; format == LYAP_FORMAT_CSV && i < sheet.count; i++) {
         print_csv_cell(sheet.cell[i], out);
         fputc((i + 1) % sheet.columns ? ',' : '\n', out);
     }
-    lyap_sheet_clear(&sheet);
+    lyap_results_table_clear(&sheet);
 }

@@ -13,19 +13,20 @@ enum lyap_format {
 };
 
 /* Cells of text, row by row; the first row holds the headings. All zeros is empty. */
-struct lyap_sheet {
+struct lyap_results_table {
     size_t columns, count, room;
     size_t labels; /* the first so many columns hold names, and the others figures */
     char **cell;
 };
 
 /* With the headings "a|b|c". */
-struct lyap_sheet lyap_sheet_open(const char *headings, size_t labels);
+struct lyap_results_table lyap_results_table_open(const char *headings, size_t labels);
 /* Takes over text from lyap_format(). */
-void lyap_sheet_add(struct lyap_sheet *sheet, char *text);
-void lyap_sheet_clear(struct lyap_sheet *sheet);
+void lyap_results_table_add(struct lyap_results_table *sheet, char *text);
+void lyap_results_table_clear(struct lyap_results_table *sheet);
 /* A row for each group, or for each episode. `exact` keeps every digit and one figure a cell. */
-struct lyap_sheet lyap_results_sheet(const struct lyap_results *results, bool each, bool exact);
+struct lyap_results_table lyap_results_tabulate(const struct lyap_results *results, bool each,
+                                                bool exact);
 
 /* One JSON array, with each group's means, spreads and Pareto points. */
 void lyap_results_write_summary(const struct lyap_results *results, FILE *out);

@@ -97,7 +97,7 @@ static int read_actuators(struct lyap_scenario *scenario, const struct lyap_yaml
                           struct lyap_error *error)
 {
     const struct lyap_plant *plant = scenario->truth;
-    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     for (size_t i = 0; i < plant->inputs; i++)
         scenario->actuator[i] = (struct lyap_actuator){
             .noise = is_declared(section, "noise") ? input[i].noise : 0, .saturation = INFINITY};
@@ -177,7 +177,7 @@ static int read_truth(struct lyap_scenario *scenario, const struct lyap_yaml *ro
 }
 
 static int read_event(struct lyap_scenario *scenario, const struct lyap_yaml *map,
-                      struct lyap_incident *incident, struct lyap_error *error)
+                      struct lyap_event *incident, struct lyap_error *error)
 {
     const struct lyap_yaml *until = lyap_yaml_get(map, "until");
     const struct lyap_yaml *parameters = lyap_yaml_get(map, "parameters");
@@ -206,14 +206,14 @@ static int read_incidents(struct lyap_scenario *scenario, const struct lyap_yaml
     scenario->work_size = lyap_plant_work_size(scenario->truth);
     for (size_t i = 0; i <= count; i++) {
         const struct lyap_yaml *map = i ? &events->child[i - 1] : root;
-        struct lyap_incident *incident = &scenario->incident[scenario->incidents++];
+        struct lyap_event *incident = &scenario->incident[scenario->incidents++];
         incident->until = UINT64_MAX;
         if ((i && read_event(scenario, map, incident, error)) ||
-            lyap_incident_read(incident, map, scenario->truth, pool, error))
+            lyap_event_read(incident, map, scenario->truth, pool, error))
             return -1;
         scenario->proposes |= incident->source != LYAP_SOURCE_UNCHANGED;
-        if (lyap_incident_work_size(incident) > scenario->work_size)
-            scenario->work_size = lyap_incident_work_size(incident);
+        if (lyap_event_work_size(incident) > scenario->work_size)
+            scenario->work_size = lyap_event_work_size(incident);
     }
     return 0;
 }
@@ -339,7 +339,7 @@ void lyap_scenario_free(struct lyap_scenario *scenario)
     if (!scenario)
         return;
     for (size_t i = 0; i < scenario->incidents; i++)
-        lyap_incident_clear(&scenario->incident[i]);
+        lyap_event_clear(&scenario->incident[i]);
     if (scenario->own_truth)
         lyap_plant_free(scenario->own_truth);
     lyap_yaml_free(scenario->file);

@@ -32,7 +32,7 @@ struct lyap_scenario {
     struct lyap_actuator actuator[LYAP_MAX_INPUTS];
     struct lyap_draw *draw;
     size_t draws;
-    struct lyap_incident *incident; /* the first lasts throughout, and holds the top-level keys */
+    struct lyap_event *incident; /* the first lasts throughout, and holds the top-level keys */
     size_t incidents;
     size_t work_size; /* doubles, enough for any of its plants and formulas */
     struct lyap_plant *own_truth;

@@ -10,7 +10,7 @@
 
 #define DIVERGED_SCALES 100
 
-struct lyap_judge {
+struct lyap_scorer {
     struct lyap_machine *machine;
     const struct lyap_controller *controller;
     struct lyap_query *query;
@@ -22,56 +22,55 @@ struct lyap_judge {
     double setpoint[LYAP_MAX_INPUTS];
 };
 
-struct lyap_judge *lyap_judge_new(struct lyap_machine *machine,
-                                  const struct lyap_controller *controller,
-                                  struct lyap_query *query)
+struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
+                                    const struct lyap_controller *controller,
+                                    struct lyap_query *query)
 {
     const struct lyap_scenario *scenario = machine->scenario;
     const struct lyap_plant *plant = scenario->plant;
-    struct lyap_judge *judge = lyap_alloc(1, sizeof *judge);
+    struct lyap_scorer *judge = lyap_alloc(1, sizeof *judge);
     struct lyap_answer answer;
     lyap_query_certificate(query, machine->start, machine->setpoint, &answer);
     double error = answer.z[scenario->scored];
-    *judge = (struct lyap_judge){.machine = machine,
-                                 .controller = controller,
-                                 .query = query,
-                                 .side = (error > 0) - (error < 0),
-                                 .limit = scenario->diverged};
+    *judge = (struct lyap_scorer){.machine = machine,
+                                  .controller = controller,
+                                  .query = query,
+                                  .side = (error > 0) - (error < 0),
+                                  .limit = scenario->diverged};
     if (judge->limit == 0)
         judge->limit = DIVERGED_SCALES * fmax(plant->variable[scenario->scored].scale, fabs(error));
     memcpy(judge->setpoint, machine->setpoint, sizeof judge->setpoint);
     return judge;
 }
 
-void lyap_judge_free(struct lyap_judge *judge)
+void lyap_scorer_free(struct lyap_scorer *judge)
 {
     free(judge);
 }
 
 /* The certificate is the controller's, but the rates are the true machine's. */
-static struct lyap_moment observe(const struct lyap_judge *judge, const struct lyap_record *record)
+static struct lyap_moment observe(const struct lyap_scorer *judge, const struct lyap_record *record)
 {
     struct lyap_machine *machine = judge->machine;
     const struct lyap_plant *plant = machine->scenario->plant;
     struct lyap_answer answer;
     lyap_query_certificate(judge->query, machine->point, machine->setpoint, &answer);
-    const double *rates =
-        lyap_machine_rates(machine, machine->point + plant->states + plant->contexts);
-    return (struct lyap_moment){.tick = machine->tick,
-                                .time = (double)machine->tick * machine->scenario->period,
-                                .point = machine->point,
-                                .setpoint = machine->setpoint,
-                                .noise = machine->noise,
-                                .error = answer.z[machine->scenario->scored],
-                                .V = answer.V,
-                                .decay = lyap_dot(plant->states, answer.grad_z, rates) +
-                                         judge->controller->config->alpha * answer.V,
-                                .drift =
-                                    lyap_dot(plant->contexts, answer.grad_c, rates + plant->states),
-                                .record = record};
+    const double *rates = lyap_machine_rates(machine, LYAP_INPUTS(plant, machine->point));
+    return (struct lyap_moment){
+        .tick = machine->tick,
+        .time = (double)machine->tick * machine->scenario->period,
+        .point = machine->point,
+        .setpoint = machine->setpoint,
+        .noise = machine->noise,
+        .error = answer.z[machine->scenario->scored],
+        .V = answer.V,
+        .decay = lyap_dot(plant->states, answer.grad_z, rates) +
+                 judge->controller->config->alpha * answer.V,
+        .drift = lyap_dot(plant->contexts, answer.grad_c, LYAP_CONTEXT(plant, rates)),
+        .record = record};
 }
 
-static void count_record(struct lyap_judge *judge, const struct lyap_record *record, bool held)
+static void count_record(struct lyap_scorer *judge, const struct lyap_record *record, bool held)
 {
     struct lyap_score *score = &judge->score;
     judge->recorded++;
@@ -94,7 +93,7 @@ static void count_record(struct lyap_judge *judge, const struct lyap_record *rec
 }
 
 /* A new setpoint begins a new move, with its own direction. */
-static void follow_setpoint(struct lyap_judge *judge, const struct lyap_moment *moment)
+static void follow_setpoint(struct lyap_scorer *judge, const struct lyap_moment *moment)
 {
     for (size_t i = 0; i < judge->machine->scenario->plant->setpoints; i++) {
         if (judge->setpoint[i] != moment->setpoint[i])
@@ -103,11 +102,11 @@ static void follow_setpoint(struct lyap_judge *judge, const struct lyap_moment *
     }
 }
 
-bool lyap_judge_tick(struct lyap_judge *judge, const struct lyap_record *record,
-                     struct lyap_moment *moment)
+bool lyap_scorer_tick(struct lyap_scorer *judge, const struct lyap_record *record,
+                      struct lyap_moment *moment)
 {
     const struct lyap_plant *plant = judge->machine->scenario->plant;
-    const double *command = judge->machine->point + plant->states + plant->contexts;
+    const double *command = LYAP_INPUTS(plant, judge->machine->point);
     double tolerance = judge->controller->tolerance;
     struct lyap_score *score = &judge->score;
     *moment = observe(judge, record);
@@ -126,7 +125,7 @@ bool lyap_judge_tick(struct lyap_judge *judge, const struct lyap_record *record,
     return !score->diverged;
 }
 
-struct lyap_score lyap_judge_score(const struct lyap_judge *judge)
+struct lyap_score lyap_scorer_score(const struct lyap_scorer *judge)
 {
     struct lyap_score score = judge->score;
     double ticks = (double)score.ticks, period = judge->machine->scenario->period;

@@ -33,17 +33,17 @@ struct lyap_score {
     bool diverged; /* the episode ended there */
 };
 
-struct lyap_judge;
+struct lyap_scorer;
 
 /* Borrows all three. */
-struct lyap_judge *lyap_judge_new(struct lyap_machine *machine,
-                                  const struct lyap_controller *controller,
-                                  struct lyap_query *query);
-void lyap_judge_free(struct lyap_judge *judge);
+struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
+                                    const struct lyap_controller *controller,
+                                    struct lyap_query *query);
+void lyap_scorer_free(struct lyap_scorer *judge);
 /* Once a tick, after lyap_machine_drive(). False once the episode has diverged. */
-bool lyap_judge_tick(struct lyap_judge *judge, const struct lyap_record *record,
-                     struct lyap_moment *moment);
+bool lyap_scorer_tick(struct lyap_scorer *judge, const struct lyap_record *record,
+                      struct lyap_moment *moment);
 /* The score so far. */
-struct lyap_score lyap_judge_score(const struct lyap_judge *judge);
+struct lyap_score lyap_scorer_score(const struct lyap_scorer *judge);
 
 #endif

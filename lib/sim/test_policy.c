@@ -6,25 +6,26 @@
 #include <math.h>
 #include <stdlib.h>
 
-struct lyap_proposer lyap_proposer_open(struct lyap_machine *machine, struct lyap_query *query)
+struct lyap_test_policy lyap_test_policy_open(struct lyap_machine *machine,
+                                              struct lyap_query *query)
 {
-    return (struct lyap_proposer){machine, query,
-                                  lyap_machine_random(machine, LYAP_STREAM_PROPOSALS),
-                                  lyap_doubles(machine->scenario->work_size)};
+    return (struct lyap_test_policy){machine, query,
+                                     lyap_machine_random(machine, LYAP_STREAM_PROPOSALS),
+                                     lyap_doubles(machine->scenario->work_size)};
 }
 
-void lyap_proposer_close(struct lyap_proposer *proposer)
+void lyap_test_policy_close(struct lyap_test_policy *proposer)
 {
     free(proposer->work);
 }
 
 static const struct lyap_variable *inputs_of(const struct lyap_plant *plant)
 {
-    return plant->variable + plant->states + plant->contexts;
+    return LYAP_INPUTS(plant, plant->variable);
 }
 
 /* V's rate is affine in the inputs, so each has its worst value at one of its limits. */
-static void raise_v_fastest(const struct lyap_proposer *proposer, double *command)
+static void raise_v_fastest(const struct lyap_test_policy *proposer, double *command)
 {
     struct lyap_machine *machine = proposer->machine;
     const struct lyap_plant *plant = machine->scenario->plant;
@@ -40,7 +41,7 @@ static void raise_v_fastest(const struct lyap_proposer *proposer, double *comman
     }
 }
 
-static double one_input(struct lyap_proposer *proposer, const struct lyap_variable *input,
+static double one_input(struct lyap_test_policy *proposer, const struct lyap_variable *input,
                         double so_far)
 {
     switch (proposer->machine->proposer->source) {
@@ -61,7 +62,7 @@ static double one_input(struct lyap_proposer *proposer, const struct lyap_variab
     }
 }
 
-void lyap_propose(struct lyap_proposer *proposer, struct lyap_input *input)
+void lyap_propose(struct lyap_test_policy *proposer, struct lyap_input *input)
 {
     struct lyap_machine *machine = proposer->machine;
     const struct lyap_plant *plant = machine->scenario->plant;

@@ -5,7 +5,7 @@
 #include "controller/query.h"
 #include "sim/machine.h"
 
-struct lyap_proposer {
+struct lyap_test_policy {
     struct lyap_machine *machine;
     struct lyap_query *query;
     struct lyap_random random;
@@ -13,9 +13,10 @@ struct lyap_proposer {
 };
 
 /* Borrows both. */
-struct lyap_proposer lyap_proposer_open(struct lyap_machine *machine, struct lyap_query *query);
-void lyap_proposer_close(struct lyap_proposer *proposer);
+struct lyap_test_policy lyap_test_policy_open(struct lyap_machine *machine,
+                                              struct lyap_query *query);
+void lyap_test_policy_close(struct lyap_test_policy *proposer);
 /* Adds this tick's proposal, if any, to a frame that was not lost. */
-void lyap_propose(struct lyap_proposer *proposer, struct lyap_input *input);
+void lyap_propose(struct lyap_test_policy *proposer, struct lyap_input *input);
 
 #endif

@@ -49,11 +49,11 @@ static double *release_point(const struct lyap_controller *controller)
     size_t n = plant->states;
     double *point = lyap_doubles(n + plant->contexts + plant->inputs), *z = lyap_doubles(n);
     double *work = lyap_doubles(lyap_plant_work_size(plant));
-    double *view = lyap_doubles(lyap_model_view_size(controller->model));
+    double *view = lyap_doubles(lyap_model_schedule_size(controller->model));
     double context[LYAP_MAX_CONTEXTS], offset[LYAP_MAX_INPUTS], most = 1;
     lyap_spacing_sample(lyap_model_grid(controller->model), 0, context);
     lyap_reference_point(plant, work, context, controller->setpoint, point, NULL);
-    lyap_model_view(controller->model, context, view);
+    lyap_model_schedule(controller->model, context, view);
     z[0] = plant->variable[0].scale;
     lyap_model_lqr(controller->model, view, z, offset);
     for (size_t j = 0; j < plant->inputs; j++)

@@ -31,7 +31,7 @@ void lyap_trace_watch(void *user, const struct lyap_moment *moment, const struct
         return;
     const double value[LYAP_TRACE_CHANNELS] = {moment->time,
                                                moment->error,
-                                               moment->point[plant->states + plant->contexts],
+                                               moment->point[lyap_plant_order(plant)],
                                                record ? record->proposal[0] : NAN,
                                                moment->V,
                                                tracer->envelope,

@@ -6,7 +6,7 @@
 
 #define LYAP_TRACE_POINTS 1000
 
-enum lyap_channel {
+enum lyap_trace_channel {
     LYAP_TRACE_TIME,
     LYAP_TRACE_ERROR,
     LYAP_TRACE_COMMAND, /* of the first input, as is the proposal */

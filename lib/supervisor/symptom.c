@@ -142,7 +142,7 @@ static const char *subject_name(const struct lyap_plant *plant, const struct lya
     case VARIABLE:
         return plant->variable[symptom->index].name;
     case INPUT:
-        return plant->variable[plant->states + plant->contexts + symptom->index].name;
+        return plant->variable[lyap_plant_order(plant) + symptom->index].name;
     case SETPOINT:
         return plant->variable[plant->setpoint_state[symptom->index]].name;
     default:

@@ -92,7 +92,7 @@ static void open_variable(struct lyap_writer *writer, const struct lyap_variable
 static void write_variables(struct lyap_writer *writer, const struct lyap_subject *subject)
 {
     const struct lyap_plant *plant = subject->controller->plant;
-    const struct lyap_variable *context = plant->variable + plant->states;
+    const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable);
     const struct lyap_variable *input = context + plant->contexts;
     lyap_write_open(writer, "inputs", '[');
     for (size_t i = 0; i < plant->inputs; i++) {
@@ -225,7 +225,7 @@ void lyap_write_plot(struct lyap_writer *writer, const struct lyap_subject *subj
                      const struct lyap_tick *tick, const double *shadow)
 {
     const struct lyap_plant *plant = subject->controller->plant;
-    const struct lyap_variable *context = plant->variable + plant->states;
+    const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable);
     const struct lyap_variable *input = context + plant->contexts;
     const struct lyap_record *record = &tick->record;
     plot(writer, "timestamp", seconds(tick->t_ns));
@@ -239,7 +239,8 @@ void lyap_write_plot(struct lyap_writer *writer, const struct lyap_subject *subj
             plot(writer, plant->variable[subject->shown[i]].name,
                  tick->estimate[subject->shown[i]]);
         lyap_write_close(writer, '}');
-        plot_group(writer, "context", context, tick->estimate + plant->states, plant->contexts);
+        plot_group(writer, "context", context, LYAP_CONTEXT(plant, tick->estimate),
+                   plant->contexts);
     }
     lyap_write_open(writer, "setpoint", '{');
     for (size_t i = 0; i < plant->setpoints; i++)

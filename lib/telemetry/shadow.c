@@ -17,7 +17,7 @@ int lyap_shadow_open(struct lyap_shadow *shadow, const struct lyap_controller *i
     if (!shadow->controller)
         return -1;
     shadow->query = lyap_query_new(shadow->controller);
-    shadow->point = lyap_doubles(plant->states + plant->contexts + plant->inputs);
+    shadow->point = lyap_doubles(lyap_plant_point_size(plant));
     return 0;
 }
 
@@ -44,7 +44,8 @@ const double *lyap_shadow_ask(struct lyap_shadow *shadow, const struct lyap_tick
         return shadow->command;
     /* Like the policy in charge, it sees the context of the slow loop's snapshot. */
     bool is_current = tick->has_snapshot && tick->outlook.tick == tick->record.snapshot;
-    const double *context = is_current ? tick->outlook.context : tick->estimate + plant->states;
+    const double *context =
+        is_current ? tick->outlook.context : LYAP_CONTEXT(plant, tick->estimate);
     double *at = mempcpy(shadow->point, tick->estimate, plant->states * sizeof *at);
     at = mempcpy(at, context, plant->contexts * sizeof *at);
     memcpy(at, tick->record.u, plant->inputs * sizeof *at);

@@ -77,7 +77,7 @@ static int list_weights(struct tuning *tuning, struct lyap_error *error)
     int status = lyap_design_weights(tuning->setup->config, plant, weights, error);
     tuning->weights.entry = lyap_alloc(size, sizeof *tuning->weights.entry);
     for (size_t i = 0; i < size; i += plant->variable[i].size)
-        if (i < plant->states || i >= plant->states + plant->contexts)
+        if (i < plant->states || i >= lyap_plant_order(plant))
             tuning->weights.entry[tuning->weights.count++] =
                 (struct lyap_named){.name = plant->variable[i].group, .value = weights[i]};
     free(weights);

@@ -30,7 +30,7 @@ struct recorder {
     struct lyap_noise_tape *tape;
     const double *origin;
     double *work, *expected, *disturbed; /* the last: so far in this frame */
-    lyap_brief *disturbance;             /* being filled, or NULL */
+    lyap_bfloat16 *disturbance;          /* being filled, or NULL */
     bool ended;
 };
 
@@ -55,7 +55,7 @@ struct lyap_experience lyap_experience_open(const struct lyap_problem *problem)
     const struct lyap_config *config = problem->config;
     size_t frames = problem->grains + (size_t)(SPARE_SHARE * (double)problem->grains);
     size_t frame_bytes =
-        visit_size(problem) * sizeof(float) + 2 * lyap_noise_width(problem) * sizeof(lyap_brief);
+        visit_size(problem) * sizeof(float) + 2 * lyap_noise_width(problem) * sizeof(lyap_bfloat16);
     size_t fitting = STORE_BYTES / (frames * frame_bytes);
     size_t capacity = (size_t)(config->train_episodes * config->train_rounds);
     capacity = capacity < fitting ? capacity : fitting + 1;
@@ -114,10 +114,10 @@ static void start_frame(struct recorder *recorder, const struct lyap_moment *mom
     const struct lyap_problem *problem = recorder->problem;
     size_t n = problem->states, frame = recorder->tape->frames++, width = lyap_noise_width(problem);
     float *visit = recorder->tape->visits + frame * visit_size(problem);
-    lyap_brief *error = recorder->tape->noise + frame * 2 * width;
+    lyap_bfloat16 *error = recorder->tape->noise + frame * 2 * width;
     for (size_t i = 0; i < n; i++) {
         visit[i] = (float)(moment->point[i] - lyap_problem_datum(problem, recorder->origin, i));
-        error[i] = lyap_abridge(estimate[i] - moment->point[i]);
+        error[i] = lyap_to_bfloat16(estimate[i] - moment->point[i]);
         recorder->disturbed[i] = 0;
     }
     for (size_t j = 0; j < problem->inputs; j++) {
@@ -141,7 +141,7 @@ static void record_tick(void *user, const struct lyap_moment *moment,
         return;
     for (size_t i = 0; i < n && recorder->disturbance; i++) {
         recorder->disturbed[i] += moment->point[i] - recorder->expected[i];
-        recorder->disturbance[i] = lyap_abridge(recorder->disturbed[i]);
+        recorder->disturbance[i] = lyap_to_bfloat16(recorder->disturbed[i]);
     }
     if (moment->tick % problem->grain == 0)
         start_frame(recorder, moment, estimate);
@@ -179,7 +179,7 @@ static void record_episode(void *shared, size_t index, size_t worker)
         .initial = initial,
         .visits = lyap_alloc(experience->frames * visit_size(problem), sizeof(float)),
         .noise =
-            lyap_alloc(experience->frames * 2 * lyap_noise_width(problem), sizeof(lyap_brief))};
+            lyap_alloc(experience->frames * 2 * lyap_noise_width(problem), sizeof(lyap_bfloat16))};
     memcpy(recorder.tape->context, origin + problem->states, problem->contexts * sizeof(double));
     bool noisy = recorder.tape->noisy =
         floor((double)(number + 1) * share) > floor((double)number * share);

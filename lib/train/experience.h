@@ -15,7 +15,7 @@ struct lyap_noise_tape {
     size_t frames;       /* fewer than the others' where the episode ended early */
     bool noisy, initial; /* the second: at the plant file's initial context */
     float *visits;
-    lyap_brief *noise;
+    lyap_bfloat16 *noise;
 };
 
 struct lyap_experience {

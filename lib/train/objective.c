@@ -35,7 +35,7 @@ struct lyap_objective {
 
 static size_t point_size(const struct lyap_plant *plant)
 {
-    return plant->states + plant->contexts + plant->inputs;
+    return lyap_plant_point_size(plant);
 }
 
 static void add_term(struct lyap_objective *objective, struct term term)
@@ -47,7 +47,7 @@ static void add_term(struct lyap_objective *objective, struct term term)
 static int check_term(const struct lyap_plant *plant, const struct term *term, const char *name,
                       struct lyap_error *error)
 {
-    if (term->measure == EFFORT && term->first < plant->states + plant->contexts)
+    if (term->measure == EFFORT && term->first < lyap_plant_order(plant))
         return lyap_fail_at(error, term->place, "effort belongs to an input, and '%s' is none",
                             name);
     if (term->measure != EFFORT && term->first >= plant->states)
@@ -102,7 +102,7 @@ struct lyap_objective *lyap_objective_new(const struct lyap_config *config,
         add_term(objective, (struct term){.measure = ERROR, .count = plant->states});
     if (config->train_effort_weight.count == 0)
         add_term(objective, (struct term){.measure = EFFORT,
-                                          .first = plant->states + plant->contexts,
+                                          .first = lyap_plant_order(plant),
                                           .count = plant->inputs});
     return objective;
 }
@@ -126,7 +126,7 @@ static lyap_node offset_of(const struct lyap_objective *objective, const struct 
                            const struct lyap_episode_nodes *episode, lyap_node values)
 {
     const struct lyap_plant *plant = objective->plant;
-    size_t before = term->measure == EFFORT ? plant->states + plant->contexts : 0;
+    size_t before = term->measure == EFFORT ? lyap_plant_order(plant) : 0;
     lyap_node now = lyap_graph_columns(episode->graph, values, term->first - before, term->count);
     lyap_node rest = lyap_graph_columns(episode->graph, episode->origin,
                                         point_size(plant) + term->first, term->count);

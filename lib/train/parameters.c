@@ -291,7 +291,7 @@ lyap_node lyap_learner_dense_form(const struct lyap_learner *learner, lyap_node 
 
 lyap_node lyap_learner_certificate(struct lyap_learner *learner, lyap_node z, lyap_node context)
 {
-    lyap_node V = lyap_network_certificate(&learner->network, z, context);
+    lyap_node V = lyap_network_clf(&learner->network, z, context);
     V = lyap_graph_add(learner->graph, V, lyap_learner_dense_form(learner, z));
     return lyap_graph_mul(learner->graph, V, learner->gauge);
 }
@@ -335,7 +335,7 @@ lyap_node lyap_learner_next_command(struct lyap_learner *learner,
     struct lyap_graph *graph = learner->graph;
     double safe[LYAP_MAX_INPUTS];
     for (size_t j = 0; j < plant->inputs; j++)
-        safe[j] = plant->variable[plant->states + plant->contexts + j].safe;
+        safe[j] = plant->variable[lyap_plant_order(plant) + j].safe;
     last = lyap_problem_saturate(learner->problem, graph, last);
     struct lyap_policy_nodes query =
         query_after(graph, origin, states, once_going(graph, going, last, safe));

@@ -149,7 +149,7 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
 {
     const struct lyap_config *config = base->config;
     const struct lyap_plant *plant = base->plant;
-    size_t point = plant->states + plant->contexts + plant->inputs;
+    size_t point = lyap_plant_point_size(plant);
     *problem = (struct lyap_problem){.config = config,
                                      .plant = plant,
                                      .base = base,

@@ -38,8 +38,8 @@ static void find_fixed_gain(struct worker *worker)
 {
     const struct lyap_theorem *theorem = worker->theorem;
     size_t n = theorem->plant->states;
-    double *view = lyap_doubles(lyap_model_view_size(theorem->model)), *z = lyap_doubles(n);
-    lyap_model_view(theorem->model, theorem->fixed_context, view);
+    double *view = lyap_doubles(lyap_model_schedule_size(theorem->model)), *z = lyap_doubles(n);
+    lyap_model_schedule(theorem->model, theorem->fixed_context, view);
     for (size_t i = 0; i < n; i++) {
         double column[LYAP_MAX_INPUTS];
         z[i] = 1;

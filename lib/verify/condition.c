@@ -23,8 +23,8 @@ static lyap_node saturated(struct lyap_graph *graph, const struct lyap_plant *pl
 {
     double min[LYAP_MAX_INPUTS], max[LYAP_MAX_INPUTS];
     for (size_t k = 0; k < plant->inputs; k++) {
-        min[k] = plant->variable[plant->states + plant->contexts + k].min;
-        max[k] = plant->variable[plant->states + plant->contexts + k].max;
+        min[k] = plant->variable[lyap_plant_order(plant) + k].min;
+        max[k] = plant->variable[lyap_plant_order(plant) + k].max;
     }
     u = lyap_graph_binary(graph, LYAP_OP_MAX, u, lyap_graph_constant(graph, 1, plant->inputs, min));
     return lyap_graph_binary(graph, LYAP_OP_MIN, u,
@@ -59,7 +59,7 @@ struct lyap_condition lyap_condition_build(const struct lyap_theorem *theorem)
         u = saturated(graph, plant,
                       lyap_graph_add(graph, holding, lyap_network_lqr(&network, z, context)));
     }
-    lyap_node V = lyap_graph_scale(graph, lyap_network_certificate(&network, z, context),
+    lyap_node V = lyap_graph_scale(graph, lyap_network_clf(&network, z, context),
                                    lyap_model_scale(theorem->model));
     lyap_node rates = lyap_plant_graph_rates(plant, graph, lyap_graph_concat(graph, place, u));
     lyap_node decay =
@@ -83,8 +83,7 @@ struct lyap_hunter *lyap_hunter_new(const struct lyap_theorem *theorem,
                                        LYAP_CONDITION_OUTPUTS, condition->output);
     hunter->work = lyap_pool_doubles(&hunter->pool, lyap_program_work_size(hunter->program));
     hunter->plant_work = lyap_pool_doubles(&hunter->pool, lyap_plant_work_size(plant));
-    hunter->rest =
-        lyap_pool_doubles(&hunter->pool, plant->states + plant->contexts + plant->inputs);
+    hunter->rest = lyap_pool_doubles(&hunter->pool, lyap_plant_point_size(plant));
     hunter->z = lyap_pool_doubles(&hunter->pool, plant->states);
     return hunter;
 }

@@ -201,7 +201,7 @@ static void linearise(const struct lyap_theorem *theorem, double *p, double *sys
 {
     const struct lyap_plant *plant = theorem->plant;
     size_t n = plant->states, width = n + plant->inputs;
-    double *view = lyap_doubles(lyap_model_view_size(theorem->model));
+    double *view = lyap_doubles(lyap_model_schedule_size(theorem->model));
     double *model_work = lyap_doubles(lyap_model_work_size(theorem->model));
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     double *point = lyap_doubles(width + plant->contexts),
@@ -215,13 +215,13 @@ static void linearise(const struct lyap_theorem *theorem, double *p, double *sys
         lyap_plant_column(plant, work, j < n ? j : j + plant->contexts, column);
         cblas_dcopy((int)n, column, 1, system + j, (int)width);
     }
-    lyap_model_view(theorem->model,
-                    theorem->subject == LYAP_SUBJECT_FIXED ? theorem->fixed_context : context,
-                    view);
-    lyap_certificate_value(theorem->model, view, model_work, z, column);
+    lyap_model_schedule(theorem->model,
+                        theorem->subject == LYAP_SUBJECT_FIXED ? theorem->fixed_context : context,
+                        view);
+    lyap_clf_value(theorem->model, view, model_work, z, column);
     for (size_t i = 0; i < n; i++) {
         z[i] = 0.5;
-        lyap_certificate_curvature(theorem->model, view, model_work, z, p + i * n);
+        lyap_clf_hessian_product(theorem->model, view, model_work, z, p + i * n);
         z[i] = 0;
     }
     free(view), free(model_work), free(work), free(point), free(column), free(z);

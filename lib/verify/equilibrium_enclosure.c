@@ -278,7 +278,7 @@ struct lyap_rest *lyap_rest_new(const struct lyap_theorem *theorem)
     const struct lyap_plant *plant = theorem->plant;
     struct lyap_rest *rest = lyap_alloc(1, sizeof *rest);
     *rest = (struct lyap_rest){theorem, plant->states, plant->contexts,
-                               .width = plant->states + plant->contexts + plant->inputs};
+                               .width = lyap_plant_point_size(plant)};
     allocate(rest);
     list_variables(rest);
     struct lyap_graph *graph = lyap_graph_new();

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "math/kernels.h"
-#include "probe/scorer.h"
+#include "probe/compiled.h"
 #include "probe/world.h"
 
 #include <complex.h>
@@ -18,7 +18,7 @@
 #define LONGEST_REACH 2
 
 struct lyap_exact {
-    struct lyap_sight *sight;
+    struct lyap_sampler *sampler;
     size_t states, inputs;
     struct lyap_world *whole, *single;
     double *identity, *square, *turn, *vector[4], *b, *gain;
@@ -27,12 +27,12 @@ struct lyap_exact {
     struct lyap_pool *pool;
 };
 
-struct lyap_exact *lyap_exact_new(struct lyap_sight *sight)
+struct lyap_exact *lyap_exact_new(struct lyap_sampler *sampler)
 {
-    size_t n = sight->controller->plant->states, m = sight->controller->plant->inputs;
+    size_t n = sampler->controller->plant->states, m = sampler->controller->plant->inputs;
     struct lyap_exact *exact = lyap_alloc(1, sizeof *exact);
-    *exact = (struct lyap_exact){sight, n, m, lyap_world_new(sight->controller, n),
-                                 .single = lyap_world_new(sight->controller, 1)};
+    *exact = (struct lyap_exact){sampler, n, m, lyap_world_new(sampler->controller, n),
+                                 .single = lyap_world_new(sampler->controller, 1)};
     double **matrices[] = {&exact->identity, &exact->square, &exact->turn, &exact->b, &exact->gain};
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
         *matrices[k] = lyap_pool_doubles(&exact->pool, n * (n + m));
@@ -58,7 +58,7 @@ static const double *pull_back(const struct lyap_exact *exact, struct lyap_world
                                const double *z, const double *directions)
 {
     double budget = INFINITY;
-    lyap_world_begin(world, exact->sight->equilibrium, z, directions);
+    lyap_world_begin(world, exact->sampler->equilibrium, z, directions);
     return lyap_world_advance(world, &budget);
 }
 
@@ -77,24 +77,25 @@ static double spectral_radius(struct lyap_exact *exact, const double *matrix)
 
 double lyap_exact_spectral_radius(struct lyap_exact *exact)
 {
-    return spectral_radius(exact, pull_back(exact, exact->whole, exact->sight->z, exact->identity));
+    return spectral_radius(exact,
+                           pull_back(exact, exact->whole, exact->sampler->z, exact->identity));
 }
 
 /* Column by column: one tick's A + B K in `square`, and B. The gain K has a row for each input. */
 static void linearise(struct lyap_exact *exact)
 {
-    struct lyap_sight *sight = exact->sight;
-    const struct lyap_controller *controller = sight->controller;
+    struct lyap_sampler *sampler = exact->sampler;
+    const struct lyap_controller *controller = sampler->controller;
     size_t n = exact->states, m = exact->inputs;
-    lyap_sight_rescale(sight, lyap_probe_noise_floor(controller));
-    pull_back(exact, exact->single, sight->z, exact->identity);
+    lyap_sampler_rescale(sampler, lyap_probe_noise_floor(controller));
+    pull_back(exact, exact->single, sampler->z, exact->identity);
     memcpy(exact->gain, lyap_world_gain(exact->single), m * n * sizeof(double));
-    lyap_plant_linearise(controller->plant, sight->plant_work, sight->point);
+    lyap_plant_linearise(controller->plant, sampler->plant_work, sampler->point);
     for (size_t k = 0; k < m; k++)
-        lyap_stepper_column(controller->stepper, sight->plant_work,
+        lyap_stepper_column(controller->stepper, sampler->plant_work,
                             n + controller->plant->contexts + k, exact->b + k * n);
     for (size_t j = 0; j < n; j++) {
-        lyap_stepper_column(controller->stepper, sight->plant_work, j, exact->square + j * n);
+        lyap_stepper_column(controller->stepper, sampler->plant_work, j, exact->square + j * n);
         for (size_t k = 0; k < m; k++)
             lyap_axpy(n, exact->gain[k * n + j], exact->b + k * n, exact->square + j * n);
     }
@@ -153,10 +154,10 @@ double lyap_exact_hessian_norm(struct lyap_exact *exact, struct lyap_random *ran
         output[i] = lyap_random_normal(random);
         direction[i] = lyap_random_normal(random);
     }
-    memcpy(here, pull_back(exact, exact->single, exact->sight->z, output), n * sizeof *here);
+    memcpy(here, pull_back(exact, exact->single, exact->sampler->z, output), n * sizeof *here);
     double length = sqrt(lyap_dot(n, direction, direction));
     for (int step = 0; step < POWER_STEPS && length > 0; step++) {
-        memcpy(z, exact->sight->z, n * sizeof *z);
+        memcpy(z, exact->sampler->z, n * sizeof *z);
         lyap_axpy(n, DIFFERENCE_STEP / length, direction, z);
         const double *there = pull_back(exact, exact->single, z, output);
         for (size_t i = 0; i < n; i++)
@@ -168,21 +169,22 @@ double lyap_exact_hessian_norm(struct lyap_exact *exact, struct lyap_random *ran
 
 void lyap_exact_advance(struct lyap_exact *exact)
 {
-    struct lyap_sight *sight = exact->sight;
-    for (unsigned tick = 0; tick < sight->controller->slow_ticks; tick++) {
-        lyap_sight_act(sight, NULL);
-        lyap_stepper_advance(sight->controller->stepper, sight->plant_work, sight->point,
-                             sight->point);
-        lyap_sight_look(sight, sight->point);
+    struct lyap_sampler *sampler = exact->sampler;
+    for (unsigned tick = 0; tick < sampler->controller->slow_ticks; tick++) {
+        lyap_sampler_act(sampler, NULL);
+        lyap_stepper_advance(sampler->controller->stepper, sampler->plant_work, sampler->point,
+                             sampler->point);
+        lyap_sampler_look(sampler, sampler->point);
     }
 }
 
 double lyap_exact_reach_time(struct lyap_exact *exact)
 {
-    const struct lyap_controller *controller = exact->sight->controller;
+    const struct lyap_controller *controller = exact->sampler->controller;
     double goal = lyap_probe_noise_floor(controller), share = 0;
-    double allowed = 2 * log(exact->sight->error / goal) / controller->config->alpha;
-    for (unsigned periods = 1; !(exact->sight->error <= goal) && share < LONGEST_REACH; periods++) {
+    double allowed = 2 * log(exact->sampler->error / goal) / controller->config->alpha;
+    for (unsigned periods = 1; !(exact->sampler->error <= goal) && share < LONGEST_REACH;
+         periods++) {
         lyap_exact_advance(exact);
         share = periods * controller->period * controller->slow_ticks / allowed;
     }

@@ -2,26 +2,26 @@
 #ifndef LYAP_VERIFY_EXACT_H
 #define LYAP_VERIFY_EXACT_H
 
-#include "probe/evaluation.h"
+#include "probe/sampler.h"
 
-/* For one thread. Each quantity is taken at the state that `sight` last looked at. */
+/* For one thread. Each quantity is taken at the state that `sampler` last looked at. */
 struct lyap_exact;
-struct lyap_exact *lyap_exact_new(struct lyap_sight *sight);
+struct lyap_exact *lyap_exact_new(struct lyap_sampler *sampler);
 void lyap_exact_free(struct lyap_exact *exact);
 
 /*
  * Of the loop broken at the input, with no delay; infinite if unstable. It is linearised where the
- * way to the equilibrium meets the noise floor, and `sight` moves there.
+ * way to the equilibrium meets the noise floor, and `sampler` moves there.
  */
 double lyap_exact_sensitivity_peak(struct lyap_exact *exact);
 /* Of the world model's Jacobian. */
 double lyap_exact_spectral_radius(struct lyap_exact *exact);
 /* Of the world model along one Gaussian output direction, by power iteration. */
 double lyap_exact_hessian_norm(struct lyap_exact *exact, struct lyap_random *random);
-/* The time to the noise floor, over the time that alpha allows; at most 2. Moves `sight`. */
+/* The time to the noise floor, over the time that alpha allows; at most 2. Moves `sampler`. */
 double lyap_exact_reach_time(struct lyap_exact *exact);
 
-/* Moves `sight` on by one slow period of the closed loop. */
+/* Moves `sampler` on by one slow period of the closed loop. */
 void lyap_exact_advance(struct lyap_exact *exact);
 
 #endif

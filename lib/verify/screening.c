@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "linalg/dense.h"
 #include "model/network.h"
-#include "probe/scorer.h"
+#include "probe/compiled.h"
 #include "verify/exact.h"
 
 #include <cblas.h>
@@ -38,10 +38,10 @@ struct campaign {
 };
 
 struct trial {
-    struct lyap_sight sight;
+    struct lyap_sampler sampler;
     struct lyap_exact *exact;
     struct lyap_probes *probes;
-    struct lyap_scorer full;
+    struct lyap_compiled_probe full;
     struct lyap_random random;
     struct lyap_outlook outlook;
     double *path, *features, *bank; /* the first two have a row for each period */
@@ -79,14 +79,17 @@ static struct lyap_model *damaged_model(const struct lyap_controller *controller
 
 static void record_path(struct trial *trial)
 {
-    struct lyap_sight *sight = &trial->sight;
-    const struct lyap_plant *plant = sight->controller->plant;
-    memcpy(trial->outlook.context, sight->point + plant->states, plant->contexts * sizeof(double));
+    struct lyap_sampler *sampler = &trial->sampler;
+    const struct lyap_plant *plant = sampler->controller->plant;
+    memcpy(trial->outlook.context, LYAP_CONTEXT(plant, sampler->point),
+           plant->contexts * sizeof(double));
     trial->outlook.epoch++;
     for (size_t period = 0; period < PERIODS; period++) {
-        memcpy(trial->path + period * plant->states, sight->point, plant->states * sizeof(double));
-        lyap_sight_act(sight, sight->feature_count ? trial->features + period * sight->feature_count
-                                                   : NULL);
+        memcpy(trial->path + period * plant->states, sampler->point,
+               plant->states * sizeof(double));
+        lyap_sampler_act(sampler, sampler->feature_count
+                                      ? trial->features + period * sampler->feature_count
+                                      : NULL);
         lyap_exact_advance(trial->exact);
     }
 }
@@ -102,7 +105,7 @@ static double run_probe(struct trial *trial, enum lyap_probe probe, size_t *runs
     for (size_t period = 0; period < periods; period++) {
         struct lyap_probe_report report;
         lyap_probes_step(trial->probes, &trial->outlook,
-                         trial->path + period * trial->sight.controller->plant->states, &report);
+                         trial->path + period * trial->sampler.controller->plant->states, &report);
         trial->judged[period] = report.fresh;
         if (report.fresh) {
             worst = fmax(worst, report.score[probe]);
@@ -117,11 +120,11 @@ static double run_probe(struct trial *trial, enum lyap_probe probe, size_t *runs
 static double full_contrast(struct trial *trial, size_t *runs)
 {
     double total = 0;
-    size_t count = 0, width = trial->sight.feature_count;
+    size_t count = 0, width = trial->sampler.feature_count;
     for (size_t period = 1; period < PERIODS; period++) {
         const double *now = trial->features + period * width;
         if (trial->judged[period])
-            total += lyap_scorer_run(&trial->full, now - width, now, trial->bank);
+            total += lyap_compiled_probe_run(&trial->full, now - width, now, trial->bank);
         count += trial->judged[period];
     }
     *runs += count;
@@ -133,7 +136,7 @@ static double run_exact(struct trial *trial, enum lyap_probe probe, size_t *runs
     if (probe == LYAP_PROBE_CONTRAST)
         return full_contrast(trial, runs);
     ++*runs;
-    lyap_sight_look(&trial->sight, trial->path);
+    lyap_sampler_look(&trial->sampler, trial->path);
     switch (probe) {
     case LYAP_PROBE_SPREAD:
         return lyap_exact_spectral_radius(trial->exact);
@@ -167,29 +170,30 @@ static void run_case(struct trial *trial, struct lyap_screen *screen)
 static void run_cases(const struct campaign *campaign, const struct lyap_controller *controller,
                       struct lyap_screen *screen)
 {
-    struct trial trial = {.sight = lyap_sight_open(controller),
+    struct trial trial = {.sampler = lyap_sampler_open(controller),
                           .probes = lyap_probes_new(controller),
                           .random = lyap_random_seed(campaign->seed, 0)};
-    size_t features = trial.sight.feature_count;
+    size_t features = trial.sampler.feature_count;
     double noise_floor = controller->config->probe_floor;
     memcpy(trial.outlook.setpoint, controller->setpoint, sizeof trial.outlook.setpoint);
-    trial.exact = lyap_exact_new(&trial.sight);
+    trial.exact = lyap_exact_new(&trial.sampler);
     trial.path =
         lyap_doubles(PERIODS * (controller->plant->states + features) + ALL_NEGATIVES * features);
     trial.features = trial.path + PERIODS * controller->plant->states;
     trial.bank = trial.features + PERIODS * features;
     if (features) {
-        trial.full = lyap_scorer_open(controller, LYAP_PROBE_CONTRAST, ALL_NEGATIVES);
-        lyap_sight_fill_bank(&trial.sight, &trial.random, ALL_NEGATIVES, trial.bank);
+        trial.full = lyap_compiled_probe_open(controller, LYAP_PROBE_CONTRAST, ALL_NEGATIVES);
+        lyap_sampler_fill_bank(&trial.sampler, &trial.random, ALL_NEGATIVES, trial.bank);
     }
     for (size_t k = 0; k < campaign->states; k++)
-        if (lyap_sight_draw(&trial.sight, &trial.random, 2 * noise_floor, FARTHEST * noise_floor))
+        if (lyap_sampler_draw(&trial.sampler, &trial.random, 2 * noise_floor,
+                              FARTHEST * noise_floor))
             run_case(&trial, screen);
     free(trial.path);
-    lyap_scorer_close(&trial.full);
+    lyap_compiled_probe_close(&trial.full);
     lyap_exact_free(trial.exact);
     lyap_probes_free(trial.probes);
-    lyap_sight_close(&trial.sight);
+    lyap_sampler_close(&trial.sampler);
 }
 
 static void try_damage(void *shared, size_t index, size_t worker)

@@ -26,7 +26,7 @@ static void print_witness(const struct lyap_theorem *theorem, const struct lyap_
                 theorem->subject == LYAP_SUBJECT_ANY ? "no command within limits decays V"
                                                      : "the policy does not decay V");
     fputs("          ", out);
-    for (size_t v = 0; v < plant->states + plant->contexts; v++)
+    for (size_t v = 0; v < lyap_plant_order(plant); v++)
         if (is_shown(plant, v))
             fprintf(out, " %s = %.6g", plant->variable[v].name, witness->x[v]);
     fputs(plant->states > STATES_SHOWN ? " (--counterexample writes all states)\n" : "\n", out);
@@ -91,7 +91,7 @@ int lyap_witness_append(const struct lyap_plant *plant, const struct lyap_witnes
     FILE *file = fopen(path, "a");
     if (!file)
         return lyap_fail(error, "%s: %s", path, strerror(errno));
-    for (size_t v = 0; v < plant->states + plant->contexts; v++)
+    for (size_t v = 0; v < lyap_plant_order(plant); v++)
         fprintf(file, "%s%.17g", v ? ", " : "{\"x\": [", witness->x[v]);
     fputs("]}\n", file);
     return fclose(file) ? lyap_fail(error, "%s: %s", path, strerror(errno)) : 0;

@@ -104,13 +104,13 @@ const char *lyap_method_name(enum lyap_method method)
 
 enum lyap_method lyap_default_method(const struct lyap_plant *plant)
 {
-    bool large = plant->states + plant->contexts > FEW_DIMENSIONS;
+    bool large = lyap_plant_order(plant) > FEW_DIMENSIONS;
     return large && plant->linear_in_state ? LYAP_METHOD_MATRIX : LYAP_METHOD_LINEAR;
 }
 
 enum lyap_method lyap_other_method(const struct lyap_plant *plant, enum lyap_method method)
 {
-    if (plant->states + plant->contexts > LYAP_BOX_DIMENSIONS)
+    if (lyap_plant_order(plant) > LYAP_BOX_DIMENSIONS)
         return LYAP_METHOD_MATRIX;
     return method == LYAP_METHOD_LINEAR ? LYAP_METHOD_INTERVAL : LYAP_METHOD_LINEAR;
 }
@@ -120,10 +120,10 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
 {
     const struct lyap_plant *plant = theorem->plant;
     struct lyap_place place = {.file = plant->path};
-    if (method != LYAP_METHOD_MATRIX && plant->states + plant->contexts > LYAP_BOX_DIMENSIONS)
+    if (method != LYAP_METHOD_MATRIX && lyap_plant_order(plant) > LYAP_BOX_DIMENSIONS)
         return lyap_fail_at(error, place,
                             "branch and bound takes at most %d states and context values, not %zu",
-                            LYAP_BOX_DIMENSIONS, plant->states + plant->contexts);
+                            LYAP_BOX_DIMENSIONS, lyap_plant_order(plant));
     if (method == LYAP_METHOD_MATRIX && !plant->linear_in_state)
         return lyap_fail_at(error, place,
                             "the matrix method needs rates that are linear in the state");

@@ -9,7 +9,7 @@
 #define LYAP_LEAST_LEVEL 100
 #define LYAP_GREATEST_LEVEL 1e10
 
-enum lyap_subject {
+enum lyap_claim_subject {
     LYAP_SUBJECT_ANY,    /* some command within limits meets the decay condition */
     LYAP_SUBJECT_POLICY, /* the model's policy does, once saturated; its LQR if it has none */
     LYAP_SUBJECT_FIXED   /* the LQR does, with gain and V both kept from `fixed_context` */
@@ -22,7 +22,7 @@ struct lyap_theorem {
     double alpha, tolerance;
     double setpoint[LYAP_MAX_INPUTS];
     struct lyap_interval context[LYAP_MAX_CONTEXTS];
-    enum lyap_subject subject;
+    enum lyap_claim_subject subject;
     double fixed_context[LYAP_MAX_CONTEXTS];
 };
 
@@ -33,7 +33,7 @@ enum lyap_method {
     LYAP_METHODS
 };
 
-enum lyap_outcome {
+enum lyap_proof_outcome {
     LYAP_PROVED,
     LYAP_REFUTED,
     LYAP_UNDECIDED
@@ -48,7 +48,7 @@ struct lyap_witness {
 };
 
 struct lyap_finding {
-    enum lyap_outcome outcome;
+    enum lyap_proof_outcome outcome;
     double level;    /* proved; 0 for nothing */
     double sought;   /* what the search is trying to reach */
     bool timed_out;  /* so a greater level may hold */

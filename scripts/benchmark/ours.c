@@ -25,18 +25,19 @@ static void answer_ours(struct rival *rival, const double *z, double *answer)
     memcpy(ours->point, z, n * sizeof *z);
     const struct lyap_policy_query query = {z, ours->point, ours->equilibrium, u};
     lyap_model_policy(model, ours->view, ours->model_work, &query, &answer[ANSWER_PROPOSAL], NULL);
-    answer[ANSWER_V] = lyap_certificate_value(model, ours->view, ours->model_work, z, grad_z);
+    answer[ANSWER_V] = lyap_clf_value(model, ours->view, ours->model_work, z, grad_z);
     for (size_t j = 0; j < plant->contexts; j++)
-        grad_c[j] = lyap_certificate_slope(model, ours->view, ours->model_work, j, NULL);
+        grad_c[j] = lyap_clf_context_gradient(model, ours->view, ours->model_work, j, NULL);
 
     *u = 0;
     lyap_plant_rates(plant, ours->plant_work, ours->point, ours->rates);
     double idle = lyap_dot(n, grad_z, ours->rates) + config->alpha * answer[ANSWER_V];
-    const struct lyap_row decay = {{lyap_dot(n, grad_z, ours->push)}, config->tolerance - idle, 0};
+    const struct lyap_qp_row decay = {
+        {lyap_dot(n, grad_z, ours->push)}, config->tolerance - idle, 0};
     const struct lyap_variable *limits = &plant->variable[input];
-    const struct lyap_projection problem = {
+    const struct lyap_qp problem = {
         1, &answer[ANSWER_PROPOSAL], &limits->min, &limits->max, &limits->max, &decay, 1};
-    *u = answer[ANSWER_COMMAND] = lyap_projection_solve(&problem).u[0];
+    *u = answer[ANSWER_COMMAND] = lyap_qp_solve(&problem).u[0];
     lyap_plant_context_rates(plant, ours->plant_work, ours->point, ours->rates);
     answer[ANSWER_AUDIT] =
         idle + decay.normal[0] * *u + lyap_dot(plant->contexts, grad_c, ours->rates);
@@ -45,19 +46,19 @@ static void answer_ours(struct rival *rival, const double *z, double *answer)
 struct rival *open_ours(const struct lyap_setup *setup, const double *context)
 {
     const struct lyap_plant *plant = setup->plant;
-    size_t input = plant->states + plant->contexts;
+    size_t input = lyap_plant_order(plant);
     struct ours *ours = lyap_alloc(1, sizeof *ours);
     *ours = (struct ours){{answer_ours},
                           setup,
-                          .view = lyap_doubles(lyap_model_view_size(setup->model)),
+                          .view = lyap_doubles(lyap_model_schedule_size(setup->model)),
                           .model_work = lyap_doubles(lyap_model_work_size(setup->model)),
                           .plant_work = lyap_doubles(lyap_plant_work_size(plant)),
                           .point = lyap_doubles(input + 1),
                           .equilibrium = lyap_doubles(input + 1),
                           .rates = lyap_doubles(input),
                           .push = lyap_doubles(input)};
-    memcpy(ours->point + plant->states, context, plant->contexts * sizeof *context);
-    lyap_model_view(setup->model, context, ours->view);
+    memcpy(LYAP_CONTEXT(plant, ours->point), context, plant->contexts * sizeof *context);
+    lyap_model_schedule(setup->model, context, ours->view);
     lyap_plant_linearise(plant, ours->plant_work, ours->point);
     lyap_plant_column(plant, ours->plant_work, input, ours->push);
     return &ours->rival;

@@ -52,13 +52,14 @@ const char *text_of(const char *path)
 
 void rig_design(const char *model, const char *setting)
 {
-    struct lyap_shelf shelf = {0};
+    struct lyap_bundle bundle = {0};
     struct lyap_error error;
     struct lyap_origin origin = {rig_files(), (const char *[]){"model=", setting}, setting ? 2 : 1};
-    if (lyap_design_in_child(&origin, &shelf, &error) ||
-        lyap_file_replace(scratch_file(model, NULL), shelf.first->bytes, shelf.first->size, &error))
+    if (lyap_design_in_child(&origin, &bundle, &error) ||
+        lyap_file_replace(scratch_file(model, NULL), bundle.first->bytes, bundle.first->size,
+                          &error))
         ck_abort_msg("%s", error.text);
-    lyap_shelf_clear(&shelf);
+    lyap_bundle_clear(&bundle);
 }
 
 const char *rig_files(void)

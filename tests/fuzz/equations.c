@@ -10,10 +10,10 @@
 
 static void evaluate(const struct lyap_plant *plant)
 {
-    size_t variables = plant->states + plant->contexts + plant->inputs;
-    const double *rest = lyap_plant_rest(plant);
+    size_t variables = lyap_plant_point_size(plant);
+    const double *rest = lyap_plant_nominal(plant);
     double *work = lyap_doubles(lyap_plant_work_size(plant)), *point = lyap_doubles(variables);
-    double *rates = lyap_doubles(plant->states + plant->contexts);
+    double *rates = lyap_doubles(lyap_plant_order(plant));
     double *y = lyap_doubles(plant->outputs);
     lyap_reference_point(plant, work, rest + plant->states, plant->setpoint_default, point, NULL);
     lyap_plant_rates(plant, work, rest, rates);

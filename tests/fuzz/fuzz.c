@@ -14,17 +14,17 @@ static struct lyap_setup motor, actuator;
 
 static void load(void)
 {
-    static struct lyap_shelf shelf;
+    static struct lyap_bundle bundle;
     struct lyap_error error;
-    if (!shelf.is_closed) {
-        lyap_shelf_use(&shelf);
+    if (!bundle.is_closed) {
+        lyap_bundle_use(&bundle);
         if (lyap_setup_open(&motor, "conf/dc-motor.yaml", NULL, 0, &error) ||
             lyap_setup_open(&actuator, "conf/actuator.yaml", NULL, 0, &error)) {
             fprintf(stderr, "%s\n", error.text);
             abort();
         }
     }
-    shelf.is_closed = true;
+    bundle.is_closed = true;
 }
 
 const struct lyap_setup *fuzz_motor(void)
@@ -46,7 +46,7 @@ void fuzz_check_error(const struct lyap_error *error)
 
 static void check_record(const struct lyap_plant *plant, const struct lyap_record *record)
 {
-    const struct lyap_variable *input = plant->variable + plant->states + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     for (size_t i = 0; i < plant->inputs; i++) {
         assert(record->u[i] >= input[i].min && record->u[i] <= input[i].max);
         assert(record->enable || record->u[i] == input[i].safe);
@@ -58,10 +58,10 @@ static void check_record(const struct lyap_plant *plant, const struct lyap_recor
 void fuzz_drive(const struct lyap_controller *controller, const struct lyap_input *odd)
 {
     const struct lyap_plant *plant = controller->plant;
-    size_t variables = plant->states + plant->contexts + plant->inputs;
+    size_t variables = lyap_plant_point_size(plant);
     double *point = lyap_doubles(variables), *y = lyap_doubles(plant->outputs);
     double *work = lyap_doubles(lyap_plant_work_size(plant));
-    memcpy(point, lyap_plant_rest(plant), variables * sizeof *point);
+    memcpy(point, lyap_plant_nominal(plant), variables * sizeof *point);
     point[0] += 0.1 * plant->variable[0].scale;
     lyap_plant_measure(plant, work, point, y);
 

@@ -36,10 +36,10 @@ static size_t evaluate(const struct lyap_onnx *onnx, struct lyap_error *error)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct lyap_setup *motor = fuzz_motor();
-    struct lyap_shelf shelf = {.is_closed = true};
+    struct lyap_bundle bundle = {.is_closed = true};
     struct lyap_error error = {""};
-    lyap_shelf_add(&shelf, PATH, data, size);
-    lyap_shelf_use(&shelf);
+    lyap_bundle_add(&bundle, PATH, data, size);
+    lyap_bundle_use(&bundle);
     struct lyap_onnx *onnx = lyap_onnx_load(PATH, &error);
     size_t outputs = onnx ? evaluate(onnx, &error) : 0;
     if (outputs == motor->plant->inputs)
@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     else if (!outputs)
         fuzz_check_error(&error);
     lyap_onnx_free(onnx);
-    lyap_shelf_use(NULL);
-    lyap_shelf_clear(&shelf);
+    lyap_bundle_use(NULL);
+    lyap_bundle_clear(&bundle);
     return 0;
 }

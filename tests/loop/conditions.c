@@ -120,7 +120,7 @@ START_TEST(the_audit_counts_a_step_of_the_setpoint)
 static struct lyap_margin open_margin(struct lyap_tick_work *tick, const double *u)
 {
     const struct lyap_plant *plant = tick->controller->plant;
-    memcpy(tick->point + plant->states + plant->contexts, u, plant->inputs * sizeof *u);
+    memcpy(LYAP_INPUTS(plant, tick->point), u, plant->inputs * sizeof *u);
     lyap_plant_rates(plant, tick->plant_work, tick->point, tick->rates);
     return lyap_margin_open(tick, u);
 }
@@ -161,10 +161,10 @@ static double forecast_plainly(const struct lyap_controller *controller,
     };
     const struct lyap_plant *plant = controller->plant;
     double *work = lyap_doubles(lyap_plant_work_size(plant)),
-           *view = lyap_doubles(lyap_model_view_size(controller->model));
+           *view = lyap_doubles(lyap_model_schedule_size(controller->model));
     double point[N + 1] = {0}, sum = 0;
     point[from] = 1;
-    lyap_model_view(controller->model, NULL, view);
+    lyap_model_schedule(controller->model, NULL, view);
     for (size_t period = 0;; period++) {
         if (forecast->steered)
             lyap_model_lqr(controller->model, view, point, point + N);

@@ -24,7 +24,7 @@ static void watch(void *user, const struct lyap_moment *moment, const struct lya
     struct outcome *outcome = user;
     const struct lyap_plant *plant = outcome->controller->plant;
     const double *estimate = lyap_state_estimate(outcome->controller, state);
-    size_t wear = plant->states + plant->contexts - 1;
+    size_t wear = lyap_plant_order(plant) - 1;
     for (size_t k = 0; k < WATCHED && k < plant->states; k++) {
         outcome->last[k] = moment->point[k];
         outcome->peak[k] = fmax(outcome->peak[k], fabs(moment->point[k]));

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "model/fresh.h"
-#include "probe/scorer.h"
+#include "probe/compiled.h"
 #include "probe/world.h"
 #include "sim/episode.h"
 #include "verify/exact.h"
@@ -142,13 +142,15 @@ END_TEST
 START_TEST(alignment_fires_on_a_critic_with_a_false_minimum)
 {
     struct lyap_setup setup = open_servo("");
-    struct lyap_scorer scorer = lyap_scorer_open(setup.controller, LYAP_PROBE_ALIGNMENT, 0);
+    struct lyap_compiled_probe scorer =
+        lyap_compiled_probe_open(setup.controller, LYAP_PROBE_ALIGNMENT, 0);
     for (int outside = 0; outside < 2; outside++) {
         double x = outside ? 1.2 : 0.3, slope = 4 * (2 * x * x - 1) * x;
-        double score = lyap_scorer_run(&scorer, (double[]){slope, slope}, (double[]){-x, -x}, NULL);
+        double score =
+            lyap_compiled_probe_run(&scorer, (double[]){slope, slope}, (double[]){-x, -x}, NULL);
         ck_assert_int_eq(score > lyap_probe_limit(setup.config, LYAP_PROBE_ALIGNMENT), !outside);
     }
-    lyap_scorer_close(&scorer);
+    lyap_compiled_probe_close(&scorer);
     lyap_setup_close(&setup);
 }
 END_TEST
@@ -192,12 +194,12 @@ END_TEST
 START_TEST(the_world_pulls_back_as_differences_do)
 {
     struct lyap_setup setup = open_servo(" - sin(3*x)");
-    struct lyap_sight sight = lyap_sight_open(setup.controller);
-    struct lyap_exact *exact = lyap_exact_new(&sight);
+    struct lyap_sampler sampler = lyap_sampler_open(setup.controller);
+    struct lyap_exact *exact = lyap_exact_new(&sampler);
     struct lyap_world *world = lyap_world_new(setup.controller, 1);
     const double z[2] = {0.7, -0.4}, direction[2] = {0.3, -2}, step = 1e-6, *pulled = NULL;
-    ck_assert(lyap_sight_place(&sight, z, setup.controller->setpoint));
-    lyap_world_begin(world, sight.equilibrium, z, direction);
+    ck_assert(lyap_sampler_place(&sampler, z, setup.controller->setpoint));
+    lyap_world_begin(world, sampler.equilibrium, z, direction);
     for (unsigned calls = 0; calls < 2 * setup.controller->slow_ticks; calls++) {
         ck_assert_ptr_null(pulled);
         pulled = lyap_world_advance(world, &(double){1});
@@ -206,16 +208,17 @@ START_TEST(the_world_pulls_back_as_differences_do)
     for (int i = 0; i < 2; i++) {
         double slope = 0;
         for (int side = -1; side <= 1; side += 2) {
-            lyap_sight_look(
-                &sight, (double[]){z[0] + side * step * (i == 0), z[1] + side * step * (i == 1)});
+            lyap_sampler_look(
+                &sampler, (double[]){z[0] + side * step * (i == 0), z[1] + side * step * (i == 1)});
             lyap_exact_advance(exact);
-            slope += side * (direction[0] * sight.z[0] + direction[1] * sight.z[1]) / (2 * step);
+            slope +=
+                side * (direction[0] * sampler.z[0] + direction[1] * sampler.z[1]) / (2 * step);
         }
         ck_assert_double_eq_tol(pulled[i], slope, 1e-6);
     }
     lyap_world_free(world);
     lyap_exact_free(exact);
-    lyap_sight_close(&sight);
+    lyap_sampler_close(&sampler);
     lyap_setup_close(&setup);
 }
 END_TEST
@@ -226,20 +229,20 @@ START_TEST(exact_quantities_match_an_integrator)
     scratch_file("plant.yaml", "{inputs: {u: {min: -1e3, max: 1e3}}, states: {x: {rate: u}}}");
     struct lyap_setup setup = open_controller(
         scratch_file("controller.yaml", "{plant: plant.yaml, weights: {x: 400, u: 1}}"));
-    struct lyap_sight sight = lyap_sight_open(setup.controller);
-    struct lyap_exact *exact = lyap_exact_new(&sight);
+    struct lyap_sampler sampler = lyap_sampler_open(setup.controller);
+    struct lyap_exact *exact = lyap_exact_new(&sampler);
     struct lyap_random random = lyap_random_seed(1, 0);
-    ck_assert(lyap_sight_place(&sight, sight.z, setup.controller->setpoint));
-    lyap_sight_look(&sight, (double[]){1});
-    lyap_sight_act(&sight, NULL);
-    double pole = 1 + sight.point[1] * setup.controller->period;
+    ck_assert(lyap_sampler_place(&sampler, sampler.z, setup.controller->setpoint));
+    lyap_sampler_look(&sampler, (double[]){1});
+    lyap_sampler_act(&sampler, NULL);
+    double pole = 1 + sampler.point[1] * setup.controller->period;
     ck_assert_double_eq_tol(lyap_exact_spectral_radius(exact), pow(pole, 20), 1e-9);
     ck_assert_double_eq_tol(lyap_exact_sensitivity_peak(exact), 2 / (1 + pole), 1e-9);
     ck_assert_double_lt(lyap_exact_hessian_norm(exact, &random), 1e-6);
-    lyap_sight_look(&sight, (double[]){1});
+    lyap_sampler_look(&sampler, (double[]){1});
     ck_assert_double_lt(lyap_exact_reach_time(exact), 0.1);
     lyap_exact_free(exact);
-    lyap_sight_close(&sight);
+    lyap_sampler_close(&sampler);
     lyap_setup_close(&setup);
 }
 END_TEST

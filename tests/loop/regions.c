@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "controller/query.h"
 #include "loop/rig.h"
-#include "probe/evaluation.h"
+#include "probe/sampler.h"
 #include "train/train.h"
 
 #include <stdlib.h>
@@ -102,21 +102,21 @@ static double largest_ellipse(void)
 /* Of the states that lie under the level at every age. */
 static double common_area(const struct lyap_controller *controller, double level)
 {
-    struct lyap_sight sight = lyap_sight_open(controller);
+    struct lyap_sampler sampler = lyap_sampler_open(controller);
     double area = 0;
     for (int k = 0; k < ANGLES; k++) {
         double theta = cos(2 * M_PI * k / ANGLES), omega = 10 * sin(2 * M_PI * k / ANGLES),
                reach = 10;
         for (int age = 0; age < AGES; age++) {
-            lyap_sight_place(&sight, &(double){age / (AGES - 1.0)}, controller->setpoint);
+            lyap_sampler_place(&sampler, &(double){age / (AGES - 1.0)}, controller->setpoint);
             for (int step = 0; step < 8; step++) {
-                lyap_sight_look(&sight, (double[]){reach * theta, reach * omega});
-                reach *= fmin(sqrt(level) / sight.error, 1);
+                lyap_sampler_look(&sampler, (double[]){reach * theta, reach * omega});
+                reach *= fmin(sqrt(level) / sampler.error, 1);
             }
         }
         area += 10 * reach * reach * M_PI / ANGLES;
     }
-    lyap_sight_close(&sight);
+    lyap_sampler_close(&sampler);
     return area;
 }
 

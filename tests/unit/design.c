@@ -147,9 +147,8 @@ START_TEST(lqr_meets_both_conditions_at_every_context)
         struct lyap_answer now, next;
         for (size_t i = 0; i < plant->states; i++)
             point[i] = lyap_random_normal(&random) * lyap_model_extent(setup.model, i, 1);
-        lyap_spacing_sample(lyap_model_grid(setup.model), trial, point + plant->states);
-        lyap_query_policy(query, LYAP_POLICY_LQR, point, NULL,
-                          point + plant->states + plant->contexts, NULL);
+        lyap_spacing_sample(lyap_model_grid(setup.model), trial, LYAP_CONTEXT(plant, point));
+        lyap_query_policy(query, LYAP_POLICY_LQR, point, NULL, LYAP_INPUTS(plant, point), NULL);
         lyap_query_certificate(query, point, NULL, &now);
         lyap_stepper_advance(setup.controller->stepper, work, point, point);
         lyap_query_certificate(query, point, NULL, &next);

@@ -165,7 +165,7 @@ START_TEST(brief_rows_are_added_to_their_lanes)
     enum {
         COUNT = 2 * LYAP_LANES
     };
-    static lyap_brief rows[2][LYAP_LANES][COUNT];
+    static lyap_bfloat16 rows[2][LYAP_LANES][COUNT];
     struct lyap_lane_rows terms[2];
     float entries[COUNT][LYAP_LANES];
     double wanted[COUNT][LYAP_LANES];
@@ -177,7 +177,7 @@ START_TEST(brief_rows_are_added_to_their_lanes)
             wanted[j][lane] = entries[j][lane] = (float)j;
             for (size_t k = 0; k < 2; k++) {
                 double value = lyap_random_uniform(&chance, -1, 1);
-                rows[k][lane][j] = lyap_abridge(value);
+                rows[k][lane][j] = lyap_to_bfloat16(value);
                 terms[k].row[lane] = rows[k][lane];
                 terms[k].share[lane] = (float)(lane + k) / LYAP_LANES;
                 wanted[j][lane] += value * terms[k].share[lane];
@@ -193,10 +193,10 @@ END_TEST
 /* State 1 of frame f holds an error of f + 1 and a disturbance of 8 (f + 1), times the scale. */
 static struct lyap_noise_tape counting_tape(size_t frames, double scale)
 {
-    lyap_brief *noise = lyap_alloc(frames * 2 * LYAP_LANES, sizeof *noise);
+    lyap_bfloat16 *noise = lyap_alloc(frames * 2 * LYAP_LANES, sizeof *noise);
     for (size_t row = 0; row < 2 * frames; row++) {
         size_t amount = (row / 2 + 1) * (row % 2 ? 8 : 1);
-        noise[row * LYAP_LANES + 1] = lyap_abridge(scale * (double)amount);
+        noise[row * LYAP_LANES + 1] = lyap_to_bfloat16(scale * (double)amount);
     }
     return (struct lyap_noise_tape){.frames = frames, .noise = noise};
 }

@@ -79,7 +79,7 @@ static void rig_load(struct rig *rig)
     struct lyap_error error;
     rig->model = lyap_model_new("rig", rig->weights, rig->plant, &error);
     ck_assert_msg(rig->model, "%s", error.text);
-    rig->view = lyap_doubles(lyap_model_view_size(rig->model));
+    rig->view = lyap_doubles(lyap_model_schedule_size(rig->model));
     rig->work = lyap_doubles(lyap_model_work_size(rig->model));
 }
 
@@ -132,14 +132,13 @@ static void draw_point(struct rig *rig, double size, double *point)
 static double value_at(struct rig *rig, const double *point, double *gradient)
 {
     double ignored[STATES];
-    lyap_model_view(rig->model, point + STATES, rig->view);
-    return lyap_certificate_value(rig->model, rig->view, rig->work, point,
-                                  gradient ? gradient : ignored);
+    lyap_model_schedule(rig->model, point + STATES, rig->view);
+    return lyap_clf_value(rig->model, rig->view, rig->work, point, gradient ? gradient : ignored);
 }
 
 static void policy_at(struct rig *rig, const double *point, const double *equilibrium, double *u)
 {
-    lyap_model_view(rig->model, point + rig->plant->states, rig->view);
+    lyap_model_schedule(rig->model, LYAP_CONTEXT(rig->plant, point), rig->view);
     lyap_model_policy(rig->model, rig->view, rig->work,
                       &(struct lyap_policy_query){point, point, equilibrium, NULL}, u, NULL);
 }
@@ -182,12 +181,12 @@ START_TEST(a_glance_gives_what_a_view_does)
         double point[POINT], glanced[STATES + CONTEXTS + 1], viewed[STATES + CONTEXTS + 1];
         draw_point(&rig, 1, point);
         point[STATES] = trial ? point[STATES] : 0; /* where a node has a slope and no share */
-        lyap_model_glance(rig.model, point + STATES, rig.view);
-        glanced[STATES + CONTEXTS] = lyap_certificate_glance(
-            rig.model, point + STATES, rig.view, rig.work, point, glanced, glanced + STATES);
+        lyap_model_schedule_unblended(rig.model, point + STATES, rig.view);
+        glanced[STATES + CONTEXTS] = lyap_clf_unblended(rig.model, point + STATES, rig.view,
+                                                        rig.work, point, glanced, glanced + STATES);
         viewed[STATES + CONTEXTS] = value_at(&rig, point, viewed);
         for (size_t j = 0; j < CONTEXTS; j++)
-            viewed[STATES + j] = lyap_certificate_slope(rig.model, rig.view, rig.work, j, NULL);
+            viewed[STATES + j] = lyap_clf_context_gradient(rig.model, rig.view, rig.work, j, NULL);
         ck_assert_double_lt(relative_error(LYAP_COUNT(viewed), glanced, viewed), 1e-13);
     }
     rig_close(&rig);
@@ -210,13 +209,13 @@ START_TEST(derivatives_agree_with_finite_differences)
         value_at(&rig, point, gradient);
         if (k < STATES) {
             direction[k] = 1;
-            lyap_certificate_curvature(rig.model, rig.view, rig.work, direction, exact);
+            lyap_clf_hessian_product(rig.model, rig.view, rig.work, direction, exact);
             exact[STATES] = gradient[k];
         } else {
             exact[STATES] =
-                lyap_certificate_slope(rig.model, rig.view, rig.work, k - STATES, exact);
+                lyap_clf_context_gradient(rig.model, rig.view, rig.work, k - STATES, exact);
             ck_assert_double_eq(
-                lyap_certificate_slope(rig.model, rig.view, rig.work, k - STATES, NULL),
+                lyap_clf_context_gradient(rig.model, rig.view, rig.work, k - STATES, NULL),
                 exact[STATES]);
         }
         for (size_t i = 0; i <= STATES; i++)
@@ -240,7 +239,7 @@ static void evaluate_graph(const struct rig *rig, struct plain *plain)
     lyap_node point = lyap_graph_input(g, BATCH, POINT),
               z = lyap_graph_columns(g, point, 0, STATES);
     lyap_node out[3] = {
-        lyap_network_certificate(&network, z, lyap_graph_columns(g, point, STATES, CONTEXTS))};
+        lyap_network_clf(&network, z, lyap_graph_columns(g, point, STATES, CONTEXTS))};
     lyap_graph_gradient(g, out[0], LYAP_NO_NODE, 1, &point, &out[1]);
     out[2] = lyap_network_policy(&network,
                                  &(struct lyap_policy_nodes){z, point, point, LYAP_NO_NODE}, NULL);
@@ -269,7 +268,8 @@ START_TEST(the_tick_agrees_with_the_graph_on_every_target)
             continue;
         double V = value_at(&rig, plain.point[row], gradient);
         for (size_t j = 0; j < CONTEXTS; j++)
-            gradient[STATES + j] = lyap_certificate_slope(rig.model, rig.view, rig.work, j, NULL);
+            gradient[STATES + j] =
+                lyap_clf_context_gradient(rig.model, rig.view, rig.work, j, NULL);
         policy_at(&rig, plain.point[row], plain.point[row], u);
         ck_assert_double_lt(relative_error(1, &V, &plain.V[row]), 1e-11);
         ck_assert_double_lt(relative_error(STATES + CONTEXTS, gradient, plain.gradient[row]),

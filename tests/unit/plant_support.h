@@ -29,7 +29,7 @@ static inline struct bench bench_open(const char *text)
                                                                     text, strlen(text), &error)
                                                  : lyap_plant_load(source_path(text), &error);
     ck_assert_msg(plant, "%s", error.text);
-    size_t rates = plant->states + plant->contexts;
+    size_t rates = lyap_plant_order(plant);
     return (struct bench){plant, lyap_doubles(lyap_plant_work_size(plant)), rates + plant->inputs,
                           rates};
 }

@@ -2,7 +2,7 @@
 
 #include "controller/query.h"
 #include "loop/rig.h"
-#include "probe/evaluation.h"
+#include "probe/sampler.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +50,7 @@ static bool fails_at(struct lyap_query *query, const struct lyap_controller *con
                      const double *x, double *V)
 {
     const struct lyap_plant *plant = controller->plant;
-    size_t first = plant->states + plant->contexts;
+    size_t first = lyap_plant_order(plant);
     double point[LYAP_MAX_STATES + LYAP_MAX_CONTEXTS + LYAP_MAX_INPUTS], least = INFINITY;
     struct lyap_answer answer = {0};
     memcpy(point, x, first * sizeof *x);
@@ -73,19 +73,19 @@ long count_failures(const struct lyap_controller *controller, double level)
 {
     const char *wanted = getenv("LYAP_SAMPLES");
     long samples = wanted ? strtol(wanted, NULL, 10) : SAMPLES, failures = 0;
-    struct lyap_sight sight = lyap_sight_open(controller);
+    struct lyap_sampler sampler = lyap_sampler_open(controller);
     struct lyap_query *query = lyap_query_new(controller);
     struct lyap_random random = lyap_random_seed(1, 0);
     double edge = sqrt(level * controller->config->alpha / controller->tolerance), V;
     for (long inside = 0; inside < samples;) {
-        if (!lyap_sight_draw(&sight, &random, inside % 2 ? 0.95 * edge : 1, edge))
+        if (!lyap_sampler_draw(&sampler, &random, inside % 2 ? 0.95 * edge : 1, edge))
             ck_abort_msg("no equilibrium");
-        bool fails = fails_at(query, controller, sight.point, &V);
+        bool fails = fails_at(query, controller, sampler.point, &V);
         inside += V <= level;
         failures += V <= level && fails;
     }
     lyap_query_free(query);
-    lyap_sight_close(&sight);
+    lyap_sampler_close(&sampler);
     return failures;
 }
 

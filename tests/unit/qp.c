@@ -12,8 +12,8 @@
 
 struct example {
     double target[SIZE], low[SIZE], high[SIZE], unit[SIZE];
-    struct lyap_row rows[MOST_ROWS];
-    struct lyap_projection problem;
+    struct lyap_qp_row rows[MOST_ROWS];
+    struct lyap_qp problem;
 };
 
 static void draw(struct example *example, struct lyap_random *random, size_t size, size_t rows)
@@ -30,17 +30,17 @@ static void draw(struct example *example, struct lyap_random *random, size_t siz
         for (size_t j = 0; j < size; j++)
             example->rows[r].normal[j] = lyap_random_normal(random) / example->unit[j];
     }
-    example->problem = (struct lyap_projection){
-        size, example->target, example->low, example->high, example->unit, example->rows, rows};
+    example->problem = (struct lyap_qp){size,          example->target, example->low, example->high,
+                                        example->unit, example->rows,   rows};
 }
 
 /* The point nearest to `target` with the rows of `active` exact, and each input free or at a side.
  */
-static bool candidate(const struct lyap_projection *p, const double *target, unsigned active,
+static bool candidate(const struct lyap_qp *p, const double *target, unsigned active,
                       unsigned sides, double *u)
 {
     double freedom[SIZE], gram[MOST_ROWS * MOST_ROWS], excess[MOST_ROWS];
-    const struct lyap_row *row[MOST_ROWS];
+    const struct lyap_qp_row *row[MOST_ROWS];
     size_t count = 0, free_count = 0;
     for (size_t j = 0; j < p->size; j++, sides /= 3) {
         const double choices[] = {target[j], p->low[j], p->high[j]};
@@ -55,7 +55,7 @@ static bool candidate(const struct lyap_projection *p, const double *target, uns
         return false;
     memset(gram, 0, sizeof gram);
     for (size_t a = 0; a < count; a++) {
-        excess[a] = lyap_row_excess(row[a], p->size, u);
+        excess[a] = lyap_qp_row_excess(row[a], p->size, u);
         for (size_t b = 0; b < count; b++)
             for (size_t j = 0; j < p->size; j++)
                 gram[a * count + b] += row[a]->normal[j] * freedom[j] * row[b]->normal[j];
@@ -70,26 +70,26 @@ static bool candidate(const struct lyap_projection *p, const double *target, uns
     return true;
 }
 
-static bool admissible(const struct lyap_projection *p, const double *u)
+static bool admissible(const struct lyap_qp *p, const double *u)
 {
     for (size_t j = 0; j < p->size; j++)
         if (u[j] < p->low[j] - 1e-9 || u[j] > p->high[j] + 1e-9)
             return false;
     for (size_t r = 0; r < p->row_count; r++)
-        if (lyap_row_excess(&p->rows[r], p->size, u) > 1e-9)
+        if (lyap_qp_row_excess(&p->rows[r], p->size, u) > 1e-9)
             return false;
     return true;
 }
 
 /* The admissible candidate with the least of `goal`'s excess or, without one, of distance. */
-static double search_all(const struct lyap_projection *p, const struct lyap_row *goal, double *best)
+static double search_all(const struct lyap_qp *p, const struct lyap_qp_row *goal, double *best)
 {
     double least = INFINITY, u[SIZE];
     for (unsigned sides = 0; sides < (unsigned)lround(pow(3, (double)p->size)); sides++)
         for (unsigned active = 0; active < 1U << p->row_count; active++) {
             if (!candidate(p, p->target, active, sides, u) || !admissible(p, u))
                 continue;
-            double cost = goal ? lyap_row_excess(goal, p->size, u) : 0;
+            double cost = goal ? lyap_qp_row_excess(goal, p->size, u) : 0;
             for (size_t j = 0; !goal && j < p->size; j++)
                 cost += pow((u[j] - p->target[j]) / p->unit[j], 2);
             if (cost < least) {
@@ -110,7 +110,7 @@ START_TEST(agrees_with_brute_force)
         double best[SIZE] = {0};
         draw(&example, &random, size, rows);
         example.rows[rows - 1].limit -= (double)(n % 2 * size);
-        struct lyap_projected result = lyap_projection_solve(&example.problem);
+        struct lyap_qp_solution result = lyap_qp_solve(&example.problem);
         ck_assert(result.converged);
         for (size_t r = 0; r < rows; r++) {
             example.problem.row_count = r;
@@ -132,9 +132,9 @@ START_TEST(agrees_with_brute_force)
 START_TEST(rows_of_one_rank_share_a_conflict)
 {
     const double target = 5, low = -10, high = 10, unit = 1;
-    const struct lyap_row rows[] = {{{1}, -1, 1}, {{-1}, -3, 1}, {{0}, -7, 0}};
-    struct lyap_projection problem = {1, &target, &low, &high, &unit, rows, 3};
-    struct lyap_projected result = lyap_projection_solve(&problem);
+    const struct lyap_qp_row rows[] = {{{1}, -1, 1}, {{-1}, -3, 1}, {{0}, -7, 0}};
+    struct lyap_qp problem = {1, &target, &low, &high, &unit, rows, 3};
+    struct lyap_qp_solution result = lyap_qp_solve(&problem);
     ck_assert_double_eq_tol(result.u[0], 1, 1e-9);
     ck_assert_double_eq_tol(result.violation[1], 2, 1e-9);
     ck_assert_double_eq(result.violation[0], 7);

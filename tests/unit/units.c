@@ -32,7 +32,7 @@ static struct rewrite draw_units(const struct lyap_plant *plant, uint64_t seed, 
     struct rewrite r = {.plant = plant, .with_scales = with_scales};
     struct lyap_random random = lyap_random_seed(seed, 1);
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
-        bool context = v >= plant->states && v < plant->states + plant->contexts;
+        bool context = v >= plant->states && v < lyap_plant_order(plant);
         double power = lyap_clamp(lyap_random_uniform(&random, -9, 9), -6, 6);
         r.factor[v] = plant->variable[v].index ? r.factor[v - 1] : context ? 1 : pow(10, power);
     }
@@ -227,7 +227,7 @@ static double ask(const struct lyap_setup *setup, const struct rewrite *r, const
         point[v] = first[v] * (r ? r->factor[v] : 1);
     lyap_query_policy(query, LYAP_POLICY_LQR, point, NULL, command, NULL);
     for (size_t j = 0; j < plant->inputs && r; j++)
-        command[j] /= r->factor[plant->states + plant->contexts + j];
+        command[j] /= r->factor[lyap_plant_order(plant) + j];
     lyap_query_certificate(query, point, NULL, &answer);
     lyap_query_free(query);
     return answer.V;
@@ -242,11 +242,11 @@ static void expect_same_design(const struct lyap_setup *first, const struct lyap
     for (size_t i = 0; i < plant->states; i++) {
         double bound = lyap_controller_bound(first->controller, i);
         expect_close(lyap_controller_bound(second->controller, i) / r->factor[i], bound, bound);
-        expect_close(lyap_plant_rest(second->plant)[i] / r->factor[i], lyap_plant_rest(plant)[i],
-                     bound);
+        expect_close(lyap_plant_nominal(second->plant)[i] / r->factor[i],
+                     lyap_plant_nominal(plant)[i], bound);
     }
     for (int trial = 0; trial < 20; trial++) {
-        memcpy(point, lyap_plant_rest(plant), lyap_plant_point_size(plant) * sizeof *point);
+        memcpy(point, lyap_plant_nominal(plant), lyap_plant_point_size(plant) * sizeof *point);
         for (size_t i = 0; i < plant->states; i++)
             point[i] += lyap_random_normal(&random) * lyap_controller_bound(first->controller, i);
         double V = ask(first, NULL, point, ours);
@@ -259,9 +259,9 @@ static void expect_same_design(const struct lyap_setup *first, const struct lyap
 static struct lyap_score release(const struct lyap_setup *setup, double factor)
 {
     struct lyap_error error;
-    char *text =
-        lyap_format("{duration: 2, sensors: {noise: declared}, start: {\"%s\": %.17g}}",
-                    setup->plant->variable->name, lyap_plant_rest(setup->plant)[0] + 0.05 * factor);
+    char *text = lyap_format("{duration: 2, sensors: {noise: declared}, start: {\"%s\": %.17g}}",
+                             setup->plant->variable->name,
+                             lyap_plant_nominal(setup->plant)[0] + 0.05 * factor);
     struct lyap_scenario *scenario =
         lyap_scenario_parse("release", text, setup->config, setup->plant, &error);
     ck_assert_msg(scenario, "%s", error.text);
@@ -314,7 +314,8 @@ START_TEST(with_neither_the_design_is_sound)
     char *other = rewritten(&r, text);
     struct lyap_setup setup = checked(other, NULL);
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
-        expect_close(lyap_plant_rest(setup.plant)[v] / r.factor[v], lyap_plant_rest(plant)[v], 1);
+        expect_close(lyap_plant_nominal(setup.plant)[v] / r.factor[v], lyap_plant_nominal(plant)[v],
+                     1);
     lyap_setup_close(&setup);
     lyap_plant_free(plant);
     free(text), free(other);

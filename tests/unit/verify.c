@@ -5,7 +5,7 @@
 #include "controller/query.h"
 #include "design/design.h"
 #include "model/fresh.h"
-#include "probe/evaluation.h"
+#include "probe/sampler.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -93,19 +93,19 @@ START_TEST(a_policy_needs_no_repair_in_a_smaller_region)
     struct lyap_finding finding = prove(&theorem, _i, 0);
     ck_assert_int_eq(finding.outcome, LYAP_PROVED);
     ck_assert_double_le(finding.level, 1.011 * any);
-    struct lyap_sight sight = lyap_sight_open(setup.controller);
+    struct lyap_sampler sampler = lyap_sampler_open(setup.controller);
     struct lyap_query *query = lyap_query_new(setup.controller);
     struct lyap_random random = lyap_random_seed(2, 0);
     for (int sample = 0; sample < 1000; sample++) {
         struct lyap_answer answer;
-        lyap_sight_draw(&sight, &random, 1,
-                        sqrt(finding.level * theorem.alpha / theorem.tolerance));
-        lyap_sight_act(&sight, NULL);
-        lyap_query_certificate(query, sight.point, NULL, &answer);
+        lyap_sampler_draw(&sampler, &random, 1,
+                          sqrt(finding.level * theorem.alpha / theorem.tolerance));
+        lyap_sampler_act(&sampler, NULL);
+        lyap_query_certificate(query, sampler.point, NULL, &answer);
         ck_assert_double_le(answer.decay, theorem.tolerance);
     }
     lyap_query_free(query);
-    lyap_sight_close(&sight);
+    lyap_sampler_close(&sampler);
     lyap_setup_close(&setup);
 }
 END_TEST

@@ -45,7 +45,7 @@ static size_t find_room(struct planner *planner, size_t *sizes, size_t array)
 
 static void lodge_step(struct planner *planner, struct lyap_listing *listing, size_t k)
 {
-    struct lyap_view *views[] = VIEWS(&listing->steps[k]);
+    struct lyap_lane_matrix *views[] = VIEWS(&listing->steps[k]);
     for (size_t j = 0; j < LYAP_COUNT(views); j++) {
         size_t array = views[j]->array;
         struct lodging *lodging = &planner->lodging[array];
@@ -68,7 +68,7 @@ static size_t lodge_temporaries(struct lyap_listing *listing)
     struct planner planner = {.lodging = lyap_alloc(listing->array_count, sizeof *planner.lodging),
                               .vacated = lyap_alloc(listing->array_count, sizeof(size_t))};
     for (size_t k = 0; k < listing->step_count; k++) {
-        const struct lyap_view *views[] = VIEWS(&listing->steps[k]);
+        const struct lyap_lane_matrix *views[] = VIEWS(&listing->steps[k]);
         for (size_t j = 0; j < LYAP_COUNT(views); j++)
             planner.lodging[views[j]->array] = (struct lodging){NOWHERE, k};
     }

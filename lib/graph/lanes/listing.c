@@ -30,7 +30,7 @@ bool lyap_listing_is_constant(const struct lyap_listing *listing, struct lyap_sp
 }
 
 /* Whether a spot is the next of `count` that lie `*stride` apart. The second sets the stride. */
-static bool follows(const struct lyap_view *view, int32_t *stride, size_t count,
+static bool follows(const struct lyap_lane_matrix *view, int32_t *stride, size_t count,
                     struct lyap_spot spot)
 {
     int64_t distance = (int64_t)spot.at - view->at;
@@ -68,16 +68,16 @@ void lyap_listing_entry(struct lyap_listing *listing, struct lyap_lane_step step
 void lyap_listing_copy(struct lyap_listing *listing, struct lyap_spot from, struct lyap_spot to)
 {
     lyap_listing_entry(listing, (struct lyap_lane_step){.kernel = listing->kernels->copy,
-                                                        .a = lyap_view_at(from),
-                                                        .out = lyap_view_at(to)});
+                                                        .a = lyap_lane_matrix_at(from),
+                                                        .out = lyap_lane_matrix_at(to)});
 }
 
 static bool find_view(const struct lyap_spot *spots, size_t rows, size_t columns,
-                      struct lyap_view *view)
+                      struct lyap_lane_matrix *view)
 {
-    *view = lyap_view_at(spots[0]);
+    *view = lyap_lane_matrix_at(spots[0]);
     for (size_t i = 0; i < rows; i++) {
-        struct lyap_view row = lyap_view_at(spots[i * columns]);
+        struct lyap_lane_matrix row = lyap_lane_matrix_at(spots[i * columns]);
         if (!follows(view, &view->down, i, spots[i * columns]))
             return false;
         for (size_t j = 1; j < columns; j++)
@@ -88,22 +88,24 @@ static bool find_view(const struct lyap_spot *spots, size_t rows, size_t columns
     return true;
 }
 
-struct lyap_view lyap_listing_view(struct lyap_listing *listing, const struct lyap_spot *spots,
-                                   size_t rows, size_t columns, bool may_share)
+struct lyap_lane_matrix lyap_listing_matrix(struct lyap_listing *listing,
+                                            const struct lyap_spot *spots, size_t rows,
+                                            size_t columns, bool may_share)
 {
-    struct lyap_view view;
+    struct lyap_lane_matrix view;
     if (find_view(spots, rows, columns, &view) && (may_share || view.array != LYAP_SHARED))
         return view;
     uint32_t array = lyap_listing_array(listing, rows * columns);
     for (size_t k = 0; k < rows * columns; k++)
         lyap_listing_copy(listing, spots[k], lyap_spot_in(array, k));
-    return (struct lyap_view){array, 0, (int32_t)(columns * LYAP_LANES), LYAP_LANES};
+    return (struct lyap_lane_matrix){array, 0, (int32_t)(columns * LYAP_LANES), LYAP_LANES};
 }
 
-struct lyap_view lyap_listing_panels(struct lyap_listing *listing, const struct lyap_spot *spots,
-                                     size_t rows, size_t columns)
+struct lyap_lane_matrix lyap_listing_panels(struct lyap_listing *listing,
+                                            const struct lyap_spot *spots, size_t rows,
+                                            size_t columns)
 {
-    struct lyap_view view = {.array = LYAP_SHARED, .at = (uint32_t)listing->shared_count};
+    struct lyap_lane_matrix view = {.array = LYAP_SHARED, .at = (uint32_t)listing->shared_count};
     for (size_t first = 0, width; first < columns; first += width) {
         width = lyap_panel(columns - first, listing->kernels->widest_panel);
         for (size_t k = 0; k < rows * width; k++) {

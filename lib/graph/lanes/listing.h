@@ -44,11 +44,13 @@ void lyap_listing_entry(struct lyap_listing *listing, struct lyap_lane_step step
 void lyap_listing_copy(struct lyap_listing *listing, struct lyap_spot from, struct lyap_spot to);
 
 /* Of a row-major matrix of spots. Copies them side by side, unless their strides are even. */
-struct lyap_view lyap_listing_view(struct lyap_listing *listing, const struct lyap_spot *spots,
-                                   size_t rows, size_t columns, bool may_share);
+struct lyap_lane_matrix lyap_listing_matrix(struct lyap_listing *listing,
+                                            const struct lyap_spot *spots, size_t rows,
+                                            size_t columns, bool may_share);
 /* Copies shared entries into the order in which a product reads them. */
-struct lyap_view lyap_listing_panels(struct lyap_listing *listing, const struct lyap_spot *spots,
-                                     size_t rows, size_t columns);
+struct lyap_lane_matrix lyap_listing_panels(struct lyap_listing *listing,
+                                            const struct lyap_spot *spots, size_t rows,
+                                            size_t columns);
 
 static inline struct lyap_spot lyap_spot_in(uint32_t array, size_t entry)
 {
@@ -60,9 +62,9 @@ static inline bool lyap_spot_is_zero(struct lyap_spot spot)
     return spot.array == LYAP_SHARED && spot.at == 0;
 }
 
-static inline struct lyap_view lyap_view_at(struct lyap_spot spot)
+static inline struct lyap_lane_matrix lyap_lane_matrix_at(struct lyap_spot spot)
 {
-    return (struct lyap_view){.array = spot.array, .at = spot.at};
+    return (struct lyap_lane_matrix){.array = spot.array, .at = spot.at};
 }
 
 #endif

@@ -57,8 +57,8 @@ static struct lyap_spot *spread(struct lowerer *lowerer, lyap_node a, size_t row
     return spots;
 }
 
-static void widen(const struct lyap_view *view, float *const *arrays, size_t first, size_t count,
-                  double *wide)
+static void widen(const struct lyap_lane_matrix *view, float *const *arrays, size_t first,
+                  size_t count, double *wide)
 {
     const float *from = arrays[view->array] + view->at + (ptrdiff_t)first * view->across;
     for (size_t k = 0; k < count; k++, from += view->across, wide += LYAP_LANES) {
@@ -126,9 +126,9 @@ static struct lyap_spot lower_entry(struct lowerer *lowerer, enum lyap_op op, st
     lyap_listing_entry(lowerer->listing,
                        (struct lyap_lane_step){.kernel = kernel_of(lowerer->listing->kernels, op),
                                                .op = op,
-                                               .a = lyap_view_at(a),
-                                               .b = lyap_view_at(b),
-                                               .out = lyap_view_at(out)});
+                                               .a = lyap_lane_matrix_at(a),
+                                               .b = lyap_lane_matrix_at(b),
+                                               .out = lyap_lane_matrix_at(out)});
     return out;
 }
 
@@ -200,8 +200,8 @@ static struct lyap_spot *lower_sums(struct lowerer *lowerer, lyap_node k)
                 (struct lyap_lane_step){
                     .kernel = lowerer->listing->kernels->total,
                     .inner = (uint32_t)length,
-                    .a = lyap_listing_view(lowerer->listing, sorted + start[j], 1, length, false),
-                    .out = lyap_view_at(spots[j])});
+                    .a = lyap_listing_matrix(lowerer->listing, sorted + start[j], 1, length, false),
+                    .out = lyap_lane_matrix_at(spots[j])});
     }
     return spots;
 }
@@ -225,9 +225,9 @@ static bool all_shared(const struct lowerer *lowerer, lyap_node node)
     return true;
 }
 
-static struct lyap_view transposed(struct lyap_view view)
+static struct lyap_lane_matrix transposed(struct lyap_lane_matrix view)
 {
-    return (struct lyap_view){view.array, view.at, view.across, view.down};
+    return (struct lyap_lane_matrix){view.array, view.at, view.across, view.down};
 }
 
 /* `addend` may be NULL. With a shared first factor, it works on the transposes. */
@@ -250,13 +250,13 @@ static struct lyap_spot *lower_product(struct lowerer *lowerer, lyap_node k,
     struct lyap_spot *spots = new_spots(lowerer, count);
     for (size_t j = 0; j < count; j++)
         spots[j] = lyap_listing_spot(lowerer->listing, array, j);
-    step.a = lyap_listing_view(lowerer->listing, a, rows, inner, false);
+    step.a = lyap_listing_matrix(lowerer->listing, a, rows, inner, false);
     step.b = all_shared(lowerer, right)
                  ? lyap_listing_panels(lowerer->listing, b, inner, columns)
-                 : lyap_listing_view(lowerer->listing, b, inner, columns, false);
-    step.c = addend ? lyap_listing_view(lowerer->listing, addend, node.rows, node.columns, true)
-                    : lyap_view_at(zero);
-    step.out = lyap_listing_view(lowerer->listing, spots, node.rows, node.columns, false);
+                 : lyap_listing_matrix(lowerer->listing, b, inner, columns, false);
+    step.c = addend ? lyap_listing_matrix(lowerer->listing, addend, node.rows, node.columns, true)
+                    : lyap_lane_matrix_at(zero);
+    step.out = lyap_listing_matrix(lowerer->listing, spots, node.rows, node.columns, false);
     if (swap)
         step.c = transposed(step.c), step.out = transposed(step.out);
     lyap_listing_step(lowerer->listing, step);

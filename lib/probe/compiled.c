@@ -1,4 +1,4 @@
-#include "probe/scorer.h"
+#include "probe/compiled.h"
 
 #include "base/memory.h"
 
@@ -57,26 +57,26 @@ static lyap_node build(struct recipe *recipe, const struct lyap_controller *cont
     }
 }
 
-struct lyap_scorer lyap_scorer_open(const struct lyap_controller *controller, enum lyap_probe probe,
-                                    size_t negatives)
+struct lyap_compiled_probe lyap_compiled_probe_open(const struct lyap_controller *controller,
+                                                    enum lyap_probe probe, size_t negatives)
 {
     struct recipe recipe = {.graph = lyap_graph_new()};
     lyap_node score = build(&recipe, controller, probe, negatives);
     struct lyap_program *program =
         lyap_program_new(recipe.graph, recipe.inputs, recipe.input, 1, &score);
     lyap_graph_free(recipe.graph);
-    return (struct lyap_scorer){program, lyap_doubles(lyap_program_work_size(program))};
+    return (struct lyap_compiled_probe){program, lyap_doubles(lyap_program_work_size(program))};
 }
 
-void lyap_scorer_close(struct lyap_scorer *scorer)
+void lyap_compiled_probe_close(struct lyap_compiled_probe *scorer)
 {
     if (scorer->program)
         lyap_program_free(scorer->program);
     free(scorer->work);
 }
 
-double lyap_scorer_run(const struct lyap_scorer *scorer, const double *first, const double *second,
-                       const double *third)
+double lyap_compiled_probe_run(const struct lyap_compiled_probe *scorer, const double *first,
+                               const double *second, const double *third)
 {
     double score;
     lyap_program_run(scorer->program, scorer->work, (const double *[]){first, second, third},

@@ -1,11 +1,11 @@
 /* A state as the model sees it. For one thread; only opening allocates. */
-#ifndef LYAP_PROBE_EVALUATION_H
-#define LYAP_PROBE_EVALUATION_H
+#ifndef LYAP_PROBE_SAMPLER_H
+#define LYAP_PROBE_SAMPLER_H
 
 #include "base/random.h"
 #include "controller/controller.h"
 
-struct lyap_sight {
+struct lyap_sampler {
     const struct lyap_controller *controller;
     double *equilibrium, *point;
     double *z, *gradient; /* in units of the states' scales */
@@ -15,23 +15,25 @@ struct lyap_sight {
     struct lyap_pool *pool;
 };
 
-struct lyap_sight lyap_sight_open(const struct lyap_controller *controller);
-void lyap_sight_close(struct lyap_sight *sight);
+struct lyap_sampler lyap_sampler_open(const struct lyap_controller *controller);
+void lyap_sampler_close(struct lyap_sampler *sampler);
 
 /* Moves to a context and setpoint. False if they have no equilibrium. */
-bool lyap_sight_place(struct lyap_sight *sight, const double *context, const double *setpoint);
-void lyap_sight_look(struct lyap_sight *sight, const double *states);
+bool lyap_sampler_place(struct lyap_sampler *sampler, const double *context,
+                        const double *setpoint);
+void lyap_sampler_look(struct lyap_sampler *sampler, const double *states);
 /* Looks along the same ray at a state with about this error; just this, if V is quadratic. */
-void lyap_sight_rescale(struct lyap_sight *sight, double error);
+void lyap_sampler_rescale(struct lyap_sampler *sampler, double error);
 /* At the state last looked at: sets the point's saturated command, and `features` unless NULL. */
-void lyap_sight_act(struct lyap_sight *sight, double *features);
+void lyap_sampler_act(struct lyap_sampler *sampler, double *features);
 /*
  * Looks at a random state and context, with an error of `low` to `high` times the ultimate bound.
  * False if that context has no equilibrium.
  */
-bool lyap_sight_draw(struct lyap_sight *sight, struct lyap_random *random, double low, double high);
+bool lyap_sampler_draw(struct lyap_sampler *sampler, struct lyap_random *random, double low,
+                       double high);
 /* A row of features for each of `count` random states. */
-void lyap_sight_fill_bank(struct lyap_sight *sight, struct lyap_random *random, size_t count,
-                          double *bank);
+void lyap_sampler_fill_bank(struct lyap_sampler *sampler, struct lyap_random *random, size_t count,
+                            double *bank);
 
 #endif

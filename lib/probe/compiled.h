@@ -1,12 +1,12 @@
 /* A probe's formula, compiled for one sample. For one thread. */
-#ifndef LYAP_PROBE_SCORER_H
-#define LYAP_PROBE_SCORER_H
+#ifndef LYAP_PROBE_COMPILED_H
+#define LYAP_PROBE_COMPILED_H
 
 #include "graph/program.h"
 #include "probe/formulas.h"
 #include "probe/probes.h"
 
-struct lyap_scorer {
+struct lyap_compiled_probe {
     struct lyap_program *program;
     double *work;
 };
@@ -16,12 +16,12 @@ struct lyap_scorer {
  * rows; Lipschitz, those, the nearby ones and the offset; the alignments, a gradient and a
  * direction; contrast, anchor, positive and `negatives` rows of features.
  */
-struct lyap_scorer lyap_scorer_open(const struct lyap_controller *controller, enum lyap_probe probe,
-                                    size_t negatives);
-void lyap_scorer_close(struct lyap_scorer *scorer);
+struct lyap_compiled_probe lyap_compiled_probe_open(const struct lyap_controller *controller,
+                                                    enum lyap_probe probe, size_t negatives);
+void lyap_compiled_probe_close(struct lyap_compiled_probe *scorer);
 /* Real-time safe. Arguments that the probe does not take are NULL. */
-double lyap_scorer_run(const struct lyap_scorer *scorer, const double *first, const double *second,
-                       const double *third);
+double lyap_compiled_probe_run(const struct lyap_compiled_probe *scorer, const double *first,
+                               const double *second, const double *third);
 
 /* The size of an error, as the square root of V, under which motion is taken for noise. */
 double lyap_probe_noise_floor(const struct lyap_controller *controller);
