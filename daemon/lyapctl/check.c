@@ -32,7 +32,7 @@ static int print_timing(const struct lyap_controller *controller, struct lyap_er
     const struct lyap_timing_plan plan = {.seconds = TIMING_SECONDS, .paced = true};
     double repair = 0;
     int status = lyap_time_steps(controller, &plan, timing, error) ||
-                 lyap_time_repair(controller, &repair, error);
+                 lyap_time_projection(controller, &repair, error);
     if (!status) {
         double step = (double)lyap_histogram_quantile(&timing->step, 0.5);
         puts("#\n# Median times on this machine:");

@@ -32,7 +32,7 @@ static void interrupt(int number)
     interrupted = number;
 }
 
-static bool show_progress(void *user, const struct lyap_moment *moment,
+static bool show_progress(void *user, const struct lyap_sim_sample *sample,
                           const struct lyap_scorer *judge)
 {
     struct job *job = user;
@@ -43,9 +43,9 @@ static bool show_progress(void *user, const struct lyap_moment *moment,
         return !interrupted;
     job->next_line = now + (job->terminal ? TERMINAL_REFRESH : LYAP_NS_PER_SECOND);
     fprintf(stderr, "%6.1f s  %s %+8.4f %s  u %+7.2f  V %8.2e  %-10s %6.2f %% certified%s",
-            moment->time, state->name, moment->point[job->live.scenario->scored], state->unit,
-            moment->point[lyap_plant_order(plant)], moment->V,
-            moment->record ? lyap_verdict_name(moment->record->verdict) : "no reply",
+            sample->time, state->name, sample->point[job->live.scenario->scored], state->unit,
+            sample->point[lyap_plant_order(plant)], sample->V,
+            sample->record ? lyap_verdict_name(sample->record->verdict) : "no reply",
             lyap_shown_share(lyap_scorer_score(judge).certified),
             job->terminal ? "\033[K\r" : "\n");
     return !interrupted;

@@ -22,7 +22,7 @@ struct display {
 static bool show_progress(void *user, const struct lyap_progress *progress)
 {
     struct display *display = user;
-    const struct lyap_job_findings *findings = &progress->findings;
+    const struct lyap_loss_stats *stats = &progress->stats;
     if (!progress->round_ended &&
         (!display->terminal || progress->seconds < display->drawn_at + REDRAW_SECONDS))
         return true;
@@ -30,10 +30,9 @@ static bool show_progress(void *user, const struct lyap_progress *progress)
     fprintf(stderr, "%s%5zu/%ld", display->terminal ? "\r\033[K" : "", progress->iteration,
             display->config->train_iterations);
     if (display->config->train_policy == LYAP_TRAIN_LEARN)
-        fprintf(stderr, "  cost %-8.4g", findings->cost);
-    fprintf(stderr, "  decaying %5.1f %%  region %+6.2f/s  %4.0f s left%s",
-            100 * findings->decaying, findings->worst, progress->seconds_left,
-            progress->round_ended ? "\n" : "");
+        fprintf(stderr, "  cost %-8.4g", stats->cost);
+    fprintf(stderr, "  decaying %5.1f %%  region %+6.2f/s  %4.0f s left%s", 100 * stats->decaying,
+            stats->worst, progress->seconds_left, progress->round_ended ? "\n" : "");
     return true;
 }
 

@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "probe/closed_loop.h"
 #include "probe/compiled.h"
 #include "probe/sampler.h"
-#include "probe/world.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +31,7 @@ static const struct {
 
 /* One pull-back at the state, and one near it. */
 struct sweep {
-    struct lyap_world *world;
+    struct lyap_closed_loop *loop;
     enum {
         IDLE,
         AT_STATE,
@@ -98,7 +98,7 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     for (enum lyap_probe probe = 0; probe < LYAP_PROBES; probe++)
         probes->selected |= lyap_probe_applies(controller, probe) ? BIT(probe) : 0;
     probes->sweep = (struct sweep){
-        .world = lyap_world_new(controller, LYAP_PROBE_DIRECTIONS),
+        .loop = lyap_closed_loop_new(controller, LYAP_PROBE_DIRECTIONS),
         .allowance = SWEEP_RATE * controller->period * controller->slow_ticks,
     };
     double **vectors[] = {&probes->last_z,  &probes->last_gradient, &probes->direction,
@@ -123,7 +123,7 @@ void lyap_probes_free(struct lyap_probes *probes)
         return;
     for (size_t p = 0; p < LYAP_PROBES; p++)
         lyap_compiled_probe_close(&probes->scorer[p]);
-    lyap_world_free(probes->sweep.world);
+    lyap_closed_loop_free(probes->sweep.loop);
     lyap_sampler_close(&probes->sampler);
     free(probes);
 }
@@ -199,7 +199,7 @@ static void watch_contrast(struct lyap_probes *probes, bool moved)
 {
     size_t count = probes->sampler.feature_count, bytes = count * sizeof(double);
     memcpy(probes->last_features, probes->features, bytes);
-    lyap_sampler_act(&probes->sampler, probes->features);
+    lyap_sampler_run_policy(&probes->sampler, probes->features);
     if (!moved) {
         pass(probes, LYAP_PROBE_CONTRAST);
         return;
@@ -221,7 +221,7 @@ static void begin_sweep(struct lyap_probes *probes)
         sweep->offset[i] = LYAP_PROBE_PERTURBATION * lyap_random_normal(&probes->random);
         sweep->z[i] = probes->sampler.z[i] + sweep->offset[i];
     }
-    lyap_world_begin(sweep->world, sweep->equilibrium, probes->sampler.z, sweep->directions);
+    lyap_closed_loop_begin(sweep->loop, sweep->equilibrium, probes->sampler.z, sweep->directions);
     sweep->stage = AT_STATE;
 }
 
@@ -233,14 +233,16 @@ static void continue_sweep(struct lyap_probes *probes)
     sweep->budget = lyap_min(sweep->budget, 0) + sweep->allowance;
     if (sweep->stage == IDLE)
         begin_sweep(probes);
-    if (sweep->stage == AT_STATE && (pulled = lyap_world_advance(sweep->world, &sweep->budget))) {
+    if (sweep->stage == AT_STATE &&
+        (pulled = lyap_closed_loop_advance(sweep->loop, &sweep->budget))) {
         memcpy(sweep->pulled, pulled,
                LYAP_PROBE_DIRECTIONS * probes->sampler.controller->plant->states * sizeof *pulled);
         score(probes, LYAP_PROBE_SPREAD, pulled, NULL, NULL);
-        lyap_world_begin(sweep->world, sweep->equilibrium, sweep->z, sweep->directions);
+        lyap_closed_loop_begin(sweep->loop, sweep->equilibrium, sweep->z, sweep->directions);
         sweep->stage = probes->selected & BIT(LYAP_PROBE_LIPSCHITZ) ? NEARBY : IDLE;
     }
-    if (sweep->stage == NEARBY && (pulled = lyap_world_advance(sweep->world, &sweep->budget))) {
+    if (sweep->stage == NEARBY &&
+        (pulled = lyap_closed_loop_advance(sweep->loop, &sweep->budget))) {
         score(probes, LYAP_PROBE_LIPSCHITZ, sweep->pulled, pulled, sweep->offset);
         sweep->stage = IDLE;
     }
@@ -261,7 +263,7 @@ static void observe(struct lyap_probes *probes, const struct lyap_outlook *outlo
     if (!continues(probes, outlook))
         probes->seen = 0;
     probes->outlook = *outlook;
-    lyap_sampler_look(&probes->sampler, estimate);
+    lyap_sampler_set_states(&probes->sampler, estimate);
     watch_gain(probes);
     bool moved = watch_alignment(probes);
     if (probes->sampler.feature_count && probes->selected & BIT(LYAP_PROBE_CONTRAST))
@@ -277,7 +279,8 @@ void lyap_probes_step(struct lyap_probes *probes, const struct lyap_outlook *out
                       const double *estimate, struct lyap_probe_report *report)
 {
     probes->report.fresh = 0;
-    if (estimate && lyap_sampler_place(&probes->sampler, outlook->context, outlook->setpoint)) {
+    if (estimate &&
+        lyap_sampler_set_reference(&probes->sampler, outlook->context, outlook->setpoint)) {
         observe(probes, outlook, estimate);
     } else {
         probes->seen = 0;

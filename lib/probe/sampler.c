@@ -29,7 +29,8 @@ void lyap_sampler_close(struct lyap_sampler *sampler)
     lyap_pool_free(sampler->pool);
 }
 
-bool lyap_sampler_place(struct lyap_sampler *sampler, const double *context, const double *setpoint)
+bool lyap_sampler_set_reference(struct lyap_sampler *sampler, const double *context,
+                                const double *setpoint)
 {
     const struct lyap_plant *plant = sampler->controller->plant;
     if (!lyap_reference_point(plant, sampler->plant_work, context, setpoint, sampler->equilibrium,
@@ -40,7 +41,7 @@ bool lyap_sampler_place(struct lyap_sampler *sampler, const double *context, con
     return true;
 }
 
-void lyap_sampler_look(struct lyap_sampler *sampler, const double *states)
+void lyap_sampler_set_states(struct lyap_sampler *sampler, const double *states)
 {
     const struct lyap_plant *plant = sampler->controller->plant;
     for (size_t i = 0; i < plant->states; i++) {
@@ -60,10 +61,10 @@ void lyap_sampler_rescale(struct lyap_sampler *sampler, double error)
 {
     for (size_t i = 0; i < sampler->controller->plant->states; i++)
         sampler->point[i] = sampler->equilibrium[i] + sampler->plain_z[i] * error / sampler->error;
-    lyap_sampler_look(sampler, sampler->point);
+    lyap_sampler_set_states(sampler, sampler->point);
 }
 
-void lyap_sampler_act(struct lyap_sampler *sampler, double *features)
+void lyap_sampler_run_policy(struct lyap_sampler *sampler, double *features)
 {
     const struct lyap_controller *controller = sampler->controller;
     const struct lyap_plant *plant = controller->plant;
@@ -94,13 +95,13 @@ bool lyap_sampler_draw(struct lyap_sampler *sampler, struct lyap_random *random,
                          ? lyap_random_uniform(random, variable->min, variable->max)
                          : variable->initial;
     }
-    if (!lyap_sampler_place(sampler, context, controller->setpoint))
+    if (!lyap_sampler_set_reference(sampler, context, controller->setpoint))
         return false;
     /* A sized state gets the share of one plain state, or it would drown them. */
     for (size_t i = 0; i < plant->states; i++)
         sampler->point[i] += lyap_random_normal(random) * plant->variable[i].scale /
                              sqrt((double)plant->variable[i].size);
-    lyap_sampler_look(sampler, sampler->point);
+    lyap_sampler_set_states(sampler, sampler->point);
     double error = exp(lyap_random_uniform(random, log(low), log(high))) *
                    sqrt(controller->tolerance / controller->config->alpha);
     lyap_sampler_rescale(sampler, error);
@@ -112,5 +113,5 @@ void lyap_sampler_fill_bank(struct lyap_sampler *sampler, struct lyap_random *ra
 {
     for (size_t k = 0; k < count; k++)
         if (lyap_sampler_draw(sampler, random, 1, BANK_REACH))
-            lyap_sampler_act(sampler, bank + k * sampler->feature_count);
+            lyap_sampler_run_policy(sampler, bank + k * sampler->feature_count);
 }

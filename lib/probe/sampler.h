@@ -19,13 +19,13 @@ struct lyap_sampler lyap_sampler_open(const struct lyap_controller *controller);
 void lyap_sampler_close(struct lyap_sampler *sampler);
 
 /* Moves to a context and setpoint. False if they have no equilibrium. */
-bool lyap_sampler_place(struct lyap_sampler *sampler, const double *context,
-                        const double *setpoint);
-void lyap_sampler_look(struct lyap_sampler *sampler, const double *states);
+bool lyap_sampler_set_reference(struct lyap_sampler *sampler, const double *context,
+                                const double *setpoint);
+void lyap_sampler_set_states(struct lyap_sampler *sampler, const double *states);
 /* Looks along the same ray at a state with about this error; just this, if V is quadratic. */
 void lyap_sampler_rescale(struct lyap_sampler *sampler, double error);
 /* At the state last looked at: sets the point's saturated command, and `features` unless NULL. */
-void lyap_sampler_act(struct lyap_sampler *sampler, double *features);
+void lyap_sampler_run_policy(struct lyap_sampler *sampler, double *features);
 /*
  * Looks at a random state and context, with an error of `low` to `high` times the ultimate bound.
  * False if that context has no equilibrium.

@@ -56,10 +56,10 @@ struct lyap_score lyap_episode_run(const struct lyap_episode *episode)
                       .classic =
                           episode->baseline ? lyap_classic_new(episode->baseline, machine) : NULL};
     for (bool going = true; going && machine->tick < episode->scenario->ticks;) {
-        struct lyap_moment moment;
-        going = lyap_scorer_tick(judge, control(&run), &moment);
+        struct lyap_sim_sample sample;
+        going = lyap_scorer_tick(judge, control(&run), &sample);
         if (episode->watch)
-            episode->watch(episode->user, &moment, run.loop.state);
+            episode->watch(episode->user, &sample, run.loop.state);
         lyap_machine_run(machine, 1);
     }
     struct lyap_score score = lyap_scorer_score(judge);

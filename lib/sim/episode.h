@@ -25,7 +25,7 @@ struct lyap_episode {
     const struct lyap_baseline *baseline; /* a classical law in the policy's place, or NULL */
     /* Either hook may be NULL. The first may change the input, and the machine's point. */
     void (*edit)(void *user, struct lyap_machine *machine, struct lyap_input *input);
-    void (*watch)(void *user, const struct lyap_moment *moment, const struct lyap_state *state);
+    void (*watch)(void *user, const struct lyap_sim_sample *sample, const struct lyap_state *state);
     void *user;
 };
 

@@ -64,9 +64,9 @@ static void obey(struct session *session, const struct lyap_reply *reply, double
 static void judge(struct session *session, const struct lyap_record *record)
 {
     struct lyap_live *live = session->live;
-    struct lyap_moment moment;
-    session->going = lyap_scorer_tick(session->judge, record, &moment);
-    session->going &= live->watch(live->user, &moment, session->judge);
+    struct lyap_sim_sample sample;
+    session->going = lyap_scorer_tick(session->judge, record, &sample);
+    session->going &= live->watch(live->user, &sample, session->judge);
 }
 
 /* As a bridge must: keeps the last command while it is valid, and then goes safe. */

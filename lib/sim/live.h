@@ -14,7 +14,8 @@ struct lyap_live {
     bool lockstep;
     double patience; /* seconds to wait for lyapd */
     /* Called after each tick. False ends the episode. */
-    bool (*watch)(void *user, const struct lyap_moment *moment, const struct lyap_scorer *judge);
+    bool (*watch)(void *user, const struct lyap_sim_sample *sample,
+                  const struct lyap_scorer *judge);
     void *user;
 
     /* These add up over episodes. */

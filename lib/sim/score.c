@@ -49,14 +49,15 @@ void lyap_scorer_free(struct lyap_scorer *judge)
 }
 
 /* The certificate is the controller's, but the rates are the true machine's. */
-static struct lyap_moment observe(const struct lyap_scorer *judge, const struct lyap_record *record)
+static struct lyap_sim_sample observe(const struct lyap_scorer *judge,
+                                      const struct lyap_record *record)
 {
     struct lyap_machine *machine = judge->machine;
     const struct lyap_plant *plant = machine->scenario->plant;
     struct lyap_answer answer;
     lyap_query_certificate(judge->query, machine->point, machine->setpoint, &answer);
     const double *rates = lyap_machine_rates(machine, LYAP_INPUTS(plant, machine->point));
-    return (struct lyap_moment){
+    return (struct lyap_sim_sample){
         .tick = machine->tick,
         .time = (double)machine->tick * machine->scenario->period,
         .point = machine->point,
@@ -93,35 +94,35 @@ static void count_record(struct lyap_scorer *judge, const struct lyap_record *re
 }
 
 /* A new setpoint begins a new move, with its own direction. */
-static void follow_setpoint(struct lyap_scorer *judge, const struct lyap_moment *moment)
+static void follow_setpoint(struct lyap_scorer *judge, const struct lyap_sim_sample *sample)
 {
     for (size_t i = 0; i < judge->machine->scenario->plant->setpoints; i++) {
-        if (judge->setpoint[i] != moment->setpoint[i])
-            judge->side = (moment->error > 0) - (moment->error < 0);
-        judge->setpoint[i] = moment->setpoint[i];
+        if (judge->setpoint[i] != sample->setpoint[i])
+            judge->side = (sample->error > 0) - (sample->error < 0);
+        judge->setpoint[i] = sample->setpoint[i];
     }
 }
 
 bool lyap_scorer_tick(struct lyap_scorer *judge, const struct lyap_record *record,
-                      struct lyap_moment *moment)
+                      struct lyap_sim_sample *sample)
 {
     const struct lyap_plant *plant = judge->machine->scenario->plant;
     const double *command = LYAP_INPUTS(plant, judge->machine->point);
     double tolerance = judge->controller->tolerance;
     struct lyap_score *score = &judge->score;
-    *moment = observe(judge, record);
-    follow_setpoint(judge, moment);
+    *sample = observe(judge, record);
+    follow_setpoint(judge, sample);
     score->ticks++;
-    score->rmse += moment->error * moment->error;
-    if (-judge->side * moment->error > score->overshoot)
-        score->overshoot = -judge->side * moment->error;
+    score->rmse += sample->error * sample->error;
+    if (-judge->side * sample->error > score->overshoot)
+        score->overshoot = -judge->side * sample->error;
     score->effort += lyap_dot(plant->inputs, command, command);
-    score->truly += moment->decay <= tolerance;
-    score->fully += moment->decay + moment->drift <= tolerance;
-    score->last_error = moment->error;
+    score->truly += sample->decay <= tolerance;
+    score->fully += sample->decay + sample->drift <= tolerance;
+    score->last_error = sample->error;
     if (record)
-        count_record(judge, record, moment->decay <= tolerance);
-    score->diverged = !(fabs(moment->error) <= judge->limit) || !isfinite(moment->V);
+        count_record(judge, record, sample->decay <= tolerance);
+    score->diverged = !(fabs(sample->error) <= judge->limit) || !isfinite(sample->V);
     return !score->diverged;
 }
 

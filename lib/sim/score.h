@@ -6,7 +6,7 @@
 #include "sim/machine.h"
 
 /* One tick, at its start. */
-struct lyap_moment {
+struct lyap_sim_sample {
     uint64_t tick;
     double time;
     const double *point;              /* the true states and context, and the command in force */
@@ -42,7 +42,7 @@ struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
 void lyap_scorer_free(struct lyap_scorer *judge);
 /* Once a tick, after lyap_machine_drive(). False once the episode has diverged. */
 bool lyap_scorer_tick(struct lyap_scorer *judge, const struct lyap_record *record,
-                      struct lyap_moment *moment);
+                      struct lyap_sim_sample *sample);
 /* The score so far. */
 struct lyap_score lyap_scorer_score(const struct lyap_scorer *judge);
 

@@ -13,7 +13,7 @@
 #include <string.h>
 
 #define RELEASE(more) "{duration: 3600, sensors: {noise: declared}" more "}"
-#define REPAIR_SECONDS 0.1
+#define PROJECTION_SECONDS 0.1
 #define MOST_FRAMES 2000
 /* The first step also builds a snapshot, and must not be the median. */
 #define FEWEST_FRAMES 5
@@ -105,7 +105,7 @@ static void time_tick(struct lyap_loop *loop, const struct lyap_input *input, do
     int64_t stepped = lyap_clock_now();
     lyap_histogram_add(&timing->step, stepped - began);
     if (record.verdict == LYAP_PROJECTED || record.verdict == LYAP_INFEASIBLE)
-        lyap_histogram_add(&timing->repair, stepped - began);
+        lyap_histogram_add(&timing->projection, stepped - began);
     timing->verdicts[record.verdict]++;
     if ((record.tick + 1) % controller->slow_ticks == 0 &&
         lyap_state_outlook(controller, loop->state, &outlook)) {
@@ -145,10 +145,10 @@ int lyap_time_steps(const struct lyap_controller *controller, const struct lyap_
 }
 
 /* Neither run asks the model's policy, so the difference holds whatever that costs. */
-int lyap_time_repair(const struct lyap_controller *controller, double *added,
-                     struct lyap_error *error)
+int lyap_time_projection(const struct lyap_controller *controller, double *added,
+                         struct lyap_error *error)
 {
-    const struct lyap_timing_plan plan = {.seconds = REPAIR_SECONDS};
+    const struct lyap_timing_plan plan = {.seconds = PROJECTION_SECONDS};
     struct lyap_config config = *controller->config;
     struct lyap_controller twin = *controller;
     struct lyap_timing *mild = lyap_alloc(2, sizeof *mild), *hostile = mild + 1;
@@ -158,7 +158,7 @@ int lyap_time_repair(const struct lyap_controller *controller, double *added,
     config.policy_kind = LYAP_POLICY_EXTERNAL;
     status =
         status ? status : time_steps(&twin, &plan, RELEASE(", proposal: worst"), hostile, error);
-    *added = fmax((double)lyap_histogram_quantile(&hostile->repair, 0.5) -
+    *added = fmax((double)lyap_histogram_quantile(&hostile->projection, 0.5) -
                       (double)lyap_histogram_quantile(&mild->step, 0.5),
                   0);
     free(mild);

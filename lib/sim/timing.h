@@ -14,7 +14,7 @@ struct lyap_timing_plan {
 /* Durations are in nanoseconds. */
 struct lyap_timing {
     struct lyap_histogram step, slow;
-    struct lyap_histogram repair; /* those of the steps that changed their proposal */
+    struct lyap_histogram projection; /* those of the steps that changed their proposal */
     uint64_t verdicts[LYAP_VERDICTS];
 };
 
@@ -22,7 +22,7 @@ struct lyap_timing {
 int lyap_time_steps(const struct lyap_controller *controller, const struct lyap_timing_plan *plan,
                     struct lyap_timing *timing, struct lyap_error *error);
 /* What repairing the worst proposal adds to a step's median, in nanoseconds. */
-int lyap_time_repair(const struct lyap_controller *controller, double *added,
-                     struct lyap_error *error);
+int lyap_time_projection(const struct lyap_controller *controller, double *added,
+                         struct lyap_error *error);
 
 #endif

@@ -7,36 +7,37 @@ const char *const lyap_channel_names[LYAP_TRACE_CHANNELS] = {
     "decay", "audit", "tolerance", "verdict",  "certified"};
 
 /* What the conditions promise of V, from the start or from the last change of setpoint. */
-static void follow_envelope(struct lyap_tracer *tracer, const struct lyap_moment *moment)
+static void follow_envelope(struct lyap_tracer *tracer, const struct lyap_sim_sample *sample)
 {
     double alpha = tracer->controller->config->alpha, floor = tracer->controller->tolerance / alpha;
-    bool anew = !moment->tick;
+    bool anew = !sample->tick;
     for (size_t i = 0; i < tracer->scenario->plant->setpoints; i++) {
-        anew |= tracer->setpoint[i] != moment->setpoint[i];
-        tracer->setpoint[i] = moment->setpoint[i];
+        anew |= tracer->setpoint[i] != sample->setpoint[i];
+        tracer->setpoint[i] = sample->setpoint[i];
     }
     tracer->envelope =
-        anew ? moment->V
+        anew ? sample->V
              : floor + (tracer->envelope - floor) * exp(-alpha * tracer->scenario->period);
 }
 
-void lyap_trace_watch(void *user, const struct lyap_moment *moment, const struct lyap_state *state)
+void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,
+                      const struct lyap_state *state)
 {
     struct lyap_tracer *tracer = user;
     const struct lyap_plant *plant = tracer->scenario->plant;
-    const struct lyap_record *record = moment->record;
+    const struct lyap_record *record = sample->record;
     (void)state;
-    follow_envelope(tracer, moment);
-    if (moment->tick % ((tracer->scenario->ticks - 1) / LYAP_TRACE_POINTS + 1))
+    follow_envelope(tracer, sample);
+    if (sample->tick % ((tracer->scenario->ticks - 1) / LYAP_TRACE_POINTS + 1))
         return;
-    const double value[LYAP_TRACE_CHANNELS] = {moment->time,
-                                               moment->error,
-                                               moment->point[lyap_plant_order(plant)],
+    const double value[LYAP_TRACE_CHANNELS] = {sample->time,
+                                               sample->error,
+                                               sample->point[lyap_plant_order(plant)],
                                                record ? record->proposal[0] : NAN,
-                                               moment->V,
+                                               sample->V,
                                                tracer->envelope,
-                                               moment->decay,
-                                               moment->decay + moment->drift,
+                                               sample->decay,
+                                               sample->decay + sample->drift,
                                                tracer->controller->tolerance,
                                                record ? (double)record->verdict : NAN,
                                                record && record->certified};

@@ -36,6 +36,7 @@ struct lyap_tracer {
     double envelope, setpoint[LYAP_MAX_INPUTS];
 };
 
-void lyap_trace_watch(void *user, const struct lyap_moment *moment, const struct lyap_state *state);
+void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,
+                      const struct lyap_state *state);
 
 #endif

@@ -227,7 +227,7 @@ static void climb(struct swarm *swarm, size_t k)
 }
 
 static void run_swarm(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                      struct lyap_job_findings *findings)
+                      struct lyap_loss_stats *stats)
 {
     struct swarm *swarm = (struct swarm *)job;
     if (!swarm->born)
@@ -244,7 +244,7 @@ static void run_swarm(struct lyap_job *job, struct lyap_random *random, double *
                                          swarm->corner_origin},
                       swarm->output);
     for (size_t k = 0; k < SWARM; k++) {
-        findings->worst = fmax(findings->worst, swarm->output[RATIO][k]);
+        stats->worst = fmax(stats->worst, swarm->output[RATIO][k]);
         climb(swarm, k);
     }
 }

@@ -13,7 +13,7 @@
 enum {
     STEADY,
     CARRY,
-    TAPE,
+    STEP_INPUT,
     SEED
 };
 
@@ -31,7 +31,7 @@ struct hoist {
     double *values;
 };
 
-struct lyap_recurrence {
+struct lyap_bptt {
     struct hoist learned, steady;
     struct lyap_function finish;
     struct lyap_lanes *forward, *backward;
@@ -42,12 +42,12 @@ struct lyap_recurrence {
 };
 
 static unsigned char *trace_dependence(const struct lyap_graph *graph,
-                                       const struct lyap_recurrent_step *step)
+                                       const struct lyap_bptt_step *step)
 {
     unsigned char *depends = lyap_alloc(lyap_graph_size(graph), 1);
     depends[step->weights] = ON_WEIGHTS;
     depends[step->fixed] = ON_FIXED;
-    depends[step->carry] = depends[step->tape] = ON_STEP;
+    depends[step->carry] = depends[step->input] = ON_STEP;
     for (lyap_node k = 0; (size_t)k < lyap_graph_size(graph); k++) {
         struct lyap_graph_node node = lyap_graph_at(graph, k);
         depends[k] |= node.a == LYAP_NO_NODE ? 0 : depends[node.a];
@@ -56,7 +56,7 @@ static unsigned char *trace_dependence(const struct lyap_graph *graph,
     return depends;
 }
 
-static struct hoist open_hoist(struct lyap_graph *graph, const struct lyap_recurrent_step *step,
+static struct hoist open_hoist(struct lyap_graph *graph, const struct lyap_bptt_step *step,
                                lyap_node source)
 {
     size_t size = lyap_graph_size(graph);
@@ -98,11 +98,11 @@ static lyap_node input_like(struct lyap_graph *graph, const struct lyap_graph *s
 }
 
 /* The step in a graph of its own, cut off from what is hoisted. Fills in its inputs. */
-static lyap_node cut_step(const struct lyap_recurrence *recurrence, struct lyap_graph *graph,
-                          const struct lyap_graph *source, const struct lyap_recurrent_step *step,
+static lyap_node cut_step(const struct lyap_bptt *bptt, struct lyap_graph *graph,
+                          const struct lyap_graph *source, const struct lyap_bptt_step *step,
                           lyap_node *inputs)
 {
-    const struct hoist *learned = &recurrence->learned, *steady = &recurrence->steady;
+    const struct hoist *learned = &bptt->learned, *steady = &bptt->steady;
     size_t count = learned->count + steady->count + 2, k = 0;
     lyap_node *cut = lyap_alloc(2 * count, sizeof *cut), *bound = cut + count, next;
     lyap_node *own = inputs + learned->count;
@@ -118,22 +118,22 @@ static lyap_node cut_step(const struct lyap_recurrence *recurrence, struct lyap_
             lyap_graph_rows(source, cut[k]), lyap_graph_width(source, cut[k]));
     }
     cut[k] = step->carry;
-    cut[k + 1] = step->tape;
+    cut[k + 1] = step->input;
     bound[k] = own[CARRY] = input_like(graph, source, step->carry);
-    bound[k + 1] = own[TAPE] = input_like(graph, source, step->tape);
+    bound[k + 1] = own[STEP_INPUT] = input_like(graph, source, step->input);
     lyap_graph_inline(graph, source, count, cut, bound, 1, &step->next, &next);
     free(cut);
     return next;
 }
 
-static void compile_step(struct lyap_recurrence *recurrence, const struct lyap_graph *source,
-                         const struct lyap_recurrent_step *step)
+static void compile_step(struct lyap_bptt *bptt, const struct lyap_graph *source,
+                         const struct lyap_bptt_step *step)
 {
-    size_t learned = recurrence->learned.count, first_sum = learned + SEED + 1;
+    size_t learned = bptt->learned.count, first_sum = learned + SEED + 1;
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node *inputs = lyap_alloc(first_sum + learned, sizeof *inputs);
-    lyap_node next = cut_step(recurrence, graph, source, step, inputs);
-    recurrence->forward =
+    lyap_node next = cut_step(bptt, graph, source, step, inputs);
+    bptt->forward =
         lyap_lanes_new(graph, &(struct lyap_lane_ports){learned, learned + SEED, 1, inputs, &next});
 
     lyap_node *wrt = lyap_alloc(2 * (1 + learned), sizeof *wrt), *adjoints = wrt + 1 + learned;
@@ -149,12 +149,12 @@ static void compile_step(struct lyap_recurrence *recurrence, const struct lyap_g
     for (size_t k = 0, at = 1; k < learned; at += lyap_graph_entries(graph, inputs[k++])) {
         inputs[first_sum + k] = input_like(graph, graph, inputs[k]);
         adjoints[1 + k] = lyap_graph_add(graph, inputs[first_sum + k], adjoints[1 + k]);
-        arrays[SEED + 1 + k] = recurrence->adjoints + at * LYAP_LANES;
+        arrays[SEED + 1 + k] = bptt->adjoints + at * LYAP_LANES;
         arrays[SEED + 2 + learned + k] = arrays[SEED + 1 + k];
     }
-    arrays[STEADY] = recurrence->steady_entries;
-    recurrence->backward_arrays = arrays;
-    recurrence->backward =
+    arrays[STEADY] = bptt->steady_entries;
+    bptt->backward_arrays = arrays;
+    bptt->backward =
         lyap_lanes_new(graph, &(struct lyap_lane_ports){learned, first_sum + learned, 1 + learned,
                                                         inputs, adjoints});
     free(wrt);
@@ -162,83 +162,79 @@ static void compile_step(struct lyap_recurrence *recurrence, const struct lyap_g
     lyap_graph_free(graph);
 }
 
-struct lyap_recurrence *lyap_recurrence_new(struct lyap_graph *graph,
-                                            const struct lyap_recurrent_step *step)
+struct lyap_bptt *lyap_bptt_new(struct lyap_graph *graph, const struct lyap_bptt_step *step)
 {
-    struct lyap_recurrence *recurrence = lyap_alloc(1, sizeof *recurrence);
-    recurrence->learned = open_hoist(graph, step, step->weights);
-    recurrence->steady = open_hoist(graph, step, step->fixed);
-    recurrence->fixed_size = lyap_graph_entries(graph, step->fixed);
-    recurrence->steady_entries = lyap_lane_entries(recurrence->steady.size);
-    recurrence->adjoints = lyap_lane_entries(recurrence->learned.size);
-    compile_step(recurrence, graph, step);
+    struct lyap_bptt *bptt = lyap_alloc(1, sizeof *bptt);
+    bptt->learned = open_hoist(graph, step, step->weights);
+    bptt->steady = open_hoist(graph, step, step->fixed);
+    bptt->fixed_size = lyap_graph_entries(graph, step->fixed);
+    bptt->steady_entries = lyap_lane_entries(bptt->steady.size);
+    bptt->adjoints = lyap_lane_entries(bptt->learned.size);
+    compile_step(bptt, graph, step);
 
-    lyap_node row = recurrence->learned.row, seed = input_like(graph, graph, row);
+    lyap_node row = bptt->learned.row, seed = input_like(graph, graph, row);
     lyap_node gradient = lyap_graph_derivative(graph, row, seed, step->weights);
-    recurrence->finish =
-        lyap_function_open(graph, 2, (lyap_node[]){step->weights, seed}, 1, &gradient);
-    return recurrence;
+    bptt->finish = lyap_function_open(graph, 2, (lyap_node[]){step->weights, seed}, 1, &gradient);
+    return bptt;
 }
 
-void lyap_recurrence_free(struct lyap_recurrence *recurrence)
+void lyap_bptt_free(struct lyap_bptt *bptt)
 {
-    close_hoist(&recurrence->learned);
-    close_hoist(&recurrence->steady);
-    lyap_function_close(&recurrence->finish);
-    lyap_lanes_free(recurrence->forward);
-    lyap_lanes_free(recurrence->backward);
-    free(recurrence->steady_entries);
-    free(recurrence->adjoints);
-    free(recurrence->backward_arrays);
-    free(recurrence);
+    close_hoist(&bptt->learned);
+    close_hoist(&bptt->steady);
+    lyap_function_close(&bptt->finish);
+    lyap_lanes_free(bptt->forward);
+    lyap_lanes_free(bptt->backward);
+    free(bptt->steady_entries);
+    free(bptt->adjoints);
+    free(bptt->backward_arrays);
+    free(bptt);
 }
 
-void lyap_recurrence_begin(struct lyap_recurrence *recurrence, const double *weights,
-                           size_t samples, const double *fixed)
+void lyap_bptt_begin(struct lyap_bptt *bptt, const double *weights, size_t samples,
+                     const double *fixed)
 {
-    struct hoist *learned = &recurrence->learned, *steady = &recurrence->steady;
-    recurrence->weights = weights;
-    recurrence->samples = samples;
-    recurrence->flops = 0;
+    struct hoist *learned = &bptt->learned, *steady = &bptt->steady;
+    bptt->weights = weights;
+    bptt->samples = samples;
+    bptt->flops = 0;
     lyap_function_run(&learned->function, &weights, &learned->values);
-    lyap_lanes_share(recurrence->forward, learned->values + 1);
-    lyap_lanes_share(recurrence->backward, learned->values + 1);
-    for (size_t lane = 0; lane < samples; lane++, fixed += recurrence->fixed_size) {
+    lyap_lanes_share(bptt->forward, learned->values + 1);
+    lyap_lanes_share(bptt->backward, learned->values + 1);
+    for (size_t lane = 0; lane < samples; lane++, fixed += bptt->fixed_size) {
         lyap_function_run(&steady->function, &fixed, &steady->values);
-        lyap_lane_write(recurrence->steady_entries, lane, steady->size, steady->values);
+        lyap_lane_write(bptt->steady_entries, lane, steady->size, steady->values);
     }
-    memset(recurrence->adjoints, 0, learned->size * LYAP_LANES * sizeof(float));
+    memset(bptt->adjoints, 0, learned->size * LYAP_LANES * sizeof(float));
 }
 
-void lyap_recurrence_forward(struct lyap_recurrence *recurrence, float *carry, float *tape,
-                             float *next)
+void lyap_bptt_forward(struct lyap_bptt *bptt, float *carry, float *input, float *next)
 {
-    lyap_lanes_run(recurrence->forward, (float *[]){recurrence->steady_entries, carry, tape, next});
-    recurrence->flops += lyap_lanes_flops(recurrence->forward);
+    lyap_lanes_run(bptt->forward, (float *[]){bptt->steady_entries, carry, input, next});
+    bptt->flops += lyap_lanes_flops(bptt->forward);
 }
 
-void lyap_recurrence_backward(struct lyap_recurrence *recurrence, float *carry, float *tape,
-                              float *next_adjoint, float *adjoint)
+void lyap_bptt_backward(struct lyap_bptt *bptt, float *carry, float *input, float *next_adjoint,
+                        float *adjoint)
 {
-    float **arrays = recurrence->backward_arrays;
+    float **arrays = bptt->backward_arrays;
     arrays[CARRY] = carry;
-    arrays[TAPE] = tape;
+    arrays[STEP_INPUT] = input;
     arrays[SEED] = next_adjoint;
-    arrays[SEED + 1 + recurrence->learned.count] = adjoint;
-    lyap_lanes_run(recurrence->backward, arrays);
-    recurrence->flops += lyap_lanes_flops(recurrence->backward);
+    arrays[SEED + 1 + bptt->learned.count] = adjoint;
+    lyap_lanes_run(bptt->backward, arrays);
+    bptt->flops += lyap_lanes_flops(bptt->backward);
 }
 
-void lyap_recurrence_end(struct lyap_recurrence *recurrence, double *gradient)
+void lyap_bptt_end(struct lyap_bptt *bptt, double *gradient)
 {
-    double *seed = recurrence->learned.values;
-    for (size_t k = 0; k < recurrence->learned.size; k++) {
+    double *seed = bptt->learned.values;
+    for (size_t k = 0; k < bptt->learned.size; k++) {
         double sum = 0;
-        for (size_t lane = 0; lane < recurrence->samples; lane++)
-            sum += recurrence->adjoints[k * LYAP_LANES + lane];
+        for (size_t lane = 0; lane < bptt->samples; lane++)
+            sum += bptt->adjoints[k * LYAP_LANES + lane];
         seed[k] = sum;
     }
-    lyap_function_run(&recurrence->finish, (const double *[]){recurrence->weights, seed},
-                      &gradient);
-    lyap_function_count(recurrence->flops * (double)recurrence->samples);
+    lyap_function_run(&bptt->finish, (const double *[]){bptt->weights, seed}, &gradient);
+    lyap_function_count(bptt->flops * (double)bptt->samples);
 }

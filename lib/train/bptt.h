@@ -9,29 +9,27 @@
 #include "graph/lanes/lanes.h"
 
 /* next = step(carry, tape, weights, fixed), for one sample. All but `next` are INPUT nodes. */
-struct lyap_recurrent_step {
-    lyap_node weights, fixed, carry, tape, next;
+struct lyap_bptt_step {
+    lyap_node weights, fixed, carry, input, next;
 };
 
-struct lyap_recurrence;
+struct lyap_bptt;
 
 /* Adds nodes to the graph, which may be freed afterwards. */
-struct lyap_recurrence *lyap_recurrence_new(struct lyap_graph *graph,
-                                            const struct lyap_recurrent_step *step);
-void lyap_recurrence_free(struct lyap_recurrence *recurrence);
+struct lyap_bptt *lyap_bptt_new(struct lyap_graph *graph, const struct lyap_bptt_step *step);
+void lyap_bptt_free(struct lyap_bptt *bptt);
 
 /*
  * Starts a pass of up to LYAP_LANES samples, with a row of `fixed` for each; other lanes do not
  * count. The weights must stay as they are until its end. Arrays of floats are lanes.h's.
  */
-void lyap_recurrence_begin(struct lyap_recurrence *recurrence, const double *weights,
-                           size_t samples, const double *fixed);
-void lyap_recurrence_forward(struct lyap_recurrence *recurrence, float *carry, float *tape,
-                             float *next);
+void lyap_bptt_begin(struct lyap_bptt *bptt, const double *weights, size_t samples,
+                     const double *fixed);
+void lyap_bptt_forward(struct lyap_bptt *bptt, float *carry, float *input, float *next);
 /* From the last step to the first: from the adjoint of a step's result, that of its carry. */
-void lyap_recurrence_backward(struct lyap_recurrence *recurrence, float *carry, float *tape,
-                              float *next_adjoint, float *adjoint);
+void lyap_bptt_backward(struct lyap_bptt *bptt, float *carry, float *input, float *next_adjoint,
+                        float *adjoint);
 /* Writes the gradient in the weights. */
-void lyap_recurrence_end(struct lyap_recurrence *recurrence, double *gradient);
+void lyap_bptt_end(struct lyap_bptt *bptt, double *gradient);
 
 #endif

@@ -108,7 +108,7 @@ const struct lyap_noise_tape *lyap_experience_partner(const struct lyap_experien
     return nearest;
 }
 
-static void start_frame(struct recorder *recorder, const struct lyap_moment *moment,
+static void start_frame(struct recorder *recorder, const struct lyap_sim_sample *sample,
                         const double *estimate)
 {
     const struct lyap_problem *problem = recorder->problem;
@@ -116,36 +116,36 @@ static void start_frame(struct recorder *recorder, const struct lyap_moment *mom
     float *visit = recorder->tape->visits + frame * visit_size(problem);
     lyap_bfloat16 *error = recorder->tape->noise + frame * 2 * width;
     for (size_t i = 0; i < n; i++) {
-        visit[i] = (float)(moment->point[i] - lyap_problem_datum(problem, recorder->origin, i));
-        error[i] = lyap_to_bfloat16(estimate[i] - moment->point[i]);
+        visit[i] = (float)(sample->point[i] - lyap_problem_datum(problem, recorder->origin, i));
+        error[i] = lyap_to_bfloat16(estimate[i] - sample->point[i]);
         recorder->disturbed[i] = 0;
     }
     for (size_t j = 0; j < problem->inputs; j++) {
-        double proposal = moment->record->proposal[j];
-        visit[n + j] = (float)(isfinite(proposal) ? proposal : moment->record->u[j]);
+        double proposal = sample->record->proposal[j];
+        visit[n + j] = (float)(isfinite(proposal) ? proposal : sample->record->u[j]);
     }
     recorder->disturbance = error + width;
 }
 
 /* A tape holds only ticks under control: it starts with the first, and ends with the last. */
-static void record_tick(void *user, const struct lyap_moment *moment,
+static void record_tick(void *user, const struct lyap_sim_sample *sample,
                         const struct lyap_state *state)
 {
     struct recorder *recorder = user;
     const struct lyap_problem *problem = recorder->problem;
     const double *estimate = lyap_state_estimate(recorder->controller, state);
     size_t n = problem->states;
-    bool controlled = estimate && moment->record->enable;
+    bool controlled = estimate && sample->record->enable;
     recorder->ended |= recorder->disturbance && !controlled;
     if (recorder->ended || !controlled)
         return;
     for (size_t i = 0; i < n && recorder->disturbance; i++) {
-        recorder->disturbed[i] += moment->point[i] - recorder->expected[i];
+        recorder->disturbed[i] += sample->point[i] - recorder->expected[i];
         recorder->disturbance[i] = lyap_to_bfloat16(recorder->disturbed[i]);
     }
-    if (moment->tick % problem->grain == 0)
-        start_frame(recorder, moment, estimate);
-    lyap_stepper_advance(recorder->controller->stepper, recorder->work, moment->point,
+    if (sample->tick % problem->grain == 0)
+        start_frame(recorder, sample, estimate);
+    lyap_stepper_advance(recorder->controller->stepper, recorder->work, sample->point,
                          recorder->expected);
 }
 

@@ -166,13 +166,13 @@ static void draw_rays(struct growth *growth, struct lyap_random *random)
 }
 
 static void run(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                struct lyap_job_findings *findings)
+                struct lyap_loss_stats *stats)
 {
     struct growth *growth = (struct growth *)job;
     const double *inputs[] = {growth->lesson->parameters->values, growth->direction, growth->origin,
                               growth->reach, growth->edge};
     double step = log(FARTHEST) / 2, level = INFINITY;
-    (void)findings;
+    (void)stats;
     draw_rays(growth, random);
     memset(growth->reach, 0, sizeof growth->reach);
     memset(growth->excess, 0, sizeof growth->excess);

@@ -6,7 +6,7 @@
 #include "train/metric.h"
 
 /* What jobs saw, for the progress report. Each adds its share. */
-struct lyap_job_findings {
+struct lyap_loss_stats {
     double cost; /* the mean over rollouts */
     double
         decaying;  /* the share of their ticks on which the policy's command meets the condition */
@@ -30,7 +30,7 @@ struct lyap_lesson {
 struct lyap_job {
     /* Writes the gradient of its loss in the parameters. */
     void (*run)(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                struct lyap_job_findings *findings);
+                struct lyap_loss_stats *stats);
     void (*free)(struct lyap_job *job);
 };
 

@@ -33,7 +33,7 @@ struct rollout {
     const struct lyap_lesson *lesson;
     const struct lyap_problem *problem;
     size_t width, tape_width; /* the first is the carry's */
-    struct lyap_recurrence *recurrence;
+    struct lyap_bptt *bptt;
     struct lyap_function ending;
     struct lyap_violation *violation;
     struct lyap_playback playback;
@@ -78,22 +78,22 @@ static lyap_node mean_command(const struct rollout *rollout, struct lyap_graph *
     return lyap_problem_saturate(rollout->problem, graph, lyap_graph_add(graph, command, lead));
 }
 
-static struct lyap_recurrence *compile_step(const struct rollout *rollout)
+static struct lyap_bptt *compile_step(const struct rollout *rollout)
 {
     const struct lyap_problem *problem = rollout->problem;
     size_t n = problem->states;
     struct lyap_learner learner = lyap_learner_open(rollout->lesson->parameters);
     struct lyap_graph *graph = learner.graph;
-    struct lyap_recurrent_step step = {.weights = learner.weights};
+    struct lyap_bptt_step step = {.weights = learner.weights};
     struct lyap_episode_nodes episode = episode_nodes(rollout, graph, 1, &step.carry);
     struct lyap_origin_nodes origin = lyap_problem_origin(problem, graph, episode.origin);
     step.fixed = episode.origin;
-    step.tape = lyap_graph_input(graph, 1, rollout->tape_width);
+    step.input = lyap_graph_input(graph, 1, rollout->tape_width);
 
     lyap_node seen =
-        lyap_graph_add(graph, episode.states, lyap_graph_columns(graph, step.tape, 0, n));
+        lyap_graph_add(graph, episode.states, lyap_graph_columns(graph, step.input, 0, n));
     lyap_node last = lyap_graph_columns(graph, step.carry, n, problem->inputs);
-    lyap_node going = lyap_graph_columns(graph, step.tape, rollout->tape_width - 1, 1);
+    lyap_node going = lyap_graph_columns(graph, step.input, rollout->tape_width - 1, 1);
     lyap_node command = lyap_learner_next_command(&learner, &origin, seen, last, going);
     lyap_node applied = mean_command(rollout, graph, command, last, going);
     struct lyap_stepper *stepper = lyap_stepper_new(problem->plant, step_seconds(rollout));
@@ -106,10 +106,10 @@ static struct lyap_recurrence *compile_step(const struct rollout *rollout)
     if (problem->has_offsets)
         step.next = lyap_separate_offsets(graph, step.fixed, step.next);
 
-    struct lyap_recurrence *recurrence = lyap_recurrence_new(graph, &step);
+    struct lyap_bptt *bptt = lyap_bptt_new(graph, &step);
     lyap_stepper_free(stepper);
     lyap_learner_close(&learner);
-    return recurrence;
+    return bptt;
 }
 
 /* The loss is the logarithm of each cost, so that small moves and large ones count alike. */
@@ -188,8 +188,7 @@ static void step_forward(struct rollout *rollout, size_t step)
     lyap_playback_add_errors(&rollout->playback, tape);
     for (size_t lane = 0; lane < LYAP_LANES; lane++)
         tape[width * LYAP_LANES + lane] = step > 0;
-    lyap_recurrence_forward(rollout->recurrence, carry_at(rollout, step), tape,
-                            carry_at(rollout, step + 1));
+    lyap_bptt_forward(rollout->bptt, carry_at(rollout, step), tape, carry_at(rollout, step + 1));
     lyap_playback_disturb(&rollout->playback, carry_at(rollout, step + 1));
 }
 
@@ -216,8 +215,8 @@ static void step_back(struct rollout *rollout, size_t step)
         add_entries(rollout->problem->inputs, slope + command,
                     adjoint_at(rollout, step + 1) + command);
     }
-    lyap_recurrence_backward(rollout->recurrence, carry_at(rollout, step), tape_at(rollout, step),
-                             adjoint_at(rollout, step + 1), adjoint_at(rollout, step));
+    lyap_bptt_backward(rollout->bptt, carry_at(rollout, step), tape_at(rollout, step),
+                       adjoint_at(rollout, step + 1), adjoint_at(rollout, step));
     if (slope)
         add_entries(n, slope, adjoint_at(rollout, step));
 }
@@ -237,31 +236,31 @@ static double end_episodes(struct rollout *rollout)
 }
 
 static void run_rollout(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                        struct lyap_job_findings *findings)
+                        struct lyap_loss_stats *stats)
 {
     struct rollout *rollout = (struct rollout *)job;
     const struct lyap_lesson *lesson = rollout->lesson;
     const struct lyap_parameters *parameters = lesson->parameters;
     for (size_t row = 0; row < lesson->rows; row++)
         draw_start(rollout, random, row);
-    lyap_recurrence_begin(rollout->recurrence, parameters->values, lesson->rows, rollout->origins);
+    lyap_bptt_begin(rollout->bptt, parameters->values, lesson->rows, rollout->origins);
     for (size_t step = 0; step < lesson->steps; step++)
         step_forward(rollout, step);
-    findings->cost += lesson->share * end_episodes(rollout);
+    stats->cost += lesson->share * end_episodes(rollout);
 
     choose_judged(rollout, random);
     lyap_violation_begin(rollout->violation, rollout->origins);
     for (size_t step = lesson->steps; step-- > 0;)
         step_back(rollout, step);
-    findings->decaying += lesson->share * lyap_violation_end(rollout->violation, gradient);
-    lyap_recurrence_end(rollout->recurrence, rollout->gradient);
+    stats->decaying += lesson->share * lyap_violation_end(rollout->violation, gradient);
+    lyap_bptt_end(rollout->bptt, rollout->gradient);
     lyap_axpy(parameters->count, 1, rollout->gradient, gradient);
 }
 
 static void free_rollout(struct lyap_job *job)
 {
     struct rollout *rollout = (struct rollout *)job;
-    lyap_recurrence_free(rollout->recurrence);
+    lyap_bptt_free(rollout->bptt);
     lyap_violation_free(rollout->violation);
     lyap_function_close(&rollout->ending);
     lyap_pool_free(rollout->pool);
@@ -285,7 +284,7 @@ struct lyap_job *lyap_rollout_job(const struct lyap_lesson *lesson)
                                 .width = width,
                                 .tape_width = lyap_noise_width(problem) + 1,
                                 .playback = lyap_playback_open(problem, lesson->stride)};
-    rollout->recurrence = compile_step(rollout);
+    rollout->bptt = compile_step(rollout);
     rollout->ending = compile_ending(rollout);
     rollout->violation = lyap_violation_new(lesson, JUDGED_STEPS);
     rollout->judged = lyap_pool_alloc(&rollout->pool, lesson->steps, sizeof *rollout->judged);

@@ -18,7 +18,7 @@
 struct task {
     struct lyap_job *job;
     double *gradient;
-    struct lyap_job_findings findings;
+    struct lyap_loss_stats stats;
 };
 
 struct lyap_round {
@@ -102,21 +102,21 @@ static void run_task(void *shared, size_t index, size_t worker)
     struct lyap_random random = lyap_problem_random(round->parameters->problem, LYAP_CHANCE_JOB,
                                                     (uint64_t)index << 32 | round->iteration);
     lyap_flush_subnormals();
-    task->findings = (struct lyap_job_findings){.worst = -INFINITY};
-    task->job->run(task->job, &random, task->gradient, &task->findings);
+    task->stats = (struct lyap_loss_stats){.worst = -INFINITY};
+    task->job->run(task->job, &random, task->gradient, &task->stats);
 }
 
 /* Sums in a fixed order, into the first task's gradient, so threads do not change the result. */
-static double *gather(struct lyap_round *round, struct lyap_job_findings *findings)
+static double *gather(struct lyap_round *round, struct lyap_loss_stats *stats)
 {
-    *findings = round->tasks[0].findings;
+    *stats = round->tasks[0].stats;
     for (size_t k = 1; k < round->count; k++) {
         const struct task *task = &round->tasks[k];
         lyap_axpy(round->parameters->count, 1, task->gradient, round->tasks[0].gradient);
-        findings->cost += task->findings.cost;
-        findings->decaying += task->findings.decaying;
-        findings->probes += task->findings.probes;
-        findings->worst = fmax(findings->worst, task->findings.worst);
+        stats->cost += task->stats.cost;
+        stats->decaying += task->stats.decaying;
+        stats->probes += task->stats.probes;
+        stats->worst = fmax(stats->worst, task->stats.worst);
     }
     lyap_metric_chain(round->metric, round->tasks[0].gradient);
     return round->tasks[0].gradient;
@@ -130,13 +130,13 @@ static double rate_at(const struct lyap_config *config, size_t iteration)
 }
 
 bool lyap_round_iterate(struct lyap_round *round, size_t iteration, double *memory,
-                        struct lyap_job_findings *findings)
+                        struct lyap_loss_stats *stats)
 {
     struct lyap_parameters *parameters = round->parameters;
     size_t bytes = parameters->count * sizeof(double);
     round->iteration = iteration;
     lyap_parallel(round->count, round->threads, run_task, round);
-    double *gradient = gather(round, findings);
+    double *gradient = gather(round, stats);
 
     double rate = rate_at(parameters->problem->config, iteration);
     memcpy(round->before, parameters->values, bytes);

@@ -14,7 +14,7 @@ void lyap_round_free(struct lyap_round *round);
 
 /* `memory` is the optimiser's. False where no usable step could be made. */
 bool lyap_round_iterate(struct lyap_round *round, size_t iteration, double *memory,
-                        struct lyap_job_findings *findings);
+                        struct lyap_loss_stats *stats);
 
 /* Steps in a rollout of that round, to which its time is roughly proportional. */
 size_t lyap_round_steps(const struct lyap_problem *problem, size_t number);

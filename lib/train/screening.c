@@ -218,7 +218,7 @@ static void draw_rows(struct screening *screening, struct lyap_random *random)
 }
 
 static void run_screening(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                          struct lyap_job_findings *findings)
+                          struct lyap_loss_stats *stats)
 {
     struct screening *screening = (struct screening *)job;
     const struct lyap_parameters *parameters = screening->lesson->parameters;
@@ -232,7 +232,7 @@ static void run_screening(struct lyap_job *job, struct lyap_random *random, doub
                           (double *[]){gradient, &screening->loss,
                                        screening->bank + slot * ROWS * screening->feature_count});
     }
-    findings->probes += screening->loss;
+    stats->probes += screening->loss;
 }
 
 static void free_screening(struct lyap_job *job)

@@ -20,7 +20,7 @@
 /* A learned policy may cost this much more than the LQR that it started from, and no more. */
 #define COST_ALLOWANCE 1.02
 #define MOST_FAILURES 25 /* iterations in a row with no usable step */
-#define FINDINGS_MEMORY 0.98
+#define STATS_MEMORY 0.98
 
 struct trainer {
     const struct lyap_training *training;
@@ -83,15 +83,14 @@ static void follow(double *mean, double value, double share)
     *mean += share * (value - *mean);
 }
 
-static void note_findings(struct trainer *trainer, const struct lyap_job_findings *findings,
-                          size_t seen)
+static void note_stats(struct trainer *trainer, const struct lyap_loss_stats *stats, size_t seen)
 {
-    struct lyap_job_findings *mean = &trainer->progress.findings;
-    double share = fmax(1 / (double)seen, 1 - FINDINGS_MEMORY);
-    follow(&mean->cost, findings->cost, share);
-    follow(&mean->decaying, findings->decaying, share);
-    follow(&mean->worst, findings->worst, share);
-    follow(&mean->probes, findings->probes, share);
+    struct lyap_loss_stats *mean = &trainer->progress.stats;
+    double share = fmax(1 / (double)seen, 1 - STATS_MEMORY);
+    follow(&mean->cost, stats->cost, share);
+    follow(&mean->decaying, stats->decaying, share);
+    follow(&mean->worst, stats->worst, share);
+    follow(&mean->probes, stats->probes, share);
 }
 
 static int report(struct trainer *trainer, struct lyap_error *error)
@@ -116,11 +115,11 @@ static int refit(struct trainer *trainer, size_t number, struct lyap_error *erro
     int status = 0;
     trainer->progress.round_ended = false;
     for (size_t k = lyap_round_start(problem, number); k < end && status == 0; k++) {
-        struct lyap_job_findings findings;
-        bool stepped = lyap_round_iterate(round, k, trainer->checkpoint.memory, &findings);
+        struct lyap_loss_stats stats;
+        bool stepped = lyap_round_iterate(round, k, trainer->checkpoint.memory, &stats);
         failures = stepped ? 0 : failures + 1;
         if (stepped)
-            note_findings(trainer, &findings, ++seen);
+            note_stats(trainer, &stats, ++seen);
         trainer->work_done += (double)lyap_round_steps(problem, number);
         trainer->work_left -= (double)lyap_round_steps(problem, number);
         trainer->progress.iteration = k + 1;

@@ -9,7 +9,7 @@ struct lyap_progress {
     size_t round, iteration; /* done so far, of train.rounds and train.iterations */
     bool round_ended;
     double seconds, seconds_left;
-    struct lyap_job_findings findings; /* over the latest iterations */
+    struct lyap_loss_stats stats; /* over the latest iterations */
 };
 
 struct lyap_training {

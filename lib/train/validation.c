@@ -53,16 +53,17 @@ static void evaluate(struct account *account, enum output output, double *result
                      (const double *[]){account->origin, account->point, account->tally}, &result);
 }
 
-static void count_tick(void *user, const struct lyap_moment *moment, const struct lyap_state *state)
+static void count_tick(void *user, const struct lyap_sim_sample *sample,
+                       const struct lyap_state *state)
 {
     (void)state;
     struct account *account = user;
     const struct lyap_problem *problem = account->campaign->tryout->problem;
-    memcpy(account->point, moment->point, problem->point * sizeof(double));
-    if (moment->tick == 0) {
-        memcpy(account->origin, moment->point, problem->point * sizeof(double));
-        lyap_reference_point(problem->plant, account->plant_work, moment->point + problem->states,
-                             moment->setpoint, account->origin + problem->point, NULL);
+    memcpy(account->point, sample->point, problem->point * sizeof(double));
+    if (sample->tick == 0) {
+        memcpy(account->origin, sample->point, problem->point * sizeof(double));
+        lyap_reference_point(problem->plant, account->plant_work, sample->point + problem->states,
+                             sample->setpoint, account->origin + problem->point, NULL);
     }
     evaluate(account, TALLY, account->tally);
 }

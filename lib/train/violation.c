@@ -23,7 +23,7 @@ enum {
 
 struct lyap_violation {
     const struct lyap_lesson *lesson;
-    struct lyap_recurrence *recurrence;
+    struct lyap_bptt *bptt;
     float *tick, *slope;   /* states, then command */
     double weight, broken; /* one tick's share of the mean, and the share so far */
 };
@@ -52,15 +52,15 @@ static lyap_node looseness(const struct lyap_learner *learner, lyap_node V)
 }
 
 /* A recurrence whose ticks do not depend on one another, and which has no use for a tape. */
-static struct lyap_recurrence *compile_tick(const struct lyap_lesson *lesson)
+static struct lyap_bptt *compile_tick(const struct lyap_lesson *lesson)
 {
     const struct lyap_problem *problem = lesson->parameters->problem;
     struct lyap_learner learner = lyap_learner_open(lesson->parameters);
     struct lyap_graph *graph = learner.graph;
-    struct lyap_recurrent_step step = {.weights = learner.weights};
+    struct lyap_bptt_step step = {.weights = learner.weights};
     step.fixed = lyap_graph_input(graph, 1, 2 * problem->point);
     step.carry = lyap_graph_input(graph, 1, problem->states + problem->inputs);
-    step.tape = lyap_graph_input(graph, 1, 1);
+    step.input = lyap_graph_input(graph, 1, 1);
     struct lyap_origin_nodes origin = lyap_problem_origin(problem, graph, step.fixed);
     lyap_node command = lyap_graph_columns(graph, step.carry, problem->states, problem->inputs);
     lyap_node z = lyap_graph_columns(graph, step.carry, 0, problem->states);
@@ -76,9 +76,9 @@ static struct lyap_recurrence *compile_tick(const struct lyap_lesson *lesson)
     step.next = lyap_graph_concat(graph, loss, lyap_graph_unary(graph, LYAP_OP_STEP, excess));
     if (problem->has_offsets)
         step.next = lyap_separate_offsets(graph, step.fixed, step.next);
-    struct lyap_recurrence *recurrence = lyap_recurrence_new(graph, &step);
+    struct lyap_bptt *bptt = lyap_bptt_new(graph, &step);
     lyap_learner_close(&learner);
-    return recurrence;
+    return bptt;
 }
 
 struct lyap_violation *lyap_violation_new(const struct lyap_lesson *lesson, size_t ticks)
@@ -87,7 +87,7 @@ struct lyap_violation *lyap_violation_new(const struct lyap_lesson *lesson, size
     struct lyap_violation *violation = lyap_alloc(1, sizeof *violation);
     *violation =
         (struct lyap_violation){.lesson = lesson,
-                                .recurrence = compile_tick(lesson),
+                                .bptt = compile_tick(lesson),
                                 .tick = lyap_lane_entries(problem->states + problem->inputs),
                                 .slope = lyap_lane_entries(problem->states + problem->inputs),
                                 .weight = 1 / (double)(lesson->rows * ticks)};
@@ -96,7 +96,7 @@ struct lyap_violation *lyap_violation_new(const struct lyap_lesson *lesson, size
 
 void lyap_violation_free(struct lyap_violation *violation)
 {
-    lyap_recurrence_free(violation->recurrence);
+    lyap_bptt_free(violation->bptt);
     free(violation->tick);
     free(violation->slope);
     free(violation);
@@ -106,7 +106,7 @@ void lyap_violation_begin(struct lyap_violation *violation, const double *origin
 {
     const struct lyap_lesson *lesson = violation->lesson;
     violation->broken = 0;
-    lyap_recurrence_begin(violation->recurrence, lesson->parameters->values, lesson->rows, origins);
+    lyap_bptt_begin(violation->bptt, lesson->parameters->values, lesson->rows, origins);
 }
 
 const float *lyap_violation_judge(struct lyap_violation *violation, const float *states,
@@ -118,18 +118,17 @@ const float *lyap_violation_judge(struct lyap_violation *violation, const float 
     float verdict[VERDICT][LYAP_LANES], seed[VERDICT][LYAP_LANES] = {0};
     memcpy(violation->tick, states, before * sizeof *states);
     memcpy(violation->tick + before, command, problem->inputs * LYAP_LANES * sizeof *command);
-    lyap_recurrence_forward(violation->recurrence, violation->tick, NULL, (float *)verdict);
+    lyap_bptt_forward(violation->bptt, violation->tick, NULL, (float *)verdict);
     for (size_t row = 0; row < violation->lesson->rows; row++) {
         violation->broken += weight * verdict[BROKEN][row];
         seed[LOSS][row] = (float)weight;
     }
-    lyap_recurrence_backward(violation->recurrence, violation->tick, NULL, (float *)seed,
-                             violation->slope);
+    lyap_bptt_backward(violation->bptt, violation->tick, NULL, (float *)seed, violation->slope);
     return violation->slope;
 }
 
 double lyap_violation_end(struct lyap_violation *violation, double *gradient)
 {
-    lyap_recurrence_end(violation->recurrence, gradient);
+    lyap_bptt_end(violation->bptt, gradient);
     return 1 - violation->broken;
 }

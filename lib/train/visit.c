@@ -18,7 +18,7 @@ struct visit {
 };
 
 static void run_visit(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                      struct lyap_job_findings *findings)
+                      struct lyap_loss_stats *stats)
 {
     struct visit *visit = (struct visit *)job;
     const struct lyap_lesson *lesson = visit->lesson;
@@ -42,7 +42,7 @@ static void run_visit(struct lyap_job *job, struct lyap_random *random, double *
         }
         lyap_violation_judge(visit->violation, visit->states, visit->command, 1);
     }
-    findings->decaying += lesson->share * lyap_violation_end(visit->violation, gradient);
+    stats->decaying += lesson->share * lyap_violation_end(visit->violation, gradient);
 }
 
 static void free_visit(struct lyap_job *job)

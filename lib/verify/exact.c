@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "math/kernels.h"
+#include "probe/closed_loop.h"
 #include "probe/compiled.h"
-#include "probe/world.h"
 
 #include <complex.h>
 #include <lapacke.h>
@@ -20,7 +20,7 @@
 struct lyap_exact {
     struct lyap_sampler *sampler;
     size_t states, inputs;
-    struct lyap_world *whole, *single;
+    struct lyap_closed_loop *whole, *single;
     double *identity, *square, *turn, *vector[4], *b, *gain;
     double complex *band, *response;
     lapack_int *pivot;
@@ -31,8 +31,8 @@ struct lyap_exact *lyap_exact_new(struct lyap_sampler *sampler)
 {
     size_t n = sampler->controller->plant->states, m = sampler->controller->plant->inputs;
     struct lyap_exact *exact = lyap_alloc(1, sizeof *exact);
-    *exact = (struct lyap_exact){sampler, n, m, lyap_world_new(sampler->controller, n),
-                                 .single = lyap_world_new(sampler->controller, 1)};
+    *exact = (struct lyap_exact){sampler, n, m, lyap_closed_loop_new(sampler->controller, n),
+                                 .single = lyap_closed_loop_new(sampler->controller, 1)};
     double **matrices[] = {&exact->identity, &exact->square, &exact->turn, &exact->b, &exact->gain};
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
         *matrices[k] = lyap_pool_doubles(&exact->pool, n * (n + m));
@@ -48,18 +48,18 @@ struct lyap_exact *lyap_exact_new(struct lyap_sampler *sampler)
 
 void lyap_exact_free(struct lyap_exact *exact)
 {
-    lyap_world_free(exact->whole);
-    lyap_world_free(exact->single);
+    lyap_closed_loop_free(exact->whole);
+    lyap_closed_loop_free(exact->single);
     lyap_pool_free(exact->pool);
     free(exact);
 }
 
-static const double *pull_back(const struct lyap_exact *exact, struct lyap_world *world,
+static const double *pull_back(const struct lyap_exact *exact, struct lyap_closed_loop *world,
                                const double *z, const double *directions)
 {
     double budget = INFINITY;
-    lyap_world_begin(world, exact->sampler->equilibrium, z, directions);
-    return lyap_world_advance(world, &budget);
+    lyap_closed_loop_begin(world, exact->sampler->equilibrium, z, directions);
+    return lyap_closed_loop_advance(world, &budget);
 }
 
 static double spectral_radius(struct lyap_exact *exact, const double *matrix)
@@ -89,7 +89,7 @@ static void linearise(struct lyap_exact *exact)
     size_t n = exact->states, m = exact->inputs;
     lyap_sampler_rescale(sampler, lyap_probe_noise_floor(controller));
     pull_back(exact, exact->single, sampler->z, exact->identity);
-    memcpy(exact->gain, lyap_world_gain(exact->single), m * n * sizeof(double));
+    memcpy(exact->gain, lyap_closed_loop_gain(exact->single), m * n * sizeof(double));
     lyap_plant_linearise(controller->plant, sampler->plant_work, sampler->point);
     for (size_t k = 0; k < m; k++)
         lyap_stepper_column(controller->stepper, sampler->plant_work,
@@ -171,10 +171,10 @@ void lyap_exact_advance(struct lyap_exact *exact)
 {
     struct lyap_sampler *sampler = exact->sampler;
     for (unsigned tick = 0; tick < sampler->controller->slow_ticks; tick++) {
-        lyap_sampler_act(sampler, NULL);
+        lyap_sampler_run_policy(sampler, NULL);
         lyap_stepper_advance(sampler->controller->stepper, sampler->plant_work, sampler->point,
                              sampler->point);
-        lyap_sampler_look(sampler, sampler->point);
+        lyap_sampler_set_states(sampler, sampler->point);
     }
 }
 

@@ -87,9 +87,9 @@ static void record_path(struct trial *trial)
     for (size_t period = 0; period < PERIODS; period++) {
         memcpy(trial->path + period * plant->states, sampler->point,
                plant->states * sizeof(double));
-        lyap_sampler_act(sampler, sampler->feature_count
-                                      ? trial->features + period * sampler->feature_count
-                                      : NULL);
+        lyap_sampler_run_policy(sampler, sampler->feature_count
+                                             ? trial->features + period * sampler->feature_count
+                                             : NULL);
         lyap_exact_advance(trial->exact);
     }
 }
@@ -136,7 +136,7 @@ static double run_exact(struct trial *trial, enum lyap_probe probe, size_t *runs
     if (probe == LYAP_PROBE_CONTRAST)
         return full_contrast(trial, runs);
     ++*runs;
-    lyap_sampler_look(&trial->sampler, trial->path);
+    lyap_sampler_set_states(&trial->sampler, trial->path);
     switch (probe) {
     case LYAP_PROBE_SPREAD:
         return lyap_exact_spectral_radius(trial->exact);

@@ -14,14 +14,14 @@ static struct {
     double largest_gap;                 /* between the judge's decay and the step's */
 } seen;
 
-static void watch(void *user, const struct lyap_moment *moment, const struct lyap_state *state)
+static void watch(void *user, const struct lyap_sim_sample *sample, const struct lyap_state *state)
 {
     (void)user, (void)state;
-    seen.lowest = fmin(seen.lowest, moment->point[1]);
-    seen.highest = fmax(seen.highest, moment->point[1]);
-    seen.least_rate = fmin(seen.least_rate, moment->decay - setup.config->alpha * moment->V);
-    if (moment->record)
-        seen.largest_gap = fmax(seen.largest_gap, fabs(moment->decay - moment->record->decay));
+    seen.lowest = fmin(seen.lowest, sample->point[1]);
+    seen.highest = fmax(seen.highest, sample->point[1]);
+    seen.least_rate = fmin(seen.least_rate, sample->decay - setup.config->alpha * sample->V);
+    if (sample->record)
+        seen.largest_gap = fmax(seen.largest_gap, fabs(sample->decay - sample->record->decay));
 }
 
 /* On x' = u, with u from -1 to 2. */

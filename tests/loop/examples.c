@@ -19,19 +19,19 @@ struct outcome {
     size_t barrier_ticks;
 };
 
-static void watch(void *user, const struct lyap_moment *moment, const struct lyap_state *state)
+static void watch(void *user, const struct lyap_sim_sample *sample, const struct lyap_state *state)
 {
     struct outcome *outcome = user;
     const struct lyap_plant *plant = outcome->controller->plant;
     const double *estimate = lyap_state_estimate(outcome->controller, state);
     size_t wear = lyap_plant_order(plant) - 1;
     for (size_t k = 0; k < WATCHED && k < plant->states; k++) {
-        outcome->last[k] = moment->point[k];
-        outcome->peak[k] = fmax(outcome->peak[k], fabs(moment->point[k]));
+        outcome->last[k] = sample->point[k];
+        outcome->peak[k] = fmax(outcome->peak[k], fabs(sample->point[k]));
     }
-    if (moment->time >= 2 && estimate)
-        outcome->wear_error = fmax(outcome->wear_error, fabs(estimate[wear] - moment->point[wear]));
-    outcome->barrier_ticks += moment->record->barrier;
+    if (sample->time >= 2 && estimate)
+        outcome->wear_error = fmax(outcome->wear_error, fabs(estimate[wear] - sample->point[wear]));
+    outcome->barrier_ticks += sample->record->barrier;
 }
 
 /* `scenario` is the text of one, or a path in the source tree. */

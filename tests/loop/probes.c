@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "model/fresh.h"
+#include "probe/closed_loop.h"
 #include "probe/compiled.h"
-#include "probe/world.h"
 #include "sim/episode.h"
 #include "verify/exact.h"
 
@@ -21,14 +21,14 @@ struct watcher {
     struct lyap_probe_report last;
 };
 
-static void watch(void *user, const struct lyap_moment *moment, const struct lyap_state *state)
+static void watch(void *user, const struct lyap_sim_sample *sample, const struct lyap_state *state)
 {
     struct watcher *watcher = user;
     struct lyap_outlook outlook;
-    if (moment->tick % watcher->controller->slow_ticks ||
+    if (sample->tick % watcher->controller->slow_ticks ||
         !lyap_state_outlook(watcher->controller, state, &outlook))
         return;
-    const double *estimate = moment->tick ? lyap_state_estimate(watcher->controller, state) : NULL;
+    const double *estimate = sample->tick ? lyap_state_estimate(watcher->controller, state) : NULL;
     lyap_probes_step(watcher->probes, &outlook, estimate, &watcher->last);
     watcher->alarms |= watcher->last.alarms;
     watcher->scored |= watcher->last.fresh;
@@ -196,19 +196,19 @@ START_TEST(the_world_pulls_back_as_differences_do)
     struct lyap_setup setup = open_servo(" - sin(3*x)");
     struct lyap_sampler sampler = lyap_sampler_open(setup.controller);
     struct lyap_exact *exact = lyap_exact_new(&sampler);
-    struct lyap_world *world = lyap_world_new(setup.controller, 1);
+    struct lyap_closed_loop *loop = lyap_closed_loop_new(setup.controller, 1);
     const double z[2] = {0.7, -0.4}, direction[2] = {0.3, -2}, step = 1e-6, *pulled = NULL;
-    ck_assert(lyap_sampler_place(&sampler, z, setup.controller->setpoint));
-    lyap_world_begin(world, sampler.equilibrium, z, direction);
+    ck_assert(lyap_sampler_set_reference(&sampler, z, setup.controller->setpoint));
+    lyap_closed_loop_begin(loop, sampler.equilibrium, z, direction);
     for (unsigned calls = 0; calls < 2 * setup.controller->slow_ticks; calls++) {
         ck_assert_ptr_null(pulled);
-        pulled = lyap_world_advance(world, &(double){1});
+        pulled = lyap_closed_loop_advance(loop, &(double){1});
     }
     ck_assert_ptr_nonnull(pulled);
     for (int i = 0; i < 2; i++) {
         double slope = 0;
         for (int side = -1; side <= 1; side += 2) {
-            lyap_sampler_look(
+            lyap_sampler_set_states(
                 &sampler, (double[]){z[0] + side * step * (i == 0), z[1] + side * step * (i == 1)});
             lyap_exact_advance(exact);
             slope +=
@@ -216,7 +216,7 @@ START_TEST(the_world_pulls_back_as_differences_do)
         }
         ck_assert_double_eq_tol(pulled[i], slope, 1e-6);
     }
-    lyap_world_free(world);
+    lyap_closed_loop_free(loop);
     lyap_exact_free(exact);
     lyap_sampler_close(&sampler);
     lyap_setup_close(&setup);
@@ -232,14 +232,14 @@ START_TEST(exact_quantities_match_an_integrator)
     struct lyap_sampler sampler = lyap_sampler_open(setup.controller);
     struct lyap_exact *exact = lyap_exact_new(&sampler);
     struct lyap_random random = lyap_random_seed(1, 0);
-    ck_assert(lyap_sampler_place(&sampler, sampler.z, setup.controller->setpoint));
-    lyap_sampler_look(&sampler, (double[]){1});
-    lyap_sampler_act(&sampler, NULL);
+    ck_assert(lyap_sampler_set_reference(&sampler, sampler.z, setup.controller->setpoint));
+    lyap_sampler_set_states(&sampler, (double[]){1});
+    lyap_sampler_run_policy(&sampler, NULL);
     double pole = 1 + sampler.point[1] * setup.controller->period;
     ck_assert_double_eq_tol(lyap_exact_spectral_radius(exact), pow(pole, 20), 1e-9);
     ck_assert_double_eq_tol(lyap_exact_sensitivity_peak(exact), 2 / (1 + pole), 1e-9);
     ck_assert_double_lt(lyap_exact_hessian_norm(exact, &random), 1e-6);
-    lyap_sampler_look(&sampler, (double[]){1});
+    lyap_sampler_set_states(&sampler, (double[]){1});
     ck_assert_double_lt(lyap_exact_reach_time(exact), 0.1);
     lyap_exact_free(exact);
     lyap_sampler_close(&sampler);

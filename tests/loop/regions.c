@@ -108,9 +108,10 @@ static double common_area(const struct lyap_controller *controller, double level
         double theta = cos(2 * M_PI * k / ANGLES), omega = 10 * sin(2 * M_PI * k / ANGLES),
                reach = 10;
         for (int age = 0; age < AGES; age++) {
-            lyap_sampler_place(&sampler, &(double){age / (AGES - 1.0)}, controller->setpoint);
+            lyap_sampler_set_reference(&sampler, &(double){age / (AGES - 1.0)},
+                                       controller->setpoint);
             for (int step = 0; step < 8; step++) {
-                lyap_sampler_look(&sampler, (double[]){reach * theta, reach * omega});
+                lyap_sampler_set_states(&sampler, (double[]){reach * theta, reach * omega});
                 reach *= fmin(sqrt(level) / sampler.error, 1);
             }
         }

@@ -72,24 +72,24 @@ static void check_symptoms(const struct lyap_record *record, const struct lyap_r
             ck_abort_msg("%s has no symptom", lyap_reason_name(r));
 }
 
-static void keep(void *user, const struct lyap_moment *moment, const struct lyap_state *state)
+static void keep(void *user, const struct lyap_sim_sample *sample, const struct lyap_state *state)
 {
     struct rig *rig = user;
     const double *estimate = lyap_state_estimate(rig->setup.controller, state);
-    check_symptoms(moment->record,
+    check_symptoms(sample->record,
                    rig->ticks ? &rig->tick[rig->ticks - 1].record : &(struct lyap_record){0});
     struct rig_tick *tick = &rig->tick[rig->ticks++];
-    *tick = (struct rig_tick){.record = *moment->record,
-                              .V = moment->V,
-                              .decay = moment->decay,
-                              .drift = moment->drift,
-                              .error = moment->error};
+    *tick = (struct rig_tick){.record = *sample->record,
+                              .V = sample->V,
+                              .decay = sample->decay,
+                              .drift = sample->drift,
+                              .error = sample->error};
     for (size_t i = 0; i < LYAP_COUNT(tick->x) && i < rig->setup.plant->states; i++) {
-        tick->x[i] = moment->point[i];
+        tick->x[i] = sample->point[i];
         tick->estimate[i] = estimate ? estimate[i] : NAN;
     }
     size_t states = rig->setup.plant->states;
-    tick->context = moment->point[states];
+    tick->context = sample->point[states];
     tick->estimated_context = estimate ? estimate[states] : NAN;
 }
 

@@ -154,7 +154,7 @@ START_TEST(the_policy_learns_what_the_best_lqr_knows)
     struct lyap_weights *weights = trained("model", SETTINGS("train.iterations=200"));
     ck_assert_double_lt(result.trained.cost, 0.8 * result.before.cost);
     ck_assert_double_gt(result.trained.certified, 99);
-    ck_assert_double_lt(last_progress.findings.worst, 0);
+    ck_assert_double_lt(last_progress.stats.worst, 0);
     ck_assert_ptr_nonnull(strstr(lyap_weights_note(weights, "train.settings"), "iterations: 200"));
     ck_assert_int_ne(access(scratch_file("model.checkpoint", NULL), F_OK), 0);
 
@@ -191,10 +191,10 @@ START_TEST(a_plant_far_from_zero_trains_as_it_does_at_zero)
         "context: {w: {range: [0, 0.4], rate: 0}}\n");
     char *setting = lyap_format("plant=%s", far);
     ck_assert_msg(!train("near", 1, SETTINGS(policy)), "%s", error.text);
-    double cost = result.trained.cost, worst = last_progress.findings.worst;
+    double cost = result.trained.cost, worst = last_progress.stats.worst;
     ck_assert_msg(!train("far", 1, SETTINGS(policy, setting)), "%s", error.text);
     ck_assert_double_eq_tol(result.trained.cost / cost, 1, 1e-3);
-    ck_assert_double_eq_tol(last_progress.findings.worst / worst, 1, 1e-3);
+    ck_assert_double_eq_tol(last_progress.stats.worst / worst, 1, 1e-3);
     free(setting);
 }
 END_TEST
@@ -233,12 +233,12 @@ START_TEST(a_certificate_is_fitted_to_a_policy_that_stays)
 {
     struct lyap_weights *first =
         trained("first", SETTINGS("train.iterations=60", "train.decay_weight=1e-30"));
-    double decaying_before = last_progress.findings.decaying;
+    double decaying_before = last_progress.stats.decaying;
     char *setting = lyap_format("model=%s", scratch_file("first", NULL));
     struct lyap_weights *second =
         trained("second", SETTINGS(setting, "train.policy=keep", "train.iterations=160"));
     ck_assert_double_lt(decaying_before, 0.95);
-    ck_assert_double_gt(last_progress.findings.decaying, 0.98);
+    ck_assert_double_gt(last_progress.stats.decaying, 0.98);
     for (size_t k = 0; k < first->tensors; k++)
         if (strncmp(first->tensor[k].name, "operator.", 9) == 0)
             ck_assert(same_tensor(first, second, first->tensor[k].name));
@@ -275,9 +275,9 @@ START_TEST(counterexamples_join_the_search)
     const char *path = scratch_file("bad.jsonl", "\xef\xbb\xbf{\"x\": [2, 25, 0.4]}\r\n\r\n");
     char *setting = lyap_format("train.counterexamples=%s", path);
     ck_assert(!train("model", 1, NO_SETTINGS));
-    double worst_before = last_progress.findings.worst;
+    double worst_before = last_progress.stats.worst;
     train("model", 1, SETTINGS(setting));
-    ck_assert_double_gt(last_progress.findings.worst, fmax(worst_before, 0));
+    ck_assert_double_gt(last_progress.stats.worst, fmax(worst_before, 0));
 
     scratch_file("bad.jsonl", "{\"x\": [1, 2, 0]}\n{\"x\": [1, 2]}\n");
     ck_assert(train("model", 1, SETTINGS(setting)));

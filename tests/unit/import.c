@@ -295,15 +295,15 @@ static void stop_and_resume(void *user, struct lyap_machine *machine, struct lya
     input->stop_reason = LYAP_REASON_OPERATOR;
 }
 
-static void expect_count(void *user, const struct lyap_moment *moment,
+static void expect_count(void *user, const struct lyap_sim_sample *sample,
                          const struct lyap_state *state)
 {
     int *count = user; /* of ticks since the drive came on, and in all with it on */
     (void)state;
-    count[0] = moment->record->enable ? count[0] + 1 : 0;
+    count[0] = sample->record->enable ? count[0] + 1 : 0;
     count[1] += count[0] > 0;
     if (count[0])
-        ck_assert_double_eq_tol(moment->record->proposal[0], 0.5 + 0.125 * count[0], 1e-12);
+        ck_assert_double_eq_tol(sample->record->proposal[0], 0.5 + 0.125 * count[0], 1e-12);
 }
 
 START_TEST(the_previous_action_is_0_at_a_start_and_a_resume)
@@ -370,13 +370,13 @@ START_TEST(a_rollout_carries_the_previous_action)
     lyap_setup_close(&setup);
 }
 
-static void count_changes(void *user, const struct lyap_moment *moment,
+static void count_changes(void *user, const struct lyap_sim_sample *sample,
                           const struct lyap_state *state)
 {
     double *last = user;
     (void)state;
-    last[1] += moment->record->proposal[0] != last[0];
-    last[0] = moment->record->proposal[0];
+    last[1] += sample->record->proposal[0] != last[0];
+    last[0] = sample->record->proposal[0];
 }
 
 START_TEST(a_slow_policy_is_held_and_a_bad_one_repaired)

@@ -225,52 +225,52 @@ START_TEST(playback_blends_two_tapes_and_repeats_a_short_one)
 END_TEST
 
 /* Three steps of two samples, and the sum of a mix of what they end in. */
-static double unrolled(struct lyap_recurrence *recurrence, const double *weights, double *gradient)
+static double unrolled(struct lyap_bptt *bptt, const double *weights, double *gradient)
 {
     const double fixed[] = {0.7, 0.4, 0.9};
     float tape[3][LYAP_LANES] = {{0.1F, 0.3F}, {-0.3F}, {0.2F, 0.5F}};
     float carry[4][2 * LYAP_LANES] = {{0.5F, 0.3F, 0.4F, [LYAP_LANES] = -0.2F, 0.1F}};
     float adjoint[4][2 * LYAP_LANES] = {[3] = {1, 1, 9, [LYAP_LANES] = 2, 2}};
     /* A third lane is left live, and must not count. */
-    lyap_recurrence_begin(recurrence, weights, 3, fixed);
-    lyap_recurrence_begin(recurrence, weights, 2, fixed);
+    lyap_bptt_begin(bptt, weights, 3, fixed);
+    lyap_bptt_begin(bptt, weights, 2, fixed);
     for (size_t k = 0; k < 3; k++)
-        lyap_recurrence_forward(recurrence, carry[k], tape[k], carry[k + 1]);
+        lyap_bptt_forward(bptt, carry[k], tape[k], carry[k + 1]);
     for (size_t k = 3; k-- > 0;)
-        lyap_recurrence_backward(recurrence, carry[k], tape[k], adjoint[k + 1], adjoint[k]);
-    lyap_recurrence_end(recurrence, gradient);
+        lyap_bptt_backward(bptt, carry[k], tape[k], adjoint[k + 1], adjoint[k]);
+    lyap_bptt_end(bptt, gradient);
     return carry[3][0] + carry[3][1] + 2 * (carry[3][LYAP_LANES] + carry[3][LYAP_LANES + 1]);
 }
 
 START_TEST(gradients_through_time_match_differences)
 {
     struct lyap_graph *graph = lyap_graph_new();
-    struct lyap_recurrent_step step = {.weights = lyap_graph_input(graph, 2, 2)};
+    struct lyap_bptt_step step = {.weights = lyap_graph_input(graph, 2, 2)};
     step.fixed = lyap_graph_input(graph, 1, 1);
     step.carry = lyap_graph_input(graph, 1, 2);
-    step.tape = lyap_graph_input(graph, 1, 1);
+    step.input = lyap_graph_input(graph, 1, 1);
     lyap_node matrix =
         lyap_graph_unary(graph, LYAP_OP_SIN, lyap_graph_mul(graph, step.weights, step.fixed));
     lyap_node sum = lyap_graph_matmul(graph, step.carry, false, matrix, false);
-    sum = lyap_graph_add(graph, sum, lyap_graph_mul(graph, step.tape, step.fixed));
+    sum = lyap_graph_add(graph, sum, lyap_graph_mul(graph, step.input, step.fixed));
     sum = lyap_graph_matmul(graph, sum, false, lyap_graph_unary(graph, LYAP_OP_SIN, step.weights),
                             true);
     step.next = lyap_graph_unary(graph, LYAP_OP_TANH, sum);
-    struct lyap_recurrence *recurrence = lyap_recurrence_new(graph, &step);
+    struct lyap_bptt *bptt = lyap_bptt_new(graph, &step);
 
     const double change = 5e-3;
     double weights[] = {0.9, -1.1, 0.4, 1.3}, gradient[4], unused[4];
-    unrolled(recurrence, weights, gradient);
+    unrolled(bptt, weights, gradient);
     for (size_t k = 0; k < 4; k++) {
         weights[k] += change;
-        double above = unrolled(recurrence, weights, unused);
+        double above = unrolled(bptt, weights, unused);
         weights[k] -= 2 * change;
-        ck_assert_double_eq_tol((above - unrolled(recurrence, weights, unused)) / (2 * change),
+        ck_assert_double_eq_tol((above - unrolled(bptt, weights, unused)) / (2 * change),
                                 gradient[k], 3e-4);
         ck_assert_double_gt(fabs(gradient[k]), 1e-2);
         weights[k] += change;
     }
-    lyap_recurrence_free(recurrence);
+    lyap_bptt_free(bptt);
     lyap_graph_free(graph);
 }
 END_TEST

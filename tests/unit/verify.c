@@ -100,7 +100,7 @@ START_TEST(a_policy_needs_no_repair_in_a_smaller_region)
         struct lyap_answer answer;
         lyap_sampler_draw(&sampler, &random, 1,
                           sqrt(finding.level * theorem.alpha / theorem.tolerance));
-        lyap_sampler_act(&sampler, NULL);
+        lyap_sampler_run_policy(&sampler, NULL);
         lyap_query_certificate(query, sampler.point, NULL, &answer);
         ck_assert_double_le(answer.decay, theorem.tolerance);
     }

@@ -1,4 +1,4 @@
-#include "probe/world.h"
+#include "probe/closed_loop.h"
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -12,7 +12,7 @@
 #define OPERATIONS_A_VALUE 20 /* charged for each double of a program's memory */
 #define OPERATIONS_A_RUN 2000
 
-struct lyap_world {
+struct lyap_closed_loop {
     const struct lyap_controller *controller;
     size_t rows, width, ticks;
     size_t done; /* ticks forward, and then ticks back */
@@ -74,80 +74,80 @@ static struct lyap_program *compile_pullback(const struct lyap_controller *contr
     return program;
 }
 
-struct lyap_world *lyap_world_new(const struct lyap_controller *controller, size_t rows)
+struct lyap_closed_loop *lyap_closed_loop_new(const struct lyap_controller *controller, size_t rows)
 {
     const struct lyap_plant *plant = controller->plant;
-    struct lyap_world *world = lyap_alloc(1, sizeof *world);
+    struct lyap_closed_loop *loop = lyap_alloc(1, sizeof *loop);
     size_t width = lyap_plant_point_size(plant);
-    *world = (struct lyap_world){
+    *loop = (struct lyap_closed_loop){
         .controller = controller,
         .rows = rows,
         .width = width,
-        .ticks =
-            controller->slow_ticks < LYAP_WORLD_TICKS ? controller->slow_ticks : LYAP_WORLD_TICKS,
+        .ticks = controller->slow_ticks < LYAP_CLOSED_LOOP_TICKS ? controller->slow_ticks
+                                                                 : LYAP_CLOSED_LOOP_TICKS,
         .policy = compile_policy(controller, width),
         .pullback = compile_pullback(controller, rows, width),
     };
-    world->work = lyap_pool_doubles(&world->pool, lyap_program_work_size(world->policy) +
-                                                      lyap_program_work_size(world->pullback) + 1);
-    world->plant_work = lyap_pool_doubles(&world->pool, lyap_plant_work_size(plant));
-    world->equilibrium = lyap_pool_doubles(&world->pool, width);
-    world->points = lyap_pool_doubles(&world->pool, (world->ticks + 1) * width);
-    world->gains = lyap_pool_doubles(&world->pool, world->ticks * plant->inputs * plant->states);
-    world->batch = lyap_pool_doubles(&world->pool, rows * width);
-    world->pulled = lyap_pool_doubles(&world->pool, rows * plant->states);
-    world->point_gradients = lyap_pool_doubles(&world->pool, rows * width);
-    return world;
+    loop->work = lyap_pool_doubles(&loop->pool, lyap_program_work_size(loop->policy) +
+                                                    lyap_program_work_size(loop->pullback) + 1);
+    loop->plant_work = lyap_pool_doubles(&loop->pool, lyap_plant_work_size(plant));
+    loop->equilibrium = lyap_pool_doubles(&loop->pool, width);
+    loop->points = lyap_pool_doubles(&loop->pool, (loop->ticks + 1) * width);
+    loop->gains = lyap_pool_doubles(&loop->pool, loop->ticks * plant->inputs * plant->states);
+    loop->batch = lyap_pool_doubles(&loop->pool, rows * width);
+    loop->pulled = lyap_pool_doubles(&loop->pool, rows * plant->states);
+    loop->point_gradients = lyap_pool_doubles(&loop->pool, rows * width);
+    return loop;
 }
 
-void lyap_world_free(struct lyap_world *world)
+void lyap_closed_loop_free(struct lyap_closed_loop *loop)
 {
-    lyap_program_free(world->policy);
-    lyap_program_free(world->pullback);
-    lyap_pool_free(world->pool);
-    free(world);
+    lyap_program_free(loop->policy);
+    lyap_program_free(loop->pullback);
+    lyap_pool_free(loop->pool);
+    free(loop);
 }
 
-void lyap_world_begin(struct lyap_world *world, const double *equilibrium, const double *z,
-                      const double *directions)
+void lyap_closed_loop_begin(struct lyap_closed_loop *loop, const double *equilibrium,
+                            const double *z, const double *directions)
 {
-    const struct lyap_plant *plant = world->controller->plant;
-    memcpy(world->equilibrium, equilibrium, world->width * sizeof(double));
-    memcpy(world->points, equilibrium, world->width * sizeof(double));
+    const struct lyap_plant *plant = loop->controller->plant;
+    memcpy(loop->equilibrium, equilibrium, loop->width * sizeof(double));
+    memcpy(loop->points, equilibrium, loop->width * sizeof(double));
     for (size_t i = 0; i < plant->states; i++) {
-        world->points[i] += z[i] * plant->variable[i].scale;
-        for (size_t at = i; at < world->rows * plant->states; at += plant->states)
-            world->pulled[at] = directions[at] / plant->variable[i].scale;
+        loop->points[i] += z[i] * plant->variable[i].scale;
+        for (size_t at = i; at < loop->rows * plant->states; at += plant->states)
+            loop->pulled[at] = directions[at] / plant->variable[i].scale;
     }
-    world->done = 0;
+    loop->done = 0;
 }
 
-static void step_forward(struct lyap_world *world, size_t tick)
+static void step_forward(struct lyap_closed_loop *loop, size_t tick)
 {
-    const struct lyap_plant *plant = world->controller->plant;
-    double *point = world->points + tick * world->width, *next = point + world->width;
-    double u[LYAP_MAX_INPUTS], *gain = world->gains + tick * plant->inputs * plant->states;
-    lyap_program_run(world->policy, world->work, (const double *[]){point, world->equilibrium},
+    const struct lyap_plant *plant = loop->controller->plant;
+    double *point = loop->points + tick * loop->width, *next = point + loop->width;
+    double u[LYAP_MAX_INPUTS], *gain = loop->gains + tick * plant->inputs * plant->states;
+    lyap_program_run(loop->policy, loop->work, (const double *[]){point, loop->equilibrium},
                      (double *[]){u, gain});
-    for (size_t k = 0, at = world->width - plant->inputs; k < plant->inputs; k++, at++)
+    for (size_t k = 0, at = loop->width - plant->inputs; k < plant->inputs; k++, at++)
         point[at] = lyap_clamp(u[k], plant->variable[at].min, plant->variable[at].max);
-    memcpy(next, point, world->width * sizeof *point);
-    lyap_stepper_advance(world->controller->stepper, world->plant_work, point, next);
+    memcpy(next, point, loop->width * sizeof *point);
+    lyap_stepper_advance(loop->controller->stepper, loop->plant_work, point, next);
 }
 
-static void step_back(struct lyap_world *world, size_t tick)
+static void step_back(struct lyap_closed_loop *loop, size_t tick)
 {
-    const struct lyap_plant *plant = world->controller->plant;
-    size_t n = plant->states, width = world->width;
-    const double *point = world->points + tick * width,
-                 *gain = world->gains + tick * plant->inputs * n;
-    for (size_t row = 0; row < world->rows; row++)
-        memcpy(world->batch + row * width, point, width * sizeof *point);
-    lyap_program_run(world->pullback, world->work, (const double *[]){world->batch, world->pulled},
-                     &world->point_gradients);
-    for (size_t row = 0; row < world->rows; row++) {
-        const double *gradient = world->point_gradients + row * width;
-        double *pulled = memcpy(world->pulled + row * n, gradient, n * sizeof *gradient);
+    const struct lyap_plant *plant = loop->controller->plant;
+    size_t n = plant->states, width = loop->width;
+    const double *point = loop->points + tick * width,
+                 *gain = loop->gains + tick * plant->inputs * n;
+    for (size_t row = 0; row < loop->rows; row++)
+        memcpy(loop->batch + row * width, point, width * sizeof *point);
+    lyap_program_run(loop->pullback, loop->work, (const double *[]){loop->batch, loop->pulled},
+                     &loop->point_gradients);
+    for (size_t row = 0; row < loop->rows; row++) {
+        const double *gradient = loop->point_gradients + row * width;
+        double *pulled = memcpy(loop->pulled + row * n, gradient, n * sizeof *gradient);
         for (size_t k = 0, at = width - plant->inputs; k < plant->inputs; k++, at++)
             if (point[at] > plant->variable[at].min && point[at] < plant->variable[at].max)
                 lyap_axpy(n, gradient[at], gain + k * n, pulled);
@@ -162,22 +162,22 @@ static double cost(const struct lyap_program *program)
            OPERATIONS_A_VALUE * (double)lyap_program_work_size(program) + OPERATIONS_A_RUN;
 }
 
-const double *lyap_world_advance(struct lyap_world *world, double *budget)
+const double *lyap_closed_loop_advance(struct lyap_closed_loop *loop, double *budget)
 {
-    for (; world->done < 2 * world->ticks; world->done++) {
+    for (; loop->done < 2 * loop->ticks; loop->done++) {
         if (*budget <= 0)
             return NULL;
-        bool forward = world->done < world->ticks;
+        bool forward = loop->done < loop->ticks;
         if (forward)
-            step_forward(world, world->done);
+            step_forward(loop, loop->done);
         else
-            step_back(world, 2 * world->ticks - 1 - world->done);
-        *budget -= cost(forward ? world->policy : world->pullback);
+            step_back(loop, 2 * loop->ticks - 1 - loop->done);
+        *budget -= cost(forward ? loop->policy : loop->pullback);
     }
-    return world->pulled;
+    return loop->pulled;
 }
 
-const double *lyap_world_gain(const struct lyap_world *world)
+const double *lyap_closed_loop_gain(const struct lyap_closed_loop *loop)
 {
-    return world->gains;
+    return loop->gains;
 }

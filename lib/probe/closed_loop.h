@@ -3,27 +3,28 @@
  * delay and no projection, which would hide the policy's faults. The policy is the model's where
  * that is in control, and else the LQR.
  */
-#ifndef LYAP_PROBE_WORLD_H
-#define LYAP_PROBE_WORLD_H
+#ifndef LYAP_PROBE_CLOSED_LOOP_H
+#define LYAP_PROBE_CLOSED_LOOP_H
 
 #include "controller/controller.h"
 
-#define LYAP_WORLD_TICKS 100 /* a longer slow period is cut to this */
+#define LYAP_CLOSED_LOOP_TICKS 100 /* a longer slow period is cut to this */
 
 /* Pulls `rows` directions back through the map at once. For one thread at a time. */
-struct lyap_world;
-struct lyap_world *lyap_world_new(const struct lyap_controller *controller, size_t rows);
-void lyap_world_free(struct lyap_world *world);
+struct lyap_closed_loop;
+struct lyap_closed_loop *lyap_closed_loop_new(const struct lyap_controller *controller,
+                                              size_t rows);
+void lyap_closed_loop_free(struct lyap_closed_loop *loop);
 
 /* The rest is real-time safe. z and the directions are in units of the states' scales. */
-void lyap_world_begin(struct lyap_world *world, const double *equilibrium, const double *z,
-                      const double *directions);
+void lyap_closed_loop_begin(struct lyap_closed_loop *loop, const double *equilibrium,
+                            const double *z, const double *directions);
 /*
  * Works a tick at a time while `budget`, in arithmetic operations, is positive, and charges it.
  * Returns J' v for each direction v once they are ready, and NULL before.
  */
-const double *lyap_world_advance(struct lyap_world *world, double *budget);
+const double *lyap_closed_loop_advance(struct lyap_closed_loop *loop, double *budget);
 /* Once ready: d command / d state at the start, before saturation, as inputs x states. */
-const double *lyap_world_gain(const struct lyap_world *world);
+const double *lyap_closed_loop_gain(const struct lyap_closed_loop *loop);
 
 #endif
