@@ -1,2 +1,4 @@
 libruntime_la_SOURCES += \
-	lib/certificate/envelope.c lib/certificate/envelope.h
+	lib/certificate/conditions.c lib/certificate/conditions.h \
+	lib/certificate/envelope.c lib/certificate/envelope.h \
+	lib/certificate/evaluation.c lib/certificate/evaluation.h

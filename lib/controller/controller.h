@@ -6,6 +6,7 @@
 #include "plant/stepper.h"
 
 #include <lyap/step.h>
+#include <math.h>
 
 struct lyap_controller {
     const struct lyap_config *config;
@@ -20,6 +21,15 @@ struct lyap_controller {
     struct lyap_error proof_notice;   /* why the proof file is not used; else its text is empty */
     struct lyap_guard *guard;
 };
+
+/* Whether each number is finite and of a size that is accepted. */
+static inline bool lyap_usable(size_t count, const double *values)
+{
+    bool usable = true;
+    for (size_t k = 0; k < count; k++)
+        usable &= fabs(values[k]) <= LYAP_MAX_MAGNITUDE;
+    return usable;
+}
 
 /* Borrows all three. The model has been through lyap_model_fit_bound(). */
 struct lyap_controller *lyap_controller_new(const struct lyap_config *config,

@@ -10,14 +10,6 @@
 #define SNAPSHOT_PERIODS 5
 #define SNAPSHOT_DISTANCE 0.05
 
-bool lyap_usable(size_t count, const double *values)
-{
-    bool usable = true;
-    for (size_t k = 0; k < count; k++)
-        usable &= fabs(values[k]) <= LYAP_MAX_MAGNITUDE;
-    return usable;
-}
-
 static bool acceptable(struct lyap_tick_work *tick, const struct lyap_input *input)
 {
     const struct lyap_plant *plant = tick->controller->plant;

@@ -11,7 +11,4 @@ void lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input
 /* With an estimate: chooses the snapshot and the goal, and sets tick->equilibrium. */
 void lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot);
 
-/* Whether each number is finite and of a size that is accepted. */
-bool lyap_usable(size_t count, const double *values);
-
 #endif

@@ -17,28 +17,29 @@ size_t lyap_reference_size(const struct lyap_plant *plant)
            (1 + plant->contexts) * lyap_plant_point_size(plant) * sizeof(double);
 }
 
-void lyap_reference_solve(struct lyap_reference *goal, const struct lyap_plant *plant,
+void lyap_reference_solve(struct lyap_reference *reference, const struct lyap_plant *plant,
                           double *plant_work, const double *context, const double *setpoint)
 {
-    memcpy(goal->context, context, plant->contexts * sizeof *context);
-    memcpy(goal->setpoint, setpoint, plant->setpoints * sizeof *setpoint);
-    goal->reachable = lyap_reference_point(plant, plant_work, context, setpoint, goal->point,
-                                           goal->point + lyap_plant_point_size(plant));
+    memcpy(reference->context, context, plant->contexts * sizeof *context);
+    memcpy(reference->setpoint, setpoint, plant->setpoints * sizeof *setpoint);
+    reference->reachable =
+        lyap_reference_point(plant, plant_work, context, setpoint, reference->point,
+                             reference->point + lyap_plant_point_size(plant));
 }
 
-const double *lyap_reference_jacobian(const struct lyap_reference *goal,
+const double *lyap_reference_jacobian(const struct lyap_reference *reference,
                                       const struct lyap_plant *plant, size_t index)
 {
-    return goal->point + (1 + index) * lyap_plant_point_size(plant);
+    return reference->point + (1 + index) * lyap_plant_point_size(plant);
 }
 
-void lyap_reference_at(const struct lyap_reference *goal, const struct lyap_plant *plant,
+void lyap_reference_at(const struct lyap_reference *reference, const struct lyap_plant *plant,
                        const double *context, double *point)
 {
-    memcpy(point, goal->point, lyap_plant_point_size(plant) * sizeof *point);
+    memcpy(point, reference->point, lyap_plant_point_size(plant) * sizeof *point);
     for (size_t j = 0; j < plant->contexts; j++) {
-        lyap_axpy(lyap_plant_point_size(plant), context[j] - goal->context[j],
-                  lyap_reference_jacobian(goal, plant, j), point);
+        lyap_axpy(lyap_plant_point_size(plant), context[j] - reference->context[j],
+                  lyap_reference_jacobian(reference, plant, j), point);
         point[plant->states + j] = context[j];
     }
 }

@@ -10,18 +10,18 @@ struct lyap_reference {
     double context[LYAP_MAX_CONTEXTS];
     double setpoint[LYAP_MAX_INPUTS];
     bool reachable;
-    _Alignas(LYAP_CACHE_LINE) double point[]; /* then a row of slopes for each context */
+    _Alignas(LYAP_CACHE_LINE) double point[]; /* then a row of its Jacobian for each context */
 };
 
 /* In bytes. */
 size_t lyap_reference_size(const struct lyap_plant *plant);
-void lyap_reference_solve(struct lyap_reference *goal, const struct lyap_plant *plant,
+void lyap_reference_solve(struct lyap_reference *reference, const struct lyap_plant *plant,
                           double *plant_work, const double *context, const double *setpoint);
 /* d point / d context[index] */
-const double *lyap_reference_jacobian(const struct lyap_reference *goal,
+const double *lyap_reference_jacobian(const struct lyap_reference *reference,
                                       const struct lyap_plant *plant, size_t index);
-/* The equilibrium, a point, at a context near the goal's. */
-void lyap_reference_at(const struct lyap_reference *goal, const struct lyap_plant *plant,
+/* The equilibrium, a point, at a context near the reference's. */
+void lyap_reference_at(const struct lyap_reference *reference, const struct lyap_plant *plant,
                        const double *context, double *point);
 
 /*

@@ -1,0 +1,39 @@
+/*
+ * The conditions on a control Lyapunov function V, each written once: its value, its slope in the
+ * command u, and its graph. A condition holds where its value is at most the tolerance. See
+ * lyap-certificate(7). All but the graphs are real-time safe.
+ */
+#ifndef LYAP_CERTIFICATE_CONDITIONS_H
+#define LYAP_CERTIFICATE_CONDITIONS_H
+
+#include "plant/plant.h"
+
+struct lyap_conditions {
+    double alpha; /* per second */
+    double tolerance;
+    double shrink; /* exp(-alpha dt) */
+};
+
+/* Decay: grad V . f + alpha V. `gradient` and `rates` are by state. */
+double lyap_decay(double alpha, double V, size_t states, const double *gradient,
+                  const double *rates);
+/*
+ * Its slope in each variable of a point, through f alone, at the plant's linearisation in `work`.
+ * The inputs' part is L_g V. `gradient` has zeros after the states.
+ */
+void lyap_decay_slope(const struct lyap_plant *plant, const double *work, const double *gradient,
+                      double *slope);
+/* As graphs, with a row for each sample. */
+lyap_node lyap_decay_graph(struct lyap_graph *graph, double alpha, lyap_node V, lyap_node gradient,
+                           lyap_node rates);
+
+/* The held step: what V gains over a tick beyond its due decay, as a rate. */
+double lyap_held_step(const struct lyap_conditions *conditions, double V, double next_V);
+/* Its slope in one input, given grad V at the next state and that state's response to the input. */
+double lyap_held_step_slope(const struct lyap_conditions *conditions, size_t states,
+                            const double *next_gradient, const double *response);
+
+/* Drift: what the context's motion adds to the rate of V. The audit is decay + drift. */
+double lyap_drift(size_t contexts, const double *context_gradient, const double *context_rates);
+
+#endif

@@ -1,0 +1,110 @@
+#include "certificate/evaluation.h"
+
+#include "math/kernels.h"
+
+void lyap_evaluation_bind(struct lyap_evaluation *evaluation, const struct lyap_plant *plant,
+                          const struct lyap_model *model, struct lyap_flat *flat)
+{
+    evaluation->plant = plant;
+    evaluation->model = model;
+    evaluation->equilibrium = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
+    evaluation->z = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
+    evaluation->gradient = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
+    evaluation->gradient_c = lyap_flat_doubles(flat, plant->contexts * plant->states);
+    evaluation->work = lyap_flat_doubles(flat, lyap_model_work_size(model));
+}
+
+void lyap_evaluation_place(struct lyap_evaluation *evaluation, const double *schedule,
+                           const struct lyap_reference *reference, const double *context)
+{
+    evaluation->schedule = schedule;
+    evaluation->reference = reference;
+    lyap_reference_at(reference, evaluation->plant, context, evaluation->equilibrium);
+}
+
+void lyap_evaluate_error(struct lyap_evaluation *evaluation, const double *x)
+{
+#pragma omp simd
+    for (size_t i = 0; i < evaluation->plant->states; i++)
+        evaluation->z[i] = x[i] - evaluation->equilibrium[i];
+}
+
+double lyap_evaluate(struct lyap_evaluation *evaluation, const double *x)
+{
+    lyap_evaluate_error(evaluation, x);
+    return evaluation->V = lyap_clf_value(evaluation->model, evaluation->schedule, evaluation->work,
+                                          evaluation->z, evaluation->gradient);
+}
+
+static void follow_equilibrium(struct lyap_evaluation *evaluation)
+{
+    const struct lyap_plant *plant = evaluation->plant;
+    for (size_t j = 0; j < plant->contexts; j++)
+        evaluation->grad_c[j] = evaluation->grad_c_at_z[j] -
+                                lyap_dot(plant->states, evaluation->gradient,
+                                         lyap_reference_jacobian(evaluation->reference, plant, j));
+}
+
+void lyap_evaluate_context(struct lyap_evaluation *evaluation)
+{
+    for (size_t j = 0; j < evaluation->plant->contexts; j++)
+        evaluation->grad_c_at_z[j] =
+            lyap_clf_context_gradient(evaluation->model, evaluation->schedule, evaluation->work, j,
+                                      evaluation->gradient_c + j * evaluation->plant->states);
+    follow_equilibrium(evaluation);
+}
+
+void lyap_evaluate_unblended(struct lyap_evaluation *evaluation, const double *x)
+{
+    lyap_evaluate_error(evaluation, x);
+    evaluation->V = lyap_clf_unblended(evaluation->model, evaluation->reference->context,
+                                       evaluation->schedule, evaluation->work, evaluation->z,
+                                       evaluation->gradient, evaluation->grad_c_at_z);
+    follow_equilibrium(evaluation);
+}
+
+void lyap_evaluate_lqr(const struct lyap_evaluation *evaluation, double *u)
+{
+    lyap_model_lqr(evaluation->model, evaluation->schedule, evaluation->z, u);
+    lyap_axpy(evaluation->plant->inputs, 1, LYAP_INPUTS(evaluation->plant, evaluation->equilibrium),
+              u);
+}
+
+void lyap_evaluate_policy(const struct lyap_evaluation *evaluation, double *work,
+                          const double *point, const double *previous, double *u, double *features)
+{
+    struct lyap_policy_query query = {evaluation->z, point, evaluation->equilibrium, previous};
+    lyap_model_policy(evaluation->model, evaluation->schedule, work, &query, u, features);
+}
+
+/* Returns the doubles that it takes. */
+static size_t lay_out(struct lyap_evaluator *evaluator, const struct lyap_plant *plant,
+                      const struct lyap_model *model, double *memory)
+{
+    struct lyap_flat flat = {memory, 0};
+    lyap_flat_objects(&flat, 1, sizeof *evaluator);
+    lyap_evaluation_bind(&evaluator->at, plant, model, &flat);
+    evaluator->reference = lyap_flat_objects(&flat, 1, lyap_reference_size(plant));
+    evaluator->schedule = lyap_flat_doubles(&flat, lyap_model_schedule_size(model));
+    evaluator->plant_work = lyap_flat_doubles(&flat, lyap_plant_work_size(plant));
+    return flat.used;
+}
+
+struct lyap_evaluator *lyap_evaluator_new(const struct lyap_plant *plant,
+                                          const struct lyap_model *model)
+{
+    void *memory = lyap_doubles(lay_out(&(struct lyap_evaluator){0}, plant, model, NULL));
+    lay_out(memory, plant, model, memory);
+    return memory;
+}
+
+bool lyap_evaluator_move(struct lyap_evaluator *evaluator, const double *context,
+                         const double *setpoint, bool unblended)
+{
+    struct lyap_evaluation *at = &evaluator->at;
+    (unblended ? lyap_model_schedule_unblended : lyap_model_schedule)(at->model, context,
+                                                                      evaluator->schedule);
+    lyap_reference_solve(evaluator->reference, at->plant, evaluator->plant_work, context, setpoint);
+    lyap_evaluation_place(at, evaluator->schedule, evaluator->reference, context);
+    return evaluator->reference->reachable;
+}
