@@ -6,8 +6,6 @@
 #include "math/kernels.h"
 #include "math/solve.h"
 
-#include <cblas.h>
-#include <lapacke.h>
 #include <stdlib.h>
 
 /* Directions in which no node's P differs from the mean by this share of it are left out. */
@@ -18,12 +16,9 @@
 static double *whiten(size_t n, size_t nodes, const double *l, double *differences)
 {
     double *squares = lyap_doubles(n * n);
-    int size = (int)n;
     for (double *d = differences; d < differences + nodes * n * n; d += n * n) {
-        cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, size, size, 1,
-                    l, size, d, size);
-        cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, size, size, 1,
-                    l, size, d, size);
+        lyap_trsm("LLN", n, n, l, d);
+        lyap_trsm("RLT", n, n, l, d);
         lyap_gemm("NN", n, n, n, 1, d, d, 1, squares);
     }
     return squares;
@@ -35,7 +30,7 @@ static size_t principal_rows(size_t n, size_t nodes, double *squares)
     double *values = lyap_doubles(n);
     size_t rank = 0;
     if (nodes > 1)
-        LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', (lapack_int)n, squares, (lapack_int)n, values);
+        lyap_dense_symmetric_eigen(n, squares, values);
     while (rank < n && values[n - 1 - rank] > TOLERANCE * TOLERANCE)
         rank++;
     free(values);

@@ -5,7 +5,6 @@
 #include "linalg/riccati.h"
 #include "math/kernels.h"
 
-#include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,12 +24,8 @@ struct spectrum {
 static struct spectrum open_spectrum(size_t n, const double *a, bool with_vectors)
 {
     struct spectrum s = {n, lyap_doubles(n), lyap_doubles(n), lyap_doubles(n * n)};
-    double *copy = lyap_dense_copy(n * n, a);
-    lapack_int size = (lapack_int)n;
-    if (LAPACKE_dgeev(LAPACK_COL_MAJOR, 'N', with_vectors ? 'V' : 'N', size, copy, size, s.real,
-                      s.imaginary, NULL, 1, s.vector, size))
+    if (!lyap_dense_eigen(n, a, s.real, s.imaginary, with_vectors ? s.vector : NULL))
         s.size = 0;
-    free(copy);
     return s;
 }
 

@@ -24,6 +24,19 @@ void lyap_gemm(const char *form, size_t rows, size_t inner, size_t columns, doub
                 (int)columns);
 }
 
+void lyap_syrk(size_t n, size_t inner, const double *a, double *c)
+{
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)n, (int)inner, 1, a, (int)n, 1, c, (int)n);
+}
+
+void lyap_trsm(const char *form, size_t rows, size_t columns, const double *t, double *b)
+{
+    bool left = form[0] == 'L';
+    cblas_dtrsm(CblasRowMajor, left ? CblasLeft : CblasRight, form[1] == 'L' ? CblasLower : CblasUpper,
+                form[2] == 'T' ? CblasTrans : CblasNoTrans, CblasNonUnit, (int)rows, (int)columns, 1, t,
+                (int)(left ? rows : columns), b, (int)columns);
+}
+
 void lyap_dense_add_symmetric(size_t n, size_t inner, double factor, const double *a,
                               const double *b, double *c)
 {
@@ -142,7 +155,7 @@ bool lyap_dense_is_positive(size_t n, const double *a, double factor, const doub
     for (size_t i = 0; i < n * n; i += b ? 1 : n + 1)
         sum[i] += factor * (b ? b[i] : 1);
     bool positive = isfinite(lyap_dense_norm(n, n, sum)) &&
-                    !LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)n, sum, (lapack_int)n);
+                    lyap_dense_cholesky(n, sum);
     free(sum);
     return positive;
 }
@@ -155,6 +168,55 @@ bool lyap_dense_is_definite(size_t n, const double *a, double least)
     bool definite = lyap_dense_is_positive(n, lowered, 0, NULL);
     free(lowered);
     return definite;
+}
+
+bool lyap_dense_cholesky(size_t n, double *a)
+{
+    return !LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)n, a, (int)n);
+}
+
+bool lyap_dense_invert_definite(size_t n, double *a)
+{
+    if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', (int)n, a, (int)n) ||
+        LAPACKE_dpotri(LAPACK_COL_MAJOR, 'U', (int)n, a, (int)n))
+        return false;
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < i; j++)
+            a[j * n + i] = a[i * n + j];
+    return true;
+}
+
+bool lyap_dense_symmetric_eigen(size_t n, double *a, double *values)
+{
+    return !LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', (int)n, a, (int)n, values);
+}
+
+bool lyap_dense_eigen(size_t n, const double *a, double *real, double *imaginary, double *vectors)
+{
+    double *copy = lyap_dense_copy(n * n, a);
+    bool found = !LAPACKE_dgeev(LAPACK_COL_MAJOR, 'N', vectors ? 'V' : 'N', (int)n, copy, (int)n,
+                                real, imaginary, NULL, 1, vectors, (int)n);
+    free(copy);
+    return found;
+}
+
+double lyap_dense_spectral_radius(size_t n, const double *a)
+{
+    double *real = lyap_doubles(n), *imaginary = lyap_doubles(n);
+    double radius = lyap_dense_eigen(n, a, real, imaginary, NULL) ? 0 : INFINITY;
+    for (size_t i = 0; i < n; i++)
+        radius = fmax(radius, hypot(real[i], imaginary[i]));
+    free(real), free(imaginary);
+    return radius;
+}
+
+bool lyap_dense_svd(size_t rows, size_t columns, double *a, double *u, double *values, double *vt)
+{
+    double *unconverged = lyap_doubles(columns);
+    bool found = !LAPACKE_dgesvd(LAPACK_ROW_MAJOR, 'A', 'A', (int)rows, (int)columns, a, (int)columns,
+                                 values, u, (int)rows, vt, (int)columns, unconverged);
+    free(unconverged);
+    return found;
 }
 
 void lyap_dense_serial(void)

@@ -1,12 +1,11 @@
 #include "verify/coordinates.h"
 
 #include "base/memory.h"
+#include "linalg/dense.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 #include "reference/reference.h"
 
-#include <cblas.h>
-#include <lapacke.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,70 +35,59 @@ void lyap_chart_close(struct lyap_chart *chart)
     free(chart->work);
 }
 
-static void multiply(int n, int columns, enum CBLAS_TRANSPOSE form, const double *a,
-                     const double *b, int b_stride, double *c)
-{
-    cblas_dgemm(CblasRowMajor, form, CblasNoTrans, n, columns, n, 1, a, n, b, b_stride, 0, c,
-                columns);
-}
-
 /* From the axes: their inverse, and the decay T' (P A + A' P + alpha P) T. */
 static void express(struct lyap_chart *chart, const double *p, const double *system, double alpha)
 {
-    int n = (int)chart->states;
-    double *rates = chart->work, *q = chart->decay;
-    multiply(n, n, CblasTrans, chart->axes, p, n, chart->inverse);
-    multiply(n, n, CblasNoTrans, chart->inverse, system, n + (int)chart->inputs, rates);
-    multiply(n, n, CblasNoTrans, rates, chart->axes, n, q);
-    for (int i = 0; i < n; i++)
-        for (int j = 0; j <= i; j++)
+    size_t n = chart->states;
+    double *a = lyap_dense_block(n, n, system, n + chart->inputs), *q = chart->decay;
+    lyap_gemm("TN", n, n, n, 1, chart->axes, p, 0, chart->inverse);
+    double *rates = lyap_dense_product("NN", n, n, n, chart->inverse, a);
+    lyap_gemm("NN", n, n, n, 1, rates, chart->axes, 0, q);
+    free(a), free(rates);
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j <= i; j++)
             q[i * n + j] = q[j * n + i] = q[i * n + j] + q[j * n + i] + (i == j ? alpha : 0);
 }
 
 /* With P = L L' and L' B headroom = O S W', the axes are L'^-1 O. */
 static bool align_with_inputs(struct lyap_chart *chart, const double *p, const double *system,
-                              int most)
+size_t most)
 {
-    int n = (int)chart->states, m = (int)chart->inputs;
-    double *factor = chart->work, *levers = factor + n * n, size[M], w[M * M], spare[M];
-    memcpy(factor, p, (size_t)n * n * sizeof *factor);
-    if (!lyap_cholesky(chart->states, factor))
-        return false;
-    for (int i = 0; i < n; i++)
-        for (int k = 0; k < m; k++)
-            levers[i * m + k] = system[i * (n + m) + n + k] * chart->headroom[k];
-    cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, m, 1, factor, n,
-                levers, m);
-    if (LAPACKE_dgesvd(LAPACK_ROW_MAJOR, 'A', 'A', n, m, levers, m, size, chart->axes, n, w, m,
-                       spare))
-        return false;
-    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, n, n, 1, factor, n,
-                chart->axes, n);
+    size_t n = chart->states, m = chart->inputs;
+    double *factor = lyap_dense_copy(n * n, p), *b = lyap_dense_block(n, m, system + n, n + m);
+    double size[M], w[M * M];
+    bool found = lyap_cholesky(n, factor);
+    for (size_t at = 0; at < n * m; at++)
+        b[at] *= chart->headroom[at % m];
+    double *whitened = lyap_dense_product("TN", n, n, m, factor, b);
+    found = found && lyap_dense_svd(n, m, whitened, chart->axes, size, w);
+    if (found)
+        lyap_trsm("LLT", n, n, factor, chart->axes);
+    free(factor), free(b), free(whitened);
     chart->moved = 0;
-    for (int i = 0; i < most && i < n && size[i] > RANK_FLOOR * size[0]; i++, chart->moved++)
-        for (int k = 0; k < m; k++)
+    for (size_t i = 0; found && i < most && i < n && size[i] > RANK_FLOOR * size[0]; i++, chart->moved++)
+        for (size_t k = 0; k < m; k++)
             chart->command[k * M + i] = chart->headroom[k] * w[i * m + k] / size[i];
-    return true;
+    return found;
 }
 
 bool lyap_chart_fit(struct lyap_chart *chart, const double *p, const double *system, double alpha,
                     size_t most)
 {
-    if (!align_with_inputs(chart, p, system, (int)most))
+    if (!align_with_inputs(chart, p, system, most))
         return false;
     express(chart, p, system, alpha);
-    int n = (int)chart->states, moved = (int)chart->moved, rest = n - moved;
-    if (rest < 2)
+    size_t n = chart->states, moved = chart->moved, others = n - moved;
+    if (others < 2)
         return true;
-    double *block = chart->decay + moved * (n + 1), *turned = chart->work;
-    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', rest, block, n, chart->work))
-        return false;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, n, rest, rest, 1, chart->axes + moved, n,
-                block, n, 0, turned, rest);
-    for (int i = 0; i < n; i++)
-        memcpy(chart->axes + i * n + moved, turned + i * rest, rest * sizeof *turned);
+    double *block = lyap_dense_block(others, others, chart->decay + moved * (n + 1), n);
+    double *axes = lyap_dense_block(n, others, chart->axes + moved, n), *values = lyap_doubles(n);
+    bool found = lyap_dense_symmetric_eigen(others, block, values);
+    for (size_t i = 0; i < n; i++)
+        lyap_matvec(others, others, block, axes + i * others, chart->axes + i * n + moved);
+    free(block), free(axes), free(values);
     express(chart, p, system, alpha);
-    return true;
+    return found;
 }
 
 struct margins {
@@ -213,7 +201,8 @@ static void linearise(const struct lyap_theorem *theorem, double *p, double *sys
     lyap_plant_linearise(plant, work, point);
     for (size_t j = 0; j < width; j++) {
         lyap_plant_column(plant, work, j < n ? j : j + plant->contexts, column);
-        cblas_dcopy((int)n, column, 1, system + j, (int)width);
+        for (size_t i = 0; i < n; i++)
+            system[i * width + j] = column[i];
     }
     lyap_model_schedule(theorem->model,
                         theorem->subject == LYAP_SUBJECT_FIXED ? theorem->fixed_context : context,

@@ -1,11 +1,11 @@
 #include "verify/curvature.h"
 
 #include "base/memory.h"
+#include "linalg/dense.h"
 #include "math/kernels.h"
 #include "model/network.h"
 #include "verify/bounder.h"
 
-#include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -240,14 +240,10 @@ static void blend_table(struct lyap_curvature *curvature)
 /* result = basis' matrix basis */
 static void lift(struct lyap_curvature *curvature, const double *matrix, double *result)
 {
-    int n = (int)curvature->states, channels = (int)curvature->form.channels;
-    memset(result, 0, (size_t)n * n * sizeof *result);
-    if (!channels)
-        return;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, channels, n, channels, 1, matrix,
-                channels, curvature->form.basis, n, 0, curvature->work, n);
-    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, n, n, channels, 1, curvature->form.basis,
-                n, curvature->work, n, 0, result, n);
+    size_t n = curvature->states, channels = curvature->form.channels;
+    memset(result, 0, n * n * sizeof *result);
+    lyap_gemm("NN", channels, channels, n, 1, matrix, curvature->form.basis, 0, curvature->work);
+    lyap_gemm("TN", n, channels, n, 1, curvature->form.basis, curvature->work, 0, result);
 }
 
 static void assemble(struct lyap_curvature *curvature)

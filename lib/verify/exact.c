@@ -1,18 +1,16 @@
 #include "verify/exact.h"
 
 #include "base/memory.h"
+#include "linalg/dense.h"
+#include "linalg/sensitivity.h"
 #include "base/number.h"
 #include "math/kernels.h"
 #include "probe/closed_loop.h"
 #include "probe/compiled.h"
 
-#include <complex.h>
-#include <lapacke.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define FREQUENCIES 200
-#define DECADES 5 /* below the Nyquist frequency */
 #define POWER_STEPS 10
 #define DIFFERENCE_STEP 1e-6
 #define LONGEST_REACH 2
@@ -21,9 +19,8 @@ struct lyap_exact {
     struct lyap_sampler *sampler;
     size_t states, inputs;
     struct lyap_closed_loop *whole, *single;
-    double *identity, *square, *turn, *vector[4], *b, *gain;
-    double complex *band, *response;
-    lapack_int *pivot;
+    double *identity, *closed, *b, *gain;
+    double *output, *direction, *here, *z; /* of the power iteration */
     struct lyap_pool *pool;
 };
 
@@ -33,14 +30,12 @@ struct lyap_exact *lyap_exact_new(struct lyap_sampler *sampler)
     struct lyap_exact *exact = lyap_alloc(1, sizeof *exact);
     *exact = (struct lyap_exact){sampler, n, m, lyap_closed_loop_new(sampler->controller, n),
                                  .single = lyap_closed_loop_new(sampler->controller, 1)};
-    double **matrices[] = {&exact->identity, &exact->square, &exact->turn, &exact->b, &exact->gain};
+    double **matrices[] = {&exact->identity, &exact->closed, &exact->b, &exact->gain};
+    double **vectors[] = {&exact->output, &exact->direction, &exact->here, &exact->z};
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
         *matrices[k] = lyap_pool_doubles(&exact->pool, n * (n + m));
-    for (size_t k = 0; k < LYAP_COUNT(exact->vector); k++)
-        exact->vector[k] = lyap_pool_doubles(&exact->pool, n + LYAP_MAX_CONTEXTS);
-    exact->band = lyap_pool_alloc(&exact->pool, n * (n + 2), sizeof *exact->band);
-    exact->response = lyap_pool_alloc(&exact->pool, n * m, sizeof *exact->response);
-    exact->pivot = lyap_pool_alloc(&exact->pool, n, sizeof *exact->pivot);
+    for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
+        *vectors[k] = lyap_pool_doubles(&exact->pool, n);
     for (size_t i = 0; i < n; i++)
         exact->identity[i * n + i] = 1;
     return exact;
@@ -62,26 +57,13 @@ static const double *pull_back(const struct lyap_exact *exact, struct lyap_close
     return lyap_closed_loop_advance(world, &budget);
 }
 
-static double spectral_radius(struct lyap_exact *exact, const double *matrix)
-{
-    int n = (int)exact->states;
-    double *real = exact->vector[0], *imaginary = exact->vector[1], radius = 0;
-    memcpy(exact->turn, matrix, exact->states * exact->states * sizeof *matrix);
-    if (LAPACKE_dgeev(LAPACK_COL_MAJOR, 'N', 'N', n, exact->turn, n, real, imaginary, NULL, 1, NULL,
-                      1))
-        return INFINITY;
-    for (int i = 0; i < n; i++)
-        radius = fmax(radius, hypot(real[i], imaginary[i]));
-    return radius;
-}
-
 double lyap_exact_spectral_radius(struct lyap_exact *exact)
 {
-    return spectral_radius(exact,
+    return lyap_dense_spectral_radius(exact->states,
                            pull_back(exact, exact->whole, exact->sampler->z, exact->identity));
 }
 
-/* Column by column: one tick's A + B K in `square`, and B. The gain K has a row for each input. */
+/* Column by column: one tick's A + B K in `closed`, and B. The gain K has a row for each input. */
 static void linearise(struct lyap_exact *exact)
 {
     struct lyap_sampler *sampler = exact->sampler;
@@ -95,61 +77,23 @@ static void linearise(struct lyap_exact *exact)
         lyap_stepper_column(controller->stepper, sampler->plant_work,
                             n + controller->plant->contexts + k, exact->b + k * n);
     for (size_t j = 0; j < n; j++) {
-        lyap_stepper_column(controller->stepper, sampler->plant_work, j, exact->square + j * n);
+        lyap_stepper_column(controller->stepper, sampler->plant_work, j, exact->closed + j * n);
         for (size_t k = 0; k < m; k++)
-            lyap_axpy(n, exact->gain[k * n + j], exact->b + k * n, exact->square + j * n);
+            lyap_axpy(n, exact->gain[k * n + j], exact->b + k * n, exact->closed + j * n);
     }
-}
-
-/* The greatest singular value of I + K (z I - A - B K)^-1 B, with A + B K in Hessenberg form. */
-static double sensitivity(struct lyap_exact *exact, double complex z)
-{
-    int n = (int)exact->states, m = (int)exact->inputs;
-    double complex s[LYAP_MAX_INPUTS * LYAP_MAX_INPUTS];
-    double values[LYAP_MAX_INPUTS], spare[LYAP_MAX_INPUTS];
-    for (int j = 0; j < n; j++)
-        for (int i = 0; i <= j + 1 && i < n; i++)
-            exact->band[j * (n + 2) + n + i - j] = (i == j ? z : 0) - exact->square[j * n + i];
-    for (int at = 0; at < n * m; at++)
-        exact->response[at] = exact->b[at];
-    if (LAPACKE_zgbsv_work(LAPACK_COL_MAJOR, n, 1, n - 1, m, exact->band, n + 2, exact->pivot,
-                           exact->response, n))
-        return INFINITY;
-    for (int k = 0; k < m; k++) {
-        for (int j = 0; j < m; j++) {
-            s[k * m + j] = j == k;
-            for (int i = 0; i < n; i++)
-                s[k * m + j] += exact->gain[j * n + i] * exact->response[k * n + i];
-        }
-    }
-    return LAPACKE_zgesvd(LAPACK_COL_MAJOR, 'N', 'N', m, m, s, m, values, NULL, 1, NULL, 1, spare)
-               ? INFINITY
-               : values[0];
 }
 
 double lyap_exact_sensitivity_peak(struct lyap_exact *exact)
 {
-    int n = (int)exact->states, m = (int)exact->inputs;
-    double *reflectors = exact->vector[0], peak = 0;
     linearise(exact);
-    if (!(spectral_radius(exact, exact->square) < 1))
-        return INFINITY;
-    LAPACKE_dgehrd(LAPACK_COL_MAJOR, n, 1, n, exact->square, n, reflectors);
-    LAPACKE_dormhr(LAPACK_COL_MAJOR, 'L', 'T', n, m, 1, n, exact->square, n, reflectors, exact->b,
-                   n);
-    LAPACKE_dormhr(LAPACK_COL_MAJOR, 'L', 'T', n, m, 1, n, exact->square, n, reflectors,
-                   exact->gain, n);
-    for (int k = 0; k < FREQUENCIES; k++)
-        peak = fmax(
-            peak, sensitivity(exact, cexp(I * M_PI * pow(10, -(double)DECADES * k / FREQUENCIES))));
-    return peak;
+    return lyap_sensitivity_peak(exact->states, exact->inputs, exact->closed, exact->b, exact->gain);
 }
 
 double lyap_exact_hessian_norm(struct lyap_exact *exact, struct lyap_random *random)
 {
     size_t n = exact->states;
-    double *output = exact->vector[0], *direction = exact->vector[1], *here = exact->vector[2],
-           *z = exact->vector[3];
+    double *output = exact->output, *direction = exact->direction, *here = exact->here,
+           *z = exact->z;
     for (size_t i = 0; i < n; i++) {
         output[i] = lyap_random_normal(random);
         direction[i] = lyap_random_normal(random);

@@ -1,11 +1,10 @@
 #include "verify/lmi.h"
 
 #include "base/memory.h"
+#include "linalg/dense.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 
-#include <cblas.h>
-#include <lapacke.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,7 +60,7 @@ void lyap_inequality_free(struct lyap_inequality *self)
 /* Reads the upper triangle as stored, and leaves L there as L'. */
 static bool factorise(size_t n, double *a)
 {
-    return !LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)n, a, (int)n) &&
+    return lyap_dense_cholesky(n, a) &&
            isfinite(lyap_norm(n * n, a));
 }
 
@@ -71,8 +70,7 @@ static void measure(struct lyap_inequality *self, const double *factor, size_t c
 {
     size_t n = self->states;
     memcpy(self->scratch, row, count * n * sizeof *row);
-    cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)n,
-                (int)count, 1, factor, (int)n, self->scratch, (int)n);
+    lyap_trsm("RUN", count, n, factor, self->scratch);
     for (size_t k = 0; k < count; k++)
         reach[k] = lyap_norm(n, self->scratch + k * n) + LYAP_UNDERFLOW;
 }
@@ -137,8 +135,7 @@ static double add_squares(struct lyap_inequality *self, const struct functionals
     memset(self->scratch, 0, dense * n * sizeof(double));
     for (size_t k = set->units; k < set->count; k++)
         lyap_axpy(n, sqrt(weight[k]), set->row + k * n, self->scratch + (k - set->units) * n);
-    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)n, (int)dense, 1, self->scratch, (int)n,
-                1, matrix, (int)n);
+    lyap_syrk(n, dense, self->scratch, matrix);
     return trace + lyap_dot(dense * n, self->scratch, self->scratch);
 }
 
@@ -229,8 +226,7 @@ bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, do
     for (unsigned corner = 0; corner < 1U << self->form->coordinates; corner++) {
         take_corner(self, corner);
         double *matrix = self->matrix;
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)n, (int)n, (int)n, 1,
-                    self->corner, (int)n, self->closed, (int)n, 0, matrix, (int)n);
+        lyap_gemm("NN", n, n, n, 1, self->corner, self->closed, 0, matrix);
         for (size_t i = 0; i < n; i++)
             for (size_t j = i; j < n; j++)
                 matrix[i * n + j] +=
@@ -240,7 +236,8 @@ bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, do
                    n * sizeof(double));
         take(self, &self->costate, self->varying);
         double trace = add_products(self, 2, &self->costate, self->radius, &self->argument, matrix);
-        cblas_dscal((int)(n * n), -1, matrix, 1);
+        for (size_t at = 0; at < n * n; at++)
+ matrix[at] = -matrix[at];
         if (!is_positive(self, size + trace, lever * self->neglected))
             return false;
     }

@@ -7,7 +7,6 @@
 #include "probe/compiled.h"
 #include "verify/exact.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +65,8 @@ static struct lyap_model *damaged_model(const struct lyap_controller *controller
         double factor = !strcmp(tensor->name, "lqr.gain")                ? damage.gain
                         : !certificate && lyap_tensor_is_learned(tensor) ? damage.network
                                                                          : 1;
-        cblas_dscal((int)(tensor->rows * tensor->columns), factor, tensor->values, 1);
+        for (size_t i = 0; i < tensor->rows * tensor->columns; i++)
+            tensor->values[i] *= factor;
     }
     struct lyap_model *model = lyap_model_new("a damaged copy", weights, controller->plant, error);
     lyap_weights_free(weights);
