@@ -1,10 +1,10 @@
 #include "lyapctl/command.h"
 
+#include "base/json_writer.h"
 #include "base/memory.h"
 #include "design/setup.h"
 #include "math/kernels.h"
 #include "sim/timing.h"
-#include "wire/writer.h"
 
 #include <stdlib.h>
 

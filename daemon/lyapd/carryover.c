@@ -1,6 +1,6 @@
 #include "lyapd/carryover.h"
 
-#include "wire/writer.h"
+#include "base/json_writer.h"
 
 #include <errno.h>
 #include <jansson.h>

@@ -1,12 +1,14 @@
 libruntime_la_SOURCES += \
 	lib/base/bundle.c lib/base/bundle.h \
 	lib/base/clock.c lib/base/clock.h \
+	lib/base/decimal.c lib/base/decimal.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/field.c lib/base/field.h \
 	lib/base/file.c lib/base/file.h \
 	lib/base/flat.h \
 	lib/base/histogram.c lib/base/histogram.h \
 	lib/base/json.h \
+	lib/base/json_writer.c lib/base/json_writer.h \
 	lib/base/memory.c lib/base/memory.h \
 	lib/base/number.h \
 	lib/base/parallel.c lib/base/parallel.h \

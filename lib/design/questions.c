@@ -1,11 +1,11 @@
 #include "design/questions.h"
 
+#include "base/decimal.h"
+#include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "config/text.h"
 #include "controller/query.h"
-#include "wire/number.h"
-#include "wire/writer.h"
 
 #include <errno.h>
 #include <jansson.h>

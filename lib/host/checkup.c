@@ -1,6 +1,6 @@
 #include "host/checkup.h"
 
-#include "wire/writer.h"
+#include "base/json_writer.h"
 
 #include <assert.h>
 #include <stdarg.h>

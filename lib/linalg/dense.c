@@ -26,15 +26,17 @@ void lyap_gemm(const char *form, size_t rows, size_t inner, size_t columns, doub
 
 void lyap_syrk(size_t n, size_t inner, const double *a, double *c)
 {
-    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)n, (int)inner, 1, a, (int)n, 1, c, (int)n);
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)n, (int)inner, 1, a, (int)n, 1, c,
+                (int)n);
 }
 
 void lyap_trsm(const char *form, size_t rows, size_t columns, const double *t, double *b)
 {
     bool left = form[0] == 'L';
-    cblas_dtrsm(CblasRowMajor, left ? CblasLeft : CblasRight, form[1] == 'L' ? CblasLower : CblasUpper,
-                form[2] == 'T' ? CblasTrans : CblasNoTrans, CblasNonUnit, (int)rows, (int)columns, 1, t,
-                (int)(left ? rows : columns), b, (int)columns);
+    cblas_dtrsm(CblasRowMajor, left ? CblasLeft : CblasRight,
+                form[1] == 'L' ? CblasLower : CblasUpper,
+                form[2] == 'T' ? CblasTrans : CblasNoTrans, CblasNonUnit, (int)rows, (int)columns,
+                1, t, (int)(left ? rows : columns), b, (int)columns);
 }
 
 void lyap_dense_add_symmetric(size_t n, size_t inner, double factor, const double *a,
@@ -154,8 +156,7 @@ bool lyap_dense_is_positive(size_t n, const double *a, double factor, const doub
     double *sum = lyap_dense_copy(n * n, a);
     for (size_t i = 0; i < n * n; i += b ? 1 : n + 1)
         sum[i] += factor * (b ? b[i] : 1);
-    bool positive = isfinite(lyap_dense_norm(n, n, sum)) &&
-                    lyap_dense_cholesky(n, sum);
+    bool positive = isfinite(lyap_dense_norm(n, n, sum)) && lyap_dense_cholesky(n, sum);
     free(sum);
     return positive;
 }
@@ -213,8 +214,8 @@ double lyap_dense_spectral_radius(size_t n, const double *a)
 bool lyap_dense_svd(size_t rows, size_t columns, double *a, double *u, double *values, double *vt)
 {
     double *unconverged = lyap_doubles(columns);
-    bool found = !LAPACKE_dgesvd(LAPACK_ROW_MAJOR, 'A', 'A', (int)rows, (int)columns, a, (int)columns,
-                                 values, u, (int)rows, vt, (int)columns, unconverged);
+    bool found = !LAPACKE_dgesvd(LAPACK_ROW_MAJOR, 'A', 'A', (int)rows, (int)columns, a,
+                                 (int)columns, values, u, (int)rows, vt, (int)columns, unconverged);
     free(unconverged);
     return found;
 }

@@ -1,6 +1,6 @@
 /*
- * Dense linear algebra on row-major matrices: the wrappers of BLAS and LAPACK, which no other folder
- * calls. A matrix that is returned is new, to free(). Not for real-time threads.
+ * Dense linear algebra on row-major matrices: the wrappers of BLAS and LAPACK, which no other
+ * folder calls. A matrix that is returned is new, to free(). Not for real-time threads.
  */
 #ifndef LYAP_LINALG_DENSE_H
 #define LYAP_LINALG_DENSE_H
@@ -14,8 +14,8 @@ void lyap_gemm(const char *form, size_t rows, size_t inner, size_t columns, doub
 /* C += A' A, in the upper triangle alone. A is inner x n. */
 void lyap_syrk(size_t n, size_t inner, const double *a, double *c);
 /*
- * Overwrites B, which is rows x columns, with inverse(op(T)) B or B inverse(op(T)). `form` gives T's
- * side (L or R), its triangle (L or U) and op (N or T).
+ * Overwrites B, which is rows x columns, with inverse(op(T)) B or B inverse(op(T)). `form` gives
+ * T's side (L or R), its triangle (L or U) and op (N or T).
  */
 void lyap_trsm(const char *form, size_t rows, size_t columns, const double *t, double *b);
 /* C += factor A' B, where that and C are symmetric, at half the cost. A and B are inner x n. */

@@ -38,7 +38,8 @@ static double sensitivity_at(const struct hessenberg_loop *loop, double complex 
                 s[k * m + j] += loop->gain[j * n + i] * loop->response[k * n + i];
         }
     }
-    if (LAPACKE_zgesvd(LAPACK_COL_MAJOR, 'N', 'N', m, m, s, m, loop->values, NULL, 1, NULL, 1, loop->unconverged))
+    if (LAPACKE_zgesvd(LAPACK_COL_MAJOR, 'N', 'N', m, m, s, m, loop->values, NULL, 1, NULL, 1,
+                       loop->unconverged))
         return INFINITY;
     return loop->values[0];
 }
@@ -49,7 +50,12 @@ double lyap_sensitivity_peak(size_t states, size_t inputs, double *closed, doubl
         return INFINITY;
     int n = (int)states, m = (int)inputs;
     struct lyap_pool *pool = NULL;
-    struct hessenberg_loop loop = {n, m, closed, b, gain,
+    struct hessenberg_loop loop = {
+        n,
+        m,
+        closed,
+        b,
+        gain,
         .band = lyap_pool_alloc(&pool, states * (states + 2), sizeof(double complex)),
         .response = lyap_pool_alloc(&pool, states * inputs, sizeof(double complex)),
         .sensitivity = lyap_pool_alloc(&pool, inputs * inputs, sizeof(double complex)),

@@ -1,6 +1,6 @@
 #include "model/proof.h"
 
-#include "base/memory.h"
+#include "base/json_writer.h"
 #include "config/text.h"
 
 #include <jansson.h>
@@ -63,47 +63,59 @@ static struct lyap_hash checksum_of(const struct lyap_proof *proof)
     return checksum;
 }
 
-static json_t *pack_settings(const struct lyap_premises *premises)
+static void write_premises(struct lyap_writer *out, const struct lyap_premises *premises)
 {
-    json_t *setpoint = json_array();
-    for (size_t s = 0; s < premises->setpoints; s++)
-        json_array_append_new(setpoint, json_real(premises->setpoint[s]));
-    return json_pack("{sf sf sf so}", "alpha", premises->alpha, "tolerance", premises->tolerance,
-                     "scale", premises->scale, "setpoint", setpoint);
+    lyap_write_text(out, "plant", premises->plant.hex);
+    lyap_write_text(out, "model", premises->model.hex);
+    lyap_write_open(out, "settings", '{');
+    lyap_write_real(out, "alpha", premises->alpha);
+    lyap_write_real(out, "tolerance", premises->tolerance);
+    lyap_write_real(out, "scale", premises->scale);
+    lyap_write_reals(out, "setpoint", premises->setpoint, premises->setpoints);
+    lyap_write_close(out, '}');
 }
 
-static json_t *pack_outline(const struct lyap_outline *outline)
+static void write_outline(struct lyap_writer *out, const char *key,
+                          const struct lyap_outline *outline)
 {
-    json_t *points = json_array();
+    lyap_write_open(out, key, '{');
+    lyap_write_real(out, "level", outline->level);
+    lyap_write_real(out, "area", outline->area);
+    lyap_write_open(out, "outline", '[');
     for (size_t k = 0; outline->level > 0 && k < LYAP_OUTLINE_POINTS; k++)
-        json_array_append_new(points,
-                              json_pack("[ff]", outline->point[k][0], outline->point[k][1]));
-    return json_pack("{sf sf so}", "level", outline->level, "area", outline->area, "outline",
-                     points);
+        lyap_write_reals(out, NULL, outline->point[k], 2);
+    lyap_write_close(out, ']');
+    lyap_write_close(out, '}');
 }
 
 int lyap_proof_save(const struct lyap_proof *proof, const char *path, struct lyap_error *error)
 {
-    json_t *ages = json_array();
-    for (const struct lyap_age *age = proof->age; age < proof->age + proof->ages; age++)
-        json_array_append_new(ages, json_pack("{sf so so}", "share", age->share, "model",
-                                              pack_outline(&age->model), "fixed_lqr",
-                                              pack_outline(&age->fixed_lqr)));
-    struct lyap_hash checksum = checksum_of(proof);
-    json_t *root =
-        json_pack("{ss si ss ss so sf sb ss s[ss] so ss}", "type", TYPE, "version", VERSION_NUMBER,
-                  "plant", proof->premises.plant.hex, "model", proof->premises.model.hex,
-                  "settings", pack_settings(&proof->premises), "level", proof->level, "policy",
-                  proof->policy, "method", proof->method, "axes", proof->axis[0], proof->axis[1],
-                  "ages", ages, "checksum", checksum.hex);
-    size_t size = json_dumpb(root, NULL, 0, 0);
-    char *text = lyap_alloc(size + 1, 1);
-    json_dumpb(root, text, size, 0);
-    text[size] = '\n';
-    int status = size ? lyap_file_replace(path, text, size + 1, error)
-                      : lyap_fail(error, "%s: the proof is not finite", path);
-    free(text);
-    json_decref(root);
+    struct lyap_writer out = LYAP_GROWING_WRITER;
+    lyap_write_open(&out, NULL, '{');
+    lyap_write_text(&out, "type", TYPE);
+    lyap_write_whole(&out, "version", VERSION_NUMBER);
+    write_premises(&out, &proof->premises);
+    lyap_write_real(&out, "level", proof->level);
+    lyap_write_flag(&out, "policy", proof->policy);
+    lyap_write_text(&out, "method", proof->method);
+    lyap_write_open(&out, "axes", '[');
+    for (size_t k = 0; k < 2; k++)
+        lyap_write_text(&out, NULL, proof->axis[k]);
+    lyap_write_close(&out, ']');
+    lyap_write_open(&out, "ages", '[');
+    for (const struct lyap_age *age = proof->age; age < proof->age + proof->ages; age++) {
+        lyap_write_open(&out, NULL, '{');
+        lyap_write_real(&out, "share", age->share);
+        write_outline(&out, "model", &age->model);
+        write_outline(&out, "fixed_lqr", &age->fixed_lqr);
+        lyap_write_close(&out, '}');
+    }
+    lyap_write_close(&out, ']');
+    lyap_write_text(&out, "checksum", checksum_of(proof).hex);
+    size_t size = lyap_write_end(&out);
+    int status = out.wrote_null ? lyap_fail(error, "%s: the proof is not finite", path)
+                                : lyap_file_replace(path, out.start, size, error);
+    free(out.start);
     return status;
 }
 

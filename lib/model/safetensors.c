@@ -2,6 +2,7 @@
 #include "model/weights.h"
 
 #include "base/file.h"
+#include "base/json_writer.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -23,52 +24,46 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are copied as
 #define BLANK "0000000000000000000000000000000000000000000000000000000000000000"
 #define DIGITS (sizeof BLANK - 1)
 
-/* JSON holds only UTF-8, and a path in a note need not be. */
-static json_t *note_string(const char *text)
+static void write_pair(struct lyap_writer *header, const char *key, size_t first, size_t second)
 {
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    char *plain = lyap_format("%s", text);
-    for (char *c = plain; *c; c++)
-        if (*c & 0x80)
-            *c = '?';
-    string = json_string(plain);
-    free(plain);
-    return string;
+    lyap_write_reals(header, key, (double[]){(double)first, (double)second}, 2);
 }
 
-static json_t *make_header(const struct lyap_weights *weights, size_t *data_size)
+/* Returns the size of the data that follow it. */
+static size_t write_header(struct lyap_writer *header, const struct lyap_weights *weights)
 {
-    json_t *notes = json_pack("{ss}", CHECKSUM, BLANK),
-           *header = json_pack("{so}", METADATA, notes);
+    size_t end = 0;
+    lyap_write_open(header, NULL, '{');
+    lyap_write_open(header, METADATA, '{');
+    lyap_write_text(header, CHECKSUM, BLANK);
     for (size_t k = 0; k < weights->notes; k++)
-        json_object_set_new(notes, weights->note[k].key, note_string(weights->note[k].text));
-    *data_size = 0;
-    for (size_t k = 0; k < weights->tensors; k++) {
-        const struct lyap_tensor *tensor = &weights->tensor[k];
-        size_t start = *data_size;
-        *data_size += tensor->rows * tensor->columns * sizeof(double);
-        json_object_set_new(header, tensor->name,
-                            json_pack("{sss[II]s[II]}", "dtype", "F64", "shape",
-                                      (json_int_t)tensor->rows, (json_int_t)tensor->columns,
-                                      "data_offsets", (json_int_t)start, (json_int_t)*data_size));
+        lyap_write_text(header, weights->note[k].key, weights->note[k].text);
+    lyap_write_close(header, '}');
+    for (const struct lyap_tensor *t = weights->tensor; t < weights->tensor + weights->tensors;
+         t++) {
+        size_t start = end;
+        end += t->rows * t->columns * sizeof(double);
+        lyap_write_open(header, t->name, '{');
+        lyap_write_text(header, "dtype", "F64");
+        write_pair(header, "shape", t->rows, t->columns);
+        write_pair(header, "data_offsets", start, end);
+        lyap_write_close(header, '}');
     }
-    return header;
+    lyap_write_close(header, '}');
+    return end;
 }
 
 char *lyap_weights_encode(const struct lyap_weights *weights, size_t *size)
 {
-    size_t data_size;
-    json_t *header = make_header(weights, &data_size);
-    size_t length = json_dumpb(header, NULL, 0, JSON_COMPACT);
+    struct lyap_writer header = LYAP_GROWING_WRITER;
+    size_t data_size = write_header(&header, weights), length = (size_t)(header.at - header.start);
     uint64_t padded = (length + PREFIX - 1) / PREFIX * PREFIX;
     *size = PREFIX + padded + data_size;
     char *bytes = lyap_alloc(*size, 1), *data = bytes + PREFIX + padded;
     memcpy(bytes, &padded, PREFIX);
     memset(bytes + PREFIX, ' ', padded);
-    json_dumpb(header, bytes + PREFIX, length, JSON_COMPACT);
-    json_decref(header);
+    memcpy(bytes + PREFIX, header.start, length);
+    free(header.start);
     for (const struct lyap_tensor *t = weights->tensor; t < weights->tensor + weights->tensors; t++)
         data = mempcpy(data, t->values, t->rows * t->columns * sizeof(double));
     struct lyap_hash hash = lyap_hash_bytes(bytes, *size);
@@ -89,12 +84,12 @@ static bool checksum_holds(const char *bytes, size_t size, size_t header_size, c
     return !strcmp(hash.hex, checksum);
 }
 
-struct entry {
+struct tensor_entry {
     const char *name;
     size_t rows, columns, number_size, start, end;
 };
 
-static int read_entry(const char *name, json_t *value, struct entry *entry,
+static int read_entry(const char *name, json_t *value, struct tensor_entry *entry,
                       struct lyap_error *error)
 {
     const char *type;
@@ -117,8 +112,8 @@ static int read_entry(const char *name, json_t *value, struct entry *entry,
         size[2 - rank + k] = count;
     }
     size_t number_size = strcmp(type, "F64") ? sizeof(float) : sizeof(double);
-    *entry = (struct entry){name,        (size_t)size[0], (size_t)size[1],
-                            number_size, (size_t)start,   (size_t)end};
+    *entry = (struct tensor_entry){name,        (size_t)size[0], (size_t)size[1],
+                                   number_size, (size_t)start,   (size_t)end};
     if (entry->rows * entry->columns * number_size != entry->end - entry->start)
         return lyap_fail(error, "the tensor %s has a shape that does not fit its bytes", name);
     return 0;
@@ -126,14 +121,14 @@ static int read_entry(const char *name, json_t *value, struct entry *entry,
 
 static int by_offset(const void *first, const void *second)
 {
-    const struct entry *a = first, *b = second;
+    const struct tensor_entry *a = first, *b = second;
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
     return a->end != b->end ? (a->end < b->end ? -1 : 1) : strcmp(a->name, b->name);
 }
 
 /* Leaves the entries in the data's order, having checked that they cover it exactly. */
-static int read_entries(json_t *header, size_t data_size, struct entry *entry, size_t *count,
+static int read_entries(json_t *header, size_t data_size, struct tensor_entry *entry, size_t *count,
                         struct lyap_error *error)
 {
     const char *name;
@@ -154,8 +149,8 @@ static int read_entries(json_t *header, size_t data_size, struct entry *entry, s
     return 0;
 }
 
-static int read_values(struct lyap_weights *weights, const struct entry *entry, const char *data,
-                       struct lyap_error *error)
+static int read_values(struct lyap_weights *weights, const struct tensor_entry *entry,
+                       const char *data, struct lyap_error *error)
 {
     double *values = lyap_weights_add(weights, entry->rows, entry->columns, "%s", entry->name);
     for (size_t i = 0; i < entry->rows * entry->columns; i++) {
@@ -189,7 +184,7 @@ static int read_contents(struct lyap_weights *weights, json_t *header, const cha
     json_t *notes = json_object_get(header, METADATA);
     if (json_object_size(header) + json_object_size(notes) > ENTRY_LIMIT)
         return lyap_fail(error, "more than %d tensors and notes", ENTRY_LIMIT);
-    struct entry *entry = lyap_alloc(json_object_size(header), sizeof *entry);
+    struct tensor_entry *entry = lyap_alloc(json_object_size(header), sizeof *entry);
     const char *checksum = json_string_value(json_object_get(notes, CHECKSUM));
     size_t count = 0;
     int status = read_entries(header, size - PREFIX - header_size, entry, &count, error);

@@ -2,8 +2,8 @@
 #ifndef LYAP_TELEMETRY_LINES_H
 #define LYAP_TELEMETRY_LINES_H
 
+#include "base/json_writer.h"
 #include "telemetry/shadow.h"
-#include "wire/writer.h"
 
 #define LYAP_MAX_SHOWN 8
 

@@ -51,7 +51,7 @@ static void express(struct lyap_chart *chart, const double *p, const double *sys
 
 /* With P = L L' and L' B headroom = O S W', the axes are L'^-1 O. */
 static bool align_with_inputs(struct lyap_chart *chart, const double *p, const double *system,
-size_t most)
+                              size_t most)
 {
     size_t n = chart->states, m = chart->inputs;
     double *factor = lyap_dense_copy(n * n, p), *b = lyap_dense_block(n, m, system + n, n + m);
@@ -65,7 +65,8 @@ size_t most)
         lyap_trsm("LLT", n, n, factor, chart->axes);
     free(factor), free(b), free(whitened);
     chart->moved = 0;
-    for (size_t i = 0; found && i < most && i < n && size[i] > RANK_FLOOR * size[0]; i++, chart->moved++)
+    for (size_t i = 0; found && i < most && i < n && size[i] > RANK_FLOOR * size[0];
+         i++, chart->moved++)
         for (size_t k = 0; k < m; k++)
             chart->command[k * M + i] = chart->headroom[k] * w[i * m + k] / size[i];
     return found;

@@ -1,9 +1,9 @@
 #include "verify/exact.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "linalg/dense.h"
 #include "linalg/sensitivity.h"
-#include "base/number.h"
 #include "math/kernels.h"
 #include "probe/closed_loop.h"
 #include "probe/compiled.h"
@@ -59,8 +59,8 @@ static const double *pull_back(const struct lyap_exact *exact, struct lyap_close
 
 double lyap_exact_spectral_radius(struct lyap_exact *exact)
 {
-    return lyap_dense_spectral_radius(exact->states,
-                           pull_back(exact, exact->whole, exact->sampler->z, exact->identity));
+    return lyap_dense_spectral_radius(
+        exact->states, pull_back(exact, exact->whole, exact->sampler->z, exact->identity));
 }
 
 /* Column by column: one tick's A + B K in `closed`, and B. The gain K has a row for each input. */
@@ -86,7 +86,8 @@ static void linearise(struct lyap_exact *exact)
 double lyap_exact_sensitivity_peak(struct lyap_exact *exact)
 {
     linearise(exact);
-    return lyap_sensitivity_peak(exact->states, exact->inputs, exact->closed, exact->b, exact->gain);
+    return lyap_sensitivity_peak(exact->states, exact->inputs, exact->closed, exact->b,
+                                 exact->gain);
 }
 
 double lyap_exact_hessian_norm(struct lyap_exact *exact, struct lyap_random *random)

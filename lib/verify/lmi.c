@@ -60,8 +60,7 @@ void lyap_inequality_free(struct lyap_inequality *self)
 /* Reads the upper triangle as stored, and leaves L there as L'. */
 static bool factorise(size_t n, double *a)
 {
-    return lyap_dense_cholesky(n, a) &&
-           isfinite(lyap_norm(n * n, a));
+    return lyap_dense_cholesky(n, a) && isfinite(lyap_norm(n * n, a));
 }
 
 /* reach[k] = sqrt(row[k] (L L')^-1 row[k]') */
@@ -237,7 +236,7 @@ bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, do
         take(self, &self->costate, self->varying);
         double trace = add_products(self, 2, &self->costate, self->radius, &self->argument, matrix);
         for (size_t at = 0; at < n * n; at++)
- matrix[at] = -matrix[at];
+            matrix[at] = -matrix[at];
         if (!is_positive(self, size + trace, lever * self->neglected))
             return false;
     }

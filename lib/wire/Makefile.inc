@@ -7,5 +7,4 @@ libruntime_la_SOURCES += \
 	lib/wire/message.h \
 	lib/wire/number.c lib/wire/number.h \
 	lib/wire/packed.c lib/wire/packed.h \
-	lib/wire/sequence.c lib/wire/sequence.h \
-	lib/wire/writer.c lib/wire/writer.h
+	lib/wire/sequence.c lib/wire/sequence.h

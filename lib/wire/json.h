@@ -2,8 +2,8 @@
 #ifndef LYAP_WIRE_JSON_H
 #define LYAP_WIRE_JSON_H
 
+#include "base/json_writer.h"
 #include "wire/message.h"
-#include "wire/writer.h"
 
 /* Reads texts of up to `longest` bytes. Release with free(). */
 struct lyap_encoding *lyap_json_new(size_t longest);

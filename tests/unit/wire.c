@@ -1,5 +1,6 @@
 #include "suites.h"
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "wire/authentication.h"

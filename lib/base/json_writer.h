@@ -1,14 +1,16 @@
-/* Writes strict JSON into the caller's memory. Real-time safe. */
-#ifndef LYAP_WIRE_WRITER_H
-#define LYAP_WIRE_WRITER_H
+/* The JSON writer. It is real-time safe when it writes into the caller's memory. */
+#ifndef LYAP_BASE_JSON_WRITER_H
+#define LYAP_BASE_JSON_WRITER_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 struct lyap_writer {
     char *start, *at, *end;
-    bool overflowed;
+    bool overflowed, grows;
+    bool wrote_null; /* in place of a number that is not finite */
 };
 
 /* Begins a line's object. */
@@ -16,7 +18,12 @@ struct lyap_writer lyap_write_begin(void *bytes, size_t room);
 /* Ends the object and the line. Returns its size, or 0 if it did not fit. */
 size_t lyap_write_end(struct lyap_writer *writer);
 
-/* The key is NULL inside an array. `bracket` is one of {}[]. */
+/* An empty writer whose memory grows, from `start`, to free(). Not for real-time threads. */
+#define LYAP_GROWING_WRITER ((struct lyap_writer){.grows = true})
+/* Prints what a growing writer holds as one line, and releases its memory. */
+void lyap_write_print(struct lyap_writer *writer, FILE *out);
+
+/* The key is NULL inside an array and at the top. `bracket` is one of {}[]. */
 void lyap_write_open(struct lyap_writer *writer, const char *key, char bracket);
 void lyap_write_close(struct lyap_writer *writer, char bracket);
 /* What is not finite, and NULL, become null. */

@@ -1,16 +1,29 @@
-#include "wire/writer.h"
+#include "base/json_writer.h"
 
+#include "base/decimal.h"
+#include "base/memory.h"
 #include "base/printable.h"
-#include "wire/number.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define ESCAPE_SIZE 6 /* of \u001f */
 
+static void grow(struct lyap_writer *writer, size_t size)
+{
+    size_t used = (size_t)(writer->at - writer->start), room = 2 * (used + size);
+    writer->start = lyap_resize(writer->start, room, 1);
+    writer->at = writer->start + used;
+    writer->end = writer->start + room;
+}
+
 static bool has_room(struct lyap_writer *writer, size_t size)
 {
-    if ((size_t)(writer->end - writer->at) < size)
+    bool fits = (size_t)(writer->end - writer->at) >= size;
+    if (!fits && writer->grows)
+        grow(writer, size);
+    else if (!fits)
         writer->overflowed = true;
     return !writer->overflowed;
 }
@@ -27,7 +40,9 @@ static char *quote(char *at, const char *text)
             continue;
         }
         struct lyap_character character = lyap_character_at(text);
-        if (character.kind == LYAP_CONTROL) {
+        if (*text == '\n') {
+            at = mempcpy(at, "\\n", 2);
+        } else if (character.kind == LYAP_CONTROL) {
             unsigned char code = (unsigned char)text[character.size - 1];
             at = mempcpy(at, (char[]){'\\', 'u', '0', '0', hex[code >> 4], hex[code & 15]},
                          ESCAPE_SIZE);
@@ -63,7 +78,7 @@ static void write_word(struct lyap_writer *writer, const char *key, const char *
 
 struct lyap_writer lyap_write_begin(void *bytes, size_t room)
 {
-    struct lyap_writer writer = {bytes, bytes, (char *)bytes + room, false};
+    struct lyap_writer writer = {bytes, bytes, .end = (char *)bytes + room};
     lyap_write_open(&writer, NULL, '{');
     return writer;
 }
@@ -73,6 +88,14 @@ size_t lyap_write_end(struct lyap_writer *writer)
     lyap_write_close(writer, '}');
     lyap_write_close(writer, '\n');
     return writer->overflowed ? 0 : (size_t)(writer->at - writer->start);
+}
+
+void lyap_write_print(struct lyap_writer *writer, FILE *out)
+{
+    lyap_write_close(writer, '\n');
+    fwrite(writer->start, 1, (size_t)(writer->at - writer->start), out);
+    free(writer->start);
+    *writer = LYAP_GROWING_WRITER;
 }
 
 void lyap_write_open(struct lyap_writer *writer, const char *key, char bracket)
@@ -89,6 +112,7 @@ void lyap_write_close(struct lyap_writer *writer, char bracket)
 
 void lyap_write_real(struct lyap_writer *writer, const char *key, double value)
 {
+    writer->wrote_null |= !isfinite(value);
     if (!isfinite(value))
         write_word(writer, key, "null");
     else if (introduce(writer, key, LYAP_NUMBER_ROOM))
