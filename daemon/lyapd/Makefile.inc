@@ -1,26 +1,26 @@
 lyapd_SOURCES = \
-	daemon/lyapd/adviser.c daemon/lyapd/adviser.h \
-	daemon/lyapd/aim.c daemon/lyapd/aim.h \
 	daemon/lyapd/alarms.c \
-	daemon/lyapd/carryover.c daemon/lyapd/carryover.h \
-	daemon/lyapd/checks.c \
-	daemon/lyapd/clerk.c \
+	daemon/lyapd/arbiter.c daemon/lyapd/arbiter.h \
+	daemon/lyapd/clock_modes.c \
 	daemon/lyapd/commands.c \
 	daemon/lyapd/control.c \
-	daemon/lyapd/core.c daemon/lyapd/core.h \
 	daemon/lyapd/daemon.c daemon/lyapd/daemon.h \
-	daemon/lyapd/engine.c daemon/lyapd/engine.h \
 	daemon/lyapd/fast.c daemon/lyapd/fast.h \
-	daemon/lyapd/inheritance.c daemon/lyapd/inheritance.h \
-	daemon/lyapd/intake.c daemon/lyapd/intake.h \
-	daemon/lyapd/journal.c \
-	daemon/lyapd/keeper.c \
+	daemon/lyapd/identity.c daemon/lyapd/identity.h \
+	daemon/lyapd/loaded_controller.c daemon/lyapd/loaded_controller.h \
 	daemon/lyapd/main.c \
-	daemon/lyapd/pace.c \
+	daemon/lyapd/persistence.c \
+	daemon/lyapd/policy_link.c daemon/lyapd/policy_link.h \
 	daemon/lyapd/realtime.c daemon/lyapd/realtime.h \
+	daemon/lyapd/receiver.c daemon/lyapd/receiver.h \
 	daemon/lyapd/reload.c \
-	daemon/lyapd/seat.c daemon/lyapd/seat.h \
+	daemon/lyapd/reload_checks.c \
+	daemon/lyapd/ring_drain.c \
+	daemon/lyapd/setpoint_source.c daemon/lyapd/setpoint_source.h \
+	daemon/lyapd/shared.c daemon/lyapd/shared.h \
 	daemon/lyapd/slow.c daemon/lyapd/slow.h \
+	daemon/lyapd/state_file.c daemon/lyapd/state_file.h \
+	daemon/lyapd/telemetry.c \
 	daemon/lyapd/watchers.c
 
 sbin_PROGRAMS = lyapd

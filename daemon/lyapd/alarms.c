@@ -18,7 +18,7 @@ static void explain(const struct daemon *daemon, const struct lyap_record *recor
 {
     const struct lyap_symptom *symptom = lyap_symptom_of(&record->symptoms, reason);
     if (symptom)
-        lyap_symptom_text(daemon->engine->setup.controller, symptom, text, LYAP_SYMPTOM_ROOM);
+        lyap_symptom_text(daemon->loaded->setup.controller, symptom, text, LYAP_SYMPTOM_ROOM);
     else
         snprintf(text, LYAP_SYMPTOM_ROOM, "%s",
                  reason == LYAP_REASON_OPERATOR ? "'lyapctl stop' was given"
@@ -67,7 +67,7 @@ static void tell_latch(struct daemon *daemon, const struct lyap_tick *tick)
 
 void alarms_take_symptom(struct daemon *daemon, const struct lyap_symptom *symptom)
 {
-    const struct lyap_controller *controller = daemon->engine->setup.controller;
+    const struct lyap_controller *controller = daemon->loaded->setup.controller;
     int64_t *quiet_until = &daemon->news.quiet_until_ns[symptom->cause], now = clerk_time(daemon);
     if (lyap_cause_reason(symptom->cause) || now < *quiet_until)
         return;
@@ -107,7 +107,7 @@ void alarms_take_probes(struct daemon *daemon, const struct lyap_slow_period *pe
                       "screening probe %s is over its limit: %.3g, where %.3g is allowed. Study "
                       "the policy with 'lyapctl probe'",
                       name, period->probes.score[probe],
-                      lyap_probe_limit(daemon->engine->setup.config, probe));
+                      lyap_probe_limit(daemon->loaded->setup.config, probe));
         keeper_alarm(daemon, name);
     }
     daemon->news.probe_alarms = alarms;
@@ -115,7 +115,7 @@ void alarms_take_probes(struct daemon *daemon, const struct lyap_slow_period *pe
 
 void alarms_tell_proof(struct daemon *daemon)
 {
-    const char *notice = daemon->engine->setup.controller->proof_notice.text;
+    const char *notice = daemon->loaded->setup.controller->proof_notice.text;
     if (notice[0])
         journal_event(daemon, (struct event){.name = "warning"}, "%s", notice);
 }

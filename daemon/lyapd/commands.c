@@ -8,20 +8,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool commands_order(struct daemon *daemon, const struct order *order)
+bool commands_order(struct daemon *daemon, const struct operator_request *order)
 {
-    struct order *slot = lyap_ring_claim(daemon->core.orders);
+    struct operator_request *slot = lyap_ring_claim(daemon->shared.requests);
     if (!slot)
         return false;
     *slot = *order;
-    lyap_ring_push(daemon->core.orders);
-    daemon->control.orders_given++;
+    lyap_ring_push(daemon->shared.requests);
+    daemon->control.requests_given++;
     return true;
 }
 
 void commands_confirm(struct daemon *daemon, struct caller *caller)
 {
-    enum lyap_reason latch = daemon->core.latch;
+    enum lyap_reason latch = daemon->shared.latch;
     struct lyap_error text;
     if (caller->command == LYAP_COMMAND_RESUME && latch) {
         lyap_fail(&text, "stopped again at once: %s", lyap_reason_name(latch));
@@ -34,8 +34,8 @@ void commands_confirm(struct daemon *daemon, struct caller *caller)
                                                           : "set");
 }
 
-static bool pass_on(struct daemon *daemon, struct caller *caller, const struct order *order,
-                    const char *event, const char *message)
+static bool pass_on(struct daemon *daemon, struct caller *caller,
+                    const struct operator_request *order, const char *event, const char *message)
 {
     if (!commands_order(daemon, order)) {
         control_tell(daemon, caller, "error", "too many commands are waiting for a tick");
@@ -43,8 +43,8 @@ static bool pass_on(struct daemon *daemon, struct caller *caller, const struct o
     }
     journal_event(daemon, (struct event){event, .caller = caller}, "%s", message);
     caller->command = order->command;
-    caller->awaited = daemon->control.orders_given;
-    if (daemon->core.mode == LYAP_CLOCK_LOCKSTEP)
+    caller->awaited = daemon->control.requests_given;
+    if (daemon->shared.mode == LYAP_CLOCK_LOCKSTEP)
         control_tell(daemon, caller, "message", "it takes effect with the next frame");
     return true;
 }
@@ -63,8 +63,8 @@ static int find_setpoint(const struct lyap_plant *plant, const char *name, size_
 }
 
 /* Each word is NAME=VALUE, or the value for the setpoint at its own position. */
-static int read_setpoint(const struct lyap_plant *plant, const json_t *words, struct order *order,
-                         struct lyap_error *error)
+static int read_setpoint(const struct lyap_plant *plant, const json_t *words,
+                         struct operator_request *order, struct lyap_error *error)
 {
     size_t count = json_array_size(words);
     if (!count || count > plant->setpoints)
@@ -90,7 +90,7 @@ static int read_setpoint(const struct lyap_plant *plant, const json_t *words, st
 /* With no estimate yet the context is unknown, and the step's own alarm must tell. */
 static bool is_reachable(const struct daemon *daemon, const double *setpoint)
 {
-    const struct lyap_plant *plant = daemon->engine->setup.plant;
+    const struct lyap_plant *plant = daemon->loaded->setup.plant;
     if (!daemon->news.tick.estimate && plant->contexts)
         return true;
     double *work = lyap_doubles(lyap_plant_work_size(plant));
@@ -104,8 +104,8 @@ static bool is_reachable(const struct daemon *daemon, const double *setpoint)
 
 static void set(struct daemon *daemon, struct caller *caller, const json_t *words)
 {
-    const struct lyap_plant *plant = daemon->engine->setup.plant;
-    struct order order = {0};
+    const struct lyap_plant *plant = daemon->loaded->setup.plant;
+    struct operator_request order = {0};
     struct lyap_error text;
     memcpy(order.setpoint, daemon->news.setpoint, sizeof order.setpoint);
     if (read_setpoint(plant, words, &order, &text)) {
@@ -159,11 +159,11 @@ static void status(struct daemon *daemon, struct caller *caller)
 {
     const struct news *news = &daemon->news;
     const struct lyap_tick *tick = &news->tick;
-    const struct lyap_shape *shape = &daemon->core.shape;
-    enum lyap_reason latch = daemon->core.latch;
+    const struct lyap_shape *shape = &daemon->shared.shape;
+    enum lyap_reason latch = daemon->shared.latch;
     struct lyap_counters counters = journal_counters(daemon);
     struct lyap_writer answer = control_begin_answer(daemon);
-    lyap_write_type(&answer, "status", lyap_clock_now() - daemon->core.started_ns);
+    lyap_write_type(&answer, "status", lyap_clock_now() - daemon->shared.started_ns);
     lyap_write_text(&answer, "state",
                     latch                 ? "stopped"
                     : !tick->sent         ? "waiting"
@@ -177,7 +177,7 @@ static void status(struct daemon *daemon, struct caller *caller)
     journal_identity(daemon, &answer);
     if (tick->sent) {
         lyap_write_open(&answer, "last", '{');
-        lyap_write_tick(&answer, &daemon->engine->subject, tick, NULL);
+        lyap_write_tick(&answer, &daemon->loaded->metadata, tick, NULL);
         lyap_write_reals(&answer, "context", tick->estimate ? tick->estimate + shape->states : NULL,
                          shape->contexts);
         lyap_write_close(&answer, '}');
@@ -207,7 +207,7 @@ static int check_addressee(const struct daemon *daemon, const char *command, con
 {
     const struct identity *own = &daemon->identity;
     bool has_file = is_same(meant, "file", lyap_hash_bytes(own->file, strlen(own->file)).hex);
-    bool has_plant = has_file || is_same(meant, "plant", daemon->engine->setup.plant->hash.hex);
+    bool has_plant = has_file || is_same(meant, "plant", daemon->loaded->setup.plant->hash.hex);
     bool has_channel =
         is_same(meant, "channel", own->channel) || is_same(meant, "channel", own->asked_channel);
     /* An edit of the file must not stand in the way of a stop. */
@@ -216,7 +216,7 @@ static int check_addressee(const struct daemon *daemon, const char *command, con
     return lyap_fail(error,
                      "lyapd '%s' runs %s on %s, and this file has another %s; if you do mean "
                      "that machine, use -n %s",
-                     daemon->name, own->file, daemon->fast.intake.link.name,
+                     daemon->name, own->file, daemon->fast.receiver.link.name,
                      has_channel ? "plant" : "channel", daemon->name);
 }
 
@@ -232,15 +232,15 @@ void commands_serve(struct daemon *daemon, struct caller *caller, json_t *reques
     else if (!strcmp(command, "status"))
         status(daemon, caller);
     else if (!strcmp(command, "stop"))
-        pass_on(daemon, caller, &(struct order){.command = LYAP_COMMAND_STOP}, "stop",
+        pass_on(daemon, caller, &(struct operator_request){.command = LYAP_COMMAND_STOP}, "stop",
                 "told to stop");
     else if (control_is_abandoned(caller))
         control_tell(daemon, caller, "error", "the caller has given up");
     else if (!strcmp(command, "resume") && watchers_see_stall(daemon))
         control_tell(daemon, caller, "error", "the control loop is frozen; restart lyapd");
     else if (!strcmp(command, "resume"))
-        pass_on(daemon, caller, &(struct order){.command = LYAP_COMMAND_RESUME}, "resume",
-                "told to resume");
+        pass_on(daemon, caller, &(struct operator_request){.command = LYAP_COMMAND_RESUME},
+                "resume", "told to resume");
     else if (!strcmp(command, "set"))
         set(daemon, caller, json_object_get(request, "operands"));
     else if (!strcmp(command, "reload"))

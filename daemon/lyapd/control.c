@@ -60,7 +60,7 @@ static void on_request(struct ev_loop *loop, ev_io *watcher, int events)
     clerk_drain(daemon);
     commands_serve(daemon, caller, request);
     json_decref(request);
-    core_wake(&daemon->core);
+    shared_wake(&daemon->shared);
 }
 
 /* With every place taken, the longest silent caller gives way, so that a stop gets through. */
@@ -102,9 +102,9 @@ static void on_call(struct ev_loop *loop, ev_io *door, int events)
 static int claim(struct daemon *daemon, const char *folder, bool name_is_taken,
                  struct lyap_error *error)
 {
-    const char *listen = daemon->fast.intake.link.name + strlen("udp://");
+    const char *listen = daemon->fast.receiver.link.name + strlen("udp://");
     free(daemon->name);
-    daemon->name = lyap_instance_name(daemon->engine->setup.config, listen, name_is_taken, error);
+    daemon->name = lyap_instance_name(daemon->loaded->setup.config, listen, name_is_taken, error);
     if (!daemon->name)
         return EINVAL;
     char *path = lyap_format("%s/%s%s", folder, daemon->name, LYAP_CONTROL_SUFFIX);
@@ -122,8 +122,8 @@ int control_open(struct daemon *daemon, struct lyap_error *error)
     free(runtime);
     if (cause)
         return -1;
-    if (identity_open(&daemon->identity, &daemon->origin, daemon->engine->setup.config,
-                      daemon->fast.intake.link.name + strlen("udp://"), error))
+    if (identity_open(&daemon->identity, &daemon->origin, daemon->loaded->setup.config,
+                      daemon->fast.receiver.link.name + strlen("udp://"), error))
         return -1;
     char *state = lyap_state_folder();
     daemon->folder = lyap_format("%s/%s", state, daemon->name);
@@ -140,7 +140,7 @@ void control_tend(struct daemon *daemon)
         struct caller *caller = &daemon->control.caller[i];
         if (caller->is_open && !caller->has_asked && now - caller->since_ns > ASKING_NS)
             hang_up(daemon, caller);
-        else if (caller->awaited && caller->awaited <= daemon->core.orders_done)
+        else if (caller->awaited && caller->awaited <= daemon->shared.requests_done)
             commands_confirm(daemon, caller);
     }
 }

@@ -19,7 +19,7 @@ struct lacks {
 
 static int start_threads(struct daemon *daemon, struct lacks *lacks, struct lyap_error *error)
 {
-    const struct lyap_config *config = daemon->engine->setup.config;
+    const struct lyap_config *config = daemon->loaded->setup.config;
     bool is_timed = config->clock_mode != LYAP_CLOCK_LOCKSTEP;
     long priority = is_timed ? config->realtime_priority : 0, cpu = config->realtime_cpu;
     pthread_t *fast = &daemon->fast_thread;
@@ -31,7 +31,7 @@ static int start_threads(struct daemon *daemon, struct lacks *lacks, struct lyap
     daemon->is_fifo = realtime_is_fifo(*fast);
     if (!is_timed)
         return 0;
-    if (realtime_start(&daemon->slow_thread, slow_run, &daemon->core, priority ? priority - 1 : 0,
+    if (realtime_start(&daemon->slow_thread, slow_run, &daemon->shared, priority ? priority - 1 : 0,
                        cpu, error))
         return -1;
     daemon->has_slow_thread = true;
@@ -46,17 +46,17 @@ static int start_threads(struct daemon *daemon, struct lacks *lacks, struct lyap
 
 static void end_threads(struct daemon *daemon)
 {
-    struct core *core = &daemon->core;
+    struct shared *shared = &daemon->shared;
     daemon->is_ending = true;
-    core->fast_must_end = true;
-    sem_post(&core->may_begin);
+    shared->fast_must_end = true;
+    sem_post(&shared->may_begin);
     while (daemon->has_fast_thread && pthread_tryjoin_np(daemon->fast_thread, NULL)) {
         if (daemon->signal)
             clerk_drain(daemon); /* lockstep may be waiting for room */
         lyap_clock_sleep_until(lyap_clock_now() + JOIN_NS);
     }
-    core->slow_must_end = true;
-    sem_post(&core->slow_is_due);
+    shared->slow_must_end = true;
+    sem_post(&shared->slow_is_due);
     if (daemon->has_slow_thread)
         pthread_join(daemon->slow_thread, NULL);
 }
@@ -77,23 +77,24 @@ static void announce(struct daemon *daemon, const struct lacks *lacks)
     if (lacks->lock.text[0])
         journal_event(daemon, (struct event){.name = "warning"}, "%s", lacks->lock.text);
     alarms_tell_proof(daemon);
-    warn_if_early(daemon, &daemon->fast.intake.link);
-    warn_if_early(daemon, &daemon->fast.adviser.link);
-    if (daemon->journal.plot_trouble.text[0])
+    warn_if_early(daemon, &daemon->fast.receiver.link);
+    warn_if_early(daemon, &daemon->fast.policy.link);
+    if (daemon->journal.plot_write_error.text[0])
         journal_event(daemon, (struct event){.name = "warning"},
                       "telemetry.stream: %s; control goes on without it",
-                      daemon->journal.plot_trouble.text);
-    if (daemon->keeper.forerunner)
+                      daemon->journal.plot_write_error.text);
+    if (daemon->keeper.predecessor)
         journal_event(daemon, (struct event){.name = "warning"},
-                      "this machine was stopped as '%s', and stays so", daemon->keeper.forerunner);
+                      "this machine was stopped as '%s', and stays so", daemon->keeper.predecessor);
     journal_flush(&daemon->journal);
-    sd_notifyf(0, "READY=1\nSTATUS=%s listens on %s", daemon->name, daemon->fast.intake.link.name);
+    sd_notifyf(0, "READY=1\nSTATUS=%s listens on %s", daemon->name,
+               daemon->fast.receiver.link.name);
 }
 
 static int start(struct daemon *daemon, struct lyap_error *error)
 {
     struct lacks lacks = {0};
-    if (fast_open(&daemon->fast, &daemon->core, error))
+    if (fast_open(&daemon->fast, &daemon->shared, error))
         return -1;
     memcpy(daemon->news.setpoint, daemon->fast.tick.setpoint, sizeof daemon->news.setpoint);
     watchers_start(daemon);
@@ -102,7 +103,7 @@ static int start(struct daemon *daemon, struct lyap_error *error)
         start_threads(daemon, &lacks, error) || keeper_begin(daemon, error))
         return -1;
     announce(daemon, &lacks);
-    return sem_post(&daemon->core.may_begin);
+    return sem_post(&daemon->shared.may_begin);
 }
 
 /* False if a thread is stuck in a load or on a disk, and may still use the daemon's memory. */
@@ -111,7 +112,7 @@ static bool run(struct daemon *daemon)
     ev_run(daemon->loop, 0);
     end_threads(daemon);
     sd_notify(0, "STOPPING=1");
-    while (lyap_ring_count(daemon->core.entries))
+    while (lyap_ring_count(daemon->shared.entries))
         clerk_drain(daemon);
     watchers_tend(daemon);
     bool is_quiet = keeper_end(daemon);
@@ -122,8 +123,8 @@ static bool run(struct daemon *daemon)
 
 static void release(struct daemon *daemon)
 {
-    core_close(&daemon->core);
-    engine_free(daemon->engine);
+    shared_close(&daemon->shared);
+    loaded_controller_free(daemon->loaded);
     ev_loop_destroy(daemon->loop);
     identity_close(&daemon->identity);
     free(daemon->name);
@@ -136,15 +137,15 @@ int daemon_run(const struct lyap_origin *origin)
     struct daemon *daemon = &the_daemon;
     struct lyap_error error;
     daemon->origin = *origin;
-    daemon->engine = engine_load(origin, &error);
+    daemon->loaded = loaded_controller_new(origin, &error);
     /* Not libev's default loop, which would reap the designer's child. */
-    daemon->loop = daemon->engine ? ev_loop_new(EVFLAG_SIGNALFD) : NULL;
+    daemon->loop = daemon->loaded ? ev_loop_new(EVFLAG_SIGNALFD) : NULL;
     if (!daemon->loop) {
-        fprintf(stderr, "lyapd: %s\n", daemon->engine ? "libev cannot start" : error.text);
+        fprintf(stderr, "lyapd: %s\n", daemon->loaded ? "libev cannot start" : error.text);
         return EXIT_FAILURE;
     }
     ev_set_userdata(daemon->loop, daemon);
-    core_open(&daemon->core, daemon->engine, daemon->loop);
+    shared_open(&daemon->shared, daemon->loaded, daemon->loop);
     bool has_failed = start(daemon, &error), is_quiet = true;
     if (has_failed) {
         fprintf(stderr, "lyapd: %s\n", error.text);

@@ -4,9 +4,9 @@
 
 #include "base/histogram.h"
 #include "base/worker.h"
-#include "lyapd/carryover.h"
 #include "lyapd/fast.h"
-#include "lyapd/inheritance.h"
+#include "lyapd/identity.h"
+#include "lyapd/state_file.h"
 #include "recording/recorder.h"
 #include "supervisor/symptom.h"
 #include "telemetry/log.h"
@@ -32,14 +32,14 @@ struct control {
     struct lyap_listener listener;
     ev_io door;
     struct caller caller[MAX_CALLERS];
-    uint64_t orders_given;
+    uint64_t requests_given;
 };
 
 struct journal {
     struct lyap_log *telemetry, *console, *history; /* the last may be NULL */
     struct lyap_channel *plot;                      /* or NULL */
     union lyap_address plot_address;                /* zeros for none */
-    struct lyap_error plot_trouble;                 /* why it could not be reached at the start */
+    struct lyap_error plot_write_error;             /* why it could not be reached at the start */
     char *path;                                     /* the telemetry's, absolute; or "-" */
     char *line;
     size_t room;
@@ -69,11 +69,11 @@ struct news {
 
 /* What outlasts the run. */
 struct keeper {
-    char *carryover_path; /* NULL in lockstep */
+    char *state_file_path; /* NULL in lockstep */
     struct lyap_worker *worker;
-    atomic_int trouble;
-    struct carryover carryover;
-    char *forerunner; /* the instance whose latch this one has taken on, or NULL */
+    atomic_int write_error;
+    struct state_file saved;
+    char *predecessor; /* the instance whose latch this one has taken on, or NULL */
     int64_t saved_ns;
     struct lyap_recorder *recorder; /* or NULL */
     const char *label;              /* of the recording that is due, or NULL */
@@ -85,7 +85,7 @@ struct reload {
     struct lyap_worker *worker;
     struct caller *caller; /* NULL while there is no reload */
     atomic_bool is_loaded;
-    struct engine *fresh, *old; /* the second is set once the first is on its way in */
+    struct loaded_controller *fresh, *old; /* the second is set once the first is on its way in */
     struct lyap_error error;
 };
 
@@ -93,23 +93,23 @@ struct watchers {
     ev_timer tend, watchdog;
     ev_signal terminate, interrupt, hang_up;
     ev_io bridge_door, policy_door;
-    uint64_t fast_beats, slow_beats; /* at the watchdog's last ping */
-    uint64_t seen_beats;             /* the fast thread's, at the last round of chores */
-    unsigned still_rounds;           /* for which they have stood still */
-    pid_t turned_away;               /* from shared memory, as last told */
-    int troubles[4];                 /* each writer's errno, as last told */
+    uint64_t fast_heartbeats, slow_heartbeats; /* at the watchdog's last ping */
+    uint64_t seen_heartbeats;                  /* the fast thread's, at the last round of chores */
+    unsigned still_rounds;                     /* for which they have stood still */
+    pid_t turned_away;                         /* from shared memory, as last told */
+    int troubles[4];                           /* each writer's errno, as last told */
 };
 
 struct daemon {
     struct lyap_origin origin;
     struct ev_loop *loop;
-    struct engine *engine; /* that of the ticks being logged */
-    char *name, *folder;   /* the instance's, and its state folder */
+    struct loaded_controller *loaded; /* that of the ticks being logged */
+    char *name, *folder;              /* the instance's, and its state folder */
     struct identity identity;
     pthread_t fast_thread, slow_thread;
     bool has_fast_thread, has_slow_thread, is_fifo, is_locked, is_ending;
     int signal;
-    struct core core;
+    struct shared shared;
     struct fast fast; /* but for what never changes, the fast thread's alone */
     struct watchers watchers;
     struct control control;
@@ -136,7 +136,7 @@ struct event {
     const char *key, *value;     /* a further field, if any */
     const struct caller *caller; /* who asked for it, if anyone */
     bool is_vital;               /* never dropped for its rate; nor is one with a caller */
-    bool has_subject;
+    bool has_metadata;
 };
 
 int journal_open(struct daemon *daemon, struct lyap_error *error);
@@ -197,18 +197,18 @@ void control_tell(struct daemon *daemon, struct caller *caller, const char *key,
 void commands_serve(struct daemon *daemon, struct caller *caller, json_t *request);
 /* Answers a caller whose order has been carried out. */
 void commands_confirm(struct daemon *daemon, struct caller *caller);
-bool commands_order(struct daemon *daemon, const struct order *order);
+bool commands_order(struct daemon *daemon, const struct operator_request *order);
 
 /* reload.c */
 void reload_begin(struct daemon *daemon, struct caller *caller);
-/* The entries from here on are the new engine's. */
+/* The entries from here on are the new loaded's. */
 void reload_switch(struct daemon *daemon);
 void reload_tend(struct daemon *daemon);
 /* False if a load is still running, so that nothing may be freed. */
 bool reload_close(struct daemon *daemon);
 
 /* checks.c: whether new files may take over from the running ones, at the present state. */
-int check_successor(const struct daemon *daemon, const struct engine *fresh,
-                    struct lyap_error *error);
+int reload_check(const struct daemon *daemon, const struct loaded_controller *fresh,
+                 struct lyap_error *error);
 
 #endif

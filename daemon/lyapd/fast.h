@@ -2,32 +2,32 @@
 #ifndef LYAPD_FAST_H
 #define LYAPD_FAST_H
 
-#include "lyapd/adviser.h"
-#include "lyapd/aim.h"
-#include "lyapd/intake.h"
+#include "lyapd/policy_link.h"
+#include "lyapd/receiver.h"
+#include "lyapd/setpoint_source.h"
 
 struct fast {
-    struct core *core;
-    struct engine *engine;
+    struct shared *shared;
+    struct loaded_controller *loaded;
     struct lyap_counters counters;
     struct lyap_tick tick; /* the latest */
     struct lyap_message reply;
     uint64_t steps, periods; /* so far; the second counts missed ones too */
     uint64_t send_failures;
     double sample[LYAP_MAX_OUTPUTS]; /* each sensor's latest */
-    struct aim aim;
-    struct intake intake;
-    struct adviser adviser;
+    struct setpoint_source setpoint_source;
+    struct receiver receiver;
+    struct policy_link policy;
 };
 
 /* Opens the channels. Close it after a failure too. */
-int fast_open(struct fast *fast, struct core *core, struct lyap_error *error);
+int fast_open(struct fast *fast, struct shared *shared, struct lyap_error *error);
 void fast_close(struct fast *fast);
 
-/* Steps on the intake's input, sends the command, and only then keeps the books. */
+/* Steps on the receiver's input, sends the command, and only then keeps the books. */
 void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t missed);
 /* Steps a copy of the state on the last frame, to bring code and data back into the caches. */
-void fast_rehearse(struct fast *fast);
+void fast_warm_up(struct fast *fast);
 /* Between ticks, and now and then without any: follows a reload, and publishes the counters. */
 void fast_tend(struct fast *fast);
 

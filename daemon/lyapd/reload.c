@@ -14,13 +14,13 @@ static void load_job(void *owner, const void *bytes, size_t size)
     (void)bytes, (void)size;
     struct daemon *daemon = owner;
     struct reload *reload = &daemon->reload;
-    reload->fresh = engine_load(&daemon->origin, &reload->error);
+    reload->fresh = loaded_controller_new(&daemon->origin, &reload->error);
     if (reload->fresh && daemon->is_locked && realtime_lock(&reload->error)) {
-        engine_free(reload->fresh);
+        loaded_controller_free(reload->fresh);
         reload->fresh = NULL;
     }
     reload->is_loaded = true;
-    core_wake(&daemon->core);
+    shared_wake(&daemon->shared);
 }
 
 void reload_begin(struct daemon *daemon, struct caller *caller)
@@ -49,12 +49,12 @@ static void finish(struct daemon *daemon, const char *key, const char *text)
 static void judge(struct daemon *daemon)
 {
     struct reload *reload = &daemon->reload;
-    if (reload->fresh && !check_successor(daemon, reload->fresh, &reload->error)) {
-        reload->old = daemon->engine;
-        daemon->core.wanted = reload->fresh;
+    if (reload->fresh && !reload_check(daemon, reload->fresh, &reload->error)) {
+        reload->old = daemon->loaded;
+        daemon->shared.wanted = reload->fresh;
         return;
     }
-    engine_free(reload->fresh);
+    loaded_controller_free(reload->fresh);
     lyap_fail(&reload->error, "%s; the old files stay in control", reload->error.text);
     journal_event(daemon, (struct event){"reload_refused", .caller = reload->caller},
                   "reload refused: %s", reload->error.text);
@@ -63,10 +63,10 @@ static void judge(struct daemon *daemon)
 
 void reload_switch(struct daemon *daemon)
 {
-    daemon->engine = daemon->reload.fresh;
+    daemon->loaded = daemon->reload.fresh;
     keeper_give_setup(daemon);
     journal_event(daemon,
-                  (struct event){"reload", .caller = daemon->reload.caller, .has_subject = true},
+                  (struct event){"reload", .caller = daemon->reload.caller, .has_metadata = true},
                   "reloaded %s", daemon->origin.path);
     alarms_tell_proof(daemon);
     journal_start(daemon);
@@ -75,18 +75,18 @@ void reload_switch(struct daemon *daemon)
 void reload_tend(struct daemon *daemon)
 {
     struct reload *reload = &daemon->reload;
-    struct core *core = &daemon->core;
+    struct shared *shared = &daemon->shared;
     if (!daemon->is_ending && atomic_exchange(&reload->is_loaded, false))
         judge(daemon);
     /* The slow thread follows only after the fast one. */
-    if (!reload->old || core->slow_engine != reload->fresh)
+    if (!reload->old || shared->slow_loaded != reload->fresh)
         return;
-    if (daemon->engine == reload->old && !lyap_ring_count(core->entries))
+    if (daemon->loaded == reload->old && !lyap_ring_count(shared->entries))
         reload_switch(daemon);
-    if (daemon->engine == reload->old)
+    if (daemon->loaded == reload->old)
         return;
-    engine_free(reload->old);
-    const struct lyap_setup *setup = &daemon->engine->setup;
+    loaded_controller_free(reload->old);
+    const struct lyap_setup *setup = &daemon->loaded->setup;
     struct lyap_error text;
     lyap_fail(&text, "reloaded %s, with the model %s (%.12s)", daemon->origin.path,
               setup->config->model ? setup->config->model : "designed for it",
@@ -99,6 +99,6 @@ bool reload_close(struct daemon *daemon)
     struct reload *reload = &daemon->reload;
     if (reload->worker && !lyap_worker_finish(reload->worker, PATIENCE_SECONDS))
         return false;
-    engine_free(reload->fresh == daemon->engine ? reload->old : reload->fresh);
+    loaded_controller_free(reload->fresh == daemon->loaded ? reload->old : reload->fresh);
     return true;
 }

@@ -2,11 +2,11 @@
 #ifndef LYAPD_SLOW_H
 #define LYAPD_SLOW_H
 
-#include "lyapd/core.h"
+#include "lyapd/shared.h"
 
 /* For the fast thread, after new work or a reload. In lockstep it does the work itself. */
-void slow_call(struct core *core);
-/* The thread, given the core. */
+void slow_call(struct shared *shared);
+/* The thread, given the shared. */
 void *slow_run(void *argument);
 
 #endif

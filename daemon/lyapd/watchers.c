@@ -17,10 +17,10 @@ static void tell_troubles(struct daemon *daemon)
     const struct journal *journal = &daemon->journal;
     const struct keeper *keeper = &daemon->keeper;
     static const char *const names[] = {"telemetry", "history", "state file", "flight recorder"};
-    const int causes[] = {lyap_log_trouble(journal->telemetry),
-                          journal->history ? lyap_log_trouble(journal->history) : 0,
-                          keeper->trouble,
-                          keeper->recorder ? lyap_recorder_trouble(keeper->recorder) : 0};
+    const int causes[] = {lyap_log_write_error(journal->telemetry),
+                          journal->history ? lyap_log_write_error(journal->history) : 0,
+                          keeper->write_error,
+                          keeper->recorder ? lyap_recorder_write_error(keeper->recorder) : 0};
     for (size_t i = 0; i < LYAP_COUNT(names); i++) {
         if (causes[i] && !told[i])
             journal_event(daemon, (struct event){.name = "warning"},
@@ -52,9 +52,10 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
     (void)timer, (void)events;
     struct daemon *daemon = ev_userdata(loop);
     struct watchers *watchers = &daemon->watchers;
-    uint64_t beats = daemon->core.fast_beats;
-    watchers->still_rounds = beats == watchers->seen_beats ? watchers->still_rounds + 1 : 0;
-    watchers->seen_beats = beats;
+    uint64_t heartbeats = daemon->shared.fast_heartbeats;
+    watchers->still_rounds =
+        heartbeats == watchers->seen_heartbeats ? watchers->still_rounds + 1 : 0;
+    watchers->seen_heartbeats = heartbeats;
     journal_reach_plot(&daemon->journal);
     tell_troubles(daemon);
     watchers_tend(daemon);
@@ -71,14 +72,14 @@ static void on_watchdog(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)timer, (void)events;
     struct daemon *daemon = ev_userdata(loop);
-    const struct core *core = &daemon->core;
+    const struct shared *shared = &daemon->shared;
     struct watchers *watchers = &daemon->watchers;
-    uint64_t fast = core->fast_beats, slow = core->slow_beats;
-    if (fast == watchers->fast_beats ||
-        (slow == watchers->slow_beats && core->mode != LYAP_CLOCK_LOCKSTEP))
+    uint64_t fast = shared->fast_heartbeats, slow = shared->slow_heartbeats;
+    if (fast == watchers->fast_heartbeats ||
+        (slow == watchers->slow_heartbeats && shared->mode != LYAP_CLOCK_LOCKSTEP))
         return;
-    watchers->fast_beats = fast;
-    watchers->slow_beats = slow;
+    watchers->fast_heartbeats = fast;
+    watchers->slow_heartbeats = slow;
     sd_notify(0, "WATCHDOG=1");
 }
 
@@ -119,7 +120,7 @@ static void watch_door(struct ev_loop *loop, ev_io *door, const struct lyap_link
 {
     if (!link->is_shared_memory)
         return;
-    ev_io_init(door, on_knock, lyap_shm_door(link->channel), EV_READ);
+    ev_io_init(door, on_knock, lyap_shm_listener(link->channel), EV_READ);
     door->data = link->channel;
     ev_io_start(loop, door);
 }
@@ -131,10 +132,10 @@ void watchers_start(struct daemon *daemon)
     watch_signal(loop, &watchers->terminate, SIGTERM);
     watch_signal(loop, &watchers->interrupt, SIGINT);
     watch_signal(loop, &watchers->hang_up, SIGHUP);
-    watch_door(loop, &watchers->bridge_door, &daemon->fast.intake.link);
-    watch_door(loop, &watchers->policy_door, &daemon->fast.adviser.link);
-    ev_async_init(&daemon->core.wake, on_wake);
-    ev_async_start(loop, &daemon->core.wake);
+    watch_door(loop, &watchers->bridge_door, &daemon->fast.receiver.link);
+    watch_door(loop, &watchers->policy_door, &daemon->fast.policy.link);
+    ev_async_init(&daemon->shared.wake, on_wake);
+    ev_async_start(loop, &daemon->shared.wake);
     ev_timer_init(&watchers->tend, on_timer, TEND_SECONDS, TEND_SECONDS);
     ev_timer_start(loop, &watchers->tend);
     uint64_t microseconds;

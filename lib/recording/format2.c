@@ -14,7 +14,7 @@ enum {
     LINE = 64
 };
 
-struct state {
+struct v2_state {
     uint64_t tick, seq, epoch;
     int64_t now, frame_at;
     uint8_t fed, drive_off, estimated, setpoint_given;
@@ -33,37 +33,37 @@ struct state {
     double bound, tight, onset, peak, breach, expected, credit;
 };
 
-struct head {
+struct v2_head {
     uint8_t running, has_run;
     size_t unheard;
     int64_t filtered_at, predicted_at, coasting_until;
     double pace[CONTEXTS], trend[CONTEXTS], correction[CONTEXTS], mismatch;
 };
 
-struct sensor {
+struct v2_sensor {
     int64_t heard;
     uint8_t ever_heard;
     uint32_t samples;
     double caution, last, power, roughness, bias, biased, excess;
 };
 
-struct goal {
+struct v2_goal {
     double context[CONTEXTS], setpoint[INPUTS];
     uint8_t reachable;
 };
 
-struct snapshot {
+struct v2_snapshot {
     uint64_t id, epoch;
     double context[CONTEXTS];
 };
 
-struct outlook {
+struct v2_outlook {
     uint64_t tick, epoch;
     double context[CONTEXTS], context_rate[CONTEXTS], setpoint[INPUTS], sigma[SIGMAS];
 };
 
 /* Then u, and as many of applied, proposal, setpoint and y as are present. */
-struct tick {
+struct v2_tick {
     uint64_t tick, seq;
     int64_t t_ns, age_ns;
     double V, decay, drift;
@@ -74,7 +74,7 @@ struct tick {
 };
 
 /* Walks through a payload. What lies past its end is not listed, but still adds to `used`. */
-struct walk {
+struct v2_walk {
     const struct lyap_chunks *payload;
     const struct lyap_plant *plant;
     struct lyap_fields *fields;
@@ -86,13 +86,13 @@ static size_t in_lines(size_t size)
     return (size + LINE - 1) / LINE * LINE;
 }
 
-static const void *step(struct walk *walk, size_t size)
+static const void *step(struct v2_walk *walk, size_t size)
 {
     walk->used += size;
     return walk->used <= walk->payload->size ? walk->payload->bytes + walk->used - size : NULL;
 }
 
-static const double *reals(struct walk *walk, const char *name, size_t count)
+static const double *reals(struct v2_walk *walk, const char *name, size_t count)
 {
     const double *values = step(walk, count * sizeof *values);
     if (values)
@@ -102,14 +102,14 @@ static const double *reals(struct walk *walk, const char *name, size_t count)
 }
 
 /* The estimator's arrays each began on a cache line. */
-static const double *lined_reals(struct walk *walk, const char *name, size_t count)
+static const double *lined_reals(struct v2_walk *walk, const char *name, size_t count)
 {
     const double *values = reals(walk, name, count);
     walk->used = in_lines(walk->used);
     return values;
 }
 
-static void list_run(struct walk *walk, const struct state *state)
+static void list_run(struct v2_walk *walk, const struct v2_state *state)
 {
     size_t inputs = walk->plant->inputs, setpoints = walk->plant->setpoints;
     const struct lyap_field table[] = {
@@ -136,7 +136,7 @@ static void list_run(struct walk *walk, const struct state *state)
     lyap_fields_add(walk->fields, table, LYAP_COUNT(table), 0);
 }
 
-static void list_watches(struct walk *walk, const struct state *state)
+static void list_watches(struct v2_walk *walk, const struct v2_state *state)
 {
     size_t inputs = walk->plant->inputs;
     const struct lyap_field table[] = {
@@ -167,7 +167,8 @@ static void list_watches(struct walk *walk, const struct state *state)
 #define PER_SENSOR(key, kind, member)                                                              \
     LYAP_EACH(key, kind, sensor->member, walk->plant->outputs, sizeof *sensor)
 
-static void list_estimator(struct walk *walk, const struct head *head, const struct sensor *sensor)
+static void list_estimator(struct v2_walk *walk, const struct v2_head *head,
+                           const struct v2_sensor *sensor)
 {
     size_t contexts = walk->plant->contexts;
     const struct lyap_field table[] = {
@@ -195,8 +196,8 @@ static void list_estimator(struct walk *walk, const struct head *head, const str
     lyap_fields_add(walk->fields, table, LYAP_COUNT(table), 0);
 }
 
-static void list_own(struct walk *walk, const struct goal *goal, const struct snapshot *own,
-                     const struct goal *its)
+static void list_own(struct v2_walk *walk, const struct v2_goal *goal,
+                     const struct v2_snapshot *own, const struct v2_goal *its)
 {
     size_t contexts = walk->plant->contexts, setpoints = walk->plant->setpoints;
     const struct lyap_field table[] = {
@@ -214,7 +215,7 @@ static void list_own(struct walk *walk, const struct goal *goal, const struct sn
 }
 
 /* Returns the filtered covariance. */
-static const double *walk_arrays(struct walk *walk, size_t core_size)
+static const double *walk_arrays(struct v2_walk *walk, size_t core_size)
 {
     const struct lyap_plant *plant = walk->plant;
     size_t point = plant->states + plant->contexts + plant->inputs;
@@ -236,19 +237,19 @@ static const double *walk_arrays(struct walk *walk, size_t core_size)
 }
 
 /* Returns the filtered covariance, or NULL if a checkpoint with such a core has another size. */
-static const double *walk_checkpoint(struct walk *walk, size_t core_states, size_t core_size)
+static const double *walk_checkpoint(struct v2_walk *walk, size_t core_states, size_t core_size)
 {
     const struct lyap_plant *plant = walk->plant;
     size_t points = (1 + plant->contexts) * (plant->states + plant->contexts + plant->inputs);
     walk->used = walk->fields->count = 0;
-    const struct state *state = step(walk, in_lines(sizeof *state));
-    const struct head *head = step(walk, in_lines(sizeof *head));
-    const struct sensor *sensor = step(walk, in_lines(plant->outputs * sizeof *sensor));
+    const struct v2_state *state = step(walk, in_lines(sizeof *state));
+    const struct v2_head *head = step(walk, in_lines(sizeof *head));
+    const struct v2_sensor *sensor = step(walk, in_lines(plant->outputs * sizeof *sensor));
     const double *covariance = walk_arrays(walk, core_size);
-    const struct goal *goal = step(walk, in_lines(sizeof *goal));
+    const struct v2_goal *goal = step(walk, in_lines(sizeof *goal));
     reals(walk, "goal.point", points);
-    const struct snapshot *own = step(walk, in_lines(sizeof *own));
-    const struct goal *its = step(walk, in_lines(sizeof *its));
+    const struct v2_snapshot *own = step(walk, in_lines(sizeof *own));
+    const struct v2_goal *its = step(walk, in_lines(sizeof *its));
     reals(walk, "snapshot.goal.point", points);
     reals(walk, "snapshot.energy", core_states * core_states);
     reals(walk, "snapshot.bend", core_states * core_states);
@@ -279,7 +280,7 @@ static bool is_covariance(const double *matrix, size_t size)
  * The filter's core is not stored. Its size follows from the chunk's, but for the padding to cache
  * lines, which lets a few cores share one size. Of those, only the true one shows a covariance.
  */
-static bool read_checkpoint(struct walk *walk)
+static bool read_checkpoint(struct v2_walk *walk)
 {
     const struct lyap_plant *plant = walk->plant;
     size_t likely_states = 0, likely_size = 0;
@@ -296,9 +297,9 @@ static bool read_checkpoint(struct walk *walk)
     return walk_checkpoint(walk, likely_states, likely_size);
 }
 
-static bool read_outlook(struct walk *walk)
+static bool read_outlook(struct v2_walk *walk)
 {
-    const struct outlook *outlook = step(walk, sizeof *outlook);
+    const struct v2_outlook *outlook = step(walk, sizeof *outlook);
     if (!outlook)
         return false;
     const struct lyap_field table[] = {
@@ -313,9 +314,9 @@ static bool read_outlook(struct walk *walk)
     return true;
 }
 
-static bool read_tick(struct walk *walk)
+static bool read_tick(struct v2_walk *walk)
 {
-    const struct tick *tick = step(walk, sizeof *tick);
+    const struct v2_tick *tick = step(walk, sizeof *tick);
     if (!tick)
         return false;
     const struct lyap_field table[] = {
@@ -355,7 +356,7 @@ static bool read_tick(struct walk *walk)
 bool lyap_format2_fields(enum lyap_chunk_kind kind, const struct lyap_chunks *payload,
                          const struct lyap_plant *plant, struct lyap_fields *fields)
 {
-    struct walk walk = {payload, plant, fields, 0};
+    struct v2_walk walk = {payload, plant, fields, 0};
     fields->count = 0;
     if (plant->inputs > INPUTS || plant->setpoints > INPUTS || plant->contexts > CONTEXTS)
         return false;

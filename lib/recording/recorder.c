@@ -20,7 +20,7 @@
 
 struct lyap_recorder {
     struct lyap_worker *worker;
-    struct lyap_segments reel; /* the worker's, but for its settings */
+    struct lyap_segment_store store; /* the worker's, but for its settings */
     struct lyap_chunks batch;
     bool is_lossless, has_new_setup;
     bool is_running; /* every tick since the last checkpoint is in */
@@ -31,7 +31,7 @@ struct lyap_recorder {
     char *kept_path;
     bool is_keeping;
     atomic_int kept; /* KEEPING, 0 or an errno */
-    atomic_int trouble;
+    atomic_int write_error;
 };
 
 enum lyap_recorder_mode lyap_recorder_mode(const struct lyap_config *config)
@@ -44,24 +44,24 @@ enum lyap_recorder_mode lyap_recorder_mode(const struct lyap_config *config)
 static void note(struct lyap_recorder *recorder, int cause)
 {
     if (cause)
-        recorder->trouble = cause;
+        recorder->write_error = cause;
 }
 
 static void setup_job(void *owner, const void *bytes, size_t size)
 {
-    note(owner, lyap_segments_setup(&((struct lyap_recorder *)owner)->reel, bytes, size));
+    note(owner, lyap_segments_setup(&((struct lyap_recorder *)owner)->store, bytes, size));
 }
 
 static void append_job(void *owner, const void *bytes, size_t size)
 {
-    note(owner, lyap_segments_append(&((struct lyap_recorder *)owner)->reel, bytes, size));
+    note(owner, lyap_segments_append(&((struct lyap_recorder *)owner)->store, bytes, size));
 }
 
 static void cut_job(void *owner, const void *t_ns, size_t size)
 {
     (void)size;
     struct lyap_recorder *recorder = owner;
-    recorder->trouble = lyap_segments_cut(&recorder->reel, *(const int64_t *)t_ns);
+    recorder->write_error = lyap_segments_cut(&recorder->store, *(const int64_t *)t_ns);
 }
 
 static void keep_job(void *owner, const void *path, size_t size)
@@ -69,8 +69,8 @@ static void keep_job(void *owner, const void *path, size_t size)
     (void)size;
     struct lyap_recorder *recorder = owner;
     /* A continuous recording has it all already, once the jobs before this one are done. */
-    recorder->kept = recorder->reel.is_continuous ? recorder->trouble
-                                                  : lyap_segments_keep(&recorder->reel, path);
+    recorder->kept = recorder->store.is_continuous ? recorder->write_error
+                                                   : lyap_segments_keep(&recorder->store, path);
 }
 
 struct lyap_recorder *lyap_recorder_open(const struct lyap_config *config, const char *live,
@@ -78,14 +78,14 @@ struct lyap_recorder *lyap_recorder_open(const struct lyap_config *config, const
 {
     struct lyap_recorder *recorder = lyap_alloc(1, sizeof *recorder);
     recorder->is_lossless = config->clock_mode == LYAP_CLOCK_LOCKSTEP;
-    recorder->reel = (struct lyap_segments){
+    recorder->store = (struct lyap_segment_store){
         .live = lyap_format("%s", live),
         .kept = lyap_format("%s", kept),
         .is_continuous = config->recorder_mode == LYAP_RECORDER_CONTINUOUS,
         .window_ns = (int64_t)(config->recorder_seconds * LYAP_NS_PER_SECOND),
         .max_bytes = config->recorder_megabytes * LYAP_MEGABYTE,
         .file = -1};
-    recorder->kept = lyap_segments_rescue(&recorder->reel, &recorder->kept_path);
+    recorder->kept = lyap_segments_recover(&recorder->store, &recorder->kept_path);
     recorder->is_keeping = recorder->kept != ENODATA;
     recorder->worker = lyap_worker_start("lyap-recorder", STACK_SIZE, QUEUE_SIZE);
     return recorder;
@@ -98,7 +98,7 @@ void lyap_recorder_close(struct lyap_recorder *recorder)
     lyap_recorder_flush(recorder);
     if (!lyap_worker_finish(recorder->worker, PATIENCE_SECONDS))
         return;
-    lyap_segments_close(&recorder->reel);
+    lyap_segments_close(&recorder->store);
     free(recorder->batch.bytes);
     free(recorder->kept_path);
     free(recorder);
@@ -173,14 +173,14 @@ void lyap_recorder_tick(struct lyap_recorder *recorder, const struct lyap_plant 
 
 bool lyap_recorder_needs_checkpoint(const struct lyap_recorder *recorder, int64_t t_ns)
 {
-    const struct lyap_segments *reel = &recorder->reel;
-    int64_t interval = reel->window_ns / (reel->is_continuous ? 1 : CHECKPOINTS_A_WINDOW);
+    const struct lyap_segment_store *store = &recorder->store;
+    int64_t interval = store->window_ns / (store->is_continuous ? 1 : CHECKPOINTS_A_WINDOW);
     return !recorder->is_running || t_ns - recorder->checkpoint_ns >= interval;
 }
 
-int lyap_recorder_trouble(const struct lyap_recorder *recorder)
+int lyap_recorder_write_error(const struct lyap_recorder *recorder)
 {
-    return recorder->trouble;
+    return recorder->write_error;
 }
 
 bool lyap_recorder_keep(struct lyap_recorder *recorder, const char *label)
@@ -189,8 +189,8 @@ bool lyap_recorder_keep(struct lyap_recorder *recorder, const char *label)
         return false;
     lyap_recorder_flush(recorder);
     free(recorder->kept_path);
-    char *path = recorder->reel.is_continuous ? lyap_format("%s", recorder->reel.kept)
-                                              : lyap_segments_name(&recorder->reel, label);
+    char *path = recorder->store.is_continuous ? lyap_format("%s", recorder->store.kept)
+                                               : lyap_segments_name(&recorder->store, label);
     recorder->kept_path = path;
     recorder->is_keeping = true;
     recorder->kept = KEEPING;

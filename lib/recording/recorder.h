@@ -34,7 +34,7 @@ bool lyap_recorder_needs_checkpoint(const struct lyap_recorder *recorder, int64_
 /* In lockstep nothing is dropped, and the caller holds back while this is true. */
 bool lyap_recorder_is_full(struct lyap_recorder *recorder);
 /* The errno of the latest checkpoint or of a write after it, or 0. */
-int lyap_recorder_trouble(const struct lyap_recorder *recorder);
+int lyap_recorder_write_error(const struct lyap_recorder *recorder);
 
 /* Starts to keep the recent past in a file of its own. False while the last is not collected. */
 bool lyap_recorder_keep(struct lyap_recorder *recorder, const char *label);

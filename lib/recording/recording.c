@@ -142,7 +142,7 @@ static void list_given_tick(const struct lyap_tick *tick, bool *has_y,
     list_tick(tick, *has_y ? tick->input.y : &no_frame, has_y, plant, fields);
 }
 
-enum parts {
+enum chunk_parts {
     SCHEMA = 1,
     ROW = 2
 };

@@ -30,7 +30,7 @@ struct replay {
     struct lyap_bundle bundle;
     struct lyap_setup setup;
     struct lyap_shadow other;
-    struct lyap_subject subject;
+    struct lyap_log_metadata metadata;
     struct lyap_state *state;
     struct lyap_snapshot *snapshot;
     struct lyap_tick tick;
@@ -97,9 +97,9 @@ static void log_line(struct replay *replay, const char *type, const double *othe
     if (!strcmp(type, "start")) {
         lyap_write_whole(&writer, "schema", LYAP_TELEMETRY_SCHEMA);
         lyap_write_text(&writer, "name", "replay");
-        lyap_write_subject(&writer, &replay->subject);
+        lyap_write_metadata(&writer, &replay->metadata);
     } else {
-        lyap_write_tick(&writer, &replay->subject, &replay->tick, other);
+        lyap_write_tick(&writer, &replay->metadata, &replay->tick, other);
     }
     fwrite(replay->line, 1, lyap_write_end(&writer), replay->options->log);
 }
@@ -122,7 +122,7 @@ static int take_origin(struct replay *replay, struct lyap_error *error)
         return -1;
     replay->state = lyap_state_new(controller);
     replay->snapshot = lyap_snapshot_new(controller);
-    replay->subject = lyap_subject_of(controller, NULL);
+    replay->metadata = lyap_log_metadata_of(controller, NULL);
     memcpy(replay->tick.setpoint, controller->setpoint, sizeof controller->setpoint);
     if (!replay->result->setups++)
         log_line(replay, "start", NULL);

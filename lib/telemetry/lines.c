@@ -17,25 +17,25 @@ const char *lyap_counter_name(enum lyap_counter counter)
     return keys[counter];
 }
 
-static void choose_shown(struct lyap_subject *subject, bool sized_too)
+static void choose_shown(struct lyap_log_metadata *metadata, bool sized_too)
 {
-    const struct lyap_plant *plant = subject->controller->plant;
-    for (size_t i = 0; i < plant->states && subject->shown_count < LYAP_MAX_SHOWN; i++) {
+    const struct lyap_plant *plant = metadata->controller->plant;
+    for (size_t i = 0; i < plant->states && metadata->shown_count < LYAP_MAX_SHOWN; i++) {
         if (plant->variable[i].size > 1 && !sized_too)
             continue;
-        subject->bound[subject->shown_count] = lyap_controller_bound(subject->controller, i);
-        subject->shown[subject->shown_count++] = i;
+        metadata->bound[metadata->shown_count] = lyap_controller_bound(metadata->controller, i);
+        metadata->shown[metadata->shown_count++] = i;
     }
 }
 
-struct lyap_subject lyap_subject_of(const struct lyap_controller *controller,
-                                    const struct lyap_model *shadow)
+struct lyap_log_metadata lyap_log_metadata_of(const struct lyap_controller *controller,
+                                              const struct lyap_model *shadow)
 {
-    struct lyap_subject subject = {.controller = controller, .shadow = shadow};
-    choose_shown(&subject, false);
-    if (!subject.shown_count)
-        choose_shown(&subject, true);
-    return subject;
+    struct lyap_log_metadata metadata = {.controller = controller, .shadow = shadow};
+    choose_shown(&metadata, false);
+    if (!metadata.shown_count)
+        choose_shown(&metadata, true);
+    return metadata;
 }
 
 struct lyap_utc lyap_utc_now(void)
@@ -69,16 +69,16 @@ static void write_file(struct lyap_writer *writer, const char *key, const char *
     lyap_write_close(writer, '}');
 }
 
-static void write_files(struct lyap_writer *writer, const struct lyap_subject *subject)
+static void write_files(struct lyap_writer *writer, const struct lyap_log_metadata *metadata)
 {
-    const struct lyap_controller *controller = subject->controller;
+    const struct lyap_controller *controller = metadata->controller;
     const struct lyap_config *config = controller->config;
     lyap_write_open(writer, "files", '{');
     write_file(writer, "config", config->path, config->hash);
     write_file(writer, "plant", config->plant, controller->plant->hash);
     write_file(writer, "model", config->model, lyap_model_hash(controller->model));
-    if (subject->shadow)
-        write_file(writer, "shadow", config->policy_shadow, lyap_model_hash(subject->shadow));
+    if (metadata->shadow)
+        write_file(writer, "shadow", config->policy_shadow, lyap_model_hash(metadata->shadow));
     lyap_write_close(writer, '}');
 }
 
@@ -89,9 +89,9 @@ static void open_variable(struct lyap_writer *writer, const struct lyap_variable
     lyap_write_text(writer, "unit", variable->unit);
 }
 
-static void write_variables(struct lyap_writer *writer, const struct lyap_subject *subject)
+static void write_variables(struct lyap_writer *writer, const struct lyap_log_metadata *metadata)
 {
-    const struct lyap_plant *plant = subject->controller->plant;
+    const struct lyap_plant *plant = metadata->controller->plant;
     const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable);
     const struct lyap_variable *input = context + plant->contexts;
     lyap_write_open(writer, "inputs", '[');
@@ -103,9 +103,9 @@ static void write_variables(struct lyap_writer *writer, const struct lyap_subjec
     }
     lyap_write_close(writer, ']');
     lyap_write_open(writer, "states", '[');
-    for (size_t i = 0; i < subject->shown_count; i++) {
-        open_variable(writer, &plant->variable[subject->shown[i]]);
-        lyap_write_real(writer, "bound", subject->bound[i]);
+    for (size_t i = 0; i < metadata->shown_count; i++) {
+        open_variable(writer, &plant->variable[metadata->shown[i]]);
+        lyap_write_real(writer, "bound", metadata->bound[i]);
         lyap_write_close(writer, '}');
     }
     lyap_write_close(writer, ']');
@@ -117,22 +117,22 @@ static void write_variables(struct lyap_writer *writer, const struct lyap_subjec
     lyap_write_close(writer, ']');
 }
 
-void lyap_write_subject(struct lyap_writer *writer, const struct lyap_subject *subject)
+void lyap_write_metadata(struct lyap_writer *writer, const struct lyap_log_metadata *metadata)
 {
     static const char *const clocks[] = {"timer", "frame", "lockstep"};
     static const char *const policies[] = {"model", "lqr", "external"};
-    const struct lyap_config *config = subject->controller->config;
-    const struct lyap_plant *plant = subject->controller->plant;
+    const struct lyap_config *config = metadata->controller->config;
+    const struct lyap_plant *plant = metadata->controller->plant;
     lyap_write_text(writer, "clock", clocks[config->clock_mode]);
     lyap_write_real(writer, "fast_hz", config->fast_hz);
     lyap_write_real(writer, "slow_hz", config->slow_hz);
     lyap_write_text(writer, "policy", policies[config->policy_kind]);
     lyap_write_text(writer, "vector", lyap_vector_target());
-    write_files(writer, subject);
+    write_files(writer, metadata);
     lyap_write_real(writer, "alpha", config->alpha);
-    lyap_write_real(writer, "tolerance", subject->controller->tolerance);
+    lyap_write_real(writer, "tolerance", metadata->controller->tolerance);
     lyap_write_real(writer, "confidence", config->confidence);
-    write_variables(writer, subject);
+    write_variables(writer, metadata);
     lyap_write_open(writer, "setpoints", '[');
     for (size_t i = 0; i < plant->setpoints; i++)
         lyap_write_text(writer, NULL, plant->variable[plant->setpoint_state[i]].name);
@@ -151,24 +151,24 @@ void lyap_write_counters(struct lyap_writer *writer, const struct lyap_counters 
     lyap_write_close(writer, '}');
 }
 
-void lyap_write_tick(struct lyap_writer *writer, const struct lyap_subject *subject,
+void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow)
 {
-    const struct lyap_plant *plant = subject->controller->plant;
+    const struct lyap_plant *plant = metadata->controller->plant;
     const struct lyap_record *record = &tick->record;
     struct lyap_reply reply = lyap_reply_of(record, plant->inputs);
     double x[LYAP_MAX_SHOWN];
-    for (size_t i = 0; tick->estimate && i < subject->shown_count; i++)
-        x[i] = tick->estimate[subject->shown[i]];
+    for (size_t i = 0; tick->estimate && i < metadata->shown_count; i++)
+        x[i] = tick->estimate[metadata->shown[i]];
     lyap_write_reply(writer, &reply);
     lyap_write_reals(writer, "proposal", record->proposal, plant->inputs);
-    lyap_write_reals(writer, "x", tick->estimate ? x : NULL, subject->shown_count);
+    lyap_write_reals(writer, "x", tick->estimate ? x : NULL, metadata->shown_count);
     lyap_write_reals(writer, "setpoint", tick->setpoint, plant->setpoints);
     lyap_write_real(writer, "margin", record->margin);
     lyap_write_real(writer, "envelope", record->envelope);
     lyap_write_real(writer, "mismatch", record->mismatch);
     lyap_write_flag(writer, "barrier", record->barrier);
-    if (subject->controller->proved_level > 0)
+    if (metadata->controller->proved_level > 0)
         lyap_write_flag(writer, "proved", record->proved);
     if (shadow)
         lyap_write_reals(writer, "shadow", shadow, plant->inputs);
@@ -221,10 +221,10 @@ static void plot_group(struct lyap_writer *writer, const char *key,
     lyap_write_close(writer, '}');
 }
 
-void lyap_write_plot(struct lyap_writer *writer, const struct lyap_subject *subject,
+void lyap_write_plot(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow)
 {
-    const struct lyap_plant *plant = subject->controller->plant;
+    const struct lyap_plant *plant = metadata->controller->plant;
     const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable);
     const struct lyap_variable *input = context + plant->contexts;
     const struct lyap_record *record = &tick->record;
@@ -235,9 +235,9 @@ void lyap_write_plot(struct lyap_writer *writer, const struct lyap_subject *subj
         plot_group(writer, "shadow", input, shadow, plant->inputs);
     if (tick->estimate) {
         lyap_write_open(writer, "x", '{');
-        for (size_t i = 0; i < subject->shown_count; i++)
-            plot(writer, plant->variable[subject->shown[i]].name,
-                 tick->estimate[subject->shown[i]]);
+        for (size_t i = 0; i < metadata->shown_count; i++)
+            plot(writer, plant->variable[metadata->shown[i]].name,
+                 tick->estimate[metadata->shown[i]]);
         lyap_write_close(writer, '}');
         plot_group(writer, "context", context, LYAP_CONTEXT(plant, tick->estimate),
                    plant->contexts);

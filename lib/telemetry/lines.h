@@ -8,15 +8,15 @@
 #define LYAP_MAX_SHOWN 8
 
 /* A controller as its lines describe it. */
-struct lyap_subject {
+struct lyap_log_metadata {
     const struct lyap_controller *controller;
     const struct lyap_model *shadow; /* or NULL */
     size_t shown_count, shown[LYAP_MAX_SHOWN];
     double bound[LYAP_MAX_SHOWN];
 };
 
-struct lyap_subject lyap_subject_of(const struct lyap_controller *controller,
-                                    const struct lyap_model *shadow);
+struct lyap_log_metadata lyap_log_metadata_of(const struct lyap_controller *controller,
+                                              const struct lyap_model *shadow);
 
 struct lyap_utc {
     char text[sizeof "2000-01-01T00:00:00.000Z"];
@@ -27,15 +27,15 @@ const char *lyap_counter_name(enum lyap_counter counter);
 
 void lyap_write_type(struct lyap_writer *writer, const char *type, int64_t t_ns);
 /* Settings, files and names: what `start` has, and what a reload may change. */
-void lyap_write_subject(struct lyap_writer *writer, const struct lyap_subject *subject);
+void lyap_write_metadata(struct lyap_writer *writer, const struct lyap_log_metadata *metadata);
 void lyap_write_counters(struct lyap_writer *writer, const struct lyap_counters *counters);
 /* `shadow` may be NULL. */
-void lyap_write_tick(struct lyap_writer *writer, const struct lyap_subject *subject,
+void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow);
 void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
                      const struct lyap_slow_period *period, const double *y);
 /* A tick for PlotJuggler. */
-void lyap_write_plot(struct lyap_writer *writer, const struct lyap_subject *subject,
+void lyap_write_plot(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow);
 
 /* All zeros is empty. */

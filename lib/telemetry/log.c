@@ -24,9 +24,9 @@
 
 struct lyap_log {
     struct lyap_worker *worker;
-    struct lyap_log_plan plan;
+    struct lyap_log_options options;
     _Atomic uint64_t lost;
-    atomic_int trouble;
+    atomic_int write_error;
     size_t gathered;
     char batch[BATCH_SIZE];
     /* The worker's. */
@@ -95,18 +95,18 @@ static bool open_file(struct lyap_log *log)
     finish_line(log);
     /* By count and not by date, so that a wall clock gone wrong cannot erase the past. */
     if (log->folder)
-        lyap_folder_prune(log->folder, ".jsonl", (size_t)log->plan.keep + 1, INFINITY);
+        lyap_folder_prune(log->folder, ".jsonl", (size_t)log->options.keep + 1, INFINITY);
     return true;
 }
 
 static void rotate_if_due(struct lyap_log *log, size_t coming)
 {
     struct stat status;
-    if (!log->plan.max_bytes || !log->path || lstat(log->path, &status) ||
+    if (!log->options.max_bytes || !log->path || lstat(log->path, &status) ||
         !S_ISREG(status.st_mode) || (size_t)status.st_size <= log->header_size ||
-        (double)status.st_size + (double)coming <= log->plan.max_bytes)
+        (double)status.st_size + (double)coming <= log->options.max_bytes)
         return;
-    for (long age = log->plan.keep; age > 0; age--) {
+    for (long age = log->options.keep; age > 0; age--) {
         char *from = lyap_format("%s.%ld", log->path, age - 1);
         char *to = lyap_format("%s.%ld", log->path, age);
         rename(age > 1 ? from : log->path, to);
@@ -160,9 +160,9 @@ static void write_job(void *owner, const void *bytes, size_t size)
     rotate_if_due(log, size);
     bool is_ready = open_file(log) && put_header(log);
     size_t done = is_ready && size ? put_lines(log, bytes, size) : 0;
-    log->trouble = is_ready && done == size ? 0 : errno;
+    log->write_error = is_ready && done == size ? 0 : errno;
     log->lost += count_lines((const char *)bytes + done, size - done);
-    if (log->trouble == EPIPE)
+    if (log->write_error == EPIPE)
         log->needs_header = true; /* for the next reader */
 }
 
@@ -190,14 +190,14 @@ static void release(struct lyap_log *log)
     free(log);
 }
 
-struct lyap_log *lyap_log_open(const struct lyap_log_plan *plan, struct lyap_error *error)
+struct lyap_log *lyap_log_open(const struct lyap_log_options *options, struct lyap_error *error)
 {
     struct lyap_log *log = lyap_alloc(1, sizeof *log);
-    log->plan = *plan;
+    log->options = *options;
     log->needs_header = true;
-    log->file = plan->path ? -1 : plan->file;
-    if (plan->path)
-        *(plan->is_daily ? &log->folder : &log->path) = lyap_format("%s", plan->path);
+    log->file = options->path ? -1 : options->file;
+    if (options->path)
+        *(options->is_daily ? &log->folder : &log->path) = lyap_format("%s", options->path);
     if (!open_file(log) && errno != ENXIO) {
         lyap_fail(error, "%s: cannot write: %s", log->path, strerror(errno));
         release(log);
@@ -217,7 +217,7 @@ static void hand_over(struct lyap_log *log, const char *bytes, size_t size, bool
 
 void lyap_log_flush(struct lyap_log *log)
 {
-    hand_over(log, log->batch, log->gathered, !log->plan.is_lossless);
+    hand_over(log, log->batch, log->gathered, !log->options.is_lossless);
     log->gathered = 0;
 }
 
@@ -235,7 +235,7 @@ void lyap_log_add(struct lyap_log *log, const char *line, size_t size)
     if (log->gathered + size > sizeof log->batch)
         lyap_log_flush(log);
     if (size > sizeof log->batch) {
-        hand_over(log, line, size, !log->plan.is_lossless);
+        hand_over(log, line, size, !log->options.is_lossless);
         return;
     }
     memcpy(log->batch + log->gathered, line, size);
@@ -264,7 +264,7 @@ uint64_t lyap_log_lost(const struct lyap_log *log)
     return log->lost;
 }
 
-int lyap_log_trouble(const struct lyap_log *log)
+int lyap_log_write_error(const struct lyap_log *log)
 {
-    return log->trouble;
+    return log->write_error;
 }

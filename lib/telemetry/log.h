@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct lyap_log_plan {
+struct lyap_log_options {
     const char *path; /* NULL to write to `file` */
     int file;
     double max_bytes; /* at which the path becomes PATH.1; 0 for no limit */
@@ -19,7 +19,7 @@ struct lyap_log_plan {
 
 struct lyap_log;
 
-struct lyap_log *lyap_log_open(const struct lyap_log_plan *plan, struct lyap_error *error);
+struct lyap_log *lyap_log_open(const struct lyap_log_options *options, struct lyap_error *error);
 /* Gives up on a reader that stays stuck for some seconds. */
 void lyap_log_close(struct lyap_log *log);
 
@@ -33,6 +33,6 @@ void lyap_log_reopen(struct lyap_log *log);
 bool lyap_log_is_full(struct lyap_log *log);
 uint64_t lyap_log_lost(const struct lyap_log *log);
 /* The errno of the latest write, or 0 if it succeeded. */
-int lyap_log_trouble(const struct lyap_log *log);
+int lyap_log_write_error(const struct lyap_log *log);
 
 #endif

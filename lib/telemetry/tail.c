@@ -60,14 +60,14 @@ static void append(char *list, const char *separator, const char *text)
     snprintf(list + used, TEXT_ROOM - used, "%s%s", used ? separator : "", text);
 }
 
-static void read_names(struct tail *tail, struct lyap_span subject)
+static void read_names(struct tail *tail, struct lyap_span metadata)
 {
     char name[TEXT_ROOM / 4], unit[TEXT_ROOM / 4], bound[TEXT_ROOM];
-    struct lyap_span list = lyap_scan_find(subject, "inputs"), entry;
+    struct lyap_span list = lyap_scan_find(metadata, "inputs"), entry;
     tail->inputs[0] = tail->states[0] = tail->bound[0] = '\0';
     while (lyap_scan_next(&list, NULL, &entry))
         append(tail->inputs, " ", text_at(entry, "name", name));
-    for (list = lyap_scan_find(subject, "states"); lyap_scan_next(&list, NULL, &entry);) {
+    for (list = lyap_scan_find(metadata, "states"); lyap_scan_next(&list, NULL, &entry);) {
         append(tail->states, " ", text_at(entry, "name", name));
         text_at(entry, "unit", unit);
         snprintf(bound, sizeof bound, "|%s| <= %.3g%s%s", name,

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* Who is at the other end: an address, or the number under which shared memory admitted them. */
-struct lyap_party {
+struct lyap_peer {
     union lyap_address address;
     union lyap_address local; /* ours that they sent to, where we listen on all; else zeros */
     uint64_t session;
@@ -18,7 +18,7 @@ struct lyap_datagram {
     void *bytes; /* the channel's, and the caller's to change until the next call */
     size_t size;
     bool truncated;
-    struct lyap_party sender;
+    struct lyap_peer sender;
     int64_t arrived_ns; /* on our monotonic clock */
 };
 
@@ -27,11 +27,11 @@ struct lyap_channel {
     void (*wait)(struct lyap_channel *channel, int64_t deadline_ns);
     /* The oldest datagram, without waiting. Call until it is false before waiting again. */
     bool (*receive)(struct lyap_channel *channel, struct lyap_datagram *datagram);
-    /* Never waits. `to` is NULL for a client, and for the party that a server holds. */
+    /* Never waits. `to` is NULL for a client, and for the peer that a server holds. */
     bool (*send)(struct lyap_channel *channel, const void *bytes, size_t size,
-                 const struct lyap_party *to);
-    /* A server shuts out all but this party; NULL opens it to all again. */
-    void (*hold)(struct lyap_channel *channel, const struct lyap_party *party);
+                 const struct lyap_peer *to);
+    /* A server shuts out all but this peer; NULL opens it to all again. */
+    void (*hold)(struct lyap_channel *channel, const struct lyap_peer *peer);
     void (*close)(struct lyap_channel *channel);
     uint64_t bounces; /* datagrams that found nobody listening */
 };

@@ -15,15 +15,15 @@
 struct lyap_client {
     struct lyap_link link;
     int64_t subscribe_ns; /* when to do so next */
-    struct lyap_parcel *newest, *spare, parcel[2];
+    struct lyap_message_buffer *newest, *spare, buffer[2];
 };
 
 static struct lyap_client *open_client(const struct lyap_endpoint *endpoint, bool is_steady,
                                        struct lyap_error *error)
 {
     struct lyap_client *client = lyap_alloc(1, sizeof *client);
-    client->newest = &client->parcel[0];
-    client->spare = &client->parcel[1];
+    client->newest = &client->buffer[0];
+    client->spare = &client->buffer[1];
     if (!(is_steady ? lyap_link_connect_steady : lyap_link_connect)(&client->link, endpoint, error))
         return client;
     lyap_client_close(client);
@@ -58,20 +58,20 @@ static int64_t earlier(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-/* MESSAGE, which is then the newest parcel; else OFFER, or NOTHING. */
+/* MESSAGE, which is then the newest buffer; else OFFER, or NOTHING. */
 static enum lyap_arrival_kind drain(struct lyap_client *client, enum lyap_message_kind kind)
 {
     enum lyap_arrival_kind best = LYAP_ARRIVED_NOTHING;
     for (int i = 0; i < MAX_BACKLOG; i++) {
         struct lyap_arrival arrival;
-        struct lyap_parcel *parcel = client->spare;
-        parcel->message.kind = kind;
-        enum lyap_arrival_kind found = lyap_link_receive(&client->link, parcel, &arrival);
+        struct lyap_message_buffer *buffer = client->spare;
+        buffer->message.kind = kind;
+        enum lyap_arrival_kind found = lyap_link_receive(&client->link, buffer, &arrival);
         if (found == LYAP_ARRIVED_NOTHING)
             break;
         if (found == LYAP_ARRIVED_MESSAGE) {
             client->spare = client->newest;
-            client->newest = parcel;
+            client->newest = buffer;
         }
         if (found == LYAP_ARRIVED_MESSAGE || (found == LYAP_ARRIVED_OFFER && !best))
             best = found;

@@ -18,14 +18,15 @@ static int prepare(struct lyap_link *link, const struct lyap_endpoint *endpoint,
 {
     *link = (struct lyap_link){.encoding = lyap_packed(),
                                .is_shared_memory = endpoint->shm,
-                               .is_sealed = endpoint->key && !endpoint->shm,
+                               .is_authenticated = endpoint->key && !endpoint->shm,
                                .room = lyap_message_room(values)};
-    link->outgoing = lyap_alloc(1, link->room + LYAP_SEAL_SIZE);
+    link->outgoing = lyap_alloc(1, link->room + LYAP_AUTH_SIZE);
     if (!endpoint->shm && !endpoint->udp)
         return lyap_fail(error, "neither a UDP address nor a shared-memory channel is named");
     if (!endpoint->shm && (is_server || endpoint->json))
         link->json = lyap_json_new(link->room);
-    return link->is_sealed ? lyap_seal_open(&link->seal, endpoint->key, is_server, error) : 0;
+    return link->is_authenticated ? lyap_auth_open(&link->auth, endpoint->key, is_server, error)
+                                  : 0;
 }
 
 int lyap_link_addresses(const struct lyap_endpoint *endpoint, const char *allowed,
@@ -56,7 +57,7 @@ int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoin
     link->is_restricted = allowed;
     if (lyap_link_addresses(endpoint, allowed, &address, &link->allowed, error))
         return -1;
-    link->channel = lyap_udp_listen(&address, link->room + LYAP_SEAL_SIZE, error);
+    link->channel = lyap_udp_listen(&address, link->room + LYAP_AUTH_SIZE, error);
     snprintf(link->name, sizeof link->name, "udp://%s", lyap_address_text(&address).text);
     return link->channel ? 0 : -1;
 }
@@ -76,7 +77,7 @@ static int connect_link(struct lyap_link *link, const struct lyap_endpoint *endp
         link->channel = lyap_shm_connect(endpoint->shm, error);
     else if (!lyap_address_parse(endpoint->udp, true, &address, error))
         link->channel = lyap_udp_connect(&address, is_steady ? steady_port(&address) : 0,
-                                         link->room + LYAP_SEAL_SIZE, error);
+                                         link->room + LYAP_AUTH_SIZE, error);
     if (link->json)
         link->encoding = link->json;
     return link->channel ? 0 : -1;
@@ -104,32 +105,32 @@ void lyap_link_close(struct lyap_link *link)
     *link = (struct lyap_link){0};
 }
 
-bool lyap_link_is_peer(const struct lyap_link *link, const struct lyap_party *party)
+bool lyap_link_is_peer(const struct lyap_link *link, const struct lyap_peer *peer)
 {
     return link->has_peer &&
-           (link->is_shared_memory ? party->session == link->peer.session
-                                   : lyap_address_matches(&link->peer.address, &party->address));
+           (link->is_shared_memory ? peer->session == link->peer.session
+                                   : lyap_address_matches(&link->peer.address, &peer->address));
 }
 
 /* The kernel drops strangers, but not those that were queued before the socket connected. */
-static bool is_stranger(const struct lyap_link *link, const struct lyap_party *party)
+static bool is_stranger(const struct lyap_link *link, const struct lyap_peer *peer)
 {
     if (link->is_held || (link->is_reserved && !link->is_shared_memory))
-        return !lyap_link_is_peer(link, party);
-    return link->is_restricted && !lyap_address_matches(&link->allowed, &party->address);
+        return !lyap_link_is_peer(link, peer);
+    return link->is_restricted && !lyap_address_matches(&link->allowed, &peer->address);
 }
 
-static enum lyap_arrival_kind unseal(struct lyap_link *link, struct lyap_datagram *datagram)
+static enum lyap_arrival_kind authenticate(struct lyap_link *link, struct lyap_datagram *datagram)
 {
-    enum lyap_seal_result result = lyap_seal_check(&link->seal, datagram->bytes, &datagram->size);
-    if (result != LYAP_SEAL_OFFER)
-        return result == LYAP_SEAL_VALID ? LYAP_ARRIVED_MESSAGE : LYAP_ARRIVED_STRANGER;
-    if (link->seal.is_server)
+    enum lyap_auth_result result = lyap_auth_verify(&link->auth, datagram->bytes, &datagram->size);
+    if (result != LYAP_AUTH_OFFER)
+        return result == LYAP_AUTH_VALID ? LYAP_ARRIVED_MESSAGE : LYAP_ARRIVED_STRANGER;
+    if (link->auth.is_server)
         link->channel->send(link->channel, datagram->bytes, datagram->size, &datagram->sender);
     return LYAP_ARRIVED_OFFER;
 }
 
-enum lyap_arrival_kind lyap_link_receive(struct lyap_link *link, struct lyap_parcel *parcel,
+enum lyap_arrival_kind lyap_link_receive(struct lyap_link *link, struct lyap_message_buffer *buffer,
                                          struct lyap_arrival *arrival)
 {
     struct lyap_datagram *datagram = &arrival->datagram;
@@ -137,16 +138,17 @@ enum lyap_arrival_kind lyap_link_receive(struct lyap_link *link, struct lyap_par
         return LYAP_ARRIVED_NOTHING;
     if (is_stranger(link, &datagram->sender))
         return LYAP_ARRIVED_STRANGER;
-    enum lyap_arrival_kind kind = link->is_sealed ? unseal(link, datagram) : LYAP_ARRIVED_MESSAGE;
+    enum lyap_arrival_kind kind =
+        link->is_authenticated ? authenticate(link, datagram) : LYAP_ARRIVED_MESSAGE;
     if (kind != LYAP_ARRIVED_MESSAGE)
         return kind;
     bool packed = !link->json || (datagram->size && *(char *)datagram->bytes == LYAP_PACKED_MARK);
     struct lyap_encoding *encoding = link->bare ? link->bare : packed ? lyap_packed() : link->json;
-    parcel->unknown[0] = '\0';
+    buffer->unknown[0] = '\0';
     arrival->encoding = encoding;
     arrival->fault = datagram->truncated
                          ? "it is too long"
-                         : encoding->read(encoding, datagram->bytes, datagram->size, parcel);
+                         : encoding->read(encoding, datagram->bytes, datagram->size, buffer);
     return arrival->fault ? LYAP_ARRIVED_MALFORMED : LYAP_ARRIVED_MESSAGE;
 }
 
@@ -155,9 +157,9 @@ bool lyap_link_send(struct lyap_link *link, const struct lyap_message *message)
     size_t size = link->encoding->write(link->encoding, message, link->outgoing, link->room);
     if (!size)
         return false;
-    if (link->is_sealed)
-        size = lyap_seal_add(&link->seal, link->outgoing, size);
-    const struct lyap_party *to = link->has_peer && !link->is_held ? &link->peer : NULL;
+    if (link->is_authenticated)
+        size = lyap_auth_sign(&link->auth, link->outgoing, size);
+    const struct lyap_peer *to = link->has_peer && !link->is_held ? &link->peer : NULL;
     return link->channel->send(link->channel, link->outgoing, size, to);
 }
 

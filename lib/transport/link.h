@@ -14,12 +14,12 @@ struct lyap_link {
     struct lyap_encoding *encoding; /* in which it sends */
     struct lyap_encoding *json, *bare;
     char name[128]; /* a server's: "udp://127.0.0.1:5927" or "shm://axis1" */
-    bool is_shared_memory, is_sealed, is_restricted;
+    bool is_shared_memory, is_authenticated, is_restricted;
     bool has_peer, is_held, is_reserved;
-    struct lyap_party peer;
+    struct lyap_peer peer;
     union lyap_address allowed;
     int64_t heard_ns, held_ns;
-    struct lyap_seal seal;
+    struct lyap_auth auth;
     size_t room;
     char *outgoing;
 };
@@ -53,15 +53,15 @@ int lyap_link_connect_steady(struct lyap_link *link, const struct lyap_endpoint 
 /* Also safe on zeros, and after a failure to open. Frees `bare`, which the caller may set. */
 void lyap_link_close(struct lyap_link *link);
 
-/* Reads one datagram as a message of the kind that the parcel names. Never waits. */
-enum lyap_arrival_kind lyap_link_receive(struct lyap_link *link, struct lyap_parcel *parcel,
+/* Reads one datagram as a message of the kind that the buffer names. Never waits. */
+enum lyap_arrival_kind lyap_link_receive(struct lyap_link *link, struct lyap_message_buffer *buffer,
                                          struct lyap_arrival *arrival);
 bool lyap_link_send(struct lyap_link *link, const struct lyap_message *message);
 /* To whoever sent that, though it is not the peer. For a link that is neither held nor sealed. */
 bool lyap_link_answer(struct lyap_link *link, const struct lyap_arrival *arrival,
                       const struct lyap_message *message);
 
-bool lyap_link_is_peer(const struct lyap_link *link, const struct lyap_party *party);
+bool lyap_link_is_peer(const struct lyap_link *link, const struct lyap_peer *peer);
 /* A server found the message good: only its sender is heard from now on. True for a new peer. */
 bool lyap_link_accept(struct lyap_link *link, const struct lyap_arrival *arrival, int64_t now_ns);
 /* Shuts out all but the peer, as a message from it would. */

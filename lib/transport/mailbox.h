@@ -11,16 +11,16 @@
 
 #define LYAP_REGION_VERSION 1
 #define LYAP_MAILBOX_SLOTS 8
-#define LYAP_LETTER_WORDS 1085
+#define LYAP_SLOT_WORDS 1085
 
-struct lyap_letter {
+struct lyap_mailbox_slot {
     _Atomic uint64_t size, session, sent_ns;
-    _Atomic uint64_t word[LYAP_LETTER_WORDS];
+    _Atomic uint64_t word[LYAP_SLOT_WORDS];
 };
 
 struct lyap_mailbox {
-    _Alignas(64) _Atomic uint32_t sent; /* counts letters; also the futex */
-    _Alignas(64) struct lyap_letter letter[LYAP_MAILBOX_SLOTS];
+    _Alignas(64) _Atomic uint32_t sent; /* counts messages; also the futex */
+    _Alignas(64) struct lyap_mailbox_slot slot[LYAP_MAILBOX_SLOTS];
 };
 
 struct lyap_region {
@@ -34,16 +34,18 @@ struct lyap_admission {
 };
 
 /* One side's own record of the two mailboxes. */
-struct lyap_post {
+struct lyap_mailboxes {
     struct lyap_mailbox *in, *out;
     uint32_t received, sent;
     int64_t emptied_ns; /* nothing unread is older */
-    uint64_t word[LYAP_LETTER_WORDS];
+    uint64_t word[LYAP_SLOT_WORDS];
 };
 
-void lyap_post_open(struct lyap_post *post, struct lyap_mailbox *in, struct lyap_mailbox *out);
-void lyap_post_wait(struct lyap_post *post, int64_t deadline_ns);
-bool lyap_post_receive(struct lyap_post *post, struct lyap_datagram *datagram);
-bool lyap_post_send(struct lyap_post *post, const void *bytes, size_t size, uint64_t session);
+void lyap_mailboxes_open(struct lyap_mailboxes *mailboxes, struct lyap_mailbox *in,
+                         struct lyap_mailbox *out);
+void lyap_mailboxes_wait(struct lyap_mailboxes *mailboxes, int64_t deadline_ns);
+bool lyap_mailboxes_receive(struct lyap_mailboxes *mailboxes, struct lyap_datagram *datagram);
+bool lyap_mailboxes_send(struct lyap_mailboxes *mailboxes, const void *bytes, size_t size,
+                         uint64_t session);
 
 #endif

@@ -8,7 +8,7 @@
 
 struct lyap_channel *lyap_shm_listen(const char *name, struct lyap_error *error);
 /* An ordinary thread of the server calls lyap_shm_admit() whenever this socket is readable. */
-int lyap_shm_door(const struct lyap_channel *server);
+int lyap_shm_listener(const struct lyap_channel *server);
 /*
  * Lets a newcomer take the last client's place, unless that one is held or has it reserved.
  * Returns the process that it turned away for a client that is still there, or 0.

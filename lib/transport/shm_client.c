@@ -14,8 +14,8 @@
 
 #define FOLDERS 2
 #define MILLISECOND INT64_C(1000000)
-#define KNOCK_NS (10 * MILLISECOND) /* between attempts to be admitted */
-#define QUIET_NS (50 * MILLISECOND) /* after which we ask whether the server is still there */
+#define RECONNECT_NS (10 * MILLISECOND) /* between attempts to be admitted */
+#define QUIET_NS (50 * MILLISECOND)     /* after which we ask whether the server is still there */
 #define FIRST_ANSWER_NS (500 * MILLISECOND)
 
 struct client {
@@ -24,11 +24,11 @@ struct client {
     int connection;             /* or -1 */
     struct lyap_region *region; /* once admitted */
     uint64_t session;
-    int64_t next_look_ns;
-    struct lyap_post post;
+    int64_t next_check_ns;
+    struct lyap_mailboxes mailboxes;
 };
 
-static void leave(struct client *client)
+static void disconnect(struct client *client)
 {
     if (client->region)
         munmap(client->region, sizeof *client->region);
@@ -39,7 +39,7 @@ static void leave(struct client *client)
 }
 
 /* Returns errno where a server is there but shuts us out, else 0. */
-static int knock(struct client *client)
+static int try_connect(struct client *client)
 {
     int denial = 0;
     for (int i = 0; i < FOLDERS && client->path[i] && client->connection < 0; i++) {
@@ -72,27 +72,27 @@ static void read_connection(struct client *client)
         close(memory);
     }
     if (region == MAP_FAILED) {
-        leave(client);
+        disconnect(client);
         return;
     }
     client->region = region;
     client->session = admission.session;
-    lyap_post_open(&client->post, &client->region->to_client, &client->region->to_server);
+    lyap_mailboxes_open(&client->mailboxes, &client->region->to_client, &client->region->to_server);
 }
 
-/* Whether we are admitted. While letters keep coming this makes no system call. */
-static bool keep_up(struct client *client)
+/* Whether we are admitted. While messages keep coming this makes no system call. */
+static bool ensure_admitted(struct client *client)
 {
     if (client->region && client->region->session != client->session)
-        leave(client);
+        disconnect(client);
     int64_t now = lyap_clock_now();
-    bool due = now >= client->next_look_ns;
+    bool due = now >= client->next_check_ns;
     if (client->connection >= 0 && (due || !client->region))
         read_connection(client);
     else if (due)
-        knock(client);
+        try_connect(client);
     if (due)
-        client->next_look_ns = now + KNOCK_NS;
+        client->next_check_ns = now + RECONNECT_NS;
     return client->region;
 }
 
@@ -107,10 +107,10 @@ static void await_admission(struct client *client, int64_t deadline_ns)
 static void client_wait(struct lyap_channel *channel, int64_t deadline_ns)
 {
     struct client *client = (struct client *)channel;
-    bool admitted = keep_up(client);
-    int64_t until = deadline_ns < client->next_look_ns ? deadline_ns : client->next_look_ns;
+    bool admitted = ensure_admitted(client);
+    int64_t until = deadline_ns < client->next_check_ns ? deadline_ns : client->next_check_ns;
     if (admitted)
-        lyap_post_wait(&client->post, until);
+        lyap_mailboxes_wait(&client->mailboxes, until);
     else
         await_admission(client, until);
 }
@@ -118,31 +118,32 @@ static void client_wait(struct lyap_channel *channel, int64_t deadline_ns)
 static bool client_receive(struct lyap_channel *channel, struct lyap_datagram *datagram)
 {
     struct client *client = (struct client *)channel;
-    /* Letters first: a server's last one is its safe command. */
+    /* Messages first: a server's last one is its safe command. */
     for (int i = 0; client->region && i < LYAP_MAILBOX_SLOTS; i++) {
-        if (!lyap_post_receive(&client->post, datagram))
+        if (!lyap_mailboxes_receive(&client->mailboxes, datagram))
             break;
         if (datagram->sender.session == client->session) {
-            client->next_look_ns = lyap_clock_now() + QUIET_NS;
+            client->next_check_ns = lyap_clock_now() + QUIET_NS;
             return true;
         }
     }
-    keep_up(client);
+    ensure_admitted(client);
     return false;
 }
 
 static bool client_send(struct lyap_channel *channel, const void *bytes, size_t size,
-                        const struct lyap_party *to)
+                        const struct lyap_peer *to)
 {
     (void)to;
     struct client *client = (struct client *)channel;
-    return keep_up(client) && lyap_post_send(&client->post, bytes, size, client->session);
+    return ensure_admitted(client) &&
+           lyap_mailboxes_send(&client->mailboxes, bytes, size, client->session);
 }
 
 static void client_close(struct lyap_channel *channel)
 {
     struct client *client = (struct client *)channel;
-    leave(client);
+    disconnect(client);
     for (int i = 0; i < FOLDERS; i++)
         free(client->path[i]);
     free(client);
@@ -162,7 +163,7 @@ struct lyap_channel *lyap_shm_connect(const char *name, struct lyap_error *error
         free(folder);
     }
     free(file);
-    int denial = knock(client);
+    int denial = try_connect(client);
     if (denial) {
         lyap_fail(error, "shared memory '%s': %s; it is for lyapd's user and group", name,
                   strerror(denial));

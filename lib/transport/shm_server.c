@@ -16,39 +16,39 @@ struct server {
     struct lyap_channel channel;
     struct lyap_region *region;
     _Atomic uint64_t held, reserved; /* each a session, or 0 */
-    struct lyap_post post;
+    struct lyap_mailboxes mailboxes;
     /* The admitting thread's. The client sees us gone when its connection closes. */
-    struct lyap_listener door;
+    struct lyap_listener listener;
     int memory, connection;
     uint64_t admitted;
 };
 
 static void server_wait(struct lyap_channel *channel, int64_t deadline_ns)
 {
-    lyap_post_wait(&((struct server *)channel)->post, deadline_ns);
+    lyap_mailboxes_wait(&((struct server *)channel)->mailboxes, deadline_ns);
 }
 
 static bool server_receive(struct lyap_channel *channel, struct lyap_datagram *datagram)
 {
-    return lyap_post_receive(&((struct server *)channel)->post, datagram);
+    return lyap_mailboxes_receive(&((struct server *)channel)->mailboxes, datagram);
 }
 
 static bool server_send(struct lyap_channel *channel, const void *bytes, size_t size,
-                        const struct lyap_party *to)
+                        const struct lyap_peer *to)
 {
     struct server *server = (struct server *)channel;
-    return lyap_post_send(&server->post, bytes, size, to ? to->session : server->held);
+    return lyap_mailboxes_send(&server->mailboxes, bytes, size, to ? to->session : server->held);
 }
 
-static void server_hold(struct lyap_channel *channel, const struct lyap_party *party)
+static void server_hold(struct lyap_channel *channel, const struct lyap_peer *peer)
 {
-    ((struct server *)channel)->held = party ? party->session : 0;
+    ((struct server *)channel)->held = peer ? peer->session : 0;
 }
 
 static void server_close(struct lyap_channel *channel)
 {
     struct server *server = (struct server *)channel;
-    lyap_listener_close(&server->door);
+    lyap_listener_close(&server->listener);
     if (server->region != MAP_FAILED)
         munmap(server->region, sizeof *server->region);
     if (server->connection >= 0)
@@ -64,13 +64,14 @@ char *lyap_shm_socket_name(const char *name, struct lyap_error *error)
     return lyap_name_check(name, error) ? NULL : lyap_format("%s.shm", name);
 }
 
-static int open_door(struct server *server, const char *name, struct lyap_error *error)
+static int open_listener(struct server *server, const char *name, struct lyap_error *error)
 {
     char *file = lyap_shm_socket_name(name, error);
     if (!file)
         return -1;
     char *folder = lyap_runtime_folder(), *path = lyap_format("%s/%s", folder, file);
-    int status = lyap_folder_make(folder, error) || lyap_listener_open(&server->door, path, error);
+    int status =
+        lyap_folder_make(folder, error) || lyap_listener_open(&server->listener, path, error);
     free(path);
     free(folder);
     free(file);
@@ -86,7 +87,7 @@ static int make_region(struct server *server, struct lyap_error *error)
     if (server->region == MAP_FAILED ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
         return lyap_fail(error, "cannot make shared memory: %s", strerror(errno));
-    lyap_post_open(&server->post, &server->region->to_server, &server->region->to_client);
+    lyap_mailboxes_open(&server->mailboxes, &server->region->to_server, &server->region->to_client);
     return 0;
 }
 
@@ -97,15 +98,15 @@ struct lyap_channel *lyap_shm_listen(const char *name, struct lyap_error *error)
                                             server_hold, server_close,   0};
     server->region = MAP_FAILED;
     server->memory = server->connection = -1;
-    if (!make_region(server, error) && !open_door(server, name, error))
+    if (!make_region(server, error) && !open_listener(server, name, error))
         return &server->channel;
     server_close(&server->channel);
     return NULL;
 }
 
-int lyap_shm_door(const struct lyap_channel *server)
+int lyap_shm_listener(const struct lyap_channel *server)
 {
-    return ((const struct server *)server)->door.socket;
+    return ((const struct server *)server)->listener.socket;
 }
 
 static void send_admission(const struct server *server)
@@ -137,7 +138,7 @@ static bool has_client(const struct server *server)
 pid_t lyap_shm_admit(struct lyap_channel *channel)
 {
     struct server *server = (struct server *)channel;
-    int newcomer = accept4(server->door.socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int newcomer = accept4(server->listener.socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (newcomer < 0)
         return 0;
     bool is_taken = has_client(server);

@@ -18,7 +18,7 @@
 
 #define ORIGIN_ROOM CMSG_SPACE(sizeof(struct in6_pktinfo))
 
-struct slot {
+struct udp_slot {
     struct iovec vector;
     union lyap_address sender;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec)) + ORIGIN_ROOM];
@@ -29,13 +29,13 @@ struct udp {
     int socket;
     bool is_early;
     bool is_held_loosely; /* the socket could not be connected to `held` */
-    struct lyap_party held;
+    struct lyap_peer held;
     int count, next;    /* of the batch */
     int64_t read_ns;    /* when it was read */
     int64_t wall_ns;    /* the same instant on the kernel's stamps' clock */
     int64_t emptied_ns; /* nothing in the queue is older */
     struct mmsghdr header[BATCH];
-    struct slot slot[BATCH];
+    struct udp_slot slot[BATCH];
     char bytes[];
 };
 
@@ -120,7 +120,7 @@ static bool udp_receive(struct lyap_channel *channel, struct lyap_datagram *data
         return false;
     }
     struct mmsghdr *header = &udp->header[udp->next];
-    const struct slot *slot = &udp->slot[udp->next++];
+    const struct udp_slot *slot = &udp->slot[udp->next++];
     *datagram = (struct lyap_datagram){.bytes = slot->vector.iov_base,
                                        .size = header->msg_len,
                                        .truncated = header->msg_hdr.msg_flags & MSG_TRUNC,
@@ -145,7 +145,7 @@ static void set_origin(struct msghdr *header, const union lyap_address *local)
     header->msg_controllen = CMSG_SPACE(size);
 }
 
-static bool transmit(int socket, const void *bytes, size_t size, const struct lyap_party *to)
+static bool transmit(int socket, const void *bytes, size_t size, const struct lyap_peer *to)
 {
     if (!to)
         return send(socket, bytes, size, MSG_DONTWAIT) >= 0;
@@ -161,7 +161,7 @@ static bool transmit(int socket, const void *bytes, size_t size, const struct ly
 }
 
 static bool udp_send(struct lyap_channel *channel, const void *bytes, size_t size,
-                     const struct lyap_party *to)
+                     const struct lyap_peer *to)
 {
     struct udp *udp = (struct udp *)channel;
     if (!to && udp->is_held_loosely)
@@ -175,24 +175,24 @@ static bool udp_send(struct lyap_channel *channel, const void *bytes, size_t siz
 }
 
 /* Connecting ties a socket that listens on all addresses to the one that the route prefers. */
-static bool connect_to(int socket, const struct lyap_party *party)
+static bool connect_to(int socket, const struct lyap_peer *peer)
 {
     union lyap_address own = {.v6 = {0}};
-    if (connect(socket, &party->address.any, lyap_address_size(&party->address)))
+    if (connect(socket, &peer->address.any, lyap_address_size(&peer->address)))
         return false;
-    return !party->local.any.sa_family ||
+    return !peer->local.any.sa_family ||
            (!getsockname(socket, &own.any, &(socklen_t){sizeof own}) &&
-            lyap_address_matches(&party->local, &own));
+            lyap_address_matches(&peer->local, &own));
 }
 
-static void udp_hold(struct lyap_channel *channel, const struct lyap_party *party)
+static void udp_hold(struct lyap_channel *channel, const struct lyap_peer *peer)
 {
     struct udp *udp = (struct udp *)channel;
     const struct sockaddr nobody = {.sa_family = AF_UNSPEC};
-    udp->is_held_loosely = party && !connect_to(udp->socket, party);
-    if (party)
-        udp->held = *party;
-    if ((!party || udp->is_held_loosely) && connect(udp->socket, &nobody, sizeof nobody))
+    udp->is_held_loosely = peer && !connect_to(udp->socket, peer);
+    if (peer)
+        udp->held = *peer;
+    if ((!peer || udp->is_held_loosely) && connect(udp->socket, &nobody, sizeof nobody))
         channel->bounces++;
 }
 
@@ -209,7 +209,7 @@ static struct lyap_channel *channel_on(int socket, size_t room)
     udp->socket = socket;
     udp->emptied_ns = lyap_clock_now();
     for (size_t i = 0; i < BATCH; i++) {
-        struct slot *slot = &udp->slot[i];
+        struct udp_slot *slot = &udp->slot[i];
         slot->vector = (struct iovec){udp->bytes + i * room, room};
         udp->header[i].msg_hdr = (struct msghdr){.msg_name = &slot->sender,
                                                  .msg_iov = &slot->vector,

@@ -18,7 +18,7 @@ struct trailer {
     uint64_t server, client, count;
 };
 
-_Static_assert(sizeof(struct trailer) + TAG_SIZE == LYAP_SEAL_SIZE, "the seal has no padding");
+_Static_assert(sizeof(struct trailer) + TAG_SIZE == LYAP_AUTH_SIZE, "the seal has no padding");
 
 static int read_key(unsigned char *key, const char *path, struct lyap_error *error)
 {
@@ -31,7 +31,7 @@ static int read_key(unsigned char *key, const char *path, struct lyap_error *err
         return -1;
     while (size && isspace((unsigned char)text[size - 1]))
         size--;
-    crypto_generichash(key, LYAP_SEAL_KEY_SIZE, (unsigned char *)text, size, NULL, 0);
+    crypto_generichash(key, LYAP_AUTH_KEY_SIZE, (unsigned char *)text, size, NULL, 0);
     sodium_memzero(text, size);
     free(text);
     if (size < SHORTEST_KEY)
@@ -40,15 +40,15 @@ static int read_key(unsigned char *key, const char *path, struct lyap_error *err
     return 0;
 }
 
-int lyap_seal_open(struct lyap_seal *seal, const char *key_path, bool is_server,
+int lyap_auth_open(struct lyap_auth *auth, const char *key_path, bool is_server,
                    struct lyap_error *error)
 {
     if (sodium_init() < 0)
         return lyap_fail(error, "libsodium cannot start");
-    *seal = (struct lyap_seal){.is_server = is_server};
-    randombytes_buf(&seal->offer, sizeof seal->offer);
-    randombytes_buf(&seal->client, sizeof seal->client);
-    return read_key(seal->key, key_path, error);
+    *auth = (struct lyap_auth){.is_server = is_server};
+    randombytes_buf(&auth->offer, sizeof auth->offer);
+    randombytes_buf(&auth->client, sizeof auth->client);
+    return read_key(auth->key, key_path, error);
 }
 
 static struct trailer little_endian(struct trailer trailer)
@@ -57,63 +57,63 @@ static struct trailer little_endian(struct trailer trailer)
                             htole64(trailer.count)};
 }
 
-static size_t append(const struct lyap_seal *seal, unsigned char *bytes, size_t size,
+static size_t append(const struct lyap_auth *auth, unsigned char *bytes, size_t size,
                      struct trailer trailer)
 {
-    trailer.count |= seal->is_server ? FROM_SERVER : 0;
+    trailer.count |= auth->is_server ? FROM_SERVER : 0;
     trailer = little_endian(trailer);
     memcpy(bytes + size, &trailer, sizeof trailer);
     size += sizeof trailer;
-    crypto_generichash(bytes + size, TAG_SIZE, bytes, size, seal->key, sizeof seal->key);
+    crypto_generichash(bytes + size, TAG_SIZE, bytes, size, auth->key, sizeof auth->key);
     return size + TAG_SIZE;
 }
 
-size_t lyap_seal_add(struct lyap_seal *seal, void *bytes, size_t size)
+size_t lyap_auth_sign(struct lyap_auth *auth, void *bytes, size_t size)
 {
-    return append(seal, bytes, size, (struct trailer){seal->server, seal->client, ++seal->sent});
+    return append(auth, bytes, size, (struct trailer){auth->server, auth->client, ++auth->sent});
 }
 
-static bool is_authentic(const struct lyap_seal *seal, const unsigned char *bytes, size_t size,
+static bool is_authentic(const struct lyap_auth *auth, const unsigned char *bytes, size_t size,
                          struct trailer *trailer)
 {
-    if (size < LYAP_SEAL_SIZE)
+    if (size < LYAP_AUTH_SIZE)
         return false;
     unsigned char tag[TAG_SIZE];
-    crypto_generichash(tag, sizeof tag, bytes, size - TAG_SIZE, seal->key, sizeof seal->key);
-    memcpy(trailer, bytes + size - LYAP_SEAL_SIZE, sizeof *trailer);
+    crypto_generichash(tag, sizeof tag, bytes, size - TAG_SIZE, auth->key, sizeof auth->key);
+    memcpy(trailer, bytes + size - LYAP_AUTH_SIZE, sizeof *trailer);
     *trailer = little_endian(*trailer);
     bool from_server = trailer->count & FROM_SERVER;
     trailer->count &= ~FROM_SERVER;
-    return !crypto_verify_16(tag, bytes + size - TAG_SIZE) && from_server != seal->is_server;
+    return !crypto_verify_16(tag, bytes + size - TAG_SIZE) && from_server != auth->is_server;
 }
 
-static void begin_session(struct lyap_seal *seal, uint64_t server, uint64_t client)
+static void begin_session(struct lyap_auth *auth, uint64_t server, uint64_t client)
 {
-    seal->server = server;
-    seal->client = client;
-    seal->received = 0;
+    auth->server = server;
+    auth->client = client;
+    auth->received = 0;
 }
 
-enum lyap_seal_result lyap_seal_check(struct lyap_seal *seal, void *bytes, size_t *size)
+enum lyap_auth_result lyap_auth_verify(struct lyap_auth *auth, void *bytes, size_t *size)
 {
     struct trailer trailer;
-    if (!is_authentic(seal, bytes, *size, &trailer))
-        return LYAP_SEAL_FALSE;
-    *size -= LYAP_SEAL_SIZE;
-    if (seal->is_server && trailer.server == seal->offer)
-        begin_session(seal, seal->offer++, trailer.client);
-    bool in_session = trailer.server == seal->server && trailer.client == seal->client;
-    if (seal->is_server && !in_session) {
-        *size = append(seal, bytes, 0, (struct trailer){seal->offer, trailer.client, 0});
-        return LYAP_SEAL_OFFER;
+    if (!is_authentic(auth, bytes, *size, &trailer))
+        return LYAP_AUTH_INVALID;
+    *size -= LYAP_AUTH_SIZE;
+    if (auth->is_server && trailer.server == auth->offer)
+        begin_session(auth, auth->offer++, trailer.client);
+    bool in_session = trailer.server == auth->server && trailer.client == auth->client;
+    if (auth->is_server && !in_session) {
+        *size = append(auth, bytes, 0, (struct trailer){auth->offer, trailer.client, 0});
+        return LYAP_AUTH_OFFER;
     }
-    if (!seal->is_server && trailer.count == 0 && trailer.client == seal->client) {
+    if (!auth->is_server && trailer.count == 0 && trailer.client == auth->client) {
         /* With a new number of our own, so that no offer can be played to us twice. */
-        begin_session(seal, trailer.server, seal->client + 1);
-        return LYAP_SEAL_OFFER;
+        begin_session(auth, trailer.server, auth->client + 1);
+        return LYAP_AUTH_OFFER;
     }
-    if (!in_session || trailer.count <= seal->received)
-        return LYAP_SEAL_FALSE;
-    seal->received = trailer.count;
-    return LYAP_SEAL_VALID;
+    if (!in_session || trailer.count <= auth->received)
+        return LYAP_AUTH_INVALID;
+    auth->received = trailer.count;
+    return LYAP_AUTH_VALID;
 }

@@ -67,18 +67,18 @@ static char *put(char *at, size_t width, double value)
 }
 
 static const char *read_bare(struct lyap_encoding *encoding, const void *bytes, size_t size,
-                             struct lyap_parcel *parcel)
+                             struct lyap_message_buffer *buffer)
 {
     struct bare_encoding *bare = (struct bare_encoding *)encoding;
     if (size != bare->frame_size)
         return bare->wrong_size;
-    struct lyap_frame *frame = &parcel->message.frame;
+    struct lyap_frame *frame = &buffer->message.frame;
     *frame = (struct lyap_frame){
         .outputs = bare->outputs, .inputs = bare->inputs, .setpoints = bare->setpoints};
     double seq = (double)bare->arrivals++, enabled = 1;
     double *const target[] = {
-        parcel->values,   &seq,    &frame->t, parcel->command, parcel->applied,
-        parcel->setpoint, &enabled};
+        buffer->values,   &seq,    &frame->t, buffer->command, buffer->applied,
+        buffer->setpoint, &enabled};
     const double *given[LYAP_COUNT(target)] = {0};
     const char *at = bytes;
     for (size_t i = 0; i < bare->frame.count; i++) {

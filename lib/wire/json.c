@@ -18,7 +18,7 @@
 struct json_encoding {
     struct lyap_encoding encoding;
     struct lyap_arena arena;
-    char *copy, *mended;
+    char *copy, *repaired;
     size_t unknown_count;
     char unknown[MAX_UNKNOWN_FIELDS][LYAP_FIELD_NAME_ROOM];
     _Alignas(LYAP_CACHE_LINE) char memory[];
@@ -133,14 +133,15 @@ static long read_reals(const json_t *list, double *values, size_t room)
     return (long)count;
 }
 
-/* `lifted` values of y are in the parcel already. */
-static const char *read_frame(const json_t *object, long lifted, struct lyap_parcel *parcel)
+/* `scanned` values of y are in the buffer already. */
+static const char *read_frame(const json_t *object, long scanned,
+                              struct lyap_message_buffer *buffer)
 {
     long outputs =
-        lifted ? lifted : read_reals(field(object, "y"), parcel->values, LYAP_MAX_VALUES);
-    long proposed = read_reals(field(object, "proposal"), parcel->command, LYAP_MAX_INPUTS);
-    long applied = read_reals(field(object, "applied"), parcel->applied, LYAP_MAX_INPUTS);
-    long setpoints = read_reals(field(object, "setpoint"), parcel->setpoint, LYAP_MAX_INPUTS);
+        scanned ? scanned : read_reals(field(object, "y"), buffer->values, LYAP_MAX_VALUES);
+    long proposed = read_reals(field(object, "proposal"), buffer->command, LYAP_MAX_INPUTS);
+    long applied = read_reals(field(object, "applied"), buffer->applied, LYAP_MAX_INPUTS);
+    long setpoints = read_reals(field(object, "setpoint"), buffer->setpoint, LYAP_MAX_INPUTS);
     const json_t *t = field(object, "t"), *enabled = field(object, "enabled");
     if (outputs <= 0)
         return "y is missing, or not a list of numbers";
@@ -149,12 +150,12 @@ static const char *read_frame(const json_t *object, long lifted, struct lyap_par
     if (setpoints < 0 || (t && !json_is_number(t)) ||
         (enabled && !json_is_boolean(enabled) && !json_is_number(enabled)))
         return "setpoint, t or enabled has the wrong type";
-    struct lyap_frame *frame = &parcel->message.frame;
+    struct lyap_frame *frame = &buffer->message.frame;
     *frame =
-        (struct lyap_frame){.y = parcel->values,
-                            .proposal = proposed ? parcel->command : NULL,
-                            .applied = applied ? parcel->applied : NULL,
-                            .setpoint = setpoints ? parcel->setpoint : NULL,
+        (struct lyap_frame){.y = buffer->values,
+                            .proposal = proposed ? buffer->command : NULL,
+                            .applied = applied ? buffer->applied : NULL,
+                            .setpoint = setpoints ? buffer->setpoint : NULL,
                             .outputs = (size_t)outputs,
                             .inputs = (size_t)(proposed ? proposed : applied),
                             .setpoints = (size_t)setpoints,
@@ -194,15 +195,15 @@ static const char *read_reply(const json_t *object, struct lyap_reply *reply)
     return whole ? NULL : "it is not a reply";
 }
 
-static const char *read_estimate(const json_t *object, struct lyap_parcel *parcel)
+static const char *read_estimate(const json_t *object, struct lyap_message_buffer *buffer)
 {
-    long size = read_reals(field(object, "x"), parcel->values, LYAP_MAX_VALUES);
-    long inputs = read_reals(field(object, "u"), parcel->command, LYAP_MAX_INPUTS);
-    long setpoints = read_reals(field(object, "setpoint"), parcel->setpoint, LYAP_MAX_INPUTS);
-    struct lyap_estimate *estimate = &parcel->message.estimate;
-    *estimate = (struct lyap_estimate){.x = parcel->values,
-                                       .u = parcel->command,
-                                       .setpoint = parcel->setpoint,
+    long size = read_reals(field(object, "x"), buffer->values, LYAP_MAX_VALUES);
+    long inputs = read_reals(field(object, "u"), buffer->command, LYAP_MAX_INPUTS);
+    long setpoints = read_reals(field(object, "setpoint"), buffer->setpoint, LYAP_MAX_INPUTS);
+    struct lyap_estimate *estimate = &buffer->message.estimate;
+    *estimate = (struct lyap_estimate){.x = buffer->values,
+                                       .u = buffer->command,
+                                       .setpoint = buffer->setpoint,
                                        .size = (size_t)size,
                                        .inputs = (size_t)inputs,
                                        .setpoints = (size_t)setpoints};
@@ -211,11 +212,11 @@ static const char *read_estimate(const json_t *object, struct lyap_parcel *parce
     return whole ? NULL : "it is not an estimate";
 }
 
-static const char *read_proposal(const json_t *object, struct lyap_parcel *parcel)
+static const char *read_proposal(const json_t *object, struct lyap_message_buffer *buffer)
 {
-    long inputs = read_reals(field(object, "proposal"), parcel->command, LYAP_MAX_INPUTS);
-    struct lyap_proposal *proposal = &parcel->message.proposal;
-    *proposal = (struct lyap_proposal){.u = parcel->command, .inputs = (size_t)inputs};
+    long inputs = read_reals(field(object, "proposal"), buffer->command, LYAP_MAX_INPUTS);
+    struct lyap_proposal *proposal = &buffer->message.proposal;
+    *proposal = (struct lyap_proposal){.u = buffer->command, .inputs = (size_t)inputs};
     if (inputs < 0)
         return "proposal is not a number for each input";
     if (inputs && !read_whole(field(object, "tick"), &proposal->tick))
@@ -236,7 +237,8 @@ static bool is_familiar(const struct json_encoding *json, const char *key)
     return json->unknown_count == MAX_UNKNOWN_FIELDS;
 }
 
-static void find_unknown(struct json_encoding *json, json_t *object, struct lyap_parcel *parcel)
+static void find_unknown(struct json_encoding *json, json_t *object,
+                         struct lyap_message_buffer *buffer)
 {
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const char *key = json_object_iter_key(at);
@@ -244,7 +246,7 @@ static void find_unknown(struct json_encoding *json, json_t *object, struct lyap
             continue;
         char *name = json->unknown[json->unknown_count++];
         memcpy(name, key, strnlen(key, LYAP_FIELD_NAME_ROOM - 1));
-        lyap_make_printable(memcpy(parcel->unknown, name, LYAP_FIELD_NAME_ROOM));
+        lyap_make_printable(memcpy(buffer->unknown, name, LYAP_FIELD_NAME_ROOM));
         return;
     }
 }
@@ -261,7 +263,7 @@ static size_t word_at(const char *text, const char *end, const char *word)
  * fails in this way must not take its frame's measurements with it, so inside the proposal they are
  * read as an unusable number.
  */
-static json_t *parse_mended(struct json_encoding *json, const char *text, size_t size)
+static json_t *parse_repaired(struct json_encoding *json, const char *text, size_t size)
 {
     const char *end = text + size, *at = memmem(text, size, "\"proposal\"", strlen("\"proposal\""));
     if (!at)
@@ -272,7 +274,7 @@ static json_t *parse_mended(struct json_encoding *json, const char *text, size_t
         last++;
     if (last == end)
         return NULL;
-    char *to = mempcpy(json->mended, text, (size_t)(at - text));
+    char *to = mempcpy(json->repaired, text, (size_t)(at - text));
     while (at < last) {
         size_t word = word_at(at, last, "NaN") + word_at(at, last, "Infinity");
         const char *after = at + (word ? word : 1);
@@ -283,11 +285,11 @@ static json_t *parse_mended(struct json_encoding *json, const char *text, size_t
         at = after;
     }
     to = mempcpy(to, last, (size_t)(end - last));
-    return lyap_arena_parse(&json->arena, json->mended, (size_t)(to - json->mended));
+    return lyap_arena_parse(&json->arena, json->repaired, (size_t)(to - json->repaired));
 }
 
 static const char *read_json(struct lyap_encoding *encoding, const void *bytes, size_t size,
-                             struct lyap_parcel *parcel)
+                             struct lyap_message_buffer *buffer)
 {
     struct json_encoding *json = (struct json_encoding *)encoding;
     const char *text = bytes;
@@ -297,26 +299,26 @@ static const char *read_json(struct lyap_encoding *encoding, const void *bytes, 
         size--;
     if (size > json->arena.longest)
         return "it is too long";
-    long lifted = 0;
-    if (parcel->message.kind == LYAP_FRAME) {
+    long scanned = 0;
+    if (buffer->message.kind == LYAP_FRAME) {
         memcpy(json->copy, text, size);
         json->copy[size] = '\0';
-        lifted = lyap_lift_list(json->copy, &size, "\"y\"", parcel->values, LYAP_MAX_VALUES);
+        scanned = lyap_lift_list(json->copy, &size, "\"y\"", buffer->values, LYAP_MAX_VALUES);
         text = json->copy;
     }
     json_t *object = lyap_arena_parse(&json->arena, text, size);
     if (!object)
-        object = parse_mended(json, text, size);
+        object = parse_repaired(json, text, size);
     if (!json_is_object(object))
         return "it is not one object of strict JSON";
-    if (parcel->message.kind == LYAP_REPLY)
-        return read_reply(object, &parcel->message.reply);
-    if (parcel->message.kind == LYAP_ESTIMATE)
-        return read_estimate(object, parcel);
-    if (parcel->message.kind == LYAP_PROPOSAL)
-        return read_proposal(object, parcel);
-    find_unknown(json, object, parcel);
-    return read_frame(object, lifted, parcel);
+    if (buffer->message.kind == LYAP_REPLY)
+        return read_reply(object, &buffer->message.reply);
+    if (buffer->message.kind == LYAP_ESTIMATE)
+        return read_estimate(object, buffer);
+    if (buffer->message.kind == LYAP_PROPOSAL)
+        return read_proposal(object, buffer);
+    find_unknown(json, object, buffer);
+    return read_frame(object, scanned, buffer);
 }
 
 struct lyap_encoding *lyap_json_new(size_t longest)
@@ -326,7 +328,7 @@ struct lyap_encoding *lyap_json_new(size_t longest)
         lyap_alloc(1, sizeof *json + arena_size + 3 * longest + LYAP_LIFT_PADDING);
     json->encoding = (struct lyap_encoding){read_json, write_json};
     json->arena = (struct lyap_arena){.bytes = json->memory, .longest = longest};
-    json->mended = json->memory + arena_size;
-    json->copy = json->mended + 2 * longest;
+    json->repaired = json->memory + arena_size;
+    json->copy = json->repaired + 2 * longest;
     return &json->encoding;
 }

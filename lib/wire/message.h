@@ -32,7 +32,7 @@ struct lyap_message {
 };
 
 /* A message that was read, with the memory to which it points. */
-struct lyap_parcel {
+struct lyap_message_buffer {
     struct lyap_message message;
     char unknown[LYAP_FIELD_NAME_ROOM]; /* a field that this reader has not met before, or "" */
     double command[LYAP_MAX_INPUTS], applied[LYAP_MAX_INPUTS], setpoint[LYAP_MAX_INPUTS];
@@ -41,9 +41,9 @@ struct lyap_parcel {
 
 /* Both calls are real-time safe, and for one thread at a time. */
 struct lyap_encoding {
-    /* NULL, or why the bytes are no message of the kind that the parcel names: static text. */
+    /* NULL, or why the bytes are no message of the kind that the buffer names: static text. */
     const char *(*read)(struct lyap_encoding *encoding, const void *bytes, size_t size,
-                        struct lyap_parcel *parcel);
+                        struct lyap_message_buffer *buffer);
     /* The size, or 0 if the message does not fit. */
     size_t (*write)(struct lyap_encoding *encoding, const struct lyap_message *message, void *bytes,
                     size_t room);

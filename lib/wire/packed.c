@@ -81,24 +81,24 @@ static struct header put_frame(struct cursor *cursor, const struct lyap_frame *f
 }
 
 static const char *get_frame(struct cursor *cursor, struct header header,
-                             struct lyap_parcel *parcel)
+                             struct lyap_message_buffer *buffer)
 {
-    struct lyap_frame *frame = &parcel->message.frame;
+    struct lyap_frame *frame = &buffer->message.frame;
     *frame = (struct lyap_frame){.seq = header.number,
                                  .outputs = header.values,
                                  .inputs = header.inputs,
                                  .setpoints = header.setpoints,
                                  .has_t = header.flags & HAS_T,
                                  .drive_off = header.flags & DRIVE_OFF};
-    frame->y = get(cursor, parcel->values, frame->outputs);
+    frame->y = get(cursor, buffer->values, frame->outputs);
     if (frame->has_t)
         get(cursor, &frame->t, 1);
     if (header.flags & HAS_PROPOSAL)
-        frame->proposal = get(cursor, parcel->command, frame->inputs);
+        frame->proposal = get(cursor, buffer->command, frame->inputs);
     if (header.flags & HAS_APPLIED)
-        frame->applied = get(cursor, parcel->applied, frame->inputs);
+        frame->applied = get(cursor, buffer->applied, frame->inputs);
     if (header.flags & HAS_SETPOINT)
-        frame->setpoint = get(cursor, parcel->setpoint, frame->setpoints);
+        frame->setpoint = get(cursor, buffer->setpoint, frame->setpoints);
     return header.flags & ~FRAME_FLAGS ? "its header has an unknown flag" : NULL;
 }
 
@@ -147,16 +147,17 @@ static struct header put_estimate(struct cursor *cursor, const struct lyap_estim
                            .number = estimate->tick};
 }
 
-static void get_estimate(struct cursor *cursor, struct header header, struct lyap_parcel *parcel)
+static void get_estimate(struct cursor *cursor, struct header header,
+                         struct lyap_message_buffer *buffer)
 {
-    struct lyap_estimate *estimate = &parcel->message.estimate;
+    struct lyap_estimate *estimate = &buffer->message.estimate;
     *estimate = (struct lyap_estimate){.tick = header.number,
                                        .size = header.values,
                                        .inputs = header.inputs,
                                        .setpoints = header.setpoints};
-    estimate->x = get(cursor, parcel->values, estimate->size);
-    estimate->u = get(cursor, parcel->command, estimate->inputs);
-    estimate->setpoint = get(cursor, parcel->setpoint, estimate->setpoints);
+    estimate->x = get(cursor, buffer->values, estimate->size);
+    estimate->u = get(cursor, buffer->command, estimate->inputs);
+    estimate->setpoint = get(cursor, buffer->setpoint, estimate->setpoints);
 }
 
 static struct header put_body(struct cursor *cursor, const struct lyap_message *message)
@@ -172,17 +173,18 @@ static struct header put_body(struct cursor *cursor, const struct lyap_message *
                            .number = message->proposal.tick};
 }
 
-static const char *get_body(struct cursor *cursor, struct header header, struct lyap_parcel *parcel)
+static const char *get_body(struct cursor *cursor, struct header header,
+                            struct lyap_message_buffer *buffer)
 {
     if (header.kind == LYAP_FRAME)
-        return get_frame(cursor, header, parcel);
+        return get_frame(cursor, header, buffer);
     if (header.kind == LYAP_REPLY)
-        return get_reply(cursor, header, &parcel->message.reply);
+        return get_reply(cursor, header, &buffer->message.reply);
     if (header.kind == LYAP_ESTIMATE)
-        get_estimate(cursor, header, parcel);
+        get_estimate(cursor, header, buffer);
     else
-        parcel->message.proposal = (struct lyap_proposal){
-            header.number, get(cursor, parcel->command, header.inputs), header.inputs};
+        buffer->message.proposal = (struct lyap_proposal){
+            header.number, get(cursor, buffer->command, header.inputs), header.inputs};
     return NULL;
 }
 
@@ -204,7 +206,7 @@ static size_t write_packed(struct lyap_encoding *encoding, const struct lyap_mes
 }
 
 static const char *read_packed(struct lyap_encoding *encoding, const void *bytes, size_t size,
-                               struct lyap_parcel *parcel)
+                               struct lyap_message_buffer *buffer)
 {
     (void)encoding;
     struct header header;
@@ -215,13 +217,13 @@ static const char *read_packed(struct lyap_encoding *encoding, const void *bytes
     header.number = le64toh(header.number);
     if (header.mark != LYAP_PACKED_MARK || header.version != PACKED_VERSION)
         return "it is not of version 1 of the packed encoding";
-    if (header.kind != parcel->message.kind)
+    if (header.kind != buffer->message.kind)
         return "it is another kind of message";
     if (header.inputs > LYAP_MAX_INPUTS || header.setpoints > LYAP_MAX_INPUTS ||
         header.values > LYAP_MAX_VALUES)
         return "its header counts too many values";
     struct cursor cursor = {.from = bytes, .used = sizeof header, .size = size};
-    const char *fault = get_body(&cursor, header, parcel);
+    const char *fault = get_body(&cursor, header, buffer);
     return !fault && cursor.used != size ? "its length is not what its header says" : fault;
 }
 

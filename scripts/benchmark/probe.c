@@ -59,7 +59,7 @@ static void echo_shm(void)
     require(channel);
     puts("echo");
     fflush(stdout);
-    poll(&(struct pollfd){.fd = lyap_shm_door(channel), .events = POLLIN}, 1, -1);
+    poll(&(struct pollfd){.fd = lyap_shm_listener(channel), .events = POLLIN}, 1, -1);
     lyap_shm_admit(channel);
     for (;;) {
         struct lyap_datagram datagram;
@@ -86,7 +86,7 @@ static int64_t round_trip(struct lyap_channel *channel, const void *bytes, size_
 
 struct pinger {
     struct lyap_link daemon, echo;
-    struct lyap_parcel parcel;
+    struct lyap_message_buffer buffer;
     size_t size; /* of the frame in daemon.outgoing */
 };
 
@@ -103,7 +103,7 @@ static void write_frame(struct pinger *pinger, const struct lyap_machine *machin
 static void play(struct pinger *pinger, struct lyap_machine *machine, uint64_t ticks)
 {
     struct lyap_link *daemon = &pinger->daemon;
-    const struct lyap_reply *reply = &pinger->parcel.message.reply;
+    const struct lyap_reply *reply = &pinger->buffer.message.reply;
     int64_t period = llround(machine->scenario->period * LYAP_NS_PER_SECOND);
     struct lyap_datagram answer = {0};
     write_frame(pinger, machine);
@@ -115,9 +115,9 @@ static void play(struct pinger *pinger, struct lyap_machine *machine, uint64_t t
         write_frame(pinger, machine);
         lyap_clock_sleep_until(due);
         int64_t ours = round_trip(daemon->channel, daemon->outgoing, pinger->size, &answer, period);
-        pinger->parcel.message.kind = LYAP_REPLY;
+        pinger->buffer.message.kind = LYAP_REPLY;
         bool heard = answer.size && !daemon->encoding->read(daemon->encoding, answer.bytes,
-                                                            answer.size, &pinger->parcel);
+                                                            answer.size, &pinger->buffer);
         lyap_machine_step(machine, reply->u);
         lyap_clock_sleep_until(due + period / 2);
         int64_t bare =

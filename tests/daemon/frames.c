@@ -97,14 +97,14 @@ START_TEST(malformed_frames_are_counted_and_change_nothing)
     int socket = rig_socket(&rig);
     struct lyap_random random = lyap_random_seed(5, 0);
     struct lyap_encoding *json = lyap_json_new(ROOM);
-    static struct lyap_parcel parcel = {.message.kind = LYAP_REPLY};
+    static struct lyap_message_buffer buffer = {.message.kind = LYAP_REPLY};
     for (int i = 0; i < TICKS; i++) {
         char bytes[ROOM];
         struct lyap_encoding *encoding = i % 2 ? json : lyap_packed();
         send(socket, bytes, make_junk(bytes, i, &random), 0);
         send_frame(socket, encoding, rig_frame(&rig));
-        ck_assert(!encoding->read(encoding, bytes, rig_receive(socket, bytes, ROOM), &parcel));
-        ck_assert(parcel.message.reply.u[0] == expected[i]);
+        ck_assert(!encoding->read(encoding, bytes, rig_receive(socket, bytes, ROOM), &buffer));
+        ck_assert(buffer.message.reply.u[0] == expected[i]);
         rig_move(rig.y, expected[i]);
     }
     rig_end(&rig);

@@ -130,9 +130,9 @@ static void *watch(void *(*run)(void *), void *argument)
 }
 
 void *__real_fast_run(void *fast);
-void *__real_slow_run(void *core);
+void *__real_slow_run(void *shared);
 void *__wrap_fast_run(void *fast);
-void *__wrap_slow_run(void *core);
+void *__wrap_slow_run(void *shared);
 
 void *__wrap_fast_run(void *fast)
 {
@@ -140,9 +140,9 @@ void *__wrap_fast_run(void *fast)
     return watch(__real_fast_run, fast);
 }
 
-void *__wrap_slow_run(void *core)
+void *__wrap_slow_run(void *shared)
 {
-    return watch(__real_slow_run, core);
+    return watch(__real_slow_run, shared);
 }
 
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl*, readability-inconsistent-declaration*) */

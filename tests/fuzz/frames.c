@@ -14,7 +14,7 @@
 #define TRANSCODE_ONE_IN 16
 
 static struct lyap_encoding *json, *bare;
-static struct lyap_parcel parcel, again;
+static struct lyap_message_buffer buffer, again;
 
 static void prepare(void)
 {
@@ -30,7 +30,7 @@ static void prepare(void)
 }
 
 static bool reads(struct lyap_encoding *encoding, enum lyap_message_kind kind, const void *bytes,
-                  size_t size, struct lyap_parcel *into)
+                  size_t size, struct lyap_message_buffer *into)
 {
     into->message.kind = kind;
     return !encoding->read(encoding, bytes, size, into);
@@ -41,10 +41,10 @@ static void check_round_trip(void)
 {
     static char first[ROOM], second[ROOM];
     struct lyap_encoding *packed = lyap_packed();
-    size_t size = packed->write(packed, &parcel.message, first, ROOM);
+    size_t size = packed->write(packed, &buffer.message, first, ROOM);
     if (!size)
         return;
-    bool is_read = reads(packed, parcel.message.kind, first, size, &again);
+    bool is_read = reads(packed, buffer.message.kind, first, size, &again);
     assert(is_read && packed->write(packed, &again.message, second, ROOM) == size);
     assert(!memcmp(first, second, size));
 }
@@ -68,9 +68,9 @@ static void step(const struct lyap_frame *frame)
 
 static void check_forgery(const uint8_t *data, size_t size)
 {
-    struct lyap_seal seal = {.key = "a key that no input knows", .is_server = true};
+    struct lyap_auth auth = {.key = "a key that no input knows", .is_server = true};
     void *copy = memcpy(lyap_alloc(size, 1), data, size);
-    assert(lyap_seal_check(&seal, copy, &size) == LYAP_SEAL_FALSE);
+    assert(lyap_auth_verify(&auth, copy, &size) == LYAP_AUTH_INVALID);
     free(copy);
 }
 
@@ -80,15 +80,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     prepare();
     struct lyap_encoding *encoding = size && data[0] == LYAP_PACKED_MARK ? lyap_packed() : json;
     for (int kind = LYAP_FRAME; kind <= LYAP_PROPOSAL; kind++) {
-        if (!reads(encoding, kind, data, size, &parcel))
+        if (!reads(encoding, kind, data, size, &buffer))
             continue;
         check_round_trip();
-        json->write(json, &parcel.message, text, ROOM);
+        json->write(json, &buffer.message, text, ROOM);
         if (kind == LYAP_FRAME)
-            step(&parcel.message.frame);
+            step(&buffer.message.frame);
     }
-    if (reads(bare, LYAP_FRAME, data, size, &parcel))
-        step(&parcel.message.frame);
+    if (reads(bare, LYAP_FRAME, data, size, &buffer))
+        step(&buffer.message.frame);
     check_forgery(data, size);
     return 0;
 }
@@ -98,7 +98,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 {
     prepare();
     for (int kind = LYAP_FRAME; seed % TRANSCODE_ONE_IN == 0 && kind <= LYAP_PROPOSAL; kind++)
-        if (reads(json, kind, data, size, &parcel))
-            return lyap_packed()->write(lyap_packed(), &parcel.message, data, room);
+        if (reads(json, kind, data, size, &buffer))
+            return lyap_packed()->write(lyap_packed(), &buffer.message, data, room);
     return LLVMFuzzerMutate(data, size, room);
 }

@@ -20,7 +20,7 @@ struct ways {
     struct lyap_ring *ring;
     struct lyap_triple triple;
     struct lyap_region region;
-    struct lyap_post writer, reader;
+    struct lyap_mailboxes writer, reader;
 };
 
 static void fill(uint64_t *word, uint64_t value)
@@ -40,11 +40,11 @@ static uint64_t value_in(const uint64_t *word)
 static void *write_all_ways(void *argument)
 {
     struct ways *ways = argument;
-    for (uint64_t value = 1, letter[WORDS], *slot; value <= VALUES; value++) {
+    for (uint64_t value = 1, message[WORDS], *slot; value <= VALUES; value++) {
         fill(lyap_triple_draft(&ways->triple), value);
         lyap_triple_publish(&ways->triple);
-        fill(letter, value);
-        lyap_post_send(&ways->writer, letter, sizeof letter, 1);
+        fill(message, value);
+        lyap_mailboxes_send(&ways->writer, message, sizeof message, 1);
         while (!(slot = lyap_ring_claim(ways->ring)))
             usleep(PAUSE_US);
         fill(slot, value);
@@ -58,8 +58,8 @@ static struct ways *open_ways(void)
     struct ways *ways = lyap_alloc(1, sizeof *ways);
     ways->ring = lyap_ring_new(500, WORDS * sizeof(uint64_t));
     lyap_triple_open(&ways->triple, WORDS * sizeof(uint64_t));
-    lyap_post_open(&ways->writer, &ways->region.to_client, &ways->region.to_server);
-    lyap_post_open(&ways->reader, &ways->region.to_server, &ways->region.to_client);
+    lyap_mailboxes_open(&ways->writer, &ways->region.to_client, &ways->region.to_server);
+    lyap_mailboxes_open(&ways->reader, &ways->region.to_server, &ways->region.to_client);
     return ways;
 }
 
@@ -75,7 +75,7 @@ START_TEST(values_arrive_whole_and_in_order)
     struct ways *ways = open_ways();
     pthread_t writer;
     ck_assert(!pthread_create(&writer, NULL, write_all_ways, ways));
-    uint64_t latest = 0, letter = 0, *slot;
+    uint64_t latest = 0, message = 0, *slot;
     for (uint64_t value = 1; value <= VALUES; value++) {
         while (!(slot = lyap_ring_peek(ways->ring)))
             usleep(PAUSE_US);
@@ -85,20 +85,20 @@ START_TEST(values_arrive_whole_and_in_order)
         uint64_t newer = value_in(lyap_triple_latest(&ways->triple));
         in_order &= newer >= latest && newer >= value;
         latest = newer;
-        for (struct lyap_datagram got; lyap_post_receive(&ways->reader, &got);) {
-            in_order &= value_in(got.bytes) > letter;
-            letter = value_in(got.bytes);
+        for (struct lyap_datagram got; lyap_mailboxes_receive(&ways->reader, &got);) {
+            in_order &= value_in(got.bytes) > message;
+            message = value_in(got.bytes);
         }
         if (!in_order)
             ck_abort_msg("out of order at %lu", (unsigned long)value);
     }
     pthread_join(writer, NULL);
-    ck_assert_uint_eq(letter, VALUES);
+    ck_assert_uint_eq(message, VALUES);
     close_ways(ways);
 }
 END_TEST
 
-START_TEST(scribbled_memory_yields_a_few_bounded_letters)
+START_TEST(scribbled_memory_yields_a_few_bounded_messages)
 {
     struct ways *ways = open_ways();
     struct lyap_random random = lyap_random_seed(3, 0);
@@ -106,11 +106,11 @@ START_TEST(scribbled_memory_yields_a_few_bounded_letters)
     for (int round = 0; round < 200; round++) {
         box->sent = (uint32_t)lyap_random_bits(&random);
         for (size_t i = 0; i < LYAP_MAILBOX_SLOTS; i++) {
-            box->letter[i].size = lyap_random_bits(&random) >> round % 64;
-            box->letter[i].sent_ns = lyap_random_bits(&random);
+            box->slot[i].size = lyap_random_bits(&random) >> round % 64;
+            box->slot[i].sent_ns = lyap_random_bits(&random);
         }
         int count = 0;
-        for (struct lyap_datagram got; lyap_post_receive(&ways->reader, &got); count++)
+        for (struct lyap_datagram got; lyap_mailboxes_receive(&ways->reader, &got); count++)
             ck_assert(got.size <= sizeof ways->reader.word && got.arrived_ns > 0);
         ck_assert_int_lt(count, LYAP_MAILBOX_SLOTS);
     }
@@ -121,5 +121,5 @@ END_TEST
 SUITE(channels)
 {
     tcase_add_test(tests, values_arrive_whole_and_in_order);
-    tcase_add_test(tests, scribbled_memory_yields_a_few_bounded_letters);
+    tcase_add_test(tests, scribbled_memory_yields_a_few_bounded_messages);
 }

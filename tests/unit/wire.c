@@ -18,7 +18,7 @@
 
 #define ROOM 4096
 
-static struct lyap_parcel parcel;
+static struct lyap_message_buffer buffer;
 
 static const char *printed(double value)
 {
@@ -91,10 +91,10 @@ static void pass_through(struct lyap_encoding *encoding, struct lyap_message mes
 {
     char bytes[ROOM];
     size_t size = encoding->write(encoding, &message, bytes, sizeof bytes);
-    parcel.message.kind = message.kind;
+    buffer.message.kind = message.kind;
     for (size_t cut = 0; cut + 1 < size; cut++)
-        ck_assert(encoding->read(encoding, bytes, cut, &parcel));
-    ck_assert_pstr_eq(encoding->read(encoding, bytes, size, &parcel), NULL);
+        ck_assert(encoding->read(encoding, bytes, cut, &buffer));
+    ck_assert_pstr_eq(encoding->read(encoding, bytes, size, &buffer), NULL);
     ck_assert_uint_eq(encoding->write(encoding, &message, bytes, size - 1), 0);
 }
 
@@ -104,7 +104,7 @@ START_TEST(each_message_survives_both_encodings)
     const double y[] = {0.1, NAN, -3e-9}, two[] = {1.0 / 3, -2}, other[] = {5, 6};
     pass_through(encoding, (struct lyap_message){LYAP_FRAME, .frame = {INT64_MAX, y, two, other, y,
                                                                        3, 2, 1, 7.5, true, true}});
-    const struct lyap_frame *frame = &parcel.message.frame;
+    const struct lyap_frame *frame = &buffer.message.frame;
     ck_assert(frame->seq == INT64_MAX && frame->outputs == 3 && frame->y[2] == y[2]);
     ck_assert(isnan(frame->y[1]) && frame->proposal[0] == two[0] && frame->applied[1] == 6);
     ck_assert(frame->setpoint[0] == 0.1 && frame->has_t && frame->t == 7.5 && frame->drive_off);
@@ -113,25 +113,25 @@ START_TEST(each_message_survives_both_encodings)
                               4,    NAN,  1e-5, LYAP_FALLBACK, LYAP_REASON_CHATTER,
                               true, true, false};
     pass_through(encoding, (struct lyap_message){LYAP_REPLY, .reply = sent});
-    const struct lyap_reply *reply = &parcel.message.reply;
+    const struct lyap_reply *reply = &buffer.message.reply;
     ck_assert(reply->seq == 9 && reply->tick == 12 && reply->u[0] == sent.u[0]);
     ck_assert(reply->verdict == LYAP_FALLBACK && reply->reason == LYAP_REASON_CHATTER);
     ck_assert(reply->enable && reply->certified && !reply->audit && isnan(reply->decay));
 
     pass_through(encoding,
                  (struct lyap_message){LYAP_ESTIMATE, .estimate = {4, y, two, other, 3, 2, 1}});
-    ck_assert(parcel.message.estimate.x[2] == y[2] && parcel.message.estimate.setpoint[0] == 5);
+    ck_assert(buffer.message.estimate.x[2] == y[2] && buffer.message.estimate.setpoint[0] == 5);
     pass_through(encoding, (struct lyap_message){LYAP_PROPOSAL, .proposal = {4, two, 2}});
-    ck_assert(parcel.message.proposal.tick == 4 && parcel.message.proposal.u[1] == -2);
+    ck_assert(buffer.message.proposal.tick == 4 && buffer.message.proposal.u[1] == -2);
     free(json);
 }
 END_TEST
 
 static const char *read_text(struct lyap_encoding *json, const char *text)
 {
-    parcel.message.kind = LYAP_FRAME;
-    parcel.unknown[0] = '\0';
-    return json->read(json, text, strlen(text), &parcel);
+    buffer.message.kind = LYAP_FRAME;
+    buffer.unknown[0] = '\0';
+    return json->read(json, text, strlen(text), &buffer);
 }
 
 START_TEST(json_frames_are_strict_but_for_usual_spellings)
@@ -143,7 +143,7 @@ START_TEST(json_frames_are_strict_but_for_usual_spellings)
                                 "{\"seq\":3,\"y\":[20E-1],\"proposal\":null}"};
     for (size_t i = 0; i < LYAP_COUNT(good); i++) {
         ck_assert_pstr_eq(read_text(json, good[i]), NULL);
-        ck_assert(parcel.message.frame.seq == 3 && parcel.values[0] == 2);
+        ck_assert(buffer.message.frame.seq == 3 && buffer.values[0] == 2);
     }
     const char *const bad[] = {"",
                                "[]",
@@ -166,13 +166,13 @@ START_TEST(json_frames_are_strict_but_for_usual_spellings)
     for (size_t i = 0; i < LYAP_COUNT(bad); i++)
         ck_assert_msg(read_text(json, bad[i]), "took %s", bad[i]);
     ck_assert(!read_text(json, "{\"seq\":1,\"y\":[4],\"proposal\":[NaN, -Infinity]}"));
-    ck_assert(parcel.command[0] > LYAP_MAX_MAGNITUDE);
+    ck_assert(buffer.command[0] > LYAP_MAX_MAGNITUDE);
     ck_assert(!read_text(json, "{\"seq\":1,\"y\":[4],\"proposal\":[0.5,-1e999],\"enabled\":0}"));
-    ck_assert(parcel.command[0] == 0.5 && parcel.message.frame.drive_off);
-    ck_assert(parcel.values[0] == 4 && parcel.command[1] < -LYAP_MAX_MAGNITUDE);
+    ck_assert(buffer.command[0] == 0.5 && buffer.message.frame.drive_off);
+    ck_assert(buffer.values[0] == 4 && buffer.command[1] < -LYAP_MAX_MAGNITUDE);
     ck_assert(!read_text(json, "{\"seq\":1,\"y\":[4],\"setpiont\":1}"));
-    ck_assert_str_eq(parcel.unknown, "setpiont");
-    ck_assert(!read_text(json, "{\"seq\":1,\"y\":[4],\"setpiont\":1}") && !parcel.unknown[0]);
+    ck_assert_str_eq(buffer.unknown, "setpiont");
+    ck_assert(!read_text(json, "{\"seq\":1,\"y\":[4],\"setpiont\":1}") && !buffer.unknown[0]);
     free(json);
 }
 END_TEST
@@ -216,62 +216,62 @@ START_TEST(sequences_wrap_at_each_usual_width)
 }
 END_TEST
 
-struct sealed {
+struct signed_datagram {
     char bytes[64];
     size_t size;
 };
 
-static struct sealed sealed_by(struct lyap_seal *seal)
+static struct signed_datagram signed_by(struct lyap_auth *auth)
 {
-    struct sealed datagram = {"message", 0};
-    datagram.size = lyap_seal_add(seal, datagram.bytes, 8);
+    struct signed_datagram datagram = {"message", 0};
+    datagram.size = lyap_auth_sign(auth, datagram.bytes, 8);
     return datagram;
 }
 
-static enum lyap_seal_result shown_to(struct lyap_seal *seal, struct sealed datagram)
+static enum lyap_auth_result shown_to(struct lyap_auth *auth, struct signed_datagram datagram)
 {
-    return lyap_seal_check(seal, datagram.bytes, &datagram.size);
+    return lyap_auth_verify(auth, datagram.bytes, &datagram.size);
 }
 
-static struct sealed shake_hands(struct lyap_seal *client, struct lyap_seal *server)
+static struct signed_datagram shake_hands(struct lyap_auth *client, struct lyap_auth *server)
 {
-    struct sealed offer = sealed_by(client);
-    ck_assert(lyap_seal_check(server, offer.bytes, &offer.size) == LYAP_SEAL_OFFER);
-    ck_assert(shown_to(client, offer) == LYAP_SEAL_OFFER);
+    struct signed_datagram offer = signed_by(client);
+    ck_assert(lyap_auth_verify(server, offer.bytes, &offer.size) == LYAP_AUTH_OFFER);
+    ck_assert(shown_to(client, offer) == LYAP_AUTH_OFFER);
     return offer;
 }
 
 START_TEST(seals_refuse_forgery_and_replay_across_restarts)
 {
     const char *key = scratch_file("key", "0123456789abcdef0123456789abcdef\n");
-    struct lyap_seal client, server;
+    struct lyap_auth client, server;
     struct lyap_error error;
     chmod(key, 0644);
-    ck_assert(lyap_seal_open(&client, key, false, &error) && strstr(error.text, "chmod"));
+    ck_assert(lyap_auth_open(&client, key, false, &error) && strstr(error.text, "chmod"));
     chmod(key, 0640);
-    ck_assert(!lyap_seal_open(&client, key, false, &error));
-    ck_assert(!lyap_seal_open(&server, key, true, &error));
-    struct sealed offer = shake_hands(&client, &server), frame = sealed_by(&client);
+    ck_assert(!lyap_auth_open(&client, key, false, &error));
+    ck_assert(!lyap_auth_open(&server, key, true, &error));
+    struct signed_datagram offer = shake_hands(&client, &server), frame = signed_by(&client);
     for (size_t i = 0; i < frame.size; i++) {
-        struct sealed forged = frame;
+        struct signed_datagram forged = frame;
         forged.bytes[i] ^= 1;
-        ck_assert(shown_to(&server, forged) == LYAP_SEAL_FALSE);
+        ck_assert(shown_to(&server, forged) == LYAP_AUTH_INVALID);
     }
-    ck_assert(shown_to(&server, frame) == LYAP_SEAL_VALID);
-    ck_assert(shown_to(&server, frame) == LYAP_SEAL_FALSE);
-    ck_assert(shown_to(&client, sealed_by(&client)) == LYAP_SEAL_FALSE);
-    struct sealed reply = sealed_by(&server);
-    ck_assert(shown_to(&client, reply) == LYAP_SEAL_VALID);
-    ck_assert(shown_to(&client, reply) == LYAP_SEAL_FALSE);
+    ck_assert(shown_to(&server, frame) == LYAP_AUTH_VALID);
+    ck_assert(shown_to(&server, frame) == LYAP_AUTH_INVALID);
+    ck_assert(shown_to(&client, signed_by(&client)) == LYAP_AUTH_INVALID);
+    struct signed_datagram reply = signed_by(&server);
+    ck_assert(shown_to(&client, reply) == LYAP_AUTH_VALID);
+    ck_assert(shown_to(&client, reply) == LYAP_AUTH_INVALID);
 
-    ck_assert(!lyap_seal_open(&server, key, true, &error));
-    ck_assert(shown_to(&server, frame) != LYAP_SEAL_VALID);
+    ck_assert(!lyap_auth_open(&server, key, true, &error));
+    ck_assert(shown_to(&server, frame) != LYAP_AUTH_VALID);
     shake_hands(&client, &server);
-    ck_assert(shown_to(&client, offer) == LYAP_SEAL_FALSE);
-    ck_assert(shown_to(&client, reply) == LYAP_SEAL_FALSE);
-    ck_assert(shown_to(&server, sealed_by(&client)) == LYAP_SEAL_VALID);
-    ck_assert(!lyap_seal_open(&client, key, false, &error));
-    ck_assert(shown_to(&client, sealed_by(&server)) == LYAP_SEAL_FALSE);
+    ck_assert(shown_to(&client, offer) == LYAP_AUTH_INVALID);
+    ck_assert(shown_to(&client, reply) == LYAP_AUTH_INVALID);
+    ck_assert(shown_to(&server, signed_by(&client)) == LYAP_AUTH_VALID);
+    ck_assert(!lyap_auth_open(&client, key, false, &error));
+    ck_assert(shown_to(&client, signed_by(&server)) == LYAP_AUTH_INVALID);
 }
 END_TEST
 

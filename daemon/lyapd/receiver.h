@@ -1,26 +1,26 @@
 /* The fast thread's ear for the bridge: turns the frames since the last tick into its input. */
-#ifndef LYAPD_INTAKE_H
-#define LYAPD_INTAKE_H
+#ifndef LYAPD_RECEIVER_H
+#define LYAPD_RECEIVER_H
 
-#include "lyapd/seat.h"
+#include "lyapd/arbiter.h"
 #include "wire/sequence.h"
 
 #define MAX_FAULTS_TOLD 16
 
 /* The least of arrival minus the sender's `t`, over the last moments: a delay of nothing. */
-struct quickest {
+struct min_delay {
     double present, previous;
     int64_t since_ns;
 };
 
-struct intake {
-    struct core *core;
+struct receiver {
+    struct shared *shared;
     struct lyap_counters *counters;
     struct lyap_link link;
-    struct seat seat;
+    struct arbiter arbiter;
     const struct lyap_message *reply; /* the latest tick's */
     struct lyap_sequence sequence;
-    struct quickest quickest;
+    struct min_delay min_delay;
     int64_t fresh_ns;  /* when a new frame was last read */
     bool has_proposed; /* a frame has brought a proposal */
     /* For the next tick, which has a frame if input.y is set. */
@@ -32,24 +32,24 @@ struct intake {
     const char *told[MAX_FAULTS_TOLD];
     char wrong_outputs[64];
     double y[LYAP_MAX_OUTPUTS];
-    struct lyap_parcel parcel;
+    struct lyap_message_buffer buffer;
 };
 
-enum intake_result {
-    INTAKE_EMPTY,
-    INTAKE_FRESH,
-    INTAKE_REPEATED,
-    INTAKE_IGNORED
+enum receiver_result {
+    RECEIVER_EMPTY,
+    RECEIVER_FRESH,
+    RECEIVER_REPEATED,
+    RECEIVER_IGNORED
 };
 
-int intake_open(struct intake *intake, struct core *core, struct lyap_counters *counters,
-                struct lyap_error *error);
+int receiver_open(struct receiver *receiver, struct shared *shared, struct lyap_counters *counters,
+                  struct lyap_error *error);
 
 /* Reads one datagram. */
-enum intake_result intake_take(struct intake *intake);
+enum receiver_result receiver_take(struct receiver *receiver);
 /* Reads all that are waiting, up to a cap. */
-void intake_gather(struct intake *intake);
+void receiver_gather(struct receiver *receiver);
 /* After a tick. A change of plant or sender stays news until the step has taken a frame. */
-void intake_clear(struct intake *intake, bool took_frame);
+void receiver_clear(struct receiver *receiver, bool took_frame);
 
 #endif

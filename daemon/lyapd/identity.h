@@ -2,10 +2,10 @@
  * Keeps a latch with its machine when the instance's name changes. Each state folder says whose
  * it is, and a run takes on the latch of any other that is its machine's. It never clears one.
  */
-#ifndef LYAPD_INHERITANCE_H
-#define LYAPD_INHERITANCE_H
+#ifndef LYAPD_IDENTITY_H
+#define LYAPD_IDENTITY_H
 
-#include "lyapd/carryover.h"
+#include "lyapd/state_file.h"
 #include "recording/recording.h"
 
 /* What tells one machine from another, apart from its name. */
@@ -22,15 +22,15 @@ void identity_close(struct identity *identity);
 
 /* In this order, each with the instance's state folder. */
 
-/* Gives the carryover a latch if it has none. Returns whose that was, to free(), or NULL. */
+/* Gives the state_file a latch if it has none. Returns whose that was, to free(), or NULL. */
 char *inheritance_take(const struct identity *identity, const char *folder,
-                       const struct lyap_plant *plant, struct carryover *carryover);
+                       const struct lyap_plant *plant, struct state_file *saved);
 /* If another machine of this name left a latch in the folder, keeps a copy for its return. */
 int inheritance_spare_namesake(const struct identity *identity, const char *folder,
                                const struct lyap_plant *plant, struct lyap_error *error);
 int inheritance_claim(const struct identity *identity, const char *folder,
                       struct lyap_error *error);
-/* Once the carryover is saved: the machine's other folders are not consulted again. */
+/* Once the state_file is saved: the machine's other folders are not consulted again. */
 void inheritance_settle(const struct identity *identity, const char *folder,
                         const struct lyap_plant *plant);
 

@@ -1,4 +1,4 @@
-#include "lyapd/inheritance.h"
+#include "lyapd/identity.h"
 
 #include "base/memory.h"
 #include "telemetry/disk.h"
@@ -80,37 +80,37 @@ static bool says(const json_t *claim, const char *key, const char *value)
     return text && !strcmp(text, value);
 }
 
-static struct carryover carryover_in(const char *folder, const struct lyap_plant *plant)
+static struct state_file state_file_in(const char *folder, const struct lyap_plant *plant)
 {
-    char *path = lyap_format("%s/" CARRYOVER_FILE, folder);
-    struct carryover carryover = carryover_read(path, plant);
+    char *path = lyap_format("%s/" STATE_FILE_FILE, folder);
+    struct state_file saved = state_file_read(path, plant);
     free(path);
-    return carryover;
+    return saved;
 }
 
 /* The same machine was started in the same way, or is the same plant on the same channel. */
-static bool is_forerunner(const struct identity *identity, const char *folder,
-                          const struct lyap_plant *plant)
+static bool is_predecessor(const struct identity *identity, const char *folder,
+                           const struct lyap_plant *plant)
 {
     json_t *claim = read_claim(folder);
     bool has_file = says(claim, "file", hash_of(identity->file).hex);
     bool is_same = (has_file && says(claim, "choice", hash_of(identity->choice).hex)) ||
                    (says(claim, "channel", identity->channel) &&
-                    (has_file || !carryover_in(folder, plant).is_of_other_plant));
+                    (has_file || !state_file_in(folder, plant).is_of_other_plant));
     json_decref(claim);
     return is_same && !lyap_instance_is_running(name_of(folder));
 }
 
 /* The instance's own folder is not among them, as it is running. */
-static struct lyap_folder find_forerunners(const struct identity *identity, const char *folder,
-                                           const struct lyap_plant *plant)
+static struct lyap_folder find_predecessors(const struct identity *identity, const char *folder,
+                                            const struct lyap_plant *plant)
 {
     char *parent = lyap_path_beside(folder, ".");
     struct lyap_folder found = lyap_folder_list(parent, "");
     size_t count = 0;
     for (size_t i = 0; i < found.count; i++) {
         char *other = found.path[i];
-        if (is_forerunner(identity, other, plant))
+        if (is_predecessor(identity, other, plant))
             found.path[count++] = other;
         else
             free(other);
@@ -121,26 +121,26 @@ static struct lyap_folder find_forerunners(const struct identity *identity, cons
 }
 
 char *inheritance_take(const struct identity *identity, const char *folder,
-                       const struct lyap_plant *plant, struct carryover *carryover)
+                       const struct lyap_plant *plant, struct state_file *saved)
 {
-    struct lyap_folder forerunners = find_forerunners(identity, folder, plant);
+    struct lyap_folder predecessors = find_predecessors(identity, folder, plant);
     char *whose = NULL;
-    for (size_t i = 0; i < forerunners.count && !carryover->latch; i++) {
-        carryover->latch = carryover_in(forerunners.path[i], plant).latch;
-        whose = carryover->latch ? lyap_format("%s", name_of(forerunners.path[i])) : NULL;
+    for (size_t i = 0; i < predecessors.count && !saved->latch; i++) {
+        saved->latch = state_file_in(predecessors.path[i], plant).latch;
+        whose = saved->latch ? lyap_format("%s", name_of(predecessors.path[i])) : NULL;
     }
-    lyap_folder_free(&forerunners);
+    lyap_folder_free(&predecessors);
     return whose;
 }
 
-static int keep_copy(const char *folder, const json_t *claim, const struct carryover *carryover,
+static int keep_copy(const char *folder, const json_t *claim, const struct state_file *saved,
                      const struct lyap_plant *plant, struct lyap_error *error)
 {
-    char text[CARRYOVER_ROOM];
-    size_t size = carryover_text(text, carryover, plant, false);
+    char text[STATE_FILE_ROOM];
+    size_t size = state_file_text(text, saved, plant, false);
     const char *file = json_string_value(json_object_get(claim, "file"));
     char *copy = lyap_format("%s+%.12s", folder, hash_of(file).hex);
-    char *path = lyap_format("%s/" CARRYOVER_FILE, copy);
+    char *path = lyap_format("%s/" STATE_FILE_FILE, copy);
     int status = lyap_folder_make(copy, error) || lyap_file_replace(path, text, size, error) ||
                  write_json(copy, CLAIM_FILE, claim, error);
     free(path);
@@ -152,7 +152,7 @@ int inheritance_spare_namesake(const struct identity *identity, const char *fold
                                const struct lyap_plant *plant, struct lyap_error *error)
 {
     json_t *claim = read_claim(folder);
-    struct carryover left = carryover_in(folder, plant);
+    struct state_file left = state_file_in(folder, plant);
     bool is_others = json_is_string(json_object_get(claim, "file")) &&
                      !says(claim, "file", hash_of(identity->file).hex) &&
                      (left.is_of_other_plant || !says(claim, "channel", identity->channel));
@@ -177,10 +177,10 @@ int inheritance_claim(const struct identity *identity, const char *folder, struc
 void inheritance_settle(const struct identity *identity, const char *folder,
                         const struct lyap_plant *plant)
 {
-    struct lyap_folder forerunners = find_forerunners(identity, folder, plant);
+    struct lyap_folder predecessors = find_predecessors(identity, folder, plant);
     json_t *none = json_object();
-    for (size_t i = 0; i < forerunners.count; i++)
-        write_json(forerunners.path[i], CLAIM_FILE, none, &(struct lyap_error){""});
+    for (size_t i = 0; i < predecessors.count; i++)
+        write_json(predecessors.path[i], CLAIM_FILE, none, &(struct lyap_error){""});
     json_decref(none);
-    lyap_folder_free(&forerunners);
+    lyap_folder_free(&predecessors);
 }

@@ -1,6 +1,6 @@
 /* A loaded controller with all the memory that its steps need: what a reload replaces. */
-#ifndef LYAPD_ENGINE_H
-#define LYAPD_ENGINE_H
+#ifndef LYAPD_LOADED_CONTROLLER_H
+#define LYAPD_LOADED_CONTROLLER_H
 
 #include "base/memory.h"
 #include "base/triple.h"
@@ -13,7 +13,7 @@ struct published_snapshot {
     _Alignas(LYAP_CACHE_LINE) char snapshot[];
 };
 
-struct engine {
+struct loaded_controller {
     struct lyap_setup setup;
     /* The fast thread's. */
     struct lyap_state *state;
@@ -27,12 +27,13 @@ struct engine {
     struct lyap_probes *probes;
     /* The main thread's. */
     struct lyap_shadow shadow;
-    struct lyap_subject subject;
+    struct lyap_log_metadata metadata;
     struct lyap_chunks files; /* until the recorder has it */
 };
 
 /* Reads the files, which may take seconds. */
-struct engine *engine_load(const struct lyap_origin *origin, struct lyap_error *error);
-void engine_free(struct engine *engine);
+struct loaded_controller *loaded_controller_new(const struct lyap_origin *origin,
+                                                struct lyap_error *error);
+void loaded_controller_free(struct loaded_controller *loaded);
 
 #endif

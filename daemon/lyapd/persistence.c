@@ -15,7 +15,7 @@
 
 static int open_recorder(struct daemon *daemon, struct lyap_error *error)
 {
-    const struct lyap_config *config = daemon->engine->setup.config;
+    const struct lyap_config *config = daemon->loaded->setup.config;
     if (lyap_recorder_mode(config) == LYAP_RECORDER_OFF)
         return 0;
     /* The runtime folder is in memory: it outlives a kill, and wears out no flash. */
@@ -33,7 +33,7 @@ static int open_recorder(struct daemon *daemon, struct lyap_error *error)
 
 void keeper_give_setup(struct daemon *daemon)
 {
-    struct lyap_chunks *setup = &daemon->engine->files;
+    struct lyap_chunks *setup = &daemon->loaded->files;
     if (daemon->keeper.recorder)
         lyap_recorder_setup(daemon->keeper.recorder, setup);
     free(setup->bytes);
@@ -43,39 +43,38 @@ void keeper_give_setup(struct daemon *daemon)
 int keeper_open(struct daemon *daemon, struct lyap_error *error)
 {
     struct keeper *keeper = &daemon->keeper;
-    struct engine *engine = daemon->engine;
-    if (daemon->core.mode != LYAP_CLOCK_LOCKSTEP) {
+    struct loaded_controller *loaded = daemon->loaded;
+    if (daemon->shared.mode != LYAP_CLOCK_LOCKSTEP) {
         if (lyap_folder_make(daemon->folder, error))
             return -1;
-        keeper->carryover_path = lyap_format("%s/" CARRYOVER_FILE, daemon->folder);
-        keeper->carryover = carryover_read(keeper->carryover_path, engine->setup.plant);
-        keeper->forerunner = inheritance_take(&daemon->identity, daemon->folder,
-                                              engine->setup.plant, &keeper->carryover);
+        keeper->state_file_path = lyap_format("%s/" STATE_FILE_FILE, daemon->folder);
+        keeper->saved = state_file_read(keeper->state_file_path, loaded->setup.plant);
+        keeper->predecessor = inheritance_take(&daemon->identity, daemon->folder,
+                                               loaded->setup.plant, &keeper->saved);
         keeper->worker = lyap_worker_start("lyap-state", STACK_SIZE, 0);
     }
-    if (keeper->carryover.has_context)
-        lyap_state_recall_context(engine->setup.controller, engine->state,
-                                  keeper->carryover.context);
-    daemon->core.latch = keeper->carryover.latch;
-    if (keeper->carryover.latch)
-        commands_order(daemon, &(struct order){.command = LYAP_COMMAND_STOP,
-                                               .stop_reason = keeper->carryover.latch});
+    if (keeper->saved.has_context)
+        lyap_state_recall_context(loaded->setup.controller, loaded->state, keeper->saved.context);
+    daemon->shared.latch = keeper->saved.latch;
+    if (keeper->saved.latch)
+        commands_order(daemon, &(struct operator_request){.command = LYAP_COMMAND_STOP,
+                                                          .stop_reason = keeper->saved.latch});
     return open_recorder(daemon, error);
 }
 
 static int save_now(struct daemon *daemon, bool is_running, struct lyap_error *error)
 {
     const struct keeper *keeper = &daemon->keeper;
-    char text[CARRYOVER_ROOM];
-    size_t size = carryover_text(text, &keeper->carryover, daemon->engine->setup.plant, is_running);
-    return keeper->carryover_path ? lyap_file_replace(keeper->carryover_path, text, size, error)
-                                  : 0;
+    char text[STATE_FILE_ROOM];
+    size_t size = state_file_text(text, &keeper->saved, daemon->loaded->setup.plant, is_running);
+    return keeper->state_file_path ? lyap_file_replace(keeper->state_file_path, text, size, error)
+                                   : 0;
 }
 
 int keeper_begin(struct daemon *daemon, struct lyap_error *error)
 {
-    const struct lyap_plant *plant = daemon->engine->setup.plant;
-    if (!daemon->keeper.carryover_path)
+    const struct lyap_plant *plant = daemon->loaded->setup.plant;
+    if (!daemon->keeper.state_file_path)
         return 0;
     if (inheritance_spare_namesake(&daemon->identity, daemon->folder, plant, error) ||
         inheritance_claim(&daemon->identity, daemon->folder, error) ||
@@ -89,44 +88,44 @@ static void save_job(void *owner, const void *text, size_t size)
 {
     struct keeper *keeper = owner;
     struct lyap_error error;
-    keeper->trouble = lyap_file_replace(keeper->carryover_path, text, size, &error) ? EIO : 0;
+    keeper->write_error = lyap_file_replace(keeper->state_file_path, text, size, &error) ? EIO : 0;
 }
 
-static void update_carryover(struct daemon *daemon)
+static void update_state_file(struct daemon *daemon)
 {
     const struct lyap_tick *tick = &daemon->news.tick;
-    const struct lyap_shape *shape = &daemon->core.shape;
-    struct carryover *carryover = &daemon->keeper.carryover;
-    carryover->latch = daemon->core.latch;
+    const struct lyap_shape *shape = &daemon->shared.shape;
+    struct state_file *saved = &daemon->keeper.saved;
+    saved->latch = daemon->shared.latch;
     if (!tick->estimate || tick->record.alarms & (1U << LYAP_REASON_NUMERIC))
         return;
-    memcpy(carryover->context, tick->estimate + shape->states, shape->contexts * sizeof(double));
-    carryover->has_context = true;
+    memcpy(saved->context, tick->estimate + shape->states, shape->contexts * sizeof(double));
+    saved->has_context = true;
 }
 
-static void tend_carryover(struct daemon *daemon)
+static void tend_state_file(struct daemon *daemon)
 {
     struct keeper *keeper = &daemon->keeper;
-    bool is_news = keeper->carryover.latch != (enum lyap_reason)daemon->core.latch;
+    bool is_news = keeper->saved.latch != (enum lyap_reason)daemon->shared.latch;
     bool is_due = daemon->news.tick.estimate && clerk_time(daemon) - keeper->saved_ns > SAVE_NS;
-    update_carryover(daemon);
+    update_state_file(daemon);
     if (!keeper->worker || !(is_news || (is_due && !lyap_worker_is_full(keeper->worker))))
         return;
-    char text[CARRYOVER_ROOM];
-    size_t size = carryover_text(text, &keeper->carryover, daemon->engine->setup.plant, true);
+    char text[STATE_FILE_ROOM];
+    size_t size = state_file_text(text, &keeper->saved, daemon->loaded->setup.plant, true);
     lyap_worker_add(keeper->worker, save_job, keeper, text, size);
     keeper->saved_ns = clerk_time(daemon);
 }
 
 static int64_t share_of_window(const struct daemon *daemon, double share)
 {
-    return llround(share * daemon->engine->setup.config->recorder_seconds * LYAP_NS_PER_SECOND);
+    return llround(share * daemon->loaded->setup.config->recorder_seconds * LYAP_NS_PER_SECOND);
 }
 
 void keeper_alarm(struct daemon *daemon, const char *label)
 {
     struct keeper *keeper = &daemon->keeper;
-    if (keeper->label || lyap_recorder_mode(daemon->engine->setup.config) != LYAP_RECORDER_ALARMS)
+    if (keeper->label || lyap_recorder_mode(daemon->loaded->setup.config) != LYAP_RECORDER_ALARMS)
         return;
     int64_t due = clerk_time(daemon) + share_of_window(daemon, AFTERMATH_SHARE);
     keeper->label = label;
@@ -180,12 +179,12 @@ static void tend_recorder(struct daemon *daemon)
     }
     lyap_recorder_flush(keeper->recorder);
     if (lyap_recorder_needs_checkpoint(keeper->recorder, daemon->news.tick.t_ns))
-        daemon->core.wants_checkpoint = true;
+        daemon->shared.wants_checkpoint = true;
 }
 
 void keeper_tend(struct daemon *daemon)
 {
-    tend_carryover(daemon);
+    tend_state_file(daemon);
     if (daemon->keeper.recorder)
         tend_recorder(daemon);
 }
@@ -209,6 +208,6 @@ void keeper_close(struct keeper *keeper)
     lyap_recorder_close(keeper->recorder);
     if (keeper->worker)
         lyap_worker_finish(keeper->worker, PATIENCE_SECONDS);
-    free(keeper->forerunner);
-    free(keeper->carryover_path);
+    free(keeper->predecessor);
+    free(keeper->state_file_path);
 }

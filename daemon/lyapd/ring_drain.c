@@ -9,27 +9,27 @@
 
 int64_t clerk_time(const struct daemon *daemon)
 {
-    const struct core *core = &daemon->core;
-    bool is_recent = core->mode == LYAP_CLOCK_LOCKSTEP || daemon->news.has_tick;
-    return is_recent ? daemon->news.tick.t_ns : lyap_clock_now() - core->started_ns;
+    const struct shared *shared = &daemon->shared;
+    bool is_recent = shared->mode == LYAP_CLOCK_LOCKSTEP || daemon->news.has_tick;
+    return is_recent ? daemon->news.tick.t_ns : lyap_clock_now() - shared->started_ns;
 }
 
 /* Each slow line follows its tick's, so that a lockstep log repeats line for line. */
 static void drain_slow(struct daemon *daemon, uint64_t before_tick)
 {
     struct slow_entry *entry;
-    while ((entry = lyap_ring_peek(daemon->core.slow_entries)) &&
+    while ((entry = lyap_ring_peek(daemon->shared.slow_entries)) &&
            entry->period.after_tick < before_tick) {
         journal_slow(daemon, entry);
         alarms_take_probes(daemon, &entry->period);
-        lyap_ring_pop(daemon->core.slow_entries);
+        lyap_ring_pop(daemon->shared.slow_entries);
     }
 }
 
 static void remember(struct daemon *daemon, const struct lyap_tick *tick)
 {
     struct news *news = &daemon->news;
-    const struct lyap_shape *shape = &daemon->core.shape;
+    const struct lyap_shape *shape = &daemon->shared.shape;
     /* Else a setpoint that an operator has just given would be forgotten before its tick. */
     if (!news->has_tick || tick->input.has_setpoint ||
         memcmp(news->tick.setpoint, tick->setpoint, shape->setpoints * sizeof(double)) != 0)
@@ -46,7 +46,7 @@ static void remember(struct daemon *daemon, const struct lyap_tick *tick)
 static void take_tick(struct daemon *daemon, const struct lyap_tick *tick)
 {
     struct news *news = &daemon->news;
-    const struct lyap_plant *plant = daemon->engine->setup.plant;
+    const struct lyap_plant *plant = daemon->loaded->setup.plant;
     remember(daemon, tick);
     if (daemon->keeper.recorder)
         lyap_recorder_tick(daemon->keeper.recorder, plant, tick);
@@ -62,19 +62,19 @@ static void take_tick(struct daemon *daemon, const struct lyap_tick *tick)
     alarms_take_tick(daemon, tick);
 }
 
-static void take_checkpoint(struct daemon *daemon, const struct entry *entry)
+static void take_checkpoint(struct daemon *daemon, const struct ring_entry *entry)
 {
-    struct engine *engine = entry->engine;
-    lyap_recorder_checkpoint(daemon->keeper.recorder, engine->setup.controller, engine->checkpoint,
+    struct loaded_controller *loaded = entry->loaded;
+    lyap_recorder_checkpoint(daemon->keeper.recorder, loaded->setup.controller, loaded->checkpoint,
                              entry->next_tick, daemon->news.tick.t_ns);
-    engine->checkpoint_is_full = false;
+    loaded->checkpoint_is_full = false;
 }
 
 static void take_notice(struct daemon *daemon, enum entry_kind kind, const struct notice *notice)
 {
     struct lyap_address_text peer = {"shared memory"};
-    if (notice->party.address.any.sa_family)
-        peer = lyap_address_text(&notice->party.address);
+    if (notice->sender.address.any.sa_family)
+        peer = lyap_address_text(&notice->sender.address);
     struct event event = {.key = "peer", .value = peer.text};
     if (kind == ENTRY_BRIDGE || kind == ENTRY_RESTART) {
         daemon->news.bridge = peer;
@@ -111,7 +111,7 @@ static void take_notice(struct daemon *daemon, enum entry_kind kind, const struc
     }
 }
 
-static void take(struct daemon *daemon, const struct entry *entry)
+static void take(struct daemon *daemon, const struct ring_entry *entry)
 {
     if (entry->kind != ENTRY_TICK && entry->kind != ENTRY_CHECKPOINT) {
         drain_slow(daemon, daemon->news.tick.record.tick + 1);
@@ -119,7 +119,7 @@ static void take(struct daemon *daemon, const struct entry *entry)
         return;
     }
     drain_slow(daemon, entry->kind == ENTRY_TICK ? entry->tick.record.tick : entry->next_tick);
-    if (entry->engine != daemon->engine)
+    if (entry->loaded != daemon->loaded)
         reload_switch(daemon);
     if (entry->kind == ENTRY_TICK)
         take_tick(daemon, &entry->tick);
@@ -131,19 +131,19 @@ static void take(struct daemon *daemon, const struct entry *entry)
 static bool must_hold_back(struct daemon *daemon)
 {
     struct lyap_recorder *recorder = daemon->keeper.recorder;
-    return daemon->core.mode == LYAP_CLOCK_LOCKSTEP && !daemon->is_ending &&
+    return daemon->shared.mode == LYAP_CLOCK_LOCKSTEP && !daemon->is_ending &&
            (lyap_log_is_full(daemon->journal.telemetry) ||
             (recorder && lyap_recorder_is_full(recorder)));
 }
 
 void clerk_drain(struct daemon *daemon)
 {
-    const struct entry *entry;
-    for (int i = 0; i < MAX_ENTRIES_A_DRAIN && (entry = lyap_ring_peek(daemon->core.entries)) &&
+    const struct ring_entry *entry;
+    for (int i = 0; i < MAX_ENTRIES_A_DRAIN && (entry = lyap_ring_peek(daemon->shared.entries)) &&
                     !must_hold_back(daemon);
          i++) {
         take(daemon, entry);
-        lyap_ring_pop(daemon->core.entries);
+        lyap_ring_pop(daemon->shared.entries);
     }
     drain_slow(daemon, daemon->news.tick.record.tick + 1);
 }

@@ -19,14 +19,14 @@
 
 static int open_telemetry(struct daemon *daemon, struct lyap_error *error)
 {
-    const struct lyap_config *config = daemon->engine->setup.config;
+    const struct lyap_config *config = daemon->loaded->setup.config;
     char *fallback = lyap_format("%s/%s", daemon->folder, LYAP_DEFAULT_LOG);
     const char *path = config->telemetry_path ? config->telemetry_path : fallback;
-    struct lyap_log_plan plan = {.path = strcmp(path, "-") != 0 ? path : NULL,
-                                 .file = STDOUT_FILENO,
-                                 .max_bytes = config->telemetry_megabytes * LYAP_MEGABYTE,
-                                 .keep = config->telemetry_keep,
-                                 .is_lossless = config->clock_mode == LYAP_CLOCK_LOCKSTEP};
+    struct lyap_log_options plan = {.path = strcmp(path, "-") != 0 ? path : NULL,
+                                    .file = STDOUT_FILENO,
+                                    .max_bytes = config->telemetry_megabytes * LYAP_MEGABYTE,
+                                    .keep = config->telemetry_keep,
+                                    .is_lossless = config->clock_mode == LYAP_CLOCK_LOCKSTEP};
     if (config->telemetry_path || !lyap_folder_make(daemon->folder, error))
         daemon->journal.telemetry = lyap_log_open(&plan, error);
     char *here = plan.path && path[0] != '/' ? getcwd(NULL, 0) : NULL;
@@ -38,11 +38,11 @@ static int open_telemetry(struct daemon *daemon, struct lyap_error *error)
 
 static int open_history(struct daemon *daemon, struct lyap_error *error)
 {
-    const struct lyap_config *config = daemon->engine->setup.config;
+    const struct lyap_config *config = daemon->loaded->setup.config;
     if (config->clock_mode == LYAP_CLOCK_LOCKSTEP || !config->history_days)
         return 0;
     char *folder = lyap_format("%s/history", daemon->folder);
-    struct lyap_log_plan plan = {.path = folder, .keep = config->history_days, .is_daily = true};
+    struct lyap_log_options plan = {.path = folder, .keep = config->history_days, .is_daily = true};
     if (!lyap_folder_make(folder, error))
         daemon->journal.history = lyap_log_open(&plan, error);
     free(folder);
@@ -54,20 +54,21 @@ static int open_plot(struct journal *journal, const struct lyap_config *config,
                      struct lyap_error *error)
 {
     const char *stream = config->telemetry_stream;
-    struct lyap_error *trouble = &journal->plot_trouble;
+    struct lyap_error *write_error = &journal->plot_write_error;
     if (!stream)
         return 0;
-    if (!lyap_address_parse(stream, true, &journal->plot_address, trouble))
-        journal->plot = lyap_udp_connect(&journal->plot_address, 0, 1, trouble);
+    if (!lyap_address_parse(stream, true, &journal->plot_address, write_error))
+        journal->plot = lyap_udp_connect(&journal->plot_address, 0, 1, write_error);
     if (lyap_address_is_well_formed(stream))
         return 0;
-    return lyap_fail_at(error, lyap_config_place(config, "telemetry.stream"), "%s", trouble->text);
+    return lyap_fail_at(error, lyap_config_place(config, "telemetry.stream"), "%s",
+                        write_error->text);
 }
 
 void journal_reach_plot(struct journal *journal)
 {
     if (!journal->plot && journal->plot_address.any.sa_family)
-        journal->plot = lyap_udp_connect(&journal->plot_address, 0, 1, &journal->plot_trouble);
+        journal->plot = lyap_udp_connect(&journal->plot_address, 0, 1, &journal->plot_write_error);
 }
 
 int journal_open(struct daemon *daemon, struct lyap_error *error)
@@ -80,10 +81,10 @@ int journal_open(struct daemon *daemon, struct lyap_error *error)
     journal->allowance = EVENT_BURST;
     journal->room = LYAP_CONTROL_ROOM;
     journal->line = lyap_alloc(1, journal->room);
-    if (open_plot(journal, daemon->engine->setup.config, error) || open_telemetry(daemon, error) ||
+    if (open_plot(journal, daemon->loaded->setup.config, error) || open_telemetry(daemon, error) ||
         open_history(daemon, error))
         return -1;
-    journal->console = lyap_log_open(&(struct lyap_log_plan){.file = STDERR_FILENO}, error);
+    journal->console = lyap_log_open(&(struct lyap_log_options){.file = STDERR_FILENO}, error);
     return journal->console ? 0 : -1;
 }
 
@@ -123,15 +124,15 @@ void journal_identity(const struct daemon *daemon, struct lyap_writer *writer)
     lyap_write_text(writer, "version", PACKAGE_VERSION);
     lyap_write_text(writer, "run", daemon->journal.run);
     lyap_write_text(writer, "utc", daemon->journal.began.text);
-    lyap_write_real(writer, "monotonic", (double)daemon->core.started_ns / LYAP_NS_PER_SECOND);
+    lyap_write_real(writer, "monotonic", (double)daemon->shared.started_ns / LYAP_NS_PER_SECOND);
     lyap_write_text(writer, "name", daemon->name);
-    lyap_write_text(writer, "listen", daemon->fast.intake.link.name);
-    if (daemon->fast.adviser.link.channel)
-        lyap_write_text(writer, "policy_listen", daemon->fast.adviser.link.name);
+    lyap_write_text(writer, "listen", daemon->fast.receiver.link.name);
+    if (daemon->fast.policy.link.channel)
+        lyap_write_text(writer, "policy_listen", daemon->fast.policy.link.name);
     lyap_write_whole(writer, "pid", (uint64_t)getpid());
     lyap_write_text(writer, "scheduling", daemon->is_fifo ? "fifo" : "other");
     lyap_write_flag(writer, "locked", daemon->is_locked);
-    lyap_write_subject(writer, &daemon->engine->subject);
+    lyap_write_metadata(writer, &daemon->loaded->metadata);
 }
 
 void journal_start(struct daemon *daemon)
@@ -151,15 +152,15 @@ static void add_own_counts(const struct daemon *daemon, struct lyap_counters *co
 {
     const struct journal *journal = &daemon->journal;
     counters->count[LYAP_COUNT_LOST_RECORDS] +=
-        lyap_log_lost(journal->telemetry) + daemon->core.lost_slow_entries + journal->oversized;
+        lyap_log_lost(journal->telemetry) + daemon->shared.lost_slow_entries + journal->oversized;
     counters->count[LYAP_COUNT_LOST_EVENTS] = journal->lost_events;
 }
 
 struct lyap_counters journal_counters(struct daemon *daemon)
 {
-    lyap_triple_update(&daemon->core.counters);
+    lyap_triple_update(&daemon->shared.counters);
     struct lyap_counters counters =
-        *(struct lyap_counters *)lyap_triple_latest(&daemon->core.counters);
+        *(struct lyap_counters *)lyap_triple_latest(&daemon->shared.counters);
     add_own_counts(daemon, &counters);
     return counters;
 }
@@ -171,7 +172,7 @@ void journal_stop(struct daemon *daemon)
     struct lyap_writer writer = begin_line(journal, "stop", clerk_time(daemon));
     lyap_write_text(&writer, "utc", lyap_utc_now().text);
     lyap_write_text(&writer, "signal", daemon->signal == SIGINT ? "SIGINT" : "SIGTERM");
-    lyap_write_text(&writer, "latch", lyap_reason_name(daemon->core.latch));
+    lyap_write_text(&writer, "latch", lyap_reason_name(daemon->shared.latch));
     lyap_write_counters(&writer, &counters);
     end_line(journal, &writer, journal->telemetry, journal->history);
 }
@@ -224,8 +225,8 @@ void journal_event(struct daemon *daemon, struct event event, const char *format
     if (event.caller)
         name_caller(&writer, &event.caller->credentials, &message);
     lyap_write_text(&writer, "message", message.text);
-    if (event.has_subject)
-        lyap_write_subject(&writer, &daemon->engine->subject);
+    if (event.has_metadata)
+        lyap_write_metadata(&writer, &daemon->loaded->metadata);
     end_line(journal, &writer, journal->telemetry, journal->history);
     int size = snprintf(journal->line, journal->room, "lyapd: %s\n", message.text);
     lyap_log_add(journal->console, journal->line, (size_t)size);
@@ -234,14 +235,14 @@ void journal_event(struct daemon *daemon, struct event event, const char *format
 void journal_tick(struct daemon *daemon, const struct lyap_tick *tick)
 {
     struct journal *journal = &daemon->journal;
-    const double *shadow = lyap_shadow_ask(&daemon->engine->shadow, tick);
+    const double *shadow = lyap_shadow_ask(&daemon->loaded->shadow, tick);
     struct lyap_writer writer = begin_line(journal, "tick", tick->t_ns);
-    lyap_write_tick(&writer, &daemon->engine->subject, tick, shadow);
+    lyap_write_tick(&writer, &daemon->loaded->metadata, tick, shadow);
     end_line(journal, &writer, journal->telemetry, NULL);
     if (!journal->plot)
         return;
     writer = lyap_write_begin(journal->line, journal->room);
-    lyap_write_plot(&writer, &daemon->engine->subject, tick, shadow);
+    lyap_write_plot(&writer, &daemon->loaded->metadata, tick, shadow);
     journal->plot->send(journal->plot, journal->line, lyap_write_end(&writer), NULL);
 }
 
@@ -250,7 +251,7 @@ void journal_slow(struct daemon *daemon, struct slow_entry *entry)
     struct journal *journal = &daemon->journal;
     add_own_counts(daemon, &entry->period.counters);
     struct lyap_writer writer = begin_line(journal, "slow", entry->period.t_ns);
-    lyap_write_slow(&writer, daemon->engine->setup.plant, &entry->period, entry->values);
+    lyap_write_slow(&writer, daemon->loaded->setup.plant, &entry->period, entry->values);
     end_line(journal, &writer, journal->telemetry, NULL);
 }
 
@@ -261,7 +262,7 @@ void journal_summary(struct daemon *daemon)
     if (journal->history && news->summary.counters.count[LYAP_COUNT_TICKS]) {
         struct lyap_writer writer =
             begin_line(journal, "summary", news->summary_second * LYAP_NS_PER_SECOND);
-        lyap_write_summary(&writer, daemon->engine->setup.plant, &news->summary);
+        lyap_write_summary(&writer, daemon->loaded->setup.plant, &news->summary);
         end_line(journal, &writer, journal->history, NULL);
     }
     news->summary = (struct lyap_summary){0};

@@ -154,8 +154,8 @@ static double excess(double min, double max, double value)
 }
 
 /* What leaves the value further out than the old file did, or NULL. */
-static const char *excluder(const struct lyap_variable *old, const struct lyap_variable *fresh,
-                            bool is_state, double value)
+static const char *violated_bound(const struct lyap_variable *old,
+                                  const struct lyap_variable *fresh, bool is_state, double value)
 {
     if (is_state && excess(fresh->limit_min, fresh->limit_max, value) >
                         excess(old->limit_min, old->limit_max, value))
@@ -169,7 +169,8 @@ static int check_ranges(const struct lyap_plant *old, const struct lyap_plant *f
 {
     for (size_t i = 0; i < fresh->states + fresh->contexts; i++) {
         const struct lyap_variable *variable = &fresh->variable[i];
-        const char *what = excluder(&old->variable[i], variable, i < fresh->states, estimate[i]);
+        const char *what =
+            violated_bound(&old->variable[i], variable, i < fresh->states, estimate[i]);
         if (what)
             return lyap_fail_at(error, variable->place, "%s is now %g, outside %s", variable->name,
                                 estimate[i], what);
@@ -183,7 +184,7 @@ static int check_setpoint(const struct lyap_plant *old, const struct lyap_plant 
     for (size_t i = 0; i < fresh->setpoints; i++) {
         size_t state = fresh->setpoint_state[i];
         const struct lyap_variable *variable = &fresh->variable[state];
-        const char *what = excluder(&old->variable[state], variable, true, setpoint[i]);
+        const char *what = violated_bound(&old->variable[state], variable, true, setpoint[i]);
         if (what)
             return lyap_fail_at(error, variable->place, "%s is set to %g, outside %s",
                                 variable->name, setpoint[i], what);
@@ -192,13 +193,13 @@ static int check_setpoint(const struct lyap_plant *old, const struct lyap_plant 
 }
 
 /* Decay is affine in the inputs, so each has its best value at one of its limits. */
-static double least_decay(const struct engine *engine, const struct lyap_tick *tick)
+static double least_decay(const struct loaded_controller *loaded, const struct lyap_tick *tick)
 {
-    const struct lyap_plant *plant = engine->setup.plant;
+    const struct lyap_plant *plant = loaded->setup.plant;
     size_t first = lyap_plant_order(plant);
     double *point = lyap_doubles(first + plant->inputs);
     memcpy(point, tick->estimate, first * sizeof *point);
-    struct lyap_query *query = lyap_query_new(engine->setup.controller);
+    struct lyap_query *query = lyap_query_new(loaded->setup.controller);
     struct lyap_answer low = {0}, high = {0};
     for (size_t i = first; i < first + plant->inputs; i++) {
         point[i] = plant->variable[i].min;
@@ -213,10 +214,10 @@ static double least_decay(const struct engine *engine, const struct lyap_tick *t
     return low.decay < high.decay ? low.decay : high.decay;
 }
 
-int check_successor(const struct daemon *daemon, const struct engine *fresh,
-                    struct lyap_error *error)
+int reload_check(const struct daemon *daemon, const struct loaded_controller *fresh,
+                 struct lyap_error *error)
 {
-    const struct lyap_setup *old = &daemon->engine->setup;
+    const struct lyap_setup *old = &daemon->loaded->setup;
     const struct lyap_tick *tick = &daemon->news.tick;
     const struct lyap_plant *plant = fresh->setup.plant;
     if (check_settings(old->config, fresh->setup.config, error) ||

@@ -1,0 +1,171 @@
+/* When the fast thread ticks, in each of the three clock modes. */
+#include "lyapd/fast.h"
+
+#include "base/clock.h"
+#include "lyapd/realtime.h"
+
+#include <stdlib.h>
+
+#define MILLISECOND INT64_C(1000000)
+/* However long it has to wait, the thread looks for its end, and for requests, this often. */
+#define POLL_NS (25 * MILLISECOND)
+/* A peer that never lets the thread sleep must not cost the machine a core for good. */
+#define BUSY_NS (10 * MILLISECOND)
+#define SLEPT_NS 20000
+#define REST_NS MILLISECOND
+#define WARM_UP_NS INT64_C(200000) /* before a frame is expected */
+#define MAX_LOCKSTEP_GAP_NS (10 * LYAP_NS_PER_SECOND)
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void run_on_timer(struct fast *fast)
+{
+    struct shared *shared = fast->shared;
+    struct receiver *receiver = &fast->receiver;
+    for (int64_t due = lyap_clock_now(); !shared->fast_must_end;) {
+        lyap_clock_sleep_until(earlier(due, lyap_clock_now() + POLL_NS));
+        int64_t start = lyap_clock_now();
+        shared->fast_heartbeats++; /* a period may be longer than the watchdog's */
+        if (start < due)
+            continue;
+        int64_t missed = (start - due) / shared->period_ns;
+        receiver_gather(receiver);
+        if (receiver->input.y)
+            receiver->input.age_ns =
+                start - earlier(receiver->arrived_ns, start) + receiver->delay_ns;
+        fast->counters.count[LYAP_COUNT_MISSED] += (uint64_t)missed;
+        fast_tick(fast, due, start, (uint64_t)missed);
+        arbiter_watch(&receiver->arbiter, &fast->tick, start);
+        fast_tend(fast);
+        due += (missed + 1) * shared->period_ns;
+    }
+}
+
+/* In frame mode the bridge holds its last command through a short gap, so that has no ticks. */
+struct cadence {
+    int64_t frame_ns;   /* when the last tick with a frame began */
+    int64_t quiet;      /* periods that ticks with none have accounted for since */
+    int64_t due_ns;     /* of the next such tick */
+    int64_t warm_up_ns; /* when to get ready for the next frame, or INT64_MAX */
+    int64_t slept_ns;   /* when the thread last slept */
+};
+
+static void tick_on_frame(struct fast *fast, struct cadence *cadence, int64_t start)
+{
+    struct receiver *receiver = &fast->receiver;
+    int64_t period = fast->shared->period_ns, gap = start - cadence->frame_ns;
+    /* The frames' numbers follow the plant's clock. Ours only limits what they may claim. */
+    int64_t missed = (int64_t)receiver->skipped, most = receiver->arbiter.timeout_ns / period - 1;
+    if (cadence->quiet || gap > receiver->arbiter.timeout_ns)
+        missed = (gap + period / 2) / period - cadence->quiet - 1;
+    else if (missed < 0 || missed > most)
+        missed = most;
+    int64_t waited = start - receiver->arrived_ns;
+    receiver->input.age_ns = waited >= period ? waited : 0;
+    fast_tick(fast, earlier(receiver->arrived_ns, start), start, missed > 0 ? (uint64_t)missed : 0);
+    /* A cold step takes three times as long, so where frames are punctual it is warmed up. */
+    bool is_punctual = llabs(gap - period) < WARM_UP_NS && fast->tick.compute_ns < WARM_UP_NS &&
+                       period > 10 * WARM_UP_NS;
+    cadence->warm_up_ns =
+        is_punctual && fast->loaded->spare ? receiver->arrived_ns + period - WARM_UP_NS : INT64_MAX;
+    cadence->frame_ns = start;
+    cadence->quiet = 0;
+    cadence->due_ns = start + receiver->arbiter.timeout_ns;
+}
+
+static void tick_on_silence(struct fast *fast, struct cadence *cadence, int64_t start)
+{
+    int64_t period = fast->shared->period_ns, timeout = fast->receiver.arbiter.timeout_ns;
+    bool is_due = start >= cadence->due_ns;
+    int64_t quiet = (start - cadence->frame_ns) / period;
+    if (is_due && quiet <= timeout / period)
+        quiet = timeout / period + 1;
+    if (quiet <= cadence->quiet)
+        quiet = cadence->quiet + 1;
+    fast_tick(fast, earlier(cadence->due_ns, start), start, (uint64_t)(quiet - cadence->quiet - 1));
+    cadence->quiet = quiet;
+    if (is_due)
+        cadence->due_ns = cadence->frame_ns + (quiet + 1) * period;
+}
+
+static void run_on_frames(struct fast *fast)
+{
+    struct shared *shared = fast->shared;
+    struct receiver *receiver = &fast->receiver;
+    struct lyap_channel *channel = receiver->link.channel;
+    int64_t now = lyap_clock_now();
+    struct cadence cadence = {
+        .frame_ns = now, .due_ns = now, .warm_up_ns = INT64_MAX, .slept_ns = now};
+    while (!shared->fast_must_end) {
+        if (now - cadence.slept_ns > BUSY_NS) {
+            cadence.slept_ns = now + REST_NS;
+            lyap_clock_sleep_until(cadence.slept_ns);
+        }
+        channel->wait(channel, earlier(earlier(cadence.due_ns, cadence.warm_up_ns), now + POLL_NS));
+        int64_t start = lyap_clock_now();
+        if (start - now > SLEPT_NS)
+            cadence.slept_ns = start;
+        receiver_gather(receiver);
+        if (receiver->input.y)
+            tick_on_frame(fast, &cadence, start);
+        else if (start >= cadence.due_ns || lyap_ring_count(shared->requests))
+            tick_on_silence(fast, &cadence, start);
+        else if (start >= cadence.warm_up_ns) {
+            fast_warm_up(fast);
+            cadence.warm_up_ns = INT64_MAX;
+        }
+        arbiter_watch(&receiver->arbiter, &fast->tick, start);
+        fast_tend(fast);
+        now = lyap_clock_now();
+    }
+}
+
+static void run_in_lockstep(struct fast *fast)
+{
+    struct shared *shared = fast->shared;
+    struct receiver *receiver = &fast->receiver;
+    struct lyap_channel *channel = receiver->link.channel;
+    const uint64_t most_missed = (uint64_t)(MAX_LOCKSTEP_GAP_NS / shared->period_ns);
+    while (!shared->fast_must_end) {
+        int64_t start = lyap_clock_now();
+        enum receiver_result result = receiver_take(receiver);
+        if (result == RECEIVER_FRESH)
+            fast_tick(fast, earlier(receiver->arrived_ns, start), start,
+                      receiver->skipped < most_missed ? receiver->skipped : most_missed);
+        else if (result == RECEIVER_REPEATED)
+            lyap_link_send(&receiver->link, &fast->reply);
+        fast_tend(fast);
+        if (result == RECEIVER_EMPTY) {
+            arbiter_watch(&receiver->arbiter, &fast->tick, start);
+            policy_link_gather(&fast->policy,
+                               &receiver->input); /* it may subscribe before any frame */
+            channel->wait(channel, start + POLL_NS);
+        }
+    }
+}
+
+void *fast_run(void *argument)
+{
+    struct fast *fast = argument;
+    realtime_enter("lyap-fast");
+    while (sem_wait(&fast->shared->may_begin))
+        ;
+    fast_tend(fast);
+    if (fast->shared->mode == LYAP_CLOCK_TIMER)
+        run_on_timer(fast);
+    else if (fast->shared->mode == LYAP_CLOCK_FRAME)
+        run_on_frames(fast);
+    else
+        run_in_lockstep(fast);
+    /* A stop that is still waiting must latch, or the next run would start by itself. */
+    int64_t now = lyap_clock_now();
+    while (fast->shared->mode != LYAP_CLOCK_LOCKSTEP && lyap_ring_count(fast->shared->requests))
+        fast_tick(fast, now, now, 0);
+    fast->receiver.input.command = LYAP_COMMAND_SHUTDOWN;
+    fast_tick(fast, now, now, 0);
+    fast_tend(fast);
+    return NULL;
+}

@@ -1,0 +1,58 @@
+#include "lyapd/state_file.h"
+
+#include "base/json_writer.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <string.h>
+#include <unistd.h>
+
+#define STATE_FILE_VERSION 1
+
+static enum lyap_reason reason_named(const char *name)
+{
+    for (enum lyap_reason reason = LYAP_REASON_NONE + 1; name && reason < LYAP_REASONS; reason++)
+        if (!strcmp(name, lyap_reason_name(reason)))
+            return reason;
+    return LYAP_REASON_CRASH;
+}
+
+struct state_file state_file_read(const char *path, const struct lyap_plant *plant)
+{
+    struct state_file saved = {0};
+    if (access(path, F_OK) && errno == ENOENT)
+        return saved;
+    json_t *file = json_load_file(path, JSON_REJECT_DUPLICATES, NULL), *latch, *context;
+    int version, is_running;
+    const char *layout;
+    saved.latch = LYAP_REASON_CRASH;
+    if (!json_unpack(file, "{s:i, s:b, s:o, s:s, s:o}", "version", &version, "running", &is_running,
+                     "latch", &latch, "layout", &layout, "context", &context) &&
+        version == STATE_FILE_VERSION) {
+        if (!json_is_null(latch))
+            saved.latch = reason_named(json_string_value(latch));
+        else if (!is_running)
+            saved.latch = LYAP_REASON_NONE;
+        saved.is_of_other_plant = strcmp(layout, plant->layout.hex) != 0;
+        saved.has_context = plant->contexts && !saved.is_of_other_plant;
+        for (size_t i = 0; i < plant->contexts; i++) {
+            saved.has_context &= json_is_number(json_array_get(context, i));
+            saved.context[i] = json_number_value(json_array_get(context, i));
+        }
+    }
+    json_decref(file);
+    return saved;
+}
+
+size_t state_file_text(char *text, const struct state_file *saved, const struct lyap_plant *plant,
+                       bool is_running)
+{
+    struct lyap_writer writer = lyap_write_begin(text, STATE_FILE_ROOM);
+    lyap_write_whole(&writer, "version", STATE_FILE_VERSION);
+    lyap_write_flag(&writer, "running", is_running);
+    lyap_write_text(&writer, "latch", lyap_reason_name(saved->latch));
+    lyap_write_text(&writer, "layout", plant->layout.hex);
+    lyap_write_reals(&writer, "context", saved->has_context ? saved->context : NULL,
+                     plant->contexts);
+    return lyap_write_end(&writer);
+}
