@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "plant/plant.h"
-#include "transport/instance.h"
 #include "transport/local.h"
 
 #include <stdlib.h>
@@ -46,45 +45,38 @@ json_t *lyapctl_instances(const struct lyapctl_arguments *arguments, const char 
     return NULL;
 }
 
-/* What an instance needs to tell whether the controller file is its own. NULL if none loads. */
-static json_t *describe_file(const struct lyapctl_arguments *arguments)
+void lyapctl_address(struct lyap_request *request, const struct lyapctl_arguments *arguments,
+                     const char *name)
 {
+    request->has_addressee = !name && arguments->config;
+    if (!request->has_addressee)
+        return;
     struct lyap_error error;
     struct lyap_config *config = lyap_config_load(arguments->config, arguments->overrides,
                                                   arguments->override_count, &error);
     if (!config)
-        return NULL;
+        return;
     char *channel = lyap_instance_channel(config, config->udp_listen, &error);
     char *file = lyap_instance_file(arguments->config);
     struct lyap_plant *plant = lyap_plant_load(config->plant, &error);
-    json_t *meant =
-        json_pack("{s:s?, s:s, s:s?}", "channel", channel, "file",
-                  lyap_hash_bytes(file, strlen(file)).hex, "plant", plant ? plant->hash.hex : NULL);
-    if (plant)
+    snprintf(request->channel, sizeof request->channel, "%s", channel ? channel : "");
+    request->file = lyap_hash_bytes(file, strlen(file));
+    if (plant) {
+        request->plant = plant->hash;
         lyap_plant_free(plant);
+    }
     free(file);
     free(channel);
     lyap_config_free(config);
-    return meant;
 }
 
-json_t *lyapctl_address(json_t *request, const struct lyapctl_arguments *arguments,
-                        const char *name)
-{
-    if (name || !arguments->config)
-        return request;
-    json_t *meant = describe_file(arguments);
-    json_object_set_new(request, "meant", meant ? meant : json_object());
-    return request;
-}
-
-static json_t *ask_one(const struct lyapctl_arguments *arguments, const char *name, json_t *request,
-                       struct lyap_error *error)
+static json_t *ask_one(const struct lyapctl_arguments *arguments, const char *name,
+                       struct lyap_request request, struct lyap_error *error)
 {
     json_t *names = lyapctl_instances(arguments, name, error), *answer = NULL;
     if (json_array_size(names) == 1) {
-        answer = lyap_instance_ask(json_string_value(json_array_get(names, 0)),
-                                   lyapctl_address(json_incref(request), arguments, name),
+        lyapctl_address(&request, arguments, name);
+        answer = lyap_instance_ask(json_string_value(json_array_get(names, 0)), &request,
                                    ORDER_SECONDS, error);
     } else if (names) {
         lyap_fail(error, "several instances are running; choose with -c, or with -n from:");
@@ -92,7 +84,6 @@ static json_t *ask_one(const struct lyapctl_arguments *arguments, const char *na
             lyap_fail(error, "%s %s", error->text, json_string_value(json_array_get(names, i)));
     }
     json_decref(names);
-    json_decref(request);
     return answer;
 }
 
@@ -103,12 +94,13 @@ int lyapctl_order(const struct lyapctl_command *command, int argc, char **argv)
     struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
     if (command->operands && !arguments.operand_count)
         lyapctl_misuse(command, "give %s", command->operands);
-    json_t *operands = json_array();
     for (size_t i = 0; i < arguments.operand_count; i++)
-        if (json_array_append_new(operands, json_string(arguments.operands[i])))
-            lyapctl_misuse(command, "an operand is not UTF-8");
+        for (const char *c = arguments.operands[i]; *c; c += lyap_character_at(c).size)
+            if (lyap_character_at(c).kind == LYAP_MALFORMED)
+                lyapctl_misuse(command, "an operand is not UTF-8");
     struct lyap_error error;
-    json_t *request = json_pack("{s:s, s:o}", "command", command->name, "operands", operands);
+    struct lyap_request request = {command->name, arguments.operands,
+                                   .operand_count = arguments.operand_count};
     json_t *answer = ask_one(&arguments, name, request, &error);
     if (!answer)
         return lyapctl_fail(&error);
@@ -122,7 +114,7 @@ int lyapctl_order(const struct lyapctl_command *command, int argc, char **argv)
 static char *find_log(const struct lyapctl_arguments *arguments, const char *name,
                       struct lyap_error *error)
 {
-    json_t *status = ask_one(arguments, name, json_pack("{s:s}", "command", "status"), error);
+    json_t *status = ask_one(arguments, name, (struct lyap_request){.command = "status"}, error);
     const char *told = json_string_value(json_object_get(status, "log"));
     char *path = told ? lyap_format("%s", told) : NULL;
     json_decref(status);

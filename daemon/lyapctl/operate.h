@@ -4,8 +4,7 @@
 
 #include "lyapctl/command.h"
 #include "telemetry/reader.h"
-
-#include <jansson.h>
+#include "transport/instance.h"
 
 #define LYAPCTL_NAME_OPTION(target)                                                                \
     {                                                                                              \
@@ -16,9 +15,9 @@
 json_t *lyapctl_instances(const struct lyapctl_arguments *arguments, const char *name,
                           struct lyap_error *error);
 
-/* Returns the request. One for the instance of -c now says so, and any other refuses it. */
-json_t *lyapctl_address(json_t *request, const struct lyapctl_arguments *arguments,
-                        const char *name);
+/* Marks a request for the instance of -c, so that any other refuses it. */
+void lyapctl_address(struct lyap_request *request, const struct lyapctl_arguments *arguments,
+                     const char *name);
 
 /* The whole of a subcommand that sends its name and operands to one instance. */
 int lyapctl_order(const struct lyapctl_command *command, int argc, char **argv);

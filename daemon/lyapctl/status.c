@@ -23,10 +23,10 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     json_t *names = lyapctl_instances(&arguments, name, &error), *statuses = json_array();
     int result = names ? EXIT_SUCCESS : lyapctl_fail(&error);
     for (size_t i = 0; i < json_array_size(names); i++) {
-        json_t *status = lyap_instance_ask(
-            json_string_value(json_array_get(names, i)),
-            lyapctl_address(json_pack("{s:s}", "command", "status"), &arguments, name),
-            ANSWER_SECONDS, &error);
+        struct lyap_request request = {.command = "status"};
+        lyapctl_address(&request, &arguments, name);
+        json_t *status = lyap_instance_ask(json_string_value(json_array_get(names, i)), &request,
+                                           ANSWER_SECONDS, &error);
         if (!status)
             result = lyapctl_fail(&error);
         else if (as_json && !json_dumpf(status, stdout, JSON_COMPACT))

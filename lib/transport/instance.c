@@ -1,6 +1,7 @@
 #include "transport/instance.h"
 
 #include "base/clock.h"
+#include "base/json_writer.h"
 #include "base/memory.h"
 #include "transport/address.h"
 #include "transport/local.h"
@@ -40,23 +41,29 @@ char *lyap_instance_channel(const struct lyap_config *config, const char *listen
     return name;
 }
 
-/* Frees the folder. */
-static bool exists(char *folder, const char *name, const char *suffix)
+/* Applies the test to a path in the folder, which it frees. */
+static bool test_path(bool (*test)(const char *), char *folder, const char *name,
+                      const char *suffix)
 {
     char *path = lyap_format("%s/%s%s", folder, name, suffix);
-    bool found = !access(path, F_OK);
+    bool passes = test(path);
     free(path);
     free(folder);
-    return found;
+    return passes;
+}
+
+static bool exists(const char *path)
+{
+    return !access(path, F_OK);
 }
 
 static bool has_run(const char *name)
 {
     char *folder;
     for (int rank = 0; (folder = lyap_client_folder(rank)); rank++)
-        if (exists(folder, name, LYAP_CONTROL_SUFFIX))
+        if (test_path(exists, folder, name, LYAP_CONTROL_SUFFIX))
             return true;
-    return exists(lyap_state_folder(), name, "");
+    return test_path(exists, lyap_state_folder(), name, "");
 }
 
 char *lyap_instance_name(const struct lyap_config *config, const char *listen, bool name_is_taken,
@@ -88,12 +95,7 @@ static bool is_served(const char *path)
 
 bool lyap_instance_is_running(const char *name)
 {
-    char *folder = lyap_runtime_folder();
-    char *path = lyap_format("%s/%s%s", folder, name, LYAP_CONTROL_SUFFIX);
-    bool is_running = is_served(path);
-    free(path);
-    free(folder);
-    return is_running;
+    return test_path(is_served, lyap_runtime_folder(), name, LYAP_CONTROL_SUFFIX);
 }
 
 static void add_running(json_t *names, const char *folder)
@@ -156,11 +158,24 @@ static int reach(const char *name, struct lyap_error *error)
                      cause == EACCES ? "; only its own user and group may" : "");
 }
 
-static bool send_request(int fd, const json_t *request)
+static bool send_request(int fd, const struct lyap_request *request)
 {
-    char *text = json_dumps(request, JSON_COMPACT);
-    bool is_sent = text && send(fd, text, strlen(text), MSG_NOSIGNAL) > 0;
-    free(text);
+    struct lyap_writer writer =
+        lyap_write_begin(lyap_alloc(1, LYAP_CONTROL_ROOM), LYAP_CONTROL_ROOM);
+    lyap_write_text(&writer, "command", request->command);
+    lyap_write_open(&writer, "operands", '[');
+    for (size_t i = 0; i < request->operand_count; i++)
+        lyap_write_text(&writer, NULL, request->operands[i]);
+    lyap_write_close(&writer, ']');
+    if (request->has_addressee) {
+        lyap_write_open(&writer, "meant", '{');
+        lyap_write_text(&writer, "channel", request->channel);
+        lyap_write_text(&writer, "file", request->file.hex);
+        lyap_write_text(&writer, "plant", request->plant.hex);
+        lyap_write_close(&writer, '}');
+    }
+    bool is_sent = send(fd, writer.start, lyap_write_end(&writer), MSG_NOSIGNAL) > 0;
+    free(writer.start);
     return is_sent;
 }
 
@@ -184,18 +199,17 @@ static bool is_alive(const char *name)
     int fd = reach(name, &(struct lyap_error){""});
     if (fd < 0)
         return false;
-    json_t *ping = json_pack("{s:s}", "command", "ping");
-    bool is_heard = !send_request(fd, ping) || is_readable(fd, PING_PATIENCE_MS);
+    const struct lyap_request ping = {.command = "ping"};
+    bool is_heard = !send_request(fd, &ping) || is_readable(fd, PING_PATIENCE_MS);
     json_t *answer = read_answer(fd);
     bool is_stalled = json_is_true(json_object_get(answer, "stalled"));
     json_decref(answer);
-    json_decref(ping);
     close(fd);
     return is_heard && !is_stalled;
 }
 
-static json_t *converse(int fd, const char *name, const json_t *request, double timeout,
-                        struct lyap_error *error)
+static json_t *converse(int fd, const char *name, const struct lyap_request *request,
+                        double timeout, struct lyap_error *error)
 {
     int64_t deadline = lyap_clock_now() + (int64_t)(timeout * LYAP_NS_PER_SECOND);
     bool is_sent = send_request(fd, request);
@@ -210,12 +224,11 @@ static json_t *converse(int fd, const char *name, const json_t *request, double 
     return answer;
 }
 
-json_t *lyap_instance_ask(const char *name, json_t *request, double timeout,
+json_t *lyap_instance_ask(const char *name, const struct lyap_request *request, double timeout,
                           struct lyap_error *error)
 {
     int fd = reach(name, error);
     json_t *answer = fd < 0 ? NULL : converse(fd, name, request, timeout, error);
-    json_decref(request);
     if (fd >= 0)
         close(fd);
     const char *refusal = json_string_value(json_object_get(answer, "error"));

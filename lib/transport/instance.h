@@ -2,6 +2,7 @@
 #ifndef LYAP_TRANSPORT_INSTANCE_H
 #define LYAP_TRANSPORT_INSTANCE_H
 
+#include "base/file.h"
 #include "config/config.h"
 
 #include <jansson.h>
@@ -27,11 +28,20 @@ char *lyap_instance_name(const struct lyap_config *config, const char *listen, b
 bool lyap_instance_is_running(const char *name);
 /* The names of the running instances that this user may ask, as an array of strings. */
 json_t *lyap_instance_list(void);
-/*
- * The answer, or NULL for a refusal or no answer. However long the time-out, a frozen daemon fails
- * within seconds. Releases the request.
- */
-json_t *lyap_instance_ask(const char *name, json_t *request, double timeout,
+
+/* What lyapctl asks on the control socket. */
+struct lyap_request {
+    const char *command;
+    char *const *operands;
+    size_t operand_count;
+    /* For an instance that was found by a controller file: any other refuses. "" where unknown. */
+    bool has_addressee;
+    struct lyap_hash file, plant;
+    char channel[128];
+};
+
+/* NULL for a refusal or no answer. However long the time-out, a frozen daemon fails in seconds. */
+json_t *lyap_instance_ask(const char *name, const struct lyap_request *request, double timeout,
                           struct lyap_error *error);
 
 #endif

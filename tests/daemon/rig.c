@@ -245,8 +245,9 @@ size_t rig_receive(int socket, void *bytes, size_t room)
 const char *rig_order(struct rig *rig, const char *command, const char *operand)
 {
     struct lyap_error error;
-    json_t *request = json_pack("{s:s, s:[s*]}", "command", command, "operands", operand);
-    json_t *answer = lyap_instance_ask(rig->name, request, PATIENCE, &error);
+    struct lyap_request request = {command, (char *const *)&operand,
+                                   .operand_count = operand != NULL};
+    json_t *answer = lyap_instance_ask(rig->name, &request, PATIENCE, &error);
     json_decref(answer);
     return answer ? NULL : lyap_pool_text(&texts, error.text);
 }
@@ -255,7 +256,7 @@ json_t *rig_status(struct rig *rig)
 {
     struct lyap_error error;
     json_t *status =
-        lyap_instance_ask(rig->name, json_pack("{s:s}", "command", "status"), PATIENCE, &error);
+        lyap_instance_ask(rig->name, &(struct lyap_request){.command = "status"}, PATIENCE, &error);
     ck_assert_msg(status, "%s: %s", error.text, messages());
     return keep(status);
 }
