@@ -5,7 +5,7 @@
 #include "controller/fields.h"
 
 #include "controller/tick.h"
-#include "estimator/frozen.h"
+#include "estimator/stall.h"
 
 #define PER_REASON(key, kind, array)                                                               \
     LYAP_MANY(key, kind, array, LYAP_REASONS), .fit = LYAP_FIT_ANY_COUNT
@@ -155,6 +155,10 @@ static void list_health(const struct lyap_estimator *estimator, struct lyap_fiel
         {PER_HEALTH("health.repeats", WHOLE, repeats)},
         {PER_HEALTH("health.changes", WHOLE, changes)},
         {PER_HEALTH("health.under_way", FLAG, under_way)},
+        {PER_HEALTH("health.bend", REAL, bend)},
+        {PER_HEALTH("health.anchor", REAL, anchor)},
+        {PER_HEALTH("health.approach", REAL, approach)},
+        {PER_HEALTH("health.anchored", WHOLE, anchored)},
         {PER_HEALTH("health.stillness", WHOLE, stillness)},
         {PER_HEALTH("health.changed_at", TIME, changed_at)},
         {PER_HEALTH("health.pushed", TIME, pushed)},
@@ -163,7 +167,9 @@ static void list_health(const struct lyap_estimator *estimator, struct lyap_fiel
         {PER_HEALTH("health.quantum", REAL, quantum)},
         {PER_HEALTH("health.reversing", REAL, reversing)},
         {PER_HEALTH("health.repeating", REAL, repeating)},
-        {LYAP_MANY("health.stall", REAL, estimator->stall, lyap_frozen_size(estimator->filter))},
+        {LYAP_MANY("estimator.reference", REAL, estimator->reference,
+                   estimator->filter->plant->states)},
+        {LYAP_MANY("health.stall", REAL, estimator->stall, lyap_stall_size(estimator->filter))},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
 }

@@ -248,6 +248,7 @@ void lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot 
     lyap_reference_at(tick->goal, plant, LYAP_CONTEXT(plant, tick->estimator.predicted.mean),
                       tick->equilibrium);
 
+    memcpy(tick->estimator.reference, tick->equilibrium, plant->states * sizeof(double));
     int64_t age = (int64_t)(state->tick - tick->snapshot->id);
     int64_t oldest = (int64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
     if (age > oldest || age < 0)

@@ -7,5 +7,6 @@ libruntime_la_SOURCES += \
 	lib/estimator/measurement_update.c \
 	lib/estimator/model_check.c lib/estimator/model_check.h \
 	lib/estimator/ranges.c lib/estimator/ranges.h \
+	lib/estimator/stall.c lib/estimator/stall.h \
 	lib/estimator/time_update.c \
 	lib/estimator/validation.c lib/estimator/validation.h

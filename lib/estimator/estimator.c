@@ -5,8 +5,8 @@
 #include "base/flat.h"
 #include "base/number.h"
 #include "estimator/coasting.h"
-#include "estimator/frozen.h"
 #include "estimator/model_check.h"
+#include "estimator/stall.h"
 #include "supervisor/symptom.h"
 
 #include <string.h>
@@ -37,7 +37,8 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     estimator->variance = lyap_flat_doubles(&flat, size);
     estimator->motion = lyap_flat_doubles(&flat, size);
     estimator->history = lyap_flat_doubles(&flat, LYAP_HISTORY * plant->inputs);
-    estimator->stall = lyap_flat_doubles(&flat, lyap_frozen_size(filter));
+    estimator->stall = lyap_flat_doubles(&flat, lyap_stall_size(filter));
+    estimator->reference = lyap_flat_doubles(&flat, plant->states);
     estimator->corrected = lyap_flat_doubles(&flat, plant->states);
     estimator->explained = lyap_flat_doubles(&flat, plant->states);
     estimator->allowed = lyap_flat_doubles(&flat, plant->states);

@@ -39,7 +39,8 @@ struct lyap_estimator {
     double *variance;             /* of each variable in the tail; 0 in the core */
     double *motion;               /* in the last period, or in the one that the sample falls in */
     double *history;              /* the command in force during each recent period */
-    double *stall;                /* see frozen.c */
+    double *stall;                /* see stall.c */
+    double *reference;            /* the states that the loop aims at, for that alone */
     /* For each state, sums over the model check's window: */
     double *corrected; /* how far samples have moved the estimate */
     double *explained; /* the variance that noise gives that sum, as the filter sees it */

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "estimator/frozen.h"
 #include "estimator/model_check.h"
+#include "estimator/stall.h"
 #include "math/kernels.h"
 
 #include <string.h>
@@ -477,6 +478,7 @@ __attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *est
             take_reading(estimator, o, y[o], estimator->expected[o] - earlier[o], fraction);
     apply_shift(estimator);
     lyap_frozen_judge(estimator, y);
+    lyap_stall_judge(estimator, y);
     if (lyap_estimator_coasts(estimator) || !was_complete)
         lyap_model_check_clear(estimator);
     else

@@ -10,7 +10,7 @@
 
 #define SAMPLES 128
 /* A reading is far outside its range when it is beyond it by this share of the range's width. */
-#define FAR 0.5
+#define FAR 0.25
 /* A variable with no range is sampled up to this many times its size. */
 #define UNBOUNDED 1e6
 
@@ -60,7 +60,7 @@ void lyap_plausible_readings(const struct lyap_plant *plant, struct lyap_window 
         const struct lyap_output *output = &plant->output[o];
         struct lyap_window range = plausible[o];
         /* Samples miss the extremes of an expression, so it gets more room. */
-        double room = 4 * FAR * (range.high - range.low);
+        double room = 8 * FAR * (range.high - range.low);
         if (output->variable >= 0) {
             range = range_of(&plant->variable[output->variable]);
             room = FAR * lyap_variable_span(&plant->variable[output->variable]);

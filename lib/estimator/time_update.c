@@ -3,8 +3,8 @@
 
 #include "base/number.h"
 #include "estimator/coasting.h"
-#include "estimator/frozen.h"
 #include "estimator/model_check.h"
+#include "estimator/stall.h"
 #include "math/kernels.h"
 
 #include <string.h>
@@ -206,7 +206,7 @@ void lyap_time_update_advance(struct lyap_estimator *estimator, struct lyap_beli
         if (estimator->head->held)
             lyap_coasting_spread(estimator);
         lyap_model_check_advance(estimator);
-        lyap_frozen_advance(estimator, time);
+        lyap_stall_advance(estimator, time);
     }
     memcpy(belief.mean, estimator->next, estimator->filter->size * sizeof(double));
 }

@@ -13,6 +13,8 @@
 #define DOUBTFUL_SCORE 4.0
 /* A knock's innovations may bend by this share of their size: a new load makes them 1, 4, 9. */
 #define BEND 0.25
+/* With no range to go by: in widths of the gate, which is over a hundredth of a typical size. */
+#define GREATEST_KNOCK 1e4
 
 static void drop(struct lyap_estimator *estimator, size_t output, double y,
                  struct lyap_window expected, double score)
@@ -66,7 +68,8 @@ enum lyap_validity lyap_validate(struct lyap_estimator *estimator, size_t output
         return LYAP_VALID;
     double predicted = reading.y - reading.innovation;
     struct lyap_window expected = {predicted + low, predicted + high};
-    if (!lyap_is_plausible(estimator->filter, output, reading.y)) {
+    if (!lyap_is_plausible(estimator->filter, output, reading.y) ||
+        fabs(reading.innovation) > GREATEST_KNOCK * width) {
         drop(estimator, output, reading.y, expected, OUT_OF_RANGE_SCORE);
         return LYAP_DROPPED;
     }

@@ -32,14 +32,18 @@ struct lyap_health {
     unsigned agreed;      /* how many in a row have continued their trend */
     /* For the watch on frozen sensors: */
     bool has_reading;
-    bool under_way;     /* at its last change */
-    unsigned repeats;   /* of the last reading */
-    unsigned changes;   /* in a row, before those */
-    unsigned stillness; /* the repeats since the machine has been driven */
-    int64_t changed_at; /* when that count began, in periods */
-    int64_t pushed;     /* periods for which the command has been far from what it was then */
+    bool under_way;                  /* at its last change */
+    unsigned repeats;                /* of the last reading */
+    unsigned changes;                /* in a row, before those */
+    unsigned stillness;              /* the repeats since the machine has been driven */
+    int64_t changed_at;              /* when that count began, in periods */
     double reading, change, quantum; /* the last; its last change; the least change so far */
+    double bend;                     /* the last change of that change */
     double reversing, repeating;     /* the recent shares of readings that did so */
+    /* For stall detection: */
+    double anchor, approach; /* where the reading last stopped, and its step to there */
+    unsigned anchored;       /* readings that have stayed near it, up to a few */
+    int64_t pushed;          /* periods for which the command has been pushing it */
 };
 
 /* One reading, beside the filter's prediction of it. */

@@ -51,7 +51,8 @@ static const struct {
     [LYAP_CAUSE_NO_RESPONSE] = {LYAP_REASON_SENSOR, SENSOR,
                                 "sensor $N is frozen or the machine is stalled: it still reads $V, "
                                 "where the command should have moved it to $H. Check the sensor, "
-                                "the drive's power, and that nothing blocks the machine"},
+                                "its resolution in the plant file, the drive's power, and that "
+                                "nothing blocks the machine"},
     [LYAP_CAUSE_DRIVE_OFF] =
         {LYAP_REASON_DRIVE_OFF, NOTHING,
          "the bridge's frames say enabled: false. Release its emergency stop or interlock"},

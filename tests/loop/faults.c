@@ -135,6 +135,67 @@ START_TEST(a_frozen_angle_latches_before_the_end_stop)
     rig_close(&rig);
 }
 
+START_TEST(a_sensor_that_freezes_early_in_a_move_latches)
+{
+    struct rig rig = open_arm("", "");
+    for (size_t k = 2; k < 30; k += 3) {
+        rig_run(
+            &rig,
+            "{duration: 3, %s, events: [{at: %g, stuck: [angle]}, {at: 2, setpoint: {angle: 1}}]}",
+            sensors[_i], (double)(FAULT_TICK + k) / RIG_HZ);
+        check_stop(&rig, FAULT_TICK + k, SOON, "sensor angle");
+    }
+    rig_close(&rig);
+}
+
+START_TEST(a_stuck_reading_that_keeps_its_noise_latches)
+{
+    struct rig rig = open_arm("", "");
+    rig_run(
+        &rig, HOLDING, NOISY,
+        _i ? "events: [{at: 1.9, parameters: {J: 1e9}, kick: {speed: -speed}}, {at: 2, setpoint: "
+             "{angle: -1.5}}]"
+           : "events: [{at: 1.9, bias: {angle: 0.5 - angle}}, {at: 2, setpoint: {angle: -1.5}}]");
+    check_stop(&rig, FAULT_TICK, SOON, "stalled");
+    ck_assert_double_lt(furthest(&rig, 0, 0, rig.ticks), 2);
+    rig_close(&rig);
+}
+
+START_TEST(a_noisy_sensor_that_dies_to_zero_is_frozen)
+{
+    struct rig rig = open_arm("", "");
+    plan_fault(&rig, ANGLE, 0, 1000, 1);
+    rig_run(&rig, "{duration: 3, " NOISY "}");
+    check_stop(&rig, FAULT_TICK, SOON, "is frozen");
+    rig_close(&rig);
+}
+
+START_TEST(a_jump_of_thousands_of_scales_is_no_knock)
+{
+    struct rig rig = rig_open_plant("{inputs: {u: {min: -10, max: 10}}, states: {x: {rate: v}, v: "
+                                    "{rate: u - v}}, outputs: [x]}",
+                                    "");
+    rig_run(&rig, "{duration: 3, " NOISY ", events: [{at: 2, bias: {x: 65535}}]}");
+    size_t at = check_stop(&rig, FAULT_TICK, SOON, "sensor x");
+    ck_assert_double_lt(furthest(&rig, 0, 0, at), 0.01);
+    rig_close(&rig);
+}
+
+START_TEST(round_off_is_not_noise)
+{
+    struct rig rig = open_arm("", "");
+    struct lyap_loop loop = lyap_loop_open(rig.setup.controller);
+    struct lyap_random random = lyap_random_seed(1, 0);
+    struct lyap_record record;
+    for (int k = 0; k < 400; k++) {
+        double y[] = {k < 200 ? 1e-13 * lyap_random_normal(&random) : 1e-13, 25};
+        lyap_loop_tick(&loop, &(struct lyap_input){.y = y}, &record);
+    }
+    ck_assert(record.enable);
+    lyap_loop_close(&loop);
+    rig_close(&rig);
+}
+
 START_TEST(a_stalled_shaft_latches_unless_the_watch_is_off)
 {
     struct rig rig =
@@ -420,4 +481,9 @@ SUITE(faults)
     tcase_add_loop_test(tests, a_shipped_scenario_neither_stops_nor_drops_readings, 0,
                         LYAP_COUNT(shipped));
     tcase_add_test(tests, each_symptom_reads_whole_and_says_what_to_try);
+    tcase_add_loop_test(tests, a_sensor_that_freezes_early_in_a_move_latches, 0, 3);
+    tcase_add_loop_test(tests, a_stuck_reading_that_keeps_its_noise_latches, 0, 2);
+    tcase_add_test(tests, a_noisy_sensor_that_dies_to_zero_is_frozen);
+    tcase_add_test(tests, a_jump_of_thousands_of_scales_is_no_knock);
+    tcase_add_test(tests, round_off_is_not_noise);
 }

@@ -32,6 +32,8 @@ START_TEST(a_fault_raises_the_alarm_within_half_a_second)
                                     : fabs(rig.tick[excited].record.u[0]) < 2))
         excited++;
     size_t alarm = rig_first_alarm(&rig, LYAP_REASON_MODEL, 0);
+    if (faults[fault].of_sensor && rig_first_alarm(&rig, LYAP_REASON_SENSOR, 0) < alarm)
+        alarm = rig_first_alarm(&rig, LYAP_REASON_SENSOR, 0);
     ck_assert_uint_ge(alarm, faults[fault].from);
     ck_assert_uint_lt(alarm, rig.ticks);
     ck_assert_uint_le(alarm, excited + HALF_SECOND);

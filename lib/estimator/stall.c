@@ -1,0 +1,200 @@
+#include "estimator/stall.h"
+
+#include "base/number.h"
+#include "estimator/frozen.h"
+#include "math/kernels.h"
+#include "reference/reference.h"
+
+#include <string.h>
+
+/* A reading stands still within this many declared sigmas, and counts, of where it stopped. */
+#define STILL_SIGMAS 6.0
+#define STILL_COUNTS 1.5
+/* A motion or an error is plain at this many times that band. */
+#define PLAIN 3.0
+/* The change of a command, as a share of its range, that friction and loads should not absorb. */
+#define PUSH 0.1
+/* The share of its holding command by which a model may be off: a fifth in gain, and in load. */
+#define MODEL_ERROR 0.5
+#define LEAST_READINGS 3
+
+/* One sensor's test. Both vectors are on the filter's core. */
+struct stall {
+    double *baseline; /* the command that is taken to hold the machine still */
+    double *response; /* the model's, to the command's change from that */
+    double *undone;   /* how far the model would be from the estimate without the readings */
+};
+
+size_t lyap_stall_size(const struct lyap_kalman *filter)
+{
+    return filter->watched_count * (filter->plant->inputs + 2 * filter->core_size);
+}
+
+static struct stall stall_of(const struct lyap_estimator *estimator, size_t watched)
+{
+    size_t inputs = estimator->filter->plant->inputs, size = estimator->filter->core_size;
+    double *at = estimator->stall + watched * (inputs + 2 * size);
+    return (struct stall){at, at + inputs, at + inputs + size};
+}
+
+static bool is_pushed(const struct lyap_plant *plant, const double *command, const double *baseline)
+{
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
+    bool pushed = false;
+    for (size_t j = 0; j < plant->inputs; j++)
+        pushed |= fabs(command[j] - baseline[j]) >= PUSH * (input[j].max - input[j].min);
+    return pushed;
+}
+
+static void propagate(struct lyap_estimator *estimator, double *vector)
+{
+    size_t size = estimator->filter->core_size;
+    lyap_matvec(size, size, estimator->transition, vector, estimator->column);
+    memcpy(vector, estimator->column, size * sizeof *vector);
+}
+
+void lyap_stall_advance(struct lyap_estimator *estimator, int64_t time)
+{
+    const struct lyap_kalman *filter = estimator->filter;
+    const struct lyap_plant *plant = filter->plant;
+    const double *command = lyap_estimator_slot(estimator, time);
+    for (size_t w = 0; w < filter->watched_count; w++) {
+        struct lyap_health *health = &estimator->health[filter->watched[w]];
+        struct stall stall = stall_of(estimator, w);
+        if (!health->anchored || !(lyap_stopped_dead(estimator, filter->watched[w]) ||
+                                   is_pushed(plant, command, stall.baseline))) {
+            health->pushed = 0;
+            continue;
+        }
+        if (!health->pushed++)
+            memset(stall.response, 0, 2 * filter->core_size * sizeof(double));
+        propagate(estimator, stall.response);
+        propagate(estimator, stall.undone);
+        for (size_t j = 0; j < plant->inputs; j++)
+            for (size_t r = 0; r < filter->core_states; r++)
+                stall.response[r] += (command[j] - stall.baseline[j]) *
+                                     estimator->response[j * plant->states + filter->core[r]];
+    }
+}
+
+static double unwrapped(const struct lyap_output *output, double difference)
+{
+    return output->wrap > 0 ? remainder(difference, output->wrap) : difference;
+}
+
+static double band(const struct lyap_estimator *estimator, size_t o)
+{
+    const struct lyap_output *output = &estimator->filter->plant->output[o];
+    return STILL_SIGMAS * output->noise + output->deadband +
+           STILL_COUNTS * lyap_max(output->resolution, estimator->health[o].quantum);
+}
+
+/* These three are about the output whose gradient is at hand. */
+static double least_plain(const struct lyap_estimator *estimator, size_t o)
+{
+    return PLAIN * band(estimator, o) + lyap_output_floor(estimator);
+}
+
+static double change_by(const struct lyap_estimator *estimator, const double *core)
+{
+    double change = 0;
+    for (size_t c = 0; c < estimator->filter->core_size; c++)
+        change += estimator->gradient[estimator->filter->core[c]] * core[c];
+    return change;
+}
+
+static double way_to_reference(const struct lyap_estimator *estimator)
+{
+    double way = 0;
+    for (size_t i = 0; i < estimator->filter->plant->states; i++)
+        way += estimator->gradient[i] * (estimator->reference[i] - estimator->filtered.mean[i]);
+    return way;
+}
+
+/*
+ * The command under which a reading came to rest holds the machine, whatever load is on it. But if
+ * the reading stopped on its way to the reference, that command may have been driving it. Then the
+ * baseline is the model's own holding command, give or take the model's error.
+ */
+static void choose_baseline(struct lyap_estimator *estimator, size_t o, double *baseline)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    const double *mean = estimator->filtered.mean;
+    double setpoint[LYAP_MAX_INPUTS], *rest = estimator->next, seen = 0;
+    lyap_output_gradient(estimator, o);
+    for (size_t s = 0; s < plant->setpoints; s++) {
+        setpoint[s] = mean[plant->setpoint_state[s]];
+        seen += fabs(estimator->gradient[plant->setpoint_state[s]]);
+    }
+    double way = way_to_reference(estimator);
+    if (seen == 0 || fabs(way) <= least_plain(estimator, o) ||
+        way * estimator->health[o].approach <= 0 ||
+        !lyap_reference_point(plant, estimator->plant_work, LYAP_CONTEXT(plant, mean), setpoint,
+                              rest, NULL))
+        return;
+    for (size_t j = 0; j < plant->inputs; j++) {
+        double holding = LYAP_INPUTS(plant, rest)[j] - LYAP_INPUTS(plant, mean)[j];
+        double error = MODEL_ERROR * fabs(holding - LYAP_INPUTS(plant, plant->variable)[j].safe);
+        baseline[j] = lyap_clamp(baseline[j], holding - error, holding + error);
+    }
+}
+
+/*
+ * The response shows that this reading depends on the inputs that push. The model's whole motion
+ * must agree with it, since the push may only be what holds the machine. And a reading that moves
+ * within its noise near the reference may be that of a loop which is rejecting a load.
+ */
+static void judge(struct lyap_estimator *estimator, size_t o, struct stall stall)
+{
+    struct lyap_health *health = &estimator->health[o];
+    if (health->anchored < LEAST_READINGS || health->pushed < LEAST_READINGS ||
+        health->pushed < estimator->filter->max_age[o])
+        return;
+    lyap_output_gradient(estimator, o);
+    double least = least_plain(estimator, o), response = change_by(estimator, stall.response);
+    double motion =
+        change_by(estimator, stall.undone) +
+        unwrapped(&estimator->filter->plant->output[o], estimator->expected[o] - health->reading);
+    bool is_exact = estimator->head->filtered_at - health->changed_at >= health->pushed;
+    bool is_due = fabs(response) > least && motion / response > 0.5 &&
+                  (is_exact || fabs(way_to_reference(estimator)) > least);
+    if (fabs(motion) > least &&
+        (is_due || (lyap_stopped_dead(estimator, o) && health->stillness >= LEAST_READINGS))) {
+        health->fault = LYAP_FAULT_NO_RESPONSE;
+        health->high = health->reading + motion;
+    }
+}
+
+static void take_reading(struct lyap_estimator *estimator, size_t o, struct stall stall)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    struct lyap_health *health = &estimator->health[o];
+    double moved = unwrapped(&plant->output[o], health->reading - health->anchor);
+    bool is_driven = !lyap_estimator_coasts(estimator);
+    if (!is_driven || fabs(moved) > band(estimator, o)) {
+        health->anchor = health->reading;
+        health->approach = is_driven ? moved : 0;
+        health->anchored = 0;
+        health->pushed = 0;
+        memcpy(stall.baseline, lyap_estimator_slot(estimator, estimator->head->filtered_at - 1),
+               plant->inputs * sizeof(double));
+        return;
+    }
+    if (!health->anchored)
+        choose_baseline(estimator, o, stall.baseline);
+    health->anchored += health->anchored < LEAST_READINGS;
+    judge(estimator, o, stall);
+}
+
+void lyap_stall_judge(struct lyap_estimator *estimator, const double *y)
+{
+    const struct lyap_kalman *filter = estimator->filter;
+    for (size_t w = 0; filter->watches_frozen && w < filter->watched_count; w++) {
+        size_t o = filter->watched[w];
+        struct stall stall = stall_of(estimator, w);
+        if (!isnan(y[o]))
+            take_reading(estimator, o, stall);
+        for (size_t c = 0; estimator->health[o].pushed && c < filter->core_size; c++)
+            stall.undone[c] -= estimator->shift[filter->core[c]];
+    }
+}
