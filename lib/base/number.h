@@ -9,6 +9,11 @@ static inline double lyap_square(double x)
     return x * x;
 }
 
+static inline double lyap_sign(double x)
+{
+    return (x > 0) - (x < 0);
+}
+
 static inline double lyap_min(double a, double b)
 {
     return a < b ? a : b;

@@ -10,39 +10,21 @@
 #define MAX_NESTING 100
 #define LONGEST_QUOTE 20
 #define MAX_NODES 8000000
-#define ANY_COUNT MAX_NODES
 #define BLANKS " \t\r\n"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
+#define FUNCTION(name, function, operands, ...)                                                    \
+    {function, LYAP_SYNTAX_APPLY, LYAP_OP_##name, operands},
+
 static const struct function {
-    const char *name;
+    const char *name; /* NULL for an operation that is no function */
     enum lyap_syntax_kind kind;
     enum lyap_op op;
-    int fewest, most;
+    int operands;
 } functions[] = {
-    {"abs", LYAP_SYNTAX_APPLY, LYAP_OP_ABS, 1, 1},
-    {"sign", LYAP_SYNTAX_APPLY, LYAP_OP_SIGN, 1, 1},
-    {"step", LYAP_SYNTAX_APPLY, LYAP_OP_STEP, 1, 1},
-    {"floor", LYAP_SYNTAX_APPLY, LYAP_OP_FLOOR, 1, 1},
-    {"sqrt", LYAP_SYNTAX_APPLY, LYAP_OP_SQRT, 1, 1},
-    {"exp", LYAP_SYNTAX_APPLY, LYAP_OP_EXP, 1, 1},
-    {"log", LYAP_SYNTAX_APPLY, LYAP_OP_LOG, 1, 1},
-    {"sin", LYAP_SYNTAX_APPLY, LYAP_OP_SIN, 1, 1},
-    {"cos", LYAP_SYNTAX_APPLY, LYAP_OP_COS, 1, 1},
-    {"tan", LYAP_SYNTAX_APPLY, LYAP_OP_TAN, 1, 1},
-    {"asin", LYAP_SYNTAX_APPLY, LYAP_OP_ASIN, 1, 1},
-    {"acos", LYAP_SYNTAX_APPLY, LYAP_OP_ACOS, 1, 1},
-    {"atan", LYAP_SYNTAX_APPLY, LYAP_OP_ATAN, 1, 1},
-    {"tanh", LYAP_SYNTAX_APPLY, LYAP_OP_TANH, 1, 1},
-    {"sigmoid", LYAP_SYNTAX_APPLY, LYAP_OP_SIGMOID, 1, 1},
-    {"softplus", LYAP_SYNTAX_APPLY, LYAP_OP_SOFTPLUS, 1, 1},
-    {"atan2", LYAP_SYNTAX_APPLY, LYAP_OP_ATAN2, 2, 2},
-    {"pow", LYAP_SYNTAX_APPLY, LYAP_OP_POW, 2, 2},
-    {"min", LYAP_SYNTAX_APPLY, LYAP_OP_MIN, 2, ANY_COUNT},
-    {"max", LYAP_SYNTAX_APPLY, LYAP_OP_MAX, 2, ANY_COUNT},
-    {"sum", LYAP_SYNTAX_SUM, LYAP_OP_ADD, 1, 1},
-    {"mean", LYAP_SYNTAX_MEAN, LYAP_OP_ADD, 1, 1},
+    LYAP_ELEMENTWISE_OPERATIONS(FUNCTION){"sum", LYAP_SYNTAX_SUM, LYAP_OP_ADD, 1},
+    {"mean", LYAP_SYNTAX_MEAN, LYAP_OP_ADD, 1},
 };
 
 /* Each rule returns its node, or LYAP_SYNTAX_NONE with the error filled in. */
@@ -50,7 +32,7 @@ struct parser {
     struct lyap_syntax_tree *formula;
     const char *text;
     int at, token_end; /* the next token's start, and the previous one's end */
-    int room, nesting;
+    int nesting;
     struct lyap_error *error;
 };
 
@@ -114,10 +96,7 @@ static int add_node(struct parser *parser, struct lyap_syntax node)
     struct lyap_syntax_tree *formula = parser->formula;
     if (formula->count == MAX_NODES)
         return lyap_fail_at(parser->error, formula->source.place, "the expression is too long");
-    if (formula->count == parser->room) {
-        parser->room = 2 * parser->room + 4;
-        formula->node = lyap_resize(formula->node, (size_t)parser->room, sizeof node);
-    }
+    formula->node = lyap_grow(formula->node, (size_t)formula->count, sizeof node);
     node.end = parser->token_end;
     node.next = LYAP_SYNTAX_NONE;
     formula->node[formula->count] = node;
@@ -157,10 +136,11 @@ static const struct function *find_function(const struct parser *parser, int beg
     struct lyap_spelling spelling = {.typed = name};
     const struct function *found = NULL;
     for (size_t k = 0; k < LYAP_COUNT(functions) && !found; k++)
-        if (!strcmp(name, functions[k].name))
+        if (functions[k].name && !strcmp(name, functions[k].name))
             found = &functions[k];
     for (size_t k = 0; k < LYAP_COUNT(functions) && !found; k++)
-        lyap_spelling_offer(&spelling, functions[k].name);
+        if (functions[k].name)
+            lyap_spelling_offer(&spelling, functions[k].name);
     if (!found)
         lyap_fail_at(parser->error, place_at(parser, begin),
                      "unknown function '%.80s' (an index is written [ ], a product *)%s", name,
@@ -175,10 +155,11 @@ static int parse_call(struct parser *parser, int begin, int length)
     struct operands list = NO_OPERANDS;
     if (!function || parse_list(parser, &list, ")"))
         return LYAP_SYNTAX_NONE;
-    if (list.count < function->fewest || list.count > function->most)
+    bool folds = function->op == LYAP_OP_MIN || function->op == LYAP_OP_MAX;
+    if (list.count < function->operands || (list.count > function->operands && !folds))
         return lyap_fail_at(parser->error, place_at(parser, begin), "%s takes %s%d value%s, not %d",
-                            function->name, function->most == ANY_COUNT ? "at least " : "",
-                            function->fewest, function->fewest == 1 ? "" : "s", list.count);
+                            function->name, folds ? "at least " : "", function->operands,
+                            function->operands == 1 ? "" : "s", list.count);
     return add_node(parser, (struct lyap_syntax){.kind = function->kind,
                                                  .op = function->op,
                                                  .first = list.first,

@@ -3,13 +3,14 @@ libruntime_la_SOURCES += \
 	lib/graph/graph.c lib/graph/graph.h \
 	lib/graph/inline.c \
 	lib/graph/operation.c lib/graph/operation.h \
+	lib/graph/operation_table.h \
 	lib/graph/program.c lib/graph/program.h \
 	lib/graph/smooth.h \
-	lib/graph/sparse_product.c lib/graph/sparse_product.h \
-	lib/graph/store.c lib/graph/store.h
+	lib/graph/sparse_product.c \
+	lib/graph/store.c
 liboffline_a_SOURCES += \
 	lib/graph/intervals/curve.c lib/graph/intervals/curve.h \
 	lib/graph/intervals/tape.c lib/graph/intervals/tape.h \
 	lib/graph/lanes/lanes.c lib/graph/lanes/lanes.h \
 	lib/graph/lanes/listing.c lib/graph/lanes/listing.h \
-	lib/graph/lanes/lowering.c lib/graph/lanes/lowering.h
+	lib/graph/lanes/lowering.c

@@ -6,105 +6,36 @@
 
 #include <stdlib.h>
 
-static lyap_node square(struct lyap_graph *graph, lyap_node a)
-{
-    return lyap_graph_unary(graph, LYAP_OP_SQUARE, a);
-}
-
-static lyap_node negated(struct lyap_graph *graph, lyap_node a)
-{
-    return lyap_graph_unary(graph, LYAP_OP_NEG, a);
-}
+/* The notation of the table's adjoint column. */
+#define OF(name, a) lyap_graph_unary(graph, LYAP_OP_##name, a)
+#define NUMBER(value) lyap_graph_scalar(graph, value)
+#define ADD(a, b) lyap_graph_add(graph, a, b)
+#define MUL(a, b) lyap_graph_mul(graph, a, b)
+#define DIV(a, b) lyap_graph_div(graph, a, b)
 
 static lyap_node one_minus(struct lyap_graph *graph, lyap_node a)
 {
     return lyap_graph_sub(graph, lyap_graph_scalar(graph, 1), a);
 }
 
-/* Each rule takes the adjoint `seed` of y = op(x), and gives that of x. */
-static lyap_node through_unary(struct lyap_graph *graph, enum lyap_op op, lyap_node x, lyap_node y,
-                               lyap_node seed)
+/* Lowering an exponent of 0 too would make the derivative of x^0 at 0 not a number. */
+static lyap_node power_derivative(struct lyap_graph *graph, lyap_node x, lyap_node y)
 {
-    switch (op) {
-    case LYAP_OP_NEG:
-        return negated(graph, seed);
-    case LYAP_OP_ABS:
-        return lyap_graph_mul(graph, seed, lyap_graph_unary(graph, LYAP_OP_SIGN, x));
-    case LYAP_OP_SQUARE:
-        return lyap_graph_mul(graph, lyap_graph_scale(graph, seed, 2), x);
-    case LYAP_OP_SQRT:
-        return lyap_graph_div(graph, lyap_graph_scale(graph, seed, 0.5), y);
-    case LYAP_OP_EXP:
-        return lyap_graph_mul(graph, seed, y);
-    case LYAP_OP_LOG:
-        return lyap_graph_div(graph, seed, x);
-    case LYAP_OP_SIN:
-        return lyap_graph_mul(graph, seed, lyap_graph_unary(graph, LYAP_OP_COS, x));
-    case LYAP_OP_COS:
-        return lyap_graph_mul(graph, negated(graph, seed), lyap_graph_unary(graph, LYAP_OP_SIN, x));
-    case LYAP_OP_TAN:
-        return lyap_graph_mul(graph, seed, lyap_graph_shift(graph, square(graph, y), 1));
-    case LYAP_OP_ASIN:
-    case LYAP_OP_ACOS: {
-        lyap_node root = lyap_graph_unary(graph, LYAP_OP_SQRT, one_minus(graph, square(graph, x)));
-        return lyap_graph_div(graph, op == LYAP_OP_ASIN ? seed : negated(graph, seed), root);
-    }
-    case LYAP_OP_ATAN:
-        return lyap_graph_div(graph, seed, lyap_graph_shift(graph, square(graph, x), 1));
-    case LYAP_OP_TANH:
-        return lyap_graph_mul(graph, seed, one_minus(graph, square(graph, y)));
-    case LYAP_OP_SIGMOID:
-        return lyap_graph_mul(graph, seed, lyap_graph_mul(graph, y, one_minus(graph, y)));
-    case LYAP_OP_SOFTPLUS:
-        return lyap_graph_mul(graph, seed, lyap_graph_unary(graph, LYAP_OP_SIGMOID, x));
-    default:
-        return LYAP_NO_NODE;
-    }
+    lyap_node lowered = lyap_graph_sub(graph, y, OF(STEP, OF(ABS, y)));
+    return MUL(y, lyap_graph_binary(graph, LYAP_OP_POW, x, lowered));
 }
 
-/* d y / d (first or second operand), for the binary operations that need more than a product. */
-static lyap_node binary_slope(struct lyap_graph *graph, const struct lyap_graph_node *node,
-                              lyap_node y, bool first)
+static lyap_node angle_derivative(struct lyap_graph *graph, lyap_node x, lyap_node y, bool first)
 {
-    lyap_node a = node->a, b = node->b;
-    if (node->op == LYAP_OP_POW && !first)
-        return lyap_graph_mul(graph, y, lyap_graph_unary(graph, LYAP_OP_LOG, a));
-    if (node->op == LYAP_OP_POW) {
-        /* Lowering an exponent of 0 too would make the slope of x^0 at 0 not a number. */
-        lyap_node drop =
-            lyap_graph_unary(graph, LYAP_OP_STEP, lyap_graph_unary(graph, LYAP_OP_ABS, b));
-        lyap_node lower = lyap_graph_binary(graph, LYAP_OP_POW, a, lyap_graph_sub(graph, b, drop));
-        return lyap_graph_mul(graph, b, lower);
-    }
-    if (node->op == LYAP_OP_ATAN2) {
-        lyap_node a_squared = square(graph, a);
-        lyap_node radius_squared = lyap_graph_add(graph, a_squared, square(graph, b));
-        return lyap_graph_div(graph, first ? b : negated(graph, a), radius_squared);
-    }
-    lyap_node lead =
-        node->op == LYAP_OP_MAX ? lyap_graph_sub(graph, a, b) : lyap_graph_sub(graph, b, a);
-    lyap_node first_wins = lyap_graph_unary(graph, LYAP_OP_STEP, lead);
+    lyap_node x_squared = OF(SQUARE, x), radius_squared = ADD(x_squared, OF(SQUARE, y));
+    return DIV(first ? y : OF(NEG, x), radius_squared);
+}
+
+/* 1 where this operand of MIN or MAX is the result. The first is, where a > b. */
+static lyap_node wins(struct lyap_graph *graph, lyap_node a, lyap_node b, bool first)
+{
+    lyap_node first_wins = OF(STEP, lyap_graph_sub(graph, a, b));
     return first ? first_wins : one_minus(graph, first_wins);
-}
-
-static lyap_node through_binary(struct lyap_graph *graph, const struct lyap_graph_node *node,
-                                lyap_node y, bool first, lyap_node seed)
-{
-    switch (node->op) {
-    case LYAP_OP_ADD:
-        return seed;
-    case LYAP_OP_SUB:
-        return first ? seed : negated(graph, seed);
-    case LYAP_OP_MUL:
-    case LYAP_OP_GATE:
-        return lyap_graph_mul(graph, seed, first ? node->b : node->a);
-    case LYAP_OP_DIV: {
-        lyap_node quotient = lyap_graph_div(graph, seed, node->b);
-        return first ? quotient : negated(graph, lyap_graph_mul(graph, quotient, y));
-    }
-    default:
-        return lyap_graph_mul(graph, seed, binary_slope(graph, node, y, first));
-    }
 }
 
 static lyap_node through_matmul(struct lyap_graph *graph, const struct lyap_graph_node *node,
@@ -119,11 +50,17 @@ static lyap_node through_matmul(struct lyap_graph *graph, const struct lyap_grap
     return lyap_graph_matmul(graph, node->a, !node->transpose_a, seed, false);
 }
 
-/* The adjoint of one operand of y, not yet summed over the copies that repetition made. */
-static lyap_node through(struct lyap_graph *graph, lyap_node y, bool first, lyap_node seed)
+#define ADJOINT(name, function, operands, simd, value, adjoint, ...)                               \
+    case LYAP_OP_##name:                                                                           \
+        return adjoint;
+
+/* The adjoint of one operand of z, not yet summed over the copies that broadcasting made. */
+static lyap_node through(struct lyap_graph *graph, lyap_node z, bool first, lyap_node seed)
 {
-    struct lyap_graph_node node = lyap_graph_at(graph, y), a = lyap_graph_at(graph, node.a);
+    struct lyap_graph_node node = lyap_graph_at(graph, z), a = lyap_graph_at(graph, node.a);
+    lyap_node x = node.a, y = node.b;
     switch (node.op) {
+        LYAP_ELEMENTWISE_OPERATIONS(ADJOINT)
     case LYAP_OP_MATMUL:
         return through_matmul(graph, &node, first, seed);
     case LYAP_OP_SUM:
@@ -142,8 +79,7 @@ static lyap_node through(struct lyap_graph *graph, lyap_node y, bool first, lyap
         return first ? lyap_graph_columns(graph, seed, 0, a.columns)
                      : lyap_graph_columns(graph, seed, a.columns, node.columns - a.columns);
     default:
-        return node.b == LYAP_NO_NODE ? through_unary(graph, node.op, node.a, y, seed)
-                                      : through_binary(graph, &node, y, first, seed);
+        abort();
     }
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "graph/operation.h"
-#include "graph/store.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -2,6 +2,8 @@
 #ifndef LYAP_GRAPH_GRAPH_H
 #define LYAP_GRAPH_GRAPH_H
 
+#include "graph/operation_table.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -12,36 +14,9 @@ typedef int lyap_node;
 enum lyap_op {
     LYAP_OP_INPUT,
     LYAP_OP_CONSTANT,
-    /* Element by element, one operand. */
-    LYAP_OP_NEG,
-    LYAP_OP_ABS,
-    LYAP_OP_SIGN,
-    LYAP_OP_STEP, /* 1 above zero, else 0 */
-    LYAP_OP_SQUARE,
-    LYAP_OP_SQRT,
-    LYAP_OP_EXP,
-    LYAP_OP_LOG,
-    LYAP_OP_SIN,
-    LYAP_OP_COS,
-    LYAP_OP_TAN,
-    LYAP_OP_ASIN,
-    LYAP_OP_ACOS,
-    LYAP_OP_ATAN,
-    LYAP_OP_TANH,
-    LYAP_OP_SIGMOID,
-    LYAP_OP_SOFTPLUS,
-    LYAP_OP_FLOOR,
-    LYAP_OP_DETACH, /* its operand, with no derivative */
-    /* Element by element, two operands; a dimension of 1 is repeated to fit. */
-    LYAP_OP_ADD,
-    LYAP_OP_SUB,
-    LYAP_OP_MUL,
-    LYAP_OP_DIV,
-    LYAP_OP_POW,
-    LYAP_OP_MIN,
-    LYAP_OP_MAX,
-    LYAP_OP_ATAN2,
-    LYAP_OP_GATE, /* a product that is 0 where either factor is, even if the other is not finite */
+#define LYAP_OP_ROW(name, ...) LYAP_OP_##name,
+    LYAP_ELEMENTWISE_OPERATIONS(LYAP_OP_ROW)
+#undef LYAP_OP_ROW
     /* Linear algebra and layout. */
     LYAP_OP_MATMUL,
     LYAP_OP_SUM,
@@ -98,6 +73,10 @@ lyap_node lyap_graph_scatter(struct lyap_graph *graph, lyap_node a, size_t colum
                              const size_t *index);
 /* Side by side; a single row is repeated to fit. */
 lyap_node lyap_graph_concat(struct lyap_graph *graph, lyap_node a, lyap_node b);
+/* M x for each row x of the node. */
+struct lyap_sparse;
+lyap_node lyap_sparse_graph(const struct lyap_sparse *matrix, struct lyap_graph *graph,
+                            lyap_node x);
 
 /* Shorthands. */
 lyap_node lyap_graph_add(struct lyap_graph *graph, lyap_node a, lyap_node b);

@@ -5,76 +5,29 @@
 
 /* ThreadSanitizer is not ready when the loader chooses among clones. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#define SIMD __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
-#define VECTORISED
+#define SIMD
 #endif
+#define LIBM
 
 #define EACH(k, count) _Pragma("omp simd") for (size_t k = 0; (k) < (count); (k)++)
-
-/* Name, whether it is worth a clone for each target, and value at x. */
-#define UNARY_OPERATIONS(X)                                                                        \
-    X(NEG, VECTORISED, -x)                                                                         \
-    X(ABS, VECTORISED, fabs(x))                                                                    \
-    X(SIGN, VECTORISED, x > 0 ? 1 : x < 0 ? -1 : x)                                                \
-    X(STEP, VECTORISED, x > 0 ? 1 : 0)                                                             \
-    X(SQUARE, VECTORISED, (x) * (x))                                                               \
-    X(SQRT, VECTORISED, sqrt(x))                                                                   \
-    X(EXP, VECTORISED, lyap_smooth_exp(x))                                                         \
-    X(LOG, , log(x))                                                                               \
-    X(SIN, , sin(x))                                                                               \
-    X(COS, , cos(x))                                                                               \
-    X(TAN, , tan(x))                                                                               \
-    X(ASIN, , asin(x))                                                                             \
-    X(ACOS, , acos(x))                                                                             \
-    X(ATAN, , atan(x))                                                                             \
-    X(TANH, VECTORISED, lyap_smooth_tanh(x))                                                       \
-    X(SIGMOID, VECTORISED, lyap_smooth_sigmoid(x))                                                 \
-    X(SOFTPLUS, VECTORISED, lyap_smooth_softplus(x))                                               \
-    X(FLOOR, , floor(x))                                                                           \
-    X(DETACH, , x)
-
-/* Unlike fmin and fmax, MIN and MAX pass NaN on. */
-#define BINARY_OPERATIONS(X)                                                                       \
-    X(ADD, VECTORISED, x + y)                                                                      \
-    X(SUB, VECTORISED, x - y)                                                                      \
-    X(MUL, VECTORISED, (x) * (y))                                                                  \
-    X(DIV, VECTORISED, x / y)                                                                      \
-    X(POW, , pow(x, y))                                                                            \
-    X(MIN, VECTORISED, (isnan(x) | (x < y)) ? x : y)                                               \
-    X(MAX, VECTORISED, (isnan(x) | (x > y)) ? x : y)                                               \
-    X(ATAN2, , atan2(x, y))                                                                        \
-    X(GATE, VECTORISED, ((x == 0) | (y == 0)) ? 0 : (x) * (y))
 
 #define KERNEL(name)                                                                               \
     static void name(const struct lyap_task *task __attribute__((unused)), const double *a,        \
                      const double *b __attribute__((unused)), double *out)
 
-#define UNARY_KERNELS(name, clones, value)                                                         \
-    LYAP_INLINE double value_##name(double x)                                                      \
-    {                                                                                              \
-        return value;                                                                              \
-    }                                                                                              \
-    KERNEL(single_##name)                                                                          \
-    {                                                                                              \
-        *out = value_##name(*a);                                                                   \
-    }                                                                                              \
-    clones KERNEL(kernel_##name)                                                                   \
-    {                                                                                              \
-        size_t count = task->rows * task->columns;                                                 \
-        EACH(k, count) out[k] = value_##name(a[k]);                                                \
-    }
-UNARY_OPERATIONS(UNARY_KERNELS)
-
-/* A binary operation as `runs` loops of `length`, in which each operand moves or stays. */
+/* An element-wise operation as `runs` loops of `length`, in which each operand moves or stays. */
 struct sweep {
     size_t runs, length, a_skip, b_skip;
     bool a_moves, b_moves;
 };
 
-LYAP_INLINE struct sweep sweep_of(const struct lyap_task *task)
+LYAP_INLINE struct sweep sweep_of(const struct lyap_task *task, int operands)
 {
     size_t count = task->rows * task->columns;
+    if (operands == 1)
+        return (struct sweep){1, count, 0, 0, true, false};
     size_t a_count = task->a_rows * task->a_columns, b_count = task->b_rows * task->b_columns;
     if ((a_count == count || a_count == 1) && (b_count == count || b_count == 1))
         return (struct sweep){1, count, 0, 0, a_count == count, b_count == count};
@@ -86,8 +39,8 @@ LYAP_INLINE struct sweep sweep_of(const struct lyap_task *task)
                           task->b_columns == task->columns};
 }
 
-#define BINARY_KERNELS(name, clones, value)                                                        \
-    LYAP_INLINE double value_##name(double x, double y)                                            \
+#define KERNELS(name, function, operands, simd, value, ...)                                        \
+    LYAP_INLINE double value_##name(double x, double y __attribute__((unused)))                    \
     {                                                                                              \
         return value;                                                                              \
     }                                                                                              \
@@ -95,9 +48,9 @@ LYAP_INLINE struct sweep sweep_of(const struct lyap_task *task)
     {                                                                                              \
         *out = value_##name(*a, *b);                                                               \
     }                                                                                              \
-    clones KERNEL(kernel_##name)                                                                   \
+    simd KERNEL(kernel_##name)                                                                     \
     {                                                                                              \
-        struct sweep sweep = sweep_of(task);                                                       \
+        struct sweep sweep = sweep_of(task, operands);                                             \
         for (size_t run = 0; run < sweep.runs; run++) {                                            \
             double a_first = *a, b_first = *b;                                                     \
             if (!sweep.a_moves) {                                                                  \
@@ -112,7 +65,7 @@ LYAP_INLINE struct sweep sweep_of(const struct lyap_task *task)
             out += sweep.length;                                                                   \
         }                                                                                          \
     }
-BINARY_OPERATIONS(BINARY_KERNELS)
+LYAP_ELEMENTWISE_OPERATIONS(KERNELS)
 
 static void clear(const struct lyap_task *task, double *out)
 {
@@ -145,7 +98,8 @@ static void plain_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t
 KERNEL(kernel_MATMUL)
 {
     size_t inner = task->transpose_a ? task->a_rows : task->a_columns;
-    task->matmul(task->transpose_a, task->transpose_b, task->rows, inner, task->columns, a, b, out);
+    lyap_matmul_function *matmul = task->matmul ? task->matmul : plain_matmul;
+    matmul(task->transpose_a, task->transpose_b, task->rows, inner, task->columns, a, b, out);
 }
 
 /* Eight running sums in a fixed order: as fast as a reduction, and alike on every target. */
@@ -169,7 +123,7 @@ LYAP_INLINE double total_of(size_t count, const double *a)
     return total;
 }
 
-VECTORISED KERNEL(kernel_SUM)
+SIMD KERNEL(kernel_SUM)
 {
     size_t width = task->a_columns;
     if (task->columns == 1) {
@@ -184,7 +138,7 @@ VECTORISED KERNEL(kernel_SUM)
     }
 }
 
-VECTORISED KERNEL(kernel_BROADCAST)
+SIMD KERNEL(kernel_BROADCAST)
 {
     size_t width = task->columns, skip = task->a_rows > 1 ? task->a_columns : 0;
     for (size_t i = 0; i < task->rows; i++, a += skip, out += width) {
@@ -219,7 +173,7 @@ LYAP_INLINE size_t stretch(const size_t *index, size_t count, size_t k, size_t r
 }
 
 /* Both go stretch by stretch, so that slices, repeats and pooling are vector loops. */
-VECTORISED KERNEL(kernel_GATHER)
+SIMD KERNEL(kernel_GATHER)
 {
     size_t width = task->columns;
     for (size_t k = 0, length; k < width; k += length) {
@@ -240,7 +194,7 @@ VECTORISED KERNEL(kernel_GATHER)
     }
 }
 
-VECTORISED KERNEL(kernel_SCATTER)
+SIMD KERNEL(kernel_SCATTER)
 {
     size_t width = task->a_columns;
     clear(task, out);
@@ -259,7 +213,7 @@ VECTORISED KERNEL(kernel_SCATTER)
     }
 }
 
-VECTORISED KERNEL(kernel_CONCAT)
+SIMD KERNEL(kernel_CONCAT)
 {
     size_t left = task->a_columns, right = task->b_columns;
     size_t a_skip = task->a_rows > 1 ? left : 0, b_skip = task->b_rows > 1 ? right : 0;
@@ -269,16 +223,15 @@ VECTORISED KERNEL(kernel_CONCAT)
     }
 }
 
-#define UNARY_ROW(name, clones, value) [LYAP_OP_##name] = {#name, 1, kernel_##name, single_##name},
-#define BINARY_ROW(name, clones, value) [LYAP_OP_##name] = {#name, 2, kernel_##name, single_##name},
+#define ELEMENTWISE_ROW(name, function, operands, ...)                                             \
+    [LYAP_OP_##name] = {#name, operands, kernel_##name, single_##name},
 #define LAYOUT_ROW(name, operands) [LYAP_OP_##name] = {#name, operands, kernel_##name, NULL},
 
 /* clang-format off */
 static const struct lyap_operation operations[LYAP_OPS] = {
     [LYAP_OP_INPUT] = {"INPUT", 0, NULL, NULL},
     [LYAP_OP_CONSTANT] = {"CONSTANT", 0, NULL, NULL},
-    UNARY_OPERATIONS(UNARY_ROW)
-    BINARY_OPERATIONS(BINARY_ROW)
+    LYAP_ELEMENTWISE_OPERATIONS(ELEMENTWISE_ROW)
     LAYOUT_ROW(MATMUL, 2)
     LAYOUT_ROW(SUM, 1)
     LAYOUT_ROW(BROADCAST, 1)
@@ -293,30 +246,4 @@ static const struct lyap_operation operations[LYAP_OPS] = {
 const struct lyap_operation *lyap_operation(enum lyap_op op)
 {
     return &operations[op];
-}
-
-size_t lyap_index_count(const struct lyap_graph *graph, const struct lyap_graph_node *node)
-{
-    if (node->op == LYAP_OP_SCATTER)
-        return lyap_graph_width(graph, node->a);
-    return node->op == LYAP_OP_GATHER ? node->columns : 0;
-}
-
-struct lyap_task lyap_task_of(const struct lyap_graph *graph, const struct lyap_graph_node *node)
-{
-    lyap_node b = node->b == LYAP_NO_NODE ? node->a : node->b;
-    struct lyap_task task = {.rows = node->rows,
-                             .columns = node->columns,
-                             .a_rows = lyap_graph_rows(graph, node->a),
-                             .a_columns = lyap_graph_width(graph, node->a),
-                             .b_rows = lyap_graph_rows(graph, b),
-                             .b_columns = lyap_graph_width(graph, b),
-                             .transpose_a = node->transpose_a,
-                             .transpose_b = node->transpose_b,
-                             .index = node->index,
-                             .consecutive = true,
-                             .matmul = plain_matmul};
-    for (size_t k = 1, count = lyap_index_count(graph, node); k < count; k++)
-        task.consecutive &= node->index[k] == node->index[0] + k;
-    return task;
 }

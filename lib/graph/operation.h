@@ -10,8 +10,8 @@ struct lyap_task {
     size_t a_rows, a_columns, b_rows, b_columns;
     bool transpose_a, transpose_b;
     const size_t *index;
-    bool consecutive; /* index[k] = index[0] + k */
-    lyap_matmul_function *matmul;
+    bool consecutive;             /* index[k] = index[0] + k */
+    lyap_matmul_function *matmul; /* or NULL for the built-in one */
 };
 
 /* An element-wise kernel may write over an operand of the result's shape. */
@@ -30,5 +30,7 @@ const struct lyap_operation *lyap_operation(enum lyap_op op);
 struct lyap_task lyap_task_of(const struct lyap_graph *graph, const struct lyap_graph_node *node);
 /* Entries in the index of a GATHER or SCATTER; else 0. */
 size_t lyap_index_count(const struct lyap_graph *graph, const struct lyap_graph_node *node);
+/* For builders: an equal node if there is one, a constant if the operands are, else a new node. */
+lyap_node lyap_graph_store(struct lyap_graph *graph, struct lyap_graph_node node);
 
 #endif

@@ -1,6 +1,8 @@
-#include "graph/sparse_product.h"
+/* The product with a constant sparse matrix, as graph nodes. */
+#include "graph/graph.h"
 
 #include "base/memory.h"
+#include "math/sparse.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-#include "graph/store.h"
+/* The nodes of a graph, with hash consing and constant folding. */
+#include "graph/graph.h"
 
 #include "base/memory.h"
 #include "graph/operation.h"
@@ -81,6 +82,31 @@ bool *lyap_graph_needed(const struct lyap_graph *graph, size_t count, const lyap
             needed[node->b] = true;
     }
     return needed;
+}
+
+size_t lyap_index_count(const struct lyap_graph *graph, const struct lyap_graph_node *node)
+{
+    if (node->op == LYAP_OP_SCATTER)
+        return lyap_graph_width(graph, node->a);
+    return node->op == LYAP_OP_GATHER ? node->columns : 0;
+}
+
+struct lyap_task lyap_task_of(const struct lyap_graph *graph, const struct lyap_graph_node *node)
+{
+    lyap_node b = node->b == LYAP_NO_NODE ? node->a : node->b;
+    struct lyap_task task = {.rows = node->rows,
+                             .columns = node->columns,
+                             .a_rows = lyap_graph_rows(graph, node->a),
+                             .a_columns = lyap_graph_width(graph, node->a),
+                             .b_rows = lyap_graph_rows(graph, b),
+                             .b_columns = lyap_graph_width(graph, b),
+                             .transpose_a = node->transpose_a,
+                             .transpose_b = node->transpose_b,
+                             .index = node->index,
+                             .consecutive = true};
+    for (size_t k = 1, count = lyap_index_count(graph, node); k < count; k++)
+        task.consecutive &= node->index[k] == node->index[0] + k;
+    return task;
 }
 
 /* A node's values or index: no node has both. */

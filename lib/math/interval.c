@@ -19,15 +19,16 @@ static struct lyap_interval between(double first, double second)
                                   hi + fabs(hi) * LIBRARY_ERROR + LYAP_UNDERFLOW};
 }
 
-static struct lyap_interval monotone(double (*function)(double), struct lyap_interval a)
-{
-    return between(function(a.lo), function(a.hi));
-}
-
 /* Keeps the whole line, which may stand for "undefined". */
 static struct lyap_interval within(struct lyap_interval a, struct lyap_interval range)
 {
     return lyap_interval_is_finite(a) ? lyap_interval_meet(a, range) : LYAP_WHOLE_LINE;
+}
+
+struct lyap_interval lyap_interval_monotone(double (*function)(double), struct lyap_interval a,
+                                            double least, double most)
+{
+    return within(between(function(a.lo), function(a.hi)), (struct lyap_interval){least, most});
 }
 
 struct lyap_interval lyap_interval_abs(struct lyap_interval a)
@@ -48,7 +49,7 @@ struct lyap_interval lyap_interval_reciprocal(struct lyap_interval a)
 
 struct lyap_interval lyap_interval_sqrt(struct lyap_interval a)
 {
-    return within(monotone(sqrt, a), not_negative);
+    return lyap_interval_monotone(sqrt, a, 0, INFINITY);
 }
 
 struct lyap_interval lyap_interval_pow(struct lyap_interval a, double exponent)
@@ -56,16 +57,6 @@ struct lyap_interval lyap_interval_pow(struct lyap_interval a, double exponent)
     if (!(a.lo >= 0))
         return LYAP_WHOLE_LINE;
     return within(between(pow(a.lo, exponent), pow(a.hi, exponent)), not_negative);
-}
-
-struct lyap_interval lyap_interval_exp(struct lyap_interval a)
-{
-    return within(monotone(exp, a), not_negative);
-}
-
-struct lyap_interval lyap_interval_log(struct lyap_interval a)
-{
-    return monotone(log, a);
 }
 
 /* Whether `a` may hold phase + k period for some whole k. */
@@ -78,7 +69,7 @@ static bool may_reach(struct lyap_interval a, double phase, double period)
 
 static struct lyap_interval wave(double (*function)(double), struct lyap_interval a, double crest)
 {
-    struct lyap_interval result = lyap_interval_meet(monotone(function, a), unit);
+    struct lyap_interval result = lyap_interval_meet(between(function(a.lo), function(a.hi)), unit);
     if (may_reach(a, crest, 2 * M_PI))
         result.hi = 1;
     if (may_reach(a, crest + M_PI, 2 * M_PI))
@@ -98,45 +89,5 @@ struct lyap_interval lyap_interval_cos(struct lyap_interval a)
 
 struct lyap_interval lyap_interval_tan(struct lyap_interval a)
 {
-    return may_reach(a, M_PI_2, M_PI) ? LYAP_WHOLE_LINE : monotone(tan, a);
-}
-
-struct lyap_interval lyap_interval_asin(struct lyap_interval a)
-{
-    return monotone(asin, a);
-}
-
-struct lyap_interval lyap_interval_acos(struct lyap_interval a)
-{
-    return monotone(acos, a);
-}
-
-struct lyap_interval lyap_interval_atan(struct lyap_interval a)
-{
-    return monotone(atan, a);
-}
-
-struct lyap_interval lyap_interval_tanh(struct lyap_interval a)
-{
-    return within(monotone(tanh, a), unit);
-}
-
-static double sigmoid(double x)
-{
-    return 1 / (1 + exp(-x));
-}
-
-struct lyap_interval lyap_interval_sigmoid(struct lyap_interval a)
-{
-    return within(monotone(sigmoid, a), (struct lyap_interval){0, 1});
-}
-
-static double softplus(double x)
-{
-    return lyap_max(x, 0) + log1p(exp(-fabs(x)));
-}
-
-struct lyap_interval lyap_interval_softplus(struct lyap_interval a)
-{
-    return within(monotone(softplus, a), not_negative);
+    return may_reach(a, M_PI_2, M_PI) ? LYAP_WHOLE_LINE : between(tan(a.lo), tan(a.hi));
 }

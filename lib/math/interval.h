@@ -114,19 +114,13 @@ struct lyap_interval lyap_interval_reciprocal(struct lyap_interval a);
 struct lyap_interval lyap_interval_abs(struct lyap_interval a);
 
 /* These trust the C library to within 8 units in the last place. */
+struct lyap_interval lyap_interval_monotone(double (*function)(double), struct lyap_interval a,
+                                            double least, double most);
 struct lyap_interval lyap_interval_sqrt(struct lyap_interval a);
 /* For a base that is not negative. */
 struct lyap_interval lyap_interval_pow(struct lyap_interval a, double exponent);
-struct lyap_interval lyap_interval_exp(struct lyap_interval a);
-struct lyap_interval lyap_interval_log(struct lyap_interval a);
 struct lyap_interval lyap_interval_sin(struct lyap_interval a);
 struct lyap_interval lyap_interval_cos(struct lyap_interval a);
 struct lyap_interval lyap_interval_tan(struct lyap_interval a);
-struct lyap_interval lyap_interval_asin(struct lyap_interval a);
-struct lyap_interval lyap_interval_acos(struct lyap_interval a);
-struct lyap_interval lyap_interval_atan(struct lyap_interval a);
-struct lyap_interval lyap_interval_tanh(struct lyap_interval a);
-struct lyap_interval lyap_interval_sigmoid(struct lyap_interval a);
-struct lyap_interval lyap_interval_softplus(struct lyap_interval a);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "graph/sparse_product.h"
 #include "math/kernels.h"
 
 #include <math.h>

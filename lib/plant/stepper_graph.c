@@ -1,8 +1,6 @@
 /* The step of stepper.c as graph nodes, for training to differentiate. */
 #include "plant/scheme.h"
 
-#include "graph/sparse_product.h"
-
 #include <stdlib.h>
 
 /* Keeps 0 / 0 out of the share of a substep before a crossing, in single precision too. */

@@ -7,9 +7,24 @@ typedef struct lyap_curve_bounds bounds;
 
 static const interval zero = {0, 0}, one = {1, 1};
 
-static double sign(double x)
+static interval monotone(double (*function)(double), interval x)
 {
-    return (x > 0) - (x < 0);
+    return lyap_interval_monotone(function, x, -INFINITY, INFINITY);
+}
+
+static interval positive_part(interval x)
+{
+    return (interval){lyap_max(x.lo, 0), lyap_max(x.hi, 0)};
+}
+
+static double sigmoid(double x)
+{
+    return 1 / (1 + exp(-x));
+}
+
+static double softplus(double x)
+{
+    return lyap_max(x, 0) + log1p(exp(-fabs(x)));
 }
 
 static bounds staircase(double first, double last)
@@ -53,14 +68,14 @@ static bounds arcsine(interval x, interval value, double direction)
 static bounds arctangent(interval x)
 {
     interval slope = lyap_interval_reciprocal(lyap_interval_add(one, lyap_interval_square(x)));
-    return (bounds){lyap_interval_atan(x), slope,
+    return (bounds){monotone(atan, x), slope,
                     lyap_interval_scale(lyap_interval_mul(x, lyap_interval_square(slope)), -2)};
 }
 
 /* s (1 - s) is written as 1/4 - (s - 1/2)^2, where s stands once. */
 static bounds logistic(interval x)
 {
-    interval value = lyap_interval_sigmoid(x);
+    interval value = lyap_interval_monotone(sigmoid, x, 0, 1);
     interval offset = lyap_interval_sub(value, lyap_interval_point(0.5));
     interval slope = lyap_interval_sub(lyap_interval_point(0.25), lyap_interval_square(offset));
     return (bounds){value, slope, lyap_interval_scale(lyap_interval_mul(slope, offset), -2)};
@@ -81,48 +96,22 @@ static bounds integral(interval value, bounds derivative)
     return (bounds){value, derivative.value, derivative.slope};
 }
 
+/* For the operations that a tape holds as sums and products alone. */
+static bounds no_curve(void)
+{
+    abort();
+}
+
+#define ENCLOSURE(name, function, operands, simd, value, adjoint, lanes, tape, enclosure)          \
+    case LYAP_OP_##name:                                                                           \
+        return enclosure;
+
 struct lyap_curve_bounds lyap_curve_enclose(struct lyap_curve curve, struct lyap_interval x)
 {
+    const double exponent = curve.exponent;
     switch (curve.op) {
-    case LYAP_OP_ABS:
-        return kink(x, lyap_interval_abs(x), -1);
-    case LYAP_OP_MAX:
-        return kink(x, (interval){lyap_max(x.lo, 0), lyap_max(x.hi, 0)}, 0);
-    case LYAP_OP_SIGN:
-        return staircase(sign(x.lo), sign(x.hi));
-    case LYAP_OP_STEP:
-        return staircase(x.lo > 0, x.hi > 0);
-    case LYAP_OP_FLOOR:
-        return staircase(floor(x.lo), floor(x.hi));
-    case LYAP_OP_DIV:
-        return power(x, lyap_interval_reciprocal(x), -1);
-    case LYAP_OP_SQRT:
-        return power(x, lyap_interval_sqrt(x), 0.5);
-    case LYAP_OP_POW:
-        return power(x, lyap_interval_pow(x, curve.exponent), curve.exponent);
-    case LYAP_OP_EXP:
-        return exponential(lyap_interval_exp(x));
-    case LYAP_OP_LOG:
-        return integral(lyap_interval_log(x), power(x, lyap_interval_reciprocal(x), -1));
-    case LYAP_OP_SIN:
-        return wave(lyap_interval_sin(x), lyap_interval_cos(x));
-    case LYAP_OP_COS:
-        return wave(lyap_interval_cos(x), lyap_interval_neg(lyap_interval_sin(x)));
-    case LYAP_OP_TAN:
-        return tangent(lyap_interval_tan(x), 1);
-    case LYAP_OP_TANH:
-        return tangent(lyap_interval_tanh(x), -1);
-    case LYAP_OP_ASIN:
-        return arcsine(x, lyap_interval_asin(x), 1);
-    case LYAP_OP_ACOS:
-        return arcsine(x, lyap_interval_acos(x), -1);
-    case LYAP_OP_ATAN:
-        return arctangent(x);
-    case LYAP_OP_SIGMOID:
-        return logistic(x);
-    case LYAP_OP_SOFTPLUS:
-        return integral(lyap_interval_softplus(x), logistic(x));
+        LYAP_ELEMENTWISE_OPERATIONS(ENCLOSURE)
     default:
-        abort();
+        return no_curve();
     }
 }

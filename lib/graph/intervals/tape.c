@@ -14,7 +14,6 @@ typedef struct lyap_tape_term scalar;
 struct builder {
     const struct lyap_graph *graph;
     struct lyap_tape *tape;
-    size_t step_room, term_room;
     scalar **elements; /* of each node that has been unrolled */
     struct lyap_pool *pool;
 };
@@ -38,16 +37,10 @@ static scalar times(scalar a, double factor)
 static scalar emit(struct builder *builder, struct lyap_tape_step step, const scalar *operands)
 {
     struct lyap_tape *tape = builder->tape;
-    if (tape->steps == builder->step_room) {
-        builder->step_room = 2 * tape->steps + 1;
-        tape->step = lyap_resize(tape->step, builder->step_room, sizeof *tape->step);
-    }
-    if (tape->terms + step.count > builder->term_room) {
-        builder->term_room = 2 * (tape->terms + step.count);
-        tape->term = lyap_resize(tape->term, builder->term_room, sizeof *tape->term);
-    }
+    tape->step = lyap_grow(tape->step, tape->steps, sizeof *tape->step);
     step.first = tape->terms;
     for (size_t k = 0; k < step.count; k++) {
+        tape->term = lyap_grow(tape->term, tape->terms, sizeof *tape->term);
         tape->term[tape->terms++] = operands[k];
         step.partial |= tape->step[operands[k].step].partial;
     }
@@ -113,10 +106,16 @@ static scalar divide(struct builder *builder, scalar a, scalar b)
     return multiply(builder, a, curve(builder, LYAP_OP_DIV, 0, b));
 }
 
-/* max(a - b, 0) */
-static scalar excess(struct builder *builder, scalar a, scalar b)
+/* max(a, b) = b + max(a - b, 0) for a sign of 1, and min(a, b) likewise for -1. */
+static scalar extreme(struct builder *builder, scalar a, scalar b, double sign)
 {
-    return curve(builder, LYAP_OP_MAX, 0, add(builder, a, times(b, -1)));
+    if (is_constant(a)) {
+        scalar first = a; /* so that the varying operand stands once below */
+        a = b;
+        b = first;
+    }
+    scalar lead = sign > 0 ? add(builder, a, times(b, -1)) : add(builder, b, times(a, -1));
+    return add(builder, b, times(curve(builder, LYAP_OP_MAX, 0, lead), sign));
 }
 
 static scalar power(struct builder *builder, scalar base, scalar exponent)
@@ -142,40 +141,18 @@ static scalar angle(struct builder *builder, scalar y, scalar x)
     return multiply(builder, constant(2), curve(builder, LYAP_OP_ATAN, 0, ratio));
 }
 
-static scalar elementwise(struct builder *builder, enum lyap_op op, scalar a, scalar b)
+#define CURVE curve(builder, op, 0, x)
+#define UNROLLED(name, function, operands, simd, value, adjoint, lanes, tape, ...)                 \
+    case LYAP_OP_##name:                                                                           \
+        return tape;
+
+static scalar elementwise(struct builder *builder, enum lyap_op op, scalar x, scalar y)
 {
-    if ((op == LYAP_OP_MIN || op == LYAP_OP_MAX) && is_constant(a)) {
-        scalar first = a; /* so that the varying operand stands once below */
-        a = b;
-        b = first;
-    }
     switch (op) {
-    case LYAP_OP_DETACH:
-    case LYAP_OP_BROADCAST:
-        return a;
-    case LYAP_OP_NEG:
-        return multiply(builder, constant(-1), a);
-    case LYAP_OP_SQUARE:
-        return multiply(builder, a, a);
-    case LYAP_OP_ADD:
-        return add(builder, a, b);
-    case LYAP_OP_SUB:
-        return add(builder, a, times(b, -1));
-    case LYAP_OP_MUL:
-    case LYAP_OP_GATE:
-        return multiply(builder, a, b);
-    case LYAP_OP_DIV:
-        return divide(builder, a, b);
-    case LYAP_OP_POW:
-        return power(builder, a, b);
-    case LYAP_OP_MIN:
-        return add(builder, b, times(excess(builder, b, a), -1));
-    case LYAP_OP_MAX:
-        return add(builder, b, excess(builder, a, b));
-    case LYAP_OP_ATAN2:
-        return angle(builder, a, b);
+        LYAP_ELEMENTWISE_OPERATIONS(UNROLLED)
     default:
-        return curve(builder, op, 0, a);
+        assert(op == LYAP_OP_BROADCAST);
+        return x;
     }
 }
 
@@ -242,16 +219,10 @@ static scalar unroll_element(struct builder *builder, const struct lyap_graph_no
     }
 }
 
-static size_t size_of(const struct lyap_graph *graph, lyap_node node)
-{
-    if (node == LYAP_NO_NODE)
-        return 0;
-    return lyap_graph_at(graph, node).rows * lyap_graph_at(graph, node).columns;
-}
-
 static scalar *new_elements(struct builder *builder, lyap_node node)
 {
-    return lyap_pool_alloc(&builder->pool, size_of(builder->graph, node), sizeof(scalar));
+    return lyap_pool_alloc(&builder->pool, lyap_graph_entries(builder->graph, node),
+                           sizeof(scalar));
 }
 
 static void unroll(struct builder *builder, lyap_node index)
@@ -262,7 +233,8 @@ static void unroll(struct builder *builder, lyap_node index)
     unroll(builder, node.a);
     unroll(builder, node.b);
     scalar *elements = new_elements(builder, index);
-    scalar *terms = lyap_alloc(size_of(builder->graph, node.a) + 1, sizeof *terms);
+    scalar *terms = lyap_alloc(
+        node.a == LYAP_NO_NODE ? 0 : lyap_graph_entries(builder->graph, node.a), sizeof *terms);
     for (size_t at = 0; at < node.rows * node.columns; at++)
         elements[at] = unroll_element(builder, &node, at / node.columns, at % node.columns, terms);
     free(terms);
@@ -311,11 +283,11 @@ struct lyap_tape *lyap_tape_new(const struct lyap_graph *graph, size_t input_cou
     emit(&builder, (struct lyap_tape_step){.kind = LYAP_TAPE_ONE}, NULL);
     for (size_t k = 0; k < input_count; k++) {
         scalar *elements = builder.elements[inputs[k]] = new_elements(&builder, inputs[k]);
-        for (size_t at = 0; at < size_of(graph, inputs[k]); at++, tape->inputs++)
+        for (size_t at = 0; at < lyap_graph_entries(graph, inputs[k]); at++, tape->inputs++)
             elements[at] = emit(&builder, (struct lyap_tape_step){.kind = LYAP_TAPE_INPUT}, NULL);
     }
     for (size_t k = 0; k < output_count; k++) {
-        size_t size = size_of(graph, outputs[k]);
+        size_t size = lyap_graph_entries(graph, outputs[k]);
         unroll(&builder, outputs[k]);
         tape->output = lyap_resize(tape->output, tape->outputs + size + 1, sizeof *tape->output);
         for (size_t at = 0; at < size; at++)

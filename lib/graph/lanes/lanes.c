@@ -1,7 +1,7 @@
 #include "graph/lanes/lanes.h"
 
 #include "base/memory.h"
-#include "graph/lanes/lowering.h"
+#include "graph/lanes/listing.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,9 +2,7 @@
 #ifndef LYAP_GRAPH_LANES_LISTING_H
 #define LYAP_GRAPH_LANES_LISTING_H
 
-#include "math/lane_kernels.h"
-
-#include <stdbool.h>
+#include "graph/lanes/lanes.h"
 
 /* Where an entry lies. */
 struct lyap_spot {
@@ -30,6 +28,8 @@ struct lyap_listing {
     double flops;
 };
 
+/* Compiles a graph; lowering.c has the method. */
+struct lyap_listing lyap_lower(const struct lyap_graph *graph, const struct lyap_lane_ports *ports);
 void lyap_listing_close(struct lyap_listing *listing);
 
 uint32_t lyap_listing_array(struct lyap_listing *listing, size_t count);

@@ -2,7 +2,7 @@
  * Each node is known by the spots of its entries. So operations of layout only rearrange spots,
  * entries that are known to be zero cost nothing, and the rest become runs of even strides.
  */
-#include "graph/lanes/lowering.h"
+#include "graph/lanes/listing.h"
 
 #include "base/memory.h"
 #include "graph/operation.h"
@@ -95,13 +95,12 @@ static void through_doubles(const struct lyap_lane_step *step, float *const *arr
     }
 }
 
+#define OWN_KERNEL(name, function, operands, simd, value, adjoint, lanes, ...)                     \
+    [LYAP_OP_##name] = (lanes),
+
 static lyap_lane_kernel *kernel_of(const struct lyap_lane_kernels *kernels, enum lyap_op op)
 {
-    lyap_lane_kernel *const own[LYAP_OPS] = {[LYAP_OP_ADD] = kernels->add,
-                                             [LYAP_OP_SUB] = kernels->subtract,
-                                             [LYAP_OP_MUL] = kernels->multiply,
-                                             [LYAP_OP_DIV] = kernels->divide,
-                                             [LYAP_OP_TANH] = kernels->tanh};
+    lyap_lane_kernel *const own[LYAP_OPS] = {LYAP_ELEMENTWISE_OPERATIONS(OWN_KERNEL)};
     return own[op] ? own[op] : through_doubles;
 }
 
