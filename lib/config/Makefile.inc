@@ -1,5 +1,6 @@
 libruntime_la_SOURCES += \
 	lib/config/config.c lib/config/config.h \
+	lib/config/matrix_file.c lib/config/matrix_file.h \
 	lib/config/option.h \
 	lib/config/options/all.def \
 	lib/config/options/control.def \

@@ -4,7 +4,6 @@
 #include "linalg/dense.h"
 #include "linalg/riccati.h"
 #include "model/model.h"
-#include "plant/balance.h"
 #include "reference/reference.h"
 
 #include <math.h>
@@ -46,7 +45,8 @@ char *lyap_context_text(const struct lyap_plant *plant, const double *context)
 
 double lyap_linear_unit(const struct lyap_plant *plant, size_t index)
 {
-    return index < plant->states ? lyap_balance_unit(plant, index) : lyap_model_unit(plant, index);
+    return index < plant->states ? lyap_plant_balanced_unit(plant, index)
+                                 : lyap_model_unit(plant, index);
 }
 
 double lyap_linear_slope(double slope)

@@ -1,5 +1,6 @@
 libruntime_la_SOURCES += \
 	lib/math/balancing.c lib/math/balancing.h \
+	lib/math/discretisation.c lib/math/discretisation.h \
 	lib/math/interval.c lib/math/interval.h \
 	lib/math/kernels.c lib/math/kernels.h \
 	lib/math/lane_kernels.h \

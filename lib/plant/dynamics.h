@@ -2,9 +2,9 @@
 #ifndef LYAP_PLANT_DYNAMICS_H
 #define LYAP_PLANT_DYNAMICS_H
 
+#include "expr/map.h"
 #include "expr/scope.h"
-#include "plant/balance.h"
-#include "plant/map.h"
+#include "plant/equilibrium_jacobian.h"
 #include "plant/plant.h"
 
 /* Arrays of a point's size in `work`, which no call expects to outlast it. */

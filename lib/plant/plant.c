@@ -52,6 +52,11 @@ const double *lyap_plant_nominal(const struct lyap_plant *plant)
     return plant->dynamics->balance.rest;
 }
 
+double lyap_plant_balanced_unit(const struct lyap_plant *plant, size_t state)
+{
+    return plant->dynamics->balance.unit[state];
+}
+
 size_t lyap_plant_work_size(const struct lyap_plant *plant)
 {
     return plant->dynamics->work_size;

@@ -91,6 +91,8 @@ int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_li
 
 /* The equilibrium at the default setpoint, in the middle of the context's range. */
 const double *lyap_plant_nominal(const struct lyap_plant *plant);
+/* The size by which to measure a state in arithmetic near there, after Osborne's balancing. */
+double lyap_plant_balanced_unit(const struct lyap_plant *plant, size_t state);
 
 /*
  * Evaluation is real-time safe. `work` is lyap_plant_work_size() doubles with no pointers in it.
@@ -128,19 +130,17 @@ double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const
 /* As graphs: `point` has a row for each sample, and so has the result. */
 lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,
                                  lyap_node point);
-/*
- * A user's expression over the plant's parameters, lets and variables; LYAP_NO_NODE on error. It
- * has one column or, where it names something sized with no index, one for each element.
- */
-lyap_node lyap_plant_graph_expression(const struct lyap_plant *plant, struct lyap_graph *graph,
-                                      lyap_node point, const char *text, struct lyap_place place,
-                                      struct lyap_error *error);
 
-/* The same with more names, of one column each. The plant's own names win. */
 struct lyap_binding {
     const char *name;
     lyap_node node;
 };
+
+/*
+ * A user's expression over the plant's parameters, lets and variables; LYAP_NO_NODE on error. It
+ * has one column or, where it names something sized with no index, one for each element. `names`
+ * are more names, of one column each. The plant's own win.
+ */
 lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_graph *graph,
                                    lyap_node point, const struct lyap_binding *names, size_t count,
                                    const char *text, struct lyap_place place,

@@ -10,7 +10,7 @@
 #ifndef LYAP_PLANT_SCHEME_H
 #define LYAP_PLANT_SCHEME_H
 
-#include "plant/discretisation.h"
+#include "math/discretisation.h"
 #include "plant/dynamics.h"
 #include "plant/stepper.h"
 

@@ -58,8 +58,8 @@ static int check_term(const struct lyap_plant *plant, const struct term *term, c
                             name);
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node value =
-        lyap_plant_graph_expression(plant, graph, lyap_graph_input(graph, 1, point_size(plant)),
-                                    term->text, term->place, error);
+        lyap_plant_graph_formula(plant, graph, lyap_graph_input(graph, 1, point_size(plant)), NULL,
+                                 0, term->text, term->place, error);
     const double *constant = value == LYAP_NO_NODE ? NULL : lyap_graph_at(graph, value).values;
     bool negative = constant && !(*constant >= 0);
     lyap_graph_free(graph);
@@ -181,8 +181,8 @@ static lyap_node amount_of(const struct lyap_objective *objective, const struct 
         return lyap_graph_scalar(graph, 1);
     lyap_node start = lyap_graph_columns(graph, episode->origin, 0, point_size(objective->plant));
     return lyap_graph_hinge(graph,
-                            lyap_plant_graph_expression(objective->plant, graph, start, term->text,
-                                                        term->place, &checked_before));
+                            lyap_plant_graph_formula(objective->plant, graph, start, NULL, 0,
+                                                     term->text, term->place, &checked_before));
 }
 
 /* By how much a limit is passed: as a share of the limit, or for overshoot of the state's scale. */

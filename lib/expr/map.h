@@ -1,6 +1,6 @@
 /* A function of the point, as it is evaluated: offset + linear point + mix phi(arguments). */
-#ifndef LYAP_PLANT_MAP_H
-#define LYAP_PLANT_MAP_H
+#ifndef LYAP_EXPR_MAP_H
+#define LYAP_EXPR_MAP_H
 
 #include "expr/terms.h"
 #include "graph/program.h"

@@ -2,8 +2,8 @@
  * The exact response of x' = A x + (other columns) (context, inputs, 1) + r(t) over one span of
  * time, where r is nonzero only in some rows and is linear in time.
  */
-#ifndef LYAP_PLANT_DISCRETISATION_H
-#define LYAP_PLANT_DISCRETISATION_H
+#ifndef LYAP_MATH_DISCRETISATION_H
+#define LYAP_MATH_DISCRETISATION_H
 
 #include "math/sparse.h"
 

@@ -3,7 +3,7 @@
  * by h phi1(h A) w, and a ramp by h phi2(h A) w. Both come from a Taylor series over a short span,
  * which is then doubled. Working on changes, not on e^(h A), keeps the digits of slow modes.
  */
-#include "plant/discretisation.h"
+#include "math/discretisation.h"
 
 #include "base/memory.h"
 #include "math/kernels.h"

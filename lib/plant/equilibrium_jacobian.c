@@ -1,4 +1,4 @@
-#include "plant/balance.h"
+#include "plant/equilibrium_jacobian.h"
 
 #include "math/balancing.h"
 #include "math/kernels.h"
@@ -28,11 +28,6 @@ void lyap_balance_clear(struct lyap_balance *balance)
 {
     clear_factors(balance);
     free(balance->rest);
-}
-
-double lyap_balance_unit(const struct lyap_plant *plant, size_t state)
-{
-    return plant->dynamics->balance.unit[state];
 }
 
 static bool is_unknown(const struct lyap_plant *plant, size_t variable)

@@ -2,8 +2,8 @@
  * The linearised equations of rest, factored once. They may be singular either way: a state that
  * they leave free stays put, spare inputs share the load, and surplus equations are left out.
  */
-#ifndef LYAP_PLANT_BALANCE_H
-#define LYAP_PLANT_BALANCE_H
+#ifndef LYAP_PLANT_EQUILIBRIUM_JACOBIAN_H
+#define LYAP_PLANT_EQUILIBRIUM_JACOBIAN_H
 
 #include "math/sparse.h"
 #include "plant/plant.h"
@@ -24,8 +24,6 @@ struct lyap_balance {
 void lyap_balance_factor(struct lyap_balance *balance, const struct lyap_plant *plant,
                          const double *work);
 void lyap_balance_clear(struct lyap_balance *balance);
-/* The size by which to measure a state in arithmetic near the plant's rest. */
-double lyap_balance_unit(const struct lyap_plant *plant, size_t state);
 
 /* Real-time safe. The move of the point that changes the rates by `change`; `scratch` is by state.
  */

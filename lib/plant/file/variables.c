@@ -1,5 +1,5 @@
 /* The states, context and inputs of a plant file, with all but their rates and sensors. */
-#include "plant/reader.h"
+#include "plant/file/reader.h"
 
 #include "base/printable.h"
 

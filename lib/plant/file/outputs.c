@@ -1,5 +1,5 @@
 /* What the sensors of a plant file measure, and how well. */
-#include "plant/reader.h"
+#include "plant/file/reader.h"
 
 #include <stdlib.h>
 #include <string.h>

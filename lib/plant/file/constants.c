@@ -1,5 +1,5 @@
 /* The constants of a plant file: numbers, lists, matrices and the parameters. */
-#include "plant/reader.h"
+#include "plant/file/reader.h"
 
 #include "config/text.h"
 

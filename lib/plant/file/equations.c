@@ -1,5 +1,5 @@
 /* The lets and rates of a plant file, from expressions or from matrices. */
-#include "plant/reader.h"
+#include "plant/file/reader.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* The state of reading one plant file, and the stages that load.c puts in order. */
-#ifndef LYAP_PLANT_READER_H
-#define LYAP_PLANT_READER_H
+#ifndef LYAP_PLANT_FILE_READER_H
+#define LYAP_PLANT_FILE_READER_H
 
+#include "config/matrix_file.h"
 #include "expr/expand.h"
 #include "plant/dynamics.h"
-#include "plant/table.h"
 
 #define LYAP_SENSOR_KEYS "noise|deadband|resolution|wrap|period|max_age"
 

@@ -1,6 +1,6 @@
 /* A matrix in a text file, as MATLAB, NumPy, pandas or a spreadsheet saves one. */
-#ifndef LYAP_PLANT_TABLE_H
-#define LYAP_PLANT_TABLE_H
+#ifndef LYAP_CONFIG_MATRIX_FILE_H
+#define LYAP_CONFIG_MATRIX_FILE_H
 
 #include "base/error.h"
 #include "base/memory.h"

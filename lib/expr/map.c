@@ -1,4 +1,4 @@
-#include "plant/map.h"
+#include "expr/map.h"
 
 #include "base/memory.h"
 #include "base/number.h"

@@ -81,10 +81,3 @@ lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_g
     free(extra);
     return result;
 }
-
-lyap_node lyap_plant_graph_expression(const struct lyap_plant *plant, struct lyap_graph *graph,
-                                      lyap_node point, const char *text, struct lyap_place place,
-                                      struct lyap_error *error)
-{
-    return lyap_plant_graph_formula(plant, graph, point, NULL, 0, text, place, error);
-}

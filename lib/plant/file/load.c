@@ -1,5 +1,5 @@
 /* A plant file from text to a plant, stage by stage. */
-#include "plant/reader.h"
+#include "plant/file/reader.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "plant/table.h"
+#include "config/matrix_file.h"
 
 #include "config/text.h"
 
