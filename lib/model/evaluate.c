@@ -129,7 +129,7 @@ void lyap_model_policy(const struct lyap_model *model, const double *view, doubl
         return;
     }
     lyap_model_lqr(model, view, query->z, command);
-    lyap_axpy(model->inputs, 1, query->equilibrium + model->states + model->grid.axes, command);
+    lyap_axpy(model->inputs, 1, LYAP_INPUTS(model->plant, query->equilibrium), command);
     if (model->operator_net)
         lyap_operator_add(model->operator_net, view + model->view.unit, work + model->work.policy,
                           query->z, command, features);

@@ -7,24 +7,36 @@
 #include "plant/equilibrium_jacobian.h"
 #include "plant/plant.h"
 
-/* Arrays of a point's size in `work`, which no call expects to outlast it. */
-#define LYAP_SCRATCH_POINTS 6
+/* Offsets into `work`. Each part has its own arrays, of a point's size unless noted. */
+struct lyap_plant_scratch {
+    struct {
+        size_t rates, forward, residual, move, trial, krylov_basis; /* the last is of many points */
+    } newton;
+    struct {
+        size_t now, next, first, second, shift, partials;
+    } step;
+    struct {
+        size_t now, next, first, second; /* each of `most_columns` points */
+    } columns;
+    struct {
+        size_t rates, push, partials;
+    } friction;
+    size_t output_gradient;
+};
 
 struct lyap_dynamics {
     struct lyap_yaml_file *file[2]; /* the plant file and its base */
     struct lyap_scope scope;        /* its pool holds the plant's arrays and names */
     struct lyap_map state_rates, context_rates, outputs;
     struct lyap_balance balance;
-    size_t variables, work_size;
-    size_t scratch_at[LYAP_SCRATCH_POINTS], spare_partials_at;
-    size_t roomy_at, roomy_points; /* more scratch, in one piece, the more rows are nonlinear */
+    double *nominal; /* the equilibrium at which that was factored */
+    struct lyap_plant_scratch at;
+    size_t work_size;
+    size_t most_columns; /* of the step's Jacobian at a time; more where more rows are nonlinear */
 };
 
-static inline double *lyap_scratch(const struct lyap_plant *plant, double *work, size_t which)
-{
-    return work + plant->dynamics->scratch_at[which];
-}
-
+/* Iterations that Newton's linear solver may take. */
+size_t lyap_krylov_steps(const struct lyap_map *map);
 /* Finds the plant's rest and prepares for other equilibria. `rate_place` is by state. */
 int lyap_equilibrium_prepare(struct lyap_plant *plant, const struct lyap_place *rate_place,
                              struct lyap_error *error);

@@ -25,7 +25,7 @@ struct search {
     const struct lyap_balance *balance;
     const struct lyap_map *map;
     size_t variables;
-    double *work, *rates, *by_state, *residual, *move, *trial;
+    double *work, *rates, *forward, *residual, *move, *trial;
 };
 
 static struct search search_in(const struct lyap_plant *plant, double *work)
@@ -33,16 +33,16 @@ static struct search search_in(const struct lyap_plant *plant, double *work)
     return (struct search){.plant = plant,
                            .balance = &plant->dynamics->balance,
                            .map = &plant->dynamics->state_rates,
-                           .variables = plant->dynamics->variables,
+                           .variables = lyap_plant_point_size(plant),
                            .work = work,
-                           .rates = lyap_scratch(plant, work, 0),
-                           .by_state = lyap_scratch(plant, work, 1),
-                           .residual = lyap_scratch(plant, work, 2),
-                           .move = lyap_scratch(plant, work, 3),
-                           .trial = lyap_scratch(plant, work, 4)};
+                           .rates = work + plant->dynamics->at.newton.rates,
+                           .forward = work + plant->dynamics->at.newton.forward,
+                           .residual = work + plant->dynamics->at.newton.residual,
+                           .move = work + plant->dynamics->at.newton.move,
+                           .trial = work + plant->dynamics->at.newton.trial};
 }
 
-static size_t krylov_steps(const struct lyap_map *map)
+size_t lyap_krylov_steps(const struct lyap_map *map)
 {
     return map->nonlinear_rows < KRYLOV_STEPS ? map->nonlinear_rows + 1 : KRYLOV_STEPS;
 }
@@ -72,14 +72,14 @@ static double size_of(const struct search *search, const double *point)
 /* Turns `rates` into `out`, the move that the factors hold responsible for them. */
 static void precondition(const struct search *search, double *out)
 {
-    lyap_balance_solve(search->balance, search->plant, search->rates, search->by_state, out);
+    lyap_balance_solve(search->balance, search->plant, search->rates, search->forward, out);
 }
 
 /* The move that cancels `residual`, which it uses up, at the linearisation in `work` (Orthodir). */
 static void solve(const struct search *search, double *move)
 {
-    size_t variables = search->variables, steps = krylov_steps(search->map);
-    double *basis = search->work + search->plant->dynamics->roomy_at;
+    size_t variables = search->variables, steps = lyap_krylov_steps(search->map);
+    double *basis = search->work + search->plant->dynamics->at.newton.krylov_basis;
     double *residual = search->residual, enough = product(search, residual, residual);
     const double *seed = residual;
     enough *= ROUNDING * ROUNDING;
@@ -167,7 +167,7 @@ static size_t restless_state(const struct search *search, const double *point)
 static const struct lyap_variable *out_of_bounds(const struct lyap_plant *plant,
                                                  const double *point)
 {
-    for (size_t v = 0; v < plant->dynamics->variables; v++) {
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
         const struct lyap_variable *variable = &plant->variable[v];
         double slack = AT_REST * variable->scale, low = point[v] + slack, high = point[v] - slack;
         bool context = v >= plant->states && v < lyap_plant_order(plant);
@@ -200,7 +200,7 @@ bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const 
     struct search search = search_in(plant, work);
     /* Built aside, since the context may be part of `point`. */
     double *start = search.trial;
-    memcpy(start, search.balance->rest, search.variables * sizeof *start);
+    memcpy(start, plant->dynamics->nominal, search.variables * sizeof *start);
     for (size_t j = 0; j < plant->contexts; j++)
         start[plant->states + j] = context[j];
     for (size_t k = 0; k < plant->setpoints; k++)
@@ -215,7 +215,7 @@ bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const 
 /* Moves off a point where slopes vanish, as that of i^2 does at 0, towards the middle. */
 static void nudge(const struct lyap_plant *plant, double *point)
 {
-    for (size_t v = 0; v < plant->dynamics->variables; v++) {
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
         const struct lyap_variable *variable = &plant->variable[v];
         double step = NUDGE * fmin(plant->dynamics->balance.unit[v], variable->max - variable->min);
         point[v] += point[v] > (variable->min + variable->max) / 2 ? -step : step;
@@ -234,7 +234,7 @@ static void pin(const struct lyap_plant *plant, double *point)
 static size_t find_rest(struct lyap_plant *plant, const struct search *search)
 {
     struct lyap_balance *balance = &plant->dynamics->balance;
-    double *point = balance->rest, *before = lyap_scratch(plant, search->work, 5);
+    double *point = plant->dynamics->nominal, *before = lyap_doubles(search->variables);
     size_t bytes = search->variables * sizeof *point, restless = 0;
     bool moved = true;
     for (int round = 0; round < FACTORINGS; round++) {
@@ -252,6 +252,7 @@ static size_t find_rest(struct lyap_plant *plant, const struct search *search)
         if (!search->map->terms.count || (restless == plant->states && !moved))
             break;
     }
+    free(before);
     return restless;
 }
 
@@ -281,12 +282,9 @@ int lyap_equilibrium_prepare(struct lyap_plant *plant, const struct lyap_place *
                              struct lyap_error *error)
 {
     struct lyap_dynamics *dynamics = plant->dynamics;
-    dynamics->roomy_points = 2 * krylov_steps(&dynamics->state_rates);
-    dynamics->roomy_at =
-        lyap_reserve(&dynamics->work_size, dynamics->roomy_points * dynamics->variables);
-    dynamics->balance.rest = lyap_doubles(dynamics->variables);
-    for (size_t v = 0; v < dynamics->variables; v++)
-        dynamics->balance.rest[v] = plant->variable[v].initial;
+    dynamics->nominal = lyap_pool_doubles(&dynamics->scope.pool, lyap_plant_point_size(plant));
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
+        dynamics->nominal[v] = plant->variable[v].initial;
     struct search search = search_in(plant, lyap_doubles(dynamics->work_size));
     size_t restless = find_rest(plant, &search);
     free(search.work);

@@ -12,22 +12,12 @@
 /* A column that elimination leaves below this share of its size depends on the earlier ones. */
 #define DEPENDENT 1e-11
 
-static void clear_factors(struct lyap_balance *balance)
-{
-    free(balance->row_scale);
-    free(balance->unit);
-    free(balance->weight);
-    free(balance->row);
-    lyap_sparse_clear(&balance->lower);
-    lyap_sparse_clear(&balance->upper);
-    free(balance->diagonal);
-    free(balance->spare);
-}
-
 void lyap_balance_clear(struct lyap_balance *balance)
 {
-    clear_factors(balance);
-    free(balance->rest);
+    lyap_sparse_clear(&balance->lower);
+    lyap_sparse_clear(&balance->upper);
+    lyap_pool_free(balance->pool);
+    *balance = (struct lyap_balance){0};
 }
 
 static bool is_unknown(const struct lyap_plant *plant, size_t variable)
@@ -51,7 +41,7 @@ static size_t largest_at(size_t count, const double *values)
 static double *scaled_slopes(struct lyap_balance *balance, const struct lyap_plant *plant,
                              const double *work)
 {
-    size_t n = plant->states, variables = plant->dynamics->variables;
+    size_t n = plant->states, variables = lyap_plant_point_size(plant);
     double *slopes = lyap_doubles(variables * n), *scale = balance->row_scale;
     for (size_t v = 0; v < variables; v++) {
         lyap_map_column(&plant->dynamics->state_rates, work, v, slopes + v * n);
@@ -79,8 +69,7 @@ static void choose_basis(struct lyap_balance *balance, const struct lyap_plant *
 {
     size_t n = plant->states;
     double *reduced = lyap_doubles(n * n);
-    balance->rank = 0;
-    for (size_t v = 0; v < plant->dynamics->variables && balance->rank < n; v++) {
+    for (size_t v = 0; v < lyap_plant_point_size(plant) && balance->rank < n; v++) {
         if (!is_unknown(plant, v))
             continue;
         double *column = memcpy(reduced + balance->rank * n, slopes + v * n, n * sizeof *column);
@@ -112,7 +101,7 @@ static void factor_basis(struct lyap_balance *balance, size_t states, const doub
         balance->rank = 0;
     balance->lower = lyap_sparse_open(rank);
     balance->upper = lyap_sparse_open(rank);
-    balance->diagonal = lyap_doubles(rank);
+    balance->diagonal = lyap_pool_doubles(&balance->pool, rank);
     for (size_t r = 0; r < balance->rank; r++) {
         size_t swapped = balance->row[r];
         balance->row[r] = balance->row[pivot[r]];
@@ -132,7 +121,7 @@ static double input_product(const struct lyap_balance *balance, const struct lya
                             const double *a, const double *b)
 {
     double sum = 0;
-    for (size_t v = lyap_plant_order(plant); v < plant->dynamics->variables; v++)
+    for (size_t v = lyap_plant_order(plant); v < lyap_plant_point_size(plant); v++)
         sum += a[v] * b[v] * balance->weight[v] * balance->weight[v];
     return sum;
 }
@@ -141,7 +130,7 @@ static double input_product(const struct lyap_balance *balance, const struct lya
 static void share_load(const struct lyap_balance *balance, const struct lyap_plant *plant,
                        double *move)
 {
-    size_t variables = plant->dynamics->variables;
+    size_t variables = lyap_plant_point_size(plant);
     for (size_t k = 0; k < balance->spares; k++) {
         const double *spare = balance->spare + k * variables;
         lyap_axpy(variables, -input_product(balance, plant, spare, move), spare, move);
@@ -157,7 +146,7 @@ static void solve_basis(const struct lyap_balance *balance, const struct lyap_pl
     for (size_t k = balance->rank; k--;)
         scratch[k] =
             (scratch[k] - lyap_sparse_row_dot(&balance->upper, k, scratch)) / balance->diagonal[k];
-    memset(move, 0, plant->dynamics->variables * sizeof *move);
+    memset(move, 0, lyap_plant_point_size(plant) * sizeof *move);
     for (size_t k = 0; k < balance->rank; k++)
         move[balance->column[k]] = scratch[k] / balance->weight[balance->column[k]];
 }
@@ -172,11 +161,10 @@ void lyap_balance_solve(const struct lyap_balance *balance, const struct lyap_pl
 static void find_spares(struct lyap_balance *balance, const struct lyap_plant *plant,
                         const double *work)
 {
-    size_t n = plant->states, variables = plant->dynamics->variables;
+    size_t n = plant->states, variables = lyap_plant_point_size(plant);
     double *change = lyap_doubles(2 * n);
-    balance->spare = lyap_doubles(plant->inputs * variables);
-    balance->spares = 0;
-    for (size_t v = n + plant->contexts; v < variables; v++) {
+    balance->spare = lyap_pool_doubles(&balance->pool, plant->inputs * variables);
+    for (size_t v = lyap_plant_order(plant); v < variables; v++) {
         bool in_basis = false;
         for (size_t k = 0; k < balance->rank; k++)
             in_basis |= balance->column[k] == v;
@@ -199,11 +187,11 @@ void lyap_balance_factor(struct lyap_balance *balance, const struct lyap_plant *
                          const double *work)
 {
     size_t n = plant->states;
-    clear_factors(balance);
-    balance->row_scale = lyap_doubles(n);
-    balance->unit = lyap_doubles(plant->dynamics->variables);
-    balance->weight = lyap_doubles(plant->dynamics->variables);
-    balance->row = lyap_alloc(2 * n, sizeof *balance->row);
+    lyap_balance_clear(balance);
+    balance->row_scale = lyap_pool_doubles(&balance->pool, n);
+    balance->unit = lyap_pool_doubles(&balance->pool, lyap_plant_point_size(plant));
+    balance->weight = lyap_pool_doubles(&balance->pool, lyap_plant_point_size(plant));
+    balance->row = lyap_pool_alloc(&balance->pool, 2 * n, sizeof *balance->row);
     balance->column = balance->row + n;
     double *slopes = scaled_slopes(balance, plant, work);
     choose_basis(balance, plant, slopes);

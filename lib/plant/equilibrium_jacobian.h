@@ -9,7 +9,7 @@
 #include "plant/plant.h"
 
 struct lyap_balance {
-    double *rest;      /* the point at which it was factored */
+    struct lyap_pool *pool;
     double *row_scale; /* brings each rate's largest slope, by scaled variables, to 1 */
     double *unit;      /* each variable's scale, or for a state the nearest that is balanced */
     double *weight;    /* 1 / unit */
@@ -20,7 +20,7 @@ struct lyap_balance {
     double *spare; /* points that change no rate, orthonormal in their scaled inputs */
 };
 
-/* From the linearisation in `work`. Replaces earlier factors, and leaves `rest` alone. */
+/* From the linearisation in `work`. Replaces earlier factors. */
 void lyap_balance_factor(struct lyap_balance *balance, const struct lyap_plant *plant,
                          const double *work);
 void lyap_balance_clear(struct lyap_balance *balance);

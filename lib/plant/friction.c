@@ -27,8 +27,9 @@ static void hold(const struct lyap_plant *plant, double *work, size_t which, dou
     const struct lyap_map *map = &plant->dynamics->state_rates;
     const struct lyap_sparse *surfaces = &map->terms.surfaces;
     size_t argument = map->terms.arguments.rows + which;
-    double *value = work + map->arguments_at + argument, *push = lyap_scratch(plant, work, 1);
-    const double *partials = work + plant->dynamics->spare_partials_at;
+    double *value = work + map->arguments_at + argument,
+           *push = work + plant->dynamics->at.friction.push;
+    const double *partials = work + plant->dynamics->at.friction.partials;
     lyap_map_clear_for_surface(map, which, push);
     lyap_map_slope_add(map, partials, argument, 1, push);
     double gain = lyap_sparse_row_dot(surfaces, which, push);
@@ -49,13 +50,14 @@ void lyap_friction_rates(const struct lyap_plant *plant, double *work, const dou
         value[k] = side_of(plant, start, k);
         resting += value[k] == 0;
     }
-    lyap_map_terms(map, work, point, resting ? work + plant->dynamics->spare_partials_at : NULL);
+    lyap_map_terms(map, work, point, resting ? work + plant->dynamics->at.friction.partials : NULL);
     lyap_map_assemble(map, work, point, rates);
     if (extra)
         lyap_axpy(map->rows, 1, extra, rates);
     if (!resting)
         return;
-    double *whole = memset(lyap_scratch(plant, work, 0), 0, map->linear.columns * sizeof *whole);
+    double *whole =
+        memset(work + plant->dynamics->at.friction.rates, 0, map->linear.columns * sizeof *whole);
     memcpy(whole, rates, map->rows * sizeof *whole);
     for (size_t k = 0; k < lyap_map_switch_turns(map); k++)
         if (!side_of(plant, start, k % switches))

@@ -1,6 +1,7 @@
 /* Looking up and evaluating a loaded plant. */
 #include "plant/dynamics.h"
 
+#include "base/number.h"
 #include "config/text.h"
 
 #include <math.h>
@@ -9,7 +10,7 @@
 int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
                     size_t *first, size_t *count, struct lyap_error *error)
 {
-    size_t variables = plant->dynamics->variables, length = strcspn(name, "[");
+    size_t variables = lyap_plant_point_size(plant), length = strcspn(name, "[");
     for (size_t k = 0; k < variables; k++) {
         const struct lyap_variable *variable = &plant->variable[k];
         bool whole = !strcmp(name, variable->group);
@@ -49,7 +50,7 @@ int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_li
 
 const double *lyap_plant_nominal(const struct lyap_plant *plant)
 {
-    return plant->dynamics->balance.rest;
+    return plant->dynamics->nominal;
 }
 
 double lyap_plant_balanced_unit(const struct lyap_plant *plant, size_t state)
@@ -85,8 +86,8 @@ void lyap_plant_output_gradient(const struct lyap_plant *plant, double *work, co
                                 size_t output, double *gradient)
 {
     const struct lyap_map *outputs = &plant->dynamics->outputs;
-    double *whole = lyap_scratch(plant, work, 0);
-    memset(whole, 0, plant->dynamics->variables * sizeof *whole);
+    double *whole = work + plant->dynamics->at.output_gradient;
+    memset(whole, 0, lyap_plant_point_size(plant) * sizeof *whole);
     lyap_map_row_gradient_add(outputs, work, point, output, whole);
     memcpy(gradient, whole, lyap_plant_order(plant) * sizeof *gradient);
 }
@@ -101,21 +102,22 @@ void lyap_plant_column(const struct lyap_plant *plant, const double *work, size_
                        double *column)
 {
     lyap_map_column(&plant->dynamics->state_rates, work, variable, column);
-    lyap_map_column(&plant->dynamics->context_rates, work, variable, column + plant->states);
+    lyap_map_column(&plant->dynamics->context_rates, work, variable, LYAP_CONTEXT(plant, column));
 }
 
 void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, const double *weights,
                         double *gradient)
 {
-    memset(gradient, 0, plant->dynamics->variables * sizeof *gradient);
+    memset(gradient, 0, lyap_plant_point_size(plant) * sizeof *gradient);
     lyap_map_adjoint_add(&plant->dynamics->state_rates, work, weights, gradient);
-    lyap_map_adjoint_add(&plant->dynamics->context_rates, work, weights + plant->states, gradient);
+    lyap_map_adjoint_add(&plant->dynamics->context_rates, work, LYAP_CONTEXT(plant, weights),
+                         gradient);
 }
 
 void lyap_plant_terms_adjoint(const struct lyap_plant *plant, const double *work,
                               const double *weights, double *gradient)
 {
-    memset(gradient, 0, plant->dynamics->variables * sizeof *gradient);
+    memset(gradient, 0, lyap_plant_point_size(plant) * sizeof *gradient);
     lyap_map_terms_adjoint_add(&plant->dynamics->state_rates, work, weights, gradient);
 }
 
@@ -133,7 +135,7 @@ double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const
             continue;
         double slope =
             lyap_map_weighted_slope(map, work, map->terms.arguments.rows + which, weights);
-        rise += fabs(slope) - slope * ((surface > 0) - (surface < 0));
+        rise += fabs(slope) - slope * lyap_sign(surface);
     }
     return rise;
 }

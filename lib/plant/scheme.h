@@ -43,7 +43,5 @@ int lyap_substep_level(struct lyap_schedule schedule, size_t substep);
  */
 void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *flow, size_t count,
                   const double *r, const double *base, double *amounts, double *out);
-/* For a stepper that has its flows. */
-size_t lyap_batch_size(const struct lyap_stepper *stepper);
 
 #endif

@@ -1,6 +1,7 @@
 /* Stepping. scheme.h has the method. */
 #include "plant/scheme.h"
 
+#include "base/number.h"
 #include "math/kernels.h"
 
 #include <math.h>
@@ -11,7 +12,7 @@ struct march {
     const struct lyap_stepper *stepper;
     const struct lyap_map *map;
     const struct lyap_flow *flow;
-    double *work, *now, *next, *first, *second, *shift;
+    double *work, *now, *next, *first, *second, *shift, *partials;
 };
 
 size_t lyap_stepper_substeps(const struct lyap_stepper *stepper)
@@ -31,11 +32,12 @@ static struct march march_in(const struct lyap_stepper *stepper, double *work)
     return (struct march){.stepper = stepper,
                           .map = stepper->map,
                           .work = work,
-                          .now = lyap_scratch(plant, work, 0),
-                          .next = lyap_scratch(plant, work, 1),
-                          .first = lyap_scratch(plant, work, 2),
-                          .second = lyap_scratch(plant, work, 3),
-                          .shift = lyap_scratch(plant, work, 4)};
+                          .now = work + plant->dynamics->at.step.now,
+                          .next = work + plant->dynamics->at.step.next,
+                          .first = work + plant->dynamics->at.step.first,
+                          .second = work + plant->dynamics->at.step.second,
+                          .shift = work + plant->dynamics->at.step.shift,
+                          .partials = work + plant->dynamics->at.step.partials};
 }
 
 void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *flow, size_t count,
@@ -57,16 +59,10 @@ static void respond(const struct march *march, const double *r, const double *ba
     lyap_respond(march->stepper, march->flow, 1, r, base, march->second, out);
 }
 
-static double *spare_partials(const struct march *march)
-{
-    return march->work + march->stepper->plant->dynamics->spare_partials_at;
-}
-
 static void residual(const struct march *march, const double *point, double *r)
 {
     const struct lyap_map *map = march->map;
-    lyap_map_terms(map, march->work, point,
-                   map->terms.surfaces.rows ? spare_partials(march) : NULL);
+    lyap_map_terms(map, march->work, point, map->terms.surfaces.rows ? march->partials : NULL);
     lyap_sparse_apply(&march->stepper->minus_lifted, point, r);
     lyap_sparse_apply_add(&map->mix, march->work + map->values_at, r);
 }
@@ -78,11 +74,11 @@ static void settle_switch(const struct march *march, size_t which)
     const struct lyap_sparse *surfaces = &map->terms.surfaces;
     size_t argument = map->terms.arguments.rows + which;
     double *value = march->work + map->arguments_at + argument;
-    double start = lyap_map_surface(map, march->now, which), sign = (start > 0) - (start < 0);
+    double start = lyap_map_surface(map, march->now, which), sign = lyap_sign(start);
     double end = lyap_map_surface(map, march->next, which);
     if (end == 0 || (*value == sign && end * sign > 0))
         return;
-    const double *partials = spare_partials(march);
+    const double *partials = march->partials;
     lyap_map_clear_for_surface(map, which, march->shift);
     lyap_map_slope_through(map, partials, argument, 1, &march->flow->force, march->shift);
     double gain = lyap_sparse_row_dot(surfaces, which, march->shift);
@@ -113,14 +109,6 @@ static void settle_switches(const struct march *march)
         settle_switch(march, k % switches);
 }
 
-/* Makes `next` the present, and a copy of it the start of the next substep's sum. */
-static void turn(struct march *march, size_t substep)
-{
-    const struct lyap_stepper *stepper = march->stepper;
-    march->flow = &stepper->flow[lyap_substep_level(stepper->schedule, substep)];
-    memcpy(march->now, march->next, stepper->map->linear.columns * sizeof *march->now);
-}
-
 void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, const double *point,
                           double *next)
 {
@@ -128,7 +116,8 @@ void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, cons
     struct march march = march_in(stepper, work);
     memcpy(march.next, point, stepper->map->linear.columns * sizeof *point);
     for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
-        turn(&march, substep);
+        march.flow = &stepper->flow[lyap_substep_level(stepper->schedule, substep)];
+        memcpy(march.now, march.next, map->linear.columns * sizeof *point);
         lyap_map_set_switches(map, work, march.now);
         residual(&march, march.now, march.first);
         lyap_sparse_add_rows(&march.flow->linear, march.now, march.next);

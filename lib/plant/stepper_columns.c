@@ -6,34 +6,10 @@
 
 #include <string.h>
 
-/* The arrays of a batch. Each holds a point for each direction. */
-enum {
-    NOW,
-    NEXT,
-    FIRST,
-    SECOND,
-    ARRAYS
-};
-
-size_t lyap_batch_size(const struct lyap_stepper *stepper)
-{
-    size_t room = stepper->plant->dynamics->roomy_points / ARRAYS;
-    return room && lyap_sparse_is_full(&stepper->flow[stepper->schedule.halvings].linear) ? room
-                                                                                          : 1;
-}
-
-static double *array_in(const struct lyap_stepper *stepper, double *work, size_t which)
-{
-    const struct lyap_dynamics *dynamics = stepper->plant->dynamics;
-    if (stepper->batch == 1)
-        return lyap_scratch(stepper->plant, work, which);
-    return work + dynamics->roomy_at + which * stepper->batch * dynamics->variables;
-}
-
 static void residual_slopes(const struct lyap_stepper *stepper, double *work, size_t count,
                             const double *directions, double *r)
 {
-    size_t stride = stepper->plant->dynamics->variables;
+    size_t stride = lyap_plant_point_size(stepper->plant);
     for (size_t at = 0; at < count * stride; at += stride) {
         lyap_sparse_apply(&stepper->minus_lifted, directions + at, r + at);
         lyap_map_tangent_add(stepper->map, work, directions + at, r + at);
@@ -43,9 +19,10 @@ static void residual_slopes(const struct lyap_stepper *stepper, double *work, si
 static void march(const struct lyap_stepper *stepper, double *work, size_t count,
                   const size_t *variable)
 {
-    size_t stride = stepper->plant->dynamics->variables;
-    double *now = array_in(stepper, work, NOW), *next = array_in(stepper, work, NEXT);
-    double *first = array_in(stepper, work, FIRST), *second = array_in(stepper, work, SECOND);
+    size_t stride = lyap_plant_point_size(stepper->plant);
+    const struct lyap_plant_scratch *at = &stepper->plant->dynamics->at;
+    double *now = work + at->columns.now, *next = work + at->columns.next;
+    double *first = work + at->columns.first, *second = work + at->columns.second;
     memset(next, 0, count * stride * sizeof *next);
     for (size_t k = 0; k < count; k++)
         next[k * stride + variable[k]] = 1;
@@ -72,10 +49,10 @@ const double *lyap_columns_next(struct lyap_columns *columns)
     if (!columns->ready) {
         columns->ready = columns->count < stepper->batch ? columns->count : stepper->batch;
         march(stepper, columns->work, columns->ready, columns->variable);
-        columns->next = array_in(stepper, columns->work, NEXT);
+        columns->next = columns->work + stepper->plant->dynamics->at.columns.next;
     }
     const double *column = columns->next;
-    columns->next += stepper->plant->dynamics->variables;
+    columns->next += lyap_plant_point_size(stepper->plant);
     columns->ready--, columns->count--, columns->variable++;
     return column;
 }
@@ -84,7 +61,8 @@ void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_
                          double *column)
 {
     march(stepper, work, 1, &variable);
-    memcpy(column, array_in(stepper, work, NEXT), stepper->map->rows * sizeof *column);
+    memcpy(column, work + stepper->plant->dynamics->at.columns.next,
+           stepper->map->rows * sizeof *column);
 }
 
 void lyap_stepper_responses(const struct lyap_stepper *stepper, double *work, double *responses)

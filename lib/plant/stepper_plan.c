@@ -168,7 +168,7 @@ static void drop_unused_flows(struct lyap_stepper *stepper)
 struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double period)
 {
     const struct lyap_map *map = &plant->dynamics->state_rates;
-    size_t variables = plant->dynamics->variables;
+    size_t variables = lyap_plant_point_size(plant);
     struct lyap_stepper *stepper = lyap_alloc(1, sizeof *stepper);
     stepper->plant = plant;
     stepper->map = map;
@@ -191,7 +191,8 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
     planner.system.slopes = slopes;
     adopt(&planner, choose_schedule(&planner));
     drop_unused_flows(stepper);
-    stepper->batch = lyap_batch_size(stepper);
+    bool dense = lyap_sparse_is_full(&stepper->flow[stepper->schedule.halvings].linear);
+    stepper->batch = dense ? plant->dynamics->most_columns : 1;
     free(slopes);
     free(planner.work);
     free(scale);

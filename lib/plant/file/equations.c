@@ -164,7 +164,7 @@ static int fit_matrices(struct lyap_plant_reader *reader)
         lyap_fit_matrix(reader, "A", &reader->a, (size_t[]){n, n}, (long[]){0, 0}))
         return -1;
     return lyap_fit_matrix(reader, "B", &reader->b, (size_t[]){n, plant->inputs},
-                           (long[]){0, (long)(n + plant->contexts)});
+                           (long[]){0, (long)lyap_plant_order(plant)});
 }
 
 static int read_entry_rates(struct lyap_plant_reader *reader, size_t first,
@@ -237,5 +237,6 @@ int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_pl
     if (check_states(reader, form) ||
         lyap_read_map(reader, &dynamics->state_rates, plant->states, form))
         return -1;
-    return lyap_read_map(reader, &dynamics->context_rates, plant->contexts, form + plant->states);
+    return lyap_read_map(reader, &dynamics->context_rates, plant->contexts,
+                         LYAP_CONTEXT(plant, form));
 }

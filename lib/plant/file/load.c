@@ -20,12 +20,27 @@ static int read_declarations(struct lyap_plant_reader *reader,
     return lyap_read_lets(reader);
 }
 
-static void reserve_scratch(struct lyap_dynamics *dynamics)
+static void reserve_scratch(const struct lyap_plant *plant)
 {
-    for (size_t k = 0; k < LYAP_SCRATCH_POINTS; k++)
-        dynamics->scratch_at[k] = lyap_reserve(&dynamics->work_size, dynamics->variables);
-    dynamics->spare_partials_at =
-        lyap_reserve(&dynamics->work_size, dynamics->state_rates.terms.partials + 1);
+    struct lyap_dynamics *dynamics = plant->dynamics;
+    struct lyap_plant_scratch *at = &dynamics->at;
+    size_t *total = &dynamics->work_size, point = lyap_plant_point_size(plant);
+    size_t steps = lyap_krylov_steps(&dynamics->state_rates);
+    size_t *points[] = {&at->step.now,       &at->step.next,       &at->step.first,
+                        &at->step.second,    &at->step.shift,      &at->output_gradient,
+                        &at->friction.rates, &at->friction.push,   &at->newton.rates,
+                        &at->newton.forward, &at->newton.residual, &at->newton.move,
+                        &at->newton.trial};
+    size_t *batches[] = {&at->columns.now, &at->columns.next, &at->columns.first,
+                         &at->columns.second};
+    dynamics->most_columns = steps > 1 ? steps / 2 : 1;
+    for (size_t k = 0; k < LYAP_COUNT(points); k++)
+        *points[k] = lyap_reserve(total, point);
+    for (size_t k = 0; k < LYAP_COUNT(batches); k++)
+        *batches[k] = lyap_reserve(total, dynamics->most_columns * point);
+    at->step.partials = lyap_reserve(total, dynamics->state_rates.terms.partials + 1);
+    at->friction.partials = lyap_reserve(total, dynamics->state_rates.terms.partials + 1);
+    at->newton.krylov_basis = lyap_reserve(total, 2 * steps * point);
 }
 
 static int read_equations(struct lyap_plant_reader *reader)
@@ -35,12 +50,12 @@ static int read_equations(struct lyap_plant_reader *reader)
         lyap_pool_alloc(&reader->scope->pool, plant->states, sizeof *rate_place);
     reader->equations.algebra = (struct lyap_algebra){.states = plant->states,
                                                       .first_input = lyap_plant_order(plant),
-                                                      .variables = plant->dynamics->variables};
+                                                      .variables = lyap_plant_point_size(plant)};
     if (lyap_read_rates(reader, rate_place) || lyap_read_outputs(reader) ||
         lyap_expand_lets(&reader->equations))
         return -1;
     plant->has_jumps = plant->dynamics->state_rates.terms.surfaces.rows > 0;
-    reserve_scratch(plant->dynamics);
+    reserve_scratch(plant);
     return lyap_equilibrium_prepare(plant, rate_place, reader->error);
 }
 

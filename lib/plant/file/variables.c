@@ -269,7 +269,7 @@ static const struct lyap_yaml *implied_states(struct lyap_plant_reader *reader)
 
 static void hash_layout(struct lyap_plant *plant)
 {
-    size_t variables = plant->dynamics->variables, size = 0;
+    size_t variables = lyap_plant_point_size(plant), size = 0;
     for (size_t k = 0; k < variables; k++)
         size += strlen(plant->variable[k].name) + 2;
     char *text = lyap_alloc(size + 1, 1), *end = text;
@@ -312,7 +312,6 @@ int lyap_read_variables(struct lyap_plant_reader *reader)
     if (!plant->states || !plant->inputs)
         return lyap_yaml_fail(plant->states ? inputs : reader->states, reader->error,
                               "needs at least one entry");
-    plant->dynamics->variables = count;
     for (size_t k = 0; k < count; k++) {
         struct item item = item_at(reader, k);
         if (sections[(k >= plant->states) + (k >= count - plant->inputs)].read(&item))
