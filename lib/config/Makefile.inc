@@ -11,5 +11,5 @@ libruntime_la_SOURCES += \
 	lib/config/print.c \
 	lib/config/text.c lib/config/text.h \
 	lib/config/yaml.c lib/config/yaml.h \
-	lib/config/yaml_merge.c lib/config/yaml_merge.h \
+	lib/config/yaml_merge.c \
 	lib/config/yaml_parse.c

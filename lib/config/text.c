@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #define LONGEST_WORD 64
 #define UNICODE_MINUS "\xe2\x88\x92"
@@ -112,11 +113,6 @@ double lyap_shown_share(double share)
     return share > 0 && share < 100 ? fmin(fmax(share, 0.01), 99.99) : share;
 }
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static bool same_letter(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
@@ -132,11 +128,11 @@ static size_t edit_distance(const char *a, size_t rows, const char *b, size_t co
                 cost[i][j] = i + j;
                 continue;
             }
-            cost[i][j] = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                               cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            cost[i][j] = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1,
+                             cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
             if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
                 same_letter(a[i - 2], b[j - 1]))
-                cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
+                cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
     return cost[rows][columns];
@@ -149,7 +145,7 @@ static void offer(struct lyap_spelling *spelling, const char *name, size_t lengt
         return;
     size_t distance = edit_distance(spelling->typed, typed, name, length);
     bool shortened =
-        least(typed, length) >= 3 && !strncasecmp(spelling->typed, name, least(typed, length));
+        MIN(typed, length) >= 3 && !strncasecmp(spelling->typed, name, MIN(typed, length));
     bool near = distance < typed && distance <= (typed + 2) / 3;
     if ((near || shortened) && (!spelling->hint[0] || distance < spelling->distance)) {
         spelling->distance = distance;
@@ -172,10 +168,6 @@ int lyap_text_choice(const char *typed, const char *words, const char *what,
         size_t length = strcspn(word, "|");
         if (!strncmp(typed, word, length) && !typed[length])
             return index;
-        word += length + (word[length] == '|');
-    }
-    for (const char *word = words; *word;) {
-        size_t length = strcspn(word, "|");
         offer(&spelling, word, length);
         word += length + (word[length] == '|');
     }

@@ -40,6 +40,9 @@ struct lyap_yaml_file *lyap_yaml_load(const char *path, struct lyap_error *error
 struct lyap_yaml_file *lyap_yaml_parse(const char *path, const char *text, size_t size,
                                        struct lyap_error *error);
 void lyap_yaml_free(struct lyap_yaml_file *file);
+/* For the parser: expands `merge`, the `<<` of `map`. Its own entries win, then earlier ones. */
+int lyap_yaml_merge(struct lyap_yaml *map, const struct lyap_yaml *merge, struct lyap_pool **pool,
+                    struct lyap_error *error);
 
 /* 0 or 1 for a word that YAML 1.1 takes as a boolean; else -1. */
 int lyap_yaml_truth(const char *text);

@@ -1,9 +1,11 @@
 /*
+ * YAML 1.1's merge key, `<<`.
+ *
  * A plant's order of keys is that of its frames, so it must survive a program that expands the
  * merge. This is PyYAML's order: the last mapping first and the map's own entries last, with each
  * key in its first place and at its last value.
  */
-#include "config/yaml_merge.h"
+#include "config/yaml.h"
 
 #include "base/memory.h"
 

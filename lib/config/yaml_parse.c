@@ -2,7 +2,6 @@
 #include "config/yaml.h"
 
 #include "base/memory.h"
-#include "config/yaml_merge.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -192,14 +191,13 @@ static int read_entry(struct reader *reader, struct lyap_yaml *entry)
 
 static int read_children(struct reader *reader, struct lyap_yaml *node, struct lyap_yaml **child)
 {
-    for (size_t room = 0;; node->count++) {
+    for (;; node->count++) {
         if (advance(reader))
             return -1;
         if (reader->event.type == YAML_MAPPING_END_EVENT ||
             reader->event.type == YAML_SEQUENCE_END_EVENT)
             return 0;
-        if (!*child || node->count == room)
-            *child = lyap_resize(*child, room = 2 * room + 8, sizeof **child);
+        *child = lyap_grow(*child, node->count, sizeof **child);
         struct lyap_yaml *next = *child + node->count;
         *next = (struct lyap_yaml){.key = node->key, .key_place = node->key_place};
         if (node->kind == LYAP_YAML_MAP ? read_entry(reader, next) : read_node(reader, next))

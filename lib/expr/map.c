@@ -88,10 +88,8 @@ void lyap_map_clear(struct lyap_map *map)
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
         lyap_sparse_clear(matrices[k]);
     lyap_terms_clear(&map->terms);
-    if (map->values) {
-        lyap_program_free(map->values);
-        lyap_program_free(map->values_and_partials);
-    }
+    lyap_program_free(map->values);
+    lyap_program_free(map->values_and_partials);
     free(map->nonlinear_row);
     free(map->place_of_row);
     free(map->offset);
@@ -120,10 +118,8 @@ size_t lyap_map_switch_turns(const struct lyap_map *map)
 void lyap_map_set_switches(const struct lyap_map *map, double *work, const double *point)
 {
     double *switches = work + map->arguments_at + map->terms.arguments.rows;
-    for (size_t k = 0; k < map->terms.surfaces.rows; k++) {
-        double surface = lyap_map_surface(map, point, k);
-        switches[k] = (surface > 0) - (surface < 0);
-    }
+    for (size_t k = 0; k < map->terms.surfaces.rows; k++)
+        switches[k] = lyap_sign(lyap_map_surface(map, point, k));
 }
 
 /* False if a term is not finite. */

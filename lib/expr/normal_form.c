@@ -7,6 +7,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Whole powers up to this become products, which have slopes and bounds for any sign. */
 #define MAX_EXPANDED_POWER 16
@@ -121,16 +122,11 @@ static uint64_t mingle(uint64_t hash, uint64_t word)
     return (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9U;
 }
 
-static int larger(int a, int b)
-{
-    return a > b ? a : b;
-}
-
 static void absorb(struct lyap_traits *traits, struct lyap_traits other)
 {
-    traits->input_degree = larger(traits->input_degree, other.input_degree);
-    traits->motion_degree = larger(traits->motion_degree, other.motion_degree);
-    traits->depth = larger(traits->depth, other.depth);
+    traits->input_degree = MAX(traits->input_degree, other.input_degree);
+    traits->motion_degree = MAX(traits->motion_degree, other.motion_degree);
+    traits->depth = MAX(traits->depth, other.depth);
     traits->has_state |= other.has_state;
 }
 
@@ -187,7 +183,7 @@ static struct lyap_traits describe_term(const struct lyap_term *term)
     return (struct lyap_traits){
         .input_degree = degree_after(term->op, a.input_degree, b.input_degree),
         .motion_degree = degree_after(term->op, a.motion_degree, b.motion_degree),
-        .depth = larger(a.depth, b.depth) + 1,
+        .depth = MAX(a.depth, b.depth) + 1,
         .has_state = a.has_state || b.has_state,
         .shape = mingle(mingle(mingle(2, term->op), a.shape), b.shape)};
 }

@@ -318,6 +318,5 @@ void lyap_terms_clear(struct lyap_terms *terms)
     lyap_sparse_clear(&terms->surfaces);
     lyap_sparse_clear(&terms->pattern);
     free(terms->surface_offset);
-    if (terms->graph)
-        lyap_graph_free(terms->graph);
+    lyap_graph_free(terms->graph);
 }

@@ -61,9 +61,7 @@ static void carry(struct responses *all, size_t rows, const double *from,
     }
     memset(all->product, 0, rows * n * sizeof *all->product);
     for (size_t row = 0; row < rows; row++)
-        for (size_t k = 0; k < n; k++)
-            if (from[row * n + k] != 0)
-                lyap_sparse_row_add(matrix, k, from[row * n + k], all->product + row * n);
+        lyap_sparse_add_nonzero_rows(matrix, from + row * n, all->product + row * n);
 }
 
 static void start_series(struct responses *all, double span)

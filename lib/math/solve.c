@@ -6,17 +6,13 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define JACOBI_SWEEPS 30
 /* A tile of B, which stays in the first-level cache while a band of A's rows passes over it. */
 #define TILE_ROWS 48
 #define TILE_COLUMNS 64
 #define BAND_ROWS 64
-
-static size_t at_most(size_t count, size_t most)
-{
-    return count < most ? count : most;
-}
 
 /* By lines: one memcpy() of a short row becomes a string instruction, which is slow to start. */
 static void copy_row(size_t width, const double *from, double *to)
@@ -36,11 +32,10 @@ void lyap_matmul_add(size_t rows, size_t inner, size_t columns, const double *a,
     for (size_t first = 0; first < rows; first += BAND_ROWS)
         for (size_t k = 0; k < inner; k += TILE_ROWS)
             for (size_t j = 0; j < columns; j += TILE_COLUMNS) {
-                size_t height = at_most(inner - k, TILE_ROWS),
-                       width = at_most(columns - j, TILE_COLUMNS);
+                size_t height = MIN(inner - k, TILE_ROWS), width = MIN(columns - j, TILE_COLUMNS);
                 for (size_t t = 0; t < height; t++)
                     copy_row(width, b + (k + t) * columns + j, tile + t * width);
-                for (size_t i = first; i < at_most(first + BAND_ROWS, rows); i++)
+                for (size_t i = first; i < MIN(first + BAND_ROWS, rows); i++)
                     lyap_matvec_transposed_add(height, width, tile, a + i * a_stride + k,
                                                c + i * c_stride + j);
             }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How many dense entries cost as much as one indexed entry: at run time, and in a graph. */
+/* How many dense entries cost as much as one indexed entry. */
 #define DENSE_ADVANTAGE 4
 
 struct lyap_sparse lyap_sparse_open(size_t columns)
@@ -15,18 +15,14 @@ struct lyap_sparse lyap_sparse_open(size_t columns)
     return (struct lyap_sparse){.columns = columns, .start = lyap_alloc(1, sizeof(uint32_t))};
 }
 
-static void append(struct lyap_sparse *matrix, size_t column, double value)
+void lyap_sparse_put(struct lyap_sparse *matrix, size_t column, double value)
 {
+    if (value == 0)
+        return;
     matrix->index = lyap_grow(matrix->index, matrix->count, sizeof *matrix->index);
     matrix->value = lyap_grow(matrix->value, matrix->count, sizeof *matrix->value);
     matrix->index[matrix->count] = (uint32_t)column;
     matrix->value[matrix->count++] = value;
-}
-
-void lyap_sparse_put(struct lyap_sparse *matrix, size_t column, double value)
-{
-    if (value != 0)
-        append(matrix, column, value);
 }
 
 void lyap_sparse_end_row(struct lyap_sparse *matrix)
@@ -142,7 +138,7 @@ static size_t count_nonzeros(size_t count, const double *x)
     return (size_t)nonzeros;
 }
 
-static void add_nonzero_rows(const struct lyap_sparse *matrix, const double *x, double *y)
+void lyap_sparse_add_nonzero_rows(const struct lyap_sparse *matrix, const double *x, double *y)
 {
     for (size_t row = 0; row < matrix->rows; row++)
         if (x[row] != 0)
@@ -163,5 +159,5 @@ void lyap_sparse_add_batch(const struct lyap_sparse *matrix, size_t count, size_
         if (2 * rows_read > count * matrix->rows)
             lyap_sparse_add_rows(matrix, x + at, y + at);
         else
-            add_nonzero_rows(matrix, x + at, y + at);
+            lyap_sparse_add_nonzero_rows(matrix, x + at, y + at);
 }

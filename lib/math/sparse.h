@@ -31,7 +31,7 @@ void lyap_sparse_clear(struct lyap_sparse *matrix);
 struct lyap_sparse lyap_sparse_from_dense(size_t rows, size_t columns, const double *dense);
 struct lyap_sparse lyap_sparse_transpose(const struct lyap_sparse *matrix);
 
-/* All but the graph are real-time safe. Rows are often so short that a call would be their cost. */
+/* Products are real-time safe. Rows are often so short that a call would be their cost. */
 static inline bool lyap_sparse_is_run(const struct lyap_sparse *matrix, size_t first, size_t end)
 {
     return end - first >= LYAP_SHORTEST_RUN &&
@@ -75,6 +75,8 @@ static inline void lyap_sparse_apply_add(const struct lyap_sparse *matrix, const
 }
 /* y += M' x */
 void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, double *y);
+/* The same for any matrix, skipping the rows where x is 0. */
+void lyap_sparse_add_nonzero_rows(const struct lyap_sparse *matrix, const double *x, double *y);
 /* The same for `count` pairs of x and y, each `stride` after the last, and perhaps mostly zeros. */
 void lyap_sparse_add_batch(const struct lyap_sparse *matrix, size_t count, size_t stride,
                            const double *x, double *y);

@@ -50,11 +50,6 @@ struct lyap_icnn {
     size_t part_size; /* a view has one part for the value, and one for each context's slope */
 };
 
-size_t lyap_icnn_layers(const struct lyap_weights *weights)
-{
-    return lyap_weights_layers(weights, "icnn.");
-}
-
 enum lyap_rectifier lyap_icnn_rectifier(const struct lyap_weights *weights)
 {
     const char *name = lyap_weights_note(weights, "icnn.rectifier");
@@ -169,7 +164,7 @@ struct lyap_icnn *lyap_icnn_new(const struct lyap_weights *weights, size_t state
 {
     struct lyap_icnn *icnn = lyap_alloc(1, sizeof *icnn);
     icnn->contexts = contexts;
-    icnn->layers = lyap_icnn_layers(weights);
+    icnn->layers = lyap_weights_layers(weights, "icnn.");
     icnn->rectifier = lyap_icnn_rectifier(weights);
     if (!read_shape(icnn, weights, states, error) && read_weights(icnn, weights, scale, error))
         return icnn;

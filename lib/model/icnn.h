@@ -13,8 +13,7 @@
 
 struct lyap_icnn;
 
-/* The layers that the weights hold, and the rectifier that they name. */
-size_t lyap_icnn_layers(const struct lyap_weights *weights);
+/* The activation function that the weights name. */
 enum lyap_rectifier lyap_icnn_rectifier(const struct lyap_weights *weights);
 
 struct lyap_icnn *lyap_icnn_new(const struct lyap_weights *weights, size_t states, size_t contexts,

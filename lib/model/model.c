@@ -57,16 +57,6 @@ static int check_notes(const struct lyap_weights *weights, const struct lyap_pla
     return 0;
 }
 
-/* The states' units in which P is judged and inverted. */
-static const struct lyap_tensor *read_units(const struct lyap_model *model,
-                                            const struct lyap_tensor *scale,
-                                            struct lyap_error *error)
-{
-    if (!lyap_weights_find(model->weights, "fixed.unit"))
-        return scale;
-    return lyap_weights_need(model->weights, error, 1, model->states, "fixed.unit");
-}
-
 static int read_quadratic(struct lyap_model *model, struct lyap_error *error)
 {
     const struct lyap_weights *weights = model->weights;
@@ -82,7 +72,10 @@ static int read_quadratic(struct lyap_model *model, struct lyap_error *error)
         if (!(scale->values[i] > 0))
             return lyap_fail(error, "fixed.scale holds a scale that is not positive");
     model->gain = gain->values;
-    const struct lyap_tensor *unit = read_units(model, scale, error);
+    /* The states' units, in which P is checked and inverted. */
+    const struct lyap_tensor *unit = lyap_weights_find(weights, "fixed.unit")
+                                         ? lyap_weights_need(weights, error, 1, n, "fixed.unit")
+                                         : scale;
     return unit ? lyap_quadratic_open(&model->quadratic, weights, n, nodes, unit->values, error)
                 : -1;
 }

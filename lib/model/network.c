@@ -206,7 +206,7 @@ static lyap_node convex_function(struct lyap_network *net, lyap_node x, lyap_nod
 {
     struct lyap_graph *g = net->graph;
     lyap_node h = LYAP_NO_NODE;
-    for (size_t k = 0; k < lyap_icnn_layers(net->weights); k++) {
+    for (size_t k = 0; k < lyap_weights_layers(net->weights, "icnn."); k++) {
         lyap_node sum = times(g, unit, lyap_network_tensor(net, "icnn.%zu.bias", k));
         if (lyap_weights_find(net->weights, "icnn.%zu.input", k))
             sum =
@@ -226,7 +226,7 @@ static lyap_node convex_function(struct lyap_network *net, lyap_node x, lyap_nod
 lyap_node lyap_network_icnn(struct lyap_network *network, lyap_node z, lyap_node context)
 {
     struct lyap_graph *g = network->graph;
-    if (!lyap_icnn_layers(network->weights))
+    if (!lyap_weights_layers(network->weights, "icnn."))
         return LYAP_NO_NODE;
     const struct lyap_tensor *states = lyap_weights_find(network->weights, "icnn.fixed.states");
     size_t rows = lyap_graph_rows(g, z), core = states->columns;
@@ -356,7 +356,7 @@ static lyap_node operator_offset(struct lyap_network *net, lyap_node z, lyap_nod
     lyap_node scaled = in_scales(net, z);
     lyap_node v =
         times(g, cell_features(net, scaled, context), lyap_network_tensor(net, "operator.lift"));
-    for (size_t k = 0; k < lyap_operator_layers(net->weights); k++) {
+    for (size_t k = 0; k < lyap_weights_layers(net->weights, "operator."); k++) {
         lyap_node sum =
             lyap_graph_add(g, times(g, v, lyap_network_tensor(net, "operator.%zu.mix", k)),
                            across_cells(g, lyap_network_kernel(net, k), v));
@@ -392,7 +392,7 @@ lyap_node lyap_network_policy(struct lyap_network *network, const struct lyap_po
         *features = LYAP_NO_NODE;
     if (lyap_imported_is_present(network->weights))
         return lyap_imported_command(g, plant, network->weights, query, &(struct lyap_error){0});
-    if (!lyap_operator_layers(network->weights))
+    if (!lyap_weights_layers(network->weights, "operator."))
         return command;
     return lyap_graph_add(g, command, operator_offset(network, query->z, context, features));
 }

@@ -57,11 +57,6 @@ struct lyap_operator {
     struct lyap_pool *pool;
 };
 
-size_t lyap_operator_layers(const struct lyap_weights *weights)
-{
-    return lyap_weights_layers(weights, "operator.");
-}
-
 static size_t padded(size_t count)
 {
     return (count + LYAP_FLOAT_LANES - 1) / LYAP_FLOAT_LANES * LYAP_FLOAT_LANES;
@@ -100,7 +95,7 @@ static bool check_layer(const struct lyap_weights *w, size_t k, size_t channels,
 static int check_shapes(const struct lyap_weights *w, const struct lyap_plant *plant,
                         struct lyap_error *error)
 {
-    const size_t any = LYAP_ANY_SIZE, layers = lyap_operator_layers(w);
+    const size_t any = LYAP_ANY_SIZE, layers = lyap_weights_layers(w, "operator.");
     const struct lyap_tensor *cells =
         lyap_weights_need(w, error, any, LYAP_CELL_FIELDS, "operator.fixed.cells");
     const struct lyap_tensor *lift = lyap_weights_need(w, error, any, any, "operator.lift");
@@ -293,7 +288,7 @@ struct lyap_operator *lyap_operator_new(const struct lyap_weights *weights,
     const struct lyap_tensor *head = lyap_weights_find(weights, "operator.head");
     net->states = plant->states;
     net->inputs = plant->inputs;
-    net->layers = lyap_operator_layers(weights);
+    net->layers = lyap_weights_layers(weights, "operator.");
     net->channels = head->rows;
     read_cells(net, weights);
     net->width = padded(net->channels);

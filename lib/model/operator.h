@@ -28,8 +28,6 @@ enum {
 
 struct lyap_operator;
 
-size_t lyap_operator_layers(const struct lyap_weights *weights);
-
 /* Evaluates each kernel once, and factors it where that is cheaper. */
 struct lyap_operator *lyap_operator_new(const struct lyap_weights *weights,
                                         const struct lyap_plant *plant, struct lyap_error *error);
