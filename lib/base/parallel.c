@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-struct queue {
+struct parallel_loop {
     void (*job)(void *shared, size_t index, size_t worker);
     void *shared;
     size_t count;
@@ -22,7 +22,7 @@ size_t lyap_core_count(void)
 
 static void *drain(void *argument)
 {
-    struct queue *queue = argument;
+    struct parallel_loop *queue = argument;
     size_t worker = queue->next_worker++;
     for (size_t index = queue->next_index++; index < queue->count; index = queue->next_index++)
         queue->job(queue->shared, index, worker);
@@ -32,7 +32,7 @@ static void *drain(void *argument)
 void lyap_parallel(size_t count, size_t workers,
                    void (*job)(void *shared, size_t index, size_t worker), void *shared)
 {
-    struct queue queue = {.job = job, .shared = shared, .count = count};
+    struct parallel_loop queue = {.job = job, .shared = shared, .count = count};
     if (!workers)
         workers = lyap_core_count();
     pthread_t *threads = lyap_alloc(workers, sizeof *threads);

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <time.h>
 
-struct order {
-    struct order *next;
+struct queued_job {
+    struct queued_job *next;
     lyap_job *job; /* NULL ends the thread */
     void *owner;
     size_t size;
@@ -21,16 +21,16 @@ struct lyap_worker {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t news;
-    struct order *first, **end;
+    struct queued_job *first, **end;
     size_t waiting, room;
 };
 
-static struct order *take(struct lyap_worker *worker)
+static struct queued_job *take(struct lyap_worker *worker)
 {
     pthread_mutex_lock(&worker->lock);
     while (!worker->first)
         pthread_cond_wait(&worker->news, &worker->lock);
-    struct order *order = worker->first;
+    struct queued_job *order = worker->first;
     worker->first = order->next;
     if (!worker->first)
         worker->end = &worker->first;
@@ -41,7 +41,7 @@ static struct order *take(struct lyap_worker *worker)
 
 static void *work(void *worker)
 {
-    struct order *order;
+    struct queued_job *order;
     while ((order = take(worker))->job) {
         order->job(order->owner, order->bytes, order->size);
         free(order);
@@ -73,8 +73,8 @@ struct lyap_worker *lyap_worker_start(const char *name, size_t stack_size, size_
 void lyap_worker_add(struct lyap_worker *worker, lyap_job *job, void *owner, const void *bytes,
                      size_t size)
 {
-    struct order *order = lyap_resize(NULL, 1, sizeof *order + size);
-    *order = (struct order){.job = job, .owner = owner, .size = size};
+    struct queued_job *order = lyap_resize(NULL, 1, sizeof *order + size);
+    *order = (struct queued_job){.job = job, .owner = owner, .size = size};
     if (size)
         memcpy(order->bytes, bytes, size);
     pthread_mutex_lock(&worker->lock);

@@ -12,14 +12,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct slot {
+struct key_position {
     const char *key;
     size_t at;
 };
 
 static int compare_slots(const void *left, const void *right)
 {
-    const struct slot *a = left, *b = right;
+    const struct key_position *a = left, *b = right;
     int order = strcmp(a->key, b->key);
     return order ? order : (a->at > b->at) - (a->at < b->at);
 }
@@ -27,9 +27,9 @@ static int compare_slots(const void *left, const void *right)
 /* Returns how many entries remain. */
 static size_t fold_twins(struct lyap_yaml *entry, size_t count)
 {
-    struct slot *slot = lyap_alloc(count + 1, sizeof *slot);
+    struct key_position *slot = lyap_alloc(count + 1, sizeof *slot);
     for (size_t i = 0; i < count; i++)
-        slot[i] = (struct slot){entry[i].key, i};
+        slot[i] = (struct key_position){entry[i].key, i};
     qsort(slot, count, sizeof *slot, compare_slots);
     for (size_t i = count; i-- > 1;) {
         if (strcmp(slot[i - 1].key, slot[i].key) != 0)

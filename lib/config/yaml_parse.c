@@ -23,7 +23,7 @@ struct anchor {
     size_t nodes, height;
 };
 
-struct reader {
+struct yaml_reader {
     yaml_parser_t parser;
     yaml_event_t event;
     const char *path, *text;
@@ -35,18 +35,18 @@ struct reader {
     size_t anchors;
 };
 
-static struct lyap_place place_of(const struct reader *reader, yaml_mark_t mark)
+static struct lyap_place place_of(const struct yaml_reader *reader, yaml_mark_t mark)
 {
     return (struct lyap_place){reader->path, (int)mark.line + 1, (int)mark.column + 1};
 }
 
-static int fail_here(const struct reader *reader, const char *cause)
+static int fail_here(const struct yaml_reader *reader, const char *cause)
 {
     return lyap_fail_at(reader->error, place_of(reader, reader->event.start_mark), "%s", cause);
 }
 
 /* What libyaml's own message would not name, in the line that it stopped at. */
-static const char *hidden_cause(const struct reader *reader, size_t line)
+static const char *hidden_cause(const struct yaml_reader *reader, size_t line)
 {
     const char *at = reader->text, *end = at + reader->size;
     for (; line && (at = memchr(at, '\n', (size_t)(end - at))); line--)
@@ -63,7 +63,7 @@ static const char *hidden_cause(const struct reader *reader, size_t line)
     return *at == '\t' ? "a tab indents this line; YAML needs spaces" : NULL;
 }
 
-static int fail_syntax(const struct reader *reader)
+static int fail_syntax(const struct yaml_reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
     struct lyap_place place = place_of(reader, parser->problem_mark);
@@ -86,7 +86,7 @@ static int fail_syntax(const struct reader *reader)
                         remedy);
 }
 
-static int advance(struct reader *reader)
+static int advance(struct yaml_reader *reader)
 {
     yaml_event_delete(&reader->event);
     return yaml_parser_parse(&reader->parser, &reader->event) ? 0 : fail_syntax(reader);
@@ -127,7 +127,7 @@ static bool is_common_tag(const char *tag)
     return is_among(tag, tags);
 }
 
-static int read_scalar(struct reader *reader, struct lyap_yaml *node)
+static int read_scalar(struct yaml_reader *reader, struct lyap_yaml *node)
 {
     const char *text = (const char *)reader->event.data.scalar.value;
     yaml_scalar_style_t style = reader->event.data.scalar.style;
@@ -159,7 +159,7 @@ static int compare_keys(const void *left, const void *right)
 }
 
 /* Sorts `child`, so that a mapping of any size is checked quickly. */
-static int refuse_twins(const struct reader *reader, struct lyap_yaml *child, size_t count)
+static int refuse_twins(const struct yaml_reader *reader, struct lyap_yaml *child, size_t count)
 {
     qsort(child, count, sizeof *child, compare_keys);
     for (size_t i = 1; i < count; i++)
@@ -170,9 +170,9 @@ static int refuse_twins(const struct reader *reader, struct lyap_yaml *child, si
     return 0;
 }
 
-static int read_node(struct reader *reader, struct lyap_yaml *node);
+static int read_node(struct yaml_reader *reader, struct lyap_yaml *node);
 
-static int read_entry(struct reader *reader, struct lyap_yaml *entry)
+static int read_entry(struct yaml_reader *reader, struct lyap_yaml *entry)
 {
     struct lyap_yaml key = {.key = ""};
     if (read_node(reader, &key))
@@ -189,7 +189,8 @@ static int read_entry(struct reader *reader, struct lyap_yaml *entry)
     return 0;
 }
 
-static int read_children(struct reader *reader, struct lyap_yaml *node, struct lyap_yaml **child)
+static int read_children(struct yaml_reader *reader, struct lyap_yaml *node,
+                         struct lyap_yaml **child)
 {
     for (;; node->count++) {
         if (advance(reader))
@@ -205,8 +206,8 @@ static int read_children(struct reader *reader, struct lyap_yaml *node, struct l
     }
 }
 
-static int read_collection(struct reader *reader, struct lyap_yaml *node, enum lyap_yaml_kind kind,
-                           bool bracketed)
+static int read_collection(struct yaml_reader *reader, struct lyap_yaml *node,
+                           enum lyap_yaml_kind kind, bool bracketed)
 {
     struct lyap_yaml *child = NULL;
     node->kind = kind;
@@ -228,7 +229,7 @@ static int read_collection(struct reader *reader, struct lyap_yaml *node, enum l
     return status;
 }
 
-static int count_nodes(struct reader *reader, size_t nodes, size_t height)
+static int count_nodes(struct yaml_reader *reader, size_t nodes, size_t height)
 {
     reader->nodes += nodes;
     if (reader->depth + height > reader->deepest)
@@ -244,7 +245,7 @@ static int count_nodes(struct reader *reader, size_t nodes, size_t height)
 }
 
 /* An anchor is known only once its node is complete, so no alias can form a cycle. */
-static int read_alias(struct reader *reader, struct lyap_yaml *node)
+static int read_alias(struct yaml_reader *reader, struct lyap_yaml *node)
 {
     const char *name = (const char *)reader->event.data.alias.anchor;
     for (size_t i = reader->anchors; i--;) {
@@ -261,7 +262,7 @@ static int read_alias(struct reader *reader, struct lyap_yaml *node)
                         name);
 }
 
-static int read_value(struct reader *reader, struct lyap_yaml *node)
+static int read_value(struct yaml_reader *reader, struct lyap_yaml *node)
 {
     const yaml_event_t *event = &reader->event;
     if (count_nodes(reader, 1, 0))
@@ -275,7 +276,7 @@ static int read_value(struct reader *reader, struct lyap_yaml *node)
                            event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE);
 }
 
-static int read_anchored(struct reader *reader, struct lyap_yaml *node, const char *name)
+static int read_anchored(struct yaml_reader *reader, struct lyap_yaml *node, const char *name)
 {
     size_t nodes = reader->nodes, deepest = reader->deepest;
     reader->deepest = reader->depth;
@@ -291,7 +292,7 @@ static int read_anchored(struct reader *reader, struct lyap_yaml *node, const ch
     return 0;
 }
 
-static int read_node(struct reader *reader, struct lyap_yaml *node)
+static int read_node(struct yaml_reader *reader, struct lyap_yaml *node)
 {
     const yaml_event_t *event = &reader->event;
     node->text = "";
@@ -308,7 +309,7 @@ static int read_node(struct reader *reader, struct lyap_yaml *node)
                   : read_value(reader, node);
 }
 
-static int read_stream(struct reader *reader, struct lyap_yaml *root)
+static int read_stream(struct yaml_reader *reader, struct lyap_yaml *root)
 {
     if (advance(reader))
         return -1;
@@ -336,7 +337,7 @@ struct lyap_yaml_file *lyap_yaml_parse(const char *path, const char *text, size_
         return NULL;
     }
     struct lyap_yaml_file *file = lyap_alloc(1, sizeof *file);
-    struct reader reader = {.text = text, .size = size, .pool = &file->pool, .error = error};
+    struct yaml_reader reader = {.text = text, .size = size, .pool = &file->pool, .error = error};
     reader.path = lyap_pool_text(&file->pool, path);
     file->hash = lyap_hash_bytes(text, size);
     file->root = (struct lyap_yaml){.text = "", .key = "", .place = {reader.path, 1, 1}};

@@ -28,7 +28,7 @@ static const struct function {
 };
 
 /* Each rule returns its node, or LYAP_SYNTAX_NONE with the error filled in. */
-struct parser {
+struct formula_parser {
     struct lyap_syntax_tree *formula;
     const char *text;
     int at, token_end; /* the next token's start, and the previous one's end */
@@ -36,15 +36,15 @@ struct parser {
     struct lyap_error *error;
 };
 
-static int parse_sum(struct parser *parser);
-static int parse_signed(struct parser *parser);
+static int parse_sum(struct formula_parser *parser);
+static int parse_signed(struct formula_parser *parser);
 
-static struct lyap_place place_at(const struct parser *parser, int at)
+static struct lyap_place place_at(const struct formula_parser *parser, int at)
 {
     return lyap_passage_place(lyap_formula_passage(parser->formula, at, at));
 }
 
-static void advance(struct parser *parser, size_t length)
+static void advance(struct formula_parser *parser, size_t length)
 {
     parser->token_end = parser->at + (int)length;
     const char *at = parser->text + parser->token_end;
@@ -53,7 +53,7 @@ static void advance(struct parser *parser, size_t length)
     parser->at = (int)(at - parser->text);
 }
 
-static bool accept(struct parser *parser, const char *token)
+static bool accept(struct formula_parser *parser, const char *token)
 {
     size_t length = strlen(token);
     bool found = !strncmp(parser->text + parser->at, token, length);
@@ -63,7 +63,7 @@ static bool accept(struct parser *parser, const char *token)
 }
 
 /* Text copied from a paper or a web page has U+2212 or an en dash. */
-static bool accept_minus(struct parser *parser)
+static bool accept_minus(struct formula_parser *parser)
 {
     return accept(parser, "-") || accept(parser, "\xe2\x88\x92") || accept(parser, "\xe2\x80\x93");
 }
@@ -73,7 +73,7 @@ static bool is_continuation(char byte)
     return ((unsigned char)byte & 0xc0) == 0x80;
 }
 
-static int unexpected(const struct parser *parser, const char *wanted)
+static int unexpected(const struct formula_parser *parser, const char *wanted)
 {
     const char *found = parser->text + parser->at;
     struct lyap_place place = place_at(parser, parser->at);
@@ -91,7 +91,7 @@ static int unexpected(const struct parser *parser, const char *wanted)
                         advice);
 }
 
-static int add_node(struct parser *parser, struct lyap_syntax node)
+static int add_node(struct formula_parser *parser, struct lyap_syntax node)
 {
     struct lyap_syntax_tree *formula = parser->formula;
     if (formula->count == MAX_NODES)
@@ -109,7 +109,7 @@ struct operands {
 
 #define NO_OPERANDS ((struct operands){LYAP_SYNTAX_NONE, LYAP_SYNTAX_NONE, 0})
 
-static bool append(const struct parser *parser, struct operands *list, int node)
+static bool append(const struct formula_parser *parser, struct operands *list, int node)
 {
     if (node == LYAP_SYNTAX_NONE)
         return false;
@@ -121,7 +121,7 @@ static bool append(const struct parser *parser, struct operands *list, int node)
     return true;
 }
 
-static int parse_list(struct parser *parser, struct operands *list, const char *closer)
+static int parse_list(struct formula_parser *parser, struct operands *list, const char *closer)
 {
     do {
         if (!append(parser, list, parse_sum(parser)))
@@ -130,7 +130,8 @@ static int parse_list(struct parser *parser, struct operands *list, const char *
     return accept(parser, closer) ? 0 : unexpected(parser, *closer == ')' ? "')'" : "']'");
 }
 
-static const struct function *find_function(const struct parser *parser, int begin, int length)
+static const struct function *find_function(const struct formula_parser *parser, int begin,
+                                            int length)
 {
     char *name = lyap_format("%.*s", length, parser->text + begin);
     struct lyap_spelling spelling = {.typed = name};
@@ -149,7 +150,7 @@ static const struct function *find_function(const struct parser *parser, int beg
     return found;
 }
 
-static int parse_call(struct parser *parser, int begin, int length)
+static int parse_call(struct formula_parser *parser, int begin, int length)
 {
     const struct function *function = find_function(parser, begin, length);
     struct operands list = NO_OPERANDS;
@@ -166,7 +167,7 @@ static int parse_call(struct parser *parser, int begin, int length)
                                                  .begin = begin});
 }
 
-static int parse_name(struct parser *parser)
+static int parse_name(struct formula_parser *parser)
 {
     int begin = parser->at, length = (int)lyap_name_length(parser->text + begin);
     advance(parser, (size_t)length);
@@ -182,7 +183,7 @@ static int parse_name(struct parser *parser)
                                                  .length = length});
 }
 
-static int parse_number(struct parser *parser)
+static int parse_number(struct formula_parser *parser)
 {
     int begin = parser->at;
     const char *start = parser->text + begin, *end;
@@ -198,7 +199,7 @@ static int parse_number(struct parser *parser)
                                                  .number = number});
 }
 
-static int parse_primary(struct parser *parser)
+static int parse_primary(struct formula_parser *parser)
 {
     if (lyap_name_length(parser->text + parser->at))
         return parse_name(parser);
@@ -215,7 +216,7 @@ static int parse_primary(struct parser *parser)
         parser, (struct lyap_syntax){.kind = LYAP_SYNTAX_CHAIN, .first = inner, .begin = begin});
 }
 
-static int apply(struct parser *parser, enum lyap_op op, int first, int begin)
+static int apply(struct formula_parser *parser, enum lyap_op op, int first, int begin)
 {
     return add_node(
         parser,
@@ -223,7 +224,7 @@ static int apply(struct parser *parser, enum lyap_op op, int first, int begin)
 }
 
 /* Binds to the right, and tighter than a sign: -x^2 is -(x^2), and 2^-1 is a half. */
-static int parse_power(struct parser *parser)
+static int parse_power(struct formula_parser *parser)
 {
     int begin = parser->at;
     struct operands list = NO_OPERANDS;
@@ -235,7 +236,7 @@ static int parse_power(struct parser *parser)
     return apply(parser, LYAP_OP_POW, list.first, begin);
 }
 
-static int parse_signed(struct parser *parser)
+static int parse_signed(struct formula_parser *parser)
 {
     int begin = parser->at;
     if (parser->nesting == MAX_NESTING)
@@ -248,21 +249,21 @@ static int parse_signed(struct parser *parser)
     return negative && node != LYAP_SYNTAX_NONE ? apply(parser, LYAP_OP_NEG, node, begin) : node;
 }
 
-static bool accept_product(struct parser *parser, enum lyap_op *join)
+static bool accept_product(struct formula_parser *parser, enum lyap_op *join)
 {
     *join = accept(parser, "/") ? LYAP_OP_DIV : LYAP_OP_MUL;
     return *join == LYAP_OP_DIV || accept(parser, "*");
 }
 
-static bool accept_sum(struct parser *parser, enum lyap_op *join)
+static bool accept_sum(struct formula_parser *parser, enum lyap_op *join)
 {
     *join = accept_minus(parser) ? LYAP_OP_SUB : LYAP_OP_ADD;
     return *join == LYAP_OP_SUB || accept(parser, "+");
 }
 
 /* A list, not a tree, so that a sum of a thousand terms needs no deep recursion. */
-static int parse_chain(struct parser *parser, int (*parse_link)(struct parser *),
-                       bool (*accept_join)(struct parser *, enum lyap_op *))
+static int parse_chain(struct formula_parser *parser, int (*parse_link)(struct formula_parser *),
+                       bool (*accept_join)(struct formula_parser *, enum lyap_op *))
 {
     int begin = parser->at;
     struct operands list = NO_OPERANDS;
@@ -278,12 +279,12 @@ static int parse_chain(struct parser *parser, int (*parse_link)(struct parser *)
                                 .kind = LYAP_SYNTAX_CHAIN, .first = list.first, .begin = begin});
 }
 
-static int parse_product(struct parser *parser)
+static int parse_product(struct formula_parser *parser)
 {
     return parse_chain(parser, parse_signed, accept_product);
 }
 
-static int parse_sum(struct parser *parser)
+static int parse_sum(struct formula_parser *parser)
 {
     return parse_chain(parser, parse_product, accept_sum);
 }
@@ -292,7 +293,7 @@ int lyap_formula_parse(struct lyap_syntax_tree *formula, struct lyap_passage sou
                        struct lyap_error *error)
 {
     *formula = (struct lyap_syntax_tree){.source = source};
-    struct parser parser = {.formula = formula, .text = source.text, .error = error};
+    struct formula_parser parser = {.formula = formula, .text = source.text, .error = error};
     advance(&parser, 0);
     formula->root = parse_sum(&parser);
     if (formula->root == LYAP_SYNTAX_NONE)

@@ -24,19 +24,19 @@ struct term_notes {
 };
 
 /* A choice of the input's columns. */
-struct slot {
+struct argument_slot {
     lyap_node node;
     size_t width;
     const size_t *column;
 };
 
-struct builder {
+struct term_compiler {
     struct lyap_terms *terms;
     struct lyap_algebra *algebra;
     struct lyap_pool *pool;
     struct term_notes *notes;
     size_t *argument_of_form; /* plus 1 */
-    struct slot *slot;
+    struct argument_slot *slot;
     size_t slots, values;
 };
 
@@ -45,7 +45,8 @@ size_t lyap_terms_input_width(const struct lyap_terms *terms)
     return terms->arguments.rows + terms->surfaces.rows + 1;
 }
 
-static struct term_notes *notes_on(const struct builder *builder, const struct lyap_term *term)
+static struct term_notes *notes_on(const struct term_compiler *builder,
+                                   const struct lyap_term *term)
 {
     return &builder->notes[term->atom - builder->algebra->variables];
 }
@@ -58,7 +59,7 @@ static void put_linear_part(struct lyap_sparse *matrix, const struct lyap_form *
 }
 
 /* Linear parts that differ by a factor share an argument, whose first weight is 1. */
-static size_t find_argument(struct builder *builder, const struct lyap_form *form)
+static size_t find_argument(struct term_compiler *builder, const struct lyap_form *form)
 {
     struct lyap_algebra *algebra = builder->algebra;
     struct lyap_value value = lyap_value_constant(algebra, 0);
@@ -74,7 +75,7 @@ static size_t find_argument(struct builder *builder, const struct lyap_form *for
     return *known - 1;
 }
 
-static void find_arguments(struct builder *builder, const struct lyap_term *term)
+static void find_arguments(struct term_compiler *builder, const struct lyap_term *term)
 {
     struct term_notes *notes = notes_on(builder, term);
     struct lyap_terms *terms = builder->terms;
@@ -97,7 +98,7 @@ static void find_arguments(struct builder *builder, const struct lyap_term *term
     }
 }
 
-static lyap_node slot_node(struct builder *builder, const struct family *family, size_t side)
+static lyap_node slot_node(struct term_compiler *builder, const struct family *family, size_t side)
 {
     struct lyap_terms *terms = builder->terms;
     size_t *column = lyap_pool_alloc(&builder->pool, family->width, sizeof *column);
@@ -109,7 +110,7 @@ static lyap_node slot_node(struct builder *builder, const struct family *family,
     lyap_node node = lyap_graph_gather(terms->graph, terms->input, family->width, column);
     if ((size_t)node >= known_nodes) {
         builder->slot = lyap_resize(builder->slot, builder->slots + 1, sizeof *builder->slot);
-        builder->slot[builder->slots++] = (struct slot){node, family->width, column};
+        builder->slot[builder->slots++] = (struct argument_slot){node, family->width, column};
     }
     return node;
 }
@@ -122,11 +123,12 @@ static lyap_node row_of(struct lyap_graph *graph, size_t width, const double *va
     return lyap_graph_constant(graph, 1, same == width ? 1 : width, values);
 }
 
-static lyap_node family_node(struct builder *builder, size_t width,
+static lyap_node family_node(struct term_compiler *builder, size_t width,
                              const struct lyap_term **member);
 
 /* One operand of every member: its constant, its linear part and each of its terms in turn. */
-static lyap_node operand_node(struct builder *builder, const struct family *family, size_t side)
+static lyap_node operand_node(struct term_compiler *builder, const struct family *family,
+                              size_t side)
 {
     struct lyap_graph *graph = builder->terms->graph;
     const struct lyap_form *model = family->member[0]->operand[side];
@@ -156,12 +158,13 @@ static lyap_node operand_node(struct builder *builder, const struct family *fami
     return sum;
 }
 
-static bool too_large(const struct builder *builder)
+static bool too_large(const struct term_compiler *builder)
 {
     return builder->values > MAX_VALUES || lyap_graph_size(builder->terms->graph) > MAX_GRAPH_NODES;
 }
 
-static lyap_node family_node(struct builder *builder, size_t width, const struct lyap_term **member)
+static lyap_node family_node(struct term_compiler *builder, size_t width,
+                             const struct lyap_term **member)
 {
     struct lyap_graph *graph = builder->terms->graph;
     struct term_notes *notes = notes_on(builder, member[0]);
@@ -205,7 +208,7 @@ struct partials {
 };
 
 /* All is element by element, so one reverse pass gives every member's own partials. */
-static void differentiate(struct builder *builder, lyap_node value, size_t width,
+static void differentiate(struct term_compiler *builder, lyap_node value, size_t width,
                           struct partials *partials)
 {
     struct lyap_terms *terms = builder->terms;
@@ -243,7 +246,7 @@ static int compare_shapes(const void *first, const void *second)
 }
 
 /* `top` is sorted by shape. */
-static int build_graph(struct builder *builder, const struct lyap_term **top,
+static int build_graph(struct term_compiler *builder, const struct lyap_term **top,
                        struct lyap_error *error)
 {
     struct lyap_terms *terms = builder->terms;
@@ -290,7 +293,7 @@ static size_t list_terms(const struct lyap_algebra *algebra, size_t rows,
 int lyap_terms_build(struct lyap_terms *terms, struct lyap_algebra *algebra, size_t rows,
                      const struct lyap_form *const *row, size_t *place, struct lyap_error *error)
 {
-    struct builder builder = {.terms = terms, .algebra = algebra};
+    struct term_compiler builder = {.terms = terms, .algebra = algebra};
     const struct lyap_term **top =
         (const struct lyap_term **)lyap_pool_alloc(&builder.pool, algebra->terms, sizeof(void *));
     builder.notes = lyap_pool_alloc(&builder.pool, algebra->terms, sizeof *builder.notes);

@@ -18,25 +18,25 @@
                      const double *b __attribute__((unused)), double *out)
 
 /* An element-wise operation as `runs` loops of `length`, in which each operand moves or stays. */
-struct sweep {
+struct broadcast_loops {
     size_t runs, length, a_skip, b_skip;
     bool a_moves, b_moves;
 };
 
-LYAP_INLINE struct sweep sweep_of(const struct lyap_task *task, int operands)
+LYAP_INLINE struct broadcast_loops sweep_of(const struct lyap_task *task, int operands)
 {
     size_t count = task->rows * task->columns;
     if (operands == 1)
-        return (struct sweep){1, count, 0, 0, true, false};
+        return (struct broadcast_loops){1, count, 0, 0, true, false};
     size_t a_count = task->a_rows * task->a_columns, b_count = task->b_rows * task->b_columns;
     if ((a_count == count || a_count == 1) && (b_count == count || b_count == 1))
-        return (struct sweep){1, count, 0, 0, a_count == count, b_count == count};
-    return (struct sweep){task->rows,
-                          task->columns,
-                          task->a_rows > 1 ? task->a_columns : 0,
-                          task->b_rows > 1 ? task->b_columns : 0,
-                          task->a_columns == task->columns,
-                          task->b_columns == task->columns};
+        return (struct broadcast_loops){1, count, 0, 0, a_count == count, b_count == count};
+    return (struct broadcast_loops){task->rows,
+                                    task->columns,
+                                    task->a_rows > 1 ? task->a_columns : 0,
+                                    task->b_rows > 1 ? task->b_columns : 0,
+                                    task->a_columns == task->columns,
+                                    task->b_columns == task->columns};
 }
 
 #define KERNELS(name, function, operands, simd, value, ...)                                        \
@@ -50,7 +50,7 @@ LYAP_INLINE struct sweep sweep_of(const struct lyap_task *task, int operands)
     }                                                                                              \
     simd KERNEL(kernel_##name)                                                                     \
     {                                                                                              \
-        struct sweep sweep = sweep_of(task, operands);                                             \
+        struct broadcast_loops sweep = sweep_of(task, operands);                                   \
         for (size_t run = 0; run < sweep.runs; run++) {                                            \
             double a_first = *a, b_first = *b;                                                     \
             if (!sweep.a_moves) {                                                                  \

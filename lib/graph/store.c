@@ -13,14 +13,14 @@
 /* Repeating a constant beyond this many entries is cheaper at run time than reading the copy. */
 #define LARGEST_FOLDED_BROADCAST 2048
 
-struct entry {
+struct stored_node {
     struct lyap_graph_node node;
     uint64_t hash;
     lyap_node next; /* in the same bucket */
 };
 
 struct lyap_graph {
-    struct entry *entries;
+    struct stored_node *entries;
     lyap_node *buckets; /* `capacity` of them, a power of two */
     size_t count, capacity;
     struct lyap_pool *arrays;
@@ -186,7 +186,7 @@ static lyap_node intern(struct lyap_graph *graph, struct lyap_graph_node node)
         else
             node.index = copy;
     }
-    graph->entries[graph->count] = (struct entry){node, hash, LYAP_NO_NODE};
+    graph->entries[graph->count] = (struct stored_node){node, hash, LYAP_NO_NODE};
     file_entry(graph, graph->count);
     return (lyap_node)graph->count++;
 }

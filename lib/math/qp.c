@@ -26,7 +26,7 @@ struct face {
     int rank;
 };
 
-struct search {
+struct active_set {
     const struct lyap_qp *problem;
     struct lyap_qp_solution result;
     struct face active[SIZE];
@@ -48,7 +48,7 @@ double lyap_qp_row_excess(const struct lyap_qp_row *row, size_t size, const doub
 }
 
 /* No rank can do better than each of its rows alone. */
-static void relax_to_the_box(struct search *search)
+static void relax_to_the_box(struct active_set *search)
 {
     const struct lyap_qp *problem = search->problem;
     for (size_t r = 0; r < problem->row_count; r++) {
@@ -61,7 +61,7 @@ static void relax_to_the_box(struct search *search)
     }
 }
 
-static bool find_box_face(const struct search *search, struct face *face)
+static bool find_box_face(const struct active_set *search, struct face *face)
 {
     const struct lyap_qp *problem = search->problem;
     *face = (struct face){.excess = SATISFIED, .rank = BOX_RANK};
@@ -78,7 +78,7 @@ static bool find_box_face(const struct search *search, struct face *face)
 }
 
 /* The most violated row of the highest rank that has one. */
-static bool find_row_face(const struct search *search, struct face *face)
+static bool find_row_face(const struct active_set *search, struct face *face)
 {
     const struct lyap_qp *problem = search->problem;
     *face = (struct face){.rank = LYAP_PROJECTION_RANKS};
@@ -120,7 +120,7 @@ static void orthogonalise(size_t size, size_t count, double basis[][SIZE], doubl
 }
 
 /* normal = sum(share[i] active[i].normal) + rest, with rest orthogonal to the active normals. */
-static void decompose(const struct search *search, const double *normal, double *share,
+static void decompose(const struct active_set *search, const double *normal, double *share,
                       double *rest)
 {
     size_t size = search->problem->size;
@@ -141,14 +141,14 @@ static void decompose(const struct search *search, const double *normal, double 
     }
 }
 
-static void restart(struct search *search)
+static void restart(struct active_set *search)
 {
     search->active_count = 0;
     memcpy(search->result.u, search->problem->target, search->problem->size * sizeof(double));
 }
 
 /* `face` and the active faces with a negative share cannot all hold. */
-static void relax_conflict(struct search *search, const struct face *face, const double *share)
+static void relax_conflict(struct active_set *search, const struct face *face, const double *share)
 {
     int rank = face->rank;
     for (size_t i = 0; i < search->active_count; i++)
@@ -164,7 +164,7 @@ static void relax_conflict(struct search *search, const struct face *face, const
 }
 
 /* Moves until `face` holds, letting go of each active face whose multiplier reaches zero. */
-static void add_face(struct search *search, struct face face)
+static void add_face(struct active_set *search, struct face face)
 {
     const struct lyap_qp *problem = search->problem;
     while (search->iterations++ < MAX_ITERATIONS) {
@@ -201,7 +201,7 @@ static void add_face(struct search *search, struct face face)
 
 struct lyap_qp_solution lyap_qp_solve(const struct lyap_qp *problem)
 {
-    struct search search = {.problem = problem};
+    struct active_set search = {.problem = problem};
     relax_to_the_box(&search);
     restart(&search);
     while (search.iterations < MAX_ITERATIONS && !search.result.converged) {

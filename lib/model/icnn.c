@@ -34,7 +34,7 @@ enum {
     SHARED
 };
 
-struct layer {
+struct icnn_layer {
     double *input;  /* core x width, on z itself; NULL without a skip */
     double *hidden; /* width x width, not negative; NULL in the first layer */
 };
@@ -44,7 +44,7 @@ struct lyap_icnn {
     size_t core, contexts, layers;
     size_t width, padded_core; /* both whole cache lines; padding has zero weights */
     size_t *state;
-    struct layer layer[LYAP_MAX_LAYERS];
+    struct icnn_layer layer[LYAP_MAX_LAYERS];
     double *out;
     double *settings; /* a row for each entry of the unit context, before the gates' sigmoid */
     size_t part_size; /* a view has one part for the value, and one for each context's slope */
@@ -92,7 +92,7 @@ static double *clamped(const struct lyap_tensor *tensor, size_t rows, size_t col
 static bool read_layer(struct lyap_icnn *icnn, const struct lyap_weights *weights, size_t k,
                        size_t width, const double *scale, struct lyap_error *error)
 {
-    struct layer *layer = &icnn->layer[k];
+    struct icnn_layer *layer = &icnn->layer[k];
     size_t units = icnn->contexts + 1;
     if (k == 0 || lyap_weights_find(weights, "icnn.%zu.input", k)) {
         const struct lyap_tensor *input =
@@ -206,7 +206,7 @@ static struct pass open_pass(const struct lyap_icnn *icnn, const double *view, d
 }
 
 /* gradient += this layer's input weights times `delta` */
-static void add_input_gradient(const struct pass *pass, const struct layer *layer,
+static void add_input_gradient(const struct pass *pass, const struct icnn_layer *layer,
                                const double *delta)
 {
     if (!layer->input)
@@ -221,7 +221,7 @@ static double forward(const struct pass *pass)
     const size_t w = icnn->width;
     double *sum = pass->shared + SUM * w, *gated = pass->shared + GATED * w;
     for (size_t k = 0; k < icnn->layers; k++) {
-        const struct layer *layer = &icnn->layer[k];
+        const struct icnn_layer *layer = &icnn->layer[k];
         const double *set = pass->settings + k * SETTINGS * w;
         double *kept = pass->kept + k * KEPT * w;
         memset(kept + MIXED * w, 0, w * sizeof *kept);
@@ -284,7 +284,7 @@ static void forward_tangent(const struct pass *pass, const double *change, doubl
     const size_t w = icnn->width;
     double *gated = pass->shared + GATED * w;
     for (size_t k = 0; k < icnn->layers; k++) {
-        const struct layer *layer = &icnn->layer[k];
+        const struct icnn_layer *layer = &icnn->layer[k];
         const double *set = pass->settings + k * SETTINGS * w;
         const double *moved = change + k * SETTINGS * w;
         double *kept = pass->kept + k * KEPT * w, *sum = kept + SUM_TANGENT * w;

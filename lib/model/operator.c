@@ -28,7 +28,7 @@ struct kernel {
     float *left, *right;
 };
 
-struct layer {
+struct operator_layer {
     struct kernel kernel;
     float *mix, *bias;
 };
@@ -50,7 +50,7 @@ struct lyap_operator {
     double *factor; /* each state's share of its cell's value */
     double *size_weight, *readout, input_scale[LYAP_MAX_INPUTS];
     /* The first kernel acts on one row of values, so its factors are kept transposed. */
-    struct layer layer[LYAP_MAX_LAYERS];
+    struct operator_layer layer[LYAP_MAX_LAYERS];
     float *kernel_one, *shared_lift, *quadrature;
     float *head, *head_bias, *gains, *gains_bias;
     struct places at;
@@ -297,7 +297,7 @@ struct lyap_operator *lyap_operator_new(const struct lyap_weights *weights,
     net->cell_width = padded(net->cells);
     net->head_units = head->columns;
     for (size_t k = 0; k < net->layers; k++) {
-        struct layer *layer = &net->layer[k];
+        struct operator_layer *layer = &net->layer[k];
         double *kernel = evaluate_kernel(weights, plant, k, net->cells);
         layer->kernel = factor_kernel(net, kernel, k == 0);
         if (k == 0) {
@@ -399,7 +399,7 @@ static void first_layer(const struct lyap_operator *net, const double *unit, dou
 
 static void next_layer(const struct lyap_operator *net, size_t k, double *work)
 {
-    const struct layer *layer = &net->layer[k];
+    const struct operator_layer *layer = &net->layer[k];
     const struct kernel *kernel = &layer->kernel;
     float *field = floats_at(work, net->at.field[(k - 1) % 2]), *reduced = field;
     if (kernel->right) {

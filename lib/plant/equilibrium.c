@@ -20,7 +20,7 @@
 #define AT_REST 1e-9
 #define NUDGE 0.1
 
-struct search {
+struct newton_solver {
     const struct lyap_plant *plant;
     const struct lyap_balance *balance;
     const struct lyap_map *map;
@@ -28,18 +28,18 @@ struct search {
     double *work, *rates, *forward, *residual, *move, *trial;
 };
 
-static struct search search_in(const struct lyap_plant *plant, double *work)
+static struct newton_solver search_in(const struct lyap_plant *plant, double *work)
 {
-    return (struct search){.plant = plant,
-                           .balance = &plant->dynamics->balance,
-                           .map = &plant->dynamics->state_rates,
-                           .variables = lyap_plant_point_size(plant),
-                           .work = work,
-                           .rates = work + plant->dynamics->at.newton.rates,
-                           .forward = work + plant->dynamics->at.newton.forward,
-                           .residual = work + plant->dynamics->at.newton.residual,
-                           .move = work + plant->dynamics->at.newton.move,
-                           .trial = work + plant->dynamics->at.newton.trial};
+    return (struct newton_solver){.plant = plant,
+                                  .balance = &plant->dynamics->balance,
+                                  .map = &plant->dynamics->state_rates,
+                                  .variables = lyap_plant_point_size(plant),
+                                  .work = work,
+                                  .rates = work + plant->dynamics->at.newton.rates,
+                                  .forward = work + plant->dynamics->at.newton.forward,
+                                  .residual = work + plant->dynamics->at.newton.residual,
+                                  .move = work + plant->dynamics->at.newton.move,
+                                  .trial = work + plant->dynamics->at.newton.trial};
 }
 
 size_t lyap_krylov_steps(const struct lyap_map *map)
@@ -47,7 +47,7 @@ size_t lyap_krylov_steps(const struct lyap_map *map)
     return map->nonlinear_rows < KRYLOV_STEPS ? map->nonlinear_rows + 1 : KRYLOV_STEPS;
 }
 
-static double product(const struct search *search, const double *a, const double *b)
+static double product(const struct newton_solver *search, const double *a, const double *b)
 {
     const double *weight = search->balance->weight;
     double sum = 0;
@@ -57,7 +57,7 @@ static double product(const struct search *search, const double *a, const double
 }
 
 /* The greatest scaled state or input. */
-static double size_of(const struct search *search, const double *point)
+static double size_of(const struct newton_solver *search, const double *point)
 {
     const struct lyap_plant *plant = search->plant;
     double size = 0;
@@ -70,13 +70,13 @@ static double size_of(const struct search *search, const double *point)
 }
 
 /* Turns `rates` into `out`, the move that the factors hold responsible for them. */
-static void precondition(const struct search *search, double *out)
+static void precondition(const struct newton_solver *search, double *out)
 {
     lyap_balance_solve(search->balance, search->plant, search->rates, search->forward, out);
 }
 
 /* The move that cancels `residual`, which it uses up, at the linearisation in `work` (Orthodir). */
-static void solve(const struct search *search, double *move)
+static void solve(const struct newton_solver *search, double *move)
 {
     size_t variables = search->variables, steps = lyap_krylov_steps(search->map);
     double *basis = search->work + search->plant->dynamics->at.newton.krylov_basis;
@@ -106,7 +106,7 @@ static void solve(const struct search *search, double *move)
 }
 
 /* How far the point seems from rest, leaving `residual` ready for solve(). */
-static double distance(const struct search *search, const double *point)
+static double distance(const struct newton_solver *search, const double *point)
 {
     lyap_map_evaluate(search->map, search->work, point, search->rates);
     if (lyap_dot(search->plant->states, search->rates, search->rates) == 0)
@@ -116,7 +116,7 @@ static double distance(const struct search *search, const double *point)
 }
 
 /* What is zero but for rounding becomes zero, where friction and dead-bands need it to be. */
-static void try_move(const struct search *search, const double *point, double share)
+static void try_move(const struct newton_solver *search, const double *point, double share)
 {
     double noise = 10 * ROUNDING * fmax(size_of(search, point), size_of(search, search->move));
     for (size_t v = 0; v < search->variables; v++) {
@@ -126,7 +126,7 @@ static void try_move(const struct search *search, const double *point, double sh
     }
 }
 
-static void newton(const struct search *search, double *point)
+static void newton(const struct newton_solver *search, double *point)
 {
     double left = distance(search, point);
     for (int step = 0; step < NEWTON_STEPS && left > ROUNDING * size_of(search, point); step++) {
@@ -146,7 +146,7 @@ static void newton(const struct search *search, double *point)
 }
 
 /* The state whose rate is furthest from zero, or `states` if all are at rest. */
-static size_t restless_state(const struct search *search, const double *point)
+static size_t restless_state(const struct newton_solver *search, const double *point)
 {
     size_t states = search->plant->states, worst = states;
     double most = AT_REST * (1 + size_of(search, point));
@@ -178,7 +178,7 @@ static const struct lyap_variable *out_of_bounds(const struct lyap_plant *plant,
     return NULL;
 }
 
-static void find_slopes(const struct search *search, const double *point, double *slopes)
+static void find_slopes(const struct newton_solver *search, const double *point, double *slopes)
 {
     const struct lyap_plant *plant = search->plant;
     lyap_map_linearise(search->map, search->work, point);
@@ -197,7 +197,7 @@ static void find_slopes(const struct search *search, const double *point, double
 bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const double *context,
                             const double *setpoint, double *point, double *slopes)
 {
-    struct search search = search_in(plant, work);
+    struct newton_solver search = search_in(plant, work);
     /* Built aside, since the context may be part of `point`. */
     double *start = search.trial;
     memcpy(start, plant->dynamics->nominal, search.variables * sizeof *start);
@@ -231,7 +231,7 @@ static void pin(const struct lyap_plant *plant, double *point)
 }
 
 /* Leaves the best point in `rest`, factored there if it is at rest. Returns restless_state(). */
-static size_t find_rest(struct lyap_plant *plant, const struct search *search)
+static size_t find_rest(struct lyap_plant *plant, const struct newton_solver *search)
 {
     struct lyap_balance *balance = &plant->dynamics->balance;
     double *point = plant->dynamics->nominal, *before = lyap_doubles(search->variables);
@@ -285,7 +285,7 @@ int lyap_equilibrium_prepare(struct lyap_plant *plant, const struct lyap_place *
     dynamics->nominal = lyap_pool_doubles(&dynamics->scope.pool, lyap_plant_point_size(plant));
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
         dynamics->nominal[v] = plant->variable[v].initial;
-    struct search search = search_in(plant, lyap_doubles(dynamics->work_size));
+    struct newton_solver search = search_in(plant, lyap_doubles(dynamics->work_size));
     size_t restless = find_rest(plant, &search);
     free(search.work);
     return explain(plant, rate_place, restless, error);

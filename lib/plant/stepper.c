@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* One step under way. `now` and `next` are points; the others are by state. */
-struct march {
+struct step_state {
     const struct lyap_stepper *stepper;
     const struct lyap_map *map;
     const struct lyap_flow *flow;
@@ -26,18 +26,18 @@ int lyap_substep_level(struct lyap_schedule schedule, size_t substep)
     return schedule.halvings + (finer > 0 ? finer : 0);
 }
 
-static struct march march_in(const struct lyap_stepper *stepper, double *work)
+static struct step_state march_in(const struct lyap_stepper *stepper, double *work)
 {
     const struct lyap_plant *plant = stepper->plant;
-    return (struct march){.stepper = stepper,
-                          .map = stepper->map,
-                          .work = work,
-                          .now = work + plant->dynamics->at.step.now,
-                          .next = work + plant->dynamics->at.step.next,
-                          .first = work + plant->dynamics->at.step.first,
-                          .second = work + plant->dynamics->at.step.second,
-                          .shift = work + plant->dynamics->at.step.shift,
-                          .partials = work + plant->dynamics->at.step.partials};
+    return (struct step_state){.stepper = stepper,
+                               .map = stepper->map,
+                               .work = work,
+                               .now = work + plant->dynamics->at.step.now,
+                               .next = work + plant->dynamics->at.step.next,
+                               .first = work + plant->dynamics->at.step.first,
+                               .second = work + plant->dynamics->at.step.second,
+                               .shift = work + plant->dynamics->at.step.shift,
+                               .partials = work + plant->dynamics->at.step.partials};
 }
 
 void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *flow, size_t count,
@@ -54,12 +54,13 @@ void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *fl
 }
 
 /* Overwrites `second`. */
-static void respond(const struct march *march, const double *r, const double *base, double *out)
+static void respond(const struct step_state *march, const double *r, const double *base,
+                    double *out)
 {
     lyap_respond(march->stepper, march->flow, 1, r, base, march->second, out);
 }
 
-static void residual(const struct march *march, const double *point, double *r)
+static void residual(const struct step_state *march, const double *point, double *r)
 {
     const struct lyap_map *map = march->map;
     lyap_map_terms(map, march->work, point, map->terms.surfaces.rows ? march->partials : NULL);
@@ -68,7 +69,7 @@ static void residual(const struct march *march, const double *point, double *r)
 }
 
 /* Where a switch opposes its own surface, gives it the value that lands there, if it can. */
-static void settle_switch(const struct march *march, size_t which)
+static void settle_switch(const struct step_state *march, size_t which)
 {
     const struct lyap_map *map = march->map;
     const struct lyap_sparse *surfaces = &map->terms.surfaces;
@@ -102,7 +103,7 @@ static void settle_switch(const struct march *march, size_t which)
             0 - map->terms.surface_offset[which] / surfaces->value[entry];
 }
 
-static void settle_switches(const struct march *march)
+static void settle_switches(const struct step_state *march)
 {
     size_t switches = march->map->terms.surfaces.rows;
     for (size_t k = 0; k < lyap_map_switch_turns(march->map); k++)
@@ -113,7 +114,7 @@ void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, cons
                           double *next)
 {
     const struct lyap_map *map = stepper->map;
-    struct march march = march_in(stepper, work);
+    struct step_state march = march_in(stepper, work);
     memcpy(march.next, point, stepper->map->linear.columns * sizeof *point);
     for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
         march.flow = &stepper->flow[lyap_substep_level(stepper->schedule, substep)];

@@ -7,7 +7,7 @@
 #define LEAST_TRAVEL 1e-18
 
 /* One substep under way. `now` is a point; `next` and `first` are by state. */
-struct march {
+struct step_nodes {
     const struct lyap_stepper *stepper;
     const struct lyap_map *map;
     const struct lyap_flow *flow;
@@ -15,7 +15,8 @@ struct march {
     lyap_node held, now, next, first, switches, partials;
 };
 
-static lyap_node through(const struct march *march, const struct lyap_sparse *causes, lyap_node x)
+static lyap_node through(const struct step_nodes *march, const struct lyap_sparse *causes,
+                         lyap_node x)
 {
     struct lyap_sparse matrix = lyap_sparse_transpose(causes);
     lyap_node result = lyap_sparse_graph(&matrix, march->graph, x);
@@ -23,19 +24,20 @@ static lyap_node through(const struct march *march, const struct lyap_sparse *ca
     return result;
 }
 
-static lyap_node response(const struct march *march, const struct lyap_sparse *causes, lyap_node r)
+static lyap_node response(const struct step_nodes *march, const struct lyap_sparse *causes,
+                          lyap_node r)
 {
     const struct lyap_map *map = march->map;
     return through(march, causes,
                    lyap_graph_gather(march->graph, r, map->nonlinear_rows, map->nonlinear_row));
 }
 
-static lyap_node as_point(const struct march *march, lyap_node states)
+static lyap_node as_point(const struct step_nodes *march, lyap_node states)
 {
     return lyap_graph_concat(march->graph, states, march->held);
 }
 
-static lyap_node residual(struct march *march, lyap_node point)
+static lyap_node residual(struct step_nodes *march, lyap_node point)
 {
     lyap_node *partials = march->switches == LYAP_NO_NODE ? NULL : &march->partials;
     lyap_node r = lyap_map_graph_terms(march->map, march->graph, point, march->switches, partials);
@@ -44,7 +46,7 @@ static lyap_node residual(struct march *march, lyap_node point)
 }
 
 /* The slope of the rates in one switch. */
-static lyap_node push_of(const struct march *march, size_t which)
+static lyap_node push_of(const struct step_nodes *march, size_t which)
 {
     const struct lyap_terms *terms = &march->map->terms;
     const struct lyap_sparse *pattern = &terms->pattern;
@@ -61,14 +63,14 @@ static lyap_node push_of(const struct march *march, size_t which)
     return lyap_sparse_graph(&march->map->mix, march->graph, slopes);
 }
 
-static lyap_node surface_at(const struct march *march, lyap_node point, size_t which)
+static lyap_node surface_at(const struct step_nodes *march, lyap_node point, size_t which)
 {
     lyap_node all = lyap_map_graph_surfaces(march->map, march->graph, point);
     return lyap_graph_columns(march->graph, all, which, 1);
 }
 
 /* The switch's settled value, given that `gain` is negative. */
-static lyap_node settled_value(const struct march *march, size_t which, lyap_node value,
+static lyap_node settled_value(const struct step_nodes *march, size_t which, lyap_node value,
                                lyap_node gain)
 {
     struct lyap_graph *graph = march->graph;
@@ -88,7 +90,7 @@ static lyap_node settled_value(const struct march *march, size_t which, lyap_nod
     return lyap_graph_binary(graph, LYAP_OP_MIN, landing, lyap_graph_shift(graph, high, 1));
 }
 
-static void settle_switch(struct march *march, size_t which)
+static void settle_switch(struct step_nodes *march, size_t which)
 {
     struct lyap_graph *graph = march->graph;
     const struct lyap_sparse *surfaces = &march->map->terms.surfaces;
@@ -112,14 +114,14 @@ static void settle_switch(struct march *march, size_t which)
                                      lyap_graph_scatter(graph, change, surfaces->rows, &which));
 }
 
-static void settle_switches(struct march *march)
+static void settle_switches(struct step_nodes *march)
 {
     size_t switches = march->map->terms.surfaces.rows;
     for (size_t k = 0; k < lyap_map_switch_turns(march->map); k++)
         settle_switch(march, k % switches);
 }
 
-static void substep(struct march *march)
+static void substep(struct step_nodes *march)
 {
     struct lyap_graph *graph = march->graph;
     const struct lyap_map *map = march->map;
@@ -145,7 +147,7 @@ lyap_node lyap_stepper_graph(const struct lyap_stepper *stepper, struct lyap_gra
                              lyap_node point)
 {
     size_t states = stepper->map->rows;
-    struct march march = {
+    struct step_nodes march = {
         .stepper = stepper,
         .map = stepper->map,
         .graph = graph,

@@ -19,14 +19,14 @@
 /* One more graded substep is taken, not twice as many equal ones, if it leaves at most this. */
 #define GRADING_GAIN 0.75
 
-struct planner {
+struct step_planner {
     struct lyap_stepper *stepper;
     struct lyap_linear_system system;
     double period;
     double *work, *point, *coarse, *fine;
 };
 
-static void draw(const struct planner *planner, size_t sample, double reach)
+static void draw(const struct step_planner *planner, size_t sample, double reach)
 {
     const struct lyap_plant *plant = planner->stepper->plant;
     const double *rest = lyap_plant_nominal(plant);
@@ -47,7 +47,7 @@ static int compare_doubles(const void *first, const void *second)
 }
 
 /* The median takes the middle of a slope that context scales, and ignores a narrow steep band. */
-static void linearise_typically(const struct planner *planner)
+static void linearise_typically(const struct step_planner *planner)
 {
     const struct lyap_map *map = planner->stepper->map;
     size_t count = map->terms.partials;
@@ -66,7 +66,7 @@ static void linearise_typically(const struct planner *planner)
 }
 
 /* Returns the slopes of the linear part, the lifted ones included. */
-static double *lift(const struct planner *planner)
+static double *lift(const struct step_planner *planner)
 {
     const struct lyap_map *map = planner->stepper->map;
     size_t n = planner->system.states, variables = planner->system.variables;
@@ -89,7 +89,7 @@ static double *lift(const struct planner *planner)
     return slopes;
 }
 
-static void adopt(const struct planner *planner, struct lyap_schedule schedule)
+static void adopt(const struct step_planner *planner, struct lyap_schedule schedule)
 {
     struct lyap_stepper *stepper = planner->stepper;
     stepper->schedule = schedule;
@@ -102,7 +102,7 @@ static void adopt(const struct planner *planner, struct lyap_schedule schedule)
 }
 
 /* At a switch the error is of first order, and halving would not end. */
-static bool meets_switch(const struct planner *planner)
+static bool meets_switch(const struct step_planner *planner)
 {
     const struct lyap_map *map = planner->stepper->map;
     for (size_t k = 0; k < map->terms.surfaces.rows; k++)
@@ -112,7 +112,7 @@ static bool meets_switch(const struct planner *planner)
 }
 
 /* The worst error of a schedule, over what is allowed, against one that is finer throughout. */
-static double trial(const struct planner *planner, struct lyap_schedule schedule)
+static double trial(const struct step_planner *planner, struct lyap_schedule schedule)
 {
     size_t states = planner->system.states, samples = LEAST_TRIAL_SAMPLES + TRIAL_STATES / states;
     struct lyap_schedule finer = {schedule.halvings + 2, schedule.grading - (schedule.grading > 0)};
@@ -139,7 +139,7 @@ static double trial(const struct planner *planner, struct lyap_schedule schedule
     return worst;
 }
 
-static struct lyap_schedule choose_schedule(const struct planner *planner)
+static struct lyap_schedule choose_schedule(const struct step_planner *planner)
 {
     struct lyap_schedule schedule = {0, 0};
     double error = planner->stepper->map->terms_hold_state ? trial(planner, schedule) : 0;
@@ -175,18 +175,18 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
     double *scale = lyap_doubles(4 * variables);
     for (size_t v = 0; v < variables; v++)
         scale[v] = plant->variable[v].scale;
-    struct planner planner = {.stepper = stepper,
-                              .system = {.states = plant->states,
-                                         .variables = variables,
-                                         .offset = map->offset,
-                                         .scale = scale,
-                                         .forced_rows = map->nonlinear_rows,
-                                         .forced_row = map->nonlinear_row},
-                              .period = period,
-                              .work = lyap_doubles(lyap_plant_work_size(plant)),
-                              .point = scale + variables,
-                              .coarse = scale + 2 * variables,
-                              .fine = scale + 3 * variables};
+    struct step_planner planner = {.stepper = stepper,
+                                   .system = {.states = plant->states,
+                                              .variables = variables,
+                                              .offset = map->offset,
+                                              .scale = scale,
+                                              .forced_rows = map->nonlinear_rows,
+                                              .forced_row = map->nonlinear_row},
+                                   .period = period,
+                                   .work = lyap_doubles(lyap_plant_work_size(plant)),
+                                   .point = scale + variables,
+                                   .coarse = scale + 2 * variables,
+                                   .fine = scale + 3 * variables};
     double *slopes = lift(&planner);
     planner.system.slopes = slopes;
     adopt(&planner, choose_schedule(&planner));

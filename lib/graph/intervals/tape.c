@@ -11,7 +11,7 @@
 /* An element of a node: a step with weight 1, or a constant as a multiple of step 0. */
 typedef struct lyap_tape_term scalar;
 
-struct builder {
+struct tape_builder {
     const struct lyap_graph *graph;
     struct lyap_tape *tape;
     scalar **elements; /* of each node that has been unrolled */
@@ -34,7 +34,7 @@ static scalar times(scalar a, double factor)
     return (scalar){a.step, a.weight * factor};
 }
 
-static scalar emit(struct builder *builder, struct lyap_tape_step step, const scalar *operands)
+static scalar emit(struct tape_builder *builder, struct lyap_tape_step step, const scalar *operands)
 {
     struct lyap_tape *tape = builder->tape;
     tape->step = lyap_grow(tape->step, tape->steps, sizeof *tape->step);
@@ -48,7 +48,7 @@ static scalar emit(struct builder *builder, struct lyap_tape_step step, const sc
     return (scalar){tape->steps++, 1};
 }
 
-static scalar as_step(struct builder *builder, scalar a)
+static scalar as_step(struct tape_builder *builder, scalar a)
 {
     if (a.weight == 1)
         return a;
@@ -56,7 +56,7 @@ static scalar as_step(struct builder *builder, scalar a)
 }
 
 /* Overwrites the terms. Zero times what may be undefined stays, to be undefined too. */
-static scalar sum(struct builder *builder, size_t count, scalar *terms)
+static scalar sum(struct tape_builder *builder, size_t count, scalar *terms)
 {
     size_t kept = 0;
     for (size_t k = 0; k < count; k++)
@@ -69,13 +69,13 @@ static scalar sum(struct builder *builder, size_t count, scalar *terms)
     return emit(builder, (struct lyap_tape_step){LYAP_TAPE_SUM, .count = kept}, terms);
 }
 
-static scalar add(struct builder *builder, scalar a, scalar b)
+static scalar add(struct tape_builder *builder, scalar a, scalar b)
 {
     return sum(builder, 2, (scalar[]){a, b});
 }
 
 /* A term for a sum. */
-static scalar weighted(struct builder *builder, scalar a, scalar b)
+static scalar weighted(struct tape_builder *builder, scalar a, scalar b)
 {
     if (is_constant(a) && is_constant(b) && (a.weight == 0 || b.weight == 0))
         return constant(0);
@@ -86,12 +86,12 @@ static scalar weighted(struct builder *builder, scalar a, scalar b)
     return emit(builder, (struct lyap_tape_step){LYAP_TAPE_PRODUCT, .count = 2}, (scalar[]){a, b});
 }
 
-static scalar multiply(struct builder *builder, scalar a, scalar b)
+static scalar multiply(struct tape_builder *builder, scalar a, scalar b)
 {
     return sum(builder, 1, (scalar[]){weighted(builder, a, b)});
 }
 
-static scalar curve(struct builder *builder, enum lyap_op op, double exponent, scalar a)
+static scalar curve(struct tape_builder *builder, enum lyap_op op, double exponent, scalar a)
 {
     a = as_step(builder, a);
     bool partial = !lyap_interval_is_finite(
@@ -101,13 +101,13 @@ static scalar curve(struct builder *builder, enum lyap_op op, double exponent, s
                 (struct lyap_tape_step){LYAP_TAPE_CURVE, .count = 1, {op, exponent}, partial}, &a);
 }
 
-static scalar divide(struct builder *builder, scalar a, scalar b)
+static scalar divide(struct tape_builder *builder, scalar a, scalar b)
 {
     return multiply(builder, a, curve(builder, LYAP_OP_DIV, 0, b));
 }
 
 /* max(a, b) = b + max(a - b, 0) for a sign of 1, and min(a, b) likewise for -1. */
-static scalar extreme(struct builder *builder, scalar a, scalar b, double sign)
+static scalar extreme(struct tape_builder *builder, scalar a, scalar b, double sign)
 {
     if (is_constant(a)) {
         scalar first = a; /* so that the varying operand stands once below */
@@ -118,7 +118,7 @@ static scalar extreme(struct builder *builder, scalar a, scalar b, double sign)
     return add(builder, b, times(curve(builder, LYAP_OP_MAX, 0, lead), sign));
 }
 
-static scalar power(struct builder *builder, scalar base, scalar exponent)
+static scalar power(struct tape_builder *builder, scalar base, scalar exponent)
 {
     if (!is_constant(exponent))
         return curve(builder, LYAP_OP_EXP, 0,
@@ -134,7 +134,7 @@ static scalar power(struct builder *builder, scalar base, scalar exponent)
 }
 
 /* By the half angle, which is undefined only along the function's own cut. */
-static scalar angle(struct builder *builder, scalar y, scalar x)
+static scalar angle(struct tape_builder *builder, scalar y, scalar x)
 {
     scalar square = add(builder, multiply(builder, x, x), multiply(builder, y, y));
     scalar ratio = divide(builder, y, add(builder, curve(builder, LYAP_OP_SQRT, 0, square), x));
@@ -146,7 +146,7 @@ static scalar angle(struct builder *builder, scalar y, scalar x)
     case LYAP_OP_##name:                                                                           \
         return tape;
 
-static scalar elementwise(struct builder *builder, enum lyap_op op, scalar x, scalar y)
+static scalar elementwise(struct tape_builder *builder, enum lyap_op op, scalar x, scalar y)
 {
     switch (op) {
         LYAP_ELEMENTWISE_OPERATIONS(UNROLLED)
@@ -157,7 +157,7 @@ static scalar elementwise(struct builder *builder, enum lyap_op op, scalar x, sc
 }
 
 /* A dimension of 1 repeats. */
-static scalar element(const struct builder *builder, lyap_node node, size_t row, size_t column)
+static scalar element(const struct tape_builder *builder, lyap_node node, size_t row, size_t column)
 {
     if (node == LYAP_NO_NODE)
         return constant(0);
@@ -166,7 +166,7 @@ static scalar element(const struct builder *builder, lyap_node node, size_t row,
 }
 
 /* An element of MATMUL, SUM or SCATTER. `terms` has room for all of the first operand. */
-static scalar reduce(struct builder *builder, const struct lyap_graph_node *node, size_t row,
+static scalar reduce(struct tape_builder *builder, const struct lyap_graph_node *node, size_t row,
                      size_t column, scalar *terms)
 {
     struct lyap_graph_node a = lyap_graph_at(builder->graph, node->a);
@@ -191,7 +191,7 @@ static scalar reduce(struct builder *builder, const struct lyap_graph_node *node
     return sum(builder, count, terms);
 }
 
-static scalar unroll_element(struct builder *builder, const struct lyap_graph_node *node,
+static scalar unroll_element(struct tape_builder *builder, const struct lyap_graph_node *node,
                              size_t row, size_t column, scalar *terms)
 {
     assert(node->op != LYAP_OP_INPUT);
@@ -219,13 +219,13 @@ static scalar unroll_element(struct builder *builder, const struct lyap_graph_no
     }
 }
 
-static scalar *new_elements(struct builder *builder, lyap_node node)
+static scalar *new_elements(struct tape_builder *builder, lyap_node node)
 {
     return lyap_pool_alloc(&builder->pool, lyap_graph_entries(builder->graph, node),
                            sizeof(scalar));
 }
 
-static void unroll(struct builder *builder, lyap_node index)
+static void unroll(struct tape_builder *builder, lyap_node index)
 {
     if (index == LYAP_NO_NODE || builder->elements[index])
         return;
@@ -278,7 +278,7 @@ struct lyap_tape *lyap_tape_new(const struct lyap_graph *graph, size_t input_cou
                                 const lyap_node *outputs)
 {
     struct lyap_tape *tape = lyap_alloc(1, sizeof *tape);
-    struct builder builder = {.graph = graph, .tape = tape};
+    struct tape_builder builder = {.graph = graph, .tape = tape};
     builder.elements = lyap_pool_alloc(&builder.pool, lyap_graph_size(graph), sizeof(scalar *));
     emit(&builder, (struct lyap_tape_step){.kind = LYAP_TAPE_ONE}, NULL);
     for (size_t k = 0; k < input_count; k++) {

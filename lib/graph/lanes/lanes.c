@@ -22,13 +22,13 @@ struct lodging {
     size_t at, last_step;
 };
 
-struct planner {
+struct temporary_allocator {
     struct lodging *lodging; /* by array */
     size_t *vacated, vacancies, size;
 };
 
 /* Prefers the room vacated last, which is still in the cache, unless it is far too large. */
-static size_t find_room(struct planner *planner, size_t *sizes, size_t array)
+static size_t find_room(struct temporary_allocator *planner, size_t *sizes, size_t array)
 {
     for (size_t k = planner->vacancies; k-- > 0;) {
         size_t last = planner->vacated[k];
@@ -43,7 +43,7 @@ static size_t find_room(struct planner *planner, size_t *sizes, size_t array)
     return planner->size - sizes[array];
 }
 
-static void lodge_step(struct planner *planner, struct lyap_listing *listing, size_t k)
+static void lodge_step(struct temporary_allocator *planner, struct lyap_listing *listing, size_t k)
 {
     struct lyap_lane_matrix *views[] = VIEWS(&listing->steps[k]);
     for (size_t j = 0; j < LYAP_COUNT(views); j++) {
@@ -65,8 +65,9 @@ static void lodge_step(struct planner *planner, struct lyap_listing *listing, si
 /* Lets temporaries whose lives do not overlap share memory. Returns the entries that they need. */
 static size_t lodge_temporaries(struct lyap_listing *listing)
 {
-    struct planner planner = {.lodging = lyap_alloc(listing->array_count, sizeof *planner.lodging),
-                              .vacated = lyap_alloc(listing->array_count, sizeof(size_t))};
+    struct temporary_allocator planner = {
+        .lodging = lyap_alloc(listing->array_count, sizeof *planner.lodging),
+        .vacated = lyap_alloc(listing->array_count, sizeof(size_t))};
     for (size_t k = 0; k < listing->step_count; k++) {
         const struct lyap_lane_matrix *views[] = VIEWS(&listing->steps[k]);
         for (size_t j = 0; j < LYAP_COUNT(views); j++)
