@@ -15,5 +15,6 @@ libruntime_la_SOURCES += \
 	lib/base/printable.c lib/base/printable.h \
 	lib/base/random.c lib/base/random.h \
 	lib/base/ring.c lib/base/ring.h \
+	lib/base/symptoms.h \
 	lib/base/triple.c lib/base/triple.h \
 	lib/base/worker.c lib/base/worker.h

@@ -1,5 +1,6 @@
 #include "base/number.h"
 #include "controller/tick.h"
+#include "filter/barrier.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,51 +64,51 @@ static void context_at(const struct lyap_plant *plant, double share, double *con
     }
 }
 
-static int plan_filter(struct lyap_controller *controller, struct lyap_error *error)
+static int plan_estimator(struct lyap_controller *controller, struct lyap_error *error)
 {
     const struct lyap_plant *plant = controller->plant;
     const struct lyap_config *config = controller->config;
-    struct lyap_guard *guard = controller->guard;
-    struct lyap_reference *goal = lyap_alloc(1, lyap_reference_size(plant));
+    struct lyap_plan *plan = controller->plan;
+    struct lyap_reference *reference = lyap_alloc(1, lyap_reference_size(plant));
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     double context[LYAP_MAX_CONTEXTS];
     bool reachable = false;
     for (int end = 0; end <= 1; end++) {
         context_at(plant, end, context);
-        lyap_reference_solve(goal, plant, work, context, controller->setpoint);
-        reachable |= goal->reachable;
+        lyap_reference_solve(reference, plant, work, context, controller->setpoint);
+        reachable |= reference->reachable;
     }
     context_at(plant, 0.5, context);
-    lyap_reference_solve(goal, plant, work, context, controller->setpoint);
-    reachable |= goal->reachable;
-    if (!goal->reachable)
-        lyap_reference_solve(goal, plant, work, context, plant->setpoint_default);
-    guard->filter = (struct lyap_kalman){.plant = plant,
-                                         .stepper = controller->stepper,
-                                         .period = controller->period,
-                                         .delay = config->sensor_delay * config->fast_hz,
-                                         .slow_ticks = controller->slow_ticks};
-    lyap_kalman_plan(&guard->filter, config, goal->point, &guard->pool);
+    lyap_reference_solve(reference, plant, work, context, controller->setpoint);
+    reachable |= reference->reachable;
+    if (!reference->reachable)
+        lyap_reference_solve(reference, plant, work, context, plant->setpoint_default);
+    plan->kalman = (struct lyap_kalman){.plant = plant,
+                                        .stepper = controller->stepper,
+                                        .period = controller->period,
+                                        .delay = config->sensor_delay * config->fast_hz,
+                                        .slow_ticks = controller->slow_ticks};
+    lyap_kalman_plan(&plan->kalman, config, reference->point, &plan->pool);
     free(work);
-    free(goal);
+    free(reference);
     return reachable ? 0
                      : lyap_fail_at(error, lyap_config_place(config, "setpoint"),
                                     "no equilibrium within the limits holds this setpoint");
 }
 
-/* Raises each state's weight to its weight in V near this snapshot's goal. */
+/* Raises each state's weight to its weight in V near this snapshot's reference. */
 static void find_weights(struct lyap_controller *controller, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_model *model = controller->model;
-    const double *view = lyap_snapshot_schedule(controller, snapshot);
+    const double *schedule = lyap_snapshot_schedule(controller, snapshot);
     size_t states = controller->plant->states;
-    double *weight = controller->guard->weight;
+    double *weight = controller->plan->filter.weight;
     double *work = lyap_doubles(lyap_model_work_size(model));
     double *unit = lyap_doubles(2 * states), *row = unit + states;
-    lyap_clf_value(model, view, work, unit, row);
+    lyap_clf_value(model, schedule, work, unit, row);
     for (size_t i = 0; i < states; i++) {
         unit[i] = 1;
-        lyap_clf_hessian_product(model, view, work, unit, row);
+        lyap_clf_hessian_product(model, schedule, work, unit, row);
         unit[i] = 0;
         weight[i] = lyap_max(row[i] / 2, weight[i]);
     }
@@ -122,21 +123,21 @@ static void find_weights(struct lyap_controller *controller, const struct lyap_s
 static void widen_tolerance(struct lyap_controller *controller)
 {
     const struct lyap_plant *plant = controller->plant;
-    struct lyap_guard *guard = controller->guard;
+    struct lyap_plan *plan = controller->plan;
     double delta = 0;
     for (size_t i = 0; i < plant->states; i++)
-        delta += guard->filter.disturbance[i] * sqrt(guard->weight[i]);
-    guard->disturbance = delta > 0 ? guard->filter.disturbance : NULL;
-    controller->tolerance =
+        delta += plan->kalman.disturbance[i] * sqrt(plan->filter.weight[i]);
+    plan->filter.disturbance = delta > 0 ? plan->kalman.disturbance : NULL;
+    controller->tolerance = plan->filter.conditions.tolerance =
         controller->config->tolerance + delta * delta / controller->config->alpha;
 }
 
 static void plan_certificate(struct lyap_controller *controller)
 {
     static const double shares[] = {0, 1, 0.5};
-    struct lyap_guard *guard = controller->guard;
-    guard->weight = lyap_pool_doubles(&guard->pool, controller->plant->states);
-    guard->snapshot = lyap_snapshot_lay_out(controller);
+    struct lyap_plan *plan = controller->plan;
+    plan->filter.weight = lyap_pool_doubles(&plan->pool, controller->plant->states);
+    plan->snapshot = lyap_snapshot_lay_out(controller);
     struct lyap_snapshot *snapshot = lyap_snapshot_new(controller);
     struct lyap_outlook outlook = {.epoch = 1};
     memcpy(outlook.setpoint, controller->setpoint, sizeof outlook.setpoint);
@@ -146,21 +147,23 @@ static void plan_certificate(struct lyap_controller *controller)
         find_weights(controller, snapshot);
     }
     widen_tolerance(controller);
-    lyap_barriers_plan(&guard->barriers, controller, snapshot, &guard->pool);
+    struct lyap_evaluator *typical = lyap_evaluator_new(controller->plant, controller->model);
+    lyap_evaluator_move(typical, snapshot->context, controller->setpoint, false);
+    lyap_barriers_plan(&plan->filter, &typical->at, &plan->pool);
+    free(typical);
     free(snapshot);
 }
 
 static void plan_times(struct lyap_controller *controller)
 {
     const struct lyap_config *config = controller->config;
-    struct lyap_guard *guard = controller->guard;
+    struct lyap_plan *plan = controller->plan;
     /* A timeout shorter than a tick would make every gap between two frames a silence. */
-    guard->timeout = (int64_t)lyap_max(floor(config->sensor_timeout * config->fast_hz + 1e-9), 1);
-    guard->valid_for = lyap_max(config->sensor_timeout, 2 * controller->period);
-    guard->stale_after = (guard->timeout + 1) / 2;
-    guard->deadline = (int64_t)floor(config->policy_deadline * config->fast_hz + 1e-9);
-    guard->policy_period = llround(lyap_model_policy_period(controller->model) * config->fast_hz);
-    guard->shrink = exp(-config->alpha * controller->period);
+    plan->timeout = (int64_t)lyap_max(floor(config->sensor_timeout * config->fast_hz + 1e-9), 1);
+    plan->valid_for = lyap_max(config->sensor_timeout, 2 * controller->period);
+    plan->stale_after = (plan->timeout + 1) / 2;
+    plan->deadline = (int64_t)floor(config->policy_deadline * config->fast_hz + 1e-9);
+    plan->policy_period = llround(lyap_model_policy_period(controller->model) * config->fast_hz);
 }
 
 struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
@@ -171,7 +174,7 @@ struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
     if (check_settings(config, model, error))
         return NULL;
     struct lyap_controller *controller = lyap_alloc(1, sizeof *controller);
-    struct lyap_guard *guard = lyap_alloc(1, sizeof *guard);
+    struct lyap_plan *plan = lyap_alloc(1, sizeof *plan);
     *controller = (struct lyap_controller){
         .config = config,
         .plant = plant,
@@ -179,18 +182,24 @@ struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
         .stepper = lyap_stepper_new(plant, 1 / config->fast_hz),
         .period = 1 / config->fast_hz,
         .slow_ticks = (unsigned)lyap_max(round(config->fast_hz / config->slow_hz), 1),
-        .guard = guard,
+        .plan = plan,
     };
-    guard->sigmas = sigmas_for(config->confidence);
-    if (read_setpoint(controller, error) || lyap_rules_read(&guard->rules, config, error) ||
-        lyap_limits_read(&guard->limits, config, plant, error) || plan_filter(controller, error)) {
+    plan->filter = (struct lyap_filter){
+        .kalman = &plan->kalman,
+        .model = model,
+        .barrier_rate = config->barrier_rate,
+        .sigmas = sigmas_for(config->confidence),
+        .conditions = {.alpha = config->alpha, .shrink = exp(-config->alpha * controller->period)}};
+    if (read_setpoint(controller, error) || lyap_rules_read(&plan->rules, config, error) ||
+        lyap_input_limits_read(&plan->filter.limits, config, plant, error) ||
+        plan_estimator(controller, error)) {
         lyap_controller_free(controller);
         return NULL;
     }
     plan_times(controller);
     plan_certificate(controller);
-    struct lyap_tick_work tick;
-    guard->state_size =
+    struct lyap_tick_parts tick;
+    plan->state_size =
         sizeof(struct lyap_state) + lyap_tick_bind(&tick, controller, NULL) * sizeof(double);
     return controller;
 }
@@ -199,9 +208,9 @@ void lyap_controller_free(struct lyap_controller *controller)
 {
     if (!controller)
         return;
-    lyap_pool_free(controller->guard->pool);
+    lyap_pool_free(controller->plan->pool);
     lyap_stepper_free(controller->stepper);
-    free(controller->guard);
+    free(controller->plan);
     free(controller);
 }
 
@@ -209,4 +218,10 @@ double lyap_controller_bound(const struct lyap_controller *controller, size_t st
 {
     return lyap_model_extent(controller->model, state,
                              controller->tolerance / controller->config->alpha);
+}
+
+char *lyap_symptom_text(const struct lyap_controller *controller,
+                        const struct lyap_symptom *symptom, char *text, size_t room)
+{
+    return lyap_symptom_describe(controller->plant, symptom, text, room);
 }

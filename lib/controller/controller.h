@@ -19,7 +19,7 @@ struct lyap_controller {
     double setpoint[LYAP_MAX_INPUTS]; /* until an input brings another */
     double proved_level;              /* of the proof file; 0 without one */
     struct lyap_error proof_notice;   /* why the proof file is not used; else its text is empty */
-    struct lyap_guard *guard;
+    struct lyap_plan *plan;
 };
 
 /* Whether each number is finite and of a size that is accepted. */

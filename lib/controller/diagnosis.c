@@ -1,6 +1,7 @@
 #include "controller/diagnosis.h"
 
 #include "base/number.h"
+#include "filter/barrier.h"
 
 /*
  * A context is outside its range only by more than a share of that range, and by more than noise
@@ -13,7 +14,7 @@
 /* A first estimate may pass through the range on its way out, but not for this long. */
 #define SETTLING_SECONDS 5.0
 
-void lyap_check_sensors(struct lyap_tick_work *tick)
+void lyap_check_sensors(struct lyap_tick_parts *tick)
 {
     static const enum lyap_cause cause_of[LYAP_FAULTS] = {
         [LYAP_FAULT_WRONG] = LYAP_CAUSE_WRONG_SENSOR,
@@ -35,7 +36,7 @@ void lyap_check_sensors(struct lyap_tick_work *tick)
             tick->findings.urgent |= tick->state->drive_off ? 0 : LYAP_BIT(LYAP_REASON_SENSOR);
         }
     }
-    if (tick->findings.causes & LYAP_BIT(LYAP_REASON_SENSOR))
+    if (lyap_symptom_of(&tick->record->symptoms, LYAP_REASON_SENSOR))
         tick->findings.causes &= ~LYAP_BIT(LYAP_REASON_WAITING);
 }
 
@@ -49,13 +50,13 @@ static double beyond_range(const struct lyap_variable *variable, double value)
  * True if it must stop the loop. Context with no sensor does so only if it has been inside its
  * range: an estimate that is outside from the start shows a wrong model, not a worn machine.
  */
-static bool check_context(struct lyap_tick_work *tick, size_t context)
+static bool check_context(struct lyap_tick_parts *tick, size_t context)
 {
     const struct lyap_estimator *estimator = &tick->estimator;
     size_t v = tick->controller->plant->states + context;
     const struct lyap_variable *variable = &tick->controller->plant->variable[v];
     double value = estimator->predicted.mean[v], beyond = beyond_range(variable, value);
-    double sigma = sqrt(lyap_estimator_variance(estimator, v)), span = lyap_variable_span(variable);
+    double sigma = sqrt(lyap_predicted_variance(estimator, v)), span = lyap_variable_span(variable);
     bool is_sensed = estimator->filter->sensor[v] >= 0 || estimator->filter->read_indirectly[v];
     estimator->head->inside[context] += -beyond > SURE_SIGMAS * sigma;
     double doubt =
@@ -67,7 +68,7 @@ static bool check_context(struct lyap_tick_work *tick, size_t context)
            (double)estimator->head->inside[context] * tick->controller->period > SETTLING_SECONDS;
 }
 
-void lyap_check_ranges(struct lyap_tick_work *tick)
+void lyap_check_ranges(struct lyap_tick_parts *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     const double *estimate = tick->estimator.predicted.mean;
@@ -83,7 +84,7 @@ void lyap_check_ranges(struct lyap_tick_work *tick)
 }
 
 /* The first variable that is lost; else the one that is furthest from where the plant rests. */
-void lyap_diagnose_undefined(struct lyap_tick_work *tick)
+void lyap_diagnose_undefined(struct lyap_tick_parts *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     const struct lyap_estimator *estimator = &tick->estimator;
@@ -102,7 +103,7 @@ void lyap_diagnose_undefined(struct lyap_tick_work *tick)
                is_read ? estimator->health[sensor].reading : mean[worst], 0, 0);
 }
 
-void lyap_diagnose_setpoint(struct lyap_tick_work *tick)
+void lyap_diagnose_setpoint(struct lyap_tick_parts *tick)
 {
     const struct lyap_state *state = tick->state;
     size_t s = 0;
@@ -112,19 +113,22 @@ void lyap_diagnose_setpoint(struct lyap_tick_work *tick)
 }
 
 /* The state with the greatest part of V, beside the error that would keep V within its envelope. */
-void lyap_diagnose_growth(struct lyap_tick_work *tick, double promised)
+void lyap_diagnose_growth(struct lyap_tick_parts *tick, double promised)
 {
     size_t worst = 0;
     for (size_t i = 1; i < tick->controller->plant->states; i++)
-        if (tick->z[i] * tick->gradient[i] > tick->z[worst] * tick->gradient[worst])
+        if (tick->evaluation.z[i] * tick->evaluation.gradient[i] >
+            tick->evaluation.z[worst] * tick->evaluation.gradient[worst])
             worst = i;
-    double share = lyap_min(promised / tick->V, 1);
-    double room = fabs(tick->z[worst]) * sqrt(share), goal = tick->equilibrium[worst];
-    lyap_raise(tick, LYAP_CAUSE_GROWTH, worst, goal + tick->z[worst], goal - room, goal + room);
+    double share = lyap_min(promised / tick->evaluation.V, 1);
+    double room = fabs(tick->evaluation.z[worst]) * sqrt(share),
+           goal = tick->evaluation.equilibrium[worst];
+    lyap_raise(tick, LYAP_CAUSE_GROWTH, worst, goal + tick->evaluation.z[worst], goal - room,
+               goal + room);
 }
 
 /* The state that is nearest to one of its limits. */
-void lyap_diagnose_limit(struct lyap_tick_work *tick)
+void lyap_diagnose_limit(struct lyap_tick_parts *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     const double *x = tick->estimator.predicted.mean;
@@ -142,7 +146,7 @@ void lyap_diagnose_limit(struct lyap_tick_work *tick)
 }
 
 /* The first input that is at an end of what it may be. */
-void lyap_diagnose_saturation(struct lyap_tick_work *tick, const struct lyap_box *box,
+void lyap_diagnose_saturation(struct lyap_tick_parts *tick, const struct lyap_box *box,
                               const double *u)
 {
     size_t j = 0;

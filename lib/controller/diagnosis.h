@@ -5,16 +5,16 @@
 #include "controller/tick.h"
 
 /* These raise nothing where all is well. */
-void lyap_check_sensors(struct lyap_tick_work *tick);
-void lyap_check_ranges(struct lyap_tick_work *tick);
+void lyap_check_sensors(struct lyap_tick_parts *tick);
+void lyap_check_ranges(struct lyap_tick_parts *tick);
 
 /* These are called once their alarm is certain. */
-void lyap_diagnose_undefined(struct lyap_tick_work *tick);
-void lyap_diagnose_setpoint(struct lyap_tick_work *tick);
+void lyap_diagnose_undefined(struct lyap_tick_parts *tick);
+void lyap_diagnose_setpoint(struct lyap_tick_parts *tick);
 /* `promised` is what V should have stayed under. */
-void lyap_diagnose_growth(struct lyap_tick_work *tick, double promised);
-void lyap_diagnose_limit(struct lyap_tick_work *tick);
-void lyap_diagnose_saturation(struct lyap_tick_work *tick, const struct lyap_box *box,
+void lyap_diagnose_growth(struct lyap_tick_parts *tick, double promised);
+void lyap_diagnose_limit(struct lyap_tick_parts *tick);
+void lyap_diagnose_saturation(struct lyap_tick_parts *tick, const struct lyap_box *box,
                               const double *u);
 
 #endif

@@ -7,6 +7,8 @@
 #include "controller/tick.h"
 #include "estimator/stall.h"
 
+#include <string.h>
+
 #define PER_REASON(key, kind, array)                                                               \
     LYAP_MANY(key, kind, array, LYAP_REASONS), .fit = LYAP_FIT_ANY_COUNT
 #define PER_SENSOR(key, kind, member)                                                              \
@@ -18,7 +20,7 @@
 #define REASON(key, value) LYAP_ONE(key, CODE, value), .below = LYAP_REASONS
 #define REASON_SET(key, value) LYAP_ONE(key, WHOLE, value), .below = UINT64_C(1) << LYAP_REASONS
 
-static void list_run(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+static void list_run(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
 {
     const struct lyap_state *state = tick->state;
     const struct lyap_supervisor *supervisor = &state->supervisor;
@@ -46,7 +48,7 @@ static void list_run(const struct lyap_tick_work *tick, struct lyap_fields *fiel
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_RUN);
 }
 
-static void list_commands(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+static void list_commands(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
 {
     const struct lyap_state *state = tick->state;
     const struct lyap_protection *protection = &state->protection;
@@ -86,7 +88,7 @@ static void list_guesses(const struct lyap_estimator *estimator, struct lyap_fie
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_RUN);
 }
 
-static void list_estimate(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+static void list_estimate(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
 {
     const struct lyap_estimator *estimator = &tick->estimator;
     const struct lyap_estimator_head *head = estimator->head;
@@ -174,7 +176,7 @@ static void list_health(const struct lyap_estimator *estimator, struct lyap_fiel
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
 }
 
-static void list_envelope(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+static void list_envelope(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
 {
     const struct lyap_envelope *envelope = &tick->state->envelope;
     const struct lyap_field table[] = {
@@ -187,24 +189,25 @@ static void list_envelope(const struct lyap_tick_work *tick, struct lyap_fields 
         {LYAP_ONE("envelope.breach", REAL, envelope->breach)},
         {LYAP_ONE("envelope.expected", REAL, envelope->expected)},
         {LYAP_ONE("envelope.credit", REAL, envelope->credit)},
-        {LYAP_MANY("envelope.next", REAL, tick->next, tick->controller->plant->states)},
+        {LYAP_MANY("envelope.next", REAL, tick->filter.next_state,
+                   tick->controller->plant->states)},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
 }
 
 /* The step's own goal and snapshot. The model's view follows from the snapshot's context. */
-static void list_own(const struct lyap_tick_work *tick, struct lyap_fields *fields)
+static void list_own(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
 {
     const struct lyap_plant *plant = tick->controller->plant;
-    const struct lyap_guard *guard = tick->controller->guard;
+    const struct lyap_plan *plan = tick->controller->plan;
     const struct lyap_snapshot *own = tick->own_snapshot;
-    const struct lyap_reference *goal = tick->own_goal,
+    const struct lyap_reference *goal = tick->own_reference,
                                 *its = lyap_snapshot_reference(tick->controller, own);
     size_t points = (1 + plant->contexts) * lyap_plant_point_size(plant);
-    size_t square = guard->filter.core_states * guard->filter.core_states;
+    size_t square = plan->kalman.core_states * plan->kalman.core_states;
     const struct lyap_field table[] = {
         {LYAP_ONE("snapshot_epoch", WHOLE, tick->state->snapshot_epoch)},
-        {LYAP_ONE("goal.is_own", FLAG, tick->state->own_goal)},
+        {LYAP_ONE("goal.is_own", FLAG, tick->state->own_reference)},
         {LYAP_MANY("goal.context", REAL, goal->context, plant->contexts)},
         {LYAP_MANY("goal.setpoint", REAL, goal->setpoint, plant->setpoints)},
         {LYAP_ONE("goal.reachable", FLAG, goal->reachable)},
@@ -216,8 +219,8 @@ static void list_own(const struct lyap_tick_work *tick, struct lyap_fields *fiel
         {LYAP_MANY("snapshot.goal.setpoint", REAL, its->setpoint, plant->setpoints)},
         {LYAP_ONE("snapshot.goal.reachable", FLAG, its->reachable)},
         {LYAP_MANY("snapshot.goal.point", REAL, its->point, points)},
-        {LYAP_MANY("snapshot.energy", REAL, own->memory + guard->snapshot.energy, square)},
-        {LYAP_MANY("snapshot.bend", REAL, own->memory + guard->snapshot.bend, square)},
+        {LYAP_MANY("snapshot.energy", REAL, own->memory + plan->snapshot.V_matrix, square)},
+        {LYAP_MANY("snapshot.bend", REAL, own->memory + plan->snapshot.decay_matrix, square)},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
 }
@@ -225,7 +228,7 @@ static void list_own(const struct lyap_tick_work *tick, struct lyap_fields *fiel
 void lyap_state_fields(const struct lyap_controller *controller, const struct lyap_state *state,
                        struct lyap_fields *fields)
 {
-    struct lyap_tick_work tick;
+    struct lyap_tick_parts tick;
     lyap_tick_bind(&tick, controller, (struct lyap_state *)state);
     fields->count = 0;
     list_run(&tick, fields); /* first, since rings go by `now` */
@@ -241,14 +244,14 @@ void lyap_state_fields(const struct lyap_controller *controller, const struct ly
 static void restore_view(const struct lyap_controller *controller, struct lyap_state *state)
 {
     const struct lyap_plant *plant = controller->plant;
-    struct lyap_tick_work tick;
+    struct lyap_tick_parts tick;
     lyap_tick_bind(&tick, controller, state);
     double context[LYAP_MAX_CONTEXTS];
     for (size_t j = 0; j < plant->contexts; j++)
         context[j] =
             lyap_variable_clamp(&plant->variable[plant->states + j], tick.own_snapshot->context[j]);
     lyap_model_schedule(controller->model, context,
-                        tick.own_snapshot->memory + controller->guard->snapshot.view);
+                        tick.own_snapshot->memory + controller->plan->snapshot.schedule);
 }
 
 bool lyap_state_take(const struct lyap_controller *controller, struct lyap_state *state,
@@ -273,4 +276,14 @@ bool lyap_state_take(const struct lyap_controller *controller, struct lyap_state
     if (end > LYAP_GROUP_CERTIFICATE)
         restore_view(controller, state);
     return true;
+}
+
+void lyap_state_carry(const struct lyap_controller *from_controller, const struct lyap_state *from,
+                      const struct lyap_controller *controller, struct lyap_state *state)
+{
+    struct lyap_fields fields;
+    lyap_state_fields(from_controller, from, &fields);
+    lyap_state_take(controller, state, &fields, LYAP_GROUP_CERTIFICATE);
+    if (!state->setpoint_given)
+        memcpy(state->wanted, controller->setpoint, sizeof state->wanted);
 }

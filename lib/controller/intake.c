@@ -10,7 +10,7 @@
 #define SNAPSHOT_PERIODS 5
 #define SNAPSHOT_DISTANCE 0.05
 
-static bool acceptable(struct lyap_tick_work *tick, const struct lyap_input *input)
+static bool acceptable(struct lyap_tick_parts *tick, const struct lyap_input *input)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     for (size_t o = 0; input->y && o < plant->outputs; o++)
@@ -27,37 +27,38 @@ static bool acceptable(struct lyap_tick_work *tick, const struct lyap_input *inp
     return true;
 }
 
-static double seconds(const struct lyap_tick_work *tick, int64_t periods)
+static double seconds(const struct lyap_tick_parts *tick, int64_t periods)
 {
     return (double)periods * tick->controller->period;
 }
 
 /* Through periods with no step, the bridge held the last command until that ran out. */
-static void pass_time(struct lyap_tick_work *tick, uint32_t missed)
+static void pass_time(struct lyap_tick_parts *tick, uint32_t missed)
 {
-    const struct lyap_guard *guard = tick->controller->guard;
+    const struct lyap_plan *plan = tick->controller->plan;
     struct lyap_state *state = tick->state;
     for (uint32_t k = missed > LYAP_HISTORY ? missed - LYAP_HISTORY : 0; k < missed; k++)
         lyap_estimator_command(&tick->estimator, state->now + 1 + k,
-                               k < guard->timeout ? state->sent : guard->limits.safe);
+                               k < plan->timeout ? state->sent : plan->filter.limits.safe);
     if (missed)
-        lyap_protection_spend(&state->protection, &guard->limits, state->sent, missed);
+        lyap_protection_spend(&state->protection, &plan->filter.limits, state->sent, missed);
     state->now += 1 + (int64_t)missed;
-    if (missed <= guard->timeout || !state->fed)
+    if (missed <= plan->timeout || !state->fed)
         return;
     /* To the bridge that was a silence, even if a frame is waiting now. */
-    struct lyap_findings silence = {.now = state->frame_at + guard->timeout + 1,
+    struct lyap_findings silence = {.now = state->frame_at + plan->timeout + 1,
                                     .causes = LYAP_BIT(LYAP_REASON_SILENCE)};
-    lyap_supervisor_observe(&state->supervisor, &guard->rules, silence);
+    lyap_supervisor_observe(&state->supervisor, &plan->rules, silence);
     silence.now = state->now;
-    lyap_supervisor_observe(&state->supervisor, &guard->rules, silence);
+    lyap_supervisor_observe(&state->supervisor, &plan->rules, silence);
     lyap_note(&tick->record->symptoms, LYAP_CAUSE_NO_FRAME, 0,
-              seconds(tick, state->now - state->frame_at), 0, seconds(tick, guard->timeout));
+              seconds(tick, state->now - state->frame_at), 0, seconds(tick, plan->timeout));
+    tick->record->symptoms.causes = 0; /* it is over, unless this tick finds it again */
     lyap_estimator_restart(&tick->estimator, false);
-    memcpy(state->sent, guard->limits.safe, sizeof state->sent);
+    memcpy(state->sent, plan->filter.limits.safe, sizeof state->sent);
 }
 
-static void forget_sender(struct lyap_tick_work *tick)
+static void forget_sender(struct lyap_tick_parts *tick)
 {
     struct lyap_state *state = tick->state;
     state->setpoint_given = false;
@@ -67,7 +68,7 @@ static void forget_sender(struct lyap_tick_work *tick)
     lyap_estimator_init(&tick->estimator);
 }
 
-static void take_frame(struct lyap_tick_work *tick, const struct lyap_input *input)
+static void take_frame(struct lyap_tick_parts *tick, const struct lyap_input *input)
 {
     const struct lyap_controller *controller = tick->controller;
     struct lyap_state *state = tick->state;
@@ -75,16 +76,16 @@ static void take_frame(struct lyap_tick_work *tick, const struct lyap_input *inp
     double age = lyap_max((double)input->age_ns * 1e-9 / controller->period, 0);
     if (input->restarted || input->new_sender) {
         lyap_estimator_restart(estimator, true);
-        memcpy(state->sent, controller->guard->limits.safe, sizeof state->sent);
+        memcpy(state->sent, controller->plan->filter.limits.safe, sizeof state->sent);
     }
     state->fed = true;
     state->seq = input->seq;
-    state->frame_at = state->now - (int64_t)lyap_min(age, (double)controller->guard->timeout + 1);
+    state->frame_at = state->now - (int64_t)lyap_min(age, (double)controller->plan->timeout + 1);
     state->drive_off = input->drive_off;
     if (input->drive_off)
         estimator->head->coasting_until = state->now;
     lyap_estimator_applied(estimator, state->now, age, input->has_applied ? input->applied : NULL,
-                           input->drive_off ? controller->guard->limits.safe : NULL);
+                           input->drive_off ? controller->plan->filter.limits.safe : NULL);
     if (!estimator->head->running ||
         state->now - estimator->head->filtered_at >= LYAP_HISTORY - 1) {
         lyap_estimator_restart(estimator, false);
@@ -94,16 +95,16 @@ static void take_frame(struct lyap_tick_work *tick, const struct lyap_input *inp
     lyap_estimator_sample(estimator, state->now, age, input->y);
 }
 
-static void estimate(struct lyap_tick_work *tick)
+static void estimate(struct lyap_tick_parts *tick)
 {
-    const struct lyap_guard *guard = tick->controller->guard;
+    const struct lyap_plan *plan = tick->controller->plan;
     struct lyap_state *state = tick->state;
     struct lyap_estimator *estimator = &tick->estimator;
     int64_t quiet = state->now - state->frame_at;
-    if (state->fed && quiet > guard->timeout) {
+    if (state->fed && quiet > plan->timeout) {
         lyap_estimator_restart(estimator, false);
         lyap_raise(tick, LYAP_CAUSE_NO_FRAME, 0, seconds(tick, quiet), 0,
-                   seconds(tick, guard->timeout));
+                   seconds(tick, plan->timeout));
         return;
     }
     if (estimator->head->running)
@@ -112,7 +113,7 @@ static void estimate(struct lyap_tick_work *tick)
         tick->findings.causes |= LYAP_BIT(LYAP_REASON_WAITING);
     if (!estimator->head->running)
         return;
-    if (!lyap_usable(guard->filter.size, estimator->predicted.mean) ||
+    if (!lyap_usable(plan->kalman.size, estimator->predicted.mean) ||
         !isfinite(estimator->head->mismatch)) {
         lyap_diagnose_undefined(tick);
         return;
@@ -123,15 +124,15 @@ static void estimate(struct lyap_tick_work *tick)
     state->estimated = true;
     if (state->drive_off)
         lyap_raise(tick, LYAP_CAUSE_DRIVE_OFF, 0, 0, 0, 0);
-    if (quiet > guard->stale_after)
+    if (quiet > plan->stale_after)
         lyap_raise(tick, LYAP_CAUSE_OLD_FRAME, 0, seconds(tick, quiet), 0,
-                   seconds(tick, guard->stale_after));
+                   seconds(tick, plan->stale_after));
     if (estimator->head->mismatch > 1)
-        tick->findings.causes |= lyap_model_check_explain(estimator);
+        lyap_model_check_explain(estimator);
     lyap_check_ranges(tick);
 }
 
-static void take_contents(struct lyap_tick_work *tick, const struct lyap_input *input)
+static void take_contents(struct lyap_tick_parts *tick, const struct lyap_input *input)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
@@ -148,7 +149,7 @@ static void take_contents(struct lyap_tick_work *tick, const struct lyap_input *
         take_frame(tick, input);
 }
 
-void lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input)
+void lyap_take_input(struct lyap_tick_parts *tick, const struct lyap_input *input)
 {
     struct lyap_state *state = tick->state;
     pass_time(tick, input->missed);
@@ -164,7 +165,7 @@ void lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input
 }
 
 /* Whether a snapshot is of this run, and of a context near the present one. */
-static bool fits(const struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot)
+static bool fits(const struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     bool fits = snapshot->epoch == tick->state->epoch;
@@ -178,7 +179,7 @@ static bool fits(const struct lyap_tick_work *tick, const struct lyap_snapshot *
     return fits;
 }
 
-static const struct lyap_snapshot *choose_snapshot(struct lyap_tick_work *tick,
+static const struct lyap_snapshot *choose_snapshot(struct lyap_tick_parts *tick,
                                                    const struct lyap_snapshot *offered)
 {
     const struct lyap_state *state = tick->state;
@@ -204,55 +205,54 @@ static bool same_setpoint(const struct lyap_plant *plant, const double *a, const
     return true;
 }
 
-static void find_own_goal(struct lyap_tick_work *tick, const double *setpoint)
+static void solve_own_reference(struct lyap_tick_parts *tick, const double *setpoint)
 {
-    lyap_reference_solve(tick->own_goal, tick->controller->plant, tick->plant_work,
+    lyap_reference_solve(tick->own_reference, tick->controller->plant, tick->filter.plant_work,
                          tick->snapshot->context, setpoint);
 }
 
 /* A new setpoint takes effect at once. One that cannot be held leaves the last one in force. */
-static void choose_goal(struct lyap_tick_work *tick)
+static const struct lyap_reference *choose_reference(struct lyap_tick_parts *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
-    bool own_is_current = !tick->renewed && state->own_goal;
-    tick->goal_moved = false;
+    bool own_is_current = !tick->renewed && state->own_reference;
+    tick->setpoint_moved = false;
     if (!same_setpoint(plant, state->wanted, state->held) &&
         (tick->renewed || !same_setpoint(plant, state->wanted, state->tried))) {
-        find_own_goal(tick, state->wanted);
-        own_is_current = tick->goal_moved = tick->own_goal->reachable;
-        if (tick->goal_moved)
+        solve_own_reference(tick, state->wanted);
+        own_is_current = tick->setpoint_moved = tick->own_reference->reachable;
+        if (tick->setpoint_moved)
             memcpy(state->held, state->wanted, sizeof state->held);
     }
     memcpy(state->tried, state->wanted, sizeof state->tried);
-    tick->goal = lyap_snapshot_reference(tick->controller, tick->snapshot);
-    state->own_goal = !same_setpoint(plant, tick->goal->setpoint, state->held);
-    if (state->own_goal) {
-        if (!own_is_current)
-            find_own_goal(tick, state->held);
-        tick->goal = tick->own_goal;
-    }
+    const struct lyap_reference *offered =
+        lyap_snapshot_reference(tick->controller, tick->snapshot);
+    state->own_reference = !same_setpoint(plant, offered->setpoint, state->held);
+    if (state->own_reference && !own_is_current)
+        solve_own_reference(tick, state->held);
+    return state->own_reference ? tick->own_reference : offered;
 }
 
-void lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot)
+void lyap_take_snapshot(struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
     tick->snapshot = choose_snapshot(tick, snapshot);
-    tick->view = lyap_snapshot_schedule(tick->controller, tick->snapshot);
+    tick->filter.expansion = lyap_snapshot_expansion(tick->controller, tick->snapshot);
     tick->renewed =
         tick->snapshot->id != state->snapshot_id || tick->snapshot->epoch != state->snapshot_epoch;
     state->snapshot_id = tick->snapshot->id;
     state->snapshot_epoch = tick->snapshot->epoch;
-    choose_goal(tick);
-    lyap_reference_at(tick->goal, plant, LYAP_CONTEXT(plant, tick->estimator.predicted.mean),
-                      tick->equilibrium);
+    lyap_evaluation_place(
+        &tick->evaluation, lyap_snapshot_schedule(tick->controller, tick->snapshot),
+        choose_reference(tick), LYAP_CONTEXT(plant, tick->estimator.predicted.mean));
 
-    memcpy(tick->estimator.reference, tick->equilibrium, plant->states * sizeof(double));
+    memcpy(tick->estimator.reference, tick->evaluation.equilibrium, plant->states * sizeof(double));
     int64_t age = (int64_t)(state->tick - tick->snapshot->id);
     int64_t oldest = (int64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
     if (age > oldest || age < 0)
         lyap_raise(tick, LYAP_CAUSE_OLD_SNAPSHOT, 0, seconds(tick, age), 0, seconds(tick, oldest));
-    if (!tick->goal->reachable || !same_setpoint(plant, state->wanted, state->held))
+    if (!tick->evaluation.reference->reachable || !same_setpoint(plant, state->wanted, state->held))
         lyap_diagnose_setpoint(tick);
 }

@@ -7,8 +7,8 @@
 /* Both add to the tick's findings. */
 
 /* Moves time on, takes the input and predicts. Sets state->estimated and record->refused. */
-void lyap_take_input(struct lyap_tick_work *tick, const struct lyap_input *input);
-/* With an estimate: chooses the snapshot and the goal, and sets tick->equilibrium. */
-void lyap_take_snapshot(struct lyap_tick_work *tick, const struct lyap_snapshot *snapshot);
+void lyap_take_input(struct lyap_tick_parts *tick, const struct lyap_input *input);
+/* With an estimate: chooses the snapshot and the goal, and sets tick->evaluation.equilibrium. */
+void lyap_take_snapshot(struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot);
 
 #endif

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* A proof takes every command within the limits to be available at every tick. */
-static const char *input_gap(const struct lyap_limits *limits, size_t j)
+static const char *input_gap(const struct lyap_input_limits *limits, size_t j)
 {
     double low = limits->box.low[j], high = limits->box.high[j];
     if (limits->step[j] < high - low)
@@ -23,7 +23,8 @@ static const char *gap_of(const struct lyap_controller *controller, size_t index
         return "the disturbance";
     if (index < plant->states && (isfinite(variable->limit_min) || isfinite(variable->limit_max)))
         return "the hard limits";
-    return index >= first_input ? input_gap(&controller->guard->limits, index - first_input) : NULL;
+    return index >= first_input ? input_gap(&controller->plan->filter.limits, index - first_input)
+                                : NULL;
 }
 
 int lyap_controller_check_provable(const struct lyap_controller *controller,

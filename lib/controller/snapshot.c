@@ -13,12 +13,12 @@
 struct lyap_snapshot_layout lyap_snapshot_lay_out(const struct lyap_controller *controller)
 {
     const struct lyap_plant *plant = controller->plant;
-    size_t core = controller->guard->filter.core_states;
+    size_t core = controller->plan->kalman.core_states;
     struct lyap_snapshot_layout at = {0};
-    at.view = lyap_reserve(&at.size, lyap_model_schedule_size(controller->model));
-    at.goal = lyap_reserve(&at.size, lyap_reference_size(plant) / sizeof(double));
-    at.energy = lyap_reserve(&at.size, core * core);
-    at.bend = lyap_reserve(&at.size, core * core);
+    at.schedule = lyap_reserve(&at.size, lyap_model_schedule_size(controller->model));
+    at.reference = lyap_reserve(&at.size, lyap_reference_size(plant) / sizeof(double));
+    at.V_matrix = lyap_reserve(&at.size, core * core);
+    at.decay_matrix = lyap_reserve(&at.size, core * core);
     at.plant_work = lyap_reserve(&at.size, lyap_plant_work_size(plant));
     at.model_work = lyap_reserve(&at.size, lyap_model_work_size(controller->model));
     at.vectors = lyap_reserve(&at.size, 3 * lyap_plant_point_size(plant) + core * core);
@@ -27,7 +27,7 @@ struct lyap_snapshot_layout lyap_snapshot_lay_out(const struct lyap_controller *
 
 size_t lyap_snapshot_size(const struct lyap_controller *controller)
 {
-    return sizeof(struct lyap_snapshot) + controller->guard->snapshot.size * sizeof(double);
+    return sizeof(struct lyap_snapshot) + controller->plan->snapshot.size * sizeof(double);
 }
 
 struct lyap_snapshot *lyap_snapshot_new(const struct lyap_controller *controller)
@@ -38,22 +38,31 @@ struct lyap_snapshot *lyap_snapshot_new(const struct lyap_controller *controller
 const double *lyap_snapshot_schedule(const struct lyap_controller *controller,
                                      const struct lyap_snapshot *snapshot)
 {
-    return snapshot->memory + controller->guard->snapshot.view;
+    return snapshot->memory + controller->plan->snapshot.schedule;
 }
 
 const struct lyap_reference *lyap_snapshot_reference(const struct lyap_controller *controller,
                                                      const struct lyap_snapshot *snapshot)
 {
-    return (const struct lyap_reference *)(snapshot->memory + controller->guard->snapshot.goal);
+    return (const struct lyap_reference *)(snapshot->memory + controller->plan->snapshot.reference);
+}
+
+struct lyap_expansion lyap_snapshot_expansion(const struct lyap_controller *controller,
+                                              const struct lyap_snapshot *snapshot)
+{
+    const struct lyap_snapshot_layout *at = &controller->plan->snapshot;
+    return (struct lyap_expansion){snapshot->context, snapshot->memory + at->V_matrix,
+                                   snapshot->memory + at->decay_matrix};
 }
 
 /* With H the Hessian of V and J the Jacobian: energy = H / 2, bend = sym(H J) + alpha H / 2. */
 static void expand_at_goal(const struct lyap_controller *controller, struct lyap_snapshot *snapshot)
 {
-    const struct lyap_kalman *filter = &controller->guard->filter;
-    const struct lyap_snapshot_layout *at = &controller->guard->snapshot;
+    const struct lyap_kalman *filter = &controller->plan->kalman;
+    const struct lyap_snapshot_layout *at = &controller->plan->snapshot;
     const double *view = lyap_snapshot_schedule(controller, snapshot);
-    double *memory = snapshot->memory, *energy = memory + at->energy, *bend = memory + at->bend;
+    double *memory = snapshot->memory, *energy = memory + at->V_matrix,
+           *bend = memory + at->decay_matrix;
     double *unit = memory + at->vectors, *row = unit + filter->size, *turned = row + filter->size;
     size_t core = filter->core_states;
 
@@ -84,15 +93,15 @@ static void expand_at_goal(const struct lyap_controller *controller, struct lyap
 static void keep_harmful_bend(const struct lyap_controller *controller, const double *sigma,
                               struct lyap_snapshot *snapshot)
 {
-    const struct lyap_snapshot_layout *at = &controller->guard->snapshot;
-    size_t core = controller->guard->filter.core_states;
-    double *bend = snapshot->memory + at->bend;
+    const struct lyap_snapshot_layout *at = &controller->plan->snapshot;
+    size_t core = controller->plan->kalman.core_states;
+    double *bend = snapshot->memory + at->decay_matrix;
     double *values = snapshot->memory + at->vectors, *vectors = values + core;
     double unit[LYAP_ROOMY_CORE];
     if (core > LYAP_ROOMY_CORE)
         return;
     for (size_t r = 0; r < core; r++) {
-        double scale = controller->plant->variable[controller->guard->filter.core[r]].scale;
+        double scale = controller->plant->variable[controller->plan->kalman.core[r]].scale;
         unit[r] = lyap_clamp(sigma[r], FINEST_UNIT * scale, scale);
     }
     for (size_t r = 0; r < core; r++)
@@ -113,7 +122,7 @@ void lyap_snapshot_build(const struct lyap_controller *controller,
                          const struct lyap_outlook *outlook, struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = controller->plant;
-    const struct lyap_snapshot_layout *at = &controller->guard->snapshot;
+    const struct lyap_snapshot_layout *at = &controller->plan->snapshot;
     /* Built for the middle of the time in which it will be used. */
     double ahead = controller->slow_ticks * controller->period / 2;
     for (size_t j = 0; j < plant->contexts; j++) {
@@ -123,8 +132,8 @@ void lyap_snapshot_build(const struct lyap_controller *controller,
     }
     snapshot->id = outlook->tick;
     snapshot->epoch = outlook->epoch;
-    lyap_model_schedule(controller->model, snapshot->context, snapshot->memory + at->view);
-    lyap_reference_solve((struct lyap_reference *)(snapshot->memory + at->goal), plant,
+    lyap_model_schedule(controller->model, snapshot->context, snapshot->memory + at->schedule);
+    lyap_reference_solve((struct lyap_reference *)(snapshot->memory + at->reference), plant,
                          snapshot->memory + at->plant_work, snapshot->context, outlook->setpoint);
     expand_at_goal(controller, snapshot);
     keep_harmful_bend(controller, outlook->sigma, snapshot);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "controller/controller.h"
+#include "filter/filter.h"
 #include "reference/reference.h"
 
 struct lyap_snapshot {
@@ -13,11 +14,10 @@ struct lyap_snapshot {
     _Alignas(LYAP_CACHE_LINE) double memory[];
 };
 
-/* Offsets into a snapshot's memory. The matrices are on the filter's core states. */
+/* Offsets into a snapshot's memory. */
 struct lyap_snapshot_layout {
-    size_t view, goal;
-    size_t energy; /* V is near e' energy e for a small error e */
-    size_t bend;   /* and decay is not above e' bend e */
+    size_t schedule, reference;
+    size_t V_matrix, decay_matrix; /* as in struct lyap_expansion */
     size_t plant_work, model_work, vectors;
     size_t size;
 };
@@ -27,5 +27,8 @@ const double *lyap_snapshot_schedule(const struct lyap_controller *controller,
                                      const struct lyap_snapshot *snapshot);
 const struct lyap_reference *lyap_snapshot_reference(const struct lyap_controller *controller,
                                                      const struct lyap_snapshot *snapshot);
+
+struct lyap_expansion lyap_snapshot_expansion(const struct lyap_controller *controller,
+                                              const struct lyap_snapshot *snapshot);
 
 #endif

@@ -1,47 +1,31 @@
 /* A state's memory: its layout, its start, and what others may read from it or carry into it. */
 #include "base/flat.h"
-#include "controller/fields.h"
 #include "controller/tick.h"
 
 #include <math.h>
 #include <string.h>
 
-size_t lyap_tick_bind(struct lyap_tick_work *tick, const struct lyap_controller *controller,
+size_t lyap_tick_bind(struct lyap_tick_parts *tick, const struct lyap_controller *controller,
                       struct lyap_state *state)
 {
-    const struct lyap_plant *plant = controller->plant;
-    const struct lyap_guard *guard = controller->guard;
-    size_t size = guard->filter.size, core = guard->filter.core_states;
-    size_t rows = guard->barriers.row_count + (size_t)3 * LYAP_MAX_ROUNDS;
+    const struct lyap_plan *plan = controller->plan;
     struct lyap_flat flat = {state ? state->memory : NULL, 0};
-
     tick->controller = controller;
     tick->state = state;
-    flat.used = lyap_estimator_bind(&tick->estimator, &guard->filter, flat.base);
-    tick->equilibrium = lyap_flat_doubles(&flat, size);
-    tick->z = lyap_flat_doubles(&flat, size);
-    tick->gradient = lyap_flat_doubles(&flat, size);
-    tick->gradient_slopes = lyap_flat_doubles(&flat, plant->contexts * plant->states);
-    tick->point = lyap_flat_doubles(&flat, size);
-    tick->rates = lyap_flat_doubles(&flat, size);
-    tick->next = lyap_flat_doubles(&flat, size);
-    tick->next_gradient = lyap_flat_doubles(&flat, size);
-    tick->response = lyap_flat_doubles(&flat, plant->inputs * plant->states);
-    tick->sensitivity = lyap_flat_doubles(&flat, (1 + plant->inputs) * (size + plant->contexts));
-    for (size_t s = 0; s < LYAP_COUNT(tick->scratch); s++)
-        tick->scratch[s] = lyap_flat_doubles(&flat, size + plant->contexts + core * core);
-    tick->plant_work = tick->estimator.plant_work;
-    tick->model_work = lyap_flat_doubles(&flat, lyap_model_work_size(controller->model));
-    tick->next_work = lyap_flat_doubles(&flat, lyap_model_work_size(controller->model));
-    tick->rows = lyap_flat_objects(&flat, rows, sizeof *tick->rows);
-    tick->own_goal = lyap_flat_objects(&flat, 1, lyap_reference_size(plant));
+    flat.used = lyap_estimator_bind(&tick->estimator, &plan->kalman, flat.base);
+    lyap_evaluation_bind(&tick->evaluation, controller->plant, controller->model, &flat);
+    lyap_filter_bind(&tick->filter, &plan->filter, &flat);
+    tick->filter.estimator = &tick->estimator;
+    tick->filter.now = &tick->evaluation;
+    tick->filter.plant_work = tick->estimator.plant_work;
+    tick->own_reference = lyap_flat_objects(&flat, 1, lyap_reference_size(controller->plant));
     tick->own_snapshot = lyap_flat_objects(&flat, 1, lyap_snapshot_size(controller));
     return flat.used;
 }
 
 size_t lyap_state_size(const struct lyap_controller *controller)
 {
-    return controller->guard->state_size;
+    return controller->plan->state_size;
 }
 
 /* The estimator of a state that is only read. */
@@ -49,7 +33,7 @@ static struct lyap_estimator estimator_of(const struct lyap_controller *controll
                                           const struct lyap_state *state)
 {
     struct lyap_estimator estimator;
-    lyap_estimator_bind(&estimator, &controller->guard->filter, (double *)state->memory);
+    lyap_estimator_bind(&estimator, &controller->plan->kalman, (double *)state->memory);
     return estimator;
 }
 
@@ -58,7 +42,7 @@ struct lyap_state *lyap_state_new(const struct lyap_controller *controller)
     struct lyap_state *state = lyap_alloc(1, lyap_state_size(controller));
     struct lyap_estimator estimator = estimator_of(controller, state);
     lyap_estimator_init(&estimator);
-    memcpy(state->sent, controller->guard->limits.safe, sizeof state->sent);
+    memcpy(state->sent, controller->plan->filter.limits.safe, sizeof state->sent);
     memcpy(state->wanted, controller->setpoint, sizeof state->wanted);
     memcpy(state->held, controller->setpoint, sizeof state->held);
     state->now = -1;
@@ -84,7 +68,7 @@ bool lyap_state_outlook(const struct lyap_controller *controller, const struct l
         outlook->context_rate[j] = estimator.head->trend[j];
     }
     for (size_t r = 0; r < estimator.filter->core_states && r < LYAP_ROOMY_CORE; r++)
-        outlook->sigma[r] = sqrt(lyap_estimator_variance(&estimator, estimator.filter->core[r]));
+        outlook->sigma[r] = sqrt(lyap_predicted_variance(&estimator, estimator.filter->core[r]));
     memcpy(outlook->setpoint, state->held, sizeof outlook->setpoint);
     return true;
 }
@@ -97,16 +81,6 @@ void lyap_state_recall_context(const struct lyap_controller *controller, struct 
     memcpy(LYAP_CONTEXT(plant, estimator.filtered.mean), context,
            plant->contexts * sizeof *context);
     estimator.head->has_run = true;
-}
-
-void lyap_state_carry(const struct lyap_controller *from_controller, const struct lyap_state *from,
-                      const struct lyap_controller *controller, struct lyap_state *state)
-{
-    struct lyap_fields fields;
-    lyap_state_fields(from_controller, from, &fields);
-    lyap_state_take(controller, state, &fields, LYAP_GROUP_CERTIFICATE);
-    if (!state->setpoint_given)
-        memcpy(state->wanted, controller->setpoint, sizeof state->wanted);
 }
 
 void lyap_state_overrule(const struct lyap_controller *controller, struct lyap_state *state,

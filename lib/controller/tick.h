@@ -1,37 +1,21 @@
-/* The insides of a controller and of a state, and what the parts of one tick share. */
+/* The insides of a controller and of a state, and the parts that one tick joins. */
 #ifndef LYAP_CONTROLLER_TICK_H
 #define LYAP_CONTROLLER_TICK_H
 
 #include "certificate/envelope.h"
 #include "controller/snapshot.h"
 #include "estimator/estimator.h"
-#include "filter/barrier.h"
-#include "filter/protection.h"
+#include "filter/safety_filter.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/symptom.h"
 
-/* Rounds of cuts in one search for a command. */
-#define LYAP_MAX_ROUNDS 12
-
-enum lyap_rank {
-    LYAP_RANK_BARRIER,
-    LYAP_RANK_DECAY,
-    LYAP_RANK_HELD,
-    LYAP_RANK_FORESIGHT,
-    LYAP_RANK_AUDIT
-};
-
-struct lyap_guard {
+/* What set-up derives from a controller's files. */
+struct lyap_plan {
     struct lyap_pool *pool;
-    struct lyap_kalman filter;
+    struct lyap_kalman kalman;
+    struct lyap_filter filter;
     struct lyap_rules rules;
-    struct lyap_limits limits;
-    struct lyap_barriers barriers;
     struct lyap_snapshot_layout snapshot;
-    double sigmas;       /* the margin's width, from certificate.confidence */
-    double shrink;       /* exp(-alpha period) */
-    double *weight;      /* the greatest weight of each state's square in V, near the goal */
-    double *disturbance; /* each state's declared bound; NULL if none has one */
     int64_t timeout, stale_after, deadline, policy_period; /* in periods */
     double valid_for;                                      /* seconds */
     size_t state_size;                                     /* bytes */
@@ -56,7 +40,7 @@ struct lyap_state {
     double wanted[LYAP_MAX_INPUTS];       /* the setpoint last asked for */
     double tried[LYAP_MAX_INPUTS];        /* what `wanted` was at the last tick */
     double held[LYAP_MAX_INPUTS];         /* the last one that could be reached */
-    bool own_goal;                        /* `held` is newer than the snapshot's setpoint */
+    bool own_reference;                   /* `held` is newer than the snapshot's setpoint */
     uint64_t snapshot_id, snapshot_epoch; /* of the last tick's */
     struct lyap_last_proposal proposal;
     struct lyap_supervisor supervisor;
@@ -65,45 +49,29 @@ struct lyap_state {
     _Alignas(LYAP_CACHE_LINE) double memory[];
 };
 
-/* Pointers into a state's memory, and the figures that hold for a whole tick. */
-struct lyap_tick_work {
+/* Each part points into the state's memory. */
+struct lyap_tick_parts {
     const struct lyap_controller *controller;
     struct lyap_state *state;
     struct lyap_record *record;
     struct lyap_findings findings;
     struct lyap_estimator estimator;
+    struct lyap_evaluation evaluation; /* at the estimate */
+    struct lyap_filter_work filter;
     struct lyap_snapshot *own_snapshot;
-    struct lyap_reference *own_goal;
+    struct lyap_reference *own_reference;
     const struct lyap_snapshot *snapshot;
-    const struct lyap_reference *goal;
-    const double *view;
-    bool goal_moved; /* the setpoint is not the last tick's */
-    bool renewed;    /* the snapshot is not the last tick's */
-
-    double V;
-    double grad_c[LYAP_MAX_CONTEXTS];  /* at fixed x */
-    double slope_c[LYAP_MAX_CONTEXTS]; /* at fixed z */
-    double *equilibrium;               /* a point */
-    double *z, *gradient;
-    double *gradient_slopes; /* d gradient / d context, a row each */
-
-    /* At the command last tried: */
-    double *point, *rates, *next, *next_gradient;
-    double *response;    /* d next / d input, a row each */
-    double *sensitivity; /* see margin.c */
-    struct lyap_qp_row *rows;
-    double *plant_work, *model_work, *next_work, *scratch[3];
+    bool setpoint_moved, renewed; /* the setpoint, and the snapshot, is not the last tick's */
 };
 
-/* Notes a symptom, and raises its reason. */
-static inline void lyap_raise(struct lyap_tick_work *tick, enum lyap_cause cause, size_t index,
+static inline void lyap_raise(struct lyap_tick_parts *tick, enum lyap_cause cause, size_t index,
                               double value, double low, double high)
 {
-    tick->findings.causes |= lyap_note(&tick->record->symptoms, cause, index, value, low, high);
+    lyap_note(&tick->record->symptoms, cause, index, value, low, high);
 }
 
 /* Lays a tick out on `state`, which may be NULL, and returns the size of its memory in doubles. */
-size_t lyap_tick_bind(struct lyap_tick_work *tick, const struct lyap_controller *controller,
+size_t lyap_tick_bind(struct lyap_tick_parts *tick, const struct lyap_controller *controller,
                       struct lyap_state *state);
 
 #endif

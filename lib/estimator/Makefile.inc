@@ -2,11 +2,14 @@ libruntime_la_SOURCES += \
 	lib/estimator/coasting.c lib/estimator/coasting.h \
 	lib/estimator/estimator.c lib/estimator/estimator.h \
 	lib/estimator/frozen.c lib/estimator/frozen.h \
+	lib/estimator/health.h \
 	lib/estimator/innovations.c lib/estimator/innovations.h \
 	lib/estimator/kalman.c lib/estimator/kalman.h \
-	lib/estimator/measurement_update.c \
+	lib/estimator/measurement_update.c lib/estimator/measurement_update.h \
+	lib/estimator/memory.h \
 	lib/estimator/model_check.c lib/estimator/model_check.h \
+	lib/estimator/output.c lib/estimator/output.h \
 	lib/estimator/ranges.c lib/estimator/ranges.h \
 	lib/estimator/stall.c lib/estimator/stall.h \
-	lib/estimator/time_update.c \
+	lib/estimator/time_update.c lib/estimator/time_update.h \
 	lib/estimator/validation.c lib/estimator/validation.h

@@ -5,7 +5,7 @@
 #ifndef LYAP_ESTIMATOR_COASTING_H
 #define LYAP_ESTIMATOR_COASTING_H
 
-#include "estimator/estimator.h"
+#include "estimator/memory.h"
 
 /* Before a belief's time update from `time`: lets the loads go free, or puts them back. */
 void lyap_coasting_prepare(struct lyap_estimator *estimator, struct lyap_belief belief,

@@ -1,13 +1,13 @@
-/* The estimator's memory and its timeline: which sample and which command belong to which period.
- */
 #include "estimator/estimator.h"
 
 #include "base/flat.h"
 #include "base/number.h"
+#include "base/symptoms.h"
 #include "estimator/coasting.h"
+#include "estimator/measurement_update.h"
 #include "estimator/model_check.h"
 #include "estimator/stall.h"
-#include "supervisor/symptom.h"
+#include "estimator/time_update.h"
 
 #include <string.h>
 
@@ -45,27 +45,22 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     estimator->moved = lyap_flat_doubles(&flat, plant->states);
     estimator->plant_work = lyap_flat_doubles(&flat, lyap_plant_work_size(plant));
     estimator->transition = lyap_flat_doubles(&flat, square);
-    estimator->disturbance = lyap_flat_doubles(&flat, square);
+    estimator->process_noise = lyap_flat_doubles(&flat, square);
     estimator->product = lyap_flat_doubles(&flat, square);
     estimator->response = lyap_flat_doubles(&flat, plant->inputs * plant->states);
     estimator->point = lyap_flat_doubles(&flat, size);
     estimator->next = lyap_flat_doubles(&flat, size);
-    estimator->shift = lyap_flat_doubles(&flat, size);
+    estimator->correction = lyap_flat_doubles(&flat, size);
     estimator->column = lyap_flat_doubles(&flat, size);
-    estimator->spread = lyap_flat_doubles(&flat, size);
+    estimator->tail_noise = lyap_flat_doubles(&flat, size);
     estimator->gradient = lyap_flat_doubles(&flat, size);
     estimator->expected = lyap_flat_doubles(&flat, 2 * plant->outputs);
     return flat.used;
 }
 
-double *lyap_estimator_slot(const struct lyap_estimator *estimator, int64_t time)
-{
-    return estimator->history + (uint64_t)time % LYAP_HISTORY * estimator->filter->plant->inputs;
-}
-
 void lyap_estimator_command(struct lyap_estimator *estimator, int64_t time, const double *u)
 {
-    memcpy(lyap_estimator_slot(estimator, time), u, estimator->filter->plant->inputs * sizeof *u);
+    memcpy(lyap_command_at(estimator, time), u, estimator->filter->plant->inputs * sizeof *u);
 }
 
 static void forget_commands(struct lyap_estimator *estimator)
@@ -187,14 +182,13 @@ void lyap_estimator_applied(struct lyap_estimator *estimator, int64_t now, doubl
                             const double *applied, const double *otherwise)
 {
     int64_t time = now - 1 - (int64_t)lyap_min(age, LYAP_MAX_DELAY_TICKS);
-    if (!applied || !trusts(estimator, applied, lyap_estimator_slot(estimator, time)))
+    if (!applied || !trusts(estimator, applied, lyap_command_at(estimator, time)))
         applied = otherwise;
     if (!applied)
         return;
     /* Between two clocks, an echo of a neighbouring command tells of timing, not of a change. */
     for (int64_t t = time - 1; age > 0 && t <= time + 1 && t < now; t++)
-        if (nearly_equal(estimator->filter->plant->inputs, applied,
-                         lyap_estimator_slot(estimator, t)))
+        if (nearly_equal(estimator->filter->plant->inputs, applied, lyap_command_at(estimator, t)))
             return;
     lyap_estimator_command(estimator, time, applied);
 }
@@ -250,18 +244,4 @@ void lyap_estimator_predict(struct lyap_estimator *estimator, int64_t now)
     head->predicted_at = now;
     /* The next command is the drive's, and must not count on a hand that is about to let go. */
     lyap_coasting_release(estimator, estimator->predicted);
-}
-
-double lyap_estimator_variance(const struct lyap_estimator *estimator, size_t variable)
-{
-    size_t slot = estimator->filter->slot[variable];
-    if (slot == LYAP_IN_TAIL)
-        return estimator->variance[variable];
-    return estimator->predicted.covariance[slot * (estimator->filter->core_size + 1)];
-}
-
-double lyap_estimator_reach(const struct lyap_estimator *estimator, size_t context)
-{
-    const struct lyap_kalman *filter = estimator->filter;
-    return estimator->head->pace[context] * (filter->slow_ticks + filter->delay) * filter->period;
 }

@@ -2,7 +2,7 @@
 #ifndef LYAP_ESTIMATOR_FROZEN_H
 #define LYAP_ESTIMATOR_FROZEN_H
 
-#include "estimator/estimator.h"
+#include "estimator/memory.h"
 
 /* Before the measurement update: compares each reading with its sensor's last one. */
 void lyap_frozen_compare(struct lyap_estimator *estimator, const double *y);

@@ -13,19 +13,6 @@
 /* The least sigma that a period adds, as a share of a variable's scale. */
 #define ROUNDING 1e-8
 
-double lyap_variable_span(const struct lyap_variable *variable)
-{
-    double span = variable->max - variable->min;
-    return isfinite(span) && span > 0 && !variable->unranged
-               ? span
-               : lyap_max(variable->scale, fabs(variable->initial));
-}
-
-double lyap_variable_clamp(const struct lyap_variable *variable, double value)
-{
-    return variable->unranged ? value : lyap_clamp(value, variable->min, variable->max);
-}
-
 static void find_sensors(struct lyap_kalman *filter, const struct lyap_config *config)
 {
     const struct lyap_plant *plant = filter->plant;

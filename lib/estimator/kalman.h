@@ -56,9 +56,4 @@ static inline bool lyap_is_plausible(const struct lyap_kalman *filter, size_t ou
 void lyap_kalman_plan(struct lyap_kalman *filter, const struct lyap_config *config,
                       const double *typical, struct lyap_pool **pool);
 
-/* The width of a variable's range, or its typical size where it has none. */
-double lyap_variable_span(const struct lyap_variable *variable);
-/* The nearest value in its range. */
-double lyap_variable_clamp(const struct lyap_variable *variable, double value);
-
 #endif

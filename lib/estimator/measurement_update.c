@@ -1,10 +1,12 @@
-/* The filter's measurement update, one sensor at a time. */
-#include "estimator/estimator.h"
+#include "estimator/measurement_update.h"
 
 #include "base/number.h"
 #include "estimator/frozen.h"
 #include "estimator/model_check.h"
+#include "estimator/output.h"
 #include "estimator/stall.h"
+#include "estimator/time_update.h"
+#include "estimator/validation.h"
 #include "math/kernels.h"
 
 #include <string.h>
@@ -12,9 +14,8 @@
 /* The least sigma of a sensor, as a share of its declared noise, and in its own unit. */
 #define QUIETEST 1e-6
 #define ROUNDING 1e-12
-/* A sound machine may miss this share of its model's motion, and this share of a state's size. */
+/* A sound machine may miss this share of its model's motion. */
 #define MODEL_SHARE 0.5
-#define FLOOR 0.005
 /* How far a context with no sensor may be taken out of its range, as a share of that range. */
 #define OVERRUN 0.25
 /* The share of each innovation in the bias, and the variance that 4 sigmas of noise give that. */
@@ -105,14 +106,6 @@ static struct doubt assess(struct lyap_innovations *sensor, const struct lyap_ou
     return (struct doubt){.bias = sensor->biased < patience ? 0 : BIAS_SHARE * beyond};
 }
 
-double *lyap_filtered_variance(const struct lyap_estimator *estimator, size_t variable)
-{
-    size_t slot = estimator->filter->slot[variable];
-    if (slot == LYAP_IN_TAIL)
-        return &estimator->variance[variable];
-    return &estimator->filtered.covariance[slot * (estimator->filter->core_size + 1)];
-}
-
 /* Doubt that a misfit brought must not excuse that misfit in the model check. */
 static void add_doubt(struct lyap_estimator *estimator, size_t variable, double variance)
 {
@@ -152,7 +145,7 @@ static void update_core(struct lyap_estimator *estimator, const double *link, st
         }
         lyap_axpy(size, factor, link, row);
         row[r] = lyap_max(row[r], 1e-13 * before);
-        estimator->shift[filter->core[r]] += gain.mean * link[r];
+        estimator->correction[filter->core[r]] += gain.mean * link[r];
         if (r < states)
             estimator->explained[filter->core[r]] -= factor * link[r];
     }
@@ -162,45 +155,12 @@ static void update_tail(struct lyap_estimator *estimator, size_t variable, doubl
                         double total, struct gain gain)
 {
     double variance = estimator->variance[variable], link = variance * slope;
-    estimator->shift[variable] += gain.mean * link;
+    estimator->correction[variable] += gain.mean * link;
     /* Written so that a much finer sensor leaves its own variance, not a rounding error. */
     double others = lyap_max(total - link * slope, 1e-13 * total);
     estimator->variance[variable] *= (others + link * slope * gain.left) / total;
     if (variable < estimator->filter->plant->states)
         estimator->explained[variable] += gain.variance * link * link;
-}
-
-void lyap_output_gradient(struct lyap_estimator *estimator, size_t o)
-{
-    const struct lyap_plant *plant = estimator->filter->plant;
-    memset(estimator->gradient, 0, estimator->filter->size * sizeof(double));
-    if (plant->output[o].variable >= 0)
-        estimator->gradient[plant->output[o].variable] = 1;
-    else
-        lyap_plant_output_gradient(plant, estimator->plant_work, estimator->point, o,
-                                   estimator->gradient);
-}
-
-double lyap_output_floor(const struct lyap_estimator *estimator)
-{
-    const struct lyap_plant *plant = estimator->filter->plant;
-    double size = 0;
-    for (size_t v = 0; v < lyap_plant_order(plant); v++)
-        size += fabs(estimator->gradient[v]) *
-                lyap_min(plant->variable[v].scale, lyap_variable_span(&plant->variable[v]));
-    return FLOOR * size;
-}
-
-/* How far the model, and the command alone, moved the output at hand in the last period. */
-static double output_motion(const struct lyap_estimator *estimator)
-{
-    const struct lyap_plant *plant = estimator->filter->plant;
-    const double *command = lyap_estimator_slot(estimator, estimator->head->filtered_at - 1);
-    double motion = fabs(lyap_dot(estimator->filter->size, estimator->gradient, estimator->motion));
-    for (size_t j = 0; j < plant->inputs; j++)
-        motion += fabs(command[j] * lyap_dot(plant->states, estimator->gradient,
-                                             estimator->response + j * plant->states));
-    return motion;
 }
 
 /*
@@ -234,7 +194,8 @@ __attribute__((noinline)) static bool admit_surprise(struct lyap_estimator *esti
     double periods = lyap_max((double)(estimator->head->filtered_at - health->used_at), 1);
     double last = estimator->sensor[o].last, innovation = reading->innovation;
     lyap_output_gradient(estimator, o);
-    double reach = MODEL_SHARE * periods * output_motion(estimator) + lyap_output_floor(estimator);
+    double reach =
+        MODEL_SHARE * periods * lyap_output_motion(estimator) + lyap_output_floor(estimator);
     enum lyap_validity validity =
         lyap_validate(estimator, o,
                       (struct lyap_candidate_reading){y, innovation, sqrt(variance),
@@ -270,7 +231,7 @@ static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, 
     const struct lyap_output *output = &filter->plant->output[o];
     size_t v = (size_t)output->variable, slot = filter->slot[v];
     struct reading reading =
-        read_output(output, y, estimator->expected[o], estimator->shift[v], pace);
+        read_output(output, y, estimator->expected[o], estimator->correction[v], pace);
     if (!admit(estimator, o, y, &reading, *lyap_filtered_variance(estimator, v)))
         return false;
     double noise;
@@ -334,7 +295,7 @@ static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y
     const struct lyap_output *output = &filter->plant->output[o];
     const double *gradient = estimator->gradient;
     lyap_output_gradient(estimator, o);
-    double shift = lyap_dot(filter->size, gradient, estimator->shift);
+    double shift = lyap_dot(filter->size, gradient, estimator->correction);
     struct reading reading = read_output(output, y, estimator->expected[o], shift, pace);
     double noise, prior = output_variance(estimator);
     if (!admit(estimator, o, y, &reading, prior))
@@ -353,17 +314,6 @@ static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y
         if (gradient[v] != 0 && filter->slot[v] == LYAP_IN_TAIL)
             update_tail(estimator, v, gradient[v], prior + noise, gain);
     return true;
-}
-
-/* The outputs at `point`. */
-static void measure(struct lyap_estimator *estimator, const double *point, double *y)
-{
-    const struct lyap_plant *plant = estimator->filter->plant;
-    if (estimator->filter->indirect)
-        lyap_plant_measure(plant, estimator->plant_work, point, y);
-    else
-        for (size_t o = 0; o < plant->outputs; o++)
-            y[o] = point[plant->output[o].variable];
 }
 
 /* Wear may leave its range, but only the way that it goes: no machine is newer than new. */
@@ -388,7 +338,7 @@ static void apply_shift(struct lyap_estimator *estimator)
     for (size_t c = filter->core_states; c < filter->core_size; c++) {
         size_t v = filter->core[c];
         const struct lyap_variable *variable = &plant->variable[v];
-        double wanted = mean[v] + estimator->shift[v];
+        double wanted = mean[v] + estimator->correction[v];
         if (v >= lyap_plant_order(plant)) {
             double most = estimator->head->held
                               ? variable->max - variable->min + variable->disturbance
@@ -398,9 +348,9 @@ static void apply_shift(struct lyap_estimator *estimator)
             wanted = confine_context(estimator, v, wanted);
             estimator->head->correction[v - plant->states] = wanted - mean[v];
         }
-        estimator->shift[v] = wanted - mean[v];
+        estimator->correction[v] = wanted - mean[v];
     }
-    lyap_axpy(filter->size, 1, estimator->shift, mean);
+    lyap_axpy(filter->size, 1, estimator->correction, mean);
 }
 
 /* A variable's first reading is all that is known of it. */
@@ -439,7 +389,7 @@ static void take_reading(struct lyap_estimator *estimator, size_t o, double y, d
     if (!sensor->ever_heard && !lyap_validate_first(estimator, o, y))
         return;
     if (is_first(estimator, o)) /* adopted as if it were from the period's start */
-        estimator->shift[variable] -= fraction * pace;
+        estimator->correction[variable] -= fraction * pace;
     else if (variable >= 0 ? !update_direct(estimator, o, y, pace)
                            : !update_indirect(estimator, o, y, pace))
         return;
@@ -467,10 +417,10 @@ __attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *est
         estimator->point[v] = mean[v] + fraction * estimator->motion[v];
         estimator->next[v] = estimator->point[v] - estimator->motion[v];
     }
-    measure(estimator, estimator->point, estimator->expected);
-    measure(estimator, estimator->next, earlier);
+    lyap_outputs_at(estimator, estimator->point, estimator->expected);
+    lyap_outputs_at(estimator, estimator->next, earlier);
 
-    memset(estimator->shift, 0, filter->size * sizeof(double));
+    memset(estimator->correction, 0, filter->size * sizeof(double));
     bool was_complete = !estimator->head->unheard;
     lyap_frozen_compare(estimator, y);
     for (size_t o = 0; o < plant->outputs; o++)

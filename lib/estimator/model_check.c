@@ -1,7 +1,7 @@
 #include "estimator/model_check.h"
 
 #include "base/number.h"
-#include "supervisor/symptom.h"
+#include "base/symptoms.h"
 
 #include <string.h>
 
@@ -76,7 +76,7 @@ void lyap_model_check_judge(struct lyap_estimator *estimator)
     double worst = 0; /* the score, squared */
 #pragma omp simd reduction(max : worst)
     for (size_t i = 0; i < plant->states; i++) {
-        estimator->corrected[i] += estimator->shift[i];
+        estimator->corrected[i] += estimator->correction[i];
         worst =
             lyap_max(worst, lyap_square(estimator->corrected[i]) / room_of(estimator, i, seconds));
     }
@@ -85,7 +85,7 @@ void lyap_model_check_judge(struct lyap_estimator *estimator)
     estimator->head->mismatch = sqrt(worst);
 }
 
-uint32_t lyap_model_check_explain(const struct lyap_estimator *estimator)
+void lyap_model_check_explain(const struct lyap_estimator *estimator)
 {
     const struct lyap_kalman *filter = estimator->filter;
     double seconds = window_ticks(filter) * filter->period, worst = -1;
@@ -104,8 +104,8 @@ uint32_t lyap_model_check_explain(const struct lyap_estimator *estimator)
             found = (struct lyap_symptom){LYAP_CAUSE_SCATTER, (unsigned)o, scatter, 0, most};
         }
     }
-    return lyap_note(&estimator->record->symptoms, found.cause, found.index, found.value, found.low,
-                     found.high);
+    lyap_note(&estimator->record->symptoms, found.cause, found.index, found.value, found.low,
+              found.high);
 }
 
 void lyap_model_check_rates(const struct lyap_estimator *estimator, double *rates)

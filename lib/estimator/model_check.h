@@ -5,15 +5,15 @@
 #ifndef LYAP_ESTIMATOR_MODEL_CHECK_H
 #define LYAP_ESTIMATOR_MODEL_CHECK_H
 
-#include "estimator/estimator.h"
+#include "estimator/memory.h"
 
 void lyap_model_check_clear(struct lyap_estimator *estimator);
 /* After a time update by `motion`, under the command in `point`. */
 void lyap_model_check_advance(struct lyap_estimator *estimator);
 /* After a frame has moved the estimate by `shift`: sets the score. */
 void lyap_model_check_judge(struct lyap_estimator *estimator);
-/* Notes the state or sensor that gave the score. Returns the reason that this raises. */
-uint32_t lyap_model_check_explain(const struct lyap_estimator *estimator);
+/* Notes the state or sensor that gave the score. */
+void lyap_model_check_explain(const struct lyap_estimator *estimator);
 /* What the states' rates seem to have beyond the model's, where that stands out of the noise. */
 void lyap_model_check_rates(const struct lyap_estimator *estimator, double *rates);
 

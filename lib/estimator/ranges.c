@@ -1,10 +1,10 @@
 /* Expressions are sampled over the ranges, with a fixed seed. */
 #include "estimator/ranges.h"
 
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/random.h"
-#include "estimator/kalman.h"
-#include "estimator/validation.h"
+#include "estimator/health.h"
 
 #include <stdlib.h>
 
@@ -13,6 +13,19 @@
 #define FAR 0.25
 /* A variable with no range is sampled up to this many times its size. */
 #define UNBOUNDED 1e6
+
+double lyap_variable_span(const struct lyap_variable *variable)
+{
+    double span = variable->max - variable->min;
+    return isfinite(span) && span > 0 && !variable->unranged
+               ? span
+               : lyap_max(variable->scale, fabs(variable->initial));
+}
+
+double lyap_variable_clamp(const struct lyap_variable *variable, double value)
+{
+    return variable->unranged ? value : lyap_clamp(value, variable->min, variable->max);
+}
 
 static struct lyap_window range_of(const struct lyap_variable *variable)
 {

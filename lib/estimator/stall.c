@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "estimator/frozen.h"
+#include "estimator/output.h"
 #include "math/kernels.h"
 #include "reference/reference.h"
 
@@ -57,7 +58,7 @@ void lyap_stall_advance(struct lyap_estimator *estimator, int64_t time)
 {
     const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
-    const double *command = lyap_estimator_slot(estimator, time);
+    const double *command = lyap_command_at(estimator, time);
     for (size_t w = 0; w < filter->watched_count; w++) {
         struct lyap_health *health = &estimator->health[filter->watched[w]];
         struct stall stall = stall_of(estimator, w);
@@ -176,7 +177,7 @@ static void take_reading(struct lyap_estimator *estimator, size_t o, struct stal
         health->approach = is_driven ? moved : 0;
         health->anchored = 0;
         health->pushed = 0;
-        memcpy(stall.baseline, lyap_estimator_slot(estimator, estimator->head->filtered_at - 1),
+        memcpy(stall.baseline, lyap_command_at(estimator, estimator->head->filtered_at - 1),
                plant->inputs * sizeof(double));
         return;
     }
@@ -195,6 +196,6 @@ void lyap_stall_judge(struct lyap_estimator *estimator, const double *y)
         if (!isnan(y[o]))
             take_reading(estimator, o, stall);
         for (size_t c = 0; estimator->health[o].pushed && c < filter->core_size; c++)
-            stall.undone[c] -= estimator->shift[filter->core[c]];
+            stall.undone[c] -= estimator->correction[filter->core[c]];
     }
 }

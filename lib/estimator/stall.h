@@ -5,7 +5,7 @@
 #ifndef LYAP_ESTIMATOR_STALL_H
 #define LYAP_ESTIMATOR_STALL_H
 
-#include "estimator/estimator.h"
+#include "estimator/memory.h"
 
 /* The doubles of an estimator's `stall`. */
 size_t lyap_stall_size(const struct lyap_kalman *filter);

@@ -1,5 +1,4 @@
-/* The filter's time update: how the mean moves in a period, and what that adds to its error. */
-#include "estimator/estimator.h"
+#include "estimator/time_update.h"
 
 #include "base/number.h"
 #include "estimator/coasting.h"
@@ -20,7 +19,7 @@ static void command_point(const struct lyap_estimator *estimator, const double *
 {
     const struct lyap_plant *plant = estimator->filter->plant;
     memcpy(estimator->point, mean, estimator->filter->size * sizeof *mean);
-    const double *command = lyap_estimator_slot(estimator, time);
+    const double *command = lyap_command_at(estimator, time);
     for (size_t j = 0; j < plant->inputs; j++)
         estimator->point[lyap_plant_order(plant) + j] += command[j];
 }
@@ -34,7 +33,7 @@ void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean,
     size_t first_input = lyap_plant_order(plant);
     /* Heat and wear follow the command, not the load. */
     memcpy(estimator->point, mean, first_input * sizeof *mean);
-    memcpy(estimator->point + first_input, lyap_estimator_slot(estimator, time),
+    memcpy(estimator->point + first_input, lyap_command_at(estimator, time),
            plant->inputs * sizeof *mean);
     if (plant->contexts)
         lyap_plant_context_rates(plant, estimator->plant_work, estimator->point, rates);
@@ -67,19 +66,19 @@ static void add_source(struct lyap_estimator *estimator, const double *response,
     const struct lyap_kalman *filter = estimator->filter;
     for (size_t r = 0; r < filter->core_states; r++)
         for (size_t c = 0; c < filter->core_states; c++)
-            estimator->disturbance[r * filter->core_size + c] +=
+            estimator->process_noise[r * filter->core_size + c] +=
                 variance * response[filter->core[r]] * response[filter->core[c]];
 #pragma omp simd
     for (size_t i = 0; i < filter->plant->states; i++)
-        estimator->spread[i] += variance * response[i] * response[i];
+        estimator->tail_noise[i] += variance * response[i] * response[i];
 }
 
 static void add_inputs(struct lyap_estimator *estimator, int64_t time)
 {
     const struct lyap_kalman *filter = estimator->filter;
     const struct lyap_plant *plant = filter->plant;
-    const double *command = lyap_estimator_slot(estimator, time);
-    const double *before = lyap_estimator_slot(estimator, time - 1);
+    const double *command = lyap_command_at(estimator, time);
+    const double *before = lyap_command_at(estimator, time - 1);
     lyap_stepper_responses(filter->stepper, estimator->plant_work, estimator->response);
     for (size_t j = 0; j < plant->inputs; j++) {
         size_t v = lyap_plant_order(plant) + j;
@@ -88,7 +87,7 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
         estimator->input_noise[j] = lyap_square(plant->variable[v].noise) +
                                     lyap_square(LYAP_JITTER * (command[j] - before[j]));
         add_source(estimator, response, lyap_min(estimator->input_noise[j], shown));
-        estimator->disturbance[filter->slot[v] * (filter->core_size + 1)] = lyap_min(
+        estimator->process_noise[filter->slot[v] * (filter->core_size + 1)] = lyap_min(
             lyap_square(plant->variable[v].disturbance) * filter->period / LOAD_SECONDS, shown);
     }
 }
@@ -99,15 +98,15 @@ static void add_contexts(struct lyap_estimator *estimator)
     const struct lyap_plant *plant = filter->plant;
     for (size_t j = 0; j < plant->contexts; j++) {
         size_t v = plant->states + j;
-        double reach = lyap_estimator_reach(estimator, j);
+        double reach = lyap_context_lag(estimator, j);
         double wander = lyap_square(WANDER * lyap_variable_span(&plant->variable[v]));
         double own = wander * filter->period + reach * reach / filter->slow_ticks;
         if (filter->slot[v] != LYAP_IN_TAIL) {
-            estimator->disturbance[filter->slot[v] * (filter->core_size + 1)] =
+            estimator->process_noise[filter->slot[v] * (filter->core_size + 1)] =
                 own + RELINEARISED * lyap_square(estimator->head->correction[j]);
             continue;
         }
-        estimator->spread[v] = own;
+        estimator->tail_noise[v] = own;
         lyap_stepper_column(filter->stepper, estimator->plant_work, v, estimator->column);
         add_source(estimator, estimator->column, estimator->variance[v] + reach * reach);
     }
@@ -124,7 +123,7 @@ static void add_core_column(struct lyap_estimator *estimator, size_t c, const do
     double variance = LYAP_LASTING * estimator->filtered.covariance[c * (size + 1)];
 #pragma omp simd
     for (size_t i = 0; i < filter->plant->states; i++)
-        estimator->spread[i] += variance * column[i] * column[i];
+        estimator->tail_noise[i] += variance * column[i] * column[i];
 }
 
 void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time)
@@ -133,9 +132,9 @@ void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *
     size_t states = filter->plant->states, size = filter->core_size;
     command_point(estimator, mean, time);
     lyap_plant_linearise(filter->plant, estimator->plant_work, estimator->point);
-    memset(estimator->disturbance, 0, size * size * sizeof(double));
-    memset(estimator->spread, 0, filter->size * sizeof(double));
-    memcpy(estimator->spread, filter->own_variance, states * sizeof(double));
+    memset(estimator->process_noise, 0, size * size * sizeof(double));
+    memset(estimator->tail_noise, 0, filter->size * sizeof(double));
+    memcpy(estimator->tail_noise, filter->own_variance, states * sizeof(double));
     add_inputs(estimator, time);
     add_contexts(estimator);
     size_t first_load = size - filter->plant->inputs;
@@ -146,7 +145,7 @@ void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *
                         c < first_load ? lyap_columns_next(&columns)
                                        : estimator->response + (c - first_load) * states);
     for (size_t r = 0; r < filter->core_states; r++)
-        estimator->disturbance[r * (size + 1)] +=
+        estimator->process_noise[r * (size + 1)] +=
             filter->own_variance[filter->core[r]] +
             LYAP_LASTING * lyap_dot(states, filter->leak + r * states, estimator->variance);
 }
@@ -162,7 +161,7 @@ static void spread_core(struct lyap_estimator *estimator, double *covariance)
         double *row = covariance + r * size;
         lyap_matvec(r + 1, size, estimator->transition, estimator->product + r * size, row);
         for (size_t c = 0; c <= r; c++)
-            covariance[c * size + r] = row[c] += estimator->disturbance[r * size + c];
+            covariance[c * size + r] = row[c] += estimator->process_noise[r * size + c];
     }
 }
 
@@ -173,7 +172,7 @@ static void spread_tail(struct lyap_estimator *estimator)
 #pragma omp simd
     for (size_t i = 0; i < states; i++)
         estimator->variance[i] *= filter->persistence[i];
-    lyap_axpy(filter->size, 1, estimator->spread, estimator->variance);
+    lyap_axpy(filter->size, 1, estimator->tail_noise, estimator->variance);
     for (size_t c = 0; c < filter->core_size; c++)
         estimator->variance[filter->core[c]] = 0;
 }

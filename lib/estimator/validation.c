@@ -1,9 +1,8 @@
 #include "estimator/validation.h"
 
 #include "base/number.h"
-#include "estimator/estimator.h"
+#include "base/symptoms.h"
 #include "estimator/frozen.h"
-#include "supervisor/symptom.h"
 
 /* The score of a sensor that stays wrong: a knock needs two readings, and may need two more. */
 #define FAULTY_SCORE 6.0

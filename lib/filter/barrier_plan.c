@@ -1,7 +1,6 @@
 /* Which forecasts the barriers need, and their weights. barrier.c has the method. */
 #include "filter/barrier.h"
 
-#include "controller/tick.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 
@@ -25,8 +24,9 @@ struct reach {
     double *sum; /* the state's row of the sum of the step's powers below the one in hand */
 };
 
-struct planner {
-    const struct lyap_controller *controller;
+struct barrier_planner {
+    const struct lyap_filter *filter;
+    const struct lyap_plant *plant;
     struct lyap_barriers *barriers;
     struct lyap_pool **pool, *scratch;
     size_t states, inputs, longest;
@@ -40,18 +40,17 @@ static bool is_limited(const struct lyap_variable *variable)
     return isfinite(variable->limit_min) || isfinite(variable->limit_max);
 }
 
-static void find_feedback(struct planner *planner, const struct lyap_snapshot *snapshot)
+static void find_feedback(struct barrier_planner *planner, const struct lyap_evaluation *typical)
 {
-    const struct lyap_controller *controller = planner->controller;
-    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_plant *plant = planner->plant;
     double *work = lyap_pool_doubles(&planner->scratch, lyap_plant_work_size(plant));
     double *z = lyap_pool_doubles(&planner->scratch, plant->states);
-    lyap_plant_linearise(plant, work, lyap_snapshot_reference(controller, snapshot)->point);
-    lyap_stepper_responses(controller->stepper, work, planner->response);
+    lyap_plant_linearise(plant, work, typical->equilibrium);
+    lyap_stepper_responses(planner->filter->kalman->stepper, work, planner->response);
     for (size_t i = 0; i < plant->states; i++) {
         double offset[LYAP_MAX_INPUTS];
         z[i] = 1;
-        lyap_model_lqr(controller->model, lyap_snapshot_schedule(controller, snapshot), z, offset);
+        lyap_model_lqr(typical->model, typical->schedule, z, offset);
         z[i] = 0;
         for (size_t j = 0; j < plant->inputs; j++)
             planner->gain[j * plant->states + i] = offset[j];
@@ -59,23 +58,22 @@ static void find_feedback(struct planner *planner, const struct lyap_snapshot *s
 }
 
 /* `moved` is what each input has done so far. Past its peak it does less, and then the opposite. */
-static void extend_reach(const struct planner *planner, size_t state, const double *moved)
+static void extend_reach(const struct barrier_planner *planner, size_t state, const double *moved)
 {
-    const struct lyap_controller *controller = planner->controller;
     struct reach *reach = &planner->reach[state];
     double authority = 0;
     for (size_t j = 0; j < planner->inputs; j++)
         authority +=
-            controller->guard->limits.half_range[j] * fabs(moved[j * planner->states + state]);
+            planner->filter->limits.half_range[j] * fabs(moved[j * planner->states + state]);
     bool peaked = authority < reach->authority;
     reach->periods += !peaked;
     reach->authority = authority;
-    reach->crosses = authority >= lyap_limit_span(&controller->plant->variable[state]);
+    reach->crosses = authority >= lyap_limit_span(&planner->plant->variable[state]);
     reach->ended = peaked || reach->crosses;
 }
 
 /* Each period's motion is `step` times the last one's. */
-static void find_reaches(struct planner *planner)
+static void find_reaches(struct barrier_planner *planner)
 {
     size_t n = planner->states, count = planner->inputs * n;
     double *motion = lyap_pool_doubles(&planner->scratch, 2 * count), *moved = motion + count;
@@ -85,19 +83,19 @@ static void find_reaches(struct planner *planner)
         lyap_axpy(count, 1, motion, moved);
         going = false;
         for (size_t i = 0; i < n; i++)
-            if (is_limited(&planner->controller->plant->variable[i]) && !planner->reach[i].ended) {
+            if (is_limited(&planner->plant->variable[i]) && !planner->reach[i].ended) {
                 extend_reach(planner, i, moved);
                 going = true;
             }
         for (size_t at = 0; at < count; at += n) {
-            lyap_matvec(n, n, planner->controller->guard->filter.step, motion + at,
-                        planner->product);
+            lyap_matvec(n, n, planner->filter->kalman->step, motion + at, planner->product);
             memcpy(motion + at, planner->product, n * sizeof *motion);
         }
     }
 }
 
-static double *add_forecast(struct planner *planner, size_t variable, bool steered, size_t periods)
+static double *add_forecast(struct barrier_planner *planner, size_t variable, bool steered,
+                            size_t periods)
 {
     double *weights = lyap_pool_doubles(planner->pool, planner->states);
     planner->barriers->forecast[planner->barriers->count++] =
@@ -105,7 +103,7 @@ static double *add_forecast(struct planner *planner, size_t variable, bool steer
     return weights;
 }
 
-static void add_held(struct planner *planner, size_t state)
+static void add_held(struct barrier_planner *planner, size_t state)
 {
     struct reach *reach = &planner->reach[state];
     reach->sum = lyap_pool_doubles(&planner->scratch, planner->states);
@@ -117,7 +115,7 @@ static void add_held(struct planner *planner, size_t state)
 }
 
 /* `start` gives the variable now. */
-static void add_steered(struct planner *planner, size_t variable, const double *start)
+static void add_steered(struct barrier_planner *planner, size_t variable, const double *start)
 {
     for (size_t periods = planner->barriers->first_steered; periods <= planner->longest;
          periods = (size_t)ceil((double)periods * STEERED_SPACING))
@@ -126,8 +124,8 @@ static void add_steered(struct planner *planner, size_t variable, const double *
 }
 
 /* Each row becomes `keep` times itself, plus itself times the matrix. */
-static void carry(const struct planner *planner, size_t count, double *const *row, double keep,
-                  const double *matrix)
+static void carry(const struct barrier_planner *planner, size_t count, double *const *row,
+                  double keep, const double *matrix)
 {
     size_t n = planner->states;
     for (size_t first = 0; first < count; first += BAND) {
@@ -143,8 +141,8 @@ static void carry(const struct planner *planner, size_t count, double *const *ro
 }
 
 /* Takes each forecast of one kind whose periods have this bit so much further. `row` is scratch. */
-static void advance(const struct planner *planner, bool steered, size_t bit, const double *power,
-                    double **row)
+static void advance(const struct barrier_planner *planner, bool steered, size_t bit,
+                    const double *power, double **row)
 {
     struct lyap_forecast *first = planner->barriers->forecast,
                          *end = first + planner->barriers->count;
@@ -170,7 +168,7 @@ static void advance(const struct planner *planner, bool steered, size_t bit, con
  * of the sum of the step's powers. Squaring gives both in as many products as the periods have
  * bits.
  */
-static void find_weights(struct planner *planner, bool steered)
+static void find_weights(struct barrier_planner *planner, bool steered)
 {
     const struct lyap_barriers *barriers = planner->barriers;
     size_t n = planner->states, furthest = 0;
@@ -179,7 +177,7 @@ static void find_weights(struct planner *planner, bool steered)
     for (size_t f = 0; f < barriers->count; f++)
         if (barriers->forecast[f].steered == steered && barriers->forecast[f].periods > furthest)
             furthest = barriers->forecast[f].periods;
-    memcpy(power, planner->controller->guard->filter.step, n * n * sizeof *power);
+    memcpy(power, planner->filter->kalman->step, n * n * sizeof *power);
     for (size_t at = 0; steered && at < planner->inputs * n; at += n)
         for (size_t i = 0; i < n; i++)
             lyap_axpy(n, planner->response[at + i], planner->gain + at, power + i * n);
@@ -193,28 +191,34 @@ static void find_weights(struct planner *planner, bool steered)
     free(power), free(square), free((void *)row);
 }
 
-void lyap_barriers_plan(struct lyap_barriers *barriers, const struct lyap_controller *controller,
-                        const struct lyap_snapshot *snapshot, struct lyap_pool **pool)
+void lyap_barriers_plan(struct lyap_filter *filter, const struct lyap_evaluation *typical,
+                        struct lyap_pool **pool)
 {
-    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_plant *plant = typical->plant;
+    struct lyap_barriers *barriers = &filter->barriers;
     size_t n = plant->states, m = plant->inputs, limited = 0;
     for (size_t i = 0; i < n; i++)
         limited += is_limited(&plant->variable[i]);
     if (!limited)
         return;
 
-    struct planner planner = {
-        controller,  barriers,    pool,
-        .states = n, .inputs = m, .longest = (size_t)ceil(LONGEST_SECONDS / controller->period)};
+    struct barrier_planner planner = {filter,
+                                      plant,
+                                      barriers,
+                                      pool,
+                                      .states = n,
+                                      .inputs = m,
+                                      .longest =
+                                          (size_t)ceil(LONGEST_SECONDS / filter->kalman->period)};
     planner.response = lyap_pool_doubles(&planner.scratch, m * n);
     planner.gain = lyap_pool_doubles(&planner.scratch, m * n);
     planner.band = lyap_pool_doubles(&planner.scratch, BAND * n);
     planner.product = lyap_pool_doubles(&planner.scratch, BAND * n);
     planner.reach = lyap_pool_alloc(&planner.scratch, n, sizeof *planner.reach);
-    barriers->first_steered = (size_t)ceil(FIRST_STEERED_SECONDS / controller->period);
+    barriers->first_steered = (size_t)ceil(FIRST_STEERED_SECONDS / filter->kalman->period);
     barriers->forecast =
         lyap_pool_alloc(pool, (limited + m) * MOST_FORECASTS, sizeof *barriers->forecast);
-    find_feedback(&planner, snapshot);
+    find_feedback(&planner, typical);
     find_reaches(&planner);
     for (size_t i = 0; i < n; i++)
         if (is_limited(&plant->variable[i])) {

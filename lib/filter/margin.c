@@ -25,39 +25,39 @@
 /* V's own error has this many sigmas in the check against the envelope. */
 #define SIZE_SIGMAS 5.0
 
-static size_t sensitivity_size(const struct lyap_tick_work *tick)
+static size_t sensitivity_size(const struct lyap_filter_work *work)
 {
-    return tick->estimator.filter->size + tick->controller->plant->contexts;
+    return work->estimator->filter->size + work->plant->contexts;
 }
 
 /* Adds what comes of V's own slopes moving, in decay = grad V . rates + alpha V. */
-static void add_certificate_part(struct lyap_tick_work *tick, const double *rates, double alpha,
+static void add_certificate_part(struct lyap_filter_work *work, const double *rates, double alpha,
                                  double *s)
 {
-    const struct lyap_controller *controller = tick->controller;
-    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_plant *plant = work->plant;
     size_t states = plant->states;
-    double *through_z = tick->scratch[0], *through_view = s + tick->estimator.filter->size;
+    double *through_z = work->by_state, *through_schedule = s + work->estimator->filter->size;
 
-    lyap_clf_hessian_product(controller->model, tick->view, tick->model_work, rates, through_z);
-    lyap_axpy(states, alpha, tick->gradient, through_z);
+    lyap_clf_hessian_product(work->filter->model, work->now->schedule, work->now->work, rates,
+                             through_z);
+    lyap_axpy(states, alpha, work->now->gradient, through_z);
     lyap_axpy(states, 1, through_z, s);
     for (size_t j = 0; j < plant->contexts; j++) {
-        through_view[j] =
-            lyap_dot(states, tick->gradient_slopes + j * states, rates) + alpha * tick->slope_c[j];
-        s[states + j] += through_view[j] -
-                         lyap_dot(states, through_z, lyap_reference_jacobian(tick->goal, plant, j));
+        through_schedule[j] = lyap_dot(states, work->now->gradient_c + j * states, rates) +
+                              alpha * work->now->grad_c_at_z[j];
+        s[states + j] +=
+            through_schedule[j] -
+            lyap_dot(states, through_z, lyap_reference_jacobian(work->now->reference, plant, j));
     }
 }
 
 /* The traces of (matrix covariance) and of its square, over the core states. */
-static struct lyap_moments traces(const struct lyap_tick_work *tick, size_t offset)
+static struct lyap_moments traces(const struct lyap_filter_work *work, const double *matrix)
 {
-    const struct lyap_kalman *filter = tick->estimator.filter;
-    const double *matrix = tick->snapshot->memory + offset;
-    const double *covariance = tick->estimator.predicted.covariance;
+    const struct lyap_kalman *filter = work->estimator->filter;
+    const double *covariance = work->estimator->predicted.covariance;
     size_t core = filter->core_states;
-    double *product = tick->scratch[0];
+    double *product = work->product;
     struct lyap_moments trace = {0, 0};
     for (size_t r = 0; r < core; r++)
         lyap_matvec(core, core, matrix, covariance + r * filter->core_size, product + r * core);
@@ -69,48 +69,47 @@ static struct lyap_moments traces(const struct lyap_tick_work *tick, size_t offs
     return trace;
 }
 
-static double unmodelled(struct lyap_tick_work *tick)
+static double unmodelled(struct lyap_filter_work *work)
 {
-    size_t states = tick->controller->plant->states;
-    const double *disturbance = tick->controller->guard->disturbance;
-    double *missed = tick->scratch[0];
+    size_t states = work->plant->states;
+    const double *disturbance = work->filter->disturbance;
+    double *missed = work->by_state;
     double seen = 0, declared = 0;
-    lyap_model_check_rates(&tick->estimator, missed);
+    lyap_model_check_rates(work->estimator, missed);
     for (size_t i = 0; i < states; i++)
-        seen += fabs(tick->gradient[i] * missed[i]);
+        seen += fabs(work->now->gradient[i] * missed[i]);
     for (size_t i = 0; disturbance && i < states; i++)
-        declared += fabs(tick->gradient[i]) * disturbance[i];
+        declared += fabs(work->now->gradient[i]) * disturbance[i];
     return lyap_max(seen, declared);
 }
 
 /* An estimate near a jump, such as dry friction has at rest, may be on its wrong side. */
-static double jump(struct lyap_tick_work *tick)
+static double jump(struct lyap_filter_work *work)
 {
-    const struct lyap_controller *controller = tick->controller;
-    double *reach = tick->scratch[0];
-    if (!controller->plant->has_jumps)
+    double *reach = work->by_state;
+    if (!work->plant->has_jumps)
         return 0;
-    for (size_t v = 0; v < tick->estimator.filter->size; v++)
-        reach[v] = controller->guard->sigmas * sqrt(lyap_estimator_variance(&tick->estimator, v));
-    return lyap_plant_jump(controller->plant, tick->plant_work, tick->point, reach, tick->gradient);
+    for (size_t v = 0; v < work->estimator->filter->size; v++)
+        reach[v] = work->filter->sigmas * sqrt(lyap_predicted_variance(work->estimator, v));
+    return lyap_plant_jump(work->plant, work->plant_work, work->point, reach, work->now->gradient);
 }
 
-struct lyap_margin lyap_margin_open(struct lyap_tick_work *tick, const double *u)
+struct lyap_margin lyap_margin_open(struct lyap_filter_work *work, const double *u)
 {
-    const struct lyap_controller *controller = tick->controller;
-    struct lyap_margin margin = {.tick = tick};
-    memcpy(margin.origin, u, controller->plant->inputs * sizeof *u);
-    struct lyap_moments bend = traces(tick, controller->guard->snapshot.bend);
+    struct lyap_margin margin = {.work = work};
+    memcpy(margin.origin, u, work->plant->inputs * sizeof *u);
+    struct lyap_moments bend = traces(work, work->expansion.decay_matrix);
     double greatest = sqrt(lyap_max(bend.variance, 0));
     margin.curved = lyap_square(BOTH_SIDES * greatest);
-    margin.fixed = lyap_max(bend.mean, 0) +
-                   lyap_max(lyap_square(controller->guard->sigmas) - 1, 0) * greatest +
-                   unmodelled(tick) +
-                   FLOOR * (controller->tolerance + controller->config->alpha * tick->V);
-    lyap_plant_linearise(controller->plant, tick->plant_work, tick->point);
-    lyap_plant_adjoint(controller->plant, tick->plant_work, tick->gradient, tick->sensitivity);
-    add_certificate_part(tick, tick->rates, controller->config->alpha, tick->sensitivity);
-    margin.fixed += jump(tick);
+    margin.fixed =
+        lyap_max(bend.mean, 0) + lyap_max(lyap_square(work->filter->sigmas) - 1, 0) * greatest +
+        unmodelled(work) +
+        FLOOR *
+            (work->filter->conditions.tolerance + work->filter->conditions.alpha * work->now->V);
+    lyap_plant_linearise(work->plant, work->plant_work, work->point);
+    lyap_decay_slope(work->plant, work->plant_work, work->now->gradient, work->sensitivity);
+    add_certificate_part(work, work->rates, work->filter->conditions.alpha, work->sensitivity);
+    margin.fixed += jump(work);
     return margin;
 }
 
@@ -118,83 +117,81 @@ struct lyap_margin lyap_margin_open(struct lyap_tick_work *tick, const double *u
 static void find_terms_part(const struct lyap_margin *margin, size_t input, double change,
                             double *s)
 {
-    struct lyap_tick_work *tick = margin->tick;
-    const struct lyap_plant *plant = tick->controller->plant;
-    double *point = tick->scratch[1], *u = LYAP_INPUTS(plant, point);
-    memcpy(point, tick->estimator.predicted.mean, tick->estimator.filter->size * sizeof *point);
+    struct lyap_filter_work *work = margin->work;
+    const struct lyap_plant *plant = work->plant;
+    double *point = work->other_point, *u = LYAP_INPUTS(plant, point);
+    memcpy(point, work->estimator->predicted.mean, work->estimator->filter->size * sizeof *point);
     lyap_axpy(plant->inputs, 1, margin->origin, u);
     u[input] += change;
-    lyap_plant_linearise(plant, tick->plant_work, point);
-    lyap_plant_terms_adjoint(plant, tick->plant_work, tick->gradient, s);
+    lyap_plant_linearise(plant, work->plant_work, point);
+    lyap_plant_terms_adjoint(plant, work->plant_work, work->now->gradient, s);
 }
 
 /* The plant's linear part gives the same s under any command, so its matrix is not read. */
 void lyap_margin_slope(struct lyap_margin *margin)
 {
-    struct lyap_tick_work *tick = margin->tick;
-    const struct lyap_plant *plant = tick->controller->plant;
-    const double *half_range = tick->controller->guard->limits.half_range;
-    double *column = tick->scratch[1], *at_origin = tick->scratch[2];
+    struct lyap_filter_work *work = margin->work;
+    const struct lyap_plant *plant = work->plant;
+    const double *half_range = work->filter->limits.half_range;
+    double *column = work->other_point, *at_origin = work->at_origin;
     find_terms_part(margin, 0, 0, at_origin);
     for (size_t j = 0; j < plant->inputs; j++) {
-        double *slope = tick->sensitivity + (1 + j) * sensitivity_size(tick);
+        double *slope = work->sensitivity + (1 + j) * sensitivity_size(work);
         find_terms_part(margin, j, half_range[j], slope);
-        for (size_t v = 0; v < tick->estimator.filter->size; v++)
+        for (size_t v = 0; v < work->estimator->filter->size; v++)
             slope[v] = (slope[v] - at_origin[v]) / half_range[j];
-        lyap_plant_column(plant, tick->plant_work, lyap_plant_order(plant) + j, column);
-        add_certificate_part(tick, column, 0, slope);
+        lyap_plant_column(plant, work->plant_work, lyap_plant_order(plant) + j, column);
+        add_certificate_part(work, column, 0, slope);
     }
     margin->sloped = true;
 }
 
-static double variance_along(const struct lyap_estimator *estimator, const double *s)
+static double variance_along(const struct lyap_filter_work *work, const double *s)
 {
+    const struct lyap_estimator *estimator = work->estimator;
     const struct lyap_kalman *filter = estimator->filter;
 #pragma omp simd
     for (size_t v = 0; v < filter->size; v++)
-        estimator->column[v] = s[v] * (estimator->variance[v] + filter->grain[v]);
-    double variance = lyap_dot(filter->size, estimator->column, s);
+        work->weighted[v] = s[v] * (estimator->variance[v] + filter->grain[v]);
+    double variance = lyap_dot(filter->size, work->weighted, s);
     for (size_t c = 0; c < filter->core_size; c++)
-        estimator->column[c] = s[filter->core[c]];
+        work->weighted[c] = s[filter->core[c]];
     lyap_matvec(filter->core_size, filter->core_size, estimator->predicted.covariance,
-                estimator->column, estimator->gradient);
-    return variance +
-           lyap_max(lyap_dot(filter->core_size, estimator->column, estimator->gradient), 0);
+                work->weighted, work->product);
+    return variance + lyap_max(lyap_dot(filter->core_size, work->weighted, work->product), 0);
 }
 
 double lyap_margin_at(const struct lyap_margin *margin, const double *u)
 {
-    const struct lyap_tick_work *tick = margin->tick;
-    const struct lyap_plant *plant = tick->controller->plant;
-    const struct lyap_estimator *estimator = &tick->estimator;
-    size_t size = sensitivity_size(tick);
-    double *s = tick->scratch[0];
-    memcpy(s, tick->sensitivity, size * sizeof *s);
+    const struct lyap_filter_work *work = margin->work;
+    const struct lyap_plant *plant = work->plant;
+    const struct lyap_estimator *estimator = work->estimator;
+    size_t size = sensitivity_size(work);
+    double *s = work->combined;
+    memcpy(s, work->sensitivity, size * sizeof *s);
     for (size_t j = 0; margin->sloped && j < plant->inputs; j++)
-        lyap_axpy(size, u[j] - margin->origin[j], tick->sensitivity + (1 + j) * size, s);
+        lyap_axpy(size, u[j] - margin->origin[j], work->sensitivity + (1 + j) * size, s);
 
     double aged = 0;
     for (size_t j = 0; j < plant->contexts; j++) {
         size_t v = plant->states + j;
-        double behind = estimator->predicted.mean[v] - tick->snapshot->context[j];
+        double behind = estimator->predicted.mean[v] - work->expansion.context[j];
         aged += fabs(s[estimator->filter->size + j] * behind) +
-                fabs(s[v]) * lyap_estimator_reach(estimator, j);
+                fabs(s[v]) * lyap_context_lag(estimator, j);
     }
-    double linear = lyap_square(tick->controller->guard->sigmas) * variance_along(estimator, s);
+    double linear = lyap_square(work->filter->sigmas) * variance_along(work, s);
     return margin->fixed + CONTEXT_SAFETY * aged + sqrt(linear + margin->curved);
 }
 
 const double *lyap_margin_decay_slope(const struct lyap_margin *margin)
 {
-    const struct lyap_plant *plant = margin->tick->controller->plant;
-    return margin->tick->sensitivity + lyap_plant_order(plant);
+    const struct lyap_plant *plant = margin->work->plant;
+    return margin->work->sensitivity + lyap_plant_order(plant);
 }
 
-double lyap_margin_of_size(const struct lyap_tick_work *tick)
+double lyap_margin_of_size(const struct lyap_filter_work *work)
 {
-    const struct lyap_guard *guard = tick->controller->guard;
-    double core = lyap_max(traces(tick, guard->snapshot.energy).mean, 0);
-    double tail =
-        lyap_dot(tick->controller->plant->states, guard->weight, tick->estimator.variance);
+    double core = lyap_max(traces(work, work->expansion.V_matrix).mean, 0);
+    double tail = lyap_dot(work->plant->states, work->filter->weight, work->estimator->variance);
     return SIZE_SIGMAS * sqrt(core + tail);
 }

@@ -1,7 +1,7 @@
 #include "filter/protection.h"
 
 #include "base/number.h"
-#include "supervisor/symptom.h"
+#include "base/symptoms.h"
 
 /* An input that nears its RMS limit is drawn back over this many seconds. */
 #define RMS_APPROACH 0.25
@@ -31,11 +31,11 @@ static int read_input_list(const struct lyap_plant *plant, const struct lyap_nam
     return 0;
 }
 
-int lyap_limits_read(struct lyap_limits *limits, const struct lyap_config *config,
-                     const struct lyap_plant *plant, struct lyap_error *error)
+int lyap_input_limits_read(struct lyap_input_limits *limits, const struct lyap_config *config,
+                           const struct lyap_plant *plant, struct lyap_error *error)
 {
     double period = 1 / config->fast_hz;
-    *limits = (struct lyap_limits){
+    *limits = (struct lyap_input_limits){
         .inputs = plant->inputs,
         .rms_share = -expm1(-period / config->rms_window),
         .rms_burst = config->rms_window / lyap_max(RMS_APPROACH, period),
@@ -67,8 +67,8 @@ void lyap_box_clamp(const struct lyap_box *box, size_t inputs, const double *u, 
 }
 
 /* The greatest size of the next command that keeps the mean square within its limit. */
-static double rms_room(const struct lyap_protection *protection, const struct lyap_limits *limits,
-                       size_t j)
+static double rms_room(const struct lyap_protection *protection,
+                       const struct lyap_input_limits *limits, size_t j)
 {
     double most = lyap_square(limits->rms[j]);
     double unused = lyap_max(most - protection->mean_square[j], 0);
@@ -77,7 +77,7 @@ static double rms_room(const struct lyap_protection *protection, const struct ly
 }
 
 struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
-                                    const struct lyap_limits *limits, const double *last)
+                                    const struct lyap_input_limits *limits, const double *last)
 {
     struct lyap_box box = {{0}, {0}};
     for (size_t j = 0; j < limits->inputs; j++) {
@@ -90,19 +90,18 @@ struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
     return box;
 }
 
-uint32_t lyap_protection_check_rms(const struct lyap_protection *protection,
-                                   const struct lyap_limits *limits, const double *u,
-                                   struct lyap_symptoms *symptoms)
+void lyap_protection_check_rms(const struct lyap_protection *protection,
+                               const struct lyap_input_limits *limits, const double *u,
+                               struct lyap_symptoms *symptoms)
 {
     for (size_t j = 0; j < limits->inputs; j++)
         if (fabs(u[j]) >= rms_room(protection, limits, j))
-            return lyap_note(symptoms, LYAP_CAUSE_RMS, j, sqrt(protection->mean_square[j]), 0,
-                             limits->rms[j]);
-    return 0;
+            lyap_note(symptoms, LYAP_CAUSE_RMS, j, sqrt(protection->mean_square[j]), 0,
+                      limits->rms[j]);
 }
 
-void lyap_protection_spend(struct lyap_protection *protection, const struct lyap_limits *limits,
-                           const double *u, int64_t periods)
+void lyap_protection_spend(struct lyap_protection *protection,
+                           const struct lyap_input_limits *limits, const double *u, int64_t periods)
 {
     double share =
         periods == 1 ? limits->rms_share : 1 - pow(1 - limits->rms_share, (double)periods);
@@ -110,19 +109,17 @@ void lyap_protection_spend(struct lyap_protection *protection, const struct lyap
         protection->mean_square[j] += share * (u[j] * u[j] - protection->mean_square[j]);
 }
 
-uint32_t lyap_chatter_watch(struct lyap_chatter *chatter, const struct lyap_limits *limits,
-                            const double *u, struct lyap_symptoms *symptoms)
+void lyap_chatter_watch(struct lyap_chatter *chatter, const struct lyap_input_limits *limits,
+                        const double *u, struct lyap_symptoms *symptoms)
 {
-    uint32_t raised = 0;
     for (size_t j = 0; j < limits->inputs; j++) {
         double centred = (u[j] - limits->box.low[j]) / limits->half_range[j] - 1;
         chatter->slow[j] += limits->chatter_share * (centred - chatter->slow[j]);
         double power = lyap_square(centred - chatter->slow[j]);
         chatter->power[j] += limits->chatter_share / CHATTER_WINDOW * (power - chatter->power[j]);
         if (chatter->power[j] > CHATTER_LIMIT)
-            raised = lyap_note(symptoms, LYAP_CAUSE_CHATTER, j,
-                               sqrt(chatter->power[j]) * limits->half_range[j], 0,
-                               sqrt(CHATTER_LIMIT) * limits->half_range[j]);
+            lyap_note(symptoms, LYAP_CAUSE_CHATTER, j,
+                      sqrt(chatter->power[j]) * limits->half_range[j], 0,
+                      sqrt(CHATTER_LIMIT) * limits->half_range[j]);
     }
-    return raised;
 }

@@ -8,7 +8,7 @@ struct lyap_box {
     double low[LYAP_MAX_INPUTS], high[LYAP_MAX_INPUTS];
 };
 
-struct lyap_limits {
+struct lyap_input_limits {
     size_t inputs;
     struct lyap_box box;
     double safe[LYAP_MAX_INPUTS];
@@ -31,22 +31,23 @@ struct lyap_protection {
     struct lyap_chatter proposed, sent;
 };
 
-int lyap_limits_read(struct lyap_limits *limits, const struct lyap_config *config,
-                     const struct lyap_plant *plant, struct lyap_error *error);
+int lyap_input_limits_read(struct lyap_input_limits *limits, const struct lyap_config *config,
+                           const struct lyap_plant *plant, struct lyap_error *error);
 void lyap_box_clamp(const struct lyap_box *box, size_t inputs, const double *u, double *clamped);
 
 /* What may follow the command `last`. */
 struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
-                                    const struct lyap_limits *limits, const double *last);
-/* Raises `overload` if an RMS limit holds the next command back. */
-uint32_t lyap_protection_check_rms(const struct lyap_protection *protection,
-                                   const struct lyap_limits *limits, const double *u,
-                                   struct lyap_symptoms *symptoms);
+                                    const struct lyap_input_limits *limits, const double *last);
+/* Notes whether an RMS limit holds the next command back. */
+void lyap_protection_check_rms(const struct lyap_protection *protection,
+                               const struct lyap_input_limits *limits, const double *u,
+                               struct lyap_symptoms *symptoms);
 /* Counts a command that is in force for `periods`. */
-void lyap_protection_spend(struct lyap_protection *protection, const struct lyap_limits *limits,
-                           const double *u, int64_t periods);
-/* Takes the next value of a signal that is within the limits. Raises `chatter`. */
-uint32_t lyap_chatter_watch(struct lyap_chatter *chatter, const struct lyap_limits *limits,
-                            const double *u, struct lyap_symptoms *symptoms);
+void lyap_protection_spend(struct lyap_protection *protection,
+                           const struct lyap_input_limits *limits, const double *u,
+                           int64_t periods);
+/* Takes the next value of a signal that is within the limits. Notes whether it chatters. */
+void lyap_chatter_watch(struct lyap_chatter *chatter, const struct lyap_input_limits *limits,
+                        const double *u, struct lyap_symptoms *symptoms);
 
 #endif

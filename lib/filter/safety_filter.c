@@ -1,6 +1,7 @@
 #include "filter/safety_filter.h"
 
 #include "base/number.h"
+#include "filter/barrier.h"
 #include "filter/margin.h"
 #include "math/kernels.h"
 
@@ -16,8 +17,8 @@
 /* Commands that differ by less than this share of the half range are the same. */
 #define SAME 1e-9
 
-struct search {
-    struct lyap_tick_work *tick;
+struct command_search {
+    struct lyap_filter_work *work;
     struct lyap_margin margin;
     struct lyap_qp problem;
     size_t barrier_rows;
@@ -27,37 +28,27 @@ struct search {
     struct lyap_trial trial;
 };
 
-static double drift_at(const struct lyap_tick_work *tick, const double *context_rates)
+static void evaluate(struct command_search *search, const double *u)
 {
-    return lyap_dot(tick->controller->plant->contexts, tick->grad_c, context_rates);
-}
-
-static void evaluate(struct search *search, const double *u)
-{
-    struct lyap_tick_work *tick = search->tick;
-    const struct lyap_controller *controller = tick->controller;
-    const struct lyap_plant *plant = controller->plant;
+    struct lyap_filter_work *work = search->work;
+    const struct lyap_conditions *conditions = &work->filter->conditions;
+    const struct lyap_plant *plant = work->plant;
+    const struct lyap_evaluation *now = work->now;
     struct lyap_trial *trial = &search->trial;
-    double alpha = controller->config->alpha, shrink = controller->guard->shrink;
-    double *z = tick->scratch[0];
-
     memmove(trial->u, u, plant->inputs * sizeof *u);
-    memcpy(tick->point, tick->estimator.predicted.mean,
-           tick->estimator.filter->size * sizeof(double));
-    lyap_axpy(plant->inputs, 1, trial->u, LYAP_INPUTS(plant, tick->point));
-    lyap_plant_rates(plant, tick->plant_work, tick->point, tick->rates);
-    trial->decay = lyap_dot(plant->states, tick->gradient, tick->rates) + alpha * tick->V;
-    trial->drift = drift_at(tick, LYAP_CONTEXT(plant, tick->rates));
-
-    lyap_stepper_advance(controller->stepper, tick->plant_work, tick->point, tick->next);
-    for (size_t i = 0; i < plant->states; i++)
-        z[i] = tick->next[i] - tick->equilibrium[i];
-    trial->next_V =
-        lyap_clf_value(controller->model, tick->view, tick->next_work, z, tick->next_gradient);
-    trial->held = (trial->next_V - shrink * tick->V) * alpha / (1 - shrink);
+    memcpy(work->point, work->estimator->predicted.mean,
+           lyap_plant_point_size(plant) * sizeof(double));
+    lyap_axpy(plant->inputs, 1, trial->u, LYAP_INPUTS(plant, work->point));
+    lyap_plant_rates(plant, work->plant_work, work->point, work->rates);
+    trial->decay = lyap_decay(conditions->alpha, now->V, plant->states, now->gradient, work->rates);
+    trial->drift = lyap_drift(plant->contexts, now->grad_c, LYAP_CONTEXT(plant, work->rates));
+    lyap_stepper_advance(work->filter->kalman->stepper, work->plant_work, work->point,
+                         work->next_state);
+    trial->next_V = lyap_evaluate(&work->next, work->next_state);
+    trial->held = lyap_held_step(conditions, now->V, trial->next_V);
 }
 
-static void try_command(struct search *search, const double *u)
+static void try_command(struct command_search *search, const double *u)
 {
     if (memcmp(u, search->trial.u, search->inputs * sizeof *u) == 0)
         return;
@@ -67,29 +58,29 @@ static void try_command(struct search *search, const double *u)
     search->trial.margin = lyap_margin_at(&search->margin, search->trial.u);
 }
 
-static double margin_kept(const struct search *search)
+static double margin_kept(const struct command_search *search)
 {
     return lyap_max(search->trial.margin - search->relief, 0);
 }
 
 /* By how much a figure of the present trial breaks its condition. NaN breaks it. */
-static double excess(const struct search *search, double figure)
+static double excess(const struct command_search *search, double figure)
 {
     double over = figure + margin_kept(search) - search->tolerance;
     return isnan(over) ? INFINITY : over;
 }
 
-static double worst_excess(const struct search *search)
+static double worst_excess(const struct command_search *search)
 {
     return lyap_max(excess(search, search->trial.decay), excess(search, search->trial.held));
 }
 
-static bool audited(const struct search *search)
+static bool audited(const struct command_search *search)
 {
     return excess(search, search->trial.decay + search->trial.drift) <= 0;
 }
 
-static void find_margin_slope(struct search *search, double *slope)
+static void find_margin_slope(struct command_search *search, double *slope)
 {
     if (!search->margin.sloped)
         lyap_margin_slope(&search->margin);
@@ -101,43 +92,42 @@ static void find_margin_slope(struct search *search, double *slope)
     }
 }
 
-static double drift_slope(const struct search *search, size_t j)
+static double drift_slope(const struct command_search *search, size_t j)
 {
-    struct lyap_tick_work *tick = search->tick;
-    const struct lyap_plant *plant = tick->controller->plant;
-    double *input = &tick->point[lyap_plant_order(plant) + j], kept = *input;
+    struct lyap_filter_work *work = search->work;
+    const struct lyap_plant *plant = work->plant;
+    double *input = &work->point[lyap_plant_order(plant) + j], kept = *input;
     double rates[LYAP_MAX_CONTEXTS], step = NUDGE * search->problem.unit[j];
     *input += step;
-    lyap_plant_context_rates(plant, tick->plant_work, tick->point, rates);
+    lyap_plant_context_rates(plant, work->plant_work, work->point, rates);
     *input = kept;
-    return (drift_at(tick, rates) - search->trial.drift) / step;
+    return (lyap_drift(plant->contexts, work->now->grad_c, rates) - search->trial.drift) / step;
 }
 
 /* The tangent of a condition at the present trial. */
-static void add_cut(struct search *search, enum lyap_rank rank, double figure,
+static void add_cut(struct command_search *search, enum lyap_rank rank, double figure,
                     const double *margin_slope)
 {
-    struct lyap_tick_work *tick = search->tick;
-    const struct lyap_controller *controller = tick->controller;
-    size_t states = controller->plant->states;
+    struct lyap_filter_work *work = search->work;
+    size_t states = work->plant->states;
     struct lyap_qp_row row = {.rank = (int)rank};
     for (size_t j = 0; j < search->inputs; j++) {
         if (rank == LYAP_RANK_HELD)
-            row.normal[j] = lyap_dot(states, tick->next_gradient, tick->response + j * states) *
-                            controller->config->alpha / (1 - controller->guard->shrink);
+            row.normal[j] = lyap_held_step_slope(&work->filter->conditions, states,
+                                                 work->next.gradient, work->response + j * states);
         else
             row.normal[j] = lyap_margin_decay_slope(&search->margin)[j];
-        if (rank == LYAP_RANK_AUDIT && controller->plant->contexts)
+        if (rank == LYAP_RANK_AUDIT && work->plant->contexts)
             row.normal[j] += drift_slope(search, j);
         row.normal[j] += margin_slope[j];
     }
     row.limit = lyap_dot(search->inputs, row.normal, search->trial.u) - excess(search, figure) -
                 AIM_MARGIN * margin_kept(search) - AIM_TOLERANCE * search->tolerance;
     if (isfinite(row.limit))
-        tick->rows[search->problem.row_count++] = row;
+        work->rows[search->problem.row_count++] = row;
 }
 
-static void add_cuts(struct search *search)
+static void add_cuts(struct command_search *search)
 {
     const struct lyap_trial *trial = &search->trial;
     double margin_slope[LYAP_MAX_INPUTS] = {0};
@@ -148,7 +138,7 @@ static void add_cuts(struct search *search)
     add_cut(search, LYAP_RANK_AUDIT, trial->decay + trial->drift, margin_slope);
 }
 
-static bool has_moved(const struct search *search, const double *u)
+static bool has_moved(const struct command_search *search, const double *u)
 {
     for (size_t j = 0; j < search->inputs; j++)
         if (fabs(u[j] - search->trial.u[j]) > SAME * search->problem.unit[j])
@@ -157,7 +147,7 @@ static bool has_moved(const struct search *search, const double *u)
 }
 
 /* Cuts until all conditions hold or no command can do better. False if the rounds ran out. */
-static bool cut(struct search *search, const double *start)
+static bool cut(struct command_search *search, const double *start)
 {
     search->problem.row_count = search->barrier_rows;
     try_command(search, start);
@@ -180,7 +170,8 @@ static bool cut(struct search *search, const double *start)
 }
 
 /* The nearest command to `target` that the barriers allow. */
-static struct lyap_qp_solution within_barriers(const struct search *search, const double *target)
+static struct lyap_qp_solution within_barriers(const struct command_search *search,
+                                               const double *target)
 {
     struct lyap_qp problem = search->problem;
     problem.target = target;
@@ -189,7 +180,7 @@ static struct lyap_qp_solution within_barriers(const struct search *search, cons
 }
 
 /* The conditions are convex, so they hold on part of the way from a good command to a bad one. */
-static void retreat(struct search *search, const double *lqr)
+static void retreat(struct command_search *search, const double *lqr)
 {
     struct lyap_trial bad = search->trial;
     double over = worst_excess(search);
@@ -209,7 +200,7 @@ static void retreat(struct search *search, const double *lqr)
         try_command(search, good.u);
 }
 
-static bool search_with(struct search *search, double relief, const double *start,
+static bool search_with(struct command_search *search, double relief, const double *start,
                         const double *lqr)
 {
     search->relief = relief;
@@ -218,7 +209,7 @@ static bool search_with(struct search *search, double relief, const double *star
     return worst_excess(search) <= 0;
 }
 
-static void find_command(struct search *search, const double *start, const double *lqr)
+static void find_command(struct command_search *search, const double *start, const double *lqr)
 {
     if (search_with(search, 0, start, lqr))
         return;
@@ -230,10 +221,10 @@ static void find_command(struct search *search, const double *start, const doubl
         search_with(search, INFINITY, start, lqr);
 }
 
-static bool barrier_binds(const struct search *search, int last_rank)
+static bool barrier_binds(const struct command_search *search, int last_rank)
 {
     for (size_t r = 0; r < search->barrier_rows; r++) {
-        const struct lyap_qp_row *row = &search->tick->rows[r];
+        const struct lyap_qp_row *row = &search->work->rows[r];
         double reach = 0;
         for (size_t j = 0; j < search->inputs; j++)
             reach += fabs(row->normal[j]) * search->problem.unit[j];
@@ -244,52 +235,73 @@ static bool barrier_binds(const struct search *search, int last_rank)
     return false;
 }
 
-static struct lyap_repair conclude(struct search *search)
+static struct lyap_filtered conclude(struct command_search *search)
 {
-    struct lyap_repair repair = {.sent = search->trial};
-    repair.barrier = barrier_binds(search, LYAP_RANK_FORESIGHT);
+    struct lyap_filtered filtered = {.sent = search->trial};
+    filtered.barrier = barrier_binds(search, LYAP_RANK_BACKUP);
     search->relief = 0;
-    repair.audit = audited(search);
+    filtered.audit = audited(search);
     if (worst_excess(search) <= 0)
-        return repair;
+        return filtered;
     search->relief = INFINITY;
     if (worst_excess(search) <= 0)
-        repair.standing = LYAP_LIKELY;
+        filtered.standing = LYAP_LIKELY;
     else
-        repair.standing = barrier_binds(search, LYAP_RANK_BARRIER) ? LYAP_OVERRULED : LYAP_UNMET;
-    return repair;
+        filtered.standing = barrier_binds(search, LYAP_RANK_BARRIER) ? LYAP_OVERRULED : LYAP_UNMET;
+    return filtered;
 }
 
-struct lyap_repair lyap_repair(struct lyap_tick_work *tick, const struct lyap_box *box,
-                               const double *proposal, const double *lqr)
+struct lyap_filtered lyap_filter_command(struct lyap_filter_work *work, const struct lyap_box *box,
+                                         const double *proposal, const double *lqr)
 {
-    const struct lyap_controller *controller = tick->controller;
-    size_t inputs = controller->plant->inputs;
+    size_t inputs = work->plant->inputs;
     double target[LYAP_MAX_INPUTS], start[LYAP_MAX_INPUTS], steady[LYAP_MAX_INPUTS];
-    struct search search = {
-        .tick = tick,
+    struct command_search search = {
+        .work = work,
         .inputs = inputs,
-        .tolerance = controller->tolerance,
+        .tolerance = work->filter->conditions.tolerance,
         .problem = {.size = inputs,
                     .target = target,
                     .low = box->low,
                     .high = box->high,
-                    .unit = controller->guard->limits.half_range,
-                    .rows = tick->rows},
+                    .unit = work->filter->limits.half_range,
+                    .rows = work->rows},
     };
-    lyap_box_clamp(&controller->guard->limits.box, inputs, proposal, target);
+    work->next.schedule = work->now->schedule;
+    work->next.equilibrium = work->now->equilibrium;
+    lyap_box_clamp(&work->filter->limits.box, inputs, proposal, target);
     lyap_box_clamp(box, inputs, proposal, start);
     evaluate(&search, start);
-    search.margin = lyap_margin_open(tick, start);
+    search.margin = lyap_margin_open(work, start);
     search.trial.margin = lyap_margin_at(&search.margin, start);
-    if (!controller->guard->barriers.count && worst_excess(&search) <= 0 && audited(&search))
-        return (struct lyap_repair){.sent = search.trial, .audit = true};
+    if (!work->filter->barriers.count && worst_excess(&search) <= 0 && audited(&search))
+        return (struct lyap_filtered){.sent = search.trial, .audit = true};
 
-    lyap_stepper_responses(controller->stepper, tick->plant_work, tick->response);
+    lyap_stepper_responses(work->filter->kalman->stepper, work->plant_work, work->response);
     lyap_box_clamp(box, inputs, lqr, steady);
-    search.barrier_rows = lyap_barrier_rows(tick, box, start, steady);
+    search.barrier_rows = lyap_barrier_rows(work, box, start, steady);
     if (search.barrier_rows)
         memcpy(start, within_barriers(&search, target).u, sizeof start);
     find_command(&search, start, steady);
     return conclude(&search);
+}
+
+void lyap_filter_bind(struct lyap_filter_work *work, const struct lyap_filter *filter,
+                      struct lyap_flat *flat)
+{
+    const struct lyap_plant *plant = filter->kalman->plant;
+    size_t size = lyap_plant_point_size(plant), sensitivities = size + plant->contexts;
+    work->filter = filter;
+    work->plant = plant;
+    double **points[] = {&work->next_state,  &work->point,     &work->rates,    &work->motion,
+                         &work->other_point, &work->at_origin, &work->by_state, &work->weighted};
+    for (size_t k = 0; k < LYAP_COUNT(points); k++)
+        *points[k] = lyap_flat_doubles(flat, size);
+    work->response = lyap_flat_doubles(flat, plant->inputs * plant->states);
+    work->sensitivity = lyap_flat_doubles(flat, (1 + plant->inputs) * sensitivities);
+    work->combined = lyap_flat_doubles(flat, sensitivities);
+    work->product = lyap_flat_doubles(flat, filter->kalman->core_size * filter->kalman->core_size);
+    lyap_evaluation_bind(&work->next, plant, filter->model, flat);
+    work->rows = lyap_flat_objects(flat, filter->barriers.row_count + (size_t)3 * LYAP_MAX_ROUNDS,
+                                   sizeof *work->rows);
 }

@@ -1,8 +1,12 @@
-/* Finds the command nearest to a proposal that meets the conditions, and checks that very value. */
+/*
+ * The safety filter: the command nearest to a proposal that meets the conditions on the control
+ * Lyapunov function. It is a CLF-QP, solved by cutting planes, since the held step and the margin
+ * are convex in the command but not linear. The command that comes out is checked as it is.
+ */
 #ifndef LYAP_FILTER_SAFETY_FILTER_H
 #define LYAP_FILTER_SAFETY_FILTER_H
 
-#include "controller/tick.h"
+#include "filter/filter.h"
 
 /* The conditions at one command, at the estimate. */
 struct lyap_trial {
@@ -20,15 +24,19 @@ enum lyap_standing {
     LYAP_UNMET      /* they do not, within the input limits */
 };
 
-struct lyap_repair {
-    struct lyap_trial sent; /* `tick->next` is the state that it leads to */
+struct lyap_filtered {
+    struct lyap_trial sent; /* `work->next_state` is the state that it leads to */
     enum lyap_standing standing;
     bool audit;
     bool barrier; /* a hard state limit shaped the command */
 };
 
-/* `lqr` is the scheduled LQR's command. The tick has its V and gradients. */
-struct lyap_repair lyap_repair(struct lyap_tick_work *tick, const struct lyap_box *box,
-                               const double *proposal, const double *lqr);
+/* Lays out its arrays. The caller gives it the estimator, the evaluation and the plant's memory. */
+void lyap_filter_bind(struct lyap_filter_work *work, const struct lyap_filter *filter,
+                      struct lyap_flat *flat);
+
+/* `lqr` is the scheduled LQR's command. `work->now` has its gradients in the context. */
+struct lyap_filtered lyap_filter_command(struct lyap_filter_work *work, const struct lyap_box *box,
+                                         const double *proposal, const double *lqr);
 
 #endif

@@ -1,12 +1,11 @@
 #include "supervisor/symptom.h"
 
-#include "controller/controller.h"
 #include "supervisor/supervisor.h"
 
 #include <stdio.h>
 
 /* What a symptom's index counts. */
-enum subject {
+enum symptom_subject {
     NOTHING,
     SENSOR,
     VARIABLE,
@@ -17,7 +16,7 @@ enum subject {
 /* In a text, N is the subject's name, V the value, and L and H are low and high. */
 static const struct {
     enum lyap_reason reason;
-    enum subject subject;
+    enum symptom_subject subject;
     const char *text;
 } causes[LYAP_CAUSES] = {
     [LYAP_CAUSE_ABSURD_READING] = {LYAP_REASON_NONE, SENSOR,
@@ -114,16 +113,12 @@ enum lyap_reason lyap_cause_reason(enum lyap_cause cause)
     return cause < LYAP_CAUSES ? causes[cause].reason : LYAP_REASON_NONE;
 }
 
-uint32_t lyap_note(struct lyap_symptoms *symptoms, enum lyap_cause cause, size_t index,
-                   double value, double low, double high)
+uint32_t lyap_symptom_reasons(const struct lyap_symptoms *symptoms)
 {
-    size_t k = 0;
-    while (k < symptoms->count && symptoms->symptom[k].cause != cause)
-        k++;
-    if (k == symptoms->count && k < LYAP_MAX_SYMPTOMS)
-        symptoms->symptom[symptoms->count++] =
-            (struct lyap_symptom){cause, (unsigned)index, value, low, high};
-    return causes[cause].reason ? LYAP_BIT(causes[cause].reason) : 0;
+    uint32_t reasons = 0;
+    for (uint64_t set = symptoms->causes; set; set &= set - 1)
+        reasons |= LYAP_BIT(causes[__builtin_ctzll(set)].reason);
+    return reasons & ~LYAP_BIT(LYAP_REASON_NONE);
 }
 
 const struct lyap_symptom *lyap_symptom_of(const struct lyap_symptoms *symptoms,
@@ -151,8 +146,8 @@ static const char *subject_name(const struct lyap_plant *plant, const struct lya
     }
 }
 
-char *lyap_symptom_text(const struct lyap_controller *controller,
-                        const struct lyap_symptom *symptom, char *text, size_t room)
+char *lyap_symptom_describe(const struct lyap_plant *plant, const struct lyap_symptom *symptom,
+                            char *text, size_t room)
 {
     const char *at = causes[symptom->cause].text;
     size_t used = (size_t)snprintf(text, room, "%s", "");
@@ -160,8 +155,7 @@ char *lyap_symptom_text(const struct lyap_controller *controller,
         if (*at != '$')
             used += (size_t)snprintf(text + used, room - used, "%c", *at);
         else if (*++at == 'N')
-            used += (size_t)snprintf(text + used, room - used, "%s",
-                                     subject_name(controller->plant, symptom));
+            used += (size_t)snprintf(text + used, room - used, "%s", subject_name(plant, symptom));
         else
             used += (size_t)snprintf(text + used, room - used, "%.5g",
                                      *at == 'V'   ? symptom->value

@@ -117,12 +117,12 @@ START_TEST(the_audit_counts_a_step_of_the_setpoint)
     rig_close(&rig);
 }
 
-static struct lyap_margin open_margin(struct lyap_tick_work *tick, const double *u)
+static struct lyap_margin open_margin(struct lyap_tick_parts *tick, const double *u)
 {
-    const struct lyap_plant *plant = tick->controller->plant;
-    memcpy(LYAP_INPUTS(plant, tick->point), u, plant->inputs * sizeof *u);
-    lyap_plant_rates(plant, tick->plant_work, tick->point, tick->rates);
-    return lyap_margin_open(tick, u);
+    struct lyap_filter_work *work = &tick->filter;
+    memcpy(LYAP_INPUTS(work->plant, work->point), u, work->plant->inputs * sizeof *u);
+    lyap_plant_rates(work->plant, work->plant_work, work->point, work->rates);
+    return lyap_margin_open(work, u);
 }
 
 START_TEST(the_margin_carried_to_a_command_is_the_one_opened_there)
@@ -134,7 +134,7 @@ START_TEST(the_margin_carried_to_a_command_is_the_one_opened_there)
         "");
     struct lyap_loop loop = lyap_loop_open(rig.setup.controller);
     struct lyap_record record;
-    struct lyap_tick_work tick;
+    struct lyap_tick_parts tick;
     for (uint64_t seq = 0; seq < 3; seq++)
         lyap_loop_tick(&loop, &(struct lyap_input){.y = (double[]){0.4, -0.3, 0.6}, .seq = seq},
                        &record);
@@ -183,7 +183,7 @@ START_TEST(forecasts_by_squaring_are_those_of_stepping)
         rig_open_plant("{inputs: {u: {min: -2, max: 2}}, states: {x: {rate: v, limits: [-1, 1]}, "
                        "v: {rate: x/2 + u - w}, w: {rate: v - 3*w, limits: [-9, 9]}}}",
                        "");
-    const struct lyap_barriers *barriers = &rig.setup.controller->guard->barriers;
+    const struct lyap_barriers *barriers = &rig.setup.controller->plan->filter.barriers;
     size_t uneven_held = 0;
     for (const struct lyap_forecast *f = barriers->forecast;
          f < barriers->forecast + barriers->count; f++) {

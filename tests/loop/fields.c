@@ -21,7 +21,7 @@ struct twins {
 /* The bytes of a state before its scratch memory. */
 static size_t lasting_size(const struct lyap_controller *controller, struct lyap_state *state)
 {
-    struct lyap_tick_work tick;
+    struct lyap_tick_parts tick;
     lyap_tick_bind(&tick, controller, state);
     return (size_t)((char *)tick.estimator.plant_work - (char *)state);
 }
@@ -150,7 +150,7 @@ START_TEST(all_but_padding_is_in_the_table)
     struct rig rig = open_fullest();
     const struct lyap_controller *controller = rig.setup.controller;
     struct lyap_state *state = lyap_state_new(controller);
-    struct lyap_tick_work tick;
+    struct lyap_tick_parts tick;
     lyap_tick_bind(&tick, controller, state);
     uint8_t *width = coverage(controller, state);
 #define EXPECT_COVERED(pointer)                                                                    \
@@ -159,7 +159,7 @@ START_TEST(all_but_padding_is_in_the_table)
     EXPECT_COVERED(state);
     EXPECT_COVERED(tick.estimator.head);
     EXPECT_COVERED(tick.estimator.sensor);
-    EXPECT_COVERED(tick.own_goal);
+    EXPECT_COVERED(tick.own_reference);
     EXPECT_COVERED(tick.own_snapshot);
     for (size_t k = sizeof *state; k < lasting_size(controller, state); k += LYAP_CACHE_LINE)
         ck_assert_msg(memchr(width + k, 8, LYAP_CACHE_LINE), "an estimator's array " FORGOTTEN);
@@ -204,7 +204,7 @@ static bool take_stored(void)
 
 static struct lyap_estimator estimator_of(const struct rig *rig, struct lyap_state *state)
 {
-    struct lyap_tick_work tick;
+    struct lyap_tick_parts tick;
     lyap_tick_bind(&tick, rig->setup.controller, state);
     return tick.estimator;
 }
@@ -267,7 +267,7 @@ START_TEST(reasons_and_history_may_have_any_length)
     ck_assert_int_eq(after->supervisor.since[LYAP_REASON_SILENCE], 7);
     struct lyap_estimator estimator = estimator_of(&rod, after);
     for (int64_t time = after->now; time > after->now - 12; time--)
-        ck_assert_double_eq(lyap_estimator_slot(&estimator, time)[1],
+        ck_assert_double_eq(lyap_command_at(&estimator, time)[1],
                             time > after->now - 10 ? (double)time : 0);
     close_rod();
 }

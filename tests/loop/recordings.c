@@ -170,13 +170,13 @@ static void expect_estimate(const struct lyap_fields *stored, json_t *tick)
 static void expect_run(const struct lyap_controller *controller, struct lyap_state *state,
                        json_t *tick)
 {
-    struct lyap_tick_work work;
+    struct lyap_tick_parts work;
     lyap_tick_bind(&work, controller, state);
     ck_assert(state->seq == (uint64_t)number_in(tick, "seq", 0) && state->epoch == 1);
     ck_assert_int_eq(state->supervisor.latch, state->tick > 56 ? LYAP_REASON_SILENCE : 0);
     for (size_t i = 0; i < 2; i++) {
         ck_assert_double_eq(state->sent[i], number_in(tick, "u", i));
-        ck_assert_double_eq(lyap_estimator_slot(&work.estimator, state->now)[i], state->sent[i]);
+        ck_assert_double_eq(lyap_command_at(&work.estimator, state->now)[i], state->sent[i]);
         ck_assert_double_eq(state->held[i], number_in(tick, "setpoint", i));
     }
 }

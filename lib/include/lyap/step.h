@@ -129,6 +129,7 @@ struct lyap_symptom {
 
 /* The first of each cause. */
 struct lyap_symptoms {
+    uint64_t causes; /* bit c: cause c was found, even if the list is full */
     size_t count;
     struct lyap_symptom symptom[LYAP_MAX_SYMPTOMS];
 };

@@ -1,0 +1,102 @@
+/* What the estimator's files share: its memory, and the ways to read it. */
+#ifndef LYAP_ESTIMATOR_MEMORY_H
+#define LYAP_ESTIMATOR_MEMORY_H
+
+#include "estimator/health.h"
+#include "estimator/innovations.h"
+#include "estimator/kalman.h"
+
+/* The part of the estimator's memory whose size is fixed. Times are in periods. */
+struct lyap_estimator_head {
+    bool running;
+    bool has_run;
+    size_t unheard; /* sensors that have not yet given a sample */
+    int64_t filtered_at, predicted_at;
+    int64_t coasting_until; /* the drive was off, so anything may have moved it */
+    bool held; /* so the filtered loads are that force, and the machine's own are kept here */
+    double load[LYAP_MAX_INPUTS], load_variance[LYAP_MAX_INPUTS];
+    bool distrusts_applied;
+    int64_t inside[LYAP_MAX_CONTEXTS]; /* for how long each context has surely been in its range */
+    double pace[LYAP_MAX_CONTEXTS];    /* recent greatest size of each context's rate */
+    double trend[LYAP_MAX_CONTEXTS];   /* its smoothed rate */
+    double correction[LYAP_MAX_CONTEXTS]; /* by the last sample */
+    double mismatch;                      /* the model check's score; 1 is its alarm level */
+};
+
+struct lyap_belief {
+    double *mean;       /* a point */
+    double *covariance; /* of the core */
+};
+
+/* Pointers into the flat memory of a state, made afresh for each tick. */
+struct lyap_estimator {
+    const struct lyap_kalman *filter;
+    struct lyap_estimator_head *head;
+    struct lyap_innovations *sensor;
+    struct lyap_health *health;
+    struct lyap_belief filtered;  /* at the last sample */
+    struct lyap_belief predicted; /* at the instant at which the next command acts */
+    double *variance;             /* of each variable in the tail; 0 in the core */
+    double *motion;               /* in the last period, or in the one that the sample falls in */
+    double *history;              /* the command in force during each recent period */
+    double *stall;                /* see stall.c */
+    double *reference;            /* the states that the loop aims at, for that alone */
+    /* For each state, sums over the model check's window: */
+    double *corrected; /* how far samples have moved the estimate */
+    double *explained; /* the variance that noise gives that sum, as the filter sees it */
+    double *allowed;   /* and at the declared ceilings */
+    double *moved;     /* how far the model has moved it, either way */
+    /* For a tick: */
+    double *plant_work;
+    double *transition, *process_noise; /* F and Q, on the core */
+    double *tail_noise;                 /* the diagonal of Q, by variable */
+    double *response;                   /* d next / d input, a row each */
+    double *point, *next;               /* where the model is evaluated, and where that leads */
+    double *expected;                   /* each output at the sample, then a period earlier */
+    double *correction;                 /* what the frame's readings have added to the mean */
+    double *gradient;                   /* of the output at hand */
+    double *product, *column;           /* for products with the covariance */
+    struct lyap_record *record;         /* which gets the symptoms */
+    double input_noise[LYAP_MAX_INPUTS];
+    bool linearised;
+};
+
+/* The command in force during a recent period. */
+static inline double *lyap_command_at(const struct lyap_estimator *estimator, int64_t time)
+{
+    return estimator->history + (uint64_t)time % LYAP_HISTORY * estimator->filter->plant->inputs;
+}
+
+static inline double *lyap_belief_variance(const struct lyap_estimator *estimator,
+                                           struct lyap_belief belief, size_t variable)
+{
+    size_t slot = estimator->filter->slot[variable];
+    return slot == LYAP_IN_TAIL ? &estimator->variance[variable]
+                                : &belief.covariance[slot * (estimator->filter->core_size + 1)];
+}
+
+static inline double *lyap_filtered_variance(const struct lyap_estimator *estimator,
+                                             size_t variable)
+{
+    return lyap_belief_variance(estimator, estimator->filtered, variable);
+}
+
+static inline double lyap_predicted_variance(const struct lyap_estimator *estimator,
+                                             size_t variable)
+{
+    return *lyap_belief_variance(estimator, estimator->predicted, variable);
+}
+
+/* How far a context may have moved, unseen, since its sample. */
+static inline double lyap_context_lag(const struct lyap_estimator *estimator, size_t context)
+{
+    const struct lyap_kalman *filter = estimator->filter;
+    return estimator->head->pace[context] * (filter->slow_ticks + filter->delay) * filter->period;
+}
+
+static inline bool lyap_estimator_coasts(const struct lyap_estimator *estimator)
+{
+    return estimator->head->filtered_at <= estimator->head->coasting_until;
+}
+
+#endif

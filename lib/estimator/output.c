@@ -1,0 +1,51 @@
+#include "estimator/output.h"
+
+#include "base/number.h"
+#include "math/kernels.h"
+
+#include <string.h>
+
+/* A change of this share of a state's size does not matter. */
+#define FLOOR 0.005
+
+void lyap_outputs_at(struct lyap_estimator *estimator, const double *point, double *y)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    if (estimator->filter->indirect)
+        lyap_plant_measure(plant, estimator->plant_work, point, y);
+    else
+        for (size_t o = 0; o < plant->outputs; o++)
+            y[o] = point[plant->output[o].variable];
+}
+
+void lyap_output_gradient(struct lyap_estimator *estimator, size_t o)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    memset(estimator->gradient, 0, estimator->filter->size * sizeof(double));
+    if (plant->output[o].variable >= 0)
+        estimator->gradient[plant->output[o].variable] = 1;
+    else
+        lyap_plant_output_gradient(plant, estimator->plant_work, estimator->point, o,
+                                   estimator->gradient);
+}
+
+double lyap_output_floor(const struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    double size = 0;
+    for (size_t v = 0; v < lyap_plant_order(plant); v++)
+        size += fabs(estimator->gradient[v]) *
+                lyap_min(plant->variable[v].scale, lyap_variable_span(&plant->variable[v]));
+    return FLOOR * size;
+}
+
+double lyap_output_motion(const struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->filter->plant;
+    const double *command = lyap_command_at(estimator, estimator->head->filtered_at - 1);
+    double motion = fabs(lyap_dot(estimator->filter->size, estimator->gradient, estimator->motion));
+    for (size_t j = 0; j < plant->inputs; j++)
+        motion += fabs(command[j] * lyap_dot(plant->states, estimator->gradient,
+                                             estimator->response + j * plant->states));
+    return motion;
+}
