@@ -26,9 +26,9 @@ void lyap_check_sensors(struct lyap_tick_parts *tick)
         const struct lyap_health *health = &estimator->health[o];
         /* Up to the last frame: the time since then is silence, which has its own limit. */
         int64_t age = tick->state->frame_at - estimator->sensor[o].heard;
-        if (age > estimator->filter->max_age[o]) {
+        if (age > estimator->kalman->max_age[o]) {
             lyap_raise(tick, LYAP_CAUSE_NO_SAMPLE, o, (double)age * period, 0,
-                       (double)estimator->filter->max_age[o] * period);
+                       (double)estimator->kalman->max_age[o] * period);
         } else if (health->fault) {
             lyap_raise(tick, cause_of[health->fault], o, health->reading, health->low,
                        health->high);
@@ -57,11 +57,11 @@ static bool check_context(struct lyap_tick_parts *tick, size_t context)
     const struct lyap_variable *variable = &tick->controller->plant->variable[v];
     double value = estimator->predicted.mean[v], beyond = beyond_range(variable, value);
     double sigma = sqrt(lyap_predicted_variance(estimator, v)), span = lyap_variable_span(variable);
-    bool is_sensed = estimator->filter->sensor[v] >= 0 || estimator->filter->read_indirectly[v];
+    bool is_sensed = estimator->kalman->sensor[v] >= 0 || estimator->kalman->read_indirectly[v];
     estimator->head->inside[context] += -beyond > SURE_SIGMAS * sigma;
-    double doubt =
+    double slack =
         is_sensed ? lyap_min(SURE_SIGMAS * sigma, SURELY_OUTSIDE * span) : LIKELY_SIGMAS * sigma;
-    if (!(beyond > lyap_max(doubt, RANGE_SLACK * span)))
+    if (!(beyond > lyap_max(slack, RANGE_SLACK * span)))
         return false;
     lyap_raise(tick, LYAP_CAUSE_CONTEXT_RANGE, v, value, variable->min, variable->max);
     return is_sensed ||
@@ -97,7 +97,7 @@ void lyap_diagnose_undefined(struct lyap_tick_parts *tick)
         worst = distance > furthest ? v : worst;
         furthest = lyap_max(distance, furthest);
     }
-    long sensor = estimator->filter->sensor[worst];
+    long sensor = estimator->kalman->sensor[worst];
     bool is_read = !isfinite(mean[worst]) && sensor >= 0;
     lyap_raise(tick, LYAP_CAUSE_UNDEFINED, worst,
                is_read ? estimator->health[sensor].reading : mean[worst], 0, 0);
@@ -122,9 +122,9 @@ void lyap_diagnose_growth(struct lyap_tick_parts *tick, double promised)
             worst = i;
     double share = lyap_min(promised / tick->evaluation.V, 1);
     double room = fabs(tick->evaluation.z[worst]) * sqrt(share),
-           goal = tick->evaluation.equilibrium[worst];
-    lyap_raise(tick, LYAP_CAUSE_GROWTH, worst, goal + tick->evaluation.z[worst], goal - room,
-               goal + room);
+           reference = tick->evaluation.equilibrium[worst];
+    lyap_raise(tick, LYAP_CAUSE_GROWTH, worst, reference + tick->evaluation.z[worst],
+               reference - room, reference + room);
 }
 
 /* The state that is nearest to one of its limits. */

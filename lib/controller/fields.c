@@ -12,10 +12,10 @@
 #define PER_REASON(key, kind, array)                                                               \
     LYAP_MANY(key, kind, array, LYAP_REASONS), .fit = LYAP_FIT_ANY_COUNT
 #define PER_SENSOR(key, kind, member)                                                              \
-    LYAP_EACH(key, kind, estimator->sensor->member, estimator->filter->plant->outputs,             \
+    LYAP_EACH(key, kind, estimator->sensor->member, estimator->kalman->plant->outputs,             \
               sizeof *estimator->sensor)
 #define PER_HEALTH(key, kind, member)                                                              \
-    LYAP_EACH(key, kind, estimator->health->member, estimator->filter->plant->outputs,             \
+    LYAP_EACH(key, kind, estimator->health->member, estimator->kalman->plant->outputs,             \
               sizeof *estimator->health)
 #define REASON(key, value) LYAP_ONE(key, CODE, value), .below = LYAP_REASONS
 #define REASON_SET(key, value) LYAP_ONE(key, WHOLE, value), .below = UINT64_C(1) << LYAP_REASONS
@@ -72,7 +72,7 @@ static void list_commands(const struct lyap_tick_parts *tick, struct lyap_fields
 /* What a fresh start of the estimator begins from. */
 static void list_guesses(const struct lyap_estimator *estimator, struct lyap_fields *fields)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     const double *mean = estimator->filtered.mean, *context = LYAP_CONTEXT(plant, mean);
     const struct lyap_field table[] = {
         {LYAP_ONE("estimator.has_run", FLAG, estimator->head->has_run)},
@@ -92,14 +92,14 @@ static void list_estimate(const struct lyap_tick_parts *tick, struct lyap_fields
 {
     const struct lyap_estimator *estimator = &tick->estimator;
     const struct lyap_estimator_head *head = estimator->head;
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_plant *plant = filter->plant;
-    size_t square = filter->core_size * filter->core_size;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
+    size_t square = kalman->full_size * kalman->full_size;
     const struct lyap_field table[] = {
-        {LYAP_ONE("filter.period", REAL, filter->period), .fit = LYAP_FIT_SAME_VALUES},
-        {LYAP_MANY("filter.core", WHOLE, filter->core, filter->core_size),
+        {LYAP_ONE("filter.period", REAL, kalman->period), .fit = LYAP_FIT_SAME_VALUES},
+        {LYAP_MANY("filter.core", WHOLE, kalman->full, kalman->full_size),
          .fit = LYAP_FIT_SAME_VALUES},
-        {LYAP_MANY("filter.sensor", WHOLE, filter->sensor, filter->size),
+        {LYAP_MANY("filter.sensor", WHOLE, kalman->sensor, kalman->size),
          .fit = LYAP_FIT_SAME_VALUES},
         {LYAP_ONE("estimated", FLAG, tick->state->estimated)},
         {LYAP_ONE("estimator.running", FLAG, head->running)},
@@ -107,13 +107,13 @@ static void list_estimate(const struct lyap_tick_parts *tick, struct lyap_fields
         {LYAP_ONE("estimator.filtered_at", TIME, head->filtered_at)},
         {LYAP_ONE("estimator.predicted_at", TIME, head->predicted_at)},
         {LYAP_ONE("estimator.coasting_until", TIME, head->coasting_until)},
-        {LYAP_MANY("estimator.pace", REAL, head->pace, plant->contexts)},
+        {LYAP_MANY("estimator.pace", REAL, head->peak_rate, plant->contexts)},
         {LYAP_MANY("estimator.trend", REAL, head->trend, plant->contexts)},
         {LYAP_MANY("estimator.correction", REAL, head->correction, plant->contexts)},
-        {LYAP_MANY("estimator.variance", REAL, estimator->variance, filter->size)},
-        {LYAP_MANY("estimator.motion", REAL, estimator->motion, filter->size)},
+        {LYAP_MANY("estimator.variance", REAL, estimator->variance, kalman->size)},
+        {LYAP_MANY("estimator.motion", REAL, estimator->motion, kalman->size)},
         {LYAP_MANY("filtered.covariance", REAL, estimator->filtered.covariance, square)},
-        {LYAP_MANY("predicted.mean", REAL, estimator->predicted.mean, filter->size)},
+        {LYAP_MANY("predicted.mean", REAL, estimator->predicted.mean, kalman->size)},
         {LYAP_MANY("predicted.covariance", REAL, estimator->predicted.covariance, square)},
         {LYAP_ONE("mismatch.score", REAL, head->mismatch)},
         {LYAP_MANY("mismatch.corrected", REAL, estimator->corrected, plant->states)},
@@ -170,8 +170,8 @@ static void list_health(const struct lyap_estimator *estimator, struct lyap_fiel
         {PER_HEALTH("health.reversing", REAL, reversing)},
         {PER_HEALTH("health.repeating", REAL, repeating)},
         {LYAP_MANY("estimator.reference", REAL, estimator->reference,
-                   estimator->filter->plant->states)},
-        {LYAP_MANY("health.stall", REAL, estimator->stall, lyap_stall_size(estimator->filter))},
+                   estimator->kalman->plant->states)},
+        {LYAP_MANY("health.stall", REAL, estimator->stall, lyap_stall_size(estimator->kalman))},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
 }
@@ -195,23 +195,24 @@ static void list_envelope(const struct lyap_tick_parts *tick, struct lyap_fields
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
 }
 
-/* The step's own goal and snapshot. The model's view follows from the snapshot's context. */
+/* The step's own reference and snapshot. The model's schedule follows from the snapshot's context.
+ */
 static void list_own(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     const struct lyap_plan *plan = tick->controller->plan;
     const struct lyap_snapshot *own = tick->own_snapshot;
-    const struct lyap_reference *goal = tick->own_reference,
+    const struct lyap_reference *reference = tick->own_reference,
                                 *its = lyap_snapshot_reference(tick->controller, own);
     size_t points = (1 + plant->contexts) * lyap_plant_point_size(plant);
-    size_t square = plan->kalman.core_states * plan->kalman.core_states;
+    size_t square = plan->kalman.full_states * plan->kalman.full_states;
     const struct lyap_field table[] = {
         {LYAP_ONE("snapshot_epoch", WHOLE, tick->state->snapshot_epoch)},
         {LYAP_ONE("goal.is_own", FLAG, tick->state->own_reference)},
-        {LYAP_MANY("goal.context", REAL, goal->context, plant->contexts)},
-        {LYAP_MANY("goal.setpoint", REAL, goal->setpoint, plant->setpoints)},
-        {LYAP_ONE("goal.reachable", FLAG, goal->reachable)},
-        {LYAP_MANY("goal.point", REAL, goal->point, points)},
+        {LYAP_MANY("goal.context", REAL, reference->context, plant->contexts)},
+        {LYAP_MANY("goal.setpoint", REAL, reference->setpoint, plant->setpoints)},
+        {LYAP_ONE("goal.reachable", FLAG, reference->reachable)},
+        {LYAP_MANY("goal.point", REAL, reference->point, points)},
         {LYAP_ONE("snapshot.id", WHOLE, own->id)},
         {LYAP_ONE("snapshot.epoch", WHOLE, own->epoch)},
         {LYAP_MANY("snapshot.context", REAL, own->context, plant->contexts)},
@@ -241,7 +242,7 @@ void lyap_state_fields(const struct lyap_controller *controller, const struct ly
     list_own(&tick, fields);
 }
 
-static void restore_view(const struct lyap_controller *controller, struct lyap_state *state)
+static void restore_schedule(const struct lyap_controller *controller, struct lyap_state *state)
 {
     const struct lyap_plant *plant = controller->plant;
     struct lyap_tick_parts tick;
@@ -274,7 +275,7 @@ bool lyap_state_take(const struct lyap_controller *controller, struct lyap_state
             !lyap_field_take(&to.field[k], source[k], state->now))
             return false;
     if (end > LYAP_GROUP_CERTIFICATE)
-        restore_view(controller, state);
+        restore_schedule(controller, state);
     return true;
 }
 

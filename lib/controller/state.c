@@ -67,8 +67,8 @@ bool lyap_state_outlook(const struct lyap_controller *controller, const struct l
         outlook->context[j] = estimator.predicted.mean[plant->states + j];
         outlook->context_rate[j] = estimator.head->trend[j];
     }
-    for (size_t r = 0; r < estimator.filter->core_states && r < LYAP_ROOMY_CORE; r++)
-        outlook->sigma[r] = sqrt(lyap_predicted_variance(&estimator, estimator.filter->core[r]));
+    for (size_t r = 0; r < estimator.kalman->full_states && r < LYAP_ROOMY_CORE; r++)
+        outlook->sigma[r] = sqrt(lyap_predicted_variance(&estimator, estimator.kalman->full[r]));
     memcpy(outlook->setpoint, state->held, sizeof outlook->setpoint);
     return true;
 }

@@ -46,7 +46,8 @@ static void evaluate_certificate(struct lyap_tick_parts *tick, uint32_t missed,
                                  struct tick_progress *progress, struct lyap_record *record)
 {
     struct lyap_envelope *envelope = &tick->state->envelope;
-    /* The same state as the last tick predicted, so that only the snapshot and the goal differ. */
+    /* The same state as the last tick predicted, so that only the snapshot and the reference
+     * differ. */
     if (envelope->started && (tick->renewed || tick->setpoint_moved))
         progress->jump_covered = lyap_envelope_renew(
             envelope, lyap_evaluate(&tick->evaluation, tick->filter.next_state));

@@ -5,17 +5,17 @@
 /* The force wanders through the inputs' noise in this many periods; knocks cover faster changes. */
 #define WANDER_PERIODS 100.0
 
-static size_t first_load(const struct lyap_kalman *filter)
+static size_t first_load(const struct lyap_kalman *kalman)
 {
-    return filter->size - filter->plant->inputs;
+    return kalman->size - kalman->plant->inputs;
 }
 
 void lyap_coasting_release(const struct lyap_estimator *estimator, struct lyap_belief belief)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    size_t size = filter->core_size;
-    for (size_t j = 0; estimator->head->held && j < filter->plant->inputs; j++) {
-        size_t v = first_load(filter) + j, slot = filter->slot[v];
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t size = kalman->full_size;
+    for (size_t j = 0; estimator->head->held && j < kalman->plant->inputs; j++) {
+        size_t v = first_load(kalman) + j, slot = kalman->slot[v];
         belief.mean[v] = estimator->head->load[j];
         for (size_t c = 0; c < size; c++)
             belief.covariance[slot * size + c] = belief.covariance[c * size + slot] = 0;
@@ -25,13 +25,13 @@ void lyap_coasting_release(const struct lyap_estimator *estimator, struct lyap_b
 
 static void hold(struct lyap_estimator *estimator)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    for (size_t j = 0; j < filter->plant->inputs; j++) {
-        size_t v = first_load(filter) + j;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    for (size_t j = 0; j < kalman->plant->inputs; j++) {
+        size_t v = first_load(kalman) + j;
         double *variance = lyap_filtered_variance(estimator, v);
         estimator->head->load[j] = estimator->filtered.mean[v];
         estimator->head->load_variance[j] = *variance;
-        *variance += lyap_square(lyap_variable_span(&filter->plant->variable[v]) / 2);
+        *variance += lyap_square(lyap_variable_span(&kalman->plant->variable[v]) / 2);
     }
     estimator->head->held = true;
 }
@@ -50,15 +50,15 @@ void lyap_coasting_prepare(struct lyap_estimator *estimator, struct lyap_belief 
 
 void lyap_coasting_spread(struct lyap_estimator *estimator)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    for (size_t v = first_load(filter); v < filter->size; v++) {
-        const struct lyap_variable *input = &filter->plant->variable[v];
+    const struct lyap_kalman *kalman = estimator->kalman;
+    for (size_t v = first_load(kalman); v < kalman->size; v++) {
+        const struct lyap_variable *input = &kalman->plant->variable[v];
         double noise = lyap_max(input->noise, lyap_variable_span(input) / 100);
         *lyap_filtered_variance(estimator, v) += noise * noise / WANDER_PERIODS;
     }
     /* The force may act where no input does. States with a sensor follow that by themselves. */
-    for (size_t r = 0; r < filter->core_states; r++)
-        if (filter->sensor[filter->core[r]] < 0)
-            *lyap_filtered_variance(estimator, filter->core[r]) +=
-                LYAP_LASTING * lyap_square(estimator->motion[filter->core[r]]);
+    for (size_t r = 0; r < kalman->full_states; r++)
+        if (kalman->sensor[kalman->full[r]] < 0)
+            *lyap_filtered_variance(estimator, kalman->full[r]) +=
+                LYAP_LASTING * lyap_square(estimator->motion[kalman->full[r]]);
 }

@@ -10,7 +10,7 @@
 /* Before a belief's time update from `time`: lets the loads go free, or puts them back. */
 void lyap_coasting_prepare(struct lyap_estimator *estimator, struct lyap_belief belief,
                            int64_t time);
-/* After the filtered belief's: adds the doubt that a period of coasting brings. */
+/* After the filtered belief's: adds the variance that a period of coasting brings. */
 void lyap_coasting_spread(struct lyap_estimator *estimator);
 /* Gives a belief the loads that were known before the drive went off. */
 void lyap_coasting_release(const struct lyap_estimator *estimator, struct lyap_belief belief);

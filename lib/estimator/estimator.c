@@ -14,18 +14,18 @@
 /* A sample this near to a period's start, in periods, is taken at that start. */
 #define ON_TIME 1e-6
 /* A first guess is at least this uncertain, as a share of the range: a machine ages when off. */
-#define RECALLED_DOUBT 0.05
+#define RECALLED_SIGMA 0.05
 /* As shares of an input's range: how far a drive may overshoot a limit, and a small command. */
 #define APPLIED_SLACK 0.25
 #define SMALL_COMMAND 0.01
 
-size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_kalman *filter,
+size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_kalman *kalman,
                            double *memory)
 {
-    const struct lyap_plant *plant = filter->plant;
-    size_t size = filter->size, square = filter->core_size * filter->core_size;
+    const struct lyap_plant *plant = kalman->plant;
+    size_t size = kalman->size, square = kalman->full_size * kalman->full_size;
     struct lyap_flat flat = {memory, 0};
-    estimator->filter = filter;
+    estimator->kalman = kalman;
     estimator->linearised = false;
     estimator->head = lyap_flat_objects(&flat, 1, sizeof *estimator->head);
     estimator->sensor = lyap_flat_objects(&flat, plant->outputs, sizeof *estimator->sensor);
@@ -37,7 +37,7 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     estimator->variance = lyap_flat_doubles(&flat, size);
     estimator->motion = lyap_flat_doubles(&flat, size);
     estimator->history = lyap_flat_doubles(&flat, LYAP_HISTORY * plant->inputs);
-    estimator->stall = lyap_flat_doubles(&flat, lyap_stall_size(filter));
+    estimator->stall = lyap_flat_doubles(&flat, lyap_stall_size(kalman));
     estimator->reference = lyap_flat_doubles(&flat, plant->states);
     estimator->corrected = lyap_flat_doubles(&flat, plant->states);
     estimator->explained = lyap_flat_doubles(&flat, plant->states);
@@ -52,7 +52,7 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     estimator->next = lyap_flat_doubles(&flat, size);
     estimator->correction = lyap_flat_doubles(&flat, size);
     estimator->column = lyap_flat_doubles(&flat, size);
-    estimator->tail_noise = lyap_flat_doubles(&flat, size);
+    estimator->diagonal_noise = lyap_flat_doubles(&flat, size);
     estimator->gradient = lyap_flat_doubles(&flat, size);
     estimator->expected = lyap_flat_doubles(&flat, 2 * plant->outputs);
     return flat.used;
@@ -60,12 +60,12 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
 
 void lyap_estimator_command(struct lyap_estimator *estimator, int64_t time, const double *u)
 {
-    memcpy(lyap_command_at(estimator, time), u, estimator->filter->plant->inputs * sizeof *u);
+    memcpy(lyap_command_at(estimator, time), u, estimator->kalman->plant->inputs * sizeof *u);
 }
 
 static void forget_commands(struct lyap_estimator *estimator)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     for (size_t k = 0; k < LYAP_HISTORY * plant->inputs; k++)
         estimator->history[k] = input[k % plant->inputs].safe;
@@ -73,7 +73,7 @@ static void forget_commands(struct lyap_estimator *estimator)
 
 void lyap_estimator_init(struct lyap_estimator *estimator)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     estimator->head->has_run = false;
     memset(estimator->head->inside, 0, sizeof estimator->head->inside);
     for (size_t v = 0; v < lyap_plant_order(plant); v++)
@@ -83,12 +83,12 @@ void lyap_estimator_init(struct lyap_estimator *estimator)
 
 void lyap_estimator_restart(struct lyap_estimator *estimator, bool new_run)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     double *mean = estimator->filtered.mean;
     estimator->head->running = false;
     lyap_coasting_release(estimator, estimator->filtered);
     estimator->head->held = false;
-    for (size_t v = 0; v < estimator->filter->size; v++) {
+    for (size_t v = 0; v < estimator->kalman->size; v++) {
         bool is_context = v >= plant->states && v < lyap_plant_order(plant);
         if (!(fabs(mean[v]) <= LYAP_MAX_MAGNITUDE) || (new_run && !is_context))
             mean[v] = v < lyap_plant_order(plant) ? plant->variable[v].initial : 0;
@@ -102,7 +102,7 @@ void lyap_estimator_restart(struct lyap_estimator *estimator, bool new_run)
 
 void lyap_estimator_abandon(struct lyap_estimator *estimator)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     lyap_estimator_restart(estimator, false);
     for (size_t v = 0; v < lyap_plant_order(plant); v++) {
         double *mean = &estimator->filtered.mean[v];
@@ -113,36 +113,36 @@ void lyap_estimator_abandon(struct lyap_estimator *estimator)
 
 static double prior_sigma(const struct lyap_estimator *estimator, size_t v)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     const struct lyap_variable *variable = &plant->variable[v];
     if (v >= lyap_plant_order(plant))
         return variable->disturbance / 2;
     if (v >= plant->states && estimator->head->has_run)
-        return lyap_min(variable->spread, RECALLED_DOUBT * lyap_variable_span(variable));
+        return lyap_min(variable->spread, RECALLED_SIGMA * lyap_variable_span(variable));
     return variable->spread;
 }
 
 static void start(struct lyap_estimator *estimator, int64_t now, int64_t sampled_at)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    size_t core_size = filter->core_size;
-    memset(estimator->filtered.covariance, 0, core_size * core_size * sizeof(double));
-    memset(estimator->motion, 0, filter->size * sizeof(double));
-    for (size_t v = 0; v < filter->size; v++) {
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t full_size = kalman->full_size;
+    memset(estimator->filtered.covariance, 0, full_size * full_size * sizeof(double));
+    memset(estimator->motion, 0, kalman->size * sizeof(double));
+    for (size_t v = 0; v < kalman->size; v++) {
         double variance = lyap_square(prior_sigma(estimator, v));
-        bool in_tail = filter->slot[v] == LYAP_IN_TAIL;
+        bool in_tail = kalman->slot[v] == LYAP_DIAGONAL;
         estimator->variance[v] = in_tail ? variance : 0;
         if (!in_tail)
-            estimator->filtered.covariance[filter->slot[v] * (core_size + 1)] = variance;
+            estimator->filtered.covariance[kalman->slot[v] * (full_size + 1)] = variance;
     }
-    for (size_t o = 0; o < filter->plant->outputs; o++)
+    for (size_t o = 0; o < kalman->plant->outputs; o++)
         estimator->sensor[o] = (struct lyap_innovations){.heard = now};
     struct lyap_estimator_head *head = estimator->head;
     head->running = head->has_run = true;
-    head->unheard = filter->plant->outputs;
+    head->unheard = kalman->plant->outputs;
     head->filtered_at = sampled_at;
-    for (size_t j = 0; j < filter->plant->contexts; j++)
-        head->pace[j] = head->trend[j] = head->correction[j] = 0;
+    for (size_t j = 0; j < kalman->plant->contexts; j++)
+        head->peak_rate[j] = head->trend[j] = head->correction[j] = 0;
     lyap_model_check_clear(estimator);
 }
 
@@ -160,7 +160,7 @@ static bool nearly_equal(size_t count, const double *a, const double *b)
  */
 static bool trusts(struct lyap_estimator *estimator, const double *applied, const double *sent)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     bool echoes = true, is_telling = false;
     for (size_t j = 0; j < plant->inputs; j++) {
@@ -188,7 +188,7 @@ void lyap_estimator_applied(struct lyap_estimator *estimator, int64_t now, doubl
         return;
     /* Between two clocks, an echo of a neighbouring command tells of timing, not of a change. */
     for (int64_t t = time - 1; age > 0 && t <= time + 1 && t < now; t++)
-        if (nearly_equal(estimator->filter->plant->inputs, applied, lyap_command_at(estimator, t)))
+        if (nearly_equal(estimator->kalman->plant->inputs, applied, lyap_command_at(estimator, t)))
             return;
     lyap_estimator_command(estimator, time, applied);
 }
@@ -203,9 +203,9 @@ static void catch_up(struct lyap_estimator *estimator, struct lyap_belief belief
 void lyap_estimator_sample(struct lyap_estimator *estimator, int64_t now, double age,
                            const double *y)
 {
-    const struct lyap_kalman *filter = estimator->filter;
+    const struct lyap_kalman *kalman = estimator->kalman;
     struct lyap_estimator_head *head = estimator->head;
-    double lag = lyap_min(filter->delay + age, LYAP_HISTORY - 2);
+    double lag = lyap_min(kalman->delay + age, LYAP_HISTORY - 2);
     int64_t sampled_at = now - (int64_t)ceil(lag - ON_TIME);
     double fraction = (double)(now - sampled_at) - lag;
 
@@ -223,11 +223,11 @@ void lyap_estimator_sample(struct lyap_estimator *estimator, int64_t now, double
         lyap_measurement_adopt(estimator, y);
     lyap_measurement_update(estimator, fabs(fraction) > ON_TIME ? fraction : 0, y);
 
-    for (size_t o = 0; o < filter->plant->outputs; o++)
+    for (size_t o = 0; o < kalman->plant->outputs; o++)
         estimator->sensor[o].heard = isnan(y[o]) ? estimator->sensor[o].heard : now;
-    memcpy(estimator->predicted.mean, estimator->filtered.mean, filter->size * sizeof(double));
+    memcpy(estimator->predicted.mean, estimator->filtered.mean, kalman->size * sizeof(double));
     memcpy(estimator->predicted.covariance, estimator->filtered.covariance,
-           filter->core_size * filter->core_size * sizeof(double));
+           kalman->full_size * kalman->full_size * sizeof(double));
     head->predicted_at = head->filtered_at;
     estimator->linearised = true;
 }

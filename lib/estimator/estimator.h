@@ -1,5 +1,5 @@
 /*
- * The state estimator: an extended Kalman filter, with a predictor across delay and lost frames.
+ * The state estimator: an extended Kalman kalman, with a predictor across delay and lost frames.
  * This file keeps its timeline; time_update.c and measurement_update.c are the filter's two halves.
  */
 #ifndef LYAP_ESTIMATOR_ESTIMATOR_H
@@ -8,7 +8,7 @@
 #include "estimator/memory.h"
 
 /* Lays the estimator out in `memory`, which may be NULL, and returns its size in doubles. */
-size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_kalman *filter,
+size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_kalman *kalman,
                            double *memory);
 /* Goes back to the plant file's first guesses. */
 void lyap_estimator_init(struct lyap_estimator *estimator);

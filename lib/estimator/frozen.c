@@ -51,7 +51,7 @@ static inline void take_change(struct lyap_health *health, const struct lyap_out
 
 void lyap_frozen_compare(struct lyap_estimator *estimator, const double *y)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     for (size_t o = 0; o < plant->outputs; o++) {
         struct lyap_health *health = &estimator->health[o];
         if (isnan(y[o]))
@@ -68,7 +68,7 @@ void lyap_frozen_compare(struct lyap_estimator *estimator, const double *y)
 bool lyap_repeat_is_stale(const struct lyap_estimator *estimator, size_t output)
 {
     const struct lyap_health *health = &estimator->health[output];
-    return estimator->filter->watches_frozen && !lyap_estimator_coasts(estimator) &&
+    return estimator->kalman->watches_frozen && !lyap_estimator_coasts(estimator) &&
            health->repeats && (health->under_way || health->reversing > NOISY_REVERSALS);
 }
 
@@ -77,13 +77,13 @@ bool lyap_stopped_dead(const struct lyap_estimator *estimator, size_t output)
 {
     const struct lyap_health *health = &estimator->health[output];
     return health->stillness && health->under_way && health->reading != 0 &&
-           !is_at_edge(estimator->filter->plant, output, health->reading);
+           !is_at_edge(estimator->kalman->plant, output, health->reading);
 }
 
 static bool has_lost_its_noise(const struct lyap_estimator *estimator, size_t output)
 {
     const struct lyap_health *health = &estimator->health[output];
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     bool in_deadband = health->reading == 0 && plant->output[output].deadband > 0;
     if (health->reversing < NOISY_REVERSALS || in_deadband ||
         is_at_edge(plant, output, health->reading))
@@ -97,11 +97,11 @@ static bool has_lost_its_noise(const struct lyap_estimator *estimator, size_t ou
 
 void lyap_frozen_judge(struct lyap_estimator *estimator, const double *y)
 {
-    const struct lyap_kalman *filter = estimator->filter;
+    const struct lyap_kalman *kalman = estimator->kalman;
     int64_t now = estimator->head->filtered_at;
     /* Many drives stop reading their sensors while they are off. */
-    bool is_watching = filter->watches_frozen && !lyap_estimator_coasts(estimator);
-    for (size_t o = 0; o < filter->plant->outputs; o++) {
+    bool is_watching = kalman->watches_frozen && !lyap_estimator_coasts(estimator);
+    for (size_t o = 0; o < kalman->plant->outputs; o++) {
         struct lyap_health *health = &estimator->health[o];
         if (isnan(y[o]))
             continue;
@@ -112,7 +112,7 @@ void lyap_frozen_judge(struct lyap_estimator *estimator, const double *y)
             continue;
         }
         health->stillness += health->stillness < UINT32_MAX;
-        if (now - health->changed_at >= filter->max_age[o] && has_lost_its_noise(estimator, o)) {
+        if (now - health->changed_at >= kalman->max_age[o] && has_lost_its_noise(estimator, o)) {
             health->fault = LYAP_FAULT_NO_NOISE;
             health->high = health->stillness + 1.0;
         }

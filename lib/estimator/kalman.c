@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Rounding errors repeat, so averaging leaves this share of a count however sure the filter is. */
-#define GRAIN 0.125
+#define QUANTISATION 0.125
 /* Context moves slowly, so by default its sample may be this many seconds old. */
 #define CONTEXT_AGE 1.0
 /* A state with no sensor of its own may be corrected by this share of its scale. */
@@ -13,101 +13,102 @@
 /* The least sigma that a period adds, as a share of a variable's scale. */
 #define ROUNDING 1e-8
 
-static void find_sensors(struct lyap_kalman *filter, const struct lyap_config *config)
+static void find_sensors(struct lyap_kalman *kalman, const struct lyap_config *config)
 {
-    const struct lyap_plant *plant = filter->plant;
-    for (size_t v = 0; v < filter->size; v++)
-        filter->sensor[v] = -1;
+    const struct lyap_plant *plant = kalman->plant;
+    for (size_t v = 0; v < kalman->size; v++)
+        kalman->sensor[v] = -1;
     for (size_t o = 0; o < plant->outputs; o++) {
         const struct lyap_output *output = &plant->output[o];
-        filter->indirect |= output->variable < 0;
+        kalman->indirect |= output->variable < 0;
         if (output->variable >= 0) {
-            filter->sensor[output->variable] = (long)o;
-            filter->grain[output->variable] = lyap_square(GRAIN * output->resolution);
+            kalman->sensor[output->variable] = (long)o;
+            kalman->quantisation_variance[output->variable] =
+                lyap_square(QUANTISATION * output->resolution);
         }
         double age = config->sensor_timeout;
         if (output->variable >= (long)plant->states)
             age = lyap_max(age, CONTEXT_AGE);
         if (output->max_age > 0)
             age = output->max_age;
-        filter->max_age[o] = (int64_t)ceil(age / filter->period - 1e-9);
+        kalman->max_age[o] = (int64_t)ceil(age / kalman->period - 1e-9);
     }
 }
 
-/* Whether a state's error dies out whatever the others outside the core do. */
-static bool damps_itself(const struct lyap_kalman *filter, const bool *in_core, size_t state)
+/* Whether a state's error dies out whatever the others outside the full block do. */
+static bool damps_itself(const struct lyap_kalman *kalman, const bool *is_full, size_t state)
 {
-    const struct lyap_variable *variable = filter->plant->variable;
-    size_t states = filter->plant->states;
+    const struct lyap_variable *variable = kalman->plant->variable;
+    size_t states = kalman->plant->states;
     double gain = 0;
     for (size_t j = 0; j < states; j++)
-        if (!in_core[j])
-            gain += fabs(filter->step[state * states + j]) * variable[j].scale;
+        if (!is_full[j])
+            gain += fabs(kalman->step[state * states + j]) * variable[j].scale;
     return gain < (1 - 1e-6) * variable[state].scale;
 }
 
 /* Wanted, where there is room: those that the inputs drive, and those that users care for. */
-static void add_wanted_states(const struct lyap_kalman *filter, const double *work, bool *in_core)
+static void add_wanted_states(const struct lyap_kalman *kalman, const double *work, bool *is_full)
 {
-    const struct lyap_plant *plant = filter->plant;
+    const struct lyap_plant *plant = kalman->plant;
     size_t count = 0;
     for (size_t s = 0; s < plant->setpoints; s++, count++)
-        in_core[plant->setpoint_state[s]] = true;
+        is_full[plant->setpoint_state[s]] = true;
     double *column = lyap_doubles(lyap_plant_order(plant));
     for (size_t j = 0; j < plant->inputs; j++) {
         lyap_plant_column(plant, work, lyap_plant_order(plant) + j, column);
         for (size_t i = 0; i < plant->states && count < LYAP_ROOMY_CORE; i++)
-            if (!in_core[i] && (column[i] != 0 || plant->states <= LYAP_ROOMY_CORE)) {
-                in_core[i] = true;
+            if (!is_full[i] && (column[i] != 0 || plant->states <= LYAP_ROOMY_CORE)) {
+                is_full[i] = true;
                 count++;
             }
     }
     free(column);
 }
 
-static void choose_core(struct lyap_kalman *filter, const double *work)
+static void choose_full_block(struct lyap_kalman *kalman, const double *work)
 {
-    const struct lyap_plant *plant = filter->plant;
-    bool *in_core = lyap_alloc(filter->size, sizeof *in_core);
-    add_wanted_states(filter, work, in_core);
-    for (size_t v = 0; v < filter->size; v++) {
+    const struct lyap_plant *plant = kalman->plant;
+    bool *is_full = lyap_alloc(kalman->size, sizeof *is_full);
+    add_wanted_states(kalman, work, is_full);
+    for (size_t v = 0; v < kalman->size; v++) {
         if (v < plant->states)
-            in_core[v] |= filter->sensor[v] < 0 && !damps_itself(filter, in_core, v);
+            is_full[v] |= kalman->sensor[v] < 0 && !damps_itself(kalman, is_full, v);
         else if (v < lyap_plant_order(plant))
-            in_core[v] = filter->sensor[v] < 0;
+            is_full[v] = kalman->sensor[v] < 0;
         else
-            in_core[v] = true;
-        filter->slot[v] = in_core[v] ? filter->core_size : LYAP_IN_TAIL;
-        if (in_core[v])
-            filter->core[filter->core_size++] = v;
-        filter->core_states += in_core[v] && v < plant->states;
+            is_full[v] = true;
+        kalman->slot[v] = is_full[v] ? kalman->full_size : LYAP_DIAGONAL;
+        if (is_full[v])
+            kalman->full[kalman->full_size++] = v;
+        kalman->full_states += is_full[v] && v < plant->states;
     }
-    free(in_core);
+    free(is_full);
 }
 
-static void find_indirect_readings(struct lyap_kalman *filter, double *work, const double *typical)
+static void find_indirect_readings(struct lyap_kalman *kalman, double *work, const double *typical)
 {
-    const struct lyap_plant *plant = filter->plant;
-    double *gradient = lyap_doubles(filter->size);
+    const struct lyap_plant *plant = kalman->plant;
+    double *gradient = lyap_doubles(kalman->size);
     for (size_t o = 0; o < plant->outputs; o++) {
         if (plant->output[o].variable >= 0)
             continue;
         lyap_plant_output_gradient(plant, work, typical, o, gradient);
-        for (size_t v = 0; v < filter->size; v++)
-            filter->read_indirectly[v] |= gradient[v] != 0;
+        for (size_t v = 0; v < kalman->size; v++)
+            kalman->read_indirectly[v] |= gradient[v] != 0;
     }
     free(gradient);
 }
 
-static const double *step_matrix(const struct lyap_kalman *filter, double *work,
+static const double *step_matrix(const struct lyap_kalman *kalman, double *work,
                                  struct lyap_pool **pool)
 {
-    size_t states = filter->plant->states;
+    size_t states = kalman->plant->states;
     double *step = lyap_pool_alloc(pool, states * states, sizeof *step);
     size_t *state = lyap_alloc(states, sizeof *state);
     for (size_t j = 0; j < states; j++)
         state[j] = j;
-    struct lyap_columns columns = lyap_stepper_columns(filter->stepper, work, states, state);
+    struct lyap_columns columns = lyap_stepper_columns(kalman->stepper, work, states, state);
     for (size_t j = 0; j < states; j++) {
         const double *column = lyap_columns_next(&columns);
         for (size_t i = 0; i < states; i++)
@@ -117,77 +118,78 @@ static const double *step_matrix(const struct lyap_kalman *filter, double *work,
     return step;
 }
 
-static double blur(const struct lyap_kalman *filter, size_t state)
+static double sensor_uncertainty(const struct lyap_kalman *kalman, size_t state)
 {
-    if (filter->sensor[state] < 0)
-        return UNSENSED_SHARE * filter->plant->variable[state].scale;
-    const struct lyap_output *output = &filter->plant->output[filter->sensor[state]];
+    if (kalman->sensor[state] < 0)
+        return UNSENSED_SHARE * kalman->plant->variable[state].scale;
+    const struct lyap_output *output = &kalman->plant->output[kalman->sensor[state]];
     return output->noise / 2 + output->deadband + output->resolution +
-           1e-6 * filter->plant->variable[state].scale;
+           1e-6 * kalman->plant->variable[state].scale;
 }
 
-static void tabulate_states(struct lyap_kalman *filter, struct lyap_pool **pool)
+static void tabulate_states(struct lyap_kalman *kalman, struct lyap_pool **pool)
 {
-    size_t states = filter->plant->states;
-    filter->disturbance = lyap_pool_doubles(pool, 3 * states);
-    filter->own_variance = filter->disturbance + states;
-    filter->blur = filter->own_variance + states;
+    size_t states = kalman->plant->states;
+    kalman->disturbance = lyap_pool_doubles(pool, 3 * states);
+    kalman->own_variance = kalman->disturbance + states;
+    kalman->sensor_uncertainty = kalman->own_variance + states;
     for (size_t i = 0; i < states; i++) {
-        const struct lyap_variable *variable = &filter->plant->variable[i];
-        filter->disturbance[i] = variable->disturbance;
-        filter->own_variance[i] =
+        const struct lyap_variable *variable = &kalman->plant->variable[i];
+        kalman->disturbance[i] = variable->disturbance;
+        kalman->own_variance[i] =
             lyap_square(ROUNDING * variable->scale) +
-            lyap_square(variable->disturbance * filter->period) * (LYAP_LASTING / 9);
-        filter->blur[i] = blur(filter, i);
+            lyap_square(variable->disturbance * kalman->period) * (LYAP_LASTING / 9);
+        kalman->sensor_uncertainty[i] = sensor_uncertainty(kalman, i);
     }
 }
 
-static void plan_validation(struct lyap_kalman *filter, const struct lyap_config *config,
+static void plan_validation(struct lyap_kalman *kalman, const struct lyap_config *config,
                             struct lyap_pool **pool)
 {
-    const struct lyap_plant *plant = filter->plant;
-    filter->plausible = lyap_pool_alloc(pool, plant->outputs, sizeof *filter->plausible);
-    lyap_plausible_readings(plant, filter->plausible);
-    lyap_ageing_directions(plant, filter->ageing);
-    filter->watches_frozen = config->frozen_guard;
-    filter->watched = lyap_pool_alloc(pool, plant->outputs, sizeof *filter->watched);
+    const struct lyap_plant *plant = kalman->plant;
+    kalman->plausible = lyap_pool_alloc(pool, plant->outputs, sizeof *kalman->plausible);
+    lyap_plausible_readings(plant, kalman->plausible);
+    lyap_ageing_directions(plant, kalman->ageing);
+    kalman->watches_frozen = config->frozen_guard;
+    kalman->watched = lyap_pool_alloc(pool, plant->outputs, sizeof *kalman->watched);
     for (size_t o = 0; o < plant->outputs; o++) {
         long v = plant->output[o].variable;
-        if (v < 0 || filter->slot[v] != LYAP_IN_TAIL)
-            filter->watched[filter->watched_count++] = o;
+        if (v < 0 || kalman->slot[v] != LYAP_DIAGONAL)
+            kalman->watched[kalman->watched_count++] = o;
     }
 }
 
-void lyap_kalman_plan(struct lyap_kalman *filter, const struct lyap_config *config,
+void lyap_kalman_plan(struct lyap_kalman *kalman, const struct lyap_config *config,
                       const double *typical, struct lyap_pool **pool)
 {
-    const struct lyap_plant *plant = filter->plant;
+    const struct lyap_plant *plant = kalman->plant;
     size_t states = plant->states;
-    filter->size = lyap_plant_point_size(plant);
-    filter->core = lyap_pool_alloc(pool, filter->size, sizeof *filter->core);
-    filter->slot = lyap_pool_alloc(pool, filter->size, sizeof *filter->slot);
-    filter->sensor = lyap_pool_alloc(pool, filter->size, sizeof *filter->sensor);
-    filter->max_age = lyap_pool_alloc(pool, plant->outputs, sizeof *filter->max_age);
-    filter->grain = lyap_pool_alloc(pool, filter->size, sizeof *filter->grain);
-    find_sensors(filter, config);
-    tabulate_states(filter, pool);
+    kalman->size = lyap_plant_point_size(plant);
+    kalman->full = lyap_pool_alloc(pool, kalman->size, sizeof *kalman->full);
+    kalman->slot = lyap_pool_alloc(pool, kalman->size, sizeof *kalman->slot);
+    kalman->sensor = lyap_pool_alloc(pool, kalman->size, sizeof *kalman->sensor);
+    kalman->max_age = lyap_pool_alloc(pool, plant->outputs, sizeof *kalman->max_age);
+    kalman->quantisation_variance =
+        lyap_pool_alloc(pool, kalman->size, sizeof *kalman->quantisation_variance);
+    find_sensors(kalman, config);
+    tabulate_states(kalman, pool);
 
     double *work = lyap_doubles(lyap_plant_work_size(plant));
-    filter->read_indirectly = lyap_pool_alloc(pool, filter->size, sizeof(bool));
-    find_indirect_readings(filter, work, typical);
+    kalman->read_indirectly = lyap_pool_alloc(pool, kalman->size, sizeof(bool));
+    find_indirect_readings(kalman, work, typical);
     lyap_plant_linearise(plant, work, typical);
-    filter->step = step_matrix(filter, work, pool);
-    choose_core(filter, work);
-    plan_validation(filter, config, pool);
+    kalman->step = step_matrix(kalman, work, pool);
+    choose_full_block(kalman, work);
+    plan_validation(kalman, config, pool);
     free(work);
 
-    filter->persistence = lyap_pool_alloc(pool, states, sizeof *filter->persistence);
-    filter->leak = lyap_pool_alloc(pool, filter->core_states * states, sizeof *filter->leak);
+    kalman->persistence = lyap_pool_alloc(pool, states, sizeof *kalman->persistence);
+    kalman->leak = lyap_pool_alloc(pool, kalman->full_states * states, sizeof *kalman->leak);
     for (size_t i = 0; i < states; i++) {
-        if (filter->slot[i] != LYAP_IN_TAIL)
+        if (kalman->slot[i] != LYAP_DIAGONAL)
             continue;
-        filter->persistence[i] = lyap_square(filter->step[i * states + i]);
-        for (size_t r = 0; r < filter->core_states; r++)
-            filter->leak[r * states + i] = lyap_square(filter->step[filter->core[r] * states + i]);
+        kalman->persistence[i] = lyap_square(kalman->step[i * states + i]);
+        for (size_t r = 0; r < kalman->full_states; r++)
+            kalman->leak[r * states + i] = lyap_square(kalman->step[kalman->full[r] * states + i]);
     }
 }

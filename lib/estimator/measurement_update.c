@@ -21,9 +21,10 @@
 /* The share of each innovation in the bias, and the variance that 4 sigmas of noise give that. */
 #define BIAS_SHARE 0.1
 #define BIAS_CHANCE (16 * BIAS_SHARE / (2 - BIAS_SHARE))
-/* Noise gets there too, but does not stay. The tail has most sensors, so the most such chances. */
-#define CORE_BIAS_SAMPLES 2
-#define TAIL_BIAS_SAMPLES 8
+/* Noise gets there too, but does not stay. The diagonal block has most sensors, so the most such
+ * chances. */
+#define FULL_BIAS_SAMPLES 2
+#define DIAGONAL_BIAS_SAMPLES 8
 /* The share of each innovation in the excess, and the most that one may count for. */
 #define EXCESS_SHARE 0.02
 #define EXCESS_CAP 50.0
@@ -76,15 +77,15 @@ static struct gain weigh(const struct reading *reading, double total)
 }
 
 /* The variance to add to a prediction's, so that it follows the sensor where the model does not. */
-struct doubt {
+struct inflation {
     double jump; /* of the output alone */
     double bias; /* of all the states that err with it */
 };
 
 /* Learns from a reading and sets its noise. */
-static struct doubt assess(struct lyap_innovations *sensor, const struct lyap_output *output,
-                           const struct reading *reading, double prior, double patience,
-                           double *noise)
+static struct inflation assess(struct lyap_innovations *sensor, const struct lyap_output *output,
+                               const struct reading *reading, double prior, double patience,
+                               double *noise)
 {
     double outside = lyap_clamp(0, reading->low, reading->high);
     double least = least_noise(output);
@@ -100,17 +101,17 @@ static struct doubt assess(struct lyap_innovations *sensor, const struct lyap_ou
     sensor->excess += EXCESS_SHARE * (lyap_min(surprise, EXCESS_CAP) - sensor->excess);
     sensor->bias = jumped ? 0 : sensor->bias + BIAS_SHARE * (outside - sensor->bias);
     if (jumped)
-        return (struct doubt){.jump = outside * outside};
+        return (struct inflation){.jump = outside * outside};
     double beyond = lyap_square(sensor->bias) - BIAS_CHANCE * (prior + *noise);
     sensor->biased = beyond > 0 ? lyap_min(sensor->biased + 1, patience) : 0;
-    return (struct doubt){.bias = sensor->biased < patience ? 0 : BIAS_SHARE * beyond};
+    return (struct inflation){.bias = sensor->biased < patience ? 0 : BIAS_SHARE * beyond};
 }
 
-/* Doubt that a misfit brought must not excuse that misfit in the model check. */
-static void add_doubt(struct lyap_estimator *estimator, size_t variable, double variance)
+/* Variance that a misfit added must not excuse that misfit in the model check. */
+static void inflate(struct lyap_estimator *estimator, size_t variable, double variance)
 {
     *lyap_filtered_variance(estimator, variable) += variance;
-    if (variable < estimator->filter->plant->states)
+    if (variable < estimator->kalman->plant->states)
         estimator->explained[variable] -= variance;
 }
 
@@ -120,21 +121,21 @@ static void add_doubt(struct lyap_estimator *estimator, size_t variable, double 
  */
 static void fade(struct lyap_estimator *estimator, const double *link, double prior, double added)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    for (size_t r = 0; r < filter->core_states && prior > 0; r++) {
+    const struct lyap_kalman *kalman = estimator->kalman;
+    for (size_t r = 0; r < kalman->full_states && prior > 0; r++) {
         double factor = added / prior * link[r] / prior;
-        lyap_axpy(filter->core_states, factor, link,
-                  estimator->filtered.covariance + r * filter->core_size);
-        estimator->explained[filter->core[r]] -= factor * link[r];
+        lyap_axpy(kalman->full_states, factor, link,
+                  estimator->filtered.covariance + r * kalman->full_size);
+        estimator->explained[kalman->full[r]] -= factor * link[r];
     }
 }
 
-/* `link` is the core's covariance with the output. Context learns nothing in a coast. */
-static void update_core(struct lyap_estimator *estimator, const double *link, struct gain gain)
+/* `link` is the full block's covariance with the output. Context learns nothing in a coast. */
+static void update_full(struct lyap_estimator *estimator, const double *link, struct gain gain)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    size_t size = filter->core_size, states = filter->core_states;
-    size_t fixed_end = lyap_estimator_coasts(estimator) ? size - filter->plant->inputs : states;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t size = kalman->full_size, states = kalman->full_states;
+    size_t fixed_end = lyap_estimator_coasts(estimator) ? size - kalman->plant->inputs : states;
     for (size_t r = 0; r < size; r++) {
         double *row = estimator->filtered.covariance + r * size, before = row[r];
         double factor = -gain.variance * link[r];
@@ -145,21 +146,21 @@ static void update_core(struct lyap_estimator *estimator, const double *link, st
         }
         lyap_axpy(size, factor, link, row);
         row[r] = lyap_max(row[r], 1e-13 * before);
-        estimator->correction[filter->core[r]] += gain.mean * link[r];
+        estimator->correction[kalman->full[r]] += gain.mean * link[r];
         if (r < states)
-            estimator->explained[filter->core[r]] -= factor * link[r];
+            estimator->explained[kalman->full[r]] -= factor * link[r];
     }
 }
 
-static void update_tail(struct lyap_estimator *estimator, size_t variable, double slope,
-                        double total, struct gain gain)
+static void update_diagonal(struct lyap_estimator *estimator, size_t variable, double slope,
+                            double total, struct gain gain)
 {
     double variance = estimator->variance[variable], link = variance * slope;
     estimator->correction[variable] += gain.mean * link;
     /* Written so that a much finer sensor leaves its own variance, not a rounding error. */
     double others = lyap_max(total - link * slope, 1e-13 * total);
     estimator->variance[variable] *= (others + link * slope * gain.left) / total;
-    if (variable < estimator->filter->plant->states)
+    if (variable < estimator->kalman->plant->states)
         estimator->explained[variable] += gain.variance * link * link;
 }
 
@@ -169,19 +170,19 @@ static void update_tail(struct lyap_estimator *estimator, size_t variable, doubl
  */
 static void reopen_hidden(struct lyap_estimator *estimator, double slope)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_plant *plant = filter->plant;
-    for (size_t c = 0; c < filter->core_size; c++) {
-        size_t v = filter->core[c];
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
+    for (size_t c = 0; c < kalman->full_size; c++) {
+        size_t v = kalman->full[c];
         const struct lyap_variable *variable = &plant->variable[v];
         double most = v < plant->states ? variable->spread : 0, effect = -estimator->gradient[v];
         if (v >= lyap_plant_order(plant))
             most = estimator->head->held ? lyap_variable_span(variable) / 2 : variable->disturbance;
-        for (size_t r = 0; r < filter->core_size; r++)
-            effect += estimator->gradient[filter->core[r]] *
-                      estimator->transition[r * filter->core_size + c];
-        if (filter->sensor[v] < 0 && effect != 0)
-            add_doubt(estimator, v, lyap_square(lyap_min(most, fabs(slope / effect))));
+        for (size_t r = 0; r < kalman->full_size; r++)
+            effect += estimator->gradient[kalman->full[r]] *
+                      estimator->transition[r * kalman->full_size + c];
+        if (kalman->sensor[v] < 0 && effect != 0)
+            inflate(estimator, v, lyap_square(lyap_min(most, fabs(slope / effect))));
     }
 }
 
@@ -217,9 +218,9 @@ static bool admit(struct lyap_estimator *estimator, size_t o, double y,
 }
 
 /* A copy, which lasts through an update of the covariance. */
-static const double *core_row(struct lyap_estimator *estimator, size_t slot)
+static const double *covariance_row(struct lyap_estimator *estimator, size_t slot)
 {
-    size_t size = estimator->filter->core_size;
+    size_t size = estimator->kalman->full_size;
     return memcpy(estimator->column, estimator->filtered.covariance + slot * size,
                   size * sizeof(double));
 }
@@ -227,103 +228,105 @@ static const double *core_row(struct lyap_estimator *estimator, size_t slot)
 /* Both return false if the reading was dropped. */
 static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, double pace)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_output *output = &filter->plant->output[o];
-    size_t v = (size_t)output->variable, slot = filter->slot[v];
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_output *output = &kalman->plant->output[o];
+    size_t v = (size_t)output->variable, slot = kalman->slot[v];
     struct reading reading =
         read_output(output, y, estimator->expected[o], estimator->correction[v], pace);
     if (!admit(estimator, o, y, &reading, *lyap_filtered_variance(estimator, v)))
         return false;
     double noise;
-    struct doubt doubt =
+    struct inflation inflation =
         assess(&estimator->sensor[o], output, &reading, *lyap_filtered_variance(estimator, v),
-               slot == LYAP_IN_TAIL ? TAIL_BIAS_SAMPLES : CORE_BIAS_SAMPLES, &noise);
-    if (doubt.bias > 0 && slot != LYAP_IN_TAIL)
-        fade(estimator, core_row(estimator, slot), *lyap_filtered_variance(estimator, v),
-             doubt.bias);
-    else if (doubt.jump + doubt.bias > 0)
-        add_doubt(estimator, v, doubt.jump + doubt.bias);
+               slot == LYAP_DIAGONAL ? DIAGONAL_BIAS_SAMPLES : FULL_BIAS_SAMPLES, &noise);
+    if (inflation.bias > 0 && slot != LYAP_DIAGONAL)
+        fade(estimator, covariance_row(estimator, slot), *lyap_filtered_variance(estimator, v),
+             inflation.bias);
+    else if (inflation.jump + inflation.bias > 0)
+        inflate(estimator, v, inflation.jump + inflation.bias);
     /* A context's sensor may do as it likes: its rate need not be modelled at all. */
-    if (v >= filter->plant->states)
+    if (v >= kalman->plant->states)
         estimator->sensor[o].excess = 0;
 
     double total = *lyap_filtered_variance(estimator, v) + noise;
-    if (slot == LYAP_IN_TAIL) {
-        update_tail(estimator, v, 1, total, weigh(&reading, total));
+    if (slot == LYAP_DIAGONAL) {
+        update_diagonal(estimator, v, 1, total, weigh(&reading, total));
         return true;
     }
-    update_core(estimator, core_row(estimator, slot), weigh(&reading, total));
+    update_full(estimator, covariance_row(estimator, slot), weigh(&reading, total));
     return true;
 }
 
-/* The variance of the output whose gradient is at hand; its link with the core goes to `column`. */
+/* The variance of the output whose gradient is at hand; its link with the full block goes to
+ * `column`. */
 static double output_variance(struct lyap_estimator *estimator)
 {
-    const struct lyap_kalman *filter = estimator->filter;
+    const struct lyap_kalman *kalman = estimator->kalman;
     const double *gradient = estimator->gradient;
-    size_t size = filter->core_size;
+    size_t size = kalman->full_size;
     double variance = 0;
     memset(estimator->column, 0, size * sizeof(double));
     for (size_t c = 0; c < size; c++)
-        lyap_axpy(size, gradient[filter->core[c]], estimator->filtered.covariance + c * size,
+        lyap_axpy(size, gradient[kalman->full[c]], estimator->filtered.covariance + c * size,
                   estimator->column);
     for (size_t c = 0; c < size; c++)
-        variance += gradient[filter->core[c]] * estimator->column[c];
-    for (size_t v = 0; v < filter->size; v++)
+        variance += gradient[kalman->full[c]] * estimator->column[c];
+    for (size_t v = 0; v < kalman->size; v++)
         variance += gradient[v] * gradient[v] * estimator->variance[v];
     return lyap_max(variance, 0);
 }
 
 /* Shares an output's added variance among the variables that it depends on, by their scales. */
-static void share_doubt(struct lyap_estimator *estimator, double doubt)
+static void share_inflation(struct lyap_estimator *estimator, double inflation)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_variable *variable = filter->plant->variable;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_variable *variable = kalman->plant->variable;
     double whole = 0;
-    for (size_t v = 0; v < filter->size; v++)
+    for (size_t v = 0; v < kalman->size; v++)
         whole += lyap_square(estimator->gradient[v] * variable[v].scale);
-    for (size_t v = 0; v < filter->size; v++)
+    for (size_t v = 0; v < kalman->size; v++)
         if (estimator->gradient[v] != 0)
-            add_doubt(estimator, v,
-                      doubt * lyap_square(estimator->gradient[v] * variable[v].scale / whole) *
-                          lyap_square(variable[v].scale));
+            inflate(estimator, v,
+                    inflation * lyap_square(estimator->gradient[v] * variable[v].scale / whole) *
+                        lyap_square(variable[v].scale));
 }
 
 static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y, double pace)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_output *output = &filter->plant->output[o];
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_output *output = &kalman->plant->output[o];
     const double *gradient = estimator->gradient;
     lyap_output_gradient(estimator, o);
-    double shift = lyap_dot(filter->size, gradient, estimator->correction);
+    double shift = lyap_dot(kalman->size, gradient, estimator->correction);
     struct reading reading = read_output(output, y, estimator->expected[o], shift, pace);
     double noise, prior = output_variance(estimator);
     if (!admit(estimator, o, y, &reading, prior))
         return false;
-    struct doubt doubt =
-        assess(&estimator->sensor[o], output, &reading, prior, CORE_BIAS_SAMPLES, &noise);
-    if (doubt.jump + doubt.bias > 0) {
-        /* Half of a bias is shared out by scale, since it may lie in the tail or the context. */
-        fade(estimator, estimator->column, prior, doubt.bias / 2);
-        share_doubt(estimator, doubt.jump + doubt.bias / 2);
+    struct inflation inflation =
+        assess(&estimator->sensor[o], output, &reading, prior, FULL_BIAS_SAMPLES, &noise);
+    if (inflation.jump + inflation.bias > 0) {
+        /* Half of a bias is shared out by scale, since it may lie in the diagonal block or the
+         * context. */
+        fade(estimator, estimator->column, prior, inflation.bias / 2);
+        share_inflation(estimator, inflation.jump + inflation.bias / 2);
         prior = output_variance(estimator);
     }
     struct gain gain = weigh(&reading, prior + noise);
-    update_core(estimator, estimator->column, gain);
-    for (size_t v = 0; v < filter->size; v++)
-        if (gradient[v] != 0 && filter->slot[v] == LYAP_IN_TAIL)
-            update_tail(estimator, v, gradient[v], prior + noise, gain);
+    update_full(estimator, estimator->column, gain);
+    for (size_t v = 0; v < kalman->size; v++)
+        if (gradient[v] != 0 && kalman->slot[v] == LYAP_DIAGONAL)
+            update_diagonal(estimator, v, gradient[v], prior + noise, gain);
     return true;
 }
 
 /* Wear may leave its range, but only the way that it goes: no machine is newer than new. */
 static double confine_context(const struct lyap_estimator *estimator, size_t v, double wanted)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_variable *variable = &filter->plant->variable[v];
-    int ageing = filter->ageing[v - filter->plant->states];
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_variable *variable = &kalman->plant->variable[v];
+    int ageing = kalman->ageing[v - kalman->plant->states];
     double overrun = OVERRUN * lyap_variable_span(variable), now = estimator->filtered.mean[v];
-    if (filter->read_indirectly[v] || variable->unranged)
+    if (kalman->read_indirectly[v] || variable->unranged)
         return wanted;
     return lyap_clamp(wanted, lyap_min(variable->min - (ageing > 0 ? 0 : overrun), now),
                       lyap_max(variable->max + (ageing < 0 ? 0 : overrun), now));
@@ -332,11 +335,11 @@ static double confine_context(const struct lyap_estimator *estimator, size_t v, 
 /* Keeps what has no sensor of its own to what the plant file allows. */
 static void apply_shift(struct lyap_estimator *estimator)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_plant *plant = filter->plant;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
     double *mean = estimator->filtered.mean;
-    for (size_t c = filter->core_states; c < filter->core_size; c++) {
-        size_t v = filter->core[c];
+    for (size_t c = kalman->full_states; c < kalman->full_size; c++) {
+        size_t v = kalman->full[c];
         const struct lyap_variable *variable = &plant->variable[v];
         double wanted = mean[v] + estimator->correction[v];
         if (v >= lyap_plant_order(plant)) {
@@ -350,18 +353,18 @@ static void apply_shift(struct lyap_estimator *estimator)
         }
         estimator->correction[v] = wanted - mean[v];
     }
-    lyap_axpy(filter->size, 1, estimator->correction, mean);
+    lyap_axpy(kalman->size, 1, estimator->correction, mean);
 }
 
 /* A variable's first reading is all that is known of it. */
 static void adopt(struct lyap_estimator *estimator, const struct lyap_output *output, double y)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    size_t v = (size_t)output->variable, slot = filter->slot[v], size = filter->core_size;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t v = (size_t)output->variable, slot = kalman->slot[v], size = kalman->full_size;
     struct reading reading = read_output(output, y, estimator->filtered.mean[v], 0, 0);
     estimator->filtered.mean[v] =
         output->wrap > 0 ? estimator->filtered.mean[v] + reading.innovation : y;
-    for (size_t c = 0; slot != LYAP_IN_TAIL && c < size; c++)
+    for (size_t c = 0; slot != LYAP_DIAGONAL && c < size; c++)
         estimator->filtered.covariance[slot * size + c] =
             estimator->filtered.covariance[c * size + slot] = 0;
     *lyap_filtered_variance(estimator, v) =
@@ -370,14 +373,14 @@ static void adopt(struct lyap_estimator *estimator, const struct lyap_output *ou
 
 static bool is_first(const struct lyap_estimator *estimator, size_t o)
 {
-    return !estimator->sensor[o].ever_heard && estimator->filter->plant->output[o].variable >= 0;
+    return !estimator->sensor[o].ever_heard && estimator->kalman->plant->output[o].variable >= 0;
 }
 
 void lyap_measurement_adopt(struct lyap_estimator *estimator, const double *y)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     for (size_t o = 0; o < plant->outputs; o++)
-        if (is_first(estimator, o) && lyap_is_plausible(estimator->filter, o, y[o]))
+        if (is_first(estimator, o) && lyap_is_plausible(estimator->kalman, o, y[o]))
             adopt(estimator, &plant->output[o], y[o]);
 }
 
@@ -385,7 +388,7 @@ static void take_reading(struct lyap_estimator *estimator, size_t o, double y, d
                          double fraction)
 {
     struct lyap_innovations *sensor = &estimator->sensor[o];
-    long variable = estimator->filter->plant->output[o].variable;
+    long variable = estimator->kalman->plant->output[o].variable;
     if (!sensor->ever_heard && !lyap_validate_first(estimator, o, y))
         return;
     if (is_first(estimator, o)) /* adopted as if it were from the period's start */
@@ -402,25 +405,25 @@ static void take_reading(struct lyap_estimator *estimator, size_t o, double y, d
 __attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *estimator,
                                                       double fraction, const double *y)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_plant *plant = filter->plant;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
     const double *mean = estimator->filtered.mean;
     double *earlier = estimator->expected + plant->outputs;
 
     if (fraction != 0) {
         lyap_time_update_mean(estimator, mean, estimator->head->filtered_at, estimator->next);
-        for (size_t v = 0; v < filter->size; v++)
+        for (size_t v = 0; v < kalman->size; v++)
             estimator->motion[v] = estimator->next[v] - mean[v];
     }
 #pragma omp simd
-    for (size_t v = 0; v < filter->size; v++) {
+    for (size_t v = 0; v < kalman->size; v++) {
         estimator->point[v] = mean[v] + fraction * estimator->motion[v];
         estimator->next[v] = estimator->point[v] - estimator->motion[v];
     }
     lyap_outputs_at(estimator, estimator->point, estimator->expected);
     lyap_outputs_at(estimator, estimator->next, earlier);
 
-    memset(estimator->correction, 0, filter->size * sizeof(double));
+    memset(estimator->correction, 0, kalman->size * sizeof(double));
     bool was_complete = !estimator->head->unheard;
     lyap_frozen_compare(estimator, y);
     for (size_t o = 0; o < plant->outputs; o++)

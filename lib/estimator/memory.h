@@ -17,26 +17,26 @@ struct lyap_estimator_head {
     double load[LYAP_MAX_INPUTS], load_variance[LYAP_MAX_INPUTS];
     bool distrusts_applied;
     int64_t inside[LYAP_MAX_CONTEXTS]; /* for how long each context has surely been in its range */
-    double pace[LYAP_MAX_CONTEXTS];    /* recent greatest size of each context's rate */
-    double trend[LYAP_MAX_CONTEXTS];   /* its smoothed rate */
+    double peak_rate[LYAP_MAX_CONTEXTS];  /* recent greatest size of each context's rate */
+    double trend[LYAP_MAX_CONTEXTS];      /* its smoothed rate */
     double correction[LYAP_MAX_CONTEXTS]; /* by the last sample */
     double mismatch;                      /* the model check's score; 1 is its alarm level */
 };
 
 struct lyap_belief {
     double *mean;       /* a point */
-    double *covariance; /* of the core */
+    double *covariance; /* of the full block */
 };
 
 /* Pointers into the flat memory of a state, made afresh for each tick. */
 struct lyap_estimator {
-    const struct lyap_kalman *filter;
+    const struct lyap_kalman *kalman;
     struct lyap_estimator_head *head;
     struct lyap_innovations *sensor;
     struct lyap_health *health;
     struct lyap_belief filtered;  /* at the last sample */
     struct lyap_belief predicted; /* at the instant at which the next command acts */
-    double *variance;             /* of each variable in the tail; 0 in the core */
+    double *variance;             /* of each variable in the diagonal block; 0 in the full block */
     double *motion;               /* in the last period, or in the one that the sample falls in */
     double *history;              /* the command in force during each recent period */
     double *stall;                /* see stall.c */
@@ -48,8 +48,8 @@ struct lyap_estimator {
     double *moved;     /* how far the model has moved it, either way */
     /* For a tick: */
     double *plant_work;
-    double *transition, *process_noise; /* F and Q, on the core */
-    double *tail_noise;                 /* the diagonal of Q, by variable */
+    double *transition, *process_noise; /* F and Q, on the full block */
+    double *diagonal_noise;             /* the diagonal of Q, by variable */
     double *response;                   /* d next / d input, a row each */
     double *point, *next;               /* where the model is evaluated, and where that leads */
     double *expected;                   /* each output at the sample, then a period earlier */
@@ -64,15 +64,15 @@ struct lyap_estimator {
 /* The command in force during a recent period. */
 static inline double *lyap_command_at(const struct lyap_estimator *estimator, int64_t time)
 {
-    return estimator->history + (uint64_t)time % LYAP_HISTORY * estimator->filter->plant->inputs;
+    return estimator->history + (uint64_t)time % LYAP_HISTORY * estimator->kalman->plant->inputs;
 }
 
 static inline double *lyap_belief_variance(const struct lyap_estimator *estimator,
                                            struct lyap_belief belief, size_t variable)
 {
-    size_t slot = estimator->filter->slot[variable];
-    return slot == LYAP_IN_TAIL ? &estimator->variance[variable]
-                                : &belief.covariance[slot * (estimator->filter->core_size + 1)];
+    size_t slot = estimator->kalman->slot[variable];
+    return slot == LYAP_DIAGONAL ? &estimator->variance[variable]
+                                 : &belief.covariance[slot * (estimator->kalman->full_size + 1)];
 }
 
 static inline double *lyap_filtered_variance(const struct lyap_estimator *estimator,
@@ -90,8 +90,9 @@ static inline double lyap_predicted_variance(const struct lyap_estimator *estima
 /* How far a context may have moved, unseen, since its sample. */
 static inline double lyap_context_lag(const struct lyap_estimator *estimator, size_t context)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    return estimator->head->pace[context] * (filter->slow_ticks + filter->delay) * filter->period;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    return estimator->head->peak_rate[context] * (kalman->slow_ticks + kalman->delay) *
+           kalman->period;
 }
 
 static inline bool lyap_estimator_coasts(const struct lyap_estimator *estimator)

@@ -8,7 +8,8 @@
 #define WINDOW_SECONDS 0.25
 #define LEAST_WINDOW_TICKS 10
 #define ALARM_SIGMAS 6.5
-/* The estimate follows a streak of noise as it would a fault: allow this many blurs, squared. */
+/* The estimate follows a streak of noise as it would a fault: allow this many uncertainties,
+ * squared. */
 #define STREAK 2.7
 #define NOTICE_SIGMAS 3.0
 /* No model is exact: it may miss this share of the motion, and half of it of the inputs' part. */
@@ -16,14 +17,14 @@
 /* The sensors' mean square may be this many times what is declared. */
 #define NOISE_FACTOR 4.0
 
-static double window_ticks(const struct lyap_kalman *filter)
+static double window_ticks(const struct lyap_kalman *kalman)
 {
-    return lyap_max(WINDOW_SECONDS / filter->period, LEAST_WINDOW_TICKS);
+    return lyap_max(WINDOW_SECONDS / kalman->period, LEAST_WINDOW_TICKS);
 }
 
 void lyap_model_check_clear(struct lyap_estimator *estimator)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     size_t bytes = plant->states * sizeof(double);
     memset(estimator->corrected, 0, bytes);
     memset(estimator->explained, 0, bytes);
@@ -37,9 +38,9 @@ void lyap_model_check_clear(struct lyap_estimator *estimator)
 
 void lyap_model_check_advance(struct lyap_estimator *estimator)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     size_t states = plant->states;
-    double keep = 1 - 1 / window_ticks(estimator->filter);
+    double keep = 1 - 1 / window_ticks(estimator->kalman);
 #pragma omp simd
     for (size_t i = 0; i < states; i++) {
         estimator->corrected[i] *= keep;
@@ -49,7 +50,7 @@ void lyap_model_check_advance(struct lyap_estimator *estimator)
     }
     for (size_t j = 0; j < plant->inputs; j++) {
         const double *response = estimator->response + j * states;
-        double command = fabs(estimator->point[states + plant->contexts + j]) / 2;
+        double command = fabs(LYAP_INPUTS(plant, estimator->point)[j]) / 2;
 #pragma omp simd
         for (size_t i = 0; i < states; i++) {
             estimator->allowed[i] += estimator->input_noise[j] * response[i] * response[i];
@@ -61,18 +62,19 @@ void lyap_model_check_advance(struct lyap_estimator *estimator)
 /* The square of the sum of corrections that a state may have. */
 static inline double room_of(const struct lyap_estimator *estimator, size_t i, double seconds)
 {
-    const struct lyap_kalman *filter = estimator->filter;
+    const struct lyap_kalman *kalman = estimator->kalman;
     double noise = lyap_max(estimator->explained[i], estimator->allowed[i]);
-    double blur = lyap_square(filter->blur[i]);
-    return lyap_max(ALARM_SIGMAS * ALARM_SIGMAS * noise + blur, STREAK * blur) +
-           lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * filter->disturbance[i] * seconds);
+    double sensor_uncertainty = lyap_square(kalman->sensor_uncertainty[i]);
+    return lyap_max(ALARM_SIGMAS * ALARM_SIGMAS * noise + sensor_uncertainty,
+                    STREAK * sensor_uncertainty) +
+           lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * kalman->disturbance[i] * seconds);
 }
 
 void lyap_model_check_judge(struct lyap_estimator *estimator)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_plant *plant = filter->plant;
-    double seconds = window_ticks(filter) * filter->period;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
+    double seconds = window_ticks(kalman) * kalman->period;
     double worst = 0; /* the score, squared */
 #pragma omp simd reduction(max : worst)
     for (size_t i = 0; i < plant->states; i++) {
@@ -87,17 +89,17 @@ void lyap_model_check_judge(struct lyap_estimator *estimator)
 
 void lyap_model_check_explain(const struct lyap_estimator *estimator)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    double seconds = window_ticks(filter) * filter->period, worst = -1;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    double seconds = window_ticks(kalman) * kalman->period, worst = -1;
     struct lyap_symptom found = {.cause = LYAP_CAUSE_MOTION};
-    for (size_t i = 0; i < filter->plant->states; i++) {
+    for (size_t i = 0; i < kalman->plant->states; i++) {
         double room = sqrt(room_of(estimator, i, seconds)), sum = estimator->corrected[i];
         if (fabs(sum) / room > worst) {
             worst = fabs(sum) / room;
             found = (struct lyap_symptom){LYAP_CAUSE_MOTION, (unsigned)i, sum, -room, room};
         }
     }
-    for (size_t o = 0; o < filter->plant->outputs; o++) {
+    for (size_t o = 0; o < kalman->plant->outputs; o++) {
         double scatter = sqrt(estimator->sensor[o].excess), most = sqrt(NOISE_FACTOR);
         if (scatter / most > worst) {
             worst = scatter / most;
@@ -110,10 +112,10 @@ void lyap_model_check_explain(const struct lyap_estimator *estimator)
 
 void lyap_model_check_rates(const struct lyap_estimator *estimator, double *rates)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    double per_second = 1 / (window_ticks(filter) * filter->period);
+    const struct lyap_kalman *kalman = estimator->kalman;
+    double per_second = 1 / (window_ticks(kalman) * kalman->period);
 #pragma omp simd
-    for (size_t i = 0; i < filter->plant->states; i++) {
+    for (size_t i = 0; i < kalman->plant->states; i++) {
         double sum = estimator->corrected[i];
         double chance = NOTICE_SIGMAS * NOTICE_SIGMAS * lyap_max(estimator->explained[i], 0);
         rates[i] = sum * sum > chance ? (sum - chance / sum) * per_second : 0;

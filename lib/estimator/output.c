@@ -10,8 +10,8 @@
 
 void lyap_outputs_at(struct lyap_estimator *estimator, const double *point, double *y)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
-    if (estimator->filter->indirect)
+    const struct lyap_plant *plant = estimator->kalman->plant;
+    if (estimator->kalman->indirect)
         lyap_plant_measure(plant, estimator->plant_work, point, y);
     else
         for (size_t o = 0; o < plant->outputs; o++)
@@ -20,8 +20,8 @@ void lyap_outputs_at(struct lyap_estimator *estimator, const double *point, doub
 
 void lyap_output_gradient(struct lyap_estimator *estimator, size_t o)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
-    memset(estimator->gradient, 0, estimator->filter->size * sizeof(double));
+    const struct lyap_plant *plant = estimator->kalman->plant;
+    memset(estimator->gradient, 0, estimator->kalman->size * sizeof(double));
     if (plant->output[o].variable >= 0)
         estimator->gradient[plant->output[o].variable] = 1;
     else
@@ -31,7 +31,7 @@ void lyap_output_gradient(struct lyap_estimator *estimator, size_t o)
 
 double lyap_output_floor(const struct lyap_estimator *estimator)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     double size = 0;
     for (size_t v = 0; v < lyap_plant_order(plant); v++)
         size += fabs(estimator->gradient[v]) *
@@ -41,9 +41,9 @@ double lyap_output_floor(const struct lyap_estimator *estimator)
 
 double lyap_output_motion(const struct lyap_estimator *estimator)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     const double *command = lyap_command_at(estimator, estimator->head->filtered_at - 1);
-    double motion = fabs(lyap_dot(estimator->filter->size, estimator->gradient, estimator->motion));
+    double motion = fabs(lyap_dot(estimator->kalman->size, estimator->gradient, estimator->motion));
     for (size_t j = 0; j < plant->inputs; j++)
         motion += fabs(command[j] * lyap_dot(plant->states, estimator->gradient,
                                              estimator->response + j * plant->states));

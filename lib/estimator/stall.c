@@ -19,21 +19,21 @@
 #define MODEL_ERROR 0.5
 #define LEAST_READINGS 3
 
-/* One sensor's test. Both vectors are on the filter's core. */
+/* One sensor's test. Both vectors are on the full block. */
 struct stall {
     double *baseline; /* the command that is taken to hold the machine still */
     double *response; /* the model's, to the command's change from that */
     double *undone;   /* how far the model would be from the estimate without the readings */
 };
 
-size_t lyap_stall_size(const struct lyap_kalman *filter)
+size_t lyap_stall_size(const struct lyap_kalman *kalman)
 {
-    return filter->watched_count * (filter->plant->inputs + 2 * filter->core_size);
+    return kalman->watched_count * (kalman->plant->inputs + 2 * kalman->full_size);
 }
 
 static struct stall stall_of(const struct lyap_estimator *estimator, size_t watched)
 {
-    size_t inputs = estimator->filter->plant->inputs, size = estimator->filter->core_size;
+    size_t inputs = estimator->kalman->plant->inputs, size = estimator->kalman->full_size;
     double *at = estimator->stall + watched * (inputs + 2 * size);
     return (struct stall){at, at + inputs, at + inputs + size};
 }
@@ -49,32 +49,32 @@ static bool is_pushed(const struct lyap_plant *plant, const double *command, con
 
 static void propagate(struct lyap_estimator *estimator, double *vector)
 {
-    size_t size = estimator->filter->core_size;
+    size_t size = estimator->kalman->full_size;
     lyap_matvec(size, size, estimator->transition, vector, estimator->column);
     memcpy(vector, estimator->column, size * sizeof *vector);
 }
 
 void lyap_stall_advance(struct lyap_estimator *estimator, int64_t time)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_plant *plant = filter->plant;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
     const double *command = lyap_command_at(estimator, time);
-    for (size_t w = 0; w < filter->watched_count; w++) {
-        struct lyap_health *health = &estimator->health[filter->watched[w]];
+    for (size_t w = 0; w < kalman->watched_count; w++) {
+        struct lyap_health *health = &estimator->health[kalman->watched[w]];
         struct stall stall = stall_of(estimator, w);
-        if (!health->anchored || !(lyap_stopped_dead(estimator, filter->watched[w]) ||
+        if (!health->anchored || !(lyap_stopped_dead(estimator, kalman->watched[w]) ||
                                    is_pushed(plant, command, stall.baseline))) {
             health->pushed = 0;
             continue;
         }
         if (!health->pushed++)
-            memset(stall.response, 0, 2 * filter->core_size * sizeof(double));
+            memset(stall.response, 0, 2 * kalman->full_size * sizeof(double));
         propagate(estimator, stall.response);
         propagate(estimator, stall.undone);
         for (size_t j = 0; j < plant->inputs; j++)
-            for (size_t r = 0; r < filter->core_states; r++)
+            for (size_t r = 0; r < kalman->full_states; r++)
                 stall.response[r] += (command[j] - stall.baseline[j]) *
-                                     estimator->response[j * plant->states + filter->core[r]];
+                                     estimator->response[j * plant->states + kalman->full[r]];
     }
 }
 
@@ -85,7 +85,7 @@ static double unwrapped(const struct lyap_output *output, double difference)
 
 static double band(const struct lyap_estimator *estimator, size_t o)
 {
-    const struct lyap_output *output = &estimator->filter->plant->output[o];
+    const struct lyap_output *output = &estimator->kalman->plant->output[o];
     return STILL_SIGMAS * output->noise + output->deadband +
            STILL_COUNTS * lyap_max(output->resolution, estimator->health[o].quantum);
 }
@@ -96,18 +96,18 @@ static double least_plain(const struct lyap_estimator *estimator, size_t o)
     return PLAIN * band(estimator, o) + lyap_output_floor(estimator);
 }
 
-static double change_by(const struct lyap_estimator *estimator, const double *core)
+static double change_by(const struct lyap_estimator *estimator, const double *full)
 {
     double change = 0;
-    for (size_t c = 0; c < estimator->filter->core_size; c++)
-        change += estimator->gradient[estimator->filter->core[c]] * core[c];
+    for (size_t c = 0; c < estimator->kalman->full_size; c++)
+        change += estimator->gradient[estimator->kalman->full[c]] * full[c];
     return change;
 }
 
 static double way_to_reference(const struct lyap_estimator *estimator)
 {
     double way = 0;
-    for (size_t i = 0; i < estimator->filter->plant->states; i++)
+    for (size_t i = 0; i < estimator->kalman->plant->states; i++)
         way += estimator->gradient[i] * (estimator->reference[i] - estimator->filtered.mean[i]);
     return way;
 }
@@ -119,7 +119,7 @@ static double way_to_reference(const struct lyap_estimator *estimator)
  */
 static void choose_baseline(struct lyap_estimator *estimator, size_t o, double *baseline)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     const double *mean = estimator->filtered.mean;
     double setpoint[LYAP_MAX_INPUTS], *rest = estimator->next, seen = 0;
     lyap_output_gradient(estimator, o);
@@ -149,13 +149,13 @@ static void judge(struct lyap_estimator *estimator, size_t o, struct stall stall
 {
     struct lyap_health *health = &estimator->health[o];
     if (health->anchored < LEAST_READINGS || health->pushed < LEAST_READINGS ||
-        health->pushed < estimator->filter->max_age[o])
+        health->pushed < estimator->kalman->max_age[o])
         return;
     lyap_output_gradient(estimator, o);
     double least = least_plain(estimator, o), response = change_by(estimator, stall.response);
     double motion =
         change_by(estimator, stall.undone) +
-        unwrapped(&estimator->filter->plant->output[o], estimator->expected[o] - health->reading);
+        unwrapped(&estimator->kalman->plant->output[o], estimator->expected[o] - health->reading);
     bool is_exact = estimator->head->filtered_at - health->changed_at >= health->pushed;
     bool is_due = fabs(response) > least && motion / response > 0.5 &&
                   (is_exact || fabs(way_to_reference(estimator)) > least);
@@ -168,7 +168,7 @@ static void judge(struct lyap_estimator *estimator, size_t o, struct stall stall
 
 static void take_reading(struct lyap_estimator *estimator, size_t o, struct stall stall)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
+    const struct lyap_plant *plant = estimator->kalman->plant;
     struct lyap_health *health = &estimator->health[o];
     double moved = unwrapped(&plant->output[o], health->reading - health->anchor);
     bool is_driven = !lyap_estimator_coasts(estimator);
@@ -189,13 +189,13 @@ static void take_reading(struct lyap_estimator *estimator, size_t o, struct stal
 
 void lyap_stall_judge(struct lyap_estimator *estimator, const double *y)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    for (size_t w = 0; filter->watches_frozen && w < filter->watched_count; w++) {
-        size_t o = filter->watched[w];
+    const struct lyap_kalman *kalman = estimator->kalman;
+    for (size_t w = 0; kalman->watches_frozen && w < kalman->watched_count; w++) {
+        size_t o = kalman->watched[w];
         struct stall stall = stall_of(estimator, w);
         if (!isnan(y[o]))
             take_reading(estimator, o, stall);
-        for (size_t c = 0; estimator->health[o].pushed && c < filter->core_size; c++)
-            stall.undone[c] -= estimator->correction[filter->core[c]];
+        for (size_t c = 0; estimator->health[o].pushed && c < kalman->full_size; c++)
+            stall.undone[c] -= estimator->correction[kalman->full[c]];
     }
 }

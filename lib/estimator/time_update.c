@@ -12,13 +12,14 @@
 #define WANDER 1e-3
 /* A load wanders through its bound in this many seconds. */
 #define LOAD_SECONDS 4.0
-/* A large correction of a context shows that its linearisation was off: keep this much doubt. */
+/* A large correction of a context shows that its linearisation was off: keep this share of it.
+ */
 #define RELINEARISED 0.2
 
 static void command_point(const struct lyap_estimator *estimator, const double *mean, int64_t time)
 {
-    const struct lyap_plant *plant = estimator->filter->plant;
-    memcpy(estimator->point, mean, estimator->filter->size * sizeof *mean);
+    const struct lyap_plant *plant = estimator->kalman->plant;
+    memcpy(estimator->point, mean, estimator->kalman->size * sizeof *mean);
     const double *command = lyap_command_at(estimator, time);
     for (size_t j = 0; j < plant->inputs; j++)
         estimator->point[lyap_plant_order(plant) + j] += command[j];
@@ -27,8 +28,8 @@ static void command_point(const struct lyap_estimator *estimator, const double *
 void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
                            double *next)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_plant *plant = filter->plant;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
     double rates[LYAP_MAX_CONTEXTS];
     size_t first_input = lyap_plant_order(plant);
     /* Heat and wear follow the command, not the load. */
@@ -38,23 +39,23 @@ void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean,
     if (plant->contexts)
         lyap_plant_context_rates(plant, estimator->plant_work, estimator->point, rates);
     lyap_axpy(plant->inputs, 1, mean + first_input, estimator->point + first_input);
-    lyap_stepper_advance(filter->stepper, estimator->plant_work, estimator->point, next);
-    for (size_t v = plant->states; v < filter->size; v++)
+    lyap_stepper_advance(kalman->stepper, estimator->plant_work, estimator->point, next);
+    for (size_t v = plant->states; v < kalman->size; v++)
         next[v] = mean[v];
     for (size_t j = 0; j < plant->contexts; j++)
-        next[plant->states + j] += filter->period * rates[j];
+        next[plant->states + j] += kalman->period * rates[j];
 }
 
 /* Noise on an input cannot be greater than what the sensors that it reaches have shown. */
 static double shown_variance(const struct lyap_estimator *estimator, const double *response)
 {
-    const struct lyap_kalman *filter = estimator->filter;
+    const struct lyap_kalman *kalman = estimator->kalman;
     double variance = INFINITY;
-    for (size_t r = 0; r < filter->core_states; r++) {
-        size_t state = filter->core[r];
-        if (filter->sensor[state] < 0 || response[state] == 0)
+    for (size_t r = 0; r < kalman->full_states; r++) {
+        size_t state = kalman->full[r];
+        if (kalman->sensor[state] < 0 || response[state] == 0)
             continue;
-        double power = lyap_innovations_power(&estimator->sensor[filter->sensor[state]]);
+        double power = lyap_innovations_power(&estimator->sensor[kalman->sensor[state]]);
         variance = lyap_min(variance, power / lyap_square(response[state]));
     }
     return variance;
@@ -63,23 +64,23 @@ static double shown_variance(const struct lyap_estimator *estimator, const doubl
 /* Each period, an independent error of this variance moves the states along `response`. */
 static void add_source(struct lyap_estimator *estimator, const double *response, double variance)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    for (size_t r = 0; r < filter->core_states; r++)
-        for (size_t c = 0; c < filter->core_states; c++)
-            estimator->process_noise[r * filter->core_size + c] +=
-                variance * response[filter->core[r]] * response[filter->core[c]];
+    const struct lyap_kalman *kalman = estimator->kalman;
+    for (size_t r = 0; r < kalman->full_states; r++)
+        for (size_t c = 0; c < kalman->full_states; c++)
+            estimator->process_noise[r * kalman->full_size + c] +=
+                variance * response[kalman->full[r]] * response[kalman->full[c]];
 #pragma omp simd
-    for (size_t i = 0; i < filter->plant->states; i++)
-        estimator->tail_noise[i] += variance * response[i] * response[i];
+    for (size_t i = 0; i < kalman->plant->states; i++)
+        estimator->diagonal_noise[i] += variance * response[i] * response[i];
 }
 
 static void add_inputs(struct lyap_estimator *estimator, int64_t time)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_plant *plant = filter->plant;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
     const double *command = lyap_command_at(estimator, time);
     const double *before = lyap_command_at(estimator, time - 1);
-    lyap_stepper_responses(filter->stepper, estimator->plant_work, estimator->response);
+    lyap_stepper_responses(kalman->stepper, estimator->plant_work, estimator->response);
     for (size_t j = 0; j < plant->inputs; j++) {
         size_t v = lyap_plant_order(plant) + j;
         const double *response = estimator->response + j * plant->states;
@@ -87,73 +88,74 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
         estimator->input_noise[j] = lyap_square(plant->variable[v].noise) +
                                     lyap_square(LYAP_JITTER * (command[j] - before[j]));
         add_source(estimator, response, lyap_min(estimator->input_noise[j], shown));
-        estimator->process_noise[filter->slot[v] * (filter->core_size + 1)] = lyap_min(
-            lyap_square(plant->variable[v].disturbance) * filter->period / LOAD_SECONDS, shown);
+        estimator->process_noise[kalman->slot[v] * (kalman->full_size + 1)] = lyap_min(
+            lyap_square(plant->variable[v].disturbance) * kalman->period / LOAD_SECONDS, shown);
     }
 }
 
 static void add_contexts(struct lyap_estimator *estimator)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    const struct lyap_plant *plant = filter->plant;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
     for (size_t j = 0; j < plant->contexts; j++) {
         size_t v = plant->states + j;
         double reach = lyap_context_lag(estimator, j);
         double wander = lyap_square(WANDER * lyap_variable_span(&plant->variable[v]));
-        double own = wander * filter->period + reach * reach / filter->slow_ticks;
-        if (filter->slot[v] != LYAP_IN_TAIL) {
-            estimator->process_noise[filter->slot[v] * (filter->core_size + 1)] =
+        double own = wander * kalman->period + reach * reach / kalman->slow_ticks;
+        if (kalman->slot[v] != LYAP_DIAGONAL) {
+            estimator->process_noise[kalman->slot[v] * (kalman->full_size + 1)] =
                 own + RELINEARISED * lyap_square(estimator->head->correction[j]);
             continue;
         }
-        estimator->tail_noise[v] = own;
-        lyap_stepper_column(filter->stepper, estimator->plant_work, v, estimator->column);
+        estimator->diagonal_noise[v] = own;
+        lyap_stepper_column(kalman->stepper, estimator->plant_work, v, estimator->column);
         add_source(estimator, estimator->column, estimator->variance[v] + reach * reach);
     }
 }
 
-/* Fills the transition's column for a core variable, and passes its error on to the tail. */
-static void add_core_column(struct lyap_estimator *estimator, size_t c, const double *column)
+/* Fills the transition's column for a variable of the full block, and passes its error on to the
+ * diagonal block. */
+static void add_transition_column(struct lyap_estimator *estimator, size_t c, const double *column)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    size_t size = filter->core_size;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t size = kalman->full_size;
     for (size_t r = 0; r < size; r++)
         estimator->transition[r * size + c] =
-            r < filter->core_states ? column[filter->core[r]] : r == c;
+            r < kalman->full_states ? column[kalman->full[r]] : r == c;
     double variance = LYAP_LASTING * estimator->filtered.covariance[c * (size + 1)];
 #pragma omp simd
-    for (size_t i = 0; i < filter->plant->states; i++)
-        estimator->tail_noise[i] += variance * column[i] * column[i];
+    for (size_t i = 0; i < kalman->plant->states; i++)
+        estimator->diagonal_noise[i] += variance * column[i] * column[i];
 }
 
 void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    size_t states = filter->plant->states, size = filter->core_size;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t states = kalman->plant->states, size = kalman->full_size;
     command_point(estimator, mean, time);
-    lyap_plant_linearise(filter->plant, estimator->plant_work, estimator->point);
+    lyap_plant_linearise(kalman->plant, estimator->plant_work, estimator->point);
     memset(estimator->process_noise, 0, size * size * sizeof(double));
-    memset(estimator->tail_noise, 0, filter->size * sizeof(double));
-    memcpy(estimator->tail_noise, filter->own_variance, states * sizeof(double));
+    memset(estimator->diagonal_noise, 0, kalman->size * sizeof(double));
+    memcpy(estimator->diagonal_noise, kalman->own_variance, states * sizeof(double));
     add_inputs(estimator, time);
     add_contexts(estimator);
-    size_t first_load = size - filter->plant->inputs;
+    size_t first_load = size - kalman->plant->inputs;
     struct lyap_columns columns =
-        lyap_stepper_columns(filter->stepper, estimator->plant_work, first_load, filter->core);
+        lyap_stepper_columns(kalman->stepper, estimator->plant_work, first_load, kalman->full);
     for (size_t c = 0; c < size; c++)
-        add_core_column(estimator, c,
-                        c < first_load ? lyap_columns_next(&columns)
-                                       : estimator->response + (c - first_load) * states);
-    for (size_t r = 0; r < filter->core_states; r++)
+        add_transition_column(estimator, c,
+                              c < first_load ? lyap_columns_next(&columns)
+                                             : estimator->response + (c - first_load) * states);
+    for (size_t r = 0; r < kalman->full_states; r++)
         estimator->process_noise[r * (size + 1)] +=
-            filter->own_variance[filter->core[r]] +
-            LYAP_LASTING * lyap_dot(states, filter->leak + r * states, estimator->variance);
+            kalman->own_variance[kalman->full[r]] +
+            LYAP_LASTING * lyap_dot(states, kalman->leak + r * states, estimator->variance);
 }
 
 /* covariance = F covariance F' + Q */
-static void spread_core(struct lyap_estimator *estimator, double *covariance)
+static void predict_full(struct lyap_estimator *estimator, double *covariance)
 {
-    size_t size = estimator->filter->core_size;
+    size_t size = estimator->kalman->full_size;
     for (size_t r = 0; r < size; r++)
         lyap_matvec(size, size, covariance, estimator->transition + r * size,
                     estimator->product + r * size);
@@ -165,27 +167,27 @@ static void spread_core(struct lyap_estimator *estimator, double *covariance)
     }
 }
 
-static void spread_tail(struct lyap_estimator *estimator)
+static void predict_diagonal(struct lyap_estimator *estimator)
 {
-    const struct lyap_kalman *filter = estimator->filter;
-    size_t states = filter->plant->states;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t states = kalman->plant->states;
 #pragma omp simd
     for (size_t i = 0; i < states; i++)
-        estimator->variance[i] *= filter->persistence[i];
-    lyap_axpy(filter->size, 1, estimator->tail_noise, estimator->variance);
-    for (size_t c = 0; c < filter->core_size; c++)
-        estimator->variance[filter->core[c]] = 0;
+        estimator->variance[i] *= kalman->persistence[i];
+    lyap_axpy(kalman->size, 1, estimator->diagonal_noise, estimator->variance);
+    for (size_t c = 0; c < kalman->full_size; c++)
+        estimator->variance[kalman->full[c]] = 0;
 }
 
 static void follow_context(struct lyap_estimator *estimator, const double *mean)
 {
-    const struct lyap_kalman *filter = estimator->filter;
+    const struct lyap_kalman *kalman = estimator->kalman;
     struct lyap_estimator_head *head = estimator->head;
-    double share = 1.0 / filter->slow_ticks;
-    for (size_t j = 0; j < filter->plant->contexts; j++) {
-        size_t v = filter->plant->states + j;
-        double rate = (estimator->next[v] - mean[v]) / filter->period;
-        head->pace[j] = lyap_max(fabs(rate), head->pace[j] * (1 - share / 16));
+    double share = 1.0 / kalman->slow_ticks;
+    for (size_t j = 0; j < kalman->plant->contexts; j++) {
+        size_t v = kalman->plant->states + j;
+        double rate = (estimator->next[v] - mean[v]) / kalman->period;
+        head->peak_rate[j] = lyap_max(fabs(rate), head->peak_rate[j] * (1 - share / 16));
         head->trend[j] += share * (rate - head->trend[j]) / 4;
     }
 }
@@ -195,17 +197,17 @@ void lyap_time_update_advance(struct lyap_estimator *estimator, struct lyap_beli
 {
     lyap_coasting_prepare(estimator, belief, time);
     lyap_time_update_mean(estimator, belief.mean, time, estimator->next);
-    spread_core(estimator, belief.covariance);
+    predict_full(estimator, belief.covariance);
     follow_context(estimator, belief.mean);
     if (belief.mean == estimator->filtered.mean) {
 #pragma omp simd
-        for (size_t v = 0; v < estimator->filter->size; v++)
+        for (size_t v = 0; v < estimator->kalman->size; v++)
             estimator->motion[v] = estimator->next[v] - belief.mean[v];
-        spread_tail(estimator);
+        predict_diagonal(estimator);
         if (estimator->head->held)
             lyap_coasting_spread(estimator);
         lyap_model_check_advance(estimator);
         lyap_stall_advance(estimator, time);
     }
-    memcpy(belief.mean, estimator->next, estimator->filter->size * sizeof(double));
+    memcpy(belief.mean, estimator->next, estimator->kalman->size * sizeof(double));
 }

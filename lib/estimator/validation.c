@@ -24,7 +24,7 @@ static void drop(struct lyap_estimator *estimator, size_t output, double y,
         health->suspect_from = now;
     health->score += score;
     if (health->score >= FAULTY_SCORE &&
-        now - health->suspect_from >= estimator->filter->max_age[output]) {
+        now - health->suspect_from >= estimator->kalman->max_age[output]) {
         health->fault = LYAP_FAULT_WRONG;
         health->low = expected.low;
         health->high = expected.high;
@@ -36,9 +36,9 @@ static void drop(struct lyap_estimator *estimator, size_t output, double y,
 
 bool lyap_validate_first(struct lyap_estimator *estimator, size_t output, double y)
 {
-    if (lyap_is_plausible(estimator->filter, output, y))
+    if (lyap_is_plausible(estimator->kalman, output, y))
         return true;
-    drop(estimator, output, y, estimator->filter->plausible[output], OUT_OF_RANGE_SCORE);
+    drop(estimator, output, y, estimator->kalman->plausible[output], OUT_OF_RANGE_SCORE);
     return false;
 }
 
@@ -67,7 +67,7 @@ enum lyap_validity lyap_validate(struct lyap_estimator *estimator, size_t output
         return LYAP_VALID;
     double predicted = reading.y - reading.innovation;
     struct lyap_window expected = {predicted + low, predicted + high};
-    if (!lyap_is_plausible(estimator->filter, output, reading.y) ||
+    if (!lyap_is_plausible(estimator->kalman, output, reading.y) ||
         fabs(reading.innovation) > GREATEST_KNOCK * width) {
         drop(estimator, output, reading.y, expected, OUT_OF_RANGE_SCORE);
         return LYAP_DROPPED;

@@ -15,7 +15,7 @@
 
 /* Kept clear of a limit, as shares of the distance between the limits. */
 #define CLEARANCE 0.005
-#define STEERED_CLEARANCE 0.05
+#define BACKUP_CLEARANCE 0.05
 /* A peak may fall between two forecasts. */
 #define PEAK_CLEARANCE 0.01
 
@@ -27,14 +27,14 @@ double lyap_limit_span(const struct lyap_variable *variable)
 
 /* A forecast as a function of the command: value + slope . (command - u). */
 struct linear_forecast {
-    double now;   /* steered: what the forecast is from the present state */
+    double now;   /* under the backup: what the forecast is from the present state */
     double value; /* from the next state */
     double slope[LYAP_MAX_INPUTS];
     double clearance;
 };
 
-static double steered_value(const struct lyap_filter_work *work,
-                            const struct lyap_forecast *forecast)
+static double backup_value(const struct lyap_filter_work *work,
+                           const struct lyap_forecast *forecast)
 {
     return work->now->equilibrium[forecast->state] +
            lyap_dot(work->plant->states, forecast->weights, work->now->z);
@@ -52,14 +52,14 @@ static bool lqr_is_safe(const struct lyap_filter_work *work, const struct lyap_b
     for (size_t f = 0; f < barriers->count && safe; f++) {
         const struct lyap_forecast *forecast = &barriers->forecast[f];
         const struct lyap_variable *variable = &plant->variable[forecast->state];
-        if (!forecast->steered)
+        if (!forecast->under_backup)
             continue;
         double low = variable->min, high = variable->max;
         if (forecast->state < plant->states) {
             low = variable->limit_min + PEAK_CLEARANCE * lyap_limit_span(variable);
             high = variable->limit_max - PEAK_CLEARANCE * lyap_limit_span(variable);
         }
-        double value = steered_value(work, forecast);
+        double value = backup_value(work, forecast);
         safe = value >= low && value <= high;
     }
     return safe;
@@ -72,20 +72,20 @@ static struct linear_forecast look_ahead(const struct lyap_filter_work *work,
     const struct lyap_variable *variable = &plant->variable[forecast->state];
     size_t states = plant->states;
     struct linear_forecast ahead = {.now = work->estimator->predicted.mean[forecast->state]};
-    if (forecast->steered)
-        ahead.now = steered_value(work, forecast);
+    if (forecast->under_backup)
+        ahead.now = backup_value(work, forecast);
     ahead.value = ahead.now + lyap_dot(states, forecast->weights, motion);
     for (size_t j = 0; j < plant->inputs; j++)
         ahead.slope[j] = lyap_dot(states, forecast->weights, work->response + j * states);
     double variance = lyap_predicted_variance(work->estimator, forecast->state);
-    for (size_t j = 0; j < plant->inputs && !forecast->steered; j++) {
-        double noise = plant->variable[states + plant->contexts + j].noise;
+    for (size_t j = 0; j < plant->inputs && !forecast->under_backup; j++) {
+        double noise = LYAP_INPUTS(plant, plant->variable)[j].noise;
         variance += lyap_square(ahead.slope[j] * noise) / (double)forecast->periods;
     }
     ahead.clearance =
-        (forecast->steered ? STEERED_CLEARANCE : CLEARANCE) * lyap_limit_span(variable) +
+        (forecast->under_backup ? BACKUP_CLEARANCE : CLEARANCE) * lyap_limit_span(variable) +
         work->filter->sigmas * sqrt(variance);
-    for (size_t i = 0; work->filter->disturbance && !forecast->steered && i < states; i++)
+    for (size_t i = 0; work->filter->disturbance && !forecast->under_backup && i < states; i++)
         ahead.clearance += fabs(forecast->weights[i]) * work->filter->disturbance[i] *
                            work->filter->kalman->period;
     return ahead;
@@ -101,8 +101,9 @@ static struct lyap_qp_row limit_row(const struct lyap_filter_work *work,
     size_t inputs = work->plant->inputs;
     double span = lyap_limit_span(variable);
     double edge = side * (side > 0 ? variable->limit_max : variable->limit_min) - ahead->clearance;
-    struct lyap_qp_row row = {.rank = forecast->steered ? LYAP_RANK_BACKUP : LYAP_RANK_BARRIER};
-    if (forecast->steered) {
+    struct lyap_qp_row row = {.rank =
+                                  forecast->under_backup ? LYAP_RANK_BACKUP : LYAP_RANK_BARRIER};
+    if (forecast->under_backup) {
         double share = lyap_min(work->filter->barrier_rate * work->filter->kalman->period, 1);
         edge = side * ahead->now + share * (edge - side * ahead->now);
     }
@@ -136,8 +137,8 @@ size_t lyap_barrier_rows(struct lyap_filter_work *work, const struct lyap_box *b
         const struct lyap_forecast *forecast = &barriers->forecast[f];
         const struct lyap_variable *variable = &plant->variable[forecast->state];
         const double *admitted =
-            forecast->steered || (safe && forecast->periods >= barriers->first_steered) ? lqr
-                                                                                        : NULL;
+            forecast->under_backup || (safe && forecast->periods >= barriers->first_backup) ? lqr
+                                                                                            : NULL;
         struct linear_forecast ahead = look_ahead(work, forecast, motion);
         for (int side = -1; side <= 1; side += 2) {
             if (!isfinite(side > 0 ? variable->limit_max : variable->limit_min))

@@ -9,18 +9,18 @@
 #include <string.h>
 
 #define LONGEST_SECONDS 3.0
-#define FIRST_STEERED_SECONDS 0.05
+#define FIRST_BACKUP_SECONDS 0.05
 #define MOST_FORECASTS 64
 /* Forecasts under the LQR lie at these multiples of time. */
-#define STEERED_SPACING 1.3
+#define BACKUP_SPACING 1.3
 /* Rows that are multiplied by a matrix together. */
 #define BAND 64
 
-/* For how long a held command gains authority over a state. */
+/* For how long a held command moves a state. */
 struct reach {
     size_t periods;
     bool ended, crosses; /* by then it can move the state from limit to limit */
-    double authority;
+    double displacement;
     double *sum; /* the state's row of the sum of the step's powers below the one in hand */
 };
 
@@ -61,14 +61,14 @@ static void find_feedback(struct barrier_planner *planner, const struct lyap_eva
 static void extend_reach(const struct barrier_planner *planner, size_t state, const double *moved)
 {
     struct reach *reach = &planner->reach[state];
-    double authority = 0;
+    double displacement = 0;
     for (size_t j = 0; j < planner->inputs; j++)
-        authority +=
+        displacement +=
             planner->filter->limits.half_range[j] * fabs(moved[j * planner->states + state]);
-    bool peaked = authority < reach->authority;
+    bool peaked = displacement < reach->displacement;
     reach->periods += !peaked;
-    reach->authority = authority;
-    reach->crosses = authority >= lyap_limit_span(&planner->plant->variable[state]);
+    reach->displacement = displacement;
+    reach->crosses = displacement >= lyap_limit_span(&planner->plant->variable[state]);
     reach->ended = peaked || reach->crosses;
 }
 
@@ -94,12 +94,12 @@ static void find_reaches(struct barrier_planner *planner)
     }
 }
 
-static double *add_forecast(struct barrier_planner *planner, size_t variable, bool steered,
+static double *add_forecast(struct barrier_planner *planner, size_t variable, bool under_backup,
                             size_t periods)
 {
     double *weights = lyap_pool_doubles(planner->pool, planner->states);
     planner->barriers->forecast[planner->barriers->count++] =
-        (struct lyap_forecast){variable, steered, periods, weights};
+        (struct lyap_forecast){variable, under_backup, periods, weights};
     return weights;
 }
 
@@ -115,10 +115,10 @@ static void add_held(struct barrier_planner *planner, size_t state)
 }
 
 /* `start` gives the variable now. */
-static void add_steered(struct barrier_planner *planner, size_t variable, const double *start)
+static void add_backup(struct barrier_planner *planner, size_t variable, const double *start)
 {
-    for (size_t periods = planner->barriers->first_steered; periods <= planner->longest;
-         periods = (size_t)ceil((double)periods * STEERED_SPACING))
+    for (size_t periods = planner->barriers->first_backup; periods <= planner->longest;
+         periods = (size_t)ceil((double)periods * BACKUP_SPACING))
         memcpy(add_forecast(planner, variable, true, periods), start,
                planner->states * sizeof *start);
 }
@@ -141,20 +141,21 @@ static void carry(const struct barrier_planner *planner, size_t count, double *c
 }
 
 /* Takes each forecast of one kind whose periods have this bit so much further. `row` is scratch. */
-static void advance(const struct barrier_planner *planner, bool steered, size_t bit,
+static void advance(const struct barrier_planner *planner, bool under_backup, size_t bit,
                     const double *power, double **row)
 {
     struct lyap_forecast *first = planner->barriers->forecast,
                          *end = first + planner->barriers->count;
     size_t count = 0;
     for (const struct lyap_forecast *f = first; f < end; f++)
-        if (f->steered == steered && f->periods & bit && (steered || f->periods % bit))
+        if (f->under_backup == under_backup && f->periods & bit &&
+            (under_backup || f->periods % bit))
             row[count++] = f->weights;
     carry(planner, count, row, 0, power);
-    if (steered)
+    if (under_backup)
         return;
     for (const struct lyap_forecast *f = first; f < end; f++)
-        if (!f->steered && f->periods & bit)
+        if (!f->under_backup && f->periods & bit)
             lyap_axpy(planner->states, 1, planner->reach[f->state].sum, f->weights);
     count = 0;
     for (size_t i = 0; i < planner->states; i++)
@@ -164,21 +165,22 @@ static void advance(const struct barrier_planner *planner, bool steered, size_t 
 }
 
 /*
- * A steered forecast is its start times a power of (step + response gain), and a held one is a row
+ * A backup forecast is its start times a power of (step + response gain), and a held one is a row
  * of the sum of the step's powers. Squaring gives both in as many products as the periods have
  * bits.
  */
-static void find_weights(struct barrier_planner *planner, bool steered)
+static void find_weights(struct barrier_planner *planner, bool under_backup)
 {
     const struct lyap_barriers *barriers = planner->barriers;
     size_t n = planner->states, furthest = 0;
     double *power = lyap_doubles(n * n), *square = lyap_doubles(n * n);
     double **row = (double **)lyap_alloc(barriers->count, sizeof *row);
     for (size_t f = 0; f < barriers->count; f++)
-        if (barriers->forecast[f].steered == steered && barriers->forecast[f].periods > furthest)
+        if (barriers->forecast[f].under_backup == under_backup &&
+            barriers->forecast[f].periods > furthest)
             furthest = barriers->forecast[f].periods;
     memcpy(power, planner->filter->kalman->step, n * n * sizeof *power);
-    for (size_t at = 0; steered && at < planner->inputs * n; at += n)
+    for (size_t at = 0; under_backup && at < planner->inputs * n; at += n)
         for (size_t i = 0; i < n; i++)
             lyap_axpy(n, planner->response[at + i], planner->gain + at, power + i * n);
     for (size_t bit = 1; bit <= furthest; bit *= 2) {
@@ -186,7 +188,7 @@ static void find_weights(struct barrier_planner *planner, bool steered)
             lyap_matmul(n, n, n, power, power, square);
             memcpy(power, square, n * n * sizeof *power);
         }
-        advance(planner, steered, bit, power, row);
+        advance(planner, under_backup, bit, power, row);
     }
     free(power), free(square), free((void *)row);
 }
@@ -215,7 +217,7 @@ void lyap_barriers_plan(struct lyap_filter *filter, const struct lyap_evaluation
     planner.band = lyap_pool_doubles(&planner.scratch, BAND * n);
     planner.product = lyap_pool_doubles(&planner.scratch, BAND * n);
     planner.reach = lyap_pool_alloc(&planner.scratch, n, sizeof *planner.reach);
-    barriers->first_steered = (size_t)ceil(FIRST_STEERED_SECONDS / filter->kalman->period);
+    barriers->first_backup = (size_t)ceil(FIRST_BACKUP_SECONDS / filter->kalman->period);
     barriers->forecast =
         lyap_pool_alloc(pool, (limited + m) * MOST_FORECASTS, sizeof *barriers->forecast);
     find_feedback(&planner, typical);
@@ -223,11 +225,11 @@ void lyap_barriers_plan(struct lyap_filter *filter, const struct lyap_evaluation
     for (size_t i = 0; i < n; i++)
         if (is_limited(&plant->variable[i])) {
             add_held(&planner, i);
-            add_steered(&planner, i, planner.reach[i].sum);
+            add_backup(&planner, i, planner.reach[i].sum);
         }
     barriers->row_count = 2 * barriers->count;
     for (size_t j = 0; j < m; j++)
-        add_steered(&planner, n + plant->contexts + j, planner.gain + j * n);
+        add_backup(&planner, n + plant->contexts + j, planner.gain + j * n);
     find_weights(&planner, false);
     find_weights(&planner, true);
     lyap_pool_free(planner.scratch);

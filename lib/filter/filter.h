@@ -22,15 +22,15 @@ enum lyap_rank {
 
 /* A limited state, or the LQR's command, some periods ahead, as weights on a vector of states. */
 struct lyap_forecast {
-    size_t state; /* or the input's place in a point */
-    bool steered; /* under the scheduled LQR; else with the command held */
+    size_t state;      /* or the input's place in a point */
+    bool under_backup; /* under the scheduled LQR; else with the command held */
     size_t periods;
     double *weights;
 };
 
 struct lyap_barriers {
     size_t count, row_count; /* two rows for each forecast of a state, and those come first */
-    size_t first_steered;    /* periods to the nearest forecast under the LQR */
+    size_t first_backup;     /* periods to the nearest forecast under the LQR */
     struct lyap_forecast *forecast;
 };
 
@@ -46,7 +46,8 @@ struct lyap_filter {
     double *disturbance; /* each state's declared bound; NULL if none has one */
 };
 
-/* V and decay to second order about the reference, on the Kalman filter's core states. */
+/* V and decay to second order about the reference, on the states of the Kalman filter's full block.
+ */
 struct lyap_expansion {
     const double *context;      /* at which they were found */
     const double *V_matrix;     /* V is near e' V_matrix e for a small error e */

@@ -1,9 +1,9 @@
 /*
- * With e the estimate's error, true decay = decay + s . e + e' bend e to second order. At k sigmas
- * that difference is at worst k times the sigma of s . e, plus k^2 times the greatest eigenvalue of
- * (bend covariance), plus the other eigenvalues. The margin adds bounds on what is not random: the
- * snapshot's and the sample's age, declared disturbances, motion that the model has missed, and
- * jumps in the rates.
+ * With e the estimate's error, true decay = decay + s . e + e' decay_matrix e to second order. At k
+ * sigmas that difference is at worst k times the sigma of s . e, plus k^2 times the greatest
+ * eigenvalue of (decay_matrix covariance), plus the other eigenvalues. The margin adds bounds on
+ * what is not random: the snapshot's and the sample's age, declared disturbances, motion that the
+ * model has missed, and jumps in the rates.
  *
  * The sensitivity is one array, all of it affine in the command: s for each variable of a point,
  * then d decay / d context through V alone.
@@ -27,7 +27,7 @@
 
 static size_t sensitivity_size(const struct lyap_filter_work *work)
 {
-    return work->estimator->filter->size + work->plant->contexts;
+    return work->estimator->kalman->size + work->plant->contexts;
 }
 
 /* Adds what comes of V's own slopes moving, in decay = grad V . rates + alpha V. */
@@ -36,7 +36,7 @@ static void add_certificate_part(struct lyap_filter_work *work, const double *ra
 {
     const struct lyap_plant *plant = work->plant;
     size_t states = plant->states;
-    double *through_z = work->by_state, *through_schedule = s + work->estimator->filter->size;
+    double *through_z = work->by_state, *through_schedule = s + work->estimator->kalman->size;
 
     lyap_clf_hessian_product(work->filter->model, work->now->schedule, work->now->work, rates,
                              through_z);
@@ -51,20 +51,20 @@ static void add_certificate_part(struct lyap_filter_work *work, const double *ra
     }
 }
 
-/* The traces of (matrix covariance) and of its square, over the core states. */
+/* The traces of (matrix covariance) and of its square, over the full block's states. */
 static struct lyap_moments traces(const struct lyap_filter_work *work, const double *matrix)
 {
-    const struct lyap_kalman *filter = work->estimator->filter;
+    const struct lyap_kalman *kalman = work->estimator->kalman;
     const double *covariance = work->estimator->predicted.covariance;
-    size_t core = filter->core_states;
+    size_t full = kalman->full_states;
     double *product = work->product;
     struct lyap_moments trace = {0, 0};
-    for (size_t r = 0; r < core; r++)
-        lyap_matvec(core, core, matrix, covariance + r * filter->core_size, product + r * core);
-    for (size_t r = 0; r < core; r++) {
-        trace.mean += product[r * (core + 1)];
-        for (size_t c = 0; c < core; c++)
-            trace.variance += product[r * core + c] * product[c * core + r];
+    for (size_t r = 0; r < full; r++)
+        lyap_matvec(full, full, matrix, covariance + r * kalman->full_size, product + r * full);
+    for (size_t r = 0; r < full; r++) {
+        trace.mean += product[r * (full + 1)];
+        for (size_t c = 0; c < full; c++)
+            trace.variance += product[r * full + c] * product[c * full + r];
     }
     return trace;
 }
@@ -89,7 +89,7 @@ static double jump(struct lyap_filter_work *work)
     double *reach = work->by_state;
     if (!work->plant->has_jumps)
         return 0;
-    for (size_t v = 0; v < work->estimator->filter->size; v++)
+    for (size_t v = 0; v < work->estimator->kalman->size; v++)
         reach[v] = work->filter->sigmas * sqrt(lyap_predicted_variance(work->estimator, v));
     return lyap_plant_jump(work->plant, work->plant_work, work->point, reach, work->now->gradient);
 }
@@ -98,12 +98,12 @@ struct lyap_margin lyap_margin_open(struct lyap_filter_work *work, const double 
 {
     struct lyap_margin margin = {.work = work};
     memcpy(margin.origin, u, work->plant->inputs * sizeof *u);
-    struct lyap_moments bend = traces(work, work->expansion.decay_matrix);
-    double greatest = sqrt(lyap_max(bend.variance, 0));
+    struct lyap_moments decay_matrix = traces(work, work->expansion.decay_matrix);
+    double greatest = sqrt(lyap_max(decay_matrix.variance, 0));
     margin.curved = lyap_square(BOTH_SIDES * greatest);
     margin.fixed =
-        lyap_max(bend.mean, 0) + lyap_max(lyap_square(work->filter->sigmas) - 1, 0) * greatest +
-        unmodelled(work) +
+        lyap_max(decay_matrix.mean, 0) +
+        lyap_max(lyap_square(work->filter->sigmas) - 1, 0) * greatest + unmodelled(work) +
         FLOOR *
             (work->filter->conditions.tolerance + work->filter->conditions.alpha * work->now->V);
     lyap_plant_linearise(work->plant, work->plant_work, work->point);
@@ -120,7 +120,7 @@ static void find_terms_part(const struct lyap_margin *margin, size_t input, doub
     struct lyap_filter_work *work = margin->work;
     const struct lyap_plant *plant = work->plant;
     double *point = work->other_point, *u = LYAP_INPUTS(plant, point);
-    memcpy(point, work->estimator->predicted.mean, work->estimator->filter->size * sizeof *point);
+    memcpy(point, work->estimator->predicted.mean, work->estimator->kalman->size * sizeof *point);
     lyap_axpy(plant->inputs, 1, margin->origin, u);
     u[input] += change;
     lyap_plant_linearise(plant, work->plant_work, point);
@@ -138,7 +138,7 @@ void lyap_margin_slope(struct lyap_margin *margin)
     for (size_t j = 0; j < plant->inputs; j++) {
         double *slope = work->sensitivity + (1 + j) * sensitivity_size(work);
         find_terms_part(margin, j, half_range[j], slope);
-        for (size_t v = 0; v < work->estimator->filter->size; v++)
+        for (size_t v = 0; v < work->estimator->kalman->size; v++)
             slope[v] = (slope[v] - at_origin[v]) / half_range[j];
         lyap_plant_column(plant, work->plant_work, lyap_plant_order(plant) + j, column);
         add_certificate_part(work, column, 0, slope);
@@ -149,16 +149,16 @@ void lyap_margin_slope(struct lyap_margin *margin)
 static double variance_along(const struct lyap_filter_work *work, const double *s)
 {
     const struct lyap_estimator *estimator = work->estimator;
-    const struct lyap_kalman *filter = estimator->filter;
+    const struct lyap_kalman *kalman = estimator->kalman;
 #pragma omp simd
-    for (size_t v = 0; v < filter->size; v++)
-        work->weighted[v] = s[v] * (estimator->variance[v] + filter->grain[v]);
-    double variance = lyap_dot(filter->size, work->weighted, s);
-    for (size_t c = 0; c < filter->core_size; c++)
-        work->weighted[c] = s[filter->core[c]];
-    lyap_matvec(filter->core_size, filter->core_size, estimator->predicted.covariance,
+    for (size_t v = 0; v < kalman->size; v++)
+        work->weighted[v] = s[v] * (estimator->variance[v] + kalman->quantisation_variance[v]);
+    double variance = lyap_dot(kalman->size, work->weighted, s);
+    for (size_t c = 0; c < kalman->full_size; c++)
+        work->weighted[c] = s[kalman->full[c]];
+    lyap_matvec(kalman->full_size, kalman->full_size, estimator->predicted.covariance,
                 work->weighted, work->product);
-    return variance + lyap_max(lyap_dot(filter->core_size, work->weighted, work->product), 0);
+    return variance + lyap_max(lyap_dot(kalman->full_size, work->weighted, work->product), 0);
 }
 
 double lyap_margin_at(const struct lyap_margin *margin, const double *u)
@@ -176,7 +176,7 @@ double lyap_margin_at(const struct lyap_margin *margin, const double *u)
     for (size_t j = 0; j < plant->contexts; j++) {
         size_t v = plant->states + j;
         double behind = estimator->predicted.mean[v] - work->expansion.context[j];
-        aged += fabs(s[estimator->filter->size + j] * behind) +
+        aged += fabs(s[estimator->kalman->size + j] * behind) +
                 fabs(s[v]) * lyap_context_lag(estimator, j);
     }
     double linear = lyap_square(work->filter->sigmas) * variance_along(work, s);
@@ -191,7 +191,7 @@ const double *lyap_margin_decay_slope(const struct lyap_margin *margin)
 
 double lyap_margin_of_size(const struct lyap_filter_work *work)
 {
-    double core = lyap_max(traces(work, work->expansion.V_matrix).mean, 0);
+    double full = lyap_max(traces(work, work->expansion.V_matrix).mean, 0);
     double tail = lyap_dot(work->plant->states, work->filter->weight, work->estimator->variance);
-    return SIZE_SIGMAS * sqrt(core + tail);
+    return SIZE_SIGMAS * sqrt(full + tail);
 }

@@ -300,7 +300,7 @@ void lyap_filter_bind(struct lyap_filter_work *work, const struct lyap_filter *f
     work->response = lyap_flat_doubles(flat, plant->inputs * plant->states);
     work->sensitivity = lyap_flat_doubles(flat, (1 + plant->inputs) * sensitivities);
     work->combined = lyap_flat_doubles(flat, sensitivities);
-    work->product = lyap_flat_doubles(flat, filter->kalman->core_size * filter->kalman->core_size);
+    work->product = lyap_flat_doubles(flat, filter->kalman->full_size * filter->kalman->full_size);
     lyap_evaluation_bind(&work->next, plant, filter->model, flat);
     work->rows = lyap_flat_objects(flat, filter->barriers.row_count + (size_t)3 * LYAP_MAX_ROUNDS,
                                    sizeof *work->rows);

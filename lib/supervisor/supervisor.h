@@ -1,4 +1,8 @@
-/* From what is wrong at this tick to what the loop does: one pure state machine. */
+/*
+ * The supervisor: a pure state machine from what is wrong at this tick to what the loop does. It
+ * steadies alarms, switches to the fallback, and holds the latch, which stops the loop until
+ * resumed.
+ */
 #ifndef LYAP_SUPERVISOR_SUPERVISOR_H
 #define LYAP_SUPERVISOR_SUPERVISOR_H
 

@@ -161,20 +161,20 @@ static double forecast_plainly(const struct lyap_controller *controller,
     };
     const struct lyap_plant *plant = controller->plant;
     double *work = lyap_doubles(lyap_plant_work_size(plant)),
-           *view = lyap_doubles(lyap_model_schedule_size(controller->model));
+           *schedule = lyap_doubles(lyap_model_schedule_size(controller->model));
     double point[N + 1] = {0}, sum = 0;
     point[from] = 1;
-    lyap_model_schedule(controller->model, NULL, view);
+    lyap_model_schedule(controller->model, NULL, schedule);
     for (size_t period = 0;; period++) {
-        if (forecast->steered)
-            lyap_model_lqr(controller->model, view, point, point + N);
+        if (forecast->under_backup)
+            lyap_model_lqr(controller->model, schedule, point, point + N);
         if (period == forecast->periods)
             break;
         sum += point[forecast->state];
         lyap_stepper_advance(controller->stepper, work, point, point);
     }
-    free(work), free(view);
-    return forecast->steered ? point[forecast->state] : sum;
+    free(work), free(schedule);
+    return forecast->under_backup ? point[forecast->state] : sum;
 }
 
 START_TEST(forecasts_by_squaring_are_those_of_stepping)
@@ -187,7 +187,7 @@ START_TEST(forecasts_by_squaring_are_those_of_stepping)
     size_t uneven_held = 0;
     for (const struct lyap_forecast *f = barriers->forecast;
          f < barriers->forecast + barriers->count; f++) {
-        uneven_held += !f->steered && f->periods & (f->periods - 1);
+        uneven_held += !f->under_backup && f->periods & (f->periods - 1);
         for (size_t i = 0; i < 3; i++)
             ck_assert_double_eq_tol(f->weights[i], forecast_plainly(rig.setup.controller, f, i),
                                     1e-10);
