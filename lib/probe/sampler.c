@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "reference/reference.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define BANK_REACH 100 /* in ultimate bounds */
@@ -12,13 +12,12 @@ struct lyap_sampler lyap_sampler_open(const struct lyap_controller *controller)
 {
     const struct lyap_plant *plant = controller->plant;
     struct lyap_sampler sampler = {.controller = controller};
-    double **points[] = {&sampler.equilibrium, &sampler.point, &sampler.z, &sampler.gradient,
-                         &sampler.plain_z};
-    for (size_t k = 0; k < LYAP_COUNT(points); k++)
-        *points[k] = lyap_pool_doubles(&sampler.pool, lyap_plant_point_size(plant));
-    sampler.view = lyap_pool_doubles(&sampler.pool, lyap_model_schedule_size(controller->model));
-    sampler.model_work = lyap_pool_doubles(&sampler.pool, lyap_model_work_size(controller->model));
-    sampler.plant_work = lyap_pool_doubles(&sampler.pool, lyap_plant_work_size(plant));
+    sampler.evaluator = lyap_evaluator_new(plant, controller->model);
+    sampler.equilibrium = sampler.evaluator->at.equilibrium;
+    sampler.plant_work = sampler.evaluator->plant_work;
+    sampler.point = lyap_pool_doubles(&sampler.pool, lyap_plant_point_size(plant));
+    sampler.z = lyap_pool_doubles(&sampler.pool, plant->states);
+    sampler.gradient = lyap_pool_doubles(&sampler.pool, plant->states);
     if (controller->config->policy_kind == LYAP_POLICY_MODEL)
         sampler.feature_count = lyap_model_feature_count(controller->model);
     return sampler;
@@ -26,6 +25,7 @@ struct lyap_sampler lyap_sampler_open(const struct lyap_controller *controller)
 
 void lyap_sampler_close(struct lyap_sampler *sampler)
 {
+    free(sampler->evaluator);
     lyap_pool_free(sampler->pool);
 }
 
@@ -33,54 +33,42 @@ bool lyap_sampler_set_reference(struct lyap_sampler *sampler, const double *cont
                                 const double *setpoint)
 {
     const struct lyap_plant *plant = sampler->controller->plant;
-    if (!lyap_reference_point(plant, sampler->plant_work, context, setpoint, sampler->equilibrium,
-                              NULL))
-        return false;
-    memcpy(sampler->point, sampler->equilibrium, (lyap_plant_point_size(plant)) * sizeof(double));
-    lyap_model_schedule(sampler->controller->model, context, sampler->view);
-    return true;
+    bool reachable = lyap_evaluator_move(sampler->evaluator, context, setpoint, false);
+    memcpy(sampler->point, sampler->equilibrium, lyap_plant_point_size(plant) * sizeof(double));
+    return reachable;
 }
 
 void lyap_sampler_set_states(struct lyap_sampler *sampler, const double *states)
 {
     const struct lyap_plant *plant = sampler->controller->plant;
+    struct lyap_evaluation *at = &sampler->evaluator->at;
+    sampler->error = sqrt(fabs(lyap_evaluate(at, states)));
     for (size_t i = 0; i < plant->states; i++) {
         sampler->point[i] = states[i];
-        sampler->plain_z[i] = states[i] - sampler->equilibrium[i];
-    }
-    double V = lyap_clf_value(sampler->controller->model, sampler->view, sampler->model_work,
-                              sampler->plain_z, sampler->gradient);
-    sampler->error = sqrt(fabs(V));
-    for (size_t i = 0; i < plant->states; i++) {
-        sampler->z[i] = sampler->plain_z[i] / plant->variable[i].scale;
-        sampler->gradient[i] *= plant->variable[i].scale;
+        sampler->z[i] = at->z[i] / plant->variable[i].scale;
+        sampler->gradient[i] = at->gradient[i] * plant->variable[i].scale;
     }
 }
 
 void lyap_sampler_rescale(struct lyap_sampler *sampler, double error)
 {
     for (size_t i = 0; i < sampler->controller->plant->states; i++)
-        sampler->point[i] = sampler->equilibrium[i] + sampler->plain_z[i] * error / sampler->error;
+        sampler->point[i] =
+            sampler->equilibrium[i] + sampler->evaluator->at.z[i] * error / sampler->error;
     lyap_sampler_set_states(sampler, sampler->point);
 }
 
 void lyap_sampler_run_policy(struct lyap_sampler *sampler, double *features)
 {
-    const struct lyap_controller *controller = sampler->controller;
-    const struct lyap_plant *plant = controller->plant;
-    size_t first = lyap_plant_order(plant);
-    bool learned = controller->config->policy_kind == LYAP_POLICY_MODEL;
-    double u[LYAP_MAX_INPUTS];
-    struct lyap_policy_query query = {sampler->plain_z, sampler->point, sampler->equilibrium,
-                                      sampler->point + first};
-    if (learned)
-        lyap_model_policy(controller->model, sampler->view, sampler->model_work, &query, u,
-                          features);
+    const struct lyap_evaluation *at = &sampler->evaluator->at;
+    const struct lyap_variable *input = LYAP_INPUTS(at->plant, at->plant->variable);
+    double u[LYAP_MAX_INPUTS], *command = LYAP_INPUTS(at->plant, sampler->point);
+    if (sampler->controller->config->policy_kind == LYAP_POLICY_MODEL)
+        lyap_evaluate_policy(at, at->work, sampler->point, command, u, features);
     else
-        lyap_model_lqr(controller->model, sampler->view, sampler->plain_z, u);
-    for (size_t k = 0, at = first; k < plant->inputs; k++, at++)
-        sampler->point[at] = lyap_clamp(u[k] + (learned ? 0 : sampler->equilibrium[at]),
-                                        plant->variable[at].min, plant->variable[at].max);
+        lyap_evaluate_lqr(at, u);
+    for (size_t j = 0; j < at->plant->inputs; j++)
+        command[j] = lyap_clamp(u[j], input[j].min, input[j].max);
 }
 
 bool lyap_sampler_draw(struct lyap_sampler *sampler, struct lyap_random *random, double low,
@@ -90,7 +78,7 @@ bool lyap_sampler_draw(struct lyap_sampler *sampler, struct lyap_random *random,
     const struct lyap_plant *plant = controller->plant;
     double context[LYAP_MAX_CONTEXTS];
     for (size_t j = 0; j < plant->contexts; j++) {
-        const struct lyap_variable *variable = &plant->variable[plant->states + j];
+        const struct lyap_variable *variable = LYAP_CONTEXT(plant, plant->variable) + j;
         context[j] = isfinite(variable->max - variable->min)
                          ? lyap_random_uniform(random, variable->min, variable->max)
                          : variable->initial;

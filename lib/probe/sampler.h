@@ -3,15 +3,17 @@
 #define LYAP_PROBE_SAMPLER_H
 
 #include "base/random.h"
+#include "certificate/evaluation.h"
 #include "controller/controller.h"
 
 struct lyap_sampler {
     const struct lyap_controller *controller;
-    double *equilibrium, *point;
+    struct lyap_evaluator *evaluator;
+    double *equilibrium, *plant_work; /* the evaluator's */
+    double *point;
     double *z, *gradient; /* in units of the states' scales */
     double error;         /* the square root of V */
     size_t feature_count; /* 0 unless a learned policy is in control */
-    double *view, *plain_z, *model_work, *plant_work;
     struct lyap_pool *pool;
 };
 

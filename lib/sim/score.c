@@ -1,6 +1,7 @@
 #include "sim/score.h"
 
 #include "base/memory.h"
+#include "certificate/conditions.h"
 #include "math/kernels.h"
 #include "supervisor/symptom.h"
 
@@ -65,9 +66,9 @@ static struct lyap_sim_sample observe(const struct lyap_scorer *judge,
         .noise = machine->noise,
         .error = answer.z[machine->scenario->scored],
         .V = answer.V,
-        .decay = lyap_dot(plant->states, answer.grad_z, rates) +
-                 judge->controller->config->alpha * answer.V,
-        .drift = lyap_dot(plant->contexts, answer.grad_c, LYAP_CONTEXT(plant, rates)),
+        .decay = lyap_decay(judge->controller->config->alpha, answer.V, plant->states,
+                            answer.grad_z, rates),
+        .drift = lyap_drift(plant->contexts, answer.grad_c, LYAP_CONTEXT(plant, rates)),
         .record = record};
 }
 

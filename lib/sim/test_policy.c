@@ -1,7 +1,7 @@
 #include "sim/test_policy.h"
 
 #include "base/memory.h"
-#include "math/kernels.h"
+#include "certificate/conditions.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,25 +19,22 @@ void lyap_test_policy_close(struct lyap_test_policy *proposer)
     free(proposer->work);
 }
 
-static const struct lyap_variable *inputs_of(const struct lyap_plant *plant)
-{
-    return LYAP_INPUTS(plant, plant->variable);
-}
-
-/* V's rate is affine in the inputs, so each has its worst value at one of its limits. */
+/* The decay condition is affine in the inputs, so each is worst at one of its limits. */
 static void raise_v_fastest(const struct lyap_test_policy *proposer, double *command)
 {
     struct lyap_machine *machine = proposer->machine;
     const struct lyap_plant *plant = machine->scenario->plant;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     struct lyap_answer answer;
     lyap_query_certificate(proposer->query, machine->point, machine->setpoint, &answer);
     for (size_t i = 0; i < plant->inputs; i++) {
-        command[i] = inputs_of(plant)[i].min;
-        double low = lyap_dot(plant->states, answer.grad_z, lyap_machine_rates(machine, command));
-        command[i] = inputs_of(plant)[i].max;
-        double high = lyap_dot(plant->states, answer.grad_z, lyap_machine_rates(machine, command));
-        if (low > high)
-            command[i] = inputs_of(plant)[i].min;
+        double rate[2]; /* of V: the condition with no alpha */
+        for (int upper = 0; upper < 2; upper++) {
+            command[i] = upper ? input[i].max : input[i].min;
+            rate[upper] = lyap_decay(0, 0, plant->states, answer.grad_z,
+                                     lyap_machine_rates(machine, command));
+        }
+        command[i] = rate[0] > rate[1] ? input[i].min : input[i].max;
     }
 }
 
@@ -71,7 +68,7 @@ void lyap_propose(struct lyap_test_policy *proposer, struct lyap_input *input)
     enum lyap_source source = machine->proposer->source;
     input->has_proposal = true;
     for (size_t i = 0; i < plant->inputs; i++)
-        input->proposal[i] = inputs_of(plant)[i].safe;
+        input->proposal[i] = LYAP_INPUTS(plant, plant->variable)[i].safe;
     if (source == LYAP_SOURCE_LAW) {
         struct lyap_formula_scope view = lyap_machine_view(machine);
         lyap_formula_run(machine->proposer->law, proposer->work, &view, input->proposal);
@@ -82,5 +79,6 @@ void lyap_propose(struct lyap_test_policy *proposer, struct lyap_input *input)
         raise_v_fastest(proposer, input->proposal);
     }
     for (size_t i = 0; i < plant->inputs; i++)
-        input->proposal[i] = one_input(proposer, &inputs_of(plant)[i], input->proposal[i]);
+        input->proposal[i] =
+            one_input(proposer, LYAP_INPUTS(plant, plant->variable) + i, input->proposal[i]);
 }

@@ -1,6 +1,7 @@
 #include "train/parameters.h"
 
 #include "base/memory.h"
+#include "certificate/conditions.h"
 #include "model/fresh.h"
 #include "model/imported.h"
 #include "train/function.h"
@@ -349,13 +350,12 @@ struct lyap_decay_nodes lyap_learner_decay(struct lyap_learner *learner,
 {
     struct lyap_graph *graph = learner->graph;
     const struct lyap_problem *problem = learner->problem;
-    struct lyap_decay_nodes nodes = {.V = lyap_learner_certificate(learner, z, origin->context)};
-    nodes.gradient = lyap_graph_derivative(graph, nodes.V, LYAP_NO_NODE, z);
+    lyap_node V = lyap_learner_certificate(learner, z, origin->context);
+    lyap_node gradient = lyap_graph_derivative(graph, V, LYAP_NO_NODE, z);
     lyap_node point = lyap_problem_point(graph, lyap_graph_add(graph, z, origin->rest_states),
                                          origin->context, command);
-    nodes.rates = lyap_graph_columns(graph, lyap_plant_graph_rates(problem->plant, graph, point), 0,
-                                     problem->states);
-    nodes.decay = lyap_graph_add(graph, lyap_graph_row_dot(graph, nodes.gradient, nodes.rates),
-                                 lyap_graph_scale(graph, nodes.V, problem->config->alpha));
-    return nodes;
+    lyap_node rates = lyap_graph_columns(
+        graph, lyap_plant_graph_rates(problem->plant, graph, point), 0, problem->states);
+    return (struct lyap_decay_nodes){
+        V, lyap_decay_graph(graph, problem->config->alpha, V, gradient, rates)};
 }

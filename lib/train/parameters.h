@@ -62,9 +62,9 @@ lyap_node lyap_learner_next_command(struct lyap_learner *learner,
                                     lyap_node last, lyap_node going);
 
 struct lyap_decay_nodes {
-    lyap_node V, gradient, rates, decay;
+    lyap_node V, decay;
 };
-/* grad V . f + alpha V at the error z from the origin's equilibrium, under a command. */
+/* V and the decay condition at the error z from the origin's equilibrium, under a command. */
 struct lyap_decay_nodes lyap_learner_decay(struct lyap_learner *learner,
                                            const struct lyap_origin_nodes *origin, lyap_node z,
                                            lyap_node command);
