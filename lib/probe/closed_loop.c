@@ -31,18 +31,18 @@ static struct lyap_program *compile_policy(const struct lyap_controller *control
     struct lyap_graph *graph = lyap_graph_new();
     struct lyap_network network =
         lyap_network_open(graph, plant, lyap_model_weights(controller->model));
-    lyap_node point = lyap_graph_input(graph, 1, width), rest = lyap_graph_input(graph, 1, width),
-              u;
+    lyap_node point = lyap_graph_input(graph, 1, width), u;
+    lyap_node rest = lyap_graph_input(graph, 1, width);
     lyap_node z = lyap_graph_sub(graph, lyap_graph_columns(graph, point, 0, n),
                                  lyap_graph_columns(graph, rest, 0, n));
     if (controller->config->policy_kind == LYAP_POLICY_MODEL) {
-        struct lyap_policy_nodes query = {z, point, rest,
-                                          lyap_graph_columns(graph, point, width - m, m)};
+        struct lyap_policy_nodes query = {
+            z, point, rest, lyap_graph_columns(graph, point, lyap_plant_order(plant), m)};
         u = lyap_network_policy(&network, &query, NULL);
     } else {
         lyap_node context =
             plant->contexts ? lyap_graph_columns(graph, rest, n, plant->contexts) : LYAP_NO_NODE;
-        u = lyap_graph_add(graph, lyap_graph_columns(graph, rest, width - m, m),
+        u = lyap_graph_add(graph, lyap_graph_columns(graph, rest, lyap_plant_order(plant), m),
                            lyap_network_lqr(&network, z, context));
     }
     lyap_node gain = LYAP_NO_NODE;
@@ -129,7 +129,7 @@ static void step_forward(struct lyap_closed_loop *loop, size_t tick)
     double u[LYAP_MAX_INPUTS], *gain = loop->gains + tick * plant->inputs * plant->states;
     lyap_program_run(loop->policy, loop->work, (const double *[]){point, loop->equilibrium},
                      (double *[]){u, gain});
-    for (size_t k = 0, at = loop->width - plant->inputs; k < plant->inputs; k++, at++)
+    for (size_t k = 0, at = lyap_plant_order(plant); k < plant->inputs; k++, at++)
         point[at] = lyap_clamp(u[k], plant->variable[at].min, plant->variable[at].max);
     memcpy(next, point, loop->width * sizeof *point);
     lyap_stepper_advance(loop->controller->stepper, loop->plant_work, point, next);
@@ -148,7 +148,7 @@ static void step_back(struct lyap_closed_loop *loop, size_t tick)
     for (size_t row = 0; row < loop->rows; row++) {
         const double *gradient = loop->point_gradients + row * width;
         double *pulled = memcpy(loop->pulled + row * n, gradient, n * sizeof *gradient);
-        for (size_t k = 0, at = width - plant->inputs; k < plant->inputs; k++, at++)
+        for (size_t k = 0, at = lyap_plant_order(plant); k < plant->inputs; k++, at++)
             if (point[at] > plant->variable[at].min && point[at] < plant->variable[at].max)
                 lyap_axpy(n, gradient[at], gain + k * n, pulled);
         for (size_t i = 0; tick == 0 && i < n; i++)

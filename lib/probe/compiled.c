@@ -70,8 +70,7 @@ struct lyap_compiled_probe lyap_compiled_probe_open(const struct lyap_controller
 
 void lyap_compiled_probe_close(struct lyap_compiled_probe *scorer)
 {
-    if (scorer->program)
-        lyap_program_free(scorer->program);
+    lyap_program_free(scorer->program);
     free(scorer->work);
 }
 

@@ -54,6 +54,7 @@ struct lyap_probes {
     double *features, *last_features, *bank;
     unsigned streak[LYAP_PROBES]; /* of scores that speak against the alarm's present state */
     struct lyap_probe_report report;
+    struct lyap_pool *pool;
 };
 
 const char *lyap_probe_name(enum lyap_probe probe)
@@ -81,10 +82,9 @@ double lyap_probe_limit(const struct lyap_config *config, enum lyap_probe probe)
 static void open_bank(struct lyap_probes *probes)
 {
     struct lyap_sampler *sampler = &probes->sampler;
-    probes->features = lyap_pool_doubles(&probes->sampler.pool, sampler->feature_count);
-    probes->last_features = lyap_pool_doubles(&probes->sampler.pool, sampler->feature_count);
-    probes->bank =
-        lyap_pool_doubles(&probes->sampler.pool, LYAP_PROBE_NEGATIVES * sampler->feature_count);
+    probes->features = lyap_pool_doubles(&probes->pool, sampler->feature_count);
+    probes->last_features = lyap_pool_doubles(&probes->pool, sampler->feature_count);
+    probes->bank = lyap_pool_doubles(&probes->pool, LYAP_PROBE_NEGATIVES * sampler->feature_count);
     lyap_sampler_fill_bank(sampler, &probes->random, LYAP_PROBE_NEGATIVES, probes->bank);
 }
 
@@ -95,8 +95,6 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     struct lyap_probes *probes = lyap_alloc(1, sizeof *probes);
     probes->sampler = lyap_sampler_open(controller);
     probes->random = lyap_random_seed(1, 0);
-    for (enum lyap_probe probe = 0; probe < LYAP_PROBES; probe++)
-        probes->selected |= lyap_probe_applies(controller, probe) ? BIT(probe) : 0;
     probes->sweep = (struct sweep){
         .loop = lyap_closed_loop_new(controller, LYAP_PROBE_DIRECTIONS),
         .allowance = SWEEP_RATE * controller->period * controller->slow_ticks,
@@ -104,10 +102,11 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     double **vectors[] = {&probes->last_z,  &probes->last_gradient, &probes->direction,
                           &probes->sweep.z, &probes->sweep.offset,  &probes->sweep.equilibrium};
     for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
-        *vectors[k] = lyap_pool_doubles(&probes->sampler.pool, n + plant->contexts + plant->inputs);
-    probes->sweep.directions = lyap_pool_doubles(&probes->sampler.pool, LYAP_PROBE_DIRECTIONS * n);
-    probes->sweep.pulled = lyap_pool_doubles(&probes->sampler.pool, LYAP_PROBE_DIRECTIONS * n);
+        *vectors[k] = lyap_pool_doubles(&probes->pool, lyap_plant_point_size(plant));
+    probes->sweep.directions = lyap_pool_doubles(&probes->pool, LYAP_PROBE_DIRECTIONS * n);
+    probes->sweep.pulled = lyap_pool_doubles(&probes->pool, LYAP_PROBE_DIRECTIONS * n);
     for (enum lyap_probe p = 0; p < LYAP_PROBES; p++) {
+        probes->selected |= lyap_probe_applies(controller, p) ? BIT(p) : 0;
         probes->report.score[p] = NAN;
         if (p != LYAP_PROBE_CONTRAST || probes->sampler.feature_count)
             probes->scorer[p] = lyap_compiled_probe_open(controller, p, LYAP_PROBE_NEGATIVES);
@@ -125,6 +124,7 @@ void lyap_probes_free(struct lyap_probes *probes)
         lyap_compiled_probe_close(&probes->scorer[p]);
     lyap_closed_loop_free(probes->sweep.loop);
     lyap_sampler_close(&probes->sampler);
+    lyap_pool_free(probes->pool);
     free(probes);
 }
 
@@ -214,7 +214,7 @@ static void begin_sweep(struct lyap_probes *probes)
     const struct lyap_plant *plant = probes->sampler.controller->plant;
     struct sweep *sweep = &probes->sweep;
     memcpy(sweep->equilibrium, probes->sampler.equilibrium,
-           (lyap_plant_point_size(plant)) * sizeof(double));
+           lyap_plant_point_size(plant) * sizeof(double));
     for (size_t at = 0; at < LYAP_PROBE_DIRECTIONS * plant->states; at++)
         sweep->directions[at] = lyap_random_normal(&probes->random);
     for (size_t i = 0; i < plant->states; i++) {

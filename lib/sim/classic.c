@@ -71,7 +71,7 @@ static void follow_law(struct lyap_classic *classic, double *command)
     lyap_formula_run(classic->baseline->integrands, classic->work, &view, integrands);
     lyap_axpy(LYAP_MAX_INTEGRALS, scenario->period, integrands, classic->integrals);
     for (size_t i = 0; i < plant->inputs; i++)
-        command[i] = plant->variable[lyap_plant_order(plant) + i].safe;
+        command[i] = LYAP_INPUTS(plant, plant->variable)[i].safe;
     lyap_formula_run(classic->baseline->command, classic->work, &view, command);
 }
 
@@ -79,7 +79,7 @@ static bool context_has_moved(const struct lyap_classic *classic, const double *
 {
     const struct lyap_plant *plant = classic->machine->scenario->plant;
     for (size_t i = 0; i < plant->contexts; i++) {
-        const struct lyap_variable *variable = &plant->variable[plant->states + i];
+        const struct lyap_variable *variable = LYAP_CONTEXT(plant, plant->variable) + i;
         double span = variable->max - variable->min;
         if (fabs(context[i] - classic->context[i]) >
             RESCHEDULE * (isfinite(span) ? span : variable->scale))
@@ -125,7 +125,7 @@ static void regulate(struct lyap_classic *classic, const double *estimate, doubl
         classic->error[i] = classic->rest[i] - state[i];
     lyap_matvec(plant->inputs, plant->states, baseline->gain ? baseline->gain : classic->gain,
                 classic->error, command);
-    lyap_axpy(plant->inputs, 1, classic->rest + lyap_plant_order(plant), command);
+    lyap_axpy(plant->inputs, 1, LYAP_INPUTS(plant, classic->rest), command);
 }
 
 void lyap_classic_command(struct lyap_classic *classic, const double *estimate, double *command)

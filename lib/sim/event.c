@@ -71,8 +71,7 @@ void lyap_event_clear(struct lyap_event *incident)
     for (size_t i = 0; i < LYAP_EFFECTS; i++)
         lyap_formula_free(incident->effect[i]);
     lyap_formula_free(incident->law);
-    if (incident->truth)
-        lyap_plant_free(incident->truth);
+    lyap_plant_free(incident->truth);
 }
 
 size_t lyap_event_work_size(const struct lyap_event *incident)

@@ -153,8 +153,7 @@ void lyap_formula_free(struct lyap_formula *formula)
 {
     if (!formula)
         return;
-    if (formula->program)
-        lyap_program_free(formula->program);
+    lyap_program_free(formula->program);
     free(formula->place);
     free(formula);
 }

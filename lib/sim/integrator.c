@@ -19,10 +19,11 @@ struct lyap_integrator lyap_integrator_open(const struct lyap_plant *plant, doub
 {
     struct lyap_integrator integrator = {.plant = plant, .least = 1, .most = 1, .steps = 1};
     integrator.work = work;
-    for (size_t i = 0; i < LYAP_COUNT(integrator.slope); i++)
-        integrator.slope[i] = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
-    integrator.probe = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
-    integrator.saved = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
+    double **points[] = {&integrator.slope[0], &integrator.slope[1], &integrator.slope[2],
+                         &integrator.slope[3], &integrator.probe,    &integrator.saved,
+                         &integrator.vector,   &integrator.image};
+    for (size_t i = 0; i < LYAP_COUNT(points); i++)
+        *points[i] = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
     return integrator;
 }
 
@@ -30,7 +31,7 @@ struct lyap_integrator lyap_integrator_open(const struct lyap_plant *plant, doub
 static double spectral_radius(const struct lyap_integrator *integrator, const double *point)
 {
     const struct lyap_plant *plant = integrator->plant;
-    double *vector = integrator->slope[0], *image = integrator->slope[1], growth = 0;
+    double *vector = integrator->vector, *image = integrator->image, growth = 0;
     struct lyap_random random = lyap_random_seed(1, 0);
     lyap_plant_linearise(plant, integrator->work, point);
     for (size_t i = 0; i < lyap_plant_order(plant); i++)

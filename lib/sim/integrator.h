@@ -11,6 +11,7 @@ struct lyap_integrator {
     size_t least, most;  /* steps in a call; between them, the error decides */
     size_t steps;        /* in the last call */
     double *slope[4], *probe, *saved;
+    double *vector, *image; /* of the power iteration */
 };
 
 struct lyap_integrator lyap_integrator_open(const struct lyap_plant *plant, double *work,

@@ -15,13 +15,13 @@ struct lyap_mechanism {
     struct lyap_feedback feedback;
     struct lyap_integrator integrator; /* holds the true plant of the moment */
     struct lyap_random actuator_random, link_random;
-    size_t variables; /* states and context */
-    uint64_t age;     /* ticks since release */
-    double share;     /* of this tick that has passed */
+    uint64_t age; /* ticks since release */
+    double share; /* of this tick that has passed */
     bool lost, drive_off, has_setpoint;
     double gain[LYAP_MAX_INPUTS], load[LYAP_MAX_INPUTS];
     double context_change[LYAP_MAX_CONTEXTS]; /* gathered, and not yet applied */
-    double *work, *disturbance, *latest, *values, *rates, *scratch;
+    double *work, *disturbance, *latest, *values, *rates;
+    double *felt, *measured; /* points */
 };
 
 static void fill(double *values, size_t count, double value)
@@ -69,10 +69,11 @@ static void suffer(struct lyap_machine *machine, const struct lyap_event *incide
     const struct lyap_plant *plant = machine->scenario->truth;
     struct lyap_formula_scope scope = scope_at(machine, machine->point);
     if (incident->from == machine->tick && is_released(inside))
-        take_effect(machine, incident, LYAP_EFFECT_KICK, machine->point, inside->variables);
+        take_effect(machine, incident, LYAP_EFFECT_KICK, machine->point, lyap_plant_order(plant));
     take_effect(machine, incident, LYAP_EFFECT_GAIN, inside->gain, plant->inputs);
     take_effect(machine, incident, LYAP_EFFECT_LOAD, inside->load, plant->inputs);
-    take_effect(machine, incident, LYAP_EFFECT_DISTURBANCE, inside->disturbance, inside->variables);
+    take_effect(machine, incident, LYAP_EFFECT_DISTURBANCE, inside->disturbance,
+                lyap_plant_order(plant));
     take_effect(machine, incident, LYAP_EFFECT_BIAS, inside->feedback.bias, plant->outputs);
     lyap_formula_run(incident->effect[LYAP_EFFECT_SETPOINT], inside->work, &scope,
                      machine->setpoint);
@@ -96,7 +97,7 @@ static void clear_effects(struct lyap_machine *machine)
     size_t outputs = scenario->truth->outputs;
     fill(inside->gain, LYAP_MAX_INPUTS, 1);
     memset(inside->load, 0, sizeof inside->load);
-    memset(inside->disturbance, 0, inside->variables * sizeof(double));
+    memset(inside->disturbance, 0, lyap_plant_order(scenario->truth) * sizeof(double));
     memset(inside->feedback.bias, 0, outputs * sizeof(double));
     memset(inside->feedback.stuck, 0, outputs * sizeof(bool));
     memset(inside->feedback.dead, 0, outputs * sizeof(bool));
@@ -160,7 +161,7 @@ static void draw_start(const struct lyap_machine *machine, const double *start, 
     const struct lyap_scenario *scenario = machine->scenario;
     struct lyap_random random = lyap_machine_random(machine, LYAP_STREAM_START);
     if (start)
-        memcpy(point, start, machine->inside->variables * sizeof *point);
+        memcpy(point, start, lyap_plant_order(scenario->truth) * sizeof *point);
     for (size_t i = 0; !start && i < scenario->draws; i++)
         lyap_draw_apply(&scenario->draw[i], machine->episode, &random, point);
 }
@@ -170,20 +171,19 @@ static void place(struct lyap_machine *machine, const double *start)
 {
     struct lyap_mechanism *inside = machine->inside;
     const struct lyap_plant *plant = machine->scenario->truth;
-    double *guess = inside->scratch;
-    for (size_t i = 0; i < inside->variables; i++)
+    size_t order = lyap_plant_order(plant), size = lyap_plant_point_size(plant);
+    double *guess = lyap_pool_doubles(&inside->pool, size);
+    for (size_t i = 0; i < order; i++)
         guess[i] = plant->variable[i].initial;
     draw_start(machine, start, guess);
     if (!lyap_reference_point(plant, inside->work, LYAP_CONTEXT(plant, guess),
                               machine->scenario->setpoint, machine->point, NULL))
-        memcpy(machine->point, guess, inside->variables * sizeof *guess);
+        memcpy(machine->point, guess, order * sizeof *guess);
     lyap_machine_drive(machine, NULL);
     fit_steps(machine);
     draw_start(machine, start, machine->point);
     fit_steps(machine);
-    size_t size = inside->variables + plant->inputs;
-    machine->start =
-        memcpy(lyap_pool_doubles(&inside->pool, size), machine->point, size * sizeof(double));
+    machine->start = memcpy(guess, machine->point, size * sizeof *guess);
 }
 
 struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint64_t episode,
@@ -195,15 +195,15 @@ struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint
     struct lyap_mechanism *inside = lyap_pool_alloc(&pool, 1, sizeof *inside);
     *machine = (struct lyap_machine){.scenario = scenario, .episode = episode, .inside = inside};
     inside->pool = pool;
-    inside->variables = lyap_plant_order(plant);
-    size_t size = inside->variables + plant->inputs;
+    size_t size = lyap_plant_point_size(plant);
     machine->point = lyap_pool_doubles(&inside->pool, size);
     machine->latest = inside->latest = lyap_pool_doubles(&inside->pool, plant->outputs);
     inside->work = lyap_pool_doubles(&inside->pool, scenario->work_size);
     inside->disturbance = lyap_pool_doubles(&inside->pool, size);
     inside->values = lyap_pool_doubles(&inside->pool, size + plant->outputs);
     inside->rates = lyap_pool_doubles(&inside->pool, size);
-    inside->scratch = lyap_pool_doubles(&inside->pool, size);
+    inside->felt = lyap_pool_doubles(&inside->pool, size);
+    inside->measured = lyap_pool_doubles(&inside->pool, size);
     inside->actuator_random = lyap_machine_random(machine, LYAP_STREAM_ACTUATORS);
     inside->link_random = lyap_machine_random(machine, LYAP_STREAM_LINK);
     inside->feedback = lyap_feedback_open(
@@ -225,6 +225,7 @@ void lyap_machine_free(struct lyap_machine *machine)
 void lyap_machine_sense(const struct lyap_machine *machine, struct lyap_input *input)
 {
     const struct lyap_mechanism *inside = machine->inside;
+    const struct lyap_plant *plant = machine->scenario->truth;
     *input = (struct lyap_input){0};
     if (inside->lost)
         return;
@@ -233,15 +234,14 @@ void lyap_machine_sense(const struct lyap_machine *machine, struct lyap_input *i
     input->drive_off = inside->drive_off;
     input->has_applied = machine->scenario->reports_applied;
     input->has_setpoint = inside->has_setpoint;
-    memcpy(input->applied, machine->point + inside->variables,
-           machine->scenario->truth->inputs * sizeof(double));
+    memcpy(input->applied, LYAP_INPUTS(plant, machine->point), plant->inputs * sizeof(double));
     memcpy(input->setpoint, machine->setpoint, sizeof input->setpoint);
 }
 
 void lyap_machine_drive(struct lyap_machine *machine, const double *command)
 {
     const struct lyap_scenario *scenario = machine->scenario;
-    size_t first = machine->inside->variables;
+    size_t first = lyap_plant_order(scenario->truth);
     for (size_t i = 0; i < scenario->truth->inputs; i++) {
         const struct lyap_variable *input = &scenario->truth->variable[first + i];
         double most = scenario->actuator[i].saturation;
@@ -256,12 +256,13 @@ void lyap_machine_drive(struct lyap_machine *machine, const double *command)
 static double *felt_point(struct lyap_machine *machine, const double *command)
 {
     struct lyap_mechanism *inside = machine->inside;
-    memcpy(inside->scratch, machine->point, inside->variables * sizeof(double));
-    for (size_t i = 0; i < machine->scenario->truth->inputs; i++) {
+    const struct lyap_plant *plant = machine->scenario->truth;
+    memcpy(inside->felt, machine->point, lyap_plant_order(plant) * sizeof(double));
+    for (size_t i = 0; i < plant->inputs; i++) {
         double passed = fabs(command[i]) < machine->scenario->actuator[i].deadband ? 0 : command[i];
-        inside->scratch[inside->variables + i] = inside->gain[i] * passed + inside->load[i];
+        LYAP_INPUTS(plant, inside->felt)[i] = inside->gain[i] * passed + inside->load[i];
     }
-    return inside->scratch;
+    return inside->felt;
 }
 
 /* Heat and wear follow the command: loads and faults of the drive act on the states alone. */
@@ -270,10 +271,10 @@ static void context_rates(struct lyap_machine *machine, double *point, const dou
 {
     struct lyap_mechanism *inside = machine->inside;
     const struct lyap_plant *plant = inside->integrator.plant;
-    memcpy(point + inside->variables, command, plant->inputs * sizeof *command);
+    memcpy(LYAP_INPUTS(plant, point), command, plant->inputs * sizeof *command);
     lyap_plant_context_rates(plant, inside->work, point, rates);
     for (size_t i = 0; i < plant->contexts; i++)
-        rates[i] += inside->disturbance[plant->states + i];
+        rates[i] += LYAP_CONTEXT(plant, inside->disturbance)[i];
 }
 
 const double *lyap_machine_rates(struct lyap_machine *machine, const double *command)
@@ -290,7 +291,7 @@ static void advance(struct lyap_machine *machine, double share)
 {
     struct lyap_mechanism *inside = machine->inside;
     const struct lyap_plant *plant = inside->integrator.plant;
-    const double *command = machine->point + inside->variables;
+    const double *command = LYAP_INPUTS(plant, machine->point);
     double seconds = (share - inside->share) * machine->scenario->period;
     if (seconds <= 0)
         return;
@@ -300,7 +301,7 @@ static void advance(struct lyap_machine *machine, double share)
         lyap_axpy(plant->contexts, seconds, inside->rates, inside->context_change);
     }
     double *point = felt_point(machine, command);
-    lyap_axpy(plant->inputs, 1, machine->noise, point + inside->variables);
+    lyap_axpy(plant->inputs, 1, machine->noise, LYAP_INPUTS(plant, point));
     lyap_integrate(&inside->integrator, point, seconds);
     memcpy(machine->point, point, plant->states * sizeof *point);
 }
@@ -342,8 +343,8 @@ struct lyap_formula_scope lyap_machine_view(struct lyap_machine *machine)
 {
     struct lyap_mechanism *inside = machine->inside;
     const struct lyap_plant *plant = machine->scenario->plant;
-    double *point = inside->scratch;
-    memcpy(point, machine->point, (inside->variables + plant->inputs) * sizeof *point);
+    double *point = inside->measured;
+    memcpy(point, machine->point, lyap_plant_point_size(plant) * sizeof *point);
     for (size_t i = 0; i < plant->outputs; i++)
         if (plant->output[i].variable >= 0)
             point[plant->output[i].variable] = machine->latest[i];

@@ -23,7 +23,7 @@ struct lyap_group *lyap_results_group(struct lyap_results *results, const struct
             return &results->group[i];
         at = i + 1; /* a scenario's groups stay together */
     }
-    results->group = lyap_resize(results->group, results->count + 1, sizeof *results->group);
+    results->group = lyap_grow(results->group, results->count, sizeof *results->group);
     struct lyap_group *group = &results->group[at];
     memmove(group + 1, group, (results->count++ - at) * sizeof *group);
     *group = (struct lyap_group){.scenario = lyap_pool_text(&results->pool, like->scenario),
@@ -38,10 +38,7 @@ struct lyap_group *lyap_results_group(struct lyap_results *results, const struct
 
 struct lyap_outcome *lyap_group_add(struct lyap_group *group, uint64_t episode)
 {
-    if (group->count == group->room) {
-        group->room = 2 * group->room + 16;
-        group->outcome = lyap_resize(group->outcome, group->room, sizeof *group->outcome);
-    }
+    group->outcome = lyap_grow(group->outcome, group->count, sizeof *group->outcome);
     group->outcome[group->count] = (struct lyap_outcome){.episode = episode, .dropped = NAN};
     return &group->outcome[group->count++];
 }

@@ -43,7 +43,7 @@ struct lyap_group {
     const char *setup;        /* a digest of the files and settings behind these figures */
     double bound;             /* NaN with no certificate */
     bool baseline;
-    size_t count, room;
+    size_t count;
     struct lyap_outcome *outcome;
     /* From lyap_results_summarise(). Diverged episodes are counted, and left out of the rest. */
     double mean[LYAP_MEASURES], spread[LYAP_MEASURES];

@@ -11,10 +11,7 @@
 
 void lyap_results_table_add(struct lyap_results_table *sheet, char *text)
 {
-    if (sheet->count == sheet->room) {
-        sheet->room = 2 * sheet->room + 64;
-        sheet->cell = lyap_resize(sheet->cell, sheet->room, sizeof *sheet->cell);
-    }
+    sheet->cell = lyap_grow(sheet->cell, sheet->count, sizeof *sheet->cell);
     sheet->cell[sheet->count++] = lyap_make_printable(text);
 }
 

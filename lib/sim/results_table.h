@@ -14,7 +14,7 @@ enum lyap_format {
 
 /* Cells of text, row by row; the first row holds the headings. All zeros is empty. */
 struct lyap_results_table {
-    size_t columns, count, room;
+    size_t columns, count;
     size_t labels; /* the first so many columns hold names, and the others figures */
     char **cell;
 };

@@ -340,7 +340,6 @@ void lyap_scenario_free(struct lyap_scenario *scenario)
         return;
     for (size_t i = 0; i < scenario->incidents; i++)
         lyap_event_clear(&scenario->incident[i]);
-    if (scenario->own_truth)
-        lyap_plant_free(scenario->own_truth);
+    lyap_plant_free(scenario->own_truth);
     lyap_yaml_free(scenario->file);
 }

@@ -95,13 +95,13 @@ static void count_record(struct lyap_scorer *judge, const struct lyap_record *re
 }
 
 /* A new setpoint begins a new move, with its own direction. */
-static void follow_setpoint(struct lyap_scorer *judge, const struct lyap_sim_sample *sample)
+static void follow_setpoint(struct lyap_scorer *judge, struct lyap_sim_sample *sample)
 {
-    for (size_t i = 0; i < judge->machine->scenario->plant->setpoints; i++) {
-        if (judge->setpoint[i] != sample->setpoint[i])
-            judge->side = (sample->error > 0) - (sample->error < 0);
-        judge->setpoint[i] = sample->setpoint[i];
-    }
+    for (size_t i = 0; i < judge->machine->scenario->plant->setpoints; i++)
+        sample->new_setpoint |= judge->setpoint[i] != sample->setpoint[i];
+    memcpy(judge->setpoint, sample->setpoint, sizeof judge->setpoint);
+    if (sample->new_setpoint)
+        judge->side = (sample->error > 0) - (sample->error < 0);
 }
 
 bool lyap_scorer_tick(struct lyap_scorer *judge, const struct lyap_record *record,

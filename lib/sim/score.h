@@ -12,6 +12,7 @@ struct lyap_sim_sample {
     const double *point;              /* the true states and context, and the command in force */
     const double *setpoint;           /* in force */
     const double *noise;              /* what the actuators add during this tick */
+    bool new_setpoint;                /* it has just changed */
     double error;                     /* of the scored state */
     double V, decay, drift;           /* true, with the command sent */
     const struct lyap_record *record; /* NULL where the command did not come from the step */

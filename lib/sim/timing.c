@@ -47,7 +47,7 @@ static double *release_point(const struct lyap_controller *controller)
 {
     const struct lyap_plant *plant = controller->plant;
     size_t n = plant->states;
-    double *point = lyap_doubles(n + plant->contexts + plant->inputs), *z = lyap_doubles(n);
+    double *point = lyap_doubles(lyap_plant_point_size(plant)), *z = lyap_doubles(n);
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     double *view = lyap_doubles(lyap_model_schedule_size(controller->model));
     double context[LYAP_MAX_CONTEXTS], offset[LYAP_MAX_INPUTS], most = 1;

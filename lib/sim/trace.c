@@ -10,11 +10,7 @@ const char *const lyap_channel_names[LYAP_TRACE_CHANNELS] = {
 static void follow_envelope(struct lyap_tracer *tracer, const struct lyap_sim_sample *sample)
 {
     double alpha = tracer->controller->config->alpha, floor = tracer->controller->tolerance / alpha;
-    bool anew = !sample->tick;
-    for (size_t i = 0; i < tracer->scenario->plant->setpoints; i++) {
-        anew |= tracer->setpoint[i] != sample->setpoint[i];
-        tracer->setpoint[i] = sample->setpoint[i];
-    }
+    bool anew = !sample->tick || sample->new_setpoint;
     tracer->envelope =
         anew ? sample->V
              : floor + (tracer->envelope - floor) * exp(-alpha * tracer->scenario->period);
@@ -32,7 +28,7 @@ void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,
         return;
     const double value[LYAP_TRACE_CHANNELS] = {sample->time,
                                                sample->error,
-                                               sample->point[lyap_plant_order(plant)],
+                                               LYAP_INPUTS(plant, sample->point)[0],
                                                record ? record->proposal[0] : NAN,
                                                sample->V,
                                                tracer->envelope,

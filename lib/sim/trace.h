@@ -33,7 +33,7 @@ struct lyap_tracer {
     struct lyap_trace *trace;
     const struct lyap_scenario *scenario;
     const struct lyap_controller *controller;
-    double envelope, setpoint[LYAP_MAX_INPUTS];
+    double envelope;
 };
 
 void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,

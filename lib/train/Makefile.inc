@@ -7,7 +7,7 @@ liboffline_a_SOURCES += \
 	lib/train/experience.c lib/train/experience.h \
 	lib/train/function.c lib/train/function.h \
 	lib/train/growth.c \
-	lib/train/job.h \
+	lib/train/job.c lib/train/job.h \
 	lib/train/metric.c lib/train/metric.h \
 	lib/train/objective.c lib/train/objective.h \
 	lib/train/offsets.c lib/train/offsets.h \

@@ -13,7 +13,6 @@
 #include "train/function.h"
 
 #include <float.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define SWARM 96
@@ -52,16 +51,13 @@ struct seeker {
 
 struct swarm {
     struct lyap_job job;
-    const struct lyap_lesson *lesson;
-    const struct lyap_problem *problem;
     struct lyap_function function;
     struct seeker seeker[SWARM];
     double level[SWARM]; /* as a share of the region's; 0 pins a state where it is */
-    double *z, *command, *origin, *corner_origin, *work, *moves;
+    double *z, *command, *origin, *corner_origin, *move, *turn;
     double *output[OUTPUTS];
     size_t corners;
     bool born;
-    struct lyap_pool *pool;
 };
 
 static lyap_node region_level(struct lyap_learner *learner, lyap_node corner_origin)
@@ -95,8 +91,8 @@ static lyap_node put_on_level(struct lyap_learner *learner, lyap_node z, lyap_no
  */
 static struct lyap_function compile_swarm(const struct swarm *swarm)
 {
-    const struct lyap_problem *problem = swarm->problem;
-    struct lyap_learner learner = lyap_learner_open(swarm->lesson->parameters);
+    const struct lyap_problem *problem = swarm->job.lesson->problem;
+    struct lyap_learner learner = lyap_learner_open(swarm->job.lesson->parameters);
     struct lyap_graph *graph = learner.graph;
     lyap_node z = lyap_graph_input(graph, SWARM, problem->states);
     lyap_node command = lyap_graph_input(graph, SWARM, problem->inputs);
@@ -122,7 +118,7 @@ static struct lyap_function compile_swarm(const struct swarm *swarm)
     lyap_node loss = lyap_graph_scale(graph, lyap_graph_shift(graph, out[RATIO], margin),
                                       1 / (MARGIN_BLUR * margin));
     loss = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_SOFTPLUS, loss));
-    double weight = FIRST_WEIGHT * pow(LAST_WEIGHT / FIRST_WEIGHT, swarm->lesson->done);
+    double weight = FIRST_WEIGHT * pow(LAST_WEIGHT / FIRST_WEIGHT, swarm->job.lesson->done);
     loss = lyap_graph_scale(graph, loss, weight * problem->config->train_decay_weight);
     out[GRADIENT] = lyap_graph_derivative(graph, loss, LYAP_NO_NODE, learner.weights);
     lyap_node inputs[] = {learner.weights, z, command, share, origins, corners};
@@ -134,11 +130,11 @@ static struct lyap_function compile_swarm(const struct swarm *swarm)
 
 static void draw_corners(struct swarm *swarm, struct lyap_random *random)
 {
-    const struct lyap_problem *problem = swarm->problem;
+    const struct lyap_problem *problem = swarm->job.lesson->problem;
     for (size_t k = 0; k < swarm->corners; k++) {
         double context[LYAP_MAX_CONTEXTS], *origin = swarm->corner_origin + k * 2 * problem->point;
         lyap_grid_context(problem->grid, k % lyap_grid_nodes(problem->grid), context);
-        lyap_problem_draw_origin(problem, random, swarm->work, context, origin);
+        lyap_problem_draw_origin(problem, random, swarm->job.plant_work, context, origin);
         for (size_t i = 0; i < problem->states; i++)
             origin[i] = origin[problem->point + i] +
                         (lyap_random_bits(random) & 1 ? 1 : -1) * problem->region[i];
@@ -156,7 +152,7 @@ static double cell_reach(const struct lyap_grid *grid)
 
 static void give_birth(struct swarm *swarm, struct lyap_random *random, size_t k)
 {
-    const struct lyap_problem *problem = swarm->problem;
+    const struct lyap_problem *problem = swarm->job.lesson->problem;
     size_t n = problem->states, node = lyap_random_bits(random) % lyap_grid_nodes(problem->grid);
     double centre[LYAP_MAX_CONTEXTS], context[LYAP_MAX_CONTEXTS];
     double *origin = swarm->origin + k * 2 * problem->point, *z = swarm->z + k * n;
@@ -165,9 +161,9 @@ static void give_birth(struct swarm *swarm, struct lyap_random *random, size_t k
         pin = problem->counterexamples +
               lyap_random_bits(random) % problem->counterexample_count * problem->point;
     lyap_grid_context(problem->grid, node, centre);
-    lyap_problem_draw_context(problem, random, pin ? pin + n : centre,
+    lyap_problem_draw_context(problem, random, pin ? LYAP_CONTEXT(problem->plant, pin) : centre,
                               pin ? 0 : cell_reach(problem->grid), context);
-    lyap_problem_draw_origin(problem, random, swarm->work, context, origin);
+    lyap_problem_draw_origin(problem, random, swarm->job.plant_work, context, origin);
     const double *rest = origin + problem->point;
     for (size_t i = 0; i < n; i++) {
         const struct lyap_variable *state = &problem->plant->variable[i];
@@ -176,7 +172,7 @@ static void give_birth(struct swarm *swarm, struct lyap_random *random, size_t k
     }
     /* A hair off the equilibrium, where decay / V has no value. */
     z[0] += 1e-9 * problem->plant->variable[0].scale;
-    memcpy(swarm->command + k * problem->inputs, rest + n + problem->contexts,
+    memcpy(swarm->command + k * problem->inputs, LYAP_INPUTS(problem->plant, rest),
            problem->inputs * sizeof *rest);
     /* With linear rates and a quadratic V the outermost level is the worst; else any may be. */
     double level = k % 4 == 3 ? pow(LOWEST_LEVEL, lyap_random_uniform(random, 0, 1)) : 1;
@@ -188,15 +184,15 @@ static void give_birth(struct swarm *swarm, struct lyap_random *random, size_t k
  * A proximal step: the command is chosen along with the move, so that an input's authority ends
  * at 0 unless the command is at a limit. That walks along a ridge instead of across it.
  */
-static void choose_command(struct swarm *swarm, size_t k, double step, double *move)
+static void choose_command(struct swarm *swarm, size_t k, double step)
 {
-    const struct lyap_problem *problem = swarm->problem;
-    const struct lyap_variable *input = problem->plant->variable + problem->point - problem->inputs;
+    const struct lyap_problem *problem = swarm->job.lesson->problem;
+    const struct lyap_variable *input = LYAP_INPUTS(problem->plant, problem->plant->variable);
     size_t n = problem->states, m = problem->inputs;
-    double *turn = move + n, *command = swarm->command + k * m;
+    double *move = swarm->move, *turn = swarm->turn, *command = swarm->command + k * m;
     for (size_t j = 0; j < m; j++) {
         const double *slope = swarm->output[CLIMB + 1 + j] + k * n;
-        lyap_metric_solve(swarm->lesson->metric, swarm->seeker[k].node, slope, turn);
+        lyap_metric_solve(swarm->job.lesson->metric, swarm->seeker[k].node, slope, turn);
         double authority = swarm->output[AUTHORITY][k * m + j] + step * lyap_dot(n, slope, move);
         double wanted = command[j] - authority / (step * lyap_dot(n, slope, turn) + DBL_MIN);
         wanted = lyap_clamp(wanted, input[j].min, input[j].max);
@@ -208,26 +204,25 @@ static void choose_command(struct swarm *swarm, size_t k, double step, double *m
 static void climb(struct swarm *swarm, size_t k)
 {
     struct seeker *seeker = &swarm->seeker[k];
-    size_t n = swarm->problem->states;
+    size_t n = swarm->job.lesson->problem->states;
     double *z = memcpy(swarm->z + k * n, swarm->output[PLACED] + k * n, n * sizeof *z);
-    double ratio = swarm->output[RATIO][k], V = swarm->output[ENERGY][k], *move = swarm->moves;
+    double ratio = swarm->output[RATIO][k], V = swarm->output[ENERGY][k], *move = swarm->move;
     const double *slope = swarm->output[CLIMB] + k * n;
     if (!seeker->placed) {
         seeker->placed = true;
         return;
     }
-    lyap_metric_solve(swarm->lesson->metric, seeker->node, slope, move);
+    lyap_metric_solve(swarm->job.lesson->metric, seeker->node, slope, move);
     double fastest = LARGEST_TURN / sqrt(V * lyap_dot(n, slope, move) + DBL_MIN);
     double pace = seeker->pace * (ratio >= seeker->last_ratio ? FASTER : SLOWER);
     seeker->pace = pace > 0 ? lyap_min(pace, fastest) : fastest;
     seeker->last_ratio = ratio;
-    choose_command(swarm, k, seeker->pace * V, move);
+    choose_command(swarm, k, seeker->pace * V);
     if (swarm->level[k] > 0)
         lyap_axpy(n, seeker->pace * V, move, z);
 }
 
-static void run_swarm(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                      struct lyap_loss_stats *stats)
+static void run_swarm(struct lyap_job *job, struct lyap_random *random)
 {
     struct swarm *swarm = (struct swarm *)job;
     if (!swarm->born)
@@ -237,43 +232,38 @@ static void run_swarm(struct lyap_job *job, struct lyap_random *random, double *
             !isfinite(swarm->output[RATIO][k]))
             give_birth(swarm, random, k);
     swarm->born = true;
-    swarm->output[GRADIENT] = gradient;
     lyap_function_run(&swarm->function,
-                      (const double *[]){swarm->lesson->parameters->values, swarm->z,
+                      (const double *[]){swarm->job.lesson->parameters->values, swarm->z,
                                          swarm->command, swarm->level, swarm->origin,
                                          swarm->corner_origin},
                       swarm->output);
     for (size_t k = 0; k < SWARM; k++) {
-        stats->worst = fmax(stats->worst, swarm->output[RATIO][k]);
+        job->stats.worst = fmax(job->stats.worst, swarm->output[RATIO][k]);
         climb(swarm, k);
     }
 }
 
-static void free_swarm(struct lyap_job *job)
+static void close_swarm(struct lyap_job *job)
 {
-    struct swarm *swarm = (struct swarm *)job;
-    lyap_function_close(&swarm->function);
-    lyap_pool_free(swarm->pool);
-    free(swarm);
+    lyap_function_close(&((struct swarm *)job)->function);
 }
 
 struct lyap_job *lyap_region_job(const struct lyap_lesson *lesson)
 {
-    const struct lyap_problem *problem = lesson->parameters->problem;
+    const struct lyap_problem *problem = lesson->problem;
     size_t nodes = lyap_grid_nodes(problem->grid), n = problem->states, m = problem->inputs;
-    struct swarm *swarm = lyap_alloc(1, sizeof *swarm);
-    swarm->job = (struct lyap_job){run_swarm, free_swarm};
-    swarm->lesson = lesson;
-    swarm->problem = problem;
+    struct swarm *swarm =
+        lyap_job_new(sizeof *swarm, (struct lyap_job){run_swarm, close_swarm, .lesson = lesson});
     swarm->corners = (CORNERS + nodes - 1) / nodes * nodes;
-    swarm->z = lyap_pool_doubles(&swarm->pool, SWARM * n);
-    swarm->command = lyap_pool_doubles(&swarm->pool, SWARM * m);
-    swarm->origin = lyap_pool_doubles(&swarm->pool, 2 * problem->point * SWARM);
-    swarm->corner_origin = lyap_pool_doubles(&swarm->pool, 2 * problem->point * swarm->corners);
-    swarm->work = lyap_pool_doubles(&swarm->pool, lyap_plant_work_size(problem->plant));
-    swarm->moves = lyap_pool_doubles(&swarm->pool, 2 * n);
+    swarm->z = lyap_pool_doubles(&swarm->job.pool, SWARM * n);
+    swarm->command = lyap_pool_doubles(&swarm->job.pool, SWARM * m);
+    swarm->origin = lyap_pool_doubles(&swarm->job.pool, 2 * problem->point * SWARM);
+    swarm->corner_origin = lyap_pool_doubles(&swarm->job.pool, 2 * problem->point * swarm->corners);
+    swarm->move = lyap_pool_doubles(&swarm->job.pool, n);
+    swarm->turn = lyap_pool_doubles(&swarm->job.pool, n);
     for (size_t k = PLACED; k <= CLIMB + m; k++)
-        swarm->output[k] = lyap_pool_doubles(&swarm->pool, SWARM * (n + m));
+        swarm->output[k] = lyap_pool_doubles(&swarm->job.pool, SWARM * (n + m));
+    swarm->output[GRADIENT] = swarm->job.gradient;
     swarm->function = compile_swarm(swarm);
     return &swarm->job;
 }

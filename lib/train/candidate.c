@@ -1,14 +1,8 @@
 #include "train/candidate.h"
 
 #include "base/memory.h"
-#include "base/number.h"
 
 #include <stdlib.h>
-
-/* Contexts are drawn beyond their range and put back, so that a tenth land at each edge. */
-#define CONTEXT_REACH 0.625
-/* A context beyond its range stops the loop, so episodes start this share of it inside. */
-#define CONTEXT_INSET 0.01
 
 struct lyap_candidate *lyap_candidate_new(const struct lyap_config *config,
                                           const struct lyap_plant *plant,
@@ -37,30 +31,4 @@ void lyap_candidate_free(struct lyap_candidate *candidate)
     lyap_controller_free(candidate->controller);
     lyap_model_free(candidate->model);
     free(candidate);
-}
-
-struct lyap_scenario *lyap_training_scenario(const struct lyap_problem *problem, uint64_t ticks,
-                                             bool noisy, struct lyap_error *error)
-{
-    const char *text = noisy ? "{sensors: {noise: declared}, actuators: {noise: declared}}" : "{}";
-    struct lyap_scenario *scenario =
-        lyap_scenario_parse("training", text, problem->config, problem->plant, error);
-    if (scenario) {
-        scenario->ticks = ticks;
-        scenario->seed = (uint64_t)problem->config->train_seed;
-    }
-    return scenario;
-}
-
-void lyap_training_origin(const struct lyap_problem *problem, struct lyap_random *random,
-                          double *work, double *origin)
-{
-    double context[LYAP_MAX_CONTEXTS];
-    lyap_problem_draw_context(problem, random, NULL, CONTEXT_REACH, context);
-    for (size_t k = 0; k < problem->contexts; k++) {
-        const struct lyap_axis *axis = &problem->grid->axis[k];
-        double inset = CONTEXT_INSET * (axis->max - axis->min);
-        context[k] = lyap_clamp(context[k], axis->min + inset, axis->max - inset);
-    }
-    lyap_problem_draw_origin(problem, random, work, context, origin);
 }

@@ -2,8 +2,7 @@
 #ifndef LYAP_TRAIN_CANDIDATE_H
 #define LYAP_TRAIN_CANDIDATE_H
 
-#include "sim/scenario.h"
-#include "train/problem.h"
+#include "controller/controller.h"
 
 struct lyap_candidate {
     struct lyap_config config; /* the user's, with the policy's kind changed */
@@ -18,12 +17,5 @@ struct lyap_candidate *lyap_candidate_new(const struct lyap_config *config,
                                           const struct lyap_weights *weights, bool lqr,
                                           struct lyap_error *error);
 void lyap_candidate_free(struct lyap_candidate *candidate);
-
-/* Declared delay, dead-bands and resolution; and, if `noisy`, all of the declared noise. */
-struct lyap_scenario *lyap_training_scenario(const struct lyap_problem *problem, uint64_t ticks,
-                                             bool noisy, struct lyap_error *error);
-/* Draws an origin anywhere in the context's range, but far enough in for an episode to stay so. */
-void lyap_training_origin(const struct lyap_problem *problem, struct lyap_random *random,
-                          double *work, double *origin);
 
 #endif

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "sim/episode.h"
-#include "train/candidate.h"
 
 #include <float.h>
 #include <math.h>
@@ -20,8 +19,6 @@
 struct collection {
     struct lyap_experience *experience;
     const struct lyap_controller *controller;
-    struct lyap_scenario *quiet, *noisy;
-    size_t first; /* the number of its first episode */
 };
 
 struct recorder {
@@ -155,24 +152,27 @@ static void record_episode(void *shared, size_t index, size_t worker)
     const struct collection *collection = shared;
     const struct lyap_experience *experience = collection->experience;
     const struct lyap_problem *problem = experience->problem;
-    size_t number = collection->first + index;
+    size_t number = experience->collected + index;
+    struct lyap_pool *pool = NULL;
+    double *origin = lyap_pool_doubles(&pool, 2 * problem->point),
+           share = problem->config->train_noisy;
     struct recorder recorder = {.problem = problem,
                                 .controller = collection->controller,
                                 .tape = &experience->tape[number % experience->capacity],
-                                .work = lyap_doubles(lyap_plant_work_size(problem->plant)),
-                                .expected = lyap_doubles(problem->states),
-                                .disturbed = lyap_doubles(problem->states)};
+                                .origin = origin,
+                                .work =
+                                    lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant)),
+                                .expected = lyap_pool_doubles(&pool, problem->states),
+                                .disturbed = lyap_pool_doubles(&pool, problem->states)};
     struct lyap_random random = lyap_problem_random(problem, LYAP_CHANCE_EPISODE, number);
-    double *origin = lyap_doubles(2 * problem->point), share = problem->config->train_noisy;
     bool initial = number % INITIAL_ONE_IN == INITIAL_ONE_IN - 1;
     double context[LYAP_MAX_CONTEXTS];
     for (size_t k = 0; k < problem->contexts; k++)
-        context[k] = problem->plant->variable[problem->states + k].initial;
+        context[k] = LYAP_CONTEXT(problem->plant, problem->plant->variable)[k].initial;
     if (initial)
         lyap_problem_draw_origin(problem, &random, recorder.work, context, origin);
     else
         lyap_training_origin(problem, &random, recorder.work, origin);
-    recorder.origin = origin;
 
     free_tape(recorder.tape);
     *recorder.tape = (struct lyap_noise_tape){
@@ -180,28 +180,23 @@ static void record_episode(void *shared, size_t index, size_t worker)
         .visits = lyap_alloc(experience->frames * visit_size(problem), sizeof(float)),
         .noise =
             lyap_alloc(experience->frames * 2 * lyap_noise_width(problem), sizeof(lyap_bfloat16))};
-    memcpy(recorder.tape->context, origin + problem->states, problem->contexts * sizeof(double));
-    bool noisy = recorder.tape->noisy =
-        floor((double)(number + 1) * share) > floor((double)number * share);
-    lyap_episode_run(
-        &(struct lyap_episode){.scenario = noisy ? collection->noisy : collection->quiet,
-                               .controller = collection->controller,
-                               .number = number,
-                               .start = origin,
-                               .watch = record_tick,
-                               .user = &recorder});
-    free(origin);
-    free(recorder.expected);
-    free(recorder.disturbed);
-    free(recorder.work);
+    memcpy(recorder.tape->context, LYAP_CONTEXT(problem->plant, origin),
+           problem->contexts * sizeof(double));
+    recorder.tape->noisy = floor((double)(number + 1) * share) > floor((double)number * share);
+    struct lyap_scenario scenario = recorder.tape->noisy ? *problem->noisy : *problem->quiet;
+    scenario.ticks = experience->frames * problem->grain;
+    lyap_episode_run(&(struct lyap_episode){&scenario, collection->controller, number, origin,
+                                            .watch = record_tick, .user = &recorder});
+    lyap_pool_free(pool);
 }
 
-static int record_episodes(struct collection *collection, size_t threads, struct lyap_error *error)
+int lyap_experience_collect(struct lyap_experience *experience,
+                            const struct lyap_controller *controller, size_t threads,
+                            struct lyap_error *error)
 {
-    struct lyap_experience *experience = collection->experience;
     size_t count = (size_t)experience->problem->config->train_episodes;
     count = count < experience->capacity ? count : experience->capacity;
-    lyap_parallel(count, threads, record_episode, collection);
+    lyap_parallel(count, threads, record_episode, &(struct collection){experience, controller});
     experience->collected += count;
     experience->count =
         experience->collected < experience->capacity ? experience->collected : experience->capacity;
@@ -210,20 +205,4 @@ static int record_episodes(struct collection *collection, size_t threads, struct
             return 0;
     return lyap_fail(error, "the loop took control in no training episode; lyapctl check and "
                             "lyapctl eval show why");
-}
-
-int lyap_experience_collect(struct lyap_experience *experience,
-                            const struct lyap_controller *controller, size_t threads,
-                            struct lyap_error *error)
-{
-    const struct lyap_problem *problem = experience->problem;
-    uint64_t ticks = experience->frames * problem->grain;
-    struct collection collection = {
-        experience, controller, lyap_training_scenario(problem, ticks, false, error),
-        lyap_training_scenario(problem, ticks, true, error), experience->collected};
-    int status =
-        collection.quiet && collection.noisy ? record_episodes(&collection, threads, error) : -1;
-    lyap_scenario_free(collection.quiet);
-    lyap_scenario_free(collection.noisy);
-    return status;
 }

@@ -30,7 +30,6 @@ void lyap_function_close(struct lyap_function *function)
 {
     lyap_program_free(function->program);
     free(function->work);
-    *function = (struct lyap_function){0};
 }
 
 void lyap_function_run(const struct lyap_function *function, const double *const *inputs,

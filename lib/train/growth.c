@@ -12,7 +12,6 @@
 #include "train/function.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define DIRECTIONS 64
@@ -25,12 +24,9 @@
 
 struct growth {
     struct lyap_job job;
-    const struct lyap_lesson *lesson;
-    const struct lyap_problem *problem;
     struct lyap_function test, slope;
-    double *direction, *origin, *factor, *work;
+    double *direction, *origin, *factor;
     double reach[RAYS], edge[RAYS], log_V[RAYS], excess[RAYS]; /* the first two as log radii */
-    struct lyap_pool *pool;
 };
 
 struct rays {
@@ -41,12 +37,14 @@ struct rays {
 
 static struct rays open_rays(const struct growth *growth)
 {
-    struct rays rays = {.learner = lyap_learner_open(growth->lesson->parameters)};
-    size_t widths[] = {growth->problem->states, 2 * growth->problem->point, 1, 1};
+    struct rays rays = {.learner = lyap_learner_open(growth->job.lesson->parameters)};
+    size_t widths[] = {growth->job.lesson->problem->states, 2 * growth->job.lesson->problem->point,
+                       1, 1};
     rays.input[0] = rays.learner.weights;
     for (size_t k = 0; k < LYAP_COUNT(widths); k++)
         rays.input[k + 1] = lyap_graph_input(rays.learner.graph, RAYS, widths[k]);
-    rays.origin = lyap_problem_origin(growth->problem, rays.learner.graph, rays.input[2]);
+    rays.origin =
+        lyap_problem_origin(growth->job.lesson->problem, rays.learner.graph, rays.input[2]);
     return rays;
 }
 
@@ -128,7 +126,7 @@ static void compile(struct growth *growth)
         lyap_graph_scale(graph, lyap_graph_sub(graph, level, log_V(&rays, edge)), 0.5));
     radius = soft_minimum(graph, lyap_graph_reshape(graph, radius, DIRECTIONS, AGES));
     lyap_node loss = lyap_graph_scale(graph, lyap_graph_mean(graph, radius),
-                                      -growth->problem->config->train_growth);
+                                      -growth->job.lesson->problem->config->train_growth);
     lyap_node gradient = lyap_graph_derivative(graph, loss, LYAP_NO_NODE, rays.input[0]);
     growth->slope = lyap_function_open(graph, 5, rays.input, 1, &gradient);
     lyap_learner_close(&rays.learner);
@@ -138,12 +136,12 @@ static void compile(struct growth *growth)
  */
 static void draw_rays(struct growth *growth, struct lyap_random *random)
 {
-    const struct lyap_problem *problem = growth->problem;
+    const struct lyap_problem *problem = growth->job.lesson->problem;
     size_t n = problem->states;
     double normal[LYAP_MAX_STATES] = {0}, context[LYAP_MAX_CONTEXTS];
     for (size_t i = 0; i < n; i++) {
         normal[i] = 1;
-        lyap_metric_solve(growth->lesson->metric, lyap_grid_nodes(problem->grid) / 2, normal,
+        lyap_metric_solve(growth->job.lesson->metric, lyap_grid_nodes(problem->grid) / 2, normal,
                           growth->factor + i * n);
         normal[i] = 0;
     }
@@ -160,19 +158,17 @@ static void draw_rays(struct growth *growth, struct lyap_random *random)
         if (ray % AGES < 2)
             lyap_grid_context(problem->grid, ray % AGES * (lyap_grid_nodes(problem->grid) - 1),
                               context);
-        lyap_problem_draw_origin(problem, random, growth->work, context,
+        lyap_problem_draw_origin(problem, random, growth->job.plant_work, context,
                                  growth->origin + ray * 2 * problem->point);
     }
 }
 
-static void run(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                struct lyap_loss_stats *stats)
+static void run(struct lyap_job *job, struct lyap_random *random)
 {
     struct growth *growth = (struct growth *)job;
-    const double *inputs[] = {growth->lesson->parameters->values, growth->direction, growth->origin,
-                              growth->reach, growth->edge};
+    const double *inputs[] = {growth->job.lesson->parameters->values, growth->direction,
+                              growth->origin, growth->reach, growth->edge};
     double step = log(FARTHEST) / 2, level = INFINITY;
-    (void)stats;
     draw_rays(growth, random);
     memset(growth->reach, 0, sizeof growth->reach);
     memset(growth->excess, 0, sizeof growth->excess);
@@ -186,31 +182,28 @@ static void run(struct lyap_job *job, struct lyap_random *random, double *gradie
         level = fmin(level, growth->log_V[ray]);
     for (size_t ray = 0; ray < RAYS; ray++)
         growth->edge[ray] = growth->reach[ray] + (level - growth->log_V[ray]) / 2;
-    lyap_function_run(&growth->slope, inputs, &gradient);
+    lyap_function_run(&growth->slope, inputs, &job->gradient);
 }
 
-static void free_growth(struct lyap_job *job)
+static void close_growth(struct lyap_job *job)
 {
     struct growth *growth = (struct growth *)job;
     lyap_function_close(&growth->test);
     lyap_function_close(&growth->slope);
-    lyap_pool_free(growth->pool);
-    free(growth);
 }
 
 struct lyap_job *lyap_growth_job(const struct lyap_lesson *lesson)
 {
-    const struct lyap_problem *problem = lesson->parameters->problem;
+    const struct lyap_problem *problem = lesson->problem;
     if (problem->config->train_growth == 0)
         return NULL;
-    struct growth *growth = lyap_alloc(1, sizeof *growth);
-    *growth = (struct growth){{run, free_growth}, lesson, .problem = problem};
-    growth->direction = lyap_pool_alloc(&growth->pool, RAYS * problem->states, sizeof(double));
-    growth->origin = lyap_pool_alloc(&growth->pool, 2 * problem->point * RAYS, sizeof(double));
-    growth->factor =
-        lyap_pool_alloc(&growth->pool, problem->states * problem->states, sizeof(double));
-    growth->work =
-        lyap_pool_alloc(&growth->pool, lyap_plant_work_size(problem->plant), sizeof(double));
+    struct growth *growth =
+        lyap_job_new(sizeof *growth, (struct lyap_job){run, close_growth, .lesson = lesson});
+    growth->direction = lyap_pool_doubles(&growth->job.pool, RAYS * problem->states);
+    growth->origin = lyap_pool_doubles(&growth->job.pool, 2 * problem->point * RAYS);
+    growth->factor = lyap_pool_doubles(&growth->job.pool, problem->states * problem->states);
+    growth->job.plant_work =
+        lyap_pool_doubles(&growth->job.pool, lyap_plant_work_size(problem->plant));
     compile(growth);
     return &growth->job;
 }

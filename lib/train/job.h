@@ -7,15 +7,15 @@
 
 /* What jobs saw, for the progress report. Each adds its share. */
 struct lyap_loss_stats {
-    double cost; /* the mean over rollouts */
-    double
-        decaying;  /* the share of their ticks on which the policy's command meets the condition */
-    double worst;  /* the largest decay / V found in the region under the best command, in 1/s */
-    double probes; /* the weighted probe losses */
+    double cost;     /* the mean over rollouts */
+    double decaying; /* the share of their ticks on which the command meets the condition */
+    double worst;    /* the largest decay / V found in the region under the best command, in 1/s */
+    double probes;   /* the weighted probe losses */
 };
 
 /* All that a job may read. It holds for one round. */
 struct lyap_lesson {
+    const struct lyap_problem *problem;
     const struct lyap_parameters *parameters;
     const struct lyap_metric *metric;
     const struct lyap_experience *experience;
@@ -26,13 +26,21 @@ struct lyap_lesson {
     double done;   /* the share of the rounds, with this one */
 };
 
-/* The first member of each job's own structure. */
+/* The first member of each term's own structure. */
 struct lyap_job {
-    /* Writes the gradient of its loss in the parameters. */
-    void (*run)(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                struct lyap_loss_stats *stats);
-    void (*free)(struct lyap_job *job);
+    /* Writes `gradient`, and adds to `stats`. */
+    void (*run)(struct lyap_job *job, struct lyap_random *random);
+    /* Releases what the term holds outside `pool`. */
+    void (*close)(struct lyap_job *job);
+    const struct lyap_lesson *lesson;
+    struct lyap_pool *pool; /* holds the structure too */
+    double *gradient;       /* in the parameters */
+    double *plant_work;
+    struct lyap_loss_stats stats;
 };
+
+/* Allocates a term's structure of `size` bytes, whose first member starts as `base`. */
+void *lyap_job_new(size_t size, struct lyap_job base);
 
 /* The cost, and the decay condition along the way, differentiated through rollouts. */
 struct lyap_job *lyap_rollout_job(const struct lyap_lesson *lesson);

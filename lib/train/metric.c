@@ -27,7 +27,7 @@ struct lyap_metric {
     double *need;     /* the factor that each node needs to meet the bound */
     size_t *tightest; /* and the state that needs it */
     double factor;    /* the largest */
-    double *witness, *slope;
+    double *witness, *slope, *unit;
     struct lyap_function gauge_slope;
     struct lyap_pool *pool;
 };
@@ -42,7 +42,7 @@ static struct lyap_function compile_gauge_slope(const struct lyap_metric *metric
         left[k] = k / rank;
         right[k] = k % rank;
     }
-    lyap_node w = lyap_graph_input(graph, metric->nodes, metric->states), slope;
+    lyap_node w = lyap_graph_input(graph, metric->nodes, metric->states);
     lyap_node base = lyap_network_tensor(&learner.network, "quadratic.base");
     lyap_node basis = lyap_network_tensor(&learner.network, "quadratic.basis");
     lyap_node y = lyap_graph_matmul(graph, w, false, basis, true);
@@ -53,7 +53,7 @@ static struct lyap_function compile_gauge_slope(const struct lyap_metric *metric
     value =
         lyap_graph_add(graph, value, lyap_graph_row_dot(graph, w, lyap_graph_mul(graph, w, base)));
     value = lyap_graph_add(graph, value, lyap_learner_dense_form(&learner, w));
-    slope = lyap_graph_derivative(graph, value, LYAP_NO_NODE, learner.weights);
+    lyap_node slope = lyap_graph_derivative(graph, value, LYAP_NO_NODE, learner.weights);
     struct lyap_function function =
         lyap_function_open(graph, 2, (lyap_node[]){learner.weights, w}, 1, &slope);
     lyap_learner_close(&learner);
@@ -83,7 +83,8 @@ struct lyap_metric *lyap_metric_new(struct lyap_parameters *parameters)
     metric->need = lyap_pool_doubles(&metric->pool, nodes);
     metric->tightest = lyap_pool_alloc(&metric->pool, nodes, sizeof *metric->tightest);
     metric->witness = lyap_pool_doubles(&metric->pool, nodes * n);
-    metric->slope = lyap_pool_doubles(&metric->pool, parameters->count + n);
+    metric->slope = lyap_pool_doubles(&metric->pool, parameters->count);
+    metric->unit = lyap_pool_doubles(&metric->pool, n);
     metric->gauge_slope = compile_gauge_slope(metric);
     return metric;
 }
@@ -203,7 +204,7 @@ void lyap_metric_chain(struct lyap_metric *metric, double *gradient)
 {
     const struct lyap_parameters *parameters = metric->parameters;
     size_t n = metric->states;
-    double total = 0, *unit = metric->slope + parameters->count;
+    double total = 0, *unit = metric->unit;
     for (size_t node = 0; node < metric->nodes; node++) {
         double share = pow(metric->need[node] / metric->factor, SOFTNESS);
         double *witness = metric->witness + node * n;

@@ -33,14 +33,9 @@ struct lyap_objective {
     double *lqr_weights; /* a point */
 };
 
-static size_t point_size(const struct lyap_plant *plant)
-{
-    return lyap_plant_point_size(plant);
-}
-
 static void add_term(struct lyap_objective *objective, struct term term)
 {
-    objective->terms = lyap_resize(objective->terms, objective->count + 1, sizeof term);
+    objective->terms = lyap_grow(objective->terms, objective->count, sizeof term);
     objective->terms[objective->count++] = term;
 }
 
@@ -58,7 +53,7 @@ static int check_term(const struct lyap_plant *plant, const struct term *term, c
                             name);
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node value =
-        lyap_plant_graph_formula(plant, graph, lyap_graph_input(graph, 1, point_size(plant)), NULL,
+        lyap_plant_graph_formula(plant, graph, lyap_graph_input(graph, 1, lyap_plant_point_size(plant)), NULL,
                                  0, term->text, term->place, error);
     const double *constant = value == LYAP_NO_NODE ? NULL : lyap_graph_at(graph, value).values;
     bool negative = constant && !(*constant >= 0);
@@ -87,7 +82,8 @@ struct lyap_objective *lyap_objective_new(const struct lyap_config *config,
                                           const struct lyap_plant *plant, struct lyap_error *error)
 {
     struct lyap_objective *objective = lyap_alloc(1, sizeof *objective);
-    *objective = (struct lyap_objective){config, plant, NULL, 0, lyap_doubles(point_size(plant))};
+    *objective =
+        (struct lyap_objective){config, plant, NULL, 0, lyap_doubles(lyap_plant_point_size(plant))};
     if (lyap_design_weights(config, plant, objective->lqr_weights, error) ||
         add_terms(objective, &config->train_error_weight, ERROR, false, error) ||
         add_terms(objective, &config->train_effort_weight, EFFORT, false, error) ||
@@ -129,7 +125,7 @@ static lyap_node offset_of(const struct lyap_objective *objective, const struct 
     size_t before = term->measure == EFFORT ? lyap_plant_order(plant) : 0;
     lyap_node now = lyap_graph_columns(episode->graph, values, term->first - before, term->count);
     lyap_node rest = lyap_graph_columns(episode->graph, episode->origin,
-                                        point_size(plant) + term->first, term->count);
+                                        lyap_plant_point_size(plant) + term->first, term->count);
     return lyap_graph_sub(episode->graph, now, rest);
 }
 
@@ -179,7 +175,8 @@ static lyap_node amount_of(const struct lyap_objective *objective, const struct 
     struct lyap_error checked_before;
     if (!term->text)
         return lyap_graph_scalar(graph, 1);
-    lyap_node start = lyap_graph_columns(graph, episode->origin, 0, point_size(objective->plant));
+    lyap_node start =
+        lyap_graph_columns(graph, episode->origin, 0, lyap_plant_point_size(objective->plant));
     return lyap_graph_hinge(graph,
                             lyap_plant_graph_formula(objective->plant, graph, start, NULL, 0,
                                                      term->text, term->place, &checked_before));

@@ -84,30 +84,30 @@ static void follow_side(const struct side *side, const double *outer, bool refre
 }
 
 static void follow_sides(const struct block_memory *block, const double *gradient, bool refresh,
-                         double *scratch)
+                         double *product)
 {
     size_t rows = block->rows, columns = block->columns;
     if (block->left.size) {
-        lyap_blas_matmul(false, true, rows, columns, rows, gradient, gradient, scratch);
-        follow_side(&block->left, scratch, refresh);
+        lyap_blas_matmul(false, true, rows, columns, rows, gradient, gradient, product);
+        follow_side(&block->left, product, refresh);
     }
     if (block->right.size) {
-        lyap_blas_matmul(true, false, columns, rows, columns, gradient, gradient, scratch);
-        follow_side(&block->right, scratch, refresh);
+        lyap_blas_matmul(true, false, columns, rows, columns, gradient, gradient, product);
+        follow_side(&block->right, product, refresh);
     }
 }
 
 /* In place: into the eigenbases, or back out of them. */
-static void turn(const struct block_memory *block, bool back, double *matrix, double *scratch)
+static void turn(const struct block_memory *block, bool back, double *matrix, double *product)
 {
     size_t rows = block->rows, columns = block->columns, bytes = rows * columns * sizeof *matrix;
     if (block->left.size) {
-        lyap_blas_matmul(back, false, rows, rows, columns, block->left.axes, matrix, scratch);
-        memcpy(matrix, scratch, bytes);
+        lyap_blas_matmul(back, false, rows, rows, columns, block->left.axes, matrix, product);
+        memcpy(matrix, product, bytes);
     }
     if (block->right.size) {
-        lyap_blas_matmul(false, !back, rows, columns, columns, matrix, block->right.axes, scratch);
-        memcpy(matrix, scratch, bytes);
+        lyap_blas_matmul(false, !back, rows, columns, columns, matrix, block->right.axes, product);
+        memcpy(matrix, product, bytes);
     }
 }
 
@@ -115,15 +115,15 @@ static void turn(const struct block_memory *block, bool back, double *matrix, do
 static void find_direction(const struct block_memory *block, double steps, double *gradient)
 {
     size_t count = block->rows * block->columns, left = block->left.size, right = block->right.size;
-    double *scratch = lyap_doubles(2 * count + left * left + right * right);
-    double *turned_gradient = scratch + count + left * left + right * right;
-    follow_sides(block, gradient, fmod(steps, REFRESH_STEPS) == 1, scratch);
+    double *product = lyap_doubles(count + left * left + right * right);
+    double *turned_gradient = lyap_doubles(count);
+    follow_sides(block, gradient, fmod(steps, REFRESH_STEPS) == 1, product);
     for (size_t k = 0; k < count; k++) {
         turned_gradient[k] = gradient[k];
         gradient[k] = block->mean[k] += (1 - MEAN_MEMORY) * (gradient[k] - block->mean[k]);
     }
-    turn(block, false, turned_gradient, scratch);
-    turn(block, false, gradient, scratch);
+    turn(block, false, turned_gradient, product);
+    turn(block, false, gradient, product);
     double mean_share = 1 - pow(MEAN_MEMORY, steps), square_share = 1 - pow(SQUARE_MEMORY, steps);
     for (size_t k = 0; k < count; k++) {
         double square = turned_gradient[k] * turned_gradient[k];
@@ -133,8 +133,9 @@ static void find_direction(const struct block_memory *block, double steps, doubl
         gradient[k] =
             mean / (fmax(sqrt(block->square[k] / square_share), fabs(mean)) + LEAST_SLOPE);
     }
-    turn(block, true, gradient, scratch);
-    free(scratch);
+    turn(block, true, gradient, product);
+    free(turned_gradient);
+    free(product);
 }
 
 static void clip(size_t count, double *gradient, double *usual)

@@ -27,6 +27,7 @@ struct lyap_parameter_map {
     size_t diagonal_at, dense_at, factor_at;
     struct lyap_function exporter;
     double **exported;
+    struct lyap_pool *pool;
 };
 
 static void add_networks(const struct lyap_problem *problem, struct lyap_weights *model)
@@ -79,8 +80,7 @@ static size_t append(struct lyap_parameters *parameters, size_t rows, size_t col
                      const double *values)
 {
     size_t at = parameters->count, count = rows * columns;
-    parameters->block =
-        lyap_resize(parameters->block, parameters->blocks + 1, sizeof *parameters->block);
+    parameters->block = lyap_grow(parameters->block, parameters->blocks, sizeof *parameters->block);
     parameters->block[parameters->blocks++] = (struct lyap_block){at, rows, columns, false};
     parameters->count += count;
     parameters->values = lyap_resize(parameters->values, parameters->count, sizeof(double));
@@ -146,7 +146,7 @@ static void compile_exporter(struct lyap_parameters *parameters)
     struct lyap_learner learner = lyap_learner_open(parameters);
     size_t count = 0, tensors = parameters->model->tensors;
     lyap_node *outputs = lyap_alloc(tensors, sizeof *outputs);
-    map->exported = lyap_alloc(tensors, sizeof *map->exported);
+    map->exported = lyap_pool_alloc(&map->pool, tensors, sizeof *map->exported);
     for (size_t k = 0; k < tensors; k++) {
         outputs[count] = learner.network.node[k];
         if (map->shape.dense && strcmp(parameters->model->tensor[k].name, "quadratic.base") == 0)
@@ -165,11 +165,12 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
     struct lyap_parameter_map *map = parameters->map = lyap_alloc(1, sizeof *map);
     parameters->problem = problem;
     parameters->model = lyap_weights_copy(lyap_model_weights(problem->base->model));
-    map->shape = lyap_quadratic_shape_open(problem);
+    map->shape = lyap_quadratic_shape_open(problem, &map->pool);
     add_networks(problem, parameters->model);
     add_quadratic(problem, &map->shape, parameters->model);
 
-    map->tensor_at = lyap_alloc(parameters->model->tensors, sizeof *map->tensor_at);
+    map->tensor_at =
+        lyap_pool_alloc(&map->pool, parameters->model->tensors, sizeof *map->tensor_at);
     for (size_t k = 0; k < parameters->model->tensors; k++)
         map->tensor_at[k] = NOT_LEARNED;
     if (problem->learns_policy)
@@ -191,10 +192,8 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
 void lyap_parameters_free(struct lyap_parameters *parameters)
 {
     lyap_function_close(&parameters->map->exporter);
-    lyap_quadratic_shape_close(&parameters->map->shape);
     lyap_weights_free(parameters->model);
-    free(parameters->map->exported);
-    free(parameters->map->tensor_at);
+    lyap_pool_free(parameters->map->pool);
     free(parameters->map);
     free(parameters->values);
     free(parameters->block);
@@ -225,8 +224,9 @@ static lyap_node term_shares(struct lyap_graph *graph, const struct lyap_grid *g
 }
 
 /* L L' for each grid node, as the sum of the outer products of L's columns. */
-static lyap_node core_node(const struct lyap_learner *learner, const struct lyap_parameter_map *map)
+static lyap_node core_node(const struct lyap_learner *learner)
 {
+    const struct lyap_parameter_map *map = learner->map;
     struct lyap_graph *graph = learner->graph;
     const struct lyap_grid *grid = learner->problem->grid;
     size_t rank = map->shape.rank, entries = rank * rank;
@@ -269,7 +269,7 @@ struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters)
                 &learner, map->diagonal_at, tensor->columns,
                 lyap_graph_constant(learner.graph, 1, tensor->columns, map->shape.diagonal));
         else if (strcmp(tensor->name, "quadratic.core") == 0)
-            learner.network.node[k] = core_node(&learner, map);
+            learner.network.node[k] = core_node(&learner);
     }
     return learner;
 }
@@ -336,7 +336,7 @@ lyap_node lyap_learner_next_command(struct lyap_learner *learner,
     struct lyap_graph *graph = learner->graph;
     double safe[LYAP_MAX_INPUTS];
     for (size_t j = 0; j < plant->inputs; j++)
-        safe[j] = plant->variable[lyap_plant_order(plant) + j].safe;
+        safe[j] = LYAP_INPUTS(plant, plant->variable)[j].safe;
     last = lyap_problem_saturate(learner->problem, graph, last);
     struct lyap_policy_nodes query =
         query_after(graph, origin, states, once_going(graph, going, last, safe));

@@ -5,11 +5,6 @@
 /* The store is larger than the caches, so frames are asked for this many steps early. */
 #define STEPS_AHEAD 2
 
-struct lyap_playback lyap_playback_open(const struct lyap_problem *problem, size_t stride)
-{
-    return (struct lyap_playback){.width = lyap_noise_width(problem), .stride = stride};
-}
-
 void lyap_playback_load(struct lyap_playback *playback, size_t lane,
                         const struct lyap_noise_tape *tape, const struct lyap_noise_tape *partner,
                         double angle, size_t first_frame)

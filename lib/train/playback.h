@@ -8,13 +8,12 @@
 #include "train/experience.h"
 
 struct lyap_playback {
-    size_t width, stride; /* the second: frames in a step, 1 or 2 */
+    size_t width, stride; /* the caller sets lyap_noise_width(), and frames in a step: 1 or 2 */
     const struct lyap_noise_tape *tape[2][LYAP_LANES];
     size_t frame[2][LYAP_LANES];
     float share[2][LYAP_LANES];
 };
 
-struct lyap_playback lyap_playback_open(const struct lyap_problem *problem, size_t stride);
 /* Load lane 0 first: it lends its tapes, silent, to the lanes that get none. */
 void lyap_playback_load(struct lyap_playback *playback, size_t lane,
                         const struct lyap_noise_tape *tape, const struct lyap_noise_tape *partner,

@@ -1,6 +1,7 @@
 #include "train/problem.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "config/text.h"
 #include "reference/reference.h"
 
@@ -10,9 +11,14 @@
 #include <string.h>
 
 #define COUNTEREXAMPLE_FILE_LIMIT ((size_t)64 << 20)
+#define NOISY "{sensors: {noise: declared}, actuators: {noise: declared}}"
 #define MOST_GRAINS 20000
 /* With no train.start.max, starts reach this share of each state's scale, or of its room. */
 #define DEFAULT_REACH 0.25
+/* Contexts are drawn beyond their range and put back, so that a tenth land at each edge. */
+#define CONTEXT_REACH 0.625
+/* A context beyond its range stops the loop, so episodes start this share of it inside. */
+#define CONTEXT_INSET 0.01
 
 static int read_sizes(const struct lyap_plant *plant, const struct lyap_named_list *list,
                       double *sizes, struct lyap_error *error)
@@ -66,7 +72,7 @@ static bool read_counterexample(struct lyap_problem *problem, const char *line)
 {
     json_t *object = json_loads(line, JSON_REJECT_DUPLICATES, NULL);
     const json_t *x = json_object_get(object, "x");
-    size_t count = problem->states + problem->contexts, at = problem->counterexample_count++;
+    size_t count = lyap_plant_order(problem->plant), at = problem->counterexample_count++;
     problem->counterexamples =
         lyap_resize(problem->counterexamples, at + 1, problem->point * sizeof(double));
     double *point =
@@ -93,7 +99,7 @@ static int read_counterexamples(struct lyap_problem *problem, const char *path,
         if (line[strspn(line, " \t\r")] && !read_counterexample(problem, line))
             status = lyap_fail_at(error, (struct lyap_place){path, number, 0},
                                   "expected {\"x\": [...]} with %zu numbers: states, then context",
-                                  problem->states + problem->contexts);
+                                  lyap_plant_order(problem->plant));
     }
     free(text);
     return status;
@@ -118,11 +124,10 @@ static int read_probes(struct lyap_problem *problem, struct lyap_error *error)
 {
     const struct lyap_named_list *list = &problem->config->train_probes;
     for (size_t k = 0; k < list->count; k++) {
-        struct lyap_error cause;
         int probe = lyap_text_choice(list->entry[k].name,
-                                     "gain|spread|lipschitz|alignment|contrast", "probe", &cause);
+                                     "gain|spread|lipschitz|alignment|contrast", "probe", error);
         if (probe < 0)
-            return lyap_fail_at(error, list->entry[k].place, "%s", cause.text);
+            return lyap_fail_at(error, list->entry[k].place, "%s", error->text);
         problem->probe_weight[probe] = list->entry[k].value;
     }
     return 0;
@@ -144,6 +149,17 @@ static bool has_offsets(const struct lyap_problem *problem)
     return found;
 }
 
+static int open_scenario(struct lyap_problem *problem, const char *text,
+                         struct lyap_scenario **scenario, struct lyap_error *error)
+{
+    *scenario = lyap_scenario_parse("training", text, problem->config, problem->plant, error);
+    if (!*scenario)
+        return -1;
+    (*scenario)->ticks = problem->grains * problem->grain;
+    (*scenario)->seed = (uint64_t)problem->config->train_seed;
+    return 0;
+}
+
 int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller *base,
                       struct lyap_error *error)
 {
@@ -159,13 +175,14 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
                                      .contexts = plant->contexts,
                                      .inputs = plant->inputs,
                                      .point = point,
-                                     .learns_policy = config->train_policy == LYAP_TRAIN_LEARN,
-                                     .start_min = lyap_doubles(point),
-                                     .start_max = lyap_doubles(point),
-                                     .region = lyap_doubles(point),
-                                     .bound = lyap_doubles(point)};
+                                     .learns_policy = config->train_policy == LYAP_TRAIN_LEARN};
+    problem->start_min = lyap_pool_doubles(&problem->pool, point);
+    problem->start_max = lyap_pool_doubles(&problem->pool, point);
+    problem->region = lyap_pool_doubles(&problem->pool, point);
+    problem->bound = lyap_pool_doubles(&problem->pool, point);
     if (!problem->objective || read_timing(problem, error) || read_starts(problem, error) ||
-        read_probes(problem, error) ||
+        read_probes(problem, error) || open_scenario(problem, "{}", &problem->quiet, error) ||
+        open_scenario(problem, NOISY, &problem->noisy, error) ||
         lyap_model_wanted_bounds(plant, &config->bound, problem->bound, error) ||
         (config->train_counterexamples &&
          read_counterexamples(problem, config->train_counterexamples, error))) {
@@ -179,12 +196,10 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
 void lyap_problem_close(struct lyap_problem *problem)
 {
     lyap_objective_free(problem->objective);
-    free(problem->start_min);
-    free(problem->start_max);
-    free(problem->region);
-    free(problem->bound);
+    lyap_scenario_free(problem->quiet);
+    lyap_scenario_free(problem->noisy);
+    lyap_pool_free(problem->pool);
     free(problem->counterexamples);
-    *problem = (struct lyap_problem){0};
 }
 
 struct lyap_random lyap_problem_random(const struct lyap_problem *problem, enum lyap_chance use,
@@ -202,7 +217,7 @@ void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_r
         double low = problem->grid->axis[k].min, high = problem->grid->axis[k].max;
         double value = (centre ? centre[k] : (low + high) / 2) +
                        (high - low) * lyap_random_uniform(random, -reach, reach);
-        context[k] = fmin(fmax(value, low), high);
+        context[k] = lyap_clamp(value, low, high);
     }
 }
 
@@ -223,6 +238,19 @@ void lyap_problem_draw_origin(const struct lyap_problem *problem, struct lyap_ra
     }
 }
 
+void lyap_training_origin(const struct lyap_problem *problem, struct lyap_random *random,
+                          double *work, double *origin)
+{
+    double context[LYAP_MAX_CONTEXTS];
+    lyap_problem_draw_context(problem, random, NULL, CONTEXT_REACH, context);
+    for (size_t k = 0; k < problem->contexts; k++) {
+        const struct lyap_axis *axis = &problem->grid->axis[k];
+        double inset = CONTEXT_INSET * (axis->max - axis->min);
+        context[k] = lyap_clamp(context[k], axis->min + inset, axis->max - inset);
+    }
+    lyap_problem_draw_origin(problem, random, work, context, origin);
+}
+
 double lyap_problem_datum(const struct lyap_problem *problem, const double *origin, size_t state)
 {
     return problem->has_offsets ? origin[problem->point + state] : 0;
@@ -238,7 +266,7 @@ struct lyap_origin_nodes lyap_problem_origin(const struct lyap_problem *problem,
     nodes.rest = lyap_graph_columns(graph, origin, problem->point, problem->point);
     nodes.rest_states = lyap_graph_columns(graph, nodes.rest, 0, problem->states);
     nodes.rest_command =
-        lyap_graph_columns(graph, nodes.rest, problem->point - problem->inputs, problem->inputs);
+        lyap_graph_columns(graph, nodes.rest, lyap_plant_order(problem->plant), problem->inputs);
     nodes.datum = problem->has_offsets ? nodes.rest_states : lyap_graph_scalar(graph, 0);
     return nodes;
 }
@@ -254,7 +282,7 @@ lyap_node lyap_problem_point(struct lyap_graph *graph, lyap_node states, lyap_no
 /* One row of the inputs' lower or upper limits. */
 static lyap_node limits_of(const struct lyap_problem *problem, struct lyap_graph *graph, bool upper)
 {
-    const struct lyap_variable *input = problem->plant->variable + problem->point - problem->inputs;
+    const struct lyap_variable *input = LYAP_INPUTS(problem->plant, problem->plant->variable);
     double limits[LYAP_MAX_INPUTS];
     for (size_t j = 0; j < problem->inputs; j++)
         limits[j] = upper ? input[j].max : input[j].min;

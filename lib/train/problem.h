@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "controller/controller.h"
+#include "sim/scenario.h"
 #include "train/objective.h"
 
 /* In the order of train.policy's words. */
@@ -38,6 +39,10 @@ struct lyap_problem {
     double *counterexamples;                /* points */
     size_t counterexample_count;
     double probe_weight[LYAP_TRAINED_PROBES];
+    /* With the declared delay, dead-bands and resolution; the second with the declared noise too.
+     */
+    struct lyap_scenario *quiet, *noisy;
+    struct lyap_pool *pool;
 };
 
 /* Borrows the controller. On failure nothing is left to close. */
@@ -62,6 +67,10 @@ void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_r
 /* Fills in an origin, a start and its equilibrium, at a context. `work` is the plant's. */
 void lyap_problem_draw_origin(const struct lyap_problem *problem, struct lyap_random *random,
                               double *work, const double *context, double *origin);
+
+/* The same anywhere in the context's range, but far enough in for an episode to stay in it. */
+void lyap_training_origin(const struct lyap_problem *problem, struct lyap_random *random,
+                          double *work, double *origin);
 
 /*
  * What single precision measures a state from: its equilibrium, so that a position of 1000 m

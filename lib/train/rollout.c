@@ -16,7 +16,6 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Steps of each rollout at which the decay condition is judged. */
@@ -30,8 +29,6 @@
 
 struct rollout {
     struct lyap_job job;
-    const struct lyap_lesson *lesson;
-    const struct lyap_problem *problem;
     size_t width, tape_width; /* the first is the carry's */
     struct lyap_bptt *bptt;
     struct lyap_function ending;
@@ -39,21 +36,20 @@ struct rollout {
     struct lyap_playback playback;
     size_t *judged; /* how often each step is */
     float *carries, *tape, *adjoints;
-    double *origins, *last_rows, *slope_rows, *work, *gradient;
-    struct lyap_pool *pool;
+    double *origins, *last_rows, *slope_rows, *bptt_gradient;
 };
 
 static double step_seconds(const struct rollout *rollout)
 {
-    const struct lyap_problem *problem = rollout->problem;
-    return (double)(rollout->lesson->stride * problem->grain) * problem->base->period;
+    const struct lyap_problem *problem = rollout->job.lesson->problem;
+    return (double)(rollout->job.lesson->stride * problem->grain) * problem->base->period;
 }
 
 static struct lyap_episode_nodes episode_nodes(const struct rollout *rollout,
                                                struct lyap_graph *graph, size_t rows,
                                                lyap_node *carry)
 {
-    const struct lyap_problem *problem = rollout->problem;
+    const struct lyap_problem *problem = rollout->job.lesson->problem;
     size_t before = problem->states + problem->inputs;
     *carry = lyap_graph_input(graph, rows, rollout->width);
     struct lyap_episode_nodes episode = {.graph = graph};
@@ -72,17 +68,18 @@ static struct lyap_episode_nodes episode_nodes(const struct rollout *rollout,
 static lyap_node mean_command(const struct rollout *rollout, struct lyap_graph *graph,
                               lyap_node command, lyap_node last, lyap_node going)
 {
-    double ticks = (double)(rollout->lesson->stride * rollout->problem->grain);
+    double ticks = (double)(rollout->job.lesson->stride * rollout->job.lesson->problem->grain);
     lyap_node lead = lyap_graph_scale(graph, going, (ticks - 1) / (2 * ticks));
     lead = lyap_graph_mul(graph, lead, lyap_graph_sub(graph, command, last));
-    return lyap_problem_saturate(rollout->problem, graph, lyap_graph_add(graph, command, lead));
+    return lyap_problem_saturate(rollout->job.lesson->problem, graph,
+                                 lyap_graph_add(graph, command, lead));
 }
 
 static struct lyap_bptt *compile_step(const struct rollout *rollout)
 {
-    const struct lyap_problem *problem = rollout->problem;
+    const struct lyap_problem *problem = rollout->job.lesson->problem;
     size_t n = problem->states;
-    struct lyap_learner learner = lyap_learner_open(rollout->lesson->parameters);
+    struct lyap_learner learner = lyap_learner_open(rollout->job.lesson->parameters);
     struct lyap_graph *graph = learner.graph;
     struct lyap_bptt_step step = {.weights = learner.weights};
     struct lyap_episode_nodes episode = episode_nodes(rollout, graph, 1, &step.carry);
@@ -118,16 +115,17 @@ static struct lyap_function compile_ending(const struct rollout *rollout)
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node carry, outputs[2];
     struct lyap_episode_nodes episode =
-        episode_nodes(rollout, graph, rollout->lesson->rows, &carry);
-    lyap_node cost = lyap_objective_cost(rollout->problem->objective, &episode,
-                                         step_seconds(rollout) * (double)rollout->lesson->steps);
+        episode_nodes(rollout, graph, rollout->job.lesson->rows, &carry);
+    lyap_node cost =
+        lyap_objective_cost(rollout->job.lesson->problem->objective, &episode,
+                            step_seconds(rollout) * (double)rollout->job.lesson->steps);
     lyap_node typical = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_SQRT, cost));
     typical =
         lyap_graph_unary(graph, LYAP_OP_DETACH, lyap_graph_unary(graph, LYAP_OP_SQUARE, typical));
     lyap_node loss = lyap_graph_add(graph, cost, lyap_graph_scale(graph, typical, COST_FLOOR));
     loss = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_LOG, loss));
-    outputs[0] = lyap_graph_derivative(graph, lyap_graph_scale(graph, loss, rollout->lesson->share),
-                                       LYAP_NO_NODE, carry);
+    outputs[0] = lyap_graph_derivative(
+        graph, lyap_graph_scale(graph, loss, rollout->job.lesson->share), LYAP_NO_NODE, carry);
     outputs[1] = lyap_graph_mean(graph, cost);
     struct lyap_function ending =
         lyap_function_open(graph, 2, (lyap_node[]){carry, episode.origin}, 2, outputs);
@@ -147,8 +145,8 @@ static float *tape_at(const struct rollout *rollout, size_t step)
 
 static void draw_start(struct rollout *rollout, struct lyap_random *random, size_t row)
 {
-    const struct lyap_problem *problem = rollout->problem;
-    const struct lyap_experience *experience = rollout->lesson->experience;
+    const struct lyap_problem *problem = rollout->job.lesson->problem;
+    const struct lyap_experience *experience = rollout->job.lesson->experience;
     double context[LYAP_MAX_CONTEXTS], *origin = rollout->origins + row * 2 * problem->point;
     bool visited = row % VISITED_ONE_IN == VISITED_ONE_IN - 1;
     const struct lyap_noise_tape *tape = lyap_experience_draw(experience, random);
@@ -157,7 +155,7 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
     size_t first = 0;
     lyap_problem_draw_context(problem, random, tape->context,
                               visited || tape->initial ? 0 : CONTEXT_REACH, context);
-    lyap_problem_draw_origin(problem, random, rollout->work, context, origin);
+    lyap_problem_draw_origin(problem, random, rollout->job.plant_work, context, origin);
     if (visited) {
         first = lyap_random_bits(random) % (experience->frames - problem->grains + 1);
         const float *states = lyap_noise_tape_visit(problem, tape, first);
@@ -173,7 +171,7 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
 /* One step from each of JUDGED_STEPS equal parts of the horizon. */
 static void choose_judged(struct rollout *rollout, struct lyap_random *random)
 {
-    size_t steps = rollout->lesson->steps;
+    size_t steps = rollout->job.lesson->steps;
     assert(steps > 0);
     memset(rollout->judged, 0, steps * sizeof *rollout->judged);
     for (size_t k = 0; k < JUDGED_STEPS; k++)
@@ -183,7 +181,7 @@ static void choose_judged(struct rollout *rollout, struct lyap_random *random)
 /* The step's tape is the estimation error and `going`. The disturbance needs no gradient. */
 static void step_forward(struct rollout *rollout, size_t step)
 {
-    size_t width = lyap_noise_width(rollout->problem);
+    size_t width = lyap_noise_width(rollout->job.lesson->problem);
     float *tape = memset(tape_at(rollout, step), 0, width * LYAP_LANES * sizeof *tape);
     lyap_playback_add_errors(&rollout->playback, tape);
     for (size_t lane = 0; lane < LYAP_LANES; lane++)
@@ -207,12 +205,12 @@ static float *adjoint_at(const struct rollout *rollout, size_t step)
 /* A step's command lies in the next carry, after the states. */
 static void step_back(struct rollout *rollout, size_t step)
 {
-    size_t n = rollout->problem->states, command = n * LYAP_LANES;
+    size_t n = rollout->job.lesson->problem->states, command = n * LYAP_LANES;
     const float *slope = NULL;
     if (rollout->judged[step]) {
         slope = lyap_violation_judge(rollout->violation, carry_at(rollout, step),
                                      carry_at(rollout, step + 1) + command, rollout->judged[step]);
-        add_entries(rollout->problem->inputs, slope + command,
+        add_entries(rollout->job.lesson->problem->inputs, slope + command,
                     adjoint_at(rollout, step + 1) + command);
     }
     lyap_bptt_backward(rollout->bptt, carry_at(rollout, step), tape_at(rollout, step),
@@ -224,7 +222,8 @@ static void step_back(struct rollout *rollout, size_t step)
 /* Returns the mean cost, and leaves its slope as the last carry's adjoint. */
 static double end_episodes(struct rollout *rollout)
 {
-    size_t rows = rollout->lesson->rows, last = rollout->lesson->steps, width = rollout->width;
+    size_t rows = rollout->job.lesson->rows, last = rollout->job.lesson->steps,
+           width = rollout->width;
     double cost, *carries = rollout->last_rows;
     for (size_t row = 0; row < rows; row++)
         lyap_lane_read(carry_at(rollout, last), row, width, carries + row * width);
@@ -235,67 +234,62 @@ static double end_episodes(struct rollout *rollout)
     return cost;
 }
 
-static void run_rollout(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                        struct lyap_loss_stats *stats)
+static void run_rollout(struct lyap_job *job, struct lyap_random *random)
 {
     struct rollout *rollout = (struct rollout *)job;
-    const struct lyap_lesson *lesson = rollout->lesson;
+    const struct lyap_lesson *lesson = rollout->job.lesson;
     const struct lyap_parameters *parameters = lesson->parameters;
     for (size_t row = 0; row < lesson->rows; row++)
         draw_start(rollout, random, row);
     lyap_bptt_begin(rollout->bptt, parameters->values, lesson->rows, rollout->origins);
     for (size_t step = 0; step < lesson->steps; step++)
         step_forward(rollout, step);
-    stats->cost += lesson->share * end_episodes(rollout);
+    job->stats.cost += lesson->share * end_episodes(rollout);
 
     choose_judged(rollout, random);
     lyap_violation_begin(rollout->violation, rollout->origins);
     for (size_t step = lesson->steps; step-- > 0;)
         step_back(rollout, step);
-    stats->decaying += lesson->share * lyap_violation_end(rollout->violation, gradient);
-    lyap_bptt_end(rollout->bptt, rollout->gradient);
-    lyap_axpy(parameters->count, 1, rollout->gradient, gradient);
+    job->stats.decaying += lesson->share * lyap_violation_end(rollout->violation, job->gradient);
+    lyap_bptt_end(rollout->bptt, rollout->bptt_gradient);
+    lyap_axpy(parameters->count, 1, rollout->bptt_gradient, job->gradient);
 }
 
-static void free_rollout(struct lyap_job *job)
+static void close_rollout(struct lyap_job *job)
 {
     struct rollout *rollout = (struct rollout *)job;
     lyap_bptt_free(rollout->bptt);
     lyap_violation_free(rollout->violation);
     lyap_function_close(&rollout->ending);
-    lyap_pool_free(rollout->pool);
-    free(rollout);
 }
 
 static float *entries(struct rollout *rollout, size_t count)
 {
-    return lyap_pool_alloc(&rollout->pool, count * LYAP_LANES, sizeof(float));
+    return lyap_pool_alloc(&rollout->job.pool, count * LYAP_LANES, sizeof(float));
 }
 
 struct lyap_job *lyap_rollout_job(const struct lyap_lesson *lesson)
 {
-    const struct lyap_problem *problem = lesson->parameters->problem;
+    const struct lyap_problem *problem = lesson->problem;
     size_t rows = lesson->rows;
     size_t width = problem->states + problem->inputs + lyap_objective_tallies(problem->objective);
-    struct rollout *rollout = lyap_alloc(1, sizeof *rollout);
-    *rollout = (struct rollout){.job = {run_rollout, free_rollout},
-                                .lesson = lesson,
-                                .problem = problem,
-                                .width = width,
-                                .tape_width = lyap_noise_width(problem) + 1,
-                                .playback = lyap_playback_open(problem, lesson->stride)};
+    struct rollout *rollout = lyap_job_new(
+        sizeof *rollout, (struct lyap_job){run_rollout, close_rollout, .lesson = lesson});
+    rollout->width = width;
+    rollout->tape_width = lyap_noise_width(problem) + 1;
+    rollout->playback =
+        (struct lyap_playback){.width = lyap_noise_width(problem), .stride = lesson->stride};
     rollout->bptt = compile_step(rollout);
     rollout->ending = compile_ending(rollout);
     rollout->violation = lyap_violation_new(lesson, JUDGED_STEPS);
-    rollout->judged = lyap_pool_alloc(&rollout->pool, lesson->steps, sizeof *rollout->judged);
-    rollout->origins = lyap_pool_doubles(&rollout->pool, rows * 2 * problem->point);
+    rollout->judged = lyap_pool_alloc(&rollout->job.pool, lesson->steps, sizeof *rollout->judged);
+    rollout->origins = lyap_pool_doubles(&rollout->job.pool, rows * 2 * problem->point);
     /* The last disturbance adds its padding past the end of its carry. */
     rollout->carries = entries(rollout, (lesson->steps + 1) * width + LYAP_LANES);
     rollout->tape = entries(rollout, lesson->steps * rollout->tape_width);
     rollout->adjoints = entries(rollout, 2 * width);
-    rollout->last_rows = lyap_pool_doubles(&rollout->pool, rows * width);
-    rollout->slope_rows = lyap_pool_doubles(&rollout->pool, rows * width);
-    rollout->work = lyap_pool_doubles(&rollout->pool, lyap_plant_work_size(problem->plant));
-    rollout->gradient = lyap_pool_doubles(&rollout->pool, lesson->parameters->count);
+    rollout->last_rows = lyap_pool_doubles(&rollout->job.pool, rows * width);
+    rollout->slope_rows = lyap_pool_doubles(&rollout->job.pool, rows * width);
+    rollout->bptt_gradient = lyap_pool_doubles(&rollout->job.pool, lesson->parameters->count);
     return &rollout->job;
 }

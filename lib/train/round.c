@@ -15,17 +15,11 @@
 #define WARM_UP 0.02       /* the share of iterations over which the rate rises */
 #define LAST_RATE 0.005    /* its share of train.rate */
 
-struct task {
-    struct lyap_job *job;
-    double *gradient;
-    struct lyap_loss_stats stats;
-};
-
 struct lyap_round {
     struct lyap_parameters *parameters;
     struct lyap_metric *metric;
     struct lyap_lesson lesson;
-    struct task *tasks;
+    struct lyap_job **jobs;
     size_t count, threads, iteration;
     double *before; /* the values, in case a step spoils them */
 };
@@ -50,11 +44,10 @@ size_t lyap_round_start(const struct lyap_problem *problem, size_t number)
            (size_t)problem->config->train_rounds;
 }
 
-static void add_task(struct lyap_round *round, struct lyap_job *job)
+static void add_term(struct lyap_round *round, struct lyap_job *job)
 {
     if (job)
-        round->tasks[round->count++] =
-            (struct task){.job = job, .gradient = lyap_doubles(round->parameters->count)};
+        round->jobs[round->count++] = job;
 }
 
 struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_metric *metric,
@@ -67,59 +60,59 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lya
     *round = (struct lyap_round){
         .parameters = parameters,
         .metric = metric,
-        .lesson = {parameters, metric, experience, stride_of(problem, number),
+        .lesson = {problem, parameters, metric, experience, stride_of(problem, number),
                    lyap_round_steps(problem, number), (batch - 1) / jobs + 1, 1 / (double)jobs,
                    (double)(number + 1) / (double)problem->config->train_rounds},
-        .tasks = lyap_alloc(jobs + 3, sizeof(struct task)),
+        .jobs = lyap_alloc(jobs + 3, sizeof(struct lyap_job *)),
         .threads = threads,
         .before = lyap_doubles(parameters->count)};
     for (size_t k = 0; k < jobs; k++)
-        add_task(round, problem->learns_policy ? lyap_rollout_job(&round->lesson)
+        add_term(round, problem->learns_policy ? lyap_rollout_job(&round->lesson)
                                                : lyap_visit_job(&round->lesson));
-    add_task(round, lyap_region_job(&round->lesson));
-    add_task(round, lyap_growth_job(&round->lesson));
+    add_term(round, lyap_region_job(&round->lesson));
+    add_term(round, lyap_growth_job(&round->lesson));
     if (problem->learns_policy)
-        add_task(round, lyap_screening_job(&round->lesson));
+        add_term(round, lyap_screening_job(&round->lesson));
     return round;
 }
 
 void lyap_round_free(struct lyap_round *round)
 {
     for (size_t k = 0; k < round->count; k++) {
-        round->tasks[k].job->free(round->tasks[k].job);
-        free(round->tasks[k].gradient);
+        round->jobs[k]->close(round->jobs[k]);
+        lyap_pool_free(round->jobs[k]->pool);
     }
-    free(round->tasks);
+    free(round->jobs);
     free(round->before);
     free(round);
 }
 
-static void run_task(void *shared, size_t index, size_t worker)
+static void run_term(void *shared, size_t index, size_t worker)
 {
     (void)worker;
     struct lyap_round *round = shared;
-    struct task *task = &round->tasks[index];
+    struct lyap_job *job = round->jobs[index];
     struct lyap_random random = lyap_problem_random(round->parameters->problem, LYAP_CHANCE_JOB,
                                                     (uint64_t)index << 32 | round->iteration);
     lyap_flush_subnormals();
-    task->stats = (struct lyap_loss_stats){.worst = -INFINITY};
-    task->job->run(task->job, &random, task->gradient, &task->stats);
+    job->stats = (struct lyap_loss_stats){.worst = -INFINITY};
+    job->run(job, &random);
 }
 
-/* Sums in a fixed order, into the first task's gradient, so threads do not change the result. */
+/* Sums in a fixed order, into the first term's gradient, so threads do not change the result. */
 static double *gather(struct lyap_round *round, struct lyap_loss_stats *stats)
 {
-    *stats = round->tasks[0].stats;
+    *stats = round->jobs[0]->stats;
     for (size_t k = 1; k < round->count; k++) {
-        const struct task *task = &round->tasks[k];
-        lyap_axpy(round->parameters->count, 1, task->gradient, round->tasks[0].gradient);
-        stats->cost += task->stats.cost;
-        stats->decaying += task->stats.decaying;
-        stats->probes += task->stats.probes;
-        stats->worst = fmax(stats->worst, task->stats.worst);
+        const struct lyap_job *job = round->jobs[k];
+        lyap_axpy(round->parameters->count, 1, job->gradient, round->jobs[0]->gradient);
+        stats->cost += job->stats.cost;
+        stats->decaying += job->stats.decaying;
+        stats->probes += job->stats.probes;
+        stats->worst = fmax(stats->worst, job->stats.worst);
     }
-    lyap_metric_chain(round->metric, round->tasks[0].gradient);
-    return round->tasks[0].gradient;
+    lyap_metric_chain(round->metric, round->jobs[0]->gradient);
+    return round->jobs[0]->gradient;
 }
 
 static double rate_at(const struct lyap_config *config, size_t iteration)
@@ -135,7 +128,7 @@ bool lyap_round_iterate(struct lyap_round *round, size_t iteration, double *memo
     struct lyap_parameters *parameters = round->parameters;
     size_t bytes = parameters->count * sizeof(double);
     round->iteration = iteration;
-    lyap_parallel(round->count, round->threads, run_task, round);
+    lyap_parallel(round->count, round->threads, run_term, round);
     double *gradient = gather(round, stats);
 
     double rate = rate_at(parameters->problem->config, iteration);

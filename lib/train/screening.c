@@ -5,11 +5,10 @@
 #include "train/job.h"
 
 #include "base/memory.h"
-#include "probe/formulas.h"
+#include "probe/compiled.h"
 #include "train/function.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define ROWS 4
@@ -25,13 +24,11 @@ enum {
 
 struct screening {
     struct lyap_job job;
-    const struct lyap_lesson *lesson;
     struct lyap_function function;
-    double *origin, *noise, *work;
+    double *origin, *noise;
     double *bank; /* the policy's features at earlier starts */
     size_t feature_count, calls;
     double loss;
-    struct lyap_pool *pool;
 };
 
 struct builder {
@@ -81,17 +78,15 @@ static lyap_node noise(struct builder *builder, size_t k)
 /* J' v at z, with the k-th noise for v. */
 static lyap_node pulled(struct builder *builder, lyap_node z, size_t k)
 {
-    lyap_node along = lyap_graph_mul(builder->graph, world(builder, z), noise(builder, k)), result;
-    result = lyap_graph_derivative(builder->graph, along, LYAP_NO_NODE, z);
-    return result;
+    lyap_node along = lyap_graph_mul(builder->graph, world(builder, z), noise(builder, k));
+    return lyap_graph_derivative(builder->graph, along, LYAP_NO_NODE, z);
 }
 
 static lyap_node gain_loss(struct builder *builder)
 {
     struct lyap_graph *graph = builder->graph;
     const struct lyap_config *config = builder->problem->config;
-    double noise_floor =
-        config->probe_floor * sqrt(builder->problem->base->tolerance / config->alpha);
+    double noise_floor = lyap_probe_noise_floor(builder->problem->base);
     lyap_node z = builder->z, errors = LYAP_NO_NODE;
     for (size_t lag = 0; lag <= LYAP_PROBE_LAGS; lag++, z = world(builder, z)) {
         lyap_node square = lyap_graph_hinge(graph, energy(builder, z));
@@ -146,7 +141,7 @@ static lyap_node features_at(struct builder *builder, lyap_node z)
 
 static struct builder open_builder(const struct lyap_lesson *lesson, lyap_node *origins)
 {
-    const struct lyap_problem *problem = lesson->parameters->problem;
+    const struct lyap_problem *problem = lesson->problem;
     size_t n = problem->states, ticks = problem->base->slow_ticks;
     size_t steps = (ticks - 1) / (size_t)problem->config->train_stride + 1;
     struct builder builder = {.learner = lyap_learner_open(lesson->parameters),
@@ -170,7 +165,7 @@ static void compile_screening(struct screening *screening, const double *weight)
     lyap_node (*const losses[])(struct builder *) = {gain_loss, spread_loss, lipschitz_loss,
                                                      alignment_loss};
     lyap_node origins, outputs[3];
-    struct builder builder = open_builder(screening->lesson, &origins);
+    struct builder builder = open_builder(screening->job.lesson, &origins);
     struct lyap_graph *graph = builder.graph;
     lyap_node features = outputs[2] = features_at(&builder, builder.z);
     screening->feature_count = lyap_graph_width(graph, features);
@@ -202,14 +197,14 @@ static void compile_screening(struct screening *screening, const double *weight)
 /* States that the real loop visited early in an episode, while it still moved. */
 static void draw_rows(struct screening *screening, struct lyap_random *random)
 {
-    const struct lyap_lesson *lesson = screening->lesson;
-    const struct lyap_problem *problem = lesson->parameters->problem;
+    const struct lyap_lesson *lesson = screening->job.lesson;
+    const struct lyap_problem *problem = lesson->problem;
     for (size_t row = 0; row < ROWS; row++) {
         const struct lyap_noise_tape *tape = lyap_experience_draw(lesson->experience, random);
         const float *states =
             lyap_noise_tape_visit(problem, tape, lyap_random_bits(random) % (problem->grains / 4));
         double *origin = screening->origin + row * 2 * problem->point;
-        lyap_problem_draw_origin(problem, random, screening->work, tape->context, origin);
+        lyap_problem_draw_origin(problem, random, screening->job.plant_work, tape->context, origin);
         for (size_t i = 0; i < problem->states; i++)
             origin[i] = states[i];
     }
@@ -217,47 +212,42 @@ static void draw_rows(struct screening *screening, struct lyap_random *random)
         screening->noise[k] = lyap_random_normal(random);
 }
 
-static void run_screening(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                          struct lyap_loss_stats *stats)
+static void run_screening(struct lyap_job *job, struct lyap_random *random)
 {
     struct screening *screening = (struct screening *)job;
-    const struct lyap_parameters *parameters = screening->lesson->parameters;
+    const struct lyap_parameters *parameters = screening->job.lesson->parameters;
     size_t call = screening->calls++, slot = call / CADENCE % (LYAP_PROBE_NEGATIVES / ROWS);
-    memset(gradient, 0, parameters->count * sizeof *gradient);
+    memset(job->gradient, 0, parameters->count * sizeof(double));
     if (call % CADENCE == 0) {
         draw_rows(screening, random);
         lyap_function_run(&screening->function,
                           (const double *[]){parameters->values, screening->origin,
                                              screening->noise, screening->bank},
-                          (double *[]){gradient, &screening->loss,
+                          (double *[]){job->gradient, &screening->loss,
                                        screening->bank + slot * ROWS * screening->feature_count});
     }
-    stats->probes += screening->loss;
+    job->stats.probes += screening->loss;
 }
 
-static void free_screening(struct lyap_job *job)
+static void close_screening(struct lyap_job *job)
 {
-    struct screening *screening = (struct screening *)job;
-    lyap_function_close(&screening->function);
-    lyap_pool_free(screening->pool);
-    free(screening);
+    lyap_function_close(&((struct screening *)job)->function);
 }
 
 struct lyap_job *lyap_screening_job(const struct lyap_lesson *lesson)
 {
-    const struct lyap_problem *problem = lesson->parameters->problem;
+    const struct lyap_problem *problem = lesson->problem;
     double total = 0;
     for (enum lyap_trained_probe probe = 0; probe < LYAP_TRAINED_PROBES; probe++)
         total += problem->probe_weight[probe];
     if (total == 0)
         return NULL;
-    struct screening *screening = lyap_alloc(1, sizeof *screening);
-    *screening = (struct screening){.job = {run_screening, free_screening}, .lesson = lesson};
+    struct screening *screening = lyap_job_new(
+        sizeof *screening, (struct lyap_job){run_screening, close_screening, .lesson = lesson});
     compile_screening(screening, problem->probe_weight);
-    screening->origin = lyap_pool_doubles(&screening->pool, 2 * problem->point * ROWS);
-    screening->noise = lyap_pool_doubles(&screening->pool, problem->states * ROWS * NOISES);
-    screening->work = lyap_pool_doubles(&screening->pool, lyap_plant_work_size(problem->plant));
+    screening->origin = lyap_pool_doubles(&screening->job.pool, 2 * problem->point * ROWS);
+    screening->noise = lyap_pool_doubles(&screening->job.pool, problem->states * ROWS * NOISES);
     screening->bank =
-        lyap_pool_doubles(&screening->pool, LYAP_PROBE_NEGATIVES * screening->feature_count);
+        lyap_pool_doubles(&screening->job.pool, LYAP_PROBE_NEGATIVES * screening->feature_count);
     return &screening->job;
 }

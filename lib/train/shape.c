@@ -14,13 +14,13 @@
 #define DIAGONAL_SHARE 1e-2
 #define DENSE_SHARE 0.25
 
-static double *mean_matrix(const struct lyap_problem *problem, double *scratch)
+static double *mean_matrix(const struct lyap_problem *problem, double *node_matrix)
 {
     size_t n = problem->states, nodes = lyap_grid_nodes(problem->grid);
     double *mean = lyap_doubles(n * n);
     for (size_t node = 0; node < nodes; node++) {
-        lyap_model_node_matrix(problem->base->model, node, scratch);
-        lyap_axpy(n * n, 1 / (double)nodes, scratch, mean);
+        lyap_model_node_matrix(problem->base->model, node, node_matrix);
+        lyap_axpy(n * n, 1 / (double)nodes, node_matrix, mean);
     }
     return mean;
 }
@@ -29,11 +29,11 @@ static double *mean_matrix(const struct lyap_problem *problem, double *scratch)
  * The leading eigenvectors of the mean P, in units that give a sized state the say of one plain
  * state. Also writes the dual basis, for which basis . dual' = I.
  */
-static void find_basis(const struct lyap_problem *problem, const double *mean, double *vectors,
+static void find_basis(const struct lyap_problem *problem, const double *mean,
                        struct lyap_quadratic_shape *shape, double *dual)
 {
     size_t n = problem->states;
-    double *unit = lyap_doubles(n), *values = lyap_doubles(n);
+    double *unit = lyap_doubles(n), *values = lyap_doubles(n), *vectors = lyap_doubles(n * n);
     for (size_t i = 0; i < n; i++)
         unit[i] = problem->plant->variable[i].scale;
     for (size_t k = 0; k < n * n; k++)
@@ -47,6 +47,7 @@ static void find_basis(const struct lyap_problem *problem, const double *mean, d
             dual[r * n + i] = vector[i] / length * unit[i];
         }
     }
+    free(vectors);
     free(values);
     free(unit);
 }
@@ -66,18 +67,20 @@ static void find_factor(size_t n, size_t rank, const double *p, const double *du
     free(product);
 }
 
-struct lyap_quadratic_shape lyap_quadratic_shape_open(const struct lyap_problem *problem)
+struct lyap_quadratic_shape lyap_quadratic_shape_open(const struct lyap_problem *problem,
+                                                      struct lyap_pool **pool)
 {
     size_t n = problem->states, nodes = lyap_grid_nodes(problem->grid);
     size_t rank = n < (size_t)problem->config->train_rank ? n : (size_t)problem->config->train_rank;
-    struct lyap_quadratic_shape shape = {rank, NULL, lyap_doubles(n), lyap_doubles(rank * n),
-                                         lyap_doubles(nodes * rank * rank)};
-    double *scratch = lyap_doubles(n * n), *dual = lyap_doubles(rank * n);
-    double *mean = mean_matrix(problem, scratch);
-    find_basis(problem, mean, scratch, &shape, dual);
+    struct lyap_quadratic_shape shape = {rank, NULL, lyap_pool_doubles(pool, n),
+                                         lyap_pool_doubles(pool, rank * n),
+                                         lyap_pool_doubles(pool, nodes * rank * rank)};
+    double *node_matrix = lyap_doubles(n * n), *dual = lyap_doubles(rank * n);
+    double *mean = mean_matrix(problem, node_matrix);
+    find_basis(problem, mean, &shape, dual);
     for (size_t node = 0; node < nodes; node++) {
-        lyap_model_node_matrix(problem->base->model, node, scratch);
-        find_factor(n, rank, scratch, dual, shape.factor + node * rank * rank);
+        lyap_model_node_matrix(problem->base->model, node, node_matrix);
+        find_factor(n, rank, node_matrix, dual, shape.factor + node * rank * rank);
     }
     for (size_t i = 0; i < n; i++) {
         double spanned = 0;
@@ -86,19 +89,11 @@ struct lyap_quadratic_shape lyap_quadratic_shape_open(const struct lyap_problem 
         shape.diagonal[i] = fmax(mean[i * n + i] - spanned, DIAGONAL_SHARE * mean[i * n + i]);
     }
     if (rank < n && problem->config->train_dense) {
-        shape.dense = lyap_doubles(n * n);
+        shape.dense = lyap_pool_doubles(pool, n * n);
         lyap_axpy(n * n, DENSE_SHARE, mean, shape.dense);
     }
     free(mean);
     free(dual);
-    free(scratch);
+    free(node_matrix);
     return shape;
-}
-
-void lyap_quadratic_shape_close(struct lyap_quadratic_shape *shape)
-{
-    free(shape->dense);
-    free(shape->diagonal);
-    free(shape->basis);
-    free(shape->factor);
 }

@@ -12,7 +12,7 @@ struct lyap_quadratic_shape {
     double *factor;   /* L: a row of rank x rank for each grid node */
 };
 
-struct lyap_quadratic_shape lyap_quadratic_shape_open(const struct lyap_problem *problem);
-void lyap_quadratic_shape_close(struct lyap_quadratic_shape *shape);
+struct lyap_quadratic_shape lyap_quadratic_shape_open(const struct lyap_problem *problem,
+                                                      struct lyap_pool **pool);
 
 #endif

@@ -78,19 +78,14 @@ static int aggregate(struct trainer *trainer, size_t round, struct lyap_error *e
     return status;
 }
 
-static void follow(double *mean, double value, double share)
-{
-    *mean += share * (value - *mean);
-}
-
 static void note_stats(struct trainer *trainer, const struct lyap_loss_stats *stats, size_t seen)
 {
     struct lyap_loss_stats *mean = &trainer->progress.stats;
     double share = fmax(1 / (double)seen, 1 - STATS_MEMORY);
-    follow(&mean->cost, stats->cost, share);
-    follow(&mean->decaying, stats->decaying, share);
-    follow(&mean->worst, stats->worst, share);
-    follow(&mean->probes, stats->probes, share);
+    mean->cost += share * (stats->cost - mean->cost);
+    mean->decaying += share * (stats->decaying - mean->decaying);
+    mean->worst += share * (stats->worst - mean->worst);
+    mean->probes += share * (stats->probes - mean->probes);
 }
 
 static int report(struct trainer *trainer, struct lyap_error *error)
@@ -173,20 +168,15 @@ static int try_out(const struct trainer *trainer, struct lyap_training_result *r
 {
     const struct lyap_problem *problem = &trainer->problem;
     struct lyap_candidate *candidate = present_candidate(trainer, error);
-    struct lyap_scenario *scenario =
-        candidate ? lyap_training_scenario(problem, problem->grains * problem->grain, false, error)
-                  : NULL;
-    if (scenario) {
-        struct lyap_tryout tryout = {
-            problem, scenario, 0, CHECK_EPISODES, trainer->training->threads, true};
-        result->episodes = CHECK_EPISODES;
-        result->trained = lyap_tryout_run(&tryout, candidate->controller);
-        result->before = lyap_tryout_run(&tryout, problem->base);
-    }
-    int status = scenario ? 0 : -1;
-    lyap_scenario_free(scenario);
+    if (!candidate)
+        return -1;
+    struct lyap_tryout tryout = {problem, problem->quiet, CHECK_EPISODES,
+                                 trainer->training->threads, true};
+    result->episodes = CHECK_EPISODES;
+    result->trained = lyap_tryout_run(&tryout, candidate->controller);
+    result->before = lyap_tryout_run(&tryout, problem->base);
     lyap_candidate_free(candidate);
-    return status;
+    return 0;
 }
 
 static int judge(const struct lyap_problem *problem, const struct lyap_training_result *result,

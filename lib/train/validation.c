@@ -5,7 +5,6 @@
 #include "graph/program.h"
 #include "reference/reference.h"
 #include "sim/episode.h"
-#include "train/candidate.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +37,7 @@ static void compile(struct campaign *campaign)
     struct lyap_episode_nodes episode = {graph, inputs[0], inputs[2],
                                          lyap_graph_columns(graph, inputs[1], 0, problem->states)};
     lyap_node command =
-        lyap_graph_columns(graph, inputs[1], problem->point - problem->inputs, problem->inputs);
+        lyap_graph_columns(graph, inputs[1], lyap_plant_order(problem->plant), problem->inputs);
     lyap_node tally = lyap_objective_tally(problem->objective, &episode, command, scenario->period);
     lyap_node cost = lyap_objective_cost(problem->objective, &episode,
                                          (double)scenario->ticks * scenario->period);
@@ -62,8 +61,9 @@ static void count_tick(void *user, const struct lyap_sim_sample *sample,
     memcpy(account->point, sample->point, problem->point * sizeof(double));
     if (sample->tick == 0) {
         memcpy(account->origin, sample->point, problem->point * sizeof(double));
-        lyap_reference_point(problem->plant, account->plant_work, sample->point + problem->states,
-                             sample->setpoint, account->origin + problem->point, NULL);
+        lyap_reference_point(problem->plant, account->plant_work,
+                             LYAP_CONTEXT(problem->plant, sample->point), sample->setpoint,
+                             account->origin + problem->point, NULL);
     }
     evaluate(account, TALLY, account->tally);
 }
@@ -74,32 +74,25 @@ static void run_episode(void *shared, size_t index, size_t worker)
     const struct campaign *campaign = shared;
     const struct lyap_tryout *tryout = campaign->tryout;
     const struct lyap_problem *problem = tryout->problem;
-    struct account account = {campaign,
-                              lyap_doubles(2 * problem->point),
-                              lyap_doubles(problem->point),
-                              lyap_doubles(lyap_objective_tallies(problem->objective)),
-                              lyap_doubles(lyap_program_work_size(campaign->program[TALLY]) +
-                                           lyap_program_work_size(campaign->program[COST])),
-                              lyap_doubles(lyap_plant_work_size(problem->plant))};
-    struct lyap_random random =
-        lyap_problem_random(problem, LYAP_CHANCE_CHECK, tryout->first + index);
+    struct lyap_pool *pool = NULL;
+    struct account account = {
+        campaign,
+        lyap_pool_doubles(&pool, 2 * problem->point),
+        lyap_pool_doubles(&pool, problem->point),
+        lyap_pool_doubles(&pool, lyap_objective_tallies(problem->objective)),
+        lyap_pool_doubles(&pool, lyap_program_work_size(campaign->program[TALLY]) +
+                                     lyap_program_work_size(campaign->program[COST])),
+        lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant))};
+    struct lyap_random random = lyap_problem_random(problem, LYAP_CHANCE_CHECK, index);
     if (tryout->own_starts)
         lyap_training_origin(problem, &random, account.plant_work, account.origin);
-    struct lyap_score score =
-        lyap_episode_run(&(struct lyap_episode){.scenario = tryout->scenario,
-                                                .controller = campaign->controller,
-                                                .number = tryout->first + index,
-                                                .start = tryout->own_starts ? account.origin : NULL,
-                                                .watch = count_tick,
-                                                .user = &account});
+    struct lyap_score score = lyap_episode_run(&(struct lyap_episode){
+        tryout->scenario, campaign->controller, index, tryout->own_starts ? account.origin : NULL,
+        .watch = count_tick, .user = &account});
     struct lyap_tryout_result *result = &campaign->results[index];
     *result = (struct lyap_tryout_result){.certified = score.certified, .diverged = score.diverged};
     evaluate(&account, COST, &result->cost);
-    free(account.origin);
-    free(account.point);
-    free(account.tally);
-    free(account.work);
-    free(account.plant_work);
+    lyap_pool_free(pool);
 }
 
 struct lyap_tryout_result lyap_tryout_run(const struct lyap_tryout *tryout,

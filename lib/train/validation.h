@@ -2,13 +2,11 @@
 #ifndef LYAP_TRAIN_VALIDATION_H
 #define LYAP_TRAIN_VALIDATION_H
 
-#include "sim/scenario.h"
 #include "train/problem.h"
 
 struct lyap_tryout {
     const struct lyap_problem *problem;
     const struct lyap_scenario *scenario;
-    uint64_t first; /* the number of the first episode */
     size_t episodes, threads;
     bool own_starts; /* drawn as in training, but afresh, in place of the scenario's */
 };

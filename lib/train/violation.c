@@ -54,7 +54,7 @@ static lyap_node looseness(const struct lyap_learner *learner, lyap_node V)
 /* A recurrence whose ticks do not depend on one another, and which has no use for a tape. */
 static struct lyap_bptt *compile_tick(const struct lyap_lesson *lesson)
 {
-    const struct lyap_problem *problem = lesson->parameters->problem;
+    const struct lyap_problem *problem = lesson->problem;
     struct lyap_learner learner = lyap_learner_open(lesson->parameters);
     struct lyap_graph *graph = learner.graph;
     struct lyap_bptt_step step = {.weights = learner.weights};
@@ -83,14 +83,12 @@ static struct lyap_bptt *compile_tick(const struct lyap_lesson *lesson)
 
 struct lyap_violation *lyap_violation_new(const struct lyap_lesson *lesson, size_t ticks)
 {
-    const struct lyap_problem *problem = lesson->parameters->problem;
+    const struct lyap_problem *problem = lesson->problem;
     struct lyap_violation *violation = lyap_alloc(1, sizeof *violation);
-    *violation =
-        (struct lyap_violation){.lesson = lesson,
-                                .bptt = compile_tick(lesson),
-                                .tick = lyap_lane_entries(problem->states + problem->inputs),
-                                .slope = lyap_lane_entries(problem->states + problem->inputs),
-                                .weight = 1 / (double)(lesson->rows * ticks)};
+    size_t width = problem->states + problem->inputs;
+    *violation = (struct lyap_violation){lesson, compile_tick(lesson), lyap_lane_entries(width),
+                                         lyap_lane_entries(width),
+                                         .weight = 1 / (double)(lesson->rows * ticks)};
     return violation;
 }
 
@@ -112,7 +110,7 @@ void lyap_violation_begin(struct lyap_violation *violation, const double *origin
 const float *lyap_violation_judge(struct lyap_violation *violation, const float *states,
                                   const float *command, size_t times)
 {
-    const struct lyap_problem *problem = violation->lesson->parameters->problem;
+    const struct lyap_problem *problem = violation->lesson->problem;
     size_t before = problem->states * LYAP_LANES;
     double weight = violation->weight * (double)times;
     float verdict[VERDICT][LYAP_LANES], seed[VERDICT][LYAP_LANES] = {0};

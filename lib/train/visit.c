@@ -5,29 +5,25 @@
 #include "graph/lanes/lanes.h"
 #include "train/violation.h"
 
-#include <stdlib.h>
-
 #define TICKS_AN_EPISODE 16
 
 struct visit {
     struct lyap_job job;
-    const struct lyap_lesson *lesson;
     struct lyap_violation *violation;
-    double *origins, *work;
-    float *states, *command;
+    double *origins;
+    float *seen; /* states, then command, in lanes */
 };
 
-static void run_visit(struct lyap_job *job, struct lyap_random *random, double *gradient,
-                      struct lyap_loss_stats *stats)
+static void run_visit(struct lyap_job *job, struct lyap_random *random)
 {
     struct visit *visit = (struct visit *)job;
-    const struct lyap_lesson *lesson = visit->lesson;
-    const struct lyap_problem *problem = lesson->parameters->problem;
+    const struct lyap_lesson *lesson = visit->job.lesson;
+    const struct lyap_problem *problem = lesson->problem;
     const struct lyap_noise_tape *tapes[LYAP_LANES];
     size_t rows = lesson->rows;
     for (size_t row = 0; row < rows; row++) {
         tapes[row] = lyap_experience_draw(lesson->experience, random);
-        lyap_problem_draw_origin(problem, random, visit->work, tapes[row]->context,
+        lyap_problem_draw_origin(problem, random, visit->job.plant_work, tapes[row]->context,
                                  visit->origins + row * 2 * problem->point);
     }
     lyap_violation_begin(visit->violation, visit->origins);
@@ -35,37 +31,28 @@ static void run_visit(struct lyap_job *job, struct lyap_random *random, double *
         for (size_t row = 0; row < rows; row++) {
             const float *seen =
                 lyap_noise_tape_visit(problem, tapes[row], lyap_random_bits(random));
-            for (size_t i = 0; i < problem->states; i++)
-                visit->states[i * LYAP_LANES + row] = seen[i];
-            for (size_t j = 0; j < problem->inputs; j++)
-                visit->command[j * LYAP_LANES + row] = seen[problem->states + j];
+            for (size_t i = 0; i < problem->states + problem->inputs; i++)
+                visit->seen[i * LYAP_LANES + row] = seen[i];
         }
-        lyap_violation_judge(visit->violation, visit->states, visit->command, 1);
+        lyap_violation_judge(visit->violation, visit->seen,
+                             visit->seen + problem->states * LYAP_LANES, 1);
     }
-    stats->decaying += lesson->share * lyap_violation_end(visit->violation, gradient);
+    job->stats.decaying += lesson->share * lyap_violation_end(visit->violation, job->gradient);
 }
 
-static void free_visit(struct lyap_job *job)
+static void close_visit(struct lyap_job *job)
 {
-    struct visit *visit = (struct visit *)job;
-    lyap_violation_free(visit->violation);
-    free(visit->origins);
-    free(visit->work);
-    free(visit->states);
-    free(visit->command);
-    free(visit);
+    lyap_violation_free(((struct visit *)job)->violation);
 }
 
 struct lyap_job *lyap_visit_job(const struct lyap_lesson *lesson)
 {
-    const struct lyap_problem *problem = lesson->parameters->problem;
-    struct visit *visit = lyap_alloc(1, sizeof *visit);
-    *visit = (struct visit){.job = {run_visit, free_visit},
-                            .lesson = lesson,
-                            .violation = lyap_violation_new(lesson, TICKS_AN_EPISODE),
-                            .origins = lyap_doubles(lesson->rows * 2 * problem->point),
-                            .work = lyap_doubles(lyap_plant_work_size(problem->plant)),
-                            .states = lyap_lane_entries(problem->states),
-                            .command = lyap_lane_entries(problem->inputs)};
+    const struct lyap_problem *problem = lesson->problem;
+    struct visit *visit =
+        lyap_job_new(sizeof *visit, (struct lyap_job){run_visit, close_visit, .lesson = lesson});
+    visit->violation = lyap_violation_new(lesson, TICKS_AN_EPISODE);
+    visit->origins = lyap_pool_doubles(&visit->job.pool, lesson->rows * 2 * problem->point);
+    visit->seen = lyap_pool_alloc(&visit->job.pool,
+                                  (problem->states + problem->inputs) * LYAP_LANES, sizeof(float));
     return &visit->job;
 }
