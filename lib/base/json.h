@@ -10,9 +10,4 @@ static inline double lyap_real_or_nan(const json_t *value)
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-static inline json_t *lyap_real_or_null(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 #endif

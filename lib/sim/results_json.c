@@ -2,6 +2,7 @@
 #include "sim/results.h"
 
 #include "base/json.h"
+#include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/printable.h"
 #include "sim/results_table.h"
@@ -11,88 +12,90 @@
 
 #define MAX_GROUPS 4096
 
-static json_t *describe(const struct lyap_group *group, const char *type)
+/* Opens an object, with the fields that name a group. */
+static void open_group(struct lyap_writer *writer, const struct lyap_group *group, const char *type)
 {
-    return json_pack("{ss si ss ss sb ss ss ss so}", "type", type, "schema", LYAP_RESULTS_SCHEMA,
-                     "scenario", group->scenario, "controller", group->controller, "baseline",
-                     group->baseline, "setup", group->setup, "state", group->state, "unit",
-                     group->unit, "bound", lyap_real_or_null(group->bound));
+    lyap_write_open(writer, NULL, '{');
+    lyap_write_text(writer, "type", type);
+    lyap_write_whole(writer, "schema", LYAP_RESULTS_SCHEMA);
+    lyap_write_text(writer, "scenario", group->scenario);
+    lyap_write_text(writer, "controller", group->controller);
+    lyap_write_flag(writer, "baseline", group->baseline);
+    lyap_write_text(writer, "setup", group->setup);
+    lyap_write_text(writer, "state", group->state);
+    lyap_write_text(writer, "unit", group->unit);
+    lyap_write_real(writer, "bound", group->bound);
 }
 
-static json_t *with_measures(json_t *object, const double *measure)
+/* As an object under `key`, or with NULL as fields of the open one. */
+static void write_measures(struct lyap_writer *writer, const char *key, const double *measure)
 {
+    if (key)
+        lyap_write_open(writer, key, '{');
     for (size_t i = 0; i < LYAP_MEASURES; i++)
-        json_object_set_new(object, lyap_measure_names[i].key, lyap_real_or_null(measure[i]));
-    return object;
+        lyap_write_real(writer, lyap_measure_names[i].key, measure[i]);
+    if (key)
+        lyap_write_close(writer, '}');
 }
 
-static json_t *trace_json(const struct lyap_trace *trace)
+static void print_episode(const struct lyap_group *group, const struct lyap_outcome *outcome,
+                          FILE *out)
 {
-    json_t *object = json_object();
-    for (size_t channel = 0; channel < LYAP_TRACE_CHANNELS; channel++) {
-        json_t *array = json_array();
-        for (size_t i = 0; i < trace->count; i++)
-            json_array_append_new(array, lyap_real_or_null(trace->value[channel][i]));
-        json_object_set_new(object, lyap_channel_names[channel], array);
+    struct lyap_writer writer = LYAP_GROWING_WRITER;
+    const struct lyap_trace *trace = outcome->trace;
+    open_group(&writer, group, "episode");
+    lyap_write_whole(&writer, "episode", outcome->episode);
+    lyap_write_flag(&writer, "diverged", outcome->diverged);
+    lyap_write_real(&writer, "dropped", outcome->dropped);
+    lyap_write_text(&writer, "stop", outcome->stop);
+    write_measures(&writer, NULL, outcome->measure);
+    if (trace) {
+        lyap_write_open(&writer, "trace", '{');
+        for (size_t i = 0; i < LYAP_TRACE_CHANNELS; i++)
+            lyap_write_reals(&writer, lyap_channel_names[i], trace->value[i], trace->count);
+        lyap_write_close(&writer, '}');
     }
-    return object;
-}
-
-static void write_line(json_t *object, FILE *out)
-{
-    json_dumpf(object, out, JSON_COMPACT);
-    fputc('\n', out);
-    json_decref(object);
+    lyap_write_close(&writer, '}');
+    lyap_write_print(&writer, out);
 }
 
 void lyap_results_write(const struct lyap_results *results, FILE *out)
 {
-    for (size_t g = 0; g < results->count; g++) {
-        for (size_t i = 0; i < results->group[g].count; i++) {
-            const struct lyap_outcome *outcome = &results->group[g].outcome[i];
-            json_t *line = describe(&results->group[g], "episode");
-            json_object_set_new(line, "episode", json_integer((json_int_t)outcome->episode));
-            json_object_set_new(line, "diverged", json_boolean(outcome->diverged));
-            json_object_update_new(line, json_pack("{so ss?}", "dropped",
-                                                   lyap_real_or_null(outcome->dropped), "stop",
-                                                   outcome->stop));
-            with_measures(line, outcome->measure);
-            if (outcome->trace)
-                json_object_set_new(line, "trace", trace_json(outcome->trace));
-            write_line(line, out);
-        }
-    }
+    for (size_t g = 0; g < results->count; g++)
+        for (size_t i = 0; i < results->group[g].count; i++)
+            print_episode(&results->group[g], &results->group[g].outcome[i], out);
 }
 
-static json_t *pareto_json(const struct lyap_group *group)
+static void write_summary(struct lyap_writer *writer, const struct lyap_group *group)
 {
-    json_t *points = json_array();
+    open_group(writer, group, "summary");
+    lyap_write_whole(writer, "episodes", group->count);
+    lyap_write_whole(writer, "diverged", group->diverged);
+    lyap_write_whole(writer, "dominated", group->dominated);
+    write_measures(writer, "mean", group->mean);
+    write_measures(writer, "spread", group->spread);
+    lyap_write_open(writer, "pareto", '[');
     for (size_t i = 0; i < group->count; i++) {
         const struct lyap_outcome *outcome = &group->outcome[i];
-        json_array_append_new(
-            points, json_pack("{sI so so sb}", "episode", (json_int_t)outcome->episode, "overshoot",
-                              lyap_real_or_null(outcome->measure[LYAP_OVERSHOOT]), "effort",
-                              lyap_real_or_null(outcome->measure[LYAP_EFFORT]), "dominated",
-                              outcome->dominated));
+        lyap_write_open(writer, NULL, '{');
+        lyap_write_whole(writer, "episode", outcome->episode);
+        lyap_write_real(writer, "overshoot", outcome->measure[LYAP_OVERSHOOT]);
+        lyap_write_real(writer, "effort", outcome->measure[LYAP_EFFORT]);
+        lyap_write_flag(writer, "dominated", outcome->dominated);
+        lyap_write_close(writer, '}');
     }
-    return points;
+    lyap_write_close(writer, ']');
+    lyap_write_close(writer, '}');
 }
 
 void lyap_results_write_summary(const struct lyap_results *results, FILE *out)
 {
-    json_t *rows = json_array();
-    for (size_t g = 0; g < results->count; g++) {
-        const struct lyap_group *group = &results->group[g];
-        json_t *row = describe(group, "summary");
-        json_object_update_new(
-            row,
-            json_pack("{sI sI sI so so so}", "episodes", (json_int_t)group->count, "diverged",
-                      (json_int_t)group->diverged, "dominated", (json_int_t)group->dominated,
-                      "mean", with_measures(json_object(), group->mean), "spread",
-                      with_measures(json_object(), group->spread), "pareto", pareto_json(group)));
-        json_array_append_new(rows, row);
-    }
-    write_line(rows, out);
+    struct lyap_writer writer = LYAP_GROWING_WRITER;
+    lyap_write_open(&writer, NULL, '[');
+    for (size_t g = 0; g < results->count; g++)
+        write_summary(&writer, &results->group[g]);
+    lyap_write_close(&writer, ']');
+    lyap_write_print(&writer, out);
 }
 
 static struct lyap_trace *read_trace(const json_t *object, struct lyap_pool **pool)

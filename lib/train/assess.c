@@ -1,6 +1,6 @@
 #include "train/assess.h"
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/memory.h"
 #include "design/design.h"
 #include "train/candidate.h"
@@ -93,17 +93,19 @@ static void compare(struct tuning *tuning, FILE *out)
     struct lyap_tryout_result lqr = try_weights(tuning);
     struct lyap_tryout_result own = lyap_tryout_run(&tuning->tryout, tuning->setup->controller);
 
-    json_t *weights = json_object();
+    struct lyap_writer writer = LYAP_GROWING_WRITER;
+    lyap_write_open(&writer, NULL, '{');
+    lyap_write_whole(&writer, "episodes", episodes);
+    lyap_write_real(&writer, "cost", own.cost);
+    lyap_write_whole(&writer, "diverged", own.diverged);
+    lyap_write_real(&writer, "lqr_cost", lqr.cost);
+    lyap_write_whole(&writer, "lqr_diverged", lqr.diverged);
+    lyap_write_open(&writer, "lqr_weights", '{');
     for (size_t k = 0; k < tuning->weights.count; k++)
-        json_object_set_new(weights, tuning->weights.entry[k].name,
-                            json_real(tuning->weights.entry[k].value));
-    json_t *object = json_pack("{sI so sI so sI so}", "episodes", (json_int_t)episodes, "cost",
-                               lyap_real_or_null(own.cost), "diverged", (json_int_t)own.diverged,
-                               "lqr_cost", lyap_real_or_null(lqr.cost), "lqr_diverged",
-                               (json_int_t)lqr.diverged, "lqr_weights", weights);
-    json_dumpf(object, out, JSON_REAL_PRECISION(6));
-    fputc('\n', out);
-    json_decref(object);
+        lyap_write_real(&writer, tuning->weights.entry[k].name, tuning->weights.entry[k].value);
+    lyap_write_close(&writer, '}');
+    lyap_write_close(&writer, '}');
+    lyap_write_print(&writer, out);
 }
 
 int lyap_assess(const struct lyap_setup *setup, const char *scenario_path, size_t threads,

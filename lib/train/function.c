@@ -9,8 +9,8 @@
 
 static _Atomic uint64_t flops;
 
-void lyap_blas_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t inner, size_t columns,
-                      const double *a, const double *b, double *c)
+static void blas_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t inner,
+                        size_t columns, const double *a, const double *b, double *c)
 {
     const char form[] = {transpose_a ? 'T' : 'N', transpose_b ? 'T' : 'N', '\0'};
     lyap_gemm(form, rows, inner, columns, 1, a, b, 0, c);
@@ -22,7 +22,7 @@ struct lyap_function lyap_function_open(const struct lyap_graph *graph, size_t i
 {
     struct lyap_program *program =
         lyap_program_new(graph, input_count, inputs, output_count, outputs);
-    lyap_program_use_matmul(program, lyap_blas_matmul);
+    lyap_program_use_matmul(program, blas_matmul);
     return (struct lyap_function){program, lyap_doubles(lyap_program_work_size(program))};
 }
 

@@ -4,8 +4,6 @@
 
 #include "graph/program.h"
 
-lyap_matmul_function lyap_blas_matmul;
-
 struct lyap_function {
     struct lyap_program *program;
     double *work;

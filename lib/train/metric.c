@@ -5,11 +5,11 @@
 #include "train/metric.h"
 
 #include "base/memory.h"
+#include "linalg/dense.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 #include "train/function.h"
 
-#include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,13 +105,7 @@ static bool invert_base(struct lyap_metric *metric)
         return true;
     }
     memcpy(metric->inverse, metric->base, n * n * sizeof(double));
-    if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', (int)n, metric->inverse, (int)n) ||
-        LAPACKE_dpotri(LAPACK_COL_MAJOR, 'U', (int)n, metric->inverse, (int)n))
-        return false;
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = 0; j < i; j++)
-            metric->inverse[j * n + i] = metric->inverse[i * n + j];
-    return true;
+    return lyap_dense_invert_definite(n, metric->inverse);
 }
 
 static void solve_base(const struct lyap_metric *metric, const double *vector, double *solution)

@@ -1,10 +1,9 @@
 #include "train/optimiser.h"
 
 #include "base/memory.h"
+#include "linalg/dense.h"
 #include "math/kernels.h"
-#include "train/function.h"
 
-#include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,8 +78,7 @@ static void follow_side(const struct side *side, const double *outer, bool refre
     if (!refresh)
         return;
     memcpy(side->axes, side->covariance, count * sizeof *side->axes);
-    LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', (int)side->size, side->axes, (int)side->size,
-                   values);
+    lyap_dense_symmetric_eigen(side->size, side->axes, values);
 }
 
 static void follow_sides(const struct block_memory *block, const double *gradient, bool refresh,
@@ -88,11 +86,11 @@ static void follow_sides(const struct block_memory *block, const double *gradien
 {
     size_t rows = block->rows, columns = block->columns;
     if (block->left.size) {
-        lyap_blas_matmul(false, true, rows, columns, rows, gradient, gradient, product);
+        lyap_gemm("NT", rows, columns, rows, 1, gradient, gradient, 0, product);
         follow_side(&block->left, product, refresh);
     }
     if (block->right.size) {
-        lyap_blas_matmul(true, false, columns, rows, columns, gradient, gradient, product);
+        lyap_gemm("TN", columns, rows, columns, 1, gradient, gradient, 0, product);
         follow_side(&block->right, product, refresh);
     }
 }
@@ -102,11 +100,12 @@ static void turn(const struct block_memory *block, bool back, double *matrix, do
 {
     size_t rows = block->rows, columns = block->columns, bytes = rows * columns * sizeof *matrix;
     if (block->left.size) {
-        lyap_blas_matmul(back, false, rows, rows, columns, block->left.axes, matrix, product);
+        lyap_gemm(back ? "TN" : "NN", rows, rows, columns, 1, block->left.axes, matrix, 0, product);
         memcpy(matrix, product, bytes);
     }
     if (block->right.size) {
-        lyap_blas_matmul(false, !back, rows, columns, columns, matrix, block->right.axes, product);
+        lyap_gemm(back ? "NN" : "NT", rows, columns, columns, 1, matrix, block->right.axes, 0,
+                  product);
         memcpy(matrix, product, bytes);
     }
 }

@@ -1,10 +1,10 @@
 #include "train/shape.h"
 
 #include "base/memory.h"
+#include "linalg/dense.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 
-#include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -38,7 +38,7 @@ static void find_basis(const struct lyap_problem *problem, const double *mean,
         unit[i] = problem->plant->variable[i].scale;
     for (size_t k = 0; k < n * n; k++)
         vectors[k] = mean[k] * unit[k / n] * unit[k % n];
-    LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', (int)n, vectors, (int)n, values);
+    lyap_dense_symmetric_eigen(n, vectors, values);
     for (size_t r = 0; r < shape->rank; r++) {
         double length = sqrt(fmax(values[n - 1 - r], LEAST_EIGENVALUE * values[n - 1]));
         const double *vector = vectors + (n - 1 - r) * n;

@@ -204,7 +204,8 @@ static struct lyap_noise_tape counting_tape(size_t frames, double scale)
 START_TEST(playback_blends_two_tapes_and_repeats_a_short_one)
 {
     struct lyap_noise_tape tape = counting_tape(5, 1), partner = counting_tape(3, 64);
-    struct lyap_playback playback = {.width = lyap_noise_width(&(struct lyap_problem){.states = 2}), .stride = 2};
+    struct lyap_playback playback = {.width = lyap_noise_width(&(struct lyap_problem){.states = 2}),
+                                     .stride = 2};
     const double angle = 0.5, errors[][2] = {{2, 2}, {4, 1}}, disturbances[][2] = {{5, 5}, {9, 3}};
     lyap_playback_load(&playback, 0, &tape, &partner, angle, 1);
     for (size_t step = 0; step < 2; step++) {
