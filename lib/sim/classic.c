@@ -14,7 +14,6 @@
 struct lyap_classic {
     const struct lyap_baseline *baseline;
     struct lyap_machine *machine;
-    struct lyap_pool *pool;
     double integrals[LYAP_MAX_INTEGRALS];
     double context[LYAP_MAX_CONTEXTS], setpoint[LYAP_MAX_INPUTS]; /* of `rest`; NaN at first */
     double *work, *rest, *gain, *error;
@@ -34,26 +33,19 @@ int lyap_classic_gain(const struct lyap_plant *plant, const double *weights, con
 }
 
 struct lyap_classic *lyap_classic_new(const struct lyap_baseline *baseline,
-                                      struct lyap_machine *machine)
+                                      struct lyap_machine *machine, struct lyap_pool **pool)
 {
     const struct lyap_plant *plant = machine->scenario->plant;
-    struct lyap_classic *classic = lyap_alloc(1, sizeof *classic);
+    struct lyap_classic *classic = lyap_pool_alloc(pool, 1, sizeof *classic);
     *classic = (struct lyap_classic){.baseline = baseline, .machine = machine};
-    classic->work = lyap_pool_doubles(
-        &classic->pool, lyap_plant_work_size(plant) + lyap_formula_work_size(baseline->command) +
-                            lyap_formula_work_size(baseline->integrands));
-    classic->rest = lyap_pool_doubles(&classic->pool, lyap_plant_point_size(plant));
-    classic->gain = lyap_pool_doubles(&classic->pool, plant->inputs * plant->states);
-    classic->error = lyap_pool_doubles(&classic->pool, plant->states);
+    classic->work = lyap_pool_doubles(pool, lyap_plant_work_size(plant) +
+                                                lyap_formula_work_size(baseline->command) +
+                                                lyap_formula_work_size(baseline->integrands));
+    classic->rest = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
+    classic->gain = lyap_pool_doubles(pool, plant->inputs * plant->states);
+    classic->error = lyap_pool_doubles(pool, plant->states);
     classic->context[0] = classic->setpoint[0] = NAN;
     return classic;
-}
-
-void lyap_classic_free(struct lyap_classic *classic)
-{
-    if (classic)
-        lyap_pool_free(classic->pool);
-    free(classic);
 }
 
 bool lyap_classic_is_scheduled(const struct lyap_baseline *baseline)

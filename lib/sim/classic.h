@@ -10,10 +10,9 @@ int lyap_classic_gain(const struct lyap_plant *plant, const double *weights, con
 
 struct lyap_classic;
 
-/* Borrows both. */
+/* Borrows the first two, and lives in the pool. */
 struct lyap_classic *lyap_classic_new(const struct lyap_baseline *baseline,
-                                      struct lyap_machine *machine);
-void lyap_classic_free(struct lyap_classic *classic);
+                                      struct lyap_machine *machine, struct lyap_pool **pool);
 /* Whether it acts on the estimator's state, rather than on the readings. */
 bool lyap_classic_is_scheduled(const struct lyap_baseline *baseline);
 /* Once a tick. Not saturated; NaN while a scheduled one has no `estimate`. */

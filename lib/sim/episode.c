@@ -1,5 +1,6 @@
 #include "sim/episode.h"
 
+#include "base/memory.h"
 #include "controller/loop.h"
 #include "math/kernels.h"
 #include "sim/classic.h"
@@ -45,16 +46,17 @@ static const struct lyap_record *control(struct run *run)
 struct lyap_score lyap_episode_run(const struct lyap_episode *episode)
 {
     lyap_flush_subnormals();
+    struct lyap_pool *pool = NULL;
     struct lyap_machine *machine =
         lyap_machine_new(episode->scenario, episode->number, episode->start);
     struct lyap_query *query = lyap_query_new(episode->controller);
-    struct lyap_scorer *judge = lyap_scorer_new(machine, episode->controller, query);
-    struct run run = {.episode = episode,
-                      .machine = machine,
-                      .loop = lyap_loop_open(episode->controller),
-                      .proposer = lyap_test_policy_open(machine, query),
-                      .classic =
-                          episode->baseline ? lyap_classic_new(episode->baseline, machine) : NULL};
+    struct lyap_scorer *judge = lyap_scorer_new(machine, episode->controller, query, &pool);
+    struct run run = {
+        .episode = episode,
+        .machine = machine,
+        .loop = lyap_loop_open(episode->controller),
+        .proposer = lyap_test_policy_open(machine, query, &pool),
+        .classic = episode->baseline ? lyap_classic_new(episode->baseline, machine, &pool) : NULL};
     for (bool going = true; going && machine->tick < episode->scenario->ticks;) {
         struct lyap_sim_sample sample;
         going = lyap_scorer_tick(judge, control(&run), &sample);
@@ -65,10 +67,8 @@ struct lyap_score lyap_episode_run(const struct lyap_episode *episode)
     struct lyap_score score = lyap_scorer_score(judge);
     if (run.classic)
         score.truly = score.fully = NAN;
-    lyap_classic_free(run.classic);
-    lyap_test_policy_close(&run.proposer);
     lyap_loop_close(&run.loop);
-    lyap_scorer_free(judge);
+    lyap_pool_free(pool);
     lyap_query_free(query);
     lyap_machine_free(machine);
     return score;

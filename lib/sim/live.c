@@ -1,6 +1,7 @@
 #include "sim/live.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "math/kernels.h"
 #include "sim/test_policy.h"
 
@@ -142,12 +143,13 @@ int lyap_live_run(struct lyap_live *live, uint64_t episode, struct lyap_score *s
                   struct lyap_error *error)
 {
     lyap_flush_subnormals();
+    struct lyap_pool *pool = NULL;
     struct lyap_machine *machine = lyap_machine_new(live->scenario, episode, NULL);
     struct lyap_query *query = lyap_query_new(live->controller);
     struct session session = {.live = live,
                               .machine = machine,
-                              .judge = lyap_scorer_new(machine, live->controller, query),
-                              .proposer = lyap_test_policy_open(machine, query),
+                              .judge = lyap_scorer_new(machine, live->controller, query, &pool),
+                              .proposer = lyap_test_policy_open(machine, query, &pool),
                               .origin = lyap_clock_now(),
                               .going = true};
     bool heard = true;
@@ -160,8 +162,7 @@ int lyap_live_run(struct lyap_live *live, uint64_t episode, struct lyap_score *s
         lyap_machine_run(machine, 1);
     }
     *score = lyap_scorer_score(session.judge);
-    lyap_test_policy_close(&session.proposer);
-    lyap_scorer_free(session.judge);
+    lyap_pool_free(pool);
     lyap_query_free(query);
     lyap_machine_free(machine);
     return heard ? 0 : lyap_fail(error, "lyapd did not answer within %g s", live->patience);

@@ -7,7 +7,6 @@
 #include "base/printable.h"
 #include "sim/results_table.h"
 
-#include <math.h>
 #include <string.h>
 
 #define MAX_GROUPS 4096

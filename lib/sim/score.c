@@ -6,7 +6,6 @@
 #include "supervisor/symptom.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define DIVERGED_SCALES 100
@@ -25,11 +24,11 @@ struct lyap_scorer {
 
 struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
                                     const struct lyap_controller *controller,
-                                    struct lyap_query *query)
+                                    struct lyap_query *query, struct lyap_pool **pool)
 {
     const struct lyap_scenario *scenario = machine->scenario;
     const struct lyap_plant *plant = scenario->plant;
-    struct lyap_scorer *judge = lyap_alloc(1, sizeof *judge);
+    struct lyap_scorer *judge = lyap_pool_alloc(pool, 1, sizeof *judge);
     struct lyap_answer answer;
     lyap_query_certificate(query, machine->start, machine->setpoint, &answer);
     double error = answer.z[scenario->scored];
@@ -42,11 +41,6 @@ struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
         judge->limit = DIVERGED_SCALES * fmax(plant->variable[scenario->scored].scale, fabs(error));
     memcpy(judge->setpoint, machine->setpoint, sizeof judge->setpoint);
     return judge;
-}
-
-void lyap_scorer_free(struct lyap_scorer *judge)
-{
-    free(judge);
 }
 
 /* The certificate is the controller's, but the rates are the true machine's. */

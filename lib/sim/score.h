@@ -36,11 +36,10 @@ struct lyap_score {
 
 struct lyap_scorer;
 
-/* Borrows all three. */
+/* Borrows the first three, and lives in the pool. */
 struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
                                     const struct lyap_controller *controller,
-                                    struct lyap_query *query);
-void lyap_scorer_free(struct lyap_scorer *judge);
+                                    struct lyap_query *query, struct lyap_pool **pool);
 /* Once a tick, after lyap_machine_drive(). False once the episode has diverged. */
 bool lyap_scorer_tick(struct lyap_scorer *judge, const struct lyap_record *record,
                       struct lyap_sim_sample *sample);

@@ -4,19 +4,13 @@
 #include "certificate/conditions.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 struct lyap_test_policy lyap_test_policy_open(struct lyap_machine *machine,
-                                              struct lyap_query *query)
+                                              struct lyap_query *query, struct lyap_pool **pool)
 {
     return (struct lyap_test_policy){machine, query,
                                      lyap_machine_random(machine, LYAP_STREAM_PROPOSALS),
-                                     lyap_doubles(machine->scenario->work_size)};
-}
-
-void lyap_test_policy_close(struct lyap_test_policy *proposer)
-{
-    free(proposer->work);
+                                     lyap_pool_doubles(pool, machine->scenario->work_size)};
 }
 
 /* The decay condition is affine in the inputs, so each is worst at one of its limits. */

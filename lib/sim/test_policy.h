@@ -12,10 +12,9 @@ struct lyap_test_policy {
     double *work;
 };
 
-/* Borrows both. */
+/* Borrows the machine and the query. Its memory is in the pool. */
 struct lyap_test_policy lyap_test_policy_open(struct lyap_machine *machine,
-                                              struct lyap_query *query);
-void lyap_test_policy_close(struct lyap_test_policy *proposer);
+                                              struct lyap_query *query, struct lyap_pool **pool);
 /* Adds this tick's proposal, if any, to a frame that was not lost. */
 void lyap_propose(struct lyap_test_policy *proposer, struct lyap_input *input);
 

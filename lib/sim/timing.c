@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "certificate/evaluation.h"
 #include "controller/loop.h"
 #include "design/spacing.h"
-#include "math/kernels.h"
-#include "reference/reference.h"
+#include "linalg/dense.h"
 #include "sim/episode.h"
 
 #include <math.h>
@@ -46,20 +46,17 @@ static void keep_frame(void *user, struct lyap_machine *machine, struct lyap_inp
 static double *release_point(const struct lyap_controller *controller)
 {
     const struct lyap_plant *plant = controller->plant;
-    size_t n = plant->states;
-    double *point = lyap_doubles(lyap_plant_point_size(plant)), *z = lyap_doubles(n);
-    double *work = lyap_doubles(lyap_plant_work_size(plant));
-    double *view = lyap_doubles(lyap_model_schedule_size(controller->model));
-    double context[LYAP_MAX_CONTEXTS], offset[LYAP_MAX_INPUTS], most = 1;
+    struct lyap_evaluator *evaluator = lyap_evaluator_new(plant, controller->model);
+    double context[LYAP_MAX_CONTEXTS], offset[LYAP_MAX_INPUTS], most = 1, *z = evaluator->at.z;
     lyap_spacing_sample(lyap_model_grid(controller->model), 0, context);
-    lyap_reference_point(plant, work, context, controller->setpoint, point, NULL);
-    lyap_model_schedule(controller->model, context, view);
+    lyap_evaluator_move(evaluator, context, controller->setpoint, false);
     z[0] = plant->variable[0].scale;
-    lyap_model_lqr(controller->model, view, z, offset);
+    lyap_model_lqr(controller->model, evaluator->schedule, z, offset);
     for (size_t j = 0; j < plant->inputs; j++)
-        most = fmax(most, fabs(offset[j]) / lyap_model_unit(plant, n + j));
+        most = fmax(most, fabs(offset[j]) / lyap_model_unit(plant, plant->states + j));
+    double *point = lyap_dense_copy(lyap_plant_point_size(plant), evaluator->at.equilibrium);
     point[0] += RELEASE_SHARE * z[0] / most;
-    free(z), free(work), free(view);
+    free(evaluator);
     return point;
 }
 

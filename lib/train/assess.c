@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define TUNING_EPISODES 64
 /* A weight is multiplied or divided by this, and by its roots in the later sweeps. */

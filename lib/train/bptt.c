@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LANE_BYTES (LYAP_LANES * sizeof(float))
+
 /*
  * The step's inputs are the learned values, then these. Going back, the seed and each learned
  * value's adjoint so far follow, and the outputs are the carry's adjoint and those again.
@@ -39,6 +41,7 @@ struct lyap_bptt {
     size_t fixed_size, samples;
     const double *weights;
     double flops; /* of one sample, in this pass */
+    struct lyap_pool *pool;
 };
 
 static unsigned char *trace_dependence(const struct lyap_graph *graph,
@@ -57,7 +60,7 @@ static unsigned char *trace_dependence(const struct lyap_graph *graph,
 }
 
 static struct hoist open_hoist(struct lyap_graph *graph, const struct lyap_bptt_step *step,
-                               lyap_node source)
+                               lyap_node source, struct lyap_pool **pool)
 {
     size_t size = lyap_graph_size(graph);
     unsigned char *depends = trace_dependence(graph, step);
@@ -68,7 +71,7 @@ static struct hoist open_hoist(struct lyap_graph *graph, const struct lyap_bptt_
             read[node.a] = read[node.b == LYAP_NO_NODE ? node.a : node.b] = true;
     }
     /* The row starts with a zero, so that it is never empty. */
-    struct hoist hoist = {.nodes = lyap_alloc(size, sizeof *hoist.nodes),
+    struct hoist hoist = {.nodes = lyap_pool_alloc(pool, size, sizeof *hoist.nodes),
                           .row = lyap_graph_scalar(graph, 0)};
     for (lyap_node k = 0; (size_t)k < size; k++)
         if (read[k] && depends[k] == depends[source]) {
@@ -78,18 +81,11 @@ static struct hoist open_hoist(struct lyap_graph *graph, const struct lyap_bptt_
         }
     hoist.size = lyap_graph_entries(graph, hoist.row);
     hoist.function = lyap_function_open(graph, 1, &source, 1, &hoist.row);
-    hoist.values = lyap_doubles(hoist.size);
+    hoist.values = lyap_pool_doubles(pool, hoist.size);
     free(read);
     free(needed);
     free(depends);
     return hoist;
-}
-
-static void close_hoist(struct hoist *hoist)
-{
-    lyap_function_close(&hoist->function);
-    free(hoist->nodes);
-    free(hoist->values);
 }
 
 static lyap_node input_like(struct lyap_graph *graph, const struct lyap_graph *source, lyap_node a)
@@ -145,7 +141,7 @@ static void compile_step(struct lyap_bptt *bptt, const struct lyap_graph *source
     for (size_t k = 0; k <= learned; k++)
         if (adjoints[k] == LYAP_NO_NODE)
             adjoints[k] = lyap_graph_zeros_like(graph, wrt[k]);
-    float **arrays = lyap_alloc(SEED + 2 * (1 + learned), sizeof *arrays);
+    float **arrays = lyap_pool_alloc(&bptt->pool, SEED + 2 * (1 + learned), sizeof *arrays);
     for (size_t k = 0, at = 1; k < learned; at += lyap_graph_entries(graph, inputs[k++])) {
         inputs[first_sum + k] = input_like(graph, graph, inputs[k]);
         adjoints[1 + k] = lyap_graph_add(graph, inputs[first_sum + k], adjoints[1 + k]);
@@ -165,11 +161,11 @@ static void compile_step(struct lyap_bptt *bptt, const struct lyap_graph *source
 struct lyap_bptt *lyap_bptt_new(struct lyap_graph *graph, const struct lyap_bptt_step *step)
 {
     struct lyap_bptt *bptt = lyap_alloc(1, sizeof *bptt);
-    bptt->learned = open_hoist(graph, step, step->weights);
-    bptt->steady = open_hoist(graph, step, step->fixed);
+    bptt->learned = open_hoist(graph, step, step->weights, &bptt->pool);
+    bptt->steady = open_hoist(graph, step, step->fixed, &bptt->pool);
     bptt->fixed_size = lyap_graph_entries(graph, step->fixed);
-    bptt->steady_entries = lyap_lane_entries(bptt->steady.size);
-    bptt->adjoints = lyap_lane_entries(bptt->learned.size);
+    bptt->steady_entries = lyap_pool_alloc(&bptt->pool, bptt->steady.size, LANE_BYTES);
+    bptt->adjoints = lyap_pool_alloc(&bptt->pool, bptt->learned.size, LANE_BYTES);
     compile_step(bptt, graph, step);
 
     lyap_node row = bptt->learned.row, seed = input_like(graph, graph, row);
@@ -180,14 +176,12 @@ struct lyap_bptt *lyap_bptt_new(struct lyap_graph *graph, const struct lyap_bptt
 
 void lyap_bptt_free(struct lyap_bptt *bptt)
 {
-    close_hoist(&bptt->learned);
-    close_hoist(&bptt->steady);
+    lyap_function_close(&bptt->learned.function);
+    lyap_function_close(&bptt->steady.function);
     lyap_function_close(&bptt->finish);
     lyap_lanes_free(bptt->forward);
     lyap_lanes_free(bptt->backward);
-    free(bptt->steady_entries);
-    free(bptt->adjoints);
-    free(bptt->backward_arrays);
+    lyap_pool_free(bptt->pool);
     free(bptt);
 }
 
@@ -205,7 +199,7 @@ void lyap_bptt_begin(struct lyap_bptt *bptt, const double *weights, size_t sampl
         lyap_function_run(&steady->function, &fixed, &steady->values);
         lyap_lane_write(bptt->steady_entries, lane, steady->size, steady->values);
     }
-    memset(bptt->adjoints, 0, learned->size * LYAP_LANES * sizeof(float));
+    memset(bptt->adjoints, 0, learned->size * LANE_BYTES);
 }
 
 void lyap_bptt_forward(struct lyap_bptt *bptt, float *carry, float *input, float *next)

@@ -4,7 +4,6 @@
 #include "design/design.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* The last error counts as if it lasted this much longer, so that no policy gives up at the end. */
 #define AFTERMATH_SECONDS 0.5
@@ -52,9 +51,9 @@ static int check_term(const struct lyap_plant *plant, const struct term *term, c
         return lyap_fail_at(error, term->place, "overshoot needs a single state, such as '%s[0]'",
                             name);
     struct lyap_graph *graph = lyap_graph_new();
-    lyap_node value =
-        lyap_plant_graph_formula(plant, graph, lyap_graph_input(graph, 1, lyap_plant_point_size(plant)), NULL,
-                                 0, term->text, term->place, error);
+    lyap_node value = lyap_plant_graph_formula(
+        plant, graph, lyap_graph_input(graph, 1, lyap_plant_point_size(plant)), NULL, 0, term->text,
+        term->place, error);
     const double *constant = value == LYAP_NO_NODE ? NULL : lyap_graph_at(graph, value).values;
     bool negative = constant && !(*constant >= 0);
     lyap_graph_free(graph);

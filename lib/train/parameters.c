@@ -7,7 +7,6 @@
 #include "train/function.h"
 #include "train/shape.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -8,7 +8,6 @@
 #include "probe/compiled.h"
 #include "train/function.h"
 
-#include <math.h>
 #include <string.h>
 
 #define ROWS 4

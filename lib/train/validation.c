@@ -9,15 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum output {
-    TALLY,
-    COST
-};
-
 struct campaign {
     const struct lyap_tryout *tryout;
     const struct lyap_controller *controller;
-    struct lyap_program *program[2]; /* of origin, point and tally */
+    struct lyap_program *tally, *cost; /* of origin, point and tally */
     struct lyap_tryout_result *results;
 };
 
@@ -41,14 +36,14 @@ static void compile(struct campaign *campaign)
     lyap_node tally = lyap_objective_tally(problem->objective, &episode, command, scenario->period);
     lyap_node cost = lyap_objective_cost(problem->objective, &episode,
                                          (double)scenario->ticks * scenario->period);
-    campaign->program[TALLY] = lyap_program_new(graph, 3, inputs, 1, &tally);
-    campaign->program[COST] = lyap_program_new(graph, 3, inputs, 1, &cost);
+    campaign->tally = lyap_program_new(graph, 3, inputs, 1, &tally);
+    campaign->cost = lyap_program_new(graph, 3, inputs, 1, &cost);
     lyap_graph_free(graph);
 }
 
-static void evaluate(struct account *account, enum output output, double *result)
+static void evaluate(struct account *account, const struct lyap_program *program, double *result)
 {
-    lyap_program_run(account->campaign->program[output], account->work,
+    lyap_program_run(program, account->work,
                      (const double *[]){account->origin, account->point, account->tally}, &result);
 }
 
@@ -65,7 +60,7 @@ static void count_tick(void *user, const struct lyap_sim_sample *sample,
                              LYAP_CONTEXT(problem->plant, sample->point), sample->setpoint,
                              account->origin + problem->point, NULL);
     }
-    evaluate(account, TALLY, account->tally);
+    evaluate(account, account->campaign->tally, account->tally);
 }
 
 static void run_episode(void *shared, size_t index, size_t worker)
@@ -75,14 +70,13 @@ static void run_episode(void *shared, size_t index, size_t worker)
     const struct lyap_tryout *tryout = campaign->tryout;
     const struct lyap_problem *problem = tryout->problem;
     struct lyap_pool *pool = NULL;
-    struct account account = {
-        campaign,
-        lyap_pool_doubles(&pool, 2 * problem->point),
-        lyap_pool_doubles(&pool, problem->point),
-        lyap_pool_doubles(&pool, lyap_objective_tallies(problem->objective)),
-        lyap_pool_doubles(&pool, lyap_program_work_size(campaign->program[TALLY]) +
-                                     lyap_program_work_size(campaign->program[COST])),
-        lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant))};
+    struct account account = {campaign,
+                              lyap_pool_doubles(&pool, 2 * problem->point),
+                              lyap_pool_doubles(&pool, problem->point),
+                              lyap_pool_doubles(&pool, lyap_objective_tallies(problem->objective)),
+                              lyap_pool_doubles(&pool, lyap_program_work_size(campaign->tally) +
+                                                           lyap_program_work_size(campaign->cost)),
+                              lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant))};
     struct lyap_random random = lyap_problem_random(problem, LYAP_CHANCE_CHECK, index);
     if (tryout->own_starts)
         lyap_training_origin(problem, &random, account.plant_work, account.origin);
@@ -91,7 +85,7 @@ static void run_episode(void *shared, size_t index, size_t worker)
         .watch = count_tick, .user = &account});
     struct lyap_tryout_result *result = &campaign->results[index];
     *result = (struct lyap_tryout_result){.certified = score.certified, .diverged = score.diverged};
-    evaluate(&account, COST, &result->cost);
+    evaluate(&account, campaign->cost, &result->cost);
     lyap_pool_free(pool);
 }
 
@@ -108,8 +102,8 @@ struct lyap_tryout_result lyap_tryout_run(const struct lyap_tryout *tryout,
         total.certified += campaign.results[k].certified / (double)tryout->episodes;
         total.diverged += campaign.results[k].diverged;
     }
-    lyap_program_free(campaign.program[TALLY]);
-    lyap_program_free(campaign.program[COST]);
+    lyap_program_free(campaign.tally);
+    lyap_program_free(campaign.cost);
     free(campaign.results);
     return total;
 }
