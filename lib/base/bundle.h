@@ -1,4 +1,4 @@
-/* Copies of the files that a thread reads, so that the same reads can be answered again later. */
+/* A file bundle: copies of the files that a thread reads, to answer the same reads later. */
 #ifndef LYAP_BASE_BUNDLE_H
 #define LYAP_BASE_BUNDLE_H
 

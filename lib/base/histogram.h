@@ -1,4 +1,4 @@
-/* A distribution of durations in constant memory, to about 1.6 %. All zeros is empty. */
+/* A log-linear histogram of durations, good to about 1.6 %. All zeros is empty. */
 #ifndef LYAP_BASE_HISTOGRAM_H
 #define LYAP_BASE_HISTOGRAM_H
 

@@ -25,6 +25,7 @@ double lyap_random_uniform(struct lyap_random *random, double low, double high)
     return low + (high - low) * ((double)(lyap_random_bits(random) >> 11) * 0x1p-53);
 }
 
+/* Marsaglia's polar method. */
 double lyap_random_normal(struct lyap_random *random)
 {
     for (int i = 0; i < POLAR_TRIES; i++) {

@@ -1,4 +1,4 @@
-/* An every-value channel from one thread to one other, in slots of one size. It never waits. */
+/* A wait-free ring buffer with one producer and one consumer: an every-value channel. */
 #ifndef LYAP_BASE_RING_H
 #define LYAP_BASE_RING_H
 

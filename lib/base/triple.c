@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#define NEWS 4U
+#define UNREAD 4U
 
 void lyap_triple_open(struct lyap_triple *triple, size_t size)
 {
@@ -28,14 +28,14 @@ void *lyap_triple_draft(struct lyap_triple *triple)
 
 void lyap_triple_publish(struct lyap_triple *triple)
 {
-    triple->writing = atomic_exchange(&triple->spare, triple->writing | NEWS) & ~NEWS;
+    triple->writing = atomic_exchange(&triple->spare, triple->writing | UNREAD) & ~UNREAD;
 }
 
 bool lyap_triple_update(struct lyap_triple *triple)
 {
-    if (!(atomic_load(&triple->spare) & NEWS))
+    if (!(atomic_load(&triple->spare) & UNREAD))
         return false;
-    triple->reading = atomic_exchange(&triple->spare, triple->reading) & ~NEWS;
+    triple->reading = atomic_exchange(&triple->spare, triple->reading) & ~UNREAD;
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* A latest-value channel from one thread to one other, in three buffers. It never waits. */
+/* A wait-free triple buffer with one writer and one reader: a latest-value channel. */
 #ifndef LYAP_BASE_TRIPLE_H
 #define LYAP_BASE_TRIPLE_H
 
@@ -9,7 +9,7 @@
 struct lyap_triple {
     void *buffer[3];
     unsigned writing, reading;
-    atomic_uint spare; /* the third buffer, and whether it holds news */
+    atomic_uint spare; /* the third buffer, and whether it is unread */
 };
 
 /* The buffers start as zeros. */

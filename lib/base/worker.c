@@ -30,23 +30,23 @@ static struct queued_job *take(struct lyap_worker *worker)
     pthread_mutex_lock(&worker->lock);
     while (!worker->first)
         pthread_cond_wait(&worker->news, &worker->lock);
-    struct queued_job *order = worker->first;
-    worker->first = order->next;
+    struct queued_job *item = worker->first;
+    worker->first = item->next;
     if (!worker->first)
         worker->end = &worker->first;
-    worker->waiting -= sizeof *order + order->size;
+    worker->waiting -= sizeof *item + item->size;
     pthread_mutex_unlock(&worker->lock);
-    return order;
+    return item;
 }
 
 static void *work(void *worker)
 {
-    struct queued_job *order;
-    while ((order = take(worker))->job) {
-        order->job(order->owner, order->bytes, order->size);
-        free(order);
+    struct queued_job *item;
+    while ((item = take(worker))->job) {
+        item->job(item->owner, item->bytes, item->size);
+        free(item);
     }
-    free(order);
+    free(item);
     return NULL;
 }
 
@@ -73,14 +73,14 @@ struct lyap_worker *lyap_worker_start(const char *name, size_t stack_size, size_
 void lyap_worker_add(struct lyap_worker *worker, lyap_job *job, void *owner, const void *bytes,
                      size_t size)
 {
-    struct queued_job *order = lyap_resize(NULL, 1, sizeof *order + size);
-    *order = (struct queued_job){.job = job, .owner = owner, .size = size};
+    struct queued_job *item = lyap_resize(NULL, 1, sizeof *item + size);
+    *item = (struct queued_job){.job = job, .owner = owner, .size = size};
     if (size)
-        memcpy(order->bytes, bytes, size);
+        memcpy(item->bytes, bytes, size);
     pthread_mutex_lock(&worker->lock);
-    *worker->end = order;
-    worker->end = &order->next;
-    worker->waiting += sizeof *order + size;
+    *worker->end = item;
+    worker->end = &item->next;
+    worker->waiting += sizeof *item + size;
     pthread_mutex_unlock(&worker->lock);
     pthread_cond_signal(&worker->news);
 }

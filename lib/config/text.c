@@ -118,7 +118,7 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours; case is ignored. */
+/* The Damerau-Levenshtein distance, which counts a swap of neighbours as one. Ignores case. */
 static size_t edit_distance(const char *a, size_t rows, const char *b, size_t columns)
 {
     size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];

@@ -25,7 +25,7 @@ static int compare_slots(const void *left, const void *right)
 }
 
 /* Returns how many entries remain. */
-static size_t fold_twins(struct lyap_yaml *entry, size_t count)
+static size_t fold_duplicates(struct lyap_yaml *entry, size_t count)
 {
     struct key_position *slot = lyap_alloc(count + 1, sizeof *slot);
     for (size_t i = 0; i < count; i++)
@@ -65,6 +65,6 @@ int lyap_yaml_merge(struct lyap_yaml *map, const struct lyap_yaml *merge, struct
         if (&map->child[i] != merge)
             entry[count++] = map->child[i];
     map->child = entry;
-    map->count = fold_twins(entry, count);
+    map->count = fold_duplicates(entry, count);
     return 0;
 }

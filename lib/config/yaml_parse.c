@@ -159,7 +159,8 @@ static int compare_keys(const void *left, const void *right)
 }
 
 /* Sorts `child`, so that a mapping of any size is checked quickly. */
-static int refuse_twins(const struct yaml_reader *reader, struct lyap_yaml *child, size_t count)
+static int refuse_duplicates(const struct yaml_reader *reader, struct lyap_yaml *child,
+                             size_t count)
 {
     qsort(child, count, sizeof *child, compare_keys);
     for (size_t i = 1; i < count; i++)
@@ -220,7 +221,7 @@ static int read_collection(struct yaml_reader *reader, struct lyap_yaml *node,
         node->child = memcpy(lyap_pool_alloc(reader->pool, node->count, sizeof *child), child,
                              node->count * sizeof *child);
         if (kind == LYAP_YAML_MAP)
-            status = refuse_twins(reader, child, node->count);
+            status = refuse_duplicates(reader, child, node->count);
     }
     free(child);
     for (size_t i = 0; !status && kind == LYAP_YAML_MAP && i < node->count; i++)

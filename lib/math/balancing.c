@@ -1,4 +1,4 @@
-/* Osborne's balancing: each state's unit moves until it is driven as hard as it drives others. */
+/* Each state's unit is changed in turn, until its row and column have about equal norms. */
 #include "math/balancing.h"
 
 #include "base/memory.h"
@@ -15,26 +15,26 @@
 /* A unit within this factor of the balanced one is kept. */
 #define LEEWAY 32
 
-static double imbalance(size_t states, size_t variables, const double *slopes, const double *unit,
+static double imbalance(size_t states, size_t variables, const double *jacobian, const double *unit,
                         size_t state)
 {
-    double driven = 0, driving = 0, own = SLOW + fabs(slopes[state * states + state]);
+    double driven = 0, driving = 0, own = SLOW + fabs(jacobian[state * states + state]);
     for (size_t v = 0; v < variables; v++)
-        driven += v == state ? 0 : fabs(slopes[v * states + state]) * unit[v];
+        driven += v == state ? 0 : fabs(jacobian[v * states + state]) * unit[v];
     for (size_t i = 0; i < states; i++)
-        driving += i == state ? 0 : fabs(slopes[state * states + i]) / unit[i];
+        driving += i == state ? 0 : fabs(jacobian[state * states + i]) / unit[i];
     double ratio = (own + driven / unit[state]) / (own + driving * unit[state]);
     return isnormal(ratio) ? sqrt(ratio) : 1;
 }
 
-void lyap_balancing_units(size_t states, size_t variables, const double *slopes, double *unit)
+void lyap_balancing_units(size_t states, size_t variables, const double *jacobian, double *unit)
 {
     double *balanced = memcpy(lyap_doubles(variables), unit, variables * sizeof *unit);
     double moved = INFINITY;
     for (int sweep = 0; sweep < MOST_SWEEPS && moved > SETTLED; sweep++) {
         moved = 0;
         for (size_t i = 0; i < states; i++) {
-            double factor = imbalance(states, variables, slopes, balanced, i);
+            double factor = imbalance(states, variables, jacobian, balanced, i);
             balanced[i] *= factor;
             moved = fmax(moved, fabs(log(factor)));
         }

@@ -1,7 +1,8 @@
 /*
- * With phi1(Z) = (e^Z - 1) / Z and phi2(Z) = (phi1(Z) - 1) / Z, a held cause w changes the states
- * by h phi1(h A) w, and a ramp by h phi2(h A) w. Both come from a Taylor series over a short span,
- * which is then doubled. Working on changes, not on e^(h A), keeps the digits of slow modes.
+ * The matrix exponential by scaling and squaring. With phi1(Z) = (e^Z - 1) / Z and phi2(Z) =
+ * (phi1(Z) - 1) / Z, a held input w changes the states by h phi1(h A) w, and a ramp by h phi2(h A)
+ * w. Both come from a Taylor series over a short span, which is then doubled. Working on changes,
+ * not on e^(h A), keeps the digits of slow modes.
  */
 #include "math/discretisation.h"
 
@@ -17,12 +18,10 @@
 #define SERIES_NORM 2.0
 #define SERIES_TERMS 30
 #define MAX_DOUBLINGS 100
-/* Effects below this share of a scale are dropped, which keeps the flow of a sparse plant sparse.
- */
+/* Effects below this share of a scale are dropped, so that a sparse system stays sparse. */
 #define NEGLIGIBLE 1e-22
 
-/* Rows: the variables, the offset and the forced rows (`held` in all), then those again as ramps.
- */
+/* Rows: the variables, the offset and the forced rows (`held` in all), then the ramps. */
 struct responses {
     const struct lyap_linear_system *system;
     size_t held, rows;
@@ -36,7 +35,7 @@ static double norm(const struct lyap_linear_system *system)
     for (size_t v = 0; v < n; v++) {
         double sum = 0;
         for (size_t r = 0; r < n; r++)
-            sum += fabs(system->slopes[v * n + r]) / system->scale[r];
+            sum += fabs(system->jacobian[v * n + r]) / system->scale[r];
         most = fmax(most, sum * system->scale[v]);
     }
     return most;
@@ -68,7 +67,7 @@ static void start_series(struct responses *all, double span)
 {
     const struct lyap_linear_system *system = all->system;
     size_t n = system->states, variables = system->variables;
-    lyap_axpy(variables * n, span, system->slopes, all->term);
+    lyap_axpy(variables * n, span, system->jacobian, all->term);
     lyap_axpy(n, span, system->offset, all->term + variables * n);
     for (size_t k = 0; k < system->forced_rows; k++)
         all->term[(variables + 1 + k) * n + system->forced_row[k]] = span;
@@ -77,7 +76,7 @@ static void start_series(struct responses *all, double span)
 static void sum_series(struct responses *all, double span)
 {
     size_t n = all->system->states, forced = all->system->forced_rows * n, held = all->held * n;
-    struct lyap_sparse a = lyap_sparse_from_dense(n, n, all->system->slopes);
+    struct lyap_sparse a = lyap_sparse_from_dense(n, n, all->system->jacobian);
     start_series(all, span);
     for (int order = 2; order <= SERIES_TERMS; order++) {
         lyap_axpy(held, 1, all->term, all->change);
@@ -121,7 +120,8 @@ static void double_span(struct responses *all)
         all->change[k] = 2 * all->change[k] + all->product[k];
 }
 
-void lyap_flow_build(struct lyap_flow *flow, const struct lyap_linear_system *system, double span)
+void lyap_discretise(struct lyap_discretisation *discrete, const struct lyap_linear_system *system,
+                     double span)
 {
     size_t n = system->states, variables = system->variables, forced = system->forced_rows;
     size_t held = variables + 1 + forced, size = (held + forced) * n;
@@ -137,7 +137,7 @@ void lyap_flow_build(struct lyap_flow *flow, const struct lyap_linear_system *sy
         double_span(&all);
         drop_negligible(&all);
     }
-    *flow = (struct lyap_flow){
+    *discrete = (struct lyap_discretisation){
         .linear = lyap_sparse_from_dense(variables, n, all.change),
         .drift = memcpy(lyap_doubles(n), all.change + variables * n, n * sizeof(double)),
         .force = lyap_sparse_from_dense(forced, n, all.change + (variables + 1) * n),
@@ -147,11 +147,11 @@ void lyap_flow_build(struct lyap_flow *flow, const struct lyap_linear_system *sy
     free(all.product);
 }
 
-void lyap_flow_clear(struct lyap_flow *flow)
+void lyap_discretisation_clear(struct lyap_discretisation *discrete)
 {
-    lyap_sparse_clear(&flow->linear);
-    lyap_sparse_clear(&flow->force);
-    lyap_sparse_clear(&flow->ramp);
-    free(flow->drift);
-    flow->drift = NULL;
+    lyap_sparse_clear(&discrete->linear);
+    lyap_sparse_clear(&discrete->force);
+    lyap_sparse_clear(&discrete->ramp);
+    free(discrete->drift);
+    discrete->drift = NULL;
 }

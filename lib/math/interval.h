@@ -1,5 +1,5 @@
 /*
- * Intervals, rounded outward: each result holds the exact result for all values of its operands.
+ * Interval arithmetic, rounded outward: a result holds the exact one for all operands in range.
  * Where a function may be undefined, the result is the whole line.
  */
 #ifndef LYAP_MATH_INTERVAL_H
@@ -114,6 +114,7 @@ struct lyap_interval lyap_interval_reciprocal(struct lyap_interval a);
 struct lyap_interval lyap_interval_abs(struct lyap_interval a);
 
 /* These trust the C library to within 8 units in the last place. */
+/* `least` and `most` bound the function everywhere. */
 struct lyap_interval lyap_interval_monotone(double (*function)(double), struct lyap_interval a,
                                             double least, double most);
 struct lyap_interval lyap_interval_sqrt(struct lyap_interval a);

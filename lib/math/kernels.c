@@ -95,9 +95,9 @@ void lyap_symmetric_add(size_t size, const double *tiles, const double *x, doubl
 }
 
 void lyap_rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
-                  double *slope, double *bend)
+                  double *derivative, double *second_derivative)
 {
-    active->rectify(rectifier, count, x, value, slope, bend);
+    active->rectify(rectifier, count, x, value, derivative, second_derivative);
 }
 
 void lyap_layer_apply(const struct lyap_layer *layer, float *out)

@@ -34,7 +34,7 @@ enum lyap_rectifier {
 
 /* The rectifier and its first two derivatives at each x. `count` is a multiple of 8. */
 void lyap_rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
-                  double *slope, double *bend);
+                  double *derivative, double *second_derivative);
 
 /* Rows of single-precision results are padded to a multiple of this. */
 #define LYAP_FLOAT_LANES 16
@@ -50,7 +50,7 @@ struct lyap_layer {
     size_t rows, columns;
     struct lyap_product term[2]; /* an unused one is all zeros */
     const float *bias;           /* or NULL */
-    bool squash;
+    bool with_tanh;
 };
 
 /* `out` overlaps no operand. tanh is good to 4e-7. */

@@ -57,7 +57,7 @@ ENTRY_BY_ENTRY(add, x + y)
 ENTRY_BY_ENTRY(subtract, x - y)
 ENTRY_BY_ENTRY(multiply, (x) * (y))
 ENTRY_BY_ENTRY(divide, x / y)
-ENTRY_BY_ENTRY(squash_all, squash(x))
+ENTRY_BY_ENTRY(tanh_entries, tanh_floats(x))
 
 static void total(const struct lyap_lane_step *step, float *const *arrays)
 {
@@ -168,11 +168,11 @@ INLINE void transpose(floats *square)
     }
 }
 
-INLINE floats unabridged(const lyap_bfloat16 *from)
+INLINE floats from_bfloat16(const lyap_bfloat16 *from)
 {
-    typedef lyap_bfloat16 briefs __attribute__((vector_size(BYTES / 2), aligned(2), may_alias));
+    typedef lyap_bfloat16 halves __attribute__((vector_size(BYTES / 2), aligned(2), may_alias));
     typedef uint32_t words __attribute__((vector_size(BYTES)));
-    return (floats)(__builtin_convertvector(*(const briefs *)from, words) << 16);
+    return (floats)(__builtin_convertvector(*(const halves *)from, words) << 16);
 }
 
 static void add_rows(size_t count, size_t terms, const struct lyap_lane_rows *term, size_t ahead,
@@ -185,7 +185,7 @@ static void add_rows(size_t count, size_t terms, const struct lyap_lane_rows *te
                 UNROLLED (size_t i = 0; i < FLOATS; i++) {
                     const lyap_bfloat16 *from = rows->row[part + i] + first;
                     __builtin_prefetch(from + ahead, 0, 2);
-                    square[i] += rows->share[part + i] * unabridged(from);
+                    square[i] += rows->share[part + i] * from_bfloat16(from);
                 }
             transpose(square);
             UNROLLED (size_t i = 0; i < FLOATS; i++) {
@@ -196,5 +196,5 @@ static void add_rows(size_t count, size_t terms, const struct lyap_lane_rows *te
 }
 
 const struct lyap_lane_kernels FOR_TARGET(lyap_lane_kernels) = {
-    copy, add, subtract, multiply, divide, squash_all, total, product, PANEL, add_rows,
+    copy, add, subtract, multiply, divide, tanh_entries, total, product, PANEL, add_rows,
 };

@@ -1,14 +1,15 @@
 /*
- * A dual active-set method: start at the target, and add the violated rows one at a time. When a
- * row cannot be added, it and the active rows prove a conflict and show by how much their lowest
- * rank must give way; the search starts again with that rank relaxed.
+ * The dual active-set method of Goldfarb and Idnani: start at the unconstrained minimum, and add
+ * violated constraints one at a time. One that cannot be added proves, with the active ones, that
+ * the QP is infeasible, and shows by how much their lowest rank must be relaxed. The solver then
+ * starts again.
  */
 #include "math/qp.h"
 
 #include <math.h>
 #include <string.h>
 
-#define SIZE LYAP_PROJECTION_SIZE
+#define SIZE LYAP_QP_MAX_SIZE
 #define BOX_RANK (-1)
 #define MAX_ITERATIONS 1000
 /* In units of distance, a row is met within SATISFIED, and depends on others within DEPENDENT. */
@@ -18,7 +19,7 @@
 #define CONSTANT 1e-11
 
 /* A row or a side of the box, with a normal of length 1 in units of distance. */
-struct face {
+struct qp_constraint {
     double normal[SIZE];
     double excess;
     double length; /* of the normal as given */
@@ -29,7 +30,7 @@ struct face {
 struct active_set {
     const struct lyap_qp *problem;
     struct lyap_qp_solution result;
-    struct face active[SIZE];
+    struct qp_constraint active[SIZE];
     size_t active_count;
     int iterations;
 };
@@ -48,47 +49,47 @@ double lyap_qp_row_excess(const struct lyap_qp_row *row, size_t size, const doub
 }
 
 /* No rank can do better than each of its rows alone. */
-static void relax_to_the_box(struct active_set *search)
+static void relax_to_the_box(struct active_set *solver)
 {
-    const struct lyap_qp *problem = search->problem;
+    const struct lyap_qp *problem = solver->problem;
     for (size_t r = 0; r < problem->row_count; r++) {
         const struct lyap_qp_row *row = &problem->rows[r];
         double least = -row->limit;
         for (size_t j = 0; j < problem->size; j++)
             least += row->normal[j] * (row->normal[j] > 0 ? problem->low[j] : problem->high[j]);
-        if (least > search->result.violation[row->rank])
-            search->result.violation[row->rank] = least;
+        if (least > solver->result.violation[row->rank])
+            solver->result.violation[row->rank] = least;
     }
 }
 
-static bool find_box_face(const struct active_set *search, struct face *face)
+static bool find_violated_bound(const struct active_set *solver, struct qp_constraint *constraint)
 {
-    const struct lyap_qp *problem = search->problem;
-    *face = (struct face){.excess = SATISFIED, .rank = BOX_RANK};
+    const struct lyap_qp *problem = solver->problem;
+    *constraint = (struct qp_constraint){.excess = SATISFIED, .rank = BOX_RANK};
     for (size_t j = 0; j < problem->size; j++) {
-        double above = (search->result.u[j] - problem->high[j]) / problem->unit[j];
-        double below = (problem->low[j] - search->result.u[j]) / problem->unit[j];
+        double above = (solver->result.u[j] - problem->high[j]) / problem->unit[j];
+        double below = (problem->low[j] - solver->result.u[j]) / problem->unit[j];
         double excess = above > below ? above : below;
-        if (excess > face->excess) {
-            *face = (struct face){.excess = excess, .length = 1, .rank = BOX_RANK};
-            face->normal[j] = above > below ? 1 : -1;
+        if (excess > constraint->excess) {
+            *constraint = (struct qp_constraint){.excess = excess, .length = 1, .rank = BOX_RANK};
+            constraint->normal[j] = above > below ? 1 : -1;
         }
     }
-    return face->length > 0;
+    return constraint->length > 0;
 }
 
 /* The most violated row of the highest rank that has one. */
-static bool find_row_face(const struct active_set *search, struct face *face)
+static bool find_violated_row(const struct active_set *solver, struct qp_constraint *constraint)
 {
-    const struct lyap_qp *problem = search->problem;
-    *face = (struct face){.rank = LYAP_PROJECTION_RANKS};
+    const struct lyap_qp *problem = solver->problem;
+    *constraint = (struct qp_constraint){.rank = LYAP_QP_RANKS};
     for (size_t r = 0; r < problem->row_count; r++) {
         const struct lyap_qp_row *row = &problem->rows[r];
-        double relaxed = search->result.violation[row->rank];
-        double excess = lyap_qp_row_excess(row, problem->size, search->result.u) - relaxed;
-        if (row->rank > face->rank || excess <= 0)
+        double relaxed = solver->result.violation[row->rank];
+        double excess = lyap_qp_row_excess(row, problem->size, solver->result.u) - relaxed;
+        if (row->rank > constraint->rank || excess <= 0)
             continue;
-        struct face found = {.rank = row->rank};
+        struct qp_constraint found = {.rank = row->rank};
         for (size_t j = 0; j < problem->size; j++)
             found.normal[j] = row->normal[j] * problem->unit[j];
         found.length = sqrt(dot(problem->size, found.normal, found.normal));
@@ -99,13 +100,13 @@ static bool find_row_face(const struct active_set *search, struct face *face)
         found.excess = excess / found.length;
         for (size_t j = 0; j < problem->size; j++)
             found.normal[j] /= found.length;
-        if (found.rank < face->rank || found.excess > face->excess)
-            *face = found;
+        if (found.rank < constraint->rank || found.excess > constraint->excess)
+            *constraint = found;
     }
-    return face->length > 0;
+    return constraint->length > 0;
 }
 
-/* Takes from `vector` its parts along `count` orthonormal rows. Twice, for the rounding. */
+/* Gram-Schmidt against `count` orthonormal rows, done twice because of rounding. */
 static void orthogonalise(size_t size, size_t count, double basis[][SIZE], double *vector,
                           double *parts)
 {
@@ -119,106 +120,109 @@ static void orthogonalise(size_t size, size_t count, double basis[][SIZE], doubl
         }
 }
 
-/* normal = sum(share[i] active[i].normal) + rest, with rest orthogonal to the active normals. */
-static void decompose(const struct active_set *search, const double *normal, double *share,
-                      double *rest)
+/* By QR: normal = sum(dual_step[i] active[i].normal) + primal_step, which is orthogonal to them. */
+static void decompose(const struct active_set *solver, const double *normal, double *dual_step,
+                      double *primal_step)
 {
-    size_t size = search->problem->size;
+    size_t size = solver->problem->size;
     double basis[SIZE][SIZE], triangle[SIZE][SIZE];
-    for (size_t i = 0; i < search->active_count; i++) {
-        memcpy(basis[i], search->active[i].normal, sizeof basis[i]);
+    for (size_t i = 0; i < solver->active_count; i++) {
+        memcpy(basis[i], solver->active[i].normal, sizeof basis[i]);
         orthogonalise(size, i, basis, basis[i], triangle[i]);
         triangle[i][i] = sqrt(dot(size, basis[i], basis[i]));
         for (size_t j = 0; j < size; j++)
             basis[i][j] /= triangle[i][i];
     }
-    memcpy(rest, normal, SIZE * sizeof *rest);
-    orthogonalise(size, search->active_count, basis, rest, share);
-    for (size_t i = search->active_count; i-- > 0;) {
-        for (size_t k = i + 1; k < search->active_count; k++)
-            share[i] -= triangle[k][i] * share[k];
-        share[i] /= triangle[i][i];
+    memcpy(primal_step, normal, SIZE * sizeof *primal_step);
+    orthogonalise(size, solver->active_count, basis, primal_step, dual_step);
+    for (size_t i = solver->active_count; i-- > 0;) {
+        for (size_t k = i + 1; k < solver->active_count; k++)
+            dual_step[i] -= triangle[k][i] * dual_step[k];
+        dual_step[i] /= triangle[i][i];
     }
 }
 
-static void restart(struct active_set *search)
+static void restart(struct active_set *solver)
 {
-    search->active_count = 0;
-    memcpy(search->result.u, search->problem->target, search->problem->size * sizeof(double));
+    solver->active_count = 0;
+    memcpy(solver->result.u, solver->problem->target, solver->problem->size * sizeof(double));
 }
 
-/* `face` and the active faces with a negative share cannot all hold. */
-static void relax_conflict(struct active_set *search, const struct face *face, const double *share)
+/* `constraint` and the active constraints with a negative dual step cannot all hold. */
+static void relax_conflict(struct active_set *solver, const struct qp_constraint *constraint,
+                           const double *dual_step)
 {
-    int rank = face->rank;
-    for (size_t i = 0; i < search->active_count; i++)
-        if (share[i] < -DEPENDENT && search->active[i].rank > rank)
-            rank = search->active[i].rank;
-    double relief = face->rank == rank ? 1 / face->length : 0;
-    for (size_t i = 0; i < search->active_count; i++)
-        if (share[i] < -DEPENDENT && search->active[i].rank == rank)
-            relief -= share[i] / search->active[i].length;
+    int rank = constraint->rank;
+    for (size_t i = 0; i < solver->active_count; i++)
+        if (dual_step[i] < -DEPENDENT && solver->active[i].rank > rank)
+            rank = solver->active[i].rank;
+    double relief = constraint->rank == rank ? 1 / constraint->length : 0;
+    for (size_t i = 0; i < solver->active_count; i++)
+        if (dual_step[i] < -DEPENDENT && solver->active[i].rank == rank)
+            relief -= dual_step[i] / solver->active[i].length;
     if (rank != BOX_RANK)
-        search->result.violation[rank] += (face->excess + SATISFIED) / relief;
-    restart(search);
+        solver->result.violation[rank] += (constraint->excess + SATISFIED) / relief;
+    restart(solver);
 }
 
-/* Moves until `face` holds, letting go of each active face whose multiplier reaches zero. */
-static void add_face(struct active_set *search, struct face face)
+/* Moves until `constraint` holds, letting go of each active constraint whose multiplier reaches
+ * zero. */
+static void add_constraint(struct active_set *solver, struct qp_constraint constraint)
 {
-    const struct lyap_qp *problem = search->problem;
-    while (search->iterations++ < MAX_ITERATIONS) {
-        double share[SIZE], rest[SIZE];
-        decompose(search, face.normal, share, rest);
-        double freedom = dot(problem->size, rest, rest);
-        bool independent = search->active_count < problem->size && freedom > DEPENDENT * DEPENDENT;
-        double step = independent ? face.excess / freedom : INFINITY;
+    const struct lyap_qp *problem = solver->problem;
+    while (solver->iterations++ < MAX_ITERATIONS) {
+        double dual_step[SIZE], primal_step[SIZE];
+        decompose(solver, constraint.normal, dual_step, primal_step);
+        double step_norm2 = dot(problem->size, primal_step, primal_step);
+        bool independent =
+            solver->active_count < problem->size && step_norm2 > DEPENDENT * DEPENDENT;
+        double step = independent ? constraint.excess / step_norm2 : INFINITY;
         size_t leaving = SIZE;
-        for (size_t i = 0; i < search->active_count; i++)
-            if (share[i] > DEPENDENT && search->active[i].multiplier / share[i] < step) {
-                step = search->active[i].multiplier / share[i];
+        for (size_t i = 0; i < solver->active_count; i++)
+            if (dual_step[i] > DEPENDENT && solver->active[i].multiplier / dual_step[i] < step) {
+                step = solver->active[i].multiplier / dual_step[i];
                 leaving = i;
             }
         if (!independent && leaving == SIZE) {
-            relax_conflict(search, &face, share);
+            relax_conflict(solver, &constraint, dual_step);
             return;
         }
-        for (size_t i = 0; i < search->active_count; i++)
-            search->active[i].multiplier -= step * share[i];
-        face.multiplier += step;
+        for (size_t i = 0; i < solver->active_count; i++)
+            solver->active[i].multiplier -= step * dual_step[i];
+        constraint.multiplier += step;
         if (independent) {
-            face.excess -= step * freedom;
+            constraint.excess -= step * step_norm2;
             for (size_t j = 0; j < problem->size; j++)
-                search->result.u[j] -= step * rest[j] * problem->unit[j];
+                solver->result.u[j] -= step * primal_step[j] * problem->unit[j];
         }
         if (leaving == SIZE) {
-            search->active[search->active_count++] = face;
+            solver->active[solver->active_count++] = constraint;
             return;
         }
-        search->active[leaving] = search->active[--search->active_count];
+        solver->active[leaving] = solver->active[--solver->active_count];
     }
 }
 
 struct lyap_qp_solution lyap_qp_solve(const struct lyap_qp *problem)
 {
-    struct active_set search = {.problem = problem};
-    relax_to_the_box(&search);
-    restart(&search);
-    while (search.iterations < MAX_ITERATIONS && !search.result.converged) {
-        struct face face;
-        if (find_box_face(&search, &face) || find_row_face(&search, &face))
-            add_face(&search, face);
+    struct active_set solver = {.problem = problem};
+    relax_to_the_box(&solver);
+    restart(&solver);
+    while (solver.iterations < MAX_ITERATIONS && !solver.result.converged) {
+        struct qp_constraint constraint;
+        if (find_violated_bound(&solver, &constraint) || find_violated_row(&solver, &constraint))
+            add_constraint(&solver, constraint);
         else
-            search.result.converged = true;
+            solver.result.converged = true;
     }
     /* A command that is at a limit but for rounding goes out as that limit. */
     for (size_t j = 0; j < problem->size; j++) {
-        double *u = &search.result.u[j];
+        double *u = &solver.result.u[j];
         double near = *u == problem->target[j] ? 0 : SATISFIED * problem->unit[j];
         if (!(*u > problem->low[j] + near))
             *u = problem->low[j];
         else if (*u > problem->high[j] - near)
             *u = problem->high[j];
     }
-    return search.result;
+    return solver.result;
 }

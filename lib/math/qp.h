@@ -1,16 +1,20 @@
-/* The point nearest to a target, in a box, under ranked linear rows. Real-time safe. */
+/*
+ * A small dense quadratic program (QP): minimise |(u - target) / unit|^2 over a box, subject to
+ * linear inequalities that are ranked by priority. It is solved by a dual active-set method. Real-
+ * time safe.
+ */
 #ifndef LYAP_MATH_QP_H
 #define LYAP_MATH_QP_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#define LYAP_PROJECTION_SIZE 8
-#define LYAP_PROJECTION_RANKS 5
+#define LYAP_QP_MAX_SIZE 8
+#define LYAP_QP_RANKS 5
 
 /* normal . u <= limit. Rank 0 gives way last. */
 struct lyap_qp_row {
-    double normal[LYAP_PROJECTION_SIZE];
+    double normal[LYAP_QP_MAX_SIZE];
     double limit;
     int rank;
 };
@@ -25,9 +29,9 @@ struct lyap_qp {
 };
 
 struct lyap_qp_solution {
-    double u[LYAP_PROJECTION_SIZE];          /* always inside the box */
-    double violation[LYAP_PROJECTION_RANKS]; /* the least that each rank's worst row can have */
-    bool converged;                          /* false if the cap on iterations ended the search */
+    double u[LYAP_QP_MAX_SIZE];      /* always inside the box */
+    double violation[LYAP_QP_RANKS]; /* the least that each rank's worst row can have */
+    bool converged;                  /* false if the cap on iterations ended the search */
 };
 
 /* Where rows conflict, minimises each rank's greatest violation in turn, and then the distance. */

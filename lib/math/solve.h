@@ -1,4 +1,7 @@
-/* Dense factorisations without BLAS, row-major, in the caller's memory. Real-time safe. */
+/*
+ * Dense linear algebra without BLAS: products, Cholesky, LU with partial pivoting, and Jacobi's
+ * eigenvalue method. Row-major, in the caller's memory. Real-time safe.
+ */
 #ifndef LYAP_MATH_SOLVE_H
 #define LYAP_MATH_SOLVE_H
 

@@ -47,7 +47,7 @@ double *lyap_sparse_to_dense(const struct lyap_sparse *matrix)
 
 void lyap_sparse_finish_unfilled(struct lyap_sparse *matrix)
 {
-    matrix->strokes = lyap_strokes_new(matrix);
+    matrix->runs = lyap_sparse_runs_new(matrix);
 }
 
 void lyap_sparse_finish(struct lyap_sparse *matrix)
@@ -70,7 +70,7 @@ void lyap_sparse_finish(struct lyap_sparse *matrix)
 
 void lyap_sparse_clear(struct lyap_sparse *matrix)
 {
-    lyap_strokes_free(matrix->strokes);
+    lyap_sparse_runs_free(matrix->runs);
     free(matrix->start);
     free(matrix->index);
     free(matrix->value);
@@ -126,7 +126,7 @@ void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, dou
     if (lyap_sparse_is_full(matrix))
         lyap_matvec_transposed_add(matrix->rows, matrix->columns, matrix->value, x, y);
     else
-        lyap_strokes_add(matrix->strokes, true, x, y);
+        lyap_sparse_runs_add(matrix->runs, true, x, y);
 }
 
 static size_t count_nonzeros(size_t count, const double *x)

@@ -1,4 +1,4 @@
-/* Matrices by compressed rows, whose products run on the vector kernels where they are dense. */
+/* Sparse matrices in compressed rows (CSR). Dense stretches use the vector kernels. */
 #ifndef LYAP_MATH_SPARSE_H
 #define LYAP_MATH_SPARSE_H
 
@@ -15,7 +15,7 @@ struct lyap_sparse {
     size_t rows, columns, count;
     uint32_t *start, *index;
     double *value;
-    struct lyap_strokes *strokes; /* once it is finished, unless it is full */
+    struct lyap_sparse_runs *runs; /* once it is finished, unless it is full */
 };
 
 /* Building: open, put each row's entries in order and end the row, then finish. */
@@ -71,7 +71,7 @@ void lyap_sparse_apply(const struct lyap_sparse *matrix, const double *x, double
 static inline void lyap_sparse_apply_add(const struct lyap_sparse *matrix, const double *x,
                                          double *y)
 {
-    lyap_strokes_add(matrix->strokes, false, x, y);
+    lyap_sparse_runs_add(matrix->runs, false, x, y);
 }
 /* y += M' x */
 void lyap_sparse_add_rows(const struct lyap_sparse *matrix, const double *x, double *y);

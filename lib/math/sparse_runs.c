@@ -14,7 +14,7 @@ enum {
     COLUMN
 };
 
-struct stroke {
+struct sparse_run {
     uint32_t start[2], length;
     bool advances[2]; /* from one entry to the next */
 };
@@ -24,32 +24,33 @@ struct lone_entry {
     double value;
 };
 
-struct lyap_strokes {
-    size_t strokes, lone_entries;
-    struct stroke *stroke;
-    double *value; /* of one stroke after another */
+struct lyap_sparse_runs {
+    size_t count, lone_entries;
+    struct sparse_run *run;
+    double *value; /* of one run after another */
     struct lone_entry *lone_entry;
 };
 
-struct tracer {
+struct run_finder {
     const struct lyap_sparse *matrix;
-    struct lyap_strokes *out;
+    struct lyap_sparse_runs *out;
     bool *taken;
     size_t values;
 };
 
-/* The entry so many places along a stroke's line, unless another stroke has it. */
-static size_t entry_along(const struct tracer *tracer, const struct stroke *stroke, long places)
+/* The entry so many places along a run's line, unless another run has it. */
+static size_t entry_along(const struct run_finder *finder, const struct sparse_run *run,
+                          long places)
 {
-    const struct lyap_sparse *matrix = tracer->matrix;
-    size_t row = (size_t)(stroke->start[ROW] + places * stroke->advances[ROW]);
-    size_t column = (size_t)(stroke->start[COLUMN] + places * stroke->advances[COLUMN]);
+    const struct lyap_sparse *matrix = finder->matrix;
+    size_t row = (size_t)(run->start[ROW] + places * run->advances[ROW]);
+    size_t column = (size_t)(run->start[COLUMN] + places * run->advances[COLUMN]);
     if (row >= matrix->rows)
         return ABSENT;
     for (size_t low = matrix->start[row], high = matrix->start[row + 1]; low < high;) {
         size_t middle = (low + high) / 2;
         if (matrix->index[middle] == column)
-            return tracer->taken[middle] ? ABSENT : middle;
+            return finder->taken[middle] ? ABSENT : middle;
         if (matrix->index[middle] < column)
             low = middle + 1;
         else
@@ -58,58 +59,58 @@ static size_t entry_along(const struct tracer *tracer, const struct stroke *stro
     return ABSENT;
 }
 
-static void try_stroke(struct tracer *tracer, struct stroke stroke, size_t shortest)
+static void try_run(struct run_finder *finder, struct sparse_run run, size_t shortest)
 {
-    if (entry_along(tracer, &stroke, -1) != ABSENT)
+    if (entry_along(finder, &run, -1) != ABSENT)
         return;
-    while (entry_along(tracer, &stroke, stroke.length) != ABSENT)
-        stroke.length++;
-    if (stroke.length < shortest)
+    while (entry_along(finder, &run, run.length) != ABSENT)
+        run.length++;
+    if (run.length < shortest)
         return;
-    tracer->out->stroke[tracer->out->strokes++] = stroke;
-    for (long k = 0; k < stroke.length; k++) {
-        size_t entry = entry_along(tracer, &stroke, k);
-        tracer->out->value[tracer->values++] = tracer->matrix->value[entry];
-        tracer->taken[entry] = true;
+    finder->out->run[finder->out->count++] = run;
+    for (long k = 0; k < run.length; k++) {
+        size_t entry = entry_along(finder, &run, k);
+        finder->out->value[finder->values++] = finder->matrix->value[entry];
+        finder->taken[entry] = true;
     }
 }
 
-static void trace(struct tracer *tracer, bool down, bool across, size_t shortest)
+static void find_runs(struct run_finder *finder, bool down, bool across, size_t shortest)
 {
-    const struct lyap_sparse *matrix = tracer->matrix;
+    const struct lyap_sparse *matrix = finder->matrix;
     for (uint32_t row = 0; row < matrix->rows; row++)
         for (size_t k = matrix->start[row]; k < matrix->start[row + 1]; k++)
-            if (!tracer->taken[k])
-                try_stroke(tracer, (struct stroke){{row, matrix->index[k]}, 0, {down, across}},
-                           shortest);
+            if (!finder->taken[k])
+                try_run(finder, (struct sparse_run){{row, matrix->index[k]}, 0, {down, across}},
+                        shortest);
 }
 
-struct lyap_strokes *lyap_strokes_new(const struct lyap_sparse *matrix)
+struct lyap_sparse_runs *lyap_sparse_runs_new(const struct lyap_sparse *matrix)
 {
-    struct lyap_strokes *out = lyap_alloc(1, sizeof *out);
-    struct tracer tracer = {matrix, out, lyap_alloc(matrix->count, sizeof(bool)), 0};
-    out->stroke = lyap_alloc(matrix->count / LYAP_SHORTEST_RUN, sizeof *out->stroke);
+    struct lyap_sparse_runs *out = lyap_alloc(1, sizeof *out);
+    struct run_finder finder = {matrix, out, lyap_alloc(matrix->count, sizeof(bool)), 0};
+    out->run = lyap_alloc(matrix->count / LYAP_SHORTEST_RUN, sizeof *out->run);
     out->value = lyap_doubles(matrix->count);
-    trace(&tracer, false, true, LONG_ROW);
-    trace(&tracer, true, true, LYAP_SHORTEST_RUN);
-    trace(&tracer, false, true, LYAP_SHORTEST_RUN);
-    trace(&tracer, true, false, LYAP_SHORTEST_RUN);
-    out->lone_entry = lyap_alloc(matrix->count - tracer.values, sizeof *out->lone_entry);
+    find_runs(&finder, false, true, LONG_ROW);
+    find_runs(&finder, true, true, LYAP_SHORTEST_RUN);
+    find_runs(&finder, false, true, LYAP_SHORTEST_RUN);
+    find_runs(&finder, true, false, LYAP_SHORTEST_RUN);
+    out->lone_entry = lyap_alloc(matrix->count - finder.values, sizeof *out->lone_entry);
     for (uint32_t row = 0; row < matrix->rows; row++)
         for (size_t k = matrix->start[row]; k < matrix->start[row + 1]; k++)
-            if (!tracer.taken[k])
+            if (!finder.taken[k])
                 out->lone_entry[out->lone_entries++] =
                     (struct lone_entry){{row, matrix->index[k]}, matrix->value[k]};
-    free(tracer.taken);
+    free(finder.taken);
     return out;
 }
 
-void lyap_strokes_free(struct lyap_strokes *strokes)
+void lyap_sparse_runs_free(struct lyap_sparse_runs *runs)
 {
-    if (!strokes)
+    if (!runs)
         return;
-    free(strokes->stroke), free(strokes->value), free(strokes->lone_entry);
-    free(strokes);
+    free(runs->run), free(runs->value), free(runs->lone_entry);
+    free(runs);
 }
 
 static void add_products(size_t count, const double *a, const double *b, double *sum)
@@ -119,24 +120,24 @@ static void add_products(size_t count, const double *a, const double *b, double 
         sum[k] += a[k] * b[k];
 }
 
-void lyap_strokes_add(const struct lyap_strokes *strokes, bool transposed, const double *x,
-                      double *y)
+void lyap_sparse_runs_add(const struct lyap_sparse_runs *runs, bool transposed, const double *x,
+                          double *y)
 {
     const size_t in = transposed ? ROW : COLUMN, out = transposed ? COLUMN : ROW;
-    const double *value = strokes->value;
-    for (size_t k = 0; k < strokes->strokes; value += strokes->stroke[k++].length) {
-        const struct stroke *stroke = &strokes->stroke[k];
-        const double *from = x + stroke->start[in];
-        double *to = y + stroke->start[out];
-        if (!stroke->advances[out])
-            *to += lyap_dot(stroke->length, value, from);
-        else if (!stroke->advances[in])
-            lyap_axpy(stroke->length, *from, value, to);
+    const double *value = runs->value;
+    for (size_t k = 0; k < runs->count; value += runs->run[k++].length) {
+        const struct sparse_run *run = &runs->run[k];
+        const double *from = x + run->start[in];
+        double *to = y + run->start[out];
+        if (!run->advances[out])
+            *to += lyap_dot(run->length, value, from);
+        else if (!run->advances[in])
+            lyap_axpy(run->length, *from, value, to);
         else
-            add_products(stroke->length, value, from, to);
+            add_products(run->length, value, from, to);
     }
-    for (size_t k = 0; k < strokes->lone_entries; k++) {
-        const struct lone_entry *entry = &strokes->lone_entry[k];
+    for (size_t k = 0; k < runs->lone_entries; k++) {
+        const struct lone_entry *entry = &runs->lone_entry[k];
         y[entry->place[out]] += entry->value * x[entry->place[in]];
     }
 }

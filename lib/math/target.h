@@ -30,7 +30,7 @@ typedef float floats __attribute__((vector_size(BYTES), aligned(sizeof(float)), 
 typedef int32_t float_mask __attribute__((vector_size(BYTES)));
 
 /* A minimax rational function on [-8, 8]. NaN fails the comparison, and so stays NaN. */
-INLINE floats squash(floats x)
+INLINE floats tanh_floats(floats x)
 {
     const floats edge = (floats){0} + 8;
     float_mask sign = (float_mask)x & INT32_MIN, beyond = (floats)((float_mask)x ^ sign) > edge;

@@ -172,7 +172,7 @@ static void symmetric_add(size_t size, const double *restrict tiles, const doubl
 }
 
 /* exp(-x) for x >= 0, as 2^k times Taylor's series on what is left. */
-INLINE doubles decay(doubles x)
+INLINE doubles exp_of_minus(doubles x)
 {
     const double rounder = 0x1.8p52, log2_high = 0x1.62e42fee00000p-1;
     const double log2_low = 0x1.a39ef35793c76p-33, deepest = 700;
@@ -194,22 +194,22 @@ INLINE doubles log_one_plus(doubles e)
 }
 
 static void rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
-                    double *slope, double *bend)
+                    double *derivative, double *second_derivative)
 {
     for (size_t j = 0; j < count; j += DOUBLES) {
         doubles at = load(x + j);
         mask negative = at < 0;
         doubles above = choose(negative, (doubles){0}, at);
         if (rectifier == LYAP_SOFTPLUS) {
-            doubles e = decay(choose(negative, -at, at)), share = 1 / (1 + e);
+            doubles e = exp_of_minus(choose(negative, -at, at)), share = 1 / (1 + e);
             store(value + j, above + log_one_plus(e));
-            store(slope + j, choose(negative, e * share, share));
-            store(bend + j, e * share * share);
+            store(derivative + j, choose(negative, e * share, share));
+            store(second_derivative + j, e * share * share);
         } else {
             doubles inverse = 1 / (1 + above), ratio = above * inverse;
             store(value + j, above * ratio * ratio);
-            store(slope + j, ratio * ratio * (1 + 2 * inverse));
-            store(bend + j, 6 * ratio * inverse * inverse * inverse);
+            store(derivative + j, ratio * ratio * (1 + 2 * inverse));
+            store(second_derivative + j, 6 * ratio * inverse * inverse * inverse);
         }
     }
 }
@@ -246,9 +246,9 @@ INLINE void layer_tile(size_t rows, size_t vectors, size_t ways, const struct ly
     }
     UNROLLED (size_t n = count; n < ways * count; n++)
         sum[n % count] += sum[n];
-    if (layer->squash) {
+    if (layer->with_tanh) {
         UNROLLED (size_t n = 0; n < rows * vectors; n++)
-            sum[n] = squash(sum[n]);
+            sum[n] = tanh_floats(sum[n]);
     }
     UNROLLED (size_t n = 0; n < rows * vectors; n++)
         ((floats *)(out + (row + n / vectors) * columns + column))[n % vectors] = sum[n];

@@ -340,9 +340,9 @@ static float *floats_at(double *work, size_t place)
 }
 
 static float *row_times(size_t inner, size_t columns, const float *row, const float *matrix,
-                        const float *bias, bool squash, float *out)
+                        const float *bias, bool with_tanh, float *out)
 {
-    lyap_layer_apply(&(struct lyap_layer){1, columns, {{inner, 0, row, matrix}}, bias, squash},
+    lyap_layer_apply(&(struct lyap_layer){1, columns, {{inner, 0, row, matrix}}, bias, with_tanh},
                      out);
     return out;
 }

@@ -32,7 +32,7 @@ struct lyap_stepper {
     size_t batch; /* columns that are found together */
     struct lyap_schedule schedule;
     /* Over the period halved k times, for those k that are in use. */
-    struct lyap_flow flow[LYAP_MAX_HALVINGS + LYAP_MAX_GRADING + 2];
+    struct lyap_discretisation discrete[LYAP_MAX_HALVINGS + LYAP_MAX_GRADING + 2];
 };
 
 /* How many times the period is halved for one substep. */
@@ -41,7 +41,7 @@ int lyap_substep_level(struct lyap_schedule schedule, size_t substep);
  * For `count` arrays, each a point after the last: out += the response to r, or to its rise from
  * `base` unless that is NULL. `amounts` is scratch, and may be r.
  */
-void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *flow, size_t count,
-                  const double *r, const double *base, double *amounts, double *out);
+void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_discretisation *discrete,
+                  size_t count, const double *r, const double *base, double *amounts, double *out);
 
 #endif

@@ -11,7 +11,7 @@
 struct step_state {
     const struct lyap_stepper *stepper;
     const struct lyap_map *map;
-    const struct lyap_flow *flow;
+    const struct lyap_discretisation *discrete;
     double *work, *now, *next, *first, *second, *shift, *partials;
 };
 
@@ -40,8 +40,8 @@ static struct step_state march_in(const struct lyap_stepper *stepper, double *wo
                                .partials = work + plant->dynamics->at.step.partials};
 }
 
-void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *flow, size_t count,
-                  const double *r, const double *base, double *amounts, double *out)
+void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_discretisation *discrete,
+                  size_t count, const double *r, const double *base, double *amounts, double *out)
 {
     const struct lyap_map *map = stepper->map;
     size_t stride = map->linear.columns;
@@ -50,14 +50,14 @@ void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_flow *fl
             size_t from = at + map->nonlinear_row[k];
             amounts[at + k] = base ? r[from] - base[from] : r[from];
         }
-    lyap_sparse_add_batch(base ? &flow->ramp : &flow->force, count, stride, amounts, out);
+    lyap_sparse_add_batch(base ? &discrete->ramp : &discrete->force, count, stride, amounts, out);
 }
 
 /* Overwrites `second`. */
 static void respond(const struct step_state *march, const double *r, const double *base,
                     double *out)
 {
-    lyap_respond(march->stepper, march->flow, 1, r, base, march->second, out);
+    lyap_respond(march->stepper, march->discrete, 1, r, base, march->second, out);
 }
 
 static void residual(const struct step_state *march, const double *point, double *r)
@@ -81,7 +81,7 @@ static void settle_switch(const struct step_state *march, size_t which)
         return;
     const double *partials = march->partials;
     lyap_map_clear_for_surface(map, which, march->shift);
-    lyap_map_slope_through(map, partials, argument, 1, &march->flow->force, march->shift);
+    lyap_map_slope_through(map, partials, argument, 1, &march->discrete->force, march->shift);
     double gain = lyap_sparse_row_dot(surfaces, which, march->shift);
     if (!(gain < 0))
         return;
@@ -91,7 +91,7 @@ static void settle_switch(const struct step_state *march, size_t which)
     double share = travel > fabs(start) ? fabs(start) / travel : fabs(sign);
     double landing = *value - end / gain;
     double settled = fmin(fmax(landing, share * (sign + 1) - 1), share * (sign - 1) + 1);
-    lyap_map_slope_through(map, partials, argument, settled - *value, &march->flow->force,
+    lyap_map_slope_through(map, partials, argument, settled - *value, &march->discrete->force,
                            march->next);
     lyap_map_slope_add(map, partials, argument, settled - *value, march->first);
     *value = settled;
@@ -117,13 +117,13 @@ void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, cons
     struct step_state march = march_in(stepper, work);
     memcpy(march.next, point, stepper->map->linear.columns * sizeof *point);
     for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
-        march.flow = &stepper->flow[lyap_substep_level(stepper->schedule, substep)];
+        march.discrete = &stepper->discrete[lyap_substep_level(stepper->schedule, substep)];
         memcpy(march.now, march.next, map->linear.columns * sizeof *point);
         lyap_map_set_switches(map, work, march.now);
         residual(&march, march.now, march.first);
-        lyap_sparse_add_rows(&march.flow->linear, march.now, march.next);
+        lyap_sparse_add_rows(&march.discrete->linear, march.now, march.next);
         if (map->has_offset)
-            lyap_axpy(map->rows, 1, march.flow->drift, march.next);
+            lyap_axpy(map->rows, 1, march.discrete->drift, march.next);
         respond(&march, march.first, NULL, march.next);
         if (!map->terms_hold_state)
             continue;

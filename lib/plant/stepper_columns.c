@@ -27,19 +27,19 @@ static void march(const struct lyap_stepper *stepper, double *work, size_t count
     for (size_t k = 0; k < count; k++)
         next[k * stride + variable[k]] = 1;
     for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
-        const struct lyap_flow *flow =
-            &stepper->flow[lyap_substep_level(stepper->schedule, substep)];
+        const struct lyap_discretisation *discrete =
+            &stepper->discrete[lyap_substep_level(stepper->schedule, substep)];
         memcpy(now, next, count * stride * sizeof *now);
         residual_slopes(stepper, work, count, now, first);
         if (substep)
-            lyap_sparse_add_batch(&flow->linear, count, stride, now, next);
+            lyap_sparse_add_batch(&discrete->linear, count, stride, now, next);
         for (size_t k = 0; !substep && k < count; k++)
-            lyap_sparse_row_add(&flow->linear, variable[k], 1, next + k * stride);
-        lyap_respond(stepper, flow, count, first, NULL, second, next);
+            lyap_sparse_row_add(&discrete->linear, variable[k], 1, next + k * stride);
+        lyap_respond(stepper, discrete, count, first, NULL, second, next);
         if (!stepper->map->terms_hold_state)
             continue;
         residual_slopes(stepper, work, count, next, second);
-        lyap_respond(stepper, flow, count, second, first, second, next);
+        lyap_respond(stepper, discrete, count, second, first, second, next);
     }
 }
 

@@ -10,7 +10,7 @@
 struct step_nodes {
     const struct lyap_stepper *stepper;
     const struct lyap_map *map;
-    const struct lyap_flow *flow;
+    const struct lyap_discretisation *discrete;
     struct lyap_graph *graph;
     lyap_node held, now, next, first, switches, partials;
 };
@@ -95,7 +95,7 @@ static void settle_switch(struct step_nodes *march, size_t which)
     struct lyap_graph *graph = march->graph;
     const struct lyap_sparse *surfaces = &march->map->terms.surfaces;
     size_t states = march->map->rows;
-    lyap_node push = push_of(march, which), shift = response(march, &march->flow->force, push);
+    lyap_node push = push_of(march, which), shift = response(march, &march->discrete->force, push);
     double *normal = lyap_doubles(surfaces->columns);
     lyap_sparse_row_add(surfaces, which, 1, normal);
     lyap_node gain =
@@ -125,21 +125,22 @@ static void substep(struct step_nodes *march)
 {
     struct lyap_graph *graph = march->graph;
     const struct lyap_map *map = march->map;
-    const struct lyap_flow *flow = march->flow;
-    march->next = lyap_graph_add(graph, march->next, through(march, &flow->linear, march->now));
-    march->next =
-        lyap_graph_add(graph, march->next, lyap_graph_constant(graph, 1, map->rows, flow->drift));
+    const struct lyap_discretisation *discrete = march->discrete;
+    march->next = lyap_graph_add(graph, march->next, through(march, &discrete->linear, march->now));
+    march->next = lyap_graph_add(graph, march->next,
+                                 lyap_graph_constant(graph, 1, map->rows, discrete->drift));
     if (!map->terms.count)
         return;
     march->switches = lyap_map_graph_switches(map, graph, march->now);
     march->first = residual(march, march->now);
-    march->next = lyap_graph_add(graph, march->next, response(march, &flow->force, march->first));
+    march->next =
+        lyap_graph_add(graph, march->next, response(march, &discrete->force, march->first));
     if (!map->terms_hold_state)
         return;
     settle_switches(march);
     lyap_node rise =
         lyap_graph_sub(graph, residual(march, as_point(march, march->next)), march->first);
-    march->next = lyap_graph_add(graph, march->next, response(march, &flow->ramp, rise));
+    march->next = lyap_graph_add(graph, march->next, response(march, &discrete->ramp, rise));
     settle_switches(march);
 }
 
@@ -154,7 +155,7 @@ lyap_node lyap_stepper_graph(const struct lyap_stepper *stepper, struct lyap_gra
         .held = lyap_graph_columns(graph, point, states, stepper->minus_lifted.columns - states),
         .next = lyap_graph_columns(graph, point, 0, states)};
     for (size_t k = 0; k < lyap_stepper_substeps(stepper); k++) {
-        march.flow = &stepper->flow[lyap_substep_level(stepper->schedule, k)];
+        march.discrete = &stepper->discrete[lyap_substep_level(stepper->schedule, k)];
         march.now = k ? as_point(&march, march.next) : point;
         substep(&march);
     }

@@ -95,8 +95,8 @@ static void adopt(const struct step_planner *planner, struct lyap_schedule sched
     stepper->schedule = schedule;
     for (size_t k = 0; k < lyap_stepper_substeps(stepper); k++) {
         int level = lyap_substep_level(schedule, k);
-        if (!stepper->flow[level].drift)
-            lyap_flow_build(&stepper->flow[level], &planner->system,
+        if (!stepper->discrete[level].drift)
+            lyap_discretise(&stepper->discrete[level], &planner->system,
                             ldexp(planner->period, -level));
     }
 }
@@ -157,12 +157,12 @@ static struct lyap_schedule choose_schedule(const struct step_planner *planner)
     return schedule;
 }
 
-static void drop_unused_flows(struct lyap_stepper *stepper)
+static void drop_unused_levels(struct lyap_stepper *stepper)
 {
     int finest = lyap_substep_level(stepper->schedule, 0);
-    for (int level = 0; level < (int)LYAP_COUNT(stepper->flow); level++)
+    for (int level = 0; level < (int)LYAP_COUNT(stepper->discrete); level++)
         if (level < stepper->schedule.halvings || level > finest)
-            lyap_flow_clear(&stepper->flow[level]);
+            lyap_discretisation_clear(&stepper->discrete[level]);
 }
 
 struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double period)
@@ -190,8 +190,8 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
     double *slopes = lift(&planner);
     planner.system.slopes = slopes;
     adopt(&planner, choose_schedule(&planner));
-    drop_unused_flows(stepper);
-    bool dense = lyap_sparse_is_full(&stepper->flow[stepper->schedule.halvings].linear);
+    drop_unused_levels(stepper);
+    bool dense = lyap_sparse_is_full(&stepper->discrete[stepper->schedule.halvings].linear);
     stepper->batch = dense ? plant->dynamics->most_columns : 1;
     free(slopes);
     free(planner.work);
@@ -203,8 +203,8 @@ void lyap_stepper_free(struct lyap_stepper *stepper)
 {
     if (!stepper)
         return;
-    for (size_t level = 0; level < LYAP_COUNT(stepper->flow); level++)
-        lyap_flow_clear(&stepper->flow[level]);
+    for (size_t level = 0; level < LYAP_COUNT(stepper->discrete); level++)
+        lyap_discretisation_clear(&stepper->discrete[level]);
     lyap_sparse_clear(&stepper->minus_lifted);
     free(stepper);
 }

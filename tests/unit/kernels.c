@@ -84,7 +84,7 @@ static double layer_entry(const struct lyap_layer *layer, size_t row, size_t col
     for (const struct lyap_product *term = layer->term; term < layer->term + 2; term++)
         for (size_t k = 0; k < term->inner; k++)
             sum += (double)term->a[row * term->stride + k] * term->b[k * layer->columns + column];
-    return layer->squash ? tanh(sum) : sum;
+    return layer->with_tanh ? tanh(sum) : sum;
 }
 
 START_TEST(layers_of_every_shape)
@@ -102,7 +102,7 @@ START_TEST(layers_of_every_shape)
             .columns = LYAP_FLOAT_LANES * (1 + rows % 3),
             .term = {{9, 11, data, data + 200}, {rows % 4, 5, data + 700, data + 800}},
             .bias = data + 950,
-            .squash = rows % 5 > 0,
+            .with_tanh = rows % 5 > 0,
         };
         lyap_layer_apply(&layer, out);
         for (size_t i = 0; i < rows * layer.columns; i++) {

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-#define SIZE LYAP_PROJECTION_SIZE
+#define SIZE LYAP_QP_MAX_SIZE
 #define MOST_ROWS 4
 
 struct example {
