@@ -24,14 +24,14 @@ struct frame {
 static int expand(struct lyap_expander *expander, const struct frame *frame, int at,
                   struct lyap_value *value);
 
-static struct lyap_passage passage_of(const struct frame *frame, const struct lyap_syntax *node)
+static struct lyap_text_span span_of(const struct frame *frame, const struct lyap_syntax *node)
 {
-    return lyap_formula_passage(frame->formula, node->begin, node->end);
+    return lyap_formula_span(frame->formula, node->begin, node->end);
 }
 
 static struct lyap_place place_of(const struct frame *frame, const struct lyap_syntax *node)
 {
-    return lyap_passage_place(passage_of(frame, node));
+    return lyap_span_place(span_of(frame, node));
 }
 
 static int written_index(struct lyap_expander *expander, const struct frame *frame, int at,
@@ -67,14 +67,14 @@ static int implied_index(struct lyap_expander *expander, const struct frame *fra
     *index = extent == 1 ? 0 : element->index;
     if (element->size == extent || (extent == 1 && !frame->across))
         return 0;
-    struct lyap_passage passage = passage_of(frame, node);
+    struct lyap_text_span span = span_of(frame, node);
     if (frame->across)
         return lyap_fail_at(expander->error, place_of(frame, node),
                             "'%.*s' has %zu values, but the rest of the sum has %zu",
-                            LYAP_QUOTE(passage), extent, element->size);
+                            LYAP_QUOTE(span), extent, element->size);
     return lyap_fail_at(expander->error, place_of(frame, node),
                         "'%.*s' has %zu values: choose one with [ ], or add them with sum( )",
-                        LYAP_QUOTE(passage), extent);
+                        LYAP_QUOTE(span), extent);
 }
 
 static int find_offset(struct lyap_expander *expander, const struct frame *frame,
@@ -181,14 +181,14 @@ static int expand_operands(struct lyap_expander *expander, const struct frame *f
         return -1;
     if (!chain && all[node->first].next == LYAP_SYNTAX_NONE)
         return lyap_value_apply(algebra, node->op, value, lyap_value_constant(algebra, 0),
-                                passage_of(frame, node), expander->error);
+                                span_of(frame, node), expander->error);
     for (int at = all[node->first].next; at != LYAP_SYNTAX_NONE; at = all[at].next) {
-        struct lyap_passage passage = passage_of(frame, node);
+        struct lyap_text_span span = span_of(frame, node);
         struct lyap_value other;
         if (chain)
-            passage.end = all[at].end;
+            span.end = all[at].end;
         if (expand(expander, frame, at, &other) ||
-            lyap_value_apply(algebra, chain ? all[at].join : node->op, value, other, passage,
+            lyap_value_apply(algebra, chain ? all[at].join : node->op, value, other, span,
                              expander->error))
             return -1;
     }
@@ -214,7 +214,7 @@ static int expand_sum(struct lyap_expander *expander, const struct frame *frame,
                             "nothing to add up: name something sized, and leave its index out");
     double divisor = node->kind == LYAP_SYNTAX_MEAN ? (double)across.size : 1;
     return lyap_value_apply(algebra, LYAP_OP_DIV, value, lyap_value_constant(algebra, divisor),
-                            passage_of(frame, node), expander->error);
+                            span_of(frame, node), expander->error);
 }
 
 static int expand(struct lyap_expander *expander, const struct frame *frame, int at,

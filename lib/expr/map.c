@@ -178,8 +178,8 @@ static double partial_of(const struct lyap_map *map, const double *partials, siz
     return partials[(long)map->terms.pattern.value[entry] - 1];
 }
 
-void lyap_map_slope_add(const struct lyap_map *map, const double *partials, size_t argument,
-                        double amount, double *out)
+void lyap_map_partial_add(const struct lyap_map *map, const double *partials, size_t argument,
+                          double amount, double *out)
 {
     const struct lyap_sparse *pattern = &map->terms.pattern;
     for (size_t k = pattern->start[argument]; k < pattern->start[argument + 1]; k++)
@@ -187,15 +187,15 @@ void lyap_map_slope_add(const struct lyap_map *map, const double *partials, size
                             amount * partial_of(map, partials, k), out);
 }
 
-void lyap_map_slope_through(const struct lyap_map *map, const double *partials, size_t argument,
+void lyap_map_partial_times(const struct lyap_map *map, const double *partials, size_t argument,
                             double amount, const struct lyap_sparse *matrix, double *out)
 {
     const struct lyap_sparse *pattern = &map->terms.pattern, *mix = &map->mix_columns;
     for (size_t k = pattern->start[argument]; k < pattern->start[argument + 1]; k++) {
-        double slope = amount * partial_of(map, partials, k);
+        double derivative = amount * partial_of(map, partials, k);
         for (size_t e = mix->start[pattern->index[k]]; e < mix->start[pattern->index[k] + 1]; e++)
-            lyap_sparse_row_add(matrix, map->place_of_row[mix->index[e]], slope * mix->value[e],
-                                out);
+            lyap_sparse_row_add(matrix, map->place_of_row[mix->index[e]],
+                                derivative * mix->value[e], out);
     }
 }
 
@@ -205,7 +205,7 @@ void lyap_map_column(const struct lyap_map *map, const double *work, size_t vari
     memset(out, 0, map->rows * sizeof *out);
     lyap_sparse_row_add(&map->linear_columns, variable, 1, out);
     for (size_t k = uses->start[variable]; k < uses->start[variable + 1]; k++)
-        lyap_map_slope_add(map, work + map->partials_at, uses->index[k], uses->value[k], out);
+        lyap_map_partial_add(map, work + map->partials_at, uses->index[k], uses->value[k], out);
 }
 
 void lyap_map_tangent_add(const struct lyap_map *map, double *work, const double *direction,
@@ -215,18 +215,18 @@ void lyap_map_tangent_add(const struct lyap_map *map, double *work, const double
     lyap_sparse_apply(&map->terms.arguments, direction, amount);
     for (size_t a = 0; a < map->terms.arguments.rows; a++)
         if (amount[a] != 0)
-            lyap_map_slope_add(map, work + map->partials_at, a, amount[a], out);
+            lyap_map_partial_add(map, work + map->partials_at, a, amount[a], out);
 }
 
-double lyap_map_weighted_slope(const struct lyap_map *map, const double *work, size_t argument,
-                               const double *weights)
+double lyap_map_weighted_partial(const struct lyap_map *map, const double *work, size_t argument,
+                                 const double *weights)
 {
     const struct lyap_sparse *pattern = &map->terms.pattern;
-    double slope = 0;
+    double derivative = 0;
     for (size_t k = pattern->start[argument]; k < pattern->start[argument + 1]; k++)
-        slope += partial_of(map, work + map->partials_at, k) *
-                 lyap_sparse_row_dot(&map->mix_columns, pattern->index[k], weights);
-    return slope;
+        derivative += partial_of(map, work + map->partials_at, k) *
+                      lyap_sparse_row_dot(&map->mix_columns, pattern->index[k], weights);
+    return derivative;
 }
 
 void lyap_map_terms_adjoint_add(const struct lyap_map *map, const double *work,
@@ -234,7 +234,7 @@ void lyap_map_terms_adjoint_add(const struct lyap_map *map, const double *work,
 {
     for (size_t a = 0; a < map->terms.arguments.rows; a++)
         lyap_sparse_row_add(&map->terms.arguments, a,
-                            lyap_map_weighted_slope(map, work, a, weights), gradient);
+                            lyap_map_weighted_partial(map, work, a, weights), gradient);
 }
 
 void lyap_map_adjoint_add(const struct lyap_map *map, const double *work, const double *weights,

@@ -1,4 +1,7 @@
-/* A function of the point, as it is evaluated: offset + linear point + mix phi(arguments). */
+/*
+ * A vector function of a point, compiled from normal forms: offset + linear point + mix
+ * phi(arguments), with its Jacobian in forward and reverse mode.
+ */
 #ifndef LYAP_EXPR_MAP_H
 #define LYAP_EXPR_MAP_H
 
@@ -19,8 +22,7 @@ struct lyap_map {
     size_t arguments_at, values_at, partials_at, program_at, confined_at;
 };
 
-/* Adds its needs to `work_size`. To be cleared whether or not this fails; the error has no place.
- */
+/* Adds its needs to `work_size`. Clear it even if this fails; the error has no place. */
 int lyap_map_build(struct lyap_map *map, struct lyap_algebra *algebra, size_t rows,
                    const struct lyap_form *const *row, size_t *work_size, struct lyap_error *error);
 /*
@@ -34,9 +36,9 @@ void lyap_map_clear(struct lyap_map *map);
 void lyap_map_evaluate(const struct lyap_map *map, double *work, const double *point, double *out);
 void lyap_map_linearise(const struct lyap_map *map, double *work, const double *point);
 void lyap_map_column(const struct lyap_map *map, const double *work, size_t variable, double *out);
-/* The slope of (weights . the nonlinear part) in one argument or switch. */
-double lyap_map_weighted_slope(const struct lyap_map *map, const double *work, size_t argument,
-                               const double *weights);
+/* The derivative of (weights . the nonlinear part) in one argument or switch. */
+double lyap_map_weighted_partial(const struct lyap_map *map, const double *work, size_t argument,
+                                 const double *weights);
 /* gradient += weights' Jacobian */
 void lyap_map_adjoint_add(const struct lyap_map *map, const double *work, const double *weights,
                           double *gradient);
@@ -63,11 +65,11 @@ void lyap_map_assemble(const struct lyap_map *map, const double *work, const dou
 size_t lyap_map_switch_turns(const struct lyap_map *map);
 /* Zeroes what one surface reads of an array, so that it can be summed into and read that way. */
 void lyap_map_clear_for_surface(const struct lyap_map *map, size_t which, double *array);
-/* out += amount (the slope of the nonlinear part in one argument or switch) */
-void lyap_map_slope_add(const struct lyap_map *map, const double *partials, size_t argument,
-                        double amount, double *out);
-/* out += that slope times a matrix that has a row for each nonlinear row */
-void lyap_map_slope_through(const struct lyap_map *map, const double *partials, size_t argument,
+/* out += amount (the derivative of the nonlinear part in one argument or switch) */
+void lyap_map_partial_add(const struct lyap_map *map, const double *partials, size_t argument,
+                          double amount, double *out);
+/* out += that derivative times a matrix that has a row for each nonlinear row */
+void lyap_map_partial_times(const struct lyap_map *map, const double *partials, size_t argument,
                             double amount, const struct lyap_sparse *matrix, double *out);
 
 /* As graphs, with a row for each sample. */

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Whole powers up to this become products, which have slopes and bounds for any sign. */
+/* Whole powers up to this become products, which have derivatives and bounds for any sign. */
 #define MAX_EXPANDED_POWER 16
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -116,7 +116,7 @@ static size_t collect(size_t count, struct lyap_part *part)
     return kept;
 }
 
-static uint64_t mingle(uint64_t hash, uint64_t word)
+static uint64_t hash_mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15U + 1;
     return (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9U;
@@ -137,7 +137,7 @@ static void describe_form(const struct lyap_algebra *algebra, struct lyap_form *
         if (atom >= algebra->variables) {
             struct lyap_traits term = lyap_algebra_term(algebra, atom)->traits;
             absorb(&form->traits, term);
-            form->traits.shape = mingle(form->traits.shape, term.shape);
+            form->traits.shape = hash_mix(form->traits.shape, term.shape);
             continue;
         }
         bool state = atom < algebra->states, input = atom >= algebra->first_input;
@@ -185,15 +185,15 @@ static struct lyap_traits describe_term(const struct lyap_term *term)
         .motion_degree = degree_after(term->op, a.motion_degree, b.motion_degree),
         .depth = MAX(a.depth, b.depth) + 1,
         .has_state = a.has_state || b.has_state,
-        .shape = mingle(mingle(mingle(2, term->op), a.shape), b.shape)};
+        .shape = hash_mix(hash_mix(hash_mix(2, term->op), a.shape), b.shape)};
 }
 
 static struct lyap_value term_value(struct lyap_algebra *algebra, enum lyap_op op,
                                     const struct lyap_form *a, const struct lyap_form *b,
-                                    struct lyap_passage passage)
+                                    struct lyap_text_span span)
 {
     struct lyap_term *term = lyap_resize(NULL, 1, sizeof *term);
-    *term = (struct lyap_term){.op = op, .operand = {a, b}, .passage = passage};
+    *term = (struct lyap_term){.op = op, .operand = {a, b}, .span = span};
     struct lyap_term *kept =
         *(struct lyap_term **)tsearch(term, &algebra->term_tree, compare_terms);
     if (kept != term) {
@@ -219,43 +219,43 @@ static const struct lyap_form *unweighted(struct lyap_algebra *algebra,
 }
 
 static struct lyap_value product(struct lyap_algebra *algebra, const struct lyap_form *a,
-                                 const struct lyap_form *b, struct lyap_passage passage)
+                                 const struct lyap_form *b, struct lyap_text_span span)
 {
     double weight = 1;
     a = unweighted(algebra, a, &weight);
     b = unweighted(algebra, b, &weight);
-    struct lyap_value value = a == b ? term_value(algebra, LYAP_OP_SQUARE, a, NULL, passage)
-                                     : term_value(algebra, LYAP_OP_MUL, a, b, passage);
+    struct lyap_value value = a == b ? term_value(algebra, LYAP_OP_SQUARE, a, NULL, span)
+                                     : term_value(algebra, LYAP_OP_MUL, a, b, span);
     scale(algebra, &value, weight, 1);
     return value;
 }
 
 static const struct lyap_form *whole_power(struct lyap_algebra *algebra,
                                            const struct lyap_form *base, int exponent,
-                                           struct lyap_passage passage)
+                                           struct lyap_text_span span)
 {
     if (exponent == 1)
         return base;
     const struct lyap_form *part =
-        whole_power(algebra, base, exponent % 2 ? exponent - 1 : exponent / 2, passage);
-    return lyap_value_keep(algebra, product(algebra, part, exponent % 2 ? base : part, passage));
+        whole_power(algebra, base, exponent % 2 ? exponent - 1 : exponent / 2, span);
+    return lyap_value_keep(algebra, product(algebra, part, exponent % 2 ? base : part, span));
 }
 
 static struct lyap_value power(struct lyap_algebra *algebra, const struct lyap_form *base,
-                               const struct lyap_form *exponent, struct lyap_passage passage)
+                               const struct lyap_form *exponent, struct lyap_text_span span)
 {
     double size = fabs(exponent->constant);
     if (!exponent->count && exponent->constant == 0.5)
-        return term_value(algebra, LYAP_OP_SQRT, base, NULL, passage);
+        return term_value(algebra, LYAP_OP_SQRT, base, NULL, span);
     if (exponent->count || size != floor(size) || size > MAX_EXPANDED_POWER)
-        return term_value(algebra, LYAP_OP_POW, base, exponent, passage);
+        return term_value(algebra, LYAP_OP_POW, base, exponent, span);
     if (size == 0)
         return lyap_value_constant(algebra, 1);
-    const struct lyap_form *whole = whole_power(algebra, base, (int)size, passage);
+    const struct lyap_form *whole = whole_power(algebra, base, (int)size, span);
     if (exponent->constant > 0)
         return lyap_value_of(algebra, whole);
     return term_value(algebra, LYAP_OP_DIV,
-                      lyap_value_keep(algebra, lyap_value_constant(algebra, 1)), whole, passage);
+                      lyap_value_keep(algebra, lyap_value_constant(algebra, 1)), whole, span);
 }
 
 /* Does what needs no term, and says whether it was done. `finite` tells how that went. */
@@ -263,8 +263,8 @@ static bool apply_linear(struct lyap_algebra *algebra, enum lyap_op op, struct l
                          struct lyap_value b, bool *finite)
 {
     if (!a->count && !b.count) {
-        lyap_operation(op)->single(&(struct lyap_task){.rows = 1, .columns = 1}, &a->constant,
-                                   &b.constant, &a->constant);
+        lyap_operation(op)->single(&(struct lyap_kernel_shapes){.rows = 1, .columns = 1},
+                                   &a->constant, &b.constant, &a->constant);
     } else if (op == LYAP_OP_ADD || op == LYAP_OP_SUB) {
         if (op == LYAP_OP_SUB)
             scale(algebra, &b, -1, 1);
@@ -283,7 +283,7 @@ static bool apply_linear(struct lyap_algebra *algebra, enum lyap_op op, struct l
 }
 
 static bool apply_nonlinear(struct lyap_algebra *algebra, enum lyap_op op, struct lyap_value *a,
-                            struct lyap_value b, struct lyap_passage passage)
+                            struct lyap_value b, struct lyap_text_span span)
 {
     const struct lyap_form *second = lyap_value_keep(algebra, b);
     const struct lyap_form *first = lyap_value_keep(algebra, *a);
@@ -296,29 +296,29 @@ static bool apply_nonlinear(struct lyap_algebra *algebra, enum lyap_op op, struc
         algebra->top = a->first;
     }
     if (op == LYAP_OP_MUL)
-        *a = product(algebra, first, second, passage);
+        *a = product(algebra, first, second, span);
     else if (op == LYAP_OP_POW)
-        *a = power(algebra, first, second, passage);
+        *a = power(algebra, first, second, span);
     else
-        *a = term_value(algebra, op, first, lyap_operation(op)->operands == 2 ? second : NULL,
-                        passage);
+        *a =
+            term_value(algebra, op, first, lyap_operation(op)->operands == 2 ? second : NULL, span);
     return finite;
 }
 
 int lyap_value_apply(struct lyap_algebra *algebra, enum lyap_op op, struct lyap_value *a,
-                     struct lyap_value b, struct lyap_passage passage, struct lyap_error *error)
+                     struct lyap_value b, struct lyap_text_span span, struct lyap_error *error)
 {
     bool finite = true;
     if (!apply_linear(algebra, op, a, b, &finite))
-        finite = apply_nonlinear(algebra, op, a, b, passage);
+        finite = apply_nonlinear(algebra, op, a, b, span);
     if (!finite || !isfinite(a->constant))
-        return lyap_fail_at(error, lyap_passage_place(passage), "'%.*s' is not a finite number",
-                            LYAP_QUOTE(passage));
+        return lyap_fail_at(error, lyap_span_place(span), "'%.*s' is not a finite number",
+                            LYAP_QUOTE(span));
     if (algebra->terms > LYAP_MAX_TERMS)
-        return lyap_fail_at(error, lyap_passage_place(passage),
+        return lyap_fail_at(error, lyap_span_place(span),
                             "the plant has more than %d nonlinear terms", LYAP_MAX_TERMS);
     if (algebra->terms && algebra->term[algebra->terms - 1]->traits.depth > LYAP_MAX_TERM_DEPTH)
-        return lyap_fail_at(error, lyap_passage_place(passage),
+        return lyap_fail_at(error, lyap_span_place(span),
                             "nonlinear terms are nested more than %d deep", LYAP_MAX_TERM_DEPTH);
     return 0;
 }

@@ -39,7 +39,7 @@ struct lyap_term {
     enum lyap_op op;
     const struct lyap_form *operand[2]; /* the second may be NULL */
     struct lyap_traits traits;
-    struct lyap_passage passage; /* where it was first met */
+    struct lyap_text_span span; /* where it was first met */
 };
 
 /* A form in the making. Values stack: one that is combined or kept must be the newest. */
@@ -68,7 +68,7 @@ struct lyap_value lyap_value_of(struct lyap_algebra *algebra, const struct lyap_
 void lyap_value_add(struct lyap_value *a, struct lyap_value b);
 /* a = op(a, b), likewise. An operation of one operand is given a constant b, which it ignores. */
 int lyap_value_apply(struct lyap_algebra *algebra, enum lyap_op op, struct lyap_value *a,
-                     struct lyap_value b, struct lyap_passage passage, struct lyap_error *error);
+                     struct lyap_value b, struct lyap_text_span span, struct lyap_error *error);
 /* Takes the value off the stack. The form lasts as long as the algebra. */
 const struct lyap_form *lyap_value_keep(struct lyap_algebra *algebra, struct lyap_value value);
 

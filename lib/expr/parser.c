@@ -41,7 +41,7 @@ static int parse_signed(struct formula_parser *parser);
 
 static struct lyap_place place_at(const struct formula_parser *parser, int at)
 {
-    return lyap_passage_place(lyap_formula_passage(parser->formula, at, at));
+    return lyap_span_place(lyap_formula_span(parser->formula, at, at));
 }
 
 static void advance(struct formula_parser *parser, size_t length)
@@ -289,7 +289,7 @@ static int parse_sum(struct formula_parser *parser)
     return parse_chain(parser, parse_product, accept_sum);
 }
 
-int lyap_formula_parse(struct lyap_syntax_tree *formula, struct lyap_passage source,
+int lyap_formula_parse(struct lyap_syntax_tree *formula, struct lyap_text_span source,
                        struct lyap_error *error)
 {
     *formula = (struct lyap_syntax_tree){.source = source};
@@ -307,12 +307,12 @@ void lyap_formula_clear(struct lyap_syntax_tree *formula)
     formula->node = NULL;
 }
 
-struct lyap_passage lyap_formula_passage(const struct lyap_syntax_tree *formula, int begin, int end)
+struct lyap_text_span lyap_formula_span(const struct lyap_syntax_tree *formula, int begin, int end)
 {
-    struct lyap_passage passage = formula->source;
-    passage.begin = begin;
-    passage.end = end;
-    return passage;
+    struct lyap_text_span span = formula->source;
+    span.begin = begin;
+    span.end = end;
+    return span;
 }
 
 /* Greek and accented Latin letters are two bytes of UTF-8, from U+00C0 to U+03FF. */
@@ -348,27 +348,27 @@ static const char *step_over(const char *at, struct lyap_place *place)
     return at + 1;
 }
 
-/* YAML folds blanks and keeps all else, so the passage is found by matching all else in turn. */
-struct lyap_place lyap_passage_place(struct lyap_passage passage)
+/* YAML folds blanks and keeps all else, so the span is found by matching all else in turn. */
+struct lyap_place lyap_span_place(struct lyap_text_span span)
 {
-    struct lyap_place start = passage.place, place = {start.file, 1, 1};
-    const char *at = passage.file_text;
+    struct lyap_place start = span.place, place = {start.file, 1, 1};
+    const char *at = span.file_text;
     if (!at) {
-        start.column += start.column ? passage.begin : 0;
+        start.column += start.column ? span.begin : 0;
         return start;
     }
     if (!strncmp(at, "\xef\xbb\xbf", 3))
         at += 3;
     while (*at && (place.line < start.line || place.column < start.column))
         at = step_over(at, &place);
-    for (int k = 0; k <= passage.begin && passage.text[k]; k++) {
-        if (strchr(BLANKS, passage.text[k]))
+    for (int k = 0; k <= span.begin && span.text[k]; k++) {
+        if (strchr(BLANKS, span.text[k]))
             continue;
-        while (*at && *at != passage.text[k])
+        while (*at && *at != span.text[k])
             at = step_over(at, &place);
         if (!*at)
             return start;
-        if (k < passage.begin)
+        if (k < span.begin)
             at = step_over(at, &place);
     }
     return place;

@@ -1,4 +1,4 @@
-/* The text of an expression as a tree, and the way back from the tree to line and column. */
+/* A recursive-descent parser of expressions, and the way back to line and column. */
 #ifndef LYAP_EXPR_PARSER_H
 #define LYAP_EXPR_PARSER_H
 
@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* A stretch of an expression. `file_text`, unless NULL, is the whole file that holds it. */
-struct lyap_passage {
+struct lyap_text_span {
     const char *text, *file_text;
     struct lyap_place place; /* where the expression starts */
     int begin, end;
@@ -36,25 +36,23 @@ struct lyap_syntax {
 };
 
 struct lyap_syntax_tree {
-    struct lyap_passage source;
+    struct lyap_text_span source;
     struct lyap_syntax *node;
     int count, root;
 };
 
 /* Borrows the texts. The formula is to be cleared whether or not this fails. */
-int lyap_formula_parse(struct lyap_syntax_tree *formula, struct lyap_passage source,
+int lyap_formula_parse(struct lyap_syntax_tree *formula, struct lyap_text_span source,
                        struct lyap_error *error);
 void lyap_formula_clear(struct lyap_syntax_tree *formula);
-struct lyap_passage lyap_formula_passage(const struct lyap_syntax_tree *formula, int begin,
-                                         int end);
+struct lyap_text_span lyap_formula_span(const struct lyap_syntax_tree *formula, int begin, int end);
 
 /* The length of the name that starts `text`, or 0. */
 size_t lyap_name_length(const char *text);
-/* Where the passage begins, even in a value that is folded over several lines. */
-struct lyap_place lyap_passage_place(struct lyap_passage passage);
-/* For "%.*s": as much of the passage as a message should quote. */
-#define LYAP_QUOTE(passage)                                                                        \
-    ((passage).end - (passage).begin < 80 ? (passage).end - (passage).begin : 80),                 \
-        (passage).text + (passage).begin
+/* Where the span begins, even in a value that is folded over several lines. */
+struct lyap_place lyap_span_place(struct lyap_text_span span);
+/* For "%.*s": as much of the span as a message should quote. */
+#define LYAP_QUOTE(span)                                                                           \
+    ((span).end - (span).begin < 80 ? (span).end - (span).begin : 80), (span).text + (span).begin
 
 #endif

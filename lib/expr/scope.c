@@ -61,7 +61,7 @@ struct lyap_symbol *lyap_scope_add(struct lyap_scope *scope, const struct lyap_y
 int lyap_scope_parse(const struct lyap_scope *scope, const struct lyap_yaml *value,
                      struct lyap_syntax_tree *formula, struct lyap_error *error)
 {
-    struct lyap_passage source = {.place = value->place};
+    struct lyap_text_span source = {.place = value->place};
     source.file_text = scope->file[value->place.file == scope->file[1].path].text;
     *formula = (struct lyap_syntax_tree){0};
     if (lyap_yaml_text(value, &source.text, error))
@@ -69,7 +69,7 @@ int lyap_scope_parse(const struct lyap_scope *scope, const struct lyap_yaml *val
     return lyap_formula_parse(formula, source, error);
 }
 
-static int unknown_name(const struct lyap_scope *scope, struct lyap_passage passage,
+static int unknown_name(const struct lyap_scope *scope, struct lyap_text_span span,
                         const char *name, struct lyap_error *error)
 {
     struct lyap_spelling spelling = {.typed = name};
@@ -78,7 +78,7 @@ static int unknown_name(const struct lyap_scope *scope, struct lyap_passage pass
     for (const struct lyap_symbol *extra = scope->extra; extra; extra = extra->next)
         lyap_spelling_offer(&spelling, extra->name);
     const char *hint = strcmp(name, "i") ? spelling.hint : "; it is an index only beside a 'size'";
-    return lyap_fail_at(error, lyap_passage_place(passage), "unknown name '%s'%s", name, hint);
+    return lyap_fail_at(error, lyap_span_place(span), "unknown name '%s'%s", name, hint);
 }
 
 int lyap_scope_bind(const struct lyap_scope *scope, struct lyap_syntax_tree *formula, bool sized,
@@ -102,7 +102,7 @@ int lyap_scope_bind(const struct lyap_scope *scope, struct lyap_syntax_tree *for
         if (!node->symbol && !strcmp(name, pi_symbol.name))
             node->symbol = &pi_symbol;
         if (!node->symbol)
-            return unknown_name(scope, lyap_formula_passage(formula, node->begin, node->end), name,
+            return unknown_name(scope, lyap_formula_span(formula, node->begin, node->end), name,
                                 error);
     }
     return 0;

@@ -213,16 +213,16 @@ static void differentiate(struct term_compiler *builder, lyap_node value, size_t
 {
     struct lyap_terms *terms = builder->terms;
     size_t slots = builder->slots, used = 0;
-    lyap_node *wrt = lyap_alloc(2 * slots, sizeof *wrt), *slope = wrt + slots;
+    lyap_node *wrt = lyap_alloc(2 * slots, sizeof *wrt), *derivative = wrt + slots;
     size_t *moving = lyap_alloc(slots, sizeof *moving);
     for (size_t s = 0; s < slots; s++)
         wrt[s] = builder->slot[s].node;
-    lyap_graph_gradient(terms->graph, value, LYAP_NO_NODE, slots, wrt, slope);
+    lyap_graph_gradient(terms->graph, value, LYAP_NO_NODE, slots, wrt, derivative);
     partials->node = lyap_resize(partials->node, partials->nodes + slots, sizeof *partials->node);
     for (size_t s = 0; s < slots; s++)
-        if (slope[s] != LYAP_NO_NODE) {
+        if (derivative[s] != LYAP_NO_NODE) {
             moving[used++] = s;
-            partials->node[partials->nodes++] = slope[s];
+            partials->node[partials->nodes++] = derivative[s];
         }
     for (size_t k = 0; k < width; k++) {
         for (size_t j = 0; j < used; j++)

@@ -1,4 +1,4 @@
-/* Reverse-mode derivatives, built as more nodes of the same graph. */
+/* Reverse-mode automatic differentiation. Adjoints are built as more nodes of the same graph. */
 #include "graph/graph.h"
 
 #include "base/memory.h"
@@ -38,7 +38,7 @@ static lyap_node wins(struct lyap_graph *graph, lyap_node a, lyap_node b, bool f
     return first ? first_wins : one_minus(graph, first_wins);
 }
 
-static lyap_node through_matmul(struct lyap_graph *graph, const struct lyap_graph_node *node,
+static lyap_node matmul_adjoint(struct lyap_graph *graph, const struct lyap_graph_node *node,
                                 bool first, lyap_node seed)
 {
     if (first && node->transpose_a)
@@ -55,14 +55,14 @@ static lyap_node through_matmul(struct lyap_graph *graph, const struct lyap_grap
         return adjoint;
 
 /* The adjoint of one operand of z, not yet summed over the copies that broadcasting made. */
-static lyap_node through(struct lyap_graph *graph, lyap_node z, bool first, lyap_node seed)
+static lyap_node adjoint_of(struct lyap_graph *graph, lyap_node z, bool first, lyap_node seed)
 {
     struct lyap_graph_node node = lyap_graph_at(graph, z), a = lyap_graph_at(graph, node.a);
     lyap_node x = node.a, y = node.b;
     switch (node.op) {
         LYAP_ELEMENTWISE_OPERATIONS(ADJOINT)
     case LYAP_OP_MATMUL:
-        return through_matmul(graph, &node, first, seed);
+        return matmul_adjoint(graph, &node, first, seed);
     case LYAP_OP_SUM:
         return lyap_graph_broadcast(graph, seed, a.rows, a.columns);
     case LYAP_OP_BROADCAST:
@@ -83,13 +83,14 @@ static lyap_node through(struct lyap_graph *graph, lyap_node z, bool first, lyap
     }
 }
 
-/* The same behind a GATE, where a seed of 0 must stay 0 whatever the operation's slope. */
-static lyap_node through_gated(struct lyap_graph *graph, lyap_node y, bool first, lyap_node seed)
+/* The same behind a GATE, where a seed of 0 must stay 0 whatever the operation's derivative. */
+static lyap_node gated_adjoint(struct lyap_graph *graph, lyap_node y, bool first, lyap_node seed)
 {
     if (!lyap_operation(lyap_graph_at(graph, y).op)->single)
-        return through(graph, y, first, seed);
-    lyap_node slope = through(graph, y, first, lyap_graph_scalar(graph, 1));
-    return slope == LYAP_NO_NODE ? slope : lyap_graph_binary(graph, LYAP_OP_GATE, seed, slope);
+        return adjoint_of(graph, y, first, seed);
+    lyap_node derivative = adjoint_of(graph, y, first, lyap_graph_scalar(graph, 1));
+    return derivative == LYAP_NO_NODE ? derivative
+                                      : lyap_graph_binary(graph, LYAP_OP_GATE, seed, derivative);
 }
 
 /* One flag for each node: whether it is a GATE that `output` needs, or feeds one. */
@@ -148,7 +149,7 @@ void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node s
             lyap_node x = k ? node.b : node.a;
             if (x != LYAP_NO_NODE && moving[x])
                 accumulate(graph, adjoint, x,
-                           (gated[y] ? through_gated : through)(graph, y, !k, adjoint[y]));
+                           (gated[y] ? gated_adjoint : adjoint_of)(graph, y, !k, adjoint[y]));
         }
     }
     for (size_t k = 0; k < count; k++)

@@ -72,7 +72,7 @@ static lyap_node identity(struct lyap_graph *graph, enum lyap_op op, lyap_node a
 }
 
 /* Binary operations repeat their operands by themselves. */
-static lyap_node unrepeated(const struct lyap_graph *graph, lyap_node a)
+static lyap_node unbroadcast(const struct lyap_graph *graph, lyap_node a)
 {
     struct lyap_graph_node x = lyap_graph_at(graph, a);
     return x.op == LYAP_OP_BROADCAST ? x.a : a;
@@ -85,8 +85,8 @@ lyap_node lyap_graph_binary(struct lyap_graph *graph, enum lyap_op op, lyap_node
     size_t rows = common_size(x.rows, y.rows), columns = common_size(x.columns, y.columns);
     lyap_node result = identity(graph, op, a, b);
     if (result == LYAP_NO_NODE) {
-        a = unrepeated(graph, a);
-        b = unrepeated(graph, b);
+        a = unbroadcast(graph, a);
+        b = unbroadcast(graph, b);
         x = lyap_graph_at(graph, a);
         y = lyap_graph_at(graph, b);
         result = lyap_graph_store(graph, shaped(op, common_size(x.rows, y.rows),
@@ -123,7 +123,7 @@ lyap_node lyap_graph_broadcast(struct lyap_graph *graph, lyap_node a, size_t row
     if (has_shape(&x, rows, columns))
         return a;
     return lyap_graph_store(
-        graph, shaped(LYAP_OP_BROADCAST, rows, columns, unrepeated(graph, a), LYAP_NO_NODE));
+        graph, shaped(LYAP_OP_BROADCAST, rows, columns, unbroadcast(graph, a), LYAP_NO_NODE));
 }
 
 lyap_node lyap_graph_reshape(struct lyap_graph *graph, lyap_node a, size_t rows, size_t columns)

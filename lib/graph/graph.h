@@ -1,4 +1,7 @@
-/* Expression graphs over matrices of doubles. A row is, by convention, one sample of a batch. */
+/*
+ * Computation graphs over matrices of doubles, with automatic differentiation. A row is one sample
+ * of a batch. The back ends that evaluate them are program.h, lanes/ and intervals/.
+ */
 #ifndef LYAP_GRAPH_GRAPH_H
 #define LYAP_GRAPH_GRAPH_H
 
@@ -96,9 +99,9 @@ lyap_node lyap_graph_mean(struct lyap_graph *graph, lyap_node a);
 /*
  * Derivatives are nodes like any other, so they can be differentiated again.
  * gradients[k] = d sum(seed o output) / d wrt[k], or LYAP_NO_NODE where that is identically zero.
- * A seed of LYAP_NO_NODE is all ones. At a kink, ABS has slope 0 and MIN and MAX follow their
- * second operand. SIGN, STEP and FLOOR have slope 0. What a GATE shuts out adds nothing, even
- * where its own slope is not finite.
+ * A seed of LYAP_NO_NODE is all ones. At a kink, ABS has derivative 0 and MIN and MAX follow their
+ * second operand. SIGN, STEP and FLOOR have derivative 0. What a GATE shuts out adds nothing, even
+ * where its own derivative is not finite.
  */
 void lyap_graph_gradient(struct lyap_graph *graph, lyap_node output, lyap_node seed, size_t count,
                          const lyap_node *wrt, lyap_node *gradients);

@@ -14,8 +14,8 @@
 #define EACH(k, count) _Pragma("omp simd") for (size_t k = 0; (k) < (count); (k)++)
 
 #define KERNEL(name)                                                                               \
-    static void name(const struct lyap_task *task __attribute__((unused)), const double *a,        \
-                     const double *b __attribute__((unused)), double *out)
+    static void name(const struct lyap_kernel_shapes *shapes __attribute__((unused)),              \
+                     const double *a, const double *b __attribute__((unused)), double *out)
 
 /* An element-wise operation as `runs` loops of `length`, in which each operand moves or stays. */
 struct broadcast_loops {
@@ -23,20 +23,21 @@ struct broadcast_loops {
     bool a_moves, b_moves;
 };
 
-LYAP_INLINE struct broadcast_loops sweep_of(const struct lyap_task *task, int operands)
+LYAP_INLINE struct broadcast_loops loops_of(const struct lyap_kernel_shapes *shapes, int operands)
 {
-    size_t count = task->rows * task->columns;
+    size_t count = shapes->rows * shapes->columns;
     if (operands == 1)
         return (struct broadcast_loops){1, count, 0, 0, true, false};
-    size_t a_count = task->a_rows * task->a_columns, b_count = task->b_rows * task->b_columns;
+    size_t a_count = shapes->a_rows * shapes->a_columns,
+           b_count = shapes->b_rows * shapes->b_columns;
     if ((a_count == count || a_count == 1) && (b_count == count || b_count == 1))
         return (struct broadcast_loops){1, count, 0, 0, a_count == count, b_count == count};
-    return (struct broadcast_loops){task->rows,
-                                    task->columns,
-                                    task->a_rows > 1 ? task->a_columns : 0,
-                                    task->b_rows > 1 ? task->b_columns : 0,
-                                    task->a_columns == task->columns,
-                                    task->b_columns == task->columns};
+    return (struct broadcast_loops){shapes->rows,
+                                    shapes->columns,
+                                    shapes->a_rows > 1 ? shapes->a_columns : 0,
+                                    shapes->b_rows > 1 ? shapes->b_columns : 0,
+                                    shapes->a_columns == shapes->columns,
+                                    shapes->b_columns == shapes->columns};
 }
 
 #define KERNELS(name, function, operands, simd, value, ...)                                        \
@@ -50,26 +51,26 @@ LYAP_INLINE struct broadcast_loops sweep_of(const struct lyap_task *task, int op
     }                                                                                              \
     simd KERNEL(kernel_##name)                                                                     \
     {                                                                                              \
-        struct broadcast_loops sweep = sweep_of(task, operands);                                   \
-        for (size_t run = 0; run < sweep.runs; run++) {                                            \
+        struct broadcast_loops loops = loops_of(shapes, operands);                                 \
+        for (size_t run = 0; run < loops.runs; run++) {                                            \
             double a_first = *a, b_first = *b;                                                     \
-            if (!sweep.a_moves) {                                                                  \
-                EACH(k, sweep.length) out[k] = value_##name(a_first, b[k]);                        \
-            } else if (!sweep.b_moves) {                                                           \
-                EACH(k, sweep.length) out[k] = value_##name(a[k], b_first);                        \
+            if (!loops.a_moves) {                                                                  \
+                EACH(k, loops.length) out[k] = value_##name(a_first, b[k]);                        \
+            } else if (!loops.b_moves) {                                                           \
+                EACH(k, loops.length) out[k] = value_##name(a[k], b_first);                        \
             } else {                                                                               \
-                EACH(k, sweep.length) out[k] = value_##name(a[k], b[k]);                           \
+                EACH(k, loops.length) out[k] = value_##name(a[k], b[k]);                           \
             }                                                                                      \
-            a += sweep.a_skip;                                                                     \
-            b += sweep.b_skip;                                                                     \
-            out += sweep.length;                                                                   \
+            a += loops.a_skip;                                                                     \
+            b += loops.b_skip;                                                                     \
+            out += loops.length;                                                                   \
         }                                                                                          \
     }
 LYAP_ELEMENTWISE_OPERATIONS(KERNELS)
 
-static void clear(const struct lyap_task *task, double *out)
+static void clear(const struct lyap_kernel_shapes *shapes, double *out)
 {
-    memset(out, 0, task->rows * task->columns * sizeof *out);
+    memset(out, 0, shapes->rows * shapes->columns * sizeof *out);
 }
 
 static void plain_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t inner,
@@ -97,9 +98,10 @@ static void plain_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t
 
 KERNEL(kernel_MATMUL)
 {
-    size_t inner = task->transpose_a ? task->a_rows : task->a_columns;
-    lyap_matmul_function *matmul = task->matmul ? task->matmul : plain_matmul;
-    matmul(task->transpose_a, task->transpose_b, task->rows, inner, task->columns, a, b, out);
+    size_t inner = shapes->transpose_a ? shapes->a_rows : shapes->a_columns;
+    lyap_matmul_function *matmul = shapes->matmul ? shapes->matmul : plain_matmul;
+    matmul(shapes->transpose_a, shapes->transpose_b, shapes->rows, inner, shapes->columns, a, b,
+           out);
 }
 
 /* Eight running sums in a fixed order: as fast as a reduction, and alike on every target. */
@@ -125,25 +127,25 @@ LYAP_INLINE double total_of(size_t count, const double *a)
 
 SIMD KERNEL(kernel_SUM)
 {
-    size_t width = task->a_columns;
-    if (task->columns == 1) {
-        size_t length = task->rows == 1 ? task->a_rows * width : width;
-        for (size_t i = 0; i < task->rows; i++)
+    size_t width = shapes->a_columns;
+    if (shapes->columns == 1) {
+        size_t length = shapes->rows == 1 ? shapes->a_rows * width : width;
+        for (size_t i = 0; i < shapes->rows; i++)
             out[i] = total_of(length, a + i * length);
         return;
     }
-    clear(task, out);
-    for (size_t i = 0; i < task->a_rows; i++, a += width) {
+    clear(shapes, out);
+    for (size_t i = 0; i < shapes->a_rows; i++, a += width) {
         EACH(k, width) out[k] += a[k];
     }
 }
 
 SIMD KERNEL(kernel_BROADCAST)
 {
-    size_t width = task->columns, skip = task->a_rows > 1 ? task->a_columns : 0;
-    for (size_t i = 0; i < task->rows; i++, a += skip, out += width) {
+    size_t width = shapes->columns, skip = shapes->a_rows > 1 ? shapes->a_columns : 0;
+    for (size_t i = 0; i < shapes->rows; i++, a += skip, out += width) {
         double first = *a;
-        if (task->a_columns == 1) {
+        if (shapes->a_columns == 1) {
             EACH(k, width) out[k] = first;
         } else {
             EACH(k, width) out[k] = a[k];
@@ -153,14 +155,14 @@ SIMD KERNEL(kernel_BROADCAST)
 
 KERNEL(kernel_RESHAPE)
 {
-    memcpy(out, a, task->rows * task->columns * sizeof *out);
+    memcpy(out, a, shapes->rows * shapes->columns * sizeof *out);
 }
 
 KERNEL(kernel_TRANSPOSE)
 {
-    for (size_t i = 0; i < task->rows; i++)
-        for (size_t j = 0; j < task->columns; j++)
-            out[i * task->columns + j] = a[j * task->rows + i];
+    for (size_t i = 0; i < shapes->rows; i++)
+        for (size_t j = 0; j < shapes->columns; j++)
+            out[i * shapes->columns + j] = a[j * shapes->rows + i];
 }
 
 /* The length of the stretch of an index, from k on, in which each entry is the last plus `rise`. */
@@ -175,13 +177,15 @@ LYAP_INLINE size_t stretch(const size_t *index, size_t count, size_t k, size_t r
 /* Both go stretch by stretch, so that slices, repeats and pooling are vector loops. */
 SIMD KERNEL(kernel_GATHER)
 {
-    size_t width = task->columns;
+    size_t width = shapes->columns;
     for (size_t k = 0, length; k < width; k += length) {
-        size_t same = task->consecutive ? 1 : stretch(task->index, width, k, 0);
-        length = task->consecutive ? width : same > 1 ? same : stretch(task->index, width, k, 1);
-        const double *from = a + task->index[k];
+        size_t same = shapes->consecutive ? 1 : stretch(shapes->index, width, k, 0);
+        length = shapes->consecutive ? width
+                 : same > 1          ? same
+                                     : stretch(shapes->index, width, k, 1);
+        const double *from = a + shapes->index[k];
         double *to = out + k;
-        for (size_t i = 0; i < task->rows; i++, from += task->a_columns, to += width) {
+        for (size_t i = 0; i < shapes->rows; i++, from += shapes->a_columns, to += width) {
             double first = *from;
             if (length == 1) {
                 *to = first;
@@ -196,14 +200,16 @@ SIMD KERNEL(kernel_GATHER)
 
 SIMD KERNEL(kernel_SCATTER)
 {
-    size_t width = task->a_columns;
-    clear(task, out);
+    size_t width = shapes->a_columns;
+    clear(shapes, out);
     for (size_t k = 0, length; k < width; k += length) {
-        size_t same = task->consecutive ? 1 : stretch(task->index, width, k, 0);
-        length = task->consecutive ? width : same > 1 ? same : stretch(task->index, width, k, 1);
+        size_t same = shapes->consecutive ? 1 : stretch(shapes->index, width, k, 0);
+        length = shapes->consecutive ? width
+                 : same > 1          ? same
+                                     : stretch(shapes->index, width, k, 1);
         const double *from = a + k;
-        double *to = out + task->index[k];
-        for (size_t i = 0; i < task->rows; i++, from += width, to += task->columns) {
+        double *to = out + shapes->index[k];
+        for (size_t i = 0; i < shapes->rows; i++, from += width, to += shapes->columns) {
             if (length == same) {
                 *to += total_of(length, from);
             } else {
@@ -215,9 +221,9 @@ SIMD KERNEL(kernel_SCATTER)
 
 SIMD KERNEL(kernel_CONCAT)
 {
-    size_t left = task->a_columns, right = task->b_columns;
-    size_t a_skip = task->a_rows > 1 ? left : 0, b_skip = task->b_rows > 1 ? right : 0;
-    for (size_t i = 0; i < task->rows; i++, a += a_skip, b += b_skip, out += left + right) {
+    size_t left = shapes->a_columns, right = shapes->b_columns;
+    size_t a_skip = shapes->a_rows > 1 ? left : 0, b_skip = shapes->b_rows > 1 ? right : 0;
+    for (size_t i = 0; i < shapes->rows; i++, a += a_skip, b += b_skip, out += left + right) {
         EACH(k, left) out[k] = a[k];
         EACH(k, right) out[left + k] = b[k];
     }

@@ -1,11 +1,11 @@
-/* What each operation computes. Real-time safe. */
+/* The scalar kernel of each operation. Kernels are real-time safe. */
 #ifndef LYAP_GRAPH_OPERATION_H
 #define LYAP_GRAPH_OPERATION_H
 
 #include "graph/program.h"
 
 /* A node with its operands' shapes: all that a kernel needs but the numbers. */
-struct lyap_task {
+struct lyap_kernel_shapes {
     size_t rows, columns;
     size_t a_rows, a_columns, b_rows, b_columns;
     bool transpose_a, transpose_b;
@@ -15,7 +15,7 @@ struct lyap_task {
 };
 
 /* An element-wise kernel may write over an operand of the result's shape. */
-typedef void lyap_kernel(const struct lyap_task *task, const double *a, const double *b,
+typedef void lyap_kernel(const struct lyap_kernel_shapes *shapes, const double *a, const double *b,
                          double *out);
 
 struct lyap_operation {
@@ -27,7 +27,8 @@ struct lyap_operation {
 
 const struct lyap_operation *lyap_operation(enum lyap_op op);
 /* The node need not be in the graph, but its operands are. Borrows the node's index. */
-struct lyap_task lyap_task_of(const struct lyap_graph *graph, const struct lyap_graph_node *node);
+struct lyap_kernel_shapes lyap_kernel_shapes_of(const struct lyap_graph *graph,
+                                                const struct lyap_graph_node *node);
 /* Entries in the index of a GATHER or SCATTER; else 0. */
 size_t lyap_index_count(const struct lyap_graph *graph, const struct lyap_graph_node *node);
 /* For builders: an equal node if there is one, a constant if the operands are, else a new node. */

@@ -24,7 +24,8 @@ struct place {
 
 struct instruction {
     lyap_kernel *kernel;
-    const struct lyap_task *task; /* NULL for a single number, which keeps the list compact */
+    const struct lyap_kernel_shapes
+        *shapes; /* NULL for a single number, which keeps the list compact */
     struct place a, b;
     size_t out;
 };
@@ -36,10 +37,10 @@ struct result {
 
 struct lyap_program {
     struct instruction *instructions;
-    struct lyap_task *tasks;
+    struct lyap_kernel_shapes *shapes;
     struct result *results;
     double *constants;
-    size_t instruction_count, task_count, result_count, constant_count, work_size;
+    size_t instruction_count, shape_count, result_count, constant_count, work_size;
     double flops;
     struct lyap_pool *indices;
 };
@@ -102,19 +103,19 @@ static void release_if_done(struct compiler *compiler, lyap_node operand, lyap_n
         (struct hole){value->place.at, lyap_graph_entries(compiler->graph, operand)};
 }
 
-static const struct lyap_task *add_task(struct compiler *compiler,
-                                        const struct lyap_graph_node *node)
+static const struct lyap_kernel_shapes *add_shapes(struct compiler *compiler,
+                                                   const struct lyap_graph_node *node)
 {
     struct lyap_program *program = compiler->program;
-    struct lyap_task *task = &program->tasks[program->task_count++];
-    *task = lyap_task_of(compiler->graph, node);
+    struct lyap_kernel_shapes *shapes = &program->shapes[program->shape_count++];
+    *shapes = lyap_kernel_shapes_of(compiler->graph, node);
     size_t bytes = lyap_index_count(compiler->graph, node) * sizeof *node->index;
     if (bytes)
-        task->index = memcpy(lyap_pool_alloc(&program->indices, bytes, 1), node->index, bytes);
+        shapes->index = memcpy(lyap_pool_alloc(&program->indices, bytes, 1), node->index, bytes);
     if (node->op == LYAP_OP_MATMUL)
         program->flops += 2 * (double)(node->rows * node->columns) *
-                          (double)(node->transpose_a ? task->a_rows : task->a_columns);
-    return task;
+                          (double)(node->transpose_a ? shapes->a_rows : shapes->a_columns);
+    return shapes;
 }
 
 static void add_instruction(struct compiler *compiler, lyap_node k)
@@ -126,7 +127,7 @@ static void add_instruction(struct compiler *compiler, lyap_node k)
     bool single = operation->single && count == 1;
 
     struct instruction instruction = {.kernel = single ? operation->single : operation->kernel,
-                                      .task = single ? NULL : add_task(compiler, &node),
+                                      .shapes = single ? NULL : add_shapes(compiler, &node),
                                       .a = memory_of(compiler, operands[0])->place,
                                       .b = memory_of(compiler, operands[1])->place};
     /* An element-wise result may take the place of an operand that nothing else reads. */
@@ -165,7 +166,7 @@ static void plan(struct compiler *compiler, const bool *needed)
     }
     program->constants = lyap_doubles(program->constant_count);
     program->instructions = lyap_alloc(operations, sizeof *program->instructions);
-    program->tasks = lyap_alloc(operations, sizeof *program->tasks);
+    program->shapes = lyap_alloc(operations, sizeof *program->shapes);
     compiler->holes = lyap_alloc(operations, sizeof *compiler->holes);
 }
 
@@ -218,7 +219,7 @@ void lyap_program_free(struct lyap_program *program)
         return;
     lyap_pool_free(program->indices);
     free(program->instructions);
-    free(program->tasks);
+    free(program->shapes);
     free(program->results);
     free(program->constants);
     free(program);
@@ -226,8 +227,8 @@ void lyap_program_free(struct lyap_program *program)
 
 void lyap_program_use_matmul(struct lyap_program *program, lyap_matmul_function *matmul)
 {
-    for (size_t k = 0; k < program->task_count; k++)
-        program->tasks[k].matmul = matmul;
+    for (size_t k = 0; k < program->shape_count; k++)
+        program->shapes[k].matmul = matmul;
 }
 
 double lyap_program_flops(const struct lyap_program *program)
@@ -252,7 +253,7 @@ void lyap_program_run(const struct lyap_program *program, double *work, const do
     const double *const spaces[] = {[IN_WORK] = work, [IN_CONSTANTS] = program->constants};
     for (size_t k = 0; k < program->instruction_count; k++) {
         const struct instruction *step = &program->instructions[k];
-        step->kernel(step->task, locate(step->a, spaces, inputs), locate(step->b, spaces, inputs),
+        step->kernel(step->shapes, locate(step->a, spaces, inputs), locate(step->b, spaces, inputs),
                      work + step->out);
     }
     for (size_t k = 0; k < program->result_count; k++) {

@@ -1,4 +1,7 @@
-/* A graph made ready to evaluate. It never changes; each thread brings its own memory. */
+/*
+ * The scalar back end: a graph compiled to a list of kernel calls in double precision. A program
+ * never changes; each thread brings its own memory.
+ */
 #ifndef LYAP_GRAPH_PROGRAM_H
 #define LYAP_GRAPH_PROGRAM_H
 

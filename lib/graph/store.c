@@ -91,22 +91,23 @@ size_t lyap_index_count(const struct lyap_graph *graph, const struct lyap_graph_
     return node->op == LYAP_OP_GATHER ? node->columns : 0;
 }
 
-struct lyap_task lyap_task_of(const struct lyap_graph *graph, const struct lyap_graph_node *node)
+struct lyap_kernel_shapes lyap_kernel_shapes_of(const struct lyap_graph *graph,
+                                                const struct lyap_graph_node *node)
 {
     lyap_node b = node->b == LYAP_NO_NODE ? node->a : node->b;
-    struct lyap_task task = {.rows = node->rows,
-                             .columns = node->columns,
-                             .a_rows = lyap_graph_rows(graph, node->a),
-                             .a_columns = lyap_graph_width(graph, node->a),
-                             .b_rows = lyap_graph_rows(graph, b),
-                             .b_columns = lyap_graph_width(graph, b),
-                             .transpose_a = node->transpose_a,
-                             .transpose_b = node->transpose_b,
-                             .index = node->index,
-                             .consecutive = true};
+    struct lyap_kernel_shapes shapes = {.rows = node->rows,
+                                        .columns = node->columns,
+                                        .a_rows = lyap_graph_rows(graph, node->a),
+                                        .a_columns = lyap_graph_width(graph, node->a),
+                                        .b_rows = lyap_graph_rows(graph, b),
+                                        .b_columns = lyap_graph_width(graph, b),
+                                        .transpose_a = node->transpose_a,
+                                        .transpose_b = node->transpose_b,
+                                        .index = node->index,
+                                        .consecutive = true};
     for (size_t k = 1, count = lyap_index_count(graph, node); k < count; k++)
-        task.consecutive &= node->index[k] == node->index[0] + k;
-    return task;
+        shapes.consecutive &= node->index[k] == node->index[0] + k;
+    return shapes;
 }
 
 /* A node's values or index: no node has both. */
@@ -204,8 +205,8 @@ lyap_node lyap_graph_store(struct lyap_graph *graph, struct lyap_graph_node node
         return intern(graph, node);
 
     double *values = lyap_doubles(count);
-    struct lyap_task task = lyap_task_of(graph, &node);
-    lyap_operation(node.op)->kernel(&task, a, b, values);
+    struct lyap_kernel_shapes shapes = lyap_kernel_shapes_of(graph, &node);
+    lyap_operation(node.op)->kernel(&shapes, a, b, values);
     lyap_node folded = lyap_graph_constant(graph, node.rows, node.columns, values);
     free(values);
     return folded;

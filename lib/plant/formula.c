@@ -66,7 +66,8 @@ lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_g
     scope.extra = count ? extra : NULL;
     struct lyap_syntax_tree formula;
     lyap_node result = LYAP_NO_NODE;
-    if (!lyap_formula_parse(&formula, (struct lyap_passage){.text = text, .place = place}, error) &&
+    if (!lyap_formula_parse(&formula, (struct lyap_text_span){.text = text, .place = place},
+                            error) &&
         !lyap_scope_bind(&scope, &formula, false, error)) {
         point = widen_point(&formula, names, extra, count, graph, point);
         struct lyap_expander expander = {.scope = &scope,

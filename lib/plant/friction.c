@@ -31,12 +31,12 @@ static void hold(const struct lyap_plant *plant, double *work, size_t which, dou
            *push = work + plant->dynamics->at.friction.push;
     const double *partials = work + plant->dynamics->at.friction.partials;
     lyap_map_clear_for_surface(map, which, push);
-    lyap_map_slope_add(map, partials, argument, 1, push);
+    lyap_map_partial_add(map, partials, argument, 1, push);
     double gain = lyap_sparse_row_dot(surfaces, which, push);
     if (!(gain < 0))
         return;
     double held = lyap_clamp(*value - lyap_sparse_row_dot(surfaces, which, rates) / gain, -1, 1);
-    lyap_map_slope_add(map, partials, argument, held - *value, rates);
+    lyap_map_partial_add(map, partials, argument, held - *value, rates);
     *value = held;
 }
 

@@ -134,7 +134,7 @@ double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const
         if (fabs(surface) > doubt)
             continue;
         double slope =
-            lyap_map_weighted_slope(map, work, map->terms.arguments.rows + which, weights);
+            lyap_map_weighted_partial(map, work, map->terms.arguments.rows + which, weights);
         rise += fabs(slope) - slope * lyap_sign(surface);
     }
     return rise;

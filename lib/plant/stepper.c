@@ -81,7 +81,7 @@ static void settle_switch(const struct step_state *march, size_t which)
         return;
     const double *partials = march->partials;
     lyap_map_clear_for_surface(map, which, march->shift);
-    lyap_map_slope_through(map, partials, argument, 1, &march->discrete->force, march->shift);
+    lyap_map_partial_times(map, partials, argument, 1, &march->discrete->force, march->shift);
     double gain = lyap_sparse_row_dot(surfaces, which, march->shift);
     if (!(gain < 0))
         return;
@@ -91,9 +91,9 @@ static void settle_switch(const struct step_state *march, size_t which)
     double share = travel > fabs(start) ? fabs(start) / travel : fabs(sign);
     double landing = *value - end / gain;
     double settled = fmin(fmax(landing, share * (sign + 1) - 1), share * (sign - 1) + 1);
-    lyap_map_slope_through(map, partials, argument, settled - *value, &march->discrete->force,
+    lyap_map_partial_times(map, partials, argument, settled - *value, &march->discrete->force,
                            march->next);
-    lyap_map_slope_add(map, partials, argument, settled - *value, march->first);
+    lyap_map_partial_add(map, partials, argument, settled - *value, march->first);
     *value = settled;
 
     /* Stuck is exactly on the surface, so that the rates see sign(0). */

@@ -106,15 +106,15 @@ static void expand_curve(struct workspace *work, size_t step, struct lyap_curve 
 {
     struct lyap_curve_bounds path =
         lyap_curve_enclose(curve, lyap_interval_hull(work->range[a], work->centre[a]));
-    accumulate(work->dimensions, path.slope, slopes(work, a), slopes(work, step));
+    accumulate(work->dimensions, path.derivative, slopes(work, a), slopes(work, step));
     if (!work->second_order)
         return;
-    bool smooth = lyap_interval_is_finite(path.bend);
+    bool smooth = lyap_interval_is_finite(path.second_derivative);
     accumulate(work->second_order,
-               smooth ? lyap_curve_enclose(curve, work->centre[a]).slope : path.slope,
+               smooth ? lyap_curve_enclose(curve, work->centre[a]).derivative : path.derivative,
                tangent(work, a), tangent(work, step));
     if (smooth)
-        add_product(work, step, lyap_interval_scale(path.bend, 0.5), slopes(work, a),
+        add_product(work, step, lyap_interval_scale(path.second_derivative, 0.5), slopes(work, a),
                     slopes(work, a));
 }
 

@@ -63,13 +63,13 @@ static interval relax_curve(struct lyap_curve curve, interval x, double origin,
     interval middle = lyap_interval_point(lyap_interval_middle(x));
     interval offset = lyap_interval_sub(x, middle);
     struct lyap_curve_bounds there = lyap_curve_enclose(curve, middle);
-    *slope = lyap_interval_middle(there.slope);
+    *slope = lyap_interval_middle(there.derivative);
     if (!isfinite(*slope))
         return LYAP_WHOLE_LINE;
     interval tilt =
-        lyap_interval_mul(lyap_interval_sub(there.slope, lyap_interval_point(*slope)), offset);
-    interval bow =
-        lyap_interval_scale(lyap_interval_mul(whole->bend, lyap_interval_square(offset)), 0.5);
+        lyap_interval_mul(lyap_interval_sub(there.derivative, lyap_interval_point(*slope)), offset);
+    interval bow = lyap_interval_scale(
+        lyap_interval_mul(whole->second_derivative, lyap_interval_square(offset)), 0.5);
     interval run = lyap_interval_sub(middle, lyap_interval_point(origin));
     interval level = lyap_interval_sub(there.value, lyap_interval_scale(run, *slope));
     return lyap_interval_add(level, lyap_interval_add(tilt, bow));

@@ -104,10 +104,10 @@ START_TEST(curves_hold_values_and_difference_quotients)
         if (run == 0 || !lyap_interval_is_finite(bounds.value))
             continue;
         long double noise = 64 * LDBL_EPSILON * (1 + fabsl(at_a) + fabsl(at_b)) * (1 + fabsl(a));
-        expect_within((at_b - at_a) / run, bounds.slope, noise / fabsl(run));
+        expect_within((at_b - at_a) / run, bounds.derivative, noise / fabsl(run));
         expect_within(4 * (at_a - 2 * precise(curve, (a + b) / 2) + at_b) / (run * run),
-                      bounds.bend, 4 * noise / (run * run));
-        bounded += lyap_interval_is_finite(bounds.bend);
+                      bounds.second_derivative, 4 * noise / (run * run));
+        bounded += lyap_interval_is_finite(bounds.second_derivative);
     }
     ck_assert_int_gt(bounded, TRIALS / 10);
 }

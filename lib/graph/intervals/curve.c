@@ -29,47 +29,52 @@ static double softplus(double x)
 
 static bounds staircase(double first, double last)
 {
-    interval slope = first == last ? zero : LYAP_WHOLE_LINE;
-    return (bounds){{first, last}, slope, slope};
+    interval derivative = first == last ? zero : LYAP_WHOLE_LINE;
+    return (bounds){{first, last}, derivative, derivative};
 }
 
 /* Zero at the origin, with slope 1 to its right. */
-static bounds kink(interval x, interval value, double left_slope)
+static bounds kink(interval x, interval value, double left_derivative)
 {
-    interval slope = {x.lo < 0 ? left_slope : 1, x.hi > 0 || x.lo == 0 ? 1 : left_slope};
-    return (bounds){value, slope, slope.lo == slope.hi ? zero : LYAP_WHOLE_LINE};
+    interval derivative = {x.lo < 0 ? left_derivative : 1,
+                           x.hi > 0 || x.lo == 0 ? 1 : left_derivative};
+    return (bounds){value, derivative, derivative.lo == derivative.hi ? zero : LYAP_WHOLE_LINE};
 }
 
 /* Each derivative of a power is the one before it, over x, times a falling exponent. */
 static bounds power(interval x, interval value, double exponent)
 {
     interval inverse = lyap_interval_reciprocal(x);
-    interval slope = lyap_interval_scale(lyap_interval_mul(value, inverse), exponent);
+    interval derivative = lyap_interval_scale(lyap_interval_mul(value, inverse), exponent);
     interval less = lyap_interval_sub(lyap_interval_point(exponent), one);
-    return (bounds){value, slope, lyap_interval_mul(lyap_interval_mul(slope, inverse), less)};
+    return (bounds){value, derivative,
+                    lyap_interval_mul(lyap_interval_mul(derivative, inverse), less)};
 }
 
 /* For a function whose slope is 1 + factor value^2. */
 static bounds tangent(interval value, double factor)
 {
-    interval slope =
+    interval derivative =
         lyap_interval_add(one, lyap_interval_scale(lyap_interval_square(value), factor));
-    return (bounds){value, slope, lyap_interval_scale(lyap_interval_mul(value, slope), 2 * factor)};
+    return (bounds){value, derivative,
+                    lyap_interval_scale(lyap_interval_mul(value, derivative), 2 * factor)};
 }
 
 static bounds arcsine(interval x, interval value, double direction)
 {
     interval root = lyap_interval_sqrt(lyap_interval_sub(one, lyap_interval_square(x)));
-    interval slope = lyap_interval_scale(lyap_interval_reciprocal(root), direction);
-    return (bounds){value, slope,
-                    lyap_interval_mul(lyap_interval_mul(x, slope), lyap_interval_square(slope))};
+    interval derivative = lyap_interval_scale(lyap_interval_reciprocal(root), direction);
+    return (bounds){
+        value, derivative,
+        lyap_interval_mul(lyap_interval_mul(x, derivative), lyap_interval_square(derivative))};
 }
 
 static bounds arctangent(interval x)
 {
-    interval slope = lyap_interval_reciprocal(lyap_interval_add(one, lyap_interval_square(x)));
-    return (bounds){monotone(atan, x), slope,
-                    lyap_interval_scale(lyap_interval_mul(x, lyap_interval_square(slope)), -2)};
+    interval derivative = lyap_interval_reciprocal(lyap_interval_add(one, lyap_interval_square(x)));
+    return (bounds){
+        monotone(atan, x), derivative,
+        lyap_interval_scale(lyap_interval_mul(x, lyap_interval_square(derivative)), -2)};
 }
 
 /* s (1 - s) is written as 1/4 - (s - 1/2)^2, where s stands once. */
@@ -77,13 +82,15 @@ static bounds logistic(interval x)
 {
     interval value = lyap_interval_monotone(sigmoid, x, 0, 1);
     interval offset = lyap_interval_sub(value, lyap_interval_point(0.5));
-    interval slope = lyap_interval_sub(lyap_interval_point(0.25), lyap_interval_square(offset));
-    return (bounds){value, slope, lyap_interval_scale(lyap_interval_mul(slope, offset), -2)};
+    interval derivative =
+        lyap_interval_sub(lyap_interval_point(0.25), lyap_interval_square(offset));
+    return (bounds){value, derivative,
+                    lyap_interval_scale(lyap_interval_mul(derivative, offset), -2)};
 }
 
-static bounds wave(interval value, interval slope)
+static bounds wave(interval value, interval derivative)
 {
-    return (bounds){value, slope, lyap_interval_neg(value)};
+    return (bounds){value, derivative, lyap_interval_neg(value)};
 }
 
 static bounds exponential(interval value)
@@ -91,9 +98,9 @@ static bounds exponential(interval value)
     return (bounds){value, value, value};
 }
 
-static bounds integral(interval value, bounds derivative)
+static bounds integral(interval value, bounds integrand)
 {
-    return (bounds){value, derivative.value, derivative.slope};
+    return (bounds){value, integrand.value, integrand.derivative};
 }
 
 /* For the operations that a tape holds as sums and products alone. */

@@ -14,10 +14,9 @@ struct lyap_curve {
     double exponent;
 };
 
-/* `slope` holds every difference quotient. Across a jump it, and across a kink `bend`, is
- * unbounded. */
+/* The first derivative holds every secant, so it is unbounded at a jump; the second, at a kink. */
 struct lyap_curve_bounds {
-    struct lyap_interval value, slope, bend;
+    struct lyap_interval value, derivative, second_derivative;
 };
 
 struct lyap_curve_bounds lyap_curve_enclose(struct lyap_curve curve, struct lyap_interval x);

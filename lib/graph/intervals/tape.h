@@ -1,4 +1,4 @@
-/* A graph unrolled into scalar sums, products and curves, with no arithmetic done on the way. */
+/* The interval back end: a graph unrolled, without rounding, into a tape of scalar operations. */
 #ifndef LYAP_GRAPH_INTERVALS_TAPE_H
 #define LYAP_GRAPH_INTERVALS_TAPE_H
 

@@ -18,66 +18,67 @@ struct lyap_lanes {
     float **arrays;
 };
 
-struct lodging {
+struct placement {
     size_t at, last_step;
 };
 
 struct temporary_allocator {
-    struct lodging *lodging; /* by array */
-    size_t *vacated, vacancies, size;
+    struct placement *placement; /* by array */
+    size_t *freed, freed_count, size;
 };
 
-/* Prefers the room vacated last, which is still in the cache, unless it is far too large. */
-static size_t find_room(struct temporary_allocator *planner, size_t *sizes, size_t array)
+/* Prefers the room freed last, which is still in the cache, unless it is far too large. */
+static size_t find_room(struct temporary_allocator *allocator, size_t *sizes, size_t array)
 {
-    for (size_t k = planner->vacancies; k-- > 0;) {
-        size_t last = planner->vacated[k];
+    for (size_t k = allocator->freed_count; k-- > 0;) {
+        size_t last = allocator->freed[k];
         if (sizes[last] < sizes[array] || sizes[last] > 2 * sizes[array])
             continue;
-        memmove(planner->vacated + k, planner->vacated + k + 1,
-                (--planner->vacancies - k) * sizeof last);
+        memmove(allocator->freed + k, allocator->freed + k + 1,
+                (--allocator->freed_count - k) * sizeof last);
         sizes[array] = sizes[last];
-        return planner->lodging[last].at;
+        return allocator->placement[last].at;
     }
-    planner->size += sizes[array];
-    return planner->size - sizes[array];
+    allocator->size += sizes[array];
+    return allocator->size - sizes[array];
 }
 
-static void lodge_step(struct temporary_allocator *planner, struct lyap_listing *listing, size_t k)
+static void place_step(struct temporary_allocator *allocator, struct lyap_listing *listing,
+                       size_t k)
 {
     struct lyap_lane_matrix *views[] = VIEWS(&listing->steps[k]);
     for (size_t j = 0; j < LYAP_COUNT(views); j++) {
         size_t array = views[j]->array;
-        struct lodging *lodging = &planner->lodging[array];
+        struct placement *placement = &allocator->placement[array];
         if (array < listing->first_temporary)
             continue;
-        if (lodging->at == NOWHERE)
-            lodging->at = find_room(planner, listing->array_size, array);
-        if (lodging->last_step == k) {
-            lodging->last_step = NOWHERE;
-            planner->vacated[planner->vacancies++] = array;
+        if (placement->at == NOWHERE)
+            placement->at = find_room(allocator, listing->array_size, array);
+        if (placement->last_step == k) {
+            placement->last_step = NOWHERE;
+            allocator->freed[allocator->freed_count++] = array;
         }
         views[j]->array = (uint32_t)listing->first_temporary;
-        views[j]->at += (uint32_t)(lodging->at * LYAP_LANES);
+        views[j]->at += (uint32_t)(placement->at * LYAP_LANES);
     }
 }
 
 /* Lets temporaries whose lives do not overlap share memory. Returns the entries that they need. */
-static size_t lodge_temporaries(struct lyap_listing *listing)
+static size_t place_temporaries(struct lyap_listing *listing)
 {
-    struct temporary_allocator planner = {
-        .lodging = lyap_alloc(listing->array_count, sizeof *planner.lodging),
-        .vacated = lyap_alloc(listing->array_count, sizeof(size_t))};
+    struct temporary_allocator allocator = {
+        .placement = lyap_alloc(listing->array_count, sizeof *allocator.placement),
+        .freed = lyap_alloc(listing->array_count, sizeof(size_t))};
     for (size_t k = 0; k < listing->step_count; k++) {
         const struct lyap_lane_matrix *views[] = VIEWS(&listing->steps[k]);
         for (size_t j = 0; j < LYAP_COUNT(views); j++)
-            planner.lodging[views[j]->array] = (struct lodging){NOWHERE, k};
+            allocator.placement[views[j]->array] = (struct placement){NOWHERE, k};
     }
     for (size_t k = 0; k < listing->step_count; k++)
-        lodge_step(&planner, listing, k);
-    free(planner.lodging);
-    free(planner.vacated);
-    return planner.size;
+        place_step(&allocator, listing, k);
+    free(allocator.placement);
+    free(allocator.freed);
+    return allocator.size;
 }
 
 struct lyap_lanes *lyap_lanes_new(const struct lyap_graph *graph,
@@ -88,7 +89,7 @@ struct lyap_lanes *lyap_lanes_new(const struct lyap_graph *graph,
     *listing = lyap_lower(graph, ports);
     lanes->arrays = lyap_alloc(listing->first_temporary + 1, sizeof *lanes->arrays);
     lanes->arrays[LYAP_SHARED] = listing->shared;
-    lanes->arrays[listing->first_temporary] = lyap_lane_entries(lodge_temporaries(listing));
+    lanes->arrays[listing->first_temporary] = lyap_lane_entries(place_temporaries(listing));
     return lanes;
 }
 
@@ -110,8 +111,8 @@ void lyap_lanes_share(struct lyap_lanes *lanes, const double *values)
     const struct lyap_listing *listing = &lanes->listing;
     for (size_t k = 0; k < listing->shared_inputs; k++)
         listing->shared[1 + k] = (float)values[k];
-    for (size_t k = 0; k < listing->echo_count; k++)
-        listing->shared[listing->echoes[k].to] = listing->shared[listing->echoes[k].from];
+    for (size_t k = 0; k < listing->copy_count; k++)
+        listing->shared[listing->copies[k].to] = listing->shared[listing->copies[k].from];
 }
 
 void lyap_lanes_run(struct lyap_lanes *lanes, float *const *arrays)

@@ -1,4 +1,4 @@
-/* A graph of one sample, evaluated for LYAP_LANES samples at once in single precision. */
+/* The SIMD back end: a graph of one sample, run on LYAP_LANES at once in single precision. */
 #ifndef LYAP_GRAPH_LANES_LANES_H
 #define LYAP_GRAPH_LANES_LANES_H
 

@@ -1,6 +1,7 @@
 /*
- * Each node is known by the spots of its entries. So operations of layout only rearrange spots,
- * entries that are known to be zero cost nothing, and the rest become runs of even strides.
+ * Each node is known by the addresses of its entries. So operations of layout only rearrange
+ * addresses, entries that are known to be zero cost nothing, and the rest become runs of even
+ * strides.
  */
 #include "graph/lanes/listing.h"
 
@@ -13,14 +14,14 @@
 /* Entries that go through a kernel of doubles at a time. */
 #define WIDENED 16
 
-static const struct lyap_spot zero = {LYAP_SHARED, 0};
+static const struct lyap_address zero = {LYAP_SHARED, 0};
 
 struct lowerer {
     const struct lyap_graph *graph;
     struct lyap_listing *listing;
-    struct lyap_spot **spots; /* by node, row-major */
-    size_t *readers;          /* by node */
-    uint32_t *output;         /* by node: the array that it ends in, or 0 */
+    struct lyap_address **addresses; /* by node, row-major */
+    size_t *readers;                 /* by node */
+    uint32_t *output;                /* by node: the array that it ends in, or 0 */
     struct lyap_pool *pool;
 };
 
@@ -29,9 +30,9 @@ static size_t count_of(const struct lowerer *lowerer, lyap_node node)
     return lyap_graph_entries(lowerer->graph, node);
 }
 
-static struct lyap_spot *new_spots(struct lowerer *lowerer, size_t count)
+static struct lyap_address *new_addresses(struct lowerer *lowerer, size_t count)
 {
-    return lyap_pool_alloc(&lowerer->pool, count, sizeof(struct lyap_spot));
+    return lyap_pool_alloc(&lowerer->pool, count, sizeof(struct lyap_address));
 }
 
 static uint32_t array_for(struct lowerer *lowerer, lyap_node node)
@@ -46,15 +47,16 @@ static size_t repeated(const struct lyap_graph_node *node, size_t columns, size_
            (node->columns > 1 ? k % columns : 0);
 }
 
-static struct lyap_spot *spread(struct lowerer *lowerer, lyap_node a, size_t rows, size_t columns)
+static struct lyap_address *broadcast(struct lowerer *lowerer, lyap_node a, size_t rows,
+                                      size_t columns)
 {
     struct lyap_graph_node node = lyap_graph_at(lowerer->graph, a);
     if (node.rows == rows && node.columns == columns)
-        return lowerer->spots[a];
-    struct lyap_spot *spots = new_spots(lowerer, rows * columns);
+        return lowerer->addresses[a];
+    struct lyap_address *addresses = new_addresses(lowerer, rows * columns);
     for (size_t k = 0; k < rows * columns; k++)
-        spots[k] = lowerer->spots[a][repeated(&node, columns, k)];
-    return spots;
+        addresses[k] = lowerer->addresses[a][repeated(&node, columns, k)];
+    return addresses;
 }
 
 static void widen(const struct lyap_lane_matrix *view, float *const *arrays, size_t first,
@@ -80,12 +82,12 @@ static void through_doubles(const struct lyap_lane_step *step, float *const *arr
     for (size_t first = 0; first < step->columns; first += WIDENED) {
         size_t count = step->columns - first < WIDENED ? step->columns - first : WIDENED;
         size_t width = count * LYAP_LANES;
-        const struct lyap_task task = {.rows = 1,
-                                       .columns = width,
-                                       .a_rows = 1,
-                                       .a_columns = width,
-                                       .b_rows = 1,
-                                       .b_columns = width};
+        const struct lyap_kernel_shapes task = {.rows = 1,
+                                                .columns = width,
+                                                .a_rows = 1,
+                                                .a_columns = width,
+                                                .b_rows = 1,
+                                                .b_columns = width};
         widen(&step->a, arrays, first, count, a);
         widen(&step->b, arrays, first, count, b);
         lyap_operation(step->op)->kernel(&task, a, b, a);
@@ -104,8 +106,9 @@ static lyap_lane_kernel *kernel_of(const struct lyap_lane_kernels *kernels, enum
     return own[op] ? own[op] : through_doubles;
 }
 
-static struct lyap_spot lower_entry(struct lowerer *lowerer, enum lyap_op op, struct lyap_spot a,
-                                    struct lyap_spot b, uint32_t array, size_t k)
+static struct lyap_address lower_entry(struct lowerer *lowerer, enum lyap_op op,
+                                       struct lyap_address a, struct lyap_address b, uint32_t array,
+                                       size_t k)
 {
     if (op == LYAP_OP_NEG)
         op = LYAP_OP_SUB, b = a, a = zero;
@@ -115,13 +118,14 @@ static struct lyap_spot lower_entry(struct lowerer *lowerer, enum lyap_op op, st
         op = LYAP_OP_MUL,
         b = lyap_listing_share(lowerer->listing, 1 / lowerer->listing->shared[b.at]);
 
-    if ((op == LYAP_OP_ADD || op == LYAP_OP_SUB) && lyap_spot_is_zero(b))
+    if ((op == LYAP_OP_ADD || op == LYAP_OP_SUB) && lyap_address_is_zero(b))
         return a;
-    if (op == LYAP_OP_ADD && lyap_spot_is_zero(a))
+    if (op == LYAP_OP_ADD && lyap_address_is_zero(a))
         return b;
-    if ((op == LYAP_OP_MUL || op == LYAP_OP_GATE) && (lyap_spot_is_zero(a) || lyap_spot_is_zero(b)))
+    if ((op == LYAP_OP_MUL || op == LYAP_OP_GATE) &&
+        (lyap_address_is_zero(a) || lyap_address_is_zero(b)))
         return zero;
-    struct lyap_spot out = lyap_listing_spot(lowerer->listing, array, k);
+    struct lyap_address out = lyap_listing_address(lowerer->listing, array, k);
     lyap_listing_entry(lowerer->listing,
                        (struct lyap_lane_step){.kernel = kernel_of(lowerer->listing->kernels, op),
                                                .op = op,
@@ -131,37 +135,37 @@ static struct lyap_spot lower_entry(struct lowerer *lowerer, enum lyap_op op, st
     return out;
 }
 
-static struct lyap_spot *lower_entries(struct lowerer *lowerer, lyap_node k)
+static struct lyap_address *lower_entries(struct lowerer *lowerer, lyap_node k)
 {
     struct lyap_graph_node node = lyap_graph_at(lowerer->graph, k);
-    const struct lyap_spot *a = spread(lowerer, node.a, node.rows, node.columns);
-    const struct lyap_spot *b =
-        node.b == LYAP_NO_NODE ? NULL : spread(lowerer, node.b, node.rows, node.columns);
-    struct lyap_spot *spots = new_spots(lowerer, count_of(lowerer, k));
+    const struct lyap_address *a = broadcast(lowerer, node.a, node.rows, node.columns);
+    const struct lyap_address *b =
+        node.b == LYAP_NO_NODE ? NULL : broadcast(lowerer, node.b, node.rows, node.columns);
+    struct lyap_address *addresses = new_addresses(lowerer, count_of(lowerer, k));
     uint32_t array = array_for(lowerer, k);
     for (size_t j = 0; j < count_of(lowerer, k); j++)
-        spots[j] = lower_entry(lowerer, node.op, a[j], b ? b[j] : zero, array, j);
-    return spots;
+        addresses[j] = lower_entry(lowerer, node.op, a[j], b ? b[j] : zero, array, j);
+    return addresses;
 }
 
 /* The operation's own kernel moves the entries' numbers about. */
-static struct lyap_spot *rearrange(struct lowerer *lowerer, const struct lyap_graph_node *node)
+static struct lyap_address *rearrange(struct lowerer *lowerer, const struct lyap_graph_node *node)
 {
     size_t count = node->rows * node->columns, in_a = count_of(lowerer, node->a);
     size_t in_both = in_a + (node->b == LYAP_NO_NODE ? 0 : count_of(lowerer, node->b));
     double *numbers = lyap_doubles(in_both + count), *moved = numbers + in_both;
-    struct lyap_task task = lyap_task_of(lowerer->graph, node);
-    struct lyap_spot *spots = new_spots(lowerer, count);
+    struct lyap_kernel_shapes task = lyap_kernel_shapes_of(lowerer->graph, node);
+    struct lyap_address *addresses = new_addresses(lowerer, count);
     for (size_t k = 0; k < in_both; k++)
         numbers[k] = (double)k;
     lyap_operation(node->op)->kernel(&task, numbers, numbers + in_a, moved);
     for (size_t k = 0; k < count; k++) {
         size_t from = (size_t)moved[k];
-        spots[k] =
-            from < in_a ? lowerer->spots[node->a][from] : lowerer->spots[node->b][from - in_a];
+        addresses[k] = from < in_a ? lowerer->addresses[node->a][from]
+                                   : lowerer->addresses[node->b][from - in_a];
     }
     free(numbers);
-    return spots;
+    return addresses;
 }
 
 static size_t target_of(const struct lyap_graph_node *node, size_t width, size_t k)
@@ -171,28 +175,29 @@ static size_t target_of(const struct lyap_graph_node *node, size_t width, size_t
 }
 
 /* SUM and SCATTER. Sorts the terms that are not zero by the entry that each goes to. */
-static struct lyap_spot *lower_sums(struct lowerer *lowerer, lyap_node k)
+static struct lyap_address *lower_sums(struct lowerer *lowerer, lyap_node k)
 {
     struct lyap_graph_node node = lyap_graph_at(lowerer->graph, k);
     size_t count = count_of(lowerer, k), terms = count_of(lowerer, node.a);
     size_t width = lyap_graph_width(lowerer->graph, node.a);
     size_t *start = lyap_pool_alloc(&lowerer->pool, count + 2, sizeof *start);
-    const struct lyap_spot *a = lowerer->spots[node.a];
-    struct lyap_spot *sorted = new_spots(lowerer, terms), *spots = new_spots(lowerer, count);
+    const struct lyap_address *a = lowerer->addresses[node.a];
+    struct lyap_address *sorted = new_addresses(lowerer, terms),
+                        *addresses = new_addresses(lowerer, count);
     for (size_t j = 0; j < terms; j++)
-        start[target_of(&node, width, j) + 2] += !lyap_spot_is_zero(a[j]);
+        start[target_of(&node, width, j) + 2] += !lyap_address_is_zero(a[j]);
     for (size_t j = 2; j < count + 2; j++)
         start[j] += start[j - 1];
     for (size_t j = 0; j < terms; j++)
-        if (!lyap_spot_is_zero(a[j]))
+        if (!lyap_address_is_zero(a[j]))
             sorted[start[target_of(&node, width, j) + 1]++] = a[j];
 
     uint32_t array = array_for(lowerer, k);
     for (size_t j = 0; j < count; j++) {
         size_t length = start[j + 1] - start[j];
-        spots[j] = length > 1 ? lyap_listing_spot(lowerer->listing, array, j)
-                   : length   ? sorted[start[j]]
-                              : zero;
+        addresses[j] = length > 1 ? lyap_listing_address(lowerer->listing, array, j)
+                       : length   ? sorted[start[j]]
+                                  : zero;
         if (length > 1)
             lyap_listing_entry(
                 lowerer->listing,
@@ -200,26 +205,27 @@ static struct lyap_spot *lower_sums(struct lowerer *lowerer, lyap_node k)
                     .kernel = lowerer->listing->kernels->total,
                     .inner = (uint32_t)length,
                     .a = lyap_listing_matrix(lowerer->listing, sorted + start[j], 1, length, false),
-                    .out = lyap_lane_matrix_at(spots[j])});
+                    .out = lyap_lane_matrix_at(addresses[j])});
     }
-    return spots;
+    return addresses;
 }
 
-static const struct lyap_spot *turned(struct lowerer *lowerer, const struct lyap_spot *spots,
-                                      size_t rows, size_t columns, bool turn)
+static const struct lyap_address *transposed_if(struct lowerer *lowerer,
+                                                const struct lyap_address *addresses, size_t rows,
+                                                size_t columns, bool transpose)
 {
-    if (!turn)
-        return spots;
-    struct lyap_spot *result = new_spots(lowerer, rows * columns);
+    if (!transpose)
+        return addresses;
+    struct lyap_address *result = new_addresses(lowerer, rows * columns);
     for (size_t k = 0; k < rows * columns; k++)
-        result[k] = spots[k % columns * rows + k / columns];
+        result[k] = addresses[k % columns * rows + k / columns];
     return result;
 }
 
 static bool all_shared(const struct lowerer *lowerer, lyap_node node)
 {
     for (size_t k = 0; k < count_of(lowerer, node); k++)
-        if (lowerer->spots[node][k].array != LYAP_SHARED)
+        if (lowerer->addresses[node][k].array != LYAP_SHARED)
             return false;
     return true;
 }
@@ -230,62 +236,63 @@ static struct lyap_lane_matrix transposed(struct lyap_lane_matrix view)
 }
 
 /* `addend` may be NULL. With a shared first factor, it works on the transposes. */
-static struct lyap_spot *lower_product(struct lowerer *lowerer, lyap_node k,
-                                       const struct lyap_spot *addend, uint32_t array)
+static struct lyap_address *lower_product(struct lowerer *lowerer, lyap_node k,
+                                          const struct lyap_address *addend, uint32_t array)
 {
     struct lyap_graph_node node = lyap_graph_at(lowerer->graph, k);
     size_t count = count_of(lowerer, k), inner = count_of(lowerer, node.a) / node.rows;
     bool swap = all_shared(lowerer, node.a);
     size_t rows = swap ? node.columns : node.rows, columns = count / rows;
     lyap_node left = swap ? node.b : node.a, right = swap ? node.a : node.b;
-    const struct lyap_spot *a = turned(lowerer, lowerer->spots[left], rows, inner,
-                                       swap ? !node.transpose_b : node.transpose_a);
-    const struct lyap_spot *b = turned(lowerer, lowerer->spots[right], inner, columns,
-                                       swap ? !node.transpose_a : node.transpose_b);
+    const struct lyap_address *a = transposed_if(lowerer, lowerer->addresses[left], rows, inner,
+                                                 swap ? !node.transpose_b : node.transpose_a);
+    const struct lyap_address *b = transposed_if(lowerer, lowerer->addresses[right], inner, columns,
+                                                 swap ? !node.transpose_a : node.transpose_b);
     struct lyap_lane_step step = {.kernel = lowerer->listing->kernels->product,
                                   .rows = (uint32_t)rows,
                                   .inner = (uint32_t)inner,
                                   .columns = (uint32_t)columns};
-    struct lyap_spot *spots = new_spots(lowerer, count);
+    struct lyap_address *addresses = new_addresses(lowerer, count);
     for (size_t j = 0; j < count; j++)
-        spots[j] = lyap_listing_spot(lowerer->listing, array, j);
+        addresses[j] = lyap_listing_address(lowerer->listing, array, j);
     step.a = lyap_listing_matrix(lowerer->listing, a, rows, inner, false);
     step.b = all_shared(lowerer, right)
                  ? lyap_listing_panels(lowerer->listing, b, inner, columns)
                  : lyap_listing_matrix(lowerer->listing, b, inner, columns, false);
     step.c = addend ? lyap_listing_matrix(lowerer->listing, addend, node.rows, node.columns, true)
                     : lyap_lane_matrix_at(zero);
-    step.out = lyap_listing_matrix(lowerer->listing, spots, node.rows, node.columns, false);
+    step.out = lyap_listing_matrix(lowerer->listing, addresses, node.rows, node.columns, false);
     if (swap)
         step.c = transposed(step.c), step.out = transposed(step.out);
     lyap_listing_step(lowerer->listing, step);
     lowerer->listing->flops += 2 * (double)(count * inner);
-    return spots;
+    return addresses;
 }
 
 /* A product that only a sum reads waits for it, and then starts from the other term. */
 static bool is_waiting(const struct lowerer *lowerer, lyap_node node)
 {
-    return node != LYAP_NO_NODE && !lowerer->spots[node];
+    return node != LYAP_NO_NODE && !lowerer->addresses[node];
 }
 
 static void settle(struct lowerer *lowerer, lyap_node node)
 {
     if (is_waiting(lowerer, node))
-        lowerer->spots[node] = lower_product(lowerer, node, NULL, array_for(lowerer, node));
+        lowerer->addresses[node] = lower_product(lowerer, node, NULL, array_for(lowerer, node));
 }
 
-static struct lyap_spot *lower_constant(struct lowerer *lowerer, const struct lyap_graph_node *node)
+static struct lyap_address *lower_constant(struct lowerer *lowerer,
+                                           const struct lyap_graph_node *node)
 {
-    struct lyap_spot *spots = new_spots(lowerer, node->rows * node->columns);
+    struct lyap_address *addresses = new_addresses(lowerer, node->rows * node->columns);
     for (size_t k = 0; k < node->rows * node->columns; k++)
-        spots[k] = node->values[k] == 0
-                       ? zero
-                       : lyap_listing_share(lowerer->listing, (float)node->values[k]);
-    return spots;
+        addresses[k] = node->values[k] == 0
+                           ? zero
+                           : lyap_listing_share(lowerer->listing, (float)node->values[k]);
+    return addresses;
 }
 
-static struct lyap_spot *lower_node(struct lowerer *lowerer, lyap_node k)
+static struct lyap_address *lower_node(struct lowerer *lowerer, lyap_node k)
 {
     struct lyap_graph_node node = lyap_graph_at(lowerer->graph, k);
     lyap_node product = is_waiting(lowerer, node.b) ? node.b : node.a;
@@ -293,7 +300,7 @@ static struct lyap_spot *lower_node(struct lowerer *lowerer, lyap_node k)
         count_of(lowerer, product) == count_of(lowerer, k)) {
         lyap_node other = product == node.a ? node.b : node.a;
         settle(lowerer, other);
-        return lower_product(lowerer, product, spread(lowerer, other, node.rows, node.columns),
+        return lower_product(lowerer, product, broadcast(lowerer, other, node.rows, node.columns),
                              array_for(lowerer, k));
     }
     settle(lowerer, node.a);
@@ -302,7 +309,7 @@ static struct lyap_spot *lower_node(struct lowerer *lowerer, lyap_node k)
     case LYAP_OP_CONSTANT:
         return lower_constant(lowerer, &node);
     case LYAP_OP_DETACH:
-        return lowerer->spots[node.a];
+        return lowerer->addresses[node.a];
     case LYAP_OP_MATMUL:
         return lowerer->readers[k] == 1 && !lowerer->output[k]
                    ? NULL
@@ -325,10 +332,11 @@ static void open_ports(struct lowerer *lowerer, const struct lyap_lane_ports *po
         size_t count = count_of(lowerer, ports->inputs[k]);
         uint32_t array =
             k < ports->shared ? LYAP_SHARED : lyap_listing_array(lowerer->listing, count);
-        struct lyap_spot *spots = lowerer->spots[ports->inputs[k]] = new_spots(lowerer, count);
+        struct lyap_address *addresses = lowerer->addresses[ports->inputs[k]] =
+            new_addresses(lowerer, count);
         for (size_t j = 0; j < count; j++)
-            spots[j] = array == LYAP_SHARED ? lyap_listing_share(lowerer->listing, 0)
-                                            : lyap_spot_in(array, j);
+            addresses[j] = array == LYAP_SHARED ? lyap_listing_share(lowerer->listing, 0)
+                                                : lyap_address_in(array, j);
     }
     for (size_t k = 0; k < ports->output_count; k++)
         lowerer->output[ports->outputs[k]] =
@@ -340,7 +348,7 @@ static void open_ports(struct lowerer *lowerer, const struct lyap_lane_ports *po
 static void deliver(struct lowerer *lowerer, lyap_node node, uint32_t array)
 {
     for (size_t k = 0; k < count_of(lowerer, node); k++) {
-        struct lyap_spot from = lowerer->spots[node][k], to = lyap_spot_in(array, k);
+        struct lyap_address from = lowerer->addresses[node][k], to = lyap_address_in(array, k);
         if (from.array != to.array || from.at != to.at)
             lyap_listing_copy(lowerer->listing, from, to);
     }
@@ -352,7 +360,7 @@ struct lyap_listing lyap_lower(const struct lyap_graph *graph, const struct lyap
     bool *needed = lyap_graph_needed(graph, ports->output_count, ports->outputs);
     struct lyap_listing listing = {.kernels = lyap_lane_kernels()};
     struct lowerer lowerer = {.graph = graph, .listing = &listing};
-    lowerer.spots = lyap_pool_alloc(&lowerer.pool, size, sizeof(struct lyap_spot *));
+    lowerer.addresses = lyap_pool_alloc(&lowerer.pool, size, sizeof(struct lyap_address *));
     lowerer.readers = lyap_pool_alloc(&lowerer.pool, size, sizeof *lowerer.readers);
     lowerer.output = lyap_pool_alloc(&lowerer.pool, size, sizeof *lowerer.output);
     open_ports(&lowerer, ports);
@@ -364,8 +372,8 @@ struct lyap_listing lyap_lower(const struct lyap_graph *graph, const struct lyap
             lowerer.readers[node.b]++;
     }
     for (lyap_node k = 0; (size_t)k < size; k++)
-        if (needed[k] && !lowerer.spots[k])
-            lowerer.spots[k] = lower_node(&lowerer, k);
+        if (needed[k] && !lowerer.addresses[k])
+            lowerer.addresses[k] = lower_node(&lowerer, k);
     size_t first_output = listing.first_temporary - ports->output_count;
     for (size_t k = 0; k < ports->output_count; k++)
         deliver(&lowerer, ports->outputs[k], (uint32_t)(first_output + k));

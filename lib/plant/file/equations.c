@@ -189,10 +189,10 @@ static int check_states(struct lyap_plant_reader *reader, const struct lyap_form
         const struct lyap_term *term =
             lyap_form_nonaffine_term(&reader->equations.algebra, form[k]);
         if (term)
-            return lyap_fail_at(reader->error, lyap_passage_place(term->passage),
+            return lyap_fail_at(reader->error, lyap_span_place(term->span),
                                 "the rate of %s is not affine in the inputs, because of '%.*s'; "
                                 "make that term an input, or pass the input through a fast state",
-                                plant->variable[k].name, LYAP_QUOTE(term->passage));
+                                plant->variable[k].name, LYAP_QUOTE(term->span));
         plant->linear_in_state &= form[k]->traits.motion_degree < LYAP_NONLINEAR;
         driven |= form[k]->traits.input_degree > 0;
     }
