@@ -11,8 +11,8 @@ libruntime_la_SOURCES += \
 	lib/plant/formula.c \
 	lib/plant/friction.c lib/plant/friction.h \
 	lib/plant/plant.c lib/plant/plant.h \
-	lib/plant/scheme.h \
 	lib/plant/stepper.c lib/plant/stepper.h \
 	lib/plant/stepper_columns.c \
 	lib/plant/stepper_graph.c \
-	lib/plant/stepper_plan.c
+	lib/plant/stepper_plan.c \
+	lib/plant/stepper_scheme.h

@@ -28,7 +28,7 @@ struct lyap_dynamics {
     struct lyap_yaml_file *file[2]; /* the plant file and its base */
     struct lyap_scope scope;        /* its pool holds the plant's arrays and names */
     struct lyap_map state_rates, context_rates, outputs;
-    struct lyap_balance balance;
+    struct lyap_equilibrium_jacobian factors;
     double *nominal; /* the equilibrium at which that was factored */
     struct lyap_plant_scratch at;
     size_t work_size;
@@ -37,7 +37,7 @@ struct lyap_dynamics {
 
 /* Iterations that Newton's linear solver may take. */
 size_t lyap_krylov_steps(const struct lyap_map *map);
-/* Finds the plant's rest and prepares for other equilibria. `rate_place` is by state. */
+/* Finds the nominal equilibrium and prepares for others. `rate_place` is by state. */
 int lyap_equilibrium_prepare(struct lyap_plant *plant, const struct lyap_place *rate_place,
                              struct lyap_error *error);
 

@@ -1,6 +1,7 @@
 /*
- * Equilibria by Newton's method. Its linear systems differ from the factored one only in the
- * nonlinear rows, so a Krylov method on those factors ends after about as many iterations.
+ * Equilibria by a damped Newton-Krylov method. The Jacobian differs from the factored nominal one
+ * only in the nonlinear rows, so Orthodir, preconditioned with those factors, ends after about as
+ * many iterations as there are such rows.
  */
 #include "plant/dynamics.h"
 
@@ -15,23 +16,23 @@
 #define HALVINGS 12
 #define KRYLOV_STEPS 16
 #define FACTORINGS 8
-/* Shares of the scaled point: what is mere rounding, and what imbalance still counts as rest. */
+/* Shares of the scaled point: what is mere rounding, and what residual counts as equilibrium. */
 #define ROUNDING 1e-13
-#define AT_REST 1e-9
+#define TOLERANCE 1e-9
 #define NUDGE 0.1
 
 struct newton_solver {
     const struct lyap_plant *plant;
-    const struct lyap_balance *balance;
+    const struct lyap_equilibrium_jacobian *factors;
     const struct lyap_map *map;
     size_t variables;
     double *work, *rates, *forward, *residual, *move, *trial;
 };
 
-static struct newton_solver search_in(const struct lyap_plant *plant, double *work)
+static struct newton_solver solver_in(const struct lyap_plant *plant, double *work)
 {
     return (struct newton_solver){.plant = plant,
-                                  .balance = &plant->dynamics->balance,
+                                  .factors = &plant->dynamics->factors,
                                   .map = &plant->dynamics->state_rates,
                                   .variables = lyap_plant_point_size(plant),
                                   .work = work,
@@ -47,116 +48,118 @@ size_t lyap_krylov_steps(const struct lyap_map *map)
     return map->nonlinear_rows < KRYLOV_STEPS ? map->nonlinear_rows + 1 : KRYLOV_STEPS;
 }
 
-static double product(const struct newton_solver *search, const double *a, const double *b)
+static double inner_product(const struct newton_solver *solver, const double *a, const double *b)
 {
-    const double *weight = search->balance->weight;
+    const double *weight = solver->factors->weight;
     double sum = 0;
-    for (size_t v = 0; v < search->variables; v++)
+    for (size_t v = 0; v < solver->variables; v++)
         sum += a[v] * weight[v] * b[v] * weight[v];
     return sum;
 }
 
 /* The greatest scaled state or input. */
-static double size_of(const struct newton_solver *search, const double *point)
+static double max_norm(const struct newton_solver *solver, const double *point)
 {
-    const struct lyap_plant *plant = search->plant;
+    const struct lyap_plant *plant = solver->plant;
     double size = 0;
-    for (size_t v = 0; v < search->variables; v++) {
-        double scaled = fabs(point[v]) * search->balance->weight[v];
+    for (size_t v = 0; v < solver->variables; v++) {
+        double scaled = fabs(point[v]) * solver->factors->weight[v];
         if (scaled > size && (v < plant->states || v >= lyap_plant_order(plant)))
             size = scaled;
     }
     return size;
 }
 
-/* Turns `rates` into `out`, the move that the factors hold responsible for them. */
-static void precondition(const struct newton_solver *search, double *out)
+/* Turns `rates` into `out`, the move that would cause them by the nominal Jacobian. */
+static void precondition(const struct newton_solver *solver, double *out)
 {
-    lyap_balance_solve(search->balance, search->plant, search->rates, search->forward, out);
+    lyap_equilibrium_jacobian_solve(solver->factors, solver->plant, solver->rates, solver->forward,
+                                    out);
 }
 
 /* The move that cancels `residual`, which it uses up, at the linearisation in `work` (Orthodir). */
-static void solve(const struct newton_solver *search, double *move)
+static void solve(const struct newton_solver *solver, double *move)
 {
-    size_t variables = search->variables, steps = lyap_krylov_steps(search->map);
-    double *basis = search->work + search->plant->dynamics->at.newton.krylov_basis;
-    double *residual = search->residual, enough = product(search, residual, residual);
+    size_t variables = solver->variables, steps = lyap_krylov_steps(solver->map);
+    double *basis = solver->work + solver->plant->dynamics->at.newton.krylov_basis;
+    double *residual = solver->residual, enough = inner_product(solver, residual, residual);
     const double *seed = residual;
     enough *= ROUNDING * ROUNDING;
     memset(move, 0, variables * sizeof *move);
-    for (size_t k = 0; k < steps && product(search, residual, residual) > enough; k++) {
+    for (size_t k = 0; k < steps && inner_product(solver, residual, residual) > enough; k++) {
         double *direction = basis + 2 * k * variables, *effect = direction + variables;
         memcpy(direction, seed, variables * sizeof *direction);
-        lyap_sparse_apply(&search->map->linear, direction, search->rates);
-        lyap_map_tangent_add(search->map, search->work, direction, search->rates);
-        precondition(search, effect);
-        double before = product(search, effect, effect);
+        lyap_sparse_apply(&solver->map->linear, direction, solver->rates);
+        lyap_map_tangent_add(solver->map, solver->work, direction, solver->rates);
+        precondition(solver, effect);
+        double before = inner_product(solver, effect, effect);
         for (const double *old = basis; old < direction; old += 2 * variables)
-            lyap_axpy(2 * variables, -product(search, old + variables, effect), old, direction);
-        double length = sqrt(product(search, effect, effect));
+            lyap_axpy(2 * variables, -inner_product(solver, old + variables, effect), old,
+                      direction);
+        double length = sqrt(inner_product(solver, effect, effect));
         if (!(length > ROUNDING * sqrt(before)))
             return;
         for (size_t v = 0; v < 2 * variables; v++)
             direction[v] /= length;
-        double amount = product(search, effect, residual);
+        double amount = inner_product(solver, effect, residual);
         lyap_axpy(variables, -amount, direction, move);
         lyap_axpy(variables, -amount, effect, residual);
         seed = effect;
     }
 }
 
-/* How far the point seems from rest, leaving `residual` ready for solve(). */
-static double distance(const struct newton_solver *search, const double *point)
+/* The size of the preconditioned residual, leaving `residual` ready for solve(). */
+static double residual_norm(const struct newton_solver *solver, const double *point)
 {
-    lyap_map_evaluate(search->map, search->work, point, search->rates);
-    if (lyap_dot(search->plant->states, search->rates, search->rates) == 0)
+    lyap_map_evaluate(solver->map, solver->work, point, solver->rates);
+    if (lyap_dot(solver->plant->states, solver->rates, solver->rates) == 0)
         return 0;
-    precondition(search, search->residual);
-    return sqrt(product(search, search->residual, search->residual));
+    precondition(solver, solver->residual);
+    return sqrt(inner_product(solver, solver->residual, solver->residual));
 }
 
 /* What is zero but for rounding becomes zero, where friction and dead-bands need it to be. */
-static void try_move(const struct newton_solver *search, const double *point, double share)
+static void try_move(const struct newton_solver *solver, const double *point, double share)
 {
-    double noise = 10 * ROUNDING * fmax(size_of(search, point), size_of(search, search->move));
-    for (size_t v = 0; v < search->variables; v++) {
-        double moved = point[v] + share * search->move[v];
-        bool rounding = search->move[v] != 0 && fabs(moved) * search->balance->weight[v] < noise;
-        search->trial[v] = rounding ? 0 : moved;
+    double noise = 10 * ROUNDING * fmax(max_norm(solver, point), max_norm(solver, solver->move));
+    for (size_t v = 0; v < solver->variables; v++) {
+        double moved = point[v] + share * solver->move[v];
+        bool rounding = solver->move[v] != 0 && fabs(moved) * solver->factors->weight[v] < noise;
+        solver->trial[v] = rounding ? 0 : moved;
     }
 }
 
-static void newton(const struct newton_solver *search, double *point)
+static void newton(const struct newton_solver *solver, double *point)
 {
-    double left = distance(search, point);
-    for (int step = 0; step < NEWTON_STEPS && left > ROUNDING * size_of(search, point); step++) {
-        int halvings = left > AT_REST * size_of(search, point) ? HALVINGS : 1;
+    double left = residual_norm(solver, point);
+    for (int step = 0; step < NEWTON_STEPS && left > ROUNDING * max_norm(solver, point); step++) {
+        int halvings = left > TOLERANCE * max_norm(solver, point) ? HALVINGS : 1;
         double after = left;
-        lyap_map_linearise(search->map, search->work, point);
-        solve(search, search->move);
+        lyap_map_linearise(solver->map, solver->work, point);
+        solve(solver, solver->move);
         for (int k = 0; k < halvings && !(after < left); k++) {
-            try_move(search, point, ldexp(1, -k));
-            after = distance(search, search->trial);
+            try_move(solver, point, ldexp(1, -k));
+            after = residual_norm(solver, solver->trial);
         }
         if (!(after < left))
             return;
         left = after;
-        memcpy(point, search->trial, search->variables * sizeof *point);
+        memcpy(point, solver->trial, solver->variables * sizeof *point);
     }
 }
 
-/* The state whose rate is furthest from zero, or `states` if all are at rest. */
-static size_t restless_state(const struct newton_solver *search, const double *point)
+/* The state whose rate is furthest from zero, or `states` at an equilibrium. */
+static size_t worst_state(const struct newton_solver *solver, const double *point)
 {
-    size_t states = search->plant->states, worst = states;
-    double most = AT_REST * (1 + size_of(search, point));
-    lyap_map_evaluate(search->map, search->work, point, search->rates);
+    size_t states = solver->plant->states, worst = states;
+    double most = TOLERANCE * (1 + max_norm(solver, point));
+    lyap_map_evaluate(solver->map, solver->work, point, solver->rates);
     for (size_t k = 0; k < states; k++) {
-        double imbalance = fabs(search->rates[k]) * search->balance->row_scale[k];
-        if (!isfinite(imbalance))
+        double scaled_rate = fabs(solver->rates[k]) * solver->factors->row_scale[k];
+        if (!isfinite(scaled_rate))
             return k;
-        if (imbalance > most) {
-            most = imbalance;
+        if (scaled_rate > most) {
+            most = scaled_rate;
             worst = k;
         }
     }
@@ -169,7 +172,7 @@ static const struct lyap_variable *out_of_bounds(const struct lyap_plant *plant,
 {
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
         const struct lyap_variable *variable = &plant->variable[v];
-        double slack = AT_REST * variable->scale, low = point[v] + slack, high = point[v] - slack;
+        double slack = TOLERANCE * variable->scale, low = point[v] + slack, high = point[v] - slack;
         bool context = v >= plant->states && v < lyap_plant_order(plant);
         if (!context && !(low >= variable->min && low >= variable->limit_min &&
                           high <= variable->max && high <= variable->limit_max))
@@ -178,46 +181,47 @@ static const struct lyap_variable *out_of_bounds(const struct lyap_plant *plant,
     return NULL;
 }
 
-static void find_slopes(const struct newton_solver *search, const double *point, double *slopes)
+static void find_sensitivity(const struct newton_solver *solver, const double *point,
+                             double *sensitivity)
 {
-    const struct lyap_plant *plant = search->plant;
-    lyap_map_linearise(search->map, search->work, point);
+    const struct lyap_plant *plant = solver->plant;
+    lyap_map_linearise(solver->map, solver->work, point);
     for (size_t j = 0; j < plant->contexts; j++) {
-        double *row = slopes + j * search->variables;
-        lyap_map_column(search->map, search->work, plant->states + j, search->rates);
-        memset(row, 0, search->variables * sizeof *row);
-        if (lyap_dot(plant->states, search->rates, search->rates) != 0) {
-            precondition(search, search->residual);
-            solve(search, row);
+        double *row = sensitivity + j * solver->variables;
+        lyap_map_column(solver->map, solver->work, plant->states + j, solver->rates);
+        memset(row, 0, solver->variables * sizeof *row);
+        if (lyap_dot(plant->states, solver->rates, solver->rates) != 0) {
+            precondition(solver, solver->residual);
+            solve(solver, row);
         }
         row[plant->states + j] = 1;
     }
 }
 
 bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const double *context,
-                            const double *setpoint, double *point, double *slopes)
+                            const double *setpoint, double *point, double *sensitivity)
 {
-    struct newton_solver search = search_in(plant, work);
+    struct newton_solver solver = solver_in(plant, work);
     /* Built aside, since the context may be part of `point`. */
-    double *start = search.trial;
-    memcpy(start, plant->dynamics->nominal, search.variables * sizeof *start);
+    double *start = solver.trial;
+    memcpy(start, plant->dynamics->nominal, solver.variables * sizeof *start);
     for (size_t j = 0; j < plant->contexts; j++)
         start[plant->states + j] = context[j];
     for (size_t k = 0; k < plant->setpoints; k++)
         start[plant->setpoint_state[k]] = setpoint[k];
-    memcpy(point, start, search.variables * sizeof *point);
-    newton(&search, point);
-    if (slopes)
-        find_slopes(&search, point, slopes);
-    return restless_state(&search, point) == plant->states && !out_of_bounds(plant, point);
+    memcpy(point, start, solver.variables * sizeof *point);
+    newton(&solver, point);
+    if (sensitivity)
+        find_sensitivity(&solver, point, sensitivity);
+    return worst_state(&solver, point) == plant->states && !out_of_bounds(plant, point);
 }
 
-/* Moves off a point where slopes vanish, as that of i^2 does at 0, towards the middle. */
+/* Moves off a point where derivatives vanish, as that of i^2 does at 0, towards the middle. */
 static void nudge(const struct lyap_plant *plant, double *point)
 {
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
         const struct lyap_variable *variable = &plant->variable[v];
-        double step = NUDGE * fmin(plant->dynamics->balance.unit[v], variable->max - variable->min);
+        double step = NUDGE * fmin(plant->dynamics->factors.unit[v], variable->max - variable->min);
         point[v] += point[v] > (variable->min + variable->max) / 2 ? -step : step;
     }
 }
@@ -230,51 +234,51 @@ static void pin(const struct lyap_plant *plant, double *point)
         point[plant->setpoint_state[k]] = plant->setpoint_default[k];
 }
 
-/* Leaves the best point in `rest`, factored there if it is at rest. Returns restless_state(). */
-static size_t find_rest(struct lyap_plant *plant, const struct newton_solver *search)
+/* Leaves the best point in `nominal`, factored if it is an equilibrium. Returns worst_state(). */
+static size_t find_nominal(struct lyap_plant *plant, const struct newton_solver *solver)
 {
-    struct lyap_balance *balance = &plant->dynamics->balance;
-    double *point = plant->dynamics->nominal, *before = lyap_doubles(search->variables);
-    size_t bytes = search->variables * sizeof *point, restless = 0;
+    struct lyap_equilibrium_jacobian *factors = &plant->dynamics->factors;
+    double *point = plant->dynamics->nominal, *before = lyap_doubles(solver->variables);
+    size_t bytes = solver->variables * sizeof *point, worst = 0;
     bool moved = true;
     for (int round = 0; round < FACTORINGS; round++) {
         if (!moved)
             nudge(plant, point);
         pin(plant, point);
         memcpy(before, point, bytes);
-        lyap_map_linearise(search->map, search->work, point);
-        lyap_balance_factor(balance, plant, search->work);
-        newton(search, point);
-        restless = restless_state(search, point);
+        lyap_map_linearise(solver->map, solver->work, point);
+        lyap_equilibrium_jacobian_factor(factors, plant, solver->work);
+        newton(solver, point);
+        worst = worst_state(solver, point);
         moved = false;
-        for (size_t v = 0; v < search->variables; v++)
-            moved |= fabs(point[v] - before[v]) * balance->weight[v] > AT_REST;
-        if (!search->map->terms.count || (restless == plant->states && !moved))
+        for (size_t v = 0; v < solver->variables; v++)
+            moved |= fabs(point[v] - before[v]) * factors->weight[v] > TOLERANCE;
+        if (!solver->map->terms.count || (worst == plant->states && !moved))
             break;
     }
     free(before);
-    return restless;
+    return worst;
 }
 
 static int explain(const struct lyap_plant *plant, const struct lyap_place *rate_place,
-                   size_t restless, struct lyap_error *error)
+                   size_t worst, struct lyap_error *error)
 {
     const char *held = plant->variable[plant->setpoint_state[0]].name;
-    const double *rest = lyap_plant_nominal(plant);
-    if (restless < plant->states)
-        return lyap_fail_at(error, rate_place[restless],
+    const double *nominal = lyap_plant_nominal(plant);
+    if (worst < plant->states)
+        return lyap_fail_at(error, rate_place[worst],
                             "no equilibrium: with %s at %g, nothing was found that brings the rate "
                             "of %s to 0; check it, or give 'setpoint' to another state or value, "
                             "or an 'initial' nearer to rest",
-                            held, plant->setpoint_default[0], plant->variable[restless].name);
-    const struct lyap_variable *outside = out_of_bounds(plant, rest);
+                            held, plant->setpoint_default[0], plant->variable[worst].name);
+    const struct lyap_variable *outside = out_of_bounds(plant, nominal);
     if (!outside)
         return 0;
     return lyap_fail_at(error, outside->place,
                         "no equilibrium within limits: with %s at %g, rest needs %s = %g, which is "
                         "outside [%g, %g]; widen that, or give another 'setpoint'",
                         held, plant->setpoint_default[0], outside->name,
-                        rest[outside - plant->variable], fmax(outside->min, outside->limit_min),
+                        nominal[outside - plant->variable], fmax(outside->min, outside->limit_min),
                         fmin(outside->max, outside->limit_max));
 }
 
@@ -285,8 +289,8 @@ int lyap_equilibrium_prepare(struct lyap_plant *plant, const struct lyap_place *
     dynamics->nominal = lyap_pool_doubles(&dynamics->scope.pool, lyap_plant_point_size(plant));
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
         dynamics->nominal[v] = plant->variable[v].initial;
-    struct newton_solver search = search_in(plant, lyap_doubles(dynamics->work_size));
-    size_t restless = find_rest(plant, &search);
-    free(search.work);
-    return explain(plant, rate_place, restless, error);
+    struct newton_solver solver = solver_in(plant, lyap_doubles(dynamics->work_size));
+    size_t worst = find_nominal(plant, &solver);
+    free(solver.work);
+    return explain(plant, rate_place, worst, error);
 }

@@ -5,12 +5,12 @@
 #include "plant/plant.h"
 
 /*
- * The point at which the states rest, for a context and a setpoint; a function of these alone.
- * `slopes`, unless NULL, gets d point / d context[j] in row j. False if there is none, or if it
- * needs an input beyond its limits or a state beyond its range or limits; `point` is then the
+ * The equilibrium point for a context and a setpoint; a function of these alone.
+ * `sensitivity`, unless NULL, gets d point / d context[j] in row j. False if there is none, or if
+ * it needs an input beyond its limits or a state beyond its range or limits; `point` is then the
  * nearest that was found, limits aside. Overwrites the linearisation.
  */
 bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const double *context,
-                            const double *setpoint, double *point, double *slopes);
+                            const double *setpoint, double *point, double *sensitivity);
 
 #endif

@@ -1,4 +1,4 @@
-/* Dry friction in continuous time, for integrating a plant's rates. Real-time safe. */
+/* Dry friction in continuous time, as Filippov's solution of the rates. Real-time safe. */
 #ifndef LYAP_PLANT_FRICTION_H
 #define LYAP_PLANT_FRICTION_H
 
@@ -10,8 +10,7 @@
  */
 void lyap_friction_rates(const struct lyap_plant *plant, double *work, const double *start,
                          const double *point, const double *extra, double *rates);
-/* After a step from `start`: stops `point` on each zero that it crossed, and says if there was one.
- */
+/* After a step from `start`: stops `point` on each zero that it crossed. False if none. */
 bool lyap_friction_catch(const struct lyap_plant *plant, const double *start, double *point);
 
 #endif

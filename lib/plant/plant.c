@@ -55,7 +55,7 @@ const double *lyap_plant_nominal(const struct lyap_plant *plant)
 
 double lyap_plant_balanced_unit(const struct lyap_plant *plant, size_t state)
 {
-    return plant->dynamics->balance.unit[state];
+    return plant->dynamics->factors.unit[state];
 }
 
 size_t lyap_plant_work_size(const struct lyap_plant *plant)
@@ -128,14 +128,14 @@ double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const
     const struct lyap_sparse *surfaces = &map->terms.surfaces;
     double rise = 0;
     for (size_t which = 0; which < surfaces->rows; which++) {
-        double surface = lyap_map_surface(map, point, which), doubt = 0;
+        double surface = lyap_map_surface(map, point, which), uncertainty = 0;
         for (size_t k = surfaces->start[which]; k < surfaces->start[which + 1]; k++)
-            doubt += fabs(surfaces->value[k]) * reach[surfaces->index[k]];
-        if (fabs(surface) > doubt)
+            uncertainty += fabs(surfaces->value[k]) * reach[surfaces->index[k]];
+        if (fabs(surface) > uncertainty)
             continue;
-        double slope =
+        double partial =
             lyap_map_weighted_partial(map, work, map->terms.arguments.rows + which, weights);
-        rise += fabs(slope) - slope * lyap_sign(surface);
+        rise += fabs(partial) - partial * lyap_sign(surface);
     }
     return rise;
 }

@@ -121,8 +121,8 @@ void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, cons
 void lyap_plant_terms_adjoint(const struct lyap_plant *plant, const double *work,
                               const double *weights, double *gradient);
 /*
- * What slopes miss: the most that (weights . the states' rates) can rise because a sign() takes
- * another value within `reach` of the linearised point, both by variable.
+ * What the Jacobian misses: the most that (weights . the states' rates) can rise because a sign()
+ * takes another value within `reach` of the linearised point, both by variable.
  */
 double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const double *point,
                        const double *reach, const double *weights);

@@ -1,5 +1,5 @@
-/* Stepping. scheme.h has the method. */
-#include "plant/scheme.h"
+/* Stepping. stepper_scheme.h has the method. */
+#include "plant/stepper_scheme.h"
 
 #include "base/number.h"
 #include "math/kernels.h"
@@ -17,16 +17,16 @@ struct step_state {
 
 size_t lyap_stepper_substeps(const struct lyap_stepper *stepper)
 {
-    return ((size_t)1 << stepper->schedule.halvings) + (size_t)stepper->schedule.grading;
+    return ((size_t)1 << stepper->substeps.halvings) + (size_t)stepper->substeps.grading;
 }
 
-int lyap_substep_level(struct lyap_schedule schedule, size_t substep)
+int lyap_substep_level(struct lyap_substeps substeps, size_t substep)
 {
-    int finer = schedule.grading - (substep ? (int)substep - 1 : 0);
-    return schedule.halvings + (finer > 0 ? finer : 0);
+    int finer = substeps.grading - (substep ? (int)substep - 1 : 0);
+    return substeps.halvings + (finer > 0 ? finer : 0);
 }
 
-static struct step_state march_in(const struct lyap_stepper *stepper, double *work)
+static struct step_state step_in(const struct lyap_stepper *stepper, double *work)
 {
     const struct lyap_plant *plant = stepper->plant;
     return (struct step_state){.stepper = stepper,
@@ -40,8 +40,9 @@ static struct step_state march_in(const struct lyap_stepper *stepper, double *wo
                                .partials = work + plant->dynamics->at.step.partials};
 }
 
-void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_discretisation *discrete,
-                  size_t count, const double *r, const double *base, double *amounts, double *out)
+void lyap_stepper_add_response(const struct lyap_stepper *stepper,
+                               const struct lyap_discretisation *discrete, size_t count,
+                               const double *r, const double *base, double *amounts, double *out)
 {
     const struct lyap_map *map = stepper->map;
     size_t stride = map->linear.columns;
@@ -54,35 +55,34 @@ void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_discreti
 }
 
 /* Overwrites `second`. */
-static void respond(const struct step_state *march, const double *r, const double *base,
-                    double *out)
+static void respond(const struct step_state *step, const double *r, const double *base, double *out)
 {
-    lyap_respond(march->stepper, march->discrete, 1, r, base, march->second, out);
+    lyap_stepper_add_response(step->stepper, step->discrete, 1, r, base, step->second, out);
 }
 
-static void residual(const struct step_state *march, const double *point, double *r)
+static void residual(const struct step_state *step, const double *point, double *r)
 {
-    const struct lyap_map *map = march->map;
-    lyap_map_terms(map, march->work, point, map->terms.surfaces.rows ? march->partials : NULL);
-    lyap_sparse_apply(&march->stepper->minus_lifted, point, r);
-    lyap_sparse_apply_add(&map->mix, march->work + map->values_at, r);
+    const struct lyap_map *map = step->map;
+    lyap_map_terms(map, step->work, point, map->terms.surfaces.rows ? step->partials : NULL);
+    lyap_sparse_apply(&step->stepper->minus_lifted, point, r);
+    lyap_sparse_apply_add(&map->mix, step->work + map->values_at, r);
 }
 
 /* Where a switch opposes its own surface, gives it the value that lands there, if it can. */
-static void settle_switch(const struct step_state *march, size_t which)
+static void settle_switch(const struct step_state *step, size_t which)
 {
-    const struct lyap_map *map = march->map;
+    const struct lyap_map *map = step->map;
     const struct lyap_sparse *surfaces = &map->terms.surfaces;
     size_t argument = map->terms.arguments.rows + which;
-    double *value = march->work + map->arguments_at + argument;
-    double start = lyap_map_surface(map, march->now, which), sign = lyap_sign(start);
-    double end = lyap_map_surface(map, march->next, which);
+    double *value = step->work + map->arguments_at + argument;
+    double start = lyap_map_surface(map, step->now, which), sign = lyap_sign(start);
+    double end = lyap_map_surface(map, step->next, which);
     if (end == 0 || (*value == sign && end * sign > 0))
         return;
-    const double *partials = march->partials;
-    lyap_map_clear_for_surface(map, which, march->shift);
-    lyap_map_partial_times(map, partials, argument, 1, &march->discrete->force, march->shift);
-    double gain = lyap_sparse_row_dot(surfaces, which, march->shift);
+    const double *partials = step->partials;
+    lyap_map_clear_for_surface(map, which, step->shift);
+    lyap_map_partial_times(map, partials, argument, 1, &step->discrete->force, step->shift);
+    double gain = lyap_sparse_row_dot(surfaces, which, step->shift);
     if (!(gain < 0))
         return;
 
@@ -91,46 +91,46 @@ static void settle_switch(const struct step_state *march, size_t which)
     double share = travel > fabs(start) ? fabs(start) / travel : fabs(sign);
     double landing = *value - end / gain;
     double settled = fmin(fmax(landing, share * (sign + 1) - 1), share * (sign - 1) + 1);
-    lyap_map_partial_times(map, partials, argument, settled - *value, &march->discrete->force,
-                           march->next);
-    lyap_map_partial_add(map, partials, argument, settled - *value, march->first);
+    lyap_map_partial_times(map, partials, argument, settled - *value, &step->discrete->force,
+                           step->next);
+    lyap_map_partial_add(map, partials, argument, settled - *value, step->first);
     *value = settled;
 
     /* Stuck is exactly on the surface, so that the rates see sign(0). */
     size_t entry = surfaces->start[which];
     if (settled == landing && surfaces->start[which + 1] == entry + 1)
-        march->next[surfaces->index[entry]] =
+        step->next[surfaces->index[entry]] =
             0 - map->terms.surface_offset[which] / surfaces->value[entry];
 }
 
-static void settle_switches(const struct step_state *march)
+static void settle_switches(const struct step_state *step)
 {
-    size_t switches = march->map->terms.surfaces.rows;
-    for (size_t k = 0; k < lyap_map_switch_turns(march->map); k++)
-        settle_switch(march, k % switches);
+    size_t switches = step->map->terms.surfaces.rows;
+    for (size_t k = 0; k < lyap_map_switch_turns(step->map); k++)
+        settle_switch(step, k % switches);
 }
 
 void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, const double *point,
                           double *next)
 {
     const struct lyap_map *map = stepper->map;
-    struct step_state march = march_in(stepper, work);
-    memcpy(march.next, point, stepper->map->linear.columns * sizeof *point);
+    struct step_state step = step_in(stepper, work);
+    memcpy(step.next, point, stepper->map->linear.columns * sizeof *point);
     for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
-        march.discrete = &stepper->discrete[lyap_substep_level(stepper->schedule, substep)];
-        memcpy(march.now, march.next, map->linear.columns * sizeof *point);
-        lyap_map_set_switches(map, work, march.now);
-        residual(&march, march.now, march.first);
-        lyap_sparse_add_rows(&march.discrete->linear, march.now, march.next);
+        step.discrete = &stepper->discrete[lyap_substep_level(stepper->substeps, substep)];
+        memcpy(step.now, step.next, map->linear.columns * sizeof *point);
+        lyap_map_set_switches(map, work, step.now);
+        residual(&step, step.now, step.first);
+        lyap_sparse_add_rows(&step.discrete->linear, step.now, step.next);
         if (map->has_offset)
-            lyap_axpy(map->rows, 1, march.discrete->drift, march.next);
-        respond(&march, march.first, NULL, march.next);
+            lyap_axpy(map->rows, 1, step.discrete->drift, step.next);
+        respond(&step, step.first, NULL, step.next);
         if (!map->terms_hold_state)
             continue;
-        settle_switches(&march);
-        residual(&march, march.next, march.second);
-        respond(&march, march.second, march.first, march.next);
-        settle_switches(&march);
+        settle_switches(&step);
+        residual(&step, step.next, step.second);
+        respond(&step, step.second, step.first, step.next);
+        settle_switches(&step);
     }
-    memcpy(next, march.next, map->rows * sizeof *next);
+    memcpy(next, step.next, map->rows * sizeof *next);
 }

@@ -1,4 +1,4 @@
-/* One step of a plant's states with context and inputs held. The linear part steps exactly. */
+/* One step of a plant's states, with context and inputs held, by an exponential integrator. */
 #ifndef LYAP_PLANT_STEPPER_H
 #define LYAP_PLANT_STEPPER_H
 

@@ -1,13 +1,13 @@
 /*
- * The step's derivative: stepper.c's method, applied to directions. Where the plant is large and
- * dense, reading its matrices is the whole cost, so a batch of directions shares each reading.
+ * The step's Jacobian, by forward-mode differentiation of stepper.c. Where the plant is large and
+ * dense, reading its matrices is the whole cost, so a batch of columns shares each reading.
  */
-#include "plant/scheme.h"
+#include "plant/stepper_scheme.h"
 
 #include <string.h>
 
-static void residual_slopes(const struct lyap_stepper *stepper, double *work, size_t count,
-                            const double *directions, double *r)
+static void residual_tangents(const struct lyap_stepper *stepper, double *work, size_t count,
+                              const double *directions, double *r)
 {
     size_t stride = lyap_plant_point_size(stepper->plant);
     for (size_t at = 0; at < count * stride; at += stride) {
@@ -16,8 +16,8 @@ static void residual_slopes(const struct lyap_stepper *stepper, double *work, si
     }
 }
 
-static void march(const struct lyap_stepper *stepper, double *work, size_t count,
-                  const size_t *variable)
+static void propagate(const struct lyap_stepper *stepper, double *work, size_t count,
+                      const size_t *variable)
 {
     size_t stride = lyap_plant_point_size(stepper->plant);
     const struct lyap_plant_scratch *at = &stepper->plant->dynamics->at;
@@ -28,18 +28,18 @@ static void march(const struct lyap_stepper *stepper, double *work, size_t count
         next[k * stride + variable[k]] = 1;
     for (size_t substep = 0; substep < lyap_stepper_substeps(stepper); substep++) {
         const struct lyap_discretisation *discrete =
-            &stepper->discrete[lyap_substep_level(stepper->schedule, substep)];
+            &stepper->discrete[lyap_substep_level(stepper->substeps, substep)];
         memcpy(now, next, count * stride * sizeof *now);
-        residual_slopes(stepper, work, count, now, first);
+        residual_tangents(stepper, work, count, now, first);
         if (substep)
             lyap_sparse_add_batch(&discrete->linear, count, stride, now, next);
         for (size_t k = 0; !substep && k < count; k++)
             lyap_sparse_row_add(&discrete->linear, variable[k], 1, next + k * stride);
-        lyap_respond(stepper, discrete, count, first, NULL, second, next);
+        lyap_stepper_add_response(stepper, discrete, count, first, NULL, second, next);
         if (!stepper->map->terms_hold_state)
             continue;
-        residual_slopes(stepper, work, count, next, second);
-        lyap_respond(stepper, discrete, count, second, first, second, next);
+        residual_tangents(stepper, work, count, next, second);
+        lyap_stepper_add_response(stepper, discrete, count, second, first, second, next);
     }
 }
 
@@ -48,7 +48,7 @@ const double *lyap_columns_next(struct lyap_columns *columns)
     const struct lyap_stepper *stepper = columns->stepper;
     if (!columns->ready) {
         columns->ready = columns->count < stepper->batch ? columns->count : stepper->batch;
-        march(stepper, columns->work, columns->ready, columns->variable);
+        propagate(stepper, columns->work, columns->ready, columns->variable);
         columns->next = columns->work + stepper->plant->dynamics->at.columns.next;
     }
     const double *column = columns->next;
@@ -60,7 +60,7 @@ const double *lyap_columns_next(struct lyap_columns *columns)
 void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_t variable,
                          double *column)
 {
-    march(stepper, work, 1, &variable);
+    propagate(stepper, work, 1, &variable);
     memcpy(column, work + stepper->plant->dynamics->at.columns.next,
            stepper->map->rows * sizeof *column);
 }

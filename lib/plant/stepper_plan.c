@@ -1,5 +1,5 @@
 /* Making a stepper: what to lift into the linear part, and how finely to cut the period. */
-#include "plant/scheme.h"
+#include "plant/stepper_scheme.h"
 
 #include "base/random.h"
 
@@ -11,7 +11,7 @@
 /* Each trial draws the least number of points, and as many more as hold this many states. */
 #define LEAST_TRIAL_SAMPLES 16
 #define TRIAL_STATES 1000
-/* Trial states come from the whole range and from ever nearer to rest, where friction is steep. */
+/* Trial states come from the whole range and from ever nearer to equilibrium, for friction. */
 #define TRIAL_DECADES 4
 /* A state may err by this share of its greatest change in a step, plus this share of its scale. */
 #define RELATIVE_ERROR 1e-3
@@ -29,14 +29,14 @@ struct step_planner {
 static void draw(const struct step_planner *planner, size_t sample, double reach)
 {
     const struct lyap_plant *plant = planner->stepper->plant;
-    const double *rest = lyap_plant_nominal(plant);
+    const double *nominal = lyap_plant_nominal(plant);
     struct lyap_random random = lyap_random_seed(1, sample);
     for (size_t v = 0; v < planner->system.variables; v++) {
         const struct lyap_variable *variable = &plant->variable[v];
-        double low = isfinite(variable->min) ? variable->min : rest[v] - variable->scale;
-        double high = isfinite(variable->max) ? variable->max : rest[v] + variable->scale;
+        double low = isfinite(variable->min) ? variable->min : nominal[v] - variable->scale;
+        double high = isfinite(variable->max) ? variable->max : nominal[v] + variable->scale;
         double value = lyap_random_uniform(&random, low, high);
-        planner->point[v] = v < plant->states ? rest[v] + reach * (value - rest[v]) : value;
+        planner->point[v] = v < plant->states ? nominal[v] + reach * (value - nominal[v]) : value;
     }
 }
 
@@ -65,36 +65,36 @@ static void linearise_typically(const struct step_planner *planner)
     free(seen);
 }
 
-/* Returns the slopes of the linear part, the lifted ones included. */
+/* Returns the Jacobian of the linear part, with what was lifted into it. */
 static double *lift(const struct step_planner *planner)
 {
     const struct lyap_map *map = planner->stepper->map;
     size_t n = planner->system.states, variables = planner->system.variables;
-    double *slopes = lyap_doubles(variables * n), *extra = planner->coarse;
+    double *jacobian = lyap_doubles(variables * n), *extra = planner->coarse;
     struct lyap_sparse columns = lyap_sparse_open(n);
     linearise_typically(planner);
     for (size_t v = 0; v < variables; v++) {
-        lyap_sparse_row_add(&map->linear_columns, v, 1, slopes + v * n);
+        lyap_sparse_row_add(&map->linear_columns, v, 1, jacobian + v * n);
         if (v < n)
             lyap_map_column(map, planner->work, v, extra);
         for (size_t r = 0; r < n && v < n; r++) {
-            lyap_sparse_put(&columns, r, slopes[v * n + r] - extra[r]);
-            slopes[v * n + r] = extra[r];
+            lyap_sparse_put(&columns, r, jacobian[v * n + r] - extra[r]);
+            jacobian[v * n + r] = extra[r];
         }
         lyap_sparse_end_row(&columns);
     }
     planner->stepper->minus_lifted = lyap_sparse_transpose(&columns);
     lyap_sparse_finish_unfilled(&planner->stepper->minus_lifted);
     lyap_sparse_clear(&columns);
-    return slopes;
+    return jacobian;
 }
 
-static void adopt(const struct step_planner *planner, struct lyap_schedule schedule)
+static void adopt(const struct step_planner *planner, struct lyap_substeps substeps)
 {
     struct lyap_stepper *stepper = planner->stepper;
-    stepper->schedule = schedule;
+    stepper->substeps = substeps;
     for (size_t k = 0; k < lyap_stepper_substeps(stepper); k++) {
-        int level = lyap_substep_level(schedule, k);
+        int level = lyap_substep_level(substeps, k);
         if (!stepper->discrete[level].drift)
             lyap_discretise(&stepper->discrete[level], &planner->system,
                             ldexp(planner->period, -level));
@@ -111,18 +111,18 @@ static bool meets_switch(const struct step_planner *planner)
     return false;
 }
 
-/* The worst error of a schedule, over what is allowed, against one that is finer throughout. */
-static double trial(const struct step_planner *planner, struct lyap_schedule schedule)
+/* The worst error of these substeps, over what is allowed, against finer ones. */
+static double trial(const struct step_planner *planner, struct lyap_substeps substeps)
 {
     size_t states = planner->system.states, samples = LEAST_TRIAL_SAMPLES + TRIAL_STATES / states;
-    struct lyap_schedule finer = {schedule.halvings + 2, schedule.grading - (schedule.grading > 0)};
+    struct lyap_substeps finer = {substeps.halvings + 2, substeps.grading - (substeps.grading > 0)};
     double worst = 0, *error = lyap_doubles(2 * states), *change = error + states;
     for (size_t sample = 0; sample < samples; sample++) {
         draw(planner, sample, pow(10, -(double)(sample % TRIAL_DECADES)));
         memcpy(planner->fine, planner->point, planner->system.variables * sizeof(double));
         adopt(planner, finer);
         lyap_stepper_advance(planner->stepper, planner->work, planner->point, planner->fine);
-        adopt(planner, schedule);
+        adopt(planner, substeps);
         lyap_stepper_advance(planner->stepper, planner->work, planner->point, planner->coarse);
         if (meets_switch(planner))
             continue;
@@ -139,29 +139,29 @@ static double trial(const struct step_planner *planner, struct lyap_schedule sch
     return worst;
 }
 
-static struct lyap_schedule choose_schedule(const struct step_planner *planner)
+static struct lyap_substeps choose_substeps(const struct step_planner *planner)
 {
-    struct lyap_schedule schedule = {0, 0};
-    double error = planner->stepper->map->terms_hold_state ? trial(planner, schedule) : 0;
-    while (error > 1 && schedule.halvings < LYAP_MAX_HALVINGS) {
-        struct lyap_schedule graded = {schedule.halvings, schedule.grading + 1};
+    struct lyap_substeps substeps = {0, 0};
+    double error = planner->stepper->map->terms_hold_state ? trial(planner, substeps) : 0;
+    while (error > 1 && substeps.halvings < LYAP_MAX_HALVINGS) {
+        struct lyap_substeps graded = {substeps.halvings, substeps.grading + 1};
         double graded_error = graded.grading <= LYAP_MAX_GRADING ? trial(planner, graded) : error;
         if (graded_error < GRADING_GAIN * error) {
-            schedule = graded;
+            substeps = graded;
             error = graded_error;
         } else {
-            schedule.halvings++;
-            error = trial(planner, schedule);
+            substeps.halvings++;
+            error = trial(planner, substeps);
         }
     }
-    return schedule;
+    return substeps;
 }
 
 static void drop_unused_levels(struct lyap_stepper *stepper)
 {
-    int finest = lyap_substep_level(stepper->schedule, 0);
+    int finest = lyap_substep_level(stepper->substeps, 0);
     for (int level = 0; level < (int)LYAP_COUNT(stepper->discrete); level++)
-        if (level < stepper->schedule.halvings || level > finest)
+        if (level < stepper->substeps.halvings || level > finest)
             lyap_discretisation_clear(&stepper->discrete[level]);
 }
 
@@ -187,13 +187,13 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
                                    .point = scale + variables,
                                    .coarse = scale + 2 * variables,
                                    .fine = scale + 3 * variables};
-    double *slopes = lift(&planner);
-    planner.system.slopes = slopes;
-    adopt(&planner, choose_schedule(&planner));
+    double *jacobian = lift(&planner);
+    planner.system.jacobian = jacobian;
+    adopt(&planner, choose_substeps(&planner));
     drop_unused_levels(stepper);
-    bool dense = lyap_sparse_is_full(&stepper->discrete[stepper->schedule.halvings].linear);
+    bool dense = lyap_sparse_is_full(&stepper->discrete[stepper->substeps.halvings].linear);
     stepper->batch = dense ? plant->dynamics->most_columns : 1;
-    free(slopes);
+    free(jacobian);
     free(planner.work);
     free(scale);
     return stepper;

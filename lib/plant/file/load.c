@@ -181,7 +181,7 @@ void lyap_plant_free(struct lyap_plant *plant)
     lyap_map_clear(&dynamics->state_rates);
     lyap_map_clear(&dynamics->context_rates);
     lyap_map_clear(&dynamics->outputs);
-    lyap_balance_clear(&dynamics->balance);
+    lyap_equilibrium_jacobian_clear(&dynamics->factors);
     lyap_scope_clear(&dynamics->scope);
     lyap_yaml_free(dynamics->file[0]);
     lyap_yaml_free(dynamics->file[1]);

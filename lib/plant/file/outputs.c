@@ -181,8 +181,7 @@ static int measure_rows(struct sensors *sensors)
     return status;
 }
 
-/* Sensor keys on something that no sensor reads would be ignored in silence. A base may have them.
- */
+/* Sensor keys on something that no sensor reads would be ignored. A base may have them. */
 static int check_unmeasured(const struct sensors *sensors)
 {
     struct lyap_plant_reader *reader = sensors->reader;

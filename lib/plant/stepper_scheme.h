@@ -1,14 +1,14 @@
 /*
  * How a stepper works. Private to this folder.
  *
- * The rates are split as (linear + lifted) point + r, where `lifted` is the typical slope of the
+ * The rates are split as (linear + lifted) point + r, where `lifted` is the typical Jacobian of the
  * nonlinear terms, so that r is small even where those terms are stiff. Each substep is the
- * exponential Runge-Kutta method of order 2: hold r and step exactly, evaluate r there, and add
+ * exponential Runge-Kutta method ETD2RK: hold r and step exactly, evaluate r there, and add
  * the exact response to a ramp between the two. Each sign() is given the mean value over the
  * substep that its own effect allows, which is how dry friction sticks.
  */
-#ifndef LYAP_PLANT_SCHEME_H
-#define LYAP_PLANT_SCHEME_H
+#ifndef LYAP_PLANT_STEPPER_SCHEME_H
+#define LYAP_PLANT_STEPPER_SCHEME_H
 
 #include "math/discretisation.h"
 #include "plant/dynamics.h"
@@ -21,7 +21,7 @@
  * 2^halvings equal substeps, of which the first is halved `grading` times more: a new command
  * excites fast modes only at the start.
  */
-struct lyap_schedule {
+struct lyap_substeps {
     int halvings, grading;
 };
 
@@ -30,18 +30,19 @@ struct lyap_stepper {
     const struct lyap_map *map;
     struct lyap_sparse minus_lifted;
     size_t batch; /* columns that are found together */
-    struct lyap_schedule schedule;
+    struct lyap_substeps substeps;
     /* Over the period halved k times, for those k that are in use. */
     struct lyap_discretisation discrete[LYAP_MAX_HALVINGS + LYAP_MAX_GRADING + 2];
 };
 
 /* How many times the period is halved for one substep. */
-int lyap_substep_level(struct lyap_schedule schedule, size_t substep);
+int lyap_substep_level(struct lyap_substeps substeps, size_t substep);
 /*
  * For `count` arrays, each a point after the last: out += the response to r, or to its rise from
  * `base` unless that is NULL. `amounts` is scratch, and may be r.
  */
-void lyap_respond(const struct lyap_stepper *stepper, const struct lyap_discretisation *discrete,
-                  size_t count, const double *r, const double *base, double *amounts, double *out);
+void lyap_stepper_add_response(const struct lyap_stepper *stepper,
+                               const struct lyap_discretisation *discrete, size_t count,
+                               const double *r, const double *base, double *amounts, double *out);
 
 #endif
