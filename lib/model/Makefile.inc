@@ -1,9 +1,9 @@
 libruntime_la_SOURCES += \
 	lib/model/evaluate.c \
-	lib/model/fresh.c lib/model/fresh.h \
 	lib/model/grid.c lib/model/grid.h \
 	lib/model/icnn.c lib/model/icnn.h \
 	lib/model/imported.c lib/model/imported.h \
+	lib/model/initialise.c lib/model/initialise.h \
 	lib/model/model.c lib/model/model.h \
 	lib/model/network.c lib/model/network.h \
 	lib/model/operator.c lib/model/operator.h \

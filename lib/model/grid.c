@@ -65,8 +65,9 @@ int lyap_grid_read(struct lyap_grid *grid, const struct lyap_weights *weights, s
     return 0;
 }
 
-/* The three splines that are not zero, at `place` in [0, 1]; slopes are per unit of `place`. */
-static void spline_shares(size_t nodes, double place, double *share, double *slope)
+/* The three splines that are not zero, at `place` in [0, 1]; derivatives are per unit of `place`.
+ */
+static void spline_shares(size_t nodes, double place, double *share, double *derivative)
 {
     double spans = (double)(nodes - 2), span = fmin(floor(place * spans), spans - 1);
     double t = place * spans - span;
@@ -75,32 +76,32 @@ static void spline_shares(size_t nodes, double place, double *share, double *slo
     share[k] = falling * (1 - t) * (1 - t);
     share[k + 2] = rising * t * t;
     share[k + 1] = 1 - share[k] - share[k + 2];
-    slope[k] = -2 * falling * (1 - t) * spans;
-    slope[k + 2] = 2 * rising * t * spans;
-    slope[k + 1] = -slope[k] - slope[k + 2];
+    derivative[k] = -2 * falling * (1 - t) * spans;
+    derivative[k + 2] = 2 * rising * t * spans;
+    derivative[k + 1] = -derivative[k] - derivative[k + 2];
 }
 
 void lyap_grid_locate(const struct lyap_grid *grid, const double *context, struct lyap_blend *blend)
 {
     for (size_t j = 0; j < grid->axes; j++) {
         const struct lyap_axis *axis = &grid->axis[j];
-        double *share = blend->share[j], *slope = blend->share_slope[j];
+        double *share = blend->share[j], *derivative = blend->share_derivative[j];
         double span = axis->max - axis->min, raw = span > 0 ? (context[j] - axis->min) / span : 0.5;
         double place = raw > 0 ? fmin(raw, 1) : 0, rate = span > 0 && place == raw ? 1 / span : 0;
         blend->unit[j] = 2 * place - 1;
-        blend->unit_slope[j] = 2 * rate;
+        blend->unit_derivative[j] = 2 * rate;
         memset(share, 0, axis->nodes * sizeof *share);
-        memset(slope, 0, axis->nodes * sizeof *slope);
+        memset(derivative, 0, axis->nodes * sizeof *derivative);
         if (axis->nodes == 1) {
             share[0] = 1;
         } else if (axis->nodes == 2) {
             share[0] = 1 - place, share[1] = place;
-            slope[0] = -1, slope[1] = 1;
+            derivative[0] = -1, derivative[1] = 1;
         } else {
-            spline_shares(axis->nodes, place, share, slope);
+            spline_shares(axis->nodes, place, share, derivative);
         }
         for (size_t k = 0; k < axis->nodes; k++)
-            slope[k] *= rate;
+            derivative[k] *= rate;
     }
     blend->unit[grid->axes] = 1;
 }
@@ -111,7 +112,7 @@ size_t lyap_grid_shares(const struct lyap_grid *grid, const struct lyap_blend *b
     size_t nodes = 1;
     share[0] = 1;
     for (size_t j = 0; j < grid->axes; nodes *= grid->axis[j++].nodes) {
-        const double *factor = j == along ? blend->share_slope[j] : blend->share[j];
+        const double *factor = j == along ? blend->share_derivative[j] : blend->share[j];
         for (size_t count = grid->axis[j].nodes, outer = nodes; outer--;)
             for (size_t k = count; k--;)
                 share[outer * count + k] = share[outer] * factor[k];

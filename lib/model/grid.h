@@ -1,7 +1,6 @@
 /*
- * The grid of contexts, and the smooth convex blend over it: a product of clamped B-splines, of
- * degree 2 on an axis with three nodes or more. Beyond an axis's ends the blend stays as it is
- * there.
+ * Gain scheduling: a grid of contexts, and a convex blend over it by tensor-product clamped
+ * B-splines, of degree 2 on an axis with three nodes or more. It is constant beyond an axis's ends.
  */
 #ifndef LYAP_MODEL_GRID_H
 #define LYAP_MODEL_GRID_H
@@ -35,9 +34,9 @@ int lyap_grid_read(struct lyap_grid *grid, const struct lyap_weights *weights, s
 /* The rest is real-time safe. A context's place along each axis. */
 struct lyap_blend {
     /* Each axis mapped to [-1, 1], then a constant 1: what networks see of the context. */
-    double unit[LYAP_MAX_CONTEXTS + 1], unit_slope[LYAP_MAX_CONTEXTS];
+    double unit[LYAP_MAX_CONTEXTS + 1], unit_derivative[LYAP_MAX_CONTEXTS];
     double share[LYAP_MAX_CONTEXTS][LYAP_MAX_AXIS_NODES];
-    double share_slope[LYAP_MAX_CONTEXTS][LYAP_MAX_AXIS_NODES];
+    double share_derivative[LYAP_MAX_CONTEXTS][LYAP_MAX_AXIS_NODES];
 };
 
 void lyap_grid_locate(const struct lyap_grid *grid, const double *context,

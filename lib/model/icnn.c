@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What the context sets in each layer: its bias, and the gates on what enters and leaves it. */
+/* A layer's "settings", which depend on context: its bias, and its input and output gates. */
 enum {
     BIAS,
     ENTRY,
@@ -18,8 +18,8 @@ enum {
 enum {
     MIXED,
     OUTPUT,
-    SLOPE,
-    BEND,
+    DERIVATIVE,
+    SECOND_DERIVATIVE,
     BACK,
     DELTA,
     SUM_TANGENT,
@@ -47,7 +47,8 @@ struct lyap_icnn {
     struct icnn_layer layer[LYAP_MAX_LAYERS];
     double *out;
     double *settings; /* a row for each entry of the unit context, before the gates' sigmoid */
-    size_t part_size; /* a view has one part for the value, and one for each context's slope */
+    size_t part_size; /* a schedule has one part for the value, and one for each context's
+                         derivative */
 };
 
 enum lyap_rectifier lyap_icnn_rectifier(const struct lyap_weights *weights)
@@ -61,7 +62,7 @@ static size_t settings_size(const struct lyap_icnn *icnn)
     return icnn->layers * SETTINGS * icnn->width;
 }
 
-/* A part holds the settings, then grad g(0), then g(0); or the slopes of all three. */
+/* A part holds the settings, then grad g(0), then g(0); or the derivatives of all three. */
 static size_t origin_gradient_at(const struct lyap_icnn *icnn)
 {
     return settings_size(icnn);
@@ -193,11 +194,11 @@ size_t lyap_icnn_work_size(const struct lyap_icnn *icnn)
     return 3 * icnn->padded_core + (SHARED + icnn->layers * KEPT) * icnn->width;
 }
 
-static struct pass open_pass(const struct lyap_icnn *icnn, const double *view, double *work)
+static struct pass open_pass(const struct lyap_icnn *icnn, const double *schedule, double *work)
 {
     double *shared = work + 3 * icnn->padded_core;
     return (struct pass){icnn,
-                         view,
+                         schedule,
                          work,
                          work + icnn->padded_core,
                          work + 2 * icnn->padded_core,
@@ -232,7 +233,8 @@ static double forward(const struct pass *pass)
             sum[i] = set[BIAS * w + i] + set[ENTRY * w + i] * kept[MIXED * w + i];
         if (layer->input)
             lyap_matvec_transposed_add(icnn->core, w, layer->input, pass->x, sum);
-        lyap_rectify(icnn->rectifier, w, sum, kept + OUTPUT * w, kept + SLOPE * w, kept + BEND * w);
+        lyap_rectify(icnn->rectifier, w, sum, kept + OUTPUT * w, kept + DERIVATIVE * w,
+                     kept + SECOND_DERIVATIVE * w);
 #pragma omp simd
         for (size_t i = 0; i < w; i++)
             gated[i] = kept[OUTPUT * w + i] * set[EXIT * w + i];
@@ -252,7 +254,7 @@ static void backward(const struct pass *pass)
         double *kept = pass->kept + k * KEPT * w;
 #pragma omp simd
         for (size_t i = 0; i < w; i++) {
-            kept[DELTA * w + i] = kept[BACK * w + i] * set[EXIT * w + i] * kept[SLOPE * w + i];
+            kept[DELTA * w + i] = kept[BACK * w + i] * set[EXIT * w + i] * kept[DERIVATIVE * w + i];
             term[i] = kept[DELTA * w + i] * set[ENTRY * w + i];
         }
         add_input_gradient(pass, &icnn->layer[k], kept + DELTA * w);
@@ -299,7 +301,7 @@ static void forward_tangent(const struct pass *pass, const double *change, doubl
             lyap_sparse_transposed_add(icnn->core, w, layer->input, pass->direction, sum);
 #pragma omp simd
         for (size_t i = 0; i < w; i++)
-            gated[i] = kept[SLOPE * w + i] * sum[i] * set[EXIT * w + i] +
+            gated[i] = kept[DERIVATIVE * w + i] * sum[i] * set[EXIT * w + i] +
                        moves * kept[OUTPUT * w + i] * moved[EXIT * w + i];
     }
 }
@@ -321,8 +323,8 @@ static void gradient_tangent(const struct pass *pass, const double *change, doub
         for (size_t i = 0; i < w; i++) {
             double exit = set[EXIT * w + i], weight = kept[BACK * w + i];
             delta[i] =
-                (back[i] * exit + moves * weight * moved[EXIT * w + i]) * kept[SLOPE * w + i] +
-                weight * exit * kept[BEND * w + i] * kept[SUM_TANGENT * w + i];
+                (back[i] * exit + moves * weight * moved[EXIT * w + i]) * kept[DERIVATIVE * w + i] +
+                weight * exit * kept[SECOND_DERIVATIVE * w + i] * kept[SUM_TANGENT * w + i];
             term[i] =
                 set[ENTRY * w + i] * delta[i] + moves * moved[ENTRY * w + i] * kept[DELTA * w + i];
         }
@@ -332,44 +334,47 @@ static void gradient_tangent(const struct pass *pass, const double *change, doub
     }
 }
 
-/* The view's tail is the work of its own pass at the origin. */
-size_t lyap_icnn_view_size(const struct lyap_icnn *icnn)
+/* The schedule's tail is the work of its own pass at the origin. */
+size_t lyap_icnn_schedule_size(const struct lyap_icnn *icnn)
 {
     return (1 + icnn->contexts) * icnn->part_size + lyap_icnn_work_size(icnn);
 }
 
-static void view_settings(const struct pass *pass, const struct lyap_blend *blend, double *view)
+static void schedule_settings(const struct pass *pass, const struct lyap_blend *blend,
+                              double *schedule)
 {
     const struct lyap_icnn *icnn = pass->icnn;
     const size_t w = icnn->width, size = settings_size(icnn);
-    double *sigmoid = pass->shared + GATED * w, *bend = pass->shared + TERM * w;
-    lyap_matvec_transposed_add(icnn->contexts + 1, size, icnn->settings, blend->unit, view);
+    double *sigmoid = pass->shared + GATED * w, *second_derivative = pass->shared + TERM * w;
+    lyap_matvec_transposed_add(icnn->contexts + 1, size, icnn->settings, blend->unit, schedule);
     for (size_t row = 0, at = 0; row < icnn->layers * SETTINGS; row++, at += w) {
         bool gate = row % SETTINGS != BIAS;
-        lyap_rectify(LYAP_SOFTPLUS, w, view + at, pass->shared + SUM * w, sigmoid, bend);
+        lyap_rectify(LYAP_SOFTPLUS, w, schedule + at, pass->shared + SUM * w, sigmoid,
+                     second_derivative);
         for (size_t i = 0; i < w; i++) {
-            view[at + i] = gate ? 2 * sigmoid[i] : view[at + i];
+            schedule[at + i] = gate ? 2 * sigmoid[i] : schedule[at + i];
             for (size_t j = 0; j < icnn->contexts; j++)
-                view[(1 + j) * icnn->part_size + at + i] = icnn->settings[j * size + at + i] *
-                                                           blend->unit_slope[j] *
-                                                           (gate ? 2 * bend[i] : 1);
+                schedule[(1 + j) * icnn->part_size + at + i] =
+                    icnn->settings[j * size + at + i] * blend->unit_derivative[j] *
+                    (gate ? 2 * second_derivative[i] : 1);
         }
     }
 }
 
-void lyap_icnn_view(const struct lyap_icnn *icnn, const struct lyap_blend *blend, double *view)
+void lyap_icnn_schedule(const struct lyap_icnn *icnn, const struct lyap_blend *blend,
+                        double *schedule)
 {
-    struct pass pass = open_pass(icnn, view, view + (1 + icnn->contexts) * icnn->part_size);
-    memset(view, 0, lyap_icnn_view_size(icnn) * sizeof *view);
-    view_settings(&pass, blend, view);
-    view[origin_value_at(icnn)] = forward(&pass);
+    struct pass pass = open_pass(icnn, schedule, schedule + (1 + icnn->contexts) * icnn->part_size);
+    memset(schedule, 0, lyap_icnn_schedule_size(icnn) * sizeof *schedule);
+    schedule_settings(&pass, blend, schedule);
+    schedule[origin_value_at(icnn)] = forward(&pass);
     backward(&pass);
-    memcpy(view + origin_gradient_at(icnn), pass.gradient, icnn->core * sizeof *view);
+    memcpy(schedule + origin_gradient_at(icnn), pass.gradient, icnn->core * sizeof *schedule);
     for (size_t j = 0; j < icnn->contexts; j++) {
-        double *part = view + (1 + j) * icnn->part_size;
+        double *part = schedule + (1 + j) * icnn->part_size;
         part[origin_value_at(icnn)] = value_tangent(&pass, part);
         gradient_tangent(&pass, part, 1);
-        memcpy(part + origin_gradient_at(icnn), pass.gradient, icnn->core * sizeof *view);
+        memcpy(part + origin_gradient_at(icnn), pass.gradient, icnn->core * sizeof *schedule);
     }
 }
 
@@ -384,36 +389,36 @@ static double less_origin(const struct pass *pass, const double *part, double va
     return value - part[origin_value_at(icnn)] - lyap_dot(icnn->core, origin, pass->x);
 }
 
-double lyap_icnn_value(const struct lyap_icnn *icnn, const double *view, double *work,
+double lyap_icnn_value(const struct lyap_icnn *icnn, const double *schedule, double *work,
                        const double *z, double *gradient)
 {
-    struct pass pass = open_pass(icnn, view, work);
+    struct pass pass = open_pass(icnn, schedule, work);
     for (size_t i = 0; i < icnn->core; i++)
         pass.x[i] = z[icnn->state[i]];
     double g = forward(&pass);
     backward(&pass);
-    double value = less_origin(&pass, view, g, gradient);
+    double value = less_origin(&pass, schedule, g, gradient);
     /* Convexity keeps it from going below zero; rounding near the origin does not. */
     return value < 0 ? 0 : value;
 }
 
-void lyap_icnn_curvature(const struct lyap_icnn *icnn, const double *view, double *work,
-                         const double *direction, double *product)
+void lyap_icnn_hessian_product(const struct lyap_icnn *icnn, const double *schedule, double *work,
+                               const double *direction, double *product)
 {
-    struct pass pass = open_pass(icnn, view, work);
+    struct pass pass = open_pass(icnn, schedule, work);
     for (size_t i = 0; i < icnn->core; i++)
         pass.direction[i] = direction[icnn->state[i]];
-    gradient_tangent(&pass, view, 0);
+    gradient_tangent(&pass, schedule, 0);
     for (size_t i = 0; i < icnn->core; i++)
         product[icnn->state[i]] += pass.gradient[i];
 }
 
-double lyap_icnn_slope(const struct lyap_icnn *icnn, const double *view, double *work,
-                       size_t context, double *gradient_slope)
+double lyap_icnn_context_gradient(const struct lyap_icnn *icnn, const double *schedule,
+                                  double *work, size_t context, double *mixed_partials)
 {
-    struct pass pass = open_pass(icnn, view, work);
-    const double *part = view + (1 + context) * icnn->part_size;
-    if (gradient_slope)
+    struct pass pass = open_pass(icnn, schedule, work);
+    const double *part = schedule + (1 + context) * icnn->part_size;
+    if (mixed_partials)
         gradient_tangent(&pass, part, 1);
-    return less_origin(&pass, part, value_tangent(&pass, part), gradient_slope);
+    return less_origin(&pass, part, value_tangent(&pass, part), mixed_partials);
 }

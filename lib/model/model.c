@@ -120,14 +120,14 @@ static int read_networks(struct lyap_model *model, struct lyap_error *error)
 
 static void lay_out(struct lyap_model *model)
 {
-    struct lyap_model_places *view = &model->view, *work = &model->work;
-    view->unit = lyap_reserve(&view->total, model->grid.axes + 1);
-    view->gain = lyap_reserve(&view->total, model->inputs * model->states);
-    view->quadratic =
-        lyap_reserve(&view->total, lyap_quadratic_view_size(&model->quadratic, &model->grid));
+    struct lyap_model_offsets *schedule = &model->schedule, *work = &model->work;
+    schedule->unit = lyap_reserve(&schedule->total, model->grid.axes + 1);
+    schedule->gain = lyap_reserve(&schedule->total, model->inputs * model->states);
+    schedule->quadratic = lyap_reserve(
+        &schedule->total, lyap_quadratic_schedule_size(&model->quadratic, &model->grid));
     work->quadratic = lyap_reserve(&work->total, model->quadratic.work_size);
     if (model->icnn) {
-        view->icnn = lyap_reserve(&view->total, lyap_icnn_view_size(model->icnn));
+        schedule->icnn = lyap_reserve(&schedule->total, lyap_icnn_schedule_size(model->icnn));
         work->icnn = lyap_reserve(&work->total, lyap_icnn_work_size(model->icnn));
     }
     if (model->imported)
@@ -239,7 +239,7 @@ int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *con
     double *bound = lyap_doubles(model->states), scale = 0;
     int status = lyap_model_wanted_bounds(model->plant, &config->bound, bound, error);
     for (size_t i = 0; i < model->states && !status; i++)
-        scale = fmax(scale, model->quadratic.reach[i] / bound[i] / bound[i]);
+        scale = fmax(scale, model->quadratic.inverse_diagonal[i] / bound[i] / bound[i]);
     free(bound);
     /* A hair more, so that rounding never reports a bound beyond the one asked for. */
     scale *= config->tolerance / config->alpha * (1 + 1e-14);
@@ -263,7 +263,7 @@ void lyap_model_node_matrix(const struct lyap_model *model, size_t node, double 
 
 double lyap_model_extent(const struct lyap_model *model, size_t state, double level)
 {
-    return sqrt(level * model->quadratic.reach[state] / model->scale);
+    return sqrt(level * model->quadratic.inverse_diagonal[state] / model->scale);
 }
 
 double lyap_model_policy_period(const struct lyap_model *model)

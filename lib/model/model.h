@@ -1,4 +1,7 @@
-/* A model: the certificate, the scheduled LQR and perhaps a learned policy. See lyap-model(5). */
+/*
+ * A model: the control Lyapunov function (CLF) V, a gain-scheduled LQR, and perhaps a learned
+ * policy. See lyap-model(5).
+ */
 #ifndef LYAP_MODEL_MODEL_H
 #define LYAP_MODEL_MODEL_H
 
@@ -31,7 +34,7 @@ const struct lyap_grid *lyap_model_grid(const struct lyap_model *model);
 /* certificate.bound for each state, or its default; infinite where there is none. */
 int lyap_model_wanted_bounds(const struct lyap_plant *plant, const struct lyap_named_list *given,
                              double *bound, struct lyap_error *error);
-/* Scales V so that the tightest of certificate.bound is just met. Call before any view. */
+/* Scales V so that the tightest of certificate.bound is just met. Call before any schedule. */
 int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *config,
                          struct lyap_error *error);
 /* The factor that it chose: V is this times what the weights give. 1 until then. */
@@ -42,34 +45,36 @@ void lyap_model_node_matrix(const struct lyap_model *model, size_t node, double 
 double lyap_model_extent(const struct lyap_model *model, size_t state, double level);
 
 /*
- * The rest is real-time safe. A view holds all that depends on context alone. Views and `work`
- * are flat arrays of doubles, on cache lines, with no pointers. z is the error from equilibrium.
+ * The rest is real-time safe. A schedule holds the weights as blended for one context. It and
+ * `work` are flat arrays of doubles, on cache lines. z is the error from equilibrium.
  */
 size_t lyap_model_schedule_size(const struct lyap_model *model);
 size_t lyap_model_work_size(const struct lyap_model *model);
-void lyap_model_schedule(const struct lyap_model *model, const double *context, double *view);
+void lyap_model_schedule(const struct lyap_model *model, const double *context, double *schedule);
 
 /* Returns V and writes grad_z V. The two calls after it refer to this z, through `work`. */
-double lyap_clf_value(const struct lyap_model *model, const double *view, double *work,
+double lyap_clf_value(const struct lyap_model *model, const double *schedule, double *work,
                       const double *z, double *gradient);
 /* product = (the Hessian of V in z) direction. Cheaper where the direction is sparse. */
-void lyap_clf_hessian_product(const struct lyap_model *model, const double *view, double *work,
+void lyap_clf_hessian_product(const struct lyap_model *model, const double *schedule, double *work,
                               const double *direction, double *product);
 /* Returns dV / dc[context] at fixed z, and writes d (grad_z V) / dc[context] unless NULL. */
-double lyap_clf_context_gradient(const struct lyap_model *model, const double *view, double *work,
-                                 size_t context, double *gradient_slope);
+double lyap_clf_context_gradient(const struct lyap_model *model, const double *schedule,
+                                 double *work, size_t context, double *mixed_partials);
 
 /*
  * For a context that is seen once, where blending a large P would cost more than using its nodes.
- * Such a view serves the LQR, the policy and this one call, which gives V, grad_z V and dV / dc.
+ * Such a schedule serves the LQR, the policy and this one call, which gives V, grad_z V and dV /
+ * dc.
  */
 void lyap_model_schedule_unblended(const struct lyap_model *model, const double *context,
-                                   double *view);
-double lyap_clf_unblended(const struct lyap_model *model, const double *context, const double *view,
-                          double *work, const double *z, double *gradient, double *slopes);
+                                   double *schedule);
+double lyap_clf_unblended(const struct lyap_model *model, const double *context,
+                          const double *schedule, double *work, const double *z, double *gradient,
+                          double *context_gradient);
 
 /* The scheduled LQR's command, less the equilibrium's. Not saturated. */
-void lyap_model_lqr(const struct lyap_model *model, const double *view, const double *z,
+void lyap_model_lqr(const struct lyap_model *model, const double *schedule, const double *z,
                     double *offset);
 
 /* What a learned policy may look at. */
@@ -82,7 +87,7 @@ struct lyap_policy_query {
 
 size_t lyap_model_feature_count(const struct lyap_model *model);
 /* The policy's whole command, not saturated, and its pooled features unless NULL. */
-void lyap_model_policy(const struct lyap_model *model, const double *view, double *work,
+void lyap_model_policy(const struct lyap_model *model, const double *schedule, double *work,
                        const struct lyap_policy_query *query, double *command, double *features);
 
 #endif

@@ -83,7 +83,7 @@ static lyap_node row_matvec(struct lyap_graph *g, lyap_node matrices, lyap_node 
     return result;
 }
 
-/* The clamp has the bound first, so that at an axis's very end the slope is the inner one. */
+/* The clamp has the bound first, so that at an axis's very end the derivative is the inner one. */
 static lyap_node axis_place(struct lyap_network *network, lyap_node context, size_t j)
 {
     struct lyap_graph *g = network->graph;

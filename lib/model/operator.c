@@ -39,7 +39,7 @@ struct cell {
 };
 
 /* Offsets into the work, in doubles. */
-struct places {
+struct operator_offsets {
     size_t pooled, readout, value, spread, folded, shared, field[2], reduced, head[3], total;
 };
 
@@ -53,7 +53,7 @@ struct lyap_operator {
     struct operator_layer layer[LYAP_MAX_LAYERS];
     float *kernel_one, *shared_lift, *quadrature;
     float *head, *head_bias, *gains, *gains_bias;
-    struct places at;
+    struct operator_offsets at;
     struct lyap_pool *pool;
 };
 
@@ -264,7 +264,7 @@ static size_t reserve_floats(size_t *total, size_t count)
 
 static void lay_out_work(struct lyap_operator *net)
 {
-    struct places *at = &net->at;
+    struct operator_offsets *at = &net->at;
     at->pooled = lyap_reserve(&at->total, net->cells);
     at->readout = lyap_reserve(&at->total, net->readouts);
     at->value = reserve_floats(&at->total, net->cells);

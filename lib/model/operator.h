@@ -1,4 +1,6 @@
-/* The tick's form of the operator in network.c, in single precision. */
+/*
+ * The learned policy, a neural operator, for real time in single precision; network.c defines it.
+ */
 #ifndef LYAP_MODEL_OPERATOR_H
 #define LYAP_MODEL_OPERATOR_H
 

@@ -8,15 +8,15 @@
 #include "model/operator.h"
 #include "model/quadratic.h"
 
-/* Offsets into a view or into the work. */
-struct lyap_model_places {
+/* Offsets into a schedule or into the work. */
+struct lyap_model_offsets {
     size_t unit, gain, quadratic, icnn, policy, total;
 };
 
 struct lyap_model {
     size_t states, inputs;
     double scale;
-    struct lyap_model_places view, work;
+    struct lyap_model_offsets schedule, work;
     struct lyap_quadratic quadratic;
     struct lyap_icnn *icnn;
     struct lyap_operator *operator_net;

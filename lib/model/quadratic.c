@@ -11,7 +11,7 @@
 /* With fewer entries than one in so many, a vector is quicker to multiply row by row. */
 #define SPARSE_SHARE 20
 
-/* Arrays of `stride` doubles in the work. The first two are kept for the slopes. */
+/* Arrays of `stride` doubles in the work. The first two are kept for the derivatives. */
 enum {
     Z,
     REDUCED_Z, /* U' z */
@@ -110,7 +110,8 @@ static bool factor_above_floor(size_t n, const double *scale, double *p)
  * Inversion is convex, so no blend of the nodes has a larger (P^-1)ii than they have. The floor
  * that was taken off P keeps the figure an upper bound in spite of rounding.
  */
-static void widen_reach(struct lyap_quadratic *form, const double *scale, const double *l)
+static void bound_inverse_diagonal(struct lyap_quadratic *form, const double *scale,
+                                   const double *l)
 {
     size_t n = form->states;
     double *column = lyap_doubles(n);
@@ -118,7 +119,8 @@ static void widen_reach(struct lyap_quadratic *form, const double *scale, const 
         for (size_t k = i; k < n; k++)
             column[k] = ((k == i) - lyap_dot(k - i, l + k * n + i, column + i)) / l[k * n + k];
         double entry = lyap_dot(n - i, column + i, column + i) * scale[i] * scale[i];
-        form->reach[i] = entry <= form->reach[i] ? form->reach[i] : entry;
+        form->inverse_diagonal[i] =
+            entry <= form->inverse_diagonal[i] ? form->inverse_diagonal[i] : entry;
     }
     free(column);
 }
@@ -131,7 +133,7 @@ static int check_nodes(struct lyap_quadratic *form, size_t nodes, const double *
     for (size_t node = 0; node < (form->rank ? nodes : 1) && !status; node++) {
         lyap_quadratic_node_matrix(form, node, p);
         if (factor_above_floor(form->states, scale, p))
-            widen_reach(form, scale, p);
+            bound_inverse_diagonal(form, scale, p);
         else
             status = lyap_fail(
                 error, "P is not positive definite at grid node %zu, so V would certify nothing",
@@ -139,7 +141,7 @@ static int check_nodes(struct lyap_quadratic *form, size_t nodes, const double *
     }
     free(p);
     for (size_t i = 0; i < form->states && !status; i++)
-        if (!isnormal(form->reach[i]))
+        if (!isnormal(form->inverse_diagonal[i]))
             status = lyap_fail(error, "P is too large or too small to invert");
     return status;
 }
@@ -196,7 +198,7 @@ int lyap_quadratic_open(struct lyap_quadratic *form, const struct lyap_weights *
 
     lyap_reserve(&form->stride, states);
     form->work_size = WORK_ARRAYS * form->stride;
-    form->reach = lyap_doubles(states);
+    form->inverse_diagonal = lyap_doubles(states);
     copy_tensors(form, base, basis, core);
     if (3 * r > states)
         make_whole(form, nodes);
@@ -205,22 +207,22 @@ int lyap_quadratic_open(struct lyap_quadratic *form, const struct lyap_weights *
 
 void lyap_quadratic_close(struct lyap_quadratic *form)
 {
-    free(form->base), free(form->basis), free(form->core), free(form->reach);
+    free(form->base), free(form->basis), free(form->core), free(form->inverse_diagonal);
 }
 
-size_t lyap_quadratic_view_size(const struct lyap_quadratic *form, const struct lyap_grid *grid)
+size_t lyap_quadratic_schedule_size(const struct lyap_quadratic *form, const struct lyap_grid *grid)
 {
     return (1 + grid->axes) * form->core_size;
 }
 
-/* The blended core, then its slope along each axis. */
-void lyap_quadratic_view(const struct lyap_quadratic *form, const struct lyap_grid *grid,
-                         const struct lyap_blend *blend, double *view)
+/* The blended core, then its derivative along each axis. */
+void lyap_quadratic_schedule(const struct lyap_quadratic *form, const struct lyap_grid *grid,
+                             const struct lyap_blend *blend, double *schedule)
 {
     size_t size = form->core_size;
-    lyap_grid_mix(grid, blend, LYAP_NO_AXIS, size, form->core, view);
+    lyap_grid_mix(grid, blend, LYAP_NO_AXIS, size, form->core, schedule);
     for (size_t j = 0; j < grid->axes; j++)
-        lyap_grid_mix(grid, blend, j, size, form->core, view + (1 + j) * size);
+        lyap_grid_mix(grid, blend, j, size, form->core, schedule + (1 + j) * size);
 }
 
 static void multiply_tiles(size_t stride, const double *tiles, const double *x, double *sum)
@@ -265,44 +267,44 @@ static void double_sum(const struct lyap_quadratic *form, const double *work, do
         out[i] = 2 * sum[i];
 }
 
-double lyap_quadratic_value(const struct lyap_quadratic *form, const double *view, double *work,
+double lyap_quadratic_value(const struct lyap_quadratic *form, const double *schedule, double *work,
                             const double *z, double *gradient)
 {
-    multiply(form, view, work, Z, z);
+    multiply(form, schedule, work, Z, z);
     double_sum(form, work, gradient);
     return lyap_dot(form->stride, work + Z * form->stride, work + SUM * form->stride);
 }
 
-void lyap_quadratic_curvature(const struct lyap_quadratic *form, const double *view, double *work,
-                              const double *direction, double *product)
+void lyap_quadratic_hessian_product(const struct lyap_quadratic *form, const double *schedule,
+                                    double *work, const double *direction, double *product)
 {
-    multiply(form, view, work, DIRECTION, direction);
+    multiply(form, schedule, work, DIRECTION, direction);
     double_sum(form, work, product);
 }
 
-double lyap_quadratic_slope(const struct lyap_quadratic *form, const double *view, double *work,
-                            size_t context, double *gradient_slope)
+double lyap_quadratic_context_gradient(const struct lyap_quadratic *form, const double *schedule,
+                                       double *work, size_t context, double *mixed_partials)
 {
     const size_t r = form->rank, stride = form->stride;
-    const double *slope = view + (1 + context) * form->core_size;
+    const double *derivative = schedule + (1 + context) * form->core_size;
     const double *z = work + Z * stride, *reduced = work + REDUCED_Z * stride;
     double *mixed = work + MIXED * stride, *sum = work + SUM * stride;
     if (form->whole)
-        multiply_tiles(stride, slope, z, sum);
+        multiply_tiles(stride, derivative, z, sum);
     else
-        lyap_matvec(r, r, slope, reduced, mixed);
-    if (gradient_slope && !form->whole) {
+        lyap_matvec(r, r, derivative, reduced, mixed);
+    if (mixed_partials && !form->whole) {
         memset(sum, 0, stride * sizeof *sum);
         lyap_matvec_transposed_add(r, stride, form->basis, mixed, sum);
     }
-    if (gradient_slope)
-        double_sum(form, work, gradient_slope);
+    if (mixed_partials)
+        double_sum(form, work, mixed_partials);
     return form->whole ? lyap_dot(stride, z, sum) : lyap_dot(r, reduced, mixed);
 }
 
 double lyap_quadratic_unblended(const struct lyap_quadratic *form, const struct lyap_grid *grid,
                                 const double *context, double *work, const double *z,
-                                double *gradient, double *slopes)
+                                double *gradient, double *context_gradient)
 {
     struct lyap_blend blend;
     double share[LYAP_MAX_GRID_NODES], value[LYAP_MAX_GRID_NODES], total = 0;
@@ -313,7 +315,7 @@ double lyap_quadratic_unblended(const struct lyap_quadratic *form, const struct 
         value[node] = NAN; /* until some share needs it */
     memset(gradient, 0, form->states * sizeof *gradient);
     for (size_t part = 0; part <= grid->axes; part++) {
-        double *result = part ? &slopes[part - 1] : &total;
+        double *result = part ? &context_gradient[part - 1] : &total;
         lyap_grid_shares(grid, &blend, part ? part - 1 : LYAP_NO_AXIS, share);
         *result = 0;
         for (size_t node = 0; node < nodes; node++) {

@@ -1,4 +1,4 @@
-/* The tick's form of z' P(c) z, with P(c) = P0 + U S(c) U'. Views and work are as in model.h. */
+/* The CLF's quadratic part z' P(c) z, with P(c) = P0 + U S(c) U', for real time. See model.h. */
 #ifndef LYAP_MODEL_QUADRATIC_H
 #define LYAP_MODEL_QUADRATIC_H
 
@@ -10,11 +10,11 @@
 struct lyap_quadratic {
     size_t states, rank, work_size;
     size_t stride;    /* the states, padded with zeros to whole tiles */
-    size_t core_size; /* of one node's core, and of each part of a view */
+    size_t core_size; /* of one node's core, and of each part of a schedule */
     bool diagonal;    /* the base is one row; else the tiles of lyap_symmetric_add() */
     bool whole;       /* the rank is too high to save work: each core is all of P, in tiles */
     double *base, *basis, *core;
-    double *reach; /* each state's largest (P^-1)ii over the grid */
+    double *inverse_diagonal; /* each state's largest (P^-1)ii over the grid */
 };
 
 /* Refuses a P that is not positive definite at every node. Close it whether or not it opens. */
@@ -23,19 +23,21 @@ int lyap_quadratic_open(struct lyap_quadratic *form, const struct lyap_weights *
 void lyap_quadratic_close(struct lyap_quadratic *form);
 void lyap_quadratic_node_matrix(const struct lyap_quadratic *form, size_t node, double *p);
 
-size_t lyap_quadratic_view_size(const struct lyap_quadratic *form, const struct lyap_grid *grid);
-void lyap_quadratic_view(const struct lyap_quadratic *form, const struct lyap_grid *grid,
-                         const struct lyap_blend *blend, double *view);
-double lyap_quadratic_value(const struct lyap_quadratic *form, const double *view, double *work,
+size_t lyap_quadratic_schedule_size(const struct lyap_quadratic *form,
+                                    const struct lyap_grid *grid);
+void lyap_quadratic_schedule(const struct lyap_quadratic *form, const struct lyap_grid *grid,
+                             const struct lyap_blend *blend, double *schedule);
+double lyap_quadratic_value(const struct lyap_quadratic *form, const double *schedule, double *work,
                             const double *z, double *gradient);
-void lyap_quadratic_curvature(const struct lyap_quadratic *form, const double *view, double *work,
-                              const double *direction, double *product);
-double lyap_quadratic_slope(const struct lyap_quadratic *form, const double *view, double *work,
-                            size_t context, double *gradient_slope);
+void lyap_quadratic_hessian_product(const struct lyap_quadratic *form, const double *schedule,
+                                    double *work, const double *direction, double *product);
+double lyap_quadratic_context_gradient(const struct lyap_quadratic *form, const double *schedule,
+                                       double *work, size_t context, double *mixed_partials);
 
-/* Value, gradient and each context's slope from the nodes themselves, where the form is `whole`. */
+/* Value, gradient and each context's derivative from the nodes themselves, where the form is
+ * `whole`. */
 double lyap_quadratic_unblended(const struct lyap_quadratic *form, const struct lyap_grid *grid,
                                 const double *context, double *work, const double *z,
-                                double *gradient, double *slopes);
+                                double *gradient, double *context_gradient);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "certificate/conditions.h"
-#include "model/fresh.h"
 #include "model/imported.h"
+#include "model/initialise.h"
 #include "train/function.h"
 #include "train/shape.h"
 
@@ -42,26 +42,27 @@ static void add_networks(const struct lyap_problem *problem, struct lyap_weights
 
     size_t readouts = cores > groups ? cores : groups + (groups < problem->states);
     if (problem->learns_policy)
-        lyap_fresh_operator(model, problem->plant,
-                            &(struct lyap_operator_shape){
-                                .cells = (size_t)config->train_operator_cells,
-                                .layers = (size_t)config->train_operator_layers,
-                                .channels = (size_t)config->train_operator_channels,
-                                .kernel_width = KERNEL_WIDTH,
-                                .head_width = (size_t)config->train_operator_head,
-                                .readouts = readouts < MOST_READOUTS ? readouts : MOST_READOUTS},
-                            &random);
+        lyap_operator_initialise(
+            model, problem->plant,
+            &(struct lyap_operator_shape){.cells = (size_t)config->train_operator_cells,
+                                          .layers = (size_t)config->train_operator_layers,
+                                          .channels = (size_t)config->train_operator_channels,
+                                          .kernel_width = KERNEL_WIDTH,
+                                          .head_width = (size_t)config->train_operator_head,
+                                          .readouts =
+                                              readouts < MOST_READOUTS ? readouts : MOST_READOUTS},
+            &random);
     lyap_weights_remove(model, "icnn.");
     if (config->train_icnn_layers > 0 && cores > 0)
-        lyap_fresh_icnn(model, problem->plant,
-                        &(struct lyap_icnn_shape){.states = cores,
-                                                  .state = core,
-                                                  .layers = (size_t)config->train_icnn_layers,
-                                                  .width = (size_t)config->train_icnn_width,
-                                                  .skips = true,
-                                                  .rectifier = LYAP_RAMP,
-                                                  .output = ICNN_OUTPUT},
-                        &random);
+        lyap_icnn_initialise(model, problem->plant,
+                             &(struct lyap_icnn_shape){.states = cores,
+                                                       .state = core,
+                                                       .layers = (size_t)config->train_icnn_layers,
+                                                       .width = (size_t)config->train_icnn_width,
+                                                       .skips = true,
+                                                       .rectifier = LYAP_RAMP,
+                                                       .output = ICNN_OUTPUT},
+                             &random);
 }
 
 static void add_quadratic(const struct lyap_problem *problem,

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "math/kernels.h"
-#include "model/fresh.h"
+#include "model/initialise.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,8 +44,8 @@ static void write_model(const struct lyap_setup *setup, const char *path)
                                                .output = 1};
     struct lyap_weights *weights = lyap_weights_copy(lyap_model_weights(setup->model));
     struct lyap_random random = lyap_random_seed(1, 0);
-    lyap_fresh_icnn(weights, setup->plant, &icnn, &random);
-    lyap_fresh_operator(weights, setup->plant, &policy, &random);
+    lyap_icnn_initialise(weights, setup->plant, &icnn, &random);
+    lyap_operator_initialise(weights, setup->plant, &policy, &random);
     lyap_weights_set_note(weights, "bench.scale", "%.17g", lyap_model_scale(setup->model));
     require(!lyap_weights_save(weights, path, &error));
     lyap_weights_free(weights);

@@ -2,7 +2,7 @@
 #include "unit/proofs.h"
 
 #include "base/memory.h"
-#include "model/fresh.h"
+#include "model/initialise.h"
 #include "probe/closed_loop.h"
 #include "probe/compiled.h"
 #include "sim/episode.h"
@@ -73,7 +73,7 @@ static void change_model(struct lyap_setup *setup, const char *name, double fact
     struct lyap_weights *weights = lyap_weights_copy(lyap_model_weights(setup->model));
     struct lyap_operator_shape shape = {
         .layers = 1, .channels = 8, .kernel_width = 4, .head_width = 4, .readouts = 2};
-    lyap_fresh_operator(weights, setup->plant, &shape, &random);
+    lyap_operator_initialise(weights, setup->plant, &shape, &random);
     const struct lyap_tensor *tensor = lyap_weights_find(weights, "%s", name);
     for (size_t at = 0; at < tensor->rows * tensor->columns; at++)
         tensor->values[at] *= factor;

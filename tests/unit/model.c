@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "graph/program.h"
 #include "math/solve.h"
-#include "model/fresh.h"
+#include "model/initialise.h"
 #include "model/model.h"
 #include "model/network.h"
 
@@ -102,8 +102,8 @@ static struct rig rig_open(uint64_t seed)
                                             .head_width = 9,
                                             .readouts = 1 + seed % 4,
                                             .output = 1};
-    lyap_fresh_icnn(rig.weights, rig.plant, &icnn, &rig.random);
-    lyap_fresh_operator(rig.weights, rig.plant, &net, &rig.random);
+    lyap_icnn_initialise(rig.weights, rig.plant, &icnn, &rig.random);
+    lyap_operator_initialise(rig.weights, rig.plant, &net, &rig.random);
     for (struct lyap_tensor *t = rig.weights->tensor;
          t < rig.weights->tensor + rig.weights->tensors; t++)
         if (!strncmp(t->name, "icnn.", strlen("icnn.")) && lyap_tensor_is_learned(t))
@@ -303,7 +303,7 @@ static double command_for_wave(int field, double frequency)
     const struct lyap_tensor *gain = lyap_weights_find(rig.weights, "lqr.gain");
     fill(&rig, gain->values, gain->rows * gain->columns, 0, 0);
     rig.random = lyap_random_seed(5, 0);
-    lyap_fresh_operator(rig.weights, rig.plant, &net, &rig.random);
+    lyap_operator_initialise(rig.weights, rig.plant, &net, &rig.random);
     rig_load(&rig);
     double *point = lyap_doubles(1 + (size_t)field + CONTEXTS + INPUTS), u[INPUTS];
     point[0] = 1;

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "controller/query.h"
 #include "design/design.h"
-#include "model/fresh.h"
+#include "model/initialise.h"
 #include "probe/sampler.h"
 
 #include <stdlib.h>
@@ -168,7 +168,7 @@ START_TEST(proofs_with_an_icnn_hold_at_samples)
     struct lyap_random random = lyap_random_seed(3, 0);
     struct lyap_icnn_shape shape = {
         2, NULL, 2, 4, true, _i ? LYAP_RAMP : LYAP_SOFTPLUS, .output = _i ? 0.01 : 0.05};
-    lyap_fresh_icnn(weights, setup.plant, &shape, &random);
+    lyap_icnn_initialise(weights, setup.plant, &shape, &random);
     replace_model(&setup, weights);
     double level = greatest_level(&setup, LYAP_METHOD_LINEAR);
     ck_assert_double_le(greatest_level(&setup, LYAP_METHOD_MATRIX), 1.011 * level);

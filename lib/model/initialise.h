@@ -1,6 +1,6 @@
-/* Untrained networks, added to designed weights. Each replaces the one that was there. */
-#ifndef LYAP_MODEL_FRESH_H
-#define LYAP_MODEL_FRESH_H
+/* Random initial weights for the networks. Each replaces the one that was there. */
+#ifndef LYAP_MODEL_INITIALISE_H
+#define LYAP_MODEL_INITIALISE_H
 
 #include "base/random.h"
 #include "math/kernels.h"
@@ -24,9 +24,9 @@ struct lyap_operator_shape {
     double output;   /* the size of the last weights; with 0 the policy is the LQR */
 };
 
-void lyap_fresh_icnn(struct lyap_weights *weights, const struct lyap_plant *plant,
-                     const struct lyap_icnn_shape *shape, struct lyap_random *random);
-void lyap_fresh_operator(struct lyap_weights *weights, const struct lyap_plant *plant,
-                         const struct lyap_operator_shape *shape, struct lyap_random *random);
+void lyap_icnn_initialise(struct lyap_weights *weights, const struct lyap_plant *plant,
+                          const struct lyap_icnn_shape *shape, struct lyap_random *random);
+void lyap_operator_initialise(struct lyap_weights *weights, const struct lyap_plant *plant,
+                              const struct lyap_operator_shape *shape, struct lyap_random *random);
 
 #endif

@@ -1,4 +1,4 @@
-#include "model/fresh.h"
+#include "model/initialise.h"
 
 #include "base/memory.h"
 #include "model/operator.h"
@@ -28,8 +28,8 @@ static double fan(size_t inputs)
     return 1 / sqrt((double)inputs);
 }
 
-void lyap_fresh_icnn(struct lyap_weights *w, const struct lyap_plant *plant,
-                     const struct lyap_icnn_shape *shape, struct lyap_random *random)
+void lyap_icnn_initialise(struct lyap_weights *w, const struct lyap_plant *plant,
+                          const struct lyap_icnn_shape *shape, struct lyap_random *random)
 {
     size_t core = shape->states, width = shape->width, units = plant->contexts + 1;
     size_t gates = units * width;
@@ -114,8 +114,8 @@ static void add_readout(struct lyap_weights *weights, const struct lyap_plant *p
     }
 }
 
-void lyap_fresh_operator(struct lyap_weights *w, const struct lyap_plant *plant,
-                         const struct lyap_operator_shape *shape, struct lyap_random *random)
+void lyap_operator_initialise(struct lyap_weights *w, const struct lyap_plant *plant,
+                              const struct lyap_operator_shape *shape, struct lyap_random *random)
 {
     size_t c = shape->channels, hidden = shape->kernel_width, head = shape->head_width;
     size_t features = LYAP_FEATURE_CONTEXT + (shape->context_nodes ? 0 : plant->contexts);
