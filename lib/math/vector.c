@@ -178,9 +178,9 @@ INLINE doubles exp_of_minus(doubles x)
     const double log2_low = 0x1.a39ef35793c76p-33, deepest = 700;
     x = choose(x > deepest, (doubles){0} + deepest, x);
     doubles shifted = rounder - x / (log2_high + log2_low), k = shifted - rounder;
-    doubles rest = (-x - k * log2_high) - k * log2_low, series = (doubles){0} + 1;
+    doubles remaining = (-x - k * log2_high) - k * log2_low, series = (doubles){0} + 1;
     UNROLLED (int n = 13; n > 0; n--)
-        series = 1 + series * (rest * (1.0 / n));
+        series = 1 + series * (remaining * (1.0 / n));
     return series * (doubles)(((words)shifted + 1023) << 52);
 }
 

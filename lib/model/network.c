@@ -125,15 +125,15 @@ lyap_node lyap_network_blend(struct lyap_network *network, lyap_node context)
         size_t nodes = network->grid.axis[j].nodes, count = lyap_graph_width(g, blend) * nodes;
         if (nodes == 1)
             continue;
-        lyap_node place = axis_place(network, context, j), rest = lyap_graph_scalar(g, 1);
+        lyap_node place = axis_place(network, context, j), remaining = lyap_graph_scalar(g, 1);
         lyap_node shares = LYAP_NO_NODE;
         for (size_t k = 0; k + 1 < nodes; k++) {
             lyap_node later = later_share(g, place, nodes, k),
-                      share = lyap_graph_sub(g, rest, later);
+                      share = lyap_graph_sub(g, remaining, later);
             shares = k ? lyap_graph_concat(g, shares, share) : share;
-            rest = later;
+            remaining = later;
         }
-        shares = lyap_graph_concat(g, shares, rest);
+        shares = lyap_graph_concat(g, shares, remaining);
         blend = lyap_graph_mul(g, repeat_columns(g, blend, nodes, count),
                                repeat_columns(g, shares, 1, count));
     }

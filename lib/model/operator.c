@@ -157,23 +157,23 @@ static double *evaluate_kernel(const struct lyap_weights *weights, const struct 
 /* Gram-Schmidt on the rows, the largest first. Returns the rank, or `most` + 1 if it is higher. */
 static size_t row_basis(size_t n, const double *kernel, size_t most, double *basis)
 {
-    double *rest = memcpy(lyap_doubles(n * n), kernel, n * n * sizeof *rest), first = 0;
+    double *remaining = memcpy(lyap_doubles(n * n), kernel, n * n * sizeof *remaining), first = 0;
     size_t rank = 0;
     for (; rank <= most; rank++) {
         double *row = basis + rank * n, largest = 0;
         for (size_t i = 0; i < n; i++) {
-            double length = sqrt(lyap_dot(n, rest + i * n, rest + i * n));
+            double length = sqrt(lyap_dot(n, remaining + i * n, remaining + i * n));
             for (size_t j = 0; j < n && length > largest; j++)
-                row[j] = rest[i * n + j] / length;
+                row[j] = remaining[i * n + j] / length;
             largest = fmax(largest, length);
         }
         first = fmax(first, largest);
         if (largest <= RANK_TOLERANCE * first)
             break;
         for (size_t i = 0; i < n; i++)
-            lyap_axpy(n, -lyap_dot(n, rest + i * n, row), row, rest + i * n);
+            lyap_axpy(n, -lyap_dot(n, remaining + i * n, row), row, remaining + i * n);
     }
-    free(rest);
+    free(remaining);
     return rank;
 }
 

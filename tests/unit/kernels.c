@@ -57,23 +57,23 @@ START_TEST(rectifiers_match_their_formulas)
 {
     const double x[16] = {-800, -40, -5, -1, -0.3, -1e-9, 0,    1e-9,
                           0.3,  0.7, 1,  5,  40,   800,   1e12, NAN};
-    double value[16], slope[16], bend[16];
+    double value[16], slope[16], second_derivative[16];
     if (!lyap_vector_select(targets[_i]))
         return;
-    lyap_rectify(LYAP_SOFTPLUS, 16, x, value, slope, bend);
+    lyap_rectify(LYAP_SOFTPLUS, 16, x, value, slope, second_derivative);
     for (size_t i = 0; i < 15; i++) {
         double softplus = fmax(x[i], 0) + log1p(exp(-fabs(x[i]))), sigmoid = 1 / (1 + exp(-x[i]));
         ck_assert_double_eq_tol(value[i], softplus, 1e-15 * softplus + 1e-300);
         ck_assert_double_eq_tol(slope[i], sigmoid, 1e-15);
-        ck_assert_double_eq_tol(bend[i], sigmoid * (1 - sigmoid), 1e-15);
+        ck_assert_double_eq_tol(second_derivative[i], sigmoid * (1 - sigmoid), 1e-15);
     }
     ck_assert_double_nan(value[15]);
-    lyap_rectify(LYAP_RAMP, 16, x, value, slope, bend);
+    lyap_rectify(LYAP_RAMP, 16, x, value, slope, second_derivative);
     for (size_t i = 0; i < 15; i++) {
         double p = fmax(x[i], 0);
         ck_assert_double_eq_tol(value[i], pow(p, 3) / pow(1 + p, 2), 1e-15 * p + DBL_MIN);
         ck_assert_double_eq_tol(slope[i], p * p * (p + 3) / pow(1 + p, 3), 1e-15);
-        ck_assert_double_eq_tol(bend[i], 6 * p / pow(1 + p, 4), 1e-15);
+        ck_assert_double_eq_tol(second_derivative[i], 6 * p / pow(1 + p, 4), 1e-15);
     }
     ck_assert_double_nan(value[15]);
 }

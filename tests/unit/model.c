@@ -34,7 +34,7 @@ struct rig {
     struct lyap_weights *weights;
     struct lyap_model *model;
     struct lyap_random random;
-    double *view, *work;
+    double *schedule, *work;
 };
 
 static void fill(struct rig *rig, double *values, size_t count, double low, double high)
@@ -79,7 +79,7 @@ static void rig_load(struct rig *rig)
     struct lyap_error error;
     rig->model = lyap_model_new("rig", rig->weights, rig->plant, &error);
     ck_assert_msg(rig->model, "%s", error.text);
-    rig->view = lyap_doubles(lyap_model_schedule_size(rig->model));
+    rig->schedule = lyap_doubles(lyap_model_schedule_size(rig->model));
     rig->work = lyap_doubles(lyap_model_work_size(rig->model));
 }
 
@@ -117,7 +117,7 @@ static void rig_close(struct rig *rig)
     lyap_model_free(rig->model);
     lyap_weights_free(rig->weights);
     lyap_plant_free(rig->plant);
-    free(rig->view), free(rig->work);
+    free(rig->schedule), free(rig->work);
 }
 
 /* Some contexts are beyond the grid. */
@@ -132,14 +132,15 @@ static void draw_point(struct rig *rig, double size, double *point)
 static double value_at(struct rig *rig, const double *point, double *gradient)
 {
     double ignored[STATES];
-    lyap_model_schedule(rig->model, point + STATES, rig->view);
-    return lyap_clf_value(rig->model, rig->view, rig->work, point, gradient ? gradient : ignored);
+    lyap_model_schedule(rig->model, point + STATES, rig->schedule);
+    return lyap_clf_value(rig->model, rig->schedule, rig->work, point,
+                          gradient ? gradient : ignored);
 }
 
 static void policy_at(struct rig *rig, const double *point, const double *equilibrium, double *u)
 {
-    lyap_model_schedule(rig->model, LYAP_CONTEXT(rig->plant, point), rig->view);
-    lyap_model_policy(rig->model, rig->view, rig->work,
+    lyap_model_schedule(rig->model, LYAP_CONTEXT(rig->plant, point), rig->schedule);
+    lyap_model_policy(rig->model, rig->schedule, rig->work,
                       &(struct lyap_policy_query){point, point, equilibrium, NULL}, u, NULL);
 }
 
@@ -174,20 +175,22 @@ static double relative_error(size_t count, const double *values, const double *e
     return error / size;
 }
 
-START_TEST(a_glance_gives_what_a_view_does)
+START_TEST(a_unblended_gives_what_a_view_does)
 {
     struct rig rig = rig_open((uint64_t)_i);
     for (int trial = 0; trial < 10; trial++) {
-        double point[POINT], glanced[STATES + CONTEXTS + 1], viewed[STATES + CONTEXTS + 1];
+        double point[POINT], unblendedd[STATES + CONTEXTS + 1], viewed[STATES + CONTEXTS + 1];
         draw_point(&rig, 1, point);
         point[STATES] = trial ? point[STATES] : 0; /* where a node has a slope and no share */
-        lyap_model_schedule_unblended(rig.model, point + STATES, rig.view);
-        glanced[STATES + CONTEXTS] = lyap_clf_unblended(rig.model, point + STATES, rig.view,
-                                                        rig.work, point, glanced, glanced + STATES);
+        lyap_model_schedule_unblended(rig.model, point + STATES, rig.schedule);
+        unblendedd[STATES + CONTEXTS] =
+            lyap_clf_unblended(rig.model, point + STATES, rig.schedule, rig.work, point, unblendedd,
+                               unblendedd + STATES);
         viewed[STATES + CONTEXTS] = value_at(&rig, point, viewed);
         for (size_t j = 0; j < CONTEXTS; j++)
-            viewed[STATES + j] = lyap_clf_context_gradient(rig.model, rig.view, rig.work, j, NULL);
-        ck_assert_double_lt(relative_error(LYAP_COUNT(viewed), glanced, viewed), 1e-13);
+            viewed[STATES + j] =
+                lyap_clf_context_gradient(rig.model, rig.schedule, rig.work, j, NULL);
+        ck_assert_double_lt(relative_error(LYAP_COUNT(viewed), unblendedd, viewed), 1e-13);
     }
     rig_close(&rig);
 }
@@ -209,13 +212,13 @@ START_TEST(derivatives_agree_with_finite_differences)
         value_at(&rig, point, gradient);
         if (k < STATES) {
             direction[k] = 1;
-            lyap_clf_hessian_product(rig.model, rig.view, rig.work, direction, exact);
+            lyap_clf_hessian_product(rig.model, rig.schedule, rig.work, direction, exact);
             exact[STATES] = gradient[k];
         } else {
             exact[STATES] =
-                lyap_clf_context_gradient(rig.model, rig.view, rig.work, k - STATES, exact);
+                lyap_clf_context_gradient(rig.model, rig.schedule, rig.work, k - STATES, exact);
             ck_assert_double_eq(
-                lyap_clf_context_gradient(rig.model, rig.view, rig.work, k - STATES, NULL),
+                lyap_clf_context_gradient(rig.model, rig.schedule, rig.work, k - STATES, NULL),
                 exact[STATES]);
         }
         for (size_t i = 0; i <= STATES; i++)
@@ -269,7 +272,7 @@ START_TEST(the_tick_agrees_with_the_graph_on_every_target)
         double V = value_at(&rig, plain.point[row], gradient);
         for (size_t j = 0; j < CONTEXTS; j++)
             gradient[STATES + j] =
-                lyap_clf_context_gradient(rig.model, rig.view, rig.work, j, NULL);
+                lyap_clf_context_gradient(rig.model, rig.schedule, rig.work, j, NULL);
         policy_at(&rig, plain.point[row], plain.point[row], u);
         ck_assert_double_lt(relative_error(1, &V, &plain.V[row]), 1e-11);
         ck_assert_double_lt(relative_error(STATES + CONTEXTS, gradient, plain.gradient[row]),
@@ -445,7 +448,7 @@ SUITE(model)
 {
     const int shapes = 12;
     tcase_add_loop_test(tests, certificate_is_zero_at_the_origin_positive_and_convex, 0, shapes);
-    tcase_add_loop_test(tests, a_glance_gives_what_a_view_does, 0, shapes);
+    tcase_add_loop_test(tests, a_unblended_gives_what_a_view_does, 0, shapes);
     tcase_add_loop_test(tests, derivatives_agree_with_finite_differences, 0, shapes);
     tcase_add_loop_test(tests, the_tick_agrees_with_the_graph_on_every_target, 0, shapes);
     tcase_add_loop_test(tests, policy_gives_the_equilibrium_command_there, 0, 3);
