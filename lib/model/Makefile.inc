@@ -1,5 +1,4 @@
 libruntime_la_SOURCES += \
-	lib/model/evaluate.c \
 	lib/model/grid.c lib/model/grid.h \
 	lib/model/icnn.c lib/model/icnn.h \
 	lib/model/imported.c lib/model/imported.h \
@@ -7,7 +6,6 @@ libruntime_la_SOURCES += \
 	lib/model/model.c lib/model/model.h \
 	lib/model/network.c lib/model/network.h \
 	lib/model/operator.c lib/model/operator.h \
-	lib/model/parts.h \
 	lib/model/proof.c lib/model/proof.h \
 	lib/model/quadratic.c lib/model/quadratic.h \
 	lib/model/safetensors.c \
