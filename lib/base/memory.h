@@ -17,6 +17,8 @@ double *lyap_doubles(size_t count) __attribute__((returns_nonnull, malloc));
 void *lyap_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Makes room for one more in an array of `length`, which has grown by this alone. */
 void *lyap_grow(void *array, size_t length, size_t size) __attribute__((returns_nonnull));
+#define LYAP_APPEND(array, length, ...)                                                            \
+    ((array) = lyap_grow(array, length, sizeof *(array)), (array)[(length)++] = (__VA_ARGS__))
 char *lyap_format(const char *format, ...) LYAP_PRINTF(1, 2) __attribute__((returns_nonnull));
 char *lyap_vformat(const char *format, va_list args) LYAP_PRINTF(1, 0)
     __attribute__((returns_nonnull));

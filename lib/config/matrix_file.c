@@ -256,10 +256,7 @@ int lyap_table_parse(struct lyap_table *table, struct lyap_pool **pool, const ch
     if (strlen(text) != size)
         return lyap_fail_at(error, place, "not plain text; save it as CSV, in UTF-8");
     struct scanner *scanner = lyap_alloc(1, sizeof *scanner);
-    scanner->table = table;
-    scanner->pool = pool;
-    scanner->place = place;
-    scanner->error = error;
+    *scanner = (struct scanner){.table = table, .pool = pool, .place = place, .error = error};
     char *copy = lyap_format("%s", text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3));
     int status = scan(scanner, copy);
     if (!status) {

@@ -108,21 +108,6 @@ int lyap_yaml_truth(const char *text)
     return -1;
 }
 
-int lyap_yaml_flag(const struct lyap_yaml *node, bool *value, struct lyap_error *error)
-{
-    if (!node)
-        return 0;
-    if (lyap_yaml_expect(node, LYAP_YAML_SCALAR, error))
-        return -1;
-    int truth = lyap_yaml_truth(node->text);
-    if (truth >= 0) {
-        *value = truth;
-        return 0;
-    }
-    lyap_text_choice(node->text, "true|false", "value", error);
-    return lyap_yaml_fail(node, error, "%s", error->text);
-}
-
 /* To other programs `off` and `no` are a boolean, which they write back as `false`. */
 static int find_synonym(const char *text, const char *words)
 {
@@ -145,6 +130,14 @@ int lyap_yaml_choice(const struct lyap_yaml *node, const char *words, int *value
         return lyap_yaml_fail(node, error, "%s", error->text);
     *value = index;
     return 0;
+}
+
+int lyap_yaml_flag(const struct lyap_yaml *node, bool *value, struct lyap_error *error)
+{
+    int index = -1, status = lyap_yaml_choice(node, "true|false", &index, error);
+    if (index >= 0)
+        *value = index == 0;
+    return status;
 }
 
 int lyap_yaml_range(const struct lyap_yaml *node, const char *allowed, double *low, double *high,

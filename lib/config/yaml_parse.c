@@ -115,16 +115,10 @@ static bool is_null(const char *text)
 /* These say nothing that the key does not: each value is read as the type that its key takes. */
 static bool is_common_tag(const char *tag)
 {
-    static const char *const tags[] = {YAML_NULL_TAG,
-                                       YAML_BOOL_TAG,
-                                       YAML_STR_TAG,
-                                       YAML_INT_TAG,
-                                       YAML_FLOAT_TAG,
-                                       YAML_SEQ_TAG,
-                                       YAML_MAP_TAG,
-                                       "tag:yaml.org,2002:python/tuple",
-                                       NULL};
-    return is_among(tag, tags);
+    static const char prefix[] = "tag:yaml.org,2002:";
+    static const char *const names[] = {"null", "bool", "str",          "int", "float",
+                                        "seq",  "map",  "python/tuple", NULL};
+    return !strncmp(tag, prefix, strlen(prefix)) && is_among(tag + strlen(prefix), names);
 }
 
 static int read_scalar(struct yaml_reader *reader, struct lyap_yaml *node)

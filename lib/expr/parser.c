@@ -91,12 +91,14 @@ static int unexpected(const struct formula_parser *parser, const char *wanted)
                         advice);
 }
 
-static int add_node(struct formula_parser *parser, struct lyap_syntax node)
+static int add_node(struct formula_parser *parser, int first, int begin, struct lyap_syntax node)
 {
     struct lyap_syntax_tree *formula = parser->formula;
     if (formula->count == MAX_NODES)
         return lyap_fail_at(parser->error, formula->source.place, "the expression is too long");
     formula->node = lyap_grow(formula->node, (size_t)formula->count, sizeof node);
+    node.first = first;
+    node.begin = begin;
     node.end = parser->token_end;
     node.next = LYAP_SYNTAX_NONE;
     formula->node[formula->count] = node;
@@ -161,10 +163,8 @@ static int parse_call(struct formula_parser *parser, int begin, int length)
         return lyap_fail_at(parser->error, place_at(parser, begin), "%s takes %s%d value%s, not %d",
                             function->name, folds ? "at least " : "", function->operands,
                             function->operands == 1 ? "" : "s", list.count);
-    return add_node(parser, (struct lyap_syntax){.kind = function->kind,
-                                                 .op = function->op,
-                                                 .first = list.first,
-                                                 .begin = begin});
+    return add_node(parser, list.first, begin,
+                    (struct lyap_syntax){.kind = function->kind, .op = function->op});
 }
 
 static int parse_name(struct formula_parser *parser)
@@ -177,10 +177,8 @@ static int parse_name(struct formula_parser *parser)
     while (accept(parser, "["))
         if (parse_list(parser, &list, "]"))
             return LYAP_SYNTAX_NONE;
-    return add_node(parser, (struct lyap_syntax){.kind = LYAP_SYNTAX_NAME,
-                                                 .first = list.first,
-                                                 .begin = begin,
-                                                 .length = length});
+    return add_node(parser, list.first, begin,
+                    (struct lyap_syntax){.kind = LYAP_SYNTAX_NAME, .length = length});
 }
 
 static int parse_number(struct formula_parser *parser)
@@ -193,10 +191,8 @@ static int parse_number(struct formula_parser *parser)
     if (!isfinite(number))
         return lyap_fail_at(parser->error, place_at(parser, begin), "the number is too large");
     advance(parser, (size_t)(end - start));
-    return add_node(parser, (struct lyap_syntax){.kind = LYAP_SYNTAX_NUMBER,
-                                                 .first = LYAP_SYNTAX_NONE,
-                                                 .begin = begin,
-                                                 .number = number});
+    return add_node(parser, LYAP_SYNTAX_NONE, begin,
+                    (struct lyap_syntax){.kind = LYAP_SYNTAX_NUMBER, .number = number});
 }
 
 static int parse_primary(struct formula_parser *parser)
@@ -212,15 +208,7 @@ static int parse_primary(struct formula_parser *parser)
     if (!accept(parser, ")"))
         return unexpected(parser, "')'");
     /* A chain of one keeps the brackets in what a message quotes. */
-    return add_node(
-        parser, (struct lyap_syntax){.kind = LYAP_SYNTAX_CHAIN, .first = inner, .begin = begin});
-}
-
-static int apply(struct formula_parser *parser, enum lyap_op op, int first, int begin)
-{
-    return add_node(
-        parser,
-        (struct lyap_syntax){.kind = LYAP_SYNTAX_APPLY, .op = op, .first = first, .begin = begin});
+    return add_node(parser, inner, begin, (struct lyap_syntax){.kind = LYAP_SYNTAX_CHAIN});
 }
 
 /* Binds to the right, and tighter than a sign: -x^2 is -(x^2), and 2^-1 is a half. */
@@ -233,7 +221,8 @@ static int parse_power(struct formula_parser *parser)
         return list.first;
     if (!append(parser, &list, parse_signed(parser)))
         return LYAP_SYNTAX_NONE;
-    return apply(parser, LYAP_OP_POW, list.first, begin);
+    return add_node(parser, list.first, begin,
+                    (struct lyap_syntax){.kind = LYAP_SYNTAX_APPLY, .op = LYAP_OP_POW});
 }
 
 static int parse_signed(struct formula_parser *parser)
@@ -246,7 +235,10 @@ static int parse_signed(struct formula_parser *parser)
     bool negative = accept_minus(parser);
     int node = negative || accept(parser, "+") ? parse_signed(parser) : parse_power(parser);
     parser->nesting--;
-    return negative && node != LYAP_SYNTAX_NONE ? apply(parser, LYAP_OP_NEG, node, begin) : node;
+    if (!negative || node == LYAP_SYNTAX_NONE)
+        return node;
+    return add_node(parser, node, begin,
+                    (struct lyap_syntax){.kind = LYAP_SYNTAX_APPLY, .op = LYAP_OP_NEG});
 }
 
 static bool accept_product(struct formula_parser *parser, enum lyap_op *join)
@@ -275,8 +267,7 @@ static int parse_chain(struct formula_parser *parser, int (*parse_link)(struct f
     } while (accept_join(parser, &join));
     if (list.count == 1)
         return list.first;
-    return add_node(parser, (struct lyap_syntax){
-                                .kind = LYAP_SYNTAX_CHAIN, .first = list.first, .begin = begin});
+    return add_node(parser, list.first, begin, (struct lyap_syntax){.kind = LYAP_SYNTAX_CHAIN});
 }
 
 static int parse_product(struct formula_parser *parser)

@@ -108,10 +108,9 @@ static lyap_node slot_node(struct term_compiler *builder, const struct family *f
     }
     size_t known_nodes = lyap_graph_size(terms->graph);
     lyap_node node = lyap_graph_gather(terms->graph, terms->input, family->width, column);
-    if ((size_t)node >= known_nodes) {
-        builder->slot = lyap_resize(builder->slot, builder->slots + 1, sizeof *builder->slot);
-        builder->slot[builder->slots++] = (struct argument_slot){node, family->width, column};
-    }
+    if ((size_t)node >= known_nodes)
+        LYAP_APPEND(builder->slot, builder->slots,
+                    (struct argument_slot){node, family->width, column});
     return node;
 }
 
@@ -218,11 +217,10 @@ static void differentiate(struct term_compiler *builder, lyap_node value, size_t
     for (size_t s = 0; s < slots; s++)
         wrt[s] = builder->slot[s].node;
     lyap_graph_gradient(terms->graph, value, LYAP_NO_NODE, slots, wrt, derivative);
-    partials->node = lyap_resize(partials->node, partials->nodes + slots, sizeof *partials->node);
     for (size_t s = 0; s < slots; s++)
         if (derivative[s] != LYAP_NO_NODE) {
             moving[used++] = s;
-            partials->node[partials->nodes++] = derivative[s];
+            LYAP_APPEND(partials->node, partials->nodes, derivative[s]);
         }
     for (size_t k = 0; k < width; k++) {
         for (size_t j = 0; j < used; j++)

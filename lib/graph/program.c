@@ -42,7 +42,7 @@ struct lyap_program {
     double *constants;
     size_t instruction_count, shape_count, result_count, constant_count, work_size;
     double flops;
-    struct lyap_pool *indices;
+    struct lyap_pool *pool;
 };
 
 /* What compiling knows of each node. */
@@ -111,7 +111,7 @@ static const struct lyap_kernel_shapes *add_shapes(struct compiler *compiler,
     *shapes = lyap_kernel_shapes_of(compiler->graph, node);
     size_t bytes = lyap_index_count(compiler->graph, node) * sizeof *node->index;
     if (bytes)
-        shapes->index = memcpy(lyap_pool_alloc(&program->indices, bytes, 1), node->index, bytes);
+        shapes->index = memcpy(lyap_pool_alloc(&program->pool, bytes, 1), node->index, bytes);
     if (node->op == LYAP_OP_MATMUL)
         program->flops += 2 * (double)(node->rows * node->columns) *
                           (double)(node->transpose_a ? shapes->a_rows : shapes->a_columns);
@@ -164,9 +164,10 @@ static void plan(struct compiler *compiler, const bool *needed)
             operations++;
         }
     }
-    program->constants = lyap_doubles(program->constant_count);
-    program->instructions = lyap_alloc(operations, sizeof *program->instructions);
-    program->shapes = lyap_alloc(operations, sizeof *program->shapes);
+    program->constants = lyap_pool_doubles(&program->pool, program->constant_count);
+    program->instructions =
+        lyap_pool_alloc(&program->pool, operations, sizeof *program->instructions);
+    program->shapes = lyap_pool_alloc(&program->pool, operations, sizeof *program->shapes);
     compiler->holes = lyap_alloc(operations, sizeof *compiler->holes);
 }
 
@@ -203,7 +204,7 @@ struct lyap_program *lyap_program_new(const struct lyap_graph *graph, size_t inp
     emit(&compiler, needed);
 
     program->result_count = output_count;
-    program->results = lyap_alloc(output_count, sizeof *program->results);
+    program->results = lyap_pool_alloc(&program->pool, output_count, sizeof *program->results);
     for (size_t k = 0; k < output_count; k++)
         program->results[k] = (struct result){memory_of(&compiler, outputs[k])->place,
                                               lyap_graph_entries(graph, outputs[k])};
@@ -215,13 +216,8 @@ struct lyap_program *lyap_program_new(const struct lyap_graph *graph, size_t inp
 
 void lyap_program_free(struct lyap_program *program)
 {
-    if (!program)
-        return;
-    lyap_pool_free(program->indices);
-    free(program->instructions);
-    free(program->shapes);
-    free(program->results);
-    free(program->constants);
+    if (program)
+        lyap_pool_free(program->pool);
     free(program);
 }
 

@@ -7,7 +7,7 @@ libruntime_la_SOURCES += \
 	lib/math/qp.c lib/math/qp.h \
 	lib/math/solve.c lib/math/solve.h \
 	lib/math/sparse.c lib/math/sparse.h \
-	lib/math/sparse_runs.c lib/math/sparse_runs.h \
+	lib/math/sparse_runs.c \
 	lib/math/vector.h
 
 # The same sources once for each vector target. Only here may a multiply and an add fuse.

@@ -63,21 +63,15 @@ static void carry(struct responses *all, size_t rows, const double *from,
         lyap_sparse_add_nonzero_rows(matrix, from + row * n, all->product + row * n);
 }
 
-static void start_series(struct responses *all, double span)
-{
-    const struct lyap_linear_system *system = all->system;
-    size_t n = system->states, variables = system->variables;
-    lyap_axpy(variables * n, span, system->jacobian, all->term);
-    lyap_axpy(n, span, system->offset, all->term + variables * n);
-    for (size_t k = 0; k < system->forced_rows; k++)
-        all->term[(variables + 1 + k) * n + system->forced_row[k]] = span;
-}
-
 static void sum_series(struct responses *all, double span)
 {
-    size_t n = all->system->states, forced = all->system->forced_rows * n, held = all->held * n;
-    struct lyap_sparse a = lyap_sparse_from_dense(n, n, all->system->jacobian);
-    start_series(all, span);
+    const struct lyap_linear_system *system = all->system;
+    size_t n = system->states, forced = system->forced_rows * n, held = all->held * n;
+    struct lyap_sparse a = lyap_sparse_from_dense(n, n, system->jacobian);
+    lyap_axpy(system->variables * n, span, system->jacobian, all->term);
+    lyap_axpy(n, span, system->offset, all->term + system->variables * n);
+    for (size_t k = 0; k < system->forced_rows; k++)
+        all->term[(system->variables + 1 + k) * n + system->forced_row[k]] = span;
     for (int order = 2; order <= SERIES_TERMS; order++) {
         lyap_axpy(held, 1, all->term, all->change);
         lyap_axpy(forced, 1.0 / order, all->term + held - forced, all->change + held);

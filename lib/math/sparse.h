@@ -3,7 +3,6 @@
 #define LYAP_MATH_SPARSE_H
 
 #include "math/kernels.h"
-#include "math/sparse_runs.h"
 
 #include <stdint.h>
 
@@ -17,6 +16,12 @@ struct lyap_sparse {
     double *value;
     struct lyap_sparse_runs *runs; /* once it is finished, unless it is full */
 };
+
+/* sparse_runs.c. The first copies the entries; the last is y += M x, or M' x. */
+struct lyap_sparse_runs *lyap_sparse_runs_new(const struct lyap_sparse *matrix);
+void lyap_sparse_runs_free(struct lyap_sparse_runs *runs);
+void lyap_sparse_runs_add(const struct lyap_sparse_runs *runs, bool transposed, const double *x,
+                          double *y);
 
 /* Building: open, put each row's entries in order and end the row, then finish. */
 struct lyap_sparse lyap_sparse_open(size_t columns);

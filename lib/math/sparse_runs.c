@@ -1,7 +1,10 @@
-#include "math/sparse_runs.h"
+/*
+ * A sparse matrix stored for fast products. Most entries of a discretised field's matrices lie in
+ * unbroken runs along a diagonal, a row or a column, and each run is one vector operation.
+ */
+#include "math/sparse.h"
 
 #include "base/memory.h"
-#include "math/sparse.h"
 
 #include <stdlib.h>
 

@@ -63,11 +63,6 @@ static size_t settings_size(const struct lyap_icnn *icnn)
 }
 
 /* A part holds the settings, then grad g(0), then g(0); or the derivatives of all three. */
-static size_t origin_gradient_at(const struct lyap_icnn *icnn)
-{
-    return settings_size(icnn);
-}
-
 static size_t origin_value_at(const struct lyap_icnn *icnn)
 {
     return settings_size(icnn) + icnn->core;
@@ -369,12 +364,12 @@ void lyap_icnn_schedule(const struct lyap_icnn *icnn, const struct lyap_blend *b
     schedule_settings(&pass, blend, schedule);
     schedule[origin_value_at(icnn)] = forward(&pass);
     backward(&pass);
-    memcpy(schedule + origin_gradient_at(icnn), pass.gradient, icnn->core * sizeof *schedule);
+    memcpy(schedule + settings_size(icnn), pass.gradient, icnn->core * sizeof *schedule);
     for (size_t j = 0; j < icnn->contexts; j++) {
         double *part = schedule + (1 + j) * icnn->part_size;
         part[origin_value_at(icnn)] = value_tangent(&pass, part);
         gradient_tangent(&pass, part, 1);
-        memcpy(part + origin_gradient_at(icnn), pass.gradient, icnn->core * sizeof *schedule);
+        memcpy(part + settings_size(icnn), pass.gradient, icnn->core * sizeof *schedule);
     }
 }
 
@@ -383,7 +378,7 @@ static double less_origin(const struct pass *pass, const double *part, double va
                           double *gradient)
 {
     const struct lyap_icnn *icnn = pass->icnn;
-    const double *origin = part + origin_gradient_at(icnn);
+    const double *origin = part + settings_size(icnn);
     for (size_t i = 0; gradient && i < icnn->core; i++)
         gradient[icnn->state[i]] += pass->gradient[i] - origin[i];
     return value - part[origin_value_at(icnn)] - lyap_dot(icnn->core, origin, pass->x);

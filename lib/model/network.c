@@ -180,11 +180,6 @@ static lyap_node scale_columns(struct lyap_network *network, size_t first, size_
                               count);
 }
 
-static lyap_node in_scales(struct lyap_network *network, lyap_node z)
-{
-    return lyap_graph_div(network->graph, z, scale_columns(network, 0, network->plant->states));
-}
-
 static lyap_node rectify(struct lyap_network *network, lyap_node sum)
 {
     struct lyap_graph *g = network->graph;
@@ -353,7 +348,7 @@ static lyap_node operator_offset(struct lyap_network *net, lyap_node z, lyap_nod
                                  lyap_node *features)
 {
     struct lyap_graph *g = net->graph;
-    lyap_node scaled = in_scales(net, z);
+    lyap_node scaled = lyap_graph_div(g, z, scale_columns(net, 0, net->plant->states));
     lyap_node v =
         times(g, cell_features(net, scaled, context), lyap_network_tensor(net, "operator.lift"));
     for (size_t k = 0; k < lyap_weights_layers(net->weights, "operator."); k++) {

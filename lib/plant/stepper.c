@@ -54,12 +54,6 @@ void lyap_stepper_add_response(const struct lyap_stepper *stepper,
     lyap_sparse_add_batch(base ? &discrete->ramp : &discrete->force, count, stride, amounts, out);
 }
 
-/* Overwrites `second`. */
-static void respond(const struct step_state *step, const double *r, const double *base, double *out)
-{
-    lyap_stepper_add_response(step->stepper, step->discrete, 1, r, base, step->second, out);
-}
-
 static void residual(const struct step_state *step, const double *point, double *r)
 {
     const struct lyap_map *map = step->map;
@@ -124,12 +118,14 @@ void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, cons
         lyap_sparse_add_rows(&step.discrete->linear, step.now, step.next);
         if (map->has_offset)
             lyap_axpy(map->rows, 1, step.discrete->drift, step.next);
-        respond(&step, step.first, NULL, step.next);
+        lyap_stepper_add_response(stepper, step.discrete, 1, step.first, NULL, step.second,
+                                  step.next);
         if (!map->terms_hold_state)
             continue;
         settle_switches(&step);
         residual(&step, step.next, step.second);
-        respond(&step, step.second, step.first, step.next);
+        lyap_stepper_add_response(stepper, step.discrete, 1, step.second, step.first, step.second,
+                                  step.next);
         settle_switches(&step);
     }
     memcpy(next, step.next, map->rows * sizeof *next);

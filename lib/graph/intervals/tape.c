@@ -37,15 +37,13 @@ static scalar times(scalar a, double factor)
 static scalar emit(struct tape_builder *builder, struct lyap_tape_step step, const scalar *operands)
 {
     struct lyap_tape *tape = builder->tape;
-    tape->step = lyap_grow(tape->step, tape->steps, sizeof *tape->step);
     step.first = tape->terms;
     for (size_t k = 0; k < step.count; k++) {
-        tape->term = lyap_grow(tape->term, tape->terms, sizeof *tape->term);
-        tape->term[tape->terms++] = operands[k];
+        LYAP_APPEND(tape->term, tape->terms, operands[k]);
         step.partial |= tape->step[operands[k].step].partial;
     }
-    tape->step[tape->steps] = step;
-    return (scalar){tape->steps++, 1};
+    LYAP_APPEND(tape->step, tape->steps, step);
+    return (scalar){tape->steps - 1, 1};
 }
 
 static scalar as_step(struct tape_builder *builder, scalar a)
@@ -287,12 +285,10 @@ struct lyap_tape *lyap_tape_new(const struct lyap_graph *graph, size_t input_cou
             elements[at] = emit(&builder, (struct lyap_tape_step){.kind = LYAP_TAPE_INPUT}, NULL);
     }
     for (size_t k = 0; k < output_count; k++) {
-        size_t size = lyap_graph_entries(graph, outputs[k]);
         unroll(&builder, outputs[k]);
-        tape->output = lyap_resize(tape->output, tape->outputs + size + 1, sizeof *tape->output);
-        for (size_t at = 0; at < size; at++)
-            tape->output[tape->outputs++] =
-                as_step(&builder, builder.elements[outputs[k]][at]).step;
+        for (size_t at = 0; at < lyap_graph_entries(graph, outputs[k]); at++)
+            LYAP_APPEND(tape->output, tape->outputs,
+                        as_step(&builder, builder.elements[outputs[k]][at]).step);
     }
     lyap_pool_free(builder.pool);
     drop_unused_steps(tape);

@@ -97,7 +97,10 @@ void lyap_lanes_free(struct lyap_lanes *lanes)
 {
     free(lanes->arrays[lanes->listing.first_temporary]);
     free(lanes->arrays);
-    lyap_listing_close(&lanes->listing);
+    free(lanes->listing.steps);
+    free(lanes->listing.shared);
+    free(lanes->listing.copies);
+    free(lanes->listing.array_size);
     free(lanes);
 }
 

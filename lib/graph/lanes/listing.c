@@ -4,12 +4,9 @@
 
 #include <stdlib.h>
 
-#define APPEND(items, count, ...)                                                                  \
-    ((items) = lyap_grow(items, count, sizeof *(items)), (items)[(count)++] = (__VA_ARGS__))
-
 uint32_t lyap_listing_array(struct lyap_listing *listing, size_t count)
 {
-    APPEND(listing->array_size, listing->array_count, count);
+    LYAP_APPEND(listing->array_size, listing->array_count, count);
     return (uint32_t)listing->array_count - 1;
 }
 
@@ -21,7 +18,7 @@ struct lyap_address lyap_listing_address(struct lyap_listing *listing, uint32_t 
 
 struct lyap_address lyap_listing_share(struct lyap_listing *listing, float value)
 {
-    APPEND(listing->shared, listing->shared_count, value);
+    LYAP_APPEND(listing->shared, listing->shared_count, value);
     return (struct lyap_address){LYAP_SHARED, (uint32_t)listing->shared_count - 1};
 }
 
@@ -43,7 +40,7 @@ static bool follows(const struct lyap_lane_matrix *view, int32_t *stride, size_t
 
 void lyap_listing_step(struct lyap_listing *listing, struct lyap_lane_step step)
 {
-    APPEND(listing->steps, listing->step_count, step);
+    LYAP_APPEND(listing->steps, listing->step_count, step);
 }
 
 void lyap_listing_entry(struct lyap_listing *listing, struct lyap_lane_step step)
@@ -116,17 +113,9 @@ struct lyap_lane_matrix lyap_listing_panels(struct lyap_listing *listing,
             struct lyap_address from = addresses[k / width * columns + first + k % width];
             struct lyap_address to = lyap_listing_share(listing, listing->shared[from.at]);
             if (!lyap_listing_is_constant(listing, from) && !lyap_address_is_zero(from))
-                APPEND(listing->copies, listing->copy_count,
-                       (struct lyap_shared_copy){to.at, from.at});
+                LYAP_APPEND(listing->copies, listing->copy_count,
+                            (struct lyap_shared_copy){to.at, from.at});
         }
     }
     return view;
-}
-
-void lyap_listing_close(struct lyap_listing *listing)
-{
-    free(listing->steps);
-    free(listing->shared);
-    free(listing->copies);
-    free(listing->array_size);
 }

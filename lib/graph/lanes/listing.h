@@ -30,7 +30,6 @@ struct lyap_listing {
 
 /* Compiles a graph; lowering.c has the method. */
 struct lyap_listing lyap_lower(const struct lyap_graph *graph, const struct lyap_lane_ports *ports);
-void lyap_listing_close(struct lyap_listing *listing);
 
 uint32_t lyap_listing_array(struct lyap_listing *listing, size_t count);
 /* Where a result's entry k goes: an output's own address, or the next of a temporary, which grows.

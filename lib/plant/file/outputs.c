@@ -169,18 +169,6 @@ static int measure_all(struct sensors *sensors)
     return 0;
 }
 
-/* With a matrix C and no `outputs`, they are as if declared `y: {size: N}`. */
-static int measure_rows(struct sensors *sensors)
-{
-    struct lyap_place place = lyap_yaml_get(sensors->reader->root, "C")->key_place;
-    char *rows = lyap_format("%zu", sensors->reader->c.rows);
-    struct lyap_yaml size = {LYAP_YAML_SCALAR, rows, place, "size", place, 0, NULL};
-    int status =
-        read_entry(sensors, &(struct lyap_yaml){LYAP_YAML_MAP, "", place, "y", place, 1, &size});
-    free(rows);
-    return status;
-}
-
 /* Sensor keys on something that no sensor reads would be ignored. A base may have them. */
 static int check_unmeasured(const struct sensors *sensors)
 {
@@ -213,8 +201,9 @@ int lyap_read_outputs(struct lyap_plant_reader *reader)
     size_t shape[] = {c->columns == 1 && plant->states > 1 ? 1 : c->rows, plant->states};
     if (c->rows && lyap_fit_matrix(reader, "C", c, shape, (long[]){-1, 0}))
         return -1;
-    if (outputs ? read_listed(&sensors, outputs)
-                : (c->rows ? measure_rows(&sensors) : measure_all(&sensors)))
+    if (c->rows && !outputs)
+        outputs = lyap_implied_section(reader, "C", "y", c->rows);
+    if (outputs ? read_listed(&sensors, outputs) : measure_all(&sensors))
         return -1;
     if (sensors.count < c->rows)
         return lyap_yaml_fail(outputs, reader->error, "%zu are named, but C has %zu rows",

@@ -42,6 +42,9 @@ int lyap_read_variables(struct lyap_plant_reader *reader);
 /* "x[3]", or the name alone for a scalar. */
 const char *lyap_element_name(struct lyap_plant_reader *reader, const char *name,
                               struct lyap_element element);
+/* What a matrix implies where the file has no section for it: `name: {size: count}`. */
+const struct lyap_yaml *lyap_implied_section(struct lyap_plant_reader *reader, const char *matrix,
+                                             const char *name, size_t count);
 
 /* equations.c */
 int lyap_read_lets(struct lyap_plant_reader *reader);

@@ -2,6 +2,7 @@
 #include "plant/file/reader.h"
 
 #include "base/printable.h"
+#include "config/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -253,17 +254,15 @@ static void place_nodes(struct lyap_plant_reader *reader)
     }
 }
 
-/* With a matrix A and no `states`, they are as if declared `x: {size: N}`. */
-static const struct lyap_yaml *implied_states(struct lyap_plant_reader *reader)
+const struct lyap_yaml *lyap_implied_section(struct lyap_plant_reader *reader, const char *matrix,
+                                             const char *name, size_t count)
 {
-    struct lyap_place place = lyap_yaml_get(reader->root, "A")->key_place;
+    struct lyap_place place = lyap_yaml_get(reader->root, matrix)->key_place;
     struct lyap_yaml *node = lyap_pool_alloc(&reader->scope->pool, 3, sizeof *node);
-    char *size = lyap_format("%zu", reader->a.columns);
-    node[0] = (struct lyap_yaml){LYAP_YAML_MAP, "", place, "states", place, 1, &node[1]};
-    node[1] = (struct lyap_yaml){LYAP_YAML_MAP, "", place, "x", place, 1, &node[2]};
-    node[2] = (struct lyap_yaml){LYAP_YAML_SCALAR, "", place, "size", place, 0, NULL};
-    node[2].text = lyap_pool_text(&reader->scope->pool, size);
-    free(size);
+    const char *size = lyap_pool_text(&reader->scope->pool, lyap_text_digits((double)count).text);
+    node[0] = (struct lyap_yaml){LYAP_YAML_MAP, "", place, matrix, place, 1, &node[1]};
+    node[1] = (struct lyap_yaml){LYAP_YAML_MAP, "", place, name, place, 1, &node[2]};
+    node[2] = (struct lyap_yaml){LYAP_YAML_SCALAR, size, place, "size", place, 0, NULL};
     return node;
 }
 
@@ -292,7 +291,7 @@ int lyap_read_variables(struct lyap_plant_reader *reader)
     struct lyap_pool **pool = &reader->scope->pool;
     const struct lyap_yaml *inputs = lyap_yaml_need(reader->root, "inputs", reader->error);
     reader->states = reader->a.rows && !lyap_yaml_get(reader->root, "states")
-                         ? implied_states(reader)
+                         ? lyap_implied_section(reader, "A", "x", reader->a.columns)
                          : lyap_yaml_need(reader->root, "states", reader->error);
     if (!inputs || !reader->states)
         return -1;
