@@ -1,9 +1,7 @@
-/* Makes events of alarms, latches and readings that were set aside, each with its cause. */
-#include "lyapd/daemon.h"
+#include "lyapd/alarms.h"
 
 #include "base/clock.h"
-
-#include <string.h>
+#include "supervisor/symptom.h"
 
 #define BIT(number) (UINT32_C(1) << (number))
 /* These are states of the daemon, or have events of their own. */
@@ -13,12 +11,31 @@
 /* Between events about dropped readings, or about one refused field. The counters have them all. */
 #define REMINDER_NS (60 * LYAP_NS_PER_SECOND)
 
-static void explain(const struct daemon *daemon, const struct lyap_record *record,
+struct alarms {
+    const struct latest *latest;
+    struct telemetry *telemetry;
+    struct flight_recorder *flight;
+    uint32_t active, active_probes; /* a bit for each reason, and for each probe */
+    enum lyap_reason latch;
+    char cause[LYAP_REASONS][LYAP_SYMPTOM_ROOM], latch_cause[LYAP_SYMPTOM_ROOM];
+    int64_t quiet_until_ns[LYAP_CAUSES];
+};
+
+struct alarms *alarms_new(const struct latest *latest, struct telemetry *telemetry,
+                          struct flight_recorder *flight)
+{
+    struct alarms *alarms = lyap_alloc(1, sizeof *alarms);
+    *alarms = (struct alarms){latest, telemetry, .flight = flight};
+    return alarms;
+}
+
+static void explain(const struct alarms *alarms, const struct lyap_record *record,
                     enum lyap_reason reason, char *text)
 {
     const struct lyap_symptom *symptom = lyap_symptom_of(&record->symptoms, reason);
     if (symptom)
-        lyap_symptom_text(daemon->loaded->setup.controller, symptom, text, LYAP_SYMPTOM_ROOM);
+        lyap_symptom_text(alarms->latest->loaded->setup.controller, symptom, text,
+                          LYAP_SYMPTOM_ROOM);
     else
         snprintf(text, LYAP_SYMPTOM_ROOM, "%s",
                  reason == LYAP_REASON_OPERATOR ? "'lyapctl stop' was given"
@@ -27,48 +44,49 @@ static void explain(const struct daemon *daemon, const struct lyap_record *recor
                      : "an earlier event has the cause; see 'lyapctl tail --only events'");
 }
 
-static void tell_alarms(struct daemon *daemon, const struct lyap_record *record)
+static void tell_alarms(struct alarms *alarms, const struct lyap_record *record)
 {
-    uint32_t alarms = record->alarms & ~QUIET_REASONS;
-    for (uint32_t changed = alarms ^ daemon->news.alarms; changed; changed &= changed - 1) {
+    uint32_t active = record->alarms & ~QUIET_REASONS;
+    for (uint32_t changed = active ^ alarms->active; changed; changed &= changed - 1) {
         enum lyap_reason reason = (enum lyap_reason)__builtin_ctz(changed);
         const char *name = lyap_reason_name(reason);
-        if (!(alarms & BIT(reason))) {
-            journal_event(daemon, (struct event){"clear", "reason", .value = name}, "no longer: %s",
-                          name);
+        if (!(active & BIT(reason))) {
+            telemetry_event(alarms->telemetry, (struct event){"clear", "reason", .value = name},
+                            "no longer: %s", name);
             continue;
         }
-        explain(daemon, record, reason, daemon->news.cause[reason]);
-        journal_event(daemon, (struct event){"alarm", "reason", .value = name}, "alarm: %s: %s",
-                      name, daemon->news.cause[reason]);
-        keeper_alarm(daemon, name);
+        explain(alarms, record, reason, alarms->cause[reason]);
+        telemetry_event(alarms->telemetry, (struct event){"alarm", "reason", .value = name},
+                        "alarm: %s: %s", name, alarms->cause[reason]);
+        flight_recorder_trigger(alarms->flight, name);
     }
-    daemon->news.alarms = alarms;
+    alarms->active = active;
 }
 
-static void tell_latch(struct daemon *daemon, const struct lyap_tick *tick)
+static void tell_latch(struct alarms *alarms, const struct lyap_tick *tick)
 {
-    enum lyap_reason latch = tick->record.latch, before = daemon->news.latch;
+    enum lyap_reason latch = tick->record.latch, before = alarms->latch;
     if (latch == before)
         return;
-    daemon->news.latch = latch;
+    alarms->latch = latch;
     const char *name = lyap_reason_name(latch ? latch : before);
     struct event event = {latch ? "latch" : "unlatch", "reason", name, .is_vital = true};
     if (!latch) {
-        journal_event(daemon, event, "no longer stopped for: %s", name);
+        telemetry_event(alarms->telemetry, event, "no longer stopped for: %s", name);
         return;
     }
-    explain(daemon, &tick->record, latch, daemon->news.latch_cause);
-    journal_event(daemon, event, "stopped until 'lyapctl resume': %s: %s", name,
-                  daemon->news.latch_cause);
+    explain(alarms, &tick->record, latch, alarms->latch_cause);
+    telemetry_event(alarms->telemetry, event, "stopped until 'lyapctl resume': %s: %s", name,
+                    alarms->latch_cause);
     if (tick->sent)
-        keeper_alarm(daemon, name);
+        flight_recorder_trigger(alarms->flight, name);
 }
 
-void alarms_take_symptom(struct daemon *daemon, const struct lyap_symptom *symptom)
+void alarms_take_symptom(struct alarms *alarms, const struct lyap_symptom *symptom)
 {
-    const struct lyap_controller *controller = daemon->loaded->setup.controller;
-    int64_t *quiet_until = &daemon->news.quiet_until_ns[symptom->cause], now = clerk_time(daemon);
+    const struct lyap_controller *controller = alarms->latest->loaded->setup.controller;
+    int64_t *quiet_until = &alarms->quiet_until_ns[symptom->cause],
+            now = latest_time(alarms->latest);
     if (lyap_cause_reason(symptom->cause) || now < *quiet_until)
         return;
     *quiet_until = now + REMINDER_NS;
@@ -80,42 +98,54 @@ void alarms_take_symptom(struct daemon *daemon, const struct lyap_symptom *sympt
         event = (struct event){"dropped", "sensor",
                                .value = controller->plant->output[symptom->index].name};
     char text[LYAP_SYMPTOM_ROOM];
-    journal_event(daemon, event, "%s", lyap_symptom_text(controller, symptom, text, sizeof text));
+    telemetry_event(alarms->telemetry, event, "%s",
+                    lyap_symptom_text(controller, symptom, text, sizeof text));
 }
 
-void alarms_take_tick(struct daemon *daemon, const struct lyap_tick *tick)
+void alarms_take_tick(struct alarms *alarms, const struct lyap_tick *tick)
 {
     for (size_t k = 0; k < tick->record.symptoms.count; k++)
-        alarms_take_symptom(daemon, &tick->record.symptoms.symptom[k]);
+        alarms_take_symptom(alarms, &tick->record.symptoms.symptom[k]);
     if (tick->input.command != LYAP_COMMAND_SHUTDOWN)
-        tell_alarms(daemon, &tick->record);
-    tell_latch(daemon, tick);
+        tell_alarms(alarms, &tick->record);
+    tell_latch(alarms, tick);
 }
 
-void alarms_take_probes(struct daemon *daemon, const struct lyap_slow_period *period)
+void alarms_take_probes(struct alarms *alarms, const struct lyap_slow_period *period)
 {
-    uint32_t alarms = period->has_probes ? period->probes.alarms : 0;
-    for (uint32_t changed = alarms ^ daemon->news.probe_alarms; changed; changed &= changed - 1) {
+    uint32_t active = period->has_probes ? period->probes.alarms : 0;
+    for (uint32_t changed = active ^ alarms->active_probes; changed; changed &= changed - 1) {
         enum lyap_probe probe = (enum lyap_probe)__builtin_ctz(changed);
         const char *name = lyap_probe_name(probe);
-        if (!(alarms & BIT(probe))) {
-            journal_event(daemon, (struct event){"probe_clear", "probe", .value = name},
-                          "screening probe %s is back under its limit", name);
+        if (!(active & BIT(probe))) {
+            telemetry_event(alarms->telemetry,
+                            (struct event){"probe_clear", "probe", .value = name},
+                            "screening probe %s is back under its limit", name);
             continue;
         }
-        journal_event(daemon, (struct event){"probe", "probe", .value = name},
-                      "screening probe %s is over its limit: %.3g, where %.3g is allowed. Study "
-                      "the policy with 'lyapctl probe'",
-                      name, period->probes.score[probe],
-                      lyap_probe_limit(daemon->loaded->setup.config, probe));
-        keeper_alarm(daemon, name);
+        telemetry_event(alarms->telemetry, (struct event){"probe", "probe", .value = name},
+                        "screening probe %s is over its limit: %.3g, where %.3g is allowed. Study "
+                        "the policy with 'lyapctl probe'",
+                        name, period->probes.score[probe],
+                        lyap_probe_limit(alarms->latest->loaded->setup.config, probe));
+        flight_recorder_trigger(alarms->flight, name);
     }
-    daemon->news.probe_alarms = alarms;
+    alarms->active_probes = active;
 }
 
-void alarms_tell_proof(struct daemon *daemon)
+void alarms_write(const struct alarms *alarms, struct lyap_writer *writer)
 {
-    const char *notice = daemon->loaded->setup.controller->proof_notice.text;
-    if (notice[0])
-        journal_event(daemon, (struct event){.name = "warning"}, "%s", notice);
+    lyap_write_open(writer, "alarms", '[');
+    for (enum lyap_reason reason = 0; reason < LYAP_REASONS; reason++)
+        if (alarms->active & 1U << reason)
+            lyap_write_text(writer, NULL, lyap_reason_name(reason));
+    lyap_write_close(writer, ']');
+    lyap_write_open(writer, "causes", '{');
+    for (enum lyap_reason reason = 0; reason < LYAP_REASONS; reason++)
+        if (reason && reason == alarms->latch)
+            lyap_write_text(writer, lyap_reason_name(reason), alarms->latch_cause);
+        else if (alarms->active & 1U << reason)
+            lyap_write_text(writer, lyap_reason_name(reason), alarms->cause[reason]);
+    lyap_write_close(writer, '}');
+    lyap_write_probe_alarms(writer, "probe_alarms", alarms->active_probes);
 }

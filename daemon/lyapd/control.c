@@ -1,22 +1,44 @@
-#include "lyapd/daemon.h"
+#include "lyapd/control.h"
 
 #include "base/clock.h"
-#include "transport/instance.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
+#define MAX_CALLERS 32
 #define ASKING_NS (2 * LYAP_NS_PER_SECOND) /* for which a connection may stay silent */
 #define LONGEST_REQUEST 4096
 
-static void hang_up(struct daemon *daemon, struct caller *caller)
+struct caller {
+    ev_io watcher;           /* first, so that its callback finds the caller */
+    struct control *control; /* NULL while this place is free */
+    bool has_asked;
+    int64_t since_ns;
+    struct ucred credentials;
+    uint64_t awaited; /* the count of requests after which it is answered, or 0 */
+    enum lyap_command command;
+};
+
+struct control {
+    ev_io listener; /* likewise first */
+    struct shared *shared;
+    control_handler *handler;
+    void *owner;
+    struct caller caller[MAX_CALLERS];
+};
+
+static void hang_up(struct caller *caller)
 {
-    ev_io_stop(daemon->loop, &caller->watcher);
+    ev_io_stop(caller->control->shared->loop, &caller->watcher);
     close(caller->watcher.fd);
     *caller = (struct caller){0};
+}
+
+const struct ucred *control_credentials(const struct caller *caller)
+{
+    return &caller->credentials;
 }
 
 bool control_is_abandoned(const struct caller *caller)
@@ -24,131 +46,129 @@ bool control_is_abandoned(const struct caller *caller)
     return poll(&(struct pollfd){.fd = caller->watcher.fd}, 1, 0) > 0;
 }
 
-struct lyap_writer control_begin_answer(struct daemon *daemon)
+struct lyap_writer control_begin_answer(void)
 {
-    return lyap_write_begin(daemon->journal.line, daemon->journal.room);
+    struct lyap_writer answer = LYAP_GROWING_WRITER;
+    lyap_write_open(&answer, NULL, '{');
+    return answer;
 }
 
-void control_answer(struct daemon *daemon, struct caller *caller, struct lyap_writer *answer)
+void control_answer(struct caller *caller, struct lyap_writer *answer)
 {
-    send(caller->watcher.fd, answer->start, lyap_write_end(answer), MSG_NOSIGNAL);
-    hang_up(daemon, caller);
+    size_t size = lyap_write_end(answer);
+    send(caller->watcher.fd, answer->start, size, MSG_NOSIGNAL);
+    free(answer->start);
+    hang_up(caller);
 }
 
-void control_tell(struct daemon *daemon, struct caller *caller, const char *key, const char *text)
+void control_tell(struct caller *caller, const char *key, const char *text)
 {
-    struct lyap_writer answer = control_begin_answer(daemon);
+    struct lyap_writer answer = control_begin_answer();
     lyap_write_text(&answer, key, text);
-    control_answer(daemon, caller, &answer);
+    control_answer(caller, &answer);
 }
 
 static void on_request(struct ev_loop *loop, ev_io *watcher, int events)
 {
     (void)events;
-    struct daemon *daemon = ev_userdata(loop);
-    struct caller *caller = watcher->data;
+    struct caller *caller = (struct caller *)watcher;
+    struct control *control = caller->control;
     char bytes[LONGEST_REQUEST];
     ssize_t size = recv(watcher->fd, bytes, sizeof bytes, 0);
     if (size <= 0) {
         if (!size || errno != EAGAIN)
-            hang_up(daemon, caller);
+            hang_up(caller);
         return;
     }
     ev_io_stop(loop, watcher);
     caller->has_asked = true;
     json_t *request = json_loadb(bytes, (size_t)size, JSON_REJECT_DUPLICATES, NULL);
-    clerk_drain(daemon);
-    commands_serve(daemon, caller, request);
+    control->handler(control->owner, caller, request);
     json_decref(request);
-    shared_wake(&daemon->shared);
+    shared_wake(control->shared);
 }
 
 /* With every place taken, the longest silent caller gives way, so that a stop gets through. */
-static struct caller *find_place(struct daemon *daemon)
+static struct caller *find_place(struct control *control)
 {
     struct caller *oldest = NULL;
     for (size_t i = 0; i < MAX_CALLERS; i++) {
-        struct caller *caller = &daemon->control.caller[i];
-        if (!caller->is_open)
+        struct caller *caller = &control->caller[i];
+        if (!caller->control)
             return caller;
         if (!caller->has_asked && (!oldest || caller->since_ns < oldest->since_ns))
             oldest = caller;
     }
     if (oldest)
-        hang_up(daemon, oldest);
+        hang_up(oldest);
     return oldest;
 }
 
-static void on_call(struct ev_loop *loop, ev_io *door, int events)
+static void on_call(struct ev_loop *loop, ev_io *listener, int events)
 {
     (void)events;
-    int fd = accept4(door->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0)
         return;
-    struct caller *caller = find_place(ev_userdata(loop));
+    struct control *control = (struct control *)listener;
+    struct caller *caller = find_place(control);
     if (!caller || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &caller->credentials,
                               &(socklen_t){sizeof caller->credentials})) {
         close(fd);
         return;
     }
-    caller->is_open = true;
+    caller->control = control;
     caller->since_ns = lyap_clock_now();
     ev_io_init(&caller->watcher, on_request, fd, EV_READ);
-    caller->watcher.data = caller;
     ev_io_start(loop, &caller->watcher);
 }
 
-/* Returns 0 or an errno. */
-static int claim(struct daemon *daemon, const char *folder, bool name_is_taken,
-                 struct lyap_error *error)
+struct control *control_new(struct shared *shared, int socket, control_handler *handler,
+                            void *owner)
 {
-    const char *listen = daemon->fast.receiver.link.name + strlen("udp://");
-    free(daemon->name);
-    daemon->name = lyap_instance_name(daemon->loaded->setup.config, listen, name_is_taken, error);
-    if (!daemon->name)
-        return EINVAL;
-    char *path = lyap_format("%s/%s%s", folder, daemon->name, LYAP_CONTROL_SUFFIX);
-    int cause = lyap_listener_open(&daemon->control.listener, path, error) ? errno : 0;
-    free(path);
-    return cause;
+    struct control *control = lyap_alloc(1, sizeof *control);
+    *control = (struct control){.shared = shared, .handler = handler, .owner = owner};
+    ev_io_init(&control->listener, on_call, socket, EV_READ);
+    ev_io_start(shared->loop, &control->listener);
+    return control;
 }
 
-int control_open(struct daemon *daemon, struct lyap_error *error)
+void control_await(struct caller *caller, enum lyap_command command)
 {
-    char *runtime = lyap_runtime_folder();
-    int cause = lyap_folder_make(runtime, error) ? EINVAL : claim(daemon, runtime, false, error);
-    if (cause == EWOULDBLOCK)
-        cause = claim(daemon, runtime, true, error);
-    free(runtime);
-    if (cause)
-        return -1;
-    if (identity_open(&daemon->identity, &daemon->origin, daemon->loaded->setup.config,
-                      daemon->fast.receiver.link.name + strlen("udp://"), error))
-        return -1;
-    char *state = lyap_state_folder();
-    daemon->folder = lyap_format("%s/%s", state, daemon->name);
-    free(state);
-    ev_io_init(&daemon->control.door, on_call, daemon->control.listener.socket, EV_READ);
-    ev_io_start(daemon->loop, &daemon->control.door);
-    return 0;
+    caller->command = command;
+    caller->awaited = caller->control->shared->requests_given;
+    if (caller->control->shared->mode == LYAP_CLOCK_LOCKSTEP)
+        control_tell(caller, "message", "it takes effect with the next frame");
 }
 
-void control_tend(struct daemon *daemon)
+static void confirm(struct caller *caller, enum lyap_reason latch)
+{
+    struct lyap_error text;
+    if (caller->command == LYAP_COMMAND_RESUME && latch) {
+        lyap_fail(&text, "stopped again at once: %s", lyap_reason_name(latch));
+        control_tell(caller, "error", text.text);
+        return;
+    }
+    control_tell(caller, "message",
+                 caller->command == LYAP_COMMAND_STOP     ? "stopped until 'lyapctl resume'"
+                 : caller->command == LYAP_COMMAND_RESUME ? "resumed"
+                                                          : "set");
+}
+
+void control_poll(struct control *control)
 {
     int64_t now = lyap_clock_now();
-    for (size_t i = 0; i < MAX_CALLERS; i++) {
-        struct caller *caller = &daemon->control.caller[i];
-        if (caller->is_open && !caller->has_asked && now - caller->since_ns > ASKING_NS)
-            hang_up(daemon, caller);
-        else if (caller->awaited && caller->awaited <= daemon->shared.requests_done)
-            commands_confirm(daemon, caller);
-    }
+    for (struct caller *caller = control->caller; caller < control->caller + MAX_CALLERS; caller++)
+        if (caller->control && !caller->has_asked && now - caller->since_ns > ASKING_NS)
+            hang_up(caller);
+        else if (caller->awaited && caller->awaited <= control->shared->requests_done)
+            confirm(caller, control->shared->latch);
 }
 
-void control_close(struct daemon *daemon)
+void control_free(struct control *control)
 {
-    for (size_t i = 0; i < MAX_CALLERS; i++)
-        if (daemon->control.caller[i].is_open)
-            hang_up(daemon, &daemon->control.caller[i]);
-    lyap_listener_close(&daemon->control.listener);
+    for (size_t i = 0; control && i < MAX_CALLERS; i++)
+        if (control->caller[i].control)
+            hang_up(&control->caller[i]);
+    free(control);
 }

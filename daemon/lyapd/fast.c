@@ -92,7 +92,7 @@ static void report_tick(struct fast *fast)
     entry->tick = fast->tick;
     entry->tick.input.y = copy_values(entry->values, fast->tick.input.y, shape->outputs);
     entry->tick.estimate = copy_values(entry->values + shape->outputs, fast->tick.estimate,
-                                       shape->states + shape->contexts);
+                                       fast->shared->estimate_size);
     shared_push(fast->shared);
 }
 
@@ -107,8 +107,7 @@ static void call_slow(struct fast *fast, const struct lyap_outlook *outlook)
                                              .enable = fast->tick.record.enable,
                                              .t_ns = fast->tick.t_ns};
     copy_values(work->values, fast->sample, shared->shape.outputs);
-    copy_values(work->values + shared->shape.outputs, fast->tick.estimate,
-                shared->shape.states + shared->shape.contexts);
+    copy_values(work->values + shared->shape.outputs, fast->tick.estimate, shared->estimate_size);
     lyap_triple_publish(&shared->slow_work);
     slow_call(shared);
 }

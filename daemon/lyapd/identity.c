@@ -1,10 +1,12 @@
 #include "lyapd/identity.h"
 
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/memory.h"
 #include "telemetry/disk.h"
 #include "transport/instance.h"
-#include "transport/local.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,17 +27,41 @@ static char *choice_of(const struct lyap_origin *origin)
     return choice;
 }
 
-int identity_open(struct identity *identity, const struct lyap_origin *origin,
-                  const struct lyap_config *config, const char *listen, struct lyap_error *error)
+/* Returns 0 or an errno. */
+static int take_name(struct identity *identity, const struct lyap_config *config, bool is_taken,
+                     struct lyap_listener *control, struct lyap_error *error)
 {
-    *identity = (struct identity){lyap_instance_channel(config, listen, error),
-                                  lyap_instance_channel(config, config->udp_listen, error),
-                                  lyap_instance_file(origin->path), choice_of(origin)};
+    free(identity->name);
+    identity->name =
+        lyap_instance_name(config, identity->listen + strlen("udp://"), is_taken, error);
+    if (!identity->name)
+        return EINVAL;
+    return lyap_listener_open(control, identity->name, LYAP_CONTROL_SUFFIX, error);
+}
+
+int identity_open(struct identity *identity, const struct lyap_origin *origin,
+                  const struct lyap_config *config, struct lyap_listener *control,
+                  struct lyap_error *error)
+{
+    int cause = take_name(identity, config, false, control, error);
+    if (cause == EWOULDBLOCK)
+        cause = take_name(identity, config, true, control, error);
+    if (cause)
+        return -1;
+    char *state = lyap_state_folder();
+    identity->folder = lyap_format("%s/%s", state, identity->name);
+    free(state);
+    identity->channel = lyap_instance_channel(config, identity->listen + strlen("udp://"), error);
+    identity->asked_channel = lyap_instance_channel(config, config->udp_listen, error);
+    identity->file = lyap_instance_file(origin->path);
+    identity->choice = choice_of(origin);
     return identity->channel && identity->asked_channel ? 0 : -1;
 }
 
 void identity_close(struct identity *identity)
 {
+    free(identity->name);
+    free(identity->folder);
     free(identity->channel);
     free(identity->asked_channel);
     free(identity->file);
@@ -63,29 +89,21 @@ static json_t *read_claim(const char *folder)
     return claim ? claim : json_pack("{s:s}", "channel", at ? at + 1 : name_of(folder));
 }
 
-static int write_json(const char *folder, const char *file, const json_t *value,
-                      struct lyap_error *error)
+/* What is NULL is not claimed. */
+static int write_claim(const char *folder, const char *channel, const char *file,
+                       const char *choice, struct lyap_error *error)
 {
-    char *path = lyap_format("%s/%s", folder, file), *text = json_dumps(value, 0);
-    int status = text ? lyap_file_replace(path, text, strlen(text), error)
-                      : lyap_fail(error, "%s: nothing to write", path);
-    free(text);
+    struct lyap_writer writer = LYAP_GROWING_WRITER;
+    lyap_write_open(&writer, NULL, '{');
+    lyap_write_text(&writer, "channel", channel);
+    lyap_write_text(&writer, "file", file);
+    lyap_write_text(&writer, "choice", choice);
+    size_t size = lyap_write_end(&writer);
+    char *path = lyap_format("%s/" CLAIM_FILE, folder);
+    int status = lyap_file_replace(path, writer.start, size, error);
     free(path);
+    free(writer.start);
     return status;
-}
-
-static bool says(const json_t *claim, const char *key, const char *value)
-{
-    const char *text = json_string_value(json_object_get(claim, key));
-    return text && !strcmp(text, value);
-}
-
-static struct state_file state_file_in(const char *folder, const struct lyap_plant *plant)
-{
-    char *path = lyap_format("%s/" STATE_FILE_FILE, folder);
-    struct state_file saved = state_file_read(path, plant);
-    free(path);
-    return saved;
 }
 
 /* The same machine was started in the same way, or is the same plant on the same channel. */
@@ -93,94 +111,72 @@ static bool is_predecessor(const struct identity *identity, const char *folder,
                            const struct lyap_plant *plant)
 {
     json_t *claim = read_claim(folder);
-    bool has_file = says(claim, "file", hash_of(identity->file).hex);
-    bool is_same = (has_file && says(claim, "choice", hash_of(identity->choice).hex)) ||
-                   (says(claim, "channel", identity->channel) &&
-                    (has_file || !state_file_in(folder, plant).is_of_other_plant));
+    bool has_file = lyap_json_says(claim, "file", hash_of(identity->file).hex);
+    bool is_same = (has_file && lyap_json_says(claim, "choice", hash_of(identity->choice).hex)) ||
+                   (lyap_json_says(claim, "channel", identity->channel) &&
+                    (has_file || !state_file_read(folder, plant).is_of_other_plant));
     json_decref(claim);
     return is_same && !lyap_instance_is_running(name_of(folder));
 }
 
-/* The instance's own folder is not among them, as it is running. */
-static struct lyap_folder find_predecessors(const struct identity *identity, const char *folder,
-                                            const struct lyap_plant *plant)
+/* The instance's own folder is among them, but is no predecessor, as it is running. */
+static struct lyap_folder list_state_folders(void)
 {
-    char *parent = lyap_path_beside(folder, ".");
-    struct lyap_folder found = lyap_folder_list(parent, "");
-    size_t count = 0;
-    for (size_t i = 0; i < found.count; i++) {
-        char *other = found.path[i];
-        if (is_predecessor(identity, other, plant))
-            found.path[count++] = other;
-        else
-            free(other);
-    }
-    found.count = count;
+    char *parent = lyap_state_folder();
+    struct lyap_folder folders = lyap_folder_list(parent, "");
     free(parent);
-    return found;
+    return folders;
 }
 
-char *inheritance_take(const struct identity *identity, const char *folder,
-                       const struct lyap_plant *plant, struct state_file *saved)
+char *identity_inherit_latch(const struct identity *identity, const struct lyap_plant *plant,
+                             struct state_file *saved)
 {
-    struct lyap_folder predecessors = find_predecessors(identity, folder, plant);
+    struct lyap_folder others = list_state_folders();
     char *whose = NULL;
-    for (size_t i = 0; i < predecessors.count && !saved->latch; i++) {
-        saved->latch = state_file_in(predecessors.path[i], plant).latch;
-        whose = saved->latch ? lyap_format("%s", name_of(predecessors.path[i])) : NULL;
+    for (size_t i = 0; i < others.count && !saved->latch; i++) {
+        if (is_predecessor(identity, others.path[i], plant))
+            saved->latch = state_file_read(others.path[i], plant).latch;
+        whose = saved->latch ? lyap_format("%s", name_of(others.path[i])) : NULL;
     }
-    lyap_folder_free(&predecessors);
+    lyap_folder_free(&others);
     return whose;
 }
 
-static int keep_copy(const char *folder, const json_t *claim, const struct state_file *saved,
-                     const struct lyap_plant *plant, struct lyap_error *error)
+/* If another machine of this name left a latch in the folder, keeps a copy for its return. */
+static int copy_foreign_latch(const struct identity *identity, const struct lyap_plant *plant,
+                              struct lyap_error *error)
 {
-    char text[STATE_FILE_ROOM];
-    size_t size = state_file_text(text, saved, plant, false);
-    const char *file = json_string_value(json_object_get(claim, "file"));
-    char *copy = lyap_format("%s+%.12s", folder, hash_of(file).hex);
-    char *path = lyap_format("%s/" STATE_FILE_FILE, copy);
-    int status = lyap_folder_make(copy, error) || lyap_file_replace(path, text, size, error) ||
-                 write_json(copy, CLAIM_FILE, claim, error);
-    free(path);
-    free(copy);
-    return status;
-}
-
-int inheritance_spare_namesake(const struct identity *identity, const char *folder,
-                               const struct lyap_plant *plant, struct lyap_error *error)
-{
-    json_t *claim = read_claim(folder);
-    struct state_file left = state_file_in(folder, plant);
-    bool is_others = json_is_string(json_object_get(claim, "file")) &&
-                     !says(claim, "file", hash_of(identity->file).hex) &&
-                     (left.is_of_other_plant || !says(claim, "channel", identity->channel));
-    /* On one channel, only its file will tell that machine from this one. */
-    if (says(claim, "channel", identity->channel))
-        json_object_del(claim, "channel");
-    int status = is_others && left.latch ? keep_copy(folder, claim, &left, plant, error) : 0;
+    json_t *claim = read_claim(identity->folder);
+    const char *file = lyap_json_text(claim, "file");
+    bool has_channel = lyap_json_says(claim, "channel", identity->channel);
+    struct state_file left = state_file_read(identity->folder, plant);
+    int status = 0;
+    if (left.latch && file && strcmp(file, hash_of(identity->file).hex) != 0 &&
+        (left.is_of_other_plant || !has_channel)) {
+        char *copy = lyap_format("%s+%.12s", identity->folder, hash_of(file).hex);
+        /* On one channel, only its file will tell that machine from this one. */
+        status = lyap_folder_make(copy, error) || state_file_write(copy, &left, error) ||
+                 write_claim(copy, has_channel ? NULL : lyap_json_text(claim, "channel"), file,
+                             lyap_json_text(claim, "choice"), error);
+        free(copy);
+    }
     json_decref(claim);
     return status;
 }
 
-int inheritance_claim(const struct identity *identity, const char *folder, struct lyap_error *error)
+int identity_claim_folder(const struct identity *identity, const struct lyap_plant *plant,
+                          const struct state_file *saved, struct lyap_error *error)
 {
-    json_t *claim = json_pack("{s:s, s:s, s:s}", "channel", identity->channel, "file",
-                              hash_of(identity->file).hex, "choice", hash_of(identity->choice).hex);
-    int status = write_json(folder, CLAIM_FILE, claim, error);
-    json_decref(claim);
-    return status;
-}
-
-/* Should this fail, the next run only takes on the latch once more. */
-void inheritance_settle(const struct identity *identity, const char *folder,
-                        const struct lyap_plant *plant)
-{
-    struct lyap_folder predecessors = find_predecessors(identity, folder, plant);
-    json_t *none = json_object();
-    for (size_t i = 0; i < predecessors.count; i++)
-        write_json(predecessors.path[i], CLAIM_FILE, none, &(struct lyap_error){""});
-    json_decref(none);
-    lyap_folder_free(&predecessors);
+    if (copy_foreign_latch(identity, plant, error) ||
+        write_claim(identity->folder, identity->channel, hash_of(identity->file).hex,
+                    hash_of(identity->choice).hex, error) ||
+        state_file_write(identity->folder, saved, error))
+        return -1;
+    /* Should this fail, the next run only takes on the latch once more. */
+    struct lyap_folder others = list_state_folders();
+    for (size_t i = 0; i < others.count; i++)
+        if (is_predecessor(identity, others.path[i], plant))
+            write_claim(others.path[i], NULL, NULL, NULL, &(struct lyap_error){""});
+    lyap_folder_free(&others);
+    return 0;
 }

@@ -1,37 +1,35 @@
 /*
- * Keeps a latch with its machine when the instance's name changes. Each state folder says whose
- * it is, and a run takes on the latch of any other that is its machine's. It never clears one.
+ * Which instance this is, and which machine it drives. A latch stays with its machine when the
+ * instance's name changes: each state folder holds a claim that says whose it is, and a run takes
+ * on the latch of any other folder of its machine. It never clears one.
  */
 #ifndef LYAPD_IDENTITY_H
 #define LYAPD_IDENTITY_H
 
 #include "lyapd/state_file.h"
 #include "recording/recording.h"
+#include "transport/local.h"
 
-/* What tells one machine from another, apart from its name. */
 struct identity {
+    char *name, *folder;                /* the instance's, and its state folder */
+    const char *listen, *policy_listen; /* the links' names; the second may be NULL */
+    /* What tells one machine from another. */
     char *channel, *asked_channel; /* as bound, and as configured: they differ for port 0 */
     char *file;                    /* the controller file */
     char *choice; /* the overrides that tell several instances of that file apart */
 };
 
-/* `listen` is the UDP address as bound. */
+/* Given the links' names, takes the instance's name by opening its control socket. */
 int identity_open(struct identity *identity, const struct lyap_origin *origin,
-                  const struct lyap_config *config, const char *listen, struct lyap_error *error);
+                  const struct lyap_config *config, struct lyap_listener *control,
+                  struct lyap_error *error);
 void identity_close(struct identity *identity);
 
-/* In this order, each with the instance's state folder. */
-
-/* Gives the state_file a latch if it has none. Returns whose that was, to free(), or NULL. */
-char *inheritance_take(const struct identity *identity, const char *folder,
-                       const struct lyap_plant *plant, struct state_file *saved);
-/* If another machine of this name left a latch in the folder, keeps a copy for its return. */
-int inheritance_spare_namesake(const struct identity *identity, const char *folder,
-                               const struct lyap_plant *plant, struct lyap_error *error);
-int inheritance_claim(const struct identity *identity, const char *folder,
-                      struct lyap_error *error);
-/* Once the state_file is saved: the machine's other folders are not consulted again. */
-void inheritance_settle(const struct identity *identity, const char *folder,
-                        const struct lyap_plant *plant);
+/* Gives `saved` a predecessor's latch if it has none. Returns whose, to free(), or NULL. */
+char *identity_inherit_latch(const struct identity *identity, const struct lyap_plant *plant,
+                             struct state_file *saved);
+/* Claims the state folder, and writes `saved` there. The predecessors are not consulted again. */
+int identity_claim_folder(const struct identity *identity, const struct lyap_plant *plant,
+                          const struct state_file *saved, struct lyap_error *error);
 
 #endif

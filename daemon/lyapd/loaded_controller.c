@@ -61,8 +61,7 @@ void loaded_controller_free(struct loaded_controller *loaded)
     free(loaded->spare);
     free(loaded->state);
     lyap_triple_close(&loaded->snapshots);
-    if (loaded->probes)
-        lyap_probes_free(loaded->probes);
+    lyap_probes_free(loaded->probes);
     lyap_shadow_close(&loaded->shadow);
     lyap_setup_close(&loaded->setup);
     free(loaded);

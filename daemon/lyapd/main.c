@@ -49,7 +49,7 @@ int main(int argc, char **argv)
                                             {"version", no_argument, NULL, 'v'},
                                             {0}};
     static const char *overrides[MAX_OVERRIDES];
-    struct lyap_origin origin = {.overrides = overrides};
+    static struct lyap_origin origin = {.overrides = overrides};
     for (int code; (code = getopt_long(argc, argv, "c:h", options, NULL)) != -1;) {
         if (code == 'h' || code == 'v')
             return fputs(code == 'h' ? usage : "lyapd " PACKAGE_VERSION "\n", stdout) < 0;

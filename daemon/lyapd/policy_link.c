@@ -17,8 +17,8 @@ int policy_link_open(struct policy_link *policy, struct shared *shared,
     policy->shared = shared;
     policy->counters = counters;
     if ((!endpoint.udp && !endpoint.shm) ||
-        !lyap_link_listen(&policy->link, &endpoint, config->policy_peer,
-                          shared->shape.states + shared->shape.contexts, error))
+        !lyap_link_listen(&policy->link, &endpoint, config->policy_peer, shared->estimate_size,
+                          error))
         return 0;
     return lyap_fail_at(error,
                         lyap_config_place(config, endpoint.shm ? "policy.shm" : "policy.listen"),
@@ -114,7 +114,7 @@ void policy_link_ask(struct policy_link *policy, const struct lyap_tick *tick)
                                      .x = tick->estimate,
                                      .u = tick->record.u,
                                      .setpoint = tick->setpoint,
-                                     .size = shape->states + shape->contexts,
+                                     .size = policy->shared->estimate_size,
                                      .inputs = shape->inputs,
                                      .setpoints = shape->setpoints};
     policy->has_asked = true;

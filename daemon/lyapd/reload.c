@@ -1,104 +1,123 @@
-#include "lyapd/daemon.h"
+#include "lyapd/reload.h"
 
 #include "base/clock.h"
+#include "base/worker.h"
 #include "lyapd/realtime.h"
+#include "lyapd/reload_checks.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <systemd/sd-daemon.h>
 
 #define STACK_SIZE (512 << 10)
 #define PATIENCE_SECONDS 1
 
+struct reload {
+    const struct lyap_origin *origin;
+    struct shared *shared;
+    struct latest *latest;
+    struct telemetry *telemetry;
+    struct flight_recorder *flight;
+    struct lyap_worker *worker;
+    struct caller *caller; /* NULL while there is no reload */
+    atomic_bool is_loaded;
+    struct loaded_controller *fresh, *old; /* the second is set once the first is on its way in */
+    struct lyap_error error;
+};
+
+struct reload *reload_new(const struct lyap_origin *origin, struct shared *shared,
+                          struct latest *latest, struct telemetry *telemetry,
+                          struct flight_recorder *flight)
+{
+    struct reload *reload = lyap_alloc(1, sizeof *reload);
+    *reload = (struct reload){origin, shared, latest, telemetry, .flight = flight};
+    return reload;
+}
+
 static void load_job(void *owner, const void *bytes, size_t size)
 {
     (void)bytes, (void)size;
-    struct daemon *daemon = owner;
-    struct reload *reload = &daemon->reload;
-    reload->fresh = loaded_controller_new(&daemon->origin, &reload->error);
-    if (reload->fresh && daemon->is_locked && realtime_lock(&reload->error)) {
+    struct reload *reload = owner;
+    reload->fresh = loaded_controller_new(reload->origin, &reload->error);
+    if (reload->fresh && reload->shared->is_locked && realtime_lock(&reload->error)) {
         loaded_controller_free(reload->fresh);
         reload->fresh = NULL;
     }
     reload->is_loaded = true;
-    shared_wake(&daemon->shared);
+    shared_wake(reload->shared);
 }
 
-void reload_begin(struct daemon *daemon, struct caller *caller)
+int reload_begin(struct reload *reload, struct caller *caller, struct lyap_error *error)
 {
-    struct reload *reload = &daemon->reload;
-    if (reload->caller) {
-        control_tell(daemon, caller, "error", "another reload is under way");
-        return;
-    }
+    if (reload->caller)
+        return lyap_fail(error, "another reload is under way");
     sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, lyap_clock_now() / 1000);
     if (!reload->worker)
         reload->worker = lyap_worker_start("lyap-reload", STACK_SIZE, 0);
     reload->caller = caller;
-    lyap_worker_add(reload->worker, load_job, daemon, NULL, 0);
+    lyap_worker_add(reload->worker, load_job, reload, NULL, 0);
+    return 0;
 }
 
-static void finish(struct daemon *daemon, const char *key, const char *text)
+static void finish(struct reload *reload, const char *key, const char *text)
 {
-    struct reload *reload = &daemon->reload;
     sd_notify(0, "READY=1");
-    control_tell(daemon, reload->caller, key, text);
+    control_tell(reload->caller, key, text);
     reload->caller = NULL;
     reload->fresh = reload->old = NULL;
 }
 
-static void judge(struct daemon *daemon)
+static void accept_or_refuse(struct reload *reload)
 {
-    struct reload *reload = &daemon->reload;
-    if (reload->fresh && !reload_check(daemon, reload->fresh, &reload->error)) {
-        reload->old = daemon->loaded;
-        daemon->shared.wanted = reload->fresh;
+    if (reload->fresh && !reload_check(reload->latest, reload->fresh, &reload->error)) {
+        reload->old = reload->latest->loaded;
+        reload->shared->wanted = reload->fresh;
         return;
     }
     loaded_controller_free(reload->fresh);
     lyap_fail(&reload->error, "%s; the old files stay in control", reload->error.text);
-    journal_event(daemon, (struct event){"reload_refused", .caller = reload->caller},
-                  "reload refused: %s", reload->error.text);
-    finish(daemon, "error", reload->error.text);
+    telemetry_event(reload->telemetry, (struct event){"reload_refused", .caller = reload->caller},
+                    "reload refused: %s", reload->error.text);
+    finish(reload, "error", reload->error.text);
 }
 
-void reload_switch(struct daemon *daemon)
+void reload_switch(struct reload *reload)
 {
-    daemon->loaded = daemon->reload.fresh;
-    keeper_give_setup(daemon);
-    journal_event(daemon,
-                  (struct event){"reload", .caller = daemon->reload.caller, .has_metadata = true},
-                  "reloaded %s", daemon->origin.path);
-    alarms_tell_proof(daemon);
-    journal_start(daemon);
+    reload->latest->loaded = reload->fresh;
+    flight_recorder_give_setup(reload->flight);
+    telemetry_event(reload->telemetry,
+                    (struct event){"reload", .caller = reload->caller, .has_metadata = true},
+                    "reloaded %s", reload->origin->path);
+    telemetry_warn_if(reload->telemetry, &reload->fresh->setup.controller->proof_notice);
+    telemetry_start(reload->telemetry);
 }
 
-void reload_tend(struct daemon *daemon)
+void reload_poll(struct reload *reload)
 {
-    struct reload *reload = &daemon->reload;
-    struct shared *shared = &daemon->shared;
-    if (!daemon->is_ending && atomic_exchange(&reload->is_loaded, false))
-        judge(daemon);
+    struct shared *shared = reload->shared;
+    if (!shared->fast_must_end && atomic_exchange(&reload->is_loaded, false))
+        accept_or_refuse(reload);
     /* The slow thread follows only after the fast one. */
     if (!reload->old || shared->slow_loaded != reload->fresh)
         return;
-    if (daemon->loaded == reload->old && !lyap_ring_count(shared->entries))
-        reload_switch(daemon);
-    if (daemon->loaded == reload->old)
+    if (reload->latest->loaded == reload->old && !lyap_ring_count(shared->entries))
+        reload_switch(reload);
+    if (reload->latest->loaded == reload->old)
         return;
     loaded_controller_free(reload->old);
-    const struct lyap_setup *setup = &daemon->loaded->setup;
+    const struct lyap_setup *setup = &reload->latest->loaded->setup;
     struct lyap_error text;
-    lyap_fail(&text, "reloaded %s, with the model %s (%.12s)", daemon->origin.path,
+    lyap_fail(&text, "reloaded %s, with the model %s (%.12s)", reload->origin->path,
               setup->config->model ? setup->config->model : "designed for it",
               lyap_model_hash(setup->model).hex);
-    finish(daemon, "message", text.text);
+    finish(reload, "message", text.text);
 }
 
-bool reload_close(struct daemon *daemon)
+bool reload_free(struct reload *reload)
 {
-    struct reload *reload = &daemon->reload;
     if (reload->worker && !lyap_worker_finish(reload->worker, PATIENCE_SECONDS))
         return false;
-    loaded_controller_free(reload->fresh == daemon->loaded ? reload->old : reload->fresh);
+    loaded_controller_free(reload->fresh == reload->latest->loaded ? reload->old : reload->fresh);
+    free(reload);
     return true;
 }

@@ -1,4 +1,4 @@
-#include "lyapd/daemon.h"
+#include "lyapd/reload_checks.h"
 
 #include "base/random.h"
 #include "config/option.h"
@@ -130,15 +130,16 @@ static int check_readings(const struct lyap_plant *old, const struct lyap_plant 
                           const double *estimate, struct lyap_error *error)
 {
     const struct lyap_plant *const plants[] = {old, fresh};
-    const double *rest = lyap_plant_nominal(old);
-    size_t size = old->states + old->contexts, misread = first_misread(plants, rest);
+    const double *nominal = lyap_plant_nominal(old);
+    size_t size = lyap_plant_order(old), misread = first_misread(plants, nominal);
     double *point = lyap_doubles(lyap_plant_point_size(old));
     struct lyap_random random = lyap_random_seed(0, 0);
     for (int trial = 0; trial < TRIAL_POINTS && misread == old->outputs; trial++) {
         for (size_t i = 0; i < size; i++) {
             const struct lyap_variable *v = &old->variable[i];
-            point[i] = lyap_random_uniform(&random, isfinite(v->min) ? v->min : rest[i] - v->scale,
-                                           isfinite(v->max) ? v->max : rest[i] + v->scale);
+            point[i] =
+                lyap_random_uniform(&random, isfinite(v->min) ? v->min : nominal[i] - v->scale,
+                                    isfinite(v->max) ? v->max : nominal[i] + v->scale);
         }
         if (!trial && estimate)
             memcpy(point, estimate, size * sizeof *point);
@@ -167,7 +168,7 @@ static const char *violated_bound(const struct lyap_variable *old,
 static int check_ranges(const struct lyap_plant *old, const struct lyap_plant *fresh,
                         const double *estimate, struct lyap_error *error)
 {
-    for (size_t i = 0; i < fresh->states + fresh->contexts; i++) {
+    for (size_t i = 0; i < lyap_plant_order(fresh); i++) {
         const struct lyap_variable *variable = &fresh->variable[i];
         const char *what =
             violated_bound(&old->variable[i], variable, i < fresh->states, estimate[i]);
@@ -214,19 +215,18 @@ static double least_decay(const struct loaded_controller *loaded, const struct l
     return low.decay < high.decay ? low.decay : high.decay;
 }
 
-int reload_check(const struct daemon *daemon, const struct loaded_controller *fresh,
+int reload_check(const struct latest *latest, const struct loaded_controller *fresh,
                  struct lyap_error *error)
 {
-    const struct lyap_setup *old = &daemon->loaded->setup;
-    const struct lyap_tick *tick = &daemon->news.tick;
+    const struct lyap_setup *old = &latest->loaded->setup;
+    const struct lyap_tick *tick = &latest->tick;
     const struct lyap_plant *plant = fresh->setup.plant;
     if (check_settings(old->config, fresh->setup.config, error) ||
         check_plant(old->plant, plant, error) || check_units(old->plant, plant, error) ||
         check_sensors(old->plant, plant, error) ||
         check_readings(old->plant, plant, tick->estimate, error))
         return -1;
-    if (daemon->news.has_given_setpoint &&
-        check_setpoint(old->plant, plant, daemon->news.setpoint, error))
+    if (latest->has_given_setpoint && check_setpoint(old->plant, plant, latest->setpoint, error))
         return -1;
     if (!tick->estimate)
         return 0;

@@ -11,16 +11,6 @@
 #define MAX_REQUESTS 64
 #define PAUSE_NS 200000
 
-static size_t value_bytes(const struct lyap_shape *shape)
-{
-    return (shape->outputs + shape->states + shape->contexts) * sizeof(double);
-}
-
-size_t shared_slow_entry_size(const struct shared *shared)
-{
-    return sizeof(struct slow_entry) + value_bytes(&shared->shape);
-}
-
 void shared_open(struct shared *shared, struct loaded_controller *loaded, struct ev_loop *loop)
 {
     shared->mode = loaded->setup.config->clock_mode;
@@ -28,14 +18,16 @@ void shared_open(struct shared *shared, struct loaded_controller *loaded, struct
     shared->period_ns = llround(shared->shape.period * LYAP_NS_PER_SECOND);
     shared->started_ns = lyap_clock_now();
     shared->loop = loop;
+    shared->estimate_size = lyap_plant_order(loaded->setup.plant);
+    size_t value_bytes = (shared->shape.outputs + shared->estimate_size) * sizeof(double);
+    shared->slow_entry_size = sizeof(struct slow_entry) + value_bytes;
     size_t entries = (size_t)fmax(RING_SECONDS / shared->shape.period, MIN_ENTRIES);
     shared->requests = lyap_ring_new(MAX_REQUESTS, sizeof(struct operator_request));
-    shared->entries =
-        lyap_ring_new(entries, sizeof(struct ring_entry) + value_bytes(&shared->shape));
+    shared->entries = lyap_ring_new(entries, sizeof(struct ring_entry) + value_bytes);
     /* So this one cannot fill before the other does. */
     shared->slow_entries = lyap_ring_new(entries / shared->shape.slow_ticks + SLOW_ENTRIES_SPARE,
-                                         shared_slow_entry_size(shared));
-    lyap_triple_open(&shared->slow_work, shared_slow_entry_size(shared));
+                                         shared->slow_entry_size);
+    lyap_triple_open(&shared->slow_work, shared->slow_entry_size);
     lyap_triple_open(&shared->counters, sizeof(struct lyap_counters));
     sem_init(&shared->may_begin, 0, 0);
     sem_init(&shared->slow_is_due, 0, 0);
@@ -50,6 +42,17 @@ void shared_close(struct shared *shared)
     free(shared->slow_entries);
     lyap_triple_close(&shared->slow_work);
     lyap_triple_close(&shared->counters);
+}
+
+bool shared_submit(struct shared *shared, const struct operator_request *request)
+{
+    struct operator_request *slot = lyap_ring_claim(shared->requests);
+    if (!slot)
+        return false;
+    *slot = *request;
+    lyap_ring_push(shared->requests);
+    shared->requests_given++;
+    return true;
 }
 
 void shared_wake(struct shared *shared)

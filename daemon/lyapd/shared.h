@@ -10,7 +10,7 @@
 #include <lyap/load.h>
 #include <semaphore.h>
 
-/* An operator's wish, for the next tick. */
+/* What an operator asks of the next tick. */
 struct operator_request {
     enum lyap_command command;
     enum lyap_reason stop_reason;
@@ -20,7 +20,7 @@ struct operator_request {
 
 enum entry_kind {
     ENTRY_TICK,
-    ENTRY_CHECKPOINT, /* the loaded's is full */
+    ENTRY_CHECKPOINT, /* it waits in the loaded controller */
     ENTRY_BRIDGE,
     ENTRY_RESTART,
     ENTRY_STRANGER,
@@ -31,6 +31,7 @@ enum entry_kind {
     ENTRY_UNKNOWN_FIELD
 };
 
+/* What the fast thread reports besides ticks. The main thread makes an event of it. */
 struct notice {
     struct lyap_peer sender;
     const char *fault; /* lasts as long as the link */
@@ -60,9 +61,15 @@ struct shared {
     /* Fixed before the threads start. */
     enum lyap_clock_mode mode;
     struct lyap_shape shape;
+    size_t slow_entry_size;
+    size_t estimate_size; /* the states, then the context */
     int64_t period_ns, started_ns;
     struct ev_loop *loop;
     ev_async wake;
+
+    /* The main thread's. */
+    bool is_fifo, is_locked; /* the real-time rights that the process turned out to have */
+    uint64_t requests_given;
 
     /* Every value. */
     struct lyap_ring *requests;     /* main to fast */
@@ -73,7 +80,7 @@ struct shared {
     struct lyap_triple counters;  /* fast to main */
     sem_t may_begin, slow_is_due;
 
-    /* Main sets the first; the old loaded is free once both others have followed. */
+    /* Main sets the first; for a reload; the old one is free once both others have followed. */
     struct loaded_controller *_Atomic wanted, *_Atomic fast_loaded, *_Atomic slow_loaded;
     _Atomic uint64_t requests_done, fast_heartbeats, slow_heartbeats, lost_slow_entries;
     atomic_int latch; /* an enum lyap_reason, as of the requests done */
@@ -83,13 +90,15 @@ struct shared {
 void shared_open(struct shared *shared, struct loaded_controller *loaded, struct ev_loop *loop);
 void shared_close(struct shared *shared);
 
+/* For the main thread. False if the ring is full. */
+bool shared_submit(struct shared *shared, const struct operator_request *request);
+
 /* For the fast thread. NULL if the ring is full; lockstep waits for room instead. */
 struct ring_entry *shared_claim(struct shared *shared, enum entry_kind kind);
 void shared_push(struct shared *shared);
 void shared_notify(struct shared *shared, enum entry_kind kind, const struct notice *notice);
 
-/* Has the main thread look at the rings now. It may cost a system call, so it is for rare news. */
+/* Has the main thread look at the rings now. It may cost a system call, so use it rarely. */
 void shared_wake(struct shared *shared);
-size_t shared_slow_entry_size(const struct shared *shared);
 
 #endif

@@ -33,7 +33,7 @@ static void step(struct shared *shared, struct slow_entry *work)
         shared->lost_slow_entries++;
         return;
     }
-    memcpy(entry, work, shared_slow_entry_size(shared));
+    memcpy(entry, work, shared->slow_entry_size);
     lyap_ring_push(shared->slow_entries);
 }
 

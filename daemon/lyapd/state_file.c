@@ -1,12 +1,16 @@
 #include "lyapd/state_file.h"
 
 #include "base/json_writer.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#define STATE_FILE "state.json"
+#define STATE_FILE_ROOM 2048
 #define STATE_FILE_VERSION 1
 
 static enum lyap_reason reason_named(const char *name)
@@ -17,15 +21,16 @@ static enum lyap_reason reason_named(const char *name)
     return LYAP_REASON_CRASH;
 }
 
-struct state_file state_file_read(const char *path, const struct lyap_plant *plant)
+struct state_file state_file_read(const char *folder, const struct lyap_plant *plant)
 {
-    struct state_file saved = {0};
-    if (access(path, F_OK) && errno == ENOENT)
-        return saved;
+    struct state_file saved = {.layout = plant->layout, .contexts = plant->contexts};
+    char *path = lyap_format("%s/" STATE_FILE, folder);
+    if (!access(path, F_OK) || errno != ENOENT)
+        saved.latch = LYAP_REASON_CRASH;
     json_t *file = json_load_file(path, JSON_REJECT_DUPLICATES, NULL), *latch, *context;
+    free(path);
     int version, is_running;
     const char *layout;
-    saved.latch = LYAP_REASON_CRASH;
     if (!json_unpack(file, "{s:i, s:b, s:o, s:s, s:o}", "version", &version, "running", &is_running,
                      "latch", &latch, "layout", &layout, "context", &context) &&
         version == STATE_FILE_VERSION) {
@@ -44,15 +49,17 @@ struct state_file state_file_read(const char *path, const struct lyap_plant *pla
     return saved;
 }
 
-size_t state_file_text(char *text, const struct state_file *saved, const struct lyap_plant *plant,
-                       bool is_running)
+int state_file_write(const char *folder, const struct state_file *saved, struct lyap_error *error)
 {
-    struct lyap_writer writer = lyap_write_begin(text, STATE_FILE_ROOM);
+    char text[STATE_FILE_ROOM], *path = lyap_format("%s/" STATE_FILE, folder);
+    struct lyap_writer writer = lyap_write_begin(text, sizeof text);
     lyap_write_whole(&writer, "version", STATE_FILE_VERSION);
-    lyap_write_flag(&writer, "running", is_running);
+    lyap_write_flag(&writer, "running", saved->is_running);
     lyap_write_text(&writer, "latch", lyap_reason_name(saved->latch));
-    lyap_write_text(&writer, "layout", plant->layout.hex);
+    lyap_write_text(&writer, "layout", saved->layout.hex);
     lyap_write_reals(&writer, "context", saved->has_context ? saved->context : NULL,
-                     plant->contexts);
-    return lyap_write_end(&writer);
+                     saved->contexts);
+    int status = lyap_file_replace(path, text, lyap_write_end(&writer), error);
+    free(path);
+    return status;
 }

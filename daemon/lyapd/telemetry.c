@@ -1,7 +1,8 @@
-#include "lyapd/daemon.h"
+#include "lyapd/telemetry.h"
 
 #include "base/clock.h"
 #include "telemetry/disk.h"
+#include "telemetry/log.h"
 #include "telemetry/reader.h"
 #include "transport/instance.h"
 #include "transport/udp.h"
@@ -17,176 +18,209 @@
 #define EVENT_BURST 100
 #define EVENTS_A_SECOND 1
 
-static int open_telemetry(struct daemon *daemon, struct lyap_error *error)
+struct telemetry {
+    const struct identity *identity;
+    struct shared *shared;
+    const struct latest *latest;
+    struct lyap_log *log, *console, *history; /* the last may be NULL */
+    int log_error, history_error;             /* each errno, as last told */
+    struct lyap_channel *plot;                /* or NULL */
+    union lyap_address plot_address;          /* zeros for none */
+    struct lyap_error plot_error;             /* why it could not be reached */
+    char *path;                               /* the log's, absolute; or "-" */
+    char run[33];
+    struct lyap_utc began;
+    double tokens; /* a token bucket limits the rate of events */
+    int64_t tokens_ns;
+    uint64_t lost_events, oversized;
+    struct lyap_summary summary; /* of one second, for the history */
+    int64_t summary_second;
+    char line[LYAP_CONTROL_ROOM];
+};
+
+static int open_log(struct telemetry *telemetry, struct lyap_error *error)
 {
-    const struct lyap_config *config = daemon->loaded->setup.config;
-    char *fallback = lyap_format("%s/%s", daemon->folder, LYAP_DEFAULT_LOG);
+    const struct lyap_config *config = telemetry->latest->loaded->setup.config;
+    char *fallback = lyap_format("%s/%s", telemetry->identity->folder, LYAP_DEFAULT_LOG);
     const char *path = config->telemetry_path ? config->telemetry_path : fallback;
-    struct lyap_log_options plan = {.path = strcmp(path, "-") != 0 ? path : NULL,
-                                    .file = STDOUT_FILENO,
-                                    .max_bytes = config->telemetry_megabytes * LYAP_MEGABYTE,
-                                    .keep = config->telemetry_keep,
-                                    .is_lossless = config->clock_mode == LYAP_CLOCK_LOCKSTEP};
-    if (config->telemetry_path || !lyap_folder_make(daemon->folder, error))
-        daemon->journal.telemetry = lyap_log_open(&plan, error);
-    char *here = plan.path && path[0] != '/' ? getcwd(NULL, 0) : NULL;
-    daemon->journal.path = lyap_format("%s%s%s", here ? here : "", here ? "/" : "", path);
+    struct lyap_log_options options = {.path = strcmp(path, "-") != 0 ? path : NULL,
+                                       .file = STDOUT_FILENO,
+                                       .max_bytes = config->telemetry_megabytes * LYAP_MEGABYTE,
+                                       .keep = config->telemetry_keep,
+                                       .is_lossless = config->clock_mode == LYAP_CLOCK_LOCKSTEP};
+    if (config->telemetry_path || !lyap_folder_make(telemetry->identity->folder, error))
+        telemetry->log = lyap_log_open(&options, error);
+    char *here = options.path && path[0] != '/' ? getcwd(NULL, 0) : NULL;
+    telemetry->path = lyap_format("%s%s%s", here ? here : "", here ? "/" : "", path);
     free(here);
     free(fallback);
-    return daemon->journal.telemetry ? 0 : -1;
+    return telemetry->log ? 0 : -1;
 }
 
-static int open_history(struct daemon *daemon, struct lyap_error *error)
+static int open_history(struct telemetry *telemetry, struct lyap_error *error)
 {
-    const struct lyap_config *config = daemon->loaded->setup.config;
+    const struct lyap_config *config = telemetry->latest->loaded->setup.config;
     if (config->clock_mode == LYAP_CLOCK_LOCKSTEP || !config->history_days)
         return 0;
-    char *folder = lyap_format("%s/history", daemon->folder);
-    struct lyap_log_options plan = {.path = folder, .keep = config->history_days, .is_daily = true};
+    char *folder = lyap_format("%s/history", telemetry->identity->folder);
+    struct lyap_log_options options = {
+        .path = folder, .keep = config->history_days, .is_daily = true};
     if (!lyap_folder_make(folder, error))
-        daemon->journal.history = lyap_log_open(&plan, error);
+        telemetry->history = lyap_log_open(&options, error);
     free(folder);
-    return daemon->journal.history ? 0 : -1;
+    return telemetry->history ? 0 : -1;
 }
 
 /* A plot is no reason to leave a machine without control, so only a mistake in the file fails. */
-static int open_plot(struct journal *journal, const struct lyap_config *config,
+static int open_plot(struct telemetry *telemetry, const struct lyap_config *config,
                      struct lyap_error *error)
 {
     const char *stream = config->telemetry_stream;
-    struct lyap_error *write_error = &journal->plot_write_error;
+    struct lyap_error *failure = &telemetry->plot_error;
     if (!stream)
         return 0;
-    if (!lyap_address_parse(stream, true, &journal->plot_address, write_error))
-        journal->plot = lyap_udp_connect(&journal->plot_address, 0, 1, write_error);
+    if (!lyap_address_parse(stream, true, &telemetry->plot_address, failure))
+        telemetry->plot = lyap_udp_connect(&telemetry->plot_address, 0, 1, failure);
     if (lyap_address_is_well_formed(stream))
         return 0;
-    return lyap_fail_at(error, lyap_config_place(config, "telemetry.stream"), "%s",
-                        write_error->text);
+    return lyap_fail_at(error, lyap_config_place(config, "telemetry.stream"), "%s", failure->text);
 }
 
-void journal_reach_plot(struct journal *journal)
+struct telemetry *telemetry_open(const struct identity *identity, struct shared *shared,
+                                 const struct latest *latest, struct lyap_error *error)
 {
-    if (!journal->plot && journal->plot_address.any.sa_family)
-        journal->plot = lyap_udp_connect(&journal->plot_address, 0, 1, &journal->plot_write_error);
-}
-
-int journal_open(struct daemon *daemon, struct lyap_error *error)
-{
-    struct journal *journal = &daemon->journal;
-    unsigned char run[sizeof journal->run / 2];
+    struct telemetry *telemetry = lyap_alloc(1, sizeof *telemetry);
+    telemetry->identity = identity;
+    telemetry->shared = shared;
+    telemetry->latest = latest;
+    unsigned char run[sizeof telemetry->run / 2];
     randombytes_buf(run, sizeof run);
-    sodium_bin2hex(journal->run, sizeof journal->run, run, sizeof run);
-    journal->began = lyap_utc_now();
-    journal->allowance = EVENT_BURST;
-    journal->room = LYAP_CONTROL_ROOM;
-    journal->line = lyap_alloc(1, journal->room);
-    if (open_plot(journal, daemon->loaded->setup.config, error) || open_telemetry(daemon, error) ||
-        open_history(daemon, error))
-        return -1;
-    journal->console = lyap_log_open(&(struct lyap_log_options){.file = STDERR_FILENO}, error);
-    return journal->console ? 0 : -1;
+    sodium_bin2hex(telemetry->run, sizeof telemetry->run, run, sizeof run);
+    telemetry->began = lyap_utc_now();
+    telemetry->tokens = EVENT_BURST;
+    if (!open_plot(telemetry, latest->loaded->setup.config, error) && !open_log(telemetry, error) &&
+        !open_history(telemetry, error))
+        telemetry->console =
+            lyap_log_open(&(struct lyap_log_options){.file = STDERR_FILENO}, error);
+    if (telemetry->console)
+        return telemetry;
+    telemetry_close(telemetry);
+    return NULL;
 }
 
-void journal_close(struct journal *journal)
+void telemetry_close(struct telemetry *telemetry)
 {
-    lyap_log_close(journal->history);
-    lyap_log_close(journal->telemetry);
-    lyap_log_close(journal->console);
-    if (journal->plot)
-        journal->plot->close(journal->plot);
-    free(journal->path);
-    free(journal->line);
+    if (!telemetry)
+        return;
+    lyap_log_close(telemetry->history);
+    lyap_log_close(telemetry->log);
+    lyap_log_close(telemetry->console);
+    if (telemetry->plot)
+        telemetry->plot->close(telemetry->plot);
+    free(telemetry->path);
+    free(telemetry);
 }
 
-static struct lyap_writer begin_line(struct journal *journal, const char *type, int64_t t_ns)
+static struct lyap_writer begin_line(struct telemetry *telemetry, const char *type, int64_t t_ns)
 {
-    struct lyap_writer writer = lyap_write_begin(journal->line, journal->room);
+    struct lyap_writer writer = lyap_write_begin(telemetry->line, sizeof telemetry->line);
     lyap_write_type(&writer, type, t_ns);
     return writer;
 }
 
-/* Either log may be NULL. */
-static void end_line(struct journal *journal, struct lyap_writer *writer, struct lyap_log *first,
-                     struct lyap_log *second)
+static void end_line(struct telemetry *telemetry, struct lyap_writer *writer,
+                     struct lyap_log *first, struct lyap_log *second)
 {
     size_t size = lyap_write_end(writer);
-    journal->oversized += !size;
-    if (first)
-        lyap_log_add(first, journal->line, size);
-    if (second)
-        lyap_log_add(second, journal->line, size);
+    telemetry->oversized += !size;
+    lyap_log_add(first, telemetry->line, size);
+    lyap_log_add(second, telemetry->line, size);
 }
 
-void journal_identity(const struct daemon *daemon, struct lyap_writer *writer)
+static void write_identity(const struct telemetry *telemetry, struct lyap_writer *writer)
 {
     lyap_write_whole(writer, "schema", LYAP_TELEMETRY_SCHEMA);
     lyap_write_text(writer, "version", PACKAGE_VERSION);
-    lyap_write_text(writer, "run", daemon->journal.run);
-    lyap_write_text(writer, "utc", daemon->journal.began.text);
-    lyap_write_real(writer, "monotonic", (double)daemon->shared.started_ns / LYAP_NS_PER_SECOND);
-    lyap_write_text(writer, "name", daemon->name);
-    lyap_write_text(writer, "listen", daemon->fast.receiver.link.name);
-    if (daemon->fast.policy.link.channel)
-        lyap_write_text(writer, "policy_listen", daemon->fast.policy.link.name);
+    lyap_write_text(writer, "run", telemetry->run);
+    lyap_write_text(writer, "utc", telemetry->began.text);
+    lyap_write_real(writer, "monotonic",
+                    (double)telemetry->shared->started_ns / LYAP_NS_PER_SECOND);
+    lyap_write_text(writer, "name", telemetry->identity->name);
+    lyap_write_text(writer, "listen", telemetry->identity->listen);
+    if (telemetry->identity->policy_listen)
+        lyap_write_text(writer, "policy_listen", telemetry->identity->policy_listen);
     lyap_write_whole(writer, "pid", (uint64_t)getpid());
-    lyap_write_text(writer, "scheduling", daemon->is_fifo ? "fifo" : "other");
-    lyap_write_flag(writer, "locked", daemon->is_locked);
-    lyap_write_metadata(writer, &daemon->loaded->metadata);
+    lyap_write_text(writer, "scheduling", telemetry->shared->is_fifo ? "fifo" : "other");
+    lyap_write_flag(writer, "locked", telemetry->shared->is_locked);
+    lyap_write_metadata(writer, &telemetry->latest->loaded->metadata);
 }
 
-void journal_start(struct daemon *daemon)
+void telemetry_describe(const struct telemetry *telemetry, struct lyap_writer *writer)
 {
-    struct journal *journal = &daemon->journal;
-    struct lyap_writer writer = begin_line(journal, "start", 0);
-    journal_identity(daemon, &writer);
+    lyap_write_text(writer, "log", telemetry->path);
+    write_identity(telemetry, writer);
+}
+
+void telemetry_start(struct telemetry *telemetry)
+{
+    struct lyap_writer writer = begin_line(telemetry, "start", 0);
+    write_identity(telemetry, &writer);
     size_t size = lyap_write_end(&writer);
-    journal->oversized += !size;
-    if (size)
-        lyap_log_set_header(journal->telemetry, journal->line, size);
-    if (size && journal->history)
-        lyap_log_set_header(journal->history, journal->line, size);
+    telemetry->oversized += !size;
+    if (!size)
+        return;
+    lyap_log_set_header(telemetry->log, telemetry->line, size);
+    lyap_log_set_header(telemetry->history, telemetry->line, size);
 }
 
-static void add_own_counts(const struct daemon *daemon, struct lyap_counters *counters)
+static void add_own_counts(const struct telemetry *telemetry, struct lyap_counters *counters)
 {
-    const struct journal *journal = &daemon->journal;
     counters->count[LYAP_COUNT_LOST_RECORDS] +=
-        lyap_log_lost(journal->telemetry) + daemon->shared.lost_slow_entries + journal->oversized;
-    counters->count[LYAP_COUNT_LOST_EVENTS] = journal->lost_events;
+        lyap_log_lost(telemetry->log) + telemetry->shared->lost_slow_entries + telemetry->oversized;
+    counters->count[LYAP_COUNT_LOST_EVENTS] = telemetry->lost_events;
 }
 
-struct lyap_counters journal_counters(struct daemon *daemon)
+void telemetry_write_counters(struct telemetry *telemetry, struct lyap_writer *writer)
 {
-    lyap_triple_update(&daemon->shared.counters);
-    struct lyap_counters counters =
-        *(struct lyap_counters *)lyap_triple_latest(&daemon->shared.counters);
-    add_own_counts(daemon, &counters);
-    return counters;
+    struct lyap_triple *published = &telemetry->shared->counters;
+    lyap_triple_update(published);
+    struct lyap_counters counters = *(struct lyap_counters *)lyap_triple_latest(published);
+    add_own_counts(telemetry, &counters);
+    lyap_write_counters(writer, &counters);
 }
 
-void journal_stop(struct daemon *daemon)
+static void end_summary(struct telemetry *telemetry)
 {
-    struct journal *journal = &daemon->journal;
-    struct lyap_counters counters = journal_counters(daemon);
-    struct lyap_writer writer = begin_line(journal, "stop", clerk_time(daemon));
+    if (telemetry->history && telemetry->summary.counters.count[LYAP_COUNT_TICKS]) {
+        struct lyap_writer writer =
+            begin_line(telemetry, "summary", telemetry->summary_second * LYAP_NS_PER_SECOND);
+        lyap_write_summary(&writer, telemetry->latest->loaded->setup.plant, &telemetry->summary);
+        end_line(telemetry, &writer, telemetry->history, NULL);
+    }
+    telemetry->summary = (struct lyap_summary){0};
+}
+
+void telemetry_stop(struct telemetry *telemetry, int signal)
+{
+    end_summary(telemetry);
+    struct lyap_writer writer = begin_line(telemetry, "stop", latest_time(telemetry->latest));
     lyap_write_text(&writer, "utc", lyap_utc_now().text);
-    lyap_write_text(&writer, "signal", daemon->signal == SIGINT ? "SIGINT" : "SIGTERM");
-    lyap_write_text(&writer, "latch", lyap_reason_name(daemon->shared.latch));
-    lyap_write_counters(&writer, &counters);
-    end_line(journal, &writer, journal->telemetry, journal->history);
+    lyap_write_text(&writer, "signal", signal == SIGINT ? "SIGINT" : "SIGTERM");
+    lyap_write_text(&writer, "latch", lyap_reason_name(telemetry->shared->latch));
+    telemetry_write_counters(telemetry, &writer);
+    end_line(telemetry, &writer, telemetry->log, telemetry->history);
 }
 
-static bool may_tell(struct journal *journal, int64_t t_ns)
+static bool may_tell(struct telemetry *telemetry, int64_t t_ns)
 {
-    double earned = EVENTS_A_SECOND * (double)(t_ns - journal->allowance_ns) / LYAP_NS_PER_SECOND;
-    journal->allowance = fmin(journal->allowance + fmax(earned, 0), EVENT_BURST);
-    journal->allowance_ns = t_ns;
-    if (journal->allowance < 1) {
-        journal->lost_events++;
+    double earned = EVENTS_A_SECOND * (double)(t_ns - telemetry->tokens_ns) / LYAP_NS_PER_SECOND;
+    telemetry->tokens = fmin(telemetry->tokens + fmax(earned, 0), EVENT_BURST);
+    telemetry->tokens_ns = t_ns;
+    if (telemetry->tokens < 1) {
+        telemetry->lost_events++;
         return false;
     }
-    journal->allowance--;
+    telemetry->tokens--;
     return true;
 }
 
@@ -203,11 +237,10 @@ static void name_caller(struct lyap_writer *writer, const struct ucred *credenti
               (unsigned)credentials->uid);
 }
 
-void journal_event(struct daemon *daemon, struct event event, const char *format, ...)
+void telemetry_event(struct telemetry *telemetry, struct event event, const char *format, ...)
 {
-    struct journal *journal = &daemon->journal;
-    int64_t t_ns = clerk_time(daemon);
-    if (!event.is_vital && !event.caller && !may_tell(journal, t_ns))
+    int64_t t_ns = latest_time(telemetry->latest);
+    if (!event.is_vital && !event.caller && !may_tell(telemetry, t_ns))
         return;
     struct lyap_error message;
     va_list args;
@@ -216,69 +249,97 @@ void journal_event(struct daemon *daemon, struct event event, const char *format
     va_end(args);
     lyap_fail(&message, "%s", message.text); /* makes one line of it */
 
-    struct lyap_writer writer = begin_line(journal, "event", t_ns);
+    struct lyap_writer writer = begin_line(telemetry, "event", t_ns);
     lyap_write_text(&writer, "event", event.name);
-    lyap_write_whole(&writer, "tick", daemon->news.tick.record.tick);
+    lyap_write_whole(&writer, "tick", telemetry->latest->tick.record.tick);
     lyap_write_text(&writer, "utc", lyap_utc_now().text);
     if (event.key)
         lyap_write_text(&writer, event.key, event.value);
     if (event.caller)
-        name_caller(&writer, &event.caller->credentials, &message);
+        name_caller(&writer, control_credentials(event.caller), &message);
     lyap_write_text(&writer, "message", message.text);
     if (event.has_metadata)
-        lyap_write_metadata(&writer, &daemon->loaded->metadata);
-    end_line(journal, &writer, journal->telemetry, journal->history);
-    int size = snprintf(journal->line, journal->room, "lyapd: %s\n", message.text);
-    lyap_log_add(journal->console, journal->line, (size_t)size);
+        lyap_write_metadata(&writer, &telemetry->latest->loaded->metadata);
+    end_line(telemetry, &writer, telemetry->log, telemetry->history);
+    int size = snprintf(telemetry->line, sizeof telemetry->line, "lyapd: %s\n", message.text);
+    lyap_log_add(telemetry->console, telemetry->line, (size_t)size);
 }
 
-void journal_tick(struct daemon *daemon, const struct lyap_tick *tick)
+void telemetry_warn_if(struct telemetry *telemetry, const struct lyap_error *warning)
 {
-    struct journal *journal = &daemon->journal;
-    const double *shadow = lyap_shadow_ask(&daemon->loaded->shadow, tick);
-    struct lyap_writer writer = begin_line(journal, "tick", tick->t_ns);
-    lyap_write_tick(&writer, &daemon->loaded->metadata, tick, shadow);
-    end_line(journal, &writer, journal->telemetry, NULL);
-    if (!journal->plot)
+    if (warning->text[0])
+        telemetry_event(telemetry, WARNING, "%s", warning->text);
+}
+
+void telemetry_warn_of_plot(struct telemetry *telemetry)
+{
+    if (telemetry->plot_error.text[0])
+        telemetry_event(telemetry, WARNING, "telemetry.stream: %s; control goes on without it",
+                        telemetry->plot_error.text);
+}
+
+void telemetry_write_error(struct telemetry *telemetry, const char *what, int cause, int *told)
+{
+    if (cause && !*told)
+        telemetry_event(telemetry, WARNING, "cannot write the %s: %s; control goes on", what,
+                        strerror(cause));
+    else if (!cause && *told)
+        telemetry_event(telemetry, WARNING, "writing the %s again", what);
+    *told = cause;
+}
+
+void telemetry_tick(struct telemetry *telemetry, const struct lyap_tick *tick)
+{
+    struct loaded_controller *loaded = telemetry->latest->loaded;
+    if (tick->t_ns / LYAP_NS_PER_SECOND != telemetry->summary_second)
+        end_summary(telemetry);
+    telemetry->summary_second = tick->t_ns / LYAP_NS_PER_SECOND;
+    if (!tick->sent)
         return;
-    writer = lyap_write_begin(journal->line, journal->room);
-    lyap_write_plot(&writer, &daemon->loaded->metadata, tick, shadow);
-    journal->plot->send(journal->plot, journal->line, lyap_write_end(&writer), NULL);
+    lyap_summary_add(&telemetry->summary, loaded->setup.plant, tick);
+    const double *shadow = lyap_shadow_ask(&loaded->shadow, tick);
+    struct lyap_writer writer = begin_line(telemetry, "tick", tick->t_ns);
+    lyap_write_tick(&writer, &loaded->metadata, tick, shadow);
+    end_line(telemetry, &writer, telemetry->log, NULL);
+    if (!telemetry->plot)
+        return;
+    writer = lyap_write_begin(telemetry->line, sizeof telemetry->line);
+    lyap_write_plot(&writer, &loaded->metadata, tick, shadow);
+    telemetry->plot->send(telemetry->plot, telemetry->line, lyap_write_end(&writer), NULL);
 }
 
-void journal_slow(struct daemon *daemon, struct slow_entry *entry)
+void telemetry_slow(struct telemetry *telemetry, struct slow_entry *entry)
 {
-    struct journal *journal = &daemon->journal;
-    add_own_counts(daemon, &entry->period.counters);
-    struct lyap_writer writer = begin_line(journal, "slow", entry->period.t_ns);
-    lyap_write_slow(&writer, daemon->loaded->setup.plant, &entry->period, entry->values);
-    end_line(journal, &writer, journal->telemetry, NULL);
+    add_own_counts(telemetry, &entry->period.counters);
+    struct lyap_writer writer = begin_line(telemetry, "slow", entry->period.t_ns);
+    lyap_write_slow(&writer, telemetry->latest->loaded->setup.plant, &entry->period, entry->values);
+    end_line(telemetry, &writer, telemetry->log, NULL);
 }
 
-void journal_summary(struct daemon *daemon)
+void telemetry_poll(struct telemetry *telemetry)
 {
-    struct journal *journal = &daemon->journal;
-    struct news *news = &daemon->news;
-    if (journal->history && news->summary.counters.count[LYAP_COUNT_TICKS]) {
-        struct lyap_writer writer =
-            begin_line(journal, "summary", news->summary_second * LYAP_NS_PER_SECOND);
-        lyap_write_summary(&writer, daemon->loaded->setup.plant, &news->summary);
-        end_line(journal, &writer, journal->history, NULL);
-    }
-    news->summary = (struct lyap_summary){0};
+    if (!telemetry->plot && telemetry->plot_address.any.sa_family)
+        telemetry->plot = lyap_udp_connect(&telemetry->plot_address, 0, 1, &telemetry->plot_error);
+    telemetry_write_error(telemetry, "telemetry", lyap_log_write_error(telemetry->log),
+                          &telemetry->log_error);
+    telemetry_write_error(telemetry, "history", lyap_log_write_error(telemetry->history),
+                          &telemetry->history_error);
 }
 
-void journal_flush(struct journal *journal)
+bool telemetry_is_full(const struct telemetry *telemetry)
 {
-    lyap_log_flush(journal->telemetry);
-    lyap_log_flush(journal->console);
-    if (journal->history)
-        lyap_log_flush(journal->history);
+    return lyap_log_is_full(telemetry->log);
 }
 
-void journal_reopen(struct journal *journal)
+void telemetry_flush(struct telemetry *telemetry)
 {
-    lyap_log_reopen(journal->telemetry);
-    if (journal->history)
-        lyap_log_reopen(journal->history);
+    lyap_log_flush(telemetry->log);
+    lyap_log_flush(telemetry->console);
+    lyap_log_flush(telemetry->history);
+}
+
+void telemetry_reopen(struct telemetry *telemetry)
+{
+    lyap_log_reopen(telemetry->log);
+    lyap_log_reopen(telemetry->history);
 }

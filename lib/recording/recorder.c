@@ -5,6 +5,7 @@
 #include "base/worker.h"
 #include "recording/segments.h"
 #include "telemetry/disk.h"
+#include "transport/local.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -73,14 +74,23 @@ static void keep_job(void *owner, const void *path, size_t size)
                                                    : lyap_segments_keep(&recorder->store, path);
 }
 
-struct lyap_recorder *lyap_recorder_open(const struct lyap_config *config, const char *live,
-                                         const char *kept)
+struct lyap_recorder *lyap_recorder_open(const struct lyap_config *config, const char *name,
+                                         const char *folder, struct lyap_error *error)
 {
+    /* The runtime folder is in memory: it outlives a kill, and wears out no flash. */
+    char *runtime = lyap_runtime_folder(), *live = lyap_format("%s/%s.recorder", runtime, name);
+    char *kept = lyap_format("%s/recordings", folder);
+    free(runtime);
+    if (lyap_folder_make(live, error) || lyap_folder_make(kept, error)) {
+        free(live);
+        free(kept);
+        return NULL;
+    }
     struct lyap_recorder *recorder = lyap_alloc(1, sizeof *recorder);
     recorder->is_lossless = config->clock_mode == LYAP_CLOCK_LOCKSTEP;
     recorder->store = (struct lyap_segment_store){
-        .live = lyap_format("%s", live),
-        .kept = lyap_format("%s", kept),
+        .live = live,
+        .kept = kept,
         .is_continuous = config->recorder_mode == LYAP_RECORDER_CONTINUOUS,
         .window_ns = (int64_t)(config->recorder_seconds * LYAP_NS_PER_SECOND),
         .max_bytes = config->recorder_megabytes * LYAP_MEGABYTE,

@@ -17,9 +17,9 @@ enum lyap_recorder_mode lyap_recorder_mode(const struct lyap_config *config);
 
 struct lyap_recorder;
 
-/* The folders exist. What a killed run left in `live` is kept, as if asked for with "crash". */
-struct lyap_recorder *lyap_recorder_open(const struct lyap_config *config, const char *live,
-                                         const char *kept);
+/* For an instance and its state folder. What a killed run left is kept, with the label "crash". */
+struct lyap_recorder *lyap_recorder_open(const struct lyap_config *config, const char *name,
+                                         const char *folder, struct lyap_error *error);
 void lyap_recorder_close(struct lyap_recorder *recorder);
 
 /* Ticks are recorded from the first checkpoint after a setup or a gap. */

@@ -180,6 +180,15 @@ void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata 
     lyap_write_close(writer, '}');
 }
 
+void lyap_write_probe_alarms(struct lyap_writer *writer, const char *key, uint32_t alarms)
+{
+    lyap_write_open(writer, key, '[');
+    for (enum lyap_probe p = 0; p < LYAP_PROBES; p++)
+        if (alarms & 1U << p)
+            lyap_write_text(writer, NULL, lyap_probe_name(p));
+    lyap_write_close(writer, ']');
+}
+
 void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
                      const struct lyap_slow_period *period, const double *y)
 {
@@ -193,11 +202,7 @@ void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
         lyap_write_text(writer, "kind", "screening");
         for (enum lyap_probe p = 0; p < LYAP_PROBES; p++)
             lyap_write_real(writer, lyap_probe_name(p), period->probes.score[p]);
-        lyap_write_open(writer, "alarms", '[');
-        for (enum lyap_probe p = 0; p < LYAP_PROBES; p++)
-            if (period->probes.alarms & 1U << p)
-                lyap_write_text(writer, NULL, lyap_probe_name(p));
-        lyap_write_close(writer, ']');
+        lyap_write_probe_alarms(writer, "alarms", period->probes.alarms);
     }
     lyap_write_close(writer, '}');
     lyap_write_counters(writer, &period->counters);

@@ -32,6 +32,7 @@ void lyap_write_counters(struct lyap_writer *writer, const struct lyap_counters 
 /* `shadow` may be NULL. */
 void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow);
+void lyap_write_probe_alarms(struct lyap_writer *writer, const char *key, uint32_t alarms);
 void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
                      const struct lyap_slow_period *period, const double *y);
 /* A tick for PlotJuggler. */

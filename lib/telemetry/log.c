@@ -217,6 +217,8 @@ static void hand_over(struct lyap_log *log, const char *bytes, size_t size, bool
 
 void lyap_log_flush(struct lyap_log *log)
 {
+    if (!log)
+        return;
     hand_over(log, log->batch, log->gathered, !log->options.is_lossless);
     log->gathered = 0;
 }
@@ -232,6 +234,8 @@ void lyap_log_close(struct lyap_log *log)
 
 void lyap_log_add(struct lyap_log *log, const char *line, size_t size)
 {
+    if (!log)
+        return;
     if (log->gathered + size > sizeof log->batch)
         lyap_log_flush(log);
     if (size > sizeof log->batch) {
@@ -245,13 +249,15 @@ void lyap_log_add(struct lyap_log *log, const char *line, size_t size)
 void lyap_log_set_header(struct lyap_log *log, const char *line, size_t size)
 {
     lyap_log_flush(log);
-    lyap_worker_add(log->worker, header_job, log, line, size);
+    if (log)
+        lyap_worker_add(log->worker, header_job, log, line, size);
 }
 
 void lyap_log_reopen(struct lyap_log *log)
 {
     lyap_log_flush(log);
-    lyap_worker_add(log->worker, reopen_job, log, NULL, 0);
+    if (log)
+        lyap_worker_add(log->worker, reopen_job, log, NULL, 0);
 }
 
 bool lyap_log_is_full(struct lyap_log *log)
@@ -266,5 +272,5 @@ uint64_t lyap_log_lost(const struct lyap_log *log)
 
 int lyap_log_write_error(const struct lyap_log *log)
 {
-    return log->write_error;
+    return log ? log->write_error : 0;
 }

@@ -23,16 +23,18 @@ struct lyap_log *lyap_log_open(const struct lyap_log_options *options, struct ly
 /* Gives up on a reader that stays stuck for some seconds. */
 void lyap_log_close(struct lyap_log *log);
 
+/* From here to lyap_log_write_error(), a NULL log is one that is switched off. */
+
 /* The line that opens this run in the log, and every later file. */
 void lyap_log_set_header(struct lyap_log *log, const char *line, size_t size);
 /* Lines gather until a flush. */
 void lyap_log_add(struct lyap_log *log, const char *line, size_t size);
 void lyap_log_flush(struct lyap_log *log);
 void lyap_log_reopen(struct lyap_log *log);
+/* The errno of the latest write, or 0 if it succeeded. */
+int lyap_log_write_error(const struct lyap_log *log);
 
 bool lyap_log_is_full(struct lyap_log *log);
 uint64_t lyap_log_lost(const struct lyap_log *log);
-/* The errno of the latest write, or 0 if it succeeded. */
-int lyap_log_write_error(const struct lyap_log *log);
 
 #endif

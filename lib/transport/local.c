@@ -119,8 +119,15 @@ pid_t lyap_local_process(int connection)
     return peer.pid;
 }
 
-int lyap_listener_open(struct lyap_listener *listener, const char *path, struct lyap_error *error)
+int lyap_listener_open(struct lyap_listener *listener, const char *name, const char *suffix,
+                       struct lyap_error *error)
 {
+    char *folder = lyap_runtime_folder();
+    char *path =
+        lyap_folder_make(folder, error) ? NULL : lyap_format("%s/%s%s", folder, name, suffix);
+    free(folder);
+    if (!path)
+        return EINVAL;
     char *lock_path = lyap_format("%s.lock", path);
     int lock = open(lock_path, O_RDONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR), fd = -1;
     if (lock >= 0 && !flock(lock, LOCK_EX | LOCK_NB)) {
@@ -130,15 +137,15 @@ int lyap_listener_open(struct lyap_listener *listener, const char *path, struct 
     int cause = errno;
     free(lock_path);
     if (fd >= 0) {
-        *listener = (struct lyap_listener){fd, lock, lyap_format("%s", path)};
+        *listener = (struct lyap_listener){fd, lock, path};
         return 0;
     }
     if (lock >= 0)
         close(lock);
     lyap_fail(error, "%s: %s", path,
               cause == EWOULDBLOCK ? "another lyapd is using this name" : strerror(cause));
-    errno = cause;
-    return -1;
+    free(path);
+    return cause;
 }
 
 void lyap_listener_close(struct lyap_listener *listener)

@@ -26,8 +26,9 @@ struct lyap_listener {
     char *path;
 };
 
-/* Where another process serves the path, errno is EWOULDBLOCK. */
-int lyap_listener_open(struct lyap_listener *listener, const char *path, struct lyap_error *error);
+/* NAME and SUFFIX in the runtime folder. Returns 0 or an errno: EWOULDBLOCK if it is served. */
+int lyap_listener_open(struct lyap_listener *listener, const char *name, const char *suffix,
+                       struct lyap_error *error);
 void lyap_listener_close(struct lyap_listener *listener);
 /* A connection that never blocks, or -1 with errno. */
 int lyap_local_connect(const char *path);

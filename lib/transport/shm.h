@@ -6,6 +6,8 @@
 
 #include <sys/types.h>
 
+#define LYAP_SHM_SUFFIX ".shm"
+
 struct lyap_channel *lyap_shm_listen(const char *name, struct lyap_error *error);
 /* An ordinary thread of the server calls lyap_shm_admit() whenever this socket is readable. */
 int lyap_shm_listener(const struct lyap_channel *server);
@@ -20,7 +22,7 @@ void lyap_shm_reserve(struct lyap_channel *server, uint64_t session);
 /* The server may start, stop and restart at any time. */
 struct lyap_channel *lyap_shm_connect(const char *name, struct lyap_error *error);
 
-/* The name of the channel's socket in the runtime folder, to free(). */
-char *lyap_shm_socket_name(const char *name, struct lyap_error *error);
+/* The name as the channel's socket has it, before the suffix; NULL if it is no name. */
+const char *lyap_shm_name(const char *name, struct lyap_error *error);
 
 #endif

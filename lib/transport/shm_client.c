@@ -151,7 +151,8 @@ static void client_close(struct lyap_channel *channel)
 
 struct lyap_channel *lyap_shm_connect(const char *name, struct lyap_error *error)
 {
-    char *file = lyap_shm_socket_name(name, error), *folder;
+    const char *file = lyap_shm_name(name, error);
+    char *folder;
     if (!file)
         return NULL;
     struct client *client = lyap_alloc(1, sizeof *client);
@@ -159,10 +160,9 @@ struct lyap_channel *lyap_shm_connect(const char *name, struct lyap_error *error
         (struct lyap_channel){client_wait, client_receive, client_send, NULL, client_close, 0};
     client->connection = -1;
     for (int i = 0; i < FOLDERS && (folder = lyap_client_folder(i)); i++) {
-        client->path[i] = lyap_format("%s/%s", folder, file);
+        client->path[i] = lyap_format("%s/%s" LYAP_SHM_SUFFIX, folder, file);
         free(folder);
     }
-    free(file);
     int denial = try_connect(client);
     if (denial) {
         lyap_fail(error, "shared memory '%s': %s; it is for lyapd's user and group", name,

@@ -58,24 +58,10 @@ static void server_close(struct lyap_channel *channel)
     free(server);
 }
 
-char *lyap_shm_socket_name(const char *name, struct lyap_error *error)
+const char *lyap_shm_name(const char *name, struct lyap_error *error)
 {
     name += name[0] == '/'; /* as shm_open's names are written */
-    return lyap_name_check(name, error) ? NULL : lyap_format("%s.shm", name);
-}
-
-static int open_listener(struct server *server, const char *name, struct lyap_error *error)
-{
-    char *file = lyap_shm_socket_name(name, error);
-    if (!file)
-        return -1;
-    char *folder = lyap_runtime_folder(), *path = lyap_format("%s/%s", folder, file);
-    int status =
-        lyap_folder_make(folder, error) || lyap_listener_open(&server->listener, path, error);
-    free(path);
-    free(folder);
-    free(file);
-    return status;
+    return lyap_name_check(name, error) ? NULL : name;
 }
 
 static int make_region(struct server *server, struct lyap_error *error)
@@ -98,7 +84,8 @@ struct lyap_channel *lyap_shm_listen(const char *name, struct lyap_error *error)
                                             server_hold, server_close,   0};
     server->region = MAP_FAILED;
     server->memory = server->connection = -1;
-    if (!make_region(server, error) && !open_listener(server, name, error))
+    if (!make_region(server, error) && (name = lyap_shm_name(name, error)) &&
+        !lyap_listener_open(&server->listener, name, LYAP_SHM_SUFFIX, error))
         return &server->channel;
     server_close(&server->channel);
     return NULL;

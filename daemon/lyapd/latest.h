@@ -1,0 +1,24 @@
+/* What the main thread last heard from the control threads. The ring drain keeps it current. */
+#ifndef LYAPD_LATEST_H
+#define LYAPD_LATEST_H
+
+#include "base/histogram.h"
+#include "lyapd/shared.h"
+
+struct latest {
+    const struct shared *shared;
+    struct loaded_controller *loaded; /* that of the ticks being logged; a reload switches it */
+    struct lyap_tick tick;
+    bool has_tick;
+    double estimate[LYAP_MAX_VALUES];
+    double setpoint[LYAP_MAX_INPUTS]; /* with the requests that are still on their way */
+    bool has_given_setpoint;          /* the one in force is not the controller file's */
+    struct lyap_address_text bridge;
+    struct lyap_histogram late, compute;
+};
+
+void latest_update(struct latest *latest, const struct lyap_tick *tick);
+/* Nanoseconds since the run began. */
+int64_t latest_time(const struct latest *latest);
+
+#endif
