@@ -16,17 +16,12 @@
 #define WARM_UP_NS INT64_C(200000) /* before a frame is expected */
 #define MAX_LOCKSTEP_GAP_NS (10 * LYAP_NS_PER_SECOND)
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static void run_on_timer(struct fast *fast)
 {
     struct shared *shared = fast->shared;
     struct receiver *receiver = &fast->receiver;
     for (int64_t due = lyap_clock_now(); !shared->fast_must_end;) {
-        lyap_clock_sleep_until(earlier(due, lyap_clock_now() + POLL_NS));
+        lyap_clock_sleep_until(lyap_earlier(due, lyap_clock_now() + POLL_NS));
         int64_t start = lyap_clock_now();
         shared->fast_heartbeats++; /* a period may be longer than the watchdog's */
         if (start < due)
@@ -35,7 +30,7 @@ static void run_on_timer(struct fast *fast)
         receiver_gather(receiver);
         if (receiver->input.y)
             receiver->input.age_ns =
-                start - earlier(receiver->arrived_ns, start) + receiver->delay_ns;
+                start - lyap_earlier(receiver->arrived_ns, start) + receiver->delay_ns;
         fast->counters.count[LYAP_COUNT_MISSED] += (uint64_t)missed;
         fast_tick(fast, due, start, (uint64_t)missed);
         arbiter_watch(&receiver->arbiter, &fast->tick, start);
@@ -65,7 +60,8 @@ static void tick_on_frame(struct fast *fast, struct cadence *cadence, int64_t st
         missed = most;
     int64_t waited = start - receiver->arrived_ns;
     receiver->input.age_ns = waited >= period ? waited : 0;
-    fast_tick(fast, earlier(receiver->arrived_ns, start), start, missed > 0 ? (uint64_t)missed : 0);
+    fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start,
+              missed > 0 ? (uint64_t)missed : 0);
     /* A cold step takes three times as long, so where frames are punctual it is warmed up. */
     bool is_punctual = llabs(gap - period) < WARM_UP_NS && fast->tick.compute_ns < WARM_UP_NS &&
                        period > 10 * WARM_UP_NS;
@@ -85,7 +81,8 @@ static void tick_on_silence(struct fast *fast, struct cadence *cadence, int64_t 
         quiet = timeout / period + 1;
     if (quiet <= cadence->quiet)
         quiet = cadence->quiet + 1;
-    fast_tick(fast, earlier(cadence->due_ns, start), start, (uint64_t)(quiet - cadence->quiet - 1));
+    fast_tick(fast, lyap_earlier(cadence->due_ns, start), start,
+              (uint64_t)(quiet - cadence->quiet - 1));
     cadence->quiet = quiet;
     if (is_due)
         cadence->due_ns = cadence->frame_ns + (quiet + 1) * period;
@@ -104,7 +101,8 @@ static void run_on_frames(struct fast *fast)
             cadence.slept_ns = now + REST_NS;
             lyap_clock_sleep_until(cadence.slept_ns);
         }
-        channel->wait(channel, earlier(earlier(cadence.due_ns, cadence.warm_up_ns), now + POLL_NS));
+        channel->wait(
+            channel, lyap_earlier(lyap_earlier(cadence.due_ns, cadence.warm_up_ns), now + POLL_NS));
         int64_t start = lyap_clock_now();
         if (start - now > SLEPT_NS)
             cadence.slept_ns = start;
@@ -133,7 +131,7 @@ static void run_in_lockstep(struct fast *fast)
         int64_t start = lyap_clock_now();
         enum receiver_result result = receiver_take(receiver);
         if (result == RECEIVER_FRESH)
-            fast_tick(fast, earlier(receiver->arrived_ns, start), start,
+            fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start,
                       receiver->skipped < most_missed ? receiver->skipped : most_missed);
         else if (result == RECEIVER_REPEATED)
             lyap_link_send(&receiver->link, &fast->reply);

@@ -183,7 +183,6 @@ void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t mis
 
     tick->compute_ns = lyap_clock_now() - start_ns;
     tick->late_ns = start_ns - due_ns;
-    tick->age_ns = input->age_ns;
     fast->periods += input->missed;
     tick->t_ns = shared->mode == LYAP_CLOCK_LOCKSTEP ? (int64_t)fast->periods * shared->period_ns
                                                      : start_ns - shared->started_ns;

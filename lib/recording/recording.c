@@ -21,25 +21,9 @@ static void checksum(uint32_t kind, const void *bytes, size_t size, unsigned cha
     crypto_shorthash(sum, bytes, size, key);
 }
 
-static char *extend(struct lyap_chunks *chunks, size_t size)
-{
-    if (chunks->size + size >= chunks->room) {
-        chunks->room += chunks->room / 2 + size + 1;
-        chunks->bytes = lyap_resize(chunks->bytes, chunks->room, 1);
-    }
-    chunks->size += size;
-    return chunks->bytes + chunks->size - size;
-}
-
-static void put(struct lyap_chunks *chunks, const void *bytes, size_t size)
-{
-    if (size)
-        memcpy(extend(chunks, size), bytes, size);
-}
-
 static size_t begin_chunk(struct lyap_chunks *chunks)
 {
-    extend(chunks, sizeof(struct chunk_header));
+    lyap_chunks_extend(chunks, sizeof(struct chunk_header));
     return chunks->size;
 }
 
@@ -54,7 +38,7 @@ void lyap_chunks_add(struct lyap_chunks *chunks, enum lyap_chunk_kind kind, cons
                      size_t size)
 {
     size_t start = begin_chunk(chunks);
-    put(chunks, bytes, size);
+    lyap_chunks_put(chunks, bytes, size);
     end_chunk(chunks, kind, start);
 }
 
@@ -66,14 +50,14 @@ void lyap_chunks_add_setup(struct lyap_chunks *chunks, const struct lyap_origin 
     lyap_chunks_add(chunks, LYAP_CHUNK_HEAD, &head, sizeof head);
     for (const struct lyap_bundled_file *file = bundle->first; file; file = file->next) {
         size_t start = begin_chunk(chunks);
-        put(chunks, file->path, strlen(file->path) + 1);
-        put(chunks, file->bytes, file->size);
+        lyap_chunks_put(chunks, file->path, strlen(file->path) + 1);
+        lyap_chunks_put(chunks, file->bytes, file->size);
         end_chunk(chunks, LYAP_CHUNK_FILE, start);
     }
     size_t start = begin_chunk(chunks);
-    put(chunks, origin->path, strlen(origin->path) + 1);
+    lyap_chunks_put(chunks, origin->path, strlen(origin->path) + 1);
     for (size_t i = 0; i < origin->count; i++)
-        put(chunks, origin->overrides[i], strlen(origin->overrides[i]) + 1);
+        lyap_chunks_put(chunks, origin->overrides[i], strlen(origin->overrides[i]) + 1);
     end_chunk(chunks, LYAP_CHUNK_ORIGIN, start);
 }
 
@@ -152,9 +136,9 @@ static void add_fields(struct lyap_chunks *chunks, enum lyap_chunk_kind kind, un
 {
     size_t start = begin_chunk(chunks);
     if (parts & SCHEMA)
-        lyap_schema_write(fields, extend(chunks, lyap_schema_size(fields)));
+        lyap_schema_write(fields, chunks);
     if (parts & ROW)
-        lyap_row_write(fields, extend(chunks, lyap_row_size(fields)));
+        lyap_row_write(fields, chunks);
     end_chunk(chunks, kind, start);
 }
 
@@ -192,10 +176,9 @@ void lyap_chunks_add_tick(struct lyap_chunks *chunks, const struct lyap_plant *p
 
 bool lyap_chunk_state(const struct lyap_chunks *payload, struct lyap_fields *fields)
 {
-    size_t size = lyap_schema_measure((struct lyap_stretch){payload->bytes, payload->size});
-    return lyap_row_read((struct lyap_stretch){payload->bytes, size},
-                         (struct lyap_stretch){payload->bytes + size, payload->size - size},
-                         fields);
+    size_t size = lyap_schema_measure((struct lyap_span){payload->bytes, payload->size});
+    return lyap_row_read((struct lyap_span){payload->bytes, size},
+                         (struct lyap_span){payload->bytes + size, payload->size - size}, fields);
 }
 
 bool lyap_outlook_take(struct lyap_outlook *outlook, const struct lyap_plant *plant,
@@ -227,7 +210,7 @@ enum lyap_chunk_result lyap_chunk_read(FILE *file, uint32_t *kind, struct lyap_c
     payload->size = 0;
     do {
         size_t left = header.size - payload->size, step = left < READ_STEP ? left : READ_STEP;
-        if (fread(extend(payload, step), 1, step, file) < step)
+        if (fread(lyap_chunks_extend(payload, step), 1, step, file) < step)
             return LYAP_CHUNK_CUT_SHORT;
     } while (payload->size < header.size);
     payload->bytes[payload->size] = '\0';

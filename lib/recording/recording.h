@@ -30,12 +30,6 @@ struct lyap_recording_head {
     char release[24], vector[16];
 };
 
-/* All zeros is empty. Release `bytes` with free(). */
-struct lyap_chunks {
-    char *bytes;
-    size_t size, room;
-};
-
 void lyap_chunks_add(struct lyap_chunks *chunks, enum lyap_chunk_kind kind, const void *bytes,
                      size_t size);
 /* The head, the bundle's files and the origin: all that a replay needs to load the controller. */

@@ -147,8 +147,8 @@ static bool read_fields(struct replay *replay, enum lyap_chunk_kind kind)
         return lyap_chunk_state(payload, &replay->stored);
     const struct lyap_chunks *schema =
         kind == LYAP_CHUNK_TICK ? &replay->tick_schema : &replay->outlook_schema;
-    return lyap_row_read((struct lyap_stretch){schema->bytes, schema->size},
-                         (struct lyap_stretch){payload->bytes, payload->size}, &replay->stored);
+    return lyap_row_read((struct lyap_span){schema->bytes, schema->size},
+                         (struct lyap_span){payload->bytes, payload->size}, &replay->stored);
 }
 
 static int take_state(struct replay *replay, struct lyap_error *error)
@@ -237,7 +237,7 @@ static void count_tick(struct replay *replay, const struct lyap_record *then,
             result->largest = fabs(now->u[i] - then->u[i]);
             result->largest_tick = then->tick;
             snprintf(result->largest_input, sizeof result->largest_input, "%s",
-                     plant->variable[lyap_plant_order(plant) + i].name);
+                     LYAP_INPUTS(plant, plant->variable)[i].name);
         }
     if (!result->ticks++)
         result->first_tick = then->tick;
@@ -291,7 +291,6 @@ static int take_tick(struct replay *replay, struct lyap_error *error)
     if (lyap_state_outlook(controller, replay->state, &outlook))
         memcpy(tick->setpoint, outlook.setpoint, sizeof tick->setpoint);
     tick->estimate = lyap_state_estimate(controller, replay->state);
-    tick->age_ns = tick->input.age_ns;
     log_line(replay, "tick", ask_other(replay));
     return 0;
 }

@@ -1,5 +1,7 @@
 #include "recording/row.h"
 
+#include "base/memory.h"
+
 #include <string.h>
 
 /* What follows a name in a schema. */
@@ -19,76 +21,70 @@ static uint8_t stored_width(int type)
                                                                                              : 0;
 }
 
-static size_t stored_count(const struct lyap_field *field)
+char *lyap_chunks_extend(struct lyap_chunks *chunks, size_t size)
 {
-    return !field->present || *field->present ? field->count : 0;
-}
-
-size_t lyap_schema_size(const struct lyap_fields *fields)
-{
-    size_t size = 1;
-    for (size_t k = 0; k < fields->count; k++)
-        size += strlen(fields->field[k].name) + 1 + COLUMN_SIZE;
-    return size;
-}
-
-size_t lyap_row_size(const struct lyap_fields *fields)
-{
-    size_t size = 0;
-    for (const struct lyap_field *field = fields->field; field < fields->field + fields->count;
-         field++)
-        size += (field->present != NULL) + stored_count(field) * stored_width(field->type);
-    return size;
-}
-
-void lyap_schema_write(const struct lyap_fields *fields, char *bytes)
-{
-    for (size_t k = 0; k < fields->count; k++, bytes += COLUMN_SIZE) {
-        const struct lyap_field *field = &fields->field[k];
-        bytes = mempcpy(bytes, field->name, strlen(field->name) + 1);
-        bytes[TYPE] = (char)field->type;
-        bytes[IS_OPTIONAL] = (char)(field->present != NULL);
-        memcpy(bytes + COUNT, &(uint32_t){(uint32_t)field->count}, sizeof(uint32_t));
+    if (chunks->size + size >= chunks->room) {
+        chunks->room += chunks->room / 2 + size + 1;
+        chunks->bytes = lyap_resize(chunks->bytes, chunks->room, 1);
     }
-    *bytes = '\0';
+    chunks->size += size;
+    return chunks->bytes + chunks->size - size;
 }
 
-void lyap_row_write(const struct lyap_fields *fields, char *bytes)
+void lyap_chunks_put(struct lyap_chunks *chunks, const void *bytes, size_t size)
+{
+    if (size)
+        memcpy(lyap_chunks_extend(chunks, size), bytes, size);
+}
+
+void lyap_schema_write(const struct lyap_fields *fields, struct lyap_chunks *chunks)
 {
     for (size_t k = 0; k < fields->count; k++) {
         const struct lyap_field *field = &fields->field[k];
-        size_t count = stored_count(field);
+        char column[COLUMN_SIZE] = {(char)field->type, (char)(field->present != NULL)};
+        memcpy(column + COUNT, &(uint32_t){(uint32_t)field->count}, sizeof(uint32_t));
+        lyap_chunks_put(chunks, field->name, strlen(field->name) + 1);
+        lyap_chunks_put(chunks, column, sizeof column);
+    }
+    lyap_chunks_put(chunks, "", 1);
+}
+
+void lyap_row_write(const struct lyap_fields *fields, struct lyap_chunks *chunks)
+{
+    for (size_t k = 0; k < fields->count; k++) {
+        const struct lyap_field *field = &fields->field[k];
+        size_t count = !field->present || *field->present ? field->count : 0;
         uint8_t width = stored_width(field->type);
         if (field->present)
-            *bytes++ = (char)*field->present;
+            *lyap_chunks_extend(chunks, 1) = (char)*field->present;
+        char *bytes = lyap_chunks_extend(chunks, count * width);
         const struct lyap_field stored = {.at = bytes, .width = width, .stride = width};
         if (count > 1 && field->width == width && field->stride == width)
             memcpy(bytes, field->at, count * width);
         else
             for (size_t i = 0; i < count; i++)
                 lyap_field_set(&stored, i, lyap_field_get(field, i));
-        bytes += count * width;
     }
 }
 
-/* The first `size` bytes, which leave the stretch; NULL if it has fewer. */
-static const char *consume(struct lyap_stretch *stretch, uint64_t size)
+/* The first `size` bytes, which leave the span; NULL if it has fewer. */
+static const char *consume(struct lyap_span *span, uint64_t size)
 {
-    if (size > stretch->size)
+    if (size > span->size)
         return NULL;
-    const char *bytes = stretch->bytes;
-    *stretch = (struct lyap_stretch){bytes + size, stretch->size - (size_t)size};
+    const char *bytes = span->at;
+    *span = (struct lyap_span){bytes + size, span->size - (size_t)size};
     return bytes;
 }
 
-static bool has_column(struct lyap_stretch schema)
+static bool has_column(struct lyap_span schema)
 {
-    return schema.size && schema.bytes[0];
+    return schema.size && schema.at[0];
 }
 
-static bool read_column(struct lyap_stretch *schema, struct lyap_field *field, bool *is_optional)
+static bool read_column(struct lyap_span *schema, struct lyap_field *field, bool *is_optional)
 {
-    const char *name = consume(schema, strnlen(schema->bytes, schema->size) + 1);
+    const char *name = consume(schema, strnlen(schema->at, schema->size) + 1);
     const char *column = name ? consume(schema, COLUMN_SIZE) : NULL;
     if (!column)
         return false;
@@ -104,16 +100,16 @@ static bool read_column(struct lyap_stretch *schema, struct lyap_field *field, b
     return width;
 }
 
-size_t lyap_schema_measure(struct lyap_stretch stretch)
+size_t lyap_schema_measure(struct lyap_span span)
 {
-    struct lyap_stretch rest = stretch;
+    struct lyap_span rest = span;
     while (has_column(rest))
         if (!read_column(&rest, &(struct lyap_field){0}, &(bool){false}))
             return 0;
-    return rest.size ? stretch.size - rest.size + 1 : 0;
+    return rest.size ? span.size - rest.size + 1 : 0;
 }
 
-bool lyap_row_read(struct lyap_stretch schema, struct lyap_stretch row, struct lyap_fields *fields)
+bool lyap_row_read(struct lyap_span schema, struct lyap_span row, struct lyap_fields *fields)
 {
     fields->count = 0;
     while (has_column(schema)) {

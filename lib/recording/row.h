@@ -7,22 +7,24 @@
 #define LYAP_RECORDING_ROW_H
 
 #include "base/field.h"
+#include "telemetry/scan.h"
 
-/* In bytes. */
-size_t lyap_schema_size(const struct lyap_fields *fields);
-size_t lyap_row_size(const struct lyap_fields *fields);
-void lyap_schema_write(const struct lyap_fields *fields, char *bytes);
-void lyap_row_write(const struct lyap_fields *fields, char *bytes);
-
-struct lyap_stretch {
-    const char *bytes;
-    size_t size;
+/* Bytes that grow. All zeros is empty. Release `bytes` with free(). */
+struct lyap_chunks {
+    char *bytes;
+    size_t size, room;
 };
 
-/* The size of the schema that the stretch begins with, or 0. */
-size_t lyap_schema_measure(struct lyap_stretch stretch);
-/* The fields that are present, pointing into both stretches. False if the row is not the schema's.
- */
-bool lyap_row_read(struct lyap_stretch schema, struct lyap_stretch row, struct lyap_fields *fields);
+/* The first returns where the new bytes go, and always leaves room for a NUL after them. */
+char *lyap_chunks_extend(struct lyap_chunks *chunks, size_t size);
+void lyap_chunks_put(struct lyap_chunks *chunks, const void *bytes, size_t size);
+
+void lyap_schema_write(const struct lyap_fields *fields, struct lyap_chunks *chunks);
+void lyap_row_write(const struct lyap_fields *fields, struct lyap_chunks *chunks);
+
+/* The size of the schema that the span begins with, or 0. */
+size_t lyap_schema_measure(struct lyap_span span);
+/* The fields that are present, pointing into both spans. False if the row is not the schema's. */
+bool lyap_row_read(struct lyap_span schema, struct lyap_span row, struct lyap_fields *fields);
 
 #endif

@@ -209,13 +209,6 @@ static void remove_segments(const char *folder)
     lyap_folder_free(&segments);
 }
 
-void lyap_segments_clear(struct lyap_segment_store *store)
-{
-    end_file(store);
-    remove_segments(store->live);
-    store->count = 0;
-}
-
 /* Into a folder within the live one, named after their recording. That copies nothing. */
 static char *set_aside(const struct lyap_segment_store *store, const char *recording)
 {
@@ -263,13 +256,14 @@ int lyap_segments_recover(struct lyap_segment_store *store, char **path)
         *path = cause ? set_aside(store, recording) : lyap_format("%s", recording);
     }
     free(recording);
-    lyap_segments_clear(store);
+    remove_segments(store->live);
     return outcome;
 }
 
 void lyap_segments_close(struct lyap_segment_store *store)
 {
-    lyap_segments_clear(store);
+    end_file(store);
+    remove_segments(store->live);
     rmdir(store->live);
     free(store->segment);
     free(store->live);

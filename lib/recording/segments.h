@@ -45,8 +45,6 @@ int lyap_segments_keep(const struct lyap_segment_store *store, const char *path)
  * free(). One that cannot be kept waits for the next call in a folder, which `path` then names.
  */
 int lyap_segments_recover(struct lyap_segment_store *store, char **path);
-/* Removes the live segments, those of an earlier run too. */
-void lyap_segments_clear(struct lyap_segment_store *store);
 void lyap_segments_close(struct lyap_segment_store *store);
 
 #endif

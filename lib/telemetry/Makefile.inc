@@ -1,7 +1,7 @@
 libruntime_la_SOURCES += \
 	lib/telemetry/csv.c lib/telemetry/csv.h \
 	lib/telemetry/disk.c lib/telemetry/disk.h \
-	lib/telemetry/json_syntax.c lib/telemetry/json_syntax.h \
+	lib/telemetry/json_syntax.c \
 	lib/telemetry/lines.c lib/telemetry/lines.h \
 	lib/telemetry/log.c lib/telemetry/log.h \
 	lib/telemetry/prometheus.c \

@@ -1,17 +1,14 @@
-/* Each pass_ function returns the end of what starts here, or NULL. The final NUL stops them all.
+/*
+ * A recursive-descent check of JSON syntax, with no allocation. Each pass_ function returns the end
+ * of what starts here, or NULL. The final NUL stops them all.
  */
-#include "telemetry/json_syntax.h"
+#include "telemetry/scan.h"
 
 #include "base/printable.h"
 
 #include <ctype.h>
 
 #define MAX_DEPTH 32
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 static const char *pass_blanks(const char *at)
 {
@@ -22,9 +19,9 @@ static const char *pass_blanks(const char *at)
 
 static const char *pass_digits(const char *at)
 {
-    if (!is_digit(*at))
+    if (!isdigit((unsigned char)*at))
         return NULL;
-    while (is_digit(*at))
+    while (isdigit((unsigned char)*at))
         at++;
     return at;
 }

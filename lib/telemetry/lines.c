@@ -93,7 +93,7 @@ static void write_variables(struct lyap_writer *writer, const struct lyap_log_me
 {
     const struct lyap_plant *plant = metadata->controller->plant;
     const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable);
-    const struct lyap_variable *input = context + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     lyap_write_open(writer, "inputs", '[');
     for (size_t i = 0; i < plant->inputs; i++) {
         open_variable(writer, &input[i]);
@@ -176,7 +176,7 @@ void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata 
     lyap_write_open(writer, "timing", '{');
     lyap_write_real(writer, "late", tick->is_replayed ? NAN : (double)tick->late_ns);
     lyap_write_real(writer, "compute", tick->is_replayed ? NAN : (double)tick->compute_ns);
-    lyap_write_real(writer, "age", tick->input.y ? (double)tick->age_ns : NAN);
+    lyap_write_real(writer, "age", tick->input.y ? (double)tick->input.age_ns : NAN);
     lyap_write_close(writer, '}');
 }
 
@@ -231,7 +231,7 @@ void lyap_write_plot(struct lyap_writer *writer, const struct lyap_log_metadata 
 {
     const struct lyap_plant *plant = metadata->controller->plant;
     const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable);
-    const struct lyap_variable *input = context + plant->contexts;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     const struct lyap_record *record = &tick->record;
     plot(writer, "timestamp", seconds(tick->t_ns));
     plot_group(writer, "u", input, record->u, plant->inputs);
@@ -273,7 +273,7 @@ void lyap_summary_add(struct lyap_summary *summary, const struct lyap_plant *pla
         summary->u_squares[i] += tick->record.u[i] * tick->record.u[i];
     summary->V_max = is_first ? tick->record.V : fmax(summary->V_max, tick->record.V);
     for (size_t i = 0; i < plant->contexts; i++)
-        summary->context[i] = tick->estimate ? tick->estimate[plant->states + i] : NAN;
+        summary->context[i] = tick->estimate ? LYAP_CONTEXT(plant, tick->estimate)[i] : NAN;
     if (tick->late_ns > summary->late_ns)
         summary->late_ns = tick->late_ns;
     if (tick->compute_ns > summary->compute_ns)

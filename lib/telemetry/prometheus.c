@@ -19,11 +19,6 @@ struct sampler {
     const json_t *status, *last;
 };
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static void print_label(FILE *out, char separator, struct label label)
 {
     fprintf(out, "%c%s=\"", separator, label.name);
@@ -43,7 +38,7 @@ static void sample(const struct sampler *sampler, const struct label *labels, do
     if (isnan(value))
         return;
     fprintf(sampler->out, "lyapd_%s", sampler->metric);
-    print_label(sampler->out, '{', (struct label){"name", text_at(sampler->status, "name")});
+    print_label(sampler->out, '{', (struct label){"name", lyap_json_text(sampler->status, "name")});
     for (; labels && labels->name; labels++)
         print_label(sampler->out, ',', *labels);
     fprintf(sampler->out, "} %s\n", lyap_text_digits(value).text);
@@ -74,17 +69,19 @@ static void info(const struct sampler *sampler, const char *key)
 {
     const json_t *status = sampler->status;
     const json_t *model = json_object_get(json_object_get(status, "files"), key);
-    const struct label labels[] = {
-        {"version", text_at(status, "version")},    {"clock", text_at(status, "clock")},
-        {"policy", text_at(status, "policy")},      {"scheduling", text_at(status, "scheduling")},
-        {"model_sha256", text_at(model, "sha256")}, {0}};
+    const struct label labels[] = {{"version", lyap_json_text(status, "version")},
+                                   {"clock", lyap_json_text(status, "clock")},
+                                   {"policy", lyap_json_text(status, "policy")},
+                                   {"scheduling", lyap_json_text(status, "scheduling")},
+                                   {"model_sha256", lyap_json_text(model, "sha256")},
+                                   {0}};
     sample(sampler, labels, 1);
 }
 
 static void state(const struct sampler *sampler, const char *key)
 {
     static const char *const states[] = {"waiting", "running", "safe", "stopped"};
-    const char *present = text_at(sampler->status, key);
+    const char *present = lyap_json_text(sampler->status, key);
     for (size_t i = 0; present && i < LYAP_COUNT(states); i++)
         sample(sampler, (struct label[]){{"state", states[i]}, {0}}, !strcmp(present, states[i]));
 }
@@ -131,8 +128,9 @@ static void variables(const struct sampler *sampler, const char *key)
         const json_t *value = !strcmp(key, "states")
                                   ? json_object_get(variable, "bound")
                                   : json_array_get(json_object_get(sampler->last, key), i);
-        const struct label labels[] = {
-            {"variable", text_at(variable, "name")}, {"unit", text_at(variable, "unit")}, {0}};
+        const struct label labels[] = {{"variable", lyap_json_text(variable, "name")},
+                                       {"unit", lyap_json_text(variable, "unit")},
+                                       {0}};
         sample(sampler, labels, value_of(value));
     }
 }

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "telemetry/json_syntax.h"
 
 #include <ctype.h>
 #include <errno.h>

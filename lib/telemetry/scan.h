@@ -12,6 +12,9 @@ struct lyap_span {
     size_t size;
 };
 
+/* Whether it is one object of strict JSON and nothing else. The byte after it must be a NUL. */
+bool lyap_is_json_object(struct lyap_span text);
+
 /* NULL gives an empty one. */
 struct lyap_span lyap_span_of(const char *text);
 

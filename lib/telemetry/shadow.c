@@ -24,12 +24,9 @@ int lyap_shadow_open(struct lyap_shadow *shadow, const struct lyap_controller *i
 void lyap_shadow_close(struct lyap_shadow *shadow)
 {
     free(shadow->point);
-    if (shadow->query)
-        lyap_query_free(shadow->query);
-    if (shadow->controller)
-        lyap_controller_free(shadow->controller);
-    if (shadow->model)
-        lyap_model_free(shadow->model);
+    lyap_query_free(shadow->query);
+    lyap_controller_free(shadow->controller);
+    lyap_model_free(shadow->model);
     *shadow = (struct lyap_shadow){0};
 }
 
@@ -46,9 +43,9 @@ const double *lyap_shadow_ask(struct lyap_shadow *shadow, const struct lyap_tick
     bool is_current = tick->has_snapshot && tick->outlook.tick == tick->record.snapshot;
     const double *context =
         is_current ? tick->outlook.context : LYAP_CONTEXT(plant, tick->estimate);
-    double *at = mempcpy(shadow->point, tick->estimate, plant->states * sizeof *at);
-    at = mempcpy(at, context, plant->contexts * sizeof *at);
-    memcpy(at, tick->record.u, plant->inputs * sizeof *at);
+    memcpy(shadow->point, tick->estimate, plant->states * sizeof(double));
+    memcpy(LYAP_CONTEXT(plant, shadow->point), context, plant->contexts * sizeof(double));
+    memcpy(LYAP_INPUTS(plant, shadow->point), tick->record.u, plant->inputs * sizeof(double));
     lyap_query_policy(shadow->query, LYAP_POLICY_MODEL, shadow->point, tick->setpoint,
                       shadow->command, NULL);
     if (!tick->record.enable)

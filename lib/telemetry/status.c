@@ -23,7 +23,7 @@ LYAP_PRINTF(2, 3) static void say(FILE *out, const char *format, ...)
 
 static const char *text_at(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *text = lyap_json_text(object, key);
     return text ? text : "";
 }
 

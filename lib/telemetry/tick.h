@@ -64,7 +64,7 @@ struct lyap_tick {
     const double *estimate; /* or NULL */
     double setpoint[LYAP_MAX_INPUTS];
     int64_t t_ns; /* since the run began */
-    int64_t late_ns, compute_ns, age_ns;
+    int64_t late_ns, compute_ns;
 };
 
 struct lyap_slow_period {

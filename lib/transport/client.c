@@ -24,7 +24,7 @@ static struct lyap_client *open_client(const struct lyap_endpoint *endpoint, boo
     struct lyap_client *client = lyap_alloc(1, sizeof *client);
     client->newest = &client->buffer[0];
     client->spare = &client->buffer[1];
-    if (!(is_steady ? lyap_link_connect_steady : lyap_link_connect)(&client->link, endpoint, error))
+    if (!lyap_link_connect(&client->link, endpoint, is_steady, error))
         return client;
     lyap_client_close(client);
     return NULL;
@@ -51,11 +51,6 @@ void lyap_client_close(struct lyap_client *client)
 static int64_t deadline_after(double seconds)
 {
     return lyap_clock_now() + (int64_t)(fmin(fmax(seconds, 0), LONGEST_WAIT) * LYAP_NS_PER_SECOND);
-}
-
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
 }
 
 /* MESSAGE, which is then the newest buffer; else OFFER, or NOTHING. */
@@ -109,7 +104,7 @@ bool lyap_exchange(struct lyap_client *client, const struct lyap_frame *frame,
     int64_t deadline = deadline_after(timeout);
     do {
         int64_t patience = lyap_send_frame(client, frame) ? RESEND_NS : RETRY_NS;
-        int64_t until = earlier(deadline, lyap_clock_now() + patience);
+        int64_t until = lyap_earlier(deadline, lyap_clock_now() + patience);
         while (await(client, LYAP_REPLY, until) == LYAP_ARRIVED_MESSAGE) {
             *reply = client->newest->message.reply;
             if (reply->seq == frame->seq)
@@ -125,7 +120,7 @@ bool lyap_receive_estimate(struct lyap_client *client, struct lyap_estimate *est
     int64_t deadline = deadline_after(timeout);
     enum lyap_arrival_kind found;
     do {
-        found = await(client, LYAP_ESTIMATE, earlier(deadline, client->subscribe_ns));
+        found = await(client, LYAP_ESTIMATE, lyap_earlier(deadline, client->subscribe_ns));
         if (found == LYAP_ARRIVED_MESSAGE) {
             client->subscribe_ns = lyap_clock_now() + RESEND_NS;
             *estimate = client->newest->message.estimate;

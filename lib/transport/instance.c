@@ -1,6 +1,7 @@
 #include "transport/instance.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/json_writer.h"
 #include "base/memory.h"
 #include "transport/address.h"
@@ -160,8 +161,8 @@ static int reach(const char *name, struct lyap_error *error)
 
 static bool send_request(int fd, const struct lyap_request *request)
 {
-    struct lyap_writer writer =
-        lyap_write_begin(lyap_alloc(1, LYAP_CONTROL_ROOM), LYAP_CONTROL_ROOM);
+    struct lyap_writer writer = LYAP_GROWING_WRITER;
+    lyap_write_open(&writer, NULL, '{');
     lyap_write_text(&writer, "command", request->command);
     lyap_write_open(&writer, "operands", '[');
     for (size_t i = 0; i < request->operand_count; i++)
@@ -174,7 +175,8 @@ static bool send_request(int fd, const struct lyap_request *request)
         lyap_write_text(&writer, "plant", request->plant.hex);
         lyap_write_close(&writer, '}');
     }
-    bool is_sent = send(fd, writer.start, lyap_write_end(&writer), MSG_NOSIGNAL) > 0;
+    size_t size = lyap_write_end(&writer);
+    bool is_sent = send(fd, writer.start, size, MSG_NOSIGNAL) > 0;
     free(writer.start);
     return is_sent;
 }
@@ -231,7 +233,7 @@ json_t *lyap_instance_ask(const char *name, const struct lyap_request *request, 
     json_t *answer = fd < 0 ? NULL : converse(fd, name, request, timeout, error);
     if (fd >= 0)
         close(fd);
-    const char *refusal = json_string_value(json_object_get(answer, "error"));
+    const char *refusal = lyap_json_text(answer, "error");
     if (!refusal)
         return answer;
     lyap_fail(error, "%s", refusal);

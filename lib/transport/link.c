@@ -67,8 +67,8 @@ static unsigned steady_port(const union lyap_address *server)
     return FIRST_STEADY_PORT + lyap_address_port(server) % STEADY_PORTS;
 }
 
-static int connect_link(struct lyap_link *link, const struct lyap_endpoint *endpoint,
-                        bool is_steady, struct lyap_error *error)
+int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint, bool is_steady,
+                      struct lyap_error *error)
 {
     if (prepare(link, endpoint, LYAP_MAX_VALUES, false, error))
         return -1;
@@ -81,18 +81,6 @@ static int connect_link(struct lyap_link *link, const struct lyap_endpoint *endp
     if (link->json)
         link->encoding = link->json;
     return link->channel ? 0 : -1;
-}
-
-int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint,
-                      struct lyap_error *error)
-{
-    return connect_link(link, endpoint, false, error);
-}
-
-int lyap_link_connect_steady(struct lyap_link *link, const struct lyap_endpoint *endpoint,
-                             struct lyap_error *error)
-{
-    return connect_link(link, endpoint, true, error);
 }
 
 void lyap_link_close(struct lyap_link *link)

@@ -45,11 +45,9 @@ int lyap_link_addresses(const struct lyap_endpoint *endpoint, const char *allowe
 /* `values` is the most that a message holds. `allowed`, unless NULL, names the only sender. */
 int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoint,
                      const char *allowed, size_t values, struct lyap_error *error);
-int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint,
+/* A steady client sends from a UDP port that follows from the server's. */
+int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint, bool is_steady,
                       struct lyap_error *error);
-/* The same, from a UDP port that follows from the server's. */
-int lyap_link_connect_steady(struct lyap_link *link, const struct lyap_endpoint *endpoint,
-                             struct lyap_error *error);
 /* Also safe on zeros, and after a failure to open. Frees `bare`, which the caller may set. */
 void lyap_link_close(struct lyap_link *link);
 

@@ -108,7 +108,7 @@ static void client_wait(struct lyap_channel *channel, int64_t deadline_ns)
 {
     struct client *client = (struct client *)channel;
     bool admitted = ensure_admitted(client);
-    int64_t until = deadline_ns < client->next_check_ns ? deadline_ns : client->next_check_ns;
+    int64_t until = lyap_earlier(deadline_ns, client->next_check_ns);
     if (admitted)
         lyap_mailboxes_wait(&client->mailboxes, until);
     else

@@ -285,6 +285,7 @@ bool lyap_udp_is_early(const struct lyap_channel *server)
     return ((const struct udp *)server)->is_early;
 }
 
+/* If the port is taken, connecting chooses another. */
 static bool take_port(int socket, sa_family_t family, unsigned port)
 {
     union lyap_address own = {.v6 = {.sin6_family = family}};

@@ -3,7 +3,6 @@ libruntime_la_SOURCES += \
 	lib/wire/authentication.c lib/wire/authentication.h \
 	lib/wire/bare.c lib/wire/bare.h \
 	lib/wire/json.c lib/wire/json.h \
-	lib/wire/lift.c lib/wire/lift.h \
 	lib/wire/message.h \
 	lib/wire/number.c lib/wire/number.h \
 	lib/wire/packed.c lib/wire/packed.h \

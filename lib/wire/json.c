@@ -5,7 +5,7 @@
 #include "base/printable.h"
 #include "config/text.h"
 #include "wire/arena.h"
-#include "wire/lift.h"
+#include "wire/number.h"
 
 #include <math.h>
 #include <string.h>
@@ -167,11 +167,6 @@ static const char *read_frame(const json_t *object, long scanned,
     return NULL;
 }
 
-static bool is_text(const json_t *value, const char *text)
-{
-    return json_is_string(value) && !strcmp(json_string_value(value), text);
-}
-
 static const char *read_reply(const json_t *object, struct lyap_reply *reply)
 {
     *reply = (struct lyap_reply){.valid_for = lyap_real_or_nan(field(object, "valid_for")),
@@ -181,11 +176,11 @@ static const char *read_reply(const json_t *object, struct lyap_reply *reply)
                                  .enable = json_is_true(field(object, "enable")),
                                  .certified = json_is_true(field(object, "certified")),
                                  .audit = json_is_true(field(object, "audit"))};
-    const json_t *verdict = field(object, "verdict"), *reason = field(object, "reason");
-    while (reply->verdict < LYAP_VERDICTS && !is_text(verdict, lyap_verdict_name(reply->verdict)))
+    while (reply->verdict < LYAP_VERDICTS &&
+           !lyap_json_says(object, "verdict", lyap_verdict_name(reply->verdict)))
         reply->verdict++;
     for (enum lyap_reason r = LYAP_REASON_NONE + 1; r < LYAP_REASONS; r++)
-        if (is_text(reason, lyap_reason_name(r)))
+        if (lyap_json_says(object, "reason", lyap_reason_name(r)))
             reply->reason = r;
     long inputs = read_reals(field(object, "u"), reply->u, LYAP_MAX_INPUTS);
     reply->inputs = (size_t)inputs;
@@ -303,7 +298,7 @@ static const char *read_json(struct lyap_encoding *encoding, const void *bytes, 
     if (buffer->message.kind == LYAP_FRAME) {
         memcpy(json->copy, text, size);
         json->copy[size] = '\0';
-        scanned = lyap_lift_list(json->copy, &size, "\"y\"", buffer->values, LYAP_MAX_VALUES);
+        scanned = lyap_scan_list(json->copy, &size, "\"y\"", buffer->values, LYAP_MAX_VALUES);
         text = json->copy;
     }
     json_t *object = lyap_arena_parse(&json->arena, text, size);
@@ -325,7 +320,7 @@ struct lyap_encoding *lyap_json_new(size_t longest)
 {
     size_t arena_size = lyap_arena_size(longest);
     struct json_encoding *json =
-        lyap_alloc(1, sizeof *json + arena_size + 3 * longest + LYAP_LIFT_PADDING);
+        lyap_alloc(1, sizeof *json + arena_size + 3 * longest + LYAP_SCAN_PADDING);
     json->encoding = (struct lyap_encoding){read_json, write_json};
     json->arena = (struct lyap_arena){.bytes = json->memory, .longest = longest};
     json->repaired = json->memory + arena_size;

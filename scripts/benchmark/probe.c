@@ -140,7 +140,7 @@ static void ping(char **argument)
         const struct lyap_endpoint endpoint = {.udp = argument[4 + k],
                                                .shm = shared ? argument[4 + k] : NULL,
                                                .json = !strcmp(argument[0], "json")};
-        require(!lyap_link_connect(k ? &pinger.echo : &pinger.daemon, &endpoint, &error));
+        require(!lyap_link_connect(k ? &pinger.echo : &pinger.daemon, &endpoint, false, &error));
     }
     setvbuf(stdout, printed, _IOFBF, sizeof printed);
     scenario->ticks = (uint64_t)(strtod(argument[3], NULL) / scenario->period);

@@ -266,10 +266,10 @@ static size_t store_tick(const struct rig *rig, const struct lyap_tick *tick,
         ck_assert(lyap_chunk_read(file, &kind, &schema) == LYAP_CHUNK_READ);
     ck_assert(lyap_chunk_read(file, &kind, &row) == LYAP_CHUNK_READ && !fclose(file));
     struct lyap_fields stored;
-    struct lyap_stretch names = {schema.bytes, schema.size};
+    struct lyap_span names = {schema.bytes, schema.size};
     for (size_t size = 0; size < row.size; size++)
-        ck_assert(!lyap_row_read(names, (struct lyap_stretch){row.bytes, size}, &stored));
-    ck_assert(lyap_row_read(names, (struct lyap_stretch){row.bytes, row.size}, &stored) &&
+        ck_assert(!lyap_row_read(names, (struct lyap_span){row.bytes, size}, &stored));
+    ck_assert(lyap_row_read(names, (struct lyap_span){row.bytes, row.size}, &stored) &&
               lyap_tick_take(again, y, rig->setup.plant, &stored));
     free(state);
     free(chunks.bytes);
