@@ -58,13 +58,13 @@ static enum arbiter_verdict judge_newcomer(struct arbiter *arbiter, const struct
         newcomer->frames = 1;
     else if (frame->seq != newcomer->seq && newcomer->frames <= STEADY_FRAMES)
         newcomer->frames++;
-    bool is_news = newcomer->frames == STEADY_FRAMES && frame->seq != newcomer->seq;
+    bool is_established = newcomer->frames == STEADY_FRAMES && frame->seq != newcomer->seq;
     newcomer->seq = frame->seq;
     newcomer->heard_ns = now_ns;
     newcomer->has_setpoint |= frame->setpoint != NULL;
     if (frame->setpoint)
         memcpy(newcomer->setpoint, frame->setpoint, frame->setpoints * sizeof(double));
-    if (arbiter->is_latched && is_news)
+    if (arbiter->is_latched && is_established)
         shared_notify(arbiter->shared, ENTRY_NEWCOMER, &(struct notice){.sender = *sender});
     return arbiter->is_latched || newcomer->frames < STEADY_FRAMES ? ARBITER_WAITING
                                                                    : ARBITER_SUCCESSOR;

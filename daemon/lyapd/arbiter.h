@@ -1,4 +1,4 @@
-/* Which sender is the bridge, and when another may take its place. See ACCESS in lyapd(8). */
+/* Sender arbitration: which one is the bridge, and when another may take over. See lyapd(8). */
 #ifndef LYAPD_ARBITER_H
 #define LYAPD_ARBITER_H
 

@@ -12,7 +12,7 @@
 /* A peer that never lets the thread sleep must not cost the machine a core for good. */
 #define BUSY_NS (10 * MILLISECOND)
 #define SLEPT_NS 20000
-#define REST_NS MILLISECOND
+#define YIELD_NS MILLISECOND
 #define WARM_UP_NS INT64_C(200000) /* before a frame is expected */
 #define MAX_LOCKSTEP_GAP_NS (10 * LYAP_NS_PER_SECOND)
 
@@ -98,7 +98,7 @@ static void run_on_frames(struct fast *fast)
         .frame_ns = now, .due_ns = now, .warm_up_ns = INT64_MAX, .slept_ns = now};
     while (!shared->fast_must_end) {
         if (now - cadence.slept_ns > BUSY_NS) {
-            cadence.slept_ns = now + REST_NS;
+            cadence.slept_ns = now + YIELD_NS;
             lyap_clock_sleep_until(cadence.slept_ns);
         }
         channel->wait(

@@ -1,4 +1,6 @@
-/* The fast thread: one tick, and the three ways of timing ticks. */
+/*
+ * The fast thread, which is the control loop. fast.c has one tick, and clock_modes.c their timing.
+ */
 #ifndef LYAPD_FAST_H
 #define LYAPD_FAST_H
 
@@ -24,7 +26,7 @@ struct fast {
 int fast_open(struct fast *fast, struct shared *shared, struct lyap_error *error);
 void fast_close(struct fast *fast);
 
-/* Steps on the receiver's input, sends the command, and only then keeps the books. */
+/* Steps on the receiver's input, sends the command, and only then records the tick. */
 void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t missed);
 /* Steps a copy of the state on the last frame, to bring code and data back into the caches. */
 void fast_warm_up(struct fast *fast);

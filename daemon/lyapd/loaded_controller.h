@@ -17,7 +17,7 @@ struct loaded_controller {
     struct lyap_setup setup;
     /* The fast thread's. */
     struct lyap_state *state;
-    struct lyap_state *spare; /* for rehearsals, or NULL */
+    struct lyap_state *spare; /* for warm-up steps, or NULL */
     /* From the slow thread to the fast one: struct published_snapshot. */
     struct lyap_triple snapshots;
     /* From the fast thread to the main one; NULL with no recorder. */

@@ -7,7 +7,7 @@
 
 #define MAX_DATAGRAMS_A_TICK 32
 /* Silence for so long, or for the deadline if that is longer, lets another process subscribe. */
-#define MIN_PATIENCE_NS (LYAP_NS_PER_SECOND / 4)
+#define MIN_SILENCE_NS (LYAP_NS_PER_SECOND / 4)
 
 int policy_link_open(struct policy_link *policy, struct shared *shared,
                      struct lyap_counters *counters, struct lyap_error *error)
@@ -78,9 +78,9 @@ void policy_link_gather(struct policy_link *policy, struct lyap_input *input)
         ;
 }
 
-static int64_t patience(const struct policy_link *policy)
+static int64_t silence_limit(const struct policy_link *policy)
 {
-    return policy->deadline_ns > MIN_PATIENCE_NS ? policy->deadline_ns : MIN_PATIENCE_NS;
+    return policy->deadline_ns > MIN_SILENCE_NS ? policy->deadline_ns : MIN_SILENCE_NS;
 }
 
 void policy_link_listen(struct policy_link *policy, struct lyap_input *input)
@@ -88,7 +88,7 @@ void policy_link_listen(struct policy_link *policy, struct lyap_input *input)
     struct lyap_link *link = &policy->link;
     if (!link->channel)
         return;
-    int64_t deadline = lyap_clock_now() + patience(policy);
+    int64_t deadline = lyap_clock_now() + silence_limit(policy);
     for (;;) {
         policy_link_gather(policy, input);
         /* Lockstep has no wall clock for a live process to be late by. */
@@ -105,7 +105,7 @@ void policy_link_ask(struct policy_link *policy, const struct lyap_tick *tick)
     if (!policy->link.has_peer)
         return;
     const struct lyap_shape *shape = &policy->shared->shape;
-    lyap_link_release(&policy->link, lyap_clock_now() - patience(policy));
+    lyap_link_release(&policy->link, lyap_clock_now() - silence_limit(policy));
     policy->asked = tick->record.tick;
     policy->is_answered = !tick->estimate;
     if (!tick->estimate)

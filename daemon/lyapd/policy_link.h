@@ -1,4 +1,4 @@
-/* The fast thread's line to a policy process: estimates go out, proposals come in. */
+/* The fast thread's link to an external policy process: estimates go out, proposals come in. */
 #ifndef LYAPD_POLICY_LINK_H
 #define LYAPD_POLICY_LINK_H
 

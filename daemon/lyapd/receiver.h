@@ -1,4 +1,4 @@
-/* The fast thread's ear for the bridge: turns the frames since the last tick into its input. */
+/* The fast thread's frame receiver: merges the frames since the last tick into its input. */
 #ifndef LYAPD_RECEIVER_H
 #define LYAPD_RECEIVER_H
 
@@ -7,7 +7,7 @@
 
 #define MAX_FAULTS_TOLD 16
 
-/* The least of arrival minus the sender's `t`, over the last moments: a delay of nothing. */
+/* A sliding minimum of arrival time minus the sender's `t`, which counts as zero delay. */
 struct min_delay {
     double present, previous;
     int64_t since_ns;
@@ -49,7 +49,7 @@ int receiver_open(struct receiver *receiver, struct shared *shared, struct lyap_
 enum receiver_result receiver_take(struct receiver *receiver);
 /* Reads all that are waiting, up to a cap. */
 void receiver_gather(struct receiver *receiver);
-/* After a tick. A change of plant or sender stays news until the step has taken a frame. */
+/* After a tick. A change of plant or sender stays flagged until the step has taken a frame. */
 void receiver_clear(struct receiver *receiver, bool took_frame);
 
 #endif

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-static void complete(const struct setpoint_source *source, const double *rest,
+static void complete(const struct setpoint_source *source, const double *others,
                      struct lyap_input *input)
 {
     for (size_t i = 0; i < LYAP_MAX_INPUTS; i++)
-        input->setpoint[i] = source->given & 1U << i ? source->value[i] : rest[i];
+        input->setpoint[i] = source->given & 1U << i ? source->value[i] : others[i];
     input->has_setpoint = true;
 }
 
@@ -33,7 +33,7 @@ void setpoint_source_follow_request(struct setpoint_source *source,
     source->given = request->given | (source->is_overridden ? 0 : source->given);
     source->is_overridden = false;
     memcpy(source->value, request->setpoint, sizeof source->value);
-    double rest[LYAP_MAX_INPUTS];
-    memcpy(rest, input->has_setpoint ? input->setpoint : request->setpoint, sizeof rest);
-    complete(source, rest, input);
+    double others[LYAP_MAX_INPUTS];
+    memcpy(others, input->has_setpoint ? input->setpoint : request->setpoint, sizeof others);
+    complete(source, others, input);
 }

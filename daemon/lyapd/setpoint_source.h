@@ -1,4 +1,4 @@
-/* Whose the setpoint is. A sender's goes with that sender, and an operator's stays. */
+/* Who gave the setpoint. A sender's ends with that sender, and an operator's stays. */
 #ifndef LYAPD_SETPOINT_SOURCE_H
 #define LYAPD_SETPOINT_SOURCE_H
 

@@ -1,4 +1,4 @@
-/* All that the fast, slow and main threads share. None of them ever waits for another here. */
+/* All that the fast, slow and main threads share: lock-free rings, triple buffers and atomics. */
 #ifndef LYAPD_SHARED_H
 #define LYAPD_SHARED_H
 

@@ -39,7 +39,7 @@ static void step(struct shared *shared, struct slow_entry *work)
 
 static void serve(struct shared *shared)
 {
-    /* Read first: any work for an older loaded was published before it, so none is left after. */
+    /* Read first: any work for an older controller was published before it, so none is left. */
     struct loaded_controller *loaded = shared->fast_loaded;
     if (lyap_triple_update(&shared->slow_work))
         step(shared, lyap_triple_latest(&shared->slow_work));

@@ -1,4 +1,4 @@
-/* The slow thread: snapshots and probes, each time that the fast one calls for them. */
+/* The slow thread: builds the gain-scheduled snapshots, and runs the probes. */
 #ifndef LYAPD_SLOW_H
 #define LYAPD_SLOW_H
 
@@ -6,7 +6,7 @@
 
 /* For the fast thread, after new work or a reload. In lockstep it does the work itself. */
 void slow_call(struct shared *shared);
-/* The thread, given the shared. */
+/* The thread, given a struct shared. */
 void *slow_run(void *argument);
 
 #endif

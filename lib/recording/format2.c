@@ -215,16 +215,16 @@ static void list_own(struct v2_walk *walk, const struct v2_goal *goal,
 }
 
 /* Returns the filtered covariance. */
-static const double *walk_arrays(struct v2_walk *walk, size_t core_size)
+static const double *walk_arrays(struct v2_walk *walk, size_t full_size)
 {
     const struct lyap_plant *plant = walk->plant;
     size_t point = plant->states + plant->contexts + plant->inputs;
     reals(walk, "filtered.state", plant->states);
     reals(walk, "filtered.context", plant->contexts);
     lined_reals(walk, "filtered.load", plant->inputs);
-    const double *covariance = lined_reals(walk, "filtered.covariance", core_size * core_size);
+    const double *covariance = lined_reals(walk, "filtered.covariance", full_size * full_size);
     lined_reals(walk, "predicted.mean", point);
-    lined_reals(walk, "predicted.covariance", core_size * core_size);
+    lined_reals(walk, "predicted.covariance", full_size * full_size);
     lined_reals(walk, "estimator.variance", point);
     lined_reals(walk, "estimator.motion", point);
     lined_reals(walk, "history", HISTORY * plant->inputs);
@@ -236,8 +236,8 @@ static const double *walk_arrays(struct v2_walk *walk, size_t core_size)
     return covariance;
 }
 
-/* Returns the filtered covariance, or NULL if a checkpoint with such a core has another size. */
-static const double *walk_checkpoint(struct v2_walk *walk, size_t core_states, size_t core_size)
+/* Returns the filtered covariance, or NULL if a checkpoint with those sizes has another size. */
+static const double *walk_checkpoint(struct v2_walk *walk, size_t full_states, size_t full_size)
 {
     const struct lyap_plant *plant = walk->plant;
     size_t points = (1 + plant->contexts) * (plant->states + plant->contexts + plant->inputs);
@@ -245,14 +245,14 @@ static const double *walk_checkpoint(struct v2_walk *walk, size_t core_states, s
     const struct v2_state *state = step(walk, in_lines(sizeof *state));
     const struct v2_head *head = step(walk, in_lines(sizeof *head));
     const struct v2_sensor *sensor = step(walk, in_lines(plant->outputs * sizeof *sensor));
-    const double *covariance = walk_arrays(walk, core_size);
+    const double *covariance = walk_arrays(walk, full_size);
     const struct v2_goal *goal = step(walk, in_lines(sizeof *goal));
     reals(walk, "goal.point", points);
     const struct v2_snapshot *own = step(walk, in_lines(sizeof *own));
     const struct v2_goal *its = step(walk, in_lines(sizeof *its));
     reals(walk, "snapshot.goal.point", points);
-    reals(walk, "snapshot.energy", core_states * core_states);
-    reals(walk, "snapshot.bend", core_states * core_states);
+    reals(walk, "snapshot.energy", full_states * full_states);
+    reals(walk, "snapshot.bend", full_states * full_states);
     if (walk->used != walk->payload->size)
         return NULL;
     list_run(walk, state);
@@ -277,8 +277,8 @@ static bool is_covariance(const double *matrix, size_t size)
 }
 
 /*
- * The filter's core is not stored. Its size follows from the chunk's, but for the padding to cache
- * lines, which lets a few cores share one size. Of those, only the true one shows a covariance.
+ * The order of the full covariance is not stored. It follows from the chunk's size, but padding to
+ * cache lines lets a few orders fit. Of those, only the true one shows a symmetric matrix.
  */
 static bool read_checkpoint(struct v2_walk *walk)
 {

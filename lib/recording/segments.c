@@ -80,7 +80,7 @@ static void drop_segment(struct lyap_segment_store *store, size_t index)
 }
 
 /* The first segment is always a setup, and stays for as long as the ticks after it. */
-static void forget(struct lyap_segment_store *store, int64_t now_ns)
+static void drop_expired(struct lyap_segment_store *store, int64_t now_ns)
 {
     while (store->count > 1) {
         if (store->segment[1].is_setup) {
@@ -168,7 +168,7 @@ int lyap_segments_cut(struct lyap_segment_store *store, int64_t t_ns)
     } else if (store->file < 0 || (double)store->file_size > store->max_bytes / CONTINUOUS_FILES) {
         cause = begin_continuous_file(store);
     }
-    forget(store, t_ns);
+    drop_expired(store, t_ns);
     return cause;
 }
 

@@ -1,6 +1,6 @@
 /*
- * The flight recorder's files. The recent past is a folder of numbered segments, each a setup or a
- * checkpoint with its ticks; in order they are a recording. These calls block: they are a worker's.
+ * The flight recorder's segment store. The recent past is a folder of numbered files, each a setup
+ * or a checkpoint with its ticks; in order they are a recording. These calls block.
  */
 #ifndef LYAP_RECORDING_SEGMENTS_H
 #define LYAP_RECORDING_SEGMENTS_H

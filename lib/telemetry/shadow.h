@@ -1,4 +1,4 @@
-/* Another model's policy, asked at each tick's estimate and never obeyed. */
+/* A shadow policy: another model's, evaluated at each tick's estimate and never applied. */
 #ifndef LYAP_TELEMETRY_SHADOW_H
 #define LYAP_TELEMETRY_SHADOW_H
 

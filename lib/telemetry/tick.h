@@ -1,4 +1,4 @@
-/* What the control threads tell of their work. */
+/* What the control threads report: each tick, each slow period, and the counters. */
 #ifndef LYAP_TELEMETRY_TICK_H
 #define LYAP_TELEMETRY_TICK_H
 

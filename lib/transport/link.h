@@ -1,5 +1,5 @@
 /*
- * Messages over a channel, in whichever encoding the other side uses, sealed if there is a key.
+ * Messages over a channel, in whichever encoding the other side uses, signed if there is a key.
  * A server talks to one peer at a time. But for opening and closing it is real-time safe.
  */
 #ifndef LYAP_TRANSPORT_LINK_H
@@ -29,7 +29,7 @@ enum lyap_arrival_kind {
     LYAP_ARRIVED_MESSAGE,
     LYAP_ARRIVED_MALFORMED,
     LYAP_ARRIVED_STRANGER,
-    LYAP_ARRIVED_OFFER /* a sealed session is being set up: a client should send again */
+    LYAP_ARRIVED_OFFER /* an authenticated session is being set up: a client should send again */
 };
 
 struct lyap_arrival {
@@ -55,7 +55,7 @@ void lyap_link_close(struct lyap_link *link);
 enum lyap_arrival_kind lyap_link_receive(struct lyap_link *link, struct lyap_message_buffer *buffer,
                                          struct lyap_arrival *arrival);
 bool lyap_link_send(struct lyap_link *link, const struct lyap_message *message);
-/* To whoever sent that, though it is not the peer. For a link that is neither held nor sealed. */
+/* To whoever sent that, though it is not the peer. For a link that is neither held nor signed. */
 bool lyap_link_answer(struct lyap_link *link, const struct lyap_arrival *arrival,
                       const struct lyap_message *message);
 

@@ -11,7 +11,7 @@
 #define WORD sizeof(uint64_t)
 #define MAX_RETRIES 3
 
-/* With these orders, a reader that sees any word of a newer slot also sees `sent` move on. */
+/* With these orders, a reader that sees any word of a newer message also sees `sent` move on. */
 #define STORE(place, value) atomic_store_explicit(place, value, memory_order_release)
 #define LOAD(place) atomic_load_explicit(place, memory_order_acquire)
 

@@ -1,6 +1,7 @@
 /*
- * Datagrams in shared memory: each way, the last few that were sent. Neither side waits for the
- * other, and nothing that the other writes can make a call stray or repeat. See lyap-frames(7).
+ * Datagrams in shared memory: each way, a ring of the last few, read as under a sequence lock.
+ * Neither side waits, and nothing that the other writes can make a call stray or repeat.
+ * See lyap-frames(7).
  */
 #ifndef LYAP_TRANSPORT_MAILBOX_H
 #define LYAP_TRANSPORT_MAILBOX_H

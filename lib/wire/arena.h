@@ -1,4 +1,4 @@
-/* Parsing JSON with jansson in memory set aside beforehand, for threads that may not allocate. */
+/* An arena allocator for jansson, so that threads which may not allocate can parse JSON. */
 #ifndef LYAP_WIRE_ARENA_H
 #define LYAP_WIRE_ARENA_H
 

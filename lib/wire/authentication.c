@@ -18,7 +18,7 @@ struct trailer {
     uint64_t server, client, count;
 };
 
-_Static_assert(sizeof(struct trailer) + TAG_SIZE == LYAP_AUTH_SIZE, "the seal has no padding");
+_Static_assert(sizeof(struct trailer) + TAG_SIZE == LYAP_AUTH_SIZE, "the trailer has no padding");
 
 static int read_key(unsigned char *key, const char *path, struct lyap_error *error)
 {

@@ -1,4 +1,6 @@
-/* Authenticating datagrams in both directions, with no replay even across restarts. */
+/*
+ * Message authentication (keyed BLAKE2b) in both directions, with no replay even across restarts.
+ */
 #ifndef LYAP_WIRE_AUTHENTICATION_H
 #define LYAP_WIRE_AUTHENTICATION_H
 
@@ -33,9 +35,9 @@ enum lyap_auth_result {
 
 int lyap_auth_open(struct lyap_auth *auth, const char *key_path, bool is_server,
                    struct lyap_error *error);
-/* Appends the auth, for which the caller has left room, and returns the new size. */
+/* Appends the trailer and its tag, for which the caller has left room, and returns the new size. */
 size_t lyap_auth_sign(struct lyap_auth *auth, void *bytes, size_t size);
-/* Checks the auth and takes it off the size. */
+/* Checks them, and takes them off the size. */
 enum lyap_auth_result lyap_auth_verify(struct lyap_auth *auth, void *bytes, size_t *size);
 
 #endif
