@@ -32,17 +32,17 @@ static struct lyap_program *compile_policy(const struct lyap_controller *control
     struct lyap_network network =
         lyap_network_open(graph, plant, lyap_model_weights(controller->model));
     lyap_node point = lyap_graph_input(graph, 1, width), u;
-    lyap_node rest = lyap_graph_input(graph, 1, width);
+    lyap_node reference = lyap_graph_input(graph, 1, width);
     lyap_node z = lyap_graph_sub(graph, lyap_graph_columns(graph, point, 0, n),
-                                 lyap_graph_columns(graph, rest, 0, n));
+                                 lyap_graph_columns(graph, reference, 0, n));
     if (controller->config->policy_kind == LYAP_POLICY_MODEL) {
         struct lyap_policy_nodes query = {
-            z, point, rest, lyap_graph_columns(graph, point, lyap_plant_order(plant), m)};
+            z, point, reference, lyap_graph_columns(graph, point, lyap_plant_order(plant), m)};
         u = lyap_network_policy(&network, &query, NULL);
     } else {
         lyap_node context =
-            plant->contexts ? lyap_graph_columns(graph, rest, n, plant->contexts) : LYAP_NO_NODE;
-        u = lyap_graph_add(graph, lyap_graph_columns(graph, rest, lyap_plant_order(plant), m),
+            plant->contexts ? lyap_graph_columns(graph, reference, n, plant->contexts) : LYAP_NO_NODE;
+        u = lyap_graph_add(graph, lyap_graph_columns(graph, reference, lyap_plant_order(plant), m),
                            lyap_network_lqr(&network, z, context));
     }
     lyap_node gain = LYAP_NO_NODE;
@@ -53,7 +53,7 @@ static struct lyap_program *compile_policy(const struct lyap_controller *control
         gain = k ? lyap_graph_concat(graph, gain, row) : row;
     }
     struct lyap_program *program =
-        lyap_program_new(graph, 2, (lyap_node[]){point, rest}, 2, (lyap_node[]){u, gain});
+        lyap_program_new(graph, 2, (lyap_node[]){point, reference}, 2, (lyap_node[]){u, gain});
     lyap_network_close(&network);
     lyap_graph_free(graph);
     return program;

@@ -1,7 +1,7 @@
 /*
- * The probes' world model: the plant under its saturated policy for one slow period, with no
- * delay and no projection, which would hide the policy's faults. The policy is the model's where
- * that is in control, and else the LQR.
+ * The closed-loop map over one slow period and its vector-Jacobian products, by the adjoint method.
+ * It has no delay and no safety filter, which would hide the policy's faults. The saturated policy
+ * is the model's where that is in control, and else the LQR.
  */
 #ifndef LYAP_PROBE_CLOSED_LOOP_H
 #define LYAP_PROBE_CLOSED_LOOP_H

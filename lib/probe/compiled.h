@@ -18,9 +18,9 @@ struct lyap_compiled_probe {
  */
 struct lyap_compiled_probe lyap_compiled_probe_open(const struct lyap_controller *controller,
                                                     enum lyap_probe probe, size_t negatives);
-void lyap_compiled_probe_close(struct lyap_compiled_probe *scorer);
+void lyap_compiled_probe_close(struct lyap_compiled_probe *compiled);
 /* Real-time safe. Arguments that the probe does not take are NULL. */
-double lyap_compiled_probe_run(const struct lyap_compiled_probe *scorer, const double *first,
+double lyap_compiled_probe_run(const struct lyap_compiled_probe *compiled, const double *first,
                                const double *second, const double *third);
 
 /* The size of an error, as the square root of V, under which motion is taken for noise. */

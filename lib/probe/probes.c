@@ -10,8 +10,8 @@
 #include <string.h>
 
 #define WINDOW (LYAP_PROBE_LAGS + 1)
-#define SWEEP_RATE 3e6    /* arithmetic operations a second for the world model */
-#define LEAST_MOTION 0.05 /* in a slow period, as a share of the distance from the goal */
+#define SWEEP_RATE 3e6    /* arithmetic operations a second for the closed-loop map */
+#define LEAST_MOTION 0.05 /* in a slow period, as a share of the distance from the reference */
 #define BIT(probe) (UINT32_C(1) << (probe))
 #define SWEPT (BIT(LYAP_PROBE_SPREAD) | BIT(LYAP_PROBE_LIPSCHITZ))
 
@@ -30,7 +30,7 @@ static const struct {
 };
 
 /* One pull-back at the state, and one near it. */
-struct sweep {
+struct jacobian_sweep {
     struct lyap_closed_loop *loop;
     enum {
         IDLE,
@@ -43,9 +43,9 @@ struct sweep {
 
 struct lyap_probes {
     struct lyap_sampler sampler;
-    struct lyap_compiled_probe scorer[LYAP_PROBES];
+    struct lyap_compiled_probe compiled[LYAP_PROBES];
     struct lyap_random random;
-    struct sweep sweep;
+    struct jacobian_sweep sweep;
     uint32_t selected;
     struct lyap_outlook outlook; /* of the last call */
     size_t seen;                 /* states since the last fresh start */
@@ -62,7 +62,7 @@ const char *lyap_probe_name(enum lyap_probe probe)
     return kinds[probe].name;
 }
 
-/* Dry friction has no bounded curvature, so the default limit would cry wolf. */
+/* Dry friction has no bounded Hessian, so the default limit would raise false alarms. */
 bool lyap_probe_applies(const struct lyap_controller *controller, enum lyap_probe probe)
 {
     return probe != LYAP_PROBE_LIPSCHITZ || !controller->plant->has_jumps ||
@@ -95,7 +95,7 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     struct lyap_probes *probes = lyap_alloc(1, sizeof *probes);
     probes->sampler = lyap_sampler_open(controller);
     probes->random = lyap_random_seed(1, 0);
-    probes->sweep = (struct sweep){
+    probes->sweep = (struct jacobian_sweep){
         .loop = lyap_closed_loop_new(controller, LYAP_PROBE_DIRECTIONS),
         .allowance = SWEEP_RATE * controller->period * controller->slow_ticks,
     };
@@ -109,7 +109,7 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
         probes->selected |= lyap_probe_applies(controller, p) ? BIT(p) : 0;
         probes->report.score[p] = NAN;
         if (p != LYAP_PROBE_CONTRAST || probes->sampler.feature_count)
-            probes->scorer[p] = lyap_compiled_probe_open(controller, p, LYAP_PROBE_NEGATIVES);
+            probes->compiled[p] = lyap_compiled_probe_open(controller, p, LYAP_PROBE_NEGATIVES);
     }
     if (probes->sampler.feature_count)
         open_bank(probes);
@@ -121,7 +121,7 @@ void lyap_probes_free(struct lyap_probes *probes)
     if (!probes)
         return;
     for (size_t p = 0; p < LYAP_PROBES; p++)
-        lyap_compiled_probe_close(&probes->scorer[p]);
+        lyap_compiled_probe_close(&probes->compiled[p]);
     lyap_closed_loop_free(probes->sweep.loop);
     lyap_sampler_close(&probes->sampler);
     lyap_pool_free(probes->pool);
@@ -134,7 +134,7 @@ void lyap_probes_select(struct lyap_probes *probes, uint32_t mask)
     probes->sweep.allowance = probes->sweep.budget = INFINITY;
 }
 
-static void judge(struct lyap_probes *probes, enum lyap_probe probe, bool over)
+static void update_alarm(struct lyap_probes *probes, enum lyap_probe probe, bool over)
 {
     bool alarmed = probes->report.alarms & BIT(probe);
     probes->streak[probe] = over == alarmed ? 0 : probes->streak[probe] + 1;
@@ -150,17 +150,17 @@ static void score(struct lyap_probes *probes, enum lyap_probe probe, const doubl
 {
     if (!(probes->selected & BIT(probe)))
         return;
-    double value = lyap_compiled_probe_run(&probes->scorer[probe], first, second, third);
+    double value = lyap_compiled_probe_run(&probes->compiled[probe], first, second, third);
     probes->report.score[probe] = value;
     probes->report.fresh |= BIT(probe);
-    judge(probes, probe, !(value <= lyap_probe_limit(probes->sampler.controller->config, probe)));
+    update_alarm(probes, probe, !(value <= lyap_probe_limit(probes->sampler.controller->config, probe)));
 }
 
-/* With nothing to judge, an alarm runs out. */
-static void pass(struct lyap_probes *probes, enum lyap_probe probe)
+/* With nothing to score, an alarm runs out. */
+static void skip(struct lyap_probes *probes, enum lyap_probe probe)
 {
     probes->report.score[probe] = NAN;
-    judge(probes, probe, false);
+    update_alarm(probes, probe, false);
 }
 
 static void watch_gain(struct lyap_probes *probes)
@@ -178,21 +178,21 @@ static bool watch_alignment(struct lyap_probes *probes)
     const struct lyap_sampler *sampler = &probes->sampler;
     size_t n = sampler->controller->plant->states;
     if (!probes->seen || sampler->error <= lyap_probe_noise_floor(sampler->controller)) {
-        pass(probes, LYAP_PROBE_ALIGNMENT);
-        pass(probes, LYAP_PROBE_MOTION);
+        skip(probes, LYAP_PROBE_ALIGNMENT);
+        skip(probes, LYAP_PROBE_MOTION);
         return false;
     }
     for (size_t i = 0; i < n; i++)
         probes->direction[i] = -sampler->z[i];
     score(probes, LYAP_PROBE_ALIGNMENT, sampler->gradient, probes->direction, NULL);
-    double stride = 0; /* V of the step, were V quadratic */
+    double step_V = 0; /* V of the step, were V quadratic */
     for (size_t i = 0; i < n; i++) {
         probes->direction[i] = sampler->z[i] - probes->last_z[i];
-        stride += (sampler->gradient[i] - probes->last_gradient[i]) * probes->direction[i] / 2;
+        step_V += (sampler->gradient[i] - probes->last_gradient[i]) * probes->direction[i] / 2;
         probes->last_gradient[i] = (probes->last_gradient[i] + sampler->gradient[i]) / 2;
     }
     score(probes, LYAP_PROBE_MOTION, probes->last_gradient, probes->direction, NULL);
-    return stride > lyap_square(LEAST_MOTION * sampler->error);
+    return step_V > lyap_square(LEAST_MOTION * sampler->error);
 }
 
 static void watch_contrast(struct lyap_probes *probes, bool moved)
@@ -201,7 +201,7 @@ static void watch_contrast(struct lyap_probes *probes, bool moved)
     memcpy(probes->last_features, probes->features, bytes);
     lyap_sampler_run_policy(&probes->sampler, probes->features);
     if (!moved) {
-        pass(probes, LYAP_PROBE_CONTRAST);
+        skip(probes, LYAP_PROBE_CONTRAST);
         return;
     }
     score(probes, LYAP_PROBE_CONTRAST, probes->last_features, probes->features, probes->bank);
@@ -212,7 +212,7 @@ static void watch_contrast(struct lyap_probes *probes, bool moved)
 static void begin_sweep(struct lyap_probes *probes)
 {
     const struct lyap_plant *plant = probes->sampler.controller->plant;
-    struct sweep *sweep = &probes->sweep;
+    struct jacobian_sweep *sweep = &probes->sweep;
     memcpy(sweep->equilibrium, probes->sampler.equilibrium,
            lyap_plant_point_size(plant) * sizeof(double));
     for (size_t at = 0; at < LYAP_PROBE_DIRECTIONS * plant->states; at++)
@@ -228,7 +228,7 @@ static void begin_sweep(struct lyap_probes *probes)
 /* A large model's sweep is spread over many calls, which pay off what one overspends. */
 static void continue_sweep(struct lyap_probes *probes)
 {
-    struct sweep *sweep = &probes->sweep;
+    struct jacobian_sweep *sweep = &probes->sweep;
     const double *pulled;
     sweep->budget = lyap_min(sweep->budget, 0) + sweep->allowance;
     if (sweep->stage == IDLE)
@@ -286,7 +286,7 @@ void lyap_probes_step(struct lyap_probes *probes, const struct lyap_outlook *out
         probes->seen = 0;
         probes->sweep.stage = IDLE;
         for (enum lyap_probe p = 0; p < LYAP_PROBES; p++)
-            pass(probes, p);
+            skip(probes, p);
     }
     *report = probes->report;
 }

@@ -17,7 +17,7 @@ enum lyap_probe {
 
 /* Flat, so it may go through a ring. */
 struct lyap_probe_report {
-    double score[LYAP_PROBES]; /* the latest; NaN while a probe has nothing to judge */
+    double score[LYAP_PROBES]; /* the latest; NaN while a probe has nothing to score */
     uint32_t fresh;            /* bit p: score p was found by this call */
     uint32_t alarms;           /* bit p: probe p is in alarm, steadied so that edges make events */
 };

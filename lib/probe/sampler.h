@@ -1,4 +1,4 @@
-/* A state as the model sees it. For one thread; only opening allocates. */
+/* Evaluates V and the policy at given or random states. For one thread; only opening allocates. */
 #ifndef LYAP_PROBE_SAMPLER_H
 #define LYAP_PROBE_SAMPLER_H
 
@@ -24,12 +24,12 @@ void lyap_sampler_close(struct lyap_sampler *sampler);
 bool lyap_sampler_set_reference(struct lyap_sampler *sampler, const double *context,
                                 const double *setpoint);
 void lyap_sampler_set_states(struct lyap_sampler *sampler, const double *states);
-/* Looks along the same ray at a state with about this error; just this, if V is quadratic. */
+/* Moves along the same ray to a state with about this error; just this, if V is quadratic. */
 void lyap_sampler_rescale(struct lyap_sampler *sampler, double error);
-/* At the state last looked at: sets the point's saturated command, and `features` unless NULL. */
+/* At the state last set: sets the point's saturated command, and `features` unless NULL. */
 void lyap_sampler_run_policy(struct lyap_sampler *sampler, double *features);
 /*
- * Looks at a random state and context, with an error of `low` to `high` times the ultimate bound.
+ * Moves to a random state and context, with an error of `low` to `high` times the ultimate bound.
  * False if that context has no equilibrium.
  */
 bool lyap_sampler_draw(struct lyap_sampler *sampler, struct lyap_random *random, double low,

@@ -1,14 +1,14 @@
 #include "sim/baseline.h"
 
 #include "base/memory.h"
-#include "sim/classic.h"
+#include "sim/baseline_law.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_BASELINES 64
 
-struct reader {
+struct baseline_reader {
     const struct lyap_setup *setup;
     const char *const *overrides;
     size_t override_count;
@@ -16,7 +16,7 @@ struct reader {
     struct lyap_error *error;
 };
 
-static int read_law(const struct reader *reader, const struct lyap_yaml *node,
+static int read_law(const struct baseline_reader *reader, const struct lyap_yaml *node,
                     struct lyap_baseline *baseline)
 {
     const struct lyap_plant *plant = reader->setup->plant;
@@ -37,7 +37,7 @@ static int read_law(const struct reader *reader, const struct lyap_yaml *node,
     return baseline->command ? 0 : -1;
 }
 
-static int assign(const struct reader *reader, const struct lyap_yaml *map, const char *allowed,
+static int assign(const struct baseline_reader *reader, const struct lyap_yaml *map, const char *allowed,
                   double *point)
 {
     struct lyap_named_list list = {0};
@@ -45,7 +45,7 @@ static int assign(const struct reader *reader, const struct lyap_yaml *map, cons
            lyap_plant_assign(reader->setup->plant, &list, point, reader->error);
 }
 
-static int read_lqr(const struct reader *reader, const struct lyap_yaml *node,
+static int read_lqr(const struct baseline_reader *reader, const struct lyap_yaml *node,
                     struct lyap_baseline *baseline)
 {
     const struct lyap_plant *plant = reader->setup->plant;
@@ -62,7 +62,7 @@ static int read_lqr(const struct reader *reader, const struct lyap_yaml *node,
         assign(reader, context, "(-inf, inf)", point))
         return -1;
     double *gain = lyap_pool_alloc(reader->pool, plant->inputs * plant->states, sizeof *gain);
-    if (lyap_classic_gain(plant, weights, LYAP_CONTEXT(plant, point),
+    if (lyap_baseline_lqr_gain(plant, weights, LYAP_CONTEXT(plant, point),
                           reader->setup->controller->setpoint, gain, reader->error))
         return lyap_yaml_fail(node, reader->error, "%s", reader->error->text);
     baseline->weights = weights;
@@ -72,7 +72,7 @@ static int read_lqr(const struct reader *reader, const struct lyap_yaml *node,
 }
 
 /* As --set would take it, but that a model's path is relative to this file. */
-static const char *as_override(const struct reader *reader, const struct lyap_yaml *entry)
+static const char *as_override(const struct baseline_reader *reader, const struct lyap_yaml *entry)
 {
     bool is_path = !strcmp(entry->key, "model") && *entry->text;
     char *path = is_path ? lyap_path_beside(entry->place.file, entry->text) : NULL;
@@ -83,7 +83,7 @@ static const char *as_override(const struct reader *reader, const struct lyap_ya
     return kept;
 }
 
-static int read_variant(const struct reader *reader, const struct lyap_yaml *node,
+static int read_variant(const struct baseline_reader *reader, const struct lyap_yaml *node,
                         struct lyap_baseline *baseline)
 {
     const struct lyap_yaml *set = lyap_yaml_get(node, "set");
@@ -112,7 +112,7 @@ static int read_variant(const struct reader *reader, const struct lyap_yaml *nod
     return 0;
 }
 
-static int read_baseline(const struct reader *reader, const struct lyap_yaml *node,
+static int read_baseline(const struct baseline_reader *reader, const struct lyap_yaml *node,
                          struct lyap_baseline *baseline)
 {
     baseline->name = node->key;
@@ -135,7 +135,7 @@ struct lyap_baselines *lyap_baselines_load(const char *path, const struct lyap_s
     if (!file)
         return NULL;
     const struct lyap_yaml *root = &file->root;
-    struct reader reader = {setup, overrides, count, &file->pool, error};
+    struct baseline_reader reader = {setup, overrides, count, &file->pool, error};
     struct lyap_baselines *baselines = lyap_pool_alloc(&file->pool, 1, sizeof *baselines);
     baselines->file = file;
     baselines->entry = lyap_pool_alloc(&file->pool, MAX_BASELINES, sizeof *baselines->entry);

@@ -14,16 +14,16 @@
 
 #define DIGEST_LETTERS 16
 
-struct stage {
+struct loaded_scenario {
     struct lyap_scenario *scenario;
     struct lyap_baselines *baselines;
-    bool borrows; /* its baselines from an earlier stage */
+    bool borrows; /* its baselines from an earlier scenario */
 };
 
-struct plan {
+struct campaign_plan {
     const struct lyap_campaign *campaign;
     struct lyap_results *results;
-    struct stage *stage;
+    struct loaded_scenario *loaded;
     struct lyap_episode *pattern; /* for each group */
     size_t jobs;
     atomic_size_t done;
@@ -85,7 +85,7 @@ static bool is_wanted(const char *names, const char *name)
     return !names;
 }
 
-static int add_group(struct plan *plan, const char *name, struct lyap_episode pattern,
+static int add_group(struct campaign_plan *plan, const char *name, struct lyap_episode pattern,
                      struct lyap_error *error)
 {
     const struct lyap_campaign *campaign = plan->campaign;
@@ -120,12 +120,12 @@ static int add_group(struct plan *plan, const char *name, struct lyap_episode pa
     return 0;
 }
 
-static int add_groups(struct plan *plan, const struct stage *stage, struct lyap_error *error)
+static int add_groups(struct campaign_plan *plan, const struct loaded_scenario *loaded, struct lyap_error *error)
 {
-    const struct lyap_episode plain = {.scenario = stage->scenario,
+    const struct lyap_episode plain = {.scenario = loaded->scenario,
                                        .controller = plan->campaign->setup->controller};
-    for (size_t i = 0; stage->baselines && i < stage->baselines->count; i++) {
-        const struct lyap_baseline *baseline = &stage->baselines->entry[i];
+    for (size_t i = 0; loaded->baselines && i < loaded->baselines->count; i++) {
+        const struct lyap_baseline *baseline = &loaded->baselines->entry[i];
         struct lyap_episode pattern = plain;
         if (baseline->variant.controller)
             pattern.controller = baseline->variant.controller;
@@ -138,30 +138,30 @@ static int add_groups(struct plan *plan, const struct stage *stage, struct lyap_
     raw.raw = bare.bare = true;
     bool built_in = plain.controller->config->policy_kind != LYAP_POLICY_EXTERNAL;
     if ((built_in && plan->campaign->controllers && add_group(plan, "bare", bare, error)) ||
-        ((built_in || stage->scenario->proposes) && add_group(plan, "raw", raw, error)))
+        ((built_in || loaded->scenario->proposes) && add_group(plan, "raw", raw, error)))
         return -1;
     return add_group(plan, "certified", plain, error);
 }
 
-static int load_baselines(struct plan *plan, struct stage *stage, struct lyap_error *error)
+static int load_baselines(struct campaign_plan *plan, struct loaded_scenario *loaded, struct lyap_error *error)
 {
     const struct lyap_campaign *campaign = plan->campaign;
-    const char *path = campaign->baselines ? campaign->baselines : stage->scenario->baselines;
+    const char *path = campaign->baselines ? campaign->baselines : loaded->scenario->baselines;
     if (!path || !*path)
         return 0;
-    for (const struct stage *other = plan->stage; other < stage; other++) {
+    for (const struct loaded_scenario *other = plan->loaded; other < loaded; other++) {
         if (other->baselines && !strcmp(other->baselines->file->root.place.file, path)) {
-            *stage = (struct stage){stage->scenario, other->baselines, true};
+            *loaded = (struct loaded_scenario){loaded->scenario, other->baselines, true};
             return 0;
         }
     }
-    stage->baselines = lyap_baselines_load(path, campaign->setup, campaign->overrides,
+    loaded->baselines = lyap_baselines_load(path, campaign->setup, campaign->overrides,
                                            campaign->override_count, error);
-    return stage->baselines ? 0 : -1;
+    return loaded->baselines ? 0 : -1;
 }
 
 /* Each name that was asked for must have been found. */
-static int check_names(const struct plan *plan, struct lyap_error *error)
+static int check_names(const struct campaign_plan *plan, struct lyap_error *error)
 {
     const char *name = plan->campaign->controllers;
     for (; name; name = strchr(name, ',') ? strchr(name, ',') + 1 : NULL) {
@@ -180,15 +180,15 @@ static int check_names(const struct plan *plan, struct lyap_error *error)
     return 0;
 }
 
-static int make_plan(struct plan *plan, struct lyap_error *error)
+static int make_plan(struct campaign_plan *plan, struct lyap_error *error)
 {
     const struct lyap_campaign *campaign = plan->campaign;
     for (size_t i = 0; i < campaign->scenario_count; i++) {
-        struct stage *stage = &plan->stage[i];
-        stage->scenario = lyap_scenario_load(campaign->scenarios[i], campaign->setup->config,
+        struct loaded_scenario *loaded = &plan->loaded[i];
+        loaded->scenario = lyap_scenario_load(campaign->scenarios[i], campaign->setup->config,
                                              campaign->setup->plant, error);
-        if (!stage->scenario || load_baselines(plan, stage, error) ||
-            add_groups(plan, stage, error))
+        if (!loaded->scenario || load_baselines(plan, loaded, error) ||
+            add_groups(plan, loaded, error))
             return -1;
     }
     return check_names(plan, error);
@@ -196,7 +196,7 @@ static int make_plan(struct plan *plan, struct lyap_error *error)
 
 static void run_job(void *shared, size_t index, size_t worker)
 {
-    struct plan *plan = shared;
+    struct campaign_plan *plan = shared;
     size_t group = 0;
     (void)worker;
     while (index >= plan->results->group[group].count)
@@ -223,18 +223,18 @@ static void run_job(void *shared, size_t index, size_t worker)
 int lyap_campaign_run(const struct lyap_campaign *campaign, struct lyap_results *results,
                       struct lyap_error *error)
 {
-    struct plan plan = {.campaign = campaign,
+    struct campaign_plan plan = {.campaign = campaign,
                         .results = results,
-                        .stage = lyap_alloc(campaign->scenario_count, sizeof *plan.stage)};
+                        .loaded = lyap_alloc(campaign->scenario_count, sizeof *plan.loaded)};
     int status = make_plan(&plan, error);
     if (!status)
         lyap_parallel(plan.jobs, campaign->threads, run_job, &plan);
     for (size_t i = 0; i < campaign->scenario_count; i++) {
-        lyap_scenario_free(plan.stage[i].scenario);
-        if (!plan.stage[i].borrows)
-            lyap_baselines_free(plan.stage[i].baselines);
+        lyap_scenario_free(plan.loaded[i].scenario);
+        if (!plan.loaded[i].borrows)
+            lyap_baselines_free(plan.loaded[i].baselines);
     }
-    free(plan.stage);
+    free(plan.loaded);
     free(plan.pattern);
     return status ? status : lyap_results_summarise(results, error);
 }

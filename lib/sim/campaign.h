@@ -1,4 +1,4 @@
-/* An evaluation: scenarios x controllers x episodes, on all cores. */
+/* A Monte Carlo evaluation: scenarios x controllers x episodes, on all cores. */
 #ifndef LYAP_SIM_CAMPAIGN_H
 #define LYAP_SIM_CAMPAIGN_H
 

@@ -1,4 +1,4 @@
-/* The `start` of a scenario's episodes. */
+/* Initial conditions: the `start` of a scenario's episodes, as lists, grids or random draws. */
 #ifndef LYAP_SIM_DRAW_H
 #define LYAP_SIM_DRAW_H
 

@@ -3,40 +3,40 @@
 #include "base/memory.h"
 #include "controller/loop.h"
 #include "math/kernels.h"
-#include "sim/classic.h"
+#include "sim/baseline_law.h"
 #include "sim/test_policy.h"
 
 #include <math.h>
 
-struct run {
+struct episode_run {
     const struct lyap_episode *episode;
     struct lyap_machine *machine;
     struct lyap_loop loop;
-    struct lyap_test_policy proposer;
-    struct lyap_classic *classic;
+    struct lyap_test_policy policy;
+    struct lyap_baseline_law *law;
     struct lyap_record record;
 };
 
 /* Puts this tick's command in force. Returns the step's record, if the command was the step's. */
-static const struct lyap_record *control(struct run *run)
+static const struct lyap_record *control(struct episode_run *run)
 {
     const struct lyap_episode *episode = run->episode;
-    bool overruled = episode->raw || episode->bare || run->classic;
+    bool overruled = episode->raw || episode->bare || run->law;
     struct lyap_input input;
     lyap_machine_sense(run->machine, &input);
-    lyap_propose(&run->proposer, &input);
+    lyap_test_policy_propose(&run->policy, &input);
     /* The estimator must learn what was applied in the place of its own command. */
     input.has_applied |= overruled && input.y;
     if (episode->edit)
         episode->edit(episode->user, run->machine, &input);
     if (episode->bare)
-        lyap_query_policy(run->proposer.query, episode->controller->config->policy_kind,
-                          lyap_machine_view(run->machine).point, run->machine->setpoint,
+        lyap_query_policy(run->policy.query, episode->controller->config->policy_kind,
+                          lyap_machine_measured(run->machine).point, run->machine->setpoint,
                           run->record.proposal, NULL);
-    else if (!run->classic || lyap_classic_is_scheduled(episode->baseline))
+    else if (!run->law || lyap_baseline_is_scheduled(episode->baseline))
         lyap_loop_tick(&run->loop, &input, &run->record);
-    if (run->classic)
-        lyap_classic_command(run->classic,
+    if (run->law)
+        lyap_baseline_command(run->law,
                              lyap_state_estimate(episode->controller, run->loop.state),
                              run->record.proposal);
     lyap_machine_drive(run->machine, overruled ? run->record.proposal : run->record.u);
@@ -50,22 +50,22 @@ struct lyap_score lyap_episode_run(const struct lyap_episode *episode)
     struct lyap_machine *machine =
         lyap_machine_new(episode->scenario, episode->number, episode->start);
     struct lyap_query *query = lyap_query_new(episode->controller);
-    struct lyap_scorer *judge = lyap_scorer_new(machine, episode->controller, query, &pool);
-    struct run run = {
+    struct lyap_scorer *scorer = lyap_scorer_new(machine, episode->controller, query, &pool);
+    struct episode_run run = {
         .episode = episode,
         .machine = machine,
         .loop = lyap_loop_open(episode->controller),
-        .proposer = lyap_test_policy_open(machine, query, &pool),
-        .classic = episode->baseline ? lyap_classic_new(episode->baseline, machine, &pool) : NULL};
+        .policy = lyap_test_policy_open(machine, query, &pool),
+        .law = episode->baseline ? lyap_baseline_law_new(episode->baseline, machine, &pool) : NULL};
     for (bool going = true; going && machine->tick < episode->scenario->ticks;) {
         struct lyap_sim_sample sample;
-        going = lyap_scorer_tick(judge, control(&run), &sample);
+        going = lyap_scorer_tick(scorer, control(&run), &sample);
         if (episode->watch)
             episode->watch(episode->user, &sample, run.loop.state);
         lyap_machine_run(machine, 1);
     }
-    struct lyap_score score = lyap_scorer_score(judge);
-    if (run.classic)
+    struct lyap_score score = lyap_scorer_score(scorer);
+    if (run.law)
         score.truly = score.fully = NAN;
     lyap_loop_close(&run.loop);
     lyap_pool_free(pool);

@@ -32,22 +32,22 @@ static int read_outputs(const struct lyap_yaml *node, const struct lyap_plant *p
     return 0;
 }
 
-static int read_proposal(struct lyap_event *incident, const struct lyap_yaml *node,
+static int read_proposal(struct lyap_event *event, const struct lyap_yaml *node,
                          const struct lyap_plant *plant, struct lyap_error *error)
 {
     if (node && node->kind == LYAP_YAML_MAP) {
-        incident->source = LYAP_SOURCE_LAW;
-        incident->law = lyap_formula_new(plant, node, LYAP_TARGET_INPUT, NULL, error);
-        return incident->law ? 0 : -1;
+        event->source = LYAP_SOURCE_LAW;
+        event->law = lyap_formula_new(plant, node, LYAP_TARGET_INPUT, NULL, error);
+        return event->law ? 0 : -1;
     }
     int word = -1;
     int status =
         lyap_yaml_choice(node, "silent|min|max|random|flip|reversed|worst|nan", &word, error);
-    incident->source = LYAP_SOURCE_SILENT + word;
+    event->source = LYAP_SOURCE_SILENT + word;
     return status;
 }
 
-int lyap_event_read(struct lyap_event *incident, const struct lyap_yaml *map,
+int lyap_event_read(struct lyap_event *event, const struct lyap_yaml *map,
                     const struct lyap_plant *plant, struct lyap_pool **pool,
                     struct lyap_error *error)
 {
@@ -55,31 +55,31 @@ int lyap_event_read(struct lyap_event *incident, const struct lyap_yaml *map,
         const struct lyap_yaml *node = lyap_yaml_get(map, effects[i].key);
         if (!node)
             continue;
-        incident->effect[i] = lyap_formula_new(plant, node, effects[i].target, NULL, error);
-        if (!incident->effect[i])
+        event->effect[i] = lyap_formula_new(plant, node, effects[i].target, NULL, error);
+        if (!event->effect[i])
             return -1;
     }
-    return -(read_outputs(lyap_yaml_get(map, "stuck"), plant, pool, &incident->stuck, error) ||
-             read_outputs(lyap_yaml_get(map, "dead"), plant, pool, &incident->dead, error) ||
-             lyap_yaml_flag(lyap_yaml_get(map, "gap"), &incident->gap, error) ||
-             lyap_yaml_flag(lyap_yaml_get(map, "drive_off"), &incident->drive_off, error) ||
-             read_proposal(incident, lyap_yaml_get(map, "proposal"), plant, error));
+    return -(read_outputs(lyap_yaml_get(map, "stuck"), plant, pool, &event->stuck, error) ||
+             read_outputs(lyap_yaml_get(map, "dead"), plant, pool, &event->dead, error) ||
+             lyap_yaml_flag(lyap_yaml_get(map, "gap"), &event->gap, error) ||
+             lyap_yaml_flag(lyap_yaml_get(map, "drive_off"), &event->drive_off, error) ||
+             read_proposal(event, lyap_yaml_get(map, "proposal"), plant, error));
 }
 
-void lyap_event_clear(struct lyap_event *incident)
+void lyap_event_clear(struct lyap_event *event)
 {
     for (size_t i = 0; i < LYAP_EFFECTS; i++)
-        lyap_formula_free(incident->effect[i]);
-    lyap_formula_free(incident->law);
-    lyap_plant_free(incident->truth);
+        lyap_formula_free(event->effect[i]);
+    lyap_formula_free(event->law);
+    lyap_plant_free(event->truth);
 }
 
-size_t lyap_event_work_size(const struct lyap_event *incident)
+size_t lyap_event_work_size(const struct lyap_event *event)
 {
-    size_t size = incident->truth ? lyap_plant_work_size(incident->truth) : 0;
+    size_t size = event->truth ? lyap_plant_work_size(event->truth) : 0;
     for (size_t i = 0; i <= LYAP_EFFECTS; i++) {
         size_t need =
-            lyap_formula_work_size(i < LYAP_EFFECTS ? incident->effect[i] : incident->law);
+            lyap_formula_work_size(i < LYAP_EFFECTS ? event->effect[i] : event->law);
         size = need > size ? need : size;
     }
     return size;

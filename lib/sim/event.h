@@ -4,7 +4,7 @@
 
 #include "sim/formula.h"
 
-#define LYAP_INCIDENT_KEYS                                                                         \
+#define LYAP_EVENT_KEYS                                                                         \
     "gain|load|disturbance|kick|bias|setpoint|stuck|dead|gap|drive_off|proposal"
 
 enum lyap_source {
@@ -40,12 +40,12 @@ struct lyap_event {
     struct lyap_formula *law;
 };
 
-/* Reads LYAP_INCIDENT_KEYS from `map`. Clear the incident afterwards, even on failure. */
-int lyap_event_read(struct lyap_event *incident, const struct lyap_yaml *map,
+/* Reads LYAP_EVENT_KEYS from `map`. Clear the event afterwards, even on failure. */
+int lyap_event_read(struct lyap_event *event, const struct lyap_yaml *map,
                     const struct lyap_plant *plant, struct lyap_pool **pool,
                     struct lyap_error *error);
-void lyap_event_clear(struct lyap_event *incident);
+void lyap_event_clear(struct lyap_event *event);
 /* The doubles of scratch memory that its plant and formulas need. */
-size_t lyap_event_work_size(const struct lyap_event *incident);
+size_t lyap_event_work_size(const struct lyap_event *event);
 
 #endif

@@ -21,7 +21,7 @@ struct lyap_formula {
     size_t count, *place;
 };
 
-struct builder {
+struct formula_builder {
     const struct lyap_plant *plant;
     struct lyap_graph *graph;
     lyap_node source[SOURCES], result;
@@ -70,13 +70,13 @@ int lyap_target_find(const struct lyap_plant *plant, enum lyap_target target, co
                         spelling.hint);
 }
 
-static void bind(struct builder *builder, const char *name, int source, size_t column)
+static void bind(struct formula_builder *builder, const char *name, int source, size_t column)
 {
     builder->binding[builder->bindings++] = (struct lyap_binding){
         name, lyap_graph_columns(builder->graph, builder->source[source], column, 1)};
 }
 
-static void bind_names(struct builder *builder, const struct lyap_yaml *integrals)
+static void bind_names(struct formula_builder *builder, const struct lyap_yaml *integrals)
 {
     const struct lyap_plant *plant = builder->plant;
     const size_t width[SOURCES] = {1, lyap_plant_point_size(plant), LYAP_MAX_INPUTS, plant->outputs,
@@ -100,7 +100,7 @@ static void bind_names(struct builder *builder, const struct lyap_yaml *integral
         bind(builder, integrals->child[i].key, INTEGRALS, i);
 }
 
-static int add_entry(struct builder *builder, struct lyap_formula *formula,
+static int add_entry(struct formula_builder *builder, struct lyap_formula *formula,
                      const struct lyap_yaml *entry, enum lyap_target target,
                      struct lyap_error *error)
 {
@@ -133,7 +133,7 @@ struct lyap_formula *lyap_formula_new(const struct lyap_plant *plant, const stru
     if (lyap_yaml_expect(map, LYAP_YAML_MAP, error))
         return NULL;
     struct lyap_formula *formula = lyap_alloc(1, sizeof *formula);
-    struct builder builder = {.plant = plant, .graph = lyap_graph_new()};
+    struct formula_builder builder = {.plant = plant, .graph = lyap_graph_new()};
     bind_names(&builder, integrals);
     int status = 0;
     for (size_t i = 0; i < map->count && !status; i++)

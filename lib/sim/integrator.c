@@ -19,19 +19,19 @@ struct lyap_integrator lyap_integrator_open(const struct lyap_plant *plant, doub
 {
     struct lyap_integrator integrator = {.plant = plant, .least = 1, .most = 1, .steps = 1};
     integrator.work = work;
-    double **points[] = {&integrator.slope[0], &integrator.slope[1], &integrator.slope[2],
-                         &integrator.slope[3], &integrator.probe,    &integrator.saved,
+    double **points[] = {&integrator.rates[0], &integrator.rates[1], &integrator.rates[2],
+                         &integrator.rates[3], &integrator.trial,    &integrator.saved,
                          &integrator.vector,   &integrator.image};
     for (size_t i = 0; i < LYAP_COUNT(points); i++)
         *points[i] = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
     return integrator;
 }
 
-/* By power iteration; the mean growth of the later rounds serves complex pairs too. */
+/* By power iteration; the mean log ratio of the later rounds serves complex pairs too. */
 static double spectral_radius(const struct lyap_integrator *integrator, const double *point)
 {
     const struct lyap_plant *plant = integrator->plant;
-    double *vector = integrator->vector, *image = integrator->image, growth = 0;
+    double *vector = integrator->vector, *image = integrator->image, log_ratios = 0;
     struct lyap_random random = lyap_random_seed(1, 0);
     lyap_plant_linearise(plant, integrator->work, point);
     for (size_t i = 0; i < lyap_plant_order(plant); i++)
@@ -43,9 +43,9 @@ static double spectral_radius(const struct lyap_integrator *integrator, const do
             return 0;
         for (size_t i = 0; i < plant->states; i++)
             vector[i] = image[i] / length;
-        growth += round >= 0 ? log(length) : 0;
+        log_ratios += round >= 0 ? log(length) : 0;
     }
-    return exp(growth / POWER_ROUNDS);
+    return exp(log_ratios / POWER_ROUNDS);
 }
 
 void lyap_integrator_fit(struct lyap_integrator *integrator, const double *point, double seconds)
@@ -58,30 +58,30 @@ void lyap_integrator_fit(struct lyap_integrator *integrator, const double *point
 /* False if it ran into a stop of dry friction, whose instant it then knows only roughly. */
 static bool step(const struct lyap_integrator *integrator, double *point, double seconds)
 {
-    static const double reach[] = {0.5, 0.5, 1};
+    static const double fraction[] = {0.5, 0.5, 1};
     size_t states = integrator->plant->states;
-    double *const *k = integrator->slope, *probe = integrator->probe;
+    double *const *k = integrator->rates, *trial = integrator->trial;
     for (size_t stage = 0; stage < 4; stage++) {
-        lyap_friction_rates(integrator->plant, integrator->work, point, stage ? probe : point,
+        lyap_friction_rates(integrator->plant, integrator->work, point, stage ? trial : point,
                             integrator->extra, k[stage]);
         if (stage == 3)
             break;
-        memcpy(probe, point, lyap_plant_point_size(integrator->plant) * sizeof *probe);
-        lyap_axpy(states, reach[stage] * seconds, k[stage], probe);
+        memcpy(trial, point, lyap_plant_point_size(integrator->plant) * sizeof *trial);
+        lyap_axpy(states, fraction[stage] * seconds, k[stage], trial);
     }
     if (integrator->plant->has_jumps)
-        memcpy(probe, point, states * sizeof *probe);
+        memcpy(trial, point, states * sizeof *trial);
 #pragma omp simd
     for (size_t i = 0; i < states; i++)
         point[i] += seconds / 6 * (k[0][i] + 2 * k[1][i] + 2 * k[2][i] + k[3][i]);
-    return !lyap_friction_catch(integrator->plant, probe, point);
+    return !lyap_friction_catch(integrator->plant, trial, point);
 }
 
 /* Compares the last step with the midpoint rule's, which is far coarser. */
 static bool was_accurate(const struct lyap_integrator *integrator, const double *point,
                          double seconds)
 {
-    double *const *k = integrator->slope;
+    double *const *k = integrator->rates;
     for (size_t i = 0; i < integrator->plant->states; i++) {
         double gap = seconds / 6 * (k[0][i] - 4 * k[1][i] + 2 * k[2][i] + k[3][i]);
         if (!(fabs(gap) <= TOLERANCE * (integrator->plant->variable[i].scale + fabs(point[i]))))

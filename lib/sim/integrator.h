@@ -1,4 +1,4 @@
-/* Classical Runge-Kutta on a plant's rates. It shares nothing with the controller's stepper. */
+/* Runge-Kutta (RK4) with step halving. It shares no code with the controller's stepper. */
 #ifndef LYAP_SIM_INTEGRATOR_H
 #define LYAP_SIM_INTEGRATOR_H
 
@@ -10,7 +10,7 @@ struct lyap_integrator {
     const double *extra; /* added to the states' rates, or NULL */
     size_t least, most;  /* steps in a call; between them, the error decides */
     size_t steps;        /* in the last call */
-    double *slope[4], *probe, *saved;
+    double *rates[4], *trial, *saved;
     double *vector, *image; /* of the power iteration */
 };
 

@@ -8,28 +8,28 @@
 #include <math.h>
 #include <string.h>
 
-struct session {
+struct live_run {
     struct lyap_live *live;
     struct lyap_machine *machine;
-    struct lyap_scorer *judge;
-    struct lyap_test_policy proposer;
+    struct lyap_scorer *scorer;
+    struct lyap_test_policy policy;
     struct lyap_input input;
     struct lyap_record record; /* of the command in force */
     double expiry;             /* the machine's time at which that command lapses */
-    int64_t origin;            /* the wall clock at tick 0 */
+    int64_t start_time;            /* the wall clock at tick 0 */
     bool going;
-    bool aimed; /* a frame has carried the setpoint */
+    bool setpoint_sent; /* a frame has carried the setpoint */
 };
 
-static struct lyap_frame next_frame(struct session *session)
+static struct lyap_frame next_frame(struct live_run *run)
 {
-    const struct lyap_scenario *scenario = session->live->scenario;
-    struct lyap_input *input = &session->input;
-    lyap_machine_sense(session->machine, input);
-    lyap_propose(&session->proposer, input);
+    const struct lyap_scenario *scenario = run->live->scenario;
+    struct lyap_input *input = &run->input;
+    lyap_machine_sense(run->machine, input);
+    lyap_test_policy_propose(&run->policy, input);
     /* lyapd still has the setpoint of whatever ran before. */
-    input->has_setpoint |= !session->aimed && scenario->plant->setpoints;
-    session->aimed |= input->y != NULL;
+    input->has_setpoint |= !run->setpoint_sent && scenario->plant->setpoints;
+    run->setpoint_sent |= input->y != NULL;
     return (struct lyap_frame){.seq = input->seq,
                                .y = input->y,
                                .proposal = input->has_proposal ? input->proposal : NULL,
@@ -39,44 +39,44 @@ static struct lyap_frame next_frame(struct session *session)
                                .inputs = scenario->plant->inputs,
                                .setpoints = scenario->plant->setpoints,
                                .t = (double)input->seq * scenario->period,
-                               .has_t = !session->live->lockstep,
+                               .has_t = !run->live->lockstep,
                                .drive_off = input->drive_off};
 }
 
-static double machine_time(const struct session *session, double share)
+static double machine_time(const struct live_run *run, double share)
 {
-    return ((double)session->machine->tick + share) * session->live->scenario->period;
+    return ((double)run->machine->tick + share) * run->live->scenario->period;
 }
 
-static void obey(struct session *session, const struct lyap_reply *reply, double share)
+static void apply_reply(struct live_run *run, const struct lyap_reply *reply, double share)
 {
-    struct lyap_record *record = &session->record;
+    struct lyap_record *record = &run->record;
     *record = (struct lyap_record){.verdict = reply->verdict,
                                    .reason = reply->reason,
                                    .enable = reply->enable,
                                    .certified = reply->certified,
                                    .audit = reply->audit};
     memcpy(record->u, reply->u, sizeof record->u);
-    session->expiry = machine_time(session, share) + reply->valid_for;
-    session->live->stopped_for = reply->verdict == LYAP_SAFE ? reply->reason : LYAP_REASON_NONE;
-    lyap_machine_drive(session->machine, reply->u);
+    run->expiry = machine_time(run, share) + reply->valid_for;
+    run->live->stopped_for = reply->verdict == LYAP_SAFE ? reply->reason : LYAP_REASON_NONE;
+    lyap_machine_drive(run->machine, reply->u);
 }
 
-static void judge(struct session *session, const struct lyap_record *record)
+static void score_tick(struct live_run *run, const struct lyap_record *record)
 {
-    struct lyap_live *live = session->live;
+    struct lyap_live *live = run->live;
     struct lyap_sim_sample sample;
-    session->going = lyap_scorer_tick(session->judge, record, &sample);
-    session->going &= live->watch(live->user, &sample, session->judge);
+    run->going = lyap_scorer_tick(run->scorer, record, &sample);
+    run->going &= live->watch(live->user, &sample, run->scorer);
 }
 
 /* As a bridge must: keeps the last command while it is valid, and then goes safe. */
-static void hold(struct session *session)
+static void hold(struct live_run *run)
 {
-    bool valid = machine_time(session, 0) < session->expiry;
-    session->live->unanswered++;
-    lyap_machine_drive(session->machine, valid ? session->record.u : NULL);
-    judge(session, NULL);
+    bool valid = machine_time(run, 0) < run->expiry;
+    run->live->unanswered++;
+    lyap_machine_drive(run->machine, valid ? run->record.u : NULL);
+    score_tick(run, NULL);
 }
 
 /* Frames then leave midway between the ticks of lyapd's own timer, where jitter matters least. */
@@ -86,35 +86,35 @@ static int64_t head_start(const struct lyap_live *live)
     return timed ? (int64_t)(live->scenario->period * LYAP_NS_PER_SECOND / 2) : 0;
 }
 
-static bool tick_in_lockstep(struct session *session)
+static bool tick_in_lockstep(struct live_run *run)
 {
-    struct lyap_live *live = session->live;
-    struct lyap_frame frame = next_frame(session);
+    struct lyap_live *live = run->live;
+    struct lyap_frame frame = next_frame(run);
     struct lyap_reply reply;
     int64_t sent = lyap_clock_now();
     if (!frame.y) {
-        hold(session);
+        hold(run);
         return true;
     }
     if (!lyap_exchange(live->client, &frame, &reply, live->patience))
         return false;
-    if (session->machine->tick)
+    if (run->machine->tick)
         lyap_histogram_add(&live->round_trip, lyap_clock_now() - sent);
     else
-        session->origin = lyap_clock_now() - head_start(live);
-    obey(session, &reply, 0);
-    judge(session, &session->record);
+        run->start_time = lyap_clock_now() - head_start(live);
+    apply_reply(run, &reply, 0);
+    score_tick(run, &run->record);
     return true;
 }
 
 /* The machine moves under its old command up to the instant at which a new one arrives. */
-static void tick_in_real_time(struct session *session)
+static void tick_in_real_time(struct live_run *run)
 {
-    struct lyap_live *live = session->live;
+    struct lyap_live *live = run->live;
     double period = live->scenario->period * LYAP_NS_PER_SECOND;
-    int64_t due = session->origin + (int64_t)((double)session->machine->tick * period);
+    int64_t due = run->start_time + (int64_t)((double)run->machine->tick * period);
     int64_t end = due + (int64_t)period;
-    struct lyap_frame frame = next_frame(session);
+    struct lyap_frame frame = next_frame(run);
     struct lyap_reply reply;
     bool answered = false;
     lyap_clock_sleep_until(due);
@@ -126,17 +126,17 @@ static void tick_in_real_time(struct session *session)
            lyap_receive_reply(live->client, &reply, (double)(end - now) / LYAP_NS_PER_SECOND)) {
         now = lyap_clock_now();
         double share = fmin((double)(now - due) / period, nextafter(1, 0));
-        lyap_machine_run(session->machine, share);
-        obey(session, &reply, share);
+        lyap_machine_run(run->machine, share);
+        apply_reply(run, &reply, share);
         if (answered)
             continue;
         answered = true;
         if (reply.seq == frame.seq)
             lyap_histogram_add(&live->round_trip, now - sent);
-        judge(session, &session->record);
+        score_tick(run, &run->record);
     }
     if (!answered)
-        hold(session);
+        hold(run);
 }
 
 int lyap_live_run(struct lyap_live *live, uint64_t episode, struct lyap_score *score,
@@ -146,22 +146,22 @@ int lyap_live_run(struct lyap_live *live, uint64_t episode, struct lyap_score *s
     struct lyap_pool *pool = NULL;
     struct lyap_machine *machine = lyap_machine_new(live->scenario, episode, NULL);
     struct lyap_query *query = lyap_query_new(live->controller);
-    struct session session = {.live = live,
+    struct live_run run = {.live = live,
                               .machine = machine,
-                              .judge = lyap_scorer_new(machine, live->controller, query, &pool),
-                              .proposer = lyap_test_policy_open(machine, query, &pool),
-                              .origin = lyap_clock_now(),
+                              .scorer = lyap_scorer_new(machine, live->controller, query, &pool),
+                              .policy = lyap_test_policy_open(machine, query, &pool),
+                              .start_time = lyap_clock_now(),
                               .going = true};
     bool heard = true;
-    while (heard && session.going && machine->tick < live->scenario->ticks) {
+    while (heard && run.going && machine->tick < live->scenario->ticks) {
         /* In real time too the machine waits at its start until lyapd is there. */
         if (live->lockstep || !machine->tick)
-            heard = tick_in_lockstep(&session);
+            heard = tick_in_lockstep(&run);
         else
-            tick_in_real_time(&session);
+            tick_in_real_time(&run);
         lyap_machine_run(machine, 1);
     }
-    *score = lyap_scorer_score(session.judge);
+    *score = lyap_scorer_score(run.scorer);
     lyap_pool_free(pool);
     lyap_query_free(query);
     lyap_machine_free(machine);

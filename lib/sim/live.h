@@ -1,4 +1,4 @@
-/* A simulated machine as the bridge of a running lyapd, in lockstep or in real time. */
+/* Software in the loop: a simulated machine drives a running lyapd, in lockstep or real time. */
 #ifndef LYAP_SIM_LIVE_H
 #define LYAP_SIM_LIVE_H
 
@@ -9,13 +9,13 @@
 
 struct lyap_live {
     const struct lyap_scenario *scenario;
-    const struct lyap_controller *controller; /* a copy of the daemon's, to judge V with */
+    const struct lyap_controller *controller; /* a copy of the daemon's, to evaluate V with */
     struct lyap_client *client;
     bool lockstep;
     double patience; /* seconds to wait for lyapd */
     /* Called after each tick. False ends the episode. */
     bool (*watch)(void *user, const struct lyap_sim_sample *sample,
-                  const struct lyap_scorer *judge);
+                  const struct lyap_scorer *scorer);
     void *user;
 
     /* These add up over episodes. */

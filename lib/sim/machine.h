@@ -1,4 +1,4 @@
-/* A simulated machine with its sensors, link and drive, stepped tick by tick. */
+/* The plant simulator: the true plant with its sensors, link and actuators, tick by tick. */
 #ifndef LYAP_SIM_MACHINE_H
 #define LYAP_SIM_MACHINE_H
 
@@ -20,11 +20,11 @@ struct lyap_machine {
     const double *latest; /* each sensor's newest delivered reading */
     double setpoint[LYAP_MAX_INPUTS];
     double noise[LYAP_MAX_INPUTS];     /* what the actuators add during this tick */
-    const struct lyap_event *proposer; /* whose source of proposals is in force, or NULL */
-    struct lyap_mechanism *inside;
+    const struct lyap_event *policy_event; /* whose source of proposals is in force, or NULL */
+    struct lyap_machine_state *state;
 };
 
-/* Each use of chance has its own stream, so that adding one leaves the others as they were. */
+/* Each use of random numbers has its own stream, so that adding one leaves the others as they were. */
 enum lyap_stream {
     LYAP_STREAM_START,
     LYAP_STREAM_SENSORS,
@@ -36,7 +36,7 @@ enum lyap_stream {
 struct lyap_random lyap_machine_random(const struct lyap_machine *machine, enum lyap_stream stream);
 
 /*
- * Releases an episode, and runs it up to tick 0. `start`, unless NULL, holds states and context,
+ * Starts an episode, and runs it up to tick 0. `start`, unless NULL, holds states and context,
  * and replaces the scenario's. Equal arguments give equal runs, in any thread.
  */
 struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint64_t episode,
@@ -55,6 +55,6 @@ void lyap_machine_step(struct lyap_machine *machine, const double *command);
 /* The true rates of states and context under a command, with faults and loads but no noise. */
 const double *lyap_machine_rates(struct lyap_machine *machine, const double *command);
 /* What a simple controller sees: readings in place of the variables that have a sensor. */
-struct lyap_formula_scope lyap_machine_view(struct lyap_machine *machine);
+struct lyap_formula_scope lyap_machine_measured(struct lyap_machine *machine);
 
 #endif

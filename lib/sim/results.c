@@ -58,7 +58,7 @@ static int compare_episodes(const void *left, const void *right)
     return (a->episode > b->episode) - (a->episode < b->episode);
 }
 
-static void take_moments(struct lyap_group *group, enum lyap_measure measure)
+static void find_mean_and_spread(struct lyap_group *group, enum lyap_measure measure)
 {
     double count = (double)(group->count - group->diverged), sum = 0, squares = 0;
     for (size_t i = 0; i < group->count; i++)
@@ -119,7 +119,7 @@ int lyap_results_summarise(struct lyap_results *results, struct lyap_error *erro
             group->diverged += outcome->diverged;
         }
         for (int measure = 0; measure < LYAP_MEASURES; measure++)
-            take_moments(group, measure);
+            find_mean_and_spread(group, measure);
     }
     return 0;
 }

@@ -9,43 +9,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-void lyap_results_table_add(struct lyap_results_table *sheet, char *text)
+void lyap_results_table_add(struct lyap_results_table *table, char *text)
 {
-    sheet->cell = lyap_grow(sheet->cell, sheet->count, sizeof *sheet->cell);
-    sheet->cell[sheet->count++] = lyap_make_printable(text);
+    table->cell = lyap_grow(table->cell, table->count, sizeof *table->cell);
+    table->cell[table->count++] = lyap_make_printable(text);
 }
 
 struct lyap_results_table lyap_results_table_open(const char *headings, size_t labels)
 {
-    struct lyap_results_table sheet = {.labels = labels};
-    for (; *headings; sheet.columns++) {
+    struct lyap_results_table table = {.labels = labels};
+    for (; *headings; table.columns++) {
         size_t length = strcspn(headings, "|");
-        lyap_results_table_add(&sheet, lyap_format("%.*s", (int)length, headings));
+        lyap_results_table_add(&table, lyap_format("%.*s", (int)length, headings));
         headings += length + (headings[length] == '|');
     }
-    return sheet;
+    return table;
 }
 
-void lyap_results_table_clear(struct lyap_results_table *sheet)
+void lyap_results_table_clear(struct lyap_results_table *table)
 {
-    for (size_t i = 0; i < sheet->count; i++)
-        free(sheet->cell[i]);
-    free(sheet->cell);
+    for (size_t i = 0; i < table->count; i++)
+        free(table->cell[i]);
+    free(table->cell);
 }
 
-static void add_text(struct lyap_results_table *sheet, const char *text)
+static void add_text(struct lyap_results_table *table, const char *text)
 {
-    lyap_results_table_add(sheet, lyap_format("%s", text));
+    lyap_results_table_add(table, lyap_format("%s", text));
 }
 
-static void add_count(struct lyap_results_table *sheet, uint64_t count)
+static void add_count(struct lyap_results_table *table, uint64_t count)
 {
-    lyap_results_table_add(sheet, lyap_format("%" PRIu64, count));
+    lyap_results_table_add(table, lyap_format("%" PRIu64, count));
 }
 
-static void add_exact(struct lyap_results_table *sheet, double value)
+static void add_exact(struct lyap_results_table *table, double value)
 {
-    add_text(sheet, isfinite(value) ? lyap_text_digits(value).text : "");
+    add_text(table, isfinite(value) ? lyap_text_digits(value).text : "");
 }
 
 /* With trailing zeros, so that a column has one precision; and a million needs no exponent. */
@@ -59,78 +59,78 @@ static struct lyap_digits rounded(double value, int digits)
     return shown;
 }
 
-static void add_rounded(struct lyap_results_table *sheet, size_t measure, double value,
+static void add_rounded(struct lyap_results_table *table, size_t measure, double value,
                         double spread)
 {
     if (!isfinite(value))
-        add_text(sheet, "-");
+        add_text(table, "-");
     else if (lyap_measure_names[measure].is_share)
-        lyap_results_table_add(sheet, lyap_format("%.2f", lyap_shown_share(value)));
+        lyap_results_table_add(table, lyap_format("%.2f", lyap_shown_share(value)));
     else if (isfinite(spread))
         lyap_results_table_add(
-            sheet, lyap_format("%s (%s)", rounded(value, 4).text, rounded(spread, 2).text));
+            table, lyap_format("%s (%s)", rounded(value, 4).text, rounded(spread, 2).text));
     else
-        add_text(sheet, rounded(value, 4).text);
+        add_text(table, rounded(value, 4).text);
 }
 
-static void add_headings(struct lyap_results_table *sheet, bool each, bool exact)
+static void add_headings(struct lyap_results_table *table, bool each, bool exact)
 {
-    add_text(sheet, exact ? "scenario" : "Scenario");
-    add_text(sheet, exact ? "controller" : "Controller");
-    add_text(sheet, each ? (exact ? "episode" : "Episode") : (exact ? "episodes" : "N"));
+    add_text(table, exact ? "scenario" : "Scenario");
+    add_text(table, exact ? "controller" : "Controller");
+    add_text(table, each ? (exact ? "episode" : "Episode") : (exact ? "episodes" : "N"));
     for (size_t i = 0; i < LYAP_MEASURES; i++) {
-        add_text(sheet, exact ? lyap_measure_names[i].key : lyap_measure_names[i].heading);
+        add_text(table, exact ? lyap_measure_names[i].key : lyap_measure_names[i].heading);
         if (exact && !each)
-            lyap_results_table_add(sheet, lyap_format("%s_spread", lyap_measure_names[i].key));
+            lyap_results_table_add(table, lyap_format("%s_spread", lyap_measure_names[i].key));
     }
-    add_text(sheet, exact ? "bound" : "Bound");
+    add_text(table, exact ? "bound" : "Bound");
     if (exact)
-        add_text(sheet, "unit");
-    add_text(sheet, exact ? "diverged" : "Diverged");
-    add_text(sheet, exact ? "dominated" : "Dominated");
-    sheet->columns = sheet->count;
+        add_text(table, "unit");
+    add_text(table, exact ? "diverged" : "Diverged");
+    add_text(table, exact ? "dominated" : "Dominated");
+    table->columns = table->count;
 }
 
 /* The group's means, unless one of its outcomes is given. */
-static void add_row(struct lyap_results_table *sheet, const struct lyap_group *group,
+static void add_row(struct lyap_results_table *table, const struct lyap_group *group,
                     const struct lyap_outcome *one, bool exact)
 {
-    add_text(sheet, group->scenario);
-    add_text(sheet, group->controller);
-    add_count(sheet, one ? one->episode : group->count);
+    add_text(table, group->scenario);
+    add_text(table, group->controller);
+    add_count(table, one ? one->episode : group->count);
     for (size_t i = 0; i < LYAP_MEASURES; i++) {
         double value = one ? one->measure[i] : group->mean[i];
         if (!exact)
-            add_rounded(sheet, i, value, one ? NAN : group->spread[i]);
+            add_rounded(table, i, value, one ? NAN : group->spread[i]);
         else
-            add_exact(sheet, value);
+            add_exact(table, value);
         if (exact && !one)
-            add_exact(sheet, group->spread[i]);
+            add_exact(table, group->spread[i]);
     }
     if (exact) {
-        add_exact(sheet, group->bound);
-        add_text(sheet, group->unit);
+        add_exact(table, group->bound);
+        add_text(table, group->unit);
     } else if (isfinite(group->bound)) {
         lyap_results_table_add(
-            sheet, lyap_format("%.3g%s%s", group->bound, *group->unit ? " " : "", group->unit));
+            table, lyap_format("%.3g%s%s", group->bound, *group->unit ? " " : "", group->unit));
     } else {
-        add_text(sheet, "-");
+        add_text(table, "-");
     }
-    add_count(sheet, one ? one->diverged : group->diverged);
-    add_count(sheet, one ? one->dominated : group->dominated);
+    add_count(table, one ? one->diverged : group->diverged);
+    add_count(table, one ? one->dominated : group->dominated);
 }
 
 struct lyap_results_table lyap_results_tabulate(const struct lyap_results *results, bool each,
                                                 bool exact)
 {
-    struct lyap_results_table sheet = {.labels = 2};
-    add_headings(&sheet, each, exact);
+    struct lyap_results_table table = {.labels = 2};
+    add_headings(&table, each, exact);
     for (size_t g = 0; g < results->count; g++) {
         const struct lyap_group *group = &results->group[g];
         for (size_t i = 0; i < (each ? group->count : 1); i++)
-            add_row(&sheet, group, each ? &group->outcome[i] : NULL, exact);
+            add_row(&table, group, each ? &group->outcome[i] : NULL, exact);
     }
-    return sheet;
+    return table;
 }
 
 /* In characters, of UTF-8. */
@@ -142,17 +142,17 @@ static int width_of(const char *text)
     return width;
 }
 
-static void print_table(const struct lyap_results_table *sheet, FILE *out)
+static void print_table(const struct lyap_results_table *table, FILE *out)
 {
-    int *width = lyap_alloc(sheet->columns, sizeof *width);
-    for (size_t i = 0; i < sheet->count; i++)
-        if (width_of(sheet->cell[i]) > width[i % sheet->columns])
-            width[i % sheet->columns] = width_of(sheet->cell[i]);
-    for (size_t i = 0; i < sheet->count; i++) {
-        size_t column = i % sheet->columns;
-        bool last = column + 1 == sheet->columns;
-        int gap = width[column] - width_of(sheet->cell[i]) + 2;
-        fprintf(out, "%s%*s%s", sheet->cell[i], last ? 0 : gap, "", last ? "\n" : "");
+    int *width = lyap_alloc(table->columns, sizeof *width);
+    for (size_t i = 0; i < table->count; i++)
+        if (width_of(table->cell[i]) > width[i % table->columns])
+            width[i % table->columns] = width_of(table->cell[i]);
+    for (size_t i = 0; i < table->count; i++) {
+        size_t column = i % table->columns;
+        bool last = column + 1 == table->columns;
+        int gap = width[column] - width_of(table->cell[i]) + 2;
+        fprintf(out, "%s%*s%s", table->cell[i], last ? 0 : gap, "", last ? "\n" : "");
     }
     free(width);
 }
@@ -174,13 +174,13 @@ void lyap_results_print(const struct lyap_results *results, enum lyap_format for
         (each ? lyap_results_write : lyap_results_write_summary)(results, out);
         return;
     }
-    struct lyap_results_table sheet =
+    struct lyap_results_table table =
         lyap_results_tabulate(results, each, format == LYAP_FORMAT_CSV);
     if (format == LYAP_FORMAT_TABLE)
-        print_table(&sheet, out);
-    for (size_t i = 0; format == LYAP_FORMAT_CSV && i < sheet.count; i++) {
-        print_csv_cell(sheet.cell[i], out);
-        fputc((i + 1) % sheet.columns ? ',' : '\n', out);
+        print_table(&table, out);
+    for (size_t i = 0; format == LYAP_FORMAT_CSV && i < table.count; i++) {
+        print_csv_cell(table.cell[i], out);
+        fputc((i + 1) % table.columns ? ',' : '\n', out);
     }
-    lyap_results_table_clear(&sheet);
+    lyap_results_table_clear(&table);
 }

@@ -1,4 +1,4 @@
-/* Results for people and spreadsheets. */
+/* The results table: aligned text for people, and CSV for spreadsheets. */
 #ifndef LYAP_SIM_RESULTS_TABLE_H
 #define LYAP_SIM_RESULTS_TABLE_H
 
@@ -22,8 +22,8 @@ struct lyap_results_table {
 /* With the headings "a|b|c". */
 struct lyap_results_table lyap_results_table_open(const char *headings, size_t labels);
 /* Takes over text from lyap_format(). */
-void lyap_results_table_add(struct lyap_results_table *sheet, char *text);
-void lyap_results_table_clear(struct lyap_results_table *sheet);
+void lyap_results_table_add(struct lyap_results_table *table, char *text);
+void lyap_results_table_clear(struct lyap_results_table *table);
 /* A row for each group, or for each episode. `exact` keeps every digit and one figure a cell. */
 struct lyap_results_table lyap_results_tabulate(const struct lyap_results *results, bool each,
                                                 bool exact);

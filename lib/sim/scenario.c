@@ -9,18 +9,18 @@
 #include <string.h>
 
 #define DEFAULT_SECONDS 10
-#define MAX_INCIDENTS 1000
+#define MAX_EVENTS 1000
 #define TOP_KEYS                                                                                   \
     "name|plant|parameters|baselines|episodes|duration|seed|start|sensors|actuators|link|events|"  \
-    "integration|score|" LYAP_INCIDENT_KEYS
+    "integration|score|" LYAP_EVENT_KEYS
 
 /* A number for each sensor or actuator, as a field of its struct. */
-struct trait {
+struct device_property {
     const char *key, *allowed;
     size_t offset;
 };
 
-static const struct trait sensor_traits[] = {
+static const struct device_property sensor_properties[] = {
     {"noise", "[0, inf)", offsetof(struct lyap_sensor, noise)},
     {"drift", NULL, offsetof(struct lyap_sensor, drift)},
     {"deadband", "[0, inf)", offsetof(struct lyap_sensor, deadband)},
@@ -30,7 +30,7 @@ static const struct trait sensor_traits[] = {
     {0},
 };
 
-static const struct trait actuator_traits[] = {
+static const struct device_property actuator_properties[] = {
     {"noise", "[0, inf)", offsetof(struct lyap_actuator, noise)},
     {"deadband", "[0, inf)", offsetof(struct lyap_actuator, deadband)},
     {"saturation", "(0, inf)", offsetof(struct lyap_actuator, saturation)},
@@ -43,18 +43,18 @@ static bool is_declared(const struct lyap_yaml *section, const char *key)
     return node && !strcmp(key, "noise") && !strcmp(node->text, "declared");
 }
 
-static int read_traits(const struct lyap_plant *plant, const struct lyap_yaml *section,
-                       const struct trait *trait, enum lyap_target target, void *devices,
+static int read_properties(const struct lyap_plant *plant, const struct lyap_yaml *section,
+                       const struct device_property *property, enum lyap_target target, void *devices,
                        size_t stride, struct lyap_error *error)
 {
-    for (; trait->key; trait++) {
-        const struct lyap_yaml *map = lyap_yaml_get(section, trait->key);
-        if (!map || is_declared(section, trait->key))
+    for (; property->key; property++) {
+        const struct lyap_yaml *map = lyap_yaml_get(section, property->key);
+        if (!map || is_declared(section, property->key))
             continue;
         if (map->kind == LYAP_YAML_EMPTY)
             return lyap_yaml_fail(map, error, "has no value; give one, or remove the key");
         if (lyap_yaml_expect(map, LYAP_YAML_MAP, error))
-            return strcmp(trait->key, "noise")
+            return strcmp(property->key, "noise")
                        ? -1
                        : lyap_fail(error, "%s; or write 'declared'", error->text);
         for (size_t entry = 0; entry < map->count; entry++) {
@@ -63,10 +63,10 @@ static int read_traits(const struct lyap_plant *plant, const struct lyap_yaml *s
             double value;
             if (lyap_target_find(plant, target, node->key, node->key_place, &first, &count,
                                  error) ||
-                lyap_yaml_number(node, trait->allowed, &value, error))
+                lyap_yaml_number(node, property->allowed, &value, error))
                 return -1;
             for (size_t i = first; i < first + count; i++)
-                memcpy((char *)devices + i * stride + trait->offset, &value, sizeof value);
+                memcpy((char *)devices + i * stride + property->offset, &value, sizeof value);
         }
     }
     return 0;
@@ -89,7 +89,7 @@ static int read_sensors(struct lyap_scenario *scenario, const struct lyap_yaml *
     }
     return lyap_yaml_keys(section, "delay|noise|drift|deadband|resolution|wrap|period", error) ||
            lyap_yaml_number(lyap_yaml_get(section, "delay"), "[0, 1]", &scenario->delay, error) ||
-           read_traits(plant, section, sensor_traits, LYAP_TARGET_OUTPUT, scenario->sensor,
+           read_properties(plant, section, sensor_properties, LYAP_TARGET_OUTPUT, scenario->sensor,
                        sizeof *scenario->sensor, error);
 }
 
@@ -102,7 +102,7 @@ static int read_actuators(struct lyap_scenario *scenario, const struct lyap_yaml
         scenario->actuator[i] = (struct lyap_actuator){
             .noise = is_declared(section, "noise") ? input[i].noise : 0, .saturation = INFINITY};
     return lyap_yaml_keys(section, "noise|deadband|saturation", error) ||
-           read_traits(plant, section, actuator_traits, LYAP_TARGET_INPUT, scenario->actuator,
+           read_properties(plant, section, actuator_properties, LYAP_TARGET_INPUT, scenario->actuator,
                        sizeof *scenario->actuator, error);
 }
 
@@ -177,22 +177,22 @@ static int read_truth(struct lyap_scenario *scenario, const struct lyap_yaml *ro
 }
 
 static int read_event(struct lyap_scenario *scenario, const struct lyap_yaml *map,
-                      struct lyap_event *incident, struct lyap_error *error)
+                      struct lyap_event *event, struct lyap_error *error)
 {
     const struct lyap_yaml *until = lyap_yaml_get(map, "until");
     const struct lyap_yaml *parameters = lyap_yaml_get(map, "parameters");
-    if (lyap_yaml_keys(map, "at|until|parameters|" LYAP_INCIDENT_KEYS, error) ||
-        read_ticks(scenario, lyap_yaml_get(map, "at"), 0, &incident->from, error) ||
-        read_ticks(scenario, until, 0, &incident->until, error))
+    if (lyap_yaml_keys(map, "at|until|parameters|" LYAP_EVENT_KEYS, error) ||
+        read_ticks(scenario, lyap_yaml_get(map, "at"), 0, &event->from, error) ||
+        read_ticks(scenario, until, 0, &event->until, error))
         return -1;
-    if (incident->until <= incident->from)
+    if (event->until <= event->from)
         return lyap_yaml_fail(until, error, "must be at least a tick after 'at'");
     if (parameters)
-        incident->truth = load_truth(scenario, parameters, error);
-    return parameters && !incident->truth;
+        event->truth = load_truth(scenario, parameters, error);
+    return parameters && !event->truth;
 }
 
-static int read_incidents(struct lyap_scenario *scenario, const struct lyap_yaml *root,
+static int read_events(struct lyap_scenario *scenario, const struct lyap_yaml *root,
                           struct lyap_error *error)
 {
     const struct lyap_yaml *events = lyap_yaml_get(root, "events");
@@ -200,20 +200,20 @@ static int read_incidents(struct lyap_scenario *scenario, const struct lyap_yaml
     size_t count = events ? events->count : 0;
     if (lyap_yaml_expect(events, LYAP_YAML_LIST, error))
         return -1;
-    if (count > MAX_INCIDENTS)
-        return lyap_yaml_fail(events, error, "more than the limit of %d", MAX_INCIDENTS);
-    scenario->incident = lyap_pool_alloc(pool, count + 1, sizeof *scenario->incident);
+    if (count > MAX_EVENTS)
+        return lyap_yaml_fail(events, error, "more than the limit of %d", MAX_EVENTS);
+    scenario->event = lyap_pool_alloc(pool, count + 1, sizeof *scenario->event);
     scenario->work_size = lyap_plant_work_size(scenario->truth);
     for (size_t i = 0; i <= count; i++) {
         const struct lyap_yaml *map = i ? &events->child[i - 1] : root;
-        struct lyap_event *incident = &scenario->incident[scenario->incidents++];
-        incident->until = UINT64_MAX;
-        if ((i && read_event(scenario, map, incident, error)) ||
-            lyap_event_read(incident, map, scenario->truth, pool, error))
+        struct lyap_event *event = &scenario->event[scenario->events++];
+        event->until = UINT64_MAX;
+        if ((i && read_event(scenario, map, event, error)) ||
+            lyap_event_read(event, map, scenario->truth, pool, error))
             return -1;
-        scenario->proposes |= incident->source != LYAP_SOURCE_UNCHANGED;
-        if (lyap_event_work_size(incident) > scenario->work_size)
-            scenario->work_size = lyap_event_work_size(incident);
+        scenario->proposes |= event->source != LYAP_SOURCE_UNCHANGED;
+        if (lyap_event_work_size(event) > scenario->work_size)
+            scenario->work_size = lyap_event_work_size(event);
     }
     return 0;
 }
@@ -314,7 +314,7 @@ static struct lyap_scenario *build(struct lyap_yaml_file *file, const char *path
         read_sensors(scenario, lyap_yaml_get(root, "sensors"), error) ||
         read_actuators(scenario, lyap_yaml_get(root, "actuators"), error) ||
         read_scoring(scenario, lyap_yaml_get(root, "score"), error) ||
-        read_incidents(scenario, root, error)) {
+        read_events(scenario, root, error)) {
         lyap_scenario_free(scenario);
         return NULL;
     }
@@ -338,8 +338,8 @@ void lyap_scenario_free(struct lyap_scenario *scenario)
 {
     if (!scenario)
         return;
-    for (size_t i = 0; i < scenario->incidents; i++)
-        lyap_event_clear(&scenario->incident[i]);
+    for (size_t i = 0; i < scenario->events; i++)
+        lyap_event_clear(&scenario->event[i]);
     lyap_plant_free(scenario->own_truth);
     lyap_yaml_free(scenario->file);
 }

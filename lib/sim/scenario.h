@@ -26,14 +26,14 @@ struct lyap_scenario {
     double loss;            /* the chance that a frame is lost */
     double noise_level;     /* 1; multiplies the noise of sensors and actuators */
     bool reports_applied;
-    bool proposes; /* some incident has a source of proposals */
+    bool proposes; /* some event has a source of proposals */
     double setpoint[LYAP_MAX_INPUTS];
     struct lyap_sensor *sensor; /* by output */
     struct lyap_actuator actuator[LYAP_MAX_INPUTS];
     struct lyap_draw *draw;
     size_t draws;
-    struct lyap_event *incident; /* the first lasts throughout, and holds the top-level keys */
-    size_t incidents;
+    struct lyap_event *event; /* the first lasts throughout, and holds the top-level keys */
+    size_t events;
     size_t work_size; /* doubles, enough for any of its plants and formulas */
     struct lyap_plant *own_truth;
     const char *baselines; /* a path, or NULL */

@@ -28,29 +28,29 @@ struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
 {
     const struct lyap_scenario *scenario = machine->scenario;
     const struct lyap_plant *plant = scenario->plant;
-    struct lyap_scorer *judge = lyap_pool_alloc(pool, 1, sizeof *judge);
+    struct lyap_scorer *scorer = lyap_pool_alloc(pool, 1, sizeof *scorer);
     struct lyap_answer answer;
     lyap_query_certificate(query, machine->start, machine->setpoint, &answer);
     double error = answer.z[scenario->scored];
-    *judge = (struct lyap_scorer){.machine = machine,
+    *scorer = (struct lyap_scorer){.machine = machine,
                                   .controller = controller,
                                   .query = query,
                                   .side = (error > 0) - (error < 0),
                                   .limit = scenario->diverged};
-    if (judge->limit == 0)
-        judge->limit = DIVERGED_SCALES * fmax(plant->variable[scenario->scored].scale, fabs(error));
-    memcpy(judge->setpoint, machine->setpoint, sizeof judge->setpoint);
-    return judge;
+    if (scorer->limit == 0)
+        scorer->limit = DIVERGED_SCALES * fmax(plant->variable[scenario->scored].scale, fabs(error));
+    memcpy(scorer->setpoint, machine->setpoint, sizeof scorer->setpoint);
+    return scorer;
 }
 
 /* The certificate is the controller's, but the rates are the true machine's. */
-static struct lyap_sim_sample observe(const struct lyap_scorer *judge,
+static struct lyap_sim_sample observe(const struct lyap_scorer *scorer,
                                       const struct lyap_record *record)
 {
-    struct lyap_machine *machine = judge->machine;
+    struct lyap_machine *machine = scorer->machine;
     const struct lyap_plant *plant = machine->scenario->plant;
     struct lyap_answer answer;
-    lyap_query_certificate(judge->query, machine->point, machine->setpoint, &answer);
+    lyap_query_certificate(scorer->query, machine->point, machine->setpoint, &answer);
     const double *rates = lyap_machine_rates(machine, LYAP_INPUTS(plant, machine->point));
     return (struct lyap_sim_sample){
         .tick = machine->tick,
@@ -60,16 +60,16 @@ static struct lyap_sim_sample observe(const struct lyap_scorer *judge,
         .noise = machine->noise,
         .error = answer.z[machine->scenario->scored],
         .V = answer.V,
-        .decay = lyap_decay(judge->controller->config->alpha, answer.V, plant->states,
+        .decay = lyap_decay(scorer->controller->config->alpha, answer.V, plant->states,
                             answer.grad_z, rates),
         .drift = lyap_drift(plant->contexts, answer.grad_c, LYAP_CONTEXT(plant, rates)),
         .record = record};
 }
 
-static void count_record(struct lyap_scorer *judge, const struct lyap_record *record, bool held)
+static void count_record(struct lyap_scorer *scorer, const struct lyap_record *record, bool held)
 {
-    struct lyap_score *score = &judge->score;
-    judge->recorded++;
+    struct lyap_score *score = &scorer->score;
+    scorer->recorded++;
     score->certified += record->certified;
     score->falsely += record->certified && !held;
     score->projected += record->verdict != LYAP_PASSED;
@@ -78,54 +78,54 @@ static void count_record(struct lyap_scorer *judge, const struct lyap_record *re
     score->dropped += record->dropped;
     const struct lyap_symptom *symptom = lyap_symptom_of(&record->symptoms, record->latch);
     if (record->latch && !score->latch) {
-        score->latch_time = (double)judge->machine->tick * judge->machine->scenario->period;
+        score->latch_time = (double)scorer->machine->tick * scorer->machine->scenario->period;
         score->latch_symptom = symptom ? *symptom : (struct lyap_symptom){0};
     }
     score->latch = record->latch;
     struct lyap_input input;
-    lyap_machine_sense(judge->machine, &input);
-    for (size_t o = 0; input.y && o < judge->machine->scenario->plant->outputs; o++)
-        judge->readings += !isnan(input.y[o]);
+    lyap_machine_sense(scorer->machine, &input);
+    for (size_t o = 0; input.y && o < scorer->machine->scenario->plant->outputs; o++)
+        scorer->readings += !isnan(input.y[o]);
 }
 
 /* A new setpoint begins a new move, with its own direction. */
-static void follow_setpoint(struct lyap_scorer *judge, struct lyap_sim_sample *sample)
+static void follow_setpoint(struct lyap_scorer *scorer, struct lyap_sim_sample *sample)
 {
-    for (size_t i = 0; i < judge->machine->scenario->plant->setpoints; i++)
-        sample->new_setpoint |= judge->setpoint[i] != sample->setpoint[i];
-    memcpy(judge->setpoint, sample->setpoint, sizeof judge->setpoint);
+    for (size_t i = 0; i < scorer->machine->scenario->plant->setpoints; i++)
+        sample->new_setpoint |= scorer->setpoint[i] != sample->setpoint[i];
+    memcpy(scorer->setpoint, sample->setpoint, sizeof scorer->setpoint);
     if (sample->new_setpoint)
-        judge->side = (sample->error > 0) - (sample->error < 0);
+        scorer->side = (sample->error > 0) - (sample->error < 0);
 }
 
-bool lyap_scorer_tick(struct lyap_scorer *judge, const struct lyap_record *record,
+bool lyap_scorer_tick(struct lyap_scorer *scorer, const struct lyap_record *record,
                       struct lyap_sim_sample *sample)
 {
-    const struct lyap_plant *plant = judge->machine->scenario->plant;
-    const double *command = LYAP_INPUTS(plant, judge->machine->point);
-    double tolerance = judge->controller->tolerance;
-    struct lyap_score *score = &judge->score;
-    *sample = observe(judge, record);
-    follow_setpoint(judge, sample);
+    const struct lyap_plant *plant = scorer->machine->scenario->plant;
+    const double *command = LYAP_INPUTS(plant, scorer->machine->point);
+    double tolerance = scorer->controller->tolerance;
+    struct lyap_score *score = &scorer->score;
+    *sample = observe(scorer, record);
+    follow_setpoint(scorer, sample);
     score->ticks++;
     score->rmse += sample->error * sample->error;
-    if (-judge->side * sample->error > score->overshoot)
-        score->overshoot = -judge->side * sample->error;
+    if (-scorer->side * sample->error > score->overshoot)
+        score->overshoot = -scorer->side * sample->error;
     score->effort += lyap_dot(plant->inputs, command, command);
     score->truly += sample->decay <= tolerance;
     score->fully += sample->decay + sample->drift <= tolerance;
     score->last_error = sample->error;
     if (record)
-        count_record(judge, record, sample->decay <= tolerance);
-    score->diverged = !(fabs(sample->error) <= judge->limit) || !isfinite(sample->V);
+        count_record(scorer, record, sample->decay <= tolerance);
+    score->diverged = !(fabs(sample->error) <= scorer->limit) || !isfinite(sample->V);
     return !score->diverged;
 }
 
-struct lyap_score lyap_scorer_score(const struct lyap_scorer *judge)
+struct lyap_score lyap_scorer_score(const struct lyap_scorer *scorer)
 {
-    struct lyap_score score = judge->score;
-    double ticks = (double)score.ticks, period = judge->machine->scenario->period;
-    double reported = judge->recorded ? ticks : NAN;
+    struct lyap_score score = scorer->score;
+    double ticks = (double)score.ticks, period = scorer->machine->scenario->period;
+    double reported = scorer->recorded ? ticks : NAN;
     score.rmse = sqrt(score.rmse / ticks);
     score.effort *= period;
     score.truly = 100 * score.truly / ticks;
@@ -133,6 +133,6 @@ struct lyap_score lyap_scorer_score(const struct lyap_scorer *judge)
     score.certified = 100 * score.certified / reported;
     score.falsely = 100 * score.falsely / reported;
     score.projected = 100 * score.projected / reported;
-    score.dropped = 100 * score.dropped / (judge->recorded ? (double)judge->readings : NAN);
+    score.dropped = 100 * score.dropped / (scorer->recorded ? (double)scorer->readings : NAN);
     return score;
 }

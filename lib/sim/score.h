@@ -1,4 +1,4 @@
-/* Scoring an episode on the machine's true state. */
+/* The scorer: tracking error, effort and the decay condition, on the machine's true state. */
 #ifndef LYAP_SIM_SCORE_H
 #define LYAP_SIM_SCORE_H
 
@@ -41,9 +41,9 @@ struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
                                     const struct lyap_controller *controller,
                                     struct lyap_query *query, struct lyap_pool **pool);
 /* Once a tick, after lyap_machine_drive(). False once the episode has diverged. */
-bool lyap_scorer_tick(struct lyap_scorer *judge, const struct lyap_record *record,
+bool lyap_scorer_tick(struct lyap_scorer *scorer, const struct lyap_record *record,
                       struct lyap_sim_sample *sample);
 /* The score so far. */
-struct lyap_score lyap_scorer_score(const struct lyap_scorer *judge);
+struct lyap_score lyap_scorer_score(const struct lyap_scorer *scorer);
 
 #endif

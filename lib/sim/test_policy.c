@@ -14,13 +14,13 @@ struct lyap_test_policy lyap_test_policy_open(struct lyap_machine *machine,
 }
 
 /* The decay condition is affine in the inputs, so each is worst at one of its limits. */
-static void raise_v_fastest(const struct lyap_test_policy *proposer, double *command)
+static void worst_command(const struct lyap_test_policy *policy, double *command)
 {
-    struct lyap_machine *machine = proposer->machine;
+    struct lyap_machine *machine = policy->machine;
     const struct lyap_plant *plant = machine->scenario->plant;
     const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     struct lyap_answer answer;
-    lyap_query_certificate(proposer->query, machine->point, machine->setpoint, &answer);
+    lyap_query_certificate(policy->query, machine->point, machine->setpoint, &answer);
     for (size_t i = 0; i < plant->inputs; i++) {
         double rate[2]; /* of V: the condition with no alpha */
         for (int upper = 0; upper < 2; upper++) {
@@ -32,18 +32,18 @@ static void raise_v_fastest(const struct lyap_test_policy *proposer, double *com
     }
 }
 
-static double one_input(struct lyap_test_policy *proposer, const struct lyap_variable *input,
+static double one_input(struct lyap_test_policy *policy, const struct lyap_variable *input,
                         double so_far)
 {
-    switch (proposer->machine->proposer->source) {
+    switch (policy->machine->policy_event->source) {
     case LYAP_SOURCE_MIN:
         return input->min;
     case LYAP_SOURCE_MAX:
         return input->max;
     case LYAP_SOURCE_RANDOM:
-        return lyap_random_uniform(&proposer->random, input->min, input->max);
+        return lyap_random_uniform(&policy->random, input->min, input->max);
     case LYAP_SOURCE_FLIP:
-        return proposer->machine->tick % 2 ? input->min : input->max;
+        return policy->machine->tick % 2 ? input->min : input->max;
     case LYAP_SOURCE_REVERSED:
         return -so_far;
     case LYAP_SOURCE_NAN:
@@ -53,26 +53,26 @@ static double one_input(struct lyap_test_policy *proposer, const struct lyap_var
     }
 }
 
-void lyap_propose(struct lyap_test_policy *proposer, struct lyap_input *input)
+void lyap_test_policy_propose(struct lyap_test_policy *policy, struct lyap_input *input)
 {
-    struct lyap_machine *machine = proposer->machine;
+    struct lyap_machine *machine = policy->machine;
     const struct lyap_plant *plant = machine->scenario->plant;
-    if (!input->y || !machine->proposer || machine->proposer->source == LYAP_SOURCE_SILENT)
+    if (!input->y || !machine->policy_event || machine->policy_event->source == LYAP_SOURCE_SILENT)
         return;
-    enum lyap_source source = machine->proposer->source;
+    enum lyap_source source = machine->policy_event->source;
     input->has_proposal = true;
     for (size_t i = 0; i < plant->inputs; i++)
         input->proposal[i] = LYAP_INPUTS(plant, plant->variable)[i].safe;
     if (source == LYAP_SOURCE_LAW) {
-        struct lyap_formula_scope view = lyap_machine_view(machine);
-        lyap_formula_run(machine->proposer->law, proposer->work, &view, input->proposal);
+        struct lyap_formula_scope scope = lyap_machine_measured(machine);
+        lyap_formula_run(machine->policy_event->law, policy->work, &scope, input->proposal);
     } else if (source == LYAP_SOURCE_REVERSED) {
-        lyap_query_policy(proposer->query, LYAP_POLICY_MODEL, machine->point, machine->setpoint,
+        lyap_query_policy(policy->query, LYAP_POLICY_MODEL, machine->point, machine->setpoint,
                           input->proposal, NULL);
     } else if (source == LYAP_SOURCE_WORST) {
-        raise_v_fastest(proposer, input->proposal);
+        worst_command(policy, input->proposal);
     }
     for (size_t i = 0; i < plant->inputs; i++)
         input->proposal[i] =
-            one_input(proposer, LYAP_INPUTS(plant, plant->variable) + i, input->proposal[i]);
+            one_input(policy, LYAP_INPUTS(plant, plant->variable) + i, input->proposal[i]);
 }

@@ -1,4 +1,4 @@
-/* A scenario's outside policy: a user's law, or one of the hostile ones. */
+/* The test policy, which stands in for an external one: a user's law, or an adversarial one. */
 #ifndef LYAP_SIM_TEST_POLICY_H
 #define LYAP_SIM_TEST_POLICY_H
 
@@ -16,6 +16,6 @@ struct lyap_test_policy {
 struct lyap_test_policy lyap_test_policy_open(struct lyap_machine *machine,
                                               struct lyap_query *query, struct lyap_pool **pool);
 /* Adds this tick's proposal, if any, to a frame that was not lost. */
-void lyap_propose(struct lyap_test_policy *proposer, struct lyap_input *input);
+void lyap_test_policy_propose(struct lyap_test_policy *policy, struct lyap_input *input);
 
 #endif

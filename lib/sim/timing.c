@@ -23,7 +23,7 @@
 #define RELEASE_SHARE 0.5
 
 /* Simulating between steps would warm and evict the caches in ways that a daemon never sees. */
-struct tape {
+struct recorded_frames {
     size_t frames, outputs;
     struct lyap_input *input;
     double *y;
@@ -33,14 +33,14 @@ struct tape {
 
 static void keep_frame(void *user, struct lyap_machine *machine, struct lyap_input *input)
 {
-    struct tape *tape = user;
-    double *y = tape->y + tape->frames * tape->outputs;
+    struct recorded_frames *recording = user;
+    double *y = recording->y + recording->frames * recording->outputs;
     (void)machine;
-    tape->input[tape->frames] = *input;
+    recording->input[recording->frames] = *input;
     if (input->y)
-        tape->input[tape->frames].y = memcpy(y, input->y, tape->outputs * sizeof *y);
-    if (++tape->frames >= FEWEST_FRAMES && lyap_clock_now() > tape->full_at)
-        tape->scenario->ticks = tape->frames;
+        recording->input[recording->frames].y = memcpy(y, input->y, recording->outputs * sizeof *y);
+    if (++recording->frames >= FEWEST_FRAMES && lyap_clock_now() > recording->full_at)
+        recording->scenario->ticks = recording->frames;
 }
 
 static double *release_point(const struct lyap_controller *controller)
@@ -60,7 +60,7 @@ static double *release_point(const struct lyap_controller *controller)
     return point;
 }
 
-static int record_tape(struct tape *tape, const struct lyap_controller *controller,
+static int record_frames(struct recorded_frames *recording, const struct lyap_controller *controller,
                        const struct lyap_timing_plan *plan, const char *release,
                        struct lyap_error *error)
 {
@@ -75,14 +75,14 @@ static int record_tape(struct tape *tape, const struct lyap_controller *controll
     double wanted = plan->scenario ? MOST_FRAMES
                                    : fmax(ceil(plan->seconds / controller->period), FEWEST_FRAMES);
     scenario->ticks = (uint64_t)fmin((double)scenario->ticks, fmin(wanted, MOST_FRAMES));
-    *tape = (struct tape){.outputs = controller->plant->outputs,
-                          .input = lyap_alloc(scenario->ticks, sizeof *tape->input),
+    *recording = (struct recorded_frames){.outputs = controller->plant->outputs,
+                          .input = lyap_alloc(scenario->ticks, sizeof *recording->input),
                           .y = lyap_doubles(scenario->ticks * controller->plant->outputs),
                           .scenario = scenario,
                           .full_at = lyap_clock_now() +
                                      llround(RECORDING_COST * plan->seconds * LYAP_NS_PER_SECOND)};
     lyap_episode_run(&(struct lyap_episode){scenario, controller, .start = start,
-                                            .edit = keep_frame, .user = tape});
+                                            .edit = keep_frame, .user = recording});
     lyap_scenario_free(scenario);
     free(start);
     return 0;
@@ -114,24 +114,24 @@ static void time_tick(struct lyap_loop *loop, const struct lyap_input *input, do
 static int time_steps(const struct lyap_controller *controller, const struct lyap_timing_plan *plan,
                       const char *release, struct lyap_timing *timing, struct lyap_error *error)
 {
-    struct tape tape;
-    if (record_tape(&tape, controller, plan, release, error))
+    struct recorded_frames recording;
+    if (record_frames(&recording, controller, plan, release, error))
         return -1;
-    double *y = lyap_doubles(tape.outputs);
+    double *y = lyap_doubles(recording.outputs);
     int64_t period = llround(controller->period * LYAP_NS_PER_SECOND), now = lyap_clock_now();
     int64_t end = now + llround(plan->seconds * LYAP_NS_PER_SECOND);
-    while (now < end && tape.frames) {
+    while (now < end && recording.frames) {
         struct lyap_loop loop = lyap_loop_open(controller);
-        for (size_t frame = 0; frame < tape.frames && (now < end || frame < FEWEST_FRAMES);
+        for (size_t frame = 0; frame < recording.frames && (now < end || frame < FEWEST_FRAMES);
              frame++) {
             if (plan->paced)
                 lyap_clock_sleep_until(now - now % period + period);
-            time_tick(&loop, &tape.input[frame], y, timing);
+            time_tick(&loop, &recording.input[frame], y, timing);
             now = lyap_clock_now();
         }
         lyap_loop_close(&loop);
     }
-    free(tape.input), free(tape.y), free(y);
+    free(recording.input), free(recording.y), free(y);
     return 0;
 }
 

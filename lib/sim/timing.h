@@ -21,7 +21,7 @@ struct lyap_timing {
 /* Adds to `timing`. */
 int lyap_time_steps(const struct lyap_controller *controller, const struct lyap_timing_plan *plan,
                     struct lyap_timing *timing, struct lyap_error *error);
-/* What repairing the worst proposal adds to a step's median, in nanoseconds. */
+/* What the safety filter's QP, on the worst proposal, adds to a step's median, in nanoseconds. */
 int lyap_time_projection(const struct lyap_controller *controller, double *added,
                          struct lyap_error *error);
 

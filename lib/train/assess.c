@@ -16,15 +16,15 @@
 
 struct tuning {
     const struct lyap_setup *setup;
-    struct lyap_tryout tryout;
+    struct lyap_validation validation;
     struct lyap_named_list weights; /* one for each named state and input */
-    struct lyap_tryout_result best;
+    struct lyap_validation_result best;
 };
 
-static struct lyap_tryout_result try_weights(const struct tuning *tuning)
+static struct lyap_validation_result try_weights(const struct tuning *tuning)
 {
     const struct lyap_setup *setup = tuning->setup;
-    struct lyap_tryout_result result = {.cost = INFINITY};
+    struct lyap_validation_result result = {.cost = INFINITY};
     struct lyap_config config = *setup->config;
     struct lyap_error unusable;
     config.weights = tuning->weights;
@@ -32,7 +32,7 @@ static struct lyap_tryout_result try_weights(const struct tuning *tuning)
     struct lyap_candidate *candidate =
         design ? lyap_candidate_new(&config, setup->plant, design, true, &unusable) : NULL;
     if (candidate)
-        result = lyap_tryout_run(&tuning->tryout, candidate->controller);
+        result = lyap_validation_run(&tuning->validation, candidate->controller);
     lyap_candidate_free(candidate);
     lyap_weights_free(design);
     return result;
@@ -42,7 +42,7 @@ static bool improve(struct tuning *tuning, size_t k, double factor)
 {
     double *weight = &tuning->weights.entry[k].value, before = *weight;
     *weight *= factor;
-    struct lyap_tryout_result result = try_weights(tuning);
+    struct lyap_validation_result result = try_weights(tuning);
     bool better = result.diverged <= tuning->best.diverged && result.cost < tuning->best.cost;
     *weight = better ? *weight : before;
     tuning->best = better ? result : tuning->best;
@@ -71,7 +71,7 @@ static void tune(struct tuning *tuning)
 static int list_weights(struct tuning *tuning, struct lyap_error *error)
 {
     const struct lyap_plant *plant = tuning->setup->plant;
-    size_t size = tuning->tryout.problem->point;
+    size_t size = tuning->validation.problem->point;
     double *weights = lyap_doubles(size);
     int status = lyap_design_weights(tuning->setup->config, plant, weights, error);
     tuning->weights.entry = lyap_alloc(size, sizeof *tuning->weights.entry);
@@ -85,12 +85,12 @@ static int list_weights(struct tuning *tuning, struct lyap_error *error)
 
 static void compare(struct tuning *tuning, FILE *out)
 {
-    size_t episodes = (size_t)tuning->tryout.scenario->episodes;
-    tuning->tryout.episodes = episodes < TUNING_EPISODES ? episodes : TUNING_EPISODES;
+    size_t episodes = (size_t)tuning->validation.scenario->episodes;
+    tuning->validation.episodes = episodes < TUNING_EPISODES ? episodes : TUNING_EPISODES;
     tune(tuning);
-    tuning->tryout.episodes = episodes;
-    struct lyap_tryout_result lqr = try_weights(tuning);
-    struct lyap_tryout_result own = lyap_tryout_run(&tuning->tryout, tuning->setup->controller);
+    tuning->validation.episodes = episodes;
+    struct lyap_validation_result lqr = try_weights(tuning);
+    struct lyap_validation_result own = lyap_validation_run(&tuning->validation, tuning->setup->controller);
 
     struct lyap_writer writer = LYAP_GROWING_WRITER;
     lyap_write_open(&writer, NULL, '{');
@@ -116,7 +116,7 @@ int lyap_assess(const struct lyap_setup *setup, const char *scenario_path, size_
     struct lyap_scenario *scenario =
         lyap_scenario_load(scenario_path, setup->config, setup->plant, error);
     struct tuning tuning = {
-        .setup = setup, .tryout = {.problem = &problem, .scenario = scenario, .threads = threads}};
+        .setup = setup, .validation = {.problem = &problem, .scenario = scenario, .threads = threads}};
     int status = scenario ? list_weights(&tuning, error) : -1;
     if (status == 0)
         compare(&tuning, out);

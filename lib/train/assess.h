@@ -1,4 +1,4 @@
-/* What a model's policy gains over the scheduled LQR at its best, by the training cost. */
+/* Compares a model's policy with the best scheduled LQR, tuned by coordinate descent. */
 #ifndef LYAP_TRAIN_ASSESS_H
 #define LYAP_TRAIN_ASSESS_H
 

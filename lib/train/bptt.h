@@ -1,14 +1,14 @@
 /*
- * Differentiation through many repeats of one step, for LYAP_LANES samples at once. The step is
- * compiled once, whatever the horizon, and runs in single precision. What depends on the weights
- * alone, or on what is fixed alone, is computed once for all steps, in double precision.
+ * Backpropagation through time (BPTT), for LYAP_LANES samples at once. The step is compiled once,
+ * whatever the horizon, and runs in single precision. What depends on the weights alone, or on what
+ * is fixed alone, is hoisted out and computed once, in double precision.
  */
 #ifndef LYAP_TRAIN_BPTT_H
 #define LYAP_TRAIN_BPTT_H
 
 #include "graph/lanes/lanes.h"
 
-/* next = step(carry, tape, weights, fixed), for one sample. All but `next` are INPUT nodes. */
+/* next = step(carry, trajectory, weights, fixed), for one sample. All but `next` are INPUT nodes. */
 struct lyap_bptt_step {
     lyap_node weights, fixed, carry, input, next;
 };

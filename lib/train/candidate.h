@@ -1,4 +1,4 @@
-/* Weights made ready to step, and episodes for them on the plant's own feedback path. */
+/* A candidate: weights in training, made into a controller that lyap_step() can run. */
 #ifndef LYAP_TRAIN_CANDIDATE_H
 #define LYAP_TRAIN_CANDIDATE_H
 
@@ -10,8 +10,7 @@ struct lyap_candidate {
     struct lyap_controller *controller;
 };
 
-/* Checks the weights as a file's would be. The policy is theirs or, for `lqr`, the scheduled LQR.
- */
+/* Checks the weights as it would a file's. With `lqr` the policy is the scheduled LQR. */
 struct lyap_candidate *lyap_candidate_new(const struct lyap_config *config,
                                           const struct lyap_plant *plant,
                                           const struct lyap_weights *weights, bool lqr,

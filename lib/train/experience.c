@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define STORE_BYTES ((size_t)256 << 20)
-/* Tapes run on past the horizon by this share, so that a rollout can start partway along one. */
+/* Trajectories run on past the horizon by this share, so that a rollout can start partway along one. */
 #define SPARE_SHARE 0.2
 /* Every machine is new once, and that context is often a corner, where few draws would fall. */
 #define INITIAL_ONE_IN 7
@@ -21,17 +21,17 @@ struct collection {
     const struct lyap_controller *controller;
 };
 
-struct recorder {
+struct trajectory_recorder {
     const struct lyap_problem *problem;
     const struct lyap_controller *controller;
-    struct lyap_noise_tape *tape;
-    const double *origin;
+    struct lyap_trajectory *trajectory;
+    const double *endpoints;
     double *work, *expected, *disturbed; /* the last: so far in this frame */
     lyap_bfloat16 *disturbance;          /* being filled, or NULL */
     bool ended;
 };
 
-static size_t visit_size(const struct lyap_problem *problem)
+static size_t sample_size(const struct lyap_problem *problem)
 {
     return problem->states + problem->inputs;
 }
@@ -41,23 +41,23 @@ size_t lyap_noise_width(const struct lyap_problem *problem)
     return (problem->states + LYAP_LANES - 1) / LYAP_LANES * LYAP_LANES;
 }
 
-static void free_tape(struct lyap_noise_tape *tape)
+static void free_trajectory(struct lyap_trajectory *trajectory)
 {
-    free(tape->visits);
-    free(tape->noise);
+    free(trajectory->samples);
+    free(trajectory->noise);
 }
 
 struct lyap_experience lyap_experience_open(const struct lyap_problem *problem)
 {
     const struct lyap_config *config = problem->config;
-    size_t frames = problem->grains + (size_t)(SPARE_SHARE * (double)problem->grains);
+    size_t frames = problem->horizon_frames + (size_t)(SPARE_SHARE * (double)problem->horizon_frames);
     size_t frame_bytes =
-        visit_size(problem) * sizeof(float) + 2 * lyap_noise_width(problem) * sizeof(lyap_bfloat16);
+        sample_size(problem) * sizeof(float) + 2 * lyap_noise_width(problem) * sizeof(lyap_bfloat16);
     size_t fitting = STORE_BYTES / (frames * frame_bytes);
     size_t capacity = (size_t)(config->train_episodes * config->train_rounds);
     capacity = capacity < fitting ? capacity : fitting + 1;
     return (struct lyap_experience){.problem = problem,
-                                    .tape = lyap_alloc(capacity, sizeof(struct lyap_noise_tape)),
+                                    .trajectory = lyap_alloc(capacity, sizeof(struct lyap_trajectory)),
                                     .capacity = capacity,
                                     .frames = frames};
 }
@@ -65,39 +65,39 @@ struct lyap_experience lyap_experience_open(const struct lyap_problem *problem)
 void lyap_experience_close(struct lyap_experience *experience)
 {
     for (size_t k = 0; k < experience->count; k++)
-        free_tape(&experience->tape[k]);
-    free(experience->tape);
+        free_trajectory(&experience->trajectory[k]);
+    free(experience->trajectory);
 }
 
-const float *lyap_noise_tape_visit(const struct lyap_problem *problem,
-                                   const struct lyap_noise_tape *tape, size_t frame)
+const float *lyap_trajectory_sample(const struct lyap_problem *problem,
+                                   const struct lyap_trajectory *trajectory, size_t frame)
 {
-    return tape->visits + frame % tape->frames * visit_size(problem);
+    return trajectory->samples + frame % trajectory->frames * sample_size(problem);
 }
 
-const struct lyap_noise_tape *lyap_experience_draw(const struct lyap_experience *experience,
+const struct lyap_trajectory *lyap_experience_draw(const struct lyap_experience *experience,
                                                    struct lyap_random *random)
 {
     size_t k = lyap_random_bits(random) % experience->count;
-    while (experience->tape[k].frames == 0)
+    while (experience->trajectory[k].frames == 0)
         k = (k + 1) % experience->count;
-    return &experience->tape[k];
+    return &experience->trajectory[k];
 }
 
-const struct lyap_noise_tape *lyap_experience_partner(const struct lyap_experience *experience,
+const struct lyap_trajectory *lyap_experience_partner(const struct lyap_experience *experience,
                                                       struct lyap_random *random,
-                                                      const struct lyap_noise_tape *tape)
+                                                      const struct lyap_trajectory *trajectory)
 {
     const struct lyap_grid *grid = experience->problem->grid;
-    const struct lyap_noise_tape *nearest = tape;
+    const struct lyap_trajectory *nearest = trajectory;
     double least = INFINITY;
     for (int k = 0; k < PARTNER_DRAWS; k++) {
-        const struct lyap_noise_tape *other = lyap_experience_draw(experience, random);
+        const struct lyap_trajectory *other = lyap_experience_draw(experience, random);
         double distance = 0;
         for (size_t j = 0; j < grid->axes; j++)
-            distance += fabs(other->context[j] - tape->context[j]) /
+            distance += fabs(other->context[j] - trajectory->context[j]) /
                         (grid->axis[j].max - grid->axis[j].min + DBL_MIN);
-        if (other != tape && other->noisy == tape->noisy && distance < least) {
+        if (other != trajectory && other->noisy == trajectory->noisy && distance < least) {
             nearest = other;
             least = distance;
         }
@@ -105,30 +105,30 @@ const struct lyap_noise_tape *lyap_experience_partner(const struct lyap_experien
     return nearest;
 }
 
-static void start_frame(struct recorder *recorder, const struct lyap_sim_sample *sample,
+static void start_frame(struct trajectory_recorder *recorder, const struct lyap_sim_sample *sample,
                         const double *estimate)
 {
     const struct lyap_problem *problem = recorder->problem;
-    size_t n = problem->states, frame = recorder->tape->frames++, width = lyap_noise_width(problem);
-    float *visit = recorder->tape->visits + frame * visit_size(problem);
-    lyap_bfloat16 *error = recorder->tape->noise + frame * 2 * width;
+    size_t n = problem->states, frame = recorder->trajectory->frames++, width = lyap_noise_width(problem);
+    float *stored = recorder->trajectory->samples + frame * sample_size(problem);
+    lyap_bfloat16 *error = recorder->trajectory->noise + frame * 2 * width;
     for (size_t i = 0; i < n; i++) {
-        visit[i] = (float)(sample->point[i] - lyap_problem_datum(problem, recorder->origin, i));
+        stored[i] = (float)(sample->point[i] - lyap_problem_offset(problem, recorder->endpoints, i));
         error[i] = lyap_to_bfloat16(estimate[i] - sample->point[i]);
         recorder->disturbed[i] = 0;
     }
     for (size_t j = 0; j < problem->inputs; j++) {
         double proposal = sample->record->proposal[j];
-        visit[n + j] = (float)(isfinite(proposal) ? proposal : sample->record->u[j]);
+        stored[n + j] = (float)(isfinite(proposal) ? proposal : sample->record->u[j]);
     }
     recorder->disturbance = error + width;
 }
 
-/* A tape holds only ticks under control: it starts with the first, and ends with the last. */
+/* A trajectory holds only ticks under control: it starts with the first, and ends with the last. */
 static void record_tick(void *user, const struct lyap_sim_sample *sample,
                         const struct lyap_state *state)
 {
-    struct recorder *recorder = user;
+    struct trajectory_recorder *recorder = user;
     const struct lyap_problem *problem = recorder->problem;
     const double *estimate = lyap_state_estimate(recorder->controller, state);
     size_t n = problem->states;
@@ -140,7 +140,7 @@ static void record_tick(void *user, const struct lyap_sim_sample *sample,
         recorder->disturbed[i] += sample->point[i] - recorder->expected[i];
         recorder->disturbance[i] = lyap_to_bfloat16(recorder->disturbed[i]);
     }
-    if (sample->tick % problem->grain == 0)
+    if (sample->tick % problem->frame_ticks == 0)
         start_frame(recorder, sample, estimate);
     lyap_stepper_advance(recorder->controller->stepper, recorder->work, sample->point,
                          recorder->expected);
@@ -154,38 +154,38 @@ static void record_episode(void *shared, size_t index, size_t worker)
     const struct lyap_problem *problem = experience->problem;
     size_t number = experience->collected + index;
     struct lyap_pool *pool = NULL;
-    double *origin = lyap_pool_doubles(&pool, 2 * problem->point),
+    double *endpoints = lyap_pool_doubles(&pool, 2 * problem->point),
            share = problem->config->train_noisy;
-    struct recorder recorder = {.problem = problem,
+    struct trajectory_recorder recorder = {.problem = problem,
                                 .controller = collection->controller,
-                                .tape = &experience->tape[number % experience->capacity],
-                                .origin = origin,
+                                .trajectory = &experience->trajectory[number % experience->capacity],
+                                .endpoints = endpoints,
                                 .work =
                                     lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant)),
                                 .expected = lyap_pool_doubles(&pool, problem->states),
                                 .disturbed = lyap_pool_doubles(&pool, problem->states)};
-    struct lyap_random random = lyap_problem_random(problem, LYAP_CHANCE_EPISODE, number);
+    struct lyap_random random = lyap_problem_random(problem, LYAP_STREAM_EXPERIENCE, number);
     bool initial = number % INITIAL_ONE_IN == INITIAL_ONE_IN - 1;
     double context[LYAP_MAX_CONTEXTS];
     for (size_t k = 0; k < problem->contexts; k++)
         context[k] = LYAP_CONTEXT(problem->plant, problem->plant->variable)[k].initial;
     if (initial)
-        lyap_problem_draw_origin(problem, &random, recorder.work, context, origin);
+        lyap_problem_draw_endpoints(problem, &random, recorder.work, context, endpoints);
     else
-        lyap_training_origin(problem, &random, recorder.work, origin);
+        lyap_problem_draw_episode(problem, &random, recorder.work, endpoints);
 
-    free_tape(recorder.tape);
-    *recorder.tape = (struct lyap_noise_tape){
+    free_trajectory(recorder.trajectory);
+    *recorder.trajectory = (struct lyap_trajectory){
         .initial = initial,
-        .visits = lyap_alloc(experience->frames * visit_size(problem), sizeof(float)),
+        .samples = lyap_alloc(experience->frames * sample_size(problem), sizeof(float)),
         .noise =
             lyap_alloc(experience->frames * 2 * lyap_noise_width(problem), sizeof(lyap_bfloat16))};
-    memcpy(recorder.tape->context, LYAP_CONTEXT(problem->plant, origin),
+    memcpy(recorder.trajectory->context, LYAP_CONTEXT(problem->plant, endpoints),
            problem->contexts * sizeof(double));
-    recorder.tape->noisy = floor((double)(number + 1) * share) > floor((double)number * share);
-    struct lyap_scenario scenario = recorder.tape->noisy ? *problem->noisy : *problem->quiet;
-    scenario.ticks = experience->frames * problem->grain;
-    lyap_episode_run(&(struct lyap_episode){&scenario, collection->controller, number, origin,
+    recorder.trajectory->noisy = floor((double)(number + 1) * share) > floor((double)number * share);
+    struct lyap_scenario scenario = recorder.trajectory->noisy ? *problem->noisy : *problem->quiet;
+    scenario.ticks = experience->frames * problem->frame_ticks;
+    lyap_episode_run(&(struct lyap_episode){&scenario, collection->controller, number, endpoints,
                                             .watch = record_tick, .user = &recorder});
     lyap_pool_free(pool);
 }
@@ -201,7 +201,7 @@ int lyap_experience_collect(struct lyap_experience *experience,
     experience->count =
         experience->collected < experience->capacity ? experience->collected : experience->capacity;
     for (size_t k = 0; k < experience->count; k++)
-        if (experience->tape[k].frames > 0)
+        if (experience->trajectory[k].frames > 0)
             return 0;
     return lyap_fail(error, "the loop took control in no training episode; lyapctl check and "
                             "lyapctl eval show why");

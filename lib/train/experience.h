@@ -1,7 +1,6 @@
 /*
- * Episodes of the present controller through lyap_step() and the real feedback path, gathered
- * over the rounds. They give training the states that it visits, and "tapes": the estimator's
- * errors and the disturbances, to be replayed under gradients.
+ * The replay buffer, filled by dataset aggregation: each round adds trajectories of the present
+ * controller through lyap_step(). They hold the visited states, estimation errors and disturbances.
  */
 #ifndef LYAP_TRAIN_EXPERIENCE_H
 #define LYAP_TRAIN_EXPERIENCE_H
@@ -9,20 +8,20 @@
 #include "math/lane_kernels.h"
 #include "train/problem.h"
 
-/* A frame covers one grain. */
-struct lyap_noise_tape {
+/* A frame covers `frame_ticks` ticks. */
+struct lyap_trajectory {
     double context[LYAP_MAX_CONTEXTS];
     size_t frames;       /* fewer than the others' where the episode ended early */
     bool noisy, initial; /* the second: at the plant file's initial context */
-    float *visits;
+    float *samples;
     lyap_bfloat16 *noise;
 };
 
 struct lyap_experience {
     const struct lyap_problem *problem;
-    struct lyap_noise_tape *tape;
+    struct lyap_trajectory *trajectory;
     size_t count, capacity; /* beyond that, the oldest are replaced */
-    size_t frames;          /* of a whole tape: more than the horizon's */
+    size_t frames;          /* of a whole trajectory: more than the horizon's */
     size_t collected;
 };
 
@@ -33,17 +32,17 @@ void lyap_experience_close(struct lyap_experience *experience);
 int lyap_experience_collect(struct lyap_experience *experience,
                             const struct lyap_controller *controller, size_t threads,
                             struct lyap_error *error);
-/* A tape with at least one frame; lyap_experience_collect() makes sure that there is one. */
-const struct lyap_noise_tape *lyap_experience_draw(const struct lyap_experience *experience,
+/* A trajectory with at least one frame; lyap_experience_collect() makes sure that there is one. */
+const struct lyap_trajectory *lyap_experience_draw(const struct lyap_experience *experience,
                                                    struct lyap_random *random);
-/* Of a few tapes that are as noisy as `tape`, the nearest in context; or itself. */
-const struct lyap_noise_tape *lyap_experience_partner(const struct lyap_experience *experience,
+/* Of a few trajectories that are as noisy as `trajectory`, the nearest in context; or itself. */
+const struct lyap_trajectory *lyap_experience_partner(const struct lyap_experience *experience,
                                                       struct lyap_random *random,
-                                                      const struct lyap_noise_tape *tape);
+                                                      const struct lyap_trajectory *trajectory);
 
-/* The true states less their datum at a frame's start, then the proposal. A short tape repeats. */
-const float *lyap_noise_tape_visit(const struct lyap_problem *problem,
-                                   const struct lyap_noise_tape *tape, size_t frame);
+/* The true states less their offset at a frame's start, then the proposal. A short trajectory repeats. */
+const float *lyap_trajectory_sample(const struct lyap_problem *problem,
+                                   const struct lyap_trajectory *trajectory, size_t frame);
 /*
  * A frame of `noise` is two rows of this width, padded with zeros: the estimate less the true
  * states, and what the states did during the frame that the model would not have.

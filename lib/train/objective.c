@@ -6,18 +6,18 @@
 #include <stdlib.h>
 
 /* The last error counts as if it lasted this much longer, so that no policy gives up at the end. */
-#define AFTERMATH_SECONDS 0.5
+#define TERMINAL_SECONDS 0.5
 /* Keeps the slope of a root mean square finite at zero. */
 #define LEAST_SQUARE 1e-24
 
-enum measure {
+enum cost_measure {
     ERROR,
     EFFORT,
     OVERSHOOT
 };
 
-struct term {
-    enum measure measure;
+struct cost_term {
+    enum cost_measure measure;
     bool is_limit;
     size_t first, count; /* the variables */
     const char *text;    /* the weight or limit; NULL for the LQR's weights */
@@ -27,18 +27,18 @@ struct term {
 struct lyap_objective {
     const struct lyap_config *config;
     const struct lyap_plant *plant;
-    struct term *terms;
+    struct cost_term *terms;
     size_t count;
     double *lqr_weights; /* a point */
 };
 
-static void add_term(struct lyap_objective *objective, struct term term)
+static void add_term(struct lyap_objective *objective, struct cost_term term)
 {
     objective->terms = lyap_grow(objective->terms, objective->count, sizeof term);
     objective->terms[objective->count++] = term;
 }
 
-static int check_term(const struct lyap_plant *plant, const struct term *term, const char *name,
+static int check_term(const struct lyap_plant *plant, const struct cost_term *term, const char *name,
                       struct lyap_error *error)
 {
     if (term->measure == EFFORT && term->first < lyap_plant_order(plant))
@@ -63,11 +63,11 @@ static int check_term(const struct lyap_plant *plant, const struct term *term, c
 }
 
 static int add_terms(struct lyap_objective *objective, const struct lyap_named_list *list,
-                     enum measure measure, bool is_limit, struct lyap_error *error)
+                     enum cost_measure measure, bool is_limit, struct lyap_error *error)
 {
     for (size_t k = 0; k < list->count; k++) {
         const struct lyap_named *entry = &list->entry[k];
-        struct term term = {measure, is_limit, 0, 0, entry->text, entry->place};
+        struct cost_term term = {measure, is_limit, 0, 0, entry->text, entry->place};
         if (lyap_plant_find(objective->plant, entry->name, entry->place, &term.first, &term.count,
                             error) ||
             check_term(objective->plant, &term, entry->name, error))
@@ -94,9 +94,9 @@ struct lyap_objective *lyap_objective_new(const struct lyap_config *config,
         return NULL;
     }
     if (config->train_error_weight.count == 0)
-        add_term(objective, (struct term){.measure = ERROR, .count = plant->states});
+        add_term(objective, (struct cost_term){.measure = ERROR, .count = plant->states});
     if (config->train_effort_weight.count == 0)
-        add_term(objective, (struct term){.measure = EFFORT,
+        add_term(objective, (struct cost_term){.measure = EFFORT,
                                           .first = lyap_plant_order(plant),
                                           .count = plant->inputs});
     return objective;
@@ -117,18 +117,18 @@ size_t lyap_objective_tallies(const struct lyap_objective *objective)
 }
 
 /* How far a term's variables, taken from states or command, are from the equilibrium. */
-static lyap_node offset_of(const struct lyap_objective *objective, const struct term *term,
+static lyap_node offset_of(const struct lyap_objective *objective, const struct cost_term *term,
                            const struct lyap_episode_nodes *episode, lyap_node values)
 {
     const struct lyap_plant *plant = objective->plant;
     size_t before = term->measure == EFFORT ? lyap_plant_order(plant) : 0;
     lyap_node now = lyap_graph_columns(episode->graph, values, term->first - before, term->count);
-    lyap_node rest = lyap_graph_columns(episode->graph, episode->origin,
+    lyap_node reference = lyap_graph_columns(episode->graph, episode->endpoints,
                                         lyap_plant_point_size(plant) + term->first, term->count);
-    return lyap_graph_sub(episode->graph, now, rest);
+    return lyap_graph_sub(episode->graph, now, reference);
 }
 
-static lyap_node squares_of(const struct lyap_objective *objective, const struct term *term,
+static lyap_node squares_of(const struct lyap_objective *objective, const struct cost_term *term,
                             const struct lyap_episode_nodes *episode, lyap_node values)
 {
     struct lyap_graph *graph = episode->graph;
@@ -148,10 +148,10 @@ lyap_node lyap_objective_tally(const struct lyap_objective *objective,
     struct lyap_graph *graph = episode->graph;
     lyap_node tally = LYAP_NO_NODE;
     for (size_t k = 0; k < objective->count; k++) {
-        const struct term *term = &objective->terms[k];
+        const struct cost_term *term = &objective->terms[k];
         lyap_node value = lyap_graph_columns(graph, episode->tally, k, 1);
         if (term->measure == OVERSHOOT) {
-            lyap_node start = offset_of(objective, term, episode, episode->origin);
+            lyap_node start = offset_of(objective, term, episode, episode->endpoints);
             lyap_node far_side =
                 lyap_graph_unary(graph, LYAP_OP_SIGN, lyap_graph_scale(graph, start, -1));
             lyap_node error = offset_of(objective, term, episode, episode->states);
@@ -167,7 +167,7 @@ lyap_node lyap_objective_tally(const struct lyap_objective *objective,
     return tally;
 }
 
-static lyap_node amount_of(const struct lyap_objective *objective, const struct term *term,
+static lyap_node amount_of(const struct lyap_objective *objective, const struct cost_term *term,
                            const struct lyap_episode_nodes *episode)
 {
     struct lyap_graph *graph = episode->graph;
@@ -175,14 +175,14 @@ static lyap_node amount_of(const struct lyap_objective *objective, const struct 
     if (!term->text)
         return lyap_graph_scalar(graph, 1);
     lyap_node start =
-        lyap_graph_columns(graph, episode->origin, 0, lyap_plant_point_size(objective->plant));
+        lyap_graph_columns(graph, episode->endpoints, 0, lyap_plant_point_size(objective->plant));
     return lyap_graph_hinge(graph,
                             lyap_plant_graph_formula(objective->plant, graph, start, NULL, 0,
                                                      term->text, term->place, &checked_before));
 }
 
 /* By how much a limit is passed: as a share of the limit, or for overshoot of the state's scale. */
-static lyap_node excess_of(const struct lyap_objective *objective, const struct term *term,
+static lyap_node excess_of(const struct lyap_objective *objective, const struct cost_term *term,
                            struct lyap_graph *graph, lyap_node value, lyap_node limit,
                            double seconds)
 {
@@ -203,7 +203,7 @@ lyap_node lyap_objective_cost(const struct lyap_objective *objective,
     struct lyap_graph *graph = episode->graph;
     lyap_node cost = lyap_graph_scalar(graph, 0), excess = cost;
     for (size_t k = 0; k < objective->count; k++) {
-        const struct term *term = &objective->terms[k];
+        const struct cost_term *term = &objective->terms[k];
         lyap_node value = lyap_graph_columns(graph, episode->tally, k, 1);
         lyap_node amount = amount_of(objective, term, episode);
         if (term->is_limit) {
@@ -213,7 +213,7 @@ lyap_node lyap_objective_cost(const struct lyap_objective *objective,
         }
         if (term->measure == ERROR) {
             lyap_node last = squares_of(objective, term, episode, episode->states);
-            value = lyap_graph_add(graph, value, lyap_graph_scale(graph, last, AFTERMATH_SECONDS));
+            value = lyap_graph_add(graph, value, lyap_graph_scale(graph, last, TERMINAL_SECONDS));
         }
         cost = lyap_graph_add(graph, cost, lyap_graph_mul(graph, value, amount));
     }

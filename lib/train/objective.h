@@ -14,10 +14,10 @@ void lyap_objective_free(struct lyap_objective *objective);
 /* Columns of the running tally, which starts as zeros. */
 size_t lyap_objective_tallies(const struct lyap_objective *objective);
 
-/* A row for each episode. Its `origin` is two points: where it started, and its equilibrium. */
+/* A row for each episode. Its `endpoints` is two points: where it started, and its equilibrium. */
 struct lyap_episode_nodes {
     struct lyap_graph *graph;
-    lyap_node origin, tally, states;
+    lyap_node endpoints, tally, states;
 };
 
 /* The tally after `seconds` more at these states under a saturated command. */

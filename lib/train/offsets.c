@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* A node is the sum of these. One of them may be LYAP_NO_NODE, for zero. */
-struct parts {
+struct split_node {
     lyap_node offset, moving;
 };
 
@@ -29,7 +29,7 @@ static bool keeps_sums(enum lyap_op op)
     }
 }
 
-static lyap_node whole(struct lyap_graph *graph, struct parts parts)
+static lyap_node whole(struct lyap_graph *graph, struct split_node parts)
 {
     if (parts.offset == LYAP_NO_NODE)
         return parts.moving;
@@ -55,12 +55,12 @@ static lyap_node apply(struct lyap_graph *graph, const struct lyap_graph_node *n
     return lyap_graph_rebuild(graph, graph, node, a, or_zeros(graph, b, node->b));
 }
 
-static struct parts separate(struct lyap_graph *graph, const struct lyap_graph_node *node,
-                             struct parts a, struct parts b)
+static struct split_node separate(struct lyap_graph *graph, const struct lyap_graph_node *node,
+                             struct split_node a, struct split_node b)
 {
     bool a_stays = a.moving == LYAP_NO_NODE, b_stays = b.moving == LYAP_NO_NODE;
     bool is_product = node->op == LYAP_OP_MUL || node->op == LYAP_OP_MATMUL;
-    struct parts parts = {LYAP_NO_NODE, LYAP_NO_NODE};
+    struct split_node parts = {LYAP_NO_NODE, LYAP_NO_NODE};
     if (keeps_sums(node->op) || (a_stays && b_stays)) {
         parts.moving = apply(graph, node, a.moving, b.moving);
     } else if (is_product && a_stays) {
@@ -69,26 +69,26 @@ static struct parts separate(struct lyap_graph *graph, const struct lyap_graph_n
         parts.moving = apply(graph, node, a.moving, b.offset);
     } else {
         lyap_node first = whole(graph, a);
-        return (struct parts){LYAP_NO_NODE, apply(graph, node, first, whole(graph, b))};
+        return (struct split_node){LYAP_NO_NODE, apply(graph, node, first, whole(graph, b))};
     }
     parts.offset = apply(graph, node, a.offset, b.offset);
     /* Such as the context's columns of a point. */
     if (parts.moving != LYAP_NO_NODE && lyap_graph_at(graph, parts.moving).values)
-        return (struct parts){whole(graph, parts), LYAP_NO_NODE};
+        return (struct split_node){whole(graph, parts), LYAP_NO_NODE};
     return parts;
 }
 
 lyap_node lyap_separate_offsets(struct lyap_graph *graph, lyap_node fixed, lyap_node output)
 {
-    const struct parts none = {LYAP_NO_NODE, LYAP_NO_NODE};
+    const struct split_node none = {LYAP_NO_NODE, LYAP_NO_NODE};
     bool *needed = lyap_graph_needed(graph, 1, &output);
-    struct parts *parts = lyap_alloc((size_t)output + 1, sizeof *parts);
+    struct split_node *parts = lyap_alloc((size_t)output + 1, sizeof *parts);
     for (lyap_node k = 0; k <= output; k++) {
         struct lyap_graph_node node = lyap_graph_at(graph, k);
         if (k == fixed || node.op == LYAP_OP_CONSTANT)
-            parts[k] = (struct parts){k, LYAP_NO_NODE};
+            parts[k] = (struct split_node){k, LYAP_NO_NODE};
         else if (node.op == LYAP_OP_INPUT)
-            parts[k] = (struct parts){LYAP_NO_NODE, k};
+            parts[k] = (struct split_node){LYAP_NO_NODE, k};
         else if (needed[k])
             parts[k] = separate(graph, &node, parts[node.a],
                                 node.b == LYAP_NO_NODE ? none : parts[node.b]);

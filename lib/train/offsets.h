@@ -7,7 +7,7 @@
 /*
  * Returns a node of the same value as `output`. On the way to it, terms that depend only on the
  * input `fixed` are summed apart from the rest, for as long as the operations are linear. So
- * k ((fixed + z) - 1000) becomes k (fixed - 1000) + k z, whose first term a recurrence hoists.
+ * k ((fixed + z) - 1000) becomes k (fixed - 1000) + k z, whose first term bptt.c hoists.
  */
 lyap_node lyap_separate_offsets(struct lyap_graph *graph, lyap_node fixed, lyap_node output);
 

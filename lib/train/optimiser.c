@@ -8,12 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MEAN_MEMORY 0.95
-#define SQUARE_MEMORY 0.99
+#define BETA_1 0.95
+#define BETA_2 0.99
 #define LENGTH_MEMORY 0.95
 #define CLIP 3 /* times a gradient's usual length */
-#define LEAST_SLOPE 1e-10
-#define WIDEST_TURNED 128 /* a longer side of a matrix keeps its own axes */
+#define EPSILON 1e-10
+#define WIDEST_ROTATED 128 /* a longer side of a matrix keeps its own axes */
 #define REFRESH_STEPS 10  /* between eigenbases */
 
 /* The memory starts with these; each block's follows. */
@@ -25,26 +25,26 @@ enum {
 };
 
 /* One side of a block: the covariance along it, and its eigenvectors as rows. */
-struct side {
-    size_t size; /* 0 where it is not turned */
+struct block_side {
+    size_t size; /* 0 where it is not rotated */
     double *covariance, *axes;
 };
 
 struct block_memory {
     size_t rows, columns;
     double *mean, *square;
-    struct side left, right;
+    struct block_side left, right;
 };
 
-/* The certificate keeps its own axes: its worst-case loss punishes a wander in idle directions. */
-static size_t turned(const struct lyap_block *block, size_t size)
+/* The certificate keeps its own axes: its worst-case loss rises if unused directions drift. */
+static size_t rotated_size(const struct lyap_block *block, size_t size)
 {
-    return block->of_policy && size > 1 && size <= WIDEST_TURNED ? size : 0;
+    return block->of_policy && size > 1 && size <= WIDEST_ROTATED ? size : 0;
 }
 
 static size_t block_size(const struct lyap_block *block)
 {
-    size_t left = turned(block, block->rows), right = turned(block, block->columns);
+    size_t left = rotated_size(block, block->rows), right = rotated_size(block, block->columns);
     return 2 * (block->rows * block->columns + left * left + right * right);
 }
 
@@ -59,7 +59,7 @@ size_t lyap_optimiser_size(const struct lyap_parameters *parameters)
 static struct block_memory lay_out(const struct lyap_block *block, double *memory)
 {
     size_t count = block->rows * block->columns;
-    size_t left = turned(block, block->rows), right = turned(block, block->columns);
+    size_t left = rotated_size(block, block->rows), right = rotated_size(block, block->columns);
     double *sides = memory + 2 * count, *right_side = sides + 2 * left * left;
     return (struct block_memory){block->rows,
                                  block->columns,
@@ -69,34 +69,34 @@ static struct block_memory lay_out(const struct lyap_block *block, double *memor
                                  {right, right_side, right_side + right * right}};
 }
 
-static void follow_side(const struct side *side, const double *outer, bool refresh)
+static void update_side(const struct block_side *side, const double *outer, bool refresh)
 {
-    double values[WIDEST_TURNED];
+    double values[WIDEST_ROTATED];
     size_t count = side->size * side->size;
     for (size_t k = 0; k < count; k++)
-        side->covariance[k] += (1 - SQUARE_MEMORY) * (outer[k] - side->covariance[k]);
+        side->covariance[k] += (1 - BETA_2) * (outer[k] - side->covariance[k]);
     if (!refresh)
         return;
     memcpy(side->axes, side->covariance, count * sizeof *side->axes);
     lyap_dense_symmetric_eigen(side->size, side->axes, values);
 }
 
-static void follow_sides(const struct block_memory *block, const double *gradient, bool refresh,
+static void update_sides(const struct block_memory *block, const double *gradient, bool refresh,
                          double *product)
 {
     size_t rows = block->rows, columns = block->columns;
     if (block->left.size) {
         lyap_gemm("NT", rows, columns, rows, 1, gradient, gradient, 0, product);
-        follow_side(&block->left, product, refresh);
+        update_side(&block->left, product, refresh);
     }
     if (block->right.size) {
         lyap_gemm("TN", columns, rows, columns, 1, gradient, gradient, 0, product);
-        follow_side(&block->right, product, refresh);
+        update_side(&block->right, product, refresh);
     }
 }
 
 /* In place: into the eigenbases, or back out of them. */
-static void turn(const struct block_memory *block, bool back, double *matrix, double *product)
+static void rotate(const struct block_memory *block, bool back, double *matrix, double *product)
 {
     size_t rows = block->rows, columns = block->columns, bytes = rows * columns * sizeof *matrix;
     if (block->left.size) {
@@ -115,25 +115,25 @@ static void find_direction(const struct block_memory *block, double steps, doubl
 {
     size_t count = block->rows * block->columns, left = block->left.size, right = block->right.size;
     double *product = lyap_doubles(count + left * left + right * right);
-    double *turned_gradient = lyap_doubles(count);
-    follow_sides(block, gradient, fmod(steps, REFRESH_STEPS) == 1, product);
+    double *rotated_gradient = lyap_doubles(count);
+    update_sides(block, gradient, fmod(steps, REFRESH_STEPS) == 1, product);
     for (size_t k = 0; k < count; k++) {
-        turned_gradient[k] = gradient[k];
-        gradient[k] = block->mean[k] += (1 - MEAN_MEMORY) * (gradient[k] - block->mean[k]);
+        rotated_gradient[k] = gradient[k];
+        gradient[k] = block->mean[k] += (1 - BETA_1) * (gradient[k] - block->mean[k]);
     }
-    turn(block, false, turned_gradient, product);
-    turn(block, false, gradient, product);
-    double mean_share = 1 - pow(MEAN_MEMORY, steps), square_share = 1 - pow(SQUARE_MEMORY, steps);
+    rotate(block, false, rotated_gradient, product);
+    rotate(block, false, gradient, product);
+    double mean_share = 1 - pow(BETA_1, steps), square_share = 1 - pow(BETA_2, steps);
     for (size_t k = 0; k < count; k++) {
-        double square = turned_gradient[k] * turned_gradient[k];
-        block->square[k] += (1 - SQUARE_MEMORY) * (square - block->square[k]);
+        double square = rotated_gradient[k] * rotated_gradient[k];
+        block->square[k] += (1 - BETA_2) * (square - block->square[k]);
         double mean = gradient[k] / mean_share;
         /* Just after a new basis the mean can outrun the squares, which are of the old one. */
         gradient[k] =
-            mean / (fmax(sqrt(block->square[k] / square_share), fabs(mean)) + LEAST_SLOPE);
+            mean / (fmax(sqrt(block->square[k] / square_share), fabs(mean)) + EPSILON);
     }
-    turn(block, true, gradient, product);
-    free(turned_gradient);
+    rotate(block, true, gradient, product);
+    free(rotated_gradient);
     free(product);
 }
 

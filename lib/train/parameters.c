@@ -5,7 +5,7 @@
 #include "model/imported.h"
 #include "model/initialise.h"
 #include "train/function.h"
-#include "train/shape.h"
+#include "train/initial_quadratic.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +15,13 @@
 #define KERNEL_WIDTH 8
 #define ICNN_OUTPUT 0.01
 /* One node's own change of L moves this much slower than one that all share, for a smooth P(c). */
-#define LOCAL_PACE 0.3
+#define LOCAL_RATE 0.3
 /* The logarithms have far to go, and are safe at any value. */
-#define LOG_PACE 3
+#define LOG_RATE 3
 #define NOT_LEARNED ((size_t)-1)
 
 struct lyap_parameter_map {
-    struct lyap_quadratic_shape shape;
+    struct lyap_initial_quadratic initial;
     size_t *tensor_at; /* each tensor's place in the vector, or NOT_LEARNED */
     size_t diagonal_at, dense_at, factor_at;
     struct lyap_function exporter;
@@ -33,7 +33,7 @@ static void add_networks(const struct lyap_problem *problem, struct lyap_weights
 {
     const struct lyap_config *config = problem->config;
     const struct lyap_variable *variable = problem->plant->variable;
-    struct lyap_random random = lyap_problem_random(problem, LYAP_CHANCE_WEIGHTS, 0);
+    struct lyap_random random = lyap_problem_random(problem, LYAP_STREAM_WEIGHTS, 0);
     size_t core[MOST_CORE_STATES], cores = 0, groups = 0;
     for (size_t i = 0; i < problem->states; i += variable[i].size, groups++)
         for (size_t k = 0; k < variable[i].size && cores + variable[i].size - k <= MOST_CORE_STATES;
@@ -66,11 +66,11 @@ static void add_networks(const struct lyap_problem *problem, struct lyap_weights
 }
 
 static void add_quadratic(const struct lyap_problem *problem,
-                          const struct lyap_quadratic_shape *shape, struct lyap_weights *model)
+                          const struct lyap_initial_quadratic *initial, struct lyap_weights *model)
 {
-    size_t n = problem->states, rank = shape->rank;
-    lyap_weights_add(model, shape->dense ? n : 1, n, "quadratic.base");
-    memcpy(lyap_weights_add(model, rank, n, "quadratic.basis"), shape->basis,
+    size_t n = problem->states, rank = initial->rank;
+    lyap_weights_add(model, initial->dense ? n : 1, n, "quadratic.base");
+    memcpy(lyap_weights_add(model, rank, n, "quadratic.basis"), initial->basis,
            rank * n * sizeof(double));
     lyap_weights_add(model, lyap_grid_nodes(problem->grid), rank * rank, "quadratic.core");
 }
@@ -117,14 +117,14 @@ static lyap_node positive_multiple(const struct lyap_learner *learner, size_t at
                                    lyap_node start)
 {
     struct lyap_graph *graph = learner->graph;
-    lyap_node exponent = lyap_graph_scale(graph, slice(learner, at, 1, count), LOG_PACE);
+    lyap_node exponent = lyap_graph_scale(graph, slice(learner, at, 1, count), LOG_RATE);
     return lyap_graph_mul(graph, start, lyap_graph_unary(graph, LYAP_OP_EXP, exponent));
 }
 
 static lyap_node dense_node(const struct lyap_learner *learner)
 {
     size_t n = learner->problem->states;
-    return lyap_graph_constant(learner->graph, n, n, learner->map->shape.dense);
+    return lyap_graph_constant(learner->graph, n, n, learner->map->initial.dense);
 }
 
 static lyap_node whole_base(const struct lyap_learner *learner, lyap_node diagonal)
@@ -149,7 +149,7 @@ static void compile_exporter(struct lyap_parameters *parameters)
     map->exported = lyap_pool_alloc(&map->pool, tensors, sizeof *map->exported);
     for (size_t k = 0; k < tensors; k++) {
         outputs[count] = learner.network.node[k];
-        if (map->shape.dense && strcmp(parameters->model->tensor[k].name, "quadratic.base") == 0)
+        if (map->initial.dense && strcmp(parameters->model->tensor[k].name, "quadratic.base") == 0)
             outputs[count] = whole_base(&learner, outputs[count]);
         map->exported[count] = parameters->model->tensor[k].values;
         count += outputs[count] != LYAP_NO_NODE;
@@ -165,9 +165,9 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
     struct lyap_parameter_map *map = parameters->map = lyap_alloc(1, sizeof *map);
     parameters->problem = problem;
     parameters->model = lyap_weights_copy(lyap_model_weights(problem->base->model));
-    map->shape = lyap_quadratic_shape_open(problem, &map->pool);
+    map->initial = lyap_initial_quadratic_open(problem, &map->pool);
     add_networks(problem, parameters->model);
-    add_quadratic(problem, &map->shape, parameters->model);
+    add_quadratic(problem, &map->initial, parameters->model);
 
     map->tensor_at =
         lyap_pool_alloc(&map->pool, parameters->model->tensors, sizeof *map->tensor_at);
@@ -182,8 +182,8 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
     map->diagonal_at = append(parameters, 1, problem->states, NULL);
     map->dense_at = append(parameters, 1, 1, NULL);
     map->factor_at =
-        append(parameters, factor_terms(problem->grid), map->shape.rank * map->shape.rank, NULL);
-    parameters->gauge = append(parameters, 1, 1, NULL);
+        append(parameters, factor_terms(problem->grid), map->initial.rank * map->initial.rank, NULL);
+    parameters->log_scale = append(parameters, 1, 1, NULL);
     compile_exporter(parameters);
     lyap_parameters_export(parameters);
     return parameters;
@@ -216,7 +216,7 @@ static lyap_node term_shares(struct lyap_graph *graph, const struct lyap_grid *g
         lyap_grid_context(grid, node, context);
         lyap_grid_locate(grid, context, &blend);
         memcpy(shares + node * terms, blend.unit, (grid->axes + 1) * sizeof *shares);
-        shares[node * terms + grid->axes + 1 + node] = LOCAL_PACE;
+        shares[node * terms + grid->axes + 1 + node] = LOCAL_RATE;
     }
     lyap_node result = lyap_graph_constant(graph, nodes, terms, shares);
     free(shares);
@@ -229,12 +229,12 @@ static lyap_node core_node(const struct lyap_learner *learner)
     const struct lyap_parameter_map *map = learner->map;
     struct lyap_graph *graph = learner->graph;
     const struct lyap_grid *grid = learner->problem->grid;
-    size_t rank = map->shape.rank, entries = rank * rank;
+    size_t rank = map->initial.rank, entries = rank * rank;
     lyap_node terms = slice(learner, map->factor_at, factor_terms(grid), entries);
     lyap_node change = lyap_graph_matmul(graph, term_shares(graph, grid), false, terms, false);
     lyap_node factor = lyap_graph_add(
         graph, change,
-        lyap_graph_constant(graph, lyap_grid_nodes(grid), entries, map->shape.factor));
+        lyap_graph_constant(graph, lyap_grid_nodes(grid), entries, map->initial.factor));
     lyap_node core = lyap_graph_scalar(graph, 0);
     size_t *left = lyap_alloc(2 * entries, sizeof *left), *right = left + entries;
     for (size_t column = 0; column < rank; column++) {
@@ -257,8 +257,8 @@ struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters)
         .problem = parameters->problem, .map = map, .graph = lyap_graph_new()};
     learner.network = lyap_network_open(learner.graph, learner.problem->plant, parameters->model);
     learner.weights = lyap_graph_input(learner.graph, 1, parameters->count);
-    learner.gauge =
-        lyap_graph_unary(learner.graph, LYAP_OP_EXP, slice(&learner, parameters->gauge, 1, 1));
+    learner.scale =
+        lyap_graph_unary(learner.graph, LYAP_OP_EXP, slice(&learner, parameters->log_scale, 1, 1));
     for (size_t k = 0; k < parameters->model->tensors; k++) {
         const struct lyap_tensor *tensor = &parameters->model->tensor[k];
         if (map->tensor_at[k] != NOT_LEARNED)
@@ -267,7 +267,7 @@ struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters)
         else if (strcmp(tensor->name, "quadratic.base") == 0)
             learner.network.node[k] = positive_multiple(
                 &learner, map->diagonal_at, tensor->columns,
-                lyap_graph_constant(learner.graph, 1, tensor->columns, map->shape.diagonal));
+                lyap_graph_constant(learner.graph, 1, tensor->columns, map->initial.diagonal));
         else if (strcmp(tensor->name, "quadratic.core") == 0)
             learner.network.node[k] = core_node(&learner);
     }
@@ -283,77 +283,77 @@ void lyap_learner_close(struct lyap_learner *learner)
 lyap_node lyap_learner_dense_form(const struct lyap_learner *learner, lyap_node z)
 {
     struct lyap_graph *graph = learner->graph;
-    if (!learner->map->shape.dense)
+    if (!learner->map->initial.dense)
         return lyap_graph_scalar(graph, 0);
     lyap_node product = lyap_graph_matmul(graph, z, false, dense_node(learner), false);
     return positive_multiple(learner, learner->map->dense_at, 1,
                              lyap_graph_row_dot(graph, z, product));
 }
 
-lyap_node lyap_learner_certificate(struct lyap_learner *learner, lyap_node z, lyap_node context)
+lyap_node lyap_learner_clf(struct lyap_learner *learner, lyap_node z, lyap_node context)
 {
     lyap_node V = lyap_network_clf(&learner->network, z, context);
     V = lyap_graph_add(learner->graph, V, lyap_learner_dense_form(learner, z));
-    return lyap_graph_mul(learner->graph, V, learner->gauge);
+    return lyap_graph_mul(learner->graph, V, learner->scale);
 }
 
 static struct lyap_policy_nodes query_after(struct lyap_graph *graph,
-                                            const struct lyap_origin_nodes *origin,
+                                            const struct lyap_endpoint_nodes *endpoints,
                                             lyap_node states, lyap_node sent)
 {
-    return (struct lyap_policy_nodes){.z = lyap_graph_sub(graph, states, origin->rest_states),
+    return (struct lyap_policy_nodes){.z = lyap_graph_sub(graph, states, endpoints->x_ref),
                                       .point =
-                                          lyap_problem_point(graph, states, origin->context, sent),
-                                      .equilibrium = origin->rest,
+                                          lyap_problem_point(graph, states, endpoints->context, sent),
+                                      .equilibrium = endpoints->reference,
                                       .previous = sent};
 }
 
-lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_origin_nodes *origin,
+lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_endpoint_nodes *endpoints,
                               lyap_node states, lyap_node *features)
 {
     struct lyap_policy_nodes query =
-        query_after(learner->graph, origin, states, origin->rest_command);
+        query_after(learner->graph, endpoints, states, endpoints->u_ref);
     return lyap_network_policy(&learner->network, &query, features);
 }
 
-/* `last` where `going` is 1, and `first` where it is 0. */
-static lyap_node once_going(struct lyap_graph *graph, lyap_node going, lyap_node last,
+/* `last` where `started` is 1, and `first` where it is 0. */
+static lyap_node once_started(struct lyap_graph *graph, lyap_node started, lyap_node last,
                             const double *first)
 {
     lyap_node start = lyap_graph_constant(graph, 1, lyap_graph_width(graph, last), first);
     return lyap_graph_add(graph, start,
-                          lyap_graph_mul(graph, going, lyap_graph_sub(graph, last, start)));
+                          lyap_graph_mul(graph, started, lyap_graph_sub(graph, last, start)));
 }
 
 lyap_node lyap_learner_next_command(struct lyap_learner *learner,
-                                    const struct lyap_origin_nodes *origin, lyap_node states,
-                                    lyap_node last, lyap_node going)
+                                    const struct lyap_endpoint_nodes *endpoints, lyap_node states,
+                                    lyap_node last, lyap_node started)
 {
     const struct lyap_plant *plant = learner->problem->plant;
     const double *idle = lyap_imported_origin(learner->network.weights);
     if (!idle)
-        return lyap_learner_policy(learner, origin, states, NULL);
+        return lyap_learner_policy(learner, endpoints, states, NULL);
     struct lyap_graph *graph = learner->graph;
     double safe[LYAP_MAX_INPUTS];
     for (size_t j = 0; j < plant->inputs; j++)
         safe[j] = LYAP_INPUTS(plant, plant->variable)[j].safe;
     last = lyap_problem_saturate(learner->problem, graph, last);
     struct lyap_policy_nodes query =
-        query_after(graph, origin, states, once_going(graph, going, last, safe));
-    query.previous = once_going(graph, going, last, idle);
+        query_after(graph, endpoints, states, once_started(graph, started, last, safe));
+    query.previous = once_started(graph, started, last, idle);
     return lyap_network_policy(&learner->network, &query, NULL);
 }
 
 struct lyap_decay_nodes lyap_learner_decay(struct lyap_learner *learner,
-                                           const struct lyap_origin_nodes *origin, lyap_node z,
+                                           const struct lyap_endpoint_nodes *endpoints, lyap_node z,
                                            lyap_node command)
 {
     struct lyap_graph *graph = learner->graph;
     const struct lyap_problem *problem = learner->problem;
-    lyap_node V = lyap_learner_certificate(learner, z, origin->context);
+    lyap_node V = lyap_learner_clf(learner, z, endpoints->context);
     lyap_node gradient = lyap_graph_derivative(graph, V, LYAP_NO_NODE, z);
-    lyap_node point = lyap_problem_point(graph, lyap_graph_add(graph, z, origin->rest_states),
-                                         origin->context, command);
+    lyap_node point = lyap_problem_point(graph, lyap_graph_add(graph, z, endpoints->x_ref),
+                                         endpoints->context, command);
     lyap_node rates = lyap_graph_columns(
         graph, lyap_plant_graph_rates(problem->plant, graph, point), 0, problem->states);
     return (struct lyap_decay_nodes){

@@ -21,7 +21,7 @@ struct lyap_parameters {
     const struct lyap_problem *problem;
     struct lyap_weights *model; /* as of the last lyap_parameters_export() */
     size_t count, policy_count; /* the policy's come first */
-    size_t gauge;               /* the place of log(the factor that scales V to its bound) */
+    size_t log_scale;               /* the place of log(the factor that scales V to its bound) */
     double *values;
     struct lyap_block *block;
     size_t blocks;
@@ -43,7 +43,7 @@ struct lyap_learner {
     const struct lyap_parameter_map *map;
     struct lyap_graph *graph;
     struct lyap_network network;
-    lyap_node weights, gauge;
+    lyap_node weights, scale;
 };
 
 struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters);
@@ -52,21 +52,21 @@ void lyap_learner_close(struct lyap_learner *learner);
 /* exp(s) z' B z */
 lyap_node lyap_learner_dense_form(const struct lyap_learner *learner, lyap_node z);
 /* V, scaled to its bound. A row is one sample. */
-lyap_node lyap_learner_certificate(struct lyap_learner *learner, lyap_node z, lyap_node context);
+lyap_node lyap_learner_clf(struct lyap_learner *learner, lyap_node z, lyap_node context);
 /* The policy's command at a state, not saturated. `features` may be NULL. */
-lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_origin_nodes *origin,
+lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_endpoint_nodes *endpoints,
                               lyap_node states, lyap_node *features);
-/* The same in a rollout, after its own command `last`. `going` is 0 at the first step, then 1. */
+/* The same in a rollout, after its own command `last`. `started` is 0 at the first step, then 1. */
 lyap_node lyap_learner_next_command(struct lyap_learner *learner,
-                                    const struct lyap_origin_nodes *origin, lyap_node states,
-                                    lyap_node last, lyap_node going);
+                                    const struct lyap_endpoint_nodes *endpoints, lyap_node states,
+                                    lyap_node last, lyap_node started);
 
 struct lyap_decay_nodes {
     lyap_node V, decay;
 };
-/* V and the decay condition at the error z from the origin's equilibrium, under a command. */
+/* V and the decay condition at the error z from the reference, under a command. */
 struct lyap_decay_nodes lyap_learner_decay(struct lyap_learner *learner,
-                                           const struct lyap_origin_nodes *origin, lyap_node z,
+                                           const struct lyap_endpoint_nodes *endpoints, lyap_node z,
                                            lyap_node command);
 
 #endif

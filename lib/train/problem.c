@@ -12,7 +12,7 @@
 
 #define COUNTEREXAMPLE_FILE_LIMIT ((size_t)64 << 20)
 #define NOISY "{sensors: {noise: declared}, actuators: {noise: declared}}"
-#define MOST_GRAINS 20000
+#define MOST_FRAMES 20000
 /* With no train.start.max, starts reach this share of each state's scale, or of its room. */
 #define DEFAULT_REACH 0.25
 /* Contexts are drawn beyond their range and put back, so that a tenth land at each edge. */
@@ -108,15 +108,15 @@ static int read_counterexamples(struct lyap_problem *problem, const char *path,
 static int read_timing(struct lyap_problem *problem, struct lyap_error *error)
 {
     const struct lyap_config *config = problem->config;
-    problem->grain =
+    problem->frame_ticks =
         (size_t)(config->train_stride % 2 ? config->train_stride : config->train_stride / 2);
     double strides = round(config->train_horizon * config->fast_hz / (double)config->train_stride);
-    problem->grains = (size_t)strides * (size_t)config->train_stride / problem->grain;
-    if (strides < 4 || problem->grains > MOST_GRAINS)
+    problem->horizon_frames = (size_t)strides * (size_t)config->train_stride / problem->frame_ticks;
+    if (strides < 4 || problem->horizon_frames > MOST_FRAMES)
         return lyap_fail_at(error, lyap_config_place(config, "train.horizon"),
                             "train.horizon holds %.0f steps of train.stride ticks, and must hold 4 "
                             "to %d",
-                            strides, MOST_GRAINS / 2);
+                            strides, MOST_FRAMES / 2);
     return 0;
 }
 
@@ -135,17 +135,17 @@ static int read_probes(struct lyap_problem *problem, struct lyap_error *error)
 
 static bool has_offsets(const struct lyap_problem *problem)
 {
-    double context[LYAP_MAX_CONTEXTS], *rest = lyap_doubles(problem->point);
+    double context[LYAP_MAX_CONTEXTS], *reference = lyap_doubles(problem->point);
     double *work = lyap_doubles(lyap_plant_work_size(problem->plant));
     bool found = false;
     for (size_t node = 0; node < lyap_grid_nodes(problem->grid) && !found; node++) {
         lyap_grid_context(problem->grid, node, context);
-        lyap_reference_point(problem->plant, work, context, problem->base->setpoint, rest, NULL);
+        lyap_reference_point(problem->plant, work, context, problem->base->setpoint, reference, NULL);
         for (size_t i = 0; i < problem->states; i++)
-            found |= rest[i] != 0;
+            found |= reference[i] != 0;
     }
     free(work);
-    free(rest);
+    free(reference);
     return found;
 }
 
@@ -155,7 +155,7 @@ static int open_scenario(struct lyap_problem *problem, const char *text,
     *scenario = lyap_scenario_parse("training", text, problem->config, problem->plant, error);
     if (!*scenario)
         return -1;
-    (*scenario)->ticks = problem->grains * problem->grain;
+    (*scenario)->ticks = problem->horizon_frames * problem->frame_ticks;
     (*scenario)->seed = (uint64_t)problem->config->train_seed;
     return 0;
 }
@@ -202,11 +202,11 @@ void lyap_problem_close(struct lyap_problem *problem)
     free(problem->counterexamples);
 }
 
-struct lyap_random lyap_problem_random(const struct lyap_problem *problem, enum lyap_chance use,
+struct lyap_random lyap_problem_random(const struct lyap_problem *problem, enum lyap_training_stream use,
                                        uint64_t number)
 {
     /* Scenarios number their episodes' streams from 0; these count down from the far end. */
-    return lyap_random_seed((uint64_t)problem->config->train_seed, ~(number * LYAP_CHANCES + use));
+    return lyap_random_seed((uint64_t)problem->config->train_seed, ~(number * LYAP_TRAINING_STREAMS + use));
 }
 
 /* What falls outside the range lands on its edge, where a network needs samples most. */
@@ -221,25 +221,25 @@ void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_r
     }
 }
 
-void lyap_problem_draw_origin(const struct lyap_problem *problem, struct lyap_random *random,
-                              double *work, const double *context, double *origin)
+void lyap_problem_draw_endpoints(const struct lyap_problem *problem, struct lyap_random *random,
+                              double *work, const double *context, double *endpoints)
 {
-    double *rest = origin + problem->point;
-    lyap_reference_point(problem->plant, work, context, problem->base->setpoint, rest, NULL);
-    memcpy(origin, rest, problem->point * sizeof *origin);
+    double *reference = endpoints + problem->point;
+    lyap_reference_point(problem->plant, work, context, problem->base->setpoint, reference, NULL);
+    memcpy(endpoints, reference, problem->point * sizeof *endpoints);
     for (size_t i = 0; i < problem->states; i++) {
         if (problem->start_max[i] == 0)
             continue;
         const struct lyap_variable *state = &problem->plant->variable[i];
         double size = lyap_random_uniform(random, problem->start_min[i], problem->start_max[i]);
-        origin[i] += lyap_random_bits(random) & 1 ? size : -size;
-        origin[i] = fmax(origin[i], fmax(state->min, state->limit_min));
-        origin[i] = fmin(origin[i], fmin(state->max, state->limit_max));
+        endpoints[i] += lyap_random_bits(random) & 1 ? size : -size;
+        endpoints[i] = fmax(endpoints[i], fmax(state->min, state->limit_min));
+        endpoints[i] = fmin(endpoints[i], fmin(state->max, state->limit_max));
     }
 }
 
-void lyap_training_origin(const struct lyap_problem *problem, struct lyap_random *random,
-                          double *work, double *origin)
+void lyap_problem_draw_episode(const struct lyap_problem *problem, struct lyap_random *random,
+                          double *work, double *endpoints)
 {
     double context[LYAP_MAX_CONTEXTS];
     lyap_problem_draw_context(problem, random, NULL, CONTEXT_REACH, context);
@@ -248,26 +248,26 @@ void lyap_training_origin(const struct lyap_problem *problem, struct lyap_random
         double inset = CONTEXT_INSET * (axis->max - axis->min);
         context[k] = lyap_clamp(context[k], axis->min + inset, axis->max - inset);
     }
-    lyap_problem_draw_origin(problem, random, work, context, origin);
+    lyap_problem_draw_endpoints(problem, random, work, context, endpoints);
 }
 
-double lyap_problem_datum(const struct lyap_problem *problem, const double *origin, size_t state)
+double lyap_problem_offset(const struct lyap_problem *problem, const double *endpoints, size_t state)
 {
-    return problem->has_offsets ? origin[problem->point + state] : 0;
+    return problem->has_offsets ? endpoints[problem->point + state] : 0;
 }
 
-struct lyap_origin_nodes lyap_problem_origin(const struct lyap_problem *problem,
-                                             struct lyap_graph *graph, lyap_node origin)
+struct lyap_endpoint_nodes lyap_problem_endpoints(const struct lyap_problem *problem,
+                                             struct lyap_graph *graph, lyap_node endpoints)
 {
-    struct lyap_origin_nodes nodes = {.context = LYAP_NO_NODE};
-    nodes.start = lyap_graph_columns(graph, origin, 0, problem->states);
+    struct lyap_endpoint_nodes nodes = {.context = LYAP_NO_NODE};
+    nodes.start = lyap_graph_columns(graph, endpoints, 0, problem->states);
     if (problem->contexts)
-        nodes.context = lyap_graph_columns(graph, origin, problem->states, problem->contexts);
-    nodes.rest = lyap_graph_columns(graph, origin, problem->point, problem->point);
-    nodes.rest_states = lyap_graph_columns(graph, nodes.rest, 0, problem->states);
-    nodes.rest_command =
-        lyap_graph_columns(graph, nodes.rest, lyap_plant_order(problem->plant), problem->inputs);
-    nodes.datum = problem->has_offsets ? nodes.rest_states : lyap_graph_scalar(graph, 0);
+        nodes.context = lyap_graph_columns(graph, endpoints, problem->states, problem->contexts);
+    nodes.reference = lyap_graph_columns(graph, endpoints, problem->point, problem->point);
+    nodes.x_ref = lyap_graph_columns(graph, nodes.reference, 0, problem->states);
+    nodes.u_ref =
+        lyap_graph_columns(graph, nodes.reference, lyap_plant_order(problem->plant), problem->inputs);
+    nodes.offset = problem->has_offsets ? nodes.x_ref : lyap_graph_scalar(graph, 0);
     return nodes;
 }
 
@@ -296,14 +296,14 @@ lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_
     return lyap_graph_binary(graph, LYAP_OP_MIN, command, limits_of(problem, graph, true));
 }
 
-lyap_node lyap_problem_best_gain(const struct lyap_problem *problem, struct lyap_graph *graph,
-                                 lyap_node authority, lyap_node command)
+lyap_node lyap_problem_best_decrease(const struct lyap_problem *problem, struct lyap_graph *graph,
+                                 lyap_node LgV, lyap_node command)
 {
     lyap_node ends[2];
     for (int upper = 0; upper < 2; upper++) {
         lyap_node change = lyap_graph_sub(graph, limits_of(problem, graph, upper), command);
-        ends[upper] = lyap_graph_mul(graph, authority, change);
+        ends[upper] = lyap_graph_mul(graph, LgV, change);
     }
-    lyap_node gain = lyap_graph_binary(graph, LYAP_OP_MIN, ends[0], ends[1]);
-    return lyap_graph_sum(graph, gain, lyap_graph_rows(graph, gain), 1);
+    lyap_node decrease = lyap_graph_binary(graph, LYAP_OP_MIN, ends[0], ends[1]);
+    return lyap_graph_sum(graph, decrease, lyap_graph_rows(graph, decrease), 1);
 }

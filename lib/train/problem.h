@@ -32,8 +32,8 @@ struct lyap_problem {
     size_t states, contexts, inputs, point; /* `point` is the sum of the three */
     bool learns_policy;
     bool has_offsets;                       /* some state rests away from zero */
-    size_t grain;                           /* ticks in the finest step of training */
-    size_t grains;                          /* of them in the horizon */
+    size_t frame_ticks;                           /* ticks in a frame, the finest step of training */
+    size_t horizon_frames;                          /* frames in the horizon */
     double *start_min, *start_max, *region; /* sizes of each state's error */
     double *bound;                          /* for each state; infinite where there is none */
     double *counterexamples;                /* points */
@@ -50,46 +50,46 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
                       struct lyap_error *error);
 void lyap_problem_close(struct lyap_problem *problem);
 
-enum lyap_chance {
-    LYAP_CHANCE_WEIGHTS,
-    LYAP_CHANCE_EPISODE,
-    LYAP_CHANCE_JOB,
-    LYAP_CHANCE_CHECK,
-    LYAP_CHANCES
+enum lyap_training_stream {
+    LYAP_STREAM_WEIGHTS,
+    LYAP_STREAM_EXPERIENCE,
+    LYAP_STREAM_LOSS,
+    LYAP_STREAM_VALIDATION,
+    LYAP_TRAINING_STREAMS
 };
 
 /* From train.seed: unrelated for each use and number, so no result depends on threads. */
-struct lyap_random lyap_problem_random(const struct lyap_problem *problem, enum lyap_chance use,
+struct lyap_random lyap_problem_random(const struct lyap_problem *problem, enum lyap_training_stream use,
                                        uint64_t number);
 /* A context within `reach` of `centre`, as a share of each range; NULL is the middle. */
 void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_random *random,
                                const double *centre, double reach, double *context);
-/* Fills in an origin, a start and its equilibrium, at a context. `work` is the plant's. */
-void lyap_problem_draw_origin(const struct lyap_problem *problem, struct lyap_random *random,
-                              double *work, const double *context, double *origin);
+/* Fills in endpoints, two points: a start, and its reference, at a context. `work` is the plant's. */
+void lyap_problem_draw_endpoints(const struct lyap_problem *problem, struct lyap_random *random,
+                              double *work, const double *context, double *endpoints);
 
 /* The same anywhere in the context's range, but far enough in for an episode to stay in it. */
-void lyap_training_origin(const struct lyap_problem *problem, struct lyap_random *random,
-                          double *work, double *origin);
+void lyap_problem_draw_episode(const struct lyap_problem *problem, struct lyap_random *random,
+                          double *work, double *endpoints);
 
 /*
  * What single precision measures a state from: its equilibrium, so that a position of 1000 m
  * keeps its micrometres. A plant without offsets is spared the sums, and gets 0.
  */
-double lyap_problem_datum(const struct lyap_problem *problem, const double *origin, size_t state);
+double lyap_problem_offset(const struct lyap_problem *problem, const double *endpoints, size_t state);
 
-/* The parts of a batch of origins. `context` is LYAP_NO_NODE for a plant that has none. */
-struct lyap_origin_nodes {
-    lyap_node start, context, rest, rest_states, rest_command, datum;
+/* The parts of a batch of endpoints. `context` is LYAP_NO_NODE for a plant that has none. */
+struct lyap_endpoint_nodes {
+    lyap_node start, context, reference, x_ref, u_ref, offset;
 };
-struct lyap_origin_nodes lyap_problem_origin(const struct lyap_problem *problem,
-                                             struct lyap_graph *graph, lyap_node origin);
+struct lyap_endpoint_nodes lyap_problem_endpoints(const struct lyap_problem *problem,
+                                             struct lyap_graph *graph, lyap_node endpoints);
 lyap_node lyap_problem_point(struct lyap_graph *graph, lyap_node states, lyap_node context,
                              lyap_node command);
 lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_graph *graph,
                                 lyap_node command);
-/* What the best command would take off a decay that has the slopes `authority` at `command`. */
-lyap_node lyap_problem_best_gain(const struct lyap_problem *problem, struct lyap_graph *graph,
-                                 lyap_node authority, lyap_node command);
+/* What the best command would take off a decay that has the slopes L_g V at `command`. */
+lyap_node lyap_problem_best_decrease(const struct lyap_problem *problem, struct lyap_graph *graph,
+                                 lyap_node LgV, lyap_node command);
 
 #endif

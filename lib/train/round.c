@@ -17,9 +17,9 @@
 
 struct lyap_round {
     struct lyap_parameters *parameters;
-    struct lyap_metric *metric;
-    struct lyap_lesson lesson;
-    struct lyap_job **jobs;
+    struct lyap_inverse *inverse;
+    struct lyap_batch batch;
+    struct lyap_loss **terms;
     size_t count, threads, iteration;
     double *before; /* the values, in case a step spoils them */
 };
@@ -27,15 +27,15 @@ struct lyap_round {
 static size_t stride_of(const struct lyap_problem *problem, size_t number)
 {
     double done = (double)number / (double)problem->config->train_rounds;
-    return done < 1 - FINE_ROUNDS ? (size_t)problem->config->train_stride / problem->grain : 1;
+    return done < 1 - FINE_ROUNDS ? (size_t)problem->config->train_stride / problem->frame_ticks : 1;
 }
 
 size_t lyap_round_steps(const struct lyap_problem *problem, size_t number)
 {
     double rounds = (double)problem->config->train_rounds;
-    double growth = fmin((double)number / floor(rounds / 2), 1);
-    double share = pow(FIRST_HORIZON, 1 - growth);
-    return (size_t)ceil(share * (double)problem->grains / (double)stride_of(problem, number));
+    double progress = fmin((double)number / floor(rounds / 2), 1);
+    double share = pow(FIRST_HORIZON, 1 - progress);
+    return (size_t)ceil(share * (double)problem->horizon_frames / (double)stride_of(problem, number));
 }
 
 size_t lyap_round_start(const struct lyap_problem *problem, size_t number)
@@ -44,45 +44,45 @@ size_t lyap_round_start(const struct lyap_problem *problem, size_t number)
            (size_t)problem->config->train_rounds;
 }
 
-static void add_term(struct lyap_round *round, struct lyap_job *job)
+static void add_term(struct lyap_round *round, struct lyap_loss *term)
 {
-    if (job)
-        round->jobs[round->count++] = job;
+    if (term)
+        round->terms[round->count++] = term;
 }
 
-struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_metric *metric,
+struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_inverse *inverse,
                                   const struct lyap_experience *experience, size_t number,
                                   size_t threads)
 {
     const struct lyap_problem *problem = parameters->problem;
-    size_t batch = (size_t)problem->config->train_batch, jobs = (batch - 1) / LYAP_LANES + 1;
+    size_t rollouts = (size_t)problem->config->train_batch, terms = (rollouts - 1) / LYAP_LANES + 1;
     struct lyap_round *round = lyap_alloc(1, sizeof *round);
     *round = (struct lyap_round){
         .parameters = parameters,
-        .metric = metric,
-        .lesson = {problem, parameters, metric, experience, stride_of(problem, number),
-                   lyap_round_steps(problem, number), (batch - 1) / jobs + 1, 1 / (double)jobs,
+        .inverse = inverse,
+        .batch = {problem, parameters, inverse, experience, stride_of(problem, number),
+                   lyap_round_steps(problem, number), (rollouts - 1) / terms + 1, 1 / (double)terms,
                    (double)(number + 1) / (double)problem->config->train_rounds},
-        .jobs = lyap_alloc(jobs + 3, sizeof(struct lyap_job *)),
+        .terms = lyap_alloc(terms + 3, sizeof(struct lyap_loss *)),
         .threads = threads,
         .before = lyap_doubles(parameters->count)};
-    for (size_t k = 0; k < jobs; k++)
-        add_term(round, problem->learns_policy ? lyap_rollout_job(&round->lesson)
-                                               : lyap_visit_job(&round->lesson));
-    add_term(round, lyap_region_job(&round->lesson));
-    add_term(round, lyap_growth_job(&round->lesson));
+    for (size_t k = 0; k < terms; k++)
+        add_term(round, problem->learns_policy ? lyap_rollout_loss(&round->batch)
+                                               : lyap_fixed_policy_loss(&round->batch));
+    add_term(round, lyap_falsifier_loss(&round->batch));
+    add_term(round, lyap_region_volume_loss(&round->batch));
     if (problem->learns_policy)
-        add_term(round, lyap_screening_job(&round->lesson));
+        add_term(round, lyap_probe_loss(&round->batch));
     return round;
 }
 
 void lyap_round_free(struct lyap_round *round)
 {
     for (size_t k = 0; k < round->count; k++) {
-        round->jobs[k]->close(round->jobs[k]);
-        lyap_pool_free(round->jobs[k]->pool);
+        round->terms[k]->close(round->terms[k]);
+        lyap_pool_free(round->terms[k]->pool);
     }
-    free(round->jobs);
+    free(round->terms);
     free(round->before);
     free(round);
 }
@@ -91,28 +91,28 @@ static void run_term(void *shared, size_t index, size_t worker)
 {
     (void)worker;
     struct lyap_round *round = shared;
-    struct lyap_job *job = round->jobs[index];
-    struct lyap_random random = lyap_problem_random(round->parameters->problem, LYAP_CHANCE_JOB,
+    struct lyap_loss *term = round->terms[index];
+    struct lyap_random random = lyap_problem_random(round->parameters->problem, LYAP_STREAM_LOSS,
                                                     (uint64_t)index << 32 | round->iteration);
     lyap_flush_subnormals();
-    job->stats = (struct lyap_loss_stats){.worst = -INFINITY};
-    job->run(job, &random);
+    term->stats = (struct lyap_loss_stats){.worst = -INFINITY};
+    term->run(term, &random);
 }
 
 /* Sums in a fixed order, into the first term's gradient, so threads do not change the result. */
 static double *gather(struct lyap_round *round, struct lyap_loss_stats *stats)
 {
-    *stats = round->jobs[0]->stats;
+    *stats = round->terms[0]->stats;
     for (size_t k = 1; k < round->count; k++) {
-        const struct lyap_job *job = round->jobs[k];
-        lyap_axpy(round->parameters->count, 1, job->gradient, round->jobs[0]->gradient);
-        stats->cost += job->stats.cost;
-        stats->decaying += job->stats.decaying;
-        stats->probes += job->stats.probes;
-        stats->worst = fmax(stats->worst, job->stats.worst);
+        const struct lyap_loss *term = round->terms[k];
+        lyap_axpy(round->parameters->count, 1, term->gradient, round->terms[0]->gradient);
+        stats->cost += term->stats.cost;
+        stats->decaying += term->stats.decaying;
+        stats->probes += term->stats.probes;
+        stats->worst = fmax(stats->worst, term->stats.worst);
     }
-    lyap_metric_chain(round->metric, round->jobs[0]->gradient);
-    return round->jobs[0]->gradient;
+    lyap_inverse_chain(round->inverse, round->terms[0]->gradient);
+    return round->terms[0]->gradient;
 }
 
 static double rate_at(const struct lyap_config *config, size_t iteration)
@@ -134,9 +134,9 @@ bool lyap_round_iterate(struct lyap_round *round, size_t iteration, double *memo
     double rate = rate_at(parameters->problem->config, iteration);
     memcpy(round->before, parameters->values, bytes);
     if (lyap_optimiser_step(memory, parameters, rate, gradient) &&
-        lyap_metric_update(round->metric))
+        lyap_inverse_update(round->inverse))
         return true;
     memcpy(parameters->values, round->before, bytes);
-    lyap_metric_update(round->metric);
+    lyap_inverse_update(round->inverse);
     return false;
 }

@@ -1,13 +1,13 @@
-/* One round's refit: so many steps down the gradient of all the jobs together. */
+/* One round of training: gradient descent on the sum of the terms, at a cosine-annealed rate. */
 #ifndef LYAP_TRAIN_ROUND_H
 #define LYAP_TRAIN_ROUND_H
 
-#include "train/job.h"
+#include "train/loss.h"
 
 struct lyap_round;
 
 /* Borrows all. Rounds count from 0; later ones look further ahead, and the last in finer steps. */
-struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_metric *metric,
+struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_inverse *inverse,
                                   const struct lyap_experience *experience, size_t number,
                                   size_t threads);
 void lyap_round_free(struct lyap_round *round);

@@ -26,7 +26,7 @@ struct trainer {
     const struct lyap_training *training;
     struct lyap_problem problem;
     struct lyap_parameters *parameters;
-    struct lyap_metric *metric;
+    struct lyap_inverse *inverse;
     struct lyap_experience experience;
     struct lyap_checkpoint checkpoint;
     struct lyap_progress progress;
@@ -104,7 +104,7 @@ static int refit(struct trainer *trainer, size_t number, struct lyap_error *erro
 {
     const struct lyap_problem *problem = &trainer->problem;
     struct lyap_round *round =
-        lyap_round_new(trainer->parameters, trainer->metric, &trainer->experience, number,
+        lyap_round_new(trainer->parameters, trainer->inverse, &trainer->experience, number,
                        trainer->training->threads);
     size_t end = lyap_round_start(problem, number + 1), seen = 0, failures = 0;
     int status = 0;
@@ -137,7 +137,7 @@ static int run_round(struct trainer *trainer, size_t number, struct lyap_error *
     if (number < checkpoint->rounds) {
         memcpy(parameters->values, lyap_checkpoint_values(checkpoint, number),
                parameters->count * sizeof(double));
-        lyap_metric_update(trainer->metric);
+        lyap_inverse_update(trainer->inverse);
         return 0;
     }
     if (refit(trainer, number, error) || lyap_checkpoint_add(checkpoint, parameters->values, error))
@@ -155,7 +155,7 @@ static int run_rounds(struct trainer *trainer, struct lyap_error *error)
         trainer->work_left +=
             (double)(lyap_round_steps(problem, k) *
                      (lyap_round_start(problem, k + 1) - lyap_round_start(problem, k)));
-    if (!lyap_metric_update(trainer->metric))
+    if (!lyap_inverse_update(trainer->inverse))
         return lyap_fail(error, "the certificate to start from is too near to singular");
     for (size_t k = 0; k < rounds; k++)
         if (run_round(trainer, k, error))
@@ -163,26 +163,26 @@ static int run_rounds(struct trainer *trainer, struct lyap_error *error)
     return 0;
 }
 
-static int try_out(const struct trainer *trainer, struct lyap_training_result *result,
+static int validate(const struct trainer *trainer, struct lyap_training_result *result,
                    struct lyap_error *error)
 {
     const struct lyap_problem *problem = &trainer->problem;
     struct lyap_candidate *candidate = present_candidate(trainer, error);
     if (!candidate)
         return -1;
-    struct lyap_tryout tryout = {problem, problem->quiet, CHECK_EPISODES,
+    struct lyap_validation validation = {problem, problem->quiet, CHECK_EPISODES,
                                  trainer->training->threads, true};
     result->episodes = CHECK_EPISODES;
-    result->trained = lyap_tryout_run(&tryout, candidate->controller);
-    result->before = lyap_tryout_run(&tryout, problem->base);
+    result->trained = lyap_validation_run(&validation, candidate->controller);
+    result->before = lyap_validation_run(&validation, problem->base);
     lyap_candidate_free(candidate);
     return 0;
 }
 
-static int judge(const struct lyap_problem *problem, const struct lyap_training_result *result,
+static int check_result(const struct lyap_problem *problem, const struct lyap_training_result *result,
                  struct lyap_error *flaw)
 {
-    const struct lyap_tryout_result *trained = &result->trained;
+    const struct lyap_validation_result *trained = &result->trained;
     if (trained->diverged)
         return lyap_fail(flaw, "%zu of %zu episodes diverged", trained->diverged, result->episodes);
     if (!(trained->certified >= problem->config->train_least_certified))
@@ -197,7 +197,7 @@ static int judge(const struct lyap_problem *problem, const struct lyap_training_
     return 0;
 }
 
-static void note_making(const struct trainer *trainer, const struct lyap_training_result *result)
+static void note_provenance(const struct trainer *trainer, const struct lyap_training_result *result)
 {
     struct lyap_weights *model = trainer->parameters->model;
     lyap_weights_set_note(model, "train.program", "lyapctl %s", PACKAGE_VERSION);
@@ -209,15 +209,15 @@ static void note_making(const struct trainer *trainer, const struct lyap_trainin
                           result->trained.cost, result->before.cost);
 }
 
-static int deliver(struct trainer *trainer, struct lyap_training_result *result,
+static int save_model(struct trainer *trainer, struct lyap_training_result *result,
                    struct lyap_error *error)
 {
     const char *output = trainer->training->output;
     struct lyap_error flaw;
-    if (try_out(trainer, result, error))
+    if (validate(trainer, result, error))
         return -1;
-    note_making(trainer, result);
-    bool passed = judge(&trainer->problem, result, &flaw) == 0;
+    note_provenance(trainer, result);
+    bool passed = check_result(&trainer->problem, result, &flaw) == 0;
     char *path = lyap_format("%s%s", output, passed ? "" : ".rejected");
     int status = lyap_weights_save(trainer->parameters->model, path, error);
     if (status == 0)
@@ -235,16 +235,16 @@ static int train_problem(struct trainer *trainer, struct lyap_training_result *r
 {
     double flops_before = lyap_function_flops();
     trainer->parameters = lyap_parameters_new(&trainer->problem);
-    trainer->metric = lyap_metric_new(trainer->parameters);
+    trainer->inverse = lyap_inverse_new(trainer->parameters);
     trainer->experience = lyap_experience_open(&trainer->problem);
     trainer->checkpoint = lyap_checkpoint_open(trainer->training->output, trainer->parameters,
                                                lyap_optimiser_size(trainer->parameters));
     result->resumed_rounds = trainer->checkpoint.rounds;
-    int status = run_rounds(trainer, error) || deliver(trainer, result, error) ? -1 : 0;
+    int status = run_rounds(trainer, error) || save_model(trainer, result, error) ? -1 : 0;
     result->flops = lyap_function_flops() - flops_before;
     lyap_checkpoint_close(&trainer->checkpoint);
     lyap_experience_close(&trainer->experience);
-    lyap_metric_free(trainer->metric);
+    lyap_inverse_free(trainer->inverse);
     lyap_parameters_free(trainer->parameters);
     return status;
 }
@@ -254,7 +254,7 @@ int lyap_train(const struct lyap_training *training, struct lyap_training_result
 {
     struct trainer trainer = {.training = training, .started = lyap_clock_now()};
     *result = (struct lyap_training_result){0};
-    /* The products are small, and the jobs already share out the cores. */
+    /* The products are small, and the terms already share out the cores. */
     lyap_dense_serial();
     lyap_flush_subnormals();
     struct lyap_candidate *base = open_base(training, error);

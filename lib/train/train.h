@@ -1,8 +1,8 @@
-/* Trains a model for a controller file. See lyapctl-train(1). */
+/* Trains a policy and its control Lyapunov function together. See lyapctl-train(1). */
 #ifndef LYAP_TRAIN_TRAIN_H
 #define LYAP_TRAIN_TRAIN_H
 
-#include "train/job.h"
+#include "train/loss.h"
 #include "train/validation.h"
 
 struct lyap_progress {
@@ -25,7 +25,7 @@ struct lyap_training {
 /* The checks, on fresh episodes without noise. */
 struct lyap_training_result {
     size_t episodes;
-    struct lyap_tryout_result trained, before; /* the second with the base controller */
+    struct lyap_validation_result trained, before; /* the second with the base controller */
     size_t resumed_rounds;
     double flops; /* in matrix products */
 };

@@ -10,7 +10,7 @@
 struct ours {
     struct rival rival;
     const struct lyap_setup *setup;
-    double *view, *model_work, *plant_work, *point, *equilibrium, *rates, *push;
+    double *schedule, *model_work, *plant_work, *point, *equilibrium, *rates, *push;
 };
 
 static void answer_ours(struct rival *rival, const double *z, double *answer)
@@ -24,10 +24,10 @@ static void answer_ours(struct rival *rival, const double *z, double *answer)
 
     memcpy(ours->point, z, n * sizeof *z);
     const struct lyap_policy_query query = {z, ours->point, ours->equilibrium, u};
-    lyap_model_policy(model, ours->view, ours->model_work, &query, &answer[ANSWER_PROPOSAL], NULL);
-    answer[ANSWER_V] = lyap_clf_value(model, ours->view, ours->model_work, z, grad_z);
+    lyap_model_policy(model, ours->schedule, ours->model_work, &query, &answer[ANSWER_PROPOSAL], NULL);
+    answer[ANSWER_V] = lyap_clf_value(model, ours->schedule, ours->model_work, z, grad_z);
     for (size_t j = 0; j < plant->contexts; j++)
-        grad_c[j] = lyap_clf_context_gradient(model, ours->view, ours->model_work, j, NULL);
+        grad_c[j] = lyap_clf_context_gradient(model, ours->schedule, ours->model_work, j, NULL);
 
     *u = 0;
     lyap_plant_rates(plant, ours->plant_work, ours->point, ours->rates);
@@ -50,7 +50,7 @@ struct rival *open_ours(const struct lyap_setup *setup, const double *context)
     struct ours *ours = lyap_alloc(1, sizeof *ours);
     *ours = (struct ours){{answer_ours},
                           setup,
-                          .view = lyap_doubles(lyap_model_schedule_size(setup->model)),
+                          .schedule = lyap_doubles(lyap_model_schedule_size(setup->model)),
                           .model_work = lyap_doubles(lyap_model_work_size(setup->model)),
                           .plant_work = lyap_doubles(lyap_plant_work_size(plant)),
                           .point = lyap_doubles(input + 1),
@@ -58,7 +58,7 @@ struct rival *open_ours(const struct lyap_setup *setup, const double *context)
                           .rates = lyap_doubles(input),
                           .push = lyap_doubles(input)};
     memcpy(LYAP_CONTEXT(plant, ours->point), context, plant->contexts * sizeof *context);
-    lyap_model_schedule(setup->model, context, ours->view);
+    lyap_model_schedule(setup->model, context, ours->schedule);
     lyap_plant_linearise(plant, ours->plant_work, ours->point);
     lyap_plant_column(plant, ours->plant_work, input, ours->push);
     return &ours->rival;

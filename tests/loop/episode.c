@@ -11,7 +11,7 @@ static struct lyap_setup setup;
 /* What the watch hook saw. */
 static struct {
     double lowest, highest, least_rate; /* of the command; of V's growth, less alpha V */
-    double largest_gap;                 /* between the judge's decay and the step's */
+    double largest_gap;                 /* between the scorer's decay and the step's */
 } seen;
 
 static void watch(void *user, const struct lyap_sim_sample *sample, const struct lyap_state *state)

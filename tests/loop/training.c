@@ -127,16 +127,16 @@ START_TEST(training_scales_v_as_the_loader_does)
     struct lyap_problem problem;
     ck_assert(!lyap_problem_open(&problem, setup.controller, &error));
     struct lyap_parameters *parameters = lyap_parameters_new(&problem);
-    struct lyap_metric *metric = lyap_metric_new(parameters);
+    struct lyap_inverse *inverse = lyap_inverse_new(parameters);
     for (size_t k = 0; k < parameters->count; k++)
         parameters->values[k] += 0.2 * sin((double)k);
-    ck_assert(lyap_metric_update(metric));
+    ck_assert(lyap_inverse_update(inverse));
     struct lyap_candidate *candidate =
         lyap_candidate_new(setup.config, setup.plant, parameters->model, false, &error);
     ck_assert_double_eq_tol(log(lyap_model_scale(candidate->model)),
-                            parameters->values[parameters->gauge], 1e-9);
+                            parameters->values[parameters->log_scale], 1e-9);
     lyap_candidate_free(candidate);
-    lyap_metric_free(metric);
+    lyap_inverse_free(inverse);
     lyap_parameters_free(parameters);
     lyap_problem_close(&problem);
     lyap_setup_close(&setup);

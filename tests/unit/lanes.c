@@ -191,19 +191,19 @@ START_TEST(brief_rows_are_added_to_their_lanes)
 END_TEST
 
 /* State 1 of frame f holds an error of f + 1 and a disturbance of 8 (f + 1), times the scale. */
-static struct lyap_noise_tape counting_tape(size_t frames, double scale)
+static struct lyap_trajectory counting_tape(size_t frames, double scale)
 {
     lyap_bfloat16 *noise = lyap_alloc(frames * 2 * LYAP_LANES, sizeof *noise);
     for (size_t row = 0; row < 2 * frames; row++) {
         size_t amount = (row / 2 + 1) * (row % 2 ? 8 : 1);
         noise[row * LYAP_LANES + 1] = lyap_to_bfloat16(scale * (double)amount);
     }
-    return (struct lyap_noise_tape){.frames = frames, .noise = noise};
+    return (struct lyap_trajectory){.frames = frames, .noise = noise};
 }
 
 START_TEST(playback_blends_two_tapes_and_repeats_a_short_one)
 {
-    struct lyap_noise_tape tape = counting_tape(5, 1), partner = counting_tape(3, 64);
+    struct lyap_trajectory tape = counting_tape(5, 1), partner = counting_tape(3, 64);
     struct lyap_playback playback = {.width = lyap_noise_width(&(struct lyap_problem){.states = 2}),
                                      .stride = 2};
     const double angle = 0.5, errors[][2] = {{2, 2}, {4, 1}}, disturbances[][2] = {{5, 5}, {9, 3}};

@@ -1,4 +1,4 @@
-#include "train/shape.h"
+#include "train/initial_quadratic.h"
 
 #include "base/memory.h"
 #include "linalg/dense.h"
@@ -30,7 +30,7 @@ static double *mean_matrix(const struct lyap_problem *problem, double *node_matr
  * state. Also writes the dual basis, for which basis . dual' = I.
  */
 static void find_basis(const struct lyap_problem *problem, const double *mean,
-                       struct lyap_quadratic_shape *shape, double *dual)
+                       struct lyap_initial_quadratic *initial, double *dual)
 {
     size_t n = problem->states;
     double *unit = lyap_doubles(n), *values = lyap_doubles(n), *vectors = lyap_doubles(n * n);
@@ -39,11 +39,11 @@ static void find_basis(const struct lyap_problem *problem, const double *mean,
     for (size_t k = 0; k < n * n; k++)
         vectors[k] = mean[k] * unit[k / n] * unit[k % n];
     lyap_dense_symmetric_eigen(n, vectors, values);
-    for (size_t r = 0; r < shape->rank; r++) {
+    for (size_t r = 0; r < initial->rank; r++) {
         double length = sqrt(fmax(values[n - 1 - r], LEAST_EIGENVALUE * values[n - 1]));
         const double *vector = vectors + (n - 1 - r) * n;
         for (size_t i = 0; i < n; i++) {
-            shape->basis[r * n + i] = vector[i] * length / unit[i];
+            initial->basis[r * n + i] = vector[i] * length / unit[i];
             dual[r * n + i] = vector[i] / length * unit[i];
         }
     }
@@ -67,33 +67,33 @@ static void find_factor(size_t n, size_t rank, const double *p, const double *du
     free(product);
 }
 
-struct lyap_quadratic_shape lyap_quadratic_shape_open(const struct lyap_problem *problem,
+struct lyap_initial_quadratic lyap_initial_quadratic_open(const struct lyap_problem *problem,
                                                       struct lyap_pool **pool)
 {
     size_t n = problem->states, nodes = lyap_grid_nodes(problem->grid);
     size_t rank = n < (size_t)problem->config->train_rank ? n : (size_t)problem->config->train_rank;
-    struct lyap_quadratic_shape shape = {rank, NULL, lyap_pool_doubles(pool, n),
+    struct lyap_initial_quadratic initial = {rank, NULL, lyap_pool_doubles(pool, n),
                                          lyap_pool_doubles(pool, rank * n),
                                          lyap_pool_doubles(pool, nodes * rank * rank)};
     double *node_matrix = lyap_doubles(n * n), *dual = lyap_doubles(rank * n);
     double *mean = mean_matrix(problem, node_matrix);
-    find_basis(problem, mean, &shape, dual);
+    find_basis(problem, mean, &initial, dual);
     for (size_t node = 0; node < nodes; node++) {
         lyap_model_node_matrix(problem->base->model, node, node_matrix);
-        find_factor(n, rank, node_matrix, dual, shape.factor + node * rank * rank);
+        find_factor(n, rank, node_matrix, dual, initial.factor + node * rank * rank);
     }
     for (size_t i = 0; i < n; i++) {
         double spanned = 0;
         for (size_t r = 0; r < rank; r++)
-            spanned += shape.basis[r * n + i] * shape.basis[r * n + i];
-        shape.diagonal[i] = fmax(mean[i * n + i] - spanned, DIAGONAL_SHARE * mean[i * n + i]);
+            spanned += initial.basis[r * n + i] * initial.basis[r * n + i];
+        initial.diagonal[i] = fmax(mean[i * n + i] - spanned, DIAGONAL_SHARE * mean[i * n + i]);
     }
     if (rank < n && problem->config->train_dense) {
-        shape.dense = lyap_pool_doubles(pool, n * n);
-        lyap_axpy(n * n, DENSE_SHARE, mean, shape.dense);
+        initial.dense = lyap_pool_doubles(pool, n * n);
+        lyap_axpy(n * n, DENSE_SHARE, mean, initial.dense);
     }
     free(mean);
     free(dual);
     free(node_matrix);
-    return shape;
+    return initial;
 }

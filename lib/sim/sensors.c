@@ -1,4 +1,4 @@
-#include "sim/feedback.h"
+#include "sim/sensors.h"
 
 #include "base/memory.h"
 
@@ -6,12 +6,12 @@
 
 #define WHOLE_TICK 1e-9 /* a delay this near a whole number of ticks is one */
 
-struct lyap_feedback lyap_feedback_open(const struct lyap_scenario *scenario,
+struct lyap_sensors lyap_sensors_open(const struct lyap_scenario *scenario,
                                         struct lyap_random random, struct lyap_pool **pool)
 {
     size_t outputs = scenario->truth->outputs;
     double ticks = scenario->delay / scenario->period, lag = ceil(ticks - WHOLE_TICK);
-    return (struct lyap_feedback){.scenario = scenario,
+    return (struct lyap_sensors){.scenario = scenario,
                                   .lag = (uint64_t)lag,
                                   .phase = lag - ticks > WHOLE_TICK ? lag - ticks : 0,
                                   .bias = lyap_pool_doubles(pool, outputs),
@@ -22,18 +22,18 @@ struct lyap_feedback lyap_feedback_open(const struct lyap_scenario *scenario,
                                   .random = random};
 }
 
-double *lyap_feedback_frame(const struct lyap_feedback *feedback, uint64_t age)
+double *lyap_sensors_frame(const struct lyap_sensors *sensors, uint64_t age)
 {
-    return feedback->queue + age % (feedback->lag + 1) * feedback->scenario->truth->outputs;
+    return sensors->queue + age % (sensors->lag + 1) * sensors->scenario->truth->outputs;
 }
 
-static double distort(struct lyap_feedback *feedback, const struct lyap_sensor *sensor,
+static double distort(struct lyap_sensors *sensors, const struct lyap_sensor *sensor,
                       double value, double seconds)
 {
     value += sensor->drift * seconds;
-    double sigma = sensor->noise * feedback->scenario->noise_level;
+    double sigma = sensor->noise * sensors->scenario->noise_level;
     if (sigma > 0)
-        value += sigma * lyap_random_normal(&feedback->random);
+        value += sigma * lyap_random_normal(&sensors->random);
     if (fabs(value) < sensor->deadband)
         value = 0;
     if (sensor->wrap > 0)
@@ -48,19 +48,19 @@ static bool is_due(const struct lyap_sensor *sensor, uint64_t age, double period
     return sensor->period <= period || age % (uint64_t)round(sensor->period / period) == 0;
 }
 
-void lyap_feedback_sample(struct lyap_feedback *feedback, const struct lyap_plant *plant,
+void lyap_sensors_sample(struct lyap_sensors *sensors, const struct lyap_plant *plant,
                           double *work, const double *point, uint64_t age)
 {
-    const struct lyap_scenario *scenario = feedback->scenario;
-    double *y = lyap_feedback_frame(feedback, age);
-    double seconds = ((double)age + feedback->phase) * scenario->period;
+    const struct lyap_scenario *scenario = sensors->scenario;
+    double *y = lyap_sensors_frame(sensors, age);
+    double seconds = ((double)age + sensors->phase) * scenario->period;
     lyap_plant_measure(plant, work, point, y);
     for (size_t i = 0; i < plant->outputs; i++) {
         const struct lyap_sensor *sensor = &scenario->sensor[i];
-        double value = distort(feedback, sensor, y[i] + feedback->bias[i], seconds);
-        bool delivered = !feedback->dead[i] && is_due(sensor, age, scenario->period);
-        if (!age || (delivered && !feedback->stuck[i]))
-            feedback->reading[i] = value;
-        y[i] = delivered ? feedback->reading[i] : NAN;
+        double value = distort(sensors, sensor, y[i] + sensors->bias[i], seconds);
+        bool delivered = !sensors->dead[i] && is_due(sensor, age, scenario->period);
+        if (!age || (delivered && !sensors->stuck[i]))
+            sensors->reading[i] = value;
+        y[i] = delivered ? sensors->reading[i] : NAN;
     }
 }

@@ -1,11 +1,11 @@
-/* One part of the loss. Each has its own memory, so that the parts can run side by side. */
-#ifndef LYAP_TRAIN_JOB_H
-#define LYAP_TRAIN_JOB_H
+/* The terms of the training loss. Each has its own memory, so that they can run in parallel. */
+#ifndef LYAP_TRAIN_LOSS_H
+#define LYAP_TRAIN_LOSS_H
 
 #include "train/experience.h"
-#include "train/metric.h"
+#include "train/inverse_quadratic.h"
 
-/* What jobs saw, for the progress report. Each adds its share. */
+/* What terms saw, for the progress report. Each adds its share. */
 struct lyap_loss_stats {
     double cost;     /* the mean over rollouts */
     double decaying; /* the share of their ticks on which the command meets the condition */
@@ -13,26 +13,26 @@ struct lyap_loss_stats {
     double probes;   /* the weighted probe losses */
 };
 
-/* All that a job may read. It holds for one round. */
-struct lyap_lesson {
+/* The batch: all that a term may read. It holds for one round. */
+struct lyap_batch {
     const struct lyap_problem *problem;
     const struct lyap_parameters *parameters;
-    const struct lyap_metric *metric;
+    const struct lyap_inverse *inverse;
     const struct lyap_experience *experience;
-    size_t stride; /* grains in a step */
+    size_t stride; /* frames in a step */
     size_t steps;  /* in a rollout */
-    size_t rows;   /* rollouts in one job */
-    double share;  /* of the batch that those are */
+    size_t rows;   /* rollouts in one term */
+    double share;  /* of train.batch that those are */
     double done;   /* the share of the rounds, with this one */
 };
 
 /* The first member of each term's own structure. */
-struct lyap_job {
+struct lyap_loss {
     /* Writes `gradient`, and adds to `stats`. */
-    void (*run)(struct lyap_job *job, struct lyap_random *random);
+    void (*run)(struct lyap_loss *term, struct lyap_random *random);
     /* Releases what the term holds outside `pool`. */
-    void (*close)(struct lyap_job *job);
-    const struct lyap_lesson *lesson;
+    void (*close)(struct lyap_loss *term);
+    const struct lyap_batch *batch;
     struct lyap_pool *pool; /* holds the structure too */
     double *gradient;       /* in the parameters */
     double *plant_work;
@@ -40,17 +40,17 @@ struct lyap_job {
 };
 
 /* Allocates a term's structure of `size` bytes, whose first member starts as `base`. */
-void *lyap_job_new(size_t size, struct lyap_job base);
+void *lyap_loss_new(size_t size, struct lyap_loss base);
 
 /* The cost, and the decay condition along the way, differentiated through rollouts. */
-struct lyap_job *lyap_rollout_job(const struct lyap_lesson *lesson);
+struct lyap_loss *lyap_rollout_loss(const struct lyap_batch *batch);
 /* The decay condition under a policy that is kept, at the states that it has visited. */
-struct lyap_job *lyap_visit_job(const struct lyap_lesson *lesson);
+struct lyap_loss *lyap_fixed_policy_loss(const struct lyap_batch *batch);
 /* That some command within limits meets the condition, all over the region. */
-struct lyap_job *lyap_region_job(const struct lyap_lesson *lesson);
+struct lyap_loss *lyap_falsifier_loss(const struct lyap_batch *batch);
 /* That the region be as large as it can; NULL where train.growth is 0. */
-struct lyap_job *lyap_growth_job(const struct lyap_lesson *lesson);
+struct lyap_loss *lyap_region_volume_loss(const struct lyap_batch *batch);
 /* The probes that have a weight; NULL where none has. */
-struct lyap_job *lyap_screening_job(const struct lyap_lesson *lesson);
+struct lyap_loss *lyap_probe_loss(const struct lyap_batch *batch);
 
 #endif

@@ -1,10 +1,10 @@
-/* Where a trained P(c) starts: the base controller's, split as parameters.h needs it. */
-#ifndef LYAP_TRAIN_SHAPE_H
-#define LYAP_TRAIN_SHAPE_H
+/* The initial P(c): the base controller's, split by its eigenvectors as parameters.h needs it. */
+#ifndef LYAP_TRAIN_INITIAL_QUADRATIC_H
+#define LYAP_TRAIN_INITIAL_QUADRATIC_H
 
 #include "train/problem.h"
 
-struct lyap_quadratic_shape {
+struct lyap_initial_quadratic {
     size_t rank;
     double *dense;    /* B, states x states; NULL for none */
     double *diagonal; /* exp(d) */
@@ -12,7 +12,7 @@ struct lyap_quadratic_shape {
     double *factor;   /* L: a row of rank x rank for each grid node */
 };
 
-struct lyap_quadratic_shape lyap_quadratic_shape_open(const struct lyap_problem *problem,
+struct lyap_initial_quadratic lyap_initial_quadratic_open(const struct lyap_problem *problem,
                                                       struct lyap_pool **pool);
 
 #endif

@@ -1,10 +1,10 @@
-/* From true outputs to frames: drift, noise, dead-band, wrap, resolution, faults and delay. */
-#ifndef LYAP_SIM_FEEDBACK_H
-#define LYAP_SIM_FEEDBACK_H
+/* The sensor model: drift, noise, dead-band, wrap, quantisation, faults and delay. */
+#ifndef LYAP_SIM_SENSORS_H
+#define LYAP_SIM_SENSORS_H
 
 #include "sim/scenario.h"
 
-struct lyap_feedback {
+struct lyap_sensors {
     const struct lyap_scenario *scenario;
     uint64_t lag;       /* a sample is delivered this many ticks after the one it is taken in */
     double phase;       /* the share of that tick which has passed when it is taken */
@@ -15,12 +15,12 @@ struct lyap_feedback {
     struct lyap_random random;
 };
 
-struct lyap_feedback lyap_feedback_open(const struct lyap_scenario *scenario,
+struct lyap_sensors lyap_sensors_open(const struct lyap_scenario *scenario,
                                         struct lyap_random random, struct lyap_pool **pool);
 /* `age` counts ticks since release. `work` is the plant's. */
-void lyap_feedback_sample(struct lyap_feedback *feedback, const struct lyap_plant *plant,
+void lyap_sensors_sample(struct lyap_sensors *sensors, const struct lyap_plant *plant,
                           double *work, const double *point, uint64_t age);
 /* The sample taken at that age, until `lag` more have been. */
-double *lyap_feedback_frame(const struct lyap_feedback *feedback, uint64_t age);
+double *lyap_sensors_frame(const struct lyap_sensors *sensors, uint64_t age);
 
 #endif

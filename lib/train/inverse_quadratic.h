@@ -1,0 +1,20 @@
+/* The inverse of P at the grid's nodes, which scales V to its bound and preconditions ascent. */
+#ifndef LYAP_TRAIN_INVERSE_QUADRATIC_H
+#define LYAP_TRAIN_INVERSE_QUADRATIC_H
+
+#include "train/parameters.h"
+
+struct lyap_inverse;
+
+struct lyap_inverse *lyap_inverse_new(struct lyap_parameters *parameters);
+void lyap_inverse_free(struct lyap_inverse *inverse);
+
+/* After the parameters have moved: exports them, and sets log_scale. False if P is unusable. */
+bool lyap_inverse_update(struct lyap_inverse *inverse);
+/* log_scale follows the other parameters, so its entry in a gradient is handed on to theirs. */
+void lyap_inverse_chain(struct lyap_inverse *inverse, double *gradient);
+/* solution = (P at a grid node, scaled)^-1 vector. Any thread may call it. */
+void lyap_inverse_solve(const struct lyap_inverse *inverse, size_t node, const double *vector,
+                       double *solution);
+
+#endif
