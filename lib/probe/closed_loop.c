@@ -40,8 +40,9 @@ static struct lyap_program *compile_policy(const struct lyap_controller *control
             z, point, reference, lyap_graph_columns(graph, point, lyap_plant_order(plant), m)};
         u = lyap_network_policy(&network, &query, NULL);
     } else {
-        lyap_node context =
-            plant->contexts ? lyap_graph_columns(graph, reference, n, plant->contexts) : LYAP_NO_NODE;
+        lyap_node context = plant->contexts
+                                ? lyap_graph_columns(graph, reference, n, plant->contexts)
+                                : LYAP_NO_NODE;
         u = lyap_graph_add(graph, lyap_graph_columns(graph, reference, lyap_plant_order(plant), m),
                            lyap_network_lqr(&network, z, context));
     }

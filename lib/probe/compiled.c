@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define NO_LIMIT 0 /* it shapes only the loss, and the score is what is compiled */
+
 struct probe_graph {
     struct lyap_graph *graph;
     lyap_node input[3];
@@ -16,12 +18,12 @@ static lyap_node take(struct probe_graph *builder, size_t rows, size_t columns)
     return builder->input[builder->inputs++] = lyap_graph_input(builder->graph, rows, columns);
 }
 
-static lyap_node spread(struct probe_graph *builder, size_t states, double limit)
+static lyap_node spread(struct probe_graph *builder, size_t states)
 {
     lyap_node all = take(builder, 1, LYAP_PROBE_DIRECTIONS * states), pulled[LYAP_PROBE_DIRECTIONS];
     for (size_t k = 0; k < LYAP_PROBE_DIRECTIONS; k++)
         pulled[k] = lyap_graph_columns(builder->graph, all, k * states, states);
-    return lyap_probe_spread(builder->graph, LYAP_PROBE_DIRECTIONS, pulled, limit).score;
+    return lyap_probe_spread(builder->graph, LYAP_PROBE_DIRECTIONS, pulled, NO_LIMIT).score;
 }
 
 static lyap_node build(struct probe_graph *builder, const struct lyap_controller *controller,
@@ -30,23 +32,22 @@ static lyap_node build(struct probe_graph *builder, const struct lyap_controller
     struct lyap_graph *graph = builder->graph;
     size_t states = controller->plant->states,
            features = lyap_model_feature_count(controller->model);
-    double limit = lyap_probe_limit(controller->config, probe),
-           noise = lyap_probe_noise_floor(controller);
+    double noise = lyap_probe_noise_floor(controller);
     lyap_node first, second;
     switch (probe) {
     case LYAP_PROBE_GAIN:
-        return lyap_probe_gain(graph, take(builder, 1, LYAP_PROBE_LAGS + 1), noise, limit).score;
+        return lyap_probe_gain(graph, take(builder, 1, LYAP_PROBE_LAGS + 1), noise, NO_LIMIT).score;
     case LYAP_PROBE_PEAK_GAIN:
-        return lyap_probe_peak_gain(graph, take(builder, 1, LYAP_PROBE_LAGS + 1), noise, limit)
+        return lyap_probe_peak_gain(graph, take(builder, 1, LYAP_PROBE_LAGS + 1), noise, NO_LIMIT)
             .score;
     case LYAP_PROBE_SPREAD:
-        return spread(builder, states, limit);
+        return spread(builder, states);
     case LYAP_PROBE_LIPSCHITZ:
         first = take(builder, LYAP_PROBE_DIRECTIONS, states);
         second = take(builder, LYAP_PROBE_DIRECTIONS, states);
         return lyap_graph_mean(
             graph,
-            lyap_probe_lipschitz(graph, first, second, take(builder, 1, states), limit).score);
+            lyap_probe_lipschitz(graph, first, second, take(builder, 1, states), NO_LIMIT).score);
     case LYAP_PROBE_CONTRAST:
         first = take(builder, 1, features);
         second = take(builder, 1, features);

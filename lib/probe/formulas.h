@@ -40,8 +40,8 @@ struct lyap_probe_formula lyap_probe_lipschitz(struct lyap_graph *graph, lyap_no
                                                double limit);
 
 /*
- * `direction` is the way to the reference, -z, or the way that the plant moved. The loss is V's slope
- * along it where that is positive; the score is the cosine between the two.
+ * `direction` is the way to the reference, -z, or the way that the plant moved. The loss is V's
+ * slope along it where that is positive; the score is the cosine between the two.
  */
 struct lyap_probe_formula lyap_probe_alignment(struct lyap_graph *graph, lyap_node gradient,
                                                lyap_node direction);

@@ -153,7 +153,8 @@ static void score(struct lyap_probes *probes, enum lyap_probe probe, const doubl
     double value = lyap_compiled_probe_run(&probes->compiled[probe], first, second, third);
     probes->report.score[probe] = value;
     probes->report.fresh |= BIT(probe);
-    update_alarm(probes, probe, !(value <= lyap_probe_limit(probes->sampler.controller->config, probe)));
+    update_alarm(probes, probe,
+                 !(value <= lyap_probe_limit(probes->sampler.controller->config, probe)));
 }
 
 /* With nothing to score, an alarm runs out. */

@@ -1,11 +1,10 @@
 liboffline_a_SOURCES += \
 	lib/sim/baseline.c lib/sim/baseline.h \
+	lib/sim/baseline_law.c lib/sim/baseline_law.h \
 	lib/sim/campaign.c lib/sim/campaign.h \
-	lib/sim/classic.c lib/sim/classic.h \
 	lib/sim/draw.c lib/sim/draw.h \
 	lib/sim/episode.c lib/sim/episode.h \
 	lib/sim/event.c lib/sim/event.h \
-	lib/sim/feedback.c lib/sim/feedback.h \
 	lib/sim/formula.c lib/sim/formula.h \
 	lib/sim/integrator.c lib/sim/integrator.h \
 	lib/sim/live.c lib/sim/live.h \
@@ -15,6 +14,7 @@ liboffline_a_SOURCES += \
 	lib/sim/results_table.c lib/sim/results_table.h \
 	lib/sim/scenario.c lib/sim/scenario.h \
 	lib/sim/score.c lib/sim/score.h \
+	lib/sim/sensors.c lib/sim/sensors.h \
 	lib/sim/test_policy.c lib/sim/test_policy.h \
 	lib/sim/timing.c lib/sim/timing.h \
 	lib/sim/trace.c lib/sim/trace.h

@@ -37,8 +37,8 @@ static int read_law(const struct baseline_reader *reader, const struct lyap_yaml
     return baseline->command ? 0 : -1;
 }
 
-static int assign(const struct baseline_reader *reader, const struct lyap_yaml *map, const char *allowed,
-                  double *point)
+static int assign(const struct baseline_reader *reader, const struct lyap_yaml *map,
+                  const char *allowed, double *point)
 {
     struct lyap_named_list list = {0};
     return lyap_named_read(map, allowed, reader->pool, &list, reader->error) ||
@@ -63,9 +63,10 @@ static int read_lqr(const struct baseline_reader *reader, const struct lyap_yaml
         return -1;
     double *gain = lyap_pool_alloc(reader->pool, plant->inputs * plant->states, sizeof *gain);
     if (lyap_baseline_lqr_gain(plant, weights, LYAP_CONTEXT(plant, point),
-                          reader->setup->controller->setpoint, gain, reader->error))
+                               reader->setup->controller->setpoint, gain, reader->error))
         return lyap_yaml_fail(node, reader->error, "%s", reader->error->text);
     baseline->weights = weights;
+    baseline->scheduled = !context;
     baseline->gain = context ? gain : NULL;
     baseline->context = LYAP_CONTEXT(plant, point);
     return 0;

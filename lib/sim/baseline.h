@@ -10,8 +10,9 @@ struct lyap_baseline {
     const char *name;
     struct lyap_formula *command, *integrands;
     const double *weights; /* an LQR's, as a point */
-    const double *gain;    /* where its context is fixed; else it is scheduled */
+    const double *gain;    /* where its context is fixed */
     const double *context;
+    bool scheduled; /* an LQR that acts on the estimator's state, rather than on the readings */
     struct lyap_setup variant; /* all NULL unless it is one */
 };
 

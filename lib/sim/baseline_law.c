@@ -15,13 +15,15 @@ struct lyap_baseline_law {
     const struct lyap_baseline *baseline;
     struct lyap_machine *machine;
     double integrals[LYAP_MAX_INTEGRALS];
-    double context[LYAP_MAX_CONTEXTS], setpoint[LYAP_MAX_INPUTS]; /* of `equilibrium`; NaN at first */
+    double context[LYAP_MAX_CONTEXTS],
+        setpoint[LYAP_MAX_INPUTS]; /* of `equilibrium`; NaN at first */
     double *work, *equilibrium, *gain, *error;
     bool solved;
 };
 
-int lyap_baseline_lqr_gain(const struct lyap_plant *plant, const double *weights, const double *context,
-                      const double *setpoint, double *gain, struct lyap_error *error)
+int lyap_baseline_lqr_gain(const struct lyap_plant *plant, const double *weights,
+                           const double *context, const double *setpoint, double *gain,
+                           struct lyap_error *error)
 {
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     double *point = lyap_doubles(lyap_plant_point_size(plant));
@@ -33,24 +35,20 @@ int lyap_baseline_lqr_gain(const struct lyap_plant *plant, const double *weights
 }
 
 struct lyap_baseline_law *lyap_baseline_law_new(const struct lyap_baseline *baseline,
-                                      struct lyap_machine *machine, struct lyap_pool **pool)
+                                                struct lyap_machine *machine,
+                                                struct lyap_pool **pool)
 {
     const struct lyap_plant *plant = machine->scenario->plant;
     struct lyap_baseline_law *law = lyap_pool_alloc(pool, 1, sizeof *law);
     *law = (struct lyap_baseline_law){.baseline = baseline, .machine = machine};
     law->work = lyap_pool_doubles(pool, lyap_plant_work_size(plant) +
-                                                lyap_formula_work_size(baseline->command) +
-                                                lyap_formula_work_size(baseline->integrands));
+                                            lyap_formula_work_size(baseline->command) +
+                                            lyap_formula_work_size(baseline->integrands));
     law->equilibrium = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
     law->gain = lyap_pool_doubles(pool, plant->inputs * plant->states);
     law->error = lyap_pool_doubles(pool, plant->states);
     law->context[0] = law->setpoint[0] = NAN;
     return law;
-}
-
-bool lyap_baseline_is_scheduled(const struct lyap_baseline *baseline)
-{
-    return baseline->weights && !baseline->gain;
 }
 
 static void formula_command(struct lyap_baseline_law *law, double *command)
@@ -91,9 +89,9 @@ static void schedule(struct lyap_baseline_law *law, const double *context)
         struct lyap_error unused;
         law->context[0] = 0;
         memcpy(law->context, context, plant->contexts * sizeof *context);
-        law->solved = law->baseline->gain ||
-                          !lyap_baseline_lqr_gain(plant, law->baseline->weights, context, setpoint,
-                                             law->gain, &unused);
+        law->solved =
+            law->baseline->gain || !lyap_baseline_lqr_gain(plant, law->baseline->weights, context,
+                                                           setpoint, law->gain, &unused);
     }
     if (!same_reference) {
         memcpy(law->setpoint, setpoint, sizeof law->setpoint);

@@ -120,7 +120,8 @@ static int add_group(struct campaign_plan *plan, const char *name, struct lyap_e
     return 0;
 }
 
-static int add_groups(struct campaign_plan *plan, const struct loaded_scenario *loaded, struct lyap_error *error)
+static int add_groups(struct campaign_plan *plan, const struct loaded_scenario *loaded,
+                      struct lyap_error *error)
 {
     const struct lyap_episode plain = {.scenario = loaded->scenario,
                                        .controller = plan->campaign->setup->controller};
@@ -143,7 +144,8 @@ static int add_groups(struct campaign_plan *plan, const struct loaded_scenario *
     return add_group(plan, "certified", plain, error);
 }
 
-static int load_baselines(struct campaign_plan *plan, struct loaded_scenario *loaded, struct lyap_error *error)
+static int load_baselines(struct campaign_plan *plan, struct loaded_scenario *loaded,
+                          struct lyap_error *error)
 {
     const struct lyap_campaign *campaign = plan->campaign;
     const char *path = campaign->baselines ? campaign->baselines : loaded->scenario->baselines;
@@ -156,7 +158,7 @@ static int load_baselines(struct campaign_plan *plan, struct loaded_scenario *lo
         }
     }
     loaded->baselines = lyap_baselines_load(path, campaign->setup, campaign->overrides,
-                                           campaign->override_count, error);
+                                            campaign->override_count, error);
     return loaded->baselines ? 0 : -1;
 }
 
@@ -186,7 +188,7 @@ static int make_plan(struct campaign_plan *plan, struct lyap_error *error)
     for (size_t i = 0; i < campaign->scenario_count; i++) {
         struct loaded_scenario *loaded = &plan->loaded[i];
         loaded->scenario = lyap_scenario_load(campaign->scenarios[i], campaign->setup->config,
-                                             campaign->setup->plant, error);
+                                              campaign->setup->plant, error);
         if (!loaded->scenario || load_baselines(plan, loaded, error) ||
             add_groups(plan, loaded, error))
             return -1;
@@ -224,8 +226,9 @@ int lyap_campaign_run(const struct lyap_campaign *campaign, struct lyap_results 
                       struct lyap_error *error)
 {
     struct campaign_plan plan = {.campaign = campaign,
-                        .results = results,
-                        .loaded = lyap_alloc(campaign->scenario_count, sizeof *plan.loaded)};
+                                 .results = results,
+                                 .loaded =
+                                     lyap_alloc(campaign->scenario_count, sizeof *plan.loaded)};
     int status = make_plan(&plan, error);
     if (!status)
         lyap_parallel(plan.jobs, campaign->threads, run_job, &plan);

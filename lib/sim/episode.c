@@ -33,12 +33,11 @@ static const struct lyap_record *control(struct episode_run *run)
         lyap_query_policy(run->policy.query, episode->controller->config->policy_kind,
                           lyap_machine_measured(run->machine).point, run->machine->setpoint,
                           run->record.proposal, NULL);
-    else if (!run->law || lyap_baseline_is_scheduled(episode->baseline))
+    else if (!run->law || episode->baseline->scheduled)
         lyap_loop_tick(&run->loop, &input, &run->record);
     if (run->law)
-        lyap_baseline_command(run->law,
-                             lyap_state_estimate(episode->controller, run->loop.state),
-                             run->record.proposal);
+        lyap_baseline_command(run->law, lyap_state_estimate(episode->controller, run->loop.state),
+                              run->record.proposal);
     lyap_machine_drive(run->machine, overruled ? run->record.proposal : run->record.u);
     return overruled ? NULL : &run->record;
 }

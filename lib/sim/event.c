@@ -5,7 +5,7 @@
 static const struct {
     const char *key;
     enum lyap_target target;
-} effects[LYAP_EFFECTS] = {
+} effects[] = {
     {"gain", LYAP_TARGET_INPUT}, {"load", LYAP_TARGET_INPUT},  {"disturbance", LYAP_TARGET_STATE},
     {"kick", LYAP_TARGET_STATE}, {"bias", LYAP_TARGET_OUTPUT}, {"setpoint", LYAP_TARGET_SETPOINT},
 };
@@ -37,8 +37,9 @@ static int read_proposal(struct lyap_event *event, const struct lyap_yaml *node,
 {
     if (node && node->kind == LYAP_YAML_MAP) {
         event->source = LYAP_SOURCE_LAW;
-        event->law = lyap_formula_new(plant, node, LYAP_TARGET_INPUT, NULL, error);
-        return event->law ? 0 : -1;
+        event->effect[LYAP_EFFECT_PROPOSAL] =
+            lyap_formula_new(plant, node, LYAP_TARGET_INPUT, NULL, error);
+        return event->effect[LYAP_EFFECT_PROPOSAL] ? 0 : -1;
     }
     int word = -1;
     int status =
@@ -51,7 +52,7 @@ int lyap_event_read(struct lyap_event *event, const struct lyap_yaml *map,
                     const struct lyap_plant *plant, struct lyap_pool **pool,
                     struct lyap_error *error)
 {
-    for (size_t i = 0; i < LYAP_EFFECTS; i++) {
+    for (size_t i = 0; i < LYAP_COUNT(effects); i++) {
         const struct lyap_yaml *node = lyap_yaml_get(map, effects[i].key);
         if (!node)
             continue;
@@ -70,17 +71,14 @@ void lyap_event_clear(struct lyap_event *event)
 {
     for (size_t i = 0; i < LYAP_EFFECTS; i++)
         lyap_formula_free(event->effect[i]);
-    lyap_formula_free(event->law);
     lyap_plant_free(event->truth);
 }
 
 size_t lyap_event_work_size(const struct lyap_event *event)
 {
     size_t size = event->truth ? lyap_plant_work_size(event->truth) : 0;
-    for (size_t i = 0; i <= LYAP_EFFECTS; i++) {
-        size_t need =
-            lyap_formula_work_size(i < LYAP_EFFECTS ? event->effect[i] : event->law);
-        size = need > size ? need : size;
-    }
+    for (size_t i = 0; i < LYAP_EFFECTS; i++)
+        if (lyap_formula_work_size(event->effect[i]) > size)
+            size = lyap_formula_work_size(event->effect[i]);
     return size;
 }

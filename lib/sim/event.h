@@ -4,8 +4,7 @@
 
 #include "sim/formula.h"
 
-#define LYAP_EVENT_KEYS                                                                         \
-    "gain|load|disturbance|kick|bias|setpoint|stuck|dead|gap|drive_off|proposal"
+#define LYAP_EVENT_KEYS "gain|load|disturbance|kick|bias|setpoint|stuck|dead|gap|drive_off|proposal"
 
 enum lyap_source {
     LYAP_SOURCE_UNCHANGED,
@@ -27,6 +26,7 @@ enum lyap_effect {
     LYAP_EFFECT_KICK,        /* adds to variables, once */
     LYAP_EFFECT_BIAS,        /* adds to readings */
     LYAP_EFFECT_SETPOINT,
+    LYAP_EFFECT_PROPOSAL, /* where `source` is LYAP_SOURCE_LAW */
     LYAP_EFFECTS
 };
 
@@ -37,7 +37,6 @@ struct lyap_event {
     const bool *stuck, *dead; /* by output, or NULL */
     bool gap, drive_off;
     enum lyap_source source;
-    struct lyap_formula *law;
 };
 
 /* Reads LYAP_EVENT_KEYS from `map`. Clear the event afterwards, even on failure. */

@@ -16,7 +16,7 @@ struct live_run {
     struct lyap_input input;
     struct lyap_record record; /* of the command in force */
     double expiry;             /* the machine's time at which that command lapses */
-    int64_t start_time;            /* the wall clock at tick 0 */
+    int64_t start_time;        /* the wall clock at tick 0 */
     bool going;
     bool setpoint_sent; /* a frame has carried the setpoint */
 };
@@ -147,11 +147,11 @@ int lyap_live_run(struct lyap_live *live, uint64_t episode, struct lyap_score *s
     struct lyap_machine *machine = lyap_machine_new(live->scenario, episode, NULL);
     struct lyap_query *query = lyap_query_new(live->controller);
     struct live_run run = {.live = live,
-                              .machine = machine,
-                              .scorer = lyap_scorer_new(machine, live->controller, query, &pool),
-                              .policy = lyap_test_policy_open(machine, query, &pool),
-                              .start_time = lyap_clock_now(),
-                              .going = true};
+                           .machine = machine,
+                           .scorer = lyap_scorer_new(machine, live->controller, query, &pool),
+                           .policy = lyap_test_policy_open(machine, query, &pool),
+                           .start_time = lyap_clock_now(),
+                           .going = true};
     bool heard = true;
     while (heard && run.going && machine->tick < live->scenario->ticks) {
         /* In real time too the machine waits at its start until lyapd is there. */

@@ -4,8 +4,8 @@
 #include "math/kernels.h"
 #include "plant/friction.h"
 #include "reference/reference.h"
-#include "sim/sensors.h"
 #include "sim/integrator.h"
+#include "sim/sensors.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,7 +20,8 @@ struct lyap_machine_state {
     bool lost, drive_off, has_setpoint;
     double gain[LYAP_MAX_INPUTS], load[LYAP_MAX_INPUTS];
     double context_change[LYAP_MAX_CONTEXTS]; /* gathered, and not yet applied */
-    double *work, *disturbance, *latest, *values, *rates;
+    double *work, *disturbance, *values, *rates;
+    double *latest;               /* each sensor's newest delivered reading */
     double *effective, *measured; /* points */
 };
 
@@ -45,12 +46,12 @@ static struct lyap_formula_scope scope_at(const struct lyap_machine *machine, co
     return (struct lyap_formula_scope){.time = (double)machine->tick * machine->scenario->period,
                                        .point = point,
                                        .setpoint = machine->setpoint,
-                                       .y = machine->latest};
+                                       .y = machine->state->latest};
 }
 
 /* Folds one effect of an event into `total`. */
 static void apply_effect(struct lyap_machine *machine, const struct lyap_event *event,
-                        enum lyap_effect effect, double *total, size_t count)
+                         enum lyap_effect effect, double *total, size_t count)
 {
     struct lyap_machine_state *state = machine->state;
     if (!event->effect[effect])
@@ -73,10 +74,9 @@ static void apply_event(struct lyap_machine *machine, const struct lyap_event *e
     apply_effect(machine, event, LYAP_EFFECT_GAIN, state->gain, plant->inputs);
     apply_effect(machine, event, LYAP_EFFECT_LOAD, state->load, plant->inputs);
     apply_effect(machine, event, LYAP_EFFECT_DISTURBANCE, state->disturbance,
-                lyap_plant_order(plant));
+                 lyap_plant_order(plant));
     apply_effect(machine, event, LYAP_EFFECT_BIAS, state->sensors.bias, plant->outputs);
-    lyap_formula_run(event->effect[LYAP_EFFECT_SETPOINT], state->work, &scope,
-                     machine->setpoint);
+    lyap_formula_run(event->effect[LYAP_EFFECT_SETPOINT], state->work, &scope, machine->setpoint);
     for (size_t i = 0; event->stuck && i < plant->outputs; i++)
         state->sensors.stuck[i] |= event->stuck[i];
     for (size_t i = 0; event->dead && i < plant->outputs; i++)
@@ -121,7 +121,7 @@ static void sample(struct lyap_machine *machine)
 {
     struct lyap_machine_state *state = machine->state;
     lyap_sensors_sample(&state->sensors, state->integrator.plant, state->work, machine->point,
-                         state->age);
+                        state->age);
     if (!state->age)
         memcpy(state->latest, state->sensors.reading,
                machine->scenario->truth->outputs * sizeof(double));
@@ -197,7 +197,7 @@ struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint
     state->pool = pool;
     size_t size = lyap_plant_point_size(plant);
     machine->point = lyap_pool_doubles(&state->pool, size);
-    machine->latest = state->latest = lyap_pool_doubles(&state->pool, plant->outputs);
+    state->latest = lyap_pool_doubles(&state->pool, plant->outputs);
     state->work = lyap_pool_doubles(&state->pool, scenario->work_size);
     state->disturbance = lyap_pool_doubles(&state->pool, size);
     state->values = lyap_pool_doubles(&state->pool, size + plant->outputs);
@@ -206,8 +206,8 @@ struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint
     state->measured = lyap_pool_doubles(&state->pool, size);
     state->actuator_random = lyap_machine_random(machine, LYAP_STREAM_ACTUATORS);
     state->link_random = lyap_machine_random(machine, LYAP_STREAM_LINK);
-    state->sensors = lyap_sensors_open(
-        scenario, lyap_machine_random(machine, LYAP_STREAM_SENSORS), &state->pool);
+    state->sensors = lyap_sensors_open(scenario, lyap_machine_random(machine, LYAP_STREAM_SENSORS),
+                                       &state->pool);
     state->integrator = lyap_integrator_open(plant, state->work, &state->pool);
     set_start(machine, start);
     begin_tick(machine);
@@ -347,6 +347,6 @@ struct lyap_formula_scope lyap_machine_measured(struct lyap_machine *machine)
     memcpy(point, machine->point, lyap_plant_point_size(plant) * sizeof *point);
     for (size_t i = 0; i < plant->outputs; i++)
         if (plant->output[i].variable >= 0)
-            point[plant->output[i].variable] = machine->latest[i];
+            point[plant->output[i].variable] = state->latest[i];
     return scope_at(machine, point);
 }

@@ -15,16 +15,15 @@
 struct lyap_machine {
     const struct lyap_scenario *scenario;
     uint64_t episode, tick;
-    double *point;        /* the truth: states, context, and the saturated command in force */
-    const double *start;  /* the point at release */
-    const double *latest; /* each sensor's newest delivered reading */
+    double *point;       /* the truth: states, context, and the saturated command in force */
+    const double *start; /* the point at release */
     double setpoint[LYAP_MAX_INPUTS];
-    double noise[LYAP_MAX_INPUTS];     /* what the actuators add during this tick */
+    double noise[LYAP_MAX_INPUTS];         /* what the actuators add during this tick */
     const struct lyap_event *policy_event; /* whose source of proposals is in force, or NULL */
     struct lyap_machine_state *state;
 };
 
-/* Each use of random numbers has its own stream, so that adding one leaves the others as they were. */
+/* Each use of random numbers has its own stream, so adding one leaves the others unchanged. */
 enum lyap_stream {
     LYAP_STREAM_START,
     LYAP_STREAM_SENSORS,

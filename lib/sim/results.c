@@ -94,21 +94,16 @@ static bool is_dominated(const struct lyap_results *results, const struct lyap_g
     return false;
 }
 
-static int sort_group(struct lyap_group *group, struct lyap_error *error)
-{
-    qsort(group->outcome, group->count, sizeof *group->outcome, compare_episodes);
-    for (size_t i = 1; i < group->count; i++)
-        if (group->outcome[i].episode == group->outcome[i - 1].episode)
-            return lyap_fail(error, "episode %" PRIu64 " of '%s' under '%s' is given twice",
-                             group->outcome[i].episode, group->scenario, group->controller);
-    return 0;
-}
-
 int lyap_results_summarise(struct lyap_results *results, struct lyap_error *error)
 {
-    for (size_t i = 0; i < results->count; i++)
-        if (sort_group(&results->group[i], error))
-            return -1;
+    for (size_t i = 0; i < results->count; i++) {
+        struct lyap_group *group = &results->group[i];
+        qsort(group->outcome, group->count, sizeof *group->outcome, compare_episodes);
+        for (size_t k = 1; k < group->count; k++)
+            if (group->outcome[k].episode == group->outcome[k - 1].episode)
+                return lyap_fail(error, "episode %" PRIu64 " of '%s' under '%s' is given twice",
+                                 group->outcome[k].episode, group->scenario, group->controller);
+    }
     for (size_t i = 0; i < results->count; i++) {
         struct lyap_group *group = &results->group[i];
         group->diverged = group->dominated = 0;

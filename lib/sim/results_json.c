@@ -5,7 +5,6 @@
 #include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/printable.h"
-#include "sim/results_table.h"
 
 #include <string.h>
 

@@ -28,8 +28,6 @@ void lyap_results_table_clear(struct lyap_results_table *table);
 struct lyap_results_table lyap_results_tabulate(const struct lyap_results *results, bool each,
                                                 bool exact);
 
-/* One JSON array, with each group's means, spreads and Pareto points. */
-void lyap_results_write_summary(const struct lyap_results *results, FILE *out);
 void lyap_results_print(const struct lyap_results *results, enum lyap_format format, bool each,
                         FILE *out);
 

@@ -44,8 +44,8 @@ static bool is_declared(const struct lyap_yaml *section, const char *key)
 }
 
 static int read_properties(const struct lyap_plant *plant, const struct lyap_yaml *section,
-                       const struct device_property *property, enum lyap_target target, void *devices,
-                       size_t stride, struct lyap_error *error)
+                           const struct device_property *property, enum lyap_target target,
+                           void *devices, size_t stride, struct lyap_error *error)
 {
     for (; property->key; property++) {
         const struct lyap_yaml *map = lyap_yaml_get(section, property->key);
@@ -90,7 +90,7 @@ static int read_sensors(struct lyap_scenario *scenario, const struct lyap_yaml *
     return lyap_yaml_keys(section, "delay|noise|drift|deadband|resolution|wrap|period", error) ||
            lyap_yaml_number(lyap_yaml_get(section, "delay"), "[0, 1]", &scenario->delay, error) ||
            read_properties(plant, section, sensor_properties, LYAP_TARGET_OUTPUT, scenario->sensor,
-                       sizeof *scenario->sensor, error);
+                           sizeof *scenario->sensor, error);
 }
 
 static int read_actuators(struct lyap_scenario *scenario, const struct lyap_yaml *section,
@@ -102,8 +102,8 @@ static int read_actuators(struct lyap_scenario *scenario, const struct lyap_yaml
         scenario->actuator[i] = (struct lyap_actuator){
             .noise = is_declared(section, "noise") ? input[i].noise : 0, .saturation = INFINITY};
     return lyap_yaml_keys(section, "noise|deadband|saturation", error) ||
-           read_properties(plant, section, actuator_properties, LYAP_TARGET_INPUT, scenario->actuator,
-                       sizeof *scenario->actuator, error);
+           read_properties(plant, section, actuator_properties, LYAP_TARGET_INPUT,
+                           scenario->actuator, sizeof *scenario->actuator, error);
 }
 
 /* Seconds, to the nearest tick. */
@@ -193,7 +193,7 @@ static int read_event(struct lyap_scenario *scenario, const struct lyap_yaml *ma
 }
 
 static int read_events(struct lyap_scenario *scenario, const struct lyap_yaml *root,
-                          struct lyap_error *error)
+                       struct lyap_error *error)
 {
     const struct lyap_yaml *events = lyap_yaml_get(root, "events");
     struct lyap_pool **pool = &scenario->file->pool;

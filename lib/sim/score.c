@@ -33,12 +33,13 @@ struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
     lyap_query_certificate(query, machine->start, machine->setpoint, &answer);
     double error = answer.z[scenario->scored];
     *scorer = (struct lyap_scorer){.machine = machine,
-                                  .controller = controller,
-                                  .query = query,
-                                  .side = (error > 0) - (error < 0),
-                                  .limit = scenario->diverged};
+                                   .controller = controller,
+                                   .query = query,
+                                   .side = (error > 0) - (error < 0),
+                                   .limit = scenario->diverged};
     if (scorer->limit == 0)
-        scorer->limit = DIVERGED_SCALES * fmax(plant->variable[scenario->scored].scale, fabs(error));
+        scorer->limit =
+            DIVERGED_SCALES * fmax(plant->variable[scenario->scored].scale, fabs(error));
     memcpy(scorer->setpoint, machine->setpoint, sizeof scorer->setpoint);
     return scorer;
 }

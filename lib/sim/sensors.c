@@ -7,19 +7,19 @@
 #define WHOLE_TICK 1e-9 /* a delay this near a whole number of ticks is one */
 
 struct lyap_sensors lyap_sensors_open(const struct lyap_scenario *scenario,
-                                        struct lyap_random random, struct lyap_pool **pool)
+                                      struct lyap_random random, struct lyap_pool **pool)
 {
     size_t outputs = scenario->truth->outputs;
     double ticks = scenario->delay / scenario->period, lag = ceil(ticks - WHOLE_TICK);
     return (struct lyap_sensors){.scenario = scenario,
-                                  .lag = (uint64_t)lag,
-                                  .phase = lag - ticks > WHOLE_TICK ? lag - ticks : 0,
-                                  .bias = lyap_pool_doubles(pool, outputs),
-                                  .stuck = lyap_pool_alloc(pool, outputs, sizeof(bool)),
-                                  .dead = lyap_pool_alloc(pool, outputs, sizeof(bool)),
-                                  .reading = lyap_pool_doubles(pool, outputs),
-                                  .queue = lyap_pool_doubles(pool, ((size_t)lag + 1) * outputs),
-                                  .random = random};
+                                 .lag = (uint64_t)lag,
+                                 .phase = lag - ticks > WHOLE_TICK ? lag - ticks : 0,
+                                 .bias = lyap_pool_doubles(pool, outputs),
+                                 .stuck = lyap_pool_alloc(pool, outputs, sizeof(bool)),
+                                 .dead = lyap_pool_alloc(pool, outputs, sizeof(bool)),
+                                 .reading = lyap_pool_doubles(pool, outputs),
+                                 .queue = lyap_pool_doubles(pool, ((size_t)lag + 1) * outputs),
+                                 .random = random};
 }
 
 double *lyap_sensors_frame(const struct lyap_sensors *sensors, uint64_t age)
@@ -27,8 +27,8 @@ double *lyap_sensors_frame(const struct lyap_sensors *sensors, uint64_t age)
     return sensors->queue + age % (sensors->lag + 1) * sensors->scenario->truth->outputs;
 }
 
-static double distort(struct lyap_sensors *sensors, const struct lyap_sensor *sensor,
-                      double value, double seconds)
+static double distort(struct lyap_sensors *sensors, const struct lyap_sensor *sensor, double value,
+                      double seconds)
 {
     value += sensor->drift * seconds;
     double sigma = sensor->noise * sensors->scenario->noise_level;
@@ -48,8 +48,8 @@ static bool is_due(const struct lyap_sensor *sensor, uint64_t age, double period
     return sensor->period <= period || age % (uint64_t)round(sensor->period / period) == 0;
 }
 
-void lyap_sensors_sample(struct lyap_sensors *sensors, const struct lyap_plant *plant,
-                          double *work, const double *point, uint64_t age)
+void lyap_sensors_sample(struct lyap_sensors *sensors, const struct lyap_plant *plant, double *work,
+                         const double *point, uint64_t age)
 {
     const struct lyap_scenario *scenario = sensors->scenario;
     double *y = lyap_sensors_frame(sensors, age);

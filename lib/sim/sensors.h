@@ -16,10 +16,10 @@ struct lyap_sensors {
 };
 
 struct lyap_sensors lyap_sensors_open(const struct lyap_scenario *scenario,
-                                        struct lyap_random random, struct lyap_pool **pool);
+                                      struct lyap_random random, struct lyap_pool **pool);
 /* `age` counts ticks since release. `work` is the plant's. */
-void lyap_sensors_sample(struct lyap_sensors *sensors, const struct lyap_plant *plant,
-                          double *work, const double *point, uint64_t age);
+void lyap_sensors_sample(struct lyap_sensors *sensors, const struct lyap_plant *plant, double *work,
+                         const double *point, uint64_t age);
 /* The sample taken at that age, until `lag` more have been. */
 double *lyap_sensors_frame(const struct lyap_sensors *sensors, uint64_t age);
 

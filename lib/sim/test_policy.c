@@ -65,7 +65,8 @@ void lyap_test_policy_propose(struct lyap_test_policy *policy, struct lyap_input
         input->proposal[i] = LYAP_INPUTS(plant, plant->variable)[i].safe;
     if (source == LYAP_SOURCE_LAW) {
         struct lyap_formula_scope scope = lyap_machine_measured(machine);
-        lyap_formula_run(machine->policy_event->law, policy->work, &scope, input->proposal);
+        lyap_formula_run(machine->policy_event->effect[LYAP_EFFECT_PROPOSAL], policy->work, &scope,
+                         input->proposal);
     } else if (source == LYAP_SOURCE_REVERSED) {
         lyap_query_policy(policy->query, LYAP_POLICY_MODEL, machine->point, machine->setpoint,
                           input->proposal, NULL);

@@ -60,9 +60,10 @@ static double *release_point(const struct lyap_controller *controller)
     return point;
 }
 
-static int record_frames(struct recorded_frames *recording, const struct lyap_controller *controller,
-                       const struct lyap_timing_plan *plan, const char *release,
-                       struct lyap_error *error)
+static int record_frames(struct recorded_frames *recording,
+                         const struct lyap_controller *controller,
+                         const struct lyap_timing_plan *plan, const char *release,
+                         struct lyap_error *error)
 {
     const struct lyap_config *config = controller->config;
     struct lyap_scenario *scenario =
@@ -75,12 +76,12 @@ static int record_frames(struct recorded_frames *recording, const struct lyap_co
     double wanted = plan->scenario ? MOST_FRAMES
                                    : fmax(ceil(plan->seconds / controller->period), FEWEST_FRAMES);
     scenario->ticks = (uint64_t)fmin((double)scenario->ticks, fmin(wanted, MOST_FRAMES));
-    *recording = (struct recorded_frames){.outputs = controller->plant->outputs,
-                          .input = lyap_alloc(scenario->ticks, sizeof *recording->input),
-                          .y = lyap_doubles(scenario->ticks * controller->plant->outputs),
-                          .scenario = scenario,
-                          .full_at = lyap_clock_now() +
-                                     llround(RECORDING_COST * plan->seconds * LYAP_NS_PER_SECOND)};
+    *recording = (struct recorded_frames){
+        .outputs = controller->plant->outputs,
+        .input = lyap_alloc(scenario->ticks, sizeof *recording->input),
+        .y = lyap_doubles(scenario->ticks * controller->plant->outputs),
+        .scenario = scenario,
+        .full_at = lyap_clock_now() + llround(RECORDING_COST * plan->seconds * LYAP_NS_PER_SECOND)};
     lyap_episode_run(&(struct lyap_episode){scenario, controller, .start = start,
                                             .edit = keep_frame, .user = recording});
     lyap_scenario_free(scenario);

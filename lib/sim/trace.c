@@ -6,16 +6,6 @@ const char *const lyap_channel_names[LYAP_TRACE_CHANNELS] = {
     "t",     "error", "u",         "proposal", "V",        "envelope",
     "decay", "audit", "tolerance", "verdict",  "certified"};
 
-/* What the conditions promise of V, from the start or from the last change of setpoint. */
-static void follow_envelope(struct lyap_tracer *tracer, const struct lyap_sim_sample *sample)
-{
-    double alpha = tracer->controller->config->alpha, floor = tracer->controller->tolerance / alpha;
-    bool anew = !sample->tick || sample->new_setpoint;
-    tracer->envelope =
-        anew ? sample->V
-             : floor + (tracer->envelope - floor) * exp(-alpha * tracer->scenario->period);
-}
-
 void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,
                       const struct lyap_state *state)
 {
@@ -23,7 +13,11 @@ void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,
     const struct lyap_plant *plant = tracer->scenario->plant;
     const struct lyap_record *record = sample->record;
     (void)state;
-    follow_envelope(tracer, sample);
+    /* The envelope is what the conditions promise of V, since the start or a new setpoint. */
+    double alpha = tracer->controller->config->alpha, floor = tracer->controller->tolerance / alpha;
+    tracer->envelope = floor + (tracer->envelope - floor) * exp(-alpha * tracer->scenario->period);
+    if (!sample->tick || sample->new_setpoint)
+        tracer->envelope = sample->V;
     if (sample->tick % ((tracer->scenario->ticks - 1) / LYAP_TRACE_POINTS + 1))
         return;
     const double value[LYAP_TRACE_CHANNELS] = {sample->time,

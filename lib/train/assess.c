@@ -90,7 +90,8 @@ static void compare(struct tuning *tuning, FILE *out)
     tune(tuning);
     tuning->validation.episodes = episodes;
     struct lyap_validation_result lqr = try_weights(tuning);
-    struct lyap_validation_result own = lyap_validation_run(&tuning->validation, tuning->setup->controller);
+    struct lyap_validation_result own =
+        lyap_validation_run(&tuning->validation, tuning->setup->controller);
 
     struct lyap_writer writer = LYAP_GROWING_WRITER;
     lyap_write_open(&writer, NULL, '{');
@@ -116,7 +117,8 @@ int lyap_assess(const struct lyap_setup *setup, const char *scenario_path, size_
     struct lyap_scenario *scenario =
         lyap_scenario_load(scenario_path, setup->config, setup->plant, error);
     struct tuning tuning = {
-        .setup = setup, .validation = {.problem = &problem, .scenario = scenario, .threads = threads}};
+        .setup = setup,
+        .validation = {.problem = &problem, .scenario = scenario, .threads = threads}};
     int status = scenario ? list_weights(&tuning, error) : -1;
     if (status == 0)
         compare(&tuning, out);

@@ -8,7 +8,7 @@
 
 #include "graph/lanes/lanes.h"
 
-/* next = step(carry, trajectory, weights, fixed), for one sample. All but `next` are INPUT nodes. */
+/* next = step(carry, input, weights, fixed), for one sample. All but `next` are INPUT nodes. */
 struct lyap_bptt_step {
     lyap_node weights, fixed, carry, input, next;
 };

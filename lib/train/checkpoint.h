@@ -1,6 +1,6 @@
 /*
- * The parameters after each finished round, and the optimiser's memory after the last. Trajectories are
- * not stored: they are recorded again from those parameters, so a resumed run ends bit for bit
+ * The parameters after each finished round, and the optimiser's memory after the last. Trajectories
+ * are not stored: they are recorded again from those parameters, so a resumed run ends bit for bit
  * as an unbroken one.
  */
 #ifndef LYAP_TRAIN_CHECKPOINT_H

@@ -1,12 +1,9 @@
 #include "train/decay_loss.h"
 
 #include "base/memory.h"
-#include "train/bptt.h"
 #include "train/offsets.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* The loss rises over this share of the tolerance, and of the margin. */
 #define TOLERANCE_WIDTH 0.15
@@ -21,13 +18,6 @@ enum {
     OUTPUTS
 };
 
-struct lyap_decay_loss {
-    const struct lyap_batch *batch;
-    struct lyap_bptt *bptt;
-    float *tick, *slope;   /* states, then command */
-    double weight, broken; /* one tick's share of the mean, and the share so far */
-};
-
 /* Its logarithm makes it nearer to a count of the ticks than to a sum of their excesses. */
 static lyap_node soft_count(const struct lyap_learner *learner, lyap_node excess, lyap_node V)
 {
@@ -35,7 +25,7 @@ static lyap_node soft_count(const struct lyap_learner *learner, lyap_node excess
     const struct lyap_problem *problem = learner->problem;
     lyap_node margin = lyap_graph_scale(graph, V, problem->config->train_margin);
     lyap_node width = lyap_graph_shift(graph, lyap_graph_scale(graph, margin, MARGIN_WIDTH),
-                                      TOLERANCE_WIDTH * problem->base->tolerance);
+                                       TOLERANCE_WIDTH * problem->base->tolerance);
     width = lyap_graph_unary(graph, LYAP_OP_DETACH, width);
     lyap_node ratio = lyap_graph_div(graph, lyap_graph_add(graph, excess, margin), width);
     ratio = lyap_graph_shift(graph, lyap_graph_unary(graph, LYAP_OP_SOFTPLUS, ratio), 1);
@@ -81,52 +71,44 @@ static struct lyap_bptt *compile_tick(const struct lyap_batch *batch)
     return bptt;
 }
 
-struct lyap_decay_loss *lyap_decay_loss_new(const struct lyap_batch *batch, size_t ticks)
+struct lyap_decay_loss lyap_decay_loss_open(const struct lyap_batch *batch, size_t ticks,
+                                            struct lyap_pool **pool)
 {
-    const struct lyap_problem *problem = batch->problem;
-    struct lyap_decay_loss *decay_loss = lyap_alloc(1, sizeof *decay_loss);
-    size_t width = problem->states + problem->inputs;
-    *decay_loss = (struct lyap_decay_loss){batch, compile_tick(batch), lyap_lane_entries(width),
-                                         lyap_lane_entries(width),
-                                         .weight = 1 / (double)(batch->rows * ticks)};
-    return decay_loss;
+    size_t count = (batch->problem->states + batch->problem->inputs) * LYAP_LANES;
+    return (struct lyap_decay_loss){.batch = batch,
+                                    .bptt = compile_tick(batch),
+                                    .tick = lyap_pool_alloc(pool, count, sizeof(float)),
+                                    .gradient = lyap_pool_alloc(pool, count, sizeof(float)),
+                                    .weight = 1 / (double)(batch->rows * ticks)};
 }
 
-void lyap_decay_loss_free(struct lyap_decay_loss *decay_loss)
+void lyap_decay_loss_close(struct lyap_decay_loss *decay)
 {
-    lyap_bptt_free(decay_loss->bptt);
-    free(decay_loss->tick);
-    free(decay_loss->slope);
-    free(decay_loss);
+    lyap_bptt_free(decay->bptt);
 }
 
-void lyap_decay_loss_begin(struct lyap_decay_loss *decay_loss, const double *endpoints)
+void lyap_decay_loss_begin(struct lyap_decay_loss *decay, const double *endpoints)
 {
-    const struct lyap_batch *batch = decay_loss->batch;
-    decay_loss->broken = 0;
-    lyap_bptt_begin(decay_loss->bptt, batch->parameters->values, batch->rows, endpoints);
+    const struct lyap_batch *batch = decay->batch;
+    decay->broken = 0;
+    lyap_bptt_begin(decay->bptt, batch->parameters->values, batch->rows, endpoints);
 }
 
-const float *lyap_decay_loss_add(struct lyap_decay_loss *decay_loss, const float *states,
-                                  const float *command, size_t times)
+const float *lyap_decay_loss_add(struct lyap_decay_loss *decay, size_t times)
 {
-    const struct lyap_problem *problem = decay_loss->batch->problem;
-    size_t before = problem->states * LYAP_LANES;
-    double weight = decay_loss->weight * (double)times;
+    double weight = decay->weight * (double)times;
     float output[OUTPUTS][LYAP_LANES], seed[OUTPUTS][LYAP_LANES] = {0};
-    memcpy(decay_loss->tick, states, before * sizeof *states);
-    memcpy(decay_loss->tick + before, command, problem->inputs * LYAP_LANES * sizeof *command);
-    lyap_bptt_forward(decay_loss->bptt, decay_loss->tick, NULL, (float *)output);
-    for (size_t row = 0; row < decay_loss->batch->rows; row++) {
-        decay_loss->broken += weight * output[BROKEN][row];
+    lyap_bptt_forward(decay->bptt, decay->tick, NULL, (float *)output);
+    for (size_t row = 0; row < decay->batch->rows; row++) {
+        decay->broken += weight * output[BROKEN][row];
         seed[LOSS][row] = (float)weight;
     }
-    lyap_bptt_backward(decay_loss->bptt, decay_loss->tick, NULL, (float *)seed, decay_loss->slope);
-    return decay_loss->slope;
+    lyap_bptt_backward(decay->bptt, decay->tick, NULL, (float *)seed, decay->gradient);
+    return decay->gradient;
 }
 
-double lyap_decay_loss_end(struct lyap_decay_loss *decay_loss, double *gradient)
+double lyap_decay_loss_end(struct lyap_decay_loss *decay, double *gradient)
 {
-    lyap_bptt_end(decay_loss->bptt, gradient);
-    return 1 - decay_loss->broken;
+    lyap_bptt_end(decay->bptt, gradient);
+    return 1 - decay->broken;
 }

@@ -10,16 +10,11 @@
 #include <string.h>
 
 #define STORE_BYTES ((size_t)256 << 20)
-/* Trajectories run on past the horizon by this share, so that a rollout can start partway along one. */
+/* Trajectories outlast the horizon by this share, so that a rollout can start partway along. */
 #define SPARE_SHARE 0.2
 /* Every machine is new once, and that context is often a corner, where few draws would fall. */
 #define INITIAL_ONE_IN 7
 #define PARTNER_DRAWS 16
-
-struct collection {
-    struct lyap_experience *experience;
-    const struct lyap_controller *controller;
-};
 
 struct trajectory_recorder {
     const struct lyap_problem *problem;
@@ -50,16 +45,15 @@ static void free_trajectory(struct lyap_trajectory *trajectory)
 struct lyap_experience lyap_experience_open(const struct lyap_problem *problem)
 {
     const struct lyap_config *config = problem->config;
-    size_t frames = problem->horizon_frames + (size_t)(SPARE_SHARE * (double)problem->horizon_frames);
-    size_t frame_bytes =
-        sample_size(problem) * sizeof(float) + 2 * lyap_noise_width(problem) * sizeof(lyap_bfloat16);
+    size_t frames =
+        problem->horizon_frames + (size_t)(SPARE_SHARE * (double)problem->horizon_frames);
+    size_t frame_bytes = sample_size(problem) * sizeof(float) +
+                         2 * lyap_noise_width(problem) * sizeof(lyap_bfloat16);
     size_t fitting = STORE_BYTES / (frames * frame_bytes);
     size_t capacity = (size_t)(config->train_episodes * config->train_rounds);
     capacity = capacity < fitting ? capacity : fitting + 1;
-    return (struct lyap_experience){.problem = problem,
-                                    .trajectory = lyap_alloc(capacity, sizeof(struct lyap_trajectory)),
-                                    .capacity = capacity,
-                                    .frames = frames};
+    struct lyap_trajectory *store = lyap_alloc(capacity, sizeof *store);
+    return (struct lyap_experience){problem, store, .capacity = capacity, .frames = frames};
 }
 
 void lyap_experience_close(struct lyap_experience *experience)
@@ -70,7 +64,7 @@ void lyap_experience_close(struct lyap_experience *experience)
 }
 
 const float *lyap_trajectory_sample(const struct lyap_problem *problem,
-                                   const struct lyap_trajectory *trajectory, size_t frame)
+                                    const struct lyap_trajectory *trajectory, size_t frame)
 {
     return trajectory->samples + frame % trajectory->frames * sample_size(problem);
 }
@@ -109,11 +103,13 @@ static void start_frame(struct trajectory_recorder *recorder, const struct lyap_
                         const double *estimate)
 {
     const struct lyap_problem *problem = recorder->problem;
-    size_t n = problem->states, frame = recorder->trajectory->frames++, width = lyap_noise_width(problem);
+    size_t n = problem->states, frame = recorder->trajectory->frames++,
+           width = lyap_noise_width(problem);
     float *stored = recorder->trajectory->samples + frame * sample_size(problem);
     lyap_bfloat16 *error = recorder->trajectory->noise + frame * 2 * width;
     for (size_t i = 0; i < n; i++) {
-        stored[i] = (float)(sample->point[i] - lyap_problem_offset(problem, recorder->endpoints, i));
+        stored[i] =
+            (float)(sample->point[i] - lyap_problem_offset(problem, recorder->endpoints, i));
         error[i] = lyap_to_bfloat16(estimate[i] - sample->point[i]);
         recorder->disturbed[i] = 0;
     }
@@ -149,21 +145,20 @@ static void record_tick(void *user, const struct lyap_sim_sample *sample,
 static void record_episode(void *shared, size_t index, size_t worker)
 {
     (void)worker;
-    const struct collection *collection = shared;
-    const struct lyap_experience *experience = collection->experience;
+    const struct lyap_experience *experience = shared;
     const struct lyap_problem *problem = experience->problem;
     size_t number = experience->collected + index;
     struct lyap_pool *pool = NULL;
-    double *endpoints = lyap_pool_doubles(&pool, 2 * problem->point),
-           share = problem->config->train_noisy;
-    struct trajectory_recorder recorder = {.problem = problem,
-                                .controller = collection->controller,
-                                .trajectory = &experience->trajectory[number % experience->capacity],
-                                .endpoints = endpoints,
-                                .work =
-                                    lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant)),
-                                .expected = lyap_pool_doubles(&pool, problem->states),
-                                .disturbed = lyap_pool_doubles(&pool, problem->states)};
+    double *endpoints = lyap_pool_doubles(&pool, 2 * problem->point);
+    struct lyap_trajectory *trajectory = &experience->trajectory[number % experience->capacity];
+    struct trajectory_recorder recorder = {
+        .problem = problem,
+        .controller = experience->controller,
+        .trajectory = trajectory,
+        .endpoints = endpoints,
+        .work = lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant)),
+        .expected = lyap_pool_doubles(&pool, problem->states),
+        .disturbed = lyap_pool_doubles(&pool, problem->states)};
     struct lyap_random random = lyap_problem_random(problem, LYAP_STREAM_EXPERIENCE, number);
     bool initial = number % INITIAL_ONE_IN == INITIAL_ONE_IN - 1;
     double context[LYAP_MAX_CONTEXTS];
@@ -174,18 +169,19 @@ static void record_episode(void *shared, size_t index, size_t worker)
     else
         lyap_problem_draw_episode(problem, &random, recorder.work, endpoints);
 
-    free_trajectory(recorder.trajectory);
-    *recorder.trajectory = (struct lyap_trajectory){
+    size_t frames = experience->frames;
+    double share = problem->config->train_noisy;
+    free_trajectory(trajectory);
+    *trajectory = (struct lyap_trajectory){
+        .noisy = floor((double)(number + 1) * share) > floor((double)number * share),
         .initial = initial,
-        .samples = lyap_alloc(experience->frames * sample_size(problem), sizeof(float)),
-        .noise =
-            lyap_alloc(experience->frames * 2 * lyap_noise_width(problem), sizeof(lyap_bfloat16))};
-    memcpy(recorder.trajectory->context, LYAP_CONTEXT(problem->plant, endpoints),
+        .samples = lyap_alloc(frames * sample_size(problem), sizeof(float)),
+        .noise = lyap_alloc(frames * 2 * lyap_noise_width(problem), sizeof(lyap_bfloat16))};
+    memcpy(trajectory->context, LYAP_CONTEXT(problem->plant, endpoints),
            problem->contexts * sizeof(double));
-    recorder.trajectory->noisy = floor((double)(number + 1) * share) > floor((double)number * share);
-    struct lyap_scenario scenario = recorder.trajectory->noisy ? *problem->noisy : *problem->quiet;
-    scenario.ticks = experience->frames * problem->frame_ticks;
-    lyap_episode_run(&(struct lyap_episode){&scenario, collection->controller, number, endpoints,
+    struct lyap_scenario scenario = trajectory->noisy ? *problem->noisy : *problem->quiet;
+    scenario.ticks = frames * problem->frame_ticks;
+    lyap_episode_run(&(struct lyap_episode){&scenario, experience->controller, number, endpoints,
                                             .watch = record_tick, .user = &recorder});
     lyap_pool_free(pool);
 }
@@ -196,7 +192,8 @@ int lyap_experience_collect(struct lyap_experience *experience,
 {
     size_t count = (size_t)experience->problem->config->train_episodes;
     count = count < experience->capacity ? count : experience->capacity;
-    lyap_parallel(count, threads, record_episode, &(struct collection){experience, controller});
+    experience->controller = controller;
+    lyap_parallel(count, threads, record_episode, experience);
     experience->collected += count;
     experience->count =
         experience->collected < experience->capacity ? experience->collected : experience->capacity;

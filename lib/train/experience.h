@@ -23,6 +23,7 @@ struct lyap_experience {
     size_t count, capacity; /* beyond that, the oldest are replaced */
     size_t frames;          /* of a whole trajectory: more than the horizon's */
     size_t collected;
+    const struct lyap_controller *controller; /* while it collects */
 };
 
 struct lyap_experience lyap_experience_open(const struct lyap_problem *problem);
@@ -40,9 +41,9 @@ const struct lyap_trajectory *lyap_experience_partner(const struct lyap_experien
                                                       struct lyap_random *random,
                                                       const struct lyap_trajectory *trajectory);
 
-/* The true states less their offset at a frame's start, then the proposal. A short trajectory repeats. */
+/* The true states less their offset, then the proposal. A short trajectory repeats. */
 const float *lyap_trajectory_sample(const struct lyap_problem *problem,
-                                   const struct lyap_trajectory *trajectory, size_t frame);
+                                    const struct lyap_trajectory *trajectory, size_t frame);
 /*
  * A frame of `noise` is two rows of this width, padded with zeros: the estimate less the true
  * states, and what the states did during the frame that the model would not have.

@@ -68,13 +68,13 @@ static void find_factor(size_t n, size_t rank, const double *p, const double *du
 }
 
 struct lyap_initial_quadratic lyap_initial_quadratic_open(const struct lyap_problem *problem,
-                                                      struct lyap_pool **pool)
+                                                          struct lyap_pool **pool)
 {
     size_t n = problem->states, nodes = lyap_grid_nodes(problem->grid);
     size_t rank = n < (size_t)problem->config->train_rank ? n : (size_t)problem->config->train_rank;
     struct lyap_initial_quadratic initial = {rank, NULL, lyap_pool_doubles(pool, n),
-                                         lyap_pool_doubles(pool, rank * n),
-                                         lyap_pool_doubles(pool, nodes * rank * rank)};
+                                             lyap_pool_doubles(pool, rank * n),
+                                             lyap_pool_doubles(pool, nodes * rank * rank)};
     double *node_matrix = lyap_doubles(n * n), *dual = lyap_doubles(rank * n);
     double *mean = mean_matrix(problem, node_matrix);
     find_basis(problem, mean, &initial, dual);

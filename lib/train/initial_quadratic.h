@@ -13,6 +13,6 @@ struct lyap_initial_quadratic {
 };
 
 struct lyap_initial_quadratic lyap_initial_quadratic_open(const struct lyap_problem *problem,
-                                                      struct lyap_pool **pool);
+                                                          struct lyap_pool **pool);
 
 #endif

@@ -23,7 +23,8 @@ struct lyap_inverse {
     size_t states, rank, nodes;
     bool diagonal;
     const double *base, *basis, *core;
-    double *base_inverse, *projection, *gram, *middle, *system; /* P0^-1, R, R U, each M, I + S R U */
+    double *base_inverse, *projection, *gram; /* P0^-1, R, R U */
+    double *middle, *system;                  /* M for each node; I + S R U */
     double *need;     /* the factor that each node needs to meet the bound */
     size_t *tightest; /* and the state that needs it */
     double factor;    /* the largest */
@@ -68,13 +69,13 @@ struct lyap_inverse *lyap_inverse_new(struct lyap_parameters *parameters)
     size_t n = basis->columns, rank = basis->rows, nodes = core->rows;
     struct lyap_inverse *inverse = lyap_alloc(1, sizeof *inverse);
     *inverse = (struct lyap_inverse){.parameters = parameters,
-                                   .states = n,
-                                   .rank = rank,
-                                   .nodes = nodes,
-                                   .diagonal = base->rows == 1,
-                                   .base = base->values,
-                                   .basis = basis->values,
-                                   .core = core->values};
+                                     .states = n,
+                                     .rank = rank,
+                                     .nodes = nodes,
+                                     .diagonal = base->rows == 1,
+                                     .base = base->values,
+                                     .basis = basis->values,
+                                     .core = core->values};
     inverse->base_inverse = lyap_pool_doubles(&inverse->pool, base->rows * n);
     inverse->projection = lyap_pool_doubles(&inverse->pool, rank * n);
     inverse->gram = lyap_pool_doubles(&inverse->pool, rank * rank);
@@ -180,7 +181,7 @@ bool lyap_inverse_update(struct lyap_inverse *inverse)
 }
 
 void lyap_inverse_solve(const struct lyap_inverse *inverse, size_t node, const double *vector,
-                       double *solution)
+                        double *solution)
 {
     size_t n = inverse->states, rank = inverse->rank;
     double projected[MOST_RANK], mixed[MOST_RANK];
@@ -211,8 +212,10 @@ void lyap_inverse_chain(struct lyap_inverse *inverse, double *gradient)
             direction[i] *= length;
         total += share;
     }
-    lyap_function_run(&inverse->scale_gradient, (const double *[]){parameters->values, inverse->direction},
+    lyap_function_run(&inverse->scale_gradient,
+                      (const double *[]){parameters->values, inverse->direction},
                       &inverse->gradient);
-    lyap_axpy(parameters->count, -gradient[parameters->log_scale] / total, inverse->gradient, gradient);
+    lyap_axpy(parameters->count, -gradient[parameters->log_scale] / total, inverse->gradient,
+              gradient);
     gradient[parameters->log_scale] = 0;
 }

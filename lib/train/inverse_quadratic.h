@@ -15,6 +15,6 @@ bool lyap_inverse_update(struct lyap_inverse *inverse);
 void lyap_inverse_chain(struct lyap_inverse *inverse, double *gradient);
 /* solution = (P at a grid node, scaled)^-1 vector. Any thread may call it. */
 void lyap_inverse_solve(const struct lyap_inverse *inverse, size_t node, const double *vector,
-                       double *solution);
+                        double *solution);
 
 #endif

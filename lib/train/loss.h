@@ -3,6 +3,7 @@
 #define LYAP_TRAIN_LOSS_H
 
 #include "train/experience.h"
+#include "train/function.h"
 #include "train/inverse_quadratic.h"
 
 /* What terms saw, for the progress report. Each adds its share. */
@@ -30,17 +31,22 @@ struct lyap_batch {
 struct lyap_loss {
     /* Writes `gradient`, and adds to `stats`. */
     void (*run)(struct lyap_loss *term, struct lyap_random *random);
-    /* Releases what the term holds outside `pool`. */
+    /* Releases what the term holds besides `pool` and `function`; may be NULL. */
     void (*close)(struct lyap_loss *term);
     const struct lyap_batch *batch;
-    struct lyap_pool *pool; /* holds the structure too */
-    double *gradient;       /* in the parameters */
+    struct lyap_pool *pool;        /* holds the structure too */
+    struct lyap_function function; /* its compiled graph, if it has one */
+    double *endpoints;             /* a row for each sample */
+    double *gradient;              /* in the parameters */
     double *plant_work;
     struct lyap_loss_stats stats;
 };
 
-/* Allocates a term's structure of `size` bytes, whose first member starts as `base`. */
-void *lyap_loss_new(size_t size, struct lyap_loss base);
+/* Allocates a term's structure of `size` bytes, which starts as `base`, for `rows` samples. */
+void *lyap_loss_new(size_t size, size_t rows, struct lyap_loss base);
+/* Draws one row of `endpoints` at a context, and returns it. */
+double *lyap_loss_draw(struct lyap_loss *term, struct lyap_random *random, const double *context,
+                       size_t row);
 
 /* The cost, and the decay condition along the way, differentiated through rollouts. */
 struct lyap_loss *lyap_rollout_loss(const struct lyap_batch *batch);

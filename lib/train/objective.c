@@ -38,8 +38,8 @@ static void add_term(struct lyap_objective *objective, struct cost_term term)
     objective->terms[objective->count++] = term;
 }
 
-static int check_term(const struct lyap_plant *plant, const struct cost_term *term, const char *name,
-                      struct lyap_error *error)
+static int check_term(const struct lyap_plant *plant, const struct cost_term *term,
+                      const char *name, struct lyap_error *error)
 {
     if (term->measure == EFFORT && term->first < lyap_plant_order(plant))
         return lyap_fail_at(error, term->place, "effort belongs to an input, and '%s' is none",
@@ -97,8 +97,8 @@ struct lyap_objective *lyap_objective_new(const struct lyap_config *config,
         add_term(objective, (struct cost_term){.measure = ERROR, .count = plant->states});
     if (config->train_effort_weight.count == 0)
         add_term(objective, (struct cost_term){.measure = EFFORT,
-                                          .first = lyap_plant_order(plant),
-                                          .count = plant->inputs});
+                                               .first = lyap_plant_order(plant),
+                                               .count = plant->inputs});
     return objective;
 }
 
@@ -123,8 +123,9 @@ static lyap_node offset_of(const struct lyap_objective *objective, const struct 
     const struct lyap_plant *plant = objective->plant;
     size_t before = term->measure == EFFORT ? lyap_plant_order(plant) : 0;
     lyap_node now = lyap_graph_columns(episode->graph, values, term->first - before, term->count);
-    lyap_node reference = lyap_graph_columns(episode->graph, episode->endpoints,
-                                        lyap_plant_point_size(plant) + term->first, term->count);
+    lyap_node reference =
+        lyap_graph_columns(episode->graph, episode->endpoints,
+                           lyap_plant_point_size(plant) + term->first, term->count);
     return lyap_graph_sub(episode->graph, now, reference);
 }
 

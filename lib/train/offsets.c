@@ -56,7 +56,7 @@ static lyap_node apply(struct lyap_graph *graph, const struct lyap_graph_node *n
 }
 
 static struct split_node separate(struct lyap_graph *graph, const struct lyap_graph_node *node,
-                             struct split_node a, struct split_node b)
+                                  struct split_node a, struct split_node b)
 {
     bool a_stays = a.moving == LYAP_NO_NODE, b_stays = b.moving == LYAP_NO_NODE;
     bool is_product = node->op == LYAP_OP_MUL || node->op == LYAP_OP_MATMUL;

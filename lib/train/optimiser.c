@@ -14,7 +14,7 @@
 #define CLIP 3 /* times a gradient's usual length */
 #define EPSILON 1e-10
 #define WIDEST_ROTATED 128 /* a longer side of a matrix keeps its own axes */
-#define REFRESH_STEPS 10  /* between eigenbases */
+#define REFRESH_STEPS 10   /* between eigenbases */
 
 /* The memory starts with these; each block's follows. */
 enum {
@@ -129,8 +129,7 @@ static void find_direction(const struct block_memory *block, double steps, doubl
         block->square[k] += (1 - BETA_2) * (square - block->square[k]);
         double mean = gradient[k] / mean_share;
         /* Just after a new basis the mean can outrun the squares, which are of the old one. */
-        gradient[k] =
-            mean / (fmax(sqrt(block->square[k] / square_share), fabs(mean)) + EPSILON);
+        gradient[k] = mean / (fmax(sqrt(block->square[k] / square_share), fabs(mean)) + EPSILON);
     }
     rotate(block, true, gradient, product);
     free(rotated_gradient);

@@ -181,8 +181,8 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
     append_network(parameters, "icnn.");
     map->diagonal_at = append(parameters, 1, problem->states, NULL);
     map->dense_at = append(parameters, 1, 1, NULL);
-    map->factor_at =
-        append(parameters, factor_terms(problem->grid), map->initial.rank * map->initial.rank, NULL);
+    map->factor_at = append(parameters, factor_terms(problem->grid),
+                            map->initial.rank * map->initial.rank, NULL);
     parameters->log_scale = append(parameters, 1, 1, NULL);
     compile_exporter(parameters);
     lyap_parameters_export(parameters);
@@ -301,15 +301,16 @@ static struct lyap_policy_nodes query_after(struct lyap_graph *graph,
                                             const struct lyap_endpoint_nodes *endpoints,
                                             lyap_node states, lyap_node sent)
 {
-    return (struct lyap_policy_nodes){.z = lyap_graph_sub(graph, states, endpoints->x_ref),
-                                      .point =
-                                          lyap_problem_point(graph, states, endpoints->context, sent),
-                                      .equilibrium = endpoints->reference,
-                                      .previous = sent};
+    return (struct lyap_policy_nodes){
+        .z = lyap_graph_sub(graph, states, endpoints->x_ref),
+        .point = lyap_problem_point(graph, states, endpoints->context, sent),
+        .equilibrium = endpoints->reference,
+        .previous = sent};
 }
 
-lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_endpoint_nodes *endpoints,
-                              lyap_node states, lyap_node *features)
+lyap_node lyap_learner_policy(struct lyap_learner *learner,
+                              const struct lyap_endpoint_nodes *endpoints, lyap_node states,
+                              lyap_node *features)
 {
     struct lyap_policy_nodes query =
         query_after(learner->graph, endpoints, states, endpoints->u_ref);
@@ -318,7 +319,7 @@ lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_en
 
 /* `last` where `started` is 1, and `first` where it is 0. */
 static lyap_node once_started(struct lyap_graph *graph, lyap_node started, lyap_node last,
-                            const double *first)
+                              const double *first)
 {
     lyap_node start = lyap_graph_constant(graph, 1, lyap_graph_width(graph, last), first);
     return lyap_graph_add(graph, start,

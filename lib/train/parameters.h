@@ -21,7 +21,7 @@ struct lyap_parameters {
     const struct lyap_problem *problem;
     struct lyap_weights *model; /* as of the last lyap_parameters_export() */
     size_t count, policy_count; /* the policy's come first */
-    size_t log_scale;               /* the place of log(the factor that scales V to its bound) */
+    size_t log_scale;           /* the place of log(the factor that scales V to its bound) */
     double *values;
     struct lyap_block *block;
     size_t blocks;
@@ -54,8 +54,9 @@ lyap_node lyap_learner_dense_form(const struct lyap_learner *learner, lyap_node 
 /* V, scaled to its bound. A row is one sample. */
 lyap_node lyap_learner_clf(struct lyap_learner *learner, lyap_node z, lyap_node context);
 /* The policy's command at a state, not saturated. `features` may be NULL. */
-lyap_node lyap_learner_policy(struct lyap_learner *learner, const struct lyap_endpoint_nodes *endpoints,
-                              lyap_node states, lyap_node *features);
+lyap_node lyap_learner_policy(struct lyap_learner *learner,
+                              const struct lyap_endpoint_nodes *endpoints, lyap_node states,
+                              lyap_node *features);
 /* The same in a rollout, after its own command `last`. `started` is 0 at the first step, then 1. */
 lyap_node lyap_learner_next_command(struct lyap_learner *learner,
                                     const struct lyap_endpoint_nodes *endpoints, lyap_node states,

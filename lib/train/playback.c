@@ -6,8 +6,8 @@
 #define STEPS_AHEAD 2
 
 void lyap_playback_load(struct lyap_playback *playback, size_t lane,
-                        const struct lyap_trajectory *trajectory, const struct lyap_trajectory *partner,
-                        double angle, size_t first_frame)
+                        const struct lyap_trajectory *trajectory,
+                        const struct lyap_trajectory *partner, double angle, size_t first_frame)
 {
     for (size_t to = lane; to < (lane ? lane + 1 : LYAP_LANES); to++)
         for (size_t k = 0; k < 2; k++) {
@@ -18,7 +18,8 @@ void lyap_playback_load(struct lyap_playback *playback, size_t lane,
 }
 
 /* Writes two terms: one of the two rows of the present frames. */
-static void select_rows(const struct lyap_playback *playback, size_t row, struct lyap_lane_rows *terms)
+static void select_rows(const struct lyap_playback *playback, size_t row,
+                        struct lyap_lane_rows *terms)
 {
     for (size_t k = 0; k < 2; k++)
         for (size_t lane = 0; lane < LYAP_LANES; lane++) {

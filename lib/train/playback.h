@@ -1,6 +1,6 @@
 /*
- * Plays trajectories into the lanes of a rollout. Each lane gets two in a blend of the same strength, so
- * that the network cannot learn them by heart.
+ * Plays trajectories into the lanes of a rollout. Each lane gets two in a blend of the same
+ * strength, so that the network cannot learn them by heart.
  */
 #ifndef LYAP_TRAIN_PLAYBACK_H
 #define LYAP_TRAIN_PLAYBACK_H
@@ -16,8 +16,8 @@ struct lyap_playback {
 
 /* Load lane 0 first: it lends its trajectories, silent, to the lanes that get none. */
 void lyap_playback_load(struct lyap_playback *playback, size_t lane,
-                        const struct lyap_trajectory *trajectory, const struct lyap_trajectory *partner,
-                        double angle, size_t first_frame);
+                        const struct lyap_trajectory *trajectory,
+                        const struct lyap_trajectory *partner, double angle, size_t first_frame);
 
 /* Both add to lyap_noise_width() entries. The second ends the step. */
 void lyap_playback_add_errors(const struct lyap_playback *playback, float *entries);

@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "probe/compiled.h"
-#include "train/function.h"
 
 #include <string.h>
 
@@ -23,8 +22,7 @@ enum {
 
 struct probe_loss {
     struct lyap_loss term;
-    struct lyap_function function;
-    double *endpoints, *noise;
+    double *noise;
     double *bank; /* the policy's features at earlier starts */
     size_t feature_count, calls;
     double loss;
@@ -51,11 +49,12 @@ static lyap_node closed_loop(struct probe_builder *builder, lyap_node z)
     struct lyap_graph *graph = builder->graph;
     lyap_node states = states_at(builder, z);
     for (size_t k = 0; k < builder->steps; k++) {
-        lyap_node command = lyap_learner_policy(&builder->learner, &builder->endpoints, states, NULL);
+        lyap_node command =
+            lyap_learner_policy(&builder->learner, &builder->endpoints, states, NULL);
         command = lyap_problem_saturate(builder->problem, graph, command);
-        states =
-            lyap_stepper_graph(builder->stepper, graph,
-                               lyap_problem_point(graph, states, builder->endpoints.context, command));
+        states = lyap_stepper_graph(
+            builder->stepper, graph,
+            lyap_problem_point(graph, states, builder->endpoints.context, command));
     }
     return lyap_graph_div(graph, lyap_graph_sub(graph, states, builder->endpoints.x_ref),
                           builder->scales);
@@ -63,9 +62,8 @@ static lyap_node closed_loop(struct probe_builder *builder, lyap_node z)
 
 static lyap_node clf(struct probe_builder *builder, lyap_node z)
 {
-    return lyap_learner_clf(&builder->learner,
-                                    lyap_graph_mul(builder->graph, z, builder->scales),
-                                    builder->endpoints.context);
+    return lyap_learner_clf(&builder->learner, lyap_graph_mul(builder->graph, z, builder->scales),
+                            builder->endpoints.context);
 }
 
 static lyap_node noise(struct probe_builder *builder, size_t k)
@@ -120,7 +118,7 @@ static lyap_node lipschitz_loss(struct probe_builder *builder)
         .loss;
 }
 
-/* The way to the reference, along which a convex V always falls, and the way that the plant moves. */
+/* Along the way to the reference, on which a convex V always falls, and the plant's own way. */
 static lyap_node alignment_loss(struct probe_builder *builder)
 {
     struct lyap_graph *graph = builder->graph;
@@ -144,8 +142,8 @@ static struct probe_builder open_builder(const struct lyap_batch *batch, lyap_no
     size_t n = problem->states, ticks = problem->base->slow_ticks;
     size_t steps = (ticks - 1) / (size_t)problem->config->train_stride + 1;
     struct probe_builder builder = {.learner = lyap_learner_open(batch->parameters),
-                              .problem = problem,
-                              .steps = steps < MOST_STEPS ? steps : MOST_STEPS};
+                                    .problem = problem,
+                                    .steps = steps < MOST_STEPS ? steps : MOST_STEPS};
     struct lyap_graph *graph = builder.graph = builder.learner.graph;
     builder.stepper = lyap_stepper_new(problem->plant, problem->base->period * (double)ticks /
                                                            (double)builder.steps);
@@ -162,7 +160,7 @@ static struct probe_builder open_builder(const struct lyap_batch *batch, lyap_no
 static void compile(struct probe_loss *probes, const double *weight)
 {
     lyap_node (*const losses[])(struct probe_builder *) = {gain_loss, spread_loss, lipschitz_loss,
-                                                     alignment_loss};
+                                                           alignment_loss};
     lyap_node rows, outputs[3];
     struct probe_builder builder = open_builder(probes->term.batch, &rows);
     struct lyap_graph *graph = builder.graph;
@@ -187,7 +185,7 @@ static void compile(struct probe_loss *probes, const double *weight)
     outputs[1] = total;
     outputs[0] = lyap_graph_derivative(graph, lyap_graph_scale(graph, total, CADENCE), LYAP_NO_NODE,
                                        builder.learner.weights);
-    probes->function = lyap_function_open(
+    probes->term.function = lyap_function_open(
         graph, 4, (lyap_node[]){builder.learner.weights, rows, builder.noise, bank}, 3, outputs);
     lyap_stepper_free(builder.stepper);
     lyap_learner_close(&builder.learner);
@@ -200,10 +198,9 @@ static void draw_rows(struct probe_loss *probes, struct lyap_random *random)
     const struct lyap_problem *problem = batch->problem;
     for (size_t row = 0; row < ROWS; row++) {
         const struct lyap_trajectory *trajectory = lyap_experience_draw(batch->experience, random);
-        const float *states =
-            lyap_trajectory_sample(problem, trajectory, lyap_random_bits(random) % (problem->horizon_frames / 4));
-        double *endpoints = probes->endpoints + row * 2 * problem->point;
-        lyap_problem_draw_endpoints(problem, random, probes->term.plant_work, trajectory->context, endpoints);
+        const float *states = lyap_trajectory_sample(
+            problem, trajectory, lyap_random_bits(random) % (problem->horizon_frames / 4));
+        double *endpoints = lyap_loss_draw(&probes->term, random, trajectory->context, row);
         for (size_t i = 0; i < problem->states; i++)
             endpoints[i] = states[i];
     }
@@ -219,18 +216,13 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
     memset(term->gradient, 0, parameters->count * sizeof(double));
     if (call % CADENCE == 0) {
         draw_rows(probes, random);
-        lyap_function_run(&probes->function,
-                          (const double *[]){parameters->values, probes->endpoints,
+        lyap_function_run(&probes->term.function,
+                          (const double *[]){parameters->values, probes->term.endpoints,
                                              probes->noise, probes->bank},
                           (double *[]){term->gradient, &probes->loss,
                                        probes->bank + slot * ROWS * probes->feature_count});
     }
     term->stats.probes += probes->loss;
-}
-
-static void close_probes(struct lyap_loss *term)
-{
-    lyap_function_close(&((struct probe_loss *)term)->function);
 }
 
 struct lyap_loss *lyap_probe_loss(const struct lyap_batch *batch)
@@ -241,10 +233,9 @@ struct lyap_loss *lyap_probe_loss(const struct lyap_batch *batch)
         total += problem->probe_weight[probe];
     if (total == 0)
         return NULL;
-    struct probe_loss *probes = lyap_loss_new(
-        sizeof *probes, (struct lyap_loss){run, close_probes, .batch = batch});
+    struct probe_loss *probes =
+        lyap_loss_new(sizeof *probes, ROWS, (struct lyap_loss){run, .batch = batch});
     compile(probes, problem->probe_weight);
-    probes->endpoints = lyap_pool_doubles(&probes->term.pool, 2 * problem->point * ROWS);
     probes->noise = lyap_pool_doubles(&probes->term.pool, problem->states * ROWS * NOISES);
     probes->bank =
         lyap_pool_doubles(&probes->term.pool, LYAP_PROBE_NEGATIVES * probes->feature_count);

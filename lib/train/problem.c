@@ -140,7 +140,8 @@ static bool has_offsets(const struct lyap_problem *problem)
     bool found = false;
     for (size_t node = 0; node < lyap_grid_nodes(problem->grid) && !found; node++) {
         lyap_grid_context(problem->grid, node, context);
-        lyap_reference_point(problem->plant, work, context, problem->base->setpoint, reference, NULL);
+        lyap_reference_point(problem->plant, work, context, problem->base->setpoint, reference,
+                             NULL);
         for (size_t i = 0; i < problem->states; i++)
             found |= reference[i] != 0;
     }
@@ -202,11 +203,12 @@ void lyap_problem_close(struct lyap_problem *problem)
     free(problem->counterexamples);
 }
 
-struct lyap_random lyap_problem_random(const struct lyap_problem *problem, enum lyap_training_stream use,
-                                       uint64_t number)
+struct lyap_random lyap_problem_random(const struct lyap_problem *problem,
+                                       enum lyap_training_stream use, uint64_t number)
 {
     /* Scenarios number their episodes' streams from 0; these count down from the far end. */
-    return lyap_random_seed((uint64_t)problem->config->train_seed, ~(number * LYAP_TRAINING_STREAMS + use));
+    return lyap_random_seed((uint64_t)problem->config->train_seed,
+                            ~(number * LYAP_TRAINING_STREAMS + use));
 }
 
 /* What falls outside the range lands on its edge, where a network needs samples most. */
@@ -222,7 +224,7 @@ void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_r
 }
 
 void lyap_problem_draw_endpoints(const struct lyap_problem *problem, struct lyap_random *random,
-                              double *work, const double *context, double *endpoints)
+                                 double *work, const double *context, double *endpoints)
 {
     double *reference = endpoints + problem->point;
     lyap_reference_point(problem->plant, work, context, problem->base->setpoint, reference, NULL);
@@ -239,7 +241,7 @@ void lyap_problem_draw_endpoints(const struct lyap_problem *problem, struct lyap
 }
 
 void lyap_problem_draw_episode(const struct lyap_problem *problem, struct lyap_random *random,
-                          double *work, double *endpoints)
+                               double *work, double *endpoints)
 {
     double context[LYAP_MAX_CONTEXTS];
     lyap_problem_draw_context(problem, random, NULL, CONTEXT_REACH, context);
@@ -251,13 +253,14 @@ void lyap_problem_draw_episode(const struct lyap_problem *problem, struct lyap_r
     lyap_problem_draw_endpoints(problem, random, work, context, endpoints);
 }
 
-double lyap_problem_offset(const struct lyap_problem *problem, const double *endpoints, size_t state)
+double lyap_problem_offset(const struct lyap_problem *problem, const double *endpoints,
+                           size_t state)
 {
     return problem->has_offsets ? endpoints[problem->point + state] : 0;
 }
 
 struct lyap_endpoint_nodes lyap_problem_endpoints(const struct lyap_problem *problem,
-                                             struct lyap_graph *graph, lyap_node endpoints)
+                                                  struct lyap_graph *graph, lyap_node endpoints)
 {
     struct lyap_endpoint_nodes nodes = {.context = LYAP_NO_NODE};
     nodes.start = lyap_graph_columns(graph, endpoints, 0, problem->states);
@@ -265,8 +268,8 @@ struct lyap_endpoint_nodes lyap_problem_endpoints(const struct lyap_problem *pro
         nodes.context = lyap_graph_columns(graph, endpoints, problem->states, problem->contexts);
     nodes.reference = lyap_graph_columns(graph, endpoints, problem->point, problem->point);
     nodes.x_ref = lyap_graph_columns(graph, nodes.reference, 0, problem->states);
-    nodes.u_ref =
-        lyap_graph_columns(graph, nodes.reference, lyap_plant_order(problem->plant), problem->inputs);
+    nodes.u_ref = lyap_graph_columns(graph, nodes.reference, lyap_plant_order(problem->plant),
+                                     problem->inputs);
     nodes.offset = problem->has_offsets ? nodes.x_ref : lyap_graph_scalar(graph, 0);
     return nodes;
 }
@@ -297,7 +300,7 @@ lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_
 }
 
 lyap_node lyap_problem_best_decrease(const struct lyap_problem *problem, struct lyap_graph *graph,
-                                 lyap_node LgV, lyap_node command)
+                                     lyap_node LgV, lyap_node command)
 {
     lyap_node ends[2];
     for (int upper = 0; upper < 2; upper++) {

@@ -32,15 +32,14 @@ struct lyap_problem {
     size_t states, contexts, inputs, point; /* `point` is the sum of the three */
     bool learns_policy;
     bool has_offsets;                       /* some state rests away from zero */
-    size_t frame_ticks;                           /* ticks in a frame, the finest step of training */
-    size_t horizon_frames;                          /* frames in the horizon */
+    size_t frame_ticks;                     /* ticks in a frame, the finest step of training */
+    size_t horizon_frames;                  /* frames in the horizon */
     double *start_min, *start_max, *region; /* sizes of each state's error */
     double *bound;                          /* for each state; infinite where there is none */
     double *counterexamples;                /* points */
     size_t counterexample_count;
     double probe_weight[LYAP_TRAINED_PROBES];
-    /* With the declared delay, dead-bands and resolution; the second with the declared noise too.
-     */
+    /* With the declared delay, dead-bands and resolution; the second with its noise too. */
     struct lyap_scenario *quiet, *noisy;
     struct lyap_pool *pool;
 };
@@ -59,37 +58,38 @@ enum lyap_training_stream {
 };
 
 /* From train.seed: unrelated for each use and number, so no result depends on threads. */
-struct lyap_random lyap_problem_random(const struct lyap_problem *problem, enum lyap_training_stream use,
-                                       uint64_t number);
+struct lyap_random lyap_problem_random(const struct lyap_problem *problem,
+                                       enum lyap_training_stream use, uint64_t number);
 /* A context within `reach` of `centre`, as a share of each range; NULL is the middle. */
 void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_random *random,
                                const double *centre, double reach, double *context);
-/* Fills in endpoints, two points: a start, and its reference, at a context. `work` is the plant's. */
+/* Endpoints are two points at one context: a start, and its reference. `work` is the plant's. */
 void lyap_problem_draw_endpoints(const struct lyap_problem *problem, struct lyap_random *random,
-                              double *work, const double *context, double *endpoints);
+                                 double *work, const double *context, double *endpoints);
 
 /* The same anywhere in the context's range, but far enough in for an episode to stay in it. */
 void lyap_problem_draw_episode(const struct lyap_problem *problem, struct lyap_random *random,
-                          double *work, double *endpoints);
+                               double *work, double *endpoints);
 
 /*
  * What single precision measures a state from: its equilibrium, so that a position of 1000 m
  * keeps its micrometres. A plant without offsets is spared the sums, and gets 0.
  */
-double lyap_problem_offset(const struct lyap_problem *problem, const double *endpoints, size_t state);
+double lyap_problem_offset(const struct lyap_problem *problem, const double *endpoints,
+                           size_t state);
 
 /* The parts of a batch of endpoints. `context` is LYAP_NO_NODE for a plant that has none. */
 struct lyap_endpoint_nodes {
     lyap_node start, context, reference, x_ref, u_ref, offset;
 };
 struct lyap_endpoint_nodes lyap_problem_endpoints(const struct lyap_problem *problem,
-                                             struct lyap_graph *graph, lyap_node endpoints);
+                                                  struct lyap_graph *graph, lyap_node endpoints);
 lyap_node lyap_problem_point(struct lyap_graph *graph, lyap_node states, lyap_node context,
                              lyap_node command);
 lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_graph *graph,
                                 lyap_node command);
 /* What the best command would take off a decay that has the slopes L_g V at `command`. */
 lyap_node lyap_problem_best_decrease(const struct lyap_problem *problem, struct lyap_graph *graph,
-                                 lyap_node LgV, lyap_node command);
+                                     lyap_node LgV, lyap_node command);
 
 #endif

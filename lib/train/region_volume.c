@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "math/kernels.h"
 #include "math/solve.h"
-#include "train/function.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,8 +23,8 @@
 
 struct volume {
     struct lyap_loss term;
-    struct lyap_function test, gradient;
-    double *direction, *endpoints, *factor;
+    struct lyap_function test; /* for the bisection */
+    double *direction, *factor;
     double limit[RAYS], edge[RAYS], log_V[RAYS], excess[RAYS]; /* the first two as log radii */
 };
 
@@ -39,12 +38,12 @@ static struct rays open_rays(const struct volume *volume)
 {
     struct rays rays = {.learner = lyap_learner_open(volume->term.batch->parameters)};
     const struct lyap_problem *problem = rays.learner.problem;
-struct lyap_graph *graph = rays.learner.graph;
-rays.direction = lyap_graph_input(graph, RAYS, problem->states);
-rays.rows = lyap_graph_input(graph, RAYS, 2 * problem->point);
-rays.limit = lyap_graph_input(graph, RAYS, 1);
-rays.edge = lyap_graph_input(graph, RAYS, 1);
-rays.endpoints = lyap_problem_endpoints(problem, graph, rays.rows);
+    struct lyap_graph *graph = rays.learner.graph;
+    rays.direction = lyap_graph_input(graph, RAYS, problem->states);
+    rays.rows = lyap_graph_input(graph, RAYS, 2 * problem->point);
+    rays.limit = lyap_graph_input(graph, RAYS, 1);
+    rays.edge = lyap_graph_input(graph, RAYS, 1);
+    rays.endpoints = lyap_problem_endpoints(problem, graph, rays.rows);
     return rays;
 }
 
@@ -108,7 +107,7 @@ static void compile(struct volume *volume)
     struct rays rays = open_rays(volume);
     struct lyap_graph *graph = rays.learner.graph;
     lyap_node limit = rays.limit, edge = rays.edge, excess = excess_at(&rays, limit);
-lyap_node inputs[] = {rays.learner.weights, rays.direction, rays.rows, limit, edge};
+    lyap_node inputs[] = {rays.learner.weights, rays.direction, rays.rows, limit, edge};
     volume->test =
         lyap_function_open(graph, 4, inputs, 2, (lyap_node[]){log_V(&rays, limit), excess});
 
@@ -129,7 +128,7 @@ lyap_node inputs[] = {rays.learner.weights, rays.direction, rays.rows, limit, ed
     lyap_node loss = lyap_graph_scale(graph, lyap_graph_mean(graph, radius),
                                       -volume->term.batch->problem->config->train_growth);
     lyap_node gradient = lyap_graph_derivative(graph, loss, LYAP_NO_NODE, rays.learner.weights);
-    volume->gradient = lyap_function_open(graph, 5, inputs, 1, &gradient);
+    volume->term.function = lyap_function_open(graph, 5, inputs, 1, &gradient);
     lyap_learner_close(&rays.learner);
 }
 
@@ -142,7 +141,7 @@ static void draw_rays(struct volume *volume, struct lyap_random *random)
     for (size_t i = 0; i < n; i++) {
         normal[i] = 1;
         lyap_inverse_solve(volume->term.batch->inverse, lyap_grid_nodes(problem->grid) / 2, normal,
-                          volume->factor + i * n);
+                           volume->factor + i * n);
         normal[i] = 0;
     }
     lyap_cholesky(n, volume->factor);
@@ -158,8 +157,7 @@ static void draw_rays(struct volume *volume, struct lyap_random *random)
         if (ray % AGES < 2)
             lyap_grid_context(problem->grid, ray % AGES * (lyap_grid_nodes(problem->grid) - 1),
                               context);
-        lyap_problem_draw_endpoints(problem, random, volume->term.plant_work, context,
-                                 volume->endpoints + ray * 2 * problem->point);
+        lyap_loss_draw(&volume->term, random, context, ray);
     }
 }
 
@@ -167,7 +165,7 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
 {
     struct volume *volume = (struct volume *)term;
     const double *inputs[] = {volume->term.batch->parameters->values, volume->direction,
-                              volume->endpoints, volume->limit, volume->edge};
+                              volume->term.endpoints, volume->limit, volume->edge};
     double step = log(FARTHEST) / 2, level = INFINITY;
     draw_rays(volume, random);
     memset(volume->limit, 0, sizeof volume->limit);
@@ -182,14 +180,12 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
         level = fmin(level, volume->log_V[ray]);
     for (size_t ray = 0; ray < RAYS; ray++)
         volume->edge[ray] = volume->limit[ray] + (level - volume->log_V[ray]) / 2;
-    lyap_function_run(&volume->gradient, inputs, &term->gradient);
+    lyap_function_run(&volume->term.function, inputs, &term->gradient);
 }
 
 static void close_volume(struct lyap_loss *term)
 {
-    struct volume *volume = (struct volume *)term;
-    lyap_function_close(&volume->test);
-    lyap_function_close(&volume->gradient);
+    lyap_function_close(&((struct volume *)term)->test);
 }
 
 struct lyap_loss *lyap_region_volume_loss(const struct lyap_batch *batch)
@@ -198,12 +194,9 @@ struct lyap_loss *lyap_region_volume_loss(const struct lyap_batch *batch)
     if (problem->config->train_growth == 0)
         return NULL;
     struct volume *volume =
-        lyap_loss_new(sizeof *volume, (struct lyap_loss){run, close_volume, .batch = batch});
+        lyap_loss_new(sizeof *volume, RAYS, (struct lyap_loss){run, close_volume, .batch = batch});
     volume->direction = lyap_pool_doubles(&volume->term.pool, RAYS * problem->states);
-    volume->endpoints = lyap_pool_doubles(&volume->term.pool, 2 * problem->point * RAYS);
     volume->factor = lyap_pool_doubles(&volume->term.pool, problem->states * problem->states);
-    volume->term.plant_work =
-        lyap_pool_doubles(&volume->term.pool, lyap_plant_work_size(problem->plant));
     compile(volume);
     return &volume->term;
 }

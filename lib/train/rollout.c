@@ -9,10 +9,9 @@
 #include "base/memory.h"
 #include "math/kernels.h"
 #include "train/bptt.h"
-#include "train/function.h"
+#include "train/decay_loss.h"
 #include "train/offsets.h"
 #include "train/playback.h"
-#include "train/decay_loss.h"
 
 #include <assert.h>
 #include <math.h>
@@ -30,19 +29,18 @@
 struct rollout {
     struct lyap_loss term;
     size_t width, input_width; /* the first is the carry's */
+    size_t ticks;              /* in a step */
     struct lyap_bptt *bptt;
-    struct lyap_function terminal;
-    struct lyap_decay_loss *decay_loss;
+    struct lyap_decay_loss decay;
     struct lyap_playback playback;
     size_t *checked; /* how often each step is checked */
     float *carries, *inputs, *adjoints;
-    double *endpoints, *last_rows, *gradient_rows, *bptt_gradient;
+    double *last_rows, *seeds, *bptt_gradient;
 };
 
 static double step_seconds(const struct rollout *rollout)
 {
-    const struct lyap_problem *problem = rollout->term.batch->problem;
-    return (double)(rollout->term.batch->stride * problem->frame_ticks) * problem->base->period;
+    return (double)rollout->ticks * rollout->term.batch->problem->base->period;
 }
 
 static struct lyap_episode_nodes episode_nodes(const struct rollout *rollout,
@@ -68,7 +66,7 @@ static struct lyap_episode_nodes episode_nodes(const struct rollout *rollout,
 static lyap_node mean_command(const struct rollout *rollout, struct lyap_graph *graph,
                               lyap_node command, lyap_node last, lyap_node started)
 {
-    double ticks = (double)(rollout->term.batch->stride * rollout->term.batch->problem->frame_ticks);
+    double ticks = (double)rollout->ticks;
     lyap_node lead = lyap_graph_scale(graph, started, (ticks - 1) / (2 * ticks));
     lead = lyap_graph_mul(graph, lead, lyap_graph_sub(graph, command, last));
     return lyap_problem_saturate(rollout->term.batch->problem, graph,
@@ -83,7 +81,8 @@ static struct lyap_bptt *compile_step(const struct rollout *rollout)
     struct lyap_graph *graph = learner.graph;
     struct lyap_bptt_step step = {.weights = learner.weights};
     struct lyap_episode_nodes episode = episode_nodes(rollout, graph, 1, &step.carry);
-    struct lyap_endpoint_nodes endpoints = lyap_problem_endpoints(problem, graph, episode.endpoints);
+    struct lyap_endpoint_nodes endpoints =
+        lyap_problem_endpoints(problem, graph, episode.endpoints);
     step.fixed = episode.endpoints;
     step.input = lyap_graph_input(graph, 1, rollout->input_width);
 
@@ -112,20 +111,19 @@ static struct lyap_bptt *compile_step(const struct rollout *rollout)
 /* The loss is the logarithm of each cost, so that small moves and large ones count alike. */
 static struct lyap_function compile_terminal(const struct rollout *rollout)
 {
+    const struct lyap_batch *batch = rollout->term.batch;
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node carry, outputs[2];
-    struct lyap_episode_nodes episode =
-        episode_nodes(rollout, graph, rollout->term.batch->rows, &carry);
-    lyap_node cost =
-        lyap_objective_cost(rollout->term.batch->problem->objective, &episode,
-                            step_seconds(rollout) * (double)rollout->term.batch->steps);
+    struct lyap_episode_nodes episode = episode_nodes(rollout, graph, batch->rows, &carry);
+    double seconds = step_seconds(rollout) * (double)batch->steps;
+    lyap_node cost = lyap_objective_cost(batch->problem->objective, &episode, seconds);
     lyap_node typical = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_SQRT, cost));
     typical =
         lyap_graph_unary(graph, LYAP_OP_DETACH, lyap_graph_unary(graph, LYAP_OP_SQUARE, typical));
     lyap_node loss = lyap_graph_add(graph, cost, lyap_graph_scale(graph, typical, COST_FLOOR));
     loss = lyap_graph_mean(graph, lyap_graph_unary(graph, LYAP_OP_LOG, loss));
-    outputs[0] = lyap_graph_derivative(
-        graph, lyap_graph_scale(graph, loss, rollout->term.batch->share), LYAP_NO_NODE, carry);
+    outputs[0] = lyap_graph_derivative(graph, lyap_graph_scale(graph, loss, batch->share),
+                                       LYAP_NO_NODE, carry);
     outputs[1] = lyap_graph_mean(graph, cost);
     struct lyap_function terminal =
         lyap_function_open(graph, 2, (lyap_node[]){carry, episode.endpoints}, 2, outputs);
@@ -147,7 +145,7 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
 {
     const struct lyap_problem *problem = rollout->term.batch->problem;
     const struct lyap_experience *experience = rollout->term.batch->experience;
-    double context[LYAP_MAX_CONTEXTS], *endpoints = rollout->endpoints + row * 2 * problem->point;
+    double context[LYAP_MAX_CONTEXTS];
     bool visited = row % VISITED_ONE_IN == VISITED_ONE_IN - 1;
     const struct lyap_trajectory *trajectory = lyap_experience_draw(experience, random);
     const struct lyap_trajectory *partner = lyap_experience_partner(experience, random, trajectory);
@@ -155,7 +153,7 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
     size_t first = 0;
     lyap_problem_draw_context(problem, random, trajectory->context,
                               visited || trajectory->initial ? 0 : CONTEXT_REACH, context);
-    lyap_problem_draw_endpoints(problem, random, rollout->term.plant_work, context, endpoints);
+    double *endpoints = lyap_loss_draw(&rollout->term, random, context, row);
     if (visited) {
         first = lyap_random_bits(random) % (experience->frames - problem->horizon_frames + 1);
         const float *states = lyap_trajectory_sample(problem, trajectory, first);
@@ -205,13 +203,16 @@ static float *adjoint_at(const struct rollout *rollout, size_t step)
 /* A step's command lies in the next carry, after the states. */
 static void step_back(struct rollout *rollout, size_t step)
 {
-    size_t n = rollout->term.batch->problem->states, command = n * LYAP_LANES;
+    const struct lyap_problem *problem = rollout->term.batch->problem;
+    size_t n = problem->states, m = problem->inputs, command = n * LYAP_LANES;
     const float *gradient = NULL;
     if (rollout->checked[step]) {
-        gradient = lyap_decay_loss_add(rollout->decay_loss, carry_at(rollout, step),
-                                     carry_at(rollout, step + 1) + command, rollout->checked[step]);
-        add_entries(rollout->term.batch->problem->inputs, gradient + command,
-                    adjoint_at(rollout, step + 1) + command);
+        float *tick = rollout->decay.tick;
+        memcpy(tick, carry_at(rollout, step), command * sizeof *tick);
+        memcpy(tick + command, carry_at(rollout, step + 1) + command,
+               m * LYAP_LANES * sizeof *tick);
+        gradient = lyap_decay_loss_add(&rollout->decay, rollout->checked[step]);
+        add_entries(m, gradient + command, adjoint_at(rollout, step + 1) + command);
     }
     lyap_bptt_backward(rollout->bptt, carry_at(rollout, step), input_at(rollout, step),
                        adjoint_at(rollout, step + 1), adjoint_at(rollout, step));
@@ -227,30 +228,30 @@ static double end_episodes(struct rollout *rollout)
     double cost, *carries = rollout->last_rows;
     for (size_t row = 0; row < rows; row++)
         lyap_lane_read(carry_at(rollout, last), row, width, carries + row * width);
-    lyap_function_run(&rollout->terminal, (const double *[]){carries, rollout->endpoints},
-                      (double *[]){rollout->gradient_rows, &cost});
+    lyap_function_run(&rollout->term.function, (const double *[]){carries, rollout->term.endpoints},
+                      (double *[]){rollout->seeds, &cost});
     for (size_t row = 0; row < rows; row++)
-        lyap_lane_write(adjoint_at(rollout, last), row, width, rollout->gradient_rows + row * width);
+        lyap_lane_write(adjoint_at(rollout, last), row, width, rollout->seeds + row * width);
     return cost;
 }
 
-static void run_rollout(struct lyap_loss *term, struct lyap_random *random)
+static void run(struct lyap_loss *term, struct lyap_random *random)
 {
     struct rollout *rollout = (struct rollout *)term;
     const struct lyap_batch *batch = rollout->term.batch;
     const struct lyap_parameters *parameters = batch->parameters;
     for (size_t row = 0; row < batch->rows; row++)
         draw_start(rollout, random, row);
-    lyap_bptt_begin(rollout->bptt, parameters->values, batch->rows, rollout->endpoints);
+    lyap_bptt_begin(rollout->bptt, parameters->values, batch->rows, rollout->term.endpoints);
     for (size_t step = 0; step < batch->steps; step++)
         step_forward(rollout, step);
     term->stats.cost += batch->share * end_episodes(rollout);
 
     choose_checked(rollout, random);
-    lyap_decay_loss_begin(rollout->decay_loss, rollout->endpoints);
+    lyap_decay_loss_begin(&rollout->decay, rollout->term.endpoints);
     for (size_t step = batch->steps; step-- > 0;)
         step_back(rollout, step);
-    term->stats.decaying += batch->share * lyap_decay_loss_end(rollout->decay_loss, term->gradient);
+    term->stats.decaying += batch->share * lyap_decay_loss_end(&rollout->decay, term->gradient);
     lyap_bptt_end(rollout->bptt, rollout->bptt_gradient);
     lyap_axpy(parameters->count, 1, rollout->bptt_gradient, term->gradient);
 }
@@ -259,8 +260,7 @@ static void close_rollout(struct lyap_loss *term)
 {
     struct rollout *rollout = (struct rollout *)term;
     lyap_bptt_free(rollout->bptt);
-    lyap_decay_loss_free(rollout->decay_loss);
-    lyap_function_close(&rollout->terminal);
+    lyap_decay_loss_close(&rollout->decay);
 }
 
 static float *entries(struct rollout *rollout, size_t count)
@@ -273,23 +273,23 @@ struct lyap_loss *lyap_rollout_loss(const struct lyap_batch *batch)
     const struct lyap_problem *problem = batch->problem;
     size_t rows = batch->rows;
     size_t width = problem->states + problem->inputs + lyap_objective_tallies(problem->objective);
-    struct rollout *rollout = lyap_loss_new(
-        sizeof *rollout, (struct lyap_loss){run_rollout, close_rollout, .batch = batch});
+    struct rollout *rollout = lyap_loss_new(sizeof *rollout, rows,
+                                            (struct lyap_loss){run, close_rollout, .batch = batch});
     rollout->width = width;
+    rollout->ticks = batch->stride * problem->frame_ticks;
     rollout->input_width = lyap_noise_width(problem) + 1;
     rollout->playback =
         (struct lyap_playback){.width = lyap_noise_width(problem), .stride = batch->stride};
     rollout->bptt = compile_step(rollout);
-    rollout->terminal = compile_terminal(rollout);
-    rollout->decay_loss = lyap_decay_loss_new(batch, CHECKED_STEPS);
+    rollout->term.function = compile_terminal(rollout);
+    rollout->decay = lyap_decay_loss_open(batch, CHECKED_STEPS, &rollout->term.pool);
     rollout->checked = lyap_pool_alloc(&rollout->term.pool, batch->steps, sizeof *rollout->checked);
-    rollout->endpoints = lyap_pool_doubles(&rollout->term.pool, rows * 2 * problem->point);
     /* The last disturbance adds its padding past the end of its carry. */
     rollout->carries = entries(rollout, (batch->steps + 1) * width + LYAP_LANES);
     rollout->inputs = entries(rollout, batch->steps * rollout->input_width);
     rollout->adjoints = entries(rollout, 2 * width);
     rollout->last_rows = lyap_pool_doubles(&rollout->term.pool, rows * width);
-    rollout->gradient_rows = lyap_pool_doubles(&rollout->term.pool, rows * width);
+    rollout->seeds = lyap_pool_doubles(&rollout->term.pool, rows * width);
     rollout->bptt_gradient = lyap_pool_doubles(&rollout->term.pool, batch->parameters->count);
     return &rollout->term;
 }

@@ -27,7 +27,8 @@ struct lyap_round {
 static size_t stride_of(const struct lyap_problem *problem, size_t number)
 {
     double done = (double)number / (double)problem->config->train_rounds;
-    return done < 1 - FINE_ROUNDS ? (size_t)problem->config->train_stride / problem->frame_ticks : 1;
+    return done < 1 - FINE_ROUNDS ? (size_t)problem->config->train_stride / problem->frame_ticks
+                                  : 1;
 }
 
 size_t lyap_round_steps(const struct lyap_problem *problem, size_t number)
@@ -35,7 +36,8 @@ size_t lyap_round_steps(const struct lyap_problem *problem, size_t number)
     double rounds = (double)problem->config->train_rounds;
     double progress = fmin((double)number / floor(rounds / 2), 1);
     double share = pow(FIRST_HORIZON, 1 - progress);
-    return (size_t)ceil(share * (double)problem->horizon_frames / (double)stride_of(problem, number));
+    return (size_t)ceil(share * (double)problem->horizon_frames /
+                        (double)stride_of(problem, number));
 }
 
 size_t lyap_round_start(const struct lyap_problem *problem, size_t number)
@@ -61,8 +63,8 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lya
         .parameters = parameters,
         .inverse = inverse,
         .batch = {problem, parameters, inverse, experience, stride_of(problem, number),
-                   lyap_round_steps(problem, number), (rollouts - 1) / terms + 1, 1 / (double)terms,
-                   (double)(number + 1) / (double)problem->config->train_rounds},
+                  lyap_round_steps(problem, number), (rollouts - 1) / terms + 1, 1 / (double)terms,
+                  (double)(number + 1) / (double)problem->config->train_rounds},
         .terms = lyap_alloc(terms + 3, sizeof(struct lyap_loss *)),
         .threads = threads,
         .before = lyap_doubles(parameters->count)};
@@ -79,7 +81,9 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lya
 void lyap_round_free(struct lyap_round *round)
 {
     for (size_t k = 0; k < round->count; k++) {
-        round->terms[k]->close(round->terms[k]);
+        if (round->terms[k]->close)
+            round->terms[k]->close(round->terms[k]);
+        lyap_function_close(&round->terms[k]->function);
         lyap_pool_free(round->terms[k]->pool);
     }
     free(round->terms);

@@ -164,14 +164,14 @@ static int run_rounds(struct trainer *trainer, struct lyap_error *error)
 }
 
 static int validate(const struct trainer *trainer, struct lyap_training_result *result,
-                   struct lyap_error *error)
+                    struct lyap_error *error)
 {
     const struct lyap_problem *problem = &trainer->problem;
     struct lyap_candidate *candidate = present_candidate(trainer, error);
     if (!candidate)
         return -1;
     struct lyap_validation validation = {problem, problem->quiet, CHECK_EPISODES,
-                                 trainer->training->threads, true};
+                                         trainer->training->threads, true};
     result->episodes = CHECK_EPISODES;
     result->trained = lyap_validation_run(&validation, candidate->controller);
     result->before = lyap_validation_run(&validation, problem->base);
@@ -179,8 +179,8 @@ static int validate(const struct trainer *trainer, struct lyap_training_result *
     return 0;
 }
 
-static int check_result(const struct lyap_problem *problem, const struct lyap_training_result *result,
-                 struct lyap_error *flaw)
+static int check_result(const struct lyap_problem *problem,
+                        const struct lyap_training_result *result, struct lyap_error *flaw)
 {
     const struct lyap_validation_result *trained = &result->trained;
     if (trained->diverged)
@@ -197,7 +197,8 @@ static int check_result(const struct lyap_problem *problem, const struct lyap_tr
     return 0;
 }
 
-static void note_provenance(const struct trainer *trainer, const struct lyap_training_result *result)
+static void note_provenance(const struct trainer *trainer,
+                            const struct lyap_training_result *result)
 {
     struct lyap_weights *model = trainer->parameters->model;
     lyap_weights_set_note(model, "train.program", "lyapctl %s", PACKAGE_VERSION);
@@ -210,7 +211,7 @@ static void note_provenance(const struct trainer *trainer, const struct lyap_tra
 }
 
 static int save_model(struct trainer *trainer, struct lyap_training_result *result,
-                   struct lyap_error *error)
+                      struct lyap_error *error)
 {
     const char *output = trainer->training->output;
     struct lyap_error flaw;

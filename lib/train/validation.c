@@ -43,8 +43,8 @@ static void compile(struct validation_run *run)
 
 static void evaluate(struct episode_cost *sum, const struct lyap_program *program, double *result)
 {
-    lyap_program_run(program, sum->work,
-                     (const double *[]){sum->endpoints, sum->point, sum->tally}, &result);
+    lyap_program_run(program, sum->work, (const double *[]){sum->endpoints, sum->point, sum->tally},
+                     &result);
 }
 
 static void count_tick(void *user, const struct lyap_sim_sample *sample,
@@ -71,12 +71,12 @@ static void run_episode(void *shared, size_t index, size_t worker)
     const struct lyap_problem *problem = validation->problem;
     struct lyap_pool *pool = NULL;
     struct episode_cost sum = {run,
-                              lyap_pool_doubles(&pool, 2 * problem->point),
-                              lyap_pool_doubles(&pool, problem->point),
-                              lyap_pool_doubles(&pool, lyap_objective_tallies(problem->objective)),
-                              lyap_pool_doubles(&pool, lyap_program_work_size(run->tally) +
-                                                           lyap_program_work_size(run->cost)),
-                              lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant))};
+                               lyap_pool_doubles(&pool, 2 * problem->point),
+                               lyap_pool_doubles(&pool, problem->point),
+                               lyap_pool_doubles(&pool, lyap_objective_tallies(problem->objective)),
+                               lyap_pool_doubles(&pool, lyap_program_work_size(run->tally) +
+                                                            lyap_program_work_size(run->cost)),
+                               lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant))};
     struct lyap_random random = lyap_problem_random(problem, LYAP_STREAM_VALIDATION, index);
     if (validation->own_starts)
         lyap_problem_draw_episode(problem, &random, sum.plant_work, sum.endpoints);
@@ -84,13 +84,14 @@ static void run_episode(void *shared, size_t index, size_t worker)
         validation->scenario, run->controller, index, validation->own_starts ? sum.endpoints : NULL,
         .watch = count_tick, .user = &sum});
     struct lyap_validation_result *result = &run->results[index];
-    *result = (struct lyap_validation_result){.certified = score.certified, .diverged = score.diverged};
+    *result =
+        (struct lyap_validation_result){.certified = score.certified, .diverged = score.diverged};
     evaluate(&sum, run->cost, &result->cost);
     lyap_pool_free(pool);
 }
 
 struct lyap_validation_result lyap_validation_run(const struct lyap_validation *validation,
-                                          const struct lyap_controller *controller)
+                                                  const struct lyap_controller *controller)
 {
     struct validation_run run = {.validation = validation, .controller = controller};
     struct lyap_validation_result total = {0};

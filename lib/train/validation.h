@@ -17,6 +17,6 @@ struct lyap_validation_result {
 };
 
 struct lyap_validation_result lyap_validation_run(const struct lyap_validation *validation,
-                                          const struct lyap_controller *controller);
+                                                  const struct lyap_controller *controller);
 
 #endif

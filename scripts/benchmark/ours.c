@@ -24,7 +24,8 @@ static void answer_ours(struct rival *rival, const double *z, double *answer)
 
     memcpy(ours->point, z, n * sizeof *z);
     const struct lyap_policy_query query = {z, ours->point, ours->equilibrium, u};
-    lyap_model_policy(model, ours->schedule, ours->model_work, &query, &answer[ANSWER_PROPOSAL], NULL);
+    lyap_model_policy(model, ours->schedule, ours->model_work, &query, &answer[ANSWER_PROPOSAL],
+                      NULL);
     answer[ANSWER_V] = lyap_clf_value(model, ours->schedule, ours->model_work, z, grad_z);
     for (size_t j = 0; j < plant->contexts; j++)
         grad_c[j] = lyap_clf_context_gradient(model, ours->schedule, ours->model_work, j, NULL);

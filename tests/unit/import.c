@@ -356,11 +356,11 @@ START_TEST(a_rollout_carries_the_previous_action)
     struct lyap_parameters *parameters = lyap_parameters_new(&problem);
     struct lyap_learner learner = lyap_learner_open(parameters);
     struct lyap_graph *graph = learner.graph;
-    struct lyap_endpoint_nodes origin =
+    struct lyap_endpoint_nodes endpoints =
         lyap_problem_endpoints(&problem, graph, lyap_graph_constant(graph, 1, 6, (double[6]){0}));
     for (int going = 0; going < 2; going++) {
         lyap_node u =
-            lyap_learner_next_command(&learner, &origin, origin.x_ref,
+            lyap_learner_next_command(&learner, &endpoints, endpoints.x_ref,
                                       lyap_graph_scalar(graph, 1), lyap_graph_scalar(graph, going));
         ck_assert_double_eq(*lyap_graph_at(graph, u).values, going ? 1.125 : 0.625);
     }

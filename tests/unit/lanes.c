@@ -191,7 +191,7 @@ START_TEST(brief_rows_are_added_to_their_lanes)
 END_TEST
 
 /* State 1 of frame f holds an error of f + 1 and a disturbance of 8 (f + 1), times the scale. */
-static struct lyap_trajectory counting_tape(size_t frames, double scale)
+static struct lyap_trajectory counting_trajectory(size_t frames, double scale)
 {
     lyap_bfloat16 *noise = lyap_alloc(frames * 2 * LYAP_LANES, sizeof *noise);
     for (size_t row = 0; row < 2 * frames; row++) {
@@ -201,9 +201,9 @@ static struct lyap_trajectory counting_tape(size_t frames, double scale)
     return (struct lyap_trajectory){.frames = frames, .noise = noise};
 }
 
-START_TEST(playback_blends_two_tapes_and_repeats_a_short_one)
+START_TEST(playback_blends_two_trajectories_and_repeats_a_short_one)
 {
-    struct lyap_trajectory tape = counting_tape(5, 1), partner = counting_tape(3, 64);
+    struct lyap_trajectory tape = counting_trajectory(5, 1), partner = counting_trajectory(3, 64);
     struct lyap_playback playback = {.width = lyap_noise_width(&(struct lyap_problem){.states = 2}),
                                      .stride = 2};
     const double angle = 0.5, errors[][2] = {{2, 2}, {4, 1}}, disturbances[][2] = {{5, 5}, {9, 3}};
@@ -281,6 +281,6 @@ SUITE(lanes)
     tcase_add_loop_test(tests, random_graphs_and_their_gradients_match_the_plain_program, 0,
                         LYAP_COUNT(targets));
     tcase_add_loop_test(tests, brief_rows_are_added_to_their_lanes, 0, LYAP_COUNT(targets));
-    tcase_add_test(tests, playback_blends_two_tapes_and_repeats_a_short_one);
+    tcase_add_test(tests, playback_blends_two_trajectories_and_repeats_a_short_one);
     tcase_add_test(tests, gradients_through_time_match_differences);
 }
