@@ -17,14 +17,13 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
     const struct lyap_batch *batch = fit->term.batch;
     const struct lyap_problem *problem = batch->problem;
     const struct lyap_trajectory *trajectories[LYAP_LANES];
-    size_t rows = batch->rows;
-    for (size_t row = 0; row < rows; row++) {
+    for (size_t row = 0; row < batch->rows; row++) {
         trajectories[row] = lyap_experience_draw(batch->experience, random);
         lyap_loss_draw(term, random, trajectories[row]->context, row);
     }
     lyap_decay_loss_begin(&fit->decay, fit->term.endpoints);
     for (size_t tick = 0; tick < TICKS_AN_EPISODE; tick++) {
-        for (size_t row = 0; row < rows; row++) {
+        for (size_t row = 0; row < batch->rows; row++) {
             const float *seen =
                 lyap_trajectory_sample(problem, trajectories[row], lyap_random_bits(random));
             for (size_t i = 0; i < problem->states + problem->inputs; i++)

@@ -238,11 +238,10 @@ static double end_episodes(struct rollout *rollout)
 static void run(struct lyap_loss *term, struct lyap_random *random)
 {
     struct rollout *rollout = (struct rollout *)term;
-    const struct lyap_batch *batch = rollout->term.batch;
-    const struct lyap_parameters *parameters = batch->parameters;
+    const struct lyap_batch *batch = term->batch;
     for (size_t row = 0; row < batch->rows; row++)
         draw_start(rollout, random, row);
-    lyap_bptt_begin(rollout->bptt, parameters->values, batch->rows, rollout->term.endpoints);
+    lyap_bptt_begin(rollout->bptt, batch->parameters->values, batch->rows, term->endpoints);
     for (size_t step = 0; step < batch->steps; step++)
         step_forward(rollout, step);
     term->stats.cost += batch->share * end_episodes(rollout);
@@ -253,7 +252,7 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
         step_back(rollout, step);
     term->stats.decaying += batch->share * lyap_decay_loss_end(&rollout->decay, term->gradient);
     lyap_bptt_end(rollout->bptt, rollout->bptt_gradient);
-    lyap_axpy(parameters->count, 1, rollout->bptt_gradient, term->gradient);
+    lyap_axpy(batch->parameters->count, 1, rollout->bptt_gradient, term->gradient);
 }
 
 static void close_rollout(struct lyap_loss *term)

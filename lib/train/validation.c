@@ -83,10 +83,9 @@ static void run_episode(void *shared, size_t index, size_t worker)
     struct lyap_score score = lyap_episode_run(&(struct lyap_episode){
         validation->scenario, run->controller, index, validation->own_starts ? sum.endpoints : NULL,
         .watch = count_tick, .user = &sum});
-    struct lyap_validation_result *result = &run->results[index];
-    *result =
-        (struct lyap_validation_result){.certified = score.certified, .diverged = score.diverged};
-    evaluate(&sum, run->cost, &result->cost);
+    run->results[index].certified = score.certified;
+    run->results[index].diverged = score.diverged;
+    evaluate(&sum, run->cost, &run->results[index].cost);
     lyap_pool_free(pool);
 }
 
