@@ -190,14 +190,14 @@ static struct lyap_endpoint start_for(struct rig *rig, enum way way)
 {
     const char *key = scratch_file("key", "a key of at least thirty-two bytes");
     chmod(key, S_IRUSR);
-    char *sealed = lyap_format("udp.key=%s", key);
+    char *key_setting = lyap_format("udp.key=%s", key);
     start_at_rest(rig,
                   WITH("name=axis", "recorder.mode=continuous", "policy.kind=external",
                        "policy.deadline=60", way == IN_LOCKSTEP ? "clock.mode=lockstep" : modes[1],
-                       way == BY_KEY             ? sealed
+                       way == BY_KEY             ? key_setting
                        : way == BY_SHARED_MEMORY ? "shm.name=bridge"
                                                  : "udp.bare=no"));
-    free(sealed);
+    free(key_setting);
     struct lyap_endpoint endpoint = {.key = way == BY_KEY ? key : NULL,
                                      .shm = way == BY_SHARED_MEMORY ? "bridge" : NULL};
     rig_connect(rig, &endpoint);
