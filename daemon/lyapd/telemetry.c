@@ -25,7 +25,7 @@ struct telemetry {
     struct lyap_log *log, *console, *history; /* the last may be NULL */
     int log_error, history_error;             /* each errno, as last told */
     struct lyap_channel *plot;                /* or NULL */
-    union lyap_address plot_address;          /* zeros for none */
+    union lyap_sockaddr plot_address;         /* zeros for none */
     struct lyap_error plot_error;             /* why it could not be reached */
     char *path;                               /* the log's, absolute; or "-" */
     char run[33];

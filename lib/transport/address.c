@@ -13,7 +13,7 @@ static bool is_port(const char *text)
     return digits && !text[digits] && strtoul(text, NULL, 10) <= UINT16_MAX;
 }
 
-static int resolve(const char *host, const char *port, union lyap_address *address,
+static int resolve(const char *host, const char *port, union lyap_sockaddr *address,
                    struct lyap_error *error)
 {
     struct addrinfo hints = {.ai_socktype = SOCK_DGRAM, .ai_flags = AI_NUMERICSERV}, *found;
@@ -25,7 +25,7 @@ static int resolve(const char *host, const char *port, union lyap_address *addre
     for (const struct addrinfo *entry = found; entry; entry = entry->ai_next)
         if (best->ai_family != AF_INET && entry->ai_family == AF_INET)
             best = entry;
-    *address = (union lyap_address){0};
+    *address = (union lyap_sockaddr){0};
     memcpy(address, best->ai_addr, best->ai_addrlen);
     freeaddrinfo(found);
     return 0;
@@ -49,7 +49,7 @@ bool lyap_address_is_well_formed(const char *text)
     return split(text, true, host);
 }
 
-int lyap_address_parse(const char *text, bool port_required, union lyap_address *address,
+int lyap_address_parse(const char *text, bool port_required, union lyap_sockaddr *address,
                        struct lyap_error *error)
 {
     char host[NI_MAXHOST];
@@ -60,18 +60,18 @@ int lyap_address_parse(const char *text, bool port_required, union lyap_address 
     return resolve(host, port, address, error);
 }
 
-socklen_t lyap_address_size(const union lyap_address *address)
+socklen_t lyap_address_size(const union lyap_sockaddr *address)
 {
     return address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
 }
 
-unsigned lyap_address_port(const union lyap_address *address)
+unsigned lyap_address_port(const union lyap_sockaddr *address)
 {
     return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port : address->v6.sin6_port);
 }
 
 /* IPv4 addresses take the form in which an IPv6 socket sees them. */
-static struct in6_addr host_of(const union lyap_address *address)
+static struct in6_addr host_of(const union lyap_sockaddr *address)
 {
     if (address->any.sa_family != AF_INET)
         return address->v6.sin6_addr;
@@ -80,21 +80,21 @@ static struct in6_addr host_of(const union lyap_address *address)
     return mapped;
 }
 
-bool lyap_address_is_loopback(const union lyap_address *address)
+bool lyap_address_is_loopback(const union lyap_sockaddr *address)
 {
     struct in6_addr host = host_of(address);
     return IN6_IS_ADDR_LOOPBACK(&host) ||
            (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[12] == IN_LOOPBACKNET);
 }
 
-bool lyap_address_matches(const union lyap_address *pattern, const union lyap_address *address)
+bool lyap_address_matches(const union lyap_sockaddr *pattern, const union lyap_sockaddr *address)
 {
     struct in6_addr wanted = host_of(pattern), host = host_of(address);
     unsigned port = lyap_address_port(pattern);
     return !memcmp(&wanted, &host, sizeof host) && (!port || port == lyap_address_port(address));
 }
 
-struct lyap_address_text lyap_address_text(const union lyap_address *address)
+struct lyap_address_text lyap_address_text(const union lyap_sockaddr *address)
 {
     bool v4 = address->any.sa_family == AF_INET;
     char host[INET6_ADDRSTRLEN] = "";

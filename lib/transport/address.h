@@ -7,7 +7,7 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
-union lyap_address {
+union lyap_sockaddr {
     struct sockaddr any;
     struct sockaddr_in v4;
     struct sockaddr_in6 v6;
@@ -18,16 +18,16 @@ struct lyap_address_text {
 };
 
 /* A port that is not required may be left out, and is then 0. May look a name up. */
-int lyap_address_parse(const char *text, bool port_required, union lyap_address *address,
+int lyap_address_parse(const char *text, bool port_required, union lyap_sockaddr *address,
                        struct lyap_error *error);
 /* Whether it has the form of address:port, whatever its name may turn out to stand for. */
 bool lyap_address_is_well_formed(const char *text);
-struct lyap_address_text lyap_address_text(const union lyap_address *address);
+struct lyap_address_text lyap_address_text(const union lyap_sockaddr *address);
 
-socklen_t lyap_address_size(const union lyap_address *address);
-unsigned lyap_address_port(const union lyap_address *address);
-bool lyap_address_is_loopback(const union lyap_address *address);
+socklen_t lyap_address_size(const union lyap_sockaddr *address);
+unsigned lyap_address_port(const union lyap_sockaddr *address);
+bool lyap_address_is_loopback(const union lyap_sockaddr *address);
 /* A pattern with port 0 matches every port. */
-bool lyap_address_matches(const union lyap_address *pattern, const union lyap_address *address);
+bool lyap_address_matches(const union lyap_sockaddr *pattern, const union lyap_sockaddr *address);
 
 #endif

@@ -9,8 +9,8 @@
 
 /* Who is at the other end: an address, or the number under which shared memory admitted them. */
 struct lyap_peer {
-    union lyap_address address;
-    union lyap_address local; /* ours that they sent to, where we listen on all; else zeros */
+    union lyap_sockaddr address;
+    union lyap_sockaddr local; /* ours that they sent to, where we listen on all; else zeros */
     uint64_t session;
 };
 

@@ -13,7 +13,7 @@ static int blame(const struct lyap_config *config, const char *key, struct lyap_
 
 static int check_endpoint(struct lyap_endpoint endpoint, const char *peer, struct lyap_error *error)
 {
-    union lyap_address address, allowed;
+    union lyap_sockaddr address, allowed;
     if (endpoint.shm)
         return lyap_name_check(endpoint.shm, error);
     return endpoint.udp ? lyap_link_addresses(&endpoint, peer, &address, &allowed, error) : 0;
@@ -22,7 +22,7 @@ static int check_endpoint(struct lyap_endpoint endpoint, const char *peer, struc
 int lyap_endpoints_check(const struct lyap_config *config, const struct lyap_plant *plant,
                          struct lyap_error *error)
 {
-    union lyap_address address;
+    union lyap_sockaddr address;
     if (config->name && lyap_name_check(config->name, error))
         return blame(config, "name", error);
     if (check_endpoint(lyap_bridge_endpoint(config), config->udp_peer, error))

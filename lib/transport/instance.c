@@ -31,7 +31,7 @@ char *lyap_instance_channel(const struct lyap_config *config, const char *listen
     const char *shm = config->shm_name;
     if (shm)
         return lyap_format("shm-%s", shm + (shm[0] == '/'));
-    union lyap_address address;
+    union lyap_sockaddr address;
     if (lyap_address_parse(listen, true, &address, error))
         return NULL;
     char *name = lyap_format("udp-%s", lyap_address_text(&address).text), *to = name;

@@ -30,7 +30,7 @@ static int prepare(struct lyap_link *link, const struct lyap_endpoint *endpoint,
 }
 
 int lyap_link_addresses(const struct lyap_endpoint *endpoint, const char *allowed,
-                        union lyap_address *address, union lyap_address *peer,
+                        union lyap_sockaddr *address, union lyap_sockaddr *peer,
                         struct lyap_error *error)
 {
     if (lyap_address_parse(endpoint->udp, true, address, error) ||
@@ -53,7 +53,7 @@ int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoin
         snprintf(link->name, sizeof link->name, "shm://%s", endpoint->shm);
         return (link->channel = lyap_shm_listen(endpoint->shm, error)) ? 0 : -1;
     }
-    union lyap_address address;
+    union lyap_sockaddr address;
     link->is_restricted = allowed;
     if (lyap_link_addresses(endpoint, allowed, &address, &link->allowed, error))
         return -1;
@@ -62,7 +62,7 @@ int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoin
     return link->channel ? 0 : -1;
 }
 
-static unsigned steady_port(const union lyap_address *server)
+static unsigned steady_port(const union lyap_sockaddr *server)
 {
     return FIRST_STEADY_PORT + lyap_address_port(server) % STEADY_PORTS;
 }
@@ -72,7 +72,7 @@ int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoi
 {
     if (prepare(link, endpoint, LYAP_MAX_VALUES, false, error))
         return -1;
-    union lyap_address address;
+    union lyap_sockaddr address;
     if (endpoint->shm)
         link->channel = lyap_shm_connect(endpoint->shm, error);
     else if (!lyap_address_parse(endpoint->udp, true, &address, error))

@@ -17,7 +17,7 @@ struct lyap_link {
     bool is_shared_memory, is_authenticated, is_restricted;
     bool has_peer, is_held, is_reserved;
     struct lyap_peer peer;
-    union lyap_address allowed;
+    union lyap_sockaddr allowed;
     int64_t heard_ns, held_ns;
     struct lyap_auth auth;
     size_t room;
@@ -40,7 +40,7 @@ struct lyap_arrival {
 
 /* Where a UDP server would listen, and for whom. Refuses to be open to a whole network. */
 int lyap_link_addresses(const struct lyap_endpoint *endpoint, const char *allowed,
-                        union lyap_address *address, union lyap_address *peer,
+                        union lyap_sockaddr *address, union lyap_sockaddr *peer,
                         struct lyap_error *error);
 /* `values` is the most that a message holds. `allowed`, unless NULL, names the only sender. */
 int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoint,

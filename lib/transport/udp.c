@@ -20,7 +20,7 @@
 
 struct udp_slot {
     struct iovec vector;
-    union lyap_address sender;
+    union lyap_sockaddr sender;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec)) + ORIGIN_ROOM];
 };
 
@@ -85,11 +85,11 @@ static bool find_control(struct msghdr *header, int level, int type, void *data,
     return false;
 }
 
-static union lyap_address destination(struct msghdr *header)
+static union lyap_sockaddr destination(struct msghdr *header)
 {
     struct in_pktinfo v4;
     struct in6_pktinfo v6;
-    union lyap_address local = {.v6 = {0}};
+    union lyap_sockaddr local = {.v6 = {0}};
     if (find_control(header, IPPROTO_IP, IP_PKTINFO, &v4, sizeof v4))
         local.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = v4.ipi_spec_dst};
     else if (find_control(header, IPPROTO_IPV6, IPV6_PKTINFO, &v6, sizeof v6))
@@ -131,7 +131,7 @@ static bool udp_receive(struct lyap_channel *channel, struct lyap_datagram *data
 }
 
 /* Has the datagram leave from that address of ours. The header has ORIGIN_ROOM for it. */
-static void set_origin(struct msghdr *header, const union lyap_address *local)
+static void set_origin(struct msghdr *header, const union lyap_sockaddr *local)
 {
     bool is_v4 = local->any.sa_family == AF_INET;
     struct in_pktinfo v4 = {.ipi_spec_dst = local->v4.sin_addr};
@@ -177,7 +177,7 @@ static bool udp_send(struct lyap_channel *channel, const void *bytes, size_t siz
 /* Connecting ties a socket that listens on all addresses to the one that the route prefers. */
 static bool connect_to(int socket, const struct lyap_peer *peer)
 {
-    union lyap_address own = {.v6 = {0}};
+    union lyap_sockaddr own = {.v6 = {0}};
     if (connect(socket, &peer->address.any, lyap_address_size(&peer->address)))
         return false;
     return !peer->local.any.sa_family ||
@@ -224,7 +224,7 @@ static bool turn_on(int socket, int level, int option)
     return !setsockopt(socket, level, option, &(int){1}, sizeof(int));
 }
 
-static int open_socket(const union lyap_address *address)
+static int open_socket(const union lyap_sockaddr *address)
 {
     int fd = socket(address->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct timeval timeout = {.tv_usec = READ_TIMEOUT_US};
@@ -233,8 +233,8 @@ static int open_socket(const union lyap_address *address)
     return fd;
 }
 
-static struct lyap_channel *give_up(int socket, const char *deed, const union lyap_address *address,
-                                    struct lyap_error *error)
+static struct lyap_channel *give_up(int socket, const char *deed,
+                                    const union lyap_sockaddr *address, struct lyap_error *error)
 {
     const char *cause = strerror(errno);
     lyap_fail(error, "cannot %s %s: %s", deed, lyap_address_text(address).text, cause);
@@ -243,7 +243,7 @@ static struct lyap_channel *give_up(int socket, const char *deed, const union ly
     return NULL;
 }
 
-static bool ask_for_destinations(int socket, const union lyap_address *address)
+static bool ask_for_destinations(int socket, const union lyap_sockaddr *address)
 {
     if (address->any.sa_family == AF_INET)
         return address->v4.sin_addr.s_addr != INADDR_ANY || turn_on(socket, IPPROTO_IP, IP_PKTINFO);
@@ -251,7 +251,7 @@ static bool ask_for_destinations(int socket, const union lyap_address *address)
            turn_on(socket, IPPROTO_IPV6, IPV6_RECVPKTINFO);
 }
 
-static struct lyap_channel *listen_at(union lyap_address *address, size_t room,
+static struct lyap_channel *listen_at(union lyap_sockaddr *address, size_t room,
                                       struct lyap_error *error)
 {
     int fd = open_socket(address);
@@ -268,7 +268,7 @@ static struct lyap_channel *listen_at(union lyap_address *address, size_t room,
     return channel;
 }
 
-struct lyap_channel *lyap_udp_listen(union lyap_address *address, size_t room,
+struct lyap_channel *lyap_udp_listen(union lyap_sockaddr *address, size_t room,
                                      struct lyap_error *error)
 {
     bool has_port = lyap_address_port(address);
@@ -288,12 +288,12 @@ bool lyap_udp_is_early(const struct lyap_channel *server)
 /* If the port is taken, connecting chooses another. */
 static bool take_port(int socket, sa_family_t family, unsigned port)
 {
-    union lyap_address own = {.v6 = {.sin6_family = family}};
+    union lyap_sockaddr own = {.v6 = {.sin6_family = family}};
     *(family == AF_INET ? &own.v4.sin_port : &own.v6.sin6_port) = htons((uint16_t)port);
     return !bind(socket, &own.any, lyap_address_size(&own));
 }
 
-struct lyap_channel *lyap_udp_connect(const union lyap_address *address, unsigned own_port,
+struct lyap_channel *lyap_udp_connect(const union lyap_sockaddr *address, unsigned own_port,
                                       size_t room, struct lyap_error *error)
 {
     int fd = open_socket(address);

@@ -5,12 +5,12 @@
 #include "transport/channel.h"
 
 /* Port 0 in the address is replaced by a free one. The host need not have the address yet. */
-struct lyap_channel *lyap_udp_listen(union lyap_address *address, size_t room,
+struct lyap_channel *lyap_udp_listen(union lyap_sockaddr *address, size_t room,
                                      struct lyap_error *error);
 /* Whether the host lacked the address when the server began to listen. */
 bool lyap_udp_is_early(const struct lyap_channel *server);
 /* It sends from `own_port` if that is free, and else, or for 0, from any. */
-struct lyap_channel *lyap_udp_connect(const union lyap_address *address, unsigned own_port,
+struct lyap_channel *lyap_udp_connect(const union lyap_sockaddr *address, unsigned own_port,
                                       size_t room, struct lyap_error *error);
 
 #endif

@@ -38,7 +38,7 @@ static void require(bool holds)
 static void echo_udp(void)
 {
     static char bytes[1 << 16];
-    union lyap_address address;
+    union lyap_sockaddr address;
     int link = socket(AF_INET, SOCK_DGRAM, 0);
     require(!lyap_address_parse("127.0.0.1:0", true, &address, &error));
     lyap_fail(&error, "cannot listen");

@@ -106,7 +106,7 @@ END_TEST
 
 START_TEST(the_plot_stream_holds_only_numbers)
 {
-    union lyap_address address;
+    union lyap_sockaddr address;
     struct lyap_error error;
     lyap_address_parse("127.0.0.1:0", true, &address, &error);
     struct lyap_channel *plot = lyap_udp_listen(&address, 4096, &error);

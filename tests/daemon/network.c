@@ -82,7 +82,7 @@ START_TEST(a_plot_stream_with_no_route_only_warns_and_begins_later)
     rig_start(&rig, WITH("telemetry.stream=" LATE_HOST ":9870"));
     rig_steps(&rig, 5);
     bring_up_late_host();
-    union lyap_address address;
+    union lyap_sockaddr address;
     struct lyap_error error;
     struct lyap_datagram got;
     ck_assert(!lyap_address_parse(LATE_HOST ":9870", true, &address, &error));

@@ -225,7 +225,7 @@ void rig_steps(struct rig *rig, int count)
 
 int rig_socket(const struct rig *rig)
 {
-    union lyap_address address;
+    union lyap_sockaddr address;
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     ck_assert(!lyap_address_parse(rig->address, true, &address, &(struct lyap_error){""}));
     ck_assert(!connect(fd, &address.any, lyap_address_size(&address)));
