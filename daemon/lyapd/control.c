@@ -161,7 +161,8 @@ void control_poll(struct control *control)
     for (struct caller *caller = control->caller; caller < control->caller + MAX_CALLERS; caller++)
         if (caller->control && !caller->has_asked && now - caller->since_ns > ASKING_NS)
             hang_up(caller);
-        else if (caller->awaited && caller->awaited <= control->shared->requests_done)
+        else if (caller->control && caller->awaited &&
+                 caller->awaited <= control->shared->requests_done)
             confirm(caller, control->shared->latch);
 }
 
