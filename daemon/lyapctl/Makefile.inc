@@ -6,22 +6,15 @@ lyapctl_SOURCES = \
 	daemon/lyapctl/doctor.c \
 	daemon/lyapctl/eval.c \
 	daemon/lyapctl/export.c \
-	daemon/lyapctl/import.c \
 	daemon/lyapctl/init.c \
 	daemon/lyapctl/main.c \
-	daemon/lyapctl/making.c daemon/lyapctl/making.h \
 	daemon/lyapctl/operate.c daemon/lyapctl/operate.h \
 	daemon/lyapctl/probe.c \
 	daemon/lyapctl/query.c \
-	daemon/lyapctl/record.c \
-	daemon/lyapctl/reload.c \
 	daemon/lyapctl/replay.c \
 	daemon/lyapctl/report.c \
-	daemon/lyapctl/resume.c \
-	daemon/lyapctl/set.c \
 	daemon/lyapctl/sim.c \
 	daemon/lyapctl/status.c \
-	daemon/lyapctl/stop.c \
 	daemon/lyapctl/tail.c \
 	daemon/lyapctl/train.c \
 	daemon/lyapctl/verify.c

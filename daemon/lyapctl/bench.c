@@ -2,13 +2,12 @@
 
 #include "base/json_writer.h"
 #include "base/memory.h"
-#include "design/setup.h"
 #include "math/kernels.h"
 #include "sim/timing.h"
 
 #include <stdlib.h>
 
-#define LONGEST 86400
+#define SECONDS_ALLOWED "[0, 86400]"
 
 static const struct {
     const char *name;
@@ -71,19 +70,16 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     bool json = false;
     const struct lyapctl_option options[] = {
         {"scenario", 's', "FILE", "take the frames from this scenario", .text = &hot.scenario},
-        {"hot", 0, "SECONDS", "of steps one after another (1)", .number = &hot.seconds},
-        {"paced", 0, "SECONDS", "of steps at clock.fast_hz (5)", .number = &paced.seconds},
+        {"hot", 0, "SECONDS", "of steps one after another (1)", .number = &hot.seconds,
+         .allowed = SECONDS_ALLOWED},
+        {"paced", 0, "SECONDS", "of steps at clock.fast_hz (5)", .number = &paced.seconds,
+         .allowed = SECONDS_ALLOWED},
         {"json", 0, NULL, "print each row as a JSON line", .flag = &json},
         {0}};
     struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
-    if (hot.seconds < 0 || paced.seconds < 0 || hot.seconds > LONGEST || paced.seconds > LONGEST)
-        lyapctl_misuse(command, "--hot and --paced take 0 to %d seconds", LONGEST);
     paced.scenario = hot.scenario;
-    struct lyap_setup setup;
+    struct lyap_setup setup = lyapctl_load_setup(&arguments);
     struct lyap_error error;
-    if (lyap_setup_open(&setup, arguments.config, arguments.overrides, arguments.override_count,
-                        &error))
-        return lyapctl_fail(&error);
     struct lyap_timing *timing = lyap_alloc(2, sizeof *timing);
     int status = lyap_time_steps(setup.controller, &hot, &timing[0], &error) ||
                  lyap_time_steps(setup.controller, &paced, &timing[1], &error);

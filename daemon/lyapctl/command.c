@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "config/text.h"
+#include "design/setup.h"
 
 #include <assert.h>
 #include <getopt.h>
@@ -14,7 +16,7 @@
 #define MAX_OPTIONS 32
 #define FIRST_CODE 256 /* getopt's codes for options with no letter */
 
-struct parser {
+struct option_parser {
     struct lyapctl_option option[MAX_OPTIONS];
     struct option longs[MAX_OPTIONS + 1];
     char letters[2 * MAX_OPTIONS + 2];
@@ -39,7 +41,24 @@ int lyapctl_fail(const struct lyap_error *error)
     return EXIT_FAILURE;
 }
 
-static void add_option(struct parser *parser, struct lyapctl_option option)
+struct lyap_config *lyapctl_load_config(const struct lyapctl_arguments *arguments,
+                                        struct lyap_error *error)
+{
+    return lyap_config_load(arguments->config, arguments->overrides, arguments->override_count,
+                            error);
+}
+
+struct lyap_setup lyapctl_load_setup(const struct lyapctl_arguments *arguments)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    if (lyap_setup_open(&setup, arguments->config, arguments->overrides, arguments->override_count,
+                        &error))
+        exit(lyapctl_fail(&error));
+    return setup;
+}
+
+static void add_option(struct option_parser *parser, struct lyapctl_option option)
 {
     assert(parser->count < MAX_OPTIONS);
     int code = option.letter ? option.letter : FIRST_CODE + parser->count;
@@ -52,7 +71,8 @@ static void add_option(struct parser *parser, struct lyapctl_option option)
     }
 }
 
-static _Noreturn void show_help(const struct lyapctl_command *command, const struct parser *parser)
+static _Noreturn void show_help(const struct lyapctl_command *command,
+                                const struct option_parser *parser)
 {
     printf("Usage: lyapctl %s%s [OPTION]... %s\n%s\n\n", command->name,
            command->config_use == LYAPCTL_NEEDS_CONFIG ? " -c FILE" : "",
@@ -68,19 +88,18 @@ static _Noreturn void show_help(const struct lyapctl_command *command, const str
 
 static void store(const struct lyapctl_command *command, const struct lyapctl_option *option)
 {
-    if (option->flag) {
+    struct lyap_error error;
+    if (option->flag)
         *option->flag = true;
-    } else if (option->text) {
+    else if (option->text)
         *option->text = optarg;
-    } else {
-        char *end;
-        *option->number = strtod(optarg, &end);
-        if (end == optarg || *end || !isfinite(*option->number))
-            lyapctl_misuse(command, "--%s takes a number, not '%s'", option->name, optarg);
-    }
+    else if (lyap_text_number(optarg, option->allowed, option->number, &error))
+        lyapctl_misuse(command, "--%s takes a number: %s", option->name, error.text);
+    else if (option->whole && *option->number != floor(*option->number))
+        lyapctl_misuse(command, "--%s takes a whole number", option->name);
 }
 
-static void reserve_outputs(const struct parser *parser)
+static void reserve_outputs(const struct option_parser *parser)
 {
     lyap_file_reserve_stdout();
     for (int i = 0; i < parser->count; i++)
@@ -92,7 +111,7 @@ struct lyapctl_arguments lyapctl_parse(const struct lyapctl_command *command,
                                        const struct lyapctl_option *options, int argc, char **argv)
 {
     struct lyapctl_arguments arguments = {0};
-    struct parser parser = {.letters = ":"};
+    struct option_parser parser = {.letters = ":"};
     const char *override = NULL;
     bool help = false;
     if (command->config_use != LYAPCTL_NO_CONFIG) {
@@ -101,6 +120,10 @@ struct lyapctl_arguments lyapctl_parse(const struct lyapctl_command *command,
         add_option(&parser, (struct lyapctl_option){"set", 0, "KEY=VALUE",
                                                     "override one of its keys", .text = &override});
     }
+    if (command->config_use == LYAPCTL_FINDS_INSTANCE)
+        add_option(&parser,
+                   (struct lyapctl_option){"name", 'n', "NAME", "the instance, in place of -c",
+                                           .text = &arguments.instance});
     for (; options && options->name; options++)
         add_option(&parser, *options);
     add_option(&parser, (struct lyapctl_option){"help", 'h', NULL, "show this", .flag = &help});

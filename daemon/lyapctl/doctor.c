@@ -1,20 +1,16 @@
 #include "lyapctl/command.h"
 
-#include "config/config.h"
 #include "host/checkup.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define EXIT_PROBLEM 3
-#define LONGEST_SECONDS 1e6
 
 static struct lyap_config *load(const struct lyapctl_arguments *arguments, struct lyap_error *error)
 {
     static const char defaults[] = "plant: none";
     if (arguments->config)
-        return lyap_config_load(arguments->config, arguments->overrides, arguments->override_count,
-                                error);
+        return lyapctl_load_config(arguments, error);
     return lyap_config_parse("the defaults", defaults, strlen(defaults), arguments->overrides,
                              arguments->override_count, error);
 }
@@ -24,12 +20,11 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     double seconds = 3;
     bool as_json = false;
     const struct lyapctl_option options[] = {
-        {"duration", 0, "SECONDS", "for which to time wake-ups (3)", .number = &seconds},
+        {"duration", 0, "SECONDS", "for which to time wake-ups (3)", .number = &seconds,
+         .allowed = "(0, 1e6]"},
         {"json", 0, NULL, "print one object a line", .flag = &as_json},
         {0}};
     struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
-    if (seconds <= 0 || seconds > LONGEST_SECONDS)
-        lyapctl_misuse(command, "--duration is above 0 and at most %g", LONGEST_SECONDS);
     struct lyap_error error;
     struct lyap_config *config = load(&arguments, &error);
     if (!config)

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define MAX_THREADS 1024
-
 static void show_progress(size_t done, size_t total)
 {
     if (done < total)
@@ -21,10 +19,7 @@ static void show_progress(size_t done, size_t total)
 static int evaluate(struct lyap_campaign campaign, const struct lyapctl_arguments *arguments,
                     struct lyap_results *results, struct lyap_error *error)
 {
-    struct lyap_setup setup;
-    if (lyap_setup_open(&setup, arguments->config, arguments->overrides, arguments->override_count,
-                        error))
-        return -1;
+    struct lyap_setup setup = lyapctl_load_setup(arguments);
     campaign.setup = &setup;
     campaign.overrides = arguments->overrides;
     campaign.override_count = arguments->override_count;
@@ -92,7 +87,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         {"controllers", 0, "A,B", "run only these: bare, raw, certified, or baselines",
          .text = &campaign.controllers},
         {"baselines", 0, "FILE", "in place of each scenario's", .text = &campaign.baselines},
-        {"threads", 'j', "N", "threads to use (one a core)", .number = &threads},
+        {"threads", 'j', "N", "threads to use (one a core)", .number = &threads,
+         .allowed = "[0, 1024]"},
         {"format", 'f', "FORMAT", "table, csv or json", .text = &format_name},
         {"each", 0, NULL, "a row for each episode, in place of means", .flag = &each},
         {"output", 'o', "FILE", "also save the episodes, for report and --merge", .text = &output,
@@ -109,8 +105,6 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     if (merging && (arguments.config || episodes || campaign.controllers || campaign.baselines))
         lyapctl_misuse(command,
                        "--merge runs nothing, and summarises every episode that it is given");
-    if (threads < 0 || threads > MAX_THREADS)
-        lyapctl_misuse(command, "--threads is at most %d", MAX_THREADS);
     campaign.threads = (size_t)threads;
 
     struct lyap_results results = {0};

@@ -2,7 +2,6 @@
 #include "lyapctl/command.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static struct lyapctl_command *commands; /* sorted by name */

@@ -1,3 +1,4 @@
+/* Finding a running lyapd, and the orders to it: record, reload, resume, set and stop. */
 #include "lyapctl/operate.h"
 
 #include "base/memory.h"
@@ -13,8 +14,7 @@
 static char *name_in(const struct lyapctl_arguments *arguments, char **log_path,
                      struct lyap_error *error)
 {
-    struct lyap_config *config =
-        lyap_config_load(arguments->config, arguments->overrides, arguments->override_count, error);
+    struct lyap_config *config = lyapctl_load_config(arguments, error);
     if (!config) {
         lyap_fail(error, "%s (-n reaches a running lyapd without this file)", error->text);
         return NULL;
@@ -26,17 +26,17 @@ static char *name_in(const struct lyapctl_arguments *arguments, char **log_path,
     return name;
 }
 
-json_t *lyapctl_instances(const struct lyapctl_arguments *arguments, const char *name,
-                          struct lyap_error *error)
+json_t *lyapctl_instances(const struct lyapctl_arguments *arguments, struct lyap_error *error)
 {
     if (arguments->override_count && !arguments->config) {
         lyap_fail(error, "--set only helps to find the instance of a controller file; add -c");
         return NULL;
     }
-    char *own = !name && arguments->config ? name_in(arguments, NULL, error) : NULL;
-    if (!name && arguments->config && !own)
+    char *own = !arguments->instance && arguments->config ? name_in(arguments, NULL, error) : NULL;
+    if (!arguments->instance && arguments->config && !own)
         return NULL;
-    json_t *names = name || own ? json_pack("[s]", name ? name : own) : lyap_instance_list();
+    json_t *names = arguments->instance || own ? json_pack("[s]", own ? own : arguments->instance)
+                                               : lyap_instance_list();
     free(own);
     if (json_array_size(names))
         return names;
@@ -45,15 +45,13 @@ json_t *lyapctl_instances(const struct lyapctl_arguments *arguments, const char 
     return NULL;
 }
 
-void lyapctl_address(struct lyap_request *request, const struct lyapctl_arguments *arguments,
-                     const char *name)
+void lyapctl_address(struct lyap_request *request, const struct lyapctl_arguments *arguments)
 {
-    request->has_addressee = !name && arguments->config;
+    request->has_addressee = !arguments->instance && arguments->config;
     if (!request->has_addressee)
         return;
     struct lyap_error error;
-    struct lyap_config *config = lyap_config_load(arguments->config, arguments->overrides,
-                                                  arguments->override_count, &error);
+    struct lyap_config *config = lyapctl_load_config(arguments, &error);
     if (!config)
         return;
     char *channel = lyap_instance_channel(config, config->udp_listen, &error);
@@ -61,21 +59,20 @@ void lyapctl_address(struct lyap_request *request, const struct lyapctl_argument
     struct lyap_plant *plant = lyap_plant_load(config->plant, &error);
     snprintf(request->channel, sizeof request->channel, "%s", channel ? channel : "");
     request->file = lyap_hash_bytes(file, strlen(file));
-    if (plant) {
+    if (plant)
         request->plant = plant->hash;
-        lyap_plant_free(plant);
-    }
+    lyap_plant_free(plant);
     free(file);
     free(channel);
     lyap_config_free(config);
 }
 
-static json_t *ask_one(const struct lyapctl_arguments *arguments, const char *name,
-                       struct lyap_request request, struct lyap_error *error)
+static json_t *ask_one(const struct lyapctl_arguments *arguments, struct lyap_request request,
+                       struct lyap_error *error)
 {
-    json_t *names = lyapctl_instances(arguments, name, error), *answer = NULL;
+    json_t *names = lyapctl_instances(arguments, error), *answer = NULL;
     if (json_array_size(names) == 1) {
-        lyapctl_address(&request, arguments, name);
+        lyapctl_address(&request, arguments);
         answer = lyap_instance_ask(json_string_value(json_array_get(names, 0)), &request,
                                    ORDER_SECONDS, error);
     } else if (names) {
@@ -87,11 +84,10 @@ static json_t *ask_one(const struct lyapctl_arguments *arguments, const char *na
     return answer;
 }
 
-int lyapctl_order(const struct lyapctl_command *command, int argc, char **argv)
+/* The whole of a subcommand that sends its name and operands to one instance. */
+static int order(const struct lyapctl_command *command, int argc, char **argv)
 {
-    const char *name = NULL;
-    const struct lyapctl_option options[] = {LYAPCTL_NAME_OPTION(&name), {0}};
-    struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
+    struct lyapctl_arguments arguments = lyapctl_parse(command, NULL, argc, argv);
     if (command->operands && !arguments.operand_count)
         lyapctl_misuse(command, "give %s", command->operands);
     for (size_t i = 0; i < arguments.operand_count; i++)
@@ -101,7 +97,7 @@ int lyapctl_order(const struct lyapctl_command *command, int argc, char **argv)
     struct lyap_error error;
     struct lyap_request request = {command->name, arguments.operands,
                                    .operand_count = arguments.operand_count};
-    json_t *answer = ask_one(&arguments, name, request, &error);
+    json_t *answer = ask_one(&arguments, request, &error);
     if (!answer)
         return lyapctl_fail(&error);
     const char *message = json_string_value(json_object_get(answer, "message"));
@@ -110,18 +106,28 @@ int lyapctl_order(const struct lyapctl_command *command, int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
+#define ORDER(word, summary, operands)                                                             \
+    LYAPCTL_NAMED_COMMAND(register_##word, #word, summary, operands, LYAPCTL_FINDS_INSTANCE,       \
+                          .run = order)
+ORDER(record, "Keep the flight recorder's last seconds, and print the path", NULL)
+ORDER(reload, "Have a running lyapd check and take up its files anew", NULL)
+ORDER(resume, "Let a stopped lyapd drive again", NULL)
+ORDER(set, "Give a running lyapd a new setpoint", "STATE=VALUE...")
+ORDER(stop, "Send the safe command, and latch until resumed", NULL)
+
 /* A running instance knows best. One that has ended left its log where its file says. */
-static char *find_log(const struct lyapctl_arguments *arguments, const char *name,
-                      struct lyap_error *error)
+static char *find_log(const struct lyapctl_arguments *arguments, struct lyap_error *error)
 {
-    json_t *status = ask_one(arguments, name, (struct lyap_request){.command = "status"}, error);
+    json_t *status = ask_one(arguments, (struct lyap_request){.command = "status"}, error);
     const char *told = json_string_value(json_object_get(status, "log"));
     char *path = told ? lyap_format("%s", told) : NULL;
     json_decref(status);
-    char *own = !path && !name && arguments->config ? name_in(arguments, &path, error) : NULL;
-    if (!path && (name || own)) {
+    char *own = !path && !arguments->instance && arguments->config
+                    ? name_in(arguments, &path, error)
+                    : NULL;
+    if (!path && (arguments->instance || own)) {
         char *folder = lyap_state_folder();
-        path = lyap_format("%s/%s/%s", folder, name ? name : own, LYAP_DEFAULT_LOG);
+        path = lyap_format("%s/%s/%s", folder, own ? own : arguments->instance, LYAP_DEFAULT_LOG);
         free(folder);
     }
     free(own);
@@ -133,15 +139,16 @@ static char *find_log(const struct lyapctl_arguments *arguments, const char *nam
 }
 
 struct lyap_reader *lyapctl_open_log(const struct lyapctl_command *command,
-                                     const struct lyapctl_arguments *arguments, const char *name,
-                                     bool follow, struct lyap_error *error)
+                                     const struct lyapctl_arguments *arguments, bool follow)
 {
     if (arguments->operand_count > 1)
         lyapctl_misuse(command, "name one log; to join several, cat them into '-'");
-    if (arguments->operand_count)
-        return lyap_reader_open(arguments->operands[0], follow, error);
-    char *path = find_log(arguments, name, error);
-    struct lyap_reader *reader = path ? lyap_reader_open(path, follow, error) : NULL;
+    struct lyap_error error;
+    char *path = arguments->operand_count ? lyap_format("%s", *arguments->operands)
+                                          : find_log(arguments, &error);
+    struct lyap_reader *reader = path ? lyap_reader_open(path, follow, &error) : NULL;
     free(path);
+    if (!reader)
+        exit(lyapctl_fail(&error));
     return reader;
 }

@@ -1,19 +1,13 @@
 #include "lyapctl/command.h"
 
-#include "design/questions.h"
-#include "design/setup.h"
-
-#include <stdlib.h>
+#include "verify/query.h"
 
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
     struct lyapctl_arguments arguments = lyapctl_parse(command, NULL, argc, argv);
-    struct lyap_setup setup;
+    struct lyap_setup setup = lyapctl_load_setup(&arguments);
     struct lyap_error error;
-    if (lyap_setup_open(&setup, arguments.config, arguments.overrides, arguments.override_count,
-                        &error))
-        return lyapctl_fail(&error);
-    int status = lyap_answer_lines(setup.controller, stdin, "standard input", stdout, &error);
+    int status = lyap_query_lines(setup.controller, stdin, "standard input", stdout, &error);
     lyap_setup_close(&setup);
     return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
 }

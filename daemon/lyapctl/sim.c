@@ -11,12 +11,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define TERMINAL_REFRESH (LYAP_NS_PER_SECOND / 10)
 
-struct job {
+struct sim_job {
     struct lyap_campaign campaign;
     struct lyap_live live;
     enum lyap_format format;
@@ -33,9 +32,9 @@ static void interrupt(int number)
 }
 
 static bool show_progress(void *user, const struct lyap_sim_sample *sample,
-                          const struct lyap_scorer *judge)
+                          const struct lyap_scorer *scorer)
 {
-    struct job *job = user;
+    struct sim_job *job = user;
     const struct lyap_plant *plant = job->live.scenario->plant;
     const struct lyap_variable *state = &plant->variable[job->live.scenario->scored];
     int64_t now = lyap_clock_now();
@@ -44,9 +43,9 @@ static bool show_progress(void *user, const struct lyap_sim_sample *sample,
     job->next_line = now + (job->terminal ? TERMINAL_REFRESH : LYAP_NS_PER_SECOND);
     fprintf(stderr, "%6.1f s  %s %+8.4f %s  u %+7.2f  V %8.2e  %-10s %6.2f %% certified%s",
             sample->time, state->name, sample->point[job->live.scenario->scored], state->unit,
-            sample->point[lyap_plant_order(plant)], sample->V,
+            *LYAP_INPUTS(plant, sample->point), sample->V,
             sample->record ? lyap_verdict_name(sample->record->verdict) : "no reply",
-            lyap_shown_share(lyap_scorer_score(judge).certified),
+            lyap_shown_share(lyap_scorer_score(scorer).certified),
             job->terminal ? "\033[K\r" : "\n");
     return !interrupted;
 }
@@ -78,7 +77,7 @@ static void print_summary(const struct lyap_group *group, const struct lyap_live
             lyap_reason_name(live->stopped_for));
 }
 
-static int play(struct job *job, struct lyap_error *error)
+static int play(struct sim_job *job, struct lyap_error *error)
 {
     struct lyap_results results = {0};
     struct lyap_hash digest;
@@ -101,7 +100,7 @@ static int play(struct job *job, struct lyap_error *error)
     return status;
 }
 
-static int simulate(struct job *job, const char *path, struct lyap_error *error)
+static int simulate(struct sim_job *job, const char *path, struct lyap_error *error)
 {
     const struct lyap_setup *setup = job->campaign.setup;
     struct lyap_endpoint endpoint = lyap_bridge_endpoint(setup->config);
@@ -128,14 +127,16 @@ static int simulate(struct job *job, const char *path, struct lyap_error *error)
 
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
-    struct job job = {.live = {.patience = 10, .watch = show_progress, .user = &job},
-                      .terminal = isatty(STDERR_FILENO)};
+    struct sim_job job = {.live = {.patience = 10, .watch = show_progress, .user = &job},
+                          .terminal = isatty(STDERR_FILENO)};
     const char *episodes = "0", *format_name = "table";
     const struct lyapctl_option options[] = {
         {"episodes", 'e', "FIRST-LAST", "run these, one after another (0)", .text = &episodes},
-        {"duration", 0, "SECONDS", "of each, in place of the scenario's", .number = &job.seconds},
+        {"duration", 0, "SECONDS", "of each, in place of the scenario's", .number = &job.seconds,
+         .allowed = "[0, 1e8]"},
         {"json", 0, NULL, "send JSON frames in place of packed ones", .flag = &job.json},
-        {"wait", 0, "SECONDS", "for lyapd to answer (10)", .number = &job.live.patience},
+        {"wait", 0, "SECONDS", "for lyapd to answer (10)", .number = &job.live.patience,
+         .allowed = "(0, 1e6]"},
         {"format", 'f', "FORMAT", "table, or csv or json as eval --each", .text = &format_name},
         {"quiet", 'q', NULL, "show no progress", .flag = &job.quiet},
         {0}};
@@ -146,13 +147,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         lyapctl_misuse(command, "%s", error.text);
     if (arguments.operand_count != 1)
         lyapctl_misuse(command, "name one scenario file");
-    if (job.seconds < 0 || job.seconds > 1e8 || job.live.patience <= 0 || job.live.patience > 1e6)
-        lyapctl_misuse(command, "--duration is from 0 to 1e8, and --wait above 0 and at most 1e6");
 
-    struct lyap_setup setup;
-    if (lyap_setup_open(&setup, arguments.config, arguments.overrides, arguments.override_count,
-                        &error))
-        return lyapctl_fail(&error);
+    struct lyap_setup setup = lyapctl_load_setup(&arguments);
     job.format = format;
     job.campaign.setup = &setup;
     job.campaign.overrides = arguments.overrides;

@@ -1,18 +1,13 @@
 #include "lyapctl/operate.h"
 
 #include "telemetry/status.h"
-#include "transport/instance.h"
-
-#include <stdlib.h>
 
 #define ANSWER_SECONDS 5
 
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
-    const char *name = NULL;
     bool as_json = false, as_prometheus = false;
     const struct lyapctl_option options[] = {
-        LYAPCTL_NAME_OPTION(&name),
         {"json", 0, NULL, "one JSON object a line", .flag = &as_json},
         {"prometheus", 0, NULL, "Prometheus's text format", .flag = &as_prometheus},
         {0}};
@@ -20,11 +15,11 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     if (as_json && as_prometheus)
         lyapctl_misuse(command, "choose one format");
     struct lyap_error error;
-    json_t *names = lyapctl_instances(&arguments, name, &error), *statuses = json_array();
+    json_t *names = lyapctl_instances(&arguments, &error), *statuses = json_array();
     int result = names ? EXIT_SUCCESS : lyapctl_fail(&error);
     for (size_t i = 0; i < json_array_size(names); i++) {
         struct lyap_request request = {.command = "status"};
-        lyapctl_address(&request, &arguments, name);
+        lyapctl_address(&request, &arguments);
         json_t *status = lyap_instance_ask(json_string_value(json_array_get(names, i)), &request,
                                            ANSWER_SECONDS, &error);
         if (!status)
@@ -43,4 +38,4 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
 }
 
 LYAPCTL_COMMAND(.name = "status", .summary = "Show how one running lyapd is doing, or all",
-                .config_use = LYAPCTL_MAY_CONFIG, .run = run)
+                .config_use = LYAPCTL_FINDS_INSTANCE, .run = run)

@@ -4,13 +4,11 @@
 #include "train/assess.h"
 #include "train/train.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
 #define REDRAW_SECONDS 0.25
-#define MOST_THREADS 1024
 
 struct display {
     const struct lyap_config *config;
@@ -60,11 +58,8 @@ static int train(struct lyap_training *training, struct lyap_error *error)
 
 static int assess(const struct lyapctl_arguments *arguments, const char *scenario, size_t threads)
 {
-    struct lyap_setup setup;
+    struct lyap_setup setup = lyapctl_load_setup(arguments);
     struct lyap_error error;
-    if (lyap_setup_open(&setup, arguments->config, arguments->overrides, arguments->override_count,
-                        &error))
-        return lyapctl_fail(&error);
     int status = lyap_assess(&setup, scenario, threads, stdout, &error);
     lyap_setup_close(&setup);
     return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
@@ -87,19 +82,17 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     const struct lyapctl_option options[] = {
         {"output", 'o', "FILE", "where the model goes; the controller file's model by default",
          .text = &output, .writes = true},
-        {"threads", 'j', "N", "threads to use; one a core by default", .number = &threads},
+        {"threads", 'j', "N", "threads to use; one a core by default", .number = &threads,
+         .allowed = "[0, 1024]", .whole = true},
         {"assess", 0, "SCENARIO", "do not train: compare the model's cost with a tuned LQR's",
          .text = &scenario},
         {0}};
     struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
-    if (threads < 0 || threads > MOST_THREADS || threads != floor(threads))
-        lyapctl_misuse(command, "--threads takes a whole number up to %d", MOST_THREADS);
     if (scenario)
         return assess(&arguments, scenario, (size_t)threads);
 
     struct lyap_error error;
-    struct lyap_config *config =
-        lyap_config_load(arguments.config, arguments.overrides, arguments.override_count, &error);
+    struct lyap_config *config = lyapctl_load_config(&arguments, &error);
     if (!config)
         return lyapctl_fail(&error);
     struct lyap_training training = {

@@ -1,17 +1,15 @@
-/* lyapctl verify: proves the region in which a decaying command exists. */
-#include "design/setup.h"
+/* lyapctl verify: proves a region of attraction. */
 #include "lyapctl/command.h"
 #include "verify/summary.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define EXIT_REFUTED 3
 #define EXIT_UNDECIDED 4
 
-struct request {
+struct verify_request {
     const char *method, *output, *recheck, *counterexample;
     bool policy;
     struct lyap_proof stored; /* to recheck */
@@ -37,7 +35,7 @@ static enum lyap_method method_called(const char *name)
 }
 
 /* The stored claim again, by another method where there is one. */
-static int ask_again(struct request *request, const struct lyap_theorem *theorem,
+static int ask_again(struct verify_request *request, const struct lyap_theorem *theorem,
                      struct lyap_error *error)
 {
     const struct lyap_proof *proof = &request->stored;
@@ -51,14 +49,8 @@ static int ask_again(struct request *request, const struct lyap_theorem *theorem
     return 0;
 }
 
-static void print_caveat(const struct lyap_controller *controller)
-{
-    struct lyap_error gap;
-    if (lyap_controller_check_provable(controller, &gap))
-        printf("\nWarning: %s, so no tick of this controller will be proved.\n", gap.text);
-}
-
-static int verify(const struct lyap_setup *setup, struct request *request, struct lyap_error *error)
+static int verify(const struct lyap_setup *setup, struct verify_request *request,
+                  struct lyap_error *error)
 {
     struct lyap_theorem theorem;
     struct lyap_finding finding;
@@ -79,7 +71,8 @@ static int verify(const struct lyap_setup *setup, struct request *request, struc
         return -1;
     if (finding.outcome != LYAP_PROVED)
         return finding.outcome == LYAP_REFUTED ? EXIT_REFUTED : EXIT_UNDECIDED;
-    print_caveat(setup->controller);
+    if (lyap_controller_check_provable(setup->controller, error))
+        printf("\nWarning: %s, so no tick of this controller will be proved.\n", error->text);
     if (request->recheck)
         return EXIT_SUCCESS;
     if (lyap_proof_make(&proof, setup->config, &theorem, search, finding.level, error))
@@ -97,8 +90,7 @@ static void add_override(struct lyapctl_arguments *arguments, const char *settin
 /* A proof of version 1 does not hold its settings. Those not given were these. */
 static int assume_old_defaults(struct lyapctl_arguments *arguments, struct lyap_error *error)
 {
-    struct lyap_config *config =
-        lyap_config_load(arguments->config, arguments->overrides, arguments->override_count, error);
+    struct lyap_config *config = lyapctl_load_config(arguments, error);
     if (!config)
         return -1;
     if (!lyap_config_given(config, "certificate.alpha"))
@@ -109,22 +101,9 @@ static int assume_old_defaults(struct lyapctl_arguments *arguments, struct lyap_
     return 0;
 }
 
-static int open_setup(struct lyap_setup *setup, struct lyapctl_arguments *arguments,
-                      struct request *request, struct lyap_error *error)
-{
-    /* The controller's own proof may be stale or missing. */
-    add_override(arguments, "proof=");
-    if (request->recheck &&
-        (lyap_proof_load(&request->stored, request->recheck, error) ||
-         (request->stored.version == 1 && assume_old_defaults(arguments, error))))
-        return -1;
-    return lyap_setup_open(setup, arguments->config, arguments->overrides,
-                           arguments->override_count, error);
-}
-
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
-    struct request request = {.search = {.seconds = 60, .progress = show_progress}};
+    struct verify_request request = {.search = {.seconds = 60, .progress = show_progress}};
     const struct lyapctl_option options[] = {
         {"output", 'o', "FILE", "write the proof there", .text = &request.output, .writes = true},
         {"level", 0, "V", "prove this level, not the greatest", .number = &request.search.level},
@@ -132,7 +111,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         {"method", 0, "NAME", "linear, interval or matrix", .text = &request.method},
         {"recheck", 0, "FILE", "prove a proof file's claim again, another way",
          .text = &request.recheck},
-        {"seconds", 0, "N", "the time allowed (60)", .number = &request.search.seconds},
+        {"seconds", 0, "N", "the time allowed (60)", .number = &request.search.seconds,
+         .allowed = "[0, inf)"},
         {"counterexample", 0, "FILE", "append the lowest failing state there",
          .text = &request.counterexample, .writes = true},
         {0},
@@ -142,12 +122,13 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         lyapctl_misuse(command, "--method is linear, interval or matrix, not '%s'", request.method);
     if (request.recheck && (request.output || request.policy || request.search.level != 0))
         lyapctl_misuse(command, "--recheck does not go with --output, --policy or --level");
-    if (request.search.seconds < 0)
-        lyapctl_misuse(command, "--seconds cannot be negative");
-    struct lyap_setup setup;
     struct lyap_error error;
-    if (open_setup(&setup, &arguments, &request, &error))
+    add_override(&arguments, "proof="); /* the controller's own may be stale or missing */
+    if (request.recheck &&
+        (lyap_proof_load(&request.stored, request.recheck, &error) ||
+         (request.stored.version == 1 && assume_old_defaults(&arguments, &error))))
         return lyapctl_fail(&error);
+    struct lyap_setup setup = lyapctl_load_setup(&arguments);
     int status = verify(&setup, &request, &error);
     lyap_setup_close(&setup);
     return status < 0 ? lyapctl_fail(&error) : status;

@@ -1,16 +1,14 @@
 liboffline_a_SOURCES += \
 	lib/design/compress.c \
 	lib/design/design.c lib/design/design.h \
-	lib/design/import.c lib/design/import.h \
 	lib/design/linear.c lib/design/linear.h \
 	lib/design/modes.c lib/design/modes.h \
 	lib/design/onnx/arithmetic.c \
+	lib/design/onnx/import.c lib/design/onnx/import.h \
 	lib/design/onnx/layout.c \
 	lib/design/onnx/onnx.c lib/design/onnx/onnx.h \
-	lib/design/onnx/step.h \
-	lib/design/onnx/value.c \
-	lib/design/questions.c lib/design/questions.h \
-	lib/design/review.c lib/design/review.h \
+	lib/design/onnx/operator.h \
+	lib/design/onnx/tensor.c \
 	lib/design/setup.c lib/design/setup.h \
 	lib/design/spacing.c lib/design/spacing.h
 
@@ -19,4 +17,4 @@ nodist_liboffline_a_SOURCES = onnx.pb-c.c onnx.pb-c.h
 CLEANFILES += onnx.pb-c.c onnx.pb-c.h
 %.pb-c.c %.pb-c.h: $(ONNX_PROTO_DIR)/%.proto
 	$(AM_V_GEN)$(PROTOC_C) -I$(ONNX_PROTO_DIR) --c_out=. $<
-$(addprefix lib/design/onnx/,arithmetic.o layout.o onnx.o value.o): onnx.pb-c.h
+$(addprefix lib/design/onnx/,arithmetic.o layout.o onnx.o tensor.o): onnx.pb-c.h

@@ -1,4 +1,4 @@
-/* What changes with the context is mostly of low rank, and a view need hold no more than that. */
+/* Principal components of how P changes with the context, which is mostly of low rank. */
 #include "design/design.h"
 
 #include "base/memory.h"
@@ -11,8 +11,7 @@
 /* Directions in which no node's P differs from the mean by this share of it are left out. */
 #define TOLERANCE 1e-5
 
-/* Overwrites each difference D with inverse(L) D inverse(L'), and returns the sum of the squares.
- */
+/* Overwrites each difference D with inverse(L) D inverse(L'). Returns the sum of their squares. */
 static double *whiten(size_t n, size_t nodes, const double *l, double *differences)
 {
     double *squares = lyap_doubles(n * n);

@@ -9,7 +9,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* V is designed to fall this many times as fast as alpha, or by as large a part of that as
    leaves the cost from any state below ROOM_PRICE times what alpha itself needs. */
@@ -24,13 +23,12 @@
 #define SOFTENING 4
 #define MOST_SOFTENINGS 48
 #define USEFUL_SOFTENING 0.85
-/* A loop that undoes this much of an error in a tick is held back by the tick, not by its weights.
- */
+/* A loop that undoes this much of an error in a tick is limited by the tick, not its weights. */
 #define DEADBEAT 0.5
 #define MOST_PASSES 4
 #define MOST_FINENESS 4
 
-struct outcome {
+struct node_solution {
     bool solved, decays;
     double lag;
     double rate, softness; /* that it was solved for */
@@ -46,8 +44,9 @@ struct designer {
     double *weight; /* of states, then inputs */
     struct lyap_grid grid;
     struct lyap_linear *linear;
-    struct outcome *outcome;
+    struct node_solution *outcome;
     double *p, *k;
+    struct lyap_pool *pool;
 };
 
 static int check_weights(const struct lyap_config *config, const struct lyap_plant *plant,
@@ -82,17 +81,17 @@ int lyap_design_weights(const struct lyap_config *config, const struct lyap_plan
         double share = i < n ? 1 / sqrt((double)plant->variable[i].size) : 1;
         weight[at] = share / pow(lyap_model_unit(plant, i), 2);
     }
-    return check_weights(config, plant, error) ||
-                   lyap_plant_assign(plant, &config->weights, weight, error)
-               ? -1
-               : 0;
+    if (check_weights(config, plant, error))
+        return -1;
+    return lyap_plant_assign(plant, &config->weights, weight, error);
 }
 
 static int read_weights(struct designer *d, struct lyap_error *error)
 {
     const struct lyap_plant *plant = d->plant;
     size_t n = d->states;
-    double *given = lyap_doubles(n + plant->contexts + d->inputs), heaviest = 0;
+    double *given = lyap_pool_doubles(&d->pool, lyap_plant_point_size(plant)), heaviest = 0;
+    d->weight = lyap_pool_doubles(&d->pool, n + d->inputs);
     int status = lyap_design_weights(d->config, plant, given, error);
     for (size_t i = 0; i < n + d->inputs; i++) {
         d->weight[i] = given[i < n ? i : i + plant->contexts] * pow(lyap_linear_unit(plant, i), 2);
@@ -101,7 +100,6 @@ static int read_weights(struct designer *d, struct lyap_error *error)
     for (size_t i = 0; i < n; i++)
         if (d->weight[i] == 0)
             d->weight[i] = LIGHTEST * (heaviest > 0 ? heaviest : 1);
-    free(given);
     return status;
 }
 
@@ -128,7 +126,7 @@ static void solve_node(void *shared, size_t node, size_t worker)
 {
     struct designer *d = shared;
     struct lyap_linear *linear = &d->linear[node];
-    struct outcome *outcome = &d->outcome[node];
+    struct node_solution *outcome = &d->outcome[node];
     if (outcome->rate == d->rate && outcome->softness == d->softness)
         return;
     size_t n = d->states, m = d->inputs;
@@ -140,7 +138,7 @@ static void solve_node(void *shared, size_t node, size_t worker)
     for (size_t i = 0; i < m; i++)
         r[i * m + i] = d->weight[n + i] * d->softness;
     const struct lyap_regulator problem = {n, m, linear->a, linear->b, q, r, d->rate, d->period};
-    *outcome = (struct outcome){.rate = d->rate, .softness = d->softness};
+    *outcome = (struct node_solution){.rate = d->rate, .softness = d->softness};
     outcome->solved = lyap_riccati_definite(&problem, p, k);
     if (outcome->solved) {
         lyap_linear_sample(linear, d->period);
@@ -150,7 +148,7 @@ static void solve_node(void *shared, size_t node, size_t worker)
     free(q), free(r);
 }
 
-static double badness(struct outcome outcome)
+static double badness(struct node_solution outcome)
 {
     return !outcome.solved ? INFINITY : outcome.lag + (outcome.decays ? 0 : 1e3 * MOST_LAG);
 }
@@ -171,12 +169,12 @@ static size_t solve_grid(struct designer *d)
  */
 static double soften(struct designer *d, size_t node)
 {
-    struct outcome best = d->outcome[node];
+    struct node_solution best = d->outcome[node];
     double chosen = d->softness;
     for (int i = 0; i < MOST_SOFTENINGS && badness(best) > MOST_LAG; i++) {
         d->softness *= SOFTENING;
         solve_node(d, node, 0);
-        struct outcome next = d->outcome[node];
+        struct node_solution next = d->outcome[node];
         bool useful = !best.decays || next.lag < USEFUL_SOFTENING * best.lag;
         if (!next.solved || (!useful && next.lag < DEADBEAT * ticks_of_lag(d)))
             break;
@@ -225,7 +223,7 @@ static int solve(struct designer *d, struct lyap_error *error)
         worst = solve_grid(d);
     }
     if (!d->outcome[worst].solved)
-        return lyap_modes_blame_inputs(&d->linear[worst], d->config->alpha, error);
+        return lyap_modes_refuse_unstabilisable(&d->linear[worst], d->config->alpha, error);
     return 0;
 }
 
@@ -233,19 +231,16 @@ static void close_grid(struct designer *d)
 {
     for (size_t node = 0; node < d->nodes; node++)
         lyap_linear_close(&d->linear[node]);
-    free(d->linear), free(d->outcome), free(d->p), free(d->k);
-    d->nodes = 0;
-    d->linear = NULL, d->outcome = NULL, d->p = d->k = NULL;
 }
 
 static int open_grid(struct designer *d, struct lyap_error *error)
 {
     close_grid(d);
     d->nodes = lyap_grid_nodes(&d->grid);
-    d->linear = lyap_alloc(d->nodes, sizeof *d->linear);
-    d->outcome = lyap_alloc(d->nodes, sizeof *d->outcome);
-    d->p = lyap_doubles(d->nodes * d->states * d->states);
-    d->k = lyap_doubles(d->nodes * d->inputs * d->states);
+    d->linear = lyap_pool_alloc(&d->pool, d->nodes, sizeof *d->linear);
+    d->outcome = lyap_pool_alloc(&d->pool, d->nodes, sizeof *d->outcome);
+    d->p = lyap_pool_doubles(&d->pool, d->nodes * d->states * d->states);
+    d->k = lyap_pool_doubles(&d->pool, d->nodes * d->inputs * d->states);
     for (size_t node = 0; node < d->nodes; node++) {
         double context[LYAP_MAX_CONTEXTS];
         lyap_grid_context(&d->grid, node, context);
@@ -255,11 +250,11 @@ static int open_grid(struct designer *d, struct lyap_error *error)
     return 0;
 }
 
-static int check_outputs(const struct designer *d, struct lyap_error *error)
+static int check_detectable(const struct designer *d, struct lyap_error *error)
 {
     const size_t sample[] = {d->nodes / 2, 0, d->nodes - 1};
     for (size_t i = 0; i < LYAP_COUNT(sample) && i < d->nodes; i++)
-        if (lyap_modes_check_outputs(&d->linear[sample[i]], d->period, error))
+        if (lyap_modes_check_detectable(&d->linear[sample[i]], d->period, error))
             return -1;
     return 0;
 }
@@ -293,7 +288,7 @@ static int design_grid(struct designer *d, struct lyap_error *error)
 {
     for (size_t fineness = 1; fineness <= MOST_FINENESS; fineness *= 2) {
         if (lyap_spacing_plan(&d->grid, d->plant, d->setpoint, fineness, error) ||
-            open_grid(d, error) || check_outputs(d, error) || solve(d, error))
+            open_grid(d, error) || check_detectable(d, error) || solve(d, error))
             return -1;
         if (d->nodes == 1 || blend_decays(d))
             break;
@@ -344,15 +339,14 @@ struct lyap_weights *lyap_design(const struct lyap_config *config, const struct 
                          .states = plant->states,
                          .inputs = plant->inputs,
                          .period = 1 / config->fast_hz,
-                         .softness = 1,
-                         .weight = lyap_doubles(plant->states + plant->inputs)};
+                         .softness = 1};
     struct lyap_weights *weights = NULL;
     lyap_dense_serial();
     if (!read_weights(&d, error) && !lyap_linear_setpoint(config, plant, d.setpoint, error) &&
         !design_grid(&d, error))
         weights = store(&d);
     close_grid(&d);
-    free(d.weight);
+    lyap_pool_free(d.pool);
     return weights;
 }
 

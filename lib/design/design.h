@@ -1,4 +1,7 @@
-/* The Riccati certificate and the scheduled LQR for a plant. See lyap-model(5). */
+/*
+ * Gain-scheduled LQR design. At each node of a grid of contexts, linalg/riccati.h gives the gain
+ * and the quadratic control Lyapunov function. See lyap-model(5).
+ */
 #ifndef LYAP_DESIGN_DESIGN_H
 #define LYAP_DESIGN_DESIGN_H
 

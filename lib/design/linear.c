@@ -3,15 +3,13 @@
 #include "base/memory.h"
 #include "linalg/dense.h"
 #include "linalg/riccati.h"
-#include "model/model.h"
 #include "reference/reference.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* At rest, no state moves by more than this share of its scale in a second. */
-#define REST 1e-6
+/* At an equilibrium, no state moves by more than this share of its scale in a second. */
+#define STILL 1e-6
 /* A slope below this, in balanced units, is what rounding left of 0, as in cos(pi/2). */
 #define ROUNDING 1e-14
 #define FASTEST_RATE 1e6
@@ -31,16 +29,13 @@ int lyap_linear_setpoint(const struct lyap_config *config, const struct lyap_pla
     return status;
 }
 
-char *lyap_context_text(const struct lyap_plant *plant, const double *context)
+struct lyap_error lyap_context_text(const struct lyap_plant *plant, const double *context)
 {
-    char *text = lyap_format("%s", "");
-    for (size_t j = 0; j < plant->contexts; j++) {
-        char *longer = lyap_format("%s%s %s = %.4g", text, j ? "," : " at",
-                                   plant->variable[plant->states + j].name, context[j]);
-        free(text);
-        text = longer;
-    }
-    return text;
+    struct lyap_error where = {""};
+    for (size_t j = 0; j < plant->contexts; j++)
+        lyap_fail(&where, "%s%s %s = %.4g", where.text, j ? "," : " at",
+                  LYAP_CONTEXT(plant, plant->variable)[j].name, context[j]);
+    return where;
 }
 
 double lyap_linear_unit(const struct lyap_plant *plant, size_t index)
@@ -54,46 +49,72 @@ double lyap_linear_slope(double slope)
     return fabs(slope) < ROUNDING ? 0 : slope;
 }
 
-static void allocate(struct lyap_linear *linear, const struct lyap_plant *plant)
+double *lyap_linear_system(const struct lyap_plant *plant, const double *point)
 {
-    size_t n = plant->states, m = plant->inputs;
-    *linear = (struct lyap_linear){.plant = plant,
-                                   .states = n,
-                                   .inputs = m,
-                                   .point = lyap_doubles(n + plant->contexts + m),
-                                   .scale = lyap_doubles(n + m),
-                                   .a = lyap_doubles(n * n),
-                                   .b = lyap_doubles(n * m)};
-    for (size_t i = 0; i < n + m; i++)
-        linear->scale[i] = lyap_linear_unit(plant, i);
-}
-
-static void linearise(struct lyap_linear *linear, double *work)
-{
-    const struct lyap_plant *plant = linear->plant;
-    size_t n = linear->states, m = linear->inputs;
-    double *column = lyap_doubles(n + plant->contexts);
-    lyap_plant_linearise(plant, work, linear->point);
-    for (size_t j = 0; j < n + m; j++) {
+    size_t n = plant->states, width = n + plant->inputs;
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    double *system = lyap_doubles(n * width), *column = lyap_doubles(lyap_plant_order(plant));
+    lyap_plant_linearise(plant, work, point);
+    for (size_t j = 0; j < width; j++) {
         lyap_plant_column(plant, work, j < n ? j : j + plant->contexts, column);
         for (size_t i = 0; i < n; i++)
-            *(j < n ? &linear->a[i * n + j] : &linear->b[i * m + j - n]) =
-                lyap_linear_slope(column[i] * linear->scale[j] / linear->scale[i]);
+            system[i * width + j] = column[i];
     }
-    free(column);
+    free(work), free(column);
+    return system;
 }
 
-static bool is_at_rest(const struct lyap_linear *linear, double *work)
+void lyap_linear_model(const struct lyap_plant *plant, const struct lyap_model *model,
+                       const double *context, double *p, double *gain)
+{
+    size_t n = plant->states;
+    double *schedule = lyap_doubles(lyap_model_schedule_size(model));
+    double *work = lyap_doubles(lyap_model_work_size(model)), *z = lyap_doubles(n);
+    lyap_model_schedule(model, context, schedule);
+    lyap_clf_value(model, schedule, work, z, p);
+    for (size_t i = 0; i < n; i++) {
+        double command[LYAP_MAX_INPUTS];
+        z[i] = 0.5; /* P is half of the Hessian */
+        lyap_clf_hessian_product(model, schedule, work, z, p + i * n);
+        lyap_model_lqr(model, schedule, z, command);
+        z[i] = 0;
+        for (size_t k = 0; k < plant->inputs; k++)
+            gain[k * n + i] = 2 * command[k];
+    }
+    free(schedule), free(work), free(z);
+}
+
+/* Takes ownership of `point`. */
+static struct lyap_linear linearise(const struct lyap_plant *plant, double *point)
+{
+    size_t n = plant->states, m = plant->inputs;
+    double *system = lyap_linear_system(plant, point), *scale = lyap_doubles(n + m);
+    for (size_t i = 0; i < n + m; i++)
+        scale[i] = lyap_linear_unit(plant, i);
+    for (size_t at = 0; at < n * (n + m); at++)
+        system[at] = lyap_linear_slope(system[at] * scale[at % (n + m)] / scale[at / (n + m)]);
+    struct lyap_linear linear = {plant,
+                                 n,
+                                 m,
+                                 point,
+                                 scale,
+                                 .a = lyap_dense_block(n, n, system, n + m),
+                                 .b = lyap_dense_block(n, m, system + n, n + m)};
+    free(system);
+    return linear;
+}
+
+static bool is_equilibrium(const struct lyap_linear *linear, double *work)
 {
     size_t n = linear->states;
-    double *rates = lyap_doubles(n + linear->plant->contexts);
-    double allowed = REST * fmax(1, lyap_dense_norm(n, n, linear->a));
-    bool rests = true;
+    double *rates = lyap_doubles(lyap_plant_order(linear->plant));
+    double allowed = STILL * fmax(1, lyap_dense_norm(n, n, linear->a));
+    bool still = true;
     lyap_plant_rates(linear->plant, work, linear->point, rates);
     for (size_t i = 0; i < n; i++)
-        rests = rests && fabs(rates[i]) <= allowed * linear->scale[i];
+        still = still && fabs(rates[i]) <= allowed * linear->scale[i];
     free(rates);
-    return rests;
+    return still;
 }
 
 int lyap_linear_open(struct lyap_linear *linear, const struct lyap_plant *plant,
@@ -101,11 +122,12 @@ int lyap_linear_open(struct lyap_linear *linear, const struct lyap_plant *plant,
 {
     size_t n = plant->states;
     double *work = lyap_doubles(lyap_plant_work_size(plant));
-    allocate(linear, plant);
-    linear->reachable = lyap_reference_point(plant, work, context, setpoint, linear->point, NULL);
-    linearise(linear, work);
+    double *point = lyap_doubles(lyap_plant_point_size(plant));
+    bool reachable = lyap_reference_point(plant, work, context, setpoint, point, NULL);
+    *linear = linearise(plant, point);
+    linear->reachable = reachable;
     const char *problem = NULL;
-    if (!linear->reachable && !is_at_rest(linear, work))
+    if (!linear->reachable && !is_equilibrium(linear, work))
         problem = "no equilibrium holds the setpoint";
     else if (!isfinite(lyap_dense_norm(n, n, linear->a) +
                        lyap_dense_norm(n, plant->inputs, linear->b)))
@@ -113,10 +135,8 @@ int lyap_linear_open(struct lyap_linear *linear, const struct lyap_plant *plant,
     free(work);
     if (!problem)
         return 0;
-    char *where = lyap_context_text(plant, context);
-    lyap_fail(error, "%s: %s%s", plant->path, problem, where);
-    free(where);
-    return -1;
+    return lyap_fail(error, "%s: %s%s", plant->path, problem,
+                     lyap_context_text(plant, context).text);
 }
 
 void lyap_linear_sample(struct lyap_linear *linear, double period)
@@ -140,18 +160,18 @@ void lyap_linear_close(struct lyap_linear *linear)
     free(linear->held_a), free(linear->held_b);
 }
 
-/* The matrices of -dV/dt, and of -V one period on. */
-struct closed_loop {
+/* For the matrix forms of the decay and held-step conditions: -dV/dt, and -V one period on. */
+struct linear_loop {
     size_t states;
     double period, *falling, *next;
     const double *p;
 };
 
-static struct closed_loop close_loop(const struct lyap_linear *linear, const double *p,
+static struct linear_loop close_loop(const struct lyap_linear *linear, const double *p,
                                      const double *k)
 {
     size_t n = linear->states, m = linear->inputs;
-    struct closed_loop loop = {n, linear->period, lyap_doubles(n * n), lyap_doubles(n * n), p};
+    struct linear_loop loop = {n, linear->period, lyap_doubles(n * n), lyap_doubles(n * n), p};
     double *a = lyap_dense_copy(n * n, linear->a), *held = lyap_dense_copy(n * n, linear->held_a);
     lyap_gemm("NN", n, m, n, -1, linear->b, k, 1, a);
     lyap_gemm("NN", n, n, n, 1, p, a, 0, loop.falling);
@@ -162,7 +182,7 @@ static struct closed_loop close_loop(const struct lyap_linear *linear, const dou
     return loop;
 }
 
-static bool decays(const struct closed_loop *loop, bool held, double rate)
+static bool decays(const struct linear_loop *loop, bool held, double rate)
 {
     return lyap_dense_is_positive(loop->states, held ? loop->next : loop->falling,
                                   held ? exp(-rate * loop->period) : -rate, loop->p);
@@ -171,13 +191,13 @@ static bool decays(const struct closed_loop *loop, bool held, double rate)
 bool lyap_linear_decays(const struct lyap_linear *linear, const double *p, const double *k,
                         double rate)
 {
-    struct closed_loop loop = close_loop(linear, p, k);
+    struct linear_loop loop = close_loop(linear, p, k);
     bool both = decays(&loop, false, rate) && decays(&loop, true, rate);
     free(loop.falling), free(loop.next);
     return both;
 }
 
-static double greatest_rate(const struct closed_loop *loop, bool held)
+static double greatest_rate(const struct linear_loop *loop, bool held)
 {
     double low = SLOWEST_RATE, high = FASTEST_RATE;
     for (int i = 0; i < BISECTIONS; i++) {
@@ -187,11 +207,11 @@ static double greatest_rate(const struct closed_loop *loop, bool held)
     return low > SLOWEST_RATE ? low : 0;
 }
 
-struct lyap_decay lyap_linear_decay(const struct lyap_linear *linear, const double *p,
-                                    const double *k)
+struct lyap_decay_rates lyap_linear_decay(const struct lyap_linear *linear, const double *p,
+                                          const double *k)
 {
-    struct closed_loop loop = close_loop(linear, p, k);
-    struct lyap_decay decay = {greatest_rate(&loop, false), greatest_rate(&loop, true)};
+    struct linear_loop loop = close_loop(linear, p, k);
+    struct lyap_decay_rates decay = {greatest_rate(&loop, false), greatest_rate(&loop, true)};
     free(loop.falling), free(loop.next);
     return decay;
 }
@@ -200,21 +220,18 @@ int lyap_design_continuous_lqr(const struct lyap_plant *plant, const double *poi
                                const double *weights, double *gain, struct lyap_error *error)
 {
     size_t n = plant->states, m = plant->inputs;
-    double *work = lyap_doubles(lyap_plant_work_size(plant));
     double *q = lyap_doubles(n * n), *r = lyap_doubles(m * m), *p = lyap_doubles(n * n);
-    struct lyap_linear linear;
-    allocate(&linear, plant);
-    memcpy(linear.point, point, (n + plant->contexts + m) * sizeof *point);
-    linearise(&linear, work);
+    struct lyap_linear linear =
+        linearise(plant, lyap_dense_copy(lyap_plant_point_size(plant), point));
     for (size_t i = 0; i < n; i++)
         q[i * n + i] = weights[i] * pow(linear.scale[i], 2);
     for (size_t i = 0; i < m; i++)
-        r[i * m + i] = weights[n + plant->contexts + i] * pow(linear.scale[n + i], 2);
+        r[i * m + i] = LYAP_INPUTS(plant, weights)[i] * pow(linear.scale[n + i], 2);
     bool solved =
         lyap_riccati(&(struct lyap_regulator){n, m, linear.a, linear.b, q, r, 0, 0}, p, gain);
     for (size_t i = 0; i < m * n; i++)
         gain[i] *= linear.scale[n + i / n] / linear.scale[i % n];
     lyap_linear_close(&linear);
-    free(work), free(q), free(r), free(p);
+    free(q), free(r), free(p);
     return solved ? 0 : lyap_fail(error, "no LQR with these weights stabilises %s", plant->path);
 }

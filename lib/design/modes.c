@@ -65,9 +65,9 @@ static size_t weakest_mode(const struct spectrum *spectrum, size_t inputs, const
     return weakest;
 }
 
-/* "the mode at -0.1 per second (in x, y)", to free(). `place` gets its chief state's. */
-static char *describe_mode(const struct spectrum *spectrum, size_t k,
-                           const struct lyap_plant *plant, struct lyap_place *place)
+/* "the mode at -0.1 per second, in x and y". `place` gets where its chief state is declared. */
+static struct lyap_error describe_mode(const struct spectrum *spectrum, size_t k,
+                                       const struct lyap_plant *plant, struct lyap_place *place)
 {
     size_t n = spectrum->size;
     const double *vector = spectrum->vector + k * n;
@@ -75,10 +75,12 @@ static char *describe_mode(const struct spectrum *spectrum, size_t k,
     for (size_t i = 0; i < n; i++)
         share[i] = hypot(vector[i], spectrum->imaginary[k] != 0 ? vector[n + i] : 0);
     growth = fabs(growth) < MARGINAL ? 0 : growth;
-    char *text = spectrum->imaginary[k] != 0
-                     ? lyap_format("the mode at %.3g +/- %.3gi per second, in", growth,
-                                   spectrum->imaginary[k])
-                     : lyap_format("the mode at %.3g per second, in", growth);
+    struct lyap_error mode;
+    if (spectrum->imaginary[k] != 0)
+        lyap_fail(&mode, "the mode at %.3g +/- %.3gi per second, in", growth,
+                  spectrum->imaginary[k]);
+    else
+        lyap_fail(&mode, "the mode at %.3g per second, in", growth);
     for (int named = 0; named < NAMED_STATES; named++) {
         size_t chief = 0;
         for (size_t i = 0; i < n; i++)
@@ -87,39 +89,36 @@ static char *describe_mode(const struct spectrum *spectrum, size_t k,
             largest = share[chief], *place = plant->variable[chief].place;
         if (share[chief] < NAMED_SHARE * largest)
             break;
-        char *longer =
-            lyap_format("%s%s %s", text, named ? " and" : "", plant->variable[chief].name);
-        free(text);
-        text = longer;
+        lyap_fail(&mode, "%s%s %s", mode.text, named ? " and" : "", plant->variable[chief].name);
         share[chief] = 0;
     }
     free(share);
-    return text;
+    return mode;
 }
 
-int lyap_modes_blame_inputs(const struct lyap_linear *linear, double alpha,
-                            struct lyap_error *error)
+int lyap_modes_refuse_unstabilisable(const struct lyap_linear *linear, double alpha,
+                                     struct lyap_error *error)
 {
     const struct lyap_plant *plant = linear->plant;
     struct spectrum spectrum = open_spectrum(linear->states, linear->a, true);
     size_t k = weakest_mode(&spectrum, linear->inputs, linear->b, -LYAP_LEAST_ROOM * alpha / 2);
-    char *where = lyap_context_text(plant, linear->point + linear->states);
+    struct lyap_error where = lyap_context_text(plant, LYAP_CONTEXT(plant, linear->point)), mode;
     struct lyap_place place = {.file = plant->path};
-    char *mode = k < spectrum.size ? describe_mode(&spectrum, k, plant, &place) : NULL;
-    if (!mode)
+    if (k < spectrum.size)
+        mode = describe_mode(&spectrum, k, plant, &place);
+    if (k == spectrum.size)
         lyap_fail_at(error, place,
                      "the Riccati equation has no usable solution%s: bring each "
                      "state's scale and weight nearer to its real size",
-                     where);
+                     where.text);
     else if (spectrum.real[k] > -MARGINAL)
         lyap_fail_at(error, place, "the plant is not stabilisable%s: the inputs cannot move %s",
-                     where, mode);
+                     where.text, mode.text);
     else
         lyap_fail_at(error, place,
                      "the plant is not stabilisable at certificate.alpha = %g%s: the "
                      "inputs cannot hasten %s; set alpha below %.3g",
-                     alpha, where, mode, -2 * spectrum.real[k] / LYAP_LEAST_ROOM);
-    free(mode), free(where);
+                     alpha, where.text, mode.text, -2 * spectrum.real[k] / LYAP_LEAST_ROOM);
     close_spectrum(&spectrum);
     return -1;
 }
@@ -130,7 +129,7 @@ static double *output_matrix(const struct lyap_linear *linear)
     const struct lyap_plant *plant = linear->plant;
     size_t n = plant->states, outputs = plant->outputs;
     double *work = lyap_doubles(lyap_plant_work_size(plant)), *c = lyap_doubles(n * outputs);
-    double *gradient = lyap_doubles(n + plant->contexts);
+    double *gradient = lyap_doubles(lyap_plant_order(plant));
     for (size_t k = 0; k < outputs; k++) {
         lyap_plant_output_gradient(plant, work, linear->point, k, gradient);
         for (size_t i = 0; i < n; i++)
@@ -155,8 +154,8 @@ static bool measures_every_state(const struct lyap_plant *plant)
 }
 
 /* (A, C) is detectable just where (A', C') is stabilisable. */
-int lyap_modes_check_outputs(const struct lyap_linear *linear, double period,
-                             struct lyap_error *error)
+int lyap_modes_check_detectable(const struct lyap_linear *linear, double period,
+                                struct lyap_error *error)
 {
     const struct lyap_plant *plant = linear->plant;
     size_t n = plant->states, outputs = plant->outputs;
@@ -172,11 +171,10 @@ int lyap_modes_check_outputs(const struct lyap_linear *linear, double period,
         size_t k = weakest_mode(&spectrum, outputs, c, -MARGINAL);
         if (k < spectrum.size) {
             struct lyap_place place;
-            char *mode = describe_mode(&spectrum, k, plant, &place);
-            char *where = lyap_context_text(plant, linear->point + n);
+            struct lyap_error mode = describe_mode(&spectrum, k, plant, &place);
             status = lyap_fail_at(error, place, "the plant is not detectable%s: no output shows %s",
-                                  where, mode);
-            free(mode), free(where);
+                                  lyap_context_text(plant, LYAP_CONTEXT(plant, linear->point)).text,
+                                  mode.text);
         }
         close_spectrum(&spectrum);
     }

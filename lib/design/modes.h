@@ -1,4 +1,4 @@
-/* The modes of a linearised plant, and those that put it beyond control. */
+/* Modal analysis of a linearised plant: its frequencies, stabilisability and detectability. */
 #ifndef LYAP_DESIGN_MODES_H
 #define LYAP_DESIGN_MODES_H
 
@@ -16,10 +16,10 @@ struct lyap_frequencies {
 struct lyap_frequencies lyap_modes_frequencies(size_t states, const double *a);
 
 /* Names the mode that keeps V from falling at `alpha`. Returns -1. */
-int lyap_modes_blame_inputs(const struct lyap_linear *linear, double alpha,
-                            struct lyap_error *error);
+int lyap_modes_refuse_unstabilisable(const struct lyap_linear *linear, double alpha,
+                                     struct lyap_error *error);
 /* Fails, naming the mode, if one that does not die away is hidden from every output. */
-int lyap_modes_check_outputs(const struct lyap_linear *linear, double period,
-                             struct lyap_error *error);
+int lyap_modes_check_detectable(const struct lyap_linear *linear, double period,
+                                struct lyap_error *error);
 
 #endif

@@ -75,7 +75,7 @@ int lyap_spacing_plan(struct lyap_grid *grid, const struct lyap_plant *plant,
     double context[LYAP_MAX_CONTEXTS], change_along[LYAP_MAX_CONTEXTS] = {0};
     *grid = (struct lyap_grid){.axes = plant->contexts};
     for (size_t j = 0; j < grid->axes; j++) {
-        const struct lyap_variable *v = &plant->variable[plant->states + j];
+        const struct lyap_variable *v = LYAP_CONTEXT(plant, plant->variable) + j;
         grid->axis[j] = isfinite(v->max - v->min) ? (struct lyap_axis){v->min, v->max, 1}
                                                   : (struct lyap_axis){v->initial, v->initial, 1};
     }
@@ -95,7 +95,7 @@ int lyap_spacing_plan(struct lyap_grid *grid, const struct lyap_plant *plant,
     return status;
 }
 
-/* Steps of unrelated irrational lengths, one for each axis, never line up. */
+/* A Kronecker sequence: steps of unrelated irrational lengths never line up. */
 void lyap_spacing_sample(const struct lyap_grid *grid, size_t sample, double *context)
 {
     static const double primes[LYAP_MAX_CONTEXTS] = {2, 3, 5, 7, 11, 13, 17, 19};

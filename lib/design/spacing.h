@@ -1,5 +1,4 @@
-/* Where to put the grid's nodes: more along contexts that change the plant more, within a budget.
- */
+/* The gain-scheduling grid: more nodes along contexts that change the plant more, to a budget. */
 #ifndef LYAP_DESIGN_SPACING_H
 #define LYAP_DESIGN_SPACING_H
 

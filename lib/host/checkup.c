@@ -5,8 +5,6 @@
 #include <assert.h>
 #include <stdarg.h>
 
-#define LONGEST_ESCAPE 6 /* bytes of JSON for one of text */
-
 static const char *const grade_names[] = {"ok", "advice", "problem"};
 
 struct lyap_remark *lyap_remark(struct lyap_checkup *checkup, const char *subject,
@@ -42,13 +40,14 @@ enum lyap_grade lyap_checkup_worst(const struct lyap_checkup *checkup)
 
 static void print_json(const struct lyap_remark *remark, FILE *out)
 {
-    char line[LONGEST_ESCAPE * sizeof *remark];
-    struct lyap_writer writer = lyap_write_begin(line, sizeof line);
+    struct lyap_writer writer = LYAP_GROWING_WRITER;
+    lyap_write_open(&writer, NULL, '{');
     lyap_write_text(&writer, "subject", remark->subject);
     lyap_write_text(&writer, "grade", grade_names[remark->grade]);
     lyap_write_text(&writer, "found", remark->found);
     lyap_write_text(&writer, "remedy", remark->remedy[0] ? remark->remedy : NULL);
-    fwrite(line, 1, lyap_write_end(&writer), out);
+    lyap_write_close(&writer, '}');
+    lyap_write_print(&writer, out);
 }
 
 static void print_text(const struct lyap_remark *remark, FILE *out)

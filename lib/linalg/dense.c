@@ -39,24 +39,19 @@ void lyap_trsm(const char *form, size_t rows, size_t columns, const double *t, d
                 1, t, (int)(left ? rows : columns), b, (int)columns);
 }
 
-void lyap_dense_add_symmetric(size_t n, size_t inner, double factor, const double *a,
-                              const double *b, double *c)
+/* The result is symmetric, so only its lower half is computed. */
+void lyap_dense_add_congruent(size_t n, double factor, const double *a, const double *p, double *c)
 {
-    for (size_t first = 0; first < n && inner; first += PANEL) {
+    double *b = lyap_dense_product("NN", n, n, n, p, a);
+    for (size_t first = 0; first < n; first += PANEL) {
         size_t end = first + PANEL < n ? first + PANEL : n;
-        cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)(end - first), (int)end,
-                    (int)inner, factor, a + first, (int)n, b, (int)n, 1, c + first * n, (int)n);
+        cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)(end - first), (int)end, (int)n,
+                    factor, a + first, (int)n, b, (int)n, 1, c + first * n, (int)n);
         for (size_t j = 0; j < end; j++)
             for (size_t i = j < first ? first : j + 1; i < end; i++)
                 c[j * n + i] = c[i * n + j];
     }
-}
-
-void lyap_dense_add_congruent(size_t n, double factor, const double *a, const double *p, double *c)
-{
-    double *half = lyap_dense_product("NN", n, n, n, p, a);
-    lyap_dense_add_symmetric(n, n, factor, a, half, c);
-    free(half);
+    free(b);
 }
 
 double *lyap_dense_product(const char *form, size_t rows, size_t inner, size_t columns,

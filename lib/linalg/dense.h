@@ -18,9 +18,6 @@ void lyap_syrk(size_t n, size_t inner, const double *a, double *c);
  * T's side (L or R), its triangle (L or U) and op (N or T).
  */
 void lyap_trsm(const char *form, size_t rows, size_t columns, const double *t, double *b);
-/* C += factor A' B, where that and C are symmetric, at half the cost. A and B are inner x n. */
-void lyap_dense_add_symmetric(size_t n, size_t inner, double factor, const double *a,
-                              const double *b, double *c);
 /* C += factor A' P A, for square matrices, with P and C symmetric. P may be C. */
 void lyap_dense_add_congruent(size_t n, double factor, const double *a, const double *p, double *c);
 double *lyap_dense_product(const char *form, size_t rows, size_t inner, size_t columns,

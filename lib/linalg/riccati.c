@@ -26,7 +26,7 @@
 #define CHECKED_RATE 0.99
 #define LEAST_FALL 1e-14
 
-/* The rate of (x, u) exp(rate t / 2), which turns the growing weight into plain dynamics. */
+/* The rate of (x, u) exp(rate t / 2). This shift of A builds the decay condition into P. */
 static double *generator(const struct lyap_regulator *problem)
 {
     size_t n = problem->states, m = problem->inputs, size = n + m;
@@ -215,8 +215,7 @@ bool lyap_riccati(const struct lyap_regulator *regulator, double *p, double *k)
     return solved;
 }
 
-/* Lyapunov's inequality for one held step, by more than rounding. It fails if any mode is beyond
- * reach. */
+/* The held-step condition in matrix form, beyond rounding. It fails if a mode is uncontrollable. */
 static bool falls(const struct lyap_regulator *regulator, const double *p, const double *k)
 {
     struct lyap_regulator slower = *regulator;

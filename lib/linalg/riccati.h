@@ -1,4 +1,7 @@
-/* Linear-quadratic design, on BLAS. Matrices are row-major. */
+/*
+ * The solver of the algebraic Riccati equation, by the structured doubling algorithm, and the exact
+ * zero-order-hold discretisation that it starts from. Matrices are row-major.
+ */
 #ifndef LYAP_LINALG_RICCATI_H
 #define LYAP_LINALG_RICCATI_H
 

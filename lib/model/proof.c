@@ -253,8 +253,8 @@ static int match_setting(const char *name, double proved, double present, double
                      lyap_text_digits(present).text);
 }
 
-static int match(const struct lyap_proof *proof, const struct lyap_premises *present,
-                 struct lyap_error *error)
+static int match_premises(const struct lyap_proof *proof, const struct lyap_premises *present,
+                          struct lyap_error *error)
 {
     const struct lyap_premises *proved = &proof->premises;
     if (strcmp(proved->plant.hex, present->plant.hex) != 0)
@@ -276,7 +276,7 @@ static int match(const struct lyap_proof *proof, const struct lyap_premises *pre
 int lyap_proof_match(const struct lyap_proof *proof, const char *path,
                      const struct lyap_premises *premises, struct lyap_error *error)
 {
-    if (match(proof, premises, error))
+    if (match_premises(proof, premises, error))
         return lyap_fail(error, "%s: this proof is for %s" AGAIN, path, error->text);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* A proof file: a proved level of V, and what it was proved for. See lyapctl-verify(1). */
+/* A proof file: a region of attraction V <= level, and its premises. See lyapctl-verify(1). */
 #ifndef LYAP_MODEL_PROOF_H
 #define LYAP_MODEL_PROOF_H
 
@@ -34,7 +34,7 @@ struct lyap_proof {
     struct lyap_premises premises;
     struct lyap_hash settings; /* version 1 has this in place of the premises' numbers */
     double level;
-    bool policy; /* the policy needs no repair there */
+    bool policy; /* the safety filter need not change the policy there */
     char method[LYAP_PROOF_WORD];
     /* For people, and no part of the claim. */
     char axis[2][LYAP_PROOF_WORD];

@@ -13,17 +13,10 @@
 #define FIGURE_COLUMNS 3
 #define LEAST_MICROSECONDS 0.1
 
-static struct lyap_series style(const char *label, enum lyap_stroke stroke, enum lyap_colour colour)
-{
-    return (struct lyap_series){.label = label, .stroke = stroke, .colour = colour};
-}
-
 static bool has_signal(const struct lyap_timeline *timeline, size_t signal)
 {
-    for (size_t i = 0; i < timeline->used; i++)
-        if (timeline->bin[i].low[signal] <= timeline->bin[i].high[signal])
-            return true;
-    return false;
+    struct lyap_bin total = lyap_timeline_total(timeline);
+    return total.low[signal] <= total.high[signal];
 }
 
 /* A log that was cut has no `start`, and so no names. */
@@ -44,12 +37,12 @@ static struct lyap_plot state_plot(struct lyap_digest *digest, size_t state)
     struct lyap_timeline *timeline = digest->timeline;
     struct lyap_plot plot =
         lyap_timeline_plot(timeline, "Response", caption(&digest->states, "state", state).name);
-    lyap_timeline_draw(timeline, &plot, LYAP_SIGNAL_STATE + state,
-                       style("estimate", LYAP_BAND, LYAP_BLUE));
+    lyap_timeline_draw(timeline, &plot, LYAP_SIGNAL_STATE + state, "estimate", LYAP_BAND,
+                       LYAP_BLUE);
     for (size_t i = 0; i < digest->setpoints.count; i++)
         if (!strcmp(digest->setpoints.at[i].name, digest->states.at[state].name))
-            lyap_timeline_draw(timeline, &plot, LYAP_SIGNAL_SETPOINT + i,
-                               style("setpoint", LYAP_DASHED, LYAP_BLACK));
+            lyap_timeline_draw(timeline, &plot, LYAP_SIGNAL_SETPOINT + i, "setpoint", LYAP_DASHED,
+                               LYAP_BLACK);
     return plot;
 }
 
@@ -60,17 +53,23 @@ static size_t motion_plots(struct lyap_digest *digest, struct lyap_plot *plots)
     for (size_t i = 0; i < LYAP_SHOWN; i++)
         if (has_signal(timeline, LYAP_SIGNAL_STATE + i))
             plots[count++] = state_plot(digest, i);
-    for (size_t i = 0; i < LYAP_SHOWN; i++)
-        if (has_signal(timeline, LYAP_SIGNAL_COMMAND + i))
-            plots[count++] =
-                lyap_timeline_command(timeline, i, caption(&digest->inputs, "input", i).name);
+    for (size_t i = 0; i < LYAP_SHOWN; i++) {
+        if (!has_signal(timeline, LYAP_SIGNAL_COMMAND + i))
+            continue;
+        struct lyap_plot *plot = &plots[count++];
+        *plot = lyap_timeline_plot(timeline, "Command, proposed and sent",
+                                   caption(&digest->inputs, "input", i).name);
+        lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_PROPOSAL + i, "proposed", LYAP_BAND,
+                           LYAP_ORANGE);
+        lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_COMMAND + i, "sent", LYAP_BAND, LYAP_BLUE);
+    }
     for (size_t i = 0; i < LYAP_SHOWN; i++) {
         if (!has_signal(timeline, LYAP_SIGNAL_RMS + i))
             continue;
         plots[count] = lyap_timeline_plot(timeline, "Command, RMS of each second",
                                           caption(&digest->inputs, "input", i).name);
-        lyap_timeline_draw(timeline, &plots[count++], LYAP_SIGNAL_RMS + i,
-                           style(NULL, LYAP_BAND, LYAP_BLUE));
+        lyap_timeline_draw(timeline, &plots[count++], LYAP_SIGNAL_RMS + i, NULL, LYAP_BAND,
+                           LYAP_BLUE);
     }
     return count;
 }
@@ -88,8 +87,7 @@ static size_t health_plots(struct lyap_digest *digest, struct lyap_plot *plots)
     struct lyap_timeline *timeline = digest->timeline;
     struct lyap_plot *plot = plots;
     *plot = lyap_timeline_plot(timeline, "Model check", "score");
-    lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_MISMATCH,
-                       style("mismatch", LYAP_LINE, LYAP_BLUE));
+    lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_MISMATCH, "mismatch", LYAP_LINE, LYAP_BLUE);
     if (plot->count)
         lyap_timeline_level(timeline, plot++, 1, "alarm level");
     for (size_t i = 0; i < LYAP_SHOWN; i++) {
@@ -97,14 +95,13 @@ static size_t health_plots(struct lyap_digest *digest, struct lyap_plot *plots)
             continue;
         *plot =
             lyap_timeline_plot(timeline, "Context", caption(&digest->contexts, "context", i).name);
-        lyap_timeline_draw(timeline, plot++, LYAP_SIGNAL_CONTEXT + i,
-                           style(NULL, LYAP_BAND, LYAP_GREEN));
+        lyap_timeline_draw(timeline, plot++, LYAP_SIGNAL_CONTEXT + i, NULL, LYAP_BAND, LYAP_GREEN);
     }
     *plot = lyap_timeline_plot(timeline, "Worst timing", "microseconds");
     plot->y.scale = LYAP_LOG;
     plot->y.floor = LEAST_MICROSECONDS;
-    lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_LATE, style("late", LYAP_LINE, LYAP_ORANGE));
-    lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_COMPUTE, style("compute", LYAP_LINE, LYAP_BLUE));
+    lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_LATE, "late", LYAP_LINE, LYAP_ORANGE);
+    lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_COMPUTE, "compute", LYAP_LINE, LYAP_BLUE);
     return (size_t)(plot + 1 - plots);
 }
 
@@ -119,12 +116,7 @@ static void add_share(struct lyap_results_table *sheet, const char *name, uint64
 
 static void write_verdicts(const struct lyap_digest *digest, FILE *out)
 {
-    struct lyap_bin total = {0};
-    for (size_t i = 0; i < digest->timeline->used; i++) {
-        total.ticks += digest->timeline->bin[i].ticks;
-        for (size_t lane = 0; lane < LYAP_LANES_SHOWN; lane++)
-            total.lane[lane] += digest->timeline->bin[i].lane[lane];
-    }
+    struct lyap_bin total = lyap_timeline_total(digest->timeline);
     struct lyap_results_table sheet = lyap_results_table_open("Ticks|Count|%", 1);
     add_share(&sheet, "all", total.ticks, total.ticks);
     add_share(&sheet, "certified", total.ticks - total.lane[LYAP_LANE_UNCERTIFIED], total.ticks);

@@ -33,19 +33,30 @@ void lyap_timeline_free(struct lyap_timeline *timeline)
     free(timeline);
 }
 
+static void merge_bin(struct lyap_bin *into, const struct lyap_bin *bin)
+{
+    into->ticks += bin->ticks;
+    for (size_t lane = 0; lane < LYAP_LANES_SHOWN; lane++)
+        into->lane[lane] += bin->lane[lane];
+    for (size_t signal = 0; signal < LYAP_SIGNALS; signal++) {
+        into->low[signal] = fmin(into->low[signal], bin->low[signal]);
+        into->high[signal] = fmax(into->high[signal], bin->high[signal]);
+    }
+}
+
+struct lyap_bin lyap_timeline_total(const struct lyap_timeline *timeline)
+{
+    struct lyap_bin total = timeline->bin[0];
+    for (size_t i = 1; i < timeline->used; i++)
+        merge_bin(&total, &timeline->bin[i]);
+    return total;
+}
+
 static void halve(struct lyap_timeline *timeline)
 {
     for (size_t i = 0; i < LYAP_TIMELINE_BINS / 2; i++) {
-        struct lyap_bin merged = timeline->bin[2 * i];
-        const struct lyap_bin *next = &timeline->bin[2 * i + 1];
-        merged.ticks += next->ticks;
-        for (size_t lane = 0; lane < LYAP_LANES_SHOWN; lane++)
-            merged.lane[lane] += next->lane[lane];
-        for (size_t signal = 0; signal < LYAP_SIGNALS; signal++) {
-            merged.low[signal] = fmin(merged.low[signal], next->low[signal]);
-            merged.high[signal] = fmax(merged.high[signal], next->high[signal]);
-        }
-        timeline->bin[i] = merged;
+        timeline->bin[i] = timeline->bin[2 * i];
+        merge_bin(&timeline->bin[i], &timeline->bin[2 * i + 1]);
     }
     clear_bins(timeline->bin + LYAP_TIMELINE_BINS / 2, LYAP_TIMELINE_BINS / 2);
     timeline->width *= 2;
@@ -108,7 +119,7 @@ struct lyap_plot lyap_timeline_plot(struct lyap_timeline *timeline, const char *
 }
 
 void lyap_timeline_draw(struct lyap_timeline *timeline, struct lyap_plot *plot, size_t signal,
-                        struct lyap_series style)
+                        const char *label, enum lyap_stroke stroke, enum lyap_colour colour)
 {
     double *x = lyap_pool_doubles(&timeline->pool, timeline->used),
            *low = lyap_pool_doubles(&timeline->pool, timeline->used);
@@ -125,12 +136,9 @@ void lyap_timeline_draw(struct lyap_timeline *timeline, struct lyap_plot *plot, 
         high[count++] = bin->high[signal];
         previous = i;
     }
-    style.count = count;
-    style.x = x;
-    style.y = style.stroke == LYAP_BAND ? low : high;
-    style.y_high = high;
     if (count)
-        lyap_plot_add(plot, style);
+        lyap_plot_add(plot, (struct lyap_series){label, stroke, colour, count, x,
+                                                 stroke == LYAP_BAND ? low : high, high});
 }
 
 void lyap_timeline_level(struct lyap_timeline *timeline, struct lyap_plot *plot, double level,
@@ -145,26 +153,10 @@ void lyap_timeline_level(struct lyap_timeline *timeline, struct lyap_plot *plot,
             plot, (struct lyap_series){label, LYAP_DASHED, LYAP_BLACK, 2, ends, ends + 2, NULL});
 }
 
-static struct lyap_series band(const char *label, enum lyap_colour colour)
-{
-    return (struct lyap_series){.label = label, .stroke = LYAP_BAND, .colour = colour};
-}
-
-struct lyap_plot lyap_timeline_command(struct lyap_timeline *timeline, size_t input,
-                                       const char *y_label)
-{
-    struct lyap_plot plot = lyap_timeline_plot(timeline, "Command, proposed and sent", y_label);
-    lyap_timeline_draw(timeline, &plot, LYAP_SIGNAL_PROPOSAL + input,
-                       band("proposed", LYAP_ORANGE));
-    lyap_timeline_draw(timeline, &plot, LYAP_SIGNAL_COMMAND + input, band("sent", LYAP_BLUE));
-    return plot;
-}
-
 /* A bar whose thickness is the share of ticks, and which shows even for a single one. */
 static void draw_lane(struct lyap_timeline *timeline, struct lyap_plot *plot, size_t lane,
                       enum lyap_colour colour)
 {
-    struct lyap_series series = band(NULL, colour);
     double *x = lyap_pool_doubles(&timeline->pool, 2 * timeline->used);
     double *low = lyap_pool_doubles(&timeline->pool, 2 * timeline->used);
     double *high = lyap_pool_doubles(&timeline->pool, 2 * timeline->used);
@@ -176,11 +168,8 @@ static void draw_lane(struct lyap_timeline *timeline, struct lyap_plot *plot, si
         low[i] = (double)(LYAP_LANES_SHOWN - 1 - lane) - 0.08 - 0.27 * share;
         high[i] = (double)(LYAP_LANES_SHOWN - 1 - lane) + 0.08 + 0.27 * share;
     }
-    series.count = 2 * timeline->used;
-    series.x = x;
-    series.y = low;
-    series.y_high = high;
-    lyap_plot_add(plot, series);
+    lyap_plot_add(plot,
+                  (struct lyap_series){NULL, LYAP_BAND, colour, 2 * timeline->used, x, low, high});
 }
 
 static struct lyap_plot verdict_plot(struct lyap_timeline *timeline)
@@ -211,15 +200,15 @@ void lyap_timeline_certificate(struct lyap_timeline *timeline, struct lyap_plot 
     plots[0] = lyap_timeline_plot(timeline, "V under its envelope", label);
     plots[0].y.scale = LYAP_LOG;
     plots[0].y.floor = V_FLOOR * decade;
-    lyap_timeline_draw(timeline, &plots[0], LYAP_SIGNAL_V, band("V", LYAP_BLUE));
-    lyap_timeline_draw(
-        timeline, &plots[0], LYAP_SIGNAL_ENVELOPE,
-        (struct lyap_series){.label = "envelope", .stroke = LYAP_DASHED, .colour = LYAP_BLACK});
+    lyap_timeline_draw(timeline, &plots[0], LYAP_SIGNAL_V, "V", LYAP_BAND, LYAP_BLUE);
+    lyap_timeline_draw(timeline, &plots[0], LYAP_SIGNAL_ENVELOPE, "envelope", LYAP_DASHED,
+                       LYAP_BLACK);
     plots[1] = verdict_plot(timeline);
     plots[2] = lyap_timeline_plot(timeline, "Decay and the audit", "per second");
     plots[2].y.scale = LYAP_SIGNED_LOG;
     plots[2].y.floor = decade;
-    lyap_timeline_draw(timeline, &plots[2], LYAP_SIGNAL_AUDIT, band("decay + drift", LYAP_PURPLE));
-    lyap_timeline_draw(timeline, &plots[2], LYAP_SIGNAL_DECAY, band("decay", LYAP_BLUE));
+    lyap_timeline_draw(timeline, &plots[2], LYAP_SIGNAL_AUDIT, "decay + drift", LYAP_BAND,
+                       LYAP_PURPLE);
+    lyap_timeline_draw(timeline, &plots[2], LYAP_SIGNAL_DECAY, "decay", LYAP_BAND, LYAP_BLUE);
     lyap_timeline_level(timeline, &plots[2], timeline->tolerance, "tolerance");
 }

@@ -51,6 +51,8 @@ struct lyap_timeline *lyap_timeline_new(double period);
 void lyap_timeline_free(struct lyap_timeline *timeline);
 /* The bin of a finite time. The first call sets the origin. */
 struct lyap_bin *lyap_timeline_at(struct lyap_timeline *timeline, double seconds);
+/* All of its bins as one. */
+struct lyap_bin lyap_timeline_total(const struct lyap_timeline *timeline);
 /* Ignores NaN. */
 void lyap_bin_add(struct lyap_bin *bin, size_t signal, double value);
 void lyap_bin_count(struct lyap_bin *bin, enum lyap_verdict verdict, bool certified, bool audited);
@@ -60,13 +62,11 @@ struct lyap_plot lyap_timeline_plot(struct lyap_timeline *timeline, const char *
                                     const char *y_label);
 /* A band between each bin's extremes; any other stroke follows the greatest values. */
 void lyap_timeline_draw(struct lyap_timeline *timeline, struct lyap_plot *plot, size_t signal,
-                        struct lyap_series style);
+                        const char *label, enum lyap_stroke stroke, enum lyap_colour colour);
 /* A dashed line at one height. */
 void lyap_timeline_level(struct lyap_timeline *timeline, struct lyap_plot *plot, double level,
                          const char *label);
 
-struct lyap_plot lyap_timeline_command(struct lyap_timeline *timeline, size_t input,
-                                       const char *y_label);
 /* Three plots: V under its envelope, the verdicts, and the audit. */
 void lyap_timeline_certificate(struct lyap_timeline *timeline, struct lyap_plot plots[3]);
 

@@ -1,18 +1,20 @@
 liboffline_a_SOURCES += \
 	lib/verify/ageing.c lib/verify/ageing.h \
 	lib/verify/bounder.h \
-	lib/verify/boxes.c \
-	lib/verify/cells.c \
-	lib/verify/condition.c lib/verify/condition.h \
+	lib/verify/box_prover.c \
+	lib/verify/check.c lib/verify/check.h \
 	lib/verify/coordinates.c lib/verify/coordinates.h \
-	lib/verify/curvature.c lib/verify/curvature.h \
 	lib/verify/enclosure.c \
-	lib/verify/engine.h \
 	lib/verify/equilibrium_enclosure.c lib/verify/equilibrium_enclosure.h \
 	lib/verify/exact.c lib/verify/exact.h \
+	lib/verify/falsifier.c lib/verify/falsifier.h \
+	lib/verify/hessian_enclosure.c lib/verify/hessian_enclosure.h \
 	lib/verify/interval_bounder.c \
 	lib/verify/linear_bounder.c \
 	lib/verify/lmi.c lib/verify/lmi.h \
+	lib/verify/lmi_prover.c \
+	lib/verify/prover.h \
+	lib/verify/query.c lib/verify/query.h \
 	lib/verify/screening.c lib/verify/screening.h \
 	lib/verify/summary.c lib/verify/summary.h \
 	lib/verify/verify.c lib/verify/verify.h

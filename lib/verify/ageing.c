@@ -1,22 +1,7 @@
 #include "verify/ageing.h"
 
 #include "design/design.h"
-#include "verify/condition.h"
-
-#include <string.h>
-
-struct surveyor {
-    struct lyap_theorem theorem;
-    struct lyap_hunter *hunter;
-};
-
-static void open_surveyor(struct surveyor *surveyor, const struct lyap_theorem *theorem)
-{
-    surveyor->theorem = *theorem;
-    struct lyap_condition condition = lyap_condition_build(theorem);
-    surveyor->hunter = lyap_hunter_new(&surveyor->theorem, &condition);
-    lyap_graph_free(condition.graph);
-}
+#include "verify/falsifier.h"
 
 static size_t count_ages(const struct lyap_theorem *theorem)
 {
@@ -32,7 +17,7 @@ static double context_at(const struct lyap_theorem *theorem, size_t age, double 
 }
 
 /* The rays are spread evenly round the ellipse that fits the region, however thin that is. */
-static void trace(struct lyap_hunter *hunter, double level, struct lyap_outline *outline)
+static void trace_outline(struct lyap_hunter *hunter, double level, struct lyap_outline *outline)
 {
     double z[LYAP_MAX_STATES] = {1, 0};
     double first = lyap_hunter_reach(hunter, z, level);
@@ -57,10 +42,9 @@ static void trace(struct lyap_hunter *hunter, double level, struct lyap_outline 
 static int prove_fixed_lqr(struct lyap_proof *proof, const struct lyap_theorem *fixed,
                            struct lyap_search search, struct lyap_error *error)
 {
-    struct surveyor surveyor;
     struct lyap_finding finding;
     int status = 0;
-    open_surveyor(&surveyor, fixed);
+    struct lyap_hunter *hunter = lyap_hunter_new(fixed);
     search.level = 0;
     search.seconds /= LYAP_PROOF_AGES;
     search.progress = NULL;
@@ -71,10 +55,10 @@ static int prove_fixed_lqr(struct lyap_proof *proof, const struct lyap_theorem *
         for (size_t j = 0; j < fixed->plant->contexts; j++)
             aged.context[j] = lyap_interval_point(context[j]);
         status = lyap_verify(&aged, &search, &finding, error);
-        if (!status && finding.outcome == LYAP_PROVED && lyap_hunter_move(surveyor.hunter, context))
-            trace(surveyor.hunter, finding.level, &proof->age[age].fixed_lqr);
+        if (!status && finding.outcome == LYAP_PROVED && lyap_hunter_move(hunter, context))
+            trace_outline(hunter, finding.level, &proof->age[age].fixed_lqr);
     }
-    lyap_hunter_free(surveyor.hunter);
+    lyap_hunter_free(hunter);
     return status;
 }
 
@@ -113,29 +97,27 @@ int lyap_proof_make(struct lyap_proof *proof, const struct lyap_config *config,
         return 0;
     for (size_t k = 0; k < 2; k++)
         snprintf(proof->axis[k], sizeof proof->axis[k], "%s", plant->variable[k].name);
-    struct surveyor surveyor;
-    open_surveyor(&surveyor, theorem);
+    struct lyap_hunter *hunter = lyap_hunter_new(theorem);
     for (; proof->ages < count_ages(theorem); proof->ages++) {
         double context[LYAP_MAX_CONTEXTS];
         proof->age[proof->ages].share = context_at(theorem, proof->ages, context);
-        if (lyap_hunter_move(surveyor.hunter, context))
-            trace(surveyor.hunter, level, &proof->age[proof->ages].model);
+        if (lyap_hunter_move(hunter, context))
+            trace_outline(hunter, level, &proof->age[proof->ages].model);
     }
-    lyap_hunter_free(surveyor.hunter);
+    lyap_hunter_free(hunter);
     return plant->contexts ? compare_with_lqr(proof, config, theorem, search, error) : 0;
 }
 
 double lyap_region_reach(const struct lyap_theorem *theorem, size_t state, double level)
 {
-    struct surveyor surveyor;
     double z[LYAP_MAX_STATES] = {0}, context[LYAP_MAX_CONTEXTS], reach = INFINITY;
-    open_surveyor(&surveyor, theorem);
+    struct lyap_hunter *hunter = lyap_hunter_new(theorem);
     for (size_t k = 0; k < 2 * count_ages(theorem); k++) {
         context_at(theorem, k / 2, context);
         z[state] = k % 2 ? 1 : -1;
-        if (lyap_hunter_move(surveyor.hunter, context))
-            reach = fmin(reach, lyap_hunter_reach(surveyor.hunter, z, level));
+        if (lyap_hunter_move(hunter, context))
+            reach = fmin(reach, lyap_hunter_reach(hunter, z, level));
     }
-    lyap_hunter_free(surveyor.hunter);
+    lyap_hunter_free(hunter);
     return reach;
 }

@@ -1,4 +1,4 @@
-/* What a proved level means as the machine ages. */
+/* The proved region of attraction as the machine ages: its outlines, and those of a fixed LQR. */
 #ifndef LYAP_VERIFY_AGEING_H
 #define LYAP_VERIFY_AGEING_H
 

@@ -16,11 +16,11 @@ struct lyap_affine {
     struct lyap_interval range;
 };
 
-/* A value within `radius` of centre + slope . e + e' bend e. */
+/* A value within `radius` of centre + slope . e + e' quadratic e. */
 struct lyap_enclosure {
     double centre, radius;
     double slope[LYAP_BOX_DIMENSIONS];
-    double bend[LYAP_BOX_DIMENSIONS][LYAP_BOX_DIMENSIONS]; /* the lower triangle */
+    double quadratic[LYAP_BOX_DIMENSIONS][LYAP_BOX_DIMENSIONS]; /* the lower triangle */
     double blame[LYAP_BOX_DIMENSIONS]; /* roughly, each coordinate's part in the radius */
 };
 

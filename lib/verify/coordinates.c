@@ -1,6 +1,6 @@
 #include "verify/coordinates.h"
 
-#include "base/memory.h"
+#include "design/linear.h"
 #include "linalg/dense.h"
 #include "math/kernels.h"
 #include "math/solve.h"
@@ -15,27 +15,17 @@
 #define HALVINGS 6          /* of the step in the search for the best trade */
 #define FIRST_STEP 8        /* in powers of two */
 
-struct lyap_chart lyap_chart_open(size_t states, size_t inputs)
+struct lyap_chart lyap_chart_open(struct lyap_pool **pool, size_t states, size_t inputs)
 {
-    size_t square = states * states;
-    return (struct lyap_chart){states,
-                               inputs,
-                               0,
-                               lyap_doubles(square),
-                               lyap_doubles(square),
-                               lyap_doubles(square),
-                               .work = lyap_doubles(2 * square + states * (M + 1))};
+    struct lyap_chart chart = {states, .inputs = inputs};
+    double **matrices[] = {&chart.axes,     &chart.inverse, &chart.decay,
+                           &chart.feedback, &chart.gain,    &chart.worst};
+    for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
+        *matrices[k] = lyap_pool_doubles(pool, states * (states + inputs));
+    return chart;
 }
 
-void lyap_chart_close(struct lyap_chart *chart)
-{
-    free(chart->axes);
-    free(chart->inverse);
-    free(chart->decay);
-    free(chart->work);
-}
-
-/* From the axes: their inverse, and the decay T' (P A + A' P + alpha P) T. */
+/* From the axes T: their inverse, and the decay condition's matrix T' (P A + A' P + alpha P) T. */
 static void express(struct lyap_chart *chart, const double *p, const double *system, double alpha)
 {
     size_t n = chart->states;
@@ -100,12 +90,12 @@ struct margins {
  * coupling, which `trade` sets, and its first ones the Schur complement that is then left. For one
  * input, the best trade gives the shortest J that there is.
  */
-static void design(const struct lyap_chart *chart, struct margins margin, double trade,
-                   double *feedback, double *worst)
+static void design_feedback(const struct lyap_chart *chart, struct margins margin, double trade)
 {
     size_t n = chart->states, moved = chart->moved, top = 0;
     const double *q = chart->decay;
-    double schur[M * M], values[M], vectors[M * M];
+    double *feedback = chart->feedback, *worst = chart->worst, schur[M * M], values[M],
+           vectors[M * M];
     for (size_t i = 0; i < moved; i++)
         for (size_t j = 0; j < moved; j++)
             schur[i * moved + j] = q[i * n + j] + (i == j ? margin.moved : 0);
@@ -136,15 +126,16 @@ static void design(const struct lyap_chart *chart, struct margins margin, double
     }
 }
 
-/* The gain in the chart. Returns the greatest share of a headroom that |s| = 1 takes, squared. */
-static double to_commands(const struct lyap_chart *chart, const double *feedback, double *gain)
+/* Turns the feedback into a gain on s. Returns the greatest share of a headroom that |s| = 1 takes,
+ * squared. */
+static double to_commands(const struct lyap_chart *chart)
 {
     size_t n = chart->states;
     double greatest = 0;
-    memset(gain, 0, chart->inputs * n * sizeof *gain);
+    memset(chart->gain, 0, chart->inputs * n * sizeof(double));
     for (size_t k = 0; k < chart->inputs; k++) {
-        double *row = gain + k * n;
-        lyap_matvec_transposed_add(chart->moved, n, feedback, chart->command + k * M, row);
+        double *row = chart->gain + k * n;
+        lyap_matvec_transposed_add(chart->moved, n, chart->feedback, chart->command + k * M, row);
         greatest = fmax(greatest, lyap_dot(n, row, row) / lyap_square(chart->headroom[k]));
     }
     return greatest;
@@ -163,72 +154,56 @@ double lyap_chart_gain(const struct lyap_chart *chart, double caution, double *g
     for (size_t i = 0; i < chart->moved; i++)
         size = fmax(size, sqrt(lyap_dot(n, q + i * n, q + i * n)));
     struct margins margin = {caution * size, fmin(caution, GREATEST_SHARE) * slowest};
-    double *feedback = chart->work, *direction = feedback + n * chart->moved,
-           *charted = direction + n;
     double least = INFINITY, best = 1 / (size + LYAP_UNDERFLOW);
     for (int halving = 0; halving < HALVINGS; halving++) {
         double centre = best, factor = exp2(ldexp(FIRST_STEP, -halving));
         const double trades[] = {centre, centre * factor, centre / factor};
         for (size_t k = halving > 0; k < LYAP_COUNT(trades); k++) {
-            design(chart, margin, trades[k], feedback, direction);
-            double share = to_commands(chart, feedback, charted);
+            design_feedback(chart, margin, trades[k]);
+            double share = to_commands(chart);
             if (share < least) {
                 least = share;
                 best = trades[k];
             }
         }
     }
-    design(chart, margin, best, feedback, direction);
-    to_commands(chart, feedback, charted);
-    lyap_matmul(chart->inputs, n, n, charted, chart->inverse, gain);
-    lyap_matvec(n, n, chart->axes, direction, worst);
+    design_feedback(chart, margin, best);
+    to_commands(chart);
+    lyap_matmul(chart->inputs, n, n, chart->gain, chart->inverse, gain);
+    lyap_matvec(n, n, chart->axes, chart->worst, worst);
     return 1 / least;
 }
 
-/* P and [A B] at the middle context's equilibrium. */
-static void linearise(const struct lyap_theorem *theorem, double *p, double *system)
+/* Fitted to the linearisation at the middle context. Where that fails, they are z itself. */
+static struct lyap_chart fit_to_middle(struct lyap_pool **pool, const struct lyap_theorem *theorem)
 {
     const struct lyap_plant *plant = theorem->plant;
-    size_t n = plant->states, width = n + plant->inputs;
-    double *view = lyap_doubles(lyap_model_schedule_size(theorem->model));
-    double *model_work = lyap_doubles(lyap_model_work_size(theorem->model));
-    double *work = lyap_doubles(lyap_plant_work_size(plant));
-    double *point = lyap_doubles(width + plant->contexts),
-           *column = lyap_doubles(n + plant->contexts);
-    double *z = lyap_doubles(n), context[LYAP_MAX_CONTEXTS];
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
+    size_t n = plant->states, m = plant->inputs;
+    struct lyap_chart chart = lyap_chart_open(pool, n, m);
+    double *work = lyap_pool_doubles(pool, lyap_plant_work_size(plant)), context[LYAP_MAX_CONTEXTS];
+    double *point = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
     for (size_t j = 0; j < plant->contexts; j++)
         context[j] = lyap_interval_middle(theorem->context[j]);
+    for (size_t k = 0; k < m; k++)
+        chart.headroom[k] = input[k].max - input[k].min;
     lyap_reference_point(plant, work, context, theorem->setpoint, point, NULL);
-    lyap_plant_linearise(plant, work, point);
-    for (size_t j = 0; j < width; j++) {
-        lyap_plant_column(plant, work, j < n ? j : j + plant->contexts, column);
-        for (size_t i = 0; i < n; i++)
-            system[i * width + j] = column[i];
-    }
-    lyap_model_schedule(theorem->model,
-                        theorem->subject == LYAP_SUBJECT_FIXED ? theorem->fixed_context : context,
-                        view);
-    lyap_clf_value(theorem->model, view, model_work, z, column);
-    for (size_t i = 0; i < n; i++) {
-        z[i] = 0.5;
-        lyap_clf_hessian_product(theorem->model, view, model_work, z, p + i * n);
-        z[i] = 0;
-    }
-    free(view), free(model_work), free(work), free(point), free(column), free(z);
+    double *system = lyap_linear_system(plant, point), *p = lyap_pool_doubles(pool, n * n);
+    const double *scheduled =
+        theorem->subject == LYAP_SUBJECT_FIXED ? theorem->fixed_context : context;
+    lyap_linear_model(plant, theorem->model, scheduled, p, chart.gain);
+    if (!lyap_chart_fit(&chart, p, system, theorem->alpha, m))
+        for (size_t at = 0; at < n * n; at++)
+            chart.axes[at] = chart.inverse[at] = at % (n + 1) == 0;
+    free(system);
+    return chart;
 }
 
 void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes)
 {
-    size_t n = theorem->plant->states, m = theorem->plant->inputs;
-    double *p = lyap_doubles(n * n), *system = lyap_doubles(n * (n + m));
-    struct lyap_chart chart = lyap_chart_open(n, m);
-    linearise(theorem, p, system);
-    const struct lyap_variable *input = theorem->plant->variable + n + theorem->plant->contexts;
-    for (size_t k = 0; k < m; k++)
-        chart.headroom[k] = input[k].max - input[k].min;
-    if (!lyap_chart_fit(&chart, p, system, theorem->alpha, m))
-        for (size_t at = 0; at < n * n; at++)
-            chart.axes[at] = chart.inverse[at] = at % (n + 1) == 0;
+    size_t n = theorem->plant->states;
+    struct lyap_pool *pool = NULL;
+    struct lyap_chart chart = fit_to_middle(&pool, theorem);
     for (size_t j = 0; j < n; j++) {
         double half = 0; /* twice what is needed, which covers the inverse's rounding */
         for (size_t i = 0; i < n; i++)
@@ -237,7 +212,5 @@ void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *
         for (size_t i = 0; i < n; i++)
             axes[i * n + j] = half * chart.axes[i * n + j];
     }
-    lyap_chart_close(&chart);
-    free(p);
-    free(system);
+    lyap_pool_free(pool);
 }

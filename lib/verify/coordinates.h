@@ -6,19 +6,19 @@
 #ifndef LYAP_VERIFY_COORDINATES_H
 #define LYAP_VERIFY_COORDINATES_H
 
+#include "base/memory.h"
 #include "verify/verify.h"
 
 struct lyap_chart {
     size_t states, inputs, moved;
-    double *axes, *inverse;                            /* z = axes s */
-    double *decay;                                     /* s' decay s, with the command at rest */
+    double *axes, *inverse; /* z = axes s */
+    double *decay;          /* s' decay s, at the equilibrium's command */
     double command[LYAP_MAX_INPUTS * LYAP_MAX_INPUTS]; /* column i gives s[i] a rate of 1 */
     double headroom[LYAP_MAX_INPUTS]; /* how far each input may move; the caller sets it */
-    double *work;
+    double *feedback, *gain, *worst;  /* the last design, in these coordinates */
 };
 
-struct lyap_chart lyap_chart_open(size_t states, size_t inputs);
-void lyap_chart_close(struct lyap_chart *chart);
+struct lyap_chart lyap_chart_open(struct lyap_pool **pool, size_t states, size_t inputs);
 /* `system` is [A B]. Only the `most` strongest mixes of inputs are used. False unless P > 0. */
 bool lyap_chart_fit(struct lyap_chart *chart, const double *p, const double *system, double alpha,
                     size_t most);

@@ -32,33 +32,37 @@ void lyap_enclosure_add(size_t dimensions, const struct lyap_enclosure *base, do
         total->slope[i] = combine(base->slope[i], weight, term->slope[i], &size);
         total->blame[i] = base->blame[i] + fabs(weight) * term->blame[i];
         for (size_t j = 0; j <= i; j++)
-            total->bend[i][j] = combine(base->bend[i][j], weight, term->bend[i][j], &size);
+            total->quadratic[i][j] =
+                combine(base->quadratic[i][j], weight, term->quadratic[i][j], &size);
     }
     total->radius += ROUNDING * size + LYAP_UNDERFLOW;
 }
 
-/* The greatest slope t + bend t^2 for t in [-1, 1]. */
-static double parabola_peak(double slope, double bend)
+/* The greatest slope t + quadratic t^2 for t in [-1, 1]. */
+static double parabola_peak(double slope, double quadratic)
 {
-    return fabs(slope) < -2 * bend ? slope * (slope / (-4 * bend)) : fabs(slope) + bend;
+    return fabs(slope) < -2 * quadratic ? slope * (slope / (-4 * quadratic))
+                                        : fabs(slope) + quadratic;
 }
 
 double lyap_enclosure_ceiling(size_t dimensions, const struct lyap_enclosure *base, double weight,
                               const struct lyap_enclosure *term)
 {
-    double size = 0, bend[LYAP_BOX_DIMENSIONS];
+    double size = 0, quadratic[LYAP_BOX_DIMENSIONS];
     double ceiling = combine(base->centre, weight, term->centre, &size) +
                      combine(base->radius, fabs(weight), term->radius, &size);
     /* A product of two coordinates is at most the mean of their squares. */
     for (size_t i = 0; i < dimensions; i++) {
-        bend[i] = combine(base->bend[i][i], weight, term->bend[i][i], &size);
+        quadratic[i] = combine(base->quadratic[i][i], weight, term->quadratic[i][i], &size);
         for (size_t j = 0; j < i; j++) {
-            double half = 0.5 * fabs(combine(base->bend[i][j], weight, term->bend[i][j], &size));
-            bend[i] += half;
-            bend[j] += half;
+            double half =
+                0.5 * fabs(combine(base->quadratic[i][j], weight, term->quadratic[i][j], &size));
+            quadratic[i] += half;
+            quadratic[j] += half;
         }
     }
     for (size_t i = 0; i < dimensions; i++)
-        ceiling += parabola_peak(combine(base->slope[i], weight, term->slope[i], &size), bend[i]);
+        ceiling +=
+            parabola_peak(combine(base->slope[i], weight, term->slope[i], &size), quadratic[i]);
     return isfinite(size) ? ceiling + ROUNDING * size + LYAP_UNDERFLOW : NAN;
 }

@@ -1,7 +1,7 @@
 #include "verify/equilibrium_enclosure.h"
 
 #include "base/memory.h"
-#include "math/kernels.h"
+#include "linalg/dense.h"
 #include "math/solve.h"
 #include "reference/reference.h"
 
@@ -23,10 +23,10 @@ struct lyap_rest {
     bool cached, enclosed;
     struct lyap_interval cell[LYAP_MAX_CONTEXTS];
     struct lyap_affine *line, *flat;
-    size_t *unknown, *argument, *pivot;
+    size_t *unknown, *argument;
     struct lyap_interval *jacobian;
-    double *plant_work, *point, *other, *slopes;
-    double *middle, *inverse, *product, *residual, *error, *spread;
+    double *plant_work, *point, *at_end, *slopes;
+    double *middle, *inverse, *product, *residual, *error, *spread, *reach;
     struct lyap_pool *pool;
 };
 
@@ -115,17 +115,12 @@ static bool invert_jacobian(struct lyap_rest *rest)
         widen(&rest->flat[rest->unknown[k]], rest->error[k]);
     if (!enclose_jacobian(rest, n, rest->unknown))
         return false;
-    for (size_t i = 0; i < n; i++)
-        for (size_t k = 0; k < n; k++)
-            rest->middle[i * n + k] = rest->product[k * n + i] =
-                lyap_interval_middle(rest->jacobian[i * n + k]);
-    if (!lyap_lu(n, rest->product, rest->pivot))
-        return false;
-    for (size_t k = 0; k < n; k++) {
-        memset(rest->inverse + k * n, 0, n * sizeof(double));
-        rest->inverse[k * n + k] = 1;
-        lyap_lu_solve(n, rest->product, rest->pivot, rest->inverse + k * n);
+    for (size_t at = 0; at < n * n; at++) {
+        rest->middle[at] = rest->product[at] = lyap_interval_middle(rest->jacobian[at]);
+        rest->inverse[at] = at % (n + 1) == 0;
     }
+    if (!lyap_dense_divide(n, n, rest->inverse, rest->product))
+        return false;
     lyap_matmul(n, n, n, rest->inverse, rest->middle, rest->product);
     return true;
 }
@@ -137,7 +132,7 @@ static bool invert_jacobian(struct lyap_rest *rest)
 static bool contracts(struct lyap_rest *rest)
 {
     size_t n = rest->states;
-    double rounding = 4 * (double)(n + 2) * DBL_EPSILON, *reach = rest->other;
+    double rounding = 4 * (double)(n + 2) * DBL_EPSILON, *reach = rest->reach;
     bool inside = true;
     for (size_t i = 0; i < n; i++) {
         rest->spread[i] = rest->residual[i];
@@ -188,11 +183,11 @@ static void allow_for_solver(struct lyap_rest *rest)
 static bool holds_both_ends(struct lyap_rest *rest, const struct lyap_interval *cell)
 {
     for (int end = 0; end <= 1; end++) {
-        if (!solve_at(rest, cell, end, rest->other, NULL))
+        if (!solve_at(rest, cell, end, rest->at_end, NULL))
             return false;
         for (size_t v = 0; v < rest->width; v++)
-            if (!(rest->other[v] >= rest->line[v].range.lo &&
-                  rest->other[v] <= rest->line[v].range.hi))
+            if (!(rest->at_end[v] >= rest->line[v].range.lo &&
+                  rest->at_end[v] <= rest->line[v].range.hi))
                 return false;
     }
     return true;
@@ -258,15 +253,15 @@ static void list_variables(struct lyap_rest *rest)
 static void allocate(struct lyap_rest *rest)
 {
     size_t n = rest->states, width = rest->width;
-    double **vectors[] = {&rest->point, &rest->other, &rest->residual, &rest->error, &rest->spread};
+    double **vectors[] = {&rest->point,    &rest->at_end, &rest->reach,
+                          &rest->residual, &rest->error,  &rest->spread};
     double **matrices[] = {&rest->middle, &rest->inverse, &rest->product, &rest->slopes};
-    size_t **lists[] = {&rest->unknown, &rest->argument, &rest->pivot};
     for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
         *vectors[k] = lyap_pool_doubles(&rest->pool, width);
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
         *matrices[k] = lyap_pool_doubles(&rest->pool, width * width);
-    for (size_t k = 0; k < LYAP_COUNT(lists); k++)
-        *lists[k] = lyap_pool_alloc(&rest->pool, width, sizeof(size_t));
+    rest->unknown = lyap_pool_alloc(&rest->pool, width, sizeof(size_t));
+    rest->argument = lyap_pool_alloc(&rest->pool, width, sizeof(size_t));
     rest->line = lyap_pool_alloc(&rest->pool, 2 * width, sizeof *rest->line);
     rest->flat = rest->line + width;
     rest->jacobian = lyap_pool_alloc(&rest->pool, n * width, sizeof *rest->jacobian);

@@ -1,4 +1,5 @@
-/* Enclosures of the plant's Jacobian and equilibrium over a cell of contexts. */
+/* Encloses the plant's Jacobian and, by Krawczyk's test, its equilibrium, over a cell of contexts.
+ */
 #ifndef LYAP_VERIFY_EQUILIBRIUM_ENCLOSURE_H
 #define LYAP_VERIFY_EQUILIBRIUM_ENCLOSURE_H
 

@@ -19,9 +19,7 @@ struct lyap_exact {
     struct lyap_sampler *sampler;
     size_t states, inputs;
     struct lyap_closed_loop *whole, *single;
-    double *identity, *closed, *b, *gain;
-    double *output, *direction, *here, *z; /* of the power iteration */
-    struct lyap_pool *pool;
+    double *identity;
 };
 
 struct lyap_exact *lyap_exact_new(struct lyap_sampler *sampler)
@@ -30,14 +28,7 @@ struct lyap_exact *lyap_exact_new(struct lyap_sampler *sampler)
     struct lyap_exact *exact = lyap_alloc(1, sizeof *exact);
     *exact = (struct lyap_exact){sampler, n, m, lyap_closed_loop_new(sampler->controller, n),
                                  .single = lyap_closed_loop_new(sampler->controller, 1)};
-    double **matrices[] = {&exact->identity, &exact->closed, &exact->b, &exact->gain};
-    double **vectors[] = {&exact->output, &exact->direction, &exact->here, &exact->z};
-    for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
-        *matrices[k] = lyap_pool_doubles(&exact->pool, n * (n + m));
-    for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
-        *vectors[k] = lyap_pool_doubles(&exact->pool, n);
-    for (size_t i = 0; i < n; i++)
-        exact->identity[i * n + i] = 1;
+    exact->identity = lyap_dense_identity(n);
     return exact;
 }
 
@@ -45,16 +36,16 @@ void lyap_exact_free(struct lyap_exact *exact)
 {
     lyap_closed_loop_free(exact->whole);
     lyap_closed_loop_free(exact->single);
-    lyap_pool_free(exact->pool);
+    free(exact->identity);
     free(exact);
 }
 
-static const double *pull_back(const struct lyap_exact *exact, struct lyap_closed_loop *world,
+static const double *pull_back(const struct lyap_exact *exact, struct lyap_closed_loop *loop,
                                const double *z, const double *directions)
 {
     double budget = INFINITY;
-    lyap_closed_loop_begin(world, exact->sampler->equilibrium, z, directions);
-    return lyap_closed_loop_advance(world, &budget);
+    lyap_closed_loop_begin(loop, exact->sampler->equilibrium, z, directions);
+    return lyap_closed_loop_advance(loop, &budget);
 }
 
 double lyap_exact_spectral_radius(struct lyap_exact *exact)
@@ -63,38 +54,35 @@ double lyap_exact_spectral_radius(struct lyap_exact *exact)
         exact->states, pull_back(exact, exact->whole, exact->sampler->z, exact->identity));
 }
 
-/* Column by column: one tick's A + B K in `closed`, and B. The gain K has a row for each input. */
-static void linearise(struct lyap_exact *exact)
+/* One tick's A + B K and B are built column by column. The gain K has a row for each input. */
+double lyap_exact_sensitivity_peak(struct lyap_exact *exact)
 {
     struct lyap_sampler *sampler = exact->sampler;
     const struct lyap_controller *controller = sampler->controller;
     size_t n = exact->states, m = exact->inputs;
     lyap_sampler_rescale(sampler, lyap_probe_noise_floor(controller));
     pull_back(exact, exact->single, sampler->z, exact->identity);
-    memcpy(exact->gain, lyap_closed_loop_gain(exact->single), m * n * sizeof(double));
+    double *gain = lyap_dense_copy(m * n, lyap_closed_loop_gain(exact->single));
+    double *closed = lyap_doubles(n * n), *b = lyap_doubles(m * n);
     lyap_plant_linearise(controller->plant, sampler->plant_work, sampler->point);
     for (size_t k = 0; k < m; k++)
         lyap_stepper_column(controller->stepper, sampler->plant_work,
-                            n + controller->plant->contexts + k, exact->b + k * n);
+                            lyap_plant_order(controller->plant) + k, b + k * n);
     for (size_t j = 0; j < n; j++) {
-        lyap_stepper_column(controller->stepper, sampler->plant_work, j, exact->closed + j * n);
+        lyap_stepper_column(controller->stepper, sampler->plant_work, j, closed + j * n);
         for (size_t k = 0; k < m; k++)
-            lyap_axpy(n, exact->gain[k * n + j], exact->b + k * n, exact->closed + j * n);
+            lyap_axpy(n, gain[k * n + j], b + k * n, closed + j * n);
     }
-}
-
-double lyap_exact_sensitivity_peak(struct lyap_exact *exact)
-{
-    linearise(exact);
-    return lyap_sensitivity_peak(exact->states, exact->inputs, exact->closed, exact->b,
-                                 exact->gain);
+    double peak = lyap_sensitivity_peak(n, m, closed, b, gain);
+    free(gain), free(closed), free(b);
+    return peak;
 }
 
 double lyap_exact_hessian_norm(struct lyap_exact *exact, struct lyap_random *random)
 {
     size_t n = exact->states;
-    double *output = exact->output, *direction = exact->direction, *here = exact->here,
-           *z = exact->z;
+    double output[LYAP_MAX_STATES], direction[LYAP_MAX_STATES], here[LYAP_MAX_STATES],
+        z[LYAP_MAX_STATES];
     for (size_t i = 0; i < n; i++) {
         output[i] = lyap_random_normal(random);
         direction[i] = lyap_random_normal(random);

@@ -14,9 +14,9 @@ void lyap_exact_free(struct lyap_exact *exact);
  * way to the equilibrium meets the noise floor, and `sampler` moves there.
  */
 double lyap_exact_sensitivity_peak(struct lyap_exact *exact);
-/* Of the world model's Jacobian. */
+/* Of the closed-loop map's Jacobian. */
 double lyap_exact_spectral_radius(struct lyap_exact *exact);
-/* Of the world model along one Gaussian output direction, by power iteration. */
+/* Of the closed-loop map along one Gaussian output direction, by power iteration. */
 double lyap_exact_hessian_norm(struct lyap_exact *exact, struct lyap_random *random);
 /* The time to the noise floor, over the time that alpha allows; at most 2. Moves `sampler`. */
 double lyap_exact_reach_time(struct lyap_exact *exact);

@@ -1,6 +1,6 @@
 /*
- * At each point e of the box, a step's value lies in its range, in centre + slope . e, and in
- * centre + tangent . e + e' bend e, where all coefficients are intervals.
+ * Second-order Taylor forms in interval arithmetic. At each point e of the box, a step's value lies
+ * in its range, in centre + slope . e, and in centre + tangent . e + e' quadratic e.
  */
 #include "verify/bounder.h"
 
@@ -10,10 +10,11 @@
 
 typedef struct lyap_interval interval;
 
-struct workspace {
+struct taylor_work {
     const struct lyap_tape *tape;
     size_t dimensions;
-    size_t second_order; /* a step's tangent and the lower triangle of its bend; or 0, for none */
+    size_t second_order; /* a step's tangent and the lower triangle of its quadratic part; or 0, for
+                            none */
     bool jumped;         /* some step's slopes were lost */
     interval *range, *centre, *coefficient;
     interval memory[];
@@ -21,8 +22,8 @@ struct workspace {
 
 static void *open_workspace(const struct lyap_tape *tape, size_t dimensions, size_t second_order)
 {
-    struct workspace *work = lyap_alloc(1, sizeof *work + (2 + dimensions + second_order) *
-                                                              tape->steps * sizeof(interval));
+    struct taylor_work *work = lyap_alloc(1, sizeof *work + (2 + dimensions + second_order) *
+                                                                tape->steps * sizeof(interval));
     work->tape = tape;
     work->dimensions = dimensions;
     work->second_order = second_order;
@@ -43,17 +44,17 @@ static void *open_second_order(const struct lyap_tape *tape, size_t dimensions)
     return open_workspace(tape, dimensions, dimensions * (dimensions + 3) / 2);
 }
 
-static interval *slopes(const struct workspace *work, size_t step)
+static interval *slopes(const struct taylor_work *work, size_t step)
 {
     return work->coefficient + step * (work->dimensions + work->second_order);
 }
 
-static interval *tangent(const struct workspace *work, size_t step)
+static interval *tangent(const struct taylor_work *work, size_t step)
 {
     return slopes(work, step) + work->dimensions;
 }
 
-static interval *bend(const struct workspace *work, size_t step)
+static interval *quadratic(const struct taylor_work *work, size_t step)
 {
     return tangent(work, step) + work->dimensions;
 }
@@ -75,11 +76,11 @@ static void accumulate(size_t count, interval factor, const interval *from, inte
     }
 }
 
-/* Adds factor (a . e) (b . e) to a step's bend. */
-static void add_product(struct workspace *work, size_t step, interval factor, const interval *a,
+/* Adds factor (a . e) (b . e) to a step's quadratic part. */
+static void add_product(struct taylor_work *work, size_t step, interval factor, const interval *a,
                         const interval *b)
 {
-    interval *row = bend(work, step);
+    interval *row = quadratic(work, step);
     for (size_t i = 0; i < work->dimensions; row += ++i) {
         if (!is_zero(a[i]))
             accumulate(i + 1, lyap_interval_mul(factor, a[i]), b, row);
@@ -89,7 +90,7 @@ static void add_product(struct workspace *work, size_t step, interval factor, co
 }
 
 /* a b - a0 b0 = (a - a0) b + a0 (b - b0) */
-static void expand_product(struct workspace *work, size_t step, size_t a, size_t b)
+static void expand_product(struct taylor_work *work, size_t step, size_t a, size_t b)
 {
     size_t d = work->dimensions;
     accumulate(d, work->range[b], slopes(work, a), slopes(work, step));
@@ -97,12 +98,12 @@ static void expand_product(struct workspace *work, size_t step, size_t a, size_t
     if (!work->second_order)
         return;
     accumulate(d, work->centre[b], tangent(work, a), tangent(work, step));
-    accumulate(work->second_order - d, work->range[b], bend(work, a), bend(work, step));
+    accumulate(work->second_order - d, work->range[b], quadratic(work, a), quadratic(work, step));
     add_product(work, step, lyap_interval_point(1), tangent(work, a), slopes(work, b));
 }
 
 /* The mean value theorem, and Taylor's. */
-static void expand_curve(struct workspace *work, size_t step, struct lyap_curve curve, size_t a)
+static void expand_curve(struct taylor_work *work, size_t step, struct lyap_curve curve, size_t a)
 {
     struct lyap_curve_bounds path =
         lyap_curve_enclose(curve, lyap_interval_hull(work->range[a], work->centre[a]));
@@ -118,12 +119,12 @@ static void expand_curve(struct workspace *work, size_t step, struct lyap_curve 
                     slopes(work, a));
 }
 
-static void clear_coefficients(struct workspace *work, size_t step)
+static void clear_coefficients(struct taylor_work *work, size_t step)
 {
     memset(slopes(work, step), 0, (work->dimensions + work->second_order) * sizeof(interval));
 }
 
-static void expand(struct workspace *work, size_t step)
+static void expand(struct taylor_work *work, size_t step)
 {
     const struct lyap_tape_step *at = &work->tape->step[step];
     const struct lyap_tape_term *term = work->tape->term + at->first;
@@ -139,7 +140,7 @@ static void expand(struct workspace *work, size_t step)
     work->range[step] = lyap_tape_range(work->tape, step, work->range);
 }
 
-static void take_input(struct workspace *work, size_t step, const struct lyap_affine *line)
+static void take_input(struct taylor_work *work, size_t step, const struct lyap_affine *line)
 {
     work->centre[step] = lyap_interval_widen(lyap_interval_point(line->centre), line->radius);
     work->range[step] = line->range;
@@ -150,7 +151,7 @@ static void take_input(struct workspace *work, size_t step, const struct lyap_af
     }
 }
 
-static interval centred_range(const struct workspace *work, size_t step)
+static interval centred_range(const struct taylor_work *work, size_t step)
 {
     double reach = 0;
     for (size_t j = 0; j < work->dimensions + work->second_order; j++)
@@ -163,7 +164,7 @@ static interval centred_range(const struct workspace *work, size_t step)
 
 static bool run(void *workspace, const struct lyap_affine *inputs)
 {
-    struct workspace *work = workspace;
+    struct taylor_work *work = workspace;
     work->jumped = false;
     for (size_t step = 1; step < work->tape->steps; step++) {
         bool given = step <= work->tape->inputs;
@@ -198,7 +199,7 @@ static double take_middle(interval coefficient, size_t i, size_t j,
 
 static void enclose(void *workspace, size_t output, struct lyap_enclosure *enclosure)
 {
-    const struct workspace *work = workspace;
+    const struct taylor_work *work = workspace;
     size_t step = work->tape->output[output];
     *enclosure = (struct lyap_enclosure){.centre = lyap_interval_middle(work->centre[step]),
                                          .radius = lyap_interval_radius(work->centre[step])};
@@ -209,7 +210,7 @@ static void enclose(void *workspace, size_t output, struct lyap_enclosure *enclo
             continue;
         second.slope[i] = take_middle(tangent(work, step)[i], i, i, &second);
         for (size_t j = 0; j <= i; j++)
-            second.bend[i][j] = take_middle(bend(work, step)[at++], i, j, &second);
+            second.quadratic[i][j] = take_middle(quadratic(work, step)[at++], i, j, &second);
     }
     if (work->second_order && second.radius < enclosure->radius)
         *enclosure = second;
@@ -217,14 +218,14 @@ static void enclose(void *workspace, size_t output, struct lyap_enclosure *enclo
 
 static interval range(const void *workspace, size_t output)
 {
-    const struct workspace *work = workspace;
+    const struct taylor_work *work = workspace;
     return work->range[work->tape->output[output]];
 }
 
 struct lyap_interval lyap_slope_bounder_slope(const void *workspace, size_t output,
                                               size_t coordinate)
 {
-    const struct workspace *work = workspace;
+    const struct taylor_work *work = workspace;
     return work->jumped ? LYAP_WHOLE_LINE : slopes(work, work->tape->output[output])[coordinate];
 }
 

@@ -1,9 +1,9 @@
 /*
- * The forward pass gives each step a line in the box's coordinates, to learn its range, and a
- * relaxation: its deviation from its centre is its operands' deviations times `factor`, within
- * `slack`. The backward pass substitutes the relaxations into an output, so that each slack counts
- * once. The product of two operands' lines is kept whole, since V and its decay are nearly
- * quadratic forms whose terms cancel.
+ * Linear relaxation, as in CROWN. The forward pass gives each step a line in the box's coordinates,
+ * to learn its range, and a relaxation: its deviation from its centre is its operands' deviations
+ * times `factor`, within `slack`. The backward pass substitutes the relaxations into an output, so
+ * that each slack counts once. The product of two operands' lines is kept whole, since V and its
+ * decay are nearly quadratic forms whose terms cancel.
  */
 #include "verify/bounder.h"
 
@@ -21,7 +21,7 @@ struct relaxation {
     double adjoint;
 };
 
-struct workspace {
+struct relaxation_work {
     const struct lyap_tape *tape;
     size_t dimensions;
     double rounding; /* bounds the relative error of any sum in either pass */
@@ -31,7 +31,7 @@ struct workspace {
 
 static void *open_workspace(const struct lyap_tape *tape, size_t dimensions)
 {
-    struct workspace *work =
+    struct relaxation_work *work =
         lyap_alloc(1, sizeof *work + tape->steps * (sizeof *work->step + sizeof(interval)));
     work->tape = tape;
     work->dimensions = dimensions;
@@ -75,7 +75,7 @@ static interval relax_curve(struct lyap_curve curve, interval x, double origin,
     return lyap_interval_add(level, lyap_interval_add(tilt, bow));
 }
 
-static double factor_of(const struct workspace *work, size_t step, size_t operand)
+static double factor_of(const struct relaxation_work *work, size_t step, size_t operand)
 {
     const struct lyap_tape_step *at = &work->tape->step[step];
     return at->kind == LYAP_TAPE_SUM ? work->tape->term[at->first + operand].weight
@@ -83,7 +83,7 @@ static double factor_of(const struct workspace *work, size_t step, size_t operan
 }
 
 /* Sets the step's centre, factors, slack and range. Returns a product's quadratic part, in size. */
-static double relax(struct workspace *work, size_t step)
+static double relax(struct relaxation_work *work, size_t step)
 {
     const struct lyap_tape_step *at = &work->tape->step[step];
     const struct lyap_tape_term *term = work->tape->term + at->first;
@@ -118,7 +118,7 @@ static double relax(struct workspace *work, size_t step)
 }
 
 /* Composes the step's line from its operands', and adds both passes' rounding to its slack. */
-static void compose(struct workspace *work, size_t step, double quadratic)
+static void compose(struct relaxation_work *work, size_t step, double quadratic)
 {
     const struct lyap_tape_step *at = &work->tape->step[step];
     struct relaxation *own = &work->step[step];
@@ -137,7 +137,7 @@ static void compose(struct workspace *work, size_t step, double quadratic)
     own->radius = own->slack + quadratic + inherited;
 }
 
-static void find_reach(const struct workspace *work, struct relaxation *own)
+static void find_reach(const struct relaxation_work *work, struct relaxation *own)
 {
     own->reach = 0;
     for (size_t j = 0; j < work->dimensions; j++)
@@ -147,7 +147,7 @@ static void find_reach(const struct workspace *work, struct relaxation *own)
 
 static bool run(void *workspace, const struct lyap_affine *inputs)
 {
-    struct workspace *work = workspace;
+    struct relaxation_work *work = workspace;
     for (size_t step = 1; step < work->tape->steps; step++) {
         struct relaxation *own = &work->step[step];
         if (step <= work->tape->inputs) {
@@ -177,8 +177,8 @@ static void add_product(size_t dimensions, double adjoint, const double *a, cons
     for (size_t i = 0; i < dimensions; i++) {
         double left = adjoint * a[i], right = adjoint * b[i];
         for (size_t j = 0; j < i; j++)
-            enclosure->bend[i][j] += left * b[j] + right * a[j];
-        enclosure->bend[i][i] += left * b[i];
+            enclosure->quadratic[i][j] += left * b[j] + right * a[j];
+        enclosure->quadratic[i][i] += left * b[i];
     }
 }
 
@@ -190,7 +190,7 @@ static void blame(size_t dimensions, double amount, const struct relaxation *ope
         enclosure->blame[j] += share * fabs(operand->slope[j]);
 }
 
-static void substitute(struct workspace *work, size_t step, double adjoint,
+static void substitute(struct relaxation_work *work, size_t step, double adjoint,
                        struct lyap_enclosure *enclosure)
 {
     const struct lyap_tape_step *at = &work->tape->step[step];
@@ -216,7 +216,7 @@ static void substitute(struct workspace *work, size_t step, double adjoint,
 
 static void enclose(void *workspace, size_t output, struct lyap_enclosure *enclosure)
 {
-    struct workspace *work = workspace;
+    struct relaxation_work *work = workspace;
     size_t last = work->tape->output[output];
     *enclosure = (struct lyap_enclosure){.centre = work->step[last].centre};
     work->step[last].adjoint = 1;
@@ -231,7 +231,7 @@ static void enclose(void *workspace, size_t output, struct lyap_enclosure *enclo
 
 static interval range(const void *workspace, size_t output)
 {
-    const struct workspace *work = workspace;
+    const struct relaxation_work *work = workspace;
     return work->range[work->tape->output[output]];
 }
 

@@ -1,11 +1,9 @@
 #include "verify/lmi.h"
 
-#include "base/memory.h"
 #include "linalg/dense.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A radius under this share of the system's norm is counted with the rounding. */
@@ -25,53 +23,48 @@ struct lyap_inequality {
     size_t varying, *varying_state;
     double system_norm, radius_norm, neglected;
     double *factor; /* of P */
-    double *closed, *shared, *corner, *matrix, *scratch, *weights;
+    double *closed, *shared, *corner, *matrix, *whitened, *weighted, *weights;
     struct functionals channel, channel_rate, argument, costate;
-    struct lyap_pool *pool;
 };
 
-struct lyap_inequality *lyap_inequality_new(size_t states, size_t inputs)
+struct lyap_inequality *lyap_inequality_new(struct lyap_pool **pool, size_t states, size_t inputs)
 {
-    struct lyap_inequality *self = lyap_alloc(1, sizeof *self);
+    struct lyap_inequality *self = lyap_pool_alloc(pool, 1, sizeof *self);
     size_t most = 2 * states + inputs; /* channels, or arguments of a rate */
-    double **matrices[] = {&self->system, &self->radius,  &self->factor,
-                           &self->closed, &self->shared,  &self->corner,
-                           &self->matrix, &self->scratch, &self->weights};
+    double **matrices[] = {&self->system,   &self->radius, &self->factor, &self->closed,
+                           &self->shared,   &self->corner, &self->matrix, &self->whitened,
+                           &self->weighted, &self->weights};
     struct functionals *sets[] = {&self->channel, &self->channel_rate, &self->argument,
                                   &self->costate};
     self->states = states;
     self->inputs = inputs;
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
-        *matrices[k] = lyap_pool_doubles(&self->pool, most * (states + inputs));
+        *matrices[k] = lyap_pool_doubles(pool, most * (states + inputs));
     for (size_t k = 0; k < LYAP_COUNT(sets); k++) {
-        sets[k]->row = lyap_pool_doubles(&self->pool, most * states);
-        sets[k]->reach = lyap_pool_doubles(&self->pool, most);
+        sets[k]->row = lyap_pool_doubles(pool, most * states);
+        sets[k]->reach = lyap_pool_doubles(pool, most);
     }
-    self->varying_state = lyap_pool_alloc(&self->pool, states, sizeof(size_t));
+    self->varying_state = lyap_pool_alloc(pool, states, sizeof(size_t));
+    for (size_t i = 0; i < states; i++)
+        self->argument.row[i * states + i] = 1;
+    self->argument.units = states;
     return self;
 }
 
-void lyap_inequality_free(struct lyap_inequality *self)
-{
-    lyap_pool_free(self->pool);
-    free(self);
-}
-
-/* Reads the upper triangle as stored, and leaves L there as L'. */
 static bool factorise(size_t n, double *a)
 {
     return lyap_dense_cholesky(n, a) && isfinite(lyap_norm(n * n, a));
 }
 
-/* reach[k] = sqrt(row[k] (L L')^-1 row[k]') */
+/* reach[k] = sqrt(row[k] (U' U)^-1 row[k]'), for the Cholesky factor U */
 static void measure(struct lyap_inequality *self, const double *factor, size_t count,
                     const double *row, double *reach)
 {
     size_t n = self->states;
-    memcpy(self->scratch, row, count * n * sizeof *row);
-    lyap_trsm("RUN", count, n, factor, self->scratch);
+    memcpy(self->whitened, row, count * n * sizeof *row);
+    lyap_trsm("RUN", count, n, factor, self->whitened);
     for (size_t k = 0; k < count; k++)
-        reach[k] = lyap_norm(n, self->scratch + k * n) + LYAP_UNDERFLOW;
+        reach[k] = lyap_norm(n, self->whitened + k * n) + LYAP_UNDERFLOW;
 }
 
 static void take(struct lyap_inequality *self, struct functionals *set, size_t count)
@@ -113,10 +106,6 @@ const double *lyap_inequality_pose(struct lyap_inequality *self,
         return NULL;
     memcpy(self->channel.row, form->basis, form->channels * n * sizeof *form->basis);
     take(self, &self->channel, form->channels);
-    memset(self->argument.row, 0, n * n * sizeof(double));
-    for (size_t i = 0; i < n; i++)
-        self->argument.row[i * n + i] = 1;
-    self->argument.units = n;
     take(self, &self->argument, n);
     return self->system;
 }
@@ -131,11 +120,11 @@ static double add_squares(struct lyap_inequality *self, const struct functionals
         matrix[k * n + k] += weight[k];
         trace += weight[k];
     }
-    memset(self->scratch, 0, dense * n * sizeof(double));
+    memset(self->weighted, 0, dense * n * sizeof(double));
     for (size_t k = set->units; k < set->count; k++)
-        lyap_axpy(n, sqrt(weight[k]), set->row + k * n, self->scratch + (k - set->units) * n);
-    lyap_syrk(n, dense, self->scratch, matrix);
-    return trace + lyap_dot(dense * n, self->scratch, self->scratch);
+        lyap_axpy(n, sqrt(weight[k]), set->row + k * n, self->weighted + (k - set->units) * n);
+    lyap_syrk(n, dense, self->weighted, matrix);
+    return trace + lyap_dot(dense * n, self->weighted, self->weighted);
 }
 
 /*
@@ -220,8 +209,8 @@ bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, do
 {
     size_t n = self->states;
     double shared_trace = bound_shared_terms(self, gain, alpha);
-    double lever = 2 * self->form->size * (1 + lyap_norm(self->inputs * n, gain));
-    double size = lever * (self->system_norm + self->radius_norm + alpha) + shared_trace;
+    double amplification = 2 * self->form->size * (1 + lyap_norm(self->inputs * n, gain));
+    double size = amplification * (self->system_norm + self->radius_norm + alpha) + shared_trace;
     for (unsigned corner = 0; corner < 1U << self->form->coordinates; corner++) {
         take_corner(self, corner);
         double *matrix = self->matrix;
@@ -237,7 +226,7 @@ bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, do
         double trace = add_products(self, 2, &self->costate, self->radius, &self->argument, matrix);
         for (size_t at = 0; at < n * n; at++)
             matrix[at] = -matrix[at];
-        if (!is_positive(self, size + trace, lever * self->neglected))
+        if (!is_positive(self, size + trace, amplification * self->neglected))
             return false;
     }
     return true;

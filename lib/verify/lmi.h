@@ -1,24 +1,24 @@
 /*
- * Matrix inequalities for an uncertain quadratic form on an uncertain linear plant. Each is linear
- * or convex in the form's coordinates, so it is checked at their corners, by a Cholesky
+ * Linear matrix inequalities (LMIs) for an uncertain quadratic form on an uncertain linear plant.
+ * Each is convex in the form's coordinates, so it is checked at their corners, by a Cholesky
  * factorisation with room for all rounding.
  */
 #ifndef LYAP_VERIFY_LMI_H
 #define LYAP_VERIFY_LMI_H
 
-#include "verify/curvature.h"
+#include "base/memory.h"
+#include "verify/hessian_enclosure.h"
 
 /* For one thread. */
 struct lyap_inequality;
-struct lyap_inequality *lyap_inequality_new(size_t states, size_t inputs);
-void lyap_inequality_free(struct lyap_inequality *self);
+struct lyap_inequality *lyap_inequality_new(struct lyap_pool **pool, size_t states, size_t inputs);
 
 /* Borrows the form, and returns the middle of `system`, which is [A B]. NULL unless P > 0. */
 const double *lyap_inequality_pose(struct lyap_inequality *self,
                                    const struct lyap_hessian_form *form,
                                    const struct lyap_interval *system);
 
-/* Whether grad V . (A + B gain) z + alpha V <= 0 for every z. */
+/* The decay condition of certificate/conditions.h as an LMI: under u = gain z, for every z. */
 bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, double alpha);
 
 /* A level under which |row k . z| <= limit[k] for each of `count` rows; 0 if none is found. */

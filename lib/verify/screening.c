@@ -25,7 +25,7 @@ static const char *const exact_names[LYAP_PROBES] = {
     "sensitivity peak", "sensitivity peak", "spectral radius", "Hessian norm",
     "time to reach",    "time to reach",    "full InfoNCE"};
 
-struct campaign {
+struct damage_trials {
     const struct lyap_controller *controller;
     size_t states;
     uint64_t seed;
@@ -36,7 +36,7 @@ struct campaign {
     } result[LYAP_COUNT(damages)];
 };
 
-struct trial {
+struct probe_trial {
     struct lyap_sampler sampler;
     struct lyap_exact *exact;
     struct lyap_probes *probes;
@@ -77,7 +77,7 @@ static struct lyap_model *damaged_model(const struct lyap_controller *controller
     return model;
 }
 
-static void record_path(struct trial *trial)
+static void record_path(struct probe_trial *trial)
 {
     struct lyap_sampler *sampler = &trial->sampler;
     const struct lyap_plant *plant = sampler->controller->plant;
@@ -94,8 +94,9 @@ static void record_path(struct trial *trial)
     }
 }
 
-/* The worst score along the path; for InfoNCE the mean, and for the world model's the first. */
-static double run_probe(struct trial *trial, enum lyap_probe probe, size_t *runs)
+/* The worst score along the path; for InfoNCE the mean, and for those of the closed-loop map the
+ * first. */
+static double run_probe(struct probe_trial *trial, enum lyap_probe probe, size_t *runs)
 {
     size_t periods = probe == LYAP_PROBE_SPREAD || probe == LYAP_PROBE_LIPSCHITZ ? 1 : PERIODS,
            count = 0;
@@ -117,7 +118,7 @@ static double run_probe(struct trial *trial, enum lyap_probe probe, size_t *runs
     return probe == LYAP_PROBE_CONTRAST && count ? total / (double)count : worst;
 }
 
-static double full_contrast(struct trial *trial, size_t *runs)
+static double full_contrast(struct probe_trial *trial, size_t *runs)
 {
     double total = 0;
     size_t count = 0, width = trial->sampler.feature_count;
@@ -131,7 +132,7 @@ static double full_contrast(struct trial *trial, size_t *runs)
     return total / (double)count;
 }
 
-static double run_exact(struct trial *trial, enum lyap_probe probe, size_t *runs)
+static double run_exact(struct probe_trial *trial, enum lyap_probe probe, size_t *runs)
 {
     if (probe == LYAP_PROBE_CONTRAST)
         return full_contrast(trial, runs);
@@ -150,7 +151,7 @@ static double run_exact(struct trial *trial, enum lyap_probe probe, size_t *runs
     }
 }
 
-static void run_case(struct trial *trial, struct lyap_screen *screen)
+static void run_case(struct probe_trial *trial, struct lyap_screen *screen)
 {
     record_path(trial);
     for (enum lyap_probe p = 0; p < LYAP_PROBES; p++, screen++) {
@@ -167,12 +168,12 @@ static void run_case(struct trial *trial, struct lyap_screen *screen)
     }
 }
 
-static void run_cases(const struct campaign *campaign, const struct lyap_controller *controller,
-                      struct lyap_screen *screen)
+static void run_cases(const struct damage_trials *campaign,
+                      const struct lyap_controller *controller, struct lyap_screen *screen)
 {
-    struct trial trial = {.sampler = lyap_sampler_open(controller),
-                          .probes = lyap_probes_new(controller),
-                          .random = lyap_random_seed(campaign->seed, 0)};
+    struct probe_trial trial = {.sampler = lyap_sampler_open(controller),
+                                .probes = lyap_probes_new(controller),
+                                .random = lyap_random_seed(campaign->seed, 0)};
     size_t features = trial.sampler.feature_count;
     double noise_floor = controller->config->probe_floor;
     memcpy(trial.outlook.setpoint, controller->setpoint, sizeof trial.outlook.setpoint);
@@ -198,7 +199,7 @@ static void run_cases(const struct campaign *campaign, const struct lyap_control
 
 static void try_damage(void *shared, size_t index, size_t worker)
 {
-    struct campaign *campaign = shared;
+    struct damage_trials *campaign = shared;
     const struct lyap_controller *sound = campaign->controller;
     struct lyap_error *error = &campaign->result[index].error;
     (void)worker;
@@ -227,7 +228,7 @@ static void add_screen(struct lyap_screen *total, const struct lyap_screen *part
 int lyap_screening_run(const struct lyap_controller *controller, size_t states, uint64_t seed,
                        struct lyap_screen screen[LYAP_PROBES], struct lyap_error *error)
 {
-    struct campaign campaign = {controller, states, .seed = seed};
+    struct damage_trials campaign = {controller, states, .seed = seed};
     for (enum lyap_probe p = 0; p < LYAP_PROBES; p++) {
         double limit = lyap_probe_limit(controller->config, p);
         bool own_limit =

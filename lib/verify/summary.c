@@ -1,5 +1,7 @@
 #include "verify/summary.h"
 
+#include "base/json_writer.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -91,8 +93,10 @@ int lyap_witness_append(const struct lyap_plant *plant, const struct lyap_witnes
     FILE *file = fopen(path, "a");
     if (!file)
         return lyap_fail(error, "%s: %s", path, strerror(errno));
-    for (size_t v = 0; v < lyap_plant_order(plant); v++)
-        fprintf(file, "%s%.17g", v ? ", " : "{\"x\": [", witness->x[v]);
-    fputs("]}\n", file);
+    struct lyap_writer line = LYAP_GROWING_WRITER;
+    lyap_write_open(&line, NULL, '{');
+    lyap_write_reals(&line, "x", witness->x, lyap_plant_order(plant));
+    lyap_write_close(&line, '}');
+    lyap_write_print(&line, file);
     return fclose(file) ? lyap_fail(error, "%s: %s", path, strerror(errno)) : 0;
 }

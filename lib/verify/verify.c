@@ -1,12 +1,13 @@
 /*
- * Pieces are taken lowest floor first, so the lowest floor in the queue is proved at any time, and
- * the lowest witnesses turn up early. Jobs share nothing within a round, so runs repeat.
+ * Best-first branch and bound. The piece with the lowest floor goes first, so that floor is proved
+ * at any time and low counterexamples turn up early. Jobs in a round share nothing, so runs repeat.
  */
-#include "verify/engine.h"
+#include "verify/prover.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/random.h"
 #include "linalg/dense.h"
 #include "verify/equilibrium_enclosure.h"
 
@@ -18,31 +19,28 @@
 /* Branch and bound loses nothing, so it is the default for this many states and contexts. */
 #define FEW_DIMENSIONS 6
 
-struct queue {
+struct piece_heap {
     struct lyap_piece *heap;
-    size_t count, room;
+    size_t count;
 };
 
-struct crew {
+struct prover_pool {
     const struct lyap_prover *prover;
     void **worker;
     struct lyap_proof_job *job;
     double least; /* the lowest level that counts as a proof */
 };
 
-static void push(struct queue *queue, const struct lyap_piece *piece)
+static void push(struct piece_heap *queue, const struct lyap_piece *piece)
 {
-    if (queue->count == queue->room) {
-        queue->room = 2 * queue->room + 1;
-        queue->heap = lyap_resize(queue->heap, queue->room, sizeof *queue->heap);
-    }
+    queue->heap = lyap_grow(queue->heap, queue->count, sizeof *queue->heap);
     size_t at = queue->count++;
     for (; at > 0 && queue->heap[(at - 1) / 2].floor > piece->floor; at = (at - 1) / 2)
         queue->heap[at] = queue->heap[(at - 1) / 2];
     queue->heap[at] = *piece;
 }
 
-static struct lyap_piece pop(struct queue *queue)
+static struct lyap_piece pop(struct piece_heap *queue)
 {
     struct lyap_piece *heap = queue->heap, lowest = heap[0], last = heap[--queue->count];
     size_t at = 0;
@@ -57,28 +55,6 @@ static struct lyap_piece pop(struct queue *queue)
     return lowest;
 }
 
-void lyap_job_split(struct lyap_proof_job *job, size_t coordinate)
-{
-    struct lyap_piece *lower = &job->piece[job->count - 1], *upper = &job->piece[job->count++];
-    lower->half[coordinate] /= 2;
-    *upper = *lower;
-    lower->centre[coordinate] -= lower->half[coordinate];
-    upper->centre[coordinate] += upper->half[coordinate];
-}
-
-void lyap_piece_cell(const struct lyap_theorem *theorem, const struct lyap_piece *piece,
-                     size_t first, struct lyap_interval *cell)
-{
-    for (size_t j = 0; j < theorem->plant->contexts; j++) {
-        struct lyap_interval range = theorem->context[j];
-        double centre = piece->centre[first + j], half = piece->half[first + j];
-        struct lyap_interval offset = lyap_interval_scale(
-            (struct lyap_interval){centre - half, centre + half}, lyap_interval_radius(range));
-        cell[j] = lyap_interval_meet(
-            lyap_interval_add(lyap_interval_point(lyap_interval_middle(range)), offset), range);
-    }
-}
-
 int lyap_theorem_init(struct lyap_theorem *theorem, const struct lyap_controller *controller,
                       struct lyap_error *error)
 {
@@ -87,7 +63,7 @@ int lyap_theorem_init(struct lyap_theorem *theorem, const struct lyap_controller
                                      .tolerance = controller->tolerance};
     memcpy(theorem->setpoint, controller->setpoint, sizeof theorem->setpoint);
     for (size_t j = 0; j < plant->contexts; j++) {
-        const struct lyap_variable *context = &plant->variable[plant->states + j];
+        const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable) + j;
         theorem->context[j] = (struct lyap_interval){context->min, context->max};
         if (context->unranged)
             return lyap_fail_at(error, context->place, "a proof needs a range for '%s'",
@@ -137,12 +113,11 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
 }
 
 /* Random rays, half of them at corners of the contexts, give the search a level to start from. */
-static int shoot_first_rays(const struct lyap_theorem *theorem,
-                            const struct lyap_condition *condition, double level,
+static int shoot_first_rays(const struct lyap_theorem *theorem, double level,
                             struct lyap_witness *lowest, struct lyap_error *error)
 {
     const struct lyap_plant *plant = theorem->plant;
-    struct lyap_hunter *hunter = lyap_hunter_new(theorem, condition);
+    struct lyap_hunter *hunter = lyap_hunter_new(theorem);
     struct lyap_random random = lyap_random_seed(1, 0);
     double context[LYAP_MAX_CONTEXTS], direction[LYAP_MAX_STATES];
     int status = 0;
@@ -167,25 +142,25 @@ static int shoot_first_rays(const struct lyap_theorem *theorem,
 
 static void run_job(void *shared, size_t index, size_t worker)
 {
-    struct crew *crew = shared;
-    crew->prover->work(crew->worker[worker], &crew->job[index]);
+    struct prover_pool *pool = shared;
+    pool->prover->work(pool->worker[worker], &pool->job[index]);
 }
 
-static void run_round(struct crew *crew, size_t workers, struct queue *queue,
+static void run_round(struct prover_pool *pool, size_t workers, struct piece_heap *queue,
                       struct lyap_finding *finding)
 {
     size_t jobs = 0;
-    while (jobs < crew->prover->round && queue->count && queue->heap->floor <= finding->sought) {
-        struct lyap_proof_job *job = &crew->job[jobs++];
+    while (jobs < pool->prover->round && queue->count && queue->heap->floor <= finding->sought) {
+        struct lyap_proof_job *job = &pool->job[jobs++];
         job->piece[0] = pop(queue);
         job->count = 1;
         job->examined = 0;
         job->sought = finding->sought;
-        job->least = crew->least;
+        job->least = pool->least;
         job->witness.V = finding->witness.V;
     }
-    lyap_parallel(jobs, workers, run_job, crew);
-    for (const struct lyap_proof_job *job = crew->job; job < crew->job + jobs; job++) {
+    lyap_parallel(jobs, workers, run_job, pool);
+    for (const struct lyap_proof_job *job = pool->job; job < pool->job + jobs; job++) {
         for (size_t k = 0; k < job->count; k++)
             push(queue, &job->piece[k]);
         finding->pieces += job->examined;
@@ -195,17 +170,17 @@ static void run_round(struct crew *crew, size_t workers, struct queue *queue,
     }
 }
 
-static void search_pieces(struct crew *crew, const struct lyap_search *search, int64_t start,
+static void search_pieces(struct prover_pool *pool, const struct lyap_search *search, int64_t start,
                           struct lyap_finding *finding)
 {
-    double least = crew->least;
-    struct queue queue = {0};
+    double least = pool->least;
+    struct piece_heap queue = {0};
     struct lyap_piece whole = {0};
     for (size_t j = 0; j < LYAP_BOX_DIMENSIONS; j++)
         whole.half[j] = 1;
     push(&queue, &whole);
     for (;;) {
-        double under_witness = (1 - crew->prover->gap) * finding->witness.V;
+        double under_witness = (1 - pool->prover->gap) * finding->witness.V;
         finding->sought = fmin(finding->sought, fmax(under_witness, least));
         bool finished = !queue.count || queue.heap->floor > finding->sought;
         finding->level = finished ? finding->sought : fmax(lyap_round_down(queue.heap->floor), 0);
@@ -217,31 +192,30 @@ static void search_pieces(struct crew *crew, const struct lyap_search *search, i
             break;
         if (search->progress)
             search->progress(finding);
-        run_round(crew, search->workers, &queue, finding);
+        run_round(pool, search->workers, &queue, finding);
     }
     free(queue.heap);
 }
 
-static void search_with_crew(const struct lyap_theorem *theorem,
-                             const struct lyap_condition *condition, struct lyap_search search,
-                             double least, int64_t start, struct lyap_finding *finding)
+static void run_prover(const struct lyap_theorem *theorem, struct lyap_search search, double least,
+                       int64_t start, struct lyap_finding *finding)
 {
-    struct crew crew = {.prover = search.method == LYAP_METHOD_MATRIX ? &lyap_matrix_prover
-                                                                      : &lyap_box_prover,
-                        .least = least};
+    struct prover_pool pool = {.prover = search.method == LYAP_METHOD_MATRIX ? &lyap_lmi_prover
+                                                                             : &lyap_box_prover,
+                               .least = least};
     lyap_dense_serial();
     if (!search.workers)
         search.workers = lyap_core_count();
-    crew.worker = lyap_alloc(search.workers, sizeof *crew.worker);
-    crew.job = lyap_alloc(crew.prover->round, sizeof *crew.job);
+    pool.worker = lyap_alloc(search.workers, sizeof *pool.worker);
+    pool.job = lyap_alloc(pool.prover->round, sizeof *pool.job);
     finding->sought = fmin(finding->sought, fmax(finding->witness.V, least));
     for (size_t w = 0; w < search.workers; w++)
-        crew.worker[w] = crew.prover->open(theorem, condition, search.method, finding->sought);
-    search_pieces(&crew, &search, start, finding);
+        pool.worker[w] = pool.prover->open(theorem, search.method, finding->sought);
+    search_pieces(&pool, &search, start, finding);
     for (size_t w = 0; w < search.workers; w++)
-        crew.prover->close(crew.worker[w]);
-    free(crew.worker);
-    free(crew.job);
+        pool.prover->close(pool.worker[w]);
+    free(pool.worker);
+    free(pool.job);
 }
 
 int lyap_verify(const struct lyap_theorem *theorem, const struct lyap_search *search,
@@ -257,13 +231,11 @@ int lyap_verify(const struct lyap_theorem *theorem, const struct lyap_search *se
     least = fmax(least, search->level);
     *finding = (struct lyap_finding){
         .sought = search->level > 0 ? least : LYAP_GREATEST_LEVEL * unit, .witness.V = INFINITY};
-    struct lyap_condition condition = lyap_condition_build(theorem);
-    int status = shoot_first_rays(theorem, &condition, finding->sought, &finding->witness, error);
-    if (!status)
-        search_with_crew(theorem, &condition, *search, least, start, finding);
-    lyap_graph_free(condition.graph);
+    if (shoot_first_rays(theorem, finding->sought, &finding->witness, error))
+        return -1;
+    run_prover(theorem, *search, least, start, finding);
     finding->outcome = finding->witness.V <= least ? LYAP_REFUTED
                        : finding->level >= least   ? LYAP_PROVED
                                                    : LYAP_UNDECIDED;
-    return status;
+    return 0;
 }

@@ -1,4 +1,4 @@
-/* Proofs of the region in which a decaying command exists. See lyapctl-verify(1). */
+/* Proofs of a region of attraction: a sublevel set in which V can decay. See lyapctl-verify(1). */
 #ifndef LYAP_VERIFY_VERIFY_H
 #define LYAP_VERIFY_VERIFY_H
 

@@ -3,7 +3,7 @@
 
 #include "base/bundle.h"
 #include "base/memory.h"
-#include "design/import.h"
+#include "design/onnx/import.h"
 #include "design/onnx/onnx.h"
 #include "graph/program.h"
 

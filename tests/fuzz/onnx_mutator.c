@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "design/onnx/step.h"
+#include "design/onnx/operator.h"
 
 #include <stdlib.h>
 

@@ -81,7 +81,7 @@ static void check_point(const struct lyap_enclosure *bounds, struct lyap_interva
     for (size_t i = 0; i < WIDTH; i++) {
         model += (long double)bounds->slope[i] * e[i];
         for (size_t j = 0; j <= i; j++)
-            model += (long double)bounds->bend[i][j] * e[i] * e[j];
+            model += (long double)bounds->quadratic[i][j] * e[i] * e[j];
     }
     double slack = 1e-12 * (1 + fabs(value)); /* for the program's own rounding */
     if (!(fabsl(value - model) <= bounds->radius + slack && value >= range.lo - slack &&

@@ -3,14 +3,14 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "design/import.h"
+#include "design/onnx/import.h"
 #include "design/onnx/onnx.h"
-#include "design/questions.h"
 #include "design/setup.h"
 #include "graph/program.h"
 #include "sim/episode.h"
 #include "telemetry/shadow.h"
 #include "train/parameters.h"
+#include "verify/query.h"
 
 #include "onnx.pb-c.h"
 
@@ -325,7 +325,7 @@ START_TEST(a_query_has_no_previous_action_unless_given)
     char questions[] = "{\"x\": [0, 0], \"u\": [1]}\n{\"x\": [0, 0]}\n", *answers;
     size_t size;
     FILE *in = fmemopen(questions, strlen(questions), "r"), *out = open_memstream(&answers, &size);
-    ck_assert(!lyap_answer_lines(setup.controller, in, "in", out, &(struct lyap_error){""}));
+    ck_assert(!lyap_query_lines(setup.controller, in, "in", out, &(struct lyap_error){""}));
     fclose(in), fclose(out);
     const char *first = strstr(answers, "[1.125]");
     ck_assert_msg(first && strstr(first, "[0.625]"), "%s", answers);

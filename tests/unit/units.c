@@ -6,9 +6,9 @@
 #include "base/random.h"
 #include "config/yaml.h"
 #include "controller/query.h"
-#include "design/review.h"
 #include "design/setup.h"
 #include "sim/episode.h"
+#include "verify/check.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -157,7 +157,7 @@ static struct lyap_setup checked(const char *plant, const struct rewrite *weighe
     struct lyap_error error;
     FILE *out = fopen(scratch_file("review", NULL), "we");
     ck_assert_msg(!open_plant(&setup, plant, weighed, &error) &&
-                      !lyap_review(setup.controller, out, &error),
+                      !lyap_check_controller(setup.controller, out, &error),
                   "%s in\n%.3000s", error.text, plant);
     fclose(out);
     return setup;
@@ -305,7 +305,7 @@ START_TEST(with_weights_and_no_scales_the_design_is_the_same)
     free(text), free(other);
 }
 
-/* lyap_review() screens both conditions, at every context. */
+/* lyap_check_controller() screens both conditions, at every context. */
 START_TEST(with_neither_the_design_is_sound)
 {
     char *text = plant_text(_i);

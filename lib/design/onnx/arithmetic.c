@@ -1,5 +1,5 @@
 /* Operators that compute: activations, products, sums and normalisations. */
-#include "design/onnx/step.h"
+#include "design/onnx/operator.h"
 
 #include "base/memory.h"
 
@@ -95,11 +95,9 @@ static int where(const struct onnx_step *step, struct onnx_value *out)
 static int cast(const struct onnx_step *step, struct onnx_value *out)
 {
     double to = onnx_number(step, "to", 0);
-    bool whole = step->in[1] ? step->in[1]->whole
-                             : to == ONNX__TENSOR_PROTO__DATA_TYPE__INT64 ||
-                                   to == ONNX__TENSOR_PROTO__DATA_TYPE__INT32;
-    if (!step->in[1] && !whole && to != ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT &&
-        to != ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE)
+    bool whole =
+        step->in[1] ? step->in[1]->whole : to == ONNX_TYPE(INT64) || to == ONNX_TYPE(INT32);
+    if (!step->in[1] && !whole && to != ONNX_TYPE(FLOAT) && to != ONNX_TYPE(DOUBLE))
         return lyap_fail(step->error, "it casts to data type %g; export the network in float32",
                          to);
     if (whole && !out->whole)

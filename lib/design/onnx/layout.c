@@ -1,11 +1,10 @@
 /* Operators that make constants, or move elements about. */
-#include "design/onnx/step.h"
+#include "design/onnx/operator.h"
 
 #include "base/memory.h"
 #include "base/number.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static int same(const struct onnx_step *step, struct onnx_value *out)
 {
@@ -104,8 +103,7 @@ static int reshape(const struct onnx_step *step, struct onnx_value *out)
 
 static int expand(const struct onnx_step *step, struct onnx_value *out)
 {
-    size_t ignored = 0;
-    if (read_shape(step, 1, out, &ignored) || onnx_widen(step, step->in[0], out))
+    if (read_shape(step, 1, out, &(size_t){0}) || onnx_widen(step, step->in[0], out))
         return -1;
     out->node = onnx_spread(step->graph, step->in[0], out);
     return 0;
@@ -115,11 +113,10 @@ static int constant_of_shape(const struct onnx_step *step, struct onnx_value *ou
 {
     const Onnx__AttributeProto *given = onnx_attribute(step, "value");
     struct onnx_value fill = {.node = lyap_graph_scalar(step->graph, 0)};
-    size_t ignored = 0;
     if (given && given->t &&
         onnx_read_tensor(step->graph, step->path, given->t, &fill, step->error))
         return -1;
-    if (read_shape(step, 0, out, &ignored) || onnx_widen(step, &fill, out))
+    if (read_shape(step, 0, out, &(size_t){0}) || onnx_widen(step, &fill, out))
         return -1;
     out->node = onnx_spread(step->graph, &fill, out);
     out->whole = fill.whole;

@@ -1,7 +1,7 @@
 #include "design/onnx/onnx.h"
 
 #include "base/memory.h"
-#include "design/onnx/step.h"
+#include "design/onnx/operator.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@
 #define MAX_PARSER_STACK (128 << 10)
 
 /* A named tensor, and which of the three things makes it. */
-struct entry {
+struct named_tensor {
     const Onnx__TensorProto *initializer;
     const Onnx__NodeProto *node;
     size_t place;            /* among the node's outputs; for an input, in the row */
@@ -28,8 +28,8 @@ struct lyap_onnx {
     char *path;
     struct lyap_hash hash;
     Onnx__ModelProto *model;
-    json_t *index;       /* name -> entry */
-    struct entry *entry; /* operands come before what uses them */
+    json_t *index;              /* name -> entry */
+    struct named_tensor *entry; /* operands come before what uses them */
     size_t entries, input_size;
 };
 
@@ -65,7 +65,7 @@ static size_t find(const struct lyap_onnx *onnx, const char *name)
     return at ? (size_t)json_integer_value(at) : onnx->entries;
 }
 
-static int define(struct lyap_onnx *onnx, const char *name, struct entry entry,
+static int define(struct lyap_onnx *onnx, const char *name, struct named_tensor entry,
                   struct lyap_error *error)
 {
     if (!name || !*name)
@@ -90,7 +90,7 @@ static int define_input(struct lyap_onnx *onnx, const Onnx__ValueInfoProto *inpu
         !type->tensor_type->shape)
         return lyap_fail(error, "an input is not a tensor with a shape");
     const Onnx__TensorShapeProto *shape = type->tensor_type->shape;
-    struct entry entry = {.place = onnx->input_size, .shape.rank = shape->n_dim};
+    struct named_tensor entry = {.place = onnx->input_size, .shape.rank = shape->n_dim};
     for (size_t k = 0; k < shape->n_dim && k < ONNX_MAX_RANK; k++) {
         const Onnx__TensorShapeProto__Dimension *size = shape->dim[k];
         bool fixed = size->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
@@ -115,7 +115,7 @@ static int define_all(struct lyap_onnx *onnx, struct lyap_error *error)
     }
     for (size_t k = 0; k < graph->n_initializer; k++)
         if (define(onnx, graph->initializer[k]->name,
-                   (struct entry){.initializer = graph->initializer[k]}, error))
+                   (struct named_tensor){.initializer = graph->initializer[k]}, error))
             return -1;
     for (size_t k = 0; k < graph->n_input; k++)
         if (define_input(onnx, graph->input[k], error))
@@ -126,7 +126,7 @@ static int define_all(struct lyap_onnx *onnx, struct lyap_error *error)
     for (size_t k = 0; k < graph->n_node; k++)
         for (size_t output = 0; output < graph->node[k]->n_output; output++)
             if (define(onnx, graph->node[k]->output[output],
-                       (struct entry){.node = graph->node[k], .place = output}, error))
+                       (struct named_tensor){.node = graph->node[k], .place = output}, error))
                 return -1;
     return 0;
 }
@@ -213,7 +213,7 @@ static int build_step(const struct lyap_onnx *onnx, struct lyap_graph *graph, si
 static int build_entry(const struct lyap_onnx *onnx, struct lyap_graph *graph, lyap_node row,
                        size_t at, struct onnx_value *value, struct lyap_error *error)
 {
-    const struct entry *entry = &onnx->entry[at];
+    const struct named_tensor *entry = &onnx->entry[at];
     if (entry->initializer &&
         onnx_read_tensor(graph, onnx->path, entry->initializer, &value[at], error))
         return lyap_fail(error, "'%.100s': %s", entry->initializer->name, error->text);

@@ -6,8 +6,8 @@
  *
  * The ICNN enters through its Hessian's range, of which D and D~ are means along the ray to z.
  */
-#ifndef LYAP_VERIFY_CURVATURE_H
-#define LYAP_VERIFY_CURVATURE_H
+#ifndef LYAP_VERIFY_HESSIAN_ENCLOSURE_H
+#define LYAP_VERIFY_HESSIAN_ENCLOSURE_H
 
 #include "math/kernels.h"
 #include "verify/verify.h"

@@ -1,6 +1,6 @@
-/* lyapctl import: an ONNX policy and the `import` options, as a model. See lyapctl-import(1). */
-#ifndef LYAP_DESIGN_IMPORT_H
-#define LYAP_DESIGN_IMPORT_H
+/* The ONNX importer: a policy and the `import` options become a model. See lyapctl-import(1). */
+#ifndef LYAP_DESIGN_ONNX_IMPORT_H
+#define LYAP_DESIGN_ONNX_IMPORT_H
 
 #include "model/model.h"
 

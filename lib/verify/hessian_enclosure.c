@@ -1,8 +1,7 @@
-#include "verify/curvature.h"
+#include "verify/hessian_enclosure.h"
 
 #include "base/memory.h"
 #include "linalg/dense.h"
-#include "math/kernels.h"
 #include "model/network.h"
 #include "verify/bounder.h"
 
@@ -22,15 +21,11 @@ struct lyap_curvature {
     void *blend_bounds, *hessian_bounds;
     struct lyap_enclosure *share;
     struct lyap_interval *core_range, *patch[PATCHES], *range;
-    double *middle, *work; /* the channels' matrix, and one for each slope */
+    double *middle; /* the channels' matrix, and one for each slope */
+    double *half_lifted;
     struct lyap_hessian_form form;
     struct lyap_pool *pool;
 };
-
-static double *doubles(struct lyap_curvature *curvature, size_t count)
-{
-    return lyap_pool_doubles(&curvature->pool, count + 1);
-}
 
 /* How many parts each of some axes may be cut into, for at most `total` pieces. */
 static size_t parts_an_axis(size_t axes, size_t total)
@@ -76,17 +71,16 @@ static void tape_hessian(struct lyap_curvature *curvature, struct lyap_network *
 
 static void allocate(struct lyap_curvature *curvature)
 {
-    size_t n = curvature->states, channels = curvature->rank + curvature->cores;
-    curvature->form = (struct lyap_hessian_form){channels,
-                                                 curvature->contexts,
-                                                 doubles(curvature, n * n),
-                                                 doubles(curvature, curvature->contexts * n * n),
-                                                 doubles(curvature, channels * n),
-                                                 .radius = doubles(curvature, channels * channels)};
-    curvature->middle = doubles(curvature, (1 + curvature->contexts) * channels * channels);
-    curvature->work = doubles(curvature, channels * n);
-    curvature->share =
-        lyap_pool_alloc(&curvature->pool, curvature->nodes, sizeof *curvature->share);
+    struct lyap_hessian_form *form = &curvature->form;
+    struct lyap_pool **pool = &curvature->pool;
+    size_t n = curvature->states, channels = form->channels = curvature->rank + curvature->cores;
+    form->p = lyap_pool_doubles(pool, n * n);
+    form->slope = lyap_pool_doubles(pool, curvature->contexts * n * n);
+    form->basis = lyap_pool_doubles(pool, channels * n);
+    form->radius = lyap_pool_doubles(pool, channels * channels);
+    curvature->middle = lyap_pool_doubles(pool, (1 + curvature->contexts) * channels * channels);
+    curvature->half_lifted = lyap_pool_doubles(pool, channels * n);
+    curvature->share = lyap_pool_alloc(pool, curvature->nodes, sizeof *curvature->share);
 }
 
 struct lyap_curvature *lyap_curvature_new(const struct lyap_theorem *theorem, double level)
@@ -204,9 +198,9 @@ static void set_entry(struct lyap_curvature *curvature, size_t a, size_t b,
     for (size_t j = 0; j < curvature->contexts; j++) {
         double *slope = curvature->middle + (1 + j) * channels * channels;
         slope[a * channels + b] = slope[b * channels + a] = scale * entry->slope[j];
-        centre += entry->bend[j][j] / 2;
+        centre += entry->quadratic[j][j] / 2;
         for (size_t k = 0; k <= j; k++)
-            radius += fabs(entry->bend[j][k]) / (k == j ? 2 : 1);
+            radius += fabs(entry->quadratic[j][k]) / (k == j ? 2 : 1);
     }
     curvature->middle[a * channels + b] = curvature->middle[b * channels + a] = scale * centre;
     curvature->form.radius[a * channels + b] = curvature->form.radius[b * channels + a] =
@@ -242,8 +236,9 @@ static void lift(struct lyap_curvature *curvature, const double *matrix, double 
 {
     size_t n = curvature->states, channels = curvature->form.channels;
     memset(result, 0, n * n * sizeof *result);
-    lyap_gemm("NN", channels, channels, n, 1, matrix, curvature->form.basis, 0, curvature->work);
-    lyap_gemm("TN", n, channels, n, 1, curvature->form.basis, curvature->work, 0, result);
+    lyap_gemm("NN", channels, channels, n, 1, matrix, curvature->form.basis, 0,
+              curvature->half_lifted);
+    lyap_gemm("TN", n, channels, n, 1, curvature->form.basis, curvature->half_lifted, 0, result);
 }
 
 static void assemble(struct lyap_curvature *curvature)

@@ -1,22 +1,17 @@
-/* The decay condition as a graph, and its value at single points. */
-#ifndef LYAP_VERIFY_CONDITION_H
-#define LYAP_VERIFY_CONDITION_H
+/* The claim as a graph, and the falsifier, which searches along rays for counterexamples to it. */
+#ifndef LYAP_VERIFY_FALSIFIER_H
+#define LYAP_VERIFY_FALSIFIER_H
 
-#include "base/random.h"
 #include "verify/verify.h"
 
-enum {
-    LYAP_CONDITION_Z,
-    LYAP_CONDITION_REST,    /* the equilibrium, as a point */
-    LYAP_CONDITION_COMMAND, /* the one tried; for a policy, its previous one */
-    LYAP_CONDITION_INPUTS
-};
+/* z, the equilibrium as a point, and the command that is tried (for a policy, its previous one). */
+#define LYAP_CONDITION_INPUTS 3
 
 enum {
     LYAP_CONDITION_V,
     LYAP_CONDITION_DECAY,
     LYAP_CONDITION_STATE,
-    LYAP_CONDITION_LEVER, /* d decay / d command; zero for a policy */
+    LYAP_CONDITION_LEVER, /* L_g V, the slope of the decay in the command; zero for a policy */
     LYAP_CONDITION_OUTPUTS
 };
 
@@ -27,14 +22,13 @@ struct lyap_condition {
 
 struct lyap_condition lyap_condition_build(const struct lyap_theorem *theorem);
 
-/* Looks for states that break the claim. For one thread. */
+/* For one thread. Borrows the theorem. */
 struct lyap_hunter;
-struct lyap_hunter *lyap_hunter_new(const struct lyap_theorem *theorem,
-                                    const struct lyap_condition *condition);
+struct lyap_hunter *lyap_hunter_new(const struct lyap_theorem *theorem);
 void lyap_hunter_free(struct lyap_hunter *hunter);
 
-/* Moves to a context, and returns its equilibrium, or NULL if it has none. */
-const double *lyap_hunter_move(struct lyap_hunter *hunter, const double *context);
+/* Moves to a context. False if it has no equilibrium. */
+bool lyap_hunter_move(struct lyap_hunter *hunter, const double *context);
 /* The multiple of `direction` at which V reaches `level`. */
 double lyap_hunter_reach(struct lyap_hunter *hunter, const double *direction, double level);
 /* If the claim fails at z, follows the failure towards the origin; keeps the lower in `lowest`. */

@@ -1,6 +1,5 @@
-#include "design/questions.h"
+#include "verify/query.h"
 
-#include "base/decimal.h"
 #include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/number.h"
@@ -16,13 +15,11 @@
 #define LINE_LIMIT (1 << 20)
 #define BOM "\xef\xbb\xbf"
 
-struct session {
+struct query_session {
     const struct lyap_controller *controller;
     struct lyap_query *query;
     double *point, setpoint[LYAP_MAX_INPUTS];
     bool has_command;
-    char *line, *reply;
-    size_t reply_room;
 };
 
 static int read_numbers(json_t *array, const char *key, size_t count, const char *meaning,
@@ -53,7 +50,7 @@ static int check_keys(json_t *question, struct lyap_error *error)
     return 0;
 }
 
-static int read_question(struct session *session, json_t *question, struct lyap_error *error)
+static int read_question(struct query_session *session, json_t *question, struct lyap_error *error)
 {
     const struct lyap_plant *plant = session->controller->plant;
     size_t first_input = lyap_plant_order(plant);
@@ -65,42 +62,41 @@ static int read_question(struct session *session, json_t *question, struct lyap_
     return check_keys(question, error) ||
            read_numbers(json_object_get(question, "x"), "x", first_input,
                         "the states, then the context", session->point, error) ||
-           (u && read_numbers(u, "u", plant->inputs, "the inputs", session->point + first_input,
-                              error)) ||
+           (u && read_numbers(u, "u", plant->inputs, "the inputs",
+                              LYAP_INPUTS(plant, session->point), error)) ||
            (setpoint &&
             read_numbers(setpoint, "setpoint", plant->setpoints,
                          "one for each state that takes one", session->setpoint, error));
 }
 
-static size_t write_answer(struct session *session)
+static void write_answer(struct query_session *session, FILE *out)
 {
     const struct lyap_plant *plant = session->controller->plant;
-    size_t first_input = lyap_plant_order(plant);
-    double policy[LYAP_MAX_INPUTS];
+    double policy[LYAP_MAX_INPUTS], *command = LYAP_INPUTS(plant, session->point);
     struct lyap_answer answer;
-    lyap_query_set_previous(session->query,
-                            session->has_command ? session->point + first_input : NULL);
+    lyap_query_set_previous(session->query, session->has_command ? command : NULL);
     lyap_query_policy(session->query, session->controller->config->policy_kind, session->point,
                       session->setpoint, policy, NULL);
     for (size_t j = 0; j < plant->inputs && !session->has_command; j++) {
-        const struct lyap_variable *input = &plant->variable[first_input + j];
-        session->point[first_input + j] = lyap_clamp(policy[j], input->min, input->max);
+        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;
+        command[j] = lyap_clamp(policy[j], input->min, input->max);
     }
     lyap_query_certificate(session->query, session->point, session->setpoint, &answer);
-    struct lyap_writer writer = lyap_write_begin(session->reply, session->reply_room);
+    struct lyap_writer writer = LYAP_GROWING_WRITER;
+    lyap_write_open(&writer, NULL, '{');
     lyap_write_real(&writer, "V", answer.V);
     lyap_write_reals(&writer, "grad_z", answer.grad_z, plant->states);
     lyap_write_reals(&writer, "grad_c", answer.grad_c, plant->contexts);
     lyap_write_real(&writer, "decay", answer.decay);
     lyap_write_real(&writer, "drift", answer.drift);
     lyap_write_reals(&writer, "policy", policy, plant->inputs);
-    return lyap_write_end(&writer);
+    lyap_write_close(&writer, '}');
+    lyap_write_print(&writer, out);
 }
 
-static int answer_line(struct session *session, struct lyap_place place, FILE *out,
-                       struct lyap_error *error)
+static int answer_line(struct query_session *session, const char *text, struct lyap_place place,
+                       FILE *out, struct lyap_error *error)
 {
-    const char *text = session->line;
     if (strlen(text) > LINE_LIMIT)
         return lyap_fail_at(error, place, "the line is longer than %d bytes", LINE_LIMIT);
     if (!strncmp(text, BOM, strlen(BOM)))
@@ -116,27 +112,23 @@ static int answer_line(struct session *session, struct lyap_place place, FILE *o
     json_decref(question);
     if (status)
         return lyap_fail_at(error, place, "%s", error->text);
-    fwrite(session->reply, 1, write_answer(session), out);
+    write_answer(session, out);
     return 0;
 }
 
-int lyap_answer_lines(const struct lyap_controller *controller, FILE *in, const char *name,
-                      FILE *out, struct lyap_error *error)
+int lyap_query_lines(const struct lyap_controller *controller, FILE *in, const char *name,
+                     FILE *out, struct lyap_error *error)
 {
-    const struct lyap_plant *plant = controller->plant;
-    size_t size = lyap_plant_point_size(plant);
-    struct session session = {.controller = controller,
-                              .query = lyap_query_new(controller),
-                              .point = lyap_doubles(size),
-                              .line = lyap_alloc(LINE_LIMIT + 2, 1),
-                              .reply_room = (size + 16) * (LYAP_NUMBER_ROOM + 1)};
-    session.reply = lyap_alloc(session.reply_room, 1);
+    struct query_session session = {controller, lyap_query_new(controller),
+                                    .point =
+                                        lyap_doubles(lyap_plant_point_size(controller->plant))};
+    char *text = lyap_alloc(LINE_LIMIT + 2, 1);
     /* Unless the input is a file, its writer may be waiting for each answer. */
     struct stat source;
     bool waits = fstat(fileno(in), &source) || !S_ISREG(source.st_mode);
     int status = 0;
-    for (int line = 1; !status && !ferror(out) && fgets(session.line, LINE_LIMIT + 2, in); line++) {
-        status = answer_line(&session, (struct lyap_place){name, line, 0}, out, error);
+    for (int line = 1; !status && !ferror(out) && fgets(text, LINE_LIMIT + 2, in); line++) {
+        status = answer_line(&session, text, (struct lyap_place){name, line, 0}, out, error);
         if (waits)
             fflush(out);
     }
@@ -145,6 +137,6 @@ int lyap_answer_lines(const struct lyap_controller *controller, FILE *in, const 
     if (!status && (fflush(out) || ferror(out)))
         status = lyap_fail(error, "cannot write the answers: %s", strerror(errno));
     lyap_query_free(session.query);
-    free(session.point), free(session.line), free(session.reply);
+    free(session.point), free(text);
     return status;
 }

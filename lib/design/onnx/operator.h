@@ -1,6 +1,6 @@
 /* What the operators of this folder share. Every tensor is one row of a graph, with a shape. */
-#ifndef LYAP_DESIGN_ONNX_STEP_H
-#define LYAP_DESIGN_ONNX_STEP_H
+#ifndef LYAP_DESIGN_ONNX_OPERATOR_H
+#define LYAP_DESIGN_ONNX_OPERATOR_H
 
 #include "base/error.h"
 #include "graph/graph.h"
@@ -10,6 +10,7 @@
 #define ONNX_MAX_RANK 8
 #define ONNX_MAX_ELEMENTS ((size_t)1 << 22)
 #define ONNX_MAX_OPERANDS 64
+#define ONNX_TYPE(name) ONNX__TENSOR_PROTO__DATA_TYPE__##name
 
 struct onnx_value {
     lyap_node node; /* LYAP_NO_NODE where it has no elements */

@@ -1,18 +1,16 @@
 /*
- * Settles cells of context, for a plant that is linear in its state. In each it finds a gain H
+ * LMIs over cells of context, for a plant that is linear in its state. Each cell gets a gain H
  * under which V decays for every z, and the level up to which H z is within the input's limits and
  * the state in range. For one input and a quadratic V, no other command does better (Hu and Lin).
  */
-#include "verify/engine.h"
+#include "verify/prover.h"
 
-#include "base/memory.h"
+#include "design/linear.h"
 #include "math/kernels.h"
-#include "math/solve.h"
 #include "verify/coordinates.h"
 #include "verify/equilibrium_enclosure.h"
 #include "verify/lmi.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define LEAST_CAUTION 0x1p-9
@@ -21,7 +19,7 @@
 #define ROOM 1.01 /* for what the cell takes off its middle's level */
 #define SMALLEST_CELL 0x1p-16
 
-struct worker {
+struct lmi_worker {
     const struct lyap_theorem *theorem;
     struct lyap_rest *rest;
     struct lyap_curvature *curvature;
@@ -31,62 +29,40 @@ struct worker {
     size_t count;         /* the gain's rows, then one for each state that has a range */
     double *rows, *limit; /* of what must stay within limits */
     double *worst, *fixed_gain, *mixed_gain;
+    struct lyap_pool *pool;
 };
 
-/* The gain that the fixed LQR is, column by column. */
-static void find_fixed_gain(struct worker *worker)
-{
-    const struct lyap_theorem *theorem = worker->theorem;
-    size_t n = theorem->plant->states;
-    double *view = lyap_doubles(lyap_model_schedule_size(theorem->model)), *z = lyap_doubles(n);
-    lyap_model_schedule(theorem->model, theorem->fixed_context, view);
-    for (size_t i = 0; i < n; i++) {
-        double column[LYAP_MAX_INPUTS];
-        z[i] = 1;
-        lyap_model_lqr(theorem->model, view, z, column);
-        z[i] = 0;
-        for (size_t k = 0; k < theorem->plant->inputs; k++)
-            worker->fixed_gain[k * n + i] = column[k];
-    }
-    free(view);
-    free(z);
-}
-
-static void *open_worker(const struct lyap_theorem *theorem, const struct lyap_condition *condition,
-                         enum lyap_method method, double level)
+static void *open_worker(const struct lyap_theorem *theorem, enum lyap_method method, double level)
 {
     size_t n = theorem->plant->states, m = theorem->plant->inputs;
-    struct worker *worker = lyap_alloc(1, sizeof *worker);
+    struct lyap_pool *pool = NULL;
+    struct lmi_worker *worker = lyap_pool_alloc(&pool, 1, sizeof *worker);
     (void)method;
-    *worker = (struct worker){
-        .theorem = theorem,
-        .rest = lyap_rest_new(theorem),
-        .curvature = lyap_curvature_new(theorem, level),
-        .inequality = lyap_inequality_new(n, m),
-        .hunter = lyap_hunter_new(theorem, condition),
-        .chart = lyap_chart_open(n, m),
-        .rows = lyap_doubles((n + m) * n),
-        .limit = lyap_doubles(n + m),
-        .worst = lyap_doubles(n),
-        .fixed_gain = lyap_doubles(m * n),
-        .mixed_gain = lyap_doubles(m * n),
-    };
+    worker->theorem = theorem;
+    worker->rest = lyap_rest_new(theorem);
+    worker->curvature = lyap_curvature_new(theorem, level);
+    worker->hunter = lyap_hunter_new(theorem);
+    worker->inequality = lyap_inequality_new(&pool, n, m);
+    worker->chart = lyap_chart_open(&pool, n, m);
+    worker->rows = lyap_pool_doubles(&pool, (n + m) * n);
+    worker->limit = lyap_pool_doubles(&pool, n + m);
+    worker->worst = lyap_pool_doubles(&pool, n);
+    worker->fixed_gain = lyap_pool_doubles(&pool, m * n);
+    worker->mixed_gain = lyap_pool_doubles(&pool, m * n);
     if (theorem->subject == LYAP_SUBJECT_FIXED)
-        find_fixed_gain(worker);
+        lyap_linear_model(theorem->plant, theorem->model, theorem->fixed_context,
+                          lyap_pool_doubles(&pool, n * n), worker->fixed_gain);
+    worker->pool = pool;
     return worker;
 }
 
 static void close_worker(void *opaque)
 {
-    struct worker *worker = opaque;
+    struct lmi_worker *worker = opaque;
     lyap_rest_free(worker->rest);
     lyap_curvature_free(worker->curvature);
-    lyap_inequality_free(worker->inequality);
     lyap_hunter_free(worker->hunter);
-    lyap_chart_close(&worker->chart);
-    free(worker->rows), free(worker->limit), free(worker->worst);
-    free(worker->fixed_gain), free(worker->mixed_gain);
-    free(worker);
+    lyap_pool_free(worker->pool);
 }
 
 static double headroom(const struct lyap_variable *variable, struct lyap_interval rest)
@@ -94,12 +70,13 @@ static double headroom(const struct lyap_variable *variable, struct lyap_interva
     return lyap_round_down(fmin(variable->max - rest.hi, rest.lo - variable->min));
 }
 
-static void set_limits(struct worker *worker, const struct lyap_affine *rest)
+static void set_limits(struct lmi_worker *worker, const struct lyap_affine *rest)
 {
     const struct lyap_plant *plant = worker->theorem->plant;
-    size_t n = plant->states, first_input = n + plant->contexts;
+    size_t n = plant->states;
     for (size_t k = 0; k < plant->inputs; k++)
-        worker->limit[k] = headroom(&plant->variable[first_input + k], rest[first_input + k].range);
+        worker->limit[k] =
+            headroom(LYAP_INPUTS(plant, plant->variable) + k, LYAP_INPUTS(plant, rest)[k].range);
     worker->count = plant->inputs;
     for (size_t i = 0; i < n; i++) {
         if (isinf(plant->variable[i].min) && isinf(plant->variable[i].max))
@@ -110,7 +87,7 @@ static void set_limits(struct worker *worker, const struct lyap_affine *rest)
 }
 
 /* A saturated K z lies between K z and H z, input by input, wherever H z is within limits. */
-static bool decays(struct worker *worker)
+static bool decays(struct lmi_worker *worker)
 {
     const struct lyap_theorem *theorem = worker->theorem;
     size_t n = theorem->plant->states, m = theorem->plant->inputs;
@@ -126,7 +103,7 @@ static bool decays(struct worker *worker)
 }
 
 /* A weak input may do more harm than good, since its limit is soon reached. */
-static bool fit_chart(struct worker *worker, const double *p, const double *system)
+static bool fit_chart(struct lmi_worker *worker, const double *p, const double *system)
 {
     struct lyap_chart *chart = &worker->chart;
     double alpha = worker->theorem->alpha, highest = 0;
@@ -144,7 +121,7 @@ static bool fit_chart(struct worker *worker, const double *p, const double *syst
     return lyap_chart_fit(chart, p, system, alpha, best);
 }
 
-static bool pose(struct worker *worker, const struct lyap_interval *cell)
+static bool pose(struct lmi_worker *worker, const struct lyap_interval *cell)
 {
     const struct lyap_affine *rest = lyap_rest_enclose(worker->rest, cell, 0);
     if (!rest)
@@ -157,14 +134,14 @@ static bool pose(struct worker *worker, const struct lyap_interval *cell)
     return middle && fit_chart(worker, form->p, middle);
 }
 
-static double design_gain(struct worker *worker, int caution)
+static double design_gain(struct lmi_worker *worker, int caution)
 {
     return lyap_chart_gain(&worker->chart, ldexp(LEAST_CAUTION, caution), worker->rows,
                            worker->worst);
 }
 
 /* The least cautious gain that passes is the smallest, so it gives the highest level. */
-static double posed_level(struct worker *worker, int first, int stride, double beaten)
+static double posed_level(struct lmi_worker *worker, int first, int stride, double beaten)
 {
     for (int k = first; k < CAUTIONS && design_gain(worker, k) > beaten; k += stride)
         if (decays(worker))
@@ -174,7 +151,7 @@ static double posed_level(struct worker *worker, int first, int stride, double b
 }
 
 /* Checks cost most, so they start at the most cautious gain that can still reach `sought`. */
-static int first_caution(struct worker *worker, double sought)
+static int first_caution(struct lmi_worker *worker, double sought)
 {
     int k = 0;
     while (k < MODERATE_CAUTION && design_gain(worker, k + 1) > ROOM * sought)
@@ -183,16 +160,16 @@ static int first_caution(struct worker *worker, double sought)
 }
 
 /* Along the direction of least margin, and those in which each state's range is nearest. */
-static void hunt(struct worker *worker, struct lyap_proof_job *job)
+static void falsify(struct lmi_worker *worker, struct lyap_proof_job *job)
 {
     const struct lyap_chart *chart = &worker->chart;
     size_t n = chart->states;
     lyap_chart_gain(chart, 0, worker->rows, worker->worst);
     for (size_t k = chart->inputs - 1; k < worker->count; k++) {
         if (k >= chart->inputs) {
-            double charted[LYAP_MAX_STATES] = {0};
-            lyap_matvec_transposed_add(n, n, chart->axes, worker->rows + k * n, charted);
-            lyap_matvec(n, n, chart->axes, charted, worker->worst);
+            double along_axes[LYAP_MAX_STATES] = {0};
+            lyap_matvec_transposed_add(n, n, chart->axes, worker->rows + k * n, along_axes);
+            lyap_matvec(n, n, chart->axes, along_axes, worker->worst);
         }
         for (int side = 0; side < 2; side++) {
             lyap_hunter_shoot(worker->hunter, worker->worst, 2 * job->sought, &job->witness);
@@ -203,7 +180,7 @@ static void hunt(struct worker *worker, struct lyap_proof_job *job)
 }
 
 /* No cell does better than its own middle, so that caps the level sought. */
-static void try_middle(struct worker *worker, struct lyap_interval *cell,
+static void try_middle(struct lmi_worker *worker, struct lyap_interval *cell,
                        struct lyap_proof_job *job)
 {
     double context[LYAP_MAX_CONTEXTS];
@@ -213,16 +190,16 @@ static void try_middle(struct worker *worker, struct lyap_interval *cell,
     }
     bool posed = pose(worker, cell) && lyap_hunter_move(worker->hunter, context);
     double level = posed ? posed_level(worker, 0, 1, 0) : 0;
-    if (posed && (1 - lyap_matrix_prover.gap) * level < job->sought)
-        hunt(worker, job);
+    if (posed && (1 - lyap_lmi_prover.gap) * level < job->sought)
+        falsify(worker, job);
     /* The gap only saves time, and must not give up a level that counts. */
     job->sought =
-        fmin(job->sought, fmax((1 - lyap_matrix_prover.gap) * level, fmin(level, job->least)));
+        fmin(job->sought, fmax((1 - lyap_lmi_prover.gap) * level, fmin(level, job->least)));
 }
 
 static void work(void *opaque, struct lyap_proof_job *job)
 {
-    struct worker *worker = opaque;
+    struct lmi_worker *worker = opaque;
     const struct lyap_theorem *theorem = worker->theorem;
     struct lyap_piece *piece = job->piece;
     struct lyap_interval cell[LYAP_MAX_CONTEXTS];
@@ -252,4 +229,4 @@ static void work(void *opaque, struct lyap_proof_job *job)
         lyap_job_split(job, widest);
 }
 
-const struct lyap_prover lyap_matrix_prover = {0.05, 16, open_worker, work, close_worker};
+const struct lyap_prover lyap_lmi_prover = {0.05, 16, open_worker, work, close_worker};

@@ -1,10 +1,9 @@
-#include "design/review.h"
+#include "verify/check.h"
 
 #include "base/memory.h"
 #include "design/modes.h"
 #include "design/spacing.h"
 #include "linalg/dense.h"
-#include "math/kernels.h"
 #include "transport/endpoint.h"
 
 #include <math.h>
@@ -15,45 +14,33 @@
 /* Besides the nodes, as many contexts between them, within these limits. */
 #define FEWEST_BETWEEN 4
 #define MOST_BETWEEN 64
-/* Gains along grad V are tried from the one that stops in one tick down, by factors of 2. */
+/* Gains along L_g V are tried from the one that stops in one tick down, by factors of 2. */
 #define GAIN_HALVINGS 24
 
 /* The controller near its equilibrium at one context: V = z' P z and u = -K z, in scaled units. */
-struct local {
+struct local_loop {
     struct lyap_linear linear;
     double *p, *k;
 };
 
-static int open_local(struct local *local, const struct lyap_controller *controller,
+static int open_local(struct local_loop *local, const struct lyap_controller *controller,
                       const double *context, struct lyap_error *error)
 {
-    const struct lyap_model *model = controller->model;
     size_t n = controller->plant->states, m = controller->plant->inputs;
-    double *view = lyap_doubles(lyap_model_schedule_size(model));
-    double *work = lyap_doubles(lyap_model_work_size(model)), *z = lyap_doubles(n);
     int status =
         lyap_linear_open(&local->linear, controller->plant, context, controller->setpoint, error);
     const double *scale = local->linear.scale;
     local->p = lyap_doubles(n * n);
     local->k = lyap_doubles(m * n);
-    lyap_model_schedule(model, context, view);
-    lyap_clf_value(model, view, work, z, local->p);
-    for (size_t i = 0; i < n; i++) {
-        double offset[LYAP_MAX_INPUTS];
-        z[i] = scale[i];
-        lyap_clf_hessian_product(model, view, work, z, local->p + i * n);
-        lyap_model_lqr(model, view, z, offset);
-        z[i] = 0;
-        for (size_t j = 0; j < n; j++)
-            local->p[i * n + j] *= scale[j] / 2;
-        for (size_t j = 0; j < m; j++)
-            local->k[j * n + i] = -offset[j] / scale[n + j];
-    }
-    free(view), free(work), free(z);
+    lyap_linear_model(controller->plant, controller->model, context, local->p, local->k);
+    for (size_t at = 0; at < n * n; at++)
+        local->p[at] *= scale[at / n] * scale[at % n];
+    for (size_t at = 0; at < m * n; at++)
+        local->k[at] *= -scale[at % n] / scale[n + at / n];
     return status;
 }
 
-static void close_local(struct local *local)
+static void close_local(struct local_loop *local)
 {
     lyap_linear_close(&local->linear);
     free(local->p), free(local->k);
@@ -80,7 +67,7 @@ static void print_parts(const struct lyap_controller *controller, FILE *out)
     if (made_for && strcmp(made_for, plant->hash.hex) != 0)
         fprintf(out, "#   The plant file has changed since the model was made.\n");
     for (size_t j = 0; j < grid->axes; j++) {
-        const struct lyap_variable *variable = &plant->variable[plant->states + j];
+        const struct lyap_variable *variable = LYAP_CONTEXT(plant, plant->variable) + j;
         if (variable->min < grid->axis[j].min || variable->max > grid->axis[j].max)
             fprintf(out, "#   The model follows %s from %g to %g only: %s.\n", variable->name,
                     grid->axis[j].min, grid->axis[j].max,
@@ -126,7 +113,7 @@ static void print_lag(const char *what, double frequency, double delay, FILE *ou
                 frequency * delay, frequency * delay * DEGREES);
 }
 
-static void print_delay(const struct lyap_controller *controller, const struct local *local,
+static void print_delay(const struct lyap_controller *controller, const struct local_loop *local,
                         FILE *out)
 {
     size_t n = local->linear.states, m = local->linear.inputs;
@@ -147,8 +134,8 @@ static void print_delay(const struct lyap_controller *controller, const struct l
     free(closed);
 }
 
-static void print_deadbands(const struct lyap_controller *controller, const struct local *local,
-                            FILE *out)
+static void print_deadbands(const struct lyap_controller *controller,
+                            const struct local_loop *local, FILE *out)
 {
     const struct lyap_plant *plant = controller->plant;
     double level = controller->tolerance / controller->config->alpha;
@@ -172,53 +159,51 @@ static void print_deadbands(const struct lyap_controller *controller, const stru
     }
 }
 
-/* The projection may send any command, so the LQR's failure settles nothing yet. */
-static bool other_gain_decays(const struct lyap_controller *controller, const struct local *local)
+/* The safety filter may send any command, so the LQR's failure settles nothing yet. */
+static bool other_gain_decays(const struct lyap_controller *controller,
+                              const struct local_loop *local)
 {
     size_t n = local->linear.states, m = local->linear.inputs;
-    double *steep = lyap_dense_product("TN", m, n, n, local->linear.b, local->p);
-    double *curve = lyap_dense_product("NN", m, n, m, steep, local->linear.b),
+    double *lg_v = lyap_dense_product("TN", m, n, n, local->linear.b, local->p);
+    double *per_gain = lyap_dense_product("NN", m, n, m, lg_v, local->linear.b),
            *k = lyap_doubles(m * n);
-    double stopping = 1 / (controller->period * lyap_dense_norm(m, m, curve));
+    double stopping = 1 / (controller->period * lyap_dense_norm(m, m, per_gain));
     bool decays = false;
     for (int trial = 0; trial < 2 * GAIN_HALVINGS && !decays; trial++) {
         for (size_t i = 0; i < m * n; i++)
-            k[i] = ldexp(stopping, -trial / 2) * steep[i] + (trial % 2 ? local->k[i] : 0);
+            k[i] = ldexp(stopping, -trial / 2) * lg_v[i] + (trial % 2 ? local->k[i] : 0);
         decays = lyap_linear_decays(&local->linear, local->p, k, controller->config->alpha);
     }
-    free(steep), free(curve), free(k);
+    free(lg_v), free(per_gain), free(k);
     return decays;
 }
 
-struct screening {
+struct check_tally {
     size_t tried, repaired, unreachable;
-    struct lyap_decay least; /* of the LQR */
+    struct lyap_decay_rates least; /* of the LQR */
 };
 
 static int screen_context(const struct lyap_controller *controller, const double *context,
-                          struct screening *screening, struct lyap_error *error)
+                          struct check_tally *tally, struct lyap_error *error)
 {
-    struct local local;
+    struct local_loop local;
     int status = open_local(&local, controller, context, error);
     if (!status) {
         lyap_linear_sample(&local.linear, controller->period);
-        struct lyap_decay decay = lyap_linear_decay(&local.linear, local.p, local.k);
+        struct lyap_decay_rates decay = lyap_linear_decay(&local.linear, local.p, local.k);
         bool falls_short =
             !lyap_linear_decays(&local.linear, local.p, local.k, controller->config->alpha);
-        screening->tried++;
-        screening->repaired += falls_short;
-        screening->unreachable += !local.linear.reachable;
-        screening->least.continuous = fmin(screening->least.continuous, decay.continuous);
-        screening->least.held = fmin(screening->least.held, decay.held);
-        if (falls_short && !other_gain_decays(controller, &local)) {
-            char *where = lyap_context_text(controller->plant, context);
+        tally->tried++;
+        tally->repaired += falls_short;
+        tally->unreachable += !local.linear.reachable;
+        tally->least.continuous = fmin(tally->least.continuous, decay.continuous);
+        tally->least.held = fmin(tally->least.held, decay.held);
+        if (falls_short && !other_gain_decays(controller, &local))
             status = lyap_fail_at(
                 error, lyap_config_place(controller->config, "certificate.alpha"),
                 "near the equilibrium%s, no feedback was found under which V falls at alpha = %g: "
                 "lower certificate.alpha, raise clock.fast_hz, or make the model anew",
-                where, controller->config->alpha);
-            free(where);
-        }
+                lyap_context_text(controller->plant, context).text, controller->config->alpha);
     }
     close_local(&local);
     return status;
@@ -229,7 +214,8 @@ static struct lyap_grid contexts_to_try(const struct lyap_controller *controller
 {
     struct lyap_grid grid = *lyap_model_grid(controller->model);
     for (size_t j = 0; j < grid.axes; j++) {
-        const struct lyap_variable *v = &controller->plant->variable[controller->plant->states + j];
+        const struct lyap_variable *v =
+            LYAP_CONTEXT(controller->plant, controller->plant->variable) + j;
         if (isfinite(v->max - v->min))
             grid.axis[j].min = v->min, grid.axis[j].max = v->max;
     }
@@ -239,7 +225,7 @@ static struct lyap_grid contexts_to_try(const struct lyap_controller *controller
 static int screen(const struct lyap_controller *controller, FILE *out, struct lyap_error *error)
 {
     struct lyap_grid grid = contexts_to_try(controller);
-    struct screening screening = {.least = {INFINITY, INFINITY}};
+    struct check_tally tally = {.least = {INFINITY, INFINITY}};
     size_t nodes = lyap_grid_nodes(&grid);
     size_t between =
         grid.axes ? (size_t)fmin(fmax((double)nodes, FEWEST_BETWEEN), MOST_BETWEEN) : 0;
@@ -249,26 +235,26 @@ static int screen(const struct lyap_controller *controller, FILE *out, struct ly
             lyap_grid_context(&grid, k, context);
         else
             lyap_spacing_sample(&grid, k - nodes, context);
-        if (screen_context(controller, context, &screening, error))
+        if (screen_context(controller, context, &tally, error))
             return -1;
     }
     fprintf(out,
             "#\n# Both conditions can be met near the equilibrium (a screening of the linearised "
             "plant\n"
             "# at %zu context%s; lyapctl verify proves a region).\n",
-            screening.tried, screening.tried == 1 ? "" : "s");
-    if (screening.repaired)
+            tally.tried, tally.tried == 1 ? "" : "s");
+    if (tally.repaired)
         fprintf(out, "#   At %zu of them the projection has to repair the LQR's command.\n",
-                screening.repaired);
+                tally.repaired);
     else
         fprintf(
             out,
             "#   Under the LQR, V falls at %.3g per second or more, and at %.3g over a held step;\n"
             "#   alpha is %g.\n",
-            screening.least.continuous, screening.least.held, controller->config->alpha);
-    if (screening.unreachable)
+            tally.least.continuous, tally.least.held, controller->config->alpha);
+    if (tally.unreachable)
         fprintf(out, "#   At %zu of them the setpoint needs more than the limits allow.\n",
-                screening.unreachable);
+                tally.unreachable);
     return 0;
 }
 
@@ -281,13 +267,14 @@ static int check_shadow(const struct lyap_controller *controller, struct lyap_er
     return status;
 }
 
-int lyap_review(const struct lyap_controller *controller, FILE *out, struct lyap_error *error)
+int lyap_check_controller(const struct lyap_controller *controller, FILE *out,
+                          struct lyap_error *error)
 {
     if (lyap_endpoints_check(controller->config, controller->plant, error) ||
         check_shadow(controller, error))
         return -1;
     double context[LYAP_MAX_CONTEXTS];
-    struct local middle;
+    struct local_loop middle;
     struct lyap_grid grid = contexts_to_try(controller);
     lyap_dense_serial();
     lyap_spacing_sample(&grid, 0, context);
@@ -295,7 +282,7 @@ int lyap_review(const struct lyap_controller *controller, FILE *out, struct lyap
     print_bounds(controller, out);
     print_proof(controller, out);
     int status = open_local(&middle, controller, context, error) ||
-                 lyap_modes_check_outputs(&middle.linear, controller->period, error);
+                 lyap_modes_check_detectable(&middle.linear, controller->period, error);
     if (!status) {
         print_delay(controller, &middle, out);
         print_deadbands(controller, &middle, out);

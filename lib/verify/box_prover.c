@@ -1,9 +1,9 @@
 /*
- * Settles boxes of state and context. A box is settled when V exceeds the level all over it, or
- * when each claim c <= 0 has multipliers that make c + lambda (level - V) + lever . du <= 0 all
- * over it, with lambda >= 0 and the command's change du within limits.
+ * Branch and bound over boxes of state and context. A box is settled when V exceeds the level all
+ * over it, or when each claim c <= 0 has multipliers (the S-procedure) that make
+ * c + lambda (level - V) + L_g V du <= 0 all over it, with lambda >= 0 and u + du within limits.
  */
-#include "verify/engine.h"
+#include "verify/prover.h"
 
 #include "base/memory.h"
 #include "verify/coordinates.h"
@@ -16,14 +16,10 @@
 #define SWEEPS 3
 #define LINE_ROUNDING (4 * D * DBL_EPSILON)
 
-/* The tape's outputs, as struct lyap_condition has them. */
-enum {
-    OUTPUT_V,
-    OUTPUT_DECAY,
-    OUTPUT_STATE
-};
+/* The tape has a number for each column of the claim's outputs: V, the decay, the state, L_g V. */
+#define OUTPUT_LG_V(worker) (LYAP_CONDITION_STATE + (worker)->states)
 
-struct worker {
+struct box_worker {
     const struct lyap_theorem *theorem;
     const struct lyap_bounder *bounder;
     size_t states, dimensions;
@@ -50,29 +46,30 @@ struct claim {
 static const struct lyap_enclosure nothing;
 static const struct lyap_enclosure one = {.centre = 1};
 
-static void *open_worker(const struct lyap_theorem *theorem, const struct lyap_condition *condition,
-                         enum lyap_method method, double level)
+static void *open_worker(const struct lyap_theorem *theorem, enum lyap_method method, double level)
 {
-    struct worker *worker = lyap_alloc(1, sizeof *worker);
+    struct box_worker *worker = lyap_alloc(1, sizeof *worker);
+    struct lyap_condition condition = lyap_condition_build(theorem);
     worker->theorem = theorem;
     worker->bounder = method == LYAP_METHOD_LINEAR ? &lyap_linear_bounder : &lyap_interval_bounder;
     worker->states = theorem->plant->states;
-    worker->dimensions = worker->states + theorem->plant->contexts;
-    worker->tape = lyap_tape_new(condition->graph, LYAP_CONDITION_INPUTS, condition->input,
-                                 LYAP_CONDITION_OUTPUTS, condition->output);
-    worker->V_tape = lyap_tape_new(condition->graph, LYAP_CONDITION_INPUTS, condition->input, 1,
-                                   &condition->output[LYAP_CONDITION_V]);
+    worker->dimensions = lyap_plant_order(theorem->plant);
+    worker->tape = lyap_tape_new(condition.graph, LYAP_CONDITION_INPUTS, condition.input,
+                                 LYAP_CONDITION_OUTPUTS, condition.output);
+    worker->V_tape = lyap_tape_new(condition.graph, LYAP_CONDITION_INPUTS, condition.input, 1,
+                                   &condition.output[LYAP_CONDITION_V]);
+    lyap_graph_free(condition.graph);
     worker->bounds = worker->bounder->open(worker->tape, worker->dimensions);
     worker->V_bounds = worker->bounder->open(worker->V_tape, worker->dimensions);
     worker->rest = lyap_rest_new(theorem);
-    worker->hunter = lyap_hunter_new(theorem, condition);
+    worker->hunter = lyap_hunter_new(theorem);
     lyap_search_axes(theorem, level, worker->axes);
     return worker;
 }
 
 static void close_worker(void *opaque)
 {
-    struct worker *worker = opaque;
+    struct box_worker *worker = opaque;
     lyap_hunter_free(worker->hunter);
     lyap_rest_free(worker->rest);
     free(worker->bounds);
@@ -82,12 +79,12 @@ static void close_worker(void *opaque)
     free(worker);
 }
 
-static struct lyap_affine *command_lines(struct worker *worker)
+static struct lyap_affine *command_lines(struct box_worker *worker)
 {
-    return worker->input + worker->states + worker->dimensions + worker->theorem->plant->inputs;
+    return worker->input + worker->states + lyap_plant_point_size(worker->theorem->plant);
 }
 
-static bool set_inputs(struct worker *worker, const struct lyap_piece *box)
+static bool set_inputs(struct box_worker *worker, const struct lyap_piece *box)
 {
     const struct lyap_plant *plant = worker->theorem->plant;
     size_t n = worker->states;
@@ -106,12 +103,12 @@ static bool set_inputs(struct worker *worker, const struct lyap_piece *box)
     const struct lyap_affine *rest = lyap_rest_enclose(worker->rest, cell, n);
     if (!rest)
         return false;
-    memcpy(worker->input + n, rest, (worker->dimensions + plant->inputs) * sizeof *rest);
+    memcpy(worker->input + n, rest, lyap_plant_point_size(plant) * sizeof *rest);
     for (size_t k = 0; k < plant->inputs; k++) {
-        const struct lyap_variable *input = &plant->variable[worker->dimensions + k];
+        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + k;
         command_lines(worker)[k] =
             lyap_affine_flat(worker->theorem->subject == LYAP_SUBJECT_ANY
-                                 ? lyap_interval_point(rest[worker->dimensions + k].centre)
+                                 ? lyap_interval_point(LYAP_INPUTS(plant, rest)[k].centre)
                                  : (struct lyap_interval){input->min, input->max});
     }
     return true;
@@ -171,7 +168,7 @@ static bool holds(size_t dimensions, struct claim *claim)
 }
 
 /* Whether direction (output - limit) <= 0, with the claim's multipliers. */
-static bool stays_within(struct worker *worker, size_t output, double direction, double limit,
+static bool stays_within(struct box_worker *worker, size_t output, double direction, double limit,
                          struct claim *claim)
 {
     struct lyap_enclosure value;
@@ -181,42 +178,42 @@ static bool stays_within(struct worker *worker, size_t output, double direction,
     return holds(worker->dimensions, claim);
 }
 
-static bool claims_hold(struct worker *worker, struct claim *claim)
+static bool claims_hold(struct box_worker *worker, struct claim *claim)
 {
     const struct lyap_theorem *theorem = worker->theorem;
     const struct lyap_variable *variable = theorem->plant->variable;
     claim->count = 1;
     for (size_t i = 0; i < worker->states; i++) {
-        struct lyap_interval x = worker->bounder->range(worker->bounds, OUTPUT_STATE + i);
+        struct lyap_interval x = worker->bounder->range(worker->bounds, LYAP_CONDITION_STATE + i);
         if ((x.hi > variable[i].max &&
-             !stays_within(worker, OUTPUT_STATE + i, 1, variable[i].max, claim)) ||
+             !stays_within(worker, LYAP_CONDITION_STATE + i, 1, variable[i].max, claim)) ||
             (x.lo < variable[i].min &&
-             !stays_within(worker, OUTPUT_STATE + i, -1, variable[i].min, claim)))
+             !stays_within(worker, LYAP_CONDITION_STATE + i, -1, variable[i].min, claim)))
             return false;
     }
     for (size_t k = 0; theorem->subject == LYAP_SUBJECT_ANY && k < theorem->plant->inputs; k++) {
         struct multiplier *m = &claim->multiplier[claim->count++];
         double tried = command_lines(worker)[k].centre;
-        m->min = lyap_round_up(variable[worker->dimensions + k].min - tried);
-        m->max = lyap_round_down(variable[worker->dimensions + k].max - tried);
-        worker->bounder->enclose(worker->bounds, OUTPUT_STATE + worker->states + k, &m->term);
+        m->min = lyap_round_up(LYAP_INPUTS(theorem->plant, variable)[k].min - tried);
+        m->max = lyap_round_down(LYAP_INPUTS(theorem->plant, variable)[k].max - tried);
+        worker->bounder->enclose(worker->bounds, OUTPUT_LG_V(worker) + k, &m->term);
     }
-    return stays_within(worker, OUTPUT_DECAY, 1, theorem->tolerance, claim);
+    return stays_within(worker, LYAP_CONDITION_DECAY, 1, theorem->tolerance, claim);
 }
 
 /*
  * Adds each coordinate's share in an enclosure's spread; what none is blamed for goes by size.
  * The shares are the smaller, the more `beyond` there is that no split can take off.
  */
-static void add_shares(const struct worker *worker, const struct lyap_piece *box,
+static void add_shares(const struct box_worker *worker, const struct lyap_piece *box,
                        const struct lyap_enclosure *value, double beyond, double *score)
 {
     double part[D], unblamed = value->radius, halves = 0, total = beyond + LYAP_UNDERFLOW;
     for (size_t i = 0; i < worker->dimensions; i++) {
-        part[i] = fabs(value->slope[i]) + value->blame[i] + fabs(value->bend[i][i]);
+        part[i] = fabs(value->slope[i]) + value->blame[i] + fabs(value->quadratic[i][i]);
         for (size_t j = 0; j < i; j++) {
-            part[i] += fabs(value->bend[i][j]);
-            part[j] += fabs(value->bend[i][j]);
+            part[i] += fabs(value->quadratic[i][j]);
+            part[j] += fabs(value->quadratic[i][j]);
         }
         unblamed -= value->blame[i];
         halves += box->half[i];
@@ -230,8 +227,8 @@ static void add_shares(const struct worker *worker, const struct lyap_piece *box
 }
 
 /* Tries the box's middle state, at the end of each context towards which the claim worsens. */
-static void hunt(struct worker *worker, const struct lyap_enclosure *total,
-                 struct lyap_witness *lowest)
+static void falsify(struct box_worker *worker, const struct lyap_enclosure *total,
+                    struct lyap_witness *lowest)
 {
     double z[D], context[LYAP_MAX_CONTEXTS];
     for (size_t i = 0; i < worker->states; i++)
@@ -245,7 +242,7 @@ static void hunt(struct worker *worker, const struct lyap_enclosure *total,
 }
 
 /* True if the box is settled; else `score` says where to split it. */
-static bool examine(struct worker *worker, struct lyap_proof_job *job, struct lyap_piece *box,
+static bool examine(struct box_worker *worker, struct lyap_proof_job *job, struct lyap_piece *box,
                     double *score)
 {
     const struct lyap_bounder *bounder = worker->bounder;
@@ -263,8 +260,8 @@ static bool examine(struct worker *worker, struct lyap_proof_job *job, struct ly
     }
     void *bounds = defined ? worker->bounds : worker->V_bounds;
     struct lyap_enclosure V;
-    bounder->enclose(bounds, OUTPUT_V, &V);
-    box->floor = fmax(box->floor, fmax(bounder->range(bounds, OUTPUT_V).lo,
+    bounder->enclose(bounds, LYAP_CONDITION_V, &V);
+    box->floor = fmax(box->floor, fmax(bounder->range(bounds, LYAP_CONDITION_V).lo,
                                        -lyap_enclosure_ceiling(dimensions, &nothing, -1, &V)));
     if (box->floor > job->sought)
         return true;
@@ -276,7 +273,7 @@ static bool examine(struct worker *worker, struct lyap_proof_job *job, struct ly
     if (!defined)
         claim.total = (struct lyap_enclosure){.centre = 1, .radius = 1};
     if (V.centre < job->witness.V && claim.total.centre + claim.total.radius > 0)
-        hunt(worker, &claim.total, &job->witness);
+        falsify(worker, &claim.total, &job->witness);
     add_shares(worker, box, &claim.total, fmax(claim.total.centre, 0), score);
     if (V.centre > job->sought || claim.total.centre > claim.total.radius)
         add_shares(worker, box, &V, 0, score);
@@ -285,7 +282,7 @@ static bool examine(struct worker *worker, struct lyap_proof_job *job, struct ly
 
 static void work(void *opaque, struct lyap_proof_job *job)
 {
-    struct worker *worker = opaque;
+    struct box_worker *worker = opaque;
     for (size_t j = 0; j < worker->theorem->plant->contexts; j++)
         if (worker->theorem->context[j].lo == worker->theorem->context[j].hi)
             job->piece->half[worker->states + j] = 0; /* so that it is never split */

@@ -1,4 +1,4 @@
-#include "design/import.h"
+#include "design/onnx/import.h"
 
 #include "base/memory.h"
 #include "config/text.h"

@@ -1,5 +1,5 @@
 /* Tensors, attributes and broadcasting. */
-#include "design/onnx/step.h"
+#include "design/onnx/operator.h"
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -38,18 +38,11 @@ void onnx_set_constant(struct lyap_graph *graph, struct onnx_value *value, const
 
 static size_t element_size(int type)
 {
-    switch (type) {
-    case ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT:
-    case ONNX__TENSOR_PROTO__DATA_TYPE__INT32:
+    if (type == ONNX_TYPE(FLOAT) || type == ONNX_TYPE(INT32))
         return sizeof(float);
-    case ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE:
-    case ONNX__TENSOR_PROTO__DATA_TYPE__INT64:
+    if (type == ONNX_TYPE(DOUBLE) || type == ONNX_TYPE(INT64))
         return sizeof(double);
-    case ONNX__TENSOR_PROTO__DATA_TYPE__BOOL:
-        return 1;
-    default:
-        return 0;
-    }
+    return type == ONNX_TYPE(BOOL) ? 1 : 0;
 }
 
 static double element(int type, const uint8_t *bytes)
@@ -61,11 +54,11 @@ static double element(int type, const uint8_t *bytes)
         int64_t large;
     } number = {.large = 0};
     memcpy(&number, bytes, element_size(type));
-    if (type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT)
+    if (type == ONNX_TYPE(FLOAT))
         return number.single;
-    if (type == ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE)
+    if (type == ONNX_TYPE(DOUBLE))
         return number.real;
-    return type == ONNX__TENSOR_PROTO__DATA_TYPE__INT64 ? (double)number.large : number.small;
+    return type == ONNX_TYPE(INT64) ? (double)number.large : number.small;
 }
 
 static const char *external_entry(const Onnx__TensorProto *tensor, const char *key)
@@ -88,11 +81,9 @@ static int read_external(const char *path, const Onnx__TensorProto *tensor,
                          location);
     char *beside = lyap_path_beside(path, location);
     FILE *file = lyap_file_open(beside, error);
-    int status = 0;
-    if (!file)
-        status = -1;
-    else if (fseek(file, strtol(external_entry(tensor, "offset"), NULL, 10), SEEK_SET) ||
-             fread(bytes.data, 1, bytes.len, file) != bytes.len)
+    int status = file ? 0 : -1;
+    if (file && (fseek(file, strtol(external_entry(tensor, "offset"), NULL, 10), SEEK_SET) ||
+                 fread(bytes.data, 1, bytes.len, file) != bytes.len))
         status = lyap_fail(error, "%s is cut off", beside);
     if (file)
         fclose(file);
@@ -105,16 +96,16 @@ static ProtobufCBinaryData inline_bytes(const Onnx__TensorProto *tensor, int *ty
 {
     if (tensor->has_raw_data)
         return tensor->raw_data;
-    if (*type == ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT)
+    if (*type == ONNX_TYPE(FLOAT))
         return (ProtobufCBinaryData){tensor->n_float_data * sizeof(float),
                                      (uint8_t *)tensor->float_data};
-    if (*type == ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE)
+    if (*type == ONNX_TYPE(DOUBLE))
         return (ProtobufCBinaryData){tensor->n_double_data * sizeof(double),
                                      (uint8_t *)tensor->double_data};
-    if (*type == ONNX__TENSOR_PROTO__DATA_TYPE__INT64)
+    if (*type == ONNX_TYPE(INT64))
         return (ProtobufCBinaryData){tensor->n_int64_data * sizeof(int64_t),
                                      (uint8_t *)tensor->int64_data};
-    *type = ONNX__TENSOR_PROTO__DATA_TYPE__INT32;
+    *type = ONNX_TYPE(INT32);
     return (ProtobufCBinaryData){tensor->n_int32_data * sizeof(int32_t),
                                  (uint8_t *)tensor->int32_data};
 }
@@ -140,8 +131,7 @@ int onnx_read_tensor(struct lyap_graph *graph, const char *path, const Onnx__Ten
 {
     int type = tensor->data_type;
     *value = (struct onnx_value){.rank = tensor->n_dims,
-                                 .whole = type != ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT &&
-                                          type != ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE};
+                                 .whole = type != ONNX_TYPE(FLOAT) && type != ONNX_TYPE(DOUBLE)};
     for (size_t k = 0; k < value->rank && k < ONNX_MAX_RANK; k++)
         value->size[k] = (size_t)tensor->dims[k];
     if (onnx_check_size(value, error))

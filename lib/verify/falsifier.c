@@ -1,6 +1,7 @@
-#include "verify/condition.h"
+#include "verify/falsifier.h"
 
 #include "base/memory.h"
+#include "certificate/conditions.h"
 #include "graph/program.h"
 #include "model/network.h"
 #include "reference/reference.h"
@@ -23,8 +24,8 @@ static lyap_node saturated(struct lyap_graph *graph, const struct lyap_plant *pl
 {
     double min[LYAP_MAX_INPUTS], max[LYAP_MAX_INPUTS];
     for (size_t k = 0; k < plant->inputs; k++) {
-        min[k] = plant->variable[lyap_plant_order(plant) + k].min;
-        max[k] = plant->variable[lyap_plant_order(plant) + k].max;
+        min[k] = LYAP_INPUTS(plant, plant->variable)[k].min;
+        max[k] = LYAP_INPUTS(plant, plant->variable)[k].max;
     }
     u = lyap_graph_binary(graph, LYAP_OP_MAX, u, lyap_graph_constant(graph, 1, plant->inputs, min));
     return lyap_graph_binary(graph, LYAP_OP_MIN, u,
@@ -39,48 +40,48 @@ struct lyap_condition lyap_condition_build(const struct lyap_theorem *theorem)
     struct lyap_network network =
         lyap_network_open(graph, plant, lyap_model_weights(theorem->model));
     lyap_node z = lyap_graph_input(graph, 1, n),
-              rest = lyap_graph_input(graph, 1, n + contexts + m);
+              rest = lyap_graph_input(graph, 1, lyap_plant_point_size(plant));
     lyap_node command = lyap_graph_input(graph, 1, m);
     lyap_node x = lyap_graph_add(graph, z, lyap_graph_columns(graph, rest, 0, n));
-    lyap_node place = x, context = LYAP_NO_NODE;
+    lyap_node with_context = x, context = LYAP_NO_NODE;
     if (contexts) {
         context = lyap_graph_columns(graph, rest, n, contexts);
-        place = lyap_graph_concat(graph, x, context);
+        with_context = lyap_graph_concat(graph, x, context);
         if (theorem->subject == LYAP_SUBJECT_FIXED)
             context = lyap_graph_constant(graph, 1, contexts, theorem->fixed_context);
     }
     lyap_node u = command;
     if (theorem->subject == LYAP_SUBJECT_POLICY) {
-        struct lyap_policy_nodes query = {z, lyap_graph_concat(graph, place, command), rest,
+        struct lyap_policy_nodes query = {z, lyap_graph_concat(graph, with_context, command), rest,
                                           command};
         u = saturated(graph, plant, lyap_network_policy(&network, &query, NULL));
     } else if (theorem->subject == LYAP_SUBJECT_FIXED) {
-        lyap_node holding = lyap_graph_columns(graph, rest, n + contexts, m);
+        lyap_node holding = lyap_graph_columns(graph, rest, lyap_plant_order(plant), m);
         u = saturated(graph, plant,
                       lyap_graph_add(graph, holding, lyap_network_lqr(&network, z, context)));
     }
     lyap_node V = lyap_graph_scale(graph, lyap_network_clf(&network, z, context),
                                    lyap_model_scale(theorem->model));
-    lyap_node rates = lyap_plant_graph_rates(plant, graph, lyap_graph_concat(graph, place, u));
+    lyap_node rates =
+        lyap_plant_graph_rates(plant, graph, lyap_graph_concat(graph, with_context, u));
     lyap_node decay =
-        lyap_graph_add(graph,
-                       lyap_graph_row_dot(graph, lyap_graph_derivative(graph, V, LYAP_NO_NODE, z),
-                                          lyap_graph_columns(graph, rates, 0, n)),
-                       lyap_graph_scale(graph, V, theorem->alpha));
+        lyap_decay_graph(graph, theorem->alpha, V, lyap_graph_derivative(graph, V, LYAP_NO_NODE, z),
+                         lyap_graph_columns(graph, rates, 0, n));
     lyap_node lever = lyap_graph_derivative(graph, theorem->subject == LYAP_SUBJECT_ANY ? decay : V,
                                             LYAP_NO_NODE, command);
     lyap_network_close(&network);
     return (struct lyap_condition){graph, {z, rest, command}, {V, decay, x, lever}};
 }
 
-struct lyap_hunter *lyap_hunter_new(const struct lyap_theorem *theorem,
-                                    const struct lyap_condition *condition)
+struct lyap_hunter *lyap_hunter_new(const struct lyap_theorem *theorem)
 {
     const struct lyap_plant *plant = theorem->plant;
     struct lyap_hunter *hunter = lyap_alloc(1, sizeof *hunter);
+    struct lyap_condition condition = lyap_condition_build(theorem);
     hunter->theorem = theorem;
-    hunter->program = lyap_program_new(condition->graph, LYAP_CONDITION_INPUTS, condition->input,
-                                       LYAP_CONDITION_OUTPUTS, condition->output);
+    hunter->program = lyap_program_new(condition.graph, LYAP_CONDITION_INPUTS, condition.input,
+                                       LYAP_CONDITION_OUTPUTS, condition.output);
+    lyap_graph_free(condition.graph);
     hunter->work = lyap_pool_doubles(&hunter->pool, lyap_program_work_size(hunter->program));
     hunter->plant_work = lyap_pool_doubles(&hunter->pool, lyap_plant_work_size(plant));
     hunter->rest = lyap_pool_doubles(&hunter->pool, lyap_plant_point_size(plant));
@@ -95,25 +96,28 @@ void lyap_hunter_free(struct lyap_hunter *hunter)
     free(hunter);
 }
 
-const double *lyap_hunter_move(struct lyap_hunter *hunter, const double *context)
+bool lyap_hunter_move(struct lyap_hunter *hunter, const double *context)
 {
-    bool rests = lyap_reference_point(hunter->theorem->plant, hunter->plant_work, context,
-                                      hunter->theorem->setpoint, hunter->rest, NULL);
-    return rests ? hunter->rest : NULL;
+    return lyap_reference_point(hunter->theorem->plant, hunter->plant_work, context,
+                                hunter->theorem->setpoint, hunter->rest, NULL);
 }
 
-/* Whether the claim fails at z. `found` is filled in either way. */
-static bool fails_at(struct lyap_hunter *hunter, const double *z, struct lyap_witness *found)
+/* Whether the claim fails at a multiple of `direction`. `found` is filled in either way. */
+static bool fails_at(struct lyap_hunter *hunter, const double *direction, double multiple,
+                     struct lyap_witness *found)
 {
     const struct lyap_plant *plant = hunter->theorem->plant;
-    size_t n = plant->states, first_input = n + plant->contexts;
-    const double *holding = hunter->rest + first_input;
-    double lever[LYAP_MAX_INPUTS];
+    size_t n = plant->states;
+    const double *holding = LYAP_INPUTS(plant, hunter->rest);
+    double lever[LYAP_MAX_INPUTS], *z = hunter->z;
+    for (size_t i = 0; i < n; i++)
+        z[i] = multiple * direction[i];
     lyap_program_run(hunter->program, hunter->work, (const double *[]){z, hunter->rest, holding},
                      (double *[]){&found->V, &found->decay, found->x, lever});
-    memcpy(found->x + n, hunter->rest + n, plant->contexts * sizeof(double));
+    memcpy(LYAP_CONTEXT(plant, found->x), LYAP_CONTEXT(plant, hunter->rest),
+           plant->contexts * sizeof(double));
     for (size_t k = 0; k < plant->inputs; k++) {
-        const struct lyap_variable *input = &plant->variable[first_input + k];
+        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + k;
         found->decay += lever[k] * ((lever[k] > 0 ? input->min : input->max) - holding[k]);
     }
     found->outside = -1;
@@ -123,21 +127,13 @@ static bool fails_at(struct lyap_hunter *hunter, const double *z, struct lyap_wi
     return found->outside >= 0 || !(found->decay <= hunter->theorem->tolerance);
 }
 
-static bool test_along(struct lyap_hunter *hunter, const double *direction, double multiple,
-                       struct lyap_witness *found)
-{
-    for (size_t i = 0; i < hunter->theorem->plant->states; i++)
-        hunter->z[i] = multiple * direction[i];
-    return fails_at(hunter, hunter->z, found);
-}
-
 /* V grows along a ray about as a square does, so this converges in a step or a few. */
 double lyap_hunter_reach(struct lyap_hunter *hunter, const double *direction, double level)
 {
     struct lyap_witness found;
     double multiple = 1;
     for (int step = 0; step < REACH_STEPS; step++) {
-        test_along(hunter, direction, multiple, &found);
+        fails_at(hunter, direction, multiple, &found);
         if (!(found.V > 0) || fabs(found.V / level - 1) < REACH_PRECISION)
             break;
         multiple *= sqrt(level / found.V);
@@ -150,7 +146,7 @@ void lyap_hunter_descend(struct lyap_hunter *hunter, const double *z, struct lya
     struct lyap_witness found;
     double holds = 0, fails = 1, multiple = 1;
     for (int step = 0; step < BISECTIONS && holds < 1; step++) {
-        if (test_along(hunter, z, multiple, &found)) {
+        if (fails_at(hunter, z, multiple, &found)) {
             fails = multiple;
             if (found.V < lowest->V)
                 *lowest = found;

@@ -1,0 +1,64 @@
+/* What the two provers share: a queue of pieces, worked through in rounds on all cores. */
+#ifndef LYAP_VERIFY_PROVER_H
+#define LYAP_VERIFY_PROVER_H
+
+#include "verify/bounder.h"
+#include "verify/falsifier.h"
+
+/* A part of the cube [-1, 1]^d. Halving keeps its numbers exact. */
+struct lyap_piece {
+    double floor; /* the claim holds in it wherever V is below this */
+    double centre[LYAP_BOX_DIMENSIONS], half[LYAP_BOX_DIMENSIONS];
+};
+
+#define LYAP_SMALLEST_HALF 0x1p-40
+#define LYAP_JOB_PIECES 64
+
+/* One thread's turn: it takes the one piece, and leaves those parts that it has not settled. */
+struct lyap_proof_job {
+    struct lyap_piece piece[LYAP_JOB_PIECES + 1];
+    size_t count, examined;
+    double sought; /* it may lower this, where a higher level is beyond its means */
+    double least;  /* the lowest level that counts */
+    struct lyap_witness witness;
+};
+
+struct lyap_prover {
+    double gap;   /* the share by which the level sought stays under the lowest witness */
+    size_t round; /* jobs in a round */
+    void *(*open)(const struct lyap_theorem *theorem, enum lyap_method method, double level);
+    void (*work)(void *worker, struct lyap_proof_job *job);
+    void (*close)(void *worker);
+};
+
+/* Branch and bound over state and context, with either bounder. */
+extern const struct lyap_prover lyap_box_prover;
+/* Linear matrix inequalities over cells of context. */
+extern const struct lyap_prover lyap_lmi_prover;
+
+/* Replaces the job's last piece by its two halves. */
+static inline void lyap_job_split(struct lyap_proof_job *job, size_t coordinate)
+{
+    struct lyap_piece *lower = &job->piece[job->count - 1], *upper = &job->piece[job->count++];
+    lower->half[coordinate] /= 2;
+    *upper = *lower;
+    lower->centre[coordinate] -= lower->half[coordinate];
+    upper->centre[coordinate] += upper->half[coordinate];
+}
+
+/* The contexts of a piece whose coordinates for them start at `first`. */
+static inline void lyap_piece_cell(const struct lyap_theorem *theorem,
+                                   const struct lyap_piece *piece, size_t first,
+                                   struct lyap_interval *cell)
+{
+    for (size_t j = 0; j < theorem->plant->contexts; j++) {
+        struct lyap_interval range = theorem->context[j];
+        double centre = piece->centre[first + j], half = piece->half[first + j];
+        struct lyap_interval offset = lyap_interval_scale(
+            (struct lyap_interval){centre - half, centre + half}, lyap_interval_radius(range));
+        cell[j] = lyap_interval_meet(
+            lyap_interval_add(lyap_interval_point(lyap_interval_middle(range)), offset), range);
+    }
+}
+
+#endif
