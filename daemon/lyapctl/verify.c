@@ -66,8 +66,9 @@ static int verify(const struct lyap_setup *setup, struct verify_request *request
     if (lyap_verify(&theorem, search, &finding, error))
         return -1;
     lyap_finding_print(&theorem, search->method, &finding, stdout);
-    if (request->counterexample && isfinite(finding.witness.V) &&
-        lyap_witness_append(setup->plant, &finding.witness, request->counterexample, error))
+    if (request->counterexample && isfinite(finding.counterexample.V) &&
+        lyap_counterexample_append(setup->plant, &finding.counterexample, request->counterexample,
+                                   error))
         return -1;
     if (finding.outcome != LYAP_PROVED)
         return finding.outcome == LYAP_REFUTED ? EXIT_REFUTED : EXIT_UNDECIDED;

@@ -11,10 +11,10 @@
 #include <stdlib.h>
 
 /* V is designed to fall this many times as fast as alpha, or by as large a part of that as
-   leaves the cost from any state below ROOM_PRICE times what alpha itself needs. */
-#define ROOM 2
-#define ROOM_PRICE 4
-#define ROOM_HALVINGS 4
+   leaves the cost from any state below MARGIN_PRICE times what alpha itself needs. */
+#define RATE_MARGIN 2
+#define MARGIN_PRICE 4
+#define MARGIN_HALVINGS 4
 /* A state with no weight gets this share of the heaviest, so that P is positive definite. */
 #define LIGHTEST 1e-6
 /* The default loop's crossover frequency times its lag, the hold and the delay, in radians. */
@@ -148,7 +148,7 @@ static void solve_node(void *shared, size_t node, size_t worker)
     free(q), free(r);
 }
 
-static double badness(struct node_solution outcome)
+static double shortfall(struct node_solution outcome)
 {
     return !outcome.solved ? INFINITY : outcome.lag + (outcome.decays ? 0 : 1e3 * MOST_LAG);
 }
@@ -158,7 +158,7 @@ static size_t solve_grid(struct designer *d)
     size_t worst = 0;
     lyap_parallel(d->nodes, 0, solve_node, d);
     for (size_t node = 1; node < d->nodes; node++)
-        worst = badness(d->outcome[node]) > badness(d->outcome[worst]) ? node : worst;
+        worst = shortfall(d->outcome[node]) > shortfall(d->outcome[worst]) ? node : worst;
     return worst;
 }
 
@@ -171,7 +171,7 @@ static double soften(struct designer *d, size_t node)
 {
     struct node_solution best = d->outcome[node];
     double chosen = d->softness;
-    for (int i = 0; i < MOST_SOFTENINGS && badness(best) > MOST_LAG; i++) {
+    for (int i = 0; i < MOST_SOFTENINGS && shortfall(best) > MOST_LAG; i++) {
         d->softness *= SOFTENING;
         solve_node(d, node, 0);
         struct node_solution next = d->outcome[node];
@@ -184,20 +184,23 @@ static double soften(struct designer *d, size_t node)
     return chosen;
 }
 
-/* Room is dear where it needs a mode that the inputs barely reach, or much more of the inputs. */
+/* A margin on the rate is dear where it needs a mode that the inputs barely reach, or much more of
+ * the inputs. */
 static void choose_rate(struct designer *d)
 {
-    const double least = LYAP_LEAST_ROOM * d->config->alpha, most = ROOM * d->config->alpha;
+    const double least = LYAP_LEAST_RATE_MARGIN * d->config->alpha,
+                 most = RATE_MARGIN * d->config->alpha;
     size_t n = d->states, node = d->nodes / 2;
     const double *p = d->p + node * n * n;
     d->rate = least;
     solve_node(d, node, 0);
     double *modest = lyap_dense_copy(n * n, p);
     bool hopeless = !d->outcome[node].solved, cheap = false;
-    for (int halving = 0; halving < ROOM_HALVINGS && !cheap && !hopeless; halving++) {
+    for (int halving = 0; halving < MARGIN_HALVINGS && !cheap && !hopeless; halving++) {
         d->rate = least + ldexp(most - least, -halving);
         solve_node(d, node, 0);
-        cheap = d->outcome[node].solved && lyap_dense_is_positive(n, modest, -1.0 / ROOM_PRICE, p);
+        cheap =
+            d->outcome[node].solved && lyap_dense_is_positive(n, modest, -1.0 / MARGIN_PRICE, p);
     }
     d->rate = cheap ? d->rate : least;
     free(modest);
@@ -208,11 +211,11 @@ static int solve(struct designer *d, struct lyap_error *error)
     choose_rate(d);
     size_t worst = solve_grid(d);
     if (!d->outcome[worst].solved) {
-        d->rate = LYAP_LEAST_ROOM * d->config->alpha;
+        d->rate = LYAP_LEAST_RATE_MARGIN * d->config->alpha;
         worst = solve_grid(d);
     }
     for (int pass = 0; pass < MOST_PASSES && d->outcome[worst].solved; pass++) {
-        if (badness(d->outcome[worst]) <= MOST_LAG)
+        if (shortfall(d->outcome[worst]) <= MOST_LAG)
             break;
         double before = d->softness;
         d->softness = soften(d, worst);

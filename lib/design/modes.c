@@ -101,7 +101,8 @@ int lyap_modes_refuse_unstabilisable(const struct lyap_linear *linear, double al
 {
     const struct lyap_plant *plant = linear->plant;
     struct spectrum spectrum = open_spectrum(linear->states, linear->a, true);
-    size_t k = weakest_mode(&spectrum, linear->inputs, linear->b, -LYAP_LEAST_ROOM * alpha / 2);
+    size_t k =
+        weakest_mode(&spectrum, linear->inputs, linear->b, -LYAP_LEAST_RATE_MARGIN * alpha / 2);
     struct lyap_error where = lyap_context_text(plant, LYAP_CONTEXT(plant, linear->point)), mode;
     struct lyap_place place = {.file = plant->path};
     if (k < spectrum.size)
@@ -118,7 +119,7 @@ int lyap_modes_refuse_unstabilisable(const struct lyap_linear *linear, double al
         lyap_fail_at(error, place,
                      "the plant is not stabilisable at certificate.alpha = %g%s: the "
                      "inputs cannot hasten %s; set alpha below %.3g",
-                     alpha, where.text, mode.text, -2 * spectrum.real[k] / LYAP_LEAST_ROOM);
+                     alpha, where.text, mode.text, -2 * spectrum.real[k] / LYAP_LEAST_RATE_MARGIN);
     close_spectrum(&spectrum);
     return -1;
 }

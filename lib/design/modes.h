@@ -5,7 +5,7 @@
 #include "design/linear.h"
 
 /* A design decays at least this many times as fast as alpha. */
-#define LYAP_LEAST_ROOM 1.02
+#define LYAP_LEAST_RATE_MARGIN 1.02
 
 /* In radians per second; 0 where there is no such mode. */
 struct lyap_frequencies {

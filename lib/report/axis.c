@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define WANTED_MARKS 7
+#define WANTED_TICKS 7
 #define LARGEST 1e100  /* keeps spans and steps finite */
 #define NARROWEST 1e-6 /* of the values' size: labels have no more digits */
 
@@ -27,35 +27,34 @@ static double unscaled(const struct lyap_plot_axis *axis, double place)
     return place;
 }
 
-struct lyap_ruler lyap_ruler_open(const struct lyap_plot_axis *axis, double from, double to)
+struct lyap_axis_map lyap_axis_map_open(const struct lyap_plot_axis *axis, double from, double to)
 {
-    struct lyap_ruler ruler = {
+    struct lyap_axis_map map = {
         .axis = axis, .low = INFINITY, .high = -INFINITY, .from = from, .to = to};
     if (axis->low < axis->high)
-        lyap_ruler_cover(&ruler, 2, (const double[]){axis->low, axis->high});
-    return ruler;
+        lyap_axis_map_cover(&map, 2, (const double[]){axis->low, axis->high});
+    return map;
 }
 
-void lyap_ruler_cover(struct lyap_ruler *ruler, size_t count, const double *values)
+void lyap_axis_map_cover(struct lyap_axis_map *map, size_t count, const double *values)
 {
     for (size_t i = 0; values && i < count; i++) {
-        double place = scaled(ruler->axis, values[i]);
+        double place = scaled(map->axis, values[i]);
         if (isfinite(place)) {
-            ruler->low = fmin(ruler->low, place);
-            ruler->high = fmax(ruler->high, place);
+            map->low = fmin(map->low, place);
+            map->high = fmax(map->high, place);
         }
     }
 }
 
-static double pixel_of(const struct lyap_ruler *ruler, double place)
+static double pixel_of(const struct lyap_axis_map *map, double place)
 {
-    return ruler->from +
-           (ruler->to - ruler->from) * (place - ruler->low) / (ruler->high - ruler->low);
+    return map->from + (map->to - map->from) * (place - map->low) / (map->high - map->low);
 }
 
-double lyap_ruler_pixel(const struct lyap_ruler *ruler, double value)
+double lyap_axis_map_pixel(const struct lyap_axis_map *map, double value)
 {
-    return pixel_of(ruler, scaled(ruler->axis, value));
+    return pixel_of(map, scaled(map->axis, value));
 }
 
 /* 1, 2 or 5 times a power of ten. */
@@ -65,44 +64,43 @@ static double round_step(double least)
     return power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
 }
 
-static void place_marks(struct lyap_ruler *ruler, double step)
+static void place_ticks(struct lyap_axis_map *map, double step)
 {
-    const struct lyap_plot_axis *axis = ruler->axis;
-    double first = ceil(ruler->low / step);
-    for (; ruler->marks < LYAP_MAX_MARKS; ruler->marks++) {
-        double place = (first + (double)ruler->marks) * step + 0.0; /* never -0 */
-        char *text = ruler->mark[ruler->marks].text;
-        if (place > ruler->high)
+    const struct lyap_plot_axis *axis = map->axis;
+    double first = ceil(map->low / step);
+    for (; map->ticks < LYAP_MAX_TICKS; map->ticks++) {
+        double place = (first + (double)map->ticks) * step + 0.0; /* never -0 */
+        char *text = map->tick[map->ticks].text;
+        if (place > map->high)
             return;
-        ruler->mark[ruler->marks].pixel = pixel_of(ruler, place);
+        map->tick[map->ticks].pixel = pixel_of(map, place);
         if (axis->scale == LYAP_NAMED)
-            snprintf(text, sizeof ruler->mark[0].text, "%s", axis->lanes[ruler->marks]);
+            snprintf(text, sizeof map->tick[0].text, "%s", axis->lanes[map->ticks]);
         else
-            snprintf(text, sizeof ruler->mark[0].text, "%.8g", unscaled(axis, place));
+            snprintf(text, sizeof map->tick[0].text, "%.8g", unscaled(axis, place));
     }
 }
 
-void lyap_ruler_finish(struct lyap_ruler *ruler, double margin)
+void lyap_axis_map_finish(struct lyap_axis_map *map, double margin)
 {
-    const struct lyap_plot_axis *axis = ruler->axis;
+    const struct lyap_plot_axis *axis = map->axis;
     if (axis->scale == LYAP_NAMED) {
-        ruler->low = -0.5;
-        ruler->high = (double)axis->lane_count - 0.5;
-        place_marks(ruler, 1);
+        map->low = -0.5;
+        map->high = (double)axis->lane_count - 0.5;
+        place_ticks(map, 1);
         return;
     }
-    if (ruler->low > ruler->high)
-        ruler->low = ruler->high = 0;
-    if (axis->scale != LYAP_LINEAR && ruler->high - ruler->low < 2) {
-        ruler->low = floor(ruler->low);
-        ruler->high = ceil(ruler->high);
+    if (map->low > map->high)
+        map->low = map->high = 0;
+    if (axis->scale != LYAP_LINEAR && map->high - map->low < 2) {
+        map->low = floor(map->low);
+        map->high = ceil(map->high);
     }
-    double size = fmax(fabs(ruler->low), fabs(ruler->high)),
-           room = margin * (ruler->high - ruler->low);
-    if (ruler->high - ruler->low <= NARROWEST * size + 1 / LARGEST)
+    double size = fmax(fabs(map->low), fabs(map->high)), room = margin * (map->high - map->low);
+    if (map->high - map->low <= NARROWEST * size + 1 / LARGEST)
         room = axis->scale == LYAP_LINEAR && size > 1 / LARGEST ? size / 10 : 1;
-    ruler->low -= room;
-    ruler->high += room;
-    double step = (ruler->high - ruler->low) / WANTED_MARKS;
-    place_marks(ruler, axis->scale == LYAP_LINEAR ? round_step(step) : ceil(step));
+    map->low -= room;
+    map->high += room;
+    double step = (map->high - map->low) / WANTED_TICKS;
+    place_ticks(map, axis->scale == LYAP_LINEAR ? round_step(step) : ceil(step));
 }

@@ -105,31 +105,31 @@ static size_t health_plots(struct lyap_digest *digest, struct lyap_plot *plots)
     return (size_t)(plot + 1 - plots);
 }
 
-static void add_share(struct lyap_results_table *sheet, const char *name, uint64_t count,
+static void add_share(struct lyap_results_table *table, const char *name, uint64_t count,
                       uint64_t ticks)
 {
-    lyap_results_table_add(sheet, lyap_format("%s", name));
-    lyap_results_table_add(sheet, lyap_format("%" PRIu64, count));
+    lyap_results_table_add(table, lyap_format("%s", name));
+    lyap_results_table_add(table, lyap_format("%" PRIu64, count));
     lyap_results_table_add(
-        sheet, lyap_format("%.2f", lyap_shown_share(100 * (double)count / (double)ticks)));
+        table, lyap_format("%.2f", lyap_shown_share(100 * (double)count / (double)ticks)));
 }
 
 static void write_verdicts(const struct lyap_digest *digest, FILE *out)
 {
     struct lyap_bin total = lyap_timeline_total(digest->timeline);
-    struct lyap_results_table sheet = lyap_results_table_open("Ticks|Count|%", 1);
-    add_share(&sheet, "all", total.ticks, total.ticks);
-    add_share(&sheet, "certified", total.ticks - total.lane[LYAP_LANE_UNCERTIFIED], total.ticks);
-    add_share(&sheet, "audit passed", total.ticks - total.lane[LYAP_LANE_UNAUDITED], total.ticks);
+    struct lyap_results_table table = lyap_results_table_open("Ticks|Count|%", 1);
+    add_share(&table, "all", total.ticks, total.ticks);
+    add_share(&table, "certified", total.ticks - total.lane[LYAP_LANE_UNCERTIFIED], total.ticks);
+    add_share(&table, "audit passed", total.ticks - total.lane[LYAP_LANE_UNAUDITED], total.ticks);
     for (int verdict = 0; verdict < LYAP_VERDICTS; verdict++)
-        add_share(&sheet, lyap_verdict_name(verdict), total.lane[verdict], total.ticks);
+        add_share(&table, lyap_verdict_name(verdict), total.lane[verdict], total.ticks);
     for (int reason = 1; reason < LYAP_REASONS; reason++) {
         char name[64];
         snprintf(name, sizeof name, "not certified: %s", lyap_reason_name(reason));
         if (digest->reasons[reason])
-            add_share(&sheet, name, digest->reasons[reason], total.ticks);
+            add_share(&table, name, digest->reasons[reason], total.ticks);
     }
-    lyap_page_table(out, &sheet);
+    lyap_page_table(out, &table);
 }
 
 static void write_bounds(const struct lyap_labels *states, FILE *out)
@@ -148,24 +148,24 @@ static void write_bounds(const struct lyap_labels *states, FILE *out)
 static void write_timing(const struct lyap_digest *digest, FILE *out)
 {
     static const double share[] = {0.5, 0.99, 0.999};
-    struct lyap_results_table sheet =
+    struct lyap_results_table table =
         lyap_results_table_open("Microseconds|Median|p99|p99.9|Worst", 1);
     for (int row = 0; row < 2; row++) {
         const struct lyap_histogram *histogram = row ? &digest->compute : &digest->late;
-        lyap_results_table_add(&sheet, lyap_format(row ? "compute" : "late"));
+        lyap_results_table_add(&table, lyap_format(row ? "compute" : "late"));
         for (size_t i = 0; i <= LYAP_COUNT(share); i++) {
             int64_t value = i < LYAP_COUNT(share) ? lyap_histogram_quantile(histogram, share[i])
                                                   : histogram->max;
-            lyap_results_table_add(&sheet, lyap_format("%.1f", (double)value / 1e3));
+            lyap_results_table_add(&table, lyap_format("%.1f", (double)value / 1e3));
         }
     }
-    lyap_page_table(out, &sheet);
+    lyap_page_table(out, &table);
 }
 
 static void write_events(const struct lyap_digest *digest, FILE *out)
 {
     const uint64_t half = LYAP_DIGEST_EVENTS / 2;
-    struct lyap_results_table sheet = lyap_results_table_open("Time (s)|UTC|Event|Message", 4);
+    struct lyap_results_table table = lyap_results_table_open("Time (s)|UTC|Event|Message", 4);
     lyap_page_text(out, "h2", "Events");
     if (digest->events > LYAP_DIGEST_EVENTS)
         lyap_page_text(out, "p", "The first and the last %" PRIu64 " of %" PRIu64 ".", half,
@@ -174,16 +174,16 @@ static void write_events(const struct lyap_digest *digest, FILE *out)
         if (i == half && digest->events > LYAP_DIGEST_EVENTS)
             i = digest->events - half;
         const struct lyap_logged_event *note = &digest->note[lyap_digest_slot(i)];
-        lyap_results_table_add(&sheet, lyap_format("%.3f", note->time));
-        lyap_results_table_add(&sheet, lyap_format("%s", note->utc));
-        lyap_results_table_add(&sheet, lyap_format("%s", note->event));
-        lyap_results_table_add(&sheet, lyap_format("%s", note->message));
+        lyap_results_table_add(&table, lyap_format("%.3f", note->time));
+        lyap_results_table_add(&table, lyap_format("%s", note->utc));
+        lyap_results_table_add(&table, lyap_format("%s", note->event));
+        lyap_results_table_add(&table, lyap_format("%s", note->message));
     }
-    lyap_page_table(out, &sheet);
+    lyap_page_table(out, &table);
 }
 
 /* The plain members of an object, but for those that are 0 or null. */
-static void add_members(struct lyap_results_table *sheet, const char *prefix,
+static void add_members(struct lyap_results_table *table, const char *prefix,
                         struct lyap_span object)
 {
     struct lyap_span key, value;
@@ -192,23 +192,23 @@ static void add_members(struct lyap_results_table *sheet, const char *prefix,
         if (!value.size || strchr("[{n", *value.at) || lyap_span_number(value) == 0 ||
             lyap_span_is(value, "start"))
             continue;
-        lyap_results_table_add(sheet,
+        lyap_results_table_add(table,
                                lyap_format("%s%s", prefix, lyap_span_text(key, name, sizeof name)));
-        lyap_results_table_add(sheet, lyap_format("%s", lyap_span_text(value, text, sizeof text)));
+        lyap_results_table_add(table, lyap_format("%s", lyap_span_text(value, text, sizeof text)));
     }
 }
 
 static void write_run(const struct lyap_digest *digest, FILE *out)
 {
-    struct lyap_results_table sheet = lyap_results_table_open("Field|Value", 2);
+    struct lyap_results_table table = lyap_results_table_open("Field|Value", 2);
     struct lyap_span files = lyap_scan_find(lyap_span_of(digest->start), "files");
-    add_members(&sheet, "", lyap_span_of(digest->start));
-    add_members(&sheet, "config ", lyap_scan_find(files, "config"));
-    add_members(&sheet, "plant ", lyap_scan_find(files, "plant"));
-    add_members(&sheet, "model ", lyap_scan_find(files, "model"));
-    add_members(&sheet, "count of ", lyap_span_of(digest->counters));
+    add_members(&table, "", lyap_span_of(digest->start));
+    add_members(&table, "config ", lyap_scan_find(files, "config"));
+    add_members(&table, "plant ", lyap_scan_find(files, "plant"));
+    add_members(&table, "model ", lyap_scan_find(files, "model"));
+    add_members(&table, "count of ", lyap_span_of(digest->counters));
     lyap_page_text(out, "h2", digest->runs > 1 ? "The last run" : "The run");
-    lyap_page_table(out, &sheet);
+    lyap_page_table(out, &table);
 }
 
 void lyap_digest_page(struct lyap_digest *digest, FILE *out)

@@ -12,38 +12,38 @@
 #define SETTLED 0.01 /* of the largest error */
 
 /* The groups of one scenario. */
-struct chapter {
+struct scenario_groups {
     const struct lyap_results *results;
     const struct lyap_group *group;
     size_t count;
     struct lyap_pool **pool;
 };
 
-static struct chapter chapter_at(const struct lyap_results *results, size_t first,
-                                 struct lyap_pool **pool)
+static struct scenario_groups scenario_at(const struct lyap_results *results, size_t first,
+                                          struct lyap_pool **pool)
 {
-    struct chapter chapter = {results, &results->group[first], 0, pool};
-    while (first + chapter.count < results->count &&
-           !strcmp(chapter.group[chapter.count].scenario, chapter.group->scenario))
-        chapter.count++;
-    return chapter;
+    struct scenario_groups set = {results, &results->group[first], 0, pool};
+    while (first + set.count < results->count &&
+           !strcmp(set.group[set.count].scenario, set.group->scenario))
+        set.count++;
+    return set;
 }
 
-static const char *keep(const struct chapter *chapter, char *text)
+static const char *keep(const struct scenario_groups *set, char *text)
 {
-    const char *kept = lyap_pool_text(chapter->pool, text);
+    const char *kept = lyap_pool_text(set->pool, text);
     free(text);
     return kept;
 }
 
 /* A controller has one colour throughout, and the certified one is blue. */
-static struct lyap_series style_of(const struct chapter *chapter, const struct lyap_group *group,
-                                   enum lyap_stroke stroke)
+static struct lyap_series style_of(const struct scenario_groups *set,
+                                   const struct lyap_group *group, enum lyap_stroke stroke)
 {
     static const enum lyap_colour others[] = {LYAP_ORANGE,    LYAP_GREEN, LYAP_PURPLE,
                                               LYAP_VERMILION, LYAP_BLACK, LYAP_YELLOW};
     size_t first = 0;
-    while (strcmp(chapter->results->group[first].controller, group->controller) != 0)
+    while (strcmp(set->results->group[first].controller, group->controller) != 0)
         first++;
     enum lyap_colour colour = !strcmp(group->controller, "certified") ? LYAP_BLUE
                               : !strcmp(group->controller, "raw")
@@ -52,41 +52,41 @@ static struct lyap_series style_of(const struct chapter *chapter, const struct l
     return (struct lyap_series){.label = group->controller, .stroke = stroke, .colour = colour};
 }
 
-static const char *with_unit(const struct chapter *chapter, const char *what)
+static const char *with_unit(const struct scenario_groups *set, const char *what)
 {
-    const char *unit = chapter->group->unit;
-    return keep(chapter, *unit ? lyap_format("%s (%s)", what, unit) : lyap_format("%s", what));
+    const char *unit = set->group->unit;
+    return keep(set, *unit ? lyap_format("%s (%s)", what, unit) : lyap_format("%s", what));
 }
 
-/* How many points of the traces hold the move, with a little of the rest after it. */
-static size_t lively_points(const struct chapter *chapter)
+/* How many points of the traces hold the move, with a little of the steady state after it. */
+static size_t transient_points(const struct scenario_groups *set)
 {
-    size_t lively = 0;
-    for (size_t g = 0; g < chapter->count; g++) {
-        const struct lyap_trace *trace = chapter->group[g].outcome->trace;
+    size_t last = 0;
+    for (size_t g = 0; g < set->count; g++) {
+        const struct lyap_trace *trace = set->group[g].outcome->trace;
         double largest = 0;
         for (size_t i = 0; trace && i < trace->count; i++) {
             double size = fabs(trace->value[LYAP_TRACE_ERROR][i]);
             largest = fmax(largest, size);
-            lively = size >= SETTLED * largest && i > lively ? i : lively;
+            last = size >= SETTLED * largest && i > last ? i : last;
         }
     }
-    return lively + lively / 4 + 2;
+    return last + last / 4 + 2;
 }
 
-static struct lyap_plot trace_plot(const struct chapter *chapter, enum lyap_trace_channel channel,
-                                   const char *title, const char *y_label)
+static struct lyap_plot trace_plot(const struct scenario_groups *set,
+                                   enum lyap_trace_channel channel, const char *title,
+                                   const char *y_label)
 {
-    struct lyap_plot plot = {
-        .title = keep(chapter, lyap_format("%s: %s", chapter->group->scenario, title)),
-        .x = {.label = "time (s)"},
-        .y = {.label = y_label}};
-    size_t most = lively_points(chapter);
-    for (size_t g = 0; g < chapter->count; g++) {
-        const struct lyap_trace *trace = chapter->group[g].outcome->trace;
+    struct lyap_plot plot = {.title = keep(set, lyap_format("%s: %s", set->group->scenario, title)),
+                             .x = {.label = "time (s)"},
+                             .y = {.label = y_label}};
+    size_t most = transient_points(set);
+    for (size_t g = 0; g < set->count; g++) {
+        const struct lyap_trace *trace = set->group[g].outcome->trace;
         if (!trace)
             continue;
-        struct lyap_series series = style_of(chapter, &chapter->group[g], LYAP_LINE);
+        struct lyap_series series = style_of(set, &set->group[g], LYAP_LINE);
         series.count = trace->count < most ? trace->count : most;
         series.x = trace->value[LYAP_TRACE_TIME];
         series.y = trace->value[channel];
@@ -95,16 +95,16 @@ static struct lyap_plot trace_plot(const struct chapter *chapter, enum lyap_trac
     return plot;
 }
 
-static struct lyap_plot response_plot(const struct chapter *chapter)
+static struct lyap_plot response_plot(const struct scenario_groups *set)
 {
-    const char *what = keep(chapter, lyap_format("error of %s", chapter->group->state));
-    return trace_plot(chapter, LYAP_TRACE_ERROR, "response", with_unit(chapter, what));
+    const char *what = keep(set, lyap_format("error of %s", set->group->state));
+    return trace_plot(set, LYAP_TRACE_ERROR, "response", with_unit(set, what));
 }
 
-static struct lyap_plot command_plot(const struct chapter *chapter,
+static struct lyap_plot command_plot(const struct scenario_groups *set,
                                      const struct lyap_trace *certified)
 {
-    struct lyap_plot plot = trace_plot(chapter, LYAP_TRACE_COMMAND, "command", "first input");
+    struct lyap_plot plot = trace_plot(set, LYAP_TRACE_COMMAND, "command", "first input");
     if (certified)
         lyap_plot_add(&plot, (struct lyap_series){"proposed", LYAP_DASHED, LYAP_BLACK,
                                                   plot.series[plot.count - 1].count,
@@ -114,28 +114,27 @@ static struct lyap_plot command_plot(const struct chapter *chapter,
 }
 
 /* Overshoots span decades, and may be 0. */
-static double overshoot_floor(const struct chapter *chapter)
+static double overshoot_floor(const struct scenario_groups *set)
 {
     double largest = 0;
-    for (size_t g = 0; g < chapter->count; g++)
-        largest = fmax(largest, chapter->group[g].mean[LYAP_OVERSHOOT]);
+    for (size_t g = 0; g < set->count; g++)
+        largest = fmax(largest, set->group[g].mean[LYAP_OVERSHOOT]);
     return largest > 0 ? pow(10, floor(log10(largest)) - OVERSHOOT_DECADES) : 1;
 }
 
-static struct lyap_plot pareto_plot(const struct chapter *chapter)
+static struct lyap_plot pareto_plot(const struct scenario_groups *set)
 {
-    struct lyap_plot plot = {.title = keep(chapter, lyap_format("%s: overshoot against effort",
-                                                                chapter->group->scenario)),
-                             .x = {.label = "effort"},
-                             .y = {.label = with_unit(chapter, "overshoot"),
-                                   .scale = LYAP_SIGNED_LOG,
-                                   .floor = overshoot_floor(chapter)}};
-    for (size_t g = 0; g < chapter->count; g++) {
-        const struct lyap_group *group = &chapter->group[g];
-        struct lyap_series series = style_of(chapter, group, LYAP_POINTS);
+    struct lyap_plot plot = {
+        .title = keep(set, lyap_format("%s: overshoot against effort", set->group->scenario)),
+        .x = {.label = "effort"},
+        .y = {.label = with_unit(set, "overshoot"),
+              .scale = LYAP_SIGNED_LOG,
+              .floor = overshoot_floor(set)}};
+    for (size_t g = 0; g < set->count; g++) {
+        const struct lyap_group *group = &set->group[g];
+        struct lyap_series series = style_of(set, group, LYAP_POINTS);
         series.count = group->count < MOST_POINTS ? group->count : MOST_POINTS;
-        double *x = lyap_pool_alloc(chapter->pool, 2 * series.count, sizeof *x),
-               *y = x + series.count;
+        double *x = lyap_pool_alloc(set->pool, 2 * series.count, sizeof *x), *y = x + series.count;
         for (size_t i = 0; i < series.count; i++) {
             const struct lyap_outcome *outcome = &group->outcome[i];
             x[i] = outcome->diverged ? NAN : outcome->measure[LYAP_EFFORT];
@@ -169,19 +168,19 @@ static struct lyap_timeline *timeline_of(const struct lyap_trace *trace)
     return timeline;
 }
 
-static void write_chapter(const struct chapter *chapter, FILE *out)
+static void write_scenario(const struct scenario_groups *set, FILE *out)
 {
     const struct lyap_trace *certified = NULL;
-    for (size_t g = 0; g < chapter->count; g++)
-        if (!strcmp(chapter->group[g].controller, "certified"))
-            certified = chapter->group[g].outcome->trace;
-    struct lyap_plot plots[6] = {pareto_plot(chapter), response_plot(chapter),
-                                 command_plot(chapter, certified)};
+    for (size_t g = 0; g < set->count; g++)
+        if (!strcmp(set->group[g].controller, "certified"))
+            certified = set->group[g].outcome->trace;
+    struct lyap_plot plots[6] = {pareto_plot(set), response_plot(set),
+                                 command_plot(set, certified)};
     struct lyap_timeline *timeline = certified ? timeline_of(certified) : NULL;
     size_t count = certified ? 6 : plots[1].count ? 3 : 1;
     if (timeline)
         lyap_timeline_certificate(timeline, plots + 3);
-    lyap_page_text(out, "h2", "Scenario %s", chapter->group->scenario);
+    lyap_page_text(out, "h2", "Scenario %s", set->group->scenario);
     lyap_page_plots(out, plots, count);
     lyap_timeline_free(timeline);
 }
@@ -189,9 +188,9 @@ static void write_chapter(const struct chapter *chapter, FILE *out)
 void lyap_evaluation_page(const struct lyap_results *results, FILE *out)
 {
     struct lyap_pool *pool = NULL;
-    struct lyap_results_table sheet = lyap_results_tabulate(results, false, false);
+    struct lyap_results_table table = lyap_results_tabulate(results, false, false);
     lyap_page_begin(out, "Evaluation");
-    lyap_page_table(out, &sheet);
+    lyap_page_table(out, &table);
     lyap_page_text(
         out, "p",
         "Means of the episodes that did not diverge, with standard deviations in brackets. Cert %% "
@@ -205,9 +204,9 @@ void lyap_evaluation_page(const struct lyap_results *results, FILE *out)
         "V, verdicts and audit are those of the certified controller, at the true state.",
         LYAP_TRACE_POINTS);
     for (size_t first = 0; first < results->count;) {
-        struct chapter chapter = chapter_at(results, first, &pool);
-        write_chapter(&chapter, out);
-        first += chapter.count;
+        struct scenario_groups set = scenario_at(results, first, &pool);
+        write_scenario(&set, out);
+        first += set.count;
     }
     lyap_page_end(out);
     lyap_pool_free(pool);
@@ -216,16 +215,16 @@ void lyap_evaluation_page(const struct lyap_results *results, FILE *out)
 void lyap_evaluation_figure(const struct lyap_results *results, FILE *out)
 {
     struct lyap_pool *pool = NULL;
-    size_t chapters = 0;
-    for (size_t first = 0; first < results->count; chapters++)
-        first += chapter_at(results, first, &pool).count;
-    struct lyap_plot *plots = lyap_pool_alloc(&pool, 2 * chapters, sizeof *plots);
-    for (size_t i = 0, first = 0; i < chapters; i++) {
-        struct chapter chapter = chapter_at(results, first, &pool);
-        plots[i] = response_plot(&chapter);
-        plots[chapters + i] = pareto_plot(&chapter);
-        first += chapter.count;
+    size_t scenarios = 0;
+    for (size_t first = 0; first < results->count; scenarios++)
+        first += scenario_at(results, first, &pool).count;
+    struct lyap_plot *plots = lyap_pool_alloc(&pool, 2 * scenarios, sizeof *plots);
+    for (size_t i = 0, first = 0; i < scenarios; i++) {
+        struct scenario_groups set = scenario_at(results, first, &pool);
+        plots[i] = response_plot(&set);
+        plots[scenarios + i] = pareto_plot(&set);
+        first += set.count;
     }
-    lyap_figure_write(out, plots, 2 * chapters, chapters);
+    lyap_figure_write(out, plots, 2 * scenarios, scenarios);
     lyap_pool_free(pool);
 }

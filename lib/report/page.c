@@ -40,19 +40,19 @@ void lyap_page_text(FILE *out, const char *tag, const char *format, ...)
     fprintf(out, "</%s>\n", tag);
 }
 
-void lyap_page_table(FILE *out, struct lyap_results_table *sheet)
+void lyap_page_table(FILE *out, struct lyap_results_table *table)
 {
     fputs("<div class=\"table\"><table>\n", out);
-    for (size_t i = 0; i < sheet->count; i++) {
-        size_t column = i % sheet->columns;
-        const char *tag = i < sheet->columns ? "th" : "td";
+    for (size_t i = 0; i < table->count; i++) {
+        size_t column = i % table->columns;
+        const char *tag = i < table->columns ? "th" : "td";
         fprintf(out, "%s<%s%s>", column ? "" : "<tr>", tag,
-                column < sheet->labels ? "" : " class=\"figure\"");
-        lyap_markup_text(out, sheet->cell[i]);
-        fprintf(out, "</%s>%s", tag, column + 1 == sheet->columns ? "</tr>\n" : "");
+                column < table->labels ? "" : " class=\"figure\"");
+        lyap_markup_text(out, table->cell[i]);
+        fprintf(out, "</%s>%s", tag, column + 1 == table->columns ? "</tr>\n" : "");
     }
     fputs("</table></div>\n", out);
-    lyap_results_table_clear(sheet);
+    lyap_results_table_clear(table);
 }
 
 void lyap_page_plots(FILE *out, const struct lyap_plot *plots, size_t count)

@@ -25,7 +25,7 @@ static const char *const palette[LYAP_COLOURS] = {"#0072B2", "#E69F00", "#009E73
 
 struct canvas {
     FILE *out;
-    struct lyap_ruler x, y;
+    struct lyap_axis_map x, y;
 };
 
 void lyap_markup_text(FILE *out, const char *text)
@@ -69,9 +69,9 @@ static void open_path(FILE *out, const struct lyap_series *series)
 
 static bool is_drawn(const struct canvas *canvas, const struct lyap_series *series, size_t i)
 {
-    return isfinite(lyap_ruler_pixel(&canvas->x, series->x[i])) &&
-           isfinite(lyap_ruler_pixel(&canvas->y, series->y[i])) &&
-           (!series->y_high || isfinite(lyap_ruler_pixel(&canvas->y, series->y_high[i])));
+    return isfinite(lyap_axis_map_pixel(&canvas->x, series->x[i])) &&
+           isfinite(lyap_axis_map_pixel(&canvas->y, series->y[i])) &&
+           (!series->y_high || isfinite(lyap_axis_map_pixel(&canvas->y, series->y_high[i])));
 }
 
 /* Points that add nothing to a level stretch are left out. */
@@ -81,13 +81,13 @@ static void write_run(const struct canvas *canvas, const double *x, const double
     long step = last < first ? -1 : 1;
     double level = NAN;
     for (long i = first; i != last + step; i += step) {
-        double height = round(10 * lyap_ruler_pixel(&canvas->y, y[i]));
+        double height = round(10 * lyap_axis_map_pixel(&canvas->y, y[i]));
         if (i != last && height == level &&
-            round(10 * lyap_ruler_pixel(&canvas->y, y[i + step])) == level)
+            round(10 * lyap_axis_map_pixel(&canvas->y, y[i + step])) == level)
             continue;
         level = height;
         fprintf(canvas->out, "%c%.1f %.1f", i == first ? command : ' ',
-                lyap_ruler_pixel(&canvas->x, x[i]), height / 10);
+                lyap_axis_map_pixel(&canvas->x, x[i]), height / 10);
     }
 }
 
@@ -135,18 +135,18 @@ static void write_axes(const struct canvas *canvas, const struct lyap_plot *plot
     FILE *out = canvas->out;
     double top = canvas->y.to;
     fputs("<path stroke=\"#e4e4e4\" d=\"", out);
-    for (size_t i = 0; i < canvas->x.marks; i++)
-        fprintf(out, "M%.1f %.1fV%d", canvas->x.mark[i].pixel, top, BOTTOM);
-    for (size_t i = 0; i < canvas->y.marks; i++)
-        fprintf(out, "M%d %.1fH%d", LEFT, canvas->y.mark[i].pixel, RIGHT);
+    for (size_t i = 0; i < canvas->x.ticks; i++)
+        fprintf(out, "M%.1f %.1fV%d", canvas->x.tick[i].pixel, top, BOTTOM);
+    for (size_t i = 0; i < canvas->y.ticks; i++)
+        fprintf(out, "M%d %.1fH%d", LEFT, canvas->y.tick[i].pixel, RIGHT);
     fprintf(out, "\"/><path stroke=\"#666\" fill=\"none\" d=\"M%d %.1fV%dH%d\"/>\n", LEFT, top,
             BOTTOM, RIGHT);
-    for (size_t i = 0; i < canvas->x.marks; i++)
-        write_text(out, canvas->x.mark[i].pixel, BOTTOM + 15, " text-anchor=\"middle\"",
-                   canvas->x.mark[i].text);
-    for (size_t i = 0; i < canvas->y.marks; i++)
-        write_text(out, LEFT - 5, canvas->y.mark[i].pixel + 4, " text-anchor=\"end\"",
-                   canvas->y.mark[i].text);
+    for (size_t i = 0; i < canvas->x.ticks; i++)
+        write_text(out, canvas->x.tick[i].pixel, BOTTOM + 15, " text-anchor=\"middle\"",
+                   canvas->x.tick[i].text);
+    for (size_t i = 0; i < canvas->y.ticks; i++)
+        write_text(out, LEFT - 5, canvas->y.tick[i].pixel + 4, " text-anchor=\"end\"",
+                   canvas->y.tick[i].text);
     write_text(out, (LEFT + RIGHT) / 2.0, BOTTOM + 32, " text-anchor=\"middle\"", plot->x.label);
     write_text(out, -(top + BOTTOM) / 2, 16, " text-anchor=\"middle\" transform=\"rotate(-90)\"",
                plot->y.label);
@@ -155,18 +155,18 @@ static void write_axes(const struct canvas *canvas, const struct lyap_plot *plot
 static void write_plot(FILE *out, const struct lyap_plot *plot)
 {
     write_text(out, LEFT, TITLE, " font-size=\"13\" font-weight=\"bold\"", plot->title);
-    struct canvas canvas = {out, lyap_ruler_open(&plot->x, LEFT, RIGHT),
-                            lyap_ruler_open(&plot->y, BOTTOM, write_legend(out, plot))};
+    struct canvas canvas = {out, lyap_axis_map_open(&plot->x, LEFT, RIGHT),
+                            lyap_axis_map_open(&plot->y, BOTTOM, write_legend(out, plot))};
     double side_margin = 0;
     for (size_t i = 0; i < plot->count; i++) {
         const struct lyap_series *series = &plot->series[i];
-        lyap_ruler_cover(&canvas.x, series->count, series->x);
-        lyap_ruler_cover(&canvas.y, series->count, series->y);
-        lyap_ruler_cover(&canvas.y, series->count, series->y_high);
+        lyap_axis_map_cover(&canvas.x, series->count, series->x);
+        lyap_axis_map_cover(&canvas.y, series->count, series->y);
+        lyap_axis_map_cover(&canvas.y, series->count, series->y_high);
         side_margin = series->stroke == LYAP_POINTS ? MARGIN : side_margin;
     }
-    lyap_ruler_finish(&canvas.x, side_margin);
-    lyap_ruler_finish(&canvas.y, MARGIN);
+    lyap_axis_map_finish(&canvas.x, side_margin);
+    lyap_axis_map_finish(&canvas.y, MARGIN);
     write_axes(&canvas, plot);
     for (size_t i = 0; i < plot->count; i++)
         write_series(&canvas, &plot->series[i]);

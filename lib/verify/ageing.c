@@ -17,22 +17,23 @@ static double context_at(const struct lyap_theorem *theorem, size_t age, double 
 }
 
 /* The rays are spread evenly round the ellipse that fits the region, however thin that is. */
-static void trace_outline(struct lyap_hunter *hunter, double level, struct lyap_outline *outline)
+static void trace_outline(struct lyap_falsifier *falsifier, double level,
+                          struct lyap_outline *outline)
 {
     double z[LYAP_MAX_STATES] = {1, 0};
-    double first = lyap_hunter_reach(hunter, z, level);
+    double first = lyap_falsifier_reach(falsifier, z, level);
     z[0] = 0, z[1] = 1;
-    double second = lyap_hunter_reach(hunter, z, level);
+    double second = lyap_falsifier_reach(falsifier, z, level);
     z[0] = first, z[1] = second;
-    double cosine =
-        lyap_clamp(0.5 / lyap_square(lyap_hunter_reach(hunter, z, level)) - 1, -0.9999, 0.9999);
+    double cosine = lyap_clamp(0.5 / lyap_square(lyap_falsifier_reach(falsifier, z, level)) - 1,
+                               -0.9999, 0.9999);
     double sine = sqrt(1 - cosine * cosine);
     outline->level = level;
     for (size_t k = 0; k < LYAP_OUTLINE_POINTS; k++) {
         double angle = 2 * M_PI * (double)k / LYAP_OUTLINE_POINTS;
         z[0] = first * (cos(angle) - sin(angle) * cosine / sine);
         z[1] = second * sin(angle) / sine;
-        double multiple = lyap_hunter_reach(hunter, z, level);
+        double multiple = lyap_falsifier_reach(falsifier, z, level);
         outline->point[k][0] = multiple * z[0];
         outline->point[k][1] = multiple * z[1];
         outline->area += M_PI / LYAP_OUTLINE_POINTS * multiple * multiple * first * second / sine;
@@ -44,7 +45,7 @@ static int prove_fixed_lqr(struct lyap_proof *proof, const struct lyap_theorem *
 {
     struct lyap_finding finding;
     int status = 0;
-    struct lyap_hunter *hunter = lyap_hunter_new(fixed);
+    struct lyap_falsifier *falsifier = lyap_falsifier_new(fixed);
     search.level = 0;
     search.seconds /= LYAP_PROOF_AGES;
     search.progress = NULL;
@@ -55,10 +56,10 @@ static int prove_fixed_lqr(struct lyap_proof *proof, const struct lyap_theorem *
         for (size_t j = 0; j < fixed->plant->contexts; j++)
             aged.context[j] = lyap_interval_point(context[j]);
         status = lyap_verify(&aged, &search, &finding, error);
-        if (!status && finding.outcome == LYAP_PROVED && lyap_hunter_move(hunter, context))
-            trace_outline(hunter, finding.level, &proof->age[age].fixed_lqr);
+        if (!status && finding.outcome == LYAP_PROVED && lyap_falsifier_move(falsifier, context))
+            trace_outline(falsifier, finding.level, &proof->age[age].fixed_lqr);
     }
-    lyap_hunter_free(hunter);
+    lyap_falsifier_free(falsifier);
     return status;
 }
 
@@ -97,27 +98,27 @@ int lyap_proof_make(struct lyap_proof *proof, const struct lyap_config *config,
         return 0;
     for (size_t k = 0; k < 2; k++)
         snprintf(proof->axis[k], sizeof proof->axis[k], "%s", plant->variable[k].name);
-    struct lyap_hunter *hunter = lyap_hunter_new(theorem);
+    struct lyap_falsifier *falsifier = lyap_falsifier_new(theorem);
     for (; proof->ages < count_ages(theorem); proof->ages++) {
         double context[LYAP_MAX_CONTEXTS];
         proof->age[proof->ages].share = context_at(theorem, proof->ages, context);
-        if (lyap_hunter_move(hunter, context))
-            trace_outline(hunter, level, &proof->age[proof->ages].model);
+        if (lyap_falsifier_move(falsifier, context))
+            trace_outline(falsifier, level, &proof->age[proof->ages].model);
     }
-    lyap_hunter_free(hunter);
+    lyap_falsifier_free(falsifier);
     return plant->contexts ? compare_with_lqr(proof, config, theorem, search, error) : 0;
 }
 
 double lyap_region_reach(const struct lyap_theorem *theorem, size_t state, double level)
 {
     double z[LYAP_MAX_STATES] = {0}, context[LYAP_MAX_CONTEXTS], reach = INFINITY;
-    struct lyap_hunter *hunter = lyap_hunter_new(theorem);
+    struct lyap_falsifier *falsifier = lyap_falsifier_new(theorem);
     for (size_t k = 0; k < 2 * count_ages(theorem); k++) {
         context_at(theorem, k / 2, context);
         z[state] = k % 2 ? 1 : -1;
-        if (lyap_hunter_move(hunter, context))
-            reach = fmin(reach, lyap_hunter_reach(hunter, z, level));
+        if (lyap_falsifier_move(falsifier, context))
+            reach = fmin(reach, lyap_falsifier_reach(falsifier, z, level));
     }
-    lyap_hunter_free(hunter);
+    lyap_falsifier_free(falsifier);
     return reach;
 }

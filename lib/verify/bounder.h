@@ -21,7 +21,7 @@ struct lyap_enclosure {
     double centre, radius;
     double slope[LYAP_BOX_DIMENSIONS];
     double quadratic[LYAP_BOX_DIMENSIONS][LYAP_BOX_DIMENSIONS]; /* the lower triangle */
-    double blame[LYAP_BOX_DIMENSIONS]; /* roughly, each coordinate's part in the radius */
+    double attribution[LYAP_BOX_DIMENSIONS]; /* roughly, each coordinate's part in the radius */
 };
 
 /* A workspace is for one thread, and is released with free(). */

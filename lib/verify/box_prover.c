@@ -17,7 +17,7 @@
 #define LINE_ROUNDING (4 * D * DBL_EPSILON)
 
 /* The tape has a number for each column of the claim's outputs: V, the decay, the state, L_g V. */
-#define OUTPUT_LG_V(worker) (LYAP_CONDITION_STATE + (worker)->states)
+#define OUTPUT_LG_V(worker) (LYAP_CLAIM_STATE + (worker)->states)
 
 struct box_worker {
     const struct lyap_theorem *theorem;
@@ -26,8 +26,8 @@ struct box_worker {
     double axes[D * D]; /* z = axes t, for t in the cube */
     struct lyap_tape *tape, *V_tape;
     void *bounds, *V_bounds;
-    struct lyap_rest *rest;
-    struct lyap_hunter *hunter;
+    struct lyap_equilibrium_enclosure *equilibrium;
+    struct lyap_falsifier *falsifier;
     struct lyap_affine input[2 * D + 2 * LYAP_MAX_INPUTS];
 };
 
@@ -49,20 +49,20 @@ static const struct lyap_enclosure one = {.centre = 1};
 static void *open_worker(const struct lyap_theorem *theorem, enum lyap_method method, double level)
 {
     struct box_worker *worker = lyap_alloc(1, sizeof *worker);
-    struct lyap_condition condition = lyap_condition_build(theorem);
+    struct lyap_claim_graph claim = lyap_claim_graph_build(theorem);
     worker->theorem = theorem;
     worker->bounder = method == LYAP_METHOD_LINEAR ? &lyap_linear_bounder : &lyap_interval_bounder;
     worker->states = theorem->plant->states;
     worker->dimensions = lyap_plant_order(theorem->plant);
-    worker->tape = lyap_tape_new(condition.graph, LYAP_CONDITION_INPUTS, condition.input,
-                                 LYAP_CONDITION_OUTPUTS, condition.output);
-    worker->V_tape = lyap_tape_new(condition.graph, LYAP_CONDITION_INPUTS, condition.input, 1,
-                                   &condition.output[LYAP_CONDITION_V]);
-    lyap_graph_free(condition.graph);
+    worker->tape = lyap_tape_new(claim.graph, LYAP_CLAIM_INPUTS, claim.input, LYAP_CLAIM_OUTPUTS,
+                                 claim.output);
+    worker->V_tape =
+        lyap_tape_new(claim.graph, LYAP_CLAIM_INPUTS, claim.input, 1, &claim.output[LYAP_CLAIM_V]);
+    lyap_graph_free(claim.graph);
     worker->bounds = worker->bounder->open(worker->tape, worker->dimensions);
     worker->V_bounds = worker->bounder->open(worker->V_tape, worker->dimensions);
-    worker->rest = lyap_rest_new(theorem);
-    worker->hunter = lyap_hunter_new(theorem);
+    worker->equilibrium = lyap_equilibrium_enclosure_new(theorem);
+    worker->falsifier = lyap_falsifier_new(theorem);
     lyap_search_axes(theorem, level, worker->axes);
     return worker;
 }
@@ -70,8 +70,8 @@ static void *open_worker(const struct lyap_theorem *theorem, enum lyap_method me
 static void close_worker(void *opaque)
 {
     struct box_worker *worker = opaque;
-    lyap_hunter_free(worker->hunter);
-    lyap_rest_free(worker->rest);
+    lyap_falsifier_free(worker->falsifier);
+    lyap_equilibrium_enclosure_free(worker->equilibrium);
     free(worker->bounds);
     free(worker->V_bounds);
     lyap_tape_free(worker->tape);
@@ -100,15 +100,15 @@ static bool set_inputs(struct box_worker *worker, const struct lyap_piece *box)
     }
     struct lyap_interval cell[LYAP_MAX_CONTEXTS];
     lyap_piece_cell(worker->theorem, box, n, cell);
-    const struct lyap_affine *rest = lyap_rest_enclose(worker->rest, cell, n);
-    if (!rest)
+    const struct lyap_affine *equilibrium = lyap_enclose_equilibrium(worker->equilibrium, cell, n);
+    if (!equilibrium)
         return false;
-    memcpy(worker->input + n, rest, lyap_plant_point_size(plant) * sizeof *rest);
+    memcpy(worker->input + n, equilibrium, lyap_plant_point_size(plant) * sizeof *equilibrium);
     for (size_t k = 0; k < plant->inputs; k++) {
         const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + k;
         command_lines(worker)[k] =
             lyap_affine_flat(worker->theorem->subject == LYAP_SUBJECT_ANY
-                                 ? lyap_interval_point(LYAP_INPUTS(plant, rest)[k].centre)
+                                 ? lyap_interval_point(LYAP_INPUTS(plant, equilibrium)[k].centre)
                                  : (struct lyap_interval){input->min, input->max});
     }
     return true;
@@ -184,11 +184,11 @@ static bool claims_hold(struct box_worker *worker, struct claim *claim)
     const struct lyap_variable *variable = theorem->plant->variable;
     claim->count = 1;
     for (size_t i = 0; i < worker->states; i++) {
-        struct lyap_interval x = worker->bounder->range(worker->bounds, LYAP_CONDITION_STATE + i);
+        struct lyap_interval x = worker->bounder->range(worker->bounds, LYAP_CLAIM_STATE + i);
         if ((x.hi > variable[i].max &&
-             !stays_within(worker, LYAP_CONDITION_STATE + i, 1, variable[i].max, claim)) ||
+             !stays_within(worker, LYAP_CLAIM_STATE + i, 1, variable[i].max, claim)) ||
             (x.lo < variable[i].min &&
-             !stays_within(worker, LYAP_CONDITION_STATE + i, -1, variable[i].min, claim)))
+             !stays_within(worker, LYAP_CLAIM_STATE + i, -1, variable[i].min, claim)))
             return false;
     }
     for (size_t k = 0; theorem->subject == LYAP_SUBJECT_ANY && k < theorem->plant->inputs; k++) {
@@ -198,28 +198,28 @@ static bool claims_hold(struct box_worker *worker, struct claim *claim)
         m->max = lyap_round_down(LYAP_INPUTS(theorem->plant, variable)[k].max - tried);
         worker->bounder->enclose(worker->bounds, OUTPUT_LG_V(worker) + k, &m->term);
     }
-    return stays_within(worker, LYAP_CONDITION_DECAY, 1, theorem->tolerance, claim);
+    return stays_within(worker, LYAP_CLAIM_DECAY, 1, theorem->tolerance, claim);
 }
 
 /*
- * Adds each coordinate's share in an enclosure's spread; what none is blamed for goes by size.
+ * Adds each coordinate's share in an enclosure's spread; what is attributed to none goes by size.
  * The shares are the smaller, the more `beyond` there is that no split can take off.
  */
 static void add_shares(const struct box_worker *worker, const struct lyap_piece *box,
                        const struct lyap_enclosure *value, double beyond, double *score)
 {
-    double part[D], unblamed = value->radius, halves = 0, total = beyond + LYAP_UNDERFLOW;
+    double part[D], unattributed = value->radius, halves = 0, total = beyond + LYAP_UNDERFLOW;
     for (size_t i = 0; i < worker->dimensions; i++) {
-        part[i] = fabs(value->slope[i]) + value->blame[i] + fabs(value->quadratic[i][i]);
+        part[i] = fabs(value->slope[i]) + value->attribution[i] + fabs(value->quadratic[i][i]);
         for (size_t j = 0; j < i; j++) {
             part[i] += fabs(value->quadratic[i][j]);
             part[j] += fabs(value->quadratic[i][j]);
         }
-        unblamed -= value->blame[i];
+        unattributed -= value->attribution[i];
         halves += box->half[i];
     }
     for (size_t i = 0; i < worker->dimensions; i++) {
-        part[i] += fmax(unblamed, 0) * box->half[i] / halves;
+        part[i] += fmax(unattributed, 0) * box->half[i] / halves;
         total += part[i];
     }
     for (size_t i = 0; i < worker->dimensions; i++)
@@ -228,7 +228,7 @@ static void add_shares(const struct box_worker *worker, const struct lyap_piece 
 
 /* Tries the box's middle state, at the end of each context towards which the claim worsens. */
 static void falsify(struct box_worker *worker, const struct lyap_enclosure *total,
-                    struct lyap_witness *lowest)
+                    struct lyap_counterexample *lowest)
 {
     double z[D], context[LYAP_MAX_CONTEXTS];
     for (size_t i = 0; i < worker->states; i++)
@@ -237,8 +237,8 @@ static void falsify(struct box_worker *worker, const struct lyap_enclosure *tota
         struct lyap_interval cell = worker->input[worker->states + j].range;
         context[j - worker->states] = total->slope[j] > 0 ? cell.hi : cell.lo;
     }
-    if (lyap_hunter_move(worker->hunter, context))
-        lyap_hunter_descend(worker->hunter, z, lowest);
+    if (lyap_falsifier_move(worker->falsifier, context))
+        lyap_falsify_point(worker->falsifier, z, lowest);
 }
 
 /* True if the box is settled; else `score` says where to split it. */
@@ -260,8 +260,8 @@ static bool examine(struct box_worker *worker, struct lyap_proof_job *job, struc
     }
     void *bounds = defined ? worker->bounds : worker->V_bounds;
     struct lyap_enclosure V;
-    bounder->enclose(bounds, LYAP_CONDITION_V, &V);
-    box->floor = fmax(box->floor, fmax(bounder->range(bounds, LYAP_CONDITION_V).lo,
+    bounder->enclose(bounds, LYAP_CLAIM_V, &V);
+    box->floor = fmax(box->floor, fmax(bounder->range(bounds, LYAP_CLAIM_V).lo,
                                        -lyap_enclosure_ceiling(dimensions, &nothing, -1, &V)));
     if (box->floor > job->sought)
         return true;
@@ -272,8 +272,8 @@ static bool examine(struct box_worker *worker, struct lyap_proof_job *job, struc
         return true;
     if (!defined)
         claim.total = (struct lyap_enclosure){.centre = 1, .radius = 1};
-    if (V.centre < job->witness.V && claim.total.centre + claim.total.radius > 0)
-        falsify(worker, &claim.total, &job->witness);
+    if (V.centre < job->counterexample.V && claim.total.centre + claim.total.radius > 0)
+        falsify(worker, &claim.total, &job->counterexample);
     add_shares(worker, box, &claim.total, fmax(claim.total.centre, 0), score);
     if (V.centre > job->sought || claim.total.centre > claim.total.radius)
         add_shares(worker, box, &V, 0, score);

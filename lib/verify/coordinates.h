@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "verify/verify.h"
 
-struct lyap_chart {
+struct lyap_coordinates {
     size_t states, inputs, moved;
     double *axes, *inverse; /* z = axes s */
     double *decay;          /* s' decay s, at the equilibrium's command */
@@ -18,17 +18,19 @@ struct lyap_chart {
     double *feedback, *gain, *worst;  /* the last design, in these coordinates */
 };
 
-struct lyap_chart lyap_chart_open(struct lyap_pool **pool, size_t states, size_t inputs);
+struct lyap_coordinates lyap_coordinates_open(struct lyap_pool **pool, size_t states,
+                                              size_t inputs);
 /* `system` is [A B]. Only the `most` strongest mixes of inputs are used. False unless P > 0. */
-bool lyap_chart_fit(struct lyap_chart *chart, const double *p, const double *system, double alpha,
-                    size_t most);
+bool lyap_coordinates_fit(struct lyap_coordinates *coords, const double *p, const double *system,
+                          double alpha, size_t most);
 
 /*
  * A small gain H (inputs x states) under which the decay is negative, by a margin that grows with
  * `caution` from 0. `worst` gets the z on which the margin is least. Returns
  * the level of V up to which it keeps within the headroom, or 0 if no gain does it.
  */
-double lyap_chart_gain(const struct lyap_chart *chart, double caution, double *gain, double *worst);
+double lyap_coordinates_gain(const struct lyap_coordinates *coords, double caution, double *gain,
+                             double *worst);
 
 /* Axes (states x states) whose cube holds every z with V <= level, at every context. */
 void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes);

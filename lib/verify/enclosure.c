@@ -30,7 +30,7 @@ void lyap_enclosure_add(size_t dimensions, const struct lyap_enclosure *base, do
     total->radius = combine(base->radius, fabs(weight), term->radius, &size);
     for (size_t i = 0; i < dimensions; i++) {
         total->slope[i] = combine(base->slope[i], weight, term->slope[i], &size);
-        total->blame[i] = base->blame[i] + fabs(weight) * term->blame[i];
+        total->attribution[i] = base->attribution[i] + fabs(weight) * term->attribution[i];
         for (size_t j = 0; j <= i; j++)
             total->quadratic[i][j] =
                 combine(base->quadratic[i][j], weight, term->quadratic[i][j], &size);

@@ -14,7 +14,7 @@
 #define STILL 1e-11 /* a rate under this many scales a second is rounding */
 #define INFLATIONS 3
 
-struct lyap_rest {
+struct lyap_equilibrium_enclosure {
     const struct lyap_theorem *theorem;
     size_t states, contexts, width;
     struct lyap_tape *tape; /* point -> the states' rates */
@@ -30,46 +30,45 @@ struct lyap_rest {
     struct lyap_pool *pool;
 };
 
-/* d rates / d point[variable[k]] over the ranges of rest->flat, a few columns at a time. */
-static bool enclose_jacobian(struct lyap_rest *rest, size_t count, const size_t *variable)
+/* d rates / d point[variable[k]] over the ranges of eq->flat, a few columns at a time. */
+static bool enclose_jacobian(struct lyap_equilibrium_enclosure *eq, size_t count,
+                             const size_t *variable)
 {
     bool bounded = true;
     for (size_t first = 0; first < count && bounded; first += D) {
         size_t last = first + D < count ? first + D : count;
         for (size_t k = first; k < last; k++)
-            rest->flat[variable[k]].slope[k - first] = 1;
-        bounded = lyap_slope_bounder.run(rest->bounds, rest->flat);
+            eq->flat[variable[k]].slope[k - first] = 1;
+        bounded = lyap_slope_bounder.run(eq->bounds, eq->flat);
         for (size_t k = first; k < last; k++) {
-            rest->flat[variable[k]].slope[k - first] = 0;
-            for (size_t i = 0; i < rest->states && bounded; i++) {
-                rest->jacobian[i * count + k] =
-                    lyap_slope_bounder_slope(rest->bounds, i, k - first);
-                bounded = lyap_interval_is_finite(rest->jacobian[i * count + k]);
+            eq->flat[variable[k]].slope[k - first] = 0;
+            for (size_t i = 0; i < eq->states && bounded; i++) {
+                eq->jacobian[i * count + k] = lyap_slope_bounder_slope(eq->bounds, i, k - first);
+                bounded = lyap_interval_is_finite(eq->jacobian[i * count + k]);
             }
         }
     }
     return bounded;
 }
 
-const struct lyap_interval *lyap_rest_system(struct lyap_rest *rest,
-                                             const struct lyap_interval *cell)
+const struct lyap_interval *lyap_enclose_system(struct lyap_equilibrium_enclosure *eq,
+                                                const struct lyap_interval *cell)
 {
-    for (size_t v = 0; v < rest->width; v++)
-        rest->flat[v] = lyap_affine_flat(
-            v - rest->states < rest->contexts ? cell[v - rest->states] : lyap_interval_point(0));
-    return enclose_jacobian(rest, rest->width - rest->contexts, rest->argument) ? rest->jacobian
-                                                                                : NULL;
+    for (size_t v = 0; v < eq->width; v++)
+        eq->flat[v] = lyap_affine_flat(v - eq->states < eq->contexts ? cell[v - eq->states]
+                                                                     : lyap_interval_point(0));
+    return enclose_jacobian(eq, eq->width - eq->contexts, eq->argument) ? eq->jacobian : NULL;
 }
 
 /* The plant's own solution at the cell's low end (0), its middle (0.5) or its high end (1). */
-static bool solve_at(struct lyap_rest *rest, const struct lyap_interval *cell, double share,
-                     double *point, double *slopes)
+static bool solve_at(struct lyap_equilibrium_enclosure *eq, const struct lyap_interval *cell,
+                     double share, double *point, double *slopes)
 {
     double context[LYAP_MAX_CONTEXTS];
-    for (size_t j = 0; j < rest->contexts; j++)
+    for (size_t j = 0; j < eq->contexts; j++)
         context[j] = (1 - share) * cell[j].lo + share * cell[j].hi;
-    return lyap_reference_point(rest->theorem->plant, rest->plant_work, context,
-                                rest->theorem->setpoint, point, slopes);
+    return lyap_reference_point(eq->theorem->plant, eq->plant_work, context, eq->theorem->setpoint,
+                                point, slopes);
 }
 
 static void widen(struct lyap_affine *line, double radius)
@@ -78,50 +77,50 @@ static void widen(struct lyap_affine *line, double radius)
     line->range = lyap_interval_widen(line->range, radius);
 }
 
-/* The tangent to the equilibrium, from rest->point and rest->slopes. */
-static void draw_lines(struct lyap_rest *rest, const struct lyap_interval *cell, size_t first)
+/* The tangent to the equilibrium, from eq->point and eq->slopes. */
+static void draw_lines(struct lyap_equilibrium_enclosure *eq, const struct lyap_interval *cell,
+                       size_t first)
 {
-    for (size_t v = 0; v < rest->width; v++) {
-        struct lyap_affine *line = &rest->line[v];
-        if (v - rest->states < rest->contexts) {
-            *line = lyap_affine_along(cell[v - rest->states], first + v - rest->states);
+    for (size_t v = 0; v < eq->width; v++) {
+        struct lyap_affine *line = &eq->line[v];
+        if (v - eq->states < eq->contexts) {
+            *line = lyap_affine_along(cell[v - eq->states], first + v - eq->states);
             continue;
         }
-        *line = lyap_affine_flat(lyap_interval_point(rest->point[v]));
-        for (size_t j = 0; j < rest->contexts && !rest->fixed; j++) {
-            line->slope[first + j] =
-                rest->slopes[j * rest->width + v] * lyap_interval_radius(cell[j]);
+        *line = lyap_affine_flat(lyap_interval_point(eq->point[v]));
+        for (size_t j = 0; j < eq->contexts && !eq->fixed; j++) {
+            line->slope[first + j] = eq->slopes[j * eq->width + v] * lyap_interval_radius(cell[j]);
             line->range = lyap_interval_widen(line->range, fabs(line->slope[first + j]));
         }
     }
 }
 
-static bool bound_residual(struct lyap_rest *rest)
+static bool bound_residual(struct lyap_equilibrium_enclosure *eq)
 {
-    if (!lyap_slope_bounder.run(rest->bounds, rest->line))
+    if (!lyap_slope_bounder.run(eq->bounds, eq->line))
         return false;
-    for (size_t i = 0; i < rest->states; i++)
-        rest->residual[i] = lyap_interval_magnitude(lyap_slope_bounder.range(rest->bounds, i));
+    for (size_t i = 0; i < eq->states; i++)
+        eq->residual[i] = lyap_interval_magnitude(lyap_slope_bounder.range(eq->bounds, i));
     return true;
 }
 
-/* Over the tangent widened by rest->error: the Jacobian's middle, its inverse Y, and Y times it. */
-static bool invert_jacobian(struct lyap_rest *rest)
+/* Over the tangent widened by eq->error: the Jacobian's middle, its inverse Y, and Y times it. */
+static bool invert_jacobian(struct lyap_equilibrium_enclosure *eq)
 {
-    size_t n = rest->states;
-    for (size_t v = 0; v < rest->width; v++)
-        rest->flat[v] = lyap_affine_flat(rest->line[v].range);
+    size_t n = eq->states;
+    for (size_t v = 0; v < eq->width; v++)
+        eq->flat[v] = lyap_affine_flat(eq->line[v].range);
     for (size_t k = 0; k < n; k++)
-        widen(&rest->flat[rest->unknown[k]], rest->error[k]);
-    if (!enclose_jacobian(rest, n, rest->unknown))
+        widen(&eq->flat[eq->unknown[k]], eq->error[k]);
+    if (!enclose_jacobian(eq, n, eq->unknown))
         return false;
     for (size_t at = 0; at < n * n; at++) {
-        rest->middle[at] = rest->product[at] = lyap_interval_middle(rest->jacobian[at]);
-        rest->inverse[at] = at % (n + 1) == 0;
+        eq->middle[at] = eq->product[at] = lyap_interval_middle(eq->jacobian[at]);
+        eq->inverse[at] = at % (n + 1) == 0;
     }
-    if (!lyap_dense_divide(n, n, rest->inverse, rest->product))
+    if (!lyap_dense_divide(n, n, eq->inverse, eq->product))
         return false;
-    lyap_matmul(n, n, n, rest->inverse, rest->middle, rest->product);
+    lyap_matmul(n, n, n, eq->inverse, eq->middle, eq->product);
     return true;
 }
 
@@ -129,178 +128,179 @@ static bool invert_jacobian(struct lyap_rest *rest)
  * Krawczyk's test: if e - Y rates(tangent + e) stays within |e| <= error, an equilibrium lies
  * there at every context of the cell. Either way the error becomes twice what that map reaches.
  */
-static bool contracts(struct lyap_rest *rest)
+static bool contracts(struct lyap_equilibrium_enclosure *eq)
 {
-    size_t n = rest->states;
-    double rounding = 4 * (double)(n + 2) * DBL_EPSILON, *reach = rest->reach;
+    size_t n = eq->states;
+    double rounding = 4 * (double)(n + 2) * DBL_EPSILON, *reach = eq->reach;
     bool inside = true;
     for (size_t i = 0; i < n; i++) {
-        rest->spread[i] = rest->residual[i];
+        eq->spread[i] = eq->residual[i];
         for (size_t k = 0; k < n; k++)
-            rest->spread[i] += rest->error[k] * (lyap_interval_radius(rest->jacobian[i * n + k]) +
-                                                 rounding * fabs(rest->middle[i * n + k]));
+            eq->spread[i] += eq->error[k] * (lyap_interval_radius(eq->jacobian[i * n + k]) +
+                                             rounding * fabs(eq->middle[i * n + k]));
     }
     for (size_t k = 0; k < n; k++) {
         reach[k] = 0;
         for (size_t i = 0; i < n; i++)
-            reach[k] += fabs(rest->inverse[k * n + i]) * rest->spread[i] +
-                        fabs((i == k) - rest->product[k * n + i]) * rest->error[i];
+            reach[k] += fabs(eq->inverse[k * n + i]) * eq->spread[i] +
+                        fabs((i == k) - eq->product[k * n + i]) * eq->error[i];
         reach[k] *= 1 + rounding;
-        inside &= reach[k] < rest->error[k];
+        inside &= reach[k] < eq->error[k];
     }
     for (size_t k = 0; k < n; k++)
-        rest->error[k] =
+        eq->error[k] =
             inside ? reach[k]
-                   : 2 * reach[k] + STILL * rest->theorem->plant->variable[rest->unknown[k]].scale;
+                   : 2 * reach[k] + STILL * eq->theorem->plant->variable[eq->unknown[k]].scale;
     return inside;
 }
 
-static bool enclose_motion(struct lyap_rest *rest)
+static bool enclose_motion(struct lyap_equilibrium_enclosure *eq)
 {
-    if (!bound_residual(rest))
+    if (!bound_residual(eq))
         return false;
-    memset(rest->error, 0, rest->states * sizeof(double));
-    for (int attempt = 0; attempt <= INFLATIONS && invert_jacobian(rest); attempt++) {
-        if (!contracts(rest))
+    memset(eq->error, 0, eq->states * sizeof(double));
+    for (int attempt = 0; attempt <= INFLATIONS && invert_jacobian(eq); attempt++) {
+        if (!contracts(eq))
             continue;
-        for (size_t k = 0; k < rest->states; k++)
-            widen(&rest->line[rest->unknown[k]], rest->error[k]);
+        for (size_t k = 0; k < eq->states; k++)
+            widen(&eq->line[eq->unknown[k]], eq->error[k]);
         return true;
     }
     return false;
 }
 
-static void allow_for_solver(struct lyap_rest *rest)
+static void allow_for_solver(struct lyap_equilibrium_enclosure *eq)
 {
-    for (size_t k = 0; k < rest->width - rest->contexts; k++) {
-        size_t v = rest->argument[k];
-        widen(&rest->line[v],
-              SOLVER_ERROR * (rest->theorem->plant->variable[v].scale + fabs(rest->point[v])));
+    for (size_t k = 0; k < eq->width - eq->contexts; k++) {
+        size_t v = eq->argument[k];
+        widen(&eq->line[v],
+              SOLVER_ERROR * (eq->theorem->plant->variable[v].scale + fabs(eq->point[v])));
     }
 }
 
 /* Guards against enclosing another equilibrium than the one that a tick would use. */
-static bool holds_both_ends(struct lyap_rest *rest, const struct lyap_interval *cell)
+static bool holds_both_ends(struct lyap_equilibrium_enclosure *eq, const struct lyap_interval *cell)
 {
     for (int end = 0; end <= 1; end++) {
-        if (!solve_at(rest, cell, end, rest->at_end, NULL))
+        if (!solve_at(eq, cell, end, eq->at_end, NULL))
             return false;
-        for (size_t v = 0; v < rest->width; v++)
-            if (!(rest->at_end[v] >= rest->line[v].range.lo &&
-                  rest->at_end[v] <= rest->line[v].range.hi))
+        for (size_t v = 0; v < eq->width; v++)
+            if (!(eq->at_end[v] >= eq->line[v].range.lo && eq->at_end[v] <= eq->line[v].range.hi))
                 return false;
     }
     return true;
 }
 
-static bool enclose(struct lyap_rest *rest, const struct lyap_interval *cell, size_t first)
+static bool enclose(struct lyap_equilibrium_enclosure *eq, const struct lyap_interval *cell,
+                    size_t first)
 {
-    if (!rest->fixed && !solve_at(rest, cell, 0.5, rest->point, rest->slopes))
+    if (!eq->fixed && !solve_at(eq, cell, 0.5, eq->point, eq->slopes))
         return false;
-    draw_lines(rest, cell, first);
+    draw_lines(eq, cell, first);
     bool moves = false;
-    for (size_t j = 0; j < rest->contexts; j++)
-        moves |= !rest->fixed && cell[j].lo < cell[j].hi;
-    if (moves && !enclose_motion(rest))
+    for (size_t j = 0; j < eq->contexts; j++)
+        moves |= !eq->fixed && cell[j].lo < cell[j].hi;
+    if (moves && !enclose_motion(eq))
         return false;
-    allow_for_solver(rest);
-    return !moves || holds_both_ends(rest, cell);
+    allow_for_solver(eq);
+    return !moves || holds_both_ends(eq, cell);
 }
 
-const struct lyap_affine *lyap_rest_enclose(struct lyap_rest *rest,
-                                            const struct lyap_interval *cell, size_t first)
+const struct lyap_affine *lyap_enclose_equilibrium(struct lyap_equilibrium_enclosure *eq,
+                                                   const struct lyap_interval *cell, size_t first)
 {
-    for (size_t j = 0; j < rest->contexts; j++) {
-        rest->cached &= cell[j].lo == rest->cell[j].lo && cell[j].hi == rest->cell[j].hi;
-        rest->cell[j] = cell[j];
+    for (size_t j = 0; j < eq->contexts; j++) {
+        eq->cached &= cell[j].lo == eq->cell[j].lo && cell[j].hi == eq->cell[j].hi;
+        eq->cell[j] = cell[j];
     }
-    if (!rest->cached)
-        rest->enclosed = enclose(rest, cell, first);
-    rest->cached = true;
-    return rest->enclosed ? rest->line : NULL;
+    if (!eq->cached)
+        eq->enclosed = enclose(eq, cell, first);
+    eq->cached = true;
+    return eq->enclosed ? eq->line : NULL;
 }
 
-static bool is_fixed(struct lyap_rest *rest)
+static bool is_fixed(struct lyap_equilibrium_enclosure *eq)
 {
-    const struct lyap_interval *range = rest->theorem->context;
-    if (!solve_at(rest, range, 0.5, rest->point, NULL))
+    const struct lyap_interval *range = eq->theorem->context;
+    if (!solve_at(eq, range, 0.5, eq->point, NULL))
         return false;
-    rest->fixed = true;
-    draw_lines(rest, range, 0);
-    if (!bound_residual(rest))
+    eq->fixed = true;
+    draw_lines(eq, range, 0);
+    if (!bound_residual(eq))
         return false;
-    for (size_t i = 0; i < rest->states; i++)
-        if (rest->residual[i] > STILL * rest->theorem->plant->variable[i].scale)
+    for (size_t i = 0; i < eq->states; i++)
+        if (eq->residual[i] > STILL * eq->theorem->plant->variable[i].scale)
             return false;
-    allow_for_solver(rest);
-    return holds_both_ends(rest, range);
+    allow_for_solver(eq);
+    return holds_both_ends(eq, range);
 }
 
 /* The states and inputs, and among them those that no setpoint fixes. */
-static void list_variables(struct lyap_rest *rest)
+static void list_variables(struct lyap_equilibrium_enclosure *eq)
 {
-    const struct lyap_plant *plant = rest->theorem->plant;
+    const struct lyap_plant *plant = eq->theorem->plant;
     for (size_t k = 0, unknowns = 0; k < plant->states + plant->inputs; k++) {
         bool commanded = false;
-        rest->argument[k] = k < plant->states ? k : k + plant->contexts;
+        eq->argument[k] = k < plant->states ? k : k + plant->contexts;
         for (size_t s = 0; s < plant->setpoints; s++)
             commanded |= plant->setpoint_state[s] == k;
         if (!commanded)
-            rest->unknown[unknowns++] = rest->argument[k];
+            eq->unknown[unknowns++] = eq->argument[k];
     }
 }
 
-static void allocate(struct lyap_rest *rest)
+static void allocate(struct lyap_equilibrium_enclosure *eq)
 {
-    size_t n = rest->states, width = rest->width;
-    double **vectors[] = {&rest->point,    &rest->at_end, &rest->reach,
-                          &rest->residual, &rest->error,  &rest->spread};
-    double **matrices[] = {&rest->middle, &rest->inverse, &rest->product, &rest->slopes};
+    size_t n = eq->states, width = eq->width;
+    double **vectors[] = {&eq->point,    &eq->at_end, &eq->reach,
+                          &eq->residual, &eq->error,  &eq->spread};
+    double **matrices[] = {&eq->middle, &eq->inverse, &eq->product, &eq->slopes};
     for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
-        *vectors[k] = lyap_pool_doubles(&rest->pool, width);
+        *vectors[k] = lyap_pool_doubles(&eq->pool, width);
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
-        *matrices[k] = lyap_pool_doubles(&rest->pool, width * width);
-    rest->unknown = lyap_pool_alloc(&rest->pool, width, sizeof(size_t));
-    rest->argument = lyap_pool_alloc(&rest->pool, width, sizeof(size_t));
-    rest->line = lyap_pool_alloc(&rest->pool, 2 * width, sizeof *rest->line);
-    rest->flat = rest->line + width;
-    rest->jacobian = lyap_pool_alloc(&rest->pool, n * width, sizeof *rest->jacobian);
-    rest->plant_work = lyap_pool_doubles(&rest->pool, lyap_plant_work_size(rest->theorem->plant));
+        *matrices[k] = lyap_pool_doubles(&eq->pool, width * width);
+    eq->unknown = lyap_pool_alloc(&eq->pool, width, sizeof(size_t));
+    eq->argument = lyap_pool_alloc(&eq->pool, width, sizeof(size_t));
+    eq->line = lyap_pool_alloc(&eq->pool, 2 * width, sizeof *eq->line);
+    eq->flat = eq->line + width;
+    eq->jacobian = lyap_pool_alloc(&eq->pool, n * width, sizeof *eq->jacobian);
+    eq->plant_work = lyap_pool_doubles(&eq->pool, lyap_plant_work_size(eq->theorem->plant));
 }
 
-struct lyap_rest *lyap_rest_new(const struct lyap_theorem *theorem)
+struct lyap_equilibrium_enclosure *
+lyap_equilibrium_enclosure_new(const struct lyap_theorem *theorem)
 {
     const struct lyap_plant *plant = theorem->plant;
-    struct lyap_rest *rest = lyap_alloc(1, sizeof *rest);
-    *rest = (struct lyap_rest){theorem, plant->states, plant->contexts,
-                               .width = lyap_plant_point_size(plant)};
-    allocate(rest);
-    list_variables(rest);
+    struct lyap_equilibrium_enclosure *eq = lyap_alloc(1, sizeof *eq);
+    *eq = (struct lyap_equilibrium_enclosure){theorem, plant->states, plant->contexts,
+                                              .width = lyap_plant_point_size(plant)};
+    allocate(eq);
+    list_variables(eq);
     struct lyap_graph *graph = lyap_graph_new();
-    lyap_node point = lyap_graph_input(graph, 1, rest->width);
+    lyap_node point = lyap_graph_input(graph, 1, eq->width);
     lyap_node rates =
         lyap_graph_columns(graph, lyap_plant_graph_rates(plant, graph, point), 0, plant->states);
-    rest->tape = lyap_tape_new(graph, 1, &point, 1, &rates);
-    rest->bounds = lyap_slope_bounder.open(rest->tape, D);
+    eq->tape = lyap_tape_new(graph, 1, &point, 1, &rates);
+    eq->bounds = lyap_slope_bounder.open(eq->tape, D);
     lyap_graph_free(graph);
-    rest->fixed = is_fixed(rest);
-    return rest;
+    eq->fixed = is_fixed(eq);
+    return eq;
 }
 
-void lyap_rest_free(struct lyap_rest *rest)
+void lyap_equilibrium_enclosure_free(struct lyap_equilibrium_enclosure *eq)
 {
-    free(rest->bounds);
-    lyap_tape_free(rest->tape);
-    lyap_pool_free(rest->pool);
-    free(rest);
+    free(eq->bounds);
+    lyap_tape_free(eq->tape);
+    lyap_pool_free(eq->pool);
+    free(eq);
 }
 
-bool lyap_rest_is_determined(const struct lyap_theorem *theorem)
+bool lyap_equilibrium_is_determined(const struct lyap_theorem *theorem)
 {
     if (!theorem->plant->contexts || theorem->plant->setpoints == theorem->plant->inputs)
         return true;
-    struct lyap_rest *rest = lyap_rest_new(theorem);
-    bool fixed = rest->fixed;
-    lyap_rest_free(rest);
+    struct lyap_equilibrium_enclosure *eq = lyap_equilibrium_enclosure_new(theorem);
+    bool fixed = eq->fixed;
+    lyap_equilibrium_enclosure_free(eq);
     return fixed;
 }

@@ -5,36 +5,38 @@
 #include "verify/verify.h"
 
 /* z, the equilibrium as a point, and the command that is tried (for a policy, its previous one). */
-#define LYAP_CONDITION_INPUTS 3
+#define LYAP_CLAIM_INPUTS 3
 
 enum {
-    LYAP_CONDITION_V,
-    LYAP_CONDITION_DECAY,
-    LYAP_CONDITION_STATE,
-    LYAP_CONDITION_LEVER, /* L_g V, the slope of the decay in the command; zero for a policy */
-    LYAP_CONDITION_OUTPUTS
+    LYAP_CLAIM_V,
+    LYAP_CLAIM_DECAY,
+    LYAP_CLAIM_STATE,
+    LYAP_CLAIM_LG_V, /* L_g V, the slope of the decay in the command; zero for a policy */
+    LYAP_CLAIM_OUTPUTS
 };
 
-struct lyap_condition {
+struct lyap_claim_graph {
     struct lyap_graph *graph; /* the caller frees it */
-    lyap_node input[LYAP_CONDITION_INPUTS], output[LYAP_CONDITION_OUTPUTS];
+    lyap_node input[LYAP_CLAIM_INPUTS], output[LYAP_CLAIM_OUTPUTS];
 };
 
-struct lyap_condition lyap_condition_build(const struct lyap_theorem *theorem);
+struct lyap_claim_graph lyap_claim_graph_build(const struct lyap_theorem *theorem);
 
 /* For one thread. Borrows the theorem. */
-struct lyap_hunter;
-struct lyap_hunter *lyap_hunter_new(const struct lyap_theorem *theorem);
-void lyap_hunter_free(struct lyap_hunter *hunter);
+struct lyap_falsifier;
+struct lyap_falsifier *lyap_falsifier_new(const struct lyap_theorem *theorem);
+void lyap_falsifier_free(struct lyap_falsifier *falsifier);
 
 /* Moves to a context. False if it has no equilibrium. */
-bool lyap_hunter_move(struct lyap_hunter *hunter, const double *context);
+bool lyap_falsifier_move(struct lyap_falsifier *falsifier, const double *context);
 /* The multiple of `direction` at which V reaches `level`. */
-double lyap_hunter_reach(struct lyap_hunter *hunter, const double *direction, double level);
+double lyap_falsifier_reach(struct lyap_falsifier *falsifier, const double *direction,
+                            double level);
 /* If the claim fails at z, follows the failure towards the origin; keeps the lower in `lowest`. */
-void lyap_hunter_descend(struct lyap_hunter *hunter, const double *z, struct lyap_witness *lowest);
-/* The same, from where a direction reaches `level` or the lowest witness's V. */
-void lyap_hunter_shoot(struct lyap_hunter *hunter, const double *direction, double level,
-                       struct lyap_witness *lowest);
+void lyap_falsify_point(struct lyap_falsifier *falsifier, const double *z,
+                        struct lyap_counterexample *lowest);
+/* The same, from where a direction reaches `level` or the lowest counterexample's V. */
+void lyap_falsify_ray(struct lyap_falsifier *falsifier, const double *direction, double level,
+                      struct lyap_counterexample *lowest);
 
 #endif

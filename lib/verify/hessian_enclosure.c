@@ -12,13 +12,13 @@
 #define PATCHES 16        /* into which the contexts are cut, each with its own range of Hessians */
 #define UNITY_ERROR 1e-12 /* of the blend's sum */
 
-struct lyap_curvature {
+struct lyap_hessian_enclosure {
     const struct lyap_theorem *theorem;
     size_t states, contexts, rank, cores, nodes, patches_an_axis;
     const double *base, *table; /* P0, and S at each node */
     size_t base_rows;
-    struct lyap_tape *blend, *hessian;
-    void *blend_bounds, *hessian_bounds;
+    struct lyap_tape *blend, *icnn_tape;
+    void *blend_bounds, *icnn_bounds;
     struct lyap_enclosure *share;
     struct lyap_interval *core_range, *patch[PATCHES], *range;
     double *middle; /* the channels' matrix, and one for each slope */
@@ -33,64 +33,64 @@ static size_t parts_an_axis(size_t axes, size_t total)
     return axes ? (size_t)(pow((double)total, 1 / (double)axes) + 1e-9) : 1;
 }
 
-static size_t coordinates_for_hessian(const struct lyap_curvature *curvature)
+static size_t coordinates_for_hessian(const struct lyap_hessian_enclosure *hessian)
 {
-    size_t count = curvature->cores + curvature->contexts;
+    size_t count = hessian->cores + hessian->contexts;
     return count <= LYAP_BOX_DIMENSIONS ? count : 0;
 }
 
-static void tape_hessian(struct lyap_curvature *curvature, struct lyap_network *network,
+static void tape_hessian(struct lyap_hessian_enclosure *hessian, struct lyap_network *network,
                          const struct lyap_tensor *states, lyap_node context, double level)
 {
     struct lyap_graph *graph = network->graph;
-    size_t cores = curvature->cores, *index = lyap_alloc(cores, sizeof *index);
-    curvature->core_range = lyap_pool_alloc(&curvature->pool, cores, sizeof(struct lyap_interval));
+    size_t cores = hessian->cores, *index = lyap_alloc(cores, sizeof *index);
+    hessian->core_range = lyap_pool_alloc(&hessian->pool, cores, sizeof(struct lyap_interval));
     for (size_t k = 0; k < cores; k++) {
         index[k] = (size_t)states->values[k];
-        curvature->form.basis[(curvature->rank + k) * curvature->states + index[k]] = 1;
-        double extent = 1.001 * lyap_model_extent(curvature->theorem->model, index[k], level);
-        curvature->core_range[k] = (struct lyap_interval){-extent, extent};
+        hessian->form.basis[(hessian->rank + k) * hessian->states + index[k]] = 1;
+        double extent = 1.001 * lyap_model_extent(hessian->theorem->model, index[k], level);
+        hessian->core_range[k] = (struct lyap_interval){-extent, extent};
     }
     lyap_node core = lyap_graph_input(graph, 1, cores);
     lyap_node term = lyap_network_icnn(
-        network, lyap_graph_scatter(graph, core, curvature->states, index), context);
+        network, lyap_graph_scatter(graph, core, hessian->states, index), context);
     lyap_node *rows = lyap_alloc(cores, sizeof *rows);
     lyap_node gradient = lyap_graph_derivative(graph, term, LYAP_NO_NODE, core);
     for (size_t k = 0; k < cores; k++)
         rows[k] = lyap_graph_derivative(graph, lyap_graph_columns(graph, gradient, k, 1),
                                         LYAP_NO_NODE, core);
-    curvature->hessian = lyap_tape_new(graph, 1 + (curvature->contexts > 0),
+    hessian->icnn_tape = lyap_tape_new(graph, 1 + (hessian->contexts > 0),
                                        (lyap_node[]){core, context}, cores, rows);
-    curvature->hessian_bounds =
-        lyap_slope_bounder.open(curvature->hessian, coordinates_for_hessian(curvature));
-    curvature->range =
-        lyap_pool_alloc(&curvature->pool, cores * cores, sizeof(struct lyap_interval));
+    hessian->icnn_bounds =
+        lyap_slope_bounder.open(hessian->icnn_tape, coordinates_for_hessian(hessian));
+    hessian->range = lyap_pool_alloc(&hessian->pool, cores * cores, sizeof(struct lyap_interval));
     free(rows);
     free(index);
 }
 
-static void allocate(struct lyap_curvature *curvature)
+static void allocate(struct lyap_hessian_enclosure *hessian)
 {
-    struct lyap_hessian_form *form = &curvature->form;
-    struct lyap_pool **pool = &curvature->pool;
-    size_t n = curvature->states, channels = form->channels = curvature->rank + curvature->cores;
+    struct lyap_hessian_form *form = &hessian->form;
+    struct lyap_pool **pool = &hessian->pool;
+    size_t n = hessian->states, channels = form->channels = hessian->rank + hessian->cores;
     form->p = lyap_pool_doubles(pool, n * n);
-    form->slope = lyap_pool_doubles(pool, curvature->contexts * n * n);
+    form->slope = lyap_pool_doubles(pool, hessian->contexts * n * n);
     form->basis = lyap_pool_doubles(pool, channels * n);
     form->radius = lyap_pool_doubles(pool, channels * channels);
-    curvature->middle = lyap_pool_doubles(pool, (1 + curvature->contexts) * channels * channels);
-    curvature->half_lifted = lyap_pool_doubles(pool, channels * n);
-    curvature->share = lyap_pool_alloc(pool, curvature->nodes, sizeof *curvature->share);
+    hessian->middle = lyap_pool_doubles(pool, (1 + hessian->contexts) * channels * channels);
+    hessian->half_lifted = lyap_pool_doubles(pool, channels * n);
+    hessian->share = lyap_pool_alloc(pool, hessian->nodes, sizeof *hessian->share);
 }
 
-struct lyap_curvature *lyap_curvature_new(const struct lyap_theorem *theorem, double level)
+struct lyap_hessian_enclosure *lyap_hessian_enclosure_new(const struct lyap_theorem *theorem,
+                                                          double level)
 {
     const struct lyap_weights *weights = lyap_model_weights(theorem->model);
     const struct lyap_tensor *base = lyap_weights_find(weights, "quadratic.base");
     const struct lyap_tensor *basis = lyap_weights_find(weights, "quadratic.basis");
     const struct lyap_tensor *cores = lyap_weights_find(weights, "icnn.fixed.states");
-    struct lyap_curvature *curvature = lyap_alloc(1, sizeof *curvature);
-    *curvature = (struct lyap_curvature){
+    struct lyap_hessian_enclosure *hessian = lyap_alloc(1, sizeof *hessian);
+    *hessian = (struct lyap_hessian_enclosure){
         .theorem = theorem,
         .states = theorem->plant->states,
         .contexts = theorem->plant->contexts,
@@ -101,33 +101,33 @@ struct lyap_curvature *lyap_curvature_new(const struct lyap_theorem *theorem, do
         .base = base->values,
         .base_rows = base->rows,
     };
-    allocate(curvature);
+    allocate(hessian);
     if (basis->rows) {
-        curvature->table = lyap_weights_find(weights, "quadratic.core")->values;
-        memcpy(curvature->form.basis, basis->values, basis->rows * basis->columns * sizeof(double));
+        hessian->table = lyap_weights_find(weights, "quadratic.core")->values;
+        memcpy(hessian->form.basis, basis->values, basis->rows * basis->columns * sizeof(double));
     }
     struct lyap_graph *graph = lyap_graph_new();
     struct lyap_network network = lyap_network_open(graph, theorem->plant, weights);
     lyap_node context =
-        curvature->contexts ? lyap_graph_input(graph, 1, curvature->contexts) : LYAP_NO_NODE;
+        hessian->contexts ? lyap_graph_input(graph, 1, hessian->contexts) : LYAP_NO_NODE;
     lyap_node blend = lyap_network_blend(&network, context);
-    curvature->blend = lyap_tape_new(graph, curvature->contexts > 0, &context, 1, &blend);
-    curvature->blend_bounds = lyap_linear_bounder.open(curvature->blend, curvature->contexts);
+    hessian->blend = lyap_tape_new(graph, hessian->contexts > 0, &context, 1, &blend);
+    hessian->blend_bounds = lyap_linear_bounder.open(hessian->blend, hessian->contexts);
     if (cores)
-        tape_hessian(curvature, &network, cores, context, level);
+        tape_hessian(hessian, &network, cores, context, level);
     lyap_network_close(&network);
     lyap_graph_free(graph);
-    return curvature;
+    return hessian;
 }
 
-void lyap_curvature_free(struct lyap_curvature *curvature)
+void lyap_hessian_enclosure_free(struct lyap_hessian_enclosure *hessian)
 {
-    free(curvature->blend_bounds);
-    free(curvature->hessian_bounds);
-    lyap_tape_free(curvature->blend);
-    lyap_tape_free(curvature->hessian);
-    lyap_pool_free(curvature->pool);
-    free(curvature);
+    free(hessian->blend_bounds);
+    free(hessian->icnn_bounds);
+    lyap_tape_free(hessian->blend);
+    lyap_tape_free(hessian->icnn_tape);
+    lyap_pool_free(hessian->pool);
+    free(hessian);
 }
 
 /* Neighbouring parts share their ends exactly, so together they cover the range. */
@@ -139,24 +139,24 @@ static struct lyap_interval part_of(struct lyap_interval range, size_t part, siz
                                                     : range.lo + step * (double)(part + 1)};
 }
 
-static struct lyap_interval *find_hessians(struct lyap_curvature *curvature,
+static struct lyap_interval *find_hessians(struct lyap_hessian_enclosure *hessian,
                                            const struct lyap_interval *patch)
 {
-    size_t cores = curvature->cores, parts = parts_an_axis(cores, CORE_PIECES);
-    struct lyap_interval *hull = lyap_pool_alloc(&curvature->pool, cores * cores, sizeof *hull);
-    struct lyap_affine *line = lyap_alloc(cores + curvature->contexts, sizeof *line);
+    size_t cores = hessian->cores, parts = parts_an_axis(cores, CORE_PIECES);
+    struct lyap_interval *hull = lyap_pool_alloc(&hessian->pool, cores * cores, sizeof *hull);
+    struct lyap_affine *line = lyap_alloc(cores + hessian->contexts, sizeof *line);
     for (size_t piece = 0; piece < (size_t)lround(pow((double)parts, (double)cores)); piece++) {
-        for (size_t k = 0, digits = piece; k < cores + curvature->contexts; k++, digits /= parts) {
+        for (size_t k = 0, digits = piece; k < cores + hessian->contexts; k++, digits /= parts) {
             struct lyap_interval range =
-                k < cores ? part_of(curvature->core_range[k], digits % parts, parts)
+                k < cores ? part_of(hessian->core_range[k], digits % parts, parts)
                           : patch[k - cores];
-            line[k] = coordinates_for_hessian(curvature) ? lyap_affine_along(range, k)
-                                                         : lyap_affine_flat(range);
+            line[k] = coordinates_for_hessian(hessian) ? lyap_affine_along(range, k)
+                                                       : lyap_affine_flat(range);
         }
-        bool bounded = lyap_slope_bounder.run(curvature->hessian_bounds, line);
+        bool bounded = lyap_slope_bounder.run(hessian->icnn_bounds, line);
         for (size_t k = 0; k < cores * cores; k++) {
             struct lyap_interval entry =
-                bounded ? lyap_slope_bounder.range(curvature->hessian_bounds, k) : LYAP_WHOLE_LINE;
+                bounded ? lyap_slope_bounder.range(hessian->icnn_bounds, k) : LYAP_WHOLE_LINE;
             hull[k] = piece ? lyap_interval_hull(hull[k], entry) : entry;
         }
     }
@@ -165,136 +165,133 @@ static struct lyap_interval *find_hessians(struct lyap_curvature *curvature,
 }
 
 /* Over every patch that the cell reaches into. */
-static void gather_hessians(struct lyap_curvature *curvature, const struct lyap_interval *cell)
+static void gather_hessians(struct lyap_hessian_enclosure *hessian,
+                            const struct lyap_interval *cell)
 {
-    size_t parts = curvature->patches_an_axis, entries = curvature->cores * curvature->cores;
+    size_t parts = hessian->patches_an_axis, entries = hessian->cores * hessian->cores;
     for (size_t k = 0; k < entries; k++)
-        curvature->range[k] = (struct lyap_interval){INFINITY, -INFINITY};
-    for (size_t index = 0; index < (size_t)lround(pow((double)parts, (double)curvature->contexts));
+        hessian->range[k] = (struct lyap_interval){INFINITY, -INFINITY};
+    for (size_t index = 0; index < (size_t)lround(pow((double)parts, (double)hessian->contexts));
          index++) {
         struct lyap_interval patch[LYAP_MAX_CONTEXTS] = {0};
         bool reached = true;
-        for (size_t j = 0, digits = index; j < curvature->contexts; j++, digits /= parts) {
-            patch[j] = part_of(curvature->theorem->context[j], digits % parts, parts);
-            if (curvature->theorem->subject == LYAP_SUBJECT_FIXED)
+        for (size_t j = 0, digits = index; j < hessian->contexts; j++, digits /= parts) {
+            patch[j] = part_of(hessian->theorem->context[j], digits % parts, parts);
+            if (hessian->theorem->subject == LYAP_SUBJECT_FIXED)
                 patch[j] = cell[j];
             reached &= patch[j].lo <= cell[j].hi && patch[j].hi >= cell[j].lo;
             reached &= digits % parts == 0 || patch[j].lo < patch[j].hi;
         }
-        if (reached && !curvature->patch[index])
-            curvature->patch[index] = find_hessians(curvature, patch);
+        if (reached && !hessian->patch[index])
+            hessian->patch[index] = find_hessians(hessian, patch);
         for (size_t k = 0; reached && k < entries; k++)
-            curvature->range[k] =
-                lyap_interval_hull(curvature->range[k], curvature->patch[index][k]);
+            hessian->range[k] = lyap_interval_hull(hessian->range[k], hessian->patch[index][k]);
     }
 }
 
-static void set_entry(struct lyap_curvature *curvature, size_t a, size_t b,
+static void set_entry(struct lyap_hessian_enclosure *hessian, size_t a, size_t b,
                       const struct lyap_enclosure *entry)
 {
-    size_t channels = curvature->form.channels;
-    double scale = lyap_model_scale(curvature->theorem->model);
+    size_t channels = hessian->form.channels;
+    double scale = lyap_model_scale(hessian->theorem->model);
     double centre = entry->centre, radius = entry->radius;
-    for (size_t j = 0; j < curvature->contexts; j++) {
-        double *slope = curvature->middle + (1 + j) * channels * channels;
+    for (size_t j = 0; j < hessian->contexts; j++) {
+        double *slope = hessian->middle + (1 + j) * channels * channels;
         slope[a * channels + b] = slope[b * channels + a] = scale * entry->slope[j];
         centre += entry->quadratic[j][j] / 2;
         for (size_t k = 0; k <= j; k++)
             radius += fabs(entry->quadratic[j][k]) / (k == j ? 2 : 1);
     }
-    curvature->middle[a * channels + b] = curvature->middle[b * channels + a] = scale * centre;
-    curvature->form.radius[a * channels + b] = curvature->form.radius[b * channels + a] =
+    hessian->middle[a * channels + b] = hessian->middle[b * channels + a] = scale * centre;
+    hessian->form.radius[a * channels + b] = hessian->form.radius[b * channels + a] =
         scale * radius;
 }
 
 /* The shares sum to 1, so blending each node's difference from the nearest leaves less slack. */
-static void blend_table(struct lyap_curvature *curvature)
+static void blend_table(struct lyap_hessian_enclosure *hessian)
 {
-    size_t rank = curvature->rank, nearest = 0;
-    for (size_t node = 0; node < curvature->nodes; node++) {
-        lyap_linear_bounder.enclose(curvature->blend_bounds, node, &curvature->share[node]);
-        if (curvature->share[node].centre > curvature->share[nearest].centre)
+    size_t rank = hessian->rank, nearest = 0;
+    for (size_t node = 0; node < hessian->nodes; node++) {
+        lyap_linear_bounder.enclose(hessian->blend_bounds, node, &hessian->share[node]);
+        if (hessian->share[node].centre > hessian->share[nearest].centre)
             nearest = node;
     }
     for (size_t a = 0; a < rank; a++) {
         for (size_t b = 0; b <= a; b++) {
-            const double *ab = curvature->table + a * rank + b,
-                         *ba = curvature->table + b * rank + a;
+            const double *ab = hessian->table + a * rank + b, *ba = hessian->table + b * rank + a;
             double own = (ab[nearest * rank * rank] + ba[nearest * rank * rank]) / 2;
             struct lyap_enclosure entry = {.centre = own, .radius = UNITY_ERROR * fabs(own)};
-            for (size_t node = 0; node < curvature->nodes; node++)
-                lyap_enclosure_add(curvature->contexts, &entry,
+            for (size_t node = 0; node < hessian->nodes; node++)
+                lyap_enclosure_add(hessian->contexts, &entry,
                                    (ab[node * rank * rank] + ba[node * rank * rank]) / 2 - own,
-                                   &curvature->share[node], &entry);
-            set_entry(curvature, a, b, &entry);
+                                   &hessian->share[node], &entry);
+            set_entry(hessian, a, b, &entry);
         }
     }
 }
 
 /* result = basis' matrix basis */
-static void lift(struct lyap_curvature *curvature, const double *matrix, double *result)
+static void lift(struct lyap_hessian_enclosure *hessian, const double *matrix, double *result)
 {
-    size_t n = curvature->states, channels = curvature->form.channels;
+    size_t n = hessian->states, channels = hessian->form.channels;
     memset(result, 0, n * n * sizeof *result);
-    lyap_gemm("NN", channels, channels, n, 1, matrix, curvature->form.basis, 0,
-              curvature->half_lifted);
-    lyap_gemm("TN", n, channels, n, 1, curvature->form.basis, curvature->half_lifted, 0, result);
+    lyap_gemm("NN", channels, channels, n, 1, matrix, hessian->form.basis, 0, hessian->half_lifted);
+    lyap_gemm("TN", n, channels, n, 1, hessian->form.basis, hessian->half_lifted, 0, result);
 }
 
-static void assemble(struct lyap_curvature *curvature)
+static void assemble(struct lyap_hessian_enclosure *hessian)
 {
-    struct lyap_hessian_form *form = &curvature->form;
-    size_t n = curvature->states, block = form->channels * form->channels;
-    double scale = lyap_model_scale(curvature->theorem->model);
-    lift(curvature, curvature->middle, form->p);
-    for (size_t j = 0; j < curvature->contexts; j++)
-        lift(curvature, curvature->middle + (1 + j) * block, form->slope + j * n * n);
+    struct lyap_hessian_form *form = &hessian->form;
+    size_t n = hessian->states, block = form->channels * form->channels;
+    double scale = lyap_model_scale(hessian->theorem->model);
+    lift(hessian, hessian->middle, form->p);
+    for (size_t j = 0; j < hessian->contexts; j++)
+        lift(hessian, hessian->middle + (1 + j) * block, form->slope + j * n * n);
     for (size_t i = 0; i < n; i++) {
-        if (curvature->base_rows == 1)
-            form->p[i * n + i] += scale * curvature->base[i];
-        for (size_t j = 0; curvature->base_rows > 1 && j < n; j++)
-            form->p[i * n + j] +=
-                scale * (curvature->base[i * n + j] + curvature->base[j * n + i]) / 2;
+        if (hessian->base_rows == 1)
+            form->p[i * n + i] += scale * hessian->base[i];
+        for (size_t j = 0; hessian->base_rows > 1 && j < n; j++)
+            form->p[i * n + j] += scale * (hessian->base[i * n + j] + hessian->base[j * n + i]) / 2;
     }
     double inner = lyap_norm(block, form->radius);
-    for (size_t j = 0; j <= curvature->contexts; j++)
-        inner += lyap_norm(block, curvature->middle + j * block);
-    form->size = scale * lyap_norm(curvature->base_rows * n, curvature->base) +
+    for (size_t j = 0; j <= hessian->contexts; j++)
+        inner += lyap_norm(block, hessian->middle + j * block);
+    form->size = scale * lyap_norm(hessian->base_rows * n, hessian->base) +
                  inner * lyap_dot(form->channels * n, form->basis, form->basis);
 }
 
-const struct lyap_hessian_form *lyap_curvature_enclose(struct lyap_curvature *curvature,
-                                                       const struct lyap_interval *cell)
+const struct lyap_hessian_form *lyap_enclose_hessian(struct lyap_hessian_enclosure *hessian,
+                                                     const struct lyap_interval *cell)
 {
-    const struct lyap_theorem *theorem = curvature->theorem;
+    const struct lyap_theorem *theorem = hessian->theorem;
     struct lyap_interval seen[LYAP_MAX_CONTEXTS] = {0};
     struct lyap_affine line[LYAP_MAX_CONTEXTS];
-    curvature->form.coordinates = 0;
-    for (size_t j = 0; j < curvature->contexts; j++) {
+    hessian->form.coordinates = 0;
+    for (size_t j = 0; j < hessian->contexts; j++) {
         seen[j] = theorem->subject == LYAP_SUBJECT_FIXED
                       ? lyap_interval_point(theorem->fixed_context[j])
                       : cell[j];
         line[j] = lyap_affine_along(seen[j], j);
         if (line[j].slope[j] != 0)
-            curvature->form.coordinates = j + 1;
+            hessian->form.coordinates = j + 1;
     }
-    if (!lyap_linear_bounder.run(curvature->blend_bounds, line))
+    if (!lyap_linear_bounder.run(hessian->blend_bounds, line))
         return NULL;
-    blend_table(curvature);
-    size_t cores = curvature->cores;
+    blend_table(hessian);
+    size_t cores = hessian->cores;
     if (cores)
-        gather_hessians(curvature, seen);
+        gather_hessians(hessian, seen);
     for (size_t a = 0; a < cores; a++) {
         for (size_t b = 0; b <= a; b++) {
-            struct lyap_interval entry = lyap_interval_meet(curvature->range[a * cores + b],
-                                                            curvature->range[b * cores + a]);
+            struct lyap_interval entry =
+                lyap_interval_meet(hessian->range[a * cores + b], hessian->range[b * cores + a]);
             if (a == b) /* the ICNN is convex */
                 entry.lo = fmax(entry.lo, 0);
-            set_entry(curvature, curvature->rank + a, curvature->rank + b,
+            set_entry(hessian, hessian->rank + a, hessian->rank + b,
                       &(struct lyap_enclosure){.centre = lyap_interval_middle(entry) / 2,
                                                .radius = lyap_interval_radius(entry) / 2});
         }
     }
-    assemble(curvature);
-    return isfinite(curvature->form.size) ? &curvature->form : NULL;
+    assemble(hessian);
+    return isfinite(hessian->form.size) ? &hessian->form : NULL;
 }

@@ -26,12 +26,13 @@ static inline double lyap_norm(size_t count, const double *a)
 }
 
 /* For one thread. Valid wherever V <= level. */
-struct lyap_curvature;
-struct lyap_curvature *lyap_curvature_new(const struct lyap_theorem *theorem, double level);
-void lyap_curvature_free(struct lyap_curvature *curvature);
+struct lyap_hessian_enclosure;
+struct lyap_hessian_enclosure *lyap_hessian_enclosure_new(const struct lyap_theorem *theorem,
+                                                          double level);
+void lyap_hessian_enclosure_free(struct lyap_hessian_enclosure *hessian);
 
 /* NULL if the cell is too wide. Valid until the next call. */
-const struct lyap_hessian_form *lyap_curvature_enclose(struct lyap_curvature *curvature,
-                                                       const struct lyap_interval *cell);
+const struct lyap_hessian_form *lyap_enclose_hessian(struct lyap_hessian_enclosure *hessian,
+                                                     const struct lyap_interval *cell);
 
 #endif

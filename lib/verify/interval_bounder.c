@@ -186,14 +186,14 @@ static bool run(void *workspace, const struct lyap_affine *inputs)
     return true;
 }
 
-/* Keeps a coefficient's middle, and blames two coordinates for the rest. */
+/* Keeps a coefficient's middle, and attributes its radius to two coordinates. */
 static double take_middle(interval coefficient, size_t i, size_t j,
                           struct lyap_enclosure *enclosure)
 {
     double radius = lyap_interval_radius(coefficient);
     enclosure->radius = lyap_round_up(enclosure->radius + radius);
-    enclosure->blame[i] += radius / 2;
-    enclosure->blame[j] += radius / 2;
+    enclosure->attribution[i] += radius / 2;
+    enclosure->attribution[j] += radius / 2;
     return lyap_interval_middle(coefficient);
 }
 

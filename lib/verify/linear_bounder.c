@@ -182,12 +182,12 @@ static void add_product(size_t dimensions, double adjoint, const double *a, cons
     }
 }
 
-static void blame(size_t dimensions, double amount, const struct relaxation *operand,
-                  struct lyap_enclosure *enclosure)
+static void attribute(size_t dimensions, double amount, const struct relaxation *operand,
+                      struct lyap_enclosure *enclosure)
 {
     double share = amount / (operand->reach + LYAP_UNDERFLOW);
     for (size_t j = 0; j < dimensions; j++)
-        enclosure->blame[j] += share * fabs(operand->slope[j]);
+        enclosure->attribution[j] += share * fabs(operand->slope[j]);
 }
 
 static void substitute(struct relaxation_work *work, size_t step, double adjoint,
@@ -207,7 +207,7 @@ static void substitute(struct relaxation_work *work, size_t step, double adjoint
         struct relaxation *operand = &work->step[term[k].step];
         operand->adjoint += adjoint * factor_of(work, step, k);
         if (at->kind != LYAP_TAPE_SUM)
-            blame(work->dimensions, slack / (double)at->count, operand, enclosure);
+            attribute(work->dimensions, slack / (double)at->count, operand, enclosure);
     }
     if (at->kind == LYAP_TAPE_PRODUCT)
         add_product(work->dimensions, adjoint, work->step[term[0].step].slope,

@@ -16,7 +16,7 @@ struct functionals {
     double *row, *reach;
 };
 
-struct lyap_inequality {
+struct lyap_lmi {
     size_t states, inputs;
     const struct lyap_hessian_form *form;
     double *system, *radius; /* the radius has only the rows that vary */
@@ -27,28 +27,27 @@ struct lyap_inequality {
     struct functionals channel, channel_rate, argument, costate;
 };
 
-struct lyap_inequality *lyap_inequality_new(struct lyap_pool **pool, size_t states, size_t inputs)
+struct lyap_lmi *lyap_lmi_new(struct lyap_pool **pool, size_t states, size_t inputs)
 {
-    struct lyap_inequality *self = lyap_pool_alloc(pool, 1, sizeof *self);
+    struct lyap_lmi *lmi = lyap_pool_alloc(pool, 1, sizeof *lmi);
     size_t most = 2 * states + inputs; /* channels, or arguments of a rate */
-    double **matrices[] = {&self->system,   &self->radius, &self->factor, &self->closed,
-                           &self->shared,   &self->corner, &self->matrix, &self->whitened,
-                           &self->weighted, &self->weights};
-    struct functionals *sets[] = {&self->channel, &self->channel_rate, &self->argument,
-                                  &self->costate};
-    self->states = states;
-    self->inputs = inputs;
+    double **matrices[] = {&lmi->system,   &lmi->radius, &lmi->factor, &lmi->closed,
+                           &lmi->shared,   &lmi->corner, &lmi->matrix, &lmi->whitened,
+                           &lmi->weighted, &lmi->weights};
+    struct functionals *sets[] = {&lmi->channel, &lmi->channel_rate, &lmi->argument, &lmi->costate};
+    lmi->states = states;
+    lmi->inputs = inputs;
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
         *matrices[k] = lyap_pool_doubles(pool, most * (states + inputs));
     for (size_t k = 0; k < LYAP_COUNT(sets); k++) {
         sets[k]->row = lyap_pool_doubles(pool, most * states);
         sets[k]->reach = lyap_pool_doubles(pool, most);
     }
-    self->varying_state = lyap_pool_alloc(pool, states, sizeof(size_t));
+    lmi->varying_state = lyap_pool_alloc(pool, states, sizeof(size_t));
     for (size_t i = 0; i < states; i++)
-        self->argument.row[i * states + i] = 1;
-    self->argument.units = states;
-    return self;
+        lmi->argument.row[i * states + i] = 1;
+    lmi->argument.units = states;
+    return lmi;
 }
 
 static bool factorise(size_t n, double *a)
@@ -57,83 +56,81 @@ static bool factorise(size_t n, double *a)
 }
 
 /* reach[k] = sqrt(row[k] (U' U)^-1 row[k]'), for the Cholesky factor U */
-static void measure(struct lyap_inequality *self, const double *factor, size_t count,
-                    const double *row, double *reach)
+static void measure(struct lyap_lmi *lmi, const double *factor, size_t count, const double *row,
+                    double *reach)
 {
-    size_t n = self->states;
-    memcpy(self->whitened, row, count * n * sizeof *row);
-    lyap_trsm("RUN", count, n, factor, self->whitened);
+    size_t n = lmi->states;
+    memcpy(lmi->whitened, row, count * n * sizeof *row);
+    lyap_trsm("RUN", count, n, factor, lmi->whitened);
     for (size_t k = 0; k < count; k++)
-        reach[k] = lyap_norm(n, self->whitened + k * n) + LYAP_UNDERFLOW;
+        reach[k] = lyap_norm(n, lmi->whitened + k * n) + LYAP_UNDERFLOW;
 }
 
-static void take(struct lyap_inequality *self, struct functionals *set, size_t count)
+static void take(struct lyap_lmi *lmi, struct functionals *set, size_t count)
 {
     set->count = count;
-    measure(self, self->factor, count, set->row, set->reach);
+    measure(lmi, lmi->factor, count, set->row, set->reach);
 }
 
-static void split_system(struct lyap_inequality *self, const struct lyap_interval *system)
+static void split_system(struct lyap_lmi *lmi, const struct lyap_interval *system)
 {
-    size_t n = self->states, width = n + self->inputs;
+    size_t n = lmi->states, width = n + lmi->inputs;
     for (size_t at = 0; at < n * width; at++)
-        self->system[at] = lyap_interval_middle(system[at]);
-    self->system_norm = lyap_norm(n * width, self->system);
-    self->varying = 0;
-    self->neglected = 0;
+        lmi->system[at] = lyap_interval_middle(system[at]);
+    lmi->system_norm = lyap_norm(n * width, lmi->system);
+    lmi->varying = 0;
+    lmi->neglected = 0;
     for (size_t i = 0; i < n; i++) {
-        double *radius = self->radius + self->varying * width;
+        double *radius = lmi->radius + lmi->varying * width;
         for (size_t j = 0; j < width; j++)
             radius[j] = lyap_interval_radius(system[i * width + j]);
         double size = lyap_norm(width, radius);
-        if (size > NEGLIGIBLE * self->system_norm)
-            self->varying_state[self->varying++] = i;
+        if (size > NEGLIGIBLE * lmi->system_norm)
+            lmi->varying_state[lmi->varying++] = i;
         else
-            self->neglected = hypot(self->neglected, size);
+            lmi->neglected = hypot(lmi->neglected, size);
     }
-    self->radius_norm = lyap_norm(self->varying * width, self->radius);
+    lmi->radius_norm = lyap_norm(lmi->varying * width, lmi->radius);
 }
 
-const double *lyap_inequality_pose(struct lyap_inequality *self,
-                                   const struct lyap_hessian_form *form,
-                                   const struct lyap_interval *system)
+const double *lyap_lmi_pose(struct lyap_lmi *lmi, const struct lyap_hessian_form *form,
+                            const struct lyap_interval *system)
 {
-    size_t n = self->states;
-    self->form = form;
-    split_system(self, system);
-    memcpy(self->factor, form->p, n * n * sizeof *form->p);
-    if (!isfinite(self->system_norm + self->radius_norm) || !factorise(n, self->factor))
+    size_t n = lmi->states;
+    lmi->form = form;
+    split_system(lmi, system);
+    memcpy(lmi->factor, form->p, n * n * sizeof *form->p);
+    if (!isfinite(lmi->system_norm + lmi->radius_norm) || !factorise(n, lmi->factor))
         return NULL;
-    memcpy(self->channel.row, form->basis, form->channels * n * sizeof *form->basis);
-    take(self, &self->channel, form->channels);
-    take(self, &self->argument, n);
-    return self->system;
+    memcpy(lmi->channel.row, form->basis, form->channels * n * sizeof *form->basis);
+    take(lmi, &lmi->channel, form->channels);
+    take(lmi, &lmi->argument, n);
+    return lmi->system;
 }
 
 /* Adds the sum of weight[k] (row[k] . z)^2 to the upper triangle. Returns the trace added. */
-static double add_squares(struct lyap_inequality *self, const struct functionals *set,
-                          const double *weight, double *matrix)
+static double add_squares(struct lyap_lmi *lmi, const struct functionals *set, const double *weight,
+                          double *matrix)
 {
-    size_t n = self->states, dense = set->count - set->units;
+    size_t n = lmi->states, dense = set->count - set->units;
     double trace = 0;
     for (size_t k = 0; k < set->units; k++) {
         matrix[k * n + k] += weight[k];
         trace += weight[k];
     }
-    memset(self->weighted, 0, dense * n * sizeof(double));
+    memset(lmi->weighted, 0, dense * n * sizeof(double));
     for (size_t k = set->units; k < set->count; k++)
-        lyap_axpy(n, sqrt(weight[k]), set->row + k * n, self->weighted + (k - set->units) * n);
-    lyap_syrk(n, dense, self->weighted, matrix);
-    return trace + lyap_dot(dense * n, self->weighted, self->weighted);
+        lyap_axpy(n, sqrt(weight[k]), set->row + k * n, lmi->weighted + (k - set->units) * n);
+    lyap_syrk(n, dense, lmi->weighted, matrix);
+    return trace + lyap_dot(dense * n, lmi->weighted, lmi->weighted);
 }
 
 /*
  * Adds a form that is at least factor times the sum of radius[a][b] |left[a] . z| |right[b] . z|,
  * by 2 |x y| <= t x^2 + y^2 / t with t the ratio of their reaches. Returns its trace.
  */
-static double add_products(struct lyap_inequality *self, double factor,
-                           const struct functionals *left, const double *radius,
-                           const struct functionals *right, double *matrix)
+static double add_products(struct lyap_lmi *lmi, double factor, const struct functionals *left,
+                           const double *radius, const struct functionals *right, double *matrix)
 {
     double weight[2 * LYAP_MAX_STATES + LYAP_MAX_INPUTS];
     if (!left->count || !right->count)
@@ -141,112 +138,110 @@ static double add_products(struct lyap_inequality *self, double factor,
     lyap_matvec(left->count, right->count, radius, right->reach, weight);
     for (size_t a = 0; a < left->count; a++)
         weight[a] *= factor / 2 / left->reach[a];
-    double trace = add_squares(self, left, weight, matrix);
+    double trace = add_squares(lmi, left, weight, matrix);
     memset(weight, 0, right->count * sizeof *weight);
     lyap_matvec_transposed_add(left->count, right->count, radius, left->reach, weight);
     for (size_t b = 0; b < right->count; b++)
         weight[b] *= factor / 2 / right->reach[b];
-    return trace + add_squares(self, right, weight, matrix);
+    return trace + add_squares(lmi, right, weight, matrix);
 }
 
-static void take_corner(struct lyap_inequality *self, unsigned corner)
+static void take_corner(struct lyap_lmi *lmi, unsigned corner)
 {
-    size_t square = self->states * self->states;
-    memcpy(self->corner, self->form->p, square * sizeof(double));
-    for (size_t j = 0; j < self->form->coordinates; j++)
-        lyap_axpy(square, corner >> j & 1 ? 1 : -1, self->form->slope + j * square, self->corner);
+    size_t square = lmi->states * lmi->states;
+    memcpy(lmi->corner, lmi->form->p, square * sizeof(double));
+    for (size_t j = 0; j < lmi->form->coordinates; j++)
+        lyap_axpy(square, corner >> j & 1 ? 1 : -1, lmi->form->slope + j * square, lmi->corner);
 }
 
 /*
- * Whether self->matrix is positive definite, though it be off by `error` in norm, and by the
+ * Whether lmi->matrix is positive definite, though it be off by `error` in norm, and by the
  * rounding of sums of norm `size`. The factorisation's own error is at most (n + 1) eps times the
  * trace, and that of a solve with the factor twice as much; the shift covers both.
  */
-static bool is_positive(struct lyap_inequality *self, double size, double error)
+static bool is_positive(struct lyap_lmi *lmi, double size, double error)
 {
-    size_t n = self->states;
+    size_t n = lmi->states;
     for (size_t i = 0; i < n; i++)
-        size += fabs(self->matrix[i * n + i]);
-    double terms = (double)(n + self->form->channels + self->inputs + LYAP_MAX_CONTEXTS);
+        size += fabs(lmi->matrix[i * n + i]);
+    double terms = (double)(n + lmi->form->channels + lmi->inputs + LYAP_MAX_CONTEXTS);
     for (size_t i = 0; i < n; i++)
-        self->matrix[i * n + i] -= 8 * terms * DBL_EPSILON * size + 2 * error;
-    return factorise(n, self->matrix);
+        lmi->matrix[i * n + i] -= 8 * terms * DBL_EPSILON * size + 2 * error;
+    return factorise(n, lmi->matrix);
 }
 
 /* Sets the closed loop, and the bound on what the form's radius adds to the decay. */
-static double bound_shared_terms(struct lyap_inequality *self, const double *gain, double alpha)
+static double bound_shared_terms(struct lyap_lmi *lmi, const double *gain, double alpha)
 {
-    const struct lyap_hessian_form *form = self->form;
-    size_t n = self->states, m = self->inputs, width = n + m, channels = form->channels;
+    const struct lyap_hessian_form *form = lmi->form;
+    size_t n = lmi->states, m = lmi->inputs, width = n + m, channels = form->channels;
     for (size_t i = 0; i < n; i++) {
-        memcpy(self->closed + i * n, self->system + i * width, n * sizeof(double));
-        lyap_matvec_transposed_add(m, n, gain, self->system + i * width + n, self->closed + i * n);
+        memcpy(lmi->closed + i * n, lmi->system + i * width, n * sizeof(double));
+        lyap_matvec_transposed_add(m, n, gain, lmi->system + i * width + n, lmi->closed + i * n);
     }
-    memcpy(self->argument.row + n * n, gain, m * n * sizeof *gain);
-    measure(self, self->factor, m, gain, self->argument.reach + n);
-    self->argument.count = width;
-    lyap_matmul(channels, n, n, form->basis, self->closed, self->channel_rate.row);
-    take(self, &self->channel_rate, channels);
-    memset(self->weights, 0, channels * width * sizeof(double));
+    memcpy(lmi->argument.row + n * n, gain, m * n * sizeof *gain);
+    measure(lmi, lmi->factor, m, gain, lmi->argument.reach + n);
+    lmi->argument.count = width;
+    lyap_matmul(channels, n, n, form->basis, lmi->closed, lmi->channel_rate.row);
+    take(lmi, &lmi->channel_rate, channels);
+    memset(lmi->weights, 0, channels * width * sizeof(double));
     for (size_t a = 0; a < channels; a++) {
-        for (size_t v = 0; v < self->varying; v++) {
+        for (size_t v = 0; v < lmi->varying; v++) {
             double through = 0;
             for (size_t b = 0; b < channels; b++)
                 through += form->radius[a * channels + b] *
-                           fabs(form->basis[b * n + self->varying_state[v]]);
-            lyap_axpy(width, through, self->radius + v * width, self->weights + a * width);
+                           fabs(form->basis[b * n + lmi->varying_state[v]]);
+            lyap_axpy(width, through, lmi->radius + v * width, lmi->weights + a * width);
         }
     }
-    memset(self->shared, 0, n * n * sizeof(double));
+    memset(lmi->shared, 0, n * n * sizeof(double));
     double trace =
-        add_products(self, alpha, &self->channel, form->radius, &self->channel, self->shared);
-    trace += add_products(self, 2, &self->channel, form->radius, &self->channel_rate, self->shared);
-    return trace +
-           add_products(self, 2, &self->channel, self->weights, &self->argument, self->shared);
+        add_products(lmi, alpha, &lmi->channel, form->radius, &lmi->channel, lmi->shared);
+    trace += add_products(lmi, 2, &lmi->channel, form->radius, &lmi->channel_rate, lmi->shared);
+    return trace + add_products(lmi, 2, &lmi->channel, lmi->weights, &lmi->argument, lmi->shared);
 }
 
-bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, double alpha)
+bool lyap_lmi_decays(struct lyap_lmi *lmi, const double *gain, double alpha)
 {
-    size_t n = self->states;
-    double shared_trace = bound_shared_terms(self, gain, alpha);
-    double amplification = 2 * self->form->size * (1 + lyap_norm(self->inputs * n, gain));
-    double size = amplification * (self->system_norm + self->radius_norm + alpha) + shared_trace;
-    for (unsigned corner = 0; corner < 1U << self->form->coordinates; corner++) {
-        take_corner(self, corner);
-        double *matrix = self->matrix;
-        lyap_gemm("NN", n, n, n, 1, self->corner, self->closed, 0, matrix);
+    size_t n = lmi->states;
+    double shared_trace = bound_shared_terms(lmi, gain, alpha);
+    double amplification = 2 * lmi->form->size * (1 + lyap_norm(lmi->inputs * n, gain));
+    double size = amplification * (lmi->system_norm + lmi->radius_norm + alpha) + shared_trace;
+    for (unsigned corner = 0; corner < 1U << lmi->form->coordinates; corner++) {
+        take_corner(lmi, corner);
+        double *matrix = lmi->matrix;
+        lyap_gemm("NN", n, n, n, 1, lmi->corner, lmi->closed, 0, matrix);
         for (size_t i = 0; i < n; i++)
             for (size_t j = i; j < n; j++)
                 matrix[i * n + j] +=
-                    matrix[j * n + i] + alpha * self->corner[i * n + j] + self->shared[i * n + j];
-        for (size_t v = 0; v < self->varying; v++)
-            memcpy(self->costate.row + v * n, self->corner + self->varying_state[v] * n,
+                    matrix[j * n + i] + alpha * lmi->corner[i * n + j] + lmi->shared[i * n + j];
+        for (size_t v = 0; v < lmi->varying; v++)
+            memcpy(lmi->costate.row + v * n, lmi->corner + lmi->varying_state[v] * n,
                    n * sizeof(double));
-        take(self, &self->costate, self->varying);
-        double trace = add_products(self, 2, &self->costate, self->radius, &self->argument, matrix);
+        take(lmi, &lmi->costate, lmi->varying);
+        double trace = add_products(lmi, 2, &lmi->costate, lmi->radius, &lmi->argument, matrix);
         for (size_t at = 0; at < n * n; at++)
             matrix[at] = -matrix[at];
-        if (!is_positive(self, size + trace, amplification * self->neglected))
+        if (!is_positive(lmi, size + trace, amplification * lmi->neglected))
             return false;
     }
     return true;
 }
 
-double lyap_inequality_level(struct lyap_inequality *self, size_t count, const double *rows,
-                             const double *limit)
+double lyap_lmi_level(struct lyap_lmi *lmi, size_t count, const double *rows, const double *limit)
 {
-    size_t n = self->states;
+    size_t n = lmi->states;
     double level = INFINITY, reach[LYAP_MAX_STATES + LYAP_MAX_INPUTS];
-    memset(self->shared, 0, n * n * sizeof(double));
+    memset(lmi->shared, 0, n * n * sizeof(double));
     double trace =
-        add_products(self, 1, &self->channel, self->form->radius, &self->channel, self->shared);
-    for (unsigned corner = 0; corner < 1U << self->form->coordinates; corner++) {
-        take_corner(self, corner);
+        add_products(lmi, 1, &lmi->channel, lmi->form->radius, &lmi->channel, lmi->shared);
+    for (unsigned corner = 0; corner < 1U << lmi->form->coordinates; corner++) {
+        take_corner(lmi, corner);
         for (size_t at = 0; at < n * n; at++)
-            self->matrix[at] = self->corner[at] - self->shared[at];
-        if (!is_positive(self, self->form->size + trace, 0))
+            lmi->matrix[at] = lmi->corner[at] - lmi->shared[at];
+        if (!is_positive(lmi, lmi->form->size + trace, 0))
             return 0;
-        measure(self, self->matrix, count, rows, reach);
+        measure(lmi, lmi->matrix, count, rows, reach);
         for (size_t k = 0; k < count; k++) {
             if (!(limit[k] > 0) || !isfinite(reach[k]))
                 return 0;

@@ -10,19 +10,17 @@
 #include "verify/hessian_enclosure.h"
 
 /* For one thread. */
-struct lyap_inequality;
-struct lyap_inequality *lyap_inequality_new(struct lyap_pool **pool, size_t states, size_t inputs);
+struct lyap_lmi;
+struct lyap_lmi *lyap_lmi_new(struct lyap_pool **pool, size_t states, size_t inputs);
 
 /* Borrows the form, and returns the middle of `system`, which is [A B]. NULL unless P > 0. */
-const double *lyap_inequality_pose(struct lyap_inequality *self,
-                                   const struct lyap_hessian_form *form,
-                                   const struct lyap_interval *system);
+const double *lyap_lmi_pose(struct lyap_lmi *lmi, const struct lyap_hessian_form *form,
+                            const struct lyap_interval *system);
 
 /* The decay condition of certificate/conditions.h as an LMI: under u = gain z, for every z. */
-bool lyap_inequality_decays(struct lyap_inequality *self, const double *gain, double alpha);
+bool lyap_lmi_decays(struct lyap_lmi *lmi, const double *gain, double alpha);
 
 /* A level under which |row k . z| <= limit[k] for each of `count` rows; 0 if none is found. */
-double lyap_inequality_level(struct lyap_inequality *self, size_t count, const double *rows,
-                             const double *limit);
+double lyap_lmi_level(struct lyap_lmi *lmi, size_t count, const double *rows, const double *limit);
 
 #endif

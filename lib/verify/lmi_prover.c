@@ -21,11 +21,11 @@
 
 struct lmi_worker {
     const struct lyap_theorem *theorem;
-    struct lyap_rest *rest;
-    struct lyap_curvature *curvature;
-    struct lyap_inequality *inequality;
-    struct lyap_hunter *hunter;
-    struct lyap_chart chart;
+    struct lyap_equilibrium_enclosure *equilibrium;
+    struct lyap_hessian_enclosure *hessian;
+    struct lyap_lmi *lmi;
+    struct lyap_falsifier *falsifier;
+    struct lyap_coordinates coords;
     size_t count;         /* the gain's rows, then one for each state that has a range */
     double *rows, *limit; /* of what must stay within limits */
     double *worst, *fixed_gain, *mixed_gain;
@@ -39,11 +39,11 @@ static void *open_worker(const struct lyap_theorem *theorem, enum lyap_method me
     struct lmi_worker *worker = lyap_pool_alloc(&pool, 1, sizeof *worker);
     (void)method;
     worker->theorem = theorem;
-    worker->rest = lyap_rest_new(theorem);
-    worker->curvature = lyap_curvature_new(theorem, level);
-    worker->hunter = lyap_hunter_new(theorem);
-    worker->inequality = lyap_inequality_new(&pool, n, m);
-    worker->chart = lyap_chart_open(&pool, n, m);
+    worker->equilibrium = lyap_equilibrium_enclosure_new(theorem);
+    worker->hessian = lyap_hessian_enclosure_new(theorem, level);
+    worker->falsifier = lyap_falsifier_new(theorem);
+    worker->lmi = lyap_lmi_new(&pool, n, m);
+    worker->coords = lyap_coordinates_open(&pool, n, m);
     worker->rows = lyap_pool_doubles(&pool, (n + m) * n);
     worker->limit = lyap_pool_doubles(&pool, n + m);
     worker->worst = lyap_pool_doubles(&pool, n);
@@ -59,30 +59,30 @@ static void *open_worker(const struct lyap_theorem *theorem, enum lyap_method me
 static void close_worker(void *opaque)
 {
     struct lmi_worker *worker = opaque;
-    lyap_rest_free(worker->rest);
-    lyap_curvature_free(worker->curvature);
-    lyap_hunter_free(worker->hunter);
+    lyap_equilibrium_enclosure_free(worker->equilibrium);
+    lyap_hessian_enclosure_free(worker->hessian);
+    lyap_falsifier_free(worker->falsifier);
     lyap_pool_free(worker->pool);
 }
 
-static double headroom(const struct lyap_variable *variable, struct lyap_interval rest)
+static double headroom(const struct lyap_variable *variable, struct lyap_interval equilibrium)
 {
-    return lyap_round_down(fmin(variable->max - rest.hi, rest.lo - variable->min));
+    return lyap_round_down(fmin(variable->max - equilibrium.hi, equilibrium.lo - variable->min));
 }
 
-static void set_limits(struct lmi_worker *worker, const struct lyap_affine *rest)
+static void set_limits(struct lmi_worker *worker, const struct lyap_affine *equilibrium)
 {
     const struct lyap_plant *plant = worker->theorem->plant;
     size_t n = plant->states;
     for (size_t k = 0; k < plant->inputs; k++)
-        worker->limit[k] =
-            headroom(LYAP_INPUTS(plant, plant->variable) + k, LYAP_INPUTS(plant, rest)[k].range);
+        worker->limit[k] = headroom(LYAP_INPUTS(plant, plant->variable) + k,
+                                    LYAP_INPUTS(plant, equilibrium)[k].range);
     worker->count = plant->inputs;
     for (size_t i = 0; i < n; i++) {
         if (isinf(plant->variable[i].min) && isinf(plant->variable[i].max))
             continue;
         worker->rows[worker->count * n + i] = 1;
-        worker->limit[worker->count++] = headroom(&plant->variable[i], rest[i].range);
+        worker->limit[worker->count++] = headroom(&plant->variable[i], equilibrium[i].range);
     }
 }
 
@@ -96,48 +96,48 @@ static bool decays(struct lmi_worker *worker)
         for (size_t k = 0; k < m; k++)
             memcpy(worker->mixed_gain + k * n,
                    (mix >> k & 1 ? worker->fixed_gain : worker->rows) + k * n, n * sizeof(double));
-        if (!lyap_inequality_decays(worker->inequality, worker->mixed_gain, theorem->alpha))
+        if (!lyap_lmi_decays(worker->lmi, worker->mixed_gain, theorem->alpha))
             return false;
     }
     return true;
 }
 
 /* A weak input may do more harm than good, since its limit is soon reached. */
-static bool fit_chart(struct lmi_worker *worker, const double *p, const double *system)
+static bool fit_coordinates(struct lmi_worker *worker, const double *p, const double *system)
 {
-    struct lyap_chart *chart = &worker->chart;
+    struct lyap_coordinates *coords = &worker->coords;
     double alpha = worker->theorem->alpha, highest = 0;
-    size_t best = chart->inputs;
-    memcpy(chart->headroom, worker->limit, chart->inputs * sizeof(double));
-    for (size_t most = 1; chart->inputs > 1 && most <= chart->inputs; most++) {
-        double level = lyap_chart_fit(chart, p, system, alpha, most)
-                           ? lyap_chart_gain(chart, LEAST_CAUTION, worker->rows, worker->worst)
-                           : 0;
+    size_t best = coords->inputs;
+    memcpy(coords->headroom, worker->limit, coords->inputs * sizeof(double));
+    for (size_t most = 1; coords->inputs > 1 && most <= coords->inputs; most++) {
+        double level =
+            lyap_coordinates_fit(coords, p, system, alpha, most)
+                ? lyap_coordinates_gain(coords, LEAST_CAUTION, worker->rows, worker->worst)
+                : 0;
         if (level >= highest) {
             highest = level;
             best = most;
         }
     }
-    return lyap_chart_fit(chart, p, system, alpha, best);
+    return lyap_coordinates_fit(coords, p, system, alpha, best);
 }
 
 static bool pose(struct lmi_worker *worker, const struct lyap_interval *cell)
 {
-    const struct lyap_affine *rest = lyap_rest_enclose(worker->rest, cell, 0);
-    if (!rest)
+    const struct lyap_affine *equilibrium = lyap_enclose_equilibrium(worker->equilibrium, cell, 0);
+    if (!equilibrium)
         return false;
-    set_limits(worker, rest);
-    const struct lyap_interval *system = lyap_rest_system(worker->rest, cell);
-    const struct lyap_hessian_form *form = lyap_curvature_enclose(worker->curvature, cell);
-    const double *middle =
-        system && form ? lyap_inequality_pose(worker->inequality, form, system) : NULL;
-    return middle && fit_chart(worker, form->p, middle);
+    set_limits(worker, equilibrium);
+    const struct lyap_interval *system = lyap_enclose_system(worker->equilibrium, cell);
+    const struct lyap_hessian_form *form = lyap_enclose_hessian(worker->hessian, cell);
+    const double *middle = system && form ? lyap_lmi_pose(worker->lmi, form, system) : NULL;
+    return middle && fit_coordinates(worker, form->p, middle);
 }
 
 static double design_gain(struct lmi_worker *worker, int caution)
 {
-    return lyap_chart_gain(&worker->chart, ldexp(LEAST_CAUTION, caution), worker->rows,
-                           worker->worst);
+    return lyap_coordinates_gain(&worker->coords, ldexp(LEAST_CAUTION, caution), worker->rows,
+                                 worker->worst);
 }
 
 /* The least cautious gain that passes is the smallest, so it gives the highest level. */
@@ -145,8 +145,7 @@ static double posed_level(struct lmi_worker *worker, int first, int stride, doub
 {
     for (int k = first; k < CAUTIONS && design_gain(worker, k) > beaten; k += stride)
         if (decays(worker))
-            return lyap_inequality_level(worker->inequality, worker->count, worker->rows,
-                                         worker->limit);
+            return lyap_lmi_level(worker->lmi, worker->count, worker->rows, worker->limit);
     return 0;
 }
 
@@ -162,17 +161,18 @@ static int first_caution(struct lmi_worker *worker, double sought)
 /* Along the direction of least margin, and those in which each state's range is nearest. */
 static void falsify(struct lmi_worker *worker, struct lyap_proof_job *job)
 {
-    const struct lyap_chart *chart = &worker->chart;
-    size_t n = chart->states;
-    lyap_chart_gain(chart, 0, worker->rows, worker->worst);
-    for (size_t k = chart->inputs - 1; k < worker->count; k++) {
-        if (k >= chart->inputs) {
+    const struct lyap_coordinates *coords = &worker->coords;
+    size_t n = coords->states;
+    lyap_coordinates_gain(coords, 0, worker->rows, worker->worst);
+    for (size_t k = coords->inputs - 1; k < worker->count; k++) {
+        if (k >= coords->inputs) {
             double along_axes[LYAP_MAX_STATES] = {0};
-            lyap_matvec_transposed_add(n, n, chart->axes, worker->rows + k * n, along_axes);
-            lyap_matvec(n, n, chart->axes, along_axes, worker->worst);
+            lyap_matvec_transposed_add(n, n, coords->axes, worker->rows + k * n, along_axes);
+            lyap_matvec(n, n, coords->axes, along_axes, worker->worst);
         }
         for (int side = 0; side < 2; side++) {
-            lyap_hunter_shoot(worker->hunter, worker->worst, 2 * job->sought, &job->witness);
+            lyap_falsify_ray(worker->falsifier, worker->worst, 2 * job->sought,
+                             &job->counterexample);
             for (size_t i = 0; i < n; i++)
                 worker->worst[i] = -worker->worst[i];
         }
@@ -188,7 +188,7 @@ static void try_middle(struct lmi_worker *worker, struct lyap_interval *cell,
         context[j] = lyap_interval_middle(cell[j]);
         cell[j] = lyap_interval_point(context[j]);
     }
-    bool posed = pose(worker, cell) && lyap_hunter_move(worker->hunter, context);
+    bool posed = pose(worker, cell) && lyap_falsifier_move(worker->falsifier, context);
     double level = posed ? posed_level(worker, 0, 1, 0) : 0;
     if (posed && (1 - lyap_lmi_prover.gap) * level < job->sought)
         falsify(worker, job);

@@ -20,11 +20,11 @@ struct lyap_proof_job {
     size_t count, examined;
     double sought; /* it may lower this, where a higher level is beyond its means */
     double least;  /* the lowest level that counts */
-    struct lyap_witness witness;
+    struct lyap_counterexample counterexample;
 };
 
 struct lyap_prover {
-    double gap;   /* the share by which the level sought stays under the lowest witness */
+    double gap;   /* the share by which the level sought stays under the lowest counterexample */
     size_t round; /* jobs in a round */
     void *(*open)(const struct lyap_theorem *theorem, enum lyap_method method, double level);
     void (*work)(void *worker, struct lyap_proof_job *job);

@@ -94,8 +94,7 @@ static void record_path(struct probe_trial *trial)
     }
 }
 
-/* The worst score along the path; for InfoNCE the mean, and for those of the closed-loop map the
- * first. */
+/* The worst score along the path; for InfoNCE the mean, and for spread and Lipschitz the first. */
 static double run_probe(struct probe_trial *trial, enum lyap_probe probe, size_t *runs)
 {
     size_t periods = probe == LYAP_PROBE_SPREAD || probe == LYAP_PROBE_LIPSCHITZ ? 1 : PERIODS,

@@ -14,14 +14,14 @@ static bool is_shown(const struct lyap_plant *plant, size_t variable)
            (variable < STATES_SHOWN && plant->variable[variable].size == 1);
 }
 
-static void print_witness(const struct lyap_theorem *theorem, const struct lyap_witness *witness,
-                          FILE *out)
+static void print_counterexample(const struct lyap_theorem *theorem,
+                                 const struct lyap_counterexample *counterexample, FILE *out)
 {
     const struct lyap_plant *plant = theorem->plant;
-    fprintf(out, "fails at   V = %.6g, where ", witness->V);
-    if (witness->outside >= 0)
-        fprintf(out, "%s leaves its range\n", plant->variable[witness->outside].name);
-    else if (isnan(witness->decay))
+    fprintf(out, "fails at   V = %.6g, where ", counterexample->V);
+    if (counterexample->outside >= 0)
+        fprintf(out, "%s leaves its range\n", plant->variable[counterexample->outside].name);
+    else if (isnan(counterexample->decay))
         fputs("the rates are not defined\n", out);
     else
         fprintf(out, "%s\n",
@@ -30,7 +30,7 @@ static void print_witness(const struct lyap_theorem *theorem, const struct lyap_
     fputs("          ", out);
     for (size_t v = 0; v < lyap_plant_order(plant); v++)
         if (is_shown(plant, v))
-            fprintf(out, " %s = %.6g", plant->variable[v].name, witness->x[v]);
+            fprintf(out, " %s = %.6g", plant->variable[v].name, counterexample->x[v]);
     fputs(plant->states > STATES_SHOWN ? " (--counterexample writes all states)\n" : "\n", out);
 }
 
@@ -59,14 +59,14 @@ void lyap_finding_print(const struct lyap_theorem *theorem, enum lyap_method met
                                                      : "the policy decays V");
     else if (finding->outcome == LYAP_REFUTED)
         fprintf(out, "refuted    V <= %.6g holds a state that fails\n",
-                fmax(finding->sought, finding->witness.V));
+                fmax(finding->sought, finding->counterexample.V));
     else
         fprintf(out, "undecided  %s; shown only for V <= %.6g\n",
                 finding->timed_out ? "out of time" : "beyond this method", finding->level);
     if (finding->outcome == LYAP_PROVED && finding->timed_out)
         fputs("           out of time: a greater level may hold\n", out);
-    if (isfinite(finding->witness.V))
-        print_witness(theorem, &finding->witness, out);
+    if (isfinite(finding->counterexample.V))
+        print_counterexample(theorem, &finding->counterexample, out);
     fprintf(out, "method     %s, %" PRIu64 " %s, %.2f s\n", lyap_method_name(method),
             finding->pieces, method == LYAP_METHOD_MATRIX ? "cells" : "boxes", finding->seconds);
     if (finding->outcome == LYAP_PROVED)
@@ -87,15 +87,16 @@ void lyap_ageing_print(const struct lyap_proof *proof, FILE *out)
                 age->fixed_lqr.area);
 }
 
-int lyap_witness_append(const struct lyap_plant *plant, const struct lyap_witness *witness,
-                        const char *path, struct lyap_error *error)
+int lyap_counterexample_append(const struct lyap_plant *plant,
+                               const struct lyap_counterexample *counterexample, const char *path,
+                               struct lyap_error *error)
 {
     FILE *file = fopen(path, "a");
     if (!file)
         return lyap_fail(error, "%s: %s", path, strerror(errno));
     struct lyap_writer line = LYAP_GROWING_WRITER;
     lyap_write_open(&line, NULL, '{');
-    lyap_write_reals(&line, "x", witness->x, lyap_plant_order(plant));
+    lyap_write_reals(&line, "x", counterexample->x, lyap_plant_order(plant));
     lyap_write_close(&line, '}');
     lyap_write_print(&line, file);
     return fclose(file) ? lyap_fail(error, "%s: %s", path, strerror(errno)) : 0;

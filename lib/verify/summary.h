@@ -8,7 +8,8 @@ void lyap_finding_print(const struct lyap_theorem *theorem, enum lyap_method met
                         const struct lyap_finding *finding, FILE *out);
 void lyap_ageing_print(const struct lyap_proof *proof, FILE *out);
 /* Adds a line {"x": [states..., context...]}, which lyapctl query and train both read. */
-int lyap_witness_append(const struct lyap_plant *plant, const struct lyap_witness *witness,
-                        const char *path, struct lyap_error *error);
+int lyap_counterexample_append(const struct lyap_plant *plant,
+                               const struct lyap_counterexample *counterexample, const char *path,
+                               struct lyap_error *error);
 
 #endif

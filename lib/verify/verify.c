@@ -105,7 +105,7 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
                             "the matrix method needs rates that are linear in the state");
     if (method == LYAP_METHOD_MATRIX && theorem->subject == LYAP_SUBJECT_POLICY)
         return lyap_fail(error, "the matrix method cannot bound a policy; branch and bound can");
-    if (!lyap_rest_is_determined(theorem))
+    if (!lyap_equilibrium_is_determined(theorem))
         return lyap_fail_at(error, place,
                             "the equilibrium moves with context, so a proof needs as many states "
                             "with a setpoint as there are inputs");
@@ -113,11 +113,11 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
 }
 
 /* Random rays, half of them at corners of the contexts, give the search a level to start from. */
-static int shoot_first_rays(const struct lyap_theorem *theorem, double level,
-                            struct lyap_witness *lowest, struct lyap_error *error)
+static int falsify_random_rays(const struct lyap_theorem *theorem, double level,
+                               struct lyap_counterexample *lowest, struct lyap_error *error)
 {
     const struct lyap_plant *plant = theorem->plant;
-    struct lyap_hunter *hunter = lyap_hunter_new(theorem);
+    struct lyap_falsifier *falsifier = lyap_falsifier_new(theorem);
     struct lyap_random random = lyap_random_seed(1, 0);
     double context[LYAP_MAX_CONTEXTS], direction[LYAP_MAX_STATES];
     int status = 0;
@@ -130,13 +130,13 @@ static int shoot_first_rays(const struct lyap_theorem *theorem, double level,
         }
         for (size_t i = 0; i < plant->states; i++)
             direction[i] = plant->variable[i].scale * lyap_random_normal(&random);
-        if (lyap_hunter_move(hunter, context))
-            lyap_hunter_shoot(hunter, direction, level, lowest);
+        if (lyap_falsifier_move(falsifier, context))
+            lyap_falsify_ray(falsifier, direction, level, lowest);
         else
             status = lyap_fail_at(error, (struct lyap_place){.file = plant->path},
                                   "at some contexts in range, no equilibrium holds the setpoint");
     }
-    lyap_hunter_free(hunter);
+    lyap_falsifier_free(falsifier);
     return status;
 }
 
@@ -157,7 +157,7 @@ static void run_round(struct prover_pool *pool, size_t workers, struct piece_hea
         job->examined = 0;
         job->sought = finding->sought;
         job->least = pool->least;
-        job->witness.V = finding->witness.V;
+        job->counterexample.V = finding->counterexample.V;
     }
     lyap_parallel(jobs, workers, run_job, pool);
     for (const struct lyap_proof_job *job = pool->job; job < pool->job + jobs; job++) {
@@ -165,8 +165,8 @@ static void run_round(struct prover_pool *pool, size_t workers, struct piece_hea
             push(queue, &job->piece[k]);
         finding->pieces += job->examined;
         finding->sought = fmin(finding->sought, job->sought);
-        if (job->witness.V < finding->witness.V)
-            finding->witness = job->witness;
+        if (job->counterexample.V < finding->counterexample.V)
+            finding->counterexample = job->counterexample;
     }
 }
 
@@ -180,12 +180,12 @@ static void search_pieces(struct prover_pool *pool, const struct lyap_search *se
         whole.half[j] = 1;
     push(&queue, &whole);
     for (;;) {
-        double under_witness = (1 - pool->prover->gap) * finding->witness.V;
-        finding->sought = fmin(finding->sought, fmax(under_witness, least));
+        double under_counterexample = (1 - pool->prover->gap) * finding->counterexample.V;
+        finding->sought = fmin(finding->sought, fmax(under_counterexample, least));
         bool finished = !queue.count || queue.heap->floor > finding->sought;
         finding->level = finished ? finding->sought : fmax(lyap_round_down(queue.heap->floor), 0);
         finding->seconds = (double)(lyap_clock_now() - start) / LYAP_NS_PER_SECOND;
-        if (finished || finding->witness.V <= least || finding->sought < least)
+        if (finished || finding->counterexample.V <= least || finding->sought < least)
             break;
         finding->timed_out = finding->seconds > search->seconds || queue.count > MOST_PIECES;
         if (finding->timed_out)
@@ -208,7 +208,7 @@ static void run_prover(const struct lyap_theorem *theorem, struct lyap_search se
         search.workers = lyap_core_count();
     pool.worker = lyap_alloc(search.workers, sizeof *pool.worker);
     pool.job = lyap_alloc(pool.prover->round, sizeof *pool.job);
-    finding->sought = fmin(finding->sought, fmax(finding->witness.V, least));
+    finding->sought = fmin(finding->sought, fmax(finding->counterexample.V, least));
     for (size_t w = 0; w < search.workers; w++)
         pool.worker[w] = pool.prover->open(theorem, search.method, finding->sought);
     search_pieces(&pool, &search, start, finding);
@@ -229,13 +229,14 @@ int lyap_verify(const struct lyap_theorem *theorem, const struct lyap_search *se
         return lyap_fail(error, "a level under %g, which is %d tolerance / alpha, is no proof",
                          least, LYAP_LEAST_LEVEL);
     least = fmax(least, search->level);
-    *finding = (struct lyap_finding){
-        .sought = search->level > 0 ? least : LYAP_GREATEST_LEVEL * unit, .witness.V = INFINITY};
-    if (shoot_first_rays(theorem, finding->sought, &finding->witness, error))
+    *finding =
+        (struct lyap_finding){.sought = search->level > 0 ? least : LYAP_GREATEST_LEVEL * unit,
+                              .counterexample.V = INFINITY};
+    if (falsify_random_rays(theorem, finding->sought, &finding->counterexample, error))
         return -1;
     run_prover(theorem, *search, least, start, finding);
-    finding->outcome = finding->witness.V <= least ? LYAP_REFUTED
-                       : finding->level >= least   ? LYAP_PROVED
-                                                   : LYAP_UNDECIDED;
+    finding->outcome = finding->counterexample.V <= least ? LYAP_REFUTED
+                       : finding->level >= least          ? LYAP_PROVED
+                                                          : LYAP_UNDECIDED;
     return 0;
 }

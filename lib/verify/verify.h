@@ -40,7 +40,7 @@ enum lyap_proof_outcome {
 };
 
 /* A state at which the claim fails, found in ordinary arithmetic. */
-struct lyap_witness {
+struct lyap_counterexample {
     double V;     /* infinite while there is none */
     double decay; /* with the best command, or the subject's */
     long outside; /* a state that is out of its range, or -1 */
@@ -54,7 +54,7 @@ struct lyap_finding {
     bool timed_out;  /* so a greater level may hold */
     uint64_t pieces; /* boxes or cells examined */
     double seconds;
-    struct lyap_witness witness; /* the lowest found */
+    struct lyap_counterexample counterexample; /* the lowest found */
 };
 
 struct lyap_search {

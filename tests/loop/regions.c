@@ -60,7 +60,7 @@ START_TEST(a_flaw_in_one_of_98_directions_is_refuted)
     struct lyap_theorem theorem = theorem_of(&setup);
     struct lyap_finding finding = prove(&theorem, LYAP_METHOD_MATRIX, 0.1);
     ck_assert_int_eq(finding.outcome, LYAP_REFUTED);
-    expect_true_witness(&setup, &finding.witness);
+    expect_true_counterexample(&setup, &finding.counterexample);
     lyap_setup_close(&setup);
 }
 END_TEST

@@ -89,12 +89,13 @@ long count_failures(const struct lyap_controller *controller, double level)
     return failures;
 }
 
-void expect_true_witness(const struct lyap_setup *setup, const struct lyap_witness *witness)
+void expect_true_counterexample(const struct lyap_setup *setup,
+                                const struct lyap_counterexample *counterexample)
 {
     struct lyap_query *query = lyap_query_new(setup->controller);
     double V;
-    ck_assert(fails_at(query, setup->controller, witness->x, &V));
-    ck_assert_double_eq_tol(V, witness->V, 1e-6 * V);
+    ck_assert(fails_at(query, setup->controller, counterexample->x, &V));
+    ck_assert_double_eq_tol(V, counterexample->V, 1e-6 * V);
     lyap_query_free(query);
 }
 

@@ -19,6 +19,7 @@ double greatest_level(const struct lyap_setup *setup, enum lyap_method method);
 
 /* Among some thousand random states under the level, or as many as LYAP_SAMPLES says. */
 long count_failures(const struct lyap_controller *controller, double level);
-void expect_true_witness(const struct lyap_setup *setup, const struct lyap_witness *witness);
+void expect_true_counterexample(const struct lyap_setup *setup,
+                                const struct lyap_counterexample *counterexample);
 
 #endif

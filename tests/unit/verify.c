@@ -37,7 +37,7 @@ START_TEST(levels_match_closed_forms)
     ck_assert_int_eq(finding.outcome, LYAP_PROVED);
     ck_assert_double_lt(share, 1.0001);
     ck_assert_double_gt(share * share, GAP);
-    expect_true_witness(&setup, &finding.witness);
+    expect_true_counterexample(&setup, &finding.counterexample);
     ck_assert_int_eq(prove(&theorem, _i % LYAP_METHODS, finding.level / GAP / GAP).outcome,
                      LYAP_REFUTED);
     lyap_setup_close(&setup);
@@ -76,7 +76,7 @@ START_TEST(saturation_limits_the_pendulum)
         struct lyap_theorem theorem = theorem_of(&setup);
         struct lyap_finding finding = prove(&theorem, LYAP_METHOD_LINEAR, 0);
         ck_assert_int_eq(finding.outcome, LYAP_PROVED);
-        ck_assert_int_eq(finding.witness.outside, -1);
+        ck_assert_int_eq(finding.counterexample.outside, -1);
         reach[halved] = lyap_region_reach(&theorem, 0, finding.level);
         lyap_setup_close(&setup);
     }
@@ -121,8 +121,8 @@ START_TEST(a_narrow_spike_is_found)
     struct lyap_theorem theorem = theorem_of(&setup);
     struct lyap_finding finding = prove(&theorem, _i, level);
     ck_assert_int_eq(finding.outcome, LYAP_REFUTED);
-    ck_assert_double_eq_tol(finding.witness.x[0], 0.2, 1e-3);
-    expect_true_witness(&setup, &finding.witness);
+    ck_assert_double_eq_tol(finding.counterexample.x[0], 0.2, 1e-3);
+    expect_true_counterexample(&setup, &finding.counterexample);
     lyap_setup_close(&setup);
 }
 END_TEST
@@ -155,7 +155,7 @@ START_TEST(a_flaw_in_a_sliver_of_the_contexts_is_found)
         struct lyap_finding finding = prove(&theorem, _i, 1);
         ck_assert_int_eq(finding.outcome == LYAP_PROVED, !flawed);
         if (flawed && _i != LYAP_METHOD_MATRIX)
-            expect_true_witness(&setup, &finding.witness);
+            expect_true_counterexample(&setup, &finding.counterexample);
     }
     lyap_setup_close(&setup);
 }
@@ -214,8 +214,8 @@ START_TEST(matrices_never_prove_more_than_boxes)
     struct lyap_theorem theorem = theorem_of(&setup);
     struct lyap_finding boxes = prove(&theorem, LYAP_METHOD_LINEAR, 0);
     struct lyap_finding matrices = prove(&theorem, LYAP_METHOD_MATRIX, 0);
-    ck_assert_double_lt(matrices.level, boxes.witness.V);
-    ck_assert_double_lt(boxes.level, matrices.witness.V);
+    ck_assert_double_lt(matrices.level, boxes.counterexample.V);
+    ck_assert_double_lt(boxes.level, matrices.counterexample.V);
     ck_assert(_i % 2 || boxes.outcome != LYAP_PROVED || matrices.level > 0.8 * boxes.level);
     lyap_setup_close(&setup);
     free(text);
