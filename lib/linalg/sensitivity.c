@@ -5,6 +5,7 @@
 
 #include <complex.h>
 #include <lapacke.h>
+#include <lyap/step.h>
 #include <math.h>
 
 #define FREQUENCIES 200
@@ -14,15 +15,15 @@
 struct hessenberg_loop {
     int states, inputs;
     const double *closed, *b, *gain;
-    double complex *band, *response, *sensitivity;
-    double *values, *unconverged;
+    double complex *band, *response;
     lapack_int *pivot;
 };
 
 static double sensitivity_at(const struct hessenberg_loop *loop, double complex z)
 {
     int n = loop->states, m = loop->inputs;
-    double complex *s = loop->sensitivity;
+    double complex s[LYAP_MAX_INPUTS * LYAP_MAX_INPUTS];
+    double values[LYAP_MAX_INPUTS], spare[LYAP_MAX_INPUTS];
     for (int j = 0; j < n; j++)
         for (int i = 0; i <= j + 1 && i < n; i++)
             loop->band[j * (n + 2) + n + i - j] = (i == j ? z : 0) - loop->closed[j * n + i];
@@ -38,10 +39,9 @@ static double sensitivity_at(const struct hessenberg_loop *loop, double complex 
                 s[k * m + j] += loop->gain[j * n + i] * loop->response[k * n + i];
         }
     }
-    if (LAPACKE_zgesvd(LAPACK_COL_MAJOR, 'N', 'N', m, m, s, m, loop->values, NULL, 1, NULL, 1,
-                       loop->unconverged))
+    if (LAPACKE_zgesvd(LAPACK_COL_MAJOR, 'N', 'N', m, m, s, m, values, NULL, 1, NULL, 1, spare))
         return INFINITY;
-    return loop->values[0];
+    return values[0];
 }
 
 double lyap_sensitivity_peak(size_t states, size_t inputs, double *closed, double *b, double *gain)
@@ -50,18 +50,10 @@ double lyap_sensitivity_peak(size_t states, size_t inputs, double *closed, doubl
         return INFINITY;
     int n = (int)states, m = (int)inputs;
     struct lyap_pool *pool = NULL;
-    struct hessenberg_loop loop = {
-        n,
-        m,
-        closed,
-        b,
-        gain,
-        .band = lyap_pool_alloc(&pool, states * (states + 2), sizeof(double complex)),
-        .response = lyap_pool_alloc(&pool, states * inputs, sizeof(double complex)),
-        .sensitivity = lyap_pool_alloc(&pool, inputs * inputs, sizeof(double complex)),
-        .values = lyap_pool_doubles(&pool, inputs),
-        .unconverged = lyap_pool_doubles(&pool, inputs),
-        .pivot = lyap_pool_alloc(&pool, states, sizeof(lapack_int))};
+    struct hessenberg_loop loop = {n, m, closed, b, .gain = gain};
+    loop.band = lyap_pool_alloc(&pool, states * (states + 2), sizeof *loop.band);
+    loop.response = lyap_pool_alloc(&pool, states * inputs, sizeof *loop.response);
+    loop.pivot = lyap_pool_alloc(&pool, states, sizeof *loop.pivot);
     double *reflectors = lyap_pool_doubles(&pool, states), peak = 0;
     LAPACKE_dgehrd(LAPACK_COL_MAJOR, n, 1, n, closed, n, reflectors);
     LAPACKE_dormhr(LAPACK_COL_MAJOR, 'L', 'T', n, m, 1, n, closed, n, reflectors, b, n);

@@ -1,5 +1,4 @@
-/* The peak of a sampled loop's sensitivity function, from its frequency response (Laub's method).
- */
+/* The peak of a sampled loop's sensitivity function, by Laub's frequency response method. */
 #ifndef LYAP_LINALG_SENSITIVITY_H
 #define LYAP_LINALG_SENSITIVITY_H
 

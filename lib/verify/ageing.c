@@ -63,21 +63,18 @@ static int prove_fixed_lqr(struct lyap_proof *proof, const struct lyap_theorem *
     return status;
 }
 
-static int compare_with_lqr(struct lyap_proof *proof, const struct lyap_config *config,
-                            const struct lyap_theorem *theorem, const struct lyap_search *search,
+static int compare_with_lqr(struct lyap_proof *proof, struct lyap_config config,
+                            struct lyap_theorem fixed, const struct lyap_search *search,
                             struct lyap_error *error)
 {
-    struct lyap_config bare = *config;
-    bare.model = NULL;
-    struct lyap_model *designed =
-        config->model ? lyap_design_model(&bare, theorem->plant, error) : NULL;
-    if (config->model && !designed)
-        return -1;
-    struct lyap_theorem fixed = *theorem;
-    fixed.model = designed ? designed : theorem->model;
+    struct lyap_model *designed = NULL;
+    if (config.model) {
+        config.model = NULL;
+        fixed.model = designed = lyap_design_model(&config, fixed.plant, error);
+    }
     fixed.subject = LYAP_SUBJECT_FIXED;
-    context_at(theorem, 0, fixed.fixed_context);
-    int status = prove_fixed_lqr(proof, &fixed, *search, error);
+    context_at(&fixed, 0, fixed.fixed_context);
+    int status = fixed.model ? prove_fixed_lqr(proof, &fixed, *search, error) : -1;
     lyap_model_free(designed);
     return status;
 }
@@ -106,7 +103,7 @@ int lyap_proof_make(struct lyap_proof *proof, const struct lyap_config *config,
             trace_outline(falsifier, level, &proof->age[proof->ages].model);
     }
     lyap_falsifier_free(falsifier);
-    return plant->contexts ? compare_with_lqr(proof, config, theorem, search, error) : 0;
+    return plant->contexts ? compare_with_lqr(proof, *config, *theorem, search, error) : 0;
 }
 
 double lyap_region_reach(const struct lyap_theorem *theorem, size_t state, double level)
