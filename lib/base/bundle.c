@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static _Thread_local struct lyap_bundle *in_use;
@@ -21,7 +20,8 @@ const struct lyap_bundled_file *lyap_bundle_add(struct lyap_bundle *bundle, cons
                                                 const void *bytes, size_t size)
 {
     size_t path_size = strlen(path) + 1;
-    struct lyap_bundled_file *file = lyap_alloc(1, sizeof *file + size + 1 + path_size);
+    struct lyap_bundled_file *file =
+        lyap_pool_alloc(&bundle->pool, 1, sizeof *file + size + 1 + path_size);
     file->next = bundle->first;
     file->path = memcpy(file->bytes + size + 1, path, path_size);
     file->size = size;
@@ -39,9 +39,6 @@ const struct lyap_bundled_file *lyap_bundle_find(const struct lyap_bundle *bundl
 
 void lyap_bundle_clear(struct lyap_bundle *bundle)
 {
-    while (bundle->first) {
-        struct lyap_bundled_file *next = bundle->first->next;
-        free(bundle->first);
-        bundle->first = next;
-    }
+    lyap_pool_free(bundle->pool);
+    *bundle = (struct lyap_bundle){.is_closed = bundle->is_closed};
 }

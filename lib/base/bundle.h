@@ -16,6 +16,7 @@ struct lyap_bundled_file {
 struct lyap_bundle {
     struct lyap_bundled_file *first;
     bool is_closed; /* a file that is not here does not exist */
+    struct lyap_pool *pool;
 };
 
 /* From now on this thread's lyap_file_read() looks here first, and puts here what it reads. */

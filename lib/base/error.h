@@ -15,7 +15,7 @@ struct lyap_place {
 };
 
 /* Both return -1, and leave a printable message. */
-int lyap_fail(struct lyap_error *error, const char *format, ...) LYAP_PRINTF(2, 3);
+#define lyap_fail(error, ...) lyap_fail_at(error, (struct lyap_place){0}, __VA_ARGS__)
 int lyap_fail_at(struct lyap_error *error, struct lyap_place place, const char *format, ...)
     LYAP_PRINTF(3, 4);
 

@@ -33,35 +33,23 @@ static unsigned char *place(const struct lyap_field *field, size_t index)
     return (unsigned char *)field->at + index * field->stride;
 }
 
+/* Where a value of the field's width lies within 64 bits. */
+static void *low_bytes(const struct lyap_field *field, uint64_t *bits)
+{
+    return (char *)bits +
+           (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof *bits - field->width : 0);
+}
+
 uint64_t lyap_field_get(const struct lyap_field *field, size_t index)
 {
-    const unsigned char *at = place(field, index);
-    uint64_t wide;
-    uint32_t half;
-    uint16_t quarter;
-    switch (field->width) {
-    case sizeof wide:
-        return *(uint64_t *)memcpy(&wide, at, sizeof wide);
-    case sizeof half:
-        return *(uint32_t *)memcpy(&half, at, sizeof half);
-    case sizeof quarter:
-        return *(uint16_t *)memcpy(&quarter, at, sizeof quarter);
-    default:
-        return *at;
-    }
+    uint64_t bits = 0;
+    memcpy(low_bytes(field, &bits), place(field, index), field->width);
+    return bits;
 }
 
 void lyap_field_set(const struct lyap_field *field, size_t index, uint64_t bits)
 {
-    unsigned char *at = place(field, index);
-    if (field->width == sizeof(uint64_t))
-        memcpy(at, &bits, sizeof(uint64_t));
-    else if (field->width == sizeof(uint32_t))
-        memcpy(at, &(uint32_t){(uint32_t)bits}, sizeof(uint32_t));
-    else if (field->width == sizeof(uint16_t))
-        memcpy(at, &(uint16_t){(uint16_t)bits}, sizeof(uint16_t));
-    else
-        *at = (unsigned char)bits;
+    memcpy(place(field, index), low_bytes(field, &bits), field->width);
 }
 
 static bool same_values(const struct lyap_field *a, const struct lyap_field *b)

@@ -10,18 +10,14 @@
 #define OF(name, a) lyap_graph_unary(graph, LYAP_OP_##name, a)
 #define NUMBER(value) lyap_graph_scalar(graph, value)
 #define ADD(a, b) lyap_graph_add(graph, a, b)
+#define SUB(a, b) lyap_graph_sub(graph, a, b)
 #define MUL(a, b) lyap_graph_mul(graph, a, b)
 #define DIV(a, b) lyap_graph_div(graph, a, b)
-
-static lyap_node one_minus(struct lyap_graph *graph, lyap_node a)
-{
-    return lyap_graph_sub(graph, lyap_graph_scalar(graph, 1), a);
-}
 
 /* Lowering an exponent of 0 too would make the derivative of x^0 at 0 not a number. */
 static lyap_node power_derivative(struct lyap_graph *graph, lyap_node x, lyap_node y)
 {
-    lyap_node lowered = lyap_graph_sub(graph, y, OF(STEP, OF(ABS, y)));
+    lyap_node lowered = SUB(y, OF(STEP, OF(ABS, y)));
     return MUL(y, lyap_graph_binary(graph, LYAP_OP_POW, x, lowered));
 }
 
@@ -34,8 +30,8 @@ static lyap_node angle_derivative(struct lyap_graph *graph, lyap_node x, lyap_no
 /* 1 where this operand of MIN or MAX is the result. The first is, where a > b. */
 static lyap_node wins(struct lyap_graph *graph, lyap_node a, lyap_node b, bool first)
 {
-    lyap_node first_wins = OF(STEP, lyap_graph_sub(graph, a, b));
-    return first ? first_wins : one_minus(graph, first_wins);
+    lyap_node first_wins = OF(STEP, SUB(a, b));
+    return first ? first_wins : SUB(NUMBER(1), first_wins);
 }
 
 static lyap_node matmul_adjoint(struct lyap_graph *graph, const struct lyap_graph_node *node,
@@ -96,14 +92,10 @@ static lyap_node gated_adjoint(struct lyap_graph *graph, lyap_node y, bool first
 /* One flag for each node: whether it is a GATE that `output` needs, or feeds one. */
 static bool *find_gated(const struct lyap_graph *graph, lyap_node output)
 {
-    bool *needed = lyap_graph_needed(graph, 1, &output);
-    lyap_node *gates = lyap_alloc((size_t)output + 1, sizeof *gates);
-    size_t count = 0;
+    bool *gated = lyap_graph_needed(graph, 1, &output);
     for (lyap_node k = 0; k <= output; k++)
-        if (needed[k] && lyap_graph_at(graph, k).op == LYAP_OP_GATE)
-            gates[count++] = k;
-    bool *gated = lyap_graph_needed(graph, count, gates);
-    free(needed), free(gates);
+        gated[k] &= lyap_graph_at(graph, k).op == LYAP_OP_GATE;
+    lyap_graph_mark_operands(graph, gated, NULL);
     return gated;
 }
 

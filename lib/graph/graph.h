@@ -50,6 +50,8 @@ struct lyap_graph_node lyap_graph_at(const struct lyap_graph *graph, lyap_node n
 size_t lyap_graph_rows(const struct lyap_graph *graph, lyap_node node);
 size_t lyap_graph_width(const struct lyap_graph *graph, lyap_node node);
 size_t lyap_graph_entries(const struct lyap_graph *graph, lyap_node node);
+/* Marks all that marked nodes need. Nodes with an `image`, if that is given, end unmarked. */
+void lyap_graph_mark_operands(const struct lyap_graph *graph, bool *marked, const lyap_node *image);
 /* One flag for each node, to free(): whether any of `outputs` needs its value. */
 bool *lyap_graph_needed(const struct lyap_graph *graph, size_t count, const lyap_node *outputs);
 

@@ -42,14 +42,7 @@ static void copy_nodes(struct lyap_graph *graph, const struct lyap_graph *source
     bool *wanted = lyap_alloc((size_t)size, sizeof *wanted);
     for (size_t k = 0; k < count; k++)
         wanted[outputs[k]] = true;
-    for (lyap_node k = size - 1; k >= 0; k--) {
-        struct lyap_graph_node node = lyap_graph_at(source, k);
-        wanted[k] &= image[k] == LYAP_NO_NODE;
-        if (wanted[k] && node.a != LYAP_NO_NODE)
-            wanted[node.a] = true;
-        if (wanted[k] && node.b != LYAP_NO_NODE)
-            wanted[node.b] = true;
-    }
+    lyap_graph_mark_operands(source, wanted, image);
     for (lyap_node k = 0; k < size; k++) {
         if (!wanted[k])
             continue;

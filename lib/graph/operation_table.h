@@ -40,17 +40,17 @@
         NULL, CURVE, wave(lyap_interval_cos(x), lyap_interval_neg(lyap_interval_sin(x)))) \
     ROW(TAN, "tan", 1, LIBM, tan(x), MUL(seed, ADD(OF(SQUARE, z), NUMBER(1))), \
         NULL, CURVE, tangent(lyap_interval_tan(x), 1)) \
-    ROW(ASIN, "asin", 1, LIBM, asin(x), DIV(seed, OF(SQRT, one_minus(graph, OF(SQUARE, x)))), \
+    ROW(ASIN, "asin", 1, LIBM, asin(x), DIV(seed, OF(SQRT, SUB(NUMBER(1), OF(SQUARE, x)))), \
         NULL, CURVE, arcsine(x, monotone(asin, x), 1)) \
     ROW(ACOS, "acos", 1, LIBM, acos(x), \
-        DIV(OF(NEG, seed), OF(SQRT, one_minus(graph, OF(SQUARE, x)))), \
+        DIV(OF(NEG, seed), OF(SQRT, SUB(NUMBER(1), OF(SQUARE, x)))), \
         NULL, CURVE, arcsine(x, monotone(acos, x), -1)) \
     ROW(ATAN, "atan", 1, LIBM, atan(x), DIV(seed, ADD(OF(SQUARE, x), NUMBER(1))), \
         NULL, CURVE, arctangent(x)) \
-    ROW(TANH, "tanh", 1, SIMD, lyap_smooth_tanh(x), MUL(seed, one_minus(graph, OF(SQUARE, z))), \
+    ROW(TANH, "tanh", 1, SIMD, lyap_smooth_tanh(x), MUL(seed, SUB(NUMBER(1), OF(SQUARE, z))), \
         kernels->tanh, CURVE, tangent(lyap_interval_monotone(tanh, x, -1, 1), -1)) \
     ROW(SIGMOID, "sigmoid", 1, SIMD, lyap_smooth_sigmoid(x), \
-        MUL(seed, MUL(z, one_minus(graph, z))), NULL, CURVE, logistic(x)) \
+        MUL(seed, MUL(z, SUB(NUMBER(1), z))), NULL, CURVE, logistic(x)) \
     ROW(SOFTPLUS, "softplus", 1, SIMD, lyap_smooth_softplus(x), MUL(seed, OF(SIGMOID, x)), \
         NULL, CURVE, integral(lyap_interval_monotone(softplus, x, 0, INFINITY), logistic(x))) \
     ROW(FLOOR, "floor", 1, LIBM, floor(x), LYAP_NO_NODE, \

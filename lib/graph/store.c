@@ -67,6 +67,18 @@ size_t lyap_graph_entries(const struct lyap_graph *graph, lyap_node node)
     return lyap_graph_rows(graph, node) * lyap_graph_width(graph, node);
 }
 
+void lyap_graph_mark_operands(const struct lyap_graph *graph, bool *marked, const lyap_node *image)
+{
+    for (size_t k = graph->count; k-- > 0;) {
+        const struct lyap_graph_node *node = &graph->entries[k].node;
+        marked[k] &= !image || image[k] == LYAP_NO_NODE;
+        if (marked[k] && node->a != LYAP_NO_NODE)
+            marked[node->a] = true;
+        if (marked[k] && node->b != LYAP_NO_NODE)
+            marked[node->b] = true;
+    }
+}
+
 bool *lyap_graph_needed(const struct lyap_graph *graph, size_t count, const lyap_node *outputs)
 {
     bool *needed = lyap_alloc(graph->count, sizeof *needed);
@@ -74,13 +86,7 @@ bool *lyap_graph_needed(const struct lyap_graph *graph, size_t count, const lyap
         assert(outputs[k] >= 0 && (size_t)outputs[k] < graph->count);
         needed[outputs[k]] = true;
     }
-    for (size_t k = graph->count; k-- > 0;) {
-        const struct lyap_graph_node *node = &graph->entries[k].node;
-        if (needed[k] && node->a != LYAP_NO_NODE)
-            needed[node->a] = true;
-        if (needed[k] && node->b != LYAP_NO_NODE)
-            needed[node->b] = true;
-    }
+    lyap_graph_mark_operands(graph, needed, NULL);
     return needed;
 }
 

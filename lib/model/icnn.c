@@ -191,14 +191,9 @@ size_t lyap_icnn_work_size(const struct lyap_icnn *icnn)
 
 static struct pass open_pass(const struct lyap_icnn *icnn, const double *schedule, double *work)
 {
-    double *shared = work + 3 * icnn->padded_core;
-    return (struct pass){icnn,
-                         schedule,
-                         work,
-                         work + icnn->padded_core,
-                         work + 2 * icnn->padded_core,
-                         shared,
-                         shared + SHARED * icnn->width};
+    double *direction = work + icnn->padded_core, *gradient = direction + icnn->padded_core;
+    double *shared = gradient + icnn->padded_core, *kept = shared + SHARED * icnn->width;
+    return (struct pass){icnn, schedule, work, direction, gradient, shared, kept};
 }
 
 /* gradient += this layer's input weights times `delta` */

@@ -140,14 +140,11 @@ static int read_networks(struct lyap_model *model, struct lyap_error *error)
         model->origin = lyap_imported_origin(w);
         return model->imported ? 0 : -1;
     }
-    if (has_tensors(w, "operator.")) {
-        if (!lyap_weights_need(w, error, any, any, "operator.0.mix"))
-            return -1;
+    if (!has_tensors(w, "operator."))
+        return 0;
+    if (lyap_weights_need(w, error, any, any, "operator.0.mix"))
         model->operator_net = lyap_operator_new(w, model->plant, error);
-        if (!model->operator_net)
-            return -1;
-    }
-    return 0;
+    return model->operator_net ? 0 : -1;
 }
 
 static void lay_out(struct lyap_model *model)

@@ -20,12 +20,11 @@ void lyap_equilibrium_jacobian_clear(struct lyap_equilibrium_jacobian *factors)
     *factors = (struct lyap_equilibrium_jacobian){0};
 }
 
-static bool is_unknown(const struct lyap_plant *plant, size_t variable)
+static bool is_among(size_t index, size_t count, const size_t *list)
 {
-    for (size_t k = 0; k < plant->setpoints; k++)
-        if (plant->setpoint_state[k] == variable)
-            return false;
-    return variable < plant->states || variable >= lyap_plant_order(plant);
+    while (count && list[count - 1] != index)
+        count--;
+    return count;
 }
 
 static size_t largest_at(size_t count, const double *values)
@@ -70,7 +69,8 @@ static void choose_basis(struct lyap_equilibrium_jacobian *factors, const struct
     size_t n = plant->states;
     double *reduced = lyap_doubles(n * n);
     for (size_t v = 0; v < lyap_plant_point_size(plant) && factors->rank < n; v++) {
-        if (!is_unknown(plant, v))
+        bool is_context = v >= n && v < lyap_plant_order(plant);
+        if (is_context || is_among(v, plant->setpoints, plant->setpoint_state))
             continue;
         double *column = memcpy(reduced + factors->rank * n, jacobian + v * n, n * sizeof *column);
         double size = fabs(column[largest_at(n, column)]);
@@ -168,10 +168,7 @@ static void find_null_space(struct lyap_equilibrium_jacobian *factors,
     double *change = lyap_doubles(2 * n);
     factors->null_vector = lyap_pool_doubles(&factors->pool, plant->inputs * variables);
     for (size_t v = lyap_plant_order(plant); v < variables; v++) {
-        bool in_basis = false;
-        for (size_t k = 0; k < factors->rank; k++)
-            in_basis |= factors->column[k] == v;
-        if (in_basis)
+        if (is_among(v, factors->rank, factors->column))
             continue;
         double *null_vector = factors->null_vector + factors->nullity * variables;
         lyap_map_column(&plant->dynamics->state_rates, work, v, change);

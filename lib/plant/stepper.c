@@ -73,9 +73,8 @@ static void settle_switch(const struct step_state *step, size_t which)
     double end = lyap_map_surface(map, step->next, which);
     if (end == 0 || (*value == sign && end * sign > 0))
         return;
-    const double *partials = step->partials;
     lyap_map_clear_for_surface(map, which, step->shift);
-    lyap_map_partial_times(map, partials, argument, 1, &step->discrete->force, step->shift);
+    lyap_map_partial_times(map, step->partials, argument, 1, &step->discrete->force, step->shift);
     double gain = lyap_sparse_row_dot(surfaces, which, step->shift);
     if (!(gain < 0))
         return;
@@ -85,9 +84,9 @@ static void settle_switch(const struct step_state *step, size_t which)
     double share = travel > fabs(start) ? fabs(start) / travel : fabs(sign);
     double landing = *value - end / gain;
     double settled = fmin(fmax(landing, share * (sign + 1) - 1), share * (sign - 1) + 1);
-    lyap_map_partial_times(map, partials, argument, settled - *value, &step->discrete->force,
+    lyap_map_partial_times(map, step->partials, argument, settled - *value, &step->discrete->force,
                            step->next);
-    lyap_map_partial_add(map, partials, argument, settled - *value, step->first);
+    lyap_map_partial_add(map, step->partials, argument, settled - *value, step->first);
     *value = settled;
 
     /* Stuck is exactly on the surface, so that the rates see sign(0). */

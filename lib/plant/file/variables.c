@@ -103,33 +103,23 @@ static int read_guess(const struct item *item)
     return check_inside(item, "initial", variable->initial, variable->min, variable->max);
 }
 
-/* With no range, the controller is designed for a sliver around the initial value. */
-static int read_unranged_context(const struct item *item)
-{
-    struct lyap_variable *context = item->variable;
-    if (attribute(item, "scale", POSITIVE, &context->scale))
-        return -1;
-    context->unranged = true;
-    context->spread = context->scale;
-    if (read_guess(item))
-        return -1;
-    double sliver = 1e-3 * (context->initial != 0 ? fabs(context->initial) : context->scale);
-    context->min = context->initial - sliver;
-    context->max = context->initial + sliver;
-    return 0;
-}
-
 static int read_context(const struct item *item)
 {
     struct lyap_variable *context = item->variable;
-    if (!lyap_yaml_get(item->entry, "range"))
-        return read_unranged_context(item);
+    context->unranged = !lyap_yaml_get(item->entry, "range");
     if (interval(item, "range", MAGNITUDE, &context->min, &context->max) ||
         attribute(item, "scale", POSITIVE, &context->scale))
         return -1;
-    context->initial = (context->min + context->max) / 2;
-    context->spread = (context->max - context->min) / 4;
-    return read_guess(item);
+    context->initial = context->unranged ? 0 : (context->min + context->max) / 2;
+    context->spread = context->unranged ? context->scale : (context->max - context->min) / 4;
+    int status = read_guess(item);
+    if (context->unranged) {
+        /* The controller is then designed for a sliver around the initial value. */
+        double sliver = 1e-3 * (context->initial != 0 ? fabs(context->initial) : context->scale);
+        context->min = context->initial - sliver;
+        context->max = context->initial + sliver;
+    }
+    return status;
 }
 
 static int add_setpoint(const struct item *item, double value)
