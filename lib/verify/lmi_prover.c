@@ -202,7 +202,7 @@ static void work(void *opaque, struct lyap_proof_job *job)
     struct lmi_worker *worker = opaque;
     const struct lyap_theorem *theorem = worker->theorem;
     struct lyap_piece *piece = job->piece;
-    struct lyap_interval cell[LYAP_MAX_CONTEXTS];
+    struct lyap_interval cell[LYAP_MAX_CONTEXTS] = {0};
     lyap_piece_cell(theorem, piece, 0, cell);
     job->examined = 1;
     int caution = 0;
