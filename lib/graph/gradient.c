@@ -56,7 +56,7 @@ static lyap_node adjoint_of(struct lyap_graph *graph, lyap_node z, bool first, l
     struct lyap_graph_node node = lyap_graph_at(graph, z), a = lyap_graph_at(graph, node.a);
     lyap_node x = node.a, y = node.b;
     switch (node.op) {
-        LYAP_ELEMENTWISE_OPERATIONS(ADJOINT)
+        LYAP_ELEMENTWISE_OPERATIONS(ADJOINT) /* NOLINT(bugprone-branch-clone) */
     case LYAP_OP_MATMUL:
         return matmul_adjoint(graph, &node, first, seed);
     case LYAP_OP_SUM:

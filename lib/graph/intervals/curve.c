@@ -117,7 +117,7 @@ struct lyap_curve_bounds lyap_curve_enclose(struct lyap_curve curve, struct lyap
 {
     const double exponent = curve.exponent;
     switch (curve.op) {
-        LYAP_ELEMENTWISE_OPERATIONS(ENCLOSURE)
+        LYAP_ELEMENTWISE_OPERATIONS(ENCLOSURE) /* NOLINT(bugprone-branch-clone) */
     default:
         return no_curve();
     }

@@ -147,7 +147,7 @@ static scalar angle(struct tape_builder *builder, scalar y, scalar x)
 static scalar elementwise(struct tape_builder *builder, enum lyap_op op, scalar x, scalar y)
 {
     switch (op) {
-        LYAP_ELEMENTWISE_OPERATIONS(UNROLLED)
+        LYAP_ELEMENTWISE_OPERATIONS(UNROLLED) /* NOLINT(bugprone-branch-clone) */
     default:
         assert(op == LYAP_OP_BROADCAST);
         return x;
