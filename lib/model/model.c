@@ -13,8 +13,11 @@
 
 #define FORMAT "lyapd-model"
 #define FORMAT_VERSION "1"
-/* Without certificate.bound, each state is bound to this share of its scale. */
+/* Without certificate.bound, each setpoint is bound to this share of its scale. */
 #define DEFAULT_BOUND 0.02
+/* The tube leaves 0.4 of the bound for the estimate's error: four sigmas, and the bias. */
+#define NOISE_SIGMAS 10
+#define BIAS_ROOM 2.5
 
 /* Offsets into a schedule or into the work. */
 struct lyap_model_offsets {
@@ -245,6 +248,24 @@ const struct lyap_grid *lyap_model_grid(const struct lyap_model *model)
     return &model->grid;
 }
 
+double lyap_model_rate(const struct lyap_model *model)
+{
+    const char *note = lyap_weights_note(model->weights, "design.rate");
+    return note ? strtod(note, NULL) : 0;
+}
+
+double lyap_model_noise_bound(const struct lyap_plant *plant, size_t state)
+{
+    double bound = 0;
+    for (size_t o = 0; o < plant->outputs; o++) {
+        const struct lyap_output *output = &plant->output[o];
+        double sigma = hypot(output->noise, output->resolution / sqrt(12));
+        if (output->variable == (long)state)
+            bound = NOISE_SIGMAS * sigma + BIAS_ROOM * output->bias;
+    }
+    return bound;
+}
+
 int lyap_model_wanted_bounds(const struct lyap_plant *plant, const struct lyap_named_list *given,
                              double *bound, struct lyap_error *error)
 {
@@ -258,7 +279,11 @@ int lyap_model_wanted_bounds(const struct lyap_plant *plant, const struct lyap_n
                                 "certificate.bound takes states, and %s is not one", entry->name);
     }
     for (size_t i = 0; i < plant->states; i++)
-        bound[i] = given->count ? INFINITY : DEFAULT_BOUND * plant->variable[i].scale;
+        bound[i] = INFINITY;
+    for (size_t s = 0; s < plant->setpoints && !given->count; s++) {
+        size_t i = plant->setpoint_state[s];
+        bound[i] = fmax(DEFAULT_BOUND * plant->variable[i].scale, lyap_model_noise_bound(plant, i));
+    }
     return lyap_plant_assign(plant, given, bound, error);
 }
 

@@ -39,6 +39,10 @@ int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *con
                          struct lyap_error *error);
 /* The factor that it chose: V is this times what the weights give. 1 until then. */
 double lyap_model_scale(const struct lyap_model *model);
+/* Per second: how fast the LQR brings V down in its slowest mode, as its design found. */
+double lyap_model_rate(const struct lyap_model *model);
+/* The least bound that its sensors' noise and bias leave room for; 0 for a state with none. */
+double lyap_model_noise_bound(const struct lyap_plant *plant, size_t state);
 /* P at a grid node, states x states, with that factor. */
 void lyap_model_node_matrix(const struct lyap_model *model, size_t node, double *p);
 /* An upper bound on |z[state]| where V <= level, at every context in range. */

@@ -26,6 +26,8 @@ struct lyap_variable {
     double safe;                 /* inputs */
     double noise;                /* inputs: greatest sigma of the actuation noise, each tick */
     double disturbance; /* states: bound on an unknown term of the rate; inputs: on a steady load */
+    double
+        tolerance; /* inputs: of the gain, as a share, NaN if not given; see lyap_is_parameter() */
     double initial, spread; /* where no sensor tells: the first guess, and its sigma */
     struct lyap_place place;
 };
@@ -35,6 +37,7 @@ struct lyap_output {
     const char *unit;  /* "" if not given */
     long variable;     /* the state or context value that it is exactly, or -1 */
     double noise;      /* greatest sigma */
+    double bias;       /* greatest steady error */
     double deadband;   /* smaller values read as 0 */
     double resolution; /* readings are rounded to multiples of this; 0 for none */
     double wrap;       /* readings repeat with this period; 0 for none */
@@ -66,6 +69,13 @@ static inline size_t lyap_plant_order(const struct lyap_plant *plant)
 static inline size_t lyap_plant_point_size(const struct lyap_plant *plant)
 {
     return lyap_plant_order(plant) + plant->inputs;
+}
+
+/* A parameter with a tolerance is context with no rate and no sensor, that far from `initial`. */
+static inline bool lyap_is_parameter(const struct lyap_plant *plant, size_t variable)
+{
+    return variable >= plant->states && variable < lyap_plant_order(plant) &&
+           plant->variable[variable].tolerance > 0;
 }
 
 /* The parts of a point, or of any array that is laid out like one. The states come first. */

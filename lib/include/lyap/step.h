@@ -143,9 +143,11 @@ struct lyap_record {
     double proposal[LYAP_MAX_INPUTS]; /* the policy's, even where the fallback replaced it */
     double valid_for;                 /* seconds */
     double V, decay, drift;           /* at the estimate, with the command sent */
-    double margin;                    /* what uncertainty may add to decay */
-    double envelope;                  /* what V may be by now */
-    double mismatch;                  /* the model check's score; 1 is its alarm level */
+    double
+        tube[LYAP_MAX_INPUTS]; /* the most that each setpoint's true error may be, if certified */
+    double margin;             /* what uncertainty may add to decay */
+    double envelope;           /* what V may be by now */
+    double mismatch;           /* the model check's score; 1 is its alarm level */
     enum lyap_verdict verdict;
     enum lyap_reason reason;
     enum lyap_reason latch; /* why the loop is stopped until resumed, or none */

@@ -211,6 +211,7 @@ static int declare(struct lyap_plant_reader *reader, const struct section *secti
                 .min = -INFINITY,
                 .max = INFINITY,
                 .scale = 1,
+                .tolerance = NAN,
                 .limit_min = -INFINITY,
                 .limit_max = INFINITY,
                 .place = entry->key_place};
