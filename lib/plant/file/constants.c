@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #define MAX_PARAMETER_VALUES 16000000
+#define MAX_PERCENT 10000
 
 static int compute(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                    struct lyap_element element, double *result)
@@ -40,18 +41,49 @@ int lyap_read_constant(struct lyap_plant_reader *reader, const struct lyap_yaml 
     return 0;
 }
 
+static int choose_element(struct lyap_plant_reader *reader, const struct lyap_yaml **node,
+                          struct lyap_element element)
+{
+    if (!*node || (*node)->kind != LYAP_YAML_LIST || !element.size)
+        return 0;
+    if ((*node)->count != element.size)
+        return lyap_yaml_fail(*node, reader->error, "%zu values for a size of %zu", (*node)->count,
+                              element.size);
+    *node = &(*node)->child[element.index];
+    return 0;
+}
+
 int lyap_read_attribute(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
                         const char *key, const char *allowed, struct lyap_element element,
                         double *value)
 {
     const struct lyap_yaml *node = lyap_yaml_get(entry, key);
-    if (node && node->kind == LYAP_YAML_LIST && element.size) {
-        if (node->count != element.size)
-            return lyap_yaml_fail(node, reader->error, "%zu values for a size of %zu", node->count,
-                                  element.size);
-        node = &node->child[element.index];
-    }
+    if (choose_element(reader, &node, element))
+        return -1;
     return lyap_read_constant(reader, node, allowed, element, value);
+}
+
+int lyap_read_tolerance(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
+                        struct lyap_element element, double whole, double *tolerance)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(entry, "tolerance");
+    if (choose_element(reader, &node, element))
+        return -1;
+    if (!node || !strchr(node->text, '%'))
+        return lyap_read_constant(reader, node, "[0, 1e12]", element, tolerance);
+    const char *end;
+    double percent = lyap_text_decimal(node->text, &end);
+    if (end == node->text || strcmp(end + strspn(end, " "), "%") != 0)
+        return lyap_yaml_fail(node, reader->error,
+                              "'%.80s' is not a percentage such as 20%% or 2.5%%", node->text);
+    if (!(percent >= 0 && percent <= MAX_PERCENT))
+        return lyap_yaml_fail(node, reader->error, "must be from 0%% to %d%%, not %.80s",
+                              MAX_PERCENT, node->text);
+    if (percent > 0 && whole == 0)
+        return lyap_yaml_fail(node, reader->error,
+                              "a share of a value of 0 is 0; give a number in the value's unit");
+    *tolerance = fabs(whole) * percent / 100;
+    return 0;
 }
 
 int lyap_read_size(struct lyap_plant_reader *reader, const struct lyap_yaml *entry, size_t *size)

@@ -11,6 +11,7 @@ static const struct sensor_key {
     size_t offset;
 } sensor_keys[] = {
     {"noise", "[0, 1e12]", offsetof(struct lyap_output, noise)},
+    {"bias", "[0, 1e12]", offsetof(struct lyap_output, bias)},
     {"deadband", "[0, 1e12]", offsetof(struct lyap_output, deadband)},
     {"resolution", "[0, 1e12]", offsetof(struct lyap_output, resolution)},
     {"wrap", "[0, 1e12]", offsetof(struct lyap_output, wrap)},

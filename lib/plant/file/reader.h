@@ -6,7 +6,7 @@
 #include "expr/expand.h"
 #include "plant/dynamics.h"
 
-#define LYAP_SENSOR_KEYS "noise|deadband|resolution|wrap|period|max_age"
+#define LYAP_SENSOR_KEYS "noise|bias|deadband|resolution|wrap|period|max_age"
 
 struct lyap_plant_reader {
     struct lyap_plant *plant;
@@ -27,6 +27,9 @@ int lyap_read_constant(struct lyap_plant_reader *reader, const struct lyap_yaml 
 int lyap_read_attribute(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
                         const char *key, const char *allowed, struct lyap_element element,
                         double *value);
+/* The entry's `tolerance`: a percentage of `whole`, or a number. */
+int lyap_read_tolerance(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
+                        struct lyap_element element, double whole, double *tolerance);
 /* 0 where the entry has no `size`. */
 int lyap_read_size(struct lyap_plant_reader *reader, const struct lyap_yaml *entry, size_t *size);
 /* A number, a list (as one row), a list of rows, or the name of a file. */

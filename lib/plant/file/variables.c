@@ -12,7 +12,7 @@
     "rate|size|unit|range|scale|limits|setpoint|disturbance|initial|spread|"                       \
     "coordinate|" LYAP_SENSOR_KEYS
 #define CONTEXT_KEYS "rate|size|unit|range|scale|initial|spread|" LYAP_SENSOR_KEYS
-#define INPUT_KEYS "min|max|safe|size|unit|scale|noise|disturbance"
+#define INPUT_KEYS "min|max|safe|size|unit|scale|noise|disturbance|tolerance"
 
 #define MAX_VARIABLES (LYAP_MAX_STATES + LYAP_MAX_CONTEXTS + LYAP_MAX_INPUTS)
 #define MAGNITUDE "[-1e12, 1e12]"
@@ -71,6 +71,18 @@ static int check_inside(const struct item *item, const char *key, double value, 
                         item->variable->name, key, value, low, high);
 }
 
+/* A gain that may be nothing, or of either sign, leaves no command that is known to help. */
+static int read_gain_tolerance(const struct item *item)
+{
+    double *share = &item->variable->tolerance;
+    if (lyap_read_tolerance(item->reader, item->entry, item->element, 1, share))
+        return -1;
+    if (*share >= 1)
+        return lyap_yaml_fail(lyap_yaml_get(item->entry, "tolerance"), item->reader->error,
+                              "must be a share of the gain below 100%%, such as 20%% or 0.2");
+    return 0;
+}
+
 static int read_input(const struct item *item)
 {
     struct lyap_variable *input = item->variable;
@@ -88,7 +100,8 @@ static int read_input(const struct item *item)
     if (attribute(item, "safe", NULL, &input->safe) ||
         attribute(item, "scale", POSITIVE, &input->scale) ||
         attribute(item, "noise", NOT_NEGATIVE, &input->noise) ||
-        attribute(item, "disturbance", NOT_NEGATIVE, &input->disturbance))
+        attribute(item, "disturbance", NOT_NEGATIVE, &input->disturbance) ||
+        read_gain_tolerance(item))
         return -1;
     input->initial = input->safe;
     return check_inside(item, "safe", input->safe, input->min, input->max);
