@@ -10,6 +10,10 @@
 
 #define MAX_FILE_BYTES ((size_t)1 << 20)
 #define MAX_KEY 256
+/* One late frame and one lost are no silence. */
+#define PATIENCE_TICKS 3
+/* Enough of a slow loop to see how an alarm came about. */
+#define RECORDED_TICKS 300
 
 const struct lyap_option lyap_options[LYAP_OPTION_COUNT] = {
 #define LYAP_OPTION(type, field, key, fallback, allowed)                                           \
@@ -101,13 +105,23 @@ static int store_text(struct lyap_config *config, const struct lyap_option *opti
     return 0;
 }
 
+static int store_real(const struct lyap_yaml *node, const char *allowed, double *value,
+                      struct lyap_error *error)
+{
+    if (lyap_yaml_expect(node, LYAP_YAML_SCALAR, error))
+        return -1;
+    if (lyap_text_quotient(node->text, allowed, value, error))
+        return lyap_yaml_fail(node, error, "%s", error->text);
+    return 0;
+}
+
 static int store(struct lyap_config *config, const struct lyap_option *option,
                  const struct lyap_yaml *node, struct lyap_error *error)
 {
     void *field = field_of(config, option);
     switch (option->type) {
     case LYAP_TYPE_REAL:
-        return lyap_yaml_number(node, option->allowed, field, error);
+        return store_real(node, option->allowed, field, error);
     case LYAP_TYPE_INTEGER:
         return lyap_yaml_integer(node, option->allowed, field, error);
     case LYAP_TYPE_FLAG:
@@ -260,6 +274,14 @@ static int set_defaults(struct lyap_config *config, struct lyap_error *error)
     return 0;
 }
 
+/* A default in seconds is lengthened where the tick is too long for it. */
+static void last_at_least(struct lyap_config *config, const char *key, double ticks)
+{
+    double *seconds = field_of(config, find_option(key));
+    if (!lyap_config_given(config, key))
+        *seconds = fmax(*seconds, ticks / config->fast_hz);
+}
+
 static int derive(struct lyap_config *config, struct lyap_error *error)
 {
     if (!config->plant)
@@ -271,6 +293,9 @@ static int derive(struct lyap_config *config, struct lyap_error *error)
     if (config->policy_kind == LYAP_POLICY_MODEL && !config->model)
         return lyap_fail_at(error, lyap_config_place(config, "policy.kind"),
                             "policy.kind is 'model', but no 'model' file is named");
+    last_at_least(config, "sensors.timeout", PATIENCE_TICKS);
+    last_at_least(config, "policy.deadline", PATIENCE_TICKS);
+    last_at_least(config, "recorder.seconds", RECORDED_TICKS);
     if (config->slow_hz > config->fast_hz && !lyap_config_given(config, "clock.slow_hz"))
         config->slow_hz = config->fast_hz;
     if (config->slow_hz > config->fast_hz)

@@ -55,21 +55,37 @@ static int refuse_number(const char *text, const char *rest, struct lyap_error *
     return lyap_fail(error, "'%.60s' is not a number%s", text, remedy);
 }
 
+/* A decimal number, or one over another. */
+static double read_quotient(const char *text, const char **end)
+{
+    double value = lyap_text_decimal(text, end);
+    const char *slash = *end + strspn(*end, " "), *stop;
+    if (*end == text || *slash != '/')
+        return value;
+    const char *below = slash + 1 + strspn(slash + 1, " ");
+    double divisor = lyap_text_decimal(below, &stop);
+    if (divisor <= 0)
+        return value;
+    *end = stop;
+    return value / divisor;
+}
+
 static bool is_within(double value, const char *allowed)
 {
     const char *end, *comma = strchr(allowed, ',');
-    double low = lyap_text_decimal(allowed + 1, &end);
+    double low = read_quotient(allowed + 1, &end);
     if (end == allowed + 1)
         low = -INFINITY;
     const char *second = comma + 1 + (comma[1] == ' ');
-    double high = lyap_text_decimal(second, &end);
+    double high = read_quotient(second, &end);
     if (end == second)
         high = INFINITY;
     return (allowed[0] == '[' ? value >= low : value > low) &&
            (strchr(second, ']') ? value <= high : value < high);
 }
 
-int lyap_text_number(const char *text, const char *allowed, double *value, struct lyap_error *error)
+static int read_number(double (*read)(const char *, const char **), const char *text,
+                       const char *allowed, double *value, struct lyap_error *error)
 {
     const char *start = text + strspn(text, " \t"), *end;
     double sign = 1, size;
@@ -80,7 +96,7 @@ int lyap_text_number(const char *text, const char *allowed, double *value, struc
     if (!strcasecmp(start + (*start == '.'), "inf")) {
         size = INFINITY;
     } else {
-        size = lyap_text_decimal(start, &end);
+        size = read(start, &end);
         if (end == start || *start == '-' || *start == '+')
             return refuse_number(text, text, error);
         if (end[strspn(end, " \t")])
@@ -92,6 +108,17 @@ int lyap_text_number(const char *text, const char *allowed, double *value, struc
         return lyap_fail(error, "%.60s is outside %s", text, allowed);
     *value = sign * size;
     return 0;
+}
+
+int lyap_text_number(const char *text, const char *allowed, double *value, struct lyap_error *error)
+{
+    return read_number(lyap_text_decimal, text, allowed, value, error);
+}
+
+int lyap_text_quotient(const char *text, const char *allowed, double *value,
+                       struct lyap_error *error)
+{
+    return read_number(read_quotient, text, allowed, value, error);
 }
 
 struct lyap_digits lyap_text_digits(double value)

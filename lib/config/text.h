@@ -16,6 +16,9 @@ double lyap_text_decimal(const char *text, const char **end);
  */
 int lyap_text_number(const char *text, const char *allowed, double *value,
                      struct lyap_error *error);
+/* The same, but one number over another will do too, as in 1/3600. */
+int lyap_text_quotient(const char *text, const char *allowed, double *value,
+                       struct lyap_error *error);
 
 /* The shortest decimal that reads back as the same double. */
 struct lyap_digits {

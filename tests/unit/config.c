@@ -57,7 +57,10 @@ static const struct {
     {"plant: p\nsensors: {delay: 0x1}", "c.yaml:2", "not a number"},
     {"plant: p\nsensors: {delay: .nan}", "c.yaml:2", "not a number"},
     {"plant: p\nsensors: {delay: --1}", "c.yaml:2", "not a number"},
-    {"plant: p\nsensors: {delay: 2}", "c.yaml:2", "outside [0, 1]"},
+    {"plant: p\nsensors: {delay: 1e5}", "c.yaml:2", "outside [0, 86400]"},
+    {"plant: p\nclock: {fast_hz: 1/3601}", "c.yaml:2", "outside [1/3600, 20000]"},
+    {"plant: p\nclock: {fast_hz: 1/0}", "c.yaml:2", "not a number"},
+    {"plant: p\nclock: {fast_hz: 1/2/3}", "c.yaml:2", "not a number"},
     {"plant: p\nsetpoint: {a: 1e999}", "c.yaml:2", "outside"},
     {"plant: p\nsensors:\n  delay:", "c.yaml:3", "found nothing"},
     {"plant: p\nrealtime: {required: flase}", "c.yaml:2", "did you mean 'false'"},
@@ -201,6 +204,32 @@ START_TEST(what_is_printed_loads_again)
 }
 END_TEST
 
+static const struct {
+    const char *rate;
+    double slow_hz, patience, recorded;
+} ticks[] = {{"clock.fast_hz=10000", 10, 0.05, 30},
+             {"clock.fast_hz=200", 10, 0.05, 30},
+             {"clock.fast_hz=1", 1, 3, 300},
+             {"clock.fast_hz=1 / 60", 1.0 / 60, 180, 18000},
+             {"clock.fast_hz=1/3600", 1.0 / 3600, 10800, 1080000}};
+
+START_TEST(defaults_follow_the_tick_and_load_again)
+{
+    char *text = printed(parse("plant: /p", ticks[_i].rate));
+    struct lyap_config *config = parse(text, NULL);
+    ck_assert_msg(config, "%s", error.text);
+    ck_assert_double_eq(config->slow_hz, ticks[_i].slow_hz);
+    ck_assert_double_eq_tol(config->sensor_timeout, ticks[_i].patience, 1e-9);
+    ck_assert_double_eq_tol(config->policy_deadline, ticks[_i].patience, 1e-9);
+    ck_assert_double_eq_tol(config->recorder_seconds, ticks[_i].recorded, 1e-6);
+    lyap_config_free(config);
+    config = parse("plant: p\nsensors: {timeout: 0.01}", ticks[_i].rate);
+    ck_assert_double_eq(config->sensor_timeout, 0.01);
+    lyap_config_free(config);
+    free(text);
+}
+END_TEST
+
 START_TEST(only_a_closed_end_admits_infinity)
 {
     double value = 0;
@@ -222,5 +251,6 @@ SUITE(config)
     tcase_add_test(tests, merged_keys_keep_their_order_when_expanded);
     tcase_add_test(tests, overrides_win);
     tcase_add_test(tests, what_is_printed_loads_again);
+    tcase_add_loop_test(tests, defaults_follow_the_tick_and_load_again, 0, LYAP_COUNT(ticks));
     tcase_add_test(tests, only_a_closed_end_admits_infinity);
 }
