@@ -44,16 +44,23 @@ static int merge(const struct lyapctl_arguments *arguments, struct lyap_results 
 static void warn_of_faults(const struct lyap_group *group)
 {
     const struct lyap_outcome *first = NULL;
-    size_t stops = 0;
+    size_t stops = 0, unsettled = 0;
     double dropped = 0;
     for (size_t i = group->count; i--;) {
         first = group->outcome[i].stop ? &group->outcome[i] : first;
         stops += group->outcome[i].stop != NULL;
+        const double *measure = group->outcome[i].measure;
+        unsettled += !isnan(measure[LYAP_FALSELY]) && isnan(measure[LYAP_SETTLED]);
         dropped += group->outcome[i].dropped / (double)group->count;
     }
     struct lyap_error warning;
     if (dropped > 0) {
         lyap_fail(&warning, "%s: %.2g %% of the readings were dropped", group->scenario, dropped);
+        fprintf(stderr, "%s\n", warning.text);
+    }
+    if (unsettled) {
+        lyap_fail(&warning, "%s: %zu of %zu episodes ended before the tube had settled",
+                  group->scenario, unsettled, group->count);
         fprintf(stderr, "%s\n", warning.text);
     }
     if (first) {

@@ -88,7 +88,8 @@ static int play(struct sim_job *job, struct lyap_error *error)
     for (uint64_t i = 0; i < job->campaign.range.count && !status && !interrupted; i++) {
         struct lyap_score score;
         status = lyap_live_run(&job->live, job->campaign.range.first + i, &score, error);
-        lyap_outcome_fill(lyap_group_add(group, job->campaign.range.first + i), &score);
+        lyap_outcome_fill(lyap_group_add(group, job->campaign.range.first + i), job->live.scenario,
+                          &score);
     }
     fputs(job->terminal && !job->quiet ? "\033[K" : "", stderr);
     status = status || lyap_results_summarise(&results, error);

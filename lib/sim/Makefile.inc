@@ -17,4 +17,5 @@ liboffline_a_SOURCES += \
 	lib/sim/sensors.c lib/sim/sensors.h \
 	lib/sim/test_policy.c lib/sim/test_policy.h \
 	lib/sim/timing.c lib/sim/timing.h \
-	lib/sim/trace.c lib/sim/trace.h
+	lib/sim/trace.c lib/sim/trace.h \
+	lib/sim/truth.c lib/sim/truth.h

@@ -68,12 +68,16 @@ struct lyap_group lyap_campaign_label(const struct lyap_campaign *campaign,
     for (size_t i = 0; i < campaign->override_count; i++)
         *digest = chain(*digest, campaign->overrides[i]);
     digest->hex[DIGEST_LETTERS] = '\0';
-    return (struct lyap_group){.scenario = scenario->name,
+    struct lyap_group group = {.scenario = scenario->name,
                                .controller = name,
                                .state = state->name,
                                .unit = state->unit,
                                .setup = digest->hex,
-                               .bound = lyap_controller_bound(controller, scenario->scored)};
+                               .bound = lyap_controller_bound(controller, scenario->scored),
+                               .setpoints = scenario->plant->setpoints};
+    for (size_t s = 0; s < group.setpoints; s++)
+        group.bounds[s] = lyap_controller_bound(controller, scenario->plant->setpoint_state[s]);
+    return group;
 }
 
 static bool is_wanted(const char *names, const char *name)
@@ -101,6 +105,7 @@ static int add_group(struct campaign_plan *plan, const char *name, struct lyap_e
         lyap_campaign_label(campaign, scenario, pattern.controller, name, &digest);
     like.baseline = pattern.baseline != NULL;
     like.bound = pattern.baseline ? NAN : like.bound;
+    like.setpoints = pattern.baseline ? 0 : like.setpoints;
     struct lyap_group *group = lyap_results_group(plan->results, &like);
     if (group->count || group != &plan->results->group[plan->results->count - 1])
         return lyap_fail(error, "%s: a second scenario '%s' with a controller '%s'; rename one",
@@ -211,7 +216,7 @@ static void run_job(void *shared, size_t index, size_t worker)
     episode.watch = outcome->trace ? lyap_trace_watch : NULL;
     episode.user = &tracer;
     struct lyap_score score = lyap_episode_run(&episode);
-    lyap_outcome_fill(outcome, &score);
+    lyap_outcome_fill(outcome, episode.scenario, &score);
     outcome->dropped = score.dropped;
     char text[LYAP_SYMPTOM_ROOM];
     if (score.latch)

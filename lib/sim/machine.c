@@ -1,6 +1,7 @@
 #include "sim/machine.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "math/kernels.h"
 #include "plant/friction.h"
 #include "reference/reference.h"
@@ -21,8 +22,10 @@ struct lyap_machine_state {
     double gain[LYAP_MAX_INPUTS], load[LYAP_MAX_INPUTS];
     double context_change[LYAP_MAX_CONTEXTS]; /* gathered, and not yet applied */
     double *work, *disturbance, *values, *rates;
-    double *latest;               /* each sensor's newest delivered reading */
-    double *effective, *measured; /* points */
+    double *latest;                                     /* each sensor's newest delivered reading */
+    double *effective, *measured;                       /* points */
+    double *model_point, *model_rates, *model_measured; /* in the model's variables */
+    struct lyap_deviation deviation;
 };
 
 static void fill(double *values, size_t count, double value)
@@ -39,6 +42,18 @@ static bool is_released(const struct lyap_machine_state *state)
 struct lyap_random lyap_machine_random(const struct lyap_machine *machine, enum lyap_stream stream)
 {
     return lyap_random_seed(machine->scenario->seed, machine->episode * LYAP_STREAMS + stream);
+}
+
+/* A parameter that the truth holds fixed stands at the model's value, and does not move. */
+static double *to_model(const struct lyap_scenario *scenario, const double *values, bool are_rates,
+                        double *result)
+{
+    const struct lyap_plant *model = scenario->plant;
+    for (size_t i = 0; i < lyap_plant_point_size(model); i++) {
+        double fixed = are_rates ? 0 : model->variable[i].initial;
+        result[i] = scenario->place[i] < 0 ? fixed : values[scenario->place[i]];
+    }
+    return result;
 }
 
 static struct lyap_formula_scope scope_at(const struct lyap_machine *machine, const double *point)
@@ -98,7 +113,9 @@ static void clear_effects(struct lyap_machine *machine)
     fill(state->gain, LYAP_MAX_INPUTS, 1);
     memset(state->load, 0, sizeof state->load);
     memset(state->disturbance, 0, lyap_plant_order(scenario->truth) * sizeof(double));
-    memset(state->sensors.bias, 0, outputs * sizeof(double));
+    for (size_t i = 0; i < outputs; i++)
+        state->sensors.bias[i] =
+            isnan(scenario->sensor[i].bias) ? state->deviation.bias[i] : scenario->sensor[i].bias;
     memset(state->sensors.stuck, 0, outputs * sizeof(bool));
     memset(state->sensors.dead, 0, outputs * sizeof(bool));
     memcpy(machine->setpoint, scenario->setpoint, sizeof machine->setpoint);
@@ -115,6 +132,17 @@ static void fit_steps(struct lyap_machine *machine)
         integrator->least = integrator->most = machine->scenario->substeps;
     else
         lyap_integrator_fit(integrator, machine->point, machine->scenario->period);
+}
+
+/* A parameter with a tolerance is part of the point, so its new value must be put there. */
+static void change_plant(struct lyap_machine *machine, const struct lyap_plant *plant)
+{
+    const struct lyap_plant *before = machine->state->integrator.plant;
+    for (size_t i = plant->states; i < lyap_plant_order(plant); i++)
+        if (lyap_is_parameter(plant, i))
+            machine->point[i] += plant->variable[i].initial - before->variable[i].initial;
+    machine->state->integrator.plant = plant;
+    fit_steps(machine);
 }
 
 static void sample(struct lyap_machine *machine)
@@ -140,10 +168,8 @@ static void begin_tick(struct lyap_machine *machine)
         apply_event(machine, event);
         truth = event->truth ? event->truth : truth;
     }
-    if (truth != state->integrator.plant) {
-        state->integrator.plant = truth;
-        fit_steps(machine);
-    }
+    if (truth != state->integrator.plant)
+        change_plant(machine, truth);
     if (state->sensors.phase == 0)
         sample(machine);
     if (!is_released(state))
@@ -170,11 +196,16 @@ static void draw_start(const struct lyap_machine *machine, const double *start, 
 static void set_start(struct lyap_machine *machine, const double *start)
 {
     struct lyap_machine_state *state = machine->state;
-    const struct lyap_plant *plant = machine->scenario->truth;
+    const struct lyap_scenario *scenario = machine->scenario;
+    const struct lyap_plant *plant = scenario->truth;
     size_t order = lyap_plant_order(plant), size = lyap_plant_point_size(plant);
     double *guess = lyap_pool_doubles(&state->pool, size);
     for (size_t i = 0; i < order; i++)
         guess[i] = plant->variable[i].initial;
+    for (size_t c = 0; c < scenario->plant->contexts; c++)
+        if (LYAP_CONTEXT(scenario->plant, scenario->place)[c] >= 0)
+            guess[LYAP_CONTEXT(scenario->plant, scenario->place)[c]] +=
+                state->deviation.parameter[c];
     draw_start(machine, start, guess);
     if (!lyap_reference_point(plant, state->work, LYAP_CONTEXT(plant, guess),
                               machine->scenario->setpoint, machine->point, NULL))
@@ -183,7 +214,9 @@ static void set_start(struct lyap_machine *machine, const double *start)
     fit_steps(machine);
     draw_start(machine, start, machine->point);
     fit_steps(machine);
-    machine->start = memcpy(guess, machine->point, size * sizeof *guess);
+    machine->start =
+        to_model(scenario, machine->point, false,
+                 lyap_pool_doubles(&state->pool, lyap_plant_point_size(scenario->plant)));
 }
 
 struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint64_t episode,
@@ -204,6 +237,14 @@ struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint
     state->rates = lyap_pool_doubles(&state->pool, size);
     state->effective = lyap_pool_doubles(&state->pool, size);
     state->measured = lyap_pool_doubles(&state->pool, size);
+    size_t model_size = lyap_plant_point_size(scenario->plant);
+    state->model_point = lyap_pool_doubles(&state->pool, model_size);
+    state->model_rates = lyap_pool_doubles(&state->pool, model_size);
+    state->model_measured = lyap_pool_doubles(&state->pool, model_size);
+    /* Its stream counts down from the top, clear of the others. */
+    state->deviation =
+        lyap_deviation_draw(scenario->plant, scenario->tolerances,
+                            lyap_random_seed(scenario->seed, ~episode), &state->pool);
     state->actuator_random = lyap_machine_random(machine, LYAP_STREAM_ACTUATORS);
     state->link_random = lyap_machine_random(machine, LYAP_STREAM_LINK);
     state->sensors = lyap_sensors_open(scenario, lyap_machine_random(machine, LYAP_STREAM_SENSORS),
@@ -260,6 +301,9 @@ static double *effective_point(struct lyap_machine *machine, const double *comma
     memcpy(state->effective, machine->point, lyap_plant_order(plant) * sizeof(double));
     for (size_t i = 0; i < plant->inputs; i++) {
         double passed = fabs(command[i]) < machine->scenario->actuator[i].deadband ? 0 : command[i];
+        /* An input that never reaches 0, such as a temperature, is exact at its nearest limit. */
+        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + i;
+        passed += state->deviation.gain[i] * (passed - lyap_clamp(0, input->min, input->max));
         LYAP_INPUTS(plant, state->effective)[i] = state->gain[i] * passed + state->load[i];
     }
     return state->effective;
@@ -277,6 +321,11 @@ static void context_rates(struct lyap_machine *machine, double *point, const dou
         rates[i] += LYAP_CONTEXT(plant, state->disturbance)[i];
 }
 
+const double *lyap_machine_point(struct lyap_machine *machine)
+{
+    return to_model(machine->scenario, machine->point, false, machine->state->model_point);
+}
+
 const double *lyap_machine_rates(struct lyap_machine *machine, const double *command)
 {
     struct lyap_machine_state *state = machine->state;
@@ -284,7 +333,7 @@ const double *lyap_machine_rates(struct lyap_machine *machine, const double *com
     double *point = effective_point(machine, command);
     lyap_friction_rates(plant, state->work, point, point, state->disturbance, state->rates);
     context_rates(machine, point, command, LYAP_CONTEXT(plant, state->rates));
-    return state->rates;
+    return to_model(machine->scenario, state->rates, true, state->model_rates);
 }
 
 static void advance(struct lyap_machine *machine, double share)
@@ -339,14 +388,21 @@ void lyap_machine_step(struct lyap_machine *machine, const double *command)
     lyap_machine_run(machine, 1);
 }
 
-struct lyap_formula_scope lyap_machine_measured(struct lyap_machine *machine)
+struct lyap_formula_scope lyap_machine_measured_truth(struct lyap_machine *machine)
 {
     struct lyap_machine_state *state = machine->state;
-    const struct lyap_plant *plant = machine->scenario->plant;
+    const struct lyap_plant *plant = machine->scenario->truth;
     double *point = state->measured;
     memcpy(point, machine->point, lyap_plant_point_size(plant) * sizeof *point);
     for (size_t i = 0; i < plant->outputs; i++)
         if (plant->output[i].variable >= 0)
             point[plant->output[i].variable] = state->latest[i];
     return scope_at(machine, point);
+}
+
+struct lyap_formula_scope lyap_machine_measured(struct lyap_machine *machine)
+{
+    const double *point = lyap_machine_measured_truth(machine).point;
+    return scope_at(machine,
+                    to_model(machine->scenario, point, false, machine->state->model_measured));
 }

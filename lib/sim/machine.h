@@ -15,8 +15,8 @@
 struct lyap_machine {
     const struct lyap_scenario *scenario;
     uint64_t episode, tick;
-    double *point;       /* the truth: states, context, and the saturated command in force */
-    const double *start; /* the point at release */
+    double *point;       /* of the true plant, with the saturated command in force */
+    const double *start; /* the point at release, in the model's variables */
     double setpoint[LYAP_MAX_INPUTS];
     double noise[LYAP_MAX_INPUTS];         /* what the actuators add during this tick */
     const struct lyap_event *policy_event; /* whose source of proposals is in force, or NULL */
@@ -35,8 +35,8 @@ enum lyap_stream {
 struct lyap_random lyap_machine_random(const struct lyap_machine *machine, enum lyap_stream stream);
 
 /*
- * Starts an episode, and runs it up to tick 0. `start`, unless NULL, holds states and context,
- * and replaces the scenario's. Equal arguments give equal runs, in any thread.
+ * Starts an episode, and runs it up to tick 0. `start`, unless NULL, holds the true plant's states
+ * and context, and replaces the scenario's. Equal arguments give equal runs, in any thread.
  */
 struct lyap_machine *lyap_machine_new(const struct lyap_scenario *scenario, uint64_t episode,
                                       const double *start);
@@ -51,9 +51,13 @@ void lyap_machine_run(struct lyap_machine *machine, double share);
 /* Drives, and runs to the next tick. */
 void lyap_machine_step(struct lyap_machine *machine, const double *command);
 
+/* These three are in the variables of the controller's model, and last until their next call. */
+const double *lyap_machine_point(struct lyap_machine *machine);
 /* The true rates of states and context under a command, with faults and loads but no noise. */
 const double *lyap_machine_rates(struct lyap_machine *machine, const double *command);
 /* What a simple controller sees: readings in place of the variables that have a sensor. */
 struct lyap_formula_scope lyap_machine_measured(struct lyap_machine *machine);
+/* The same in the true plant's variables, for the scenario's own formulas. */
+struct lyap_formula_scope lyap_machine_measured_truth(struct lyap_machine *machine);
 
 #endif

@@ -8,9 +8,13 @@
 #include <string.h>
 
 const struct lyap_measure_name lyap_measure_names[LYAP_MEASURES] = {
-    {"rmse", "RMSE", false},       {"overshoot", "Overshoot", false}, {"effort", "Effort", false},
-    {"certified", "Cert %", true}, {"true", "True %", true},          {"full", "Full %", true},
-    {"projected", "Proj %", true}, {"false", "False %", true},
+    {"rmse", "RMSE", false},        {"overshoot", "Overshoot", false},
+    {"effort", "Effort", false},    {"certified", "Cert %", true},
+    {"true", "True %", true},       {"full", "Full %", true},
+    {"projected", "Proj %", true},  {"false", NULL, true},
+    {"settled", "Settled %", true}, {"outside", "False %", true},
+    {"altered", "Alt %", true},     {"settling_time", "Settles", false},
+    {"offset", "Offset", false},
 };
 
 struct lyap_group *lyap_results_group(struct lyap_results *results, const struct lyap_group *like)
@@ -32,7 +36,9 @@ struct lyap_group *lyap_results_group(struct lyap_results *results, const struct
                                  .unit = lyap_pool_text(&results->pool, like->unit),
                                  .setup = lyap_pool_text(&results->pool, like->setup),
                                  .bound = like->bound,
-                                 .baseline = like->baseline};
+                                 .baseline = like->baseline,
+                                 .setpoints = like->setpoints};
+    memcpy(group->bounds, like->bounds, sizeof group->bounds);
     return group;
 }
 
@@ -43,12 +49,19 @@ struct lyap_outcome *lyap_group_add(struct lyap_group *group, uint64_t episode)
     return &group->outcome[group->count++];
 }
 
-void lyap_outcome_fill(struct lyap_outcome *outcome, const struct lyap_score *score)
+void lyap_outcome_fill(struct lyap_outcome *outcome, const struct lyap_scenario *scenario,
+                       const struct lyap_score *score)
 {
-    const double measure[LYAP_MEASURES] = {score->rmse,      score->overshoot, score->effort,
-                                           score->certified, score->truly,     score->fully,
-                                           score->projected, score->falsely};
+    double offset = NAN;
+    for (size_t s = 0; s < scenario->plant->setpoints; s++)
+        if (scenario->plant->setpoint_state[s] == scenario->scored)
+            offset = fabs(score->offset[s]);
+    const double measure[LYAP_MEASURES] = {
+        score->rmse,    score->overshoot,     score->effort, score->certified, score->truly,
+        score->fully,   score->projected,     NAN,           score->settled,   score->falsely,
+        score->altered, score->settling_time, offset};
     memcpy(outcome->measure, measure, sizeof measure);
+    memcpy(outcome->offset, score->offset, sizeof outcome->offset);
     outcome->diverged = score->diverged;
 }
 
@@ -58,15 +71,22 @@ static int compare_episodes(const void *left, const void *right)
     return (a->episode > b->episode) - (a->episode < b->episode);
 }
 
+static bool has_measure(const struct lyap_outcome *outcome, enum lyap_measure measure)
+{
+    return !outcome->diverged && !isnan(outcome->measure[measure]);
+}
+
 static void find_mean_and_spread(struct lyap_group *group, enum lyap_measure measure)
 {
-    double count = (double)(group->count - group->diverged), sum = 0, squares = 0;
-    for (size_t i = 0; i < group->count; i++)
-        sum += group->outcome[i].diverged ? 0 : group->outcome[i].measure[measure];
+    double count = 0, sum = 0, squares = 0;
+    for (size_t i = 0; i < group->count; i++) {
+        count += has_measure(&group->outcome[i], measure);
+        sum += has_measure(&group->outcome[i], measure) ? group->outcome[i].measure[measure] : 0;
+    }
     group->mean[measure] = sum / count;
     for (size_t i = 0; i < group->count; i++) {
         double deviation = group->outcome[i].measure[measure] - group->mean[measure];
-        squares += group->outcome[i].diverged ? 0 : deviation * deviation;
+        squares += has_measure(&group->outcome[i], measure) ? deviation * deviation : 0;
     }
     group->spread[measure] = count > 1 ? sqrt(squares / (count - 1)) : NAN;
 }

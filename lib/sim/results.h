@@ -17,18 +17,24 @@ enum lyap_measure {
     LYAP_TRULY,
     LYAP_FULLY,
     LYAP_CHANGED,
+    LYAP_UNDECAYED, /* only episodes that 0.1.0 saved have it */
+    LYAP_SETTLED,
     LYAP_FALSELY,
+    LYAP_ALTERED,
+    LYAP_SETTLING_TIME,
+    LYAP_OFFSET,
     LYAP_MEASURES
 };
 
 extern const struct lyap_measure_name {
-    const char *key, *heading;
+    const char *key, *heading; /* with no heading, it is not in the table */
     bool is_share;
 } lyap_measure_names[LYAP_MEASURES];
 
 struct lyap_outcome {
     uint64_t episode;
     double measure[LYAP_MEASURES];
+    double offset[LYAP_MAX_INPUTS]; /* by setpoint */
     double dropped; /* the share of the readings, in percent; NaN where that is not known */
     char *stop;     /* when and why the loop latched, or NULL; the results own it */
     bool diverged;
@@ -42,10 +48,13 @@ struct lyap_group {
     const char *state, *unit; /* the scored state */
     const char *setup;        /* a digest of the files and settings behind these figures */
     double bound;             /* NaN with no certificate */
+    size_t setpoints;
+    double bounds[LYAP_MAX_INPUTS]; /* by setpoint */
     bool baseline;
     size_t count;
     struct lyap_outcome *outcome;
-    /* From lyap_results_summarise(). Diverged episodes are counted, and left out of the rest. */
+    /* From lyap_results_summarise(). Diverged episodes are counted, and left out of the rest,
+ as is a measure that an episode lacks. */
     double mean[LYAP_MEASURES], spread[LYAP_MEASURES];
     size_t diverged, dominated;
 };
@@ -60,7 +69,8 @@ struct lyap_results {
 /* The group with the names of `like`, which is added if it is new. Moves the other groups. */
 struct lyap_group *lyap_results_group(struct lyap_results *results, const struct lyap_group *like);
 struct lyap_outcome *lyap_group_add(struct lyap_group *group, uint64_t episode);
-void lyap_outcome_fill(struct lyap_outcome *outcome, const struct lyap_score *score);
+void lyap_outcome_fill(struct lyap_outcome *outcome, const struct lyap_scenario *scenario,
+                       const struct lyap_score *score);
 /* Sorts by episode and fills in means, spreads and dominance. Refuses an episode given twice. */
 int lyap_results_summarise(struct lyap_results *results, struct lyap_error *error);
 void lyap_results_clear(struct lyap_results *results);

@@ -23,6 +23,7 @@ static void open_group(struct lyap_writer *writer, const struct lyap_group *grou
     lyap_write_text(writer, "state", group->state);
     lyap_write_text(writer, "unit", group->unit);
     lyap_write_real(writer, "bound", group->bound);
+    lyap_write_reals(writer, "bounds", group->bounds, group->setpoints);
 }
 
 /* As an object under `key`, or with NULL as fields of the open one. */
@@ -47,6 +48,7 @@ static void print_episode(const struct lyap_group *group, const struct lyap_outc
     lyap_write_real(&writer, "dropped", outcome->dropped);
     lyap_write_text(&writer, "stop", outcome->stop);
     write_measures(&writer, NULL, outcome->measure);
+    lyap_write_reals(&writer, "offsets", outcome->offset, group->setpoints);
     if (trace) {
         lyap_write_open(&writer, "trace", '{');
         for (size_t i = 0; i < LYAP_TRACE_CHANNELS; i++)
@@ -111,6 +113,15 @@ static struct lyap_trace *read_trace(const json_t *object, struct lyap_pool **po
     return trace;
 }
 
+/* Returns how many there were. */
+static size_t read_by_setpoint(const json_t *line, const char *key, double *values)
+{
+    const json_t *array = json_object_get(line, key);
+    for (size_t s = 0; s < LYAP_MAX_INPUTS; s++)
+        values[s] = lyap_real_or_nan(json_array_get(array, s));
+    return json_array_size(array) < LYAP_MAX_INPUTS ? json_array_size(array) : LYAP_MAX_INPUTS;
+}
+
 static int read_episode(struct lyap_results *results, json_t *line, struct lyap_error *error)
 {
     struct lyap_group like = {.bound = lyap_real_or_nan(json_object_get(line, "bound"))};
@@ -125,6 +136,7 @@ static int read_episode(struct lyap_results *results, json_t *line, struct lyap_
                        "diverged", &diverged))
         return lyap_fail(error, "not an episode as 'lyapctl eval -o' writes it: %s", cause.text);
     like.baseline = baseline;
+    like.setpoints = read_by_setpoint(line, "bounds", like.bounds);
     struct lyap_group *group = lyap_results_group(results, &like);
     if (strcmp(group->setup, like.setup) != 0)
         return lyap_fail(error, "'%s' under '%s' comes from other files or settings than before",
@@ -139,6 +151,7 @@ static int read_episode(struct lyap_results *results, json_t *line, struct lyap_
     outcome->diverged = diverged;
     for (size_t i = 0; i < LYAP_MEASURES; i++)
         outcome->measure[i] = lyap_real_or_nan(json_object_get(line, lyap_measure_names[i].key));
+    read_by_setpoint(line, "offsets", outcome->offset);
     outcome->trace = read_trace(json_object_get(line, "trace"), &results->pool);
     return 0;
 }

@@ -66,6 +66,8 @@ static void add_rounded(struct lyap_results_table *table, size_t measure, double
         add_text(table, "-");
     else if (lyap_measure_names[measure].is_share)
         lyap_results_table_add(table, lyap_format("%.2f", lyap_shown_share(value)));
+    else if (measure > LYAP_EFFORT)
+        lyap_results_table_add(table, lyap_format("%.3g", value));
     else if (isfinite(spread))
         lyap_results_table_add(
             table, lyap_format("%s (%s)", rounded(value, 4).text, rounded(spread, 2).text));
@@ -79,7 +81,8 @@ static void add_headings(struct lyap_results_table *table, bool each, bool exact
     add_text(table, exact ? "controller" : "Controller");
     add_text(table, each ? (exact ? "episode" : "Episode") : (exact ? "episodes" : "N"));
     for (size_t i = 0; i < LYAP_MEASURES; i++) {
-        add_text(table, exact ? lyap_measure_names[i].key : lyap_measure_names[i].heading);
+        if (exact || lyap_measure_names[i].heading)
+            add_text(table, exact ? lyap_measure_names[i].key : lyap_measure_names[i].heading);
         if (exact && !each)
             lyap_results_table_add(table, lyap_format("%s_spread", lyap_measure_names[i].key));
     }
@@ -100,10 +103,10 @@ static void add_row(struct lyap_results_table *table, const struct lyap_group *g
     add_count(table, one ? one->episode : group->count);
     for (size_t i = 0; i < LYAP_MEASURES; i++) {
         double value = one ? one->measure[i] : group->mean[i];
-        if (!exact)
-            add_rounded(table, i, value, one ? NAN : group->spread[i]);
-        else
+        if (exact)
             add_exact(table, value);
+        else if (lyap_measure_names[i].heading)
+            add_rounded(table, i, value, one ? NAN : group->spread[i]);
         if (exact && !one)
             add_exact(table, group->spread[i]);
     }

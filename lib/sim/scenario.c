@@ -10,9 +10,10 @@
 
 #define DEFAULT_SECONDS 10
 #define MAX_EVENTS 1000
+#define MAX_DELAY_TICKS 100000
 #define TOP_KEYS                                                                                   \
     "name|plant|parameters|baselines|episodes|duration|seed|start|sensors|actuators|link|events|"  \
-    "integration|score|" LYAP_EVENT_KEYS
+    "integration|score|tolerances|" LYAP_EVENT_KEYS
 
 /* A number for each sensor or actuator, as a field of its struct. */
 struct device_property {
@@ -22,6 +23,8 @@ struct device_property {
 
 static const struct device_property sensor_properties[] = {
     {"noise", "[0, inf)", offsetof(struct lyap_sensor, noise)},
+    {"correlation", "[0, inf)", offsetof(struct lyap_sensor, correlation)},
+    {"bias", NULL, offsetof(struct lyap_sensor, bias)},
     {"drift", NULL, offsetof(struct lyap_sensor, drift)},
     {"deadband", "[0, inf)", offsetof(struct lyap_sensor, deadband)},
     {"resolution", "[0, inf)", offsetof(struct lyap_sensor, resolution)},
@@ -37,10 +40,15 @@ static const struct device_property actuator_properties[] = {
     {0},
 };
 
+static bool may_be_declared(const char *key)
+{
+    return !strcmp(key, "noise") || !strcmp(key, "bias");
+}
+
 static bool is_declared(const struct lyap_yaml *section, const char *key)
 {
     const struct lyap_yaml *node = lyap_yaml_get(section, key);
-    return node && !strcmp(key, "noise") && !strcmp(node->text, "declared");
+    return node && may_be_declared(key) && !strcmp(node->text, "declared");
 }
 
 static int read_properties(const struct lyap_plant *plant, const struct lyap_yaml *section,
@@ -54,7 +62,7 @@ static int read_properties(const struct lyap_plant *plant, const struct lyap_yam
         if (map->kind == LYAP_YAML_EMPTY)
             return lyap_yaml_fail(map, error, "has no value; give one, or remove the key");
         if (lyap_yaml_expect(map, LYAP_YAML_MAP, error))
-            return strcmp(property->key, "noise")
+            return !may_be_declared(property->key)
                        ? -1
                        : lyap_fail(error, "%s; or write 'declared'", error->text);
         for (size_t entry = 0; entry < map->count; entry++) {
@@ -82,13 +90,18 @@ static int read_sensors(struct lyap_scenario *scenario, const struct lyap_yaml *
         const struct lyap_output *output = &plant->output[i];
         scenario->sensor[i] =
             (struct lyap_sensor){.noise = is_declared(section, "noise") ? output->noise : 0,
+                                 .bias = is_declared(section, "bias") ? output->bias : NAN,
                                  .deadband = output->deadband,
                                  .resolution = output->resolution,
                                  .wrap = output->wrap,
                                  .period = output->period};
     }
-    return lyap_yaml_keys(section, "delay|noise|drift|deadband|resolution|wrap|period", error) ||
-           lyap_yaml_number(lyap_yaml_get(section, "delay"), "[0, 1]", &scenario->delay, error) ||
+    char delays[48];
+    snprintf(delays, sizeof delays, "[0, %.0f]", ceil(MAX_DELAY_TICKS * scenario->period));
+    return lyap_yaml_keys(section,
+                          "delay|noise|correlation|bias|drift|deadband|resolution|wrap|period",
+                          error) ||
+           lyap_yaml_number(lyap_yaml_get(section, "delay"), delays, &scenario->delay, error) ||
            read_properties(plant, section, sensor_properties, LYAP_TARGET_OUTPUT, scenario->sensor,
                            sizeof *scenario->sensor, error);
 }
@@ -157,23 +170,24 @@ static struct lyap_plant *load_truth(struct lyap_scenario *scenario, const struc
             all.entry[all.count++] = lasting.entry[i];
     for (size_t i = 0; i < passing.count; i++)
         all.entry[all.count++] = passing.entry[i];
-    struct lyap_plant *truth = lyap_plant_load_changed(path, &all, error);
-    if (!truth || (!strcmp(truth->layout.hex, scenario->plant->layout.hex) &&
-                   truth->outputs == scenario->plant->outputs))
-        return truth;
-    lyap_plant_free(truth);
-    lyap_yaml_fail(file ? file : root, error,
-                   "the true plant must have the variables and outputs of %s",
-                   scenario->plant->path);
-    return NULL;
+    return lyap_plant_load_changed(path, &all, error);
 }
 
 static int read_truth(struct lyap_scenario *scenario, const struct lyap_yaml *root,
                       struct lyap_error *error)
 {
-    if (lyap_yaml_get(root, "plant") || lyap_yaml_get(root, "parameters"))
+    const struct lyap_yaml *file = lyap_yaml_get(root, "plant");
+    int draw = LYAP_TOLERANCES_IGNORED;
+    if (file || lyap_yaml_get(root, "parameters"))
         scenario->truth = scenario->own_truth = load_truth(scenario, NULL, error);
-    return !scenario->truth;
+    if (!scenario->truth ||
+        lyap_yaml_choice(lyap_yaml_get(root, "tolerances"), LYAP_TOLERANCE_WORDS, &draw, error))
+        return -1;
+    scenario->tolerances = draw;
+    struct lyap_error cause;
+    scenario->place =
+        lyap_truth_match(scenario->plant, scenario->truth, &scenario->file->pool, &cause);
+    return scenario->place ? 0 : lyap_yaml_fail(file ? file : root, error, "%s", cause.text);
 }
 
 static int read_event(struct lyap_scenario *scenario, const struct lyap_yaml *map,
@@ -187,9 +201,13 @@ static int read_event(struct lyap_scenario *scenario, const struct lyap_yaml *ma
         return -1;
     if (event->until <= event->from)
         return lyap_yaml_fail(until, error, "must be at least a tick after 'at'");
-    if (parameters)
-        event->truth = load_truth(scenario, parameters, error);
-    return parameters && !event->truth;
+    if (!parameters)
+        return 0;
+    event->truth = load_truth(scenario, parameters, error);
+    if (event->truth && strcmp(event->truth->layout.hex, scenario->truth->layout.hex) != 0)
+        return lyap_yaml_fail(parameters, error,
+                              "must leave the true plant's variables as they are");
+    return !event->truth;
 }
 
 static int read_events(struct lyap_scenario *scenario, const struct lyap_yaml *root,
@@ -227,7 +245,7 @@ static int read_start(struct lyap_scenario *scenario, const struct lyap_yaml *st
     scenario->draws = start ? start->count : 0;
     scenario->draw = lyap_pool_alloc(pool, scenario->draws, sizeof *scenario->draw);
     for (size_t i = 0; i < scenario->draws; i++) {
-        if (lyap_draw_read(&scenario->draw[i], &start->child[i], scenario->plant, pool, error))
+        if (lyap_draw_read(&scenario->draw[i], &start->child[i], scenario->truth, pool, error))
             return -1;
         if (scenario->draw[i].cycle > scenario->episodes)
             scenario->episodes = scenario->draw[i].cycle;

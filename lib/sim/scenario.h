@@ -4,9 +4,12 @@
 
 #include "sim/draw.h"
 #include "sim/event.h"
+#include "sim/truth.h"
 
 struct lyap_sensor {
     double noise, drift, deadband, resolution, wrap, period;
+    double correlation; /* the time constant of the noise; 0 for white */
+    double bias;        /* NaN where it is drawn with the tolerances */
 };
 
 struct lyap_actuator {
@@ -16,8 +19,10 @@ struct lyap_actuator {
 struct lyap_scenario {
     const char *name, *path;
     const struct lyap_plant *plant; /* the controller's */
-    const struct lyap_plant *truth; /* the machine's, with the same variables and outputs */
-    double period, delay;           /* seconds */
+    const struct lyap_plant *truth; /* the machine's, which may have more states */
+    const long *place;              /* of the controller's variables among the machine's */
+    enum lyap_tolerance_draw tolerances;
+    double period, delay; /* seconds */
     uint64_t ticks, episodes, seed;
     uint64_t context_ticks; /* the context moves after each so many */
     uint64_t substeps;      /* of RK4 in a tick; 0 for as many as it takes */

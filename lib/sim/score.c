@@ -1,6 +1,7 @@
 #include "sim/score.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "certificate/conditions.h"
 #include "math/kernels.h"
 #include "supervisor/symptom.h"
@@ -9,6 +10,8 @@
 #include <string.h>
 
 #define DIVERGED_SCALES 100
+#define SETTLED_BOUNDS 1.25
+#define UNALTERED 1e-9 /* of an input's range: the rounding of the projection */
 
 struct lyap_scorer {
     struct lyap_machine *machine;
@@ -20,6 +23,10 @@ struct lyap_scorer {
     double side;             /* the sign of the error when the move began */
     double limit;
     double setpoint[LYAP_MAX_INPUTS];
+    double told[LYAP_MAX_INPUTS]; /* the setpoint of the last frame that arrived */
+    double bound[LYAP_MAX_INPUTS];
+    uint64_t settled_ticks, unsettled_run;
+    bool settled;
 };
 
 struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
@@ -41,6 +48,9 @@ struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
         scorer->limit =
             DIVERGED_SCALES * fmax(plant->variable[scenario->scored].scale, fabs(error));
     memcpy(scorer->setpoint, machine->setpoint, sizeof scorer->setpoint);
+    memcpy(scorer->told, scenario->setpoint, sizeof scorer->told);
+    for (size_t s = 0; s < plant->setpoints; s++)
+        scorer->bound[s] = lyap_controller_bound(controller, plant->setpoint_state[s]);
     return scorer;
 }
 
@@ -51,12 +61,13 @@ static struct lyap_sim_sample observe(const struct lyap_scorer *scorer,
     struct lyap_machine *machine = scorer->machine;
     const struct lyap_plant *plant = machine->scenario->plant;
     struct lyap_answer answer;
-    lyap_query_certificate(scorer->query, machine->point, machine->setpoint, &answer);
-    const double *rates = lyap_machine_rates(machine, LYAP_INPUTS(plant, machine->point));
+    const double *point = lyap_machine_point(machine);
+    lyap_query_certificate(scorer->query, point, machine->setpoint, &answer);
+    const double *rates = lyap_machine_rates(machine, LYAP_INPUTS(plant, point));
     return (struct lyap_sim_sample){
         .tick = machine->tick,
         .time = (double)machine->tick * machine->scenario->period,
-        .point = machine->point,
+        .point = point,
         .setpoint = machine->setpoint,
         .noise = machine->noise,
         .error = answer.z[machine->scenario->scored],
@@ -67,12 +78,55 @@ static struct lyap_sim_sample observe(const struct lyap_scorer *scorer,
         .record = record};
 }
 
-static void count_record(struct lyap_scorer *scorer, const struct lyap_record *record, bool held)
+static bool is_altered(const struct lyap_plant *plant, const struct lyap_record *record)
+{
+    bool altered = false;
+    for (size_t j = 0; j < plant->inputs; j++) {
+        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;
+        double change = record->u[j] - lyap_clamp(record->proposal[j], input->min, input->max);
+        altered |= !(fabs(change) <= UNALTERED * (input->max - input->min));
+    }
+    return altered && record->verdict != LYAP_PASSED;
+}
+
+/* A tick with no tube leaves `settled` as it was, so a stop counts against the share. */
+static void judge_tube(struct lyap_scorer *scorer, const double *point,
+                       const struct lyap_record *record)
+{
+    const struct lyap_plant *plant = scorer->machine->scenario->plant;
+    bool inside = true, narrow = true, given = true;
+    for (size_t s = 0; s < plant->setpoints; s++) {
+        inside &= fabs(point[plant->setpoint_state[s]] - scorer->told[s]) <= record->tube[s];
+        narrow &= record->tube[s] <= SETTLED_BOUNDS * scorer->bound[s];
+        given &= !isnan(record->tube[s]);
+    }
+    scorer->score.falsely += record->certified && !inside;
+    scorer->settled = given ? narrow : scorer->settled;
+}
+
+static void count_settled(struct lyap_scorer *scorer, const struct lyap_sim_sample *sample)
+{
+    const struct lyap_scenario *scenario = scorer->machine->scenario;
+    struct lyap_score *score = &scorer->score;
+    if (!scorer->settled) {
+        scorer->unsettled_run = sample->new_setpoint ? 1 : scorer->unsettled_run + 1;
+        return;
+    }
+    score->settling_time =
+        fmax(score->settling_time, (double)scorer->unsettled_run * scenario->period);
+    scorer->unsettled_run = 0;
+    scorer->settled_ticks++;
+    score->settled += sample->record && sample->record->certified;
+    for (size_t s = 0; s < scenario->plant->setpoints; s++)
+        score->offset[s] += sample->point[scenario->plant->setpoint_state[s]] - scorer->told[s];
+}
+
+static void count_record(struct lyap_scorer *scorer, const struct lyap_record *record)
 {
     struct lyap_score *score = &scorer->score;
     scorer->recorded++;
     score->certified += record->certified;
-    score->falsely += record->certified && !held;
+    score->altered += is_altered(scorer->machine->scenario->plant, record);
     score->projected += record->verdict != LYAP_PASSED;
     score->verdicts[record->verdict]++;
     score->alarms |= record->alarms;
@@ -85,6 +139,8 @@ static void count_record(struct lyap_scorer *scorer, const struct lyap_record *r
     score->latch = record->latch;
     struct lyap_input input;
     lyap_machine_sense(scorer->machine, &input);
+    if (input.y)
+        memcpy(scorer->told, input.setpoint, sizeof scorer->told);
     for (size_t o = 0; input.y && o < scorer->machine->scenario->plant->outputs; o++)
         scorer->readings += !isnan(input.y[o]);
 }
@@ -103,10 +159,10 @@ bool lyap_scorer_tick(struct lyap_scorer *scorer, const struct lyap_record *reco
                       struct lyap_sim_sample *sample)
 {
     const struct lyap_plant *plant = scorer->machine->scenario->plant;
-    const double *command = LYAP_INPUTS(plant, scorer->machine->point);
     double tolerance = scorer->controller->tolerance;
     struct lyap_score *score = &scorer->score;
     *sample = observe(scorer, record);
+    const double *command = LYAP_INPUTS(plant, sample->point);
     follow_setpoint(scorer, sample);
     score->ticks++;
     score->rmse += sample->error * sample->error;
@@ -116,8 +172,12 @@ bool lyap_scorer_tick(struct lyap_scorer *scorer, const struct lyap_record *reco
     score->truly += sample->decay <= tolerance;
     score->fully += sample->decay + sample->drift <= tolerance;
     score->last_error = sample->error;
-    if (record)
-        count_record(scorer, record, sample->decay <= tolerance);
+    if (record) {
+        count_record(scorer, record);
+        judge_tube(scorer, sample->point, record);
+    }
+    count_settled(scorer, sample);
+    sample->settled = scorer->settled;
     score->diverged = !(fabs(sample->error) <= scorer->limit) || !isfinite(sample->V);
     return !score->diverged;
 }
@@ -131,8 +191,14 @@ struct lyap_score lyap_scorer_score(const struct lyap_scorer *scorer)
     score.effort *= period;
     score.truly = 100 * score.truly / ticks;
     score.fully = 100 * score.fully / ticks;
+    score.falsely = scorer->recorded ? 100 * score.falsely / fmax(score.certified, 1) : NAN;
     score.certified = 100 * score.certified / reported;
-    score.falsely = 100 * score.falsely / reported;
+    score.altered = 100 * score.altered / reported;
+    double settled_ticks = scorer->settled_ticks ? (double)scorer->settled_ticks : NAN;
+    score.settled = 100 * score.settled / settled_ticks;
+    score.settling_time = scorer->settled_ticks ? score.settling_time : NAN;
+    for (size_t s = 0; s < LYAP_MAX_INPUTS; s++)
+        score.offset[s] /= settled_ticks;
     score.projected = 100 * score.projected / reported;
     score.dropped = 100 * score.dropped / (scorer->recorded ? (double)scorer->readings : NAN);
     return score;

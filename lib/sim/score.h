@@ -1,4 +1,4 @@
-/* The scorer: tracking error, effort and the decay condition, on the machine's true state. */
+/* The scorer: tracking error, effort and the promise, on the machine's true state. */
 #ifndef LYAP_SIM_SCORE_H
 #define LYAP_SIM_SCORE_H
 
@@ -9,12 +9,13 @@
 struct lyap_sim_sample {
     uint64_t tick;
     double time;
-    const double *point;              /* the true states and context, and the command in force */
-    const double *setpoint;           /* in force */
-    const double *noise;              /* what the actuators add during this tick */
-    bool new_setpoint;                /* it has just changed */
-    double error;                     /* of the scored state */
-    double V, decay, drift;           /* true, with the command sent */
+    const double *point;    /* the truth in the model's variables, and the command in force */
+    const double *setpoint; /* in force */
+    const double *noise;    /* what the actuators add during this tick */
+    bool new_setpoint;      /* it has just changed */
+    double error;           /* of the scored state */
+    bool settled;           /* the last tube was within 1.25 bounds */
+    double V, decay, drift; /* true, with the command sent */
     const struct lyap_record *record; /* NULL where the command did not come from the step */
 };
 
@@ -23,7 +24,12 @@ struct lyap_score {
     uint64_t ticks;
     double rmse, overshoot, effort;
     double certified, truly, fully, projected;
-    double falsely; /* reported certified while the true state broke the condition */
+    double falsely; /* of the certified ticks: a setpoint's true error was outside its tube */
+    double altered; /* the command was not the saturated proposal */
+    /* These are NaN if the tube never came within 1.25 bounds. */
+    double settled;                 /* certified, of the ticks on which it was */
+    double settling_time;           /* the longest that it took, from the start or a new setpoint */
+    double offset[LYAP_MAX_INPUTS]; /* each setpoint's mean true error over those ticks */
     double last_error;
     uint64_t verdicts[LYAP_VERDICTS];
     uint32_t alarms; /* bit r: reason r was in force at some tick */

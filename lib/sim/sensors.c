@@ -18,6 +18,7 @@ struct lyap_sensors lyap_sensors_open(const struct lyap_scenario *scenario,
                                  .stuck = lyap_pool_alloc(pool, outputs, sizeof(bool)),
                                  .dead = lyap_pool_alloc(pool, outputs, sizeof(bool)),
                                  .reading = lyap_pool_doubles(pool, outputs),
+                                 .noise = lyap_pool_doubles(pool, outputs),
                                  .queue = lyap_pool_doubles(pool, ((size_t)lag + 1) * outputs),
                                  .random = random};
 }
@@ -27,13 +28,24 @@ double *lyap_sensors_frame(const struct lyap_sensors *sensors, uint64_t age)
     return sensors->queue + age % (sensors->lag + 1) * sensors->scenario->truth->outputs;
 }
 
-static double distort(struct lyap_sensors *sensors, const struct lyap_sensor *sensor, double value,
-                      double seconds)
+/* A Gauss-Markov process of unit variance, which is stationary from its first sample. */
+static double next_noise(struct lyap_sensors *sensors, size_t output, uint64_t age)
 {
+    double correlation = sensors->scenario->sensor[output].correlation;
+    double kept = age && correlation > 0 ? exp(-sensors->scenario->period / correlation) : 0;
+    sensors->noise[output] = kept * sensors->noise[output] +
+                             sqrt(1 - kept * kept) * lyap_random_normal(&sensors->random);
+    return sensors->noise[output];
+}
+
+static double distort(struct lyap_sensors *sensors, size_t output, double value, uint64_t age)
+{
+    const struct lyap_sensor *sensor = &sensors->scenario->sensor[output];
+    double seconds = ((double)age + sensors->phase) * sensors->scenario->period;
     value += sensor->drift * seconds;
     double sigma = sensor->noise * sensors->scenario->noise_level;
     if (sigma > 0)
-        value += sigma * lyap_random_normal(&sensors->random);
+        value += sigma * next_noise(sensors, output, age);
     if (fabs(value) < sensor->deadband)
         value = 0;
     if (sensor->wrap > 0)
@@ -53,11 +65,10 @@ void lyap_sensors_sample(struct lyap_sensors *sensors, const struct lyap_plant *
 {
     const struct lyap_scenario *scenario = sensors->scenario;
     double *y = lyap_sensors_frame(sensors, age);
-    double seconds = ((double)age + sensors->phase) * scenario->period;
     lyap_plant_measure(plant, work, point, y);
     for (size_t i = 0; i < plant->outputs; i++) {
         const struct lyap_sensor *sensor = &scenario->sensor[i];
-        double value = distort(sensors, sensor, y[i] + sensors->bias[i], seconds);
+        double value = distort(sensors, i, y[i] + sensors->bias[i], age);
         bool delivered = !sensors->dead[i] && is_due(sensor, age, scenario->period);
         if (!age || (delivered && !sensors->stuck[i]))
             sensors->reading[i] = value;

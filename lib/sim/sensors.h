@@ -1,4 +1,4 @@
-/* The sensor model: drift, noise, dead-band, wrap, quantisation, faults and delay. */
+/* The sensor model: bias, drift, noise, dead-band, wrap, quantisation, faults and delay. */
 #ifndef LYAP_SIM_SENSORS_H
 #define LYAP_SIM_SENSORS_H
 
@@ -11,6 +11,7 @@ struct lyap_sensors {
     double *bias;       /* by output; the machine sets these three each tick */
     bool *stuck, *dead; /* repeats its reading; gives none */
     double *reading;    /* each sensor's last */
+    double *noise;      /* each sensor's last, in sigmas */
     double *queue;
     struct lyap_random random;
 };

@@ -20,7 +20,7 @@ static void worst_command(const struct lyap_test_policy *policy, double *command
     const struct lyap_plant *plant = machine->scenario->plant;
     const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     struct lyap_answer answer;
-    lyap_query_certificate(policy->query, machine->point, machine->setpoint, &answer);
+    lyap_query_certificate(policy->query, lyap_machine_point(machine), machine->setpoint, &answer);
     for (size_t i = 0; i < plant->inputs; i++) {
         double rate[2]; /* of V: the condition with no alpha */
         for (int upper = 0; upper < 2; upper++) {
@@ -64,12 +64,12 @@ void lyap_test_policy_propose(struct lyap_test_policy *policy, struct lyap_input
     for (size_t i = 0; i < plant->inputs; i++)
         input->proposal[i] = LYAP_INPUTS(plant, plant->variable)[i].safe;
     if (source == LYAP_SOURCE_LAW) {
-        struct lyap_formula_scope scope = lyap_machine_measured(machine);
+        struct lyap_formula_scope scope = lyap_machine_measured_truth(machine);
         lyap_formula_run(machine->policy_event->effect[LYAP_EFFECT_PROPOSAL], policy->work, &scope,
                          input->proposal);
     } else if (source == LYAP_SOURCE_REVERSED) {
-        lyap_query_policy(policy->query, LYAP_POLICY_MODEL, machine->point, machine->setpoint,
-                          input->proposal, NULL);
+        lyap_query_policy(policy->query, LYAP_POLICY_MODEL, lyap_machine_point(machine),
+                          machine->setpoint, input->proposal, NULL);
     } else if (source == LYAP_SOURCE_WORST) {
         worst_command(policy, input->proposal);
     }

@@ -18,6 +18,7 @@ enum lyap_trace_channel {
     LYAP_TRACE_TOLERANCE,
     LYAP_TRACE_VERDICT,
     LYAP_TRACE_CERTIFIED,
+    LYAP_TRACE_TUBE, /* of the scored state, if it has a setpoint */
     LYAP_TRACE_CHANNELS
 };
 
@@ -28,12 +29,11 @@ struct lyap_trace {
     double value[LYAP_TRACE_CHANNELS][LYAP_TRACE_POINTS];
 };
 
-/* The `user` of lyap_trace_watch(), an episode's watch hook. Set the first three fields. */
+/* The `user` of lyap_trace_watch(), an episode's watch hook. */
 struct lyap_tracer {
     struct lyap_trace *trace;
     const struct lyap_scenario *scenario;
     const struct lyap_controller *controller;
-    double envelope;
 };
 
 void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,

@@ -3,7 +3,7 @@
 
 def names: {rmse: "RMSE", overshoot: "overshoot", effort: "effort", true: "True %", full: "Full %",
             certified: "Cert %", bound: "bound"};
-def is_share: IN("true", "full", "certified", "projected", "false");
+def is_share: IN("true", "full", "certified", "projected", "outside");
 
 def fixed($places):
     if . == null then "-" else
@@ -77,7 +77,7 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
                  | [$goal] + ($goals[$goal][$scenario] | cells($long)) + ["-", "-"]))] | join("\n\n")),
         verdict: (if $off_target == [] then "The shipped model meets every target."
                   else "The shipped model misses these targets: \($off_target | listed)." end),
-        false_share: ($ours | map("\(.mean.false | share) % in \(.scenario)") | join(", ")),
+        false_share: ($ours | map("\(.mean.outside | share) % in \(.scenario)") | join(", ")),
         daemon: "Through the real daemon in lockstep, over UDP, the \($daemon | length) episodes give \(
             if $daemon_agrees then "the same figures, bit for bit" else "other figures" end).",
         fresh_episodes: "\($fresh.episodes)",

@@ -35,7 +35,7 @@ agrees eventful.yaml 0 udp.listen=127.0.0.1:0 external --json
 again=(-c "$top/conf/actuator.yaml" --set clock.mode=lockstep --set policy.kind=external)
 start_daemon again.jsonl "${again[@]}" --set udp.listen=127.0.0.1:0
 lyapctl sim "${again[@]}" --set "$daemon_channel" eventful.yaml -e 0-1 -q -f json |
-    jq -se 'map(.false) == [0, 0] and (.[1].rmse / .[0].rmse - 1 | fabs) < 0.05'
+    jq -se 'map(.outside) == [0, 0] and (.[1].rmse / .[0].rmse - 1 | fabs) < 0.05'
 stop_daemon
 
 # The log of one such episode must make a whole report.
