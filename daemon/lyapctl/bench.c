@@ -45,7 +45,7 @@ static void print_table(const struct lyap_controller *controller, const struct l
 {
     if (!json) {
         printf("Latency in microseconds, on %s kernels; paced at %g Hz.\n\n%-16s %9s",
-               lyap_vector_target(), 1 / controller->period, "", "count");
+               lyap_vector_target(), 1 / fmin(controller->period, LYAP_LONGEST_PACE), "", "count");
         for (size_t k = 0; k < LYAP_COUNT(columns); k++)
             printf(" %8s", columns[k].name);
         putchar('\n');

@@ -5,6 +5,7 @@
 #include "lyapd/realtime.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define MILLISECOND INT64_C(1000000)
 /* However long it has to wait, the thread looks for its end, and for requests, this often. */
@@ -14,7 +15,21 @@
 #define SLEPT_NS 20000
 #define YIELD_NS MILLISECOND
 #define WARM_UP_NS INT64_C(200000) /* before a frame is expected */
+/* A gap in lockstep counts for no more than the longer of these. */
 #define MAX_LOCKSTEP_GAP_NS (10 * LYAP_NS_PER_SECOND)
+#define MAX_LOCKSTEP_GAP_TICKS 10
+
+/* Returns whether a frame begins a run. With no estimate to keep in step, its tick is due now. */
+static bool wait_out_long_tick(struct fast *fast, int64_t now)
+{
+    struct receiver *receiver = &fast->receiver;
+    const struct lyap_tick *tick = &fast->tick;
+    receiver_gather(receiver); /* else the queue fills, and loses the newest */
+    fast_attend(fast, now);
+    arbiter_watch(&receiver->arbiter, tick, now);
+    fast_tend(fast);
+    return receiver->input.y && (!tick->sent || receiver->input.restarted);
+}
 
 static void run_on_timer(struct fast *fast)
 {
@@ -24,6 +39,8 @@ static void run_on_timer(struct fast *fast)
         lyap_clock_sleep_until(lyap_earlier(due, lyap_clock_now() + POLL_NS));
         int64_t start = lyap_clock_now();
         shared->fast_heartbeats++; /* a period may be longer than the watchdog's */
+        if (start < due && shared->has_long_ticks && wait_out_long_tick(fast, start))
+            due = start;
         if (start < due)
             continue;
         int64_t missed = (start - due) / shared->period_ns;
@@ -88,6 +105,15 @@ static void tick_on_silence(struct fast *fast, struct cadence *cadence, int64_t 
         cadence->due_ns = cadence->frame_ns + (quiet + 1) * period;
 }
 
+/* A request waits for the frame's tick, unless that is overdue. */
+static bool is_request_due(const struct fast *fast, const struct cadence *cadence, int64_t now)
+{
+    const struct shared *shared = fast->shared;
+    return !shared->has_long_ticks && lyap_ring_count(shared->requests) &&
+           now - cadence->frame_ns >
+               (cadence->quiet + 1) * shared->period_ns + shared->period_ns / 2;
+}
+
 static void run_on_frames(struct fast *fast)
 {
     struct shared *shared = fast->shared;
@@ -109,12 +135,13 @@ static void run_on_frames(struct fast *fast)
         receiver_gather(receiver);
         if (receiver->input.y)
             tick_on_frame(fast, &cadence, start);
-        else if (start >= cadence.due_ns || lyap_ring_count(shared->requests))
+        else if (start >= cadence.due_ns || is_request_due(fast, &cadence, start))
             tick_on_silence(fast, &cadence, start);
         else if (start >= cadence.warm_up_ns) {
             fast_warm_up(fast);
             cadence.warm_up_ns = INT64_MAX;
-        }
+        } else if (shared->has_long_ticks)
+            fast_attend(fast, start);
         arbiter_watch(&receiver->arbiter, &fast->tick, start);
         fast_tend(fast);
         now = lyap_clock_now();
@@ -126,7 +153,8 @@ static void run_in_lockstep(struct fast *fast)
     struct shared *shared = fast->shared;
     struct receiver *receiver = &fast->receiver;
     struct lyap_channel *channel = receiver->link.channel;
-    const uint64_t most_missed = (uint64_t)(MAX_LOCKSTEP_GAP_NS / shared->period_ns);
+    const uint64_t most_missed =
+        (uint64_t)MAX(MAX_LOCKSTEP_GAP_NS / shared->period_ns, MAX_LOCKSTEP_GAP_TICKS);
     while (!shared->fast_must_end) {
         int64_t start = lyap_clock_now();
         enum receiver_result result = receiver_take(receiver);
@@ -160,7 +188,8 @@ void *fast_run(void *argument)
         run_in_lockstep(fast);
     /* A stop that is still waiting must latch, or the next run would start by itself. */
     int64_t now = lyap_clock_now();
-    while (fast->shared->mode != LYAP_CLOCK_LOCKSTEP && lyap_ring_count(fast->shared->requests))
+    while (fast->shared->mode != LYAP_CLOCK_LOCKSTEP &&
+           (fast->held.command || fast->held.given || lyap_ring_count(fast->shared->requests)))
         fast_tick(fast, now, now, 0);
     fast->receiver.input.command = LYAP_COMMAND_SHUTDOWN;
     fast_tick(fast, now, now, 0);

@@ -149,10 +149,12 @@ static void confirm(struct caller *caller, enum lyap_reason latch)
         control_tell(caller, "error", text.text);
         return;
     }
+    bool is_later = caller->control->shared->has_long_ticks;
     control_tell(caller, "message",
-                 caller->command == LYAP_COMMAND_STOP     ? "stopped until 'lyapctl resume'"
-                 : caller->command == LYAP_COMMAND_RESUME ? "resumed"
-                                                          : "set");
+                 caller->command == LYAP_COMMAND_STOP ? "stopped until 'lyapctl resume'"
+                 : caller->command == LYAP_COMMAND_RESUME
+                     ? (is_later ? "resumed, from the next frame" : "resumed")
+                     : (is_later ? "set, from the next tick" : "set"));
 }
 
 void control_poll(struct control *control)

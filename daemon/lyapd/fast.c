@@ -7,12 +7,20 @@
 #include <math.h>
 #include <string.h>
 
+/* Lockstep's periods take no wall time, so it waits no hours for a peer that has died. */
+#define LOCKSTEP_PATIENCE_SECONDS 2
+
 static void adopt(struct fast *fast, struct loaded_controller *loaded)
 {
     const struct lyap_config *config = loaded->setup.config;
     fast->loaded = loaded;
     double timeout = fmax(config->sensor_timeout, 2 * fast->shared->shape.period); /* valid_for */
-    fast->receiver.arbiter.timeout_ns = llround(timeout * LYAP_NS_PER_SECOND);
+    double most = fast->shared->mode == LYAP_CLOCK_LOCKSTEP ? LOCKSTEP_PATIENCE_SECONDS : INFINITY;
+    double patience = lyap_config_given(config, "policy.deadline")
+                          ? config->policy_deadline
+                          : fmin(config->policy_deadline, most);
+    fast->policy.patience_ns = llround(patience * LYAP_NS_PER_SECOND);
+    fast->receiver.arbiter.timeout_ns = llround(fmin(timeout, most) * LYAP_NS_PER_SECOND);
     fast->policy.deadline_ns = llround(config->policy_deadline * LYAP_NS_PER_SECOND);
 }
 
@@ -36,19 +44,28 @@ void fast_close(struct fast *fast)
     lyap_link_close(&fast->policy.link);
 }
 
+static void take_request(struct fast *fast, const struct operator_request *request,
+                         struct lyap_input *input)
+{
+    input->command = request->command;
+    input->stop_reason = request->stop_reason;
+    if (request->given) {
+        setpoint_source_follow_request(&fast->setpoint_source, request, input);
+        fast->receiver.arbiter.newcomer.has_setpoint = false; /* that one is older */
+    }
+}
+
 /* A step takes one command, so any request after that waits for the next. Returns how many. */
 static uint64_t take_requests(struct fast *fast, struct lyap_input *input)
 {
     struct shared *shared = fast->shared;
     uint64_t taken = 0;
+    if (!input->command)
+        take_request(fast, &fast->held, input);
+    fast->held = (struct operator_request){0};
     for (const struct operator_request *request;
          !input->command && (request = lyap_ring_peek(shared->requests));) {
-        input->command = request->command;
-        input->stop_reason = request->stop_reason;
-        if (request->given) {
-            setpoint_source_follow_request(&fast->setpoint_source, request, input);
-            fast->receiver.arbiter.newcomer.has_setpoint = false; /* that one is older */
-        }
+        take_request(fast, request, input);
         lyap_ring_pop(shared->requests);
         taken++;
     }
@@ -157,6 +174,35 @@ void fast_warm_up(struct fast *fast)
     step(loaded, loaded->spare, &input, &record);
 }
 
+static void send_reply(struct fast *fast)
+{
+    const struct lyap_shape *shape = &fast->shared->shape;
+    struct lyap_tick *tick = &fast->tick;
+    fast->reply.kind = LYAP_REPLY;
+    fast->reply.reply = lyap_reply_of(&tick->record, shape->inputs,
+                                      fast->receiver.wants_tube ? shape->setpoints : 0);
+    /* A request that is taken at the very end must not start the machine. */
+    bool is_too_late = fast->shared->fast_must_end && tick->record.enable;
+    tick->sent = fast->receiver.link.has_peer && !is_too_late;
+    if (tick->sent && !lyap_link_send(&fast->receiver.link, &fast->reply))
+        fast->send_failures++;
+}
+
+static void confirm_requests(struct shared *shared, uint64_t count)
+{
+    if (!count)
+        return;
+    shared->requests_done += count;
+    shared_wake(shared);
+}
+
+/* In lockstep. It stands still after a century and more, where the count would overflow. */
+static int64_t plant_time(const struct fast *fast)
+{
+    int64_t period = fast->shared->period_ns;
+    return lyap_earlier((int64_t)fast->periods, INT64_MAX / 2 / period) * period;
+}
+
 void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t missed)
 {
     struct shared *shared = fast->shared;
@@ -172,28 +218,93 @@ void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t mis
     uint64_t requests = take_requests(fast, input);
     policy_link_listen(&fast->policy, input);
     const struct published_snapshot *published = step(loaded, loaded->state, input, &tick->record);
-    fast->reply.kind = LYAP_REPLY;
-    fast->reply.reply = lyap_reply_of(&tick->record, shared->shape.inputs);
+    tick->is_interim = false;
     /* So that a bridge which waits for its own number also gets the answer to a refused frame. */
     if (input->y)
-        fast->reply.reply.seq = tick->record.seq = input->seq;
-    tick->sent = fast->receiver.link.has_peer;
-    if (tick->sent && !lyap_link_send(&fast->receiver.link, &fast->reply))
-        fast->send_failures++;
+        tick->record.seq = input->seq;
+    send_reply(fast);
 
     tick->compute_ns = lyap_clock_now() - start_ns;
     tick->late_ns = start_ns - due_ns;
     fast->periods += input->missed;
-    tick->t_ns = shared->mode == LYAP_CLOCK_LOCKSTEP ? (int64_t)fast->periods * shared->period_ns
-                                                     : start_ns - shared->started_ns;
+    tick->t_ns =
+        shared->mode == LYAP_CLOCK_LOCKSTEP ? plant_time(fast) : start_ns - shared->started_ns;
     fast->periods++;
     record_tick(fast, published);
     receiver_clear(&fast->receiver, input->y && !tick->record.refused);
     shared->latch = tick->record.latch;
-    if (requests) {
-        shared->requests_done += requests;
-        shared_wake(shared);
+    confirm_requests(shared, requests);
+}
+
+/* The safe command, under the number of the tick to come. */
+static struct lyap_record interim_record(const struct fast *fast, enum lyap_reason latch)
+{
+    const struct lyap_plant *plant = fast->loaded->setup.plant;
+    const struct lyap_record *last = &fast->tick.record;
+    struct lyap_record record = {.tick = fast->steps,
+                                 .seq = last->seq,
+                                 .snapshot = last->snapshot,
+                                 .valid_for = last->valid_for,
+                                 .V = NAN,
+                                 .decay = NAN,
+                                 .drift = NAN,
+                                 .envelope = NAN,
+                                 .mismatch = NAN,
+                                 .verdict = LYAP_SAFE,
+                                 .reason = latch ? latch : LYAP_REASON_WAITING,
+                                 .latch = latch,
+                                 .alarms = last->alarms};
+    for (size_t i = 0; i < LYAP_MAX_INPUTS; i++)
+        record.proposal[i] = record.tube[i] = NAN;
+    for (size_t i = 0; i < plant->inputs; i++)
+        record.u[i] = LYAP_INPUTS(plant, plant->variable)[i].safe;
+    return record;
+}
+
+static void change_latch(struct fast *fast, const struct operator_request *request, int64_t now_ns)
+{
+    struct lyap_tick *tick = &fast->tick;
+    bool stops = request->command == LYAP_COMMAND_STOP;
+    if (stops == (tick->record.latch != LYAP_REASON_NONE))
+        return;
+    enum lyap_reason reason = request->stop_reason ? request->stop_reason : LYAP_REASON_OPERATOR;
+    tick->input = (struct lyap_input){.command = request->command};
+    tick->record = interim_record(fast, stops ? reason : LYAP_REASON_NONE);
+    tick->is_interim = true;
+    send_reply(fast);
+    tick->t_ns = now_ns - fast->shared->started_ns;
+    tick->late_ns = 0;
+    tick->compute_ns = lyap_clock_now() - now_ns;
+    /* The estimator knows only whole periods of one command. */
+    fast->receiver.input.restarted = true;
+    count(fast);
+    report_tick(fast);
+    fast->shared->latch = tick->record.latch;
+}
+
+static void hold_request(struct operator_request *held, const struct operator_request *request)
+{
+    if (request->command) {
+        held->command = request->command;
+        held->stop_reason = request->stop_reason;
     }
+    if (request->given)
+        memcpy(held->setpoint, request->setpoint, sizeof held->setpoint);
+    held->given |= request->given;
+}
+
+void fast_attend(struct fast *fast, int64_t now_ns)
+{
+    struct shared *shared = fast->shared;
+    const struct operator_request *request = lyap_ring_peek(shared->requests);
+    policy_link_gather(&fast->policy, &fast->receiver.input);
+    if (!request)
+        return;
+    hold_request(&fast->held, request);
+    if (request->command)
+        change_latch(fast, request, now_ns);
+    lyap_ring_pop(shared->requests);
+    confirm_requests(shared, 1);
 }
 
 static void take_checkpoint(struct fast *fast)

@@ -59,7 +59,7 @@ void flight_recorder_add(struct flight_recorder *flight, const struct ring_entry
         lyap_recorder_checkpoint(flight->recorder, loaded->setup.controller, loaded->checkpoint,
                                  entry->next_tick, flight->latest->tick.t_ns);
         loaded->checkpoint_is_full = false;
-    } else if (flight->recorder) {
+    } else if (flight->recorder && !entry->tick.is_interim) {
         lyap_recorder_tick(flight->recorder, loaded->setup.plant, &entry->tick);
     }
 }

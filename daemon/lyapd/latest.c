@@ -27,6 +27,7 @@ void latest_update(struct latest *latest, const struct lyap_tick *tick)
 
 int64_t latest_time(const struct latest *latest)
 {
-    bool is_recent = latest->shared->mode == LYAP_CLOCK_LOCKSTEP || latest->has_tick;
+    bool is_recent = latest->shared->mode == LYAP_CLOCK_LOCKSTEP ||
+                     (latest->has_tick && !latest->shared->has_long_ticks);
     return is_recent ? latest->tick.t_ns : lyap_clock_now() - latest->shared->started_ns;
 }

@@ -80,7 +80,7 @@ void policy_link_gather(struct policy_link *policy, struct lyap_input *input)
 
 static int64_t silence_limit(const struct policy_link *policy)
 {
-    return policy->deadline_ns > MIN_SILENCE_NS ? policy->deadline_ns : MIN_SILENCE_NS;
+    return policy->patience_ns > MIN_SILENCE_NS ? policy->patience_ns : MIN_SILENCE_NS;
 }
 
 void policy_link_listen(struct policy_link *policy, struct lyap_input *input)
@@ -93,9 +93,10 @@ void policy_link_listen(struct policy_link *policy, struct lyap_input *input)
         policy_link_gather(policy, input);
         /* Lockstep has no wall clock for a live process to be late by. */
         if (policy->shared->mode != LYAP_CLOCK_LOCKSTEP || !link->is_held || policy->is_answered ||
-            lyap_clock_now() >= deadline)
+            lyap_clock_now() >= deadline || policy->shared->fast_must_end)
             return;
-        link->channel->wait(link->channel, deadline);
+        link->channel->wait(link->channel,
+                            lyap_earlier(deadline, lyap_clock_now() + MIN_SILENCE_NS));
         policy->shared->fast_heartbeats++;
     }
 }

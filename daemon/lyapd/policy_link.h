@@ -9,6 +9,7 @@ struct policy_link {
     struct lyap_counters *counters;
     struct lyap_link link; /* its channel is NULL where there is no such process */
     int64_t deadline_ns;   /* policy.deadline */
+    int64_t patience_ns;   /* on the wall clock, for a silent process */
     uint64_t asked;        /* the tick of the last estimate sent */
     bool has_asked, is_answered, has_told;
     struct lyap_message_buffer buffer;

@@ -144,6 +144,8 @@ static void keep_waiting(struct receiver *receiver, const struct lyap_arrival *a
 {
     struct lyap_message answer = *receiver->reply;
     answer.reply.seq = receiver->buffer.message.frame.seq;
+    answer.reply.setpoints =
+        receiver->buffer.message.frame.wants_tube ? receiver->shared->shape.setpoints : 0;
     if (!answer.reply.enable)
         lyap_link_answer(&receiver->link, arrival, &answer);
 }
@@ -177,6 +179,7 @@ static enum receiver_result take_frame(struct receiver *receiver,
         count[LYAP_COUNT_STRANGERS]++;
         return RECEIVER_IGNORED;
     }
+    receiver->wants_tube = frame->wants_tube;
     receiver->sequence.begun &= verdict == ARBITER_BRIDGE;
     enum lyap_order order =
         lyap_sequence_take(&receiver->sequence, frame->seq,

@@ -23,6 +23,7 @@ struct receiver {
     struct min_delay min_delay;
     int64_t fresh_ns;  /* when a new frame was last read */
     bool has_proposed; /* a frame has brought a proposal */
+    bool wants_tube;   /* as the bridge's newest frame said */
     /* For the next tick, which has a frame if input.y is set. */
     struct lyap_input input;
     bool follows_stray;           /* its sender has taken the place of one that was no bridge */

@@ -9,6 +9,7 @@
 #define MIN_ENTRIES 256
 #define SLOW_ENTRIES_SPARE 16
 #define MAX_REQUESTS 64
+#define LONG_TICK_SECONDS 0.1 /* an operator notices a longer wait */
 #define PAUSE_NS 200000
 
 void shared_open(struct shared *shared, struct loaded_controller *loaded, struct ev_loop *loop)
@@ -16,6 +17,8 @@ void shared_open(struct shared *shared, struct loaded_controller *loaded, struct
     shared->mode = loaded->setup.config->clock_mode;
     shared->shape = lyap_controller_shape(loaded->setup.controller);
     shared->period_ns = llround(shared->shape.period * LYAP_NS_PER_SECOND);
+    shared->has_long_ticks =
+        shared->mode != LYAP_CLOCK_LOCKSTEP && shared->shape.period > LONG_TICK_SECONDS;
     shared->started_ns = lyap_clock_now();
     shared->loop = loop;
     shared->estimate_size = lyap_plant_order(loaded->setup.plant);

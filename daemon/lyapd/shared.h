@@ -64,6 +64,7 @@ struct shared {
     size_t slow_entry_size;
     size_t estimate_size; /* the states, then the context */
     int64_t period_ns, started_ns;
+    bool has_long_ticks; /* in real time, too far apart for anything to wait for the next */
     struct ev_loop *loop;
     ev_async wake;
 

@@ -318,6 +318,9 @@ void telemetry_slow(struct telemetry *telemetry, struct slow_entry *entry)
 
 void telemetry_poll(struct telemetry *telemetry)
 {
+    /* After a long tick no other comes to end its second. */
+    if (latest_time(telemetry->latest) / LYAP_NS_PER_SECOND > telemetry->summary_second + 1)
+        end_summary(telemetry);
     if (!telemetry->plot && telemetry->plot_address.any.sa_family)
         telemetry->plot = lyap_udp_connect(&telemetry->plot_address, 0, 1, &telemetry->plot_error);
     telemetry_write_error(telemetry, "telemetry", lyap_log_write_error(telemetry->log),

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 
 #define LOCKED_MEGABYTES 64 /* more than lyapd takes with the reference actuator */
 #define LATE_SHARE 0.1      /* of the period */
+#define LONGEST_SLEEP 0.1   /* seconds: by then a processor is as idle as it gets */
 #define AS_SERVICE "lyapd.service has this right. By hand, run as root, or put in limits.conf: "
 
 static void try_cpu(struct lyap_checkup *checkup, long cpu)
@@ -51,7 +53,8 @@ static void try_locking(struct lyap_checkup *checkup)
 
 static void time_wake_ups(double period, double seconds, struct lyap_histogram *lateness)
 {
-    int64_t step = (int64_t)(period * LYAP_NS_PER_SECOND), now = lyap_clock_now();
+    int64_t step = (int64_t)(fmin(period, LONGEST_SLEEP) * LYAP_NS_PER_SECOND),
+            now = lyap_clock_now();
     int64_t due = now, end = now + (int64_t)(seconds * LYAP_NS_PER_SECOND);
     prctl(PR_SET_TIMERSLACK, 1);
     do {
@@ -70,7 +73,8 @@ void lyap_checkup_wake_ups(struct lyap_checkup *checkup, const struct lyap_needs
     struct lyap_remark *remark = lyap_remark(
         checkup, "wake-ups",
         "late by median %.0f us, p99 %.0f us, worst %.0f us, in %" PRIu64 " ticks of %.0f us",
-        (double)lyap_histogram_quantile(lateness, 0.5) / 1e3, p99, worst, lateness->count, period);
+        (double)lyap_histogram_quantile(lateness, 0.5) / 1e3, p99, worst, lateness->count,
+        fmin(period, LONGEST_SLEEP * 1e6));
     if (worst >= period)
         lyap_remedy(remark, LYAP_GRADE_PROBLEM,
                     "a tick would be missed: follow the remedies above, avoid virtual machines, or "

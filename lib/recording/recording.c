@@ -106,6 +106,7 @@ static void list_tick(const struct lyap_tick *tick, const double *y, bool *has_y
         {LYAP_ONE("input.command", CODE, input->command)},
         {LYAP_ONE("input.stop_reason", CODE, input->stop_reason), .below = LYAP_REASONS},
         {LYAP_MANY("u", REAL, record->u, inputs)},
+        {LYAP_MANY("tube", REAL, record->tube, plant->setpoints)},
         {LYAP_MANY("input.applied", REAL, input->applied, inputs), .present = &input->has_applied},
         {LYAP_MANY("input.proposal", REAL, input->proposal, inputs),
          .present = &input->has_proposal},

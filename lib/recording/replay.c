@@ -188,6 +188,17 @@ static const char *or_none(enum lyap_reason reason)
     return reason ? lyap_reason_name(reason) : "none";
 }
 
+static int compare_tubes(const struct lyap_plant *plant, const struct lyap_record *then,
+                         const struct lyap_record *now, struct lyap_error *difference)
+{
+    for (size_t i = 0; i < plant->setpoints; i++)
+        if (!same_bits(then->tube[i], now->tube[i]))
+            return lyap_fail(difference, "the tube of %s was %.17g, and is now %.17g",
+                             plant->variable[plant->setpoint_state[i]].name, then->tube[i],
+                             now->tube[i]);
+    return 0;
+}
+
 /* Describes the first way in which the records differ, if any. */
 static int compare(struct replay *replay, const struct lyap_record *then,
                    const struct lyap_record *now, struct lyap_error *difference)
@@ -217,7 +228,7 @@ static int compare(struct replay *replay, const struct lyap_record *then,
                       same_bits(then->drift, now->drift)))
         return lyap_fail(difference, "V, decay or drift differs; V was %.17g, and is now %.17g",
                          then->V, now->V);
-    return 0;
+    return is_exact ? compare_tubes(plant, then, now, difference) : 0;
 }
 
 static void count_tick(struct replay *replay, const struct lyap_record *then,

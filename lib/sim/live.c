@@ -40,7 +40,8 @@ static struct lyap_frame next_frame(struct live_run *run)
                                .setpoints = scenario->plant->setpoints,
                                .t = (double)input->seq * scenario->period,
                                .has_t = !run->live->lockstep,
-                               .drive_off = input->drive_off};
+                               .drive_off = input->drive_off,
+                               .wants_tube = true};
 }
 
 static double machine_time(const struct live_run *run, double share)
@@ -57,6 +58,7 @@ static void apply_reply(struct live_run *run, const struct lyap_reply *reply, do
                                    .certified = reply->certified,
                                    .audit = reply->audit};
     memcpy(record->u, reply->u, sizeof record->u);
+    memcpy(record->tube, reply->tube, sizeof record->tube);
     run->expiry = machine_time(run, share) + reply->valid_for;
     run->live->stopped_for = reply->verdict == LYAP_SAFE ? reply->reason : LYAP_REASON_NONE;
     lyap_machine_drive(run->machine, reply->u);

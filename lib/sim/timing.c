@@ -119,7 +119,8 @@ static int time_steps(const struct lyap_controller *controller, const struct lya
     if (record_frames(&recording, controller, plan, release, error))
         return -1;
     double *y = lyap_doubles(recording.outputs);
-    int64_t period = llround(controller->period * LYAP_NS_PER_SECOND), now = lyap_clock_now();
+    int64_t period = llround(fmin(controller->period, LYAP_LONGEST_PACE) * LYAP_NS_PER_SECOND),
+            now = lyap_clock_now();
     int64_t end = now + llround(plan->seconds * LYAP_NS_PER_SECOND);
     while (now < end && recording.frames) {
         struct lyap_loop loop = lyap_loop_open(controller);

@@ -5,6 +5,8 @@
 #include "base/histogram.h"
 #include "controller/controller.h"
 
+#define LYAP_LONGEST_PACE 0.1 /* seconds: by then the caches are as cold as they get */
+
 struct lyap_timing_plan {
     const char *scenario; /* a path; NULL for a release from a small error, with declared noise */
     double seconds;

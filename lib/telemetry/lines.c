@@ -156,7 +156,7 @@ void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata 
 {
     const struct lyap_plant *plant = metadata->controller->plant;
     const struct lyap_record *record = &tick->record;
-    struct lyap_reply reply = lyap_reply_of(record, plant->inputs);
+    struct lyap_reply reply = lyap_reply_of(record, plant->inputs, plant->setpoints);
     double x[LYAP_MAX_SHOWN];
     for (size_t i = 0; tick->estimate && i < metadata->shown_count; i++)
         x[i] = tick->estimate[metadata->shown[i]];
@@ -164,7 +164,6 @@ void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata 
     lyap_write_reals(writer, "proposal", record->proposal, plant->inputs);
     lyap_write_reals(writer, "x", tick->estimate ? x : NULL, metadata->shown_count);
     lyap_write_reals(writer, "setpoint", tick->setpoint, plant->setpoints);
-    lyap_write_real(writer, "margin", record->margin);
     lyap_write_real(writer, "envelope", record->envelope);
     lyap_write_real(writer, "mismatch", record->mismatch);
     lyap_write_flag(writer, "barrier", record->barrier);

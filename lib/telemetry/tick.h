@@ -60,6 +60,7 @@ struct lyap_tick {
     struct lyap_outlook outlook; /* from which the snapshot that the step was given was built */
     bool has_snapshot;
     bool sent;              /* false until there is a bridge */
+    bool is_interim;        /* no step ran: an operator's command came between two long ticks */
     bool is_replayed;       /* so it has no timing */
     const double *estimate; /* or NULL */
     double setpoint[LYAP_MAX_INPUTS];

@@ -12,7 +12,7 @@
 #define MAX_FIELDS 16
 /* Both lists begin with the one field that is required. */
 #define FRAME_FIELDS "y seq t proposal applied setpoint enabled"
-#define REPLY_FIELDS "u seq tick enable valid_for verdict certified audit reason V decay drift"
+#define REPLY_FIELDS "u tube seq tick enable valid_for verdict certified audit reason V decay drift"
 
 enum frame_field {
     Y,
@@ -22,6 +22,13 @@ enum frame_field {
     APPLIED,
     SETPOINT,
     ENABLED
+};
+
+/* The others are one number each. */
+enum reply_field {
+    U,
+    TUBE,
+    FIRST_SCALAR
 };
 
 struct layout {
@@ -73,8 +80,10 @@ static const char *read_bare(struct lyap_encoding *encoding, const void *bytes, 
     if (size != bare->frame_size)
         return bare->wrong_size;
     struct lyap_frame *frame = &buffer->message.frame;
-    *frame = (struct lyap_frame){
-        .outputs = bare->outputs, .inputs = bare->inputs, .setpoints = bare->setpoints};
+    *frame = (struct lyap_frame){.outputs = bare->outputs,
+                                 .inputs = bare->inputs,
+                                 .setpoints = bare->setpoints,
+                                 .wants_tube = true};
     double seq = (double)bare->arrivals++, enabled = 1;
     double *const target[] = {
         buffer->values,   &seq,    &frame->t, buffer->command, buffer->applied,
@@ -108,13 +117,17 @@ static size_t write_bare(struct lyap_encoding *encoding, const struct lyap_messa
                              reply->valid_for,   reply->verdict,      reply->certified,
                              reply->audit,       reply->reason,       reply->V,
                              reply->decay,       reply->drift};
-    if (room < (bare->reply.count + reply->inputs) * bare->width)
+    if (room < (bare->reply.count + reply->inputs + bare->setpoints) * bare->width)
         return 0;
     char *at = bytes;
     for (size_t i = 0; i < bare->reply.count; i++) {
         int field = bare->reply.field[i];
-        for (size_t j = 0; j < (field ? 1 : reply->inputs); j++)
-            at = put(at, bare->width, field ? scalar[field - 1] : reply->u[j]);
+        const double *values = field == U      ? reply->u
+                               : field == TUBE ? reply->tube
+                                               : &scalar[field - FIRST_SCALAR];
+        size_t count = field == U ? reply->inputs : field == TUBE ? bare->setpoints : 1;
+        for (size_t j = 0; j < count; j++)
+            at = put(at, bare->width, values[j]);
     }
     return (size_t)(at - (char *)bytes);
 }

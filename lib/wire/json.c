@@ -24,7 +24,7 @@ struct json_encoding {
     _Alignas(LYAP_CACHE_LINE) char memory[];
 };
 
-struct lyap_reply lyap_reply_of(const struct lyap_record *record, size_t inputs)
+struct lyap_reply lyap_reply_of(const struct lyap_record *record, size_t inputs, size_t setpoints)
 {
     struct lyap_reply reply = {.seq = record->seq,
                                .tick = record->tick,
@@ -37,7 +37,9 @@ struct lyap_reply lyap_reply_of(const struct lyap_record *record, size_t inputs)
                                .reason = record->reason,
                                .enable = record->enable,
                                .certified = record->certified,
-                               .audit = record->audit};
+                               .audit = record->audit,
+                               .setpoints = setpoints};
+    memcpy(reply.tube, record->tube, sizeof reply.tube);
     memcpy(reply.u, record->u, sizeof reply.u);
     return reply;
 }
@@ -56,6 +58,9 @@ void lyap_write_reply(struct lyap_writer *writer, const struct lyap_reply *reply
     lyap_write_real(writer, "V", reply->V);
     lyap_write_real(writer, "decay", reply->decay);
     lyap_write_real(writer, "drift", reply->drift);
+    lyap_write_reals(writer, "tube",
+                     reply->setpoints && !isnan(reply->tube[0]) ? reply->tube : NULL,
+                     reply->setpoints);
 }
 
 static void write_frame(struct lyap_writer *writer, const struct lyap_frame *frame)
@@ -161,6 +166,7 @@ static const char *read_frame(const json_t *object, long scanned,
                             .setpoints = (size_t)setpoints,
                             .t = json_number_value(t),
                             .has_t = t,
+                            .wants_tube = true,
                             .drive_off = json_is_false(enabled) || lyap_real_or_nan(enabled) == 0};
     if (!read_whole(field(object, "seq"), &frame->seq))
         return "seq is missing, or not a whole number from 0 up";
@@ -184,7 +190,11 @@ static const char *read_reply(const json_t *object, struct lyap_reply *reply)
             reply->reason = r;
     long inputs = read_reals(field(object, "u"), reply->u, LYAP_MAX_INPUTS);
     reply->inputs = (size_t)inputs;
-    bool whole = inputs > 0 && reply->verdict < LYAP_VERDICTS &&
+    for (size_t i = 0; i < LYAP_MAX_INPUTS; i++)
+        reply->tube[i] = NAN;
+    long setpoints = read_reals(field(object, "tube"), reply->tube, LYAP_MAX_INPUTS);
+    reply->setpoints = (size_t)setpoints;
+    bool whole = inputs > 0 && setpoints >= 0 && reply->verdict < LYAP_VERDICTS &&
                  read_whole(field(object, "seq"), &reply->seq) &&
                  read_whole(field(object, "tick"), &reply->tick);
     return whole ? NULL : "it is not a reply";

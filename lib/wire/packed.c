@@ -1,6 +1,7 @@
 #include "wire/packed.h"
 
 #include <endian.h>
+#include <math.h>
 #include <string.h>
 
 #define PACKED_VERSION 1
@@ -11,13 +12,15 @@ enum frame_flag {
     HAS_APPLIED = 4,
     HAS_SETPOINT = 8,
     DRIVE_OFF = 16,
-    FRAME_FLAGS = 31
+    WANTS_TUBE = 32,
+    FRAME_FLAGS = 63
 };
 
 enum reply_flag {
     ENABLE = 1,
     CERTIFIED = 2,
-    AUDIT = 4
+    AUDIT = 4,
+    EACH_TUBE = 16 /* the upper four bits count the tube's values */
 };
 
 /* A reply has its verdict in `setpoints` and its reason in `values`. */
@@ -78,6 +81,7 @@ static void transfer_body(struct cursor *cursor, const struct lyap_message *mess
         transfer(cursor, &reply->decay, 1);
         transfer(cursor, &reply->drift, 1);
         transfer(cursor, reply->u, reply->inputs);
+        transfer(cursor, reply->tube, reply->setpoints);
     } else if (message->kind == LYAP_ESTIMATE) {
         transfer(cursor, estimate->x, estimate->size);
         transfer(cursor, estimate->u, estimate->inputs);
@@ -103,13 +107,13 @@ static struct packed_header header_of(const struct lyap_message *message)
     if (message->kind == LYAP_FRAME) {
         int flags = (frame->has_t ? HAS_T : 0) | (frame->proposal ? HAS_PROPOSAL : 0) |
                     (frame->applied ? HAS_APPLIED : 0) | (frame->setpoint ? HAS_SETPOINT : 0) |
-                    (frame->drive_off ? DRIVE_OFF : 0);
+                    (frame->drive_off ? DRIVE_OFF : 0) | (frame->wants_tube ? WANTS_TUBE : 0);
         return make_header(message, frame->seq, flags, frame->inputs, frame->setpoints,
                            frame->outputs);
     }
     if (message->kind == LYAP_REPLY) {
         int flags = (reply->enable ? ENABLE : 0) | (reply->certified ? CERTIFIED : 0) |
-                    (reply->audit ? AUDIT : 0);
+                    (reply->audit ? AUDIT : 0) | (int)reply->setpoints * EACH_TUBE;
         return make_header(message, reply->seq, flags, reply->inputs, reply->verdict,
                            reply->reason);
     }
@@ -117,6 +121,23 @@ static struct packed_header header_of(const struct lyap_message *message)
         return make_header(message, estimate->tick, 0, estimate->inputs, estimate->setpoints,
                            estimate->size);
     return make_header(message, message->proposal.tick, 0, message->proposal.inputs, 0, 0);
+}
+
+static const char *begin_reply(struct packed_header header, struct lyap_reply *reply)
+{
+    if (header.setpoints >= LYAP_VERDICTS || header.values >= LYAP_REASONS)
+        return "its verdict or reason is unknown";
+    *reply = (struct lyap_reply){.seq = header.number,
+                                 .inputs = header.inputs,
+                                 .verdict = header.setpoints,
+                                 .reason = header.values,
+                                 .enable = header.flags & ENABLE,
+                                 .certified = header.flags & CERTIFIED,
+                                 .audit = header.flags & AUDIT,
+                                 .setpoints = header.flags / EACH_TUBE};
+    for (size_t i = 0; i < LYAP_MAX_INPUTS; i++)
+        reply->tube[i] = NAN;
+    return reply->setpoints > LYAP_MAX_INPUTS ? "its header counts too many values" : NULL;
 }
 
 /* Fills in what the header says, and points the message at the buffer's arrays. */
@@ -134,20 +155,13 @@ static const char *apply_header(struct packed_header header, struct lyap_message
                                 .inputs = header.inputs,
                                 .setpoints = header.setpoints,
                                 .has_t = header.flags & HAS_T,
-                                .drive_off = header.flags & DRIVE_OFF};
+                                .drive_off = header.flags & DRIVE_OFF,
+                                .wants_tube = header.flags & WANTS_TUBE};
         return header.flags & ~FRAME_FLAGS ? "its header has an unknown flag" : NULL;
     }
-    if (header.kind == LYAP_REPLY) {
-        if (header.setpoints >= LYAP_VERDICTS || header.values >= LYAP_REASONS)
-            return "its verdict or reason is unknown";
-        message->reply = (struct lyap_reply){.seq = header.number,
-                                             .inputs = header.inputs,
-                                             .verdict = header.setpoints,
-                                             .reason = header.values,
-                                             .enable = header.flags & ENABLE,
-                                             .certified = header.flags & CERTIFIED,
-                                             .audit = header.flags & AUDIT};
-    } else if (header.kind == LYAP_ESTIMATE) {
+    if (header.kind == LYAP_REPLY)
+        return begin_reply(header, &message->reply);
+    if (header.kind == LYAP_ESTIMATE) {
         message->estimate = (struct lyap_estimate){.tick = header.number,
                                                    .x = buffer->values,
                                                    .u = buffer->command,

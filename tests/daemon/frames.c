@@ -157,6 +157,54 @@ static json_t *say(int socket, const char *frame)
     return keep(json_loadb(reply, size, 0, NULL));
 }
 
+static size_t packed_reply(struct rig *rig, int socket, bool wants_tube, double *words)
+{
+    struct lyap_frame frame = rig_frame(rig);
+    frame.wants_tube = wants_tube;
+    send_frame(socket, lyap_packed(), frame);
+    return rig_receive(socket, words, ROOM) / sizeof *words;
+}
+
+START_TEST(a_packed_reply_has_the_tube_only_when_asked)
+{
+    struct rig rig = {0};
+    rig_start(&rig, NULL);
+    int socket = rig_socket(&rig);
+    double words[ROOM / sizeof(double)];
+    ck_assert_uint_eq(packed_reply(&rig, socket, true, words), 9);
+    double tube = words[8];
+    ck_assert_uint_eq(packed_reply(&rig, socket, false, words), 8);
+    ck_assert_uint_lt(((uint8_t *)words)[3], 8);
+    ck_assert(number_at(say(socket, "{\"seq\": 2, \"y\": [1, 0, 20]}"), "tube.0") >= 1);
+    json_t *off = say(socket, "{\"seq\": 3, \"y\": [1, 0, 20], \"enabled\": false}");
+    ck_assert(json_is_null(json_object_get(off, "tube")));
+    rig_end(&rig);
+    ck_assert(tube >= 1 && number_at(lines_in(rig.log, "tick"), "0.tube.0") == tube);
+}
+END_TEST
+
+START_TEST(shared_memory_and_bare_numbers_carry_the_tube)
+{
+    struct rig rig = {0};
+    double numbers[OUTPUTS];
+    rig_start(&rig, _i ? WITH("udp.bare=doubles", "udp.bare_reply=enable tube u")
+                       : WITH("shm.name=bridge"));
+    if (_i) {
+        int socket = rig_socket(&rig);
+        send(socket, rig.y, sizeof rig.y, 0);
+        ck_assert_uint_eq(rig_receive(socket, numbers, sizeof numbers), sizeof numbers);
+    } else {
+        struct lyap_frame frame = rig_frame(&rig);
+        frame.wants_tube = true;
+        rig_connect(&rig, &(struct lyap_endpoint){.shm = "bridge"});
+        rig_exchange(&rig, &frame);
+        numbers[1] = rig.reply.tube[0];
+    }
+    rig_end(&rig);
+    ck_assert(numbers[1] >= 1 && number_at(lines_in(rig.log, "tick"), "0.tube.0") == numbers[1]);
+}
+END_TEST
+
 START_TEST(sequence_numbers_wrap_repeat_and_come_late)
 {
     struct rig rig = {0};
@@ -293,6 +341,8 @@ SUITE(frames)
     tcase_add_test(tests, malformed_frames_are_counted_and_change_nothing);
     tcase_add_test(tests, the_watch_catches_an_allocation);
     tcase_add_loop_test(tests, bare_numbers_follow_the_configured_layout, 0, 2);
+    tcase_add_test(tests, a_packed_reply_has_the_tube_only_when_asked);
+    tcase_add_loop_test(tests, shared_memory_and_bare_numbers_carry_the_tube, 0, 2);
     tcase_add_test(tests, sequence_numbers_wrap_repeat_and_come_late);
     tcase_add_test(tests, a_drive_held_off_gets_the_safe_command_and_no_alarm_after);
     tcase_add_test(tests, absurd_numbers_are_refused_and_leave_no_trace);

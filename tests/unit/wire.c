@@ -102,21 +102,24 @@ START_TEST(each_message_survives_both_encodings)
 {
     struct lyap_encoding *json = lyap_json_new(ROOM), *encoding = _i ? json : lyap_packed();
     const double y[] = {0.1, NAN, -3e-9}, two[] = {1.0 / 3, -2}, other[] = {5, 6};
-    pass_through(encoding, (struct lyap_message){LYAP_FRAME, .frame = {INT64_MAX, y, two, other, y,
-                                                                       3, 2, 1, 7.5, true, true}});
+    pass_through(encoding,
+                 (struct lyap_message){LYAP_FRAME, .frame = {INT64_MAX, y, two, other, y, 3, 2, 1,
+                                                             7.5, true, true, true}});
     const struct lyap_frame *frame = &buffer.message.frame;
     ck_assert(frame->seq == INT64_MAX && frame->outputs == 3 && frame->y[2] == y[2]);
     ck_assert(isnan(frame->y[1]) && frame->proposal[0] == two[0] && frame->applied[1] == 6);
     ck_assert(frame->setpoint[0] == 0.1 && frame->has_t && frame->t == 7.5 && frame->drive_off);
+    ck_assert(frame->wants_tube);
 
-    struct lyap_reply sent = {9,    12,   2,    {1.0 / 3, -2}, 0.05,
-                              4,    NAN,  1e-5, LYAP_FALLBACK, LYAP_REASON_CHATTER,
-                              true, true, false};
+    struct lyap_reply sent = {
+        9,    12,    2, {1.0 / 3, -2}, 0.05, 4, NAN, 1e-5, LYAP_FALLBACK, LYAP_REASON_CHATTER, true,
+        true, false, 1, {0.02}};
     pass_through(encoding, (struct lyap_message){LYAP_REPLY, .reply = sent});
     const struct lyap_reply *reply = &buffer.message.reply;
     ck_assert(reply->seq == 9 && reply->tick == 12 && reply->u[0] == sent.u[0]);
     ck_assert(reply->verdict == LYAP_FALLBACK && reply->reason == LYAP_REASON_CHATTER);
     ck_assert(reply->enable && reply->certified && !reply->audit && isnan(reply->decay));
+    ck_assert(reply->setpoints == 1 && reply->tube[0] == 0.02 && isnan(reply->tube[1]));
 
     pass_through(encoding,
                  (struct lyap_message){LYAP_ESTIMATE, .estimate = {4, y, two, other, 3, 2, 1}});

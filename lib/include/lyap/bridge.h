@@ -25,7 +25,8 @@ struct lyap_frame {
     size_t setpoints;       /* of setpoint */
     double t;               /* the sample's time in seconds, on any steady clock */
     bool has_t;
-    bool drive_off; /* the bridge holds the drive off */
+    bool drive_off;  /* the bridge holds the drive off */
+    bool wants_tube; /* in packed replies, until the next frame; JSON ones always have it */
 };
 
 struct lyap_reply {
@@ -38,6 +39,8 @@ struct lyap_reply {
     enum lyap_verdict verdict;
     enum lyap_reason reason;
     bool enable, certified, audit;
+    size_t setpoints;             /* the length of tube: 0 where the reply has none */
+    double tube[LYAP_MAX_INPUTS]; /* the most that each setpoint's error may be, or NaN */
 };
 
 /* What a policy process receives after each tick. The arrays last until the next call. */
