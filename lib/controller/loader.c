@@ -11,6 +11,8 @@ static struct lyap_model *from_bundle(const struct lyap_origin *origin,
         return NULL;
     struct lyap_model *model =
         lyap_model_load(path ? path : LYAP_DESIGNED_MODEL, setup->plant, error);
+    if (model)
+        lyap_model_default_alpha(lyap_model_weights(model), setup->config);
     if (!model || !lyap_model_fit_bound(model, setup->config, error))
         return model;
     lyap_model_free(model);

@@ -18,7 +18,7 @@ struct lyap_setup {
     struct lyap_controller *controller;
 };
 
-/* Gives the model for the setup's settings and plant, scaled to certificate.bound. */
+/* Gives the setup's model, scaled to certificate.bound, and fills in a missing alpha. */
 typedef struct lyap_model *lyap_model_source(const struct lyap_origin *origin,
                                              const struct lyap_setup *setup,
                                              struct lyap_error *error);

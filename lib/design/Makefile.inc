@@ -10,7 +10,9 @@ liboffline_a_SOURCES += \
 	lib/design/onnx/operator.h \
 	lib/design/onnx/tensor.c \
 	lib/design/setup.c lib/design/setup.h \
-	lib/design/spacing.c lib/design/spacing.h
+	lib/design/spacing.c lib/design/spacing.h \
+	lib/design/steps.c lib/design/steps.h \
+	lib/design/tuning.c lib/design/tuning.h
 
 # The ONNX reader stands on C that protoc-c generates from the format's own description.
 nodist_liboffline_a_SOURCES = onnx.pb-c.c onnx.pb-c.h

@@ -4,16 +4,17 @@
 #include "base/parallel.h"
 #include "design/modes.h"
 #include "design/spacing.h"
+#include "design/steps.h"
+#include "design/tuning.h"
 #include "linalg/dense.h"
-#include "linalg/riccati.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* V is designed to fall this many times as fast as alpha, or by as large a part of that as
-   leaves the cost from any state below MARGIN_PRICE times what alpha itself needs. */
+   leaves the cost from any state below LYAP_SHIFT_PRICE times what alpha itself needs. */
 #define RATE_MARGIN 2
-#define MARGIN_PRICE 4
 #define MARGIN_HALVINGS 4
 /* A state with no weight gets this share of the heaviest, so that P is positive definite. */
 #define LIGHTEST 1e-6
@@ -39,7 +40,8 @@ struct designer {
     const struct lyap_config *config;
     const struct lyap_plant *plant;
     size_t states, inputs, nodes;
-    double period, rate, softness;
+    double period, alpha, rate, softness;
+    double least_rate; /* the shift that goes with the default weights */
     double setpoint[LYAP_MAX_INPUTS];
     double *weight; /* of states, then inputs */
     struct lyap_grid grid;
@@ -68,9 +70,9 @@ static int check_weights(const struct lyap_config *config, const struct lyap_pla
 }
 
 /*
- * By default a state at its scale costs as much as an input at its limit. A sized state's elements
- * share that in part: at full weight a fine field would swamp the rest, and at none V would be too
- * flat in each element to bound it.
+ * Beside weights that are given, a state at its scale costs as much as an input at its limit. A
+ * sized state's elements share that in part: at full weight a fine field would swamp the rest, and
+ * at none V would be too flat in each element to bound it.
  */
 int lyap_design_weights(const struct lyap_config *config, const struct lyap_plant *plant,
                         double *weight, struct lyap_error *error)
@@ -108,18 +110,10 @@ static double ticks_of_lag(const struct designer *d)
     return 1 + d->config->sensor_delay / d->period;
 }
 
-/* K B, with B over one period, is how much of an error one tick's command undoes. */
-static double loop_lag(const struct designer *d, const struct lyap_linear *linear, const double *k)
+static struct lyap_lqr lqr_at(const struct designer *d, size_t node)
 {
-    size_t n = d->states, m = d->inputs;
-    double most = 0;
-    for (size_t j = 0; j < m; j++) {
-        double undone = 0;
-        for (size_t i = 0; i < n; i++)
-            undone += k[j * n + i] * linear->held_b[i * m + j];
-        most = fmax(most, undone);
-    }
-    return most * ticks_of_lag(d);
+    return (struct lyap_lqr){&d->linear[node], d->setpoint, d->p + node * d->states * d->states,
+                             d->k + node * d->inputs * d->states};
 }
 
 static void solve_node(void *shared, size_t node, size_t worker)
@@ -129,23 +123,18 @@ static void solve_node(void *shared, size_t node, size_t worker)
     struct node_solution *outcome = &d->outcome[node];
     if (outcome->rate == d->rate && outcome->softness == d->softness)
         return;
+    lyap_linear_sample(linear, d->period);
     size_t n = d->states, m = d->inputs;
-    double *q = lyap_doubles(n * n), *r = lyap_doubles(m * m);
     double *p = d->p + node * n * n, *k = d->k + node * m * n;
     (void)worker;
-    for (size_t i = 0; i < n; i++)
-        q[i * n + i] = d->weight[i];
-    for (size_t i = 0; i < m; i++)
-        r[i * m + i] = d->weight[n + i] * d->softness;
-    const struct lyap_regulator problem = {n, m, linear->a, linear->b, q, r, d->rate, d->period};
     *outcome = (struct node_solution){.rate = d->rate, .softness = d->softness};
-    outcome->solved = lyap_riccati_definite(&problem, p, k);
-    if (outcome->solved) {
-        lyap_linear_sample(linear, d->period);
-        outcome->decays = lyap_linear_decays(linear, p, k, (d->rate + d->config->alpha) / 2);
-        outcome->lag = d->config->weights.count ? 0 : loop_lag(d, linear, k);
-    }
-    free(q), free(r);
+    outcome->solved = lyap_solve_lqr(linear, d->weight, d->softness, d->rate, p, k);
+    if (!outcome->solved)
+        return;
+    const struct lyap_lqr lqr = lqr_at(d, node);
+    outcome->decays = lyap_linear_decays(linear, p, k, (d->rate + d->alpha) / 2);
+    if (!d->config->weights.count)
+        outcome->lag = lyap_lqr_crossover(&lqr) * d->period * ticks_of_lag(d);
 }
 
 static double shortfall(struct node_solution outcome)
@@ -188,8 +177,7 @@ static double soften(struct designer *d, size_t node)
  * the inputs. */
 static void choose_rate(struct designer *d)
 {
-    const double least = LYAP_LEAST_RATE_MARGIN * d->config->alpha,
-                 most = RATE_MARGIN * d->config->alpha;
+    const double least = LYAP_LEAST_RATE_MARGIN * d->alpha, most = RATE_MARGIN * d->alpha;
     size_t n = d->states, node = d->nodes / 2;
     const double *p = d->p + node * n * n;
     d->rate = least;
@@ -199,8 +187,8 @@ static void choose_rate(struct designer *d)
     for (int halving = 0; halving < MARGIN_HALVINGS && !cheap && !hopeless; halving++) {
         d->rate = least + ldexp(most - least, -halving);
         solve_node(d, node, 0);
-        cheap =
-            d->outcome[node].solved && lyap_dense_is_positive(n, modest, -1.0 / MARGIN_PRICE, p);
+        cheap = d->outcome[node].solved &&
+                lyap_dense_is_positive(n, modest, -1.0 / LYAP_SHIFT_PRICE, p);
     }
     d->rate = cheap ? d->rate : least;
     free(modest);
@@ -208,10 +196,13 @@ static void choose_rate(struct designer *d)
 
 static int solve(struct designer *d, struct lyap_error *error)
 {
-    choose_rate(d);
+    d->rate = 0;
+    if (RATE_MARGIN * d->alpha > d->least_rate)
+        choose_rate(d);
+    d->rate = fmax(d->rate, d->least_rate);
     size_t worst = solve_grid(d);
     if (!d->outcome[worst].solved) {
-        d->rate = LYAP_LEAST_RATE_MARGIN * d->config->alpha;
+        d->rate = LYAP_LEAST_RATE_MARGIN * d->alpha;
         worst = solve_grid(d);
     }
     for (int pass = 0; pass < MOST_PASSES && d->outcome[worst].solved; pass++) {
@@ -226,8 +217,58 @@ static int solve(struct designer *d, struct lyap_error *error)
         worst = solve_grid(d);
     }
     if (!d->outcome[worst].solved)
-        return lyap_modes_refuse_unstabilisable(&d->linear[worst], d->config->alpha, error);
+        return lyap_modes_refuse_unstabilisable(&d->linear[worst], d->alpha, error);
     return 0;
+}
+
+/* The rate at which the LQR is sure to bring V down from tick to tick, at its worst node. */
+static double slowest_rate(const struct designer *d)
+{
+    double rate = INFINITY;
+    for (size_t node = 0; node < d->nodes; node++) {
+        struct lyap_lqr lqr = lqr_at(d, node);
+        if (!node || !lyap_linear_held_decays(lqr.linear, lqr.p, lqr.k, rate))
+            rate = lyap_linear_decay(lqr.linear, lqr.p, lqr.k).held;
+    }
+    return rate;
+}
+
+static double round_up_to_two_digits(double value)
+{
+    char text[32];
+    double digit = pow(10, floor(log10(value)) - 1);
+    snprintf(text, sizeof text, "%.2g", ceil(value / digit) * digit);
+    return strtod(text, NULL);
+}
+
+/* Leaves the designer as it found it, so that a file which states this alpha gets this design. */
+static int choose_alpha(struct designer *d, struct lyap_error *error)
+{
+    d->alpha = 0;
+    if (solve(d, error))
+        return -1;
+    struct lyap_lqr middle = lqr_at(d, d->nodes / 2);
+    double most = LYAP_ALPHA_SHARE * slowest_rate(d);
+    if (!(most > 0))
+        return lyap_modes_refuse_unstabilisable(middle.linear, 0, error);
+    d->alpha = round_up_to_two_digits(lyap_steps_pace(&middle, most).alpha);
+    d->softness = 1;
+    memset(d->outcome, 0, d->nodes * sizeof *d->outcome);
+    return 0;
+}
+
+static int choose_weights(struct designer *d, struct lyap_error *error)
+{
+    double context[LYAP_MAX_CONTEXTS];
+    struct lyap_linear middle;
+    lyap_spacing_sample(&d->grid, 0, context);
+    int status = lyap_linear_open(&middle, d->plant, context, d->setpoint, error);
+    if (!status) {
+        lyap_linear_sample(&middle, d->period);
+        d->least_rate = lyap_tune(&middle, d->setpoint, ticks_of_lag(d), d->weight);
+    }
+    lyap_linear_close(&middle);
+    return status;
 }
 
 static void close_grid(struct designer *d)
@@ -279,7 +320,7 @@ static bool blend_decays(const struct designer *d)
         lyap_grid_mix(&d->grid, &blend, LYAP_NO_AXIS, m * n, d->k, k);
         if (!lyap_linear_open(&linear, d->plant, context, d->setpoint, &ignored)) {
             lyap_linear_sample(&linear, d->period);
-            decays = lyap_linear_decays(&linear, p, k, d->config->alpha);
+            decays = lyap_linear_decays(&linear, p, k, d->alpha);
         }
         lyap_linear_close(&linear);
     }
@@ -291,7 +332,11 @@ static int design_grid(struct designer *d, struct lyap_error *error)
 {
     for (size_t fineness = 1; fineness <= MOST_FINENESS; fineness *= 2) {
         if (lyap_spacing_plan(&d->grid, d->plant, d->setpoint, fineness, error) ||
-            open_grid(d, error) || check_detectable(d, error) || solve(d, error))
+            open_grid(d, error) || check_detectable(d, error))
+            return -1;
+        if (fineness == 1 && !d->config->weights.count && choose_weights(d, error))
+            return -1;
+        if ((isnan(d->alpha) && choose_alpha(d, error)) || solve(d, error))
             return -1;
         if (d->nodes == 1 || blend_decays(d))
             break;
@@ -317,6 +362,7 @@ static struct lyap_weights *store(struct designer *d)
     size_t n = d->states, m = d->inputs;
     const double *scale = d->linear[0].scale;
     struct lyap_weights *weights = lyap_model_blank(d->plant, &d->grid);
+    lyap_weights_set_note(weights, "design.decay", "%.3g", slowest_rate(d));
     double *gain = lyap_weights_add(weights, d->nodes, m * n, "lqr.gain");
     for (size_t i = 0; i < d->nodes * m * n; i++)
         gain[i] = d->k[i] * scale[n + i / n % m] / scale[i % n];
@@ -326,7 +372,7 @@ static struct lyap_weights *store(struct designer *d)
     store_units(d, weights);
     lyap_design_compress(weights, n, d->nodes, d->p);
     lyap_weights_set_note(weights, "design.program", "lyapctl %s", PACKAGE_VERSION);
-    lyap_weights_set_note(weights, "design.alpha", "%g", d->config->alpha);
+    lyap_weights_set_note(weights, "design.alpha", "%g", d->alpha);
     lyap_weights_set_note(weights, "design.rate", "%g", d->rate);
     lyap_weights_set_note(weights, "design.period", "%g", d->period);
     lyap_weights_set_note(weights, "design.delay", "%g", d->config->sensor_delay);
@@ -342,6 +388,7 @@ struct lyap_weights *lyap_design(const struct lyap_config *config, const struct 
                          .states = plant->states,
                          .inputs = plant->inputs,
                          .period = 1 / config->fast_hz,
+                         .alpha = config->alpha,
                          .softness = 1};
     struct lyap_weights *weights = NULL;
     lyap_dense_serial();
@@ -353,8 +400,8 @@ struct lyap_weights *lyap_design(const struct lyap_config *config, const struct 
     return weights;
 }
 
-struct lyap_model *lyap_design_model(const struct lyap_config *config,
-                                     const struct lyap_plant *plant, struct lyap_error *error)
+struct lyap_model *lyap_design_model(struct lyap_config *config, const struct lyap_plant *plant,
+                                     struct lyap_error *error)
 {
     struct lyap_model *model = NULL;
     if (config->model) {
@@ -364,6 +411,8 @@ struct lyap_model *lyap_design_model(const struct lyap_config *config,
         model = weights ? lyap_model_new(plant->path, weights, plant, error) : NULL;
         lyap_weights_free(weights);
     }
+    if (model)
+        lyap_model_default_alpha(lyap_model_weights(model), config);
     if (model && lyap_model_fit_bound(model, config, error)) {
         lyap_model_free(model);
         return NULL;

@@ -10,11 +10,12 @@
 /* A whole model with no networks. Refuses a plant that is unstabilisable or undetectable. */
 struct lyap_weights *lyap_design(const struct lyap_config *config, const struct lyap_plant *plant,
                                  struct lyap_error *error);
-/* config->model, or else a design; scaled to certificate.bound. */
-struct lyap_model *lyap_design_model(const struct lyap_config *config,
-                                     const struct lyap_plant *plant, struct lyap_error *error);
+/* config->model, or else a design; scaled to certificate.bound. Fills in a missing alpha. */
+struct lyap_model *lyap_design_model(struct lyap_config *config, const struct lyap_plant *plant,
+                                     struct lyap_error *error);
 
-/* The LQR's weights on squares in the plant's own units, at their variables' places in a point. */
+/* `weights` and their defaults, on squares in the plant's own units, at their variables' places in
+ * a point. */
 int lyap_design_weights(const struct lyap_config *config, const struct lyap_plant *plant,
                         double *weight, struct lyap_error *error);
 

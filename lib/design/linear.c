@@ -13,8 +13,8 @@
 /* A slope below this, in balanced units, is what rounding left of 0, as in cos(pi/2). */
 #define ROUNDING 1e-14
 #define FASTEST_RATE 1e6
-#define SLOWEST_RATE 1e-6
-#define BISECTIONS 14
+#define SLOWEST_RATE 1e-9
+#define BISECTIONS 15
 
 int lyap_linear_setpoint(const struct lyap_config *config, const struct lyap_plant *plant,
                          double *setpoint, struct lyap_error *error)
@@ -195,6 +195,15 @@ bool lyap_linear_decays(const struct lyap_linear *linear, const double *p, const
     bool both = decays(&loop, false, rate) && decays(&loop, true, rate);
     free(loop.falling), free(loop.next);
     return both;
+}
+
+bool lyap_linear_held_decays(const struct lyap_linear *linear, const double *p, const double *k,
+                             double rate)
+{
+    struct linear_loop loop = close_loop(linear, p, k);
+    bool held = decays(&loop, true, rate);
+    free(loop.falling), free(loop.next);
+    return held;
 }
 
 static double greatest_rate(const struct linear_loop *loop, bool held)

@@ -46,6 +46,8 @@ struct lyap_decay_rates {
 /* These need a sampled plant. Whether both are at least `rate`. */
 bool lyap_linear_decays(const struct lyap_linear *linear, const double *p, const double *k,
                         double rate);
+bool lyap_linear_held_decays(const struct lyap_linear *linear, const double *p, const double *k,
+                             double rate);
 struct lyap_decay_rates lyap_linear_decay(const struct lyap_linear *linear, const double *p,
                                           const double *k);
 

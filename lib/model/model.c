@@ -18,6 +18,7 @@
 /* The tube leaves 0.4 of the bound for the estimate's error: four sigmas, and the bias. */
 #define NOISE_SIGMAS 10
 #define BIAS_ROOM 2.5
+#define UNNOTED_ALPHA 0.5
 
 /* Offsets into a schedule or into the work. */
 struct lyap_model_offsets {
@@ -248,10 +249,22 @@ const struct lyap_grid *lyap_model_grid(const struct lyap_model *model)
     return &model->grid;
 }
 
+static double noted(const struct lyap_weights *weights, const char *key, double fallback)
+{
+    const char *note = lyap_weights_note(weights, key);
+    double value = note ? strtod(note, NULL) : 0;
+    return value > 0 && isfinite(value) ? value : fallback;
+}
+
 double lyap_model_rate(const struct lyap_model *model)
 {
-    const char *note = lyap_weights_note(model->weights, "design.rate");
-    return note ? strtod(note, NULL) : 0;
+    return noted(model->weights, "design.decay", noted(model->weights, "design.rate", 0));
+}
+
+void lyap_model_default_alpha(const struct lyap_weights *weights, struct lyap_config *config)
+{
+    if (isnan(config->alpha))
+        config->alpha = noted(weights, "design.alpha", UNNOTED_ALPHA);
 }
 
 double lyap_model_noise_bound(const struct lyap_plant *plant, size_t state)
@@ -264,6 +277,11 @@ double lyap_model_noise_bound(const struct lyap_plant *plant, size_t state)
             bound = NOISE_SIGMAS * sigma + BIAS_ROOM * output->bias;
     }
     return bound;
+}
+
+double lyap_model_default_bound(const struct lyap_plant *plant, size_t state)
+{
+    return fmax(DEFAULT_BOUND * plant->variable[state].scale, lyap_model_noise_bound(plant, state));
 }
 
 int lyap_model_wanted_bounds(const struct lyap_plant *plant, const struct lyap_named_list *given,
@@ -282,7 +300,7 @@ int lyap_model_wanted_bounds(const struct lyap_plant *plant, const struct lyap_n
         bound[i] = INFINITY;
     for (size_t s = 0; s < plant->setpoints && !given->count; s++) {
         size_t i = plant->setpoint_state[s];
-        bound[i] = fmax(DEFAULT_BOUND * plant->variable[i].scale, lyap_model_noise_bound(plant, i));
+        bound[i] = lyap_model_default_bound(plant, i);
     }
     return lyap_plant_assign(plant, given, bound, error);
 }

@@ -31,6 +31,10 @@ bool lyap_model_has_icnn(const struct lyap_model *model);
 const struct lyap_weights *lyap_model_weights(const struct lyap_model *model);
 const struct lyap_grid *lyap_model_grid(const struct lyap_model *model);
 
+/* Where certificate.alpha is not given, sets it to what these weights were designed for. */
+void lyap_model_default_alpha(const struct lyap_weights *weights, struct lyap_config *config);
+/* For a setpoint's state: a share of its scale, loosened to what noise allows. */
+double lyap_model_default_bound(const struct lyap_plant *plant, size_t state);
 /* certificate.bound for each state, or its default; infinite where there is none. */
 int lyap_model_wanted_bounds(const struct lyap_plant *plant, const struct lyap_named_list *given,
                              double *bound, struct lyap_error *error);

@@ -37,7 +37,7 @@ struct trainer {
 static struct lyap_candidate *open_base(const struct lyap_training *training,
                                         struct lyap_error *error)
 {
-    const struct lyap_config *config = training->config;
+    struct lyap_config *config = training->config;
     bool keeps = config->train_policy == LYAP_TRAIN_KEEP;
     if (keeps && config->policy_kind == LYAP_POLICY_EXTERNAL) {
         lyap_fail_at(error, lyap_config_place(config, "train.policy"),
@@ -50,6 +50,7 @@ static struct lyap_candidate *open_base(const struct lyap_training *training,
                                        : lyap_design(config, training->plant, error);
     if (!weights)
         return NULL;
+    lyap_model_default_alpha(weights, config);
     struct lyap_candidate *base = lyap_candidate_new(config, training->plant, weights,
                                                      config->policy_kind == LYAP_POLICY_LQR, error);
     lyap_weights_free(weights);

@@ -13,7 +13,7 @@ struct lyap_progress {
 };
 
 struct lyap_training {
-    const struct lyap_config *config;
+    struct lyap_config *config; /* a missing alpha is filled in */
     const struct lyap_plant *plant;
     const char *output; /* the checkpoint and a rejected model go beside it */
     size_t threads;     /* 0 for one a core; the result is the same */
