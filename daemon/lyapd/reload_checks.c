@@ -53,7 +53,7 @@ static int check_settings(const struct lyap_config *old, const struct lyap_confi
 static int check_plant(const struct lyap_plant *old, const struct lyap_plant *fresh,
                        struct lyap_error *error)
 {
-    bool fits = !strcmp(old->layout.hex, fresh->layout.hex) && old->outputs == fresh->outputs &&
+    bool fits = lyap_plant_same_variables(old, fresh) && old->outputs == fresh->outputs &&
                 old->setpoints == fresh->setpoints;
     for (size_t i = 0; fits && i < old->outputs; i++)
         fits = !strcmp(old->output[i].name, fresh->output[i].name);
@@ -61,8 +61,8 @@ static int check_plant(const struct lyap_plant *old, const struct lyap_plant *fr
         fits = old->setpoint_state[i] == fresh->setpoint_state[i];
     return fits ? 0
                 : lyap_fail(error,
-                            "%s: other states, context, inputs, outputs or setpoints need "
-                            "a restart",
+                            "%s: other states, context, parameters with a tolerance, inputs, "
+                            "outputs or setpoints need a restart",
                             fresh->path);
 }
 

@@ -73,7 +73,8 @@ int lyap_spacing_plan(struct lyap_grid *grid, const struct lyap_plant *plant,
                       const double *setpoint, size_t fineness, struct lyap_error *error)
 {
     double context[LYAP_MAX_CONTEXTS], change_along[LYAP_MAX_CONTEXTS] = {0};
-    *grid = (struct lyap_grid){.axes = plant->contexts};
+    *grid = (struct lyap_grid){.axes = lyap_plant_declared_contexts(plant)};
+    lyap_grid_hold_parameters(grid, plant);
     for (size_t j = 0; j < grid->axes; j++) {
         const struct lyap_variable *v = LYAP_CONTEXT(plant, plant->variable) + j;
         grid->axis[j] = isfinite(v->max - v->min) ? (struct lyap_axis){v->min, v->max, 1}
@@ -98,8 +99,9 @@ int lyap_spacing_plan(struct lyap_grid *grid, const struct lyap_plant *plant,
 /* A Kronecker sequence: steps of unrelated irrational lengths never line up. */
 void lyap_spacing_sample(const struct lyap_grid *grid, size_t sample, double *context)
 {
-    static const double primes[LYAP_MAX_CONTEXTS] = {2, 3, 5, 7, 11, 13, 17, 19};
-    for (size_t j = 0; j < grid->axes; j++) {
+    static const double primes[LYAP_MAX_CONTEXTS] = {2,  3,  5,  7,  11, 13, 17, 19,
+                                                     23, 29, 31, 37, 41, 43, 47, 53};
+    for (size_t j = 0; j < grid->axes + grid->parameters; j++) {
         double place = fmod(0.5 + (double)sample * sqrt(primes[j]), 1);
         context[j] = grid->axis[j].min + place * (grid->axis[j].max - grid->axis[j].min);
     }

@@ -19,6 +19,7 @@ struct frame {
     const struct lyap_symbol *let;
     const struct frame *caller;
     struct lyap_element element, *across;
+    bool is_index; /* so parameters have their values, whatever their tolerance */
 };
 
 static int expand(struct lyap_expander *expander, const struct frame *frame, int at,
@@ -38,8 +39,10 @@ static int written_index(struct lyap_expander *expander, const struct frame *fra
                          const struct lyap_symbol *symbol, size_t extent, size_t *index)
 {
     const struct lyap_syntax *node = &frame->formula->node[at];
+    struct frame inside = *frame;
     struct lyap_value value;
-    if (expand(expander, frame, at, &value))
+    inside.is_index = true;
+    if (expand(expander, &inside, at, &value))
         return -1;
     if (value.count)
         return lyap_fail_at(expander->error, place_of(frame, node),
@@ -132,7 +135,8 @@ static const struct lyap_form *let_form(struct lyap_expander *expander, const st
     struct lyap_let_value *known = let_value(expander, let, index);
     if (known->form)
         return known->form;
-    struct frame frame = {&let->formula, let, caller, {index, let->rank * let->extent[0]}, NULL};
+    struct frame frame = {&let->formula, let, caller,
+                          .element = {index, let->rank * let->extent[0]}};
     struct lyap_value value;
     known->busy = true;
     if (!expand(expander, &frame, let->formula.root, &value))
@@ -158,6 +162,10 @@ static int expand_name(struct lyap_expander *expander, const struct frame *frame
                             "'%s' is not a parameter, and this must be a constant", symbol->name);
     if (find_offset(expander, frame, node, &offset))
         return -1;
+    if (symbol->uncertain && symbol->uncertain[offset] && algebra->variables && !frame->is_index) {
+        symbol = symbol->uncertain[offset];
+        offset = 0;
+    }
     if (symbol->kind != LYAP_SYMBOL_LET) {
         *value = symbol->values ? lyap_value_constant(algebra, symbol->values[offset])
                                 : lyap_value_atom(algebra, symbol->first + offset, 1);

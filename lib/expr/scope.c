@@ -25,6 +25,8 @@ static void free_symbol(void *symbol)
 void lyap_scope_clear(struct lyap_scope *scope)
 {
     tdestroy(scope->tree, free_symbol);
+    for (struct lyap_symbol *symbol = scope->stand_ins; symbol; symbol = symbol->next)
+        lyap_formula_clear(&symbol->formula);
     lyap_pool_free(scope->pool);
 }
 
@@ -56,6 +58,17 @@ struct lyap_symbol *lyap_scope_add(struct lyap_scope *scope, const struct lyap_y
     tsearch(symbol, &scope->tree, compare_symbols);
     *(scope->last ? &scope->last->next : &scope->symbols) = symbol;
     return scope->last = symbol;
+}
+
+struct lyap_symbol *lyap_scope_add_stand_in(struct lyap_scope *scope, const char *name,
+                                            enum lyap_symbol_kind kind)
+{
+    struct lyap_symbol *symbol = lyap_pool_alloc(&scope->pool, 1, sizeof *symbol);
+    *symbol = (struct lyap_symbol){
+        .name = name, .kind = kind, .extent = {1, 1}, .next = scope->stand_ins};
+    if (kind == LYAP_SYMBOL_LET)
+        symbol->first = scope->let_values++;
+    return scope->stand_ins = symbol;
 }
 
 int lyap_scope_parse(const struct lyap_scope *scope, const struct lyap_yaml *value,

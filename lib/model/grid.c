@@ -27,10 +27,19 @@ static double node_place(size_t nodes, size_t k)
 
 void lyap_grid_context(const struct lyap_grid *grid, size_t node, double *context)
 {
-    for (size_t j = grid->axes; j--; node /= grid->axis[j].nodes) {
+    for (size_t j = grid->axes + grid->parameters; j--; node /= grid->axis[j].nodes) {
         const struct lyap_axis *axis = &grid->axis[j];
         double place = node_place(axis->nodes, node % axis->nodes);
         context[j] = (1 - place) * axis->min + place * axis->max;
+    }
+}
+
+void lyap_grid_hold_parameters(struct lyap_grid *grid, const struct lyap_plant *plant)
+{
+    grid->parameters = plant->parameters;
+    for (size_t j = grid->axes; j < plant->contexts; j++) {
+        double value = LYAP_CONTEXT(plant, plant->variable)[j].initial;
+        grid->axis[j] = (struct lyap_axis){value, value, 1};
     }
 }
 
@@ -44,9 +53,10 @@ void lyap_grid_store(const struct lyap_grid *grid, struct lyap_weights *weights)
     }
 }
 
-int lyap_grid_read(struct lyap_grid *grid, const struct lyap_weights *weights, size_t contexts,
-                   struct lyap_error *error)
+int lyap_grid_read(struct lyap_grid *grid, const struct lyap_weights *weights,
+                   const struct lyap_plant *plant, struct lyap_error *error)
 {
+    size_t contexts = lyap_plant_declared_contexts(plant);
     const struct lyap_tensor *tensor = lyap_weights_need(weights, error, contexts, 3, TENSOR);
     if (!tensor)
         return -1;
@@ -62,6 +72,7 @@ int lyap_grid_read(struct lyap_grid *grid, const struct lyap_weights *weights, s
         if (lyap_grid_nodes(grid) > LYAP_MAX_GRID_NODES)
             return lyap_fail(error, "the grid has more than %d nodes", LYAP_MAX_GRID_NODES);
     }
+    lyap_grid_hold_parameters(grid, plant);
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #define LYAP_MODEL_GRID_H
 
 #include "model/weights.h"
+#include "plant/plant.h"
 
 #include <lyap/step.h>
 
@@ -21,15 +22,19 @@ struct lyap_axis {
 struct lyap_grid {
     size_t axes;
     struct lyap_axis axis[LYAP_MAX_CONTEXTS];
+    /* The rest of the context. Nothing follows these: their entries of `axis` hold one value. */
+    size_t parameters;
 };
 
 size_t lyap_grid_nodes(const struct lyap_grid *grid);
 /* The context that a node stands for. */
 void lyap_grid_context(const struct lyap_grid *grid, size_t node, double *context);
+/* Adds the plant's parameters after the axes. */
+void lyap_grid_hold_parameters(struct lyap_grid *grid, const struct lyap_plant *plant);
 
 void lyap_grid_store(const struct lyap_grid *grid, struct lyap_weights *weights);
-int lyap_grid_read(struct lyap_grid *grid, const struct lyap_weights *weights, size_t contexts,
-                   struct lyap_error *error);
+int lyap_grid_read(struct lyap_grid *grid, const struct lyap_weights *weights,
+                   const struct lyap_plant *plant, struct lyap_error *error);
 
 /* The rest is real-time safe. A context's place along each axis. */
 struct lyap_blend {

@@ -58,8 +58,9 @@ lyap_node lyap_imported_observe(struct lyap_graph *graph, const struct lyap_plan
         names[count++] = bind(graph, &plant->variable[first_input + j], "previous", action, j);
     for (const size_t *i = plant->setpoint_state; i < plant->setpoint_state + plant->setpoints; i++)
         names[count++] = bind(graph, &plant->variable[*i], "setpoint", query->equilibrium, *i);
+    lyap_node point = lyap_plant_graph_nominal_parameters(plant, graph, query->point);
     lyap_node value =
-        lyap_plant_graph_formula(plant, graph, query->point, names, count, text, place, error);
+        lyap_plant_graph_formula(plant, graph, point, names, count, text, place, error);
     while (count--)
         free((char *)names[count].name);
     return value;

@@ -31,7 +31,8 @@ static double fan(size_t inputs)
 void lyap_icnn_initialise(struct lyap_weights *w, const struct lyap_plant *plant,
                           const struct lyap_icnn_shape *shape, struct lyap_random *random)
 {
-    size_t core = shape->states, width = shape->width, units = plant->contexts + 1;
+    size_t core = shape->states, width = shape->width,
+           units = lyap_plant_declared_contexts(plant) + 1;
     size_t gates = units * width;
     lyap_weights_remove(w, "icnn.");
     lyap_weights_set_note(w, "icnn.rectifier", shape->rectifier == LYAP_RAMP ? "ramp" : "softplus");
@@ -88,7 +89,8 @@ static void add_cells(struct lyap_weights *weights, const struct lyap_plant *pla
         double *coordinate = &table[k * LYAP_CELL_FIELDS + LYAP_CELL_COORDINATE];
         *coordinate = high > low ? 2 * (*coordinate - low) / (high - low) - 1 : 0;
     }
-    for (size_t j = 0; shape->context_nodes && j < plant->contexts; j++, groups++) {
+    for (size_t j = 0; shape->context_nodes && j < lyap_plant_declared_contexts(plant);
+         j++, groups++) {
         const double cell[] = {(double)(plant->states + j), 1, 2 + (double)j, 1};
         memcpy(table + cells++ * LYAP_CELL_FIELDS, cell, sizeof cell);
     }
@@ -118,7 +120,8 @@ void lyap_operator_initialise(struct lyap_weights *w, const struct lyap_plant *p
                               const struct lyap_operator_shape *shape, struct lyap_random *random)
 {
     size_t c = shape->channels, hidden = shape->kernel_width, head = shape->head_width;
-    size_t features = LYAP_FEATURE_CONTEXT + (shape->context_nodes ? 0 : plant->contexts);
+    size_t features =
+        LYAP_FEATURE_CONTEXT + (shape->context_nodes ? 0 : lyap_plant_declared_contexts(plant));
     size_t gains = plant->inputs * shape->readouts;
     lyap_weights_remove(w, "operator.");
     lyap_weights_remove(w, "imported.");

@@ -97,7 +97,7 @@ static int read_quadratic(struct lyap_model *model, struct lyap_error *error)
 {
     const struct lyap_weights *weights = model->weights;
     size_t n = model->states, m = model->inputs;
-    if (lyap_grid_read(&model->grid, weights, model->plant->contexts, error))
+    if (lyap_grid_read(&model->grid, weights, model->plant, error))
         return -1;
     size_t nodes = lyap_grid_nodes(&model->grid);
     const struct lyap_tensor *scale = lyap_weights_need(weights, error, 1, n + m, "fixed.scale");
@@ -132,7 +132,7 @@ static int read_networks(struct lyap_model *model, struct lyap_error *error)
     if (has_tensors(w, "icnn.")) {
         if (!lyap_weights_need(w, error, any, any, "icnn.0.bias"))
             return -1;
-        model->icnn = lyap_icnn_new(w, model->states, model->plant->contexts,
+        model->icnn = lyap_icnn_new(w, model->states, model->grid.axes,
                                     lyap_weights_find(w, "fixed.scale")->values, error);
         if (!model->icnn)
             return -1;
@@ -424,6 +424,11 @@ void lyap_clf_hessian_product(const struct lyap_model *model, const double *sche
 double lyap_clf_context_gradient(const struct lyap_model *model, const double *schedule,
                                  double *work, size_t context, double *mixed_partials)
 {
+    if (context >= model->grid.axes) {
+        if (mixed_partials)
+            memset(mixed_partials, 0, model->states * sizeof *mixed_partials);
+        return 0;
+    }
     double derivative =
         lyap_quadratic_context_gradient(&model->quadratic, schedule + model->schedule.quadratic,
                                         work + model->work.quadratic, context, mixed_partials);
@@ -434,6 +439,7 @@ double lyap_clf_unblended(const struct lyap_model *model, const double *context,
                           const double *schedule, double *work, const double *z, double *gradient,
                           double *context_gradient)
 {
+    memset(context_gradient + model->grid.axes, 0, model->grid.parameters * sizeof(double));
     if (!model->quadratic.whole) {
         double value = lyap_clf_value(model, schedule, work, z, gradient);
         for (size_t j = 0; j < model->grid.axes; j++)

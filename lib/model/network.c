@@ -15,7 +15,7 @@ struct lyap_network lyap_network_open(struct lyap_graph *graph, const struct lya
 {
     struct lyap_network network = {.graph = graph, .plant = plant, .weights = weights};
     struct lyap_error error;
-    int status = lyap_grid_read(&network.grid, weights, plant->contexts, &error);
+    int status = lyap_grid_read(&network.grid, weights, plant, &error);
     assert(status == 0);
     (void)status;
     network.node = lyap_alloc(weights->tensors, sizeof *network.node);

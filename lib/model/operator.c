@@ -74,7 +74,7 @@ static int check_cells(const struct lyap_tensor *cells, const struct lyap_plant 
             return lyap_fail(error, "row %zu of operator.fixed.cells is not the next cell", k);
         next += (size_t)cell[LYAP_CELL_COUNT];
     }
-    if (next != plant->states && next != lyap_plant_order(plant))
+    if (next != plant->states && next != plant->states + lyap_plant_declared_contexts(plant))
         return lyap_fail(error, "operator.fixed.cells does not cover the plant's states");
     return 0;
 }
@@ -105,8 +105,8 @@ static int check_shapes(const struct lyap_weights *w, const struct lyap_plant *p
     if (!cells || !lift || !head || !readout || check_cells(cells, plant, error))
         return -1;
     size_t channels = lift->columns, gains = plant->inputs * readout->columns;
-    size_t features =
-        LYAP_FEATURE_CONTEXT + (lift->rows > LYAP_FEATURE_CONTEXT ? plant->contexts : 0);
+    size_t features = LYAP_FEATURE_CONTEXT +
+                      (lift->rows > LYAP_FEATURE_CONTEXT ? lyap_plant_declared_contexts(plant) : 0);
     if (layers > LYAP_MAX_LAYERS || channels - 1 >= LYAP_MAX_WIDTH ||
         head->columns - 1 >= LYAP_MAX_WIDTH || readout->columns - 1 >= LYAP_MAX_WIDTH)
         return lyap_fail(error, "an operator has 1 to %d layers, and widths of 1 to %d",

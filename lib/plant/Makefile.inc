@@ -6,6 +6,7 @@ libruntime_la_SOURCES += \
 	lib/plant/file/equations.c \
 	lib/plant/file/load.c \
 	lib/plant/file/outputs.c \
+	lib/plant/file/parameters.c \
 	lib/plant/file/reader.h \
 	lib/plant/file/variables.c \
 	lib/plant/formula.c \

@@ -7,6 +7,14 @@
 #include <math.h>
 #include <string.h>
 
+bool lyap_plant_same_variables(const struct lyap_plant *a, const struct lyap_plant *b)
+{
+    bool same = !strcmp(a->layout.hex, b->layout.hex) && a->parameters == b->parameters;
+    for (size_t v = a->states; same && v < lyap_plant_order(a); v++)
+        same = !strcmp(a->variable[v].name, b->variable[v].name);
+    return same;
+}
+
 int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
                     size_t *first, size_t *count, struct lyap_error *error)
 {
@@ -148,4 +156,20 @@ lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_gra
         return states;
     return lyap_graph_concat(graph, states,
                              lyap_map_graph(&plant->dynamics->context_rates, graph, point));
+}
+
+lyap_node lyap_plant_graph_nominal_parameters(const struct lyap_plant *plant,
+                                              struct lyap_graph *graph, lyap_node point)
+{
+    if (!plant->parameters)
+        return point;
+    size_t end = lyap_plant_order(plant), first = end - plant->parameters;
+    double value[LYAP_MAX_CONTEXTS];
+    for (size_t v = first; v < end; v++)
+        value[v - first] = plant->variable[v].initial;
+    lyap_node values =
+        lyap_graph_broadcast(graph, lyap_graph_constant(graph, 1, plant->parameters, value),
+                             lyap_graph_rows(graph, point), plant->parameters);
+    lyap_node before = lyap_graph_concat(graph, lyap_graph_columns(graph, point, 0, first), values);
+    return lyap_graph_concat(graph, before, lyap_graph_columns(graph, point, end, plant->inputs));
 }

@@ -46,8 +46,11 @@ struct lyap_output {
     struct lyap_place place;
 };
 
+#define LYAP_MAX_DECLARED_CONTEXTS 8
+
 struct lyap_plant {
     size_t states, contexts, inputs, outputs, setpoints;
+    size_t parameters; /* those with a tolerance: the last of the context */
     const struct lyap_variable *variable;
     const struct lyap_output *output;
     size_t setpoint_state[LYAP_MAX_INPUTS]; /* the states that a setpoint commands */
@@ -55,8 +58,9 @@ struct lyap_plant {
     bool linear_in_state; /* for each fixed context, f is affine in x and u together */
     bool has_jumps;       /* f has a sign(), as of dry friction */
     const char *path;
-    struct lyap_hash hash;   /* of the file and the matrix files that it names */
-    struct lyap_hash layout; /* of the names and order of states, context and inputs */
+    struct lyap_hash hash;       /* of the file and the matrix files that it names */
+    struct lyap_hash layout;     /* of the names and order of states, declared context and inputs */
+    struct lyap_hash tolerances; /* of the names and ranges of `parameters` */
     struct lyap_dynamics *dynamics;
 };
 
@@ -71,6 +75,12 @@ static inline size_t lyap_plant_point_size(const struct lyap_plant *plant)
     return lyap_plant_order(plant) + plant->inputs;
 }
 
+/* What the file lists under `context`, which is all that a model follows or a policy sees. */
+static inline size_t lyap_plant_declared_contexts(const struct lyap_plant *plant)
+{
+    return plant->contexts - plant->parameters;
+}
+
 /* A parameter with a tolerance is context with no rate and no sensor, that far from `initial`. */
 static inline bool lyap_is_parameter(const struct lyap_plant *plant, size_t variable)
 {
@@ -83,7 +93,10 @@ static inline bool lyap_is_parameter(const struct lyap_plant *plant, size_t vari
 #define LYAP_INPUTS(plant, point) ((point) + lyap_plant_order(plant))
 
 struct lyap_plant *lyap_plant_load(const char *path, struct lyap_error *error);
-/* With these parameters' values replaced; those computed from them follow. */
+/*
+ * With these parameters' values replaced; those computed from them follow. One with a tolerance
+ * keeps its place in a point, and the new value is its `initial`.
+ */
 struct lyap_plant *lyap_plant_load_changed(const char *path,
                                            const struct lyap_named_list *parameters,
                                            struct lyap_error *error);
@@ -92,6 +105,8 @@ struct lyap_plant *lyap_plant_parse(const char *path, const char *text, size_t s
                                     struct lyap_error *error);
 void lyap_plant_free(struct lyap_plant *plant);
 
+/* Whether a point of one plant is a point of the other. */
+bool lyap_plant_same_variables(const struct lyap_plant *a, const struct lyap_plant *b);
 /* Finds "theta", "x" (the whole group) or "x[3]" among the variables; the error suggests a name. */
 int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
                     size_t *first, size_t *count, struct lyap_error *error);
@@ -140,6 +155,10 @@ double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const
 /* As graphs: `point` has a row for each sample, and so has the result. */
 lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,
                                  lyap_node point);
+
+/* The point with each parameter at the file's value. */
+lyap_node lyap_plant_graph_nominal_parameters(const struct lyap_plant *plant,
+                                              struct lyap_graph *graph, lyap_node point);
 
 struct lyap_binding {
     const char *name;

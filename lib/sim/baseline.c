@@ -105,7 +105,7 @@ static int read_variant(const struct baseline_reader *reader, const struct lyap_
     if (lyap_setup_open(&variant, config->path, overrides, count, reader->error))
         return lyap_yaml_fail(node, reader->error, "%s", reader->error->text);
     baseline->variant = variant;
-    if (strcmp(variant.plant->layout.hex, reader->setup->plant->layout.hex) != 0 ||
+    if (!lyap_plant_same_variables(variant.plant, reader->setup->plant) ||
         variant.plant->outputs != reader->setup->plant->outputs ||
         variant.config->fast_hz != config->fast_hz)
         return lyap_yaml_fail(node, reader->error,

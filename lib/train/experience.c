@@ -88,7 +88,7 @@ const struct lyap_trajectory *lyap_experience_partner(const struct lyap_experien
     for (int k = 0; k < PARTNER_DRAWS; k++) {
         const struct lyap_trajectory *other = lyap_experience_draw(experience, random);
         double distance = 0;
-        for (size_t j = 0; j < grid->axes; j++)
+        for (size_t j = 0; j < grid->axes + grid->parameters; j++)
             distance += fabs(other->context[j] - trajectory->context[j]) /
                         (grid->axis[j].max - grid->axis[j].min + DBL_MIN);
         if (other != trajectory && other->noisy == trajectory->noisy && distance < least) {

@@ -144,7 +144,7 @@ static void draw_corners(struct falsifier *search, struct lyap_random *random)
 static double cell_reach(const struct lyap_grid *grid)
 {
     double reach = 0;
-    for (size_t k = 0; k < grid->axes; k++)
+    for (size_t k = 0; k < grid->axes + grid->parameters; k++)
         reach = lyap_max(reach, 0.5 / lyap_max((double)grid->axis[k].nodes - 1, 1));
     return reach;
 }

@@ -77,8 +77,11 @@ static bool read_counterexample(struct lyap_problem *problem, const char *line)
         lyap_resize(problem->counterexamples, at + 1, problem->point * sizeof(double));
     double *point =
         memset(problem->counterexamples + at * problem->point, 0, problem->point * sizeof(double));
-    bool usable = json_array_size(x) == count;
-    for (size_t k = 0; usable && k < count; k++) {
+    size_t given = json_array_size(x);
+    bool usable = given == count || given == count - problem->plant->parameters;
+    for (size_t k = given; k < count; k++)
+        point[k] = problem->plant->variable[k].initial;
+    for (size_t k = 0; usable && k < given; k++) {
         point[k] = json_number_value(json_array_get(x, k));
         usable = json_is_number(json_array_get(x, k)) && fabs(point[k]) <= LYAP_MAX_MAGNITUDE;
     }
@@ -137,7 +140,7 @@ static bool has_offsets(const struct lyap_problem *problem)
 {
     double context[LYAP_MAX_CONTEXTS], *reference = lyap_doubles(problem->point);
     double *work = lyap_doubles(lyap_plant_work_size(problem->plant));
-    bool found = false;
+    bool found = problem->plant->parameters; /* the nodes have them at one value only */
     for (size_t node = 0; node < lyap_grid_nodes(problem->grid) && !found; node++) {
         lyap_grid_context(problem->grid, node, context);
         lyap_reference_point(problem->plant, work, context, problem->base->setpoint, reference,
@@ -161,6 +164,18 @@ static int open_scenario(struct lyap_problem *problem, const char *text,
     return 0;
 }
 
+/* The model's grid, with each parameter free to lie anywhere within its tolerance. */
+static const struct lyap_grid *widened_grid(struct lyap_problem *problem)
+{
+    struct lyap_grid *grid = lyap_pool_alloc(&problem->pool, 1, sizeof *grid);
+    *grid = *lyap_model_grid(problem->base->model);
+    for (size_t j = grid->axes; j < problem->contexts; j++) {
+        const struct lyap_variable *parameter = &problem->plant->variable[problem->states + j];
+        grid->axis[j] = (struct lyap_axis){parameter->min, parameter->max, 1};
+    }
+    return grid;
+}
+
 int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller *base,
                       struct lyap_error *error)
 {
@@ -170,13 +185,13 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
     *problem = (struct lyap_problem){.config = config,
                                      .plant = plant,
                                      .base = base,
-                                     .grid = lyap_model_grid(base->model),
                                      .objective = lyap_objective_new(config, plant, error),
                                      .states = plant->states,
                                      .contexts = plant->contexts,
                                      .inputs = plant->inputs,
                                      .point = point,
                                      .learns_policy = config->train_policy == LYAP_TRAIN_LEARN};
+    problem->grid = widened_grid(problem);
     problem->start_min = lyap_pool_doubles(&problem->pool, point);
     problem->start_max = lyap_pool_doubles(&problem->pool, point);
     problem->region = lyap_pool_doubles(&problem->pool, point);

@@ -5,14 +5,17 @@
 
 static size_t count_ages(const struct lyap_theorem *theorem)
 {
-    return theorem->plant->contexts ? LYAP_PROOF_AGES : 1;
+    return lyap_plant_declared_contexts(theorem->plant) ? LYAP_PROOF_AGES : 1;
 }
 
+/* Parameters do not age. */
 static double context_at(const struct lyap_theorem *theorem, size_t age, double *context)
 {
     double share = (double)age / (LYAP_PROOF_AGES - 1);
-    for (size_t j = 0; j < theorem->plant->contexts; j++)
-        context[j] = (1 - share) * theorem->context[j].lo + share * theorem->context[j].hi;
+    for (size_t j = 0; j < theorem->plant->contexts; j++) {
+        double place = j < lyap_plant_declared_contexts(theorem->plant) ? share : 0.5;
+        context[j] = (1 - place) * theorem->context[j].lo + place * theorem->context[j].hi;
+    }
     return share;
 }
 
@@ -53,7 +56,7 @@ static int prove_fixed_lqr(struct lyap_proof *proof, const struct lyap_theorem *
         struct lyap_theorem aged = *fixed;
         double context[LYAP_MAX_CONTEXTS];
         context_at(fixed, age, context);
-        for (size_t j = 0; j < fixed->plant->contexts; j++)
+        for (size_t j = 0; j < lyap_plant_declared_contexts(fixed->plant); j++)
             aged.context[j] = lyap_interval_point(context[j]);
         status = lyap_verify(&aged, &search, &finding, error);
         if (!status && finding.outcome == LYAP_PROVED && lyap_falsifier_move(falsifier, context))
@@ -103,7 +106,7 @@ int lyap_proof_make(struct lyap_proof *proof, const struct lyap_config *config,
             trace_outline(falsifier, level, &proof->age[proof->ages].model);
     }
     lyap_falsifier_free(falsifier);
-    return plant->contexts ? compare_with_lqr(proof, *config, *theorem, search, error) : 0;
+    return proof->ages > 1 ? compare_with_lqr(proof, *config, *theorem, search, error) : 0;
 }
 
 double lyap_region_reach(const struct lyap_theorem *theorem, size_t state, double level)

@@ -57,11 +57,17 @@ static int read_question(struct query_session *session, json_t *question, struct
     json_t *u = json_object_get(question, "u"), *setpoint = json_object_get(question, "setpoint");
     session->has_command = u;
     memcpy(session->setpoint, session->controller->setpoint, sizeof session->setpoint);
-    for (size_t v = first_input; v < first_input + plant->inputs; v++)
-        session->point[v] = plant->variable[v].safe;
+    size_t first_parameter = first_input - plant->parameters;
+    json_t *x = json_object_get(question, "x");
+    for (size_t v = first_parameter; v < first_input + plant->inputs; v++)
+        session->point[v] = v < first_input ? plant->variable[v].initial : plant->variable[v].safe;
     return check_keys(question, error) ||
-           read_numbers(json_object_get(question, "x"), "x", first_input,
-                        "the states, then the context", session->point, error) ||
+           read_numbers(
+               x, "x", json_array_size(x) == first_parameter ? first_parameter : first_input,
+               plant->parameters
+                   ? "the states, the context, then all or none of the parameters with a tolerance"
+                   : "the states, then the context",
+               session->point, error) ||
            (u && read_numbers(u, "u", plant->inputs, "the inputs",
                               LYAP_INPUTS(plant, session->point), error)) ||
            (setpoint &&

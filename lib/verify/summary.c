@@ -48,6 +48,19 @@ static void print_region(const struct lyap_theorem *theorem, double level, FILE 
     }
 }
 
+static void print_tolerances(const struct lyap_plant *plant, FILE *out)
+{
+    size_t end = lyap_plant_order(plant);
+    for (size_t v = end - plant->parameters; v < end; v++)
+        fprintf(out, "covers     %s from %.6g to %.6g, taken as known\n", plant->variable[v].name,
+                plant->variable[v].min, plant->variable[v].max);
+    fputs("assumes    exact gains, and no steady load\n", out);
+    for (size_t v = end; v < lyap_plant_point_size(plant); v++)
+        if (plant->variable[v].tolerance > 0)
+            fprintf(out, "           the tolerance of %s, %.3g %%, is not covered\n",
+                    plant->variable[v].name, 100 * plant->variable[v].tolerance);
+}
+
 void lyap_finding_print(const struct lyap_theorem *theorem, enum lyap_method method,
                         const struct lyap_finding *finding, FILE *out)
 {
@@ -67,6 +80,8 @@ void lyap_finding_print(const struct lyap_theorem *theorem, enum lyap_method met
         fputs("           out of time: a greater level may hold\n", out);
     if (isfinite(finding->counterexample.V))
         print_counterexample(theorem, &finding->counterexample, out);
+    if (finding->outcome == LYAP_PROVED)
+        print_tolerances(theorem->plant, out);
     fprintf(out, "method     %s, %" PRIu64 " %s, %.2f s\n", lyap_method_name(method),
             finding->pieces, method == LYAP_METHOD_MATRIX ? "cells" : "boxes", finding->seconds);
     if (finding->outcome == LYAP_PROVED)

@@ -97,9 +97,15 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
     const struct lyap_plant *plant = theorem->plant;
     struct lyap_place place = {.file = plant->path};
     if (method != LYAP_METHOD_MATRIX && lyap_plant_order(plant) > LYAP_BOX_DIMENSIONS)
-        return lyap_fail_at(error, place,
-                            "branch and bound takes at most %d states and context values, not %zu",
-                            LYAP_BOX_DIMENSIONS, lyap_plant_order(plant));
+        return lyap_fail_at(
+            error, place, "branch and bound takes at most %d states and context values, not %zu%s",
+            LYAP_BOX_DIMENSIONS, lyap_plant_order(plant),
+            plant->parameters ? "; each parameter with a tolerance counts" : "");
+    if (plant->contexts > LYAP_BOX_DIMENSIONS)
+        return lyap_fail_at(
+            error, place,
+            "a proof takes at most %d context values and parameters with a tolerance, not %zu",
+            LYAP_BOX_DIMENSIONS, plant->contexts);
     if (method == LYAP_METHOD_MATRIX && !plant->linear_in_state)
         return lyap_fail_at(error, place,
                             "the matrix method needs rates that are linear in the state");
@@ -107,8 +113,9 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
         return lyap_fail(error, "the matrix method cannot bound a policy; branch and bound can");
     if (!lyap_equilibrium_is_determined(theorem))
         return lyap_fail_at(error, place,
-                            "the equilibrium moves with context, so a proof needs as many states "
-                            "with a setpoint as there are inputs");
+                            "the equilibrium moves with context%s, so a proof needs as many states "
+                            "with a setpoint as there are inputs",
+                            plant->parameters ? " or a parameter" : "");
     return 0;
 }
 

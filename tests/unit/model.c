@@ -62,7 +62,7 @@ static void add_quadratic(struct rig *rig, size_t nodes, size_t rank, bool diago
 
 static struct rig rig_begin(int field, uint64_t seed)
 {
-    const struct lyap_grid grid = {CONTEXTS, {{0, 100, 6}, {0, 1, 2}, {-1, 1, 3}}};
+    const struct lyap_grid grid = {.axes = CONTEXTS, .axis = {{0, 100, 6}, {0, 1, 2}, {-1, 1, 3}}};
     struct lyap_error error;
     char *text = lyap_format(PLANT, field);
     struct rig rig = {.plant = lyap_plant_parse("rig.yaml", text, strlen(text), &error),
@@ -328,7 +328,7 @@ START_TEST(a_field_at_two_resolutions_gives_nearly_the_same_command)
 
 START_TEST(blend_is_convex_and_reproduces_the_context)
 {
-    const struct lyap_grid grid = {2, {{-3, 7, 2 + (size_t)_i}, {10, 11, 3}}};
+    const struct lyap_grid grid = {.axes = 2, .axis = {{-3, 7, 2 + (size_t)_i}, {10, 11, 3}}};
     size_t nodes = lyap_grid_nodes(&grid), width = nodes + 2;
     double *table = lyap_doubles(nodes * width), *mixed = lyap_doubles(width);
     for (size_t node = 0; node < nodes; node++) {

@@ -142,7 +142,7 @@ START_TEST(a_flaw_in_a_sliver_of_the_contexts_is_found)
     struct lyap_setup setup = open_plant(aged_integrator);
     for (int flawed = 0; flawed < 2; flawed++) {
         struct lyap_weights *weights =
-            lyap_model_blank(setup.plant, &(struct lyap_grid){1, {{0, 1, NODES}}});
+            lyap_model_blank(setup.plant, &(struct lyap_grid){.axes = 1, .axis = {{0, 1, NODES}}});
         double p[NODES][4];
         for (int node = 0; node < NODES; node++) {
             double cross = flawed && node == FLAWED ? -0.002 : 1;

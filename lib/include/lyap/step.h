@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define LYAP_MAX_INPUTS 8
-#define LYAP_MAX_CONTEXTS 8
+#define LYAP_MAX_CONTEXTS 16 /* with the parameters that have a tolerance */
 #define LYAP_MAX_STATES 1000
 #define LYAP_MAX_OUTPUTS 1024
 /* Up to this many states, the estimator keeps their whole covariance. */

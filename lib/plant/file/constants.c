@@ -1,4 +1,4 @@
-/* The constants of a plant file: numbers, lists, matrices and the parameters. */
+/* The constants of a plant file: numbers, lists and matrices. */
 #include "plant/file/reader.h"
 
 #include "config/text.h"
@@ -8,7 +8,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define MAX_PARAMETER_VALUES 16000000
 #define MAX_PERCENT 10000
 
 static int compute(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
@@ -82,7 +81,7 @@ int lyap_read_tolerance(struct lyap_plant_reader *reader, const struct lyap_yaml
     if (percent > 0 && whole == 0)
         return lyap_yaml_fail(node, reader->error,
                               "a share of a value of 0 is 0; give a number in the value's unit");
-    *tolerance = fabs(whole) * percent / 100;
+    *tolerance = fabs(whole) * (percent / 100);
     return 0;
 }
 
@@ -199,56 +198,55 @@ int lyap_read_table(struct lyap_plant_reader *reader, const struct lyap_yaml *no
     return read_rows(reader, &row, 1, table);
 }
 
-static int check_changes(struct lyap_plant_reader *reader, const struct lyap_yaml *parameters,
-                         const struct lyap_named_list *changes)
+size_t lyap_table_rank(const struct lyap_yaml *node, const struct lyap_table *table)
 {
-    for (size_t k = 0; changes && k < changes->count; k++) {
-        const struct lyap_named *change = &changes->entry[k];
-        struct lyap_spelling spelling = {.typed = change->name};
-        if (lyap_yaml_get(parameters, change->name))
-            continue;
-        for (size_t j = 0; parameters && j < parameters->count; j++)
-            lyap_spelling_offer(&spelling, parameters->child[j].key);
-        return lyap_fail_at(reader->error, change->place, "%s has no parameter '%.80s'%s",
-                            reader->plant->path, change->name, spelling.hint);
+    if (is_nested(node) || (table->rows > 1 && table->columns > 1))
+        return 2;
+    return node->kind == LYAP_YAML_LIST || names_file(node);
+}
+
+static bool is_uncertain(const struct lyap_syntax_tree *formula)
+{
+    for (int k = 0; k < formula->count; k++)
+        if (formula->node[k].symbol && formula->node[k].symbol->uncertain)
+            return true;
+    return false;
+}
+
+static int follow_cell(struct lyap_plant_reader *reader, const struct lyap_yaml *cell,
+                       struct lyap_symbol **let)
+{
+    struct lyap_syntax_tree formula;
+    double number;
+    if (!lyap_text_number(cell->text, NULL, &number, reader->error))
+        return 0;
+    bool failed = lyap_scope_parse(reader->scope, cell, &formula, reader->error) ||
+                  lyap_scope_bind(reader->scope, &formula, false, reader->error);
+    if (!failed && is_uncertain(&formula)) {
+        *let = lyap_scope_add_stand_in(reader->scope, cell->key, LYAP_SYMBOL_LET);
+        (*let)->formula = formula;
+    } else {
+        lyap_formula_clear(&formula);
     }
-    return 0;
+    return failed ? -1 : 0;
 }
 
-static int read_parameter(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
-                          const struct lyap_named_list *changes, size_t *total)
+int lyap_read_uncertain_cells(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
+                              size_t cells, const struct lyap_symbol ***uncertain)
 {
-    struct lyap_table table = {0};
-    if (lyap_read_table(reader, entry, &table))
-        return -1;
-    size_t count = table.rows * table.columns;
-    if ((*total += count) > MAX_PARAMETER_VALUES)
-        return lyap_yaml_fail(entry, reader->error, "the parameters hold over %d numbers",
-                              MAX_PARAMETER_VALUES);
-    struct lyap_symbol *symbol =
-        lyap_scope_add(reader->scope, entry, LYAP_SYMBOL_PARAMETER, reader->error);
-    if (!symbol)
-        return -1;
-    bool matrix = is_nested(entry) || (table.rows > 1 && table.columns > 1);
-    symbol->rank = matrix ? 2 : entry->kind == LYAP_YAML_LIST || names_file(entry);
-    symbol->extent[0] = matrix ? table.rows : count;
-    symbol->extent[1] = matrix ? table.columns : 1;
-    symbol->values = table.value;
-    for (size_t k = 0; changes && k < changes->count; k++)
-        for (size_t j = 0; j < count && !strcmp(changes->entry[k].name, entry->key); j++)
-            table.value[j] = changes->entry[k].value;
-    return 0;
-}
-
-int lyap_read_parameters(struct lyap_plant_reader *reader, const struct lyap_named_list *changes)
-{
-    const struct lyap_yaml *parameters = lyap_yaml_get(reader->root, "parameters");
-    size_t total = 0;
-    if (lyap_yaml_expect(parameters, LYAP_YAML_MAP, reader->error) ||
-        check_changes(reader, parameters, changes))
-        return -1;
-    for (size_t k = 0; parameters && k < parameters->count; k++)
-        if (read_parameter(reader, &parameters->child[k], changes, &total))
+    if (!node || !reader->plant->parameters || names_file(node) || is_matlab(node))
+        return 0;
+    size_t columns = is_nested(node) ? node->child->count : cells;
+    for (size_t k = 0; k < cells; k++) {
+        const struct lyap_yaml *row = is_nested(node) ? &node->child[k / columns] : node;
+        struct lyap_symbol *let = NULL;
+        if (follow_cell(reader, row->count ? &row->child[k % columns] : row, &let))
             return -1;
+        if (let && !*uncertain)
+            *uncertain = (const struct lyap_symbol **)lyap_pool_alloc(&reader->scope->pool, cells,
+                                                                      sizeof(void *));
+        if (let)
+            (*uncertain)[k] = let;
+    }
     return 0;
 }

@@ -41,19 +41,43 @@ int lyap_read_lets(struct lyap_plant_reader *reader)
     return 0;
 }
 
-static void add_matrix_rows(struct lyap_plant_reader *reader,
-                            const struct lyap_table *const matrix[2], size_t row,
-                            struct lyap_value *value)
+static int add_matrix_cell(struct lyap_plant_reader *reader,
+                           const struct lyap_system_matrix *matrix, size_t cell, size_t variable,
+                           struct lyap_value *sum)
 {
     struct lyap_algebra *algebra = &reader->equations.algebra;
-    for (size_t m = 0; m < 2; m++)
-        for (size_t k = 0; matrix[m] && k < matrix[m]->columns; k++)
-            lyap_value_add(value, lyap_value_atom(algebra, k + (m ? algebra->first_input : 0),
-                                                  matrix[m]->value[row * matrix[m]->columns + k]));
+    const struct lyap_symbol *let = matrix->uncertain ? matrix->uncertain[cell] : NULL;
+    struct lyap_value term =
+        lyap_value_atom(algebra, variable, let ? 1 : matrix->table.value[cell]);
+    if (let) {
+        const struct lyap_syntax *root = &let->formula.node[let->formula.root];
+        struct lyap_value factor;
+        if (lyap_expand(&reader->equations, &let->formula, (struct lyap_element){0}, &factor) ||
+            lyap_value_apply(algebra, LYAP_OP_MUL, &term, factor,
+                             lyap_formula_span(&let->formula, root->begin, root->end),
+                             reader->error))
+            return -1;
+    }
+    lyap_value_add(sum, term);
+    return 0;
+}
+
+static int add_matrix_rows(struct lyap_plant_reader *reader,
+                           const struct lyap_system_matrix *const matrix[2], size_t row,
+                           struct lyap_value *sum)
+{
+    for (size_t m = 0; m < 2; m++) {
+        size_t columns = matrix[m] ? matrix[m]->table.columns : 0;
+        size_t first = m ? reader->equations.algebra.first_input : 0;
+        for (size_t k = 0; k < columns; k++)
+            if (add_matrix_cell(reader, matrix[m], row * columns + k, first + k, sum))
+                return -1;
+    }
+    return 0;
 }
 
 int lyap_read_forms(struct lyap_plant_reader *reader, const struct lyap_yaml *value, size_t size,
-                    const struct lyap_table *const matrix[2], size_t first_row,
+                    const struct lyap_system_matrix *const matrix[2], size_t first_row,
                     const struct lyap_form **form)
 {
     struct lyap_expander *expander = &reader->equations;
@@ -72,10 +96,9 @@ int lyap_read_forms(struct lyap_plant_reader *reader, const struct lyap_yaml *va
         }
         if (value && !failed)
             failed = lyap_expand(expander, &formula, (struct lyap_element){k, size}, &sum);
-        if (!failed) {
-            add_matrix_rows(reader, matrix, first_row + k, &sum);
+        failed = failed || add_matrix_rows(reader, matrix, first_row + k, &sum);
+        if (!failed)
             form[k] = lyap_value_keep(&expander->algebra, sum);
-        }
     }
     lyap_formula_clear(&formula);
     return failed ? -1 : 0;
@@ -157,13 +180,13 @@ static int fit_matrices(struct lyap_plant_reader *reader)
 {
     const struct lyap_plant *plant = reader->plant;
     size_t n = plant->states;
-    if (!reader->a.rows && !reader->b.rows)
+    if (!reader->a.table.rows && !reader->b.table.rows)
         return 0;
     if (!lyap_yaml_need(reader->root, "A", reader->error) ||
         !lyap_yaml_need(reader->root, "B", reader->error) ||
-        lyap_fit_matrix(reader, "A", &reader->a, (size_t[]){n, n}, (long[]){0, 0}))
+        lyap_fit_matrix(reader, "A", &reader->a.table, (size_t[]){n, n}, (long[]){0, 0}))
         return -1;
-    return lyap_fit_matrix(reader, "B", &reader->b, (size_t[]){n, plant->inputs},
+    return lyap_fit_matrix(reader, "B", &reader->b.table, (size_t[]){n, plant->inputs},
                            (long[]){0, (long)lyap_plant_order(plant)});
 }
 
@@ -171,12 +194,14 @@ static int read_entry_rates(struct lyap_plant_reader *reader, size_t first,
                             const struct lyap_form **form)
 {
     const struct lyap_yaml *entry = reader->entry[first];
-    bool is_state = first < reader->plant->states, by_matrix = is_state && reader->a.rows;
-    const struct lyap_table *matrix[] = {by_matrix ? &reader->a : NULL,
-                                         by_matrix ? &reader->b : NULL};
+    bool is_state = first < reader->plant->states, by_matrix = is_state && reader->a.table.rows;
+    const struct lyap_system_matrix *matrix[] = {by_matrix ? &reader->a : NULL,
+                                                 by_matrix ? &reader->b : NULL};
     if (is_state && !by_matrix && !lyap_yaml_need(entry, "rate", reader->error))
         return -1;
-    size_t size = lyap_yaml_get(entry, "size") ? reader->variable[first].size : 0;
+    size_t size = reader->variable[first].size;
+    if (size == 1 && !lyap_yaml_get(entry, "size"))
+        size = 0;
     return lyap_read_forms(reader, lyap_yaml_get(entry, "rate"), size, matrix, first, form + first);
 }
 

@@ -7,14 +7,21 @@
 #define SECTIONS "base|parameters|inputs|let|states|context|outputs|A|B|C"
 #define MAX_ENTRIES 10000
 
+static int read_matrix(struct lyap_plant_reader *reader, const char *key,
+                       struct lyap_system_matrix *matrix)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(reader->root, key);
+    if (lyap_read_table(reader, node, &matrix->table))
+        return -1;
+    return lyap_read_uncertain_cells(reader, node, matrix->table.rows * matrix->table.columns,
+                                     &matrix->uncertain);
+}
+
 static int read_declarations(struct lyap_plant_reader *reader,
                              const struct lyap_named_list *changes)
 {
-    const struct lyap_yaml *root = reader->root;
-    if (lyap_read_parameters(reader, changes) ||
-        lyap_read_table(reader, lyap_yaml_get(root, "A"), &reader->a) ||
-        lyap_read_table(reader, lyap_yaml_get(root, "B"), &reader->b) ||
-        lyap_read_table(reader, lyap_yaml_get(root, "C"), &reader->c) ||
+    if (lyap_read_parameters(reader, changes) || read_matrix(reader, "A", &reader->a) ||
+        read_matrix(reader, "B", &reader->b) || read_matrix(reader, "C", &reader->c) ||
         lyap_read_variables(reader))
         return -1;
     return lyap_read_lets(reader);
@@ -59,6 +66,18 @@ static int read_equations(struct lyap_plant_reader *reader)
     return lyap_equilibrium_prepare(plant, rate_place, reader->error);
 }
 
+/* A parameter's plain value, as the mapping that says the same. */
+static struct lyap_yaml as_mapping(struct lyap_pool **pool, const struct lyap_yaml *entry)
+{
+    if (entry->kind == LYAP_YAML_MAP)
+        return *entry;
+    struct lyap_yaml *value = lyap_pool_alloc(pool, 1, sizeof *value);
+    *value = *entry;
+    value->key = "value";
+    return (struct lyap_yaml){LYAP_YAML_MAP,    "", entry->place, entry->key,
+                              entry->key_place, 1,  value};
+}
+
 /* The entries of `base` in their order, overridden by those of `own`, and then its new ones. */
 static struct lyap_yaml merge(struct lyap_pool **pool, const struct lyap_yaml *base,
                               const struct lyap_yaml *own)
@@ -71,10 +90,17 @@ static struct lyap_yaml merge(struct lyap_pool **pool, const struct lyap_yaml *b
     merged.count = base->count;
     for (size_t k = 0; k < own->count; k++) {
         const struct lyap_yaml *old = lyap_yaml_get(base, own->child[k].key);
-        if (old)
-            child[old - base->child] = merge(pool, old, &own->child[k]);
-        else
+        if (!old) {
             child[merged.count++] = own->child[k];
+            continue;
+        }
+        struct lyap_yaml below = *old, above = own->child[k];
+        if (!strcmp(own->key, "parameters") &&
+            (below.kind == LYAP_YAML_MAP || above.kind == LYAP_YAML_MAP)) {
+            below = as_mapping(pool, old);
+            above = as_mapping(pool, &own->child[k]);
+        }
+        child[old - base->child] = merge(pool, &below, &above);
     }
     return merged;
 }
@@ -143,6 +169,8 @@ static struct lyap_plant *compile(const char *path, const char *text, size_t siz
     reader.root = parse_file(&reader, 0, path, text, size);
     bool failed = !reader.root || read_base(&reader) || read_declarations(&reader, changes) ||
                   read_equations(&reader);
+    /* A changed plant is one known machine, and the ends of its tolerances are never reached. */
+    failed = failed || (!changes && lyap_check_tolerances(&reader));
     lyap_expander_clear(&reader.constants);
     lyap_expander_clear(&reader.equations);
     if (!failed)

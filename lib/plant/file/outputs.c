@@ -48,12 +48,13 @@ static int add_output(struct sensors *sensors, const char *name, const struct ly
     struct lyap_plant_reader *reader = sensors->reader;
     const struct lyap_form *form = sensors->form[sensors->count];
     struct lyap_output *output = &sensors->output[sensors->count++];
-    if (form->traits.input_degree || !form->count)
+    bool direct =
+        form->count == 1 && form->linear && form->part[0].factor == 1 && form->constant == 0;
+    if (form->traits.input_degree || !form->count ||
+        (direct && lyap_is_parameter(reader->plant, form->part[0].atom)))
         return lyap_fail_at(reader->error, entry->key_place,
                             "the output %s must depend on states or context, and on no input",
                             name);
-    bool direct =
-        form->count == 1 && form->linear && form->part[0].factor == 1 && form->constant == 0;
     const struct lyap_variable *variable = direct ? &reader->variable[form->part[0].atom] : NULL;
     double scale = variable ? variable->scale : 1;
     if (lyap_read_attribute(reader, entry, "scale", "[1e-12, 1e12]", element, &scale))
@@ -105,7 +106,7 @@ static int check_name(const struct sensors *sensors, const struct lyap_yaml *ent
 static int read_entry(struct sensors *sensors, const struct lyap_yaml *entry)
 {
     struct lyap_plant_reader *reader = sensors->reader;
-    const struct lyap_table *matrix[] = {reader->c.rows ? &reader->c : NULL, NULL};
+    const struct lyap_system_matrix *matrix[] = {reader->c.table.rows ? &reader->c : NULL, NULL};
     const struct lyap_yaml *value = entry;
     struct lyap_yaml itself = {
         .kind = LYAP_YAML_SCALAR, .text = entry->key, .key = entry->key, .place = entry->key_place};
@@ -122,7 +123,7 @@ static int read_entry(struct sensors *sensors, const struct lyap_yaml *entry)
         value = &itself;
     if (value && !size)
         size = size_of_name(reader->scope, value->text);
-    size_t count = size ? size : 1, most = matrix[0] ? reader->c.rows : LYAP_MAX_OUTPUTS;
+    size_t count = size ? size : 1, most = matrix[0] ? reader->c.table.rows : LYAP_MAX_OUTPUTS;
     if (sensors->count + count > most)
         return lyap_fail_at(reader->error, entry->key_place, "more outputs than %zu, %s", most,
                             matrix[0] ? "the rows of C" : "the limit");
@@ -161,7 +162,7 @@ static int measure_all(struct sensors *sensors)
 {
     struct lyap_plant_reader *reader = sensors->reader;
     struct lyap_algebra *algebra = &reader->equations.algebra;
-    for (size_t k = 0; k < algebra->first_input; k++) {
+    for (size_t k = 0; k < algebra->first_input - reader->plant->parameters; k++) {
         struct lyap_yaml no_keys = {.key_place = reader->variable[k].place};
         sensors->form[k] = lyap_value_keep(algebra, lyap_value_atom(algebra, k, 1));
         if (add_output(sensors, reader->variable[k].name, &no_keys, (struct lyap_element){0}))
@@ -194,7 +195,7 @@ int lyap_read_outputs(struct lyap_plant_reader *reader)
 {
     struct lyap_plant *plant = reader->plant;
     struct lyap_pool **pool = &reader->scope->pool;
-    struct lyap_table *c = &reader->c;
+    struct lyap_table *c = &reader->c.table;
     const struct lyap_yaml *outputs = lyap_yaml_get(reader->root, "outputs");
     struct sensors sensors = {
         reader, lyap_pool_alloc(pool, LYAP_MAX_OUTPUTS, sizeof *sensors.output),

@@ -8,13 +8,27 @@
 
 #define LYAP_SENSOR_KEYS "noise|bias|deadband|resolution|wrap|period|max_age"
 
+/* A, B or C, with no rows where the file has none. */
+struct lyap_system_matrix {
+    struct lyap_table table;
+    const struct lyap_symbol **uncertain; /* as lyap_read_uncertain_cells() gives it */
+};
+
+/* A parameter with a tolerance, or an element of one, before it has a place in the point. */
+struct lyap_uncertain_parameter {
+    struct lyap_variable variable;
+    const struct lyap_yaml *entry;
+    struct lyap_symbol *stand_in;
+};
+
 struct lyap_plant_reader {
     struct lyap_plant *plant;
     struct lyap_scope *scope;
     const struct lyap_yaml *root;
     struct lyap_error *error;
     struct lyap_expander constants, equations;
-    struct lyap_table a, b, c;      /* with no rows where the file has none */
+    struct lyap_system_matrix a, b, c;
+    struct lyap_uncertain_parameter parameter[LYAP_MAX_CONTEXTS];
     const struct lyap_yaml *states; /* the file's, or the one that a matrix A implies */
     struct lyap_variable *variable;
     const struct lyap_yaml **entry; /* each variable's */
@@ -35,10 +49,20 @@ int lyap_read_size(struct lyap_plant_reader *reader, const struct lyap_yaml *ent
 /* A number, a list (as one row), a list of rows, or the name of a file. */
 int lyap_read_table(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                     struct lyap_table *table);
+/* How many indices a table that was written like this takes. */
+size_t lyap_table_rank(const struct lyap_yaml *node, const struct lyap_table *table);
+/* For each cell of that table, a let if it follows a tolerance. NULL if no cell does. */
+int lyap_read_uncertain_cells(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
+                              size_t cells, const struct lyap_symbol ***uncertain);
 /* Makes the plant's hash cover another file. */
 void lyap_hash_also(struct lyap_plant *plant, struct lyap_hash hash);
-/* `changes` may be NULL. */
+
+/* parameters.c. `changes` may be NULL. */
 int lyap_read_parameters(struct lyap_plant_reader *reader, const struct lyap_named_list *changes);
+/* Puts those with a tolerance in the point, from `*count` on, as more context. */
+int lyap_place_parameters(struct lyap_plant_reader *reader, size_t *count);
+/* Refuses a tolerance that reaches where the equations are not defined. */
+int lyap_check_tolerances(struct lyap_plant_reader *reader);
 
 /* variables.c */
 int lyap_read_variables(struct lyap_plant_reader *reader);
@@ -57,7 +81,7 @@ int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_pl
  * each is added row `first_row` + i of every matrix that is not NULL: states', then inputs'.
  */
 int lyap_read_forms(struct lyap_plant_reader *reader, const struct lyap_yaml *value, size_t size,
-                    const struct lyap_table *const matrix[2], size_t first_row,
+                    const struct lyap_system_matrix *const matrix[2], size_t first_row,
                     const struct lyap_form **form);
 /* Turns a vector to fit, and orders it by labels that name the variables from `first`, by side. */
 int lyap_fit_matrix(struct lyap_plant_reader *reader, const char *key, struct lyap_table *table,

@@ -270,6 +270,7 @@ const struct lyap_yaml *lyap_implied_section(struct lyap_plant_reader *reader, c
     return node;
 }
 
+/* Without the parameters, so that giving one a tolerance leaves models and saved state usable. */
 static void hash_layout(struct lyap_plant *plant)
 {
     size_t variables = lyap_plant_point_size(plant), size = 0;
@@ -277,11 +278,13 @@ static void hash_layout(struct lyap_plant *plant)
         size += strlen(plant->variable[k].name) + 2;
     char *text = lyap_alloc(size + 1, 1), *end = text;
     for (size_t k = 0; k < variables; k++) {
+        if (lyap_is_parameter(plant, k))
+            continue;
         const char *role = k < plant->states ? " x" : " c";
         end = stpcpy(end, plant->variable[k].name);
         end = stpcpy(end, k < lyap_plant_order(plant) ? role : " u");
     }
-    plant->layout = lyap_hash_bytes(text, size);
+    plant->layout = lyap_hash_bytes(text, (size_t)(end - text));
     free(text);
 }
 
@@ -289,13 +292,13 @@ int lyap_read_variables(struct lyap_plant_reader *reader)
 {
     static const struct section sections[] = {
         {"states", STATE_KEYS, LYAP_MAX_STATES, read_state},
-        {"context values", CONTEXT_KEYS, LYAP_MAX_CONTEXTS, read_context},
+        {"context values", CONTEXT_KEYS, LYAP_MAX_DECLARED_CONTEXTS, read_context},
         {"inputs", INPUT_KEYS, LYAP_MAX_INPUTS, read_input}};
     struct lyap_plant *plant = reader->plant;
     struct lyap_pool **pool = &reader->scope->pool;
     const struct lyap_yaml *inputs = lyap_yaml_need(reader->root, "inputs", reader->error);
-    reader->states = reader->a.rows && !lyap_yaml_get(reader->root, "states")
-                         ? lyap_implied_section(reader, "A", "x", reader->a.columns)
+    reader->states = reader->a.table.rows && !lyap_yaml_get(reader->root, "states")
+                         ? lyap_implied_section(reader, "A", "x", reader->a.table.columns)
                          : lyap_yaml_need(reader->root, "states", reader->error);
     if (!inputs || !reader->states)
         return -1;
@@ -308,7 +311,8 @@ int lyap_read_variables(struct lyap_plant_reader *reader)
     size_t *sizes[] = {&plant->states, &plant->contexts, &plant->inputs}, count = 0;
     for (size_t s = 0; s < LYAP_COUNT(sections); s++) {
         size_t first = count;
-        if (declare(reader, &sections[s], entries[s], &count))
+        if (declare(reader, &sections[s], entries[s], &count) ||
+            (sizes[s] == &plant->contexts && lyap_place_parameters(reader, &count)))
             return -1;
         *sizes[s] = count - first;
     }
@@ -317,7 +321,8 @@ int lyap_read_variables(struct lyap_plant_reader *reader)
                               "needs at least one entry");
     for (size_t k = 0; k < count; k++) {
         struct item item = item_at(reader, k);
-        if (sections[(k >= plant->states) + (k >= count - plant->inputs)].read(&item))
+        if (!lyap_is_parameter(plant, k) &&
+            sections[(k >= plant->states) + (k >= count - plant->inputs)].read(&item))
             return -1;
     }
     place_nodes(reader);
