@@ -8,6 +8,12 @@ sensors:
 certificate:
   bound: {theta: 0.02}
   confidence: 0.95
+  # The published method: decay at each tick, and the audit, on an exact model.
+  alpha: 0.5
+  approach: 0.5
+
+estimator:
+  exact: true
 
 weights: {theta: 860, omega: 38, x: 0, u: 1}
 

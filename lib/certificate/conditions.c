@@ -1,5 +1,6 @@
 #include "certificate/conditions.h"
 
+#include "certificate/envelope.h"
 #include "math/kernels.h"
 
 double lyap_decay(double alpha, double V, size_t states, const double *gradient,
@@ -30,6 +31,11 @@ double lyap_held_step_slope(const struct lyap_conditions *conditions, size_t sta
                             const double *next_gradient, const double *response)
 {
     return lyap_held_step(conditions, 0, lyap_dot(states, next_gradient, response));
+}
+
+double lyap_envelope_barrier(const struct lyap_conditions *conditions, double inner, double V)
+{
+    return lyap_envelope_decayed(inner, conditions->shrink) - conditions->approach * (inner - V);
 }
 
 double lyap_drift(size_t contexts, const double *context_gradient, const double *context_rates)

@@ -11,7 +11,9 @@
 struct lyap_conditions {
     double alpha; /* per second */
     double tolerance;
-    double shrink; /* exp(-alpha dt) */
+    double shrink;   /* exp(-alpha dt) */
+    double approach; /* exp(-gamma dt) */
+    bool pointwise;  /* gamma is alpha, so decay and the audit are asked of each command too */
 };
 
 /* Decay: grad V . f + alpha V. `gradient` and `rates` are by state. */
@@ -32,6 +34,12 @@ double lyap_held_step(const struct lyap_conditions *conditions, double V, double
 /* Its slope in one input, given grad V at the next state and that state's response to the input. */
 double lyap_held_step_slope(const struct lyap_conditions *conditions, size_t states,
                             const double *next_gradient, const double *response);
+
+/*
+ * The envelope as a barrier, V' <= I' + gamma (I - V): the most that V may be after the held step.
+ * All three are in units of the bound's level.
+ */
+double lyap_envelope_barrier(const struct lyap_conditions *conditions, double inner, double V);
 
 /* Drift: what the context's motion adds to the rate of V. The audit is decay + drift. */
 double lyap_drift(size_t contexts, const double *context_gradient, const double *context_rates);

@@ -1,38 +1,33 @@
-/* Holds the measured V against what the certificate promised of it. */
+/*
+ * The envelope E: what V may be by now. It is anchored at a start, and from then on only a step of
+ * the setpoint raises it. The filter aims at an inner envelope I, so that the space between the two
+ * is left for the estimate's error. V, I and E are in units of the bound's level here.
+ */
 #ifndef LYAP_CERTIFICATE_ENVELOPE_H
 #define LYAP_CERTIFICATE_ENVELOPE_H
 
 #include <stdbool.h>
 
-/* All zeros starts afresh at the next V. */
+/* Of the bound, the share that the estimate may use. The rest is for its error. */
+#define LYAP_INNER_SHARE 0.6
+/* To which I decays. */
+#define LYAP_INNER_FLOOR (LYAP_INNER_SHARE * LYAP_INNER_SHARE)
+
+/* All zeros is anchored at the next V. */
 struct lyap_envelope {
-    bool started;
-    bool unmet;         /* the last command broke the conditions, so V owes no decay */
-    double bound;       /* exp(-alpha t) V0 + level (1 - exp(-alpha t)) */
-    double tight;       /* the least such bound from any earlier V, with that V's error */
-    double onset, peak; /* V at the first breach, and at the greatest, until it is back; else 0 */
-    double breach;      /* V at the last one, until it falls below that; else 0 */
-    double expected;    /* V at the state predicted for this tick, by the last tick's snapshot */
-    double credit;      /* how much less V has risen than the tolerance allowed */
+    bool anchored;
+    double inner;
+    double onset, peak; /* V as it left the envelope, and the greatest since; 0 while inside */
 };
 
-struct lyap_envelope_sample {
-    double V;
-    double error;  /* what the estimate's error may add to the square root of V */
-    double level;  /* tolerance / alpha */
-    double shrink; /* exp(-alpha t) since the last sample */
-    bool alarmed;  /* the last breach is still in force */
-};
+/* I, or any V that decays as I does, after a time in which exp(-alpha t) is `shrink`. */
+double lyap_envelope_decayed(double inner, double shrink);
+/* The square root of E: the tube, in bounds. */
+double lyap_envelope_width(double inner);
 
-enum lyap_growth {
-    LYAP_WITHIN,
-    LYAP_BREACHED,
-    LYAP_GROWING /* higher than ever in this breach, and well above where that began */
-};
-
-enum lyap_growth lyap_envelope_check(struct lyap_envelope *envelope,
-                                     struct lyap_envelope_sample sample);
-/* A new snapshot has changed the last tick's `expected` to `V`. False if the credit falls short. */
-bool lyap_envelope_renew(struct lyap_envelope *envelope, double V);
+/* Moves on to a tick with this V. `step` is V of the reference's jump to a new setpoint, or 0. */
+void lyap_envelope_advance(struct lyap_envelope *envelope, double shrink, double V, double step);
+/* Follows V outside the envelope. True while it is running away. */
+bool lyap_envelope_watch(struct lyap_envelope *envelope, double V, bool outside);
 
 #endif

@@ -10,7 +10,6 @@ void lyap_evaluation_bind(struct lyap_evaluation *evaluation, const struct lyap_
     evaluation->equilibrium = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
     evaluation->z = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
     evaluation->gradient = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
-    evaluation->gradient_c = lyap_flat_doubles(flat, plant->contexts * plant->states);
     evaluation->work = lyap_flat_doubles(flat, lyap_model_work_size(model));
 }
 
@@ -48,9 +47,8 @@ static void follow_equilibrium(struct lyap_evaluation *evaluation)
 void lyap_evaluate_context(struct lyap_evaluation *evaluation)
 {
     for (size_t j = 0; j < evaluation->plant->contexts; j++)
-        evaluation->grad_c_at_z[j] =
-            lyap_clf_context_gradient(evaluation->model, evaluation->schedule, evaluation->work, j,
-                                      evaluation->gradient_c + j * evaluation->plant->states);
+        evaluation->grad_c_at_z[j] = lyap_clf_context_gradient(
+            evaluation->model, evaluation->schedule, evaluation->work, j, NULL);
     follow_equilibrium(evaluation);
 }
 

@@ -21,7 +21,6 @@ struct lyap_evaluation {
     double *z, *gradient; /* the second is as long as a point, with zeros after the states */
     double grad_c[LYAP_MAX_CONTEXTS];      /* at fixed x, so with the equilibrium's motion */
     double grad_c_at_z[LYAP_MAX_CONTEXTS]; /* at fixed z */
-    double *gradient_c;                    /* d gradient / d context, a row each */
     double *work;                          /* the model's */
 };
 

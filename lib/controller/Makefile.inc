@@ -7,6 +7,7 @@ libruntime_la_SOURCES += \
 	lib/controller/load.c \
 	lib/controller/loader.c lib/controller/loader.h \
 	lib/controller/loop.c lib/controller/loop.h \
+	lib/controller/promise.c lib/controller/promise.h \
 	lib/controller/proved.c \
 	lib/controller/query.c lib/controller/query.h \
 	lib/controller/setup.c lib/controller/setup.h \

@@ -5,19 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Solves P(normal < sigmas) = confidence. */
-static double sigmas_for(double confidence)
-{
-    double low = 0, high = 10;
-    for (int halving = 0; halving < 50; halving++) {
-        double middle = (low + high) / 2;
-        if (erfc(middle * M_SQRT1_2) / 2 > 1 - confidence)
-            low = middle;
-        else
-            high = middle;
-    }
-    return high;
-}
+/*
+ * By default gamma is this many times the LQR's rate. At 1, sound policies have up to two thirds of
+ * their commands altered. It never closes more than half of the gap to the envelope in a tick.
+ */
+#define APPROACH 20.0
 
 static int check_settings(const struct lyap_config *config, const struct lyap_model *model,
                           struct lyap_error *error)
@@ -25,6 +17,10 @@ static int check_settings(const struct lyap_config *config, const struct lyap_mo
     if (config->sensor_delay * config->fast_hz > LYAP_MAX_DELAY_TICKS)
         return lyap_fail_at(error, lyap_config_place(config, "sensors.delay"),
                             "sensors.delay is more than %d ticks", LYAP_MAX_DELAY_TICKS);
+    if (config->approach > 0 && config->approach < config->alpha)
+        return lyap_fail_at(error, lyap_config_place(config, "certificate.approach"),
+                            "certificate.approach must be at least certificate.alpha, %g",
+                            config->alpha);
     if (config->policy_kind == LYAP_POLICY_MODEL && !lyap_model_has_policy(model))
         return lyap_fail_at(error, lyap_config_place(config, "policy.kind"),
                             "the model holds no policy: set policy.kind to lqr or external");
@@ -64,94 +60,70 @@ static void context_at(const struct lyap_plant *plant, double share, double *con
     }
 }
 
-static int plan_estimator(struct lyap_controller *controller, struct lyap_error *error)
-{
-    const struct lyap_plant *plant = controller->plant;
-    const struct lyap_config *config = controller->config;
-    struct lyap_plan *plan = controller->plan;
-    struct lyap_reference *reference = lyap_alloc(1, lyap_reference_size(plant));
-    double *work = lyap_doubles(lyap_plant_work_size(plant));
-    double context[LYAP_MAX_CONTEXTS];
-    bool reachable = false;
-    for (int end = 0; end <= 1; end++) {
-        context_at(plant, end, context);
-        lyap_reference_solve(reference, plant, work, context, controller->setpoint);
-        reachable |= reference->reachable;
-    }
-    context_at(plant, 0.5, context);
-    lyap_reference_solve(reference, plant, work, context, controller->setpoint);
-    reachable |= reference->reachable;
-    if (!reference->reachable)
-        lyap_reference_solve(reference, plant, work, context, plant->setpoint_default);
-    plan->kalman = (struct lyap_kalman){.plant = plant,
-                                        .stepper = controller->stepper,
-                                        .period = controller->period,
-                                        .delay = config->sensor_delay * config->fast_hz,
-                                        .slow_ticks = controller->slow_ticks};
-    lyap_kalman_plan(&plan->kalman, config, reference->point, &plan->pool);
-    free(work);
-    free(reference);
-    return reachable ? 0
-                     : lyap_fail_at(error, lyap_config_place(config, "setpoint"),
-                                    "no equilibrium within the limits holds this setpoint");
-}
-
-/* Raises each state's weight to its weight in V near this snapshot's reference. */
-static void find_weights(struct lyap_controller *controller, const struct lyap_snapshot *snapshot)
-{
-    const struct lyap_model *model = controller->model;
-    const double *schedule = lyap_snapshot_schedule(controller, snapshot);
-    size_t states = controller->plant->states;
-    double *weight = controller->plan->filter.weight;
-    double *work = lyap_doubles(lyap_model_work_size(model));
-    double *unit = lyap_doubles(2 * states), *row = unit + states;
-    lyap_clf_value(model, schedule, work, unit, row);
-    for (size_t i = 0; i < states; i++) {
-        unit[i] = 1;
-        lyap_clf_hessian_product(model, schedule, work, unit, row);
-        unit[i] = 0;
-        weight[i] = lyap_max(row[i] / 2, weight[i]);
-    }
-    free(unit);
-    free(work);
-}
-
-/*
- * Disturbances add at most 2 delta sqrt(V) to the rate of V. A command that has alpha V to spare
- * absorbs all but delta^2 / alpha of that, so the tolerance widens by as much.
+/* Puts an evaluator in the middle of the context's range. False if no context holds the setpoint.
  */
-static void widen_tolerance(struct lyap_controller *controller)
-{
-    const struct lyap_plant *plant = controller->plant;
-    struct lyap_plan *plan = controller->plan;
-    double delta = 0;
-    for (size_t i = 0; i < plant->states; i++)
-        delta += plan->kalman.disturbance[i] * sqrt(plan->filter.weight[i]);
-    plan->filter.disturbance = delta > 0 ? plan->kalman.disturbance : NULL;
-    controller->tolerance = plan->filter.conditions.tolerance =
-        controller->config->tolerance + delta * delta / controller->config->alpha;
-}
-
-static void plan_certificate(struct lyap_controller *controller)
+static bool find_working_point(const struct lyap_controller *controller,
+                               struct lyap_evaluator *typical)
 {
     static const double shares[] = {0, 1, 0.5};
-    struct lyap_plan *plan = controller->plan;
-    plan->filter.weight = lyap_pool_doubles(&plan->pool, controller->plant->states);
-    plan->snapshot = lyap_snapshot_lay_out(controller);
-    struct lyap_snapshot *snapshot = lyap_snapshot_new(controller);
-    struct lyap_outlook outlook = {.epoch = 1};
-    memcpy(outlook.setpoint, controller->setpoint, sizeof outlook.setpoint);
+    double context[LYAP_MAX_CONTEXTS];
+    bool reachable = false;
     for (size_t s = 0; s < LYAP_COUNT(shares); s++) {
-        context_at(controller->plant, shares[s], outlook.context);
-        lyap_snapshot_build(controller, &outlook, snapshot);
-        find_weights(controller, snapshot);
+        context_at(controller->plant, shares[s], context);
+        reachable |= lyap_evaluator_move(typical, context, controller->setpoint, false);
     }
-    widen_tolerance(controller);
+    if (!typical->reference->reachable)
+        lyap_evaluator_move(typical, context, controller->plant->setpoint_default, false);
+    return reachable;
+}
+
+static int plan_parts(struct lyap_controller *controller, struct lyap_error *error)
+{
+    struct lyap_plan *plan = controller->plan;
     struct lyap_evaluator *typical = lyap_evaluator_new(controller->plant, controller->model);
-    lyap_evaluator_move(typical, snapshot->context, controller->setpoint, false);
-    lyap_barriers_plan(&plan->filter, &typical->at, &plan->pool);
+    int status = find_working_point(controller, typical)
+                     ? 0
+                     : lyap_fail_at(error, lyap_config_place(controller->config, "setpoint"),
+                                    "no equilibrium within the limits holds this setpoint");
+    if (!status) {
+        lyap_kalman_plan(&plan->kalman, controller->config, &typical->at, &plan->pool);
+        lyap_barriers_plan(&plan->filter, &typical->at, &plan->pool);
+        status = lyap_promise_plan(controller, &typical->at, error);
+    }
     free(typical);
-    free(snapshot);
+    return status;
+}
+
+static void plan_rates(struct lyap_controller *controller)
+{
+    const struct lyap_config *config = controller->config;
+    struct lyap_plan *plan = controller->plan;
+    double period = controller->period,
+           rate = lyap_max(lyap_model_rate(controller->model), config->alpha);
+    controller->loop_time = 1 / rate;
+    controller->approach =
+        config->approach > 0
+            ? config->approach
+            : lyap_max(lyap_min(APPROACH * rate, M_LN2 / period), 2 * config->alpha);
+    plan->kalman = (struct lyap_kalman){.plant = controller->plant,
+                                        .stepper = controller->stepper,
+                                        .period = period,
+                                        .delay = config->sensor_delay * config->fast_hz,
+                                        .slow_ticks = controller->slow_ticks,
+                                        .loop_time = controller->loop_time,
+                                        .patience = lyap_patience(controller->loop_time),
+                                        .level = config->tolerance / config->alpha,
+                                        .exact = config->exact};
+    plan->filter =
+        (struct lyap_filter){.kalman = &plan->kalman,
+                             .model = controller->model,
+                             .barrier_rate = config->barrier_rate,
+                             .sigmas = lyap_normal_quantile(1 - config->confidence),
+                             .conditions = {.alpha = config->alpha,
+                                            .tolerance = config->tolerance,
+                                            .shrink = exp(-config->alpha * period),
+                                            .approach = exp(-controller->approach * period),
+                                            .pointwise = controller->approach == config->alpha}};
 }
 
 static void plan_times(struct lyap_controller *controller)
@@ -181,23 +153,20 @@ struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
         .model = model,
         .stepper = lyap_stepper_new(plant, 1 / config->fast_hz),
         .period = 1 / config->fast_hz,
+        .tolerance = config->tolerance,
         .slow_ticks = (unsigned)lyap_max(round(config->fast_hz / config->slow_hz), 1),
         .plan = plan,
     };
-    plan->filter = (struct lyap_filter){
-        .kalman = &plan->kalman,
-        .model = model,
-        .barrier_rate = config->barrier_rate,
-        .sigmas = sigmas_for(config->confidence),
-        .conditions = {.alpha = config->alpha, .shrink = exp(-config->alpha * controller->period)}};
-    if (read_setpoint(controller, error) || lyap_rules_read(&plan->rules, config, error) ||
+    plan_rates(controller);
+    if (read_setpoint(controller, error) ||
+        lyap_rules_read(&plan->rules, config, plan->kalman.patience, error) ||
         lyap_input_limits_read(&plan->filter.limits, config, plant, error) ||
-        plan_estimator(controller, error)) {
+        plan_parts(controller, error)) {
         lyap_controller_free(controller);
         return NULL;
     }
     plan_times(controller);
-    plan_certificate(controller);
+    plan->snapshot = lyap_snapshot_lay_out(controller);
     struct lyap_tick_parts tick;
     plan->state_size =
         sizeof(struct lyap_state) + lyap_tick_bind(&tick, controller, NULL) * sizeof(double);
@@ -216,8 +185,7 @@ void lyap_controller_free(struct lyap_controller *controller)
 
 double lyap_controller_bound(const struct lyap_controller *controller, size_t state)
 {
-    return lyap_model_extent(controller->model, state,
-                             controller->tolerance / controller->config->alpha);
+    return controller->plan->promise.bound[state];
 }
 
 char *lyap_symptom_text(const struct lyap_controller *controller,

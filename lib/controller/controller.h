@@ -14,7 +14,10 @@ struct lyap_controller {
     const struct lyap_model *model;
     struct lyap_stepper *stepper;     /* over one period */
     double period;                    /* seconds */
-    double tolerance;                 /* certificate.tolerance, widened for declared disturbances */
+    double tolerance;                 /* certificate.tolerance */
+    double loop_time;                 /* the closed loop's time constant, in seconds */
+    double approach;                  /* gamma, per second */
+    size_t bounded, *bounded_state;   /* the states whose errors are promised */
     unsigned slow_ticks;              /* ticks in a slow period */
     double setpoint[LYAP_MAX_INPUTS]; /* until an input brings another */
     double proved_level;              /* of the proof file; 0 without one */
@@ -46,7 +49,7 @@ int lyap_controller_read_proof(struct lyap_controller *controller, struct lyap_e
 int lyap_controller_check_provable(const struct lyap_controller *controller,
                                    struct lyap_error *error);
 
-/* The ultimate bound on a state's error, in its own unit, declared disturbances included. */
+/* The tube of a state once the envelope has decayed, in the state's own unit. */
 double lyap_controller_bound(const struct lyap_controller *controller, size_t state);
 
 /*
@@ -59,6 +62,22 @@ void lyap_state_carry(const struct lyap_controller *from_controller, const struc
 /* After a step: the machine got this command, which need not be the step's. */
 void lyap_state_overrule(const struct lyap_controller *controller, struct lyap_state *state,
                          const double *u, bool enable);
+
+/* The point that the last tick aimed at; NULL while there is no estimate. */
+const double *lyap_state_reference(const struct lyap_controller *controller,
+                                   const struct lyap_state *state);
+
+/* The estimated load and gain error of each input. A variance of 0 is one that is not known. */
+struct lyap_constants {
+    double load[LYAP_MAX_INPUTS], gain[LYAP_MAX_INPUTS];
+    double load_variance[LYAP_MAX_INPUTS], gain_variance[LYAP_MAX_INPUTS];
+};
+
+void lyap_state_constants(const struct lyap_controller *controller, const struct lyap_state *state,
+                          struct lyap_constants *constants);
+/* Before the first step: takes those that are constants of this machine, and leaves the others. */
+void lyap_state_recall_constants(const struct lyap_controller *controller, struct lyap_state *state,
+                                 const struct lyap_constants *constants);
 
 /* Before the first step: what an earlier run knew of context that has no sensor. */
 void lyap_state_recall_context(const struct lyap_controller *controller, struct lyap_state *state,

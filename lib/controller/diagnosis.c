@@ -64,8 +64,8 @@ static bool check_context(struct lyap_tick_parts *tick, size_t context)
     if (!(beyond > lyap_max(slack, RANGE_SLACK * span)))
         return false;
     lyap_raise(tick, LYAP_CAUSE_CONTEXT_RANGE, v, value, variable->min, variable->max);
-    return is_sensed ||
-           (double)estimator->head->inside[context] * tick->controller->period > SETTLING_SECONDS;
+    return is_sensed || (double)estimator->head->inside[context] * tick->controller->period >
+                            SETTLING_SECONDS * lyap_max(estimator->kalman->patience, 1);
 }
 
 void lyap_check_ranges(struct lyap_tick_parts *tick)
@@ -78,7 +78,7 @@ void lyap_check_ranges(struct lyap_tick_parts *tick)
                        plant->variable[i].max);
     bool must_stop = false;
     for (size_t j = 0; j < plant->contexts; j++)
-        must_stop |= check_context(tick, j);
+        must_stop |= !lyap_is_parameter(plant, plant->states + j) && check_context(tick, j);
     if (!must_stop)
         tick->findings.minor |= LYAP_BIT(LYAP_REASON_CONTEXT_RANGE);
 }
@@ -113,18 +113,18 @@ void lyap_diagnose_setpoint(struct lyap_tick_parts *tick)
 }
 
 /* The state with the greatest part of V, beside the error that would keep V within its envelope. */
-void lyap_diagnose_growth(struct lyap_tick_parts *tick, double promised)
+void lyap_diagnose_envelope(struct lyap_tick_parts *tick, enum lyap_cause cause)
 {
     size_t worst = 0;
     for (size_t i = 1; i < tick->controller->plant->states; i++)
         if (tick->evaluation.z[i] * tick->evaluation.gradient[i] >
             tick->evaluation.z[worst] * tick->evaluation.gradient[worst])
             worst = i;
-    double share = lyap_min(promised / tick->evaluation.V, 1);
+    double share = lyap_min(tick->record->envelope / tick->evaluation.V, 1);
     double room = fabs(tick->evaluation.z[worst]) * sqrt(share),
            reference = tick->evaluation.equilibrium[worst];
-    lyap_raise(tick, LYAP_CAUSE_GROWTH, worst, reference + tick->evaluation.z[worst],
-               reference - room, reference + room);
+    lyap_raise(tick, cause, worst, reference + tick->evaluation.z[worst], reference - room,
+               reference + room);
 }
 
 /* The state that is nearest to one of its limits. */

@@ -72,7 +72,8 @@ static void list_commands(const struct lyap_tick_parts *tick, struct lyap_fields
 /* What a fresh start of the estimator begins from. */
 static void list_guesses(const struct lyap_estimator *estimator, struct lyap_fields *fields)
 {
-    const struct lyap_plant *plant = estimator->kalman->plant;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
     const double *mean = estimator->filtered.mean, *context = LYAP_CONTEXT(plant, mean);
     const struct lyap_field table[] = {
         {LYAP_ONE("estimator.has_run", FLAG, estimator->head->has_run)},
@@ -84,6 +85,10 @@ static void list_guesses(const struct lyap_estimator *estimator, struct lyap_fie
         {LYAP_MANY("filtered.state", REAL, mean, plant->states)},
         {LYAP_MANY("filtered.context", REAL, context, plant->contexts)},
         {LYAP_MANY("filtered.load", REAL, context + plant->contexts, plant->inputs)},
+        {LYAP_MANY("filtered.gain", REAL, mean + kalman->first_gain,
+                   kalman->first_rate - kalman->first_gain)},
+        {LYAP_MANY("filtered.kept_variance", REAL, estimator->head->kept_variance,
+                   2 * plant->inputs)},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_RUN);
 }
@@ -94,12 +99,16 @@ static void list_estimate(const struct lyap_tick_parts *tick, struct lyap_fields
     const struct lyap_estimator_head *head = estimator->head;
     const struct lyap_kalman *kalman = estimator->kalman;
     const struct lyap_plant *plant = kalman->plant;
+    const struct lyap_envelope *envelope = &tick->state->envelope;
     size_t square = kalman->full_size * kalman->full_size;
     const struct lyap_field table[] = {
         {LYAP_ONE("filter.period", REAL, kalman->period), .fit = LYAP_FIT_SAME_VALUES},
         {LYAP_MANY("filter.core", WHOLE, kalman->full, kalman->full_size),
          .fit = LYAP_FIT_SAME_VALUES},
         {LYAP_MANY("filter.sensor", WHOLE, kalman->sensor, kalman->size),
+         .fit = LYAP_FIT_SAME_VALUES},
+        {LYAP_EACH("filter.disturbed", WHOLE, kalman->disturbance->index,
+                   kalman->size - kalman->first_load, sizeof *kalman->disturbance),
          .fit = LYAP_FIT_SAME_VALUES},
         {LYAP_ONE("estimated", FLAG, tick->state->estimated)},
         {LYAP_ONE("estimator.running", FLAG, head->running)},
@@ -115,6 +124,14 @@ static void list_estimate(const struct lyap_tick_parts *tick, struct lyap_fields
         {LYAP_MANY("filtered.covariance", REAL, estimator->filtered.covariance, square)},
         {LYAP_MANY("predicted.mean", REAL, estimator->predicted.mean, kalman->size)},
         {LYAP_MANY("predicted.covariance", REAL, estimator->predicted.covariance, square)},
+        {LYAP_MANY("filtered.rate", REAL, estimator->filtered.mean + kalman->first_rate,
+                   kalman->size - kalman->first_rate)},
+        {LYAP_MANY("estimator.pressed", REAL, estimator->pressed,
+                   kalman->size - kalman->first_load)},
+        {LYAP_ONE("envelope.anchored", FLAG, envelope->anchored)},
+        {LYAP_ONE("envelope.inner", REAL, envelope->inner)},
+        {LYAP_ONE("envelope.left_at", REAL, envelope->onset)},
+        {LYAP_ONE("envelope.greatest", REAL, envelope->peak)},
         {LYAP_ONE("mismatch.score", REAL, head->mismatch)},
         {LYAP_MANY("mismatch.corrected", REAL, estimator->corrected, plant->states)},
         {LYAP_MANY("mismatch.explained", REAL, estimator->explained, plant->states)},
@@ -136,6 +153,8 @@ static void list_sensors(const struct lyap_estimator *estimator, struct lyap_fie
         {PER_SENSOR("sensor.roughness", REAL, roughness)},
         {PER_SENSOR("sensor.bias", REAL, bias)},
         {PER_SENSOR("sensor.biased", REAL, biased)},
+        {PER_SENSOR("sensor.missed", REAL, missed)},
+        {PER_SENSOR("sensor.scatter", REAL, scatter)},
         {PER_SENSOR("sensor.excess", REAL, excess)},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
@@ -169,30 +188,11 @@ static void list_health(const struct lyap_estimator *estimator, struct lyap_fiel
         {PER_HEALTH("health.quantum", REAL, quantum)},
         {PER_HEALTH("health.reversing", REAL, reversing)},
         {PER_HEALTH("health.repeating", REAL, repeating)},
-        {LYAP_MANY("estimator.reference", REAL, estimator->reference,
-                   estimator->kalman->plant->states)},
+        {LYAP_MANY("reference.last", REAL, estimator->reference,
+                   lyap_plant_point_size(estimator->kalman->plant))},
         {LYAP_MANY("health.stall", REAL, estimator->stall, lyap_stall_size(estimator->kalman))},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
-}
-
-static void list_envelope(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
-{
-    const struct lyap_envelope *envelope = &tick->state->envelope;
-    const struct lyap_field table[] = {
-        {LYAP_ONE("envelope.started", FLAG, envelope->started)},
-        {LYAP_ONE("envelope.unmet", FLAG, envelope->unmet)},
-        {LYAP_ONE("envelope.bound", REAL, envelope->bound)},
-        {LYAP_ONE("envelope.tight", REAL, envelope->tight)},
-        {LYAP_ONE("envelope.onset", REAL, envelope->onset)},
-        {LYAP_ONE("envelope.peak", REAL, envelope->peak)},
-        {LYAP_ONE("envelope.breach", REAL, envelope->breach)},
-        {LYAP_ONE("envelope.expected", REAL, envelope->expected)},
-        {LYAP_ONE("envelope.credit", REAL, envelope->credit)},
-        {LYAP_MANY("envelope.next", REAL, tick->filter.next_state,
-                   tick->controller->plant->states)},
-    };
-    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
 }
 
 /* The step's own reference and snapshot. The model's schedule follows from the snapshot's context.
@@ -200,12 +200,10 @@ static void list_envelope(const struct lyap_tick_parts *tick, struct lyap_fields
 static void list_own(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
 {
     const struct lyap_plant *plant = tick->controller->plant;
-    const struct lyap_plan *plan = tick->controller->plan;
     const struct lyap_snapshot *own = tick->own_snapshot;
     const struct lyap_reference *reference = tick->own_reference,
                                 *its = lyap_snapshot_reference(tick->controller, own);
     size_t points = (1 + plant->contexts) * lyap_plant_point_size(plant);
-    size_t square = plan->kalman.full_states * plan->kalman.full_states;
     const struct lyap_field table[] = {
         {LYAP_ONE("snapshot_epoch", WHOLE, tick->state->snapshot_epoch)},
         {LYAP_ONE("goal.is_own", FLAG, tick->state->own_reference)},
@@ -220,8 +218,6 @@ static void list_own(const struct lyap_tick_parts *tick, struct lyap_fields *fie
         {LYAP_MANY("snapshot.goal.setpoint", REAL, its->setpoint, plant->setpoints)},
         {LYAP_ONE("snapshot.goal.reachable", FLAG, its->reachable)},
         {LYAP_MANY("snapshot.goal.point", REAL, its->point, points)},
-        {LYAP_MANY("snapshot.energy", REAL, own->memory + plan->snapshot.V_matrix, square)},
-        {LYAP_MANY("snapshot.bend", REAL, own->memory + plan->snapshot.decay_matrix, square)},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
 }
@@ -238,7 +234,6 @@ void lyap_state_fields(const struct lyap_controller *controller, const struct ly
     list_estimate(&tick, fields);
     list_sensors(&tick.estimator, fields);
     list_health(&tick.estimator, fields);
-    list_envelope(&tick, fields);
     list_own(&tick, fields);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "controller/diagnosis.h"
+#include "estimator/disturbances.h"
 #include "estimator/model_check.h"
 
 #include <string.h>
@@ -9,6 +10,8 @@
 /* A snapshot is stale after this many slow periods, and of no use at this share of the range. */
 #define SNAPSHOT_PERIODS 5
 #define SNAPSHOT_DISTANCE 0.05
+/* Motion contradicts the model grossly at this many times the alarm's level. */
+#define GROSS 5.0
 
 static bool acceptable(struct lyap_tick_parts *tick, const struct lyap_input *input)
 {
@@ -129,6 +132,7 @@ static void estimate(struct lyap_tick_parts *tick)
                    seconds(tick, plan->stale_after));
     if (estimator->head->mismatch > 1)
         lyap_model_check_explain(estimator);
+    tick->is_gross = lyap_disturbances_check(estimator) || estimator->head->mismatch > GROSS;
     lyap_check_ranges(tick);
 }
 
@@ -234,12 +238,20 @@ static const struct lyap_reference *choose_reference(struct lyap_tick_parts *tic
     return state->own_reference ? tick->own_reference : offered;
 }
 
+static void follow_reference(struct lyap_tick_parts *tick)
+{
+    double *last = tick->estimator.reference;
+    lyap_disturb_reference(&tick->estimator, tick->evaluation.equilibrium);
+    tick->step_V = tick->setpoint_moved ? lyap_evaluate(&tick->evaluation, last) : 0;
+    memcpy(last, tick->evaluation.equilibrium,
+           lyap_plant_point_size(tick->controller->plant) * sizeof *last);
+}
+
 void lyap_take_snapshot(struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
     tick->snapshot = choose_snapshot(tick, snapshot);
-    tick->filter.expansion = lyap_snapshot_expansion(tick->controller, tick->snapshot);
     tick->renewed =
         tick->snapshot->id != state->snapshot_id || tick->snapshot->epoch != state->snapshot_epoch;
     state->snapshot_id = tick->snapshot->id;
@@ -247,8 +259,7 @@ void lyap_take_snapshot(struct lyap_tick_parts *tick, const struct lyap_snapshot
     lyap_evaluation_place(
         &tick->evaluation, lyap_snapshot_schedule(tick->controller, tick->snapshot),
         choose_reference(tick), LYAP_CONTEXT(plant, tick->estimator.predicted.mean));
-
-    memcpy(tick->estimator.reference, tick->evaluation.equilibrium, plant->states * sizeof(double));
+    follow_reference(tick);
     int64_t age = (int64_t)(state->tick - tick->snapshot->id);
     int64_t oldest = (int64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
     if (age > oldest || age < 0)

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "controller/controller.h"
-#include "filter/filter.h"
 #include "reference/reference.h"
 
 struct lyap_snapshot {
@@ -17,8 +16,7 @@ struct lyap_snapshot {
 /* Offsets into a snapshot's memory. */
 struct lyap_snapshot_layout {
     size_t schedule, reference;
-    size_t V_matrix, decay_matrix; /* as in struct lyap_expansion */
-    size_t plant_work, model_work, vectors;
+    size_t plant_work;
     size_t size;
 };
 
@@ -27,8 +25,5 @@ const double *lyap_snapshot_schedule(const struct lyap_controller *controller,
                                      const struct lyap_snapshot *snapshot);
 const struct lyap_reference *lyap_snapshot_reference(const struct lyap_controller *controller,
                                                      const struct lyap_snapshot *snapshot);
-
-struct lyap_expansion lyap_snapshot_expansion(const struct lyap_controller *controller,
-                                              const struct lyap_snapshot *snapshot);
 
 #endif

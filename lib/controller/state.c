@@ -1,5 +1,6 @@
 /* A state's memory: its layout, its start, and what others may read from it or carry into it. */
 #include "base/flat.h"
+#include "base/number.h"
 #include "controller/tick.h"
 
 #include <math.h>
@@ -42,6 +43,8 @@ struct lyap_state *lyap_state_new(const struct lyap_controller *controller)
     struct lyap_state *state = lyap_alloc(1, lyap_state_size(controller));
     struct lyap_estimator estimator = estimator_of(controller, state);
     lyap_estimator_init(&estimator);
+    memcpy(estimator.reference, lyap_plant_nominal(controller->plant),
+           lyap_plant_point_size(controller->plant) * sizeof(double));
     memcpy(state->sent, controller->plan->filter.limits.safe, sizeof state->sent);
     memcpy(state->wanted, controller->setpoint, sizeof state->wanted);
     memcpy(state->held, controller->setpoint, sizeof state->held);
@@ -67,8 +70,6 @@ bool lyap_state_outlook(const struct lyap_controller *controller, const struct l
         outlook->context[j] = estimator.predicted.mean[plant->states + j];
         outlook->context_rate[j] = estimator.head->trend[j];
     }
-    for (size_t r = 0; r < estimator.kalman->full_states && r < LYAP_ROOMY_CORE; r++)
-        outlook->sigma[r] = sqrt(lyap_predicted_variance(&estimator, estimator.kalman->full[r]));
     memcpy(outlook->setpoint, state->held, sizeof outlook->setpoint);
     return true;
 }
@@ -81,6 +82,47 @@ void lyap_state_recall_context(const struct lyap_controller *controller, struct 
     memcpy(LYAP_CONTEXT(plant, estimator.filtered.mean), context,
            plant->contexts * sizeof *context);
     estimator.head->has_run = true;
+}
+
+const double *lyap_state_reference(const struct lyap_controller *controller,
+                                   const struct lyap_state *state)
+{
+    return state->estimated ? estimator_of(controller, state).reference : NULL;
+}
+
+void lyap_state_constants(const struct lyap_controller *controller, const struct lyap_state *state,
+                          struct lyap_constants *constants)
+{
+    const struct lyap_kalman *kalman = &controller->plan->kalman;
+    struct lyap_estimator estimator = estimator_of(controller, state);
+    *constants = (struct lyap_constants){0};
+    for (size_t v = kalman->first_load; v < kalman->first_rate; v++) {
+        size_t j = lyap_disturbance_at(kalman, v)->index;
+        bool is_load = v < kalman->first_gain;
+        (is_load ? constants->load : constants->gain)[j] =
+            is_load && estimator.head->held ? estimator.head->load[j] : estimator.filtered.mean[v];
+        (is_load ? constants->load_variance : constants->gain_variance)[j] =
+            estimator.head->kept_variance[v - kalman->first_load];
+    }
+}
+
+void lyap_state_recall_constants(const struct lyap_controller *controller, struct lyap_state *state,
+                                 const struct lyap_constants *constants)
+{
+    const struct lyap_kalman *kalman = &controller->plan->kalman;
+    struct lyap_estimator estimator = estimator_of(controller, state);
+    for (size_t v = kalman->first_load; v < kalman->first_rate; v++) {
+        const struct lyap_disturbance *disturbance = lyap_disturbance_at(kalman, v);
+        bool is_load = v < kalman->first_gain;
+        double value = (is_load ? constants->load : constants->gain)[disturbance->index];
+        double variance =
+            (is_load ? constants->load_variance : constants->gain_variance)[disturbance->index];
+        if (disturbance->wander > 0 || !(variance > 0) || !(fabs(value) <= disturbance->bound))
+            continue;
+        estimator.filtered.mean[v] = value;
+        estimator.head->kept_variance[v - kalman->first_load] =
+            lyap_min(variance, lyap_square(disturbance->bound / 2));
+    }
 }
 
 void lyap_state_overrule(const struct lyap_controller *controller, struct lyap_state *state,

@@ -2,35 +2,14 @@
 #include "base/number.h"
 #include "controller/diagnosis.h"
 #include "controller/intake.h"
-#include "filter/margin.h"
-#include "math/kernels.h"
+#include "estimator/disturbances.h"
 
 #include <string.h>
 
 /* What the tick has found so far. */
 struct tick_progress {
-    bool jump_covered; /* the audit accepts V's change by a new snapshot or setpoint */
     bool fell_back, changed;
 };
-
-static void watch_growth(struct lyap_tick_parts *tick, uint32_t missed)
-{
-    const struct lyap_controller *controller = tick->controller;
-    struct lyap_state *state = tick->state;
-    double shrink = controller->plan->filter.conditions.shrink, promised = state->envelope.tight;
-    enum lyap_growth growth = lyap_envelope_check(
-        &state->envelope, (struct lyap_envelope_sample){
-                              .V = tick->evaluation.V,
-                              .error = lyap_margin_of_size(&tick->filter),
-                              .level = controller->tolerance / controller->config->alpha,
-                              .shrink = missed ? pow(shrink, 1.0 + missed) : shrink,
-                              .alarmed = state->supervisor.in_force & LYAP_BIT(LYAP_REASON_GROWTH),
-                          });
-    if (growth != LYAP_WITHIN)
-        lyap_diagnose_growth(tick, lyap_min(promised, state->envelope.bound));
-    if (growth != LYAP_GROWING)
-        tick->findings.minor |= LYAP_BIT(LYAP_REASON_GROWTH);
-}
 
 /* A proof covers the declared contexts, and the configured setpoint alone. */
 static bool is_proved(const struct lyap_tick_parts *tick)
@@ -43,34 +22,26 @@ static bool is_proved(const struct lyap_tick_parts *tick)
 }
 
 static void evaluate_certificate(struct lyap_tick_parts *tick, uint32_t missed,
-                                 struct tick_progress *progress, struct lyap_record *record)
+                                 struct lyap_record *record)
 {
-    struct lyap_envelope *envelope = &tick->state->envelope;
-    /* The same state as the last tick predicted, so that only the snapshot and the reference
-     * differ. */
-    if (envelope->started && (tick->renewed || tick->setpoint_moved))
-        progress->jump_covered = lyap_envelope_renew(
-            envelope, lyap_evaluate(&tick->evaluation, tick->filter.next_state));
     lyap_evaluate(&tick->evaluation, tick->estimator.predicted.mean);
     lyap_evaluate_context(&tick->evaluation);
-    if (!isfinite(tick->evaluation.V)) {
+    if (!isfinite(tick->evaluation.V + tick->step_V)) {
         lyap_diagnose_undefined(tick);
         return;
     }
-    watch_growth(tick, missed);
+    lyap_promise_check_inside(tick, missed);
     record->snapshot = tick->snapshot->id;
     record->V = tick->evaluation.V;
     record->proved = is_proved(tick);
-    record->envelope = envelope->bound;
     record->mismatch = tick->estimator.head->mismatch;
 }
 
-/* The built-in policies cancel the estimated load, and saturate by themselves. */
+/* The built-in policies cancel the estimated disturbances, and saturate by themselves. */
 static void finish_built_in(const struct lyap_tick_parts *tick, double *u)
 {
     const struct lyap_plant *plant = tick->controller->plant;
-    const double *load = LYAP_INPUTS(plant, tick->estimator.predicted.mean);
-    lyap_axpy(plant->inputs, -1, load, u);
+    lyap_commands_for(tick->estimator.kalman, tick->estimator.predicted.mean, u, u);
     if (lyap_usable(plant->inputs, u))
         lyap_box_clamp(&tick->controller->plan->filter.limits.box, plant->inputs, u, u);
 }
@@ -84,8 +55,8 @@ static void ask_model(struct lyap_tick_parts *tick)
     /* After the safe command the policy starts anew. The load's share was not its own doing. */
     bool has_previous = state->proposal.given && lyap_usable(plant->inputs, state->proposal.u) &&
                         tick->estimator.head->coasting_until <= state->proposal.at;
-    for (size_t j = 0; j < plant->inputs; j++)
-        previous[j] = state->proposal.u[j] + tick->estimator.predicted.mean[first_input + j];
+    lyap_acting_inputs(tick->estimator.kalman, tick->estimator.predicted.mean, state->proposal.u,
+                       previous);
     memcpy(tick->filter.point, tick->estimator.predicted.mean, first_input * sizeof(double));
     memcpy(tick->filter.point + first_input, state->sent, plant->inputs * sizeof(double));
     state->proposal = (struct lyap_last_proposal){.at = state->now, .given = true};
@@ -134,23 +105,6 @@ static void propose(struct lyap_tick_parts *tick, const double *lqr, struct lyap
     check_proposal(tick, record->proposal);
 }
 
-static void check_command(struct lyap_tick_parts *tick, const struct lyap_filtered *filtered,
-                          const struct lyap_box *box)
-{
-    const struct lyap_trial *sent = &filtered->sent;
-    if (!isfinite(sent->decay + sent->held + sent->drift + sent->margin))
-        lyap_diagnose_undefined(tick);
-    else if (filtered->standing == LYAP_LIKELY)
-        lyap_raise(tick, LYAP_CAUSE_NO_MARGIN, 0, sent->margin, 0,
-                   tick->controller->tolerance - lyap_max(sent->decay, sent->held));
-    else if (filtered->standing == LYAP_OVERRULED)
-        lyap_diagnose_limit(tick);
-    else if (filtered->standing == LYAP_UNMET)
-        lyap_diagnose_saturation(tick, box, sent->u);
-    lyap_protection_check_rms(&tick->state->protection, &tick->controller->plan->filter.limits,
-                              sent->u, &tick->record->symptoms);
-}
-
 static void command(struct lyap_tick_parts *tick, const double *lqr, struct tick_progress *progress,
                     struct lyap_record *record)
 {
@@ -161,21 +115,22 @@ static void command(struct lyap_tick_parts *tick, const double *lqr, struct tick
         state->supervisor.fallback || !lyap_usable(limits->inputs, record->proposal);
     const double *proposal = progress->fell_back ? lqr : record->proposal;
     struct lyap_box box = lyap_protection_box(&state->protection, limits, state->sent);
-    struct lyap_filtered filtered = lyap_filter_command(&tick->filter, &box, proposal, lqr);
+    /* A proof covers only its region, so the policy may not lead the machine out of it. */
+    double inner = lyap_min(
+        state->envelope.inner,
+        record->proved ? controller->proved_level / controller->plan->kalman.level : INFINITY);
+    struct lyap_filtered filtered = lyap_filter_command(&tick->filter, inner, &box, proposal, lqr);
     const struct lyap_trial *sent = &filtered.sent;
-    check_command(tick, &filtered, &box);
+    lyap_promise_check_staying(tick, &filtered, &box);
+    lyap_protection_check_rms(&state->protection, limits, sent->u, &record->symptoms);
     for (size_t j = 0; j < limits->inputs; j++) {
         record->u[j] = sent->u[j];
         progress->changed |= sent->u[j] != proposal[j];
     }
     record->decay = sent->decay;
     record->drift = sent->drift;
-    record->margin = sent->margin;
-    record->audit = filtered.audit && progress->jump_covered;
+    record->audit = sent->decay + sent->drift <= controller->tolerance && !tick->setpoint_moved;
     record->barrier = filtered.barrier;
-    state->envelope.unmet = filtered.standing >= LYAP_OVERRULED;
-    state->envelope.expected = sent->next_V;
-    state->envelope.credit += lyap_max(controller->tolerance - sent->held, 0) * controller->period;
 }
 
 static bool is_vetoed(struct lyap_tick_parts *tick)
@@ -190,7 +145,9 @@ static void go_safe(struct lyap_tick_parts *tick, struct lyap_record *record)
 {
     struct lyap_state *state = tick->state;
     memcpy(record->u, tick->controller->plan->filter.limits.safe, sizeof record->u);
-    record->decay = record->drift = record->margin = NAN;
+    record->decay = record->drift = NAN;
+    for (size_t s = 0; s < tick->controller->plant->setpoints; s++)
+        record->tube[s] = NAN;
     record->audit = record->barrier = false;
     state->envelope = (struct lyap_envelope){0};
     tick->estimator.head->coasting_until = state->now + 1;
@@ -207,6 +164,7 @@ static void open_record(const struct lyap_controller *controller, const struct l
                                    .snapshot = state->snapshot_id,
                                    .valid_for = controller->plan->valid_for,
                                    .V = NAN,
+                                   .margin = NAN,
                                    .envelope = NAN,
                                    .mismatch = NAN};
     for (size_t j = 0; j < controller->plant->inputs; j++)
@@ -217,7 +175,7 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
                struct lyap_state *state, const struct lyap_input *input, struct lyap_record *record)
 {
     struct lyap_tick_parts tick;
-    struct tick_progress progress = {.jump_covered = true};
+    struct tick_progress progress = {0};
     double lqr[LYAP_MAX_INPUTS] = {0};
     lyap_tick_bind(&tick, controller, state);
     open_record(controller, state, record);
@@ -228,7 +186,7 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
     lyap_take_input(&tick, input);
     if (state->estimated) {
         lyap_take_snapshot(&tick, snapshot);
-        evaluate_certificate(&tick, input->missed, &progress, record);
+        evaluate_certificate(&tick, input->missed, record);
         lyap_evaluate_lqr(&tick.evaluation, lqr);
         finish_built_in(&tick, lqr);
         propose(&tick, lqr, record);

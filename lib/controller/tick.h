@@ -3,6 +3,7 @@
 #define LYAP_CONTROLLER_TICK_H
 
 #include "certificate/envelope.h"
+#include "controller/promise.h"
 #include "controller/snapshot.h"
 #include "estimator/estimator.h"
 #include "filter/safety_filter.h"
@@ -14,6 +15,7 @@ struct lyap_plan {
     struct lyap_pool *pool;
     struct lyap_kalman kalman;
     struct lyap_filter filter;
+    struct lyap_promise promise;
     struct lyap_rules rules;
     struct lyap_snapshot_layout snapshot;
     int64_t timeout, stale_after, deadline, policy_period; /* in periods */
@@ -61,6 +63,8 @@ struct lyap_tick_parts {
     struct lyap_snapshot *own_snapshot;
     struct lyap_reference *own_reference;
     const struct lyap_snapshot *snapshot;
+    double step_V;                /* V of the reference's jump to a new setpoint, or 0 */
+    bool is_gross;                /* the motion contradicts the model grossly */
     bool setpoint_moved, renewed; /* the setpoint, and the snapshot, is not the last tick's */
 };
 

@@ -1,5 +1,10 @@
 libruntime_la_SOURCES += \
 	lib/estimator/coasting.c lib/estimator/coasting.h \
+	lib/estimator/disturbance_choice.c \
+	lib/estimator/disturbance_plan.h \
+	lib/estimator/disturbance_tuning.c \
+	lib/estimator/disturbances.c lib/estimator/disturbances.h \
+	lib/estimator/error_bound.c lib/estimator/error_bound.h \
 	lib/estimator/estimator.c lib/estimator/estimator.h \
 	lib/estimator/frozen.c lib/estimator/frozen.h \
 	lib/estimator/health.h \

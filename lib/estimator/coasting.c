@@ -5,17 +5,12 @@
 /* The force wanders through the inputs' noise in this many periods; knocks cover faster changes. */
 #define WANDER_PERIODS 100.0
 
-static size_t first_load(const struct lyap_kalman *kalman)
-{
-    return kalman->size - kalman->plant->inputs;
-}
-
 void lyap_coasting_release(const struct lyap_estimator *estimator, struct lyap_belief belief)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     size_t size = kalman->full_size;
     for (size_t j = 0; estimator->head->held && j < kalman->plant->inputs; j++) {
-        size_t v = first_load(kalman) + j, slot = kalman->slot[v];
+        size_t v = kalman->first_load + j, slot = kalman->slot[v];
         belief.mean[v] = estimator->head->load[j];
         for (size_t c = 0; c < size; c++)
             belief.covariance[slot * size + c] = belief.covariance[c * size + slot] = 0;
@@ -27,7 +22,7 @@ static void hold(struct lyap_estimator *estimator)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     for (size_t j = 0; j < kalman->plant->inputs; j++) {
-        size_t v = first_load(kalman) + j;
+        size_t v = kalman->first_load + j;
         double *variance = lyap_filtered_variance(estimator, v);
         estimator->head->load[j] = estimator->filtered.mean[v];
         estimator->head->load_variance[j] = *variance;
@@ -51,7 +46,7 @@ void lyap_coasting_prepare(struct lyap_estimator *estimator, struct lyap_belief 
 void lyap_coasting_spread(struct lyap_estimator *estimator)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
-    for (size_t v = first_load(kalman); v < kalman->size; v++) {
+    for (size_t v = kalman->first_load; v < kalman->first_gain; v++) {
         const struct lyap_variable *input = &kalman->plant->variable[v];
         double noise = lyap_max(input->noise, lyap_variable_span(input) / 100);
         *lyap_filtered_variance(estimator, v) += noise * noise / WANDER_PERIODS;

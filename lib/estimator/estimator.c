@@ -38,7 +38,8 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     estimator->motion = lyap_flat_doubles(&flat, size);
     estimator->history = lyap_flat_doubles(&flat, LYAP_HISTORY * plant->inputs);
     estimator->stall = lyap_flat_doubles(&flat, lyap_stall_size(kalman));
-    estimator->reference = lyap_flat_doubles(&flat, plant->states);
+    estimator->reference = lyap_flat_doubles(&flat, lyap_plant_point_size(plant));
+    estimator->pressed = lyap_flat_doubles(&flat, size - kalman->first_load);
     estimator->corrected = lyap_flat_doubles(&flat, plant->states);
     estimator->explained = lyap_flat_doubles(&flat, plant->states);
     estimator->allowed = lyap_flat_doubles(&flat, plant->states);
@@ -71,13 +72,25 @@ static void forget_commands(struct lyap_estimator *estimator)
         estimator->history[k] = input[k % plant->inputs].safe;
 }
 
+static double first_guess(const struct lyap_kalman *kalman, size_t v)
+{
+    return v < kalman->first_load ? kalman->plant->variable[v].initial : 0;
+}
+
+/* Context, and a disturbance that does not wander, belong to the machine and not to one run. */
+static bool outlasts_run(const struct lyap_kalman *kalman, size_t v)
+{
+    return v < kalman->first_load ? v >= kalman->plant->states
+                                  : lyap_disturbance_at(kalman, v)->wander == 0;
+}
+
 void lyap_estimator_init(struct lyap_estimator *estimator)
 {
-    const struct lyap_plant *plant = estimator->kalman->plant;
     estimator->head->has_run = false;
     memset(estimator->head->inside, 0, sizeof estimator->head->inside);
-    for (size_t v = 0; v < lyap_plant_order(plant); v++)
-        estimator->filtered.mean[v] = plant->variable[v].initial;
+    memset(estimator->head->kept_variance, 0, sizeof estimator->head->kept_variance);
+    for (size_t v = 0; v < estimator->kalman->size; v++)
+        estimator->filtered.mean[v] = first_guess(estimator->kalman, v);
     forget_commands(estimator);
 }
 
@@ -88,11 +101,10 @@ void lyap_estimator_restart(struct lyap_estimator *estimator, bool new_run)
     estimator->head->running = false;
     lyap_coasting_release(estimator, estimator->filtered);
     estimator->head->held = false;
-    for (size_t v = 0; v < estimator->kalman->size; v++) {
-        bool is_context = v >= plant->states && v < lyap_plant_order(plant);
-        if (!(fabs(mean[v]) <= LYAP_MAX_MAGNITUDE) || (new_run && !is_context))
-            mean[v] = v < lyap_plant_order(plant) ? plant->variable[v].initial : 0;
-    }
+    for (size_t v = 0; v < estimator->kalman->size; v++)
+        if (!(fabs(mean[v]) <= LYAP_MAX_MAGNITUDE) ||
+            (new_run && !outlasts_run(estimator->kalman, v)))
+            mean[v] = first_guess(estimator->kalman, v);
     if (!new_run)
         return;
     forget_commands(estimator);
@@ -113,11 +125,15 @@ void lyap_estimator_abandon(struct lyap_estimator *estimator)
 
 static double prior_sigma(const struct lyap_estimator *estimator, size_t v)
 {
-    const struct lyap_plant *plant = estimator->kalman->plant;
-    const struct lyap_variable *variable = &plant->variable[v];
-    if (v >= lyap_plant_order(plant))
-        return variable->disturbance / 2;
-    if (v >= plant->states && estimator->head->has_run)
+    const struct lyap_kalman *kalman = estimator->kalman;
+    if (v >= kalman->first_load) {
+        double kept =
+            outlasts_run(kalman, v) ? estimator->head->kept_variance[v - kalman->first_load] : 0;
+        return kept > 0 ? sqrt(kept) : lyap_disturbance_at(kalman, v)->bound / 2;
+    }
+    const struct lyap_variable *variable = &kalman->plant->variable[v];
+    if (v >= kalman->plant->states && estimator->head->has_run &&
+        !lyap_is_parameter(kalman->plant, v))
         return lyap_min(variable->spread, RECALLED_SIGMA * lyap_variable_span(variable));
     return variable->spread;
 }
@@ -128,6 +144,7 @@ static void start(struct lyap_estimator *estimator, int64_t now, int64_t sampled
     size_t full_size = kalman->full_size;
     memset(estimator->filtered.covariance, 0, full_size * full_size * sizeof(double));
     memset(estimator->motion, 0, kalman->size * sizeof(double));
+    memset(estimator->pressed, 0, (kalman->size - kalman->first_load) * sizeof(double));
     for (size_t v = 0; v < kalman->size; v++) {
         double variance = lyap_square(prior_sigma(estimator, v));
         bool in_tail = kalman->slot[v] == LYAP_DIAGONAL;

@@ -16,6 +16,8 @@ struct lyap_innovations {
     double roughness; /* half the mean square of differences: noise, without a steady error */
     double bias;      /* recent mean */
     double biased;    /* for how many samples that has been beyond chance */
+    double missed;    /* the part of the bias that is beyond chance */
+    double scatter;   /* as `excess`, but of differences, which a model's errors hardly reach */
     double excess;    /* mean square, over what the declared noise explains */
 };
 

@@ -1,11 +1,10 @@
 #include "estimator/kalman.h"
 
 #include "base/number.h"
+#include "estimator/disturbance_plan.h"
 
 #include <stdlib.h>
 
-/* Rounding errors repeat, so averaging leaves this share of a count however sure the filter is. */
-#define QUANTISATION 0.125
 /* Context moves slowly, so by default its sample may be this many seconds old. */
 #define CONTEXT_AGE 1.0
 /* A state with no sensor of its own may be corrected by this share of its scale. */
@@ -21,14 +20,11 @@ static void find_sensors(struct lyap_kalman *kalman, const struct lyap_config *c
     for (size_t o = 0; o < plant->outputs; o++) {
         const struct lyap_output *output = &plant->output[o];
         kalman->indirect |= output->variable < 0;
-        if (output->variable >= 0) {
+        if (output->variable >= 0)
             kalman->sensor[output->variable] = (long)o;
-            kalman->quantisation_variance[output->variable] =
-                lyap_square(QUANTISATION * output->resolution);
-        }
         double age = config->sensor_timeout;
         if (output->variable >= (long)plant->states)
-            age = lyap_max(age, CONTEXT_AGE);
+            age = lyap_max(age, CONTEXT_AGE * lyap_max(kalman->patience, 1));
         if (output->max_age > 0)
             age = output->max_age;
         kalman->max_age[o] = (int64_t)ceil(age / kalman->period - 1e-9);
@@ -57,8 +53,8 @@ static void add_wanted_states(const struct lyap_kalman *kalman, const double *wo
     double *column = lyap_doubles(lyap_plant_order(plant));
     for (size_t j = 0; j < plant->inputs; j++) {
         lyap_plant_column(plant, work, lyap_plant_order(plant) + j, column);
-        for (size_t i = 0; i < plant->states && count < LYAP_ROOMY_CORE; i++)
-            if (!is_full[i] && (column[i] != 0 || plant->states <= LYAP_ROOMY_CORE)) {
+        for (size_t i = 0; i < plant->states && count < LYAP_ROOMY_BLOCK; i++)
+            if (!is_full[i] && (column[i] != 0 || plant->states <= LYAP_ROOMY_BLOCK)) {
                 is_full[i] = true;
                 count++;
             }
@@ -71,13 +67,11 @@ static void choose_full_block(struct lyap_kalman *kalman, const double *work)
     const struct lyap_plant *plant = kalman->plant;
     bool *is_full = lyap_alloc(kalman->size, sizeof *is_full);
     add_wanted_states(kalman, work, is_full);
-    for (size_t v = 0; v < kalman->size; v++) {
+    for (size_t v = 0; v < lyap_plant_order(plant); v++) {
         if (v < plant->states)
             is_full[v] |= kalman->sensor[v] < 0 && !damps_itself(kalman, is_full, v);
-        else if (v < lyap_plant_order(plant))
-            is_full[v] = kalman->sensor[v] < 0;
         else
-            is_full[v] = true;
+            is_full[v] = kalman->sensor[v] < 0;
         kalman->slot[v] = is_full[v] ? kalman->full_size : LYAP_DIAGONAL;
         if (is_full[v])
             kalman->full[kalman->full_size++] = v;
@@ -130,12 +124,12 @@ static double sensor_uncertainty(const struct lyap_kalman *kalman, size_t state)
 static void tabulate_states(struct lyap_kalman *kalman, struct lyap_pool **pool)
 {
     size_t states = kalman->plant->states;
-    kalman->disturbance = lyap_pool_doubles(pool, 3 * states);
-    kalman->own_variance = kalman->disturbance + states;
+    kalman->rate_bound = lyap_pool_doubles(pool, 3 * states);
+    kalman->own_variance = kalman->rate_bound + states;
     kalman->sensor_uncertainty = kalman->own_variance + states;
     for (size_t i = 0; i < states; i++) {
         const struct lyap_variable *variable = &kalman->plant->variable[i];
-        kalman->disturbance[i] = variable->disturbance;
+        kalman->rate_bound[i] = variable->disturbance;
         kalman->own_variance[i] =
             lyap_square(ROUNDING * variable->scale) +
             lyap_square(variable->disturbance * kalman->period) * (LYAP_LASTING / 9);
@@ -160,27 +154,28 @@ static void plan_validation(struct lyap_kalman *kalman, const struct lyap_config
 }
 
 void lyap_kalman_plan(struct lyap_kalman *kalman, const struct lyap_config *config,
-                      const double *typical, struct lyap_pool **pool)
+                      const struct lyap_evaluation *typical, struct lyap_pool **pool)
 {
     const struct lyap_plant *plant = kalman->plant;
     size_t states = plant->states;
-    kalman->size = lyap_plant_point_size(plant);
+    /* At most, until the disturbances have been chosen. */
+    kalman->size = lyap_plant_point_size(plant) + plant->inputs + LYAP_ROOMY_BLOCK;
     kalman->full = lyap_pool_alloc(pool, kalman->size, sizeof *kalman->full);
     kalman->slot = lyap_pool_alloc(pool, kalman->size, sizeof *kalman->slot);
     kalman->sensor = lyap_pool_alloc(pool, kalman->size, sizeof *kalman->sensor);
     kalman->max_age = lyap_pool_alloc(pool, plant->outputs, sizeof *kalman->max_age);
-    kalman->quantisation_variance =
-        lyap_pool_alloc(pool, kalman->size, sizeof *kalman->quantisation_variance);
     find_sensors(kalman, config);
     tabulate_states(kalman, pool);
 
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     kalman->read_indirectly = lyap_pool_alloc(pool, kalman->size, sizeof(bool));
-    find_indirect_readings(kalman, work, typical);
-    lyap_plant_linearise(plant, work, typical);
+    find_indirect_readings(kalman, work, typical->equilibrium);
+    lyap_plant_linearise(plant, work, typical->equilibrium);
     kalman->step = step_matrix(kalman, work, pool);
     choose_full_block(kalman, work);
     plan_validation(kalman, config, pool);
+    lyap_disturbances_choose(kalman, work, typical->equilibrium, pool);
+    lyap_disturbances_tune(kalman, work, typical, pool);
     free(work);
 
     kalman->persistence = lyap_pool_alloc(pool, states, sizeof *kalman->persistence);

@@ -1,13 +1,15 @@
 /*
- * The plan of the extended Kalman filter for one plant. Its variables are indexed like a point, and
- * each input's place holds the steady load on that input. The covariance has a full block and a
- * diagonal block. Variables that damp their own error or are measured directly may be in the
- * diagonal one, so that the cost grows with the square of the full block only.
+ * The plan of the extended Kalman filter for one plant. Its variables are the states, the context
+ * and then the disturbances, of which the inputs' loads come first, as in a point. The covariance
+ * has a full block and a diagonal block. Variables that damp their own error or are measured
+ * directly may be in the diagonal one, so that the cost grows with the square of the full block
+ * only.
  */
 #ifndef LYAP_ESTIMATOR_KALMAN_H
 #define LYAP_ESTIMATOR_KALMAN_H
 
 #include "base/memory.h"
+#include "certificate/evaluation.h"
 #include "estimator/ranges.h"
 #include "plant/stepper.h"
 
@@ -20,13 +22,33 @@
 /* Errors that last add up faster than white noise does: by about this factor in variance. */
 #define LYAP_LASTING 30.0
 
+/* A gain or a parameter wanders through its tolerance in this many time constants of the loop. */
+#define LYAP_SLOW_WANDER 1e4
+/* Up to this many states, the full block holds them all. */
+#define LYAP_ROOMY_BLOCK 24
+
+/* What the model may miss: the load on an input, the error of its gain, or a term of a rate. */
+struct lyap_disturbance {
+    size_t index;  /* of that input or state */
+    double bound;  /* 0 where the model is exact */
+    double wander; /* the variance that a period adds; 0 for a constant */
+};
+
 struct lyap_kalman {
     const struct lyap_plant *plant;
     const struct lyap_stepper *stepper;
     double period;       /* seconds */
     double delay;        /* periods */
     unsigned slow_ticks; /* for how long the true context may differ from a sample of it */
-    size_t size;         /* of a point */
+    double loop_time;    /* the closed loop's time constant, in seconds */
+    double patience;     /* how many seconds stand for one of a loop that takes about a second */
+    double level;        /* of V at the bound */
+    bool exact;          /* the model has no errors but those that its file declares */
+    size_t size;         /* of a mean */
+    size_t first_load, first_gain, first_rate; /* among the variables; each ends at the next */
+    struct lyap_disturbance *disturbance;      /* from first_load on */
+    double pivot[LYAP_MAX_INPUTS];             /* the commands from which the gains' errors count */
+    double *forced;                            /* d next / d each rate's disturbance, a row each */
     size_t full_size, full_states;
     size_t *full;                  /* in rising order, so the states come first */
     size_t *slot;                  /* a variable's place in the full block, or LYAP_DIAGONAL */
@@ -38,15 +60,16 @@ struct lyap_kalman {
     int ageing[LYAP_MAX_CONTEXTS]; /* the one way in which each context can move, or 0 */
     bool watches_frozen;
     size_t watched_count,
-        *watched;        /* the outputs that show the full block's response to a command */
-    const double *step;  /* d next / d state at a typical point, a row for each state */
-    double *persistence; /* the squares of its diagonal */
-    double *quantisation_variance; /* the variance of a lasting error that rounded readings leave in
-                                      a variable */
-    double *disturbance;           /* each state's declared bound */
-    double *own_variance;          /* what that and rounding add to its error in a period */
-    double *sensor_uncertainty;    /* the correction that its sensor can cause with no fault in the
-                                      model */
+        *watched;               /* the outputs that show the full block's response to a command */
+    const double *step;         /* d next / d state at a typical point, a row for each state */
+    double *persistence;        /* the squares of its diagonal */
+    double *least_noise;        /* the variance below which each sensor is not believed */
+    double *steady_gain;        /* d full state / d lasting error of a watched output, a row each */
+    double *displacement;       /* how far disturbances within their bounds may move each state */
+    double *rate_bound;         /* each state's declared bound */
+    double *own_variance;       /* what that and rounding add to its error in a period */
+    double *sensor_uncertainty; /* the correction that its sensor can cause with no fault in the
+                                   model */
     double *leak; /* the squares of its rows in the full block, in the diagonal block's columns */
 };
 
@@ -55,8 +78,14 @@ static inline bool lyap_is_plausible(const struct lyap_kalman *kalman, size_t ou
     return y >= kalman->plausible[output].low && y <= kalman->plausible[output].high;
 }
 
-/* `typical` is a point. Everything is allocated in `pool`. */
+static inline const struct lyap_disturbance *lyap_disturbance_at(const struct lyap_kalman *kalman,
+                                                                 size_t variable)
+{
+    return &kalman->disturbance[variable - kalman->first_load];
+}
+
+/* `typical` stands at the working point. Everything is allocated in `pool`. */
 void lyap_kalman_plan(struct lyap_kalman *kalman, const struct lyap_config *config,
-                      const double *typical, struct lyap_pool **pool);
+                      const struct lyap_evaluation *typical, struct lyap_pool **pool);
 
 #endif

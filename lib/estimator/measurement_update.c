@@ -1,6 +1,7 @@
 #include "estimator/measurement_update.h"
 
 #include "base/number.h"
+#include "estimator/disturbances.h"
 #include "estimator/frozen.h"
 #include "estimator/model_check.h"
 #include "estimator/output.h"
@@ -11,13 +12,12 @@
 
 #include <string.h>
 
-/* The least sigma of a sensor, as a share of its declared noise, and in its own unit. */
-#define QUIETEST 1e-6
-#define ROUNDING 1e-12
 /* A sound machine may miss this share of its model's motion. */
 #define MODEL_SHARE 0.5
 /* How far a context with no sensor may be taken out of its range, as a share of that range. */
 #define OVERRUN 0.25
+/* Noise moves an estimate off its bound, so it counts as there from this share of it. */
+#define AT_BOUND 0.9
 /* The share of each innovation in the bias, and the variance that 4 sigmas of noise give that. */
 #define BIAS_SHARE 0.1
 #define BIAS_CHANCE (16 * BIAS_SHARE / (2 - BIAS_SHARE))
@@ -37,9 +37,10 @@ struct reading {
     double ceiling; /* the greatest variance of the noise */
 };
 
-static struct reading read_output(const struct lyap_output *output, double y, double expected,
-                                  double shift, double pace)
+static struct reading read_output(const struct lyap_kalman *kalman, size_t o, double y,
+                                  double expected, double shift, double pace)
 {
+    const struct lyap_output *output = &kalman->plant->output[o];
     struct reading reading = {.innovation = y - expected - shift, .shift = shift};
     if (output->wrap > 0)
         reading.innovation = remainder(reading.innovation, output->wrap);
@@ -47,13 +48,9 @@ static struct reading read_output(const struct lyap_output *output, double y, do
     double width = reading.in_deadband ? output->deadband : output->resolution / 2;
     reading.low = reading.innovation - width;
     reading.high = reading.innovation + width;
-    reading.ceiling = lyap_square(output->noise) + lyap_square(LYAP_JITTER * pace);
+    reading.ceiling = lyap_max(lyap_square(output->noise), kalman->least_noise[o]) +
+                      lyap_square(LYAP_JITTER * pace);
     return reading;
-}
-
-static double least_noise(const struct lyap_output *output)
-{
-    return lyap_square(QUIETEST * output->noise) + ROUNDING * ROUNDING;
 }
 
 /* What the sample does to an error whose variance, with the noise's, is `total`. */
@@ -82,29 +79,43 @@ struct inflation {
     double bias; /* of all the states that err with it */
 };
 
+static void follow_misfit(double *mean, double surprise)
+{
+    *mean += EXCESS_SHARE * (lyap_min(surprise, EXCESS_CAP) - *mean);
+}
+
 /* Learns from a reading and sets its noise. */
-static struct inflation assess(struct lyap_innovations *sensor, const struct lyap_output *output,
+static struct inflation assess(struct lyap_estimator *estimator, size_t o,
                                const struct reading *reading, double prior, double patience,
                                double *noise)
 {
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_output *output = &kalman->plant->output[o];
+    struct lyap_innovations *sensor = &estimator->sensor[o];
     double outside = lyap_clamp(0, reading->low, reading->high);
-    double least = least_noise(output);
-    double surprise = outside * outside / (prior + reading->ceiling + least);
+    double inverse = 1 / (prior + reading->ceiling), surprise = outside * outside * inverse;
     bool jumped = surprise > LYAP_GATE_SIGMAS * LYAP_GATE_SIGMAS;
     double innovation = reading->in_deadband ? outside : reading->innovation;
+    double change = lyap_max(fabs(innovation - sensor->last) - (reading->high - reading->low), 0);
+    follow_misfit(&sensor->excess, surprise);
+    follow_misfit(&sensor->scatter, kalman->exact ? surprise : change * change / 2 * inverse);
     if (reading->in_deadband && outside == 0)
         lyap_innovations_learn_quiet(sensor, output->deadband);
     else if (sensor->ever_heard)
         lyap_innovations_learn(sensor, innovation, innovation + reading->shift);
-    *noise = lyap_min(reading->ceiling, lyap_innovations_noise(sensor)) + least;
+    *noise = lyap_clamp(lyap_innovations_noise(sensor), kalman->least_noise[o], reading->ceiling);
 
-    sensor->excess += EXCESS_SHARE * (lyap_min(surprise, EXCESS_CAP) - sensor->excess);
     sensor->bias = jumped ? 0 : sensor->bias + BIAS_SHARE * (outside - sensor->bias);
+    double beyond =
+        lyap_square(sensor->bias) - lyap_square(output->bias) - BIAS_CHANCE * (prior + *noise);
+    sensor->missed = beyond > 0 ? sqrt(beyond) : 0;
     if (jumped)
         return (struct inflation){.jump = outside * outside};
-    double beyond = lyap_square(sensor->bias) - BIAS_CHANCE * (prior + *noise);
     sensor->biased = beyond > 0 ? lyap_min(sensor->biased + 1, patience) : 0;
-    return (struct inflation){.bias = sensor->biased < patience ? 0 : BIAS_SHARE * beyond};
+    if (sensor->biased < patience)
+        return (struct inflation){0};
+    estimator->biased |= output->variable < (long)kalman->plant->states;
+    return (struct inflation){.bias = BIAS_SHARE * beyond};
 }
 
 /* Variance that a misfit added must not excuse that misfit in the model check. */
@@ -130,18 +141,19 @@ static void fade(struct lyap_estimator *estimator, const double *link, double pr
     }
 }
 
-/* `link` is the full block's covariance with the output. Context learns nothing in a coast. */
+/* `link` is the full block's covariance with the output. In a coast only states and loads learn. */
 static void update_full(struct lyap_estimator *estimator, const double *link, struct gain gain)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     size_t size = kalman->full_size, states = kalman->full_states;
-    size_t fixed_end = lyap_estimator_coasts(estimator) ? size - kalman->plant->inputs : states;
+    size_t loads = kalman->slot[kalman->first_load], inputs = kalman->plant->inputs;
+    bool coasts = lyap_estimator_coasts(estimator);
     for (size_t r = 0; r < size; r++) {
         double *row = estimator->filtered.covariance + r * size, before = row[r];
         double factor = -gain.variance * link[r];
-        if (r >= states && r < fixed_end) {
+        if (coasts && r >= states && r - loads >= inputs) {
             lyap_axpy(states, factor, link, row);
-            lyap_axpy(size - fixed_end, factor, link + fixed_end, row + fixed_end);
+            lyap_axpy(inputs, factor, link + loads, row + loads);
             continue;
         }
         lyap_axpy(size, factor, link, row);
@@ -174,10 +186,12 @@ static void reopen_hidden(struct lyap_estimator *estimator, double slope)
     const struct lyap_plant *plant = kalman->plant;
     for (size_t c = 0; c < kalman->full_size; c++) {
         size_t v = kalman->full[c];
-        const struct lyap_variable *variable = &plant->variable[v];
-        double most = v < plant->states ? variable->spread : 0, effect = -estimator->gradient[v];
-        if (v >= lyap_plant_order(plant))
-            most = estimator->head->held ? lyap_variable_span(variable) / 2 : variable->disturbance;
+        double most = v < plant->states ? plant->variable[v].spread : 0,
+               effect = -estimator->gradient[v];
+        if (v >= kalman->first_load && lyap_disturbance_at(kalman, v)->wander > 0)
+            most = lyap_disturbance_at(kalman, v)->bound;
+        if (v - kalman->first_load < plant->inputs && estimator->head->held)
+            most = lyap_variable_span(&plant->variable[v]) / 2;
         for (size_t r = 0; r < kalman->full_size; r++)
             effect += estimator->gradient[kalman->full[r]] *
                       estimator->transition[r * kalman->full_size + c];
@@ -232,12 +246,12 @@ static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, 
     const struct lyap_output *output = &kalman->plant->output[o];
     size_t v = (size_t)output->variable, slot = kalman->slot[v];
     struct reading reading =
-        read_output(output, y, estimator->expected[o], estimator->correction[v], pace);
+        read_output(kalman, o, y, estimator->expected[o], estimator->correction[v], pace);
     if (!admit(estimator, o, y, &reading, *lyap_filtered_variance(estimator, v)))
         return false;
     double noise;
     struct inflation inflation =
-        assess(&estimator->sensor[o], output, &reading, *lyap_filtered_variance(estimator, v),
+        assess(estimator, o, &reading, *lyap_filtered_variance(estimator, v),
                slot == LYAP_DIAGONAL ? DIAGONAL_BIAS_SAMPLES : FULL_BIAS_SAMPLES, &noise);
     if (inflation.bias > 0 && slot != LYAP_DIAGONAL)
         fade(estimator, covariance_row(estimator, slot), *lyap_filtered_variance(estimator, v),
@@ -246,7 +260,7 @@ static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, 
         inflate(estimator, v, inflation.jump + inflation.bias);
     /* A context's sensor may do as it likes: its rate need not be modelled at all. */
     if (v >= kalman->plant->states)
-        estimator->sensor[o].excess = 0;
+        estimator->sensor[o].scatter = 0;
 
     double total = *lyap_filtered_variance(estimator, v) + noise;
     if (slot == LYAP_DIAGONAL) {
@@ -294,16 +308,14 @@ static void share_inflation(struct lyap_estimator *estimator, double inflation)
 static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y, double pace)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
-    const struct lyap_output *output = &kalman->plant->output[o];
     const double *gradient = estimator->gradient;
     lyap_output_gradient(estimator, o);
     double shift = lyap_dot(kalman->size, gradient, estimator->correction);
-    struct reading reading = read_output(output, y, estimator->expected[o], shift, pace);
+    struct reading reading = read_output(kalman, o, y, estimator->expected[o], shift, pace);
     double noise, prior = output_variance(estimator);
     if (!admit(estimator, o, y, &reading, prior))
         return false;
-    struct inflation inflation =
-        assess(&estimator->sensor[o], output, &reading, prior, FULL_BIAS_SAMPLES, &noise);
+    struct inflation inflation = assess(estimator, o, &reading, prior, FULL_BIAS_SAMPLES, &noise);
     if (inflation.jump + inflation.bias > 0) {
         /* Half of a bias is shared out by scale, since it may lie in the diagonal block or the
          * context. */
@@ -326,10 +338,25 @@ static double confine_context(const struct lyap_estimator *estimator, size_t v, 
     const struct lyap_variable *variable = &kalman->plant->variable[v];
     int ageing = kalman->ageing[v - kalman->plant->states];
     double overrun = OVERRUN * lyap_variable_span(variable), now = estimator->filtered.mean[v];
+    if (lyap_is_parameter(kalman->plant, v))
+        return lyap_clamp(wanted, variable->min, variable->max);
     if (kalman->read_indirectly[v] || variable->unranged)
         return wanted;
     return lyap_clamp(wanted, lyap_min(variable->min - (ageing > 0 ? 0 : overrun), now),
                       lyap_max(variable->max + (ageing < 0 ? 0 : overrun), now));
+}
+
+static double confine_disturbance(struct lyap_estimator *estimator, size_t v, double wanted)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t d = v - kalman->first_load;
+    double most = kalman->disturbance[d].bound, *pressed = &estimator->pressed[d];
+    if (v < kalman->first_gain && estimator->head->held)
+        most += lyap_variable_span(&kalman->plant->variable[v]);
+    else if (v < kalman->first_rate)
+        estimator->head->kept_variance[d] = *lyap_filtered_variance(estimator, v);
+    *pressed = fabs(wanted) > AT_BOUND * most ? *pressed + kalman->period : 0;
+    return lyap_clamp(wanted, -most, most);
 }
 
 /* Keeps what has no sensor of its own to what the plant file allows. */
@@ -340,13 +367,9 @@ static void apply_shift(struct lyap_estimator *estimator)
     double *mean = estimator->filtered.mean;
     for (size_t c = kalman->full_states; c < kalman->full_size; c++) {
         size_t v = kalman->full[c];
-        const struct lyap_variable *variable = &plant->variable[v];
         double wanted = mean[v] + estimator->correction[v];
-        if (v >= lyap_plant_order(plant)) {
-            double most = estimator->head->held
-                              ? variable->max - variable->min + variable->disturbance
-                              : variable->disturbance;
-            wanted = lyap_clamp(wanted, -most, most);
+        if (v >= kalman->first_load) {
+            wanted = confine_disturbance(estimator, v, wanted);
         } else {
             wanted = confine_context(estimator, v, wanted);
             estimator->head->correction[v - plant->states] = wanted - mean[v];
@@ -357,18 +380,19 @@ static void apply_shift(struct lyap_estimator *estimator)
 }
 
 /* A variable's first reading is all that is known of it. */
-static void adopt(struct lyap_estimator *estimator, const struct lyap_output *output, double y)
+static void adopt(struct lyap_estimator *estimator, size_t o, double y)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_output *output = &kalman->plant->output[o];
     size_t v = (size_t)output->variable, slot = kalman->slot[v], size = kalman->full_size;
-    struct reading reading = read_output(output, y, estimator->filtered.mean[v], 0, 0);
+    struct reading reading = read_output(kalman, o, y, estimator->filtered.mean[v], 0, 0);
     estimator->filtered.mean[v] =
         output->wrap > 0 ? estimator->filtered.mean[v] + reading.innovation : y;
     for (size_t c = 0; slot != LYAP_DIAGONAL && c < size; c++)
         estimator->filtered.covariance[slot * size + c] =
             estimator->filtered.covariance[c * size + slot] = 0;
     *lyap_filtered_variance(estimator, v) =
-        reading.ceiling + lyap_square(reading.high - reading.low) / 12 + least_noise(output);
+        reading.ceiling + lyap_square(reading.high - reading.low) / 12;
 }
 
 static bool is_first(const struct lyap_estimator *estimator, size_t o)
@@ -381,7 +405,7 @@ void lyap_measurement_adopt(struct lyap_estimator *estimator, const double *y)
     const struct lyap_plant *plant = estimator->kalman->plant;
     for (size_t o = 0; o < plant->outputs; o++)
         if (is_first(estimator, o) && lyap_is_plausible(estimator->kalman, o, y[o]))
-            adopt(estimator, &plant->output[o], y[o]);
+            adopt(estimator, o, y[o]);
 }
 
 static void take_reading(struct lyap_estimator *estimator, size_t o, double y, double pace,
@@ -425,10 +449,13 @@ __attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *est
 
     memset(estimator->correction, 0, kalman->size * sizeof(double));
     bool was_complete = !estimator->head->unheard;
+    estimator->biased = false;
     lyap_frozen_compare(estimator, y);
     for (size_t o = 0; o < plant->outputs; o++)
         if (!isnan(y[o]))
             take_reading(estimator, o, y[o], estimator->expected[o] - earlier[o], fraction);
+    if (estimator->biased)
+        lyap_disturbances_reopen(estimator);
     apply_shift(estimator);
     lyap_frozen_judge(estimator, y);
     lyap_stall_judge(estimator, y);

@@ -15,6 +15,7 @@ struct lyap_estimator_head {
     int64_t coasting_until; /* the drive was off, so anything may have moved it */
     bool held; /* so the filtered loads are that force, and the machine's own are kept here */
     double load[LYAP_MAX_INPUTS], load_variance[LYAP_MAX_INPUTS];
+    double kept_variance[2 * LYAP_MAX_INPUTS]; /* of constant loads and gains, over a restart */
     bool distrusts_applied;
     int64_t inside[LYAP_MAX_CONTEXTS]; /* for how long each context has surely been in its range */
     double peak_rate[LYAP_MAX_CONTEXTS];  /* recent greatest size of each context's rate */
@@ -24,7 +25,7 @@ struct lyap_estimator_head {
 };
 
 struct lyap_belief {
-    double *mean;       /* a point */
+    double *mean;       /* a point with loads for inputs, then the other disturbances */
     double *covariance; /* of the full block */
 };
 
@@ -40,7 +41,8 @@ struct lyap_estimator {
     double *motion;               /* in the last period, or in the one that the sample falls in */
     double *history;              /* the command in force during each recent period */
     double *stall;                /* see stall.c */
-    double *reference;            /* the states that the loop aims at, for that alone */
+    double *reference;            /* the point that the last tick aimed at */
+    double *pressed;              /* seconds for which each disturbance has been at its bound */
     /* For each state, sums over the model check's window: */
     double *corrected; /* how far samples have moved the estimate */
     double *explained; /* the variance that noise gives that sum, as the filter sees it */
@@ -59,6 +61,7 @@ struct lyap_estimator {
     struct lyap_record *record;         /* which gets the symptoms */
     double input_noise[LYAP_MAX_INPUTS];
     bool linearised;
+    bool biased; /* some sensor's innovations are, in this frame */
 };
 
 /* The command in force during a recent period. */

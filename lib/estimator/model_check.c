@@ -11,7 +11,6 @@
 /* The estimate follows a streak of noise as it would a fault: allow this many uncertainties,
  * squared. */
 #define STREAK 2.7
-#define NOTICE_SIGMAS 3.0
 /* No model is exact: it may miss this share of the motion, and half of it of the inputs' part. */
 #define MODEL_SHARE 0.1
 /* The sensors' mean square may be this many times what is declared. */
@@ -19,7 +18,7 @@
 
 static double window_ticks(const struct lyap_kalman *kalman)
 {
-    return lyap_max(WINDOW_SECONDS / kalman->period, LEAST_WINDOW_TICKS);
+    return lyap_max(WINDOW_SECONDS * kalman->patience / kalman->period, LEAST_WINDOW_TICKS);
 }
 
 void lyap_model_check_clear(struct lyap_estimator *estimator)
@@ -32,7 +31,7 @@ void lyap_model_check_clear(struct lyap_estimator *estimator)
         estimator->allowed[i] = *lyap_filtered_variance(estimator, i);
     memset(estimator->moved, 0, bytes);
     for (size_t o = 0; o < plant->outputs; o++)
-        estimator->sensor[o].excess = 0;
+        estimator->sensor[o].excess = estimator->sensor[o].scatter = 0;
     estimator->head->mismatch = 0;
 }
 
@@ -67,7 +66,8 @@ static inline double room_of(const struct lyap_estimator *estimator, size_t i, d
     double sensor_uncertainty = lyap_square(kalman->sensor_uncertainty[i]);
     return lyap_max(ALARM_SIGMAS * ALARM_SIGMAS * noise + sensor_uncertainty,
                     STREAK * sensor_uncertainty) +
-           lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * kalman->disturbance[i] * seconds);
+           lyap_square(MODEL_SHARE * estimator->moved[i] + 2 * kalman->rate_bound[i] * seconds +
+                       kalman->displacement[i]);
 }
 
 void lyap_model_check_judge(struct lyap_estimator *estimator)
@@ -83,7 +83,7 @@ void lyap_model_check_judge(struct lyap_estimator *estimator)
             lyap_max(worst, lyap_square(estimator->corrected[i]) / room_of(estimator, i, seconds));
     }
     for (size_t o = 0; o < plant->outputs; o++)
-        worst = lyap_max(worst, estimator->sensor[o].excess / NOISE_FACTOR);
+        worst = lyap_max(worst, estimator->sensor[o].scatter / NOISE_FACTOR);
     estimator->head->mismatch = sqrt(worst);
 }
 
@@ -100,7 +100,7 @@ void lyap_model_check_explain(const struct lyap_estimator *estimator)
         }
     }
     for (size_t o = 0; o < kalman->plant->outputs; o++) {
-        double scatter = sqrt(estimator->sensor[o].excess), most = sqrt(NOISE_FACTOR);
+        double scatter = sqrt(estimator->sensor[o].scatter), most = sqrt(NOISE_FACTOR);
         if (scatter / most > worst) {
             worst = scatter / most;
             found = (struct lyap_symptom){LYAP_CAUSE_SCATTER, (unsigned)o, scatter, 0, most};
@@ -108,16 +108,4 @@ void lyap_model_check_explain(const struct lyap_estimator *estimator)
     }
     lyap_note(&estimator->record->symptoms, found.cause, found.index, found.value, found.low,
               found.high);
-}
-
-void lyap_model_check_rates(const struct lyap_estimator *estimator, double *rates)
-{
-    const struct lyap_kalman *kalman = estimator->kalman;
-    double per_second = 1 / (window_ticks(kalman) * kalman->period);
-#pragma omp simd
-    for (size_t i = 0; i < kalman->plant->states; i++) {
-        double sum = estimator->corrected[i];
-        double chance = NOTICE_SIGMAS * NOTICE_SIGMAS * lyap_max(estimator->explained[i], 0);
-        rates[i] = sum * sum > chance ? (sum - chance / sum) * per_second : 0;
-    }
 }

@@ -14,7 +14,5 @@ void lyap_model_check_advance(struct lyap_estimator *estimator);
 void lyap_model_check_judge(struct lyap_estimator *estimator);
 /* Notes the state or sensor that gave the score. */
 void lyap_model_check_explain(const struct lyap_estimator *estimator);
-/* What the states' rates seem to have beyond the model's, where that stands out of the noise. */
-void lyap_model_check_rates(const struct lyap_estimator *estimator, double *rates);
 
 #endif

@@ -1,6 +1,7 @@
 #include "estimator/stall.h"
 
 #include "base/number.h"
+#include "estimator/disturbances.h"
 #include "estimator/frozen.h"
 #include "estimator/output.h"
 #include "math/kernels.h"
@@ -67,8 +68,10 @@ void lyap_stall_advance(struct lyap_estimator *estimator, int64_t time)
             health->pushed = 0;
             continue;
         }
-        if (!health->pushed++)
-            memset(stall.response, 0, 2 * kalman->full_size * sizeof(double));
+        if (!health->pushed++) {
+            memset(stall.response, 0, kalman->full_size * sizeof(double));
+            memset(stall.undone, 0, kalman->full_states * sizeof(double));
+        }
         propagate(estimator, stall.response);
         propagate(estimator, stall.undone);
         for (size_t j = 0; j < plant->inputs; j++)
@@ -133,8 +136,9 @@ static void choose_baseline(struct lyap_estimator *estimator, size_t o, double *
         !lyap_reference_point(plant, estimator->plant_work, LYAP_CONTEXT(plant, mean), setpoint,
                               rest, NULL))
         return;
+    lyap_commands_for(estimator->kalman, mean, LYAP_INPUTS(plant, rest), LYAP_INPUTS(plant, rest));
     for (size_t j = 0; j < plant->inputs; j++) {
-        double holding = LYAP_INPUTS(plant, rest)[j] - LYAP_INPUTS(plant, mean)[j];
+        double holding = LYAP_INPUTS(plant, rest)[j];
         double error = MODEL_ERROR * fabs(holding - LYAP_INPUTS(plant, plant->variable)[j].safe);
         baseline[j] = lyap_clamp(baseline[j], holding - error, holding + error);
     }
@@ -166,17 +170,27 @@ static void judge(struct lyap_estimator *estimator, size_t o, struct stall stall
     }
 }
 
+/* Under a load that rises slowly, a sound loop keeps its reading near the reference. */
+static bool is_regulated(struct lyap_estimator *estimator, size_t o)
+{
+    if (estimator->health[o].repeats)
+        return false;
+    lyap_output_gradient(estimator, o);
+    return fabs(way_to_reference(estimator)) <= least_plain(estimator, o);
+}
+
 static void take_reading(struct lyap_estimator *estimator, size_t o, struct stall stall)
 {
     const struct lyap_plant *plant = estimator->kalman->plant;
     struct lyap_health *health = &estimator->health[o];
     double moved = unwrapped(&plant->output[o], health->reading - health->anchor);
     bool is_driven = !lyap_estimator_coasts(estimator);
-    if (!is_driven || fabs(moved) > band(estimator, o)) {
+    if (!is_driven || fabs(moved) > band(estimator, o) || is_regulated(estimator, o)) {
         health->anchor = health->reading;
         health->approach = is_driven ? moved : 0;
         health->anchored = 0;
         health->pushed = 0;
+        memset(stall.undone, 0, estimator->kalman->full_size * sizeof(double));
         memcpy(stall.baseline, lyap_command_at(estimator, estimator->head->filtered_at - 1),
                plant->inputs * sizeof(double));
         return;
@@ -195,7 +209,9 @@ void lyap_stall_judge(struct lyap_estimator *estimator, const double *y)
         struct stall stall = stall_of(estimator, w);
         if (!isnan(y[o]))
             take_reading(estimator, o, stall);
-        for (size_t c = 0; estimator->health[o].pushed && c < kalman->full_size; c++)
+        /* An integrator winds up behind a frozen sensor, from the time that it stops. */
+        for (size_t c = estimator->health[o].pushed ? 0 : kalman->full_states;
+             c < kalman->full_size; c++)
             stall.undone[c] -= estimator->correction[kalman->full[c]];
     }
 }

@@ -2,27 +2,32 @@
 
 #include "base/number.h"
 #include "estimator/coasting.h"
+#include "estimator/disturbances.h"
 #include "estimator/model_check.h"
 #include "estimator/stall.h"
 #include "math/kernels.h"
 
 #include <string.h>
 
-/* A context with no sensor wanders by this share of its range in a second. */
+/* A context with no sensor wanders by this share of its range in a second of patience. */
 #define WANDER 1e-3
-/* A load wanders through its bound in this many seconds. */
-#define LOAD_SECONDS 4.0
+/*
+ * A model's errors grow with the effort. So each period adds noise of this share of the gain's
+ * tolerance, on the command's distance from its holding value; and a change of the command may
+ * change the load by the second share.
+ */
+#define EFFORT_NOISE 0.4
+#define EFFORT_LOAD 0.08
 /* A large correction of a context shows that its linearisation was off: keep this share of it.
  */
 #define RELINEARISED 0.2
 
 static void command_point(const struct lyap_estimator *estimator, const double *mean, int64_t time)
 {
-    const struct lyap_plant *plant = estimator->kalman->plant;
-    memcpy(estimator->point, mean, estimator->kalman->size * sizeof *mean);
-    const double *command = lyap_command_at(estimator, time);
-    for (size_t j = 0; j < plant->inputs; j++)
-        estimator->point[lyap_plant_order(plant) + j] += command[j];
+    const struct lyap_kalman *kalman = estimator->kalman;
+    memcpy(estimator->point, mean, kalman->first_load * sizeof *mean);
+    lyap_acting_inputs(kalman, mean, lyap_command_at(estimator, time),
+                       estimator->point + kalman->first_load);
 }
 
 void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
@@ -38,8 +43,10 @@ void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean,
            plant->inputs * sizeof *mean);
     if (plant->contexts)
         lyap_plant_context_rates(plant, estimator->plant_work, estimator->point, rates);
-    lyap_axpy(plant->inputs, 1, mean + first_input, estimator->point + first_input);
+    lyap_acting_inputs(kalman, mean, estimator->point + first_input,
+                       estimator->point + first_input);
     lyap_stepper_advance(kalman->stepper, estimator->plant_work, estimator->point, next);
+    lyap_disturb_step(kalman, mean, next);
     for (size_t v = plant->states; v < kalman->size; v++)
         next[v] = mean[v];
     for (size_t j = 0; j < plant->contexts; j++)
@@ -74,6 +81,12 @@ static void add_source(struct lyap_estimator *estimator, const double *response,
         estimator->diagonal_noise[i] += variance * response[i] * response[i];
 }
 
+static double *own_noise(const struct lyap_estimator *estimator, size_t v)
+{
+    return &estimator
+                ->process_noise[estimator->kalman->slot[v] * (estimator->kalman->full_size + 1)];
+}
+
 static void add_inputs(struct lyap_estimator *estimator, int64_t time)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
@@ -81,15 +94,23 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
     const double *command = lyap_command_at(estimator, time);
     const double *before = lyap_command_at(estimator, time - 1);
     lyap_stepper_responses(kalman->stepper, estimator->plant_work, estimator->response);
+    for (size_t v = kalman->first_load; v < kalman->size; v++)
+        *own_noise(estimator, v) = lyap_disturbance_at(kalman, v)->wander;
     for (size_t j = 0; j < plant->inputs; j++) {
-        size_t v = lyap_plant_order(plant) + j;
+        size_t v = kalman->first_load + j;
         const double *response = estimator->response + j * plant->states;
-        double shown = shown_variance(estimator, response);
+        double shown = shown_variance(estimator, response), change = command[j] - before[j];
+        double tolerance = kalman->first_rate > kalman->first_gain
+                               ? lyap_disturbance_at(kalman, kalman->first_gain + j)->bound
+                               : 0;
+        double effort = estimator->point[v] - estimator->reference[v],
+               *load = own_noise(estimator, v);
         estimator->input_noise[j] = lyap_square(plant->variable[v].noise) +
-                                    lyap_square(LYAP_JITTER * (command[j] - before[j]));
+                                    lyap_square(LYAP_JITTER * change) +
+                                    lyap_square(EFFORT_NOISE * tolerance * effort);
         add_source(estimator, response, lyap_min(estimator->input_noise[j], shown));
-        estimator->process_noise[kalman->slot[v] * (kalman->full_size + 1)] = lyap_min(
-            lyap_square(plant->variable[v].disturbance) * kalman->period / LOAD_SECONDS, shown);
+        if (*load > 0)
+            *load = lyap_min(*load + lyap_square(EFFORT_LOAD * tolerance * change), shown);
     }
 }
 
@@ -100,10 +121,14 @@ static void add_contexts(struct lyap_estimator *estimator)
     for (size_t j = 0; j < plant->contexts; j++) {
         size_t v = plant->states + j;
         double reach = lyap_context_lag(estimator, j);
-        double wander = lyap_square(WANDER * lyap_variable_span(&plant->variable[v]));
+        double wander =
+            lyap_is_parameter(plant, v)
+                ? lyap_square(plant->variable[v].tolerance) / (LYAP_SLOW_WANDER * kalman->loop_time)
+                : lyap_square(WANDER * lyap_variable_span(&plant->variable[v])) /
+                      lyap_max(kalman->patience, 1);
         double own = wander * kalman->period + reach * reach / kalman->slow_ticks;
         if (kalman->slot[v] != LYAP_DIAGONAL) {
-            estimator->process_noise[kalman->slot[v] * (kalman->full_size + 1)] =
+            *own_noise(estimator, v) =
                 own + RELINEARISED * lyap_square(estimator->head->correction[j]);
             continue;
         }
@@ -115,17 +140,34 @@ static void add_contexts(struct lyap_estimator *estimator)
 
 /* Fills the transition's column for a variable of the full block, and passes its error on to the
  * diagonal block. */
-static void add_transition_column(struct lyap_estimator *estimator, size_t c, const double *column)
+static void add_transition_column(struct lyap_estimator *estimator, size_t c, const double *column,
+                                  double factor)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     size_t size = kalman->full_size;
     for (size_t r = 0; r < size; r++)
         estimator->transition[r * size + c] =
-            r < kalman->full_states ? column[kalman->full[r]] : r == c;
-    double variance = LYAP_LASTING * estimator->filtered.covariance[c * (size + 1)];
+            r < kalman->full_states ? factor * column[kalman->full[r]] : r == c;
+    double variance =
+        LYAP_LASTING * factor * factor * estimator->filtered.covariance[c * (size + 1)];
 #pragma omp simd
     for (size_t i = 0; i < kalman->plant->states; i++)
         estimator->diagonal_noise[i] += variance * column[i] * column[i];
+}
+
+static void add_disturbance_columns(struct lyap_estimator *estimator, int64_t time)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t states = kalman->plant->states;
+    for (size_t v = kalman->first_load; v < kalman->first_rate; v++) {
+        size_t j = lyap_disturbance_at(kalman, v)->index;
+        add_transition_column(
+            estimator, kalman->slot[v], estimator->response + j * states,
+            v < kalman->first_gain ? 1 : lyap_command_at(estimator, time)[j] - kalman->pivot[j]);
+    }
+    for (size_t v = kalman->first_rate; v < kalman->size; v++)
+        add_transition_column(estimator, kalman->slot[v],
+                              kalman->forced + (v - kalman->first_rate) * states, 1);
 }
 
 void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time)
@@ -139,13 +181,12 @@ void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *
     memcpy(estimator->diagonal_noise, kalman->own_variance, states * sizeof(double));
     add_inputs(estimator, time);
     add_contexts(estimator);
-    size_t first_load = size - kalman->plant->inputs;
+    size_t modelled = kalman->slot[kalman->first_load];
     struct lyap_columns columns =
-        lyap_stepper_columns(kalman->stepper, estimator->plant_work, first_load, kalman->full);
-    for (size_t c = 0; c < size; c++)
-        add_transition_column(estimator, c,
-                              c < first_load ? lyap_columns_next(&columns)
-                                             : estimator->response + (c - first_load) * states);
+        lyap_stepper_columns(kalman->stepper, estimator->plant_work, modelled, kalman->full);
+    for (size_t c = 0; c < modelled; c++)
+        add_transition_column(estimator, c, lyap_columns_next(&columns), 1);
+    add_disturbance_columns(estimator, time);
     for (size_t r = 0; r < kalman->full_states; r++)
         estimator->process_noise[r * (size + 1)] +=
             kalman->own_variance[kalman->full[r]] +

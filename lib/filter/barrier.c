@@ -85,8 +85,8 @@ static struct linear_forecast look_ahead(const struct lyap_filter_work *work,
     ahead.clearance =
         (forecast->under_backup ? BACKUP_CLEARANCE : CLEARANCE) * lyap_limit_span(variable) +
         work->filter->sigmas * sqrt(variance);
-    for (size_t i = 0; work->filter->disturbance && !forecast->under_backup && i < states; i++)
-        ahead.clearance += fabs(forecast->weights[i]) * work->filter->disturbance[i] *
+    for (size_t i = 0; !forecast->under_backup && i < states; i++)
+        ahead.clearance += fabs(forecast->weights[i]) * work->filter->kalman->rate_bound[i] *
                            work->filter->kalman->period;
     return ahead;
 }

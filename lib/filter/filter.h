@@ -41,17 +41,7 @@ struct lyap_filter {
     struct lyap_input_limits limits;
     struct lyap_barriers barriers;
     double barrier_rate;
-    double sigmas;       /* the margin's width, from certificate.confidence */
-    double *weight;      /* the greatest weight of each state's square in V, near the reference */
-    double *disturbance; /* each state's declared bound; NULL if none has one */
-};
-
-/* V and decay to second order about the reference, on the states of the Kalman filter's full block.
- */
-struct lyap_expansion {
-    const double *context;      /* at which they were found */
-    const double *V_matrix;     /* V is near e' V_matrix e for a small error e */
-    const double *decay_matrix; /* and decay is not above e' decay_matrix e */
+    double sigmas; /* kept clear of a limit, from certificate.confidence */
 };
 
 struct lyap_filter_work {
@@ -59,7 +49,6 @@ struct lyap_filter_work {
     const struct lyap_plant *plant;
     const struct lyap_estimator *estimator;
     const struct lyap_evaluation *now; /* at the estimate */
-    struct lyap_expansion expansion;
     double *plant_work;
     /* At the command last tried: */
     struct lyap_evaluation next;
@@ -67,9 +56,7 @@ struct lyap_filter_work {
     double *response; /* d next_state / d input, a row each */
     double *motion;   /* next_state - point */
     struct lyap_qp_row *rows;
-    /* The margin's; see margin.c. */
-    double *sensitivity, *combined, *at_origin, *other_point;
-    double *by_state, *weighted, *product;
+    double *decay_slope; /* in each variable of a point */
 };
 
 #endif

@@ -1,95 +1,81 @@
 #include "filter/safety_filter.h"
 
 #include "base/number.h"
+#include "certificate/envelope.h"
+#include "estimator/disturbances.h"
 #include "filter/barrier.h"
-#include "filter/margin.h"
 #include "math/kernels.h"
 
 #include <string.h>
 
-/* A cut aims this far inside its condition, as shares of the margin and of the tolerance. */
-#define AIM_MARGIN 0.02
-#define AIM_TOLERANCE 1e-4
-/* Where the margin cannot be kept, this share more is given up, so that the search has room. */
-#define SPARE_MARGIN 0.1
+/* Cuts close in from outside, so each aims inside its condition by this share of V's due decay. */
+#define AIM 0.01
 /* The step of a difference quotient, as a share of an input's half range. */
 #define NUDGE 1e-6
 /* Commands that differ by less than this share of the half range are the same. */
 #define SAME 1e-9
 
+/* Each condition is a rate of V, which must not pass its limit. */
 struct command_search {
     struct lyap_filter_work *work;
-    struct lyap_margin margin;
+    const struct lyap_conditions *conditions;
     struct lyap_qp problem;
     size_t barrier_rows;
     size_t inputs;
-    double tolerance;
-    double relief; /* how much of the margin is given up */
+    double most_V; /* after the held step */
+    double aim;
     struct lyap_trial trial;
 };
 
 static void evaluate(struct command_search *search, const double *u)
 {
     struct lyap_filter_work *work = search->work;
-    const struct lyap_conditions *conditions = &work->filter->conditions;
+    const struct lyap_kalman *kalman = work->filter->kalman;
     const struct lyap_plant *plant = work->plant;
     const struct lyap_evaluation *now = work->now;
+    const double *mean = work->estimator->predicted.mean;
     struct lyap_trial *trial = &search->trial;
     memmove(trial->u, u, plant->inputs * sizeof *u);
-    memcpy(work->point, work->estimator->predicted.mean,
-           lyap_plant_point_size(plant) * sizeof(double));
-    lyap_axpy(plant->inputs, 1, trial->u, LYAP_INPUTS(plant, work->point));
+    memcpy(work->point, mean, lyap_plant_order(plant) * sizeof *mean);
+    lyap_acting_inputs(kalman, mean, trial->u, LYAP_INPUTS(plant, work->point));
     lyap_plant_rates(plant, work->plant_work, work->point, work->rates);
-    trial->decay = lyap_decay(conditions->alpha, now->V, plant->states, now->gradient, work->rates);
+    lyap_disturb_rates(kalman, mean, work->rates);
+    trial->decay =
+        lyap_decay(search->conditions->alpha, now->V, plant->states, now->gradient, work->rates);
     trial->drift = lyap_drift(plant->contexts, now->grad_c, LYAP_CONTEXT(plant, work->rates));
-    lyap_stepper_advance(work->filter->kalman->stepper, work->plant_work, work->point,
-                         work->next_state);
+    lyap_stepper_advance(kalman->stepper, work->plant_work, work->point, work->next_state);
+    lyap_disturb_step(kalman, mean, work->next_state);
     trial->next_V = lyap_evaluate(&work->next, work->next_state);
-    trial->held = lyap_held_step(conditions, now->V, trial->next_V);
 }
 
 static void try_command(struct command_search *search, const double *u)
 {
-    if (memcmp(u, search->trial.u, search->inputs * sizeof *u) == 0)
-        return;
-    if (!search->margin.sloped)
-        lyap_margin_slope(&search->margin);
-    evaluate(search, u);
-    search->trial.margin = lyap_margin_at(&search->margin, search->trial.u);
+    if (memcmp(u, search->trial.u, search->inputs * sizeof *u) != 0)
+        evaluate(search, u);
 }
 
-static double margin_kept(const struct command_search *search)
+/* By how much the present trial breaks a condition. NaN breaks it. */
+static double excess(const struct command_search *search, enum lyap_rank rank)
 {
-    return lyap_max(search->trial.margin - search->relief, 0);
-}
-
-/* By how much a figure of the present trial breaks its condition. NaN breaks it. */
-static double excess(const struct command_search *search, double figure)
-{
-    double over = figure + margin_kept(search) - search->tolerance;
+    const struct lyap_conditions *conditions = search->conditions;
+    const struct lyap_trial *trial = &search->trial;
+    double over = -INFINITY;
+    if (rank == LYAP_RANK_HELD)
+        over = lyap_held_step(conditions, 0, trial->next_V - search->most_V);
+    else if (conditions->pointwise)
+        over = trial->decay + (rank == LYAP_RANK_AUDIT ? trial->drift : 0) -
+               LYAP_INNER_FLOOR * conditions->tolerance;
     return isnan(over) ? INFINITY : over;
 }
 
 static double worst_excess(const struct command_search *search)
 {
-    return lyap_max(excess(search, search->trial.decay), excess(search, search->trial.held));
+    return lyap_max(excess(search, LYAP_RANK_DECAY), excess(search, LYAP_RANK_HELD));
 }
 
-static bool audited(const struct command_search *search)
+static bool meets_all(const struct command_search *search)
 {
-    return excess(search, search->trial.decay + search->trial.drift) <= 0;
-}
-
-static void find_margin_slope(struct command_search *search, double *slope)
-{
-    if (!search->margin.sloped)
-        lyap_margin_slope(&search->margin);
-    for (size_t j = 0; j < search->inputs; j++) {
-        double u[LYAP_MAX_INPUTS], step = NUDGE * search->problem.unit[j];
-        memcpy(u, search->trial.u, sizeof u);
-        u[j] += step;
-        slope[j] = (lyap_margin_at(&search->margin, u) - search->trial.margin) / step;
-    }
+    return worst_excess(search) <= 0 && excess(search, LYAP_RANK_AUDIT) <= 0;
 }
 
 static double drift_slope(const struct command_search *search, size_t j)
@@ -104,38 +90,39 @@ static double drift_slope(const struct command_search *search, size_t j)
     return (lyap_drift(plant->contexts, work->now->grad_c, rates) - search->trial.drift) / step;
 }
 
+/* A condition's slope in an input that acts. */
+static double slope_of(const struct command_search *search, enum lyap_rank rank, size_t j)
+{
+    const struct lyap_filter_work *work = search->work;
+    size_t states = work->plant->states;
+    if (rank == LYAP_RANK_HELD)
+        return lyap_held_step_slope(search->conditions, states, work->next.gradient,
+                                    work->response + j * states);
+    return LYAP_INPUTS(work->plant, work->decay_slope)[j] +
+           (rank == LYAP_RANK_AUDIT && work->plant->contexts ? drift_slope(search, j) : 0);
+}
+
 /* The tangent of a condition at the present trial. */
-static void add_cut(struct command_search *search, enum lyap_rank rank, double figure,
-                    const double *margin_slope)
+static void add_cut(struct command_search *search, enum lyap_rank rank)
 {
     struct lyap_filter_work *work = search->work;
-    size_t states = work->plant->states;
     struct lyap_qp_row row = {.rank = (int)rank};
-    for (size_t j = 0; j < search->inputs; j++) {
-        if (rank == LYAP_RANK_HELD)
-            row.normal[j] = lyap_held_step_slope(&work->filter->conditions, states,
-                                                 work->next.gradient, work->response + j * states);
-        else
-            row.normal[j] = lyap_margin_decay_slope(&search->margin)[j];
-        if (rank == LYAP_RANK_AUDIT && work->plant->contexts)
-            row.normal[j] += drift_slope(search, j);
-        row.normal[j] += margin_slope[j];
-    }
-    row.limit = lyap_dot(search->inputs, row.normal, search->trial.u) - excess(search, figure) -
-                AIM_MARGIN * margin_kept(search) - AIM_TOLERANCE * search->tolerance;
+    for (size_t j = 0; j < search->inputs; j++)
+        row.normal[j] = slope_of(search, rank, j) *
+                        lyap_input_gain(work->filter->kalman, work->estimator->predicted.mean, j);
+    row.limit =
+        lyap_dot(search->inputs, row.normal, search->trial.u) - excess(search, rank) - search->aim;
     if (isfinite(row.limit))
         work->rows[search->problem.row_count++] = row;
 }
 
 static void add_cuts(struct command_search *search)
 {
-    const struct lyap_trial *trial = &search->trial;
-    double margin_slope[LYAP_MAX_INPUTS] = {0};
-    if (margin_kept(search) > 0)
-        find_margin_slope(search, margin_slope);
-    add_cut(search, LYAP_RANK_DECAY, trial->decay, margin_slope);
-    add_cut(search, LYAP_RANK_HELD, trial->held, margin_slope);
-    add_cut(search, LYAP_RANK_AUDIT, trial->decay + trial->drift, margin_slope);
+    add_cut(search, LYAP_RANK_HELD);
+    if (!search->conditions->pointwise)
+        return;
+    add_cut(search, LYAP_RANK_DECAY);
+    add_cut(search, LYAP_RANK_AUDIT);
 }
 
 static bool has_moved(const struct command_search *search, const double *u)
@@ -146,27 +133,18 @@ static bool has_moved(const struct command_search *search, const double *u)
     return false;
 }
 
-/* Cuts until all conditions hold or no command can do better. False if the rounds ran out. */
-static bool cut(struct command_search *search, const double *start)
+/* Cuts until all conditions hold or no command can do better. */
+static void cut(struct command_search *search, const double *start)
 {
     search->problem.row_count = search->barrier_rows;
     try_command(search, start);
-    for (int round = 0; round < LYAP_MAX_ROUNDS; round++) {
-        if (worst_excess(search) <= 0 && audited(search))
-            return true;
+    for (int round = 0; round < LYAP_MAX_ROUNDS && !meets_all(search); round++) {
         add_cuts(search);
         struct lyap_qp_solution nearest = lyap_qp_solve(&search->problem);
-        double conflict =
-            lyap_max(nearest.violation[LYAP_RANK_DECAY], nearest.violation[LYAP_RANK_HELD]);
-        /* Tangents lie below their conditions, so their conflict is proof. */
-        if (isfinite(search->relief) &&
-            conflict > AIM_MARGIN * search->trial.margin + AIM_TOLERANCE * search->tolerance)
-            return true;
         if (!has_moved(search, nearest.u))
-            return true;
+            return;
         try_command(search, nearest.u);
     }
-    return worst_excess(search) <= 0;
 }
 
 /* The nearest command to `target` that the barriers allow. */
@@ -180,45 +158,41 @@ static struct lyap_qp_solution within_barriers(const struct command_search *sear
 }
 
 /* The conditions are convex, so they hold on part of the way from a good command to a bad one. */
-static void retreat(struct command_search *search, const double *lqr)
+static void retreat(struct command_search *search, const struct lyap_trial *backup)
 {
     struct lyap_trial bad = search->trial;
     double over = worst_excess(search);
-    struct lyap_qp_solution good = within_barriers(search, lqr);
-    try_command(search, good.u);
+    try_command(search, backup->u);
     double under = worst_excess(search);
     if (under > 0) {
         if (under > over)
             try_command(search, bad.u);
         return;
     }
-    double between[LYAP_MAX_INPUTS], share = (1 - AIM_MARGIN) * under / (under - over);
+    double between[LYAP_MAX_INPUTS], share = (1 - AIM) * under / (under - over);
     for (size_t j = 0; j < search->inputs; j++)
-        between[j] = good.u[j] + share * (bad.u[j] - good.u[j]);
+        between[j] = backup->u[j] + share * (bad.u[j] - backup->u[j]);
     try_command(search, between);
     if (worst_excess(search) > 0)
-        try_command(search, good.u);
-}
-
-static bool search_with(struct command_search *search, double relief, const double *start,
-                        const double *lqr)
-{
-    search->relief = relief;
-    if (!cut(search, start))
-        retreat(search, lqr);
-    return worst_excess(search) <= 0;
+        try_command(search, backup->u);
 }
 
 static void find_command(struct command_search *search, const double *start, const double *lqr)
 {
-    if (search_with(search, 0, start, lqr))
+    struct lyap_filter_work *work = search->work;
+    double level = work->filter->kalman->level;
+    try_command(search, start);
+    if (meets_all(search))
         return;
-    /* With no room for the whole margin, a policy must still leave as much as the LQR does. */
     try_command(search, within_barriers(search, lqr).u);
-    double margin = search->trial.margin;
-    double relief = lyap_max(worst_excess(search), 0) + SPARE_MARGIN * margin;
-    if (relief >= margin || !search_with(search, relief, start, lqr))
-        search_with(search, INFINITY, start, lqr);
+    struct lyap_trial backup = search->trial;
+    /* Above the inner envelope the barrier asks for more than decay, but not for more than this. */
+    double decayed =
+        level * lyap_envelope_decayed(work->now->V / level, search->conditions->shrink);
+    search->most_V = lyap_max(search->most_V, lyap_min(backup.next_V, decayed));
+    cut(search, start);
+    if (worst_excess(search) > 0)
+        retreat(search, &backup);
 }
 
 static bool barrier_binds(const struct command_search *search, int last_rank)
@@ -235,49 +209,48 @@ static bool barrier_binds(const struct command_search *search, int last_rank)
     return false;
 }
 
-static struct lyap_filtered conclude(struct command_search *search)
+static struct lyap_filtered conclude(const struct command_search *search)
 {
-    struct lyap_filtered filtered = {.sent = search->trial};
-    filtered.barrier = barrier_binds(search, LYAP_RANK_BACKUP);
-    search->relief = 0;
-    filtered.audit = audited(search);
-    if (worst_excess(search) <= 0)
-        return filtered;
-    search->relief = INFINITY;
-    if (worst_excess(search) <= 0)
-        filtered.standing = LYAP_LIKELY;
-    else
+    struct lyap_filtered filtered = {.sent = search->trial,
+                                     .barrier = barrier_binds(search, LYAP_RANK_BACKUP)};
+    if (worst_excess(search) > 0)
         filtered.standing = barrier_binds(search, LYAP_RANK_BARRIER) ? LYAP_OVERRULED : LYAP_UNMET;
     return filtered;
 }
 
-struct lyap_filtered lyap_filter_command(struct lyap_filter_work *work, const struct lyap_box *box,
-                                         const double *proposal, const double *lqr)
+struct lyap_filtered lyap_filter_command(struct lyap_filter_work *work, double inner,
+                                         const struct lyap_box *box, const double *proposal,
+                                         const double *lqr)
 {
+    const struct lyap_filter *filter = work->filter;
     size_t inputs = work->plant->inputs;
     double target[LYAP_MAX_INPUTS], start[LYAP_MAX_INPUTS], steady[LYAP_MAX_INPUTS];
+    double level = filter->kalman->level, V = work->now->V;
     struct command_search search = {
         .work = work,
+        .conditions = &filter->conditions,
         .inputs = inputs,
-        .tolerance = work->filter->conditions.tolerance,
+        .most_V = level * lyap_envelope_barrier(&filter->conditions, inner, V / level),
+        .aim = AIM * filter->conditions.alpha * lyap_max(V, LYAP_INNER_FLOOR * level),
         .problem = {.size = inputs,
                     .target = target,
                     .low = box->low,
                     .high = box->high,
-                    .unit = work->filter->limits.half_range,
+                    .unit = filter->limits.half_range,
                     .rows = work->rows},
     };
     work->next.schedule = work->now->schedule;
     work->next.equilibrium = work->now->equilibrium;
-    lyap_box_clamp(&work->filter->limits.box, inputs, proposal, target);
+    lyap_box_clamp(&filter->limits.box, inputs, proposal, target);
     lyap_box_clamp(box, inputs, proposal, start);
     evaluate(&search, start);
-    search.margin = lyap_margin_open(work, start);
-    search.trial.margin = lyap_margin_at(&search.margin, start);
-    if (!work->filter->barriers.count && worst_excess(&search) <= 0 && audited(&search))
-        return (struct lyap_filtered){.sent = search.trial, .audit = true};
+    if (!filter->barriers.count && meets_all(&search))
+        return (struct lyap_filtered){.sent = search.trial};
 
-    lyap_stepper_responses(work->filter->kalman->stepper, work->plant_work, work->response);
+    lyap_plant_linearise(work->plant, work->plant_work, work->point);
+    lyap_stepper_responses(filter->kalman->stepper, work->plant_work, work->response);
+    if (filter->conditions.pointwise)
+        lyap_decay_slope(work->plant, work->plant_work, work->now->gradient, work->decay_slope);
     lyap_box_clamp(box, inputs, lqr, steady);
     search.barrier_rows = lyap_barrier_rows(work, box, start, steady);
     if (search.barrier_rows)
@@ -290,17 +263,13 @@ void lyap_filter_bind(struct lyap_filter_work *work, const struct lyap_filter *f
                       struct lyap_flat *flat)
 {
     const struct lyap_plant *plant = filter->kalman->plant;
-    size_t size = lyap_plant_point_size(plant), sensitivities = size + plant->contexts;
     work->filter = filter;
     work->plant = plant;
-    double **points[] = {&work->next_state,  &work->point,     &work->rates,    &work->motion,
-                         &work->other_point, &work->at_origin, &work->by_state, &work->weighted};
+    double **points[] = {&work->next_state, &work->point, &work->rates, &work->motion,
+                         &work->decay_slope};
     for (size_t k = 0; k < LYAP_COUNT(points); k++)
-        *points[k] = lyap_flat_doubles(flat, size);
+        *points[k] = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
     work->response = lyap_flat_doubles(flat, plant->inputs * plant->states);
-    work->sensitivity = lyap_flat_doubles(flat, (1 + plant->inputs) * sensitivities);
-    work->combined = lyap_flat_doubles(flat, sensitivities);
-    work->product = lyap_flat_doubles(flat, filter->kalman->full_size * filter->kalman->full_size);
     lyap_evaluation_bind(&work->next, plant, filter->model, flat);
     work->rows = lyap_flat_objects(flat, filter->barriers.row_count + (size_t)3 * LYAP_MAX_ROUNDS,
                                    sizeof *work->rows);

@@ -26,6 +26,7 @@ struct newton_solver {
     const struct lyap_equilibrium_jacobian *factors;
     const struct lyap_map *map;
     size_t variables;
+    const double *disturbance; /* added to the states' rates; NULL for none */
     double *work, *rates, *forward, *residual, *move, *trial;
 };
 
@@ -112,6 +113,8 @@ static void solve(const struct newton_solver *solver, double *move)
 static double residual_norm(const struct newton_solver *solver, const double *point)
 {
     lyap_map_evaluate(solver->map, solver->work, point, solver->rates);
+    if (solver->disturbance)
+        lyap_axpy(solver->plant->states, 1, solver->disturbance, solver->rates);
     if (lyap_dot(solver->plant->states, solver->rates, solver->rates) == 0)
         return 0;
     precondition(solver, solver->residual);
@@ -214,6 +217,14 @@ bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const 
     if (sensitivity)
         find_sensitivity(&solver, point, sensitivity);
     return worst_state(&solver, point) == plant->states && !out_of_bounds(plant, point);
+}
+
+void lyap_equilibrium_disturb(const struct lyap_plant *plant, double *work,
+                              const double *disturbance, double *point)
+{
+    struct newton_solver solver = solver_in(plant, work);
+    solver.disturbance = disturbance;
+    newton(&solver, point);
 }
 
 /* Moves off a point where derivatives vanish, as that of i^2 does at 0, towards the middle. */

@@ -12,5 +12,8 @@
  */
 bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const double *context,
                             const double *setpoint, double *point, double *sensitivity);
+/* Moves an equilibrium to where it is with `disturbance` added to the states' rates. */
+void lyap_equilibrium_disturb(const struct lyap_plant *plant, double *work,
+                              const double *disturbance, double *point);
 
 #endif

@@ -122,32 +122,6 @@ void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, cons
                          gradient);
 }
 
-void lyap_plant_terms_adjoint(const struct lyap_plant *plant, const double *work,
-                              const double *weights, double *gradient)
-{
-    memset(gradient, 0, lyap_plant_point_size(plant) * sizeof *gradient);
-    lyap_map_terms_adjoint_add(&plant->dynamics->state_rates, work, weights, gradient);
-}
-
-double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const double *point,
-                       const double *reach, const double *weights)
-{
-    const struct lyap_map *map = &plant->dynamics->state_rates;
-    const struct lyap_sparse *surfaces = &map->terms.surfaces;
-    double rise = 0;
-    for (size_t which = 0; which < surfaces->rows; which++) {
-        double surface = lyap_map_surface(map, point, which), uncertainty = 0;
-        for (size_t k = surfaces->start[which]; k < surfaces->start[which + 1]; k++)
-            uncertainty += fabs(surfaces->value[k]) * reach[surfaces->index[k]];
-        if (fabs(surface) > uncertainty)
-            continue;
-        double partial =
-            lyap_map_weighted_partial(map, work, map->terms.arguments.rows + which, weights);
-        rise += fabs(partial) - partial * lyap_sign(surface);
-    }
-    return rise;
-}
-
 lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,
                                  lyap_node point)
 {

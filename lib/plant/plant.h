@@ -142,15 +142,6 @@ void lyap_plant_column(const struct lyap_plant *plant, const double *work, size_
 /* gradient = d (weights . rates) / d point, in time proportional to the Jacobian's entries. */
 void lyap_plant_adjoint(const struct lyap_plant *plant, const double *work, const double *weights,
                         double *gradient);
-/* Its part that changes with the point, for weights on the states' rates alone. */
-void lyap_plant_terms_adjoint(const struct lyap_plant *plant, const double *work,
-                              const double *weights, double *gradient);
-/*
- * What the Jacobian misses: the most that (weights . the states' rates) can rise because a sign()
- * takes another value within `reach` of the linearised point, both by variable.
- */
-double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const double *point,
-                       const double *reach, const double *weights);
 
 /* As graphs: `point` has a row for each sample, and so has the result. */
 lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,

@@ -308,7 +308,6 @@ static bool read_outlook(struct v2_walk *walk)
         {LYAP_MANY("context", REAL, outlook->context, walk->plant->contexts)},
         {LYAP_MANY("context_rate", REAL, outlook->context_rate, walk->plant->contexts)},
         {LYAP_MANY("setpoint", REAL, outlook->setpoint, walk->plant->setpoints)},
-        {LYAP_MANY("sigma", REAL, outlook->sigma, SIGMAS)},
     };
     lyap_fields_add(walk->fields, table, LYAP_COUNT(table), 0);
     return true;

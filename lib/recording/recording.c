@@ -64,14 +64,12 @@ void lyap_chunks_add_setup(struct lyap_chunks *chunks, const struct lyap_origin 
 static void list_outlook(const struct lyap_outlook *outlook, const struct lyap_plant *plant,
                          struct lyap_fields *fields)
 {
-    size_t room = LYAP_COUNT(outlook->sigma), sigmas = plant->states < room ? plant->states : room;
     const struct lyap_field table[] = {
         {LYAP_ONE("tick", WHOLE, outlook->tick)},
         {LYAP_ONE("epoch", WHOLE, outlook->epoch)},
         {LYAP_MANY("context", REAL, outlook->context, plant->contexts)},
         {LYAP_MANY("context_rate", REAL, outlook->context_rate, plant->contexts)},
         {LYAP_MANY("setpoint", REAL, outlook->setpoint, plant->setpoints)},
-        {LYAP_MANY("sigma", REAL, outlook->sigma, sigmas), .fit = LYAP_FIT_ANY_COUNT},
     };
     fields->count = 0;
     lyap_fields_add(fields, table, LYAP_COUNT(table), 0);

@@ -43,3 +43,9 @@ void lyap_reference_at(const struct lyap_reference *reference, const struct lyap
         point[plant->states + j] = context[j];
     }
 }
+
+void lyap_reference_disturb(const struct lyap_plant *plant, double *plant_work,
+                            const double *disturbance, double *point)
+{
+    lyap_equilibrium_disturb(plant, plant_work, disturbance, point);
+}

@@ -23,11 +23,14 @@ const double *lyap_reference_jacobian(const struct lyap_reference *reference,
 /* The equilibrium, a point, at a context near the reference's. */
 void lyap_reference_at(const struct lyap_reference *reference, const struct lyap_plant *plant,
                        const double *context, double *point);
+/* Moves that point to where it is with `disturbance` added to the states' rates. */
+void lyap_reference_disturb(const struct lyap_plant *plant, double *plant_work,
+                            const double *disturbance, double *point);
 
 /*
  * The point alone, and its Jacobian in the context unless that is NULL, a row for each. False if
  * the setpoint cannot be held; the point is then the nearest that was found, limits aside.
- * Real-time safe. Both solves overwrite the plant's linearisation in `plant_work`.
+ * Real-time safe. All solves overwrite the plant's linearisation in `plant_work`.
  */
 bool lyap_reference_point(const struct lyap_plant *plant, double *plant_work, const double *context,
                           const double *setpoint, double *point, double *jacobian);

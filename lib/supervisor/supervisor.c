@@ -1,6 +1,7 @@
 #include "supervisor/supervisor.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,8 +16,15 @@ enum effect {
 
 /* Holds for supervisor.recovery. */
 #define RECOVERY (-1)
-/* What the estimator needs to start afresh and meet the same fault again. */
-#define RESTART_TICKS 3
+/* No default time is shorter: in so many ticks the estimator starts afresh and meets a fault again.
+ */
+#define LEAST_TICKS 4
+/* The reasons whose times follow the closed loop, and not the clock. */
+#define OF_THE_LOOP                                                                                \
+    (LYAP_BIT(LYAP_REASON_GROWTH) | LYAP_BIT(LYAP_REASON_MODEL) |                                  \
+     LYAP_BIT(LYAP_REASON_UNCERTAIN) | LYAP_BIT(LYAP_REASON_CHATTER))
+/* Loops with a time constant from 1 / SWIFT to 1 second get the table's times as they are. */
+#define SWIFT 24.0
 
 /* Gravest first. */
 static const enum lyap_reason by_rank[LYAP_REASONS - 1] = {
@@ -46,8 +54,8 @@ static const struct {
     [LYAP_REASON_NUMERIC] = {"numeric", LONG_VETO, false, LYAP_ACTION_STOP, 1, RECOVERY},
     [LYAP_REASON_CONTEXT_RANGE] = {"context_range", UNCERTIFIED, false, LYAP_ACTION_STOP, 0.15,
                                    RECOVERY},
-    [LYAP_REASON_GROWTH] = {"growth", DISTRUSTED, false, LYAP_ACTION_STOP, 0.5, 0.5},
-    [LYAP_REASON_MODEL] = {"model", DISTRUSTED, false, LYAP_ACTION_FALLBACK, 0, 1},
+    [LYAP_REASON_GROWTH] = {"growth", UNCERTIFIED, false, LYAP_ACTION_STOP, 0.5, 0.5},
+    [LYAP_REASON_MODEL] = {"model", DISTRUSTED, false, LYAP_ACTION_STOP, 2, 1},
     [LYAP_REASON_STATE_RANGE] = {"state_range", UNCERTIFIED, false, LYAP_ACTION_FALLBACK, 0,
                                  RECOVERY},
     [LYAP_REASON_SETPOINT] = {"setpoint", UNCERTIFIED, false, LYAP_ACTION_CONTINUE, 0, 0},
@@ -101,23 +109,39 @@ static int read_action(struct lyap_rule *rule, const struct lyap_named *entry,
     for (size_t a = 0; a < LYAP_COUNT(words); a++)
         if (strcmp(entry->text, words[a]) == 0) {
             rule->action = (enum lyap_action)a;
+            rule->is_default = false;
             return 0;
         }
     return lyap_fail_at(error, entry->place, "'%s' is not continue, fallback or stop", entry->text);
 }
 
-int lyap_rules_read(struct lyap_rules *rules, const struct lyap_config *config,
+double lyap_patience(double loop_time)
+{
+    return lyap_max(loop_time, lyap_min(SWIFT * loop_time, 1));
+}
+
+static int64_t default_ticks(double seconds, const struct lyap_config *config)
+{
+    return seconds > 0 ? llround(lyap_max(seconds * config->fast_hz, LEAST_TICKS)) : 0;
+}
+
+int lyap_rules_read(struct lyap_rules *rules, const struct lyap_config *config, double patience,
                     struct lyap_error *error)
 {
+    int64_t recovery = lyap_config_given(config, "supervisor.recovery")
+                           ? llround(config->recovery * config->fast_hz)
+                           : default_ticks(config->recovery, config);
     for (int r = 0; r < LYAP_REASONS; r++) {
-        double hold = reasons[r].hold == RECOVERY ? config->recovery : reasons[r].hold;
-        rules->rule[r] = (struct lyap_rule){.action = reasons[r].action,
-                                            .after = llround(reasons[r].after * config->fast_hz),
-                                            .hold = llround(hold * config->fast_hz)};
+        double unit = OF_THE_LOOP & LYAP_BIT(r) ? patience : 1;
+        rules->rule[r] = (struct lyap_rule){
+            .action = reasons[r].action,
+            .is_default = true,
+            .after = default_ticks(reasons[r].after * unit, config),
+            .hold = reasons[r].hold == RECOVERY ? recovery
+                                                : default_ticks(reasons[r].hold * unit, config)};
     }
-    /* In a slow loop, a fault that comes back after each fresh start must count as lasting. */
-    if (rules->rule[LYAP_REASON_NUMERIC].hold < RESTART_TICKS)
-        rules->rule[LYAP_REASON_NUMERIC].hold = RESTART_TICKS;
+    if (rules->rule[LYAP_REASON_NUMERIC].hold < LEAST_TICKS)
+        rules->rule[LYAP_REASON_NUMERIC].hold = LEAST_TICKS;
     for (size_t i = 0; i < config->actions.count; i++) {
         struct lyap_rule *rule = find_rule(rules, &config->actions.entry[i], error);
         if (!rule || read_action(rule, &config->actions.entry[i], error))

@@ -22,8 +22,9 @@ enum lyap_action {
 /* Times are in periods of the fast loop. */
 struct lyap_rule {
     enum lyap_action action;
-    int64_t after; /* how long the reason must have been in force before the action */
-    int64_t hold;  /* how long it stays in force after its cause has gone */
+    bool is_default; /* the controller file does not name the action */
+    int64_t after;   /* how long the reason must have been in force before the action */
+    int64_t hold;    /* how long it stays in force after its cause has gone */
 };
 
 struct lyap_rules {
@@ -46,7 +47,9 @@ struct lyap_findings {
     uint32_t urgent; /* causes that are so sure that their action does not wait */
 };
 
-int lyap_rules_read(struct lyap_rules *rules, const struct lyap_config *config,
+/* The seconds that stand for one in the default times, given the closed loop's time constant. */
+double lyap_patience(double loop_time);
+int lyap_rules_read(struct lyap_rules *rules, const struct lyap_config *config, double patience,
                     struct lyap_error *error);
 
 void lyap_supervisor_command(struct lyap_supervisor *supervisor, enum lyap_command command,

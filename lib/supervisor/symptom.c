@@ -62,9 +62,10 @@ static const struct {
         {LYAP_REASON_CONTEXT_RANGE, VARIABLE,
          "$N is $V, outside its range of $L to $H. Let the machine cool or service it; if it is "
          "sound, mend the model or widen the range"},
-    [LYAP_CAUSE_GROWTH] = {LYAP_REASON_GROWTH, VARIABLE,
-                           "the error is growing, most of all in $N, which is at $V where $L to $H "
-                           "was promised. Look for a knock, a load, or a reversed drive or sensor"},
+    [LYAP_CAUSE_GROWTH] =
+        {LYAP_REASON_GROWTH, VARIABLE,
+         "the machine is outside its tube, most of all in $N, which is at $V where $L to $H "
+         "was promised. Look for a knock, a load, or a reversed drive or sensor"},
     [LYAP_CAUSE_MOTION] = {LYAP_REASON_MODEL, VARIABLE,
                            "$N has lately moved $V beyond the model's prediction, where $L to $H "
                            "is allowed. Look for a knock or a load; else mend the plant's "
@@ -85,15 +86,28 @@ static const struct {
     [LYAP_CAUSE_OLD_FRAME] = {LYAP_REASON_STALE_STATE, NOTHING,
                               "the last usable frame is $V s old, where half of sensors.timeout, "
                               "$H s, is allowed. Check the bridge's rate and the network"},
-    [LYAP_CAUSE_LIMIT] = {LYAP_REASON_BARRIER, VARIABLE,
-                          "keeping $N, now at $V, within its limits of $L to $H overrides decay. "
-                          "Move more gently, or further from the limit"},
+    [LYAP_CAUSE_LIMIT] =
+        {LYAP_REASON_BARRIER, VARIABLE,
+         "keeping $N, now at $V, within its limits of $L to $H overrides the envelope. "
+         "Move more gently, or further from the limit"},
     [LYAP_CAUSE_NO_DECAY] = {LYAP_REASON_INFEASIBLE, INPUT,
                              "no command makes V fall fast enough: $N is at $V, and may be $L to "
                              "$H. Lower certificate.alpha, or take smaller steps"},
-    [LYAP_CAUSE_NO_MARGIN] = {LYAP_REASON_UNCERTAIN, NOTHING,
-                              "the estimate's error needs a margin of $V, and the command leaves "
-                              "$H. Loosen certificate.bound, or reduce the sensors' noise"},
+    [LYAP_CAUSE_UNSURE] = {LYAP_REASON_UNCERTAIN, VARIABLE,
+                           "the error of $N may be $V, of which $L is the estimate's own, and its "
+                           "tube is $H. Loosen certificate.bound, or reduce the sensors' noise"},
+    [LYAP_CAUSE_EDGE] = {LYAP_REASON_UNCERTAIN, VARIABLE,
+                         "the estimate is outside the envelope, though not surely, most of all in "
+                         "$N, which is at $V where $L to $H was promised. If this recurs, loosen "
+                         "certificate.bound, or lower the weight of $N"},
+    [LYAP_CAUSE_LOAD] = {LYAP_REASON_MODEL, INPUT,
+                         "the load on $N is estimated at $V, and may be $L to $H. Look for a load, "
+                         "a blocked machine, or a reversed drive or sensor; else mend the model, "
+                         "or declare a greater disturbance"},
+    [LYAP_CAUSE_RATE] =
+        {LYAP_REASON_MODEL, VARIABLE,
+         "the rate of $N is estimated to be $V off the model, and may be $L to $H. Look for a load "
+         "or a faulty sensor; else mend the model, or declare a greater disturbance"},
     [LYAP_CAUSE_CHATTER] = {LYAP_REASON_CHATTER, INPUT,
                             "$N chatters with an RMS of $V, where $H is allowed. Lower the "
                             "policy's gain, or smooth it"},

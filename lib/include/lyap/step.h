@@ -10,8 +10,6 @@
 #define LYAP_MAX_CONTEXTS 16 /* with the parameters that have a tolerance */
 #define LYAP_MAX_STATES 1000
 #define LYAP_MAX_OUTPUTS 1024
-/* Up to this many states, the estimator keeps their whole covariance. */
-#define LYAP_ROOMY_CORE 24
 /* A measurement, proposal or setpoint of greater size is refused. */
 #define LYAP_MAX_MAGNITUDE 1e12
 
@@ -46,15 +44,15 @@ enum lyap_reason {
     LYAP_REASON_DRIVE_OFF = 7,       /* the bridge holds the drive off */
     LYAP_REASON_NUMERIC = 8,         /* the estimate or the certificate is not finite */
     LYAP_REASON_CONTEXT_RANGE = 9,   /* a context value is outside its range */
-    LYAP_REASON_GROWTH = 10,         /* measured V has left its envelope */
+    LYAP_REASON_GROWTH = 10,         /* V is surely outside its envelope */
     LYAP_REASON_MODEL = 11,          /* measured motion contradicts the model */
     LYAP_REASON_STATE_RANGE = 12,    /* a state is outside its range */
     LYAP_REASON_SETPOINT = 13,       /* no equilibrium within limits holds the setpoint */
     LYAP_REASON_STALE_SNAPSHOT = 14, /* the slow loop has fallen behind */
     LYAP_REASON_STALE_STATE = 15,    /* the estimate rests on prediction for too long */
-    LYAP_REASON_BARRIER = 16,        /* a hard state limit overrode decay */
-    LYAP_REASON_INFEASIBLE = 17,     /* no command within limits meets the conditions */
-    LYAP_REASON_UNCERTAIN = 18,      /* they hold at the estimate, but not with the margin */
+    LYAP_REASON_BARRIER = 16,        /* a hard state limit overrode the envelope */
+    LYAP_REASON_INFEASIBLE = 17,     /* no command within limits keeps the envelope */
+    LYAP_REASON_UNCERTAIN = 18,      /* the estimate's error does not fit in the tube */
     LYAP_REASON_CHATTER = 19,        /* the policy chatters at high power */
     LYAP_REASON_OVERLOAD = 20,       /* an input has reached its RMS limit */
     LYAP_REASON_BAD_PROPOSAL = 21,   /* the proposal is not a usable number */
@@ -110,7 +108,10 @@ enum lyap_cause {
     LYAP_CAUSE_OLD_FRAME,
     LYAP_CAUSE_LIMIT,
     LYAP_CAUSE_NO_DECAY,
-    LYAP_CAUSE_NO_MARGIN,
+    LYAP_CAUSE_UNSURE,
+    LYAP_CAUSE_EDGE,
+    LYAP_CAUSE_LOAD,
+    LYAP_CAUSE_RATE,
     LYAP_CAUSE_CHATTER,
     LYAP_CAUSE_RMS,
     LYAP_CAUSE_BAD_PROPOSAL,
@@ -145,7 +146,7 @@ struct lyap_record {
     double V, decay, drift;           /* at the estimate, with the command sent */
     double
         tube[LYAP_MAX_INPUTS]; /* the most that each setpoint's true error may be, if certified */
-    double margin;             /* what uncertainty may add to decay */
+    double margin;             /* always NaN */
     double envelope;           /* what V may be by now */
     double mismatch;           /* the model check's score; 1 is its alarm level */
     enum lyap_verdict verdict;
@@ -167,7 +168,6 @@ struct lyap_outlook {
     double context[LYAP_MAX_CONTEXTS];
     double context_rate[LYAP_MAX_CONTEXTS]; /* per second, smoothed */
     double setpoint[LYAP_MAX_INPUTS];
-    double sigma[LYAP_ROOMY_CORE]; /* of the errors of the first states in the filter's core */
 };
 
 const char *lyap_verdict_name(enum lyap_verdict verdict);

@@ -1,0 +1,143 @@
+#include "controller/promise.h"
+
+#include "base/number.h"
+#include "controller/diagnosis.h"
+#include "estimator/error_bound.h"
+
+#include <stdlib.h>
+
+/* V is surely outside its envelope when this many sigmas of the estimate do not bring it back. */
+#define SURE_SIGMAS 3.0
+
+double lyap_normal_quantile(double chance)
+{
+    double low = 0, high = 10;
+    for (int halving = 0; halving < 50; halving++) {
+        double middle = (low + high) / 2;
+        if (erfc(middle * M_SQRT1_2) / 2 > chance)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+static void find_weights(const struct lyap_evaluation *typical, double *weight)
+{
+    size_t states = typical->plant->states;
+    double *unit = lyap_doubles(2 * states), *row = unit + states;
+    lyap_clf_value(typical->model, typical->schedule, typical->work, unit, row);
+    for (size_t i = 0; i < states; i++) {
+        unit[i] = 1;
+        lyap_clf_hessian_product(typical->model, typical->schedule, typical->work, unit, row);
+        unit[i] = 0;
+        weight[i] = row[i] / 2;
+    }
+    free(unit);
+}
+
+static bool is_setpoint(const struct lyap_plant *plant, size_t state)
+{
+    bool found = false;
+    for (size_t s = 0; s < plant->setpoints; s++)
+        found |= plant->setpoint_state[s] == state;
+    return found;
+}
+
+int lyap_promise_plan(struct lyap_controller *controller, const struct lyap_evaluation *typical,
+                      struct lyap_error *error)
+{
+    const struct lyap_plant *plant = controller->plant;
+    struct lyap_plan *plan = controller->plan;
+    struct lyap_promise *promise = &plan->promise;
+    promise->bound = lyap_pool_doubles(&plan->pool, plant->states);
+    promise->weight = lyap_pool_doubles(&plan->pool, plant->states);
+    controller->bounded_state = lyap_pool_alloc(&plan->pool, plant->states, sizeof(size_t));
+    if (lyap_model_wanted_bounds(plant, &controller->config->bound, promise->bound, error))
+        return -1;
+    for (size_t i = 0; i < plant->states; i++) {
+        bool is_named = isfinite(promise->bound[i]);
+        if (is_named || is_setpoint(plant, i))
+            controller->bounded_state[controller->bounded++] = i;
+        /* V is scaled to the tightest bound. The others' tubes need be no tighter than was asked.
+         */
+        double least = is_named                ? promise->bound[i]
+                       : is_setpoint(plant, i) ? lyap_model_noise_bound(plant, i)
+                                               : 0;
+        promise->bound[i] =
+            lyap_max(least, lyap_model_extent(controller->model, i, plan->kalman.level));
+    }
+    /* Bonferroni's inequality, over both sides of each. */
+    promise->sigmas = lyap_normal_quantile((1 - controller->config->confidence) /
+                                           (2 * (double)controller->bounded));
+    find_weights(typical, promise->weight);
+    return 0;
+}
+
+static bool is_surely_outside(const struct lyap_tick_parts *tick)
+{
+    const double *weight = tick->controller->plan->promise.weight;
+    double noise = 0;
+    for (size_t i = 0; i < tick->controller->plant->states; i++)
+        noise += weight[i] * lyap_predicted_variance(&tick->estimator, i);
+    return sqrt(tick->evaluation.V) - SURE_SIGMAS * sqrt(noise) > sqrt(tick->record->envelope);
+}
+
+static void check_tubes(struct lyap_tick_parts *tick, double width)
+{
+    const struct lyap_controller *controller = tick->controller;
+    const struct lyap_promise *promise = &controller->plan->promise;
+    for (size_t k = 0; k < controller->bounded; k++) {
+        size_t i = controller->bounded_state[k];
+        double own = lyap_error_bound(&tick->estimator, i, promise->sigmas);
+        double most = fabs(tick->evaluation.z[i]) + own, tube = width * promise->bound[i];
+        if (!(most <= tube))
+            lyap_raise(tick, LYAP_CAUSE_UNSURE, i, most, own, tube);
+    }
+}
+
+void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    const struct lyap_plan *plan = tick->controller->plan;
+    struct lyap_envelope *envelope = &tick->state->envelope;
+    double level = plan->kalman.level, V = tick->evaluation.V / level,
+           shrink = plan->filter.conditions.shrink;
+    lyap_envelope_advance(envelope, missed ? pow(shrink, 1.0 + missed) : shrink, V,
+                          tick->step_V / level);
+    double width = lyap_envelope_width(envelope->inner);
+    tick->record->envelope = level * width * width;
+    for (size_t s = 0; s < plant->setpoints; s++)
+        tick->record->tube[s] = width * plan->promise.bound[plant->setpoint_state[s]];
+    bool outside = V > width * width, surely = outside && is_surely_outside(tick);
+    if (surely)
+        lyap_diagnose_envelope(tick, LYAP_CAUSE_GROWTH);
+    else if (outside)
+        lyap_diagnose_envelope(tick, LYAP_CAUSE_EDGE);
+    else
+        check_tubes(tick, width);
+    if (!lyap_envelope_watch(envelope, V, surely))
+        tick->findings.minor |= LYAP_BIT(LYAP_REASON_GROWTH);
+    /* A wrong model is no reason to take control from a policy that keeps the promise. */
+    if (!(surely && tick->is_gross) && plan->rules.rule[LYAP_REASON_MODEL].is_default)
+        tick->findings.minor |= LYAP_BIT(LYAP_REASON_MODEL);
+}
+
+void lyap_promise_check_staying(struct lyap_tick_parts *tick, const struct lyap_filtered *filtered,
+                                const struct lyap_box *box)
+{
+    const struct lyap_plan *plan = tick->controller->plan;
+    const struct lyap_trial *sent = &filtered->sent;
+    double inner =
+        lyap_envelope_decayed(tick->state->envelope.inner, plan->filter.conditions.shrink);
+    if (!isfinite(sent->decay + sent->drift + sent->next_V))
+        lyap_diagnose_undefined(tick);
+    else if (sent->next_V <= plan->kalman.level * lyap_square(lyap_envelope_width(inner)))
+        return;
+    else if (filtered->standing == LYAP_OVERRULED)
+        lyap_diagnose_limit(tick);
+    else if (filtered->standing == LYAP_UNMET)
+        lyap_diagnose_saturation(tick, box, sent->u);
+    else if (tick->evaluation.V <= tick->record->envelope)
+        lyap_diagnose_envelope(tick, LYAP_CAUSE_EDGE);
+}

@@ -1,0 +1,234 @@
+/*
+ * A steady disturbance can be estimated if its column in [A B; C 0] is independent of the others:
+ * the Hautus test at s = 0. Gram-Schmidt takes the candidates in order of their claim, so that a
+ * default disturbance never explains away what the plant file declares.
+ */
+#include "estimator/disturbance_plan.h"
+
+#include "base/number.h"
+#include "math/kernels.h"
+
+#include <string.h>
+
+/* By default a gain is good to this share, and a load or a rate's term to this share of its span.
+ */
+#define DEFAULT_GAIN 0.2
+#define DEFAULT_LOAD 0.25
+/* An estimate may pass a stated bound by this factor, so that a machine at it raises no alarm. */
+#define LEEWAY 1.25
+/* The least share of a column that must be its own. Rounding leaves about its square. */
+#define INDEPENDENT 1e-7
+
+/* A vector has the full states' rates, then the watched outputs, then the states that cause it. */
+struct steady_basis {
+    struct lyap_kalman *kalman;
+    double *work;
+    size_t rows, length, count;
+    double *output_gradient; /* of each watched output */
+    double *row_size, *column, *vectors;
+};
+
+static double *fresh_vector(const struct steady_basis *basis)
+{
+    return memset(basis->vectors + basis->count * basis->length, 0, basis->length * sizeof(double));
+}
+
+/* Of a variable of a point. */
+static double *jacobian_column(const struct steady_basis *basis, size_t v)
+{
+    const struct lyap_kalman *kalman = basis->kalman;
+    double *vector = fresh_vector(basis);
+    lyap_plant_column(kalman->plant, basis->work, v, basis->column);
+    for (size_t r = 0; r < kalman->full_states; r++)
+        vector[r] = basis->column[kalman->full[r]];
+    for (size_t w = 0; w < kalman->watched_count && v < kalman->first_load; w++)
+        vector[kalman->full_states + w] = basis->output_gradient[w * kalman->first_load + v];
+    if (v < kalman->plant->states)
+        vector[basis->rows + kalman->slot[v]] = 1;
+    return vector;
+}
+
+/* Keeps the fresh vector if it is independent. Two passes, since one loses orthogonality. */
+static bool extend(struct steady_basis *basis, double *vector)
+{
+    for (size_t r = 0; r < basis->rows; r++)
+        vector[r] /= basis->row_size[r];
+    double before = lyap_dot(basis->rows, vector, vector);
+    for (size_t k = 0; k < 2 * basis->count; k++) {
+        const double *other = basis->vectors + k % basis->count * basis->length;
+        lyap_axpy(basis->length, -lyap_dot(basis->rows, other, vector), other, vector);
+    }
+    double size = sqrt(lyap_dot(basis->rows, vector, vector));
+    if (basis->count == basis->rows || !(size > INDEPENDENT * sqrt(before)))
+        return false;
+    for (size_t r = 0; r < basis->length; r++)
+        vector[r] /= size;
+    basis->count++;
+    return true;
+}
+
+/* A row's size is how far the states and inputs can move it. */
+static void measure_rows(struct steady_basis *basis)
+{
+    const struct lyap_kalman *kalman = basis->kalman;
+    const struct lyap_plant *plant = kalman->plant;
+    for (size_t k = 0; k < kalman->full_states + plant->inputs; k++) {
+        bool is_state = k < kalman->full_states;
+        size_t v = is_state ? kalman->full[k] : kalman->first_load + k - kalman->full_states;
+        double span =
+            is_state ? 2 * plant->variable[v].scale : lyap_variable_span(&plant->variable[v]);
+        const double *vector = jacobian_column(basis, v);
+        for (size_t r = 0; r < basis->rows; r++)
+            basis->row_size[r] += fabs(vector[r]) * span;
+    }
+    for (size_t r = 0; r < basis->rows; r++)
+        basis->row_size[r] += basis->row_size[r] == 0;
+}
+
+static struct steady_basis open_basis(struct lyap_kalman *kalman, double *work, const double *point,
+                                      struct lyap_pool **scratch)
+{
+    const struct lyap_plant *plant = kalman->plant;
+    size_t rows = kalman->full_states + kalman->watched_count, order = kalman->first_load;
+    struct steady_basis basis = {
+        .kalman = kalman, .work = work, .rows = rows, .length = rows + kalman->full_states};
+    basis.output_gradient =
+        lyap_pool_doubles(scratch, kalman->watched_count * order + plant->inputs);
+    basis.row_size = lyap_pool_doubles(scratch, rows);
+    basis.column = lyap_pool_doubles(scratch, kalman->size);
+    basis.vectors = lyap_pool_doubles(scratch, (rows + 1) * basis.length);
+    for (size_t w = 0; w < kalman->watched_count; w++)
+        lyap_plant_output_gradient(plant, work, point, kalman->watched[w],
+                                   basis.output_gradient + w * order);
+    measure_rows(&basis);
+    return basis;
+}
+
+/* Context with no sensor, which is either wear or parameters. True if there is any. */
+static bool claim_context(struct steady_basis *basis, bool parameters)
+{
+    const struct lyap_kalman *kalman = basis->kalman;
+    bool any = false;
+    for (size_t v = kalman->plant->states; v < kalman->first_load; v++)
+        if (kalman->sensor[v] < 0 && lyap_is_parameter(kalman->plant, v) == parameters) {
+            extend(basis, jacobian_column(basis, v));
+            any |= !kalman->read_indirectly[v];
+        }
+    return any;
+}
+
+static void add_disturbance(struct lyap_kalman *kalman, size_t index, double bound, bool wanders)
+{
+    kalman->disturbance[kalman->size - kalman->first_load] =
+        (struct lyap_disturbance){index, bound, wanders};
+    kalman->slot[kalman->size] = kalman->full_size;
+    kalman->full[kalman->full_size++] = kalman->size++;
+}
+
+static double gain_tolerance(const struct lyap_kalman *kalman, size_t j)
+{
+    double stated = kalman->plant->variable[kalman->first_load + j].tolerance;
+    return !isnan(stated) ? stated : kalman->exact ? 0 : DEFAULT_GAIN;
+}
+
+static void add_loads(struct steady_basis *basis)
+{
+    struct lyap_kalman *kalman = basis->kalman;
+    for (size_t j = 0; j < kalman->plant->inputs; j++) {
+        const struct lyap_variable *input = &kalman->plant->variable[kalman->first_load + j];
+        bool is_declared = input->disturbance > 0;
+        double bound = is_declared || kalman->exact ? LEEWAY * input->disturbance
+                                                    : DEFAULT_LOAD * lyap_variable_span(input);
+        /* The steady part of a gain's error is a load. */
+        bound += LEEWAY * gain_tolerance(kalman, j) * fabs(kalman->pivot[j]);
+        bool is_seen = bound > 0 && extend(basis, jacobian_column(basis, kalman->first_load + j));
+        add_disturbance(kalman, j, bound, is_seen || is_declared);
+    }
+}
+
+/* Where the machine wears unseen, a gain's error is a constant, so that later change is wear. */
+static void add_gains(struct lyap_kalman *kalman, bool wears)
+{
+    bool any = false;
+    for (size_t j = 0; j < kalman->plant->inputs; j++)
+        any |= gain_tolerance(kalman, j) > 0;
+    for (size_t j = 0; j < kalman->plant->inputs && any; j++)
+        add_disturbance(kalman, j, lyap_min(LEEWAY * gain_tolerance(kalman, j), 0.9), !wears);
+}
+
+/* A rate that is just another state is a definition, and cannot be wrong. */
+static bool is_kinematic(const struct steady_basis *basis, size_t state)
+{
+    const struct lyap_plant *plant = basis->kalman->plant;
+    size_t terms = 0, ones = 0;
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
+        lyap_plant_column(plant, basis->work, v, basis->column);
+        terms += basis->column[state] != 0;
+        ones += basis->column[state] == 1 && v < plant->states;
+    }
+    return terms == 1 && ones == 1;
+}
+
+/* Declared disturbances have the first claim, then measured states, then the rest. */
+static void add_rates(struct steady_basis *basis)
+{
+    struct lyap_kalman *kalman = basis->kalman;
+    size_t states = kalman->plant->states;
+    for (int rank = 0; rank < (kalman->exact ? 1 : 3) && states <= LYAP_ROOMY_BLOCK; rank++)
+        for (size_t i = 0; i < states; i++) {
+            double declared = kalman->rate_bound[i];
+            if (rank != (declared > 0             ? 0
+                         : kalman->sensor[i] >= 0 ? 1
+                                                  : 2) ||
+                (rank && is_kinematic(basis, i)))
+                continue;
+            double *vector = fresh_vector(basis);
+            vector[kalman->slot[i]] = 1;
+            if (extend(basis, vector))
+                add_disturbance(kalman, i,
+                                rank ? DEFAULT_LOAD * basis->row_size[kalman->slot[i]]
+                                     : LEEWAY * declared,
+                                true);
+        }
+}
+
+/* The least-squares steady state that explains a lasting error of each output. */
+static void find_steady_gain(const struct steady_basis *basis, struct lyap_pool **pool)
+{
+    struct lyap_kalman *kalman = basis->kalman;
+    size_t states = kalman->full_states, outputs = kalman->watched_count;
+    kalman->steady_gain = lyap_pool_doubles(pool, states * outputs);
+    for (size_t k = 0; k < basis->count; k++) {
+        const double *vector = basis->vectors + k * basis->length;
+        for (size_t r = 0; r < states; r++)
+            for (size_t w = 0; w < outputs; w++)
+                kalman->steady_gain[r * outputs + w] +=
+                    vector[basis->rows + r] * vector[states + w] / basis->row_size[states + w];
+    }
+}
+
+void lyap_disturbances_choose(struct lyap_kalman *kalman, double *work, const double *point,
+                              struct lyap_pool **pool)
+{
+    const struct lyap_plant *plant = kalman->plant;
+    struct lyap_pool *scratch = NULL;
+    kalman->first_load = lyap_plant_order(plant);
+    kalman->disturbance =
+        lyap_pool_alloc(pool, kalman->size - kalman->first_load, sizeof *kalman->disturbance);
+    /* Not the controller's own setpoint: a reload must not change what the estimates mean. */
+    memcpy(kalman->pivot, LYAP_INPUTS(plant, lyap_plant_nominal(plant)),
+           plant->inputs * sizeof(double));
+    struct steady_basis basis = open_basis(kalman, work, point, &scratch);
+    for (size_t r = 0; r < kalman->full_states; r++)
+        extend(&basis, jacobian_column(&basis, kalman->full[r]));
+    bool wears = claim_context(&basis, false);
+    kalman->size = kalman->first_load;
+    add_loads(&basis);
+    kalman->first_gain = kalman->size;
+    add_gains(kalman, wears);
+    kalman->first_rate = kalman->size;
+    claim_context(&basis, true);
+    add_rates(&basis);
+    find_steady_gain(&basis, pool);
+    lyap_pool_free(scratch);
+}

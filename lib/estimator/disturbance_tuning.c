@@ -1,0 +1,181 @@
+/*
+ * Each disturbance is measured by its effect: the size that would hold the LQR's loop one bound
+ * from its reference. So the estimator's speed follows the plant, in any units.
+ */
+#include "estimator/disturbance_plan.h"
+
+#include "base/number.h"
+#include "math/discretisation.h"
+#include "math/kernels.h"
+#include "math/solve.h"
+
+#include <stdlib.h>
+
+/*
+ * In one time constant of the loop, a disturbance wanders by this share of that size. At the least
+ * default bound, ten sigmas, that is one sigma: the estimator is then just faster than the loop.
+ */
+#define WANDER 0.1
+/* A declared load wanders through its bound in this many seconds of patience. */
+#define DECLARED_SECONDS 4.0
+/* A sensor that seems quieter than this share of its declared sigma may have coloured noise. */
+#define COLOURED 0.25
+/* Nor is one believed to this share of its state's bound: a dead-beat observer is not robust. */
+#define FINEST 5e-3
+/* That bound counts as at most this share of the scale, since V may be nearly flat in a state. */
+#define WIDEST 0.02
+/* The least sigma of a sensor of an exact model, as a share of its declared noise, and in its unit.
+ */
+#define QUIETEST 1e-6
+#define ROUNDING 1e-12
+
+struct closed_loop {
+    const struct lyap_kalman *kalman;
+    const struct lyap_evaluation *typical;
+    const double *work;
+    double *lu; /* of A - B K, on the full states */
+    size_t *pivot;
+    double *z, *column, *reduced;
+    bool is_regular;
+};
+
+static void add_column(const struct closed_loop *loop, size_t v, double factor, double *sum,
+                       size_t stride)
+{
+    lyap_plant_column(loop->kalman->plant, loop->work, v, loop->column);
+    for (size_t r = 0; r < loop->kalman->full_states; r++)
+        sum[r * stride] += factor * loop->column[loop->kalman->full[r]];
+}
+
+static void factor_loop(struct closed_loop *loop)
+{
+    const struct lyap_kalman *kalman = loop->kalman;
+    size_t size = kalman->full_states;
+    for (size_t c = 0; c < size; c++) {
+        double u[LYAP_MAX_INPUTS];
+        loop->z[kalman->full[c]] = 1;
+        lyap_model_lqr(loop->typical->model, loop->typical->schedule, loop->z, u);
+        loop->z[kalman->full[c]] = 0;
+        add_column(loop, kalman->full[c], 1, loop->lu + c, size);
+        for (size_t j = 0; j < kalman->plant->inputs; j++)
+            add_column(loop, kalman->first_load + j, u[j], loop->lu + c, size);
+    }
+    loop->is_regular = lyap_lu(size, loop->lu, loop->pivot);
+    lyap_clf_value(loop->typical->model, loop->typical->schedule, loop->typical->work, loop->z,
+                   loop->column);
+}
+
+/* The size of a load or a rate's term at which the loop comes to rest with V at the bound's level.
+ */
+static double telling_size(const struct closed_loop *loop, size_t v)
+{
+    const struct lyap_kalman *kalman = loop->kalman;
+    const struct lyap_disturbance *disturbance = lyap_disturbance_at(kalman, v);
+    for (size_t r = 0; r < kalman->full_states; r++)
+        loop->reduced[r] = v >= kalman->first_rate && kalman->full[r] == disturbance->index;
+    if (v < kalman->first_gain)
+        add_column(loop, v, 1, loop->reduced, 1);
+    if (loop->is_regular)
+        lyap_lu_solve(kalman->full_states, loop->lu, loop->pivot, loop->reduced);
+    for (size_t r = 0; r < kalman->full_states; r++)
+        loop->z[kalman->full[r]] = loop->reduced[r];
+    lyap_clf_hessian_product(loop->typical->model, loop->typical->schedule, loop->typical->work,
+                             loop->z, loop->column);
+    double V = lyap_dot(kalman->plant->states, loop->z, loop->column) / 2;
+    return lyap_min(sqrt(kalman->level / V), disturbance->bound);
+}
+
+/* Returns how many bounds all of them together may displace the machine. */
+static double set_wander(struct lyap_kalman *kalman, const struct closed_loop *loop)
+{
+    double share = kalman->period / kalman->loop_time, bounds = 0;
+    for (size_t v = kalman->first_load; v < kalman->size; v++) {
+        struct lyap_disturbance *disturbance = &kalman->disturbance[v - kalman->first_load];
+        if (v >= kalman->first_gain && v < kalman->first_rate) {
+            disturbance->wander *= lyap_square(disturbance->bound) * share / LYAP_SLOW_WANDER;
+        } else if (disturbance->bound > 0) {
+            double size = telling_size(loop, v);
+            double declared = v < kalman->first_gain ? kalman->plant->variable[v].disturbance : 0;
+            disturbance->wander *= lyap_max(lyap_square(WANDER * size) * share,
+                                            lyap_square(declared) * kalman->period /
+                                                (DECLARED_SECONDS * kalman->patience));
+            bounds += disturbance->bound / size;
+        }
+    }
+    return bounds;
+}
+
+static void find_forced(struct lyap_kalman *kalman, const double *work, struct lyap_pool **pool)
+{
+    const struct lyap_plant *plant = kalman->plant;
+    size_t states = plant->states, count = kalman->size - kalman->first_rate, row[LYAP_ROOMY_BLOCK];
+    kalman->forced = lyap_pool_doubles(pool, count * states);
+    if (!count)
+        return;
+    double *jacobian = lyap_doubles(states * states + kalman->size), offset[LYAP_ROOMY_BLOCK] = {0},
+           scale[LYAP_ROOMY_BLOCK];
+    for (size_t i = 0; i < states; i++) {
+        lyap_plant_column(plant, work, i, jacobian + i * states);
+        scale[i] = lyap_plant_balanced_unit(plant, i);
+    }
+    for (size_t k = 0; k < count; k++)
+        row[k] = lyap_disturbance_at(kalman, kalman->first_rate + k)->index;
+    struct lyap_discretisation discrete;
+    lyap_discretise(
+        &discrete,
+        &(struct lyap_linear_system){states, states, jacobian, offset, scale, count, row},
+        kalman->period);
+    for (size_t k = 0; k < count; k++)
+        lyap_sparse_row_add(&discrete.force, k, 1, kalman->forced + k * states);
+    lyap_discretisation_clear(&discrete);
+    free(jacobian);
+}
+
+static double extent(const struct lyap_kalman *kalman, const struct lyap_evaluation *typical,
+                     size_t i)
+{
+    return lyap_model_extent(typical->model, i, kalman->level);
+}
+
+static void find_least_noise(struct lyap_kalman *kalman, double *work,
+                             const struct lyap_evaluation *typical, double *gradient)
+{
+    const struct lyap_plant *plant = kalman->plant;
+    for (size_t o = 0; o < plant->outputs; o++) {
+        const struct lyap_output *output = &plant->output[o];
+        double sigma = QUIETEST * output->noise + ROUNDING, bound = 0;
+        if (!kalman->exact && output->variable < (long)plant->states) {
+            lyap_plant_output_gradient(plant, work, typical->equilibrium, o, gradient);
+            for (size_t i = 0; i < plant->states; i++)
+                bound += fabs(gradient[i]) *
+                         lyap_min(extent(kalman, typical, i), WIDEST * plant->variable[i].scale);
+            sigma += lyap_max(COLOURED * output->noise, FINEST * bound);
+        }
+        kalman->least_noise[o] = sigma * sigma;
+    }
+}
+
+void lyap_disturbances_tune(struct lyap_kalman *kalman, double *work,
+                            const struct lyap_evaluation *typical, struct lyap_pool **pool)
+{
+    const struct lyap_plant *plant = kalman->plant;
+    struct lyap_pool *scratch = NULL;
+    size_t size = kalman->full_states;
+    struct closed_loop loop = {.kalman = kalman,
+                               .typical = typical,
+                               .work = work,
+                               .lu = lyap_pool_doubles(&scratch, size * size),
+                               .pivot = lyap_pool_alloc(&scratch, size, sizeof(size_t)),
+                               .z = lyap_pool_doubles(&scratch, kalman->size),
+                               .column = lyap_pool_doubles(&scratch, kalman->size),
+                               .reduced = lyap_pool_doubles(&scratch, size)};
+    factor_loop(&loop);
+    double bounds = set_wander(kalman, &loop);
+    kalman->displacement = lyap_pool_doubles(pool, plant->states);
+    for (size_t i = 0; i < plant->states && !kalman->exact; i++)
+        kalman->displacement[i] = bounds * extent(kalman, typical, i);
+    find_forced(kalman, work, pool);
+    kalman->least_noise = lyap_pool_doubles(pool, plant->outputs);
+    find_least_noise(kalman, work, typical, loop.column);
+    lyap_pool_free(scratch);
+}

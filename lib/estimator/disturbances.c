@@ -1,0 +1,79 @@
+#include "estimator/disturbances.h"
+
+#include "base/number.h"
+#include "base/symptoms.h"
+#include "math/kernels.h"
+
+#include <string.h>
+
+/* Each sample with biased innovations adds this share to a disturbance's variance. */
+#define REOPENING 0.5
+
+void lyap_acting_inputs(const struct lyap_kalman *kalman, const double *mean, const double *u,
+                        double *acting)
+{
+    for (size_t j = 0; j < kalman->plant->inputs; j++)
+        acting[j] = u[j] + mean[kalman->first_load + j] +
+                    (lyap_input_gain(kalman, mean, j) - 1) * (u[j] - kalman->pivot[j]);
+}
+
+void lyap_commands_for(const struct lyap_kalman *kalman, const double *mean, const double *acting,
+                       double *u)
+{
+    for (size_t j = 0; j < kalman->plant->inputs; j++) {
+        double gain = lyap_input_gain(kalman, mean, j);
+        u[j] = (acting[j] - mean[kalman->first_load + j] + (gain - 1) * kalman->pivot[j]) / gain;
+    }
+}
+
+void lyap_disturb_rates(const struct lyap_kalman *kalman, const double *mean, double *rates)
+{
+    for (size_t v = kalman->first_rate; v < kalman->size; v++)
+        rates[lyap_disturbance_at(kalman, v)->index] += mean[v];
+}
+
+void lyap_disturb_step(const struct lyap_kalman *kalman, const double *mean, double *next)
+{
+    size_t states = kalman->plant->states;
+    for (size_t v = kalman->first_rate; v < kalman->size; v++)
+        lyap_axpy(states, mean[v], kalman->forced + (v - kalman->first_rate) * states, next);
+}
+
+void lyap_disturb_reference(struct lyap_estimator *estimator, double *point)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    if (kalman->first_rate == kalman->size)
+        return;
+    double terms[LYAP_ROOMY_BLOCK] = {0};
+    lyap_disturb_rates(kalman, estimator->predicted.mean, terms);
+    lyap_reference_disturb(kalman->plant, estimator->plant_work, terms, point);
+}
+
+void lyap_disturbances_reopen(struct lyap_estimator *estimator)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    for (size_t v = kalman->first_load; v < kalman->size; v++) {
+        const struct lyap_disturbance *disturbance = lyap_disturbance_at(kalman, v);
+        double *variance = lyap_filtered_variance(estimator, v);
+        double room = lyap_square(disturbance->bound / 2) - *variance;
+        if (disturbance->wander > 0 && room > 0)
+            *variance += lyap_min(REOPENING * *variance, room);
+    }
+}
+
+bool lyap_disturbances_check(const struct lyap_estimator *estimator)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    for (size_t v = kalman->first_load; v < kalman->size && !estimator->head->held; v++) {
+        const struct lyap_disturbance *disturbance = lyap_disturbance_at(kalman, v);
+        double value = estimator->filtered.mean[v], bound = disturbance->bound;
+        bool is_gain = v >= kalman->first_gain && v < kalman->first_rate;
+        if (is_gain || estimator->pressed[v - kalman->first_load] < kalman->loop_time)
+            continue;
+        lyap_note(&estimator->record->symptoms,
+                  v < kalman->first_gain ? LYAP_CAUSE_LOAD : LYAP_CAUSE_RATE, disturbance->index,
+                  value, -bound, bound);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,43 @@
+#include "estimator/error_bound.h"
+
+#include "base/number.h"
+
+struct error_parts {
+    double steady;   /* known to be there, or declared */
+    double variance; /* of noise that does not average out */
+    double excess;   /* the factor by which the filter's variance is too small */
+};
+
+/* What an output's errors add to a state that follows them with this gain. */
+static void add_output(const struct lyap_estimator *estimator, size_t o, double gain,
+                       struct error_parts *parts)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_output *output = &kalman->plant->output[o];
+    const struct lyap_innovations *sensor = &estimator->sensor[o];
+    const double *dropped = estimator->health[o].dropped;
+    /* One dropped reading is a spike. Two may be the start of a knock. */
+    double missed =
+        sensor->missed * (1 + kalman->delay) + lyap_min(fabs(dropped[0]), fabs(dropped[1]));
+    /* Declared noise that does not show from sample to sample may be coloured. */
+    double coloured =
+        kalman->exact ? 0 : lyap_max(lyap_square(output->noise) - sensor->roughness, 0);
+    parts->steady += fabs(gain) * (output->bias + missed);
+    parts->variance += gain * gain * (coloured + lyap_square(output->resolution) / 12);
+    parts->excess = gain != 0 ? lyap_max(parts->excess, sensor->excess) : parts->excess;
+}
+
+double lyap_error_bound(const struct lyap_estimator *estimator, size_t state, double sigmas)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    struct error_parts parts = {.excess = 1};
+    size_t slot = kalman->slot[state], outputs = kalman->watched_count;
+    if (kalman->sensor[state] >= 0)
+        add_output(estimator, (size_t)kalman->sensor[state], 1, &parts);
+    else
+        for (size_t w = 0; w < outputs && slot != LYAP_DIAGONAL; w++)
+            add_output(estimator, kalman->watched[w], kalman->steady_gain[slot * outputs + w],
+                       &parts);
+    return parts.steady +
+           sigmas * sqrt(parts.excess * lyap_predicted_variance(estimator, state) + parts.variance);
+}
