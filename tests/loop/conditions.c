@@ -2,7 +2,6 @@
 #include "base/memory.h"
 #include "controller/intake.h"
 #include "controller/loop.h"
-#include "filter/margin.h"
 #include "loop/rig.h"
 
 #include <math.h>
@@ -117,41 +116,6 @@ START_TEST(the_audit_counts_a_step_of_the_setpoint)
     rig_close(&rig);
 }
 
-static struct lyap_margin open_margin(struct lyap_tick_parts *tick, const double *u)
-{
-    struct lyap_filter_work *work = &tick->filter;
-    memcpy(LYAP_INPUTS(work->plant, work->point), u, work->plant->inputs * sizeof *u);
-    lyap_plant_rates(work->plant, work->plant_work, work->point, work->rates);
-    return lyap_margin_open(work, u);
-}
-
-START_TEST(the_margin_carried_to_a_command_is_the_one_opened_there)
-{
-    struct rig rig = rig_open_plant(
-        "{inputs: {f: {min: -9, max: 9}, g: {min: -2, max: 5}}, context: {c: {range: [0, 1], "
-        "rate: 0.1}}, states: {x: {noise: 0.01, rate: v + g*x/4}, v: {noise: 0.02, rate: "
-        "f*(2 + cos(x))/(1 + c) - x^3 + g}}}",
-        "");
-    struct lyap_loop loop = lyap_loop_open(rig.setup.controller);
-    struct lyap_record record;
-    struct lyap_tick_parts tick;
-    for (uint64_t seq = 0; seq < 3; seq++)
-        lyap_loop_tick(&loop, &(struct lyap_input){.y = (double[]){0.4, -0.3, 0.6}, .seq = seq},
-                       &record);
-    memset(&tick, 0, sizeof tick);
-    lyap_tick_bind(&tick, loop.controller, loop.state);
-    lyap_take_snapshot(&tick, loop.snapshot);
-    const double origin[] = {1, -1}, other[] = {-7, 4};
-    struct lyap_margin margin = open_margin(&tick, other);
-    double wanted = lyap_margin_at(&margin, other);
-    margin = open_margin(&tick, origin);
-    ck_assert_double_gt(fabs(lyap_margin_at(&margin, origin) - wanted), 0.1 * wanted);
-    lyap_margin_slope(&margin);
-    ck_assert_double_eq_tol(lyap_margin_at(&margin, other), wanted, 1e-12 * wanted);
-    lyap_loop_close(&loop);
-    rig_close(&rig);
-}
-
 /* Where one period after another leads from a unit vector: of motion if held, else of error. */
 static double forecast_plainly(const struct lyap_controller *controller,
                                const struct lyap_forecast *forecast, size_t from)
@@ -200,7 +164,6 @@ START_TEST(forecasts_by_squaring_are_those_of_stepping)
 SUITE(conditions)
 {
     tcase_add_test(tests, forecasts_by_squaring_are_those_of_stepping);
-    tcase_add_test(tests, the_margin_carried_to_a_command_is_the_one_opened_there);
     tcase_add_test(tests, beyond_saturation_the_least_bad_command_is_never_certified);
     tcase_add_loop_test(tests, a_held_command_may_not_jump_across_the_origin, 0, 2);
     tcase_add_test(tests, the_record_describes_the_command_that_was_sent);

@@ -53,8 +53,8 @@ static void step_both(void *user, struct lyap_machine *machine, struct lyap_inpu
     struct lyap_record a, b;
     lyap_step(controller, NULL, twins->kept, input, &a);
     lyap_step(controller, NULL, restored, input, &b);
-    const double first[] = {a.u[0], a.V, a.decay, a.drift, a.margin, a.envelope, a.mismatch};
-    const double second[] = {b.u[0], b.V, b.decay, b.drift, b.margin, b.envelope, b.mismatch};
+    const double first[] = {a.u[0], a.V, a.decay, a.drift, a.tube[0], a.envelope, a.mismatch};
+    const double second[] = {b.u[0], b.V, b.decay, b.drift, b.tube[0], b.envelope, b.mismatch};
     for (size_t k = 0; k < LYAP_COUNT(first); k++)
         ck_assert(first[k] == second[k] || (isnan(first[k]) && isnan(second[k])));
     ck_assert_msg(a.verdict == b.verdict && a.alarms == b.alarms && a.audit == b.audit,
@@ -215,7 +215,7 @@ static void expect_fresh_estimate(const struct rig *rig, struct lyap_state *stat
     const struct lyap_controller *controller = rig->setup.controller;
     size_t wear = rig->setup.plant->states + 1;
     double known = estimator_of(&rod, before).filtered.mean[wear];
-    ck_assert(known > 0.5 && !lyap_state_estimate(controller, state) && !state->envelope.started);
+    ck_assert(known > 0.5 && !lyap_state_estimate(controller, state) && !state->envelope.anchored);
     struct lyap_record record;
     lyap_step(controller, NULL, state, &(struct lyap_input){.y = (double[]){0.1, 0, 0, 25, 0}},
               &record);
@@ -312,7 +312,7 @@ START_TEST(a_reload_keeps_the_estimate_while_the_filter_keeps_its_shape)
     ck_assert_mem_eq(after->memory, before->memory,
                      lasting_size(rod.setup.controller, before) - sizeof *before);
     ck_assert(after->estimated && after->supervisor.latch && after->sent[1] == before->sent[1]);
-    ck_assert(!after->envelope.started && !after->snapshot_epoch);
+    ck_assert(!after->envelope.anchored && !after->snapshot_epoch);
     ck_assert(after->setpoint_given && after->wanted[0] == 0);
     free(after);
     rig_close(&same);

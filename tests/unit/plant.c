@@ -200,21 +200,8 @@ START_TEST(awkward_equilibria)
     bench_close(&bench);
 }
 
-START_TEST(a_jump_counts_only_within_reach)
-{
-    struct bench bench = bench_open("inputs: {u: {min: -1, max: 1}}\n"
-                                    "states: {v: {rate: u - (3 + v)*sign(v)}}");
-    double point[] = {0.5, 0}, near[] = {0.6, 0}, far[] = {0.4, 0};
-    lyap_plant_linearise(bench.plant, bench.work, point);
-    ck_assert_double_eq(lyap_plant_jump(bench.plant, bench.work, point, near, (double[]){1}), 7);
-    ck_assert_double_eq(lyap_plant_jump(bench.plant, bench.work, point, near, (double[]){-1}), 0);
-    ck_assert_double_eq(lyap_plant_jump(bench.plant, bench.work, point, far, (double[]){1}), 0);
-    bench_close(&bench);
-}
-
 SUITE(plant)
 {
-    tcase_add_test(tests, a_jump_counts_only_within_reach);
     tcase_add_test(tests, actuator_has_the_benchmark_rates);
     tcase_add_loop_test(tests, columns_and_adjoint_match_differences, 0, LYAP_COUNT(plants));
     tcase_add_test(tests, outputs_and_their_gradients);
