@@ -18,9 +18,11 @@ enum {
     VALUE,
     DECAY,
     DRIFT,
+    TUBE,
     PROPOSAL,
     STATE,
     SETPOINT,
+    ERROR,
     ENVELOPE,
     MISMATCH,
     TIMING,
@@ -28,8 +30,8 @@ enum {
 };
 
 static const char *const tick_keys[FIELDS] = {
-    "t",     "u",        "verdict", "certified", "audit",    "reason",   "V",     "decay",
-    "drift", "proposal", "x",       "setpoint",  "envelope", "mismatch", "timing"};
+    "t",    "u",        "verdict", "certified", "audit", "reason",   "V",        "decay", "drift",
+    "tube", "proposal", "x",       "setpoint",  "error", "envelope", "mismatch", "timing"};
 
 static void keep_text(char **kept, struct lyap_span text)
 {
@@ -75,11 +77,19 @@ static bool is_new_run(const struct lyap_digest *digest, struct lyap_span start)
 }
 
 /* Where runs or reloads differ in their bounds, only the loosest holds for every tick shown. */
-static void adopt_states(struct lyap_digest *digest, struct lyap_labels states)
+static void adopt_bounds(const struct lyap_digest *digest, struct lyap_labels *kept,
+                         struct lyap_span list)
 {
-    for (size_t i = 0; digest->timeline->used && i < digest->states.count; i++)
-        states.at[i].bound = fmax(states.at[i].bound, digest->states.at[i].bound);
-    digest->states = states;
+    struct lyap_labels labels = read_labels(list);
+    for (size_t i = 0; digest->timeline->used && i < kept->count; i++)
+        labels.at[i].bound = fmax(labels.at[i].bound, kept->at[i].bound);
+    *kept = labels;
+}
+
+static void adopt_states(struct lyap_digest *digest, struct lyap_span metadata)
+{
+    adopt_bounds(digest, &digest->states, lyap_scan_find(metadata, "states"));
+    adopt_bounds(digest, &digest->tubes, lyap_scan_find(metadata, "tubes"));
 }
 
 static int take_start(struct lyap_digest *digest, const struct lyap_line *line,
@@ -98,10 +108,10 @@ static int take_start(struct lyap_digest *digest, const struct lyap_line *line,
         digest->offset = digest->latest;
         digest->runs = digest->timeline->used ? digest->runs + 1 : 1;
     }
-    if (!digest->timeline->used && hertz >= 1 && hertz <= 1e6)
+    if (!digest->timeline->used && hertz >= 1e-6 && hertz <= 1e6)
         digest->timeline->width = 1 / hertz;
     digest->timeline->tolerance = lyap_span_number(lyap_scan_find(line->text, "tolerance"));
-    adopt_states(digest, states);
+    adopt_states(digest, line->text);
     digest->setpoints = read_labels(lyap_scan_find(line->text, "setpoints"));
     digest->inputs = read_labels(lyap_scan_find(line->text, "inputs"));
     digest->contexts = read_labels(lyap_scan_find(line->text, "context"));
@@ -124,6 +134,17 @@ static void add_array(struct lyap_bin *bin, size_t first, struct lyap_span array
     struct lyap_span item;
     for (size_t i = 0; i < LYAP_SHOWN && lyap_scan_next(&array, NULL, &item); i++)
         lyap_bin_add(bin, first + i, lyap_span_number(item));
+}
+
+/* Sizes, as a band about zero. */
+static void add_sizes(struct lyap_bin *bin, size_t first, struct lyap_span array)
+{
+    struct lyap_span item;
+    for (size_t i = 0; i < LYAP_SHOWN && lyap_scan_next(&array, NULL, &item); i++) {
+        double size = lyap_span_number(item);
+        lyap_bin_add(bin, first + i, size);
+        lyap_bin_add(bin, first + i, -size);
+    }
 }
 
 static void add_timing(struct lyap_digest *digest, struct lyap_bin *bin, struct lyap_span timing)
@@ -161,6 +182,8 @@ static void take_tick(struct lyap_digest *digest, const struct lyap_line *line)
         digest->reasons[reason] += lyap_span_is(field[REASON], lyap_reason_name(reason));
     add_array(bin, LYAP_SIGNAL_STATE, field[STATE]);
     add_array(bin, LYAP_SIGNAL_SETPOINT, field[SETPOINT]);
+    add_array(bin, LYAP_SIGNAL_ERROR, field[ERROR]);
+    add_sizes(bin, LYAP_SIGNAL_TUBE, field[TUBE]);
     add_array(bin, LYAP_SIGNAL_COMMAND, field[COMMAND]);
     add_array(bin, LYAP_SIGNAL_PROPOSAL, field[PROPOSAL]);
     lyap_bin_add(bin, LYAP_SIGNAL_V, lyap_span_number(field[VALUE]));
@@ -184,13 +207,15 @@ static void take_summary(struct lyap_timeline *timeline, struct lyap_span text, 
     if (!ticks)
         return;
     if (!timeline->used)
-        timeline->width = 1;
+        timeline->width = fmax(timeline->width, 1);
     struct lyap_bin *bin = lyap_timeline_at(timeline, time);
     bin->ticks += ticks;
     for (int verdict = 0; verdict < LYAP_VERDICTS; verdict++)
         bin->lane[verdict] += count_of(text, lyap_verdict_name(verdict), ticks);
     bin->lane[LYAP_LANE_UNCERTIFIED] += ticks - count_of(text, "certified", ticks);
     bin->lane[LYAP_LANE_UNAUDITED] += ticks - count_of(text, "audited", ticks);
+    add_sizes(bin, LYAP_SIGNAL_ERROR, lyap_scan_find(text, "error_max"));
+    add_sizes(bin, LYAP_SIGNAL_TUBE, lyap_scan_find(text, "tube_max"));
     add_array(bin, LYAP_SIGNAL_RMS, lyap_scan_find(text, "u_rms"));
     add_array(bin, LYAP_SIGNAL_CONTEXT, lyap_scan_find(text, "context"));
     lyap_bin_add(bin, LYAP_SIGNAL_V, lyap_span_number(lyap_scan_find(text, "V_max")));
@@ -224,9 +249,8 @@ int lyap_digest_take(struct lyap_digest *digest, const struct lyap_line *line,
     if (lyap_span_is(line->type, "start"))
         return take_start(digest, line, error);
     double time = time_of(digest, lyap_scan_find(line->text, "t"));
-    struct lyap_span reloaded = lyap_scan_find(line->text, "states");
-    if (reloaded.size && digest->latest <= digest->to)
-        adopt_states(digest, read_labels(reloaded));
+    if (lyap_scan_find(line->text, "states").size && digest->latest <= digest->to)
+        adopt_states(digest, line->text);
     if (isnan(time))
         return 0;
     if (lyap_span_is(line->type, "summary"))

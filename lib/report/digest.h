@@ -27,7 +27,7 @@ struct lyap_logged_event {
 struct lyap_digest {
     double from, to; /* seconds; what lies outside is skipped */
     struct lyap_timeline *timeline;
-    struct lyap_labels states, setpoints, inputs, contexts;
+    struct lyap_labels states, setpoints, tubes, inputs, contexts;
     char *start, *counters; /* the latest of each, as JSON */
     double offset, latest;  /* where this run begins on the axis; the last time seen */
     uint64_t runs, reasons[LYAP_REASONS];

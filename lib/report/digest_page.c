@@ -9,8 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_PLOTS (3 * LYAP_SHOWN + 3)
+#define MOST_PLOTS (4 * LYAP_SHOWN + 3)
+#define BOUND_ROOM 128
 #define FIGURE_COLUMNS 3
+#define WIDE_TUBE 10 /* bounds */
 #define LEAST_MICROSECONDS 0.1
 
 static bool has_signal(const struct lyap_timeline *timeline, size_t signal)
@@ -44,6 +46,30 @@ static struct lyap_plot state_plot(struct lyap_digest *digest, size_t state)
             lyap_timeline_draw(timeline, &plot, LYAP_SIGNAL_SETPOINT + i, "setpoint", LYAP_DASHED,
                                LYAP_BLACK);
     return plot;
+}
+
+/* A tube that was ever wide gets a logarithmic scale, so that it still shows once settled. */
+static size_t error_plots(struct lyap_digest *digest, struct lyap_plot *plots)
+{
+    struct lyap_timeline *timeline = digest->timeline;
+    size_t count = 0;
+    for (size_t i = 0; i < LYAP_SHOWN; i++) {
+        if (!has_signal(timeline, LYAP_SIGNAL_TUBE + i))
+            continue;
+        struct lyap_plot *plot = &plots[count++];
+        double bound = i < digest->tubes.count ? digest->tubes.at[i].bound : NAN;
+        *plot = lyap_timeline_plot(timeline, "Error and its tube",
+                                   caption(&digest->tubes, "setpoint", i).name);
+        if (lyap_timeline_total(timeline).high[LYAP_SIGNAL_TUBE + i] > WIDE_TUBE * bound &&
+            bound > 0) {
+            plot->y.scale = LYAP_SIGNED_LOG;
+            plot->y.floor = pow(10, floor(log10(bound)));
+        }
+        lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_TUBE + i, "tube", LYAP_BAND, LYAP_SKY);
+        lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_ERROR + i, "error", LYAP_BAND,
+                           LYAP_VERMILION);
+    }
+    return count;
 }
 
 static size_t motion_plots(struct lyap_digest *digest, struct lyap_plot *plots)
@@ -132,15 +158,37 @@ static void write_verdicts(const struct lyap_digest *digest, FILE *out)
     lyap_page_table(out, &table);
 }
 
-static void write_bounds(const struct lyap_labels *states, FILE *out)
+static bool has_label(const struct lyap_labels *labels, const char *name)
 {
-    char text[LYAP_SHOWN * 128] = "";
-    for (size_t i = 0; i < states->count; i++)
-        snprintf(strchr(text, '\0'), sizeof text / LYAP_SHOWN, "%s %s within %.3g%s%s",
-                 i ? "," : "", states->at[i].name, states->at[i].bound,
-                 *states->at[i].unit ? " " : "", states->at[i].unit);
-    if (states->count)
-        lyap_page_text(out, "p", "Certified means an ultimate bound of%s.", text);
+    for (size_t i = 0; i < labels->count; i++)
+        if (!strcmp(labels->at[i].name, name))
+            return true;
+    return false;
+}
+
+static void add_bound(char *text, const struct lyap_label *label)
+{
+    if (!isnan(label->bound))
+        snprintf(strchr(text, '\0'), BOUND_ROOM, "%s %s within %.3g%s%s", *text ? "," : "",
+                 label->name, label->bound, *label->unit ? " " : "", label->unit);
+}
+
+static void write_bounds(const struct lyap_digest *digest, FILE *out)
+{
+    char text[2 * LYAP_SHOWN * BOUND_ROOM] = "";
+    for (size_t i = 0; i < digest->tubes.count; i++)
+        add_bound(text, &digest->tubes.at[i]);
+    for (size_t i = 0; i < digest->states.count; i++)
+        if (!has_label(&digest->tubes, digest->states.at[i].name))
+            add_bound(text, &digest->states.at[i]);
+    if (lyap_scan_find(lyap_span_of(digest->start), "tubes").size)
+        lyap_page_text(
+            out, "p", "Certified means that the true error is inside its tube, which narrows to%s.",
+            text);
+    else if (digest->start)
+        lyap_page_text(
+            out, "p",
+            "This log has no tubes. Certified meant decay towards an ultimate bound of%s.", text);
     else
         lyap_page_text(out, "p", "This log has no start record, so its bound is not known.");
 }
@@ -216,7 +264,7 @@ void lyap_digest_page(struct lyap_digest *digest, FILE *out)
     struct lyap_plot *plots = lyap_alloc(MOST_PLOTS, sizeof *plots);
     lyap_page_begin(out, "Telemetry");
     write_verdicts(digest, out);
-    write_bounds(&digest->states, out);
+    write_bounds(digest, out);
     if (digest->damages)
         lyap_page_text(out, "p", "The log is damaged in %zu place%s. What was there is left out.",
                        digest->damages, digest->damages == 1 ? "" : "s");
@@ -226,6 +274,11 @@ void lyap_digest_page(struct lyap_digest *digest, FILE *out)
                    "Plots show the least and greatest value of each %g s, at the controller's "
                    "estimate. --from and --to show a part more closely.",
                    digest->timeline->width);
+    size_t errors = error_plots(digest, plots);
+    if (errors) {
+        lyap_page_text(out, "h2", "Error");
+        lyap_page_plots(out, plots, errors);
+    }
     lyap_page_text(out, "h2", "Motion");
     lyap_page_plots(out, plots, motion_plots(digest, plots));
     lyap_page_text(out, "h2", "Certificate");
@@ -243,7 +296,8 @@ void lyap_digest_page(struct lyap_digest *digest, FILE *out)
 void lyap_digest_figure(struct lyap_digest *digest, FILE *out)
 {
     struct lyap_plot *plots = lyap_alloc(MOST_PLOTS, sizeof *plots);
-    size_t count = motion_plots(digest, plots);
+    size_t count = error_plots(digest, plots);
+    count += motion_plots(digest, plots + count);
     count += certificate_plots(digest, plots + count);
     lyap_figure_write(out, plots, count, FIGURE_COLUMNS);
     free(plots);

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <time.h>
 
+#define SETTLED_BOUNDS 1.25
+
 #define COUNTER_KEY(name, key) key,
 
 const char *lyap_counter_name(enum lyap_counter counter)
@@ -17,13 +19,23 @@ const char *lyap_counter_name(enum lyap_counter counter)
     return keys[counter];
 }
 
+static bool is_promised(const struct lyap_controller *controller, size_t state)
+{
+    for (size_t i = 0; i < controller->plant->setpoints; i++)
+        if (controller->plant->setpoint_state[i] == state)
+            return true;
+    return false;
+}
+
 static void choose_shown(struct lyap_log_metadata *metadata, bool sized_too)
 {
     const struct lyap_plant *plant = metadata->controller->plant;
     for (size_t i = 0; i < plant->states && metadata->shown_count < LYAP_MAX_SHOWN; i++) {
         if (plant->variable[i].size > 1 && !sized_too)
             continue;
-        metadata->bound[metadata->shown_count] = lyap_controller_bound(metadata->controller, i);
+        metadata->bound[metadata->shown_count] =
+            is_promised(metadata->controller, i) ? lyap_controller_bound(metadata->controller, i)
+                                                 : NAN;
         metadata->shown[metadata->shown_count++] = i;
     }
 }
@@ -35,6 +47,9 @@ struct lyap_log_metadata lyap_log_metadata_of(const struct lyap_controller *cont
     choose_shown(&metadata, false);
     if (!metadata.shown_count)
         choose_shown(&metadata, true);
+    for (size_t i = 0; i < controller->plant->setpoints; i++)
+        metadata.final_tube[i] =
+            lyap_controller_bound(controller, controller->plant->setpoint_state[i]);
     return metadata;
 }
 
@@ -117,6 +132,22 @@ static void write_variables(struct lyap_writer *writer, const struct lyap_log_me
     lyap_write_close(writer, ']');
 }
 
+static void write_setpoints(struct lyap_writer *writer, const struct lyap_log_metadata *metadata)
+{
+    const struct lyap_plant *plant = metadata->controller->plant;
+    lyap_write_open(writer, "setpoints", '[');
+    for (size_t i = 0; i < plant->setpoints; i++)
+        lyap_write_text(writer, NULL, plant->variable[plant->setpoint_state[i]].name);
+    lyap_write_close(writer, ']');
+    lyap_write_open(writer, "tubes", '[');
+    for (size_t i = 0; i < plant->setpoints; i++) {
+        open_variable(writer, &plant->variable[plant->setpoint_state[i]]);
+        lyap_write_real(writer, "bound", metadata->final_tube[i]);
+        lyap_write_close(writer, '}');
+    }
+    lyap_write_close(writer, ']');
+}
+
 void lyap_write_metadata(struct lyap_writer *writer, const struct lyap_log_metadata *metadata)
 {
     static const char *const clocks[] = {"timer", "frame", "lockstep"};
@@ -133,10 +164,7 @@ void lyap_write_metadata(struct lyap_writer *writer, const struct lyap_log_metad
     lyap_write_real(writer, "tolerance", metadata->controller->tolerance);
     lyap_write_real(writer, "confidence", config->confidence);
     write_variables(writer, metadata);
-    lyap_write_open(writer, "setpoints", '[');
-    for (size_t i = 0; i < plant->setpoints; i++)
-        lyap_write_text(writer, NULL, plant->variable[plant->setpoint_state[i]].name);
-    lyap_write_close(writer, ']');
+    write_setpoints(writer, metadata);
     lyap_write_open(writer, "outputs", '[');
     for (size_t i = 0; i < plant->outputs; i++)
         lyap_write_text(writer, NULL, plant->output[i].name);
@@ -151,19 +179,39 @@ void lyap_write_counters(struct lyap_writer *writer, const struct lyap_counters 
     lyap_write_close(writer, '}');
 }
 
+bool lyap_is_settled(const struct lyap_log_metadata *metadata, const struct lyap_record *record)
+{
+    bool is_settled = record->enable;
+    for (size_t i = 0; i < metadata->controller->plant->setpoints; i++)
+        is_settled &= record->tube[i] <= SETTLED_BOUNDS * metadata->final_tube[i];
+    return is_settled;
+}
+
+/* Of the estimate, from a setpoint. */
+static double error_of(const struct lyap_plant *plant, const struct lyap_tick *tick,
+                       size_t setpoint)
+{
+    return tick->estimate
+               ? tick->estimate[plant->setpoint_state[setpoint]] - tick->setpoint[setpoint]
+               : NAN;
+}
+
 void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow)
 {
     const struct lyap_plant *plant = metadata->controller->plant;
     const struct lyap_record *record = &tick->record;
     struct lyap_reply reply = lyap_reply_of(record, plant->inputs, plant->setpoints);
-    double x[LYAP_MAX_SHOWN];
+    double x[LYAP_MAX_SHOWN], errors[LYAP_MAX_INPUTS];
+    for (size_t i = 0; i < plant->setpoints; i++)
+        errors[i] = error_of(plant, tick, i);
     for (size_t i = 0; tick->estimate && i < metadata->shown_count; i++)
         x[i] = tick->estimate[metadata->shown[i]];
     lyap_write_reply(writer, &reply);
     lyap_write_reals(writer, "proposal", record->proposal, plant->inputs);
     lyap_write_reals(writer, "x", tick->estimate ? x : NULL, metadata->shown_count);
     lyap_write_reals(writer, "setpoint", tick->setpoint, plant->setpoints);
+    lyap_write_reals(writer, "error", tick->estimate ? errors : NULL, plant->setpoints);
     lyap_write_real(writer, "envelope", record->envelope);
     lyap_write_real(writer, "mismatch", record->mismatch);
     lyap_write_flag(writer, "barrier", record->barrier);
@@ -225,6 +273,26 @@ static void plot_group(struct lyap_writer *writer, const char *key,
     lyap_write_close(writer, '}');
 }
 
+static void plot_setpoints(struct lyap_writer *writer, const char *key,
+                           const struct lyap_plant *plant, const double *values)
+{
+    lyap_write_open(writer, key, '{');
+    for (size_t i = 0; i < plant->setpoints; i++)
+        plot(writer, plant->variable[plant->setpoint_state[i]].name, values[i]);
+    lyap_write_close(writer, '}');
+}
+
+static void plot_promise(struct lyap_writer *writer, const struct lyap_plant *plant,
+                         const struct lyap_tick *tick)
+{
+    double errors[LYAP_MAX_INPUTS];
+    for (size_t i = 0; i < plant->setpoints; i++)
+        errors[i] = error_of(plant, tick, i);
+    plot_setpoints(writer, "setpoint", plant, tick->setpoint);
+    plot_setpoints(writer, "error", plant, errors);
+    plot_setpoints(writer, "tube", plant, tick->record.tube);
+}
+
 void lyap_write_plot(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow)
 {
@@ -246,10 +314,7 @@ void lyap_write_plot(struct lyap_writer *writer, const struct lyap_log_metadata 
         plot_group(writer, "context", context, LYAP_CONTEXT(plant, tick->estimate),
                    plant->contexts);
     }
-    lyap_write_open(writer, "setpoint", '{');
-    for (size_t i = 0; i < plant->setpoints; i++)
-        plot(writer, plant->variable[plant->setpoint_state[i]].name, tick->setpoint[i]);
-    lyap_write_close(writer, '}');
+    plot_promise(writer, plant, tick);
     plot(writer, "V", record->V);
     plot(writer, "envelope", record->envelope);
     plot(writer, "decay", record->decay);
@@ -271,6 +336,11 @@ void lyap_summary_add(struct lyap_summary *summary, const struct lyap_plant *pla
     for (size_t i = 0; i < plant->inputs; i++)
         summary->u_squares[i] += tick->record.u[i] * tick->record.u[i];
     summary->V_max = is_first ? tick->record.V : fmax(summary->V_max, tick->record.V);
+    for (size_t i = 0; i < plant->setpoints; i++) {
+        summary->error_max[i] =
+            fmax(is_first ? NAN : summary->error_max[i], fabs(error_of(plant, tick, i)));
+        summary->tube_max[i] = fmax(is_first ? NAN : summary->tube_max[i], tick->record.tube[i]);
+    }
     for (size_t i = 0; i < plant->contexts; i++)
         summary->context[i] = tick->estimate ? LYAP_CONTEXT(plant, tick->estimate)[i] : NAN;
     if (tick->late_ns > summary->late_ns)
@@ -291,6 +361,8 @@ void lyap_write_summary(struct lyap_writer *writer, const struct lyap_plant *pla
         lyap_write_whole(writer, lyap_counter_name(i), count[i]);
     lyap_write_reals(writer, "u_rms", rms, plant->inputs);
     lyap_write_real(writer, "V_max", summary->V_max);
+    lyap_write_reals(writer, "error_max", summary->error_max, plant->setpoints);
+    lyap_write_reals(writer, "tube_max", summary->tube_max, plant->setpoints);
     lyap_write_reals(writer, "context", summary->context, plant->contexts);
     lyap_write_real(writer, "late", (double)summary->late_ns);
     lyap_write_real(writer, "compute", (double)summary->compute_ns);

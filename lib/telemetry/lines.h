@@ -12,7 +12,8 @@ struct lyap_log_metadata {
     const struct lyap_controller *controller;
     const struct lyap_model *shadow; /* or NULL */
     size_t shown_count, shown[LYAP_MAX_SHOWN];
-    double bound[LYAP_MAX_SHOWN];
+    double bound[LYAP_MAX_SHOWN]; /* NaN for a state that is not promised */
+    double final_tube[LYAP_MAX_INPUTS];
 };
 
 struct lyap_log_metadata lyap_log_metadata_of(const struct lyap_controller *controller,
@@ -29,6 +30,8 @@ void lyap_write_type(struct lyap_writer *writer, const char *type, int64_t t_ns)
 /* Settings, files and names: what `start` has, and what a reload may change. */
 void lyap_write_metadata(struct lyap_writer *writer, const struct lyap_log_metadata *metadata);
 void lyap_write_counters(struct lyap_writer *writer, const struct lyap_counters *counters);
+/* Whether each of the tick's tubes has come down to near its bound. */
+bool lyap_is_settled(const struct lyap_log_metadata *metadata, const struct lyap_record *record);
 /* `shadow` may be NULL. */
 void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow);
@@ -43,6 +46,7 @@ void lyap_write_plot(struct lyap_writer *writer, const struct lyap_log_metadata 
 struct lyap_summary {
     struct lyap_counters counters;
     double u_squares[LYAP_MAX_INPUTS], V_max, context[LYAP_MAX_CONTEXTS];
+    double error_max[LYAP_MAX_INPUTS], tube_max[LYAP_MAX_INPUTS];
     int64_t late_ns, compute_ns;
 };
 

@@ -119,19 +119,47 @@ static void duration(const struct sampler *sampler, const char *key)
                value_of(json_object_get(nanoseconds, statistics[i])) / 1e9);
 }
 
-/* `key` lists the variables. Their values are their bounds, or in the last tick. */
-static void variables(const struct sampler *sampler, const char *key)
+static void sample_variable(const struct sampler *sampler, const json_t *variable,
+                            const json_t *value)
 {
-    const json_t *list = json_object_get(sampler->status, key);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *variable = json_array_get(list, i);
-        const json_t *value = !strcmp(key, "states")
-                                  ? json_object_get(variable, "bound")
-                                  : json_array_get(json_object_get(sampler->last, key), i);
-        const struct label labels[] = {{"variable", lyap_json_text(variable, "name")},
-                                       {"unit", lyap_json_text(variable, "unit")},
-                                       {0}};
-        sample(sampler, labels, value_of(value));
+    const struct label labels[] = {{"variable", lyap_json_text(variable, "name")},
+                                   {"unit", lyap_json_text(variable, "unit")},
+                                   {0}};
+    sample(sampler, labels, value_of(value));
+}
+
+/* The last tick's values under `key`, of the variables in that list. */
+static void sample_each(const struct sampler *sampler, const char *list, const char *key)
+{
+    const json_t *variables = json_object_get(sampler->status, list);
+    for (size_t i = 0; i < json_array_size(variables); i++)
+        sample_variable(sampler, json_array_get(variables, i),
+                        json_array_get(json_object_get(sampler->last, key), i));
+}
+
+static void contexts(const struct sampler *sampler, const char *key)
+{
+    sample_each(sampler, "context", key);
+}
+
+static void setpoints(const struct sampler *sampler, const char *key)
+{
+    sample_each(sampler, "tubes", key);
+}
+
+/* Of the setpoints, and of the other states that have one. */
+static void bounds(const struct sampler *sampler, const char *key)
+{
+    const json_t *status = sampler->status, *variable;
+    size_t i;
+    json_array_foreach (json_object_get(status, "tubes"), i, variable)
+        sample_variable(sampler, variable, json_object_get(variable, key));
+    json_array_foreach (json_object_get(status, "states"), i, variable) {
+        const char *name = lyap_json_text(variable, "name");
+        bool is_told = json_object_get(status, "tubes") && name &&
+                       holds(json_object_get(status, "setpoints"), name);
+        if (!is_told)
+            sample_variable(sampler, variable, json_object_get(variable, key));
     }
 }
 
@@ -152,8 +180,12 @@ static const struct {
     {"last_certified", "gauge", "Whether the last tick was certified.", latest, "certified"},
     {"energy", "gauge", "V at the last tick.", latest, "V"},
     {"mismatch", "gauge", "The model check's score; 1 is its alarm level.", latest, "mismatch"},
-    {"bound", "gauge", "The ultimate bound that certified stands for.", variables, "states"},
-    {"context", "gauge", "The estimate of the context.", variables, "context"},
+    {"error", "gauge", "The estimate less the setpoint.", setpoints, "error"},
+    {"tube", "gauge", "The most that the true error may be on a certified tick.", setpoints,
+     "tube"},
+    {"bound", "gauge", "What the tube comes down to.", bounds, "bound"},
+    {"settled", "gauge", "Whether the tubes are within 1.25 bounds.", latest, "settled"},
+    {"context", "gauge", "The estimate of the context.", contexts, "context"},
     {"late_seconds", "gauge", "How late ticks have begun.", duration, "late"},
     {"compute_seconds", "gauge", "How long ticks have taken.", duration, "compute"},
     LYAP_EACH_COUNTER(COUNTER_METRIC)};

@@ -62,16 +62,58 @@ static void print_words(FILE *out, const char *name, const json_t *words)
 static void print_certified(FILE *out, const json_t *status)
 {
     const json_t *counters = json_object_get(status, "counters");
-    const json_t *states = json_object_get(status, "states");
     double ticks = number_at(counters, "ticks");
     heading(out, "certified");
-    say(out, "%.2f %% of %.0f ticks; ultimate bound",
+    say(out, "%.2f %% of %.0f ticks",
         lyap_shown_share(100 * number_at(counters, "certified") / ticks), ticks);
-    for (size_t i = 0; i < json_array_size(states); i++) {
+}
+
+static void print_amount(FILE *out, const char *lead, double value, const char *unit)
+{
+    if (!isnan(value))
+        say(out, "%s%.3g%s%s", lead, value, unit[0] ? " " : "", unit);
+}
+
+/* A line for each setpoint. */
+static void print_errors(FILE *out, const json_t *tubes, const json_t *last)
+{
+    for (size_t i = 0; i < json_array_size(tubes); i++) {
+        const json_t *variable = json_array_get(tubes, i);
+        const char *unit = text_at(variable, "unit");
+        double error = lyap_real_or_nan(json_array_get(json_object_get(last, "error"), i));
+        double tube = lyap_real_or_nan(json_array_get(json_object_get(last, "tube"), i));
+        heading(out, i ? "" : "error");
+        say(out, "%s%s", text_at(variable, "name"), isnan(error) ? " unknown" : "");
+        print_amount(out, " ", error, unit);
+        print_amount(out, fabs(error) <= tube ? ", inside a tube of " : ", OUTSIDE its tube of ",
+                     tube, unit);
+        print_amount(out, isnan(tube) ? ", no tube; bound " : "; bound ",
+                     number_at(variable, "bound"), unit);
+        if (!isnan(tube))
+            fputs(json_is_true(json_object_get(last, "settled")) ? ", settled" : ", not settled",
+                  out);
+    }
+}
+
+static bool is_setpoint(const json_t *status, const char *name)
+{
+    const json_t *tubes = json_object_get(status, "tubes");
+    for (size_t i = 0; i < json_array_size(tubes); i++)
+        if (!strcmp(text_at(json_array_get(tubes, i), "name"), name))
+            return true;
+    return false;
+}
+
+static void print_other_bounds(FILE *out, const json_t *status)
+{
+    const json_t *states = json_object_get(status, "states");
+    for (size_t i = 0, told = 0; i < json_array_size(states); i++) {
         const json_t *state = json_array_get(states, i);
-        const char *unit = text_at(state, "unit");
-        say(out, "%s |%s| <= %.3g%s%s", i ? "," : "", text_at(state, "name"),
-            number_at(state, "bound"), unit[0] ? " " : "", unit);
+        if (isnan(number_at(state, "bound")) || is_setpoint(status, text_at(state, "name")))
+            continue;
+        heading(out, told++ ? "" : "bound");
+        say(out, "%s", text_at(state, "name"));
+        print_amount(out, " within ", number_at(state, "bound"), text_at(state, "unit"));
     }
 }
 
@@ -104,6 +146,8 @@ static void print_activity(FILE *out, const json_t *status, const json_t *last)
                  json_object_get(last, "context"));
     print_values(out, "setpoint", json_object_get(status, "setpoints"),
                  json_object_get(last, "setpoint"));
+    print_errors(out, json_object_get(status, "tubes"), last);
+    print_other_bounds(out, status);
     print_certified(out, status);
     static const char *const durations[] = {"late", "compute"};
     for (size_t i = 0; i < 2; i++) {

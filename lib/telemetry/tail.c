@@ -22,13 +22,16 @@ enum field {
     AUDIT,
     REASON,
     ENERGY,
+    TUBE,
     X,
+    ERROR,
     TIMING,
     FIELDS
 };
 
-static const char *const keys[FIELDS] = {"t",     "tick",   "u", "verdict", "certified",
-                                         "audit", "reason", "V", "x",       "timing"};
+static const char *const keys[FIELDS] = {"t",         "tick",  "u",      "verdict",
+                                         "certified", "audit", "reason", "V",
+                                         "tube",      "x",     "error",  "timing"};
 
 struct totals {
     struct lyap_counters counters;
@@ -41,10 +44,13 @@ struct tail {
     const struct lyap_tail_options *options;
     FILE *out;
     char run[TEXT_ROOM], bound[TEXT_ROOM], inputs[TEXT_ROOM], states[TEXT_ROOM];
-    bool has_heading;
+    char errors[TEXT_ROOM]; /* the headings of the setpoints' columns */
+    size_t setpoints;       /* 0 for a log that has no tubes */
+    bool has_heading, has_long_ticks;
     struct totals totals;
     /* The second that is being gathered. */
     double second, largest_V, latest_ns;
+    double error[LYAP_MAX_INPUTS], tube[LYAP_MAX_INPUTS]; /* the largest */
     struct lyap_counters counters;
     char u[TEXT_ROOM], x[TEXT_ROOM];
 };
@@ -60,19 +66,45 @@ static void append(char *list, const char *separator, const char *text)
     snprintf(list + used, TEXT_ROOM - used, "%s%s", used ? separator : "", text);
 }
 
+static void add_bound(struct tail *tail, struct lyap_span variable)
+{
+    char name[TEXT_ROOM / 4], unit[TEXT_ROOM / 4], text[TEXT_ROOM];
+    double bound = lyap_span_number(lyap_scan_find(variable, "bound"));
+    snprintf(text, sizeof text, "|%s| <= ", text_at(variable, "name", name));
+    if (isnan(bound) || strstr(tail->bound, text))
+        return;
+    text_at(variable, "unit", unit);
+    snprintf(text, sizeof text, "|%s| <= %.3g%s%s", name, bound, unit[0] ? " " : "", unit);
+    append(tail->bound, ", ", text);
+}
+
+static void read_tubes(struct tail *tail, struct lyap_span tubes)
+{
+    char name[TEXT_ROOM / 4], error[TEXT_ROOM / 2], headings[TEXT_ROOM];
+    tail->errors[0] = '\0';
+    tail->setpoints = 0;
+    for (struct lyap_span entry;
+         tail->setpoints < LYAP_MAX_INPUTS && lyap_scan_next(&tubes, NULL, &entry);
+         tail->setpoints++) {
+        snprintf(error, sizeof error, "%.6s error", text_at(entry, "name", name));
+        snprintf(headings, sizeof headings, " %12s %9s", error, "tube");
+        append(tail->errors, "", headings);
+        add_bound(tail, entry);
+    }
+}
+
 static void read_names(struct tail *tail, struct lyap_span metadata)
 {
-    char name[TEXT_ROOM / 4], unit[TEXT_ROOM / 4], bound[TEXT_ROOM];
+    char name[TEXT_ROOM / 4];
     struct lyap_span list = lyap_scan_find(metadata, "inputs"), entry;
     tail->inputs[0] = tail->states[0] = tail->bound[0] = '\0';
+    tail->has_long_ticks = lyap_span_number(lyap_scan_find(metadata, "fast_hz")) < 1;
+    read_tubes(tail, lyap_scan_find(metadata, "tubes"));
     while (lyap_scan_next(&list, NULL, &entry))
         append(tail->inputs, " ", text_at(entry, "name", name));
     for (list = lyap_scan_find(metadata, "states"); lyap_scan_next(&list, NULL, &entry);) {
         append(tail->states, " ", text_at(entry, "name", name));
-        text_at(entry, "unit", unit);
-        snprintf(bound, sizeof bound, "|%s| <= %.3g%s%s", name,
-                 lyap_span_number(lyap_scan_find(entry, "bound")), unit[0] ? " " : "", unit);
-        append(tail->bound, ", ", bound);
+        add_bound(tail, entry);
     }
 }
 
@@ -81,6 +113,29 @@ static void print_numbers(FILE *out, struct lyap_span list)
     fputs("  ", out);
     for (struct lyap_span value; lyap_scan_next(&list, NULL, &value);)
         fprintf(out, " %10.4g", lyap_span_number(value));
+}
+
+static void print_errors(const struct tail *tail)
+{
+    for (size_t i = 0; i < tail->setpoints; i++)
+        fprintf(tail->out, " %12.3g %9.3g", tail->error[i], tail->tube[i]);
+}
+
+static void forget_errors(struct tail *tail)
+{
+    for (size_t i = 0; i < LYAP_MAX_INPUTS; i++)
+        tail->error[i] = tail->tube[i] = NAN;
+}
+
+/* Keeps the value of the greatest size, with its sign. */
+static void keep_largest(double *largest, struct lyap_span list)
+{
+    struct lyap_span item;
+    for (size_t i = 0; i < LYAP_MAX_INPUTS && lyap_scan_next(&list, NULL, &item); i++) {
+        double value = lyap_span_number(item);
+        if (isnan(largest[i]) || fabs(value) > fabs(largest[i]))
+            largest[i] = value;
+    }
 }
 
 static double percent(const struct lyap_counters *counters, enum lyap_counter counter)
@@ -95,14 +150,15 @@ static void end_second(struct tail *tail)
     if (!count[LYAP_COUNT_TICKS])
         return;
     if (!tail->has_heading)
-        fprintf(tail->out, "%9s %6s %9s %6s %6s %6s %6s %10s %8s    %s | %s\n", "second", "ticks",
-                "certified", "proj.", "fallb.", "infea.", "safe", "largest V", "late us",
-                tail->inputs, tail->states);
+        fprintf(tail->out, "%9s %6s %9s %6s %6s %6s %6s%s %10s %8s    %s | %s\n", "second", "ticks",
+                "certified", "proj.", "fallb.", "infea.", "safe", tail->errors, "largest V",
+                "late us", tail->inputs, tail->states);
     tail->has_heading = true;
     fprintf(tail->out, "%9.0f %6" PRIu64 " %7.1f %%", tail->second, count[LYAP_COUNT_TICKS],
             floor(10 * percent(&tail->counters, LYAP_COUNT_CERTIFIED)) / 10);
     for (enum lyap_verdict verdict = LYAP_PROJECTED; verdict < LYAP_VERDICTS; verdict++)
         fprintf(tail->out, " %6" PRIu64, count[verdict]);
+    print_errors(tail);
     fprintf(tail->out, " %10.3g %8.0f", tail->largest_V, tail->latest_ns / MICROSECOND);
     print_numbers(tail->out, lyap_span_of(tail->u));
     print_numbers(tail->out, lyap_span_of(tail->x));
@@ -117,6 +173,7 @@ static void enter_second(struct tail *tail, double t)
     tail->second = floor(t);
     if (tail->counters.count[LYAP_COUNT_TICKS])
         return;
+    forget_errors(tail);
     tail->largest_V = NAN;
     tail->latest_ns = 0;
     tail->u[0] = tail->x[0] = '\0';
@@ -139,7 +196,7 @@ static void end_run(struct tail *tail)
     if (count[LYAP_COUNT_TICKS]) {
         fprintf(tail->out, "%" PRIu64 " ticks from %.3f s to %.3f s, and %" PRIu64 " events\n",
                 count[LYAP_COUNT_TICKS], totals->first, totals->last, totals->events);
-        fprintf(tail->out, "  certified   %.2f %%, with the ultimate bound %s\n",
+        fprintf(tail->out, "  certified   %.2f %%, with the bound %s\n",
                 percent(&totals->counters, LYAP_COUNT_CERTIFIED),
                 tail->bound[0] ? tail->bound : "unknown: the start line is missing");
         fprintf(tail->out, "  audit       %.2f %%\n",
@@ -162,15 +219,20 @@ static void print_tick(struct tail *tail, const struct lyap_span *field, bool ce
 {
     char tick[32], verdict[16], reason[32] = "";
     if (!tail->has_heading)
-        fprintf(tail->out, "%9s %9s %-10s %-9s %-14s %10s    %s | %s\n", "t", "tick", "verdict",
-                "certified", "reason", "V", tail->inputs, tail->states);
+        fprintf(tail->out, "%9s %9s %-10s %-9s %-14s%s %10s    %s | %s\n", "t", "tick", "verdict",
+                "certified", "reason", tail->errors, "V", tail->inputs, tail->states);
     tail->has_heading = true;
     if (field[REASON].size && field[REASON].at[0] == '"')
         lyap_span_text(field[REASON], reason, sizeof reason);
-    fprintf(tail->out, "%9.3f %9s %-10s %-9s %-14s %10.3g", lyap_span_number(field[T]),
+    fprintf(tail->out, "%9.3f %9s %-10s %-9s %-14s", lyap_span_number(field[T]),
             lyap_span_text(field[TICK], tick, sizeof tick),
             lyap_span_text(field[VERDICT], verdict, sizeof verdict), certified ? "yes" : "no",
-            reason, lyap_span_number(field[ENERGY]));
+            reason);
+    forget_errors(tail);
+    keep_largest(tail->error, field[ERROR]);
+    keep_largest(tail->tube, field[TUBE]);
+    print_errors(tail);
+    fprintf(tail->out, " %10.3g", lyap_span_number(field[ENERGY]));
     print_numbers(tail->out, field[U]);
     print_numbers(tail->out, field[X]);
     fputc('\n', tail->out);
@@ -190,6 +252,20 @@ static double add_duration(struct lyap_histogram *histogram, struct lyap_span ti
     if (fabs(nanoseconds) < (double)INT64_MAX / 2)
         lyap_histogram_add(histogram, (int64_t)nanoseconds);
     return nanoseconds;
+}
+
+static void gather_tick(struct tail *tail, const struct lyap_span *field,
+                        const struct lyap_record *record, double late)
+{
+    lyap_count_record(&tail->counters, record);
+    tail->largest_V = fmax(tail->largest_V, lyap_span_number(field[ENERGY]));
+    tail->latest_ns = fmax(tail->latest_ns, late);
+    keep_largest(tail->error, field[ERROR]);
+    keep_largest(tail->tube, field[TUBE]);
+    lyap_span_text(field[U], tail->u, sizeof tail->u);
+    lyap_span_text(field[X], tail->x, sizeof tail->x);
+    if (tail->has_long_ticks) /* else --follow would be a tick behind */
+        end_second(tail);
 }
 
 static void take_tick(struct tail *tail, const struct lyap_line *line, double t)
@@ -216,11 +292,7 @@ static void take_tick(struct tail *tail, const struct lyap_line *line, double t)
         return;
     if (!only) {
         enter_second(tail, t);
-        lyap_count_record(&tail->counters, &record);
-        tail->largest_V = fmax(tail->largest_V, lyap_span_number(field[ENERGY]));
-        tail->latest_ns = fmax(tail->latest_ns, late);
-        lyap_span_text(field[U], tail->u, sizeof tail->u);
-        lyap_span_text(field[X], tail->x, sizeof tail->x);
+        gather_tick(tail, field, &record, late);
     } else if (!strcmp(only, "ticks") || (!strcmp(only, "uncertified") && !record.certified) ||
                lyap_span_is(field[VERDICT], only) || lyap_span_is(field[REASON], only)) {
         print_tick(tail, field, record.certified);
@@ -239,6 +311,8 @@ static void take_summary(struct tail *tail, struct lyap_span line, double t)
         if (!tail->options->only && !tail->options->totals_only)
             tail->counters.count[i] += whole;
     }
+    keep_largest(tail->error, lyap_scan_find(line, "error_max"));
+    keep_largest(tail->tube, lyap_scan_find(line, "tube_max"));
     tail->largest_V = lyap_span_number(lyap_scan_find(line, "V_max"));
     tail->latest_ns = lyap_span_number(lyap_scan_find(line, "late"));
 }
@@ -254,9 +328,9 @@ static void take_start(struct tail *tail, struct lyap_span line)
     read_names(tail, line);
     tail->has_heading = false;
     text_at(line, "utc", utc);
-    fprintf(tail->out, "%s%s%s: %s clock, %s policy; ultimate bound %s\n",
-            text_at(line, "name", name), utc[0] ? " began " : "", utc,
-            text_at(line, "clock", clock), text_at(line, "policy", policy), tail->bound);
+    fprintf(tail->out, "%s%s%s: %s clock, %s policy; bound %s\n", text_at(line, "name", name),
+            utc[0] ? " began " : "", utc, text_at(line, "clock", clock),
+            text_at(line, "policy", policy), tail->bound);
 }
 
 static void take_event(struct tail *tail, struct lyap_span line, double t)

@@ -13,8 +13,7 @@ LARGE_OPERATOR: dict[str, object] = {"train.operator.cells": 96, "train.operator
                                      "train.rate": 0.002}
 JQ_CSV = """select(.type == "tick") | [.t, .seq, .tick, .u[], .enable, .valid_for, .verdict,
     .certified, .audit, .reason, .V, .decay, .drift, .tube[]?, .proposal[], .x[]?, .setpoint[],
-    .error[]?,
-    .envelope, .mismatch, .barrier, .snapshot, .timing[]] | @csv"""
+    .error[]?, .envelope, .mismatch, .barrier, .snapshot, .timing[]] | @csv"""
 JQ_TICKS = 'select(.type == "tick") | "\\(.t) \\(.verdict) \\(.u[0]) \\(.V)"'
 
 

@@ -18,7 +18,7 @@ static void start(struct rig *rig, const char *mode)
                                "  p: {range: [-4, 4], noise: 0.01, rate: (v - p) / 86400}\n"
                                "  v: {range: [-20, 20], noise: 0.05, rate: (u - v) / 20000}\n"
                                "context: {T: {range: [0, 100], rate: 0}}\n");
-    rig_start(rig, WITH(mode, "name=axis", "clock.fast_hz=1/3600", "certificate.alpha=1e-5"));
+    rig_start(rig, WITH(mode, "name=axis", "clock.fast_hz=1/3600"));
 }
 
 static void expect_a_command(struct rig *rig)

@@ -41,6 +41,6 @@ stop_daemon
 # The log of one such episode must make a whole report.
 lyapctl report log.jsonl -o page.html
 grep -qE '>all<.*>401<' page.html # with the safe command at shutdown
-for text in 'theta within 0.02 rad' '>setpoint<' 'not certified: drive_off' '>bridge<'; do
+for text in 'theta within 0.02 rad' '>tube<' '>setpoint<' 'not certified: drive_off' '>bridge<'; do
     grep -qF "$text" page.html
 done

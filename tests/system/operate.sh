@@ -41,9 +41,13 @@ lyapctl status --json | jq -e '.counters | .proposals > 900 and .passed > 100'
 start axis --set recorder.mode=alarms
 lyapctl tail -n axis --follow --only events >followed &
 has "$settled" python3 "$examples/bridge.py" "$(port axis listen)"
-has 'certified +[0-9.]+ % of 1000 ticks; ultimate bound \|theta\| <= 0.02 rad' lyapctl status -n axis
+has 'certified +[0-9.]+ % of 1000 ticks' lyapctl status -n axis
+grep -Eq 'error +theta [-0-9.e]+ rad, inside a tube of 0\.[0-9]+ rad; bound 0.02 rad, not settled' out
 has '^lyapd_ticks_total\{name="advised"\} 1000$' lyapctl status --prometheus
 grep -q '^lyapd_state{name="axis",state="running"} 1$' out
+for metric in error tube bound; do
+    [[ $(grep -c "^lyapd_$metric{name=\"axis\",variable=\"theta\",unit=\"rad\"} " out) == 1 ]]
+done
 [[ $(grep -c '^# TYPE lyapd_ticks_total' out) == 1 ]]
 expect 1 'several instances' lyapctl stop
 expect 1 "no lyapd named 'nobody'" lyapctl resume -n nobody
@@ -63,12 +67,18 @@ wait "$daemon"
 log=$work/state/axis/telemetry.jsonl
 has '^1001 ticks' lyapctl tail -n axis --summary
 has 'safe +no +shutdown' lyapctl tail --only uncertified "$log"
+jq -se 'map(select(.type == "tick" and .certified)) | length > 900 and
+    all(.error[0] == .x[0] - .setpoint[0] and (.error[0] | fabs) < .tube[0])' "$log"
+last=$(jq -r 'select(.type == "tick" and .tick == 999) | [.error[0], .tube[0]] | @tsv' "$log" |
+    awk '{ printf "%.3g +%.3g", $1, $2 }')
+has " 999 .* $last " lyapctl tail --only ticks "$log"
+has 'safe +theta error +tube' lyapctl tail "$log"
 expect 1 "did you mean 'fallback'" lyapctl tail --only falback "$log"
 expect 2 "unknown option '-x'" lyapctl tail -xf
 expect 1 'holds no recording' lyapctl replay "$work"
 expect 1 'not a lyapd log' lyapctl tail "$examples/bridge.py"
 lyapctl export "$log" >ticks.csv
-grep -q '^t,seq,tick,u.u,enable,.*,x.theta,x.omega,' ticks.csv
+grep -q '^t,seq,tick,u.u,enable,.*,tube.theta,.*,x.theta,x.omega,.*,error.theta,' ticks.csv
 diff <(tail -n +2 ticks.csv | cut -d, -f4 | jq .) <(jq 'select(.type == "tick") | .u[0]' "$log")
 diff <(head -n 1001 ticks.csv | cut -d, -f1-16) <(cut -d, -f1-16 again.csv)
 has ',context.T,.*,y.x\[95\],' lyapctl export --type slow "$log"
