@@ -1,29 +1,54 @@
 nobase_dist_pkgdata_DATA = \
 	conf/actuator.yaml \
+	conf/biased-servo.yaml \
 	conf/cart-pole.yaml \
 	conf/dc-motor.yaml \
+	conf/four-tanks.yaml \
 	conf/gearmotor.yaml \
 	conf/grid.yaml \
+	conf/heater-board.yaml \
 	conf/models/actuator.safetensors \
+	conf/plain-servo.yaml \
 	conf/plants/actuator.yaml \
+	conf/plants/biased-servo.yaml \
 	conf/plants/cart-pole.yaml \
 	conf/plants/dc-motor.yaml \
+	conf/plants/four-tanks.yaml \
 	conf/plants/gearmotor.yaml \
 	conf/plants/grid.yaml \
+	conf/plants/heater-board.yaml \
+	conf/plants/plain-servo.yaml \
+	conf/plants/pmsm.yaml \
+	conf/plants/reactor.yaml \
+	conf/plants/servo-as-built.yaml \
+	conf/plants/servo.yaml \
 	conf/plants/three-sensors.yaml \
 	conf/plants/torque-pendulum.yaml \
+	conf/pmsm.yaml \
+	conf/reactor.yaml \
 	conf/scenarios/a.yaml \
 	conf/scenarios/b.yaml \
 	conf/scenarios/baselines.yaml \
+	conf/scenarios/biased-servo-high.yaml \
 	conf/scenarios/c.yaml \
 	conf/scenarios/cart-pole-release.yaml \
 	conf/scenarios/cart-pole-runaway.yaml \
 	conf/scenarios/day.yaml \
+	conf/scenarios/four-tanks-outlets.yaml \
 	conf/scenarios/fresh.yaml \
 	conf/scenarios/gearmotor-reversed.yaml \
 	conf/scenarios/gearmotor-steps.yaml \
 	conf/scenarios/grid-dispatch.yaml \
 	conf/scenarios/grid-fault.yaml \
+	conf/scenarios/heater-board-weak.yaml \
+	conf/scenarios/plain-servo-coloured.yaml \
+	conf/scenarios/plain-servo-exact.yaml \
+	conf/scenarios/plain-servo-load.yaml \
+	conf/scenarios/pmsm-load.yaml \
+	conf/scenarios/reactor-fouled.yaml \
+	conf/scenarios/servo-as-built.yaml \
+	conf/scenarios/servo-load.yaml \
+	conf/servo.yaml \
 	conf/three-sensors.yaml \
 	conf/torque-pendulum.yaml
 

@@ -54,14 +54,19 @@ daemon_suites_SOURCES = tests/suites.c \
 SYSTEM_TESTS = \
 	tests/system/ask.sh \
 	tests/system/damage.sh \
+	tests/system/endurance.sh \
 	tests/system/eval.sh \
 	tests/system/gearmotor.sh \
 	tests/system/init.sh \
 	tests/system/inputs.sh \
 	tests/system/lockstep.sh \
+	tests/system/machines.sh \
 	tests/system/operate.sh \
 	tests/system/orders.sh \
+	tests/system/policies.sh \
 	tests/system/proofs.sh \
+	tests/system/random-plants.sh \
+	tests/system/sensor-faults.sh \
 	tests/system/stored.sh \
 	tests/system/text.sh \
 	tests/system/time64.sh \

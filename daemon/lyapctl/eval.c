@@ -1,10 +1,12 @@
 #include "lyapctl/command.h"
 
+#include "base/memory.h"
 #include "config/text.h"
 #include "sim/campaign.h"
 #include "sim/results_table.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -40,34 +42,41 @@ static int merge(const struct lyapctl_arguments *arguments, struct lyap_results 
     return lyap_results_summarise(results, error);
 }
 
+/* Takes over the text. */
+static void warn(const struct lyap_group *group, char *text)
+{
+    struct lyap_error printable;
+    lyap_fail(&printable, "%s: %s", group->scenario, text);
+    fprintf(stderr, "%s\n", printable.text);
+    free(text);
+}
+
 /* A stopped machine may score well, so the table alone would mislead. */
 static void warn_of_faults(const struct lyap_group *group)
 {
     const struct lyap_outcome *first = NULL;
-    size_t stops = 0, unsettled = 0;
+    size_t stops = 0, unsettled = 0, breaches = 0;
     double dropped = 0;
     for (size_t i = group->count; i--;) {
         first = group->outcome[i].stop ? &group->outcome[i] : first;
         stops += group->outcome[i].stop != NULL;
         const double *measure = group->outcome[i].measure;
         unsettled += !isnan(measure[LYAP_FALSELY]) && isnan(measure[LYAP_SETTLED]);
+        breaches += !isnan(measure[LYAP_BREACH_TIME]);
         dropped += group->outcome[i].dropped / (double)group->count;
     }
-    struct lyap_error warning;
-    if (dropped > 0) {
-        lyap_fail(&warning, "%s: %.2g %% of the readings were dropped", group->scenario, dropped);
-        fprintf(stderr, "%s\n", warning.text);
-    }
-    if (unsettled) {
-        lyap_fail(&warning, "%s: %zu of %zu episodes ended before the tube had settled",
-                  group->scenario, unsettled, group->count);
-        fprintf(stderr, "%s\n", warning.text);
-    }
-    if (first) {
-        lyap_fail(&warning, "%s: %zu of %zu episodes stopped; episode %" PRIu64 " %s",
-                  group->scenario, stops, group->count, first->episode, first->stop);
-        fprintf(stderr, "%s\n", warning.text);
-    }
+    if (dropped > 0)
+        warn(group, lyap_format("%.2g %% of the readings were dropped", dropped));
+    if (unsettled)
+        warn(group, lyap_format("%zu of %zu episodes ended before the tube had settled", unsettled,
+                                group->count));
+    /* What a baseline or the raw policy does to the machine is no news. */
+    if (breaches && !isnan(group->mean[LYAP_CERTIFIED]))
+        warn(group, lyap_format("in %zu of %zu episodes a state left its limits or range", breaches,
+                                group->count));
+    if (first)
+        warn(group, lyap_format("%zu of %zu episodes stopped; episode %" PRIu64 " %s", stops,
+                                group->count, first->episode, first->stop));
 }
 
 static int save(const struct lyap_results *results, const char *path, struct lyap_error *error)

@@ -62,6 +62,12 @@ static void print_summary(const struct lyap_group *group, const struct lyap_live
         printf("Effort       %.4g\n", mean[LYAP_EFFORT]);
         printf("Certified    %.2f %% of ticks, with a bound of %.3g %s on %s\n",
                lyap_shown_share(mean[LYAP_CERTIFIED]), group->bound, group->unit, group->state);
+        if (!isnan(mean[LYAP_SETTLED]))
+            printf("Settled      after %.3g s; then %.2f %% certified, with an offset of %.3g %s\n",
+                   mean[LYAP_SETTLING_TIME], lyap_shown_share(mean[LYAP_SETTLED]),
+                   mean[LYAP_OFFSET], group->unit);
+        printf("Outside      its tube on %.2f %% of the certified ticks\n",
+               lyap_shown_share(mean[LYAP_FALSELY]));
         printf("True state   met the condition on %.2f %%, and the audit on %.2f %%\n",
                lyap_shown_share(mean[LYAP_TRULY]), lyap_shown_share(mean[LYAP_FULLY]));
         printf("Projected    %.2f %%\n", lyap_shown_share(mean[LYAP_CHANGED]));
@@ -108,6 +114,7 @@ static int simulate(struct sim_job *job, const char *path, struct lyap_error *er
     struct lyap_scenario *scenario = lyap_scenario_load(path, setup->config, setup->plant, error);
     if (!scenario)
         return -1;
+    lyap_scenario_fit(scenario, setup->controller);
     if (job->seconds > 0)
         scenario->ticks = (uint64_t)ceil(job->seconds * setup->config->fast_hz);
     endpoint.json = job->json;

@@ -95,6 +95,39 @@ static struct lyap_plot trace_plot(const struct scenario_groups *set,
     return plot;
 }
 
+static const struct lyap_trace *certified_trace(const struct scenario_groups *set)
+{
+    for (size_t g = 0; g < set->count; g++)
+        if (!strcmp(set->group[g].controller, "certified"))
+            return set->group[g].outcome->trace;
+    return NULL;
+}
+
+static void add_tube(const struct scenario_groups *set, struct lyap_plot *plot)
+{
+    const struct lyap_trace *trace = certified_trace(set);
+    size_t count = trace ? (size_t)fmin((double)trace->count, (double)transient_points(set)) : 0;
+    double *below = lyap_pool_doubles(set->pool, count);
+    bool given = false;
+    for (size_t i = 0; i < count; i++) {
+        below[i] = -trace->value[LYAP_TRACE_TUBE][i];
+        given |= isfinite(below[i]);
+    }
+    if (!given)
+        return;
+    struct lyap_series edge = {"tube",
+                               LYAP_DASHED,
+                               LYAP_BLUE,
+                               count,
+                               trace->value[LYAP_TRACE_TIME],
+                               trace->value[LYAP_TRACE_TUBE],
+                               NULL};
+    lyap_plot_add(plot, edge);
+    edge.label = NULL;
+    edge.y = below;
+    lyap_plot_add(plot, edge);
+}
+
 static struct lyap_plot response_plot(const struct scenario_groups *set)
 {
     const char *what = keep(set, lyap_format("error of %s", set->group->state));
@@ -170,12 +203,10 @@ static struct lyap_timeline *timeline_of(const struct lyap_trace *trace)
 
 static void write_scenario(const struct scenario_groups *set, FILE *out)
 {
-    const struct lyap_trace *certified = NULL;
-    for (size_t g = 0; g < set->count; g++)
-        if (!strcmp(set->group[g].controller, "certified"))
-            certified = set->group[g].outcome->trace;
+    const struct lyap_trace *certified = certified_trace(set);
     struct lyap_plot plots[6] = {pareto_plot(set), response_plot(set),
                                  command_plot(set, certified)};
+    add_tube(set, &plots[1]);
     struct lyap_timeline *timeline = certified ? timeline_of(certified) : NULL;
     size_t count = certified ? 6 : plots[1].count ? 3 : 1;
     if (timeline)
@@ -194,9 +225,11 @@ void lyap_evaluation_page(const struct lyap_results *results, FILE *out)
     lyap_page_text(
         out, "p",
         "Means of the episodes that did not diverge, with standard deviations in brackets. Cert %% "
-        "is what the controller reported. True %% is the decay condition at the simulator's true "
-        "state, Full %% the same with drift, and False %% the ticks reported certified on which it "
-        "failed. A share means something only with its bound. An episode is dominated where a "
+        "is what the controller reported, and Settled %% the same once the tube was within 1.25 "
+        "bounds, which took Settles seconds. False %% is the share of the certified ticks on which "
+        "a true error was outside its tube. True %% is the decay condition at the simulator's true "
+        "state, and Full %% the same with drift. Alt %% is the commands altered beyond saturation. "
+        "A share means something only with its bound. An episode is dominated where a "
         "baseline was better in one of overshoot and effort, and no worse in the other.");
     lyap_page_text(
         out, "p",

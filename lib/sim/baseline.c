@@ -23,18 +23,8 @@ static int read_law(const struct baseline_reader *reader, const struct lyap_yaml
     const struct lyap_yaml *integrals = lyap_yaml_get(node, "integrals");
     if (lyap_yaml_keys(node, "command|integrals", reader->error))
         return -1;
-    if (integrals && integrals->count > LYAP_MAX_INTEGRALS)
-        return lyap_yaml_fail(integrals, reader->error, "more than the limit of %d",
-                              LYAP_MAX_INTEGRALS);
-    if (integrals) {
-        baseline->integrands =
-            lyap_formula_new(plant, integrals, LYAP_TARGET_ORDER, integrals, reader->error);
-        if (!baseline->integrands)
-            return -1;
-    }
-    baseline->command = lyap_formula_new(plant, lyap_yaml_get(node, "command"), LYAP_TARGET_INPUT,
-                                         integrals, reader->error);
-    return baseline->command ? 0 : -1;
+    return lyap_formula_law(plant, lyap_yaml_get(node, "command"), integrals, &baseline->command,
+                            &baseline->integrands, reader->error);
 }
 
 static int assign(const struct baseline_reader *reader, const struct lyap_yaml *map,

@@ -73,6 +73,7 @@ struct lyap_group lyap_campaign_label(const struct lyap_campaign *campaign,
                                .state = state->name,
                                .unit = state->unit,
                                .setup = digest->hex,
+                               .period = scenario->period,
                                .bound = lyap_controller_bound(controller, scenario->scored),
                                .setpoints = scenario->plant->setpoints};
     for (size_t s = 0; s < group.setpoints; s++)
@@ -194,8 +195,10 @@ static int make_plan(struct campaign_plan *plan, struct lyap_error *error)
         struct loaded_scenario *loaded = &plan->loaded[i];
         loaded->scenario = lyap_scenario_load(campaign->scenarios[i], campaign->setup->config,
                                               campaign->setup->plant, error);
-        if (!loaded->scenario || load_baselines(plan, loaded, error) ||
-            add_groups(plan, loaded, error))
+        if (!loaded->scenario)
+            return -1;
+        lyap_scenario_fit(loaded->scenario, campaign->setup->controller);
+        if (load_baselines(plan, loaded, error) || add_groups(plan, loaded, error))
             return -1;
     }
     return check_names(plan, error);

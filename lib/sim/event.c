@@ -32,15 +32,18 @@ static int read_outputs(const struct lyap_yaml *node, const struct lyap_plant *p
     return 0;
 }
 
-static int read_proposal(struct lyap_event *event, const struct lyap_yaml *node,
+static int read_proposal(struct lyap_event *event, const struct lyap_yaml *map,
                          const struct lyap_plant *plant, struct lyap_error *error)
 {
+    const struct lyap_yaml *node = lyap_yaml_get(map, "proposal"),
+                           *integrals = lyap_yaml_get(map, "integrals");
     if (node && node->kind == LYAP_YAML_MAP) {
         event->source = LYAP_SOURCE_LAW;
-        event->effect[LYAP_EFFECT_PROPOSAL] =
-            lyap_formula_new(plant, node, LYAP_TARGET_INPUT, NULL, error);
-        return event->effect[LYAP_EFFECT_PROPOSAL] ? 0 : -1;
+        return lyap_formula_law(plant, node, integrals, &event->effect[LYAP_EFFECT_PROPOSAL],
+                                &event->effect[LYAP_EFFECT_INTEGRANDS], error);
     }
+    if (integrals)
+        return lyap_yaml_fail(integrals, error, "needs a law as the 'proposal' beside it");
     int word = -1;
     int status =
         lyap_yaml_choice(node, "silent|min|max|random|flip|reversed|worst|nan", &word, error);
@@ -64,7 +67,7 @@ int lyap_event_read(struct lyap_event *event, const struct lyap_yaml *map,
              read_outputs(lyap_yaml_get(map, "dead"), plant, pool, &event->dead, error) ||
              lyap_yaml_flag(lyap_yaml_get(map, "gap"), &event->gap, error) ||
              lyap_yaml_flag(lyap_yaml_get(map, "drive_off"), &event->drive_off, error) ||
-             read_proposal(event, lyap_yaml_get(map, "proposal"), plant, error));
+             read_proposal(event, map, plant, error));
 }
 
 void lyap_event_clear(struct lyap_event *event)

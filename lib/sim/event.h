@@ -4,7 +4,8 @@
 
 #include "sim/formula.h"
 
-#define LYAP_EVENT_KEYS "gain|load|disturbance|kick|bias|setpoint|stuck|dead|gap|drive_off|proposal"
+#define LYAP_EVENT_KEYS                                                                            \
+    "gain|load|disturbance|kick|bias|setpoint|stuck|dead|gap|drive_off|proposal|integrals"
 
 enum lyap_source {
     LYAP_SOURCE_UNCHANGED,
@@ -26,7 +27,8 @@ enum lyap_effect {
     LYAP_EFFECT_KICK,        /* adds to variables, once */
     LYAP_EFFECT_BIAS,        /* adds to readings */
     LYAP_EFFECT_SETPOINT,
-    LYAP_EFFECT_PROPOSAL, /* where `source` is LYAP_SOURCE_LAW */
+    LYAP_EFFECT_PROPOSAL,   /* where `source` is LYAP_SOURCE_LAW */
+    LYAP_EFFECT_INTEGRANDS, /* of that law */
     LYAP_EFFECTS
 };
 

@@ -149,6 +149,21 @@ struct lyap_formula *lyap_formula_new(const struct lyap_plant *plant, const stru
     return NULL;
 }
 
+int lyap_formula_law(const struct lyap_plant *plant, const struct lyap_yaml *law,
+                     const struct lyap_yaml *integrals, struct lyap_formula **command,
+                     struct lyap_formula **integrands, struct lyap_error *error)
+{
+    if (integrals && integrals->count > LYAP_MAX_INTEGRALS)
+        return lyap_yaml_fail(integrals, error, "more than the limit of %d", LYAP_MAX_INTEGRALS);
+    if (integrals) {
+        *integrands = lyap_formula_new(plant, integrals, LYAP_TARGET_ORDER, integrals, error);
+        if (!*integrands)
+            return -1;
+    }
+    *command = lyap_formula_new(plant, law, LYAP_TARGET_INPUT, integrals, error);
+    return *command ? 0 : -1;
+}
+
 void lyap_formula_free(struct lyap_formula *formula)
 {
     if (!formula)

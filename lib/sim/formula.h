@@ -33,6 +33,10 @@ int lyap_target_find(const struct lyap_plant *plant, enum lyap_target target, co
 struct lyap_formula *lyap_formula_new(const struct lyap_plant *plant, const struct lyap_yaml *map,
                                       enum lyap_target target, const struct lyap_yaml *integrals,
                                       struct lyap_error *error);
+/* A control law, and its integrands unless `integrals` is NULL. Free both, even on failure. */
+int lyap_formula_law(const struct lyap_plant *plant, const struct lyap_yaml *law,
+                     const struct lyap_yaml *integrals, struct lyap_formula **command,
+                     struct lyap_formula **integrands, struct lyap_error *error);
 void lyap_formula_free(struct lyap_formula *formula);
 
 /* Both take NULL for no formula. Values go to their targets' places; the others stay. */

@@ -14,7 +14,7 @@ const struct lyap_measure_name lyap_measure_names[LYAP_MEASURES] = {
     {"projected", "Proj %", true},  {"false", NULL, true},
     {"settled", "Settled %", true}, {"outside", "False %", true},
     {"altered", "Alt %", true},     {"settling_time", "Settles", false},
-    {"offset", "Offset", false},
+    {"offset", "Offset", false},    {"breach_time", NULL, false},
 };
 
 struct lyap_group *lyap_results_group(struct lyap_results *results, const struct lyap_group *like)
@@ -36,6 +36,7 @@ struct lyap_group *lyap_results_group(struct lyap_results *results, const struct
                                  .unit = lyap_pool_text(&results->pool, like->unit),
                                  .setup = lyap_pool_text(&results->pool, like->setup),
                                  .bound = like->bound,
+                                 .period = like->period,
                                  .baseline = like->baseline,
                                  .setpoints = like->setpoints};
     memcpy(group->bounds, like->bounds, sizeof group->bounds);
@@ -57,9 +58,9 @@ void lyap_outcome_fill(struct lyap_outcome *outcome, const struct lyap_scenario 
         if (scenario->plant->setpoint_state[s] == scenario->scored)
             offset = fabs(score->offset[s]);
     const double measure[LYAP_MEASURES] = {
-        score->rmse,    score->overshoot,     score->effort, score->certified, score->truly,
-        score->fully,   score->projected,     NAN,           score->settled,   score->falsely,
-        score->altered, score->settling_time, offset};
+        score->rmse,    score->overshoot,     score->effort, score->certified,  score->truly,
+        score->fully,   score->projected,     NAN,           score->settled,    score->falsely,
+        score->altered, score->settling_time, offset,        score->breach_time};
     memcpy(outcome->measure, measure, sizeof measure);
     memcpy(outcome->offset, score->offset, sizeof outcome->offset);
     outcome->diverged = score->diverged;

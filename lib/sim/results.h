@@ -23,6 +23,7 @@ enum lyap_measure {
     LYAP_ALTERED,
     LYAP_SETTLING_TIME,
     LYAP_OFFSET,
+    LYAP_BREACH_TIME,
     LYAP_MEASURES
 };
 
@@ -48,6 +49,7 @@ struct lyap_group {
     const char *state, *unit; /* the scored state */
     const char *setup;        /* a digest of the files and settings behind these figures */
     double bound;             /* NaN with no certificate */
+    double period;            /* of a tick, in seconds */
     size_t setpoints;
     double bounds[LYAP_MAX_INPUTS]; /* by setpoint */
     bool baseline;

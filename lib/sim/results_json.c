@@ -22,6 +22,7 @@ static void open_group(struct lyap_writer *writer, const struct lyap_group *grou
     lyap_write_text(writer, "setup", group->setup);
     lyap_write_text(writer, "state", group->state);
     lyap_write_text(writer, "unit", group->unit);
+    lyap_write_real(writer, "period", group->period);
     lyap_write_real(writer, "bound", group->bound);
     lyap_write_reals(writer, "bounds", group->bounds, group->setpoints);
 }
@@ -136,6 +137,7 @@ static int read_episode(struct lyap_results *results, json_t *line, struct lyap_
                        "diverged", &diverged))
         return lyap_fail(error, "not an episode as 'lyapctl eval -o' writes it: %s", cause.text);
     like.baseline = baseline;
+    like.period = lyap_real_or_nan(json_object_get(line, "period"));
     like.setpoints = read_by_setpoint(line, "bounds", like.bounds);
     struct lyap_group *group = lyap_results_group(results, &like);
     if (strcmp(group->setup, like.setup) != 0)

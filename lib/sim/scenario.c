@@ -1,6 +1,7 @@
 #include "sim/scenario.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/printable.h"
 #include "design/linear.h"
 
@@ -9,6 +10,10 @@
 #include <string.h>
 
 #define DEFAULT_SECONDS 10
+#define FEWEST_TICKS 200
+#define MOST_TICKS 1e7
+/* Over alpha. A tube of 50 bounds settles in 11, which leaves most of the run to be judged. */
+#define DECAY_TIMES 30
 #define MAX_EVENTS 1000
 #define MAX_DELAY_TICKS 100000
 #define TOP_KEYS                                                                                   \
@@ -309,20 +314,22 @@ static struct lyap_scenario *build(struct lyap_yaml_file *file, const char *path
         return NULL;
     const struct lyap_yaml *root = &file->root;
     struct lyap_scenario *scenario = lyap_pool_alloc(&file->pool, 1, sizeof *scenario);
-    *scenario = (struct lyap_scenario){.name = stem(path, &file->pool),
-                                       .path = lyap_pool_text(&file->pool, path),
-                                       .plant = plant,
-                                       .truth = plant,
-                                       .period = 1 / config->fast_hz,
-                                       .delay = config->sensor_delay,
-                                       .ticks = (uint64_t)round(DEFAULT_SECONDS * config->fast_hz),
-                                       .episodes = 1,
-                                       .seed = 1,
-                                       .noise_level = 1,
-                                       .context_ticks = 1,
-                                       .scored = plant->setpoints ? plant->setpoint_state[0] : 0,
-                                       .reports_applied = true,
-                                       .file = file};
+    *scenario = (struct lyap_scenario){
+        .name = stem(path, &file->pool),
+        .path = lyap_pool_text(&file->pool, path),
+        .plant = plant,
+        .truth = plant,
+        .period = 1 / config->fast_hz,
+        .delay = config->sensor_delay,
+        .ticks = (uint64_t)fmax(round(DEFAULT_SECONDS * config->fast_hz), FEWEST_TICKS),
+        .has_duration = lyap_yaml_get(root, "duration") != NULL,
+        .episodes = 1,
+        .seed = 1,
+        .noise_level = 1,
+        .context_ticks = 1,
+        .scored = plant->setpoints ? plant->setpoint_state[0] : 0,
+        .reports_applied = true,
+        .file = file};
     if ((root->kind == LYAP_YAML_EMPTY && lyap_yaml_fail(root, error, "the file is empty")) ||
         lyap_yaml_keys(root, TOP_KEYS, error) ||
         lyap_linear_setpoint(config, plant, scenario->setpoint, error) ||
@@ -350,6 +357,21 @@ struct lyap_scenario *lyap_scenario_parse(const char *path, const char *text,
                                           const struct lyap_plant *plant, struct lyap_error *error)
 {
     return build(lyap_yaml_parse(path, text, strlen(text), error), path, config, plant, error);
+}
+
+void lyap_scenario_fit(struct lyap_scenario *scenario, const struct lyap_controller *controller)
+{
+    if (scenario->has_duration)
+        return;
+    uint64_t last = 0;
+    for (size_t i = 0; i < scenario->events; i++) {
+        const struct lyap_event *event = &scenario->event[i];
+        uint64_t change = event->until == UINT64_MAX ? event->from : event->until;
+        last = change > last ? change : last;
+    }
+    double seconds = DECAY_TIMES / controller->config->alpha;
+    scenario->ticks =
+        last + (uint64_t)lyap_clamp(round(seconds / scenario->period), FEWEST_TICKS, MOST_TICKS);
 }
 
 void lyap_scenario_free(struct lyap_scenario *scenario)

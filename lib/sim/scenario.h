@@ -2,6 +2,7 @@
 #ifndef LYAP_SIM_SCENARIO_H
 #define LYAP_SIM_SCENARIO_H
 
+#include "controller/controller.h"
 #include "sim/draw.h"
 #include "sim/event.h"
 #include "sim/truth.h"
@@ -30,6 +31,7 @@ struct lyap_scenario {
     double diverged;        /* an error that ends the episode; 0 for the default */
     double loss;            /* the chance that a frame is lost */
     double noise_level;     /* 1; multiplies the noise of sensors and actuators */
+    bool has_duration;      /* the file gives it */
     bool reports_applied;
     bool proposes; /* some event has a source of proposals */
     double setpoint[LYAP_MAX_INPUTS];
@@ -52,6 +54,8 @@ struct lyap_scenario *lyap_scenario_load(const char *path, const struct lyap_con
 struct lyap_scenario *lyap_scenario_parse(const char *path, const char *text,
                                           const struct lyap_config *config,
                                           const struct lyap_plant *plant, struct lyap_error *error);
+/* Where the file gives no duration: long enough for this loop to settle after the last event. */
+void lyap_scenario_fit(struct lyap_scenario *scenario, const struct lyap_controller *controller);
 void lyap_scenario_free(struct lyap_scenario *scenario);
 
 #endif

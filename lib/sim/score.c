@@ -42,6 +42,7 @@ struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
     *scorer = (struct lyap_scorer){.machine = machine,
                                    .controller = controller,
                                    .query = query,
+                                   .score = {.breach_time = NAN},
                                    .side = (error > 0) - (error < 0),
                                    .limit = scenario->diverged};
     if (scorer->limit == 0)
@@ -145,6 +146,17 @@ static void count_record(struct lyap_scorer *scorer, const struct lyap_record *r
         scorer->readings += !isnan(input.y[o]);
 }
 
+static bool is_within_limits(const struct lyap_plant *plant, const double *point)
+{
+    bool within = true;
+    for (size_t i = 0; i < plant->states; i++) {
+        const struct lyap_variable *state = &plant->variable[i];
+        within &= point[i] >= state->min && point[i] >= state->limit_min &&
+                  point[i] <= state->max && point[i] <= state->limit_max;
+    }
+    return within;
+}
+
 /* A new setpoint begins a new move, with its own direction. */
 static void follow_setpoint(struct lyap_scorer *scorer, struct lyap_sim_sample *sample)
 {
@@ -176,6 +188,8 @@ bool lyap_scorer_tick(struct lyap_scorer *scorer, const struct lyap_record *reco
         count_record(scorer, record);
         judge_tube(scorer, sample->point, record);
     }
+    if (isnan(score->breach_time) && !is_within_limits(plant, sample->point))
+        score->breach_time = sample->time;
     count_settled(scorer, sample);
     sample->settled = scorer->settled;
     score->diverged = !(fabs(sample->error) <= scorer->limit) || !isfinite(sample->V);

@@ -30,6 +30,7 @@ struct lyap_score {
     double settled;                 /* certified, of the ticks on which it was */
     double settling_time;           /* the longest that it took, from the start or a new setpoint */
     double offset[LYAP_MAX_INPUTS]; /* each setpoint's mean true error over those ticks */
+    double breach_time; /* when a true state first left its limits or range; NaN for never */
     double last_error;
     uint64_t verdicts[LYAP_VERDICTS];
     uint32_t alarms; /* bit r: reason r was in force at some tick */

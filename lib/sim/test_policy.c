@@ -2,15 +2,18 @@
 
 #include "base/memory.h"
 #include "certificate/conditions.h"
+#include "math/kernels.h"
 
 #include <math.h>
+#include <string.h>
 
 struct lyap_test_policy lyap_test_policy_open(struct lyap_machine *machine,
                                               struct lyap_query *query, struct lyap_pool **pool)
 {
-    return (struct lyap_test_policy){machine, query,
-                                     lyap_machine_random(machine, LYAP_STREAM_PROPOSALS),
-                                     lyap_pool_doubles(pool, machine->scenario->work_size)};
+    return (struct lyap_test_policy){.machine = machine,
+                                     .query = query,
+                                     .random = lyap_machine_random(machine, LYAP_STREAM_PROPOSALS),
+                                     .work = lyap_pool_doubles(pool, machine->scenario->work_size)};
 }
 
 /* The decay condition is affine in the inputs, so each is worst at one of its limits. */
@@ -30,6 +33,20 @@ static void worst_command(const struct lyap_test_policy *policy, double *command
         }
         command[i] = rate[0] > rate[1] ? input[i].min : input[i].max;
     }
+}
+
+static void law_command(struct lyap_test_policy *policy, double *command)
+{
+    const struct lyap_event *event = policy->machine->policy_event;
+    struct lyap_formula_scope scope = lyap_machine_measured_truth(policy->machine);
+    double integrands[LYAP_MAX_INTEGRALS] = {0};
+    if (event != policy->law)
+        memset(policy->integrals, 0, sizeof policy->integrals);
+    policy->law = event;
+    scope.integrals = policy->integrals;
+    lyap_formula_run(event->effect[LYAP_EFFECT_INTEGRANDS], policy->work, &scope, integrands);
+    lyap_axpy(LYAP_MAX_INTEGRALS, policy->machine->scenario->period, integrands, policy->integrals);
+    lyap_formula_run(event->effect[LYAP_EFFECT_PROPOSAL], policy->work, &scope, command);
 }
 
 static double one_input(struct lyap_test_policy *policy, const struct lyap_variable *input,
@@ -64,9 +81,7 @@ void lyap_test_policy_propose(struct lyap_test_policy *policy, struct lyap_input
     for (size_t i = 0; i < plant->inputs; i++)
         input->proposal[i] = LYAP_INPUTS(plant, plant->variable)[i].safe;
     if (source == LYAP_SOURCE_LAW) {
-        struct lyap_formula_scope scope = lyap_machine_measured_truth(machine);
-        lyap_formula_run(machine->policy_event->effect[LYAP_EFFECT_PROPOSAL], policy->work, &scope,
-                         input->proposal);
+        law_command(policy, input->proposal);
     } else if (source == LYAP_SOURCE_REVERSED) {
         lyap_query_policy(policy->query, LYAP_POLICY_MODEL, lyap_machine_point(machine),
                           machine->setpoint, input->proposal, NULL);

@@ -10,6 +10,8 @@ struct lyap_test_policy {
     struct lyap_query *query;
     struct lyap_random random;
     double *work;
+    const struct lyap_event *law; /* to which the integrals belong */
+    double integrals[LYAP_MAX_INTEGRALS];
 };
 
 /* Borrows the machine and the query. Its memory is in the pool. */

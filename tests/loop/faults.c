@@ -347,7 +347,7 @@ START_TEST(noise_does_not_throw_hidden_levels_out_of_the_model)
 {
     static const double y[][2] = {{12.45, 12.7}, {12.35, 12.7}, {12.4, 12.7}};
     char *plant = lyap_format("plant=%s clock.fast_hz=1 certificate.alpha=0.01",
-                              source_path("tests/plants/four-tanks.yaml"));
+                              source_path("conf/plants/four-tanks.yaml"));
     struct rig rig = rig_open(scratch_file("controller.yaml", "{}"), plant);
     struct lyap_loop loop = lyap_loop_open(rig.setup.controller);
     struct lyap_record record;

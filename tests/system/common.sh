@@ -27,3 +27,8 @@ expect() {
         return 1
     fi
 }
+
+# campaign NAME SEED COUNT [OPTION]...: a slice of what scripts/campaign runs.
+campaign() {
+    python3 -B "$top/scripts/campaigns/main.py" --jobs 1 "$@"
+}
