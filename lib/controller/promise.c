@@ -109,11 +109,9 @@ void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
     tick->record->envelope = level * width * width;
     for (size_t s = 0; s < plant->setpoints; s++)
         tick->record->tube[s] = width * plan->promise.bound[plant->setpoint_state[s]];
-    bool outside = V > width * width, surely = outside && is_surely_outside(tick);
+    bool surely = V > width * width && is_surely_outside(tick);
     if (surely)
         lyap_diagnose_envelope(tick, LYAP_CAUSE_GROWTH);
-    else if (outside)
-        lyap_diagnose_envelope(tick, LYAP_CAUSE_EDGE);
     else
         check_tubes(tick, width);
     if (!lyap_envelope_watch(envelope, V, surely))
@@ -138,6 +136,6 @@ void lyap_promise_check_staying(struct lyap_tick_parts *tick, const struct lyap_
         lyap_diagnose_limit(tick);
     else if (filtered->standing == LYAP_UNMET)
         lyap_diagnose_saturation(tick, box, sent->u);
-    else if (tick->evaluation.V <= tick->record->envelope)
+    else if (!(tick->record->symptoms.causes & LYAP_CAUSE_BIT(LYAP_CAUSE_GROWTH)))
         lyap_diagnose_envelope(tick, LYAP_CAUSE_EDGE);
 }

@@ -74,7 +74,10 @@ static void forget_commands(struct lyap_estimator *estimator)
 
 static double first_guess(const struct lyap_kalman *kalman, size_t v)
 {
-    return v < kalman->first_load ? kalman->plant->variable[v].initial : 0;
+    const struct lyap_plant *plant = kalman->plant;
+    if (v < plant->states && !plant->variable[v].has_initial)
+        return lyap_plant_nominal(plant)[v];
+    return v < kalman->first_load ? plant->variable[v].initial : 0;
 }
 
 /* Context, and a disturbance that does not wander, belong to the machine and not to one run. */

@@ -110,6 +110,7 @@ static int read_input(const struct item *item)
 static int read_guess(const struct item *item)
 {
     struct lyap_variable *variable = item->variable;
+    variable->has_initial = lyap_yaml_get(item->entry, "initial");
     if (attribute(item, "initial", MAGNITUDE, &variable->initial) ||
         attribute(item, "spread", NOT_NEGATIVE, &variable->spread))
         return -1;
