@@ -128,6 +128,7 @@ static int status(const struct commands *commands, struct caller *caller)
         lyap_write_reals(&answer, "context",
                          tick->estimate ? LYAP_CONTEXT(plant, tick->estimate) : NULL,
                          plant->contexts);
+        lyap_write_constants(&answer, plant, &latest->constants);
         lyap_write_flag(&answer, "settled",
                         lyap_is_settled(&latest->loaded->metadata, &tick->record));
         lyap_write_close(&answer, '}');

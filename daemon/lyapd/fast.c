@@ -123,6 +123,8 @@ static void call_slow(struct fast *fast, const struct lyap_outlook *outlook)
                                              .after_tick = fast->tick.record.tick,
                                              .enable = fast->tick.record.enable,
                                              .t_ns = fast->tick.t_ns};
+    lyap_state_constants(fast->loaded->setup.controller, fast->loaded->state,
+                         &work->period.constants);
     copy_values(work->values, fast->sample, shared->shape.outputs);
     copy_values(work->values + shared->shape.outputs, fast->tick.estimate, shared->estimate_size);
     lyap_triple_publish(&shared->slow_work);

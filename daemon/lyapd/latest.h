@@ -13,6 +13,8 @@ struct latest {
     double estimate[LYAP_MAX_VALUES];
     double setpoint[LYAP_MAX_INPUTS]; /* with the requests that are still on their way */
     bool has_given_setpoint;          /* the one in force is not the controller file's */
+    struct lyap_constants constants;  /* as of the last slow period; zeros before it */
+    bool has_constants;
     struct lyap_address_text bridge;
     struct lyap_histogram late, compute;
 };

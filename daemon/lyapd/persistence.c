@@ -41,6 +41,7 @@ struct persistence *persistence_open(const struct identity *identity, struct sha
     persistence->worker = lyap_worker_start("lyap-state", STACK_SIZE, 0);
     if (saved->has_context)
         lyap_state_recall_context(setup->controller, latest->loaded->state, saved->context);
+    lyap_state_recall_constants(setup->controller, latest->loaded->state, &saved->constants);
     shared->latch = saved->latch;
     if (saved->latch)
         shared_submit(shared,
@@ -87,6 +88,8 @@ void persistence_poll(struct persistence *persistence)
         memcpy(saved->context, LYAP_CONTEXT(latest->loaded->setup.plant, tick->estimate),
                saved->contexts * sizeof(double));
         saved->has_context = true;
+        if (latest->has_constants)
+            saved->constants = latest->constants;
     }
     bool is_due = tick->estimate && latest_time(latest) - persistence->saved_ns > SAVE_NS;
     if (saved->latch != before || (is_due && !lyap_worker_is_full(persistence->worker))) {

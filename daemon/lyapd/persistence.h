@@ -1,4 +1,4 @@
-/* Keeps the state file current, so that the latch and the context outlast the run. */
+/* Keeps the state file current, so that the latch and what was learnt outlast the run. */
 #ifndef LYAPD_PERSISTENCE_H
 #define LYAPD_PERSISTENCE_H
 
@@ -6,7 +6,7 @@
 
 struct persistence;
 
-/* Before the threads start: gives the controller the last run's context and latch. */
+/* Before the threads start: gives the controller the last run's context, constants and latch. */
 struct persistence *persistence_open(const struct identity *identity, struct shared *shared,
                                      const struct latest *latest, struct telemetry *telemetry,
                                      struct lyap_error *error);

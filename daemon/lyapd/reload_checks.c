@@ -1,6 +1,7 @@
 #include "lyapd/reload_checks.h"
 
 #include "base/random.h"
+#include "certificate/envelope.h"
 #include "config/option.h"
 
 #include <math.h>
@@ -194,25 +195,37 @@ static int check_setpoint(const struct lyap_plant *old, const struct lyap_plant 
 }
 
 /* Decay is affine in the inputs, so each has its best value at one of its limits. */
-static double least_decay(const struct loaded_controller *loaded, const struct lyap_tick *tick)
+static struct lyap_answer best_answer(const struct lyap_controller *controller,
+                                      const struct latest *latest)
 {
-    const struct lyap_plant *plant = loaded->setup.plant;
-    size_t first = lyap_plant_order(plant);
-    double *point = lyap_doubles(first + plant->inputs);
-    memcpy(point, tick->estimate, first * sizeof *point);
-    struct lyap_query *query = lyap_query_new(loaded->setup.controller);
+    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
+    double *point = lyap_doubles(lyap_plant_point_size(plant)), *u = LYAP_INPUTS(plant, point);
+    memcpy(point, latest->tick.estimate, lyap_plant_order(plant) * sizeof *point);
+    struct lyap_query *query = lyap_query_new(controller);
     struct lyap_answer low = {0}, high = {0};
-    for (size_t i = first; i < first + plant->inputs; i++) {
-        point[i] = plant->variable[i].min;
-        lyap_query_certificate(query, point, tick->setpoint, &low);
-        point[i] = plant->variable[i].max;
-        lyap_query_certificate(query, point, tick->setpoint, &high);
+    for (size_t i = 0; i < plant->inputs; i++) {
+        u[i] = input[i].min + latest->constants.load[i];
+        lyap_query_certificate(query, point, latest->tick.setpoint, &low);
+        u[i] = input[i].max + latest->constants.load[i];
+        lyap_query_certificate(query, point, latest->tick.setpoint, &high);
         if (low.decay < high.decay)
-            point[i] = plant->variable[i].min;
+            u[i] = input[i].min + latest->constants.load[i];
     }
     lyap_query_free(query);
     free(point);
-    return low.decay < high.decay ? low.decay : high.decay;
+    return (struct lyap_answer){.V = low.V,
+                                .decay = low.decay < high.decay ? low.decay : high.decay};
+}
+
+/* Whether a command could keep V under an envelope that is anchored now, as a reload's is. */
+static bool can_keep_envelope(const struct lyap_controller *controller, const struct latest *latest)
+{
+    struct lyap_answer best = best_answer(controller, latest);
+    double alpha = controller->config->alpha,
+           least = LYAP_INNER_FLOOR * controller->tolerance / alpha;
+    double inner = fmax(best.V, least), rate = best.decay - alpha * best.V;
+    return rate <= alpha * (least - inner) + controller->approach * (inner - best.V);
 }
 
 int reload_check(const struct latest *latest, const struct loaded_controller *fresh,
@@ -232,11 +245,12 @@ int reload_check(const struct latest *latest, const struct loaded_controller *fr
         return 0;
     if (check_ranges(old->plant, plant, tick->estimate, error))
         return -1;
-    /* Where the old files cannot certify either, new ones may be the remedy. */
-    if (tick->record.certified && !(least_decay(fresh, tick) <= fresh->setup.controller->tolerance))
+    /* Where the old files do no better, new ones may be the remedy. */
+    if (tick->record.certified && can_keep_envelope(old->controller, latest) &&
+        !can_keep_envelope(fresh->setup.controller, latest))
         return lyap_fail(error,
-                         "%s: at the present state no command within the limits would meet "
-                         "the new certificate's decay condition",
+                         "%s: at the present state no command within the limits would keep "
+                         "the error inside the new tube",
                          fresh->setup.config->path);
     return 0;
 }

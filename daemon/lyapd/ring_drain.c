@@ -8,6 +8,8 @@ static void drain_slow(const struct ring_drain *drain, uint64_t before_tick)
     struct slow_entry *entry;
     while ((entry = lyap_ring_peek(drain->shared->slow_entries)) &&
            entry->period.after_tick < before_tick) {
+        drain->latest->constants = entry->period.constants;
+        drain->latest->has_constants = true;
         telemetry_slow(drain->telemetry, entry);
         alarms_take_probes(drain->alarms, &entry->period);
         lyap_ring_pop(drain->shared->slow_entries);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define STATE_FILE "state.json"
-#define STATE_FILE_ROOM 2048
+#define STATE_FILE_ROOM 4096
 #define STATE_FILE_VERSION 1
 
 static enum lyap_reason reason_named(const char *name)
@@ -21,9 +21,30 @@ static enum lyap_reason reason_named(const char *name)
     return LYAP_REASON_CRASH;
 }
 
+/* Leaves a variance of 0, for not known, where either number is missing. */
+static void read_estimates(const json_t *object, size_t count, double *value, double *variance)
+{
+    for (size_t i = 0; i < count; i++) {
+        const json_t *mean = json_array_get(json_object_get(object, "value"), i);
+        const json_t *spread = json_array_get(json_object_get(object, "variance"), i);
+        value[i] = json_number_value(mean);
+        variance[i] = json_is_number(mean) ? json_number_value(spread) : 0;
+    }
+}
+
+static void write_estimates(struct lyap_writer *writer, const char *key, size_t count,
+                            const double *value, const double *variance)
+{
+    lyap_write_open(writer, key, '{');
+    lyap_write_reals(writer, "value", value, count);
+    lyap_write_reals(writer, "variance", variance, count);
+    lyap_write_close(writer, '}');
+}
+
 struct state_file state_file_read(const char *folder, const struct lyap_plant *plant)
 {
-    struct state_file saved = {.layout = plant->layout, .contexts = plant->contexts};
+    struct state_file saved = {
+        .layout = plant->layout, .contexts = plant->contexts, .inputs = plant->inputs};
     char *path = lyap_format("%s/" STATE_FILE, folder);
     if (!access(path, F_OK) || errno != ENOENT)
         saved.latch = LYAP_REASON_CRASH;
@@ -44,6 +65,11 @@ struct state_file state_file_read(const char *folder, const struct lyap_plant *p
             saved.has_context &= json_is_number(json_array_get(context, i));
             saved.context[i] = json_number_value(json_array_get(context, i));
         }
+        struct lyap_constants *kept = &saved.constants;
+        size_t inputs = saved.is_of_other_plant ? 0 : plant->inputs;
+        read_estimates(json_object_get(file, "load"), inputs, kept->load, kept->load_variance);
+        read_estimates(json_object_get(file, "gain_error"), inputs, kept->gain,
+                       kept->gain_variance);
     }
     json_decref(file);
     return saved;
@@ -59,6 +85,9 @@ int state_file_write(const char *folder, const struct state_file *saved, struct 
     lyap_write_text(&writer, "layout", saved->layout.hex);
     lyap_write_reals(&writer, "context", saved->has_context ? saved->context : NULL,
                      saved->contexts);
+    const struct lyap_constants *kept = &saved->constants;
+    write_estimates(&writer, "load", saved->inputs, kept->load, kept->load_variance);
+    write_estimates(&writer, "gain_error", saved->inputs, kept->gain, kept->gain_variance);
     int status = lyap_file_replace(path, text, lyap_write_end(&writer), error);
     free(path);
     return status;

@@ -12,6 +12,8 @@
 #define LYAP_INNER_SHARE 0.6
 /* To which I decays. */
 #define LYAP_INNER_FLOOR (LYAP_INNER_SHARE * LYAP_INNER_SHARE)
+/* A run has settled once its tube is no wider than this. */
+#define LYAP_SETTLED_BOUNDS 1.25
 
 /* All zeros is anchored at the next V. */
 struct lyap_envelope {

@@ -29,7 +29,7 @@ struct lyap_variable {
     double
         tolerance; /* inputs: of the gain, as a share, NaN if not given; see lyap_is_parameter() */
     double initial, spread; /* where no sensor tells: the first guess, and its sigma */
-    bool has_initial; /* the file gives it */
+    bool has_initial;       /* the file gives it */
     struct lyap_place place;
 };
 

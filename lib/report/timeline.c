@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define GAP_SECONDS 0.25 /* a shorter time with no value is drawn across */
-#define V_FLOOR 1e-4     /* of the tolerance */
+#define V_FLOOR 1e-4     /* of the least envelope, or of the tolerance */
 
 static void clear_bins(struct lyap_bin *bin, size_t count)
 {
@@ -195,11 +195,13 @@ void lyap_timeline_certificate(struct lyap_timeline *timeline, struct lyap_plot 
 {
     double level = timeline->tolerance > 0 ? timeline->tolerance : 1e-4;
     double decade = pow(10, floor(log10(level)));
+    double least = lyap_timeline_total(timeline).low[LYAP_SIGNAL_ENVELOPE];
+    double flat = V_FLOOR * (least > 0 && isfinite(least) ? pow(10, floor(log10(least))) : decade);
     char label[64];
-    snprintf(label, sizeof label, "V (flat below %g)", V_FLOOR * decade);
+    snprintf(label, sizeof label, "V (flat below %g)", flat);
     plots[0] = lyap_timeline_plot(timeline, "V under its envelope", label);
     plots[0].y.scale = LYAP_LOG;
-    plots[0].y.floor = V_FLOOR * decade;
+    plots[0].y.floor = flat;
     lyap_timeline_draw(timeline, &plots[0], LYAP_SIGNAL_V, "V", LYAP_BAND, LYAP_BLUE);
     lyap_timeline_draw(timeline, &plots[0], LYAP_SIGNAL_ENVELOPE, "envelope", LYAP_DASHED,
                        LYAP_BLACK);

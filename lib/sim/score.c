@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "certificate/conditions.h"
+#include "certificate/envelope.h"
 #include "math/kernels.h"
 #include "supervisor/symptom.h"
 
@@ -10,7 +11,6 @@
 #include <string.h>
 
 #define DIVERGED_SCALES 100
-#define SETTLED_BOUNDS 1.25
 #define UNALTERED 1e-9 /* of an input's range: the rounding of the projection */
 
 struct lyap_scorer {
@@ -98,7 +98,7 @@ static void judge_tube(struct lyap_scorer *scorer, const double *point,
     bool inside = true, narrow = true, given = true;
     for (size_t s = 0; s < plant->setpoints; s++) {
         inside &= fabs(point[plant->setpoint_state[s]] - scorer->told[s]) <= record->tube[s];
-        narrow &= record->tube[s] <= SETTLED_BOUNDS * scorer->bound[s];
+        narrow &= record->tube[s] <= LYAP_SETTLED_BOUNDS * scorer->bound[s];
         given &= !isnan(record->tube[s]);
     }
     scorer->score.falsely += record->certified && !inside;

@@ -13,11 +13,11 @@
 /* Which list of the start line names the values of each array. */
 static const struct {
     const char *key, *list;
-} arrays[] = {{"u", "inputs"},           {"proposal", "inputs"}, {"shadow", "inputs"},
-              {"x", "states"},           {"u_rms", "inputs"},    {"setpoint", "setpoints"},
-              {"y", "outputs"},          {"context", "context"}, {"context_rate", "context"},
-              {"tube", "setpoints"},     {"error", "setpoints"}, {"tube_max", "setpoints"},
-              {"error_max", "setpoints"}};
+} arrays[] = {{"u", "inputs"},        {"proposal", "inputs"},    {"shadow", "inputs"},
+              {"x", "states"},        {"u_rms", "inputs"},       {"setpoint", "setpoints"},
+              {"y", "outputs"},       {"context", "context"},    {"context_rate", "context"},
+              {"load", "inputs"},     {"gain_error", "inputs"},  {"tube", "setpoints"},
+              {"error", "setpoints"}, {"tube_max", "setpoints"}, {"error_max", "setpoints"}};
 
 /* Events differ in their fields, so theirs are not taken from the first line. */
 static const char event_fields[] = "{\"t\":0,\"utc\":0,\"tick\":0,\"event\":0,\"reason\":0,"

@@ -1,6 +1,7 @@
 #include "telemetry/lines.h"
 
 #include "base/clock.h"
+#include "certificate/envelope.h"
 #include "math/kernels.h"
 #include "wire/json.h"
 
@@ -8,8 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
-
-#define SETTLED_BOUNDS 1.25
 
 #define COUNTER_KEY(name, key) key,
 
@@ -21,8 +20,8 @@ const char *lyap_counter_name(enum lyap_counter counter)
 
 static bool is_promised(const struct lyap_controller *controller, size_t state)
 {
-    for (size_t i = 0; i < controller->plant->setpoints; i++)
-        if (controller->plant->setpoint_state[i] == state)
+    for (size_t i = 0; i < controller->bounded; i++)
+        if (controller->bounded_state[i] == state)
             return true;
     return false;
 }
@@ -183,7 +182,7 @@ bool lyap_is_settled(const struct lyap_log_metadata *metadata, const struct lyap
 {
     bool is_settled = record->enable;
     for (size_t i = 0; i < metadata->controller->plant->setpoints; i++)
-        is_settled &= record->tube[i] <= SETTLED_BOUNDS * metadata->final_tube[i];
+        is_settled &= record->tube[i] <= LYAP_SETTLED_BOUNDS * metadata->final_tube[i];
     return is_settled;
 }
 
@@ -236,6 +235,18 @@ void lyap_write_probe_alarms(struct lyap_writer *writer, const char *key, uint32
     lyap_write_close(writer, ']');
 }
 
+void lyap_write_constants(struct lyap_writer *writer, const struct lyap_plant *plant,
+                          const struct lyap_constants *constants)
+{
+    double load[LYAP_MAX_INPUTS], gain[LYAP_MAX_INPUTS];
+    for (size_t i = 0; i < plant->inputs; i++) {
+        load[i] = constants->load_variance[i] > 0 ? constants->load[i] : NAN;
+        gain[i] = constants->gain_variance[i] > 0 ? constants->gain[i] : NAN;
+    }
+    lyap_write_reals(writer, "load", load, plant->inputs);
+    lyap_write_reals(writer, "gain_error", gain, plant->inputs);
+}
+
 void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
                      const struct lyap_slow_period *period, const double *y)
 {
@@ -244,6 +255,7 @@ void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
     lyap_write_reals(writer, "context", period->outlook.context, plant->contexts);
     lyap_write_reals(writer, "context_rate", period->outlook.context_rate, plant->contexts);
     lyap_write_reals(writer, "y", y, plant->outputs);
+    lyap_write_constants(writer, plant, &period->constants);
     lyap_write_open(writer, "probes", '{');
     if (period->has_probes) {
         lyap_write_text(writer, "kind", "screening");

@@ -36,6 +36,9 @@ bool lyap_is_settled(const struct lyap_log_metadata *metadata, const struct lyap
 void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow);
 void lyap_write_probe_alarms(struct lyap_writer *writer, const char *key, uint32_t alarms);
+/* Null for what is not estimated. */
+void lyap_write_constants(struct lyap_writer *writer, const struct lyap_plant *plant,
+                          const struct lyap_constants *constants);
 void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
                      const struct lyap_slow_period *period, const double *y);
 /* A tick for PlotJuggler. */

@@ -142,6 +142,11 @@ static void contexts(const struct sampler *sampler, const char *key)
     sample_each(sampler, "context", key);
 }
 
+static void inputs(const struct sampler *sampler, const char *key)
+{
+    sample_each(sampler, "inputs", key);
+}
+
 static void setpoints(const struct sampler *sampler, const char *key)
 {
     sample_each(sampler, "tubes", key);
@@ -186,6 +191,9 @@ static const struct {
     {"bound", "gauge", "What the tube comes down to.", bounds, "bound"},
     {"settled", "gauge", "Whether the tubes are within 1.25 bounds.", latest, "settled"},
     {"context", "gauge", "The estimate of the context.", contexts, "context"},
+    {"load", "gauge", "The estimated load on the input.", inputs, "load"},
+    {"gain_error", "gauge", "The estimated error of the input's gain, as a share.", inputs,
+     "gain_error"},
     {"late_seconds", "gauge", "How late ticks have begun.", duration, "late"},
     {"compute_seconds", "gauge", "How long ticks have taken.", duration, "compute"},
     LYAP_EACH_COUNTER(COUNTER_METRIC)};

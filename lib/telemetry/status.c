@@ -117,6 +117,22 @@ static void print_other_bounds(FILE *out, const json_t *status)
     }
 }
 
+/* Those that are estimated. With no `unit`, each is in its input's own. */
+static void print_disturbances(FILE *out, const char *name, const json_t *inputs,
+                               const json_t *values, double scale, const char *unit)
+{
+    for (size_t i = 0, told = 0; i < json_array_size(values); i++) {
+        const json_t *input = json_array_get(inputs, i), *value = json_array_get(values, i);
+        if (!json_is_number(value))
+            continue;
+        if (!told)
+            heading(out, name);
+        say(out, "%s%s", told++ ? ", " : "", text_at(input, "name"));
+        print_amount(out, " = ", scale * json_number_value(value),
+                     unit ? unit : text_at(input, "unit"));
+    }
+}
+
 static void print_counters(FILE *out, json_t *counters)
 {
     const char *key, *separator = "";
@@ -146,6 +162,9 @@ static void print_activity(FILE *out, const json_t *status, const json_t *last)
                  json_object_get(last, "context"));
     print_values(out, "setpoint", json_object_get(status, "setpoints"),
                  json_object_get(last, "setpoint"));
+    const json_t *inputs = json_object_get(status, "inputs");
+    print_disturbances(out, "load", inputs, json_object_get(last, "load"), 1, NULL);
+    print_disturbances(out, "gain error", inputs, json_object_get(last, "gain_error"), 100, "%");
     print_errors(out, json_object_get(status, "tubes"), last);
     print_other_bounds(out, status);
     print_certified(out, status);

@@ -2,6 +2,7 @@
 #ifndef LYAP_TELEMETRY_TICK_H
 #define LYAP_TELEMETRY_TICK_H
 
+#include "controller/controller.h"
 #include "probe/probes.h"
 
 #include <lyap/step.h>
@@ -70,6 +71,7 @@ struct lyap_tick {
 
 struct lyap_slow_period {
     struct lyap_outlook outlook;
+    struct lyap_constants constants;
     struct lyap_probe_report probes;
     struct lyap_counters counters;
     uint64_t after_tick;

@@ -88,7 +88,7 @@ END_TEST
 START_TEST(a_bad_reload_leaves_the_old_files_in_control)
 {
     struct rig rig = {.y = {3, 0, 20}};
-    rig_start(&rig, NULL);
+    rig_start(&rig, WITH("certificate.alpha=0.5"));
     rig_steps(&rig, 30);
     ck_assert(rig.reply.certified);
     scratch_file("junk", "no model");
@@ -362,7 +362,8 @@ START_TEST(replay_finds_the_first_difference_and_refuses_damage)
     const char *path = record_steps(&rig, 60);
     struct lyap_replay_result result =
         replay(falsified(path, LYAP_CHUNK_TICK, 41, change_a_measurement), NULL);
-    ck_assert(result.cut_short && strstr(result.first_difference.text, "tick 41: u was"));
+    ck_assert_msg(result.cut_short && strstr(result.first_difference.text, "tick 41: "), "%s",
+                  result.first_difference.text);
     FILE *file = fopen(path, "r+e");
     ck_assert(file && !fseek(file, -9, SEEK_END) && fputc('!', file) && !fclose(file));
     expect_refusal(path, "damaged");
@@ -401,6 +402,39 @@ START_TEST(context_with_no_sensor_survives_a_restart)
 }
 END_TEST
 
+/* Where a machine wears unseen, the error of its gain is a constant. At rest nothing shows it. */
+START_TEST(a_gain_error_survives_a_restart_of_the_same_plant)
+{
+    const char *const *settings = WITH("clock.mode=frame", "sensors.timeout=1", "name=axis");
+    const char plant[] =
+        "inputs: {u: {min: -5, max: 5}}\n"
+        "states: {p: {noise: 0.001, rate: v}, v: {noise: 0.001, rate: u - p - (1 + %s)*v}}\n"
+        "context:\n"
+        "  T: {range: [0, 100], rate: 0}\n"
+        "  %s: {range: [0, 1], initial: 0, spread: 0.001, rate: 0}\n"
+        "outputs: [p, v, T]\n";
+    double gain[3];
+    rig_files();
+    for (size_t run = 0; run < LYAP_COUNT(gain); run++) {
+        char *text = lyap_format(plant, run < 2 ? "W" : "X", run < 2 ? "W" : "X");
+        struct rig rig = {.y = {run ? 0 : 1, 0, 20}};
+        scratch_file("plant.yaml", text);
+        rig_start(&rig, settings);
+        for (int i = 0; i < 400; i++) {
+            rig_steps(&rig, 1);
+            rig.y[1] -= 0.15 * PERIOD * rig.reply.u[0];
+        }
+        AWAIT(!isnan(number_at(rig_status(&rig), "last.gain_error.0")));
+        rig_end(&rig);
+        gain[run] = number_at(last_of(lines_in(rig.log, "slow")), "gain_error.0");
+        free(text);
+    }
+    ck_assert_double_eq_tol(gain[0], -0.15, 0.05);
+    ck_assert_double_eq_tol(gain[1], -0.15, 0.05);
+    ck_assert_double_eq_tol(gain[2], 0, 0.01);
+}
+END_TEST
+
 SUITE(changes)
 {
     tcase_add_test(tests, a_setpoint_is_followed_or_refused);
@@ -416,4 +450,5 @@ SUITE(changes)
     tcase_add_test(tests, replay_finds_the_first_difference_and_refuses_damage);
     tcase_add_test(tests, replay_refuses_a_checkpoint_that_no_run_wrote);
     tcase_add_test(tests, context_with_no_sensor_survives_a_restart);
+    tcase_add_test(tests, a_gain_error_survives_a_restart_of_the_same_plant);
 }

@@ -305,6 +305,11 @@ static json_t *push_outward(const char *log, double *received)
 START_TEST(the_log_holds_what_the_plant_received_and_repeats)
 {
     double received[500];
+    /* So that the query, which knows of no disturbance, sees what the step did. */
+    char *config = lyap_format("%sestimator: {exact: true}\n", rig_config);
+    rig_files();
+    scratch_file("controller.yaml", config);
+    free(config);
     json_t *first = push_outward("first", received), *second = push_outward("second", received);
     struct lyap_controller *controller = load();
     struct lyap_query *query = lyap_query_new(controller);
