@@ -59,6 +59,8 @@ static void apply_reply(struct live_run *run, const struct lyap_reply *reply, do
                                    .audit = reply->audit};
     memcpy(record->u, reply->u, sizeof record->u);
     memcpy(record->tube, reply->tube, sizeof record->tube);
+    for (size_t j = 0; j < reply->inputs; j++) /* a reply does not repeat it */
+        record->proposal[j] = run->input.has_proposal ? run->input.proposal[j] : NAN;
     run->expiry = machine_time(run, share) + reply->valid_for;
     run->live->stopped_for = reply->verdict == LYAP_SAFE ? reply->reason : LYAP_REASON_NONE;
     lyap_machine_drive(run->machine, reply->u);
