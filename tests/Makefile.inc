@@ -36,6 +36,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/unit/qp.c \
 	tests/unit/shares.c \
 	tests/unit/stepper.c \
+	tests/unit/tolerances.c \
 	tests/unit/units.c \
 	tests/unit/verify.c \
 	tests/unit/wire.c

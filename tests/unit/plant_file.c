@@ -5,6 +5,10 @@
 #define RATE(rate) INPUT "states:\n  x:\n    rate: " rate "\n"
 #define FIELD(rate) INPUT "states:\n  x:\n    size: 4\n    rate: " rate "\n"
 #define STATE(keys) INPUT "states:\n  x: {rate: u, " keys "}\n"
+#define GAIN(tolerance)                                                                            \
+    "inputs: {u: {min: -1, max: 1, tolerance: " tolerance "}}\nstates: {x: {rate: u}}"
+#define PARAMETER(keys) "parameters: {J: {" keys "}}\n" RATE("u/J")
+#define ONES "1, 1, 1, 1, 1, 1, 1, 1"
 
 /* The file, then what its message must hold. */
 static const char *const mistakes[][2] = {
@@ -44,6 +48,22 @@ static const char *const mistakes[][2] = {
     {"inputs: {u: {min: 1, max: 2}}\nstates: {x: {rate: u}}", ":1:10: u needs a value for 'safe'"},
     {INPUT "A: [[0, 1], [0, 0]]\nB: [0, 1, 2]", ":3:4: B: has 1 rows of 3 numbers"},
     {INPUT "A: [[0, 1], [0]]\nB: [0, 1]", ":2:13: A: each row must be"},
+    {STATE("bias: -1"), ":3:22: bias:"},
+    {GAIN("20"), ":1:42: tolerance: must be a share of the gain below 100%, such as 20% or 0.2"},
+    {GAIN("100%"), ":1:42: tolerance: must be a share"},
+    {PARAMETER("value: 1, tolerance: -5%"), ":1:39: tolerance: must be from 0% to"},
+    {PARAMETER("value: 1, tolerance: -0.1"), ":1:39: tolerance:"},
+    {PARAMETER("value: 1, tolerance: '2,5%'"), ":1:40: tolerance: '2,5%' is not a percentage"},
+    {PARAMETER("value: 0, tolerance: 5%"), ":1:39: tolerance: a share of a value of 0 is 0"},
+    {PARAMETER("value: 1, tolerance: 1e-12"), ":1:39: tolerance: too fine"},
+    {PARAMETER("value: 1, tolerance: 20"), ":1:39: tolerance: allows J = 0, where the equations"},
+    {PARAMETER("value: 1, tolerence: 5%"), "did you mean 'tolerance'?"},
+    {PARAMETER("tolerance: 5%"), "'value'"},
+    {PARAMETER("value: [[1, 2], [3, 4]], tolerance: 5%"), "tolerance: a matrix takes none"},
+    {PARAMETER("value: [1, 2], tolerance: [0, 1]"), "above 0 for every element or for none"},
+    {PARAMETER("value: [" ONES ", " ONES ", 1], tolerance: 5%"), ":1:14: a plant has at most 16"},
+    {PARAMETER("value: [" ONES ", 1], tolerance: 5%") "context: {c: {size: 8}}", "at most 16"},
+    {PARAMETER("value: 1, tolerance: 5%") "outputs: [x, J]", "the output J must depend on states"},
 };
 
 static void assert_refused(const char *text, const char *message)
