@@ -7,6 +7,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/fields.c \
 	tests/loop/hostile.c \
 	tests/loop/model_check.c \
+	tests/loop/parameters.c \
 	tests/loop/probes.c \
 	tests/loop/recordings.c \
 	tests/loop/regions.c \

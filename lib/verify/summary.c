@@ -34,6 +34,11 @@ static void print_counterexample(const struct lyap_theorem *theorem,
     fputs(plant->states > STATES_SHOWN ? " (--counterexample writes all states)\n" : "\n", out);
 }
 
+static bool is_for_want_of_input(const struct lyap_counterexample *counterexample)
+{
+    return counterexample->outside < 0 && !isnan(counterexample->decay);
+}
+
 static void print_region(const struct lyap_theorem *theorem, double level, FILE *out)
 {
     const struct lyap_plant *plant = theorem->plant;
@@ -80,6 +85,10 @@ void lyap_finding_print(const struct lyap_theorem *theorem, enum lyap_method met
         fputs("           out of time: a greater level may hold\n", out);
     if (isfinite(finding->counterexample.V))
         print_counterexample(theorem, &finding->counterexample, out);
+    if (finding->outcome == LYAP_REFUTED && is_for_want_of_input(&finding->counterexample))
+        fputs(
+            "           greater `weights` on the inputs, or a lower alpha, may widen the region\n",
+            out);
     if (finding->outcome == LYAP_PROVED)
         print_tolerances(theorem->plant, out);
     fprintf(out, "method     %s, %" PRIu64 " %s, %.2f s\n", lyap_method_name(method),

@@ -228,7 +228,8 @@ START_TEST(exact_quantities_match_an_integrator)
 {
     scratch_file("plant.yaml", "{inputs: {u: {min: -1e3, max: 1e3}}, states: {x: {rate: u}}}");
     struct lyap_setup setup = open_controller(
-        scratch_file("controller.yaml", "{plant: plant.yaml, weights: {x: 400, u: 1}}"));
+        scratch_file("controller.yaml",
+                     "{plant: plant.yaml, weights: {x: 400, u: 1}, certificate: {alpha: 0.5}}"));
     struct lyap_sampler sampler = lyap_sampler_open(setup.controller);
     struct lyap_exact *exact = lyap_exact_new(&sampler);
     struct lyap_random random = lyap_random_seed(1, 0);

@@ -14,9 +14,12 @@ struct lyap_setup open_controller(const char *path)
     return rig_open(path, "").setup;
 }
 
-struct lyap_setup open_plant(const char *text)
+struct lyap_setup open_plant(const char *text, const char *settings)
 {
-    return rig_open_plant(text, "").setup;
+    char *all = lyap_format("certificate.alpha=0.5 %s", settings);
+    struct lyap_setup setup = rig_open_plant(text, all).setup;
+    free(all);
+    return setup;
 }
 
 struct lyap_theorem theorem_of(const struct lyap_setup *setup)

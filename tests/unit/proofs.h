@@ -6,8 +6,12 @@
 #include "suites.h"
 #include "verify/ageing.h"
 
+/* For a plant of x, v and u. The default weights saturate the input too soon for a wide region. */
+#define GENTLE "weights.x=1 weights.v=1 weights.u=0.1"
+
 struct lyap_setup open_controller(const char *path);
-struct lyap_setup open_plant(const char *text);
+/* With alpha 0.5, and more settings as for rig_open(). */
+struct lyap_setup open_plant(const char *text, const char *settings);
 /* Frees the weights. */
 void replace_model(struct lyap_setup *setup, struct lyap_weights *weights);
 

@@ -117,8 +117,8 @@ static char *answer(const struct lyap_setup *setup, const char *question)
 
 START_TEST(a_model_outlasts_a_new_tolerance_and_does_not_see_it)
 {
-    struct lyap_setup exact = open_plant(PENDULUM("1", ""));
-    struct lyap_setup uncertain = open_plant(PENDULUM(UNCERTAIN, ""));
+    struct lyap_setup exact = open_plant(PENDULUM("1", ""), GENTLE);
+    struct lyap_setup uncertain = open_plant(PENDULUM(UNCERTAIN, ""), GENTLE);
     ck_assert_str_eq(exact.plant->layout.hex, uncertain.plant->layout.hex);
     ck_assert(!lyap_plant_same_variables(exact.plant, uncertain.plant));
     ck_assert_uint_eq(lyap_grid_nodes(lyap_model_grid(uncertain.model)),
@@ -151,8 +151,8 @@ START_TEST(a_model_outlasts_a_new_tolerance_and_does_not_see_it)
 
 START_TEST(a_proof_covers_a_parameter_and_says_what_it_leaves_out)
 {
-    struct lyap_setup exact = open_plant(PENDULUM("1", ""));
-    struct lyap_setup setup = open_plant(PENDULUM(UNCERTAIN, ", tolerance: 10%"));
+    struct lyap_setup exact = open_plant(PENDULUM("1", ""), GENTLE);
+    struct lyap_setup setup = open_plant(PENDULUM(UNCERTAIN, ", tolerance: 10%"), GENTLE);
     struct lyap_theorem theorem = theorem_of(&setup);
     struct lyap_finding finding = prove(&theorem, _i, 0);
     ck_assert_int_eq(finding.outcome, LYAP_PROVED);
@@ -174,7 +174,8 @@ START_TEST(a_proof_covers_a_parameter_and_says_what_it_leaves_out)
 START_TEST(the_matrix_method_covers_a_parameter)
 {
     struct lyap_setup setup = open_plant("parameters: {a: {value: 4, tolerance: 20%}}\n" INPUT
-                                         "A: [[0, 1], [a, 0]]\nB: [0, 1]");
+                                         "A: [[0, 1], [a, 0]]\nB: [0, 1]",
+                                         "weights.x=1 weights.u=0.1");
     double level = greatest_level(&setup, LYAP_METHOD_MATRIX);
     ck_assert_double_eq_tol(level / greatest_level(&setup, LYAP_METHOD_LINEAR), 1, 0.06);
     ck_assert_int_eq(count_failures(setup.controller, level), 0);

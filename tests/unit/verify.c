@@ -29,7 +29,7 @@ static const struct {
 
 START_TEST(levels_match_closed_forms)
 {
-    struct lyap_setup setup = open_plant(closed_forms[_i / LYAP_METHODS].plant);
+    struct lyap_setup setup = open_plant(closed_forms[_i / LYAP_METHODS].plant, "");
     struct lyap_theorem theorem = theorem_of(&setup);
     struct lyap_finding finding = prove(&theorem, _i % LYAP_METHODS, 0);
     double share =
@@ -63,7 +63,7 @@ static struct lyap_setup open_pendulum(double limit, const char *flaw)
                              "  theta: {range: [-3.14, 3.14], rate: omega%s}\n"
                              "  omega: {range: [-20, 20], rate: 19.62*sin(theta) + 26.7*u}\n",
                              limit, limit, flaw);
-    struct lyap_setup setup = open_plant(text);
+    struct lyap_setup setup = open_plant(text, "weights.theta=1 weights.omega=1 weights.u=6");
     free(text);
     return setup;
 }
@@ -139,7 +139,7 @@ START_TEST(a_flaw_in_a_sliver_of_the_contexts_is_found)
         NODES = LYAP_MAX_AXIS_NODES,
         FLAWED = 20
     };
-    struct lyap_setup setup = open_plant(aged_integrator);
+    struct lyap_setup setup = open_plant(aged_integrator, GENTLE);
     for (int flawed = 0; flawed < 2; flawed++) {
         struct lyap_weights *weights =
             lyap_model_blank(setup.plant, &(struct lyap_grid){.axes = 1, .axis = {{0, 1, NODES}}});
@@ -163,7 +163,7 @@ END_TEST
 
 START_TEST(proofs_with_an_icnn_hold_at_samples)
 {
-    struct lyap_setup setup = open_plant(aged_integrator);
+    struct lyap_setup setup = open_plant(aged_integrator, GENTLE);
     struct lyap_weights *weights = lyap_weights_copy(lyap_model_weights(setup.model));
     struct lyap_random random = lyap_random_seed(3, 0);
     struct lyap_icnn_shape shape = {
@@ -184,7 +184,8 @@ START_TEST(an_equilibrium_that_moves_with_age_is_followed)
                    "states:\n"
                    "  x: {setpoint: 0.5, range: [-1, 2], rate: x + y*(1 - c/2)}\n"
                    "  y: {range: [-2, 2], rate: u - y}\n"
-                   "context: {c: {range: [0, 1], rate: 0}}\n");
+                   "context: {c: {range: [0, 1], rate: 0}}\n",
+                   "");
     double level = greatest_level(&setup, _i);
     ck_assert_int_eq(count_failures(setup.controller, level), 0);
     ck_assert_int_gt(count_failures(setup.controller, 2 * level), 0);
@@ -210,7 +211,7 @@ START_TEST(matrices_never_prove_more_than_boxes)
                              "  y: {rate: (%g + %g*c^2)*x + %g*y + exp(-c)*u}\n"
                              "context: {c: {range: [0, 1], rate: 0}}\n",
                              0.1 + fabs(k[0]), k[1], _i % 2 * k[2], k[3], k[4], k[5]);
-    struct lyap_setup setup = open_plant(text);
+    struct lyap_setup setup = open_plant(text, "");
     struct lyap_theorem theorem = theorem_of(&setup);
     struct lyap_finding boxes = prove(&theorem, LYAP_METHOD_LINEAR, 0);
     struct lyap_finding matrices = prove(&theorem, LYAP_METHOD_MATRIX, 0);
