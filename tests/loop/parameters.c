@@ -1,7 +1,7 @@
 /* Parameters with a tolerance, estimated in closed loop on a machine where they are 15 % off. */
 #include "loop/rig.h"
 
-#include <stdio.h>
+#include <math.h>
 
 static const struct {
     const char *plant, *settings, *scenario, *name;
@@ -33,11 +33,9 @@ START_TEST(a_parameter_is_found)
     for (size_t k = 0; k < rig.ticks; k++)
         certified += rig.tick[k].record.certified;
     const struct rig_tick *last = &rig.tick[rig.ticks - 1];
-    printf("%g %g %g alarms %x\n", truth, last->estimated_context / truth,
-           (double)certified / (double)rig.ticks, last->record.alarms);
     ck_assert_double_eq_tol(last->context, truth, 1e-9);
     ck_assert_double_eq_tol(last->estimated_context, truth, 0.03 * truth);
-    ck_assert(last->record.certified);
+    ck_assert_double_gt((double)certified, 0.9 * (double)rig.ticks);
     ck_assert_uint_eq(rig_first_alarm(&rig, LYAP_REASON_CONTEXT_RANGE, 0), rig.ticks);
     rig_close(&rig);
 }

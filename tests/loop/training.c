@@ -178,6 +178,33 @@ START_TEST(the_policy_learns_what_the_best_lqr_knows)
 }
 END_TEST
 
+START_TEST(a_parameter_is_trained_over_its_tolerance)
+{
+    const char *plant = scratch_file(
+        "uncertain.yaml", "base: plant.yaml\nparameters: {m: {value: 1, tolerance: 25%}}\n"
+                          "states: {v: {rate: sin(x) + (1 - w)*u/m}}\n");
+    char *setting = lyap_format("plant=%s", plant);
+    struct lyap_setup setup = open_setup(SETTINGS(setting));
+    struct lyap_problem problem;
+    ck_assert(!lyap_problem_open(&problem, setup.controller, &error));
+    struct lyap_random random = lyap_random_seed(1, 0);
+    double context[2], low = 1, high = 1;
+    for (int k = 0; k < 100; k++) {
+        lyap_problem_draw_context(&problem, &random, NULL, 0.6, context);
+        low = fmin(low, context[1]), high = fmax(high, context[1]);
+    }
+    ck_assert(low == 0.75 && high == 1.25);
+    lyap_problem_close(&problem);
+    lyap_setup_close(&setup);
+    ck_assert_msg(
+        !train("model", 1, SETTINGS(setting, "train.iterations=60", "train.probes.gain=0.1")), "%s",
+        error.text);
+    ck_assert_double_lt(result.trained.cost, 0.9 * result.before.cost);
+    ck_assert_double_gt(result.trained.certified, 99);
+    free(setting);
+}
+END_TEST
+
 /* Single precision has steps of 0.06 at a million, which is more than the bound. */
 START_TEST(a_plant_far_from_zero_trains_as_it_does_at_zero)
 {
@@ -308,6 +335,7 @@ SUITE(training)
 {
     tcase_add_test(tests, the_cost_follows_weights_and_limits);
     tcase_add_loop_test(tests, training_scales_v_as_the_loader_does, 0, 2);
+    tcase_add_test(tests, a_parameter_is_trained_over_its_tolerance);
     tcase_add_test(tests, the_policy_learns_what_the_best_lqr_knows);
     tcase_add_loop_test(tests, a_plant_far_from_zero_trains_as_it_does_at_zero, 0, 2);
     tcase_add_test(tests, neither_threads_nor_a_stop_change_the_model);

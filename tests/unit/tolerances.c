@@ -2,6 +2,7 @@
 #include "unit/plant_support.h"
 #include "unit/proofs.h"
 
+#include "model/imported.h"
 #include "model/initialise.h"
 #include "verify/query.h"
 #include "verify/summary.h"
@@ -149,6 +150,20 @@ START_TEST(a_model_outlasts_a_new_tolerance_and_does_not_see_it)
     lyap_setup_close(&uncertain);
 }
 
+START_TEST(an_imported_policy_observes_the_value)
+{
+    struct bench bench = bench_open(PENDULUM(UNCERTAIN, ""));
+    struct lyap_graph *graph = lyap_graph_new();
+    lyap_node point = lyap_graph_input(graph, 1, bench.variables);
+    const struct lyap_policy_nodes query = {LYAP_NO_NODE, point, point, LYAP_NO_NODE};
+    lyap_node momentum = lyap_imported_observe(graph, bench.plant, &query, (double[]){0, 1}, "m*v",
+                                               (struct lyap_place){0}, &(struct lyap_error){""});
+    double observed;
+    run_graph(graph, point, momentum, (double[]){0, 3, 0, 1.25, 0}, &observed);
+    ck_assert_double_eq(observed, 3);
+    bench_close(&bench);
+}
+
 START_TEST(a_proof_covers_a_parameter_and_says_what_it_leaves_out)
 {
     struct lyap_setup exact = open_plant(PENDULUM("1", ""), GENTLE);
@@ -192,5 +207,6 @@ SUITE(tolerances)
     tcase_add_loop_test(tests, a_model_outlasts_a_new_tolerance_and_does_not_see_it, 0, 2);
     tcase_add_loop_test(tests, a_proof_covers_a_parameter_and_says_what_it_leaves_out,
                         LYAP_METHOD_LINEAR, LYAP_METHOD_MATRIX);
+    tcase_add_test(tests, an_imported_policy_observes_the_value);
     tcase_add_test(tests, the_matrix_method_covers_a_parameter);
 }
