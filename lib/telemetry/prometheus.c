@@ -147,6 +147,16 @@ static void inputs(const struct sampler *sampler, const char *key)
     sample_each(sampler, "inputs", key);
 }
 
+/* Shares, so they have no unit. */
+static void input_shares(const struct sampler *sampler, const char *key)
+{
+    const json_t *input;
+    size_t i;
+    json_array_foreach (json_object_get(sampler->status, "inputs"), i, input)
+        sample(sampler, (struct label[]){{"variable", lyap_json_text(input, "name")}, {0}},
+               value_of(json_array_get(json_object_get(sampler->last, key), i)));
+}
+
 static void setpoints(const struct sampler *sampler, const char *key)
 {
     sample_each(sampler, "tubes", key);
@@ -192,7 +202,7 @@ static const struct {
     {"settled", "gauge", "Whether the tubes are within 1.25 bounds.", latest, "settled"},
     {"context", "gauge", "The estimate of the context.", contexts, "context"},
     {"load", "gauge", "The estimated load on the input.", inputs, "load"},
-    {"gain_error", "gauge", "The estimated error of the input's gain, as a share.", inputs,
+    {"gain_error", "gauge", "The estimated error of the input's gain, as a share.", input_shares,
      "gain_error"},
     {"late_seconds", "gauge", "How late ticks have begun.", duration, "late"},
     {"compute_seconds", "gauge", "How long ticks have taken.", duration, "compute"},
