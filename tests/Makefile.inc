@@ -35,6 +35,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/unit/products.c \
 	tests/unit/proofs.c tests/unit/proofs.h \
 	tests/unit/qp.c \
+	tests/unit/score.c \
 	tests/unit/shares.c \
 	tests/unit/stepper.c \
 	tests/unit/tolerances.c \

@@ -166,6 +166,9 @@ int lyap_live_run(struct lyap_live *live, uint64_t episode, struct lyap_score *s
         lyap_machine_run(machine, 1);
     }
     *score = lyap_scorer_score(run.scorer);
+    /* Replies do not say what a policy inside lyapd proposed. */
+    if (!live->scenario->proposes)
+        score->altered = NAN;
     lyap_pool_free(pool);
     lyap_query_free(query);
     lyap_machine_free(machine);

@@ -44,8 +44,10 @@ class Example:
         """An episode with no fault, whose times say how slow this loop is."""
         scenario = self.scenario(runner, setpoint={self.state: self.there})
         episode, = runner.episodes(self.controller, [runner.write(f"{self.name}-sound", scenario)])
-        if first_failure([episode]) or not episode["settling_time"]:
-            raise Refused(f"with no fault, {first_failure([episode]) or 'it does not settle'}")
+        if first_failure([episode]):
+            raise Refused(f"with no fault, {first_failure([episode])}")
+        if not episode["settling_time"] or episode["breach_time"] is not None:
+            raise Refused("with no fault, it leaves its limits or does not settle")
         return episode
 
 

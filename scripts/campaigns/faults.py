@@ -69,7 +69,8 @@ def judge(episode: Json, kind: str, start: float, tick: float) -> Run:
     stop = re.match(r"at (\S+) s", episode["stop"] or "")
     stop_time, breach = float(stop[1]) if stop else None, episode["breach_time"]
     if breach is not None and (stop_time is None or breach <= stop_time):
-        verdict = f"left its limits at {breach:g} s"
+        verdict = (f"the fault came at {start:.4g} s and it left its limits at {breach:g} s; "
+                   f"stopped {episode['stop'] or 'never'}")
     elif stop_time is not None:
         verdict = "latched" if stop_time >= start - tick else "stopped before the fault"
     elif not episode["diverged"] and has_recovered(episode["trace"]):
@@ -94,7 +95,8 @@ def play(runner: Runner, example: Example) -> list[Run]:
                   for name, kind, sensor in batch]
         scenarios = [runner.write(name, example.scenario(
             runner, seed=runner.random(name).getrandbits(32), duration=timing.duration,
-            events=[example.move(timing.move), fault])) for (name, _, _), fault in zip(batch, faults)]
+            events=[example.move(timing.move), fault]))
+            for (name, _, _), fault in zip(batch, faults)]
         episodes = runner.episodes(example.controller, scenarios)
         runs += [judge(episode, kind, fault["at"], timing.tick)
                  for episode, (_, kind, _), fault in zip(episodes, batch, faults, strict=True)]

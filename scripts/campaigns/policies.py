@@ -25,7 +25,7 @@ def judge(name: str, episodes: list[Json], met: bool) -> tuple[bool, str]:
     failure = first_failure(episodes)
     met = met and not failure and mean(episodes, "outside") <= MOST_FALSE
     figures = "".join(f"{mean(episodes, key):9.2f}" for key in ("certified", "outside", "altered"))
-    return met, f"{name:28}{figures}" + ("" if met else f"  MISSES {failure}")
+    return met, f"{name:28}{figures}" + ("" if met else f"  MISSES {failure}".rstrip())
 
 
 def print_headings() -> None:

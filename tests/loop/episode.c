@@ -56,6 +56,16 @@ START_TEST(a_ramp_scores_as_by_hand)
 }
 END_TEST
 
+/* x'' = -x, whose square has a mean of a half over a period. */
+START_TEST(a_law_may_have_integrals)
+{
+    struct lyap_score score = play(
+        "{duration: 6.285, start: {x: 0.5}, integrals: {area: x}, proposal: {u: -area}}", true);
+    ck_assert_double_eq_tol(score.rmse, 0.5 * sqrt(0.5), 1e-3);
+    ck_assert_double_eq_tol(score.overshoot, 0.5, 1e-3);
+}
+END_TEST
+
 START_TEST(divergence_ends_the_episode)
 {
     struct lyap_score score = play("{proposal: max, score: {diverged: 1.001}}", true);
@@ -109,6 +119,7 @@ END_TEST
 SUITE(episode)
 {
     tcase_add_test(tests, a_ramp_scores_as_by_hand);
+    tcase_add_test(tests, a_law_may_have_integrals);
     tcase_add_test(tests, divergence_ends_the_episode);
     tcase_add_loop_test(tests, sources_span_what_they_say, 0, LYAP_COUNT(sources));
     tcase_add_loop_test(tests, hostile_sources_raise_v, 0, 2);

@@ -23,6 +23,10 @@ agrees() {
     stop_daemon
     lyapctl eval "${controller[@]}" "$1" -e "$2" --controllers certified --baselines '' \
         --each -f csv >eval.csv
+    # Only a bridge that sends the proposals can tell how they were altered.
+    local unknown
+    unknown=$(head -1 eval.csv | tr , '\n' | grep -nx altered | cut -d: -f1)
+    [[ $4 == external ]] || sed -i -E "s/[^,]*,/,/$unknown" daemon.csv eval.csv
     diff daemon.csv eval.csv
     [[ $(wc -l <eval.csv) -gt 1 ]]
 }

@@ -4,6 +4,7 @@
 #include "sim/machine.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define TICK 0.005
@@ -22,10 +23,18 @@ static struct lyap_plant *plant;
 static struct lyap_scenario *scenario;
 static struct lyap_machine *machine;
 
+static const char uncertain[] =
+    "parameters: {a: {value: 2, tolerance: 10%}}\n"
+    "inputs: {u: {min: -2, max: 2, tolerance: 5%}, heat: {min: 10, max: 20, safe: 10}}\n"
+    "states: {x: {rate: u - a*x}, v: {rate: heat - v}}\n"
+    "outputs: {x: {bias: 0.3}}\n";
+
+static const char *model = lag;
+
 static void read_scenario(const char *text)
 {
     config = lyap_config_parse("c.yaml", "plant: p", strlen("plant: p"), NULL, 0, &error);
-    plant = lyap_plant_load(scratch_file("lag.yaml", lag), &error);
+    plant = lyap_plant_load(scratch_file("lag.yaml", model), &error);
     ck_assert_msg(plant, "%s", error.text);
     scenario = lyap_scenario_parse("s.yaml", text, config, plant, &error);
 }
@@ -50,6 +59,7 @@ static void finish(void)
     lyap_plant_free(plant);
     lyap_config_free(config);
     machine = NULL;
+    model = lag;
 }
 
 static void hold(double command, int ticks)
@@ -137,6 +147,7 @@ static const struct {
     {"sensors: {period: {x: 0.05}}", 0.37},
     {"sensors: {period: {x: 0.015}}", NAN},
     {"bias: {x: 2*t}", 1.37},
+    {"sensors: {bias: {x: -0.07}}", 0.3},
     {"dead: x", NAN},
     {"events: [{at: 0.2, stuck: [x, v]}, {at: 0.3, kick: {x: 5}}]", 0.37},
 };
@@ -169,6 +180,105 @@ START_TEST(noise_and_loss_have_their_declared_size)
     ck_assert_double_eq_tol(sqrt(sensor / (ticks - lost)), 0.5, 0.015);
     ck_assert_double_eq_tol(sqrt(actuator / ticks), 2, 0.05);
     ck_assert_double_eq(machine->point[2], 0);
+}
+END_TEST
+
+START_TEST(coloured_noise_keeps_its_sigma)
+{
+    const int ticks = 40000;
+    double square = 0, product = 0, before = 0;
+    start("sensors: {noise: {v: 0.5}, correlation: {v: 0.02}}");
+    for (int tick = 0; tick < ticks; tick++, hold(0, 1)) {
+        double y = sensed().y[1];
+        square += y * y;
+        product += y * before;
+        before = y;
+    }
+    ck_assert_double_eq_tol(sqrt(square / ticks), 0.5, 0.015);
+    ck_assert_double_eq_tol(product / square, exp(-TICK / 0.02), 0.015);
+}
+END_TEST
+
+START_TEST(machines_are_drawn_within_their_tolerances)
+{
+    const int episodes = 300;
+    double mean[4] = {0}, size[4] = {0};
+    model = uncertain;
+    start(_i ? "{tolerances: extreme, start: {x: 0, v: 0}}"
+             : "{tolerances: uniform, start: {x: 0, v: 0}}");
+    for (int episode = 0; episode < episodes; episode++) {
+        start_episode((uint64_t)episode);
+        const double *rates = lyap_machine_rates(machine, (double[]){1, 15});
+        const double share[] = {(machine->point[2] - 2) / 0.2, (rates[0] - 1) / 0.05,
+                                (rates[1] - 15) / (0.2 * 5), sensed().y[0] / 0.3};
+        for (size_t k = 0; k < LYAP_COUNT(share); k++) {
+            ck_assert_double_le(fabs(share[k]), 1 + 1e-9);
+            mean[k] += share[k] / episodes;
+            size[k] += fabs(share[k]) / episodes;
+        }
+    }
+    for (size_t k = 0; k < LYAP_COUNT(mean); k++) {
+        ck_assert_double_eq_tol(mean[k], 0, 0.2);
+        ck_assert_double_eq_tol(size[k], _i ? 1 : 0.5, 0.06);
+    }
+}
+END_TEST
+
+START_TEST(given_values_replace_drawn_ones)
+{
+    model = uncertain;
+    start("{tolerances: uniform, start: {x: 0, a: 3}, sensors: {bias: declared}}");
+    ck_assert_double_eq(machine->point[2], 3);
+    ck_assert_double_eq(sensed().y[0], 0.3);
+}
+END_TEST
+
+START_TEST(a_parameter_with_a_tolerance_can_be_changed)
+{
+    model = uncertain;
+    start("{parameters: {a: 4}, start: {x: 1}, events: [{at: 0.5, parameters: {a: 1}}]}");
+    for (int tick = 0; tick < 200; tick++)
+        lyap_machine_step(machine, NULL);
+    ck_assert_double_eq_tol(machine->point[0], exp(-2.5), 1e-8);
+}
+END_TEST
+
+static void read_truth(const char *truth)
+{
+    char *text = lyap_format("{plant: '%s', start: {v: 3}}", scratch_file("truth.yaml", truth));
+    read_scenario(text);
+    free(text);
+}
+
+START_TEST(the_true_plant_may_have_more_states)
+{
+    read_truth(
+        "inputs: {u: {min: -2, max: 2}}\n"
+        "states: {force: {rate: u - force}, v: {rate: -v}, x: {setpoint: 0, rate: force - x}}\n"
+        "context: {heat: {range: [0, 100], initial: 0, rate: u^2}}\n"
+        "outputs: [x, v, heat]\n");
+    ck_assert_msg(scenario, "%s", error.text);
+    start_episode(0);
+    ck_assert_double_eq(machine->start[1], 3);
+    hold(1, 200);
+    const double exact[] = {1 - 2 * exp(-1), 3 * exp(-1), 1}, rates[] = {exp(-1), -3 * exp(-1), 1};
+    for (size_t i = 0; i < LYAP_COUNT(exact); i++) {
+        ck_assert_double_eq_tol(sensed().y[i], exact[i], 1e-9);
+        ck_assert_double_eq_tol(lyap_machine_point(machine)[i], exact[i], 1e-9);
+        ck_assert_double_eq_tol(lyap_machine_measured(machine).point[i], exact[i], 1e-9);
+        ck_assert_double_eq_tol(lyap_machine_rates(machine, (double[]){1})[i], rates[i], 1e-9);
+    }
+    ck_assert_double_eq(sensed().applied[0], 1);
+}
+END_TEST
+
+START_TEST(the_true_plant_must_have_what_the_model_has)
+{
+    read_truth(_i ? "{inputs: {u: {min: -2, max: 2}}, states: {x: {rate: u}}}"
+                  : "{base: lag.yaml, states: {w: {rate: -w}}, outputs: [x, w, heat]}");
+    ck_assert_ptr_null(scenario);
+    ck_assert_msg(strstr(error.text, _i ? "lacks 'v'" : "inputs, outputs and setpoints"), "%s",
+                  error.text);
 }
 END_TEST
 
@@ -220,6 +330,8 @@ static const struct {
     {"load: {x: 1}", "s.yaml:1:8: the plant has no input 'x'"},
     {"load:\n  u: 2*heet", "s.yaml:2:8:"},
     {"proposal: wrost", "did you mean 'worst'?"},
+    {"{proposal: max, integrals: {area: x}}", "needs a law"},
+    {"tolerances: extrem", "did you mean 'extreme'?"},
     {"parameters: {b: 1}", "s.yaml:1:14:"},
     {"score: {state: heat}", "must name a single state"},
     {"", "s.yaml:1:1: the file is empty"},
@@ -242,6 +354,12 @@ SUITE(machine)
     tcase_add_loop_test(tests, readings_are_as_old_as_the_delay, 0, 2);
     tcase_add_loop_test(tests, sensors_distort_as_declared, 0, LYAP_COUNT(readings));
     tcase_add_test(tests, noise_and_loss_have_their_declared_size);
+    tcase_add_test(tests, coloured_noise_keeps_its_sigma);
+    tcase_add_loop_test(tests, machines_are_drawn_within_their_tolerances, 0, 2);
+    tcase_add_test(tests, given_values_replace_drawn_ones);
+    tcase_add_test(tests, a_parameter_with_a_tolerance_can_be_changed);
+    tcase_add_test(tests, the_true_plant_may_have_more_states);
+    tcase_add_loop_test(tests, the_true_plant_must_have_what_the_model_has, 0, 2);
     tcase_add_test(tests, gaps_and_setpoints_keep_their_times);
     tcase_add_test(tests, starts_follow_the_episode);
     tcase_add_loop_test(tests, mistakes_name_place_and_cause, 0, LYAP_COUNT(mistakes));
