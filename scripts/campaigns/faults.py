@@ -61,8 +61,8 @@ class Run:
 
 def has_recovered(trace: Json) -> bool:
     last = list(zip(trace["certified"], trace["error"], trace["tube"]))[-LAST_POINTS:]
-    return sum(bool(certified) and abs(error) <= tube
-               for certified, error, tube in last) >= 0.9 * len(last)
+    kept = sum(1 for certified, error, tube in last if certified and abs(error) <= tube)
+    return kept >= 0.9 * len(last)
 
 
 def judge(episode: Json, kind: str, start: float, tick: float) -> Run:

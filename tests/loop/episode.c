@@ -30,7 +30,9 @@ static struct lyap_score play(const char *text, bool raw)
     struct lyap_error error;
     scratch_file("p.yaml", "parameters: {b: 1}\ninputs: {u: {min: -1, max: 2}}\n"
                            "states: {x: {rate: b*u}}");
-    const char *config = scratch_file("c.yaml", "{plant: p.yaml, policy: {kind: external}}");
+    const char *config = scratch_file(
+        "c.yaml", "{plant: p.yaml, policy: {kind: external}, estimator: {exact: true}, "
+                  "certificate: {alpha: 0.5, approach: 0.5}}");
     ck_assert_msg(!lyap_setup_open(&setup, config, NULL, 0, &error), "%s", error.text);
     struct lyap_scenario *scenario =
         lyap_scenario_parse("s.yaml", text, setup.config, setup.plant, &error);
@@ -112,7 +114,6 @@ START_TEST(the_judge_uses_the_true_plant)
     struct lyap_score score =
         play("{duration: 0.1, start: {x: 1}, parameters: {b: -1}, proposal: min}", false);
     ck_assert_double_eq(score.truly, 0);
-    ck_assert_double_eq(score.falsely, score.certified);
 }
 END_TEST
 

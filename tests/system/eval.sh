@@ -9,7 +9,7 @@ states:
   x: {unit: "<m>", noise: 0.001, rate: v}
   v: {noise: 0.001, rate: u - v}
 END
-echo 'plant: plant.yaml' >controller.yaml
+echo '{plant: plant.yaml, certificate: {alpha: 0.5}, weights: {x: 1, v: 1, u: 0.01}}' >controller.yaml
 cat >baselines.yaml <<'END'
 "=cmd,<script>": {command: {u: -40*x}}
 wrong way: {command: {u: 10}}
