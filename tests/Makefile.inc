@@ -73,6 +73,7 @@ SYSTEM_TESTS = \
 	tests/system/stored.sh \
 	tests/system/text.sh \
 	tests/system/time64.sh \
+	tests/system/tolerances.sh \
 	tests/system/verify.sh
 
 # One program holds the check suites; `tests/run-suites NAME...` runs some of them.

@@ -41,10 +41,27 @@ static void write_estimates(struct lyap_writer *writer, const char *key, size_t 
     lyap_write_close(writer, '}');
 }
 
+/* Parameters start afresh from their values once the plant file says something else of them. */
+static bool read_context(const json_t *file, const struct lyap_plant *plant, double *context)
+{
+    const char *tolerances = json_string_value(json_object_get(file, "tolerances"));
+    bool is_same = tolerances && !strcmp(tolerances, plant->tolerances.hex), is_whole = true;
+    size_t kept = is_same ? plant->contexts : lyap_plant_declared_contexts(plant);
+    for (size_t i = 0; i < plant->contexts; i++) {
+        const json_t *value = json_array_get(json_object_get(file, "context"), i);
+        is_whole &= i >= kept || json_is_number(value);
+        context[i] =
+            i < kept ? json_number_value(value) : LYAP_CONTEXT(plant, plant->variable)[i].initial;
+    }
+    return is_whole && kept;
+}
+
 struct state_file state_file_read(const char *folder, const struct lyap_plant *plant)
 {
-    struct state_file saved = {
-        .layout = plant->layout, .contexts = plant->contexts, .inputs = plant->inputs};
+    struct state_file saved = {.layout = plant->layout,
+                               .tolerances = plant->tolerances,
+                               .contexts = plant->contexts,
+                               .inputs = plant->inputs};
     char *path = lyap_format("%s/" STATE_FILE, folder);
     if (!access(path, F_OK) || errno != ENOENT)
         saved.latch = LYAP_REASON_CRASH;
@@ -60,11 +77,7 @@ struct state_file state_file_read(const char *folder, const struct lyap_plant *p
         else if (!is_running)
             saved.latch = LYAP_REASON_NONE;
         saved.is_of_other_plant = strcmp(layout, plant->layout.hex) != 0;
-        saved.has_context = plant->contexts && !saved.is_of_other_plant;
-        for (size_t i = 0; i < plant->contexts; i++) {
-            saved.has_context &= json_is_number(json_array_get(context, i));
-            saved.context[i] = json_number_value(json_array_get(context, i));
-        }
+        saved.has_context = !saved.is_of_other_plant && read_context(file, plant, saved.context);
         struct lyap_constants *kept = &saved.constants;
         size_t inputs = saved.is_of_other_plant ? 0 : plant->inputs;
         read_estimates(json_object_get(file, "load"), inputs, kept->load, kept->load_variance);
@@ -83,6 +96,7 @@ int state_file_write(const char *folder, const struct state_file *saved, struct 
     lyap_write_flag(&writer, "running", saved->is_running);
     lyap_write_text(&writer, "latch", lyap_reason_name(saved->latch));
     lyap_write_text(&writer, "layout", saved->layout.hex);
+    lyap_write_text(&writer, "tolerances", saved->tolerances.hex);
     lyap_write_reals(&writer, "context", saved->has_context ? saved->context : NULL,
                      saved->contexts);
     const struct lyap_constants *kept = &saved->constants;

@@ -7,7 +7,7 @@
 struct state_file {
     enum lyap_reason latch;
     bool is_running, is_of_other_plant, has_context;
-    struct lyap_hash layout; /* of the plant for which it was read */
+    struct lyap_hash layout, tolerances; /* of the plant for which it was read */
     size_t contexts, inputs;
     double context[LYAP_MAX_CONTEXTS];
     struct lyap_constants constants; /* zeros where the file has none */
