@@ -2,7 +2,7 @@
 import math
 
 from examples import EXAMPLES, Example
-from policies import GAINS
+from proposals import GAINS
 from runner import Refused, Runner, first_failure, mean
 
 REST = 3  # settling times between moves

@@ -7,7 +7,7 @@ from pathlib import Path
 import endurance
 import faults
 import machines
-import policies
+import proposals
 import random_plants
 from runner import Runner
 
@@ -15,8 +15,8 @@ from runner import Runner
 CAMPAIGNS = {
     "machines": (machines.run, 5),
     "plants": (random_plants.run, 200),
-    "hostile": (policies.run_hostile, 3),
-    "sound": (policies.run_sound, 5),
+    "hostile": (proposals.run_hostile, 3),
+    "sound": (proposals.run_sound, 5),
     "faults": (faults.run, 3),
     "endurance": (endurance.run, 24 * 60),
 }
