@@ -91,7 +91,7 @@ static double set_wander(struct lyap_kalman *kalman, const struct closed_loop *l
     double share = kalman->period / kalman->loop_time, bounds = 0;
     for (size_t v = kalman->first_load; v < kalman->size; v++) {
         struct lyap_disturbance *disturbance = &kalman->disturbance[v - kalman->first_load];
-        if (v >= kalman->first_gain && v < kalman->first_rate) {
+        if (lyap_is_gain(kalman, v)) {
             disturbance->wander *= lyap_square(disturbance->bound) * share / LYAP_SLOW_WANDER;
         } else if (disturbance->bound > 0) {
             double size = telling_size(loop, v);

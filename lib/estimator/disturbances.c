@@ -67,8 +67,8 @@ bool lyap_disturbances_check(const struct lyap_estimator *estimator)
     for (size_t v = kalman->first_load; v < kalman->size && !estimator->head->held; v++) {
         const struct lyap_disturbance *disturbance = lyap_disturbance_at(kalman, v);
         double value = estimator->filtered.mean[v], bound = disturbance->bound;
-        bool is_gain = v >= kalman->first_gain && v < kalman->first_rate;
-        if (is_gain || estimator->pressed[v - kalman->first_load] < kalman->loop_time)
+        if (lyap_is_gain(kalman, v) ||
+            estimator->pressed[v - kalman->first_load] < kalman->loop_time)
             continue;
         lyap_note(&estimator->record->symptoms,
                   v < kalman->first_gain ? LYAP_CAUSE_LOAD : LYAP_CAUSE_RATE, disturbance->index,

@@ -84,6 +84,11 @@ static inline const struct lyap_disturbance *lyap_disturbance_at(const struct ly
     return &kalman->disturbance[variable - kalman->first_load];
 }
 
+static inline bool lyap_is_gain(const struct lyap_kalman *kalman, size_t variable)
+{
+    return variable >= kalman->first_gain && variable < kalman->first_rate;
+}
+
 /* `typical` stands at the working point. Everything is allocated in `pool`. */
 void lyap_kalman_plan(struct lyap_kalman *kalman, const struct lyap_config *config,
                       const struct lyap_evaluation *typical, struct lyap_pool **pool);

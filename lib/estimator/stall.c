@@ -144,10 +144,21 @@ static void choose_baseline(struct lyap_estimator *estimator, size_t o, double *
     }
 }
 
+/* Whether the model has no more load to explain a machine that stands still with. */
+static bool is_beyond_loads(const struct lyap_estimator *estimator)
+{
+    bool pressed = estimator->kalman->exact;
+    for (size_t v = estimator->kalman->first_load; v < estimator->kalman->size; v++)
+        pressed |= !lyap_is_gain(estimator->kalman, v) &&
+                   (estimator->pressed[v - estimator->kalman->first_load] > 0 ||
+                    lyap_disturbance_at(estimator->kalman, v)->wander == 0);
+    return pressed;
+}
+
 /*
  * The response shows that this reading depends on the inputs that push. The model's whole motion
  * must agree with it, since the push may only be what holds the machine. And a reading that moves
- * within its noise near the reference may be that of a loop which is rejecting a load.
+ * within its noise may be that of a loop which is rejecting a load.
  */
 static void judge(struct lyap_estimator *estimator, size_t o, struct stall stall)
 {
@@ -161,8 +172,9 @@ static void judge(struct lyap_estimator *estimator, size_t o, struct stall stall
         change_by(estimator, stall.undone) +
         unwrapped(&estimator->kalman->plant->output[o], estimator->expected[o] - health->reading);
     bool is_exact = estimator->head->filtered_at - health->changed_at >= health->pushed;
-    bool is_due = fabs(response) > least && motion / response > 0.5 &&
-                  (is_exact || fabs(way_to_reference(estimator)) > least);
+    bool is_due =
+        fabs(response) > least && motion / response > 0.5 &&
+        (is_exact || (fabs(way_to_reference(estimator)) > least && is_beyond_loads(estimator)));
     if (fabs(motion) > least &&
         (is_due || (lyap_stopped_dead(estimator, o) && health->stillness >= LEAST_READINGS))) {
         health->fault = LYAP_FAULT_NO_RESPONSE;
