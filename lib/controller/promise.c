@@ -106,6 +106,7 @@ void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
     lyap_envelope_advance(envelope, missed ? pow(shrink, 1.0 + missed) : shrink, V,
                           tick->step_V / level);
     double width = lyap_envelope_width(envelope->inner);
+    tick->estimator.head->tube_width = width;
     tick->record->envelope = level * width * width;
     for (size_t s = 0; s < plant->setpoints; s++)
         tick->record->tube[s] = width * plan->promise.bound[plant->setpoint_state[s]];

@@ -111,7 +111,7 @@ static bool claim_context(struct steady_basis *basis, bool parameters)
     bool any = false;
     for (size_t v = kalman->plant->states; v < kalman->first_load; v++)
         if (kalman->sensor[v] < 0 && lyap_is_parameter(kalman->plant, v) == parameters) {
-            extend(basis, jacobian_column(basis, v));
+            kalman->needs_effort[v] = !extend(basis, jacobian_column(basis, v)) && !kalman->exact;
             any |= !kalman->read_indirectly[v];
         }
     return any;
@@ -152,8 +152,10 @@ static void add_gains(struct lyap_kalman *kalman, bool wears)
     bool any = false;
     for (size_t j = 0; j < kalman->plant->inputs; j++)
         any |= gain_tolerance(kalman, j) > 0;
-    for (size_t j = 0; j < kalman->plant->inputs && any; j++)
+    for (size_t j = 0; j < kalman->plant->inputs && any; j++) {
+        kalman->needs_effort[kalman->size] = true;
         add_disturbance(kalman, j, lyap_min(LEEWAY * gain_tolerance(kalman, j), 0.9), !wears);
+    }
 }
 
 /* A rate that is just another state is a definition, and cannot be wrong. */
@@ -215,6 +217,7 @@ void lyap_disturbances_choose(struct lyap_kalman *kalman, double *work, const do
     kalman->first_load = lyap_plant_order(plant);
     kalman->disturbance =
         lyap_pool_alloc(pool, kalman->size - kalman->first_load, sizeof *kalman->disturbance);
+    kalman->needs_effort = lyap_pool_alloc(pool, kalman->size, sizeof(bool));
     /* Not the controller's own setpoint: a reload must not change what the estimates mean. */
     memcpy(kalman->pivot, LYAP_INPUTS(plant, lyap_plant_nominal(plant)),
            plant->inputs * sizeof(double));

@@ -10,14 +10,21 @@
 #include "math/solve.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /*
- * In one time constant of the loop, a disturbance wanders by this share of that size. At the least
- * default bound, ten sigmas, that is one sigma: the estimator is then just faster than the loop.
+ * In one time constant of the loop, a disturbance wanders by this share of that size. Chosen on
+ * random plants: at 0.1 the estimate's noise fills the envelope of one in twenty, and at 0.01 a
+ * load is learnt more slowly than the envelope decays.
  */
-#define WANDER 0.1
+#define WANDER 0.03
+/* The step of a difference quotient, as a share of a bound. */
+#define NUDGE 1e-4
 /* A declared load wanders through its bound in this many seconds of patience. */
 #define DECLARED_SECONDS 4.0
+/* A command is plainly more than noise at this many such sizes, or this share of its range. */
+#define PLAIN_BOUNDS 3.0
+#define PLAIN_SHARE 0.1
 /* A sensor that seems quieter than this share of its declared sigma may have coloured noise. */
 #define COLOURED 0.25
 /* Nor is one believed to this share of its state's bound: a dead-beat observer is not robust. */
@@ -65,6 +72,26 @@ static void factor_loop(struct closed_loop *loop)
                    loop->column);
 }
 
+static double V_of(const struct closed_loop *loop, const double *z)
+{
+    const struct lyap_evaluation *typical = loop->typical;
+    lyap_clf_hessian_product(typical->model, typical->schedule, typical->work, z, loop->column);
+    return lyap_dot(loop->kalman->plant->states, z, loop->column) / 2;
+}
+
+/* V of the reference's move by a rate's term of 1, from a small one. */
+static double reference_V(const struct closed_loop *loop, const struct lyap_disturbance *rate)
+{
+    const struct lyap_plant *plant = loop->kalman->plant;
+    double terms[LYAP_ROOMY_BLOCK] = {0}, small = terms[rate->index] = NUDGE * rate->bound;
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    memcpy(loop->z, loop->typical->equilibrium, lyap_plant_point_size(plant) * sizeof(double));
+    lyap_reference_disturb(plant, work, terms, loop->z);
+    lyap_axpy(plant->states, -1, loop->typical->equilibrium, loop->z);
+    free(work);
+    return V_of(loop, loop->z) / (small * small);
+}
+
 /* The size of a load or a rate's term at which the loop comes to rest with V at the bound's level.
  */
 static double telling_size(const struct closed_loop *loop, size_t v)
@@ -79,9 +106,9 @@ static double telling_size(const struct closed_loop *loop, size_t v)
         lyap_lu_solve(kalman->full_states, loop->lu, loop->pivot, loop->reduced);
     for (size_t r = 0; r < kalman->full_states; r++)
         loop->z[kalman->full[r]] = loop->reduced[r];
-    lyap_clf_hessian_product(loop->typical->model, loop->typical->schedule, loop->typical->work,
-                             loop->z, loop->column);
-    double V = lyap_dot(kalman->plant->states, loop->z, loop->column) / 2;
+    double V = V_of(loop, loop->z);
+    if (v >= kalman->first_rate)
+        V = lyap_max(V, reference_V(loop, disturbance));
     return lyap_min(sqrt(kalman->level / V), disturbance->bound);
 }
 
@@ -100,6 +127,10 @@ static double set_wander(struct lyap_kalman *kalman, const struct closed_loop *l
                                             lyap_square(declared) * kalman->period /
                                                 (DECLARED_SECONDS * kalman->patience));
             bounds += disturbance->bound / size;
+            if (v < kalman->first_gain)
+                kalman->plain_effort[disturbance->index] =
+                    lyap_min(PLAIN_BOUNDS * size,
+                             PLAIN_SHARE * lyap_variable_span(&kalman->plant->variable[v]));
         }
     }
     return bounds;

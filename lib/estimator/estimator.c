@@ -160,7 +160,7 @@ static void start(struct lyap_estimator *estimator, int64_t now, int64_t sampled
     struct lyap_estimator_head *head = estimator->head;
     head->running = head->has_run = true;
     head->unheard = kalman->plant->outputs;
-    head->filtered_at = sampled_at;
+    head->filtered_at = head->excited_until = sampled_at;
     for (size_t j = 0; j < kalman->plant->contexts; j++)
         head->peak_rate[j] = head->trend[j] = head->correction[j] = 0;
     lyap_model_check_clear(estimator);

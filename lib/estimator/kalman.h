@@ -48,7 +48,9 @@ struct lyap_kalman {
     size_t first_load, first_gain, first_rate; /* among the variables; each ends at the next */
     struct lyap_disturbance *disturbance;      /* from first_load on */
     double pivot[LYAP_MAX_INPUTS];             /* the commands from which the gains' errors count */
-    double *forced;                            /* d next / d each rate's disturbance, a row each */
+    bool *needs_effort; /* by variable: it shows only while the command is far from holding */
+    double plain_effort[LYAP_MAX_INPUTS]; /* how far that is */
+    double *forced;                       /* d next / d each rate's disturbance, a row each */
     size_t full_size, full_states;
     size_t *full;                  /* in rising order, so the states come first */
     size_t *slot;                  /* a variable's place in the full block, or LYAP_DIAGONAL */
@@ -87,6 +89,13 @@ static inline const struct lyap_disturbance *lyap_disturbance_at(const struct ly
 static inline bool lyap_is_gain(const struct lyap_kalman *kalman, size_t variable)
 {
     return variable >= kalman->first_gain && variable < kalman->first_rate;
+}
+
+static inline double lyap_gain_bound(const struct lyap_kalman *kalman, size_t input)
+{
+    return kalman->first_rate > kalman->first_gain
+               ? lyap_disturbance_at(kalman, kalman->first_gain + input)->bound
+               : 0;
 }
 
 /* `typical` stands at the working point. Everything is allocated in `pool`. */

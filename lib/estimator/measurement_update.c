@@ -1,6 +1,7 @@
 #include "estimator/measurement_update.h"
 
 #include "base/number.h"
+#include "estimator/confinement.h"
 #include "estimator/disturbances.h"
 #include "estimator/frozen.h"
 #include "estimator/model_check.h"
@@ -14,10 +15,6 @@
 
 /* A sound machine may miss this share of its model's motion. */
 #define MODEL_SHARE 0.5
-/* How far a context with no sensor may be taken out of its range, as a share of that range. */
-#define OVERRUN 0.25
-/* Noise moves an estimate off its bound, so it counts as there from this share of it. */
-#define AT_BOUND 0.9
 /* The share of each innovation in the bias, and the variance that 4 sigmas of noise give that. */
 #define BIAS_SHARE 0.1
 #define BIAS_CHANCE (16 * BIAS_SHARE / (2 - BIAS_SHARE))
@@ -331,54 +328,6 @@ static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y
     return true;
 }
 
-/* Wear may leave its range, but only the way that it goes: no machine is newer than new. */
-static double confine_context(const struct lyap_estimator *estimator, size_t v, double wanted)
-{
-    const struct lyap_kalman *kalman = estimator->kalman;
-    const struct lyap_variable *variable = &kalman->plant->variable[v];
-    int ageing = kalman->ageing[v - kalman->plant->states];
-    double overrun = OVERRUN * lyap_variable_span(variable), now = estimator->filtered.mean[v];
-    if (lyap_is_parameter(kalman->plant, v))
-        return lyap_clamp(wanted, variable->min, variable->max);
-    if (kalman->read_indirectly[v] || variable->unranged)
-        return wanted;
-    return lyap_clamp(wanted, lyap_min(variable->min - (ageing > 0 ? 0 : overrun), now),
-                      lyap_max(variable->max + (ageing < 0 ? 0 : overrun), now));
-}
-
-static double confine_disturbance(struct lyap_estimator *estimator, size_t v, double wanted)
-{
-    const struct lyap_kalman *kalman = estimator->kalman;
-    size_t d = v - kalman->first_load;
-    double most = kalman->disturbance[d].bound, *pressed = &estimator->pressed[d];
-    if (v < kalman->first_gain && estimator->head->held)
-        most += lyap_variable_span(&kalman->plant->variable[v]);
-    else if (v < kalman->first_rate)
-        estimator->head->kept_variance[d] = *lyap_filtered_variance(estimator, v);
-    *pressed = fabs(wanted) > AT_BOUND * most ? *pressed + kalman->period : 0;
-    return lyap_clamp(wanted, -most, most);
-}
-
-/* Keeps what has no sensor of its own to what the plant file allows. */
-static void apply_shift(struct lyap_estimator *estimator)
-{
-    const struct lyap_kalman *kalman = estimator->kalman;
-    const struct lyap_plant *plant = kalman->plant;
-    double *mean = estimator->filtered.mean;
-    for (size_t c = kalman->full_states; c < kalman->full_size; c++) {
-        size_t v = kalman->full[c];
-        double wanted = mean[v] + estimator->correction[v];
-        if (v >= kalman->first_load) {
-            wanted = confine_disturbance(estimator, v, wanted);
-        } else {
-            wanted = confine_context(estimator, v, wanted);
-            estimator->head->correction[v - plant->states] = wanted - mean[v];
-        }
-        estimator->correction[v] = wanted - mean[v];
-    }
-    lyap_axpy(kalman->size, 1, estimator->correction, mean);
-}
-
 /* A variable's first reading is all that is known of it. */
 static void adopt(struct lyap_estimator *estimator, size_t o, double y)
 {
@@ -456,7 +405,8 @@ __attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *est
             take_reading(estimator, o, y[o], estimator->expected[o] - earlier[o], fraction);
     if (estimator->biased)
         lyap_disturbances_reopen(estimator);
-    apply_shift(estimator);
+    lyap_confine_correction(estimator);
+    lyap_axpy(kalman->size, 1, estimator->correction, estimator->filtered.mean);
     lyap_frozen_judge(estimator, y);
     lyap_stall_judge(estimator, y);
     if (lyap_estimator_coasts(estimator) || !was_complete)

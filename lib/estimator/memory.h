@@ -16,6 +16,8 @@ struct lyap_estimator_head {
     bool held; /* so the filtered loads are that force, and the machine's own are kept here */
     double load[LYAP_MAX_INPUTS], load_variance[LYAP_MAX_INPUTS];
     double kept_variance[2 * LYAP_MAX_INPUTS]; /* of constant loads and gains, over a restart */
+    int64_t excited_until; /* the command has lately been far from its holding value */
+    double tube_width;     /* at the last tick, in bounds */
     bool distrusts_applied;
     int64_t inside[LYAP_MAX_CONTEXTS]; /* for how long each context has surely been in its range */
     double peak_rate[LYAP_MAX_CONTEXTS];  /* recent greatest size of each context's rate */

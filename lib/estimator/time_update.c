@@ -13,11 +13,20 @@
 #define WANDER 1e-3
 /*
  * A model's errors grow with the effort. So each period adds noise of this share of the gain's
- * tolerance, on the command's distance from its holding value; and a change of the command may
- * change the load by the second share.
+ * bound, on the command's distance from its holding value; and a change of the command may change
+ * the load by the second share. These and the next three were chosen on random plants.
  */
 #define EFFORT_NOISE 0.4
-#define EFFORT_LOAD 0.08
+#define EFFORT_LOAD 0.02
+/* Jitter, and input noise that no file states, are ceilings. These shares of them are expected. */
+#define USUAL_JITTER 0.4
+#define USUAL_NOISE 0.25
+/* However much noise an input has, its load is learnt at this share of the loop's rate. */
+#define LEAST_LEARNING 0.5
+/* A wide tube has room for more noise, so disturbances are learnt up to this much faster. */
+#define MOST_HASTE 10.0
+/* The length of a slow mean, in time constants of the loop. */
+#define SMOOTHING 5.0
 /* A large correction of a context shows that its linearisation was off: keep this share of it.
  */
 #define RELINEARISED 0.2
@@ -87,31 +96,49 @@ static double *own_noise(const struct lyap_estimator *estimator, size_t v)
                 ->process_noise[estimator->kalman->slot[v] * (estimator->kalman->full_size + 1)];
 }
 
+/* Returns the variance of the white noise that the filter expects on an input. */
+static double input_noise(struct lyap_estimator *estimator, size_t j, double change, double effort)
+{
+    const struct lyap_variable *input =
+        &estimator->kalman->plant->variable[estimator->kalman->first_load + j];
+    double own = lyap_square(input->noise), jitter = lyap_square(LYAP_JITTER * change);
+    double modelling = lyap_square(EFFORT_NOISE * lyap_gain_bound(estimator->kalman, j) * effort);
+    estimator->input_noise[j] = own + jitter + modelling;
+    if (estimator->kalman->exact)
+        return estimator->input_noise[j];
+    return (input->has_noise ? 1 : USUAL_NOISE * USUAL_NOISE) * own +
+           USUAL_JITTER * USUAL_JITTER * jitter + modelling;
+}
+
+static void add_input(struct lyap_estimator *estimator, size_t j, int64_t time)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    size_t v = kalman->first_load + j;
+    const double *response = estimator->response + j * kalman->plant->states;
+    double change = lyap_command_at(estimator, time)[j] - lyap_command_at(estimator, time - 1)[j];
+    double effort = estimator->point[v] - estimator->reference[v], *load = own_noise(estimator, v);
+    double shown = shown_variance(estimator, response),
+           noise = input_noise(estimator, j, change, effort);
+    add_source(estimator, response, lyap_min(noise, shown));
+    if (fabs(effort) > kalman->plain_effort[j])
+        estimator->head->excited_until = time + 1 + (int64_t)(kalman->loop_time / kalman->period);
+    if (*load > 0)
+        *load = lyap_min(
+            *load + noise * lyap_square(LEAST_LEARNING * kalman->period / kalman->loop_time) +
+                lyap_square(EFFORT_LOAD * lyap_gain_bound(kalman, j) * change),
+            shown);
+}
+
 static void add_inputs(struct lyap_estimator *estimator, int64_t time)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
-    const struct lyap_plant *plant = kalman->plant;
-    const double *command = lyap_command_at(estimator, time);
-    const double *before = lyap_command_at(estimator, time - 1);
+    double haste = lyap_square(lyap_clamp(estimator->head->tube_width, 1, MOST_HASTE));
     lyap_stepper_responses(kalman->stepper, estimator->plant_work, estimator->response);
     for (size_t v = kalman->first_load; v < kalman->size; v++)
-        *own_noise(estimator, v) = lyap_disturbance_at(kalman, v)->wander;
-    for (size_t j = 0; j < plant->inputs; j++) {
-        size_t v = kalman->first_load + j;
-        const double *response = estimator->response + j * plant->states;
-        double shown = shown_variance(estimator, response), change = command[j] - before[j];
-        double tolerance = kalman->first_rate > kalman->first_gain
-                               ? lyap_disturbance_at(kalman, kalman->first_gain + j)->bound
-                               : 0;
-        double effort = estimator->point[v] - estimator->reference[v],
-               *load = own_noise(estimator, v);
-        estimator->input_noise[j] = lyap_square(plant->variable[v].noise) +
-                                    lyap_square(LYAP_JITTER * change) +
-                                    lyap_square(EFFORT_NOISE * tolerance * effort);
-        add_source(estimator, response, lyap_min(estimator->input_noise[j], shown));
-        if (*load > 0)
-            *load = lyap_min(*load + lyap_square(EFFORT_LOAD * tolerance * change), shown);
-    }
+        *own_noise(estimator, v) =
+            lyap_disturbance_at(kalman, v)->wander * (lyap_is_gain(kalman, v) ? 1 : haste);
+    for (size_t j = 0; j < kalman->plant->inputs; j++)
+        add_input(estimator, j, time);
 }
 
 static void add_contexts(struct lyap_estimator *estimator)
@@ -145,9 +172,18 @@ static void add_transition_column(struct lyap_estimator *estimator, size_t c, co
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     size_t size = kalman->full_size;
-    for (size_t r = 0; r < size; r++)
-        estimator->transition[r * size + c] =
-            r < kalman->full_states ? factor * column[kalman->full[r]] : r == c;
+    /*
+     * At rest the command is made of past noise, from which a gain would be learnt with a bias, as
+     * always in closed loop. So its column is then a slow mean.
+     */
+    bool is_smoothed = kalman->needs_effort[kalman->full[c]] &&
+                       estimator->head->filtered_at > estimator->head->excited_until;
+    double keep = 1 - lyap_min(kalman->period / (SMOOTHING * kalman->loop_time), 1);
+    for (size_t r = 0; r < size; r++) {
+        double *entry = &estimator->transition[r * size + c];
+        double fresh = r < kalman->full_states ? factor * column[kalman->full[r]] : r == c;
+        *entry = is_smoothed ? fresh + keep * (*entry - fresh) : fresh;
+    }
     double variance =
         LYAP_LASTING * factor * factor * estimator->filtered.covariance[c * (size + 1)];
 #pragma omp simd

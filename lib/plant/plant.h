@@ -28,8 +28,8 @@ struct lyap_variable {
     double disturbance; /* states: bound on an unknown term of the rate; inputs: on a steady load */
     double
         tolerance; /* inputs: of the gain, as a share, NaN if not given; see lyap_is_parameter() */
-    double initial, spread; /* where no sensor tells: the first guess, and its sigma */
-    bool has_initial;       /* the file gives it */
+    double initial, spread;      /* where no sensor tells: the first guess, and its sigma */
+    bool has_initial, has_noise; /* the file gives them */
     struct lyap_place place;
 };
 

@@ -96,6 +96,7 @@ static int read_input(const struct item *item)
     if (input->min >= input->max)
         return lyap_yaml_fail(max, error, "%g is not above min, %g", input->max, input->min);
     input->scale = (input->max - input->min) / 2;
+    input->has_noise = lyap_yaml_get(item->entry, "noise");
     input->noise = INPUT_NOISE_SHARE * (input->max - input->min);
     if (attribute(item, "safe", NULL, &input->safe) ||
         attribute(item, "scale", POSITIVE, &input->scale) ||
