@@ -7,6 +7,7 @@
 
 struct lyap_pool {
     struct lyap_pool *next;
+    void *adopted;
     _Alignas(LYAP_CACHE_LINE) char bytes[];
 };
 
@@ -96,10 +97,17 @@ char *lyap_pool_text(struct lyap_pool **pool, const char *text)
     return memcpy(lyap_pool_alloc(pool, size, 1), text, size);
 }
 
+void *lyap_pool_adopt(struct lyap_pool **pool, void *memory)
+{
+    lyap_pool_alloc(pool, 0, 0);
+    return (*pool)->adopted = memory;
+}
+
 void lyap_pool_free(struct lyap_pool *pool)
 {
     while (pool) {
         struct lyap_pool *next = pool->next;
+        free(pool->adopted);
         free(pool);
         pool = next;
     }

@@ -26,12 +26,14 @@ char *lyap_vformat(const char *format, va_list args) LYAP_PRINTF(1, 0)
 /* Lays out a flat block of doubles: returns the offset of `count` more, on a cache line. */
 size_t lyap_reserve(size_t *total, size_t count);
 
-/* Memory that is released all at once. A NULL pointer is an empty pool. */
+/* Memory that is released all at once, with all that was made in it. NULL is an empty pool. */
 struct lyap_pool;
 void *lyap_pool_alloc(struct lyap_pool **pool, size_t count, size_t size)
     __attribute__((returns_nonnull));
 double *lyap_pool_doubles(struct lyap_pool **pool, size_t count) __attribute__((returns_nonnull));
 char *lyap_pool_text(struct lyap_pool **pool, const char *text) __attribute__((returns_nonnull));
+/* Returns `memory`, which the pool will free(). */
+void *lyap_pool_adopt(struct lyap_pool **pool, void *memory);
 void lyap_pool_free(struct lyap_pool *pool);
 
 #endif

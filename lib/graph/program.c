@@ -1,6 +1,5 @@
 #include "graph/program.h"
 
-#include "base/memory.h"
 #include "graph/operation.h"
 
 #include <assert.h>
@@ -186,11 +185,12 @@ static void emit(struct compiler *compiler, const bool *needed)
     }
 }
 
-struct lyap_program *lyap_program_new(const struct lyap_graph *graph, size_t input_count,
-                                      const lyap_node *inputs, size_t output_count,
-                                      const lyap_node *outputs)
+struct lyap_program *lyap_program_in(struct lyap_pool **pool, const struct lyap_graph *graph,
+                                     size_t input_count, const lyap_node *inputs,
+                                     size_t output_count, const lyap_node *outputs)
 {
-    struct lyap_program *program = lyap_alloc(1, sizeof *program);
+    struct lyap_program *program = lyap_pool_alloc(pool, 1, sizeof *program);
+    program->pool = *pool;
     struct compiler compiler = {.graph = graph, .program = program};
     compiler.values = lyap_alloc(lyap_graph_size(graph), sizeof *compiler.values);
     for (size_t k = 0; k < input_count; k++) {
@@ -211,14 +211,22 @@ struct lyap_program *lyap_program_new(const struct lyap_graph *graph, size_t inp
     free(needed);
     free(compiler.values);
     free(compiler.holes);
+    *pool = program->pool;
     return program;
+}
+
+struct lyap_program *lyap_program_new(const struct lyap_graph *graph, size_t input_count,
+                                      const lyap_node *inputs, size_t output_count,
+                                      const lyap_node *outputs)
+{
+    struct lyap_pool *own = NULL;
+    return lyap_program_in(&own, graph, input_count, inputs, output_count, outputs);
 }
 
 void lyap_program_free(struct lyap_program *program)
 {
     if (program)
         lyap_pool_free(program->pool);
-    free(program);
 }
 
 void lyap_program_use_matmul(struct lyap_program *program, lyap_matmul_function *matmul)

@@ -5,6 +5,7 @@
 #ifndef LYAP_GRAPH_PROGRAM_H
 #define LYAP_GRAPH_PROGRAM_H
 
+#include "base/memory.h"
 #include "graph/graph.h"
 
 struct lyap_program;
@@ -14,6 +15,10 @@ struct lyap_program *lyap_program_new(const struct lyap_graph *graph, size_t inp
                                       const lyap_node *inputs, size_t output_count,
                                       const lyap_node *outputs);
 void lyap_program_free(struct lyap_program *program);
+/* The same, released with the pool and never alone. */
+struct lyap_program *lyap_program_in(struct lyap_pool **pool, const struct lyap_graph *graph,
+                                     size_t input_count, const lyap_node *inputs,
+                                     size_t output_count, const lyap_node *outputs);
 
 /* C = op(A) op(B), all dense and row-major, with C rows x columns. */
 typedef void lyap_matmul_function(bool transpose_a, bool transpose_b, size_t rows, size_t inner,

@@ -1,12 +1,10 @@
 #include "probe/closed_loop.h"
 
-#include "base/memory.h"
 #include "base/number.h"
 #include "graph/program.h"
 #include "math/kernels.h"
 #include "model/network.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define OPERATIONS_A_VALUE 20 /* charged for each double of a program's memory */
@@ -20,11 +18,11 @@ struct lyap_closed_loop {
     double *work, *plant_work, *equilibrium;
     double *points, *gains; /* of each tick */
     double *batch, *pulled, *point_gradients;
-    struct lyap_pool *pool;
 };
 
 /* (point with the last command, equilibrium) -> (command, its slopes in the state) */
-static struct lyap_program *compile_policy(const struct lyap_controller *controller, size_t width)
+static struct lyap_program *compile_policy(struct lyap_pool **pool,
+                                           const struct lyap_controller *controller, size_t width)
 {
     const struct lyap_plant *plant = controller->plant;
     size_t n = plant->states, m = plant->inputs;
@@ -54,14 +52,15 @@ static struct lyap_program *compile_policy(const struct lyap_controller *control
         gain = k ? lyap_graph_concat(graph, gain, row) : row;
     }
     struct lyap_program *program =
-        lyap_program_new(graph, 2, (lyap_node[]){point, reference}, 2, (lyap_node[]){u, gain});
+        lyap_program_in(pool, graph, 2, (lyap_node[]){point, reference}, 2, (lyap_node[]){u, gain});
     lyap_network_close(&network);
     lyap_graph_free(graph);
     return program;
 }
 
 /* (points, directions) -> the directions pulled back through one tick of the plant */
-static struct lyap_program *compile_pullback(const struct lyap_controller *controller, size_t rows,
+static struct lyap_program *compile_pullback(struct lyap_pool **pool,
+                                             const struct lyap_controller *controller, size_t rows,
                                              size_t width)
 {
     struct lyap_graph *graph = lyap_graph_new();
@@ -70,15 +69,16 @@ static struct lyap_program *compile_pullback(const struct lyap_controller *contr
     lyap_node pulled = lyap_graph_derivative(
         graph, lyap_stepper_graph(controller->stepper, graph, points), directions, points);
     struct lyap_program *program =
-        lyap_program_new(graph, 2, (lyap_node[]){points, directions}, 1, &pulled);
+        lyap_program_in(pool, graph, 2, (lyap_node[]){points, directions}, 1, &pulled);
     lyap_graph_free(graph);
     return program;
 }
 
-struct lyap_closed_loop *lyap_closed_loop_new(const struct lyap_controller *controller, size_t rows)
+struct lyap_closed_loop *lyap_closed_loop_new(struct lyap_pool **pool,
+                                              const struct lyap_controller *controller, size_t rows)
 {
     const struct lyap_plant *plant = controller->plant;
-    struct lyap_closed_loop *loop = lyap_alloc(1, sizeof *loop);
+    struct lyap_closed_loop *loop = lyap_pool_alloc(pool, 1, sizeof *loop);
     size_t width = lyap_plant_point_size(plant);
     *loop = (struct lyap_closed_loop){
         .controller = controller,
@@ -86,27 +86,19 @@ struct lyap_closed_loop *lyap_closed_loop_new(const struct lyap_controller *cont
         .width = width,
         .ticks = controller->slow_ticks < LYAP_CLOSED_LOOP_TICKS ? controller->slow_ticks
                                                                  : LYAP_CLOSED_LOOP_TICKS,
-        .policy = compile_policy(controller, width),
-        .pullback = compile_pullback(controller, rows, width),
+        .policy = compile_policy(pool, controller, width),
+        .pullback = compile_pullback(pool, controller, rows, width),
     };
-    loop->work = lyap_pool_doubles(&loop->pool, lyap_program_work_size(loop->policy) +
-                                                    lyap_program_work_size(loop->pullback) + 1);
-    loop->plant_work = lyap_pool_doubles(&loop->pool, lyap_plant_work_size(plant));
-    loop->equilibrium = lyap_pool_doubles(&loop->pool, width);
-    loop->points = lyap_pool_doubles(&loop->pool, (loop->ticks + 1) * width);
-    loop->gains = lyap_pool_doubles(&loop->pool, loop->ticks * plant->inputs * plant->states);
-    loop->batch = lyap_pool_doubles(&loop->pool, rows * width);
-    loop->pulled = lyap_pool_doubles(&loop->pool, rows * plant->states);
-    loop->point_gradients = lyap_pool_doubles(&loop->pool, rows * width);
+    loop->work = lyap_pool_doubles(pool, lyap_program_work_size(loop->policy) +
+                                             lyap_program_work_size(loop->pullback) + 1);
+    loop->plant_work = lyap_pool_doubles(pool, lyap_plant_work_size(plant));
+    loop->equilibrium = lyap_pool_doubles(pool, width);
+    loop->points = lyap_pool_doubles(pool, (loop->ticks + 1) * width);
+    loop->gains = lyap_pool_doubles(pool, loop->ticks * plant->inputs * plant->states);
+    loop->batch = lyap_pool_doubles(pool, rows * width);
+    loop->pulled = lyap_pool_doubles(pool, rows * plant->states);
+    loop->point_gradients = lyap_pool_doubles(pool, rows * width);
     return loop;
-}
-
-void lyap_closed_loop_free(struct lyap_closed_loop *loop)
-{
-    lyap_program_free(loop->policy);
-    lyap_program_free(loop->pullback);
-    lyap_pool_free(loop->pool);
-    free(loop);
 }
 
 void lyap_closed_loop_begin(struct lyap_closed_loop *loop, const double *equilibrium,

@@ -6,15 +6,16 @@
 #ifndef LYAP_PROBE_CLOSED_LOOP_H
 #define LYAP_PROBE_CLOSED_LOOP_H
 
+#include "base/memory.h"
 #include "controller/controller.h"
 
 #define LYAP_CLOSED_LOOP_TICKS 100 /* a longer slow period is cut to this */
 
 /* Pulls `rows` directions back through the map at once. For one thread at a time. */
 struct lyap_closed_loop;
-struct lyap_closed_loop *lyap_closed_loop_new(const struct lyap_controller *controller,
+struct lyap_closed_loop *lyap_closed_loop_new(struct lyap_pool **pool,
+                                              const struct lyap_controller *controller,
                                               size_t rows);
-void lyap_closed_loop_free(struct lyap_closed_loop *loop);
 
 /* The rest is real-time safe. z and the directions are in units of the states' scales. */
 void lyap_closed_loop_begin(struct lyap_closed_loop *loop, const double *equilibrium,

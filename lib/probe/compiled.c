@@ -1,9 +1,6 @@
 #include "probe/compiled.h"
 
-#include "base/memory.h"
-
 #include <math.h>
-#include <stdlib.h>
 
 #define NO_LIMIT 0 /* it shapes only the loss, and the score is what is compiled */
 
@@ -58,21 +55,17 @@ static lyap_node build(struct probe_graph *builder, const struct lyap_controller
     }
 }
 
-struct lyap_compiled_probe lyap_compiled_probe_open(const struct lyap_controller *controller,
+struct lyap_compiled_probe lyap_compiled_probe_open(struct lyap_pool **pool,
+                                                    const struct lyap_controller *controller,
                                                     enum lyap_probe probe, size_t negatives)
 {
     struct probe_graph builder = {.graph = lyap_graph_new()};
     lyap_node score = build(&builder, controller, probe, negatives);
     struct lyap_program *program =
-        lyap_program_new(builder.graph, builder.inputs, builder.input, 1, &score);
+        lyap_program_in(pool, builder.graph, builder.inputs, builder.input, 1, &score);
     lyap_graph_free(builder.graph);
-    return (struct lyap_compiled_probe){program, lyap_doubles(lyap_program_work_size(program))};
-}
-
-void lyap_compiled_probe_close(struct lyap_compiled_probe *compiled)
-{
-    lyap_program_free(compiled->program);
-    free(compiled->work);
+    return (struct lyap_compiled_probe){program,
+                                        lyap_pool_doubles(pool, lyap_program_work_size(program))};
 }
 
 double lyap_compiled_probe_run(const struct lyap_compiled_probe *compiled, const double *first,

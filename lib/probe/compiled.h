@@ -16,9 +16,9 @@ struct lyap_compiled_probe {
  * rows; Lipschitz, those, the nearby ones and the offset; the alignments, a gradient and a
  * direction; contrast, anchor, positive and `negatives` rows of features.
  */
-struct lyap_compiled_probe lyap_compiled_probe_open(const struct lyap_controller *controller,
+struct lyap_compiled_probe lyap_compiled_probe_open(struct lyap_pool **pool,
+                                                    const struct lyap_controller *controller,
                                                     enum lyap_probe probe, size_t negatives);
-void lyap_compiled_probe_close(struct lyap_compiled_probe *compiled);
 /* Real-time safe. Arguments that the probe does not take are NULL. */
 double lyap_compiled_probe_run(const struct lyap_compiled_probe *compiled, const double *first,
                                const double *second, const double *third);

@@ -96,7 +96,7 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
     probes->sampler = lyap_sampler_open(controller);
     probes->random = lyap_random_seed(1, 0);
     probes->sweep = (struct jacobian_sweep){
-        .loop = lyap_closed_loop_new(controller, LYAP_PROBE_DIRECTIONS),
+        .loop = lyap_closed_loop_new(&probes->pool, controller, LYAP_PROBE_DIRECTIONS),
         .allowance = SWEEP_RATE * controller->period * controller->slow_ticks,
     };
     double **vectors[] = {&probes->last_z,  &probes->last_gradient, &probes->direction,
@@ -109,7 +109,8 @@ struct lyap_probes *lyap_probes_new(const struct lyap_controller *controller)
         probes->selected |= lyap_probe_applies(controller, p) ? BIT(p) : 0;
         probes->report.score[p] = NAN;
         if (p != LYAP_PROBE_CONTRAST || probes->sampler.feature_count)
-            probes->compiled[p] = lyap_compiled_probe_open(controller, p, LYAP_PROBE_NEGATIVES);
+            probes->compiled[p] =
+                lyap_compiled_probe_open(&probes->pool, controller, p, LYAP_PROBE_NEGATIVES);
     }
     if (probes->sampler.feature_count)
         open_bank(probes);
@@ -120,9 +121,6 @@ void lyap_probes_free(struct lyap_probes *probes)
 {
     if (!probes)
         return;
-    for (size_t p = 0; p < LYAP_PROBES; p++)
-        lyap_compiled_probe_close(&probes->compiled[p]);
-    lyap_closed_loop_free(probes->sweep.loop);
     lyap_sampler_close(&probes->sampler);
     lyap_pool_free(probes->pool);
     free(probes);

@@ -1,6 +1,5 @@
 #include "train/bptt.h"
 
-#include "base/memory.h"
 #include "train/function.h"
 
 #include <stdlib.h>
@@ -41,7 +40,6 @@ struct lyap_bptt {
     size_t fixed_size, samples;
     const double *weights;
     double flops; /* of one sample, in this pass */
-    struct lyap_pool *pool;
 };
 
 static unsigned char *trace_dependence(const struct lyap_graph *graph,
@@ -80,7 +78,7 @@ static struct hoist open_hoist(struct lyap_graph *graph, const struct lyap_bptt_
                 graph, hoist.row, lyap_graph_reshape(graph, k, 1, lyap_graph_entries(graph, k)));
         }
     hoist.size = lyap_graph_entries(graph, hoist.row);
-    hoist.function = lyap_function_open(graph, 1, &source, 1, &hoist.row);
+    hoist.function = lyap_function_open(pool, graph, 1, &source, 1, &hoist.row);
     hoist.values = lyap_pool_doubles(pool, hoist.size);
     free(read);
     free(needed);
@@ -122,15 +120,15 @@ static lyap_node cut_step(const struct lyap_bptt *bptt, struct lyap_graph *graph
     return next;
 }
 
-static void compile_step(struct lyap_bptt *bptt, const struct lyap_graph *source,
-                         const struct lyap_bptt_step *step)
+static void compile_step(struct lyap_pool **pool, struct lyap_bptt *bptt,
+                         const struct lyap_graph *source, const struct lyap_bptt_step *step)
 {
     size_t learned = bptt->learned.count, first_sum = learned + SEED + 1;
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node *inputs = lyap_alloc(first_sum + learned, sizeof *inputs);
     lyap_node next = cut_step(bptt, graph, source, step, inputs);
-    bptt->forward =
-        lyap_lanes_new(graph, &(struct lyap_lane_ports){learned, learned + SEED, 1, inputs, &next});
+    bptt->forward = lyap_lanes_new(
+        pool, graph, &(struct lyap_lane_ports){learned, learned + SEED, 1, inputs, &next});
 
     lyap_node *wrt = lyap_alloc(2 * (1 + learned), sizeof *wrt), *adjoints = wrt + 1 + learned;
     wrt[0] = inputs[learned + CARRY];
@@ -141,7 +139,7 @@ static void compile_step(struct lyap_bptt *bptt, const struct lyap_graph *source
     for (size_t k = 0; k <= learned; k++)
         if (adjoints[k] == LYAP_NO_NODE)
             adjoints[k] = lyap_graph_zeros_like(graph, wrt[k]);
-    float **arrays = lyap_pool_alloc(&bptt->pool, SEED + 2 * (1 + learned), sizeof *arrays);
+    float **arrays = lyap_pool_alloc(pool, SEED + 2 * (1 + learned), sizeof *arrays);
     for (size_t k = 0, at = 1; k < learned; at += lyap_graph_entries(graph, inputs[k++])) {
         inputs[first_sum + k] = input_like(graph, graph, inputs[k]);
         adjoints[1 + k] = lyap_graph_add(graph, inputs[first_sum + k], adjoints[1 + k]);
@@ -150,39 +148,30 @@ static void compile_step(struct lyap_bptt *bptt, const struct lyap_graph *source
     }
     arrays[STEADY] = bptt->steady_entries;
     bptt->backward_arrays = arrays;
-    bptt->backward =
-        lyap_lanes_new(graph, &(struct lyap_lane_ports){learned, first_sum + learned, 1 + learned,
-                                                        inputs, adjoints});
+    bptt->backward = lyap_lanes_new(
+        pool, graph,
+        &(struct lyap_lane_ports){learned, first_sum + learned, 1 + learned, inputs, adjoints});
     free(wrt);
     free(inputs);
     lyap_graph_free(graph);
 }
 
-struct lyap_bptt *lyap_bptt_new(struct lyap_graph *graph, const struct lyap_bptt_step *step)
+struct lyap_bptt *lyap_bptt_new(struct lyap_pool **pool, struct lyap_graph *graph,
+                                const struct lyap_bptt_step *step)
 {
-    struct lyap_bptt *bptt = lyap_alloc(1, sizeof *bptt);
-    bptt->learned = open_hoist(graph, step, step->weights, &bptt->pool);
-    bptt->steady = open_hoist(graph, step, step->fixed, &bptt->pool);
+    struct lyap_bptt *bptt = lyap_pool_alloc(pool, 1, sizeof *bptt);
+    bptt->learned = open_hoist(graph, step, step->weights, pool);
+    bptt->steady = open_hoist(graph, step, step->fixed, pool);
     bptt->fixed_size = lyap_graph_entries(graph, step->fixed);
-    bptt->steady_entries = lyap_pool_alloc(&bptt->pool, bptt->steady.size, LANE_BYTES);
-    bptt->adjoints = lyap_pool_alloc(&bptt->pool, bptt->learned.size, LANE_BYTES);
-    compile_step(bptt, graph, step);
+    bptt->steady_entries = lyap_pool_alloc(pool, bptt->steady.size, LANE_BYTES);
+    bptt->adjoints = lyap_pool_alloc(pool, bptt->learned.size, LANE_BYTES);
+    compile_step(pool, bptt, graph, step);
 
     lyap_node row = bptt->learned.row, seed = input_like(graph, graph, row);
     lyap_node gradient = lyap_graph_derivative(graph, row, seed, step->weights);
-    bptt->finish = lyap_function_open(graph, 2, (lyap_node[]){step->weights, seed}, 1, &gradient);
+    bptt->finish =
+        lyap_function_open(pool, graph, 2, (lyap_node[]){step->weights, seed}, 1, &gradient);
     return bptt;
-}
-
-void lyap_bptt_free(struct lyap_bptt *bptt)
-{
-    lyap_function_close(&bptt->learned.function);
-    lyap_function_close(&bptt->steady.function);
-    lyap_function_close(&bptt->finish);
-    lyap_lanes_free(bptt->forward);
-    lyap_lanes_free(bptt->backward);
-    lyap_pool_free(bptt->pool);
-    free(bptt);
 }
 
 void lyap_bptt_begin(struct lyap_bptt *bptt, const double *weights, size_t samples,

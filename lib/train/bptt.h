@@ -16,8 +16,8 @@ struct lyap_bptt_step {
 struct lyap_bptt;
 
 /* Adds nodes to the graph, which may be freed afterwards. */
-struct lyap_bptt *lyap_bptt_new(struct lyap_graph *graph, const struct lyap_bptt_step *step);
-void lyap_bptt_free(struct lyap_bptt *bptt);
+struct lyap_bptt *lyap_bptt_new(struct lyap_pool **pool, struct lyap_graph *graph,
+                                const struct lyap_bptt_step *step);
 
 /*
  * Starts a pass of up to LYAP_LANES samples, with a row of `fixed` for each; other lanes do not

@@ -42,7 +42,7 @@ static lyap_node looseness(const struct lyap_learner *learner, lyap_node V)
 }
 
 /* A BPTT step whose ticks do not depend on one another, and which takes no input. */
-static struct lyap_bptt *compile_tick(const struct lyap_batch *batch)
+static struct lyap_bptt *compile_tick(struct lyap_pool **pool, const struct lyap_batch *batch)
 {
     const struct lyap_problem *problem = batch->problem;
     struct lyap_learner learner = lyap_learner_open(batch->parameters);
@@ -66,7 +66,7 @@ static struct lyap_bptt *compile_tick(const struct lyap_batch *batch)
     step.next = lyap_graph_concat(graph, loss, lyap_graph_unary(graph, LYAP_OP_STEP, excess));
     if (problem->has_offsets)
         step.next = lyap_separate_offsets(graph, step.fixed, step.next);
-    struct lyap_bptt *bptt = lyap_bptt_new(graph, &step);
+    struct lyap_bptt *bptt = lyap_bptt_new(pool, graph, &step);
     lyap_learner_close(&learner);
     return bptt;
 }
@@ -76,15 +76,10 @@ struct lyap_decay_loss lyap_decay_loss_open(const struct lyap_batch *batch, size
 {
     size_t count = (batch->problem->states + batch->problem->inputs) * LYAP_LANES;
     return (struct lyap_decay_loss){.batch = batch,
-                                    .bptt = compile_tick(batch),
+                                    .bptt = compile_tick(pool, batch),
                                     .tick = lyap_pool_alloc(pool, count, sizeof(float)),
                                     .gradient = lyap_pool_alloc(pool, count, sizeof(float)),
                                     .weight = 1 / (double)(batch->rows * ticks)};
-}
-
-void lyap_decay_loss_close(struct lyap_decay_loss *decay)
-{
-    lyap_bptt_free(decay->bptt);
 }
 
 void lyap_decay_loss_begin(struct lyap_decay_loss *decay, const double *endpoints)

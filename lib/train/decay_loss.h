@@ -15,7 +15,6 @@ struct lyap_decay_loss {
 /* Its loss is the mean over the batch's rows, and over `ticks` of each. */
 struct lyap_decay_loss lyap_decay_loss_open(const struct lyap_batch *batch, size_t ticks,
                                             struct lyap_pool **pool);
-void lyap_decay_loss_close(struct lyap_decay_loss *decay);
 
 /* `endpoints` has a row for each of the batch's. */
 void lyap_decay_loss_begin(struct lyap_decay_loss *decay, const double *endpoints);

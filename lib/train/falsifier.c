@@ -87,7 +87,7 @@ static lyap_node put_on_level(struct lyap_learner *learner, lyap_node z, lyap_no
  * The worst state often lies where an input has L_g V = 0, on a ridge of the ratio. There the
  * right gradient is that under the ascent's own command, so the best one only lends its value.
  */
-static struct lyap_function compile(const struct falsifier *search)
+static void compile(struct falsifier *search)
 {
     const struct lyap_problem *problem = search->term.batch->problem;
     struct lyap_learner learner = lyap_learner_open(search->term.batch->parameters);
@@ -121,10 +121,9 @@ static struct lyap_function compile(const struct falsifier *search)
     loss = lyap_graph_scale(graph, loss, weight * problem->config->train_decay_weight);
     out[GRADIENT] = lyap_graph_derivative(graph, loss, LYAP_NO_NODE, learner.weights);
     lyap_node inputs[] = {learner.weights, z, command, share, rows, corners};
-    struct lyap_function function =
-        lyap_function_open(graph, LYAP_COUNT(inputs), inputs, ASCENT + 1 + problem->inputs, out);
+    search->term.function = lyap_function_open(&search->term.pool, graph, LYAP_COUNT(inputs),
+                                               inputs, ASCENT + 1 + problem->inputs, out);
     lyap_learner_close(&learner);
-    return function;
 }
 
 static void draw_corners(struct falsifier *search, struct lyap_random *random)
@@ -260,6 +259,6 @@ struct lyap_loss *lyap_falsifier_loss(const struct lyap_batch *batch)
     for (size_t k = PLACED; k <= ASCENT + m; k++)
         search->output[k] = lyap_pool_doubles(&search->term.pool, PARTICLES * (n + m));
     search->output[GRADIENT] = search->term.gradient;
-    search->term.function = compile(search);
+    compile(search);
     return &search->term;
 }

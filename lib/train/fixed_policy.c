@@ -1,7 +1,6 @@
 /* Fitting the certificate to a policy that stays as it is, which need not be differentiable. */
 #include "train/loss.h"
 
-#include "graph/lanes/lanes.h"
 #include "train/decay_loss.h"
 
 #define TICKS_AN_EPISODE 16
@@ -34,15 +33,10 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
     term->stats.decaying += batch->share * lyap_decay_loss_end(&fit->decay, term->gradient);
 }
 
-static void close_fit(struct lyap_loss *term)
-{
-    lyap_decay_loss_close(&((struct fixed_policy *)term)->decay);
-}
-
 struct lyap_loss *lyap_fixed_policy_loss(const struct lyap_batch *batch)
 {
     struct fixed_policy *fit =
-        lyap_loss_new(sizeof *fit, batch->rows, (struct lyap_loss){run, close_fit, .batch = batch});
+        lyap_loss_new(sizeof *fit, batch->rows, (struct lyap_loss){run, .batch = batch});
     fit->decay = lyap_decay_loss_open(batch, TICKS_AN_EPISODE, &fit->term.pool);
     return &fit->term;
 }

@@ -1,11 +1,9 @@
 #include "train/function.h"
 
-#include "base/memory.h"
 #include "linalg/dense.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
-#include <stdlib.h>
 
 static _Atomic uint64_t flops;
 
@@ -16,20 +14,15 @@ static void blas_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t 
     lyap_gemm(form, rows, inner, columns, 1, a, b, 0, c);
 }
 
-struct lyap_function lyap_function_open(const struct lyap_graph *graph, size_t input_count,
-                                        const lyap_node *inputs, size_t output_count,
-                                        const lyap_node *outputs)
+struct lyap_function lyap_function_open(struct lyap_pool **pool, const struct lyap_graph *graph,
+                                        size_t input_count, const lyap_node *inputs,
+                                        size_t output_count, const lyap_node *outputs)
 {
     struct lyap_program *program =
-        lyap_program_new(graph, input_count, inputs, output_count, outputs);
+        lyap_program_in(pool, graph, input_count, inputs, output_count, outputs);
     lyap_program_use_matmul(program, blas_matmul);
-    return (struct lyap_function){program, lyap_doubles(lyap_program_work_size(program))};
-}
-
-void lyap_function_close(struct lyap_function *function)
-{
-    lyap_program_free(function->program);
-    free(function->work);
+    return (struct lyap_function){program,
+                                  lyap_pool_doubles(pool, lyap_program_work_size(program))};
 }
 
 void lyap_function_run(const struct lyap_function *function, const double *const *inputs,

@@ -9,10 +9,9 @@ struct lyap_function {
     double *work;
 };
 
-struct lyap_function lyap_function_open(const struct lyap_graph *graph, size_t input_count,
-                                        const lyap_node *inputs, size_t output_count,
-                                        const lyap_node *outputs);
-void lyap_function_close(struct lyap_function *function);
+struct lyap_function lyap_function_open(struct lyap_pool **pool, const struct lyap_graph *graph,
+                                        size_t input_count, const lyap_node *inputs,
+                                        size_t output_count, const lyap_node *outputs);
 void lyap_function_run(const struct lyap_function *function, const double *const *inputs,
                        double *const *outputs);
 

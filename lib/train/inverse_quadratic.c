@@ -4,14 +4,12 @@
  */
 #include "train/inverse_quadratic.h"
 
-#include "base/memory.h"
 #include "linalg/dense.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 #include "train/function.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MOST_RANK 64
@@ -30,11 +28,10 @@ struct lyap_inverse {
     double factor;    /* the largest */
     double *direction, *gradient, *unit;
     struct lyap_function scale_gradient;
-    struct lyap_pool *pool;
 };
 
 /* The gradient of the sum of w' P w, with one row w for each grid node. */
-static struct lyap_function compile_scale_gradient(const struct lyap_inverse *inverse)
+static void compile_scale_gradient(struct lyap_pool **pool, struct lyap_inverse *inverse)
 {
     struct lyap_learner learner = lyap_learner_open(inverse->parameters);
     struct lyap_graph *graph = learner.graph;
@@ -55,19 +52,18 @@ static struct lyap_function compile_scale_gradient(const struct lyap_inverse *in
         lyap_graph_add(graph, value, lyap_graph_row_dot(graph, w, lyap_graph_mul(graph, w, base)));
     value = lyap_graph_add(graph, value, lyap_learner_dense_form(&learner, w));
     lyap_node gradient = lyap_graph_derivative(graph, value, LYAP_NO_NODE, learner.weights);
-    struct lyap_function function =
-        lyap_function_open(graph, 2, (lyap_node[]){learner.weights, w}, 1, &gradient);
+    inverse->scale_gradient =
+        lyap_function_open(pool, graph, 2, (lyap_node[]){learner.weights, w}, 1, &gradient);
     lyap_learner_close(&learner);
-    return function;
 }
 
-struct lyap_inverse *lyap_inverse_new(struct lyap_parameters *parameters)
+struct lyap_inverse *lyap_inverse_new(struct lyap_pool **pool, struct lyap_parameters *parameters)
 {
     const struct lyap_tensor *base = lyap_weights_find(parameters->model, "quadratic.base");
     const struct lyap_tensor *basis = lyap_weights_find(parameters->model, "quadratic.basis");
     const struct lyap_tensor *core = lyap_weights_find(parameters->model, "quadratic.core");
     size_t n = basis->columns, rank = basis->rows, nodes = core->rows;
-    struct lyap_inverse *inverse = lyap_alloc(1, sizeof *inverse);
+    struct lyap_inverse *inverse = lyap_pool_alloc(pool, 1, sizeof *inverse);
     *inverse = (struct lyap_inverse){.parameters = parameters,
                                      .states = n,
                                      .rank = rank,
@@ -76,25 +72,18 @@ struct lyap_inverse *lyap_inverse_new(struct lyap_parameters *parameters)
                                      .base = base->values,
                                      .basis = basis->values,
                                      .core = core->values};
-    inverse->base_inverse = lyap_pool_doubles(&inverse->pool, base->rows * n);
-    inverse->projection = lyap_pool_doubles(&inverse->pool, rank * n);
-    inverse->gram = lyap_pool_doubles(&inverse->pool, rank * rank);
-    inverse->system = lyap_pool_doubles(&inverse->pool, rank * rank);
-    inverse->middle = lyap_pool_doubles(&inverse->pool, nodes * rank * rank);
-    inverse->need = lyap_pool_doubles(&inverse->pool, nodes);
-    inverse->tightest = lyap_pool_alloc(&inverse->pool, nodes, sizeof *inverse->tightest);
-    inverse->direction = lyap_pool_doubles(&inverse->pool, nodes * n);
-    inverse->gradient = lyap_pool_doubles(&inverse->pool, parameters->count);
-    inverse->unit = lyap_pool_doubles(&inverse->pool, n);
-    inverse->scale_gradient = compile_scale_gradient(inverse);
+    inverse->base_inverse = lyap_pool_doubles(pool, base->rows * n);
+    inverse->projection = lyap_pool_doubles(pool, rank * n);
+    inverse->gram = lyap_pool_doubles(pool, rank * rank);
+    inverse->system = lyap_pool_doubles(pool, rank * rank);
+    inverse->middle = lyap_pool_doubles(pool, nodes * rank * rank);
+    inverse->need = lyap_pool_doubles(pool, nodes);
+    inverse->tightest = lyap_pool_alloc(pool, nodes, sizeof *inverse->tightest);
+    inverse->direction = lyap_pool_doubles(pool, nodes * n);
+    inverse->gradient = lyap_pool_doubles(pool, parameters->count);
+    inverse->unit = lyap_pool_doubles(pool, n);
+    compile_scale_gradient(pool, inverse);
     return inverse;
-}
-
-void lyap_inverse_free(struct lyap_inverse *inverse)
-{
-    lyap_function_close(&inverse->scale_gradient);
-    lyap_pool_free(inverse->pool);
-    free(inverse);
 }
 
 static bool invert_base(struct lyap_inverse *inverse)

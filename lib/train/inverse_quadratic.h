@@ -2,12 +2,12 @@
 #ifndef LYAP_TRAIN_INVERSE_QUADRATIC_H
 #define LYAP_TRAIN_INVERSE_QUADRATIC_H
 
+#include "base/memory.h"
 #include "train/parameters.h"
 
 struct lyap_inverse;
 
-struct lyap_inverse *lyap_inverse_new(struct lyap_parameters *parameters);
-void lyap_inverse_free(struct lyap_inverse *inverse);
+struct lyap_inverse *lyap_inverse_new(struct lyap_pool **pool, struct lyap_parameters *parameters);
 
 /* After the parameters have moved: exports them, and sets log_scale. False if P is unusable. */
 bool lyap_inverse_update(struct lyap_inverse *inverse);

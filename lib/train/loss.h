@@ -31,10 +31,8 @@ struct lyap_batch {
 struct lyap_loss {
     /* Writes `gradient`, and adds to `stats`. */
     void (*run)(struct lyap_loss *term, struct lyap_random *random);
-    /* Releases what the term holds besides `pool` and `function`; may be NULL. */
-    void (*close)(struct lyap_loss *term);
     const struct lyap_batch *batch;
-    struct lyap_pool *pool;        /* holds the structure too */
+    struct lyap_pool *pool;        /* holds all of the term */
     struct lyap_function function; /* its compiled graph, if it has one */
     double *endpoints;             /* a row for each sample */
     double *gradient;              /* in the parameters */

@@ -1,6 +1,5 @@
 #include "train/objective.h"
 
-#include "base/memory.h"
 #include "design/design.h"
 
 #include <stdlib.h>
@@ -31,12 +30,6 @@ struct lyap_objective {
     size_t count;
     double *lqr_weights; /* a point */
 };
-
-static void add_term(struct lyap_objective *objective, struct cost_term term)
-{
-    objective->terms = lyap_grow(objective->terms, objective->count, sizeof term);
-    objective->terms[objective->count++] = term;
-}
 
 static int check_term(const struct lyap_plant *plant, const struct cost_term *term,
                       const char *name, struct lyap_error *error)
@@ -72,17 +65,17 @@ static int add_terms(struct lyap_objective *objective, const struct lyap_named_l
                             error) ||
             check_term(objective->plant, &term, entry->name, error))
             return -1;
-        add_term(objective, term);
+        LYAP_APPEND(objective->terms, objective->count, term);
     }
     return 0;
 }
 
-struct lyap_objective *lyap_objective_new(const struct lyap_config *config,
+struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct lyap_config *config,
                                           const struct lyap_plant *plant, struct lyap_error *error)
 {
-    struct lyap_objective *objective = lyap_alloc(1, sizeof *objective);
-    *objective =
-        (struct lyap_objective){config, plant, NULL, 0, lyap_doubles(lyap_plant_point_size(plant))};
+    struct lyap_objective *objective = lyap_pool_alloc(pool, 1, sizeof *objective);
+    *objective = (struct lyap_objective){config, plant, NULL, 0,
+                                         lyap_pool_doubles(pool, lyap_plant_point_size(plant))};
     if (lyap_design_weights(config, plant, objective->lqr_weights, error) ||
         add_terms(objective, &config->train_error_weight, ERROR, false, error) ||
         add_terms(objective, &config->train_effort_weight, EFFORT, false, error) ||
@@ -90,25 +83,19 @@ struct lyap_objective *lyap_objective_new(const struct lyap_config *config,
         add_terms(objective, &config->train_error_limit, ERROR, true, error) ||
         add_terms(objective, &config->train_effort_limit, EFFORT, true, error) ||
         add_terms(objective, &config->train_overshoot_limit, OVERSHOOT, true, error)) {
-        lyap_objective_free(objective);
+        free(objective->terms);
         return NULL;
     }
     if (config->train_error_weight.count == 0)
-        add_term(objective, (struct cost_term){.measure = ERROR, .count = plant->states});
+        LYAP_APPEND(objective->terms, objective->count,
+                    (struct cost_term){.measure = ERROR, .count = plant->states});
     if (config->train_effort_weight.count == 0)
-        add_term(objective, (struct cost_term){.measure = EFFORT,
-                                               .first = lyap_plant_order(plant),
-                                               .count = plant->inputs});
+        LYAP_APPEND(objective->terms, objective->count,
+                    (struct cost_term){.measure = EFFORT,
+                                       .first = lyap_plant_order(plant),
+                                       .count = plant->inputs});
+    lyap_pool_adopt(pool, objective->terms);
     return objective;
-}
-
-void lyap_objective_free(struct lyap_objective *objective)
-{
-    if (!objective)
-        return;
-    free(objective->terms);
-    free(objective->lqr_weights);
-    free(objective);
 }
 
 size_t lyap_objective_tallies(const struct lyap_objective *objective)

@@ -2,14 +2,14 @@
 #ifndef LYAP_TRAIN_OBJECTIVE_H
 #define LYAP_TRAIN_OBJECTIVE_H
 
+#include "base/memory.h"
 #include "plant/plant.h"
 
 struct lyap_objective;
 
 /* Borrows both. */
-struct lyap_objective *lyap_objective_new(const struct lyap_config *config,
+struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct lyap_config *config,
                                           const struct lyap_plant *plant, struct lyap_error *error);
-void lyap_objective_free(struct lyap_objective *objective);
 
 /* Columns of the running tally, which starts as zeros. */
 size_t lyap_objective_tallies(const struct lyap_objective *objective);

@@ -80,8 +80,8 @@ static size_t append(struct lyap_parameters *parameters, size_t rows, size_t col
                      const double *values)
 {
     size_t at = parameters->count, count = rows * columns;
-    parameters->block = lyap_grow(parameters->block, parameters->blocks, sizeof *parameters->block);
-    parameters->block[parameters->blocks++] = (struct lyap_block){at, rows, columns, false};
+    LYAP_APPEND(parameters->block, parameters->blocks,
+                (struct lyap_block){at, rows, columns, false});
     parameters->count += count;
     parameters->values = lyap_resize(parameters->values, parameters->count, sizeof(double));
     for (size_t k = 0; k < count; k++)
@@ -154,7 +154,8 @@ static void compile_exporter(struct lyap_parameters *parameters)
         map->exported[count] = parameters->model->tensor[k].values;
         count += outputs[count] != LYAP_NO_NODE;
     }
-    map->exporter = lyap_function_open(learner.graph, 1, &learner.weights, count, outputs);
+    map->exporter =
+        lyap_function_open(&map->pool, learner.graph, 1, &learner.weights, count, outputs);
     free(outputs);
     lyap_learner_close(&learner);
 }
@@ -191,7 +192,6 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
 
 void lyap_parameters_free(struct lyap_parameters *parameters)
 {
-    lyap_function_close(&parameters->map->exporter);
     lyap_weights_free(parameters->model);
     lyap_pool_free(parameters->map->pool);
     free(parameters->map);

@@ -186,7 +186,8 @@ static void compile(struct probe_loss *probes, const double *weight)
     outputs[0] = lyap_graph_derivative(graph, lyap_graph_scale(graph, total, CADENCE), LYAP_NO_NODE,
                                        builder.learner.weights);
     probes->term.function = lyap_function_open(
-        graph, 4, (lyap_node[]){builder.learner.weights, rows, builder.noise, bank}, 3, outputs);
+        &probes->term.pool, graph, 4,
+        (lyap_node[]){builder.learner.weights, rows, builder.noise, bank}, 3, outputs);
     lyap_stepper_free(builder.stepper);
     lyap_learner_close(&builder.learner);
 }

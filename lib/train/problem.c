@@ -171,12 +171,12 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
                                      .plant = plant,
                                      .base = base,
                                      .grid = lyap_model_grid(base->model),
-                                     .objective = lyap_objective_new(config, plant, error),
                                      .states = plant->states,
                                      .contexts = plant->contexts,
                                      .inputs = plant->inputs,
                                      .point = point,
                                      .learns_policy = config->train_policy == LYAP_TRAIN_LEARN};
+    problem->objective = lyap_objective_new(&problem->pool, config, plant, error);
     problem->start_min = lyap_pool_doubles(&problem->pool, point);
     problem->start_max = lyap_pool_doubles(&problem->pool, point);
     problem->region = lyap_pool_doubles(&problem->pool, point);
@@ -196,7 +196,6 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
 
 void lyap_problem_close(struct lyap_problem *problem)
 {
-    lyap_objective_free(problem->objective);
     lyap_scenario_free(problem->quiet);
     lyap_scenario_free(problem->noisy);
     lyap_pool_free(problem->pool);

@@ -108,8 +108,8 @@ static void compile(struct volume *volume)
     struct lyap_graph *graph = rays.learner.graph;
     lyap_node limit = rays.limit, edge = rays.edge, excess = excess_at(&rays, limit);
     lyap_node inputs[] = {rays.learner.weights, rays.direction, rays.rows, limit, edge};
-    volume->test =
-        lyap_function_open(graph, 4, inputs, 2, (lyap_node[]){log_V(&rays, limit), excess});
+    volume->test = lyap_function_open(&volume->term.pool, graph, 4, inputs, 2,
+                                      (lyap_node[]){log_V(&rays, limit), excess});
 
     /* A Newton step of no length gives the limit its derivative in the weights. */
     lyap_node slope = lyap_graph_binary(graph, LYAP_OP_MAX,
@@ -128,7 +128,7 @@ static void compile(struct volume *volume)
     lyap_node loss = lyap_graph_scale(graph, lyap_graph_mean(graph, radius),
                                       -volume->term.batch->problem->config->train_growth);
     lyap_node gradient = lyap_graph_derivative(graph, loss, LYAP_NO_NODE, rays.learner.weights);
-    volume->term.function = lyap_function_open(graph, 5, inputs, 1, &gradient);
+    volume->term.function = lyap_function_open(&volume->term.pool, graph, 5, inputs, 1, &gradient);
     lyap_learner_close(&rays.learner);
 }
 
@@ -183,18 +183,13 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
     lyap_function_run(&volume->term.function, inputs, &term->gradient);
 }
 
-static void close_volume(struct lyap_loss *term)
-{
-    lyap_function_close(&((struct volume *)term)->test);
-}
-
 struct lyap_loss *lyap_region_volume_loss(const struct lyap_batch *batch)
 {
     const struct lyap_problem *problem = batch->problem;
     if (problem->config->train_growth == 0)
         return NULL;
     struct volume *volume =
-        lyap_loss_new(sizeof *volume, RAYS, (struct lyap_loss){run, close_volume, .batch = batch});
+        lyap_loss_new(sizeof *volume, RAYS, (struct lyap_loss){run, .batch = batch});
     volume->direction = lyap_pool_doubles(&volume->term.pool, RAYS * problem->states);
     volume->factor = lyap_pool_doubles(&volume->term.pool, problem->states * problem->states);
     compile(volume);

@@ -73,7 +73,7 @@ static lyap_node mean_command(const struct rollout *rollout, struct lyap_graph *
                                  lyap_graph_add(graph, command, lead));
 }
 
-static struct lyap_bptt *compile_step(const struct rollout *rollout)
+static struct lyap_bptt *compile_step(struct rollout *rollout)
 {
     const struct lyap_problem *problem = rollout->term.batch->problem;
     size_t n = problem->states;
@@ -102,14 +102,14 @@ static struct lyap_bptt *compile_step(const struct rollout *rollout)
     if (problem->has_offsets)
         step.next = lyap_separate_offsets(graph, step.fixed, step.next);
 
-    struct lyap_bptt *bptt = lyap_bptt_new(graph, &step);
+    struct lyap_bptt *bptt = lyap_bptt_new(&rollout->term.pool, graph, &step);
     lyap_stepper_free(stepper);
     lyap_learner_close(&learner);
     return bptt;
 }
 
 /* The loss is the logarithm of each cost, so that small moves and large ones count alike. */
-static struct lyap_function compile_terminal(const struct rollout *rollout)
+static struct lyap_function compile_terminal(struct rollout *rollout)
 {
     const struct lyap_batch *batch = rollout->term.batch;
     struct lyap_graph *graph = lyap_graph_new();
@@ -125,8 +125,8 @@ static struct lyap_function compile_terminal(const struct rollout *rollout)
     outputs[0] = lyap_graph_derivative(graph, lyap_graph_scale(graph, loss, batch->share),
                                        LYAP_NO_NODE, carry);
     outputs[1] = lyap_graph_mean(graph, cost);
-    struct lyap_function terminal =
-        lyap_function_open(graph, 2, (lyap_node[]){carry, episode.endpoints}, 2, outputs);
+    struct lyap_function terminal = lyap_function_open(
+        &rollout->term.pool, graph, 2, (lyap_node[]){carry, episode.endpoints}, 2, outputs);
     lyap_graph_free(graph);
     return terminal;
 }
@@ -255,13 +255,6 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
     lyap_axpy(batch->parameters->count, 1, rollout->bptt_gradient, term->gradient);
 }
 
-static void close_rollout(struct lyap_loss *term)
-{
-    struct rollout *rollout = (struct rollout *)term;
-    lyap_bptt_free(rollout->bptt);
-    lyap_decay_loss_close(&rollout->decay);
-}
-
 static float *entries(struct rollout *rollout, size_t count)
 {
     return lyap_pool_alloc(&rollout->term.pool, count * LYAP_LANES, sizeof(float));
@@ -272,8 +265,8 @@ struct lyap_loss *lyap_rollout_loss(const struct lyap_batch *batch)
     const struct lyap_problem *problem = batch->problem;
     size_t rows = batch->rows;
     size_t width = problem->states + problem->inputs + lyap_objective_tallies(problem->objective);
-    struct rollout *rollout = lyap_loss_new(sizeof *rollout, rows,
-                                            (struct lyap_loss){run, close_rollout, .batch = batch});
+    struct rollout *rollout =
+        lyap_loss_new(sizeof *rollout, rows, (struct lyap_loss){run, .batch = batch});
     rollout->width = width;
     rollout->ticks = batch->stride * problem->frame_ticks;
     rollout->input_width = lyap_noise_width(problem) + 1;

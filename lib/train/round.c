@@ -80,12 +80,8 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lya
 
 void lyap_round_free(struct lyap_round *round)
 {
-    for (size_t k = 0; k < round->count; k++) {
-        if (round->terms[k]->close)
-            round->terms[k]->close(round->terms[k]);
-        lyap_function_close(&round->terms[k]->function);
+    for (size_t k = 0; k < round->count; k++)
         lyap_pool_free(round->terms[k]->pool);
-    }
     free(round->terms);
     free(round->before);
     free(round);

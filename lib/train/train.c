@@ -236,7 +236,7 @@ static int train_problem(struct trainer *trainer, struct lyap_training_result *r
 {
     double flops_before = lyap_function_flops();
     trainer->parameters = lyap_parameters_new(&trainer->problem);
-    trainer->inverse = lyap_inverse_new(trainer->parameters);
+    trainer->inverse = lyap_inverse_new(&trainer->problem.pool, trainer->parameters);
     trainer->experience = lyap_experience_open(&trainer->problem);
     trainer->checkpoint = lyap_checkpoint_open(trainer->training->output, trainer->parameters,
                                                lyap_optimiser_size(trainer->parameters));
@@ -245,7 +245,6 @@ static int train_problem(struct trainer *trainer, struct lyap_training_result *r
     result->flops = lyap_function_flops() - flops_before;
     lyap_checkpoint_close(&trainer->checkpoint);
     lyap_experience_close(&trainer->experience);
-    lyap_inverse_free(trainer->inverse);
     lyap_parameters_free(trainer->parameters);
     return status;
 }

@@ -45,7 +45,8 @@ static int prove_fixed_lqr(struct lyap_proof *proof, const struct lyap_theorem *
 {
     struct lyap_finding finding;
     int status = 0;
-    struct lyap_falsifier *falsifier = lyap_falsifier_new(fixed);
+    struct lyap_pool *pool = NULL;
+    struct lyap_falsifier *falsifier = lyap_falsifier_new(&pool, fixed);
     search.level = 0;
     search.seconds /= LYAP_PROOF_AGES;
     search.progress = NULL;
@@ -59,7 +60,7 @@ static int prove_fixed_lqr(struct lyap_proof *proof, const struct lyap_theorem *
         if (!status && finding.outcome == LYAP_PROVED && lyap_falsifier_move(falsifier, context))
             trace_outline(falsifier, finding.level, &proof->age[age].fixed_lqr);
     }
-    lyap_falsifier_free(falsifier);
+    lyap_pool_free(pool);
     return status;
 }
 
@@ -95,27 +96,29 @@ int lyap_proof_make(struct lyap_proof *proof, const struct lyap_config *config,
         return 0;
     for (size_t k = 0; k < 2; k++)
         snprintf(proof->axis[k], sizeof proof->axis[k], "%s", plant->variable[k].name);
-    struct lyap_falsifier *falsifier = lyap_falsifier_new(theorem);
+    struct lyap_pool *pool = NULL;
+    struct lyap_falsifier *falsifier = lyap_falsifier_new(&pool, theorem);
     for (; proof->ages < count_ages(theorem); proof->ages++) {
         double context[LYAP_MAX_CONTEXTS];
         proof->age[proof->ages].share = context_at(theorem, proof->ages, context);
         if (lyap_falsifier_move(falsifier, context))
             trace_outline(falsifier, level, &proof->age[proof->ages].model);
     }
-    lyap_falsifier_free(falsifier);
+    lyap_pool_free(pool);
     return plant->contexts ? compare_with_lqr(proof, *config, *theorem, search, error) : 0;
 }
 
 double lyap_region_reach(const struct lyap_theorem *theorem, size_t state, double level)
 {
     double z[LYAP_MAX_STATES] = {0}, context[LYAP_MAX_CONTEXTS], reach = INFINITY;
-    struct lyap_falsifier *falsifier = lyap_falsifier_new(theorem);
+    struct lyap_pool *pool = NULL;
+    struct lyap_falsifier *falsifier = lyap_falsifier_new(&pool, theorem);
     for (size_t k = 0; k < 2 * count_ages(theorem); k++) {
         context_at(theorem, k / 2, context);
         z[state] = k % 2 ? 1 : -1;
         if (lyap_falsifier_move(falsifier, context))
             reach = fmin(reach, lyap_falsifier_reach(falsifier, z, level));
     }
-    lyap_falsifier_free(falsifier);
+    lyap_pool_free(pool);
     return reach;
 }

@@ -5,11 +5,9 @@
  */
 #include "verify/prover.h"
 
-#include "base/memory.h"
 #include "verify/coordinates.h"
 #include "verify/equilibrium_enclosure.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define D LYAP_BOX_DIMENSIONS
@@ -24,7 +22,6 @@ struct box_worker {
     const struct lyap_bounder *bounder;
     size_t states, dimensions;
     double axes[D * D]; /* z = axes t, for t in the cube */
-    struct lyap_tape *tape, *V_tape;
     void *bounds, *V_bounds;
     struct lyap_equilibrium_enclosure *equilibrium;
     struct lyap_falsifier *falsifier;
@@ -46,37 +43,26 @@ struct claim {
 static const struct lyap_enclosure nothing;
 static const struct lyap_enclosure one = {.centre = 1};
 
-static void *open_worker(const struct lyap_theorem *theorem, enum lyap_method method, double level)
+static void *open_worker(struct lyap_pool **pool, const struct lyap_theorem *theorem,
+                         enum lyap_method method, double level)
 {
-    struct box_worker *worker = lyap_alloc(1, sizeof *worker);
+    struct box_worker *worker = lyap_pool_alloc(pool, 1, sizeof *worker);
     struct lyap_claim_graph claim = lyap_claim_graph_build(theorem);
     worker->theorem = theorem;
     worker->bounder = method == LYAP_METHOD_LINEAR ? &lyap_linear_bounder : &lyap_interval_bounder;
     worker->states = theorem->plant->states;
     worker->dimensions = lyap_plant_order(theorem->plant);
-    worker->tape = lyap_tape_new(claim.graph, LYAP_CLAIM_INPUTS, claim.input, LYAP_CLAIM_OUTPUTS,
-                                 claim.output);
-    worker->V_tape =
-        lyap_tape_new(claim.graph, LYAP_CLAIM_INPUTS, claim.input, 1, &claim.output[LYAP_CLAIM_V]);
+    const struct lyap_tape *tape = lyap_tape_new(pool, claim.graph, LYAP_CLAIM_INPUTS, claim.input,
+                                                 LYAP_CLAIM_OUTPUTS, claim.output);
+    const struct lyap_tape *V_tape = lyap_tape_new(pool, claim.graph, LYAP_CLAIM_INPUTS,
+                                                   claim.input, 1, &claim.output[LYAP_CLAIM_V]);
     lyap_graph_free(claim.graph);
-    worker->bounds = worker->bounder->open(worker->tape, worker->dimensions);
-    worker->V_bounds = worker->bounder->open(worker->V_tape, worker->dimensions);
-    worker->equilibrium = lyap_equilibrium_enclosure_new(theorem);
-    worker->falsifier = lyap_falsifier_new(theorem);
+    worker->bounds = lyap_pool_adopt(pool, worker->bounder->open(tape, worker->dimensions));
+    worker->V_bounds = lyap_pool_adopt(pool, worker->bounder->open(V_tape, worker->dimensions));
+    worker->equilibrium = lyap_equilibrium_enclosure_new(pool, theorem);
+    worker->falsifier = lyap_falsifier_new(pool, theorem);
     lyap_search_axes(theorem, level, worker->axes);
     return worker;
-}
-
-static void close_worker(void *opaque)
-{
-    struct box_worker *worker = opaque;
-    lyap_falsifier_free(worker->falsifier);
-    lyap_equilibrium_enclosure_free(worker->equilibrium);
-    free(worker->bounds);
-    free(worker->V_bounds);
-    lyap_tape_free(worker->tape);
-    lyap_tape_free(worker->V_tape);
-    free(worker);
 }
 
 static struct lyap_affine *command_lines(struct box_worker *worker)
@@ -306,4 +292,4 @@ static void work(void *opaque, struct lyap_proof_job *job)
     }
 }
 
-const struct lyap_prover lyap_box_prover = {0.01, 64, open_worker, work, close_worker};
+const struct lyap_prover lyap_box_prover = {0.01, 64, open_worker, work};

@@ -1,11 +1,9 @@
 #include "verify/equilibrium_enclosure.h"
 
-#include "base/memory.h"
 #include "linalg/dense.h"
 #include "math/solve.h"
 #include "reference/reference.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define D LYAP_BOX_DIMENSIONS
@@ -17,9 +15,8 @@
 struct lyap_equilibrium_enclosure {
     const struct lyap_theorem *theorem;
     size_t states, contexts, width;
-    struct lyap_tape *tape; /* point -> the states' rates */
-    void *bounds;
-    bool fixed; /* one equilibrium serves every context */
+    void *bounds; /* of the states' rates at a point */
+    bool fixed;   /* one equilibrium serves every context */
     bool cached, enclosed;
     struct lyap_interval cell[LYAP_MAX_CONTEXTS];
     struct lyap_affine *line, *flat;
@@ -27,7 +24,6 @@ struct lyap_equilibrium_enclosure {
     struct lyap_interval *jacobian;
     double *plant_work, *point, *at_end, *slopes;
     double *middle, *inverse, *product, *residual, *error, *spread, *reach;
-    struct lyap_pool *pool;
 };
 
 /* d rates / d point[variable[k]] over the ranges of eq->flat, a few columns at a time. */
@@ -249,58 +245,50 @@ static void list_variables(struct lyap_equilibrium_enclosure *eq)
     }
 }
 
-static void allocate(struct lyap_equilibrium_enclosure *eq)
+static void allocate(struct lyap_pool **pool, struct lyap_equilibrium_enclosure *eq)
 {
     size_t n = eq->states, width = eq->width;
     double **vectors[] = {&eq->point,    &eq->at_end, &eq->reach,
                           &eq->residual, &eq->error,  &eq->spread};
     double **matrices[] = {&eq->middle, &eq->inverse, &eq->product, &eq->slopes};
     for (size_t k = 0; k < LYAP_COUNT(vectors); k++)
-        *vectors[k] = lyap_pool_doubles(&eq->pool, width);
+        *vectors[k] = lyap_pool_doubles(pool, width);
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
-        *matrices[k] = lyap_pool_doubles(&eq->pool, width * width);
-    eq->unknown = lyap_pool_alloc(&eq->pool, width, sizeof(size_t));
-    eq->argument = lyap_pool_alloc(&eq->pool, width, sizeof(size_t));
-    eq->line = lyap_pool_alloc(&eq->pool, 2 * width, sizeof *eq->line);
+        *matrices[k] = lyap_pool_doubles(pool, width * width);
+    eq->unknown = lyap_pool_alloc(pool, width, sizeof(size_t));
+    eq->argument = lyap_pool_alloc(pool, width, sizeof(size_t));
+    eq->line = lyap_pool_alloc(pool, 2 * width, sizeof *eq->line);
     eq->flat = eq->line + width;
-    eq->jacobian = lyap_pool_alloc(&eq->pool, n * width, sizeof *eq->jacobian);
-    eq->plant_work = lyap_pool_doubles(&eq->pool, lyap_plant_work_size(eq->theorem->plant));
+    eq->jacobian = lyap_pool_alloc(pool, n * width, sizeof *eq->jacobian);
+    eq->plant_work = lyap_pool_doubles(pool, lyap_plant_work_size(eq->theorem->plant));
 }
 
 struct lyap_equilibrium_enclosure *
-lyap_equilibrium_enclosure_new(const struct lyap_theorem *theorem)
+lyap_equilibrium_enclosure_new(struct lyap_pool **pool, const struct lyap_theorem *theorem)
 {
     const struct lyap_plant *plant = theorem->plant;
-    struct lyap_equilibrium_enclosure *eq = lyap_alloc(1, sizeof *eq);
+    struct lyap_equilibrium_enclosure *eq = lyap_pool_alloc(pool, 1, sizeof *eq);
     *eq = (struct lyap_equilibrium_enclosure){theorem, plant->states, plant->contexts,
                                               .width = lyap_plant_point_size(plant)};
-    allocate(eq);
+    allocate(pool, eq);
     list_variables(eq);
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node point = lyap_graph_input(graph, 1, eq->width);
     lyap_node rates =
         lyap_graph_columns(graph, lyap_plant_graph_rates(plant, graph, point), 0, plant->states);
-    eq->tape = lyap_tape_new(graph, 1, &point, 1, &rates);
-    eq->bounds = lyap_slope_bounder.open(eq->tape, D);
+    const struct lyap_tape *tape = lyap_tape_new(pool, graph, 1, &point, 1, &rates);
+    eq->bounds = lyap_pool_adopt(pool, lyap_slope_bounder.open(tape, D));
     lyap_graph_free(graph);
     eq->fixed = is_fixed(eq);
     return eq;
-}
-
-void lyap_equilibrium_enclosure_free(struct lyap_equilibrium_enclosure *eq)
-{
-    free(eq->bounds);
-    lyap_tape_free(eq->tape);
-    lyap_pool_free(eq->pool);
-    free(eq);
 }
 
 bool lyap_equilibrium_is_determined(const struct lyap_theorem *theorem)
 {
     if (!theorem->plant->contexts || theorem->plant->setpoints == theorem->plant->inputs)
         return true;
-    struct lyap_equilibrium_enclosure *eq = lyap_equilibrium_enclosure_new(theorem);
-    bool fixed = eq->fixed;
-    lyap_equilibrium_enclosure_free(eq);
+    struct lyap_pool *pool = NULL;
+    bool fixed = lyap_equilibrium_enclosure_new(&pool, theorem)->fixed;
+    lyap_pool_free(pool);
     return fixed;
 }

@@ -2,14 +2,14 @@
 #ifndef LYAP_VERIFY_EQUILIBRIUM_ENCLOSURE_H
 #define LYAP_VERIFY_EQUILIBRIUM_ENCLOSURE_H
 
+#include "base/memory.h"
 #include "verify/bounder.h"
 #include "verify/verify.h"
 
 /* For one thread. */
 struct lyap_equilibrium_enclosure;
 struct lyap_equilibrium_enclosure *
-lyap_equilibrium_enclosure_new(const struct lyap_theorem *theorem);
-void lyap_equilibrium_enclosure_free(struct lyap_equilibrium_enclosure *eq);
+lyap_equilibrium_enclosure_new(struct lyap_pool **pool, const struct lyap_theorem *theorem);
 
 /* False where the equilibrium moves, and spare inputs leave it more than one way to. */
 bool lyap_equilibrium_is_determined(const struct lyap_theorem *theorem);

@@ -1,6 +1,5 @@
 #include "verify/exact.h"
 
-#include "base/memory.h"
 #include "base/number.h"
 #include "linalg/dense.h"
 #include "linalg/sensitivity.h"
@@ -22,22 +21,14 @@ struct lyap_exact {
     double *identity;
 };
 
-struct lyap_exact *lyap_exact_new(struct lyap_sampler *sampler)
+struct lyap_exact *lyap_exact_new(struct lyap_pool **pool, struct lyap_sampler *sampler)
 {
     size_t n = sampler->controller->plant->states, m = sampler->controller->plant->inputs;
-    struct lyap_exact *exact = lyap_alloc(1, sizeof *exact);
-    *exact = (struct lyap_exact){sampler, n, m, lyap_closed_loop_new(sampler->controller, n),
-                                 .single = lyap_closed_loop_new(sampler->controller, 1)};
-    exact->identity = lyap_dense_identity(n);
+    struct lyap_exact *exact = lyap_pool_alloc(pool, 1, sizeof *exact);
+    *exact = (struct lyap_exact){sampler, n, m, lyap_closed_loop_new(pool, sampler->controller, n),
+                                 .single = lyap_closed_loop_new(pool, sampler->controller, 1)};
+    exact->identity = lyap_pool_adopt(pool, lyap_dense_identity(n));
     return exact;
-}
-
-void lyap_exact_free(struct lyap_exact *exact)
-{
-    lyap_closed_loop_free(exact->whole);
-    lyap_closed_loop_free(exact->single);
-    free(exact->identity);
-    free(exact);
 }
 
 static const double *pull_back(const struct lyap_exact *exact, struct lyap_closed_loop *loop,

@@ -2,12 +2,12 @@
 #ifndef LYAP_VERIFY_EXACT_H
 #define LYAP_VERIFY_EXACT_H
 
+#include "base/memory.h"
 #include "probe/sampler.h"
 
 /* For one thread. Each quantity is taken at the state that `sampler` last looked at. */
 struct lyap_exact;
-struct lyap_exact *lyap_exact_new(struct lyap_sampler *sampler);
-void lyap_exact_free(struct lyap_exact *exact);
+struct lyap_exact *lyap_exact_new(struct lyap_pool **pool, struct lyap_sampler *sampler);
 
 /*
  * Of the loop broken at the input, with no delay; infinite if unstable. It is linearised where the

@@ -1,12 +1,10 @@
 #include "verify/falsifier.h"
 
-#include "base/memory.h"
 #include "certificate/conditions.h"
 #include "graph/program.h"
 #include "model/network.h"
 #include "reference/reference.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define BISECTIONS 24
@@ -17,7 +15,6 @@ struct lyap_falsifier {
     const struct lyap_theorem *theorem;
     struct lyap_program *program;
     double *work, *plant_work, *equilibrium, *z;
-    struct lyap_pool *pool;
 };
 
 static lyap_node saturated(struct lyap_graph *graph, const struct lyap_plant *plant, lyap_node u)
@@ -73,28 +70,21 @@ struct lyap_claim_graph lyap_claim_graph_build(const struct lyap_theorem *theore
     return (struct lyap_claim_graph){graph, {z, equilibrium, command}, {V, decay, x, lg_v}};
 }
 
-struct lyap_falsifier *lyap_falsifier_new(const struct lyap_theorem *theorem)
+struct lyap_falsifier *lyap_falsifier_new(struct lyap_pool **pool,
+                                          const struct lyap_theorem *theorem)
 {
     const struct lyap_plant *plant = theorem->plant;
-    struct lyap_falsifier *falsifier = lyap_alloc(1, sizeof *falsifier);
+    struct lyap_falsifier *falsifier = lyap_pool_alloc(pool, 1, sizeof *falsifier);
     struct lyap_claim_graph claim = lyap_claim_graph_build(theorem);
     falsifier->theorem = theorem;
-    falsifier->program = lyap_program_new(claim.graph, LYAP_CLAIM_INPUTS, claim.input,
-                                          LYAP_CLAIM_OUTPUTS, claim.output);
+    falsifier->program = lyap_program_in(pool, claim.graph, LYAP_CLAIM_INPUTS, claim.input,
+                                         LYAP_CLAIM_OUTPUTS, claim.output);
     lyap_graph_free(claim.graph);
-    falsifier->work =
-        lyap_pool_doubles(&falsifier->pool, lyap_program_work_size(falsifier->program));
-    falsifier->plant_work = lyap_pool_doubles(&falsifier->pool, lyap_plant_work_size(plant));
-    falsifier->equilibrium = lyap_pool_doubles(&falsifier->pool, lyap_plant_point_size(plant));
-    falsifier->z = lyap_pool_doubles(&falsifier->pool, plant->states);
+    falsifier->work = lyap_pool_doubles(pool, lyap_program_work_size(falsifier->program));
+    falsifier->plant_work = lyap_pool_doubles(pool, lyap_plant_work_size(plant));
+    falsifier->equilibrium = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
+    falsifier->z = lyap_pool_doubles(pool, plant->states);
     return falsifier;
-}
-
-void lyap_falsifier_free(struct lyap_falsifier *falsifier)
-{
-    lyap_program_free(falsifier->program);
-    lyap_pool_free(falsifier->pool);
-    free(falsifier);
 }
 
 bool lyap_falsifier_move(struct lyap_falsifier *falsifier, const double *context)

@@ -2,6 +2,7 @@
 #ifndef LYAP_VERIFY_FALSIFIER_H
 #define LYAP_VERIFY_FALSIFIER_H
 
+#include "base/memory.h"
 #include "verify/verify.h"
 
 /* z, the equilibrium as a point, and the command that is tried (for a policy, its previous one). */
@@ -24,8 +25,8 @@ struct lyap_claim_graph lyap_claim_graph_build(const struct lyap_theorem *theore
 
 /* For one thread. Borrows the theorem. */
 struct lyap_falsifier;
-struct lyap_falsifier *lyap_falsifier_new(const struct lyap_theorem *theorem);
-void lyap_falsifier_free(struct lyap_falsifier *falsifier);
+struct lyap_falsifier *lyap_falsifier_new(struct lyap_pool **pool,
+                                          const struct lyap_theorem *theorem);
 
 /* Moves to a context. False if it has no equilibrium. */
 bool lyap_falsifier_move(struct lyap_falsifier *falsifier, const double *context);

@@ -1,6 +1,5 @@
 #include "verify/hessian_enclosure.h"
 
-#include "base/memory.h"
 #include "linalg/dense.h"
 #include "model/network.h"
 #include "verify/bounder.h"
@@ -17,14 +16,13 @@ struct lyap_hessian_enclosure {
     size_t states, contexts, rank, cores, nodes, patches_an_axis;
     const double *base, *table; /* P0, and S at each node */
     size_t base_rows;
-    struct lyap_tape *blend, *icnn_tape;
     void *blend_bounds, *icnn_bounds;
     struct lyap_enclosure *share;
     struct lyap_interval *core_range, *patch[PATCHES], *range;
     double *middle; /* the channels' matrix, and one for each slope */
     double *half_lifted;
     struct lyap_hessian_form form;
-    struct lyap_pool *pool;
+    struct lyap_pool **pool; /* patches are added as cells reach them */
 };
 
 /* How many parts each of some axes may be cut into, for at most `total` pieces. */
@@ -44,7 +42,7 @@ static void tape_hessian(struct lyap_hessian_enclosure *hessian, struct lyap_net
 {
     struct lyap_graph *graph = network->graph;
     size_t cores = hessian->cores, *index = lyap_alloc(cores, sizeof *index);
-    hessian->core_range = lyap_pool_alloc(&hessian->pool, cores, sizeof(struct lyap_interval));
+    hessian->core_range = lyap_pool_alloc(hessian->pool, cores, sizeof(struct lyap_interval));
     for (size_t k = 0; k < cores; k++) {
         index[k] = (size_t)states->values[k];
         hessian->form.basis[(hessian->rank + k) * hessian->states + index[k]] = 1;
@@ -59,11 +57,11 @@ static void tape_hessian(struct lyap_hessian_enclosure *hessian, struct lyap_net
     for (size_t k = 0; k < cores; k++)
         rows[k] = lyap_graph_derivative(graph, lyap_graph_columns(graph, gradient, k, 1),
                                         LYAP_NO_NODE, core);
-    hessian->icnn_tape = lyap_tape_new(graph, 1 + (hessian->contexts > 0),
-                                       (lyap_node[]){core, context}, cores, rows);
-    hessian->icnn_bounds =
-        lyap_slope_bounder.open(hessian->icnn_tape, coordinates_for_hessian(hessian));
-    hessian->range = lyap_pool_alloc(&hessian->pool, cores * cores, sizeof(struct lyap_interval));
+    const struct lyap_tape *tape = lyap_tape_new(hessian->pool, graph, 1 + (hessian->contexts > 0),
+                                                 (lyap_node[]){core, context}, cores, rows);
+    hessian->icnn_bounds = lyap_pool_adopt(
+        hessian->pool, lyap_slope_bounder.open(tape, coordinates_for_hessian(hessian)));
+    hessian->range = lyap_pool_alloc(hessian->pool, cores * cores, sizeof(struct lyap_interval));
     free(rows);
     free(index);
 }
@@ -71,7 +69,7 @@ static void tape_hessian(struct lyap_hessian_enclosure *hessian, struct lyap_net
 static void allocate(struct lyap_hessian_enclosure *hessian)
 {
     struct lyap_hessian_form *form = &hessian->form;
-    struct lyap_pool **pool = &hessian->pool;
+    struct lyap_pool **pool = hessian->pool;
     size_t n = hessian->states, channels = form->channels = hessian->rank + hessian->cores;
     form->p = lyap_pool_doubles(pool, n * n);
     form->slope = lyap_pool_doubles(pool, hessian->contexts * n * n);
@@ -82,16 +80,18 @@ static void allocate(struct lyap_hessian_enclosure *hessian)
     hessian->share = lyap_pool_alloc(pool, hessian->nodes, sizeof *hessian->share);
 }
 
-struct lyap_hessian_enclosure *lyap_hessian_enclosure_new(const struct lyap_theorem *theorem,
+struct lyap_hessian_enclosure *lyap_hessian_enclosure_new(struct lyap_pool **pool,
+                                                          const struct lyap_theorem *theorem,
                                                           double level)
 {
     const struct lyap_weights *weights = lyap_model_weights(theorem->model);
     const struct lyap_tensor *base = lyap_weights_find(weights, "quadratic.base");
     const struct lyap_tensor *basis = lyap_weights_find(weights, "quadratic.basis");
     const struct lyap_tensor *cores = lyap_weights_find(weights, "icnn.fixed.states");
-    struct lyap_hessian_enclosure *hessian = lyap_alloc(1, sizeof *hessian);
+    struct lyap_hessian_enclosure *hessian = lyap_pool_alloc(pool, 1, sizeof *hessian);
     *hessian = (struct lyap_hessian_enclosure){
         .theorem = theorem,
+        .pool = pool,
         .states = theorem->plant->states,
         .contexts = theorem->plant->contexts,
         .rank = basis->rows,
@@ -111,23 +111,15 @@ struct lyap_hessian_enclosure *lyap_hessian_enclosure_new(const struct lyap_theo
     lyap_node context =
         hessian->contexts ? lyap_graph_input(graph, 1, hessian->contexts) : LYAP_NO_NODE;
     lyap_node blend = lyap_network_blend(&network, context);
-    hessian->blend = lyap_tape_new(graph, hessian->contexts > 0, &context, 1, &blend);
-    hessian->blend_bounds = lyap_linear_bounder.open(hessian->blend, hessian->contexts);
+    const struct lyap_tape *tape =
+        lyap_tape_new(pool, graph, hessian->contexts > 0, &context, 1, &blend);
+    hessian->blend_bounds =
+        lyap_pool_adopt(pool, lyap_linear_bounder.open(tape, hessian->contexts));
     if (cores)
         tape_hessian(hessian, &network, cores, context, level);
     lyap_network_close(&network);
     lyap_graph_free(graph);
     return hessian;
-}
-
-void lyap_hessian_enclosure_free(struct lyap_hessian_enclosure *hessian)
-{
-    free(hessian->blend_bounds);
-    free(hessian->icnn_bounds);
-    lyap_tape_free(hessian->blend);
-    lyap_tape_free(hessian->icnn_tape);
-    lyap_pool_free(hessian->pool);
-    free(hessian);
 }
 
 /* Neighbouring parts share their ends exactly, so together they cover the range. */
@@ -143,7 +135,7 @@ static struct lyap_interval *find_hessians(struct lyap_hessian_enclosure *hessia
                                            const struct lyap_interval *patch)
 {
     size_t cores = hessian->cores, parts = parts_an_axis(cores, CORE_PIECES);
-    struct lyap_interval *hull = lyap_pool_alloc(&hessian->pool, cores * cores, sizeof *hull);
+    struct lyap_interval *hull = lyap_pool_alloc(hessian->pool, cores * cores, sizeof *hull);
     struct lyap_affine *line = lyap_alloc(cores + hessian->contexts, sizeof *line);
     for (size_t piece = 0; piece < (size_t)lround(pow((double)parts, (double)cores)); piece++) {
         for (size_t k = 0, digits = piece; k < cores + hessian->contexts; k++, digits /= parts) {

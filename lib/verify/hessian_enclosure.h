@@ -9,6 +9,7 @@
 #ifndef LYAP_VERIFY_HESSIAN_ENCLOSURE_H
 #define LYAP_VERIFY_HESSIAN_ENCLOSURE_H
 
+#include "base/memory.h"
 #include "math/kernels.h"
 #include "verify/verify.h"
 
@@ -27,9 +28,9 @@ static inline double lyap_norm(size_t count, const double *a)
 
 /* For one thread. Valid wherever V <= level. */
 struct lyap_hessian_enclosure;
-struct lyap_hessian_enclosure *lyap_hessian_enclosure_new(const struct lyap_theorem *theorem,
+struct lyap_hessian_enclosure *lyap_hessian_enclosure_new(struct lyap_pool **pool,
+                                                          const struct lyap_theorem *theorem,
                                                           double level);
-void lyap_hessian_enclosure_free(struct lyap_hessian_enclosure *hessian);
 
 /* NULL if the cell is too wide. Valid until the next call. */
 const struct lyap_hessian_form *lyap_enclose_hessian(struct lyap_hessian_enclosure *hessian,

@@ -29,40 +29,29 @@ struct lmi_worker {
     size_t count;         /* the gain's rows, then one for each state that has a range */
     double *rows, *limit; /* of what must stay within limits */
     double *worst, *fixed_gain, *mixed_gain;
-    struct lyap_pool *pool;
 };
 
-static void *open_worker(const struct lyap_theorem *theorem, enum lyap_method method, double level)
+static void *open_worker(struct lyap_pool **pool, const struct lyap_theorem *theorem,
+                         enum lyap_method method, double level)
 {
     size_t n = theorem->plant->states, m = theorem->plant->inputs;
-    struct lyap_pool *pool = NULL;
-    struct lmi_worker *worker = lyap_pool_alloc(&pool, 1, sizeof *worker);
+    struct lmi_worker *worker = lyap_pool_alloc(pool, 1, sizeof *worker);
     (void)method;
     worker->theorem = theorem;
-    worker->equilibrium = lyap_equilibrium_enclosure_new(theorem);
-    worker->hessian = lyap_hessian_enclosure_new(theorem, level);
-    worker->falsifier = lyap_falsifier_new(theorem);
-    worker->lmi = lyap_lmi_new(&pool, n, m);
-    worker->coords = lyap_coordinates_open(&pool, n, m);
-    worker->rows = lyap_pool_doubles(&pool, (n + m) * n);
-    worker->limit = lyap_pool_doubles(&pool, n + m);
-    worker->worst = lyap_pool_doubles(&pool, n);
-    worker->fixed_gain = lyap_pool_doubles(&pool, m * n);
-    worker->mixed_gain = lyap_pool_doubles(&pool, m * n);
+    worker->equilibrium = lyap_equilibrium_enclosure_new(pool, theorem);
+    worker->hessian = lyap_hessian_enclosure_new(pool, theorem, level);
+    worker->falsifier = lyap_falsifier_new(pool, theorem);
+    worker->lmi = lyap_lmi_new(pool, n, m);
+    worker->coords = lyap_coordinates_open(pool, n, m);
+    worker->rows = lyap_pool_doubles(pool, (n + m) * n);
+    worker->limit = lyap_pool_doubles(pool, n + m);
+    worker->worst = lyap_pool_doubles(pool, n);
+    worker->fixed_gain = lyap_pool_doubles(pool, m * n);
+    worker->mixed_gain = lyap_pool_doubles(pool, m * n);
     if (theorem->subject == LYAP_SUBJECT_FIXED)
         lyap_linear_model(theorem->plant, theorem->model, theorem->fixed_context,
-                          lyap_pool_doubles(&pool, n * n), worker->fixed_gain);
-    worker->pool = pool;
+                          lyap_pool_doubles(pool, n * n), worker->fixed_gain);
     return worker;
-}
-
-static void close_worker(void *opaque)
-{
-    struct lmi_worker *worker = opaque;
-    lyap_equilibrium_enclosure_free(worker->equilibrium);
-    lyap_hessian_enclosure_free(worker->hessian);
-    lyap_falsifier_free(worker->falsifier);
-    lyap_pool_free(worker->pool);
 }
 
 static double headroom(const struct lyap_variable *variable, struct lyap_interval equilibrium)
@@ -229,4 +218,4 @@ static void work(void *opaque, struct lyap_proof_job *job)
         lyap_job_split(job, widest);
 }
 
-const struct lyap_prover lyap_lmi_prover = {0.05, 16, open_worker, work, close_worker};
+const struct lyap_prover lyap_lmi_prover = {0.05, 16, open_worker, work};

@@ -26,9 +26,10 @@ struct lyap_proof_job {
 struct lyap_prover {
     double gap;   /* the share by which the level sought stays under the lowest counterexample */
     size_t round; /* jobs in a round */
-    void *(*open)(const struct lyap_theorem *theorem, enum lyap_method method, double level);
+    /* A worker keeps the pool, which no other may use. */
+    void *(*open)(struct lyap_pool **pool, const struct lyap_theorem *theorem,
+                  enum lyap_method method, double level);
     void (*work)(void *worker, struct lyap_proof_job *job);
-    void (*close)(void *worker);
 };
 
 /* Branch and bound over state and context, with either bounder. */

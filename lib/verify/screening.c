@@ -8,7 +8,6 @@
 #include "verify/exact.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -170,28 +169,27 @@ static void run_case(struct probe_trial *trial, struct lyap_screen *screen)
 static void run_cases(const struct damage_trials *campaign,
                       const struct lyap_controller *controller, struct lyap_screen *screen)
 {
+    struct lyap_pool *pool = NULL;
     struct probe_trial trial = {.sampler = lyap_sampler_open(controller),
                                 .probes = lyap_probes_new(controller),
                                 .random = lyap_random_seed(campaign->seed, 0)};
     size_t features = trial.sampler.feature_count;
     double noise_floor = controller->config->probe_floor;
     memcpy(trial.outlook.setpoint, controller->setpoint, sizeof trial.outlook.setpoint);
-    trial.exact = lyap_exact_new(&trial.sampler);
-    trial.path =
-        lyap_doubles(PERIODS * (controller->plant->states + features) + ALL_NEGATIVES * features);
-    trial.features = trial.path + PERIODS * controller->plant->states;
-    trial.bank = trial.features + PERIODS * features;
+    trial.exact = lyap_exact_new(&pool, &trial.sampler);
+    trial.path = lyap_pool_doubles(&pool, PERIODS * controller->plant->states);
+    trial.features = lyap_pool_doubles(&pool, PERIODS * features);
+    trial.bank = lyap_pool_doubles(&pool, ALL_NEGATIVES * features);
     if (features) {
-        trial.full = lyap_compiled_probe_open(controller, LYAP_PROBE_CONTRAST, ALL_NEGATIVES);
+        trial.full =
+            lyap_compiled_probe_open(&pool, controller, LYAP_PROBE_CONTRAST, ALL_NEGATIVES);
         lyap_sampler_fill_bank(&trial.sampler, &trial.random, ALL_NEGATIVES, trial.bank);
     }
     for (size_t k = 0; k < campaign->states; k++)
         if (lyap_sampler_draw(&trial.sampler, &trial.random, 2 * noise_floor,
                               FARTHEST * noise_floor))
             run_case(&trial, screen);
-    free(trial.path);
-    lyap_compiled_probe_close(&trial.full);
-    lyap_exact_free(trial.exact);
+    lyap_pool_free(pool);
     lyap_probes_free(trial.probes);
     lyap_sampler_close(&trial.sampler);
 }

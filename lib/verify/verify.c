@@ -117,7 +117,8 @@ static int falsify_random_rays(const struct lyap_theorem *theorem, double level,
                                struct lyap_counterexample *lowest, struct lyap_error *error)
 {
     const struct lyap_plant *plant = theorem->plant;
-    struct lyap_falsifier *falsifier = lyap_falsifier_new(theorem);
+    struct lyap_pool *pool = NULL;
+    struct lyap_falsifier *falsifier = lyap_falsifier_new(&pool, theorem);
     struct lyap_random random = lyap_random_seed(1, 0);
     double context[LYAP_MAX_CONTEXTS], direction[LYAP_MAX_STATES];
     int status = 0;
@@ -136,7 +137,7 @@ static int falsify_random_rays(const struct lyap_theorem *theorem, double level,
             status = lyap_fail_at(error, (struct lyap_place){.file = plant->path},
                                   "at some contexts in range, no equilibrium holds the setpoint");
     }
-    lyap_falsifier_free(falsifier);
+    lyap_pool_free(pool);
     return status;
 }
 
@@ -206,14 +207,16 @@ static void run_prover(const struct lyap_theorem *theorem, struct lyap_search se
     lyap_dense_serial();
     if (!search.workers)
         search.workers = lyap_core_count();
+    struct lyap_pool **memory = lyap_alloc(search.workers, sizeof(struct lyap_pool *));
     pool.worker = lyap_alloc(search.workers, sizeof *pool.worker);
     pool.job = lyap_alloc(pool.prover->round, sizeof *pool.job);
     finding->sought = fmin(finding->sought, fmax(finding->counterexample.V, least));
     for (size_t w = 0; w < search.workers; w++)
-        pool.worker[w] = pool.prover->open(theorem, search.method, finding->sought);
+        pool.worker[w] = pool.prover->open(&memory[w], theorem, search.method, finding->sought);
     search_pieces(&pool, &search, start, finding);
     for (size_t w = 0; w < search.workers; w++)
-        pool.prover->close(pool.worker[w]);
+        lyap_pool_free(memory[w]);
+    free(memory);
     free(pool.worker);
     free(pool.job);
 }

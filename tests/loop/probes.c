@@ -142,15 +142,16 @@ END_TEST
 START_TEST(alignment_fires_on_a_critic_with_a_false_minimum)
 {
     struct lyap_setup setup = open_servo("");
+    struct lyap_pool *pool = NULL;
     struct lyap_compiled_probe scorer =
-        lyap_compiled_probe_open(setup.controller, LYAP_PROBE_ALIGNMENT, 0);
+        lyap_compiled_probe_open(&pool, setup.controller, LYAP_PROBE_ALIGNMENT, 0);
     for (int outside = 0; outside < 2; outside++) {
         double x = outside ? 1.2 : 0.3, slope = 4 * (2 * x * x - 1) * x;
         double score =
             lyap_compiled_probe_run(&scorer, (double[]){slope, slope}, (double[]){-x, -x}, NULL);
         ck_assert_int_eq(score > lyap_probe_limit(setup.config, LYAP_PROBE_ALIGNMENT), !outside);
     }
-    lyap_compiled_probe_close(&scorer);
+    lyap_pool_free(pool);
     lyap_setup_close(&setup);
 }
 END_TEST
@@ -195,8 +196,9 @@ START_TEST(the_world_pulls_back_as_differences_do)
 {
     struct lyap_setup setup = open_servo(" - sin(3*x)");
     struct lyap_sampler sampler = lyap_sampler_open(setup.controller);
-    struct lyap_exact *exact = lyap_exact_new(&sampler);
-    struct lyap_closed_loop *loop = lyap_closed_loop_new(setup.controller, 1);
+    struct lyap_pool *pool = NULL;
+    struct lyap_exact *exact = lyap_exact_new(&pool, &sampler);
+    struct lyap_closed_loop *loop = lyap_closed_loop_new(&pool, setup.controller, 1);
     const double z[2] = {0.7, -0.4}, direction[2] = {0.3, -2}, step = 1e-6, *pulled = NULL;
     ck_assert(lyap_sampler_set_reference(&sampler, z, setup.controller->setpoint));
     lyap_closed_loop_begin(loop, sampler.equilibrium, z, direction);
@@ -216,8 +218,7 @@ START_TEST(the_world_pulls_back_as_differences_do)
         }
         ck_assert_double_eq_tol(pulled[i], slope, 1e-6);
     }
-    lyap_closed_loop_free(loop);
-    lyap_exact_free(exact);
+    lyap_pool_free(pool);
     lyap_sampler_close(&sampler);
     lyap_setup_close(&setup);
 }
@@ -230,7 +231,8 @@ START_TEST(exact_quantities_match_an_integrator)
     struct lyap_setup setup = open_controller(
         scratch_file("controller.yaml", "{plant: plant.yaml, weights: {x: 400, u: 1}}"));
     struct lyap_sampler sampler = lyap_sampler_open(setup.controller);
-    struct lyap_exact *exact = lyap_exact_new(&sampler);
+    struct lyap_pool *pool = NULL;
+    struct lyap_exact *exact = lyap_exact_new(&pool, &sampler);
     struct lyap_random random = lyap_random_seed(1, 0);
     ck_assert(lyap_sampler_set_reference(&sampler, sampler.z, setup.controller->setpoint));
     lyap_sampler_set_states(&sampler, (double[]){1});
@@ -241,7 +243,7 @@ START_TEST(exact_quantities_match_an_integrator)
     ck_assert_double_lt(lyap_exact_hessian_norm(exact, &random), 1e-6);
     lyap_sampler_set_states(&sampler, (double[]){1});
     ck_assert_double_lt(lyap_exact_reach_time(exact), 0.1);
-    lyap_exact_free(exact);
+    lyap_pool_free(pool);
     lyap_sampler_close(&sampler);
     lyap_setup_close(&setup);
 }

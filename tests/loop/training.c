@@ -102,7 +102,8 @@ START_TEST(the_cost_follows_weights_and_limits)
     struct lyap_setup setup = open_setup(
         SETTINGS("train.weight.error.x=10*(1 + w)", "train.weight.overshoot.x=7",
                  "train.limit.overshoot.x=0.1", "train.limit.effort.u=2", "train.limit.error.v=2"));
-    struct lyap_objective *objective = lyap_objective_new(setup.config, setup.plant, &error);
+    struct lyap_pool *pool = NULL;
+    struct lyap_objective *objective = lyap_objective_new(&pool, setup.config, setup.plant, &error);
     struct lyap_graph *graph = lyap_graph_new();
     struct lyap_episode_nodes episode = {
         graph, lyap_graph_constant(graph, 1, 8, (double[]){1, 0, 0.2, 0, 0, 0, 0.2, 0}),
@@ -115,7 +116,7 @@ START_TEST(the_cost_follows_weights_and_limits)
         *lyap_graph_at(graph, lyap_objective_cost(objective, &episode, 1.5)).values,
         weighted * (1 + 10 * excess), 1e-9);
     lyap_graph_free(graph);
-    lyap_objective_free(objective);
+    lyap_pool_free(pool);
     lyap_setup_close(&setup);
 }
 END_TEST
@@ -127,7 +128,8 @@ START_TEST(training_scales_v_as_the_loader_does)
     struct lyap_problem problem;
     ck_assert(!lyap_problem_open(&problem, setup.controller, &error));
     struct lyap_parameters *parameters = lyap_parameters_new(&problem);
-    struct lyap_inverse *inverse = lyap_inverse_new(parameters);
+    struct lyap_pool *pool = NULL;
+    struct lyap_inverse *inverse = lyap_inverse_new(&pool, parameters);
     for (size_t k = 0; k < parameters->count; k++)
         parameters->values[k] += 0.2 * sin((double)k);
     ck_assert(lyap_inverse_update(inverse));
@@ -136,7 +138,7 @@ START_TEST(training_scales_v_as_the_loader_does)
     ck_assert_double_eq_tol(log(lyap_model_scale(candidate->model)),
                             parameters->values[parameters->log_scale], 1e-9);
     lyap_candidate_free(candidate);
-    lyap_inverse_free(inverse);
+    lyap_pool_free(pool);
     lyap_parameters_free(parameters);
     lyap_problem_close(&problem);
     lyap_setup_close(&setup);

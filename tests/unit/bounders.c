@@ -126,7 +126,8 @@ START_TEST(bounds_hold_on_random_graphs)
         lyap_node input = lyap_graph_input(graph, 1, WIDTH),
                   output = random_graph(graph, &random, input);
         struct lyap_program *program = lyap_program_new(graph, 1, &input, 1, &output);
-        struct lyap_tape *tape = lyap_tape_new(graph, 1, &input, 1, &output);
+        struct lyap_pool *pool = NULL;
+        struct lyap_tape *tape = lyap_tape_new(&pool, graph, 1, &input, 1, &output);
         void *workspace = bounder->open(tape, WIDTH);
         struct lyap_affine line[WIDTH];
         random_lines(&random, exp(lyap_random_uniform(&random, -6, 0)), line);
@@ -135,7 +136,7 @@ START_TEST(bounds_hold_on_random_graphs)
             bounded++;
         }
         free(workspace);
-        lyap_tape_free(tape);
+        lyap_pool_free(pool);
         lyap_program_free(program);
         lyap_graph_free(graph);
     }
@@ -164,7 +165,8 @@ START_TEST(bounds_hold_precise_values_and_tighten_quadratically)
     struct lyap_random random = lyap_random_seed(4, 0);
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node input = lyap_graph_input(graph, 1, WIDTH), output = smooth_function(graph, input);
-    struct lyap_tape *tape = lyap_tape_new(graph, 1, &input, 1, &output);
+    struct lyap_pool *pool = NULL;
+    struct lyap_tape *tape = lyap_tape_new(&pool, graph, 1, &input, 1, &output);
     void *workspace = bounder->open(tape, WIDTH);
     for (int trial = 0; trial < GRAPHS; trial++) {
         double half = trial % 2 ? exp(lyap_random_uniform(&random, -12, -3)) : 0;
@@ -183,7 +185,7 @@ START_TEST(bounds_hold_precise_values_and_tighten_quadratically)
         ck_assert_double_lt(bounds.radius, 40 * half * half + 1e-11);
     }
     free(workspace);
-    lyap_tape_free(tape);
+    lyap_pool_free(pool);
     lyap_graph_free(graph);
 }
 END_TEST

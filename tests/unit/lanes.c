@@ -98,16 +98,18 @@ static lyap_node random_node(struct lyap_graph *graph, lyap_node a, lyap_node ot
 static double compare(const struct lyap_graph *graph, const lyap_node *inputs,
                       const lyap_node *outputs)
 {
+    struct lyap_pool *pool = NULL;
     struct lyap_lanes *lanes =
-        lyap_lanes_new(graph, &(struct lyap_lane_ports){1, 2, OUTPUTS, inputs, outputs});
+        lyap_lanes_new(&pool, graph, &(struct lyap_lane_ports){1, 2, OUTPUTS, inputs, outputs});
     struct lyap_program *program = lyap_program_new(graph, 2, inputs, OUTPUTS, outputs);
     size_t size = lyap_graph_entries(graph, inputs[1]);
     double *shared = random_values(lyap_graph_entries(graph, inputs[0])), largest = 0;
     double *samples = random_values(LYAP_LANES * size), *wanted[OUTPUTS];
     double *work = lyap_doubles(lyap_program_work_size(program));
-    float *arrays[1 + OUTPUTS] = {lyap_lane_entries(size)};
+    float *arrays[1 + OUTPUTS] = {lyap_alloc(size, LYAP_LANES * sizeof(float))};
     for (size_t k = 0; k < OUTPUTS; k++) {
-        arrays[1 + k] = lyap_lane_entries(lyap_graph_entries(graph, outputs[k]));
+        arrays[1 + k] =
+            lyap_alloc(lyap_graph_entries(graph, outputs[k]), LYAP_LANES * sizeof(float));
         wanted[k] = lyap_doubles(lyap_graph_entries(graph, outputs[k]));
     }
     for (size_t lane = 0; lane < LYAP_LANES; lane++)
@@ -128,7 +130,7 @@ static double compare(const struct lyap_graph *graph, const lyap_node *inputs,
         free(arrays[1 + k]), free(wanted[k]);
     free(arrays[0]), free(work), free(samples), free(shared);
     lyap_program_free(program);
-    lyap_lanes_free(lanes);
+    lyap_pool_free(pool);
     return largest;
 }
 
@@ -257,7 +259,8 @@ START_TEST(gradients_through_time_match_differences)
     sum = lyap_graph_matmul(graph, sum, false, lyap_graph_unary(graph, LYAP_OP_SIN, step.weights),
                             true);
     step.next = lyap_graph_unary(graph, LYAP_OP_TANH, sum);
-    struct lyap_bptt *bptt = lyap_bptt_new(graph, &step);
+    struct lyap_pool *pool = NULL;
+    struct lyap_bptt *bptt = lyap_bptt_new(&pool, graph, &step);
 
     const double change = 5e-3;
     double weights[] = {0.9, -1.1, 0.4, 1.3}, gradient[4], unused[4];
@@ -271,7 +274,7 @@ START_TEST(gradients_through_time_match_differences)
         ck_assert_double_gt(fabs(gradient[k]), 1e-2);
         weights[k] += change;
     }
-    lyap_bptt_free(bptt);
+    lyap_pool_free(pool);
     lyap_graph_free(graph);
 }
 END_TEST

@@ -1,7 +1,5 @@
 #include "graph/intervals/tape.h"
 
-#include "base/memory.h"
-
 #include <assert.h>
 #include <stdlib.h>
 
@@ -271,11 +269,11 @@ static void drop_unused_steps(struct lyap_tape *tape)
     free(moved);
 }
 
-struct lyap_tape *lyap_tape_new(const struct lyap_graph *graph, size_t input_count,
-                                const lyap_node *inputs, size_t output_count,
+struct lyap_tape *lyap_tape_new(struct lyap_pool **pool, const struct lyap_graph *graph,
+                                size_t input_count, const lyap_node *inputs, size_t output_count,
                                 const lyap_node *outputs)
 {
-    struct lyap_tape *tape = lyap_alloc(1, sizeof *tape);
+    struct lyap_tape *tape = lyap_pool_alloc(pool, 1, sizeof *tape);
     struct tape_builder builder = {.graph = graph, .tape = tape};
     builder.elements = lyap_pool_alloc(&builder.pool, lyap_graph_size(graph), sizeof(scalar *));
     emit(&builder, (struct lyap_tape_step){.kind = LYAP_TAPE_ONE}, NULL);
@@ -292,17 +290,10 @@ struct lyap_tape *lyap_tape_new(const struct lyap_graph *graph, size_t input_cou
     }
     lyap_pool_free(builder.pool);
     drop_unused_steps(tape);
+    lyap_pool_adopt(pool, tape->step);
+    lyap_pool_adopt(pool, tape->term);
+    lyap_pool_adopt(pool, tape->output);
     return tape;
-}
-
-void lyap_tape_free(struct lyap_tape *tape)
-{
-    if (!tape)
-        return;
-    free(tape->step);
-    free(tape->term);
-    free(tape->output);
-    free(tape);
 }
 
 struct lyap_interval lyap_tape_range(const struct lyap_tape *tape, size_t step,

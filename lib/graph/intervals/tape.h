@@ -2,6 +2,7 @@
 #ifndef LYAP_GRAPH_INTERVALS_TAPE_H
 #define LYAP_GRAPH_INTERVALS_TAPE_H
 
+#include "base/memory.h"
 #include "graph/intervals/curve.h"
 
 enum lyap_tape_kind {
@@ -32,10 +33,9 @@ struct lyap_tape {
 };
 
 /* The tape's inputs and outputs are the nodes' elements, one node after another. */
-struct lyap_tape *lyap_tape_new(const struct lyap_graph *graph, size_t input_count,
-                                const lyap_node *inputs, size_t output_count,
+struct lyap_tape *lyap_tape_new(struct lyap_pool **pool, const struct lyap_graph *graph,
+                                size_t input_count, const lyap_node *inputs, size_t output_count,
                                 const lyap_node *outputs);
-void lyap_tape_free(struct lyap_tape *tape);
 
 /* One step's range from those before it, in plain interval arithmetic. Not for an input. */
 struct lyap_interval lyap_tape_range(const struct lyap_tape *tape, size_t step,

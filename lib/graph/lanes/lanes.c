@@ -1,6 +1,5 @@
 #include "graph/lanes/lanes.h"
 
-#include "base/memory.h"
 #include "graph/lanes/listing.h"
 
 #include <stdlib.h>
@@ -81,27 +80,20 @@ static size_t place_temporaries(struct lyap_listing *listing)
     return allocator.size;
 }
 
-struct lyap_lanes *lyap_lanes_new(const struct lyap_graph *graph,
+struct lyap_lanes *lyap_lanes_new(struct lyap_pool **pool, const struct lyap_graph *graph,
                                   const struct lyap_lane_ports *ports)
 {
-    struct lyap_lanes *lanes = lyap_alloc(1, sizeof *lanes);
+    struct lyap_lanes *lanes = lyap_pool_alloc(pool, 1, sizeof *lanes);
     struct lyap_listing *listing = &lanes->listing;
     *listing = lyap_lower(graph, ports);
-    lanes->arrays = lyap_alloc(listing->first_temporary + 1, sizeof *lanes->arrays);
-    lanes->arrays[LYAP_SHARED] = listing->shared;
-    lanes->arrays[listing->first_temporary] = lyap_lane_entries(place_temporaries(listing));
+    lanes->arrays = lyap_pool_alloc(pool, listing->first_temporary + 1, sizeof *lanes->arrays);
+    lanes->arrays[LYAP_SHARED] = lyap_pool_adopt(pool, listing->shared);
+    lanes->arrays[listing->first_temporary] =
+        lyap_pool_alloc(pool, place_temporaries(listing) * LYAP_LANES, sizeof(float));
+    lyap_pool_adopt(pool, listing->steps);
+    lyap_pool_adopt(pool, listing->copies);
+    free(listing->array_size);
     return lanes;
-}
-
-void lyap_lanes_free(struct lyap_lanes *lanes)
-{
-    free(lanes->arrays[lanes->listing.first_temporary]);
-    free(lanes->arrays);
-    free(lanes->listing.steps);
-    free(lanes->listing.shared);
-    free(lanes->listing.copies);
-    free(lanes->listing.array_size);
-    free(lanes);
 }
 
 double lyap_lanes_flops(const struct lyap_lanes *lanes)
@@ -125,11 +117,6 @@ void lyap_lanes_run(struct lyap_lanes *lanes, float *const *arrays)
     memcpy(lanes->arrays + 1, arrays, (listing->first_temporary - 1) * sizeof *arrays);
     for (; step < end; step++)
         step->kernel(step, lanes->arrays);
-}
-
-float *lyap_lane_entries(size_t count)
-{
-    return lyap_alloc(count * LYAP_LANES, sizeof(float));
 }
 
 void lyap_lane_write(float *entries, size_t lane, size_t count, const double *row)

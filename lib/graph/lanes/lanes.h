@@ -2,6 +2,7 @@
 #ifndef LYAP_GRAPH_LANES_LANES_H
 #define LYAP_GRAPH_LANES_LANES_H
 
+#include "base/memory.h"
 #include "graph/graph.h"
 #include "math/lane_kernels.h"
 
@@ -15,9 +16,8 @@ struct lyap_lane_ports {
 struct lyap_lanes;
 
 /* The graph may be freed afterwards. */
-struct lyap_lanes *lyap_lanes_new(const struct lyap_graph *graph,
+struct lyap_lanes *lyap_lanes_new(struct lyap_pool **pool, const struct lyap_graph *graph,
                                   const struct lyap_lane_ports *ports);
-void lyap_lanes_free(struct lyap_lanes *lanes);
 /* Multiplications and additions in the matrix products of one sample's run. */
 double lyap_lanes_flops(const struct lyap_lanes *lanes);
 
@@ -29,8 +29,6 @@ void lyap_lanes_share(struct lyap_lanes *lanes, const double *values);
  */
 void lyap_lanes_run(struct lyap_lanes *lanes, float *const *arrays);
 
-/* Zeroed, to free(). */
-float *lyap_lane_entries(size_t count);
 /* Between one sample's row of doubles and its lane of `count` entries. */
 void lyap_lane_write(float *entries, size_t lane, size_t count, const double *row);
 void lyap_lane_read(const float *entries, size_t lane, size_t count, double *row);
