@@ -1,5 +1,5 @@
 /*
- * The state estimator: an extended Kalman kalman, with a predictor across delay and lost frames.
+ * The state estimator: an extended Kalman filter, with a predictor across delay and lost frames.
  * This file keeps its timeline; time_update.c and measurement_update.c are the filter's two halves.
  */
 #ifndef LYAP_ESTIMATOR_ESTIMATOR_H

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define MAX_DEPTH 600
 /* Thirty times what a dense plant of the greatest size needs, and about a second's work. */

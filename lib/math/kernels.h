@@ -7,6 +7,14 @@
 
 /* Matrices are row-major and dense. No argument needs alignment or padding. */
 double lyap_dot(size_t count, const double *a, const double *b);
+/* The same in line, for vectors so short that a call would be their cost. */
+static inline double lyap_short_dot(size_t count, const double *a, const double *b)
+{
+    double sum = 0;
+    for (size_t j = 0; j < count; j++)
+        sum += a[j] * b[j];
+    return sum;
+}
 /* y += factor x */
 void lyap_axpy(size_t count, double factor, const double *x, double *y);
 /* y = A x */

@@ -6,6 +6,8 @@
  */
 #include "math/qp.h"
 
+#include "math/kernels.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -35,17 +37,9 @@ struct active_set {
     int iterations;
 };
 
-static double dot(size_t size, const double *a, const double *b)
-{
-    double sum = 0;
-    for (size_t j = 0; j < size; j++)
-        sum += a[j] * b[j];
-    return sum;
-}
-
 double lyap_qp_row_excess(const struct lyap_qp_row *row, size_t size, const double *u)
 {
-    return dot(size, row->normal, u) - row->limit;
+    return lyap_short_dot(size, row->normal, u) - row->limit;
 }
 
 /* No rank can do better than each of its rows alone. */
@@ -92,7 +86,7 @@ static bool find_violated_row(const struct active_set *solver, struct qp_constra
         struct qp_constraint found = {.rank = row->rank};
         for (size_t j = 0; j < problem->size; j++)
             found.normal[j] = row->normal[j] * problem->unit[j];
-        found.length = sqrt(dot(problem->size, found.normal, found.normal));
+        found.length = sqrt(lyap_short_dot(problem->size, found.normal, found.normal));
         double rounding = 1e-15 * (fabs(row->limit) + relaxed);
         if (found.length <= CONSTANT * fabs(row->limit) ||
             excess <= SATISFIED * found.length + rounding)
@@ -113,7 +107,7 @@ static void orthogonalise(size_t size, size_t count, double basis[][SIZE], doubl
     memset(parts, 0, count * sizeof *parts);
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < count; i++) {
-            double part = dot(size, basis[i], vector);
+            double part = lyap_short_dot(size, basis[i], vector);
             parts[i] += part;
             for (size_t j = 0; j < size; j++)
                 vector[j] -= part * basis[i][j];
@@ -129,7 +123,7 @@ static void decompose(const struct active_set *solver, const double *normal, dou
     for (size_t i = 0; i < solver->active_count; i++) {
         memcpy(basis[i], solver->active[i].normal, sizeof basis[i]);
         orthogonalise(size, i, basis, basis[i], triangle[i]);
-        triangle[i][i] = sqrt(dot(size, basis[i], basis[i]));
+        triangle[i][i] = sqrt(lyap_short_dot(size, basis[i], basis[i]));
         for (size_t j = 0; j < size; j++)
             basis[i][j] /= triangle[i][i];
     }
@@ -173,7 +167,7 @@ static void add_constraint(struct active_set *solver, struct qp_constraint const
     while (solver->iterations++ < MAX_ITERATIONS) {
         double dual_step[SIZE], primal_step[SIZE];
         decompose(solver, constraint.normal, dual_step, primal_step);
-        double step_norm2 = dot(problem->size, primal_step, primal_step);
+        double step_norm2 = lyap_short_dot(problem->size, primal_step, primal_step);
         bool independent =
             solver->active_count < problem->size && step_norm2 > DEPENDENT * DEPENDENT;
         double step = independent ? constraint.excess / step_norm2 : INFINITY;

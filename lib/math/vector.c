@@ -49,14 +49,6 @@ INLINE mask last_lanes(size_t count)
     return result;
 }
 
-INLINE double short_dot(size_t count, const double *a, const double *b)
-{
-    double sum = 0;
-    for (size_t j = 0; j < count; j++)
-        sum += a[j] * b[j];
-    return sum;
-}
-
 /* A row's tail is read as its last whole vector, less the lanes that were summed already. */
 INLINE void dot_rows(size_t rows, size_t columns, const double *a, const double *x, double *y)
 {
@@ -80,7 +72,7 @@ static double dot(size_t count, const double *a, const double *b)
     doubles sum[4] = {0};
     size_t j = 0;
     if (count < DOUBLES)
-        return short_dot(count, a, b);
+        return lyap_short_dot(count, a, b);
     for (; j + 4 * DOUBLES <= count; j += 4 * DOUBLES)
         UNROLLED (size_t k = 0; k < 4; k++)
             sum[k] += load(a + j + k * DOUBLES) * load(b + j + k * DOUBLES);

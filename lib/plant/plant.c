@@ -140,6 +140,25 @@ double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const
     return rise;
 }
 
+lyap_node lyap_plant_graph_limits(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                  bool upper)
+{
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
+    double limits[LYAP_MAX_INPUTS];
+    for (size_t j = 0; j < plant->inputs; j++)
+        limits[j] = upper ? input[j].max : input[j].min;
+    return lyap_graph_constant(graph, 1, plant->inputs, limits);
+}
+
+lyap_node lyap_plant_graph_saturate(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                    lyap_node command)
+{
+    lyap_node low = lyap_plant_graph_limits(plant, graph, false);
+    command = lyap_graph_binary(graph, LYAP_OP_MAX, command, low);
+    return lyap_graph_binary(graph, LYAP_OP_MIN, command,
+                             lyap_plant_graph_limits(plant, graph, true));
+}
+
 lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,
                                  lyap_node point)
 {

@@ -131,6 +131,12 @@ double lyap_plant_jump(const struct lyap_plant *plant, const double *work, const
 lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_graph *graph,
                                  lyap_node point);
 
+/* One row of the inputs' lower or upper limits, and a command brought within them. */
+lyap_node lyap_plant_graph_limits(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                  bool upper);
+lyap_node lyap_plant_graph_saturate(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                    lyap_node command);
+
 struct lyap_binding {
     const char *name;
     lyap_node node;

@@ -55,8 +55,8 @@ static struct lyap_bptt *compile_tick(struct lyap_pool **pool, const struct lyap
     lyap_node command = lyap_graph_columns(graph, step.carry, problem->states, problem->inputs);
     lyap_node z = lyap_graph_columns(graph, step.carry, 0, problem->states);
     z = lyap_graph_sub(graph, lyap_graph_add(graph, z, endpoints.offset), endpoints.x_ref);
-    struct lyap_decay_nodes nodes =
-        lyap_learner_decay(&learner, &endpoints, z, lyap_problem_saturate(problem, graph, command));
+    struct lyap_decay_nodes nodes = lyap_learner_decay(
+        &learner, &endpoints, z, lyap_plant_graph_saturate(problem->plant, graph, command));
     lyap_node excess = lyap_graph_shift(graph, nodes.decay, -problem->base->tolerance);
     lyap_node fixed_z = lyap_graph_unary(graph, LYAP_OP_DETACH, z);
     lyap_node loss = looseness(&learner, lyap_learner_clf(&learner, fixed_z, endpoints.context));

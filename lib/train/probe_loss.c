@@ -51,7 +51,7 @@ static lyap_node closed_loop(struct probe_builder *builder, lyap_node z)
     for (size_t k = 0; k < builder->steps; k++) {
         lyap_node command =
             lyap_learner_policy(&builder->learner, &builder->endpoints, states, NULL);
-        command = lyap_problem_saturate(builder->problem, graph, command);
+        command = lyap_plant_graph_saturate(builder->problem->plant, graph, command);
         states = lyap_stepper_graph(
             builder->stepper, graph,
             lyap_problem_point(graph, states, builder->endpoints.context, command));

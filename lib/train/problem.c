@@ -281,29 +281,13 @@ lyap_node lyap_problem_point(struct lyap_graph *graph, lyap_node states, lyap_no
     return lyap_graph_concat(graph, states, others);
 }
 
-/* One row of the inputs' lower or upper limits. */
-static lyap_node limits_of(const struct lyap_problem *problem, struct lyap_graph *graph, bool upper)
-{
-    const struct lyap_variable *input = LYAP_INPUTS(problem->plant, problem->plant->variable);
-    double limits[LYAP_MAX_INPUTS];
-    for (size_t j = 0; j < problem->inputs; j++)
-        limits[j] = upper ? input[j].max : input[j].min;
-    return lyap_graph_constant(graph, 1, problem->inputs, limits);
-}
-
-lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_graph *graph,
-                                lyap_node command)
-{
-    command = lyap_graph_binary(graph, LYAP_OP_MAX, command, limits_of(problem, graph, false));
-    return lyap_graph_binary(graph, LYAP_OP_MIN, command, limits_of(problem, graph, true));
-}
-
 lyap_node lyap_problem_best_decrease(const struct lyap_problem *problem, struct lyap_graph *graph,
                                      lyap_node LgV, lyap_node command)
 {
     lyap_node ends[2];
     for (int upper = 0; upper < 2; upper++) {
-        lyap_node change = lyap_graph_sub(graph, limits_of(problem, graph, upper), command);
+        lyap_node change =
+            lyap_graph_sub(graph, lyap_plant_graph_limits(problem->plant, graph, upper), command);
         ends[upper] = lyap_graph_mul(graph, LgV, change);
     }
     lyap_node decrease = lyap_graph_binary(graph, LYAP_OP_MIN, ends[0], ends[1]);

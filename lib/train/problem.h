@@ -86,8 +86,6 @@ struct lyap_endpoint_nodes lyap_problem_endpoints(const struct lyap_problem *pro
                                                   struct lyap_graph *graph, lyap_node endpoints);
 lyap_node lyap_problem_point(struct lyap_graph *graph, lyap_node states, lyap_node context,
                              lyap_node command);
-lyap_node lyap_problem_saturate(const struct lyap_problem *problem, struct lyap_graph *graph,
-                                lyap_node command);
 /* What the best command would take off a decay that has the slopes L_g V at `command`. */
 lyap_node lyap_problem_best_decrease(const struct lyap_problem *problem, struct lyap_graph *graph,
                                      lyap_node LgV, lyap_node command);

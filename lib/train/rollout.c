@@ -69,8 +69,8 @@ static lyap_node mean_command(const struct rollout *rollout, struct lyap_graph *
     double ticks = (double)rollout->ticks;
     lyap_node lead = lyap_graph_scale(graph, started, (ticks - 1) / (2 * ticks));
     lead = lyap_graph_mul(graph, lead, lyap_graph_sub(graph, command, last));
-    return lyap_problem_saturate(rollout->term.batch->problem, graph,
-                                 lyap_graph_add(graph, command, lead));
+    return lyap_plant_graph_saturate(rollout->term.batch->problem->plant, graph,
+                                     lyap_graph_add(graph, command, lead));
 }
 
 static struct lyap_bptt *compile_step(struct rollout *rollout)

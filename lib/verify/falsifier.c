@@ -17,18 +17,6 @@ struct lyap_falsifier {
     double *work, *plant_work, *equilibrium, *z;
 };
 
-static lyap_node saturated(struct lyap_graph *graph, const struct lyap_plant *plant, lyap_node u)
-{
-    double min[LYAP_MAX_INPUTS], max[LYAP_MAX_INPUTS];
-    for (size_t k = 0; k < plant->inputs; k++) {
-        min[k] = LYAP_INPUTS(plant, plant->variable)[k].min;
-        max[k] = LYAP_INPUTS(plant, plant->variable)[k].max;
-    }
-    u = lyap_graph_binary(graph, LYAP_OP_MAX, u, lyap_graph_constant(graph, 1, plant->inputs, min));
-    return lyap_graph_binary(graph, LYAP_OP_MIN, u,
-                             lyap_graph_constant(graph, 1, plant->inputs, max));
-}
-
 struct lyap_claim_graph lyap_claim_graph_build(const struct lyap_theorem *theorem)
 {
     const struct lyap_plant *plant = theorem->plant;
@@ -51,11 +39,11 @@ struct lyap_claim_graph lyap_claim_graph_build(const struct lyap_theorem *theore
     if (theorem->subject == LYAP_SUBJECT_POLICY) {
         struct lyap_policy_nodes query = {z, lyap_graph_concat(graph, with_context, command),
                                           equilibrium, command};
-        u = saturated(graph, plant, lyap_network_policy(&network, &query, NULL));
+        u = lyap_plant_graph_saturate(plant, graph, lyap_network_policy(&network, &query, NULL));
     } else if (theorem->subject == LYAP_SUBJECT_FIXED) {
         lyap_node holding = lyap_graph_columns(graph, equilibrium, lyap_plant_order(plant), m);
-        u = saturated(graph, plant,
-                      lyap_graph_add(graph, holding, lyap_network_lqr(&network, z, context)));
+        u = lyap_plant_graph_saturate(
+            plant, graph, lyap_graph_add(graph, holding, lyap_network_lqr(&network, z, context)));
     }
     lyap_node V = lyap_graph_scale(graph, lyap_network_clf(&network, z, context),
                                    lyap_model_scale(theorem->model));
