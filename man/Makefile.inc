@@ -5,6 +5,7 @@ MANUAL = \
 	man/lyap-examples.7.md \
 	man/lyap-failures.7.md \
 	man/lyap-frames.7.md \
+	man/lyap-internals.7.md \
 	man/lyap-model.5.md \
 	man/lyap-performance.7.md \
 	man/lyap-plant.5.md \
