@@ -203,7 +203,7 @@ static void draw_rows(struct probe_loss *probes, struct lyap_random *random)
             problem, trajectory, lyap_random_bits(random) % (problem->horizon_frames / 4));
         double *endpoints = lyap_loss_draw(&probes->term, random, trajectory->context, row);
         for (size_t i = 0; i < problem->states; i++)
-            endpoints[i] = states[i];
+            endpoints[i] = lyap_problem_offset(problem, endpoints, i) + states[i];
     }
     for (size_t k = 0; k < problem->states * ROWS * NOISES; k++)
         probes->noise[k] = lyap_random_normal(random);

@@ -183,7 +183,7 @@ END_TEST
 /* Single precision has steps of 0.06 at a million, which is more than the bound. */
 START_TEST(a_plant_far_from_zero_trains_as_it_does_at_zero)
 {
-    const char *policy = _i ? "train.policy=keep" : "train.policy=learn";
+    const char *kind[] = {"train.policy=learn", "train.policy=keep", "train.probes.contrast=0.01"};
     const char *far = scratch_file(
         "far.yaml",
         "inputs: {u: {min: -20, max: 20, noise: 0.05}}\n"
@@ -192,11 +192,14 @@ START_TEST(a_plant_far_from_zero_trains_as_it_does_at_zero)
         "  v: {range: [-30, 30], noise: 0.002, rate: sin(x - 1e6) + (1 - w)*u}\n"
         "context: {w: {range: [0, 0.4], rate: 0}}\n");
     char *setting = lyap_format("plant=%s", far);
-    ck_assert_msg(!train("near", 1, SETTINGS(policy)), "%s", error.text);
+    ck_assert_msg(!train("near", 1, SETTINGS(kind[_i])), "%s", error.text);
     double cost = result.trained.cost, worst = last_progress.stats.worst;
-    ck_assert_msg(!train("far", 1, SETTINGS(policy, setting)), "%s", error.text);
+    double probes = last_progress.stats.probes;
+    ck_assert(_i < 2 || probes > 0);
+    ck_assert_msg(!train("far", 1, SETTINGS(kind[_i], setting)), "%s", error.text);
     ck_assert_double_eq_tol(result.trained.cost / cost, 1, 1e-3);
     ck_assert_double_eq_tol(last_progress.stats.worst / worst, 1, 1e-3);
+    ck_assert_double_le(fabs(last_progress.stats.probes - probes), 1e-3 * probes);
     free(setting);
 }
 END_TEST
@@ -311,7 +314,7 @@ SUITE(training)
     tcase_add_test(tests, the_cost_follows_weights_and_limits);
     tcase_add_loop_test(tests, training_scales_v_as_the_loader_does, 0, 2);
     tcase_add_test(tests, the_policy_learns_what_the_best_lqr_knows);
-    tcase_add_loop_test(tests, a_plant_far_from_zero_trains_as_it_does_at_zero, 0, 2);
+    tcase_add_loop_test(tests, a_plant_far_from_zero_trains_as_it_does_at_zero, 0, 3);
     tcase_add_test(tests, neither_threads_nor_a_stop_change_the_model);
     tcase_add_test(tests, a_model_that_fails_its_checks_replaces_nothing);
     tcase_add_test(tests, a_certificate_is_fitted_to_a_policy_that_stays);
