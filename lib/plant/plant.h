@@ -151,6 +151,11 @@ lyap_node lyap_plant_graph_rates(const struct lyap_plant *plant, struct lyap_gra
 /* The point with each parameter at the file's value. */
 lyap_node lyap_plant_graph_nominal_parameters(const struct lyap_plant *plant,
                                               struct lyap_graph *graph, lyap_node point);
+/* One row of the inputs' lower or upper limits, and a command brought within them. */
+lyap_node lyap_plant_graph_limits(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                  bool upper);
+lyap_node lyap_plant_graph_saturate(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                    lyap_node command);
 
 struct lyap_binding {
     const char *name;

@@ -80,8 +80,8 @@ static size_t append(struct lyap_parameters *parameters, size_t rows, size_t col
                      const double *values)
 {
     size_t at = parameters->count, count = rows * columns;
-    parameters->block = lyap_grow(parameters->block, parameters->blocks, sizeof *parameters->block);
-    parameters->block[parameters->blocks++] = (struct lyap_block){at, rows, columns, false};
+    LYAP_APPEND(parameters->block, parameters->blocks,
+                (struct lyap_block){at, rows, columns, false});
     parameters->count += count;
     parameters->values = lyap_resize(parameters->values, parameters->count, sizeof(double));
     for (size_t k = 0; k < count; k++)
@@ -154,7 +154,8 @@ static void compile_exporter(struct lyap_parameters *parameters)
         map->exported[count] = parameters->model->tensor[k].values;
         count += outputs[count] != LYAP_NO_NODE;
     }
-    map->exporter = lyap_function_open(learner.graph, 1, &learner.weights, count, outputs);
+    map->exporter =
+        lyap_function_open(&map->pool, learner.graph, 1, &learner.weights, count, outputs);
     free(outputs);
     lyap_learner_close(&learner);
 }
@@ -191,7 +192,6 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
 
 void lyap_parameters_free(struct lyap_parameters *parameters)
 {
-    lyap_function_close(&parameters->map->exporter);
     lyap_weights_free(parameters->model);
     lyap_pool_free(parameters->map->pool);
     free(parameters->map);
@@ -338,7 +338,7 @@ lyap_node lyap_learner_next_command(struct lyap_learner *learner,
     double safe[LYAP_MAX_INPUTS];
     for (size_t j = 0; j < plant->inputs; j++)
         safe[j] = LYAP_INPUTS(plant, plant->variable)[j].safe;
-    last = lyap_problem_saturate(learner->problem, graph, last);
+    last = lyap_plant_graph_saturate(learner->problem->plant, graph, last);
     struct lyap_policy_nodes query =
         query_after(graph, endpoints, states, once_started(graph, started, last, safe));
     query.previous = once_started(graph, started, last, idle);

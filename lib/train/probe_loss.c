@@ -51,7 +51,7 @@ static lyap_node closed_loop(struct probe_builder *builder, lyap_node z)
     for (size_t k = 0; k < builder->steps; k++) {
         lyap_node command =
             lyap_learner_policy(&builder->learner, &builder->endpoints, states, NULL);
-        command = lyap_problem_saturate(builder->problem, graph, command);
+        command = lyap_plant_graph_saturate(builder->problem->plant, graph, command);
         states = lyap_stepper_graph(
             builder->stepper, graph,
             lyap_problem_point(graph, states, builder->endpoints.context, command));
@@ -186,7 +186,8 @@ static void compile(struct probe_loss *probes, const double *weight)
     outputs[0] = lyap_graph_derivative(graph, lyap_graph_scale(graph, total, CADENCE), LYAP_NO_NODE,
                                        builder.learner.weights);
     probes->term.function = lyap_function_open(
-        graph, 4, (lyap_node[]){builder.learner.weights, rows, builder.noise, bank}, 3, outputs);
+        &probes->term.pool, graph, 4,
+        (lyap_node[]){builder.learner.weights, rows, builder.noise, bank}, 3, outputs);
     lyap_stepper_free(builder.stepper);
     lyap_learner_close(&builder.learner);
 }
@@ -202,7 +203,7 @@ static void draw_rows(struct probe_loss *probes, struct lyap_random *random)
             problem, trajectory, lyap_random_bits(random) % (problem->horizon_frames / 4));
         double *endpoints = lyap_loss_draw(&probes->term, random, trajectory->context, row);
         for (size_t i = 0; i < problem->states; i++)
-            endpoints[i] = states[i];
+            endpoints[i] = lyap_problem_offset(problem, endpoints, i) + states[i];
     }
     for (size_t k = 0; k < problem->states * ROWS * NOISES; k++)
         probes->noise[k] = lyap_random_normal(random);

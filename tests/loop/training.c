@@ -102,7 +102,8 @@ START_TEST(the_cost_follows_weights_and_limits)
     struct lyap_setup setup = open_setup(
         SETTINGS("train.weight.error.x=10*(1 + w)", "train.weight.overshoot.x=7",
                  "train.limit.overshoot.x=0.1", "train.limit.effort.u=2", "train.limit.error.v=2"));
-    struct lyap_objective *objective = lyap_objective_new(setup.config, setup.plant, &error);
+    struct lyap_pool *pool = NULL;
+    struct lyap_objective *objective = lyap_objective_new(&pool, setup.config, setup.plant, &error);
     struct lyap_graph *graph = lyap_graph_new();
     struct lyap_episode_nodes episode = {
         graph, lyap_graph_constant(graph, 1, 8, (double[]){1, 0, 0.2, 0, 0, 0, 0.2, 0}),
@@ -115,7 +116,7 @@ START_TEST(the_cost_follows_weights_and_limits)
         *lyap_graph_at(graph, lyap_objective_cost(objective, &episode, 1.5)).values,
         weighted * (1 + 10 * excess), 1e-9);
     lyap_graph_free(graph);
-    lyap_objective_free(objective);
+    lyap_pool_free(pool);
     lyap_setup_close(&setup);
 }
 END_TEST
@@ -127,7 +128,8 @@ START_TEST(training_scales_v_as_the_loader_does)
     struct lyap_problem problem;
     ck_assert(!lyap_problem_open(&problem, setup.controller, &error));
     struct lyap_parameters *parameters = lyap_parameters_new(&problem);
-    struct lyap_inverse *inverse = lyap_inverse_new(parameters);
+    struct lyap_pool *pool = NULL;
+    struct lyap_inverse *inverse = lyap_inverse_new(&pool, parameters);
     for (size_t k = 0; k < parameters->count; k++)
         parameters->values[k] += 0.2 * sin((double)k);
     ck_assert(lyap_inverse_update(inverse));
@@ -136,7 +138,7 @@ START_TEST(training_scales_v_as_the_loader_does)
     ck_assert_double_eq_tol(log(lyap_model_scale(candidate->model)),
                             parameters->values[parameters->log_scale], 1e-9);
     lyap_candidate_free(candidate);
-    lyap_inverse_free(inverse);
+    lyap_pool_free(pool);
     lyap_parameters_free(parameters);
     lyap_problem_close(&problem);
     lyap_setup_close(&setup);
@@ -208,7 +210,7 @@ END_TEST
 /* Single precision has steps of 0.06 at a million, which is more than the bound. */
 START_TEST(a_plant_far_from_zero_trains_as_it_does_at_zero)
 {
-    const char *policy = _i ? "train.policy=keep" : "train.policy=learn";
+    const char *kind[] = {"train.policy=learn", "train.policy=keep", "train.probes.contrast=0.01"};
     const char *far = scratch_file(
         "far.yaml",
         "inputs: {u: {min: -20, max: 20, noise: 0.05}}\n"
@@ -217,11 +219,14 @@ START_TEST(a_plant_far_from_zero_trains_as_it_does_at_zero)
         "  v: {range: [-30, 30], noise: 0.002, rate: sin(x - 1e6) + (1 - w)*u}\n"
         "context: {w: {range: [0, 0.4], rate: 0}}\n");
     char *setting = lyap_format("plant=%s", far);
-    ck_assert_msg(!train("near", 1, SETTINGS(policy)), "%s", error.text);
+    ck_assert_msg(!train("near", 1, SETTINGS(kind[_i])), "%s", error.text);
     double cost = result.trained.cost, worst = last_progress.stats.worst;
-    ck_assert_msg(!train("far", 1, SETTINGS(policy, setting)), "%s", error.text);
+    double probes = last_progress.stats.probes;
+    ck_assert(_i < 2 || probes > 0);
+    ck_assert_msg(!train("far", 1, SETTINGS(kind[_i], setting)), "%s", error.text);
     ck_assert_double_eq_tol(result.trained.cost / cost, 1, 1e-3);
     ck_assert_double_eq_tol(last_progress.stats.worst / worst, 1, 1e-3);
+    ck_assert_double_le(fabs(last_progress.stats.probes - probes), 1e-3 * probes);
     free(setting);
 }
 END_TEST
@@ -337,7 +342,7 @@ SUITE(training)
     tcase_add_loop_test(tests, training_scales_v_as_the_loader_does, 0, 2);
     tcase_add_test(tests, a_parameter_is_trained_over_its_tolerance);
     tcase_add_test(tests, the_policy_learns_what_the_best_lqr_knows);
-    tcase_add_loop_test(tests, a_plant_far_from_zero_trains_as_it_does_at_zero, 0, 2);
+    tcase_add_loop_test(tests, a_plant_far_from_zero_trains_as_it_does_at_zero, 0, 3);
     tcase_add_test(tests, neither_threads_nor_a_stop_change_the_model);
     tcase_add_test(tests, a_model_that_fails_its_checks_replaces_nothing);
     tcase_add_test(tests, a_certificate_is_fitted_to_a_policy_that_stays);
