@@ -3,11 +3,14 @@
 #include "base/memory.h"
 #include "probe/probes.h"
 #include "sim/timing.h"
-#include "verify/check.h"
+#include "verify/check/details.h"
+#include "verify/check/verdict.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#define EXIT_NOT_APPROVED 3
 #define TIMING_SECONDS 0.25
 /* Past this share of its period, a step leaves too little for the transport and for stalls. */
 #define TIGHT 0.5
@@ -42,23 +45,48 @@ static int print_timing(const struct lyap_controller *controller, struct lyap_er
     return status;
 }
 
-static int run(const struct lyapctl_command *command, int argc, char **argv)
+static void print_settings(const struct lyap_setup *setup)
 {
-    struct lyapctl_arguments arguments = lyapctl_parse(command, NULL, argc, argv);
-    struct lyap_setup setup = lyapctl_load_setup(&arguments);
-    struct lyap_error error;
     /* A limit that is printed is given when it loads again, which would turn the probe on. */
-    if (!lyap_probe_applies(setup.controller, LYAP_PROBE_LIPSCHITZ))
-        setup.config->probe_lipschitz = NAN;
-    lyap_config_print(setup.config, stdout);
+    if (!lyap_probe_applies(setup->controller, LYAP_PROBE_LIPSCHITZ))
+        setup->config->probe_lipschitz = NAN;
     putchar('\n');
-    int status = lyap_check_controller(setup.controller, stdout, &error) ||
-                 print_timing(setup.controller, &error);
-    lyap_setup_close(&setup);
-    fflush(stdout);
-    return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
+    lyap_config_print(setup->config, stdout);
 }
 
-LYAPCTL_COMMAND(.name = "check",
-                .summary = "Validate a controller, and print its settings and what it promises",
+/* The details are found first, since a controller that fails them is not worth simulating. */
+static int review(const struct lyap_controller *controller, bool with_details, bool *approved,
+                  struct lyap_error *error)
+{
+    char *details;
+    size_t size;
+    FILE *out = open_memstream(&details, &size);
+    int status = lyap_check_controller(controller, out, error);
+    fclose(out);
+    status = status || lyap_check_verdict(controller, approved, stdout, error);
+    if (!status && with_details)
+        printf("#\n%s", details);
+    else if (!status && controller->proof_notice.text[0])
+        printf("# Warning: %s.\n", controller->proof_notice.text);
+    free(details);
+    return status || print_timing(controller, error);
+}
+
+static int run(const struct lyapctl_command *command, int argc, char **argv)
+{
+    bool all = !isatty(STDOUT_FILENO), approved = false;
+    const struct lyapctl_option options[] = {
+        {"all", 'a', NULL, "add the details and settings, as off a terminal", .flag = &all}, {0}};
+    struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
+    struct lyap_setup setup = lyapctl_load_setup(&arguments);
+    struct lyap_error error;
+    int status = review(setup.controller, all, &approved, &error);
+    if (!status && all)
+        print_settings(&setup);
+    lyap_setup_close(&setup);
+    fflush(stdout);
+    return status ? lyapctl_fail(&error) : approved ? EXIT_SUCCESS : EXIT_NOT_APPROVED;
+}
+
+LYAPCTL_COMMAND(.name = "check", .summary = "Simulate a controller, and say what it can promise",
                 .config_use = LYAPCTL_NEEDS_CONFIG, .run = run)

@@ -1,4 +1,6 @@
 /* lyapctl verify: proves a region of attraction. */
+#include "design/setup.h"
+
 #include "lyapctl/command.h"
 #include "verify/summary.h"
 
@@ -36,11 +38,14 @@ static enum lyap_method method_called(const char *name)
 
 /* The stored claim again, by another method where there is one. */
 static int ask_again(struct verify_request *request, const struct lyap_theorem *theorem,
-                     struct lyap_error *error)
+                     bool is_designed, struct lyap_error *error)
 {
     const struct lyap_proof *proof = &request->stored;
     struct lyap_premises premises = lyap_premises_of(theorem->plant, theorem->model, theorem->alpha,
                                                      theorem->tolerance, theorem->setpoint);
+    /* A design's hash takes in the release that made it. V's scale, which must match, does not. */
+    if (proof->version == 1 && is_designed)
+        premises.model = proof->premises.model;
     if (lyap_proof_match(proof, request->recheck, &premises, error))
         return -1;
     request->policy = proof->policy;
@@ -58,7 +63,7 @@ static int verify(const struct lyap_setup *setup, struct verify_request *request
     struct lyap_search *search = &request->search;
     search->method = request->policy ? LYAP_METHOD_LINEAR : lyap_default_method(setup->plant);
     if (lyap_theorem_init(&theorem, setup->controller, error) ||
-        (request->recheck && ask_again(request, &theorem, error)))
+        (request->recheck && ask_again(request, &theorem, !setup->config->model, error)))
         return -1;
     theorem.subject = request->policy ? LYAP_SUBJECT_POLICY : LYAP_SUBJECT_ANY;
     if (request->method)
@@ -88,20 +93,6 @@ static void add_override(struct lyapctl_arguments *arguments, const char *settin
         arguments->overrides[arguments->override_count++] = setting;
 }
 
-/* A proof of version 1 does not hold its settings. Those not given were these. */
-static int assume_old_defaults(struct lyapctl_arguments *arguments, struct lyap_error *error)
-{
-    struct lyap_config *config = lyapctl_load_config(arguments, error);
-    if (!config)
-        return -1;
-    if (!lyap_config_given(config, "certificate.alpha"))
-        add_override(arguments, "certificate.alpha=0.5");
-    if (!lyap_config_given(config, "certificate.tolerance"))
-        add_override(arguments, "certificate.tolerance=1e-4");
-    lyap_config_free(config);
-    return 0;
-}
-
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
     struct verify_request request = {.search = {.seconds = 60, .progress = show_progress}};
@@ -125,11 +116,15 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         lyapctl_misuse(command, "--recheck does not go with --output, --policy or --level");
     struct lyap_error error;
     add_override(&arguments, "proof="); /* the controller's own may be stale or missing */
-    if (request.recheck &&
-        (lyap_proof_load(&request.stored, request.recheck, &error) ||
-         (request.stored.version == 1 && assume_old_defaults(&arguments, &error))))
+    if (request.recheck && lyap_proof_load(&request.stored, request.recheck, &error))
         return lyapctl_fail(&error);
-    struct lyap_setup setup = lyapctl_load_setup(&arguments);
+    const struct lyap_origin origin = {arguments.config, arguments.overrides,
+                                       arguments.override_count};
+    struct lyap_setup setup;
+    if (request.stored.version != 1)
+        setup = lyapctl_load_setup(&arguments);
+    else if (lyap_setup_load(&setup, &origin, lyap_setup_proof_1_model, &error))
+        return lyapctl_fail(&error);
     int status = verify(&setup, &request, &error);
     lyap_setup_close(&setup);
     return status < 0 ? lyapctl_fail(&error) : status;

@@ -64,6 +64,11 @@ int lyap_controller_read_proof(struct lyap_controller *controller, struct lyap_e
     struct lyap_premises premises =
         lyap_premises_of(controller->plant, controller->model, controller->config->alpha,
                          controller->tolerance, controller->setpoint);
+    /* What holds of V within the tolerance holds of any smaller multiple, on the same region. */
+    double scale = premises.scale;
+    if (proof.version == 1)
+        premises.scale = fmax(
+            scale, lyap_proof_1_scale(controller->config, controller->plant, controller->model));
     /* Version 1 cannot tell a user's change from that of a default, which an upgrade brings. */
     if (lyap_proof_match(&proof, path, &premises, error))
         return proof.version == 1 ? run_unproved(controller, error) : refuse(controller, error);
@@ -73,6 +78,6 @@ int lyap_controller_read_proof(struct lyap_controller *controller, struct lyap_e
     }
     if (lyap_controller_check_provable(controller, error))
         return run_unproved(controller, error);
-    controller->proved_level = proof.level;
+    controller->proved_level = proof.level * (scale / premises.scale);
     return 0;
 }

@@ -40,6 +40,7 @@ struct designer {
     const struct lyap_config *config;
     const struct lyap_plant *plant;
     size_t states, inputs, nodes;
+    bool tunes;
     double period, alpha, rate, softness;
     double least_rate; /* the shift that goes with the default weights */
     double setpoint[LYAP_MAX_INPUTS];
@@ -334,7 +335,7 @@ static int design_grid(struct designer *d, struct lyap_error *error)
         if (lyap_spacing_plan(&d->grid, d->plant, d->setpoint, fineness, error) ||
             open_grid(d, error) || check_detectable(d, error))
             return -1;
-        if (fineness == 1 && !d->config->weights.count && choose_weights(d, error))
+        if (fineness == 1 && d->tunes && choose_weights(d, error))
             return -1;
         if ((isnan(d->alpha) && choose_alpha(d, error)) || solve(d, error))
             return -1;
@@ -380,14 +381,15 @@ static struct lyap_weights *store(struct designer *d)
     return weights;
 }
 
-struct lyap_weights *lyap_design(const struct lyap_config *config, const struct lyap_plant *plant,
-                                 struct lyap_error *error)
+static struct lyap_weights *design(const struct lyap_config *config, const struct lyap_plant *plant,
+                                   bool tunes, struct lyap_error *error)
 {
     struct designer d = {.config = config,
                          .plant = plant,
                          .states = plant->states,
                          .inputs = plant->inputs,
                          .period = 1 / config->fast_hz,
+                         .tunes = tunes,
                          .alpha = config->alpha,
                          .softness = 1};
     struct lyap_weights *weights = NULL;
@@ -398,6 +400,18 @@ struct lyap_weights *lyap_design(const struct lyap_config *config, const struct 
     close_grid(&d);
     lyap_pool_free(d.pool);
     return weights;
+}
+
+struct lyap_weights *lyap_design(const struct lyap_config *config, const struct lyap_plant *plant,
+                                 struct lyap_error *error)
+{
+    return design(config, plant, !config->weights.count, error);
+}
+
+struct lyap_weights *lyap_design_untuned(const struct lyap_config *config,
+                                         const struct lyap_plant *plant, struct lyap_error *error)
+{
+    return design(config, plant, false, error);
 }
 
 struct lyap_model *lyap_design_model(struct lyap_config *config, const struct lyap_plant *plant,

@@ -10,6 +10,9 @@
 /* A whole model with no networks. Refuses a plant that is unstabilisable or undetectable. */
 struct lyap_weights *lyap_design(const struct lyap_config *config, const struct lyap_plant *plant,
                                  struct lyap_error *error);
+/* The same with no tuning: where the file gives no weights, each is that of its scale. */
+struct lyap_weights *lyap_design_untuned(const struct lyap_config *config,
+                                         const struct lyap_plant *plant, struct lyap_error *error);
 /* config->model, or else a design; scaled to certificate.bound. Fills in a missing alpha. */
 struct lyap_model *lyap_design_model(struct lyap_config *config, const struct lyap_plant *plant,
                                      struct lyap_error *error);

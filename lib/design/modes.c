@@ -101,8 +101,8 @@ int lyap_modes_refuse_unstabilisable(const struct lyap_linear *linear, double al
 {
     const struct lyap_plant *plant = linear->plant;
     struct spectrum spectrum = open_spectrum(linear->states, linear->a, true);
-    size_t k =
-        weakest_mode(&spectrum, linear->inputs, linear->b, -LYAP_LEAST_RATE_MARGIN * alpha / 2);
+    size_t k = weakest_mode(&spectrum, linear->inputs, linear->b,
+                            -fmax(LYAP_LEAST_RATE_MARGIN * alpha / 2, MARGINAL));
     struct lyap_error where = lyap_context_text(plant, LYAP_CONTEXT(plant, linear->point)), mode;
     struct lyap_place place = {.file = plant->path};
     if (k < spectrum.size)

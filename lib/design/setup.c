@@ -1,12 +1,36 @@
 #include "design/setup.h"
 
 #include "design/design.h"
+#include "model/proof.h"
 
 static struct lyap_model *design_here(const struct lyap_origin *origin,
                                       const struct lyap_setup *setup, struct lyap_error *error)
 {
     (void)origin;
     return lyap_design_model(setup->config, setup->plant, error);
+}
+
+struct lyap_model *lyap_setup_proof_1_model(const struct lyap_origin *origin,
+                                            const struct lyap_setup *setup,
+                                            struct lyap_error *error)
+{
+    struct lyap_config *config = setup->config;
+    (void)origin;
+    if (isnan(config->alpha))
+        config->alpha = LYAP_PROOF_1_ALPHA;
+    struct lyap_weights *designed =
+        config->model ? NULL : lyap_design_untuned(config, setup->plant, error);
+    struct lyap_model *model =
+        config->model ? lyap_model_load(config->model, setup->plant, error)
+        : designed    ? lyap_model_new(setup->plant->path, designed, setup->plant, error)
+                      : NULL;
+    lyap_weights_free(designed);
+    if (!model || lyap_model_fit_bound(model, config, error)) {
+        lyap_model_free(model);
+        return NULL;
+    }
+    lyap_model_set_scale(model, lyap_proof_1_scale(config, setup->plant, model));
+    return model;
 }
 
 int lyap_setup_open(struct lyap_setup *setup, const char *path, const char *const *overrides,

@@ -21,7 +21,7 @@
 #define EASY_LAG 0.4
 #define MOST_ROUNDS 8
 #define MOST_FACTOR 16 /* on a weight, in one round */
-#define BALANCED 1.25
+#define BALANCED 1.1
 #define SHIFT_BISECTIONS 5
 #define SOFTENING 4
 #define MOST_SOFTENINGS 6
@@ -128,14 +128,15 @@ static void respect_limits(const struct tuner *t, double *factor)
 }
 
 /* Starts and ends with a solution. */
-static void balance(struct tuner *t)
+static void balance(struct tuner *t, bool with_limits)
 {
     size_t count = t->states + t->inputs;
     double *factor = lyap_doubles(count), *before = lyap_doubles(count);
     bool moving = true;
     for (int round = 0; round < MOST_ROUNDS && moving; round++) {
         even_tubes(t, factor);
-        respect_limits(t, factor);
+        if (with_limits)
+            respect_limits(t, factor);
         memcpy(before, t->weight, count * sizeof *before);
         moving = false;
         for (size_t i = 0; i < count; i++) {
@@ -200,11 +201,13 @@ double lyap_tune(const struct lyap_linear *linear, const double *setpoint, doubl
     t.weight = weight;
     start(&t);
     if (solve(&t)) {
-        balance(&t);
+        balance(&t, true);
         choose_softness(&t);
     }
-    if (solve(&t))
-        balance(&t);
+    if (solve(&t)) {
+        balance(&t, true);
+        balance(&t, false);
+    }
     free(p), free(k);
     return t.shift;
 }

@@ -327,6 +327,11 @@ double lyap_model_scale(const struct lyap_model *model)
     return model->scale;
 }
 
+void lyap_model_set_scale(struct lyap_model *model, double scale)
+{
+    model->scale = scale;
+}
+
 void lyap_model_node_matrix(const struct lyap_model *model, size_t node, double *p)
 {
     lyap_quadratic_node_matrix(&model->quadratic, node, p);

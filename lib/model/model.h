@@ -43,6 +43,7 @@ int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *con
                          struct lyap_error *error);
 /* The factor that it chose: V is this times what the weights give. 1 until then. */
 double lyap_model_scale(const struct lyap_model *model);
+void lyap_model_set_scale(struct lyap_model *model, double scale);
 /* Per second: how fast the LQR brings V down in its slowest mode, as its design found. */
 double lyap_model_rate(const struct lyap_model *model);
 /* The least bound that its sensors' noise and bias leave room for; 0 for a state with none. */

@@ -13,6 +13,7 @@
 #define FILE_LIMIT (1 << 20)
 /* The tolerance and V's scale are computed, and their last digits differ between processors. */
 #define SAME 1e-9
+#define PROOF_1_BOUND 0.02 /* of each state's scale */
 #define AGAIN ": run lyapctl verify again"
 
 struct lyap_premises lyap_premises_of(const struct lyap_plant *plant,
@@ -24,6 +25,17 @@ struct lyap_premises lyap_premises_of(const struct lyap_plant *plant,
         tolerance,   lyap_model_scale(model), .setpoints = plant->setpoints};
     memcpy(premises.setpoint, setpoint, plant->setpoints * sizeof *setpoint);
     return premises;
+}
+
+double lyap_proof_1_scale(const struct lyap_config *config, const struct lyap_plant *plant,
+                          const struct lyap_model *model)
+{
+    if (config->bound.count)
+        return lyap_model_scale(model);
+    double widest = 0, level = config->tolerance / config->alpha;
+    for (size_t i = 0; i < plant->states; i++)
+        widest = fmax(widest, lyap_model_extent(model, i, level) / plant->variable[i].scale);
+    return lyap_model_scale(model) * pow(widest / PROOF_1_BOUND, 2);
 }
 
 static void list_numbers(FILE *out, const double *numbers, size_t count)

@@ -8,6 +8,9 @@
 #define LYAP_OUTLINE_POINTS 64
 #define LYAP_PROOF_WORD 64
 
+/* The default alpha of the release that wrote proofs of version 1. */
+#define LYAP_PROOF_1_ALPHA 0.5
+
 /* The files and settings on which a proof rests. */
 struct lyap_premises {
     struct lyap_hash plant, model;
@@ -45,6 +48,10 @@ struct lyap_proof {
 struct lyap_premises lyap_premises_of(const struct lyap_plant *plant,
                                       const struct lyap_model *model, double alpha,
                                       double tolerance, const double *setpoint);
+
+/* The scale of V that version 1 took for these settings: by default it bounded every state. */
+double lyap_proof_1_scale(const struct lyap_config *config, const struct lyap_plant *plant,
+                          const struct lyap_model *model);
 
 int lyap_proof_save(const struct lyap_proof *proof, const char *path, struct lyap_error *error);
 /* Refuses a damaged file. */

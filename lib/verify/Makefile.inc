@@ -2,7 +2,12 @@ liboffline_a_SOURCES += \
 	lib/verify/ageing.c lib/verify/ageing.h \
 	lib/verify/bounder.h \
 	lib/verify/box_prover.c \
-	lib/verify/check.c lib/verify/check.h \
+	lib/verify/check/cause.c lib/verify/check/cause.h \
+	lib/verify/check/decay.c lib/verify/check/decay.h \
+	lib/verify/check/details.c lib/verify/check/details.h \
+	lib/verify/check/local.c lib/verify/check/local.h \
+	lib/verify/check/trial.c lib/verify/check/trial.h \
+	lib/verify/check/verdict.c lib/verify/check/verdict.h \
 	lib/verify/coordinates.c lib/verify/coordinates.h \
 	lib/verify/enclosure.c \
 	lib/verify/equilibrium_enclosure.c lib/verify/equilibrium_enclosure.h \

@@ -21,7 +21,7 @@ seed_frames() {
 
 seed_yaml() {
     cp conf/*.yaml conf/scenarios/*.yaml conf/starter/{controller,scenario}.yaml "$seeds/yaml"
-    lyapctl check "${motor[@]}" | sed '/^$/q' >"$seeds/yaml/effective.yaml"
+    lyapctl check "${motor[@]}" | sed '1,/^$/d' >"$seeds/yaml/effective.yaml"
 }
 
 seed_equations() {

@@ -8,7 +8,7 @@ inputs: {u: {min: -10, max: 10}}
 states: {x: {unit: m, deadband: 0.01, rate: gain*u}}
 context: {gain: {range: [1, 2], rate: 0.1}}
 END
-printf 'plant: plant.yaml\nsensors: {delay: 0.01}\n' >c.yaml
+printf 'plant: plant.yaml\nsensors: {delay: 0.01}\ncertificate: {alpha: 0.5}\n' >c.yaml
 
 lyapctl design -c c.yaml -o model.safetensors
 lyapctl design -c c.yaml -o - | cmp - model.safetensors

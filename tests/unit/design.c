@@ -170,7 +170,8 @@ static const struct {
     {INPUT "states:\n  x: {rate: x + u}\n  y: {rate: y + u}\n", "", "not stabilisable"},
     {INPUT "states:\n  x: {rate: u}\n  p: {rate: 3*q}\n  q: {rate: -3*p}\n", "",
      "0 +/- 3i per second, in "},
-    {INPUT "states:\n  x: {rate: u}\n  y: {rate: -0.1*y}\n", "", "in y; set alpha below 0.196"},
+    {INPUT "states:\n  x: {rate: u}\n  y: {rate: -0.1*y}\n", "certificate: {alpha: 0.5}",
+     "in y; set alpha below 0.196"},
     {INPUT "states:\n  x: {rate: x + c*u}\ncontext:\n  c: {range: [0, 1], rate: 0}\n", "",
      "stabilisable at c = 0:"},
     {MASS "outputs:\n  speed: {value: v}\n", "", "no output shows the mode at 0 per second, in x"},
@@ -193,9 +194,8 @@ START_TEST(a_bound_binds_the_named_states_alone)
     struct lyap_setup setup;
     struct lyap_error error;
     ck_assert_int_eq(try_setup(&setup, MASS, "", &error), 0);
-    double tightest = fmax(lyap_controller_bound(setup.controller, 0) / 0.5,
-                           lyap_controller_bound(setup.controller, 1));
-    ck_assert(tightest <= 0.02 && tightest > 0.02 - 1e-12);
+    ck_assert_double_eq_tol(lyap_controller_bound(setup.controller, 0), 0.02 * 0.5, 1e-12);
+    ck_assert_double_gt(lyap_controller_bound(setup.controller, 1), 0.02);
     lyap_setup_close(&setup);
     ck_assert_int_eq(try_setup(&setup, MASS, "certificate: {bound: {x: 0.3}}", &error), 0);
     ck_assert_double_eq_tol(lyap_controller_bound(setup.controller, 0), 0.3, 1e-12);
@@ -223,6 +223,72 @@ START_TEST(the_plant_file_alone_settles_the_hot_worn_actuator)
     lyap_setup_close(&setup);
 }
 
+static struct lyap_setup designed(const char *plant, const char *settings)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    ck_assert_msg(!try_setup(&setup, plant, settings, &error), "%s", error.text);
+    return setup;
+}
+
+/* The same mass on a time scale of `seconds`, with 200 ticks in it. */
+static struct lyap_setup mass_in_time(double seconds)
+{
+    char *plant = lyap_format(INPUT "states: {x: {rate: v/%g}, v: {rate: u/%g}}", seconds, seconds);
+    char *settings = lyap_format("clock: {fast_hz: %.17g}", 200 / seconds);
+    struct lyap_setup setup = designed(plant, settings);
+    free(plant), free(settings);
+    return setup;
+}
+
+START_TEST(defaults_follow_the_time_scale)
+{
+    const double seconds = (double[]){0.01, 60, 3.6e4}[_i];
+    struct lyap_setup unit = mass_in_time(1), other = mass_in_time(seconds);
+    ck_assert_double_gt(lyap_model_rate(unit.model), 10);
+    ck_assert_double_eq_tol(lyap_model_rate(other.model) * seconds / lyap_model_rate(unit.model), 1, 0.02);
+    ck_assert_double_eq_tol(other.config->alpha * seconds / unit.config->alpha, 1, 0.1);
+    lyap_setup_close(&unit);
+    lyap_setup_close(&other);
+}
+
+/* For x' = u the LQR is u = -x sqrt(q / r), and V falls at twice that. The step saturates the
+   weak input, which takes 1 / 0.08 s to cover its scale. */
+START_TEST(alpha_is_a_quarter_of_the_rate_unless_inputs_saturate)
+{
+    const char *weights = "weights: {x: 9, u: 1}\nclock: {fast_hz: 1000}";
+    struct lyap_setup strong = designed(INPUT "states: {x: {rate: u}}", weights);
+    struct lyap_setup weak = designed("inputs: {u: {min: -0.1, max: 0.1}}\nstates: {x: {rate: u}}", weights);
+    ck_assert(strong.config->alpha == 1.5 || strong.config->alpha == 1.6);
+    ck_assert_double_eq_tol(lyap_model_rate(strong.model), 3 + sqrt(9 + 36), 0.3);
+    ck_assert_double_gt(weak.config->alpha, 2 * 0.08);
+    ck_assert_double_lt(weak.config->alpha, 4 * 0.08);
+    lyap_setup_close(&strong);
+    lyap_setup_close(&weak);
+}
+
+START_TEST(each_setpoint_gets_its_whole_bound)
+{
+    struct lyap_setup setup = designed("inputs: {u: {min: -1, max: 1}, w: {min: -1, max: 1}}\nstates:\n"
+        "  fast: {rate: 300*u, setpoint: 0}\n  x: {rate: v, setpoint: 0, scale: 5}\n  v: {rate: w}\n", "");
+    double level = setup.config->tolerance / setup.config->alpha;
+    ck_assert_double_eq_tol(lyap_model_extent(setup.model, 0, level), 0.02, 0.002);
+    ck_assert_double_eq_tol(lyap_model_extent(setup.model, 1, level), 0.1, 0.01);
+    lyap_setup_close(&setup);
+}
+
+START_TEST(a_model_brings_its_alpha)
+{
+    struct lyap_error error;
+    struct lyap_setup made = designed(MASS, "certificate: {alpha: 1.25}");
+    const char *path = scratch_file("made.safetensors", NULL);
+    ck_assert(!lyap_weights_save(lyap_model_weights(made.model), path, &error));
+    struct lyap_setup loaded = designed(MASS, "model: made.safetensors");
+    ck_assert_double_eq(loaded.config->alpha, 1.25);
+    lyap_setup_close(&made);
+    lyap_setup_close(&loaded);
+}
+
 SUITE(design)
 {
     tcase_add_test(tests, carex_examples);
@@ -232,6 +298,10 @@ SUITE(design)
     tcase_add_loop_test(tests, lqr_meets_both_conditions_at_every_context, 0,
                         LYAP_COUNT(controllable));
     tcase_add_loop_test(tests, hopeless_plants_are_refused_by_name, 0, LYAP_COUNT(refused));
+    tcase_add_loop_test(tests, defaults_follow_the_time_scale, 0, 3);
+    tcase_add_test(tests, alpha_is_a_quarter_of_the_rate_unless_inputs_saturate);
+    tcase_add_test(tests, each_setpoint_gets_its_whole_bound);
+    tcase_add_test(tests, a_model_brings_its_alpha);
     tcase_add_test(tests, a_bound_binds_the_named_states_alone);
     tcase_add_test(tests, the_plant_file_alone_settles_the_hot_worn_actuator);
 }

@@ -8,7 +8,7 @@
 #include "controller/query.h"
 #include "design/setup.h"
 #include "sim/episode.h"
-#include "verify/check.h"
+#include "verify/check/details.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -131,7 +131,7 @@ static char *rewritten(struct rewrite *r, const char *text)
 
 /* With `weighed`, the weights and a bound are given, as 1 and 0.02 in the first plant's units. */
 static int open_plant(struct lyap_setup *setup, const char *plant, const struct rewrite *weighed,
-                      struct lyap_error *error)
+                      const char *setting, struct lyap_error *error)
 {
     char *text;
     size_t size;
@@ -146,7 +146,8 @@ static int open_plant(struct lyap_setup *setup, const char *plant, const struct 
                 fprintf(out, "  %s: %.17g\n", p->variable[v].group, pow(weighed->factor[v], -2));
     }
     fclose(out);
-    int status = lyap_setup_open(setup, scratch_file("controller.yaml", text), NULL, 0, error);
+    int status = lyap_setup_open(setup, scratch_file("controller.yaml", text), &setting,
+                                 setting != NULL, error);
     free(text);
     return status;
 }
@@ -156,7 +157,7 @@ static struct lyap_setup checked(const char *plant, const struct rewrite *weighe
     struct lyap_setup setup;
     struct lyap_error error;
     FILE *out = fopen(scratch_file("review", NULL), "we");
-    ck_assert_msg(!open_plant(&setup, plant, weighed, &error) &&
+    ck_assert_msg(!open_plant(&setup, plant, weighed, NULL, &error) &&
                       !lyap_check_controller(setup.controller, out, &error),
                   "%s in\n%.3000s", error.text, plant);
     fclose(out);
@@ -347,12 +348,13 @@ static const struct {
 START_TEST(hopeless_plants_are_refused_in_any_units)
 {
     struct lyap_plant *plant = parsed(hopeless[_i].plant);
+    const char *alpha = strstr(hopeless[_i].cause, "alpha") ? "certificate.alpha=0.5" : NULL;
     for (uint64_t seed = 0; seed < 40; seed++) {
         struct lyap_setup setup;
         struct lyap_error error;
         struct rewrite r = draw_units(plant, seed, seed % 2);
         char *other = rewritten(&r, hopeless[_i].plant);
-        ck_assert_msg(open_plant(&setup, other, NULL, &error), "accepted:\n%s", other);
+        ck_assert_msg(open_plant(&setup, other, NULL, alpha, &error), "accepted:\n%s", other);
         ck_assert_msg(strstr(error.text, hopeless[_i].cause), "'%s' for\n%s", error.text, other);
         free(other);
     }
