@@ -56,6 +56,7 @@ daemon_suites_SOURCES = tests/suites.c \
 	tests/daemon/senders.c
 SYSTEM_TESTS = \
 	tests/system/ask.sh \
+	tests/system/check.sh \
 	tests/system/damage.sh \
 	tests/system/endurance.sh \
 	tests/system/eval.sh \

@@ -195,10 +195,28 @@ static void choose_rate(struct designer *d)
     free(modest);
 }
 
+/* The rate at which the LQR is sure to bring V down from tick to tick, at its worst node. */
+static double slowest_rate(const struct designer *d)
+{
+    double rate = INFINITY;
+    for (size_t node = 0; node < d->nodes; node++) {
+        struct lyap_lqr lqr = lqr_at(d, node);
+        if (!node || !lyap_linear_held_decays(lqr.linear, lqr.p, lqr.k, rate))
+            rate = lyap_linear_decay(lqr.linear, lqr.p, lqr.k).held;
+    }
+    return rate;
+}
+
+/* Tuned weights come with a shift of their own, which is kept if it is enough for alpha. */
+static bool tuning_suffices(struct designer *d)
+{
+    d->rate = d->least_rate;
+    return d->tunes && d->outcome[solve_grid(d)].solved && slowest_rate(d) >= RATE_MARGIN * d->alpha;
+}
+
 static int solve(struct designer *d, struct lyap_error *error)
 {
-    d->rate = 0;
-    if (RATE_MARGIN * d->alpha > d->least_rate)
+    if (!tuning_suffices(d) && d->alpha > 0)
         choose_rate(d);
     d->rate = fmax(d->rate, d->least_rate);
     size_t worst = solve_grid(d);
@@ -220,18 +238,6 @@ static int solve(struct designer *d, struct lyap_error *error)
     if (!d->outcome[worst].solved)
         return lyap_modes_refuse_unstabilisable(&d->linear[worst], d->alpha, error);
     return 0;
-}
-
-/* The rate at which the LQR is sure to bring V down from tick to tick, at its worst node. */
-static double slowest_rate(const struct designer *d)
-{
-    double rate = INFINITY;
-    for (size_t node = 0; node < d->nodes; node++) {
-        struct lyap_lqr lqr = lqr_at(d, node);
-        if (!node || !lyap_linear_held_decays(lqr.linear, lqr.p, lqr.k, rate))
-            rate = lyap_linear_decay(lqr.linear, lqr.p, lqr.k).held;
-    }
-    return rate;
 }
 
 static double round_up_to_two_digits(double value)

@@ -1,6 +1,8 @@
 #include "design/steps.h"
 
 #include "base/memory.h"
+#include "base/random.h"
+#include "linalg/dense.h"
 #include "linalg/riccati.h"
 #include "math/kernels.h"
 #include "reference/reference.h"
@@ -19,6 +21,7 @@
 /* Ticks that undo less of an error than this are merged, so that a slow loop still arrives. */
 #define LEAST_UNDONE 0.1
 #define MOST_HALVINGS 8
+#define DIRECTIONS 256
 
 struct bench {
     const struct lyap_lqr *lqr;
@@ -44,6 +47,41 @@ double lyap_lqr_crossover(const struct lyap_lqr *lqr)
     for (size_t j = 0; j < lqr->linear->inputs; j++)
         most = fmax(most, lyap_lqr_undone(lqr, j));
     return most / lqr->linear->period;
+}
+
+/* Along z the plant's own part of dV/dt grows with the square, and the inputs' only in proportion. */
+static double level_along(const struct lyap_lqr *lqr, double alpha, const double *z, double *slope)
+{
+    const struct lyap_linear *linear = lqr->linear;
+    size_t n = linear->states, m = linear->inputs;
+    lyap_matvec(n, n, lqr->p, z, slope);
+    double V = lyap_dot(n, z, slope), rise = alpha * V, fall = 0;
+    for (size_t i = 0; i < n; i++)
+        rise += 2 * slope[i] * lyap_dot(n, linear->a + i * n, z);
+    for (size_t j = 0; j < m; j++) {
+        const struct lyap_variable *input = LYAP_INPUTS(linear->plant, linear->plant->variable) + j;
+        double held = LYAP_INPUTS(linear->plant, linear->point)[j], effect = 0;
+        for (size_t i = 0; i < n; i++)
+            effect += 2 * slope[i] * linear->b[i * m + j] / linear->scale[n + j];
+        fall += fmax(effect * (held - input->min), effect * (held - input->max));
+    }
+    return rise > 0 ? V * pow(fall / rise, 2) : INFINITY;
+}
+
+double lyap_lqr_region(const struct lyap_lqr *lqr, double alpha)
+{
+    size_t n = lqr->linear->states;
+    struct lyap_random random = lyap_random_seed(1, 0);
+    double *root = lyap_dense_copy(n * n, lqr->p), *z = lyap_doubles(DIRECTIONS * n);
+    double *slope = lyap_doubles(n), level = INFINITY;
+    for (size_t i = 0; i < DIRECTIONS * n; i++)
+        z[i] = lyap_random_normal(&random);
+    if (lyap_dense_cholesky(n, root))
+        lyap_trsm("RUT", DIRECTIONS, n, root, z);
+    for (size_t k = 0; k < DIRECTIONS; k++)
+        level = fmin(level, level_along(lqr, alpha, z + k * n, slope));
+    free(root), free(z), free(slope);
+    return level;
 }
 
 static struct bench open_bench(const struct lyap_lqr *lqr, double rate)

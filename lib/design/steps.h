@@ -1,4 +1,4 @@
-/* Step responses of the linearised plant under its LQR, with the inputs saturating. */
+/* What saturation leaves of an LQR on the linearised plant: its step responses and its region. */
 #ifndef LYAP_DESIGN_STEPS_H
 #define LYAP_DESIGN_STEPS_H
 
@@ -22,6 +22,8 @@ struct lyap_pace {
 };
 
 struct lyap_pace lyap_steps_pace(const struct lyap_lqr *lqr, double most);
+/* About the greatest level of V up to which the inputs can make it fall at alpha everywhere. */
+double lyap_lqr_region(const struct lyap_lqr *lqr, double alpha);
 /* For each state, its peak over the room in its range, in steps of this share of a scale. */
 void lyap_steps_excursions(const struct lyap_lqr *lqr, double share, double *excursion);
 

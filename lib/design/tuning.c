@@ -17,8 +17,12 @@
 #define UNRANGED_SHARE 0.01
 /* No state leaves its range in a step of this share of a setpoint's scale. */
 #define ORDINARY_STEP 0.25
-/* Crossover frequency times lag, in radians. It leaves a margin for the estimator and the gain. */
-#define EASY_LAG 0.4
+/* The tube of such a step is this many bounds wide, and a policy may go anywhere in it. */
+#define REGION 12
+/* Crossover frequency times lag, in radians, before the shift and after it. They leave a margin
+   for the estimator and for an error of gain. */
+#define UNSHIFTED_LAG 0.3
+#define SHIFTED_LAG 0.45
 #define MOST_ROUNDS 8
 #define MOST_FACTOR 16 /* on a weight, in one round */
 #define BALANCED 1.1
@@ -113,7 +117,7 @@ static void even_tubes(const struct tuner *t, double *factor)
     free(x);
 }
 
-static void respect_limits(const struct tuner *t, double *factor)
+static void respect_limits(const struct tuner *t, double most_lag, double *factor)
 {
     double *excursion = lyap_doubles(t->states);
     lyap_steps_excursions(&t->lqr, ORDINARY_STEP, excursion);
@@ -123,20 +127,20 @@ static void respect_limits(const struct tuner *t, double *factor)
         factor[i] *= pow(fmax(1, excursion[i]), 2);
     /* The lag grows as the fourth root of a weight on a mass, and more slowly near deadbeat. */
     for (size_t j = 0; j < t->inputs; j++)
-        factor[t->states + j] *= pow(fmax(1, lyap_lqr_undone(&t->lqr, j) * t->lag / EASY_LAG), 3);
+        factor[t->states + j] *= pow(fmax(1, lyap_lqr_undone(&t->lqr, j) * t->lag / most_lag), 3);
     free(excursion);
 }
 
-/* Starts and ends with a solution. */
-static void balance(struct tuner *t, bool with_limits)
+/* Starts and ends with a solution. With no `most_lag`, it only evens the tubes. */
+static void balance(struct tuner *t, double most_lag)
 {
     size_t count = t->states + t->inputs;
     double *factor = lyap_doubles(count), *before = lyap_doubles(count);
     bool moving = true;
     for (int round = 0; round < MOST_ROUNDS && moving; round++) {
         even_tubes(t, factor);
-        if (with_limits)
-            respect_limits(t, factor);
+        if (most_lag > 0)
+            respect_limits(t, most_lag, factor);
         memcpy(before, t->weight, count * sizeof *before);
         moving = false;
         for (size_t i = 0; i < count; i++) {
@@ -162,9 +166,10 @@ static bool choose_shift(struct tuner *t)
     double *unshifted = lyap_dense_copy(n * n, t->p), chosen = 0;
     double rate = held_rate(t), high = fmax(lyap_lqr_crossover(&t->lqr), rate);
     double low = fmax(rate / 4, 1e-6 * high);
+    double fastest = fmax(lyap_lqr_crossover(&t->lqr), SHIFTED_LAG / t->lag / t->lqr.linear->period);
     for (int i = 0; i < SHIFT_BISECTIONS; i++) {
         t->shift = sqrt(low * high);
-        if (solve(t) && lyap_dense_is_positive(n, unshifted, -1.0 / LYAP_SHIFT_PRICE, t->p))
+        if (solve(t) && lyap_lqr_crossover(&t->lqr) <= fastest && lyap_dense_is_positive(n, unshifted, -1.0 / LYAP_SHIFT_PRICE, t->p))
             chosen = low = t->shift;
         else
             high = t->shift;
@@ -174,12 +179,26 @@ static bool choose_shift(struct tuner *t)
     return solve(t);
 }
 
+/* The share of V's level at REGION bounds up to which the inputs can keep it falling; at most 1. */
+static double region_share(const struct tuner *t, double alpha)
+{
+    size_t n = t->states;
+    double *x = lyap_dense_copy(n * n, t->p), wanted = INFINITY;
+    bool inverted = lyap_dense_invert_definite(n, x);
+    for (size_t s = 0; s < t->plant->setpoints && inverted; s++)
+        wanted = fmin(wanted, pow(REGION * t->bound[s], 2) / x[t->plant->setpoint_state[s] * (n + 1)]);
+    free(x);
+    return fmin(lyap_lqr_region(&t->lqr, alpha) / wanted, 1);
+}
+
 /* A stiff loop that saturates can be slower than a soft one, or lose the plant. */
 static void choose_softness(struct tuner *t)
 {
     double best = -1, softness = 1, shift = 0;
     for (int i = 0; i < MOST_SOFTENINGS && choose_shift(t); i++) {
-        double most = LYAP_ALPHA_SHARE * held_rate(t), merit = lyap_steps_pace(&t->lqr, most).merit;
+        double most = LYAP_ALPHA_SHARE * held_rate(t);
+        struct lyap_pace pace = lyap_steps_pace(&t->lqr, most);
+        double merit = pace.merit * region_share(t, pace.alpha);
         if (merit > WORTHWHILE * best)
             best = merit, softness = t->softness, shift = t->shift;
         if (most <= WORTHWHILE * best)
@@ -201,12 +220,12 @@ double lyap_tune(const struct lyap_linear *linear, const double *setpoint, doubl
     t.weight = weight;
     start(&t);
     if (solve(&t)) {
-        balance(&t, true);
+        balance(&t, UNSHIFTED_LAG);
         choose_softness(&t);
     }
     if (solve(&t)) {
-        balance(&t, true);
-        balance(&t, false);
+        balance(&t, SHIFTED_LAG);
+        balance(&t, 0);
     }
     free(p), free(k);
     return t.shift;

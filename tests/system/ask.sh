@@ -24,7 +24,8 @@ expect 1 'standard input:2: "x" must be an array of 2' lyapctl query -c c.yaml <
 expect 1 'u[0] is not a number' lyapctl query -c c.yaml <<<'{"x": [1, 1], "u": [null]}'
 expect 1 'standard input:1:' lyapctl query -c c.yaml <<<'{"x": [1, 1'
 
-lyapctl check -c c.yaml >checked.yaml
+# The gain soon drifts out of its range, so the verdict is against it.
+lyapctl check -c c.yaml >checked.yaml || (($? == 3))
 for text in 'x            0.02 m' 'under the LQR' '0.01 m, which is' 'can be met' 'a step that repairs'; do
     grep -qF "$text" checked.yaml
 done

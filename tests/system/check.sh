@@ -32,7 +32,7 @@ plant tilt 'inputs: {u: {min: -1, max: 1}}
 states: {x: {rate: v}, v: {rate: a + x}, a: {rate: 2*(u - a)}}
 outputs: [x]'
 expect 0 '# APPROVED' lyapctl check -c tilt.yaml
-expect 3 'lower certificate.alpha' lyapctl check -c tilt.yaml --set certificate.alpha=10
+expect 3 'by saturation' lyapctl check -c tilt.yaml --set certificate.alpha=10
 
 plant quick "$input
 states: {x: {rate: v}, v: {rate: 100*x + 100*u}}

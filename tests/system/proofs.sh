@@ -18,7 +18,11 @@ count_proved() {
 near='{duration: 0.3, start: {theta: 0.1}}'
 
 # Version 1 opens whole.
-expect 0 'The proof covers V <= 49.6165' lyapctl check -c controller.yaml
+expect 0 'The proof covers V <= 49.6165' lyapctl check -c controller.yaml \
+    --set certificate.bound.theta=0.02 --set certificate.bound.omega=0.02
+# The default no longer bounds omega, so the same region is a lower level of a flatter V.
+lyapctl check -c controller.yaml | awk '/^#   omega / { omega = $3 } /proof covers/ { level = $NF }
+    END { exit (level * (omega / 0.02)^2 / 49.6165 - 1)^2 > 1e-4 }'
 expect 0 'proved     V <= 49.6165' lyapctl verify -c controller.yaml --recheck proof.json
 expect 0 'proved     V <= 0.316879' lyapctl verify -c single.yaml --recheck single.json
 lyapctl report proof.json -o - >page.html

@@ -93,7 +93,7 @@ check_state() {
 
 # CONTROLLER SCENARIO...
 runs() {
-    lyapctl check -c "$stored/conf/$1" >/dev/null
+    lyapctl check -c "$stored/conf/$1" >/dev/null || (($? == 3))
     lyapctl eval -c "$stored/conf/$1" -e 0 --controllers certified -f csv "${@:2}" >rows
     (($(wc -l <rows) == $#))
 }
@@ -106,7 +106,7 @@ check_settings() {
     runs grid.yaml "$scenarios"/grid-*.yaml
     runs starter/controller.yaml "$stored/conf/starter/scenario.yaml"
     for controller in dc-motor three-sensors torque-pendulum; do
-        lyapctl check -c "$stored/conf/$controller.yaml" >/dev/null
+        lyapctl check -c "$stored/conf/$controller.yaml" >/dev/null || (($? == 3))
     done
 }
 

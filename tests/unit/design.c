@@ -246,7 +246,8 @@ START_TEST(defaults_follow_the_time_scale)
     const double seconds = (double[]){0.01, 60, 3.6e4}[_i];
     struct lyap_setup unit = mass_in_time(1), other = mass_in_time(seconds);
     ck_assert_double_gt(lyap_model_rate(unit.model), 10);
-    ck_assert_double_eq_tol(lyap_model_rate(other.model) * seconds / lyap_model_rate(unit.model), 1, 0.02);
+    ck_assert_double_eq_tol(lyap_model_rate(other.model) * seconds / lyap_model_rate(unit.model), 1,
+                            0.02);
     ck_assert_double_eq_tol(other.config->alpha * seconds / unit.config->alpha, 1, 0.1);
     lyap_setup_close(&unit);
     lyap_setup_close(&other);
@@ -258,7 +259,8 @@ START_TEST(alpha_is_a_quarter_of_the_rate_unless_inputs_saturate)
 {
     const char *weights = "weights: {x: 9, u: 1}\nclock: {fast_hz: 1000}";
     struct lyap_setup strong = designed(INPUT "states: {x: {rate: u}}", weights);
-    struct lyap_setup weak = designed("inputs: {u: {min: -0.1, max: 0.1}}\nstates: {x: {rate: u}}", weights);
+    struct lyap_setup weak =
+        designed("inputs: {u: {min: -0.1, max: 0.1}}\nstates: {x: {rate: u}}", weights);
     ck_assert(strong.config->alpha == 1.5 || strong.config->alpha == 1.6);
     ck_assert_double_eq_tol(lyap_model_rate(strong.model), 3 + sqrt(9 + 36), 0.3);
     ck_assert_double_gt(weak.config->alpha, 2 * 0.08);
@@ -269,8 +271,11 @@ START_TEST(alpha_is_a_quarter_of_the_rate_unless_inputs_saturate)
 
 START_TEST(each_setpoint_gets_its_whole_bound)
 {
-    struct lyap_setup setup = designed("inputs: {u: {min: -1, max: 1}, w: {min: -1, max: 1}}\nstates:\n"
-        "  fast: {rate: 300*u, setpoint: 0}\n  x: {rate: v, setpoint: 0, scale: 5}\n  v: {rate: w}\n", "");
+    struct lyap_setup setup =
+        designed("inputs: {u: {min: -1, max: 1}, w: {min: -1, max: 1}}\nstates:\n"
+                 "  fast: {rate: 300*u, setpoint: 0}\n  x: {rate: v, setpoint: 0, scale: 5}\n  v: "
+                 "{rate: w}\n",
+                 "");
     double level = setup.config->tolerance / setup.config->alpha;
     ck_assert_double_eq_tol(lyap_model_extent(setup.model, 0, level), 0.02, 0.002);
     ck_assert_double_eq_tol(lyap_model_extent(setup.model, 1, level), 0.1, 0.01);

@@ -77,11 +77,13 @@ static bool blame_sensors(const struct inquiry *inquiry, struct lyap_shortfall *
             continue;
         if (!is_sensed(controller->plant, i)) {
             lyap_fail(&found->limit, "the estimate of %s, which no sensor reads", name);
-            lyap_fail(&found->change, "add an output for it, widen certificate.bound, or declare a smaller disturbance and tolerance on the inputs");
+            lyap_fail(&found->change, "add an output for it, widen certificate.bound, or declare a "
+                                      "smaller disturbance and tolerance on the inputs");
             return true;
         }
         if (lyap_controller_bound(controller, i) < lyap_model_noise_bound(controller->plant, i)) {
-            lyap_fail(&found->limit, "the noise and bias of the sensor of %s, against its bound", name);
+            lyap_fail(&found->limit, "the noise and bias of the sensor of %s, against its bound",
+                      name);
             lyap_fail(&found->change, "widen certificate.bound, or fit a better sensor");
             return true;
         }
@@ -93,13 +95,17 @@ static void blame(struct inquiry *inquiry, struct lyap_shortfall *found)
 {
     const char *limit = "noise in the estimate, against the bound";
     const char *change = "widen certificate.bound, raise clock.fast_hz, or fit better sensors";
-    if (inquiry->result->saturated > SATURATED) {
-        limit = "saturation: the inputs are too weak for this pace, setpoint or load";
-        change = "lower certificate.alpha, or move the setpoint to where the inputs have more room";
+    enum lyap_reason reason = lyap_cause_reason(inquiry->result->symptom.cause);
+    if (reason == LYAP_REASON_CONTEXT_RANGE) {
+        limit = "context that leaves its range within the run";
+        change = "widen that range in the plant file, or mend its rate or initial value";
     } else if (inquiry->plan->lag > LAGGING) {
         limit = "the tick and the delay, which are too long for this loop";
-        change = "raise clock.fast_hz, or shorten sensors.delay";
-    } else if (!lyap_trial_is_lost(inquiry->result) && lyap_cause_reason(inquiry->result->symptom.cause) == LYAP_REASON_MODEL) {
+        change = "raise clock.fast_hz, shorten sensors.delay, or lower certificate.alpha";
+    } else if (inquiry->result->saturated > SATURATED) {
+        limit = "saturation: the inputs are too weak for this pace, setpoint or load";
+        change = "lower certificate.alpha, or move the setpoint to where the inputs have more room";
+    } else if (reason == LYAP_REASON_MODEL && !lyap_trial_is_lost(inquiry->result)) {
         limit = "what the plant file allows for loads and errors of the model";
         change = "declare a greater disturbance or tolerance in the plant file";
     } else if (passes_with(inquiry, false, true)) {

@@ -56,8 +56,8 @@ static void print_scores(const struct lyap_trial_plan *plan, const struct lyap_t
     if (!settled)
         fprintf(out, "#   Settles    not within %.3g s", plan->seconds);
     else if (plan->step > 0)
-        fprintf(out, "#   Settles    in %.*g s from up to %g of a scale away", settling < 999 ? 3 : 6, settling < 999 ? settling : round(settling),
-                plan->step);
+        fprintf(out, "#   Settles    in %.*g s from up to %g of a scale away",
+                settling < 999 ? 3 : 6, settling < 999 ? settling : round(settling), plan->step);
     else
         fputs("#   Settles    too slowly to simulate a step", out);
     fprintf(out, "; alpha is %g per second\n", plan->controller->config->alpha);
