@@ -126,7 +126,8 @@ static void call_slow(struct fast *fast, const struct lyap_outlook *outlook)
     lyap_state_constants(fast->loaded->setup.controller, fast->loaded->state,
                          &work->period.constants);
     copy_values(work->values, fast->sample, shared->shape.outputs);
-    copy_values(work->values + shared->shape.outputs, fast->tick.estimate, shared->estimate_size);
+    lyap_probes_read_error(fast->loaded->setup.controller, fast->loaded->state,
+                           work->values + shared->shape.outputs);
     lyap_triple_publish(&shared->slow_work);
     slow_call(shared);
 }

@@ -17,7 +17,7 @@ int policy_link_open(struct policy_link *policy, struct shared *shared,
     policy->shared = shared;
     policy->counters = counters;
     if ((!endpoint.udp && !endpoint.shm) ||
-        !lyap_link_listen(&policy->link, &endpoint, config->policy_peer, shared->estimate_size,
+        !lyap_link_listen(&policy->link, &endpoint, config->policy_peer, shared->observed_size,
                           error))
         return 0;
     return lyap_fail_at(error,
@@ -115,7 +115,7 @@ void policy_link_ask(struct policy_link *policy, const struct lyap_tick *tick)
                                      .x = tick->estimate,
                                      .u = tick->record.u,
                                      .setpoint = tick->setpoint,
-                                     .size = policy->shared->estimate_size,
+                                     .size = policy->shared->observed_size,
                                      .inputs = shape->inputs,
                                      .setpoints = shape->setpoints};
     policy->has_asked = true;

@@ -22,6 +22,7 @@ void shared_open(struct shared *shared, struct loaded_controller *loaded, struct
     shared->started_ns = lyap_clock_now();
     shared->loop = loop;
     shared->estimate_size = lyap_plant_order(loaded->setup.plant);
+    shared->observed_size = shared->estimate_size - loaded->setup.plant->parameters;
     size_t value_bytes = (shared->shape.outputs + shared->estimate_size) * sizeof(double);
     shared->slow_entry_size = sizeof(struct slow_entry) + value_bytes;
     size_t entries = (size_t)fmax(RING_SECONDS / shared->shape.period, MIN_ENTRIES);

@@ -54,7 +54,7 @@ struct ring_entry {
 struct slow_entry {
     struct loaded_controller *loaded; /* for the slow thread alone */
     struct lyap_slow_period period;
-    double values[]; /* each sensor's latest sample, then the estimate */
+    double values[]; /* each sensor's latest sample, then the estimated error */
 };
 
 struct shared {
@@ -63,6 +63,7 @@ struct shared {
     struct lyap_shape shape;
     size_t slow_entry_size;
     size_t estimate_size; /* the states, then the context */
+    size_t observed_size; /* what a policy gets of that: all but the parameters */
     int64_t period_ns, started_ns;
     bool has_long_ticks; /* in real time, too far apart for anything to wait for the next */
     struct ev_loop *loop;

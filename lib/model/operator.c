@@ -74,7 +74,7 @@ static int check_cells(const struct lyap_tensor *cells, const struct lyap_plant 
             return lyap_fail(error, "row %zu of operator.fixed.cells is not the next cell", k);
         next += (size_t)cell[LYAP_CELL_COUNT];
     }
-    if (next != plant->states && next != plant->states + lyap_plant_declared_contexts(plant))
+    if (next != plant->states && next != lyap_plant_order(plant) - plant->parameters)
         return lyap_fail(error, "operator.fixed.cells does not cover the plant's states");
     return 0;
 }

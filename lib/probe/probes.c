@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "math/kernels.h"
 #include "probe/closed_loop.h"
 #include "probe/compiled.h"
 #include "probe/sampler.h"
@@ -258,13 +259,14 @@ static bool continues(const struct lyap_probes *probes, const struct lyap_outloo
 }
 
 static void observe(struct lyap_probes *probes, const struct lyap_outlook *outlook,
-                    const double *estimate)
+                    const double *error)
 {
     size_t bytes = probes->sampler.controller->plant->states * sizeof(double);
     if (!continues(probes, outlook))
         probes->seen = 0;
     probes->outlook = *outlook;
-    lyap_sampler_set_states(&probes->sampler, estimate);
+    lyap_axpy(probes->sampler.controller->plant->states, 1, error, probes->sampler.point);
+    lyap_sampler_set_states(&probes->sampler, probes->sampler.point);
     watch_gain(probes);
     bool moved = watch_alignment(probes);
     if (probes->sampler.feature_count && probes->selected & BIT(LYAP_PROBE_CONTRAST))
@@ -276,13 +278,23 @@ static void observe(struct lyap_probes *probes, const struct lyap_outlook *outlo
     probes->seen++;
 }
 
+/* A steady load moves that point off the model's equilibrium, and is no error. */
+void lyap_probes_read_error(const struct lyap_controller *controller,
+                            const struct lyap_state *state, double *error)
+{
+    const double *estimate = lyap_state_estimate(controller, state);
+    const double *reference = lyap_state_reference(controller, state);
+    for (size_t i = 0; i < controller->plant->states; i++)
+        error[i] = estimate && reference ? estimate[i] - reference[i] : 0;
+}
+
 void lyap_probes_step(struct lyap_probes *probes, const struct lyap_outlook *outlook,
-                      const double *estimate, struct lyap_probe_report *report)
+                      const double *error, struct lyap_probe_report *report)
 {
     probes->report.fresh = 0;
-    if (estimate &&
+    if (error &&
         lyap_sampler_set_reference(&probes->sampler, outlook->context, outlook->setpoint)) {
-        observe(probes, outlook, estimate);
+        observe(probes, outlook, error);
     } else {
         probes->seen = 0;
         probes->sweep.stage = IDLE;

@@ -36,12 +36,14 @@ void lyap_probes_free(struct lyap_probes *probes);
 /* For offline study: keeps to the probes in a mask, and lifts the cap on one call's work. */
 void lyap_probes_select(struct lyap_probes *probes, uint32_t mask);
 
+/* Writes each state's estimated error from the point that the last tick aimed at, if any. */
+void lyap_probes_read_error(const struct lyap_controller *controller,
+                            const struct lyap_state *state, double *error);
 /*
- * Real-time safe, seeded, and capped in work. `estimate` is a copy of lyap_state_estimate(), taken
- * with `outlook`. It is NULL while there is none or the drive is not enabled, and the probes then
- * start afresh.
+ * Real-time safe, seeded, and capped in work. `error` is that, taken with `outlook`. It is NULL
+ * while there is no estimate or the drive is not enabled, and the probes then start afresh.
  */
 void lyap_probes_step(struct lyap_probes *probes, const struct lyap_outlook *outlook,
-                      const double *estimate, struct lyap_probe_report *report);
+                      const double *error, struct lyap_probe_report *report);
 
 #endif

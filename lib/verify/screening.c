@@ -43,7 +43,7 @@ struct probe_trial {
     struct lyap_compiled_probe full;
     struct lyap_random random;
     struct lyap_outlook outlook;
-    double *path, *features, *bank; /* the first two have a row for each period */
+    double *path, *features, *bank; /* errors and features have a row for each period */
     bool judged[PERIODS];           /* by the probe last run */
 };
 
@@ -85,8 +85,8 @@ static void record_path(struct probe_trial *trial)
            plant->contexts * sizeof(double));
     trial->outlook.epoch++;
     for (size_t period = 0; period < PERIODS; period++) {
-        memcpy(trial->path + period * plant->states, sampler->point,
-               plant->states * sizeof(double));
+        for (size_t i = 0; i < plant->states; i++)
+            trial->path[period * plant->states + i] = sampler->point[i] - sampler->equilibrium[i];
         lyap_sampler_run_policy(sampler, sampler->feature_count
                                              ? trial->features + period * sampler->feature_count
                                              : NULL);
@@ -136,7 +136,9 @@ static double run_exact(struct probe_trial *trial, enum lyap_probe probe, size_t
     if (probe == LYAP_PROBE_CONTRAST)
         return full_contrast(trial, runs);
     ++*runs;
-    lyap_sampler_set_states(&trial->sampler, trial->path);
+    for (size_t i = 0; i < trial->sampler.controller->plant->states; i++)
+        trial->sampler.point[i] = trial->sampler.equilibrium[i] + trial->path[i];
+    lyap_sampler_set_states(&trial->sampler, trial->sampler.point);
     switch (probe) {
     case LYAP_PROBE_SPREAD:
         return lyap_exact_spectral_radius(trial->exact);

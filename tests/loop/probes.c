@@ -28,8 +28,9 @@ static void watch(void *user, const struct lyap_sim_sample *sample, const struct
     if (sample->tick % watcher->controller->slow_ticks ||
         !lyap_state_outlook(watcher->controller, state, &outlook))
         return;
-    const double *estimate = sample->tick ? lyap_state_estimate(watcher->controller, state) : NULL;
-    lyap_probes_step(watcher->probes, &outlook, estimate, &watcher->last);
+    double error[LYAP_MAX_STATES];
+    lyap_probes_read_error(watcher->controller, state, error);
+    lyap_probes_step(watcher->probes, &outlook, sample->tick ? error : NULL, &watcher->last);
     watcher->alarms |= watcher->last.alarms;
     watcher->scored |= watcher->last.fresh;
 }
@@ -248,6 +249,20 @@ START_TEST(exact_quantities_match_an_integrator)
 }
 END_TEST
 
+START_TEST(a_steady_load_raises_none)
+{
+    scratch_file(
+        "plant.yaml",
+        "inputs: {u: {min: -12, max: 12}}\n"
+        "states: {x: {rate: v}, v: {rate: 20*c - v, scale: 5}, c: {rate: 50*(u - c), scale: 5}}\n");
+    struct lyap_setup setup = open_controller(scratch_file("controller.yaml", "plant: plant.yaml"));
+    struct watcher watcher =
+        run_text(&setup, "{duration: 20, sensors: {noise: declared}, disturbance: {v: 40}}");
+    ck_assert_uint_eq(watcher.alarms, 0);
+    lyap_setup_close(&setup);
+}
+END_TEST
+
 START_TEST(the_benchmark_raises_none)
 {
     static const char *const paths[] = {"conf/scenarios/a.yaml", "conf/scenarios/b.yaml",
@@ -272,5 +287,6 @@ SUITE(probes)
     tcase_add_test(tests, an_alarm_ends_with_its_fault);
     tcase_add_test(tests, chance_raises_no_alarm_on_a_stiff_but_sound_loop);
     tcase_add_test(tests, alignment_fires_on_a_critic_with_a_false_minimum);
+    tcase_add_test(tests, a_steady_load_raises_none);
     tcase_add_loop_test(tests, the_benchmark_raises_none, 0, 3);
 }

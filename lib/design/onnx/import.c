@@ -77,7 +77,7 @@ static int read_period(struct importer *im, struct lyap_error *error)
 static struct lyap_named_list usual_observations(struct importer *im)
 {
     const struct lyap_plant *plant = im->plant;
-    size_t all = plant->states + lyap_plant_declared_contexts(plant);
+    size_t all = lyap_plant_order(plant) - plant->parameters;
     size_t end = lyap_onnx_input_size(im->onnx) == all ? all : plant->states;
     struct lyap_named_list list = {0, lyap_pool_alloc(&im->pool, end, sizeof *list.entry)};
     for (const struct lyap_variable *v = plant->variable; v < plant->variable + end; v += v->size)

@@ -98,6 +98,17 @@ int lyap_read_size(struct lyap_plant_reader *reader, const struct lyap_yaml *ent
     return 0;
 }
 
+const char *lyap_element_name(struct lyap_plant_reader *reader, const char *name,
+                              struct lyap_element element)
+{
+    if (!element.size)
+        return name;
+    char *text = lyap_format("%s[%zu]", name, element.index);
+    const char *kept = lyap_pool_text(&reader->scope->pool, text);
+    free(text);
+    return kept;
+}
+
 static bool names_file(const struct lyap_yaml *node)
 {
     static const char *const endings[] = {".csv", ".tsv", ".txt", ".dat"};

@@ -46,6 +46,9 @@ int lyap_read_tolerance(struct lyap_plant_reader *reader, const struct lyap_yaml
                         struct lyap_element element, double whole, double *tolerance);
 /* 0 where the entry has no `size`. */
 int lyap_read_size(struct lyap_plant_reader *reader, const struct lyap_yaml *entry, size_t *size);
+/* "x[3]", or the name alone for a scalar. */
+const char *lyap_element_name(struct lyap_plant_reader *reader, const char *name,
+                              struct lyap_element element);
 /* A number, a list (as one row), a list of rows, or the name of a file. */
 int lyap_read_table(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                     struct lyap_table *table);
@@ -66,9 +69,6 @@ int lyap_check_tolerances(struct lyap_plant_reader *reader);
 
 /* variables.c */
 int lyap_read_variables(struct lyap_plant_reader *reader);
-/* "x[3]", or the name alone for a scalar. */
-const char *lyap_element_name(struct lyap_plant_reader *reader, const char *name,
-                              struct lyap_element element);
 /* What a matrix implies where the file has no section for it: `name: {size: count}`. */
 const struct lyap_yaml *lyap_implied_section(struct lyap_plant_reader *reader, const char *matrix,
                                              const char *name, size_t count);

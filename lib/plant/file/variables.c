@@ -181,17 +181,6 @@ static int read_state(const struct item *item)
     return read_guess(item) ? -1 : read_setpoint(item);
 }
 
-const char *lyap_element_name(struct lyap_plant_reader *reader, const char *name,
-                              struct lyap_element element)
-{
-    if (!element.size)
-        return name;
-    char *text = lyap_format("%s[%zu]", name, element.index);
-    const char *kept = lyap_pool_text(&reader->scope->pool, text);
-    free(text);
-    return kept;
-}
-
 /* Gives each variable of a section its name and its place in the point, from `*count` on. */
 static int declare(struct lyap_plant_reader *reader, const struct section *section,
                    const struct lyap_yaml *entries, size_t *count)
