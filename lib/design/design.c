@@ -40,6 +40,7 @@ struct designer {
     const struct lyap_config *config;
     const struct lyap_plant *plant;
     size_t states, inputs, nodes;
+    bool tunes;
     double period, alpha, rate, softness;
     double least_rate; /* the shift that goes with the default weights */
     double setpoint[LYAP_MAX_INPUTS];
@@ -194,10 +195,28 @@ static void choose_rate(struct designer *d)
     free(modest);
 }
 
+/* The rate at which the LQR is sure to bring V down from tick to tick, at its worst node. */
+static double slowest_rate(const struct designer *d)
+{
+    double rate = INFINITY;
+    for (size_t node = 0; node < d->nodes; node++) {
+        struct lyap_lqr lqr = lqr_at(d, node);
+        if (!node || !lyap_linear_held_decays(lqr.linear, lqr.p, lqr.k, rate))
+            rate = lyap_linear_decay(lqr.linear, lqr.p, lqr.k).held;
+    }
+    return rate;
+}
+
+/* Tuned weights come with a shift of their own, which is kept if it is enough for alpha. */
+static bool tuning_suffices(struct designer *d)
+{
+    d->rate = d->least_rate;
+    return d->tunes && d->outcome[solve_grid(d)].solved && slowest_rate(d) >= RATE_MARGIN * d->alpha;
+}
+
 static int solve(struct designer *d, struct lyap_error *error)
 {
-    d->rate = 0;
-    if (RATE_MARGIN * d->alpha > d->least_rate)
+    if (!tuning_suffices(d) && d->alpha > 0)
         choose_rate(d);
     d->rate = fmax(d->rate, d->least_rate);
     size_t worst = solve_grid(d);
@@ -219,18 +238,6 @@ static int solve(struct designer *d, struct lyap_error *error)
     if (!d->outcome[worst].solved)
         return lyap_modes_refuse_unstabilisable(&d->linear[worst], d->alpha, error);
     return 0;
-}
-
-/* The rate at which the LQR is sure to bring V down from tick to tick, at its worst node. */
-static double slowest_rate(const struct designer *d)
-{
-    double rate = INFINITY;
-    for (size_t node = 0; node < d->nodes; node++) {
-        struct lyap_lqr lqr = lqr_at(d, node);
-        if (!node || !lyap_linear_held_decays(lqr.linear, lqr.p, lqr.k, rate))
-            rate = lyap_linear_decay(lqr.linear, lqr.p, lqr.k).held;
-    }
-    return rate;
 }
 
 static double round_up_to_two_digits(double value)
@@ -334,7 +341,7 @@ static int design_grid(struct designer *d, struct lyap_error *error)
         if (lyap_spacing_plan(&d->grid, d->plant, d->setpoint, fineness, error) ||
             open_grid(d, error) || check_detectable(d, error))
             return -1;
-        if (fineness == 1 && !d->config->weights.count && choose_weights(d, error))
+        if (fineness == 1 && d->tunes && choose_weights(d, error))
             return -1;
         if ((isnan(d->alpha) && choose_alpha(d, error)) || solve(d, error))
             return -1;
@@ -380,14 +387,15 @@ static struct lyap_weights *store(struct designer *d)
     return weights;
 }
 
-struct lyap_weights *lyap_design(const struct lyap_config *config, const struct lyap_plant *plant,
-                                 struct lyap_error *error)
+static struct lyap_weights *design(const struct lyap_config *config, const struct lyap_plant *plant,
+                                   bool tunes, struct lyap_error *error)
 {
     struct designer d = {.config = config,
                          .plant = plant,
                          .states = plant->states,
                          .inputs = plant->inputs,
                          .period = 1 / config->fast_hz,
+                         .tunes = tunes,
                          .alpha = config->alpha,
                          .softness = 1};
     struct lyap_weights *weights = NULL;
@@ -398,6 +406,18 @@ struct lyap_weights *lyap_design(const struct lyap_config *config, const struct 
     close_grid(&d);
     lyap_pool_free(d.pool);
     return weights;
+}
+
+struct lyap_weights *lyap_design(const struct lyap_config *config, const struct lyap_plant *plant,
+                                 struct lyap_error *error)
+{
+    return design(config, plant, !config->weights.count, error);
+}
+
+struct lyap_weights *lyap_design_untuned(const struct lyap_config *config,
+                                         const struct lyap_plant *plant, struct lyap_error *error)
+{
+    return design(config, plant, false, error);
 }
 
 struct lyap_model *lyap_design_model(struct lyap_config *config, const struct lyap_plant *plant,
