@@ -211,7 +211,8 @@ static double slowest_rate(const struct designer *d)
 static bool tuning_suffices(struct designer *d)
 {
     d->rate = d->least_rate;
-    return d->tunes && d->outcome[solve_grid(d)].solved && slowest_rate(d) >= RATE_MARGIN * d->alpha;
+    return d->tunes && d->outcome[solve_grid(d)].solved &&
+           slowest_rate(d) >= RATE_MARGIN * d->alpha;
 }
 
 static int solve(struct designer *d, struct lyap_error *error)

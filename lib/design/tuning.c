@@ -71,10 +71,16 @@ static void start(struct tuner *t)
 {
     const struct lyap_plant *plant = t->plant;
     const double *unit = t->lqr.linear->scale;
+    double balanced = 0; /* the setpoints' scale in balanced units */
+    for (size_t s = 0; s < plant->setpoints; s++)
+        balanced = fmax(balanced, plant->variable[plant->setpoint_state[s]].scale /
+                                      unit[plant->setpoint_state[s]]);
     for (size_t i = 0; i < t->states; i++) {
         const struct lyap_variable *state = &plant->variable[i];
         double size = fmax(state->scale, REACH * lyap_model_noise_bound(plant, i));
         bool is_free = isinf(state->max - state->min) && isinf(state->limit_max - state->limit_min);
+        if (is_free)
+            size = fmax(size, balanced * unit[i]);
         t->weight[i] =
             (is_free ? UNRANGED_SHARE : 1) / sqrt((double)state->size) * pow(unit[i] / size, 2);
     }
@@ -166,10 +172,12 @@ static bool choose_shift(struct tuner *t)
     double *unshifted = lyap_dense_copy(n * n, t->p), chosen = 0;
     double rate = held_rate(t), high = fmax(lyap_lqr_crossover(&t->lqr), rate);
     double low = fmax(rate / 4, 1e-6 * high);
-    double fastest = fmax(lyap_lqr_crossover(&t->lqr), SHIFTED_LAG / t->lag / t->lqr.linear->period);
+    double fastest =
+        fmax(lyap_lqr_crossover(&t->lqr), SHIFTED_LAG / t->lag / t->lqr.linear->period);
     for (int i = 0; i < SHIFT_BISECTIONS; i++) {
         t->shift = sqrt(low * high);
-        if (solve(t) && lyap_lqr_crossover(&t->lqr) <= fastest && lyap_dense_is_positive(n, unshifted, -1.0 / LYAP_SHIFT_PRICE, t->p))
+        if (solve(t) && lyap_lqr_crossover(&t->lqr) <= fastest &&
+            lyap_dense_is_positive(n, unshifted, -1.0 / LYAP_SHIFT_PRICE, t->p))
             chosen = low = t->shift;
         else
             high = t->shift;
@@ -186,7 +194,8 @@ static double region_share(const struct tuner *t, double alpha)
     double *x = lyap_dense_copy(n * n, t->p), wanted = INFINITY;
     bool inverted = lyap_dense_invert_definite(n, x);
     for (size_t s = 0; s < t->plant->setpoints && inverted; s++)
-        wanted = fmin(wanted, pow(REGION * t->bound[s], 2) / x[t->plant->setpoint_state[s] * (n + 1)]);
+        wanted =
+            fmin(wanted, pow(REGION * t->bound[s], 2) / x[t->plant->setpoint_state[s] * (n + 1)]);
     free(x);
     return fmin(lyap_lqr_region(&t->lqr, alpha) / wanted, 1);
 }

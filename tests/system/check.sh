@@ -27,6 +27,8 @@ expect 3 'noise and bias of the sensor of x' \
 kept=$(lyapctl check -c mass.yaml --set certificate.bound.x=0.001 | sed -n 's/.*Can keep *x //p' || true)
 expect 0 '# APPROVED' lyapctl check -c mass.yaml --set "certificate.bound.x=$kept"
 
+expect 3 'by protection.slew' lyapctl check -c mass.yaml --set protection.slew.u=1
+
 # A pace that the inputs cannot give loses an unstable machine.
 plant tilt 'inputs: {u: {min: -1, max: 1}}
 states: {x: {rate: v}, v: {rate: a + x}, a: {rate: 2*(u - a)}}

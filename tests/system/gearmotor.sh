@@ -12,6 +12,6 @@ stop_daemon
 if grep -E '"event":"(alarm|probe)"' log.jsonl | grep -v '"reason":"uncertain"'; then exit 1; fi
 
 # Dry friction turns one probe off, and what `check` prints must not turn it on again.
-lyapctl check -c "$top/conf/gearmotor.yaml" >checked.yaml
+lyapctl check -c "$top/conf/gearmotor.yaml" --set estimator.exact=true >checked.yaml
 expect 0 '# probes.lipschitz is not set' lyapctl check -c checked.yaml
 expect 0 'probes.lipschitz: 50' lyapctl check -c checked.yaml --set probes.lipschitz=50

@@ -15,6 +15,11 @@ count_proved() {
     jq -es 'map(select(.type == "tick")) | select(length >= 50) | map(select(.proved)) | length' \
         log.jsonl >count
 }
+
+# Whatever its verdict.
+check() {
+    lyapctl check "$@" || (($? == 3))
+}
 near='{duration: 0.3, start: {theta: 0.1}}'
 
 # Version 1 opens whole.
@@ -70,7 +75,7 @@ count_proved "$near" -c controller.yaml --set protection.slew.u=1e6 --set protec
 (($(<count) > 50))
 for limit in slew rms; do
     expect 0 "the proof does not cover protection.$limit of 'u'" \
-        lyapctl check -c controller.yaml --set "protection.$limit.u=0.5"
+        check -c controller.yaml --set "protection.$limit.u=0.5"
     count_proved "$near" -c controller.yaml --set "protection.$limit.u=0.5"
     (($(<count) == 0))
 done
@@ -80,5 +85,5 @@ for case in "the hard limits of 'x'=states: {x: {limits: [-1, 1]}}" \
     "the disturbance of 'u'=inputs: {u: {disturbance: 0.5}}"; do
     printf 'base: single-plant.yaml\n%s\n' "${case#*=}" >other-plant.yaml
     expect 0 "does not cover ${case%=*}" lyapctl verify -c other.yaml -o other.json
-    expect 0 "running unproved: the proof does not cover ${case%=*}" lyapctl check -c other.yaml
+    expect 0 "running unproved: the proof does not cover ${case%=*}" check -c other.yaml
 done

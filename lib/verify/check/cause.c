@@ -1,6 +1,8 @@
 #include "verify/check/cause.h"
 
 #define MOST_DOUBLINGS 5
+/* In percent. A bound that is offered must not pass by the luck of one seed. */
+#define AMPLY_CERTIFIED 99.8
 /* Of the ticks: an input that is at its limit for more has nothing left to hold the tube with. */
 #define SATURATED 0.25
 /* In radians. The default design keeps under this wherever the tick allows. */
@@ -33,7 +35,8 @@ static bool passes(struct inquiry *inquiry, const struct lyap_trial_plan *plan, 
         inquiry->status = lyap_trial_run(plan, first, count, result, inquiry->error);
     bool all = !inquiry->status;
     for (size_t k = 0; k < count && all; k++)
-        all = lyap_trial_passes(&result[k]);
+        all = lyap_trial_passes(&result[k]) &&
+              (plan->widening == 1 || result[k].share >= AMPLY_CERTIFIED);
     return all;
 }
 
@@ -54,6 +57,15 @@ static bool passes_with(struct inquiry *inquiry, bool has_load, bool has_toleran
     struct lyap_trial_plan plan = *inquiry->plan;
     plan.has_load = has_load, plan.has_tolerances = has_tolerances;
     return inquiry->plan->has_load && passes(inquiry, &plan, inquiry->episode, 1);
+}
+
+static bool passes_unprotected(struct inquiry *inquiry)
+{
+    struct lyap_trial_plan plan = *inquiry->plan;
+    const struct lyap_config *config = plan.controller->config;
+    plan.is_unprotected = true;
+    return config->slew_limit.count + config->rms_limit.count &&
+           passes(inquiry, &plan, inquiry->episode, 1);
 }
 
 static bool is_sensed(const struct lyap_plant *plant, size_t state)
@@ -99,6 +111,9 @@ static void blame(struct inquiry *inquiry, struct lyap_shortfall *found)
     if (reason == LYAP_REASON_CONTEXT_RANGE) {
         limit = "context that leaves its range within the run";
         change = "widen that range in the plant file, or mend its rate or initial value";
+    } else if (passes_unprotected(inquiry)) {
+        limit = "protection.slew or protection.rms, which hold the inputs back";
+        change = "raise those limits, or give the inputs greater weights";
     } else if (inquiry->plan->lag > LAGGING) {
         limit = "the tick and the delay, which are too long for this loop";
         change = "raise clock.fast_hz, shorten sensors.delay, or lower certificate.alpha";

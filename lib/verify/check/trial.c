@@ -168,6 +168,8 @@ static struct lyap_config change_settings(const struct lyap_trial_plan *plan)
     struct lyap_config config = *controller->config;
     if (config.policy_kind == LYAP_POLICY_EXTERNAL)
         config.policy_kind = LYAP_POLICY_LQR;
+    if (plan->is_unprotected)
+        config.slew_limit.count = config.rms_limit.count = 0;
     if (plan->period > controller->period) {
         config.fast_hz = 1 / plan->period;
         config.slow_hz = fmin(config.slow_hz, config.fast_hz);

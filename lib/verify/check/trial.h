@@ -16,7 +16,8 @@ struct lyap_trial_plan {
     double load[LYAP_MAX_INPUTS];
     double lag; /* the loop's crossover frequency times its hold and delay, in radians */
     bool has_tolerances, has_load;
-    double widening; /* multiplies every bound */
+    bool is_unprotected; /* with no limit on slew or RMS */
+    double widening;     /* multiplies every bound */
 };
 
 struct lyap_trial_result {
