@@ -8,4 +8,7 @@ sensors:
 certificate:
   bound: {theta: 0.02}
 
+estimator:
+  exact: true # the bound is below the sensor's noise, so nothing may be left to chance
+
 weights: {theta: 860, omega: 38, x: 0, u: 1}

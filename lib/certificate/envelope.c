@@ -2,9 +2,8 @@
 
 #include "base/number.h"
 
-/* V runs away once it has doubled outside the envelope, with the error at ten times its bound. */
+/* V runs away once it has doubled outside the envelope, and is far from the reference. */
 #define GROWN 2.0
-#define FAR 100.0
 
 double lyap_envelope_decayed(double inner, double shrink)
 {
@@ -43,5 +42,5 @@ bool lyap_envelope_watch(struct lyap_envelope *envelope, double V, bool outside)
         envelope->onset = V;
     bool rising = V > envelope->peak;
     envelope->peak = lyap_max(envelope->peak, V);
-    return rising && V > GROWN * envelope->onset && V > FAR;
+    return rising && V > GROWN * envelope->onset && V > LYAP_FAR_LEVELS;
 }

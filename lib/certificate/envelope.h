@@ -15,6 +15,9 @@
 /* A run has settled once its tube is no wider than this. */
 #define LYAP_SETTLED_BOUNDS 1.25
 
+/* V is far from the reference at this many levels: ten bounds. */
+#define LYAP_FAR_LEVELS 100.0
+
 /* All zeros is anchored at the next V. */
 struct lyap_envelope {
     bool anchored;

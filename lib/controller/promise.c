@@ -8,6 +8,8 @@
 
 /* V is surely outside its envelope when this many sigmas of the estimate do not bring it back. */
 #define SURE_SIGMAS 3.0
+/* The error has grown threefold. */
+#define GROSSLY_GROWN 9.0
 
 double lyap_normal_quantile(double chance)
 {
@@ -96,6 +98,15 @@ static void check_tubes(struct lyap_tick_parts *tick, double width)
     }
 }
 
+/* A runaway that the model cannot explain, as under a reversed sensor, must not be waited out. */
+static bool is_beyond_doubt(const struct lyap_tick_parts *tick, double V)
+{
+    bool out_of_range = tick->record->symptoms.causes & LYAP_CAUSE_BIT(LYAP_CAUSE_STATE_RANGE);
+    return tick->is_gross && tick->controller->plan->rules.rule[LYAP_REASON_GROWTH].is_default &&
+           (out_of_range ||
+            V > GROSSLY_GROWN * lyap_max(tick->state->envelope.onset, LYAP_FAR_LEVELS));
+}
+
 void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
 {
     const struct lyap_plant *plant = tick->controller->plant;
@@ -117,6 +128,8 @@ void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
         check_tubes(tick, width);
     if (!lyap_envelope_watch(envelope, V, surely))
         tick->findings.minor |= LYAP_BIT(LYAP_REASON_GROWTH);
+    else if (is_beyond_doubt(tick, V))
+        tick->findings.urgent |= LYAP_BIT(LYAP_REASON_GROWTH);
     /* A wrong model is no reason to take control from a policy that keeps the promise. */
     if (!(surely && tick->is_gross) && plan->rules.rule[LYAP_REASON_MODEL].is_default)
         tick->findings.minor |= LYAP_BIT(LYAP_REASON_MODEL);

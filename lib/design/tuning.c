@@ -10,9 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An input is at its limit at an error of this many default bounds. So a load of a tenth of that
-   limit costs half a bound before it is estimated, and a sigma of noise moves it by 2 %. */
-#define REACH 5
+/* An input is at its limit at no less than this many noise bounds, so a sigma moves it by 2 %. */
+#define NOISE_REACH 5
 /* A state with no range has nothing to keep to, and its scale may be a mere default. */
 #define UNRANGED_SHARE 0.01
 /* No state leaves its range in a step of this share of a setpoint's scale. */
@@ -66,6 +65,11 @@ static double held_rate(const struct tuner *t)
     return lyap_linear_decay(t->lqr.linear, t->p, t->k).held;
 }
 
+static double typical_size(const struct lyap_plant *plant, size_t state)
+{
+    return fmax(plant->variable[state].scale, NOISE_REACH * lyap_model_noise_bound(plant, state));
+}
+
 /* Bryson's rule: each of these sizes costs as much as an input at its limit. */
 static void start(struct tuner *t)
 {
@@ -77,7 +81,7 @@ static void start(struct tuner *t)
                                       unit[plant->setpoint_state[s]]);
     for (size_t i = 0; i < t->states; i++) {
         const struct lyap_variable *state = &plant->variable[i];
-        double size = fmax(state->scale, REACH * lyap_model_noise_bound(plant, i));
+        double size = typical_size(plant, i);
         bool is_free = isinf(state->max - state->min) && isinf(state->limit_max - state->limit_min);
         if (is_free)
             size = fmax(size, balanced * unit[i]);
@@ -87,7 +91,7 @@ static void start(struct tuner *t)
     for (size_t s = 0; s < plant->setpoints; s++) {
         size_t i = plant->setpoint_state[s];
         t->bound[s] = lyap_model_default_bound(plant, i) / unit[i];
-        t->weight[i] = pow(REACH * t->bound[s], -2);
+        t->weight[i] = pow(unit[i] / typical_size(plant, i), 2);
     }
     for (size_t j = 0; j < t->inputs; j++)
         t->weight[t->states + j] = 1;

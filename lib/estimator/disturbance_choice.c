@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "math/kernels.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* By default a gain is good to this share, and a load or a rate's term to this share of its span.
@@ -16,6 +17,8 @@
 #define DEFAULT_LOAD 0.25
 /* An estimate may pass a stated bound by this factor, so that a machine at it raises no alarm. */
 #define LEEWAY 1.25
+/* A command is divided by the gain, which must keep clear of 0. */
+#define GREATEST_GAIN 0.9
 /* The least share of a column that must be its own. Rounding leaves about its square. */
 #define INDEPENDENT 1e-7
 
@@ -117,12 +120,15 @@ static bool claim_context(struct steady_basis *basis, bool parameters)
     return any;
 }
 
-static void add_disturbance(struct lyap_kalman *kalman, size_t index, double bound, bool wanders)
+static struct lyap_disturbance *add_disturbance(struct lyap_kalman *kalman, size_t index,
+                                                double bound, bool wanders)
 {
-    kalman->disturbance[kalman->size - kalman->first_load] =
-        (struct lyap_disturbance){index, bound, wanders};
+    struct lyap_disturbance *added = &kalman->disturbance[kalman->size - kalman->first_load];
+    *added = (struct lyap_disturbance){
+        .index = index, .bound = bound, .spread = bound / 2, .wander = wanders};
     kalman->slot[kalman->size] = kalman->full_size;
     kalman->full[kalman->full_size++] = kalman->size++;
+    return added;
 }
 
 static double gain_tolerance(const struct lyap_kalman *kalman, size_t j)
@@ -131,44 +137,90 @@ static double gain_tolerance(const struct lyap_kalman *kalman, size_t j)
     return !isnan(stated) ? stated : kalman->exact ? 0 : DEFAULT_GAIN;
 }
 
+/* A load that wear could mimic is a constant, and one that a parameter could is kept in reserve. */
 static void add_loads(struct steady_basis *basis)
 {
     struct lyap_kalman *kalman = basis->kalman;
     for (size_t j = 0; j < kalman->plant->inputs; j++) {
         const struct lyap_variable *input = &kalman->plant->variable[kalman->first_load + j];
-        bool is_declared = input->disturbance > 0;
-        double bound = is_declared || kalman->exact ? LEEWAY * input->disturbance
-                                                    : DEFAULT_LOAD * lyap_variable_span(input);
+        double bound = lyap_max(LEEWAY * input->disturbance,
+                                kalman->exact ? 0 : DEFAULT_LOAD * lyap_variable_span(input));
         /* The steady part of a gain's error is a load. */
         bound += LEEWAY * gain_tolerance(kalman, j) * fabs(kalman->pivot[j]);
         bool is_seen = bound > 0 && extend(basis, jacobian_column(basis, kalman->first_load + j));
-        add_disturbance(kalman, j, bound, is_seen || is_declared);
+        add_disturbance(kalman, j, bound, is_seen || input->disturbance > 0);
     }
 }
 
-/* Where the machine wears unseen, a gain's error is a constant, so that later change is wear. */
-static void add_gains(struct lyap_kalman *kalman, bool wears)
+static void claim_after_parameters(struct steady_basis *basis, size_t count_before_loads)
 {
+    struct lyap_kalman *kalman = basis->kalman;
+    basis->count = count_before_loads;
+    claim_context(basis, true);
+    for (size_t v = kalman->first_load; v < kalman->first_gain; v++) {
+        struct lyap_disturbance *load = &kalman->disturbance[v - kalman->first_load];
+        if (load->wander == 0 || extend(basis, jacobian_column(basis, v)) ||
+            kalman->plant->variable[v].disturbance > 0)
+            continue;
+        load->is_reserve = true;
+        load->spread = 0;
+    }
+}
+
+/* Whether a parameter, such as an inertia, scales all that an input does. It is then its gain. */
+static bool has_gain_parameter(const struct steady_basis *basis, const double *point, size_t j)
+{
+    const struct lyap_plant *plant = basis->kalman->plant;
+    size_t size = lyap_plant_point_size(plant), input = lyap_plant_order(plant) + j;
+    double *work = lyap_doubles(lyap_plant_work_size(plant)), *moved = lyap_doubles(2 * size),
+           *column = moved + size;
+    bool found = false;
+    lyap_plant_column(plant, basis->work, input, basis->column);
+    for (size_t v = plant->states; v < lyap_plant_order(plant); v++) {
+        if (!lyap_is_parameter(plant, v))
+            continue;
+        memcpy(moved, point, size * sizeof *point);
+        moved[v] = plant->variable[v].max;
+        lyap_plant_linearise(plant, work, moved);
+        lyap_plant_column(plant, work, input, column);
+        double least = INFINITY, most = -INFINITY;
+        for (size_t i = 0; i < plant->states; i++) {
+            least = fmin(least, column[i] / basis->column[i] - 1);
+            most = fmax(most, column[i] / basis->column[i] - 1);
+        }
+        found |= fabs(most) > INDEPENDENT && most - least <= INDEPENDENT;
+    }
+    free(work), free(moved);
+    return found;
+}
+
+/* Where the machine wears unseen, a gain's error is a constant, so that later change is wear. */
+static void add_gains(struct steady_basis *basis, const double *point, bool wears)
+{
+    struct lyap_kalman *kalman = basis->kalman;
     bool any = false;
     for (size_t j = 0; j < kalman->plant->inputs; j++)
         any |= gain_tolerance(kalman, j) > 0;
     for (size_t j = 0; j < kalman->plant->inputs && any; j++) {
+        bool is_known = isnan(kalman->plant->variable[kalman->first_load + j].tolerance) &&
+                        has_gain_parameter(basis, point, j);
+        double bound = lyap_min(LEEWAY * gain_tolerance(kalman, j), GREATEST_GAIN);
         kalman->needs_effort[kalman->size] = true;
-        add_disturbance(kalman, j, lyap_min(LEEWAY * gain_tolerance(kalman, j), 0.9), !wears);
+        add_disturbance(kalman, j, bound, !wears && !is_known)->spread *= !is_known;
     }
 }
 
-/* A rate that is just another state is a definition, and cannot be wrong. */
+/* A rate that is just a multiple of another state is a definition, and has no steady error. */
 static bool is_kinematic(const struct steady_basis *basis, size_t state)
 {
     const struct lyap_plant *plant = basis->kalman->plant;
-    size_t terms = 0, ones = 0;
+    size_t terms = 0, others = 0;
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
         lyap_plant_column(plant, basis->work, v, basis->column);
         terms += basis->column[state] != 0;
-        ones += basis->column[state] == 1 && v < plant->states;
+        others += basis->column[state] != 0 && v < plant->states && v != state;
     }
-    return terms == 1 && ones == 1;
+    return terms == 1 && others == 1;
 }
 
 /* Declared disturbances have the first claim, then measured states, then the rest. */
@@ -187,10 +239,11 @@ static void add_rates(struct steady_basis *basis)
             double *vector = fresh_vector(basis);
             vector[kalman->slot[i]] = 1;
             if (extend(basis, vector))
-                add_disturbance(kalman, i,
-                                rank ? DEFAULT_LOAD * basis->row_size[kalman->slot[i]]
-                                     : LEEWAY * declared,
-                                true);
+                add_disturbance(
+                    kalman, i,
+                    lyap_max(LEEWAY * declared,
+                             kalman->exact ? 0 : DEFAULT_LOAD * basis->row_size[kalman->slot[i]]),
+                    true);
         }
 }
 
@@ -226,11 +279,12 @@ void lyap_disturbances_choose(struct lyap_kalman *kalman, double *work, const do
         extend(&basis, jacobian_column(&basis, kalman->full[r]));
     bool wears = claim_context(&basis, false);
     kalman->size = kalman->first_load;
+    size_t claimed = basis.count;
     add_loads(&basis);
     kalman->first_gain = kalman->size;
-    add_gains(kalman, wears);
+    add_gains(&basis, point, wears);
     kalman->first_rate = kalman->size;
-    claim_context(&basis, true);
+    claim_after_parameters(&basis, claimed);
     add_rates(&basis);
     find_steady_gain(&basis, pool);
     lyap_pool_free(scratch);

@@ -18,6 +18,8 @@
  * load is learnt more slowly than the envelope decays.
  */
 #define WANDER 0.03
+/* A gain or a parameter wanders through its tolerance in this many time constants of the loop. */
+#define SLOW_WANDER 1e4
 /* The step of a difference quotient, as a share of a bound. */
 #define NUDGE 1e-4
 /* A declared load wanders through its bound in this many seconds of patience. */
@@ -92,24 +94,36 @@ static double reference_V(const struct closed_loop *loop, const struct lyap_dist
     return V_of(loop, loop->z) / (small * small);
 }
 
-/* The size of a load or a rate's term at which the loop comes to rest with V at the bound's level.
- */
+/* The size of a variable's change at which the loop comes to rest with V at the bound's level. */
 static double telling_size(const struct closed_loop *loop, size_t v)
 {
     const struct lyap_kalman *kalman = loop->kalman;
-    const struct lyap_disturbance *disturbance = lyap_disturbance_at(kalman, v);
+    const struct lyap_disturbance *rate =
+        v >= kalman->first_rate ? lyap_disturbance_at(kalman, v) : NULL;
     for (size_t r = 0; r < kalman->full_states; r++)
-        loop->reduced[r] = v >= kalman->first_rate && kalman->full[r] == disturbance->index;
-    if (v < kalman->first_gain)
+        loop->reduced[r] = rate && kalman->full[r] == rate->index;
+    if (!rate)
         add_column(loop, v, 1, loop->reduced, 1);
     if (loop->is_regular)
         lyap_lu_solve(kalman->full_states, loop->lu, loop->pivot, loop->reduced);
     for (size_t r = 0; r < kalman->full_states; r++)
         loop->z[kalman->full[r]] = loop->reduced[r];
     double V = V_of(loop, loop->z);
-    if (v >= kalman->first_rate)
-        V = lyap_max(V, reference_V(loop, disturbance));
-    return lyap_min(sqrt(kalman->level / V), disturbance->bound);
+    return sqrt(kalman->level / (rate ? lyap_max(V, reference_V(loop, rate)) : V));
+}
+
+/* A parameter that shows at rest does a load's work, and must be as quick. */
+static void set_parameter_wander(struct lyap_kalman *kalman, const struct closed_loop *loop)
+{
+    for (size_t v = kalman->plant->states; v < kalman->first_load; v++) {
+        if (!lyap_is_parameter(kalman->plant, v))
+            continue;
+        double tolerance = kalman->plant->variable[v].tolerance;
+        double size = kalman->needs_effort[v] ? 0 : lyap_min(telling_size(loop, v), tolerance);
+        kalman->parameter_wander[v - kalman->plant->states] =
+            (tolerance * tolerance / SLOW_WANDER + lyap_square(WANDER * size)) * kalman->period /
+            kalman->loop_time;
+    }
 }
 
 /* Returns how many bounds all of them together may displace the machine. */
@@ -119,9 +133,9 @@ static double set_wander(struct lyap_kalman *kalman, const struct closed_loop *l
     for (size_t v = kalman->first_load; v < kalman->size; v++) {
         struct lyap_disturbance *disturbance = &kalman->disturbance[v - kalman->first_load];
         if (lyap_is_gain(kalman, v)) {
-            disturbance->wander *= lyap_square(disturbance->bound) * share / LYAP_SLOW_WANDER;
+            disturbance->wander *= lyap_square(disturbance->bound) * share / SLOW_WANDER;
         } else if (disturbance->bound > 0) {
-            double size = telling_size(loop, v);
+            double size = lyap_min(telling_size(loop, v), disturbance->bound);
             double declared = v < kalman->first_gain ? kalman->plant->variable[v].disturbance : 0;
             disturbance->wander *= lyap_max(lyap_square(WANDER * size) * share,
                                             lyap_square(declared) * kalman->period /
@@ -201,6 +215,7 @@ void lyap_disturbances_tune(struct lyap_kalman *kalman, double *work,
                                .column = lyap_pool_doubles(&scratch, kalman->size),
                                .reduced = lyap_pool_doubles(&scratch, size)};
     factor_loop(&loop);
+    set_parameter_wander(kalman, &loop);
     double bounds = set_wander(kalman, &loop);
     kalman->displacement = lyap_pool_doubles(pool, plant->states);
     for (size_t i = 0; i < plant->states && !kalman->exact; i++)

@@ -8,6 +8,8 @@
 
 /* Each sample with biased innovations adds this share to a disturbance's variance. */
 #define REOPENING 0.5
+/* A parameter is at its bound from this share of its tolerance. */
+#define SPENT 0.98
 
 void lyap_acting_inputs(const struct lyap_kalman *kalman, const double *mean, const double *u,
                         double *acting)
@@ -49,15 +51,38 @@ void lyap_disturb_reference(struct lyap_estimator *estimator, double *point)
     lyap_reference_disturb(kalman->plant, estimator->plant_work, terms, point);
 }
 
-void lyap_disturbances_reopen(struct lyap_estimator *estimator)
+static bool has_spent_a_parameter(const struct lyap_estimator *estimator)
+{
+    const struct lyap_plant *plant = estimator->kalman->plant;
+    bool spent = false;
+    for (size_t v = plant->states; v < lyap_plant_order(plant); v++)
+        spent |= lyap_is_parameter(plant, v) &&
+                 fabs(estimator->filtered.mean[v] - plant->variable[v].initial) >
+                     SPENT * plant->variable[v].tolerance;
+    return spent;
+}
+
+double lyap_wander(const struct lyap_estimator *estimator, size_t variable)
+{
+    const struct lyap_disturbance *disturbance = lyap_disturbance_at(estimator->kalman, variable);
+    return disturbance->is_reserve && !has_spent_a_parameter(estimator) ? 0 : disturbance->wander;
+}
+
+/* The sigma up to which a variable may be reopened. */
+static double widest_sigma(const struct lyap_estimator *estimator, size_t v)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
-    for (size_t v = kalman->first_load; v < kalman->size; v++) {
-        const struct lyap_disturbance *disturbance = lyap_disturbance_at(kalman, v);
+    if (v < kalman->first_load)
+        return lyap_is_parameter(kalman->plant, v) ? kalman->plant->variable[v].spread : 0;
+    return lyap_wander(estimator, v) > 0 ? lyap_disturbance_at(kalman, v)->bound / 2 : 0;
+}
+
+void lyap_disturbances_reopen(struct lyap_estimator *estimator)
+{
+    for (size_t v = estimator->kalman->plant->states; v < estimator->kalman->size; v++) {
         double *variance = lyap_filtered_variance(estimator, v);
-        double room = lyap_square(disturbance->bound / 2) - *variance;
-        if (disturbance->wander > 0 && room > 0)
-            *variance += lyap_min(REOPENING * *variance, room);
+        double room = lyap_square(widest_sigma(estimator, v)) - *variance;
+        *variance += lyap_clamp(room, 0, REOPENING * *variance);
     }
 }
 

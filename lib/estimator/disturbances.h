@@ -25,6 +25,8 @@ void lyap_disturb_step(const struct lyap_kalman *kalman, const double *mean, dou
 /* Moves an equilibrium of the model to where it is under the predicted disturbances. */
 void lyap_disturb_reference(struct lyap_estimator *estimator, double *point);
 
+/* The variance that a period now adds to a disturbance. */
+double lyap_wander(const struct lyap_estimator *estimator, size_t variable);
 /* When innovations stay biased: a disturbance has changed, so the filter must learn it anew. */
 void lyap_disturbances_reopen(struct lyap_estimator *estimator);
 /* Notes a load or a rate's term that has stayed at its bound. True if there is one. */

@@ -132,7 +132,7 @@ static double prior_sigma(const struct lyap_estimator *estimator, size_t v)
     if (v >= kalman->first_load) {
         double kept =
             outlasts_run(kalman, v) ? estimator->head->kept_variance[v - kalman->first_load] : 0;
-        return kept > 0 ? sqrt(kept) : lyap_disturbance_at(kalman, v)->bound / 2;
+        return kept > 0 ? sqrt(kept) : lyap_disturbance_at(kalman, v)->spread;
     }
     const struct lyap_variable *variable = &kalman->plant->variable[v];
     if (v >= kalman->plant->states && estimator->head->has_run &&

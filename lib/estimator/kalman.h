@@ -22,16 +22,16 @@
 /* Errors that last add up faster than white noise does: by about this factor in variance. */
 #define LYAP_LASTING 30.0
 
-/* A gain or a parameter wanders through its tolerance in this many time constants of the loop. */
-#define LYAP_SLOW_WANDER 1e4
 /* Up to this many states, the full block holds them all. */
 #define LYAP_ROOMY_BLOCK 24
 
 /* What the model may miss: the load on an input, the error of its gain, or a term of a rate. */
 struct lyap_disturbance {
-    size_t index;  /* of that input or state */
-    double bound;  /* 0 where the model is exact */
-    double wander; /* the variance that a period adds; 0 for a constant */
+    size_t index;    /* of that input or state */
+    double bound;    /* 0 where the model is exact */
+    double spread;   /* the sigma of the first guess, which is 0 */
+    double wander;   /* the variance that a period adds; 0 for a constant */
+    bool is_reserve; /* a parameter does its work, so it wanders only while one is at its bound */
 };
 
 struct lyap_kalman {
@@ -49,8 +49,9 @@ struct lyap_kalman {
     struct lyap_disturbance *disturbance;      /* from first_load on */
     double pivot[LYAP_MAX_INPUTS];             /* the commands from which the gains' errors count */
     bool *needs_effort; /* by variable: it shows only while the command is far from holding */
-    double plain_effort[LYAP_MAX_INPUTS]; /* how far that is */
-    double *forced;                       /* d next / d each rate's disturbance, a row each */
+    double plain_effort[LYAP_MAX_INPUTS];       /* how far that is */
+    double parameter_wander[LYAP_MAX_CONTEXTS]; /* as a disturbance's */
+    double *forced;                             /* d next / d each rate's disturbance, a row each */
     size_t full_size, full_states;
     size_t *full;                  /* in rising order, so the states come first */
     size_t *slot;                  /* a variable's place in the full block, or LYAP_DIAGONAL */

@@ -185,7 +185,7 @@ static void reopen_hidden(struct lyap_estimator *estimator, double slope)
         size_t v = kalman->full[c];
         double most = v < plant->states ? plant->variable[v].spread : 0,
                effect = -estimator->gradient[v];
-        if (v >= kalman->first_load && lyap_disturbance_at(kalman, v)->wander > 0)
+        if (v >= kalman->first_load && lyap_wander(estimator, v) > 0)
             most = lyap_disturbance_at(kalman, v)->bound;
         if (v - kalman->first_load < plant->inputs && estimator->head->held)
             most = lyap_variable_span(&plant->variable[v]) / 2;

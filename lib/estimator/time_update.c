@@ -136,7 +136,7 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
     lyap_stepper_responses(kalman->stepper, estimator->plant_work, estimator->response);
     for (size_t v = kalman->first_load; v < kalman->size; v++)
         *own_noise(estimator, v) =
-            lyap_disturbance_at(kalman, v)->wander * (lyap_is_gain(kalman, v) ? 1 : haste);
+            lyap_wander(estimator, v) * (lyap_is_gain(kalman, v) ? 1 : haste);
     for (size_t j = 0; j < kalman->plant->inputs; j++)
         add_input(estimator, j, time);
 }
@@ -148,12 +148,10 @@ static void add_contexts(struct lyap_estimator *estimator)
     for (size_t j = 0; j < plant->contexts; j++) {
         size_t v = plant->states + j;
         double reach = lyap_context_lag(estimator, j);
-        double wander =
-            lyap_is_parameter(plant, v)
-                ? lyap_square(plant->variable[v].tolerance) / (LYAP_SLOW_WANDER * kalman->loop_time)
-                : lyap_square(WANDER * lyap_variable_span(&plant->variable[v])) /
-                      lyap_max(kalman->patience, 1);
-        double own = wander * kalman->period + reach * reach / kalman->slow_ticks;
+        double wander = lyap_square(WANDER * lyap_variable_span(&plant->variable[v])) *
+                        kalman->period / lyap_max(kalman->patience, 1);
+        double own = lyap_is_parameter(plant, v) ? kalman->parameter_wander[j]
+                                                 : wander + reach * reach / kalman->slow_ticks;
         if (kalman->slot[v] != LYAP_DIAGONAL) {
             *own_noise(estimator, v) =
                 own + RELINEARISED * lyap_square(estimator->head->correction[j]);

@@ -151,11 +151,15 @@ int lyap_rules_read(struct lyap_rules *rules, const struct lyap_config *config, 
         struct lyap_rule *rule = find_rule(rules, &config->durations.entry[i], error);
         if (!rule)
             return -1;
+        rule->is_default = false;
         rule->after = llround(config->durations.entry[i].value * config->fast_hz);
     }
     /* Silence is timed from the last frame, but becomes a cause only at the timeout. */
     struct lyap_rule *silence = &rules->rule[LYAP_REASON_SILENCE];
-    silence->after -= llround(config->sensor_timeout * config->fast_hz);
+    int64_t timeout = llround(config->sensor_timeout * config->fast_hz);
+    if (silence->is_default && silence->after < 2 * timeout)
+        silence->after = 2 * timeout;
+    silence->after -= timeout;
     if (config->clock_mode == LYAP_CLOCK_LOCKSTEP)
         silence->action = LYAP_ACTION_CONTINUE;
     return 0;

@@ -22,7 +22,7 @@ enum lyap_action {
 /* Times are in periods of the fast loop. */
 struct lyap_rule {
     enum lyap_action action;
-    bool is_default; /* the controller file does not name the action */
+    bool is_default; /* the controller file names neither its action nor its time */
     int64_t after;   /* how long the reason must have been in force before the action */
     int64_t hold;    /* how long it stays in force after its cause has gone */
 };

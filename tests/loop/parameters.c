@@ -8,16 +8,16 @@ static const struct {
     double value;
 } machines[] = {
     {"parameters: {J: {value: 0.05, tolerance: 20%}}\n"
-     "inputs: {u: {min: -2, max: 2, tolerance: 0}}\n"
+     "inputs: {u: {min: -2, max: 2}}\n"
      "states: {theta: {rate: omega}, omega: {rate: (u - 0.02*omega)/J, scale: 5}}\n",
      "",
      "duration: 8, events: [{at: 1, setpoint: {theta: 0.5}}, {at: 3, setpoint: {theta: 0}}, "
      "{at: 5, setpoint: {theta: 0.5}}]",
      "J", 0.05},
     {"parameters: {outlet: {value: 0.02, tolerance: 20%}}\n"
-     "inputs: {q: {min: 0, max: 0.05, tolerance: 0}}\n"
+     "inputs: {q: {min: 0, max: 0.05}}\n"
      "states: {h: {rate: q - outlet*sqrt(h), range: [0, 2], setpoint: 1}}\n",
-     "clock.fast_hz=10 clock.slow_hz=1 estimator.exact=true",
+     "clock.fast_hz=10 clock.slow_hz=1",
      "duration: 400, events: [{at: 100, setpoint: {h: 0.3}}, {at: 250, setpoint: {h: 1.5}}]",
      "outlet", 0.02},
 };
