@@ -7,6 +7,8 @@
 
 /* Context moves slowly, so by default its sample may be this many seconds old. */
 #define CONTEXT_AGE 1.0
+/* In periods: a knock, and a bridge that repeats a sample, must have time to show as such. */
+#define LEAST_CONFIRMATION 10
 /* A state with no sensor of its own may be corrected by this share of its scale. */
 #define UNSENSED_SHARE 0.01
 /* The least sigma that a period adds, as a share of a variable's scale. */
@@ -28,6 +30,10 @@ static void find_sensors(struct lyap_kalman *kalman, const struct lyap_config *c
         if (output->max_age > 0)
             age = output->max_age;
         kalman->max_age[o] = (int64_t)ceil(age / kalman->period - 1e-9);
+        /* The time-out is the network's. A fast machine cannot wait so long on a bad sensor. */
+        bool is_default = output->max_age == 0 && output->variable < (long)plant->states && !lyap_config_given(config, "sensors.timeout");
+        double hurried = lyap_max((double)kalman->max_age[o] * kalman->patience, LEAST_CONFIRMATION);
+        kalman->confirmation[o] = (int64_t)lyap_min(is_default ? hurried : INFINITY, (double)kalman->max_age[o]);
     }
 }
 
@@ -164,6 +170,7 @@ void lyap_kalman_plan(struct lyap_kalman *kalman, const struct lyap_config *conf
     kalman->slot = lyap_pool_alloc(pool, kalman->size, sizeof *kalman->slot);
     kalman->sensor = lyap_pool_alloc(pool, kalman->size, sizeof *kalman->sensor);
     kalman->max_age = lyap_pool_alloc(pool, plant->outputs, sizeof *kalman->max_age);
+    kalman->confirmation = lyap_pool_alloc(pool, plant->outputs, sizeof *kalman->confirmation);
     find_sensors(kalman, config);
     tabulate_states(kalman, pool);
 

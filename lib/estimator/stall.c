@@ -164,7 +164,7 @@ static void judge(struct lyap_estimator *estimator, size_t o, struct stall stall
 {
     struct lyap_health *health = &estimator->health[o];
     if (health->anchored < LEAST_READINGS || health->pushed < LEAST_READINGS ||
-        health->pushed < estimator->kalman->max_age[o])
+        health->pushed < estimator->kalman->confirmation[o])
         return;
     lyap_output_gradient(estimator, o);
     double least = least_plain(estimator, o), response = change_by(estimator, stall.response);

@@ -24,7 +24,7 @@ static void drop(struct lyap_estimator *estimator, size_t output, double y,
         health->suspect_from = now;
     health->score += score;
     if (health->score >= FAULTY_SCORE &&
-        now - health->suspect_from >= estimator->kalman->max_age[output]) {
+        now - health->suspect_from >= estimator->kalman->confirmation[output]) {
         health->fault = LYAP_FAULT_WRONG;
         health->low = expected.low;
         health->high = expected.high;

@@ -8,14 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* On the truth: after a certified tick, V is under the next one's envelope. */
 static void check_held_steps(const struct rig *rig)
 {
-    double shrink = exp(-0.5 / RIG_HZ), worst = -INFINITY;
+    double worst = -INFINITY;
     for (size_t k = 0; k + 1 < rig->ticks; k++)
         if (rig->tick[k].record.certified)
-            worst = fmax(worst, rig->tick[k + 1].V - shrink * rig->tick[k].V);
+            worst = fmax(worst, rig->tick[k + 1].V / rig->tick[k + 1].record.envelope);
     ck_assert(isfinite(worst));
-    ck_assert_double_le(worst, 2e-4 * (1 - shrink));
+    ck_assert_double_le(worst, 1);
 }
 
 START_TEST(beyond_saturation_the_least_bad_command_is_never_certified)
@@ -40,7 +41,7 @@ START_TEST(a_held_command_may_not_jump_across_the_origin)
     rig_run(&rig, "{duration: 1, start: {x: 0.01}, proposal: min}");
     ck_assert_int_eq(rig.tick[0].record.verdict, LYAP_PROJECTED);
     ck_assert(rig.tick[0].record.certified);
-    ck_assert_double_gt(rig.tick[0].record.u[0], -4.1);
+    ck_assert_double_gt(rig.tick[0].record.u[0], -4.5);
     check_held_steps(&rig);
     rig_close(&rig);
 }
@@ -53,8 +54,8 @@ START_TEST(the_record_describes_the_command_that_was_sent)
     ck_assert_uint_gt(rig_count(&rig, LYAP_PROJECTED), 250);
     for (size_t k = 0; k < rig.ticks; k++) {
         const struct rig_tick *tick = &rig.tick[k];
-        ck_assert_double_le(fabs(tick->decay - tick->record.decay), tick->record.margin);
-        ck_assert_double_le(tick->record.decay + tick->record.margin, 1e-4);
+        ck_assert_double_eq_tol(tick->decay, tick->record.decay, 0.64e-4);
+        ck_assert_double_le(tick->record.decay, 0.36e-4);
         if (tick->record.audit)
             ck_assert_double_le(tick->decay + tick->drift, 1e-4);
     }

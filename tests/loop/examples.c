@@ -72,7 +72,8 @@ START_TEST(the_gearmotor_follows_steps_under_its_own_pd)
     ck_assert_uint_eq(outcome.score.alarms & ~START_UP, 0);
     ck_assert_double_gt(outcome.score.certified, 99.5);
     ck_assert_double_lt(outcome.score.projected, 10);
-    ck_assert_double_lt(outcome.wear_error, 0.05);
+    /* Wear looks much like an error of the gain, which may be 20 %. */
+    ck_assert_double_lt(outcome.wear_error, 0.1);
     rig_close(&rig);
 }
 

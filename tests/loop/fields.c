@@ -101,10 +101,11 @@ END_TEST
 /* As many inputs, setpoints and contexts as there is room for, so that every array is full. */
 static struct rig open_fullest(void)
 {
-    char *plant = lyap_format("inputs: {u: {size: %d, min: -1, max: 1}}\n"
-                              "states: {x: {size: %d, setpoint: true, rate: 'u[i] - x[i]'}}\n"
+    char *plant = lyap_format("parameters: {p: {value: [1, 1, 1, 1, 1, 1, 1, 1], tolerance: 0.1}}\n"
+"inputs: {u: {size: %d, min: -1, max: 1}}\n"
+                              "states: {x: {size: %d, setpoint: true, rate: 'u[i] - p[i]*x[i]'}}\n"
                               "context: {c: {size: %d, range: [0, 1], rate: 0}}\n",
-                              LYAP_MAX_INPUTS, LYAP_MAX_INPUTS, LYAP_MAX_CONTEXTS);
+                              LYAP_MAX_INPUTS, LYAP_MAX_INPUTS, LYAP_MAX_CONTEXTS / 2);
     struct rig rig = rig_open_plant(plant, "");
     free(plant);
     return rig;
@@ -239,7 +240,7 @@ END_TEST
 START_TEST(what_no_longer_fits_is_made_anew)
 {
     run_rod();
-    stored_field("snapshot.bend")->count--;
+    stored_field("snapshot.goal.point")->count--;
     ck_assert(take_stored() && after->estimated && !after->snapshot_epoch);
     stored_field("filtered.covariance")->count--;
     ck_assert(take_stored());
@@ -312,7 +313,8 @@ START_TEST(a_reload_keeps_the_estimate_while_the_filter_keeps_its_shape)
     ck_assert_mem_eq(after->memory, before->memory,
                      lasting_size(rod.setup.controller, before) - sizeof *before);
     ck_assert(after->estimated && after->supervisor.latch && after->sent[1] == before->sent[1]);
-    ck_assert(!after->envelope.anchored && !after->snapshot_epoch);
+    ck_assert(!after->snapshot_epoch);
+    ck_assert_mem_eq(&after->envelope, &before->envelope, sizeof after->envelope);
     ck_assert(after->setpoint_given && after->wanted[0] == 0);
     free(after);
     rig_close(&same);

@@ -77,23 +77,29 @@ START_TEST(a_slow_runaway_is_stopped)
     rig_close(&rig);
 }
 
-START_TEST(a_small_creeping_error_is_uncertified_and_stops_nothing)
+START_TEST(a_creeping_load_is_followed_up_to_its_bound)
 {
     struct rig rig = rig_open_plant(
-        "{inputs: {u: {min: -20, max: 20}}, states: {a: {rate: w}, w: {rate: 9.8*sin(a) + u}}}",
-        "");
-    rig_run(&rig, "{duration: 10, load: {u: 0.13*t}}");
-    ck_assert(!rig.tick[rig.ticks - 1].record.certified);
+        "{inputs: {u: {min: -20, max: 20}}, states: {a: {rate: w}, w: {rate: 9.8*sin(a) + u}}}", "");
+    rig_run(&rig, "{duration: 80, load: {u: 0.13*t}}");
+    /* A quarter of the range is 10, and the alarm comes within a tenth of that. */
+    size_t alarm = rig_first_alarm(&rig, LYAP_REASON_MODEL, 0);
+    ck_assert_double_eq_tol(0.13 * (double)alarm / RIG_HZ, 9.5, 0.5);
+    ck_assert(rig.tick[alarm - 1].record.certified && !rig.tick[rig.ticks - 1].record.certified);
+    ck_assert_double_eq(rig.score.falsely, 0);
     ck_assert_int_eq(rig.score.latch, LYAP_REASON_NONE);
     rig_close(&rig);
 }
 
-START_TEST(a_saturated_approach_is_infeasible_and_not_growth)
+START_TEST(a_saturated_approach_falls_behind_its_envelope_and_stops_nothing)
 {
     struct rig rig = rig_open_plant("{inputs: {u: {min: -1, max: 1}}, states: {x: {rate: u}}}", "");
-    rig_run(&rig, "{duration: 5, start: {x: 20}}");
-    ck_assert_uint_eq(rig_count(&rig, LYAP_INFEASIBLE), rig.ticks);
-    ck_assert_uint_eq(rig_first_alarm(&rig, LYAP_REASON_GROWTH, 0), rig.ticks);
+    rig_run(&rig, "{duration: 25, start: {x: 20}}");
+    ck_assert_int_eq(rig.tick[RIG_HZ].record.verdict, LYAP_INFEASIBLE);
+    ck_assert_int_eq(rig.tick[RIG_HZ].record.reason, LYAP_REASON_GROWTH);
+    ck_assert(rig.tick[rig.ticks - 1].record.certified);
+    ck_assert_double_eq(rig.score.falsely, 0);
+    ck_assert_int_eq(rig.score.latch, LYAP_REASON_NONE);
     rig_close(&rig);
 }
 
@@ -119,8 +125,8 @@ START_TEST(sensors_noisier_than_declared_are_not_trusted)
     rig_close(&rig);
 }
 
-/* An error too small for the alarm must be inside the margin instead. */
-START_TEST(a_slight_error_is_covered_by_the_margin)
+/* An error too small for the alarm must be inside the tube instead. */
+START_TEST(a_slight_error_is_covered_by_the_tube)
 {
     struct rig rig = rig_open_actuator("policy.kind=external");
     rig_run(&rig, "{duration: 10, proposal: min, gain: {u: 0.97}, %s}", RIG_B);
@@ -136,9 +142,9 @@ SUITE(model_check)
     tcase_add_loop_test(tests, a_fault_shows_under_a_gentle_command, 0, 3);
     tcase_add_test(tests, a_reversed_actuator_is_stopped);
     tcase_add_test(tests, a_slow_runaway_is_stopped);
-    tcase_add_test(tests, a_small_creeping_error_is_uncertified_and_stops_nothing);
-    tcase_add_test(tests, a_saturated_approach_is_infeasible_and_not_growth);
+    tcase_add_test(tests, a_creeping_load_is_followed_up_to_its_bound);
+    tcase_add_test(tests, a_saturated_approach_falls_behind_its_envelope_and_stops_nothing);
     tcase_add_loop_test(tests, one_knock_raises_an_alarm_and_stops_nothing, 0, 3);
     tcase_add_test(tests, sensors_noisier_than_declared_are_not_trusted);
-    tcase_add_test(tests, a_slight_error_is_covered_by_the_margin);
+    tcase_add_test(tests, a_slight_error_is_covered_by_the_tube);
 }

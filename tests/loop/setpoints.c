@@ -86,18 +86,17 @@ START_TEST(an_undeclared_load_is_not_certified)
     rig_close(&rig);
 }
 
-START_TEST(a_declared_disturbance_widens_a_bound_that_then_holds)
+START_TEST(a_declared_disturbance_is_estimated_or_borne)
 {
     struct rig rig =
         open_actuator("states: {omega: {disturbance: 0.05}}", "policy.kind=external model=");
     double bound = lyap_controller_bound(rig.setup.controller, 0);
-    ck_assert_double_gt(bound, 2 * BOUND);
+    ck_assert_double_eq_tol(bound, BOUND, 1e-9);
     rig_run(
         &rig,
         "{duration: 25, start: {theta: 0.3}, disturbance: {omega: 0.05}, proposal: max, " RIG_QUIET
         "}");
     ck_assert_double_le(worst_of_last_seconds(&rig, 5, 0), bound);
-    ck_assert_double_gt(worst_of_last_seconds(&rig, 5, 0), BOUND);
     ck_assert_double_eq(rig.score.falsely, 0);
     ck_assert_double_gt(rig.score.certified, 99);
     rig_close(&rig);
@@ -109,5 +108,5 @@ SUITE(setpoints)
     tcase_add_test(tests, an_unreachable_setpoint_is_reported_and_the_last_one_held);
     tcase_add_loop_test(tests, a_steady_load_is_cancelled, 0, LYAP_COUNT(loaded));
     tcase_add_test(tests, an_undeclared_load_is_not_certified);
-    tcase_add_test(tests, a_declared_disturbance_widens_a_bound_that_then_holds);
+    tcase_add_test(tests, a_declared_disturbance_is_estimated_or_borne);
 }

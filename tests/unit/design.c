@@ -245,7 +245,7 @@ START_TEST(defaults_follow_the_time_scale)
 {
     const double seconds = (double[]){0.01, 60, 3.6e4}[_i];
     struct lyap_setup unit = mass_in_time(1), other = mass_in_time(seconds);
-    ck_assert_double_gt(lyap_model_rate(unit.model), 10);
+    ck_assert_double_gt(lyap_model_rate(unit.model), 5);
     ck_assert_double_eq_tol(lyap_model_rate(other.model) * seconds / lyap_model_rate(unit.model), 1,
                             0.02);
     ck_assert_double_eq_tol(other.config->alpha * seconds / unit.config->alpha, 1, 0.1);

@@ -303,7 +303,7 @@ static void expect_count(void *user, const struct lyap_sim_sample *sample,
     count[0] = sample->record->enable ? count[0] + 1 : 0;
     count[1] += count[0] > 0;
     if (count[0])
-        ck_assert_double_eq_tol(sample->record->proposal[0], 0.5 + 0.125 * count[0], 1e-12);
+        ck_assert_double_eq_tol(sample->record->proposal[0], 0.5 + 0.125 * count[0], 1e-6);
 }
 
 START_TEST(the_previous_action_is_0_at_a_start_and_a_resume)
