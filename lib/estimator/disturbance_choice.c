@@ -227,9 +227,10 @@ static bool is_kinematic(const struct steady_basis *basis, size_t state)
 static void add_rates(struct steady_basis *basis)
 {
     struct lyap_kalman *kalman = basis->kalman;
-    size_t states = kalman->plant->states;
-    for (int rank = 0; rank < (kalman->exact ? 1 : 3) && states <= LYAP_ROOMY_BLOCK; rank++)
-        for (size_t i = 0; i < states; i++) {
+    for (int rank = 0; rank < (kalman->exact ? 1 : 3); rank++)
+        for (size_t r = 0;
+             r < kalman->full_states && kalman->size - kalman->first_rate < LYAP_ROOMY_BLOCK; r++) {
+            size_t i = kalman->full[r];
             double declared = kalman->rate_bound[i];
             if (rank != (declared > 0             ? 0
                          : kalman->sensor[i] >= 0 ? 1
@@ -237,13 +238,12 @@ static void add_rates(struct steady_basis *basis)
                 (rank && is_kinematic(basis, i)))
                 continue;
             double *vector = fresh_vector(basis);
-            vector[kalman->slot[i]] = 1;
+            vector[r] = 1;
             if (extend(basis, vector))
-                add_disturbance(
-                    kalman, i,
-                    lyap_max(LEEWAY * declared,
-                             kalman->exact ? 0 : DEFAULT_LOAD * basis->row_size[kalman->slot[i]]),
-                    true);
+                add_disturbance(kalman, i,
+                                lyap_max(LEEWAY * declared,
+                                         kalman->exact ? 0 : DEFAULT_LOAD * basis->row_size[r]),
+                                true);
         }
 }
 

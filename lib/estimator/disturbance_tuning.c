@@ -85,12 +85,12 @@ static double V_of(const struct closed_loop *loop, const double *z)
 static double reference_V(const struct closed_loop *loop, const struct lyap_disturbance *rate)
 {
     const struct lyap_plant *plant = loop->kalman->plant;
-    double terms[LYAP_ROOMY_BLOCK] = {0}, small = terms[rate->index] = NUDGE * rate->bound;
+    double *terms = lyap_doubles(plant->states), small = terms[rate->index] = NUDGE * rate->bound;
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     memcpy(loop->z, loop->typical->equilibrium, lyap_plant_point_size(plant) * sizeof(double));
     lyap_reference_disturb(plant, work, terms, loop->z);
     lyap_axpy(plant->states, -1, loop->typical->equilibrium, loop->z);
-    free(work);
+    free(work), free(terms);
     return V_of(loop, loop->z) / (small * small);
 }
 
@@ -160,8 +160,8 @@ static void find_forced(struct lyap_kalman *kalman, const double *work, struct l
     kalman->forced = lyap_pool_doubles(pool, count * states);
     if (!count)
         return;
-    double *jacobian = lyap_doubles(states * states + kalman->size), offset[LYAP_ROOMY_BLOCK] = {0},
-           scale[LYAP_ROOMY_BLOCK];
+    double *jacobian = lyap_doubles(states * states + kalman->size);
+    double *offset = lyap_doubles(2 * states), *scale = offset + states;
     for (size_t i = 0; i < states; i++) {
         lyap_plant_column(plant, work, i, jacobian + i * states);
         scale[i] = lyap_plant_balanced_unit(plant, i);
@@ -176,7 +176,7 @@ static void find_forced(struct lyap_kalman *kalman, const double *work, struct l
     for (size_t k = 0; k < count; k++)
         lyap_sparse_row_add(&discrete.force, k, 1, kalman->forced + k * states);
     lyap_discretisation_clear(&discrete);
-    free(jacobian);
+    free(jacobian), free(offset);
 }
 
 static double extent(const struct lyap_kalman *kalman, const struct lyap_evaluation *typical,

@@ -46,7 +46,7 @@ void lyap_disturb_reference(struct lyap_estimator *estimator, double *point)
     const struct lyap_kalman *kalman = estimator->kalman;
     if (kalman->first_rate == kalman->size)
         return;
-    double terms[LYAP_ROOMY_BLOCK] = {0};
+    double *terms = memset(estimator->column, 0, kalman->plant->states * sizeof(double));
     lyap_disturb_rates(kalman, estimator->predicted.mean, terms);
     lyap_reference_disturb(kalman->plant, estimator->plant_work, terms, point);
 }

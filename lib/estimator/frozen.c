@@ -112,7 +112,8 @@ void lyap_frozen_judge(struct lyap_estimator *estimator, const double *y)
             continue;
         }
         health->stillness += health->stillness < UINT32_MAX;
-        if (now - health->changed_at >= kalman->confirmation[o] && has_lost_its_noise(estimator, o)) {
+        if (now - health->changed_at >= kalman->confirmation[o] &&
+            has_lost_its_noise(estimator, o)) {
             health->fault = LYAP_FAULT_NO_NOISE;
             health->high = health->stillness + 1.0;
         }

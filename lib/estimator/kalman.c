@@ -31,9 +31,12 @@ static void find_sensors(struct lyap_kalman *kalman, const struct lyap_config *c
             age = output->max_age;
         kalman->max_age[o] = (int64_t)ceil(age / kalman->period - 1e-9);
         /* The time-out is the network's. A fast machine cannot wait so long on a bad sensor. */
-        bool is_default = output->max_age == 0 && output->variable < (long)plant->states && !lyap_config_given(config, "sensors.timeout");
-        double hurried = lyap_max((double)kalman->max_age[o] * kalman->patience, LEAST_CONFIRMATION);
-        kalman->confirmation[o] = (int64_t)lyap_min(is_default ? hurried : INFINITY, (double)kalman->max_age[o]);
+        bool is_default = output->max_age == 0 && output->variable < (long)plant->states &&
+                          !lyap_config_given(config, "sensors.timeout");
+        double hurried =
+            lyap_max((double)kalman->max_age[o] * kalman->patience, LEAST_CONFIRMATION);
+        kalman->confirmation[o] =
+            (int64_t)lyap_min(is_default ? hurried : INFINITY, (double)kalman->max_age[o]);
     }
 }
 

@@ -59,7 +59,7 @@ struct lyap_kalman {
     bool *read_indirectly;         /* some output's expression depends on this variable */
     bool indirect;                 /* some output is an expression */
     int64_t *max_age;              /* of each output, in periods */
-    int64_t *confirmation; /* for how long each must be wrong or frozen, in periods */
+    int64_t *confirmation;         /* for how long each must be wrong or frozen, in periods */
     struct lyap_window *plausible; /* each output's readings */
     int ageing[LYAP_MAX_CONTEXTS]; /* the one way in which each context can move, or 0 */
     bool watches_frozen;

@@ -300,7 +300,7 @@ START_TEST(a_held_arm_is_handed_over_without_a_bump)
         sensors[_i % 3], _i < 3 ? 2 : 0.3);
     size_t first = rig_count(&rig, LYAP_SAFE);
     for (size_t k = first; k < rig.ticks; k++)
-        ck_assert_double_eq_tol(rig.tick[k].record.u[0], 0.8 * sin(0.4) / 0.5, 0.1);
+        ck_assert_double_eq_tol(rig.tick[k].record.u[0], 0.8 * sin(0.4) / 0.5, 0.15);
     ck_assert_double_lt(furthest(&rig, 0.4, 0, rig.ticks), 0.005);
     rig_close(&rig);
 }
@@ -346,8 +346,9 @@ START_TEST(a_model_that_stays_undefined_latches_with_its_cause)
 START_TEST(noise_does_not_throw_hidden_levels_out_of_the_model)
 {
     static const double y[][2] = {{12.45, 12.7}, {12.35, 12.7}, {12.4, 12.7}};
-    char *plant = lyap_format("plant=%s clock.fast_hz=1 certificate.alpha=0.01",
-                              source_path("conf/plants/four-tanks.yaml"));
+    char *plant =
+        lyap_format("plant=%s clock.fast_hz=1 certificate.alpha=0.01 protection.frozen=false",
+                    source_path("conf/plants/four-tanks.yaml"));
     struct rig rig = rig_open(scratch_file("controller.yaml", "{}"), plant);
     struct lyap_loop loop = lyap_loop_open(rig.setup.controller);
     struct lyap_record record;

@@ -102,7 +102,7 @@ END_TEST
 static struct rig open_fullest(void)
 {
     char *plant = lyap_format("parameters: {p: {value: [1, 1, 1, 1, 1, 1, 1, 1], tolerance: 0.1}}\n"
-"inputs: {u: {size: %d, min: -1, max: 1}}\n"
+                              "inputs: {u: {size: %d, min: -1, max: 1}}\n"
                               "states: {x: {size: %d, setpoint: true, rate: 'u[i] - p[i]*x[i]'}}\n"
                               "context: {c: {size: %d, range: [0, 1], rate: 0}}\n",
                               LYAP_MAX_INPUTS, LYAP_MAX_INPUTS, LYAP_MAX_CONTEXTS / 2);
