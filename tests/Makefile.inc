@@ -96,5 +96,6 @@ EXTRA_DIST += $(SYSTEM_TESTS) tests/system/common.sh tests/service/waiter.c \
 	tests/peers/onnx-agreement tests/peers/onnx_agreement.py \
 	tests/plants tests/recordings tests/stored
 
+include tests/campaign/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/service/Makefile.inc

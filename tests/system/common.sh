@@ -30,5 +30,5 @@ expect() {
 
 # campaign NAME SEED COUNT [OPTION]...: a slice of what scripts/campaign runs.
 campaign() {
-    python3 -B "$top/scripts/campaigns/main.py" --jobs 1 "$@"
+    "$build/tests/run-campaign" --jobs 1 "$@"
 }
