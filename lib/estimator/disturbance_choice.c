@@ -11,9 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* By default a gain is good to this share, and a load or a rate's term to this share of its span.
- */
-#define DEFAULT_GAIN 0.2
+/* By default a load or a rate's term is within this share of its span. */
 #define DEFAULT_LOAD 0.25
 /* An estimate may pass a stated bound by this factor, so that a machine at it raises no alarm. */
 #define LEEWAY 1.25
@@ -134,7 +132,7 @@ static struct lyap_disturbance *add_disturbance(struct lyap_kalman *kalman, size
 static double gain_tolerance(const struct lyap_kalman *kalman, size_t j)
 {
     double stated = kalman->plant->variable[kalman->first_load + j].tolerance;
-    return !isnan(stated) ? stated : kalman->exact ? 0 : DEFAULT_GAIN;
+    return !isnan(stated) ? stated : kalman->exact ? 0 : LYAP_DEFAULT_GAIN_TOLERANCE;
 }
 
 /* A load that wear could mimic is a constant, and one that a parameter could is kept in reserve. */

@@ -9,6 +9,9 @@
 
 #include <lyap/step.h>
 
+/* An input's gain is good to this share, where the file gives it no tolerance. */
+#define LYAP_DEFAULT_GAIN_TOLERANCE 0.2
+
 /*
  * A "point" is one array of states, then context, then inputs, and `variable` has the same order.
  * "Rates" are one array of the states' rates, then the context's. All is in the file's own units.

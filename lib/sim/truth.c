@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#define DEFAULT_GAIN_TOLERANCE 0.2
-
 static long place_of(const struct lyap_plant *plant, const char *name)
 {
     for (size_t i = 0; i < lyap_plant_order(plant); i++)
@@ -68,7 +66,7 @@ struct lyap_deviation lyap_deviation_draw(const struct lyap_plant *model,
     for (size_t j = 0; j < model->inputs; j++) {
         double tolerance = LYAP_INPUTS(model, model->variable)[j].tolerance;
         deviation.gain[j] =
-            within(isnan(tolerance) ? DEFAULT_GAIN_TOLERANCE : tolerance, draw, &random);
+            within(isnan(tolerance) ? LYAP_DEFAULT_GAIN_TOLERANCE : tolerance, draw, &random);
     }
     for (size_t c = 0; c < model->contexts; c++)
         if (lyap_is_parameter(model, model->states + c))
