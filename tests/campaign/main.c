@@ -102,19 +102,22 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-/* Without --keep, the files are in a folder that lasts as long as the campaign. */
-static bool run_in_folder(const struct named_campaign *campaign, struct runner *runner)
+static bool run_and_keep(const struct named_campaign *campaign, const struct runner *runner)
+{
+    if (mkdir(runner->folder, 0777) && errno != EEXIST)
+        reject(runner->folder, strerror(errno));
+    return campaign->run(runner);
+}
+
+static bool run_in_scratch(const struct named_campaign *campaign, struct runner *runner)
 {
     const char *temporary = getenv("TMPDIR");
-    char *scratch =
-        runner->folder ? NULL : lyap_format("%s/campaign-XXXXXX", temporary ? temporary : P_tmpdir);
-    if (scratch)
-        runner->folder = scratch;
-    if (scratch ? !mkdtemp(scratch) : mkdir(runner->folder, 0777) && errno != EEXIST)
-        reject(runner->folder, strerror(errno));
+    char *scratch = lyap_format("%s/campaign-XXXXXX", temporary ? temporary : P_tmpdir);
+    if (!mkdtemp(scratch))
+        reject(scratch, strerror(errno));
+    runner->folder = scratch;
     bool met = campaign->run(runner);
-    if (scratch)
-        nftw(scratch, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+    nftw(scratch, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
     free(scratch);
     return met;
 }
@@ -131,7 +134,7 @@ int main(int argc, char **argv)
     if (examples_load(conf, &error))
         reject(conf, error.text);
     lyap_dense_serial();
-    bool met = run_in_folder(campaign, &runner);
+    bool met = runner.folder ? run_and_keep(campaign, &runner) : run_in_scratch(campaign, &runner);
     examples_free();
     regfree(&runner.only);
     free(runner.settings), free(conf);
