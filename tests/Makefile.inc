@@ -9,6 +9,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/model_check.c \
 	tests/loop/parameters.c \
 	tests/loop/probes.c \
+	tests/loop/promise.c \
 	tests/loop/recordings.c \
 	tests/loop/regions.c \
 	tests/loop/rig.c tests/loop/rig.h \

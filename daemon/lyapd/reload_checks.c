@@ -218,7 +218,7 @@ static struct lyap_answer best_answer(const struct lyap_controller *controller,
                                 .decay = low.decay < high.decay ? low.decay : high.decay};
 }
 
-/* Whether a command could keep V under an envelope that is anchored now, as a reload's is. */
+/* Whether a command could keep V under an envelope that began at the present V. */
 static bool can_keep_envelope(const struct lyap_controller *controller, const struct latest *latest)
 {
     struct lyap_answer best = best_answer(controller, latest);

@@ -47,8 +47,8 @@ static void follow_equilibrium(struct lyap_evaluation *evaluation)
 void lyap_evaluate_context(struct lyap_evaluation *evaluation)
 {
     for (size_t j = 0; j < evaluation->plant->contexts; j++)
-        evaluation->grad_c_at_z[j] = lyap_clf_context_gradient(
-            evaluation->model, evaluation->schedule, evaluation->work, j, NULL);
+        evaluation->grad_c_at_z[j] =
+            lyap_clf_context_gradient(evaluation->model, evaluation->schedule, evaluation->work, j);
     follow_equilibrium(evaluation);
 }
 

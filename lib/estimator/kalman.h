@@ -19,6 +19,9 @@
 #define LYAP_DIAGONAL ((size_t)-1)
 /* The sigma of the instants at which samples are taken and commands arrive, at most, in periods. */
 #define LYAP_JITTER 0.25
+/* The share of that which the filter expects, unless the model is exact. Chosen on random plants.
+ */
+#define LYAP_USUAL_JITTER 0.4
 /* Errors that last add up faster than white noise does: by about this factor in variance. */
 #define LYAP_LASTING 30.0
 

@@ -31,7 +31,7 @@ struct reading {
     double innovation, low, high;
     double shift; /* of the prediction, by the frame's other readings */
     bool in_deadband;
-    double ceiling; /* the greatest variance of the noise */
+    double ceiling, usual; /* variances of the noise: the greatest, and with the usual jitter */
 };
 
 static struct reading read_output(const struct lyap_kalman *kalman, size_t o, double y,
@@ -45,8 +45,10 @@ static struct reading read_output(const struct lyap_kalman *kalman, size_t o, do
     double width = reading.in_deadband ? output->deadband : output->resolution / 2;
     reading.low = reading.innovation - width;
     reading.high = reading.innovation + width;
-    reading.ceiling = lyap_max(lyap_square(output->noise), kalman->least_noise[o]) +
-                      lyap_square(LYAP_JITTER * pace);
+    double own = lyap_max(lyap_square(output->noise), kalman->least_noise[o]),
+           jitter = LYAP_JITTER * pace;
+    reading.ceiling = own + lyap_square(jitter);
+    reading.usual = own + lyap_square(kalman->exact ? jitter : LYAP_USUAL_JITTER * jitter);
     return reading;
 }
 
@@ -100,7 +102,7 @@ static struct inflation assess(struct lyap_estimator *estimator, size_t o,
         lyap_innovations_learn_quiet(sensor, output->deadband);
     else if (sensor->ever_heard)
         lyap_innovations_learn(sensor, innovation, innovation + reading->shift);
-    *noise = lyap_clamp(lyap_innovations_noise(sensor), kalman->least_noise[o], reading->ceiling);
+    *noise = lyap_clamp(lyap_innovations_noise(sensor), kalman->least_noise[o], reading->usual);
 
     sensor->bias = jumped ? 0 : sensor->bias + BIAS_SHARE * (outside - sensor->bias);
     double beyond =

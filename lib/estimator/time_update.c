@@ -14,19 +14,16 @@
 /*
  * A model's errors grow with the effort. So each period adds noise of this share of the gain's
  * bound, on the command's distance from its holding value; and a change of the command may change
- * the load by the second share. These and the next three were chosen on random plants.
+ * the load by the second share. These and the next two were chosen on random plants.
  */
 #define EFFORT_NOISE 0.4
 #define EFFORT_LOAD 0.02
-/* Jitter, and input noise that no file states, are ceilings. These shares of them are expected. */
-#define USUAL_JITTER 0.4
+/* Input noise that no file states is a ceiling, of which this share is expected. */
 #define USUAL_NOISE 0.25
 /* However much noise an input has, its load is learnt at this share of the loop's rate. */
 #define LEAST_LEARNING 0.5
 /* A wide tube has room for more noise, so disturbances are learnt up to this much faster. */
 #define MOST_HASTE 10.0
-/* The length of a slow mean, in time constants of the loop. */
-#define SMOOTHING 5.0
 /* A large correction of a context shows that its linearisation was off: keep this share of it.
  */
 #define RELINEARISED 0.2
@@ -90,6 +87,16 @@ static void add_source(struct lyap_estimator *estimator, const double *response,
         estimator->diagonal_noise[i] += variance * response[i] * response[i];
 }
 
+/*
+ * At rest the command is made of past noise, from which a gain would be learnt with a bias, as
+ * always in closed loop. So it then keeps its last column of F, and does not wander.
+ */
+static bool is_hidden(const struct lyap_estimator *estimator, size_t v)
+{
+    return estimator->kalman->needs_effort[v] &&
+           estimator->head->filtered_at > estimator->head->excited_until;
+}
+
 static double *own_noise(const struct lyap_estimator *estimator, size_t v)
 {
     return &estimator
@@ -107,7 +114,7 @@ static double input_noise(struct lyap_estimator *estimator, size_t j, double cha
     if (estimator->kalman->exact)
         return estimator->input_noise[j];
     return (input->has_noise ? 1 : USUAL_NOISE * USUAL_NOISE) * own +
-           USUAL_JITTER * USUAL_JITTER * jitter + modelling;
+           LYAP_USUAL_JITTER * LYAP_USUAL_JITTER * jitter + modelling;
 }
 
 static void add_input(struct lyap_estimator *estimator, size_t j, int64_t time)
@@ -135,8 +142,8 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
     double haste = lyap_square(lyap_clamp(estimator->head->tube_width, 1, MOST_HASTE));
     lyap_stepper_responses(kalman->stepper, estimator->plant_work, estimator->response);
     for (size_t v = kalman->first_load; v < kalman->size; v++)
-        *own_noise(estimator, v) =
-            lyap_wander(estimator, v) * (lyap_is_gain(kalman, v) ? 1 : haste);
+        *own_noise(estimator, v) = lyap_wander(estimator, v) *
+                                   (lyap_is_gain(kalman, v) ? !is_hidden(estimator, v) : haste);
     for (size_t j = 0; j < kalman->plant->inputs; j++)
         add_input(estimator, j, time);
 }
@@ -150,8 +157,9 @@ static void add_contexts(struct lyap_estimator *estimator)
         double reach = lyap_context_lag(estimator, j);
         double wander = lyap_square(WANDER * lyap_variable_span(&plant->variable[v])) *
                         kalman->period / lyap_max(kalman->patience, 1);
-        double own = lyap_is_parameter(plant, v) ? kalman->parameter_wander[j]
-                                                 : wander + reach * reach / kalman->slow_ticks;
+        double own = lyap_is_parameter(plant, v)
+                         ? !is_hidden(estimator, v) * kalman->parameter_wander[j]
+                         : wander + reach * reach / kalman->slow_ticks;
         if (kalman->slot[v] != LYAP_DIAGONAL) {
             *own_noise(estimator, v) =
                 own + RELINEARISED * lyap_square(estimator->head->correction[j]);
@@ -170,18 +178,9 @@ static void add_transition_column(struct lyap_estimator *estimator, size_t c, co
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     size_t size = kalman->full_size;
-    /*
-     * At rest the command is made of past noise, from which a gain would be learnt with a bias, as
-     * always in closed loop. So its column is then a slow mean.
-     */
-    bool is_smoothed = kalman->needs_effort[kalman->full[c]] &&
-                       estimator->head->filtered_at > estimator->head->excited_until;
-    double keep = 1 - lyap_min(kalman->period / (SMOOTHING * kalman->loop_time), 1);
-    for (size_t r = 0; r < size; r++) {
-        double *entry = &estimator->transition[r * size + c];
-        double fresh = r < kalman->full_states ? factor * column[kalman->full[r]] : r == c;
-        *entry = is_smoothed ? fresh + keep * (*entry - fresh) : fresh;
-    }
+    for (size_t r = 0; r < size && !is_hidden(estimator, kalman->full[c]); r++)
+        estimator->transition[r * size + c] =
+            r < kalman->full_states ? factor * column[kalman->full[r]] : r == c;
     double variance =
         LYAP_LASTING * factor * factor * estimator->filtered.covariance[c * (size + 1)];
 #pragma omp simd

@@ -218,8 +218,9 @@ void lyap_map_tangent_add(const struct lyap_map *map, double *work, const double
             lyap_map_partial_add(map, work + map->partials_at, a, amount[a], out);
 }
 
-double lyap_map_weighted_partial(const struct lyap_map *map, const double *work, size_t argument,
-                                 const double *weights)
+/* The derivative of (weights . the nonlinear part) in one argument. */
+static double weighted_partial(const struct lyap_map *map, const double *work, size_t argument,
+                               const double *weights)
 {
     const struct lyap_sparse *pattern = &map->terms.pattern;
     double derivative = 0;
@@ -229,19 +230,13 @@ double lyap_map_weighted_partial(const struct lyap_map *map, const double *work,
     return derivative;
 }
 
-void lyap_map_terms_adjoint_add(const struct lyap_map *map, const double *work,
-                                const double *weights, double *gradient)
-{
-    for (size_t a = 0; a < map->terms.arguments.rows; a++)
-        lyap_sparse_row_add(&map->terms.arguments, a,
-                            lyap_map_weighted_partial(map, work, a, weights), gradient);
-}
-
 void lyap_map_adjoint_add(const struct lyap_map *map, const double *work, const double *weights,
                           double *gradient)
 {
     lyap_sparse_add_rows(&map->linear, weights, gradient);
-    lyap_map_terms_adjoint_add(map, work, weights, gradient);
+    for (size_t a = 0; a < map->terms.arguments.rows; a++)
+        lyap_sparse_row_add(&map->terms.arguments, a, weighted_partial(map, work, a, weights),
+                            gradient);
 }
 
 void lyap_map_row_gradient_add(const struct lyap_map *map, double *work, const double *point,

@@ -36,15 +36,9 @@ void lyap_map_clear(struct lyap_map *map);
 void lyap_map_evaluate(const struct lyap_map *map, double *work, const double *point, double *out);
 void lyap_map_linearise(const struct lyap_map *map, double *work, const double *point);
 void lyap_map_column(const struct lyap_map *map, const double *work, size_t variable, double *out);
-/* The derivative of (weights . the nonlinear part) in one argument or switch. */
-double lyap_map_weighted_partial(const struct lyap_map *map, const double *work, size_t argument,
-                                 const double *weights);
 /* gradient += weights' Jacobian */
 void lyap_map_adjoint_add(const struct lyap_map *map, const double *work, const double *weights,
                           double *gradient);
-/* The same for the nonlinear part alone. */
-void lyap_map_terms_adjoint_add(const struct lyap_map *map, const double *work,
-                                const double *weights, double *gradient);
 /* gradient += that of one row. Linearises by itself, where the row needs it. */
 void lyap_map_row_gradient_add(const struct lyap_map *map, double *work, const double *point,
                                size_t row, double *gradient);

@@ -404,11 +404,9 @@ void lyap_icnn_hessian_product(const struct lyap_icnn *icnn, const double *sched
 }
 
 double lyap_icnn_context_gradient(const struct lyap_icnn *icnn, const double *schedule,
-                                  double *work, size_t context, double *mixed_partials)
+                                  double *work, size_t context)
 {
     struct pass pass = open_pass(icnn, schedule, work);
     const double *part = schedule + (1 + context) * icnn->part_size;
-    if (mixed_partials)
-        gradient_tangent(&pass, part, 1);
-    return less_origin(&pass, part, value_tangent(&pass, part), mixed_partials);
+    return less_origin(&pass, part, value_tangent(&pass, part), NULL);
 }

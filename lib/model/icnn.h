@@ -30,6 +30,6 @@ double lyap_icnn_value(const struct lyap_icnn *icnn, const double *schedule, dou
 void lyap_icnn_hessian_product(const struct lyap_icnn *icnn, const double *schedule, double *work,
                                const double *direction, double *product);
 double lyap_icnn_context_gradient(const struct lyap_icnn *icnn, const double *schedule,
-                                  double *work, size_t context, double *mixed_partials);
+                                  double *work, size_t context);
 
 #endif

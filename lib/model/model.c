@@ -396,14 +396,11 @@ static double complete_value(const struct lyap_model *model, const double *sched
 }
 
 static double complete_derivative(const struct lyap_model *model, const double *schedule,
-                                  double *work, size_t context, double derivative,
-                                  double *mixed_partials)
+                                  double *work, size_t context, double derivative)
 {
     if (model->icnn)
         derivative += lyap_icnn_context_gradient(model->icnn, schedule + model->schedule.icnn,
-                                                 work + model->work.icnn, context, mixed_partials);
-    if (mixed_partials)
-        apply_scale(model, model->states, mixed_partials);
+                                                 work + model->work.icnn, context);
     return model->scale * derivative;
 }
 
@@ -427,17 +424,14 @@ void lyap_clf_hessian_product(const struct lyap_model *model, const double *sche
 }
 
 double lyap_clf_context_gradient(const struct lyap_model *model, const double *schedule,
-                                 double *work, size_t context, double *mixed_partials)
+                                 double *work, size_t context)
 {
-    if (context >= model->grid.axes) {
-        if (mixed_partials)
-            memset(mixed_partials, 0, model->states * sizeof *mixed_partials);
+    if (context >= model->grid.axes)
         return 0;
-    }
     double derivative =
         lyap_quadratic_context_gradient(&model->quadratic, schedule + model->schedule.quadratic,
-                                        work + model->work.quadratic, context, mixed_partials);
-    return complete_derivative(model, schedule, work, context, derivative, mixed_partials);
+                                        work + model->work.quadratic, context);
+    return complete_derivative(model, schedule, work, context, derivative);
 }
 
 double lyap_clf_unblended(const struct lyap_model *model, const double *context,
@@ -448,7 +442,7 @@ double lyap_clf_unblended(const struct lyap_model *model, const double *context,
     if (!model->quadratic.whole) {
         double value = lyap_clf_value(model, schedule, work, z, gradient);
         for (size_t j = 0; j < model->grid.axes; j++)
-            context_gradient[j] = lyap_clf_context_gradient(model, schedule, work, j, NULL);
+            context_gradient[j] = lyap_clf_context_gradient(model, schedule, work, j);
         return value;
     }
     double value =
@@ -456,8 +450,7 @@ double lyap_clf_unblended(const struct lyap_model *model, const double *context,
                                  work + model->work.quadratic, z, gradient, context_gradient);
     value = complete_value(model, schedule, work, z, value, gradient);
     for (size_t j = 0; j < model->grid.axes; j++)
-        context_gradient[j] =
-            complete_derivative(model, schedule, work, j, context_gradient[j], NULL);
+        context_gradient[j] = complete_derivative(model, schedule, work, j, context_gradient[j]);
     return value;
 }
 

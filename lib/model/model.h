@@ -67,9 +67,9 @@ double lyap_clf_value(const struct lyap_model *model, const double *schedule, do
 /* product = (the Hessian of V in z) direction. Cheaper where the direction is sparse. */
 void lyap_clf_hessian_product(const struct lyap_model *model, const double *schedule, double *work,
                               const double *direction, double *product);
-/* Returns dV / dc[context] at fixed z, and writes d (grad_z V) / dc[context] unless NULL. */
+/* Returns dV / dc[context] at fixed z. */
 double lyap_clf_context_gradient(const struct lyap_model *model, const double *schedule,
-                                 double *work, size_t context, double *mixed_partials);
+                                 double *work, size_t context);
 
 /*
  * For a context that is seen once, where blending a large P would cost more than using its nodes.

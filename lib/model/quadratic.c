@@ -283,7 +283,7 @@ void lyap_quadratic_hessian_product(const struct lyap_quadratic *form, const dou
 }
 
 double lyap_quadratic_context_gradient(const struct lyap_quadratic *form, const double *schedule,
-                                       double *work, size_t context, double *mixed_partials)
+                                       double *work, size_t context)
 {
     const size_t r = form->rank, stride = form->stride;
     const double *derivative = schedule + (1 + context) * form->core_size;
@@ -293,12 +293,6 @@ double lyap_quadratic_context_gradient(const struct lyap_quadratic *form, const 
         multiply_tiles(stride, derivative, z, sum);
     else
         lyap_matvec(r, r, derivative, reduced, mixed);
-    if (mixed_partials && !form->whole) {
-        memset(sum, 0, stride * sizeof *sum);
-        lyap_matvec_transposed_add(r, stride, form->basis, mixed, sum);
-    }
-    if (mixed_partials)
-        double_sum(form, work, mixed_partials);
     return form->whole ? lyap_dot(stride, z, sum) : lyap_dot(r, reduced, mixed);
 }
 

@@ -32,7 +32,7 @@ double lyap_quadratic_value(const struct lyap_quadratic *form, const double *sch
 void lyap_quadratic_hessian_product(const struct lyap_quadratic *form, const double *schedule,
                                     double *work, const double *direction, double *product);
 double lyap_quadratic_context_gradient(const struct lyap_quadratic *form, const double *schedule,
-                                       double *work, size_t context, double *mixed_partials);
+                                       double *work, size_t context);
 
 /* Value, gradient and each context's derivative from the nodes themselves, where the form is
  * `whole`. */

@@ -62,6 +62,6 @@ def peers(bench: Bench) -> str:
             target("the same, reduced", reduced, "hot", 3),
             target("plain C on OpenBLAS, hot", ["plain"], "hot", 2),
             target("the faster of JAX and ONNX Runtime, paced", dense + reduced, "paced", 6)]),
-        """`lyap_step()` adds the estimator, the margin, the held step and the supervisor. These are
+        """`lyap_step()` adds the estimator, the tube, the held step and the supervisor. These are
         the figures of `lyapctl bench`, with noisy sensors:""",
         whole_steps(bench, model))

@@ -1,4 +1,4 @@
-/* lyapd's own kernels and solver, without the estimator, the margin and the held step. */
+/* lyapd's own kernels and solver, without the estimator, the tube and the held step. */
 #include "contest.h"
 
 #include "base/memory.h"
@@ -28,7 +28,7 @@ static void answer_ours(struct rival *rival, const double *z, double *answer)
                       NULL);
     answer[ANSWER_V] = lyap_clf_value(model, ours->schedule, ours->model_work, z, grad_z);
     for (size_t j = 0; j < plant->contexts; j++)
-        grad_c[j] = lyap_clf_context_gradient(model, ours->schedule, ours->model_work, j, NULL);
+        grad_c[j] = lyap_clf_context_gradient(model, ours->schedule, ours->model_work, j);
 
     *u = 0;
     lyap_plant_rates(plant, ours->plant_work, ours->point, ours->rates);

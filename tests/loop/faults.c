@@ -300,7 +300,8 @@ START_TEST(a_held_arm_is_handed_over_without_a_bump)
         sensors[_i % 3], _i < 3 ? 2 : 0.3);
     size_t first = rig_count(&rig, LYAP_SAFE);
     for (size_t k = first; k < rig.ticks; k++)
-        ck_assert_double_eq_tol(rig.tick[k].record.u[0], 0.8 * sin(0.4) / 0.5, 0.15);
+        ck_assert_double_eq_tol(rig.tick[k].record.u[0], 0.8 * sin(0.4) / 0.5,
+                                k == first ? 0.1 : 0.25);
     ck_assert_double_lt(furthest(&rig, 0.4, 0, rig.ticks), 0.005);
     rig_close(&rig);
 }

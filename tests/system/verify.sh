@@ -49,7 +49,7 @@ until address=$(jq -ers 'first | .listen' log.jsonl 2>/dev/null); do
     kill -0 "$daemon"
     sleep 0.05
 done
-echo '{duration: 4, start: {theta: 0.6}}' >release.yaml
+echo '{duration: 4, start: {theta: 1.1}}' >release.yaml
 lyapctl sim -q -c motor.yaml --set clock.mode=lockstep --set udp.listen="${address#udp://}" release.yaml
 kill "$daemon"
 wait "$daemon"
