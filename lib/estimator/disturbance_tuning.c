@@ -191,7 +191,7 @@ static void find_least_noise(struct lyap_kalman *kalman, double *work,
     const struct lyap_plant *plant = kalman->plant;
     for (size_t o = 0; o < plant->outputs; o++) {
         const struct lyap_output *output = &plant->output[o];
-        double sigma = QUIETEST * output->noise + ROUNDING, bound = 0;
+        double sigma = QUIETEST * output->noise, bound = 0;
         if (!kalman->exact && output->variable < (long)plant->states) {
             lyap_plant_output_gradient(plant, work, typical->equilibrium, o, gradient);
             for (size_t i = 0; i < plant->states; i++)
@@ -199,7 +199,7 @@ static void find_least_noise(struct lyap_kalman *kalman, double *work,
                          lyap_min(extent(kalman, typical, i), WIDEST * plant->variable[i].scale);
             sigma += lyap_max(COLOURED * output->noise, FINEST * bound);
         }
-        kalman->least_noise[o] = sigma * sigma;
+        kalman->least_noise[o] = lyap_square(lyap_max(sigma, ROUNDING));
     }
 }
 
