@@ -1,5 +1,5 @@
 # What the simulator does to the plant. See lyap-scenario(5).
-duration: 6 # seconds
+duration: 12 # seconds
 episodes: 10
 
 start:
@@ -11,4 +11,4 @@ sensors:
   noise: declared # as the plant file says
 
 events:
-  - {at: 3, setpoint: {angle: 0.5}}
+  - {at: 6, setpoint: {angle: 0.5}}

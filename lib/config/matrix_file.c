@@ -259,7 +259,7 @@ int lyap_table_parse(struct lyap_table *table, struct lyap_pool **pool, const ch
     *scanner = (struct scanner){.table = table, .pool = pool, .place = place, .error = error};
     char *copy = lyap_format("%s", text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3));
     int status = scan(scanner, copy);
-    if (!status) {
+    if (!status && scanner->value) {
         size_t bytes = table->rows * table->columns * sizeof(double);
         table->value = memcpy(lyap_pool_alloc(pool, 1, bytes), scanner->value, bytes);
     }

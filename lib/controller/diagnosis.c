@@ -112,19 +112,18 @@ void lyap_diagnose_setpoint(struct lyap_tick_parts *tick)
     lyap_raise(tick, LYAP_CAUSE_SETPOINT, s, state->wanted[s], 0, state->held[s]);
 }
 
-/* The state with the greatest part of V, beside the error that would keep V within its envelope. */
+/* The state that is furthest from its reference for the size of its tube. */
 void lyap_diagnose_envelope(struct lyap_tick_parts *tick, enum lyap_cause cause)
 {
+    const struct lyap_plan *plan = tick->controller->plan;
+    const double *z = tick->evaluation.z, *bound = plan->promise.bound;
     size_t worst = 0;
     for (size_t i = 1; i < tick->controller->plant->states; i++)
-        if (tick->evaluation.z[i] * tick->evaluation.gradient[i] >
-            tick->evaluation.z[worst] * tick->evaluation.gradient[worst])
+        if (fabs(z[i]) / bound[i] > fabs(z[worst]) / bound[worst])
             worst = i;
-    double share = lyap_min(tick->record->envelope / tick->evaluation.V, 1);
-    double room = fabs(tick->evaluation.z[worst]) * sqrt(share),
+    double tube = bound[worst] * sqrt(tick->record->envelope / plan->kalman.level),
            reference = tick->evaluation.equilibrium[worst];
-    lyap_raise(tick, cause, worst, reference + tick->evaluation.z[worst], reference - room,
-               reference + room);
+    lyap_raise(tick, cause, worst, reference + z[worst], reference - tube, reference + tube);
 }
 
 /* The state that is nearest to one of its limits. */

@@ -118,6 +118,7 @@ static void list_estimate(const struct lyap_tick_parts *tick, struct lyap_fields
         {LYAP_ONE("estimator.coasting_until", TIME, head->coasting_until)},
         {LYAP_ONE("estimator.excited_until", TIME, head->excited_until)},
         {LYAP_ONE("estimator.tube_width", REAL, head->tube_width)},
+        {LYAP_ONE("estimator.wear_is_pinned", FLAG, head->wear_is_pinned)},
         {LYAP_MANY("estimator.pace", REAL, head->peak_rate, plant->contexts)},
         {LYAP_MANY("estimator.trend", REAL, head->trend, plant->contexts)},
         {LYAP_MANY("estimator.correction", REAL, head->correction, plant->contexts)},

@@ -98,6 +98,26 @@ static void check_tubes(struct lyap_tick_parts *tick, double width)
     }
 }
 
+/*
+ * V also rises while a new load is being learnt. That is no runaway as long as the promised states
+ * are near, or nothing else is amiss.
+ */
+static bool may_be_learning(const struct lyap_tick_parts *tick)
+{
+    const struct lyap_controller *controller = tick->controller;
+    uint32_t alarms = tick->state->supervisor.in_force;
+    bool is_far = false;
+    for (size_t k = 0; k < controller->bounded; k++) {
+        size_t i = controller->bounded_state[k];
+        is_far |= lyap_square(tick->evaluation.z[i] / controller->plan->promise.bound[i]) >
+                  LYAP_FAR_LEVELS;
+    }
+    bool is_amiss =
+        tick->is_gross || alarms & (LYAP_BIT(LYAP_REASON_MODEL) | LYAP_BIT(LYAP_REASON_INFEASIBLE) |
+                                    LYAP_BIT(LYAP_REASON_BARRIER));
+    return !(is_far && is_amiss) && !(alarms & LYAP_BIT(LYAP_REASON_STATE_RANGE));
+}
+
 /* A runaway that the model cannot explain, as under a reversed sensor, must not be waited out. */
 static bool is_beyond_doubt(const struct lyap_tick_parts *tick, double V)
 {
@@ -126,13 +146,13 @@ void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
         lyap_diagnose_envelope(tick, LYAP_CAUSE_GROWTH);
     else
         check_tubes(tick, width);
-    if (!lyap_envelope_watch(envelope, V, surely))
+    if (!lyap_envelope_watch(envelope, V, surely) || may_be_learning(tick))
         tick->findings.minor |= LYAP_BIT(LYAP_REASON_GROWTH);
     else if (is_beyond_doubt(tick, V))
         tick->findings.urgent |= LYAP_BIT(LYAP_REASON_GROWTH);
     /* A wrong model is no reason to take control from a policy that keeps the promise. */
     if (!(surely && tick->is_gross) && plan->rules.rule[LYAP_REASON_MODEL].is_default)
-        tick->findings.minor |= LYAP_BIT(LYAP_REASON_MODEL);
+        tick->findings.excused |= LYAP_BIT(LYAP_REASON_MODEL);
 }
 
 void lyap_promise_check_staying(struct lyap_tick_parts *tick, const struct lyap_filtered *filtered,

@@ -117,7 +117,8 @@ void lyap_state_recall_constants(const struct lyap_controller *controller, struc
         double value = (is_load ? constants->load : constants->gain)[disturbance->index];
         double variance =
             (is_load ? constants->load_variance : constants->gain_variance)[disturbance->index];
-        if (disturbance->wander > 0 || !(variance > 0) || !(fabs(value) <= disturbance->bound))
+        if (!disturbance->is_constant || !(variance > 0) ||
+            !(fabs(value) <= 2 * disturbance->bound))
             continue;
         estimator.filtered.mean[v] = value;
         estimator.head->kept_variance[v - kalman->first_load] =

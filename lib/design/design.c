@@ -108,7 +108,8 @@ static int read_weights(struct designer *d, struct lyap_error *error)
 
 static double ticks_of_lag(const struct designer *d)
 {
-    return 1 + d->config->sensor_delay / d->period;
+    return (fmax(d->period, lyap_plant_sample_period(d->plant)) + d->config->sensor_delay) /
+           d->period;
 }
 
 static struct lyap_lqr lqr_at(const struct designer *d, size_t node)

@@ -1,6 +1,7 @@
 #include "estimator/confinement.h"
 
 #include "base/number.h"
+#include "estimator/disturbances.h"
 
 /* How far a context with no sensor may be taken out of its range, as a share of that range. */
 #define OVERRUN 0.25
@@ -27,6 +28,9 @@ static double confine_disturbance(struct lyap_estimator *estimator, size_t v, do
     const struct lyap_kalman *kalman = estimator->kalman;
     size_t d = v - kalman->first_load;
     double most = kalman->disturbance[d].bound, *pressed = &estimator->pressed[d];
+    if (v < kalman->first_gain) /* the gains have been confined by now */
+        most *= lyap_input_gain(kalman, estimator->filtered.mean, d) +
+                lyap_input_gain(kalman, estimator->correction, d) - 1;
     if (v < kalman->first_gain && estimator->head->held)
         most += lyap_variable_span(&kalman->plant->variable[v]);
     else if (v < kalman->first_rate)
@@ -56,8 +60,11 @@ static void confine(struct lyap_estimator *estimator, size_t slot)
     double allowed = v >= kalman->first_load ? confine_disturbance(estimator, v, wanted)
                                              : confine_context(estimator, v, wanted);
     estimator->correction[v] = allowed - mean;
-    if (v < kalman->first_load)
+    if (v < kalman->first_load) {
         estimator->head->correction[v - kalman->plant->states] = allowed - mean;
+        estimator->head->wear_is_pinned |=
+            (allowed - wanted) * kalman->ageing[v - kalman->plant->states] > 0;
+    }
     if (allowed != wanted && kalman->needs_effort[v])
         hand_on(estimator, slot, wanted - allowed);
 }
@@ -65,6 +72,7 @@ static void confine(struct lyap_estimator *estimator, size_t slot)
 void lyap_confine_correction(struct lyap_estimator *estimator)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
+    estimator->head->wear_is_pinned = false;
     for (int needs_effort = 1; needs_effort >= 0; needs_effort--)
         for (size_t c = kalman->full_states; c < kalman->full_size; c++)
             if (kalman->needs_effort[kalman->full[c]] == needs_effort)

@@ -122,8 +122,11 @@ static struct lyap_disturbance *add_disturbance(struct lyap_kalman *kalman, size
                                                 double bound, bool wanders)
 {
     struct lyap_disturbance *added = &kalman->disturbance[kalman->size - kalman->first_load];
-    *added = (struct lyap_disturbance){
-        .index = index, .bound = bound, .spread = bound / 2, .wander = wanders};
+    *added = (struct lyap_disturbance){.index = index,
+                                       .bound = bound,
+                                       .spread = bound / 2,
+                                       .wander = wanders,
+                                       .is_constant = !wanders};
     kalman->slot[kalman->size] = kalman->full_size;
     kalman->full[kalman->full_size++] = kalman->size++;
     return added;
@@ -135,21 +138,35 @@ static double gain_tolerance(const struct lyap_kalman *kalman, size_t j)
     return !isnan(stated) ? stated : kalman->exact ? 0 : LYAP_DEFAULT_GAIN_TOLERANCE;
 }
 
-/* A load that wear could mimic is a constant, and one that a parameter could is kept in reserve. */
-static void add_loads(struct steady_basis *basis)
+/*
+ * The bound is on the command that cancels a load, so it has room for a weak gain, and for the
+ * steady part of the gain's error.
+ */
+static double load_bound(const struct lyap_kalman *kalman, size_t j)
+{
+    const struct lyap_variable *input = &kalman->plant->variable[kalman->first_load + j];
+    double load =
+        lyap_max(input->disturbance, kalman->exact ? 0 : DEFAULT_LOAD * lyap_variable_span(input));
+    double tolerance = lyap_min(gain_tolerance(kalman, j), GREATEST_GAIN);
+    return LEEWAY * (load + tolerance * fabs(kalman->pivot[j])) / (1 - tolerance);
+}
+
+/* A load that wear could mimic is a constant, until wear can explain no more. */
+static void add_loads(struct steady_basis *basis, bool wears)
 {
     struct lyap_kalman *kalman = basis->kalman;
     for (size_t j = 0; j < kalman->plant->inputs; j++) {
-        const struct lyap_variable *input = &kalman->plant->variable[kalman->first_load + j];
-        double bound = lyap_max(LEEWAY * input->disturbance,
-                                kalman->exact ? 0 : DEFAULT_LOAD * lyap_variable_span(input));
-        /* The steady part of a gain's error is a load. */
-        bound += LEEWAY * gain_tolerance(kalman, j) * fabs(kalman->pivot[j]);
-        bool is_seen = bound > 0 && extend(basis, jacobian_column(basis, kalman->first_load + j));
-        add_disturbance(kalman, j, bound, is_seen || input->disturbance > 0);
+        size_t v = kalman->first_load + j;
+        double bound = load_bound(kalman, j);
+        bool is_seen = bound > 0 && extend(basis, jacobian_column(basis, v));
+        struct lyap_disturbance *load = add_disturbance(
+            kalman, j, bound, is_seen || kalman->plant->variable[v].disturbance > 0);
+        load->is_reserve = load->is_constant && wears;
+        load->wander += load->is_reserve;
     }
 }
 
+/* A load that a parameter could mimic is kept in reserve. */
 static void claim_after_parameters(struct steady_basis *basis, size_t count_before_loads)
 {
     struct lyap_kalman *kalman = basis->kalman;
@@ -157,7 +174,7 @@ static void claim_after_parameters(struct steady_basis *basis, size_t count_befo
     claim_context(basis, true);
     for (size_t v = kalman->first_load; v < kalman->first_gain; v++) {
         struct lyap_disturbance *load = &kalman->disturbance[v - kalman->first_load];
-        if (load->wander == 0 || extend(basis, jacobian_column(basis, v)) ||
+        if (load->is_constant || extend(basis, jacobian_column(basis, v)) ||
             kalman->plant->variable[v].disturbance > 0)
             continue;
         load->is_reserve = true;
@@ -238,10 +255,11 @@ static void add_rates(struct steady_basis *basis)
             double *vector = fresh_vector(basis);
             vector[r] = 1;
             if (extend(basis, vector))
-                add_disturbance(kalman, i,
-                                lyap_max(LEEWAY * declared,
-                                         kalman->exact ? 0 : DEFAULT_LOAD * basis->row_size[r]),
-                                true);
+                add_disturbance(
+                    kalman, i,
+                    LEEWAY *
+                        lyap_max(declared, kalman->exact ? 0 : DEFAULT_LOAD * basis->row_size[r]),
+                    true);
         }
 }
 
@@ -258,6 +276,12 @@ static void find_steady_gain(const struct steady_basis *basis, struct lyap_pool 
                 kalman->steady_gain[r * outputs + w] +=
                     vector[basis->rows + r] * vector[states + w] / basis->row_size[states + w];
     }
+    kalman->steady_response = lyap_pool_doubles(pool, outputs);
+    for (size_t w = 0; w < outputs; w++)
+        for (size_t r = 0; r < states; r++)
+            kalman->steady_response[w] +=
+                basis->output_gradient[w * kalman->first_load + kalman->full[r]] *
+                kalman->steady_gain[r * outputs + w];
 }
 
 void lyap_disturbances_choose(struct lyap_kalman *kalman, double *work, const double *point,
@@ -278,7 +302,7 @@ void lyap_disturbances_choose(struct lyap_kalman *kalman, double *work, const do
     bool wears = claim_context(&basis, false);
     kalman->size = kalman->first_load;
     size_t claimed = basis.count;
-    add_loads(&basis);
+    add_loads(&basis, wears);
     kalman->first_gain = kalman->size;
     add_gains(&basis, point, wears);
     kalman->first_rate = kalman->size;

@@ -142,7 +142,7 @@ static double set_wander(struct lyap_kalman *kalman, const struct closed_loop *l
                                                 (DECLARED_SECONDS * kalman->patience));
             bounds += disturbance->bound / size;
             /* A wider first guess would turn the first samples' noise into a bump. */
-            if (disturbance->wander > 0 && declared == 0)
+            if (!disturbance->is_constant && declared == 0)
                 disturbance->spread = lyap_min(disturbance->spread, size);
             if (v < kalman->first_gain)
                 kalman->plain_effort[disturbance->index] =

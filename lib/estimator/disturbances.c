@@ -51,10 +51,10 @@ void lyap_disturb_reference(struct lyap_estimator *estimator, double *point)
     lyap_reference_disturb(kalman->plant, estimator->plant_work, terms, point);
 }
 
-static bool has_spent_a_parameter(const struct lyap_estimator *estimator)
+static bool has_spent_context(const struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->kalman->plant;
-    bool spent = false;
+    bool spent = estimator->head->wear_is_pinned;
     for (size_t v = plant->states; v < lyap_plant_order(plant); v++)
         spent |= lyap_is_parameter(plant, v) &&
                  fabs(estimator->filtered.mean[v] - plant->variable[v].initial) >
@@ -65,7 +65,7 @@ static bool has_spent_a_parameter(const struct lyap_estimator *estimator)
 double lyap_wander(const struct lyap_estimator *estimator, size_t variable)
 {
     const struct lyap_disturbance *disturbance = lyap_disturbance_at(estimator->kalman, variable);
-    return disturbance->is_reserve && !has_spent_a_parameter(estimator) ? 0 : disturbance->wander;
+    return disturbance->is_reserve && !has_spent_context(estimator) ? 0 : disturbance->wander;
 }
 
 /* The sigma up to which a variable may be reopened. */

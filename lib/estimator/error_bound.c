@@ -34,6 +34,21 @@ static void add_output(const struct lyap_estimator *estimator, size_t o, double 
     parts->excess = gain != 0 ? lyap_max(parts->excess, sensor->excess) : parts->excess;
 }
 
+/* An output that is an expression may be flatter here than where the steady gain was found. */
+static double flattening(const struct lyap_estimator *estimator, size_t w)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    if (kalman->plant->output[kalman->watched[w]].variable >= 0)
+        return 1;
+    double response = 0;
+    lyap_plant_output_gradient(kalman->plant, estimator->plant_work, estimator->predicted.mean,
+                               kalman->watched[w], estimator->gradient);
+    for (size_t r = 0; r < kalman->full_states; r++)
+        response += estimator->gradient[kalman->full[r]] *
+                    kalman->steady_gain[r * kalman->watched_count + w];
+    return response == kalman->steady_response[w] ? 1 : kalman->steady_response[w] / response;
+}
+
 double lyap_error_bound(const struct lyap_estimator *estimator, size_t state, double sigmas)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
@@ -43,8 +58,8 @@ double lyap_error_bound(const struct lyap_estimator *estimator, size_t state, do
         add_output(estimator, (size_t)kalman->sensor[state], 1, &parts);
     else
         for (size_t w = 0; w < outputs && slot != LYAP_DIAGONAL; w++)
-            add_output(estimator, kalman->watched[w], kalman->steady_gain[slot * outputs + w],
-                       &parts);
+            add_output(estimator, kalman->watched[w],
+                       kalman->steady_gain[slot * outputs + w] * flattening(estimator, w), &parts);
     return parts.steady +
            sigmas * sqrt(parts.excess * lyap_predicted_variance(estimator, state) + parts.variance);
 }

@@ -80,11 +80,11 @@ static double first_guess(const struct lyap_kalman *kalman, size_t v)
     return v < kalman->first_load ? plant->variable[v].initial : 0;
 }
 
-/* Context, and a disturbance that does not wander, belong to the machine and not to one run. */
+/* Context, and a constant disturbance, belong to the machine and not to one run. */
 static bool outlasts_run(const struct lyap_kalman *kalman, size_t v)
 {
     return v < kalman->first_load ? v >= kalman->plant->states
-                                  : lyap_disturbance_at(kalman, v)->wander == 0;
+                                  : lyap_disturbance_at(kalman, v)->is_constant;
 }
 
 void lyap_estimator_init(struct lyap_estimator *estimator)

@@ -30,11 +30,12 @@
 
 /* What the model may miss: the load on an input, the error of its gain, or a term of a rate. */
 struct lyap_disturbance {
-    size_t index;    /* of that input or state */
-    double bound;    /* 0 where the model is exact */
-    double spread;   /* the sigma of the first guess, which is 0 */
-    double wander;   /* the variance that a period adds; 0 for a constant */
-    bool is_reserve; /* a parameter does its work, so it wanders only while one is at its bound */
+    size_t index;     /* of that input or state */
+    double bound;     /* 0 where the model is exact */
+    double spread;    /* the sigma of the first guess, which is 0 */
+    double wander;    /* the variance that a period adds */
+    bool is_constant; /* it belongs to the machine, and outlasts a run */
+    bool is_reserve;  /* context does its work, so it wanders only while that is at its bound */
 };
 
 struct lyap_kalman {
@@ -72,6 +73,7 @@ struct lyap_kalman {
     double *persistence;        /* the squares of its diagonal */
     double *least_noise;        /* the variance below which each sensor is not believed */
     double *steady_gain;        /* d full state / d lasting error of a watched output, a row each */
+    double *steady_response;    /* of each of those outputs to its own column */
     double *displacement;       /* how far disturbances within their bounds may move each state */
     double *rate_bound;         /* each state's declared bound */
     double *own_variance;       /* what that and rounding add to its error in a period */

@@ -18,6 +18,7 @@ struct lyap_estimator_head {
     double kept_variance[2 * LYAP_MAX_INPUTS]; /* of constant loads and gains, over a restart */
     int64_t excited_until; /* the command has lately been far from its holding value */
     double tube_width;     /* at the last tick, in bounds */
+    bool wear_is_pinned;   /* the last frame would have made the machine newer than new */
     bool distrusts_applied;
     int64_t inside[LYAP_MAX_CONTEXTS]; /* for how long each context has surely been in its range */
     double peak_rate[LYAP_MAX_CONTEXTS];  /* recent greatest size of each context's rate */

@@ -151,7 +151,7 @@ static bool is_beyond_loads(const struct lyap_estimator *estimator)
     for (size_t v = estimator->kalman->first_load; v < estimator->kalman->size; v++)
         pressed |= !lyap_is_gain(estimator->kalman, v) &&
                    (estimator->pressed[v - estimator->kalman->first_load] > 0 ||
-                    lyap_disturbance_at(estimator->kalman, v)->wander == 0);
+                    lyap_disturbance_at(estimator->kalman, v)->is_constant);
     return pressed;
 }
 

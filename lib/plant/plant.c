@@ -166,3 +166,17 @@ lyap_node lyap_plant_graph_nominal_parameters(const struct lyap_plant *plant,
     lyap_node before = lyap_graph_concat(graph, lyap_graph_columns(graph, point, 0, first), values);
     return lyap_graph_concat(graph, before, lyap_graph_columns(graph, point, end, plant->inputs));
 }
+
+double lyap_plant_sample_period(const struct lyap_plant *plant)
+{
+    double quickest = INFINITY, slowest = 0;
+    for (size_t o = 0; o < plant->outputs; o++) {
+        const struct lyap_output *output = &plant->output[o];
+        if (output->variable < (long)plant->states)
+            quickest = fmin(quickest, output->period);
+        for (size_t s = 0; s < plant->setpoints; s++)
+            if (output->variable == (long)plant->setpoint_state[s])
+                slowest = fmax(slowest, output->period);
+    }
+    return isfinite(quickest) ? fmax(quickest, slowest) : 0;
+}

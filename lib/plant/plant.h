@@ -118,6 +118,9 @@ int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lya
 int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_list *list,
                       double *point, struct lyap_error *error);
 
+/* Seconds between the samples that show the setpoints, at the slowest; 0 for every frame. */
+double lyap_plant_sample_period(const struct lyap_plant *plant);
+
 /* The equilibrium at the default setpoint, in the middle of the context's range. */
 const double *lyap_plant_nominal(const struct lyap_plant *plant);
 /* The size by which to measure a state in arithmetic near there, after Osborne's balancing. */

@@ -207,13 +207,13 @@ void lyap_supervisor_observe(struct lyap_supervisor *supervisor, const struct ly
             }
             continue;
         }
-        if (!(supervisor->in_force & LYAP_BIT(r)))
+        if (!(supervisor->in_force & ~findings.excused & LYAP_BIT(r)))
             supervisor->since[r] = findings.now;
         supervisor->in_force |= LYAP_BIT(r);
         supervisor->until[r] = findings.now + rule->hold;
         bool is_due =
             findings.now - supervisor->since[r] >= rule->after || findings.urgent & LYAP_BIT(r);
-        if (!is_due || findings.minor & LYAP_BIT(r))
+        if (!is_due || (findings.minor | findings.excused) & LYAP_BIT(r))
             continue;
         if (rule->action == LYAP_ACTION_FALLBACK)
             supervisor->fallback |= LYAP_BIT(r);

@@ -43,8 +43,9 @@ struct lyap_supervisor {
 struct lyap_findings {
     int64_t now;
     uint32_t causes;
-    uint32_t minor;  /* causes that are not grave enough for their action at this tick */
-    uint32_t urgent; /* causes that are so sure that their action does not wait */
+    uint32_t minor;   /* causes that are not grave enough for their action at this tick */
+    uint32_t excused; /* and those whose time does not even run */
+    uint32_t urgent;  /* causes that are so sure that their action does not wait */
 };
 
 /* The seconds that stand for one in the default times, given the closed loop's time constant. */

@@ -62,10 +62,9 @@ static const struct {
         {LYAP_REASON_CONTEXT_RANGE, VARIABLE,
          "$N is $V, outside its range of $L to $H. Let the machine cool or service it; if it is "
          "sound, mend the model or widen the range"},
-    [LYAP_CAUSE_GROWTH] =
-        {LYAP_REASON_GROWTH, VARIABLE,
-         "the machine is outside its tube, most of all in $N, which is at $V where $L to $H "
-         "was promised. Look for a knock, a load, or a reversed drive or sensor"},
+    [LYAP_CAUSE_GROWTH] = {LYAP_REASON_GROWTH, VARIABLE,
+                           "V is outside its envelope. Furthest off is $N, at $V, whose tube is $L "
+                           "to $H. Look for a knock, a load, or a reversed drive or sensor"},
     [LYAP_CAUSE_MOTION] = {LYAP_REASON_MODEL, VARIABLE,
                            "$N has lately moved $V beyond the model's prediction, where $L to $H "
                            "is allowed. Look for a knock or a load; else mend the plant's "
@@ -96,10 +95,10 @@ static const struct {
     [LYAP_CAUSE_UNSURE] = {LYAP_REASON_UNCERTAIN, VARIABLE,
                            "the error of $N may be $V, of which $L is the estimate's own, and its "
                            "tube is $H. Loosen certificate.bound, or reduce the sensors' noise"},
-    [LYAP_CAUSE_EDGE] = {LYAP_REASON_UNCERTAIN, VARIABLE,
-                         "the estimate is outside the envelope, though not surely, most of all in "
-                         "$N, which is at $V where $L to $H was promised. If this recurs, loosen "
-                         "certificate.bound, or lower the weight of $N"},
+    [LYAP_CAUSE_EDGE] =
+        {LYAP_REASON_UNCERTAIN, VARIABLE,
+         "V at the estimate will be outside its envelope. Furthest off is $N, at $V, whose tube is "
+         "$L to $H. If this recurs, loosen certificate.bound, or lower the weight of $N"},
     [LYAP_CAUSE_LOAD] = {LYAP_REASON_MODEL, INPUT,
                          "the load on $N is estimated at $V, and may be $L to $H. Look for a load, "
                          "a blocked machine, or a reversed drive or sensor; else mend the model, "

@@ -40,7 +40,7 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
 | [$ours[] | misses($goals.target)] as $off_target
 | [$seeds[] | .name as $name | .rows[] | misses($goals.published) | "\($name): \(.)"] as $off_published
 | [$seeds[] | select([.rows[] | misses($goals.target)] == [])] as $on_target
-| ([$daemon, $episodes | map(select(.controller == "certified") | del(.setup, .trace, .dropped))]
+| ([$daemon, $episodes | map(select(.controller == "certified") | del(.setup, .trace, .dropped, .altered))]
    | .[0] == .[1]) as $daemon_agrees
 
 # A change counts where it is larger than the seeds' whole range, and large enough to print.

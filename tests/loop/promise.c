@@ -181,7 +181,7 @@ START_TEST(a_force_where_no_input_acts_leaves_no_offset)
 START_TEST(a_wrong_model_takes_no_control_from_a_policy_that_keeps_the_promise)
 {
     struct rig rig = open_servo("", "policy.kind=external");
-    rig_run(&rig, "{duration: 40, load: {u: 'min(0.25*t, 6.5)'}, integrals: {area: x}, proposal: "
+    rig_run(&rig, "{duration: 40, load: {u: 'min(0.25*t, 8.5)'}, integrals: {area: x}, proposal: "
                   "{u: -300*x - 1000*area - 30*v}, " NOISY "}");
     ck_assert_int_eq(rig.tick[rig.ticks - 1].record.reason, LYAP_REASON_MODEL);
     ck_assert_uint_eq(rig_count(&rig, LYAP_FALLBACK) + rig_count(&rig, LYAP_SAFE), 0);
@@ -193,13 +193,63 @@ START_TEST(a_machine_that_is_outside_and_far_from_its_model_is_stopped)
 {
     struct rig rig =
         rig_open_plant("{inputs: {u: {min: -1, max: 1}}, states: {x: {rate: 5*(u - x)}}}", "");
-    rig_run(&rig, "{duration: 10, load: {u: 0.8}, " NOISY "}");
+    rig_run(&rig, "{duration: 10, load: {u: 0.95}, " NOISY "}");
     ck_assert_int_eq(rig.score.latch, LYAP_REASON_MODEL);
+    rig_close(&rig);
+}
+
+START_TEST(a_sudden_load_of_a_quarter_of_the_range_stops_nothing)
+{
+    struct rig rig = open_servo("", "");
+    rig_run(&rig, "{duration: 20, gain: {u: %g}, events: [{at: 5, load: {u: 5}}], " NOISY "}",
+            _i ? 1.2 : 0.8);
+    ck_assert(rig.tick[rig.ticks - 1].record.certified);
+    ck_assert_double_lt(fabs(mean_error(&rig, 15)), 0.001);
+    rig_close(&rig);
+}
+
+START_TEST(a_bias_counts_for_more_where_its_sensor_is_flatter)
+{
+    struct rig rig = rig_open_plant("{inputs: {u: {min: -9, max: 9}}, states: {x: {rate: u - x}}, "
+                                    "outputs: {y: {value: exp(-x), noise: 1e-4, bias: 0.004}}}",
+                                    "");
+    rig_run(&rig, "{duration: 10, sensors: {noise: declared, bias: {y: 0.004}}, events: [{at: 2, "
+                  "setpoint: {x: 2}}]}");
+    ck_assert(rig.tick[tick_at(1.9)].record.certified);
+    ck_assert_double_gt(fabs(mean_error(&rig, 8)), BOUND);
+    ck_assert_double_le(rig.score.falsely, 1);
+    rig_close(&rig);
+}
+
+START_TEST(a_load_that_wear_cannot_explain_leaves_no_offset)
+{
+    struct rig rig = rig_open_plant(
+        "{inputs: {u: {min: 0, max: 4}}, states: {x: {setpoint: 1, rate: (1 - 0.5*W)*u - x}}, "
+        "context: {W: {range: [0, 1], initial: 0, spread: 0.05, rate: 1e-7*u}}, outputs: [x]}",
+        "");
+    rig_run(&rig, "{duration: 40, start: {W: 0}, events: [{at: 10, load: {u: 0.4}}], " NOISY "}");
+    ck_assert(rig.tick[rig.ticks - 1].record.certified);
+    ck_assert_double_lt(fabs(mean_error(&rig, 30)), 0.001);
+    rig_close(&rig);
+}
+
+START_TEST(the_default_design_allows_for_a_slow_sensor)
+{
+    struct rig rig = rig_open_plant(
+        "{inputs: {u: {min: -5, max: 5}}, states: {x: {rate: u - x}}, outputs: {x: {period: 0.5}}}",
+        "");
+    rig_run(&rig, "{duration: 60, start: {x: 0.5}, gain: {u: 0.8}, load: {u: 0.3}, " NOISY "}");
+    ck_assert_double_ge(rig.score.settled, 99);
+    ck_assert_double_le(rig.score.falsely, 1);
     rig_close(&rig);
 }
 
 SUITE(promise)
 {
+    tcase_add_loop_test(tests, a_sudden_load_of_a_quarter_of_the_range_stops_nothing, 0, 2);
+    tcase_add_test(tests, a_bias_counts_for_more_where_its_sensor_is_flatter);
+    tcase_add_test(tests, a_load_that_wear_cannot_explain_leaves_no_offset);
+    tcase_add_test(tests, the_default_design_allows_for_a_slow_sensor);
     tcase_add_test(tests, the_tube_decays_at_alpha_from_the_first_V_to_the_bound);
     tcase_add_test(tests, a_knock_leaves_the_tube_as_it_was_and_is_uncertified_until_back);
     tcase_add_test(tests, a_step_of_the_setpoint_widens_the_tube_by_its_own_size_at_most);

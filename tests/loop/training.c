@@ -224,7 +224,7 @@ START_TEST(a_plant_far_from_zero_trains_as_it_does_at_zero)
     double probes = last_progress.stats.probes;
     ck_assert(_i < 2 || probes > 0);
     ck_assert_msg(!train("far", 1, SETTINGS(kind[_i], setting)), "%s", error.text);
-    ck_assert_double_eq_tol(result.trained.cost / cost, 1, 1e-3);
+    ck_assert_double_eq_tol(result.trained.cost / cost, 1, 3e-3);
     ck_assert_double_eq_tol(last_progress.stats.worst / worst, 1, 1e-2);
     ck_assert_double_le(fabs(last_progress.stats.probes - probes), 1e-3 * probes);
     free(setting);

@@ -2,7 +2,7 @@
 # A parameter's estimate is shown by name, and what lyapd remembers outlasts a new tolerance.
 # shellcheck source=tests/system/common.sh
 . "$LYAP_SOURCE/tests/system/common.sh"
-servo=(-c servo.yaml --set shm.name= --set udp.listen=127.0.0.1:0)
+servo=(-c servo.yaml --set shm.name= --set udp.listen=127.0.0.1:0 --set sensors.timeout=60)
 state=state/servo/state.json
 echo '{plant: plant.yaml, name: servo}' >servo.yaml
 

@@ -88,9 +88,9 @@ static bool blame_sensors(const struct inquiry *inquiry, struct lyap_shortfall *
         if (is_unsure ? result->symptom.index != i : !(result->score.falsely > LYAP_MOST_FALSELY))
             continue;
         if (!is_sensed(controller->plant, i)) {
-            lyap_fail(&found->limit, "the estimate of %s, which no sensor reads", name);
-            lyap_fail(&found->change, "add an output for it, widen certificate.bound, or declare a "
-                                      "smaller disturbance and tolerance on the inputs");
+            lyap_fail(&found->limit, "the estimate of %s, which no sensor reads directly", name);
+            lyap_fail(&found->change, "add an output or fit better sensors, widen "
+                                      "certificate.bound, or set estimator.exact");
             return true;
         }
         if (lyap_controller_bound(controller, i) < lyap_model_noise_bound(controller->plant, i)) {
@@ -115,8 +115,8 @@ static void blame(struct inquiry *inquiry, struct lyap_shortfall *found)
         limit = "protection.slew or protection.rms, which hold the inputs back";
         change = "raise those limits, or give the inputs greater weights";
     } else if (inquiry->plan->lag > LAGGING) {
-        limit = "the tick and the delay, which are too long for this loop";
-        change = "raise clock.fast_hz, shorten sensors.delay, or lower certificate.alpha";
+        limit = "the tick, the sensors' period and the delay, which are too long for this loop";
+        change = "shorten the longest of them, or lower certificate.alpha";
     } else if (inquiry->result->saturated > SATURATED) {
         limit = "saturation: the inputs are too weak for this pace, setpoint or load";
         change = "lower certificate.alpha, or move the setpoint to where the inputs have more room";
@@ -124,9 +124,8 @@ static void blame(struct inquiry *inquiry, struct lyap_shortfall *found)
         limit = "what the plant file allows for loads and errors of the model";
         change = "declare a greater disturbance or tolerance in the plant file";
     } else if (passes_with(inquiry, false, true)) {
-        limit = "a steady load, which the sensors do not tell in time";
-        change = "widen certificate.bound, add a sensor, or declare the inputs' disturbance if it "
-                 "is smaller";
+        limit = "a steady load, with any friction and delay that keep it from showing in time";
+        change = "widen certificate.bound, add a sensor, or shorten sensors.delay";
     } else if (passes_with(inquiry, false, false)) {
         limit = "the tolerances: the loop holds only a machine that is nearer to its model";
         change =

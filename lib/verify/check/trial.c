@@ -113,7 +113,9 @@ int lyap_trial_plan(struct lyap_trial_plan *plan, const struct lyap_controller *
     if (!status) {
         lyap_linear_sample(&local.linear, controller->period);
         double crossover = lyap_lqr_crossover(&(struct lyap_lqr){&local.linear, .k = local.k});
-        plan->lag = crossover * (controller->period + config->sensor_delay);
+        plan->lag =
+            crossover * (fmax(controller->period, lyap_plant_sample_period(controller->plant)) +
+                         config->sensor_delay);
         plan_time(plan, crossover);
     }
     for (size_t j = 0; j < plant->inputs; j++) {
