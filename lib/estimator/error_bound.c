@@ -2,11 +2,6 @@
 
 #include "base/number.h"
 
-/* White noise may by chance show as little as one part in so many of its variance. */
-#define WHITE_DOUBT 2.0
-/* In samples. Noise that is slower than this cannot be told from motion, and counts as bias. */
-#define LONGEST_COLOUR 50.0
-
 struct error_parts {
     double steady;   /* known to be there, or declared */
     double variance; /* of noise that does not average out */
@@ -24,11 +19,7 @@ static void add_output(const struct lyap_estimator *estimator, size_t o, double 
     /* One dropped reading is a spike. Two may be the start of a knock. */
     double missed =
         sensor->missed * (1 + kalman->delay) + lyap_min(fabs(dropped[0]), fabs(dropped[1]));
-    /* Declared noise that does not show from sample to sample may be coloured. */
-    double coloured = kalman->exact
-                          ? 0
-                          : lyap_clamp(lyap_square(output->noise) - WHITE_DOUBT * sensor->roughness,
-                                       0, LONGEST_COLOUR * sensor->roughness);
+    double coloured = kalman->exact ? 0 : lyap_innovations_coloured(sensor, output->noise);
     parts->steady += fabs(gain) * (output->bias + missed);
     parts->variance += gain * gain * (coloured + lyap_square(output->resolution) / 12);
     parts->excess = gain != 0 ? lyap_max(parts->excess, sensor->excess) : parts->excess;

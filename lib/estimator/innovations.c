@@ -5,6 +5,10 @@
 #define WINDOW 100U
 /* One sample of this many sigmas raises the estimate at once: noise may come on suddenly. */
 #define SURPRISE 4.0
+/* White noise may by chance show as little as one part in so many of its variance. */
+#define WHITE_DOUBT 2.0
+/* In samples. Noise that is slower than this cannot be told from motion, and counts as bias. */
+#define LONGEST_COLOUR 50.0
 /* Beyond this many sigmas the error function has no digits left. */
 #define FAR 6.0
 
@@ -47,6 +51,12 @@ double lyap_innovations_noise(const struct lyap_innovations *sensor)
 double lyap_innovations_power(const struct lyap_innovations *sensor)
 {
     return sensor->samples ? sensor->caution * sensor->power : INFINITY;
+}
+
+double lyap_innovations_coloured(const struct lyap_innovations *sensor, double declared)
+{
+    return lyap_clamp(declared * declared - WHITE_DOUBT * sensor->roughness, 0,
+                      LONGEST_COLOUR * sensor->roughness);
 }
 
 struct lyap_moments lyap_truncated_normal(double variance, double low, double high)

@@ -29,6 +29,9 @@ void lyap_innovations_learn_quiet(struct lyap_innovations *sensor, double width)
 /* Upper bounds on the variance of its noise and of its innovations. */
 double lyap_innovations_noise(const struct lyap_innovations *sensor);
 double lyap_innovations_power(const struct lyap_innovations *sensor);
+/* The variance of the declared noise that does not show from sample to sample, and may be coloured.
+ */
+double lyap_innovations_coloured(const struct lyap_innovations *sensor, double declared);
 
 struct lyap_moments {
     double mean, variance;

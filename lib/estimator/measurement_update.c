@@ -18,6 +18,8 @@
 /* The share of each innovation in the bias, and the variance that 4 sigmas of noise give that. */
 #define BIAS_SHARE 0.1
 #define BIAS_CHANCE (16 * BIAS_SHARE / (2 - BIAS_SHARE))
+/* Coloured noise hardly averages out, so two of its sigmas are chance as well. */
+#define COLOURED_CHANCE 4.0
 /* Noise gets there too, but does not stay. The diagonal block has most sensors, so the most such
  * chances. */
 #define FULL_BIAS_SAMPLES 2
@@ -107,6 +109,8 @@ static struct inflation assess(struct lyap_estimator *estimator, size_t o,
     sensor->bias = jumped ? 0 : sensor->bias + BIAS_SHARE * (outside - sensor->bias);
     double beyond =
         lyap_square(sensor->bias) - lyap_square(output->bias) - BIAS_CHANCE * (prior + *noise);
+    if (!kalman->exact)
+        beyond -= COLOURED_CHANCE * lyap_innovations_coloured(sensor, output->noise);
     sensor->missed = beyond > 0 ? sqrt(beyond) : 0;
     if (jumped)
         return (struct inflation){.jump = outside * outside};

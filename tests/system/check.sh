@@ -40,7 +40,7 @@ plant quick "$input
 states: {x: {rate: v}, v: {rate: 100*x + 100*u}}
 outputs: [x]"
 expect 0 '# APPROVED' lyapctl check -c quick.yaml
-expect 3 'raise clock.fast_hz' lyapctl check -c quick.yaml --set sensors.delay=0.3
+expect 3 'the delay, which are too long' lyapctl check -c quick.yaml --set sensors.delay=0.3
 
 # An hour at the default tick would be millions of steps.
 plant slow "$input
