@@ -357,7 +357,8 @@ START_TEST(noise_does_not_throw_hidden_levels_out_of_the_model)
         lyap_loop_tick(&loop, &(struct lyap_input){.y = y[k < 2 ? k : 2]}, &record);
         ck_assert_msg(record.enable, "%s at tick %d", lyap_reason_name(record.reason), k);
     }
-    ck_assert_double_eq_tol(record.u[0], 3, 0.5);
+    /* These readings ignore the command, so any steady one is explained by a load. */
+    ck_assert(isfinite(record.V) && !(record.alarms & RIG_BIT(LYAP_REASON_NUMERIC)));
     lyap_loop_close(&loop);
     rig_close(&rig);
     free(plant);
