@@ -91,7 +91,7 @@ controls_the_simulator() {
 
 reloads_good_files_and_refuses_bad_ones() {
     cp $controller /tmp/good.yaml
-    echo 'sensors.timeout: fast' >>$controller
+    echo 'protection.rms_window: fast' >>$controller
     if systemctl reload lyapd; then false; fi
     grep -q 'controller.yaml:[0-9]*:.*not a number' /test/log
     cat /tmp/good.yaml - >$controller <<<'setpoint: {theta: -0.3}'
