@@ -17,6 +17,9 @@ kind, chance = sys.argv[1], random.Random(sys.argv[2])
 data = open("whole.jsonl", "rb").read()
 size = 1 if kind == "byte" else 4096
 first = 0 if kind == "head" else chance.randrange(len(data) // 4, len(data) // 2)
+# Damage that ends with a line would leave the next one whole.
+while b"\n" in data[first + size - 1:first + size + 1]:
+    first += 1
 filling = {"ones": b"\xff" * size, "noise": bytes(chance.choices(range(1, 256), k=size)),
            "byte": b"\x01", "hole": bytes(3 << 20)}.get(kind, bytes(size))
 before, after = data[:first], data[first + size:]
