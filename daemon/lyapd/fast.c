@@ -142,7 +142,7 @@ static void record_tick(struct fast *fast, const struct published_snapshot *publ
         memcpy(tick->setpoint, controller->setpoint, sizeof tick->setpoint);
     if (has_outlook || tick->input.has_setpoint)
         memcpy(tick->setpoint, has_outlook ? outlook.setpoint : tick->input.setpoint,
-               sizeof tick->setpoint);
+               controller->plant->setpoints * sizeof *tick->setpoint);
     tick->estimate = lyap_state_estimate(controller, fast->loaded->state);
     policy_link_ask(&fast->policy, tick);
     tick->has_snapshot = published->is_built;

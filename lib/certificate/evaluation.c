@@ -71,7 +71,10 @@ void lyap_evaluate_lqr(const struct lyap_evaluation *evaluation, double *u)
 void lyap_evaluate_policy(const struct lyap_evaluation *evaluation, double *work,
                           const double *point, const double *previous, double *u, double *features)
 {
-    struct lyap_policy_query query = {evaluation->z, point, evaluation->equilibrium, previous};
+    struct lyap_policy_query query = {.z = evaluation->z,
+                                      .point = point,
+                                      .equilibrium = evaluation->equilibrium,
+                                      .previous = previous};
     lyap_model_policy(evaluation->model, evaluation->schedule, work, &query, u, features);
 }
 

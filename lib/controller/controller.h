@@ -83,4 +83,11 @@ void lyap_state_recall_constants(const struct lyap_controller *controller, struc
 void lyap_state_recall_context(const struct lyap_controller *controller, struct lyap_state *state,
                                const double *context);
 
+/* How many values of an outlook's `state` count. No more are copied or recorded. */
+static inline size_t lyap_outlook_states(const struct lyap_plant *plant)
+{
+    size_t room = (size_t)2 * LYAP_MAX_INPUTS;
+    return plant->states < room ? plant->states : room;
+}
+
 #endif

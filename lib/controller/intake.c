@@ -13,6 +13,16 @@
 /* Motion contradicts the model grossly at this many times the alarm's level. */
 #define GROSS 5.0
 
+static bool is_usable_setpoint(struct lyap_tick_parts *tick, const double *values)
+{
+    for (size_t s = 0; s < tick->controller->plant->setpoints; s++)
+        if (!lyap_usable(1, &values[s])) {
+            lyap_raise(tick, LYAP_CAUSE_ABSURD_SETPOINT, s, values[s], 0, LYAP_MAX_MAGNITUDE);
+            return false;
+        }
+    return true;
+}
+
 static bool acceptable(struct lyap_tick_parts *tick, const struct lyap_input *input)
 {
     const struct lyap_plant *plant = tick->controller->plant;
@@ -21,13 +31,11 @@ static bool acceptable(struct lyap_tick_parts *tick, const struct lyap_input *in
             lyap_raise(tick, LYAP_CAUSE_ABSURD_READING, o, input->y[o], 0, LYAP_MAX_MAGNITUDE);
             return false;
         }
-    for (size_t s = 0; input->has_setpoint && s < plant->setpoints; s++)
-        if (!lyap_usable(1, &input->setpoint[s])) {
-            lyap_raise(tick, LYAP_CAUSE_ABSURD_SETPOINT, s, input->setpoint[s], 0,
-                       LYAP_MAX_MAGNITUDE);
-            return false;
-        }
-    return true;
+    return !input->has_setpoint ||
+           (is_usable_setpoint(tick, input->setpoint) &&
+            (!input->has_setpoint_rate || is_usable_setpoint(tick, input->setpoint_rate)) &&
+            (!input->has_setpoint_acceleration ||
+             is_usable_setpoint(tick, input->setpoint_acceleration)));
 }
 
 static double seconds(const struct lyap_tick_parts *tick, int64_t periods)
@@ -146,7 +154,8 @@ static void take_contents(struct lyap_tick_parts *tick, const struct lyap_input 
     if (input->has_setpoint)
         memcpy(state->wanted, input->setpoint, plant->setpoints * sizeof(double));
     if (input->has_proposal && tick->controller->config->policy_kind == LYAP_POLICY_EXTERNAL) {
-        state->proposal = (struct lyap_last_proposal){.at = state->now, .given = true};
+        state->proposal.at = state->now;
+        state->proposal.given = true;
         memcpy(state->proposal.u, input->proposal, plant->inputs * sizeof(double));
     }
     if (input->y)
@@ -227,9 +236,9 @@ static const struct lyap_reference *choose_reference(struct lyap_tick_parts *tic
         solve_own_reference(tick, state->wanted);
         own_is_current = tick->setpoint_moved = tick->own_reference->reachable;
         if (tick->setpoint_moved)
-            memcpy(state->held, state->wanted, sizeof state->held);
+            memcpy(state->held, state->wanted, plant->setpoints * sizeof *state->held);
     }
-    memcpy(state->tried, state->wanted, sizeof state->tried);
+    memcpy(state->tried, state->wanted, plant->setpoints * sizeof *state->tried);
     const struct lyap_reference *offered =
         lyap_snapshot_reference(tick->controller, tick->snapshot);
     state->own_reference = !same_setpoint(plant, offered->setpoint, state->held);

@@ -65,12 +65,14 @@ bool lyap_state_outlook(const struct lyap_controller *controller, const struct l
         return false;
     const struct lyap_plant *plant = controller->plant;
     struct lyap_estimator estimator = estimator_of(controller, state);
-    *outlook = (struct lyap_outlook){.tick = state->tick, .epoch = state->epoch};
+    outlook->tick = state->tick;
+    outlook->epoch = state->epoch;
     for (size_t j = 0; j < plant->contexts; j++) {
         outlook->context[j] = estimator.predicted.mean[plant->states + j];
         outlook->context_rate[j] = estimator.head->trend[j];
     }
-    memcpy(outlook->setpoint, state->held, sizeof outlook->setpoint);
+    memcpy(outlook->setpoint, state->held, plant->setpoints * sizeof *outlook->setpoint);
+    memset(outlook->state, 0, lyap_outlook_states(plant) * sizeof *outlook->state);
     return true;
 }
 

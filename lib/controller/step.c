@@ -59,7 +59,8 @@ static void ask_model(struct lyap_tick_parts *tick)
                        previous);
     memcpy(tick->filter.point, tick->estimator.predicted.mean, first_input * sizeof(double));
     memcpy(tick->filter.point + first_input, state->sent, plant->inputs * sizeof(double));
-    state->proposal = (struct lyap_last_proposal){.at = state->now, .given = true};
+    state->proposal.at = state->now;
+    state->proposal.given = true;
     /* In the memory of the next state's V, since that of this one is still needed. */
     lyap_evaluate_policy(&tick->evaluation, tick->filter.next.work, tick->filter.point,
                          has_previous ? previous : NULL, state->proposal.u, NULL);
@@ -144,7 +145,8 @@ static bool is_vetoed(struct lyap_tick_parts *tick)
 static void go_safe(struct lyap_tick_parts *tick, struct lyap_record *record)
 {
     struct lyap_state *state = tick->state;
-    memcpy(record->u, tick->controller->plan->filter.limits.safe, sizeof record->u);
+    const struct lyap_input_limits *limits = &tick->controller->plan->filter.limits;
+    memcpy(record->u, limits->safe, limits->inputs * sizeof *record->u);
     record->decay = record->drift = NAN;
     for (size_t s = 0; s < tick->controller->plant->setpoints; s++)
         record->tube[s] = NAN;
@@ -160,15 +162,14 @@ static void go_safe(struct lyap_tick_parts *tick, struct lyap_record *record)
 static void open_record(const struct lyap_controller *controller, const struct lyap_state *state,
                         struct lyap_record *record)
 {
-    *record = (struct lyap_record){.tick = state->tick,
-                                   .snapshot = state->snapshot_id,
-                                   .valid_for = controller->plan->valid_for,
-                                   .V = NAN,
-                                   .margin = NAN,
-                                   .envelope = NAN,
-                                   .mismatch = NAN};
+    /* The arrays come last, and most plants use little of them. */
+    memset(record, 0, offsetof(struct lyap_record, symptoms.symptom));
+    record->tick = state->tick;
+    record->snapshot = state->snapshot_id;
+    record->valid_for = controller->plan->valid_for;
+    record->V = record->margin = record->envelope = record->mismatch = NAN;
     for (size_t j = 0; j < controller->plant->inputs; j++)
-        record->proposal[j] = NAN;
+        record->proposal[j] = record->tube[j] = NAN;
 }
 
 void lyap_step(const struct lyap_controller *controller, const struct lyap_snapshot *snapshot,
@@ -176,7 +177,7 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
 {
     struct lyap_tick_parts tick;
     struct tick_progress progress = {0};
-    double lqr[LYAP_MAX_INPUTS] = {0};
+    double lqr[LYAP_MAX_INPUTS];
     lyap_tick_bind(&tick, controller, state);
     open_record(controller, state, record);
     tick.record = tick.estimator.record = record;
@@ -200,7 +201,7 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
 
     record->proved &= record->verdict < LYAP_INFEASIBLE;
     record->seq = state->seq;
-    memcpy(state->sent, record->u, sizeof state->sent);
+    memcpy(state->sent, record->u, controller->plant->inputs * sizeof *state->sent);
     lyap_estimator_command(&tick.estimator, state->now, record->u);
     lyap_protection_spend(&state->protection, &controller->plan->filter.limits, record->u, 1);
     state->tick++;

@@ -79,7 +79,7 @@ static double rms_room(const struct lyap_protection *protection,
 struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
                                     const struct lyap_input_limits *limits, const double *last)
 {
-    struct lyap_box box = {{0}, {0}};
+    struct lyap_box box;
     for (size_t j = 0; j < limits->inputs; j++) {
         double room = rms_room(protection, limits, j);
         double low = lyap_clamp(last[j] - limits->step[j], limits->box.low[j], limits->box.high[j]);

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define LYAP_QP_MAX_SIZE 8
+#define LYAP_QP_MAX_SIZE 32
 #define LYAP_QP_RANKS 5
 
 /* normal . u <= limit. Rank 0 gives way last. */

@@ -92,6 +92,8 @@ struct lyap_policy_query {
     const double *point;       /* the estimate, with the command last sent */
     const double *equilibrium; /* a point */
     const double *previous;    /* the policy's own last command, or NULL before its first */
+    /* A value for each setpoint. NULL stands for the equilibrium's, and for rates of zero. */
+    const double *setpoint, *setpoint_rate, *setpoint_acceleration;
 };
 
 size_t lyap_model_feature_count(const struct lyap_model *model);

@@ -70,6 +70,7 @@ static void list_outlook(const struct lyap_outlook *outlook, const struct lyap_p
         {LYAP_MANY("context", REAL, outlook->context, plant->contexts)},
         {LYAP_MANY("context_rate", REAL, outlook->context_rate, plant->contexts)},
         {LYAP_MANY("setpoint", REAL, outlook->setpoint, plant->setpoints)},
+        {LYAP_MANY("state", REAL, outlook->state, lyap_outlook_states(plant))},
     };
     fields->count = 0;
     lyap_fields_add(fields, table, LYAP_COUNT(table), 0);
@@ -110,6 +111,11 @@ static void list_tick(const struct lyap_tick *tick, const double *y, bool *has_y
          .present = &input->has_proposal},
         {LYAP_MANY("input.setpoint", REAL, input->setpoint, plant->setpoints),
          .present = &input->has_setpoint},
+        {LYAP_MANY("input.setpoint_rate", REAL, input->setpoint_rate, plant->setpoints),
+         .present = &input->has_setpoint_rate},
+        {LYAP_MANY("input.setpoint_acceleration", REAL, input->setpoint_acceleration,
+                   plant->setpoints),
+         .present = &input->has_setpoint_acceleration},
         {LYAP_MANY("input.y", REAL, y, plant->outputs), .present = has_y},
     };
     fields->count = 0;

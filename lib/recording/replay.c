@@ -300,7 +300,8 @@ static int take_tick(struct replay *replay, struct lyap_error *error)
         lyap_state_overrule(controller, replay->state, tick->record.u, tick->record.enable);
     struct lyap_outlook outlook;
     if (lyap_state_outlook(controller, replay->state, &outlook))
-        memcpy(tick->setpoint, outlook.setpoint, sizeof tick->setpoint);
+        memcpy(tick->setpoint, outlook.setpoint,
+               controller->plant->setpoints * sizeof *tick->setpoint);
     tick->estimate = lyap_state_estimate(controller, replay->state);
     log_line(replay, "tick", ask_other(replay));
     return 0;

@@ -23,7 +23,8 @@ static void answer_ours(struct rival *rival, const double *z, double *answer)
     double *grad_z = answer + ANSWER_GRADIENTS, *grad_c = grad_z + n, *u = ours->point + input;
 
     memcpy(ours->point, z, n * sizeof *z);
-    const struct lyap_policy_query query = {z, ours->point, ours->equilibrium, u};
+    const struct lyap_policy_query query = {
+        .z = z, .point = ours->point, .equilibrium = ours->equilibrium, .previous = u};
     lyap_model_policy(model, ours->schedule, ours->model_work, &query, &answer[ANSWER_PROPOSAL],
                       NULL);
     answer[ANSWER_V] = lyap_clf_value(model, ours->schedule, ours->model_work, z, grad_z);

@@ -101,11 +101,12 @@ END_TEST
 /* As many inputs, setpoints and contexts as there is room for, so that every array is full. */
 static struct rig open_fullest(void)
 {
-    char *plant = lyap_format("parameters: {p: {value: [1, 1, 1, 1, 1, 1, 1, 1], tolerance: 0.1}}\n"
-                              "inputs: {u: {size: %d, min: -1, max: 1}}\n"
-                              "states: {x: {size: %d, setpoint: true, rate: 'u[i] - p[i]*x[i]'}}\n"
-                              "context: {c: {size: %d, range: [0, 1], rate: 0}}\n",
-                              LYAP_MAX_INPUTS, LYAP_MAX_INPUTS, LYAP_MAX_CONTEXTS / 2);
+    char *plant =
+        lyap_format("parameters: {p: {value: [1, 1, 1, 1, 1, 1, 1, 1], tolerance: 0.1}}\n"
+                    "inputs: {u: {size: %d, min: -1, max: 1}}\n"
+                    "states: {x: {size: %d, setpoint: true, rate: 'u[i] - mean(p)*x[i]'}}\n"
+                    "context: {c: {size: %d, range: [0, 1], rate: 0}}\n",
+                    LYAP_MAX_INPUTS, LYAP_MAX_INPUTS, LYAP_MAX_CONTEXTS / 2);
     struct rig rig = rig_open_plant(plant, "");
     free(plant);
     return rig;

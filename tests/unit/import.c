@@ -167,8 +167,11 @@ static double command(const struct lyap_setup *setup, const double *point, doubl
 {
     const double equilibrium[3] = {setpoint};
     double *work = lyap_doubles(lyap_model_work_size(setup->model)), u;
-    lyap_model_policy(setup->model, NULL, work,
-                      &(struct lyap_policy_query){point, point, equilibrium, &previous}, &u, NULL);
+    lyap_model_policy(
+        setup->model, NULL, work,
+        &(struct lyap_policy_query){
+            .z = point, .point = point, .equilibrium = equilibrium, .previous = &previous},
+        &u, NULL);
     free(work);
     return u;
 }

@@ -141,7 +141,9 @@ static void policy_at(struct rig *rig, const double *point, const double *equili
 {
     lyap_model_schedule(rig->model, LYAP_CONTEXT(rig->plant, point), rig->schedule);
     lyap_model_policy(rig->model, rig->schedule, rig->work,
-                      &(struct lyap_policy_query){point, point, equilibrium, NULL}, u, NULL);
+                      &(struct lyap_policy_query){
+                          .z = point, .point = point, .equilibrium = equilibrium, .previous = NULL},
+                      u, NULL);
 }
 
 START_TEST(certificate_is_zero_at_the_origin_positive_and_convex)

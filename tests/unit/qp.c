@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-#define SIZE LYAP_QP_MAX_SIZE
+#define SIZE 8
 #define MOST_ROWS 4
 
 struct example {

@@ -22,11 +22,13 @@ struct lyap_frame {
     const double *setpoint; /* or NULL */
     size_t outputs;         /* the length of y */
     size_t inputs;          /* of proposal and of applied */
-    size_t setpoints;       /* of setpoint */
+    size_t setpoints;       /* of setpoint, its rate and its acceleration */
     double t;               /* the sample's time in seconds, on any steady clock */
     bool has_t;
     bool drive_off;  /* the bridge holds the drive off */
     bool wants_tube; /* in packed replies, until the next frame; JSON ones always have it */
+    const double *setpoint_rate;         /* of this frame's setpoint, per second; or NULL */
+    const double *setpoint_acceleration; /* likewise, per second squared */
 };
 
 struct lyap_reply {

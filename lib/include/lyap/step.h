@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define LYAP_MAX_INPUTS 8
+#define LYAP_MAX_INPUTS 32
 #define LYAP_MAX_CONTEXTS 16 /* with the parameters that have a tolerance */
 #define LYAP_MAX_STATES 1000
 #define LYAP_MAX_OUTPUTS 1024
@@ -67,7 +67,10 @@ enum lyap_command {
     LYAP_COMMAND_SHUTDOWN /* send the safe command, without latching */
 };
 
-/* All that is not deterministic about a tick. All zeros is a tick on which nothing arrived. */
+/*
+ * All that is not deterministic about a tick. All zeros is a tick on which nothing arrived. An
+ * array is read only if its flag is set, and only as far as the plant's count.
+ */
 struct lyap_input {
     const double *y; /* a new frame's measurements, NaN for no sample; NULL for no frame */
     uint64_t seq;    /* that frame's number, which the record repeats */
@@ -76,12 +79,15 @@ struct lyap_input {
     bool restarted;  /* the frame opens a new run of the plant: forget the estimate */
     bool new_sender; /* and another bridge sent it: forget setpoint, proposal and context too */
     bool drive_off;  /* the frame says that the bridge holds the drive off */
+    enum lyap_command command;
+    enum lyap_reason stop_reason;
     bool has_applied, has_proposal, has_setpoint;
+    bool has_setpoint_rate, has_setpoint_acceleration; /* of the setpoint that comes with them */
     double applied[LYAP_MAX_INPUTS];  /* in force during the period before the frame was sent */
     double proposal[LYAP_MAX_INPUTS]; /* newly arrived; it is held until policy.deadline */
     double setpoint[LYAP_MAX_INPUTS]; /* holds until the next one */
-    enum lyap_command command;
-    enum lyap_reason stop_reason;
+    double setpoint_rate[LYAP_MAX_INPUTS];         /* per second */
+    double setpoint_acceleration[LYAP_MAX_INPUTS]; /* per second squared */
 };
 
 /* What a symptom shows. lyap_symptom_text() says what its figures mean. */
@@ -135,20 +141,19 @@ struct lyap_symptoms {
     struct lyap_symptom symptom[LYAP_MAX_SYMPTOMS];
 };
 
-/* What one tick decided. Figures that were not computed are NaN. */
+/*
+ * What one tick decided. Figures that were not computed are NaN. Arrays are written only as far as
+ * the plant's count.
+ */
 struct lyap_record {
-    uint64_t tick;     /* counts steps from 0 */
-    uint64_t seq;      /* of the newest frame used */
-    uint64_t snapshot; /* the id of the snapshot used */
-    double u[LYAP_MAX_INPUTS];
-    double proposal[LYAP_MAX_INPUTS]; /* the policy's, even where the fallback replaced it */
-    double valid_for;                 /* seconds */
-    double V, decay, drift;           /* at the estimate, with the command sent */
-    double
-        tube[LYAP_MAX_INPUTS]; /* the most that each setpoint's true error may be, if certified */
-    double margin;             /* always NaN */
-    double envelope;           /* what V may be by now */
-    double mismatch;           /* the model check's score; 1 is its alarm level */
+    uint64_t tick;          /* counts steps from 0 */
+    uint64_t seq;           /* of the newest frame used */
+    uint64_t snapshot;      /* the id of the snapshot used */
+    double valid_for;       /* seconds */
+    double V, decay, drift; /* at the estimate, with the command sent */
+    double margin;          /* always NaN */
+    double envelope;        /* what V may be by now */
+    double mismatch;        /* the model check's score; 1 is its alarm level */
     enum lyap_verdict verdict;
     enum lyap_reason reason;
     enum lyap_reason latch; /* why the loop is stopped until resumed, or none */
@@ -159,6 +164,9 @@ struct lyap_record {
     bool proved;      /* the estimate is inside the region of the proof file */
     unsigned dropped; /* readings of the frame that failed validation */
     struct lyap_symptoms symptoms;
+    double u[LYAP_MAX_INPUTS];
+    double proposal[LYAP_MAX_INPUTS]; /* the policy's, even where the fallback replaced it */
+    double tube[LYAP_MAX_INPUTS];     /* the most that each setpoint's true error may be, or NaN */
 };
 
 /* What the fast loop hands to the slow one. A snapshot is a function of this alone. */
@@ -168,6 +176,7 @@ struct lyap_outlook {
     double context[LYAP_MAX_CONTEXTS];
     double context_rate[LYAP_MAX_CONTEXTS]; /* per second, smoothed */
     double setpoint[LYAP_MAX_INPUTS];
+    double state[2 * LYAP_MAX_INPUTS]; /* a value for each state, as far as they fit */
 };
 
 const char *lyap_verdict_name(enum lyap_verdict verdict);
