@@ -95,7 +95,7 @@ static struct linear_forecast look_ahead(const struct lyap_filter_work *work,
 static struct lyap_qp_row limit_row(const struct lyap_filter_work *work,
                                     const struct lyap_forecast *forecast,
                                     const struct linear_forecast *ahead, double side,
-                                    const double *u, const double *admitted)
+                                    const double *u, const double *admitted, double *normal)
 {
     const struct lyap_variable *variable = &work->plant->variable[forecast->state];
     size_t inputs = work->plant->inputs;
@@ -108,19 +108,19 @@ static struct lyap_qp_row limit_row(const struct lyap_filter_work *work,
         edge = side * ahead->now + share * (edge - side * ahead->now);
     }
     for (size_t j = 0; j < inputs; j++)
-        row.normal[j] = side * ahead->slope[j] / span;
-    row.limit = (edge - side * ahead->value) / span + lyap_dot(inputs, row.normal, u);
+        normal[j] = side * ahead->slope[j] / span;
+    row.limit = (edge - side * ahead->value) / span + lyap_dot(inputs, normal, u);
     if (admitted)
-        row.limit = lyap_max(row.limit, lyap_dot(inputs, row.normal, admitted));
+        row.limit = lyap_max(row.limit, lyap_dot(inputs, normal, admitted));
     return row;
 }
 
-static bool can_break(const struct lyap_qp_row *row, const struct lyap_box *box, size_t inputs)
+static bool can_break(const double *normal, double limit, const struct lyap_box *box, size_t inputs)
 {
     double greatest = 0;
     for (size_t j = 0; j < inputs; j++)
-        greatest += row->normal[j] * (row->normal[j] > 0 ? box->high[j] : box->low[j]);
-    return greatest > row->limit;
+        greatest += normal[j] * (normal[j] > 0 ? box->high[j] : box->low[j]);
+    return greatest > limit;
 }
 
 size_t lyap_barrier_rows(struct lyap_filter_work *work, const struct lyap_box *box, const double *u,
@@ -143,8 +143,9 @@ size_t lyap_barrier_rows(struct lyap_filter_work *work, const struct lyap_box *b
         for (int side = -1; side <= 1; side += 2) {
             if (!isfinite(side > 0 ? variable->limit_max : variable->limit_min))
                 continue;
-            work->rows[count] = limit_row(work, forecast, &ahead, side, u, admitted);
-            count += can_break(&work->rows[count], box, plant->inputs);
+            double *normal = work->normals + count * plant->inputs;
+            work->rows[count] = limit_row(work, forecast, &ahead, side, u, admitted, normal);
+            count += can_break(normal, work->rows[count].limit, box, plant->inputs);
         }
     }
     return count;

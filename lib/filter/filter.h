@@ -56,6 +56,7 @@ struct lyap_filter_work {
     double *response; /* d next_state / d input, a row each */
     double *motion;   /* next_state - point */
     struct lyap_qp_row *rows;
+    double *normals, *qp_work;
     double *decay_slope; /* in each variable of a point */
 };
 

@@ -107,11 +107,12 @@ static void add_cut(struct command_search *search, enum lyap_rank rank)
 {
     struct lyap_filter_work *work = search->work;
     struct lyap_qp_row row = {.rank = (int)rank};
+    double *normal = work->normals + search->problem.row_count * search->inputs;
     for (size_t j = 0; j < search->inputs; j++)
-        row.normal[j] = slope_of(search, rank, j) *
-                        lyap_input_gain(work->filter->kalman, work->estimator->predicted.mean, j);
+        normal[j] = slope_of(search, rank, j) *
+                    lyap_input_gain(work->filter->kalman, work->estimator->predicted.mean, j);
     row.limit =
-        lyap_dot(search->inputs, row.normal, search->trial.u) - excess(search, rank) - search->aim;
+        lyap_dot(search->inputs, normal, search->trial.u) - excess(search, rank) - search->aim;
     if (isfinite(row.limit))
         work->rows[search->problem.row_count++] = row;
 }
@@ -140,7 +141,11 @@ static void cut(struct command_search *search, const double *start)
     try_command(search, start);
     for (int round = 0; round < LYAP_MAX_ROUNDS && !meets_all(search); round++) {
         add_cuts(search);
-        struct lyap_qp_solution nearest = lyap_qp_solve(&search->problem);
+        struct lyap_qp_solution nearest;
+        if (round)
+            lyap_qp_resume(&search->problem, &nearest);
+        else
+            lyap_qp_solve(&search->problem, NULL, &nearest);
         if (!has_moved(search, nearest.u))
             return;
         try_command(search, nearest.u);
@@ -154,7 +159,9 @@ static struct lyap_qp_solution within_barriers(const struct command_search *sear
     struct lyap_qp problem = search->problem;
     problem.target = target;
     problem.row_count = search->barrier_rows;
-    return lyap_qp_solve(&problem);
+    struct lyap_qp_solution nearest;
+    lyap_qp_solve(&problem, NULL, &nearest);
+    return nearest;
 }
 
 /* The conditions are convex, so they hold on part of the way from a good command to a bad one. */
@@ -201,9 +208,9 @@ static bool barrier_binds(const struct command_search *search, int last_rank)
         const struct lyap_qp_row *row = &search->work->rows[r];
         double reach = 0;
         for (size_t j = 0; j < search->inputs; j++)
-            reach += fabs(row->normal[j]) * search->problem.unit[j];
+            reach += fabs(search->work->normals[r * search->inputs + j]) * search->problem.unit[j];
         if (row->rank <= last_rank &&
-            lyap_qp_row_excess(row, search->inputs, search->trial.u) > -SAME * reach)
+            lyap_qp_row_excess(&search->problem, r, search->trial.u) > -SAME * reach)
             return true;
     }
     return false;
@@ -237,7 +244,9 @@ struct lyap_filtered lyap_filter_command(struct lyap_filter_work *work, double i
                     .low = box->low,
                     .high = box->high,
                     .unit = filter->limits.half_range,
-                    .rows = work->rows},
+                    .normals = work->normals,
+                    .rows = work->rows,
+                    .work = work->qp_work},
     };
     work->next.schedule = work->now->schedule;
     work->next.equilibrium = work->now->equilibrium;
@@ -271,6 +280,8 @@ void lyap_filter_bind(struct lyap_filter_work *work, const struct lyap_filter *f
         *points[k] = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
     work->response = lyap_flat_doubles(flat, plant->inputs * plant->states);
     lyap_evaluation_bind(&work->next, plant, filter->model, flat);
-    work->rows = lyap_flat_objects(flat, filter->barriers.row_count + (size_t)3 * LYAP_MAX_ROUNDS,
-                                   sizeof *work->rows);
+    size_t rows = filter->barriers.row_count + (size_t)3 * LYAP_MAX_ROUNDS;
+    work->rows = lyap_flat_objects(flat, rows, sizeof *work->rows);
+    work->normals = lyap_flat_doubles(flat, rows * plant->inputs);
+    work->qp_work = lyap_flat_doubles(flat, lyap_qp_work_size(plant->inputs, rows));
 }

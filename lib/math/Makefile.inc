@@ -5,9 +5,11 @@ libruntime_la_SOURCES += \
 	lib/math/kernels.c lib/math/kernels.h \
 	lib/math/lane_kernels.h \
 	lib/math/qp.c lib/math/qp.h \
+	lib/math/qp_active_set.c lib/math/qp_active_set.h \
 	lib/math/solve.c lib/math/solve.h \
 	lib/math/sparse.c lib/math/sparse.h \
 	lib/math/sparse_runs.c \
+	lib/math/updated_qr.c lib/math/updated_qr.h \
 	lib/math/vector.h
 
 # The same sources once for each vector target. Only here may a multiply and an add fuse.

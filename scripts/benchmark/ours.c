@@ -10,7 +10,7 @@
 struct ours {
     struct rival rival;
     const struct lyap_setup *setup;
-    double *schedule, *model_work, *plant_work, *point, *equilibrium, *rates, *push;
+    double *schedule, *model_work, *plant_work, *point, *equilibrium, *rates, *push, *qp_work;
 };
 
 static void answer_ours(struct rival *rival, const double *z, double *answer)
@@ -34,15 +34,23 @@ static void answer_ours(struct rival *rival, const double *z, double *answer)
     *u = 0;
     lyap_plant_rates(plant, ours->plant_work, ours->point, ours->rates);
     double idle = lyap_dot(n, grad_z, ours->rates) + config->alpha * answer[ANSWER_V];
-    const struct lyap_qp_row decay = {
-        {lyap_dot(n, grad_z, ours->push)}, config->tolerance - idle, 0};
+    const double slope = lyap_dot(n, grad_z, ours->push);
+    const struct lyap_qp_row decay = {.limit = config->tolerance - idle};
     const struct lyap_variable *limits = &plant->variable[input];
-    const struct lyap_qp problem = {
-        1, &answer[ANSWER_PROPOSAL], &limits->min, &limits->max, &limits->max, &decay, 1};
-    *u = answer[ANSWER_COMMAND] = lyap_qp_solve(&problem).u[0];
+    const struct lyap_qp problem = {1,
+                                    &answer[ANSWER_PROPOSAL],
+                                    &limits->min,
+                                    &limits->max,
+                                    &limits->max,
+                                    &slope,
+                                    &decay,
+                                    1,
+                                    ours->qp_work};
+    struct lyap_qp_solution nearest;
+    lyap_qp_solve(&problem, NULL, &nearest);
+    *u = answer[ANSWER_COMMAND] = nearest.u[0];
     lyap_plant_context_rates(plant, ours->plant_work, ours->point, ours->rates);
-    answer[ANSWER_AUDIT] =
-        idle + decay.normal[0] * *u + lyap_dot(plant->contexts, grad_c, ours->rates);
+    answer[ANSWER_AUDIT] = idle + slope * *u + lyap_dot(plant->contexts, grad_c, ours->rates);
 }
 
 struct rival *open_ours(const struct lyap_setup *setup, const double *context)
@@ -58,7 +66,8 @@ struct rival *open_ours(const struct lyap_setup *setup, const double *context)
                           .point = lyap_doubles(input + 1),
                           .equilibrium = lyap_doubles(input + 1),
                           .rates = lyap_doubles(input),
-                          .push = lyap_doubles(input)};
+                          .push = lyap_doubles(input),
+                          .qp_work = lyap_doubles(lyap_qp_work_size(1, 1))};
     memcpy(LYAP_CONTEXT(plant, ours->point), context, plant->contexts * sizeof *context);
     lyap_model_schedule(setup->model, context, ours->schedule);
     lyap_plant_linearise(plant, ours->plant_work, ours->point);

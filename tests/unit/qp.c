@@ -1,5 +1,6 @@
 /* The projection against brute force, which tries every set of active rows. */
 #include "math/qp.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "math/solve.h"
 #include "suites.h"
@@ -7,12 +8,15 @@
 #include <math.h>
 #include <string.h>
 
-#define SIZE 8
+#define SIZE LYAP_QP_MAX_SIZE
+#define MOST_SEARCHED 8
+#define MANY_ROWS 200
 #define MOST_ROWS 4
 
 struct example {
     double target[SIZE], low[SIZE], high[SIZE], unit[SIZE];
-    struct lyap_qp_row rows[MOST_ROWS];
+    double normals[MANY_ROWS * SIZE], work[4096];
+    struct lyap_qp_row rows[MANY_ROWS];
     struct lyap_qp problem;
 };
 
@@ -25,13 +29,17 @@ static void draw(struct example *example, struct lyap_random *random, size_t siz
         example->target[j] = example->unit[j] * lyap_random_normal(random);
     }
     for (size_t r = 0; r < rows; r++) {
-        example->rows[r].rank = (int)r;
+        example->rows[r].rank = (int)(r % LYAP_QP_RANKS);
+        example->rows[r].key = (uint32_t)r;
         example->rows[r].limit = lyap_random_uniform(random, -1.5, 0.5);
         for (size_t j = 0; j < size; j++)
-            example->rows[r].normal[j] = lyap_random_normal(random) / example->unit[j];
+            example->normals[r * size + j] = lyap_random_normal(random) / example->unit[j];
     }
-    example->problem = (struct lyap_qp){size,          example->target, example->low, example->high,
-                                        example->unit, example->rows,   rows};
+    example->problem =
+        (struct lyap_qp){size,          example->target,  example->low,  example->high,
+                         example->unit, example->normals, example->rows, rows,
+                         example->work};
+    ck_assert_uint_le(lyap_qp_work_size(size, rows), LYAP_COUNT(example->work));
 }
 
 /* The point nearest to `target` with the rows of `active` exact, and each input free or at a side.
@@ -40,7 +48,7 @@ static bool candidate(const struct lyap_qp *p, const double *target, unsigned ac
                       unsigned sides, double *u)
 {
     double freedom[SIZE], gram[MOST_ROWS * MOST_ROWS], excess[MOST_ROWS];
-    const struct lyap_qp_row *row[MOST_ROWS];
+    size_t row[MOST_ROWS];
     size_t count = 0, free_count = 0;
     for (size_t j = 0; j < p->size; j++, sides /= 3) {
         const double choices[] = {target[j], p->low[j], p->high[j]};
@@ -50,15 +58,16 @@ static bool candidate(const struct lyap_qp *p, const double *target, unsigned ac
     }
     for (size_t r = 0; r < p->row_count; r++)
         if (active >> r & 1)
-            row[count++] = &p->rows[r];
+            row[count++] = r;
     if (count > free_count)
         return false;
     memset(gram, 0, sizeof gram);
     for (size_t a = 0; a < count; a++) {
-        excess[a] = lyap_qp_row_excess(row[a], p->size, u);
+        excess[a] = lyap_qp_row_excess(p, row[a], u);
         for (size_t b = 0; b < count; b++)
             for (size_t j = 0; j < p->size; j++)
-                gram[a * count + b] += row[a]->normal[j] * freedom[j] * row[b]->normal[j];
+                gram[a * count + b] += p->normals[row[a] * p->size + j] * freedom[j] *
+                                       p->normals[row[b] * p->size + j];
     }
     size_t pivot[MOST_ROWS];
     if (!lyap_lu(count, gram, pivot))
@@ -66,7 +75,7 @@ static bool candidate(const struct lyap_qp *p, const double *target, unsigned ac
     lyap_lu_solve(count, gram, pivot, excess);
     for (size_t a = 0; a < count; a++)
         for (size_t j = 0; j < p->size; j++)
-            u[j] -= excess[a] * freedom[j] * row[a]->normal[j];
+            u[j] -= excess[a] * freedom[j] * p->normals[row[a] * p->size + j];
     return true;
 }
 
@@ -76,7 +85,7 @@ static bool admissible(const struct lyap_qp *p, const double *u)
         if (u[j] < p->low[j] - 1e-9 || u[j] > p->high[j] + 1e-9)
             return false;
     for (size_t r = 0; r < p->row_count; r++)
-        if (lyap_qp_row_excess(&p->rows[r], p->size, u) > 1e-9)
+        if (lyap_qp_row_excess(p, r, u) > 1e-9)
             return false;
     return true;
 }
@@ -89,7 +98,7 @@ static double search_all(const struct lyap_qp *p, const struct lyap_qp_row *goal
         for (unsigned active = 0; active < 1U << p->row_count; active++) {
             if (!candidate(p, p->target, active, sides, u) || !admissible(p, u))
                 continue;
-            double cost = goal ? lyap_qp_row_excess(goal, p->size, u) : 0;
+            double cost = goal ? lyap_qp_row_excess(p, (size_t)(goal - p->rows), u) : 0;
             for (size_t j = 0; !goal && j < p->size; j++)
                 cost += pow((u[j] - p->target[j]) / p->unit[j], 2);
             if (cost < least) {
@@ -110,7 +119,8 @@ START_TEST(agrees_with_brute_force)
         double best[SIZE] = {0};
         draw(&example, &random, size, rows);
         example.rows[rows - 1].limit -= (double)(n % 2 * size);
-        struct lyap_qp_solution result = lyap_qp_solve(&example.problem);
+        struct lyap_qp_solution result;
+        lyap_qp_solve(&example.problem, NULL, &result);
         ck_assert(result.converged);
         for (size_t r = 0; r < rows; r++) {
             example.problem.row_count = r;
@@ -132,16 +142,69 @@ START_TEST(agrees_with_brute_force)
 START_TEST(rows_of_one_rank_share_a_conflict)
 {
     const double target = 5, low = -10, high = 10, unit = 1;
-    const struct lyap_qp_row rows[] = {{{1}, -1, 1}, {{-1}, -3, 1}, {{0}, -7, 0}};
-    struct lyap_qp problem = {1, &target, &low, &high, &unit, rows, 3};
-    struct lyap_qp_solution result = lyap_qp_solve(&problem);
+    double normals[] = {1, -1, 0}, work[32];
+    const struct lyap_qp_row rows[] = {{-1, 1, 0}, {-3, 1, 0}, {-7, 0, 0}};
+    struct lyap_qp problem = {1, &target, &low, &high, &unit, normals, rows, 3, work};
+    struct lyap_qp_solution result;
+    lyap_qp_solve(&problem, NULL, &result);
     ck_assert_double_eq_tol(result.u[0], 1, 1e-9);
     ck_assert_double_eq_tol(result.violation[1], 2, 1e-9);
     ck_assert_double_eq(result.violation[0], 7);
 }
 
+static void assert_same(const struct lyap_qp *p, const struct lyap_qp_solution *a,
+                        const struct lyap_qp_solution *b)
+{
+    ck_assert(a->converged && b->converged);
+    for (size_t r = 0; r < p->row_count; r++)
+        ck_assert_double_le(lyap_qp_row_excess(p, r, b->u), b->violation[p->rows[r].rank] + 1e-8);
+    for (int rank = 0; rank < LYAP_QP_RANKS; rank++)
+        ck_assert_double_eq_tol(a->violation[rank], b->violation[rank], 1e-5);
+    for (size_t j = 0; j < p->size; j++)
+        ck_assert_double_eq_tol(a->u[j], b->u[j], 1e-5 * p->unit[j]);
+}
+
+/* Cold, warm, from nonsense, and a few rows at a time in memory that moves between the calls. */
+START_TEST(every_start_leads_to_one_answer)
+{
+    static const size_t sizes[] = {1, 2, 3, 7, 16, SIZE};
+    static struct example example;
+    static double moved[LYAP_COUNT(example.work)];
+    struct lyap_qp *p = &example.problem;
+    struct lyap_random random = lyap_random_seed(2, (uint64_t)_i);
+    const bool feasible = _i % 2;
+    for (size_t n = 0; n < 10; n++) {
+        struct lyap_qp_solution cold, other;
+        uint64_t warm[SIZE];
+        draw(&example, &random, sizes[_i / 2], MANY_ROWS);
+        for (size_t r = 0; r < MANY_ROWS && feasible; r++)
+            example.rows[r].limit += 1.5;
+        lyap_qp_solve(p, NULL, &cold);
+        ck_assert(feasible == (cold.violation[LYAP_QP_RANKS - 1] == 0));
+        lyap_qp_active_set(p, warm);
+        lyap_qp_solve(p, warm, &other);
+        assert_same(p, &cold, &other);
+        ck_assert(!feasible || other.iterations == 0);
+        for (size_t j = 0; j < p->size; j++)
+            warm[j] = (uint64_t)lyap_random_uniform(&random, 0, 2 * MANY_ROWS);
+        lyap_qp_solve(p, warm, &other);
+        assert_same(p, &cold, &other);
+        p->row_count = 0;
+        lyap_qp_solve(p, NULL, &other);
+        while (p->row_count < MANY_ROWS) {
+            p->work = memcpy(p->work == moved ? example.work : moved, p->work, sizeof moved);
+            p->row_count += MANY_ROWS / 10;
+            lyap_qp_resume(p, &other);
+        }
+        assert_same(p, &cold, &other);
+        lyap_qp_resume(p, &other);
+        ck_assert_uint_eq(other.iterations, 0);
+    }
+}
+
 SUITE(qp)
 {
-    tcase_add_loop_test(tests, agrees_with_brute_force, 1, SIZE + 1);
+    tcase_add_loop_test(tests, agrees_with_brute_force, 1, MOST_SEARCHED + 1);
+    tcase_add_loop_test(tests, every_start_leads_to_one_answer, 0, 12);
     tcase_add_test(tests, rows_of_one_rank_share_a_conflict);
 }
