@@ -66,8 +66,9 @@ static void print_summary(const struct lyap_group *group, const struct lyap_live
             printf("Settled      after %.3g s; then %.2f %% certified, with an offset of %.3g %s\n",
                    mean[LYAP_SETTLING_TIME], lyap_shown_share(mean[LYAP_SETTLED]),
                    mean[LYAP_OFFSET], group->unit);
-        printf("Outside      its tube on %.2f %% of the certified ticks\n",
-               lyap_shown_share(mean[LYAP_FALSELY]));
+        if (!isnan(mean[LYAP_FALSELY]))
+            printf("Outside      its tube on %.2f %% of the certified ticks\n",
+                   lyap_shown_share(mean[LYAP_FALSELY]));
         printf("True state   met the condition on %.2f %%, and the audit on %.2f %%\n",
                lyap_shown_share(mean[LYAP_TRULY]), lyap_shown_share(mean[LYAP_FULLY]));
         printf("Projected    %.2f %%\n", lyap_shown_share(mean[LYAP_CHANGED]));

@@ -3,6 +3,9 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "graph/operation.h"
+#include "graph/program.h"
+#include "model/model.h"
+#include "plant/setpoints.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -35,34 +38,39 @@ const double *lyap_imported_origin(const struct lyap_weights *weights)
     return scaling ? scaling->values : NULL;
 }
 
-static struct lyap_binding bind(struct lyap_graph *graph, const struct lyap_variable *variable,
-                                const char *suffix, lyap_node row, size_t column)
+static size_t bind_setpoints(struct lyap_graph *graph, const struct lyap_plant *plant,
+                             const struct lyap_policy_nodes *query, struct lyap_pool **pool,
+                             struct lyap_binding *names)
 {
-    return (struct lyap_binding){
-        variable->size == 1 ? lyap_format("%s_%s", variable->group, suffix)
-                            : lyap_format("%s%zu_%s", variable->group, variable->index, suffix),
-        lyap_graph_columns(graph, row, column, 1)};
+    static const double zeros[LYAP_MAX_INPUTS];
+    lyap_node still = lyap_graph_constant(graph, 1, plant->setpoints, zeros);
+    const lyap_node at_rest[] = {
+        lyap_graph_gather(graph, query->equilibrium, plant->setpoints, plant->setpoint_state),
+        still, still};
+    return lyap_setpoints_bind(plant, graph, query->setpoint ? query->setpoint : at_rest, pool,
+                               names);
 }
 
 lyap_node lyap_imported_observe(struct lyap_graph *graph, const struct lyap_plant *plant,
                                 const struct lyap_policy_nodes *query, const double *scaling,
                                 const char *text, struct lyap_place place, struct lyap_error *error)
 {
-    size_t m = plant->inputs, first_input = lyap_plant_order(plant), count = 0;
-    struct lyap_binding names[2 * LYAP_MAX_INPUTS];
+    size_t m = plant->inputs, count = 0;
+    struct lyap_binding names[LYAP_MAX_INPUTS + LYAP_MAX_SETPOINT_NAMES];
+    struct lyap_pool *pool = NULL;
     lyap_node offset = lyap_graph_constant(graph, 1, m, scaling);
     lyap_node action =
         lyap_graph_sub(graph, query->previous != LYAP_NO_NODE ? query->previous : offset, offset);
     action = lyap_graph_div(graph, action, lyap_graph_constant(graph, 1, m, scaling + m));
     for (size_t j = 0; j < m; j++)
-        names[count++] = bind(graph, &plant->variable[first_input + j], "previous", action, j);
-    for (const size_t *i = plant->setpoint_state; i < plant->setpoint_state + plant->setpoints; i++)
-        names[count++] = bind(graph, &plant->variable[*i], "setpoint", query->equilibrium, *i);
+        names[count++] = (struct lyap_binding){
+            lyap_suffixed_name(LYAP_INPUTS(plant, plant->variable) + j, "previous", &pool),
+            lyap_graph_columns(graph, action, j, 1)};
+    count += bind_setpoints(graph, plant, query, &pool, names + count);
     lyap_node point = lyap_plant_graph_nominal_parameters(plant, graph, query->point);
     lyap_node value =
         lyap_plant_graph_formula(plant, graph, point, names, count, text, place, error);
-    while (count--)
-        free((char *)names[count].name);
+    lyap_pool_free(pool);
     return value;
 }
 
@@ -269,14 +277,33 @@ struct lyap_program *lyap_imported_program(const struct lyap_plant *plant,
 {
     struct lyap_graph *graph = lyap_graph_new();
     size_t size = lyap_plant_point_size(plant);
-    lyap_node input[3];
+    const size_t width[] = {
+        size, size, plant->inputs, plant->setpoints, plant->setpoints, plant->setpoints};
+    lyap_node input[LYAP_COUNT(width)];
     for (size_t k = 0; k < LYAP_COUNT(input); k++)
-        input[k] = lyap_graph_input(graph, 1, k < 2 ? size : plant->inputs);
-    const struct lyap_policy_nodes query = {LYAP_NO_NODE, input[0], input[1], input[2]};
+        input[k] = lyap_graph_input(graph, 1, width[k]);
+    const struct lyap_policy_nodes query = {LYAP_NO_NODE, input[0], input[1], input[2], input + 3};
     lyap_node command = lyap_imported_command(graph, plant, weights, &query, error);
     struct lyap_program *program =
         command == LYAP_NO_NODE ? NULL
                                 : lyap_program_new(graph, LYAP_COUNT(input), input, 1, &command);
     lyap_graph_free(graph);
     return program;
+}
+
+void lyap_imported_run(const struct lyap_program *program, const struct lyap_plant *plant,
+                       const double *origin, double *work, const struct lyap_policy_query *query,
+                       double *command)
+{
+    static const double still[LYAP_MAX_INPUTS];
+    double at_rest[LYAP_MAX_INPUTS];
+    for (size_t s = 0; s < plant->setpoints; s++)
+        at_rest[s] = query->equilibrium[plant->setpoint_state[s]];
+    const double *input[] = {query->point,
+                             query->equilibrium,
+                             query->previous ? query->previous : origin,
+                             query->setpoint ? query->setpoint : at_rest,
+                             query->setpoint_rate ? query->setpoint_rate : still,
+                             query->setpoint_acceleration ? query->setpoint_acceleration : still};
+    lyap_program_run(program, work, input, &command);
 }

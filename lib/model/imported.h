@@ -28,9 +28,14 @@ int lyap_imported_store(struct lyap_weights *weights, const struct lyap_graph *g
 lyap_node lyap_imported_command(struct lyap_graph *graph, const struct lyap_plant *plant,
                                 const struct lyap_weights *weights,
                                 const struct lyap_policy_nodes *query, struct lyap_error *error);
-/* From a point, the equilibrium and the previous command, to the command. NULL on error. */
+/* For lyap_imported_run(). NULL on error. */
 struct lyap_program *lyap_imported_program(const struct lyap_plant *plant,
                                            const struct lyap_weights *weights,
                                            struct lyap_error *error);
+struct lyap_policy_query;
+/* Real-time safe. `origin` is lyap_imported_origin(). */
+void lyap_imported_run(const struct lyap_program *program, const struct lyap_plant *plant,
+                       const double *origin, double *work, const struct lyap_policy_query *query,
+                       double *command);
 
 #endif

@@ -471,9 +471,8 @@ void lyap_model_policy(const struct lyap_model *model, const double *schedule, d
                        const struct lyap_policy_query *query, double *command, double *features)
 {
     if (model->imported) {
-        const double *inputs[] = {query->point, query->equilibrium,
-                                  query->previous ? query->previous : model->origin};
-        lyap_program_run(model->imported, work + model->work.policy, inputs, &command);
+        lyap_imported_run(model->imported, model->plant, model->origin, work + model->work.policy,
+                          query, command);
         return;
     }
     lyap_model_lqr(model, schedule, query->z, command);

@@ -42,9 +42,11 @@ lyap_node lyap_network_lqr(struct lyap_network *network, lyap_node z, lyap_node 
 /* One layer's kernel, cells x cells, with the quadrature weights in it. */
 lyap_node lyap_network_kernel(struct lyap_network *network, size_t layer);
 
-/* As struct lyap_policy_query. Only an imported policy looks at `previous`. */
+/* As struct lyap_policy_query. Only an imported policy looks at the last two. */
 struct lyap_policy_nodes {
     lyap_node z, point, equilibrium, previous;
+    /* The setpoint, its rate and its acceleration; NULL for the equilibrium's, at rest. */
+    const lyap_node *setpoint;
 };
 
 /* The whole command, not saturated, of the operator or the imported policy, else of the LQR. */

@@ -12,6 +12,7 @@ libruntime_la_SOURCES += \
 	lib/plant/formula.c \
 	lib/plant/friction.c lib/plant/friction.h \
 	lib/plant/plant.c lib/plant/plant.h \
+	lib/plant/setpoints.c lib/plant/setpoints.h \
 	lib/plant/stepper.c lib/plant/stepper.h \
 	lib/plant/stepper_columns.c \
 	lib/plant/stepper_graph.c \

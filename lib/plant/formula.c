@@ -36,7 +36,7 @@ static lyap_node expand_to_graph(struct lyap_expander *expander,
     return result;
 }
 
-/* Each extra name that the formula uses becomes one more column of the point. */
+/* Each extra name that the formula uses adds its columns to the point. */
 static lyap_node widen_point(const struct lyap_syntax_tree *formula,
                              const struct lyap_binding *names, struct lyap_symbol *extra,
                              size_t count, struct lyap_graph *graph, lyap_node point)
@@ -45,6 +45,9 @@ static lyap_node widen_point(const struct lyap_syntax_tree *formula,
         bool used = false;
         for (int at = 0; at < formula->count; at++)
             used |= formula->node[at].symbol == &extra[k];
+        extra[k].extent[0] = lyap_graph_width(graph, names[k].node);
+        extra[k].extent[1] = 1;
+        extra[k].rank = extra[k].extent[0] > 1;
         extra[k].first = lyap_graph_width(graph, point);
         if (used)
             point = lyap_graph_concat(graph, point, names[k].node);

@@ -171,7 +171,7 @@ struct lyap_binding {
 /*
  * A user's expression over the plant's parameters, lets and variables; LYAP_NO_NODE on error. It
  * has one column or, where it names something sized with no index, one for each element. `names`
- * are more names, of one column each. The plant's own win.
+ * are more names, sized if they have several columns. The plant's own win.
  */
 lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_graph *graph,
                                    lyap_node point, const struct lyap_binding *names, size_t count,

@@ -35,7 +35,8 @@ static struct lyap_program *compile_policy(struct lyap_pool **pool,
                                  lyap_graph_columns(graph, reference, 0, n));
     if (controller->config->policy_kind == LYAP_POLICY_MODEL) {
         struct lyap_policy_nodes query = {
-            z, point, reference, lyap_graph_columns(graph, point, lyap_plant_order(plant), m)};
+            z, point, reference, lyap_graph_columns(graph, point, lyap_plant_order(plant), m),
+            NULL};
         u = lyap_network_policy(&network, &query, NULL);
     } else {
         lyap_node context = plant->contexts

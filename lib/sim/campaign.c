@@ -143,9 +143,10 @@ static int add_groups(struct campaign_plan *plan, const struct loaded_scenario *
     }
     struct lyap_episode raw = plain, bare = plain;
     raw.raw = bare.bare = true;
-    bool built_in = plain.controller->config->policy_kind != LYAP_POLICY_EXTERNAL;
-    if ((built_in && plan->campaign->controllers && add_group(plan, "bare", bare, error)) ||
-        ((built_in || loaded->scenario->proposes) && add_group(plan, "raw", raw, error)))
+    bool has_policy =
+        plain.controller->config->policy_kind != LYAP_POLICY_EXTERNAL || loaded->scenario->proposes;
+    if (has_policy && ((plan->campaign->controllers && add_group(plan, "bare", bare, error)) ||
+                       add_group(plan, "raw", raw, error)))
         return -1;
     return add_group(plan, "certified", plain, error);
 }

@@ -7,6 +7,7 @@
 #include "sim/test_policy.h"
 
 #include <math.h>
+#include <string.h>
 
 struct episode_run {
     const struct lyap_episode *episode;
@@ -16,6 +17,18 @@ struct episode_run {
     struct lyap_baseline_law *law;
     struct lyap_record record;
 };
+
+/* Nothing of lyapd's takes part. An outside policy's command holds until its next. */
+static void propose_alone(struct episode_run *run, const struct lyap_input *input)
+{
+    const struct lyap_controller *controller = run->episode->controller;
+    if (controller->config->policy_kind != LYAP_POLICY_EXTERNAL)
+        lyap_query_policy(run->policy.query, controller->config->policy_kind,
+                          lyap_machine_measured(run->machine).point, run->machine->setpoint,
+                          run->record.proposal, NULL);
+    else if (input->has_proposal)
+        memcpy(run->record.proposal, input->proposal, controller->plant->inputs * sizeof(double));
+}
 
 /* Puts this tick's command in force. Returns the step's record, if the command was the step's. */
 static const struct lyap_record *control(struct episode_run *run)
@@ -30,9 +43,7 @@ static const struct lyap_record *control(struct episode_run *run)
     if (episode->edit)
         episode->edit(episode->user, run->machine, &input);
     if (episode->bare)
-        lyap_query_policy(run->policy.query, episode->controller->config->policy_kind,
-                          lyap_machine_measured(run->machine).point, run->machine->setpoint,
-                          run->record.proposal, NULL);
+        propose_alone(run, &input);
     else if (!run->law || episode->baseline->scheduled)
         lyap_loop_tick(&run->loop, &input, &run->record);
     if (run->law)
@@ -56,6 +67,8 @@ struct lyap_score lyap_episode_run(const struct lyap_episode *episode)
         .loop = lyap_loop_open(episode->controller),
         .policy = lyap_test_policy_open(machine, query, &pool),
         .law = episode->baseline ? lyap_baseline_law_new(episode->baseline, machine, &pool) : NULL};
+    for (size_t j = 0; j < LYAP_MAX_INPUTS; j++)
+        run.record.proposal[j] = NAN; /* which the machine takes for the safe command */
     for (bool going = true; going && machine->tick < episode->scenario->ticks;) {
         struct lyap_sim_sample sample;
         going = lyap_scorer_tick(scorer, control(&run), &sample);

@@ -2,8 +2,11 @@
 
 #include "base/memory.h"
 #include "config/text.h"
+#include "controller/controller.h"
 #include "graph/program.h"
+#include "plant/setpoints.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,20 +14,35 @@ enum {
     TIME,
     POINT,
     SETPOINT,
+    RATE,
+    ACCELERATION,
     READINGS,
     INTEGRALS,
+    LAPSE,   /* time from now on: always 0, and there to be differentiated by */
+    WEIGHTS, /* of the results, in reverse passes */
     SOURCES
+};
+
+/* Only a setpoint's formula has more than the first. */
+enum {
+    VALUE,
+    FIRST_DERIVATIVE,
+    SECOND_DERIVATIVE,
+    FEEDBACK, /* not 0 where the values depend on the machine */
+    RESULTS
 };
 
 struct lyap_formula {
     struct lyap_program *program; /* NULL for an empty mapping */
     size_t count, *place;
+    size_t results;
+    double *weight;
 };
 
 struct formula_builder {
     const struct lyap_plant *plant;
     struct lyap_graph *graph;
-    lyap_node source[SOURCES], result;
+    lyap_node source[SOURCES], result[RESULTS];
     struct lyap_binding *binding;
     size_t bindings;
     struct lyap_pool *pool;
@@ -76,23 +94,38 @@ static void bind(struct formula_builder *builder, const char *name, int source, 
         name, lyap_graph_columns(builder->graph, builder->source[source], column, 1)};
 }
 
+/* Time and the setpoints so far move on with LAPSE, so that derivatives follow the chain rule. */
+static void bind_moving_names(struct formula_builder *builder)
+{
+    struct lyap_graph *graph = builder->graph;
+    const lyap_node *source = builder->source;
+    lyap_node gained = lyap_graph_mul(graph, source[ACCELERATION], source[LAPSE]);
+    lyap_node mean_rate = lyap_graph_add(graph, source[RATE], lyap_graph_scale(graph, gained, 0.5));
+    const lyap_node rows[LYAP_SETPOINT_ORDERS] = {
+        lyap_graph_add(graph, source[SETPOINT], lyap_graph_mul(graph, mean_rate, source[LAPSE])),
+        lyap_graph_add(graph, source[RATE], gained), source[ACCELERATION]};
+    builder->binding[builder->bindings++] =
+        (struct lyap_binding){"t", lyap_graph_add(graph, source[TIME], source[LAPSE])};
+    builder->bindings += lyap_setpoints_bind(builder->plant, graph, rows, &builder->pool,
+                                             builder->binding + builder->bindings);
+}
+
 static void bind_names(struct formula_builder *builder, const struct lyap_yaml *integrals)
 {
     const struct lyap_plant *plant = builder->plant;
-    const size_t width[SOURCES] = {1, lyap_plant_point_size(plant), LYAP_MAX_INPUTS, plant->outputs,
-                                   LYAP_MAX_INTEGRALS};
-    size_t names = 0;
-    for (int i = 0; i < SOURCES; i++) {
+    const size_t width[WEIGHTS] = {[TIME] = 1,
+                                   [POINT] = lyap_plant_point_size(plant),
+                                   [SETPOINT] = plant->setpoints,
+                                   [RATE] = plant->setpoints,
+                                   [ACCELERATION] = plant->setpoints,
+                                   [READINGS] = plant->outputs,
+                                   [INTEGRALS] = LYAP_MAX_INTEGRALS,
+                                   [LAPSE] = 1};
+    size_t names = 1 + LYAP_MAX_SETPOINT_NAMES + plant->outputs + LYAP_MAX_INTEGRALS;
+    for (int i = 0; i < WEIGHTS; i++)
         builder->source[i] = lyap_graph_input(builder->graph, 1, width[i]);
-        names += width[i];
-    }
     builder->binding = lyap_pool_alloc(&builder->pool, names, sizeof *builder->binding);
-    bind(builder, "t", TIME, 0);
-    for (size_t i = 0; i < plant->setpoints; i++) {
-        char *name = lyap_format("%s_setpoint", target_name(plant, LYAP_TARGET_SETPOINT, i));
-        bind(builder, lyap_pool_text(&builder->pool, name), SETPOINT, i);
-        free(name);
-    }
+    bind_moving_names(builder);
     for (size_t i = 0; i < plant->outputs; i++)
         if (!strchr(plant->output[i].name, '['))
             bind(builder, plant->output[i].name, READINGS, i);
@@ -118,12 +151,53 @@ static int add_entry(struct formula_builder *builder, struct lyap_formula *formu
     if (width != 1 && width != count)
         return lyap_yaml_fail(entry, error, "gives %zu values where %zu are needed", width, count);
     node = lyap_graph_broadcast(builder->graph, node, 1, count);
-    builder->result =
-        formula->count ? lyap_graph_concat(builder->graph, builder->result, node) : node;
+    builder->result[VALUE] =
+        formula->count ? lyap_graph_concat(builder->graph, builder->result[VALUE], node) : node;
     formula->place = lyap_resize(formula->place, formula->count + count, sizeof *formula->place);
     for (size_t i = 0; i < count; i++)
         formula->place[formula->count++] = first + i;
     return 0;
+}
+
+/* A reverse pass is linear in its weights, so a second one over those gives each column's rate. */
+static lyap_node time_derivative(const struct formula_builder *builder, lyap_node row)
+{
+    lyap_node weights = builder->source[WEIGHTS];
+    lyap_node sum = lyap_graph_derivative(builder->graph, row, weights, builder->source[LAPSE]);
+    return lyap_graph_derivative(builder->graph, sum, LYAP_NO_NODE, weights);
+}
+
+/* A parameter with a tolerance is part of the point, but does not move. */
+static lyap_node feedback_of(const struct formula_builder *builder, lyap_node row)
+{
+    struct lyap_graph *graph = builder->graph;
+    const struct lyap_plant *plant = builder->plant;
+    const lyap_node *source = builder->source;
+    lyap_node by_point = lyap_graph_derivative(graph, row, source[WEIGHTS], source[POINT]);
+    lyap_node slopes = lyap_graph_concat(
+        graph, lyap_graph_columns(graph, by_point, 0, lyap_plant_order(plant) - plant->parameters),
+        lyap_graph_columns(graph, by_point, lyap_plant_order(plant), plant->inputs));
+    slopes = lyap_graph_concat(
+        graph, slopes, lyap_graph_derivative(graph, row, source[WEIGHTS], source[READINGS]));
+    return lyap_graph_row_dot(graph, slopes, slopes);
+}
+
+static void compile(struct formula_builder *builder, struct lyap_formula *formula, bool moves)
+{
+    lyap_node *result = builder->result;
+    builder->source[WEIGHTS] = lyap_graph_input(builder->graph, 1, formula->count);
+    formula->weight = lyap_doubles(formula->count);
+    formula->results = moves ? RESULTS : 1;
+    /* No two are in a rational ratio, so one value's slope cannot cancel another's. */
+    for (size_t i = 0; i < formula->count; i++)
+        formula->weight[i] = exp((double)i / (double)formula->count);
+    if (moves) {
+        result[FIRST_DERIVATIVE] = time_derivative(builder, result[VALUE]);
+        result[SECOND_DERIVATIVE] = time_derivative(builder, result[FIRST_DERIVATIVE]);
+        result[FEEDBACK] = feedback_of(builder, result[VALUE]);
+    }
+    formula->program =
+        lyap_program_new(builder->graph, SOURCES, builder->source, formula->results, result);
 }
 
 struct lyap_formula *lyap_formula_new(const struct lyap_plant *plant, const struct lyap_yaml *map,
@@ -139,8 +213,7 @@ struct lyap_formula *lyap_formula_new(const struct lyap_plant *plant, const stru
     for (size_t i = 0; i < map->count && !status; i++)
         status = add_entry(&builder, formula, &map->child[i], target, error);
     if (!status && formula->count)
-        formula->program =
-            lyap_program_new(builder.graph, SOURCES, builder.source, 1, &builder.result);
+        compile(&builder, formula, target == LYAP_TARGET_SETPOINT);
     lyap_graph_free(builder.graph);
     lyap_pool_free(builder.pool);
     if (!status)
@@ -170,25 +243,61 @@ void lyap_formula_free(struct lyap_formula *formula)
         return;
     lyap_program_free(formula->program);
     free(formula->place);
+    free(formula->weight);
     free(formula);
 }
 
 size_t lyap_formula_work_size(const struct lyap_formula *formula)
 {
-    return formula && formula->program ? lyap_program_work_size(formula->program) + formula->count
-                                       : 0;
+    return formula && formula->program
+               ? lyap_program_work_size(formula->program) + formula->results * formula->count
+               : 0;
+}
+
+static void evaluate(const struct lyap_formula *formula, double *work,
+                     const struct lyap_formula_scope *scope, double **result)
+{
+    static const double zeros[LYAP_MAX_INTEGRALS];
+    const double *source[SOURCES] = {&scope->time,
+                                     scope->point,
+                                     scope->setpoint,
+                                     scope->setpoint_rate,
+                                     scope->setpoint_acceleration,
+                                     scope->y,
+                                     scope->integrals ? scope->integrals : zeros,
+                                     zeros,
+                                     formula->weight};
+    for (size_t k = 0; k < formula->results; k++)
+        result[k] = work + lyap_program_work_size(formula->program) + k * formula->count;
+    lyap_program_run(formula->program, work, source, result);
 }
 
 void lyap_formula_run(const struct lyap_formula *formula, double *work,
                       const struct lyap_formula_scope *scope, double *values)
 {
-    static const double no_integrals[LYAP_MAX_INTEGRALS];
+    double *result[RESULTS];
     if (!formula || !formula->program)
         return;
-    const double *source[SOURCES] = {&scope->time, scope->point, scope->setpoint, scope->y,
-                                     scope->integrals ? scope->integrals : no_integrals};
-    double *result = work + lyap_program_work_size(formula->program);
-    lyap_program_run(formula->program, work, source, &result);
+    evaluate(formula, work, scope, result);
     for (size_t i = 0; i < formula->count; i++)
-        values[formula->place[i]] = result[i];
+        values[formula->place[i]] = result[VALUE][i];
+}
+
+bool lyap_formula_move(const struct lyap_formula *formula, double *work,
+                       const struct lyap_formula_scope *scope, double *setpoint, double *rate,
+                       double *acceleration)
+{
+    double *result[RESULTS];
+    if (!formula || !formula->program)
+        return true;
+    evaluate(formula, work, scope, result);
+    bool is_known = *result[FEEDBACK] == 0 &&
+                    lyap_usable(formula->count, result[FIRST_DERIVATIVE]) &&
+                    lyap_usable(formula->count, result[SECOND_DERIVATIVE]);
+    for (size_t i = 0; i < formula->count; i++) {
+        setpoint[formula->place[i]] = result[VALUE][i];
+        rate[formula->place[i]] = is_known ? result[FIRST_DERIVATIVE][i] : 0;
+        acceleration[formula->place[i]] = is_known ? result[SECOND_DERIVATIVE][i] : 0;
+    }
+    return is_known;
 }

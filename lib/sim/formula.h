@@ -18,7 +18,8 @@ enum lyap_target {
 /* What a formula may read besides parameters. */
 struct lyap_formula_scope {
     double time;
-    const double *point, *setpoint, *y;
+    const double *point, *y;
+    const double *setpoint, *setpoint_rate, *setpoint_acceleration;
     const double *integrals; /* LYAP_MAX_INTEGRALS of them, or NULL if none was named */
 };
 
@@ -43,5 +44,12 @@ void lyap_formula_free(struct lyap_formula *formula);
 size_t lyap_formula_work_size(const struct lyap_formula *formula);
 void lyap_formula_run(const struct lyap_formula *formula, double *work,
                       const struct lyap_formula_scope *scope, double *values);
+/*
+ * Likewise for a formula of setpoints, with their derivatives in time. False, with zeros for
+ * those, where they are not finite or the setpoints depend on the machine's own motion.
+ */
+bool lyap_formula_move(const struct lyap_formula *formula, double *work,
+                       const struct lyap_formula_scope *scope, double *setpoint, double *rate,
+                       double *acceleration);
 
 #endif

@@ -30,18 +30,22 @@ static struct lyap_frame next_frame(struct live_run *run)
     /* lyapd still has the setpoint of whatever ran before. */
     input->has_setpoint |= !run->setpoint_sent && scenario->plant->setpoints;
     run->setpoint_sent |= input->y != NULL;
-    return (struct lyap_frame){.seq = input->seq,
-                               .y = input->y,
-                               .proposal = input->has_proposal ? input->proposal : NULL,
-                               .applied = input->has_applied ? input->applied : NULL,
-                               .setpoint = input->has_setpoint ? input->setpoint : NULL,
-                               .outputs = scenario->plant->outputs,
-                               .inputs = scenario->plant->inputs,
-                               .setpoints = scenario->plant->setpoints,
-                               .t = (double)input->seq * scenario->period,
-                               .has_t = !run->live->lockstep,
-                               .drive_off = input->drive_off,
-                               .wants_tube = true};
+    return (struct lyap_frame){
+        .seq = input->seq,
+        .y = input->y,
+        .proposal = input->has_proposal ? input->proposal : NULL,
+        .applied = input->has_applied ? input->applied : NULL,
+        .setpoint = input->has_setpoint ? input->setpoint : NULL,
+        .outputs = scenario->plant->outputs,
+        .inputs = scenario->plant->inputs,
+        .setpoints = scenario->plant->setpoints,
+        .t = (double)input->seq * scenario->period,
+        .has_t = !run->live->lockstep,
+        .drive_off = input->drive_off,
+        .wants_tube = true,
+        .setpoint_rate = input->has_setpoint_rate ? input->setpoint_rate : NULL,
+        .setpoint_acceleration =
+            input->has_setpoint_acceleration ? input->setpoint_acceleration : NULL};
 }
 
 static double machine_time(const struct live_run *run, double share)

@@ -18,7 +18,7 @@ struct lyap_machine_state {
     struct lyap_random actuator_random, link_random;
     uint64_t age; /* ticks since release */
     double share; /* of this tick that has passed */
-    bool lost, drive_off, has_setpoint;
+    bool lost, drive_off, has_setpoint, knows_rates;
     double gain[LYAP_MAX_INPUTS], load[LYAP_MAX_INPUTS];
     double context_change[LYAP_MAX_CONTEXTS]; /* gathered, and not yet applied */
     double *work, *disturbance, *values, *rates;
@@ -61,6 +61,8 @@ static struct lyap_formula_scope scope_at(const struct lyap_machine *machine, co
     return (struct lyap_formula_scope){.time = (double)machine->tick * machine->scenario->period,
                                        .point = point,
                                        .setpoint = machine->setpoint,
+                                       .setpoint_rate = machine->setpoint_rate,
+                                       .setpoint_acceleration = machine->setpoint_acceleration,
                                        .y = machine->state->latest};
 }
 
@@ -91,7 +93,9 @@ static void apply_event(struct lyap_machine *machine, const struct lyap_event *e
     apply_effect(machine, event, LYAP_EFFECT_DISTURBANCE, state->disturbance,
                  lyap_plant_order(plant));
     apply_effect(machine, event, LYAP_EFFECT_BIAS, state->sensors.bias, plant->outputs);
-    lyap_formula_run(event->effect[LYAP_EFFECT_SETPOINT], state->work, &scope, machine->setpoint);
+    state->knows_rates &= lyap_formula_move(event->effect[LYAP_EFFECT_SETPOINT], state->work,
+                                            &scope, machine->setpoint, machine->setpoint_rate,
+                                            machine->setpoint_acceleration);
     for (size_t i = 0; event->stuck && i < plant->outputs; i++)
         state->sensors.stuck[i] |= event->stuck[i];
     for (size_t i = 0; event->dead && i < plant->outputs; i++)
@@ -110,15 +114,19 @@ static void clear_effects(struct lyap_machine *machine)
     struct lyap_machine_state *state = machine->state;
     const struct lyap_scenario *scenario = machine->scenario;
     size_t outputs = scenario->truth->outputs;
-    fill(state->gain, LYAP_MAX_INPUTS, 1);
-    memset(state->load, 0, sizeof state->load);
+    fill(state->gain, scenario->truth->inputs, 1);
+    fill(state->load, scenario->truth->inputs, 0);
     memset(state->disturbance, 0, lyap_plant_order(scenario->truth) * sizeof(double));
     for (size_t i = 0; i < outputs; i++)
         state->sensors.bias[i] =
             isnan(scenario->sensor[i].bias) ? state->deviation.bias[i] : scenario->sensor[i].bias;
     memset(state->sensors.stuck, 0, outputs * sizeof(bool));
     memset(state->sensors.dead, 0, outputs * sizeof(bool));
-    memcpy(machine->setpoint, scenario->setpoint, sizeof machine->setpoint);
+    for (size_t s = 0; s < scenario->truth->setpoints; s++) {
+        machine->setpoint[s] = scenario->setpoint[s];
+        machine->setpoint_rate[s] = machine->setpoint_acceleration[s] = 0;
+    }
+    state->knows_rates = true;
     machine->policy_event = NULL;
     state->integrator.extra = NULL;
     state->drive_off = false;
@@ -276,7 +284,13 @@ void lyap_machine_sense(const struct lyap_machine *machine, struct lyap_input *i
     input->has_applied = machine->scenario->reports_applied;
     input->has_setpoint = state->has_setpoint;
     memcpy(input->applied, LYAP_INPUTS(plant, machine->point), plant->inputs * sizeof(double));
-    memcpy(input->setpoint, machine->setpoint, sizeof input->setpoint);
+    input->has_setpoint_rate = input->has_setpoint_acceleration =
+        state->has_setpoint && state->knows_rates && machine->scenario->reports_rates;
+    for (size_t s = 0; s < plant->setpoints; s++) {
+        input->setpoint[s] = machine->setpoint[s];
+        input->setpoint_rate[s] = machine->setpoint_rate[s];
+        input->setpoint_acceleration[s] = machine->setpoint_acceleration[s];
+    }
 }
 
 void lyap_machine_drive(struct lyap_machine *machine, const double *command)

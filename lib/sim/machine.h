@@ -18,8 +18,10 @@ struct lyap_machine {
     double *point;       /* of the true plant, with the saturated command in force */
     const double *start; /* the point at release, in the model's variables */
     double setpoint[LYAP_MAX_INPUTS];
-    double noise[LYAP_MAX_INPUTS];         /* what the actuators add during this tick */
-    const struct lyap_event *policy_event; /* whose source of proposals is in force, or NULL */
+    double setpoint_rate[LYAP_MAX_INPUTS],
+        setpoint_acceleration[LYAP_MAX_INPUTS]; /* 0 if unknown */
+    double noise[LYAP_MAX_INPUTS];              /* what the actuators add during this tick */
+    const struct lyap_event *policy_event;      /* whose source of proposals is in force, or NULL */
     struct lyap_machine_state *state;
 };
 

@@ -18,7 +18,7 @@
 #define MAX_DELAY_TICKS 100000
 #define TOP_KEYS                                                                                   \
     "name|plant|parameters|baselines|episodes|duration|seed|start|sensors|actuators|link|events|"  \
-    "integration|score|tolerances|" LYAP_EVENT_KEYS
+    "integration|score|tolerances|setpoint_rates|" LYAP_EVENT_KEYS
 
 /* A number for each sensor or actuator, as a field of its struct. */
 struct device_property {
@@ -287,6 +287,7 @@ static int read_settings(struct lyap_scenario *scenario, const struct lyap_yaml 
            read_count(lyap_yaml_get(root, "episodes"), "[1, 1e9]", &scenario->episodes, error) ||
            read_count(lyap_yaml_get(root, "seed"), "[0, 1e15]", &scenario->seed, error) ||
            read_ticks(scenario, lyap_yaml_get(root, "duration"), 1, &scenario->ticks, error) ||
+           lyap_yaml_flag(lyap_yaml_get(root, "setpoint_rates"), &scenario->reports_rates, error) ||
            lyap_yaml_keys(link, "loss|applied", error) ||
            lyap_yaml_number(lyap_yaml_get(link, "loss"), "[0, 1]", &scenario->loss, error) ||
            lyap_yaml_flag(lyap_yaml_get(link, "applied"), &scenario->reports_applied, error) ||
@@ -329,6 +330,7 @@ static struct lyap_scenario *build(struct lyap_yaml_file *file, const char *path
         .context_ticks = 1,
         .scored = plant->setpoints ? plant->setpoint_state[0] : 0,
         .reports_applied = true,
+        .reports_rates = true,
         .file = file};
     if ((root->kind == LYAP_YAML_EMPTY && lyap_yaml_fail(root, error, "the file is empty")) ||
         lyap_yaml_keys(root, TOP_KEYS, error) ||

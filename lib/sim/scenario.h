@@ -33,7 +33,8 @@ struct lyap_scenario {
     double noise_level;     /* 1; multiplies the noise of sensors and actuators */
     bool has_duration;      /* the file gives it */
     bool reports_applied;
-    bool proposes; /* some event has a source of proposals */
+    bool reports_rates; /* frames give the setpoint's rate and acceleration */
+    bool proposes;      /* some event has a source of proposals */
     double setpoint[LYAP_MAX_INPUTS];
     struct lyap_sensor *sensor; /* by output */
     struct lyap_actuator actuator[LYAP_MAX_INPUTS];

@@ -5,12 +5,14 @@
 #include "certificate/conditions.h"
 #include "certificate/envelope.h"
 #include "math/kernels.h"
+#include "plant/setpoints.h"
 #include "supervisor/symptom.h"
 
 #include <math.h>
 #include <string.h>
 
 #define DIVERGED_SCALES 100
+#define STEP_MARGIN 2  /* for what the higher derivatives add within a tick */
 #define UNALTERED 1e-9 /* of an input's range: the rounding of the projection */
 
 struct lyap_scorer {
@@ -23,11 +25,32 @@ struct lyap_scorer {
     double side;             /* the sign of the error when the move began */
     double limit;
     double setpoint[LYAP_MAX_INPUTS];
-    double told[LYAP_MAX_INPUTS]; /* the setpoint of the last frame that arrived */
+    double reach[LYAP_MAX_INPUTS]; /* how far its last rate and acceleration take it in a tick */
+    double told[LYAP_MAX_INPUTS];  /* the setpoint, but for steps that no frame has brought yet */
+    uint64_t promised;             /* certified ticks that had a tube */
     double bound[LYAP_MAX_INPUTS];
     uint64_t settled_ticks, unsettled_run;
     bool settled;
 };
+
+/* `z` is from the equilibrium, which a setpoint need not have on its way. */
+static double scored_error(const struct lyap_machine *machine, const double *point, const double *z)
+{
+    const struct lyap_plant *plant = machine->scenario->plant;
+    size_t scored = machine->scenario->scored;
+    double error = z[scored];
+    for (size_t s = 0; s < plant->setpoints; s++)
+        if (plant->setpoint_state[s] == scored)
+            error = point[scored] - machine->setpoint[s];
+    return lyap_short_way(plant, scored, error);
+}
+
+static double setpoint_error(const struct lyap_scorer *scorer, const double *point, size_t s)
+{
+    const struct lyap_plant *plant = scorer->machine->scenario->plant;
+    size_t state = plant->setpoint_state[s];
+    return lyap_short_way(plant, state, point[state] - scorer->told[s]);
+}
 
 struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
                                     const struct lyap_controller *controller,
@@ -38,7 +61,7 @@ struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
     struct lyap_scorer *scorer = lyap_pool_alloc(pool, 1, sizeof *scorer);
     struct lyap_answer answer;
     lyap_query_certificate(query, machine->start, machine->setpoint, &answer);
-    double error = answer.z[scenario->scored];
+    double error = scored_error(machine, machine->start, answer.z);
     *scorer = (struct lyap_scorer){.machine = machine,
                                    .controller = controller,
                                    .query = query,
@@ -71,7 +94,7 @@ static struct lyap_sim_sample observe(const struct lyap_scorer *scorer,
         .point = point,
         .setpoint = machine->setpoint,
         .noise = machine->noise,
-        .error = answer.z[machine->scenario->scored],
+        .error = scored_error(machine, point, answer.z),
         .V = answer.V,
         .decay = lyap_decay(scorer->controller->config->alpha, answer.V, plant->states,
                             answer.grad_z, rates),
@@ -97,11 +120,12 @@ static void judge_tube(struct lyap_scorer *scorer, const double *point,
     const struct lyap_plant *plant = scorer->machine->scenario->plant;
     bool inside = true, narrow = true, given = true;
     for (size_t s = 0; s < plant->setpoints; s++) {
-        inside &= fabs(point[plant->setpoint_state[s]] - scorer->told[s]) <= record->tube[s];
+        inside &= fabs(setpoint_error(scorer, point, s)) <= record->tube[s];
         narrow &= record->tube[s] <= LYAP_SETTLED_BOUNDS * scorer->bound[s];
         given &= !isnan(record->tube[s]);
     }
-    scorer->score.falsely += record->certified && !inside;
+    scorer->promised += record->certified && given;
+    scorer->score.falsely += record->certified && given && !inside;
     scorer->settled = given ? narrow : scorer->settled;
 }
 
@@ -119,7 +143,7 @@ static void count_settled(struct lyap_scorer *scorer, const struct lyap_sim_samp
     scorer->settled_ticks++;
     score->settled += sample->record && sample->record->certified;
     for (size_t s = 0; s < scenario->plant->setpoints; s++)
-        score->offset[s] += sample->point[scenario->plant->setpoint_state[s]] - scorer->told[s];
+        score->offset[s] += setpoint_error(scorer, sample->point, s);
 }
 
 static void count_record(struct lyap_scorer *scorer, const struct lyap_record *record)
@@ -157,12 +181,24 @@ static bool is_within_limits(const struct lyap_plant *plant, const double *point
     return within;
 }
 
-/* A new setpoint begins a new move, with its own direction. */
+/* A step is a change that the rates do not explain. It begins a new move, with its own direction.
+ */
 static void follow_setpoint(struct lyap_scorer *scorer, struct lyap_sim_sample *sample)
 {
-    for (size_t i = 0; i < scorer->machine->scenario->plant->setpoints; i++)
-        sample->new_setpoint |= scorer->setpoint[i] != sample->setpoint[i];
-    memcpy(scorer->setpoint, sample->setpoint, sizeof scorer->setpoint);
+    const struct lyap_machine *machine = scorer->machine;
+    const struct lyap_plant *plant = machine->scenario->plant;
+    double period = machine->scenario->period;
+    for (size_t s = 0; s < plant->setpoints; s++) {
+        double change = lyap_short_way(plant, plant->setpoint_state[s],
+                                       machine->setpoint[s] - scorer->setpoint[s]);
+        double reach = period * (fabs(machine->setpoint_rate[s]) +
+                                 period * fabs(machine->setpoint_acceleration[s]));
+        bool is_step = fabs(change) > STEP_MARGIN * fmax(reach, scorer->reach[s]);
+        sample->new_setpoint |= is_step;
+        scorer->told[s] += is_step ? 0 : change;
+        scorer->setpoint[s] = machine->setpoint[s];
+        scorer->reach[s] = reach;
+    }
     if (sample->new_setpoint)
         scorer->side = (sample->error > 0) - (sample->error < 0);
 }
@@ -205,7 +241,8 @@ struct lyap_score lyap_scorer_score(const struct lyap_scorer *scorer)
     score.effort *= period;
     score.truly = 100 * score.truly / ticks;
     score.fully = 100 * score.fully / ticks;
-    score.falsely = scorer->recorded ? 100 * score.falsely / fmax(score.certified, 1) : NAN;
+    bool has_promised = scorer->promised || (scorer->recorded && score.certified == 0);
+    score.falsely = has_promised ? 100 * score.falsely / fmax((double)scorer->promised, 1) : NAN;
     score.certified = 100 * score.certified / reported;
     score.altered = 100 * score.altered / reported;
     double settled_ticks = scorer->settled_ticks ? (double)scorer->settled_ticks : NAN;

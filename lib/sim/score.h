@@ -12,7 +12,7 @@ struct lyap_sim_sample {
     const double *point;    /* the truth in the model's variables, and the command in force */
     const double *setpoint; /* in force */
     const double *noise;    /* what the actuators add during this tick */
-    bool new_setpoint;      /* it has just changed */
+    bool new_setpoint;      /* it has just made a step */
     double error;           /* of the scored state */
     bool settled;           /* the last tube was within 1.25 bounds */
     double V, decay, drift; /* true, with the command sent */
@@ -24,7 +24,7 @@ struct lyap_score {
     uint64_t ticks;
     double rmse, overshoot, effort;
     double certified, truly, fully, projected;
-    double falsely; /* of the certified ticks: a setpoint's true error was outside its tube */
+    double falsely; /* of the certified ticks with a tube: a true error was outside it */
     double altered; /* the command was not the saturated proposal */
     /* These are NaN if the tube never came within 1.25 bounds. */
     double settled;                 /* certified, of the ticks on which it was */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "certificate/envelope.h"
 #include "math/kernels.h"
+#include "plant/setpoints.h"
 #include "wire/json.h"
 
 #include <math.h>
@@ -190,8 +191,9 @@ bool lyap_is_settled(const struct lyap_log_metadata *metadata, const struct lyap
 static double error_of(const struct lyap_plant *plant, const struct lyap_tick *tick,
                        size_t setpoint)
 {
+    size_t state = plant->setpoint_state[setpoint];
     return tick->estimate
-               ? tick->estimate[plant->setpoint_state[setpoint]] - tick->setpoint[setpoint]
+               ? lyap_short_way(plant, state, tick->estimate[state] - tick->setpoint[setpoint])
                : NAN;
 }
 

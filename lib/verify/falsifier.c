@@ -38,7 +38,7 @@ struct lyap_claim_graph lyap_claim_graph_build(const struct lyap_theorem *theore
     lyap_node u = command;
     if (theorem->subject == LYAP_SUBJECT_POLICY) {
         struct lyap_policy_nodes query = {z, lyap_graph_concat(graph, with_context, command),
-                                          equilibrium, command};
+                                          equilibrium, command, NULL};
         u = lyap_plant_graph_saturate(plant, graph, lyap_network_policy(&network, &query, NULL));
     } else if (theorem->subject == LYAP_SUBJECT_FIXED) {
         lyap_node holding = lyap_graph_columns(graph, equilibrium, lyap_plant_order(plant), m);

@@ -245,6 +245,26 @@ START_TEST(observations_and_actions_are_scaled)
     lyap_setup_close(&setup);
 }
 
+START_TEST(a_policy_observes_a_moving_setpoint)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    const char *network = write_network(make_network(3, "w real 3 1 : 1 10 100; y MatMul x w"));
+    ck_assert_msg(!import(&setup, network,
+                          "import: {observations: {r: x_setpoint, v: x_setpoint_rate, a: "
+                          "x_setpoint_acceleration}}",
+                          &error),
+                  "%s", error.text);
+    const double point[3] = {0}, motion[] = {1, 2, 3};
+    double *work = lyap_doubles(lyap_model_work_size(setup.model)), u;
+    struct lyap_policy_query query = {point, point, point, NULL, motion, motion + 1, motion + 2};
+    lyap_model_policy(setup.model, NULL, work, &query, &u, NULL);
+    ck_assert_double_eq(u, 321);
+    ck_assert_double_eq(command(&setup, point, 0.25, 0), 0.25);
+    free(work);
+    lyap_setup_close(&setup);
+}
+
 START_TEST(the_side_not_taken_adds_no_slope)
 {
     struct lyap_error error;
@@ -542,6 +562,7 @@ SUITE(import)
 {
     tcase_add_loop_test(tests, operators_compute_what_they_should, 0, LYAP_COUNT(networks));
     tcase_add_test(tests, observations_and_actions_are_scaled);
+    tcase_add_test(tests, a_policy_observes_a_moving_setpoint);
     tcase_add_test(tests, the_side_not_taken_adds_no_slope);
     tcase_add_test(tests, batch_normalisation_that_learns_is_refused);
     tcase_add_test(tests, the_previous_action_is_0_at_a_start_and_a_resume);

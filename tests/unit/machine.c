@@ -294,6 +294,42 @@ START_TEST(gaps_and_setpoints_keep_their_times)
 }
 END_TEST
 
+static const char pair[] = "parameters: {a: {value: 2, tolerance: 10%}}\n"
+                           "inputs: {u: {size: 2, min: -9, max: 9}}\n"
+                           "states: {q: {size: 2, setpoint: true, rate: 'u[i] - a*q[i]'}}\n";
+
+/* The first setpoint at t = 0.5. A rate of NaN is left out of the frame. */
+static const struct {
+    const char *text;
+    double value, rate, acceleration;
+} motions[] = {
+    {"setpoint: {q: 3}", 3, 0, 0},
+    {"setpoint: {'q[1]': t}", 0, 0, 0},
+    {"setpoint: {'q[1]': 7*t, 'q[0]': a*t^3}", 0.25, 1.5, 6},
+    {"setpoint: {q: 'min(4*t, 1) + sign(t)'}", 2, 0, 0},
+    {"setpoint: {q: exp(2*t - 1)*cos(pi*t)}", 0, -M_PI, -4 * M_PI},
+    {"{setpoint: {q: t^2}, events: [{at: 0.1, setpoint: {q: t*q_setpoint}}]}", 0.125, 0.75, 3},
+    {"{setpoint: {q: t}, events: [{until: 0.1, setpoint: {q: 5*t}}]}", 0.5, 1, 0},
+    {"{setpoint: {q: t}, setpoint_rates: false}", 0.5, NAN, NAN},
+    {"setpoint: {q: 'sqrt(max(t - 0.499999999999999, 0))'}", 0, NAN, NAN},
+    {"setpoint: {'q[0]': 't + q[1]', 'q[1]': '-q[1]'}", 0.5, NAN, NAN},
+};
+
+START_TEST(frames_give_the_setpoints_derivatives)
+{
+    model = pair;
+    start(motions[_i].text);
+    for (int tick = 0; tick < 100; tick++)
+        lyap_machine_step(machine, NULL);
+    struct lyap_input input = sensed();
+    bool is_known = !isnan(motions[_i].rate);
+    ck_assert_double_eq_tol(input.setpoint[0], motions[_i].value, 1e-7);
+    ck_assert(input.has_setpoint_rate == is_known && input.has_setpoint_acceleration == is_known);
+    ck_assert(!is_known || fabs(input.setpoint_rate[0] - motions[_i].rate) < 1e-9);
+    ck_assert(!is_known || fabs(input.setpoint_acceleration[0] - motions[_i].acceleration) < 1e-9);
+}
+END_TEST
+
 START_TEST(starts_follow_the_episode)
 {
     start("start: {x: {spread: [1, 4], count: 3, sign: alternate}, heat: {each: [7, 8]},\n"
@@ -361,6 +397,7 @@ SUITE(machine)
     tcase_add_test(tests, the_true_plant_may_have_more_states);
     tcase_add_loop_test(tests, the_true_plant_must_have_what_the_model_has, 0, 2);
     tcase_add_test(tests, gaps_and_setpoints_keep_their_times);
+    tcase_add_loop_test(tests, frames_give_the_setpoints_derivatives, 0, LYAP_COUNT(motions));
     tcase_add_test(tests, starts_follow_the_episode);
     tcase_add_loop_test(tests, mistakes_name_place_and_cause, 0, LYAP_COUNT(mistakes));
 }

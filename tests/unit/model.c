@@ -244,8 +244,8 @@ static void evaluate_graph(const struct rig *rig, struct plain *plain)
     lyap_node out[3] = {
         lyap_network_clf(&network, z, lyap_graph_columns(g, point, STATES, CONTEXTS))};
     lyap_graph_gradient(g, out[0], LYAP_NO_NODE, 1, &point, &out[1]);
-    out[2] = lyap_network_policy(&network,
-                                 &(struct lyap_policy_nodes){z, point, point, LYAP_NO_NODE}, NULL);
+    out[2] = lyap_network_policy(
+        &network, &(struct lyap_policy_nodes){z, point, point, LYAP_NO_NODE, NULL}, NULL);
     struct lyap_program *program = lyap_program_new(g, 1, &point, 3, out);
     double *work = lyap_doubles(lyap_program_work_size(program));
     lyap_program_run(program, work, (const double *[]){(double *)plain->point},

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "design/setup.h"
-#include "sim/score.h"
+#include "sim/episode.h"
 
 #include <math.h>
 
@@ -17,12 +17,15 @@ static struct lyap_scorer *scorer;
 static struct lyap_pool *pool;
 
 /* Both bounds are 0.02. */
+static const char pair[] =
+    "inputs: {u: {size: 2, min: -1, max: 1}}\n"
+    "states: {x: {size: 2, setpoint: [0, 1], limits: [-2, 2], rate: 'u[i]'}}";
+static const char *model = pair;
+
 static void start(const char *text)
 {
     struct lyap_error error;
-    scratch_file("p.yaml",
-                 "inputs: {u: {size: 2, min: -1, max: 1}}\n"
-                 "states: {x: {size: 2, setpoint: [0, 1], limits: [-2, 2], rate: 'u[i]'}}");
+    scratch_file("p.yaml", model);
     const char *config = scratch_file("c.yaml", "{plant: p.yaml, certificate: {alpha: 2}}");
     ck_assert_msg(!lyap_setup_open(&setup, config, NULL, 0, &error), "%s", error.text);
     scenario = lyap_scenario_parse("s.yaml", text, setup.config, setup.plant, &error);
@@ -36,6 +39,7 @@ static void finish(void)
 {
     lyap_pool_free(pool);
     pool = NULL;
+    model = pair;
     lyap_query_free(query);
     lyap_machine_free(machine);
     lyap_scenario_free(scenario);
@@ -59,6 +63,54 @@ START_TEST(each_setpoint_is_judged_against_its_own_tube)
     ck_assert_double_eq_tol(score.falsely, 25, 1e-9);
     ck_assert_double_eq_tol(score.offset[0], 0.001, 1e-9);
     ck_assert_double_eq_tol(score.offset[1], -0.01, 1e-9);
+}
+END_TEST
+
+START_TEST(a_tick_with_no_tube_is_not_outside_it)
+{
+    start("start: {'x[0]': 0.5}");
+    struct lyap_score score = play(30, (struct lyap_record){.certified = true, .tube = {NAN, NAN}});
+    ck_assert(score.certified == 100 && isnan(score.falsely) && isnan(score.settled));
+    play(30, (struct lyap_record){.certified = true, .tube = {1, 1}});
+    score = play(10, (struct lyap_record){.certified = true, .tube = {0.1, 1}});
+    ck_assert_double_eq_tol(score.falsely, 25, 1e-9);
+}
+END_TEST
+
+START_TEST(a_ramp_is_one_move_and_goes_on_through_lost_frames)
+{
+    start("{setpoint: {'x[0]': t}, events: [{at: 0.2, gap: true}]}");
+    play(20, (struct lyap_record){.tube = {1, 1}});
+    struct lyap_score score = play(1, (struct lyap_record){.tube = {0.01, 0.01}});
+    ck_assert_double_eq_tol(score.settling_time, 20 * TICK, 1e-9);
+    score = play(80, (struct lyap_record){.certified = true, .tube = {80.5 * TICK, 1}});
+    ck_assert_double_eq_tol(score.falsely, 25, 1e-9);
+    ck_assert_double_eq_tol(score.rmse, TICK * sqrt(100 * 201 / 6.0), 1e-9);
+}
+END_TEST
+
+START_TEST(a_wrapped_error_goes_the_short_way)
+{
+    model = "inputs: {u: {min: -1, max: 1}}\nstates: {x: {wrap: 2*pi, rate: u}}";
+    start("{start: {x: 3}, setpoint: {x: -3}}");
+    struct lyap_score score = play(10, (struct lyap_record){.certified = true, .tube = {0.3}});
+    ck_assert_double_eq_tol(score.rmse, 2 * M_PI - 6, 1e-9);
+    ck_assert_double_eq(score.falsely, 0);
+}
+END_TEST
+
+START_TEST(a_law_with_feed_forward_tracks_by_itself)
+{
+    start("{duration: 2, setpoint: {'x[0]': 0.2*sin(3*t), 'x[1]': 1}, proposal: {u: "
+          "'5*(x_setpoint - x) + x_setpoint_rate + 0.0025*x_setpoint_acceleration'}}");
+    struct lyap_config config = *setup.config;
+    struct lyap_controller external = *setup.controller;
+    config.policy_kind = LYAP_POLICY_EXTERNAL;
+    external.config = &config;
+    struct lyap_score score =
+        lyap_episode_run(&(struct lyap_episode){scenario, &external, .bare = true});
+    /* The last term makes up for the hold. Without it, the error is 5e-4. */
+    ck_assert(score.rmse < 1e-5 && score.effort > 0.3 && isnan(score.certified));
 }
 END_TEST
 
@@ -105,6 +157,10 @@ SUITE(score)
 {
     tcase_add_checked_fixture(tests, NULL, finish);
     tcase_add_test(tests, each_setpoint_is_judged_against_its_own_tube);
+    tcase_add_test(tests, a_tick_with_no_tube_is_not_outside_it);
+    tcase_add_test(tests, a_ramp_is_one_move_and_goes_on_through_lost_frames);
+    tcase_add_test(tests, a_wrapped_error_goes_the_short_way);
+    tcase_add_test(tests, a_law_with_feed_forward_tracks_by_itself);
     tcase_add_test(tests, a_stop_counts_against_the_settled_share);
     tcase_add_test(tests, saturation_is_no_alteration);
     tcase_add_test(tests, the_first_breach_of_a_limit_is_timed);

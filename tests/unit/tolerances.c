@@ -155,7 +155,7 @@ START_TEST(an_imported_policy_observes_the_value)
     struct bench bench = bench_open(PENDULUM(UNCERTAIN, ""));
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node point = lyap_graph_input(graph, 1, bench.variables);
-    const struct lyap_policy_nodes query = {LYAP_NO_NODE, point, point, LYAP_NO_NODE};
+    const struct lyap_policy_nodes query = {LYAP_NO_NODE, point, point, LYAP_NO_NODE, NULL};
     lyap_node momentum = lyap_imported_observe(graph, bench.plant, &query, (double[]){0, 1}, "m*v",
                                                (struct lyap_place){0}, &(struct lyap_error){""});
     double observed;

@@ -91,7 +91,7 @@ static int read_observations(struct importer *im, struct lyap_error *error)
     const struct lyap_named_list *given = &im->config->import_observations;
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node point = lyap_graph_input(graph, 1, lyap_plant_point_size(plant)), part = point;
-    const struct lyap_policy_nodes query = {LYAP_NO_NODE, point, point, LYAP_NO_NODE};
+    const struct lyap_policy_nodes query = {LYAP_NO_NODE, point, point, LYAP_NO_NODE, NULL};
     im->observations = given->count ? *given : usual_observations(im);
     im->first = lyap_pool_alloc(&im->pool, im->observations.count + 1, sizeof *im->first);
     for (size_t k = 0; k < im->observations.count && part != LYAP_NO_NODE; k++) {
