@@ -13,7 +13,8 @@ libruntime_la_SOURCES += \
 	lib/math/vector.h
 
 # The same sources once for each vector target. Only here may a multiply and an add fuse.
-VECTOR_CODE = lib/math/lane_kernels.c lib/math/target.h lib/math/vector.c
+VECTOR_CODE = lib/math/block_matmul.c lib/math/lane_kernels.c lib/math/target.h \
+	lib/math/target_doubles.h lib/math/vector.c
 VECTOR_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast
 noinst_LTLIBRARIES += libbaseline.la
 libruntime_la_LIBADD += libbaseline.la

@@ -57,6 +57,11 @@ void lyap_flush_subnormals(void)
 #endif
 }
 
+void lyap_block_matmul(const struct lyap_block_matmul *product)
+{
+    active->block_matmul(product);
+}
+
 double lyap_dot(size_t count, const double *a, const double *b)
 {
     return active->dot(count, a, b);

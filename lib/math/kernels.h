@@ -26,6 +26,23 @@ void lyap_matvec_transposed_add(size_t rows, size_t columns, const double *a, co
 void lyap_sparse_transposed_add(size_t rows, size_t columns, const double *a, const double *x,
                                 double *y);
 
+/* C = A B, with A rows x inner and B inner x columns. Each may be a block of a wider matrix. */
+struct lyap_block_matmul {
+    size_t rows, inner, columns;
+    const double *a;
+    size_t a_stride; /* from row to row, as stored */
+    const double *b;
+    size_t b_stride;
+    double *c; /* overlaps neither */
+    size_t c_stride;
+    bool transposed; /* `a` holds A', inner x rows */
+    bool add;        /* C += A B */
+    bool lower;      /* only the lower triangle is wanted; the rest of C is left undefined */
+};
+
+/* Blocked for the registers, so for sides of up to about 200. Sums run in the order of B's rows. */
+void lyap_block_matmul(const struct lyap_block_matmul *product);
+
 /*
  * A symmetric matrix in half the memory: the tiles on and above the diagonal, a row of tiles after
  * another. Each is row-major, and those on the diagonal hold half of their entries' values.

@@ -13,6 +13,8 @@
 #define TILE_ROWS 48
 #define TILE_COLUMNS 64
 #define BAND_ROWS 64
+/* A B of up to this many entries is read where it lies. */
+#define UNTILED 10000
 
 /* By lines: one memcpy() of a short row becomes a string instruction, which is slow to start. */
 static void copy_row(size_t width, const double *from, double *to)
@@ -35,17 +37,29 @@ void lyap_matmul_add(size_t rows, size_t inner, size_t columns, const double *a,
                 size_t height = MIN(inner - k, TILE_ROWS), width = MIN(columns - j, TILE_COLUMNS);
                 for (size_t t = 0; t < height; t++)
                     copy_row(width, b + (k + t) * columns + j, tile + t * width);
-                for (size_t i = first; i < MIN(first + BAND_ROWS, rows); i++)
-                    lyap_matvec_transposed_add(height, width, tile, a + i * a_stride + k,
-                                               c + i * c_stride + j);
+                lyap_block_matmul(&(struct lyap_block_matmul){
+                    MIN(BAND_ROWS, rows - first), height, width, a + first * a_stride + k, a_stride,
+                    tile, width, c + first * c_stride + j, c_stride, .add = true});
             }
 }
 
 void lyap_matmul(size_t rows, size_t inner, size_t columns, const double *a, const double *b,
                  double *c)
 {
+    if (inner * columns <= UNTILED) {
+        lyap_block_matmul(&(struct lyap_block_matmul){rows, inner, columns, a, inner, b, columns, c,
+                                                      columns, .add = false});
+        return;
+    }
     memset(c, 0, rows * columns * sizeof *c);
     lyap_matmul_add(rows, inner, columns, a, inner, b, c, columns);
+}
+
+void lyap_mirror_lower(size_t n, double *a, size_t stride)
+{
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = i + 1; j < n; j++)
+            a[i * stride + j] = a[j * stride + i];
 }
 
 bool lyap_cholesky(size_t n, double *a)

@@ -15,6 +15,9 @@ void lyap_matmul(size_t rows, size_t inner, size_t columns, const double *a, con
 void lyap_matmul_add(size_t rows, size_t inner, size_t columns, const double *a, size_t a_stride,
                      const double *b, double *c, size_t c_stride);
 
+/* Makes A symmetric, from its lower triangle. */
+void lyap_mirror_lower(size_t n, double *a, size_t stride);
+
 /* Overwrites A with L, where A = L L' and L is lower triangular. False unless A > 0. */
 bool lyap_cholesky(size_t n, double *a);
 

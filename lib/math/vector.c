@@ -1,33 +1,13 @@
 /* The kernels of a tick, for one target. */
 #include "math/vector.h"
 
-#include "math/target.h"
+#include "math/target_doubles.h"
 
 #include <stdint.h>
 #include <string.h>
 
-#define DOUBLES (BYTES / sizeof(double))
 /* Sums in flight that hide a multiply-add's latency, and still fit every target's registers. */
 #define CHAINS 8
-
-typedef double doubles __attribute__((vector_size(BYTES), aligned(sizeof(double)), may_alias));
-typedef int64_t mask __attribute__((vector_size(BYTES)));
-typedef uint64_t words __attribute__((vector_size(BYTES)));
-
-INLINE doubles load(const double *from)
-{
-    return *(const doubles *)from;
-}
-
-INLINE void store(double *to, doubles value)
-{
-    *(doubles *)to = value;
-}
-
-INLINE doubles choose(mask condition, doubles yes, doubles no)
-{
-    return (doubles)((condition & (mask)yes) | (~condition & (mask)no));
-}
 
 INLINE double total(doubles sum)
 {
@@ -267,6 +247,7 @@ static void layer_apply(const struct lyap_layer *layer, float *out)
 }
 
 const struct lyap_vector_kernels FOR_TARGET(lyap_vector) = {
-    dot,           axpy,    matvec,      matvec_transposed_add,
-    symmetric_add, rectify, layer_apply, &FOR_TARGET(lyap_lane_kernels),
+    FOR_TARGET(lyap_block_matmul),  dot,           axpy,    matvec,
+    matvec_transposed_add,          symmetric_add, rectify, layer_apply,
+    &FOR_TARGET(lyap_lane_kernels),
 };

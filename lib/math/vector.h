@@ -1,4 +1,4 @@
-/* What each target's build of vector.c and lane_kernels.c gives to kernels.c. */
+/* What each target's build of vector.c, block_matmul.c and lane_kernels.c gives to kernels.c. */
 #ifndef LYAP_MATH_VECTOR_H
 #define LYAP_MATH_VECTOR_H
 
@@ -6,6 +6,7 @@
 #include "math/lane_kernels.h"
 
 struct lyap_vector_kernels {
+    __typeof__(lyap_block_matmul) *block_matmul;
     __typeof__(lyap_dot) *dot;
     __typeof__(lyap_axpy) *axpy;
     __typeof__(lyap_matvec) *matvec;
@@ -16,6 +17,8 @@ struct lyap_vector_kernels {
     const struct lyap_lane_kernels *lanes;
 };
 
+__typeof__(lyap_block_matmul) lyap_block_matmul_baseline, lyap_block_matmul_avx2,
+    lyap_block_matmul_avx512;
 extern const struct lyap_vector_kernels lyap_vector_baseline, lyap_vector_avx2, lyap_vector_avx512;
 extern const struct lyap_lane_kernels lyap_lane_kernels_baseline, lyap_lane_kernels_avx2,
     lyap_lane_kernels_avx512;

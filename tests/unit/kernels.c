@@ -53,6 +53,43 @@ START_TEST(products_of_every_size)
         ck_assert_double_lt(product_error(&random, columns * 7 % 20, columns), 1e-10);
 }
 
+#define SIDE ((size_t)41)
+
+/* Small whole numbers, so that every sum is exact. */
+static void check_block(struct lyap_random *random, struct lyap_block_matmul product)
+{
+    static double a[SIDE * SIDE], b[SIDE * SIDE], c[SIDE * SIDE], before[SIDE * SIDE];
+    for (size_t k = 0; k < SIDE * SIDE; k++) {
+        a[k] = round(lyap_random_uniform(random, -9, 9));
+        b[k] = round(lyap_random_uniform(random, -9, 9));
+        c[k] = before[k] = (double)k;
+    }
+    product.a = a, product.b = b, product.c = c;
+    product.a_stride = product.b_stride = product.c_stride = SIDE;
+    lyap_block_matmul(&product);
+    size_t wrong = 0;
+    for (size_t i = 0; i < SIDE; i++)
+        for (size_t j = 0; j < SIDE; j++) {
+            bool inside = i < product.rows && j < product.columns;
+            double sum = inside && !product.add ? 0 : before[i * SIDE + j];
+            for (size_t k = 0; inside && k < product.inner; k++)
+                sum += a[product.transposed ? k * SIDE + i : i * SIDE + k] * b[k * SIDE + j];
+            wrong += c[i * SIDE + j] != sum && !(inside && product.lower && j > i);
+        }
+    ck_assert_uint_eq(wrong, 0);
+}
+
+START_TEST(blocks_of_every_shape)
+{
+    struct lyap_random random = lyap_random_seed(2, 0);
+    if (!lyap_vector_select(targets[_i]))
+        return;
+    for (size_t n = 0; n < 8 * SIDE; n++)
+        check_block(&random,
+                    (struct lyap_block_matmul){n * 7 % 39, n % 11, n % SIDE, .transposed = n & 1,
+                                               .add = n & 2, .lower = n & 4});
+}
+
 START_TEST(rectifiers_match_their_formulas)
 {
     const double x[16] = {-800, -40, -5, -1, -0.3, -1e-9, 0,    1e-9,
@@ -124,6 +161,7 @@ START_TEST(subnormals_are_flushed)
 SUITE(kernels)
 {
     tcase_add_loop_test(tests, products_of_every_size, 0, LYAP_COUNT(targets));
+    tcase_add_loop_test(tests, blocks_of_every_shape, 0, LYAP_COUNT(targets));
     tcase_add_loop_test(tests, rectifiers_match_their_formulas, 0, LYAP_COUNT(targets));
     tcase_add_loop_test(tests, layers_of_every_shape, 0, LYAP_COUNT(targets));
     tcase_add_test(tests, subnormals_are_flushed);
