@@ -11,7 +11,7 @@ AM_PROG_AR
 LT_INIT([disable-static])
 AC_CANONICAL_HOST
 
-PKG_CHECK_MODULES([CORE], [jansson yaml-0.1 libsodium])
+PKG_CHECK_MODULES([CORE], [expat jansson yaml-0.1 libsodium])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([BLAS], [openblas lapacke])
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c])

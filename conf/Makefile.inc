@@ -1,5 +1,6 @@
 nobase_dist_pkgdata_DATA = \
 	conf/actuator.yaml \
+	conf/arm.yaml \
 	conf/biased-servo.yaml \
 	conf/cart-pole.yaml \
 	conf/dc-motor.yaml \
@@ -10,6 +11,8 @@ nobase_dist_pkgdata_DATA = \
 	conf/models/actuator.safetensors \
 	conf/plain-servo.yaml \
 	conf/plants/actuator.yaml \
+	conf/plants/arm.urdf \
+	conf/plants/arm.yaml \
 	conf/plants/biased-servo.yaml \
 	conf/plants/cart-pole.yaml \
 	conf/plants/dc-motor.yaml \

@@ -96,6 +96,7 @@ AM_TESTS_ENVIRONMENT = export LYAP_SOURCE='$(abs_srcdir)' LYAP_BUILD='$(abs_buil
 EXTRA_DIST += $(SYSTEM_TESTS) tests/system/common.sh tests/service/waiter.c \
 	tests/peers/onnx-agreement tests/peers/onnx_agreement.py \
 	tests/peers/qp-agreement tests/peers/qp_agreement.py tests/peers/qp_timed.c \
+	tests/peers/robot-agreement tests/peers/robot_agreement.py tests/peers/robot_plant.c \
 	tests/plants tests/recordings tests/stored
 
 include tests/campaign/Makefile.inc

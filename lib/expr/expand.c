@@ -134,6 +134,8 @@ static const struct lyap_form *let_form(struct lyap_expander *expander, const st
     struct lyap_let_value *known = let_value(expander, let, index);
     if (known->form)
         return known->form;
+    if (let->compute)
+        return known->form = let->compute(expander, let, index);
     struct frame frame = {&let->formula, let, caller,
                           .element = {index, let->rank * let->extent[0]}};
     struct lyap_value value;

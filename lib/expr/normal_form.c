@@ -170,7 +170,7 @@ const struct lyap_form *lyap_value_keep(struct lyap_algebra *algebra, struct lya
 
 static int degree_after(enum lyap_op op, int a, int b)
 {
-    if (op == LYAP_OP_MUL || (op == LYAP_OP_DIV && !b))
+    if (op == LYAP_OP_MUL || ((op == LYAP_OP_DIV || op == LYAP_OP_ADD) && !b))
         return a + b < LYAP_NONLINEAR ? a + b : LYAP_NONLINEAR;
     return a || b ? LYAP_NONLINEAR : 0;
 }
@@ -321,6 +321,15 @@ int lyap_value_apply(struct lyap_algebra *algebra, enum lyap_op op, struct lyap_
         return lyap_fail_at(error, lyap_span_place(span),
                             "nonlinear terms are nested more than %d deep", LYAP_MAX_TERM_DEPTH);
     return 0;
+}
+
+const struct lyap_form *lyap_form_whole(struct lyap_algebra *algebra, const struct lyap_form *form,
+                                        struct lyap_text_span span)
+{
+    if (form->count < 2)
+        return form;
+    const struct lyap_form *zero = lyap_value_keep(algebra, lyap_value_constant(algebra, 0));
+    return lyap_value_keep(algebra, term_value(algebra, LYAP_OP_ADD, form, zero, span));
 }
 
 const struct lyap_term *lyap_form_nonaffine_term(const struct lyap_algebra *algebra,

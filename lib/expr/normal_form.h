@@ -8,7 +8,7 @@
 #include "expr/parser.h"
 
 #define LYAP_MAX_TERMS 250000
-#define LYAP_MAX_TERM_DEPTH 200
+#define LYAP_MAX_TERM_DEPTH 4000 /* a chain of 32 joints needs about half */
 /* A degree of this means anything but affine. */
 #define LYAP_NONLINEAR 2
 
@@ -71,6 +71,13 @@ int lyap_value_apply(struct lyap_algebra *algebra, enum lyap_op op, struct lyap_
                      struct lyap_value b, struct lyap_text_span span, struct lyap_error *error);
 /* Takes the value off the stack. The form lasts as long as the algebra. */
 const struct lyap_form *lyap_value_keep(struct lyap_algebra *algebra, struct lyap_value value);
+
+/*
+ * The same value as one atom, so that sums which hold it share its work and do not copy its parts.
+ * That term is LYAP_OP_ADD of the form and 0, and no other term is an addition.
+ */
+const struct lyap_form *lyap_form_whole(struct lyap_algebra *algebra, const struct lyap_form *form,
+                                        struct lyap_text_span span);
 
 /* The innermost term that makes a form other than affine in the inputs, or NULL. */
 const struct lyap_term *lyap_form_nonaffine_term(const struct lyap_algebra *algebra,

@@ -14,6 +14,8 @@ enum lyap_symbol_kind {
     LYAP_SYMBOL_VARIABLE
 };
 
+struct lyap_expander;
+
 struct lyap_symbol {
     const char *name;
     struct lyap_place place;
@@ -25,6 +27,10 @@ struct lyap_symbol {
     const struct lyap_symbol *const *uncertain;
     size_t first;                    /* a variable's place in a point; a let's among all lets */
     struct lyap_syntax_tree formula; /* a let's */
+    /* In place of a formula: makes an element from `source`, or gives NULL and an error. */
+    const struct lyap_form *(*compute)(struct lyap_expander *expander,
+                                       const struct lyap_symbol *let, size_t index);
+    const void *source;
     struct lyap_symbol *next;        /* in the file's order */
 };
 

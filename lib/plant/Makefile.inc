@@ -8,11 +8,20 @@ libruntime_la_SOURCES += \
 	lib/plant/file/outputs.c \
 	lib/plant/file/parameters.c \
 	lib/plant/file/reader.h \
+	lib/plant/file/robot.c \
+	lib/plant/file/robot_variables.c \
 	lib/plant/file/variables.c \
 	lib/plant/formula.c \
 	lib/plant/friction.c lib/plant/friction.h \
 	lib/plant/plant.c lib/plant/plant.h \
 	lib/plant/setpoints.c lib/plant/setpoints.h \
+	lib/plant/robot/pose.c lib/plant/robot/pose.h \
+	lib/plant/robot/robot.c lib/plant/robot/robot.h \
+	lib/plant/robot/scalar.c lib/plant/robot/scalar.h \
+	lib/plant/robot/spatial.c lib/plant/robot/spatial.h \
+	lib/plant/robot/tree.c lib/plant/robot/tree.h \
+	lib/plant/robot/urdf.c lib/plant/robot/urdf.h \
+	lib/plant/robot/xml.c lib/plant/robot/xml.h \
 	lib/plant/stepper.c lib/plant/stepper.h \
 	lib/plant/stepper_columns.c \
 	lib/plant/stepper_graph.c \

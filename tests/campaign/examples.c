@@ -11,6 +11,7 @@ const double wrong_gains[GAINS] = {0.8, 1.2};
 
 struct example examples[] = {
     {"actuator", .here = 0.3, .there = -0.3},
+    {"arm", .here = 0.2, .there = -0.2},
     {"biased-servo", .here = 0.3, .there = -0.3},
     {"cart-pole", .here = 0.2, .there = -0.2},
     {"dc-motor", .here = 0.2, .there = -0.1},

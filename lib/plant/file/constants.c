@@ -62,6 +62,25 @@ int lyap_read_attribute(struct lyap_plant_reader *reader, const struct lyap_yaml
     return lyap_read_constant(reader, node, allowed, element, value);
 }
 
+int lyap_read_interval(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
+                       const char *key, const char *allowed, struct lyap_element element,
+                       double *low, double *high)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(entry, key);
+    if (!node)
+        return 0;
+    if (node->count && node->child->kind == LYAP_YAML_LIST && choose_element(reader, &node, element))
+        return -1;
+    if (node->kind != LYAP_YAML_LIST || node->count != 2)
+        return lyap_yaml_fail(node, reader->error, "must be [low, high]");
+    if (lyap_read_constant(reader, &node->child[0], allowed, element, low) ||
+        lyap_read_constant(reader, &node->child[1], allowed, element, high))
+        return -1;
+    if (*low >= *high)
+        return lyap_yaml_fail(node, reader->error, "%g is not below %g", *low, *high);
+    return 0;
+}
+
 int lyap_read_tolerance(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
                         struct lyap_element element, double whole, double *tolerance)
 {
@@ -224,15 +243,15 @@ static bool is_uncertain(const struct lyap_syntax_tree *formula)
     return false;
 }
 
-static int follow_cell(struct lyap_plant_reader *reader, const struct lyap_yaml *cell,
-                       struct lyap_symbol **let)
+int lyap_read_uncertain_cell(struct lyap_plant_reader *reader, const struct lyap_yaml *cell,
+bool sized, struct lyap_symbol **let)
 {
     struct lyap_syntax_tree formula;
     double number;
     if (!lyap_text_number(cell->text, NULL, &number, reader->error))
         return 0;
     bool failed = lyap_scope_parse(reader->scope, cell, &formula, reader->error) ||
-                  lyap_scope_bind(reader->scope, &formula, false, reader->error);
+                  lyap_scope_bind(reader->scope, &formula, sized, reader->error);
     if (!failed && is_uncertain(&formula)) {
         *let = lyap_scope_add_stand_in(reader->scope, cell->key, LYAP_SYMBOL_LET);
         (*let)->formula = formula;
@@ -251,7 +270,7 @@ int lyap_read_uncertain_cells(struct lyap_plant_reader *reader, const struct lya
     for (size_t k = 0; k < cells; k++) {
         const struct lyap_yaml *row = is_nested(node) ? &node->child[k / columns] : node;
         struct lyap_symbol *let = NULL;
-        if (follow_cell(reader, row->count ? &row->child[k % columns] : row, &let))
+        if (lyap_read_uncertain_cell(reader, row->count ? &row->child[k % columns] : row, false, &let))
             return -1;
         if (let && !*uncertain)
             *uncertain = (const struct lyap_symbol **)lyap_pool_alloc(&reader->scope->pool, cells,

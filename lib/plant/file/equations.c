@@ -197,7 +197,7 @@ static int read_entry_rates(struct lyap_plant_reader *reader, size_t first,
     bool is_state = first < reader->plant->states, by_matrix = is_state && reader->a.table.rows;
     const struct lyap_system_matrix *matrix[] = {by_matrix ? &reader->a : NULL,
                                                  by_matrix ? &reader->b : NULL};
-    if (is_state && !by_matrix && !lyap_yaml_need(entry, "rate", reader->error))
+    if (is_state && !by_matrix && first >= lyap_robot_states(reader) && !lyap_yaml_need(entry, "rate", reader->error))
         return -1;
     size_t size = reader->variable[first].size;
     if (size == 1 && !lyap_yaml_get(entry, "size"))
@@ -259,7 +259,7 @@ int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_pl
         const struct lyap_yaml *rate = lyap_yaml_get(reader->entry[k], "rate");
         rate_place[k] = rate ? rate->place : plant->variable[k].place;
     }
-    if (check_states(reader, form) ||
+    if (lyap_add_robot_rates(reader, form) || check_states(reader, form) ||
         lyap_read_map(reader, &dynamics->state_rates, plant->states, form))
         return -1;
     return lyap_read_map(reader, &dynamics->context_rates, plant->contexts,

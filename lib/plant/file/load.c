@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SECTIONS "base|parameters|inputs|let|states|context|outputs|A|B|C"
+#define SECTIONS "base|parameters|robot|inputs|let|states|context|outputs|A|B|C"
 #define MAX_ENTRIES 10000
 
 static int read_matrix(struct lyap_plant_reader *reader, const char *key,
@@ -20,7 +20,7 @@ static int read_matrix(struct lyap_plant_reader *reader, const char *key,
 static int read_declarations(struct lyap_plant_reader *reader,
                              const struct lyap_named_list *changes)
 {
-    if (lyap_read_parameters(reader, changes) || read_matrix(reader, "A", &reader->a) ||
+    if (lyap_read_parameters(reader, changes) || lyap_read_robot(reader) || read_matrix(reader, "A", &reader->a) ||
         read_matrix(reader, "B", &reader->b) || read_matrix(reader, "C", &reader->c) ||
         lyap_read_variables(reader))
         return -1;

@@ -27,6 +27,7 @@ struct lyap_plant_reader {
     const struct lyap_yaml *root;
     struct lyap_error *error;
     struct lyap_expander constants, equations;
+    struct lyap_robot *robot; /* or NULL */
     struct lyap_system_matrix a, b, c;
     struct lyap_uncertain_parameter parameter[LYAP_MAX_CONTEXTS];
     const struct lyap_yaml *states; /* the file's, or the one that a matrix A implies */
@@ -41,6 +42,10 @@ int lyap_read_constant(struct lyap_plant_reader *reader, const struct lyap_yaml 
 int lyap_read_attribute(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
                         const char *key, const char *allowed, struct lyap_element element,
                         double *value);
+/* The entry's [low, high] under `key`, which may be a list with one for each element. */
+int lyap_read_interval(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
+                       const char *key, const char *allowed, struct lyap_element element,
+                       double *low, double *high);
 /* The entry's `tolerance`: a percentage of `whole`, or a number. */
 int lyap_read_tolerance(struct lyap_plant_reader *reader, const struct lyap_yaml *entry,
                         struct lyap_element element, double whole, double *tolerance);
@@ -54,6 +59,9 @@ int lyap_read_table(struct lyap_plant_reader *reader, const struct lyap_yaml *no
                     struct lyap_table *table);
 /* How many indices a table that was written like this takes. */
 size_t lyap_table_rank(const struct lyap_yaml *node, const struct lyap_table *table);
+/* A let for one value, if it follows a tolerance. */
+int lyap_read_uncertain_cell(struct lyap_plant_reader *reader, const struct lyap_yaml *cell,
+                             bool sized, struct lyap_symbol **let);
 /* For each cell of that table, a let if it follows a tolerance. NULL if no cell does. */
 int lyap_read_uncertain_cells(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                               size_t cells, const struct lyap_symbol ***uncertain);
@@ -66,6 +74,15 @@ int lyap_read_parameters(struct lyap_plant_reader *reader, const struct lyap_nam
 int lyap_place_parameters(struct lyap_plant_reader *reader, size_t *count);
 /* Refuses a tolerance that reaches where the equations are not defined. */
 int lyap_check_tolerances(struct lyap_plant_reader *reader);
+
+/* robot.c. A robot's q and v are the first states, and its tau the first inputs. */
+int lyap_read_robot(struct lyap_plant_reader *reader);
+size_t lyap_robot_states(const struct lyap_plant_reader *reader);
+int lyap_add_robot_rates(struct lyap_plant_reader *reader, const struct lyap_form **form);
+struct lyap_calculator lyap_robot_calculator(struct lyap_expander *expander,
+                                             const struct lyap_robot *robot);
+/* robot_variables.c. Replaces `root` with one that declares those. */
+int lyap_imply_robot_variables(struct lyap_plant_reader *reader);
 
 /* variables.c */
 int lyap_read_variables(struct lyap_plant_reader *reader);

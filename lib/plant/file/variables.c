@@ -42,18 +42,7 @@ static int attribute(const struct item *item, const char *key, const char *allow
 static int interval(const struct item *item, const char *key, const char *allowed, double *low,
                     double *high)
 {
-    const struct lyap_yaml *node = lyap_yaml_get(item->entry, key);
-    struct lyap_plant_reader *reader = item->reader;
-    if (!node)
-        return 0;
-    if (node->kind != LYAP_YAML_LIST || node->count != 2)
-        return lyap_yaml_fail(node, reader->error, "must be [low, high]");
-    if (lyap_read_constant(reader, &node->child[0], allowed, item->element, low) ||
-        lyap_read_constant(reader, &node->child[1], allowed, item->element, high))
-        return -1;
-    if (*low >= *high)
-        return lyap_yaml_fail(node, reader->error, "%g is not below %g", *low, *high);
-    return 0;
+    return lyap_read_interval(item->reader, item->entry, key, allowed, item->element, low, high);
 }
 
 /* Blames the key or, if the value is a default, asks for the key. */
