@@ -1,6 +1,7 @@
 libruntime_la_SOURCES += \
 	lib/estimator/coasting.c lib/estimator/coasting.h \
 	lib/estimator/confinement.c lib/estimator/confinement.h \
+	lib/estimator/covariance.c lib/estimator/covariance.h \
 	lib/estimator/disturbance_choice.c \
 	lib/estimator/disturbance_plan.h \
 	lib/estimator/disturbance_tuning.c \

@@ -4,12 +4,14 @@
 #include "base/number.h"
 #include "base/symptoms.h"
 #include "estimator/coasting.h"
+#include "estimator/covariance.h"
 #include "estimator/measurement_update.h"
 #include "estimator/model_check.h"
 #include "estimator/stall.h"
 #include "estimator/time_update.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* A sample this near to a period's start, in periods, is taken at that start. */
 #define ON_TIME 1e-6
@@ -27,6 +29,7 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     struct lyap_flat flat = {memory, 0};
     estimator->kalman = kalman;
     estimator->linearised = false;
+    estimator->waiting = 0;
     estimator->head = lyap_flat_objects(&flat, 1, sizeof *estimator->head);
     estimator->sensor = lyap_flat_objects(&flat, plant->outputs, sizeof *estimator->sensor);
     estimator->health = lyap_flat_objects(&flat, plant->outputs, sizeof *estimator->health);
@@ -45,9 +48,12 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     estimator->allowed = lyap_flat_doubles(&flat, plant->states);
     estimator->moved = lyap_flat_doubles(&flat, plant->states);
     estimator->plant_work = lyap_flat_doubles(&flat, lyap_plant_work_size(plant));
-    estimator->transition = lyap_flat_doubles(&flat, square);
-    estimator->process_noise = lyap_flat_doubles(&flat, square);
-    estimator->product = lyap_flat_doubles(&flat, square);
+    estimator->transition = lyap_flat_doubles(&flat, kalman->full_size * kalman->full_states);
+    estimator->sources =
+        lyap_flat_doubles(&flat, (plant->inputs + plant->contexts) * kalman->full_states);
+    estimator->own_noise = lyap_flat_doubles(&flat, kalman->full_size);
+    estimator->product = lyap_flat_doubles(
+        &flat, MAX(lyap_covariance_work_size(kalman), lyap_stall_work_size(kalman)));
     estimator->response = lyap_flat_doubles(&flat, plant->inputs * plant->states);
     estimator->point = lyap_flat_doubles(&flat, size);
     estimator->next = lyap_flat_doubles(&flat, size);

@@ -43,16 +43,6 @@ void lyap_innovations_learn_quiet(struct lyap_innovations *sensor, double width)
     sensor->last = 0;
 }
 
-double lyap_innovations_noise(const struct lyap_innovations *sensor)
-{
-    return sensor->samples ? sensor->caution * sensor->roughness : INFINITY;
-}
-
-double lyap_innovations_power(const struct lyap_innovations *sensor)
-{
-    return sensor->samples ? sensor->caution * sensor->power : INFINITY;
-}
-
 double lyap_innovations_coloured(const struct lyap_innovations *sensor, double declared)
 {
     return lyap_clamp(declared * declared - WHITE_DOUBT * sensor->roughness, 0,

@@ -2,6 +2,7 @@
 #ifndef LYAP_ESTIMATOR_INNOVATIONS_H
 #define LYAP_ESTIMATOR_INNOVATIONS_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -27,8 +28,16 @@ void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation, 
 void lyap_innovations_learn_quiet(struct lyap_innovations *sensor, double width);
 
 /* Upper bounds on the variance of its noise and of its innovations. */
-double lyap_innovations_noise(const struct lyap_innovations *sensor);
-double lyap_innovations_power(const struct lyap_innovations *sensor);
+static inline double lyap_innovations_noise(const struct lyap_innovations *sensor)
+{
+    return sensor->samples ? sensor->caution * sensor->roughness : INFINITY;
+}
+
+static inline double lyap_innovations_power(const struct lyap_innovations *sensor)
+{
+    return sensor->samples ? sensor->caution * sensor->power : INFINITY;
+}
+
 /* The variance of the declared noise that does not show from sample to sample, and may be coloured.
  */
 double lyap_innovations_coloured(const struct lyap_innovations *sensor, double declared);

@@ -4,6 +4,7 @@
 #include "estimator/disturbance_plan.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Context moves slowly, so by default its sample may be this many seconds old. */
 #define CONTEXT_AGE 1.0
@@ -56,14 +57,14 @@ static bool damps_itself(const struct lyap_kalman *kalman, const bool *is_full, 
 static void add_wanted_states(const struct lyap_kalman *kalman, const double *work, bool *is_full)
 {
     const struct lyap_plant *plant = kalman->plant;
-    size_t count = 0;
+    size_t count = 0, room = MAX(LYAP_ROOMY_BLOCK, LYAP_ROOM_PER_INPUT * plant->inputs);
     for (size_t s = 0; s < plant->setpoints; s++, count++)
         is_full[plant->setpoint_state[s]] = true;
     double *column = lyap_doubles(lyap_plant_order(plant));
     for (size_t j = 0; j < plant->inputs; j++) {
         lyap_plant_column(plant, work, lyap_plant_order(plant) + j, column);
-        for (size_t i = 0; i < plant->states && count < LYAP_ROOMY_BLOCK; i++)
-            if (!is_full[i] && (column[i] != 0 || plant->states <= LYAP_ROOMY_BLOCK)) {
+        for (size_t i = 0; i < plant->states && count < room; i++)
+            if (!is_full[i] && (column[i] != 0 || plant->states <= room)) {
                 is_full[i] = true;
                 count++;
             }

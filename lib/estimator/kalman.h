@@ -25,8 +25,9 @@
 /* Errors that last add up faster than white noise does: by about this factor in variance. */
 #define LYAP_LASTING 30.0
 
-/* Up to this many states, the full block holds them all. */
+/* Up to this many states, or so many for each input, the full block holds them all. */
 #define LYAP_ROOMY_BLOCK 24
+#define LYAP_ROOM_PER_INPUT 3
 
 /* What the model may miss: the load on an input, the error of its gain, or a term of a rate. */
 struct lyap_disturbance {

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "estimator/confinement.h"
+#include "estimator/covariance.h"
 #include "estimator/disturbances.h"
 #include "estimator/frozen.h"
 #include "estimator/model_check.h"
@@ -136,35 +137,25 @@ static void inflate(struct lyap_estimator *estimator, size_t variable, double va
 static void fade(struct lyap_estimator *estimator, const double *link, double prior, double added)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
-    for (size_t r = 0; r < kalman->full_states && prior > 0; r++) {
-        double factor = added / prior * link[r] / prior;
-        lyap_axpy(kalman->full_states, factor, link,
-                  estimator->filtered.covariance + r * kalman->full_size);
-        estimator->explained[kalman->full[r]] -= factor * link[r];
-    }
+    if (!(prior > 0))
+        return;
+    double factor = added / prior / prior;
+    lyap_covariance_widen(estimator, factor, link);
+    for (size_t r = 0; r < kalman->full_states; r++)
+        estimator->explained[kalman->full[r]] -= factor * link[r] * link[r];
 }
 
-/* `link` is the full block's covariance with the output. In a coast only states and loads learn. */
+/* `link` is the full block's covariance with the output. */
 static void update_full(struct lyap_estimator *estimator, const double *link, struct gain gain)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
-    size_t size = kalman->full_size, states = kalman->full_states;
-    size_t loads = kalman->slot[kalman->first_load], inputs = kalman->plant->inputs;
-    bool coasts = lyap_estimator_coasts(estimator);
-    for (size_t r = 0; r < size; r++) {
-        double *row = estimator->filtered.covariance + r * size, before = row[r];
-        double factor = -gain.variance * link[r];
-        if (coasts && r >= states && r - loads >= inputs) {
-            lyap_axpy(states, factor, link, row);
-            lyap_axpy(inputs, factor, link + loads, row + loads);
-            continue;
-        }
-        lyap_axpy(size, factor, link, row);
-        row[r] = lyap_max(row[r], 1e-13 * before);
-        estimator->correction[kalman->full[r]] += gain.mean * link[r];
-        if (r < states)
-            estimator->explained[kalman->full[r]] -= factor * link[r];
-    }
+    const bool coasts = lyap_estimator_coasts(estimator);
+    lyap_covariance_narrow(estimator, gain.variance, link);
+    for (size_t r = 0; r < kalman->full_size; r++)
+        if (!coasts || lyap_learns(estimator, r))
+            estimator->correction[kalman->full[r]] += gain.mean * link[r];
+    for (size_t r = 0; r < kalman->full_states; r++)
+        estimator->explained[kalman->full[r]] += gain.variance * link[r] * link[r];
 }
 
 static void update_diagonal(struct lyap_estimator *estimator, size_t variable, double slope,
@@ -190,14 +181,14 @@ static void reopen_hidden(struct lyap_estimator *estimator, double slope)
     for (size_t c = 0; c < kalman->full_size; c++) {
         size_t v = kalman->full[c];
         double most = v < plant->states ? plant->variable[v].spread : 0,
-               effect = -estimator->gradient[v];
+               effect = v < plant->states ? -estimator->gradient[v] : 0;
         if (v >= kalman->first_load && lyap_wander(estimator, v) > 0)
             most = lyap_disturbance_at(kalman, v)->bound;
         if (v - kalman->first_load < plant->inputs && estimator->head->held)
             most = lyap_variable_span(&plant->variable[v]) / 2;
-        for (size_t r = 0; r < kalman->full_size; r++)
+        for (size_t r = 0; r < kalman->full_states; r++)
             effect += estimator->gradient[kalman->full[r]] *
-                      estimator->transition[r * kalman->full_size + c];
+                      estimator->transition[c * kalman->full_states + r];
         if (kalman->sensor[v] < 0 && effect != 0)
             inflate(estimator, v, lyap_square(lyap_min(most, fabs(slope / effect))));
     }
@@ -234,14 +225,6 @@ static bool admit(struct lyap_estimator *estimator, size_t o, double y,
            !estimator->sensor[o].ever_heard || admit_surprise(estimator, o, y, reading, variance);
 }
 
-/* A copy, which lasts through an update of the covariance. */
-static const double *covariance_row(struct lyap_estimator *estimator, size_t slot)
-{
-    size_t size = estimator->kalman->full_size;
-    return memcpy(estimator->column, estimator->filtered.covariance + slot * size,
-                  size * sizeof(double));
-}
-
 /* Both return false if the reading was dropped. */
 static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, double pace)
 {
@@ -257,7 +240,7 @@ static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, 
         assess(estimator, o, &reading, *lyap_filtered_variance(estimator, v),
                slot == LYAP_DIAGONAL ? DIAGONAL_BIAS_SAMPLES : FULL_BIAS_SAMPLES, &noise);
     if (inflation.bias > 0 && slot != LYAP_DIAGONAL)
-        fade(estimator, covariance_row(estimator, slot), *lyap_filtered_variance(estimator, v),
+        fade(estimator, lyap_covariance_row(estimator, slot), *lyap_filtered_variance(estimator, v),
              inflation.bias);
     else if (inflation.jump + inflation.bias > 0)
         inflate(estimator, v, inflation.jump + inflation.bias);
@@ -270,7 +253,7 @@ static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, 
         update_diagonal(estimator, v, 1, total, weigh(&reading, total));
         return true;
     }
-    update_full(estimator, covariance_row(estimator, slot), weigh(&reading, total));
+    update_full(estimator, lyap_covariance_row(estimator, slot), weigh(&reading, total));
     return true;
 }
 
@@ -280,14 +263,10 @@ static double output_variance(struct lyap_estimator *estimator)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     const double *gradient = estimator->gradient;
-    size_t size = kalman->full_size;
+    const double *link = lyap_covariance_times(estimator, gradient);
     double variance = 0;
-    memset(estimator->column, 0, size * sizeof(double));
-    for (size_t c = 0; c < size; c++)
-        lyap_axpy(size, gradient[kalman->full[c]], estimator->filtered.covariance + c * size,
-                  estimator->column);
-    for (size_t c = 0; c < size; c++)
-        variance += gradient[kalman->full[c]] * estimator->column[c];
+    for (size_t c = 0; c < kalman->full_size; c++)
+        variance += gradient[kalman->full[c]] * link[c];
     for (size_t v = 0; v < kalman->size; v++)
         variance += gradient[v] * gradient[v] * estimator->variance[v];
     return lyap_max(variance, 0);
@@ -409,6 +388,7 @@ __attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *est
     for (size_t o = 0; o < plant->outputs; o++)
         if (!isnan(y[o]))
             take_reading(estimator, o, y[o], estimator->expected[o] - earlier[o], fraction);
+    lyap_covariance_settle(estimator);
     if (estimator->biased)
         lyap_disturbances_reopen(estimator);
     lyap_confine_correction(estimator);

@@ -53,15 +53,19 @@ struct lyap_estimator {
     double *moved;     /* how far the model has moved it, either way */
     /* For a tick: */
     double *plant_work;
-    double *transition, *process_noise; /* F and Q, on the full block */
-    double *diagonal_noise;             /* the diagonal of Q, by variable */
-    double *response;                   /* d next / d input, a row each */
-    double *point, *next;               /* where the model is evaluated, and where that leads */
-    double *expected;                   /* each output at the sample, then a period earlier */
-    double *correction;                 /* what the frame's readings have added to the mean */
-    double *gradient;                   /* of the output at hand */
-    double *product, *column;           /* for products with the covariance */
-    struct lyap_record *record;         /* which gets the symptoms */
+    double *transition;     /* F's columns, on the full states; below those F is the identity */
+    double *sources;        /* on the full block, Q is the sum of these rows' squares, */
+    double *own_noise;      /* and this diagonal */
+    double *diagonal_noise; /* the diagonal block's Q, by variable */
+    double *response;       /* d next / d input, a row each */
+    double *point, *next;   /* where the model is evaluated, and where that leads */
+    double *expected;       /* each output at the sample, then a period earlier */
+    double *correction;     /* what the frame's readings have added to the mean */
+    double *gradient;       /* of the output at hand */
+    size_t gradient_first, gradient_end; /* it is 0 outside these */
+    double *product, *column;            /* see covariance.h */
+    size_t source_count, waiting;
+    struct lyap_record *record; /* which gets the symptoms */
     double input_noise[LYAP_MAX_INPUTS];
     bool linearised;
     bool biased; /* some sensor's innovations are, in this frame */

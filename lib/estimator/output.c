@@ -22,8 +22,11 @@ void lyap_output_gradient(struct lyap_estimator *estimator, size_t o)
 {
     const struct lyap_plant *plant = estimator->kalman->plant;
     memset(estimator->gradient, 0, estimator->kalman->size * sizeof(double));
-    if (plant->output[o].variable >= 0)
-        estimator->gradient[plant->output[o].variable] = 1;
+    long variable = plant->output[o].variable;
+    estimator->gradient_first = variable >= 0 ? (size_t)variable : 0;
+    estimator->gradient_end = variable >= 0 ? (size_t)variable + 1 : lyap_plant_order(plant);
+    if (variable >= 0)
+        estimator->gradient[variable] = 1;
     else
         lyap_plant_output_gradient(plant, estimator->plant_work, estimator->point, o,
                                    estimator->gradient);
@@ -33,7 +36,7 @@ double lyap_output_floor(const struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->kalman->plant;
     double size = 0;
-    for (size_t v = 0; v < lyap_plant_order(plant); v++)
+    for (size_t v = estimator->gradient_first; v < estimator->gradient_end; v++)
         size += fabs(estimator->gradient[v]) *
                 lyap_min(plant->variable[v].scale, lyap_variable_span(&plant->variable[v]));
     return FLOOR * size;

@@ -8,6 +8,7 @@
 #include "reference/reference.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* A reading stands still within this many declared sigmas, and counts, of where it stopped. */
 #define STILL_SIGMAS 6.0
@@ -19,6 +20,8 @@
 /* The share of its holding command by which a model may be off: a fifth in gain, and in load. */
 #define MODEL_ERROR 0.5
 #define LEAST_READINGS 3
+/* So many sensors' vectors go through F in one product. */
+#define BATCH 8
 
 /* One sensor's test. Both vectors are on the full block. */
 struct stall {
@@ -30,6 +33,11 @@ struct stall {
 size_t lyap_stall_size(const struct lyap_kalman *kalman)
 {
     return kalman->watched_count * (kalman->plant->inputs + 2 * kalman->full_size);
+}
+
+size_t lyap_stall_work_size(const struct lyap_kalman *kalman)
+{
+    return 2 * MIN(kalman->watched_count, BATCH) * (kalman->full_size + kalman->full_states);
 }
 
 static struct stall stall_of(const struct lyap_estimator *estimator, size_t watched)
@@ -48,11 +56,25 @@ static bool is_pushed(const struct lyap_plant *plant, const double *command, con
     return pushed;
 }
 
-static void propagate(struct lyap_estimator *estimator, double *vector)
+/* A change of command acts as a load does. */
+static void propagate(struct lyap_estimator *estimator, size_t count, const struct stall *stall,
+                      const double *command)
 {
-    size_t size = estimator->kalman->full_size;
-    lyap_matvec(size, size, estimator->transition, vector, estimator->column);
-    memcpy(vector, estimator->column, size * sizeof *vector);
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const size_t size = kalman->full_size, states = kalman->full_states;
+    double *now = estimator->product, *next = now + 2 * count * size;
+    for (size_t k = 0; k < count; k++) {
+        double *response = memcpy(now + 2 * k * size, stall[k].response, 2 * size * sizeof *now);
+        for (size_t j = 0; j < kalman->plant->inputs; j++)
+            response[kalman->slot[kalman->first_load] + j] += command[j] - stall[k].baseline[j];
+    }
+    lyap_block_matmul(&(struct lyap_block_matmul){2 * count, size, states, now, size,
+                                                  estimator->transition, states, next, states,
+                                                  .add = false});
+    for (size_t k = 0; k < count; k++) {
+        memcpy(stall[k].response, next + 2 * k * states, states * sizeof *next);
+        memcpy(stall[k].undone, next + (2 * k + 1) * states, states * sizeof *next);
+    }
 }
 
 void lyap_stall_advance(struct lyap_estimator *estimator, int64_t time)
@@ -60,6 +82,8 @@ void lyap_stall_advance(struct lyap_estimator *estimator, int64_t time)
     const struct lyap_kalman *kalman = estimator->kalman;
     const struct lyap_plant *plant = kalman->plant;
     const double *command = lyap_command_at(estimator, time);
+    struct stall batch[BATCH];
+    size_t count = 0;
     for (size_t w = 0; w < kalman->watched_count; w++) {
         struct lyap_health *health = &estimator->health[kalman->watched[w]];
         struct stall stall = stall_of(estimator, w);
@@ -72,13 +96,14 @@ void lyap_stall_advance(struct lyap_estimator *estimator, int64_t time)
             memset(stall.response, 0, kalman->full_size * sizeof(double));
             memset(stall.undone, 0, kalman->full_states * sizeof(double));
         }
-        propagate(estimator, stall.response);
-        propagate(estimator, stall.undone);
-        for (size_t j = 0; j < plant->inputs; j++)
-            for (size_t r = 0; r < kalman->full_states; r++)
-                stall.response[r] += (command[j] - stall.baseline[j]) *
-                                     estimator->response[j * plant->states + kalman->full[r]];
+        batch[count++] = stall;
+        if (count == BATCH) {
+            propagate(estimator, count, batch, command);
+            count = 0;
+        }
     }
+    if (count)
+        propagate(estimator, count, batch, command);
 }
 
 static double unwrapped(const struct lyap_output *output, double difference)
@@ -110,9 +135,33 @@ static double change_by(const struct lyap_estimator *estimator, const double *fu
 static double way_to_reference(const struct lyap_estimator *estimator)
 {
     double way = 0;
-    for (size_t i = 0; i < estimator->kalman->plant->states; i++)
+    for (size_t i = estimator->gradient_first;
+         i < MIN(estimator->gradient_end, estimator->kalman->plant->states); i++)
         way += estimator->gradient[i] * (estimator->reference[i] - estimator->filtered.mean[i]);
     return way;
+}
+
+/* The commands that hold the model where it is. All sensors share one search for them. */
+struct holding {
+    bool sought, found;
+    double command[LYAP_MAX_INPUTS];
+};
+
+static bool find_holding(struct lyap_estimator *estimator, struct holding *holding)
+{
+    const struct lyap_plant *plant = estimator->kalman->plant;
+    const double *mean = estimator->filtered.mean;
+    double setpoint[LYAP_MAX_INPUTS], *rest = estimator->next;
+    if (holding->sought)
+        return holding->found;
+    for (size_t s = 0; s < plant->setpoints; s++)
+        setpoint[s] = mean[plant->setpoint_state[s]];
+    holding->sought = true;
+    holding->found = lyap_reference_point(plant, estimator->plant_work, LYAP_CONTEXT(plant, mean),
+                                          setpoint, rest, NULL);
+    if (holding->found)
+        lyap_commands_for(estimator->kalman, mean, LYAP_INPUTS(plant, rest), holding->command);
+    return holding->found;
 }
 
 /*
@@ -120,27 +169,22 @@ static double way_to_reference(const struct lyap_estimator *estimator)
  * the reading stopped on its way to the reference, that command may have been driving it. Then the
  * baseline is the model's own holding command, give or take the model's error.
  */
-static void choose_baseline(struct lyap_estimator *estimator, size_t o, double *baseline)
+static void choose_baseline(struct lyap_estimator *estimator, size_t o, struct holding *holding,
+                            double *baseline)
 {
     const struct lyap_plant *plant = estimator->kalman->plant;
-    const double *mean = estimator->filtered.mean;
-    double setpoint[LYAP_MAX_INPUTS], *rest = estimator->next, seen = 0;
+    double seen = 0;
     lyap_output_gradient(estimator, o);
-    for (size_t s = 0; s < plant->setpoints; s++) {
-        setpoint[s] = mean[plant->setpoint_state[s]];
+    for (size_t s = 0; s < plant->setpoints; s++)
         seen += fabs(estimator->gradient[plant->setpoint_state[s]]);
-    }
     double way = way_to_reference(estimator);
     if (seen == 0 || fabs(way) <= least_plain(estimator, o) ||
-        way * estimator->health[o].approach <= 0 ||
-        !lyap_reference_point(plant, estimator->plant_work, LYAP_CONTEXT(plant, mean), setpoint,
-                              rest, NULL))
+        way * estimator->health[o].approach <= 0 || !find_holding(estimator, holding))
         return;
-    lyap_commands_for(estimator->kalman, mean, LYAP_INPUTS(plant, rest), LYAP_INPUTS(plant, rest));
     for (size_t j = 0; j < plant->inputs; j++) {
-        double holding = LYAP_INPUTS(plant, rest)[j];
-        double error = MODEL_ERROR * fabs(holding - LYAP_INPUTS(plant, plant->variable)[j].safe);
-        baseline[j] = lyap_clamp(baseline[j], holding - error, holding + error);
+        double command = holding->command[j];
+        double error = MODEL_ERROR * fabs(command - LYAP_INPUTS(plant, plant->variable)[j].safe);
+        baseline[j] = lyap_clamp(baseline[j], command - error, command + error);
     }
 }
 
@@ -191,7 +235,8 @@ static bool is_regulated(struct lyap_estimator *estimator, size_t o)
     return fabs(way_to_reference(estimator)) <= least_plain(estimator, o);
 }
 
-static void take_reading(struct lyap_estimator *estimator, size_t o, struct stall stall)
+static void take_reading(struct lyap_estimator *estimator, size_t o, struct stall stall,
+                         struct holding *holding)
 {
     const struct lyap_plant *plant = estimator->kalman->plant;
     struct lyap_health *health = &estimator->health[o];
@@ -208,7 +253,7 @@ static void take_reading(struct lyap_estimator *estimator, size_t o, struct stal
         return;
     }
     if (!health->anchored)
-        choose_baseline(estimator, o, stall.baseline);
+        choose_baseline(estimator, o, holding, stall.baseline);
     health->anchored += health->anchored < LEAST_READINGS;
     judge(estimator, o, stall);
 }
@@ -216,11 +261,13 @@ static void take_reading(struct lyap_estimator *estimator, size_t o, struct stal
 void lyap_stall_judge(struct lyap_estimator *estimator, const double *y)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
+    struct holding holding;
+    holding.sought = false;
     for (size_t w = 0; kalman->watches_frozen && w < kalman->watched_count; w++) {
         size_t o = kalman->watched[w];
         struct stall stall = stall_of(estimator, w);
         if (!isnan(y[o]))
-            take_reading(estimator, o, stall);
+            take_reading(estimator, o, stall, &holding);
         /* An integrator winds up behind a frozen sensor, from the time that it stops. */
         for (size_t c = estimator->health[o].pushed ? 0 : kalman->full_states;
              c < kalman->full_size; c++)

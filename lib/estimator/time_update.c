@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "estimator/coasting.h"
+#include "estimator/covariance.h"
 #include "estimator/disturbances.h"
 #include "estimator/model_check.h"
 #include "estimator/stall.h"
@@ -66,25 +67,47 @@ static double shown_variance(const struct lyap_estimator *estimator, const doubl
     double variance = INFINITY;
     for (size_t r = 0; r < kalman->full_states; r++) {
         size_t state = kalman->full[r];
-        if (kalman->sensor[state] < 0 || response[state] == 0)
+        if (kalman->sensor[state] < 0)
             continue;
         double power = lyap_innovations_power(&estimator->sensor[kalman->sensor[state]]);
-        variance = lyap_min(variance, power / lyap_square(response[state]));
+        if (power < variance * lyap_square(response[state]))
+            variance = power / lyap_square(response[state]);
     }
     return variance;
+}
+
+/* Writes a multiple of the full states' part of a vector of states. */
+static void take_full(const struct lyap_kalman *kalman, const double *vector, double factor,
+                      double *part)
+{
+    if (kalman->full_states < kalman->plant->states) {
+        for (size_t r = 0; r < kalman->full_states; r++)
+            part[r] = factor * vector[kalman->full[r]];
+        return;
+    }
+#pragma omp simd
+    for (size_t r = 0; r < kalman->full_states; r++)
+        part[r] = factor * vector[r];
+}
+
+/* An error of this variance along `response` reaches the diagonal block's states, if any. */
+static void spill(struct lyap_estimator *estimator, const double *response, double variance)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    if (kalman->full_states == kalman->plant->states)
+        return;
+#pragma omp simd
+    for (size_t i = 0; i < kalman->plant->states; i++)
+        estimator->diagonal_noise[i] += variance * response[i] * response[i];
 }
 
 /* Each period, an independent error of this variance moves the states along `response`. */
 static void add_source(struct lyap_estimator *estimator, const double *response, double variance)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
-    for (size_t r = 0; r < kalman->full_states; r++)
-        for (size_t c = 0; c < kalman->full_states; c++)
-            estimator->process_noise[r * kalman->full_size + c] +=
-                variance * response[kalman->full[r]] * response[kalman->full[c]];
-#pragma omp simd
-    for (size_t i = 0; i < kalman->plant->states; i++)
-        estimator->diagonal_noise[i] += variance * response[i] * response[i];
+    take_full(kalman, response, sqrt(variance),
+              estimator->sources + estimator->source_count++ * kalman->full_states);
+    spill(estimator, response, variance);
 }
 
 /*
@@ -99,8 +122,7 @@ static bool is_hidden(const struct lyap_estimator *estimator, size_t v)
 
 static double *own_noise(const struct lyap_estimator *estimator, size_t v)
 {
-    return &estimator
-                ->process_noise[estimator->kalman->slot[v] * (estimator->kalman->full_size + 1)];
+    return &estimator->own_noise[estimator->kalman->slot[v]];
 }
 
 /* Returns the variance of the white noise that the filter expects on an input. */
@@ -178,14 +200,10 @@ static void add_transition_column(struct lyap_estimator *estimator, size_t c, co
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     size_t size = kalman->full_size;
-    for (size_t r = 0; r < size && !is_hidden(estimator, kalman->full[c]); r++)
-        estimator->transition[r * size + c] =
-            r < kalman->full_states ? factor * column[kalman->full[r]] : r == c;
-    double variance =
-        LYAP_LASTING * factor * factor * estimator->filtered.covariance[c * (size + 1)];
-#pragma omp simd
-    for (size_t i = 0; i < kalman->plant->states; i++)
-        estimator->diagonal_noise[i] += variance * column[i] * column[i];
+    if (!is_hidden(estimator, kalman->full[c]))
+        take_full(kalman, column, factor, estimator->transition + c * kalman->full_states);
+    spill(estimator, column,
+          LYAP_LASTING * factor * factor * estimator->filtered.covariance[c * (size + 1)]);
 }
 
 static void add_disturbance_columns(struct lyap_estimator *estimator, int64_t time)
@@ -206,10 +224,10 @@ static void add_disturbance_columns(struct lyap_estimator *estimator, int64_t ti
 void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
-    size_t states = kalman->plant->states, size = kalman->full_size;
+    size_t states = kalman->plant->states;
     command_point(estimator, mean, time);
     lyap_plant_linearise(kalman->plant, estimator->plant_work, estimator->point);
-    memset(estimator->process_noise, 0, size * size * sizeof(double));
+    estimator->source_count = 0;
     memset(estimator->diagonal_noise, 0, kalman->size * sizeof(double));
     memcpy(estimator->diagonal_noise, kalman->own_variance, states * sizeof(double));
     add_inputs(estimator, time);
@@ -221,24 +239,11 @@ void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *
         add_transition_column(estimator, c, lyap_columns_next(&columns), 1);
     add_disturbance_columns(estimator, time);
     for (size_t r = 0; r < kalman->full_states; r++)
-        estimator->process_noise[r * (size + 1)] +=
+        estimator->own_noise[r] =
             kalman->own_variance[kalman->full[r]] +
-            LYAP_LASTING * lyap_dot(states, kalman->leak + r * states, estimator->variance);
-}
-
-/* covariance = F covariance F' + Q */
-static void predict_full(struct lyap_estimator *estimator, double *covariance)
-{
-    size_t size = estimator->kalman->full_size;
-    for (size_t r = 0; r < size; r++)
-        lyap_matvec(size, size, covariance, estimator->transition + r * size,
-                    estimator->product + r * size);
-    for (size_t r = 0; r < size; r++) {
-        double *row = covariance + r * size;
-        lyap_matvec(r + 1, size, estimator->transition, estimator->product + r * size, row);
-        for (size_t c = 0; c <= r; c++)
-            covariance[c * size + r] = row[c] += estimator->process_noise[r * size + c];
-    }
+            (kalman->full_states < states
+                 ? LYAP_LASTING * lyap_dot(states, kalman->leak + r * states, estimator->variance)
+                 : 0);
 }
 
 static void predict_diagonal(struct lyap_estimator *estimator)
@@ -271,7 +276,7 @@ void lyap_time_update_advance(struct lyap_estimator *estimator, struct lyap_beli
 {
     lyap_coasting_prepare(estimator, belief, time);
     lyap_time_update_mean(estimator, belief.mean, time, estimator->next);
-    predict_full(estimator, belief.covariance);
+    lyap_covariance_predict(estimator, belief.covariance);
     follow_context(estimator, belief.mean);
     if (belief.mean == estimator->filtered.mean) {
 #pragma omp simd
