@@ -52,6 +52,7 @@ daemon_suites_SOURCES = tests/suites.c \
 	tests/daemon/latches.c \
 	tests/daemon/logs.c \
 	tests/daemon/long_ticks.c \
+	tests/daemon/motion.c \
 	tests/daemon/network.c \
 	tests/daemon/rig.c tests/daemon/rig.h \
 	tests/daemon/senders.c

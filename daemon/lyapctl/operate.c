@@ -84,10 +84,9 @@ static json_t *ask_one(const struct lyapctl_arguments *arguments, struct lyap_re
     return answer;
 }
 
-/* The whole of a subcommand that sends its name and operands to one instance. */
-static int order(const struct lyapctl_command *command, int argc, char **argv)
+static int send_order(const struct lyapctl_command *command, struct lyapctl_arguments arguments,
+                      struct lyap_request request)
 {
-    struct lyapctl_arguments arguments = lyapctl_parse(command, NULL, argc, argv);
     if (command->operands && !arguments.operand_count)
         lyapctl_misuse(command, "give %s", command->operands);
     for (size_t i = 0; i < arguments.operand_count; i++)
@@ -95,8 +94,8 @@ static int order(const struct lyapctl_command *command, int argc, char **argv)
             if (lyap_character_at(c).kind == LYAP_MALFORMED)
                 lyapctl_misuse(command, "an operand is not UTF-8");
     struct lyap_error error;
-    struct lyap_request request = {command->name, arguments.operands,
-                                   .operand_count = arguments.operand_count};
+    request.operands = arguments.operands;
+    request.operand_count = arguments.operand_count;
     json_t *answer = ask_one(&arguments, request, &error);
     if (!answer)
         return lyapctl_fail(&error);
@@ -106,14 +105,38 @@ static int order(const struct lyapctl_command *command, int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-#define ORDER(word, summary, operands)                                                             \
+/* The whole of a subcommand that sends its name to one instance. */
+static int order(const struct lyapctl_command *command, int argc, char **argv)
+{
+    return send_order(command, lyapctl_parse(command, NULL, argc, argv),
+                      (struct lyap_request){.command = command->name});
+}
+
+static int set(const struct lyapctl_command *command, int argc, char **argv)
+{
+    struct lyap_request request = {0};
+    const struct lyapctl_option options[] = {
+        {"over", 0, "SECONDS", "move there smoothly, in this time", .number = &request.over,
+         .allowed = "(0, 1e12]"},
+        {"rate", 0, "R", "move there at R of each state's units a second", .number = &request.rate,
+         .allowed = "(0, 1e12]"},
+        {0}};
+    struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
+    if (request.over > 0 && request.rate > 0)
+        lyapctl_misuse(command, "give --over or --rate, not both");
+    /* Under another name, since an older lyapd would ignore the pace and jump. */
+    request.command = request.over > 0 || request.rate > 0 ? "ramp" : "set";
+    return send_order(command, arguments, request);
+}
+
+#define ORDER(word, summary, operands, function)                                                   \
     LYAPCTL_NAMED_COMMAND(register_##word, #word, summary, operands, LYAPCTL_FINDS_INSTANCE,       \
-                          .run = order)
-ORDER(record, "Keep the flight recorder's last seconds, and print the path", NULL)
-ORDER(reload, "Have a running lyapd check and take up its files anew", NULL)
-ORDER(resume, "Let a stopped lyapd drive again", NULL)
-ORDER(set, "Give a running lyapd a new setpoint", "STATE=VALUE...")
-ORDER(stop, "Send the safe command, and latch until resumed", NULL)
+                          .run = (function))
+ORDER(record, "Keep the flight recorder's last seconds, and print the path", NULL, order)
+ORDER(reload, "Have a running lyapd check and take up its files anew", NULL, order)
+ORDER(resume, "Let a stopped lyapd drive again", NULL, order)
+ORDER(set, "Give a running lyapd a new setpoint", "STATE=VALUE...", set)
+ORDER(stop, "Send the safe command, and latch until resumed", NULL, order)
 
 /* A running instance knows best. One that has ended left its log where its file says. */
 static char *find_log(const struct lyapctl_arguments *arguments, struct lyap_error *error)

@@ -13,6 +13,7 @@ lyapd_SOURCES = \
 	daemon/lyapd/main.c \
 	daemon/lyapd/persistence.c daemon/lyapd/persistence.h \
 	daemon/lyapd/policy_link.c daemon/lyapd/policy_link.h \
+	daemon/lyapd/ramp.c daemon/lyapd/ramp.h \
 	daemon/lyapd/realtime.c daemon/lyapd/realtime.h \
 	daemon/lyapd/receiver.c daemon/lyapd/receiver.h \
 	daemon/lyapd/reload.c daemon/lyapd/reload.h \
@@ -23,6 +24,7 @@ lyapd_SOURCES = \
 	daemon/lyapd/slow.c daemon/lyapd/slow.h \
 	daemon/lyapd/state_file.c daemon/lyapd/state_file.h \
 	daemon/lyapd/telemetry.c daemon/lyapd/telemetry.h \
+	daemon/lyapd/tick_packing.c daemon/lyapd/tick_packing.h \
 	daemon/lyapd/watchdog.c daemon/lyapd/watchdog.h
 
 sbin_PROGRAMS = lyapd

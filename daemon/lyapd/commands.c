@@ -72,15 +72,28 @@ static bool is_reachable(const struct latest *latest, const double *setpoint)
     return found;
 }
 
-static int set(const struct commands *commands, struct caller *caller, const json_t *words,
+static int read_pace(const json_t *order, struct ramp_pace *pace, struct lyap_error *error)
+{
+    *pace = (struct ramp_pace){json_number_value(json_object_get(order, "over")),
+                               json_number_value(json_object_get(order, "rate"))};
+    if (fmin(pace->over, pace->rate) != 0 || fmax(pace->over, pace->rate) > LYAP_MAX_MAGNITUDE)
+        return lyap_fail(error, "a ramp takes either a time or a rate, from 0 to 1e12");
+    return 0;
+}
+
+static int set(const struct commands *commands, struct caller *caller, const json_t *order,
                struct lyap_error *error)
 {
     const struct lyap_plant *plant = commands->latest->loaded->setup.plant;
     struct operator_request request = {0};
     struct lyap_error text;
+    struct ramp_pace pace;
     memcpy(request.setpoint, commands->latest->setpoint, sizeof request.setpoint);
-    if (read_setpoint(plant, words, &request, error))
+    if (read_setpoint(plant, json_object_get(order, "operands"), &request, error) ||
+        read_pace(order, &pace, error))
         return -1;
+    for (size_t i = 0; i < plant->setpoints; i++)
+        request.pace[i] = pace;
     lyap_fail(&text, "setpoint");
     for (size_t i = 0; i < plant->setpoints; i++)
         lyap_fail(&text, "%s %s=%s", text.text, plant->variable[plant->setpoint_state[i]].name,
@@ -88,6 +101,10 @@ static int set(const struct commands *commands, struct caller *caller, const jso
     if (!is_reachable(commands->latest, request.setpoint))
         return lyap_fail(error, "%s is unreachable: no equilibrium within the limits holds it",
                          text.text);
+    if (pace.over > 0)
+        lyap_fail(&text, "%s over %g s", text.text, pace.over);
+    if (pace.rate > 0)
+        lyap_fail(&text, "%s at %g a second", text.text, pace.rate);
     if (submit(commands, caller, &request, "set", text.text, error))
         return -1;
     memcpy(commands->latest->setpoint, request.setpoint, sizeof request.setpoint);
@@ -190,8 +207,8 @@ int commands_serve(const struct commands *commands, struct caller *caller, json_
     if (!strcmp(command, "resume"))
         return submit(commands, caller, &(struct operator_request){.command = LYAP_COMMAND_RESUME},
                       "resume", "told to resume", error);
-    if (!strcmp(command, "set"))
-        return set(commands, caller, json_object_get(request, "operands"), error);
+    if (!strcmp(command, "set") || !strcmp(command, "ramp"))
+        return set(commands, caller, request, error);
     if (!strcmp(command, "reload"))
         return reload_begin(commands->reload, caller, error);
     if (!strcmp(command, "record"))

@@ -50,7 +50,8 @@ static void take_request(struct fast *fast, const struct operator_request *reque
     input->command = request->command;
     input->stop_reason = request->stop_reason;
     if (request->given) {
-        setpoint_source_follow_request(&fast->setpoint_source, request, input);
+        setpoint_source_follow_request(&fast->setpoint_source, fast->loaded->setup.plant, request,
+                                       fast->tick.setpoint, input);
         fast->receiver.arbiter.newcomer.has_setpoint = false; /* that one is older */
     }
 }
@@ -62,7 +63,9 @@ static uint64_t take_requests(struct fast *fast, struct lyap_input *input)
     uint64_t taken = 0;
     if (!input->command)
         take_request(fast, &fast->held, input);
-    fast->held = (struct operator_request){0};
+    fast->held.command = LYAP_COMMAND_NONE;
+    fast->held.stop_reason = LYAP_REASON_NONE;
+    fast->held.given = 0;
     for (const struct operator_request *request;
          !input->command && (request = lyap_ring_peek(shared->requests));) {
         take_request(fast, request, input);
@@ -92,9 +95,10 @@ static void count(struct fast *fast)
         fast->sample[i] = isnan(y[i]) ? fast->sample[i] : y[i];
 }
 
-static const double *copy_values(double *to, const double *from, size_t count)
+static void copy_values(double *to, const double *from, size_t count)
 {
-    return from ? memcpy(to, from, count * sizeof *to) : NULL;
+    if (from)
+        memcpy(to, from, count * sizeof *to);
 }
 
 static void report_tick(struct fast *fast)
@@ -106,10 +110,10 @@ static void report_tick(struct fast *fast)
         return;
     }
     entry->loaded = fast->loaded;
-    entry->tick = fast->tick;
-    entry->tick.input.y = copy_values(entry->values, fast->tick.input.y, shape->outputs);
-    entry->tick.estimate = copy_values(entry->values + shape->outputs, fast->tick.estimate,
-                                       fast->shared->estimate_size);
+    copy_values(entry->values, fast->tick.input.y, shape->outputs);
+    copy_values(entry->values + shape->outputs, fast->tick.estimate, fast->shared->estimate_size);
+    tick_pack(&fast->shared->packing, &fast->tick,
+              entry->values + shared_tick_values(fast->shared));
     shared_push(fast->shared);
 }
 
@@ -145,8 +149,9 @@ static void record_tick(struct fast *fast, const struct published_snapshot *publ
                controller->plant->setpoints * sizeof *tick->setpoint);
     tick->estimate = lyap_state_estimate(controller, fast->loaded->state);
     policy_link_ask(&fast->policy, tick);
+    if (!tick->has_snapshot || tick->outlook.tick != published->outlook.tick)
+        tick->outlook = published->outlook;
     tick->has_snapshot = published->is_built;
-    tick->outlook = published->outlook;
     count(fast);
     report_tick(fast);
     if (++fast->steps % controller->slow_ticks == 0 && has_outlook)
@@ -182,8 +187,8 @@ static void send_reply(struct fast *fast)
     const struct lyap_shape *shape = &fast->shared->shape;
     struct lyap_tick *tick = &fast->tick;
     fast->reply.kind = LYAP_REPLY;
-    fast->reply.reply = lyap_reply_of(&tick->record, shape->inputs,
-                                      fast->receiver.wants_tube ? shape->setpoints : 0);
+    lyap_reply_fill(&fast->reply.reply, &tick->record, shape->inputs, shape->setpoints);
+    fast->reply.reply.setpoints = fast->receiver.wants_tube ? shape->setpoints : 0;
     /* A request that is taken at the very end must not start the machine. */
     bool is_too_late = fast->shared->fast_must_end && tick->record.enable;
     tick->sent = fast->receiver.link.has_peer && !is_too_late;
@@ -212,12 +217,10 @@ void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t mis
     struct loaded_controller *loaded = fast->loaded;
     struct lyap_tick *tick = &fast->tick;
     struct lyap_input *input = &tick->input;
-    *input = fast->receiver.input;
-    input->restarted &= input->y != NULL;
-    input->new_sender &= input->y != NULL;
-    setpoint_source_follow_frame(&fast->setpoint_source, loaded->setup.controller->setpoint,
-                                 fast->receiver.follows_stray && input->y, input);
+    receiver_hand_over(&fast->receiver, input);
     input->missed = missed < UINT32_MAX ? (uint32_t)missed : UINT32_MAX;
+    setpoint_source_follow_frame(&fast->setpoint_source, loaded->setup.controller,
+                                 fast->receiver.follows_stray && input->y, input);
     uint64_t requests = take_requests(fast, input);
     policy_link_listen(&fast->policy, input);
     const struct published_snapshot *published = step(loaded, loaded->state, input, &tick->record);
@@ -233,6 +236,8 @@ void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t mis
     tick->t_ns =
         shared->mode == LYAP_CLOCK_LOCKSTEP ? plant_time(fast) : start_ns - shared->started_ns;
     fast->periods++;
+    setpoint_source_end_tick(&fast->setpoint_source, loaded->setup.plant, tick->record.refused);
+    tick->is_ramping = fast->setpoint_source.moving;
     record_tick(fast, published);
     receiver_clear(&fast->receiver, input->y && !tick->record.refused);
     shared->latch = tick->record.latch;
@@ -293,6 +298,9 @@ static void hold_request(struct operator_request *held, const struct operator_re
     }
     if (request->given)
         memcpy(held->setpoint, request->setpoint, sizeof held->setpoint);
+    for (size_t i = 0; i < LYAP_MAX_INPUTS; i++)
+        if (request->given & 1U << i)
+            held->pace[i] = request->pace[i];
     held->given |= request->given;
 }
 

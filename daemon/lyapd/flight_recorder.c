@@ -52,15 +52,16 @@ void flight_recorder_give_setup(struct flight_recorder *flight)
     *setup = (struct lyap_chunks){0};
 }
 
-void flight_recorder_add(struct flight_recorder *flight, const struct ring_entry *entry)
+void flight_recorder_add(struct flight_recorder *flight, const struct ring_entry *entry,
+                         const struct lyap_tick *tick)
 {
     struct loaded_controller *loaded = entry->loaded;
-    if (entry->kind == ENTRY_CHECKPOINT) {
+    if (!tick) {
         lyap_recorder_checkpoint(flight->recorder, loaded->setup.controller, loaded->checkpoint,
                                  entry->next_tick, flight->latest->tick.t_ns);
         loaded->checkpoint_is_full = false;
-    } else if (flight->recorder && !entry->tick.is_interim) {
-        lyap_recorder_tick(flight->recorder, loaded->setup.plant, &entry->tick);
+    } else if (flight->recorder && !tick->is_interim) {
+        lyap_recorder_tick(flight->recorder, loaded->setup.plant, tick);
     }
 }
 

@@ -14,7 +14,9 @@ void flight_recorder_close(struct flight_recorder *flight);
 /* Hands over the files of the loaded controller. */
 void flight_recorder_give_setup(struct flight_recorder *flight);
 /* A tick or a checkpoint. */
-void flight_recorder_add(struct flight_recorder *flight, const struct ring_entry *entry);
+/* The entry's tick, or NULL for its checkpoint. */
+void flight_recorder_add(struct flight_recorder *flight, const struct ring_entry *entry,
+                         const struct lyap_tick *tick);
 bool flight_recorder_is_full(const struct flight_recorder *flight);
 void flight_recorder_trigger(struct flight_recorder *flight, const char *label);
 /* Unless this fails, the caller is answered when the recording is kept. */

@@ -8,10 +8,10 @@ void latest_update(struct latest *latest, const struct lyap_tick *tick)
 {
     const struct shared *shared = latest->shared;
     /* Else a setpoint that an operator has just given would be forgotten before its tick. */
-    if (!latest->has_tick || tick->input.has_setpoint ||
-        memcmp(latest->tick.setpoint, tick->setpoint, shared->shape.setpoints * sizeof(double)) !=
-            0)
-        memcpy(latest->setpoint, tick->setpoint, sizeof latest->setpoint);
+    size_t size = shared->shape.setpoints * sizeof(double);
+    if (!tick->is_ramping && (!latest->has_tick || tick->input.has_setpoint ||
+                              memcmp(latest->tick.setpoint, tick->setpoint, size) != 0))
+        memcpy(latest->setpoint, tick->setpoint, size);
     latest->has_given_setpoint &= !tick->input.new_sender;
     latest->has_given_setpoint |= tick->input.has_setpoint;
     latest->tick = *tick;

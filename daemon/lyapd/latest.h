@@ -11,7 +11,7 @@ struct latest {
     struct lyap_tick tick;
     bool has_tick;
     double estimate[LYAP_MAX_VALUES];
-    double setpoint[LYAP_MAX_INPUTS]; /* with the requests that are still on their way */
+    double setpoint[LYAP_MAX_INPUTS]; /* with the requests and ramps that are on their way */
     bool has_given_setpoint;          /* the one in force is not the controller file's */
     struct lyap_constants constants;  /* as of the last slow period; zeros before it */
     bool has_constants;

@@ -17,7 +17,8 @@ int policy_link_open(struct policy_link *policy, struct shared *shared,
     policy->shared = shared;
     policy->counters = counters;
     if ((!endpoint.udp && !endpoint.shm) ||
-        !lyap_link_listen(&policy->link, &endpoint, config->policy_peer, shared->observed_size,
+        !lyap_link_listen(&policy->link, &endpoint, config->policy_peer,
+                          shared->observed_size + shared->shape.inputs + shared->shape.setpoints,
                           error))
         return 0;
     return lyap_fail_at(error,

@@ -12,6 +12,8 @@
 #define MAX_DATAGRAMS_A_TICK 300
 #define MIN_DELAY_WINDOW_NS (LYAP_NS_PER_SECOND / 4)
 #define CLOCK_STEP_SECONDS 1.0 /* a greater delay means that the sender's clock was set */
+/* An input's arrays come last, and most plants use little of them. */
+#define INPUT_HEAD offsetof(struct lyap_input, applied)
 
 int receiver_open(struct receiver *receiver, struct shared *shared, struct lyap_counters *counters,
                   struct lyap_error *error)
@@ -25,8 +27,10 @@ int receiver_open(struct receiver *receiver, struct shared *shared, struct lyap_
     receiver->arbiter.link = &receiver->link;
     snprintf(receiver->wrong_outputs, sizeof receiver->wrong_outputs, "y must have %zu values",
              shared->shape.outputs);
-    if (lyap_link_listen(&receiver->link, &endpoint, config->udp_peer, shared->shape.outputs,
-                         error))
+    if (lyap_frames_check(config, setup->plant, error))
+        return -1;
+    if (lyap_link_listen(&receiver->link, &endpoint, config->udp_peer,
+                         lyap_frame_values(setup->plant), error))
         return lyap_fail_at(error,
                             lyap_config_place(config, endpoint.shm ? "shm.name" : "udp.listen"),
                             "%s", error->text);
@@ -45,6 +49,8 @@ static const char *shape_fault(const struct receiver *receiver, const struct lya
         return "proposal and applied must have a value for each input";
     if (frame->setpoint && frame->setpoints != shape->setpoints)
         return "setpoint must have a value for each state that the plant lets it command";
+    if ((frame->setpoint_rate || frame->setpoint_acceleration) && !frame->setpoint)
+        return "setpoint_rate and setpoint_acceleration need a setpoint in the same frame";
     return NULL;
 }
 
@@ -121,7 +127,13 @@ static void merge(struct receiver *receiver, const struct lyap_frame *frame, int
     input->has_applied = false;
     copy_if_given(input->applied, &input->has_applied, frame->applied, frame->inputs);
     copy_if_given(input->proposal, &input->has_proposal, frame->proposal, frame->inputs);
+    if (frame->setpoint)
+        input->has_setpoint_rate = input->has_setpoint_acceleration = false;
     copy_if_given(input->setpoint, &input->has_setpoint, frame->setpoint, frame->setpoints);
+    copy_if_given(input->setpoint_rate, &input->has_setpoint_rate, frame->setpoint_rate,
+                  frame->setpoints);
+    copy_if_given(input->setpoint_acceleration, &input->has_setpoint_acceleration,
+                  frame->setpoint_acceleration, frame->setpoints);
     receiver->has_proposed |= frame->proposal != NULL;
     receiver->arrived_ns = arrived_ns;
     receiver->delay_ns =
@@ -237,10 +249,28 @@ void receiver_gather(struct receiver *receiver)
         ;
 }
 
+void receiver_hand_over(const struct receiver *receiver, struct lyap_input *input)
+{
+    const struct lyap_input *from = &receiver->input;
+    memcpy(input, from, INPUT_HEAD);
+    for (size_t i = 0; i < receiver->shared->shape.inputs; i++) {
+        input->applied[i] = from->applied[i];
+        input->proposal[i] = from->proposal[i];
+        input->setpoint[i] = from->setpoint[i];
+        input->setpoint_rate[i] = from->setpoint_rate[i];
+        input->setpoint_acceleration[i] = from->setpoint_acceleration[i];
+    }
+    input->restarted &= input->y != NULL;
+    input->new_sender &= input->y != NULL;
+}
+
 void receiver_clear(struct receiver *receiver, bool took_frame)
 {
-    receiver->input = (struct lyap_input){.restarted = receiver->input.restarted && !took_frame,
-                                          .new_sender = receiver->input.new_sender && !took_frame};
+    struct lyap_input *input = &receiver->input;
+    bool restarted = input->restarted && !took_frame, new_sender = input->new_sender && !took_frame;
+    memset(input, 0, INPUT_HEAD);
+    input->restarted = restarted;
+    input->new_sender = new_sender;
     receiver->follows_stray &= !took_frame;
     receiver->skipped = 0;
 }

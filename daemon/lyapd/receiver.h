@@ -50,6 +50,8 @@ int receiver_open(struct receiver *receiver, struct shared *shared, struct lyap_
 enum receiver_result receiver_take(struct receiver *receiver);
 /* Reads all that are waiting, up to a cap. */
 void receiver_gather(struct receiver *receiver);
+/* The input that has gathered, for a tick. */
+void receiver_hand_over(const struct receiver *receiver, struct lyap_input *input);
 /* After a tick. A change of plant or sender stays flagged until the step has taken a frame. */
 void receiver_clear(struct receiver *receiver, bool took_frame);
 

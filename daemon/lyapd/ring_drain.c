@@ -58,6 +58,14 @@ static void take_notice(const struct ring_drain *drain, enum entry_kind kind,
                         peer.text);
 }
 
+static void unpack(const struct shared *shared, const struct ring_entry *entry,
+                   struct lyap_tick *tick)
+{
+    tick_unpack(&shared->packing, entry->values + shared_tick_values(shared), tick);
+    tick->input.y = tick->input.y ? entry->values : NULL;
+    tick->estimate = tick->estimate ? entry->values + shared->shape.outputs : NULL;
+}
+
 static void take(const struct ring_drain *drain, const struct ring_entry *entry)
 {
     if (entry->kind != ENTRY_TICK && entry->kind != ENTRY_CHECKPOINT) {
@@ -65,15 +73,19 @@ static void take(const struct ring_drain *drain, const struct ring_entry *entry)
         take_notice(drain, entry->kind, &entry->notice);
         return;
     }
-    drain_slow(drain, entry->kind == ENTRY_TICK ? entry->tick.record.tick : entry->next_tick);
+    struct lyap_tick tick;
+    bool is_tick = entry->kind == ENTRY_TICK;
+    if (is_tick)
+        unpack(drain->shared, entry, &tick);
+    drain_slow(drain, is_tick ? tick.record.tick : entry->next_tick);
     if (entry->loaded != drain->latest->loaded)
         reload_switch(drain->reload);
-    flight_recorder_add(drain->flight, entry);
-    if (entry->kind != ENTRY_TICK)
+    flight_recorder_add(drain->flight, entry, is_tick ? &tick : NULL);
+    if (!is_tick)
         return;
-    latest_update(drain->latest, &entry->tick);
-    telemetry_tick(drain->telemetry, &entry->tick);
-    alarms_take_tick(drain->alarms, &entry->tick);
+    latest_update(drain->latest, &tick);
+    telemetry_tick(drain->telemetry, &tick);
+    alarms_take_tick(drain->alarms, &tick);
 }
 
 /* Lockstep loses nothing: while a writer is behind, the ring fills and the loop waits. */

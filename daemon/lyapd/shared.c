@@ -23,11 +23,13 @@ void shared_open(struct shared *shared, struct loaded_controller *loaded, struct
     shared->loop = loop;
     shared->estimate_size = lyap_plant_order(loaded->setup.plant);
     shared->observed_size = shared->estimate_size - loaded->setup.plant->parameters;
-    size_t value_bytes = (shared->shape.outputs + shared->estimate_size) * sizeof(double);
+    size_t value_bytes = shared_tick_values(shared) * sizeof(double);
+    shared->packing = tick_packing_of(loaded->setup.plant);
     shared->slow_entry_size = sizeof(struct slow_entry) + value_bytes;
     size_t entries = (size_t)fmax(RING_SECONDS / shared->shape.period, MIN_ENTRIES);
     shared->requests = lyap_ring_new(MAX_REQUESTS, sizeof(struct operator_request));
-    shared->entries = lyap_ring_new(entries, sizeof(struct ring_entry) + value_bytes);
+    shared->entries =
+        lyap_ring_new(entries, sizeof(struct ring_entry) + value_bytes + shared->packing.size);
     /* So this one cannot fill before the other does. */
     shared->slow_entries = lyap_ring_new(entries / shared->shape.slow_ticks + SLOW_ENTRIES_SPARE,
                                          shared->slow_entry_size);

@@ -4,6 +4,8 @@
 
 #include "base/ring.h"
 #include "lyapd/loaded_controller.h"
+#include "lyapd/ramp.h"
+#include "lyapd/tick_packing.h"
 #include "transport/link.h"
 
 #include <ev.h>
@@ -16,6 +18,7 @@ struct operator_request {
     enum lyap_reason stop_reason;
     uint32_t given; /* bit i: the operator named setpoint[i]; the others are as they were */
     double setpoint[LYAP_MAX_INPUTS];
+    struct ramp_pace pace[LYAP_MAX_INPUTS];
 };
 
 enum entry_kind {
@@ -44,11 +47,8 @@ struct ring_entry {
     enum entry_kind kind;
     struct loaded_controller *loaded; /* of a tick or a checkpoint */
     uint64_t next_tick;               /* of a checkpoint */
-    union {
-        struct lyap_tick tick;
-        struct notice notice;
-    };
-    double values[]; /* to which a tick's y and estimate point */
+    struct notice notice;
+    double values[]; /* a tick's y and its estimate, and then the tick, packed */
 };
 
 struct slow_entry {
@@ -61,6 +61,7 @@ struct shared {
     /* Fixed before the threads start. */
     enum lyap_clock_mode mode;
     struct lyap_shape shape;
+    struct tick_packing packing;
     size_t slow_entry_size;
     size_t estimate_size; /* the states, then the context */
     size_t observed_size; /* what a policy gets of that: all but the parameters */
@@ -88,6 +89,11 @@ struct shared {
     atomic_int latch; /* an enum lyap_reason, as of the requests done */
     atomic_bool wants_checkpoint, fast_must_end, slow_must_end;
 };
+
+static inline size_t shared_tick_values(const struct shared *shared)
+{
+    return shared->shape.outputs + shared->estimate_size;
+}
 
 void shared_open(struct shared *shared, struct loaded_controller *loaded, struct ev_loop *loop);
 void shared_close(struct shared *shared);

@@ -1,5 +1,6 @@
 #include "lyapd/state_file.h"
 
+#include "base/decimal.h"
 #include "base/json_writer.h"
 #include "base/memory.h"
 
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 #define STATE_FILE "state.json"
-#define STATE_FILE_ROOM 4096
+#define STATE_FILE_ROOM (1024 + (4 * LYAP_MAX_INPUTS + LYAP_MAX_CONTEXTS) * LYAP_NUMBER_ROOM)
 #define STATE_FILE_VERSION 1
 
 static enum lyap_reason reason_named(const char *name)

@@ -22,9 +22,10 @@ static const struct {
     [LYAP_CAUSE_ABSURD_READING] = {LYAP_REASON_NONE, SENSOR,
                                    "refused a frame whose y has $V for $N, where at most $H in "
                                    "size is accepted. Send null for a missing sample"},
-    [LYAP_CAUSE_ABSURD_SETPOINT] = {LYAP_REASON_NONE, SETPOINT,
-                                    "refused a frame whose setpoint has $V for $N, where at most "
-                                    "$H in size is accepted. Check the bridge"},
+    [LYAP_CAUSE_ABSURD_SETPOINT] =
+        {LYAP_REASON_NONE, SETPOINT,
+         "refused a frame whose setpoint, or a rate of it, has $V for $N, where at most "
+         "$H in size is accepted. Check the bridge"},
     [LYAP_CAUSE_APPLIED] =
         {LYAP_REASON_NONE, INPUT,
          "refused the field applied: it has $V for $N, whose limits are $L to $H. The commands "

@@ -202,7 +202,8 @@ void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata 
 {
     const struct lyap_plant *plant = metadata->controller->plant;
     const struct lyap_record *record = &tick->record;
-    struct lyap_reply reply = lyap_reply_of(record, plant->inputs, plant->setpoints);
+    struct lyap_reply reply;
+    lyap_reply_fill(&reply, record, plant->inputs, plant->setpoints);
     double x[LYAP_MAX_SHOWN], errors[LYAP_MAX_INPUTS];
     for (size_t i = 0; i < plant->setpoints; i++)
         errors[i] = error_of(plant, tick, i);

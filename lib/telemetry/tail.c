@@ -117,8 +117,13 @@ static void print_numbers(FILE *out, struct lyap_span list)
 
 static void print_errors(const struct tail *tail)
 {
-    for (size_t i = 0; i < tail->setpoints; i++)
-        fprintf(tail->out, " %12.3g %9.3g", tail->error[i], tail->tube[i]);
+    for (size_t i = 0; i < tail->setpoints; i++) {
+        fprintf(tail->out, " %12.3g ", tail->error[i]);
+        if (isnan(tail->tube[i]))
+            fprintf(tail->out, "%9s", "-");
+        else
+            fprintf(tail->out, "%9.3g", tail->tube[i]);
+    }
 }
 
 static void forget_errors(struct tail *tail)

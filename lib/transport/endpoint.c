@@ -2,9 +2,28 @@
 
 #include "transport/link.h"
 #include "transport/local.h"
+#include "transport/mailbox.h"
 #include "wire/bare.h"
 
 #include <stdlib.h>
+
+#define MOST_SHARED_VALUES (LYAP_SLOT_WORDS - 3) /* less the header and `t` */
+
+size_t lyap_frame_values(const struct lyap_plant *plant)
+{
+    return plant->outputs + 2 * plant->inputs + 3 * plant->setpoints;
+}
+
+int lyap_frames_check(const struct lyap_config *config, const struct lyap_plant *plant,
+                      struct lyap_error *error)
+{
+    if (!config->shm_name || lyap_frame_values(plant) <= MOST_SHARED_VALUES)
+        return 0;
+    return lyap_fail_at(
+        error, lyap_config_place(config, "shm.name"),
+        "this plant's frames may have %zu values, and shared memory holds %d; use UDP",
+        lyap_frame_values(plant), MOST_SHARED_VALUES);
+}
 
 static int blame(const struct lyap_config *config, const char *key, struct lyap_error *error)
 {
@@ -27,6 +46,8 @@ int lyap_endpoints_check(const struct lyap_config *config, const struct lyap_pla
         return blame(config, "name", error);
     if (check_endpoint(lyap_bridge_endpoint(config), config->udp_peer, error))
         return blame(config, config->shm_name ? "shm.name" : "udp.listen", error);
+    if (lyap_frames_check(config, plant, error))
+        return -1;
     if (check_endpoint(lyap_policy_endpoint(config), config->policy_peer, error))
         return blame(config, config->policy_shm ? "policy.shm" : "policy.listen", error);
     if (config->telemetry_stream && !lyap_address_is_well_formed(config->telemetry_stream) &&

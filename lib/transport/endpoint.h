@@ -24,4 +24,10 @@ static inline struct lyap_endpoint lyap_policy_endpoint(const struct lyap_config
 int lyap_endpoints_check(const struct lyap_config *config, const struct lyap_plant *plant,
                          struct lyap_error *error);
 
+/* How many values the lists of the plant's fullest frame hold. */
+size_t lyap_frame_values(const struct lyap_plant *plant);
+/* Refuses a plant whose fullest frame does not fit the bridge's channel. */
+int lyap_frames_check(const struct lyap_config *config, const struct lyap_plant *plant,
+                      struct lyap_error *error);
+
 #endif

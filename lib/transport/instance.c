@@ -168,6 +168,10 @@ static bool send_request(int fd, const struct lyap_request *request)
     for (size_t i = 0; i < request->operand_count; i++)
         lyap_write_text(&writer, NULL, request->operands[i]);
     lyap_write_close(&writer, ']');
+    if (request->over != 0)
+        lyap_write_real(&writer, "over", request->over);
+    if (request->rate != 0)
+        lyap_write_real(&writer, "rate", request->rate);
     if (request->has_addressee) {
         lyap_write_open(&writer, "meant", '{');
         lyap_write_text(&writer, "channel", request->channel);

@@ -34,6 +34,7 @@ struct lyap_request {
     const char *command;
     char *const *operands;
     size_t operand_count;
+    double over, rate; /* of a ramp; 0 where not given */
     /* For an instance that was found by a controller file: any other refuses. "" where unknown. */
     bool has_addressee;
     struct lyap_hash file, plant;

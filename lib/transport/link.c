@@ -70,7 +70,7 @@ static unsigned steady_port(const union lyap_sockaddr *server)
 int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint, bool is_steady,
                       struct lyap_error *error)
 {
-    if (prepare(link, endpoint, LYAP_MAX_VALUES, false, error))
+    if (prepare(link, endpoint, LYAP_MAX_FRAME_VALUES, false, error))
         return -1;
     union lyap_sockaddr address;
     if (endpoint->shm)

@@ -3,6 +3,9 @@
 #include "design/design.h"
 #include "verify/falsifier.h"
 
+/* The proof for a fixed LQR tries each set of saturated inputs. */
+#define MOST_COMPARED_INPUTS 8
+
 static size_t count_ages(const struct lyap_theorem *theorem)
 {
     return lyap_plant_declared_contexts(theorem->plant) ? LYAP_PROOF_AGES : 1;
@@ -72,6 +75,8 @@ static int compare_with_lqr(struct lyap_proof *proof, struct lyap_config config,
                             struct lyap_error *error)
 {
     struct lyap_model *designed = NULL;
+    if (fixed.plant->inputs > MOST_COMPARED_INPUTS)
+        return 0;
     if (config.model) {
         config.model = NULL;
         fixed.model = designed = lyap_design_model(&config, fixed.plant, error);

@@ -11,7 +11,7 @@
 #define SEPARATORS " ,"
 #define MAX_FIELDS 16
 /* Both lists begin with the one field that is required. */
-#define FRAME_FIELDS "y seq t proposal applied setpoint enabled"
+#define FRAME_FIELDS "y seq t proposal applied setpoint enabled setpoint_rate setpoint_acceleration"
 #define REPLY_FIELDS "u tube seq tick enable valid_for verdict certified audit reason V decay drift"
 
 enum frame_field {
@@ -21,7 +21,9 @@ enum frame_field {
     PROPOSAL,
     APPLIED,
     SETPOINT,
-    ENABLED
+    ENABLED,
+    RATE,
+    ACCELERATION
 };
 
 /* The others are one number each. */
@@ -34,6 +36,7 @@ enum reply_field {
 struct layout {
     size_t count;
     int field[MAX_FIELDS];
+    unsigned seen; /* a bit for each */
 };
 
 struct bare_encoding {
@@ -41,7 +44,7 @@ struct bare_encoding {
     struct layout frame, reply;
     size_t width; /* of a number, in bytes */
     size_t outputs, inputs, setpoints;
-    size_t length[ENABLED + 1], frame_size;
+    size_t length[ACCELERATION + 1], frame_size;
     uint64_t arrivals; /* numbers the frames that have no seq */
     char wrong_size[80];
 };
@@ -85,9 +88,15 @@ static const char *read_bare(struct lyap_encoding *encoding, const void *bytes, 
                                  .setpoints = bare->setpoints,
                                  .wants_tube = true};
     double seq = (double)bare->arrivals++, enabled = 1;
-    double *const target[] = {
-        buffer->values,   &seq,    &frame->t, buffer->command, buffer->applied,
-        buffer->setpoint, &enabled};
+    double *const target[] = {buffer->values,
+                              &seq,
+                              &frame->t,
+                              buffer->command,
+                              buffer->applied,
+                              buffer->setpoint,
+                              &enabled,
+                              buffer->setpoint_rate,
+                              buffer->setpoint_acceleration};
     const double *given[LYAP_COUNT(target)] = {0};
     const char *at = bytes;
     for (size_t i = 0; i < bare->frame.count; i++) {
@@ -103,6 +112,8 @@ static const char *read_bare(struct lyap_encoding *encoding, const void *bytes, 
     frame->proposal = given[PROPOSAL];
     frame->applied = given[APPLIED];
     frame->setpoint = given[SETPOINT];
+    frame->setpoint_rate = given[RATE];
+    frame->setpoint_acceleration = given[ACCELERATION];
     frame->has_t = given[T];
     frame->drive_off = enabled == 0;
     return NULL;
@@ -152,18 +163,18 @@ static int parse_layout(const struct lyap_config *config, const char *key, const
                         const char *fields, struct layout *layout, struct lyap_error *error)
 {
     struct lyap_place place = lyap_config_place(config, key);
-    unsigned seen = 0;
     for (size_t length; (length = next_word(&text)); text += length) {
         int field = find_word(fields, text, length);
         if (field < 0)
             return lyap_fail_at(error, place, "%s: '%.*s' is not one of: %s", key, (int)length,
                                 text, fields);
-        if (seen & 1U << field)
+        if (layout->seen & 1U << field)
             return lyap_fail_at(error, place, "%s names '%.*s' twice", key, (int)length, text);
-        seen |= 1U << field;
+        layout->seen |= 1U << field;
         layout->field[layout->count++] = field;
     }
-    return seen & 1 ? 0 : lyap_fail_at(error, place, "%s must include '%c'", key, fields[0]);
+    return layout->seen & 1 ? 0
+                            : lyap_fail_at(error, place, "%s must include '%c'", key, fields[0]);
 }
 
 struct lyap_encoding *lyap_bare_new(const struct lyap_config *config,
@@ -175,12 +186,19 @@ struct lyap_encoding *lyap_bare_new(const struct lyap_config *config,
         .outputs = plant->outputs,
         .inputs = plant->inputs,
         .setpoints = plant->setpoints,
-        .length = {plant->outputs, 1, 1, plant->inputs, plant->inputs, plant->setpoints, 1}};
+        .length = {plant->outputs, 1, 1, plant->inputs, plant->inputs, plant->setpoints, 1,
+                   plant->setpoints, plant->setpoints}};
     if (parse_layout(config, "udp.bare_frame", config->udp_bare_frame, FRAME_FIELDS, &bare.frame,
                      error) ||
         parse_layout(config, "udp.bare_reply", config->udp_bare_reply, REPLY_FIELDS, &bare.reply,
                      error))
         return NULL;
+    if (bare.frame.seen & (1U << RATE | 1U << ACCELERATION) &&
+        !(bare.frame.seen & 1U << SETPOINT)) {
+        lyap_fail_at(error, lyap_config_place(config, "udp.bare_frame"),
+                     "udp.bare_frame must include 'setpoint' beside its rate or acceleration");
+        return NULL;
+    }
     for (size_t i = 0; i < bare.frame.count; i++)
         bare.frame_size += bare.length[bare.frame.field[i]] * bare.width;
     snprintf(bare.wrong_size, sizeof bare.wrong_size, "udp.bare_frame makes %zu bytes",

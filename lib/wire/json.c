@@ -24,24 +24,24 @@ struct json_encoding {
     _Alignas(LYAP_CACHE_LINE) char memory[];
 };
 
-struct lyap_reply lyap_reply_of(const struct lyap_record *record, size_t inputs, size_t setpoints)
+void lyap_reply_fill(struct lyap_reply *reply, const struct lyap_record *record, size_t inputs,
+                     size_t setpoints)
 {
-    struct lyap_reply reply = {.seq = record->seq,
-                               .tick = record->tick,
-                               .inputs = inputs,
-                               .valid_for = record->valid_for,
-                               .V = record->V,
-                               .decay = record->decay,
-                               .drift = record->drift,
-                               .verdict = record->verdict,
-                               .reason = record->reason,
-                               .enable = record->enable,
-                               .certified = record->certified,
-                               .audit = record->audit,
-                               .setpoints = setpoints};
-    memcpy(reply.tube, record->tube, sizeof reply.tube);
-    memcpy(reply.u, record->u, sizeof reply.u);
-    return reply;
+    reply->seq = record->seq;
+    reply->tick = record->tick;
+    reply->valid_for = record->valid_for;
+    reply->V = record->V;
+    reply->decay = record->decay;
+    reply->drift = record->drift;
+    reply->verdict = record->verdict;
+    reply->reason = record->reason;
+    reply->enable = record->enable;
+    reply->certified = record->certified;
+    reply->audit = record->audit;
+    reply->inputs = inputs;
+    reply->setpoints = setpoints;
+    memcpy(reply->u, record->u, inputs * sizeof *reply->u);
+    memcpy(reply->tube, record->tube, setpoints * sizeof *reply->tube);
 }
 
 void lyap_write_reply(struct lyap_writer *writer, const struct lyap_reply *reply)
@@ -75,6 +75,11 @@ static void write_frame(struct lyap_writer *writer, const struct lyap_frame *fra
         lyap_write_reals(writer, "applied", frame->applied, frame->inputs);
     if (frame->setpoint)
         lyap_write_reals(writer, "setpoint", frame->setpoint, frame->setpoints);
+    if (frame->setpoint_rate)
+        lyap_write_reals(writer, "setpoint_rate", frame->setpoint_rate, frame->setpoints);
+    if (frame->setpoint_acceleration)
+        lyap_write_reals(writer, "setpoint_acceleration", frame->setpoint_acceleration,
+                         frame->setpoints);
     if (frame->drive_off)
         lyap_write_flag(writer, "enabled", false);
 }
@@ -138,6 +143,21 @@ static long read_reals(const json_t *list, double *values, size_t room)
     return (long)count;
 }
 
+static const char *read_rates(const json_t *object, struct lyap_message_buffer *buffer)
+{
+    struct lyap_frame *frame = &buffer->message.frame;
+    long rates = read_reals(field(object, "setpoint_rate"), buffer->setpoint_rate, LYAP_MAX_INPUTS);
+    long accelerations = read_reals(field(object, "setpoint_acceleration"),
+                                    buffer->setpoint_acceleration, LYAP_MAX_INPUTS);
+    long setpoints = (long)frame->setpoints;
+    if ((rates && rates != setpoints) || (accelerations && accelerations != setpoints))
+        return "setpoint_rate or setpoint_acceleration is not a number for each of the frame's "
+               "setpoints";
+    frame->setpoint_rate = rates ? buffer->setpoint_rate : NULL;
+    frame->setpoint_acceleration = accelerations ? buffer->setpoint_acceleration : NULL;
+    return NULL;
+}
+
 /* `scanned` values of y are in the buffer already. */
 static const char *read_frame(const json_t *object, long scanned,
                               struct lyap_message_buffer *buffer)
@@ -170,7 +190,7 @@ static const char *read_frame(const json_t *object, long scanned,
                             .drive_off = json_is_false(enabled) || lyap_real_or_nan(enabled) == 0};
     if (!read_whole(field(object, "seq"), &frame->seq))
         return "seq is missing, or not a whole number from 0 up";
-    return NULL;
+    return read_rates(object, buffer);
 }
 
 static const char *read_reply(const json_t *object, struct lyap_reply *reply)
@@ -231,8 +251,15 @@ static const char *read_proposal(const json_t *object, struct lyap_message_buffe
 
 static bool is_familiar(const struct json_encoding *json, const char *key)
 {
-    static const char *const known[] = {"seq", "y",       "proposal", "setpoint",
-                                        "t",   "applied", "enabled"};
+    static const char *const known[] = {"seq",
+                                        "y",
+                                        "proposal",
+                                        "setpoint",
+                                        "t",
+                                        "applied",
+                                        "enabled",
+                                        "setpoint_rate",
+                                        "setpoint_acceleration"};
     for (size_t i = 0; i < LYAP_COUNT(known); i++)
         if (!strcmp(key, known[i]))
             return true;

@@ -10,6 +10,7 @@ struct lyap_encoding *lyap_json_new(size_t longest);
 
 /* A reply's fields, which a tick's log line has too. */
 void lyap_write_reply(struct lyap_writer *writer, const struct lyap_reply *reply);
-struct lyap_reply lyap_reply_of(const struct lyap_record *record, size_t inputs, size_t setpoints);
+void lyap_reply_fill(struct lyap_reply *reply, const struct lyap_record *record, size_t inputs,
+                     size_t setpoints);
 
 #endif

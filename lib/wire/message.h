@@ -5,6 +5,7 @@
 #include <lyap/bridge.h>
 
 #define LYAP_MAX_VALUES LYAP_MAX_OUTPUTS /* in a frame's y, or an estimate's x */
+#define LYAP_MAX_FRAME_VALUES (LYAP_MAX_OUTPUTS + 5 * LYAP_MAX_INPUTS) /* in all its lists */
 #define LYAP_FIELD_NAME_ROOM 48
 
 enum lyap_message_kind {
@@ -36,6 +37,7 @@ struct lyap_message_buffer {
     struct lyap_message message;
     char unknown[LYAP_FIELD_NAME_ROOM]; /* a field that this reader has not met before, or "" */
     double command[LYAP_MAX_INPUTS], applied[LYAP_MAX_INPUTS], setpoint[LYAP_MAX_INPUTS];
+    double setpoint_rate[LYAP_MAX_INPUTS], setpoint_acceleration[LYAP_MAX_INPUTS];
     double values[LYAP_MAX_VALUES];
 };
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define PACKED_VERSION 1
+#define EACH_TUBE 256
 
 enum frame_flag {
     HAS_T = 1,
@@ -13,17 +14,17 @@ enum frame_flag {
     HAS_SETPOINT = 8,
     DRIVE_OFF = 16,
     WANTS_TUBE = 32,
-    FRAME_FLAGS = 63
+    HAS_RATE = 64,
+    HAS_ACCELERATION = 128
 };
 
 enum reply_flag {
     ENABLE = 1,
     CERTIFIED = 2,
-    AUDIT = 4,
-    EACH_TUBE = 16 /* the upper four bits count the tube's values */
+    AUDIT = 4
 };
 
-/* A reply has its verdict in `setpoints` and its reason in `values`. */
+/* A reply has its verdict in `setpoints`; and in `values` its reason, below the tube's length. */
 struct packed_header {
     uint8_t mark, version, kind, flags, inputs, setpoints;
     uint16_t values;
@@ -74,6 +75,8 @@ static void transfer_body(struct cursor *cursor, const struct lyap_message *mess
         transfer(cursor, frame->proposal, frame->inputs);
         transfer(cursor, frame->applied, frame->inputs);
         transfer(cursor, frame->setpoint, frame->setpoints);
+        transfer(cursor, frame->setpoint_rate, frame->setpoints);
+        transfer(cursor, frame->setpoint_acceleration, frame->setpoints);
     } else if (message->kind == LYAP_REPLY) {
         transfer(cursor, &reply->tick, 1);
         transfer(cursor, &reply->valid_for, 1);
@@ -107,15 +110,17 @@ static struct packed_header header_of(const struct lyap_message *message)
     if (message->kind == LYAP_FRAME) {
         int flags = (frame->has_t ? HAS_T : 0) | (frame->proposal ? HAS_PROPOSAL : 0) |
                     (frame->applied ? HAS_APPLIED : 0) | (frame->setpoint ? HAS_SETPOINT : 0) |
-                    (frame->drive_off ? DRIVE_OFF : 0) | (frame->wants_tube ? WANTS_TUBE : 0);
+                    (frame->drive_off ? DRIVE_OFF : 0) | (frame->wants_tube ? WANTS_TUBE : 0) |
+                    (frame->setpoint_rate ? HAS_RATE : 0) |
+                    (frame->setpoint_acceleration ? HAS_ACCELERATION : 0);
         return make_header(message, frame->seq, flags, frame->inputs, frame->setpoints,
                            frame->outputs);
     }
     if (message->kind == LYAP_REPLY) {
         int flags = (reply->enable ? ENABLE : 0) | (reply->certified ? CERTIFIED : 0) |
-                    (reply->audit ? AUDIT : 0) | (int)reply->setpoints * EACH_TUBE;
+                    (reply->audit ? AUDIT : 0);
         return make_header(message, reply->seq, flags, reply->inputs, reply->verdict,
-                           reply->reason);
+                           reply->reason + reply->setpoints * EACH_TUBE);
     }
     if (message->kind == LYAP_ESTIMATE)
         return make_header(message, estimate->tick, 0, estimate->inputs, estimate->setpoints,
@@ -125,16 +130,16 @@ static struct packed_header header_of(const struct lyap_message *message)
 
 static const char *begin_reply(struct packed_header header, struct lyap_reply *reply)
 {
-    if (header.setpoints >= LYAP_VERDICTS || header.values >= LYAP_REASONS)
+    if (header.setpoints >= LYAP_VERDICTS || header.values % EACH_TUBE >= LYAP_REASONS)
         return "its verdict or reason is unknown";
     *reply = (struct lyap_reply){.seq = header.number,
                                  .inputs = header.inputs,
                                  .verdict = header.setpoints,
-                                 .reason = header.values,
+                                 .reason = header.values % EACH_TUBE,
                                  .enable = header.flags & ENABLE,
                                  .certified = header.flags & CERTIFIED,
                                  .audit = header.flags & AUDIT,
-                                 .setpoints = header.flags / EACH_TUBE};
+                                 .setpoints = header.values / EACH_TUBE};
     for (size_t i = 0; i < LYAP_MAX_INPUTS; i++)
         reply->tube[i] = NAN;
     return reply->setpoints > LYAP_MAX_INPUTS ? "its header counts too many values" : NULL;
@@ -145,19 +150,22 @@ static const char *apply_header(struct packed_header header, struct lyap_message
 {
     struct lyap_message *message = &buffer->message;
     if (header.kind == LYAP_FRAME) {
-        message->frame =
-            (struct lyap_frame){.seq = header.number,
-                                .y = buffer->values,
-                                .proposal = header.flags & HAS_PROPOSAL ? buffer->command : NULL,
-                                .applied = header.flags & HAS_APPLIED ? buffer->applied : NULL,
-                                .setpoint = header.flags & HAS_SETPOINT ? buffer->setpoint : NULL,
-                                .outputs = header.values,
-                                .inputs = header.inputs,
-                                .setpoints = header.setpoints,
-                                .has_t = header.flags & HAS_T,
-                                .drive_off = header.flags & DRIVE_OFF,
-                                .wants_tube = header.flags & WANTS_TUBE};
-        return header.flags & ~FRAME_FLAGS ? "its header has an unknown flag" : NULL;
+        message->frame = (struct lyap_frame){
+            .seq = header.number,
+            .y = buffer->values,
+            .proposal = header.flags & HAS_PROPOSAL ? buffer->command : NULL,
+            .applied = header.flags & HAS_APPLIED ? buffer->applied : NULL,
+            .setpoint = header.flags & HAS_SETPOINT ? buffer->setpoint : NULL,
+            .outputs = header.values,
+            .inputs = header.inputs,
+            .setpoints = header.setpoints,
+            .has_t = header.flags & HAS_T,
+            .drive_off = header.flags & DRIVE_OFF,
+            .wants_tube = header.flags & WANTS_TUBE,
+            .setpoint_rate = header.flags & HAS_RATE ? buffer->setpoint_rate : NULL,
+            .setpoint_acceleration =
+                header.flags & HAS_ACCELERATION ? buffer->setpoint_acceleration : NULL};
+        return NULL;
     }
     if (header.kind == LYAP_REPLY)
         return begin_reply(header, &message->reply);
@@ -203,7 +211,7 @@ static const char *read_packed(struct lyap_encoding *encoding, const void *bytes
     if (header.kind != buffer->message.kind)
         return "it is another kind of message";
     if (header.inputs > LYAP_MAX_INPUTS || header.setpoints > LYAP_MAX_INPUTS ||
-        header.values > LYAP_MAX_VALUES)
+        (header.kind != LYAP_REPLY && header.values > LYAP_MAX_VALUES))
         return "its header counts too many values";
     const char *fault = apply_header(header, buffer);
     if (fault)

@@ -23,7 +23,7 @@ static void prepare(void)
     struct lyap_config config = *fuzz_motor()->config;
     struct lyap_error error;
     config.udp_bare = LYAP_BARE_DOUBLES;
-    config.udp_bare_frame = "seq t y proposal applied setpoint enabled";
+    config.udp_bare_frame = "seq t y proposal applied setpoint enabled setpoint_rate";
     json = lyap_json_new(ROOM);
     bare = lyap_bare_new(&config, fuzz_motor()->plant, &error);
     assert(bare);
@@ -63,6 +63,9 @@ static void step(const struct lyap_frame *frame)
     input.has_proposal = take(input.proposal, frame->proposal, frame->inputs);
     input.has_applied = take(input.applied, frame->applied, frame->inputs);
     input.has_setpoint = take(input.setpoint, frame->setpoint, frame->setpoints);
+    input.has_setpoint_rate = take(input.setpoint_rate, frame->setpoint_rate, frame->setpoints);
+    input.has_setpoint_acceleration =
+        take(input.setpoint_acceleration, frame->setpoint_acceleration, frame->setpoints);
     fuzz_drive(controller, &input);
 }
 

@@ -291,9 +291,13 @@ START_TEST(a_tick_keeps_its_whole_input_in_a_short_row)
                                                           .has_applied = true,
                                                           .has_proposal = true,
                                                           .has_setpoint = true,
+                                                          .has_setpoint_rate = true,
+                                                          .has_setpoint_acceleration = true,
                                                           .applied = {1, 2},
                                                           .proposal = {3, INFINITY},
                                                           .setpoint = {5, 6},
+                                                          .setpoint_rate = {7, 8},
+                                                          .setpoint_acceleration = {9, 10},
                                                           .command = LYAP_COMMAND_STOP,
                                                           .stop_reason = LYAP_REASON_CRASH}};
     static struct lyap_tick again;

@@ -54,6 +54,11 @@ expect 1 "no lyapd named 'nobody'" lyapctl resume -n nobody
 expect 1 unreachable lyapctl set -n axis theta=3
 lyapctl set -n axis theta=0.1
 await grep -q 'setpoint theta=0.1' followed
+expect 2 'not both' lyapctl set -n axis theta=0 --over 1 --rate 1
+lyapctl set -n axis theta=0 --over 2.5
+lyapctl set -n axis theta=0.1 --rate 0.5
+await grep -q 'setpoint theta=0.1 at 0.5 a second' followed
+grep -q 'setpoint theta=0 over 2.5 s' followed
 has reloaded lyapctl reload -n axis
 
 recording=$(lyapctl record -n axis)
@@ -82,6 +87,17 @@ grep -q '^t,seq,tick,u.u,enable,.*,tube.theta,.*,x.theta,x.omega,.*,error.theta,
 diff <(tail -n +2 ticks.csv | cut -d, -f4 | jq .) <(jq 'select(.type == "tick") | .u[0]' "$log")
 diff <(head -n 1001 ticks.csv | cut -d, -f1-16) <(cut -d, -f1-16 again.csv)
 has ',context.T,.*,y.x\[95\],' lyapctl export --type slow "$log"
+
+# Ticks that are certified with no tube.
+jq -c 'if .type == "tick" and .tick < 500 then .tube = null else . end' "$log" >captured
+jq -c 'if .type == "tick" then .tube = null else . end' "$log" >tubeless
+has ' 499 .* yes +[-0-9.e]+ +- ' lyapctl tail --only ticks captured
+column=$(head -n 1 ticks.csv | tr , '\n' | grep -nx tube.theta | cut -d: -f1)
+[[ $(lyapctl export captured | cut -d, -f"$column" | grep -c '^[0-9]') == 500 ]]
+for name in captured tubeless; do
+    lyapctl report "$name" -o page.html
+    [[ $(grep -ciw nan page.html) == 0 ]]
+done
 
 # Other spellings of a log, a line that a crash cut short, and text that looks like a formula.
 { printf '\xef\xbb\xbf' && sed 's/$/\r\n/' "$log" && printf '{"type":"tick","t":9,"u":[1'; } >variant

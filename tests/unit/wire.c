@@ -104,12 +104,13 @@ START_TEST(each_message_survives_both_encodings)
     const double y[] = {0.1, NAN, -3e-9}, two[] = {1.0 / 3, -2}, other[] = {5, 6};
     pass_through(encoding,
                  (struct lyap_message){LYAP_FRAME, .frame = {INT64_MAX, y, two, other, y, 3, 2, 1,
-                                                             7.5, true, true, true}});
+                                                             7.5, true, true, true, two, other}});
     const struct lyap_frame *frame = &buffer.message.frame;
     ck_assert(frame->seq == INT64_MAX && frame->outputs == 3 && frame->y[2] == y[2]);
     ck_assert(isnan(frame->y[1]) && frame->proposal[0] == two[0] && frame->applied[1] == 6);
     ck_assert(frame->setpoint[0] == 0.1 && frame->has_t && frame->t == 7.5 && frame->drive_off);
-    ck_assert(frame->wants_tube);
+    ck_assert(frame->wants_tube && frame->setpoint_rate[0] == two[0]);
+    ck_assert(frame->setpoint_acceleration[0] == 5);
 
     struct lyap_reply sent = {
         9,    12,    2, {1.0 / 3, -2}, 0.05, 4, NAN, 1e-5, LYAP_FALLBACK, LYAP_REASON_CHATTER, true,
