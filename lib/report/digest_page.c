@@ -54,7 +54,7 @@ static size_t error_plots(struct lyap_digest *digest, struct lyap_plot *plots)
     struct lyap_timeline *timeline = digest->timeline;
     size_t count = 0;
     for (size_t i = 0; i < LYAP_SHOWN; i++) {
-        if (!has_signal(timeline, LYAP_SIGNAL_TUBE + i))
+        if (!has_signal(timeline, LYAP_SIGNAL_ERROR + i))
             continue;
         struct lyap_plot *plot = &plots[count++];
         double bound = i < digest->tubes.count ? digest->tubes.at[i].bound : NAN;
@@ -183,7 +183,8 @@ static void write_bounds(const struct lyap_digest *digest, FILE *out)
             add_bound(text, &digest->states.at[i]);
     if (lyap_scan_find(lyap_span_of(digest->start), "tubes").size)
         lyap_page_text(
-            out, "p", "Certified means that the true error is inside its tube, which narrows to%s.",
+            out, "p",
+            "Where a certified tick has a tube, the true error is inside it. It narrows to%s.",
             text);
     else if (digest->start)
         lyap_page_text(

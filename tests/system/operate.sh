@@ -97,6 +97,7 @@ column=$(head -n 1 ticks.csv | tr , '\n' | grep -nx tube.theta | cut -d: -f1)
 for name in captured tubeless; do
     lyapctl report "$name" -o page.html
     [[ $(grep -ciw nan page.html) == 0 ]]
+    grep -q 'Error and its tube' page.html
 done
 
 # Other spellings of a log, a line that a crash cut short, and text that looks like a formula.
