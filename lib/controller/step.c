@@ -115,7 +115,8 @@ static void command(struct lyap_tick_parts *tick, const double *lqr, struct tick
     progress->fell_back =
         state->supervisor.fallback || !lyap_usable(limits->inputs, record->proposal);
     const double *proposal = progress->fell_back ? lqr : record->proposal;
-    struct lyap_box box = lyap_protection_box(&state->protection, limits, state->sent);
+    struct lyap_box box;
+    lyap_protection_box(&state->protection, limits, state->sent, &box);
     /* A proof covers only its region, so the policy may not lead the machine out of it. */
     double inner = lyap_min(
         state->envelope.inner,

@@ -76,18 +76,17 @@ static double rms_room(const struct lyap_protection *protection,
                 lyap_max(limits->rms_burst, 1) * unused);
 }
 
-struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
-                                    const struct lyap_input_limits *limits, const double *last)
+void lyap_protection_box(const struct lyap_protection *protection,
+                         const struct lyap_input_limits *limits, const double *last,
+                         struct lyap_box *box)
 {
-    struct lyap_box box;
     for (size_t j = 0; j < limits->inputs; j++) {
         double room = rms_room(protection, limits, j);
         double low = lyap_clamp(last[j] - limits->step[j], limits->box.low[j], limits->box.high[j]);
         double high = lyap_clamp(last[j] + limits->step[j], low, limits->box.high[j]);
-        box.low[j] = lyap_clamp(-room, low, high);
-        box.high[j] = lyap_clamp(room, low, high);
+        box->low[j] = lyap_clamp(-room, low, high);
+        box->high[j] = lyap_clamp(room, low, high);
     }
-    return box;
 }
 
 void lyap_protection_check_rms(const struct lyap_protection *protection,

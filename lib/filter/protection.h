@@ -36,8 +36,9 @@ int lyap_input_limits_read(struct lyap_input_limits *limits, const struct lyap_c
 void lyap_box_clamp(const struct lyap_box *box, size_t inputs, const double *u, double *clamped);
 
 /* What may follow the command `last`. */
-struct lyap_box lyap_protection_box(const struct lyap_protection *protection,
-                                    const struct lyap_input_limits *limits, const double *last);
+void lyap_protection_box(const struct lyap_protection *protection,
+                         const struct lyap_input_limits *limits, const double *last,
+                         struct lyap_box *box);
 /* Notes whether an RMS limit holds the next command back. */
 void lyap_protection_check_rms(const struct lyap_protection *protection,
                                const struct lyap_input_limits *limits, const double *u,

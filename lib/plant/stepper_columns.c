@@ -68,9 +68,10 @@ void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_
 void lyap_stepper_responses(const struct lyap_stepper *stepper, double *work, double *responses)
 {
     const struct lyap_plant *plant = stepper->plant;
-    size_t input[LYAP_MAX_INPUTS] = {0};
-    for (size_t j = 0; j < plant->inputs; j++)
-        input[j] = lyap_plant_order(plant) + j;
+    size_t input[LYAP_MAX_INPUTS];
+    input[0] = lyap_plant_order(plant);
+    for (size_t j = 1; j < plant->inputs; j++)
+        input[j] = input[0] + j;
     struct lyap_columns columns = lyap_stepper_columns(stepper, work, plant->inputs, input);
     for (size_t j = 0; j < plant->inputs; j++)
         memcpy(responses + j * plant->states, lyap_columns_next(&columns),
