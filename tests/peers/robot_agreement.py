@@ -111,7 +111,8 @@ class Case:
         plant: dict[str, Any] = {"robot": section}
         if self.link:
             section["points"] = {"tip": {"link": self.link, "at": TIP}}
-            plant["outputs"] = ["tip"]
+            # With q[0], since an output must vary and a planar robot's tip has a constant part.
+            plant["outputs"] = {"y": {"size": 3, "value": "tip + q[0]"}}
         if self.mended:
             section |= {"joints": self.names, "locked": self.locked, "rotor_inertia": ROTOR,
                         "payload": {"link": self.link, "at": TIP, "mass": "load"}}
@@ -155,10 +156,11 @@ class Case:
         for _ in range(SAMPLES):
             q, v, tau = RANDOM.uniform(-1.5, 1.5, (3, n))
             point = numpy.concatenate([q, v, [PAYLOAD] * self.mended, tau])
-            values, columns = numpy.zeros(order + 3), numpy.zeros((order + n, order))
+            values, columns = numpy.zeros(order + 2 * n + 3), numpy.zeros((order + n, order))
             LIBRARY.robot_evaluate(plant, point.ctypes, values.ctypes, columns.ctypes)
             rows = columns.T[n:2 * n]
-            found = [values[n:2 * n], values[order:], rows[:, :n], rows[:, n:2 * n], rows[:, order:]]
+            found = [values[n:2 * n], values[-3:] - q[0], rows[:, :n], rows[:, n:2 * n],
+                     rows[:, order:]]
             for ours, theirs in zip(found, self.expected(q, v, tau)):
                 share = abs(ours - theirs).max() / max(1, abs(theirs).max())
                 worst = max(worst, numpy.nan_to_num(share, nan=numpy.inf))

@@ -58,7 +58,9 @@ static int find_lock(const struct tree_builder *builder, size_t index, double *l
         return 0;
     long leader = lyap_urdf_find_joint(urdf, joint->mimic, joint->place, builder->error);
     if (leader < 0)
-        return -1;
+        return lyap_fail_at(builder->error, joint->place,
+                            "'%.80s' is a mimic joint, of '%.80s', which the URDF lacks; put it "
+                            "under 'locked'", joint->name, joint->mimic);
     double held = urdf->joint[leader].type == LYAP_JOINT_FIXED ? 0 : builder->lock[leader];
     *lock = joint->multiplier * held + joint->offset;
     if (!isnan(*lock))

@@ -11,6 +11,8 @@
 #define XACRO_ADVICE "this is a xacro file; expand it first, with 'xacro FILE -o FILE.urdf'"
 /* For lengths, masses and the like. A limit may be any number, since tools write 1e16 for none. */
 #define MAX_MAGNITUDE 1e12
+/* Exporters leave this much below 0 in the inertia of a point. */
+#define ROUNDING 1e-15
 
 struct urdf_reader {
     struct lyap_urdf *urdf;
@@ -77,7 +79,7 @@ static int read_amount(const struct urdf_reader *reader, const char *attribute, 
 {
     if (read_numbers(reader, attribute, 1, value))
         return -1;
-    if (*value < 0 || (required && !lyap_xml_attribute(reader->element, attribute)))
+    if (*value < -ROUNDING || (required && !lyap_xml_attribute(reader->element, attribute)))
         return fail(reader, attribute, "must not be negative");
     return 0;
 }
