@@ -11,6 +11,7 @@ MANUAL = \
 	man/lyap-plant.5.md \
 	man/lyap-probes.7.md \
 	man/lyap-results.7.md \
+	man/lyap-robot.5.md \
 	man/lyap-scenario.5.md \
 	man/lyap-service.7.md \
 	man/lyap-telemetry.7.md \

@@ -36,6 +36,8 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/unit/products.c \
 	tests/unit/proofs.c tests/unit/proofs.h \
 	tests/unit/qp.c \
+	tests/unit/robot.c \
+	tests/unit/robot_file.c \
 	tests/unit/score.c \
 	tests/unit/shares.c \
 	tests/unit/stepper.c \

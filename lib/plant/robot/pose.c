@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* What is taken for zero. Both move an acceleration by far less than a part in 1e9. */
-#define LEAST_SINE 1e-11
+#define LEAST_SINE 1e-12
 #define LEAST_LENGTH 1e-13
 /* Below this sine, the common normal of two axes may be over ten links away. */
 #define SKEW_SINE 0.1

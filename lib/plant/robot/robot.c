@@ -232,8 +232,7 @@ static void release(struct lyap_calculator *calculator, struct body_terms *own, 
     lyap_scalar spare = LYAP_SUM(calculator, {1, torque, NULL}, {-1, own->force[axis], NULL});
     own->free_acceleration = times(calculator, inverse, spare);
     for (int i = 0; i < 6; i++) {
-        own->coupling[i] = i == axis ? LYAP_SUM(calculator, {1, one, NULL}, {-1, rotor, inverse})
-                                     : times(calculator, inverse, column[i]);
+        own->coupling[i] = column[i] == pivot ? one : times(calculator, inverse, column[i]);
         lyap_inertia_set(&own->inertia, i, axis, times(calculator, rotor, own->coupling[i]));
         if (i == axis)
             continue;
