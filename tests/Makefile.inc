@@ -41,6 +41,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/unit/score.c \
 	tests/unit/shares.c \
 	tests/unit/stepper.c \
+	tests/unit/tapes.c \
 	tests/unit/tolerances.c \
 	tests/unit/units.c \
 	tests/unit/verify.c \

@@ -17,38 +17,19 @@ struct family {
     struct family *next; /* with the same first member */
 };
 
-struct term_notes {
-    bool seen, is_switch;
-    size_t argument[2]; /* each operand's linear part; or, in the first, the switch */
-    struct family *families;
-};
-
-/* A choice of the input's columns. */
-struct argument_slot {
-    lyap_node node;
-    size_t width;
-    const size_t *column;
-};
-
 struct term_compiler {
     struct lyap_terms *terms;
     struct lyap_algebra *algebra;
     struct lyap_pool *pool;
-    struct term_notes *notes;
+    struct lyap_term_inputs *inputs;
+    struct family **families; /* by their first member */
     size_t *argument_of_form; /* plus 1 */
-    struct argument_slot *slot;
-    size_t slots, values;
+    size_t values;
 };
 
-size_t lyap_terms_input_width(const struct lyap_terms *terms)
+static size_t number_of(const struct term_compiler *builder, const struct lyap_term *term)
 {
-    return terms->arguments.rows + terms->surfaces.rows + 1;
-}
-
-static struct term_notes *notes_on(const struct term_compiler *builder,
-                                   const struct lyap_term *term)
-{
-    return &builder->notes[term->atom - builder->algebra->variables];
+    return term->atom - builder->algebra->variables;
 }
 
 static void put_linear_part(struct lyap_sparse *matrix, const struct lyap_form *form)
@@ -77,14 +58,14 @@ static size_t find_argument(struct term_compiler *builder, const struct lyap_for
 
 static void find_arguments(struct term_compiler *builder, const struct lyap_term *term)
 {
-    struct term_notes *notes = notes_on(builder, term);
+    struct lyap_term_inputs *inputs = &builder->inputs[number_of(builder, term)];
     struct lyap_terms *terms = builder->terms;
-    if (notes->seen)
+    if (inputs->is_used)
         return;
-    notes->seen = true;
-    notes->is_switch = term->op == LYAP_OP_SIGN && term->traits.depth == 1;
-    if (notes->is_switch) {
-        notes->argument[0] = terms->surfaces.rows;
+    inputs->is_used = true;
+    inputs->is_switch = term->op == LYAP_OP_SIGN && term->traits.depth == 1;
+    if (inputs->is_switch) {
+        inputs->argument[0] = terms->surfaces.rows;
         terms->surface_offset[terms->surfaces.rows] = term->operand[0]->constant;
         put_linear_part(&terms->surfaces, term->operand[0]);
         return;
@@ -92,26 +73,23 @@ static void find_arguments(struct term_compiler *builder, const struct lyap_term
     for (size_t side = 0; side < 2 && term->operand[side]; side++) {
         const struct lyap_form *form = term->operand[side];
         if (form->linear)
-            notes->argument[side] = find_argument(builder, form);
+            inputs->argument[side] = find_argument(builder, form);
         for (size_t k = form->linear; k < form->count; k++)
             find_arguments(builder, lyap_algebra_term(builder->algebra, form->part[k].atom));
     }
 }
 
-static lyap_node slot_node(struct term_compiler *builder, const struct family *family, size_t side)
+static lyap_node slot_node(struct term_compiler *builder, const struct family *family, size_t width,
+                           size_t side)
 {
     struct lyap_terms *terms = builder->terms;
-    size_t *column = lyap_pool_alloc(&builder->pool, family->width, sizeof *column);
-    for (size_t k = 0; k < family->width; k++) {
-        const struct term_notes *notes = notes_on(builder, family->member[k]);
-        column[k] = notes->argument[side] + (notes->is_switch ? terms->arguments.rows : 0);
+    size_t *column = lyap_pool_alloc(&builder->pool, width, sizeof *column);
+    for (size_t k = 0; k < width; k++) {
+        const struct lyap_term_inputs *inputs =
+            &builder->inputs[number_of(builder, family->member[k])];
+        column[k] = inputs->argument[side] + (inputs->is_switch ? terms->arguments.rows : 0);
     }
-    size_t known_nodes = lyap_graph_size(terms->graph);
-    lyap_node node = lyap_graph_gather(terms->graph, terms->input, family->width, column);
-    if ((size_t)node >= known_nodes)
-        LYAP_APPEND(builder->slot, builder->slots,
-                    (struct argument_slot){node, family->width, column});
-    return node;
+    return lyap_graph_gather(terms->graph, terms->input, width, column);
 }
 
 static lyap_node row_of(struct lyap_graph *graph, size_t width, const double *values)
@@ -125,13 +103,22 @@ static lyap_node row_of(struct lyap_graph *graph, size_t width, const double *va
 static lyap_node family_node(struct term_compiler *builder, size_t width,
                              const struct lyap_term **member);
 
+/* An operand that all members have, such as a mean over their field, is computed once. */
+static size_t operand_width(const struct family *family, size_t side)
+{
+    for (size_t k = 1; k < family->width; k++)
+        if (family->member[k]->operand[side] != family->member[0]->operand[side])
+            return family->width;
+    return 1;
+}
+
 /* One operand of every member: its constant, its linear part and each of its terms in turn. */
 static lyap_node operand_node(struct term_compiler *builder, const struct family *family,
                               size_t side)
 {
     struct lyap_graph *graph = builder->terms->graph;
     const struct lyap_form *model = family->member[0]->operand[side];
-    size_t width = family->width;
+    size_t width = operand_width(family, side);
     double *weight = lyap_doubles(width);
     const struct lyap_term **inner = (const struct lyap_term **)lyap_alloc(width, sizeof(void *));
     for (size_t k = 0; k < width; k++)
@@ -140,7 +127,7 @@ static lyap_node operand_node(struct term_compiler *builder, const struct family
     if (model->linear) {
         for (size_t k = 0; k < width; k++)
             weight[k] = family->member[k]->operand[side]->part[0].factor;
-        lyap_node slot = slot_node(builder, family, side);
+        lyap_node slot = slot_node(builder, family, width, side);
         sum = lyap_graph_add(graph, sum, lyap_graph_mul(graph, slot, row_of(graph, width, weight)));
     }
     for (size_t j = 0; j < model->count - model->linear; j++) {
@@ -166,9 +153,9 @@ static lyap_node family_node(struct term_compiler *builder, size_t width,
                              const struct lyap_term **member)
 {
     struct lyap_graph *graph = builder->terms->graph;
-    struct term_notes *notes = notes_on(builder, member[0]);
+    size_t first = number_of(builder, member[0]);
     size_t bytes = width * sizeof(void *);
-    for (const struct family *known = notes->families; known; known = known->next)
+    for (const struct family *known = builder->families[first]; known; known = known->next)
         if (known->width == width && !memcmp((void *)known->member, (void *)member, bytes))
             return known->node;
     builder->values += width;
@@ -178,16 +165,16 @@ static lyap_node family_node(struct term_compiler *builder, size_t width,
     struct family *family = lyap_pool_alloc(&builder->pool, 1, sizeof *family);
     void *copy = memcpy(lyap_pool_alloc(&builder->pool, 1, bytes), (void *)member, bytes);
     *family = (struct family){.width = width, .member = (const struct lyap_term **)copy};
-    if (notes->is_switch) {
-        family->node = slot_node(builder, family, 0);
+    if (builder->inputs[first].is_switch) {
+        family->node = slot_node(builder, family, width, 0);
     } else {
         lyap_node a = operand_node(builder, family, 0);
         family->node = member[0]->operand[1] ? lyap_graph_binary(graph, member[0]->op, a,
                                                                  operand_node(builder, family, 1))
                                              : lyap_graph_unary(graph, member[0]->op, a);
     }
-    family->next = notes->families;
-    notes->families = family;
+    family->next = builder->families[first];
+    builder->families[first] = family;
     return family->node;
 }
 
@@ -200,40 +187,6 @@ static lyap_node side_by_side(struct lyap_graph *graph, size_t count, const lyap
     return lyap_graph_concat(graph, left, side_by_side(graph, count - count / 2, node + count / 2));
 }
 
-struct partials {
-    struct lyap_sparse by_term;
-    lyap_node *node;
-    size_t nodes;
-};
-
-/* All is element by element, so one reverse pass gives every member's own partials. */
-static void differentiate(struct term_compiler *builder, lyap_node value, size_t width,
-                          struct partials *partials)
-{
-    struct lyap_terms *terms = builder->terms;
-    size_t slots = builder->slots, used = 0;
-    lyap_node *wrt = lyap_alloc(2 * slots, sizeof *wrt), *derivative = wrt + slots;
-    size_t *moving = lyap_alloc(slots, sizeof *moving);
-    for (size_t s = 0; s < slots; s++)
-        wrt[s] = builder->slot[s].node;
-    lyap_graph_gradient(terms->graph, value, LYAP_NO_NODE, slots, wrt, derivative);
-    for (size_t s = 0; s < slots; s++)
-        if (derivative[s] != LYAP_NO_NODE) {
-            moving[used++] = s;
-            LYAP_APPEND(partials->node, partials->nodes, derivative[s]);
-        }
-    for (size_t k = 0; k < width; k++) {
-        for (size_t j = 0; j < used; j++)
-            lyap_sparse_put(&partials->by_term, builder->slot[moving[j]].column[k],
-                            (double)(terms->partials + j * width + k + 1));
-        lyap_sparse_end_row(&partials->by_term);
-    }
-    terms->partials += used * width;
-    builder->values += used * width;
-    free(moving);
-    free(wrt);
-}
-
 static int compare_shapes(const void *first, const void *second)
 {
     const struct lyap_term *a = *(const struct lyap_term *const *)first;
@@ -244,32 +197,41 @@ static int compare_shapes(const void *first, const void *second)
 }
 
 /* `top` is sorted by shape. */
-static int build_graph(struct term_compiler *builder, const struct lyap_term **top,
-                       struct lyap_error *error)
+static bool build_graph(struct term_compiler *builder, const struct lyap_term **top)
 {
     struct lyap_terms *terms = builder->terms;
-    struct partials partials = {.by_term = lyap_sparse_open(lyap_terms_input_width(terms))};
+    struct lyap_graph *graph = terms->graph = lyap_graph_new();
     lyap_node *value = lyap_pool_alloc(&builder->pool, MAX_FAMILIES, sizeof *value);
     size_t families = 0, done = 0;
-    terms->graph = lyap_graph_new();
-    terms->input = lyap_graph_input(terms->graph, 1, lyap_terms_input_width(terms));
+    terms->input = lyap_graph_input(graph, 1, terms->arguments.rows + terms->surfaces.rows + 1);
     while (done < terms->count && families < MAX_FAMILIES && !too_large(builder)) {
         size_t width = 1;
         while (done + width < terms->count &&
                top[done + width]->traits.shape == top[done]->traits.shape)
             width++;
-        value[families] = family_node(builder, width, top + done);
-        if (too_large(builder))
-            break;
-        differentiate(builder, value[families++], width, &partials);
+        value[families++] =
+            lyap_graph_broadcast(graph, family_node(builder, width, top + done), 1, width);
         done += width;
     }
-    terms->value = side_by_side(terms->graph, families, value);
-    terms->partial = side_by_side(terms->graph, partials.nodes, partials.node);
-    terms->pattern = lyap_sparse_transpose(&partials.by_term);
-    lyap_sparse_clear(&partials.by_term);
-    free(partials.node);
-    return done == terms->count ? 0 : lyap_fail(error, "the nonlinear terms are too many");
+    terms->value = side_by_side(graph, families, value);
+    return done == terms->count && !too_large(builder);
+}
+
+static void find_mix(struct term_compiler *builder, size_t rows, const struct lyap_form *const *row,
+                     const size_t *place)
+{
+    struct lyap_sparse unordered = lyap_sparse_open(builder->terms->count);
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t k = row[r]->linear; k < row[r]->count; k++)
+            lyap_sparse_put(&unordered, place[row[r]->part[k].atom - builder->algebra->variables],
+                            row[r]->part[k].factor);
+        lyap_sparse_end_row(&unordered);
+    }
+    /* Transposing twice puts each row in order. */
+    struct lyap_sparse columns = lyap_sparse_transpose(&unordered);
+    builder->terms->mix = lyap_sparse_transpose(&columns);
+    lyap_sparse_clear(&columns);
+    lyap_sparse_clear(&unordered);
 }
 
 /* The terms that the rows hold directly, each once. */
@@ -288,13 +250,15 @@ static size_t list_terms(const struct lyap_algebra *algebra, size_t rows,
     return count;
 }
 
-int lyap_terms_build(struct lyap_terms *terms, struct lyap_algebra *algebra, size_t rows,
-                     const struct lyap_form *const *row, size_t *place, struct lyap_error *error)
+bool lyap_terms_build(struct lyap_terms *terms, struct lyap_algebra *algebra, size_t rows,
+                      const struct lyap_form *const *row, struct lyap_term_inputs *inputs)
 {
-    struct term_compiler builder = {.terms = terms, .algebra = algebra};
+    struct term_compiler builder = {.terms = terms, .algebra = algebra, .inputs = inputs};
+    size_t *place = lyap_pool_alloc(&builder.pool, algebra->terms, sizeof *place);
     const struct lyap_term **top =
         (const struct lyap_term **)lyap_pool_alloc(&builder.pool, algebra->terms, sizeof(void *));
-    builder.notes = lyap_pool_alloc(&builder.pool, algebra->terms, sizeof *builder.notes);
+    builder.families =
+        (struct family **)lyap_pool_alloc(&builder.pool, algebra->terms, sizeof(void *));
     builder.argument_of_form =
         lyap_pool_alloc(&builder.pool, algebra->forms + 2 * algebra->terms, sizeof(size_t));
     *terms = (struct lyap_terms){.count = list_terms(algebra, rows, row, top),
@@ -307,17 +271,17 @@ int lyap_terms_build(struct lyap_terms *terms, struct lyap_algebra *algebra, siz
         find_arguments(&builder, top[k]);
     }
     lyap_sparse_finish(&terms->arguments);
-    int status = build_graph(&builder, top, error);
-    free(builder.slot);
+    find_mix(&builder, rows, row, place);
+    bool fits = build_graph(&builder, top);
     lyap_pool_free(builder.pool);
-    return status;
+    return fits;
 }
 
 void lyap_terms_clear(struct lyap_terms *terms)
 {
     lyap_sparse_clear(&terms->arguments);
     lyap_sparse_clear(&terms->surfaces);
-    lyap_sparse_clear(&terms->pattern);
+    lyap_sparse_clear(&terms->mix);
     free(terms->surface_offset);
     lyap_graph_free(terms->graph);
 }

@@ -9,12 +9,13 @@ libruntime_la_SOURCES += \
 	lib/math/solve.c lib/math/solve.h \
 	lib/math/sparse.c lib/math/sparse.h \
 	lib/math/sparse_runs.c \
+	lib/math/tangent_kernel.h \
 	lib/math/updated_qr.c lib/math/updated_qr.h \
 	lib/math/vector.h
 
 # The same sources once for each vector target. Only here may a multiply and an add fuse.
-VECTOR_CODE = lib/math/block_matmul.c lib/math/lane_kernels.c lib/math/target.h \
-	lib/math/target_doubles.h lib/math/vector.c
+VECTOR_CODE = lib/math/block_matmul.c lib/math/lane_kernels.c lib/math/tangent_kernel.c \
+	lib/math/target.h lib/math/target_doubles.h lib/math/vector.c
 VECTOR_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast
 noinst_LTLIBRARIES += libbaseline.la
 libruntime_la_LIBADD += libbaseline.la

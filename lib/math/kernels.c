@@ -110,6 +110,12 @@ void lyap_layer_apply(const struct lyap_layer *layer, float *out)
     active->layer_apply(layer, out);
 }
 
+void lyap_run_tangents(size_t count, const struct lyap_tangent_step *step, const double *registers,
+                       double *tangents)
+{
+    active->run_tangents(count, step, registers, tangents);
+}
+
 const struct lyap_lane_kernels *lyap_lane_kernels(void)
 {
     return active->lanes;

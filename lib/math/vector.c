@@ -247,7 +247,14 @@ static void layer_apply(const struct lyap_layer *layer, float *out)
 }
 
 const struct lyap_vector_kernels FOR_TARGET(lyap_vector) = {
-    FOR_TARGET(lyap_block_matmul),  dot,           axpy,    matvec,
-    matvec_transposed_add,          symmetric_add, rectify, layer_apply,
+    FOR_TARGET(lyap_block_matmul),
+    dot,
+    axpy,
+    matvec,
+    matvec_transposed_add,
+    symmetric_add,
+    rectify,
+    layer_apply,
     &FOR_TARGET(lyap_lane_kernels),
+    FOR_TARGET(lyap_run_tangents),
 };

@@ -4,6 +4,7 @@
 
 #include "math/kernels.h"
 #include "math/lane_kernels.h"
+#include "math/tangent_kernel.h"
 
 struct lyap_vector_kernels {
     __typeof__(lyap_block_matmul) *block_matmul;
@@ -15,6 +16,7 @@ struct lyap_vector_kernels {
     __typeof__(lyap_rectify) *rectify;
     __typeof__(lyap_layer_apply) *layer_apply;
     const struct lyap_lane_kernels *lanes;
+    lyap_tangent_kernel *run_tangents;
 };
 
 __typeof__(lyap_block_matmul) lyap_block_matmul_baseline, lyap_block_matmul_avx2,

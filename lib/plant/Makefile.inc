@@ -24,6 +24,7 @@ libruntime_la_SOURCES += \
 	lib/plant/robot/xml.c lib/plant/robot/xml.h \
 	lib/plant/stepper.c lib/plant/stepper.h \
 	lib/plant/stepper_columns.c \
+	lib/plant/stepper_dense.c \
 	lib/plant/stepper_graph.c \
 	lib/plant/stepper_plan.c \
 	lib/plant/stepper_scheme.h

@@ -13,13 +13,13 @@ struct lyap_plant_scratch {
         size_t rates, forward, residual, move, trial, krylov_basis; /* the last is of many points */
     } newton;
     struct {
-        size_t now, next, first, second, shift, partials;
+        size_t now, next, first, second, shift;
     } step;
     struct {
         size_t now, next, first, second; /* each of `most_columns` points */
     } columns;
     struct {
-        size_t rates, push, partials;
+        size_t rates, push;
     } friction;
     size_t output_gradient;
 };
@@ -34,6 +34,9 @@ struct lyap_dynamics {
     size_t work_size;
     size_t most_columns; /* of the step's Jacobian at a time; more where more rows are nonlinear */
 };
+
+/* Whether the Jacobians are so small or so full that dense products give the step's fastest. */
+bool lyap_has_dense_jacobian(const struct lyap_map *map);
 
 /* Iterations that Newton's linear solver may take. */
 size_t lyap_krylov_steps(const struct lyap_map *map);

@@ -26,17 +26,15 @@ static void hold(const struct lyap_plant *plant, double *work, size_t which, dou
 {
     const struct lyap_map *map = &plant->dynamics->state_rates;
     const struct lyap_sparse *surfaces = &map->terms.surfaces;
-    size_t argument = map->terms.arguments.rows + which;
-    double *value = work + map->arguments_at + argument,
-           *push = work + plant->dynamics->at.friction.push;
-    const double *partials = work + plant->dynamics->at.friction.partials;
+    double *value = work + map->at.switches + which;
+    double *push = work + plant->dynamics->at.friction.push;
     lyap_map_clear_for_surface(map, which, push);
-    lyap_map_partial_add(map, partials, argument, 1, push);
+    lyap_map_switch_slope_add(map, work, which, 1, push);
     double gain = lyap_sparse_row_dot(surfaces, which, push);
     if (!(gain < 0))
         return;
     double held = lyap_clamp(*value - lyap_sparse_row_dot(surfaces, which, rates) / gain, -1, 1);
-    lyap_map_partial_add(map, partials, argument, held - *value, rates);
+    lyap_map_switch_slope_add(map, work, which, held - *value, rates);
     *value = held;
 }
 
@@ -45,17 +43,18 @@ void lyap_friction_rates(const struct lyap_plant *plant, double *work, const dou
 {
     const struct lyap_map *map = &plant->dynamics->state_rates;
     size_t switches = map->terms.surfaces.rows, resting = 0;
-    double *value = work + map->arguments_at + map->terms.arguments.rows;
+    double *value = work + map->at.switches;
     for (size_t k = 0; k < switches; k++) {
         value[k] = side_of(plant, start, k);
         resting += value[k] == 0;
     }
-    lyap_map_terms(map, work, point, resting ? work + plant->dynamics->at.friction.partials : NULL);
+    lyap_map_terms(map, work, point);
     lyap_map_assemble(map, work, point, rates);
     if (extra)
         lyap_axpy(map->rows, 1, extra, rates);
     if (!resting)
         return;
+    lyap_map_find_switch_slopes(map, work);
     double *whole =
         memset(work + plant->dynamics->at.friction.rates, 0, map->linear.columns * sizeof *whole);
     memcpy(whole, rates, map->rows * sizeof *whole);

@@ -106,6 +106,18 @@ void lyap_plant_linearise(const struct lyap_plant *plant, double *work, const do
     lyap_map_linearise(&plant->dynamics->context_rates, work, point);
 }
 
+void lyap_plant_linearised_rates(const struct lyap_plant *plant, double *work, const double *point,
+                                 double *state_rates)
+{
+    lyap_map_extrapolate(&plant->dynamics->state_rates, work, point, state_rates);
+}
+
+void lyap_plant_jacobian(const struct lyap_plant *plant, const double *work, double *jacobian)
+{
+    lyap_map_jacobian(&plant->dynamics->state_rates, work, lyap_plant_point_size(plant),
+                      plant->states, jacobian);
+}
+
 void lyap_plant_column(const struct lyap_plant *plant, const double *work, size_t variable,
                        double *column)
 {

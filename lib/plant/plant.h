@@ -143,6 +143,14 @@ void lyap_plant_output_gradient(const struct lyap_plant *plant, double *work, co
                                 size_t output, double *gradient);
 
 void lyap_plant_linearise(const struct lyap_plant *plant, double *work, const double *point);
+/*
+ * The states' rates with no new evaluation, at a point that has the linearisation's states and
+ * context. Its inputs may be any, since those rates are affine in them.
+ */
+void lyap_plant_linearised_rates(const struct lyap_plant *plant, double *work, const double *point,
+                                 double *state_rates);
+/* d (the states' rates) / d point: a column of `states` for each variable, one after another. */
+void lyap_plant_jacobian(const struct lyap_plant *plant, const double *work, double *jacobian);
 /* d rates / d point[variable]. */
 void lyap_plant_column(const struct lyap_plant *plant, const double *work, size_t variable,
                        double *column);

@@ -15,9 +15,17 @@ size_t lyap_stepper_substeps(const struct lyap_stepper *stepper);
 /* Real-time safe, in the plant's `work`. `next` gets the states, and may be `point` itself. */
 void lyap_stepper_advance(const struct lyap_stepper *stepper, double *work, const double *point,
                           double *next);
+/*
+ * The same for one evaluation less, from a point that has the states and context of the
+ * linearisation in `work`. Its inputs may be any.
+ */
+void lyap_stepper_advance_linearised(const struct lyap_stepper *stepper, double *work,
+                                     const double *point, double *next);
 /* d next / d point[variable] at the linearisation in `work`; exact where the plant is linear. */
 void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_t variable,
                          double *column);
+/* All the columns, one after another: those of the states, the context and the inputs. */
+void lyap_stepper_jacobian(const struct lyap_stepper *stepper, double *work, double *jacobian);
 /* The inputs' columns, one after another. */
 void lyap_stepper_responses(const struct lyap_stepper *stepper, double *work, double *responses);
 
@@ -27,7 +35,7 @@ struct lyap_columns {
     double *work;
     const size_t *variable;
     size_t count, ready;
-    const double *next;
+    const double *next; /* or, of a dense plant, all the columns */
 };
 
 static inline struct lyap_columns lyap_stepper_columns(const struct lyap_stepper *stepper,

@@ -46,6 +46,11 @@ static void propagate(const struct lyap_stepper *stepper, double *work, size_t c
 const double *lyap_columns_next(struct lyap_columns *columns)
 {
     const struct lyap_stepper *stepper = columns->stepper;
+    if (stepper->dense) {
+        if (!columns->next)
+            columns->next = lyap_dense_stepper_jacobian(stepper, columns->work);
+        return columns->next + *columns->variable++ * stepper->map->rows;
+    }
     if (!columns->ready) {
         columns->ready = columns->count < stepper->batch ? columns->count : stepper->batch;
         propagate(stepper, columns->work, columns->ready, columns->variable);
@@ -65,15 +70,32 @@ void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_
            stepper->map->rows * sizeof *column);
 }
 
+/* Those of the variables from `first` on. */
+static void last_columns(const struct lyap_stepper *stepper, double *work, size_t first,
+                         double *out)
+{
+    size_t states = stepper->map->rows, end = lyap_plant_point_size(stepper->plant);
+    if (stepper->dense) {
+        memcpy(out, lyap_dense_stepper_jacobian(stepper, work) + first * states,
+               (end - first) * states * sizeof *out);
+        return;
+    }
+    size_t variable[LYAP_MAX_INPUTS];
+    for (size_t count; first < end; first += count) {
+        for (count = 0; count < LYAP_COUNT(variable) && first + count < end; count++)
+            variable[count] = first + count;
+        struct lyap_columns columns = lyap_stepper_columns(stepper, work, count, variable);
+        for (size_t k = 0; k < count; k++, out += states)
+            memcpy(out, lyap_columns_next(&columns), states * sizeof *out);
+    }
+}
+
+void lyap_stepper_jacobian(const struct lyap_stepper *stepper, double *work, double *jacobian)
+{
+    last_columns(stepper, work, 0, jacobian);
+}
+
 void lyap_stepper_responses(const struct lyap_stepper *stepper, double *work, double *responses)
 {
-    const struct lyap_plant *plant = stepper->plant;
-    size_t input[LYAP_MAX_INPUTS];
-    input[0] = lyap_plant_order(plant);
-    for (size_t j = 1; j < plant->inputs; j++)
-        input[j] = input[0] + j;
-    struct lyap_columns columns = lyap_stepper_columns(stepper, work, plant->inputs, input);
-    for (size_t j = 0; j < plant->inputs; j++)
-        memcpy(responses + j * plant->states, lyap_columns_next(&columns),
-               plant->states * sizeof *responses);
+    last_columns(stepper, work, lyap_plant_order(stepper->plant), responses);
 }

@@ -12,7 +12,8 @@ struct step_nodes {
     const struct lyap_map *map;
     const struct lyap_discretisation *discrete;
     struct lyap_graph *graph;
-    lyap_node held, now, next, first, switches, partials;
+    lyap_node held, now, next, first, switches;
+    lyap_node *push; /* the slope of the rates in each switch */
 };
 
 static lyap_node through(const struct step_nodes *step, const struct lyap_sparse *causes,
@@ -39,28 +40,11 @@ static lyap_node as_point(const struct step_nodes *step, lyap_node states)
 
 static lyap_node residual(struct step_nodes *step, lyap_node point)
 {
-    lyap_node *partials = step->switches == LYAP_NO_NODE ? NULL : &step->partials;
-    lyap_node r = lyap_map_graph_terms(step->map, step->graph, point, step->switches, partials);
+    if (step->switches != LYAP_NO_NODE)
+        lyap_map_graph_switch_slopes(step->map, step->graph, point, step->switches, step->push);
+    lyap_node r = lyap_map_graph_terms(step->map, step->graph, point, step->switches);
     return lyap_graph_add(step->graph, r,
                           lyap_sparse_graph(&step->stepper->minus_lifted, step->graph, point));
-}
-
-/* The slope of the rates in one switch. */
-static lyap_node push_of(const struct step_nodes *step, size_t which)
-{
-    const struct lyap_terms *terms = &step->map->terms;
-    const struct lyap_sparse *pattern = &terms->pattern;
-    size_t first = pattern->start[terms->arguments.rows + which];
-    size_t count = pattern->start[terms->arguments.rows + which + 1] - first;
-    size_t *from = lyap_alloc(2 * count, sizeof *from), *to = from + count;
-    for (size_t k = 0; k < count; k++) {
-        from[k] = (size_t)pattern->value[first + k] - 1;
-        to[k] = pattern->index[first + k];
-    }
-    lyap_node slopes = lyap_graph_gather(step->graph, step->partials, count, from);
-    slopes = lyap_graph_scatter(step->graph, slopes, terms->count, to);
-    free(from);
-    return lyap_sparse_graph(&step->map->mix, step->graph, slopes);
 }
 
 static lyap_node surface_at(const struct step_nodes *step, lyap_node point, size_t which)
@@ -95,7 +79,7 @@ static void settle_switch(struct step_nodes *step, size_t which)
     struct lyap_graph *graph = step->graph;
     const struct lyap_sparse *surfaces = &step->map->terms.surfaces;
     size_t states = step->map->rows;
-    lyap_node push = push_of(step, which), shift = response(step, &step->discrete->force, push);
+    lyap_node push = step->push[which], shift = response(step, &step->discrete->force, push);
     double *normal = lyap_doubles(surfaces->columns);
     lyap_sparse_row_add(surfaces, which, 1, normal);
     lyap_node gain =
@@ -151,11 +135,13 @@ lyap_node lyap_stepper_graph(const struct lyap_stepper *stepper, struct lyap_gra
         .map = stepper->map,
         .graph = graph,
         .held = lyap_graph_columns(graph, point, states, stepper->minus_lifted.columns - states),
-        .next = lyap_graph_columns(graph, point, 0, states)};
+        .next = lyap_graph_columns(graph, point, 0, states),
+        .push = lyap_alloc(stepper->map->terms.surfaces.rows, sizeof(lyap_node))};
     for (size_t k = 0; k < lyap_stepper_substeps(stepper); k++) {
         step.discrete = &stepper->discrete[lyap_substep_level(stepper->substeps, k)];
         step.now = k ? as_point(&step, step.next) : point;
         substep(&step);
     }
+    free(step.push);
     return step.next;
 }

@@ -2,12 +2,15 @@
 #include "plant/stepper_scheme.h"
 
 #include "base/random.h"
+#include "expr/lowering.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define LIFT_SAMPLES 15
+/* A state is a stiff cause if it moves the others by this share of their scales in a step. */
+#define STIFF_PULL 0.1
 /* Each trial draws the least number of points, and as many more as hold this many states. */
 #define LEAST_TRIAL_SAMPLES 16
 #define TRIAL_STATES 1000
@@ -50,8 +53,8 @@ static int compare_doubles(const void *first, const void *second)
 static void linearise_typically(const struct step_planner *planner)
 {
     const struct lyap_map *map = planner->stepper->map;
-    size_t count = map->terms.partials;
-    double *partials = planner->work + map->partials_at, *seen = lyap_doubles(count * LIFT_SAMPLES);
+    size_t count = map->jacobian.pattern.count;
+    double *partials = planner->work + map->at.partials, *seen = lyap_doubles(count * LIFT_SAMPLES);
     for (size_t sample = 0; sample < LIFT_SAMPLES; sample++) {
         draw(planner, sample, 1);
         lyap_map_linearise(map, planner->work, planner->point);
@@ -65,6 +68,23 @@ static void linearise_typically(const struct step_planner *planner)
     free(seen);
 }
 
+/* A weak pull on a whole field is not stiff, and lifting it would only fill the matrices. */
+static void keep_if_stiff(const struct step_planner *planner, size_t state, double *column)
+{
+    const double *scale = planner->system.scale;
+    size_t states = planner->system.states, reached = 0;
+    double pull = 0;
+    for (size_t r = 0; r < states; r++) {
+        reached += column[r] != 0;
+        pull += r == state ? 0 : fabs(column[r]) / scale[r];
+    }
+    if (reached <= LYAP_FIELD_SIZE || pull * scale[state] * planner->period > STIFF_PULL)
+        return;
+    double own = column[state];
+    memset(column, 0, states * sizeof *column);
+    column[state] = own;
+}
+
 /* Returns the Jacobian of the linear part, with what was lifted into it. */
 static double *lift(const struct step_planner *planner)
 {
@@ -75,11 +95,13 @@ static double *lift(const struct step_planner *planner)
     linearise_typically(planner);
     for (size_t v = 0; v < variables; v++) {
         lyap_sparse_row_add(&map->linear_columns, v, 1, jacobian + v * n);
-        if (v < n)
-            lyap_map_column(map, planner->work, v, extra);
+        if (v < n) {
+            lyap_map_column_add(map, planner->work, v, memset(extra, 0, n * sizeof *extra));
+            keep_if_stiff(planner, v, extra);
+        }
         for (size_t r = 0; r < n && v < n; r++) {
-            lyap_sparse_put(&columns, r, jacobian[v * n + r] - extra[r]);
-            jacobian[v * n + r] = extra[r];
+            lyap_sparse_put(&columns, r, -extra[r]);
+            jacobian[v * n + r] += extra[r];
         }
         lyap_sparse_end_row(&columns);
     }
@@ -193,6 +215,8 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
     drop_unused_levels(stepper);
     bool dense = lyap_sparse_is_full(&stepper->discrete[stepper->substeps.halvings].linear);
     stepper->batch = dense ? plant->dynamics->most_columns : 1;
+    if (lyap_has_dense_jacobian(map))
+        stepper->dense = lyap_dense_stepper_new(stepper);
     free(jacobian);
     free(planner.work);
     free(scale);
@@ -206,5 +230,7 @@ void lyap_stepper_free(struct lyap_stepper *stepper)
     for (size_t level = 0; level < LYAP_COUNT(stepper->discrete); level++)
         lyap_discretisation_clear(&stepper->discrete[level]);
     lyap_sparse_clear(&stepper->minus_lifted);
+    if (stepper->dense)
+        lyap_pool_free(stepper->dense->pool);
     free(stepper);
 }

@@ -25,6 +25,17 @@ struct lyap_substeps {
     int halvings, grading;
 };
 
+#define LYAP_LEVELS (LYAP_MAX_HALVINGS + LYAP_MAX_GRADING + 2)
+
+/* Copies of a stepper's matrices, for a plant with a dense Jacobian. */
+struct lyap_dense_stepper {
+    struct lyap_pool *pool;
+    double *minus_lifted; /* a row for each variable, of its effect on the nonlinear rows */
+    struct lyap_dense_level {
+        double *linear, *force, *ramp;
+    } level[LYAP_LEVELS];
+};
+
 struct lyap_stepper {
     const struct lyap_plant *plant;
     const struct lyap_map *map;
@@ -32,8 +43,14 @@ struct lyap_stepper {
     size_t batch; /* columns that are found together */
     struct lyap_substeps substeps;
     /* Over the period halved k times, for those k that are in use. */
-    struct lyap_discretisation discrete[LYAP_MAX_HALVINGS + LYAP_MAX_GRADING + 2];
+    struct lyap_discretisation discrete[LYAP_LEVELS];
+    struct lyap_dense_stepper *dense; /* or NULL */
 };
+
+/* Released with its pool. */
+struct lyap_dense_stepper *lyap_dense_stepper_new(const struct lyap_stepper *stepper);
+/* All the columns of the step's Jacobian, one after another, in `work`. */
+const double *lyap_dense_stepper_jacobian(const struct lyap_stepper *stepper, double *work);
 
 /* How many times the period is halved for one substep. */
 int lyap_substep_level(struct lyap_substeps substeps, size_t substep);

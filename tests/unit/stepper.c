@@ -178,6 +178,45 @@ START_TEST(graph_takes_the_same_step)
     bench_close(&bench);
 }
 
+static const char *const dense[] = {TANGLED_PLANT, STIFF_MOTOR, BLOCK("10*tanh(v/0.01)"),
+                                    BLOCK("v"), CROWD("90")};
+
+START_TEST(the_whole_jacobian_is_its_columns)
+{
+    struct bench bench = bench_open(dense[_i]);
+    struct lyap_stepper *stepper = lyap_stepper_new(bench.plant, PERIOD);
+    size_t states = bench.plant->states;
+    double point[ROOM] = {0}, column[ROOM], jacobian[ROOM * ROOM];
+    bench_draw(&bench, 5, point);
+    lyap_plant_linearise(bench.plant, bench.work, point);
+    lyap_stepper_jacobian(stepper, bench.work, jacobian);
+    for (size_t v = 0; v < bench.variables; v++) {
+        lyap_stepper_column(stepper, bench.work, v, column);
+        assert_close(states, jacobian + v * states, column, 1e-12);
+    }
+    lyap_stepper_free(stepper);
+    bench_close(&bench);
+}
+
+START_TEST(a_linearisation_starts_the_same_step_for_any_input)
+{
+    struct bench bench = bench_open(graphed[_i]);
+    struct lyap_stepper *stepper = lyap_stepper_new(bench.plant, PERIOD);
+    for (uint64_t seed = 0; seed < 16; seed++) {
+        double point[ROOM] = {0}, elsewhere[ROOM] = {0}, got[ROOM], wanted[ROOM];
+        bench_draw(&bench, seed, point);
+        bench_draw(&bench, seed + 1, elsewhere);
+        lyap_plant_linearise(bench.plant, bench.work, point);
+        point[bench.rates] = elsewhere[bench.rates];
+        lyap_stepper_advance(stepper, bench.work, point, wanted);
+        lyap_stepper_advance(stepper, bench.work, elsewhere, got);
+        lyap_stepper_advance_linearised(stepper, bench.work, point, got);
+        assert_close(bench.plant->states, got, wanted, 1e-12);
+    }
+    lyap_stepper_free(stepper);
+    bench_close(&bench);
+}
+
 /* A cosine is a mode of the chain, so its decay is known. */
 START_TEST(a_thousand_states_step_exactly)
 {
@@ -204,5 +243,8 @@ SUITE(stepper)
     tcase_add_loop_test(tests, columns_match_differences, 0, LYAP_COUNT(differentiable));
     tcase_add_loop_test(tests, columns_found_together_are_those_found_alone, 0, LYAP_COUNT(crowds));
     tcase_add_loop_test(tests, graph_takes_the_same_step, 0, LYAP_COUNT(graphed));
+    tcase_add_loop_test(tests, the_whole_jacobian_is_its_columns, 0, LYAP_COUNT(dense));
+    tcase_add_loop_test(tests, a_linearisation_starts_the_same_step_for_any_input, 0,
+                        LYAP_COUNT(graphed));
     tcase_add_test(tests, a_thousand_states_step_exactly);
 }

@@ -20,9 +20,9 @@ static int read_matrix(struct lyap_plant_reader *reader, const char *key,
 static int read_declarations(struct lyap_plant_reader *reader,
                              const struct lyap_named_list *changes)
 {
-    if (lyap_read_parameters(reader, changes) || lyap_read_robot(reader) || read_matrix(reader, "A", &reader->a) ||
-        read_matrix(reader, "B", &reader->b) || read_matrix(reader, "C", &reader->c) ||
-        lyap_read_variables(reader))
+    if (lyap_read_parameters(reader, changes) || lyap_read_robot(reader) ||
+        read_matrix(reader, "A", &reader->a) || read_matrix(reader, "B", &reader->b) ||
+        read_matrix(reader, "C", &reader->c) || lyap_read_variables(reader))
         return -1;
     return lyap_read_lets(reader);
 }
@@ -41,12 +41,12 @@ static void reserve_scratch(const struct lyap_plant *plant)
     size_t *batches[] = {&at->columns.now, &at->columns.next, &at->columns.first,
                          &at->columns.second};
     dynamics->most_columns = steps > 1 ? steps / 2 : 1;
+    if (lyap_has_dense_jacobian(&dynamics->state_rates))
+        dynamics->most_columns = point;
     for (size_t k = 0; k < LYAP_COUNT(points); k++)
         *points[k] = lyap_reserve(total, point);
     for (size_t k = 0; k < LYAP_COUNT(batches); k++)
         *batches[k] = lyap_reserve(total, dynamics->most_columns * point);
-    at->step.partials = lyap_reserve(total, dynamics->state_rates.terms.partials + 1);
-    at->friction.partials = lyap_reserve(total, dynamics->state_rates.terms.partials + 1);
     at->newton.krylov_basis = lyap_reserve(total, 2 * steps * point);
 }
 
