@@ -57,7 +57,8 @@ enum lyap_rectifier {
     LYAP_RAMP      /* x^3 / (1 + x)^2 above zero, and exactly 0 below */
 };
 
-/* The rectifier and its first two derivatives at each x. `count` is a multiple of 8. */
+/* The rectifier and its first two derivatives at each x. `count` is a multiple of 8, and no two
+ * arrays overlap. */
 void lyap_rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
                   double *derivative, double *second_derivative);
 

@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #if defined(__AVX512F__)
 #define BYTES 64
 #elif defined(__AVX2__)
@@ -29,12 +33,26 @@
 typedef float floats __attribute__((vector_size(BYTES), aligned(sizeof(float)), may_alias));
 typedef int32_t float_mask __attribute__((vector_size(BYTES)));
 
-/* A minimax rational function on [-8, 8]. NaN fails the comparison, and so stays NaN. */
+/* Within [-edge, edge]. NaN stays NaN, as x86 returns the second operand of a failed comparison. */
+INLINE floats clamp_floats(floats x, float edge)
+{
+    const floats high = (floats){0} + edge;
+#if defined(__AVX512F__)
+    return _mm512_min_ps(high, _mm512_max_ps(-high, x));
+#elif defined(__AVX2__)
+    return _mm256_min_ps(high, _mm256_max_ps(-high, x));
+#elif defined(__x86_64__)
+    return _mm_min_ps(high, _mm_max_ps(-high, x));
+#else
+    float_mask sign = (float_mask)x & INT32_MIN, beyond = (floats)((float_mask)x ^ sign) > high;
+    return (floats)((beyond & (sign | (float_mask)high)) | (~beyond & (float_mask)x));
+#endif
+}
+
+/* A minimax rational function on [-8, 8]. */
 INLINE floats tanh_floats(floats x)
 {
-    const floats edge = (floats){0} + 8;
-    float_mask sign = (float_mask)x & INT32_MIN, beyond = (floats)((float_mask)x ^ sign) > edge;
-    x = (floats)((beyond & (sign | (float_mask)edge)) | (~beyond & (float_mask)x));
+    x = clamp_floats(x, 8);
     floats s = x * x;
     floats top = 0.134468008F + s * (0.00357431985F + s * (2.19392314e-5F + s * 1.52926105e-8F));
     floats under = 0.467801301F + s * (0.0261748287F + s * (3.41572926e-4F + s * 8.54775525e-7F));

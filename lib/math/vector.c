@@ -3,6 +3,7 @@
 
 #include "math/target_doubles.h"
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -143,46 +144,71 @@ static void symmetric_add(size_t size, const double *restrict tiles, const doubl
     }
 }
 
+/* The sum of coefficient[n] x^n over an even count. Two chains have half the latency of one. */
+INLINE doubles polynomial(size_t count, const double *coefficient, doubles x)
+{
+    doubles square = x * x, even = (doubles){0} + coefficient[count - 2];
+    doubles odd = (doubles){0} + coefficient[count - 1];
+    UNROLLED (size_t n = count - 2; n; n -= 2) {
+        even = even * square + coefficient[n - 2];
+        odd = odd * square + coefficient[n - 1];
+    }
+    return even + odd * x;
+}
+
 /* exp(-x) for x >= 0, as 2^k times Taylor's series on what is left. */
 INLINE doubles exp_of_minus(doubles x)
 {
-    const double rounder = 0x1.8p52, log2_high = 0x1.62e42fee00000p-1;
+    static const double series[] = {1. / 2,       1. / 6,        1. / 24,        1. / 120,
+                                    1. / 720,     1. / 5040,     1. / 40320,     1. / 362880,
+                                    1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
+    const double rounder = 0x1.8p52 + 1023, log2_high = 0x1.62e42fee00000p-1;
     const double log2_low = 0x1.a39ef35793c76p-33, deepest = 700;
     x = choose(x > deepest, (doubles){0} + deepest, x);
-    doubles shifted = rounder - x / (log2_high + log2_low), k = shifted - rounder;
-    doubles remaining = (-x - k * log2_high) - k * log2_low, series = (doubles){0} + 1;
-    UNROLLED (int n = 13; n > 0; n--)
-        series = 1 + series * (remaining * (1.0 / n));
-    return series * (doubles)(((words)shifted + 1023) << 52);
+    doubles shifted = rounder - x * M_LOG2E, k = shifted - rounder;
+    doubles left = (-x - k * log2_high) - k * log2_low;
+    return (1 + (left + left * left * polynomial(12, series, left))) *
+           (doubles)((words)shifted << 52);
 }
 
-/* log(1 + e) for e in [0, 1], as 2 atanh(e / (2 + e)). */
+/* log(1 + e) for e in [0, 1], as 2 atanh(e / (2 + e)); beyond sqrt(2), of half of 1 + e. */
 INLINE doubles log_one_plus(doubles e)
 {
-    doubles s = e / (2 + e), square = s * s, series = {0};
-    UNROLLED (int n = 33; n > 0; n -= 2)
-        series = 2.0 / n + series * square;
-    return s * series;
+    static const double series[] = {2,       2. / 3,  2. / 5,  2. / 7,  2. / 9,
+                                    2. / 11, 2. / 13, 2. / 15, 2. / 17, 2. / 19};
+    doubles halved = choose(e > M_SQRT2 - 1, (doubles){0} + 1, (doubles){0});
+    doubles s = (e - halved) / (e + (2 + halved));
+    return halved * M_LN2 + s * polynomial(10, series, s * s);
+}
+
+/* In two short loops, so that the processor overlaps the long chains of several vectors. */
+static void softplus(size_t count, const double *x, double *value, double *derivative,
+                     double *second_derivative)
+{
+    for (size_t j = 0; j < count; j += DOUBLES)
+        store(value + j, exp_of_minus((doubles)((mask)load(x + j) & INT64_MAX)));
+    for (size_t j = 0; j < count; j += DOUBLES) {
+        doubles at = load(x + j), e = load(value + j), share = 1 / (1 + e);
+        mask negative = at < 0;
+        store(value + j, choose(negative, (doubles){0}, at) + log_one_plus(e));
+        store(derivative + j, choose(negative, e * share, share));
+        store(second_derivative + j, e * share * share);
+    }
 }
 
 static void rectify(enum lyap_rectifier rectifier, size_t count, const double *x, double *value,
                     double *derivative, double *second_derivative)
 {
+    if (rectifier == LYAP_SOFTPLUS) {
+        softplus(count, x, value, derivative, second_derivative);
+        return;
+    }
     for (size_t j = 0; j < count; j += DOUBLES) {
-        doubles at = load(x + j);
-        mask negative = at < 0;
-        doubles above = choose(negative, (doubles){0}, at);
-        if (rectifier == LYAP_SOFTPLUS) {
-            doubles e = exp_of_minus(choose(negative, -at, at)), share = 1 / (1 + e);
-            store(value + j, above + log_one_plus(e));
-            store(derivative + j, choose(negative, e * share, share));
-            store(second_derivative + j, e * share * share);
-        } else {
-            doubles inverse = 1 / (1 + above), ratio = above * inverse;
-            store(value + j, above * ratio * ratio);
-            store(derivative + j, ratio * ratio * (1 + 2 * inverse));
-            store(second_derivative + j, 6 * ratio * inverse * inverse * inverse);
-        }
+        doubles at = load(x + j), above = choose(at < 0, (doubles){0}, at);
+        doubles inverse = 1 / (1 + above), ratio = above * inverse;
+        store(value + j, above * ratio * ratio);
+        store(derivative + j, ratio * ratio * (1 + 2 * inverse));
+        store(second_derivative + j, 6 * ratio * inverse * inverse * inverse);
     }
 }
 
@@ -229,8 +255,10 @@ INLINE void layer_tile(size_t rows, size_t vectors, size_t ways, const struct ly
 INLINE void layer_strip(size_t vectors, const struct lyap_layer *layer, size_t column, float *out)
 {
     size_t row = 0;
-    for (; row + 5 <= layer->rows; row += 5)
+    for (; row + 5 <= layer->rows && row + 8 != layer->rows; row += 5)
         layer_tile(5, vectors, 2 / vectors, layer, row, column, out);
+    for (; row + 4 <= layer->rows; row += 4)
+        layer_tile(4, vectors, 2 / vectors, layer, row, column, out);
     for (; row + 2 <= layer->rows; row += 2)
         layer_tile(2, vectors, 2, layer, row, column, out);
     if (row < layer->rows)

@@ -369,27 +369,32 @@ void lyap_icnn_schedule(const struct lyap_icnn *icnn, const struct lyap_blend *b
 }
 
 /* Takes off the tangent plane at the origin, which `part` holds. */
-static double less_origin(const struct pass *pass, const double *part, double value,
-                          double *gradient)
+static double less_origin(const struct pass *pass, const double *part, double value)
 {
     const struct lyap_icnn *icnn = pass->icnn;
-    const double *origin = part + settings_size(icnn);
-    for (size_t i = 0; gradient && i < icnn->core; i++)
-        gradient[icnn->state[i]] += pass->gradient[i] - origin[i];
-    return value - part[origin_value_at(icnn)] - lyap_dot(icnn->core, origin, pass->x);
+    return value - part[origin_value_at(icnn)] -
+           lyap_dot(icnn->core, part + settings_size(icnn), pass->x);
 }
 
 double lyap_icnn_value(const struct lyap_icnn *icnn, const double *schedule, double *work,
-                       const double *z, double *gradient)
+                       const double *z)
 {
     struct pass pass = open_pass(icnn, schedule, work);
     for (size_t i = 0; i < icnn->core; i++)
         pass.x[i] = z[icnn->state[i]];
-    double g = forward(&pass);
-    backward(&pass);
-    double value = less_origin(&pass, schedule, g, gradient);
+    double value = less_origin(&pass, schedule, forward(&pass));
     /* Convexity keeps it from going below zero; rounding near the origin does not. */
     return value < 0 ? 0 : value;
+}
+
+void lyap_icnn_gradient(const struct lyap_icnn *icnn, const double *schedule, double *work,
+                        double *gradient)
+{
+    struct pass pass = open_pass(icnn, schedule, work);
+    const double *origin = schedule + settings_size(icnn);
+    backward(&pass);
+    for (size_t i = 0; i < icnn->core; i++)
+        gradient[icnn->state[i]] += pass.gradient[i] - origin[i];
 }
 
 void lyap_icnn_hessian_product(const struct lyap_icnn *icnn, const double *schedule, double *work,
@@ -408,5 +413,5 @@ double lyap_icnn_context_gradient(const struct lyap_icnn *icnn, const double *sc
 {
     struct pass pass = open_pass(icnn, schedule, work);
     const double *part = schedule + (1 + context) * icnn->part_size;
-    return less_origin(&pass, part, value_tangent(&pass, part), NULL);
+    return less_origin(&pass, part, value_tangent(&pass, part));
 }

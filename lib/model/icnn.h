@@ -26,7 +26,9 @@ size_t lyap_icnn_work_size(const struct lyap_icnn *icnn);
 void lyap_icnn_schedule(const struct lyap_icnn *icnn, const struct lyap_blend *blend,
                         double *schedule);
 double lyap_icnn_value(const struct lyap_icnn *icnn, const double *schedule, double *work,
-                       const double *z, double *gradient);
+                       const double *z);
+void lyap_icnn_gradient(const struct lyap_icnn *icnn, const double *schedule, double *work,
+                        double *gradient);
 void lyap_icnn_hessian_product(const struct lyap_icnn *icnn, const double *schedule, double *work,
                                const double *direction, double *product);
 double lyap_icnn_context_gradient(const struct lyap_icnn *icnn, const double *schedule,

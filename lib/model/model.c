@@ -386,13 +386,21 @@ void lyap_model_schedule_unblended(const struct lyap_model *model, const double 
 
 /* Each of these completes the quadratic's figure with the network's, and scales it. */
 static double complete_value(const struct lyap_model *model, const double *schedule, double *work,
-                             const double *z, double value, double *gradient)
+                             const double *z, double value)
 {
     if (model->icnn)
         value += lyap_icnn_value(model->icnn, schedule + model->schedule.icnn,
-                                 work + model->work.icnn, z, gradient);
-    apply_scale(model, model->states, gradient);
+                                 work + model->work.icnn, z);
     return model->scale * value;
+}
+
+static void complete_gradient(const struct lyap_model *model, const double *schedule, double *work,
+                              double *gradient)
+{
+    if (model->icnn)
+        lyap_icnn_gradient(model->icnn, schedule + model->schedule.icnn, work + model->work.icnn,
+                           gradient);
+    apply_scale(model, model->states, gradient);
 }
 
 static double complete_derivative(const struct lyap_model *model, const double *schedule,
@@ -408,8 +416,18 @@ double lyap_clf_value(const struct lyap_model *model, const double *schedule, do
                       const double *z, double *gradient)
 {
     double value = lyap_quadratic_value(&model->quadratic, schedule + model->schedule.quadratic,
-                                        work + model->work.quadratic, z, gradient);
-    return complete_value(model, schedule, work, z, value, gradient);
+                                        work + model->work.quadratic, z);
+    value = complete_value(model, schedule, work, z, value);
+    if (gradient)
+        lyap_clf_gradient(model, schedule, work, gradient);
+    return value;
+}
+
+void lyap_clf_gradient(const struct lyap_model *model, const double *schedule, double *work,
+                       double *gradient)
+{
+    lyap_quadratic_gradient(&model->quadratic, work + model->work.quadratic, gradient);
+    complete_gradient(model, schedule, work, gradient);
 }
 
 void lyap_clf_hessian_product(const struct lyap_model *model, const double *schedule, double *work,
@@ -448,7 +466,8 @@ double lyap_clf_unblended(const struct lyap_model *model, const double *context,
     double value =
         lyap_quadratic_unblended(&model->quadratic, &model->grid, context,
                                  work + model->work.quadratic, z, gradient, context_gradient);
-    value = complete_value(model, schedule, work, z, value, gradient);
+    value = complete_value(model, schedule, work, z, value);
+    complete_gradient(model, schedule, work, gradient);
     for (size_t j = 0; j < model->grid.axes; j++)
         context_gradient[j] = complete_derivative(model, schedule, work, j, context_gradient[j]);
     return value;

@@ -61,9 +61,15 @@ size_t lyap_model_schedule_size(const struct lyap_model *model);
 size_t lyap_model_work_size(const struct lyap_model *model);
 void lyap_model_schedule(const struct lyap_model *model, const double *context, double *schedule);
 
-/* Returns V and writes grad_z V. The two calls after it refer to this z, through `work`. */
+/*
+ * Returns V, and writes grad_z V unless that is NULL. The three calls after it refer to this z,
+ * through `work`, and the last two of them need the gradient to have been found.
+ */
 double lyap_clf_value(const struct lyap_model *model, const double *schedule, double *work,
                       const double *z, double *gradient);
+/* For a value that was found without it. */
+void lyap_clf_gradient(const struct lyap_model *model, const double *schedule, double *work,
+                       double *gradient);
 /* product = (the Hessian of V in z) direction. Cheaper where the direction is sparse. */
 void lyap_clf_hessian_product(const struct lyap_model *model, const double *schedule, double *work,
                               const double *direction, double *product);

@@ -259,7 +259,7 @@ static void multiply(const struct lyap_quadratic *form, const double *core, doub
     lyap_matvec_transposed_add(r, stride, form->basis, work + MIXED * stride, sum);
 }
 
-static void double_sum(const struct lyap_quadratic *form, const double *work, double *out)
+void lyap_quadratic_gradient(const struct lyap_quadratic *form, const double *work, double *out)
 {
     const double *sum = work + SUM * form->stride;
 #pragma omp simd
@@ -268,10 +268,9 @@ static void double_sum(const struct lyap_quadratic *form, const double *work, do
 }
 
 double lyap_quadratic_value(const struct lyap_quadratic *form, const double *schedule, double *work,
-                            const double *z, double *gradient)
+                            const double *z)
 {
     multiply(form, schedule, work, Z, z);
-    double_sum(form, work, gradient);
     return lyap_dot(form->stride, work + Z * form->stride, work + SUM * form->stride);
 }
 
@@ -279,7 +278,7 @@ void lyap_quadratic_hessian_product(const struct lyap_quadratic *form, const dou
                                     double *work, const double *direction, double *product)
 {
     multiply(form, schedule, work, DIRECTION, direction);
-    double_sum(form, work, product);
+    lyap_quadratic_gradient(form, work, product);
 }
 
 double lyap_quadratic_context_gradient(const struct lyap_quadratic *form, const double *schedule,

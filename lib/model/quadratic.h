@@ -28,7 +28,9 @@ size_t lyap_quadratic_schedule_size(const struct lyap_quadratic *form,
 void lyap_quadratic_schedule(const struct lyap_quadratic *form, const struct lyap_grid *grid,
                              const struct lyap_blend *blend, double *schedule);
 double lyap_quadratic_value(const struct lyap_quadratic *form, const double *schedule, double *work,
-                            const double *z, double *gradient);
+                            const double *z);
+/* Straight after the value. */
+void lyap_quadratic_gradient(const struct lyap_quadratic *form, const double *work, double *out);
 void lyap_quadratic_hessian_product(const struct lyap_quadratic *form, const double *schedule,
                                     double *work, const double *direction, double *product);
 double lyap_quadratic_context_gradient(const struct lyap_quadratic *form, const double *schedule,
