@@ -217,9 +217,33 @@ START_TEST(points_serve_formulas_from_other_files)
     bench_close(&bench);
 }
 
+/* The deepest terms that a robot can have: every move between axes, on the most joints. */
+START_TEST(the_longest_chain_falls_freely_along_its_first_joint)
+{
+    FILE *out = fopen(scratch_file("r.urdf", NULL), "w");
+    struct machine machine = draw_machine(0);
+    fputs("<robot><link name='l0'/>", out);
+    for (int k = 0; k < LYAP_MAX_INPUTS; k++) {
+        fprintf(out,
+                "<joint name='j%d' type='%s'><parent link='l%d'/><child link='l%d'/>" WIDE
+                "<origin xyz='.1 .2 .3' rpy='%s'/><axis xyz='0 0 1'/></joint><link name='l%d'>",
+                k, k ? "revolute" : "prismatic", k, k + 1, k ? ".05 .02 1" : "0 0 0", k + 1);
+        write_inertial(out, &machine.link[k % LINKS]);
+        fputs("</link>", out);
+    }
+    fputs("</robot>", out);
+    fclose(out);
+    struct bench bench = bench_open(ROBOT);
+    double point[ROOM] = {0.1, 0.2, 0.3, 0.4}, rates[ROOM], falling[LYAP_MAX_INPUTS] = {-9.81};
+    lyap_plant_rates(bench.plant, bench.work, point, rates);
+    assert_close(LYAP_MAX_INPUTS, rates + LYAP_MAX_INPUTS, falling, 1e-9);
+    bench_close(&bench);
+}
+
 SUITE(robot)
 {
     tcase_add_loop_test(tests, trees_obey_d_alembert, 0, 9);
     tcase_add_loop_test(tests, locked_joints_stay_and_listed_ones_take_their_places, 0, 3);
     tcase_add_test(tests, points_serve_formulas_from_other_files);
+    tcase_add_test(tests, the_longest_chain_falls_freely_along_its_first_joint);
 }
