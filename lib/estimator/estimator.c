@@ -28,7 +28,7 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     size_t size = kalman->size, square = kalman->full_size * kalman->full_size;
     struct lyap_flat flat = {memory, 0};
     estimator->kalman = kalman;
-    estimator->linearised = false;
+    estimator->linearised = estimator->at_linearisation = false;
     estimator->waiting = 0;
     estimator->head = lyap_flat_objects(&flat, 1, sizeof *estimator->head);
     estimator->sensor = lyap_flat_objects(&flat, plant->outputs, sizeof *estimator->sensor);
@@ -57,6 +57,8 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     estimator->response = lyap_flat_doubles(&flat, plant->inputs * plant->states);
     estimator->point = lyap_flat_doubles(&flat, size);
     estimator->next = lyap_flat_doubles(&flat, size);
+    estimator->kept_step = lyap_flat_doubles(
+        &flat, kalman->delay < 1 ? 0 : 1 + lyap_plant_point_size(plant) + plant->states);
     estimator->correction = lyap_flat_doubles(&flat, size);
     estimator->column = lyap_flat_doubles(&flat, size);
     estimator->diagonal_noise = lyap_flat_doubles(&flat, size);
@@ -224,6 +226,7 @@ static void catch_up(struct lyap_estimator *estimator, struct lyap_belief belief
 {
     for (int64_t time = from; time < to; time++)
         lyap_time_update_advance(estimator, belief, time);
+    estimator->at_linearisation = false;
 }
 
 void lyap_estimator_sample(struct lyap_estimator *estimator, int64_t now, double age,

@@ -2,51 +2,18 @@
 
 #include "base/number.h"
 
-#define WINDOW 100U
-/* One sample of this many sigmas raises the estimate at once: noise may come on suddenly. */
-#define SURPRISE 4.0
-/* White noise may by chance show as little as one part in so many of its variance. */
-#define WHITE_DOUBT 2.0
-/* In samples. Noise that is slower than this cannot be told from motion, and counts as bias. */
-#define LONGEST_COLOUR 50.0
 /* Beyond this many sigmas the error function has no digits left. */
 #define FAR 6.0
 
-static double blend(double mean, double sample, double share)
-{
-    return lyap_max(mean + share * (sample - mean), sample / (SURPRISE * SURPRISE));
-}
+double lyap_cautions[LYAP_NOISE_WINDOW + 1];
 
-static inline void learn(struct lyap_innovations *sensor, double power, double roughness)
+/* A fit to n over the one-in-a-million quantile of chi-square with n degrees of freedom. */
+__attribute__((constructor)) static void tabulate_cautions(void)
 {
-    if (sensor->samples < WINDOW) {
-        /* A fit to n over the one-in-a-million quantile of chi-square with n degrees of freedom. */
-        double root = sqrt(++sensor->samples);
-        sensor->caution = exp(7.6 / root + 23 / (root * root * root));
+    for (unsigned samples = 1; samples <= LYAP_NOISE_WINDOW; samples++) {
+        double root = sqrt(samples);
+        lyap_cautions[samples] = exp(7.6 / root + 23 / (root * root * root));
     }
-    double share = sensor->samples < WINDOW ? 1.0 / sensor->samples : 1.0 / WINDOW;
-    sensor->power = blend(sensor->power, power, share);
-    sensor->roughness = blend(sensor->roughness, roughness, share);
-}
-
-void lyap_innovations_learn(struct lyap_innovations *sensor, double innovation, double whole)
-{
-    learn(sensor, lyap_square(whole), lyap_square(innovation - sensor->last) / 2);
-    sensor->last = innovation;
-}
-
-void lyap_innovations_learn_quiet(struct lyap_innovations *sensor, double width)
-{
-    double most = width * width / 3;
-    learn(sensor, sensor->samples ? lyap_min(sensor->power, most) : most,
-          sensor->samples ? lyap_min(sensor->roughness, most) : most);
-    sensor->last = 0;
-}
-
-double lyap_innovations_coloured(const struct lyap_innovations *sensor, double declared)
-{
-    return lyap_clamp(declared * declared - WHITE_DOUBT * sensor->roughness, 0,
-                      LONGEST_COLOUR * sensor->roughness);
 }
 
 struct lyap_moments lyap_truncated_normal(double variance, double low, double high)

@@ -163,6 +163,34 @@ static void plan_validation(struct lyap_kalman *kalman, const struct lyap_config
     }
 }
 
+static void list_varied(struct lyap_kalman *kalman, struct lyap_pool **pool)
+{
+    const struct lyap_plant *plant = kalman->plant;
+    size_t *varied = lyap_pool_alloc(pool, lyap_plant_point_size(plant), sizeof *varied), count = 0;
+    for (size_t j = 0; j < plant->inputs; j++)
+        varied[count++] = kalman->first_load + j;
+    for (size_t v = plant->states; v < kalman->first_load; v++)
+        if (kalman->slot[v] == LYAP_DIAGONAL)
+            varied[count++] = v;
+    for (size_t c = 0; kalman->full[c] < kalman->first_load; c++)
+        varied[count++] = kalman->full[c];
+    kalman->varied = varied;
+    kalman->varied_count = count;
+}
+
+static void find_plain_runs(struct lyap_kalman *kalman, struct lyap_pool **pool)
+{
+    const struct lyap_plant *plant = kalman->plant;
+    kalman->plain_run = lyap_pool_alloc(pool, plant->outputs + 1, sizeof *kalman->plain_run);
+    for (size_t o = plant->outputs; o--;) {
+        const struct lyap_output *output = &plant->output[o];
+        size_t v = (size_t)output->variable;
+        if (v < plant->states && kalman->slot[v] == LYAP_DIAGONAL && output->deadband == 0 &&
+            output->resolution == 0 && output->wrap == 0)
+            kalman->plain_run[o] = 1 + kalman->plain_run[o + 1];
+    }
+}
+
 void lyap_kalman_plan(struct lyap_kalman *kalman, const struct lyap_config *config,
                       const struct lyap_evaluation *typical, struct lyap_pool **pool)
 {
@@ -188,6 +216,8 @@ void lyap_kalman_plan(struct lyap_kalman *kalman, const struct lyap_config *conf
     lyap_disturbances_choose(kalman, work, typical->equilibrium, pool);
     lyap_disturbances_tune(kalman, work, typical, pool);
     free(work);
+    list_varied(kalman, pool);
+    find_plain_runs(kalman, pool);
 
     kalman->persistence = lyap_pool_alloc(pool, states, sizeof *kalman->persistence);
     kalman->leak = lyap_pool_alloc(pool, kalman->full_states * states, sizeof *kalman->leak);

@@ -58,9 +58,13 @@ struct lyap_kalman {
     double parameter_wander[LYAP_MAX_CONTEXTS]; /* as a disturbance's */
     double *forced;                             /* d next / d each rate's disturbance, a row each */
     size_t full_size, full_states;
-    size_t *full;                  /* in rising order, so the states come first */
-    size_t *slot;                  /* a variable's place in the full block, or LYAP_DIAGONAL */
-    long *sensor;                  /* the output that is exactly this variable, or -1 */
+    size_t *full; /* in rising order, so the states come first */
+    size_t *slot; /* a variable's place in the full block, or LYAP_DIAGONAL */
+    size_t varied_count,
+        *varied; /* F and Q need these columns: inputs, diagonal context, the rest */
+    size_t
+        *plain_run; /* how many outputs in a row, from each on, read a diagonal state unrounded */
+    long *sensor;   /* the output that is exactly this variable, or -1 */
     bool *read_indirectly;         /* some output's expression depends on this variable */
     bool indirect;                 /* some output is an expression */
     int64_t *max_age;              /* of each output, in periods */

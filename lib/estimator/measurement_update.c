@@ -7,6 +7,7 @@
 #include "estimator/frozen.h"
 #include "estimator/model_check.h"
 #include "estimator/output.h"
+#include "estimator/reading.h"
 #include "estimator/stall.h"
 #include "estimator/time_update.h"
 #include "estimator/validation.h"
@@ -16,111 +17,10 @@
 
 /* A sound machine may miss this share of its model's motion. */
 #define MODEL_SHARE 0.5
-/* The share of each innovation in the bias, and the variance that 4 sigmas of noise give that. */
-#define BIAS_SHARE 0.1
-#define BIAS_CHANCE (16 * BIAS_SHARE / (2 - BIAS_SHARE))
-/* Coloured noise hardly averages out, so two of its sigmas are chance as well. */
-#define COLOURED_CHANCE 4.0
 /* Noise gets there too, but does not stay. The diagonal block has most sensors, so the most such
  * chances. */
 #define FULL_BIAS_SAMPLES 2
 #define DIAGONAL_BIAS_SAMPLES 8
-/* The share of each innovation in the excess, and the most that one may count for. */
-#define EXCESS_SHARE 0.02
-#define EXCESS_CAP 50.0
-
-/* What a reading says of the output's error: that, with the noise, it lies from low to high. */
-struct reading {
-    double innovation, low, high;
-    double shift; /* of the prediction, by the frame's other readings */
-    bool in_deadband;
-    double ceiling, usual; /* variances of the noise: the greatest, and with the usual jitter */
-};
-
-static struct reading read_output(const struct lyap_kalman *kalman, size_t o, double y,
-                                  double expected, double shift, double pace)
-{
-    const struct lyap_output *output = &kalman->plant->output[o];
-    struct reading reading = {.innovation = y - expected - shift, .shift = shift};
-    if (output->wrap > 0)
-        reading.innovation = remainder(reading.innovation, output->wrap);
-    reading.in_deadband = y == 0 && output->deadband > output->resolution / 2;
-    double width = reading.in_deadband ? output->deadband : output->resolution / 2;
-    reading.low = reading.innovation - width;
-    reading.high = reading.innovation + width;
-    double own = lyap_max(lyap_square(output->noise), kalman->least_noise[o]),
-           jitter = LYAP_JITTER * pace;
-    reading.ceiling = own + lyap_square(jitter);
-    reading.usual = own + lyap_square(kalman->exact ? jitter : LYAP_USUAL_JITTER * jitter);
-    return reading;
-}
-
-/* What the sample does to an error whose variance, with the noise's, is `total`. */
-struct gain {
-    double mean;     /* times the covariance with the output: the correction */
-    double variance; /* times its square: the variance removed */
-    double left;     /* the share of `total` that remains unknown */
-};
-
-static struct gain weigh(const struct reading *reading, double total)
-{
-    double inverse = 1 / total;
-    if (reading->low == reading->high)
-        return (struct gain){reading->innovation * inverse, inverse, 0};
-    struct lyap_moments given = lyap_truncated_normal(total, reading->low, reading->high);
-    double left = given.variance * inverse;
-    /* A dead-band that keeps agreeing is no fresh sign that the truth is nearer to its middle. */
-    if (reading->in_deadband && reading->low < 0 && reading->high > 0)
-        given.mean = 0;
-    return (struct gain){given.mean * inverse, (1 - left) * inverse, left};
-}
-
-/* The variance to add to a prediction's, so that it follows the sensor where the model does not. */
-struct inflation {
-    double jump; /* of the output alone */
-    double bias; /* of all the states that err with it */
-};
-
-static void follow_misfit(double *mean, double surprise)
-{
-    *mean += EXCESS_SHARE * (lyap_min(surprise, EXCESS_CAP) - *mean);
-}
-
-/* Learns from a reading and sets its noise. */
-static struct inflation assess(struct lyap_estimator *estimator, size_t o,
-                               const struct reading *reading, double prior, double patience,
-                               double *noise)
-{
-    const struct lyap_kalman *kalman = estimator->kalman;
-    const struct lyap_output *output = &kalman->plant->output[o];
-    struct lyap_innovations *sensor = &estimator->sensor[o];
-    double outside = lyap_clamp(0, reading->low, reading->high);
-    double inverse = 1 / (prior + reading->ceiling), surprise = outside * outside * inverse;
-    bool jumped = surprise > LYAP_GATE_SIGMAS * LYAP_GATE_SIGMAS;
-    double innovation = reading->in_deadband ? outside : reading->innovation;
-    double change = lyap_max(fabs(innovation - sensor->last) - (reading->high - reading->low), 0);
-    follow_misfit(&sensor->excess, surprise);
-    follow_misfit(&sensor->scatter, kalman->exact ? surprise : change * change / 2 * inverse);
-    if (reading->in_deadband && outside == 0)
-        lyap_innovations_learn_quiet(sensor, output->deadband);
-    else if (sensor->ever_heard)
-        lyap_innovations_learn(sensor, innovation, innovation + reading->shift);
-    *noise = lyap_clamp(lyap_innovations_noise(sensor), kalman->least_noise[o], reading->usual);
-
-    sensor->bias = jumped ? 0 : sensor->bias + BIAS_SHARE * (outside - sensor->bias);
-    double beyond =
-        lyap_square(sensor->bias) - lyap_square(output->bias) - BIAS_CHANCE * (prior + *noise);
-    if (!kalman->exact)
-        beyond -= COLOURED_CHANCE * lyap_innovations_coloured(sensor, output->noise);
-    sensor->missed = beyond > 0 ? sqrt(beyond) : 0;
-    if (jumped)
-        return (struct inflation){.jump = outside * outside};
-    sensor->biased = beyond > 0 ? lyap_min(sensor->biased + 1, patience) : 0;
-    if (sensor->biased < patience)
-        return (struct inflation){0};
-    estimator->biased |= output->variable < (long)kalman->plant->states;
-    return (struct inflation){.bias = BIAS_SHARE * beyond};
-}
 
 /* Variance that a misfit added must not excuse that misfit in the model check. */
 static void inflate(struct lyap_estimator *estimator, size_t variable, double variance)
@@ -146,7 +46,7 @@ static void fade(struct lyap_estimator *estimator, const double *link, double pr
 }
 
 /* `link` is the full block's covariance with the output. */
-static void update_full(struct lyap_estimator *estimator, const double *link, struct gain gain)
+static void update_full(struct lyap_estimator *estimator, const double *link, struct lyap_gain gain)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     const bool coasts = lyap_estimator_coasts(estimator);
@@ -159,13 +59,13 @@ static void update_full(struct lyap_estimator *estimator, const double *link, st
 }
 
 static void update_diagonal(struct lyap_estimator *estimator, size_t variable, double slope,
-                            double total, struct gain gain)
+                            double total, struct lyap_gain gain)
 {
     double variance = estimator->variance[variable], link = variance * slope;
     estimator->correction[variable] += gain.mean * link;
     /* Written so that a much finer sensor leaves its own variance, not a rounding error. */
     double others = lyap_max(total - link * slope, 1e-13 * total);
-    estimator->variance[variable] *= (others + link * slope * gain.left) / total;
+    estimator->variance[variable] *= (others + link * slope * gain.left) * (1 / total);
     if (variable < estimator->kalman->plant->states)
         estimator->explained[variable] += gain.variance * link * link;
 }
@@ -196,7 +96,7 @@ static void reopen_hidden(struct lyap_estimator *estimator, double slope)
 
 /* Decides on a reading that noise does not explain. Rare, so it stays out of the sensors' loop. */
 __attribute__((noinline)) static bool admit_surprise(struct lyap_estimator *estimator, size_t o,
-                                                     double y, const struct reading *reading,
+                                                     double y, const struct lyap_reading *reading,
                                                      double variance)
 {
     const struct lyap_health *health = &estimator->health[o];
@@ -217,12 +117,10 @@ __attribute__((noinline)) static bool admit_surprise(struct lyap_estimator *esti
 }
 
 static bool admit(struct lyap_estimator *estimator, size_t o, double y,
-                  const struct reading *reading, double prior)
+                  const struct lyap_reading *reading, double prior)
 {
-    double outside = lyap_clamp(0, reading->low, reading->high);
-    double variance = prior + reading->ceiling;
-    return outside * outside <= LYAP_GATE_SIGMAS * LYAP_GATE_SIGMAS * variance ||
-           !estimator->sensor[o].ever_heard || admit_surprise(estimator, o, y, reading, variance);
+    return lyap_is_in_gate(reading, prior) || !estimator->sensor[o].ever_heard ||
+           admit_surprise(estimator, o, y, reading, prior + reading->ceiling);
 }
 
 /* Both return false if the reading was dropped. */
@@ -231,14 +129,14 @@ static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, 
     const struct lyap_kalman *kalman = estimator->kalman;
     const struct lyap_output *output = &kalman->plant->output[o];
     size_t v = (size_t)output->variable, slot = kalman->slot[v];
-    struct reading reading =
-        read_output(kalman, o, y, estimator->expected[o], estimator->correction[v], pace);
+    struct lyap_reading reading =
+        lyap_read_output(kalman, o, y, estimator->expected[o], estimator->correction[v], pace);
     if (!admit(estimator, o, y, &reading, *lyap_filtered_variance(estimator, v)))
         return false;
     double noise;
-    struct inflation inflation =
-        assess(estimator, o, &reading, *lyap_filtered_variance(estimator, v),
-               slot == LYAP_DIAGONAL ? DIAGONAL_BIAS_SAMPLES : FULL_BIAS_SAMPLES, &noise);
+    struct lyap_inflation inflation = lyap_assess_reading(
+        estimator, o, &reading, *lyap_filtered_variance(estimator, v),
+        slot == LYAP_DIAGONAL ? DIAGONAL_BIAS_SAMPLES : FULL_BIAS_SAMPLES, &noise);
     if (inflation.bias > 0 && slot != LYAP_DIAGONAL)
         fade(estimator, lyap_covariance_row(estimator, slot), *lyap_filtered_variance(estimator, v),
              inflation.bias);
@@ -250,10 +148,11 @@ static bool update_direct(struct lyap_estimator *estimator, size_t o, double y, 
 
     double total = *lyap_filtered_variance(estimator, v) + noise;
     if (slot == LYAP_DIAGONAL) {
-        update_diagonal(estimator, v, 1, total, weigh(&reading, total));
+        update_diagonal(estimator, v, 1, total, lyap_weigh_reading(&reading, total));
         return true;
     }
-    update_full(estimator, lyap_covariance_row(estimator, slot), weigh(&reading, total));
+    update_full(estimator, lyap_covariance_row(estimator, slot),
+                lyap_weigh_reading(&reading, total));
     return true;
 }
 
@@ -293,11 +192,13 @@ static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y
     const double *gradient = estimator->gradient;
     lyap_output_gradient(estimator, o);
     double shift = lyap_dot(kalman->size, gradient, estimator->correction);
-    struct reading reading = read_output(kalman, o, y, estimator->expected[o], shift, pace);
+    struct lyap_reading reading =
+        lyap_read_output(kalman, o, y, estimator->expected[o], shift, pace);
     double noise, prior = output_variance(estimator);
     if (!admit(estimator, o, y, &reading, prior))
         return false;
-    struct inflation inflation = assess(estimator, o, &reading, prior, FULL_BIAS_SAMPLES, &noise);
+    struct lyap_inflation inflation =
+        lyap_assess_reading(estimator, o, &reading, prior, FULL_BIAS_SAMPLES, &noise);
     if (inflation.jump + inflation.bias > 0) {
         /* Half of a bias is shared out by scale, since it may lie in the diagonal block or the
          * context. */
@@ -305,7 +206,7 @@ static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y
         share_inflation(estimator, inflation.jump + inflation.bias / 2);
         prior = output_variance(estimator);
     }
-    struct gain gain = weigh(&reading, prior + noise);
+    struct lyap_gain gain = lyap_weigh_reading(&reading, prior + noise);
     update_full(estimator, estimator->column, gain);
     for (size_t v = 0; v < kalman->size; v++)
         if (gradient[v] != 0 && kalman->slot[v] == LYAP_DIAGONAL)
@@ -319,7 +220,7 @@ static void adopt(struct lyap_estimator *estimator, size_t o, double y)
     const struct lyap_kalman *kalman = estimator->kalman;
     const struct lyap_output *output = &kalman->plant->output[o];
     size_t v = (size_t)output->variable, slot = kalman->slot[v], size = kalman->full_size;
-    struct reading reading = read_output(kalman, o, y, estimator->filtered.mean[v], 0, 0);
+    struct lyap_reading reading = lyap_read_output(kalman, o, y, estimator->filtered.mean[v], 0, 0);
     estimator->filtered.mean[v] =
         output->wrap > 0 ? estimator->filtered.mean[v] + reading.innovation : y;
     for (size_t c = 0; slot != LYAP_DIAGONAL && c < size; c++)
@@ -359,7 +260,37 @@ static void take_reading(struct lyap_estimator *estimator, size_t o, double y, d
     lyap_health_pass(&estimator->health[o], estimator->head->filtered_at);
 }
 
-/* Flattened: with a hundred sensors, calls were a third of its cost. */
+/*
+ * What take_reading() does with the usual readings of a run of plain sensors, in a loop with no
+ * call, for a large plant has little else. Returns the first output that it leaves.
+ */
+__attribute__((flatten, noinline)) static size_t take_plain(struct lyap_estimator *shared, size_t o,
+                                                            const double *y)
+{
+    const struct lyap_kalman kalman = *shared->kalman;
+    struct lyap_estimator own = *shared, *estimator = &own;
+    own.kalman = &kalman;
+    const int64_t now = estimator->head->filtered_at;
+    const double *earlier = estimator->expected + kalman.plant->outputs;
+    for (size_t end = o + kalman.plain_run[o]; o < end; o++) {
+        size_t v = (size_t)kalman.plant->output[o].variable;
+        double expected = estimator->expected[o], noise;
+        struct lyap_reading reading = lyap_read_plain(
+            &kalman, o, y[o], expected, estimator->correction[v], expected - earlier[o]);
+        if (!lyap_is_in_gate(&reading, estimator->variance[v]) || !estimator->sensor[o].ever_heard)
+            break;
+        struct lyap_inflation inflation = lyap_assess_reading(
+            estimator, o, &reading, estimator->variance[v], DIAGONAL_BIAS_SAMPLES, &noise);
+        if (inflation.jump + inflation.bias > 0)
+            inflate(estimator, v, inflation.jump + inflation.bias);
+        double total = estimator->variance[v] + noise;
+        update_diagonal(estimator, v, 1, total, lyap_weigh_reading(&reading, total));
+        lyap_health_pass(&estimator->health[o], now);
+    }
+    shared->biased = own.biased;
+    return o;
+}
+
 __attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *estimator,
                                                       double fraction, const double *y)
 {
@@ -385,9 +316,12 @@ __attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *est
     bool was_complete = !estimator->head->unheard;
     estimator->biased = false;
     lyap_frozen_compare(estimator, y);
-    for (size_t o = 0; o < plant->outputs; o++)
-        if (!isnan(y[o]))
+    for (size_t o = 0; o < plant->outputs; o++) {
+        if (kalman->plain_run[o] && !isnan(y[o]))
+            o = take_plain(estimator, o, y);
+        if (o < plant->outputs && !isnan(y[o]))
             take_reading(estimator, o, y[o], estimator->expected[o] - earlier[o], fraction);
+    }
     lyap_covariance_settle(estimator);
     if (estimator->biased)
         lyap_disturbances_reopen(estimator);

@@ -59,6 +59,7 @@ struct lyap_estimator {
     double *diagonal_noise; /* the diagonal block's Q, by variable */
     double *response;       /* d next / d input, a row each */
     double *point, *next;   /* where the model is evaluated, and where that leads */
+    double *kept_step;      /* see time_update.c */
     double *expected;       /* each output at the sample, then a period earlier */
     double *correction;     /* what the frame's readings have added to the mean */
     double *gradient;       /* of the output at hand */
@@ -68,7 +69,8 @@ struct lyap_estimator {
     struct lyap_record *record; /* which gets the symptoms */
     double input_noise[LYAP_MAX_INPUTS];
     bool linearised;
-    bool biased; /* some sensor's innovations are, in this frame */
+    bool at_linearisation; /* the next step starts from the point at which that was */
+    bool biased;           /* some sensor's innovations are, in this frame */
 };
 
 /* The command in force during a recent period. */

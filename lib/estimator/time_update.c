@@ -37,22 +37,43 @@ static void command_point(const struct lyap_estimator *estimator, const double *
                        estimator->point + kalman->first_load);
 }
 
+/*
+ * Across a delay, the prediction's first step is the one that the next tick's filter will take. So
+ * it is kept with the point that it started from. The answer is the same, to the bit, without it.
+ */
+static void step_states(struct lyap_estimator *estimator, int64_t time, double *next)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const size_t size = lyap_plant_point_size(kalman->plant), states = kalman->plant->states;
+    const double *point = estimator->point;
+    double *is_kept = estimator->kept_step, *from = is_kept + 1, *to = from + size;
+    if (kalman->delay < 1 || time != estimator->head->filtered_at) {
+        (estimator->at_linearisation ? lyap_stepper_advance_linearised : lyap_stepper_advance)(
+            kalman->stepper, estimator->plant_work, point, next);
+        return;
+    }
+    if (*is_kept != 1 || memcmp(from, point, size * sizeof *point) != 0) {
+        lyap_stepper_advance(kalman->stepper, estimator->plant_work, point, to);
+        memcpy(from, point, size * sizeof *point);
+        *is_kept = 1;
+    }
+    memcpy(next, to, states * sizeof *next);
+}
+
 void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
                            double *next)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     const struct lyap_plant *plant = kalman->plant;
-    double rates[LYAP_MAX_CONTEXTS];
-    size_t first_input = lyap_plant_order(plant);
-    /* Heat and wear follow the command, not the load. */
-    memcpy(estimator->point, mean, first_input * sizeof *mean);
-    memcpy(estimator->point + first_input, lyap_command_at(estimator, time),
-           plant->inputs * sizeof *mean);
-    if (plant->contexts)
+    double rates[LYAP_MAX_CONTEXTS], *inputs = estimator->point + kalman->first_load;
+    command_point(estimator, mean, time);
+    step_states(estimator, time, next);
+    estimator->at_linearisation = false;
+    if (plant->contexts) { /* heat and wear follow the command, not the load */
+        memcpy(inputs, lyap_command_at(estimator, time), plant->inputs * sizeof *mean);
         lyap_plant_context_rates(plant, estimator->plant_work, estimator->point, rates);
-    lyap_acting_inputs(kalman, mean, estimator->point + first_input,
-                       estimator->point + first_input);
-    lyap_stepper_advance(kalman->stepper, estimator->plant_work, estimator->point, next);
+        lyap_acting_inputs(kalman, mean, inputs, inputs);
+    }
     lyap_disturb_step(kalman, mean, next);
     for (size_t v = plant->states; v < kalman->size; v++)
         next[v] = mean[v];
@@ -162,7 +183,6 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     double haste = lyap_square(lyap_clamp(estimator->head->tube_width, 1, MOST_HASTE));
-    lyap_stepper_responses(kalman->stepper, estimator->plant_work, estimator->response);
     for (size_t v = kalman->first_load; v < kalman->size; v++)
         *own_noise(estimator, v) = lyap_wander(estimator, v) *
                                    (lyap_is_gain(kalman, v) ? !is_hidden(estimator, v) : haste);
@@ -170,7 +190,7 @@ static void add_inputs(struct lyap_estimator *estimator, int64_t time)
         add_input(estimator, j, time);
 }
 
-static void add_contexts(struct lyap_estimator *estimator)
+static void add_contexts(struct lyap_estimator *estimator, struct lyap_columns *columns)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     const struct lyap_plant *plant = kalman->plant;
@@ -188,8 +208,7 @@ static void add_contexts(struct lyap_estimator *estimator)
             continue;
         }
         estimator->diagonal_noise[v] = own;
-        lyap_stepper_column(kalman->stepper, estimator->plant_work, v, estimator->column);
-        add_source(estimator, estimator->column, estimator->variance[v] + reach * reach);
+        add_source(estimator, lyap_columns_next(columns), estimator->variance[v] + reach * reach);
     }
 }
 
@@ -227,15 +246,18 @@ void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *
     size_t states = kalman->plant->states;
     command_point(estimator, mean, time);
     lyap_plant_linearise(kalman->plant, estimator->plant_work, estimator->point);
+    estimator->at_linearisation = true;
     estimator->source_count = 0;
     memset(estimator->diagonal_noise, 0, kalman->size * sizeof(double));
     memcpy(estimator->diagonal_noise, kalman->own_variance, states * sizeof(double));
+    struct lyap_columns columns = lyap_stepper_columns(kalman->stepper, estimator->plant_work,
+                                                       kalman->varied_count, kalman->varied);
+    for (size_t j = 0; j < kalman->plant->inputs; j++)
+        memcpy(estimator->response + j * states, lyap_columns_next(&columns),
+               states * sizeof(double));
     add_inputs(estimator, time);
-    add_contexts(estimator);
-    size_t modelled = kalman->slot[kalman->first_load];
-    struct lyap_columns columns =
-        lyap_stepper_columns(kalman->stepper, estimator->plant_work, modelled, kalman->full);
-    for (size_t c = 0; c < modelled; c++)
+    add_contexts(estimator, &columns);
+    for (size_t c = 0; c < kalman->slot[kalman->first_load]; c++)
         add_transition_column(estimator, c, lyap_columns_next(&columns), 1);
     add_disturbance_columns(estimator, time);
     for (size_t r = 0; r < kalman->full_states; r++)
