@@ -134,6 +134,7 @@ START_TEST(a_smooth_ramp_has_its_own_derivatives_and_arrives)
     struct rig rig = {0};
     start(&rig, NULL, NULL, NULL);
     send_motion(&rig, (double[]){-0.5}, NULL, NULL);
+    AWAIT(value_at(rig_status(&rig), "last")); /* the context decides what is reachable */
     ck_assert(!ramp(&rig, "p=30", 1, 0) && !ramp(&rig, "p=1", -1, 0) && !ramp(&rig, "p=1", 1, 1));
     ck_assert(ramp(&rig, "p=1.5", 200 * PERIOD, 0));
     rig_steps(&rig, 210);
