@@ -47,6 +47,7 @@ include lib/estimator/Makefile.inc
 include lib/filter/Makefile.inc
 include lib/supervisor/Makefile.inc
 include lib/controller/Makefile.inc
+include lib/life/Makefile.inc
 include lib/probe/Makefile.inc
 include lib/wire/Makefile.inc
 include lib/transport/Makefile.inc

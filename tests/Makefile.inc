@@ -28,6 +28,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/unit/interval.c \
 	tests/unit/kernels.c \
 	tests/unit/lanes.c \
+	tests/unit/life.c \
 	tests/unit/machine.c \
 	tests/unit/model.c \
 	tests/unit/plant.c \
@@ -60,6 +61,7 @@ daemon_suites_SOURCES = tests/suites.c \
 	tests/daemon/rig.c tests/daemon/rig.h \
 	tests/daemon/senders.c
 SYSTEM_TESTS = \
+	tests/system/ageing.sh \
 	tests/system/ask.sh \
 	tests/system/check.sh \
 	tests/system/damage.sh \

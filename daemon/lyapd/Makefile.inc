@@ -9,6 +9,8 @@ lyapd_SOURCES = \
 	daemon/lyapd/flight_recorder.c daemon/lyapd/flight_recorder.h \
 	daemon/lyapd/identity.c daemon/lyapd/identity.h \
 	daemon/lyapd/latest.c daemon/lyapd/latest.h \
+	daemon/lyapd/life_file.c daemon/lyapd/life_file.h \
+	daemon/lyapd/life_watch.c daemon/lyapd/life_watch.h \
 	daemon/lyapd/loaded_controller.c daemon/lyapd/loaded_controller.h \
 	daemon/lyapd/main.c \
 	daemon/lyapd/persistence.c daemon/lyapd/persistence.h \
@@ -25,6 +27,7 @@ lyapd_SOURCES = \
 	daemon/lyapd/state_file.c daemon/lyapd/state_file.h \
 	daemon/lyapd/telemetry.c daemon/lyapd/telemetry.h \
 	daemon/lyapd/tick_packing.c daemon/lyapd/tick_packing.h \
+	daemon/lyapd/trend.c daemon/lyapd/trend.h \
 	daemon/lyapd/watchdog.c daemon/lyapd/watchdog.h
 
 sbin_PROGRAMS = lyapd

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "config/text.h"
 #include "reference/reference.h"
+#include "telemetry/life_lines.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -150,6 +151,7 @@ static int status(const struct commands *commands, struct caller *caller)
                         lyap_is_settled(&latest->loaded->metadata, &tick->record));
         lyap_write_close(&answer, '}');
     }
+    lyap_write_life(&answer, plant, latest->life);
     telemetry_write_counters(commands->telemetry, &answer);
     write_durations(&answer, "late", &latest->late);
     write_durations(&answer, "compute", &latest->compute);

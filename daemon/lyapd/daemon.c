@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "lyapd/commands.h"
 #include "lyapd/fast.h"
+#include "lyapd/life_watch.h"
 #include "lyapd/persistence.h"
 #include "lyapd/realtime.h"
 #include "lyapd/ring_drain.h"
@@ -162,6 +163,7 @@ static int open_parts(struct daemon *daemon, const struct lyap_origin *origin,
         !(daemon->persistence = persistence_open(identity, shared, latest, telemetry, error)) ||
         !(daemon->flight = flight_recorder_open(identity, shared, latest, telemetry, error)))
         return -1;
+    life_watch_begin(latest, persistence_life(daemon->persistence));
     daemon->alarms = alarms_new(latest, telemetry, daemon->flight);
     daemon->reload = reload_new(origin, shared, latest, telemetry, daemon->flight);
     daemon->drain = (struct ring_drain){shared,         latest,         telemetry,
@@ -278,6 +280,7 @@ static void close_parts(struct daemon *daemon, bool is_idle)
         return;
     persistence_close(daemon->persistence);
     identity_close(&daemon->identity);
+    lyap_life_free(daemon->latest.life);
     loaded_controller_free(daemon->latest.loaded);
     ev_loop_destroy(daemon->shared.loop);
     shared_close(&daemon->shared);

@@ -3,6 +3,7 @@
 #define LYAPD_LATEST_H
 
 #include "base/histogram.h"
+#include "life/life.h"
 #include "lyapd/shared.h"
 
 struct latest {
@@ -15,6 +16,7 @@ struct latest {
     bool has_given_setpoint;          /* the one in force is not the controller file's */
     struct lyap_constants constants;  /* as of the last slow period; zeros before it */
     bool has_constants;
+    struct lyap_life *life; /* NULL for a plant that does not age */
     struct lyap_address_text bridge;
     struct lyap_histogram late, compute;
 };

@@ -57,6 +57,11 @@ int persistence_begin(struct persistence *persistence, struct lyap_error *error)
                                  &persistence->saved, error);
 }
 
+const struct lyap_life_memory *persistence_life(const struct persistence *persistence)
+{
+    return &persistence->saved.life;
+}
+
 void persistence_warn_of_inherited_latch(const struct persistence *persistence)
 {
     if (persistence->predecessor)
@@ -91,6 +96,8 @@ void persistence_poll(struct persistence *persistence)
         if (latest->has_constants)
             saved->constants = latest->constants;
     }
+    if (latest->life)
+        saved->life = *lyap_life_memory(latest->life);
     bool is_due = tick->estimate && latest_time(latest) - persistence->saved_ns > SAVE_NS;
     if (saved->latch != before || (is_due && !lyap_worker_is_full(persistence->worker))) {
         lyap_worker_add(persistence->worker, save_job, persistence, saved, sizeof *saved);

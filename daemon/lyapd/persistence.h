@@ -12,6 +12,8 @@ struct persistence *persistence_open(const struct identity *identity, struct sha
                                      struct lyap_error *error);
 /* Marks the run as begun, so that a crash will latch. */
 int persistence_begin(struct persistence *persistence, struct lyap_error *error);
+/* What earlier runs have learnt of the machine's ageing. */
+const struct lyap_life_memory *persistence_life(const struct persistence *persistence);
 void persistence_warn_of_inherited_latch(const struct persistence *persistence);
 void persistence_poll(struct persistence *persistence);
 /* Marks the run as ended in order. False if a write hangs, so that nothing may be freed. */

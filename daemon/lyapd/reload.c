@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/worker.h"
+#include "lyapd/life_watch.h"
 #include "lyapd/realtime.h"
 #include "lyapd/reload_checks.h"
 
@@ -84,6 +85,7 @@ static void accept_or_refuse(struct reload *reload)
 void reload_switch(struct reload *reload)
 {
     reload->latest->loaded = reload->fresh;
+    life_watch_follow(reload->latest);
     flight_recorder_give_setup(reload->flight);
     telemetry_event(reload->telemetry,
                     (struct event){"reload", .caller = reload->caller, .has_metadata = true},

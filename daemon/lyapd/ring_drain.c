@@ -1,5 +1,7 @@
 #include "lyapd/ring_drain.h"
 
+#include "lyapd/life_watch.h"
+
 #define MAX_ENTRIES_A_DRAIN 4096 /* lockstep could keep the ring from ever running dry */
 
 /* Each slow line follows its tick's, so that a lockstep log repeats line for line. */
@@ -86,6 +88,7 @@ static void take(const struct ring_drain *drain, const struct ring_entry *entry)
     latest_update(drain->latest, &tick);
     telemetry_tick(drain->telemetry, &tick);
     alarms_take_tick(drain->alarms, &tick);
+    life_watch_take(drain->latest, drain->telemetry);
 }
 
 /* Lockstep loses nothing: while a writer is behind, the ring fills and the loop waits. */

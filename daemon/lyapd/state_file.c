@@ -3,6 +3,7 @@
 #include "base/decimal.h"
 #include "base/json_writer.h"
 #include "base/memory.h"
+#include "lyapd/life_file.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 #define STATE_FILE "state.json"
-#define STATE_FILE_ROOM (1024 + (4 * LYAP_MAX_INPUTS + LYAP_MAX_CONTEXTS) * LYAP_NUMBER_ROOM)
+#define STATE_FILE_ROOM (1024 + LIFE_FILE_ROOM + (4 * LYAP_MAX_INPUTS + LYAP_MAX_CONTEXTS) * LYAP_NUMBER_ROOM)
 #define STATE_FILE_VERSION 1
 
 static enum lyap_reason reason_named(const char *name)
@@ -62,6 +63,7 @@ struct state_file state_file_read(const char *folder, const struct lyap_plant *p
     struct state_file saved = {.layout = plant->layout,
                                .tolerances = plant->tolerances,
                                .contexts = plant->contexts,
+                               .declared_contexts = lyap_plant_declared_contexts(plant),
                                .inputs = plant->inputs};
     char *path = lyap_format("%s/" STATE_FILE, folder);
     if (!access(path, F_OK) || errno != ENOENT)
@@ -84,6 +86,8 @@ struct state_file state_file_read(const char *folder, const struct lyap_plant *p
         read_estimates(json_object_get(file, "load"), inputs, kept->load, kept->load_variance);
         read_estimates(json_object_get(file, "gain_error"), inputs, kept->gain,
                        kept->gain_variance);
+        if (!saved.is_of_other_plant)
+            life_file_read(file, saved.declared_contexts, &saved.life);
     }
     json_decref(file);
     return saved;
@@ -91,8 +95,8 @@ struct state_file state_file_read(const char *folder, const struct lyap_plant *p
 
 int state_file_write(const char *folder, const struct state_file *saved, struct lyap_error *error)
 {
-    char text[STATE_FILE_ROOM], *path = lyap_format("%s/" STATE_FILE, folder);
-    struct lyap_writer writer = lyap_write_begin(text, sizeof text);
+    char *text = lyap_alloc(STATE_FILE_ROOM, 1), *path = lyap_format("%s/" STATE_FILE, folder);
+    struct lyap_writer writer = lyap_write_begin(text, STATE_FILE_ROOM);
     lyap_write_whole(&writer, "version", STATE_FILE_VERSION);
     lyap_write_flag(&writer, "running", saved->is_running);
     lyap_write_text(&writer, "latch", lyap_reason_name(saved->latch));
@@ -103,7 +107,8 @@ int state_file_write(const char *folder, const struct state_file *saved, struct 
     const struct lyap_constants *kept = &saved->constants;
     write_estimates(&writer, "load", saved->inputs, kept->load, kept->load_variance);
     write_estimates(&writer, "gain_error", saved->inputs, kept->gain, kept->gain_variance);
+    life_file_write(&writer, saved->declared_contexts, &saved->life);
     int status = lyap_file_replace(path, text, lyap_write_end(&writer), error);
-    free(path);
+    free(path), free(text);
     return status;
 }

@@ -1,7 +1,9 @@
 #include "lyapd/telemetry.h"
 
 #include "base/clock.h"
+#include "lyapd/trend.h"
 #include "telemetry/disk.h"
+#include "telemetry/life_lines.h"
 #include "telemetry/log.h"
 #include "telemetry/reader.h"
 #include "transport/instance.h"
@@ -24,6 +26,7 @@ struct telemetry {
     const struct latest *latest;
     struct lyap_log *log, *console, *history; /* the last may be NULL */
     int log_error, history_error;             /* each errno, as last told */
+    struct trend *trend;                      /* kept with the history */
     struct lyap_channel *plot;                /* or NULL */
     union lyap_sockaddr plot_address;         /* zeros for none */
     struct lyap_error plot_error;             /* why it could not be reached */
@@ -68,7 +71,9 @@ static int open_history(struct telemetry *telemetry, struct lyap_error *error)
     if (!lyap_folder_make(folder, error))
         telemetry->history = lyap_log_open(&options, error);
     free(folder);
-    return telemetry->history ? 0 : -1;
+    if (telemetry->history)
+        telemetry->trend = trend_open(telemetry->identity->folder, telemetry->latest, error);
+    return telemetry->trend ? 0 : -1;
 }
 
 /* A plot is no reason to leave a machine without control, so only a mistake in the file fails. */
@@ -112,6 +117,7 @@ void telemetry_close(struct telemetry *telemetry)
 {
     if (!telemetry)
         return;
+    trend_close(telemetry->trend);
     lyap_log_close(telemetry->history);
     lyap_log_close(telemetry->log);
     lyap_log_close(telemetry->console);
@@ -171,6 +177,7 @@ void telemetry_start(struct telemetry *telemetry)
         return;
     lyap_log_set_header(telemetry->log, telemetry->line, size);
     lyap_log_set_header(telemetry->history, telemetry->line, size);
+    trend_set_header(telemetry->trend, telemetry->line, size);
 }
 
 static void add_own_counts(const struct telemetry *telemetry, struct lyap_counters *counters)
@@ -195,6 +202,7 @@ static void end_summary(struct telemetry *telemetry)
         struct lyap_writer writer =
             begin_line(telemetry, "summary", telemetry->summary_second * LYAP_NS_PER_SECOND);
         lyap_write_summary(&writer, telemetry->latest->loaded->setup.plant, &telemetry->summary);
+        lyap_write_life_briefly(&writer, telemetry->latest->life);
         end_line(telemetry, &writer, telemetry->history, NULL);
     }
     telemetry->summary = (struct lyap_summary){0};
@@ -203,6 +211,7 @@ static void end_summary(struct telemetry *telemetry)
 void telemetry_stop(struct telemetry *telemetry, int signal)
 {
     end_summary(telemetry);
+    trend_end_line(telemetry->trend);
     struct lyap_writer writer = begin_line(telemetry, "stop", latest_time(telemetry->latest));
     lyap_write_text(&writer, "utc", lyap_utc_now().text);
     lyap_write_text(&writer, "signal", signal == SIGINT ? "SIGINT" : "SIGTERM");
@@ -297,6 +306,7 @@ void telemetry_tick(struct telemetry *telemetry, const struct lyap_tick *tick)
     if (!tick->sent)
         return;
     lyap_summary_add(&telemetry->summary, loaded->setup.plant, tick);
+    trend_add(telemetry->trend, tick);
     const double *shadow = lyap_shadow_ask(&loaded->shadow, tick);
     struct lyap_writer writer = begin_line(telemetry, "tick", tick->t_ns);
     lyap_write_tick(&writer, &loaded->metadata, tick, shadow);
@@ -313,6 +323,7 @@ void telemetry_slow(struct telemetry *telemetry, struct slow_entry *entry)
     add_own_counts(telemetry, &entry->period.counters);
     struct lyap_writer writer = begin_line(telemetry, "slow", entry->period.t_ns);
     lyap_write_slow(&writer, telemetry->latest->loaded->setup.plant, &entry->period, entry->values);
+    lyap_write_life(&writer, telemetry->latest->loaded->setup.plant, telemetry->latest->life);
     end_line(telemetry, &writer, telemetry->log, NULL);
 }
 

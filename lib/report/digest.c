@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define DEFAULT_HZ 200
+#define HOUR 3600
 #define HALF_EVENTS (LYAP_DIGEST_EVENTS / 2)
 
 /* A tick's fields, in the log's order. */
@@ -200,14 +201,32 @@ static uint64_t count_of(struct lyap_span summary, const char *key, uint64_t mos
     return count > 0 ? (uint64_t)fmin(count, (double)most) : 0;
 }
 
-/* A second of a history file. */
+/* What changes slowly: a slow line, a summary and a line of the trend each have some of it. */
+static void take_ageing(struct lyap_digest *digest, struct lyap_span text, double time)
+{
+    static const char *const keys[] = {"context", "load", "gain_error", "life"};
+    struct lyap_span field[LYAP_COUNT(keys)] = {{0}};
+    lyap_scan_fields(text, LYAP_COUNT(keys), keys, field);
+    struct lyap_bin *bin = lyap_timeline_at(digest->timeline, time);
+    struct lyap_span life = field[3];
+    add_array(bin, LYAP_SIGNAL_CONTEXT, field[0]);
+    add_array(bin, LYAP_SIGNAL_LOAD, field[1]);
+    add_array(bin, LYAP_SIGNAL_GAIN_ERROR, field[2]);
+    add_array(bin, LYAP_SIGNAL_PACE, lyap_scan_find(life, "pace"));
+    lyap_bin_add(bin, LYAP_SIGNAL_LIFE, lyap_span_number(lyap_scan_find(life, "expected")) / HOUR);
+    lyap_bin_add(bin, LYAP_SIGNAL_LEAST_LIFE,
+                 lyap_span_number(lyap_scan_find(life, "least")) / HOUR);
+    keep_text(&digest->life, life);
+}
+
+/* A second of a history file, or an hour of the trend. */
 static void take_summary(struct lyap_timeline *timeline, struct lyap_span text, double time)
 {
     uint64_t ticks = count_of(text, "ticks", UINT32_MAX);
     if (!ticks)
         return;
     if (!timeline->used)
-        timeline->width = fmax(timeline->width, 1);
+        timeline->width = fmax(timeline->width, fmax((double)count_of(text, "seconds", HOUR), 1));
     struct lyap_bin *bin = lyap_timeline_at(timeline, time);
     bin->ticks += ticks;
     for (int verdict = 0; verdict < LYAP_VERDICTS; verdict++)
@@ -217,7 +236,6 @@ static void take_summary(struct lyap_timeline *timeline, struct lyap_span text, 
     add_sizes(bin, LYAP_SIGNAL_ERROR, lyap_scan_find(text, "error_max"));
     add_sizes(bin, LYAP_SIGNAL_TUBE, lyap_scan_find(text, "tube_max"));
     add_array(bin, LYAP_SIGNAL_RMS, lyap_scan_find(text, "u_rms"));
-    add_array(bin, LYAP_SIGNAL_CONTEXT, lyap_scan_find(text, "context"));
     lyap_bin_add(bin, LYAP_SIGNAL_V, lyap_span_number(lyap_scan_find(text, "V_max")));
     lyap_bin_add(bin, LYAP_SIGNAL_LATE, lyap_span_number(lyap_scan_find(text, "late")) / 1e3);
     lyap_bin_add(bin, LYAP_SIGNAL_COMPUTE, lyap_span_number(lyap_scan_find(text, "compute")) / 1e3);
@@ -257,9 +275,9 @@ int lyap_digest_take(struct lyap_digest *digest, const struct lyap_line *line,
         take_summary(digest->timeline, line->text, time);
     if (lyap_span_is(line->type, "event"))
         take_event(digest, line->text, time);
-    if (lyap_span_is(line->type, "slow") && digest->timeline->used)
-        add_array(lyap_timeline_at(digest->timeline, time), LYAP_SIGNAL_CONTEXT,
-                  lyap_scan_find(line->text, "context"));
+    if ((lyap_span_is(line->type, "slow") || lyap_span_is(line->type, "summary")) &&
+        digest->timeline->used)
+        take_ageing(digest, line->text, time);
     keep_text(&digest->counters, lyap_scan_find(line->text, "counters"));
     return 0;
 }
@@ -269,4 +287,5 @@ void lyap_digest_clear(struct lyap_digest *digest)
     lyap_timeline_free(digest->timeline);
     free(digest->start);
     free(digest->counters);
+    free(digest->life);
 }

@@ -28,8 +28,8 @@ struct lyap_digest {
     double from, to; /* seconds; what lies outside is skipped */
     struct lyap_timeline *timeline;
     struct lyap_labels states, setpoints, tubes, inputs, contexts;
-    char *start, *counters; /* the latest of each, as JSON */
-    double offset, latest;  /* where this run begins on the axis; the last time seen */
+    char *start, *counters, *life; /* the latest of each, as JSON */
+    double offset, latest;         /* where this run begins on the axis; the last time seen */
     uint64_t runs, reasons[LYAP_REASONS];
     struct lyap_histogram late, compute;
     size_t damages; /* stretches of the files that were skipped */

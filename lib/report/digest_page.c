@@ -2,6 +2,7 @@
 #include "report/digest.h"
 
 #include "config/text.h"
+#include "report/life_section.h"
 #include "report/page.h"
 
 #include <inttypes.h>
@@ -92,8 +93,8 @@ static size_t motion_plots(struct lyap_digest *digest, struct lyap_plot *plots)
     for (size_t i = 0; i < LYAP_SHOWN; i++) {
         if (!has_signal(timeline, LYAP_SIGNAL_RMS + i))
             continue;
-        plots[count] = lyap_timeline_plot(timeline, "Command, RMS of each second",
-                                          caption(&digest->inputs, "input", i).name);
+        plots[count] =
+            lyap_timeline_plot(timeline, "Command, RMS", caption(&digest->inputs, "input", i).name);
         lyap_timeline_draw(timeline, &plots[count++], LYAP_SIGNAL_RMS + i, NULL, LYAP_BAND,
                            LYAP_BLUE);
     }
@@ -108,6 +109,25 @@ static size_t certificate_plots(struct lyap_digest *digest, struct lyap_plot *pl
     return has_signal(digest->timeline, LYAP_SIGNAL_DECAY) ? 3 : 2;
 }
 
+/* A plot for each variable that has the signal. */
+static size_t estimate_plots(struct lyap_digest *digest, size_t signal, const char *title,
+                             const struct lyap_labels *labels, struct lyap_plot *plots)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < LYAP_SHOWN; i++) {
+        if (!has_signal(digest->timeline, signal + i))
+            continue;
+        struct lyap_label label =
+            caption(labels, signal == LYAP_SIGNAL_CONTEXT ? "context" : "input", i);
+        bool is_share = signal == LYAP_SIGNAL_GAIN_ERROR && i < labels->count;
+        plots[count] =
+            lyap_timeline_plot(digest->timeline, title, is_share ? labels->at[i].name : label.name);
+        lyap_timeline_draw(digest->timeline, &plots[count++], signal + i, NULL, LYAP_BAND,
+                           LYAP_GREEN);
+    }
+    return count;
+}
+
 static size_t health_plots(struct lyap_digest *digest, struct lyap_plot *plots)
 {
     struct lyap_timeline *timeline = digest->timeline;
@@ -116,13 +136,10 @@ static size_t health_plots(struct lyap_digest *digest, struct lyap_plot *plots)
     lyap_timeline_draw(timeline, plot, LYAP_SIGNAL_MISMATCH, "mismatch", LYAP_LINE, LYAP_BLUE);
     if (plot->count)
         lyap_timeline_level(timeline, plot++, 1, "alarm level");
-    for (size_t i = 0; i < LYAP_SHOWN; i++) {
-        if (!has_signal(timeline, LYAP_SIGNAL_CONTEXT + i))
-            continue;
-        *plot =
-            lyap_timeline_plot(timeline, "Context", caption(&digest->contexts, "context", i).name);
-        lyap_timeline_draw(timeline, plot++, LYAP_SIGNAL_CONTEXT + i, NULL, LYAP_BAND, LYAP_GREEN);
-    }
+    plot += estimate_plots(digest, LYAP_SIGNAL_CONTEXT, "Context", &digest->contexts, plot);
+    plot += estimate_plots(digest, LYAP_SIGNAL_LOAD, "Load", &digest->inputs, plot);
+    plot += estimate_plots(digest, LYAP_SIGNAL_GAIN_ERROR, "Error of gain, as a share",
+                           &digest->inputs, plot);
     *plot = lyap_timeline_plot(timeline, "Worst timing", "microseconds");
     plot->y.scale = LYAP_LOG;
     plot->y.floor = LEAST_MICROSECONDS;
@@ -284,6 +301,7 @@ void lyap_digest_page(struct lyap_digest *digest, FILE *out)
     lyap_page_plots(out, plots, motion_plots(digest, plots));
     lyap_page_text(out, "h2", "Certificate");
     lyap_page_plots(out, plots, certificate_plots(digest, plots));
+    lyap_life_section(digest, out);
     lyap_page_text(out, "h2", "Model, context and timing");
     lyap_page_plots(out, plots, health_plots(digest, plots));
     if (digest->compute.count)

@@ -96,7 +96,7 @@ void lyap_bin_count(struct lyap_bin *bin, enum lyap_verdict verdict, bool certif
 static double time_unit(const struct lyap_timeline *timeline)
 {
     double span = (double)timeline->used * timeline->width;
-    return span > 3 * 3600 ? 3600 : span > 20 * 60 ? 60 : 1;
+    return span > 5 * 86400 ? 86400 : span > 3 * 3600 ? 3600 : span > 20 * 60 ? 60 : 1;
 }
 
 /* `bins` from the origin, in the plots' unit. */
@@ -110,9 +110,10 @@ struct lyap_plot lyap_timeline_plot(struct lyap_timeline *timeline, const char *
 {
     double unit = time_unit(timeline);
     return (struct lyap_plot){.title = lyap_pool_text(&timeline->pool, title),
-                              .x = {.label = unit == 1    ? "time (s)"
-                                             : unit == 60 ? "time (min)"
-                                                          : "time (h)",
+                              .x = {.label = unit == 1      ? "time (s)"
+                                             : unit == 60   ? "time (min)"
+                                             : unit == 3600 ? "time (h)"
+                                                            : "time (days)",
                                     .low = time_at(timeline, 0),
                                     .high = time_at(timeline, (double)timeline->used)},
                               .y = {.label = lyap_pool_text(&timeline->pool, y_label)}};

@@ -6,8 +6,10 @@ static const struct {
     const char *key;
     enum lyap_target target;
 } effects[] = {
-    {"gain", LYAP_TARGET_INPUT}, {"load", LYAP_TARGET_INPUT},  {"disturbance", LYAP_TARGET_STATE},
-    {"kick", LYAP_TARGET_STATE}, {"bias", LYAP_TARGET_OUTPUT}, {"setpoint", LYAP_TARGET_SETPOINT},
+    {"gain", LYAP_TARGET_INPUT},        {"load", LYAP_TARGET_INPUT},
+    {"disturbance", LYAP_TARGET_STATE}, {"pace", LYAP_TARGET_CONTEXT},
+    {"kick", LYAP_TARGET_STATE},        {"bias", LYAP_TARGET_OUTPUT},
+    {"setpoint", LYAP_TARGET_SETPOINT},
 };
 
 /* One name, or a list of them. */

@@ -5,7 +5,7 @@
 #include "sim/formula.h"
 
 #define LYAP_EVENT_KEYS                                                                            \
-    "gain|load|disturbance|kick|bias|setpoint|stuck|dead|gap|drive_off|proposal|integrals"
+    "gain|load|disturbance|pace|kick|bias|setpoint|stuck|dead|gap|drive_off|proposal|integrals"
 
 enum lyap_source {
     LYAP_SOURCE_UNCHANGED,
@@ -24,6 +24,7 @@ enum lyap_effect {
     LYAP_EFFECT_GAIN,        /* multiplies inputs */
     LYAP_EFFECT_LOAD,        /* adds to inputs */
     LYAP_EFFECT_DISTURBANCE, /* adds to rates */
+    LYAP_EFFECT_PACE,        /* multiplies the context's rates */
     LYAP_EFFECT_KICK,        /* adds to variables, once */
     LYAP_EFFECT_BIAS,        /* adds to readings */
     LYAP_EFFECT_SETPOINT,

@@ -50,7 +50,7 @@ struct formula_builder {
 
 static size_t target_count(const struct lyap_plant *plant, enum lyap_target target)
 {
-    const size_t count[] = {plant->inputs, lyap_plant_order(plant), plant->outputs,
+    const size_t count[] = {plant->inputs, lyap_plant_order(plant), plant->contexts, plant->outputs,
                             plant->setpoints};
     return count[target];
 }
@@ -61,7 +61,9 @@ static const char *target_name(const struct lyap_plant *plant, enum lyap_target 
         return plant->output[at].name;
     if (target == LYAP_TARGET_SETPOINT)
         return plant->variable[plant->setpoint_state[at]].name;
-    size_t first = target == LYAP_TARGET_INPUT ? lyap_plant_order(plant) : 0;
+    size_t first = target == LYAP_TARGET_INPUT     ? lyap_plant_order(plant)
+                   : target == LYAP_TARGET_CONTEXT ? plant->states
+                                                   : 0;
     return plant->variable[first + at].name;
 }
 
@@ -69,7 +71,8 @@ int lyap_target_find(const struct lyap_plant *plant, enum lyap_target target, co
                      struct lyap_place place, size_t *first, size_t *count,
                      struct lyap_error *error)
 {
-    static const char *const kind[] = {"input", "state or context value", "output", "setpoint"};
+    static const char *const kind[] = {"input", "state or context value", "context value", "output",
+                                       "setpoint"};
     size_t length = strlen(name);
     *count = 0;
     for (size_t i = target_count(plant, target); i--;) {

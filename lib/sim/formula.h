@@ -10,6 +10,7 @@
 enum lyap_target {
     LYAP_TARGET_INPUT,
     LYAP_TARGET_STATE, /* or context */
+    LYAP_TARGET_CONTEXT,
     LYAP_TARGET_OUTPUT,
     LYAP_TARGET_SETPOINT,
     LYAP_TARGET_ORDER /* any name; values go out in the file's order */

@@ -19,7 +19,7 @@ struct lyap_machine_state {
     uint64_t age; /* ticks since release */
     double share; /* of this tick that has passed */
     bool lost, drive_off, has_setpoint, knows_rates;
-    double gain[LYAP_MAX_INPUTS], load[LYAP_MAX_INPUTS];
+    double gain[LYAP_MAX_INPUTS], load[LYAP_MAX_INPUTS], pace[LYAP_MAX_CONTEXTS];
     double context_change[LYAP_MAX_CONTEXTS]; /* gathered, and not yet applied */
     double *work, *disturbance, *values, *rates;
     double *latest;                                     /* each sensor's newest delivered reading */
@@ -74,7 +74,7 @@ static void apply_effect(struct lyap_machine *machine, const struct lyap_event *
     if (!event->effect[effect])
         return;
     struct lyap_formula_scope scope = scope_at(machine, machine->point);
-    bool multiplies = effect == LYAP_EFFECT_GAIN;
+    bool multiplies = effect == LYAP_EFFECT_GAIN || effect == LYAP_EFFECT_PACE;
     fill(state->values, count, multiplies);
     lyap_formula_run(event->effect[effect], state->work, &scope, state->values);
     for (size_t i = 0; i < count; i++)
@@ -92,6 +92,7 @@ static void apply_event(struct lyap_machine *machine, const struct lyap_event *e
     apply_effect(machine, event, LYAP_EFFECT_LOAD, state->load, plant->inputs);
     apply_effect(machine, event, LYAP_EFFECT_DISTURBANCE, state->disturbance,
                  lyap_plant_order(plant));
+    apply_effect(machine, event, LYAP_EFFECT_PACE, state->pace, plant->contexts);
     apply_effect(machine, event, LYAP_EFFECT_BIAS, state->sensors.bias, plant->outputs);
     state->knows_rates &= lyap_formula_move(event->effect[LYAP_EFFECT_SETPOINT], state->work,
                                             &scope, machine->setpoint, machine->setpoint_rate,
@@ -115,6 +116,7 @@ static void clear_effects(struct lyap_machine *machine)
     const struct lyap_scenario *scenario = machine->scenario;
     size_t outputs = scenario->truth->outputs;
     fill(state->gain, scenario->truth->inputs, 1);
+    fill(state->pace, scenario->truth->contexts, 1);
     fill(state->load, scenario->truth->inputs, 0);
     memset(state->disturbance, 0, lyap_plant_order(scenario->truth) * sizeof(double));
     for (size_t i = 0; i < outputs; i++)
@@ -332,7 +334,7 @@ static void context_rates(struct lyap_machine *machine, double *point, const dou
     memcpy(LYAP_INPUTS(plant, point), command, plant->inputs * sizeof *command);
     lyap_plant_context_rates(plant, state->work, point, rates);
     for (size_t i = 0; i < plant->contexts; i++)
-        rates[i] += LYAP_CONTEXT(plant, state->disturbance)[i];
+        rates[i] = state->pace[i] * rates[i] + LYAP_CONTEXT(plant, state->disturbance)[i];
 }
 
 const double *lyap_machine_point(struct lyap_machine *machine)

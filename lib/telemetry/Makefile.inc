@@ -2,6 +2,7 @@ libruntime_la_SOURCES += \
 	lib/telemetry/csv.c lib/telemetry/csv.h \
 	lib/telemetry/disk.c lib/telemetry/disk.h \
 	lib/telemetry/json_syntax.c \
+	lib/telemetry/life_lines.c lib/telemetry/life_lines.h \
 	lib/telemetry/lines.c lib/telemetry/lines.h \
 	lib/telemetry/log.c lib/telemetry/log.h \
 	lib/telemetry/prometheus.c \

@@ -41,7 +41,7 @@ static void sample(const struct sampler *sampler, const struct label *labels, do
     print_label(sampler->out, '{', (struct label){"name", lyap_json_text(sampler->status, "name")});
     for (; labels && labels->name; labels++)
         print_label(sampler->out, ',', *labels);
-    fprintf(sampler->out, "} %s\n", lyap_text_digits(value).text);
+    fprintf(sampler->out, "} %s\n", value == INFINITY ? "+Inf" : lyap_text_digits(value).text);
 }
 
 static double value_of(const json_t *value)
@@ -148,13 +148,18 @@ static void inputs(const struct sampler *sampler, const char *key)
 }
 
 /* Shares, so they have no unit. */
+static void sample_shares(const struct sampler *sampler, const char *list, const json_t *values)
+{
+    const json_t *variable;
+    size_t i;
+    json_array_foreach (json_object_get(sampler->status, list), i, variable)
+        sample(sampler, (struct label[]){{"variable", lyap_json_text(variable, "name")}, {0}},
+               value_of(json_array_get(values, i)));
+}
+
 static void input_shares(const struct sampler *sampler, const char *key)
 {
-    const json_t *input;
-    size_t i;
-    json_array_foreach (json_object_get(sampler->status, "inputs"), i, input)
-        sample(sampler, (struct label[]){{"variable", lyap_json_text(input, "name")}, {0}},
-               value_of(json_array_get(json_object_get(sampler->last, key), i)));
+    sample_shares(sampler, "inputs", json_object_get(sampler->last, key));
 }
 
 static void setpoints(const struct sampler *sampler, const char *key)
@@ -176,6 +181,30 @@ static void bounds(const struct sampler *sampler, const char *key)
         if (!is_told)
             sample_variable(sampler, variable, json_object_get(variable, key));
     }
+}
+
+/* Infinite where no end is in sight, so that a rule such as `< 86400` needs no other case. */
+static void life_seconds(const struct sampler *sampler, const char *key)
+{
+    static const char *const statistics[] = {"expected", "least", "most"};
+    const json_t *life = json_object_get(sampler->status, key);
+    for (size_t i = 0; json_is_true(json_object_get(life, "known")) && i < LYAP_COUNT(statistics);
+         i++) {
+        double seconds = value_of(json_object_get(life, statistics[i]));
+        sample(sampler, (struct label[]){{"statistic", statistics[i]}, {0}},
+               isnan(seconds) ? INFINITY : seconds);
+    }
+}
+
+static void life_flag(const struct sampler *sampler, const char *key)
+{
+    sample(sampler, NULL, value_of(json_object_get(json_object_get(sampler->status, "life"), key)));
+}
+
+static void paces(const struct sampler *sampler, const char *key)
+{
+    sample_shares(sampler, "context",
+                  json_object_get(json_object_get(sampler->status, "life"), key));
 }
 
 #define COUNTER_METRIC(name, key)                                                                  \
@@ -204,6 +233,10 @@ static const struct {
     {"load", "gauge", "The estimated load on the input.", inputs, "load"},
     {"gain_error", "gauge", "The estimated error of the input's gain, as a share.", input_shares,
      "gain_error"},
+    {"life_seconds", "gauge", "Running time until the loop can no longer be certified.",
+     life_seconds, "life"},
+    {"life_short", "gauge", "1 while the warning of the end is in force.", life_flag, "short"},
+    {"wear_pace", "gauge", "The true rate of wear over the declared one.", paces, "pace"},
     {"late_seconds", "gauge", "How late ticks have begun.", duration, "late"},
     {"compute_seconds", "gauge", "How long ticks have taken.", duration, "compute"},
     LYAP_EACH_COUNTER(COUNTER_METRIC)};

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "config/text.h"
+#include "telemetry/life_lines.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -133,6 +134,31 @@ static void print_disturbances(FILE *out, const char *name, const json_t *inputs
     }
 }
 
+static void print_life(FILE *out, const json_t *status)
+{
+    const json_t *life = json_object_get(status, "life"), *pace = json_object_get(life, "pace");
+    if (!pace)
+        return;
+    heading(out, "life");
+    if (!json_is_true(json_object_get(life, "known"))) {
+        fputs("not known until the machine has run for a while", out);
+        return;
+    }
+    say(out, "%s%s", json_is_true(json_object_get(life, "short")) ? "SHORT: " : "",
+        lyap_life_text(number_at(life, "expected"), number_at(life, "least"),
+                       lyap_json_text(life, "end"), lyap_json_text(life, "variable"))
+            .text);
+    for (size_t j = 0; j < json_array_size(pace); j++) {
+        if (!json_is_number(json_array_get(pace, j)))
+            continue;
+        heading(out, "");
+        say(out, "%s wears at %.2f times its declared rate, judged on %s of running",
+            text_at(json_array_get(json_object_get(status, "context"), j), "name"),
+            json_number_value(json_array_get(pace, j)),
+            lyap_duration_text(number_at(life, "watched")).text);
+    }
+}
+
 static void print_counters(FILE *out, json_t *counters)
 {
     const char *key, *separator = "";
@@ -206,6 +232,7 @@ void lyap_status_print(const json_t *status, FILE *out)
         text_at(model, "path")[0] ? text_at(model, "path") : "designed", text_at(model, "sha256"));
     if (json_object_get(status, "last"))
         print_activity(out, status, json_object_get(status, "last"));
+    print_life(out, status);
     print_counters(out, json_object_get(status, "counters"));
     fputc('\n', out);
 }

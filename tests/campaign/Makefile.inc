@@ -12,6 +12,7 @@ tests_run_campaign_SOURCES = \
 	tests/campaign/faults.c \
 	tests/campaign/figures.c tests/campaign/figures.h \
 	tests/campaign/generator.c tests/campaign/generator.h \
+	tests/campaign/life.c \
 	tests/campaign/machines.c \
 	tests/campaign/main.c \
 	tests/campaign/plants.c \

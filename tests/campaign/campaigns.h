@@ -10,5 +10,6 @@ bool run_hostile(const struct runner *runner);
 bool run_sound(const struct runner *runner);
 bool run_faults(const struct runner *runner);
 bool run_endurance(const struct runner *runner);
+bool run_life(const struct runner *runner);
 
 #endif

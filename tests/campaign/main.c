@@ -27,6 +27,8 @@ static const struct named_campaign {
     {"faults", run_faults, 3, "each sensor fault in each sensor of each example, COUNT times"},
     {"endurance", run_endurance, 1440,
      "each example moves to and fro at each gain, for COUNT simulated minutes"},
+    {"life", run_life, 10,
+     "COUNT whole lives of each machine that wears faster or slower than declared"},
 };
 
 static _Noreturn void exit_with_usage(int status)
