@@ -161,7 +161,7 @@ static void add_loads(struct steady_basis *basis, bool wears)
         bool is_seen = bound > 0 && extend(basis, jacobian_column(basis, v));
         struct lyap_disturbance *load = add_disturbance(
             kalman, j, bound, is_seen || kalman->plant->variable[v].disturbance > 0);
-        load->is_reserve = load->is_constant && wears;
+        load->is_reserve = load->is_constant && wears && bound > 0;
         load->wander += load->is_reserve;
     }
 }
