@@ -79,6 +79,7 @@ void lyap_map_linearise(const struct lyap_map *map, double *work, const double *
     if (!map->terms.count)
         return;
     double *arguments = arguments_in(map, work);
+    work[map->at.mark] = 0;
     lyap_map_set_switches(map, work, point);
     lyap_sparse_apply(&map->terms.arguments, point, arguments);
     for (size_t a = 0; a < map->terms.arguments.rows; a++)

@@ -28,7 +28,8 @@ struct lyap_map {
     struct {
         size_t registers, switches, values, switch_slopes, weights, confined;
         size_t partials, linearised_values, linearised_arguments;
-    } at; /* places in `work` */
+        size_t mark; /* zeroed by each linearisation, for one who keeps what follows from it */
+    } at;            /* places in `work` */
 };
 
 /* Adds its needs to `work_size`. Clear it even if this fails; the error has no place. */

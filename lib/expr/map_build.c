@@ -80,7 +80,8 @@ static void reserve_work(struct lyap_map *map, size_t *total)
     map->at.registers = lyap_reserve(total, registers);
     map->at.switches = map->at.registers + LYAP_FIRST_INPUT + arguments;
     /* Packed, since in most plants each is a few numbers. */
-    map->at.values = lyap_reserve(total, 2 * values + arguments + map->jacobian.pattern.count);
+    map->at.mark = lyap_reserve(total, 1 + 2 * values + arguments + map->jacobian.pattern.count);
+    map->at.values = map->at.mark + 1;
     map->at.linearised_values = map->at.values + values;
     map->at.linearised_arguments = map->at.linearised_values + values;
     map->at.partials = map->at.linearised_arguments + arguments;

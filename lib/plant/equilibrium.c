@@ -1,7 +1,7 @@
 /*
  * Equilibria by a damped Newton-Krylov method. The Jacobian differs from the factored nominal one
  * only in the nonlinear rows, so Orthodir, preconditioned with those factors, ends after about as
- * many iterations as there are such rows.
+ * many iterations as there are such rows. A small or dense plant does better with new factors.
  */
 #include "plant/dynamics.h"
 
@@ -79,7 +79,7 @@ static void precondition(const struct newton_solver *solver, double *out)
 }
 
 /* The move that cancels `residual`, which it uses up, at the linearisation in `work` (Orthodir). */
-static void solve(const struct newton_solver *solver, double *move)
+static void solve_iteratively(const struct newton_solver *solver, double *move)
 {
     size_t variables = solver->variables, steps = lyap_krylov_steps(solver->map);
     double *basis = solver->work + solver->plant->dynamics->at.newton.krylov_basis;
@@ -107,6 +107,28 @@ static void solve(const struct newton_solver *solver, double *move)
         lyap_axpy(variables, -amount, effect, residual);
         seed = effect;
     }
+}
+
+/* A dense Jacobian is factored afresh on the nominal basis, unless the inputs are redundant. */
+static void linearise(const struct newton_solver *solver, const double *point,
+                      struct lyap_dense_factors *dense)
+{
+    lyap_map_linearise(solver->map, solver->work, point);
+    dense->lu = solver->work + solver->plant->dynamics->at.columns.now;
+    dense->is_valid = lyap_has_dense_jacobian(solver->map) && !solver->factors->nullity &&
+                      lyap_equilibrium_jacobian_refactor(solver->factors, solver->plant,
+                                                         solver->work, solver->forward, dense);
+}
+
+/* The move that cancels `rates`, of which `residual` is the preconditioned form. */
+static void solve(const struct newton_solver *solver, const struct lyap_dense_factors *dense,
+                  double *move)
+{
+    if (dense->is_valid)
+        lyap_equilibrium_jacobian_cancel(solver->factors, solver->plant, dense, solver->rates,
+                                         solver->forward, move);
+    else
+        solve_iteratively(solver, move);
 }
 
 /* The size of the preconditioned residual, leaving `residual` ready for solve(). */
@@ -138,8 +160,9 @@ static void newton(const struct newton_solver *solver, double *point)
     for (int step = 0; step < NEWTON_STEPS && left > ROUNDING * max_norm(solver, point); step++) {
         int halvings = left > TOLERANCE * max_norm(solver, point) ? HALVINGS : 1;
         double after = left;
-        lyap_map_linearise(solver->map, solver->work, point);
-        solve(solver, solver->move);
+        struct lyap_dense_factors dense;
+        linearise(solver, point, &dense);
+        solve(solver, &dense, solver->move);
         for (int k = 0; k < halvings && !(after < left); k++) {
             try_move(solver, point, ldexp(1, -k));
             after = residual_norm(solver, solver->trial);
@@ -188,14 +211,15 @@ static void find_sensitivity(const struct newton_solver *solver, const double *p
                              double *sensitivity)
 {
     const struct lyap_plant *plant = solver->plant;
-    lyap_map_linearise(solver->map, solver->work, point);
+    struct lyap_dense_factors dense;
+    linearise(solver, point, &dense);
     for (size_t j = 0; j < plant->contexts; j++) {
         double *row = sensitivity + j * solver->variables;
         lyap_map_column(solver->map, solver->work, plant->states + j, solver->rates);
         memset(row, 0, solver->variables * sizeof *row);
         if (lyap_dot(plant->states, solver->rates, solver->rates) != 0) {
             precondition(solver, solver->residual);
-            solve(solver, row);
+            solve(solver, &dense, row);
         }
         row[plant->states + j] = 1;
     }

@@ -199,3 +199,31 @@ void lyap_equilibrium_jacobian_factor(struct lyap_equilibrium_jacobian *factors,
     free(jacobian);
     find_null_space(factors, plant, work);
 }
+
+bool lyap_equilibrium_jacobian_refactor(const struct lyap_equilibrium_jacobian *factors,
+                                        const struct lyap_plant *plant, const double *work,
+                                        double *scratch, struct lyap_dense_factors *dense)
+{
+    size_t rank = factors->rank;
+    for (size_t c = 0; c < rank; c++) {
+        double unit = factors->unit[factors->column[c]];
+        lyap_map_column(&plant->dynamics->state_rates, work, factors->column[c], scratch);
+        for (size_t r = 0; r < rank; r++)
+            dense->lu[r * rank + c] =
+                scratch[factors->row[r]] * unit * factors->row_scale[factors->row[r]];
+    }
+    return lyap_lu(rank, dense->lu, dense->pivot);
+}
+
+void lyap_equilibrium_jacobian_cancel(const struct lyap_equilibrium_jacobian *factors,
+                                      const struct lyap_plant *plant,
+                                      const struct lyap_dense_factors *dense, const double *rates,
+                                      double *scratch, double *move)
+{
+    for (size_t k = 0; k < factors->rank; k++)
+        scratch[k] = -rates[factors->row[k]] * factors->row_scale[factors->row[k]];
+    lyap_lu_solve(factors->rank, dense->lu, dense->pivot, scratch);
+    memset(move, 0, lyap_plant_point_size(plant) * sizeof *move);
+    for (size_t k = 0; k < factors->rank; k++)
+        move[factors->column[k]] = scratch[k] * factors->unit[factors->column[k]];
+}

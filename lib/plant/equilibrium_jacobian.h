@@ -31,4 +31,23 @@ void lyap_equilibrium_jacobian_solve(const struct lyap_equilibrium_jacobian *fac
                                      const struct lyap_plant *plant, const double *change,
                                      double *forward, double *move);
 
+#define LYAP_MOST_DENSE_STATES 96
+
+/* The Jacobian at another point, on the rows and columns that those factors chose. */
+struct lyap_dense_factors {
+    bool is_valid;
+    double *lu; /* the caller's */
+    size_t pivot[LYAP_MOST_DENSE_STATES];
+};
+
+/* Real-time safe, from the linearisation in `work`. False if it is singular there. */
+bool lyap_equilibrium_jacobian_refactor(const struct lyap_equilibrium_jacobian *factors,
+                                        const struct lyap_plant *plant, const double *work,
+                                        double *scratch, struct lyap_dense_factors *dense);
+/* The move of the point that takes these rates away. */
+void lyap_equilibrium_jacobian_cancel(const struct lyap_equilibrium_jacobian *factors,
+                                      const struct lyap_plant *plant,
+                                      const struct lyap_dense_factors *dense, const double *rates,
+                                      double *scratch, double *move);
+
 #endif

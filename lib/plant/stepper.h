@@ -24,7 +24,10 @@ void lyap_stepper_advance_linearised(const struct lyap_stepper *stepper, double 
 /* d next / d point[variable] at the linearisation in `work`; exact where the plant is linear. */
 void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_t variable,
                          double *column);
-/* All the columns, one after another: those of the states, the context and the inputs. */
+/*
+ * All the columns, one after another: those of the states, the context and the inputs. A small or
+ * dense plant finds them once for each linearisation, however they are asked for.
+ */
 void lyap_stepper_jacobian(const struct lyap_stepper *stepper, double *work, double *jacobian);
 /* The inputs' columns, one after another. */
 void lyap_stepper_responses(const struct lyap_stepper *stepper, double *work, double *responses);

@@ -65,9 +65,8 @@ const double *lyap_columns_next(struct lyap_columns *columns)
 void lyap_stepper_column(const struct lyap_stepper *stepper, double *work, size_t variable,
                          double *column)
 {
-    propagate(stepper, work, 1, &variable);
-    memcpy(column, work + stepper->plant->dynamics->at.columns.next,
-           stepper->map->rows * sizeof *column);
+    struct lyap_columns columns = lyap_stepper_columns(stepper, work, 1, &variable);
+    memcpy(column, lyap_columns_next(&columns), stepper->map->rows * sizeof *column);
 }
 
 /* Those of the variables from `first` on. */

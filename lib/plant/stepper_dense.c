@@ -10,14 +10,13 @@
 #include <string.h>
 
 #define ALWAYS_DENSE 16
-#define MOST_DENSE_STATES 96
-/* Between those sizes, the nonlinear part must fill one in so many entries of a square. */
+/* In a larger plant, the nonlinear part must fill one in so many entries of a square. */
 #define DENSE_SHARE 12
 
 bool lyap_has_dense_jacobian(const struct lyap_map *map)
 {
     size_t states = map->rows;
-    return states <= ALWAYS_DENSE || (states <= MOST_DENSE_STATES &&
+    return states <= ALWAYS_DENSE || (states <= LYAP_MOST_DENSE_STATES &&
                                       DENSE_SHARE * map->jacobian.pattern.count >= states * states);
 }
 
@@ -98,7 +97,7 @@ static void compose(const struct dense_step *step, double *change, const double 
         change[k] += later[k] + step->scratch[k];
 }
 
-const double *lyap_dense_stepper_jacobian(const struct lyap_stepper *stepper, double *work)
+static void find_jacobian(const struct lyap_stepper *stepper, double *work, double *change)
 {
     const struct lyap_plant_scratch *at = &stepper->plant->dynamics->at;
     struct dense_step step = {stepper,
@@ -107,7 +106,7 @@ const double *lyap_dense_stepper_jacobian(const struct lyap_stepper *stepper, do
                               stepper->map->nonlinear_rows,
                               work + at->columns.first,
                               work + at->columns.second};
-    double *change = work + at->columns.next, *later = work + at->columns.now;
+    double *later = work + at->columns.now;
     struct lyap_substeps substeps = stepper->substeps;
     int finest = lyap_substep_level(substeps, 0);
     linearise_residual(&step, work);
@@ -126,5 +125,16 @@ const double *lyap_dense_stepper_jacobian(const struct lyap_stepper *stepper, do
     }
     for (size_t k = 0; k < step.states; k++)
         change[k * (step.states + 1)] += 1;
-    return change;
+}
+
+/* The mark is the period, since a plant's steppers differ in nothing else. */
+const double *lyap_dense_stepper_jacobian(const struct lyap_stepper *stepper, double *work)
+{
+    const struct lyap_map *map = stepper->map;
+    double *jacobian = work + stepper->plant->dynamics->at.columns.next;
+    if (!map->terms.count || work[map->at.mark] != stepper->period)
+        find_jacobian(stepper, work, jacobian);
+    if (map->terms.count)
+        work[map->at.mark] = stepper->period;
+    return jacobian;
 }

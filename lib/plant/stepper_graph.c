@@ -38,10 +38,9 @@ static lyap_node as_point(const struct step_nodes *step, lyap_node states)
     return lyap_graph_concat(step->graph, states, step->held);
 }
 
-static lyap_node residual(struct step_nodes *step, lyap_node point)
+static lyap_node residual(const struct step_nodes *step, lyap_node point)
 {
-    if (step->switches != LYAP_NO_NODE)
-        lyap_map_graph_switch_slopes(step->map, step->graph, point, step->switches, step->push);
+
     lyap_node r = lyap_map_graph_terms(step->map, step->graph, point, step->switches);
     return lyap_graph_add(step->graph, r,
                           lyap_sparse_graph(&step->stepper->minus_lifted, step->graph, point));
@@ -120,6 +119,8 @@ static void substep(struct step_nodes *step)
     step->next = lyap_graph_add(graph, step->next, response(step, &discrete->force, step->first));
     if (!map->terms_hold_state)
         return;
+    if (step->switches != LYAP_NO_NODE)
+        lyap_map_graph_switch_slopes(map, graph, step->now, step->switches, step->push);
     settle_switches(step);
     lyap_node rise = lyap_graph_sub(graph, residual(step, as_point(step, step->next)), step->first);
     step->next = lyap_graph_add(graph, step->next, response(step, &discrete->ramp, rise));

@@ -16,6 +16,7 @@
 #define TRIAL_STATES 1000
 /* Trial states come from the whole range and from ever nearer to equilibrium, for friction. */
 #define TRIAL_DECADES 4
+#define MOST_EASINGS 10
 /* A state may err by this share of its greatest change in a step, plus this share of its scale. */
 #define RELATIVE_ERROR 1e-3
 #define ABSOLUTE_ERROR 1e-4
@@ -25,7 +26,6 @@
 struct step_planner {
     struct lyap_stepper *stepper;
     struct lyap_linear_system system;
-    double period;
     double *work, *point, *coarse, *fine;
 };
 
@@ -78,7 +78,7 @@ static void keep_if_stiff(const struct step_planner *planner, size_t state, doub
         reached += column[r] != 0;
         pull += r == state ? 0 : fabs(column[r]) / scale[r];
     }
-    if (reached <= LYAP_FIELD_SIZE || pull * scale[state] * planner->period > STIFF_PULL)
+    if (reached <= LYAP_FIELD_SIZE || pull * scale[state] * planner->stepper->period > STIFF_PULL)
         return;
     double own = column[state];
     memset(column, 0, states * sizeof *column);
@@ -119,18 +119,42 @@ static void adopt(const struct step_planner *planner, struct lyap_substeps subst
         int level = lyap_substep_level(substeps, k);
         if (!stepper->discrete[level].drift)
             lyap_discretise(&stepper->discrete[level], &planner->system,
-                            ldexp(planner->period, -level));
+                            ldexp(planner->stepper->period, -level));
     }
 }
 
-/* At a switch the error is of first order, and halving would not end. */
-static bool meets_switch(const struct step_planner *planner)
+/* At a switch the error is of first order, and halving would not end. So trials hold them. */
+static void try_step(const struct step_planner *planner, struct lyap_substeps substeps,
+                     double *next)
 {
-    const struct lyap_map *map = planner->stepper->map;
-    for (size_t k = 0; k < map->terms.surfaces.rows; k++)
-        if (lyap_map_surface(map, planner->point, k) * lyap_map_surface(map, planner->fine, k) <= 0)
+    adopt(planner, substeps);
+    lyap_stepper_step(planner->stepper, LYAP_STEP_WITH_HELD_SWITCHES, planner->work, planner->point,
+                      next);
+}
+
+/* Whether the step to `fine` moves some state by more than all that it may ever span. */
+static bool flings(const struct step_planner *planner)
+{
+    for (size_t k = 0; k < planner->system.states; k++) {
+        const struct lyap_variable *state = &planner->stepper->plant->variable[k];
+        double span = fmin(state->max - state->min, state->limit_max - state->limit_min);
+        if (fabs(planner->fine[k] - planner->point[k]) > span)
             return true;
+    }
     return false;
+}
+
+/* Full torque on a light link is such a command. No loop outlasts it, so it is eased. */
+static void step_within_reason(const struct step_planner *planner, struct lyap_substeps substeps)
+{
+    const struct lyap_plant *plant = planner->stepper->plant;
+    const double *nominal = lyap_plant_nominal(plant);
+    try_step(planner, substeps, planner->fine);
+    for (int easing = 0; easing < MOST_EASINGS && flings(planner); easing++) {
+        for (size_t v = lyap_plant_order(plant); v < planner->system.variables; v++)
+            planner->point[v] = (planner->point[v] + nominal[v]) / 2;
+        try_step(planner, substeps, planner->fine);
+    }
 }
 
 /* The worst error of these substeps, over what is allowed, against finer ones. */
@@ -141,13 +165,8 @@ static double trial(const struct step_planner *planner, struct lyap_substeps sub
     double worst = 0, *error = lyap_doubles(2 * states), *change = error + states;
     for (size_t sample = 0; sample < samples; sample++) {
         draw(planner, sample, pow(10, -(double)(sample % TRIAL_DECADES)));
-        memcpy(planner->fine, planner->point, planner->system.variables * sizeof(double));
-        adopt(planner, finer);
-        lyap_stepper_advance(planner->stepper, planner->work, planner->point, planner->fine);
-        adopt(planner, substeps);
-        lyap_stepper_advance(planner->stepper, planner->work, planner->point, planner->coarse);
-        if (meets_switch(planner))
-            continue;
+        step_within_reason(planner, finer);
+        try_step(planner, substeps, planner->coarse);
         /* fmax passes over a NaN from a point outside some function's domain. */
         for (size_t k = 0; k < states; k++) {
             error[k] = fmax(error[k], fabs(planner->coarse[k] - planner->fine[k]));
@@ -194,6 +213,7 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
     struct lyap_stepper *stepper = lyap_alloc(1, sizeof *stepper);
     stepper->plant = plant;
     stepper->map = map;
+    stepper->period = period;
     double *scale = lyap_doubles(4 * variables);
     for (size_t v = 0; v < variables; v++)
         scale[v] = plant->variable[v].scale;
@@ -204,7 +224,7 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
                                               .scale = scale,
                                               .forced_rows = map->nonlinear_rows,
                                               .forced_row = map->nonlinear_row},
-                                   .period = period,
+
                                    .work = lyap_doubles(lyap_plant_work_size(plant)),
                                    .point = scale + variables,
                                    .coarse = scale + 2 * variables,

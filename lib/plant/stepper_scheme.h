@@ -39,6 +39,7 @@ struct lyap_dense_stepper {
 struct lyap_stepper {
     const struct lyap_plant *plant;
     const struct lyap_map *map;
+    double period;
     struct lyap_sparse minus_lifted;
     size_t batch; /* columns that are found together */
     struct lyap_substeps substeps;
@@ -49,9 +50,18 @@ struct lyap_stepper {
 
 /* Released with its pool. */
 struct lyap_dense_stepper *lyap_dense_stepper_new(const struct lyap_stepper *stepper);
-/* All the columns of the step's Jacobian, one after another, in `work`. */
+/* All the columns of the step's Jacobian, one after another, kept in `work` with the linearisation.
+ */
 const double *lyap_dense_stepper_jacobian(const struct lyap_stepper *stepper, double *work);
 
+enum lyap_step_kind {
+    LYAP_STEP_PLAIN,
+    LYAP_STEP_FROM_LINEARISATION,
+    LYAP_STEP_WITH_HELD_SWITCHES /* each keeps its first sign, so the step is smooth */
+};
+
+void lyap_stepper_step(const struct lyap_stepper *stepper, enum lyap_step_kind kind, double *work,
+                       const double *point, double *next);
 /* How many times the period is halved for one substep. */
 int lyap_substep_level(struct lyap_substeps substeps, size_t substep);
 /*

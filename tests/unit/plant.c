@@ -152,6 +152,21 @@ START_TEST(equilibrium_of_the_actuator)
     bench_close(&bench);
 }
 
+START_TEST(an_arm_rests_at_any_pose)
+{
+    struct bench bench = bench_open("conf/plants/arm.yaml");
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        double pose[ROOM], point[ROOM], rates[ROOM];
+        bench_draw(&bench, seed, pose);
+        lyap_reference_point(bench.plant, bench.work, LYAP_CONTEXT(bench.plant, pose), pose, point,
+                             NULL);
+        lyap_plant_rates(bench.plant, bench.work, point, rates);
+        assert_close(bench.plant->setpoints, point, pose, 0);
+        assert_close(bench.plant->states, rates, (double[ROOM]){0}, 1e-10);
+    }
+    bench_close(&bench);
+}
+
 START_TEST(nonlinear_equilibrium_and_its_slope)
 {
     struct bench bench = bench_open(TANGLED_PLANT);
@@ -208,6 +223,7 @@ SUITE(plant)
     tcase_add_loop_test(tests, graph_gives_the_same_rates_for_a_batch, 0, LYAP_COUNT(plants));
     tcase_add_loop_test(tests, expressions_follow_the_usual_rules, 0, LYAP_COUNT(expressions));
     tcase_add_test(tests, equilibrium_of_the_actuator);
+    tcase_add_test(tests, an_arm_rests_at_any_pose);
     tcase_add_test(tests, nonlinear_equilibrium_and_its_slope);
     tcase_add_loop_test(tests, awkward_equilibria, 0, LYAP_COUNT(rests));
 }

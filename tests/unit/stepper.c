@@ -1,6 +1,8 @@
 /* The step against Runge-Kutta and closed forms, its derivative, and its graph. */
 #include "unit/plant_support.h"
 
+#include "plant/stepper_scheme.h"
+
 #define PERIOD 0.005
 #define ACTUATOR "conf/plants/actuator.yaml"
 
@@ -16,6 +18,9 @@
     "inputs: {u: {min: -30, max: 30}}\nstates:\n"                                                  \
     "  a: {scale: 0.05, rate: u - (8 + b^2)*sign(a) - 3*sign(a - b)}\n"                            \
     "  b: {scale: 0.05, rate: 3*sign(a - b) - b}"
+
+#define MEAN_FIELD                                                                                 \
+    "inputs: {u: {min: -1, max: 1}}\nstates: {x: {size: 100, rate: u - x - x*mean(x^2)}}"
 
 static void runge_kutta(const struct bench *bench, int parts, double *point)
 {
@@ -40,10 +45,9 @@ static const struct {
     double tolerance;
     size_t most_substeps;
 } smooth[] = {
-    {ACTUATOR, 1, 1e-10, 1},
-    {TANGLED_PLANT, 4, 1e-5, 1},
-    {STIFF_MOTOR, 400, 5e-3, 10},
-    {BLOCK("10*tanh(v/0.01)"), 400, 5e-4, 32},
+    {ACTUATOR, 1, 1e-10, 1},      {TANGLED_PLANT, 4, 1e-5, 1},
+    {STIFF_MOTOR, 400, 5e-3, 10}, {BLOCK("10*tanh(v/0.01)"), 400, 5e-4, 32},
+    {MEAN_FIELD, 4, 1e-5, 1},
 };
 
 START_TEST(agrees_with_runge_kutta)
@@ -179,22 +183,32 @@ START_TEST(graph_takes_the_same_step)
 }
 
 static const char *const dense[] = {TANGLED_PLANT, STIFF_MOTOR, BLOCK("10*tanh(v/0.01)"),
-                                    BLOCK("v"), CROWD("90")};
+                                    BLOCK("v")};
 
-START_TEST(the_whole_jacobian_is_its_columns)
+/* Another linearisation, or another period, must not be given the Jacobian that was kept. */
+START_TEST(dense_products_give_the_columns_of_forward_mode)
 {
     struct bench bench = bench_open(dense[_i]);
-    struct lyap_stepper *stepper = lyap_stepper_new(bench.plant, PERIOD);
-    size_t states = bench.plant->states;
-    double point[ROOM] = {0}, column[ROOM], jacobian[ROOM * ROOM];
-    bench_draw(&bench, 5, point);
-    lyap_plant_linearise(bench.plant, bench.work, point);
-    lyap_stepper_jacobian(stepper, bench.work, jacobian);
-    for (size_t v = 0; v < bench.variables; v++) {
-        lyap_stepper_column(stepper, bench.work, v, column);
-        assert_close(states, jacobian + v * states, column, 1e-12);
+    struct lyap_stepper *stepper[] = {lyap_stepper_new(bench.plant, PERIOD),
+                                      lyap_stepper_new(bench.plant, PERIOD / 3)};
+    double point[ROOM] = {0}, got[ROOM], wanted[ROOM];
+    double *other_work = lyap_doubles(lyap_plant_work_size(bench.plant));
+    for (size_t turn = 0; turn < 4; turn++) {
+        struct lyap_stepper *used = stepper[turn / 2], sparse = *used;
+        ck_assert(used->dense);
+        sparse.dense = NULL;
+        if (turn != 2) {
+            bench_draw(&bench, turn, point);
+            lyap_plant_linearise(bench.plant, bench.work, point);
+            lyap_plant_linearise(bench.plant, other_work, point);
+        }
+        lyap_stepper_jacobian(used, bench.work, got);
+        lyap_stepper_jacobian(&sparse, other_work, wanted);
+        assert_close(bench.variables * bench.plant->states, got, wanted, 1e-12);
     }
-    lyap_stepper_free(stepper);
+    free(other_work);
+    lyap_stepper_free(stepper[0]);
+    lyap_stepper_free(stepper[1]);
     bench_close(&bench);
 }
 
@@ -213,6 +227,29 @@ START_TEST(a_linearisation_starts_the_same_step_for_any_input)
         lyap_stepper_advance_linearised(stepper, bench.work, point, got);
         assert_close(bench.plant->states, got, wanted, 1e-12);
     }
+    lyap_stepper_free(stepper);
+    bench_close(&bench);
+}
+
+START_TEST(a_weak_mean_leaves_the_step_sparse)
+{
+    struct bench bench = bench_open(MEAN_FIELD);
+    struct lyap_stepper *stepper = lyap_stepper_new(bench.plant, PERIOD);
+    ck_assert_uint_le(stepper->discrete[0].force.count, bench.plant->states);
+    lyap_stepper_free(stepper);
+    bench_close(&bench);
+}
+
+/* With so many switches, every trial meets one. */
+START_TEST(friction_everywhere_does_not_hide_stiffness)
+{
+    struct bench bench = bench_open("inputs: {u: {min: -1, max: 1}}\nstates:\n  x:\n    size: 40\n"
+                                    "    rate: u - 900*x^3 - 40*sign(x)");
+    struct lyap_stepper *stepper = lyap_stepper_new(bench.plant, PERIOD);
+    double point[ROOM] = {0.9}, next[ROOM];
+    lyap_stepper_advance(stepper, bench.work, point, next);
+    runge_kutta(&bench, 400, point);
+    assert_close(1, next, point, 2e-3);
     lyap_stepper_free(stepper);
     bench_close(&bench);
 }
@@ -243,8 +280,11 @@ SUITE(stepper)
     tcase_add_loop_test(tests, columns_match_differences, 0, LYAP_COUNT(differentiable));
     tcase_add_loop_test(tests, columns_found_together_are_those_found_alone, 0, LYAP_COUNT(crowds));
     tcase_add_loop_test(tests, graph_takes_the_same_step, 0, LYAP_COUNT(graphed));
-    tcase_add_loop_test(tests, the_whole_jacobian_is_its_columns, 0, LYAP_COUNT(dense));
+    tcase_add_loop_test(tests, dense_products_give_the_columns_of_forward_mode, 0,
+                        LYAP_COUNT(dense));
     tcase_add_loop_test(tests, a_linearisation_starts_the_same_step_for_any_input, 0,
                         LYAP_COUNT(graphed));
+    tcase_add_test(tests, a_weak_mean_leaves_the_step_sparse);
+    tcase_add_test(tests, friction_everywhere_does_not_hide_stiffness);
     tcase_add_test(tests, a_thousand_states_step_exactly);
 }
