@@ -1,6 +1,7 @@
 tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/benchmark.c \
 	tests/loop/conditions.c \
+	tests/loop/covariance.c \
 	tests/loop/episode.c \
 	tests/loop/examples.c \
 	tests/loop/faults.c \

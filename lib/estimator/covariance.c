@@ -113,9 +113,10 @@ void lyap_covariance_settle(struct lyap_estimator *estimator)
     estimator->waiting = 0;
 }
 
-static struct term next_term(struct lyap_estimator *estimator)
+/* Terms that are symmetric only together must be settled together, so room is made for all. */
+static struct term next_term(struct lyap_estimator *estimator, size_t together)
 {
-    if (estimator->waiting == most_waiting(estimator->kalman))
+    if (estimator->waiting + together > most_waiting(estimator->kalman))
         lyap_covariance_settle(estimator);
     return term_at(estimator, estimator->waiting++);
 }
@@ -123,7 +124,7 @@ static struct term next_term(struct lyap_estimator *estimator)
 void lyap_covariance_widen(struct lyap_estimator *estimator, double factor, const double *link)
 {
     const size_t size = estimator->kalman->full_size;
-    struct term term = next_term(estimator);
+    struct term term = next_term(estimator, 1);
     for (size_t r = 0; r < size; r++) {
         term.right[r] = r < estimator->kalman->full_states ? link[r] : 0;
         term.left[r] = factor * term.right[r];
@@ -136,7 +137,7 @@ void lyap_covariance_narrow(struct lyap_estimator *estimator, double factor, con
     const size_t size = estimator->kalman->full_size;
     const bool coasts = lyap_estimator_coasts(estimator);
     double *covariance = estimator->filtered.covariance;
-    struct term term = next_term(estimator);
+    struct term term = next_term(estimator, 1 + coasts);
     for (size_t r = 0; r < size; r++) {
         double left = !coasts || lyap_learns(estimator, r) ? -factor * link[r] : 0;
         double *variance = &covariance[r * (size + 1)];
@@ -146,7 +147,7 @@ void lyap_covariance_narrow(struct lyap_estimator *estimator, double factor, con
     }
     if (!coasts)
         return;
-    term = next_term(estimator);
+    term = next_term(estimator, 1);
     for (size_t r = 0; r < size; r++) {
         term.left[r] = lyap_learns(estimator, r) ? 0 : -factor * link[r];
         term.right[r] = lyap_learns(estimator, r) ? link[r] : 0;

@@ -96,5 +96,6 @@ def growth(bench: Bench) -> str:
         """P is dense whatever A is, so a step reads the square of the states in numbers, and a
         design or a load factors matrices, which takes their cube. `eval` and `train` are many
         steps after a load or a design. Small plants also pay for the estimator's full covariance
-        of up to 24 states: all of a plant that small, and otherwise those that the inputs drive.
+        of up to 24 states, or three for each input: all of a plant that small, and otherwise those
+        that the inputs drive.
         `lyapctl check` says when a model cannot fit its tick.""")

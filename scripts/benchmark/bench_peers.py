@@ -1,6 +1,7 @@
 """The tick's arithmetic against other runtimes, and the whole step."""
 import json
 from pathlib import Path
+from typing import Any
 
 from bench_tools import CONTROLLER, SERVER_CORE, Bench, on_core, run, section, table, verdict
 
@@ -9,8 +10,8 @@ NAMES = {"plain": "Plain C on OpenBLAS", "jax": "JAX jit", "onnxruntime": "ONNX 
          "torchscript": "TorchScript", "eager": "PyTorch eager", "lyapd": "lyapd"}
 
 
-def whole_steps(bench: Bench, model: Path) -> str:
-    rows = []
+def whole_steps(bench: Bench, model: Path) -> list[list[Any]]:
+    rows: list[list[Any]] = []
     for name, path in (("Comparison shape", model), ("Shipped model", None)):
         options = ["--set", f"model={path}"] if path else []
         steps = bench.steps("-c", CONTROLLER, *options, "--hot", 2 * bench.length,
@@ -18,7 +19,7 @@ def whole_steps(bench: Bench, model: Path) -> str:
         rows.append([name] + [float(steps[row][column]) for row, column in (
             ("step, hot", "median"), ("step, paced", "median"), ("step, paced", "p99"),
             ("slow step, paced", "median"))])
-    return table(["Whole step, us", "Hot", "Paced", "Paced p99", "Slow step, paced"], rows)
+    return rows
 
 
 def peers(bench: Bench) -> str:
@@ -41,6 +42,8 @@ def peers(bench: Bench) -> str:
         return [text, ratio, wanted, verdict(ratio >= wanted)]
 
     dense, reduced = ([f"jax {form}", f"onnxruntime {form}"] for form in ("dense", "reduced"))
+    steps = whole_steps(bench, model)
+    whole = min(rivals[f"jax {form}"]["hot"] for form in ("dense", "reduced")) / steps[0][1]
     versions = ", ".join(f"{name} {version}" for name, version in raced["versions"].items())
     return section(
         """Policy, certificate with both gradients, projection and audit, for one state of the
@@ -61,7 +64,8 @@ def peers(bench: Bench) -> str:
             target("the faster of JAX and ONNX Runtime, hot", dense, "hot", 4),
             target("the same, reduced", reduced, "hot", 3),
             target("plain C on OpenBLAS, hot", ["plain"], "hot", 2),
-            target("the faster of JAX and ONNX Runtime, paced", dense + reduced, "paced", 6)]),
+            target("the faster of JAX and ONNX Runtime, paced", dense + reduced, "paced", 6),
+            ["JAX at its best, hot, with lyapd's whole step", whole, 3, verdict(whole >= 3)]]),
         """`lyap_step()` adds the estimator, the tube, the held step and the supervisor. These are
         the figures of `lyapctl bench`, with noisy sensors:""",
-        whole_steps(bench, model))
+        table(["Whole step, us", "Hot", "Paced", "Paced p99", "Slow step, paced"], steps))

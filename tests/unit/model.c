@@ -131,10 +131,8 @@ static void draw_point(struct rig *rig, double size, double *point)
 
 static double value_at(struct rig *rig, const double *point, double *gradient)
 {
-    double ignored[STATES];
     lyap_model_schedule(rig->model, point + STATES, rig->schedule);
-    return lyap_clf_value(rig->model, rig->schedule, rig->work, point,
-                          gradient ? gradient : ignored);
+    return lyap_clf_value(rig->model, rig->schedule, rig->work, point, gradient);
 }
 
 static void policy_at(struct rig *rig, const double *point, const double *equilibrium, double *u)
