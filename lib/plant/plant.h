@@ -65,6 +65,7 @@ struct lyap_plant {
     struct lyap_hash hash;       /* of the file and the matrix files that it names */
     struct lyap_hash layout;     /* of the names and order of states, declared context and inputs */
     struct lyap_hash tolerances; /* of the names and ranges of `parameters` */
+    const struct lyap_robot *robot; /* or NULL */
     struct lyap_dynamics *dynamics;
 };
 

@@ -262,6 +262,7 @@ int lyap_read_robot(struct lyap_plant_reader *reader)
                             "a plant has a robot or the matrices A, B and C, not both");
     struct lyap_robot *robot = reader->robot =
         lyap_pool_alloc(&reader->scope->pool, 1, sizeof *robot);
+    reader->plant->robot = robot;
     robot->gravity[2].value = -GRAVITY;
     if (lyap_yaml_keys(section, ROBOT_KEYS, reader->error) ||
         read_tree(reader, section, &robot->tree) || read_joint_terms(reader, section) ||

@@ -11,6 +11,8 @@
 
 /* From here on, a URDF's limit is its way to say that there is none. */
 #define UNLIMITED 1e9
+/* No joint is this fast: a range so wide would only make each step dear. */
+#define UNREACHED_SPEED 500
 /* How far a range reaches past the limits, as a share of the distance between them. */
 #define POSITION_ROOM 0.1
 #define VELOCITY_ROOM 0.5
@@ -18,12 +20,32 @@
 #define SETPOINT_MARGIN 0.1
 /* It is held by this share of each joint's effort, if a pose that is can be found. */
 #define HOLDING_SHARE 0.7
-#define POSE_TRIALS 200
+/* The search for it weighs this many links, over all its trials. */
+#define SEARCH_EFFORT 4000
+/*
+ * A drive's noise is this share of its span, but accelerates its joint by at most so many velocity
+ * scales a second: on a wrist with no rotor, one tick of it would else reach the speed limit.
+ */
+#define NOISE_SHARE 0.002
+#define NOISE_PACE 5
 
 enum column {
-    Q_LOW, Q_HIGH, Q_MIN, Q_MAX, Q_SCALE, Q_SETPOINT, Q_WRAP,
-    V_LOW, V_HIGH, V_MIN, V_MAX, V_SCALE,
-    TAU_MIN, TAU_MAX,
+    Q_LOW,
+    Q_HIGH,
+    Q_MIN,
+    Q_MAX,
+    Q_SCALE,
+    Q_SETPOINT,
+    Q_WRAP,
+    V_LOW,
+    V_HIGH,
+    V_MIN,
+    V_MAX,
+    V_SCALE,
+    TAU_MIN,
+    TAU_MAX,
+    TAU_NOISE,
+    INERTIA,
     COLUMNS
 };
 
@@ -64,7 +86,7 @@ static int read_motion(struct joint_table *table, size_t k)
     value[Q_LOW][k] = endless ? -INFINITY : limit_or_none(joint->lower);
     value[Q_HIGH][k] = endless ? INFINITY : limit_or_none(joint->upper);
     value[Q_WRAP][k] = endless ? 2 * M_PI : 0;
-    value[V_HIGH][k] = joint->velocity > 0 ? limit_or_none(joint->velocity) : INFINITY;
+    value[V_HIGH][k] = joint->velocity > 0 && joint->velocity < UNREACHED_SPEED ? joint->velocity : INFINITY;
     value[V_LOW][k] = -value[V_HIGH][k];
     if (read_limits(table, table->q, k, Q_LOW, POSITION_ROOM) ||
         read_limits(table, table->v, k, V_LOW, VELOCITY_ROOM))
@@ -89,40 +111,45 @@ static int read_effort(struct joint_table *table, size_t k)
     if (lyap_read_attribute(table->reader, table->tau, "max", NULL, element, max))
         return -1;
     *min = -*max;
-    if (lyap_yaml_get(table->tau, "max") || (*max > 0 && *max < UNLIMITED))
-        return lyap_read_attribute(table->reader, table->tau, "min", NULL, element, min);
-    return lyap_fail_at(table->reader->error, joint->place,
-                        "the joint '%.80s' has no effort limit (it is %g); give its <limit> one, "
-                        "write 'inputs: {tau: {max: ...}}' in the plant file, or lock it",
-                        joint->name, joint->effort);
+    if (!lyap_yaml_get(table->tau, "max") && !(*max > 0 && *max < UNLIMITED))
+        return lyap_fail_at(
+            table->reader->error, joint->place,
+            "the joint '%.80s' has no effort limit (it is %g); give its <limit> one, "
+            "write 'inputs: {tau: {max: ...}}' in the plant file, or lock it",
+            joint->name, joint->effort);
+    if (lyap_read_attribute(table->reader, table->tau, "min", NULL, element, min))
+        return -1;
+    table->value[TAU_NOISE][k] =
+        fmin(NOISE_SHARE * fabs(*max - *min),
+             NOISE_PACE * table->value[V_SCALE][k] * table->value[INERTIA][k]);
+    return 0;
 }
 
-/* Runs the robot's equations on numbers, at rest. `torque` gets those that hold it there. */
-static int evaluate(const struct joint_table *table, const double *pose, double *torque,
-                    bool check_inertia)
+typedef int of_pose(struct lyap_calculator *calculator, const struct lyap_robot *robot,
+                    const lyap_scalar *q, lyap_scalar *result);
+
+/* Runs one of the robot's algorithms on numbers. */
+static int evaluate(const struct joint_table *table, of_pose *algorithm, const double *pose,
+                    double *value)
 {
     const struct lyap_robot *robot = table->reader->robot;
     struct lyap_expander expander = {.scope = table->reader->scope, .error = table->reader->error};
     struct lyap_calculator calculator = lyap_robot_calculator(&expander, robot);
-    lyap_scalar q[LYAP_MAX_JOINTS], rest[LYAP_MAX_JOINTS], result[LYAP_MAX_JOINTS];
-    for (size_t k = 0; k < table->joints; k++) {
-        q[k] = lyap_scalar_constant(&calculator, pose[k]);
-        rest[k] = lyap_scalar_constant(&calculator, 0);
-    }
-    if (check_inertia)
-        lyap_robot_accelerations(&calculator, robot, q, rest, rest, result);
-    lyap_robot_holding_torques(&calculator, robot, q, result);
+    lyap_scalar q[LYAP_MAX_JOINTS], result[LYAP_MAX_JOINTS];
     for (size_t k = 0; k < table->joints; k++)
-        torque[k] = result[k]->constant;
+        q[k] = lyap_scalar_constant(&calculator, pose[k]);
+    int status = algorithm(&calculator, robot, q, result);
+    for (size_t k = 0; k < table->joints; k++)
+        value[k] = result[k]->constant;
     lyap_expander_clear(&expander);
-    return calculator.failed ? -1 : 0;
+    return status;
 }
 
 /* By how much holding the pose passes the allowed share of the efforts; 0 if it does not. */
 static double overload(const struct joint_table *table, const double *pose)
 {
     double torque[LYAP_MAX_JOINTS], sum = 0;
-    evaluate(table, pose, torque, false);
+    evaluate(table, lyap_robot_holding_torques, pose, torque);
     for (size_t k = 0; k < table->joints; k++) {
         double min = table->value[TAU_MIN][k], max = table->value[TAU_MAX][k];
         sum += lyap_square(fmax(0, fabs(2 * torque[k] - min - max) / (max - min) - HOLDING_SHARE));
@@ -148,11 +175,13 @@ static void choose_setpoint(struct joint_table *table)
     }
     struct lyap_random random = lyap_random_seed(1, 0);
     double least = lyap_yaml_get(table->q, "setpoint") ? 0 : overload(table, pose);
-    for (int count = 0; count < POSE_TRIALS && least > 0; count++) {
+    int trials = SEARCH_EFFORT / (int)(table->reader->robot->tree.urdf.links + 2 * table->joints);
+    for (int count = 0; count < trials && least > 0; count++) {
         double reach = ldexp(M_PI, -(count % 4));
         for (size_t k = 0; k < table->joints; k++)
-            trial[k] = lyap_random_uniform(&random, fmax(low[k], pose[k] - reach * value[Q_SCALE][k]),
-                                           fmin(high[k], pose[k] + reach * value[Q_SCALE][k]));
+            trial[k] =
+                lyap_random_uniform(&random, fmax(low[k], pose[k] - reach * value[Q_SCALE][k]),
+                                    fmin(high[k], pose[k] + reach * value[Q_SCALE][k]));
         double load = overload(table, trial);
         if (load < least)
             memcpy(pose, trial, table->joints * sizeof *pose);
@@ -181,7 +210,8 @@ static struct lyap_yaml text(const struct joint_table *table, const char *key, c
 
 static struct lyap_yaml number(const struct joint_table *table, const char *key, double value)
 {
-    return text(table, key, isinf(value) ? value > 0 ? "inf" : "-inf" : lyap_text_digits(value).text);
+    return text(table, key,
+                isinf(value) ? value > 0 ? "inf" : "-inf" : lyap_text_digits(value).text);
 }
 
 /* A number for each joint; or, with a width of 2, a pair from this column and the next. */
@@ -238,15 +268,16 @@ static int write_entries(const struct joint_table *table)
 {
     struct lyap_plant_reader *reader = table->reader;
     struct lyap_yaml size = number(table, "size", (double)table->joints);
-    struct lyap_yaml q = MAP(table, "q", size, unit(table, "rad", "m"),
-                             list(table, "limits", Q_LOW, 2), list(table, "range", Q_MIN, 2),
-                             list(table, "scale", Q_SCALE, 1), list(table, "wrap", Q_WRAP, 1),
-                             list(table, "setpoint", Q_SETPOINT, 1));
-    struct lyap_yaml v = MAP(table, "v", size, unit(table, "rad/s", "m/s"),
-                             list(table, "limits", V_LOW, 2), list(table, "range", V_MIN, 2),
-                             list(table, "scale", V_SCALE, 1));
-    struct lyap_yaml tau = MAP(table, "tau", size, unit(table, "N m", "N"),
-                               list(table, "min", TAU_MIN, 1), list(table, "max", TAU_MAX, 1));
+    struct lyap_yaml q =
+        MAP(table, "q", size, unit(table, "rad", "m"), list(table, "limits", Q_LOW, 2),
+            list(table, "range", Q_MIN, 2), list(table, "scale", Q_SCALE, 1),
+            list(table, "wrap", Q_WRAP, 1), list(table, "setpoint", Q_SETPOINT, 1));
+    struct lyap_yaml v =
+        MAP(table, "v", size, unit(table, "rad/s", "m/s"), list(table, "limits", V_LOW, 2),
+            list(table, "range", V_MIN, 2), list(table, "scale", V_SCALE, 1));
+    struct lyap_yaml tau =
+        MAP(table, "tau", size, unit(table, "N m", "N"), list(table, "min", TAU_MIN, 1),
+            list(table, "max", TAU_MAX, 1), list(table, "noise", TAU_NOISE, 1));
     struct lyap_yaml *root = lyap_pool_alloc(&reader->scope->pool, 1, sizeof *root);
     *root = MAP(table, "", MAP(table, "states", q, v), MAP(table, "inputs", tau),
                 MAP(table, "outputs", node(table, LYAP_YAML_EMPTY, "q", 0, NULL),
@@ -282,15 +313,16 @@ int lyap_imply_robot_variables(struct lyap_plant_reader *reader)
 {
     const struct lyap_tree *tree = &reader->robot->tree;
     struct joint_table table = {.reader = reader, .joints = tree->bodies};
-    if (find_entry(&table, "states", "q", &table.q) || find_entry(&table, "states", "v", &table.v) ||
+    if (find_entry(&table, "states", "q", &table.q) ||
+        find_entry(&table, "states", "v", &table.v) ||
         find_entry(&table, "inputs", "tau", &table.tau))
         return -1;
-    double pose[LYAP_MAX_JOINTS], torque[LYAP_MAX_JOINTS];
+    double pose[LYAP_MAX_JOINTS];
     for (size_t k = 0; k < table.joints; k++) {
         table.joint[tree->body[k].coordinate] = tree->body[k].joint;
         pose[k] = 1 / (1.1 + (double)k); /* no two axes are in line by chance */
     }
-    if (evaluate(&table, pose, torque, true))
+    if (evaluate(&table, lyap_robot_joint_inertias, pose, table.value[INERTIA]))
         return -1;
     for (size_t k = 0; k < table.joints; k++)
         if (read_motion(&table, k) || read_effort(&table, k))

@@ -19,6 +19,7 @@ struct body_terms {
     lyap_scalar acceleration[6]; /* classical, of the origin; in the last pass, the joints' part */
     struct lyap_inertia inertia; /* its own, and then articulated */
     lyap_scalar force[6];        /* likewise, the bias */
+    lyap_scalar pivot;           /* D */
     lyap_scalar coupling[6];     /* U/D */
     lyap_scalar free_acceleration; /* u/D: the joint's, if its parent were held */
 };
@@ -224,15 +225,15 @@ static void hand_force_to_parent(struct passes *passes, size_t index)
  * the rotor holds back, which is written so that it is exactly nothing without a rotor.
  */
 static void release(struct lyap_calculator *calculator, struct body_terms *own, int axis,
-                    lyap_scalar rotor, lyap_scalar pivot, lyap_scalar torque)
+                    lyap_scalar rotor, lyap_scalar torque)
 {
     lyap_scalar column[6], one = lyap_scalar_constant(calculator, 1);
     memcpy((void *)column, (void *)own->inertia.entry[axis], sizeof column);
-    lyap_scalar inverse = lyap_scalar_apply(calculator, LYAP_OP_DIV, one, pivot);
+    lyap_scalar inverse = lyap_scalar_apply(calculator, LYAP_OP_DIV, one, own->pivot);
     lyap_scalar spare = LYAP_SUM(calculator, {1, torque, NULL}, {-1, own->force[axis], NULL});
     own->free_acceleration = times(calculator, inverse, spare);
     for (int i = 0; i < 6; i++) {
-        own->coupling[i] = column[i] == pivot ? one : times(calculator, inverse, column[i]);
+        own->coupling[i] = column[i] == own->pivot ? one : times(calculator, inverse, column[i]);
         lyap_inertia_set(&own->inertia, i, axis, times(calculator, rotor, own->coupling[i]));
         if (i == axis)
             continue;
@@ -258,15 +259,14 @@ static void articulate(struct passes *passes, size_t index, lyap_scalar speed, l
     lyap_scalar damping = lyap_scalar_quantity(calculator, robot->damping[body->coordinate]);
     lyap_scalar friction = lyap_scalar_quantity(calculator, robot->friction[body->coordinate]);
     lyap_scalar sign = lyap_scalar_apply(calculator, LYAP_OP_SIGN, speed, NULL);
-    lyap_scalar pivot =
-        LYAP_SUM(calculator, {1, own->inertia.entry[axis][axis], NULL}, {1, rotor, NULL});
-    if (!calculator->failed && !pivot->count && pivot->constant < LEAST_INERTIA)
+    own->pivot = LYAP_SUM(calculator, {1, own->inertia.entry[axis][axis], NULL}, {1, rotor, NULL});
+    if (!calculator->failed && !own->pivot->count && own->pivot->constant < LEAST_INERTIA)
         calculator->failed = lyap_fail_at(
             calculator->expander->error, body->joint->place,
             "the joint '%.80s' has no inertia to move, since what it carries is massless or moves "
             "without it; give its links an <inertial>, give it a 'rotor_inertia', or lock it",
             body->joint->name);
-    release(calculator, own, axis, rotor, pivot,
+    release(calculator, own, axis, rotor,
             LYAP_SUM(calculator, {1, drive, NULL}, {-1, damping, speed}, {-1, friction, sign}));
     if (body->parent == LYAP_BASE)
         return;
@@ -308,8 +308,21 @@ int lyap_robot_accelerations(struct lyap_calculator *calculator, const struct ly
     return calculator->failed ? -1 : 0;
 }
 
-void lyap_robot_holding_torques(struct lyap_calculator *calculator, const struct lyap_robot *robot,
-                                const lyap_scalar *q, lyap_scalar *torque)
+int lyap_robot_joint_inertias(struct lyap_calculator *calculator, const struct lyap_robot *robot,
+                              const lyap_scalar *q, lyap_scalar *inertia)
+{
+    struct passes passes = begin(calculator, robot, q, NULL);
+    lyap_scalar zero = lyap_scalar_constant(calculator, 0);
+    for (size_t k = passes.bodies; k--;) {
+        articulate(&passes, k, zero, zero);
+        inertia[passes.body[k].coordinate] = passes.terms[k].pivot;
+    }
+    free(passes.terms);
+    return calculator->failed ? -1 : 0;
+}
+
+int lyap_robot_holding_torques(struct lyap_calculator *calculator, const struct lyap_robot *robot,
+                               const lyap_scalar *q, lyap_scalar *torque)
 {
     struct passes passes = begin(calculator, robot, q, NULL);
     for (size_t k = passes.bodies; k--;) {
@@ -317,6 +330,7 @@ void lyap_robot_holding_torques(struct lyap_calculator *calculator, const struct
         hand_force_to_parent(&passes, k);
     }
     free(passes.terms);
+    return calculator->failed ? -1 : 0;
 }
 
 void lyap_robot_position(struct lyap_calculator *calculator, const struct lyap_robot *robot,

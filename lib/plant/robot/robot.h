@@ -26,13 +26,16 @@ struct lyap_robot {
     struct lyap_payload *payload;
 };
 
-/* Affine in the torques. With numbers for `q`, it refuses a joint that has no inertia to move. */
+/* Affine in the torques. */
 int lyap_robot_accelerations(struct lyap_calculator *calculator, const struct lyap_robot *robot,
                              const lyap_scalar *q, const lyap_scalar *v, const lyap_scalar *torque,
                              lyap_scalar *acceleration);
+/* What each joint feels, with those before it held and those beyond it free. Refuses a 0. */
+int lyap_robot_joint_inertias(struct lyap_calculator *calculator, const struct lyap_robot *robot,
+                              const lyap_scalar *q, lyap_scalar *inertia);
 /* What holds the robot at rest against gravity. */
-void lyap_robot_holding_torques(struct lyap_calculator *calculator, const struct lyap_robot *robot,
-                                const lyap_scalar *q, lyap_scalar *torque);
+int lyap_robot_holding_torques(struct lyap_calculator *calculator, const struct lyap_robot *robot,
+                               const lyap_scalar *q, lyap_scalar *torque);
 /* In the root link's frame. */
 void lyap_robot_position(struct lyap_calculator *calculator, const struct lyap_robot *robot,
                          const struct lyap_robot_point *point, const lyap_scalar *q,

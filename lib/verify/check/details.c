@@ -3,6 +3,7 @@
 #include "design/modes.h"
 #include "design/spacing.h"
 #include "linalg/dense.h"
+#include "plant/robot/robot.h"
 #include "transport/endpoint.h"
 #include "verify/check/decay.h"
 #include "verify/check/local.h"
@@ -11,6 +12,18 @@
 #include <string.h>
 
 #define DEGREES (180 / M_PI)
+
+static void print_joints(const struct lyap_tree *tree, FILE *out)
+{
+    for (size_t k = 0; k < tree->bodies; k++) {
+        const struct lyap_body *body = tree->body;
+        while (body->coordinate != k)
+            body++;
+        fprintf(out, "#   q[%zu] is the joint ", k);
+        lyap_put_printable(body->joint->name, out);
+        fputc('\n', out);
+    }
+}
 
 static void print_parts(const struct lyap_controller *controller, FILE *out)
 {
@@ -21,6 +34,12 @@ static void print_parts(const struct lyap_controller *controller, FILE *out)
     const char *made_for = lyap_weights_note(weights, "plant.sha256");
     fprintf(out, "# Plant: states %zu, context %zu, inputs %zu, outputs %zu\n", plant->states,
             plant->contexts, plant->inputs, plant->outputs);
+    if (plant->robot)
+        print_joints(&plant->robot->tree, out);
+    size_t substeps = lyap_stepper_substeps(controller->stepper);
+    if (substeps > 1)
+        fprintf(out, "#   Its nonlinear terms are so fast that a tick takes %zu substeps.\n",
+                substeps);
     fprintf(out, "# Model: %s; %s certificate; %s; grid nodes %zu\n",
             controller->config->model ? "from the file" : "designed at load",
             lyap_model_has_icnn(controller->model) ? "ICNN" : "quadratic",

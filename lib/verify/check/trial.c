@@ -99,6 +99,20 @@ static void plan_time(struct lyap_trial_plan *plan, double crossover)
         fmin(settling + fmax(watch, WATCHED_TICKS * plan->period), ticks * plan->period);
 }
 
+/* The load that takes some state to a hard limit in one tick, before any controller can answer. */
+static double overwhelming_load(const struct lyap_linear *linear, size_t input)
+{
+    double load = INFINITY;
+    for (size_t i = 0; i < linear->states; i++) {
+        const struct lyap_variable *state = &linear->plant->variable[i];
+        double room = fmin(state->limit_max - linear->point[i], linear->point[i] - state->limit_min);
+        double response = linear->held_b[i * linear->inputs + input] * linear->scale[i] /
+                          linear->scale[linear->states + input];
+        load = room > 0 ? fmin(load, room / fabs(response)) : load;
+    }
+    return load;
+}
+
 int lyap_trial_plan(struct lyap_trial_plan *plan, const struct lyap_controller *controller,
                     struct lyap_error *error)
 {
@@ -124,6 +138,8 @@ int lyap_trial_plan(struct lyap_trial_plan *plan, const struct lyap_controller *
         plan->load[j] = LYAP_TRIAL_LOAD * fmax(fmin(input->max - held, held - input->min), 0);
         if (input->disturbance > 0)
             plan->load[j] = fmin(plan->load[j], input->disturbance / 2);
+        else if (!status)
+            plan->load[j] = fmin(plan->load[j], LYAP_TRIAL_LOAD * overwhelming_load(&local.linear, j));
     }
     lyap_local_close(&local);
     return status;
