@@ -100,9 +100,10 @@ static void relax_conflict(struct lyap_active_set *set, const struct lyap_qp_can
     for (size_t i = 0; i < set->qr.count; i++)
         if (conflict->weight[i] < -DEPENDENT && set->active[i].rank == rank)
             relief -= conflict->weight[i] * set->active[i].scale;
-    if (rank != LYAP_QP_BOX_RANK)
-        relax(set->head, rank,
-              set->head->violation[rank] + (conflict->excess + SATISFIED) / relief);
+    if (rank != LYAP_QP_BOX_RANK) { /* a rise that rounding lost would let the search go round */
+        double before = set->head->violation[rank], rise = (conflict->excess + SATISFIED) / relief;
+        relax(set->head, rank, before + lyap_max(rise, LYAP_QP_ROUNDING * before));
+    }
     lyap_qp_place(set);
 }
 

@@ -8,7 +8,6 @@
 #define SIZE LYAP_QP_MAX_SIZE
 /* A row that changes over the box by less than this share of its limit is a constant. */
 #define CONSTANT 1e-11
-#define ROUNDING 1e-15
 /* Rows are tested so many at a time, by a vector kernel if they are this wide. */
 #define BATCH 64
 #define WIDE 4
@@ -96,7 +95,7 @@ static bool find_violated_row(struct lyap_active_set *set, struct lyap_qp_constr
         if (!(excess > 0) || row->rank > rank)
             continue;
         struct lyap_qp_constraint constraint = row_of(set, r);
-        excess = (excess - ROUNDING * (fabs(row->limit) + violation)) * constraint.scale;
+        excess = (excess - LYAP_QP_ROUNDING * (fabs(row->limit) + violation)) * constraint.scale;
         if (excess > (row->rank < rank ? LYAP_QP_SATISFIED : worst)) {
             *found = constraint;
             worst = excess;

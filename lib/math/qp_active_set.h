@@ -9,6 +9,8 @@
 /* In units of distance, a row is met within SATISFIED, and depends on others within DEPENDENT. */
 #define LYAP_QP_SATISFIED 1e-11
 #define LYAP_QP_DEPENDENT 1e-9
+/* A few units in the last place. */
+#define LYAP_QP_ROUNDING 1e-15
 
 struct lyap_qp_constraint {
     uint32_t index; /* a row; or twice a variable, plus 1 for its low side */

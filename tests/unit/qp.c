@@ -202,8 +202,31 @@ START_TEST(every_start_leads_to_one_answer)
     }
 }
 
+/* Pairs of rows that are opposite but for rounding need relaxations in the last place. */
+START_TEST(nearly_opposite_rows_do_not_make_it_go_round)
+{
+    static struct example example;
+    const size_t size = 3, pairs = 30;
+    struct lyap_random random = lyap_random_seed(3, 0);
+    size_t capped = 0;
+    for (size_t n = 0; n < 2000; n++) {
+        double *normal = example.normals, slant = pow(10, lyap_random_uniform(&random, -9, -6));
+        draw(&example, &random, size, 2 * pairs);
+        for (size_t k = 0; k < pairs * size; k++) {
+            normal[k] = round(lyap_random_uniform(&random, -1, 1)) / example.unit[k % size];
+            normal[pairs * size + k] = -normal[k] * (1 + slant * lyap_random_normal(&random));
+            example.rows[pairs + k / size].limit = -(example.rows[k / size].limit /= 2);
+        }
+        struct lyap_qp_solution result;
+        lyap_qp_solve(&example.problem, NULL, &result);
+        capped += !result.converged;
+    }
+    ck_assert_uint_le(capped, 3); /* about one in 10,000 is slow enough to reach the cap */
+}
+
 SUITE(qp)
 {
+    tcase_add_test(tests, nearly_opposite_rows_do_not_make_it_go_round);
     tcase_add_loop_test(tests, agrees_with_brute_force, 1, MOST_SEARCHED + 1);
     tcase_add_loop_test(tests, every_start_leads_to_one_answer, 0, 12);
     tcase_add_test(tests, rows_of_one_rank_share_a_conflict);
