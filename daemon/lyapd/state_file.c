@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 #define STATE_FILE "state.json"
-#define STATE_FILE_ROOM (1024 + LIFE_FILE_ROOM + (4 * LYAP_MAX_INPUTS + LYAP_MAX_CONTEXTS) * LYAP_NUMBER_ROOM)
+#define STATE_FILE_ROOM                                                                            \
+    (1024 + LIFE_FILE_ROOM + (4 * LYAP_MAX_INPUTS + LYAP_MAX_CONTEXTS) * LYAP_NUMBER_ROOM)
 #define STATE_FILE_VERSION 1
 
 static enum lyap_reason reason_named(const char *name)

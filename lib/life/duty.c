@@ -52,16 +52,17 @@ struct lyap_workload *lyap_workload_new(const struct lyap_duty *duty,
 {
     size_t size = lyap_plant_point_size(plant), order = lyap_plant_order(plant);
     struct lyap_workload *workload = lyap_pool_alloc(pool, 1, sizeof *workload);
-    *workload = (struct lyap_workload){duty,
-                                       plant,
-                                       .offset = lyap_pool_doubles(pool, duty->reservoir.count * size),
-                                       .motion = lyap_pool_doubles(pool, duty->reservoir.count * order),
-                                       .work = lyap_pool_doubles(pool, lyap_plant_work_size(plant)),
-                                       .equilibrium = lyap_pool_doubles(pool, size),
-                                       .point = lyap_pool_doubles(pool, size),
-                                       .rates = lyap_pool_doubles(pool, order),
-                                       .column = lyap_pool_doubles(pool, plant->inputs * order),
-                                       .inverse = lyap_pool_doubles(pool, plant->inputs * order)};
+    *workload =
+        (struct lyap_workload){duty,
+                               plant,
+                               .offset = lyap_pool_doubles(pool, duty->reservoir.count * size),
+                               .motion = lyap_pool_doubles(pool, duty->reservoir.count * order),
+                               .work = lyap_pool_doubles(pool, lyap_plant_work_size(plant)),
+                               .equilibrium = lyap_pool_doubles(pool, size),
+                               .point = lyap_pool_doubles(pool, size),
+                               .rates = lyap_pool_doubles(pool, order),
+                               .column = lyap_pool_doubles(pool, plant->inputs * order),
+                               .inverse = lyap_pool_doubles(pool, plant->inputs * order)};
     lyap_reservoir_shares(&duty->reservoir, workload->share);
     for (size_t i = 0; i < duty->reservoir.count; i++)
         lyap_axpy(plant->setpoints, workload->share[i], duty->setpoint[i], workload->setpoint);

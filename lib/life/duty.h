@@ -1,4 +1,4 @@
-/* The work that a machine has lately done, and the context's rates if it did that at another age. */
+/* A machine's recent work, and the context's rates if it did that work at another age. */
 #ifndef LYAP_LIFE_DUTY_H
 #define LYAP_LIFE_DUTY_H
 

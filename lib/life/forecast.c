@@ -149,10 +149,11 @@ static struct ending run(struct course *course, double sigmas, struct lyap_conte
     for (size_t j = 0; j < ageing->contexts; j++)
         course->context[j] += sigmas * ageing->direction[j] * course->model->law[j].level_sigma;
     struct ending ending = ending_at(course, course->context);
-    double time = 0, change[MOST];
+    double time = 0, change[MOST] = {0};
     memcpy(path->context[0], course->context, sizeof course->context);
-    for (path->count = 1; !ending.end && path->count <= LYAP_PATH_STEPS && time < HORIZON; path->count++) {
- double *next = path->context[path->count];
+    for (path->count = 1; !ending.end && path->count <= LYAP_PATH_STEPS && time < HORIZON;
+         path->count++) {
+        double *next = path->context[path->count];
         linearise(course);
         double seconds = longest_step(course, change);
         if (seconds == 0)
@@ -181,7 +182,8 @@ static void list_setpoints(struct course *course)
 }
 
 void lyap_forecast_run(struct lyap_forecast *forecast, const struct lyap_plant *plant,
-                       const struct lyap_rate_model *model, const struct lyap_present *present, struct lyap_context_path *path)
+                       const struct lyap_rate_model *model, const struct lyap_present *present,
+                       struct lyap_context_path *path)
 {
     struct lyap_pool *pool = NULL;
     struct course course = {plant, model, present,

@@ -15,8 +15,8 @@ enum lyap_life_end {
 struct lyap_forecast {
     /* Seconds of running: infinite where no end is in sight, and NaN before there is a forecast. */
     double expected, least, most;
-    enum lyap_life_end end; /* the expected one, or else the earliest */
-    size_t context;         /* that leaves its range */
+    enum lyap_life_end end;                  /* the expected one, or else the earliest */
+    size_t context;                          /* that leaves its range */
     double pace[LYAP_MAX_DECLARED_CONTEXTS]; /* of wear: true over declared. NaN for all else */
 };
 
@@ -26,9 +26,10 @@ struct lyap_present {
     struct lyap_constants constants;
 };
 
-/* Sets all but the paces. It allocates, and takes milliseconds. */
+/* Sets all but the paces, and the expected path. It allocates, and takes milliseconds. */
 void lyap_forecast_run(struct lyap_forecast *forecast, const struct lyap_plant *plant,
-                       const struct lyap_rate_model *model, const struct lyap_present *present, struct lyap_context_path *path);
+                       const struct lyap_rate_model *model, const struct lyap_present *present,
+                       struct lyap_context_path *path);
 
 /* The name of the reason that the end will raise; NULL for none. */
 const char *lyap_life_end_name(enum lyap_life_end end);

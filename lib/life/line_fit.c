@@ -42,7 +42,7 @@ struct lyap_line_fit lyap_line_fit(size_t count, const double *x, const double *
     if (!isfinite(variance))
         return fit;
     double gain = lyap_square(prior.sigma) / (lyap_square(prior.sigma) + variance);
-    fit.slope = (struct lyap_gaussian){prior.mean + gain * (slope - prior.mean),
-                                       sqrt(gain * variance)};
+    fit.slope =
+        (struct lyap_gaussian){prior.mean + gain * (slope - prior.mean), sqrt(gain * variance)};
     return fit;
 }

@@ -11,7 +11,7 @@
 
 #define FIRST_COMPENSATION ((struct lyap_gaussian){0.7, 0.3})
 #define MOST_COMPENSATION 1.5
-/* However well the past is fitted, these sigmas remain: of the compensation; of the pace, a share. */
+/* The sigmas that no fit removes: of the compensation, and of the pace as a share. */
 #define COMPENSATION_FLOOR 0.1
 #define PACE_FLOOR 0.02
 
@@ -24,7 +24,7 @@ struct backcast {
     double weight[LYAP_WEAR_BLOCKS + 1]; /* in the present duty; they add up to 1 */
 };
 
-/* Wear keeps its sign, so its blend is geometric. False if there is none to scale. */
+/* Wear keeps its sign, so its blend is geometric, unless the work at hand causes none. */
 static bool is_geometric(const struct lyap_rate_pair *pair, size_t j, int direction)
 {
     return pair->same_effort[j] * direction > 0 && pair->same_motion[j] * direction > 0;
@@ -50,7 +50,8 @@ static void correct(struct lyap_rate_law *law, const struct backcast *past, size
     const struct lyap_survey *survey = past->survey;
     if (survey->ages <= LYAP_SURVEY_PRESENT)
         return;
-    double blended = blend(&past->surveyed[LYAP_SURVEY_PRESENT], j, direction, law->compensation.mean);
+    double blended =
+        blend(&past->surveyed[LYAP_SURVEY_PRESENT], j, direction, law->compensation.mean);
     double simulated = survey->rates[LYAP_SURVEY_PRESENT][j];
     double whole = fabs(simulated) > fabs(survey->recorded[j]) ? simulated : survey->recorded[j];
     for (size_t a = 0; a < survey->ages; a++) {
@@ -79,9 +80,13 @@ static void anchor(struct lyap_rate_law *law, const struct backcast *past, size_
 {
     double modelled = 0, seen = 0;
     for (size_t b = 0; b < past->count; b++) {
-        modelled += past->weight[b] * corrected_blend(law, past->survey, past->history->block[b].mean[LYAP_WEAR_LEVEL], blend(&past->pair[b], j, direction, law->compensation.mean), direction);
-        seen += past->weight[b] *
-                past->history->block[b].mean[direction ? LYAP_WEAR_DECLARED : LYAP_WEAR_OBSERVED][j];
+        modelled +=
+            past->weight[b] *
+            corrected_blend(law, past->survey, past->history->block[b].mean[LYAP_WEAR_LEVEL],
+                            blend(&past->pair[b], j, direction, law->compensation.mean), direction);
+        seen +=
+            past->weight[b] *
+            past->history->block[b].mean[direction ? LYAP_WEAR_DECLARED : LYAP_WEAR_OBSERVED][j];
     }
     bool scales = modelled * direction > 0;
     law->scale = scales ? seen / modelled : 1;
@@ -132,8 +137,9 @@ static struct lyap_rate_law fit_law(const struct backcast *past, const struct ly
 
 struct lyap_rate_model lyap_rate_model_fit(const struct lyap_plant *plant,
                                            const struct lyap_ageing *ageing,
-                                           const struct lyap_wear_history *history, const struct lyap_survey *survey,
- struct lyap_workload *workload, const double *context)
+                                           const struct lyap_wear_history *history,
+                                           const struct lyap_survey *survey,
+                                           struct lyap_workload *workload, const double *context)
 {
     struct lyap_rate_model model = {ageing, survey, .workload = workload};
     struct backcast past = {history, survey,
@@ -160,8 +166,10 @@ void lyap_rate_model_rates(const struct lyap_rate_model *model, const double *co
     for (size_t j = 0; j < model->ageing->contexts; j++) {
         const struct lyap_rate_law *law = &model->law[j];
         int direction = model->ageing->direction[j];
-        double blended = blend(&pair, j, direction, law->compensation.mean + sigmas * law->compensation.sigma);
+        double blended =
+            blend(&pair, j, direction, law->compensation.mean + sigmas * law->compensation.sigma);
         rates[j] = lyap_max(law->pace.mean + sigmas * law->pace.sigma, 0) *
-            (law->scale * corrected_blend(law, model->survey, context, blended, direction) + law->offset);
+                   (law->scale * corrected_blend(law, model->survey, context, blended, direction) +
+                    law->offset);
     }
 }

@@ -39,7 +39,8 @@ struct lyap_survey lyap_survey_plan(const struct lyap_ageing *ageing,
     for (size_t a = 0; a < survey.ages; a++)
         memcpy(survey.context[a], first, sizeof survey.context[a]);
     if (history->count > LYAP_MEMORY_BLOCKS) {
-        const double *then = history->block[history->count - LYAP_MEMORY_BLOCKS].mean[LYAP_WEAR_LEVEL];
+        const double *then =
+            history->block[history->count - LYAP_MEMORY_BLOCKS].mean[LYAP_WEAR_LEVEL];
         if (ageing->direction[wear] * (first[wear] - then[wear]) > 0)
             memcpy(survey.context[0], then, ageing->contexts * sizeof *then);
     }

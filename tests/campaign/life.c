@@ -1,5 +1,4 @@
-/* Machines that wear at another pace than their files declare, with no sensor for it, run to the
- * end. */
+/* Whole lives of machines whose unmeasured wear is faster or slower than declared. */
 #include "life/life.h"
 
 #include "campaign/bench.h"
@@ -144,11 +143,11 @@ static bool report(const struct life_score *score, size_t runs, FILE *out)
     bool met = score->worst_error <= MOST_ERROR && score->held >= LEAST_HELD * (double)runs &&
                score->latest_warning >= LATEST_WARNING &&
                score->earliest_warning <= EARLIEST_WARNING && !score->trouble;
-    fprintf(out, "%8.0f%9.1f%9.1f%7.0f to %3.0f%4.0f of %-3zu%5.0f to %2.0f  %s%s%s\n",
-            score->life, 100 * score->error, 100 * score->worst_error, 100 * score->least,
-            100 * score->most, score->held, runs, 100 * score->latest_warning,
-            100 * score->earliest_warning, met ? "met" : "MISSED",
-            score->trouble ? ": " : "", score->trouble ? score->trouble : "");
+    fprintf(out, "%8.0f%9.1f%9.1f%7.0f to %3.0f%4.0f of %-3zu%5.0f to %2.0f  %s%s%s\n", score->life,
+            100 * score->error, 100 * score->worst_error, 100 * score->least, 100 * score->most,
+            score->held, runs, 100 * score->latest_warning, 100 * score->earliest_warning,
+            met ? "met" : "MISSED", score->trouble ? ": " : "",
+            score->trouble ? score->trouble : "");
     return met;
 }
 

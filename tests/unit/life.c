@@ -1,6 +1,7 @@
 /* Remaining life, from estimates that follow a known law, against closed forms. */
 #include "life/life.h"
 
+#include "life/rollout.h"
 #include "loop/rig.h"
 #include "telemetry/life_lines.h"
 
@@ -130,6 +131,30 @@ START_TEST(what_was_learnt_lasts_while_the_declared_rate_does)
     close_ageing(&first);
 }
 
+/* The last age is outside the range of W, where the loop stops. */
+START_TEST(rollouts_find_the_effort_at_each_age)
+{
+    struct rig rig = rig_open_plant("inputs: {u: {min: -9, max: 9}}\n"
+                                    "states: {x: {rate: (1 - W)*u - x}}\n"
+                                    "context: {W: {range: [0, 0.6], rate: 1e-6*u^2}}\n", SETTINGS);
+    struct lyap_rollouts *rollouts = lyap_rollouts_new(rig.setup.controller, 20);
+    for (int tick = 0; tick < 1000; tick++)
+        lyap_rollouts_record(rollouts, (double[]){2, 0, 2}, (double[]){2}, (double[]){4e-6}, 100);
+    struct lyap_survey survey = {.ages = 4, .context = {{0.1}, {0.3}, {0.5}, {0.7}}};
+    lyap_rollouts_begin(rollouts, &survey);
+    ck_assert(!lyap_rollouts_work(rollouts, 100, &survey));
+    ck_assert(lyap_rollouts_work(rollouts, 10000, &survey));
+    ck_assert_uint_eq(survey.ages, 3);
+    ck_assert_double_eq_tol(survey.recorded[0], 4e-6, 1e-12);
+    for (size_t a = 0; a < survey.ages; a++)
+        ck_assert_double_eq_tol(survey.rates[a][0] * pow(1 - survey.context[a][0], 2), 4e-6, 1e-7);
+    const double values[] = {1, 3, 7};
+    ck_assert_double_eq_tol(lyap_survey_interpolate(&survey, values, (double[]){0.45}), 6, 1e-9);
+    ck_assert_double_eq_tol(lyap_survey_interpolate(&survey, values, (double[]){0.9}), 7, 1e-9);
+    lyap_rollouts_free(rollouts);
+    rig_close(&rig);
+}
+
 START_TEST(durations_are_in_a_fitting_unit)
 {
     ck_assert_str_eq(lyap_duration_text(90).text, "90 s");
@@ -144,5 +169,6 @@ SUITE(life)
     tcase_add_test(tests, a_machine_that_does_not_wear_has_no_end);
     tcase_add_test(tests, a_repair_gives_life_back_and_a_new_pace_is_followed);
     tcase_add_test(tests, what_was_learnt_lasts_while_the_declared_rate_does);
+    tcase_add_test(tests, rollouts_find_the_effort_at_each_age);
     tcase_add_test(tests, durations_are_in_a_fitting_unit);
 }
