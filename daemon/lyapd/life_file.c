@@ -55,7 +55,8 @@ static double read_seconds(const json_t *forecast, const char *key)
     return !forecast ? NAN : seconds >= 0 ? seconds : INFINITY;
 }
 
-static void read_forecast(const json_t *stored, size_t contexts, struct lyap_forecast *forecast)
+static void read_forecast(const json_t *stored, size_t contexts,
+                          struct lyap_life_forecast *forecast)
 {
     forecast->expected = read_seconds(stored, "expected");
     forecast->least = read_seconds(stored, "least");
@@ -107,7 +108,7 @@ static void write_history(struct lyap_writer *writer, size_t contexts,
 void life_file_write(struct lyap_writer *writer, size_t contexts,
                      const struct lyap_life_memory *memory)
 {
-    const struct lyap_forecast *forecast = &memory->forecast;
+    const struct lyap_life_forecast *forecast = &memory->forecast;
     if (memory->history.block_seconds == 0)
         return;
     lyap_write_open(writer, "life", '{');

@@ -17,7 +17,7 @@ void life_watch_follow(struct latest *latest)
 static void tell(const struct latest *latest, struct telemetry *telemetry)
 {
     const struct lyap_controller *controller = latest->loaded->setup.controller;
-    const struct lyap_forecast *forecast = &lyap_life_memory(latest->life)->forecast;
+    const struct lyap_life_forecast *forecast = &lyap_life_memory(latest->life)->forecast;
     const char *end = lyap_life_end_name(forecast->end);
     struct lyap_life_text left = lyap_life_text(forecast->expected, forecast->least, end,
                                                 lyap_life_variable(controller->plant, forecast));

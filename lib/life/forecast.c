@@ -181,7 +181,7 @@ static void list_setpoints(struct course *course)
     }
 }
 
-void lyap_forecast_run(struct lyap_forecast *forecast, const struct lyap_plant *plant,
+void lyap_forecast_run(struct lyap_life_forecast *forecast, const struct lyap_plant *plant,
                        const struct lyap_rate_model *model, const struct lyap_present *present,
                        struct lyap_context_path *path)
 {

@@ -12,7 +12,7 @@ enum lyap_life_end {
     LYAP_ENDS
 };
 
-struct lyap_forecast {
+struct lyap_life_forecast {
     /* Seconds of running: infinite where no end is in sight, and NaN before there is a forecast. */
     double expected, least, most;
     enum lyap_life_end end;                  /* the expected one, or else the earliest */
@@ -27,7 +27,7 @@ struct lyap_present {
 };
 
 /* Sets all but the paces, and the expected path. It allocates, and takes milliseconds. */
-void lyap_forecast_run(struct lyap_forecast *forecast, const struct lyap_plant *plant,
+void lyap_forecast_run(struct lyap_life_forecast *forecast, const struct lyap_plant *plant,
                        const struct lyap_rate_model *model, const struct lyap_present *present,
                        struct lyap_context_path *path);
 

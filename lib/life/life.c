@@ -66,7 +66,7 @@ struct lyap_life *lyap_life_new(const struct lyap_controller *controller,
         life->keeps_recalled = !isnan(memory->forecast.expected);
         return life;
     }
-    struct lyap_forecast *forecast = &life->memory.forecast;
+    struct lyap_life_forecast *forecast = &life->memory.forecast;
     lyap_wear_history_begin(&life->memory.history, &ageing);
     forecast->expected = forecast->least = forecast->most = NAN;
     for (size_t j = 0; j < ageing.contexts; j++)
@@ -146,7 +146,7 @@ static void renew(struct lyap_life *life, const double *setpoint,
 {
     const struct lyap_plant *plant = life->controller->plant;
     const struct lyap_wear_history *history = &life->memory.history;
-    struct lyap_forecast forecast = {0};
+    struct lyap_life_forecast forecast = {0};
     struct lyap_present present = {.constants = *constants};
     memcpy(present.setpoint, setpoint, plant->setpoints * sizeof *setpoint);
     memcpy(present.context, LYAP_CONTEXT(plant, life->point), plant->contexts * sizeof(double));

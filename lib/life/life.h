@@ -10,7 +10,7 @@
 /* What one run leaves to the next. Flat; all zeros is nothing. */
 struct lyap_life_memory {
     struct lyap_wear_history history;
-    struct lyap_forecast forecast;
+    struct lyap_life_forecast forecast;
 };
 
 struct lyap_life;

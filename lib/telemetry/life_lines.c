@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-const char *lyap_life_variable(const struct lyap_plant *plant, const struct lyap_forecast *forecast)
+const char *lyap_life_variable(const struct lyap_plant *plant,
+                               const struct lyap_life_forecast *forecast)
 {
     return forecast->end == LYAP_END_RANGE
                ? LYAP_CONTEXT(plant, plant->variable)[forecast->context].name
@@ -24,7 +25,7 @@ void lyap_write_life(struct lyap_writer *writer, const struct lyap_plant *plant,
     open_life(writer, life);
     if (life) {
         const struct lyap_life_memory *memory = lyap_life_memory(life);
-        const struct lyap_forecast *forecast = &memory->forecast;
+        const struct lyap_life_forecast *forecast = &memory->forecast;
         lyap_write_real(writer, "most", forecast->most);
         lyap_write_flag(writer, "known", !isnan(forecast->expected));
         lyap_write_flag(writer, "short", lyap_life_is_short(life));

@@ -22,6 +22,6 @@ struct lyap_life_text lyap_life_text(double expected, double least, const char *
                                      const char *variable);
 /* The name of the context that will leave its range, or NULL. */
 const char *lyap_life_variable(const struct lyap_plant *plant,
-                               const struct lyap_forecast *forecast);
+                               const struct lyap_life_forecast *forecast);
 
 #endif

@@ -44,7 +44,7 @@ struct life_case {
 
 struct dated_forecast {
     double time;
-    struct lyap_forecast forecast;
+    struct lyap_life_forecast forecast;
 };
 
 struct lifetime {

@@ -38,7 +38,7 @@ static void close_ageing(struct ageing_rig *machine)
     rig_close(&machine->rig);
 }
 
-static struct lyap_forecast age(struct ageing_rig *machine, double seconds, double rate)
+static struct lyap_life_forecast age(struct ageing_rig *machine, double seconds, double rate)
 {
     for (long tick = 0; tick < lround(seconds / PERIOD); tick++) {
         struct lyap_record record = {.u = {machine->x / (1 - machine->W)}, .enable = true};
@@ -66,7 +66,7 @@ START_TEST(each_end_is_found)
     struct ageing_rig machine =
         open_ageing(ends[_i].plant, SETTINGS "policy.kind=external", ends[_i].heat, ends[_i].x);
     machine.constants.load[0] = ends[_i].load;
-    struct lyap_forecast forecast = age(&machine, 1000, 2e-4);
+    struct lyap_life_forecast forecast = age(&machine, 1000, 2e-4);
     double left = (ends[_i].last_W - machine.W) / 2e-4;
     ck_assert_int_eq(forecast.end, ends[_i].end);
     ck_assert_uint_eq(forecast.context, ends[_i].context);
@@ -84,7 +84,7 @@ START_TEST(a_machine_that_does_not_wear_has_no_end)
 {
     struct ageing_rig machine = open_ageing(PLANT("1", "1e-4*u^2"), SETTINGS, 1, 0);
     ck_assert_double_nan(age(&machine, 1, 0).expected);
-    struct lyap_forecast idle = age(&machine, 100, 0);
+    struct lyap_life_forecast idle = age(&machine, 100, 0);
     ck_assert(isinf(idle.expected) && isinf(idle.least) && idle.end == LYAP_END_NONE);
     machine.x = 1;
     ck_assert_double_gt(age(&machine, 2000, 0).least, 5 * 0.6 / 1e-4);
@@ -123,7 +123,7 @@ START_TEST(what_was_learnt_lasts_while_the_declared_rate_does)
         next.W = first.W;
         double at_once = age(&next, 1, 3e-4).expected;
         ck_assert(is_edited ? isnan(at_once) : fabs(at_once - (left - 1)) < 1e-6);
-        struct lyap_forecast later = age(&next, 199, 3e-4);
+        struct lyap_life_forecast later = age(&next, 199, 3e-4);
         ck_assert_double_eq_tol(later.pace[1], is_edited ? 1 : 3, 0.05);
         ck_assert_double_eq_tol(later.expected, 800, 20);
         close_ageing(&next);
@@ -136,7 +136,8 @@ START_TEST(rollouts_find_the_effort_at_each_age)
 {
     struct rig rig = rig_open_plant("inputs: {u: {min: -9, max: 9}}\n"
                                     "states: {x: {rate: (1 - W)*u - x}}\n"
-                                    "context: {W: {range: [0, 0.6], rate: 1e-6*u^2}}\n", SETTINGS);
+                                    "context: {W: {range: [0, 0.6], rate: 1e-6*u^2}}\n",
+                                    SETTINGS);
     struct lyap_rollouts *rollouts = lyap_rollouts_new(rig.setup.controller, 20);
     for (int tick = 0; tick < 1000; tick++)
         lyap_rollouts_record(rollouts, (double[]){2, 0, 2}, (double[]){2}, (double[]){4e-6}, 100);
