@@ -38,6 +38,7 @@ static int fail(const struct urdf_reader *reader, const char *attribute, const c
 static int read_name(const struct urdf_reader *reader, const char *attribute, const char **name)
 {
     const char *text = lyap_xml_attribute(reader->element, attribute);
+    *name = "";
     if (!text || !*text || strlen(text) > LYAP_URDF_MAX_NAME || strstr(text, "${"))
         return fail(reader, attribute, "a name has from 1 to 256 bytes");
     *name = lyap_pool_text(reader->pool, text);

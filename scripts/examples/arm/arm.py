@@ -12,7 +12,6 @@ import mujoco
 import numpy
 from numpy.typing import NDArray
 
-Array = NDArray[numpy.float64]
 TICK, STEPS_PER_TICK = 0.001, 2
 MOVE, REST = 2.0, 1.0  # seconds
 POSES = numpy.array([[0, 0.4, 0, -1.4, 0, -0.9, 0],
@@ -34,7 +33,7 @@ LOAD = """
 </robot>"""
 
 
-def path_at(time: float) -> tuple[Array, Array, Array]:
+def path_at(time: float) -> tuple[NDArray[numpy.float64], ...]:
     """A rest at each pose, and the path of least jerk to the next: position and two derivatives."""
     leg, into = divmod(time, REST + MOVE)
     s = max(into - REST, 0) / MOVE
