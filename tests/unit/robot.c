@@ -190,7 +190,7 @@ START_TEST(locked_joints_stay_and_listed_ones_take_their_places)
         bench_open(ROBOT "  rotor_inertia: [0, 1e12, 0, 1e12, 1e12, 0, 1e12, 1e12]");
     struct bench part = bench_open(ROBOT "  joints: [j6, j0, j3]\n  locked: {j1: 0.4, j5: -pi/2}");
     const size_t place[] = {5, 0, 2};
-    double big[ROOM] = {[1] = 0.4, [4] = -M_PI_2}, small[ROOM], all[ROOM], some[ROOM];
+    double big[ROOM] = {[1] = 0.4, [4] = -M_PI_2}, small[ROOM] = {0}, all[ROOM], some[ROOM];
     bench_draw(&part, 1, small);
     for (size_t k = 0; k < 9; k++)
         big[k / 3 * machine.joints + place[k % 3]] = small[k];
