@@ -66,7 +66,7 @@ static struct lyap_scaled lower_operand(struct lowerer *lowerer, const struct ly
 static struct lyap_scaled lower_term(struct lowerer *lowerer, const struct lyap_term *term,
                                      const struct lyap_term_inputs *inputs)
 {
-    struct lyap_scaled operand[2];
+    struct lyap_scaled operand[2] = {0};
     bool is_call = term->op != LYAP_OP_MUL && term->op != LYAP_OP_SQUARE && term->op != LYAP_OP_ADD;
     for (size_t side = 0; side < 2; side++) {
         const struct lyap_form *form = term->operand[side];
