@@ -22,12 +22,15 @@ nobase_dist_pkgdata_DATA = \
 	conf/plants/heater-board.yaml \
 	conf/plants/plain-servo.yaml \
 	conf/plants/pmsm.yaml \
+	conf/plants/quadrotor.yaml \
 	conf/plants/reactor.yaml \
 	conf/plants/servo-as-built.yaml \
 	conf/plants/servo.yaml \
 	conf/plants/three-sensors.yaml \
 	conf/plants/torque-pendulum.yaml \
+	conf/plants/turret.yaml \
 	conf/pmsm.yaml \
+	conf/quadrotor.yaml \
 	conf/reactor.yaml \
 	conf/scenarios/a.yaml \
 	conf/scenarios/b.yaml \
@@ -48,12 +51,15 @@ nobase_dist_pkgdata_DATA = \
 	conf/scenarios/plain-servo-exact.yaml \
 	conf/scenarios/plain-servo-load.yaml \
 	conf/scenarios/pmsm-load.yaml \
+	conf/scenarios/quadrotor-circle.yaml \
 	conf/scenarios/reactor-fouled.yaml \
 	conf/scenarios/servo-as-built.yaml \
 	conf/scenarios/servo-load.yaml \
+	conf/scenarios/turret-short-way.yaml \
 	conf/servo.yaml \
 	conf/three-sensors.yaml \
-	conf/torque-pendulum.yaml
+	conf/torque-pendulum.yaml \
+	conf/turret.yaml
 
 # What makes lyapd a service. See lyap-service(7).
 unitdir = $(prefix)/lib/systemd/system

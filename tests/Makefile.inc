@@ -18,6 +18,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/shipped.c \
 	tests/loop/supervision.c \
 	tests/loop/targets.c \
+	tests/loop/tracking.c \
 	tests/loop/training.c \
 	tests/unit/bounders.c \
 	tests/unit/channels.c \
@@ -104,7 +105,7 @@ EXTRA_DIST += $(SYSTEM_TESTS) tests/system/common.sh tests/service/waiter.c \
 	tests/peers/onnx-agreement tests/peers/onnx_agreement.py \
 	tests/peers/qp-agreement tests/peers/qp_agreement.py tests/peers/qp_timed.c \
 	tests/peers/robot-agreement tests/peers/robot_agreement.py tests/peers/robot_plant.c \
-	tests/plants tests/recordings tests/stored
+	tests/paths tests/plants tests/recordings tests/stored
 
 include tests/campaign/Makefile.inc
 include tests/fuzz/Makefile.inc

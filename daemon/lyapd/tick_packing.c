@@ -26,7 +26,7 @@ struct tick_packing tick_packing_of(const struct lyap_plant *plant)
         ARRAY(outlook.context, plant->contexts),
         ARRAY(outlook.context_rate, plant->contexts),
         ARRAY(outlook.setpoint, plant->setpoints),
-        ARRAY(outlook.state, lyap_outlook_states(plant)),
+        ARRAY(outlook.gain_setpoint, plant->setpoints),
         ARRAY(setpoint, plant->setpoints),
     };
     _Static_assert(LYAP_COUNT(array) < MAX_TICK_SPANS, "each array may split a span");

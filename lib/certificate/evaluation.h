@@ -6,7 +6,7 @@
 #define LYAP_CERTIFICATE_EVALUATION_H
 
 #include "base/flat.h"
-#include "model/model.h"
+#include "certificate/redesign.h"
 #include "reference/reference.h"
 
 struct lyap_evaluation {
@@ -14,8 +14,12 @@ struct lyap_evaluation {
     const struct lyap_model *model;
     /* Where it stands: */
     const double *schedule; /* the model's weights at this context */
+    bool redesigned;        /* they are not the model's own, and so are never unblended */
     const struct lyap_reference *reference;
-    double *equilibrium; /* a point */
+    double *equilibrium;          /* a point: the reference, with the feed-forward if it moves */
+    double *ahead;                /* its states after the held step */
+    const double *rate;           /* of those states; NULL at rest */
+    const double *setpoint_rates; /* a row of rates, then one of accelerations; NULL at rest */
     /* At the state last evaluated: */
     double V;
     double *z, *gradient; /* the second is as long as a point, with zeros after the states */
@@ -30,11 +34,13 @@ void lyap_evaluation_bind(struct lyap_evaluation *evaluation, const struct lyap_
 void lyap_evaluation_place(struct lyap_evaluation *evaluation, const double *schedule,
                            const struct lyap_reference *reference, const double *context);
 
-/* Sets z alone, which is all that the policies need. */
+/* Sets z alone, which is all that the policies need. States with a period go the short way. */
 void lyap_evaluate_error(struct lyap_evaluation *evaluation, const double *x);
 /* Sets z, V and its gradient, and returns V. */
 double lyap_evaluate(struct lyap_evaluation *evaluation, const double *x);
-/* After that: the gradients in the context. */
+/* After that: what the reference's motion takes off the rate of V. */
+double lyap_evaluate_motion(const struct lyap_evaluation *evaluation);
+/* And the gradients in the context. */
 void lyap_evaluate_context(struct lyap_evaluation *evaluation);
 /* On an unblended schedule, in place of those two: sets z, V, its gradient and grad_c. */
 void lyap_evaluate_unblended(struct lyap_evaluation *evaluation, const double *x);
@@ -49,11 +55,16 @@ struct lyap_evaluator {
     struct lyap_evaluation at;
     struct lyap_reference *reference;
     double *schedule, *plant_work;
+    const struct lyap_redesign *redesign; /* NULL unless V and the LQR follow the setpoint */
+    double *redesign_work;                /* which holds them for `solved_for`, if `is_solved` */
+    double solved_for[LYAP_MAX_INPUTS + LYAP_MAX_CONTEXTS]; /* a setpoint, then a context */
+    bool is_solved;
 };
 
-/* Release with free(). */
+/* Release with free(). With no `redesign`, it is of the model as stored, at every setpoint. */
 struct lyap_evaluator *lyap_evaluator_new(const struct lyap_plant *plant,
-                                          const struct lyap_model *model);
+                                          const struct lyap_model *model,
+                                          const struct lyap_redesign *redesign);
 /* False if the setpoint cannot be held there. Unblended is cheaper for a context that is seen once.
  */
 bool lyap_evaluator_move(struct lyap_evaluator *evaluator, const double *context,

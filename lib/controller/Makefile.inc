@@ -3,6 +3,7 @@ libruntime_la_SOURCES += \
 	lib/controller/designer.c lib/controller/designer.h \
 	lib/controller/diagnosis.c lib/controller/diagnosis.h \
 	lib/controller/fields.c lib/controller/fields.h \
+	lib/controller/gain_following.c lib/controller/gain_following.h \
 	lib/controller/intake.c lib/controller/intake.h \
 	lib/controller/load.c \
 	lib/controller/loader.c lib/controller/loader.h \
@@ -14,4 +15,5 @@ libruntime_la_SOURCES += \
 	lib/controller/snapshot.c lib/controller/snapshot.h \
 	lib/controller/state.c \
 	lib/controller/step.c \
-	lib/controller/tick.h
+	lib/controller/tick.h \
+	lib/controller/tracking.c lib/controller/tracking.h

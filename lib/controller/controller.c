@@ -77,10 +77,22 @@ static bool find_working_point(const struct lyap_controller *controller,
     return reachable;
 }
 
+static void plan_redesign(struct lyap_controller *controller, const double *context)
+{
+    struct lyap_plan *plan = controller->plan;
+    plan->redesign = (struct lyap_redesign){controller->plant,           controller->model,
+                                            controller->period,          plan->kalman.level,
+                                            controller->bounded,         controller->bounded_state,
+                                            .bound = plan->promise.bound};
+    /* A proof is of the model as it is stored, at the controller's setpoint. */
+    lyap_redesign_plan(&plan->redesign, context, controller->setpoint, controller->config->proof);
+    controller->redesign = &plan->redesign;
+}
+
 static int plan_parts(struct lyap_controller *controller, struct lyap_error *error)
 {
     struct lyap_plan *plan = controller->plan;
-    struct lyap_evaluator *typical = lyap_evaluator_new(controller->plant, controller->model);
+    struct lyap_evaluator *typical = lyap_evaluator_new(controller->plant, controller->model, NULL);
     int status = find_working_point(controller, typical)
                      ? 0
                      : lyap_fail_at(error, lyap_config_place(controller->config, "setpoint"),
@@ -90,6 +102,8 @@ static int plan_parts(struct lyap_controller *controller, struct lyap_error *err
         lyap_barriers_plan(&plan->filter, &typical->at, &plan->pool);
         status = lyap_promise_plan(controller, &typical->at, error);
     }
+    if (!status)
+        plan_redesign(controller, typical->reference->context);
     free(typical);
     return status;
 }
@@ -166,6 +180,7 @@ struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
         return NULL;
     }
     plan_times(controller);
+    plan->stream = lyap_tracking_plan(controller);
     plan->snapshot = lyap_snapshot_lay_out(controller);
     struct lyap_tick_parts tick;
     plan->state_size =

@@ -22,6 +22,7 @@ struct lyap_controller {
     double setpoint[LYAP_MAX_INPUTS]; /* until an input brings another */
     double proved_level;              /* of the proof file; 0 without one */
     struct lyap_error proof_notice;   /* why the proof file is not used; else its text is empty */
+    const struct lyap_redesign *redesign; /* of V and the LQR, for other setpoints */
     struct lyap_plan *plan;
 };
 
@@ -82,12 +83,5 @@ void lyap_state_recall_constants(const struct lyap_controller *controller, struc
 /* Before the first step: what an earlier run knew of context that has no sensor. */
 void lyap_state_recall_context(const struct lyap_controller *controller, struct lyap_state *state,
                                const double *context);
-
-/* How many values of an outlook's `state` count. No more are copied or recorded. */
-static inline size_t lyap_outlook_states(const struct lyap_plant *plant)
-{
-    size_t room = (size_t)2 * LYAP_MAX_INPUTS;
-    return plant->states < room ? plant->states : room;
-}
 
 #endif

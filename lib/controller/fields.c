@@ -4,7 +4,7 @@
  */
 #include "controller/fields.h"
 
-#include "controller/tick.h"
+#include "controller/gain_following.h"
 #include "estimator/stall.h"
 
 #include <string.h>
@@ -38,6 +38,10 @@ static void list_run(const struct lyap_tick_parts *tick, struct lyap_fields *fie
         {LYAP_MANY("setpoint.wanted", REAL, state->wanted, setpoints)},
         {LYAP_MANY("setpoint.tried", REAL, state->tried, setpoints)},
         {LYAP_MANY("setpoint.held", REAL, state->held, setpoints)},
+        {LYAP_MANY("setpoint.of_gain", REAL, state->tracking.gain_setpoint, setpoints)},
+        {LYAP_ONE("setpoint.derivatives", WHOLE, state->tracking.given), .below = 3},
+        {LYAP_MANY("setpoint.rate", REAL, state->tracking.rates[0], setpoints)},
+        {LYAP_MANY("setpoint.acceleration", REAL, state->tracking.rates[1], setpoints)},
         {PER_REASON("supervisor.since", TIME, supervisor->since)},
         {PER_REASON("supervisor.until", TIME, supervisor->until)},
         {REASON_SET("supervisor.in_force", supervisor->in_force)},
@@ -200,6 +204,25 @@ static void list_health(const struct lyap_estimator *estimator, struct lyap_fiel
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
 }
 
+static void list_tracking(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    const struct lyap_tracking *tracking = &tick->state->tracking;
+    const struct lyap_tracking_work *work = &tick->tracking;
+    const struct lyap_field table[] = {
+        {LYAP_ONE("tracking.moves", FLAG, tracking->moves)},
+        {LYAP_MANY("tracking.rate", REAL, tracking->rate, plant->setpoints)},
+        {LYAP_ONE("tracking.at", TIME, tracking->at)},
+        {LYAP_ONE("tracking.solved_at", WHOLE, tracking->solved_at)},
+        {LYAP_MANY("tracking.streams", REAL, (double *)work->streams,
+                   plant->setpoints * sizeof *work->streams / sizeof(double))},
+        {LYAP_MANY("tracking.path", REAL, work->motion.path,
+                   LYAP_PATH * lyap_plant_point_size(plant))},
+        {LYAP_MANY("tracking.jet", REAL, work->motion.jet, LYAP_JET * plant->setpoints)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
+}
+
 /* The step's own reference and snapshot. The model's schedule follows from the snapshot's context.
  */
 static void list_own(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
@@ -215,13 +238,19 @@ static void list_own(const struct lyap_tick_parts *tick, struct lyap_fields *fie
         {LYAP_MANY("goal.context", REAL, reference->context, plant->contexts)},
         {LYAP_MANY("goal.setpoint", REAL, reference->setpoint, plant->setpoints)},
         {LYAP_ONE("goal.reachable", FLAG, reference->reachable)},
+        {LYAP_ONE("goal.has_tangent", FLAG, reference->has_tangent)},
         {LYAP_MANY("goal.point", REAL, reference->point, points)},
         {LYAP_ONE("snapshot.id", WHOLE, own->id)},
         {LYAP_ONE("snapshot.epoch", WHOLE, own->epoch)},
         {LYAP_MANY("snapshot.context", REAL, own->context, plant->contexts)},
+        {LYAP_MANY("snapshot.gain_setpoint", REAL, own->gain_setpoint, plant->setpoints)},
+        {LYAP_ONE("snapshot.was_redesigned", FLAG, tick->state->tracking.redesigned)},
+        {LYAP_MANY("snapshot.last_schedule", REAL, tick->last_schedule,
+                   lyap_last_schedule_size(tick->controller))},
         {LYAP_MANY("snapshot.goal.context", REAL, its->context, plant->contexts)},
         {LYAP_MANY("snapshot.goal.setpoint", REAL, its->setpoint, plant->setpoints)},
         {LYAP_ONE("snapshot.goal.reachable", FLAG, its->reachable)},
+        {LYAP_ONE("snapshot.goal.has_tangent", FLAG, its->has_tangent)},
         {LYAP_MANY("snapshot.goal.point", REAL, its->point, points)},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
@@ -239,20 +268,18 @@ void lyap_state_fields(const struct lyap_controller *controller, const struct ly
     list_estimate(&tick, fields);
     list_sensors(&tick.estimator, fields);
     list_health(&tick.estimator, fields);
+    list_tracking(&tick, fields);
     list_own(&tick, fields);
 }
 
-static void restore_schedule(const struct lyap_controller *controller, struct lyap_state *state)
+/* Makes anew what follows from the fields, and is too large to be one. */
+static void restore_derived(const struct lyap_controller *controller, struct lyap_state *state)
 {
-    const struct lyap_plant *plant = controller->plant;
     struct lyap_tick_parts tick;
     lyap_tick_bind(&tick, controller, state);
-    double context[LYAP_MAX_CONTEXTS];
-    for (size_t j = 0; j < plant->contexts; j++)
-        context[j] =
-            lyap_variable_clamp(&plant->variable[plant->states + j], tick.own_snapshot->context[j]);
-    lyap_model_schedule(controller->model, context,
-                        tick.own_snapshot->memory + controller->plan->snapshot.schedule);
+    lyap_snapshot_restore(controller, tick.own_snapshot);
+    if (tick.own_reference->has_tangent)
+        lyap_reference_add_tangent(tick.own_reference, controller->plant, tick.filter.plant_work);
 }
 
 bool lyap_state_take(const struct lyap_controller *controller, struct lyap_state *state,
@@ -275,7 +302,7 @@ bool lyap_state_take(const struct lyap_controller *controller, struct lyap_state
             !lyap_field_take(&to.field[k], source[k], state->now))
             return false;
     if (end > LYAP_GROUP_CERTIFICATE)
-        restore_schedule(controller, state);
+        restore_derived(controller, state);
     return true;
 }
 

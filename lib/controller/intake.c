@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "controller/diagnosis.h"
+#include "controller/gain_following.h"
 #include "estimator/disturbances.h"
 #include "estimator/model_check.h"
 
@@ -71,11 +72,8 @@ static void pass_time(struct lyap_tick_parts *tick, uint32_t missed)
 
 static void forget_sender(struct lyap_tick_parts *tick)
 {
-    struct lyap_state *state = tick->state;
-    state->setpoint_given = false;
-    state->proposal = (struct lyap_last_proposal){0};
-    memcpy(state->wanted, tick->controller->setpoint, sizeof state->wanted);
-    memcpy(state->held, tick->controller->setpoint, sizeof state->held);
+    tick->state->proposal = (struct lyap_last_proposal){0};
+    lyap_tracking_forget(tick);
     lyap_estimator_init(&tick->estimator);
 }
 
@@ -150,9 +148,7 @@ static void take_contents(struct lyap_tick_parts *tick, const struct lyap_input 
     struct lyap_state *state = tick->state;
     if (input->y && input->new_sender)
         forget_sender(tick);
-    state->setpoint_given |= input->has_setpoint;
-    if (input->has_setpoint)
-        memcpy(state->wanted, input->setpoint, plant->setpoints * sizeof(double));
+    lyap_tracking_ask(tick, input);
     if (input->has_proposal && tick->controller->config->policy_kind == LYAP_POLICY_EXTERNAL) {
         state->proposal.at = state->now;
         state->proposal.given = true;
@@ -192,6 +188,13 @@ static bool fits(const struct lyap_tick_parts *tick, const struct lyap_snapshot 
     return fits;
 }
 
+static void build_own_snapshot(struct lyap_tick_parts *tick)
+{
+    struct lyap_outlook outlook;
+    lyap_state_outlook(tick->controller, tick->state, &outlook);
+    lyap_snapshot_build(tick->controller, &outlook, tick->own_snapshot);
+}
+
 static const struct lyap_snapshot *choose_snapshot(struct lyap_tick_parts *tick,
                                                    const struct lyap_snapshot *offered)
 {
@@ -202,77 +205,27 @@ static const struct lyap_snapshot *choose_snapshot(struct lyap_tick_parts *tick,
     if (newer && fits(tick, offered))
         return offered;
     if (newer || !fits(tick, own) ||
-        (!offered && state->tick - own->id >= tick->controller->slow_ticks)) {
-        struct lyap_outlook outlook;
-        lyap_state_outlook(tick->controller, state, &outlook);
-        lyap_snapshot_build(tick->controller, &outlook, own);
-    }
+        (!offered && state->tick - own->id >= tick->controller->slow_ticks))
+        build_own_snapshot(tick);
     return own;
-}
-
-static bool same_setpoint(const struct lyap_plant *plant, const double *a, const double *b)
-{
-    for (size_t s = 0; s < plant->setpoints; s++)
-        if (a[s] != b[s])
-            return false;
-    return true;
-}
-
-static void solve_own_reference(struct lyap_tick_parts *tick, const double *setpoint)
-{
-    lyap_reference_solve(tick->own_reference, tick->controller->plant, tick->filter.plant_work,
-                         tick->snapshot->context, setpoint);
-}
-
-/* A new setpoint takes effect at once. One that cannot be held leaves the last one in force. */
-static const struct lyap_reference *choose_reference(struct lyap_tick_parts *tick)
-{
-    const struct lyap_plant *plant = tick->controller->plant;
-    struct lyap_state *state = tick->state;
-    bool own_is_current = !tick->renewed && state->own_reference;
-    tick->setpoint_moved = false;
-    if (!same_setpoint(plant, state->wanted, state->held) &&
-        (tick->renewed || !same_setpoint(plant, state->wanted, state->tried))) {
-        solve_own_reference(tick, state->wanted);
-        own_is_current = tick->setpoint_moved = tick->own_reference->reachable;
-        if (tick->setpoint_moved)
-            memcpy(state->held, state->wanted, plant->setpoints * sizeof *state->held);
-    }
-    memcpy(state->tried, state->wanted, plant->setpoints * sizeof *state->tried);
-    const struct lyap_reference *offered =
-        lyap_snapshot_reference(tick->controller, tick->snapshot);
-    state->own_reference = !same_setpoint(plant, offered->setpoint, state->held);
-    if (state->own_reference && !own_is_current)
-        solve_own_reference(tick, state->held);
-    return state->own_reference ? tick->own_reference : offered;
-}
-
-static void follow_reference(struct lyap_tick_parts *tick)
-{
-    double *last = tick->estimator.reference;
-    lyap_disturb_reference(&tick->estimator, tick->evaluation.equilibrium);
-    tick->step_V = tick->setpoint_moved ? lyap_evaluate(&tick->evaluation, last) : 0;
-    memcpy(last, tick->evaluation.equilibrium,
-           lyap_plant_point_size(tick->controller->plant) * sizeof *last);
 }
 
 void lyap_take_snapshot(struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot)
 {
-    const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
     tick->snapshot = choose_snapshot(tick, snapshot);
     tick->renewed =
         tick->snapshot->id != state->snapshot_id || tick->snapshot->epoch != state->snapshot_epoch;
+    if (tick->renewed && lyap_gain_rescue(tick)) {
+        build_own_snapshot(tick);
+        tick->snapshot = tick->own_snapshot;
+    }
     state->snapshot_id = tick->snapshot->id;
     state->snapshot_epoch = tick->snapshot->epoch;
-    lyap_evaluation_place(
-        &tick->evaluation, lyap_snapshot_schedule(tick->controller, tick->snapshot),
-        choose_reference(tick), LYAP_CONTEXT(plant, tick->estimator.predicted.mean));
-    follow_reference(tick);
+    lyap_tracking_follow(tick);
+    lyap_gain_follow(tick);
     int64_t age = (int64_t)(state->tick - tick->snapshot->id);
     int64_t oldest = (int64_t)SNAPSHOT_PERIODS * tick->controller->slow_ticks;
     if (age > oldest || age < 0)
         lyap_raise(tick, LYAP_CAUSE_OLD_SNAPSHOT, 0, seconds(tick, age), 0, seconds(tick, oldest));
-    if (!tick->evaluation.reference->reachable || !same_setpoint(plant, state->wanted, state->held))
-        lyap_diagnose_setpoint(tick);
 }

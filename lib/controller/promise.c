@@ -140,7 +140,8 @@ void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
     tick->estimator.head->tube_width = width;
     tick->record->envelope = level * width * width;
     for (size_t s = 0; s < plant->setpoints; s++)
-        tick->record->tube[s] = width * plan->promise.bound[plant->setpoint_state[s]];
+        tick->record->tube[s] =
+            width * plan->promise.bound[plant->setpoint_state[s]] + lyap_tracking_lead(tick, s);
     bool surely = V > width * width && is_surely_outside(tick);
     if (surely)
         lyap_diagnose_envelope(tick, LYAP_CAUSE_GROWTH);

@@ -20,7 +20,8 @@ struct lyap_query *lyap_query_new(const struct lyap_controller *controller)
     struct lyap_query *query =
         lyap_alloc(1, sizeof *query + lyap_plant_order(controller->plant) * sizeof(double));
     query->controller = controller;
-    query->evaluator = lyap_evaluator_new(controller->plant, controller->model);
+    query->evaluator =
+        lyap_evaluator_new(controller->plant, controller->model, controller->redesign);
     return query;
 }
 

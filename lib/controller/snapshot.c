@@ -2,6 +2,8 @@
 
 #include "controller/tick.h"
 
+#include <string.h>
+
 struct lyap_snapshot_layout lyap_snapshot_lay_out(const struct lyap_controller *controller)
 {
     const struct lyap_plant *plant = controller->plant;
@@ -9,6 +11,7 @@ struct lyap_snapshot_layout lyap_snapshot_lay_out(const struct lyap_controller *
     at.schedule = lyap_reserve(&at.size, lyap_model_schedule_size(controller->model));
     at.reference = lyap_reserve(&at.size, lyap_reference_size(plant) / sizeof(double));
     at.plant_work = lyap_reserve(&at.size, lyap_plant_work_size(plant));
+    at.redesign_work = lyap_reserve(&at.size, controller->redesign->work_size);
     return at;
 }
 
@@ -34,21 +37,72 @@ const struct lyap_reference *lyap_snapshot_reference(const struct lyap_controlle
     return (const struct lyap_reference *)(snapshot->memory + controller->plan->snapshot.reference);
 }
 
+static struct lyap_reference *reference_of(const struct lyap_controller *controller,
+                                           struct lyap_snapshot *snapshot)
+{
+    return (struct lyap_reference *)lyap_snapshot_reference(controller, snapshot);
+}
+
+double *lyap_snapshot_redesign_work(const struct lyap_controller *controller,
+                                    struct lyap_snapshot *snapshot)
+{
+    return snapshot->memory + controller->plan->snapshot.redesign_work;
+}
+
+static bool suit(const struct lyap_controller *controller, struct lyap_snapshot *snapshot,
+                 const double *setpoint)
+{
+    const struct lyap_redesign *redesign = controller->redesign;
+    double *work = lyap_snapshot_redesign_work(controller, snapshot);
+    snapshot->redesigned = false;
+    if (lyap_redesign_is_home(redesign, setpoint))
+        return true;
+    if (!lyap_redesign_solve(redesign, work, snapshot->context, setpoint))
+        return false;
+    snapshot->redesigned = redesign->follows;
+    if (redesign->follows)
+        lyap_redesign_apply(redesign, work, snapshot->memory + controller->plan->snapshot.schedule);
+    return true;
+}
+
+/* The way to a sound setpoint may lead over one at which the inputs lose their hold. */
+static void make_schedule(const struct lyap_controller *controller, struct lyap_snapshot *snapshot,
+                          const double *setpoint)
+{
+    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_snapshot_layout *at = &controller->plan->snapshot;
+    for (size_t j = 0; j < plant->contexts; j++)
+        snapshot->context[j] =
+            lyap_variable_clamp(&plant->variable[plant->states + j], snapshot->context[j]);
+    lyap_model_schedule(controller->model, snapshot->context, snapshot->memory + at->schedule);
+    snapshot->is_valid =
+        suit(controller, snapshot, snapshot->gain_setpoint) || suit(controller, snapshot, setpoint);
+}
+
+void lyap_snapshot_restore(const struct lyap_controller *controller, struct lyap_snapshot *snapshot)
+{
+    struct lyap_reference *reference = reference_of(controller, snapshot);
+    make_schedule(controller, snapshot, reference->setpoint);
+    if (reference->has_tangent)
+        lyap_reference_add_tangent(reference, controller->plant,
+                                   snapshot->memory + controller->plan->snapshot.plant_work);
+}
+
 void lyap_snapshot_build(const struct lyap_controller *controller,
                          const struct lyap_outlook *outlook, struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = controller->plant;
-    const struct lyap_snapshot_layout *at = &controller->plan->snapshot;
+    struct lyap_reference *reference = reference_of(controller, snapshot);
+    double *plant_work = snapshot->memory + controller->plan->snapshot.plant_work;
     /* Built for the middle of the time in which it will be used. */
     double ahead = controller->slow_ticks * controller->period / 2;
-    for (size_t j = 0; j < plant->contexts; j++) {
-        const struct lyap_variable *variable = &plant->variable[plant->states + j];
-        snapshot->context[j] =
-            lyap_variable_clamp(variable, outlook->context[j] + ahead * outlook->context_rate[j]);
-    }
+    for (size_t j = 0; j < plant->contexts; j++)
+        snapshot->context[j] = outlook->context[j] + ahead * outlook->context_rate[j];
     snapshot->id = outlook->tick;
     snapshot->epoch = outlook->epoch;
-    lyap_model_schedule(controller->model, snapshot->context, snapshot->memory + at->schedule);
-    lyap_reference_solve((struct lyap_reference *)(snapshot->memory + at->reference), plant,
-                         snapshot->memory + at->plant_work, snapshot->context, outlook->setpoint);
+    memcpy(snapshot->gain_setpoint, outlook->gain_setpoint, plant->setpoints * sizeof(double));
+    make_schedule(controller, snapshot, outlook->setpoint);
+    lyap_reference_solve(reference, plant, plant_work, snapshot->context, outlook->setpoint);
+    if (outlook->moves)
+        lyap_reference_add_tangent(reference, plant, plant_work);
 }

@@ -10,13 +10,16 @@ struct lyap_snapshot {
     uint64_t id;
     uint64_t epoch; /* 0 until built */
     double context[LYAP_MAX_CONTEXTS];
+    double gain_setpoint[LYAP_MAX_INPUTS];
+    bool redesigned; /* P and the gain are not the model's own */
+    bool is_valid;   /* they suit the gain's setpoint, or else the setpoint */
     _Alignas(LYAP_CACHE_LINE) double memory[];
 };
 
 /* Offsets into a snapshot's memory. */
 struct lyap_snapshot_layout {
     size_t schedule, reference;
-    size_t plant_work;
+    size_t plant_work, redesign_work;
     size_t size;
 };
 
@@ -25,5 +28,11 @@ const double *lyap_snapshot_schedule(const struct lyap_controller *controller,
                                      const struct lyap_snapshot *snapshot);
 const struct lyap_reference *lyap_snapshot_reference(const struct lyap_controller *controller,
                                                      const struct lyap_snapshot *snapshot);
+/* Scratch, which no step reads. */
+double *lyap_snapshot_redesign_work(const struct lyap_controller *controller,
+                                    struct lyap_snapshot *snapshot);
+/* After its fields have been read from a checkpoint: makes its schedule and its tangent anew. */
+void lyap_snapshot_restore(const struct lyap_controller *controller,
+                           struct lyap_snapshot *snapshot);
 
 #endif

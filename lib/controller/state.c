@@ -1,7 +1,7 @@
 /* A state's memory: its layout, its start, and what others may read from it or carry into it. */
 #include "base/flat.h"
 #include "base/number.h"
-#include "controller/tick.h"
+#include "controller/gain_following.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,6 +19,8 @@ size_t lyap_tick_bind(struct lyap_tick_parts *tick, const struct lyap_controller
     tick->filter.estimator = &tick->estimator;
     tick->filter.now = &tick->evaluation;
     tick->filter.plant_work = tick->estimator.plant_work;
+    lyap_tracking_bind(&tick->tracking, controller->plant, &flat);
+    tick->last_schedule = lyap_flat_doubles(&flat, lyap_last_schedule_size(controller));
     tick->own_reference = lyap_flat_objects(&flat, 1, lyap_reference_size(controller->plant));
     tick->own_snapshot = lyap_flat_objects(&flat, 1, lyap_snapshot_size(controller));
     return flat.used;
@@ -48,6 +50,7 @@ struct lyap_state *lyap_state_new(const struct lyap_controller *controller)
     memcpy(state->sent, controller->plan->filter.limits.safe, sizeof state->sent);
     memcpy(state->wanted, controller->setpoint, sizeof state->wanted);
     memcpy(state->held, controller->setpoint, sizeof state->held);
+    memcpy(state->tracking.gain_setpoint, controller->setpoint, sizeof state->held);
     state->now = -1;
     return state;
 }
@@ -72,7 +75,8 @@ bool lyap_state_outlook(const struct lyap_controller *controller, const struct l
         outlook->context_rate[j] = estimator.head->trend[j];
     }
     memcpy(outlook->setpoint, state->held, plant->setpoints * sizeof *outlook->setpoint);
-    memset(outlook->state, 0, lyap_outlook_states(plant) * sizeof *outlook->state);
+    lyap_gain_outlook(controller, state, outlook->gain_setpoint);
+    outlook->moves = state->tracking.moves;
     return true;
 }
 

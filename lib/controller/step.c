@@ -15,7 +15,8 @@ struct tick_progress {
 static bool is_proved(const struct lyap_tick_parts *tick)
 {
     const struct lyap_controller *controller = tick->controller;
-    bool inside = controller->proved_level > 0 && tick->evaluation.V <= controller->proved_level;
+    bool inside = controller->proved_level > 0 && tick->evaluation.V <= controller->proved_level &&
+                  !tick->evaluation.rate && !tick->snapshot->redesigned;
     for (size_t s = 0; s < controller->plant->setpoints; s++)
         inside &= tick->evaluation.reference->setpoint[s] == controller->setpoint[s];
     return inside && !(tick->record->symptoms.causes & LYAP_CAUSE_BIT(LYAP_CAUSE_CONTEXT_RANGE));
@@ -130,8 +131,8 @@ static void command(struct lyap_tick_parts *tick, const double *lqr, struct tick
         progress->changed |= sent->u[j] != proposal[j];
     }
     record->decay = sent->decay;
-    record->drift = sent->drift;
-    record->audit = sent->decay + sent->drift <= controller->tolerance && !tick->setpoint_moved;
+    record->drift = sent->drift + tick->gain_drift;
+    record->audit = record->decay + record->drift <= controller->tolerance && !tick->setpoint_moved;
     record->barrier = filtered.barrier;
 }
 

@@ -3,8 +3,10 @@
 #define LYAP_CONTROLLER_TICK_H
 
 #include "certificate/envelope.h"
+#include "certificate/redesign.h"
 #include "controller/promise.h"
 #include "controller/snapshot.h"
+#include "controller/tracking.h"
 #include "estimator/estimator.h"
 #include "filter/safety_filter.h"
 #include "supervisor/supervisor.h"
@@ -18,6 +20,8 @@ struct lyap_plan {
     struct lyap_promise promise;
     struct lyap_rules rules;
     struct lyap_snapshot_layout snapshot;
+    struct lyap_stream_plan stream;
+    struct lyap_redesign redesign;
     int64_t timeout, stale_after, deadline, policy_period; /* in periods */
     double valid_for;                                      /* seconds */
     size_t state_size;                                     /* bytes */
@@ -44,6 +48,7 @@ struct lyap_state {
     double held[LYAP_MAX_INPUTS];         /* the last one that could be reached */
     bool own_reference;                   /* `held` is newer than the snapshot's setpoint */
     uint64_t snapshot_id, snapshot_epoch; /* of the last tick's */
+    struct lyap_tracking tracking;
     struct lyap_last_proposal proposal;
     struct lyap_supervisor supervisor;
     struct lyap_protection protection;
@@ -60,12 +65,15 @@ struct lyap_tick_parts {
     struct lyap_estimator estimator;
     struct lyap_evaluation evaluation; /* at the estimate */
     struct lyap_filter_work filter;
+    struct lyap_tracking_work tracking;
     struct lyap_snapshot *own_snapshot;
     struct lyap_reference *own_reference;
     const struct lyap_snapshot *snapshot;
-    double step_V;                /* V of the reference's jump to a new setpoint, or 0 */
+    double *last_schedule;        /* of the last snapshot, if that was redesigned */
+    double gain_drift;            /* what a change of P has added to V, as a rate over this tick */
+    double step_V;                /* V of the reference's unforeseen move, or 0 */
     bool is_gross;                /* the motion contradicts the model grossly */
-    bool setpoint_moved, renewed; /* the setpoint, and the snapshot, is not the last tick's */
+    bool setpoint_moved, renewed; /* the setpoint has stepped; the snapshot is a new one */
 };
 
 static inline void lyap_raise(struct lyap_tick_parts *tick, enum lyap_cause cause, size_t index,

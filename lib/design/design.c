@@ -7,6 +7,7 @@
 #include "design/steps.h"
 #include "design/tuning.h"
 #include "linalg/dense.h"
+#include "reference/tangent.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -366,6 +367,18 @@ static void store_units(const struct designer *d, struct lyap_weights *weights)
     }
 }
 
+/* For the slow step, which solves at other setpoints. There only the shift assures alpha. */
+static void store_problem(struct designer *d, struct lyap_weights *weights)
+{
+    const struct lyap_linear *linear = &d->linear[0];
+    double *weight = lyap_pool_doubles(&d->pool, d->states + d->inputs);
+    for (size_t i = 0; i < d->states + d->inputs; i++)
+        weight[i] = d->weight[i] * (i < d->states ? 1 : d->softness) / pow(linear->scale[i], 2);
+    double rate = fmax(d->rate, LYAP_LEAST_RATE_MARGIN * d->alpha);
+    lyap_lqr_problem_store(&(struct lyap_lqr_problem){weight, linear->point, rate, d->period},
+                           d->plant, weights);
+}
+
 static struct lyap_weights *store(struct designer *d)
 {
     size_t n = d->states, m = d->inputs;
@@ -379,6 +392,8 @@ static struct lyap_weights *store(struct designer *d)
         for (size_t j = 0; j < n; j++)
             d->p[row * n + j] /= scale[row % n] * scale[j];
     store_units(d, weights);
+    if (!d->plant->linear_in_state && n <= LYAP_DENSE_STATES)
+        store_problem(d, weights);
     lyap_design_compress(weights, n, d->nodes, d->p);
     lyap_weights_set_note(weights, "design.program", "lyapctl %s", PACKAGE_VERSION);
     lyap_weights_set_note(weights, "design.alpha", "%g", d->alpha);

@@ -1,5 +1,5 @@
 /*
- * Gain-scheduled LQR design. At each node of a grid of contexts, linalg/riccati.h gives the gain
+ * Gain-scheduled LQR design. At each node of a grid of contexts, math/riccati.h gives the gain
  * and the quadratic control Lyapunov function. See lyap-model(5).
  */
 #ifndef LYAP_DESIGN_DESIGN_H

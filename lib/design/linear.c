@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "linalg/dense.h"
-#include "linalg/riccati.h"
+#include "math/riccati.h"
 #include "reference/reference.h"
 
 #include <math.h>
@@ -10,8 +10,6 @@
 
 /* At an equilibrium, no state moves by more than this share of its scale in a second. */
 #define STILL 1e-6
-/* A slope below this, in balanced units, is what rounding left of 0, as in cos(pi/2). */
-#define ROUNDING 1e-14
 #define FASTEST_RATE 1e6
 #define SLOWEST_RATE 1e-9
 #define BISECTIONS 15
@@ -38,17 +36,6 @@ struct lyap_error lyap_context_text(const struct lyap_plant *plant, const double
     return where;
 }
 
-double lyap_linear_unit(const struct lyap_plant *plant, size_t index)
-{
-    return index < plant->states ? lyap_plant_balanced_unit(plant, index)
-                                 : lyap_model_unit(plant, index);
-}
-
-double lyap_linear_slope(double slope)
-{
-    return fabs(slope) < ROUNDING ? 0 : slope;
-}
-
 double *lyap_linear_system(const struct lyap_plant *plant, const double *point)
 {
     size_t n = plant->states, width = n + plant->inputs;
@@ -71,16 +58,9 @@ void lyap_linear_model(const struct lyap_plant *plant, const struct lyap_model *
     double *schedule = lyap_doubles(lyap_model_schedule_size(model));
     double *work = lyap_doubles(lyap_model_work_size(model)), *z = lyap_doubles(n);
     lyap_model_schedule(model, context, schedule);
-    lyap_clf_value(model, schedule, work, z, p);
-    for (size_t i = 0; i < n; i++) {
-        double command[LYAP_MAX_INPUTS];
-        z[i] = 0.5; /* P is half of the Hessian */
-        lyap_clf_hessian_product(model, schedule, work, z, p + i * n);
-        lyap_model_lqr(model, schedule, z, command);
-        z[i] = 0;
-        for (size_t k = 0; k < plant->inputs; k++)
-            gain[k * n + i] = 2 * command[k];
-    }
+    lyap_model_local(plant, model, schedule, work, z, p, gain);
+    for (size_t i = 0; i < plant->inputs * n; i++)
+        gain[i] = -gain[i];
     free(schedule), free(work), free(z);
 }
 
@@ -145,13 +125,15 @@ void lyap_linear_sample(struct lyap_linear *linear, double period)
         return;
     size_t n = linear->states, m = linear->inputs, size = n + m;
     double *step = lyap_doubles(size * size);
-    lyap_regulator_sample(&(struct lyap_regulator){n, m, linear->a, linear->b, .period = period},
+    struct lyap_scratch scratch = lyap_dense_scratch(n, m);
+    lyap_regulator_sample(scratch,
+                          &(struct lyap_regulator){n, m, linear->a, linear->b, .period = period},
                           step, NULL);
     free(linear->held_a), free(linear->held_b);
     linear->period = period;
     linear->held_a = lyap_dense_block(n, n, step, size);
     linear->held_b = lyap_dense_block(n, m, step + n, size);
-    free(step);
+    free(step), free(scratch.next);
 }
 
 void lyap_linear_close(struct lyap_linear *linear)
@@ -236,11 +218,12 @@ int lyap_design_continuous_lqr(const struct lyap_plant *plant, const double *poi
         q[i * n + i] = weights[i] * pow(linear.scale[i], 2);
     for (size_t i = 0; i < m; i++)
         r[i * m + i] = LYAP_INPUTS(plant, weights)[i] * pow(linear.scale[n + i], 2);
-    bool solved =
-        lyap_riccati(&(struct lyap_regulator){n, m, linear.a, linear.b, q, r, 0, 0}, p, gain);
+    struct lyap_scratch scratch = lyap_dense_scratch(n, m);
+    bool solved = lyap_riccati(
+        scratch, &(struct lyap_regulator){n, m, linear.a, linear.b, q, r, 0, 0}, p, gain);
     for (size_t i = 0; i < m * n; i++)
         gain[i] *= linear.scale[n + i / n] / linear.scale[i % n];
     lyap_linear_close(&linear);
-    free(q), free(r), free(p);
+    free(q), free(r), free(p), free(scratch.next);
     return solved ? 0 : lyap_fail(error, "no LQR with these weights stabilises %s", plant->path);
 }

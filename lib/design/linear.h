@@ -2,7 +2,7 @@
 #ifndef LYAP_DESIGN_LINEAR_H
 #define LYAP_DESIGN_LINEAR_H
 
-#include "model/model.h"
+#include "model/local.h"
 
 struct lyap_linear {
     const struct lyap_plant *plant;
@@ -13,11 +13,6 @@ struct lyap_linear {
     double period, *held_a, *held_b; /* once sampled: the step with the command held */
     bool reachable;                  /* the equilibrium is within every range and limit */
 };
-
-/* Over the states, then the inputs: a state's balanced unit, or half of an input's span. */
-double lyap_linear_unit(const struct lyap_plant *plant, size_t index);
-/* A slope in those units, or 0 if it is mere rounding. */
-double lyap_linear_slope(double slope);
 
 /* The plant's default setpoint, overridden by the configuration's. */
 int lyap_linear_setpoint(const struct lyap_config *config, const struct lyap_plant *plant,

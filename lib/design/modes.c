@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "linalg/dense.h"
-#include "linalg/riccati.h"
 #include "math/kernels.h"
+#include "math/riccati.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -167,7 +167,8 @@ int lyap_modes_check_detectable(const struct lyap_linear *linear, double period,
     double *p = lyap_doubles(n * n), *gain = lyap_doubles(outputs * n);
     int status = 0;
     const struct lyap_regulator dual = {n, outputs, a, c, q, r, 2 * MARGINAL, period};
-    if (!lyap_riccati_definite(&dual, p, gain)) {
+    struct lyap_scratch scratch = lyap_dense_scratch(n, outputs);
+    if (!lyap_riccati_definite(scratch, &dual, p, gain)) {
         struct spectrum spectrum = open_spectrum(n, a, true);
         size_t k = weakest_mode(&spectrum, outputs, c, -MARGINAL);
         if (k < spectrum.size) {
@@ -179,6 +180,6 @@ int lyap_modes_check_detectable(const struct lyap_linear *linear, double period,
         }
         close_spectrum(&spectrum);
     }
-    free(a), free(c), free(q), free(r), free(p), free(gain);
+    free(a), free(c), free(q), free(r), free(p), free(gain), free(scratch.next);
     return status;
 }

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "linalg/dense.h"
-#include "linalg/riccati.h"
 #include "math/kernels.h"
+#include "math/riccati.h"
 #include "reference/reference.h"
 
 #include <math.h>
@@ -99,9 +99,11 @@ static struct bench open_bench(const struct lyap_lqr *lqr, double rate)
     bench.excursion = lyap_pool_doubles(&bench.pool, n);
     bench.work = lyap_pool_doubles(&bench.pool, lyap_plant_work_size(linear->plant));
     bench.point = lyap_pool_doubles(&bench.pool, lyap_plant_point_size(linear->plant));
+    struct lyap_scratch scratch = lyap_dense_scratch(n, m);
     lyap_regulator_sample(
-        &(struct lyap_regulator){n, m, linear->a, linear->b, .period = bench.period}, bench.step,
-        NULL);
+        scratch, &(struct lyap_regulator){n, m, linear->a, linear->b, .period = bench.period},
+        bench.step, NULL);
+    free(scratch.next);
     return bench;
 }
 

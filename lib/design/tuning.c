@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "design/steps.h"
 #include "linalg/dense.h"
-#include "linalg/riccati.h"
 #include "math/kernels.h"
+#include "math/riccati.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,9 +49,11 @@ bool lyap_solve_lqr(const struct lyap_linear *linear, const double *weight, doub
         q[i * n + i] = weight[i];
     for (size_t i = 0; i < m; i++)
         r[i * m + i] = weight[n + i] * softness;
+    struct lyap_scratch scratch = lyap_dense_scratch(n, m);
     bool solved = lyap_riccati_definite(
-        &(struct lyap_regulator){n, m, linear->a, linear->b, q, r, shift, linear->period}, p, k);
-    free(q), free(r);
+        scratch, &(struct lyap_regulator){n, m, linear->a, linear->b, q, r, shift, linear->period},
+        p, k);
+    free(q), free(r), free(scratch.next);
     return solved;
 }
 

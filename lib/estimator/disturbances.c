@@ -41,13 +41,15 @@ void lyap_disturb_step(const struct lyap_kalman *kalman, const double *mean, dou
         lyap_axpy(states, mean[v], kalman->forced + (v - kalman->first_rate) * states, next);
 }
 
-void lyap_disturb_reference(struct lyap_estimator *estimator, double *point)
+void lyap_disturb_reference(struct lyap_estimator *estimator, const double *rate, double *point)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     if (kalman->first_rate == kalman->size)
         return;
     double *terms = memset(estimator->column, 0, kalman->plant->states * sizeof(double));
     lyap_disturb_rates(kalman, estimator->predicted.mean, terms);
+    if (rate)
+        lyap_axpy(kalman->plant->states, -1, rate, terms);
     lyap_reference_disturb(kalman->plant, estimator->plant_work, terms, point);
 }
 

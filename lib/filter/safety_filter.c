@@ -41,7 +41,8 @@ static void evaluate(struct command_search *search, const double *u)
     lyap_plant_rates(plant, work->plant_work, work->point, work->rates);
     lyap_disturb_rates(kalman, mean, work->rates);
     trial->decay =
-        lyap_decay(search->conditions->alpha, now->V, plant->states, now->gradient, work->rates);
+        lyap_decay(search->conditions->alpha, now->V, plant->states, now->gradient, work->rates) -
+        lyap_evaluate_motion(now);
     trial->drift = lyap_drift(plant->contexts, now->grad_c, LYAP_CONTEXT(plant, work->rates));
     lyap_stepper_advance(kalman->stepper, work->plant_work, work->point, work->next_state);
     lyap_disturb_step(kalman, mean, work->next_state);
@@ -249,7 +250,7 @@ struct lyap_filtered lyap_filter_command(struct lyap_filter_work *work, double i
                     .work = work->qp_work},
     };
     work->next.schedule = work->now->schedule;
-    work->next.equilibrium = work->now->equilibrium;
+    work->next.equilibrium = work->now->ahead;
     lyap_box_clamp(&filter->limits.box, inputs, proposal, target);
     lyap_box_clamp(box, inputs, proposal, start);
     evaluate(&search, start);

@@ -1,4 +1,3 @@
 liboffline_a_SOURCES += \
 	lib/linalg/dense.c lib/linalg/dense.h \
-	lib/linalg/riccati.c lib/linalg/riccati.h \
 	lib/linalg/sensitivity.c lib/linalg/sensitivity.h

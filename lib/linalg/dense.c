@@ -1,6 +1,7 @@
 #include "linalg/dense.h"
 
 #include "base/memory.h"
+#include "math/riccati.h"
 
 #include <cblas.h>
 #include <float.h>
@@ -92,26 +93,6 @@ double *lyap_dense_transpose(size_t rows, size_t columns, const double *a)
     return turned;
 }
 
-void lyap_dense_symmetrise(size_t n, double factor, double *a)
-{
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = 0; j <= i; j++)
-            a[i * n + j] = a[j * n + i] = factor * (a[i * n + j] + a[j * n + i]);
-}
-
-double lyap_dense_norm(size_t rows, size_t columns, const double *a)
-{
-    double norm = 0;
-    for (size_t i = 0; i < rows && !isnan(norm); i++) {
-        double sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (size_t j = 0; j < columns; j++)
-            sum += fabs(a[i * columns + j]);
-        norm = sum <= norm ? norm : sum;
-    }
-    return norm;
-}
-
 /* Read by columns, the same arrays are A' and B', and X' = inverse(A') B' needs no copies. */
 bool lyap_dense_divide(size_t rows, size_t n, double *b, double *a)
 {
@@ -122,30 +103,6 @@ bool lyap_dense_divide(size_t rows, size_t n, double *b, double *a)
     return status == 0;
 }
 
-/* Pivoted Cholesky, on a unit diagonal so that a small row keeps its own digits. */
-double *lyap_dense_root(size_t n, const double *a, size_t *rank)
-{
-    const double default_tolerance = -1;
-    double *l = lyap_doubles(n * n), *unit = lyap_doubles(3 * n), *work = unit + n;
-    lapack_int *pivot = lyap_alloc(n, sizeof *pivot), found = 0;
-    for (size_t i = 0; i < n; i++)
-        unit[i] = a[i * n + i] >= DBL_MIN ? 1 / sqrt(a[i * n + i]) : 0;
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = i; j < n; j++)
-            l[i * n + j] = a[i * n + j] * unit[i] * unit[j];
-    LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)n, l, (lapack_int)n, pivot, &found,
-                        default_tolerance, work);
-    *rank = (size_t)found;
-    double *root = lyap_doubles(*rank * n);
-    for (size_t j = 0; j < n; j++) {
-        size_t to = (size_t)pivot[j] - 1;
-        for (size_t i = 0; i < *rank && i <= j; i++)
-            root[i * n + to] = l[i * n + j] * sqrt(fmax(a[to * n + to], 0));
-    }
-    free(l), free(unit), free(pivot);
-    return root;
-}
-
 bool lyap_dense_is_positive(size_t n, const double *a, double factor, const double *b)
 {
     double *sum = lyap_dense_copy(n * n, a);
@@ -154,16 +111,6 @@ bool lyap_dense_is_positive(size_t n, const double *a, double factor, const doub
     bool positive = isfinite(lyap_dense_norm(n, n, sum)) && lyap_dense_cholesky(n, sum);
     free(sum);
     return positive;
-}
-
-bool lyap_dense_is_definite(size_t n, const double *a, double least)
-{
-    double *lowered = lyap_dense_copy(n * n, a);
-    for (size_t i = 0; i < n; i++)
-        lowered[i * n + i] *= 1 - least;
-    bool definite = lyap_dense_is_positive(n, lowered, 0, NULL);
-    free(lowered);
-    return definite;
 }
 
 bool lyap_dense_cholesky(size_t n, double *a)
@@ -213,6 +160,15 @@ bool lyap_dense_svd(size_t rows, size_t columns, double *a, double *u, double *v
                                  (int)columns, values, u, (int)rows, vt, (int)columns, unconverged);
     free(unconverged);
     return found;
+}
+
+struct lyap_scratch lyap_dense_scratch(size_t states, size_t inputs)
+{
+    static const struct lyap_products products = {lyap_gemm, lyap_dense_add_congruent};
+    size_t count = lyap_regulator_scratch_size(states, inputs);
+    double *memory = lyap_resize(NULL, count, sizeof *memory);
+    lyap_dense_serial();
+    return (struct lyap_scratch){memory, memory + count, &products};
 }
 
 void lyap_dense_serial(void)

@@ -5,8 +5,7 @@
 #ifndef LYAP_LINALG_DENSE_H
 #define LYAP_LINALG_DENSE_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "math/scratch_algebra.h"
 
 /* C = factor op(A) op(B) + keep C. `form` has an N or a T for each; C is rows x columns. */
 void lyap_gemm(const char *form, size_t rows, size_t inner, size_t columns, double factor,
@@ -27,18 +26,10 @@ double *lyap_dense_copy(size_t count, const double *a);
 /* The part of A, whose rows are `stride` apart, that starts at `a`. */
 double *lyap_dense_block(size_t rows, size_t columns, const double *a, size_t stride);
 double *lyap_dense_transpose(size_t rows, size_t columns, const double *a);
-/* A = factor (A + A') */
-void lyap_dense_symmetrise(size_t n, double factor, double *a);
-/* The largest sum of a row's magnitudes; NaN if A holds one. */
-double lyap_dense_norm(size_t rows, size_t columns, const double *a);
 /* Overwrites B, which is rows x n, with B inverse(A). Destroys A. False if A is singular. */
 bool lyap_dense_divide(size_t rows, size_t n, double *b, double *a);
-/* For A >= 0: the fewest rows F, `rank` of them, for which F' F is A but for rounding. */
-double *lyap_dense_root(size_t n, const double *a, size_t *rank);
 /* Whether A + factor B is positive definite; B may be NULL for the identity. */
 bool lyap_dense_is_positive(size_t n, const double *a, double factor, const double *b);
-/* Whether A, in the units that make its diagonal 1, has no eigenvalue as low as `least`. */
-bool lyap_dense_is_definite(size_t n, const double *a, double least);
 
 /* Overwrites A's upper triangle, which alone is read, with U: A = U' U. False unless A > 0. */
 bool lyap_dense_cholesky(size_t n, double *a);
@@ -55,6 +46,9 @@ bool lyap_dense_eigen(size_t n, const double *a, double *real, double *imaginary
 double lyap_dense_spectral_radius(size_t n, const double *a);
 /* A = U diag(values) V', with U and V' square and the values descending. Destroys A. */
 bool lyap_dense_svd(size_t rows, size_t columns, double *a, double *u, double *values, double *vt);
+
+/* Scratch for the Riccati solver, with products by BLAS. Release `next` with free(). */
+struct lyap_scratch lyap_dense_scratch(size_t states, size_t inputs);
 
 /* Keeps BLAS on the calling thread, so that results do not depend on the number of cores. */
 void lyap_dense_serial(void);

@@ -6,6 +6,8 @@ libruntime_la_SOURCES += \
 	lib/math/lane_kernels.h \
 	lib/math/qp.c lib/math/qp.h \
 	lib/math/qp_active_set.c lib/math/qp_active_set.h \
+	lib/math/riccati.c lib/math/riccati.h \
+	lib/math/scratch_algebra.c lib/math/scratch_algebra.h \
 	lib/math/solve.c lib/math/solve.h \
 	lib/math/sparse.c lib/math/sparse.h \
 	lib/math/sparse_runs.c \

@@ -4,6 +4,7 @@
 #include "graph/program.h"
 #include "model/icnn.h"
 #include "model/imported.h"
+#include "model/local.h"
 #include "model/operator.h"
 #include "model/quadratic.h"
 
@@ -35,6 +36,7 @@ struct lyap_model {
     struct lyap_program *imported;
     const double *origin; /* the imported policy's command for an action of 0 */
     const double *gain;
+    struct lyap_lqr_problem problem;
     const struct lyap_plant *plant;
     struct lyap_weights *weights;
     struct lyap_grid grid;
@@ -112,8 +114,12 @@ static int read_quadratic(struct lyap_model *model, struct lyap_error *error)
     const struct lyap_tensor *unit = lyap_weights_find(weights, "fixed.unit")
                                          ? lyap_weights_need(weights, error, 1, n, "fixed.unit")
                                          : scale;
-    return unit ? lyap_quadratic_open(&model->quadratic, weights, n, nodes, unit->values, error)
-                : -1;
+    if (!unit || lyap_lqr_problem_read(&model->problem, model->plant, weights, error) ||
+        lyap_quadratic_open(&model->quadratic, weights, n, nodes, unit->values, error))
+        return -1;
+    if (model->problem.weight && !model->quadratic.whole)
+        lyap_quadratic_make_whole(&model->quadratic, nodes);
+    return 0;
 }
 
 static bool has_tensors(const struct lyap_weights *weights, const char *prefix)
@@ -382,6 +388,19 @@ void lyap_model_schedule_unblended(const struct lyap_model *model, const double 
                                    double *schedule)
 {
     make_schedule(model, context, !model->quadratic.whole, schedule);
+}
+
+const struct lyap_lqr_problem *lyap_model_lqr_problem(const struct lyap_model *model)
+{
+    return model->problem.weight && !model->icnn ? &model->problem : NULL;
+}
+
+void lyap_model_set_local(const struct lyap_model *model, const double *p, const double *k,
+                          double *schedule)
+{
+    memcpy(schedule + model->schedule.gain, k, model->inputs * model->states * sizeof *k);
+    lyap_quadratic_replace(&model->quadratic, &model->grid, 1 / model->scale, p,
+                           schedule + model->schedule.quadratic);
 }
 
 /* Each of these completes the quadratic's figure with the network's, and scales it. */

@@ -146,7 +146,7 @@ static int check_nodes(struct lyap_quadratic *form, size_t nodes, const double *
     return status;
 }
 
-static void make_whole(struct lyap_quadratic *form, size_t nodes)
+void lyap_quadratic_make_whole(struct lyap_quadratic *form, size_t nodes)
 {
     size_t n = form->states, size = tiles_size(form->stride);
     double *p = lyap_doubles(n * n), *cores = lyap_doubles(nodes * size);
@@ -201,7 +201,7 @@ int lyap_quadratic_open(struct lyap_quadratic *form, const struct lyap_weights *
     form->inverse_diagonal = lyap_doubles(states);
     copy_tensors(form, base, basis, core);
     if (3 * r > states)
-        make_whole(form, nodes);
+        lyap_quadratic_make_whole(form, nodes);
     return check_nodes(form, nodes, scale, error);
 }
 
@@ -223,6 +223,15 @@ void lyap_quadratic_schedule(const struct lyap_quadratic *form, const struct lya
     lyap_grid_mix(grid, blend, LYAP_NO_AXIS, size, form->core, schedule);
     for (size_t j = 0; j < grid->axes; j++)
         lyap_grid_mix(grid, blend, j, size, form->core, schedule + (1 + j) * size);
+}
+
+void lyap_quadratic_replace(const struct lyap_quadratic *form, const struct lyap_grid *grid,
+                            double factor, const double *p, double *schedule)
+{
+    memset(schedule, 0, lyap_quadratic_schedule_size(form, grid) * sizeof *schedule);
+    fill_tiles(form->states, form->stride, p, schedule);
+    for (size_t i = 0; i < form->core_size; i++)
+        schedule[i] *= factor;
 }
 
 static void multiply_tiles(size_t stride, const double *tiles, const double *x, double *sum)

@@ -20,6 +20,7 @@ struct lyap_quadratic {
 /* Refuses a P that is not positive definite at every node. Close it whether or not it opens. */
 int lyap_quadratic_open(struct lyap_quadratic *form, const struct lyap_weights *weights,
                         size_t states, size_t nodes, const double *scale, struct lyap_error *error);
+void lyap_quadratic_make_whole(struct lyap_quadratic *form, size_t nodes);
 void lyap_quadratic_close(struct lyap_quadratic *form);
 void lyap_quadratic_node_matrix(const struct lyap_quadratic *form, size_t node, double *p);
 
@@ -27,6 +28,9 @@ size_t lyap_quadratic_schedule_size(const struct lyap_quadratic *form,
                                     const struct lyap_grid *grid);
 void lyap_quadratic_schedule(const struct lyap_quadratic *form, const struct lyap_grid *grid,
                              const struct lyap_blend *blend, double *schedule);
+/* Where the form is `whole`: a schedule of factor P, at every context. */
+void lyap_quadratic_replace(const struct lyap_quadratic *form, const struct lyap_grid *grid,
+                            double factor, const double *p, double *schedule);
 double lyap_quadratic_value(const struct lyap_quadratic *form, const double *schedule, double *work,
                             const double *z);
 /* Straight after the value. */

@@ -207,22 +207,53 @@ static const struct lyap_variable *out_of_bounds(const struct lyap_plant *plant,
     return NULL;
 }
 
+bool lyap_equilibrium_is_within(const struct lyap_plant *plant, const double *point)
+{
+    return !out_of_bounds(plant, point);
+}
+
+void lyap_inverse_open(struct lyap_inverse *inverse, const struct lyap_plant *plant, double *work, const double *point)
+{
+    struct newton_solver solver = solver_in(plant, work);
+    inverse->plant = plant;
+    inverse->work = work;
+    linearise(&solver, point, &inverse->dense);
+}
+
+/* The move that cancels the solver's `rates`. */
+static void cancel_rates(const struct newton_solver *solver, const struct lyap_dense_factors *dense, double *move)
+{
+    memset(move, 0, solver->variables * sizeof *move);
+    if (lyap_dot(solver->plant->states, solver->rates, solver->rates) != 0) {
+        precondition(solver, solver->residual);
+        solve(solver, dense, move);
+    }
+}
+
+void lyap_inverse_move(const struct lyap_inverse *inverse, const double *change, double *move)
+{
+    struct newton_solver solver = solver_in(inverse->plant, inverse->work);
+    for (size_t i = 0; i < inverse->plant->states; i++)
+        solver.rates[i] = -change[i];
+    cancel_rates(&solver, &inverse->dense, move);
+}
+
+void lyap_inverse_slope(const struct lyap_inverse *inverse, size_t variable, double *slope)
+{
+    struct newton_solver solver = solver_in(inverse->plant, inverse->work);
+    lyap_map_column(solver.map, solver.work, variable, solver.rates);
+    cancel_rates(&solver, &inverse->dense, slope);
+    slope[variable] = 1;
+}
+
 static void find_sensitivity(const struct newton_solver *solver, const double *point,
                              double *sensitivity)
 {
     const struct lyap_plant *plant = solver->plant;
-    struct lyap_dense_factors dense;
-    linearise(solver, point, &dense);
-    for (size_t j = 0; j < plant->contexts; j++) {
-        double *row = sensitivity + j * solver->variables;
-        lyap_map_column(solver->map, solver->work, plant->states + j, solver->rates);
-        memset(row, 0, solver->variables * sizeof *row);
-        if (lyap_dot(plant->states, solver->rates, solver->rates) != 0) {
-            precondition(solver, solver->residual);
-            solve(solver, &dense, row);
-        }
-        row[plant->states + j] = 1;
-    }
+    struct lyap_inverse inverse;
+    lyap_inverse_open(&inverse, plant, solver->work, point);
+    for (size_t j = 0; j < plant->contexts; j++)
+        lyap_inverse_slope(&inverse, plant->states + j, sensitivity + j * solver->variables);
 }
 
 bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const double *context,

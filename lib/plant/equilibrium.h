@@ -2,7 +2,7 @@
 #ifndef LYAP_PLANT_EQUILIBRIUM_H
 #define LYAP_PLANT_EQUILIBRIUM_H
 
-#include "plant/plant.h"
+#include "plant/equilibrium_jacobian.h"
 
 /*
  * The equilibrium point for a context and a setpoint; a function of these alone.
@@ -15,5 +15,20 @@ bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const 
 /* Moves an equilibrium to where it is with `disturbance` added to the states' rates. */
 void lyap_equilibrium_disturb(const struct lyap_plant *plant, double *work,
                               const double *disturbance, double *point);
+/* Whether a point's states and inputs are within their ranges and limits. */
+bool lyap_equilibrium_is_within(const struct lyap_plant *plant, const double *point);
+
+/* The linearised plant's inverse, with setpoints and context kept still. It lives in `work`. */
+struct lyap_inverse {
+    const struct lyap_plant *plant;
+    double *work;
+    struct lyap_dense_factors dense;
+};
+
+void lyap_inverse_open(struct lyap_inverse *inverse, const struct lyap_plant *plant, double *work, const double *point);
+/* The move of the point that changes the states' rates so. It may be written over `change`. */
+void lyap_inverse_move(const struct lyap_inverse *inverse, const double *change, double *move);
+/* d equilibrium / d point[variable], for a setpoint's state or a context. */
+void lyap_inverse_slope(const struct lyap_inverse *inverse, size_t variable, double *slope);
 
 #endif

@@ -3,6 +3,7 @@
 #include "plant/dynamics.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static lyap_node expand_to_graph(struct lyap_expander *expander,
                                  const struct lyap_syntax_tree *formula, struct lyap_graph *graph,
@@ -84,4 +85,12 @@ lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_g
     lyap_formula_clear(&formula);
     free(extra);
     return result;
+}
+
+bool lyap_plant_has_name(const struct lyap_plant *plant, const char *name)
+{
+    const struct lyap_symbol *symbol = plant->dynamics->scope.symbols;
+    while (symbol && strcmp(symbol->name, name) != 0)
+        symbol = symbol->next;
+    return symbol;
 }

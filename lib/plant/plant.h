@@ -26,8 +26,9 @@ struct lyap_variable {
     double scale;       /* typical size */
     double coordinate;  /* states: the node's place for the operator */
     double limit_min, limit_max; /* states: hard limits, infinite if not given */
-    double safe;                 /* inputs */
-    double noise;                /* inputs: greatest sigma of the actuation noise, each tick */
+    double period;      /* states: after which the plant repeats itself, or 0; see setpoints.h */
+    double safe;        /* inputs */
+    double noise;       /* inputs: greatest sigma of the actuation noise, each tick */
     double disturbance; /* states: bound on an unknown term of the rate; inputs: on a steady load */
     double
         tolerance; /* inputs: of the gain, as a share, NaN if not given; see lyap_is_parameter() */
@@ -61,6 +62,7 @@ struct lyap_plant {
     double setpoint_default[LYAP_MAX_INPUTS];
     bool linear_in_state; /* for each fixed context, f is affine in x and u together */
     bool has_jumps;       /* f has a sign(), as of dry friction */
+    bool has_periods;     /* some state has one */
     const char *path;
     struct lyap_hash hash;       /* of the file and the matrix files that it names */
     struct lyap_hash layout;     /* of the names and order of states, declared context and inputs */
@@ -115,6 +117,8 @@ bool lyap_plant_same_variables(const struct lyap_plant *a, const struct lyap_pla
 /* Finds "theta", "x" (the whole group) or "x[3]" among the variables; the error suggests a name. */
 int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
                     size_t *first, size_t *count, struct lyap_error *error);
+/* Whether a parameter, a let or a variable has this name. */
+bool lyap_plant_has_name(const struct lyap_plant *plant, const char *name);
 /* Writes each entry's value at its variables' places in a point, and leaves the others. */
 int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_list *list,
                       double *point, struct lyap_error *error);

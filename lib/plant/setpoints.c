@@ -2,6 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* A turn may change a value by this share of what a part of one does, as a period of 6.28 would. */
+#define REPEATS 0.02
+/* An irregular share, of a turn or a scale, at which no term vanishes by symmetry. */
+#define ASIDE 0.3
 
 static const char *pooled(char *text, struct lyap_pool **pool)
 {
@@ -48,10 +54,56 @@ size_t lyap_setpoints_bind(const struct lyap_plant *plant, struct lyap_graph *gr
     return count;
 }
 
-double lyap_short_way(const struct lyap_plant *plant, size_t state, double difference)
+/* The rates, then the outputs, off the nominal point and with one state turned. To free(). */
+static double *values_at(const struct lyap_plant *plant, size_t state, double turned)
 {
-    for (size_t o = 0; o < plant->outputs; o++)
-        if (plant->output[o].variable == (long)state && plant->output[o].wrap > 0)
-            return remainder(difference, plant->output[o].wrap);
-    return difference;
+    size_t size = lyap_plant_point_size(plant), order = lyap_plant_order(plant);
+    double *values = lyap_doubles(order + plant->outputs), *point = lyap_doubles(size);
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    for (size_t v = 0; v < size; v++)
+        point[v] =
+            lyap_plant_nominal(plant)[v] + ASIDE * plant->variable[v].scale / (double)(2 + v);
+    point[state] += turned;
+    lyap_plant_rates(plant, work, point, values);
+    lyap_plant_measure(plant, work, point, values + order);
+    free(point), free(work);
+    return values;
+}
+
+static bool repeats(const struct lyap_plant *plant, size_t state, double period)
+{
+    size_t order = lyap_plant_order(plant);
+    double *before = values_at(plant, state, 0), *after = values_at(plant, state, period);
+    double *between = values_at(plant, state, ASIDE * period);
+    bool same = true;
+    for (size_t k = 0; k < order + plant->outputs; k++) {
+        double change = after[k] - before[k], wrap = k < order ? 0 : plant->output[k - order].wrap;
+        same &= fabs(wrap > 0 ? remainder(change, wrap) : change) <=
+                REPEATS * fabs(between[k] - before[k]);
+    }
+    free(before), free(after), free(between);
+    return same;
+}
+
+void lyap_find_periods(struct lyap_plant *plant, struct lyap_variable *variable)
+{
+    for (const struct lyap_output *o = plant->output; o < plant->output + plant->outputs; o++) {
+        if (o->wrap == 0 || o->variable < 0 || (size_t)o->variable >= plant->states)
+            continue;
+        struct lyap_variable *state = &variable[o->variable];
+        if (isinf(state->min) && isinf(state->max) && isinf(state->limit_min) &&
+            isinf(state->limit_max) && repeats(plant, (size_t)o->variable, o->wrap)) {
+            state->period = o->wrap;
+            plant->has_periods = true;
+        }
+    }
+}
+
+void lyap_nearest_turns(const struct lyap_plant *plant, const double *near, double *states)
+{
+    for (size_t i = 0; plant->has_periods && i < plant->states; i++) {
+        double period = plant->variable[i].period;
+        if (period > 0 && 2 * fabs(near[i] - states[i]) > period)
+            states[i] += period * round((near[i] - states[i]) / period);
+    }
 }

@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "plant/plant.h"
 
+#include <math.h>
+
 /* A setpoint, its rate and its acceleration. */
 #define LYAP_SETPOINT_ORDERS 3
 #define LYAP_MAX_SETPOINT_NAMES (LYAP_SETPOINT_ORDERS * 2 * LYAP_MAX_INPUTS)
@@ -21,7 +23,21 @@ size_t lyap_setpoints_bind(const struct lyap_plant *plant, struct lyap_graph *gr
                            const lyap_node *rows, struct lyap_pool **pool,
                            struct lyap_binding *names);
 
-/* A difference in a state, taken the short way round if its sensor wraps. Real-time safe. */
-double lyap_short_way(const struct lyap_plant *plant, size_t state, double difference);
+/*
+ * Gives a period to each state that turns without end: its sensor wraps, it has no range or limits,
+ * and a whole turn changes no rate and no other reading. `variable` is the plant's own.
+ */
+void lyap_find_periods(struct lyap_plant *plant, struct lyap_variable *variable);
+
+/* The rest is real-time safe. A difference in a state, the short way round if it has a period. */
+static inline double lyap_short_way(const struct lyap_plant *plant, size_t state, double difference)
+{
+    double period = plant->has_periods ? plant->variable[state].period : 0;
+    return period > 0 && !(2 * fabs(difference) <= period) ? remainder(difference, period)
+                                                           : difference;
+}
+
+/* Adds whole turns to some states, to bring them nearest to others. */
+void lyap_nearest_turns(const struct lyap_plant *plant, const double *near, double *states);
 
 #endif

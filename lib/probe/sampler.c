@@ -12,7 +12,7 @@ struct lyap_sampler lyap_sampler_open(const struct lyap_controller *controller)
 {
     const struct lyap_plant *plant = controller->plant;
     struct lyap_sampler sampler = {.controller = controller};
-    sampler.evaluator = lyap_evaluator_new(plant, controller->model);
+    sampler.evaluator = lyap_evaluator_new(plant, controller->model, controller->redesign);
     sampler.equilibrium = sampler.evaluator->at.equilibrium;
     sampler.plant_work = sampler.evaluator->plant_work;
     sampler.point = lyap_pool_doubles(&sampler.pool, lyap_plant_point_size(plant));

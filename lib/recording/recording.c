@@ -70,7 +70,8 @@ static void list_outlook(const struct lyap_outlook *outlook, const struct lyap_p
         {LYAP_MANY("context", REAL, outlook->context, plant->contexts)},
         {LYAP_MANY("context_rate", REAL, outlook->context_rate, plant->contexts)},
         {LYAP_MANY("setpoint", REAL, outlook->setpoint, plant->setpoints)},
-        {LYAP_MANY("state", REAL, outlook->state, lyap_outlook_states(plant))},
+        {LYAP_ONE("moves", FLAG, outlook->moves)},
+        {LYAP_MANY("gain_setpoint", REAL, outlook->gain_setpoint, plant->setpoints)},
     };
     fields->count = 0;
     lyap_fields_add(fields, table, LYAP_COUNT(table), 0);

@@ -13,8 +13,9 @@ bool lyap_reference_point(const struct lyap_plant *plant, double *plant_work, co
 
 size_t lyap_reference_size(const struct lyap_plant *plant)
 {
+    size_t points = (1 + plant->contexts) * lyap_plant_point_size(plant);
     return sizeof(struct lyap_reference) +
-           (1 + plant->contexts) * lyap_plant_point_size(plant) * sizeof(double);
+           (points + lyap_tangent_lay_out(plant).size) * sizeof(double);
 }
 
 void lyap_reference_solve(struct lyap_reference *reference, const struct lyap_plant *plant,
@@ -22,9 +23,18 @@ void lyap_reference_solve(struct lyap_reference *reference, const struct lyap_pl
 {
     memcpy(reference->context, context, plant->contexts * sizeof *context);
     memcpy(reference->setpoint, setpoint, plant->setpoints * sizeof *setpoint);
+    reference->has_tangent = false;
     reference->reachable =
         lyap_reference_point(plant, plant_work, context, setpoint, reference->point,
                              reference->point + lyap_plant_point_size(plant));
+}
+
+void lyap_reference_add_tangent(struct lyap_reference *reference, const struct lyap_plant *plant,
+                                double *plant_work)
+{
+    lyap_tangent_build(plant, plant_work, reference->point,
+                       (double *)lyap_reference_tangent(reference, plant));
+    reference->has_tangent = true;
 }
 
 const double *lyap_reference_jacobian(const struct lyap_reference *reference,

@@ -3,14 +3,14 @@
 #define LYAP_REFERENCE_REFERENCE_H
 
 #include "base/memory.h"
-#include "plant/plant.h"
+#include "reference/tangent.h"
 
 /* The equilibrium for one setpoint, and how it moves with context. Flat. */
 struct lyap_reference {
     double context[LYAP_MAX_CONTEXTS];
     double setpoint[LYAP_MAX_INPUTS];
-    bool reachable;
-    _Alignas(LYAP_CACHE_LINE) double point[]; /* then a row of its Jacobian for each context */
+    bool reachable, has_tangent;
+    _Alignas(LYAP_CACHE_LINE) double point[]; /* then its Jacobian, and its tangent */
 };
 
 /* In bytes. */
@@ -20,6 +20,14 @@ void lyap_reference_solve(struct lyap_reference *reference, const struct lyap_pl
 /* d point / d context[index] */
 const double *lyap_reference_jacobian(const struct lyap_reference *reference,
                                       const struct lyap_plant *plant, size_t index);
+/* After a solve, for setpoints that move. Overwrites the plant's linearisation. */
+void lyap_reference_add_tangent(struct lyap_reference *reference, const struct lyap_plant *plant,
+                                double *plant_work);
+static inline const double *lyap_reference_tangent(const struct lyap_reference *reference,
+                                                   const struct lyap_plant *plant)
+{
+    return reference->point + (1 + plant->contexts) * lyap_plant_point_size(plant);
+}
 /* The equilibrium, a point, at a context near the reference's. */
 void lyap_reference_at(const struct lyap_reference *reference, const struct lyap_plant *plant,
                        const double *context, double *point);

@@ -113,7 +113,8 @@ static void bind_moving_names(struct formula_builder *builder)
                                              builder->binding + builder->bindings);
 }
 
-static void bind_names(struct formula_builder *builder, const struct lyap_yaml *integrals)
+static void bind_names(struct formula_builder *builder, const struct lyap_yaml *integrals,
+                       size_t lets)
 {
     const struct lyap_plant *plant = builder->plant;
     const size_t width[WEIGHTS] = {[TIME] = 1,
@@ -124,7 +125,7 @@ static void bind_names(struct formula_builder *builder, const struct lyap_yaml *
                                    [READINGS] = plant->outputs,
                                    [INTEGRALS] = LYAP_MAX_INTEGRALS,
                                    [LAPSE] = 1};
-    size_t names = 1 + LYAP_MAX_SETPOINT_NAMES + plant->outputs + LYAP_MAX_INTEGRALS;
+    size_t names = 1 + LYAP_MAX_SETPOINT_NAMES + plant->outputs + LYAP_MAX_INTEGRALS + lets;
     for (int i = 0; i < WEIGHTS; i++)
         builder->source[i] = lyap_graph_input(builder->graph, 1, width[i]);
     builder->binding = lyap_pool_alloc(&builder->pool, names, sizeof *builder->binding);
@@ -159,6 +160,25 @@ static int add_entry(struct formula_builder *builder, struct lyap_formula *formu
     formula->place = lyap_resize(formula->place, formula->count + count, sizeof *formula->place);
     for (size_t i = 0; i < count; i++)
         formula->place[formula->count++] = first + i;
+    return 0;
+}
+
+/* Each may use those before it. */
+static int add_lets(struct formula_builder *builder, const struct lyap_yaml *lets,
+                    struct lyap_error *error)
+{
+    for (const struct lyap_yaml *let = lets->child; let < lets->child + lets->count; let++) {
+        if (lyap_yaml_expect(let, LYAP_YAML_SCALAR, error))
+            return -1;
+        if (lyap_plant_has_name(builder->plant, let->key))
+            return lyap_fail_at(error, let->key_place, "the plant already has a '%.60s'", let->key);
+        lyap_node node = lyap_plant_graph_formula(builder->plant, builder->graph,
+                                                  builder->source[POINT], builder->binding,
+                                                  builder->bindings, let->text, let->place, error);
+        if (node == LYAP_NO_NODE)
+            return -1;
+        builder->binding[builder->bindings++] = (struct lyap_binding){let->key, node};
+    }
     return 0;
 }
 
@@ -211,10 +231,14 @@ struct lyap_formula *lyap_formula_new(const struct lyap_plant *plant, const stru
         return NULL;
     struct lyap_formula *formula = lyap_alloc(1, sizeof *formula);
     struct formula_builder builder = {.plant = plant, .graph = lyap_graph_new()};
-    bind_names(&builder, integrals);
-    int status = 0;
+    const struct lyap_yaml *lets = target == LYAP_TARGET_ORDER ? NULL : lyap_yaml_get(map, "let");
+    if (lets && lets->kind != LYAP_YAML_MAP)
+        lets = NULL;
+    bind_names(&builder, integrals, lets ? lets->count : 0);
+    int status = lets ? add_lets(&builder, lets, error) : 0;
     for (size_t i = 0; i < map->count && !status; i++)
-        status = add_entry(&builder, formula, &map->child[i], target, error);
+        if (&map->child[i] != lets)
+            status = add_entry(&builder, formula, &map->child[i], target, error);
     if (!status && formula->count)
         compile(&builder, formula, target == LYAP_TARGET_SETPOINT);
     lyap_graph_free(builder.graph);

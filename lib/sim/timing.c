@@ -46,7 +46,7 @@ static void keep_frame(void *user, struct lyap_machine *machine, struct lyap_inp
 static double *release_point(const struct lyap_controller *controller)
 {
     const struct lyap_plant *plant = controller->plant;
-    struct lyap_evaluator *evaluator = lyap_evaluator_new(plant, controller->model);
+    struct lyap_evaluator *evaluator = lyap_evaluator_new(plant, controller->model, NULL);
     double context[LYAP_MAX_CONTEXTS], offset[LYAP_MAX_INPUTS], most = 1, *z = evaluator->at.z;
     lyap_spacing_sample(lyap_model_grid(controller->model), 0, context);
     lyap_evaluator_move(evaluator, context, controller->setpoint, false);

@@ -4,6 +4,7 @@
 #include "certificate/conditions.h"
 #include "model/imported.h"
 #include "model/initialise.h"
+#include "model/local.h"
 #include "train/function.h"
 #include "train/initial_quadratic.h"
 
@@ -166,6 +167,7 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
     struct lyap_parameter_map *map = parameters->map = lyap_alloc(1, sizeof *map);
     parameters->problem = problem;
     parameters->model = lyap_weights_copy(lyap_model_weights(problem->base->model));
+    lyap_lqr_problem_remove(parameters->model);
     map->initial = lyap_initial_quadratic_open(problem, &map->pool);
     add_networks(problem, parameters->model);
     add_quadratic(problem, &map->initial, parameters->model);

@@ -15,6 +15,8 @@ tests_run_campaign_SOURCES = \
 	tests/campaign/life.c \
 	tests/campaign/machines.c \
 	tests/campaign/main.c \
+	tests/campaign/paths.c tests/campaign/paths.h \
 	tests/campaign/plants.c \
 	tests/campaign/proposals.c \
-	tests/campaign/runner.c tests/campaign/runner.h
+	tests/campaign/runner.c tests/campaign/runner.h \
+	tests/campaign/tracking.c

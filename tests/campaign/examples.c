@@ -22,11 +22,13 @@ struct example examples[] = {
     {"heater-board", .here = 40, .there = 45},
     {"plain-servo", .here = 0.3, .there = -0.3},
     {"pmsm", .here = 100, .there = 150},
+    {"quadrotor", .here = 0.3, .there = -0.3},
     {"reactor", .here = 350, .there = 347},
     {"servo", .here = 0.5, .there = -0.5},
     {"starter", .here = 0.5, .there = -0.5},
     {"three-sensors", .here = 0.3, .there = -0.3},
     {"torque-pendulum", .here = 0.1, .there = -0.1},
+    {"turret", .here = 0.5, .there = -0.5},
     {0},
 };
 

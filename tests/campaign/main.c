@@ -24,6 +24,8 @@ static const struct named_campaign {
     {"hostile", run_hostile, 3, "each hostile policy on each example; COUNT episodes at each gain"},
     {"sound", run_sound, 5,
      "a PID and an underdamped PD on the servos; COUNT episodes at each gain"},
+    {"tracking", run_tracking, 1,
+     "moving setpoints under good and hostile policies; COUNT episodes"},
     {"faults", run_faults, 3, "each sensor fault in each sensor of each example, COUNT times"},
     {"endurance", run_endurance, 1440,
      "each example moves to and fro at each gain, for COUNT simulated minutes"},

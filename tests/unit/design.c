@@ -7,7 +7,7 @@
 #include "design/setup.h"
 #include "design/spacing.h"
 #include "linalg/dense.h"
-#include "linalg/riccati.h"
+#include "math/riccati.h"
 #include "sim/episode.h"
 
 #include <math.h>
@@ -21,17 +21,32 @@ static void expect_near(size_t count, const double *values, const double *expect
         ck_assert_double_eq_tol(values[i], expected[i], tolerance);
 }
 
+/* With the design's products, and with the slow step's, which must agree. */
+static bool riccati(const struct lyap_regulator *problem, double *p, double *k)
+{
+    size_t n = problem->states;
+    struct lyap_scratch scratch = lyap_dense_scratch(n, problem->inputs);
+    struct lyap_scratch built_in = {scratch.next, scratch.end, NULL};
+    double *other = lyap_doubles(n * n);
+    bool solved = lyap_riccati(built_in, problem, other, k);
+    ck_assert(lyap_riccati(scratch, problem, p, k) == solved);
+    if (solved)
+        expect_near(n * n, other, p, 1e-7 * lyap_dense_norm(n, n, p));
+    free(scratch.next), free(other);
+    return solved;
+}
+
 START_TEST(carex_examples)
 {
     const double one = 1, factor = 1 + M_SQRT2;
     double p[4], k[2];
     const struct lyap_regulator first = {
         2, 1, (double[]){0, 1, 0, 0}, (double[]){0, 1}, (double[]){1, 0, 0, 2}, &one, 0, 0};
-    ck_assert(lyap_riccati(&first, p, k));
+    ck_assert(riccati(&first, p, k));
     expect_near(4, p, (double[]){2, 1, 1, 2}, 1e-8);
     const struct lyap_regulator second = {
         2, 1, (double[]){4, 3, -4.5, -3.5}, (double[]){1, -1}, (double[]){9, 6, 6, 4}, &one, 0, 0};
-    ck_assert(lyap_riccati(&second, p, k));
+    ck_assert(riccati(&second, p, k));
     expect_near(4, p, (double[]){9 * factor, 6 * factor, 6 * factor, 4 * factor}, 1e-6);
 }
 
@@ -44,7 +59,7 @@ START_TEST(cart_pole_gain)
                         0, 0, 0, 1, 0, -m * l * b / d, m * g * l * (cart + m) / d, 0};
     const double q[16] = {[0] = 5000, [10] = 100}, push[] = {0, j / d, 0, m * l / d};
     double p[16], k[4];
-    ck_assert(lyap_riccati(&(struct lyap_regulator){4, 1, a, push, q, &one, 0, 0}, p, k));
+    ck_assert(riccati(&(struct lyap_regulator){4, 1, a, push, q, &one, 0, 0}, p, k));
     expect_near(4, k, (double[]){-70.7107, -37.8345, 105.5298, 20.9238}, 6e-5);
 }
 
@@ -53,11 +68,10 @@ START_TEST(held_integrator_in_closed_form)
 {
     const double zero = 0, one = 1, cost = sqrt(13.0 / 12);
     double p, k;
-    ck_assert(lyap_riccati(&(struct lyap_regulator){1, 1, &zero, &one, &one, &one, 0, 1}, &p, &k));
+    ck_assert(riccati(&(struct lyap_regulator){1, 1, &zero, &one, &one, &one, 0, 1}, &p, &k));
     ck_assert_double_eq_tol(p, cost, 1e-12);
     ck_assert_double_eq_tol(k, (0.5 + cost) / (4.0 / 3 + cost), 1e-12);
-    ck_assert(
-        !lyap_riccati(&(struct lyap_regulator){1, 1, &zero, &zero, &one, &one, 0, 1}, &p, &k));
+    ck_assert(!riccati(&(struct lyap_regulator){1, 1, &zero, &zero, &one, &one, 0, 1}, &p, &k));
 }
 
 /* One more period under K must cost just what P falls by, and no other command may cost less. */
@@ -65,7 +79,9 @@ static void expect_bellman(const struct lyap_regulator *problem, const double *p
 {
     size_t n = problem->states, m = problem->inputs, size = n + m;
     double *step = lyap_doubles(size * size), *cost = lyap_doubles(size * size);
-    lyap_regulator_sample(problem, step, cost);
+    struct lyap_scratch scratch = lyap_dense_scratch(n, m);
+    lyap_regulator_sample(scratch, problem, step, cost);
+    free(scratch.next);
     double *ahead = lyap_dense_product("NN", n, n, size, p, step);
     lyap_gemm("TN", size, n, size, 1, step, ahead, 1, cost);
     double *pushed = lyap_dense_block(size, m, cost + n, size),
@@ -91,7 +107,7 @@ START_TEST(large_plant_meets_bellman_equation)
     for (size_t i = 0; i < (n - 1) * m; i++)
         b[i] = (i < m ? 1e-3 : 1) * lyap_random_normal(&random);
     const struct lyap_regulator problem = {n, m, a, b, q, (double[]){1, 0, 0, 3}, 0.5, 0.005};
-    ck_assert(lyap_riccati(&problem, p, k));
+    ck_assert(riccati(&problem, p, k));
     ck_assert(lyap_dense_is_positive(n, p, 0, NULL));
     expect_bellman(&problem, p, k);
     free(a), free(b), free(q), free(p), free(k);

@@ -173,10 +173,11 @@ struct lyap_record {
 struct lyap_outlook {
     uint64_t tick;  /* when it was taken; becomes the snapshot's id */
     uint64_t epoch; /* counts the estimator's fresh starts */
+    bool moves;     /* some setpoint does */
     double context[LYAP_MAX_CONTEXTS];
     double context_rate[LYAP_MAX_CONTEXTS]; /* per second, smoothed */
     double setpoint[LYAP_MAX_INPUTS];
-    double state[2 * LYAP_MAX_INPUTS]; /* a value for each state, as far as they fit */
+    double gain_setpoint[LYAP_MAX_INPUTS]; /* at which P and the gain are to be solved */
 };
 
 const char *lyap_verdict_name(enum lyap_verdict verdict);

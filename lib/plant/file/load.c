@@ -1,6 +1,8 @@
 /* A plant file from text to a plant, stage by stage. */
 #include "plant/file/reader.h"
 
+#include "plant/setpoints.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,7 +65,10 @@ static int read_equations(struct lyap_plant_reader *reader)
         return -1;
     plant->has_jumps = plant->dynamics->state_rates.terms.surfaces.rows > 0;
     reserve_scratch(plant);
-    return lyap_equilibrium_prepare(plant, rate_place, reader->error);
+    if (lyap_equilibrium_prepare(plant, rate_place, reader->error))
+        return -1;
+    lyap_find_periods(plant, reader->variable);
+    return 0;
 }
 
 /* A parameter's plain value, as the mapping that says the same. */

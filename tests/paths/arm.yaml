@@ -1,0 +1,2 @@
+plant: arm-plant.yaml
+clock: {fast_hz: 500}

@@ -1,0 +1,1 @@
+plant: mass-plant.yaml
