@@ -56,6 +56,7 @@ include lib/recording/Makefile.inc
 include lib/linalg/Makefile.inc
 include lib/design/Makefile.inc
 include lib/sim/Makefile.inc
+include lib/fit/Makefile.inc
 include lib/train/Makefile.inc
 include lib/verify/Makefile.inc
 include lib/report/Makefile.inc

@@ -16,6 +16,8 @@ MANUAL = \
 	man/lyap-scenario.5.md \
 	man/lyap-service.7.md \
 	man/lyap-telemetry.7.md \
+	man/lyap-tutorial.7.md \
+	man/lyapctl-fit.1.md \
 	man/lyapctl-import.1.md \
 	man/lyapctl-train.1.md \
 	man/lyapctl-verify.1.md \

@@ -6,6 +6,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/examples.c \
 	tests/loop/faults.c \
 	tests/loop/fields.c \
+	tests/loop/fitting.c \
 	tests/loop/hostile.c \
 	tests/loop/model_check.c \
 	tests/loop/parameters.c \
@@ -31,6 +32,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/unit/kernels.c \
 	tests/unit/lanes.c \
 	tests/unit/life.c \
+	tests/unit/logs.c \
 	tests/unit/machine.c \
 	tests/unit/model.c \
 	tests/unit/plant.c \
@@ -69,6 +71,7 @@ SYSTEM_TESTS = \
 	tests/system/damage.sh \
 	tests/system/endurance.sh \
 	tests/system/eval.sh \
+	tests/system/fit.sh \
 	tests/system/gearmotor.sh \
 	tests/system/init.sh \
 	tests/system/inputs.sh \
@@ -84,6 +87,7 @@ SYSTEM_TESTS = \
 	tests/system/text.sh \
 	tests/system/time64.sh \
 	tests/system/tolerances.sh \
+	tests/system/tutorial.sh \
 	tests/system/verify.sh
 
 # One program holds the check suites; `tests/run-suites NAME...` runs some of them.
@@ -102,6 +106,7 @@ TESTS = tests/run-suites daemon-suites $(SYSTEM_TESTS)
 TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export LYAP_SOURCE='$(abs_srcdir)' LYAP_BUILD='$(abs_builddir)';
 EXTRA_DIST += $(SYSTEM_TESTS) tests/system/common.sh tests/service/waiter.c \
+	tests/peers/measured-logs \
 	tests/peers/onnx-agreement tests/peers/onnx_agreement.py \
 	tests/peers/qp-agreement tests/peers/qp_agreement.py tests/peers/qp_timed.c \
 	tests/peers/robot-agreement tests/peers/robot_agreement.py tests/peers/robot_plant.c \

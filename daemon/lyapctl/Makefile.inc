@@ -6,6 +6,7 @@ lyapctl_SOURCES = \
 	daemon/lyapctl/doctor.c \
 	daemon/lyapctl/eval.c \
 	daemon/lyapctl/export.c \
+	daemon/lyapctl/fit.c \
 	daemon/lyapctl/init.c \
 	daemon/lyapctl/main.c \
 	daemon/lyapctl/operate.c daemon/lyapctl/operate.h \

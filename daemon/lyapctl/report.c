@@ -43,7 +43,7 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     report.figure = ends_with(output, ".svg");
     if (!report.count)
         lyapctl_misuse(command,
-                       "name a telemetry log, a proof, or the output of 'lyapctl eval -o'");
+                       "name a telemetry log, a proof, or the output of 'eval -o' or 'fit -r'");
     if (!to_stdout && !report.figure && !ends_with(output, ".html"))
         lyapctl_misuse(command, "the output's name must end in .html or .svg");
     struct lyap_error error;
@@ -57,5 +57,6 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-LYAPCTL_COMMAND(.name = "report", .summary = "Draw an evaluation, a log or a proof as a web page",
+LYAPCTL_COMMAND(.name = "report",
+                .summary = "Draw an evaluation, a log, a fit or a proof as a web page",
                 .operands = "FILE...", .config_use = LYAPCTL_NO_CONFIG, .run = run)

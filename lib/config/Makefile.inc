@@ -1,4 +1,5 @@
 libruntime_la_SOURCES += \
+	lib/config/cells.c lib/config/cells.h \
 	lib/config/config.c lib/config/config.h \
 	lib/config/matrix_file.c lib/config/matrix_file.h \
 	lib/config/option.h \

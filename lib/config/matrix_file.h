@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "config/cells.h"
 
 #define LYAP_TABLE_MAX_BYTES ((size_t)64 << 20)
-#define LYAP_TABLE_MAX_SIDE 2048
 
 struct lyap_table {
     size_t rows, columns;
@@ -14,6 +14,8 @@ struct lyap_table {
     const char **label[2]; /* of rows and of columns; the list or any entry may be NULL */
 };
 
+/* Whether it ends as the name of such a file does. */
+bool lyap_table_is_file_name(const char *text);
 /* `place` is where the text starts. The table lives in the pool. */
 int lyap_table_parse(struct lyap_table *table, struct lyap_pool **pool, const char *text,
                      size_t size, struct lyap_place place, struct lyap_error *error);

@@ -145,8 +145,10 @@ static double gain_tolerance(const struct lyap_kalman *kalman, size_t j)
 static double load_bound(const struct lyap_kalman *kalman, size_t j)
 {
     const struct lyap_variable *input = &kalman->plant->variable[kalman->first_load + j];
+
     double load =
-        lyap_max(input->disturbance, kalman->exact ? 0 : DEFAULT_LOAD * lyap_variable_span(input));
+        lyap_max(input->disturbance,
+                 lyap_is_input_described(kalman, j) ? 0 : DEFAULT_LOAD * lyap_variable_span(input));
     double tolerance = lyap_min(gain_tolerance(kalman, j), GREATEST_GAIN);
     return LEEWAY * (load + tolerance * fabs(kalman->pivot[j])) / (1 - tolerance);
 }

@@ -140,7 +140,8 @@ static double set_wander(struct lyap_kalman *kalman, const struct closed_loop *l
             disturbance->wander *= lyap_max(lyap_square(WANDER * size) * share,
                                             lyap_square(declared) * kalman->period /
                                                 (DECLARED_SECONDS * kalman->patience));
-            bounds += disturbance->bound / size;
+            if (v >= kalman->first_gain || !lyap_is_input_described(kalman, disturbance->index))
+                bounds += disturbance->bound / size;
             /* A wider first guess would turn the first samples' noise into a bump. */
             if (!disturbance->is_constant && declared == 0)
                 disturbance->spread = lyap_min(disturbance->spread, size);

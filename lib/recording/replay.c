@@ -304,7 +304,8 @@ static int take_tick(struct replay *replay, struct lyap_error *error)
                controller->plant->setpoints * sizeof *tick->setpoint);
     tick->estimate = lyap_state_estimate(controller, replay->state);
     log_line(replay, "tick", ask_other(replay));
-    return 0;
+    const struct lyap_replay_options *options = replay->options;
+    return options->visit ? options->visit(options->user, controller, tick, error) : 0;
 }
 
 static int take(struct replay *replay, uint32_t kind, struct lyap_error *error)

@@ -11,9 +11,15 @@
 /* Of an input's span between its limits: what another vector target or release may change. */
 #define LYAP_REPLAY_ROUNDING 1e-5
 
+struct lyap_controller;
+struct lyap_tick;
+
 struct lyap_replay_options {
     const char *other_model; /* whose proposals to compare with those recorded, or NULL */
     FILE *log;               /* gets the recorded ticks as telemetry, or NULL */
+    /* Is shown each recorded tick, unless it is NULL, and may fail the replay. */
+    int (*visit)(void *user, const struct lyap_controller *controller, const struct lyap_tick *tick, struct lyap_error *error);
+    void *user;
 };
 
 struct lyap_replay_result {

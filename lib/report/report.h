@@ -1,4 +1,4 @@
-/* A report of saved episodes, a telemetry log or a proof, whichever the files hold. */
+/* A report of saved episodes, a telemetry log, a fit or a proof, whichever the files hold. */
 #ifndef LYAP_REPORT_REPORT_H
 #define LYAP_REPORT_REPORT_H
 

@@ -145,7 +145,7 @@ static int width_of(const char *text)
     return width;
 }
 
-static void print_table(const struct lyap_results_table *table, FILE *out)
+void lyap_results_table_print(const struct lyap_results_table *table, FILE *out)
 {
     int *width = lyap_alloc(table->columns, sizeof *width);
     for (size_t i = 0; i < table->count; i++)
@@ -180,7 +180,7 @@ void lyap_results_print(const struct lyap_results *results, enum lyap_format for
     struct lyap_results_table table =
         lyap_results_tabulate(results, each, format == LYAP_FORMAT_CSV);
     if (format == LYAP_FORMAT_TABLE)
-        print_table(&table, out);
+        lyap_results_table_print(&table, out);
     for (size_t i = 0; format == LYAP_FORMAT_CSV && i < table.count; i++) {
         print_csv_cell(table.cell[i], out);
         fputc((i + 1) % table.columns ? ',' : '\n', out);

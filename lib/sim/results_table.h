@@ -23,6 +23,7 @@ struct lyap_results_table {
 struct lyap_results_table lyap_results_table_open(const char *headings, size_t labels);
 /* Takes over text from lyap_format(). */
 void lyap_results_table_add(struct lyap_results_table *table, char *text);
+void lyap_results_table_print(const struct lyap_results_table *table, FILE *out);
 void lyap_results_table_clear(struct lyap_results_table *table);
 /* A row for each group, or for each episode. `exact` keeps every digit and one figure a cell. */
 struct lyap_results_table lyap_results_tabulate(const struct lyap_results *results, bool each,

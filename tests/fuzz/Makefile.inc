@@ -1,5 +1,6 @@
 # libFuzzer targets. They need clang and a tree of their own: see scripts/fuzz.
-EXTRA_PROGRAMS += fuzz-equations fuzz-frames fuzz-onnx fuzz-recordings fuzz-safetensors fuzz-yaml
+EXTRA_PROGRAMS += fuzz-equations fuzz-frames fuzz-logs fuzz-onnx fuzz-recordings \
+	fuzz-safetensors fuzz-yaml
 FUZZ_COMMON = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_equations_SOURCES = tests/fuzz/equations.c $(FUZZ_COMMON)
 fuzz_equations_LDADD = $(OFFLINE_LIBS)
@@ -7,6 +8,9 @@ fuzz_equations_LDFLAGS = -fsanitize=fuzzer
 fuzz_frames_SOURCES = tests/fuzz/frames.c $(FUZZ_COMMON)
 fuzz_frames_LDADD = $(OFFLINE_LIBS)
 fuzz_frames_LDFLAGS = -fsanitize=fuzzer
+fuzz_logs_SOURCES = tests/fuzz/logs.c $(FUZZ_COMMON)
+fuzz_logs_LDADD = $(OFFLINE_LIBS)
+fuzz_logs_LDFLAGS = -fsanitize=fuzzer
 fuzz_onnx_SOURCES = tests/fuzz/onnx.c tests/fuzz/onnx_mutator.c $(FUZZ_COMMON)
 fuzz_onnx_LDADD = $(OFFLINE_LIBS)
 fuzz_onnx_LDFLAGS = -fsanitize=fuzzer

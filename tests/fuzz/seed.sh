@@ -7,7 +7,7 @@ seeds=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 rm -rf "$seeds"
-mkdir -p "$seeds"/{frames,yaml,equations,safetensors,onnx,recordings}
+mkdir -p "$seeds"/{frames,yaml,equations,safetensors,onnx,recordings,logs}
 motor=(-c conf/dc-motor.yaml)
 
 # The manual's messages, cut to the motor's three measurements.
@@ -59,6 +59,23 @@ seed_recordings() {
     wait "$daemon"
     cp "$work"/*/recordings/*.lyrec tests/recordings/*.lyrec tests/stored/*/*.lyrec \
         "$seeds/recordings"
+}
+
+seed_logs() {
+    local k
+    {
+        printf 'A title\nTime (ms),u [V],theta,omega,age,note\n'
+        for k in {10..24}; do echo "$k,1.5,0.$k,,NaN,\"a, b\""; done
+    } >"$seeds/logs/commas"
+    tr ., ',;' <"$seeds/logs/commas" >"$seeds/logs/semicolons"
+    sed -E 's/^[0-9]+/2030-01-31T10:00:&Z/' "$seeds/logs/commas" >"$seeds/logs/clock"
+    {
+        echo '{"type":"start","fast_hz":1,"inputs":[{"name":"u"}],"outputs":["theta","omega","age"]}'
+        for k in {10..24}; do
+            echo '{"type":"tick","t":'"$k"',"tick":'"$k"',"u":[1],"enable":true,"timing":{"age":1e8}}'
+            echo '{"type":"slow","tick":'"$k"',"y":[0.1,null,0]}'
+        done
+    } >"$seeds/logs/telemetry"
 }
 
 for target in "$seeds"/*; do

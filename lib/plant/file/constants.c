@@ -6,7 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define MAX_PERCENT 10000
 
@@ -128,16 +127,6 @@ const char *lyap_element_name(struct lyap_plant_reader *reader, const char *name
     return kept;
 }
 
-static bool names_file(const struct lyap_yaml *node)
-{
-    static const char *const endings[] = {".csv", ".tsv", ".txt", ".dat"};
-    const char *dot = strrchr(node->text, '.');
-    for (size_t k = 0; dot && k < LYAP_COUNT(endings); k++)
-        if (!strcasecmp(dot, endings[k]))
-            return true;
-    return false;
-}
-
 void lyap_hash_also(struct lyap_plant *plant, struct lyap_hash hash)
 {
     struct lyap_hash both[] = {plant->hash, hash};
@@ -222,7 +211,7 @@ int lyap_read_table(struct lyap_plant_reader *reader, const struct lyap_yaml *no
     if (node->kind == LYAP_YAML_LIST)
         return is_matlab(node) ? read_matlab(reader, node, table)
                                : read_rows(reader, node, 1, table);
-    if (names_file(node))
+    if (lyap_table_is_file_name(node->text))
         return read_file(reader, node, table);
     struct lyap_yaml row = {.kind = LYAP_YAML_LIST, .count = 1, .child = node};
     return read_rows(reader, &row, 1, table);
@@ -232,7 +221,7 @@ size_t lyap_table_rank(const struct lyap_yaml *node, const struct lyap_table *ta
 {
     if (is_nested(node) || (table->rows > 1 && table->columns > 1))
         return 2;
-    return node->kind == LYAP_YAML_LIST || names_file(node);
+    return node->kind == LYAP_YAML_LIST || lyap_table_is_file_name(node->text);
 }
 
 static bool is_uncertain(const struct lyap_syntax_tree *formula)
@@ -264,7 +253,7 @@ bool sized, struct lyap_symbol **let)
 int lyap_read_uncertain_cells(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                               size_t cells, const struct lyap_symbol ***uncertain)
 {
-    if (!node || !reader->plant->parameters || names_file(node) || is_matlab(node))
+    if (!node || !reader->plant->parameters || lyap_table_is_file_name(node->text) || is_matlab(node))
         return 0;
     size_t columns = is_nested(node) ? node->child->count : cells;
     for (size_t k = 0; k < cells; k++) {
