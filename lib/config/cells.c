@@ -120,7 +120,8 @@ void lyap_decimal_marks_settle(struct lyap_decimal_marks *marks, char *cell, cha
 int lyap_decimal_marks_check(const struct lyap_decimal_marks *marks, const char *file,
                              struct lyap_error *error)
 {
-    struct lyap_place place = {file, marks->comma_line ? marks->comma_line : marks->doubtful_line, 0};
+    struct lyap_place place = {file, marks->comma_line ? marks->comma_line : marks->doubtful_line,
+                               0};
     if (place.line && marks->point_line)
         return lyap_fail_at(error, place,
                             "a number here has a comma, and one on line %d a point; use one "

@@ -31,7 +31,10 @@ static const struct {
                    {"|ns|nanoseconds|", 1e-9},
                    {"|min|mins|minutes|", 60},
                    {"|h|hr|hours|", 3600},
-                   {"|degc|\xc2\xb0""c|\xb0""c|c|celsius|", 0},
+                   {"|degc|\xc2\xb0"
+                    "c|\xb0"
+                    "c|c|celsius|",
+                    0},
                    {"|deg|\xc2\xb0|\xb0|degrees|", 0},
                    {"|v|volt|volts|", 0},
                    {"|%|percent|pct|", 0}};
@@ -117,7 +120,8 @@ int lyap_column_map_open(struct lyap_column_map *map, const struct lyap_plant *p
     const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     *column++ = (struct lyap_column){"t", "s", "t", .factor = NAN};
     for (size_t j = 0; j < plant->inputs; j++)
-        *column++ = (struct lyap_column){input[j].name, input[j].unit, input[j].name, .factor = NAN};
+        *column++ =
+            (struct lyap_column){input[j].name, input[j].unit, input[j].name, .factor = NAN};
     for (const struct lyap_output *o = plant->output; o < plant->output + plant->outputs; o++)
         *column++ = (struct lyap_column){o->name, o->unit, o->name, .factor = NAN};
     for (char *rest = lyap_pool_text(pool, options->columns ? options->columns : ""), *entry;

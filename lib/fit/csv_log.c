@@ -60,7 +60,8 @@ static int find_headings(struct csv_log *log)
 
 static bool is_missing(const char *cell)
 {
-    static const char *const words[] = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"};
+    static const char *const words[] = {"",     "nan",  "-nan", "na", "n/a",
+                                        "#n/a", "null", "none", "-"};
     for (size_t k = 0; k < LYAP_COUNT(words); k++)
         if (!strcasecmp(cell, words[k]))
             return true;
@@ -132,7 +133,8 @@ static int read_row(struct csv_log *log)
                                 ? "; with decimal commas, put semicolons between the cells"
                                 : "");
     double time = 0;
-    double *row = read_time(log, &time) ? NULL : lyap_dataset_add_row(log->dataset, time, log->error);
+    double *row =
+        read_time(log, &time) ? NULL : lyap_dataset_add_row(log->dataset, time, log->error);
     for (size_t k = 1; row && k < log->map.count; k++)
         if (log->map.column[k].cell >= 0 && read_cell(log, &log->map.column[k], &row[k]))
             return -1;
@@ -207,7 +209,8 @@ int lyap_read_csv_log(struct lyap_dataset *dataset, const struct lyap_csv_option
     struct lyap_place place = {dataset->path, 0, 0};
     const char *start = text ? lyap_cells_start(text, size, place, error) : NULL;
     struct csv_log *log = lyap_alloc(1, sizeof *log);
-    *log = (struct csv_log){dataset, options, error, place, .rest = start ? text + (start - text) : NULL};
+    *log = (struct csv_log){dataset, options, error, place,
+                            .rest = start ? text + (start - text) : NULL};
     bool failed = !start ||
                   lyap_column_map_open(&log->map, dataset->plant, options, &log->pool, error) ||
                   find_headings(log) || read_rows(log);

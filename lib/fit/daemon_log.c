@@ -152,7 +152,8 @@ static int take_tick(struct daemon_log *log, const struct lyap_line *line, struc
         return lyap_fail_at(error, line->place, "no start line comes first, to name the sensors");
     lyap_scan_fields(line->text, LYAP_COUNT(keys), keys, field);
     struct logged_tick tick = {lyap_span_number(field[1]), lyap_span_number(field[0]),
-                               lyap_span_number(lyap_scan_find(field[4], "age")) / LYAP_NS_PER_SECOND,
+                               lyap_span_number(lyap_scan_find(field[4], "age")) /
+                                   LYAP_NS_PER_SECOND,
                                .is_driven = lyap_span_is_word(field[3], "true")};
     if (add_tick(log, tick, error))
         return -1;
@@ -171,7 +172,8 @@ static void take_slow(struct daemon_log *log, const struct lyap_line *line)
     double *y = row_at(log, log->sample_row) + 1 + plant->inputs;
     read_numbers(lyap_scan_find(line->text, "y"), plant->outputs, y);
     for (size_t o = 0; o < plant->outputs; o++)
-        if (plant->output[o].period > log->period && plant->output[o].variable < (long)plant->states)
+        if (plant->output[o].period > log->period &&
+            plant->output[o].variable < (long)plant->states)
             y[o] = NAN;
 }
 

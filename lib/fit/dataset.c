@@ -111,9 +111,9 @@ int lyap_dataset_load(struct lyap_dataset *dataset, const char *path,
     if (dataset->period > 0)
         cut(dataset);
     if (!dataset->count)
-        return lyap_fail(error,
-                         "%s: holds no %d rows on end in which time passes and every input is known",
-                         path, FEWEST_ROWS);
+        return lyap_fail(
+            error, "%s: holds no %d rows on end in which time passes and every input is known",
+            path, FEWEST_ROWS);
     if (!(dataset->period >= 1e-7 && dataset->period <= 86400))
         return lyap_fail(error, "%s: its rows are %g s apart; times are in seconds", path,
                          dataset->period);

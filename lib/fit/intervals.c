@@ -1,7 +1,8 @@
 /*
  * Fisher's information gives the intervals if the prediction errors are white. On a real machine
  * they are not, so the scatter of the gradient between stretches of the logs gives them again: the
- * cluster-robust sandwich, with Bell and McCaffrey's correction. The wider of the two stands.
+ * cluster-robust sandwich, with Bell and McCaffrey's correction. A wider result stands. A narrower
+ * one counts by its degrees of freedom, which are few where one stretch tells nearly all.
  */
 #include "fit/intervals.h"
 
@@ -14,6 +15,8 @@
 #include <string.h>
 
 #define BLOCKS 20
+/* Fisher's variance counts as a measurement with this many degrees of freedom. */
+#define WHITE_DEGREES 4.0
 /* A stretch that alone tells some unknown has no scatter to show for it. */
 #define MOST_LEVERAGE 0.9
 /* The logs do not tell a direction in which they leave this share of the prior variance. */
@@ -26,8 +29,9 @@ struct posterior {
     struct lyap_fit_problem *problem;
     size_t count;
     struct lyap_fit_slopes block[BLOCKS];
-    double *root;      /* W, where the covariance is W W' */
-    double *scattered; /* the variances by the sandwich */
+    double *root;                  /* W, where the covariance is W W' */
+    double *scattered;             /* the variances by the sandwich */
+    double *share, *share_squares; /* summed over the stretches, of each one's part in a variance */
     struct lyap_pool *pool;
 };
 
@@ -80,6 +84,12 @@ static void add_scatter(const struct posterior *posterior, const struct lyap_fit
     double *vectors = lyap_dense_product("TN", n, n, n, posterior->root, half);
     double *gradient = lyap_dense_product("NN", 1, n, n, block->gradient, posterior->root);
     double *leverage = lyap_doubles(2 * n), *restored = leverage + n;
+    for (size_t k = 0; k <= posterior->problem->delay; k++) {
+        lyap_matvec(n, n, vectors, posterior->root + k * n, leverage);
+        double part = lyap_dot(n, posterior->root + k * n, leverage);
+        posterior->share[k] += part;
+        posterior->share_squares[k] += part * part;
+    }
     if (lyap_dense_symmetric_eigen(n, vectors, leverage))
         for (size_t k = 0; k < n; k++)
             lyap_axpy(n,
@@ -95,6 +105,15 @@ static double covariance(const struct posterior *posterior, size_t i, size_t j)
 {
     size_t n = posterior->count;
     return lyap_dot(n, posterior->root + i * n, posterior->root + j * n);
+}
+
+static double variance_of(const struct posterior *posterior, size_t k)
+{
+    double white = posterior->share[k], scattered = posterior->scattered[k];
+    double prior = fmax(covariance(posterior, k, k) - white, 0);
+    double degrees = white > 0 ? white * white / posterior->share_squares[k] - 1 : 0;
+    return prior + fmax(scattered,
+                        (degrees * scattered + WHITE_DEGREES * white) / (degrees + WHITE_DEGREES));
 }
 
 static void find_confounded(const struct posterior *posterior, struct lyap_fit_interval *interval)
@@ -129,14 +148,15 @@ void lyap_fit_intervals(struct lyap_fit_problem *problem, struct lyap_fit_interv
     struct posterior posterior = {problem, .count = problem->count};
     posterior.root = lyap_pool_doubles(&posterior.pool, problem->count * problem->count);
     posterior.scattered = lyap_pool_doubles(&posterior.pool, problem->count);
+    posterior.share = lyap_pool_doubles(&posterior.pool, problem->count);
+    posterior.share_squares = lyap_pool_doubles(&posterior.pool, problem->count);
     find_root(&posterior, is_evident);
     for (size_t b = 0; b < BLOCKS; b++)
         add_scatter(&posterior, &posterior.block[b]);
     double z = normal_quantile((1 - LYAP_FIT_CONFIDENCE) /
                                lyap_max((double)problem->plant->parameters, 1));
     for (size_t k = 0; k <= problem->delay; k++) {
-        double width = fmax(z * sqrt(covariance(&posterior, k, k)),
-                            student_quantile(z, BLOCKS - 1) * sqrt(posterior.scattered[k]));
+        double width = student_quantile(z, BLOCKS - 1) * sqrt(variance_of(&posterior, k));
         double unit = problem->unknown[k].is_logarithmic ? fabs(problem->value[k]) : 1;
         interval[k] = (struct lyap_fit_interval){problem->value[k], .tolerance = unit * width};
     }

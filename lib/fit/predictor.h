@@ -19,7 +19,7 @@ struct lyap_prediction {
     const double *row;
     const double *error;      /* by output: the reading less its prediction; NaN for no sample */
     const double *correction; /* of each state, by the readings */
-    const double *response;   /* by input: what one unit of it did to its state since the last row */
+    const double *response; /* by input: what one unit of it did to its state since the last row */
 };
 
 struct lyap_fit_pass {

@@ -18,7 +18,8 @@ struct lyap_replay_options {
     const char *other_model; /* whose proposals to compare with those recorded, or NULL */
     FILE *log;               /* gets the recorded ticks as telemetry, or NULL */
     /* Is shown each recorded tick, unless it is NULL, and may fail the replay. */
-    int (*visit)(void *user, const struct lyap_controller *controller, const struct lyap_tick *tick, struct lyap_error *error);
+    int (*visit)(void *user, const struct lyap_controller *controller, const struct lyap_tick *tick,
+                 struct lyap_error *error);
     void *user;
 };
 

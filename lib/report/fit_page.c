@@ -15,11 +15,14 @@ struct fit_drawing {
 
 static struct lyap_series band(struct fit_drawing *drawing, const json_t *record, size_t kind)
 {
-    const json_t *trace = json_object_get(json_object_get(record, "traces"), lyap_trace_names[kind]);
+    const json_t *trace =
+        json_object_get(json_object_get(record, "traces"), lyap_trace_names[kind]);
     size_t bins = json_array_size(json_array_get(trace, 0));
-    double *x = lyap_pool_doubles(&drawing->pool, 3 * bins + 1), *low = x + bins, *high = low + bins;
+    double *x = lyap_pool_doubles(&drawing->pool, 3 * bins + 1), *low = x + bins,
+           *high = low + bins;
     for (size_t k = 0; k < bins; k++) {
-        x[k] = lyap_real_or_nan(json_object_get(record, "seconds")) * ((double)k + 0.5) / (double)bins;
+        x[k] =
+            lyap_real_or_nan(json_object_get(record, "seconds")) * ((double)k + 0.5) / (double)bins;
         low[k] = lyap_real_or_nan(json_array_get(json_array_get(trace, 0), k));
         high[k] = lyap_real_or_nan(json_array_get(json_array_get(trace, 1), k));
     }
@@ -44,16 +47,20 @@ static void draw(struct fit_drawing *drawing, const json_t *record)
     struct lyap_series series[LYAP_TRACE_KINDS];
     for (size_t kind = 0; kind < LYAP_TRACE_KINDS; kind++)
         series[kind] = band(drawing, record, kind);
-    struct lyap_series *simulated = &series[LYAP_TRACE_SIMULATED], *missed = &series[LYAP_TRACE_FREE_ERROR];
+    struct lyap_series *simulated = &series[LYAP_TRACE_SIMULATED],
+                       *missed = &series[LYAP_TRACE_FREE_ERROR];
     missed->count = bins_in_sight(&series[LYAP_TRACE_MEASURED], missed);
     simulated->count = simulated->count < missed->count ? simulated->count : missed->count;
     series[LYAP_TRACE_MEASURED].label = "measured";
     simulated->label = "simulated";
     simulated->colour = missed->colour = LYAP_VERMILION;
     struct lyap_plot *plot = &drawing->plot[drawing->count];
-    const char *time = lyap_pool_adopt(&drawing->pool, lyap_format("seconds of %.60s", lyap_finding_text(record, "log")));
+    const char *time = lyap_pool_adopt(
+        &drawing->pool, lyap_format("seconds of %.60s", lyap_finding_text(record, "log")));
     for (size_t k = 0; k < PLOTS; k++) {
-        plot[k].title = lyap_pool_adopt(&drawing->pool, lyap_format("%.30s: %s", lyap_finding_text(record, "output"), titles[k]));
+        plot[k].title = lyap_pool_adopt(
+            &drawing->pool,
+            lyap_format("%.30s: %s", lyap_finding_text(record, "output"), titles[k]));
         plot[k].x.label = time;
         plot[k].y.label = lyap_finding_text(record, "unit");
     }
@@ -68,7 +75,8 @@ static struct fit_drawing *draw_all(const json_t *findings)
     struct lyap_pool *pool = NULL;
     struct fit_drawing *drawing = lyap_pool_alloc(&pool, 1, sizeof *drawing);
     drawing->pool = pool;
-    for (size_t k = 0; k < json_array_size(findings) && drawing->count < LYAP_COUNT(drawing->plot); k++)
+    for (size_t k = 0; k < json_array_size(findings) && drawing->count < LYAP_COUNT(drawing->plot);
+         k++)
         if (lyap_json_says(json_array_get(findings, k), "type", "fit_score"))
             draw(drawing, json_array_get(findings, k));
     return drawing;
@@ -89,10 +97,11 @@ void lyap_fit_page(const json_t *findings, FILE *out)
         if (lyap_json_text(json_array_get(findings, k), "message"))
             lyap_page_text(out, "p", "%s", lyap_json_text(json_array_get(findings, k), "message"));
     lyap_page_text(out, "h2", "Responses and residuals");
-    lyap_page_text(out, "p",
-                   "The free run is given the inputs alone, and is drawn until it is far off. One "
-                   "step is predicted from all earlier readings. A residual is the reading less the "
-                   "model; a shape in it that follows the motion is a term that the model lacks.");
+    lyap_page_text(
+        out, "p",
+        "The free run is given the inputs alone, and is drawn until it is far off. One "
+        "step is predicted from all earlier readings. A residual is the reading less the "
+        "model; a shape in it that follows the motion is a term that the model lacks.");
     lyap_page_plots(out, drawing->plot, drawing->count);
     lyap_page_end(out);
     lyap_pool_free(drawing->pool);

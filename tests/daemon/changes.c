@@ -28,8 +28,8 @@ static struct lyap_replay_result replay(const char *path, const char *other_mode
 {
     struct lyap_replay_result result;
     struct lyap_error error;
-    if (lyap_replay(1, (char *const *)&path, &(struct lyap_replay_options){other_model, NULL},
-                    &result, &error))
+    if (lyap_replay(1, (char *const *)&path,
+                    &(struct lyap_replay_options){.other_model = other_model}, &result, &error))
         ck_abort_msg("%s", error.text);
     return result;
 }

@@ -68,7 +68,8 @@ int lyap_read_interval(struct lyap_plant_reader *reader, const struct lyap_yaml 
     const struct lyap_yaml *node = lyap_yaml_get(entry, key);
     if (!node)
         return 0;
-    if (node->count && node->child->kind == LYAP_YAML_LIST && choose_element(reader, &node, element))
+    if (node->count && node->child->kind == LYAP_YAML_LIST &&
+        choose_element(reader, &node, element))
         return -1;
     if (node->kind != LYAP_YAML_LIST || node->count != 2)
         return lyap_yaml_fail(node, reader->error, "must be [low, high]");
@@ -233,7 +234,7 @@ static bool is_uncertain(const struct lyap_syntax_tree *formula)
 }
 
 int lyap_read_uncertain_cell(struct lyap_plant_reader *reader, const struct lyap_yaml *cell,
-bool sized, struct lyap_symbol **let)
+                             bool sized, struct lyap_symbol **let)
 {
     struct lyap_syntax_tree formula;
     double number;
@@ -253,13 +254,15 @@ bool sized, struct lyap_symbol **let)
 int lyap_read_uncertain_cells(struct lyap_plant_reader *reader, const struct lyap_yaml *node,
                               size_t cells, const struct lyap_symbol ***uncertain)
 {
-    if (!node || !reader->plant->parameters || lyap_table_is_file_name(node->text) || is_matlab(node))
+    if (!node || !reader->plant->parameters || lyap_table_is_file_name(node->text) ||
+        is_matlab(node))
         return 0;
     size_t columns = is_nested(node) ? node->child->count : cells;
     for (size_t k = 0; k < cells; k++) {
         const struct lyap_yaml *row = is_nested(node) ? &node->child[k / columns] : node;
         struct lyap_symbol *let = NULL;
-        if (lyap_read_uncertain_cell(reader, row->count ? &row->child[k % columns] : row, false, &let))
+        if (lyap_read_uncertain_cell(reader, row->count ? &row->child[k % columns] : row, false,
+                                     &let))
             return -1;
         if (let && !*uncertain)
             *uncertain = (const struct lyap_symbol **)lyap_pool_alloc(&reader->scope->pool, cells,
