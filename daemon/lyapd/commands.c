@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "config/text.h"
-#include "reference/reference.h"
 #include "telemetry/life_lines.h"
 
 #include <stdlib.h>
@@ -64,13 +63,7 @@ static bool is_reachable(const struct latest *latest, const double *setpoint)
     const struct lyap_plant *plant = latest->loaded->setup.plant;
     if (!latest->tick.estimate && plant->contexts)
         return true;
-    double *work = lyap_doubles(lyap_plant_work_size(plant));
-    double *point = lyap_doubles(lyap_plant_point_size(plant));
-    bool found = lyap_reference_point(plant, work, LYAP_CONTEXT(plant, latest->estimate), setpoint,
-                                      point, NULL);
-    free(point);
-    free(work);
-    return found;
+    return lyap_controller_accepts(latest->loaded->setup.controller, LYAP_CONTEXT(plant, latest->estimate), setpoint);
 }
 
 static int read_pace(const json_t *order, struct ramp_pace *pace, struct lyap_error *error)
@@ -100,7 +93,7 @@ static int set(const struct commands *commands, struct caller *caller, const jso
         lyap_fail(&text, "%s %s=%s", text.text, plant->variable[plant->setpoint_state[i]].name,
                   lyap_text_digits(request.setpoint[i]).text);
     if (!is_reachable(commands->latest, request.setpoint))
-        return lyap_fail(error, "%s is unreachable: no equilibrium within the limits holds it",
+        return lyap_fail(error, "%s is unreachable: no equilibrium within the limits holds it, or V and the LQR are not valid there",
                          text.text);
     if (pace.over > 0)
         lyap_fail(&text, "%s over %g s", text.text, pace.over);

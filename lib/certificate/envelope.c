@@ -32,6 +32,19 @@ void lyap_envelope_advance(struct lyap_envelope *envelope, double shrink, double
         envelope->onset = lyap_square(sqrt(envelope->onset) + sqrt(step));
 }
 
+double lyap_envelope_shift(struct lyap_envelope *envelope, double before, double after)
+{
+    double shift = sqrt(after) - sqrt(before);
+    if (!(shift < 0))
+        return shift * shift;
+    /* Room that the machine was not using is left to its policy. */
+    if (envelope->anchored && envelope->inner > LYAP_INNER_FLOOR) {
+        double root = sqrt(envelope->inner) + shift * lyap_min(before / envelope->inner, 1);
+        envelope->inner = lyap_square(lyap_max(root, LYAP_INNER_SHARE));
+    }
+    return 0;
+}
+
 bool lyap_envelope_watch(struct lyap_envelope *envelope, double V, bool outside)
 {
     if (!outside) {

@@ -1,6 +1,6 @@
 /*
- * The envelope E: what V may be by now. It is anchored at a start, and from then on only a step of
- * the setpoint raises it. The filter aims at an inner envelope I, so that the space between the two
+ * The envelope E: what V may be by now. It is anchored at a start, and from then on only the
+ * reference's unforeseen moves, and changes of P, raise it. The filter aims at an inner envelope I, so that the space between the two
  * is left for the estimate's error. V, I and E are in units of the bound's level here.
  */
 #ifndef LYAP_CERTIFICATE_ENVELOPE_H
@@ -32,6 +32,11 @@ double lyap_envelope_width(double inner);
 
 /* Moves on to a tick with this V. `step` is V of the reference's jump to a new setpoint, or 0. */
 void lyap_envelope_advance(struct lyap_envelope *envelope, double shrink, double V, double step);
+/*
+ * Before that, where a moving reference has left its foreseen course, which took V from `before`
+ * to `after`. Returns the step. A move towards the machine takes back what such steps have added.
+ */
+double lyap_envelope_shift(struct lyap_envelope *envelope, double before, double after);
 /* Follows V outside the envelope. True while it is running away. */
 bool lyap_envelope_watch(struct lyap_envelope *envelope, double V, bool outside);
 

@@ -12,10 +12,12 @@
 #include <string.h>
 
 /*
- * Where the inputs lose their hold on a mode, the gain grows without end. It is of no use once it
- * saturates inside the bound, and asks this many times as much as at home.
+ * Where the inputs lose their hold on a mode, or have no room left, the LQR saturates ever nearer.
+ * It is of no use once it does so inside the bound, and this many times nearer than at home.
  */
 #define EFFORT_GROWTH 10
+/* A plant that falls at less than this share of the loop's rate counts as resting. */
+#define SLOW_FALL 0.01
 
 /* P and K come first, in the plant's own units once solved. The regulator is in balanced units. */
 struct redesigner {
@@ -88,13 +90,35 @@ static void read_schedule(struct redesigner *r, const double *schedule)
     convert(r, false);
 }
 
-/* Scales P to the bounds. Returns the most of an input's half span that the LQR asks inside them.
+/*
+ * In half spans. A plant that would rest by itself may be held at an input's limit. Any other needs
+ * room on both sides.
+ */
+static void find_room(const struct redesigner *r, double *room)
+{
+    const struct lyap_plant *plant = r->plan->plant;
+    struct lyap_scratch scratch = r->scratch;
+    struct lyap_regulator slower = r->regulator;
+    size_t n = slower.states, m = slower.inputs;
+    slower.rate = -2 * SLOW_FALL * lyap_model_rate(r->plan->model);
+    const double *no_gain = lyap_scratch_zeros(&scratch, m * n);
+    bool rests = lyap_regulator_is_stable(scratch, &slower, no_gain);
+    for (size_t j = 0; j < m; j++) {
+        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;
+        double held = LYAP_INPUTS(plant, r->point)[j];
+        room[j] = rests ? 1 : lyap_max(lyap_min(input->max - held, held - input->min), 0) / r->unit[n + j];
+    }
+}
+
+/* Scales P to the bounds. Returns the most of an input's room that the LQR asks inside them.
  */
 static double fit_bounds(struct redesigner *r)
 {
     const struct lyap_redesign *plan = r->plan;
     struct lyap_scratch scratch = r->scratch;
     size_t n = r->regulator.states, m = r->regulator.inputs;
+    double room[LYAP_MAX_INPUTS];
+    find_room(r, room);
     double *rows = lyap_scratch_zeros(&scratch, (plan->bounded + m) * n), scale = 0, effort = 0;
     double *spread = memcpy(rows + plan->bounded * n, r->k, m * n * sizeof *rows);
     for (size_t b = 0; b < plan->bounded; b++)
@@ -107,7 +131,7 @@ static double fit_bounds(struct redesigner *r)
         scale = lyap_max(scale, rows[b * n + i] * lyap_square(r->unit[i] / plan->bound[i]));
     }
     for (size_t j = 0; j < m; j++)
-        effort = lyap_max(effort, lyap_dot(n, spread + j * n, r->k + j * n) / scale);
+        effort = lyap_max(effort, lyap_dot(n, spread + j * n, r->k + j * n) / scale / lyap_square(room[j]));
     for (size_t i = 0; i < n * n; i++)
         r->p[i] *= scale * plan->level;
     return scale > 0 ? sqrt(effort) : INFINITY;

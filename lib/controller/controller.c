@@ -198,6 +198,20 @@ void lyap_controller_free(struct lyap_controller *controller)
     free(controller);
 }
 
+bool lyap_controller_accepts(const struct lyap_controller *controller, const double *context,
+                             const double *setpoint)
+{
+    const struct lyap_plant *plant = controller->plant;
+    const struct lyap_redesign *redesign = controller->redesign;
+    double *plant_work = lyap_doubles(lyap_plant_work_size(plant));
+    double *point = lyap_doubles(lyap_plant_point_size(plant));
+    double *work = lyap_doubles(redesign->work_size);
+    bool accepts = lyap_reference_point(plant, plant_work, context, setpoint, point, NULL) &&
+                   (lyap_redesign_is_home(redesign, setpoint) || lyap_redesign_solve(redesign, work, context, setpoint));
+    free(plant_work), free(point), free(work);
+    return accepts;
+}
+
 double lyap_controller_bound(const struct lyap_controller *controller, size_t state)
 {
     return controller->plan->promise.bound[state];

@@ -50,6 +50,10 @@ int lyap_controller_read_proof(struct lyap_controller *controller, struct lyap_e
 int lyap_controller_check_provable(const struct lyap_controller *controller,
                                    struct lyap_error *error);
 
+/* Whether the step would take a setpoint at this context. It allocates. */
+bool lyap_controller_accepts(const struct lyap_controller *controller, const double *context,
+                             const double *setpoint);
+
 /* The tube of a state once the envelope has decayed, in the state's own unit. */
 double lyap_controller_bound(const struct lyap_controller *controller, size_t state);
 

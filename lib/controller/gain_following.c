@@ -71,7 +71,9 @@ static void count_change(struct lyap_tick_parts *tick)
     double before = lyap_evaluate(evaluation, estimate);
     evaluation->schedule = schedule;
     double after = lyap_evaluate(evaluation, estimate);
-    tick->step_V = lyap_square(sqrt(tick->step_V) + lyap_max(sqrt(after) - sqrt(before), 0));
+    double level = tick->controller->plan->kalman.level;
+    double step = level * lyap_envelope_shift(&tick->state->envelope, before / level, after / level);
+    tick->step_V = lyap_square(sqrt(tick->step_V) + sqrt(step));
     tick->gain_drift = (after - before) / tick->controller->period;
 }
 

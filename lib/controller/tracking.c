@@ -272,6 +272,18 @@ static void take_path(struct lyap_tick_parts *tick, const struct lyap_reference 
     evaluation->setpoint_rates = work->jet + plant->setpoints;
 }
 
+/* Compares V with what it would be had the reference gone to `foreseen`. Overwrites that. */
+static double unforeseen_step(struct lyap_tick_parts *tick, double *foreseen)
+{
+    const double *estimate = tick->estimator.predicted.mean;
+    double level = tick->controller->plan->kalman.level;
+    for (size_t i = 0; i < tick->controller->plant->states; i++)
+        foreseen[i] = estimate[i] + (tick->evaluation.equilibrium[i] - foreseen[i]);
+    double before = lyap_evaluate(&tick->evaluation, foreseen) / level;
+    double after = lyap_evaluate(&tick->evaluation, estimate) / level;
+    return level * lyap_envelope_shift(&tick->state->envelope, before, after);
+}
+
 static void move(struct lyap_tick_parts *tick, const struct lyap_reference *base,
                  enum admission admission, double span)
 {
@@ -295,7 +307,7 @@ static void move(struct lyap_tick_parts *tick, const struct lyap_reference *base
     /* Between two paths, the disturbances are left out: a new estimate of them is no step. */
     for (size_t i = 0; i < plant->states && state->tracking.moves; i++)
         last[i] = equilibrium[i] + (work->foreseen[i] - work->motion.path[i]);
-    tick->step_V = lyap_evaluate(&tick->evaluation, last);
+    tick->step_V = unforeseen_step(tick, last);
     tick->setpoint_moved = admission == SOLVED;
     /* The estimator measures effort from the command that holds, not from the feed-forward. */
     memcpy(last, equilibrium, lyap_plant_order(plant) * sizeof *last);

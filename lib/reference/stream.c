@@ -7,13 +7,21 @@
 #define GATE_SIGMAS 4.0
 /* The least noise, as a share of the way that a path goes while it bends. It caps the bandwidth. */
 #define LEAST_NOISE 1e-6
-/* The share by which each sample moves the estimates of the noise and of the interval. */
+/* The share by which each sample moves the estimate of the interval. */
 #define LEARNING 0.05
+/* The noise is forgotten slowly, since rounding may stay in step with a path for a while. */
+#define NOISE_LEARNING 0.005
+/* So many recent surprises are noise, each of this many sigmas. */
+#define RESTLESS 1.25
+#define NOISE_SIGMAS 2.5
+/* A path is expected to bend as it lately has, within these shares of the loop's rate. */
+#define SLOWEST 0.4
+#define FASTEST 2.0
 /* The most that a path is expected to bend between two samples, in radians. */
 #define MOST_BEND 0.25
 /* A stream has stopped when a sample is overdue by this factor, in time and in distance. */
 #define OVERDUE 1.5
-/* The speed and the powers are forgotten at this share of the plan's rate. */
+/* The speed, the powers and the unrest are forgotten at this share of the plan's rate. */
 #define FORGETTING 0.25
 
 /* The part of a stream that is filtered, at one sample. */
@@ -58,6 +66,7 @@ void lyap_stream_advance(struct lyap_stream_state *stream, const struct lyap_str
     double share = lyap_min(FORGETTING * plan->rate * span, 1);
     for (size_t k = 0; k < 2; k++)
         stream->power[k] += share * (lyap_square(stream->jet[1 + k]) - stream->power[k]);
+    stream->unrest *= 1 - share;
     stream->age += periods;
     if (!(stream->age <= plan->longest))
         lyap_stream_stop(stream);
@@ -95,7 +104,7 @@ static void correct(const struct chain *chain, double innovation, double varianc
         for (size_t j = i; j < LYAP_JET; j++)
             p[i][j] = p[j][i] = i ? p[i][j] - row[i] * weight * row[j] : row[j] * weight * own;
     stream->noise =
-        lyap_max(stream->noise + LEARNING * own * (innovation * innovation * weight - 1), 0);
+        lyap_max(stream->noise + NOISE_LEARNING * own * (innovation * innovation * weight - 1), 0);
     double kept = stream->speed * (1 - FORGETTING * chain->rate * chain->span);
     stream->speed =
         lyap_max(kept, lyap_max(fabs(chain->jet[1]), fabs(chain->jet[2]) / chain->rate));
@@ -114,21 +123,25 @@ static void widen(const struct chain *chain)
         stream->covariance[k][k] = lyap_square(size *= chain->rate);
 }
 
-/* One surprise is a step. A second the same way is a change of rate, and one back is noise. */
+/*
+ * One surprise is a step, and a second the same way is a change of rate. Those that come again and
+ * again, each less than the way from one sample to the next, are noise.
+ */
 static void take_surprise(const struct chain *chain, double innovation)
 {
     struct lyap_stream_state *stream = chain->stream;
+    bool is_second = stream->surprise * innovation > 0;
     chain->jet[0] += innovation;
-    if (stream->surprise * innovation > 0) {
+    if (is_second) {
         chain->jet[1] += innovation / chain->span;
         stream->speed = lyap_max(stream->speed, fabs(chain->jet[1]));
         widen(chain);
-    } else if (stream->surprise != 0 && stream->confirmed) {
-        double most = lyap_square(stream->speed * chain->span);
-        stream->noise = lyap_max(stream->noise, lyap_min(innovation * innovation, most) / 2);
-        widen(chain);
     } else if (!stream->confirmed) {
         chain->jet[1] = stream->speed = 0;
+        widen(chain);
+    } else if (++stream->unrest > RESTLESS) {
+        double size = lyap_min(fabs(innovation), stream->speed * chain->span);
+        stream->noise = lyap_max(stream->noise, lyap_square(size / NOISE_SIGMAS));
         widen(chain);
     }
 }
@@ -137,8 +150,9 @@ static void filter(struct lyap_stream_state *stream, const struct lyap_stream_pl
                    size_t given)
 {
     double span = stream->age * plan->period;
+    double rate = lyap_clamp(lyap_stream_frequency(stream), SLOWEST * plan->rate, FASTEST * plan->rate);
     struct chain chain = {stream, stream->jet + given, LYAP_JET - given, span,
-                          lyap_min(plan->rate, MOST_BEND / span)};
+                          lyap_min(rate, MOST_BEND / span)};
     double innovation = (given ? stream->rates[given - 1] : 0) - chain.jet[0];
     predict(&chain);
     double variance = stream->covariance[0][0] + sample_variance(&chain);

@@ -15,7 +15,7 @@
 
 struct lyap_stream_plan {
     double period;  /* seconds */
-    double rate;    /* per second: a path is expected to bend no faster than the loop settles */
+    double rate;    /* the loop's, per second */
     double longest; /* periods; changes that are further apart are steps */
     size_t depth;   /* the highest derivative that the plant's reference depends on */
 };
@@ -29,6 +29,7 @@ struct lyap_stream_state {
     double age, waited; /* periods since then, and those of them that brought a frame */
     double interval;    /* periods that a sample may take to come; 0 at rest */
     double surprise;    /* the last sample's innovation, if that was not expected */
+    double unrest; /* a fading count of such surprises */
     double confirmed;   /* 1 once the filter has foreseen a sample */
     double speed;       /* the recent greatest rate of what the filter follows */
     double noise;       /* the variance of that, as from rounding and uneven timing */

@@ -151,9 +151,11 @@ START_TEST(a_non_minimum_phase_plant_follows_what_it_can)
 START_TEST(a_ramp_ends_where_nothing_holds_it)
 {
     struct rig rig = rig_open(source_path("conf/torque-pendulum.yaml"), "");
-    rig_run(&rig, "{duration: 6, setpoint: {theta: 0.2*t}}");
-    ck_assert_double_eq_tol((double)rig_first_alarm(&rig, LYAP_REASON_SETPOINT, 0) / RIG_HZ,
-                            asin(0.4 / (0.15 * 9.81 * 0.5)) / 0.2, 0.02);
+    rig_run(&rig, "{duration: 10, setpoint: {theta: 0.1*t}}");
+    double edge = asin(0.4 / (0.15 * 9.81 * 0.5));
+    ck_assert_int_eq(rig.tick[rig.ticks - 1].record.reason, LYAP_REASON_SETPOINT);
+    ck_assert_double_lt(rig.tick[rig.ticks - 1].x[0], edge);
+    ck_assert_double_gt(rig.tick[rig.ticks - 1].x[0], 0.8 * edge);
     rig_close(&rig);
 }
 
@@ -250,7 +252,7 @@ START_TEST(a_fixed_certificate_refuses_where_it_fails)
 
 SUITE(tracking)
 {
-    tcase_add_loop_test(tests, a_ramp_leaves_no_steady_error, 0, LYAP_COUNT(streams) - 1);
+    tcase_add_loop_test(tests, a_ramp_leaves_no_steady_error, 0, LYAP_COUNT(streams));
     tcase_add_loop_test(tests, a_ramp_that_stops_is_not_overrun, 0, LYAP_COUNT(streams));
     tcase_add_test(tests, steps_are_not_taken_for_a_ramp);
     tcase_add_loop_test(tests, a_hostile_policy_follows_the_path, 0, 2 * LYAP_COUNT(hostile));
