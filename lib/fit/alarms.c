@@ -141,6 +141,10 @@ int lyap_log_alarms_find(struct lyap_log_alarms *alarms, const struct lyap_datas
                          const struct lyap_trial_controller *trial, struct lyap_error *error)
 {
     const struct lyap_config *config = trial->config;
+    for (size_t o = 0; o < dataset->plant->outputs; o++)
+        if (!lyap_dataset_samples(dataset, o))
+            return lyap_fail(error, "it would wait for a sample of %s",
+                             dataset->plant->output[o].name);
     double hz = dataset->period * config->fast_hz > SLOWER ? 1 / dataset->period : config->fast_hz;
     double timeout = longest_silence(dataset) + 2 / hz;
     char *own[] = {trial->plant_text ? lyap_format("plant=%s", trial->plant_path) : NULL,

@@ -78,8 +78,7 @@ void lyap_allowances_find(struct lyap_allowances *allowances, struct lyap_fit_pr
         /* The daemon has no noise on each state to take a share of the prediction errors. */
         double sigma = sqrt(tally->squares[o] / tally->samples[o]);
         allowances->sensor_noise[o] =
-            tally->samples[o] > 0 ? sigma * (1 + STANDARD_ERRORS / sqrt(2 * tally->samples[o]))
-                                  : NAN;
+            sigma > 0 ? sigma * (1 + STANDARD_ERRORS / sqrt(2 * tally->samples[o])) : NAN;
     }
     for (size_t j = 0; j < plant->inputs; j++) {
         const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;

@@ -100,6 +100,16 @@ static void cut(struct lyap_dataset *dataset)
     add_experiment(dataset, first, dataset->rows);
 }
 
+size_t lyap_dataset_samples(const struct lyap_dataset *dataset, size_t output)
+{
+    size_t samples = 0;
+    for (size_t e = 0; e < dataset->count; e++)
+        for (long k = 0; k < (long)dataset->experiment[e].rows; k++)
+            samples += !isnan(lyap_row_outputs(
+                dataset->plant, lyap_experiment_row(&dataset->experiment[e], k))[output]);
+    return samples;
+}
+
 int lyap_dataset_load(struct lyap_dataset *dataset, const char *path,
                       const struct lyap_plant *plant, const struct lyap_csv_options *options,
                       struct lyap_error *error)
@@ -117,7 +127,10 @@ int lyap_dataset_load(struct lyap_dataset *dataset, const char *path,
     if (!(dataset->period >= 1e-7 && dataset->period <= 86400))
         return lyap_fail(error, "%s: its rows are %g s apart; times are in seconds", path,
                          dataset->period);
-    return 0;
+    for (size_t o = 0; o < plant->outputs; o++)
+        if (lyap_dataset_samples(dataset, o))
+            return 0;
+    return lyap_fail(error, "%s: holds no sample of any output", path);
 }
 
 void lyap_dataset_clear(struct lyap_dataset *dataset)

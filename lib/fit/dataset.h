@@ -40,6 +40,7 @@ int lyap_dataset_load(struct lyap_dataset *dataset, const char *path,
                       const struct lyap_plant *plant, const struct lyap_csv_options *options,
                       struct lyap_error *error);
 void lyap_dataset_clear(struct lyap_dataset *dataset);
+size_t lyap_dataset_samples(const struct lyap_dataset *dataset, size_t output);
 
 static inline const double *lyap_experiment_row(const struct lyap_experiment *experiment, long row)
 {

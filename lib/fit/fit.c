@@ -11,7 +11,7 @@
 #define LONGEST_DELAY 0.125
 #define DELAY_RATIO 1.2
 /* Steps are halved while that moves some parameter by over this share of its tolerance. */
-#define STEP_ERROR 0.1
+#define STEP_ERROR 0.25
 #define MAX_REFINEMENT 16
 /* A tolerance leaves this share of the value between a divisor and 0. */
 #define DIVISOR_ROOM 0.05

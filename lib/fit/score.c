@@ -83,10 +83,7 @@ static size_t count_bins(const struct lyap_dataset *dataset)
 {
     size_t bins = LYAP_TRACE_BINS;
     for (size_t o = 0; o < dataset->plant->outputs; o++) {
-        size_t samples = 0;
-        for (size_t k = 0; k < dataset->rows; k++)
-            samples +=
-                !isnan(lyap_row_outputs(dataset->plant, dataset->value + k * dataset->width)[o]);
+        size_t samples = lyap_dataset_samples(dataset, o);
         bins = samples >= 20 && samples / 2 < bins ? samples / 2 : bins;
     }
     return bins;

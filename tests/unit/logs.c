@@ -91,6 +91,7 @@ static const struct spelling bad[] = {
     {"t\tu\tT\n", "@\t1\t@,250\n", .refusal = "decimals or thousands"},
     {"t;u;T\n", "@;1.000;@,25\n", .refusal = "use one decimal mark"},
     {HEAD, "01/02/2030 10:00:@,1,2\n", .refusal = "log.csv:2: column 1"},
+    {HEAD, "@,1,\n", .refusal = "no sample of any output"},
     {HEAD, "@,,2\n", .refusal = "every input is known"},
     {HEAD, ROW, .columns = "uu=x", .refusal = "did you mean 'u'?"}};
 
