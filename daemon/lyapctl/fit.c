@@ -17,7 +17,7 @@
 struct fit_job {
     struct lyapctl_arguments arguments;
     const char *output, *validation, *results;
-    struct lyap_csv_options csv;
+    struct lyap_csv_layout csv;
     bool only_scores, is_alarmed;
     struct lyap_config *config;
     struct lyap_plant *plant;

@@ -78,7 +78,9 @@ bool lyap_cell_looks_numeric(const char *cell)
 
 bool lyap_cells_split(char *line, char separator, struct lyap_cells *cells)
 {
-    cells->separator = separator ? separator : find_separator(line);
+    if (!separator)
+        separator = find_separator(line);
+    cells->separator = separator;
     cells->count = cells->written = cells->lead = 0;
     for (bool last = !*line; !last;) {
         line += cells->separator == ' ' ? strspn(line, " ") : 0;

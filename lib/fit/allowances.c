@@ -16,7 +16,7 @@
 /* No drive is taken as quieter than this share of its range. */
 #define QUIETEST_DRIVE 1e-3
 
-struct tally {
+struct residual_sums {
     const struct lyap_fit_problem *problem;
     struct lyap_allowances *allowances;
     double squares[LYAP_MAX_OUTPUTS], samples[LYAP_MAX_OUTPUTS];
@@ -25,41 +25,41 @@ struct tally {
     double since;
 };
 
-static void close_window(const struct tally *tally, double seconds)
+static void close_window(const struct residual_sums *sums, double seconds)
 {
-    const struct lyap_fit_problem *problem = tally->problem;
-    struct lyap_allowances *allowances = tally->allowances;
+    const struct lyap_fit_problem *problem = sums->problem;
+    struct lyap_allowances *allowances = sums->allowances;
     for (size_t j = 0; j < problem->plant->inputs; j++)
-        if (tally->response[j] != 0)
+        if (sums->response[j] != 0)
             allowances->load[j] =
                 fmax(allowances->load[j],
-                     fabs(tally->correction[problem->driven[j]] / tally->response[j]));
+                     fabs(sums->correction[problem->driven[j]] / sums->response[j]));
     for (size_t i = 0; i < problem->plant->states && seconds > 0; i++)
-        allowances->rate[i] = fmax(allowances->rate[i], fabs(tally->correction[i]) / seconds);
+        allowances->rate[i] = fmax(allowances->rate[i], fabs(sums->correction[i]) / seconds);
 }
 
 static void take(void *user, const struct lyap_prediction *prediction)
 {
-    struct tally *tally = user;
-    const struct lyap_fit_problem *problem = tally->problem;
+    struct residual_sums *sums = user;
+    const struct lyap_fit_problem *problem = sums->problem;
     for (size_t o = 0; o < problem->plant->outputs; o++)
         if (!isnan(prediction->error[o])) {
-            tally->squares[o] += lyap_square(prediction->error[o]);
-            tally->samples[o]++;
+            sums->squares[o] += lyap_square(prediction->error[o]);
+            sums->samples[o]++;
         }
     for (size_t i = 0; i < problem->plant->states; i++)
-        tally->correction[i] += prediction->correction[i];
+        sums->correction[i] += prediction->correction[i];
     for (size_t j = 0; j < problem->plant->inputs; j++)
-        tally->response[j] += prediction->response[j];
+        sums->response[j] += prediction->response[j];
     bool is_first = prediction->row == problem->experiment[prediction->experiment].first;
-    bool is_full = ++tally->rows >= FEWEST_ROWS && tally->rows >= problem->rows / WINDOWS;
+    bool is_full = ++sums->rows >= FEWEST_ROWS && sums->rows >= problem->rows / WINDOWS;
     if (is_full && !is_first)
-        close_window(tally, *prediction->row - tally->since);
+        close_window(sums, *prediction->row - sums->since);
     if (is_full || is_first) {
-        memset(tally->correction, 0, sizeof tally->correction);
-        memset(tally->response, 0, sizeof tally->response);
-        tally->rows = 0;
-        tally->since = *prediction->row;
+        memset(sums->correction, 0, sizeof sums->correction);
+        memset(sums->response, 0, sizeof sums->response);
+        sums->rows = 0;
+        sums->since = *prediction->row;
     }
 }
 
@@ -67,18 +67,17 @@ void lyap_allowances_find(struct lyap_allowances *allowances, struct lyap_fit_pr
                           const bool *is_evident)
 {
     const struct lyap_plant *plant = problem->plant;
-    struct tally *tally = lyap_alloc(1, sizeof *tally);
+    struct residual_sums *sums = lyap_alloc(1, sizeof *sums);
     double unit[LYAP_MAX_INPUTS];
     lyap_fit_input_noise_units(problem, unit);
-    tally->problem = problem;
-    tally->allowances = memset(allowances, 0, sizeof *allowances);
-    lyap_fit_predict(problem,
-                     &(struct lyap_fit_pass){problem->value, .visit = take, .user = tally});
+    sums->problem = problem;
+    sums->allowances = memset(allowances, 0, sizeof *allowances);
+    lyap_fit_predict(problem, &(struct lyap_fit_pass){problem->value, .visit = take, .user = sums});
     for (size_t o = 0; o < plant->outputs; o++) {
         /* The daemon has no noise on each state to take a share of the prediction errors. */
-        double sigma = sqrt(tally->squares[o] / tally->samples[o]);
+        double sigma = sqrt(sums->squares[o] / sums->samples[o]);
         allowances->sensor_noise[o] =
-            sigma > 0 ? sigma * (1 + STANDARD_ERRORS / sqrt(2 * tally->samples[o])) : NAN;
+            sigma > 0 ? sigma * (1 + STANDARD_ERRORS / sqrt(2 * sums->samples[o])) : NAN;
     }
     for (size_t j = 0; j < plant->inputs; j++) {
         const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;
@@ -92,7 +91,7 @@ void lyap_allowances_find(struct lyap_allowances *allowances, struct lyap_fit_pr
         if (!problem->process_noise[i] || !is_evident[problem->process_noise[i]])
             allowances->rate[i] = NAN;
 
-    free(tally);
+    free(sums);
 }
 
 void lyap_allowances_double(struct lyap_allowances *allowances, const struct lyap_plant *plant)

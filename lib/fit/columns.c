@@ -112,7 +112,7 @@ static int map_one(struct lyap_column_map *map, char *entry, struct lyap_error *
 }
 
 int lyap_column_map_open(struct lyap_column_map *map, const struct lyap_plant *plant,
-                         const struct lyap_csv_options *options, struct lyap_pool **pool,
+                         const struct lyap_csv_layout *options, struct lyap_pool **pool,
                          struct lyap_error *error)
 {
     map->count = 1 + plant->inputs + plant->outputs;

@@ -21,7 +21,7 @@ struct lyap_column_map {
 };
 
 int lyap_column_map_open(struct lyap_column_map *map, const struct lyap_plant *plant,
-                         const struct lyap_csv_options *options, struct lyap_pool **pool,
+                         const struct lyap_csv_layout *options, struct lyap_pool **pool,
                          struct lyap_error *error);
 /* Looks for each heading in a line. Returns how many are not there. */
 size_t lyap_column_map_match(struct lyap_column_map *map, const struct lyap_cells *headings);

@@ -15,7 +15,7 @@
 
 struct csv_log {
     struct lyap_dataset *dataset;
-    const struct lyap_csv_options *options;
+    const struct lyap_csv_layout *options;
     struct lyap_error *error;
     struct lyap_place place, heading_place;
     char *rest;
@@ -201,7 +201,7 @@ static int read_rows(struct csv_log *log)
     return more ? -1 : lyap_decimal_marks_check(&log->marks, log->place.file, log->error);
 }
 
-int lyap_read_csv_log(struct lyap_dataset *dataset, const struct lyap_csv_options *options,
+int lyap_read_csv_log(struct lyap_dataset *dataset, const struct lyap_csv_layout *options,
                       struct lyap_error *error)
 {
     size_t size;

@@ -12,7 +12,7 @@
 #define LONGEST_PAUSE 32
 #define FEWEST_ROWS 10
 
-static int read_any(struct lyap_dataset *dataset, const struct lyap_csv_options *options,
+static int read_any(struct lyap_dataset *dataset, const struct lyap_csv_layout *options,
                     struct lyap_error *error)
 {
     struct stat status;
@@ -111,7 +111,7 @@ size_t lyap_dataset_samples(const struct lyap_dataset *dataset, size_t output)
 }
 
 int lyap_dataset_load(struct lyap_dataset *dataset, const char *path,
-                      const struct lyap_plant *plant, const struct lyap_csv_options *options,
+                      const struct lyap_plant *plant, const struct lyap_csv_layout *options,
                       struct lyap_error *error)
 {
     *dataset = (struct lyap_dataset){path, plant, .width = 1 + plant->inputs + plant->outputs};

@@ -30,14 +30,14 @@ struct lyap_dataset {
 };
 
 /* How to read a CSV file. All zeros is the default. */
-struct lyap_csv_options {
+struct lyap_csv_layout {
     const char *columns; /* "NAME=HEADING,...", as for --columns */
     double period;       /* seconds between rows, in place of a column of times */
 };
 
 /* Borrows the path and the plant. Clear the dataset also after a failure. */
 int lyap_dataset_load(struct lyap_dataset *dataset, const char *path,
-                      const struct lyap_plant *plant, const struct lyap_csv_options *options,
+                      const struct lyap_plant *plant, const struct lyap_csv_layout *options,
                       struct lyap_error *error);
 void lyap_dataset_clear(struct lyap_dataset *dataset);
 size_t lyap_dataset_samples(const struct lyap_dataset *dataset, size_t output);

@@ -4,7 +4,7 @@
 
 #include "fit/dataset.h"
 
-int lyap_read_csv_log(struct lyap_dataset *dataset, const struct lyap_csv_options *options,
+int lyap_read_csv_log(struct lyap_dataset *dataset, const struct lyap_csv_layout *options,
                       struct lyap_error *error);
 int lyap_read_telemetry_log(struct lyap_dataset *dataset, struct lyap_error *error);
 int lyap_read_recorded_log(struct lyap_dataset *dataset, struct lyap_error *error);

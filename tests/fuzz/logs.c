@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct lyap_dataset dataset;
     struct lyap_error error = {""};
     lyap_bundle_use(NULL);
-    if (lyap_dataset_load(&dataset, path, plant, &(struct lyap_csv_options){0}, &error))
+    if (lyap_dataset_load(&dataset, path, plant, &(struct lyap_csv_layout){0}, &error))
         fuzz_check_error(&error);
     for (size_t e = 0; e < dataset.count; e++)
         check_rows(plant, &dataset.experiment[e]);

@@ -244,8 +244,8 @@ static const char *const shapes[] = {
     UNSURE INPUT "A: [[0, 1], [-k, -1]]\nB: b.csv\n",
     UNSURE INPUT "A: [[0, 1], [-k, -1]]\nB: [0, 1]\nC: [[1, 0], [1, 1]]\n",
     UNSURE INPUT "states: {x: {size: 2, rate: u - k*(i + 1)*x}}\noutputs: ['x[1]']\n",
-    "parameters: {k: {value: [2, 3], tolerance: 1}}\ninputs: {u: {size: 2, min: -1, max: 1}}\n"
-    "states: {x: {size: 2, unit: 'a: \"b\"', rate: 'u - k[i]*x'}}\noutputs: {all: sum(x), x: }\n",
+    ("parameters: {k: {value: [2, 3], tolerance: 1}}\ninputs: {u: {size: 2, min: -1, max: 1}}\n"
+     "states: {x: {size: 2, unit: 'a: \"b\"', rate: 'u - k[i]*x'}}\noutputs: {all: sum(x), x: }\n"),
     "base: base.yaml\nparameters: {k: {tolerance: 1}}\n"};
 
 START_TEST(the_written_file_loads_from_another_folder)

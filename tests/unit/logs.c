@@ -36,7 +36,7 @@ static int load(const struct spelling *spelling, struct lyap_dataset *log,
     *plant = lyap_plant_parse("plant.yaml", plant_text, sizeof plant_text - 1, error);
     int status =
         lyap_dataset_load(log, scratch_file("log.csv", text), *plant,
-                          &(struct lyap_csv_options){spelling->columns, spelling->period}, error);
+                          &(struct lyap_csv_layout){spelling->columns, spelling->period}, error);
     free(text);
     return status;
 }
