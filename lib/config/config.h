@@ -22,6 +22,12 @@ enum lyap_policy_kind {
     LYAP_POLICY_EXTERNAL
 };
 
+enum lyap_decay_mode {
+    LYAP_DECAY_ALWAYS,
+    LYAP_DECAY_CAPTURED,
+    LYAP_DECAY_NEVER
+};
+
 /* One entry of a mapping whose keys are the user's, such as `weights: {theta: 860}`. */
 struct lyap_named {
     const char *name;

@@ -1,6 +1,5 @@
 #include "base/number.h"
 #include "controller/tick.h"
-#include "filter/barrier.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +20,9 @@ static int check_settings(const struct lyap_config *config, const struct lyap_mo
         return lyap_fail_at(error, lyap_config_place(config, "certificate.approach"),
                             "certificate.approach must be at least certificate.alpha, %g",
                             config->alpha);
+    if (config->decay != LYAP_DECAY_NEVER && !lyap_model_has_lqr(model))
+        return lyap_fail_at(error, lyap_config_place(config, "certificate.decay"),
+                            "the model has no LQR, so certificate.decay must be never");
     if (config->policy_kind == LYAP_POLICY_MODEL && !lyap_model_has_policy(model))
         return lyap_fail_at(error, lyap_config_place(config, "policy.kind"),
                             "the model holds no policy: set policy.kind to lqr or external");
@@ -89,6 +91,14 @@ static void plan_redesign(struct lyap_controller *controller, const double *cont
     controller->redesign = &plan->redesign;
 }
 
+/* The published method asks for decay at each tick, and for nothing else. */
+static bool recovers(const struct lyap_controller *controller)
+{
+    int decay = controller->config->decay;
+    return decay == LYAP_DECAY_CAPTURED ||
+           (decay == LYAP_DECAY_ALWAYS && !controller->plan->filter.conditions.pointwise);
+}
+
 static int plan_parts(struct lyap_controller *controller, struct lyap_error *error)
 {
     struct lyap_plan *plan = controller->plan;
@@ -99,7 +109,8 @@ static int plan_parts(struct lyap_controller *controller, struct lyap_error *err
                                     "no equilibrium within the limits holds this setpoint");
     if (!status) {
         lyap_kalman_plan(&plan->kalman, controller->config, &typical->at, &plan->pool);
-        lyap_barriers_plan(&plan->filter, &typical->at, &plan->pool);
+        lyap_filter_open(&plan->filter, typical->at.equilibrium, controller->config->barrier_rate,
+                         recovers(controller));
         status = lyap_promise_plan(controller, &typical->at, error);
     }
     if (!status)
@@ -131,8 +142,6 @@ static void plan_rates(struct lyap_controller *controller)
     plan->filter =
         (struct lyap_filter){.kalman = &plan->kalman,
                              .model = controller->model,
-                             .barrier_rate = config->barrier_rate,
-                             .sigmas = lyap_normal_quantile(1 - config->confidence),
                              .conditions = {.alpha = config->alpha,
                                             .tolerance = config->tolerance,
                                             .shrink = exp(-config->alpha * period),
@@ -192,6 +201,7 @@ void lyap_controller_free(struct lyap_controller *controller)
 {
     if (!controller)
         return;
+    lyap_filter_close(&controller->plan->filter);
     lyap_pool_free(controller->plan->pool);
     lyap_stepper_free(controller->stepper);
     free(controller->plan);

@@ -1,7 +1,6 @@
 #include "controller/diagnosis.h"
 
 #include "base/number.h"
-#include "filter/barrier.h"
 
 /*
  * A context is outside its range only by more than a share of that range, and by more than noise
@@ -124,24 +123,6 @@ void lyap_diagnose_envelope(struct lyap_tick_parts *tick, enum lyap_cause cause)
     double tube = bound[worst] * sqrt(tick->record->envelope / plan->kalman.level),
            reference = tick->evaluation.equilibrium[worst];
     lyap_raise(tick, cause, worst, reference + z[worst], reference - tube, reference + tube);
-}
-
-/* The state that is nearest to one of its limits. */
-void lyap_diagnose_limit(struct lyap_tick_parts *tick)
-{
-    const struct lyap_plant *plant = tick->controller->plant;
-    const double *x = tick->estimator.predicted.mean;
-    size_t nearest = 0;
-    double least = INFINITY;
-    for (size_t i = 0; i < plant->states; i++) {
-        const struct lyap_variable *variable = &plant->variable[i];
-        double room = lyap_min(x[i] - variable->limit_min, variable->limit_max - x[i]) /
-                      lyap_limit_span(variable);
-        nearest = room < least ? i : nearest;
-        least = lyap_min(room, least);
-    }
-    lyap_raise(tick, LYAP_CAUSE_LIMIT, nearest, x[nearest], plant->variable[nearest].limit_min,
-               plant->variable[nearest].limit_max);
 }
 
 /* The first input that is at an end of what it may be. */

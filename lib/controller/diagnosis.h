@@ -13,7 +13,6 @@ void lyap_diagnose_undefined(struct lyap_tick_parts *tick);
 void lyap_diagnose_setpoint(struct lyap_tick_parts *tick);
 /* `promised` is what V should have stayed under. */
 void lyap_diagnose_envelope(struct lyap_tick_parts *tick, enum lyap_cause cause);
-void lyap_diagnose_limit(struct lyap_tick_parts *tick);
 void lyap_diagnose_saturation(struct lyap_tick_parts *tick, const struct lyap_box *box,
                               const double *u);
 

@@ -64,6 +64,8 @@ static void list_commands(const struct lyap_tick_parts *tick, struct lyap_fields
         {LYAP_MANY("proposal.u", REAL, state->proposal.u, inputs)},
         {LYAP_ONE("proposal.at", TIME, state->proposal.at)},
         {LYAP_ONE("proposal.given", FLAG, state->proposal.given)},
+        {LYAP_ONE("filter.driving", FLAG, state->filter.driving)},
+        {LYAP_MANY("filter.usual", REAL, state->filter.usual, inputs)},
         {LYAP_MANY("protection.mean_square", REAL, protection->mean_square, inputs)},
         {LYAP_MANY("protection.proposed.slow", REAL, protection->proposed.slow, inputs)},
         {LYAP_MANY("protection.proposed.power", REAL, protection->proposed.power, inputs)},
@@ -256,6 +258,20 @@ static void list_own(const struct lyap_tick_parts *tick, struct lyap_fields *fie
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
 }
 
+static void list_filter(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    const struct lyap_filter_memory *memory = &tick->state->filter;
+    const double *gain = tick->filter.barriers.gain;
+    const struct lyap_field table[] = {
+        {LYAP_MANY("filter.active", WHOLE, memory->active, plant->inputs)},
+        {LYAP_ONE("brake.age", WHOLE, memory->brake_age)},
+        {LYAP_MANY("brake.gain", REAL, gain ? gain : memory->usual,
+                   gain ? lyap_brake_schedule_size(&tick->filter.filter->brake) : 0)},
+    };
+    lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_CERTIFICATE);
+}
+
 void lyap_state_fields(const struct lyap_controller *controller, const struct lyap_state *state,
                        struct lyap_fields *fields)
 {
@@ -270,6 +286,7 @@ void lyap_state_fields(const struct lyap_controller *controller, const struct ly
     list_health(&tick.estimator, fields);
     list_tracking(&tick, fields);
     list_own(&tick, fields);
+    list_filter(&tick, fields);
 }
 
 /* Makes anew what follows from the fields, and is too large to be one. */

@@ -127,11 +127,33 @@ static bool is_beyond_doubt(const struct lyap_tick_parts *tick, double V)
             V > GROSSLY_GROWN * lyap_max(tick->state->envelope.onset, LYAP_FAR_LEVELS));
 }
 
+static bool has_envelope(struct lyap_tick_parts *tick)
+{
+    int decay = tick->controller->config->decay;
+    return decay == LYAP_DECAY_ALWAYS ||
+           (decay == LYAP_DECAY_CAPTURED &&
+            (tick->state->envelope.anchored || lyap_filter_can_capture(&tick->filter)));
+}
+
+/* A wrong model is no reason to take control from a policy that keeps the promise. */
+static void excuse_model(struct lyap_tick_parts *tick, bool is_broken)
+{
+    if (!(is_broken && tick->is_gross) &&
+        tick->controller->plan->rules.rule[LYAP_REASON_MODEL].is_default)
+        tick->findings.excused |= LYAP_BIT(LYAP_REASON_MODEL);
+}
+
 void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     const struct lyap_plan *plan = tick->controller->plan;
     struct lyap_envelope *envelope = &tick->state->envelope;
+    if (!has_envelope(tick)) {
+        *envelope = (struct lyap_envelope){0};
+        tick->estimator.head->tube_width = 1;
+        excuse_model(tick, tick->state->supervisor.in_force & LYAP_BIT(LYAP_REASON_BARRIER));
+        return;
+    }
     double level = plan->kalman.level, V = tick->evaluation.V / level,
            shrink = plan->filter.conditions.shrink;
     lyap_envelope_advance(envelope, missed ? pow(shrink, 1.0 + missed) : shrink, V,
@@ -151,9 +173,7 @@ void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
         tick->findings.minor |= LYAP_BIT(LYAP_REASON_GROWTH);
     else if (is_beyond_doubt(tick, V))
         tick->findings.urgent |= LYAP_BIT(LYAP_REASON_GROWTH);
-    /* A wrong model is no reason to take control from a policy that keeps the promise. */
-    if (!(surely && tick->is_gross) && plan->rules.rule[LYAP_REASON_MODEL].is_default)
-        tick->findings.excused |= LYAP_BIT(LYAP_REASON_MODEL);
+    excuse_model(tick, surely);
 }
 
 void lyap_promise_check_staying(struct lyap_tick_parts *tick, const struct lyap_filtered *filtered,
@@ -163,12 +183,22 @@ void lyap_promise_check_staying(struct lyap_tick_parts *tick, const struct lyap_
     const struct lyap_trial *sent = &filtered->sent;
     double inner =
         lyap_envelope_decayed(tick->state->envelope.inner, plan->filter.conditions.shrink);
+    const struct lyap_tightest *tightest = &filtered->tightest;
+    if (tightest->unstoppable)
+        lyap_raise(tick, LYAP_CAUSE_UNSTOPPABLE, 0, 0, 0, 0);
+    else if (!(tightest->room >= 0))
+        lyap_raise(tick,
+                   tightest->room + tightest->doubt >= 0 ? LYAP_CAUSE_NEAR_CONSTRAINT
+                                                         : LYAP_CAUSE_CONSTRAINT,
+                   tightest->constraint, tightest->margin, tightest->room + tightest->doubt,
+                   tightest->doubt);
     if (!isfinite(sent->decay + sent->drift + sent->next_V))
         lyap_diagnose_undefined(tick);
-    else if (sent->next_V <= plan->kalman.level * lyap_square(lyap_envelope_width(inner)))
+    else if (!tick->state->envelope.anchored ||
+             sent->next_V <= plan->kalman.level * lyap_square(lyap_envelope_width(inner)))
         return;
     else if (filtered->standing == LYAP_OVERRULED)
-        lyap_diagnose_limit(tick);
+        lyap_raise(tick, LYAP_CAUSE_LIMIT, tightest->constraint, tightest->margin, 0, 0);
     else if (filtered->standing == LYAP_UNMET)
         lyap_diagnose_saturation(tick, box, sent->u);
     else if (!(tick->record->symptoms.causes & LYAP_CAUSE_BIT(LYAP_CAUSE_GROWTH)))

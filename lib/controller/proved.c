@@ -2,6 +2,7 @@
 #include "base/bundle.h"
 #include "controller/tick.h"
 #include "model/proof.h"
+#include "plant/constraints.h"
 
 #include <math.h>
 
@@ -21,8 +22,6 @@ static const char *gap_of(const struct lyap_controller *controller, size_t index
     size_t first_input = lyap_plant_order(plant);
     if (variable->disturbance > 0)
         return "the disturbance";
-    if (index < plant->states && (isfinite(variable->limit_min) || isfinite(variable->limit_max)))
-        return "the hard limits";
     return index >= first_input ? input_gap(&controller->plan->filter.limits, index - first_input)
                                 : NULL;
 }
@@ -31,6 +30,10 @@ int lyap_controller_check_provable(const struct lyap_controller *controller,
                                    struct lyap_error *error)
 {
     const struct lyap_plant *plant = controller->plant;
+    const struct lyap_constraints *constraints = lyap_plant_constraints(plant);
+    if (constraints->hard)
+        return lyap_fail(error, "the proof does not cover the constraint %s",
+                         constraints->constraint[0].name);
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
         const char *gap = gap_of(controller, v);
         if (gap)

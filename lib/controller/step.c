@@ -34,7 +34,7 @@ static void evaluate_certificate(struct lyap_tick_parts *tick, uint32_t missed,
     lyap_promise_check_inside(tick, missed);
     record->snapshot = tick->snapshot->id;
     record->V = tick->evaluation.V;
-    record->proved = is_proved(tick);
+    record->proved = tick->state->envelope.anchored && is_proved(tick);
     record->mismatch = tick->estimator.head->mismatch;
 }
 
@@ -122,7 +122,9 @@ static void command(struct lyap_tick_parts *tick, const double *lqr, struct tick
     double inner = lyap_min(
         state->envelope.inner,
         record->proved ? controller->proved_level / controller->plan->kalman.level : INFINITY);
-    struct lyap_filtered filtered = lyap_filter_command(&tick->filter, inner, &box, proposal, lqr);
+    struct lyap_filtered filtered;
+    lyap_filter_command(&tick->filter, state->envelope.anchored ? inner : INFINITY, &box, proposal,
+                        lqr, &filtered);
     const struct lyap_trial *sent = &filtered.sent;
     lyap_promise_check_staying(tick, &filtered, &box);
     lyap_protection_check_rms(&state->protection, limits, sent->u, &record->symptoms);
@@ -206,5 +208,6 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
     memcpy(state->sent, record->u, controller->plant->inputs * sizeof *state->sent);
     lyap_estimator_command(&tick.estimator, state->now, record->u);
     lyap_protection_spend(&state->protection, &controller->plan->filter.limits, record->u, 1);
+    lyap_filter_remember(&tick.filter, record->u, record->enable);
     state->tick++;
 }

@@ -53,6 +53,7 @@ struct lyap_state {
     struct lyap_supervisor supervisor;
     struct lyap_protection protection;
     struct lyap_envelope envelope;
+    struct lyap_filter_memory filter;
     _Alignas(LYAP_CACHE_LINE) double memory[];
 };
 

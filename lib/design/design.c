@@ -29,6 +29,8 @@
 #define DEADBEAT 0.5
 #define MOST_PASSES 4
 #define MOST_FINENESS 4
+/* With no LQR to set the pace, the estimator and the alarms take the loop to last so many ticks. */
+#define TICKS_WITHOUT_LQR 50
 
 struct node_solution {
     bool solved, decays;
@@ -41,7 +43,7 @@ struct designer {
     const struct lyap_config *config;
     const struct lyap_plant *plant;
     size_t states, inputs, nodes;
-    bool tunes;
+    bool tunes, is_unstabilisable;
     double period, alpha, rate, softness;
     double least_rate; /* the shift that goes with the default weights */
     double setpoint[LYAP_MAX_INPUTS];
@@ -238,7 +240,8 @@ static int solve(struct designer *d, struct lyap_error *error)
         }
         worst = solve_grid(d);
     }
-    if (!d->outcome[worst].solved)
+    d->is_unstabilisable = !d->outcome[worst].solved;
+    if (d->is_unstabilisable)
         return lyap_modes_refuse_unstabilisable(&d->linear[worst], d->alpha, error);
     return 0;
 }
@@ -259,7 +262,8 @@ static int choose_alpha(struct designer *d, struct lyap_error *error)
         return -1;
     struct lyap_lqr middle = lqr_at(d, d->nodes / 2);
     double most = LYAP_ALPHA_SHARE * slowest_rate(d);
-    if (!(most > 0))
+    d->is_unstabilisable = !(most > 0);
+    if (d->is_unstabilisable)
         return lyap_modes_refuse_unstabilisable(middle.linear, 0, error);
     d->alpha = round_up_to_two_digits(lyap_steps_pace(&middle, most).alpha);
     d->softness = 1;
@@ -404,6 +408,31 @@ static struct lyap_weights *store(struct designer *d)
     return weights;
 }
 
+/* For a plant with no LQR. V only measures the error then, in the states' scales. */
+static struct lyap_weights *without_lqr(const struct lyap_config *config,
+                                        const struct lyap_plant *plant)
+{
+    size_t n = plant->states;
+    struct lyap_grid grid = {.axes = lyap_plant_declared_contexts(plant)};
+    for (size_t j = 0; j < grid.axes; j++) {
+        const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable) + j;
+        grid.axis[j] = (struct lyap_axis){context->min, context->max, 1};
+    }
+    lyap_grid_hold_parameters(&grid, plant);
+    struct lyap_weights *weights = lyap_model_blank(plant, &grid);
+    double *p = lyap_doubles(n * n);
+    for (size_t i = 0; i < n; i++)
+        p[i * (n + 1)] = pow(plant->variable[i].scale, -2);
+    lyap_weights_add(weights, 1, plant->inputs * n, "lqr.gain");
+    lyap_design_compress(weights, n, 1, p);
+    lyap_weights_set_note(weights, "design.lqr", "none");
+    lyap_weights_set_note(weights, "design.alpha", "%g",
+                          isnan(config->alpha) ? config->fast_hz / TICKS_WITHOUT_LQR
+                                               : config->alpha);
+    free(p);
+    return weights;
+}
+
 static struct lyap_weights *design(const struct lyap_config *config, const struct lyap_plant *plant,
                                    bool tunes, struct lyap_error *error)
 {
@@ -420,6 +449,8 @@ static struct lyap_weights *design(const struct lyap_config *config, const struc
     if (!read_weights(&d, error) && !lyap_linear_setpoint(config, plant, d.setpoint, error) &&
         !design_grid(&d, error))
         weights = store(&d);
+    else if (d.is_unstabilisable && config->decay == LYAP_DECAY_NEVER)
+        weights = without_lqr(config, plant);
     close_grid(&d);
     lyap_pool_free(d.pool);
     return weights;

@@ -113,7 +113,9 @@ int lyap_modes_refuse_unstabilisable(const struct lyap_linear *linear, double al
                      "state's scale and weight nearer to its real size",
                      where.text);
     else if (spectrum.real[k] > -MARGINAL)
-        lyap_fail_at(error, place, "the plant is not stabilisable%s: the inputs cannot move %s",
+        lyap_fail_at(error, place,
+                     "the plant is not stabilisable%s: the inputs cannot move %s. "
+                     "With certificate.decay: never, constraints alone are kept",
                      where.text, mode.text);
     else
         lyap_fail_at(error, place,

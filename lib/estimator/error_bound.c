@@ -1,6 +1,10 @@
 #include "estimator/error_bound.h"
 
 #include "base/number.h"
+#include "math/kernels.h"
+
+/* A disturbance is being learnt while it acts, so only this share of its error adds up. */
+#define UNLEARNT 0.5
 
 struct error_parts {
     double steady;   /* known to be there, or declared */
@@ -53,4 +57,40 @@ double lyap_error_bound(const struct lyap_estimator *estimator, size_t state, do
                        kalman->steady_gain[slot * outputs + w] * flattening(estimator, w), &parts);
     return parts.steady +
            sigmas * sqrt(parts.excess * lyap_predicted_variance(estimator, state) + parts.variance);
+}
+
+void lyap_error_excess(const struct lyap_estimator *estimator, double sigmas, double *excess)
+{
+    for (size_t i = 0; i < estimator->kalman->plant->states; i++)
+        excess[i] = lyap_error_bound(estimator, i, sigmas) -
+                    sigmas * sqrt(lyap_predicted_variance(estimator, i));
+}
+
+double lyap_error_along(const struct lyap_estimator *estimator, const double *excess,
+                        const double *gradient, double periods, double sigmas)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    const struct lyap_plant *plant = kalman->plant;
+    size_t states = kalman->full_states, size = kalman->full_size;
+    double *weight = estimator->next, steady = 0, variance = 0, effect[LYAP_MAX_INPUTS];
+    for (size_t i = 0; i < plant->states; i++) {
+        steady +=
+            fabs(gradient[i]) * (excess[i] + kalman->rate_bound[i] * kalman->period * periods);
+        variance += lyap_square(gradient[i]) * estimator->variance[i];
+    }
+    for (size_t r = 0; r < states; r++)
+        weight[r] = gradient[kalman->full[r]];
+    lyap_matvec(size - states, states, estimator->transition + states * states, weight,
+                weight + states);
+    for (size_t r = states; r < size; r++)
+        weight[r] *= UNLEARNT * periods;
+    lyap_matvec(size, size, estimator->predicted.covariance, weight, estimator->column);
+    variance += lyap_max(lyap_dot(size, weight, estimator->column), 0);
+    lyap_matvec(plant->inputs, plant->states, estimator->response, gradient, effect);
+    for (size_t j = 0; j < plant->inputs; j++) {
+        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;
+        double noise = (input->has_noise ? 1 : LYAP_USUAL_NOISE) * input->noise;
+        variance += lyap_square(effect[j] * noise) * periods / 2;
+    }
+    return steady + sigmas * sqrt(variance);
 }

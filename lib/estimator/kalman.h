@@ -22,6 +22,8 @@
 /* The share of that which the filter expects, unless the model is exact. Chosen on random plants.
  */
 #define LYAP_USUAL_JITTER 0.4
+/* Input noise that no file states is a ceiling, of which this share is expected. */
+#define LYAP_USUAL_NOISE 0.25
 /* Errors that last add up faster than white noise does: by about this factor in variance. */
 #define LYAP_LASTING 30.0
 

@@ -19,8 +19,6 @@
  */
 #define EFFORT_NOISE 0.4
 #define EFFORT_LOAD 0.02
-/* Input noise that no file states is a ceiling, of which this share is expected. */
-#define USUAL_NOISE 0.25
 /* However much noise an input has, its load is learnt at this share of the loop's rate. */
 #define LEAST_LEARNING 0.5
 /* A wide tube has room for more noise, so disturbances are learnt up to this much faster. */
@@ -156,7 +154,7 @@ static double input_noise(struct lyap_estimator *estimator, size_t j, double cha
     estimator->input_noise[j] = own + jitter + modelling;
     if (estimator->kalman->exact)
         return estimator->input_noise[j];
-    return (input->has_noise ? 1 : USUAL_NOISE * USUAL_NOISE) * own +
+    return (input->has_noise ? 1 : LYAP_USUAL_NOISE * LYAP_USUAL_NOISE) * own +
            LYAP_USUAL_JITTER * LYAP_USUAL_JITTER * jitter + modelling;
 }
 

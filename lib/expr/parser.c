@@ -292,6 +292,42 @@ int lyap_formula_parse(struct lyap_syntax_tree *formula, struct lyap_text_span s
     return parser.text[parser.at] ? unexpected(&parser, "an operator") : 0;
 }
 
+/* 1 for "at least", -1 for "at most", else 0. Nothing physical tells > from >=. */
+static int accept_comparison(struct formula_parser *parser)
+{
+    if (accept(parser, ">=") || accept(parser, "\xe2\x89\xa5") || accept(parser, ">"))
+        return 1;
+    return -(accept(parser, "<=") || accept(parser, "\xe2\x89\xa4") || accept(parser, "<"));
+}
+
+int lyap_inequality_parse(struct lyap_syntax_tree *formula, struct lyap_text_span source,
+                          struct lyap_error *error)
+{
+    *formula = (struct lyap_syntax_tree){.source = source};
+    struct formula_parser parser = {.formula = formula, .text = source.text, .error = error};
+    advance(&parser, 0);
+    int left = parse_sum(&parser);
+    if (left == LYAP_SYNTAX_NONE)
+        return -1;
+    int sense = accept_comparison(&parser);
+    if (!sense)
+        return unexpected(&parser, ">= or <=");
+    int right = parse_sum(&parser), end = parser.at;
+    if (right == LYAP_SYNTAX_NONE)
+        return -1;
+    if (accept_comparison(&parser))
+        return lyap_fail_at(error, place_at(&parser, end),
+                            "a second comparison: give each side a constraint of its own");
+    if (parser.text[parser.at])
+        return unexpected(&parser, "an operator");
+    int greater = sense > 0 ? left : right, lesser = sense > 0 ? right : left;
+    formula->node[greater].next = lesser;
+    formula->node[greater].join = LYAP_OP_ADD;
+    formula->node[lesser].join = LYAP_OP_SUB;
+    formula->root = add_node(&parser, greater, 0, (struct lyap_syntax){.kind = LYAP_SYNTAX_CHAIN});
+    return formula->root == LYAP_SYNTAX_NONE ? -1 : 0;
+}
+
 void lyap_formula_clear(struct lyap_syntax_tree *formula)
 {
     free(formula->node);

@@ -44,6 +44,9 @@ struct lyap_syntax_tree {
 /* Borrows the texts. The formula is to be cleared whether or not this fails. */
 int lyap_formula_parse(struct lyap_syntax_tree *formula, struct lyap_text_span source,
                        struct lyap_error *error);
+/* The same for `a >= b` or `b <= a`. The formula is a - b. */
+int lyap_inequality_parse(struct lyap_syntax_tree *formula, struct lyap_text_span source,
+                          struct lyap_error *error);
 void lyap_formula_clear(struct lyap_syntax_tree *formula);
 struct lyap_text_span lyap_formula_span(const struct lyap_syntax_tree *formula, int begin, int end);
 

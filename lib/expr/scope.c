@@ -71,15 +71,28 @@ struct lyap_symbol *lyap_scope_add_stand_in(struct lyap_scope *scope, const char
     return scope->stand_ins = symbol;
 }
 
+static int find_source(const struct lyap_scope *scope, const struct lyap_yaml *value,
+                       struct lyap_syntax_tree *formula, struct lyap_error *error)
+{
+    const char *file_text = scope->file[value->place.file == scope->file[1].path].text;
+    *formula = (struct lyap_syntax_tree){.source = {.place = value->place, .file_text = file_text}};
+    return lyap_yaml_text(value, &formula->source.text, error);
+}
+
 int lyap_scope_parse(const struct lyap_scope *scope, const struct lyap_yaml *value,
                      struct lyap_syntax_tree *formula, struct lyap_error *error)
 {
-    struct lyap_text_span source = {.place = value->place};
-    source.file_text = scope->file[value->place.file == scope->file[1].path].text;
-    *formula = (struct lyap_syntax_tree){0};
-    if (lyap_yaml_text(value, &source.text, error))
+    if (find_source(scope, value, formula, error))
         return -1;
-    return lyap_formula_parse(formula, source, error);
+    return lyap_formula_parse(formula, formula->source, error);
+}
+
+int lyap_scope_parse_inequality(const struct lyap_scope *scope, const struct lyap_yaml *value,
+                                struct lyap_syntax_tree *formula, struct lyap_error *error)
+{
+    if (find_source(scope, value, formula, error))
+        return -1;
+    return lyap_inequality_parse(formula, formula->source, error);
 }
 
 static int unknown_name(const struct lyap_scope *scope, struct lyap_text_span span,

@@ -31,7 +31,7 @@ struct lyap_symbol {
     const struct lyap_form *(*compute)(struct lyap_expander *expander,
                                        const struct lyap_symbol *let, size_t index);
     const void *source;
-    struct lyap_symbol *next;        /* in the file's order */
+    struct lyap_symbol *next; /* in the file's order */
 };
 
 struct lyap_scope {
@@ -58,6 +58,9 @@ struct lyap_symbol *lyap_scope_add_stand_in(struct lyap_scope *scope, const char
 /* Parses a value of the plant file. The formula is to be cleared whether or not this fails. */
 int lyap_scope_parse(const struct lyap_scope *scope, const struct lyap_yaml *value,
                      struct lyap_syntax_tree *formula, struct lyap_error *error);
+/* The same for an inequality. */
+int lyap_scope_parse_inequality(const struct lyap_scope *scope, const struct lyap_yaml *value,
+                                struct lyap_syntax_tree *formula, struct lyap_error *error);
 /* Finds each name's symbol. Where `sized`, `i` is the index and has none. */
 int lyap_scope_bind(const struct lyap_scope *scope, struct lyap_syntax_tree *formula, bool sized,
                     struct lyap_error *error);

@@ -1,152 +1,453 @@
-/*
- * A barrier demands that the state, with the command held, stays within its limits after 1, 2, 4...
- * periods, up to the time in which the inputs can move it from limit to limit. That brakes in time
- * at any relative degree, stiff or not.
- *
- * Braking can cost stability, as when a cart stops under a leaning pole. So rows of a lower rank
- * also keep the machine where the scheduled LQR, taking over, would stay within the limits: there
- * barrier and decay do not conflict. While the machine is there, and the LQR would not saturate, no
- * row that its forecasts span forbids the LQR's own command.
- */
 #include "filter/barrier.h"
 
 #include "base/number.h"
+#include "estimator/disturbances.h"
+#include "estimator/error_bound.h"
 #include "math/kernels.h"
+#include "plant/constraints.h"
 
-/* Kept clear of a limit, as shares of the distance between the limits. */
-#define CLEARANCE 0.005
-#define BACKUP_CLEARANCE 0.05
-/* A peak may fall between two forecasts. */
-#define PEAK_CLEARANCE 0.01
+#include <string.h>
 
-double lyap_limit_span(const struct lyap_variable *variable)
-{
-    double span = variable->limit_max - variable->limit_min;
-    return isfinite(span) ? span : 2 * variable->scale;
-}
+#define SIGMAS 6.0
+/* Noise must not uncertify a machine that rides a constraint, so the aim is this much further. */
+#define AIM 1.33
+#define CLEARANCE 0.01 /* of the constraint's scale */
+/* The share of the present margin that one tick may use, where the inputs move it at once. */
+#define PROMPT_SHARE 0.25
+#define SETTLED_SHARE 0.7
+/* They do if the brake's first step has this share of its reach: a speed's has 1/4, a place's 1/16.
+ */
+#define PROMPT_REACH 0.15
+/* A constraint is watched within so many reaches and stopping distances, and a share of its scale.
+ */
+#define NEAR 2.0
+#define NEAR_SCALE 0.1
+/* To get a clearance back, a row asks for at most this share of what the box has beyond braking. */
+#define HASTE 0.25
+/* A cart must go nearer to a wall before it can leave it. That may take this much clearance. */
+#define UNDERSHOOT 0.1
+#define COURSE_ERROR 0.5
+#define MOST_LINEARISATIONS 3
+#define WARM_ITERATIONS 2
 
-/* A forecast as a function of the command: value + slope . (command - u). */
-struct linear_forecast {
-    double now;   /* under the backup: what the forecast is from the present state */
-    double value; /* from the next state */
-    double slope[LYAP_MAX_INPUTS];
-    double clearance;
+/* One margin along the brake's course. */
+struct lyap_barrier {
+    uint32_t constraint; /* past the last one: that the brake stops the machine at all */
+    uint32_t step;
+    uint32_t gap; /* the steps between its own and the one at which its gradient was taken */
+    bool yields;  /* to the same constraint's margin at rest */
+    double margin, urgency, doubt;
+    double room; /* the margin after a command of zeros, less what the estimate may be off */
 };
 
-static double backup_value(const struct lyap_filter_work *work,
-                           const struct lyap_forecast *forecast)
+static size_t most_barriers(const struct lyap_plant *plant)
 {
-    return work->now->equilibrium[forecast->state] +
-           lyap_dot(work->plant->states, forecast->weights, work->now->z);
+    size_t wanted = 3 * lyap_plant_constraints(plant)->count, most = 16 + 4 * plant->inputs;
+    return 1 + (wanted < most ? wanted : most);
 }
 
-/* Whether the LQR, taking over now, would keep within all limits, its inputs' too. */
-static bool lqr_is_safe(const struct lyap_filter_work *work, const struct lyap_box *box,
-                        const double *lqr)
+size_t lyap_barrier_most_rows(const struct lyap_filter *filter)
 {
+    return filter->brake.nominal ? 2 * most_barriers(filter->kalman->plant) : 0;
+}
+
+void lyap_barrier_bind(struct lyap_filter_work *work, struct lyap_flat *flat)
+{
+    const struct lyap_brake *brake = &work->filter->brake;
     const struct lyap_plant *plant = work->plant;
-    const struct lyap_barriers *barriers = &work->filter->barriers;
-    bool safe = true;
-    for (size_t j = 0; j < plant->inputs; j++)
-        safe &= lqr[j] > box->low[j] && lqr[j] < box->high[j];
-    for (size_t f = 0; f < barriers->count && safe; f++) {
-        const struct lyap_forecast *forecast = &barriers->forecast[f];
-        const struct lyap_variable *variable = &plant->variable[forecast->state];
-        if (!forecast->under_backup)
-            continue;
-        double low = variable->min, high = variable->max;
-        if (forecast->state < plant->states) {
-            low = variable->limit_min + PEAK_CLEARANCE * lyap_limit_span(variable);
-            high = variable->limit_max - PEAK_CLEARANCE * lyap_limit_span(variable);
+    struct lyap_barrier_work *barriers = &work->barriers;
+    size_t n = plant->states, m = plant->inputs, most = most_barriers(plant);
+    barriers->gain = NULL;
+    barriers->most = most;
+    if (!brake->nominal)
+        return;
+    lyap_rollout_bind(&barriers->rollout, brake, flat);
+    barriers->barrier = lyap_flat_objects(flat, most, sizeof *barriers->barrier);
+    barriers->gradient = lyap_flat_doubles(flat, most * n);
+    barriers->slope = lyap_flat_doubles(flat, most * m);
+    barriers->adjoint = lyap_flat_doubles(flat, 2 * most * (n + m));
+    barriers->column = lyap_flat_doubles(flat, 2 * n + lyap_plant_constraints(plant)->count);
+    if (!brake->follows)
+        return;
+    barriers->gain = lyap_flat_doubles(flat, lyap_brake_schedule_size(brake));
+    barriers->rollout.work.scratch = lyap_flat_doubles(flat, lyap_brake_scratch_size(plant));
+}
+
+/* The legs take turns to be solved again. */
+static void roll_out(struct lyap_filter_work *work)
+{
+    const struct lyap_brake *brake = &work->filter->brake;
+    struct lyap_barrier_work *barriers = &work->barriers;
+    struct lyap_rollout *rollout = &barriers->rollout;
+    const double *mean = work->estimator->predicted.mean;
+    size_t age = work->memory->brake_age++, turn = 1 + brake->step.periods / LYAP_BRAKE_STEPS;
+    lyap_brake_use_schedule(&rollout->work, brake->follows ? barriers->gain : brake->nominal);
+    rollout->work.plant_work = work->plant_work;
+    rollout->authority = &barriers->authority;
+    rollout->mean = mean;
+    lyap_authority_find(&barriers->authority, &work->filter->limits, work->estimator,
+                        lyap_filter_commands(work), true);
+    if (brake->follows && !age) {
+        memcpy(barriers->gain, brake->nominal, lyap_brake_schedule_size(brake) * sizeof(double));
+        lyap_rollout_solve_leg(rollout, 0, mean, 2 * WARM_ITERATIONS);
+        lyap_brake_spread(&rollout->work);
+    }
+    lyap_rollout_run(rollout, mean);
+    barriers->due_leg = brake->follows && age % turn == turn - 1
+                            ? (age / turn + 1) % LYAP_BRAKE_LEGS
+                            : LYAP_BRAKE_LEGS;
+}
+
+void lyap_barrier_prepare(struct lyap_filter_work *work)
+{
+    struct lyap_barrier_work *barriers = &work->barriers;
+    if (barriers->due_leg < LYAP_BRAKE_LEGS)
+        lyap_rollout_solve_leg(&barriers->rollout, barriers->due_leg, barriers->rollout.mean,
+                               WARM_ITERATIONS);
+}
+
+/* Keeps the most urgent, in order. */
+static void offer(struct lyap_filter_work *work, struct lyap_barrier barrier)
+{
+    struct lyap_barrier_work *barriers = &work->barriers;
+    size_t most = barriers->most;
+    struct lyap_barrier *list = barriers->barrier;
+    if (barriers->count == most && barrier.urgency >= list[most - 1].urgency)
+        return;
+    size_t at = barriers->count < most ? barriers->count++ : most - 1;
+    for (; at && list[at - 1].urgency > barrier.urgency; at--)
+        list[at] = list[at - 1];
+    list[at] = barrier;
+}
+
+static bool acts_at_once(const struct lyap_rollout *rollout, size_t k)
+{
+    return rollout->work.prompt[k] > PROMPT_REACH * rollout->work.reach[k];
+}
+
+/* A course is coarse, and its gains lag, so it errs by a share of its most violent motion. */
+static double course_error(const struct lyap_rollout *rollout, size_t k)
+{
+    const struct lyap_plant *plant = rollout->work.brake->step.kalman->plant;
+    if (plant->linear_in_state || k == lyap_plant_constraints(plant)->count ||
+        acts_at_once(rollout, k))
+        return 0;
+    return COURSE_ERROR * rollout->most_left * rollout->work.reach[k];
+}
+
+/* Up to three margins of a constraint count: the present one, the least, and the one at rest. */
+static void offer_constraint(struct lyap_filter_work *work, uint32_t k)
+{
+    const struct lyap_rollout *rollout = &work->barriers.rollout;
+    double now = rollout->now[k], least = rollout->least[k], last = rollout->margin[2][k];
+    double reach = rollout->work.reach[k], scale = rollout->work.scale[k];
+    double near =
+        NEAR * (reach + lyap_max(now - least, 0) + course_error(rollout, k)) + NEAR_SCALE * scale;
+    double soon = rollout->soon[k], close = least + NEAR_SCALE * reach + CLEARANCE * scale;
+    if (least >= near && now >= near)
+        return;
+    bool is_prompt = acts_at_once(rollout, k);
+    bool rests = !is_prompt && last < close;
+    uint32_t end = (uint32_t)rollout->steps;
+    if (is_prompt && now < near)
+        offer(work, (struct lyap_barrier){k, 0, UINT32_MAX, false, now, now / near, 0, 0});
+    /* A course's first step is too long to show a constraint that is about to be met. */
+    if (!is_prompt && soon < close)
+        offer(work, (struct lyap_barrier){k, 0, UINT32_MAX, true, soon, soon / near, 0, 0});
+    if (rests)
+        offer(work, (struct lyap_barrier){k, end, UINT32_MAX, false, last, last / near, 0, 0});
+    if (least < near && least < now + reach && !(rests && rollout->least_at[k] == end))
+        offer(work, (struct lyap_barrier){k, rollout->least_at[k], UINT32_MAX, rests, least,
+                                          least / near, 0, 0});
+}
+
+static void choose_barriers(struct lyap_filter_work *work)
+{
+    const struct lyap_rollout *rollout = &work->barriers.rollout;
+    uint32_t count = (uint32_t)lyap_plant_constraints(work->plant)->count;
+    work->barriers.count = 0;
+    /* A course that never ends is no guide to what would be better than braking. */
+    if (!(rollout->left < 1))
+        return;
+    if (rollout->left >= LYAP_NEARLY_STOPPED)
+        offer(work, (struct lyap_barrier){count, (uint32_t)rollout->rolled, 0, false,
+                                          1 - rollout->left, -INFINITY, 0, 0});
+    for (uint32_t k = 0; k < count; k++)
+        offer_constraint(work, k);
+}
+
+/* Takes the expressions' gradients at one step, for each barrier that has none from nearer. */
+static void linearise_at(struct lyap_filter_work *work, uint32_t step)
+{
+    struct lyap_barrier_work *barriers = &work->barriers;
+    const struct lyap_plant *plant = work->plant;
+    size_t n = plant->states, expressions = lyap_plant_constraints(plant)->expressions;
+    lyap_constraints_linearise(plant, work->plant_work,
+                               lyap_rollout_point(&barriers->rollout, step));
+    for (size_t i = 0; i < n; i++) {
+        lyap_constraints_column(plant, work->plant_work, i, barriers->column);
+        for (size_t b = 0; b < barriers->count; b++) {
+            struct lyap_barrier *barrier = &barriers->barrier[b];
+            uint32_t gap = barrier->step > step ? barrier->step - step : step - barrier->step;
+            if (barrier->constraint >= expressions || gap > barrier->gap)
+                continue;
+            barrier->gap = gap;
+            barriers->gradient[b * n + i] = barriers->column[barrier->constraint];
         }
-        double value = backup_value(work, forecast);
-        safe = value >= low && value <= high;
     }
-    return safe;
 }
 
-static struct linear_forecast look_ahead(const struct lyap_filter_work *work,
-                                         const struct lyap_forecast *forecast, const double *motion)
+static void find_gradients(struct lyap_filter_work *work)
 {
-    const struct lyap_plant *plant = work->plant;
-    const struct lyap_variable *variable = &plant->variable[forecast->state];
-    size_t states = plant->states;
-    struct linear_forecast ahead = {.now = work->estimator->predicted.mean[forecast->state]};
-    if (forecast->under_backup)
-        ahead.now = backup_value(work, forecast);
-    ahead.value = ahead.now + lyap_dot(states, forecast->weights, motion);
-    for (size_t j = 0; j < plant->inputs; j++)
-        ahead.slope[j] = lyap_dot(states, forecast->weights, work->response + j * states);
-    double variance = lyap_predicted_variance(work->estimator, forecast->state);
-    for (size_t j = 0; j < plant->inputs && !forecast->under_backup; j++) {
-        double noise = LYAP_INPUTS(plant, plant->variable)[j].noise;
-        variance += lyap_square(ahead.slope[j] * noise) / (double)forecast->periods;
+    const struct lyap_constraints *all = lyap_plant_constraints(work->plant);
+    struct lyap_barrier_work *barriers = &work->barriers;
+    size_t n = work->plant->states, linearisations = 0;
+    for (size_t b = 0; b < barriers->count; b++) {
+        const struct lyap_barrier *barrier = &barriers->barrier[b];
+        double *gradient = barriers->gradient + b * n;
+        if (barrier->constraint == all->count) {
+            lyap_rollout_left_gradient(&barriers->rollout, gradient);
+            for (size_t i = 0; i < n; i++)
+                gradient[i] = -gradient[i];
+        } else if (barrier->constraint >= all->expressions) {
+            const struct lyap_constraint *limit = &all->constraint[barrier->constraint];
+            memset(gradient, 0, n * sizeof *gradient);
+            gradient[limit->state] = limit->side;
+        } else if (barrier->gap > 1 && linearisations++ < MOST_LINEARISATIONS) {
+            linearise_at(work, barrier->step);
+        }
     }
-    ahead.clearance =
-        (forecast->under_backup ? BACKUP_CLEARANCE : CLEARANCE) * lyap_limit_span(variable) +
-        work->filter->sigmas * sqrt(variance);
-    for (size_t i = 0; !forecast->under_backup && i < states; i++)
-        ahead.clearance += fabs(forecast->weights[i]) * work->filter->kalman->rate_bound[i] *
-                           work->filter->kalman->period;
-    return ahead;
+    for (size_t b = 0; b < barriers->count; b++)
+        if (!barriers->barrier[b].step && barriers->barrier[b].yields)
+            lyap_rollout_soon_gradient(&barriers->rollout, barriers->gradient + b * n);
 }
 
-/* `side` is 1 for the upper limit and -1 for the lower. `admitted` is a command, or NULL. */
-static struct lyap_qp_row limit_row(const struct lyap_filter_work *work,
-                                    const struct lyap_forecast *forecast,
-                                    const struct linear_forecast *ahead, double side,
-                                    const double *u, const double *admitted, double *normal)
+/* Leaves each barrier's gradient in the present state and the last input, a column each. */
+static void pull_back(struct lyap_filter_work *work)
 {
-    const struct lyap_variable *variable = &work->plant->variable[forecast->state];
-    size_t inputs = work->plant->inputs;
-    double span = lyap_limit_span(variable);
-    double edge = side * (side > 0 ? variable->limit_max : variable->limit_min) - ahead->clearance;
-    struct lyap_qp_row row = {.rank =
-                                  forecast->under_backup ? LYAP_RANK_BACKUP : LYAP_RANK_BARRIER};
-    if (forecast->under_backup) {
-        double share = lyap_min(work->filter->barrier_rate * work->filter->kalman->period, 1);
-        edge = side * ahead->now + share * (edge - side * ahead->now);
+    struct lyap_barrier_work *barriers = &work->barriers;
+    size_t n = work->plant->states, count = barriers->count, pin = barriers->rollout.pins;
+    size_t size = (n + work->plant->inputs) * count, last = 0;
+    size_t stopping = lyap_plant_constraints(work->plant)->count;
+    for (size_t b = 0; b < count; b++)
+        last = barriers->barrier[b].step > last ? barriers->barrier[b].step : last;
+    while (pin && barriers->rollout.pin[pin - 1].step >= last)
+        pin--;
+    memset(barriers->adjoint, 0, size * sizeof(double));
+    for (size_t step = last + 1; step--;) {
+        for (size_t b = 0; b < count; b++) {
+            const struct lyap_barrier *barrier = &barriers->barrier[b];
+            int sign = (barrier->step == step) -
+                       (barrier->constraint == stopping && barrier->step == step + 1);
+            for (size_t i = 0; i < n && sign; i++)
+                barriers->adjoint[i * count + b] += sign * barriers->gradient[b * n + i];
+        }
+        if (step)
+            lyap_rollout_pull_back(&barriers->rollout, step, &pin, count, barriers->adjoint,
+                                   barriers->adjoint + size);
     }
+}
+
+struct row_writer {
+    struct lyap_filter_work *work;
+    const struct lyap_box *box;
+    const double *u, *lqr;
+    const double *brake;
+    double acting[LYAP_MAX_INPUTS];
+    size_t rows;
+};
+
+/* The greatest slope . command in the box or, for a side of -1, the least. */
+static double extreme(const struct lyap_box *box, size_t inputs, const double *slope, double side)
+{
+    double sum = 0;
     for (size_t j = 0; j < inputs; j++)
-        normal[j] = side * ahead->slope[j] / span;
-    row.limit = (edge - side * ahead->value) / span + lyap_dot(inputs, normal, u);
-    if (admitted)
-        row.limit = lyap_max(row.limit, lyap_dot(inputs, normal, admitted));
-    return row;
+        sum += slope[j] * (side * slope[j] > 0 ? box->high[j] : box->low[j]);
+    return sum;
 }
 
-static bool can_break(const double *normal, double limit, const struct lyap_box *box, size_t inputs)
+/* slope . command >= least. Rows that no command in the box breaks are left out. */
+static void add_row(struct row_writer *writer, const double *slope, double least, double scale,
+                    struct lyap_qp_row row)
 {
-    double greatest = 0;
-    for (size_t j = 0; j < inputs; j++)
-        greatest += normal[j] * (normal[j] > 0 ? box->high[j] : box->low[j]);
-    return greatest > limit;
+    size_t m = writer->work->plant->inputs;
+    double *normal = writer->work->normals + writer->rows * m;
+    if (extreme(writer->box, m, slope, -1) >= least)
+        return;
+    for (size_t j = 0; j < m; j++)
+        normal[j] = -slope[j] / scale;
+    row.limit = -least / scale;
+    if (isfinite(row.limit + lyap_short_dot(m, normal, normal)))
+        writer->work->rows[writer->rows++] = row;
+}
+
+/*
+ * The barrier's change over a tick is slope . command + the result. Each gain is taken at the end
+ * of its tolerance that is worse for the last command.
+ */
+static double find_slope(const struct row_writer *writer, size_t b, const double *gradient,
+                         double *slope)
+{
+    const struct lyap_filter_work *work = writer->work;
+    const struct lyap_barrier_work *barriers = &work->barriers;
+    const struct lyap_authority *authority = &barriers->authority;
+    size_t n = work->plant->states, m = work->plant->inputs;
+    double change = lyap_dot(n, gradient, work->motion);
+    lyap_matvec(m, n, work->estimator->response, gradient, slope);
+    for (size_t j = 0; j < m; j++) {
+        double remembered = barriers->adjoint[(n + j) * barriers->count + b];
+        change += slope[j] * (authority->usual[j] - writer->acting[j]) +
+                  remembered * (authority->usual[j] - authority->last[j]);
+        slope[j] += remembered;
+        bool helps = slope[j] * (authority->last[j] - authority->usual[j]) > 0;
+        /* The slew's memory is of the command itself, whatever its gain. */
+        slope[j] = (slope[j] - remembered) * (helps ? authority->weak[j] : authority->strong[j]) +
+                   remembered * lyap_input_gain(work->filter->kalman, barriers->rollout.mean, j);
+        change -= slope[j] * work->memory->usual[j];
+    }
+    return change;
+}
+
+/* The fall in a tick that the slew can still bring to an end within so much margin. */
+static double slewable(const struct lyap_filter_work *work, const double *slope, double margin)
+{
+    double turn = 0;
+    for (size_t j = 0; j < work->plant->inputs; j++)
+        if (slope[j] != 0)
+            turn = lyap_max(turn, fabs(slope[j]) * work->barriers.authority.slew[j]);
+    return margin > 0 ? sqrt(turn * work->filter->kalman->period * margin) : 0;
+}
+
+/*
+ * The share of a barrier that one tick may use up. It is more where a state settles within the
+ * tick, as a current may: a slow approach would only let the model's errors add up.
+ */
+static double share_of(const struct lyap_filter_work *work, const double *gradient, bool is_prompt)
+{
+    const struct lyap_filter *filter = work->filter;
+    size_t n = work->plant->states, m = work->plant->inputs;
+    double tick[LYAP_MAX_INPUTS], step[LYAP_MAX_INPUTS], at_once = 0, in_all = 0;
+    lyap_matvec(m, n, work->estimator->response, gradient, tick);
+    lyap_matvec(m, n, work->barriers.rollout.work.leg[0].jacobian + n * n, gradient, step);
+    for (size_t j = 0; j < m; j++) {
+        at_once += fabs(tick[j]) * filter->limits.half_range[j];
+        in_all += fabs(step[j]) * filter->limits.half_range[j];
+    }
+    double settled = at_once > 0 ? at_once / lyap_max(in_all, at_once) : 0;
+    if (is_prompt)
+        return lyap_max(lyap_max(filter->barrier_share, PROMPT_SHARE), SETTLED_SHARE * settled);
+    return lyap_min(
+        filter->barrier_share * lyap_max(settled * (double)filter->brake.step.periods, 1), 1);
+}
+
+static void add_rows(struct row_writer *writer, size_t b)
+{
+    struct lyap_filter_work *work = writer->work;
+    struct lyap_barrier_work *barriers = &work->barriers;
+    struct lyap_barrier *barrier = &barriers->barrier[b];
+    const struct lyap_constraints *all = lyap_plant_constraints(work->plant);
+    size_t n = work->plant->states, m = work->plant->inputs, k = barrier->constraint;
+    double *gradient = barriers->gradient + b * n, *slope = barriers->slope + b * m;
+    for (size_t i = 0; i < n; i++)
+        gradient[i] = barriers->adjoint[i * barriers->count + b];
+    bool is_prompt = !barrier->step && !barrier->yields;
+    double share = share_of(work, gradient, is_prompt);
+    double change = find_slope(writer, b, gradient, slope);
+    double doubt = lyap_error_along(work->estimator, barriers->column, gradient, 1 / share, SIGMAS);
+    double scale = k < all->count ? barriers->rollout.work.scale[k] : 1;
+    double clearance = k < all->count ? CLEARANCE * scale : 1 - LYAP_NEARLY_STOPPED;
+    barrier->room = barrier->margin + change - doubt;
+    barrier->doubt = doubt;
+
+    double spare = barrier->margin - AIM * doubt - course_error(&barriers->rollout, k);
+    spare = barrier->yields ? lyap_max(spare, UNDERSHOOT * clearance) : spare - clearance;
+    double least =
+        -lyap_min(share * spare, is_prompt ? slewable(work, slope, spare) : INFINITY) - change;
+    double braking = lyap_short_dot(m, slope, writer->brake);
+    struct lyap_qp_row row = {.rank = LYAP_RANK_BRAKE,
+                              .key = 8 * (uint32_t)k + 4 * barrier->yields + 2 * !barrier->step};
+    if (k >= all->hard && k < all->count) {
+        row.rank = LYAP_RANK_RANGE;
+        least = writer->lqr ? lyap_min(least, lyap_short_dot(m, slope, writer->lqr)) : least;
+    } else if (least > braking) {
+        /* The brake's own command meets all rows of the first rank, so those never conflict. */
+        add_row(writer, slope, braking, scale, row);
+        row.rank = LYAP_RANK_BARRIER, row.key++;
+        if (!is_prompt)
+            least =
+                lyap_min(least, braking + HASTE * (extreme(writer->box, m, slope, 1) - braking));
+    }
+    add_row(writer, slope, barrier->step || is_prompt ? least : lyap_min(least, braking), scale,
+            row);
+}
+
+/* Where its plan saturates, the brake itself spends the reserve too. */
+static void find_brake(struct lyap_filter_work *work, const struct lyap_box *box)
+{
+    struct lyap_barrier_work *barriers = &work->barriers;
+    const struct lyap_box *planned = &barriers->authority.box;
+    const double *input = barriers->rollout.first_input;
+    lyap_commands_for(work->filter->kalman, barriers->rollout.mean, input, barriers->brake);
+    for (size_t j = 0; j < work->plant->inputs; j++)
+        barriers->brake[j] = input[j] == planned->low[j] ? box->low[j]
+                             : input[j] == planned->high[j]
+                                 ? box->high[j]
+                                 : lyap_clamp(barriers->brake[j], box->low[j], box->high[j]);
+}
+
+static bool is_lost(const struct lyap_rollout *rollout, const struct lyap_constraints *all)
+{
+    bool lost = !(rollout->left < 1);
+    for (size_t k = 0; k < all->hard; k++)
+        lost |= rollout->least[k] < 0;
+    return lost;
 }
 
 size_t lyap_barrier_rows(struct lyap_filter_work *work, const struct lyap_box *box, const double *u,
                          const double *lqr)
 {
-    const struct lyap_plant *plant = work->plant;
-    const struct lyap_barriers *barriers = &work->filter->barriers;
-    double *motion = work->motion;
-    size_t count = 0;
-    for (size_t i = 0; i < plant->states; i++)
-        motion[i] = work->next_state[i] - work->point[i];
-    bool safe = barriers->count && lqr_is_safe(work, box, lqr);
-    for (size_t f = 0; f < barriers->row_count / 2; f++) {
-        const struct lyap_forecast *forecast = &barriers->forecast[f];
-        const struct lyap_variable *variable = &plant->variable[forecast->state];
-        const double *admitted =
-            forecast->under_backup || (safe && forecast->periods >= barriers->first_backup) ? lqr
-                                                                                            : NULL;
-        struct linear_forecast ahead = look_ahead(work, forecast, motion);
-        for (int side = -1; side <= 1; side += 2) {
-            if (!isfinite(side > 0 ? variable->limit_max : variable->limit_min))
-                continue;
-            double *normal = work->normals + count * plant->inputs;
-            work->rows[count] = limit_row(work, forecast, &ahead, side, u, admitted, normal);
-            count += can_break(normal, work->rows[count].limit, box, plant->inputs);
+    struct lyap_barrier_work *barriers = &work->barriers;
+    const double *mean = work->estimator->predicted.mean;
+    struct row_writer writer = {work, box, u, lqr, barriers->brake, .rows = 0};
+    roll_out(work);
+    choose_barriers(work);
+    lyap_acting_inputs(work->filter->kalman, mean, u, writer.acting);
+    find_brake(work, box);
+    barriers->is_lost = is_lost(&barriers->rollout, lyap_plant_constraints(work->plant));
+    if (!barriers->count)
+        return 0;
+    for (size_t i = 0; i < work->plant->states; i++)
+        work->motion[i] = work->next_state[i] - mean[i];
+    find_gradients(work);
+    pull_back(work);
+    lyap_error_excess(work->estimator, SIGMAS, barriers->column);
+    for (size_t b = 0; b < barriers->count; b++)
+        add_rows(&writer, b);
+    return writer.rows;
+}
+
+struct lyap_tightest lyap_barrier_tightest(const struct lyap_filter_work *work, const double *u)
+{
+    const struct lyap_constraints *all = lyap_plant_constraints(work->plant);
+    const struct lyap_barrier_work *barriers = &work->barriers;
+    const struct lyap_rollout *rollout = &barriers->rollout;
+    struct lyap_tightest tightest = {.room = INFINITY};
+    double least = INFINITY;
+    size_t m = work->plant->inputs;
+    for (size_t b = 0; b < barriers->count; b++) {
+        const struct lyap_barrier *barrier = &barriers->barrier[b];
+        size_t k = barrier->constraint;
+        double room = barrier->room + lyap_short_dot(m, barriers->slope + b * m, u);
+        if (k < all->hard && !(room / rollout->work.scale[k] >= least)) {
+            least = room / rollout->work.scale[k];
+            tightest.constraint = k, tightest.margin = rollout->now[k], tightest.room = room,
+            tightest.doubt = barrier->doubt;
         }
     }
-    return count;
+    for (size_t k = 0; k < all->hard && tightest.room >= 0; k++)
+        if (rollout->now[k] < 0 || rollout->least[k] < 0)
+            tightest = (struct lyap_tightest){
+                k, rollout->now[k], lyap_min(rollout->now[k], rollout->least[k]), 0, false};
+    tightest.unstoppable = !(rollout->left < 1);
+    return tightest;
 }

@@ -1,21 +1,28 @@
-/* Hard state limits, as rows of the QP: control barrier functions on a linear forecast. */
+/*
+ * Constraints as rows of the QP: backup control barrier functions. Each is a constraint's least
+ * margin along the brake's course, which the brake itself would keep. A command may use up a share
+ * of it in each tick.
+ */
 #ifndef LYAP_FILTER_BARRIER_H
 #define LYAP_FILTER_BARRIER_H
 
 #include "filter/filter.h"
 
-/* The distance between a state's limits, or a typical one where it has only one. */
-double lyap_limit_span(const struct lyap_variable *variable);
-
-/* `typical` stands at the context at which the Kalman filter was planned. */
-void lyap_barriers_plan(struct lyap_filter *filter, const struct lyap_evaluation *typical,
-                        struct lyap_pool **pool);
+/* The most that lyap_barrier_rows() writes. */
+size_t lyap_barrier_most_rows(const struct lyap_filter *filter);
+void lyap_barrier_bind(struct lyap_filter_work *work, struct lyap_flat *flat);
 
 /*
  * Writes the rows that some command in the box breaks to the start of work->rows, and counts them.
- * work->next_state is where `u` leads, and work->response its Jacobian.
+ * work->next_state is where `u` leads. Rows for the states' ranges let `lqr` through, unless NULL.
  */
 size_t lyap_barrier_rows(struct lyap_filter_work *work, const struct lyap_box *box, const double *u,
                          const double *lqr);
+
+/* After that: the hard constraint that is left with the least room by a command. */
+struct lyap_tightest lyap_barrier_tightest(const struct lyap_filter_work *work, const double *u);
+
+/* Last of all: improves the brake for later ticks. */
+void lyap_barrier_prepare(struct lyap_filter_work *work);
 
 #endif

@@ -4,7 +4,9 @@
 #include "certificate/envelope.h"
 #include "estimator/disturbances.h"
 #include "filter/barrier.h"
+#include "filter/recovery.h"
 #include "math/kernels.h"
+#include "plant/constraints.h"
 
 #include <string.h>
 
@@ -98,7 +100,7 @@ static double slope_of(const struct command_search *search, enum lyap_rank rank,
     size_t states = work->plant->states;
     if (rank == LYAP_RANK_HELD)
         return lyap_held_step_slope(search->conditions, states, work->next.gradient,
-                                    work->response + j * states);
+                                    work->estimator->response + j * states);
     return LYAP_INPUTS(work->plant, work->decay_slope)[j] +
            (rank == LYAP_RANK_AUDIT && work->plant->contexts ? drift_slope(search, j) : 0);
 }
@@ -107,7 +109,7 @@ static double slope_of(const struct command_search *search, enum lyap_rank rank,
 static void add_cut(struct command_search *search, enum lyap_rank rank)
 {
     struct lyap_filter_work *work = search->work;
-    struct lyap_qp_row row = {.rank = (int)rank};
+    struct lyap_qp_row row = {.rank = (int)rank, .key = UINT32_MAX / 2 - rank};
     double *normal = work->normals + search->problem.row_count * search->inputs;
     for (size_t j = 0; j < search->inputs; j++)
         normal[j] = slope_of(search, rank, j) *
@@ -135,6 +137,12 @@ static bool has_moved(const struct command_search *search, const double *u)
     return false;
 }
 
+/* A few cuts alone are quicker from cold. */
+static const uint64_t *warm_start(const struct command_search *search)
+{
+    return search->barrier_rows ? search->work->memory->active : NULL;
+}
+
 /* Cuts until all conditions hold or no command can do better. */
 static void cut(struct command_search *search, const double *start)
 {
@@ -146,23 +154,31 @@ static void cut(struct command_search *search, const double *start)
         if (round)
             lyap_qp_resume(&search->problem, &nearest);
         else
-            lyap_qp_solve(&search->problem, NULL, &nearest);
+            lyap_qp_solve(&search->problem, warm_start(search), &nearest);
         if (!has_moved(search, nearest.u))
             return;
         try_command(search, nearest.u);
     }
 }
 
-/* The nearest command to `target` that the barriers allow. */
-static struct lyap_qp_solution within_barriers(const struct command_search *search,
-                                               const double *target)
+/* The nearest command to `target` that the box and the barriers allow. */
+static void within_barriers(const struct command_search *search, const double *target, double *u)
 {
     struct lyap_qp problem = search->problem;
+    bool allowed = true;
     problem.target = target;
     problem.row_count = search->barrier_rows;
+    for (size_t j = 0; j < search->inputs; j++)
+        u[j] = lyap_clamp(target[j], problem.low[j], problem.high[j]);
+    for (size_t r = 0; r < problem.row_count && allowed; r++)
+        allowed = lyap_qp_row_excess(&problem, r, u) <= 0;
+    if (allowed)
+        return;
     struct lyap_qp_solution nearest;
-    lyap_qp_solve(&problem, NULL, &nearest);
-    return nearest;
+    lyap_qp_solve(&problem, warm_start(search), &nearest);
+    if (target == search->problem.target)
+        lyap_qp_active_set(&problem, search->work->memory->active);
+    memcpy(u, nearest.u, search->inputs * sizeof *u);
 }
 
 /* The conditions are convex, so they hold on part of the way from a good command to a bad one. */
@@ -192,7 +208,13 @@ static void find_command(struct command_search *search, const double *start, con
     try_command(search, start);
     if (meets_all(search))
         return;
-    try_command(search, within_barriers(search, lqr).u);
+    if (search->conditions->pointwise) {
+        lyap_plant_linearise(work->plant, work->plant_work, work->point);
+        lyap_decay_slope(work->plant, work->plant_work, work->now->gradient, work->decay_slope);
+    }
+    double steady[LYAP_MAX_INPUTS];
+    within_barriers(search, lqr, steady);
+    try_command(search, steady);
     struct lyap_trial backup = search->trial;
     /* Above the inner envelope the barrier asks for more than decay, but not for more than this. */
     double decayed =
@@ -203,70 +225,158 @@ static void find_command(struct command_search *search, const double *start, con
         retreat(search, &backup);
 }
 
-static bool barrier_binds(const struct command_search *search, int last_rank)
+static bool barrier_binds(const struct command_search *search)
 {
     for (size_t r = 0; r < search->barrier_rows; r++) {
         const struct lyap_qp_row *row = &search->work->rows[r];
         double reach = 0;
         for (size_t j = 0; j < search->inputs; j++)
             reach += fabs(search->work->normals[r * search->inputs + j]) * search->problem.unit[j];
-        if (row->rank <= last_rank &&
+        if (row->rank <= LYAP_RANK_BARRIER &&
             lyap_qp_row_excess(&search->problem, r, search->trial.u) > -SAME * reach)
             return true;
     }
     return false;
 }
 
-static struct lyap_filtered conclude(const struct command_search *search)
+static bool is_lost(struct command_search *search, bool cautious)
 {
-    struct lyap_filtered filtered = {.sent = search->trial,
-                                     .barrier = barrier_binds(search, LYAP_RANK_BACKUP)};
-    if (worst_excess(search) > 0)
-        filtered.standing = barrier_binds(search, LYAP_RANK_BARRIER) ? LYAP_OVERRULED : LYAP_UNMET;
-    return filtered;
+    struct lyap_filter_work *work = search->work;
+    return lyap_recovery_from(work, work->next_state, search->trial.next_V, search->trial.u, cautious) == LYAP_LOST;
 }
 
-struct lyap_filtered lyap_filter_command(struct lyap_filter_work *work, double inner,
-                                         const struct lyap_box *box, const double *proposal,
-                                         const double *lqr)
+/*
+ * A policy may not take the machine to where the LQR would lose it. One that is there already keeps
+ * control, since it may know a way back that the LQR does not.
+ */
+static void keep_recoverable(struct command_search *search, const double *lqr)
 {
-    const struct lyap_filter *filter = work->filter;
-    size_t inputs = work->plant->inputs;
-    double target[LYAP_MAX_INPUTS], start[LYAP_MAX_INPUTS], steady[LYAP_MAX_INPUTS];
-    double level = filter->kalman->level, V = work->now->V;
-    struct command_search search = {
-        .work = work,
-        .conditions = &filter->conditions,
-        .inputs = inputs,
-        .most_V = level * lyap_envelope_barrier(&filter->conditions, inner, V / level),
-        .aim = AIM * filter->conditions.alpha * lyap_max(V, LYAP_INNER_FLOOR * level),
-        .problem = {.size = inputs,
-                    .target = target,
-                    .low = box->low,
-                    .high = box->high,
-                    .unit = filter->limits.half_range,
-                    .normals = work->normals,
-                    .rows = work->rows,
-                    .work = work->qp_work},
-    };
+    double chosen[LYAP_MAX_INPUTS], start[LYAP_MAX_INPUTS];
+    size_t bytes = search->inputs * sizeof *chosen;
+    if (!memcmp(search->problem.target, lqr, bytes) || !is_lost(search, true))
+        return;
+    memcpy(chosen, search->trial.u, bytes);
+    search->problem.target = lqr;
+    search->trial.u[0] = NAN; /* the rollout has taken the place of its V */
+    within_barriers(search, lqr, start);
+    find_command(search, start, lqr);
+    if (is_lost(search, false))
+        try_command(search, chosen);
+}
+
+static void conclude(const struct command_search *search, bool has_envelope,
+                     struct lyap_filtered *filtered)
+{
+    const struct lyap_trial *trial = &search->trial;
+    memcpy(filtered->sent.u, trial->u, search->inputs * sizeof *trial->u);
+    filtered->sent.decay = trial->decay;
+    filtered->sent.drift = trial->drift;
+    filtered->sent.next_V = trial->next_V;
+    filtered->barrier = barrier_binds(search);
+    filtered->standing = !has_envelope || worst_excess(search) <= 0 ? LYAP_MET
+                         : filtered->barrier                        ? LYAP_OVERRULED
+                                                                    : LYAP_UNMET;
+    filtered->tightest = search->work->filter->brake.nominal
+                             ? lyap_barrier_tightest(search->work, trial->u)
+                             : (struct lyap_tightest){.room = INFINITY};
+}
+
+static void open_tick(struct lyap_filter_work *work)
+{
     work->next.schedule = work->now->schedule;
     work->next.equilibrium = work->now->ahead;
-    lyap_box_clamp(&filter->limits.box, inputs, proposal, target);
-    lyap_box_clamp(box, inputs, proposal, start);
-    evaluate(&search, start);
-    if (!filter->barriers.count && meets_all(&search))
-        return (struct lyap_filtered){.sent = search.trial};
+    if (work->memory->driving)
+        return;
+    lyap_commands_for(work->filter->kalman, work->estimator->predicted.mean,
+                      LYAP_INPUTS(work->plant, work->now->equilibrium), work->memory->usual);
+    lyap_box_clamp(&work->filter->limits.box, work->plant->inputs, work->memory->usual,
+                   work->memory->usual);
+    work->memory->brake_age = 0;
+}
 
-    lyap_plant_linearise(work->plant, work->plant_work, work->point);
-    lyap_stepper_responses(filter->kalman->stepper, work->plant_work, work->response);
-    if (filter->conditions.pointwise)
-        lyap_decay_slope(work->plant, work->plant_work, work->now->gradient, work->decay_slope);
-    lyap_box_clamp(box, inputs, lqr, steady);
-    search.barrier_rows = lyap_barrier_rows(work, box, start, steady);
-    if (search.barrier_rows)
-        memcpy(start, within_barriers(&search, target).u, sizeof start);
-    find_command(&search, start, steady);
-    return conclude(&search);
+static void open_search(struct command_search *search, struct lyap_filter_work *work, double inner,
+                        const struct lyap_box *box, const double *target)
+{
+    const struct lyap_filter *filter = work->filter;
+    double level = filter->kalman->level, V = work->now->V;
+    search->work = work;
+    search->conditions = &filter->conditions;
+    search->inputs = work->plant->inputs;
+    search->barrier_rows = 0;
+    search->most_V = level * lyap_envelope_barrier(&filter->conditions, inner, V / level);
+    search->aim = AIM * filter->conditions.alpha * lyap_max(V, LYAP_INNER_FLOOR * level);
+    search->problem = (struct lyap_qp){.size = search->inputs,
+                                       .target = target,
+                                       .low = box->low,
+                                       .high = box->high,
+                                       .unit = filter->limits.half_range,
+                                       .normals = work->normals,
+                                       .rows = work->rows,
+                                       .work = work->qp_work};
+    open_tick(work);
+}
+
+void lyap_filter_command(struct lyap_filter_work *work, double inner, const struct lyap_box *box,
+                         const double *proposal, const double *lqr, struct lyap_filtered *filtered)
+{
+    const struct lyap_filter *filter = work->filter;
+    double target[LYAP_MAX_INPUTS], start[LYAP_MAX_INPUTS];
+    bool has_envelope = isfinite(inner);
+    struct command_search search;
+    open_search(&search, work, inner, box, target);
+    lyap_box_clamp(&filter->limits.box, search.inputs, proposal, target);
+    lyap_box_clamp(box, search.inputs, proposal, start);
+    evaluate(&search, start);
+    if (filter->brake.nominal) {
+        search.barrier_rows = lyap_barrier_rows(work, box, start, has_envelope ? lqr : NULL);
+        /* The rows are then no guide, and so the policy has no say. */
+        if (work->barriers.is_lost)
+            memcpy(target, work->barriers.brake, search.inputs * sizeof *target);
+        within_barriers(&search, target, start);
+    }
+    if (has_envelope)
+        find_command(&search, start, lqr);
+    else
+        try_command(&search, start);
+    if (has_envelope && filter->recovery.stepper && !filter->conditions.pointwise)
+        keep_recoverable(&search, lqr);
+    conclude(&search, has_envelope, filtered);
+    if (filter->brake.nominal)
+        lyap_barrier_prepare(work);
+}
+
+bool lyap_filter_can_capture(struct lyap_filter_work *work)
+{
+    open_tick(work);
+    return lyap_recovery_from(work, work->estimator->predicted.mean, work->now->V, work->sent, true) == LYAP_HELD;
+}
+
+void lyap_filter_remember(struct lyap_filter_work *work, const double *u, bool driving)
+{
+    struct lyap_filter_memory *memory = work->memory;
+    for (size_t j = 0; j < work->plant->inputs; j++)
+        memory->usual[j] += work->filter->usual_share * (u[j] - memory->usual[j]);
+    memory->driving = driving;
+}
+
+void lyap_filter_open(struct lyap_filter *filter, const double *working_point, double barrier_rate,
+                      bool recovers)
+{
+    const struct lyap_kalman *kalman = filter->kalman;
+    filter->usual_share = -expm1(-kalman->period / kalman->loop_time);
+    if (recovers)
+        lyap_recovery_plan(filter);
+    if (!lyap_plant_constraints(kalman->plant)->hard)
+        return;
+    lyap_brake_open(&filter->brake, kalman, &filter->limits, working_point);
+    double own_rate = 1 / (LYAP_BRAKE_STEPS * filter->brake.step.seconds);
+    filter->barrier_share = -expm1(-(barrier_rate > 0 ? barrier_rate : own_rate) * kalman->period);
+}
+
+void lyap_filter_close(struct lyap_filter *filter)
+{
+    lyap_brake_close(&filter->brake);
+    lyap_coarse_step_close(&filter->recovery);
 }
 
 void lyap_filter_bind(struct lyap_filter_work *work, const struct lyap_filter *filter,
@@ -279,10 +389,11 @@ void lyap_filter_bind(struct lyap_filter_work *work, const struct lyap_filter *f
                          &work->decay_slope};
     for (size_t k = 0; k < LYAP_COUNT(points); k++)
         *points[k] = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
-    work->response = lyap_flat_doubles(flat, plant->inputs * plant->states);
     lyap_evaluation_bind(&work->next, plant, filter->model, flat);
-    size_t rows = filter->barriers.row_count + (size_t)3 * LYAP_MAX_ROUNDS;
+    size_t rows = lyap_barrier_most_rows(filter) + (size_t)3 * LYAP_MAX_ROUNDS;
     work->rows = lyap_flat_objects(flat, rows, sizeof *work->rows);
     work->normals = lyap_flat_doubles(flat, rows * plant->inputs);
     work->qp_work = lyap_flat_doubles(flat, lyap_qp_work_size(plant->inputs, rows));
+    lyap_recovery_bind(work, flat);
+    lyap_barrier_bind(work, flat);
 }

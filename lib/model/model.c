@@ -240,6 +240,11 @@ bool lyap_model_has_policy(const struct lyap_model *model)
     return model->operator_net || model->imported;
 }
 
+bool lyap_model_has_lqr(const struct lyap_model *model)
+{
+    return !lyap_weights_note(model->weights, "design.lqr");
+}
+
 bool lyap_model_has_icnn(const struct lyap_model *model)
 {
     return model->icnn;

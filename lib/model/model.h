@@ -27,6 +27,8 @@ struct lyap_hash lyap_model_hash(const struct lyap_model *model);
 bool lyap_model_has_policy(const struct lyap_model *model);
 /* Seconds for which the policy's command is held; 0 for one tick. */
 double lyap_model_policy_period(const struct lyap_model *model);
+/* False for a plant that none can stabilise: the gain is then 0, and V certifies nothing. */
+bool lyap_model_has_lqr(const struct lyap_model *model);
 bool lyap_model_has_icnn(const struct lyap_model *model);
 const struct lyap_weights *lyap_model_weights(const struct lyap_model *model);
 const struct lyap_grid *lyap_model_grid(const struct lyap_model *model);

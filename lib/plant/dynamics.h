@@ -4,6 +4,7 @@
 
 #include "expr/map.h"
 #include "expr/scope.h"
+#include "plant/constraints.h"
 #include "plant/equilibrium_jacobian.h"
 #include "plant/plant.h"
 
@@ -21,13 +22,14 @@ struct lyap_plant_scratch {
     struct {
         size_t rates, push;
     } friction;
-    size_t output_gradient;
+    size_t output_gradient, margins;
 };
 
 struct lyap_dynamics {
     struct lyap_yaml_file *file[2]; /* the plant file and its base */
     struct lyap_scope scope;        /* its pool holds the plant's arrays and names */
-    struct lyap_map state_rates, context_rates, outputs;
+    struct lyap_map state_rates, context_rates, outputs, margins;
+    struct lyap_constraints constraints;
     struct lyap_equilibrium_jacobian factors;
     double *nominal; /* the equilibrium at which that was factored */
     struct lyap_plant_scratch at;

@@ -271,7 +271,8 @@ bool lyap_equilibrium_solve(const struct lyap_plant *plant, double *work, const 
     newton(&solver, point);
     if (sensitivity)
         find_sensitivity(&solver, point, sensitivity);
-    return worst_state(&solver, point) == plant->states && !out_of_bounds(plant, point);
+    return worst_state(&solver, point) == plant->states && !out_of_bounds(plant, point) &&
+           !lyap_constraint_broken(plant, work, point);
 }
 
 void lyap_equilibrium_disturb(const struct lyap_plant *plant, double *work,
@@ -357,6 +358,14 @@ int lyap_equilibrium_prepare(struct lyap_plant *plant, const struct lyap_place *
         dynamics->nominal[v] = plant->variable[v].initial;
     struct newton_solver solver = solver_in(plant, lyap_doubles(dynamics->work_size));
     size_t worst = find_nominal(plant, &solver);
+    const struct lyap_constraint *broken =
+        lyap_constraint_broken(plant, solver.work, dynamics->nominal);
     free(solver.work);
-    return explain(plant, rate_place, worst, error);
+    if (explain(plant, rate_place, worst, error))
+        return -1;
+    return broken ? lyap_fail_at(error, broken->place,
+                                 "the constraint %s is broken at rest at the default setpoint; "
+                                 "check its sense, or give another 'setpoint'",
+                                 broken->name)
+                  : 0;
 }

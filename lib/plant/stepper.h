@@ -8,6 +8,8 @@ struct lyap_stepper;
 
 /* Borrows the plant. The period is in seconds. */
 struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double period);
+/* For a rough step over a longer period: it has no more substeps than `fine`. */
+struct lyap_stepper *lyap_stepper_new_coarse(const struct lyap_stepper *fine, double period);
 void lyap_stepper_free(struct lyap_stepper *stepper);
 /* Into how many parts a step is cut to keep nonlinear terms accurate. */
 size_t lyap_stepper_substeps(const struct lyap_stepper *stepper);

@@ -206,7 +206,9 @@ static void drop_unused_levels(struct lyap_stepper *stepper)
             lyap_discretisation_clear(&stepper->discrete[level]);
 }
 
-struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double period)
+/* `given` is NULL for as many substeps as accuracy needs. */
+static struct lyap_stepper *plan(const struct lyap_plant *plant, double period,
+                                 const struct lyap_substeps *given)
 {
     const struct lyap_map *map = &plant->dynamics->state_rates;
     size_t variables = lyap_plant_point_size(plant);
@@ -231,7 +233,7 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
                                    .fine = scale + 3 * variables};
     double *jacobian = lift(&planner);
     planner.system.jacobian = jacobian;
-    adopt(&planner, choose_substeps(&planner));
+    adopt(&planner, given ? *given : choose_substeps(&planner));
     drop_unused_levels(stepper);
     bool dense = lyap_sparse_is_full(&stepper->discrete[stepper->substeps.halvings].linear);
     stepper->batch = dense ? plant->dynamics->most_columns : 1;
@@ -241,6 +243,16 @@ struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double per
     free(planner.work);
     free(scale);
     return stepper;
+}
+
+struct lyap_stepper *lyap_stepper_new(const struct lyap_plant *plant, double period)
+{
+    return plan(plant, period, NULL);
+}
+
+struct lyap_stepper *lyap_stepper_new_coarse(const struct lyap_stepper *fine, double period)
+{
+    return plan(fine->plant, period, &fine->substeps);
 }
 
 void lyap_stepper_free(struct lyap_stepper *stepper)

@@ -7,6 +7,7 @@
 #include "math/kernels.h"
 #include "plant/setpoints.h"
 #include "supervisor/symptom.h"
+#include "plant/constraints.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,6 +25,7 @@ struct lyap_scorer {
     uint64_t readings;       /* in their frames */
     double side;             /* the sign of the error when the move began */
     double limit;
+    double *plant_work;
     double setpoint[LYAP_MAX_INPUTS];
     double reach[LYAP_MAX_INPUTS]; /* how far its last rate and acceleration take it in a tick */
     double told[LYAP_MAX_INPUTS];  /* the setpoint, but for steps that no frame has brought yet */
@@ -75,6 +77,7 @@ struct lyap_scorer *lyap_scorer_new(struct lyap_machine *machine,
     memcpy(scorer->told, scenario->setpoint, sizeof scorer->told);
     for (size_t s = 0; s < plant->setpoints; s++)
         scorer->bound[s] = lyap_controller_bound(controller, plant->setpoint_state[s]);
+    scorer->plant_work = lyap_pool_doubles(pool, lyap_plant_work_size(plant));
     return scorer;
 }
 
@@ -170,14 +173,12 @@ static void count_record(struct lyap_scorer *scorer, const struct lyap_record *r
         scorer->readings += !isnan(input.y[o]);
 }
 
-static bool is_within_limits(const struct lyap_plant *plant, const double *point)
+static bool is_within_limits(const struct lyap_scorer *scorer, const double *point)
 {
-    bool within = true;
-    for (size_t i = 0; i < plant->states; i++) {
-        const struct lyap_variable *state = &plant->variable[i];
-        within &= point[i] >= state->min && point[i] >= state->limit_min &&
-                  point[i] <= state->max && point[i] <= state->limit_max;
-    }
+    const struct lyap_plant *plant = scorer->machine->scenario->plant;
+    bool within = !lyap_constraint_broken(plant, scorer->plant_work, point);
+    for (size_t i = 0; i < plant->states; i++)
+        within &= point[i] >= plant->variable[i].min && point[i] <= plant->variable[i].max;
     return within;
 }
 
@@ -224,7 +225,7 @@ bool lyap_scorer_tick(struct lyap_scorer *scorer, const struct lyap_record *reco
         count_record(scorer, record);
         judge_tube(scorer, sample->point, record);
     }
-    if (isnan(score->breach_time) && !is_within_limits(plant, sample->point))
+    if (isnan(score->breach_time) && !is_within_limits(scorer, sample->point))
         score->breach_time = sample->time;
     count_settled(scorer, sample);
     sample->settled = scorer->settled;

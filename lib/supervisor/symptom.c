@@ -1,5 +1,6 @@
 #include "supervisor/symptom.h"
 
+#include "plant/constraints.h"
 #include "supervisor/supervisor.h"
 
 #include <stdio.h>
@@ -10,7 +11,8 @@ enum symptom_subject {
     SENSOR,
     VARIABLE,
     INPUT,
-    SETPOINT
+    SETPOINT,
+    CONSTRAINT
 };
 
 /* In a text, N is the subject's name, V the value, and L and H are low and high. */
@@ -86,10 +88,20 @@ static const struct {
     [LYAP_CAUSE_OLD_FRAME] = {LYAP_REASON_STALE_STATE, NOTHING,
                               "the last usable frame is $V s old, where half of sensors.timeout, "
                               "$H s, is allowed. Check the bridge's rate and the network"},
-    [LYAP_CAUSE_LIMIT] =
-        {LYAP_REASON_BARRIER, VARIABLE,
-         "keeping $N, now at $V, within its limits of $L to $H overrides the envelope. "
-         "Move more gently, or further from the limit"},
+    [LYAP_CAUSE_LIMIT] = {LYAP_REASON_BARRIER, CONSTRAINT,
+                          "keeping the constraint $N, whose margin is $V, overrides the envelope. "
+                          "Move more gently, or further from it"},
+    [LYAP_CAUSE_CONSTRAINT] = {LYAP_REASON_BARRIER, CONSTRAINT,
+                               "the constraint $N is not kept: its margin is $V, and braking now "
+                               "leaves $L. Look for a knock or a load, or start further from it"},
+    [LYAP_CAUSE_NEAR_CONSTRAINT] =
+        {LYAP_REASON_UNCERTAIN, CONSTRAINT,
+         "braking now leaves the constraint $N a margin of $L, where the estimate may be $H off. "
+         "If this lasts, reduce the sensors' noise, or narrow the tolerances"},
+    [LYAP_CAUSE_UNSTOPPABLE] =
+        {LYAP_REASON_BARRIER, NOTHING,
+         "braking would not bring the machine to rest within its ranges, so no constraint is sure. "
+         "Look for a knock or a load, or start nearer to rest"},
     [LYAP_CAUSE_NO_DECAY] = {LYAP_REASON_INFEASIBLE, INPUT,
                              "no command makes V fall fast enough: $N is at $V, and may be $L to "
                              "$H. Lower certificate.alpha, or take smaller steps"},
@@ -155,6 +167,10 @@ static const char *subject_name(const struct lyap_plant *plant, const struct lya
         return plant->variable[lyap_plant_order(plant) + symptom->index].name;
     case SETPOINT:
         return plant->variable[plant->setpoint_state[symptom->index]].name;
+    case CONSTRAINT:
+        return symptom->index < lyap_plant_constraints(plant)->count
+                   ? lyap_plant_constraints(plant)->constraint[symptom->index].name
+                   : "";
     default:
         return "";
     }

@@ -6,6 +6,7 @@ tests_run_campaign_SOURCES = \
 	tests/campaign/campaigns.h \
 	tests/campaign/chains.c tests/campaign/chains.h \
 	tests/campaign/chance.h \
+	tests/campaign/constraints.c \
 	tests/campaign/endurance.c \
 	tests/campaign/examples.c tests/campaign/examples.h \
 	tests/campaign/fault_events.c tests/campaign/fault_events.h \

@@ -9,6 +9,7 @@ bool run_plants(const struct runner *runner);
 bool run_hostile(const struct runner *runner);
 bool run_sound(const struct runner *runner);
 bool run_tracking(const struct runner *runner);
+bool run_constraints(const struct runner *runner);
 bool run_faults(const struct runner *runner);
 bool run_endurance(const struct runner *runner);
 bool run_life(const struct runner *runner);

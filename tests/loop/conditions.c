@@ -117,54 +117,8 @@ START_TEST(the_audit_counts_a_step_of_the_setpoint)
     rig_close(&rig);
 }
 
-/* Where one period after another leads from a unit vector: of motion if held, else of error. */
-static double forecast_plainly(const struct lyap_controller *controller,
-                               const struct lyap_forecast *forecast, size_t from)
-{
-    enum {
-        N = 3
-    };
-    const struct lyap_plant *plant = controller->plant;
-    double *work = lyap_doubles(lyap_plant_work_size(plant)),
-           *schedule = lyap_doubles(lyap_model_schedule_size(controller->model));
-    double point[N + 1] = {0}, sum = 0;
-    point[from] = 1;
-    lyap_model_schedule(controller->model, NULL, schedule);
-    for (size_t period = 0;; period++) {
-        if (forecast->under_backup)
-            lyap_model_lqr(controller->model, schedule, point, point + N);
-        if (period == forecast->periods)
-            break;
-        sum += point[forecast->state];
-        lyap_stepper_advance(controller->stepper, work, point, point);
-    }
-    free(work), free(schedule);
-    return forecast->under_backup ? point[forecast->state] : sum;
-}
-
-START_TEST(forecasts_by_squaring_are_those_of_stepping)
-{
-    struct rig rig =
-        rig_open_plant("{inputs: {u: {min: -2, max: 2}}, states: {x: {rate: v, limits: [-1, 1]}, "
-                       "v: {rate: x/2 + u - w}, w: {rate: v - 3*w, limits: [-9, 9]}}}",
-                       "");
-    const struct lyap_barriers *barriers = &rig.setup.controller->plan->filter.barriers;
-    size_t uneven_held = 0;
-    for (const struct lyap_forecast *f = barriers->forecast;
-         f < barriers->forecast + barriers->count; f++) {
-        uneven_held += !f->under_backup && f->periods & (f->periods - 1);
-        for (size_t i = 0; i < 3; i++)
-            ck_assert_double_eq_tol(f->weights[i], forecast_plainly(rig.setup.controller, f, i),
-                                    1e-10);
-    }
-    ck_assert_uint_eq(uneven_held, 1);
-    ck_assert_uint_gt(barriers->count, 60);
-    rig_close(&rig);
-}
-
 SUITE(conditions)
 {
-    tcase_add_test(tests, forecasts_by_squaring_are_those_of_stepping);
     tcase_add_test(tests, beyond_saturation_the_least_bad_command_is_never_certified);
     tcase_add_loop_test(tests, a_held_command_may_not_jump_across_the_origin, 0, 2);
     tcase_add_test(tests, the_record_describes_the_command_that_was_sent);

@@ -95,8 +95,8 @@ START_TEST(a_limit_holds_on_a_current_far_faster_than_the_tick)
     struct outcome outcome = play(&rig, "conf/scenarios/gearmotor-steps.yaml", 8);
     assert_settled(&outcome);
     /* The worst of the episodes: the first guess of the wear is 0.47 out. */
-    ck_assert_double_le(outcome.peak[2], 3.015);
-    ck_assert_double_gt(outcome.peak[2], 2.7);
+    ck_assert_double_le(outcome.peak[2], 3);
+    ck_assert_double_gt(outcome.peak[2], 2.4);
     ck_assert_uint_gt(outcome.barrier_ticks, 0);
     rig_close(&rig);
 }

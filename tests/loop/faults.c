@@ -157,7 +157,8 @@ START_TEST(a_stuck_reading_that_keeps_its_noise_latches)
              "{angle: -1.5}}]"
            : "events: [{at: 1.9, bias: {angle: 0.5 - angle}}, {at: 2, setpoint: {angle: -1.5}}]");
     check_stop(&rig, FAULT_TICK, SOON, "stalled");
-    ck_assert_double_lt(furthest(&rig, 0, 0, rig.ticks), 2);
+    /* Once stopped, it coasts: no constraint is kept on a sensor that lies. */
+    ck_assert_double_lt(furthest(&rig, 0, 0, rig_first_alarm(&rig, LYAP_REASON_SENSOR, 0)), 2);
     rig_close(&rig);
 }
 

@@ -80,7 +80,7 @@ for limit in slew rms; do
     (($(<count) == 0))
 done
 printf 'plant: other-plant.yaml\nproof: other.json\n' >other.yaml
-for case in "the hard limits of 'x'=states: {x: {limits: [-1, 1]}}" \
+for case in "the constraint x >=states: {x: {limits: [-1, 1]}}" \
     "the disturbance of 'x'=states: {x: {disturbance: 0.001}}" \
     "the disturbance of 'u'=inputs: {u: {disturbance: 0.5}}"; do
     printf 'base: single-plant.yaml\n%s\n' "${case#*=}" >other-plant.yaml

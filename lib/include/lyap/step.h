@@ -50,7 +50,7 @@ enum lyap_reason {
     LYAP_REASON_SETPOINT = 13,       /* no equilibrium within limits holds the setpoint */
     LYAP_REASON_STALE_SNAPSHOT = 14, /* the slow loop has fallen behind */
     LYAP_REASON_STALE_STATE = 15,    /* the estimate rests on prediction for too long */
-    LYAP_REASON_BARRIER = 16,        /* a hard state limit overrode the envelope */
+    LYAP_REASON_BARRIER = 16,        /* a constraint is at risk, or overrode the envelope */
     LYAP_REASON_INFEASIBLE = 17,     /* no command within limits keeps the envelope */
     LYAP_REASON_UNCERTAIN = 18,      /* the estimate's error does not fit in the tube */
     LYAP_REASON_CHATTER = 19,        /* the policy chatters at high power */
@@ -113,6 +113,9 @@ enum lyap_cause {
     LYAP_CAUSE_OLD_SNAPSHOT,
     LYAP_CAUSE_OLD_FRAME,
     LYAP_CAUSE_LIMIT,
+    LYAP_CAUSE_CONSTRAINT,
+    LYAP_CAUSE_NEAR_CONSTRAINT,
+    LYAP_CAUSE_UNSTOPPABLE,
     LYAP_CAUSE_NO_DECAY,
     LYAP_CAUSE_UNSURE,
     LYAP_CAUSE_EDGE,
@@ -128,7 +131,7 @@ enum lyap_cause {
 /* The evidence for an alarm, or for a reading or field that was set aside. */
 struct lyap_symptom {
     enum lyap_cause cause;
-    unsigned index;          /* of the sensor, variable, input or setpoint at fault */
+    unsigned index;          /* of the sensor, variable, input, setpoint or constraint at fault */
     double value, low, high; /* what was found, and what was expected */
 };
 
@@ -159,7 +162,7 @@ struct lyap_record {
     enum lyap_reason latch; /* why the loop is stopped until resumed, or none */
     uint32_t alarms;        /* bit r: reason r is in force, steadied so that edges make events */
     bool enable, certified, audit;
-    bool barrier;     /* a hard state limit shaped the command */
+    bool barrier;     /* a constraint shaped the command */
     bool refused;     /* the frame held an unusable number and was ignored */
     bool proved;      /* the estimate is inside the region of the proof file */
     unsigned dropped; /* readings of the frame that failed validation */

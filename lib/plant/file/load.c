@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SECTIONS "base|parameters|robot|inputs|let|states|context|outputs|A|B|C"
+#define SECTIONS "base|parameters|robot|inputs|let|states|context|outputs|constraints|A|B|C"
 #define MAX_ENTRIES 10000
 
 static int read_matrix(struct lyap_plant_reader *reader, const char *key,
@@ -61,7 +61,7 @@ static int read_equations(struct lyap_plant_reader *reader)
                                                       .first_input = lyap_plant_order(plant),
                                                       .variables = lyap_plant_point_size(plant)};
     if (lyap_read_rates(reader, rate_place) || lyap_read_outputs(reader) ||
-        lyap_expand_lets(&reader->equations))
+        lyap_read_constraints(reader) || lyap_expand_lets(&reader->equations))
         return -1;
     plant->has_jumps = plant->dynamics->state_rates.terms.surfaces.rows > 0;
     reserve_scratch(plant);
@@ -214,6 +214,7 @@ void lyap_plant_free(struct lyap_plant *plant)
     lyap_map_clear(&dynamics->state_rates);
     lyap_map_clear(&dynamics->context_rates);
     lyap_map_clear(&dynamics->outputs);
+    lyap_map_clear(&dynamics->margins);
     lyap_equilibrium_jacobian_clear(&dynamics->factors);
     lyap_scope_clear(&dynamics->scope);
     lyap_yaml_free(dynamics->file[0]);

@@ -106,6 +106,9 @@ int lyap_fit_matrix(struct lyap_plant_reader *reader, const char *key, struct ly
 int lyap_read_map(struct lyap_plant_reader *reader, struct lyap_map *map, size_t rows,
                   const struct lyap_form *const *row);
 
+/* constraints.c */
+int lyap_read_constraints(struct lyap_plant_reader *reader);
+
 /* outputs.c */
 int lyap_read_outputs(struct lyap_plant_reader *reader);
 
