@@ -21,7 +21,22 @@ static double microseconds(const struct lyap_histogram *histogram, size_t column
     return (double)(share < 1 ? lyap_histogram_quantile(histogram, share) : histogram->max) / 1e3;
 }
 
-static void print_row(const char *name, const struct lyap_histogram *histogram, bool json)
+static double share_of(const struct lyap_timing *timing, uint64_t steps)
+{
+    return (double)steps / (double)timing->step.count;
+}
+
+static void write_shares(struct lyap_writer *writer, const struct lyap_timing *timing)
+{
+    for (enum lyap_verdict verdict = 0; verdict < LYAP_VERDICTS; verdict++)
+        lyap_write_real(writer, lyap_verdict_name(verdict),
+                        share_of(timing, timing->verdicts[verdict]));
+    lyap_write_real(writer, "constrained", share_of(timing, timing->constrained));
+}
+
+/* `steps` is NULL for a row of slow steps. */
+static void print_row(const char *name, const struct lyap_histogram *histogram,
+                      const struct lyap_timing *steps, bool json)
 {
     if (json) {
         char line[1024];
@@ -31,6 +46,8 @@ static void print_row(const char *name, const struct lyap_histogram *histogram, 
         lyap_write_whole(&writer, "count", histogram->count);
         for (size_t k = 0; k < LYAP_COUNT(columns); k++)
             lyap_write_real(&writer, columns[k].name, microseconds(histogram, k));
+        if (steps && histogram->count)
+            write_shares(&writer, steps);
         fwrite(line, 1, lyap_write_end(&writer), stdout);
         return;
     }
@@ -50,18 +67,21 @@ static void print_table(const struct lyap_controller *controller, const struct l
             printf(" %8s", columns[k].name);
         putchar('\n');
     }
-    print_row("step, hot", &hot->step, json);
-    print_row("step, paced", &paced->step, json);
-    print_row("slow step, hot", &hot->slow, json);
-    print_row("slow step, paced", &paced->slow, json);
+    print_row("step, hot", &hot->step, hot, json);
+    print_row("step, paced", &paced->step, paced, json);
+    print_row("slow step, hot", &hot->slow, NULL, json);
+    print_row("slow step, paced", &paced->slow, NULL, json);
     if (json)
         return;
     printf("\nVerdicts of the hot steps:");
     for (enum lyap_verdict verdict = 0; verdict < LYAP_VERDICTS; verdict++)
         if (hot->verdicts[verdict])
             printf(" %s %.1f %%", lyap_verdict_name(verdict),
-                   100 * (double)hot->verdicts[verdict] / (double)hot->step.count);
+                   100 * share_of(hot, hot->verdicts[verdict]));
     putchar('\n');
+    if (hot->constrained)
+        printf("A constraint shaped the command in %.1f %% of them.\n",
+               100 * share_of(hot, hot->constrained));
 }
 
 static int run(const struct lyapctl_command *command, int argc, char **argv)

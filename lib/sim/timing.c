@@ -105,6 +105,7 @@ static void time_tick(struct lyap_loop *loop, const struct lyap_input *input, do
     if (record.verdict == LYAP_PROJECTED || record.verdict == LYAP_INFEASIBLE)
         lyap_histogram_add(&timing->projection, stepped - began);
     timing->verdicts[record.verdict]++;
+    timing->constrained += record.barrier;
     if ((record.tick + 1) % controller->slow_ticks == 0 &&
         lyap_state_outlook(controller, loop->state, &outlook)) {
         lyap_snapshot_build(controller, &outlook, loop->snapshot);

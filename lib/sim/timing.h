@@ -18,6 +18,7 @@ struct lyap_timing {
     struct lyap_histogram step, slow;
     struct lyap_histogram projection; /* those of the steps that changed their proposal */
     uint64_t verdicts[LYAP_VERDICTS];
+    uint64_t constrained; /* steps whose command a constraint shaped */
 };
 
 /* Adds to `timing`. */

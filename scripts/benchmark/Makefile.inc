@@ -14,4 +14,4 @@ bench_probe_LDADD = $(OFFLINE_LIBS)
 
 EXTRA_DIST += scripts/bench $(addprefix scripts/benchmark/bench_,daemon.py formulas.py growth.py \
 	main.py offline.py peers.py race.py tools.py)
-EXTRA_DIST += scripts/benchmark/robot_tree.py
+EXTRA_DIST += scripts/benchmark/robot_cases.py scripts/benchmark/robot_tree.py

@@ -48,5 +48,6 @@ expect 1 'c.yaml: not an ONNX model' lyapctl import -c c.yaml c.yaml -o imported
 [[ ! -e imported.safetensors ]]
 
 lyapctl bench -c c.yaml --hot 0.02 --paced 0.05 --json |
-    jq -es '.[:2] | map(.run) == ["step, hot", "step, paced"] and all(.count > 0 and .p99 >= .median)' \
+    jq -es '.[:2] | map(.run) == ["step, hot", "step, paced"] and all(.count > 0 and .p99 >= .median) and
+        all(.constrained == 0 and .safe < 1)' \
         >/dev/null
