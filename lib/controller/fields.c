@@ -220,6 +220,7 @@ static void list_tracking(const struct lyap_tick_parts *tick, struct lyap_fields
                    plant->setpoints * sizeof *work->streams / sizeof(double))},
         {LYAP_MANY("tracking.path", REAL, work->motion.path,
                    LYAP_PATH * lyap_plant_point_size(plant))},
+        {LYAP_MANY("tracking.offset", REAL, work->motion.offset, lyap_plant_point_size(plant))},
         {LYAP_MANY("tracking.jet", REAL, work->motion.jet, LYAP_JET * plant->setpoints)},
     };
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);

@@ -203,10 +203,9 @@ static void place(struct lyap_tick_parts *tick, const struct lyap_reference *ref
                           context_of(tick));
 }
 
-/* Adds the estimated disturbances, and counts as many whole turns as the estimate has. */
-static void adapt(struct lyap_tick_parts *tick, const double *rate)
+/* The reference counts as many whole turns as the estimate does. */
+static void count_turns(struct lyap_tick_parts *tick)
 {
-    lyap_disturb_reference(&tick->estimator, rate, tick->evaluation.equilibrium);
     lyap_nearest_turns(tick->controller->plant, tick->estimator.predicted.mean,
                        tick->evaluation.equilibrium);
 }
@@ -215,7 +214,8 @@ static void rest(struct lyap_tick_parts *tick, enum admission admission, double 
 {
     double *last = tick->estimator.reference;
     place(tick, resting_reference(tick, admission));
-    adapt(tick, NULL);
+    lyap_disturb_reference(&tick->estimator, tick->evaluation.equilibrium);
+    count_turns(tick);
     if (tick->state->tracking.moves)
         lyap_motion_advance(&tick->tracking.motion, span, last);
     tick->setpoint_moved =
@@ -260,8 +260,12 @@ static void take_path(struct lyap_tick_parts *tick, const struct lyap_reference 
     size_t size = lyap_plant_point_size(plant);
     double period = tick->controller->period, *rate = work->motion.path + size;
     place(tick, base);
-    memcpy(evaluation->equilibrium, work->motion.path, size * sizeof(double));
-    adapt(tick, rate);
+    double *terms = lyap_rate_terms(&tick->estimator);
+    if (terms)
+        lyap_motion_disturb(&work->motion, base, terms, evaluation->equilibrium);
+    else
+        memcpy(evaluation->equilibrium, work->motion.path, size * sizeof(double));
+    count_turns(tick);
     /* A command is held, so it is the one for the middle of its period. */
     lyap_axpy(plant->inputs, period / 2, LYAP_INPUTS(plant, rate),
               LYAP_INPUTS(plant, evaluation->equilibrium));

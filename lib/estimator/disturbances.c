@@ -41,16 +41,21 @@ void lyap_disturb_step(const struct lyap_kalman *kalman, const double *mean, dou
         lyap_axpy(states, mean[v], kalman->forced + (v - kalman->first_rate) * states, next);
 }
 
-void lyap_disturb_reference(struct lyap_estimator *estimator, const double *rate, double *point)
+double *lyap_rate_terms(struct lyap_estimator *estimator)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     if (kalman->first_rate == kalman->size)
-        return;
+        return NULL;
     double *terms = memset(estimator->column, 0, kalman->plant->states * sizeof(double));
     lyap_disturb_rates(kalman, estimator->predicted.mean, terms);
-    if (rate)
-        lyap_axpy(kalman->plant->states, -1, rate, terms);
-    lyap_reference_disturb(kalman->plant, estimator->plant_work, terms, point);
+    return terms;
+}
+
+void lyap_disturb_reference(struct lyap_estimator *estimator, double *point)
+{
+    const double *terms = lyap_rate_terms(estimator);
+    if (terms)
+        lyap_reference_disturb(estimator->kalman->plant, estimator->plant_work, terms, point);
 }
 
 static bool has_spent_context(const struct lyap_estimator *estimator)

@@ -22,9 +22,10 @@ void lyap_commands_for(const struct lyap_kalman *kalman, const double *mean, con
 /* Add the rates' terms to the states' rates, and their effect over a period to the next state. */
 void lyap_disturb_rates(const struct lyap_kalman *kalman, const double *mean, double *rates);
 void lyap_disturb_step(const struct lyap_kalman *kalman, const double *mean, double *next);
-/* Moves a reference to where its states have this rate, or none, under the predicted disturbances.
- */
-void lyap_disturb_reference(struct lyap_estimator *estimator, const double *rate, double *point);
+/* The predicted term of each state's rate, in the estimator's scratch. NULL if none can have one. */
+double *lyap_rate_terms(struct lyap_estimator *estimator);
+/* Moves an equilibrium of the model to where it is under those. */
+void lyap_disturb_reference(struct lyap_estimator *estimator, double *point);
 
 /* The variance that a period now adds to a disturbance. */
 double lyap_wander(const struct lyap_estimator *estimator, size_t variable);

@@ -81,13 +81,34 @@ void lyap_scratch_add_congruent(struct lyap_scratch scratch, size_t n, double fa
     lyap_mirror_lower(n, c, n);
 }
 
+/* row -= so many rows from `first` on, each times its factor */
+static void eliminate(size_t count, size_t width, const double *factors, const double *first, double *negated, double *row)
+{
+    for (size_t k = 0; k < count; k++)
+        negated[k] = -factors[k];
+    lyap_matvec_transposed_add(count, width, first, negated, row);
+}
+
+/* It solves A X = B' a whole row of X at a time, since the rows of B may be many and short. */
 bool lyap_scratch_divide(struct lyap_scratch scratch, size_t rows, size_t n, double *b, double *a)
 {
     size_t *pivot = (size_t *)(void *)take(&scratch, n);
+    double *x = take(&scratch, n * rows), *negated = take(&scratch, n);
     if (!lyap_lu(n, a, pivot))
         return false;
-    for (size_t i = 0; i < rows; i++)
-        lyap_lu_solve(n, a, pivot, b + i * n);
+    for (size_t i = 0; i < n; i++) {
+        for (size_t r = 0; r < rows; r++) {
+            x[i * rows + r] = b[r * n + pivot[i]];
+            b[r * n + pivot[i]] = b[r * n + i];
+        }
+        eliminate(i, rows, a + i * n, x, negated, x + i * rows);
+    }
+    for (size_t i = n; i--;) {
+        double *row = x + i * rows;
+        eliminate(n - i - 1, rows, a + i * n + i + 1, row + rows, negated, row);
+        for (size_t r = 0; r < rows; r++)
+            b[r * n + i] = row[r] /= a[i * n + i];
+    }
     return true;
 }
 

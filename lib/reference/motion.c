@@ -20,6 +20,7 @@ void lyap_motion_bind(struct lyap_motion *motion, const struct lyap_plant *plant
     motion->plant = plant;
     motion->path = lyap_flat_doubles(flat, LYAP_PATH * size);
     motion->jet = lyap_flat_doubles(flat, LYAP_JET * plant->setpoints);
+    motion->offset = lyap_flat_doubles(flat, size);
     motion->wanted = lyap_flat_doubles(flat, LYAP_JET * plant->setpoints);
     motion->holding = lyap_flat_doubles(flat, size);
     motion->point = lyap_flat_doubles(flat, size);
@@ -161,22 +162,34 @@ static const double *inverse_of(const struct lyap_plant *plant, const struct lya
     return lyap_reference_tangent(base, plant) + lyap_tangent_lay_out(plant).inverse;
 }
 
-/* Moves the point towards where its rates are the path's. True if it had little way to go. */
-static bool pass(struct lyap_motion *motion, const struct lyap_reference *base)
+/* Moves a point to where the states have these rates. False if the tangent is too far off. */
+static bool solve_by_passes(struct lyap_motion *motion, const struct lyap_reference *base, const double *rates, double *point)
 {
     const struct lyap_plant *plant = motion->plant;
     size_t size = lyap_plant_point_size(plant);
-    double *lack = motion->rates[0], *move = memset(motion->rates[1], 0, size * sizeof *move);
-    bool settled = true;
-    lyap_plant_rates(plant, motion->plant_work, motion->path, lack);
-    for (size_t i = 0; i < plant->states; i++)
-        lack[i] = motion->path[size + i] - lack[i];
-    lyap_matvec_transposed_add(plant->states, size, inverse_of(plant, base), lack, move);
-    for (size_t v = 0; v < size; v++) {
-        motion->path[v] += move[v];
-        settled &= fabs(move[v]) <= SETTLED * plant->variable[v].scale;
+    double *lack = motion->rates[0], *move = motion->rates[1];
+    bool settled = false;
+    for (int pass = 0; pass < MOST_PASSES && !settled; pass++) {
+        lyap_plant_rates(plant, motion->plant_work, point, lack);
+        for (size_t i = 0; i < plant->states; i++)
+            lack[i] = rates[i] - lack[i];
+        memset(move, 0, size * sizeof *move);
+        lyap_matvec_transposed_add(plant->states, size, inverse_of(plant, base), lack, move);
+        settled = true;
+        for (size_t v = 0; v < size; v++) {
+            point[v] += move[v];
+            settled &= fabs(move[v]) <= SETTLED * plant->variable[v].scale;
+        }
     }
     return settled;
+}
+
+/* For where passes fail, or the plant is too large for them. */
+static void solve_by_newton(struct lyap_motion *motion, const double *rates, double *point)
+{
+    for (size_t i = 0; i < motion->plant->states; i++)
+        motion->rates[0][i] = -rates[i];
+    lyap_equilibrium_disturb(motion->plant, motion->plant_work, motion->rates[0], point);
 }
 
 /* A pass for the path's rate and its acceleration, by differences of the rates along it. */
@@ -204,35 +217,40 @@ static void pass_derivatives(struct lyap_motion *motion, const struct lyap_motio
                                    rates[k - 1], path + k * size);
 }
 
-/* Where the tangent is too far off for passes, or the plant too large: from the tangent's point. */
-static void solve_by_newton(struct lyap_motion *motion, const struct lyap_motion_request *request)
-{
-    const struct lyap_plant *plant = motion->plant;
-    predict(motion, request, 0);
-    for (size_t i = 0; i < plant->states; i++)
-        motion->rates[0][i] = -motion->path[lyap_plant_point_size(plant) + i];
-    lyap_equilibrium_disturb(plant, motion->plant_work, motion->rates[0], motion->path);
-}
-
 void lyap_motion_follow(struct lyap_motion *motion, const struct lyap_motion_request *request)
 {
     const struct lyap_plant *plant = motion->plant;
+    size_t size = lyap_plant_point_size(plant);
     /* Up to a depth of 2, the states' rates are the setpoints' derivatives themselves. */
-    bool is_deep = request->plan->depth > 2, settled = false;
+    bool is_deep = request->plan->depth > 2;
+    if (!request->is_warm)
+        memset(motion->offset, 0, size * sizeof *motion->offset);
     choose_jet(motion, request);
-    if (plant->linear_in_state) {
-        predict(motion, request, 0);
-        return;
-    }
     if (lyap_tangent_lay_out(plant).has_inverse) {
         predict(motion, request, !request->is_warm ? 0 : is_deep ? LYAP_PATH : 1);
-        for (int k = 0; k < MOST_PASSES && !settled; k++)
-            settled = pass(motion, request->base);
+        if (solve_by_passes(motion, request->base, motion->path + size, motion->path)) {
+            if (is_deep)
+                pass_derivatives(motion, request);
+            return;
+        }
     }
-    if (!settled)
-        solve_by_newton(motion, request);
-    else if (is_deep)
-        pass_derivatives(motion, request);
+    predict(motion, request, 0);
+    if (!plant->linear_in_state)
+        solve_by_newton(motion, motion->path + size, motion->path);
+}
+
+void lyap_motion_disturb(struct lyap_motion *motion, const struct lyap_reference *base, double *terms, double *point)
+{
+    const struct lyap_plant *plant = motion->plant;
+    size_t size = lyap_plant_point_size(plant);
+    for (size_t i = 0; i < plant->states; i++)
+        terms[i] = motion->path[size + i] - terms[i];
+    for (size_t v = 0; v < size; v++)
+        point[v] = motion->path[v] + motion->offset[v];
+    if (!lyap_tangent_lay_out(plant).has_inverse || !solve_by_passes(motion, base, terms, point))
+        solve_by_newton(motion, terms, memcpy(point, motion->path, size * sizeof *point));
+    for (size_t v = 0; v < size; v++)
+        motion->offset[v] = point[v] - motion->path[v];
 }
 
 void lyap_motion_advance(const struct lyap_motion *motion, double span, double *states)

@@ -32,11 +32,13 @@ struct chain {
     double span, rate; /* seconds since the last sample; how fast the path may bend */
 };
 
-/* A Taylor shift, of `size` derivatives that are `stride` apart. */
-static inline void shift(size_t size, size_t stride, const double *step, double *jet)
+/* A Taylor shift, of derivatives that are `stride` apart. */
+static inline void shift(size_t stride, const double *step, double *jet)
 {
-    for (size_t i = 0; i + 1 < size; i++)
-        for (size_t j = i + 1; j < size; j++)
+#pragma GCC unroll 4
+    for (size_t i = 0; i + 1 < LYAP_JET; i++)
+#pragma GCC unroll 4
+        for (size_t j = i + 1; j < LYAP_JET; j++)
             jet[i * stride] += step[j - i] * jet[j * stride];
 }
 
@@ -62,7 +64,7 @@ void lyap_stream_advance(struct lyap_stream_state *stream, const struct lyap_str
         return;
     double step[LYAP_JET], span = periods * plan->period;
     taylor_steps(span, step);
-    shift(LYAP_JET, 1, step, stream->jet);
+    shift(1, step, stream->jet);
     double share = lyap_min(FORGETTING * plan->rate * span, 1);
     for (size_t k = 0; k < 2; k++)
         stream->power[k] += share * (lyap_square(stream->jet[1 + k]) - stream->power[k]);
@@ -87,9 +89,9 @@ static void predict(const struct chain *chain)
     p[chain->size - 1][chain->size - 1] += size * size * chain->rate * chain->span;
     taylor_steps(chain->span, step);
     for (size_t k = 0; k < LYAP_JET; k++)
-        shift(LYAP_JET, LYAP_JET, step, &p[0][0] + k);
+        shift(LYAP_JET, step, &p[0][0] + k);
     for (size_t k = 0; k < LYAP_JET; k++)
-        shift(LYAP_JET, 1, step, p[k]);
+        shift(1, step, p[k]);
 }
 
 static void correct(const struct chain *chain, double innovation, double variance)
@@ -100,7 +102,9 @@ static void correct(const struct chain *chain, double innovation, double varianc
     memcpy(row, p[0], sizeof row);
     for (size_t i = 0; i < chain->size; i++)
         chain->jet[i] += row[i] * weight * innovation;
+#pragma GCC unroll 5
     for (size_t i = 0; i < LYAP_JET; i++)
+#pragma GCC unroll 5
         for (size_t j = i; j < LYAP_JET; j++)
             p[i][j] = p[j][i] = i ? p[i][j] - row[i] * weight * row[j] : row[j] * weight * own;
     stream->noise =

@@ -65,6 +65,7 @@ static void watch(void *user, const struct lyap_sim_sample *sample, const struct
     struct follower *f = user;
     const struct lyap_plant *plant = f->gauge;
     double widest = 0;
+    bool inside = true;
     (void)state;
     if (sample->time < START_SECONDS)
         return;
@@ -72,8 +73,10 @@ static void watch(void *user, const struct lyap_sim_sample *sample, const struct
     for (size_t s = 0; s < plant->setpoints; s++) {
         size_t i = plant->setpoint_state[s];
         double bound = lyap_controller_bound(f->controller, i);
-        f->result->keeps_bound &= fabs(f->point[i] - sample->setpoint[s]) <= bound;
-        widest = fmax(widest, sample->record ? sample->record->tube[s] / bound : 0);
+        double error = fabs(f->point[i] - sample->setpoint[s]), tube = sample->record ? sample->record->tube[s] : NAN;
+        f->result->worst = fmax(f->result->worst, error / bound);
+        widest = fmax(widest, tube / bound);
+        inside &= error <= tube;
         f->point[i] = sample->setpoint[s];
     }
     lyap_plant_measure(plant, f->work, f->point, f->column);
@@ -81,6 +84,7 @@ static void watch(void *user, const struct lyap_sim_sample *sample, const struct
     for (size_t o = 0; o < plant->outputs; o++)
         f->result->error += lyap_square(f->rates[o] - f->column[o]);
     f->result->tube += widest;
+    f->result->inside += 100 * inside;
     f->ticks++;
 }
 
@@ -98,11 +102,12 @@ static void play(struct follower *f, struct lyap_scenario *scenario, uint64_t ep
         scenario->proposes = true;
         scenario->tolerances = LYAP_TOLERANCES_EXTREME;
     }
-    *result = (struct path_result){.keeps_bound = true};
+    *result = (struct path_result){0};
     result->score = lyap_episode_run(&(struct lyap_episode){scenario, f->controller, episode,
                                                             .bare = f->run.alone, .edit = edit,
                                                             .watch = watch, .user = f});
     result->error = sqrt(result->error / (double)f->ticks);
+    result->inside /= (double)f->ticks;
     result->tube /= (double)f->ticks;
 }
 

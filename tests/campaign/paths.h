@@ -31,7 +31,8 @@ struct path_result {
     struct lyap_score score;
     double error; /* RMS */
     double tube;  /* the mean of the widest, in bounds */
-    bool keeps_bound;
+    double inside; /* the percentage of ticks with every error in its tube, certified or not */
+    double worst; /* error of a setpoint, in bounds */
 };
 
 /* The bench is open on the path's controller, and explains a failure. */

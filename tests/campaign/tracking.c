@@ -5,7 +5,7 @@
 
 #define MOST_ADDED_ERROR 0.1 /* of the controller's own, or else a sigma */
 #define LEAST_CERTIFIED 99   /* percent */
-#define LEAST_CERTIFIED_IF_HOSTILE 98
+#define LEAST_INSIDE 99
 #define MOST_ALTERED 2
 #define MOST_WIDENING 2 /* of the tube, when the frames give no rates */
 
@@ -48,17 +48,17 @@ static bool meets(const struct path *path, size_t variant, const struct path_res
     if (score->latch || score->falsely > MOST_FALSE)
         return false;
     if (run.source)
-        return score->certified >= LEAST_CERTIFIED_IF_HOSTILE;
+        return result->inside >= LEAST_INSIDE;
     return score->certified >= LEAST_CERTIFIED &&
            result->error <= alone->error + fmax(MOST_ADDED_ERROR * alone->error, path->sigma) &&
-           (!alone->keeps_bound || score->altered <= MOST_ALTERED) &&
+           (alone->worst > 1 || score->altered <= MOST_ALTERED) &&
            (run.stream != NO_RATES || result->tube <= MOST_WIDENING * given->tube);
 }
 
 static void print_result(const char *name, const struct path_result *result, bool met, FILE *out)
 {
     const struct lyap_score *score = &result->score;
-    fprintf(out, "%-32s%10.3f%9.2f%9.2f%9.2f%8.2f%s", name, 1e3 * result->error, score->certified,
+    fprintf(out, "%-32s%10.3f%7.2f%9.2f%9.2f%9.2f%9.2f%7.2f%s", name, 1e3 * result->error, result->worst, result->inside, score->certified,
             score->falsely, score->altered, result->tube, met ? "" : "  MISSES");
     for (int reason = 1; !met && reason < LYAP_REASONS; reason++)
         if (score->alarms >> reason & 1)
@@ -117,6 +117,6 @@ bool run_tracking(const struct runner *runner)
     for (size_t i = 0; i < LYAP_COUNT(paths); i++)
         if (is_wanted(runner, &paths[i]))
             wanted[count++] = paths[i];
-    printf("%-32s%10s%9s%9s%9s%8s\n", "Case", "Error mm", "Cert %", "False %", "Alt %", "Tube");
+    printf("%-32s%10s%7s%9s%9s%9s%9s%7s\n", "Case", "Error mm", "Worst", "Inside %", "Cert %", "False %", "Alt %", "Tube");
     return runner_each(runner, wanted, count, sizeof *wanted, play);
 }
