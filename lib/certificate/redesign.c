@@ -19,6 +19,10 @@
 /* A plant that falls at less than this share of the loop's rate counts as resting. */
 #define SLOW_FALL 0.01
 
+/* A gain's reach is sought between these shares of a scale. */
+#define LEAST_REACH 0.0625
+#define REACH_DOUBLINGS 7
+
 /* P and K come first, in the plant's own units once solved. The regulator is in balanced units. */
 struct redesigner {
     const struct lyap_redesign *plan;
@@ -195,6 +199,21 @@ bool lyap_redesign_is_needed(const struct lyap_redesign *redesign, double *work,
     return !lyap_regulator_is_stable(r.scratch, &r.regulator, r.k);
 }
 
+/* For the P and K at hand, in balanced units. Where nothing can rest, nothing counts against them. */
+static double find_reach(struct redesigner *r, const double *context, size_t s)
+{
+    const struct lyap_plant *plant = r->plan->plant;
+    double setpoint[LYAP_MAX_INPUTS], least = LEAST_REACH * plant->variable[plant->setpoint_state[s]].scale;
+    memcpy(setpoint, r->plan->home, sizeof setpoint);
+    for (int k = 1; k < REACH_DOUBLINGS; k++)
+        for (int side = -1; side <= 1; side += 2) {
+            setpoint[s] = r->plan->home[s] + side * ldexp(least, k);
+            if (linearise(r, context, setpoint) && !lyap_regulator_falls(r->scratch, &r->regulator, r->p, r->k))
+                return ldexp(least, k - 1);
+        }
+    return INFINITY;
+}
+
 void lyap_redesign_plan(struct lyap_redesign *redesign, const double *context,
                         const double *setpoint, bool fixed)
 {
@@ -217,5 +236,8 @@ void lyap_redesign_plan(struct lyap_redesign *redesign, const double *context,
     double effort = problem ? solve(&r) : INFINITY;
     redesign->follows = isfinite(effort);
     redesign->most_effort = lyap_max(1, EFFORT_GROWTH * effort);
+    convert(&r, false);
+    for (size_t s = 0; s < plant->setpoints && redesign->follows; s++)
+        redesign->reach[s] = find_reach(&r, context, s);
     free(work);
 }

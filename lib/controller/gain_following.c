@@ -5,12 +5,14 @@
 
 #include <string.h>
 
-/* The gain's setpoint leads the machine by at most this share of its scale. */
+/* The gain's setpoint leads the machine by at most these shares of its scale, and of its reach. */
 #define LEAD 0.25
+#define LEAD_OF_REACH 0.5
 
-static double lead_of(const struct lyap_plant *plant, size_t s)
+static double lead_of(const struct lyap_controller *controller, size_t s)
 {
-    return LEAD * plant->variable[plant->setpoint_state[s]].scale;
+    const struct lyap_plant *plant = controller->plant;
+    return lyap_min(LEAD * plant->variable[plant->setpoint_state[s]].scale, LEAD_OF_REACH * controller->redesign->reach[s]);
 }
 
 /* From the gain's setpoint to a value. */
@@ -19,6 +21,15 @@ static double way_to(const struct lyap_tick_parts *tick, size_t s, double value)
     const struct lyap_plant *plant = tick->controller->plant;
     return lyap_short_way(plant, plant->setpoint_state[s],
                           value - tick->state->tracking.gain_setpoint[s]);
+}
+
+bool lyap_gain_is_near(const struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot)
+{
+    const struct lyap_redesign *redesign = tick->controller->redesign;
+    for (size_t s = 0; redesign->follows && s < redesign->plant->setpoints; s++)
+        if (fabs(way_to(tick, s, snapshot->gain_setpoint[s])) > redesign->reach[s])
+            return false;
+    return true;
 }
 
 bool lyap_gain_rescue(struct lyap_tick_parts *tick)
@@ -31,7 +42,7 @@ bool lyap_gain_rescue(struct lyap_tick_parts *tick)
         return false;
     for (size_t s = 0; s < plant->setpoints; s++) {
         here[s] = tick->estimator.predicted.mean[plant->setpoint_state[s]];
-        is_far |= fabs(way_to(tick, s, here[s])) > lead_of(plant, s);
+        is_far |= fabs(way_to(tick, s, here[s])) > controller->redesign->reach[s];
     }
     if (!is_far ||
         !lyap_redesign_is_needed(&controller->plan->redesign,
@@ -54,7 +65,7 @@ static void lead_machine(struct lyap_tick_parts *tick)
             continue;
         double way = way_to(tick, s, state->held[s]);
         double machine = way_to(tick, s, tick->estimator.predicted.mean[plant->setpoint_state[s]]);
-        double most = lyap_sign(way) * machine + lead_of(plant, s);
+        double most = lyap_sign(way) * machine + lead_of(tick->controller, s);
         setpoint[s] =
             most >= fabs(way) ? state->held[s] : setpoint[s] + lyap_sign(way) * lyap_max(most, 0);
     }
@@ -100,7 +111,7 @@ void lyap_gain_outlook(const struct lyap_controller *controller, const struct ly
     const struct lyap_tracking *tracking = &state->tracking;
     double ahead = controller->slow_ticks * controller->period / 2;
     for (size_t s = 0; s < controller->plant->setpoints; s++) {
-        double lead = lead_of(controller->plant, s);
+        double lead = lead_of(controller, s);
         setpoint[s] =
             controller->redesign->follows
                 ? tracking->gain_setpoint[s] + lyap_clamp(ahead * tracking->rate[s], -lead, lead)

@@ -173,11 +173,11 @@ void lyap_take_input(struct lyap_tick_parts *tick, const struct lyap_input *inpu
     estimate(tick);
 }
 
-/* Whether a snapshot is of this run, and of a context near the present one. */
+/* Whether a snapshot is of this run, and of a context and a gain near the present ones. */
 static bool fits(const struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = tick->controller->plant;
-    bool fits = snapshot->epoch == tick->state->epoch;
+    bool fits = snapshot->epoch == tick->state->epoch && lyap_gain_is_near(tick, snapshot);
     for (size_t j = 0; j < plant->contexts; j++) {
         const struct lyap_variable *variable = &plant->variable[plant->states + j];
         double context =

@@ -87,6 +87,9 @@ static const struct {
     {"conf/cart-pole.yaml", "policy.kind=external",
      "{duration: 1, proposal: max, setpoint: {x: 0.85}, events: [{at: 0.6, until: 0.7, gap: "
      "true}]}"},
+    {"conf/quadrotor.yaml", "",
+     "{duration: 1, setpoint: {x: 0.2*t^2}, setpoint_rates: false, sensors: {noise: declared}, "
+     "events: [{at: 0.3, setpoint: {psi: 2}}, {at: 0.8, setpoint: {x: 0.2}}]}"},
     {ROD, "", ROD_RUN},
 };
 

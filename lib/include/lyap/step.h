@@ -203,7 +203,7 @@ size_t lyap_snapshot_size(const struct lyap_controller *controller);
 
 /*
  * One tick. Where `snapshot` is NULL, not yet built, older than the estimator's last fresh
- * start or far from the present context, the step builds and uses one of its own.
+ * start or far from the present context or gain, the step builds and uses one of its own.
  */
 void lyap_step(const struct lyap_controller *controller, const struct lyap_snapshot *snapshot,
                struct lyap_state *state, const struct lyap_input *input,
