@@ -16,6 +16,7 @@ MANUAL = \
 	man/lyap-scenario.5.md \
 	man/lyap-service.7.md \
 	man/lyap-telemetry.7.md \
+	man/lyap-tracking.7.md \
 	man/lyap-tutorial.7.md \
 	man/lyapctl-fit.1.md \
 	man/lyapctl-import.1.md \

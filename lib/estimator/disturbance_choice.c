@@ -7,6 +7,7 @@
 
 #include "base/number.h"
 #include "math/kernels.h"
+#include "plant/setpoints.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -227,6 +228,21 @@ static void add_gains(struct steady_basis *basis, const double *point, bool wear
     }
 }
 
+/* Whether an input acts on a rate once the plant has left its rest, as thrust does once it tilts. */
+static bool is_driven_aside(const struct lyap_plant *plant, size_t state)
+{
+    double *point = lyap_point_aside(plant), *work = lyap_doubles(lyap_plant_work_size(plant));
+    double *column = lyap_doubles(lyap_plant_order(plant));
+    bool is_driven = false;
+    lyap_plant_linearise(plant, work, point);
+    for (size_t v = lyap_plant_order(plant); v < lyap_plant_point_size(plant); v++) {
+        lyap_plant_column(plant, work, v, column);
+        is_driven |= fabs(column[state]) > 0;
+    }
+    free(point), free(work), free(column);
+    return is_driven;
+}
+
 /* A rate that is just a multiple of another state is a definition, and has no steady error. */
 static bool is_kinematic(const struct steady_basis *basis, size_t state)
 {
@@ -237,7 +253,7 @@ static bool is_kinematic(const struct steady_basis *basis, size_t state)
         terms += basis->column[state] != 0;
         others += basis->column[state] != 0 && v < plant->states && v != state;
     }
-    return terms == 1 && others == 1;
+    return terms == 1 && others == 1 && (plant->linear_in_state || !is_driven_aside(plant, state));
 }
 
 /* Declared disturbances have the first claim, then measured states, then the rest. */

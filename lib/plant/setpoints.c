@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A turn may change a value by this share of what a part of one does, as a period of 6.28 would. */
 #define REPEATS 0.02
@@ -54,15 +53,20 @@ size_t lyap_setpoints_bind(const struct lyap_plant *plant, struct lyap_graph *gr
     return count;
 }
 
+double *lyap_point_aside(const struct lyap_plant *plant)
+{
+    double *point = lyap_doubles(lyap_plant_point_size(plant));
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
+        point[v] = lyap_plant_nominal(plant)[v] + ASIDE * plant->variable[v].scale / (double)(2 + v);
+    return point;
+}
+
 /* The rates, then the outputs, off the nominal point and with one state turned. To free(). */
 static double *values_at(const struct lyap_plant *plant, size_t state, double turned)
 {
-    size_t size = lyap_plant_point_size(plant), order = lyap_plant_order(plant);
-    double *values = lyap_doubles(order + plant->outputs), *point = lyap_doubles(size);
+    size_t order = lyap_plant_order(plant);
+    double *values = lyap_doubles(order + plant->outputs), *point = lyap_point_aside(plant);
     double *work = lyap_doubles(lyap_plant_work_size(plant));
-    for (size_t v = 0; v < size; v++)
-        point[v] =
-            lyap_plant_nominal(plant)[v] + ASIDE * plant->variable[v].scale / (double)(2 + v);
     point[state] += turned;
     lyap_plant_rates(plant, work, point, values);
     lyap_plant_measure(plant, work, point, values + order);

@@ -23,6 +23,8 @@ size_t lyap_setpoints_bind(const struct lyap_plant *plant, struct lyap_graph *gr
                            const lyap_node *rows, struct lyap_pool **pool,
                            struct lyap_binding *names);
 
+/* A point near the nominal one, at which no term vanishes by symmetry. To free(). */
+double *lyap_point_aside(const struct lyap_plant *plant);
 /*
  * Gives a period to each state that turns without end: its sensor wraps, it has no range or limits,
  * and a whole turn changes no rate and no other reading. `variable` is the plant's own.

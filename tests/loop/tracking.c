@@ -201,6 +201,8 @@ static const char *const flights[] = {
     "events: [{at: 0.5, setpoint: {psi: -3, x: 0.5}}]",
     "start: {psi: 3}, setpoint: {psi: 3, x: 0.5}",
     "start: {psi: 3}, setpoint: {x: 0.5}",
+    "start: {psi: 3}, setpoint: {psi: 3}, events: [{at: 0.5, setpoint: {psi: -3, x: 0.5}}]",
+    "disturbance: {vx: 0.3 - 0.2*vx, vy: -0.2*vy}, setpoint: {psi: 0.5*t, x: 0.5*t}",
     "setpoint: {psi: 1.5*t, x: 0.5*cos(t), y: 0.5*sin(t)}",
 };
 
