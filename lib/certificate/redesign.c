@@ -2,6 +2,7 @@
 
 #include "base/flat.h"
 #include "base/number.h"
+#include "certificate/envelope.h"
 #include "math/kernels.h"
 #include "math/riccati.h"
 #include "model/local.h"
@@ -13,7 +14,7 @@
 
 /*
  * Where the inputs lose their hold on a mode, or have no room left, the LQR saturates ever nearer.
- * It is of no use once it does so inside the bound, and this many times nearer than at home.
+ * It is of no use once it does so within ten bounds, and this many times nearer than at home.
  */
 #define EFFORT_GROWTH 10
 /* A plant that falls at less than this share of the loop's rate counts as resting. */
@@ -235,7 +236,7 @@ void lyap_redesign_plan(struct lyap_redesign *redesign, const double *context,
     redesign->checks_V = lyap_regulator_can_fall(r.scratch, &r.regulator, r.p);
     double effort = problem ? solve(&r) : INFINITY;
     redesign->follows = isfinite(effort);
-    redesign->most_effort = lyap_max(1, EFFORT_GROWTH * effort);
+    redesign->most_effort = lyap_max(1 / sqrt(LYAP_FAR_LEVELS), EFFORT_GROWTH * effort);
     convert(&r, false);
     for (size_t s = 0; s < plant->setpoints && redesign->follows; s++)
         redesign->reach[s] = find_reach(&r, context, s);
