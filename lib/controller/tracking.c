@@ -86,6 +86,12 @@ static double change_of(const struct lyap_tick_parts *tick, size_t s)
                           tick->state->wanted[s] - tick->state->held[s]);
 }
 
+static double jump_of(const struct lyap_tick_parts *tick, size_t s)
+{
+    const struct lyap_plant *plant = tick->controller->plant;
+    return JUMP * plant->variable[plant->setpoint_state[s]].scale;
+}
+
 static void solve_own(struct lyap_tick_parts *tick, const double *setpoint)
 {
     lyap_reference_solve(tick->own_reference, tick->controller->plant, tick->filter.plant_work,
@@ -112,7 +118,7 @@ static bool continues(struct lyap_tick_parts *tick, const struct lyap_reference 
     const struct lyap_plant *plant = tick->controller->plant;
     for (size_t s = 0; s < plant->setpoints; s++)
         if (!(fabs(change_of(tick, s) - tick->tracking.streams[s].jet[0]) <=
-              JUMP * plant->variable[plant->setpoint_state[s]].scale))
+              jump_of(tick, s)))
             return false;
     return base && base->reachable && tick->snapshot->is_valid &&
            lyap_motion_hold(&tick->tracking.motion, base, context_of(tick), tick->state->wanted);
@@ -128,7 +134,7 @@ static bool can_certify(struct lyap_tick_parts *tick)
     for (size_t s = 0; s < plant->setpoints; s++)
         is_near &= fabs(lyap_short_way(plant, plant->setpoint_state[s],
                                        wanted[s] - tick->snapshot->gain_setpoint[s])) <=
-                   JUMP * plant->variable[plant->setpoint_state[s]].scale;
+                   jump_of(tick, s);
     return is_near || lyap_redesign_is_home(controller->redesign, wanted) ||
            lyap_redesign_solve(controller->redesign,
                                lyap_snapshot_redesign_work(controller, tick->own_snapshot),
@@ -172,7 +178,7 @@ static bool feed_streams(struct lyap_tick_parts *tick, enum admission admission)
         else if (tick->tracking.heard || admission != UNCHANGED)
             lyap_stream_take(
                 stream, plan,
-                &(struct lyap_stream_sample){change_of(tick, s),
+                &(struct lyap_stream_sample){change_of(tick, s), jump_of(tick, s),
                                              tracking->given,
                                              {tracking->rates[0][s], tracking->rates[1][s]}});
         moves |= lyap_stream_read(stream, setpoints, tick->tracking.jet + s);

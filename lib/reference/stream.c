@@ -21,8 +21,10 @@
 #define MOST_BEND 0.25
 /* A stream has stopped when a sample is overdue by this factor, in time and in distance. */
 #define OVERDUE 1.5
-/* The speed, the powers and the unrest are forgotten at this share of the plan's rate. */
+/* Speed, powers, unrest and excess are forgotten at this share of the plan's rate. */
 #define FORGETTING 0.25
+/* Given rates are wrong, as in another unit, if they go this many times as far as the values. */
+#define OVERSTATED 2.0
 
 /* The part of a stream that is filtered, at one sample. */
 struct chain {
@@ -69,6 +71,7 @@ void lyap_stream_advance(struct lyap_stream_state *stream, const struct lyap_str
     for (size_t k = 0; k < 2; k++)
         stream->power[k] += share * (lyap_square(stream->jet[1 + k]) - stream->power[k]);
     stream->unrest *= 1 - share;
+    stream->excess *= 1 - share;
     stream->age += periods;
     if (!(stream->age <= plan->longest))
         lyap_stream_stop(stream);
@@ -191,6 +194,10 @@ void lyap_stream_take(struct lyap_stream_state *stream, const struct lyap_stream
         *stream = (struct lyap_stream_state){.given = (double)given};
     bool is_first = stream->interval == 0;
     memcpy(stream->rates, sample->rates, sizeof stream->rates);
+    if (given) {
+        double overstated = fabs(stream->jet[0]) - OVERSTATED * fabs(sample->change);
+        stream->excess = lyap_max(stream->excess + overstated / sample->slack, 0);
+    }
     stream->jet[0] -= sample->change;
     if (is_first || given >= plan->depth) {
         stream->surprise = given ? 0 : sample->change;
@@ -213,7 +220,7 @@ bool lyap_stream_read(const struct lyap_stream_state *stream, size_t stride, dou
     size_t known = stream->confirmed ? LYAP_JET : stream->given > 1 ? 3 : stream->given > 0 ? 2 : 0;
     bool moves = false;
     for (size_t k = 0; k < LYAP_JET; k++) {
-        jet[k * stride] = k < known ? stream->jet[k] : 0;
+        jet[k * stride] = k < known && stream->excess < 1 ? stream->jet[k] : 0;
         moves |= jet[k * stride] != 0;
     }
     return moves;

@@ -111,6 +111,23 @@ START_TEST(steps_are_not_taken_for_a_ramp)
     rig_close(&bare);
 }
 
+static void send_rates_in_millimetres(uint64_t tick, struct lyap_input *input)
+{
+    (void)tick;
+    input->setpoint_rate[0] *= 1000;
+    input->setpoint_acceleration[0] *= 1000;
+}
+
+START_TEST(rates_that_contradict_the_values_are_ignored)
+{
+    struct rig rig = rig_open_plant(MASS, "");
+    rig.edit = send_rates_in_millimetres;
+    rig_run(&rig, "{duration: 6, setpoint: {x: 0.2*sin(t)}}");
+    ck_assert_double_lt(worst_error(&rig, 0), 0.15);
+    expect_promise(&rig, 95);
+    rig_close(&rig);
+}
+
 static const char *const hostile[] = {"max", "flip", "worst"};
 
 START_TEST(a_hostile_policy_follows_the_path)
@@ -258,6 +275,7 @@ SUITE(tracking)
     tcase_add_loop_test(tests, a_ramp_that_stops_is_not_overrun, 0, LYAP_COUNT(streams));
     tcase_add_test(tests, steps_are_not_taken_for_a_ramp);
     tcase_add_loop_test(tests, a_hostile_policy_follows_the_path, 0, 2 * LYAP_COUNT(hostile));
+    tcase_add_test(tests, rates_that_contradict_the_values_are_ignored);
     tcase_add_test(tests, a_path_beyond_the_inputs_widens_the_tube);
     tcase_add_test(tests, a_non_minimum_phase_plant_follows_what_it_can);
     tcase_add_test(tests, a_ramp_ends_where_nothing_holds_it);
