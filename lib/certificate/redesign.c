@@ -33,7 +33,7 @@ struct redesigner {
 };
 
 /* Returns the doubles that it takes. */
-static size_t bind(struct redesigner *r, const struct lyap_redesign *plan, double *work)
+static size_t lay_out(struct redesigner *r, const struct lyap_redesign *plan, double *work)
 {
     const struct lyap_plant *plant = plan->plant;
     size_t n = plant->states, m = plant->inputs, square = (n + m) * (n + m);
@@ -111,7 +111,9 @@ static void find_room(const struct redesigner *r, double *room)
     for (size_t j = 0; j < m; j++) {
         const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;
         double held = LYAP_INPUTS(plant, r->point)[j];
-        room[j] = rests ? 1 : lyap_max(lyap_min(input->max - held, held - input->min), 0) / r->unit[n + j];
+        room[j] =
+            rests ? 1
+                  : lyap_max(lyap_min(input->max - held, held - input->min), 0) / r->unit[n + j];
     }
 }
 
@@ -136,7 +138,8 @@ static double fit_bounds(struct redesigner *r)
         scale = lyap_max(scale, rows[b * n + i] * lyap_square(r->unit[i] / plan->bound[i]));
     }
     for (size_t j = 0; j < m; j++)
-        effort = lyap_max(effort, lyap_dot(n, spread + j * n, r->k + j * n) / scale / lyap_square(room[j]));
+        effort = lyap_max(effort,
+                          lyap_dot(n, spread + j * n, r->k + j * n) / scale / lyap_square(room[j]));
     for (size_t i = 0; i < n * n; i++)
         r->p[i] *= scale * plan->level;
     return scale > 0 ? sqrt(effort) : INFINITY;
@@ -172,7 +175,7 @@ bool lyap_redesign_solve(const struct lyap_redesign *redesign, double *work, con
                          const double *setpoint)
 {
     struct redesigner r;
-    bind(&r, redesign, work);
+    lay_out(&r, redesign, work);
     linearise(&r, context, setpoint);
     if (redesign->follows)
         return solve(&r) <= redesign->most_effort;
@@ -185,7 +188,7 @@ bool lyap_redesign_solve(const struct lyap_redesign *redesign, double *work, con
 void lyap_redesign_apply(const struct lyap_redesign *redesign, const double *work, double *schedule)
 {
     struct redesigner r;
-    bind(&r, redesign, (double *)work);
+    lay_out(&r, redesign, (double *)work);
     lyap_model_set_local(redesign->model, r.p, r.k, schedule);
 }
 
@@ -193,23 +196,26 @@ bool lyap_redesign_is_needed(const struct lyap_redesign *redesign, double *work,
                              const double *context, const double *setpoint, const double *schedule)
 {
     struct redesigner r;
-    bind(&r, redesign, work);
+    lay_out(&r, redesign, work);
     if (!linearise(&r, context, setpoint))
         return false;
     read_schedule(&r, schedule);
     return !lyap_regulator_is_stable(r.scratch, &r.regulator, r.k);
 }
 
-/* For the P and K at hand, in balanced units. Where nothing can rest, nothing counts against them. */
+/* For the P and K at hand, in balanced units. Where nothing can rest, nothing counts against them.
+ */
 static double find_reach(struct redesigner *r, const double *context, size_t s)
 {
     const struct lyap_plant *plant = r->plan->plant;
-    double setpoint[LYAP_MAX_INPUTS], least = LEAST_REACH * plant->variable[plant->setpoint_state[s]].scale;
+    double setpoint[LYAP_MAX_INPUTS],
+        least = LEAST_REACH * plant->variable[plant->setpoint_state[s]].scale;
     memcpy(setpoint, r->plan->home, sizeof setpoint);
     for (int k = 1; k < REACH_DOUBLINGS; k++)
         for (int side = -1; side <= 1; side += 2) {
             setpoint[s] = r->plan->home[s] + side * ldexp(least, k);
-            if (linearise(r, context, setpoint) && !lyap_regulator_falls(r->scratch, &r->regulator, r->p, r->k))
+            if (linearise(r, context, setpoint) &&
+                !lyap_regulator_falls(r->scratch, &r->regulator, r->p, r->k))
                 return ldexp(least, k - 1);
         }
     return INFINITY;
@@ -226,9 +232,9 @@ void lyap_redesign_plan(struct lyap_redesign *redesign, const double *context,
     for (size_t s = 0; s < plant->setpoints; s++)
         redesign->home[s] =
             problem && !fixed ? problem->states[plant->setpoint_state[s]] : setpoint[s];
-    redesign->work_size = bind(&r, redesign, NULL);
+    redesign->work_size = lay_out(&r, redesign, NULL);
     double *work = lyap_doubles(redesign->work_size);
-    bind(&r, redesign, work);
+    lay_out(&r, redesign, work);
     linearise(&r, context, redesign->home);
     lyap_model_schedule(redesign->model, context, r.schedule);
     read_schedule(&r, r.schedule);

@@ -98,9 +98,11 @@ static void cut_series(struct lyap_motion *motion, const struct lyap_motion_requ
             continue;
         double frequency = lyap_stream_frequency(&request->streams[s]), power = 1, least = INFINITY;
         size_t last = 1;
-        for (size_t k = 1; k < LYAP_JET; k++, power *= frequency)
+        for (size_t k = 1; k < LYAP_JET; k++) {
             if (spill[k * setpoints + s] * power < least)
                 least = spill[k * setpoints + s] * power, last = k;
+            power *= frequency;
+        }
         for (size_t k = last + 1; k < LYAP_JET; k++)
             motion->wanted[k * setpoints + s] = 0;
     }
@@ -163,7 +165,8 @@ static const double *inverse_of(const struct lyap_plant *plant, const struct lya
 }
 
 /* Moves a point to where the states have these rates. False if the tangent is too far off. */
-static bool solve_by_passes(struct lyap_motion *motion, const struct lyap_reference *base, const double *rates, double *point)
+static bool solve_by_passes(struct lyap_motion *motion, const struct lyap_reference *base,
+                            const double *rates, double *point)
 {
     const struct lyap_plant *plant = motion->plant;
     size_t size = lyap_plant_point_size(plant);
@@ -239,7 +242,8 @@ void lyap_motion_follow(struct lyap_motion *motion, const struct lyap_motion_req
         solve_by_newton(motion, motion->path + size, motion->path);
 }
 
-void lyap_motion_disturb(struct lyap_motion *motion, const struct lyap_reference *base, double *terms, double *point)
+void lyap_motion_disturb(struct lyap_motion *motion, const struct lyap_reference *base,
+                         double *terms, double *point)
 {
     const struct lyap_plant *plant = motion->plant;
     size_t size = lyap_plant_point_size(plant);

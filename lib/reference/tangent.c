@@ -65,8 +65,9 @@ size_t lyap_tangent_depth(const struct lyap_plant *plant)
     double *tangent = lyap_doubles(at.size), *work = lyap_doubles(lyap_plant_work_size(plant));
     size_t depth = 2;
     lyap_tangent_build(plant, work, lyap_plant_nominal(plant), tangent);
-    for (size_t k = 2 * plant->setpoints; k < (LYAP_JET - 1) * plant->setpoints; k++)
-        depth = tangent[at.spill + k] > 0 ? k / plant->setpoints + 1 : depth;
+    for (size_t k = 2; k + 1 < LYAP_JET; k++)
+        for (size_t s = 0; s < plant->setpoints; s++)
+            depth = tangent[at.spill + k * plant->setpoints + s] > 0 ? k + 1 : depth;
     free(tangent), free(work);
     return depth;
 }
