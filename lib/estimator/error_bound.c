@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "math/kernels.h"
 
+#include <string.h>
+
 /* A disturbance is being learnt while it acts, so only this share of its error adds up. */
 #define UNLEARNT 0.5
 
@@ -84,7 +86,9 @@ double lyap_error_along(const struct lyap_estimator *estimator, const double *ex
                 weight + states);
     for (size_t r = states; r < size; r++)
         weight[r] *= UNLEARNT * periods;
-    lyap_matvec(size, size, estimator->predicted.covariance, weight, estimator->column);
+    memset(estimator->column, 0, size * sizeof *weight);
+    lyap_matvec_transposed_add(size, size, estimator->predicted.covariance, weight,
+                               estimator->column);
     variance += lyap_max(lyap_dot(size, weight, estimator->column), 0);
     lyap_matvec(plant->inputs, plant->states, estimator->response, gradient, effect);
     for (size_t j = 0; j < plant->inputs; j++) {

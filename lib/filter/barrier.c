@@ -15,9 +15,6 @@
 /* The share of the present margin that one tick may use, where the inputs move it at once. */
 #define PROMPT_SHARE 0.25
 #define SETTLED_SHARE 0.7
-/* They do if the brake's first step has this share of its reach: a speed's has 1/4, a place's 1/16.
- */
-#define PROMPT_REACH 0.15
 /* A constraint is watched within so many reaches and stopping distances, and a share of its scale.
  */
 #define NEAR 2.0
@@ -27,6 +24,10 @@
 /* A cart must go nearer to a wall before it can leave it. That may take this much clearance. */
 #define UNDERSHOOT 0.1
 #define COURSE_ERROR 0.5
+/* The most of a curved constraint's margin that a tick may take, and the steps back from there. */
+#define MOST_TAKEN 0.4
+#define BACKTRACKING 0.7
+#define LEAST_SHARE 0.1
 #define MOST_LINEARISATIONS 3
 #define WARM_ITERATIONS 2
 
@@ -36,7 +37,9 @@ struct lyap_barrier {
     uint32_t step;
     uint32_t gap; /* the steps between its own and the one at which its gradient was taken */
     bool yields;  /* to the same constraint's margin at rest */
-    double margin, urgency, doubt;
+    double margin, urgency;
+    uint32_t row; /* of its gradient at its own step */
+    double doubt;
     double room; /* the margin after a command of zeros, less what the estimate may be off */
 };
 
@@ -120,17 +123,13 @@ static void offer(struct lyap_filter_work *work, struct lyap_barrier barrier)
     list[at] = barrier;
 }
 
-static bool acts_at_once(const struct lyap_rollout *rollout, size_t k)
-{
-    return rollout->work.prompt[k] > PROMPT_REACH * rollout->work.reach[k];
-}
 
 /* A course is coarse, and its gains lag, so it errs by a share of its most violent motion. */
 static double course_error(const struct lyap_rollout *rollout, size_t k)
 {
     const struct lyap_plant *plant = rollout->work.brake->step.kalman->plant;
     if (plant->linear_in_state || k == lyap_plant_constraints(plant)->count ||
-        acts_at_once(rollout, k))
+        lyap_is_prompt(&rollout->work, k))
         return 0;
     return COURSE_ERROR * rollout->most_left * rollout->work.reach[k];
 }
@@ -146,19 +145,20 @@ static void offer_constraint(struct lyap_filter_work *work, uint32_t k)
     double soon = rollout->soon[k], close = least + NEAR_SCALE * reach + CLEARANCE * scale;
     if (least >= near && now >= near)
         return;
-    bool is_prompt = acts_at_once(rollout, k);
+    bool is_prompt = lyap_is_prompt(&rollout->work, k);
     bool rests = !is_prompt && last < close;
     uint32_t end = (uint32_t)rollout->steps;
     if (is_prompt && now < near)
-        offer(work, (struct lyap_barrier){k, 0, UINT32_MAX, false, now, now / near, 0, 0});
+        offer(work, (struct lyap_barrier){k, 0, UINT32_MAX, false, now, now / near, .row = 0});
     /* A course's first step is too long to show a constraint that is about to be met. */
     if (!is_prompt && soon < close)
-        offer(work, (struct lyap_barrier){k, 0, UINT32_MAX, true, soon, soon / near, 0, 0});
+        offer(work, (struct lyap_barrier){k, 0, UINT32_MAX, true, soon, soon / near, .row = 0});
     if (rests)
-        offer(work, (struct lyap_barrier){k, end, UINT32_MAX, false, last, last / near, 0, 0});
-    if (least < near && least < now + reach && !(rests && rollout->least_at[k] == end))
+        offer(work, (struct lyap_barrier){k, end, UINT32_MAX, false, last, last / near, .row = 0});
+    if (least < near && least < now + (is_prompt ? 0 : reach) &&
+        !(rests && rollout->least_at[k] == end))
         offer(work, (struct lyap_barrier){k, rollout->least_at[k], UINT32_MAX, rests, least,
-                                          least / near, 0, 0});
+                                          least / near, .row = 0});
 }
 
 static void choose_barriers(struct lyap_filter_work *work)
@@ -170,8 +170,8 @@ static void choose_barriers(struct lyap_filter_work *work)
     if (!(rollout->left < 1))
         return;
     if (rollout->left >= LYAP_NEARLY_STOPPED)
-        offer(work, (struct lyap_barrier){count, (uint32_t)rollout->rolled, 0, false,
-                                          1 - rollout->left, -INFINITY, 0, 0});
+        offer(work, (struct lyap_barrier){count, (uint32_t)rollout->steps, 0, false,
+                                          1 - rollout->left, -INFINITY, .row = 0});
     for (uint32_t k = 0; k < count; k++)
         offer_constraint(work, k);
 }
@@ -203,8 +203,9 @@ static void find_gradients(struct lyap_filter_work *work)
     struct lyap_barrier_work *barriers = &work->barriers;
     size_t n = work->plant->states, linearisations = 0;
     for (size_t b = 0; b < barriers->count; b++) {
-        const struct lyap_barrier *barrier = &barriers->barrier[b];
+        struct lyap_barrier *barrier = &barriers->barrier[b];
         double *gradient = barriers->gradient + b * n;
+        barrier->row = (uint32_t)b;
         if (barrier->constraint == all->count) {
             lyap_rollout_left_gradient(&barriers->rollout, gradient);
             for (size_t i = 0; i < n; i++)
@@ -222,29 +223,43 @@ static void find_gradients(struct lyap_filter_work *work)
             lyap_rollout_soon_gradient(&barriers->rollout, barriers->gradient + b * n);
 }
 
-/* Leaves each barrier's gradient in the present state and the last input, a column each. */
+/* Latest first, so that each step of the way back takes only those that have begun. */
+static void sort_by_step(struct lyap_barrier_work *barriers)
+{
+    struct lyap_barrier *list = barriers->barrier;
+    for (size_t b = 1; b < barriers->count; b++) {
+        struct lyap_barrier barrier = list[b];
+        size_t at = b;
+        for (; at && list[at - 1].step < barrier.step; at--)
+            list[at] = list[at - 1];
+        list[at] = barrier;
+    }
+}
+
+/* Leaves each barrier's gradient in the present state and the last input, a row of `adjoint` each.
+ */
 static void pull_back(struct lyap_filter_work *work)
 {
     struct lyap_barrier_work *barriers = &work->barriers;
-    size_t n = work->plant->states, count = barriers->count, pin = barriers->rollout.pins;
-    size_t size = (n + work->plant->inputs) * count, last = 0;
-    size_t stopping = lyap_plant_constraints(work->plant)->count;
-    for (size_t b = 0; b < count; b++)
-        last = barriers->barrier[b].step > last ? barriers->barrier[b].step : last;
-    while (pin && barriers->rollout.pin[pin - 1].step >= last)
+    const struct lyap_barrier *list = barriers->barrier;
+    size_t n = work->plant->states, width = n + work->plant->inputs, begun = 0;
+    size_t pin = barriers->rollout.pins, size = barriers->count * width;
+    sort_by_step(barriers);
+    while (pin && barriers->rollout.pin[pin - 1].step >= list[0].step)
         pin--;
     memset(barriers->adjoint, 0, size * sizeof(double));
-    for (size_t step = last + 1; step--;) {
-        for (size_t b = 0; b < count; b++) {
-            const struct lyap_barrier *barrier = &barriers->barrier[b];
-            int sign = (barrier->step == step) -
-                       (barrier->constraint == stopping && barrier->step == step + 1);
-            for (size_t i = 0; i < n && sign; i++)
-                barriers->adjoint[i * count + b] += sign * barriers->gradient[b * n + i];
-        }
-        if (step)
-            lyap_rollout_pull_back(&barriers->rollout, step, &pin, count, barriers->adjoint,
-                                   barriers->adjoint + size);
+    for (size_t step = list[0].step + 1; step--;) {
+        for (; begun < barriers->count && list[begun].step == step; begun++)
+            memcpy(barriers->adjoint + begun * width, barriers->gradient + list[begun].row * n,
+                   n * sizeof(double));
+        if (!step)
+            return;
+        lyap_rollout_pull_back(&barriers->rollout, step, &pin, begun, barriers->adjoint,
+                               barriers->adjoint + size);
+        /* What is left of the motion is a difference between the last two steps. */
+        if (list[0].step == step &&
+            list[0].constraint == lyap_plant_constraints(work->plant)->count)
+            lyap_axpy(n, -1, barriers->gradient + list[0].row * n, barriers->adjoint);
     }
 }
 
@@ -285,8 +300,7 @@ static void add_row(struct row_writer *writer, const double *slope, double least
  * The barrier's change over a tick is slope . command + the result. Each gain is taken at the end
  * of its tolerance that is worse for the last command.
  */
-static double find_slope(const struct row_writer *writer, size_t b, const double *gradient,
-                         double *slope)
+static double find_slope(const struct row_writer *writer, const double *gradient, double *slope)
 {
     const struct lyap_filter_work *work = writer->work;
     const struct lyap_barrier_work *barriers = &work->barriers;
@@ -295,7 +309,7 @@ static double find_slope(const struct row_writer *writer, size_t b, const double
     double change = lyap_dot(n, gradient, work->motion);
     lyap_matvec(m, n, work->estimator->response, gradient, slope);
     for (size_t j = 0; j < m; j++) {
-        double remembered = barriers->adjoint[(n + j) * barriers->count + b];
+        double remembered = gradient[n + j];
         change += slope[j] * (authority->usual[j] - writer->acting[j]) +
                   remembered * (authority->usual[j] - authority->last[j]);
         slope[j] += remembered;
@@ -347,12 +361,10 @@ static void add_rows(struct row_writer *writer, size_t b)
     struct lyap_barrier *barrier = &barriers->barrier[b];
     const struct lyap_constraints *all = lyap_plant_constraints(work->plant);
     size_t n = work->plant->states, m = work->plant->inputs, k = barrier->constraint;
-    double *gradient = barriers->gradient + b * n, *slope = barriers->slope + b * m;
-    for (size_t i = 0; i < n; i++)
-        gradient[i] = barriers->adjoint[i * barriers->count + b];
+    double *gradient = barriers->adjoint + b * (n + m), *slope = barriers->slope + b * m;
     bool is_prompt = !barrier->step && !barrier->yields;
     double share = share_of(work, gradient, is_prompt);
-    double change = find_slope(writer, b, gradient, slope);
+    double change = find_slope(writer, gradient, slope);
     double doubt = lyap_error_along(work->estimator, barriers->column, gradient, 1 / share, SIGMAS);
     double scale = k < all->count ? barriers->rollout.work.scale[k] : 1;
     double clearance = k < all->count ? CLEARANCE * scale : 1 - LYAP_NEARLY_STOPPED;
@@ -375,7 +387,7 @@ static void add_rows(struct row_writer *writer, size_t b)
         row.rank = LYAP_RANK_BARRIER, row.key++;
         if (!is_prompt)
             least =
-                lyap_min(least, braking + HASTE * (extreme(writer->box, m, slope, 1) - braking));
+                lyap_min(least, braking + HASTE * (extreme(&work->filter->limits.box, m, slope, 1) - braking));
     }
     add_row(writer, slope, barrier->step || is_prompt ? least : lyap_min(least, braking), scale,
             row);
@@ -450,4 +462,45 @@ struct lyap_tightest lyap_barrier_tightest(const struct lyap_filter_work *work, 
                 k, rollout->now[k], lyap_min(rollout->now[k], rollout->least[k]), 0, false};
     tightest.unstoppable = !(rollout->left < 1);
     return tightest;
+}
+
+/* The margins after the command that lies `share` of the way from the brake's to `u`. */
+static void margins_between(struct lyap_filter_work *work, const double *u, double share, double *margin)
+{
+    const struct lyap_plant *plant = work->plant;
+    double change[LYAP_MAX_INPUTS], *point = work->barriers.rollout.point;
+    for (size_t j = 0; j < plant->inputs; j++)
+        change[j] = (1 - share) * (work->barriers.brake[j] - u[j]) *
+                    lyap_input_gain(work->filter->kalman, work->barriers.rollout.mean, j);
+    memcpy(point, work->next_state, plant->states * sizeof *point);
+    lyap_matvec_transposed_add(plant->inputs, plant->states, work->estimator->response, change, point);
+    lyap_constraint_margins(plant, work->plant_work, point, margin);
+}
+
+static bool keeps_margins(const struct lyap_filter_work *work, const double *margin, const double *braked)
+{
+    const double *now = work->barriers.rollout.now;
+    bool keeps = true;
+    for (size_t k = 0; k < lyap_plant_constraints(work->plant)->expressions; k++)
+        keeps &= margin[k] >= now[k] - MOST_TAKEN * lyap_max(now[k], 0) || (braked && margin[k] >= braked[k]);
+    return keeps;
+}
+
+bool lyap_barrier_backtrack(struct lyap_filter_work *work, const double *u, double *nearer)
+{
+    struct lyap_barrier_work *barriers = &work->barriers;
+    double *margin = barriers->rollout.margin[0], *braked = barriers->rollout.margin[1], share = 1;
+    if (!lyap_plant_constraints(work->plant)->expressions)
+        return false;
+    margins_between(work, u, 1, margin);
+    if (keeps_margins(work, margin, NULL))
+        return false;
+    margins_between(work, u, 0, braked);
+    while (share > 0 && !keeps_margins(work, margin, braked)) {
+        share = share > LEAST_SHARE ? share * BACKTRACKING : 0;
+        margins_between(work, u, share, margin);
+    }
+    for (size_t j = 0; j < work->plant->inputs; j++)
+        nearer[j] = barriers->brake[j] + share * (u[j] - barriers->brake[j]);
+    return share < 1;
 }

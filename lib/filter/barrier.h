@@ -19,6 +19,12 @@ void lyap_barrier_bind(struct lyap_filter_work *work, struct lyap_flat *flat);
 size_t lyap_barrier_rows(struct lyap_filter_work *work, const struct lyap_box *box, const double *u,
                          const double *lqr);
 
+/*
+ * Rows are tangents, and a fast state may move far along one in a tick. If `u`, which leads to
+ * work->next_state, takes too much of a curved constraint, gives a command nearer to the brake's.
+ */
+bool lyap_barrier_backtrack(struct lyap_filter_work *work, const double *u, double *nearer);
+
 /* After that: the hard constraint that is left with the least room by a command. */
 struct lyap_tightest lyap_barrier_tightest(const struct lyap_filter_work *work, const double *u);
 

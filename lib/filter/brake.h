@@ -22,6 +22,7 @@
 /* The brake as solved at one point. */
 struct lyap_brake_gain {
     double *jacobian;   /* of the step: a row for each state, then for each input */
+    double *step;       /* its transpose, [A B] */
     double *cost;       /* of a motion, with all that follows it */
     double *gain;       /* the input falls by this times the motion; a row for each input */
     double *feedback;   /* d input / d (state, last input) */
@@ -53,6 +54,12 @@ struct lyap_brake_work {
      */
     double *reach, *prompt, *scale;
 };
+
+/* Whether the inputs move a constraint at once. A speed's share is 1/4, and a place's 1/16. */
+static inline bool lyap_is_prompt(const struct lyap_brake_work *work, size_t constraint)
+{
+    return work->prompt[constraint] > 0.15 * work->reach[constraint];
+}
 
 void lyap_brake_use_schedule(struct lyap_brake_work *work, double *schedule);
 /*

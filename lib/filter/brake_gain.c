@@ -18,7 +18,7 @@
 static size_t gain_size(const struct lyap_plant *plant)
 {
     size_t n = plant->states, m = plant->inputs;
-    return (2 * n + 3 * m) * n + 2 * m * m;
+    return (3 * n + 4 * m) * n + 2 * m * m;
 }
 
 size_t lyap_brake_schedule_size(const struct lyap_brake *brake)
@@ -38,7 +38,8 @@ void lyap_brake_use_schedule(struct lyap_brake_work *work, double *schedule)
     for (size_t leg = 0; leg < LYAP_BRAKE_LEGS; leg++) {
         struct lyap_brake_gain *gain = &work->leg[leg];
         gain->jacobian = work->scale + count + (work->brake->follows ? leg : 0) * gain_size(plant);
-        gain->cost = gain->jacobian + (n + m) * n;
+        gain->step = gain->jacobian + (n + m) * n;
+        gain->cost = gain->step + (n + m) * n;
         gain->gain = gain->cost + n * n;
         gain->feedback = gain->gain + m * n;
         gain->compliance = gain->feedback + m * (n + m);
@@ -55,7 +56,7 @@ void lyap_brake_spread(const struct lyap_brake_work *work)
 size_t lyap_brake_scratch_size(const struct lyap_plant *plant)
 {
     size_t n = plant->states, m = plant->inputs;
-    return (2 * n + m + 5) * n + m * m + lyap_plant_constraints(plant)->count;
+    return (n + m + 5) * n + m * m + lyap_plant_constraints(plant)->count;
 }
 
 struct brake_solver {
@@ -64,7 +65,7 @@ struct brake_solver {
     const struct lyap_plant *plant;
     size_t n, m;
     double *unit; /* how far the inputs move each state in a time constant; then in a step */
-    double *a, *product, *pull, *hessian, *spare;
+    double *product, *pull, *hessian, *spare;
     double input_weight[LYAP_MAX_INPUTS];
 };
 
@@ -77,12 +78,12 @@ static void find_jacobian(const struct brake_solver *s, const double *point)
         state[i] = i;
     lyap_plant_linearise(s->plant, work->plant_work, point);
     struct lyap_columns columns = lyap_stepper_columns(stepper, work->plant_work, n, state);
-    for (size_t j = 0; j < n; j++) {
-        const double *column = lyap_columns_next(&columns);
-        for (size_t i = 0; i < n; i++)
-            s->gain->jacobian[j * n + i] = s->a[i * n + j] = column[i];
-    }
+    for (size_t j = 0; j < n; j++)
+        memcpy(s->gain->jacobian + j * n, lyap_columns_next(&columns), n * sizeof(double));
     lyap_stepper_responses(stepper, work->plant_work, s->gain->jacobian + n * n);
+    for (size_t i = 0; i < n; i++)
+        for (size_t v = 0; v < n + s->m; v++)
+            s->gain->step[i * (n + s->m) + v] = s->gain->jacobian[v * n + i];
 }
 
 static double half_width(const struct lyap_variable *state)
@@ -99,9 +100,10 @@ static void add_input_to_units(struct brake_solver *s, size_t j)
     double amplitude = s->work->brake->limits->half_range[j];
     memset(moved, 0, 3 * n * sizeof *moved);
     for (int step = 0; step < LYAP_BRAKE_STEPS; step++) {
-        lyap_matvec(n, n, s->a, moved, next);
+        memcpy(next, response, n * sizeof *next);
+        lyap_matvec_transposed_add(n, n, s->gain->jacobian, moved, next);
         for (size_t i = 0; i < n; i++) {
-            moved[i] = next[i] + response[i];
+            moved[i] = next[i];
             most[i] = lyap_max(most[i], fabs(moved[i]));
         }
     }
@@ -166,10 +168,10 @@ static void find_gain(const struct brake_solver *s)
     size_t n = s->n, m = s->m, pivot[LYAP_MAX_INPUTS];
     const double *responses = gain->jacobian + n * n;
     lyap_matmul(m, n, n, responses, gain->cost, s->pull);
-    for (size_t j = 0; j < m; j++) {
-        lyap_matvec(m, n, responses, s->pull + j * n, s->hessian + j * m);
+    lyap_block_matmul(&(struct lyap_block_matmul){m, n, m, s->pull, n, gain->step + n, n + m,
+                                                  s->hessian, m, .add = false});
+    for (size_t j = 0; j < m; j++)
         s->hessian[j * (m + 1)] += s->input_weight[j];
-    }
     bool regular = lyap_lu(m, s->hessian, pivot);
     memset(gain->compliance, 0, m * m * sizeof(double));
     for (size_t j = 0; j < m && regular; j++) {
@@ -196,7 +198,8 @@ static void iterate(const struct brake_solver *s)
     for (size_t at = 0; at < n * n; at++)
         gain->cost[at] = DISCOUNT * (gain->cost[at] - s->product[at]);
     lyap_matmul(n, n, n, gain->jacobian, gain->cost, s->product);
-    lyap_matmul(n, n, n, s->product, s->a, gain->cost);
+    lyap_block_matmul(&(struct lyap_block_matmul){n, n, n, s->product, n, gain->step, n + s->m,
+                                                  gain->cost, n, .lower = true});
     lyap_mirror_lower(n, gain->cost, n);
     add_weights(s);
 }
@@ -206,9 +209,9 @@ static void find_feedback(const struct brake_solver *s)
 {
     const struct lyap_brake_gain *gain = s->gain;
     size_t n = s->n, m = s->m;
+    lyap_matmul(m, n, n + m, gain->gain, gain->step, gain->feedback);
     for (size_t j = 0; j < m; j++) {
         double *row = gain->feedback + j * (n + m);
-        lyap_matvec(n + m, n, gain->jacobian, gain->gain + j * n, row);
         for (size_t v = 0; v < n + m; v++)
             row[v] = (v < n ? gain->gain[j * n + v] : v == n + j) - row[v];
     }
@@ -221,8 +224,7 @@ void lyap_brake_solve(const struct lyap_brake_work *work, size_t leg, const doub
     const struct lyap_brake_gain *gain = &work->leg[leg];
     size_t n = plant->states, m = plant->inputs;
     struct brake_solver s = {
-        work, gain, plant, n, m, .unit = work->scratch, .a = work->scratch + 2 * n};
-    s.product = s.a + n * n;
+        work, gain, plant, n, m, .unit = work->scratch, .product = work->scratch + 2 * n};
     s.pull = s.product + n * n;
     s.hessian = s.pull + m * n;
     s.spare = s.hessian + m * m;

@@ -20,8 +20,9 @@
 #define MOST_PERIODS 16384
 /* The search ends this many doublings after its best. */
 #define PATIENCE 3
-/* A longer step is cheaper and quieter, so it wins where it is nearly as good. */
-#define NEARLY 0.995
+/* A longer step is cheaper. So it may lose this much merit, over the steps that a rollout affords.
+ */
+#define THRIFT 3.0
 /* The model's errors cost a brake about this share of its reach. */
 #define DOUBTED 0.25
 /* A step is at least this share of the time in which an input slews from its middle to a
@@ -60,17 +61,20 @@ static double judge(const struct lyap_rollout *rollout)
     const struct lyap_constraints *all =
         lyap_plant_constraints(rollout->work.brake->step.kalman->plant);
     const struct lyap_brake_work *work = &rollout->work;
-    double room = 0;
+    double mean = 0, most = 0;
     if (!(rollout->left < LYAP_NEARLY_STOPPED))
         return 0;
     for (size_t k = 0; k < all->count; k++) {
         if (rollout->least[k] < lyap_min(rollout->now[k], 0))
             return 0;
         double travel = lyap_max(rollout->now[k] - rollout->least[k], 0);
-        if (k < all->hard && work->scale[k] > 0)
-            room += (travel + DOUBTED * work->reach[k]) / work->scale[k] / (double)all->hard;
+        if (k >= all->hard || !(work->scale[k] > 0))
+            continue;
+        double room = (travel + DOUBTED * work->reach[k]) / work->scale[k];
+        mean += room / (double)all->hard;
+        most = lyap_is_prompt(work, k) ? most : lyap_max(room, most);
     }
-    return 1 / (1 + room);
+    return 1 / (1 + lyap_max(mean, most));
 }
 
 static size_t bind_trial(struct brake_trial *trial, const struct lyap_brake *brake, double *memory)
@@ -139,7 +143,7 @@ void lyap_brake_open(struct lyap_brake *brake, const struct lyap_kalman *kalman,
         struct lyap_brake tried = {.limits = limits, .follows = n <= MOST_FOLLOWED_STATES};
         lyap_coarse_step_open(&tried.step, kalman, periods);
         double merit = try_brake(&tried, working_point, starts);
-        bool wins = best > 0 ? merit >= NEARLY * best
+        bool wins = best > 0 ? merit >= (1 - THRIFT / (double)tried.step.most_steps) * best
                              : merit > 0 || !brake->nominal || (double)periods <= suited;
         lyap_brake_close(wins ? brake : &tried);
         if (wins)

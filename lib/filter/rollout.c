@@ -7,13 +7,11 @@
 
 #include <string.h>
 
-/* Linear steps that end a course, by which the motion has all but died. */
-#define TAIL 8
-/* Beside a constraint, a course has at least so many steps, and ends with so little motion. */
-#define LEAST_STEPS 8
-#define STOPPED 0.01
-/* All that follows a motion is less than this many times it. */
-#define CARRIES 4.0
+/* A course has at least so many steps, and ends with so little motion. */
+#define LEAST_STEPS 10
+#define STOPPED 0.02
+/* Once the machine has nearly stopped, steps are linear, and only one in so many is watched. */
+#define WATCHED_EVERY 3
 /* Beyond its range by this share of it, the model says nothing of a state. */
 #define OVERRUN 0.25
 #define MOST_RELEASES 4
@@ -60,7 +58,7 @@ void lyap_rollout_bind(struct lyap_rollout *rollout, const struct lyap_brake *br
     rollout->motion = lyap_flat_doubles(flat, n);
     rollout->carried = lyap_flat_doubles(flat, n);
     rollout->compliance = lyap_flat_doubles(flat, m * m);
-    rollout->course = lyap_flat_doubles(flat, (steps + TAIL + 1) * n);
+    rollout->course = lyap_flat_doubles(flat, (steps + 1) * n);
     rollout->capped = lyap_flat_objects(flat, steps, sizeof *rollout->capped);
     rollout->pin = lyap_flat_objects(flat, steps * (m + 1), sizeof *rollout->pin);
     rollout->shared = lyap_flat_doubles(flat, steps * (m + 1) * m);
@@ -191,19 +189,6 @@ static void watch_margins(struct lyap_rollout *rollout, bool adjacent)
     rollout->margin[2] = margin;
 }
 
-static bool is_safe_for_good(const struct lyap_rollout *rollout)
-{
-    if (!(rollout->left < LYAP_NEARLY_STOPPED))
-        return false;
-    if (rollout->left < STOPPED && rollout->steps >= LEAST_STEPS)
-        return true;
-    const double *margin = rollout->margin[2], *reach = rollout->work.reach;
-    bool is_far = true;
-    for (size_t k = 0; k < lyap_plant_constraints(plant_of(rollout))->count; k++)
-        is_far &= margin[k] > (CARRIES * rollout->left + LYAP_NEARLY_STOPPED) * reach[k];
-    return is_far;
-}
-
 static bool is_modelled(const struct lyap_plant *plant, const double *from, const double *x)
 {
     bool inside = true;
@@ -222,14 +207,6 @@ static void carry_motion(struct lyap_rollout *rollout)
     size_t n = plant_of(rollout)->states;
     memset(rollout->carried, 0, n * sizeof(double));
     lyap_matvec_transposed_add(n, n, gain_of(rollout)->jacobian, rollout->motion, rollout->carried);
-}
-
-static void find_change(const struct lyap_rollout *rollout, double *change)
-{
-    const struct lyap_plant *plant = plant_of(rollout);
-    lyap_matvec(plant->inputs, plant->states, gain_of(rollout)->gain, rollout->carried, change);
-    for (size_t j = 0; j < plant->inputs; j++)
-        change[j] = -change[j];
 }
 
 /*
@@ -259,60 +236,77 @@ static uint32_t cap_motion(struct lyap_rollout *rollout)
     return capped;
 }
 
-/* False if the step leaves the model, and so does not count. */
-static bool roll(struct lyap_rollout *rollout)
+static void choose_input(struct lyap_rollout *rollout, const double *last, double *u)
 {
     const struct lyap_plant *plant = plant_of(rollout);
-    const struct lyap_coarse_step *step = &rollout->work.brake->step;
-    size_t n = plant->states, m = plant->inputs;
-    double *u = LYAP_INPUTS(plant, rollout->point),
-           *next = rollout->course + (rollout->steps + 1) * n;
-    double last[LYAP_MAX_INPUTS], change[LYAP_MAX_INPUTS];
-    size_t pins = rollout->pins;
-    memcpy(last, u, m * sizeof *u);
+    double change[LYAP_MAX_INPUTS], seconds = rollout->work.brake->step.seconds;
     rollout->capped[rollout->steps] = cap_motion(rollout);
-    find_change(rollout, change);
-    lyap_axpy(m, 1, change, u);
+    lyap_matvec(plant->inputs, plant->states, gain_of(rollout)->gain, rollout->carried, change);
+    for (size_t j = 0; j < plant->inputs; j++)
+        u[j] = last[j] - change[j];
     saturate(rollout, u);
     /* A held input stands for the mean of a ramp, so the first has had half of the time. */
-    slew(rollout, last, step->seconds / (rollout->steps ? 1 : 2), u);
-    if (!rollout->steps)
-        memcpy(rollout->first_input, u, m * sizeof *u);
-    lyap_coarse_step_advance(step, rollout->work.plant_work, rollout->mean, rollout->point, next);
-    if (!is_modelled(plant, rollout->course, next)) {
-        rollout->pins = pins;
-        return false;
-    }
+    slew(rollout, last, rollout->steps ? seconds : seconds / 2, u);
+}
+
+static void step_linearly(struct lyap_rollout *rollout, const double *last, double *next)
+{
+    const struct lyap_plant *plant = plant_of(rollout);
+    size_t n = plant->states;
+    double change[LYAP_MAX_INPUTS];
+    for (size_t j = 0; j < plant->inputs; j++)
+        change[j] = LYAP_INPUTS(plant, rollout->point)[j] - last[j];
+    for (size_t i = 0; i < n; i++)
+        next[i] = rollout->point[i] + rollout->carried[i];
+    lyap_matvec_transposed_add(plant->inputs, n, gain_of(rollout)->jacobian + n * n, change, next);
+}
+
+static void note_motion(struct lyap_rollout *rollout, const double *next)
+{
+    size_t n = plant_of(rollout)->states;
     for (size_t i = 0; i < n; i++) {
         rollout->motion[i] = next[i] - rollout->point[i];
         rollout->point[i] = next[i];
+        rollout->carried[i] = 0;
     }
     rollout->steps++;
-    lyap_matvec(n, n, gain_of(rollout)->cost, rollout->motion, rollout->carried);
+    lyap_matvec_transposed_add(n, n, gain_of(rollout)->cost, rollout->motion, rollout->carried);
     rollout->left = sqrt(lyap_max(lyap_dot(n, rollout->motion, rollout->carried), 0));
     rollout->most_left = lyap_max(rollout->left, rollout->most_left);
     if (rollout->left < rollout->least_left)
         rollout->least_left = rollout->left, rollout->calmest = rollout->steps;
     carry_motion(rollout);
-    watch_margins(rollout, rollout->steps > 1);
-    return true;
 }
 
-static void add_tail(struct lyap_rollout *rollout)
+enum step_kind {
+    MODELLED,
+    LINEAR,
+    UNMODELLED /* it would leave the model, and so is not taken */
+};
+
+static enum step_kind roll(struct lyap_rollout *rollout)
 {
     const struct lyap_plant *plant = plant_of(rollout);
-    size_t n = plant->states;
-    for (int k = 0; k < TAIL; k++) {
-        double change[LYAP_MAX_INPUTS];
-        find_change(rollout, change);
-        memcpy(rollout->motion, rollout->carried, n * sizeof(double));
-        lyap_matvec_transposed_add(plant->inputs, n, gain_of(rollout)->jacobian + n * n, change,
-                                   rollout->motion);
-        lyap_axpy(n, 1, rollout->motion, rollout->point);
-        memcpy(rollout->course + ++rollout->steps * n, rollout->point, n * sizeof(double));
-        carry_motion(rollout);
+    double *u = LYAP_INPUTS(plant, rollout->point), last[LYAP_MAX_INPUTS];
+    double *next = rollout->course + (rollout->steps + 1) * plant->states;
+    size_t pins = rollout->pins;
+    memcpy(last, u, plant->inputs * sizeof *u);
+    choose_input(rollout, last, u);
+    if (!rollout->steps)
+        memcpy(rollout->first_input, u, plant->inputs * sizeof *u);
+    bool is_linear = rollout->left < LYAP_NEARLY_STOPPED && rollout->pins == pins &&
+                     !rollout->capped[rollout->steps];
+    if (is_linear)
+        step_linearly(rollout, last, next);
+    else
+        lyap_coarse_step_advance(&rollout->work.brake->step, rollout->work.plant_work,
+                                 rollout->mean, rollout->point, next);
+    if (!is_modelled(plant, rollout->course, next)) {
+        rollout->pins = pins;
+        return UNMODELLED;
     }
-    watch_margins(rollout, false);
+    note_motion(rollout, next);
+    return is_linear ? LINEAR : MODELLED;
 }
 
 static void begin(struct lyap_rollout *rollout, const double *start)
@@ -322,7 +316,7 @@ static void begin(struct lyap_rollout *rollout, const double *start)
     double *work = rollout->work.plant_work;
     rollout->steps = rollout->pins = rollout->calmest = 0;
     rollout->left = rollout->least_left = INFINITY;
- rollout->most_left = 0;
+    rollout->most_left = 0;
     memcpy(rollout->course, start, n * sizeof *start);
     memcpy(rollout->point, start, lyap_plant_order(plant) * sizeof *start);
     memcpy(LYAP_INPUTS(plant, rollout->point), rollout->authority->usual,
@@ -348,16 +342,21 @@ static void begin(struct lyap_rollout *rollout, const double *start)
 
 void lyap_rollout_run(struct lyap_rollout *rollout, const double *start)
 {
-    bool is_whole = true;
+    size_t in_a_row = 1; /* steps that have been watched */
     begin(rollout, start);
-    while (is_whole && rollout->steps < rollout->work.brake->step.most_steps &&
-           !is_safe_for_good(rollout))
-        is_whole = roll(rollout);
-    rollout->rolled = rollout->steps;
-    if (!is_whole)
-        rollout->left = lyap_max(rollout->left, 2);
-    else if (rollout->left < 1)
-        add_tail(rollout);
+    for (bool ends = false; !ends;) {
+        enum step_kind kind = roll(rollout);
+        if (kind == UNMODELLED) {
+            rollout->left = lyap_max(rollout->left, 1);
+            return;
+        }
+        ends = rollout->steps == rollout->work.brake->step.most_steps ||
+               (rollout->steps >= LEAST_STEPS && rollout->left < STOPPED);
+        if (kind == MODELLED || ends || rollout->steps % WATCHED_EVERY == 0)
+            watch_margins(rollout, ++in_a_row > 2);
+        else
+            in_a_row = 0;
+    }
 }
 
 const double *lyap_rollout_point(struct lyap_rollout *rollout, size_t step)
@@ -384,10 +383,10 @@ void lyap_rollout_solve_leg(struct lyap_rollout *rollout, size_t leg, const doub
 void lyap_rollout_left_gradient(struct lyap_rollout *rollout, double *gradient)
 {
     size_t n = plant_of(rollout)->states;
-    const double *end = rollout->course + rollout->rolled * n, *before = end - n;
+    const double *end = rollout->course + rollout->steps * n, *before = end - n;
     for (size_t i = 0; i < n; i++)
         rollout->motion[i] = (end[i] - before[i]) / rollout->left;
-    lyap_matvec(n, n, gain_at(rollout, rollout->rolled)->cost, rollout->motion, gradient);
+    lyap_matvec(n, n, gain_at(rollout, rollout->steps)->cost, rollout->motion, gradient);
 }
 
 void lyap_rollout_soon_gradient(struct lyap_rollout *rollout, double *gradient)
@@ -398,48 +397,54 @@ void lyap_rollout_soon_gradient(struct lyap_rollout *rollout, double *gradient)
         gradient[i] = (gradient[i] + rollout->motion[i]) / 2;
 }
 
-/* Takes the feedback of a state whose motion was capped back out. */
-static void undo_feedback(const struct lyap_rollout *rollout, size_t step, size_t state,
-                          size_t count, double *adjoint, double *spare)
+/* Takes a gradient in a step's input back through one of its pins. */
+static void unpin(const struct lyap_rollout *rollout, size_t pin, double *of_input, double *of_last)
 {
-    const struct lyap_brake_gain *gain = gain_at(rollout, step);
+    const struct lyap_pinned_input *pinned = &rollout->pin[pin];
+    size_t m = plant_of(rollout)->inputs;
+    double of_bound = lyap_short_dot(m, of_input, rollout->shared + pin * m);
+    of_input[pinned->input] -= of_bound;
+    if (pinned->slowed == 0)
+        return;
+    of_last[pinned->input] += of_bound;
+    for (size_t j = 0; j < m; j++) {
+        of_last[j] += (1 - pinned->slowed) * of_input[j];
+        of_input[j] *= pinned->slowed;
+    }
+}
+
+/* Takes the feedback of a state whose motion was capped back out. */
+static void uncap(const struct lyap_rollout *rollout, const struct lyap_brake_gain *gain,
+                  size_t state, const double *of_input, double *adjoint)
+{
     size_t n = plant_of(rollout)->states, m = plant_of(rollout)->inputs;
-    const double *of_input = spare + n * count;
-    lyap_block_matmul(&(struct lyap_block_matmul){1, m, count, gain->gain + state, n, of_input,
-                                                  count, spare, count, .transposed = true});
-    lyap_block_matmul(&(struct lyap_block_matmul){n + m, 1, count, gain->jacobian + state, n, spare,
-                                                  count, adjoint, count, .add = true});
-    lyap_axpy(count, -1, spare, adjoint + state * count);
+    double of_motion = 0;
+    for (size_t j = 0; j < m; j++)
+        of_motion += gain->gain[j * n + state] * of_input[j];
+    lyap_axpy(n + m, of_motion, gain->step + state * (n + m), adjoint);
+    adjoint[state] -= of_motion;
 }
 
 void lyap_rollout_pull_back(const struct lyap_rollout *rollout, size_t step, size_t *pin,
                             size_t count, double *adjoint, double *spare)
 {
+    const struct lyap_plant *plant = plant_of(rollout);
     const struct lyap_brake_gain *gain = gain_at(rollout, step - 1);
-    size_t n = plant_of(rollout)->states, m = plant_of(rollout)->inputs;
-    double *of_last = adjoint + n * count, *of_input = spare + n * count;
-    lyap_matmul(n + m, n, count, gain->jacobian, adjoint, spare);
-    lyap_axpy(m * count, 1, of_last, of_input);
-    memset(of_last, 0, m * count * sizeof *of_last);
-    for (; *pin && rollout->pin[*pin - 1].step == step - 1; --*pin) {
-        const struct lyap_pinned_input *pinned = &rollout->pin[*pin - 1];
-        double *of_bound = memset(adjoint, 0, count * sizeof *adjoint);
-        lyap_matvec_transposed_add(m, count, of_input, rollout->shared + (*pin - 1) * m, of_bound);
-        lyap_axpy(count, -1, of_bound, of_input + pinned->input * count);
-        if (pinned->slowed == 0)
-            continue;
-        lyap_axpy(count, 1, of_bound, of_last + pinned->input * count);
-        for (size_t at = 0; at < m * count; at++) {
-            of_last[at] += (1 - pinned->slowed) * of_input[at];
-            of_input[at] *= pinned->slowed;
-        }
+    size_t n = plant->states, m = plant->inputs, width = n + m, end = *pin;
+    while (*pin && rollout->pin[*pin - 1].step == step - 1)
+        --*pin;
+    lyap_block_matmul(&(struct lyap_block_matmul){count, n, width, adjoint, width, gain->step,
+                                                  width, spare, width, .add = false});
+    for (size_t at = 0; at < count * width; at += width) {
+        double *of_input = spare + at + n, *of_last = adjoint + at + n;
+        memcpy(adjoint + at, spare + at, n * sizeof *adjoint);
+        for (size_t j = 0; j < m; j++)
+            of_input[j] += of_last[j], of_last[j] = 0;
+        for (size_t p = end; p-- > *pin;)
+            unpin(rollout, p, of_input, of_last);
+        for (uint32_t set = rollout->capped[step - 1]; set; set &= set - 1)
+            uncap(rollout, gain, plant->setpoint_state[__builtin_ctz(set)], of_input, adjoint + at);
     }
-    memcpy(adjoint, spare, n * count * sizeof *adjoint);
-    lyap_block_matmul(&(struct lyap_block_matmul){n + m, m, count, gain->feedback, n + m, of_input,
-                                                  count, adjoint, count, .transposed = true,
-                                                  .add = true});
-    for (uint32_t set = step <= rollout->rolled ? rollout->capped[step - 1] : 0; set;
-         set &= set - 1)
-        undo_feedback(rollout, step - 1, plant_of(rollout)->setpoint_state[__builtin_ctz(set)],
-                      count, adjoint, spare);
+    lyap_block_matmul(&(struct lyap_block_matmul){count, m, width, spare + n, width, gain->feedback,
+                                                  width, adjoint, width, .add = true});
 }

@@ -19,11 +19,11 @@ struct lyap_rollout {
     const struct lyap_authority *authority;
     const double *mean; /* the estimator's, or NULL */
     /* What it finds: */
-    size_t steps, rolled; /* those after `rolled` are on the linearisation */
-    double left;          /* of the motion after `rolled` */
-    size_t calmest;       /* the step that left least, */
-    double least_left, most_left;    /* and the least and most of any step */
-    double *course;       /* the states at each step, from 0 on */
+    size_t steps;
+    double left;                  /* of the motion after those */
+    size_t calmest;               /* the step that left least, */
+    double least_left, most_left; /* and the least and most of any step */
+    double *course;               /* the states at each step, from 0 on */
     double first_input[LYAP_MAX_INPUTS];
     double *now, *least; /* each constraint's margin at step 0, and its least one after that */
     uint32_t *least_at;
@@ -48,13 +48,12 @@ void lyap_rollout_solve_leg(struct lyap_rollout *rollout, size_t leg, const doub
 void lyap_rollout_soon_gradient(struct lyap_rollout *rollout, double *gradient);
 /* A point at one of its steps. It lasts until the next call. */
 const double *lyap_rollout_point(struct lyap_rollout *rollout, size_t step);
-/* d left / d (the last rolled step's motion). */
+/* d left / d (the last step's motion). */
 void lyap_rollout_left_gradient(struct lyap_rollout *rollout, double *gradient);
 
 /*
- * Takes `count` gradients from one step back to the one before it. `adjoint` has a row for each
- * state and then for each last input, with a column for each gradient, and `spare` is as large.
- * `*pin` starts at `pins`.
+ * Takes `count` gradients from one step back to the one before it. Each is a row of `adjoint`, in
+ * the states and then the last input, and `spare` is as large. `*pin` starts at `pins`.
  */
 void lyap_rollout_pull_back(const struct lyap_rollout *rollout, size_t step, size_t *pin,
                             size_t count, double *adjoint, double *spare);

@@ -340,6 +340,8 @@ void lyap_filter_command(struct lyap_filter_work *work, double inner, const stru
         try_command(&search, start);
     if (has_envelope && filter->recovery.stepper && !filter->conditions.pointwise)
         keep_recoverable(&search, lqr);
+    if (filter->brake.nominal && lyap_barrier_backtrack(work, search.trial.u, start))
+ try_command(&search, start);
     conclude(&search, has_envelope, filtered);
     if (filter->brake.nominal)
         lyap_barrier_prepare(work);
