@@ -13,9 +13,9 @@ events:
   - {at: 1.5, proposal: nan}
 END
 
-# agrees SCENARIO EPISODES CHANNEL POLICY [SIM_OPTION]
+# agrees SCENARIO EPISODES CHANNEL POLICY [SIM_OPTION], for $example or else the actuator
 agrees() {
-    local controller=(-c "$top/conf/actuator.yaml" --set clock.mode=lockstep --set "policy.kind=$4")
+    local controller=(-c "$top/conf/${example:-actuator}.yaml" --set clock.mode=lockstep --set "policy.kind=$4")
     rm -f log.jsonl
     start_daemon log.jsonl "${controller[@]}" --set "$3"
     lyapctl sim "${controller[@]}" --set "$daemon_channel" "$1" -e "$2" -q -f csv "${@:5}" \
@@ -48,3 +48,13 @@ grep -qE '>all<.*>401<' page.html # with the safe command at shutdown
 for text in 'theta within 0.02 rad' '>tube<' '>setpoint<' 'not certified: drive_off' '>bridge<'; do
     grep -qF "$text" page.html
 done
+
+# A path with estimated rates, and a gain that the slow thread solves again.
+cat >flight.yaml <<'END'
+duration: 2
+sensors: {noise: declared}
+setpoint_rates: false
+setpoint: {x: 0.3*(1 - cos(2*t))}
+events: [{at: 0.5, setpoint: {psi: 3}}]
+END
+example=quadrotor agrees flight.yaml 0 udp.listen=127.0.0.1:0 lqr
