@@ -1,6 +1,6 @@
 # scripts/bench builds these. PEERS is the folder in which it installed ONNX Runtime.
-EXTRA_PROGRAMS += bench-contest bench-probe
-CLEANFILES += bench-contest bench-probe
+EXTRA_PROGRAMS += bench-contest bench-dynamics bench-probe
+CLEANFILES += bench-contest bench-dynamics bench-probe
 bench_contest_SOURCES = \
 	scripts/benchmark/contest.c scripts/benchmark/contest.h \
 	scripts/benchmark/onnxruntime.c scripts/benchmark/ours.c scripts/benchmark/plain.c
@@ -9,9 +9,11 @@ bench_contest_LDFLAGS = -Wl,-rpath,$(PEERS)/lib,-rpath-link,$(PEERS)/lib
 scripts/benchmark/onnxruntime.o: AM_CPPFLAGS += -idirafter $(PEERS)/include
 # Flags that lyapd denies itself, so that this peer gets the C library's vector tanh and exp.
 scripts/benchmark/plain.o: CFLAGS += -O3 -march=native -ffast-math
+bench_dynamics_SOURCES = scripts/benchmark/dynamics.c
+bench_dynamics_LDADD = $(OFFLINE_LIBS)
 bench_probe_SOURCES = scripts/benchmark/probe.c
 bench_probe_LDADD = $(OFFLINE_LIBS)
 
 EXTRA_DIST += scripts/bench $(addprefix scripts/benchmark/bench_,daemon.py formulas.py growth.py \
-	main.py offline.py peers.py race.py tools.py)
-EXTRA_DIST += scripts/benchmark/robot_cases.py scripts/benchmark/robot_tree.py
+	main.py offline.py peers.py race.py robots.py tools.py)
+EXTRA_DIST += $(addprefix scripts/benchmark/robot_,casadi.py cases.py race.py tree.py)

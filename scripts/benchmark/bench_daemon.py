@@ -1,4 +1,4 @@
-"""The real daemon with the shipped model: round trips, wake-ups, rates and cost."""
+"""The real daemon in closed loop: round trips, wake-ups, rates and cost."""
 import json
 import math
 import re
@@ -6,11 +6,14 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench_tools import (BUSY_SCENARIO, CLIENT_CORE, CONTROLLER, CORES, SERVER_CORE, Bench, Daemon,
-                         figure, on_core, quantile, run, running, section, table, verdict)
+import robot_cases
+import robot_tree
+from bench_tools import (BUSY_SCENARIO, CLIENT_CORE, CONTROLLER, CORES, SERVER_CORE, TOP, Bench,
+                         Daemon, figure, on_core, quantile, run, running, section, table, verdict)
 
 PRIORITY = 80
 WARMING_TICKS = 100
@@ -59,14 +62,23 @@ def paced(hz: float) -> dict[str, object]:
             "realtime.cpu": SERVER_CORE}
 
 
-def wake_ups(daemon: Daemon) -> Iterator[tuple[float, float]]:
-    """When each logged tick began on the monotonic clock, and how late, in microseconds."""
+@dataclass(slots=True)
+class Tick:
+    began: float  # on the monotonic clock; all times are in microseconds
+    late: float
+    took: float
+    in_control: bool
+    certified: bool
+
+
+def logged_ticks(daemon: Daemon) -> Iterator[Tick]:
     with daemon.log.open() as log:
         zero = json.loads(log.readline())["monotonic"]
         for line in log:
             if '"type":"tick"' in line and line.endswith("\n"):
                 tick = json.loads(line)
-                yield (zero + tick["t"]) * 1e6, tick["timing"]["late"] / 1e3
+                yield Tick((zero + tick["t"]) * 1e6, tick["timing"]["late"] / 1e3,
+                           tick["timing"]["compute"] / 1e3, tick["enable"], tick["certified"])
 
 
 def run_cyclictest(bench: Bench, period: int, due: float,
@@ -87,24 +99,47 @@ def run_cyclictest(bench: Bench, period: int, due: float,
     return late + [value for _, value in spikes if value >= period], spikes, start
 
 
-def lateness_row(bench: Bench, hz: int, seconds: float) -> list[object]:
+@dataclass
+class Watch:
+    """A daemon's ticks, and cyclictest's wake-ups over the same time."""
+    period: int
+    ticks: list[Tick]
+    theirs: list[float]
+    spikes: list[tuple[int, int]]
+    counters: Any
+
+    def stalls(self) -> list[object]:
+        """Both counts, and those that are lyapd's alone."""
+        ours = [tick.began for tick in self.ticks if tick.late >= self.period]
+        alone = sum(all(abs(at - other) > self.period for other, _ in self.spikes) for at in ours)
+        return [f"{len(ours)} / {sum(late >= self.period for late in self.theirs)}",
+                f"{alone}: {verdict(not alone)}"]
+
+
+def watch(bench: Bench, hz: int, seconds: float, controller: Path = CONTROLLER,
+          scenario: Path = BUSY_SCENARIO) -> Watch:
     period = 1001000 // hz
-    with (bench.daemon(paced(1e6 / period) | {"telemetry.megabytes": 1e6}) as daemon,
-          running(*on_core(CLIENT_CORE, 1), *bench.simulator(daemon, 60 + seconds))):
+    with (bench.daemon(paced(1e6 / period) | {"telemetry.megabytes": 1e6}, controller) as daemon,
+          running(*on_core(CLIENT_CORE, 1), *bench.simulator(daemon, 60 + seconds, scenario))):
         time.sleep(1)
-        began, late = next(wake_ups(daemon))
-        theirs, spikes, start = run_cyclictest(bench, period, began - late + period / 2, seconds)
-    ours = [wake for wake in wake_ups(daemon) if 0 < wake[0] - start < round(seconds) * 1e6]
+        first = next(logged_ticks(daemon), None)
+        if not first:
+            raise RuntimeError(f"the daemon of {controller.name} has logged no tick")
+        theirs, spikes, start = run_cyclictest(bench, period, first.began - first.late + period / 2,
+                                               seconds)
+        counters = bench.counters(daemon)
+    ticks = [tick for tick in logged_ticks(daemon) if 0 < tick.began - start < round(seconds) * 1e6]
     shutil.rmtree(daemon.log.parent)
-    stalls = [at for at, late in ours if late >= period]
-    unshared = sum(all(abs(at - other) > period for other, _ in spikes) for at in stalls)
-    both = [late for _, late in ours], theirs
+    return Watch(period, ticks, theirs, spikes, counters)
+
+
+def lateness_row(bench: Bench, hz: int, seconds: float) -> list[object]:
+    seen = watch(bench, hz, seconds)
+    both = [tick.late for tick in seen.ticks], seen.theirs
     p99 = [quantile(values, 0.99) for values in both]
     return [f"{hz} Hz", " / ".join(map(figure, p99)),
             f"{figure(p99[0] / p99[1])}: {verdict(p99[0] <= 1.2 * p99[1])}",
-            " / ".join(figure(max(values)) for values in both),
-            " / ".join(str(sum(late >= period for late in values)) for values in both),
-            f"{unshared}: {verdict(not unshared)}"]
+            " / ".join(figure(max(values)) for values in both), *seen.stalls()]
 
 
 def lateness_table(bench: Bench, seconds: float) -> str:
@@ -132,6 +167,29 @@ def load(bench: Bench) -> str:
         return section(
             f"""The same for {bench.load_seconds:g} s at each rate, under
             `stress-ng {' '.join(map(str, stress))}`.""", lateness_table(bench, bench.load_seconds))
+
+
+def robot_row(bench: Bench, name: str, hz: int, controller: Path, pose: list[float]) -> list[object]:
+    scenario = bench.work / "sway.yaml"
+    robot_cases.save(scenario, {"sensors": {"noise": "declared"}} | robot_cases.sway(pose))
+    seen = watch(bench, hz, bench.load_seconds, controller, scenario)
+    took = [tick.took for tick in seen.ticks]
+    shares = [sum(tick.in_control for tick in seen.ticks) / len(took),
+              sum(tick.certified for tick in seen.ticks) / len(took)]
+    return [f"{name}, {hz} Hz", " / ".join(figure(quantile(took, at)) for at in (0.5, 0.999, 1)),
+            " / ".join(f"{100 * share:.2f}" for share in shares), seen.counters["lost_records"],
+            *seen.stalls()]
+
+
+def robot_rate(bench: Bench) -> str:
+    rows = [robot_row(bench, "7 joints", 1000, TOP / "conf/arm.yaml", robot_cases.robots(None)[0].pose),
+            robot_row(bench, "30 joints", 500, robot_tree.write(bench.work), [0] * 30)]
+    return section(
+        f"""As in WAKING, for {bench.load_seconds:g} s each: `conf/arm.yaml`, and the humanoid of
+        `scripts/benchmark/robot_tree.py`. Every joint follows a moving setpoint, with the URDF's
+        limits in force, and every tick is logged. A tick lasts from waking to the reply.""",
+        table(["Robot", "Tick: median / p99.9 / worst, us", "In control / certified, %",
+               "Lost records", "Stalls, lyapd / cyclictest", "lyapd's alone"], rows))
 
 
 def kept(before: Any, after: Any) -> float:

@@ -10,19 +10,23 @@ import bench_daemon
 import bench_growth
 import bench_offline
 import bench_peers
+import bench_robots
 from bench_tools import CORES, TOP, Bench, section, use_best_blas
 
 PARTS = {
     "peers": ("AGAINST OTHER RUNTIMES", bench_peers.peers),
+    "robots": ("ROBOTS", bench_robots.robots),
     "echo": ("FRAME TO COMMAND", bench_daemon.echo),
     "wake": ("WAKING", bench_daemon.wake),
     "load": ("WAKING UNDER LOAD", bench_daemon.load),
+    "robot-rate": ("ROBOTS IN REAL TIME", bench_daemon.robot_rate),
     "rate": ("HIGHEST RATE", bench_daemon.rate),
     "cost": ("COST", bench_daemon.cost),
     "offline": ("TRAINING AND EVALUATION", bench_offline.offline),
     "logs": ("LOGS", bench_offline.logs),
     "growth": ("GROWTH", bench_growth.growth),
 }
+LONG_PARTS = ("load", "robot-rate")
 HEAD = """title: lyap-performance
 section: 7
 
@@ -39,14 +43,15 @@ time your own controller, use `lyapctl bench`.
 """
 TAIL = "# SEE ALSO\n\nlyapctl(1), lyapd(8), lyap-model(5), lyap-results(7)\n"
 DURATIONS = {"length": (1.0, "multiplies the durations of most parts"),
-             "load_seconds": (600.0, "at each of the two rates of `load`"),
+             "load_seconds": (600.0, "at each of the two rates of `load` and `robot-rate`"),
              "log_seconds": (2000.0, "simulated, for the longer log of `logs`")}
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
-                        help=f"any of {', '.join(PARTS)}; by default all but load")
+                        help=f"any of {', '.join(PARTS)}; by default all but "
+                        f"{' and '.join(LONG_PARTS)}")
     for name, (default, text) in DURATIONS.items():
         parser.add_argument("--" + name.replace("_", "-"), type=float, default=default,
                             metavar="N", help=f"{text} ({default:g})")
@@ -54,9 +59,10 @@ def parse() -> argparse.Namespace:
                         help="the page to rewrite; parts that are not run stay as they are")
     parser.add_argument("--build", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--python", help=argparse.SUPPRESS)
+    parser.add_argument("--robots", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--list", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
-    options.parts = options.parts or [part for part in PARTS if part != "load"]
+    options.parts = options.parts or [part for part in PARTS if part not in LONG_PARTS]
     for part in set(options.parts) - set(PARTS):
         parser.error(f"there is no part named '{part}'")
     if not all(0 < getattr(options, name) < 1e6 for name in DURATIONS):
@@ -95,8 +101,8 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as work:
             os.environ.update(LYAP_RUNTIME_DIR=f"{work}/run", LYAP_STATE_DIR=f"{work}/state")
             try:
-                text = measure(Bench(options.build, Path(work), options.python, options.length,
-                                     options.load_seconds, options.log_seconds))
+                text = measure(Bench(options.build, Path(work), options.python, options.robots,
+                                     options.length, options.load_seconds, options.log_seconds))
             except RuntimeError as failure:
                 print(f"{part} failed: {failure}", file=sys.stderr, flush=True)
                 failures += 1

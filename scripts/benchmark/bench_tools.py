@@ -70,6 +70,7 @@ class Bench:
     build: Path
     work: Path
     python: str
+    robots: Path  # the folder in which the robots' peers are installed
     length: float  # multiplies each duration
     load_seconds: float
     log_seconds: float
@@ -86,11 +87,11 @@ class Bench:
         return json.loads(run(*self.lyapctl("status", "--json", *daemon.options)))["counters"]
 
     @contextmanager
-    def daemon(self, values: dict[str, object]) -> Iterator[Daemon]:
+    def daemon(self, values: dict[str, object], controller: Path = CONTROLLER) -> Iterator[Daemon]:
         folder = Path(tempfile.mkdtemp(dir=self.work))
         log = folder / "telemetry.jsonl"
         name = "bench" + folder.name.replace("_", "-")
-        options = ["-c", CONTROLLER, *settings({"name": name} | values)]
+        options = ["-c", controller, *settings({"name": name} | values)]
         own = settings({"telemetry.path": log, "udp.listen": "127.0.0.1:0"})
         with running(self.build / "lyapd", *options, *own) as process:
             while not (log.exists() and "\n" in log.read_text()):
@@ -101,8 +102,9 @@ class Bench:
             options += settings({"udp.listen": channel} if kind == "udp" else {})
             yield Daemon(name, process.pid, options, channel, log)
 
-    def simulator(self, daemon: Daemon, seconds: float) -> list[object]:
-        return self.lyapctl("sim", *daemon.options, "--quiet", "--duration", seconds, BUSY_SCENARIO)
+    def simulator(self, daemon: Daemon, seconds: float,
+                  scenario: Path = BUSY_SCENARIO) -> list[object]:
+        return self.lyapctl("sim", *daemon.options, "--quiet", "--duration", seconds, scenario)
 
 
 def figure(value: float) -> str:
