@@ -10,7 +10,7 @@ struct built_form {
     struct lyap_scaled value;
 };
 
-struct lowerer {
+struct circuit_lowerer {
     struct lyap_lowered_forms *out;
     struct lyap_circuit *circuit;
     struct lyap_algebra *algebra;
@@ -21,8 +21,8 @@ struct lowerer {
 };
 
 /* Forms that differ only in their constants and linear parts share one sum of terms. */
-static struct built_form *sum_of_terms(struct lowerer *lowerer, const struct lyap_form *form,
-                                       const size_t *shared_place)
+static struct built_form *sum_of_terms(struct circuit_lowerer *lowerer,
+                                       const struct lyap_form *form, const size_t *shared_place)
 {
     struct lyap_algebra *algebra = lowerer->algebra;
     struct lyap_value value = lyap_value_constant(algebra, 0);
@@ -42,8 +42,8 @@ static struct built_form *sum_of_terms(struct lowerer *lowerer, const struct lya
     return built;
 }
 
-static struct lyap_scaled lower_operand(struct lowerer *lowerer, const struct lyap_form *form,
-                                        size_t argument)
+static struct lyap_scaled lower_operand(struct circuit_lowerer *lowerer,
+                                        const struct lyap_form *form, size_t argument)
 {
     struct built_form *built = &lowerer->form[form->id];
     if (built->is_built)
@@ -63,7 +63,7 @@ static struct lyap_scaled lower_operand(struct lowerer *lowerer, const struct ly
     return built->value = lyap_circuit_end_sum(lowerer->circuit);
 }
 
-static struct lyap_scaled lower_term(struct lowerer *lowerer, const struct lyap_term *term,
+static struct lyap_scaled lower_term(struct circuit_lowerer *lowerer, const struct lyap_term *term,
                                      const struct lyap_term_inputs *inputs)
 {
     struct lyap_scaled operand[2] = {0};
@@ -103,8 +103,8 @@ static size_t *find_shared(struct lyap_lowered_forms *out, const struct lyap_alg
     return place;
 }
 
-static void list_targets(struct lowerer *lowerer, size_t rows, const struct lyap_form *const *row,
-                         const size_t *shared_place)
+static void list_targets(struct circuit_lowerer *lowerer, size_t rows,
+                         const struct lyap_form *const *row, const size_t *shared_place)
 {
     struct lyap_lowered_forms *out = lowerer->out;
     uint32_t *target = out->target = lyap_alloc(out->own + out->shared + out->hubs, sizeof *target);
@@ -126,13 +126,13 @@ void lyap_lower_forms(struct lyap_lowered_forms *lowering, struct lyap_algebra *
     *lowering = (struct lyap_lowered_forms){0};
     size_t *shared_place = find_shared(lowering, algebra, rows, row);
     size_t arguments = terms->arguments.rows;
-    struct lowerer lowerer = {.out = lowering,
-                              .circuit = &lowering->circuit,
-                              .algebra = algebra,
-                              .term = lyap_alloc(algebra->terms, sizeof *lowerer.term),
-                              .form = lyap_alloc(2 * algebra->forms + rows, sizeof *lowerer.form),
-                              .has_hubs =
-                                  lowering->own > LYAP_FIELD_SIZE && arguments > LYAP_FIELD_SIZE};
+    struct circuit_lowerer lowerer = {
+        .out = lowering,
+        .circuit = &lowering->circuit,
+        .algebra = algebra,
+        .term = lyap_alloc(algebra->terms, sizeof *lowerer.term),
+        .form = lyap_alloc(2 * algebra->forms + rows, sizeof *lowerer.form),
+        .has_hubs = lowering->own > LYAP_FIELD_SIZE && arguments > LYAP_FIELD_SIZE};
     lyap_circuit_open(&lowering->circuit, arguments + terms->surfaces.rows);
     for (size_t t = 0; t < algebra->terms; t++)
         if (inputs[t].is_switch)

@@ -4,6 +4,7 @@ libruntime_la_SOURCES += \
 	lib/model/imported.c lib/model/imported.h \
 	lib/model/initialise.c lib/model/initialise.h \
 	lib/model/local.c lib/model/local.h \
+	lib/model/lqr_problem.c lib/model/lqr_problem.h \
 	lib/model/model.c lib/model/model.h \
 	lib/model/network.c lib/model/network.h \
 	lib/model/operator.c lib/model/operator.h \

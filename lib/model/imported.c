@@ -118,15 +118,15 @@ int lyap_imported_store(struct lyap_weights *weights, const struct lyap_graph *g
                : lyap_fail(error, "the policy has more than %d steps", LYAP_MAX_IMPORTED_STEPS);
 }
 
-struct step {
+struct imported_step {
     enum lyap_op op;
     size_t width;
     lyap_node node;
     bool matrix; /* a constant that is not a row */
 };
 
-static lyap_node indexed(struct lyap_graph *graph, const struct step *step, const struct step *a,
-                         const struct lyap_tensor *tensor)
+static lyap_node indexed(struct lyap_graph *graph, const struct imported_step *step,
+                         const struct imported_step *a, const struct lyap_tensor *tensor)
 {
     bool gathers = step->op == LYAP_OP_GATHER;
     size_t count = gathers ? step->width : a->width, valid = 0;
@@ -144,8 +144,9 @@ static lyap_node indexed(struct lyap_graph *graph, const struct step *step, cons
 }
 
 /* The builders assert that shapes fit, so a file's are checked first. `b` may be `a`. */
-static lyap_node operate(struct lyap_graph *graph, const struct step *step, const struct step *a,
-                         const struct step *b, const struct lyap_tensor *tensor)
+static lyap_node operate(struct lyap_graph *graph, const struct imported_step *step,
+                         const struct imported_step *a, const struct imported_step *b,
+                         const struct lyap_tensor *tensor)
 {
     const struct lyap_operation *operation = lyap_operation(step->op);
     if (a->matrix || (b->matrix && step->op != LYAP_OP_MATMUL))
@@ -187,11 +188,12 @@ static enum lyap_op read_operation(const char **text)
 }
 
 static bool read_step(struct lyap_graph *graph, const struct lyap_weights *weights,
-                      lyap_node observation, struct step *steps, size_t at, const char **text)
+                      lyap_node observation, struct imported_step *steps, size_t at,
+                      const char **text)
 {
-    struct step *step = &steps[at];
+    struct imported_step *step = &steps[at];
     const struct lyap_tensor *tensor = lyap_weights_find(weights, STEP_TENSOR, at);
-    *step = (struct step){.op = read_operation(text), .node = LYAP_NO_NODE};
+    *step = (struct imported_step){.op = read_operation(text), .node = LYAP_NO_NODE};
     step->width = read_number(text);
     if (step->op == LYAP_OPS || !step->width || step->width > WIDEST)
         return false;
@@ -214,7 +216,7 @@ static bool read_step(struct lyap_graph *graph, const struct lyap_weights *weigh
 static lyap_node read_program(struct lyap_graph *graph, const struct lyap_weights *weights,
                               lyap_node observation, size_t inputs, struct lyap_error *error)
 {
-    struct step *steps = lyap_alloc(LYAP_MAX_IMPORTED_STEPS, sizeof *steps);
+    struct imported_step *steps = lyap_alloc(LYAP_MAX_IMPORTED_STEPS, sizeof *steps);
     const char *text = lyap_weights_note(weights, PROGRAM);
     size_t count = 0;
     bool sound = text && *text;

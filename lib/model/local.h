@@ -2,6 +2,7 @@
 #ifndef LYAP_MODEL_LOCAL_H
 #define LYAP_MODEL_LOCAL_H
 
+#include "model/lqr_problem.h"
 #include "model/model.h"
 
 /* Over the states, then the inputs: a state's balanced unit, or half of an input's span. */
@@ -13,21 +14,6 @@ double lyap_linear_slope(double slope);
 /* Real-time safe: a schedule's P and K. `z` is scratch for the states. */
 void lyap_model_local(const struct lyap_plant *plant, const struct lyap_model *model,
                       const double *schedule, double *work, double *z, double *p, double *k);
-
-/* The Riccati equation that a design solved. */
-struct lyap_lqr_problem {
-    const double *weight; /* of the squares of the states, then the inputs */
-    const double *states; /* at its equilibrium */
-    double rate, period;  /* as in struct lyap_regulator */
-};
-
-void lyap_lqr_problem_store(const struct lyap_lqr_problem *problem, const struct lyap_plant *plant,
-                            struct lyap_weights *weights);
-/* It borrows the weights, and has no `weight` if they hold none. */
-int lyap_lqr_problem_read(struct lyap_lqr_problem *problem, const struct lyap_plant *plant,
-                          const struct lyap_weights *weights, struct lyap_error *error);
-/* For a V that is no longer the design's. */
-void lyap_lqr_problem_remove(struct lyap_weights *weights);
 
 /* NULL if the model holds none, or has an ICNN. */
 const struct lyap_lqr_problem *lyap_model_lqr_problem(const struct lyap_model *model);

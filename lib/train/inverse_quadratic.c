@@ -16,7 +16,7 @@
 /* Nodes within about 1 / this of the tightest share the scale's gradient. */
 #define SOFTNESS 50
 
-struct lyap_inverse {
+struct lyap_inverse_quadratic {
     struct lyap_parameters *parameters;
     size_t states, rank, nodes;
     bool diagonal;
@@ -31,7 +31,7 @@ struct lyap_inverse {
 };
 
 /* The gradient of the sum of w' P w, with one row w for each grid node. */
-static void compile_scale_gradient(struct lyap_pool **pool, struct lyap_inverse *inverse)
+static void compile_scale_gradient(struct lyap_pool **pool, struct lyap_inverse_quadratic *inverse)
 {
     struct lyap_learner learner = lyap_learner_open(inverse->parameters);
     struct lyap_graph *graph = learner.graph;
@@ -57,21 +57,22 @@ static void compile_scale_gradient(struct lyap_pool **pool, struct lyap_inverse 
     lyap_learner_close(&learner);
 }
 
-struct lyap_inverse *lyap_inverse_new(struct lyap_pool **pool, struct lyap_parameters *parameters)
+struct lyap_inverse_quadratic *lyap_inverse_new(struct lyap_pool **pool,
+                                                struct lyap_parameters *parameters)
 {
     const struct lyap_tensor *base = lyap_weights_find(parameters->model, "quadratic.base");
     const struct lyap_tensor *basis = lyap_weights_find(parameters->model, "quadratic.basis");
     const struct lyap_tensor *core = lyap_weights_find(parameters->model, "quadratic.core");
     size_t n = basis->columns, rank = basis->rows, nodes = core->rows;
-    struct lyap_inverse *inverse = lyap_pool_alloc(pool, 1, sizeof *inverse);
-    *inverse = (struct lyap_inverse){.parameters = parameters,
-                                     .states = n,
-                                     .rank = rank,
-                                     .nodes = nodes,
-                                     .diagonal = base->rows == 1,
-                                     .base = base->values,
-                                     .basis = basis->values,
-                                     .core = core->values};
+    struct lyap_inverse_quadratic *inverse = lyap_pool_alloc(pool, 1, sizeof *inverse);
+    *inverse = (struct lyap_inverse_quadratic){.parameters = parameters,
+                                               .states = n,
+                                               .rank = rank,
+                                               .nodes = nodes,
+                                               .diagonal = base->rows == 1,
+                                               .base = base->values,
+                                               .basis = basis->values,
+                                               .core = core->values};
     inverse->base_inverse = lyap_pool_doubles(pool, base->rows * n);
     inverse->projection = lyap_pool_doubles(pool, rank * n);
     inverse->gram = lyap_pool_doubles(pool, rank * rank);
@@ -86,7 +87,7 @@ struct lyap_inverse *lyap_inverse_new(struct lyap_pool **pool, struct lyap_param
     return inverse;
 }
 
-static bool invert_base(struct lyap_inverse *inverse)
+static bool invert_base(struct lyap_inverse_quadratic *inverse)
 {
     size_t n = inverse->states;
     if (inverse->diagonal) {
@@ -98,7 +99,8 @@ static bool invert_base(struct lyap_inverse *inverse)
     return lyap_dense_invert_definite(n, inverse->base_inverse);
 }
 
-static void solve_base(const struct lyap_inverse *inverse, const double *vector, double *solution)
+static void solve_base(const struct lyap_inverse_quadratic *inverse, const double *vector,
+                       double *solution)
 {
     if (!inverse->diagonal)
         lyap_matvec(inverse->states, inverse->states, inverse->base_inverse, vector, solution);
@@ -107,7 +109,7 @@ static void solve_base(const struct lyap_inverse *inverse, const double *vector,
 }
 
 /* M is symmetric, as S is, so the columns that are solved for may be stored as rows. */
-static bool find_middle(struct lyap_inverse *inverse, size_t node)
+static bool find_middle(struct lyap_inverse_quadratic *inverse, size_t node)
 {
     size_t rank = inverse->rank, pivot[MOST_RANK];
     const double *core = inverse->core + node * rank * rank;
@@ -122,7 +124,7 @@ static bool find_middle(struct lyap_inverse *inverse, size_t node)
     return true;
 }
 
-static double inverse_entry(const struct lyap_inverse *inverse, size_t node, size_t state)
+static double inverse_entry(const struct lyap_inverse_quadratic *inverse, size_t node, size_t state)
 {
     size_t n = inverse->states, rank = inverse->rank;
     double column[MOST_RANK], product[MOST_RANK];
@@ -133,7 +135,7 @@ static double inverse_entry(const struct lyap_inverse *inverse, size_t node, siz
            lyap_dot(rank, column, product);
 }
 
-static void find_need(struct lyap_inverse *inverse, size_t node)
+static void find_need(struct lyap_inverse_quadratic *inverse, size_t node)
 {
     const struct lyap_problem *problem = inverse->parameters->problem;
     double level = problem->config->tolerance / problem->config->alpha;
@@ -148,7 +150,7 @@ static void find_need(struct lyap_inverse *inverse, size_t node)
     }
 }
 
-bool lyap_inverse_update(struct lyap_inverse *inverse)
+bool lyap_inverse_update(struct lyap_inverse_quadratic *inverse)
 {
     size_t n = inverse->states, rank = inverse->rank;
     lyap_parameters_export(inverse->parameters);
@@ -169,8 +171,8 @@ bool lyap_inverse_update(struct lyap_inverse *inverse)
     return isnormal(inverse->factor);
 }
 
-void lyap_inverse_solve(const struct lyap_inverse *inverse, size_t node, const double *vector,
-                        double *solution)
+void lyap_inverse_solve(const struct lyap_inverse_quadratic *inverse, size_t node,
+                        const double *vector, double *solution)
 {
     size_t n = inverse->states, rank = inverse->rank;
     double projected[MOST_RANK], mixed[MOST_RANK];
@@ -184,7 +186,7 @@ void lyap_inverse_solve(const struct lyap_inverse *inverse, size_t node, const d
 }
 
 /* With p the tightest state's column of P^-1, d log(need) = -p' dP p / p[state]. */
-void lyap_inverse_chain(struct lyap_inverse *inverse, double *gradient)
+void lyap_inverse_chain(struct lyap_inverse_quadratic *inverse, double *gradient)
 {
     const struct lyap_parameters *parameters = inverse->parameters;
     size_t n = inverse->states;

@@ -18,7 +18,7 @@ struct lyap_loss_stats {
 struct lyap_batch {
     const struct lyap_problem *problem;
     const struct lyap_parameters *parameters;
-    const struct lyap_inverse *inverse;
+    const struct lyap_inverse_quadratic *inverse;
     const struct lyap_experience *experience;
     size_t stride; /* frames in a step */
     size_t steps;  /* in a rollout */

@@ -4,7 +4,7 @@
 #include "certificate/conditions.h"
 #include "model/imported.h"
 #include "model/initialise.h"
-#include "model/local.h"
+#include "model/lqr_problem.h"
 #include "train/function.h"
 #include "train/initial_quadratic.h"
 

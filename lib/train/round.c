@@ -17,7 +17,7 @@
 
 struct lyap_round {
     struct lyap_parameters *parameters;
-    struct lyap_inverse *inverse;
+    struct lyap_inverse_quadratic *inverse;
     struct lyap_batch batch;
     struct lyap_loss **terms;
     size_t count, threads, iteration;
@@ -52,7 +52,8 @@ static void add_term(struct lyap_round *round, struct lyap_loss *term)
         round->terms[round->count++] = term;
 }
 
-struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_inverse *inverse,
+struct lyap_round *lyap_round_new(struct lyap_parameters *parameters,
+                                  struct lyap_inverse_quadratic *inverse,
                                   const struct lyap_experience *experience, size_t number,
                                   size_t threads)
 {

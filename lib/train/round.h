@@ -7,7 +7,8 @@
 struct lyap_round;
 
 /* Borrows all. Rounds count from 0; later ones look further ahead, and the last in finer steps. */
-struct lyap_round *lyap_round_new(struct lyap_parameters *parameters, struct lyap_inverse *inverse,
+struct lyap_round *lyap_round_new(struct lyap_parameters *parameters,
+                                  struct lyap_inverse_quadratic *inverse,
                                   const struct lyap_experience *experience, size_t number,
                                   size_t threads);
 void lyap_round_free(struct lyap_round *round);

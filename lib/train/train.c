@@ -26,7 +26,7 @@ struct trainer {
     const struct lyap_training *training;
     struct lyap_problem problem;
     struct lyap_parameters *parameters;
-    struct lyap_inverse *inverse;
+    struct lyap_inverse_quadratic *inverse;
     struct lyap_experience experience;
     struct lyap_checkpoint checkpoint;
     struct lyap_progress progress;

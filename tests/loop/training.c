@@ -129,7 +129,7 @@ START_TEST(training_scales_v_as_the_loader_does)
     ck_assert(!lyap_problem_open(&problem, setup.controller, &error));
     struct lyap_parameters *parameters = lyap_parameters_new(&problem);
     struct lyap_pool *pool = NULL;
-    struct lyap_inverse *inverse = lyap_inverse_new(&pool, parameters);
+    struct lyap_inverse_quadratic *inverse = lyap_inverse_new(&pool, parameters);
     for (size_t k = 0; k < parameters->count; k++)
         parameters->values[k] += 0.2 * sin((double)k);
     ck_assert(lyap_inverse_update(inverse));

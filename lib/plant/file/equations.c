@@ -197,7 +197,8 @@ static int read_entry_rates(struct lyap_plant_reader *reader, size_t first,
     bool is_state = first < reader->plant->states, by_matrix = is_state && reader->a.table.rows;
     const struct lyap_system_matrix *matrix[] = {by_matrix ? &reader->a : NULL,
                                                  by_matrix ? &reader->b : NULL};
-    if (is_state && !by_matrix && first >= lyap_robot_states(reader) && !lyap_yaml_need(entry, "rate", reader->error))
+    if (is_state && !by_matrix && first >= lyap_robot_states(reader) &&
+        !lyap_yaml_need(entry, "rate", reader->error))
         return -1;
     size_t size = reader->variable[first].size;
     if (size == 1 && !lyap_yaml_get(entry, "size"))
@@ -243,6 +244,16 @@ int lyap_read_map(struct lyap_plant_reader *reader, struct lyap_map *map, size_t
     return 0;
 }
 
+static int add_robot_rates(struct lyap_plant_reader *reader, const struct lyap_form **form)
+{
+    const struct lyap_yaml *given = lyap_yaml_get(lyap_yaml_get(reader->root, "robot"), "torque");
+    const struct lyap_system_matrix *none[] = {NULL, NULL};
+    const struct lyap_form *torque[LYAP_MAX_INPUTS];
+    if (given && lyap_read_forms(reader, given, lyap_robot_states(reader) / 2, none, 0, torque))
+        return -1;
+    return lyap_add_robot_rates(reader, given ? torque : NULL, form);
+}
+
 int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_place)
 {
     struct lyap_plant *plant = reader->plant;
@@ -259,7 +270,7 @@ int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_pl
         const struct lyap_yaml *rate = lyap_yaml_get(reader->entry[k], "rate");
         rate_place[k] = rate ? rate->place : plant->variable[k].place;
     }
-    if (lyap_add_robot_rates(reader, form) || check_states(reader, form) ||
+    if ((reader->robot && add_robot_rates(reader, form)) || check_states(reader, form) ||
         lyap_read_map(reader, &dynamics->state_rates, plant->states, form))
         return -1;
     return lyap_read_map(reader, &dynamics->context_rates, plant->contexts,

@@ -78,9 +78,9 @@ int lyap_check_tolerances(struct lyap_plant_reader *reader);
 /* robot.c. A robot's q and v are the first states, and its tau the first inputs. */
 int lyap_read_robot(struct lyap_plant_reader *reader);
 size_t lyap_robot_states(const struct lyap_plant_reader *reader);
-int lyap_add_robot_rates(struct lyap_plant_reader *reader, const struct lyap_form **form);
-struct lyap_calculator lyap_robot_calculator(struct lyap_expander *expander,
-                                             const struct lyap_robot *robot);
+/* `given` holds the torques, or is NULL where they are tau. */
+int lyap_add_robot_rates(struct lyap_plant_reader *reader, const struct lyap_form *const *given,
+                         const struct lyap_form **form);
 /* robot_variables.c. Replaces `root` with one that declares those. */
 int lyap_imply_robot_variables(struct lyap_plant_reader *reader);
 

@@ -201,14 +201,6 @@ static int read_joint_terms(struct lyap_plant_reader *reader, const struct lyap_
     return 0;
 }
 
-struct lyap_calculator lyap_robot_calculator(struct lyap_expander *expander,
-                                             const struct lyap_robot *robot)
-{
-    static const char name[] = "a term of the robot's equations";
-    return (struct lyap_calculator){
-        expander, {.text = name, .place = robot->tree.urdf.place, .end = sizeof name - 1}, false};
-}
-
 static void list_variables(struct lyap_calculator *calculator, size_t first, size_t count,
                            lyap_scalar *variable)
 {
@@ -278,20 +270,17 @@ size_t lyap_robot_states(const struct lyap_plant_reader *reader)
     return reader->robot ? 2 * reader->robot->tree.bodies : 0;
 }
 
-int lyap_add_robot_rates(struct lyap_plant_reader *reader, const struct lyap_form **form)
+int lyap_add_robot_rates(struct lyap_plant_reader *reader, const struct lyap_form *const *given,
+                         const struct lyap_form **form)
 {
-    if (!reader->robot)
-        return 0;
     struct lyap_calculator calculator = lyap_robot_calculator(&reader->equations, reader->robot);
-    const struct lyap_yaml *given = lyap_yaml_get(lyap_yaml_get(reader->root, "robot"), "torque");
-    const struct lyap_system_matrix *none[] = {NULL, NULL};
     size_t joints = reader->robot->tree.bodies;
     lyap_scalar q[LYAP_MAX_JOINTS], torque[LYAP_MAX_JOINTS], rate[2 * LYAP_MAX_JOINTS];
     list_variables(&calculator, 0, joints, q);
     list_variables(&calculator, joints, joints, rate);
     list_variables(&calculator, lyap_plant_order(reader->plant), joints, torque);
-    if ((given && lyap_read_forms(reader, given, joints, none, 0, torque)) ||
-        lyap_robot_accelerations(&calculator, reader->robot, q, rate, torque, rate + joints))
+    if (lyap_robot_accelerations(&calculator, reader->robot, q, rate, given ? given : torque,
+                                 rate + joints))
         return -1;
     for (size_t k = 0; k < 2 * joints; k++)
         form[k] = lyap_scalar_apply(&calculator, LYAP_OP_ADD, rate[k], form[k]);

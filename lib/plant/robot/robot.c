@@ -347,3 +347,11 @@ void lyap_robot_position(struct lyap_calculator *calculator, const struct lyap_r
         lyap_point_to_parent(calculator, &transform, position);
     }
 }
+
+struct lyap_calculator lyap_robot_calculator(struct lyap_expander *expander,
+                                             const struct lyap_robot *robot)
+{
+    static const char name[] = "a term of the robot's equations";
+    return (struct lyap_calculator){
+        expander, {.text = name, .place = robot->tree.urdf.place, .end = sizeof name - 1}, false};
+}

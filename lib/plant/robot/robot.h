@@ -26,6 +26,9 @@ struct lyap_robot {
     struct lyap_payload *payload;
 };
 
+/* One whose errors name the URDF. */
+struct lyap_calculator lyap_robot_calculator(struct lyap_expander *expander,
+                                             const struct lyap_robot *robot);
 /* Affine in the torques. */
 int lyap_robot_accelerations(struct lyap_calculator *calculator, const struct lyap_robot *robot,
                              const lyap_scalar *q, const lyap_scalar *v, const lyap_scalar *torque,
