@@ -2,11 +2,13 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/benchmark.c \
 	tests/loop/conditions.c \
 	tests/loop/covariance.c \
+	tests/loop/delays.c \
 	tests/loop/episode.c \
 	tests/loop/examples.c \
 	tests/loop/faults.c \
 	tests/loop/fields.c \
 	tests/loop/fitting.c \
+	tests/loop/forms.c \
 	tests/loop/hostile.c \
 	tests/loop/model_check.c \
 	tests/loop/parameters.c \
@@ -63,6 +65,7 @@ daemon_suites_SOURCES = tests/suites.c \
 	tests/daemon/motion.c \
 	tests/daemon/network.c \
 	tests/daemon/rig.c tests/daemon/rig.h \
+	tests/daemon/sample_times.c \
 	tests/daemon/senders.c
 SYSTEM_TESTS = \
 	tests/system/ageing.sh \

@@ -1,6 +1,7 @@
 #include "lyapctl/command.h"
 
 #include "base/memory.h"
+#include "plant/pitfalls.h"
 #include "probe/probes.h"
 #include "sim/timing.h"
 #include "verify/check/details.h"
@@ -60,6 +61,8 @@ static int review(const struct lyap_controller *controller, bool with_details, b
 {
     char *details;
     size_t size;
+    if (controller->plant->looks_sampled)
+        puts("# Warning: " LYAP_LOOKS_SAMPLED ".");
     FILE *out = open_memstream(&details, &size);
     int status = lyap_check_controller(controller, out, error);
     fclose(out);

@@ -7,6 +7,7 @@ lyapd_SOURCES = \
 	daemon/lyapd/daemon.c daemon/lyapd/daemon.h \
 	daemon/lyapd/fast.c daemon/lyapd/fast.h \
 	daemon/lyapd/flight_recorder.c daemon/lyapd/flight_recorder.h \
+	daemon/lyapd/frame_rate.c daemon/lyapd/frame_rate.h \
 	daemon/lyapd/identity.c daemon/lyapd/identity.h \
 	daemon/lyapd/latest.c daemon/lyapd/latest.h \
 	daemon/lyapd/life_file.c daemon/lyapd/life_file.h \

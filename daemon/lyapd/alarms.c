@@ -1,6 +1,7 @@
 #include "lyapd/alarms.h"
 
 #include "base/clock.h"
+#include "lyapd/frame_rate.h"
 #include "supervisor/symptom.h"
 
 #define BIT(number) (UINT32_C(1) << (number))
@@ -8,8 +9,13 @@
 #define QUIET_REASONS                                                                              \
     (BIT(LYAP_REASON_WAITING) | BIT(LYAP_REASON_SHUTDOWN) | BIT(LYAP_REASON_OPERATOR) |            \
      BIT(LYAP_REASON_CRASH))
+/* These may come of frames that are counted at the wrong rate. */
+#define RATE_REASONS                                                                               \
+    (BIT(LYAP_REASON_MODEL) | BIT(LYAP_REASON_GROWTH) | BIT(LYAP_REASON_UNCERTAIN) |               \
+     BIT(LYAP_REASON_SENSOR))
 /* Between events about dropped readings, or about one refused field. The counters have them all. */
 #define REMINDER_NS (60 * LYAP_NS_PER_SECOND)
+#define CAUSE_ROOM (LYAP_SYMPTOM_ROOM + 160)
 
 struct alarms {
     const struct latest *latest;
@@ -17,8 +23,9 @@ struct alarms {
     struct flight_recorder *flight;
     uint32_t active, active_probes; /* a bit for each reason, and for each probe */
     enum lyap_reason latch;
-    char cause[LYAP_REASONS][LYAP_SYMPTOM_ROOM], latch_cause[LYAP_SYMPTOM_ROOM];
+    char cause[LYAP_REASONS][CAUSE_ROOM], latch_cause[CAUSE_ROOM];
     int64_t quiet_until_ns[LYAP_CAUSES];
+    struct frame_rate rate;
 };
 
 struct alarms *alarms_new(const struct latest *latest, struct telemetry *telemetry,
@@ -33,9 +40,12 @@ static void explain(const struct alarms *alarms, const struct lyap_record *recor
                     enum lyap_reason reason, char *text)
 {
     const struct lyap_symptom *symptom = lyap_symptom_of(&record->symptoms, reason);
+    const struct lyap_setup *setup = &alarms->latest->loaded->setup;
+    size_t used = BIT(reason) & RATE_REASONS
+                      ? frame_rate_tell(&alarms->rate, setup->config->fast_hz, text, CAUSE_ROOM)
+                      : 0;
     if (symptom)
-        lyap_symptom_text(alarms->latest->loaded->setup.controller, symptom, text,
-                          LYAP_SYMPTOM_ROOM);
+        lyap_symptom_text(setup->controller, symptom, text + used, CAUSE_ROOM - used);
     else
         snprintf(text, LYAP_SYMPTOM_ROOM, "%s",
                  reason == LYAP_REASON_OPERATOR ? "'lyapctl stop' was given"
@@ -104,6 +114,7 @@ void alarms_take_symptom(struct alarms *alarms, const struct lyap_symptom *sympt
 
 void alarms_take_tick(struct alarms *alarms, const struct lyap_tick *tick)
 {
+    frame_rate_take(&alarms->rate, tick);
     for (size_t k = 0; k < tick->record.symptoms.count; k++)
         alarms_take_symptom(alarms, &tick->record.symptoms.symptom[k]);
     if (tick->input.command != LYAP_COMMAND_SHUTDOWN)

@@ -71,14 +71,16 @@ static void tick_on_frame(struct fast *fast, struct cadence *cadence, int64_t st
     int64_t period = fast->shared->period_ns, gap = start - cadence->frame_ns;
     /* The frames' numbers follow the plant's clock. Ours only limits what they may claim. */
     int64_t missed = (int64_t)receiver->skipped, most = receiver->arbiter.timeout_ns / period - 1;
-    if (cadence->quiet || gap > receiver->arbiter.timeout_ns)
+    bool was_silent = cadence->quiet || gap > receiver->arbiter.timeout_ns;
+    if (was_silent)
         missed = (gap + period / 2) / period - cadence->quiet - 1;
     else if (missed < 0 || missed > most)
         missed = most;
+    uint64_t periods = missed > 0 ? (uint64_t)missed : 0;
+    receiver_follow_t(receiver, was_silent ? 0 : receiver->arbiter.timeout_ns, &periods);
     int64_t waited = start - receiver->arrived_ns;
     receiver->input.age_ns = waited >= period ? waited : 0;
-    fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start,
-              missed > 0 ? (uint64_t)missed : 0);
+    fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start, periods);
     /* A cold step takes three times as long, so where frames are punctual it is warmed up. */
     bool is_punctual = llabs(gap - period) < WARM_UP_NS && fast->tick.compute_ns < WARM_UP_NS &&
                        period > 10 * WARM_UP_NS;
@@ -148,19 +150,27 @@ static void run_on_frames(struct fast *fast)
     }
 }
 
+static void tick_in_lockstep(struct fast *fast, int64_t start)
+{
+    struct receiver *receiver = &fast->receiver;
+    int64_t period = fast->shared->period_ns;
+    int64_t most = MAX(MAX_LOCKSTEP_GAP_NS / period, MAX_LOCKSTEP_GAP_TICKS);
+    uint64_t missed = MIN(receiver->skipped, (uint64_t)most);
+    if (fast->loaded->setup.config->lockstep_t)
+        receiver_follow_t(receiver, most * period, &missed);
+    fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start, missed);
+}
+
 static void run_in_lockstep(struct fast *fast)
 {
     struct shared *shared = fast->shared;
     struct receiver *receiver = &fast->receiver;
     struct lyap_channel *channel = receiver->link.channel;
-    const uint64_t most_missed =
-        (uint64_t)MAX(MAX_LOCKSTEP_GAP_NS / shared->period_ns, MAX_LOCKSTEP_GAP_TICKS);
     while (!shared->fast_must_end) {
         int64_t start = lyap_clock_now();
         enum receiver_result result = receiver_take(receiver);
         if (result == RECEIVER_FRESH)
-            fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start,
-                      receiver->skipped < most_missed ? receiver->skipped : most_missed);
+            tick_in_lockstep(fast, start);
         else if (result == RECEIVER_REPEATED)
             lyap_link_send(&receiver->link, &fast->reply);
         fast_tend(fast);

@@ -238,6 +238,7 @@ void fast_tick(struct fast *fast, int64_t due_ns, int64_t start_ns, uint64_t mis
     fast->periods++;
     setpoint_source_end_tick(&fast->setpoint_source, loaded->setup.plant, tick->record.refused);
     tick->is_ramping = fast->setpoint_source.moving;
+    tick->is_untimed = shared->mode == LYAP_CLOCK_FRAME && input->y && isnan(fast->receiver.t);
     record_tick(fast, published);
     receiver_clear(&fast->receiver, input->y && !tick->record.refused);
     shared->latch = tick->record.latch;

@@ -12,6 +12,8 @@
 #define MAX_DATAGRAMS_A_TICK 300
 #define MIN_DELAY_WINDOW_NS (LYAP_NS_PER_SECOND / 4)
 #define CLOCK_STEP_SECONDS 1.0 /* a greater delay means that the sender's clock was set */
+#define PUNCTUAL                                                                                   \
+    1e-3 /* of a period: a smaller stretch is not worth the second step that it costs */
 /* An input's arrays come last, and most plants use little of them. */
 #define INPUT_HEAD offsetof(struct lyap_input, applied)
 
@@ -136,6 +138,7 @@ static void merge(struct receiver *receiver, const struct lyap_frame *frame, int
                   frame->setpoint_acceleration, frame->setpoints);
     receiver->has_proposed |= frame->proposal != NULL;
     receiver->arrived_ns = arrived_ns;
+    receiver->t = frame->has_t ? frame->t : NAN;
     receiver->delay_ns =
         frame->has_t ? transit_delay(&receiver->min_delay, frame->t, arrived_ns) : 0;
 }
@@ -147,6 +150,7 @@ static void begin_run(struct receiver *receiver, bool is_restart)
     receiver_clear(receiver, false);
     receiver->input.restarted = is_restart;
     receiver->min_delay = (struct min_delay){0};
+    receiver->last_t = NAN;
     shared_notify(receiver->shared, is_restart ? ENTRY_RESTART : ENTRY_BRIDGE,
                   &(struct notice){.sender = receiver->link.peer});
 }
@@ -247,6 +251,18 @@ void receiver_gather(struct receiver *receiver)
 {
     for (int i = 0; i < MAX_DATAGRAMS_A_TICK && receiver_take(receiver) != RECEIVER_EMPTY; i++)
         ;
+}
+
+void receiver_follow_t(struct receiver *receiver, int64_t most_ns, uint64_t *missed)
+{
+    double period = (double)receiver->shared->period_ns;
+    double passed = (receiver->t - receiver->last_t) * LYAP_NS_PER_SECOND;
+    receiver->last_t = receiver->t;
+    if (!(passed > 0 && passed <= (double)most_ns))
+        return;
+    double periods = fmax(round(passed / period), 1), stretch = passed - periods * period;
+    *missed = (uint64_t)periods - 1;
+    receiver->input.stretch_ns = fabs(stretch) > PUNCTUAL * period ? llround(stretch) : 0;
 }
 
 void receiver_hand_over(const struct receiver *receiver, struct lyap_input *input)

@@ -28,6 +28,7 @@ struct receiver {
     struct lyap_input input;
     bool follows_stray;           /* its sender has taken the place of one that was no bridge */
     int64_t arrived_ns, delay_ns; /* the second is what the frame lost on its way */
+    double t, last_t;             /* its `t`, and that of the last tick's frame; NaN for none */
     uint64_t skipped;             /* frames between the last tick's and this one */
     int64_t refused_ns;           /* when that was last told */
     const char *told[MAX_FAULTS_TOLD];
@@ -50,6 +51,11 @@ int receiver_open(struct receiver *receiver, struct shared *shared, struct lyap_
 enum receiver_result receiver_take(struct receiver *receiver);
 /* Reads all that are waiting, up to a cap. */
 void receiver_gather(struct receiver *receiver);
+/*
+ * Where this frame and the last one have a `t`, at most `most_ns` apart, sets the periods that were
+ * missed and the input's stretch by them.
+ */
+void receiver_follow_t(struct receiver *receiver, int64_t most_ns, uint64_t *missed);
 /* The input that has gathered, for a tick. */
 void receiver_hand_over(const struct receiver *receiver, struct lyap_input *input);
 /* After a tick. A change of plant or sender stays flagged until the step has taken a frame. */

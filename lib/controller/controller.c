@@ -1,5 +1,6 @@
 #include "base/number.h"
 #include "controller/tick.h"
+#include "estimator/timeline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,9 +14,6 @@
 static int check_settings(const struct lyap_config *config, const struct lyap_model *model,
                           struct lyap_error *error)
 {
-    if (config->sensor_delay * config->fast_hz > LYAP_MAX_DELAY_TICKS)
-        return lyap_fail_at(error, lyap_config_place(config, "sensors.delay"),
-                            "sensors.delay is more than %d ticks", LYAP_MAX_DELAY_TICKS);
     if (config->approach > 0 && config->approach < config->alpha)
         return lyap_fail_at(error, lyap_config_place(config, "certificate.approach"),
                             "certificate.approach must be at least certificate.alpha, %g",
@@ -133,7 +131,6 @@ static void plan_rates(struct lyap_controller *controller)
     plan->kalman = (struct lyap_kalman){.plant = controller->plant,
                                         .stepper = controller->stepper,
                                         .period = period,
-                                        .delay = config->sensor_delay * config->fast_hz,
                                         .slow_ticks = controller->slow_ticks,
                                         .loop_time = controller->loop_time,
                                         .patience = lyap_patience(controller->loop_time),
@@ -181,7 +178,8 @@ struct lyap_controller *lyap_controller_new(const struct lyap_config *config,
         .plan = plan,
     };
     plan_rates(controller);
-    if (read_setpoint(controller, error) ||
+    if (lyap_timeline_plan(&plan->kalman, config, &plan->pool, error) ||
+        read_setpoint(controller, error) ||
         lyap_rules_read(&plan->rules, config, plan->kalman.patience, error) ||
         lyap_input_limits_read(&plan->filter.limits, config, plant, error) ||
         plan_parts(controller, error)) {
@@ -217,7 +215,8 @@ bool lyap_controller_accepts(const struct lyap_controller *controller, const dou
     double *point = lyap_doubles(lyap_plant_point_size(plant));
     double *work = lyap_doubles(redesign->work_size);
     bool accepts = lyap_reference_point(plant, plant_work, context, setpoint, point, NULL) &&
-                   (lyap_redesign_is_home(redesign, setpoint) || lyap_redesign_solve(redesign, work, context, setpoint));
+                   (lyap_redesign_is_home(redesign, setpoint) ||
+                    lyap_redesign_solve(redesign, work, context, setpoint));
     free(plant_work), free(point), free(work);
     return accepts;
 }

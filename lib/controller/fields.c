@@ -5,6 +5,7 @@
 #include "controller/fields.h"
 
 #include "controller/gain_following.h"
+#include "estimator/queue.h"
 #include "estimator/stall.h"
 
 #include <string.h>
@@ -56,11 +57,15 @@ static void list_commands(const struct lyap_tick_parts *tick, struct lyap_fields
 {
     const struct lyap_state *state = tick->state;
     const struct lyap_protection *protection = &state->protection;
+    const struct lyap_kalman *kalman = tick->estimator.kalman;
     size_t inputs = tick->controller->plant->inputs;
     const struct lyap_field table[] = {
         {LYAP_MANY("sent", REAL, state->sent, inputs)},
-        {LYAP_MANY("history", REAL, tick->estimator.history, LYAP_HISTORY * inputs),
+        {LYAP_MANY("history", REAL, tick->estimator.history, kalman->history * inputs),
          .fit = LYAP_FIT_RING, .row = (uint32_t)inputs},
+        {LYAP_MANY("stretch", REAL, tick->estimator.stretch,
+                   kalman->is_timed ? kalman->history : 0),
+         .fit = LYAP_FIT_RING, .row = 1},
         {LYAP_MANY("proposal.u", REAL, state->proposal.u, inputs)},
         {LYAP_ONE("proposal.at", TIME, state->proposal.at)},
         {LYAP_ONE("proposal.given", FLAG, state->proposal.given)},
@@ -129,6 +134,7 @@ static void list_estimate(const struct lyap_tick_parts *tick, struct lyap_fields
         {LYAP_MANY("estimator.trend", REAL, head->trend, plant->contexts)},
         {LYAP_MANY("estimator.correction", REAL, head->correction, plant->contexts)},
         {LYAP_MANY("estimator.variance", REAL, estimator->variance, kalman->size)},
+        {LYAP_MANY("estimator.queue", REAL, estimator->queue, lyap_queue_size(kalman))},
         {LYAP_MANY("estimator.motion", REAL, estimator->motion, kalman->size)},
         {LYAP_MANY("estimator.columns", REAL, estimator->transition,
                    kalman->full_size * kalman->full_states)},

@@ -5,6 +5,7 @@
 #include "controller/gain_following.h"
 #include "estimator/disturbances.h"
 #include "estimator/model_check.h"
+#include "estimator/timeline.h"
 
 #include <string.h>
 
@@ -13,6 +14,8 @@
 #define SNAPSHOT_DISTANCE 0.05
 /* Motion contradicts the model grossly at this many times the alarm's level. */
 #define GROSS 5.0
+/* Of a period whose length is measured, as a share of the usual one. */
+#define SHORTEST_PERIOD 0.01
 
 static bool is_usable_setpoint(struct lyap_tick_parts *tick, const double *values)
 {
@@ -45,16 +48,24 @@ static double seconds(const struct lyap_tick_parts *tick, int64_t periods)
 }
 
 /* Through periods with no step, the bridge held the last command until that ran out. */
-static void pass_time(struct lyap_tick_parts *tick, uint32_t missed)
+static void pass_time(struct lyap_tick_parts *tick, uint32_t missed, int64_t stretch_ns)
 {
     const struct lyap_plan *plan = tick->controller->plan;
     struct lyap_state *state = tick->state;
-    for (uint32_t k = missed > LYAP_HISTORY ? missed - LYAP_HISTORY : 0; k < missed; k++)
+    uint32_t history = (uint32_t)plan->kalman.history;
+    for (uint32_t k = missed > history ? missed - history : 0; k < missed; k++)
         lyap_estimator_command(&tick->estimator, state->now + 1 + k,
                                k < plan->timeout ? state->sent : plan->filter.limits.safe);
     if (missed)
         lyap_protection_spend(&state->protection, &plan->filter.limits, state->sent, missed);
     state->now += 1 + (int64_t)missed;
+    tick->stretch = 0;
+    if (plan->kalman.is_timed) {
+        tick->stretch = lyap_clamp((double)stretch_ns * 1e-9 / tick->controller->period,
+                                   SHORTEST_PERIOD - 1, 1);
+        lyap_timeline_pass(&tick->estimator, state->now, 1 + (uint64_t)missed, tick->stretch);
+    }
+    tick->passed = 1.0 + missed + tick->stretch;
     if (missed <= plan->timeout || !state->fed)
         return;
     /* To the bridge that was a silence, even if a frame is waiting now. */
@@ -96,7 +107,7 @@ static void take_frame(struct lyap_tick_parts *tick, const struct lyap_input *in
     lyap_estimator_applied(estimator, state->now, age, input->has_applied ? input->applied : NULL,
                            input->drive_off ? controller->plan->filter.limits.safe : NULL);
     if (!estimator->head->running ||
-        state->now - estimator->head->filtered_at >= LYAP_HISTORY - 1) {
+        state->now - estimator->head->filtered_at >= (int64_t)estimator->kalman->history - 1) {
         lyap_estimator_restart(estimator, false);
         state->epoch++;
         state->envelope = (struct lyap_envelope){0};
@@ -161,7 +172,7 @@ static void take_contents(struct lyap_tick_parts *tick, const struct lyap_input 
 void lyap_take_input(struct lyap_tick_parts *tick, const struct lyap_input *input)
 {
     struct lyap_state *state = tick->state;
-    pass_time(tick, input->missed);
+    pass_time(tick, input->missed, input->stretch_ns);
     tick->findings.now = state->now;
     /* After a resume, a bridge that is still away is waited for, and latches nothing. */
     if (input->command == LYAP_COMMAND_RESUME && !tick->estimator.head->running)

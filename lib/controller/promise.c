@@ -143,7 +143,7 @@ static void excuse_model(struct lyap_tick_parts *tick, bool is_broken)
         tick->findings.excused |= LYAP_BIT(LYAP_REASON_MODEL);
 }
 
-void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
+void lyap_promise_check_inside(struct lyap_tick_parts *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     const struct lyap_plan *plan = tick->controller->plan;
@@ -156,7 +156,7 @@ void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed)
     }
     double level = plan->kalman.level, V = tick->evaluation.V / level,
            shrink = plan->filter.conditions.shrink;
-    lyap_envelope_advance(envelope, missed ? pow(shrink, 1.0 + missed) : shrink, V,
+    lyap_envelope_advance(envelope, tick->passed != 1 ? pow(shrink, tick->passed) : shrink, V,
                           tick->step_V / level);
     double width = lyap_envelope_width(envelope->inner);
     tick->estimator.head->tube_width = width;

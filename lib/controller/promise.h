@@ -24,7 +24,7 @@ int lyap_promise_plan(struct lyap_controller *controller, const struct lyap_eval
 
 /* Once V is known: moves the envelope on, reports the tubes, and checks that the machine is inside.
  */
-void lyap_promise_check_inside(struct lyap_tick_parts *tick, uint32_t missed);
+void lyap_promise_check_inside(struct lyap_tick_parts *tick);
 /* Once the command is: checks that it stays. */
 void lyap_promise_check_staying(struct lyap_tick_parts *tick, const struct lyap_filtered *filtered,
                                 const struct lyap_box *box);

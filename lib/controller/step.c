@@ -22,8 +22,7 @@ static bool is_proved(const struct lyap_tick_parts *tick)
     return inside && !(tick->record->symptoms.causes & LYAP_CAUSE_BIT(LYAP_CAUSE_CONTEXT_RANGE));
 }
 
-static void evaluate_certificate(struct lyap_tick_parts *tick, uint32_t missed,
-                                 struct lyap_record *record)
+static void evaluate_certificate(struct lyap_tick_parts *tick, struct lyap_record *record)
 {
     lyap_evaluate(&tick->evaluation, tick->estimator.predicted.mean);
     lyap_evaluate_context(&tick->evaluation);
@@ -31,7 +30,7 @@ static void evaluate_certificate(struct lyap_tick_parts *tick, uint32_t missed,
         lyap_diagnose_undefined(tick);
         return;
     }
-    lyap_promise_check_inside(tick, missed);
+    lyap_promise_check_inside(tick);
     record->snapshot = tick->snapshot->id;
     record->V = tick->evaluation.V;
     record->proved = tick->state->envelope.anchored && is_proved(tick);
@@ -191,7 +190,7 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
     lyap_take_input(&tick, input);
     if (state->estimated) {
         lyap_take_snapshot(&tick, snapshot);
-        evaluate_certificate(&tick, input->missed, record);
+        evaluate_certificate(&tick, record);
         lyap_evaluate_lqr(&tick.evaluation, lqr);
         finish_built_in(&tick, lqr);
         propose(&tick, lqr, record);

@@ -72,6 +72,8 @@ struct lyap_tick_parts {
     const struct lyap_snapshot *snapshot;
     double *last_schedule;        /* of the last snapshot, if that was redesigned */
     double gain_drift;            /* what a change of P has added to V, as a rate over this tick */
+    double stretch;               /* the part of `passed` that `now` does not count */
+    double passed;                /* periods since the last tick */
     double step_V;                /* V of the reference's unforeseen move, or 0 */
     bool is_gross;                /* the motion contradicts the model grossly */
     bool setpoint_moved, renewed; /* the setpoint has stepped; the snapshot is a new one */

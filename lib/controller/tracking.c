@@ -117,8 +117,7 @@ static bool continues(struct lyap_tick_parts *tick, const struct lyap_reference 
 {
     const struct lyap_plant *plant = tick->controller->plant;
     for (size_t s = 0; s < plant->setpoints; s++)
-        if (!(fabs(change_of(tick, s) - tick->tracking.streams[s].jet[0]) <=
-              jump_of(tick, s)))
+        if (!(fabs(change_of(tick, s) - tick->tracking.streams[s].jet[0]) <= jump_of(tick, s)))
             return false;
     return base && base->reachable && tick->snapshot->is_valid &&
            lyap_motion_hold(&tick->tracking.motion, base, context_of(tick), tick->state->wanted);
@@ -132,9 +131,9 @@ static bool can_certify(struct lyap_tick_parts *tick)
     const double *wanted = tick->state->wanted;
     bool is_near = tick->snapshot->is_valid;
     for (size_t s = 0; s < plant->setpoints; s++)
-        is_near &= fabs(lyap_short_way(plant, plant->setpoint_state[s],
-                                       wanted[s] - tick->snapshot->gain_setpoint[s])) <=
-                   jump_of(tick, s);
+        is_near &=
+            fabs(lyap_short_way(plant, plant->setpoint_state[s],
+                                wanted[s] - tick->snapshot->gain_setpoint[s])) <= jump_of(tick, s);
     return is_near || lyap_redesign_is_home(controller->redesign, wanted) ||
            lyap_redesign_solve(controller->redesign,
                                lyap_snapshot_redesign_work(controller, tick->own_snapshot),
@@ -178,7 +177,8 @@ static bool feed_streams(struct lyap_tick_parts *tick, enum admission admission)
         else if (tick->tracking.heard || admission != UNCHANGED)
             lyap_stream_take(
                 stream, plan,
-                &(struct lyap_stream_sample){change_of(tick, s), jump_of(tick, s),
+                &(struct lyap_stream_sample){change_of(tick, s),
+                                             jump_of(tick, s),
                                              tracking->given,
                                              {tracking->rates[0][s], tracking->rates[1][s]}});
         moves |= lyap_stream_read(stream, setpoints, tick->tracking.jet + s);
@@ -330,7 +330,7 @@ void lyap_tracking_follow(struct lyap_tick_parts *tick)
     const struct lyap_plant *plant = tick->controller->plant;
     struct lyap_state *state = tick->state;
     struct lyap_tracking *tracking = &state->tracking;
-    double periods = lyap_max((double)(state->now - tracking->at), 1);
+    double periods = lyap_max((double)(state->now - tracking->at), 1) + tick->stretch;
     double span = periods * tick->controller->period;
     tick->tracking.motion.plant_work = tick->filter.plant_work;
     for (size_t s = 0; s < plant->setpoints; s++)

@@ -7,6 +7,7 @@
 #include "design/steps.h"
 #include "design/tuning.h"
 #include "linalg/dense.h"
+#include "plant/pitfalls.h"
 #include "reference/tangent.h"
 
 #include <math.h>
@@ -111,7 +112,8 @@ static int read_weights(struct designer *d, struct lyap_error *error)
 
 static double ticks_of_lag(const struct designer *d)
 {
-    return (fmax(d->period, lyap_plant_sample_period(d->plant)) + d->config->sensor_delay) /
+    return (fmax(d->period, lyap_plant_sample_period(d->plant)) + d->config->sensor_delay +
+            lyap_plant_sample_delay(d->plant)) /
            d->period;
 }
 
@@ -446,11 +448,14 @@ static struct lyap_weights *design(const struct lyap_config *config, const struc
                          .softness = 1};
     struct lyap_weights *weights = NULL;
     lyap_dense_serial();
-    if (!read_weights(&d, error) && !lyap_linear_setpoint(config, plant, d.setpoint, error) &&
-        !design_grid(&d, error))
+    bool is_posed =
+        !read_weights(&d, error) && !lyap_linear_setpoint(config, plant, d.setpoint, error);
+    if (is_posed && !design_grid(&d, error))
         weights = store(&d);
     else if (d.is_unstabilisable && config->decay == LYAP_DECAY_NEVER)
         weights = without_lqr(config, plant);
+    else if (is_posed)
+        lyap_blame_pitfall(plant, error);
     close_grid(&d);
     lyap_pool_free(d.pool);
     return weights;

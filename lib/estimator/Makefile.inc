@@ -16,8 +16,10 @@ libruntime_la_SOURCES += \
 	lib/estimator/memory.h \
 	lib/estimator/model_check.c lib/estimator/model_check.h \
 	lib/estimator/output.c lib/estimator/output.h \
+	lib/estimator/queue.c lib/estimator/queue.h \
 	lib/estimator/ranges.c lib/estimator/ranges.h \
 	lib/estimator/reading.h \
 	lib/estimator/stall.c lib/estimator/stall.h \
 	lib/estimator/time_update.c lib/estimator/time_update.h \
+	lib/estimator/timeline.c lib/estimator/timeline.h \
 	lib/estimator/validation.c lib/estimator/validation.h

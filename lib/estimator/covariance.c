@@ -33,7 +33,9 @@ static struct term term_at(const struct lyap_estimator *estimator, size_t k)
 
 size_t lyap_covariance_work_size(const struct lyap_kalman *kalman)
 {
-    return MAX(kalman->full_states, 1 + 2 * most_waiting(kalman)) * kalman->full_size;
+    size_t leap_rows = kalman->delay >= LYAP_LEAST_LEAP ? 4 * kalman->full_size : 0;
+    return MAX(MAX(kalman->full_states, leap_rows), 1 + 2 * most_waiting(kalman)) *
+           kalman->full_size;
 }
 
 /* F is the identity below the states' rows G, so only those rows of P change, and their image. */
@@ -55,6 +57,42 @@ void lyap_covariance_predict(struct lyap_estimator *estimator, double *covarianc
             covariance[c * size + r] = covariance[r * size + c] = moved[r * size + c];
     for (size_t r = 0; r < size; r++)
         covariance[r * (size + 1)] += estimator->own_noise[r];
+}
+
+/* result = F covariance F', where `columns` is F'. */
+static void carry(size_t size, const double *columns, const double *covariance, double *spare,
+                  double *result)
+{
+    lyap_block_matmul(&(struct lyap_block_matmul){size, size, size, columns, size, covariance, size,
+                                                  spare, size, .transposed = true});
+    lyap_block_matmul(&(struct lyap_block_matmul){size, size, size, spare, size, columns, size,
+                                                  result, size, .lower = true});
+    lyap_mirror_lower(size, result, size);
+}
+
+void lyap_covariance_leap(struct lyap_estimator *estimator, double *covariance, uint64_t periods)
+{
+    const size_t size = estimator->kalman->full_size, states = estimator->kalman->full_states;
+    const size_t square = size * size;
+    double *spare = estimator->product, *carried = spare + square;
+    double *columns = carried + square, *noise = columns + square; /* of 1, 2, 4, ... periods */
+    memset(columns, 0, 2 * square * sizeof *columns);
+    lyap_covariance_predict(estimator, noise);
+    for (size_t c = 0; c < size; c++) {
+        columns[c * (size + 1)] = 1;
+        memcpy(columns + c * size, estimator->transition + c * states, states * sizeof *columns);
+    }
+    for (; periods; periods /= 2) {
+        if (periods % 2) {
+            carry(size, columns, covariance, spare, carried);
+            for (size_t k = 0; k < square; k++)
+                covariance[k] = carried[k] + noise[k];
+        }
+        carry(size, columns, noise, spare, carried);
+        lyap_axpy(square, 1, carried, noise);
+        lyap_matmul(size, size, size, columns, columns, spare);
+        memcpy(columns, spare, square * sizeof *columns);
+    }
 }
 
 static void current_row(const struct lyap_estimator *estimator, size_t slot, double *row)

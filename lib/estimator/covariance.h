@@ -13,6 +13,9 @@ size_t lyap_covariance_work_size(const struct lyap_kalman *kalman);
 
 /* covariance = F covariance F' + Q. No term may be waiting. */
 void lyap_covariance_predict(struct lyap_estimator *estimator, double *covariance);
+/* The same so many times over, by repeated squaring. It pays, and has room, from this delay on. */
+#define LYAP_LEAST_LEAP 32
+void lyap_covariance_leap(struct lyap_estimator *estimator, double *covariance, uint64_t periods);
 
 /* The rest are about the filtered P, and write to the estimator's `column`, which they return. */
 const double *lyap_covariance_row(struct lyap_estimator *estimator, size_t slot);

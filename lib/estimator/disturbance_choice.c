@@ -43,8 +43,9 @@ static double *jacobian_column(const struct steady_basis *basis, size_t v)
     lyap_plant_column(kalman->plant, basis->work, v, basis->column);
     for (size_t r = 0; r < kalman->full_states; r++)
         vector[r] = basis->column[kalman->full[r]];
-    for (size_t w = 0; w < kalman->watched_count && v < kalman->first_load; w++)
-        vector[kalman->full_states + w] = basis->output_gradient[w * kalman->first_load + v];
+    for (size_t w = 0; w < kalman->watched_count; w++)
+        vector[kalman->full_states + w] =
+            basis->output_gradient[w * lyap_plant_point_size(kalman->plant) + v];
     if (v < kalman->plant->states)
         vector[basis->rows + kalman->slot[v]] = 1;
     return vector;
@@ -91,17 +92,19 @@ static struct steady_basis open_basis(struct lyap_kalman *kalman, double *work, 
                                       struct lyap_pool **scratch)
 {
     const struct lyap_plant *plant = kalman->plant;
-    size_t rows = kalman->full_states + kalman->watched_count, order = kalman->first_load;
+    size_t rows = kalman->full_states + kalman->watched_count, size = lyap_plant_point_size(plant);
     struct steady_basis basis = {
         .kalman = kalman, .work = work, .rows = rows, .length = rows + kalman->full_states};
-    basis.output_gradient =
-        lyap_pool_doubles(scratch, kalman->watched_count * order + plant->inputs);
+    basis.output_gradient = lyap_pool_doubles(scratch, kalman->watched_count * size);
     basis.row_size = lyap_pool_doubles(scratch, rows);
     basis.column = lyap_pool_doubles(scratch, kalman->size);
     basis.vectors = lyap_pool_doubles(scratch, (rows + 1) * basis.length);
-    for (size_t w = 0; w < kalman->watched_count; w++)
-        lyap_plant_output_gradient(plant, work, point, kalman->watched[w],
-                                   basis.output_gradient + w * order);
+    for (size_t w = 0; w < kalman->watched_count; w++) {
+        double *gradient = basis.output_gradient + w * size;
+        lyap_plant_output_gradient(plant, work, point, kalman->watched[w], gradient);
+        memcpy(LYAP_INPUTS(plant, gradient), lyap_plant_feedthrough(plant, work),
+               plant->inputs * sizeof *gradient);
+    }
     measure_rows(&basis);
     return basis;
 }
@@ -228,7 +231,8 @@ static void add_gains(struct steady_basis *basis, const double *point, bool wear
     }
 }
 
-/* Whether an input acts on a rate once the plant has left its rest, as thrust does once it tilts. */
+/* Whether an input acts on a rate once the plant has left its rest, as thrust does once it tilts.
+ */
 static bool is_driven_aside(const struct lyap_plant *plant, size_t state)
 {
     double *point = lyap_point_aside(plant), *work = lyap_doubles(lyap_plant_work_size(plant));

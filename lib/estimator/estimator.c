@@ -7,14 +7,14 @@
 #include "estimator/covariance.h"
 #include "estimator/measurement_update.h"
 #include "estimator/model_check.h"
+#include "estimator/queue.h"
 #include "estimator/stall.h"
 #include "estimator/time_update.h"
+#include "estimator/timeline.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-/* A sample this near to a period's start, in periods, is taken at that start. */
-#define ON_TIME 1e-6
 /* A first guess is at least this uncertain, as a share of the range: a machine ages when off. */
 #define RECALLED_SIGMA 0.05
 /* As shares of an input's range: how far a drive may overshoot a limit, and a small command. */
@@ -39,7 +39,9 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
     estimator->predicted.covariance = lyap_flat_doubles(&flat, square);
     estimator->variance = lyap_flat_doubles(&flat, size);
     estimator->motion = lyap_flat_doubles(&flat, size);
-    estimator->history = lyap_flat_doubles(&flat, LYAP_HISTORY * plant->inputs);
+    estimator->history = lyap_flat_doubles(&flat, kalman->history * plant->inputs);
+    estimator->stretch = lyap_flat_doubles(&flat, kalman->is_timed ? kalman->history : 0);
+    estimator->queue = lyap_flat_doubles(&flat, lyap_queue_size(kalman));
     estimator->stall = lyap_flat_doubles(&flat, lyap_stall_size(kalman));
     estimator->reference = lyap_flat_doubles(&flat, lyap_plant_point_size(plant));
     estimator->pressed = lyap_flat_doubles(&flat, size - kalman->first_load);
@@ -76,7 +78,7 @@ static void forget_commands(struct lyap_estimator *estimator)
 {
     const struct lyap_plant *plant = estimator->kalman->plant;
     const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
-    for (size_t k = 0; k < LYAP_HISTORY * plant->inputs; k++)
+    for (size_t k = 0; k < estimator->kalman->history * plant->inputs; k++)
         estimator->history[k] = input[k % plant->inputs].safe;
 }
 
@@ -172,6 +174,7 @@ static void start(struct lyap_estimator *estimator, int64_t now, int64_t sampled
     for (size_t j = 0; j < kalman->plant->contexts; j++)
         head->peak_rate[j] = head->trend[j] = head->correction[j] = 0;
     lyap_model_check_clear(estimator);
+    lyap_queue_clear(estimator);
 }
 
 static bool nearly_equal(size_t count, const double *a, const double *b)
@@ -209,7 +212,7 @@ static bool trusts(struct lyap_estimator *estimator, const double *applied, cons
 void lyap_estimator_applied(struct lyap_estimator *estimator, int64_t now, double age,
                             const double *applied, const double *otherwise)
 {
-    int64_t time = now - 1 - (int64_t)lyap_min(age, LYAP_MAX_DELAY_TICKS);
+    int64_t time = now - 1 - (int64_t)lyap_min(age, (double)estimator->kalman->history / 2);
     if (!applied || !trusts(estimator, applied, lyap_command_at(estimator, time)))
         applied = otherwise;
     if (!applied)
@@ -221,36 +224,20 @@ void lyap_estimator_applied(struct lyap_estimator *estimator, int64_t now, doubl
     lyap_estimator_command(estimator, time, applied);
 }
 
-static void catch_up(struct lyap_estimator *estimator, struct lyap_belief belief, int64_t from,
-                     int64_t to)
-{
-    for (int64_t time = from; time < to; time++)
-        lyap_time_update_advance(estimator, belief, time);
-    estimator->at_linearisation = false;
-}
-
 void lyap_estimator_sample(struct lyap_estimator *estimator, int64_t now, double age,
                            const double *y)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     struct lyap_estimator_head *head = estimator->head;
-    double lag = lyap_min(kalman->delay + age, LYAP_HISTORY - 2);
-    int64_t sampled_at = now - (int64_t)ceil(lag - ON_TIME);
-    double fraction = (double)(now - sampled_at) - lag;
-
+    struct lyap_instant at = lyap_instant_before(estimator, now, kalman->delay + age);
     if (!head->running) {
-        start(estimator, now, sampled_at);
+        start(estimator, now, at.period);
         lyap_measurement_adopt(estimator, y);
     }
-    lyap_time_update_linearise(estimator, estimator->filtered.mean, head->filtered_at);
-    catch_up(estimator, estimator->filtered, head->filtered_at, sampled_at);
-    if (sampled_at > head->filtered_at)
-        head->filtered_at = sampled_at;
-    /* Jitter can date a newer sample before an older one. */
-    fraction += (double)(sampled_at - head->filtered_at);
-    if (head->unheard)
-        lyap_measurement_adopt(estimator, y);
-    lyap_measurement_update(estimator, fabs(fraction) > ON_TIME ? fraction : 0, y);
+    if (kalman->queue_slots)
+        lyap_queue_take(estimator, now, age, y);
+    else
+        lyap_timeline_take(estimator, at, y);
 
     for (size_t o = 0; o < kalman->plant->outputs; o++)
         estimator->sensor[o].heard = isnan(y[o]) ? estimator->sensor[o].heard : now;
@@ -266,10 +253,14 @@ void lyap_estimator_predict(struct lyap_estimator *estimator, int64_t now)
     struct lyap_estimator_head *head = estimator->head;
     if (!estimator->linearised)
         lyap_time_update_linearise(estimator, estimator->predicted.mean, head->predicted_at);
-    if (now - head->predicted_at >= LYAP_HISTORY)
+    if (now - head->predicted_at >= (int64_t)estimator->kalman->history) {
         head->running = false;
-    else
-        catch_up(estimator, estimator->predicted, head->predicted_at, now);
+    } else {
+        int64_t from = head->predicted_at;
+        if (estimator->kalman->queue_slots)
+            from = lyap_queue_predict(estimator, from, now);
+        lyap_time_update_span(estimator, estimator->predicted, from, now);
+    }
     head->predicted_at = now;
     /* The next command is the drive's, and must not count on a hand that is about to let go. */
     lyap_coasting_release(estimator, estimator->predicted);

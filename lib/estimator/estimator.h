@@ -1,6 +1,6 @@
 /*
  * The state estimator: an extended Kalman filter, with a predictor across delay and lost frames.
- * This file keeps its timeline; time_update.c and measurement_update.c are the filter's two halves.
+ * timeline.c dates its samples; time_update.c and measurement_update.c are the filter's two halves.
  */
 #ifndef LYAP_ESTIMATOR_ESTIMATOR_H
 #define LYAP_ESTIMATOR_ESTIMATOR_H

@@ -23,6 +23,7 @@ static void find_sensors(struct lyap_kalman *kalman, const struct lyap_config *c
     for (size_t o = 0; o < plant->outputs; o++) {
         const struct lyap_output *output = &plant->output[o];
         kalman->indirect |= output->variable < 0;
+        kalman->feedthrough |= output->feedthrough;
         if (output->variable >= 0)
             kalman->sensor[output->variable] = (long)o;
         double age = config->sensor_timeout;

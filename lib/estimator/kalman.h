@@ -13,9 +13,9 @@
 #include "estimator/ranges.h"
 #include "plant/stepper.h"
 
-/* Commands that the filter remembers: it can take a sample that is this many periods old. */
-#define LYAP_HISTORY 256
-#define LYAP_MAX_DELAY_TICKS 128
+#define LYAP_MAX_DELAY_TICKS 4096
+/* The most readings that may wait for a later sensor's: outputs times ticks. */
+#define LYAP_MAX_QUEUED 65536
 #define LYAP_DIAGONAL ((size_t)-1)
 /* The sigma of the instants at which samples are taken and commands arrive, at most, in periods. */
 #define LYAP_JITTER 0.25
@@ -44,14 +44,20 @@ struct lyap_disturbance {
 struct lyap_kalman {
     const struct lyap_plant *plant;
     const struct lyap_stepper *stepper;
-    double period;       /* seconds */
-    double delay;        /* periods */
-    unsigned slow_ticks; /* for how long the true context may differ from a sample of it */
-    double loop_time;    /* the closed loop's time constant, in seconds */
-    double patience;     /* how many seconds stand for one of a loop that takes about a second */
-    double level;        /* of V at the bound */
-    bool exact;          /* the model has no errors but those that its file declares */
-    size_t size;         /* of a mean */
+    double period;        /* seconds */
+    double delay;         /* periods, of the latest sensor of the states */
+    double context_delay; /* what the latest sensor of context has beyond that */
+    double *lead;         /* by how many periods each output is prompter than `delay` */
+    size_t queue_slots;   /* periods for which such readings may wait; 0 if there are none */
+    size_t history;       /* commands that are remembered, a power of two: no sample is older */
+    bool is_timed;        /* a period may be longer or shorter than the others */
+    bool feedthrough;     /* some output depends on an input */
+    unsigned slow_ticks;  /* for how long the true context may differ from a sample of it */
+    double loop_time;     /* the closed loop's time constant, in seconds */
+    double patience;      /* how many seconds stand for one of a loop that takes about a second */
+    double level;         /* of V at the bound */
+    bool exact;           /* the model has no errors but those that its file declares */
+    size_t size;          /* of a mean */
     size_t first_load, first_gain, first_rate; /* among the variables; each ends at the next */
     struct lyap_disturbance *disturbance;      /* from first_load on */
     double pivot[LYAP_MAX_INPUTS];             /* the commands from which the gains' errors count */

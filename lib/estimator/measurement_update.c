@@ -194,6 +194,7 @@ static bool update_indirect(struct lyap_estimator *estimator, size_t o, double y
     double shift = lyap_dot(kalman->size, gradient, estimator->correction);
     struct lyap_reading reading =
         lyap_read_output(kalman, o, y, estimator->expected[o], shift, pace);
+    lyap_widen_reading(&reading, estimator->output_noise);
     double noise, prior = output_variance(estimator);
     if (!admit(estimator, o, y, &reading, prior))
         return false;
@@ -304,13 +305,9 @@ __attribute__((flatten)) void lyap_measurement_update(struct lyap_estimator *est
         for (size_t v = 0; v < kalman->size; v++)
             estimator->motion[v] = estimator->next[v] - mean[v];
     }
-#pragma omp simd
-    for (size_t v = 0; v < kalman->size; v++) {
-        estimator->point[v] = mean[v] + fraction * estimator->motion[v];
-        estimator->next[v] = estimator->point[v] - estimator->motion[v];
-    }
-    lyap_outputs_at(estimator, estimator->point, estimator->expected);
-    lyap_outputs_at(estimator, estimator->next, earlier);
+    /* A sample at a period's start comes before that period's command. */
+    lyap_outputs_expect(estimator, mean, estimator->motion, fraction,
+                        estimator->head->filtered_at - (fraction <= 0));
 
     memset(estimator->correction, 0, kalman->size * sizeof(double));
     bool was_complete = !estimator->head->unheard;

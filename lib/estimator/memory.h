@@ -43,6 +43,8 @@ struct lyap_estimator {
     double *variance;             /* of each variable in the diagonal block; 0 in the full block */
     double *motion;               /* in the last period, or in the one that the sample falls in */
     double *history;              /* the command in force during each recent period */
+    double *stretch;              /* by what share each was too long, if they are timed */
+    double *queue;                /* see queue.c */
     double *stall;                /* see stall.c */
     double *reference;            /* the point that the last tick aimed at */
     double *pressed;              /* seconds for which each disturbance has been at its bound */
@@ -67,6 +69,8 @@ struct lyap_estimator {
     double *product, *column;            /* see covariance.h */
     size_t source_count, waiting;
     struct lyap_record *record; /* which gets the symptoms */
+    const double *fed_through;  /* the command that the sample saw */
+    double output_noise;        /* the variance that the inputs' noise gives the output at hand */
     double input_noise[LYAP_MAX_INPUTS];
     bool linearised;
     bool at_linearisation; /* the next step starts from the point at which that was */
@@ -76,7 +80,13 @@ struct lyap_estimator {
 /* The command in force during a recent period. */
 static inline double *lyap_command_at(const struct lyap_estimator *estimator, int64_t time)
 {
-    return estimator->history + (uint64_t)time % LYAP_HISTORY * estimator->kalman->plant->inputs;
+    const struct lyap_kalman *kalman = estimator->kalman;
+    return estimator->history + ((uint64_t)time & (kalman->history - 1)) * kalman->plant->inputs;
+}
+
+static inline double *lyap_stretch_at(const struct lyap_estimator *estimator, int64_t time)
+{
+    return estimator->stretch + ((uint64_t)time & (estimator->kalman->history - 1));
 }
 
 static inline double *lyap_belief_variance(const struct lyap_estimator *estimator,
@@ -103,8 +113,8 @@ static inline double lyap_predicted_variance(const struct lyap_estimator *estima
 static inline double lyap_context_lag(const struct lyap_estimator *estimator, size_t context)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
-    return estimator->head->peak_rate[context] * (kalman->slow_ticks + kalman->delay) *
-           kalman->period;
+    return estimator->head->peak_rate[context] *
+           (kalman->slow_ticks + kalman->delay + kalman->context_delay) * kalman->period;
 }
 
 static inline bool lyap_estimator_coasts(const struct lyap_estimator *estimator)

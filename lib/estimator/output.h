@@ -4,7 +4,11 @@
 
 #include "estimator/memory.h"
 
-void lyap_outputs_at(struct lyap_estimator *estimator, const double *point, double *y);
+/*
+ * Sets `expected` for a sample at mean + fraction motion, under the command of the period `time`.
+ */
+void lyap_outputs_expect(struct lyap_estimator *estimator, const double *mean, const double *motion,
+                         double fraction, int64_t time);
 /* Puts an output's gradient at the last sample into `gradient`. The rest is about that output. */
 void lyap_output_gradient(struct lyap_estimator *estimator, size_t output);
 /* A change that is too small to matter. */

@@ -57,6 +57,12 @@ static inline struct lyap_reading lyap_read_output(const struct lyap_kalman *kal
     return reading;
 }
 
+static inline void lyap_widen_reading(struct lyap_reading *reading, double variance)
+{
+    reading->ceiling += variance;
+    reading->usual += variance;
+}
+
 static inline bool lyap_is_in_gate(const struct lyap_reading *reading, double prior)
 {
     return lyap_square(reading->outside) <=

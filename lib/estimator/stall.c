@@ -266,7 +266,7 @@ void lyap_stall_judge(struct lyap_estimator *estimator, const double *y)
     for (size_t w = 0; kalman->watches_frozen && w < kalman->watched_count; w++) {
         size_t o = kalman->watched[w];
         struct stall stall = stall_of(estimator, w);
-        if (!isnan(y[o]))
+        if (!isnan(y[o]) && !kalman->plant->output[o].feedthrough)
             take_reading(estimator, o, stall, &holding);
         /* An integrator winds up behind a frozen sensor, from the time that it stops. */
         for (size_t c = estimator->health[o].pushed ? 0 : kalman->full_states;

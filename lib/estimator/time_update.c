@@ -9,6 +9,7 @@
 #include "math/kernels.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* A context with no sensor wanders by this share of its range in a second of patience. */
 #define WANDER 1e-3
@@ -58,6 +59,20 @@ static void step_states(struct lyap_estimator *estimator, int64_t time, double *
     memcpy(next, to, states * sizeof *next);
 }
 
+/* A period of another length ends on the parabola through two ordinary steps. */
+static void stretch_step(struct lyap_estimator *estimator, const double *mean, double stretch,
+                         double *next)
+{
+    const struct lyap_kalman *kalman = estimator->kalman;
+    double *after = memcpy(estimator->point, next, kalman->plant->states * sizeof *next);
+    lyap_stepper_advance(kalman->stepper, estimator->plant_work, after, after);
+    lyap_disturb_step(kalman, mean, after);
+    for (size_t v = 0; v < kalman->first_load; v++) {
+        double bend = v < kalman->plant->states ? after[v] - 2 * next[v] + mean[v] : 0;
+        next[v] += stretch * (next[v] - mean[v] + (1 + stretch) / 2 * bend);
+    }
+}
+
 void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
                            double *next)
 {
@@ -77,6 +92,8 @@ void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean,
         next[v] = mean[v];
     for (size_t j = 0; j < plant->contexts; j++)
         next[plant->states + j] += kalman->period * rates[j];
+    if (kalman->is_timed && *lyap_stretch_at(estimator, time) != 0)
+        stretch_step(estimator, mean, *lyap_stretch_at(estimator, time), next);
 }
 
 /* Noise on an input cannot be greater than what the sensors that it reaches have shown. */
@@ -291,8 +308,7 @@ static void follow_context(struct lyap_estimator *estimator, const double *mean)
     }
 }
 
-void lyap_time_update_advance(struct lyap_estimator *estimator, struct lyap_belief belief,
-                              int64_t time)
+static void advance(struct lyap_estimator *estimator, struct lyap_belief belief, int64_t time)
 {
     lyap_coasting_prepare(estimator, belief, time);
     lyap_time_update_mean(estimator, belief.mean, time, estimator->next);
@@ -309,4 +325,35 @@ void lyap_time_update_advance(struct lyap_estimator *estimator, struct lyap_beli
         lyap_stall_advance(estimator, time);
     }
     memcpy(belief.mean, estimator->next, estimator->kalman->size * sizeof(double));
+}
+
+/* F and Q are the same throughout, so only the mean need take every step. */
+static void leap(struct lyap_estimator *estimator, int64_t from, int64_t to)
+{
+    struct lyap_belief belief = estimator->predicted;
+    lyap_coasting_prepare(estimator, belief, from);
+    lyap_covariance_leap(estimator, belief.covariance, (uint64_t)(to - from));
+    for (int64_t time = from; time < to; time++) {
+        lyap_time_update_mean(estimator, belief.mean, time, estimator->next);
+        if (time + 1 == to)
+            follow_context(estimator, belief.mean);
+        memcpy(belief.mean, estimator->next, estimator->kalman->first_load * sizeof(double));
+    }
+}
+
+void lyap_time_update_span(struct lyap_estimator *estimator, struct lyap_belief belief,
+                           int64_t from, int64_t to)
+{
+    if (to - from >= LYAP_LEAST_LEAP && estimator->kalman->delay >= LYAP_LEAST_LEAP &&
+        belief.mean == estimator->predicted.mean) {
+        int64_t driven = MIN(MAX(estimator->head->coasting_until, from), to);
+        if (from < driven)
+            leap(estimator, from, driven);
+        if (driven < to)
+            leap(estimator, driven, to);
+    } else {
+        for (int64_t time = from; time < to; time++)
+            advance(estimator, belief, time);
+    }
+    estimator->at_linearisation = false;
 }

@@ -8,8 +8,8 @@
 void lyap_time_update_linearise(struct lyap_estimator *estimator, const double *mean, int64_t time);
 void lyap_time_update_mean(struct lyap_estimator *estimator, const double *mean, int64_t time,
                            double *next);
-/* Moves a belief on from `time` by one period. */
-void lyap_time_update_advance(struct lyap_estimator *estimator, struct lyap_belief belief,
-                              int64_t time);
+/* Moves a belief on from one time to another, if that is later. */
+void lyap_time_update_span(struct lyap_estimator *estimator, struct lyap_belief belief,
+                           int64_t from, int64_t to);
 
 #endif

@@ -8,6 +8,7 @@
 #include "reference/reference.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define STRETCHES 6
 #define MOST_TICKS 4096 /* in a stretch */
@@ -30,8 +31,14 @@ struct lyap_rollouts {
     double share[STRETCHES];
     size_t stretches, age, stretch, tick;
     struct lyap_loop loop;
-    double *work, *point, *rest, *readings; /* a ring of lag + 1 frames */
+    double *work, *point, *rest, *y, *readings; /* a ring of lag + 1 frames */
 };
+
+static size_t lag_of(const struct lyap_controller *controller, size_t output)
+{
+    double delay = controller->config->sensor_delay + controller->plant->output[output].delay;
+    return (size_t)lyap_min(round(delay / controller->period), MOST_TICKS);
+}
 
 static struct recorded_stretch new_stretch(struct lyap_rollouts *rollouts)
 {
@@ -48,7 +55,9 @@ struct lyap_rollouts *lyap_rollouts_new(const struct lyap_controller *controller
     struct lyap_rollouts *rollouts = lyap_pool_alloc(&pool, 1, sizeof *rollouts);
     rollouts->controller = controller;
     rollouts->ticks = (size_t)lyap_min(ceil(seconds / controller->period), MOST_TICKS);
-    rollouts->lag = (size_t)round(controller->config->sensor_delay / controller->period);
+    for (size_t o = 0; o < plant->outputs; o++)
+        rollouts->lag = MAX(rollouts->lag, lag_of(controller, o));
+    rollouts->y = lyap_pool_doubles(&pool, plant->outputs);
     rollouts->reservoir = lyap_reservoir_open(STRETCHES, lyap_plant_declared_contexts(plant));
     rollouts->work = lyap_pool_doubles(&pool, lyap_plant_work_size(plant));
     rollouts->point = lyap_pool_doubles(&pool, lyap_plant_point_size(plant));
@@ -147,8 +156,10 @@ static bool simulate_tick(struct lyap_rollouts *rollouts)
     const struct lyap_plant *plant = controller->plant;
     size_t tick = rollouts->tick, frames = rollouts->lag + 1;
     double *point = rollouts->point, rates[LYAP_MAX_CONTEXTS];
-    lyap_plant_measure(plant, rollouts->work, point,
-                       rollouts->readings + (tick + rollouts->lag) % frames * plant->outputs);
+    lyap_plant_measure(plant, rollouts->work, point, rollouts->y);
+    for (size_t o = 0; o < plant->outputs; o++)
+        rollouts->readings[(tick + lag_of(controller, o)) % frames * plant->outputs + o] =
+            rollouts->y[o];
     struct lyap_input input = {.y = rollouts->readings + tick % frames * plant->outputs,
                                .seq = tick,
                                .has_setpoint = true};

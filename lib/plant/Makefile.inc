@@ -12,9 +12,11 @@ libruntime_la_SOURCES += \
 	lib/plant/file/reader.h \
 	lib/plant/file/robot.c \
 	lib/plant/file/robot_variables.c \
+	lib/plant/file/sampled.c \
 	lib/plant/file/variables.c \
 	lib/plant/formula.c \
 	lib/plant/friction.c lib/plant/friction.h \
+	lib/plant/pitfalls.c lib/plant/pitfalls.h \
 	lib/plant/plant.c lib/plant/plant.h \
 	lib/plant/setpoints.c lib/plant/setpoints.h \
 	lib/plant/robot/pose.c lib/plant/robot/pose.h \

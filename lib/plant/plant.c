@@ -100,6 +100,11 @@ void lyap_plant_output_gradient(const struct lyap_plant *plant, double *work, co
     memcpy(gradient, whole, lyap_plant_order(plant) * sizeof *gradient);
 }
 
+const double *lyap_plant_feedthrough(const struct lyap_plant *plant, const double *work)
+{
+    return LYAP_INPUTS(plant, work + plant->dynamics->at.output_gradient);
+}
+
 void lyap_plant_linearise(const struct lyap_plant *plant, double *work, const double *point)
 {
     lyap_map_linearise(&plant->dynamics->state_rates, work, point);
@@ -179,16 +184,27 @@ lyap_node lyap_plant_graph_nominal_parameters(const struct lyap_plant *plant,
     return lyap_graph_concat(graph, before, lyap_graph_columns(graph, point, end, plant->inputs));
 }
 
-double lyap_plant_sample_period(const struct lyap_plant *plant)
+static double setpoints_lag(const struct lyap_plant *plant, bool of_delay)
 {
     double quickest = INFINITY, slowest = 0;
     for (size_t o = 0; o < plant->outputs; o++) {
         const struct lyap_output *output = &plant->output[o];
+        double lag = of_delay ? output->delay : output->period;
         if (output->variable < (long)plant->states)
-            quickest = fmin(quickest, output->period);
+            quickest = fmin(quickest, lag);
         for (size_t s = 0; s < plant->setpoints; s++)
             if (output->variable == (long)plant->setpoint_state[s])
-                slowest = fmax(slowest, output->period);
+                slowest = fmax(slowest, lag);
     }
     return isfinite(quickest) ? fmax(quickest, slowest) : 0;
+}
+
+double lyap_plant_sample_period(const struct lyap_plant *plant)
+{
+    return setpoints_lag(plant, false);
+}
+
+double lyap_plant_sample_delay(const struct lyap_plant *plant)
+{
+    return setpoints_lag(plant, true);
 }

@@ -1,4 +1,4 @@
-/* A plant file, compiled: x' = f(x, c, u), c' = g(x, c, u), y = h(x, c). See lyap-plant(5). */
+/* A plant file, compiled: x' = f(x, c, u), c' = g(x, c, u), y = h(x, c, u). See lyap-plant(5). */
 #ifndef LYAP_PLANT_PLANT_H
 #define LYAP_PLANT_PLANT_H
 
@@ -48,6 +48,8 @@ struct lyap_output {
     double wrap;       /* readings repeat with this period; 0 for none */
     double period;     /* seconds between samples; 0 for every frame */
     double max_age;    /* seconds; 0 for sensors.timeout */
+    double delay;      /* seconds, beyond sensors.delay */
+    bool feedthrough;  /* it depends on an input */
     struct lyap_place place;
 };
 
@@ -63,6 +65,7 @@ struct lyap_plant {
     bool linear_in_state; /* for each fixed context, f is affine in x and u together */
     bool has_jumps;       /* f has a sign(), as of dry friction */
     bool has_periods;     /* some state has one */
+    bool looks_sampled;   /* A has no `dt`, but is like the matrix of a step */
     const char *path;
     struct lyap_hash hash;       /* of the file and the matrix files that it names */
     struct lyap_hash layout;     /* of the names and order of states, declared context and inputs */
@@ -125,6 +128,8 @@ int lyap_plant_assign(const struct lyap_plant *plant, const struct lyap_named_li
 
 /* Seconds between the samples that show the setpoints, at the slowest; 0 for every frame. */
 double lyap_plant_sample_period(const struct lyap_plant *plant);
+/* Likewise, their own delay. */
+double lyap_plant_sample_delay(const struct lyap_plant *plant);
 
 /* The equilibrium at the default setpoint, in the middle of the context's range. */
 const double *lyap_plant_nominal(const struct lyap_plant *plant);
@@ -146,6 +151,8 @@ void lyap_plant_measure(const struct lyap_plant *plant, double *work, const doub
 /* d y[output] / d (states, context). */
 void lyap_plant_output_gradient(const struct lyap_plant *plant, double *work, const double *point,
                                 size_t output, double *gradient);
+/* d y[output] / d inputs, as the last call of that found it. */
+const double *lyap_plant_feedthrough(const struct lyap_plant *plant, const double *work);
 
 void lyap_plant_linearise(const struct lyap_plant *plant, double *work, const double *point);
 /*

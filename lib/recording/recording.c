@@ -99,6 +99,7 @@ static void list_tick(const struct lyap_tick *tick, const double *y, bool *has_y
         {LYAP_ONE("audit", FLAG, record->audit)},
         {LYAP_ONE("input.seq", WHOLE, input->seq)},
         {LYAP_ONE("input.age_ns", WHOLE, input->age_ns)},
+        {LYAP_ONE("input.stretch_ns", WHOLE, input->stretch_ns)},
         {LYAP_ONE("input.missed", WHOLE, input->missed)},
         {LYAP_ONE("input.restarted", FLAG, input->restarted)},
         {LYAP_ONE("input.new_sender", FLAG, input->new_sender)},

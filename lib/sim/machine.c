@@ -155,11 +155,35 @@ static void change_plant(struct lyap_machine *machine, const struct lyap_plant *
     fit_steps(machine);
 }
 
-static void sample(struct lyap_machine *machine)
+/* The true point, with the inputs that act on the machine under a command, but for noise. */
+static double *effective_point(struct lyap_machine *machine, const double *command)
 {
     struct lyap_machine_state *state = machine->state;
-    lyap_sensors_sample(&state->sensors, state->integrator.plant, state->work, machine->point,
-                        state->age);
+    const struct lyap_plant *plant = machine->scenario->truth;
+    memcpy(state->effective, machine->point, lyap_plant_order(plant) * sizeof(double));
+    for (size_t i = 0; i < plant->inputs; i++) {
+        double passed = fabs(command[i]) < machine->scenario->actuator[i].deadband ? 0 : command[i];
+        /* An input that never reaches 0, such as a temperature, is exact at its nearest limit. */
+        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + i;
+        passed += state->deviation.gain[i] * (passed - lyap_clamp(0, input->min, input->max));
+        LYAP_INPUTS(plant, state->effective)[i] = state->gain[i] * passed + state->load[i];
+    }
+    return state->effective;
+}
+
+static double *noisy_point(struct lyap_machine *machine)
+{
+    const struct lyap_plant *plant = machine->scenario->truth;
+    double *point = effective_point(machine, LYAP_INPUTS(plant, machine->point));
+    lyap_axpy(plant->inputs, 1, machine->noise, LYAP_INPUTS(plant, point));
+    return point;
+}
+
+static void sample(struct lyap_machine *machine, double phase)
+{
+    struct lyap_machine_state *state = machine->state;
+    lyap_sensors_sample(&state->sensors, state->integrator.plant, state->work, noisy_point(machine),
+                        state->age, phase);
     if (!state->age)
         memcpy(state->latest, state->sensors.reading,
                machine->scenario->truth->outputs * sizeof(double));
@@ -180,8 +204,8 @@ static void begin_tick(struct lyap_machine *machine)
     }
     if (truth != state->integrator.plant)
         change_plant(machine, truth);
-    if (state->sensors.phase == 0)
-        sample(machine);
+    if (lyap_sensors_next_phase(&state->sensors, -1) == 0)
+        sample(machine, 0);
     if (!is_released(state))
         return;
     for (size_t i = 0; i < truth->inputs; i++)
@@ -309,22 +333,6 @@ void lyap_machine_drive(struct lyap_machine *machine, const double *command)
     }
 }
 
-/* The true point, with the inputs that act on the machine under a command, but for noise. */
-static double *effective_point(struct lyap_machine *machine, const double *command)
-{
-    struct lyap_machine_state *state = machine->state;
-    const struct lyap_plant *plant = machine->scenario->truth;
-    memcpy(state->effective, machine->point, lyap_plant_order(plant) * sizeof(double));
-    for (size_t i = 0; i < plant->inputs; i++) {
-        double passed = fabs(command[i]) < machine->scenario->actuator[i].deadband ? 0 : command[i];
-        /* An input that never reaches 0, such as a temperature, is exact at its nearest limit. */
-        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + i;
-        passed += state->deviation.gain[i] * (passed - lyap_clamp(0, input->min, input->max));
-        LYAP_INPUTS(plant, state->effective)[i] = state->gain[i] * passed + state->load[i];
-    }
-    return state->effective;
-}
-
 /* Heat and wear follow the command: loads and faults of the drive act on the states alone. */
 static void context_rates(struct lyap_machine *machine, double *point, const double *command,
                           double *rates)
@@ -365,8 +373,7 @@ static void advance(struct lyap_machine *machine, double share)
         context_rates(machine, effective_point(machine, command), command, state->rates);
         lyap_axpy(plant->contexts, seconds, state->rates, state->context_change);
     }
-    double *point = effective_point(machine, command);
-    lyap_axpy(plant->inputs, 1, machine->noise, LYAP_INPUTS(plant, point));
+    double *point = noisy_point(machine);
     lyap_integrate(&state->integrator, point, seconds);
     memcpy(machine->point, point, plant->states * sizeof *point);
 }
@@ -386,10 +393,11 @@ static void end_tick(struct lyap_machine *machine)
 
 void lyap_machine_run(struct lyap_machine *machine, double share)
 {
-    double phase = machine->state->sensors.phase;
-    if (machine->state->share < phase && phase <= share) {
+    const struct lyap_sensors *sensors = &machine->state->sensors;
+    for (double phase = lyap_sensors_next_phase(sensors, machine->state->share); phase <= share;) {
         advance(machine, phase);
-        sample(machine);
+        sample(machine, phase);
+        phase = lyap_sensors_next_phase(sensors, phase);
     }
     advance(machine, fmin(share, 1));
     if (share < 1)

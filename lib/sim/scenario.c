@@ -93,6 +93,9 @@ static int read_sensors(struct lyap_scenario *scenario, const struct lyap_yaml *
         lyap_pool_alloc(&scenario->file->pool, plant->outputs, sizeof *scenario->sensor);
     for (size_t i = 0; i < plant->outputs; i++) {
         const struct lyap_output *output = &plant->output[i];
+        if (output->delay > MAX_DELAY_TICKS * scenario->period)
+            return lyap_fail_at(error, output->place, "a delay of over %d ticks is not simulated",
+                                MAX_DELAY_TICKS);
         scenario->sensor[i] =
             (struct lyap_sensor){.noise = is_declared(section, "noise") ? output->noise : 0,
                                  .bias = is_declared(section, "bias") ? output->bias : NAN,

@@ -10,17 +10,33 @@ struct lyap_sensors lyap_sensors_open(const struct lyap_scenario *scenario,
                                       struct lyap_random random, struct lyap_pool **pool)
 {
     size_t outputs = scenario->truth->outputs;
-    double ticks = scenario->delay / scenario->period, lag = ceil(ticks - WHOLE_TICK);
-    return (struct lyap_sensors){.scenario = scenario,
-                                 .lag = (uint64_t)lag,
-                                 .phase = lag - ticks > WHOLE_TICK ? lag - ticks : 0,
-                                 .bias = lyap_pool_doubles(pool, outputs),
-                                 .stuck = lyap_pool_alloc(pool, outputs, sizeof(bool)),
-                                 .dead = lyap_pool_alloc(pool, outputs, sizeof(bool)),
-                                 .reading = lyap_pool_doubles(pool, outputs),
-                                 .noise = lyap_pool_doubles(pool, outputs),
-                                 .queue = lyap_pool_doubles(pool, ((size_t)lag + 1) * outputs),
-                                 .random = random};
+    struct lyap_sensors sensors = {.scenario = scenario,
+                                   .own_lag = lyap_pool_alloc(pool, outputs, sizeof(uint64_t)),
+                                   .phase = lyap_pool_doubles(pool, outputs),
+                                   .exact = lyap_pool_doubles(pool, outputs),
+                                   .bias = lyap_pool_doubles(pool, outputs),
+                                   .stuck = lyap_pool_alloc(pool, outputs, sizeof(bool)),
+                                   .dead = lyap_pool_alloc(pool, outputs, sizeof(bool)),
+                                   .reading = lyap_pool_doubles(pool, outputs),
+                                   .noise = lyap_pool_doubles(pool, outputs),
+                                   .random = random};
+    for (size_t i = 0; i < outputs; i++) {
+        double ticks = (scenario->delay + scenario->truth->output[i].delay) / scenario->period;
+        double lag = ceil(ticks - WHOLE_TICK);
+        sensors.own_lag[i] = (uint64_t)lag;
+        sensors.phase[i] = lag - ticks > WHOLE_TICK ? lag - ticks : 0;
+        sensors.lag = sensors.own_lag[i] > sensors.lag ? sensors.own_lag[i] : sensors.lag;
+    }
+    sensors.queue = lyap_pool_doubles(pool, ((size_t)sensors.lag + 1) * outputs);
+    return sensors;
+}
+
+double lyap_sensors_next_phase(const struct lyap_sensors *sensors, double share)
+{
+    double next = INFINITY;
+    for (size_t i = 0; i < sensors->scenario->truth->outputs; i++)
+        next = sensors->phase[i] > share && sensors->phase[i] < next ? sensors->phase[i] : next;
+    return next;
 }
 
 double *lyap_sensors_frame(const struct lyap_sensors *sensors, uint64_t age)
@@ -41,7 +57,7 @@ static double next_noise(struct lyap_sensors *sensors, size_t output, uint64_t a
 static double distort(struct lyap_sensors *sensors, size_t output, double value, uint64_t age)
 {
     const struct lyap_sensor *sensor = &sensors->scenario->sensor[output];
-    double seconds = ((double)age + sensors->phase) * sensors->scenario->period;
+    double seconds = ((double)age + sensors->phase[output]) * sensors->scenario->period;
     value += sensor->drift * seconds;
     double sigma = sensor->noise * sensors->scenario->noise_level;
     if (sigma > 0)
@@ -61,17 +77,20 @@ static bool is_due(const struct lyap_sensor *sensor, uint64_t age, double period
 }
 
 void lyap_sensors_sample(struct lyap_sensors *sensors, const struct lyap_plant *plant, double *work,
-                         const double *point, uint64_t age)
+                         const double *point, uint64_t age, double phase)
 {
     const struct lyap_scenario *scenario = sensors->scenario;
-    double *y = lyap_sensors_frame(sensors, age);
-    lyap_plant_measure(plant, work, point, y);
+    lyap_plant_measure(plant, work, point, sensors->exact);
     for (size_t i = 0; i < plant->outputs; i++) {
+        if (sensors->phase[i] != phase)
+            continue;
         const struct lyap_sensor *sensor = &scenario->sensor[i];
-        double value = distort(sensors, i, y[i] + sensors->bias[i], age);
+        double value = distort(sensors, i, sensors->exact[i] + sensors->bias[i], age);
         bool delivered = !sensors->dead[i] && is_due(sensor, age, scenario->period);
         if (!age || (delivered && !sensors->stuck[i]))
             sensors->reading[i] = value;
-        y[i] = delivered ? sensors->reading[i] : NAN;
+        if (age + sensors->own_lag[i] >= sensors->lag)
+            lyap_sensors_frame(sensors, age + sensors->own_lag[i] - sensors->lag)[i] =
+                delivered ? sensors->reading[i] : NAN;
     }
 }

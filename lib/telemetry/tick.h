@@ -62,6 +62,7 @@ struct lyap_tick {
     bool has_snapshot;
     bool sent;              /* false until there is a bridge */
     bool is_interim;        /* no step ran: an operator's command came between two long ticks */
+    bool is_untimed;        /* a frame with no `t` started it */
     bool is_ramping;        /* the setpoint is on its way to an operator's value */
     bool is_replayed;       /* so it has no timing */
     const double *estimate; /* or NULL */

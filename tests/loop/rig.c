@@ -118,6 +118,18 @@ void rig_run(struct rig *rig, const char *format, ...)
     lyap_scenario_free(scenario);
 }
 
+void rig_expect_targets(const struct rig *rig, double scale, double sigma)
+{
+    const struct lyap_score *score = &rig->score;
+    double bound =
+        lyap_controller_bound(rig->setup.controller, rig->setup.plant->setpoint_state[0]);
+    ck_assert_msg(!score->latch && !score->diverged && score->settled >= 99 &&
+                      score->falsely <= 1 && fabs(score->offset[0]) <= sigma &&
+                      bound <= 1.01 * fmax(0.02 * scale, 10 * sigma),
+                  "settled %g %%, false %g %%, offset %g sigmas, bound %g, latch %d",
+                  score->settled, score->falsely, score->offset[0] / sigma, bound, score->latch);
+}
+
 size_t rig_first_alarm(const struct rig *rig, enum lyap_reason reason, size_t from)
 {
     while (from < rig->ticks && !(rig->tick[from].record.alarms & RIG_BIT(reason)))

@@ -48,6 +48,9 @@ void rig_close(struct rig *rig);
 /* Runs one episode of the scenario whose text the format gives. */
 void rig_run(struct rig *rig, const char *format, ...) LYAP_PRINTF(2, 3);
 
+/* The last run met the targets of an inexact machine, whose first setpoint has such a sensor. */
+void rig_expect_targets(const struct rig *rig, double scale, double sigma);
+
 /* The first tick from `from` on at which the alarm is in force, or rig->ticks. */
 size_t rig_first_alarm(const struct rig *rig, enum lyap_reason reason, size_t from);
 size_t rig_count(const struct rig *rig, enum lyap_verdict verdict);

@@ -37,7 +37,7 @@ static const char *const mistakes[][2] = {
     {RATE("u + 5"), ":1:10: no equilibrium within limits: with x at 0, rest needs u = -5"},
     {RATE("u") "parameters: {x: 1}", ":3:3: the name 'x' is also used on line 5"},
     {RATE("u") "parameters: {a: 5ms}", ":5:18: expected an operator, not 'ms'"},
-    {RATE("u") "outputs: {y: x + u}", ":5:11: the output y must depend on states or context"},
+    {RATE("u") "outputs: {y: x - x}", ":5:11: the output y must depend on states"},
     {STATE("noise: 1") "outputs: {y: 2*x}", ":3:16: 'noise' describes a sensor"},
     {STATE("rnage: [0, 1]"), "did you mean 'range'?"},
     {STATE("range: [2, 1]"), ":3:23: range: 2 is not below 1"},

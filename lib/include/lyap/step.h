@@ -72,13 +72,14 @@ enum lyap_command {
  * array is read only if its flag is set, and only as far as the plant's count.
  */
 struct lyap_input {
-    const double *y; /* a new frame's measurements, NaN for no sample; NULL for no frame */
-    uint64_t seq;    /* that frame's number, which the record repeats */
-    int64_t age_ns;  /* its age beyond sensors.delay; 0 where the frame starts the tick */
-    uint32_t missed; /* whole periods that passed with no step since the last one */
-    bool restarted;  /* the frame opens a new run of the plant: forget the estimate */
-    bool new_sender; /* and another bridge sent it: forget setpoint, proposal and context too */
-    bool drive_off;  /* the frame says that the bridge holds the drive off */
+    const double *y;    /* a new frame's measurements, NaN for no sample; NULL for no frame */
+    uint64_t seq;       /* that frame's number, which the record repeats */
+    int64_t age_ns;     /* its age beyond sensors.delay; 0 where the frame starts the tick */
+    int64_t stretch_ns; /* the time since the last step, less 1 + missed periods; see liblyap(3) */
+    uint32_t missed;    /* whole periods that passed with no step since the last one */
+    bool restarted;     /* the frame opens a new run of the plant: forget the estimate */
+    bool new_sender;    /* and another bridge sent it: forget setpoint, proposal and context too */
+    bool drive_off;     /* the frame says that the bridge holds the drive off */
     enum lyap_command command;
     enum lyap_reason stop_reason;
     bool has_applied, has_proposal, has_setpoint;

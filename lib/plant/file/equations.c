@@ -261,7 +261,7 @@ int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_pl
     size_t count = lyap_plant_order(plant);
     const struct lyap_form **form =
         (const struct lyap_form **)lyap_pool_alloc(&reader->scope->pool, count, sizeof(void *));
-    if (fit_matrices(reader))
+    if (fit_matrices(reader) || lyap_read_sampling(reader))
         return -1;
     for (size_t k = 0; k < count; k += plant->variable[k].size)
         if (read_entry_rates(reader, k, form))

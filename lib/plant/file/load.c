@@ -1,12 +1,13 @@
 /* A plant file from text to a plant, stage by stage. */
 #include "plant/file/reader.h"
 
+#include "plant/pitfalls.h"
 #include "plant/setpoints.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define SECTIONS "base|parameters|robot|inputs|let|states|context|outputs|constraints|A|B|C"
+#define SECTIONS "base|parameters|robot|inputs|let|states|context|outputs|constraints|A|B|C|D|dt"
 #define MAX_ENTRIES 10000
 
 static int read_matrix(struct lyap_plant_reader *reader, const char *key,
@@ -24,7 +25,8 @@ static int read_declarations(struct lyap_plant_reader *reader,
 {
     if (lyap_read_parameters(reader, changes) || lyap_read_robot(reader) ||
         read_matrix(reader, "A", &reader->a) || read_matrix(reader, "B", &reader->b) ||
-        read_matrix(reader, "C", &reader->c) || lyap_read_variables(reader))
+        read_matrix(reader, "C", &reader->c) || read_matrix(reader, "D", &reader->d) ||
+        lyap_read_variables(reader))
         return -1;
     return lyap_read_lets(reader);
 }
@@ -66,7 +68,7 @@ static int read_equations(struct lyap_plant_reader *reader)
     plant->has_jumps = plant->dynamics->state_rates.terms.surfaces.rows > 0;
     reserve_scratch(plant);
     if (lyap_equilibrium_prepare(plant, rate_place, reader->error))
-        return -1;
+        return lyap_blame_pitfall(plant, reader->error);
     lyap_find_periods(plant, reader->variable);
     return 0;
 }

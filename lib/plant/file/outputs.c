@@ -17,6 +17,7 @@ static const struct sensor_key {
     {"wrap", "[0, 1e12]", offsetof(struct lyap_output, wrap)},
     {"period", "[0, 86400]", offsetof(struct lyap_output, period)},
     {"max_age", "(0, 86400]", offsetof(struct lyap_output, max_age)},
+    {"delay", "[0, 86400]", offsetof(struct lyap_output, delay)},
 };
 
 /* A sensor that samples every period may miss this many periods by default. */
@@ -48,13 +49,11 @@ static int add_output(struct sensors *sensors, const char *name, const struct ly
     struct lyap_plant_reader *reader = sensors->reader;
     const struct lyap_form *form = sensors->form[sensors->count];
     struct lyap_output *output = &sensors->output[sensors->count++];
-    bool direct =
-        form->count == 1 && form->linear && form->part[0].factor == 1 && form->constant == 0;
-    if (form->traits.input_degree || !form->count ||
-        (direct && lyap_is_parameter(reader->plant, form->part[0].atom)))
+    bool direct = form->count == 1 && form->linear && form->part[0].factor == 1 &&
+                  form->constant == 0 && !form->traits.input_degree;
+    if (!form->count || (direct && lyap_is_parameter(reader->plant, form->part[0].atom)))
         return lyap_fail_at(reader->error, entry->key_place,
-                            "the output %s must depend on states or context, and on no input",
-                            name);
+                            "the output %s must depend on states, context or inputs", name);
     const struct lyap_variable *variable = direct ? &reader->variable[form->part[0].atom] : NULL;
     double scale = variable ? variable->scale : 1;
     if (lyap_read_attribute(reader, entry, "scale", "[1e-12, 1e12]", element, &scale))
@@ -62,7 +61,8 @@ static int add_output(struct sensors *sensors, const char *name, const struct ly
     *output = (struct lyap_output){.name = name,
                                    .place = entry->key_place,
                                    .variable = direct ? (long)form->part[0].atom : -1,
-                                   .noise = DEFAULT_NOISE_SHARE * scale};
+                                   .noise = DEFAULT_NOISE_SHARE * scale,
+                                   .feedthrough = form->traits.input_degree > 0};
     if (variable) {
         const struct lyap_yaml *declared = reader->entry[output->variable];
         size_t size = lyap_yaml_get(declared, "size") ? variable->size : 0;
@@ -106,7 +106,8 @@ static int check_name(const struct sensors *sensors, const struct lyap_yaml *ent
 static int read_entry(struct sensors *sensors, const struct lyap_yaml *entry)
 {
     struct lyap_plant_reader *reader = sensors->reader;
-    const struct lyap_system_matrix *matrix[] = {reader->c.table.rows ? &reader->c : NULL, NULL};
+    const struct lyap_system_matrix *matrix[] = {reader->c.table.rows ? &reader->c : NULL,
+                                                 reader->d.table.rows ? &reader->d : NULL};
     const struct lyap_yaml *value = entry;
     struct lyap_yaml itself = {
         .kind = LYAP_YAML_SCALAR, .text = entry->key, .key = entry->key, .place = entry->key_place};
@@ -191,6 +192,21 @@ static int check_unmeasured(const struct sensors *sensors)
     return 0;
 }
 
+static int fit_feedthrough(struct lyap_plant_reader *reader)
+{
+    const struct lyap_plant *plant = reader->plant;
+    struct lyap_table *d = &reader->d.table;
+    /* As in MATLAB, a lone 0 stands for zeros of any size. */
+    if (d->rows * d->columns == 1 && d->value[0] == 0 && !reader->d.uncertain)
+        d->rows = 0;
+    if (!d->rows)
+        return 0;
+    if (!lyap_yaml_need(reader->root, "C", reader->error))
+        return -1;
+    return lyap_fit_matrix(reader, "D", d, (size_t[]){reader->c.table.rows, plant->inputs},
+                           (long[]){-1, (long)lyap_plant_order(plant)});
+}
+
 int lyap_read_outputs(struct lyap_plant_reader *reader)
 {
     struct lyap_plant *plant = reader->plant;
@@ -201,7 +217,8 @@ int lyap_read_outputs(struct lyap_plant_reader *reader)
         reader, lyap_pool_alloc(pool, LYAP_MAX_OUTPUTS, sizeof *sensors.output),
         (const struct lyap_form **)lyap_pool_alloc(pool, LYAP_MAX_OUTPUTS, sizeof(void *)), 0};
     size_t shape[] = {c->columns == 1 && plant->states > 1 ? 1 : c->rows, plant->states};
-    if (c->rows && lyap_fit_matrix(reader, "C", c, shape, (long[]){-1, 0}))
+    if ((c->rows && lyap_fit_matrix(reader, "C", c, shape, (long[]){-1, 0})) ||
+        fit_feedthrough(reader))
         return -1;
     if (c->rows && !outputs)
         outputs = lyap_implied_section(reader, "C", "y", c->rows);

@@ -6,9 +6,9 @@
 #include "expr/expand.h"
 #include "plant/dynamics.h"
 
-#define LYAP_SENSOR_KEYS "noise|bias|deadband|resolution|wrap|period|max_age"
+#define LYAP_SENSOR_KEYS "noise|bias|deadband|resolution|wrap|period|max_age|delay"
 
-/* A, B or C, with no rows where the file has none. */
+/* A, B, C or D, with no rows where the file has none. */
 struct lyap_system_matrix {
     struct lyap_table table;
     const struct lyap_symbol **uncertain; /* as lyap_read_uncertain_cells() gives it */
@@ -28,7 +28,7 @@ struct lyap_plant_reader {
     struct lyap_error *error;
     struct lyap_expander constants, equations;
     struct lyap_robot *robot; /* or NULL */
-    struct lyap_system_matrix a, b, c;
+    struct lyap_system_matrix a, b, c, d;
     struct lyap_uncertain_parameter parameter[LYAP_MAX_CONTEXTS];
     const struct lyap_yaml *states; /* the file's, or the one that a matrix A implies */
     struct lyap_variable *variable;
@@ -108,6 +108,9 @@ int lyap_read_map(struct lyap_plant_reader *reader, struct lyap_map *map, size_t
 
 /* constraints.c */
 int lyap_read_constraints(struct lyap_plant_reader *reader);
+
+/* sampled.c. Given `dt`, replaces A and B with those of continuous time. */
+int lyap_read_sampling(struct lyap_plant_reader *reader);
 
 /* outputs.c */
 int lyap_read_outputs(struct lyap_plant_reader *reader);

@@ -102,7 +102,7 @@ static void print_delay(const struct lyap_controller *controller,
                         const struct lyap_local_loop *local, FILE *out)
 {
     size_t n = local->linear.states, m = local->linear.inputs;
-    double delay = controller->config->sensor_delay;
+    double delay = controller->config->sensor_delay + lyap_plant_sample_delay(controller->plant);
     if (delay == 0) {
         fprintf(out, "#\n# No delay is declared. Holding a command lags by half a tick, %.3g ms.\n",
                 controller->period * 500);

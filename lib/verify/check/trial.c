@@ -105,7 +105,8 @@ static double overwhelming_load(const struct lyap_linear *linear, size_t input)
     double load = INFINITY;
     for (size_t i = 0; i < linear->states; i++) {
         const struct lyap_variable *state = &linear->plant->variable[i];
-        double room = fmin(state->limit_max - linear->point[i], linear->point[i] - state->limit_min);
+        double room =
+            fmin(state->limit_max - linear->point[i], linear->point[i] - state->limit_min);
         double response = linear->held_b[i * linear->inputs + input] * linear->scale[i] /
                           linear->scale[linear->states + input];
         load = room > 0 ? fmin(load, room / fabs(response)) : load;
@@ -129,7 +130,7 @@ int lyap_trial_plan(struct lyap_trial_plan *plan, const struct lyap_controller *
         double crossover = lyap_lqr_crossover(&(struct lyap_lqr){&local.linear, .k = local.k});
         plan->lag =
             crossover * (fmax(controller->period, lyap_plant_sample_period(controller->plant)) +
-                         config->sensor_delay);
+                         config->sensor_delay + lyap_plant_sample_delay(plant));
         plan_time(plan, crossover);
     }
     for (size_t j = 0; j < plant->inputs; j++) {
@@ -139,7 +140,8 @@ int lyap_trial_plan(struct lyap_trial_plan *plan, const struct lyap_controller *
         if (input->disturbance > 0)
             plan->load[j] = fmin(plan->load[j], input->disturbance / 2);
         else if (!status)
-            plan->load[j] = fmin(plan->load[j], LYAP_TRIAL_LOAD * overwhelming_load(&local.linear, j));
+            plan->load[j] =
+                fmin(plan->load[j], LYAP_TRIAL_LOAD * overwhelming_load(&local.linear, j));
     }
     lyap_local_close(&local);
     return status;
