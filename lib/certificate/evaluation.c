@@ -39,11 +39,24 @@ void lyap_evaluate_error(struct lyap_evaluation *evaluation, const double *x)
         evaluation->z[i] = lyap_short_way(evaluation->plant, i, evaluation->z[i]);
 }
 
-double lyap_evaluate(struct lyap_evaluation *evaluation, const double *x)
+double lyap_evaluate_value(struct lyap_evaluation *evaluation, const double *x)
 {
     lyap_evaluate_error(evaluation, x);
     return evaluation->V = lyap_clf_value(evaluation->model, evaluation->schedule, evaluation->work,
-                                          evaluation->z, evaluation->gradient);
+                                          evaluation->z, NULL);
+}
+
+void lyap_evaluate_gradient(struct lyap_evaluation *evaluation)
+{
+    lyap_clf_gradient(evaluation->model, evaluation->schedule, evaluation->work,
+                      evaluation->gradient);
+}
+
+double lyap_evaluate(struct lyap_evaluation *evaluation, const double *x)
+{
+    lyap_evaluate_value(evaluation, x);
+    lyap_evaluate_gradient(evaluation);
+    return evaluation->V;
 }
 
 double lyap_evaluate_motion(const struct lyap_evaluation *evaluation)

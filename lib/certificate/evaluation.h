@@ -36,7 +36,10 @@ void lyap_evaluation_place(struct lyap_evaluation *evaluation, const double *sch
 
 /* Sets z alone, which is all that the policies need. States with a period go the short way. */
 void lyap_evaluate_error(struct lyap_evaluation *evaluation, const double *x);
-/* Sets z, V and its gradient, and returns V. */
+/* Sets z and V, and returns V. Its gradient may follow. */
+double lyap_evaluate_value(struct lyap_evaluation *evaluation, const double *x);
+void lyap_evaluate_gradient(struct lyap_evaluation *evaluation);
+/* Both of those. */
 double lyap_evaluate(struct lyap_evaluation *evaluation, const double *x);
 /* After that: what the reference's motion takes off the rate of V. */
 double lyap_evaluate_motion(const struct lyap_evaluation *evaluation);

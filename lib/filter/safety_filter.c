@@ -29,26 +29,41 @@ struct command_search {
     struct lyap_trial trial;
 };
 
-static void evaluate(struct command_search *search, const double *u)
+static void place_trial(const struct command_search *search)
 {
     struct lyap_filter_work *work = search->work;
-    const struct lyap_kalman *kalman = work->filter->kalman;
+    const double *mean = work->estimator->predicted.mean;
+    memcpy(work->point, mean, lyap_plant_order(work->plant) * sizeof *mean);
+    lyap_acting_inputs(work->filter->kalman, mean, search->trial.u,
+                       LYAP_INPUTS(work->plant, work->point));
+}
+
+/* Unless they are conditions, only the command that goes out needs these. */
+static void find_decay_and_drift(struct command_search *search)
+{
+    struct lyap_filter_work *work = search->work;
     const struct lyap_plant *plant = work->plant;
     const struct lyap_evaluation *now = work->now;
-    const double *mean = work->estimator->predicted.mean;
     struct lyap_trial *trial = &search->trial;
-    memmove(trial->u, u, plant->inputs * sizeof *u);
-    memcpy(work->point, mean, lyap_plant_order(plant) * sizeof *mean);
-    lyap_acting_inputs(kalman, mean, trial->u, LYAP_INPUTS(plant, work->point));
     lyap_plant_rates(plant, work->plant_work, work->point, work->rates);
-    lyap_disturb_rates(kalman, mean, work->rates);
+    lyap_disturb_rates(work->filter->kalman, work->estimator->predicted.mean, work->rates);
     trial->decay =
         lyap_decay(search->conditions->alpha, now->V, plant->states, now->gradient, work->rates) -
         lyap_evaluate_motion(now);
     trial->drift = lyap_drift(plant->contexts, now->grad_c, LYAP_CONTEXT(plant, work->rates));
+}
+
+static void evaluate(struct command_search *search, const double *u)
+{
+    struct lyap_filter_work *work = search->work;
+    const struct lyap_kalman *kalman = work->filter->kalman;
+    memmove(search->trial.u, u, search->inputs * sizeof *u);
+    place_trial(search);
+    if (search->conditions->pointwise)
+        find_decay_and_drift(search);
     lyap_stepper_advance(kalman->stepper, work->plant_work, work->point, work->next_state);
-    lyap_disturb_step(kalman, mean, work->next_state);
-    trial->next_V = lyap_evaluate(&work->next, work->next_state);
+    lyap_disturb_step(kalman, work->estimator->predicted.mean, work->next_state);
+    search->trial.next_V = lyap_evaluate_value(&work->next, work->next_state);
 }
 
 static void try_command(struct command_search *search, const double *u)
@@ -122,6 +137,7 @@ static void add_cut(struct command_search *search, enum lyap_rank rank)
 
 static void add_cuts(struct command_search *search)
 {
+    lyap_evaluate_gradient(&search->work->next);
     add_cut(search, LYAP_RANK_HELD);
     if (!search->conditions->pointwise)
         return;
@@ -242,7 +258,8 @@ static bool barrier_binds(const struct command_search *search)
 static bool is_lost(struct command_search *search, bool cautious)
 {
     struct lyap_filter_work *work = search->work;
-    return lyap_recovery_from(work, work->next_state, search->trial.next_V, search->trial.u, cautious) == LYAP_LOST;
+    return lyap_recovery_from(work, work->next_state, search->trial.next_V, search->trial.u,
+                              cautious) == LYAP_LOST;
 }
 
 /*
@@ -264,10 +281,14 @@ static void keep_recoverable(struct command_search *search, const double *lqr)
         try_command(search, chosen);
 }
 
-static void conclude(const struct command_search *search, bool has_envelope,
+static void conclude(struct command_search *search, bool has_envelope,
                      struct lyap_filtered *filtered)
 {
     const struct lyap_trial *trial = &search->trial;
+    if (!search->conditions->pointwise) {
+        place_trial(search);
+        find_decay_and_drift(search);
+    }
     memcpy(filtered->sent.u, trial->u, search->inputs * sizeof *trial->u);
     filtered->sent.decay = trial->decay;
     filtered->sent.drift = trial->drift;
@@ -341,7 +362,7 @@ void lyap_filter_command(struct lyap_filter_work *work, double inner, const stru
     if (has_envelope && filter->recovery.stepper && !filter->conditions.pointwise)
         keep_recoverable(&search, lqr);
     if (filter->brake.nominal && lyap_barrier_backtrack(work, search.trial.u, start))
- try_command(&search, start);
+        try_command(&search, start);
     conclude(&search, has_envelope, filtered);
     if (filter->brake.nominal)
         lyap_barrier_prepare(work);
@@ -350,7 +371,8 @@ void lyap_filter_command(struct lyap_filter_work *work, double inner, const stru
 bool lyap_filter_can_capture(struct lyap_filter_work *work)
 {
     open_tick(work);
-    return lyap_recovery_from(work, work->estimator->predicted.mean, work->now->V, work->sent, true) == LYAP_HELD;
+    return lyap_recovery_from(work, work->estimator->predicted.mean, work->now->V, work->sent,
+                              true) == LYAP_HELD;
 }
 
 void lyap_filter_remember(struct lyap_filter_work *work, const double *u, bool driving)
