@@ -23,11 +23,16 @@
 #define HASTE 0.25
 /* A cart must go nearer to a wall before it can leave it. That may take this much clearance. */
 #define UNDERSHOOT 0.1
-#define COURSE_ERROR 0.5
+#define COURSE_ERROR 0.2
 /* The most of a curved constraint's margin that a tick may take, and the steps back from there. */
 #define MOST_TAKEN 0.4
 #define BACKTRACKING 0.7
 #define LEAST_SHARE 0.1
+/*
+ * Rows err by more the further a command is from the brake's. So as a barrier falls through this
+ * last share of its clearance, the policy loses its say.
+ */
+#define FADING 0.6
 #define MOST_LINEARISATIONS 3
 #define WARM_ITERATIONS 2
 
@@ -123,15 +128,18 @@ static void offer(struct lyap_filter_work *work, struct lyap_barrier barrier)
     list[at] = barrier;
 }
 
-
-/* A course is coarse, and its gains lag, so it errs by a share of its most violent motion. */
+/* A course is coarse, and its gains lag, so it errs by a share of its length in any direction. */
 static double course_error(const struct lyap_rollout *rollout, size_t k)
 {
     const struct lyap_plant *plant = rollout->work.brake->step.kalman->plant;
-    if (plant->linear_in_state || k == lyap_plant_constraints(plant)->count ||
-        lyap_is_prompt(&rollout->work, k))
+    const struct lyap_constraints *all = lyap_plant_constraints(plant);
+    if (plant->linear_in_state || k == all->count || lyap_is_prompt(&rollout->work, k))
         return 0;
-    return COURSE_ERROR * rollout->most_left * rollout->work.reach[k];
+    double error = COURSE_ERROR * rollout->travel * rollout->work.reach[k];
+    /* A range is no wall, and is only kept from a course that makes for it. */
+    return k < all->hard ? error
+                         : lyap_min(error, lyap_clamp(rollout->now[k] - rollout->least[k], 0,
+                                                      rollout->work.scale[k]));
 }
 
 /* Up to three margins of a constraint count: the present one, the least, and the one at rest. */
@@ -354,6 +362,14 @@ static double share_of(const struct lyap_filter_work *work, const double *gradie
         filter->barrier_share * lyap_max(settled * (double)filter->brake.step.periods, 1), 1);
 }
 
+/* What a row may ask for beyond braking. A violent course of a nonlinear plant is a poor guide. */
+static double most_gained(const struct lyap_filter_work *work, const double *slope, double braking)
+{
+    double violence = work->plant->linear_in_state ? 0 : work->barriers.rollout.most_left;
+    return HASTE * (extreme(&work->filter->limits.box, work->plant->inputs, slope, 1) - braking) /
+           (1 + lyap_square(violence));
+}
+
 static void add_rows(struct row_writer *writer, size_t b)
 {
     struct lyap_filter_work *work = writer->work;
@@ -371,13 +387,24 @@ static void add_rows(struct row_writer *writer, size_t b)
     barrier->room = barrier->margin + change - doubt;
     barrier->doubt = doubt;
 
-    double spare = barrier->margin - AIM * doubt - course_error(&barriers->rollout, k);
+    double coarseness = course_error(&barriers->rollout, k);
+    double spare = barrier->margin - AIM * doubt - coarseness;
+    if (k < all->hard && !barrier->yields) {
+        double kept = barrier->margin - doubt - FADING * coarseness;
+        double band = FADING * ((AIM - 1) * doubt + clearance) + (1 - FADING) * coarseness;
+        barriers->say = lyap_min(lyap_max(kept, 0) / band, barriers->say);
+    } else if (k >= all->hard && coarseness > 0 && !writer->lqr) {
+        barriers->say = lyap_clamp(barrier->margin / coarseness, 0, barriers->say);
+    }
     spare = barrier->yields ? lyap_max(spare, UNDERSHOOT * clearance) : spare - clearance;
     double least =
         -lyap_min(share * spare, is_prompt ? slewable(work, slope, spare) : INFINITY) - change;
     double braking = lyap_short_dot(m, slope, writer->brake);
     struct lyap_qp_row row = {.rank = LYAP_RANK_BRAKE,
                               .key = 8 * (uint32_t)k + 4 * barrier->yields + 2 * !barrier->step};
+    if (!is_prompt && least > braking)
+        least =
+            barrier->step ? lyap_min(least, braking + most_gained(work, slope, braking)) : braking;
     if (k >= all->hard && k < all->count) {
         row.rank = LYAP_RANK_RANGE;
         least = writer->lqr ? lyap_min(least, lyap_short_dot(m, slope, writer->lqr)) : least;
@@ -385,12 +412,8 @@ static void add_rows(struct row_writer *writer, size_t b)
         /* The brake's own command meets all rows of the first rank, so those never conflict. */
         add_row(writer, slope, braking, scale, row);
         row.rank = LYAP_RANK_BARRIER, row.key++;
-        if (!is_prompt)
-            least =
-                lyap_min(least, braking + HASTE * (extreme(&work->filter->limits.box, m, slope, 1) - braking));
     }
-    add_row(writer, slope, barrier->step || is_prompt ? least : lyap_min(least, braking), scale,
-            row);
+    add_row(writer, slope, least, scale, row);
 }
 
 /* Where its plan saturates, the brake itself spends the reserve too. */
@@ -425,7 +448,7 @@ size_t lyap_barrier_rows(struct lyap_filter_work *work, const struct lyap_box *b
     choose_barriers(work);
     lyap_acting_inputs(work->filter->kalman, mean, u, writer.acting);
     find_brake(work, box);
-    barriers->is_lost = is_lost(&barriers->rollout, lyap_plant_constraints(work->plant));
+    barriers->say = !is_lost(&barriers->rollout, lyap_plant_constraints(work->plant));
     if (!barriers->count)
         return 0;
     for (size_t i = 0; i < work->plant->states; i++)
@@ -465,7 +488,8 @@ struct lyap_tightest lyap_barrier_tightest(const struct lyap_filter_work *work, 
 }
 
 /* The margins after the command that lies `share` of the way from the brake's to `u`. */
-static void margins_between(struct lyap_filter_work *work, const double *u, double share, double *margin)
+static void margins_between(struct lyap_filter_work *work, const double *u, double share,
+                            double *margin)
 {
     const struct lyap_plant *plant = work->plant;
     double change[LYAP_MAX_INPUTS], *point = work->barriers.rollout.point;
@@ -473,16 +497,19 @@ static void margins_between(struct lyap_filter_work *work, const double *u, doub
         change[j] = (1 - share) * (work->barriers.brake[j] - u[j]) *
                     lyap_input_gain(work->filter->kalman, work->barriers.rollout.mean, j);
     memcpy(point, work->next_state, plant->states * sizeof *point);
-    lyap_matvec_transposed_add(plant->inputs, plant->states, work->estimator->response, change, point);
+    lyap_matvec_transposed_add(plant->inputs, plant->states, work->estimator->response, change,
+                               point);
     lyap_constraint_margins(plant, work->plant_work, point, margin);
 }
 
-static bool keeps_margins(const struct lyap_filter_work *work, const double *margin, const double *braked)
+static bool keeps_margins(const struct lyap_filter_work *work, const double *margin,
+                          const double *braked)
 {
     const double *now = work->barriers.rollout.now;
     bool keeps = true;
     for (size_t k = 0; k < lyap_plant_constraints(work->plant)->expressions; k++)
-        keeps &= margin[k] >= now[k] - MOST_TAKEN * lyap_max(now[k], 0) || (braked && margin[k] >= braked[k]);
+        keeps &= margin[k] >= now[k] - MOST_TAKEN * lyap_max(now[k], 0) ||
+                 (braked && margin[k] >= braked[k]);
     return keeps;
 }
 

@@ -44,8 +44,8 @@ struct lyap_barrier_work {
     struct lyap_authority authority;
     double *gain; /* the brake's schedule, which lasts from tick to tick; NULL if it is fixed */
     double brake[LYAP_MAX_INPUTS]; /* its command */
-    bool is_lost;                  /* not even that keeps every constraint */
-    size_t due_leg;                /* to be solved again in this tick, or LYAP_BRAKE_LEGS */
+    double say; /* the policy's, against that: 0 where no command is sure to keep the constraints */
+    size_t due_leg; /* to be solved again in this tick, or LYAP_BRAKE_LEGS */
     size_t count, most;
     struct lyap_barrier *barrier;
     double *gradient, *slope; /* in the states and in the command, a row for each barrier */

@@ -273,6 +273,7 @@ static void note_motion(struct lyap_rollout *rollout, const double *next)
     lyap_matvec_transposed_add(n, n, gain_of(rollout)->cost, rollout->motion, rollout->carried);
     rollout->left = sqrt(lyap_max(lyap_dot(n, rollout->motion, rollout->carried), 0));
     rollout->most_left = lyap_max(rollout->left, rollout->most_left);
+    rollout->travel += rollout->left;
     if (rollout->left < rollout->least_left)
         rollout->least_left = rollout->left, rollout->calmest = rollout->steps;
     carry_motion(rollout);
@@ -316,7 +317,7 @@ static void begin(struct lyap_rollout *rollout, const double *start)
     double *work = rollout->work.plant_work;
     rollout->steps = rollout->pins = rollout->calmest = 0;
     rollout->left = rollout->least_left = INFINITY;
-    rollout->most_left = 0;
+    rollout->most_left = rollout->travel = 0;
     memcpy(rollout->course, start, n * sizeof *start);
     memcpy(rollout->point, start, lyap_plant_order(plant) * sizeof *start);
     memcpy(LYAP_INPUTS(plant, rollout->point), rollout->authority->usual,

@@ -23,6 +23,7 @@ struct lyap_rollout {
     double left;                  /* of the motion after those */
     size_t calmest;               /* the step that left least, */
     double least_left, most_left; /* and the least and most of any step */
+    double travel;                /* and their sum */
     double *course;               /* the states at each step, from 0 on */
     double first_input[LYAP_MAX_INPUTS];
     double *now, *least; /* each constraint's margin at step 0, and its least one after that */

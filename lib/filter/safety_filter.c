@@ -350,9 +350,8 @@ void lyap_filter_command(struct lyap_filter_work *work, double inner, const stru
     evaluate(&search, start);
     if (filter->brake.nominal) {
         search.barrier_rows = lyap_barrier_rows(work, box, start, has_envelope ? lqr : NULL);
-        /* The rows are then no guide, and so the policy has no say. */
-        if (work->barriers.is_lost)
-            memcpy(target, work->barriers.brake, search.inputs * sizeof *target);
+        for (size_t j = 0; j < search.inputs && work->barriers.say < 1; j++)
+            target[j] += (1 - work->barriers.say) * (work->barriers.brake[j] - target[j]);
         within_barriers(&search, target, start);
     }
     if (has_envelope)
