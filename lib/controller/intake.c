@@ -184,12 +184,13 @@ void lyap_take_input(struct lyap_tick_parts *tick, const struct lyap_input *inpu
     estimate(tick);
 }
 
-/* Whether a snapshot is of this run, and of a context and a gain near the present ones. */
-static bool fits(const struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot)
+/* Whether a snapshot is of this run, and near the present in its gain and so many contexts. */
+static bool fits(const struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot,
+                 size_t contexts)
 {
     const struct lyap_plant *plant = tick->controller->plant;
     bool fits = snapshot->epoch == tick->state->epoch && lyap_gain_is_near(tick, snapshot);
-    for (size_t j = 0; j < plant->contexts; j++) {
+    for (size_t j = 0; j < contexts; j++) {
         const struct lyap_variable *variable = &plant->variable[plant->states + j];
         double context =
             lyap_variable_clamp(variable, tick->estimator.predicted.mean[plant->states + j]);
@@ -199,25 +200,32 @@ static bool fits(const struct lyap_tick_parts *tick, const struct lyap_snapshot 
     return fits;
 }
 
-static void build_own_snapshot(struct lyap_tick_parts *tick)
+/* With the P and gain of `old`, unless that is NULL. */
+static void build_own_snapshot(struct lyap_tick_parts *tick, const struct lyap_snapshot *old)
 {
     struct lyap_outlook outlook;
     lyap_state_outlook(tick->controller, tick->state, &outlook);
-    lyap_snapshot_build(tick->controller, &outlook, tick->own_snapshot);
+    if (old)
+        lyap_snapshot_revise(tick->controller, &outlook, old, tick->own_snapshot);
+    else
+        lyap_snapshot_build(tick->controller, &outlook, tick->own_snapshot);
 }
 
 static const struct lyap_snapshot *choose_snapshot(struct lyap_tick_parts *tick,
                                                    const struct lyap_snapshot *offered)
 {
+    const struct lyap_controller *controller = tick->controller;
     const struct lyap_state *state = tick->state;
     struct lyap_snapshot *own = tick->own_snapshot;
     bool newer = offered && offered->epoch == state->epoch &&
                  (own->epoch != state->epoch || offered->id > own->id);
-    if (newer && fits(tick, offered))
-        return offered;
-    if (newer || !fits(tick, own) ||
-        (!offered && state->tick - own->id >= tick->controller->slow_ticks))
-        build_own_snapshot(tick);
+    const struct lyap_snapshot *newest = newer ? offered : own;
+    bool is_due = !offered && state->tick - own->id >= controller->slow_ticks;
+    if (!is_due && fits(tick, newest, controller->plant->contexts))
+        return newest;
+    bool gain_serves = !is_due && newest->is_led &&
+                       fits(tick, newest, lyap_plant_declared_contexts(controller->plant));
+    build_own_snapshot(tick, gain_serves ? newest : NULL);
     return own;
 }
 
@@ -228,7 +236,7 @@ void lyap_take_snapshot(struct lyap_tick_parts *tick, const struct lyap_snapshot
     tick->renewed =
         tick->snapshot->id != state->snapshot_id || tick->snapshot->epoch != state->snapshot_epoch;
     if (tick->renewed && lyap_gain_rescue(tick)) {
-        build_own_snapshot(tick);
+        build_own_snapshot(tick, NULL);
         tick->snapshot = tick->own_snapshot;
     }
     state->snapshot_id = tick->snapshot->id;

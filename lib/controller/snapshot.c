@@ -69,40 +69,66 @@ static bool suit(const struct lyap_controller *controller, struct lyap_snapshot 
 static void make_schedule(const struct lyap_controller *controller, struct lyap_snapshot *snapshot,
                           const double *setpoint)
 {
-    const struct lyap_plant *plant = controller->plant;
     const struct lyap_snapshot_layout *at = &controller->plan->snapshot;
-    for (size_t j = 0; j < plant->contexts; j++)
-        snapshot->context[j] =
-            lyap_variable_clamp(&plant->variable[plant->states + j], snapshot->context[j]);
     lyap_model_schedule(controller->model, snapshot->context, snapshot->memory + at->schedule);
-    snapshot->is_valid =
-        suit(controller, snapshot, snapshot->gain_setpoint) || suit(controller, snapshot, setpoint);
+    snapshot->is_led = suit(controller, snapshot, snapshot->gain_setpoint);
+    snapshot->is_valid = snapshot->is_led || suit(controller, snapshot, setpoint);
 }
 
 void lyap_snapshot_restore(const struct lyap_controller *controller, struct lyap_snapshot *snapshot)
 {
+    const struct lyap_plant *plant = controller->plant;
     struct lyap_reference *reference = reference_of(controller, snapshot);
+    for (size_t j = 0; j < plant->contexts; j++)
+        snapshot->context[j] =
+            lyap_variable_clamp(&plant->variable[plant->states + j], snapshot->context[j]);
     make_schedule(controller, snapshot, reference->setpoint);
     if (reference->has_tangent)
         lyap_reference_add_tangent(reference, controller->plant,
                                    snapshot->memory + controller->plan->snapshot.plant_work);
 }
 
+/* A snapshot is built for the middle of the time in which it will be used. */
+static double context_ahead(const struct lyap_controller *controller,
+                            const struct lyap_outlook *outlook, size_t j)
+{
+    double ahead = controller->slow_ticks * controller->period / 2;
+    return lyap_variable_clamp(LYAP_CONTEXT(controller->plant, controller->plant->variable) + j,
+                               outlook->context[j] + ahead * outlook->context_rate[j]);
+}
+
+static void make_reference(const struct lyap_controller *controller,
+                           const struct lyap_outlook *outlook, struct lyap_snapshot *snapshot)
+{
+    struct lyap_reference *reference = reference_of(controller, snapshot);
+    double *plant_work = snapshot->memory + controller->plan->snapshot.plant_work;
+    snapshot->id = outlook->tick;
+    snapshot->epoch = outlook->epoch;
+    lyap_reference_solve(reference, controller->plant, plant_work, snapshot->context,
+                         outlook->setpoint);
+    if (outlook->moves)
+        lyap_reference_add_tangent(reference, controller->plant, plant_work);
+}
+
 void lyap_snapshot_build(const struct lyap_controller *controller,
                          const struct lyap_outlook *outlook, struct lyap_snapshot *snapshot)
 {
     const struct lyap_plant *plant = controller->plant;
-    struct lyap_reference *reference = reference_of(controller, snapshot);
-    double *plant_work = snapshot->memory + controller->plan->snapshot.plant_work;
-    /* Built for the middle of the time in which it will be used. */
-    double ahead = controller->slow_ticks * controller->period / 2;
     for (size_t j = 0; j < plant->contexts; j++)
-        snapshot->context[j] = outlook->context[j] + ahead * outlook->context_rate[j];
-    snapshot->id = outlook->tick;
-    snapshot->epoch = outlook->epoch;
+        snapshot->context[j] = context_ahead(controller, outlook, j);
     memcpy(snapshot->gain_setpoint, outlook->gain_setpoint, plant->setpoints * sizeof(double));
     make_schedule(controller, snapshot, outlook->setpoint);
-    lyap_reference_solve(reference, plant, plant_work, snapshot->context, outlook->setpoint);
-    if (outlook->moves)
-        lyap_reference_add_tangent(reference, plant, plant_work);
+    make_reference(controller, outlook, snapshot);
+}
+
+void lyap_snapshot_revise(const struct lyap_controller *controller,
+                          const struct lyap_outlook *outlook, const struct lyap_snapshot *old,
+                          struct lyap_snapshot *snapshot)
+{
+    const struct lyap_plant *plant = controller->plant;
+    /* The header and the schedule come first. */
+    memmove(snapshot, old, sizeof *old + controller->plan->snapshot.reference * sizeof(double));
+    for (size_t j = lyap_plant_declared_contexts(plant); j < plant->contexts; j++)
+        snapshot->context[j] = context_ahead(controller, outlook, j);
+    make_reference(controller, outlook, snapshot);
 }

@@ -12,7 +12,8 @@ struct lyap_snapshot {
     double context[LYAP_MAX_CONTEXTS];
     double gain_setpoint[LYAP_MAX_INPUTS];
     bool redesigned; /* P and the gain are not the model's own */
-    bool is_valid;   /* they suit the gain's setpoint, or else the setpoint */
+    bool is_led;     /* they suit the gain's setpoint */
+    bool is_valid;   /* or else the setpoint */
     _Alignas(LYAP_CACHE_LINE) double memory[];
 };
 
@@ -31,6 +32,13 @@ const struct lyap_reference *lyap_snapshot_reference(const struct lyap_controlle
 /* Scratch, which no step reads. */
 double *lyap_snapshot_redesign_work(const struct lyap_controller *controller,
                                     struct lyap_snapshot *snapshot);
+/*
+ * As lyap_snapshot_build(), but with the P and gain of `old`, which is led and may be `snapshot`.
+ * No parameter moves those, so this follows a new estimate of one with no Riccati equation.
+ */
+void lyap_snapshot_revise(const struct lyap_controller *controller,
+                          const struct lyap_outlook *outlook, const struct lyap_snapshot *old,
+                          struct lyap_snapshot *snapshot);
 /* After its fields have been read from a checkpoint: makes its schedule and its tangent anew. */
 void lyap_snapshot_restore(const struct lyap_controller *controller,
                            struct lyap_snapshot *snapshot);

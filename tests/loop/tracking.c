@@ -2,8 +2,10 @@
 #include "loop/rig.h"
 
 #include "base/memory.h"
+#include "controller/snapshot.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define MASS "inputs: {u: {min: -10, max: 10}}\nstates: {x: {rate: v}, v: {rate: u - v}}\n"
 #define NOISY "sensors: {noise: declared}"
@@ -269,6 +271,33 @@ START_TEST(a_fixed_certificate_refuses_where_it_fails)
     rig_close(&designed);
 }
 
+START_TEST(a_revised_snapshot_is_the_one_that_a_build_gives)
+{
+    struct rig rig = rig_open_plant("parameters: {g: {value: 5, tolerance: 2}}\n"
+                                    "inputs: {u: {min: -10, max: 10}}\n"
+                                    "states: {x: {rate: v}, v: {rate: u + g*sin(x)}}\n",
+                                    "");
+    const struct lyap_controller *controller = rig.setup.controller;
+    struct lyap_snapshot *revised = lyap_snapshot_new(controller),
+                         *built = lyap_snapshot_new(controller);
+    struct lyap_outlook outlook = {
+        .epoch = 1, .context = {5}, .setpoint = {0.5}, .gain_setpoint = {0.5}};
+    lyap_snapshot_build(controller, &outlook, built);
+    outlook.context[0] = 6;
+    outlook.tick = 7;
+    lyap_snapshot_revise(controller, &outlook, built, revised);
+    lyap_snapshot_build(controller, &outlook, built);
+    ck_assert(revised->redesigned && revised->is_led && revised->is_valid);
+    ck_assert_uint_eq(revised->id, 7);
+    ck_assert_mem_eq(lyap_snapshot_schedule(controller, revised),
+                     lyap_snapshot_schedule(controller, built),
+                     lyap_model_schedule_size(controller->model) * sizeof(double));
+    const double *point = lyap_snapshot_reference(controller, revised)->point;
+    ck_assert_double_eq_tol(LYAP_INPUTS(controller->plant, point)[0], -6 * sin(0.5), 1e-9);
+    free(revised), free(built);
+    rig_close(&rig);
+}
+
 SUITE(tracking)
 {
     tcase_add_loop_test(tests, a_ramp_leaves_no_steady_error, 0, LYAP_COUNT(streams));
@@ -283,5 +312,6 @@ SUITE(tracking)
     tcase_add_test(tests, a_wrapped_ramp_has_no_seam);
     tcase_add_loop_test(tests, the_quadrotor_flies_at_every_yaw, 0, LYAP_COUNT(flights));
     tcase_add_test(tests, a_setpoint_with_no_valid_gain_is_refused);
+    tcase_add_test(tests, a_revised_snapshot_is_the_one_that_a_build_gives);
     tcase_add_test(tests, a_fixed_certificate_refuses_where_it_fails);
 }
