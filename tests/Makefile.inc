@@ -2,6 +2,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/benchmark.c \
 	tests/loop/conditions.c \
 	tests/loop/covariance.c \
+	tests/loop/curves.c \
 	tests/loop/delays.c \
 	tests/loop/episode.c \
 	tests/loop/examples.c \
@@ -11,6 +12,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/forms.c \
 	tests/loop/hostile.c \
 	tests/loop/model_check.c \
+	tests/loop/output_setpoints.c \
 	tests/loop/parameters.c \
 	tests/loop/probes.c \
 	tests/loop/promise.c \
@@ -75,6 +77,7 @@ SYSTEM_TESTS = \
 	tests/system/endurance.sh \
 	tests/system/eval.sh \
 	tests/system/fit.sh \
+	tests/system/plant-forms.sh \
 	tests/system/gearmotor.sh \
 	tests/system/init.sh \
 	tests/system/inputs.sh \

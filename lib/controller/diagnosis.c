@@ -1,6 +1,7 @@
 #include "controller/diagnosis.h"
 
 #include "base/number.h"
+#include "plant/curves.h"
 
 /*
  * A context is outside its range only by more than a share of that range, and by more than noise
@@ -132,5 +133,9 @@ void lyap_diagnose_saturation(struct lyap_tick_parts *tick, const struct lyap_bo
     size_t j = 0;
     while (j + 1 < tick->controller->plant->inputs && u[j] > box->low[j] && u[j] < box->high[j])
         j++;
-    lyap_raise(tick, LYAP_CAUSE_NO_DECAY, j, u[j], box->low[j], box->high[j]);
+    double value[LYAP_MAX_INPUTS], low[LYAP_MAX_INPUTS], high[LYAP_MAX_INPUTS];
+    lyap_commands_of(tick->controller->plant, u, value);
+    lyap_commands_of(tick->controller->plant, box->low, low);
+    lyap_commands_of(tick->controller->plant, box->high, high);
+    lyap_raise(tick, LYAP_CAUSE_NO_DECAY, j, value[j], low[j], high[j]);
 }

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "certificate/conditions.h"
 #include "certificate/evaluation.h"
+#include "plant/curves.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +71,7 @@ void lyap_query_set_previous(struct lyap_query *query, const double *command)
     query->has_previous = command && lyap_usable(plant->inputs, command);
     for (size_t j = 0; j < plant->inputs && query->has_previous; j++)
         query->previous[j] = lyap_clamp(command[j], input[j].min, input[j].max);
+    lyap_drives_of(plant, query->previous, query->previous);
 }
 
 void lyap_query_policy(struct lyap_query *query, enum lyap_policy_kind kind, const double *point,
@@ -79,9 +81,11 @@ void lyap_query_policy(struct lyap_query *query, enum lyap_policy_kind kind, con
     lyap_evaluate_error(at, point);
     if (kind != LYAP_POLICY_MODEL || !lyap_model_has_policy(at->model)) {
         lyap_evaluate_lqr(at, command);
+        lyap_commands_of(at->plant, command, command);
         return;
     }
     lyap_evaluate_policy(at, at->work, point, query->has_previous ? query->previous : NULL, command,
                          features);
+    lyap_commands_of(at->plant, command, command);
     lyap_query_set_previous(query, command);
 }

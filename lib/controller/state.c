@@ -18,7 +18,6 @@ size_t lyap_tick_bind(struct lyap_tick_parts *tick, const struct lyap_controller
     lyap_filter_bind(&tick->filter, &plan->filter, &flat);
     tick->filter.estimator = &tick->estimator;
     tick->filter.memory = state ? &state->filter : NULL;
-    tick->filter.sent = state ? state->sent : NULL;
     tick->filter.now = &tick->evaluation;
     tick->filter.plant_work = tick->estimator.plant_work;
     lyap_tracking_bind(&tick->tracking, controller->plant, &flat);

@@ -3,6 +3,7 @@
 #include "controller/diagnosis.h"
 #include "controller/intake.h"
 #include "estimator/disturbances.h"
+#include "plant/curves.h"
 
 #include <string.h>
 
@@ -58,7 +59,7 @@ static void ask_model(struct lyap_tick_parts *tick)
     lyap_acting_inputs(tick->estimator.kalman, tick->estimator.predicted.mean, state->proposal.u,
                        previous);
     memcpy(tick->filter.point, tick->estimator.predicted.mean, first_input * sizeof(double));
-    memcpy(tick->filter.point + first_input, state->sent, plant->inputs * sizeof(double));
+    memcpy(tick->filter.point + first_input, tick->filter.sent, plant->inputs * sizeof(double));
     state->proposal.at = state->now;
     state->proposal.given = true;
     /* In the memory of the next state's V, since that of this one is still needed. */
@@ -88,11 +89,11 @@ static void propose(struct lyap_tick_parts *tick, const double *lqr, struct lyap
 {
     const struct lyap_plan *plan = tick->controller->plan;
     struct lyap_state *state = tick->state;
-    size_t inputs = plan->filter.limits.inputs;
+    const struct lyap_plant *plant = tick->controller->plant;
     int kind = tick->controller->config->policy_kind;
     int64_t age = state->now - state->proposal.at;
     if (kind == LYAP_POLICY_LQR) {
-        memcpy(record->proposal, lqr, inputs * sizeof *lqr);
+        lyap_commands_of(plant, lqr, record->proposal);
         return;
     }
     if (kind == LYAP_POLICY_MODEL && (!state->proposal.given || age >= plan->policy_period))
@@ -102,8 +103,26 @@ static void propose(struct lyap_tick_parts *tick, const double *lqr, struct lyap
                    tick->controller->config->policy_deadline);
         return;
     }
-    memcpy(record->proposal, state->proposal.u, inputs * sizeof(double));
+    if (kind == LYAP_POLICY_MODEL) /* which works in drives */
+        lyap_commands_of(plant, state->proposal.u, record->proposal);
+    else
+        memcpy(record->proposal, state->proposal.u, plant->inputs * sizeof(double));
     check_proposal(tick, record->proposal);
+}
+
+/* Back from drives to commands. One that the filter left alone goes out as it was proposed. */
+static void undo_curves(const struct lyap_plant *plant, const struct lyap_box *allowed,
+                        const double *proposed, struct tick_progress *progress,
+                        struct lyap_record *record)
+{
+    double u[LYAP_MAX_INPUTS];
+    lyap_commands_of(plant, record->u, u);
+    for (size_t j = 0; j < plant->inputs; j++) {
+        double wanted =
+            !progress->fell_back && record->u[j] == proposed[j] ? record->proposal[j] : u[j];
+        record->u[j] = lyap_clamp(wanted, allowed->low[j], allowed->high[j]);
+        progress->changed |= record->u[j] != wanted;
+    }
 }
 
 static void command(struct lyap_tick_parts *tick, const double *lqr, struct tick_progress *progress,
@@ -114,9 +133,13 @@ static void command(struct lyap_tick_parts *tick, const double *lqr, struct tick
     struct lyap_state *state = tick->state;
     progress->fell_back =
         state->supervisor.fallback || !lyap_usable(limits->inputs, record->proposal);
-    const double *proposal = progress->fell_back ? lqr : record->proposal;
-    struct lyap_box box;
-    lyap_protection_box(&state->protection, limits, state->sent, &box);
+    double drives[LYAP_MAX_INPUTS];
+    const double *proposal = progress->fell_back ? lqr : drives;
+    struct lyap_box allowed, box;
+    lyap_protection_box(&state->protection, limits, state->sent, &allowed);
+    lyap_drives_of(controller->plant, record->proposal, drives);
+    lyap_drives_of(controller->plant, allowed.low, box.low);
+    lyap_drives_of(controller->plant, allowed.high, box.high);
     /* A proof covers only its region, so the policy may not lead the machine out of it. */
     double inner = lyap_min(
         state->envelope.inner,
@@ -126,11 +149,13 @@ static void command(struct lyap_tick_parts *tick, const double *lqr, struct tick
                         lqr, &filtered);
     const struct lyap_trial *sent = &filtered.sent;
     lyap_promise_check_staying(tick, &filtered, &box);
-    lyap_protection_check_rms(&state->protection, limits, sent->u, &record->symptoms);
     for (size_t j = 0; j < limits->inputs; j++) {
         record->u[j] = sent->u[j];
         progress->changed |= sent->u[j] != proposal[j];
     }
+    if (controller->plant->has_curves)
+        undo_curves(controller->plant, &allowed, proposal, progress, record);
+    lyap_protection_check_rms(&state->protection, limits, record->u, &record->symptoms);
     record->decay = sent->decay;
     record->drift = sent->drift + tick->gain_drift;
     record->audit = record->decay + record->drift <= controller->tolerance && !tick->setpoint_moved;
@@ -188,6 +213,7 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
 
     lyap_supervisor_command(&state->supervisor, input->command, input->stop_reason);
     lyap_take_input(&tick, input);
+    lyap_drives_of(controller->plant, state->sent, tick.filter.sent);
     if (state->estimated) {
         lyap_take_snapshot(&tick, snapshot);
         evaluate_certificate(&tick, record);
@@ -207,6 +233,7 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
     memcpy(state->sent, record->u, controller->plant->inputs * sizeof *state->sent);
     lyap_estimator_command(&tick.estimator, state->now, record->u);
     lyap_protection_spend(&state->protection, &controller->plan->filter.limits, record->u, 1);
-    lyap_filter_remember(&tick.filter, record->u, record->enable);
+    lyap_filter_remember(&tick.filter, lyap_command_at(&tick.estimator, state->now),
+                         record->enable);
     state->tick++;
 }

@@ -11,6 +11,7 @@
 #include "estimator/stall.h"
 #include "estimator/time_update.h"
 #include "estimator/timeline.h"
+#include "plant/curves.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -71,7 +72,7 @@ size_t lyap_estimator_bind(struct lyap_estimator *estimator, const struct lyap_k
 
 void lyap_estimator_command(struct lyap_estimator *estimator, int64_t time, const double *u)
 {
-    memcpy(lyap_command_at(estimator, time), u, estimator->kalman->plant->inputs * sizeof *u);
+    lyap_drives_of(estimator->kalman->plant, u, lyap_command_at(estimator, time));
 }
 
 static void forget_commands(struct lyap_estimator *estimator)
@@ -79,7 +80,7 @@ static void forget_commands(struct lyap_estimator *estimator)
     const struct lyap_plant *plant = estimator->kalman->plant;
     const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     for (size_t k = 0; k < estimator->kalman->history * plant->inputs; k++)
-        estimator->history[k] = input[k % plant->inputs].safe;
+        estimator->history[k] = input[k % plant->inputs].initial;
 }
 
 static double first_guess(const struct lyap_kalman *kalman, size_t v)
@@ -213,13 +214,17 @@ void lyap_estimator_applied(struct lyap_estimator *estimator, int64_t now, doubl
                             const double *applied, const double *otherwise)
 {
     int64_t time = now - 1 - (int64_t)lyap_min(age, (double)estimator->kalman->history / 2);
-    if (!applied || !trusts(estimator, applied, lyap_command_at(estimator, time)))
-        applied = otherwise;
-    if (!applied)
-        return;
+    double drives[LYAP_MAX_INPUTS];
+    if (applied)
+        lyap_drives_of(estimator->kalman->plant, applied, drives);
+    if (!applied || !trusts(estimator, drives, lyap_command_at(estimator, time))) {
+        if (!(applied = otherwise))
+            return;
+        lyap_drives_of(estimator->kalman->plant, applied, drives);
+    }
     /* Between two clocks, an echo of a neighbouring command tells of timing, not of a change. */
     for (int64_t t = time - 1; age > 0 && t <= time + 1 && t < now; t++)
-        if (nearly_equal(estimator->kalman->plant->inputs, applied, lyap_command_at(estimator, t)))
+        if (nearly_equal(estimator->kalman->plant->inputs, drives, lyap_command_at(estimator, t)))
             return;
     lyap_estimator_command(estimator, time, applied);
 }

@@ -183,7 +183,7 @@ static void choose_baseline(struct lyap_estimator *estimator, size_t o, struct h
         return;
     for (size_t j = 0; j < plant->inputs; j++) {
         double command = holding->command[j];
-        double error = MODEL_ERROR * fabs(command - LYAP_INPUTS(plant, plant->variable)[j].safe);
+        double error = MODEL_ERROR * fabs(command - LYAP_INPUTS(plant, plant->variable)[j].initial);
         baseline[j] = lyap_clamp(baseline[j], command - error, command + error);
     }
 }

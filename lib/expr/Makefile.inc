@@ -8,6 +8,7 @@ libruntime_la_SOURCES += \
 	lib/expr/map_graph.c \
 	lib/expr/normal_form.c lib/expr/normal_form.h \
 	lib/expr/parser.c lib/expr/parser.h \
+	lib/expr/rewriting.c lib/expr/rewriting.h \
 	lib/expr/scope.c lib/expr/scope.h \
 	lib/expr/sweeps.c lib/expr/sweeps.h \
 	lib/expr/terms.c lib/expr/terms.h \

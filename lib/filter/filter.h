@@ -66,7 +66,7 @@ struct lyap_filter_work {
     const struct lyap_estimator *estimator;
     const struct lyap_evaluation *now; /* at the estimate */
     struct lyap_filter_memory *memory;
-    const double *sent; /* the last command */
+    double sent[LYAP_MAX_INPUTS]; /* the last command's drives */
     double *plant_work;
     /* At the command last tried: */
     struct lyap_evaluation next;

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/symptoms.h"
+#include "plant/curves.h"
 
 /* An input that nears its RMS limit is drawn back over this many seconds. */
 #define RMS_APPROACH 0.25
@@ -42,7 +43,7 @@ int lyap_input_limits_read(struct lyap_input_limits *limits, const struct lyap_c
     };
     if (config->chatter_guard)
         limits->chatter_share = lyap_min(period / CHATTER_SECONDS, 1.0 / CHATTER_LEAST_TICKS);
-    if (read_input_list(plant, &config->slew_limit, limits->step, error) ||
+    if (read_input_list(plant, &config->slew_limit, limits->slew, error) ||
         read_input_list(plant, &config->rms_limit, limits->rms, error))
         return -1;
     for (size_t j = 0; j < plant->inputs; j++) {
@@ -51,7 +52,8 @@ int lyap_input_limits_read(struct lyap_input_limits *limits, const struct lyap_c
         limits->box.high[j] = input->max;
         limits->safe[j] = input->safe;
         limits->half_range[j] = (input->max - input->min) / 2;
-        limits->step[j] *= period;
+        limits->slew[j] *= period;
+        limits->step[j] = limits->slew[j] * lyap_curve_least_slope(plant, j);
         if (limits->rms[j] < fabs(input->safe))
             return lyap_fail_at(error, lyap_config_place(config, "protection.rms"),
                                 "the RMS limit of '%s' is below its safe command, %g", input->name,
@@ -82,8 +84,8 @@ void lyap_protection_box(const struct lyap_protection *protection,
 {
     for (size_t j = 0; j < limits->inputs; j++) {
         double room = rms_room(protection, limits, j);
-        double low = lyap_clamp(last[j] - limits->step[j], limits->box.low[j], limits->box.high[j]);
-        double high = lyap_clamp(last[j] + limits->step[j], low, limits->box.high[j]);
+        double low = lyap_clamp(last[j] - limits->slew[j], limits->box.low[j], limits->box.high[j]);
+        double high = lyap_clamp(last[j] + limits->slew[j], low, limits->box.high[j]);
         box->low[j] = lyap_clamp(-room, low, high);
         box->high[j] = lyap_clamp(room, low, high);
     }

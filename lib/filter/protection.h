@@ -13,7 +13,8 @@ struct lyap_input_limits {
     struct lyap_box box;
     double safe[LYAP_MAX_INPUTS];
     double half_range[LYAP_MAX_INPUTS];
-    double step[LYAP_MAX_INPUTS]; /* the greatest change in a period; infinite for none */
+    double slew[LYAP_MAX_INPUTS]; /* a command's greatest change in a period; infinite for none */
+    double step[LYAP_MAX_INPUTS]; /* the change of its drive that a plan may count on */
     double rms[LYAP_MAX_INPUTS];  /* infinite for none */
     double rms_share;             /* of one period in the mean square */
     double rms_burst;             /* how many times its unused part a period may take */

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "controller/loop.h"
 #include "design/setup.h"
+#include "plant/curves.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,9 +62,11 @@ static struct lyap_input frame_at(struct player *player, double time)
         if (age < -ON_TIME * controller->period)
             break;
         for (size_t o = 0; o < plant->outputs; o++) {
-            if (isnan(lyap_row_outputs(plant, row)[o]))
+            long taken = player->row - (long)lyap_rows_late(&plant->output[o], player->experiment->period);
+            const double *y = lyap_row_outputs(plant, lyap_experiment_row(player->experiment, taken > 0 ? taken : 0));
+            if (isnan(y[o]))
                 continue;
-            player->y[o] = lyap_row_outputs(plant, row)[o];
+            player->y[o] = y[o];
             input.y = player->y;
             input.age_ns = llround(lyap_max(age, 0) * LYAP_NS_PER_SECOND);
         }
@@ -83,6 +86,7 @@ static void play(const struct lyap_controller *controller, const struct lyap_exp
         count_alarms(&player, &record, time);
         lyap_experiment_inputs(experiment, controller->plant->inputs, &player.cursor, time,
                                time + controller->period, u, NULL);
+        lyap_commands_of(controller->plant, u, u);
         lyap_state_overrule(controller, player.loop.state, u, true);
     }
     lyap_loop_close(&player.loop);

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "recording/recording.h"
+#include "plant/curves.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -71,9 +72,22 @@ static bool hold_inputs(const struct lyap_dataset *dataset, double *row, bool ha
     return known;
 }
 
+/* Moves each late sensor's readings to the rows at which they were taken. */
+static void undo_delays(struct lyap_dataset *dataset, size_t first, size_t end)
+{
+    const struct lyap_plant *plant = dataset->plant;
+    for (size_t o = 0; o < plant->outputs; o++) {
+        size_t late = lyap_rows_late(&plant->output[o], dataset->period);
+        double *y = dataset->value + 1 + plant->inputs + o;
+        for (size_t k = first; late && k < end; k++)
+            y[k * dataset->width] = late < end - k ? y[(k + late) * dataset->width] : NAN;
+    }
+}
+
 static void add_experiment(struct lyap_dataset *dataset, size_t first, size_t end)
 {
     size_t start = first;
+    undo_delays(dataset, first, end);
     for (size_t k = first; k < end; k++)
         if (!hold_inputs(dataset, dataset->value + k * dataset->width, k > first))
             start = k + 1;
@@ -117,6 +131,10 @@ int lyap_dataset_load(struct lyap_dataset *dataset, const char *path,
     *dataset = (struct lyap_dataset){path, plant, .width = 1 + plant->inputs + plant->outputs};
     if (read_any(dataset, options, error))
         return -1;
+    for (size_t k = 0; k < dataset->rows; k++) {
+        double *inputs = dataset->value + k * dataset->width + 1;
+        lyap_drives_of(plant, inputs, inputs);
+    }
     dataset->period = median_interval(dataset);
     if (dataset->period > 0)
         cut(dataset);

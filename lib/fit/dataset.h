@@ -8,8 +8,8 @@
 #define LYAP_DATASET_MAX_VALUES ((size_t)100000000)
 
 /*
- * An unbroken stretch of rows. A row is a time in seconds, the inputs that hold from then on, and
- * the outputs at that time, NaN where there is no sample.
+ * An unbroken stretch of rows. A row is a time in seconds, the drives that hold from then on, and
+ * the outputs at that time, with their own delays undone, NaN where there is no sample.
  */
 struct lyap_experiment {
     const double *first;
@@ -41,6 +41,11 @@ int lyap_dataset_load(struct lyap_dataset *dataset, const char *path,
                       struct lyap_error *error);
 void lyap_dataset_clear(struct lyap_dataset *dataset);
 size_t lyap_dataset_samples(const struct lyap_dataset *dataset, size_t output);
+
+static inline size_t lyap_rows_late(const struct lyap_output *output, double period)
+{
+    return (size_t)(output->delay / period + 0.5);
+}
 
 static inline const double *lyap_experiment_row(const struct lyap_experiment *experiment, long row)
 {

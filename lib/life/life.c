@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "life/rollout.h"
+#include "plant/curves.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -212,7 +213,9 @@ bool lyap_life_take(struct lyap_life *life, const struct lyap_record *record,
                     const struct lyap_constants *constants)
 {
     double period = life->controller->period;
-    life->follows = estimate && record->enable && learn(life, record->u, estimate, setpoint);
+    double drives[LYAP_MAX_INPUTS];
+    lyap_drives_of(life->controller->plant, record->u, drives);
+    life->follows = estimate && record->enable && learn(life, drives, estimate, setpoint);
     if (!life->follows)
         return false;
     life->watched += period;

@@ -6,6 +6,7 @@
 #include "life/reservoir.h"
 #include "math/kernels.h"
 #include "reference/reference.h"
+#include "plant/curves.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -167,7 +168,7 @@ static bool simulate_tick(struct lyap_rollouts *rollouts)
            plant->setpoints * sizeof(double));
     struct lyap_record record;
     lyap_loop_tick(&rollouts->loop, &input, &record);
-    memcpy(LYAP_INPUTS(plant, point), record.u, plant->inputs * sizeof(double));
+    lyap_drives_of(plant, record.u, LYAP_INPUTS(plant, point));
     lyap_plant_context_rates(plant, rollouts->work, point, rates);
     lyap_stepper_advance(controller->stepper, rollouts->work, point, point);
     lyap_axpy(plant->contexts, controller->period, rates, LYAP_CONTEXT(plant, point));

@@ -6,6 +6,7 @@
 #include "graph/program.h"
 #include "model/model.h"
 #include "plant/setpoints.h"
+#include "plant/curves.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -59,8 +60,8 @@ lyap_node lyap_imported_observe(struct lyap_graph *graph, const struct lyap_plan
     struct lyap_binding names[LYAP_MAX_INPUTS + LYAP_MAX_SETPOINT_NAMES];
     struct lyap_pool *pool = NULL;
     lyap_node offset = lyap_graph_constant(graph, 1, m, scaling);
-    lyap_node action =
-        lyap_graph_sub(graph, query->previous != LYAP_NO_NODE ? query->previous : offset, offset);
+    lyap_node action = query->previous != LYAP_NO_NODE ? lyap_graph_commands_of(plant, graph, query->previous) : offset;
+    action = lyap_graph_sub(graph, action, offset);
     action = lyap_graph_div(graph, action, lyap_graph_constant(graph, 1, m, scaling + m));
     for (size_t j = 0; j < m; j++)
         names[count++] = (struct lyap_binding){
@@ -270,6 +271,7 @@ lyap_node lyap_imported_command(struct lyap_graph *graph, const struct lyap_plan
         return node;
     node = lyap_graph_mul(graph, node, lyap_graph_constant(graph, 1, m, scaling->values + m));
     node = lyap_graph_add(graph, node, lyap_graph_constant(graph, 1, m, scaling->values));
+    node = lyap_graph_drives_of(plant, graph, node);
     return lyap_graph_broadcast(graph, node, lyap_graph_rows(graph, query->point), m);
 }
 
@@ -298,12 +300,14 @@ void lyap_imported_run(const struct lyap_program *program, const struct lyap_pla
                        double *command)
 {
     static const double still[LYAP_MAX_INPUTS];
-    double at_rest[LYAP_MAX_INPUTS];
+    double at_rest[LYAP_MAX_INPUTS], first[LYAP_MAX_INPUTS];
+    if (!query->previous)
+        lyap_drives_of(plant, origin, first);
     for (size_t s = 0; s < plant->setpoints; s++)
         at_rest[s] = query->equilibrium[plant->setpoint_state[s]];
     const double *input[] = {query->point,
                              query->equilibrium,
-                             query->previous ? query->previous : origin,
+                             query->previous ? query->previous : first,
                              query->setpoint ? query->setpoint : at_rest,
                              query->setpoint_rate ? query->setpoint_rate : still,
                              query->setpoint_acceleration ? query->setpoint_acceleration : still};

@@ -1,12 +1,15 @@
 libruntime_la_SOURCES += \
 	lib/plant/constraints.c lib/plant/constraints.h \
+	lib/plant/curves.c lib/plant/curves.h \
 	lib/plant/dynamics.h \
 	lib/plant/equilibrium.c lib/plant/equilibrium.h \
 	lib/plant/equilibrium_jacobian.c lib/plant/equilibrium_jacobian.h \
 	lib/plant/file/constants.c \
 	lib/plant/file/constraints.c \
 	lib/plant/file/equations.c \
+	lib/plant/file/input_curves.c \
 	lib/plant/file/load.c \
+	lib/plant/file/output_setpoints.c \
 	lib/plant/file/outputs.c \
 	lib/plant/file/parameters.c \
 	lib/plant/file/reader.h \

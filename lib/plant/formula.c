@@ -1,5 +1,6 @@
 /* Expressions from other files, such as scenarios, over a plant's names. */
 #include "expr/expand.h"
+#include "plant/curves.h"
 #include "plant/dynamics.h"
 
 #include <stdlib.h>
@@ -56,14 +57,39 @@ static lyap_node widen_point(const struct lyap_syntax_tree *formula,
     return point;
 }
 
+/* The point in the variables that the file declares, with commands for drives. */
+static lyap_node as_written(const struct lyap_plant *plant, struct lyap_graph *graph, lyap_node point)
+{
+    const struct lyap_map *written = &plant->dynamics->written;
+    size_t order = lyap_plant_order(plant);
+    if (!written->rows && !plant->has_curves)
+        return point;
+    lyap_node states = written->rows ? lyap_map_graph(written, graph, point) : lyap_graph_columns(graph, point, 0, order);
+    return lyap_graph_concat(graph, states, lyap_graph_commands_of(plant, graph, lyap_graph_columns(graph, point, order, plant->inputs)));
+}
+
+/* The caller's names, and then those of the outputs that stand in for states. To free(). */
+static struct lyap_binding *add_stand_ins(const struct lyap_plant *plant, struct lyap_graph *graph, lyap_node point,
+                                          const struct lyap_binding *names, size_t *count)
+{
+    struct lyap_binding *all = lyap_alloc(*count + plant->setpoints, sizeof *all);
+    for (size_t k = 0; k < *count; k++)
+        all[k] = names[k];
+    for (size_t i = 0; i < plant->states; i++)
+        if (plant->variable[i].replaces)
+            all[(*count)++] = (struct lyap_binding){plant->variable[i].group, lyap_graph_columns(graph, point, i, 1)};
+    return all;
+}
+
 lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_graph *graph,
                                    lyap_node point, const struct lyap_binding *names, size_t count,
                                    const char *text, struct lyap_place place,
                                    struct lyap_error *error)
 {
+    struct lyap_binding *all = add_stand_ins(plant, graph, point, names, &count);
     struct lyap_symbol *extra = lyap_alloc(count, sizeof *extra);
     for (size_t k = 0; k < count; k++)
-        extra[k] = (struct lyap_symbol){.name = names[k].name,
+        extra[k] = (struct lyap_symbol){.name = all[k].name,
                                         .kind = LYAP_SYMBOL_VARIABLE,
                                         .next = k + 1 < count ? &extra[k + 1] : NULL};
     struct lyap_scope scope = plant->dynamics->scope;
@@ -73,7 +99,7 @@ lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_g
     if (!lyap_formula_parse(&formula, (struct lyap_text_span){.text = text, .place = place},
                             error) &&
         !lyap_scope_bind(&scope, &formula, false, error)) {
-        point = widen_point(&formula, names, extra, count, graph, point);
+        point = widen_point(&formula, all, extra, count, graph, as_written(plant, graph, point));
         struct lyap_expander expander = {.scope = &scope,
                                          .error = error,
                                          .algebra = {.states = plant->states,
@@ -83,7 +109,7 @@ lyap_node lyap_plant_graph_formula(const struct lyap_plant *plant, struct lyap_g
         lyap_expander_clear(&expander);
     }
     lyap_formula_clear(&formula);
-    free(extra);
+    free(extra), free(all);
     return result;
 }
 

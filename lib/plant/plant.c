@@ -15,6 +15,17 @@ bool lyap_plant_same_variables(const struct lyap_plant *a, const struct lyap_pla
     return same;
 }
 
+int lyap_plant_check_kept(const struct lyap_plant *plant, const char *name, struct lyap_place place, struct lyap_error *error)
+{
+    for (size_t k = 0; k < plant->states; k++)
+        if (plant->variable[k].replaces && !strcmp(name, plant->variable[k].replaces))
+            return lyap_fail_at(
+                error, place,
+                "%s has a setpoint, and so stands in for %s among the states; name it instead",
+                plant->variable[k].name, name);
+    return 0;
+}
+
 int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
                     size_t *first, size_t *count, struct lyap_error *error)
 {
@@ -29,6 +40,8 @@ int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lya
         }
     }
     struct lyap_spelling spelling = {.typed = name};
+    if (lyap_plant_check_kept(plant, name, place, error))
+        return -1;
     for (size_t k = 0; k < variables; k += plant->variable[k].size) {
         const struct lyap_variable *variable = &plant->variable[k];
         if (variable->size > 1 && !strncmp(name, variable->group, length) &&

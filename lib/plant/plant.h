@@ -17,17 +17,18 @@
  * "Rates" are one array of the states' rates, then the context's. All is in the file's own units.
  */
 struct lyap_variable {
-    const char *name;   /* "theta" or "x[3]" */
-    const char *group;  /* "theta" or "x" */
-    const char *unit;   /* "" if not given */
-    size_t index, size; /* within its group, and the group's size */
-    double min, max;    /* an input's limits; else the range, infinite if not given */
-    bool unranged;      /* context with no range: min and max are only where it is designed for */
-    double scale;       /* typical size */
-    double coordinate;  /* states: the node's place for the operator */
+    const char *name;     /* "theta" or "x[3]" */
+    const char *group;    /* "theta" or "x" */
+    const char *replaces; /* an output with a setpoint: the file's state in whose place it is */
+    const char *unit;     /* "" if not given */
+    size_t index, size;   /* within its group, and the group's size */
+    double min, max;      /* an input's limits; else the range, infinite if not given */
+    bool unranged;        /* context with no range: min and max are only where it is designed for */
+    double scale;         /* typical size */
+    double coordinate;    /* states: the node's place for the operator */
     double limit_min, limit_max; /* states: hard limits, infinite if not given */
     double period;      /* states: after which the plant repeats itself, or 0; see setpoints.h */
-    double safe;        /* inputs */
+    double safe;        /* inputs: a command, whose drive is `initial` */
     double noise;       /* inputs: greatest sigma of the actuation noise, each tick */
     double disturbance; /* states: bound on an unknown term of the rate; inputs: on a steady load */
     double
@@ -65,6 +66,7 @@ struct lyap_plant {
     bool linear_in_state; /* for each fixed context, f is affine in x and u together */
     bool has_jumps;       /* f has a sign(), as of dry friction */
     bool has_periods;     /* some state has one */
+    bool has_curves;      /* some input acts through one, so points hold drives; see curves.h */
     bool looks_sampled;   /* A has no `dt`, but is like the matrix of a step */
     const char *path;
     struct lyap_hash hash;       /* of the file and the matrix files that it names */
@@ -120,6 +122,8 @@ bool lyap_plant_same_variables(const struct lyap_plant *a, const struct lyap_pla
 /* Finds "theta", "x" (the whole group) or "x[3]" among the variables; the error suggests a name. */
 int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
                     size_t *first, size_t *count, struct lyap_error *error);
+/* Fails for the name of a state that an output has replaced. */
+int lyap_plant_check_kept(const struct lyap_plant *plant, const char *name, struct lyap_place place, struct lyap_error *error);
 /* Whether a parameter, a let or a variable has this name. */
 bool lyap_plant_has_name(const struct lyap_plant *plant, const char *name);
 /* Writes each entry's value at its variables' places in a point, and leaves the others. */

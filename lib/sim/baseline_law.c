@@ -4,6 +4,7 @@
 #include "design/linear.h"
 #include "math/kernels.h"
 #include "reference/reference.h"
+#include "plant/curves.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -116,6 +117,7 @@ static void lqr_command(struct lyap_baseline_law *law, const double *estimate, d
     lyap_matvec(plant->inputs, plant->states, baseline->gain ? baseline->gain : law->gain,
                 law->error, command);
     lyap_axpy(plant->inputs, 1, LYAP_INPUTS(plant, law->equilibrium), command);
+    lyap_commands_of(plant, command, command);
 }
 
 void lyap_baseline_command(struct lyap_baseline_law *law, const double *estimate, double *command)

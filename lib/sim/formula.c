@@ -84,6 +84,8 @@ int lyap_target_find(const struct lyap_plant *plant, enum lyap_target target, co
     }
     if (*count)
         return 0;
+    if (lyap_plant_check_kept(plant, name, place, error))
+        return -1;
     struct lyap_spelling spelling = {.typed = name};
     for (size_t i = 0; i < target_count(plant, target); i++)
         lyap_spelling_offer(&spelling, target_name(plant, target, i));

@@ -7,6 +7,7 @@
 #include "reference/reference.h"
 #include "sim/integrator.h"
 #include "sim/sensors.h"
+#include "plant/curves.h"
 
 #include <math.h>
 #include <string.h>
@@ -161,12 +162,16 @@ static double *effective_point(struct lyap_machine *machine, const double *comma
     struct lyap_machine_state *state = machine->state;
     const struct lyap_plant *plant = machine->scenario->truth;
     memcpy(state->effective, machine->point, lyap_plant_order(plant) * sizeof(double));
+    double *drives = LYAP_INPUTS(plant, state->effective);
+    for (size_t i = 0; i < plant->inputs; i++)
+        drives[i] = fabs(command[i]) < machine->scenario->actuator[i].deadband ? 0 : command[i];
+    lyap_drives_of(state->integrator.plant, drives, drives);
     for (size_t i = 0; i < plant->inputs; i++) {
-        double passed = fabs(command[i]) < machine->scenario->actuator[i].deadband ? 0 : command[i];
+        double passed = drives[i];
         /* An input that never reaches 0, such as a temperature, is exact at its nearest limit. */
         const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + i;
         passed += state->deviation.gain[i] * (passed - lyap_clamp(0, input->min, input->max));
-        LYAP_INPUTS(plant, state->effective)[i] = state->gain[i] * passed + state->load[i];
+        drives[i] = state->gain[i] * passed + state->load[i];
     }
     return state->effective;
 }
@@ -174,7 +179,7 @@ static double *effective_point(struct lyap_machine *machine, const double *comma
 static double *noisy_point(struct lyap_machine *machine)
 {
     const struct lyap_plant *plant = machine->scenario->truth;
-    double *point = effective_point(machine, LYAP_INPUTS(plant, machine->point));
+    double *point = effective_point(machine, machine->command);
     lyap_axpy(plant->inputs, 1, machine->noise, LYAP_INPUTS(plant, point));
     return point;
 }
@@ -309,7 +314,7 @@ void lyap_machine_sense(const struct lyap_machine *machine, struct lyap_input *i
     input->drive_off = state->drive_off;
     input->has_applied = machine->scenario->reports_applied;
     input->has_setpoint = state->has_setpoint;
-    memcpy(input->applied, LYAP_INPUTS(plant, machine->point), plant->inputs * sizeof(double));
+    memcpy(input->applied, machine->command, plant->inputs * sizeof(double));
     input->has_setpoint_rate = input->has_setpoint_acceleration =
         state->has_setpoint && state->knows_rates && machine->scenario->reports_rates;
     for (size_t s = 0; s < plant->setpoints; s++) {
@@ -327,10 +332,11 @@ void lyap_machine_drive(struct lyap_machine *machine, const double *command)
         const struct lyap_variable *input = &scenario->truth->variable[first + i];
         double most = scenario->actuator[i].saturation;
         bool usable = command && !machine->state->drive_off && !isnan(command[i]);
-        machine->point[first + i] =
+        machine->command[i] =
             usable ? fmin(fmax(command[i], fmax(input->min, -most)), fmin(input->max, most))
                    : input->safe;
     }
+    lyap_drives_of(scenario->truth, machine->command, machine->point + first);
 }
 
 /* Heat and wear follow the command: loads and faults of the drive act on the states alone. */
@@ -339,7 +345,7 @@ static void context_rates(struct lyap_machine *machine, double *point, const dou
 {
     struct lyap_machine_state *state = machine->state;
     const struct lyap_plant *plant = state->integrator.plant;
-    memcpy(LYAP_INPUTS(plant, point), command, plant->inputs * sizeof *command);
+    lyap_drives_of(plant, command, LYAP_INPUTS(plant, point));
     lyap_plant_context_rates(plant, state->work, point, rates);
     for (size_t i = 0; i < plant->contexts; i++)
         rates[i] = state->pace[i] * rates[i] + LYAP_CONTEXT(plant, state->disturbance)[i];
@@ -364,7 +370,7 @@ static void advance(struct lyap_machine *machine, double share)
 {
     struct lyap_machine_state *state = machine->state;
     const struct lyap_plant *plant = state->integrator.plant;
-    const double *command = LYAP_INPUTS(plant, machine->point);
+    const double *command = machine->command;
     double seconds = (share - state->share) * machine->scenario->period;
     if (seconds <= 0)
         return;

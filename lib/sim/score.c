@@ -90,7 +90,7 @@ static struct lyap_sim_sample observe(const struct lyap_scorer *scorer,
     struct lyap_answer answer;
     const double *point = lyap_machine_point(machine);
     lyap_query_certificate(scorer->query, point, machine->setpoint, &answer);
-    const double *rates = lyap_machine_rates(machine, LYAP_INPUTS(plant, point));
+    const double *rates = lyap_machine_rates(machine, machine->command);
     return (struct lyap_sim_sample){
         .tick = machine->tick,
         .time = (double)machine->tick * machine->scenario->period,

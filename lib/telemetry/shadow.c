@@ -1,6 +1,7 @@
 #include "telemetry/shadow.h"
 
 #include "base/memory.h"
+#include "plant/curves.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,7 +46,7 @@ const double *lyap_shadow_ask(struct lyap_shadow *shadow, const struct lyap_tick
         is_current ? tick->outlook.context : LYAP_CONTEXT(plant, tick->estimate);
     memcpy(shadow->point, tick->estimate, plant->states * sizeof(double));
     memcpy(LYAP_CONTEXT(plant, shadow->point), context, plant->contexts * sizeof(double));
-    memcpy(LYAP_INPUTS(plant, shadow->point), tick->record.u, plant->inputs * sizeof(double));
+    lyap_drives_of(plant, tick->record.u, LYAP_INPUTS(plant, shadow->point));
     lyap_query_policy(shadow->query, LYAP_POLICY_MODEL, shadow->point, tick->setpoint,
                       shadow->command, NULL);
     if (!tick->record.enable)

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "sim/episode.h"
+#include "plant/curves.h"
 
 #include <float.h>
 #include <math.h>
@@ -113,10 +114,13 @@ static void start_frame(struct trajectory_recorder *recorder, const struct lyap_
         error[i] = lyap_to_bfloat16(estimate[i] - sample->point[i]);
         recorder->disturbed[i] = 0;
     }
-    for (size_t j = 0; j < problem->inputs; j++) {
-        double proposal = sample->record->proposal[j];
-        stored[n + j] = (float)(isfinite(proposal) ? proposal : sample->record->u[j]);
-    }
+    double drives[LYAP_MAX_INPUTS];
+    const struct lyap_record *record = sample->record;
+    for (size_t j = 0; j < problem->inputs; j++)
+        drives[j] = isfinite(record->proposal[j]) ? record->proposal[j] : record->u[j];
+    lyap_drives_of(problem->plant, drives, drives);
+    for (size_t j = 0; j < problem->inputs; j++)
+        stored[n + j] = (float)drives[j];
     recorder->disturbance = error + width;
 }
 

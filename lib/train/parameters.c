@@ -339,7 +339,7 @@ lyap_node lyap_learner_next_command(struct lyap_learner *learner,
     struct lyap_graph *graph = learner->graph;
     double safe[LYAP_MAX_INPUTS];
     for (size_t j = 0; j < plant->inputs; j++)
-        safe[j] = LYAP_INPUTS(plant, plant->variable)[j].safe;
+        safe[j] = LYAP_INPUTS(plant, plant->variable)[j].initial;
     last = lyap_plant_graph_saturate(learner->problem->plant, graph, last);
     struct lyap_policy_nodes query =
         query_after(graph, endpoints, states, once_started(graph, started, last, safe));

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "config/text.h"
 #include "controller/query.h"
+#include "plant/curves.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -60,7 +61,7 @@ static int read_question(struct query_session *session, json_t *question, struct
     size_t first_parameter = first_input - plant->parameters;
     json_t *x = json_object_get(question, "x");
     for (size_t v = first_parameter; v < first_input + plant->inputs; v++)
-        session->point[v] = v < first_input ? plant->variable[v].initial : plant->variable[v].safe;
+        session->point[v] = plant->variable[v].initial;
     return check_keys(question, error) ||
            read_numbers(
                x, "x", json_array_size(x) == first_parameter ? first_parameter : first_input,
@@ -81,12 +82,16 @@ static void write_answer(struct query_session *session, FILE *out)
     double policy[LYAP_MAX_INPUTS], *command = LYAP_INPUTS(plant, session->point);
     struct lyap_answer answer;
     lyap_query_set_previous(session->query, session->has_command ? command : NULL);
+    if (session->has_command)
+        lyap_drives_of(plant, command, command);
     lyap_query_policy(session->query, session->controller->config->policy_kind, session->point,
                       session->setpoint, policy, NULL);
     for (size_t j = 0; j < plant->inputs && !session->has_command; j++) {
         const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;
         command[j] = lyap_clamp(policy[j], input->min, input->max);
     }
+    if (!session->has_command)
+        lyap_drives_of(plant, command, command);
     lyap_query_certificate(session->query, session->point, session->setpoint, &answer);
     struct lyap_writer writer = LYAP_GROWING_WRITER;
     lyap_write_open(&writer, NULL, '{');

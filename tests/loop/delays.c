@@ -2,6 +2,7 @@
 #include "loop/rig.h"
 
 #include "base/memory.h"
+#include "base/random.h"
 #include "controller/tick.h"
 #include "estimator/covariance.h"
 
@@ -94,6 +95,36 @@ START_TEST(the_estimate_needs_the_delay_to_be_declared)
 }
 END_TEST
 
+/* As in timer mode: each tick takes the newest frame, with its age. The drive is a tenth too strong. */
+START_TEST(frames_off_the_tick_are_taken_at_their_own_times)
+{
+    struct rig rig = rig_open_plant(CART, "");
+    struct lyap_state *state = lyap_state_new(rig.setup.controller);
+    struct lyap_random random = lyap_random_seed(1, 0);
+    struct lyap_record record = {0};
+    double x = 3, v = 0, due = 0, y[2], worst = 0;
+    struct lyap_input input = {0};
+    for (int k = 0; k < 40000; k++) { /* steps of 50 us */
+        if (k >= due) {
+            y[0] = x, y[1] = v;
+            input = (struct lyap_input){.y = y, .age_ns = (100 - k % 100) % 100 * INT64_C(50000)};
+            due += _i ? lyap_random_uniform(&random, 60, 140) : 125;
+        }
+        if (k % 100 == 0) {
+            lyap_step(rig.setup.controller, NULL, state, &input, &record);
+            ck_assert(record.certified && !record.dropped);
+            worst = fmax(worst, fabs(lyap_state_estimate(rig.setup.controller, state)[0] - x));
+            input.y = NULL;
+        }
+        x += 5e-5 * v;
+        v += 5e-5 * (1.1 * record.u[0] - 0.5 * v);
+    }
+    ck_assert_msg(x < 1 && worst < 3e-4, "%g, %g", x, worst);
+    free(state);
+    rig_close(&rig);
+}
+END_TEST
+
 START_TEST(a_leap_of_the_covariance_equals_its_steps)
 {
     struct rig rig = rig_open_plant(CART, "sensors.delay=0.5");
@@ -143,6 +174,7 @@ SUITE(delays)
     tcase_add_test(tests, a_prompt_sensor_shows_a_knock_before_the_late_one_does);
     tcase_add_test(tests, a_spike_that_waits_its_turn_moves_nothing);
     tcase_add_loop_test(tests, the_estimate_needs_the_delay_to_be_declared, 0, 2);
+    tcase_add_loop_test(tests, frames_off_the_tick_are_taken_at_their_own_times, 0, 2);
     tcase_add_test(tests, a_leap_of_the_covariance_equals_its_steps);
     tcase_add_loop_test(tests, a_delay_past_the_limit_is_refused, 0, 2);
 }

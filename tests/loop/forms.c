@@ -102,11 +102,7 @@ static const char *const refused[][2] = {
 
 START_TEST(a_refusal_gives_its_cause_or_remedy)
 {
-    struct lyap_setup setup;
-    struct lyap_error error;
-    scratch_file("plant.yaml", refused[_i][0]);
-    ck_assert(
-        lyap_setup_open(&setup, scratch_file("c.yaml", "plant: plant.yaml"), NULL, 0, &error));
+    struct lyap_error error = rig_refusal(refused[_i][0]);
     ck_assert_msg(strstr(error.text, refused[_i][1]), "%s", error.text);
 }
 END_TEST

@@ -49,6 +49,16 @@ struct rig rig_open_changed(const char *controller, const char *base, const char
     return rig;
 }
 
+struct lyap_error rig_refusal(const char *plant_text)
+{
+    struct lyap_setup setup;
+    struct lyap_error error;
+    scratch_file("plant.yaml", plant_text);
+    ck_assert(
+        lyap_setup_open(&setup, scratch_file("c.yaml", "plant: plant.yaml"), NULL, 0, &error));
+    return error;
+}
+
 void rig_close(struct rig *rig)
 {
     free(rig->tick);

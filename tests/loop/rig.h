@@ -43,6 +43,8 @@ struct rig rig_open_plant(const char *plant_text, const char *settings);
 /* Both paths are in the source tree; `changes` overrides keys of the plant file `base`. */
 struct rig rig_open_changed(const char *controller, const char *base, const char *changes,
                             const char *settings);
+/* Why a plant, under default settings, is refused; the test ends if it is not. */
+struct lyap_error rig_refusal(const char *plant_text);
 void rig_close(struct rig *rig);
 
 /* Runs one episode of the scenario whose text the format gives. */

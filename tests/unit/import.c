@@ -143,11 +143,13 @@ static const char *write_network(const Onnx__ModelProto *model)
     return write_bytes("policy.onnx", bytes, size);
 }
 
+static const char *plant_text = PLANT;
+
 /* Imports, and opens the model as lyapd would. */
 static int import(struct lyap_setup *setup, const char *network, const char *settings,
                   struct lyap_error *error)
 {
-    char *text = lyap_format("plant: %s\n%s", scratch_file("plant.yaml", PLANT), settings);
+    char *text = lyap_format("plant: %s\n%s", scratch_file("plant.yaml", plant_text), settings);
     const char *path = scratch_file("controller.yaml", text);
     free(text);
     ck_assert_msg(!lyap_setup_open(setup, path, NULL, 0, error), "%s", error->text);
@@ -341,6 +343,21 @@ START_TEST(the_previous_action_is_0_at_a_start_and_a_resume)
     lyap_scenario_free(scenario);
     lyap_setup_close(&setup);
 }
+
+START_TEST(a_policy_deals_in_the_input_and_not_its_curve)
+{
+    plant_text = "inputs: {u: {min: -2, max: 2}}\nstates: {x: {rate: v}, v: {rate: u + u^3 - x - v}}";
+    struct lyap_setup setup = counting_policy();
+    struct lyap_state *state = lyap_state_new(setup.controller);
+    for (int k = 1; k < 5; k++) {
+        struct lyap_record record;
+        lyap_step(setup.controller, NULL, state, &(struct lyap_input){.y = (double[]){0, 0}, .has_applied = true}, &record);
+        ck_assert_double_eq_tol(record.proposal[0], 0.5 + 0.125 * k, 2e-3);
+    }
+    free(state);
+    lyap_setup_close(&setup);
+}
+END_TEST
 
 START_TEST(a_query_has_no_previous_action_unless_given)
 {
@@ -566,6 +583,7 @@ SUITE(import)
     tcase_add_test(tests, the_side_not_taken_adds_no_slope);
     tcase_add_test(tests, batch_normalisation_that_learns_is_refused);
     tcase_add_test(tests, the_previous_action_is_0_at_a_start_and_a_resume);
+    tcase_add_test(tests, a_policy_deals_in_the_input_and_not_its_curve);
     tcase_add_test(tests, a_query_has_no_previous_action_unless_given);
     tcase_add_test(tests, a_shadow_follows_its_own_actions);
     tcase_add_test(tests, a_rollout_carries_the_previous_action);

@@ -60,7 +60,7 @@ static const char *const mistakes[][3] = {
     {PLAIN, ROBOT "  payload: {link: a, mass: -1}", "p.yaml:3:28: mass: "},
     {PLAIN, ROBOT "  rotor_inertia: [1, 2]", "2 values for a size of 1"},
     {PLAIN, ROBOT "  gravity: 9.81", "gravity: must be [x, y, z]"},
-    {PLAIN, ROBOT "  torque: tau^2", "not affine in the inputs, because of 'tau^2'"},
+    {PLAIN, ROBOT "  torque: tau^2", "'tau^2', which is not monotone"},
     {PLAIN, ROBOT "states: {q: {size: 2}}", "size: the robot has 1 joints that move"},
     {PLAIN, ROBOT "states: {q: 1}", "p.yaml:3:13: q: expected 'key: value' pairs"},
     {PLAIN, ROBOT "states: {q: {setpoint: 3}}", "setpoint: 3 is outside [-1, 2]"},
@@ -144,7 +144,8 @@ START_TEST(pendulums_swing_as_they_are_written)
 
 START_TEST(the_urdf_gives_limits_and_ranges)
 {
-    struct bench bench = open_robot(SECOND("continuous", "<limit effort='20' velocity='0'/>"), ROBOT);
+    struct bench bench =
+        open_robot(SECOND("continuous", "<limit effort='20' velocity='0'/>"), ROBOT);
     const struct lyap_plant *plant = bench.plant;
     const struct lyap_variable *q = plant->variable, *v = q + 2, *tau = q + 4;
     assert_close(4, (double[]){q->limit_min, q->limit_max, q->min, q->max},
@@ -159,12 +160,12 @@ START_TEST(the_urdf_gives_limits_and_ranges)
 
 START_TEST(the_file_adds_keys_and_entries)
 {
-    struct bench bench = open_robot(
-        SECOND("revolute", ""),
-        ROBOT "  points: {tip: {link: b, at: [0, 1, 0]}}\n"
-              "inputs: {fan: {min: 0, max: 1}, tau: {max: [40, 50]}}\n"
-              "states: {T: {rate: fan - T}, v: , q: {limits: [[1, 2], [-1, 1]]}}\n"
-              "outputs: {height: 'tip[2]', v: {noise: 0.5}}");
+    struct bench bench =
+        open_robot(SECOND("revolute", ""),
+                   ROBOT "  points: {tip: {link: b, at: [0, 1, 0]}}\n"
+                         "inputs: {fan: {min: 0, max: 1}, tau: {max: [40, 50]}}\n"
+                         "states: {T: {rate: fan - T}, v: , q: {limits: [[1, 2], [-1, 1]]}}\n"
+                         "outputs: {height: 'tip[2]', v: {noise: 0.5}}");
     const struct lyap_plant *plant = bench.plant;
     ck_assert_str_eq(plant->variable[4].name, "T");
     ck_assert(plant->variable[6].min == -50 && plant->variable[7].max == 1);

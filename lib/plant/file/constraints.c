@@ -114,7 +114,8 @@ int lyap_read_constraints(struct lyap_plant_reader *reader)
             return -1;
     dynamics->constraints =
         (struct lyap_constraints){.expressions = list.count, .constraint = list.constraint};
-    if (list.count && lyap_read_map(reader, &dynamics->margins, list.count, list.form))
+    if (list.count && (lyap_rewrite_states(reader, list.count, list.form) ||
+                       lyap_read_map(reader, &dynamics->margins, list.count, list.form)))
         return -1;
     add_edges(&list, &dynamics->constraints);
     dynamics->at.margins = lyap_reserve(&dynamics->work_size, list.count);

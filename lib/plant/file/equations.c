@@ -215,10 +215,12 @@ static int check_states(struct lyap_plant_reader *reader, const struct lyap_form
         const struct lyap_term *term =
             lyap_form_nonaffine_term(&reader->equations.algebra, form[k]);
         if (term)
-            return lyap_fail_at(reader->error, lyap_span_place(term->span),
-                                "the rate of %s is not affine in the inputs, because of '%.*s'; "
-                                "make that term an input, or pass the input through a fast state",
-                                plant->variable[k].name, LYAP_QUOTE(term->span));
+            return lyap_fail_at(
+                reader->error, lyap_span_place(term->span),
+                "the rate of %s is not affine in the inputs, because of '%.*s'; "
+                "an input may act through one curve of itself alone, such as (u*abs(u)) in its own "
+                "brackets. Else make that term an input, or pass the input through a fast state",
+                plant->variable[k].name, LYAP_QUOTE(term->span));
         plant->linear_in_state &= form[k]->traits.motion_degree < LYAP_NONLINEAR;
         driven |= form[k]->traits.input_degree > 0;
     }
@@ -257,10 +259,8 @@ static int add_robot_rates(struct lyap_plant_reader *reader, const struct lyap_f
 int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_place)
 {
     struct lyap_plant *plant = reader->plant;
-    struct lyap_dynamics *dynamics = plant->dynamics;
     size_t count = lyap_plant_order(plant);
-    const struct lyap_form **form =
-        (const struct lyap_form **)lyap_pool_alloc(&reader->scope->pool, count, sizeof(void *));
+    const struct lyap_form **form = reader->rate = lyap_form_list(reader, count);
     if (fit_matrices(reader) || lyap_read_sampling(reader))
         return -1;
     for (size_t k = 0; k < count; k += plant->variable[k].size)
@@ -270,9 +270,29 @@ int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_pl
         const struct lyap_yaml *rate = lyap_yaml_get(reader->entry[k], "rate");
         rate_place[k] = rate ? rate->place : plant->variable[k].place;
     }
-    if ((reader->robot && add_robot_rates(reader, form)) || check_states(reader, form) ||
-        lyap_read_map(reader, &dynamics->state_rates, plant->states, form))
-        return -1;
-    return lyap_read_map(reader, &dynamics->context_rates, plant->contexts,
-                         LYAP_CONTEXT(plant, form));
+    return reader->robot ? add_robot_rates(reader, form) : 0;
+}
+
+int lyap_compile_equations(struct lyap_plant_reader *reader)
+{
+    const struct lyap_plant *plant = reader->plant;
+    struct lyap_dynamics *dynamics = plant->dynamics;
+    return check_states(reader, reader->rate) ||
+           lyap_read_map(reader, &dynamics->state_rates, plant->states, reader->rate) ||
+           lyap_read_map(reader, &dynamics->context_rates, plant->contexts, LYAP_CONTEXT(plant, reader->rate)) ||
+           lyap_read_map(reader, &dynamics->outputs, plant->outputs, reader->reading);
+}
+
+const struct lyap_form **lyap_form_list(struct lyap_plant_reader *reader, size_t count)
+{
+    return (const struct lyap_form **)lyap_pool_alloc(&reader->scope->pool, count, sizeof(void *));
+}
+
+int lyap_rewrite_forms(struct lyap_rewriting rewriting, size_t count, const struct lyap_form **form)
+{
+    size_t done = 0;
+    while (done < count && (form[done] = lyap_form_substitute(&rewriting, form[done])))
+        done++;
+    free((void *)rewriting.term);
+    return done < count ? -1 : 0;
 }

@@ -48,6 +48,7 @@ static int add_output(struct sensors *sensors, const char *name, const struct ly
 {
     struct lyap_plant_reader *reader = sensors->reader;
     const struct lyap_form *form = sensors->form[sensors->count];
+    reader->sensor[sensors->count] = (struct lyap_entry_element){*entry, element};
     struct lyap_output *output = &sensors->output[sensors->count++];
     bool direct = form->count == 1 && form->linear && form->part[0].factor == 1 &&
                   form->constant == 0 && !form->traits.input_degree;
@@ -115,7 +116,8 @@ static int read_entry(struct sensors *sensors, const struct lyap_yaml *entry)
     if (check_name(sensors, entry))
         return -1;
     if (entry->kind != LYAP_YAML_SCALAR) {
-        if (lyap_yaml_keys(entry, "value|size|unit|scale|" LYAP_SENSOR_KEYS, reader->error) ||
+        if (lyap_yaml_keys(entry, "value|size|unit|scale|setpoint|range|limits|" LYAP_SENSOR_KEYS,
+                           reader->error) ||
             lyap_read_size(reader, entry, &size))
             return -1;
         value = lyap_yaml_get(entry, "value");
@@ -213,9 +215,10 @@ int lyap_read_outputs(struct lyap_plant_reader *reader)
     struct lyap_pool **pool = &reader->scope->pool;
     struct lyap_table *c = &reader->c.table;
     const struct lyap_yaml *outputs = lyap_yaml_get(reader->root, "outputs");
-    struct sensors sensors = {
-        reader, lyap_pool_alloc(pool, LYAP_MAX_OUTPUTS, sizeof *sensors.output),
-        (const struct lyap_form **)lyap_pool_alloc(pool, LYAP_MAX_OUTPUTS, sizeof(void *)), 0};
+    struct sensors sensors = {reader,
+                              lyap_pool_alloc(pool, LYAP_MAX_OUTPUTS, sizeof *sensors.output),
+                              lyap_form_list(reader, LYAP_MAX_OUTPUTS), 0};
+    reader->sensor = lyap_pool_alloc(pool, LYAP_MAX_OUTPUTS, sizeof *reader->sensor);
     size_t shape[] = {c->columns == 1 && plant->states > 1 ? 1 : c->rows, plant->states};
     if ((c->rows && lyap_fit_matrix(reader, "C", c, shape, (long[]){-1, 0})) ||
         fit_feedthrough(reader))
@@ -227,9 +230,8 @@ int lyap_read_outputs(struct lyap_plant_reader *reader)
     if (sensors.count < c->rows)
         return lyap_yaml_fail(outputs, reader->error, "%zu are named, but C has %zu rows",
                               sensors.count, c->rows);
-    plant->output = sensors.output;
+    plant->output = reader->output = sensors.output;
     plant->outputs = sensors.count;
-    if (check_unmeasured(&sensors))
-        return -1;
-    return lyap_read_map(reader, &plant->dynamics->outputs, sensors.count, sensors.form);
+    reader->reading = sensors.form;
+    return check_unmeasured(&sensors);
 }

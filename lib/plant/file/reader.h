@@ -4,6 +4,7 @@
 
 #include "config/matrix_file.h"
 #include "expr/expand.h"
+#include "expr/rewriting.h"
 #include "plant/dynamics.h"
 
 #define LYAP_SENSOR_KEYS "noise|bias|deadband|resolution|wrap|period|max_age|delay"
@@ -21,6 +22,11 @@ struct lyap_uncertain_parameter {
     struct lyap_symbol *stand_in;
 };
 
+struct lyap_entry_element {
+    struct lyap_yaml entry;
+    struct lyap_element element;
+};
+
 struct lyap_plant_reader {
     struct lyap_plant *plant;
     struct lyap_scope *scope;
@@ -33,6 +39,10 @@ struct lyap_plant_reader {
     const struct lyap_yaml *states; /* the file's, or the one that a matrix A implies */
     struct lyap_variable *variable;
     const struct lyap_yaml **entry; /* each variable's */
+    struct lyap_output *output;
+    struct lyap_entry_element *sensor;        /* each output's keys */
+    const struct lyap_form **rate, **reading; /* of states and context; of outputs */
+    const struct lyap_form **written; /* each of the file's variables, if a state was replaced */
 };
 
 /* constants.c. Values may be expressions of parameters. Given a NULL node, nothing changes. */
@@ -86,6 +96,14 @@ int lyap_imply_robot_variables(struct lyap_plant_reader *reader);
 
 /* variables.c */
 int lyap_read_variables(struct lyap_plant_reader *reader);
+/* These let an output's keys describe a state: all of a state's, or `setpoint` alone. */
+int lyap_read_state(struct lyap_plant_reader *reader, struct lyap_entry_element keys, size_t state);
+int lyap_read_setpoint(struct lyap_plant_reader *reader, struct lyap_entry_element keys,
+                       size_t state);
+bool lyap_marks_setpoint(struct lyap_plant_reader *reader, struct lyap_entry_element keys);
+bool lyap_has_setpoint(const struct lyap_plant *plant, size_t state);
+/* Once the states and their setpoints are all known. */
+int lyap_finish_variables(struct lyap_plant_reader *reader);
 /* What a matrix implies where the file has no section for it: `name: {size: count}`. */
 const struct lyap_yaml *lyap_implied_section(struct lyap_plant_reader *reader, const char *matrix,
                                              const char *name, size_t count);
@@ -93,6 +111,12 @@ const struct lyap_yaml *lyap_implied_section(struct lyap_plant_reader *reader, c
 /* equations.c */
 int lyap_read_lets(struct lyap_plant_reader *reader);
 int lyap_read_rates(struct lyap_plant_reader *reader, struct lyap_place *rate_place);
+/* Makes the maps of the rates and the outputs. */
+int lyap_compile_equations(struct lyap_plant_reader *reader);
+/* All NULL. */
+const struct lyap_form **lyap_form_list(struct lyap_plant_reader *reader, size_t count);
+int lyap_rewrite_forms(struct lyap_rewriting rewriting, size_t count,
+                       const struct lyap_form **form);
 /*
  * The forms of an entry's elements, from one expression or a list of them, or zeros for NULL. To
  * each is added row `first_row` + i of every matrix that is not NULL: states', then inputs'.
@@ -111,6 +135,14 @@ int lyap_read_constraints(struct lyap_plant_reader *reader);
 
 /* sampled.c. Given `dt`, replaces A and B with those of continuous time. */
 int lyap_read_sampling(struct lyap_plant_reader *reader);
+
+/* input_curves.c. Rewrites the rates and the outputs. */
+int lyap_straighten_inputs(struct lyap_plant_reader *reader);
+
+/* output_setpoints.c. So does the first; the second does the same to other forms of the file. */
+int lyap_read_output_setpoints(struct lyap_plant_reader *reader);
+int lyap_rewrite_states(struct lyap_plant_reader *reader, size_t count,
+                        const struct lyap_form **form);
 
 /* outputs.c */
 int lyap_read_outputs(struct lyap_plant_reader *reader);

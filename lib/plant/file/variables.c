@@ -140,16 +140,34 @@ static int add_setpoint(const struct item *item, double value)
 }
 
 /* `true` marks a state, a number gives its default too, and a list has one for each element. */
+static bool is_flag(struct lyap_plant_reader *reader, struct lyap_entry_element keys, bool *marked)
+{
+    const struct lyap_yaml *node = lyap_yaml_get(&keys.entry, "setpoint");
+    *marked = node;
+    if (node && node->kind == LYAP_YAML_LIST && node->count && node->count == keys.element.size)
+        node = &node->child[keys.element.index];
+    return !node || (lyap_name_length(node->text) && !lyap_yaml_flag(node, marked, reader->error));
+}
+
+bool lyap_marks_setpoint(struct lyap_plant_reader *reader, struct lyap_entry_element keys)
+{
+    bool marked;
+    return !is_flag(reader, keys, &marked) || marked;
+}
+
+bool lyap_has_setpoint(const struct lyap_plant *plant, size_t state)
+{
+    bool found = false;
+    for (size_t s = 0; s < plant->setpoints; s++)
+        found |= plant->setpoint_state[s] == state;
+    return found;
+}
+
 static int read_setpoint(const struct item *item)
 {
-    const struct lyap_yaml *node = lyap_yaml_get(item->entry, "setpoint");
-    if (!node)
-        return 0;
-    if (node->kind == LYAP_YAML_LIST && node->count && node->count == item->element.size)
-        node = &node->child[item->element.index];
-    bool marked = true, is_word = lyap_name_length(node->text);
+    bool marked;
     double value = 0;
-    if (is_word && !lyap_yaml_flag(node, &marked, item->reader->error))
+    if (is_flag(item->reader, (struct lyap_entry_element){*item->entry, item->element}, &marked))
         return marked ? add_setpoint(item, 0) : 0;
     return attribute(item, "setpoint", MAGNITUDE, &value) ? -1 : add_setpoint(item, value);
 }
@@ -157,7 +175,6 @@ static int read_setpoint(const struct item *item)
 static int read_state(const struct item *item)
 {
     struct lyap_variable *state = item->variable;
-    state->coordinate = NAN;
     if (interval(item, "range", "[-inf, inf]", &state->min, &state->max) ||
         interval(item, "limits", "[-inf, inf]", &state->limit_min, &state->limit_max) ||
         attribute(item, "scale", POSITIVE, &state->scale) ||
@@ -169,6 +186,21 @@ static int read_state(const struct item *item)
                                                            : fmin(fmax(0, state->min), state->max);
     state->spread = state->scale;
     return read_guess(item) ? -1 : read_setpoint(item);
+}
+
+int lyap_read_state(struct lyap_plant_reader *reader, struct lyap_entry_element keys, size_t state)
+{
+    return read_state(&(struct item){reader, &keys.entry, keys.element, &reader->variable[state]});
+}
+
+int lyap_read_setpoint(struct lyap_plant_reader *reader, struct lyap_entry_element keys,
+                       size_t state)
+{
+    if (lyap_has_setpoint(reader->plant, state))
+        return lyap_fail_at(reader->error, keys.entry.key_place, "%s has a setpoint already",
+                            reader->variable[state].name);
+    return read_setpoint(
+        &(struct item){reader, &keys.entry, keys.element, &reader->variable[state]});
 }
 
 /* Gives each variable of a section its name and its place in the point, from `*count` on. */
@@ -205,6 +237,7 @@ static int declare(struct lyap_plant_reader *reader, const struct section *secti
                 .max = INFINITY,
                 .scale = 1,
                 .tolerance = NAN,
+                .coordinate = NAN,
                 .limit_min = -INFINITY,
                 .limit_max = INFINITY,
                 .place = entry->key_place};
@@ -306,6 +339,12 @@ int lyap_read_variables(struct lyap_plant_reader *reader)
             return -1;
     }
     place_nodes(reader);
+    return 0;
+}
+
+int lyap_finish_variables(struct lyap_plant_reader *reader)
+{
+    struct lyap_plant *plant = reader->plant;
     hash_layout(plant);
     struct item first = item_at(reader, 0);
     return plant->setpoints ? 0 : add_setpoint(&first, 0);
