@@ -1,6 +1,8 @@
 #include "filter/recovery.h"
 
 #include "base/number.h"
+#include "certificate/envelope.h"
+#include "estimator/disturbances.h"
 #include "math/kernels.h"
 #include "math/solve.h"
 
@@ -14,8 +16,10 @@
 /* The machine is back when V is within this many levels, or has fallen by the second factor. */
 #define HOME 4.0
 #define FALLEN 0.01
-/* The coarse steps may pass the envelope by this factor. */
-#define SLACK 1.1
+/* Coarse steps miss a peak, so a cautious rollout may use this share of the way to a range's end. */
+#define ROOM 0.9
+/* It has stopped when a step changes V by less than this share. */
+#define STILL 1e-4
 
 /* The factor by which the plant's fastest mode grows in a tick, by the power method. */
 static double growth_per_tick(const struct lyap_kalman *kalman, size_t ticks)
@@ -62,9 +66,32 @@ struct lqr_rollout {
     const struct lyap_coarse_step *step;
     struct lyap_authority authority;
     double *point, *next, *response, *loop;
- double *drift; /* of a moving reference in a step. Taking it out leaves the error's own course */
+    double
+        *drift; /* of a moving reference in a step. Taking it out leaves the error's own course */
     size_t pivot[LYAP_MAX_INPUTS];
+    bool stops, has_saturated;
 };
+
+static void ignore_setpoints(const struct lyap_plant *plant, double *z)
+{
+    for (size_t s = 0; s < plant->setpoints; s++)
+        z[plant->setpoint_state[s]] = 0;
+}
+
+static void ask_lqr(struct lyap_filter_work *work, const double *x, bool stops, double *u)
+{
+    lyap_evaluate_error(&work->next, x);
+    if (stops)
+        ignore_setpoints(work->plant, work->next.z);
+    lyap_evaluate_lqr(&work->next, u);
+}
+
+void lyap_recovery_stop(struct lyap_filter_work *work, double *u)
+{
+    const double *mean = work->estimator->predicted.mean;
+    ask_lqr(work, mean, true, u);
+    lyap_commands_for(work->filter->kalman, mean, u, u);
+}
 
 /*
  * The LQR is too stiff for a coarse step, so it is made implicit, as in Euler's backward method:
@@ -78,7 +105,10 @@ static bool factor_loop(struct lqr_rollout *rollout)
     lyap_stepper_responses(rollout->step->stepper, work->plant_work, rollout->response);
     for (size_t j = 0; j < m; j++) {
         double offset[LYAP_MAX_INPUTS];
-        lyap_model_lqr(work->now->model, work->now->schedule, rollout->response + j * n, offset);
+        double *z = memcpy(rollout->next, rollout->response + j * n, n * sizeof *z);
+        if (rollout->stops)
+            ignore_setpoints(work->plant, z);
+        lyap_model_lqr(work->now->model, work->now->schedule, z, offset);
         for (size_t r = 0; r < m; r++)
             rollout->loop[r * m + j] = (r == j) - offset[r];
     }
@@ -96,8 +126,7 @@ static bool advance(struct lqr_rollout *rollout, double seconds)
     lyap_coarse_step_advance(rollout->step, work->plant_work, work->estimator->predicted.mean,
                              rollout->point, rollout->next);
     lyap_axpy(n, -1, rollout->drift, rollout->next);
-    lyap_evaluate_error(&work->next, rollout->next);
-    lyap_evaluate_lqr(&work->next, change);
+    ask_lqr(work, rollout->next, rollout->stops, change);
     lyap_axpy(m, -1, u, change);
     lyap_lu_solve(m, rollout->loop, rollout->pivot, change);
     for (size_t j = 0; j < m; j++) {
@@ -105,6 +134,7 @@ static bool advance(struct lqr_rollout *rollout, double seconds)
         double boxed = lyap_clamp(wanted, authority->box.low[j], authority->box.high[j]);
         double allowed = lyap_clamp(boxed, u[j] - step, u[j] + step);
         is_free &= allowed == wanted;
+        rollout->has_saturated |= boxed != wanted;
         change[j] = allowed - u[j];
         u[j] = allowed;
     }
@@ -113,12 +143,18 @@ static bool advance(struct lqr_rollout *rollout, double seconds)
     return is_free;
 }
 
-static bool keeps_ranges(const struct lyap_plant *plant, const double *start, const double *x)
+/* A state that is already further out may stay there. */
+static bool keeps_ranges(const struct lqr_rollout *rollout, double share)
 {
+    const struct lyap_filter_work *work = rollout->work;
+    const double *now = work->estimator->predicted.mean, *x = rollout->point;
     bool inside = true;
-    for (size_t i = 0; i < plant->states; i++)
-        inside &= x[i] >= lyap_min(plant->variable[i].min, start[i]) &&
-                  x[i] <= lyap_max(plant->variable[i].max, start[i]);
+    for (size_t i = 0; i < work->plant->states; i++) {
+        const struct lyap_variable *state = &work->plant->variable[i];
+        double middle = work->next.equilibrium[i];
+        inside &= x[i] >= lyap_min(middle + share * (state->min - middle), now[i]) &&
+                  x[i] <= lyap_max(middle + share * (state->max - middle), now[i]);
+    }
     return inside;
 }
 
@@ -148,7 +184,8 @@ static bool begin(struct lqr_rollout *rollout, struct lyap_filter_work *work, co
     rollout->drift = rollout->next + n;
     rollout->response = rollout->drift + n;
     rollout->loop = rollout->response + m * n;
-    lyap_authority_find(&rollout->authority, &work->filter->limits, work->estimator, commands, cautious);
+    lyap_authority_find(&rollout->authority, &work->filter->limits, work->estimator, commands,
+                        cautious);
     memcpy(rollout->point, work->estimator->predicted.mean, lyap_plant_order(plant) * sizeof *x);
     memcpy(rollout->point, x, n * sizeof *x);
     memcpy(LYAP_INPUTS(plant, rollout->point), rollout->authority.last, m * sizeof *x);
@@ -156,29 +193,31 @@ static bool begin(struct lqr_rollout *rollout, struct lyap_filter_work *work, co
     return factor_loop(rollout);
 }
 
-enum lyap_recovery lyap_recovery_from(struct lyap_filter_work *work, const double *x, double V,
-                                      const double *last, bool cautious)
+enum lyap_recovery lyap_recovery_from(struct lyap_filter_work *work,
+                                      struct lyap_recovery_start start)
 {
     const struct lyap_filter *filter = work->filter;
-    const struct lyap_plant *plant = work->plant;
-    double first = V, level = filter->kalman->level;
-    struct lqr_rollout rollout;
-    if (first <= HOME * level)
+    double V = start.V, level = filter->kalman->level, inner = lyap_max(start.inner, V / level);
+    struct lqr_rollout rollout = {.stops = start.stops};
+    if (V <= HOME * level)
         return LYAP_HELD;
-    if (!filter->recovery.stepper || !begin(&rollout, work, x, last, cautious))
-        return LYAP_RECOVERING;
-    double envelope = SLACK * first,
-           shrink = exp(-filter->conditions.alpha * rollout.step->seconds);
-    bool is_under = true;
+    if (!filter->recovery.stepper || !begin(&rollout, work, start.x, start.last, start.cautious))
+        return LYAP_RETURNS;
+    double shrink = exp(-filter->conditions.alpha * rollout.step->seconds);
+    bool was_free = true, strays = false;
     for (size_t k = 0; k < rollout.step->most_steps && k < MOST_STEPS; k++) {
         bool is_free = advance(&rollout, rollout.step->seconds / (k ? 1 : 2));
-        if (!keeps_ranges(plant, x, rollout.point))
+        if (!keeps_ranges(&rollout, start.cautious ? ROOM : 1))
             return LYAP_LOST;
-        V = lyap_evaluate(&work->next, rollout.point);
-        envelope *= shrink;
-        is_under &= V <= lyap_max(envelope, level);
-        if (is_free && V <= lyap_max(HOME * level, FALLEN * first))
-            return is_under ? LYAP_HELD : LYAP_RECOVERED;
+        double before = V;
+        V = lyap_evaluate_value(&work->next, rollout.point);
+        if (start.stops && is_free && fabs(V - before) < STILL * V)
+            return LYAP_RETURNS;
+        inner = lyap_envelope_decayed(inner, shrink);
+        was_free &= is_free;
+        strays |= !was_free && V > level * lyap_square(lyap_envelope_width(inner));
+        if (is_free && V <= lyap_max(HOME * level, FALLEN * start.V))
+            return strays ? LYAP_STRAYS : rollout.has_saturated ? LYAP_RETURNS : LYAP_HELD;
     }
-    return V < first ? LYAP_RECOVERING : LYAP_LOST;
+    return start.stops || !(V < start.V) ? LYAP_LOST : strays ? LYAP_STRAYS : LYAP_RETURNS;
 }

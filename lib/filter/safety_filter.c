@@ -255,30 +255,80 @@ static bool barrier_binds(const struct command_search *search)
     return false;
 }
 
-static bool is_lost(struct command_search *search, bool cautious)
+/* The rest of `start` is the present trial's. */
+static enum lyap_recovery recovery_after(struct command_search *search,
+                                         struct lyap_recovery_start start)
 {
-    struct lyap_filter_work *work = search->work;
-    return lyap_recovery_from(work, work->next_state, search->trial.next_V, search->trial.u,
-                              cautious) == LYAP_LOST;
+    start.x = search->work->next_state, start.last = search->trial.u,
+    start.V = search->trial.next_V;
+    return lyap_recovery_from(search->work, start);
+}
+
+static bool is_lost(struct command_search *search, bool cautious, bool stops)
+{
+    return recovery_after(search, (struct lyap_recovery_start){.cautious = cautious,
+                                                               .stops = stops}) == LYAP_LOST;
+}
+
+static void take_backup(struct command_search *search, const double *wanted)
+{
+    double u[LYAP_MAX_INPUTS];
+    within_barriers(search, wanted, u);
+    evaluate(search, u);
 }
 
 /*
- * A policy may not take the machine to where the LQR would lose it. One that is there already keeps
- * control, since it may know a way back that the LQR does not.
+ * The trial is the LQR's, which after a long run at its limit may be too fast to stop in range. It
+ * goes on for as long as a stop would still do, and then stops. False if that is no help.
  */
-static void keep_recoverable(struct command_search *search, const double *lqr)
+static bool stop_in_time(struct command_search *search, const double *lqr)
 {
-    double chosen[LYAP_MAX_INPUTS], start[LYAP_MAX_INPUTS];
+    double stop[LYAP_MAX_INPUTS];
+    if (!is_lost(search, true, true))
+        return true;
+    lyap_recovery_stop(search->work, stop);
+    take_backup(search, stop);
+    if (!is_lost(search, false, true))
+        return true;
+    take_backup(search, lqr);
+    return false;
+}
+
+static bool is_saturated(const struct lyap_input_limits *limits, const double *u)
+{
+    bool saturated = false;
+    for (size_t j = 0; j < limits->inputs; j++)
+        saturated |= u[j] <= limits->box.low[j] || u[j] >= limits->box.high[j];
+    return saturated;
+}
+
+/*
+ * A policy may not take the machine to where the LQR would lose it, or let it out of the envelope.
+ * The LQR then takes over as it is, since that is what was rolled out. A policy that is beyond the
+ * LQR's help keeps control, since it may know a way back.
+ */
+static void keep_recoverable(struct command_search *search, double inner, const double *lqr)
+{
+    const struct lyap_filter *filter = search->work->filter;
+    double chosen[LYAP_MAX_INPUTS];
     size_t bytes = search->inputs * sizeof *chosen;
-    if (!memcmp(search->problem.target, lqr, bytes) || !is_lost(search, true))
+    /* A brake's rollouts are dear enough without those of a stop. */
+    bool may_stop = !filter->brake.nominal;
+    if (!memcmp(search->trial.u, lqr, bytes) &&
+        !(may_stop && (is_saturated(&filter->limits, lqr) ||
+                       is_saturated(&filter->limits, search->work->sent))))
+        return;
+    enum lyap_recovery outcome =
+        recovery_after(search, (struct lyap_recovery_start){.inner = inner, .cautious = true});
+    if (outcome > LYAP_STRAYS)
         return;
     memcpy(chosen, search->trial.u, bytes);
-    search->problem.target = lqr;
-    search->trial.u[0] = NAN; /* the rollout has taken the place of its V */
-    within_barriers(search, lqr, start);
-    find_command(search, start, lqr);
-    if (is_lost(search, false))
-        try_command(search, chosen);
+    take_backup(search, lqr);
+    if (outcome == LYAP_STRAYS ||
+        (may_stop && (!is_lost(search, true, false) || stop_in_time(search, lqr))))
+        return;
+    if (is_lost(search, false, false))
+        evaluate(search, chosen);
 }
 
 static void conclude(struct command_search *search, bool has_envelope,
@@ -350,8 +400,12 @@ void lyap_filter_command(struct lyap_filter_work *work, double inner, const stru
     evaluate(&search, start);
     if (filter->brake.nominal) {
         search.barrier_rows = lyap_barrier_rows(work, box, start, has_envelope ? lqr : NULL);
-        for (size_t j = 0; j < search.inputs && work->barriers.say < 1; j++)
-            target[j] += (1 - work->barriers.say) * (work->barriers.brake[j] - target[j]);
+        /* With no LQR to fall back on, the brake takes its place. */
+        bool has_no_law = !has_envelope && !memcmp(proposal, lqr, search.inputs * sizeof *lqr) &&
+                          !lyap_model_has_lqr(filter->model);
+        double say = has_no_law ? 0 : work->barriers.say;
+        for (size_t j = 0; j < search.inputs && say < 1; j++)
+            target[j] += (1 - say) * (work->barriers.brake[j] - target[j]);
         within_barriers(&search, target, start);
     }
     if (has_envelope)
@@ -359,7 +413,7 @@ void lyap_filter_command(struct lyap_filter_work *work, double inner, const stru
     else
         try_command(&search, start);
     if (has_envelope && filter->recovery.stepper && !filter->conditions.pointwise)
-        keep_recoverable(&search, lqr);
+        keep_recoverable(&search, inner, lqr);
     if (filter->brake.nominal && lyap_barrier_backtrack(work, search.trial.u, start))
         try_command(&search, start);
     conclude(&search, has_envelope, filtered);
@@ -370,8 +424,9 @@ void lyap_filter_command(struct lyap_filter_work *work, double inner, const stru
 bool lyap_filter_can_capture(struct lyap_filter_work *work)
 {
     open_tick(work);
-    return lyap_recovery_from(work, work->estimator->predicted.mean, work->now->V, work->sent,
-                              true) == LYAP_HELD;
+    return lyap_recovery_from(work, (struct lyap_recovery_start){work->estimator->predicted.mean,
+                                                                 work->sent, work->now->V,
+                                                                 .cautious = true}) == LYAP_HELD;
 }
 
 void lyap_filter_remember(struct lyap_filter_work *work, const double *u, bool driving)
