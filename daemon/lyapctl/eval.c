@@ -72,8 +72,10 @@ static void warn_of_faults(const struct lyap_group *group)
                                 group->count));
     /* What a baseline or the raw policy does to the machine is no news. */
     if (breaches && !isnan(group->mean[LYAP_CERTIFIED]))
-        warn(group, lyap_format("in %zu of %zu episodes a state left its limits or range", breaches,
-                                group->count));
+        warn(group,
+             lyap_format(
+                 "in %zu of %zu episodes the machine broke a constraint, or left a limit or range",
+                 breaches, group->count));
     if (first)
         warn(group, lyap_format("%zu of %zu episodes stopped; episode %" PRIu64 " %s", stops,
                                 group->count, first->episode, first->stop));

@@ -60,8 +60,11 @@ static void print_summary(const struct lyap_group *group, const struct lyap_live
         printf("RMSE         %.4g %s\n", mean[LYAP_RMSE], group->unit);
         printf("Overshoot    %.4g %s\n", mean[LYAP_OVERSHOOT], group->unit);
         printf("Effort       %.4g\n", mean[LYAP_EFFORT]);
-        printf("Certified    %.2f %% of ticks, with a bound of %.3g %s on %s\n",
-               lyap_shown_share(mean[LYAP_CERTIFIED]), group->bound, group->unit, group->state);
+        printf("Certified    %.2f %% of ticks, ", lyap_shown_share(mean[LYAP_CERTIFIED]));
+        if (isnan(group->bound))
+            puts("for the constraints alone");
+        else
+            printf("with a bound of %.3g %s on %s\n", group->bound, group->unit, group->state);
         if (!isnan(mean[LYAP_SETTLED]))
             printf("Settled      after %.3g s; then %.2f %% certified, with an offset of %.3g %s\n",
                    mean[LYAP_SETTLING_TIME], lyap_shown_share(mean[LYAP_SETTLED]),

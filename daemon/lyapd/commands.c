@@ -63,7 +63,8 @@ static bool is_reachable(const struct latest *latest, const double *setpoint)
     const struct lyap_plant *plant = latest->loaded->setup.plant;
     if (!latest->tick.estimate && plant->contexts)
         return true;
-    return lyap_controller_accepts(latest->loaded->setup.controller, LYAP_CONTEXT(plant, latest->estimate), setpoint);
+    return lyap_controller_accepts(latest->loaded->setup.controller,
+                                   LYAP_CONTEXT(plant, latest->estimate), setpoint);
 }
 
 static int read_pace(const json_t *order, struct ramp_pace *pace, struct lyap_error *error)
@@ -93,7 +94,9 @@ static int set(const struct commands *commands, struct caller *caller, const jso
         lyap_fail(&text, "%s %s=%s", text.text, plant->variable[plant->setpoint_state[i]].name,
                   lyap_text_digits(request.setpoint[i]).text);
     if (!is_reachable(commands->latest, request.setpoint))
-        return lyap_fail(error, "%s is unreachable: no equilibrium within the limits holds it, or V and the LQR are not valid there",
+        return lyap_fail(error,
+                         "%s is unreachable: no equilibrium within the limits and constraints "
+                         "holds it, or V and the LQR are not valid there",
                          text.text);
     if (pace.over > 0)
         lyap_fail(&text, "%s over %g s", text.text, pace.over);

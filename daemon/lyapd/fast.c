@@ -129,6 +129,7 @@ static void call_slow(struct fast *fast, const struct lyap_outlook *outlook)
                                              .t_ns = fast->tick.t_ns};
     lyap_state_constants(fast->loaded->setup.controller, fast->loaded->state,
                          &work->period.constants);
+    work->must_settle = fast->tick.record.enable && !isnan(fast->tick.record.envelope);
     copy_values(work->values, fast->sample, shared->shape.outputs);
     lyap_probes_read_error(fast->loaded->setup.controller, fast->loaded->state,
                            work->values + shared->shape.outputs);

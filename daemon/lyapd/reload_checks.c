@@ -3,6 +3,8 @@
 #include "base/random.h"
 #include "certificate/envelope.h"
 #include "config/option.h"
+#include "plant/constraints.h"
+#include "reference/reference.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -194,6 +196,54 @@ static int check_setpoint(const struct lyap_plant *old, const struct lyap_plant 
     return 0;
 }
 
+/* Each constraint's margin at these states and context. To free(). */
+static double *margins_at(const struct lyap_plant *plant, const double *variables)
+{
+    double *margin = lyap_doubles(lyap_plant_constraints(plant)->count);
+    double *point = lyap_doubles(lyap_plant_point_size(plant));
+    double *work = lyap_doubles(lyap_plant_work_size(plant));
+    memcpy(point, variables, lyap_plant_order(plant) * sizeof *point);
+    lyap_constraint_margins(plant, work, point, margin);
+    free(point), free(work);
+    return margin;
+}
+
+/* Refuses a constraint that is broken there, unless its old namesake was broken by as much. */
+static int check_constraints(const struct lyap_plant *old, const struct lyap_plant *fresh,
+                             const double *variables, const char *what, struct lyap_error *error)
+{
+    const struct lyap_constraints *were = lyap_plant_constraints(old),
+                                  *are = lyap_plant_constraints(fresh);
+    double *before = margins_at(old, variables), *after = margins_at(fresh, variables);
+    int status = 0;
+    for (size_t k = 0; k < are->expressions && !status; k++) {
+        const struct lyap_constraint *constraint = &are->constraint[k];
+        double allowed = 0;
+        for (size_t o = 0; o < were->expressions && after[k] < 0; o++)
+            if (!strcmp(were->constraint[o].name, constraint->name))
+                allowed = fmin(before[o], 0);
+        if (!(after[k] >= allowed))
+            status = lyap_fail_at(error, constraint->place, "%s breaks the constraint %s, by %g",
+                                  what, constraint->name, -after[k]);
+    }
+    free(before), free(after);
+    return status;
+}
+
+static int check_goal(const struct lyap_plant *old, const struct lyap_plant *fresh,
+                      const struct latest *latest, struct lyap_error *error)
+{
+    double *point = lyap_doubles(lyap_plant_point_size(old));
+    double *work = lyap_doubles(lyap_plant_work_size(old));
+    const double *known = latest->tick.estimate ? latest->tick.estimate : lyap_plant_nominal(old);
+    int status =
+        lyap_reference_point(old, work, LYAP_CONTEXT(old, known), latest->setpoint, point, NULL)
+            ? check_constraints(old, fresh, point, "the setpoint in force", error)
+            : 0;
+    free(point), free(work);
+    return status;
+}
+
 /* Decay is affine in the inputs, so each has its best value at one of its limits. */
 static struct lyap_answer best_answer(const struct lyap_controller *controller,
                                       const struct latest *latest)
@@ -228,6 +278,19 @@ static bool can_keep_envelope(const struct lyap_controller *controller, const st
     return rate <= alpha * (least - inner) + controller->approach * (inner - best.V);
 }
 
+/* Where the old files do no better, new ones may be the remedy. */
+static bool loses_envelope(const struct latest *latest, const struct lyap_controller *fresh)
+{
+    const struct lyap_record *record = &latest->tick.record;
+    bool had_one = !isnan(record->envelope);
+    int decay = fresh->config->decay;
+    if (!record->certified || decay == LYAP_DECAY_NEVER ||
+        (decay == LYAP_DECAY_CAPTURED && !had_one))
+        return false;
+    return (!had_one || can_keep_envelope(latest->loaded->setup.controller, latest)) &&
+           !can_keep_envelope(fresh, latest);
+}
+
 int reload_check(const struct latest *latest, const struct loaded_controller *fresh,
                  struct lyap_error *error)
 {
@@ -239,15 +302,15 @@ int reload_check(const struct latest *latest, const struct loaded_controller *fr
         check_sensors(old->plant, plant, error) ||
         check_readings(old->plant, plant, tick->estimate, error))
         return -1;
-    if (latest->has_given_setpoint && check_setpoint(old->plant, plant, latest->setpoint, error))
+    if (latest->has_given_setpoint && (check_setpoint(old->plant, plant, latest->setpoint, error) ||
+                                       check_goal(old->plant, plant, latest, error)))
         return -1;
     if (!tick->estimate)
         return 0;
-    if (check_ranges(old->plant, plant, tick->estimate, error))
+    if (check_ranges(old->plant, plant, tick->estimate, error) ||
+        check_constraints(old->plant, plant, tick->estimate, "the present state", error))
         return -1;
-    /* Where the old files do no better, new ones may be the remedy. */
-    if (tick->record.certified && can_keep_envelope(old->controller, latest) &&
-        !can_keep_envelope(fresh->setup.controller, latest))
+    if (loses_envelope(latest, fresh->setup.controller))
         return lyap_fail(error,
                          "%s: at the present state no command within the limits would keep "
                          "the error inside the new tube",

@@ -25,7 +25,7 @@ static void step(struct shared *shared, struct slow_entry *work)
     period->has_probes = work->loaded->probes;
     if (period->has_probes)
         lyap_probes_step(work->loaded->probes, &period->outlook,
-                         period->enable ? work->values + shared->shape.outputs : NULL,
+                         work->must_settle ? work->values + shared->shape.outputs : NULL,
                          &period->probes);
     period->compute_ns = lyap_clock_now() - start;
     struct slow_entry *entry = lyap_ring_claim(shared->slow_entries);

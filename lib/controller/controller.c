@@ -223,7 +223,8 @@ bool lyap_controller_accepts(const struct lyap_controller *controller, const dou
 
 double lyap_controller_bound(const struct lyap_controller *controller, size_t state)
 {
-    return controller->plan->promise.bound[state];
+    return controller->config->decay == LYAP_DECAY_NEVER ? NAN
+                                                         : controller->plan->promise.bound[state];
 }
 
 char *lyap_symptom_text(const struct lyap_controller *controller,

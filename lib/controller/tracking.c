@@ -5,6 +5,7 @@
 #include "controller/tick.h"
 #include "estimator/disturbances.h"
 #include "math/kernels.h"
+#include "plant/constraints.h"
 #include "plant/setpoints.h"
 
 #include <string.h>
@@ -120,7 +121,8 @@ static bool continues(struct lyap_tick_parts *tick, const struct lyap_reference 
         if (!(fabs(change_of(tick, s) - tick->tracking.streams[s].jet[0]) <= jump_of(tick, s)))
             return false;
     return base && base->reachable && tick->snapshot->is_valid &&
-           lyap_motion_hold(&tick->tracking.motion, base, context_of(tick), tick->state->wanted);
+           lyap_motion_hold(&tick->tracking.motion, base, context_of(tick), tick->state->wanted) &&
+           !lyap_constraint_broken(plant, tick->filter.plant_work, tick->tracking.motion.holding);
 }
 
 /* Whether the setpoint wanted has a valid V and LQR. The slow step has seen to those nearby. */

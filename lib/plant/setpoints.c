@@ -1,5 +1,7 @@
 #include "plant/setpoints.h"
 
+#include "plant/constraints.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -57,19 +59,26 @@ double *lyap_point_aside(const struct lyap_plant *plant)
 {
     double *point = lyap_doubles(lyap_plant_point_size(plant));
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
-        point[v] = lyap_plant_nominal(plant)[v] + ASIDE * plant->variable[v].scale / (double)(2 + v);
+        point[v] =
+            lyap_plant_nominal(plant)[v] + ASIDE * plant->variable[v].scale / (double)(2 + v);
     return point;
 }
 
-/* The rates, then the outputs, off the nominal point and with one state turned. To free(). */
+static size_t value_count(const struct lyap_plant *plant)
+{
+    return lyap_plant_order(plant) + plant->outputs + lyap_plant_constraints(plant)->count;
+}
+
+/* The rates, outputs and margins, off the nominal point and with one state turned. To free(). */
 static double *values_at(const struct lyap_plant *plant, size_t state, double turned)
 {
     size_t order = lyap_plant_order(plant);
-    double *values = lyap_doubles(order + plant->outputs), *point = lyap_point_aside(plant);
+    double *values = lyap_doubles(value_count(plant)), *point = lyap_point_aside(plant);
     double *work = lyap_doubles(lyap_plant_work_size(plant));
     point[state] += turned;
     lyap_plant_rates(plant, work, point, values);
     lyap_plant_measure(plant, work, point, values + order);
+    lyap_constraint_margins(plant, work, point, values + order + plant->outputs);
     free(point), free(work);
     return values;
 }
@@ -80,8 +89,9 @@ static bool repeats(const struct lyap_plant *plant, size_t state, double period)
     double *before = values_at(plant, state, 0), *after = values_at(plant, state, period);
     double *between = values_at(plant, state, ASIDE * period);
     bool same = true;
-    for (size_t k = 0; k < order + plant->outputs; k++) {
-        double change = after[k] - before[k], wrap = k < order ? 0 : plant->output[k - order].wrap;
+    for (size_t k = 0; k < value_count(plant); k++) {
+        double change = after[k] - before[k],
+               wrap = k - order < plant->outputs ? plant->output[k - order].wrap : 0;
         same &= fabs(wrap > 0 ? remainder(change, wrap) : change) <=
                 REPEATS * fabs(between[k] - before[k]);
     }

@@ -198,7 +198,10 @@ static void write_bounds(const struct lyap_digest *digest, FILE *out)
     for (size_t i = 0; i < digest->states.count; i++)
         if (!has_label(&digest->tubes, digest->states.at[i].name))
             add_bound(text, &digest->states.at[i]);
-    if (lyap_scan_find(lyap_span_of(digest->start), "tubes").size)
+    if (digest->tubes.count && !text[0])
+        lyap_page_text(out, "p",
+                       "No bound is promised. Certified means that the constraints are kept.");
+    else if (lyap_scan_find(lyap_span_of(digest->start), "tubes").size)
         lyap_page_text(
             out, "p",
             "Where a certified tick has a tube, the true error is inside it. It narrows to%s.",

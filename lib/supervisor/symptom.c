@@ -79,9 +79,10 @@ static const struct {
     [LYAP_CAUSE_STATE_RANGE] = {LYAP_REASON_STATE_RANGE, VARIABLE,
                                 "$N is $V, outside its range of $L to $H. Bring the machine back, "
                                 "or widen the range if the model holds there"},
-    [LYAP_CAUSE_SETPOINT] = {LYAP_REASON_SETPOINT, SETPOINT,
-                             "no equilibrium within the limits holds $N at $V, or V and the LQR "
-                             "are not valid there; the loop aims at $H. Ask for another setpoint"},
+    [LYAP_CAUSE_SETPOINT] =
+        {LYAP_REASON_SETPOINT, SETPOINT,
+         "no equilibrium within the limits and constraints holds $N at $V, or V and the LQR "
+         "are not valid there; the loop aims at $H. Ask for another setpoint"},
     [LYAP_CAUSE_OLD_SNAPSHOT] = {LYAP_REASON_STALE_SNAPSHOT, NOTHING,
                                  "the slow loop's snapshot is $V s old, where $H s is allowed. "
                                  "Lower clock.slow_hz, or switch the probes off"},

@@ -106,6 +106,8 @@ static void read_names(struct tail *tail, struct lyap_span metadata)
         append(tail->states, " ", text_at(entry, "name", name));
         add_bound(tail, entry);
     }
+    if (!tail->bound[0] && lyap_scan_find(metadata, "tubes").size)
+        append(tail->bound, "", "none");
 }
 
 static void print_numbers(FILE *out, struct lyap_span list)

@@ -39,6 +39,14 @@ static struct lyap_candidate *open_base(const struct lyap_training *training,
 {
     struct lyap_config *config = training->config;
     bool keeps = config->train_policy == LYAP_TRAIN_KEEP;
+    if (config->decay == LYAP_DECAY_NEVER) {
+        lyap_fail_at(error, lyap_config_place(config, "certificate.decay"),
+                     "training learns to make V decay, and certificate.decay is never; bring in a "
+                     "policy with lyapctl import");
+        return NULL;
+    }
+    /* A run that is never captured would pass for a certified one. */
+    config->decay = LYAP_DECAY_ALWAYS;
     if (keeps && config->policy_kind == LYAP_POLICY_EXTERNAL) {
         lyap_fail_at(error, lyap_config_place(config, "train.policy"),
                      "an external policy cannot be rolled out here: import it with lyapctl import, "

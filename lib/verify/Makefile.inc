@@ -2,6 +2,7 @@ liboffline_a_SOURCES += \
 	lib/verify/ageing.c lib/verify/ageing.h \
 	lib/verify/bounder.h \
 	lib/verify/box_prover.c \
+	lib/verify/check/backup.c lib/verify/check/backup.h \
 	lib/verify/check/cause.c lib/verify/check/cause.h \
 	lib/verify/check/decay.c lib/verify/check/decay.h \
 	lib/verify/check/details.c lib/verify/check/details.h \

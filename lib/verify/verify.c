@@ -62,6 +62,10 @@ int lyap_theorem_init(struct lyap_theorem *theorem, const struct lyap_controller
     *theorem = (struct lyap_theorem){plant, controller->model, controller->config->alpha,
                                      .tolerance = controller->tolerance};
     memcpy(theorem->setpoint, controller->setpoint, sizeof theorem->setpoint);
+    if (controller->config->decay == LYAP_DECAY_NEVER)
+        return lyap_fail_at(error, lyap_config_place(controller->config, "certificate.decay"),
+                            "a proof is of V's decay, and certificate.decay is never; lyapctl "
+                            "check tries the constraints");
     for (size_t j = 0; j < plant->contexts; j++) {
         const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable) + j;
         theorem->context[j] = (struct lyap_interval){context->min, context->max};

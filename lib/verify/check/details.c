@@ -42,7 +42,9 @@ static void print_parts(const struct lyap_controller *controller, FILE *out)
                 substeps);
     fprintf(out, "# Model: %s; %s certificate; %s; grid nodes %zu\n",
             controller->config->model ? "from the file" : "designed at load",
-            lyap_model_has_icnn(controller->model) ? "ICNN" : "quadratic",
+            !lyap_model_has_lqr(controller->model)   ? "no LQR and no"
+            : lyap_model_has_icnn(controller->model) ? "ICNN"
+                                                     : "quadratic",
             lyap_model_has_policy(controller->model) ? "learned policy" : "no learned policy",
             lyap_grid_nodes(grid));
     if (softness && strtod(softness, NULL) > 1)
@@ -134,7 +136,7 @@ static void print_deadbands(const struct lyap_controller *controller,
         fprintf(out, "%s#   %-12s ", heading, is_state ? plant->variable[i].group : y->name);
         lyap_print_amount(hidden, is_state ? plant->variable[i].unit : "", out);
         heading = "";
-        if (is_state) {
+        if (is_state && controller->config->decay != LYAP_DECAY_NEVER) {
             double share =
                 local->p[i * plant->states + i] * pow(hidden / local->linear.scale[i], 2) / level;
             fprintf(out, ", which is %.2g %% of V at the bound%s", 100 * share,
@@ -165,7 +167,9 @@ int lyap_check_controller(const struct lyap_controller *controller, FILE *out,
     lyap_dense_serial();
     lyap_spacing_sample(&grid, 0, context);
     print_parts(controller, out);
-    print_bounds(controller, out);
+    bool decays = controller->config->decay != LYAP_DECAY_NEVER;
+    if (decays)
+        print_bounds(controller, out);
     print_proof(controller, out);
     int status = lyap_local_open(&middle, controller, context, error) ||
                  lyap_modes_check_detectable(&middle.linear, controller->period, error);
@@ -174,5 +178,5 @@ int lyap_check_controller(const struct lyap_controller *controller, FILE *out,
         print_deadbands(controller, &middle, out);
     }
     lyap_local_close(&middle);
-    return status ? -1 : lyap_check_decay(controller, out, error);
+    return status ? -1 : decays ? lyap_check_decay(controller, out, error) : 0;
 }

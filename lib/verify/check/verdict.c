@@ -1,13 +1,16 @@
 #include "verify/check/verdict.h"
 
 #include "design/tuning.h"
+#include "plant/constraints.h"
 #include "supervisor/symptom.h"
+#include "verify/check/backup.h"
 #include "verify/check/cause.h"
 #include "verify/check/details.h"
 
 #define MOST_NAMED 6
 /* A default alpha is at least a quarter of the LQR's rate; a shift may then raise that rate. */
 #define HELD_BACK 0.75
+#define BREAKS "# NOT APPROVED: in simulation a hostile policy breaks a constraint.\n"
 
 static void print_bounds(const struct lyap_controller *controller, double widening, FILE *out)
 {
@@ -27,7 +30,7 @@ static double standing(const struct lyap_trial_result *result)
     return result->share + 200 * (lyap_trial_passes(result) - lyap_trial_is_lost(result));
 }
 
-static void print_heading(const struct lyap_trial_result *worst, FILE *out)
+static void print_heading(const struct lyap_trial_result *worst, bool breaks, FILE *out)
 {
     if (worst->score.latch)
         fprintf(out, "# NOT APPROVED: in simulation the loop stops after %.3g s, for '%s'.\n",
@@ -36,6 +39,8 @@ static void print_heading(const struct lyap_trial_result *worst, FILE *out)
         fputs("# NOT APPROVED: in simulation the machine runs away.\n", out);
     else if (!lyap_trial_passes(worst))
         fputs("# NOT APPROVED: in simulation the loop runs, but does not keep its bound.\n", out);
+    else if (breaks)
+        fputs(BREAKS, out);
     else
         fputs("# APPROVED: in simulation the loop keeps its bound.\n", out);
 }
@@ -110,11 +115,15 @@ static void print_conditions(const struct lyap_trial_plan *plan, FILE *out)
             plan->has_load ? "a steady load, and tolerances at their ends" : "on an exact model");
     if (controller->config->policy_kind == LYAP_POLICY_EXTERNAL)
         fputs("#              under the LQR, in place of the external policy\n", out);
+    if (controller->config->decay == LYAP_DECAY_CAPTURED)
+        fputs("#              from near the setpoint: getting there is left to the policy\n", out);
     if (plan->period > controller->period)
         fprintf(out, "#              at a tick of %.3g s, for speed\n", plan->period);
 }
 
-int lyap_check_verdict(const struct lyap_controller *controller, bool *approved, FILE *out,
+/* `backup` is NULL for a plant with no constraints. */
+static int judge_bound(const struct lyap_controller *controller,
+                       const struct lyap_backup_trial *backup, bool *approved, FILE *out,
                        struct lyap_error *error)
 {
     struct lyap_trial_plan plan;
@@ -129,7 +138,8 @@ int lyap_check_verdict(const struct lyap_controller *controller, bool *approved,
     *approved = lyap_trial_passes(&result[worst]);
     if (!*approved && lyap_shortfall_find(&shortfall, &plan, worst, &result[worst], error))
         return -1;
-    print_heading(&result[worst], out);
+    bool breaks = backup && !lyap_backup_holds(backup);
+    print_heading(&result[worst], breaks, out);
     fputs("#   Bound      ", out);
     print_bounds(controller, 1, out);
     fputc('\n', out);
@@ -139,5 +149,42 @@ int lyap_check_verdict(const struct lyap_controller *controller, bool *approved,
     else
         print_shortfall(controller, &shortfall, &result[worst], out);
     print_conditions(&plan, out);
+    if (backup)
+        lyap_backup_print(backup, out);
+    *approved &= !breaks;
+    return 0;
+}
+
+static bool judge_constraints_alone(const struct lyap_controller *controller,
+                                    const struct lyap_backup_trial *backup, FILE *out)
+{
+    if (!backup) {
+        fputs(
+            "# NOT APPROVED: with no decay and no constraints, 'certified' would promise nothing.\n"
+            "#   Change     give the plant constraints or limits, or set certificate.decay\n",
+            out);
+        return false;
+    }
+    fputs(lyap_backup_holds(backup) ? "# APPROVED: in simulation the constraints are kept.\n"
+                                    : BREAKS,
+          out);
+    fputs("#   Bound      none, since certificate.decay is never\n", out);
+    fprintf(out, "#   Fallback   %s\n",
+            lyap_model_has_lqr(controller->model) ? "the LQR"
+                                                  : "the brake, since the plant has no LQR");
+    lyap_backup_print(backup, out);
+    return lyap_backup_holds(backup);
+}
+
+int lyap_check_verdict(const struct lyap_controller *controller, bool *approved, FILE *out,
+                       struct lyap_error *error)
+{
+    struct lyap_backup_trial trial,
+        *backup = lyap_plant_constraints(controller->plant)->hard ? &trial : NULL;
+    if (backup && lyap_backup_try(backup, controller, error))
+        return -1;
+    if (controller->config->decay != LYAP_DECAY_NEVER)
+        return judge_bound(controller, backup, approved, out, error);
+    *approved = judge_constraints_alone(controller, backup, out);
     return 0;
 }
