@@ -1,5 +1,6 @@
 nobase_dist_pkgdata_DATA = \
 	conf/actuator.yaml \
+	conf/arm-cell.yaml \
 	conf/arm.yaml \
 	conf/biased-servo.yaml \
 	conf/cart-pole.yaml \
@@ -11,6 +12,7 @@ nobase_dist_pkgdata_DATA = \
 	conf/models/actuator.safetensors \
 	conf/plain-servo.yaml \
 	conf/plants/actuator.yaml \
+	conf/plants/arm-cell.yaml \
 	conf/plants/arm.urdf \
 	conf/plants/arm.yaml \
 	conf/plants/biased-servo.yaml \
@@ -22,14 +24,18 @@ nobase_dist_pkgdata_DATA = \
 	conf/plants/heater-board.yaml \
 	conf/plants/plain-servo.yaml \
 	conf/plants/pmsm.yaml \
+	conf/plants/quadrotor-pillar.yaml \
 	conf/plants/quadrotor.yaml \
 	conf/plants/reactor.yaml \
 	conf/plants/servo-as-built.yaml \
 	conf/plants/servo.yaml \
+	conf/plants/swing-up.yaml \
 	conf/plants/three-sensors.yaml \
 	conf/plants/torque-pendulum.yaml \
 	conf/plants/turret.yaml \
+	conf/plants/unicycle.yaml \
 	conf/pmsm.yaml \
+	conf/quadrotor-pillar.yaml \
 	conf/quadrotor.yaml \
 	conf/reactor.yaml \
 	conf/scenarios/a.yaml \
@@ -52,14 +58,19 @@ nobase_dist_pkgdata_DATA = \
 	conf/scenarios/plain-servo-load.yaml \
 	conf/scenarios/pmsm-load.yaml \
 	conf/scenarios/quadrotor-circle.yaml \
+	conf/scenarios/quadrotor-pillar-astray.yaml \
 	conf/scenarios/reactor-fouled.yaml \
 	conf/scenarios/servo-as-built.yaml \
 	conf/scenarios/servo-load.yaml \
+	conf/scenarios/swing-up-betrayed.yaml \
 	conf/scenarios/turret-short-way.yaml \
+	conf/scenarios/unicycle-park.yaml \
 	conf/servo.yaml \
+	conf/swing-up.yaml \
 	conf/three-sensors.yaml \
 	conf/torque-pendulum.yaml \
-	conf/turret.yaml
+	conf/turret.yaml \
+	conf/unicycle.yaml
 
 # What makes lyapd a service. See lyap-service(7).
 unitdir = $(prefix)/lib/systemd/system

@@ -1,6 +1,7 @@
 tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/benchmark.c \
 	tests/loop/conditions.c \
+	tests/loop/constraints.c \
 	tests/loop/covariance.c \
 	tests/loop/curves.c \
 	tests/loop/delays.c \
@@ -17,6 +18,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/probes.c \
 	tests/loop/promise.c \
 	tests/loop/recordings.c \
+	tests/loop/recovery.c \
 	tests/loop/regions.c \
 	tests/loop/rig.c tests/loop/rig.h \
 	tests/loop/setpoints.c \
@@ -28,6 +30,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/unit/bounders.c \
 	tests/unit/channels.c \
 	tests/unit/config.c \
+	tests/unit/constraint_file.c \
 	tests/unit/design.c \
 	tests/unit/graph.c \
 	tests/unit/host.c \
@@ -73,6 +76,7 @@ SYSTEM_TESTS = \
 	tests/system/ageing.sh \
 	tests/system/ask.sh \
 	tests/system/check.sh \
+	tests/system/constraints.sh \
 	tests/system/damage.sh \
 	tests/system/endurance.sh \
 	tests/system/eval.sh \

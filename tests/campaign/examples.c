@@ -32,6 +32,10 @@ struct example examples[] = {
     {0},
 };
 
+/* These are about constraints or capture, and are judged by the suite and campaign of that name. */
+static const char *const judged_apart[] = {"arm-cell.yaml", "quadrotor-pillar.yaml",
+                                           "swing-up.yaml", "unicycle.yaml"};
+
 static int load_example(struct example *example, const char *conf, struct lyap_error *error)
 {
     example->controller =
@@ -53,6 +57,9 @@ static bool is_listed(const char *path)
 {
     for (const struct example *example = examples; example->name; example++)
         if (!strcmp(basename(example->controller), basename(path)))
+            return true;
+    for (size_t k = 0; k < LYAP_COUNT(judged_apart); k++)
+        if (!strcmp(judged_apart[k], basename(path)))
             return true;
     return false;
 }

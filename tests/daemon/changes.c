@@ -113,6 +113,31 @@ START_TEST(a_bad_reload_leaves_the_old_files_in_control)
 }
 END_TEST
 
+static const char *reload_with(struct rig *rig, const char *constraint)
+{
+    char *text = lyap_format("%sconstraints: {wall: %s}\n", rig_plant, constraint);
+    scratch_file("plant.yaml", text);
+    free(text);
+    return rig_order(rig, "reload", NULL);
+}
+
+START_TEST(a_reload_cannot_bring_a_constraint_that_is_broken)
+{
+    struct rig rig = {.y = {1, 0, 20}};
+    rig_start(&rig, NULL);
+    rig_steps(&rig, 10);
+    AWAIT(value_at(rig_status(&rig), "last"));
+    ck_assert(strstr(reload_with(&rig, "p <= 0.5"), "present state breaks the constraint wall"));
+    ck_assert_pstr_eq(rig_order(&rig, "set", "p=-1"), NULL);
+    rig_steps(&rig, 2);
+    ck_assert(strstr(reload_with(&rig, "p >= -0.5"), "in force breaks the constraint wall"));
+    ck_assert_pstr_eq(reload_with(&rig, "p >= -1.5"), NULL);
+    rig_steps(&rig, 10);
+    ck_assert(strstr(rig_order(&rig, "set", "p=-1.6"), "unreachable"));
+    rig_end(&rig);
+}
+END_TEST
+
 static void write_outputs(const char *parameters, const char *outputs)
 {
     char *text =
@@ -440,6 +465,7 @@ SUITE(changes)
     tcase_add_test(tests, a_setpoint_is_followed_or_refused);
     tcase_add_test(tests, a_context_out_of_range_latches_and_is_recorded);
     tcase_add_test(tests, a_bad_reload_leaves_the_old_files_in_control);
+    tcase_add_test(tests, a_reload_cannot_bring_a_constraint_that_is_broken);
     tcase_add_test(tests, a_reload_cannot_change_what_a_measurement_means);
     tcase_add_loop_test(tests, a_reload_cannot_shut_out_the_state_or_the_setpoint, 0, 2);
     tcase_add_test(tests, a_set_value_outlasts_a_reload_and_the_files_own_does_not);

@@ -26,6 +26,15 @@ seed_yaml() {
 
 seed_equations() {
     cp conf/plants/*.yaml conf/starter/plant.yaml "$seeds/equations"
+    cat >"$seeds/equations/constraints.yaml" <<'END'
+parameters: {gap: {value: 0.5, tolerance: 10%}, most: [1, 2, 3]}
+inputs: {u: {size: 3, min: -1, max: 1}}
+states: {x: {size: 3, rate: u - x, limits: [-4, 4], range: [-5, 5]}}
+constraints:
+  ball: sqrt(sum((x - 2)^2)) >= gap
+  each: x <= most
+  apart: {size: 2, value: "x[i + 1] - x[i] <= 1"}
+END
 }
 
 seed_onnx() {

@@ -3,70 +3,41 @@
 Exits with 3 unless 99 % of the ticks are certified, none of those is outside its tube, and the arm
 ends within its bound.
 """
-import json
-import socket
 import sys
-from pathlib import Path
 
 import mujoco
 import numpy
-from numpy.typing import NDArray
 
-TICK, STEPS_PER_TICK = 0.001, 2
+from machine import LOAD, STEPS_PER_TICK, TICK, Link, Vector, least_jerk, load_model, sense
+
 MOVE, REST = 2.0, 1.0  # seconds
 POSES = numpy.array([[0, 0.4, 0, -1.4, 0, -0.9, 0],
                      [0.9, 0.8, -0.3, -1.0, 0.5, -0.6, 0.8],
                      [-0.5, 0.2, 0.6, -1.8, -0.6, -1.2, -0.5],
                      [0, 0.4, 0, -1.4, 0, -0.9, 0]])
-ROTORS = [0.6, 0.6, 0.35, 0.35, 0.12, 0.08, 0.08]  # a URDF cannot say them
-POSITION_NOISE, SPEED_NOISE = 1e-4, 0.005
 BOUND = 0.02
-LOAD = """
-  <joint name="grip" type="fixed">
-    <parent link="flange"/><child link="load"/><origin xyz="0.01 -0.01 0.07"/>
-  </joint>
-  <link name="load">
-    <inertial>
-      <mass value="2"/><inertia ixx="0.004" iyy="0.003" izz="0.002" ixy="0" ixz="0" iyz="0"/>
-    </inertial>
-  </link>
-</robot>"""
 
 
-def path_at(time: float) -> tuple[NDArray[numpy.float64], ...]:
-    """A rest at each pose, and the path of least jerk to the next: position and two derivatives."""
+def path_at(time: float) -> tuple[Vector, ...]:
+    """A rest at each pose, and a move to the next."""
     leg, into = divmod(time, REST + MOVE)
-    s = max(into - REST, 0) / MOVE
-    start = POSES[int(leg)]
-    way = POSES[min(int(leg) + 1, len(POSES) - 1)] - start
-    return (start + way * (10 * s**3 - 15 * s**4 + 6 * s**5),
-            way * 30 * (s - s**2) ** 2 / MOVE, way * 60 * (s - 3 * s**2 + 2 * s**3) / MOVE**2)
+    return least_jerk(POSES[int(leg)], POSES[min(int(leg) + 1, len(POSES) - 1)],
+                      (into - REST) / MOVE, MOVE)
 
 
 def main() -> int:
-    model = mujoco.MjModel.from_xml_string(Path(sys.argv[1]).read_text().replace("</robot>", LOAD))
-    model.opt.timestep = TICK / STEPS_PER_TICK
-    model.opt.integrator = mujoco.mjtIntegrator.mjINT_RK4
-    model.dof_armature[:] = ROTORS
+    model = load_model(sys.argv[1], LOAD)
     data = mujoco.MjData(model)
     data.qpos[:] = POSES[0]
-    host, port = sys.argv[2].rsplit(":", 1)
-    link = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-    link.connect((host, int(port)))
-    link.settimeout(10)
+    link = Link(sys.argv[2])
     random = numpy.random.default_rng(1)
     ticks = round(((len(POSES) - 1) * (REST + MOVE) + REST) / TICK)
     certified = outside = 0
     worst = 0.0
     for tick in range(ticks):
-        pose, rate, acceleration = path_at(tick * TICK)
-        y = [*random.normal(data.qpos, POSITION_NOISE), *random.normal(data.qvel, SPEED_NOISE)]
-        link.send(json.dumps({"seq": tick, "y": y, "setpoint": list(pose),
-                              "setpoint_rate": list(rate),
-                              "setpoint_acceleration": list(acceleration)}).encode())
-        while (reply := json.loads(link.recv(4096)))["seq"] != tick:
-            pass
-        error = abs(data.qpos - pose)
+        path = path_at(tick * TICK)
+        reply = link.step(tick, sense(data, random), path)
+        error = abs(data.qpos - path[0])
         worst = max(worst, error.max())
         certified += reply["certified"]
         outside += reply["certified"] and bool((error > reply["tube"]).any())
