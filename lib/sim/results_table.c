@@ -75,7 +75,15 @@ static void add_rounded(struct lyap_results_table *table, size_t measure, double
         add_text(table, rounded(value, 4).text);
 }
 
-static void add_headings(struct lyap_results_table *table, bool each, bool exact)
+static size_t count_breaches(const struct lyap_outcome *outcome, size_t count)
+{
+    size_t breaches = 0;
+    for (size_t i = 0; i < count; i++)
+        breaches += !isnan(outcome[i].measure[LYAP_BREACH_TIME]);
+    return breaches;
+}
+
+static void add_headings(struct lyap_results_table *table, bool each, bool exact, bool breaches)
 {
     add_text(table, exact ? "scenario" : "Scenario");
     add_text(table, exact ? "controller" : "Controller");
@@ -91,6 +99,8 @@ static void add_headings(struct lyap_results_table *table, bool each, bool exact
         add_text(table, "unit");
     add_text(table, exact ? "diverged" : "Diverged");
     add_text(table, exact ? "dominated" : "Dominated");
+    if (breaches)
+        add_text(table, "Breached");
     table->columns = table->count;
 }
 
@@ -127,11 +137,17 @@ struct lyap_results_table lyap_results_tabulate(const struct lyap_results *resul
                                                 bool exact)
 {
     struct lyap_results_table table = {.labels = 2};
-    add_headings(&table, each, exact);
+    bool breaches = false;
+    for (size_t g = 0; g < results->count && !exact; g++)
+        breaches |= count_breaches(results->group[g].outcome, results->group[g].count) > 0;
+    add_headings(&table, each, exact, breaches);
     for (size_t g = 0; g < results->count; g++) {
         const struct lyap_group *group = &results->group[g];
-        for (size_t i = 0; i < (each ? group->count : 1); i++)
+        for (size_t i = 0; i < (each ? group->count : 1); i++) {
             add_row(&table, group, each ? &group->outcome[i] : NULL, exact);
+            if (breaches)
+                add_count(&table, count_breaches(group->outcome + i, each ? 1 : group->count));
+        }
     }
     return table;
 }

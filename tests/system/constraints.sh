@@ -25,6 +25,7 @@ expect 1 'certificate.decay is never' lyapctl probe -c unicycle.yaml
 echo '{"x": [1, 0, 0]}' | lyapctl query -c unicycle.yaml | jq -e '.policy == [0, 0]'
 echo '{duration: 0.1, start: {x: 1.6}, proposal: min}' >inside.yaml
 expect 0 'broke a constraint' lyapctl eval -c unicycle.yaml inside.yaml
+grep -q 'Breached$' output
 
 # play CONTROLLER SCENARIO SECONDS
 play() {

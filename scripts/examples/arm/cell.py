@@ -1,6 +1,6 @@
-"""cell.py URDF RESULT.npz [ADDRESS:PORT]: a policy moves the loaded arm over a ball, and goes wrong.
+"""cell.py URDF RESULT.npz [ADDRESS:PORT]: a policy moves the arm over a ball, and goes wrong.
 
-MuJoCo plays the arm, and measures its tool's distance from the table and from the ball. The policy
+MuJoCo plays the loaded arm, and measures its tool's distance from a table and the ball. The policy
 is computed torque that knows nothing of the load. It first makes for the ball, and then for the
 table. With an address it goes through lyapd, and this exits with 3 if the tool touches either, if
 the loop stops, or if the arm is outside its tube on a certified tick.

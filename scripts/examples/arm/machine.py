@@ -2,13 +2,13 @@
 import json
 import socket
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import mujoco
 import numpy
 from numpy.typing import NDArray
 
-Vector = NDArray[numpy.float64]
+Vector: TypeAlias = NDArray[numpy.float64]
 
 TICK, STEPS_PER_TICK = 0.001, 2
 ROTORS = [0.6, 0.6, 0.35, 0.35, 0.12, 0.08, 0.08]  # a URDF cannot say them

@@ -14,7 +14,8 @@ COLOURS = ["tab:brown", "tab:orange"]
 
 
 def draw_cell(axes: Any, run: Any) -> None:
-    turn, tilt = numpy.meshgrid(numpy.linspace(0, 2 * numpy.pi, 25), numpy.linspace(0, numpy.pi, 13))
+    turn, tilt = numpy.meshgrid(numpy.linspace(0, 2 * numpy.pi, 25),
+                                numpy.linspace(0, numpy.pi, 13))
     shell = numpy.array([numpy.sin(tilt) * numpy.cos(turn), numpy.sin(tilt) * numpy.sin(turn),
                          numpy.cos(tilt)])
     axes.plot_surface(*(BALL[:, None, None] + RADIUS * shell), color=COLOURS[1], alpha=0.4)
