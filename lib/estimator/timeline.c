@@ -39,9 +39,9 @@ int lyap_timeline_plan(struct lyap_kalman *kalman, const struct lyap_config *con
     }
     if (most_lead * (double)plant->outputs > LYAP_MAX_QUEUED)
         return lyap_fail_at(error, place,
-                            "beside %zu outputs, one may be at most %zu ticks later than another; "
+                            "beside %zu outputs, one may be at most %.0f ticks later than another; "
                             "lower clock.fast_hz",
-                            plant->outputs, LYAP_MAX_QUEUED / plant->outputs);
+                            plant->outputs, floor(LYAP_MAX_QUEUED / (double)plant->outputs));
     kalman->is_timed = config->clock_mode == LYAP_CLOCK_FRAME ||
                        (config->clock_mode == LYAP_CLOCK_LOCKSTEP && config->lockstep_t);
     kalman->queue_slots = most_lead > 0 ? CROWDING * ((size_t)most_lead + 2) : 0;
