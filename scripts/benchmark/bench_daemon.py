@@ -169,7 +169,8 @@ def load(bench: Bench) -> str:
             `stress-ng {' '.join(map(str, stress))}`.""", lateness_table(bench, bench.load_seconds))
 
 
-def robot_row(bench: Bench, name: str, hz: int, controller: Path, pose: list[float]) -> list[object]:
+def robot_row(bench: Bench, name: str, hz: int, controller: Path,
+              pose: list[float]) -> list[object]:
     scenario = bench.work / "sway.yaml"
     robot_cases.save(scenario, {"sensors": {"noise": "declared"}} | robot_cases.sway(pose))
     seen = watch(bench, hz, bench.load_seconds, controller, scenario)
@@ -182,7 +183,8 @@ def robot_row(bench: Bench, name: str, hz: int, controller: Path, pose: list[flo
 
 
 def robot_rate(bench: Bench) -> str:
-    rows = [robot_row(bench, "7 joints", 1000, TOP / "conf/arm.yaml", robot_cases.robots(None)[0].pose),
+    arm, = robot_cases.robots(None)
+    rows = [robot_row(bench, "7 joints", 1000, TOP / "conf/arm.yaml", arm.pose),
             robot_row(bench, "30 joints", 500, robot_tree.write(bench.work), [0] * 30)]
     return section(
         f"""As in WAKING, for {bench.load_seconds:g} s each: `conf/arm.yaml`, and the humanoid of

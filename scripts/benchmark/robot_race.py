@@ -34,12 +34,13 @@ class Entrant:
                       *numpy.random.default_rng(1).uniform(-1, 1, (2, self.model.nv))]
         bare = robot_cases.save(folder / f"{robot.name}-bare.yaml", {
             "robot": {"urdf": str(robot.urdf), "locked": locked, "damping": 0}})
-        self.program = [build / "bench-dynamics", folder / bare,
-                        compile_dynamics(self.model, folder / robot.name), *numpy.hstack(self.point)]
+        library = compile_dynamics(self.model, folder / robot.name)
+        self.program = [build / "bench-dynamics", folder / bare, library, *numpy.hstack(self.point)]
         self.cases = robot_cases.write(folder, robot)
 
     def in_python(self, call: Any) -> float:
-        names = dict(zip(("q", "v", "tau"), self.point), call=call, model=self.model, data=self.data)
+        names = dict(zip(("call", "model", "data", "q", "v", "tau"),
+                         (call, self.model, self.data, *self.point)))
         return 1e6 / BATCH * statistics.median(timeit.repeat(
             "call(model, data, q, v, tau)", number=BATCH, repeat=BATCHES, globals=names))
 
