@@ -9,7 +9,7 @@
 #define STRETCHES 8
 #define LEAST_SLOPE 0.1
 
-double lyap_curve_shape(const struct lyap_curve *curve, double command)
+double lyap_curve_shape(const struct lyap_input_curve *curve, double command)
 {
     _Alignas(LYAP_CACHE_LINE) double work[LYAP_CURVE_WORK];
     double value;
@@ -18,7 +18,7 @@ double lyap_curve_shape(const struct lyap_curve *curve, double command)
     return value;
 }
 
-double lyap_curve_drive(const struct lyap_curve *curve, double command)
+double lyap_curve_drive(const struct lyap_input_curve *curve, double command)
 {
     if (!(command > curve->low && command < curve->high))
         return command;
@@ -26,7 +26,7 @@ double lyap_curve_drive(const struct lyap_curve *curve, double command)
     return drive < curve->low ? curve->low : drive > curve->high ? curve->high : drive;
 }
 
-double lyap_curve_command(const struct lyap_curve *curve, double drive)
+double lyap_curve_command(const struct lyap_input_curve *curve, double drive)
 {
     double low = curve->low, high = curve->high;
     if (!(drive > low && drive < high))
@@ -42,7 +42,7 @@ double lyap_curve_command(const struct lyap_curve *curve, double drive)
 
 void lyap_drives_of(const struct lyap_plant *plant, const double *commands, double *drives)
 {
-    struct lyap_curve *const *curve = plant->dynamics->curve;
+    struct lyap_input_curve *const *curve = plant->dynamics->curve;
     for (size_t j = 0; j < plant->inputs; j++)
         drives[j] =
             plant->has_curves && curve[j] ? lyap_curve_drive(curve[j], commands[j]) : commands[j];
@@ -50,7 +50,7 @@ void lyap_drives_of(const struct lyap_plant *plant, const double *commands, doub
 
 void lyap_commands_of(const struct lyap_plant *plant, const double *drives, double *commands)
 {
-    struct lyap_curve *const *curve = plant->dynamics->curve;
+    struct lyap_input_curve *const *curve = plant->dynamics->curve;
     for (size_t j = 0; j < plant->inputs; j++)
         commands[j] =
             plant->has_curves && curve[j] ? lyap_curve_command(curve[j], drives[j]) : drives[j];
@@ -58,7 +58,7 @@ void lyap_commands_of(const struct lyap_plant *plant, const double *drives, doub
 
 double lyap_curve_least_slope(const struct lyap_plant *plant, size_t input)
 {
-    const struct lyap_curve *curve = plant->dynamics->curve[input];
+    const struct lyap_input_curve *curve = plant->dynamics->curve[input];
     double least = 1;
     for (int k = 0; curve && k < STRETCHES; k++) {
         double width = (curve->high - curve->low) / STRETCHES, from = curve->low + k * width;
@@ -73,7 +73,7 @@ static lyap_node with_number(struct lyap_graph *graph, enum lyap_op op, lyap_nod
     return lyap_graph_binary(graph, op, a, lyap_graph_constant(graph, 1, 1, &b));
 }
 
-static lyap_node graph_drive(const struct lyap_curve *curve, struct lyap_graph *graph,
+static lyap_node graph_drive(const struct lyap_input_curve *curve, struct lyap_graph *graph,
                              lyap_node command)
 {
     lyap_node within = with_number(
@@ -89,7 +89,7 @@ static lyap_node graph_each(const struct lyap_plant *plant, struct lyap_graph *g
 {
     lyap_node result = values;
     for (size_t j = 0; plant->has_curves && j < plant->inputs; j++) {
-        const struct lyap_curve *curve = plant->dynamics->curve[j];
+        const struct lyap_input_curve *curve = plant->dynamics->curve[j];
         lyap_node column = lyap_graph_columns(graph, values, j, 1);
         if (curve)
             column = inverts ? lyap_map_graph(&curve->inverse, graph, column)

@@ -28,22 +28,22 @@ struct lyap_plant_scratch {
 #define LYAP_CURVE_WORK 512
 
 /* See curves.h. Both maps are of one variable; drive = offset + factor shape(command). */
-struct lyap_curve {
+struct lyap_input_curve {
     struct lyap_map shape, inverse;
     double low, high, offset, factor;
     size_t work_size; /* the shape's */
 };
 
-double lyap_curve_shape(const struct lyap_curve *curve, double command);
-double lyap_curve_drive(const struct lyap_curve *curve, double command);
-double lyap_curve_command(const struct lyap_curve *curve, double drive);
+double lyap_curve_shape(const struct lyap_input_curve *curve, double command);
+double lyap_curve_drive(const struct lyap_input_curve *curve, double command);
+double lyap_curve_command(const struct lyap_input_curve *curve, double drive);
 
 struct lyap_dynamics {
     struct lyap_yaml_file *file[2]; /* the plant file and its base */
     struct lyap_scope scope;        /* its pool holds the plant's arrays and names */
     struct lyap_map state_rates, context_rates, outputs, margins;
     struct lyap_constraints constraints;
-    struct lyap_curve *curve[LYAP_MAX_INPUTS]; /* each may be NULL */
+    struct lyap_input_curve *curve[LYAP_MAX_INPUTS]; /* each may be NULL */
     struct lyap_map written; /* the file's states and context, if an output has replaced a state */
     struct lyap_equilibrium_jacobian factors;
     double *nominal; /* the equilibrium at which that was factored */

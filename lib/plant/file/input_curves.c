@@ -18,7 +18,7 @@ enum {
     ON_MORE = -2
 };
 
-struct search {
+struct curve_search {
     struct lyap_plant_reader *reader;
     struct lyap_algebra *algebra;
     long *sole; /* by atom: the input */
@@ -26,7 +26,7 @@ struct search {
     struct lyap_pattern pattern[LYAP_MAX_INPUTS]; /* by input, until they are packed */
 };
 
-static void find_sole_inputs(const struct search *search)
+static void find_sole_inputs(const struct curve_search *search)
 {
     const struct lyap_algebra *algebra = search->algebra;
     for (size_t v = 0; v < algebra->variables; v++)
@@ -44,7 +44,7 @@ static void find_sole_inputs(const struct search *search)
 }
 
 /* An input's curve is the first sum, of parts that hold it alone, that is not linear. */
-static void find_patterns(struct search *search, const struct lyap_form *form)
+static void find_patterns(struct curve_search *search, const struct lyap_form *form)
 {
     for (size_t k = form->linear; k < form->count; k++) {
         const struct lyap_term *term = lyap_algebra_term(search->algebra, form->part[k].atom);
@@ -64,13 +64,13 @@ static void find_patterns(struct search *search, const struct lyap_form *form)
     }
 }
 
-static double sample(const struct lyap_curve *curve, int k, int count)
+static double sample(const struct lyap_input_curve *curve, int k, int count)
 {
     return k == count ? curve->high : curve->low + (curve->high - curve->low) * k / count;
 }
 
 /* What keeps the curve from having an inverse, and where; or NULL. Sets its stretch. */
-static const char *fault_of(struct lyap_curve *curve, double *where)
+static const char *fault_of(struct lyap_input_curve *curve, double *where)
 {
     double first = lyap_curve_shape(curve, curve->low), before = first, way = 0;
     double rise = lyap_curve_shape(curve, curve->high) - first, span = curve->high - curve->low;
@@ -100,7 +100,7 @@ static const char *fault_of(struct lyap_curve *curve, double *where)
 }
 
 /* The command as a broken line in the drive, which is that atom. */
-static const struct lyap_form *inverse_form(const struct lyap_curve *curve,
+static const struct lyap_form *inverse_form(const struct lyap_input_curve *curve,
                                             struct lyap_algebra *algebra, size_t atom,
                                             struct lyap_text_span span, struct lyap_error *error)
 {
@@ -121,17 +121,17 @@ static const struct lyap_form *inverse_form(const struct lyap_curve *curve,
     return sum;
 }
 
-static int compile_curve(const struct search *search, size_t j, struct lyap_text_span span)
+static int compile_curve(const struct curve_search *search, size_t j, struct lyap_text_span span)
 {
     const struct lyap_variable *input = &search->reader->variable[search->algebra->first_input + j];
-    struct lyap_curve *curve = search->reader->plant->dynamics->curve[j];
+    struct lyap_input_curve *curve = search->reader->plant->dynamics->curve[j];
     struct lyap_error *error = search->reader->error;
     struct lyap_algebra own = {.states = 1, .first_input = 1, .variables = 1};
     const struct lyap_form **variable = lyap_form_list(search->reader, search->algebra->variables);
     variable[search->algebra->first_input + j] = lyap_form_line(&own, 0, 1, 0);
     struct lyap_rewriting rewriting = {search->algebra, &own, variable, .error = error};
     const struct lyap_form *form = lyap_form_substitute(&rewriting, search->pattern[j].sum);
-    *curve = (struct lyap_curve){.low = input->min, .high = input->max};
+    *curve = (struct lyap_input_curve){.low = input->min, .high = input->max};
     double where = input->max;
     size_t unused = 0;
     int status = !form || lyap_map_build(&curve->shape, &own, 1, &form, &curve->work_size, error);
@@ -151,13 +151,13 @@ static int compile_curve(const struct search *search, size_t j, struct lyap_text
 }
 
 /* Sets what replaces an input's curve, and the input itself. */
-static int add_curve(struct search *search, size_t j, const struct lyap_form **command)
+static int add_curve(struct curve_search *search, size_t j, const struct lyap_form **command)
 {
     struct lyap_plant_reader *reader = search->reader;
     const struct lyap_form *sum = search->pattern[j].sum;
     struct lyap_text_span span =
         lyap_algebra_term(search->algebra, sum->part[sum->count - 1].atom)->span;
-    struct lyap_curve *curve = reader->plant->dynamics->curve[j] =
+    struct lyap_input_curve *curve = reader->plant->dynamics->curve[j] =
         lyap_pool_alloc(&reader->scope->pool, 1, sizeof *curve);
     size_t v = search->algebra->first_input + j;
     if (compile_curve(search, j, span))
@@ -175,8 +175,8 @@ int lyap_straighten_inputs(struct lyap_plant_reader *reader)
     const struct lyap_plant *plant = reader->plant;
     struct lyap_algebra *algebra = &reader->equations.algebra;
     size_t atoms = algebra->variables + algebra->terms;
-    struct search search = {reader, algebra, lyap_alloc(atoms, sizeof(long)),
-                            .seen = lyap_alloc(atoms, sizeof(bool))};
+    struct curve_search search = {reader, algebra, lyap_alloc(atoms, sizeof(long)),
+                                  .seen = lyap_alloc(atoms, sizeof(bool))};
     const struct lyap_form **command = lyap_form_list(reader, algebra->variables);
     struct lyap_rewriting rewriting = {algebra, algebra, command, reader->error,
                                        .pattern = search.pattern};
