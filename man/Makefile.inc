@@ -1,6 +1,7 @@
 MANUAL = \
 	man/liblyap.3.md \
 	man/lyap-certificate.7.md \
+	man/lyap-constraints.7.md \
 	man/lyap-controller.5.md \
 	man/lyap-examples.7.md \
 	man/lyap-failures.7.md \
