@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "estimator/disturbances.h"
 #include "estimator/error_bound.h"
+#include "filter/margins.h"
 #include "math/kernels.h"
 #include "plant/constraints.h"
 
@@ -11,42 +12,19 @@
 #define SIGMAS 6.0
 /* Noise must not uncertify a machine that rides a constraint, so the aim is this much further. */
 #define AIM 1.33
-#define CLEARANCE 0.01 /* of the constraint's scale */
-/* The share of the present margin that one tick may use, where the inputs move it at once. */
+/* The share of a margin that one tick may use, where the inputs move it at once: at least, */
 #define PROMPT_SHARE 0.25
-#define SETTLED_SHARE 0.7
-/* A constraint is watched within so many reaches and stopping distances, and a share of its scale.
- */
-#define NEAR 2.0
-#define NEAR_SCALE 0.1
+#define SETTLED_SHARE 0.7 /* and where the state also settles within the tick */
 /* To get a clearance back, a row asks for at most this share of what the box has beyond braking. */
 #define HASTE 0.25
 /* A cart must go nearer to a wall before it can leave it. That may take this much clearance. */
 #define UNDERSHOOT 0.1
-#define COURSE_ERROR 0.2
-/* The most of a curved constraint's margin that a tick may take, and the steps back from there. */
-#define MOST_TAKEN 0.4
-#define BACKTRACKING 0.7
-#define LEAST_SHARE 0.1
 /*
  * Rows err by more the further a command is from the brake's. So as a barrier falls through this
  * last share of its clearance, the policy loses its say.
  */
 #define FADING 0.6
-#define MOST_LINEARISATIONS 3
 #define WARM_ITERATIONS 2
-
-/* One margin along the brake's course. */
-struct lyap_barrier {
-    uint32_t constraint; /* past the last one: that the brake stops the machine at all */
-    uint32_t step;
-    uint32_t gap; /* the steps between its own and the one at which its gradient was taken */
-    bool yields;  /* to the same constraint's margin at rest */
-    double margin, urgency;
-    uint32_t row; /* of its gradient at its own step */
-    double doubt;
-    double room; /* the margin after a command of zeros, less what the estimate may be off */
-};
 
 static size_t most_barriers(const struct lyap_plant *plant)
 {
@@ -112,163 +90,6 @@ void lyap_barrier_prepare(struct lyap_filter_work *work)
     if (barriers->due_leg < LYAP_BRAKE_LEGS)
         lyap_rollout_solve_leg(&barriers->rollout, barriers->due_leg, barriers->rollout.mean,
                                WARM_ITERATIONS);
-}
-
-/* Keeps the most urgent, in order. */
-static void offer(struct lyap_filter_work *work, struct lyap_barrier barrier)
-{
-    struct lyap_barrier_work *barriers = &work->barriers;
-    size_t most = barriers->most;
-    struct lyap_barrier *list = barriers->barrier;
-    if (barriers->count == most && barrier.urgency >= list[most - 1].urgency)
-        return;
-    size_t at = barriers->count < most ? barriers->count++ : most - 1;
-    for (; at && list[at - 1].urgency > barrier.urgency; at--)
-        list[at] = list[at - 1];
-    list[at] = barrier;
-}
-
-/* A course is coarse, and its gains lag, so it errs by a share of its length in any direction. */
-static double course_error(const struct lyap_rollout *rollout, size_t k)
-{
-    const struct lyap_plant *plant = rollout->work.brake->step.kalman->plant;
-    const struct lyap_constraints *all = lyap_plant_constraints(plant);
-    if (plant->linear_in_state || k == all->count || lyap_is_prompt(&rollout->work, k))
-        return 0;
-    double error = COURSE_ERROR * rollout->travel * rollout->work.reach[k];
-    /* A range is no wall, and is only kept from a course that makes for it. */
-    return k < all->hard ? error
-                         : lyap_min(error, lyap_clamp(rollout->now[k] - rollout->least[k], 0,
-                                                      rollout->work.scale[k]));
-}
-
-/* Up to three margins of a constraint count: the present one, the least, and the one at rest. */
-static void offer_constraint(struct lyap_filter_work *work, uint32_t k)
-{
-    const struct lyap_rollout *rollout = &work->barriers.rollout;
-    double now = rollout->now[k], least = rollout->least[k], last = rollout->margin[2][k];
-    double reach = rollout->work.reach[k], scale = rollout->work.scale[k];
-    double near =
-        NEAR * (reach + lyap_max(now - least, 0) + course_error(rollout, k)) + NEAR_SCALE * scale;
-    double soon = rollout->soon[k], close = least + NEAR_SCALE * reach + CLEARANCE * scale;
-    if (least >= near && now >= near)
-        return;
-    bool is_prompt = lyap_is_prompt(&rollout->work, k);
-    bool rests = !is_prompt && last < close;
-    uint32_t end = (uint32_t)rollout->steps;
-    if (is_prompt && now < near)
-        offer(work, (struct lyap_barrier){k, 0, UINT32_MAX, false, now, now / near, .row = 0});
-    /* A course's first step is too long to show a constraint that is about to be met. */
-    if (!is_prompt && soon < close)
-        offer(work, (struct lyap_barrier){k, 0, UINT32_MAX, true, soon, soon / near, .row = 0});
-    if (rests)
-        offer(work, (struct lyap_barrier){k, end, UINT32_MAX, false, last, last / near, .row = 0});
-    if (least < near && least < now + (is_prompt ? 0 : reach) &&
-        !(rests && rollout->least_at[k] == end))
-        offer(work, (struct lyap_barrier){k, rollout->least_at[k], UINT32_MAX, rests, least,
-                                          least / near, .row = 0});
-}
-
-static void choose_barriers(struct lyap_filter_work *work)
-{
-    const struct lyap_rollout *rollout = &work->barriers.rollout;
-    uint32_t count = (uint32_t)lyap_plant_constraints(work->plant)->count;
-    work->barriers.count = 0;
-    /* A course that never ends is no guide to what would be better than braking. */
-    if (!(rollout->left < 1))
-        return;
-    if (rollout->left >= LYAP_NEARLY_STOPPED)
-        offer(work, (struct lyap_barrier){count, (uint32_t)rollout->steps, 0, false,
-                                          1 - rollout->left, -INFINITY, .row = 0});
-    for (uint32_t k = 0; k < count; k++)
-        offer_constraint(work, k);
-}
-
-/* Takes the expressions' gradients at one step, for each barrier that has none from nearer. */
-static void linearise_at(struct lyap_filter_work *work, uint32_t step)
-{
-    struct lyap_barrier_work *barriers = &work->barriers;
-    const struct lyap_plant *plant = work->plant;
-    size_t n = plant->states, expressions = lyap_plant_constraints(plant)->expressions;
-    lyap_constraints_linearise(plant, work->plant_work,
-                               lyap_rollout_point(&barriers->rollout, step));
-    for (size_t i = 0; i < n; i++) {
-        lyap_constraints_column(plant, work->plant_work, i, barriers->column);
-        for (size_t b = 0; b < barriers->count; b++) {
-            struct lyap_barrier *barrier = &barriers->barrier[b];
-            uint32_t gap = barrier->step > step ? barrier->step - step : step - barrier->step;
-            if (barrier->constraint >= expressions || gap > barrier->gap)
-                continue;
-            barrier->gap = gap;
-            barriers->gradient[b * n + i] = barriers->column[barrier->constraint];
-        }
-    }
-}
-
-static void find_gradients(struct lyap_filter_work *work)
-{
-    const struct lyap_constraints *all = lyap_plant_constraints(work->plant);
-    struct lyap_barrier_work *barriers = &work->barriers;
-    size_t n = work->plant->states, linearisations = 0;
-    for (size_t b = 0; b < barriers->count; b++) {
-        struct lyap_barrier *barrier = &barriers->barrier[b];
-        double *gradient = barriers->gradient + b * n;
-        barrier->row = (uint32_t)b;
-        if (barrier->constraint == all->count) {
-            lyap_rollout_left_gradient(&barriers->rollout, gradient);
-            for (size_t i = 0; i < n; i++)
-                gradient[i] = -gradient[i];
-        } else if (barrier->constraint >= all->expressions) {
-            const struct lyap_constraint *limit = &all->constraint[barrier->constraint];
-            memset(gradient, 0, n * sizeof *gradient);
-            gradient[limit->state] = limit->side;
-        } else if (barrier->gap > 1 && linearisations++ < MOST_LINEARISATIONS) {
-            linearise_at(work, barrier->step);
-        }
-    }
-    for (size_t b = 0; b < barriers->count; b++)
-        if (!barriers->barrier[b].step && barriers->barrier[b].yields)
-            lyap_rollout_soon_gradient(&barriers->rollout, barriers->gradient + b * n);
-}
-
-/* Latest first, so that each step of the way back takes only those that have begun. */
-static void sort_by_step(struct lyap_barrier_work *barriers)
-{
-    struct lyap_barrier *list = barriers->barrier;
-    for (size_t b = 1; b < barriers->count; b++) {
-        struct lyap_barrier barrier = list[b];
-        size_t at = b;
-        for (; at && list[at - 1].step < barrier.step; at--)
-            list[at] = list[at - 1];
-        list[at] = barrier;
-    }
-}
-
-/* Leaves each barrier's gradient in the present state and the last input, a row of `adjoint` each.
- */
-static void pull_back(struct lyap_filter_work *work)
-{
-    struct lyap_barrier_work *barriers = &work->barriers;
-    const struct lyap_barrier *list = barriers->barrier;
-    size_t n = work->plant->states, width = n + work->plant->inputs, begun = 0;
-    size_t pin = barriers->rollout.pins, size = barriers->count * width;
-    sort_by_step(barriers);
-    while (pin && barriers->rollout.pin[pin - 1].step >= list[0].step)
-        pin--;
-    memset(barriers->adjoint, 0, size * sizeof(double));
-    for (size_t step = list[0].step + 1; step--;) {
-        for (; begun < barriers->count && list[begun].step == step; begun++)
-            memcpy(barriers->adjoint + begun * width, barriers->gradient + list[begun].row * n,
-                   n * sizeof(double));
-        if (!step)
-            return;
-        lyap_rollout_pull_back(&barriers->rollout, step, &pin, begun, barriers->adjoint,
-                               barriers->adjoint + size);
-        /* What is left of the motion is a difference between the last two steps. */
-        if (list[0].step == step &&
-            list[0].constraint == lyap_plant_constraints(work->plant)->count)
-            lyap_axpy(n, -1, barriers->gradient + list[0].row * n, barriers->adjoint);
-    }
 }
 
 struct row_writer {
@@ -370,6 +191,17 @@ static double most_gained(const struct lyap_filter_work *work, const double *slo
            (1 + lyap_square(violence));
 }
 
+/* What one barrier leaves of the policy's say. */
+static double say_of(const struct row_writer *writer, const struct lyap_barrier *barrier,
+                     double clearance, double coarseness)
+{
+    if (barrier->constraint >= lyap_plant_constraints(writer->work->plant)->hard)
+        return coarseness > 0 && !writer->lqr ? lyap_max(barrier->margin / coarseness, 0) : 1;
+    double kept = barrier->margin - barrier->doubt - FADING * coarseness;
+    double band = FADING * ((AIM - 1) * barrier->doubt + clearance) + (1 - FADING) * coarseness;
+    return barrier->yields ? 1 : lyap_max(kept, 0) / band;
+}
+
 static void add_rows(struct row_writer *writer, size_t b)
 {
     struct lyap_filter_work *work = writer->work;
@@ -383,19 +215,13 @@ static void add_rows(struct row_writer *writer, size_t b)
     double change = find_slope(writer, gradient, slope);
     double doubt = lyap_error_along(work->estimator, barriers->column, gradient, 1 / share, SIGMAS);
     double scale = k < all->count ? barriers->rollout.work.scale[k] : 1;
-    double clearance = k < all->count ? CLEARANCE * scale : 1 - LYAP_NEARLY_STOPPED;
+    double clearance = k < all->count ? LYAP_CLEARANCE * scale : 1 - LYAP_NEARLY_STOPPED;
     barrier->room = barrier->margin + change - doubt;
     barrier->doubt = doubt;
 
-    double coarseness = course_error(&barriers->rollout, k);
+    double coarseness = lyap_course_error(&barriers->rollout, k);
     double spare = barrier->margin - AIM * doubt - coarseness;
-    if (k < all->hard && !barrier->yields) {
-        double kept = barrier->margin - doubt - FADING * coarseness;
-        double band = FADING * ((AIM - 1) * doubt + clearance) + (1 - FADING) * coarseness;
-        barriers->say = lyap_min(lyap_max(kept, 0) / band, barriers->say);
-    } else if (k >= all->hard && coarseness > 0 && !writer->lqr) {
-        barriers->say = lyap_clamp(barrier->margin / coarseness, 0, barriers->say);
-    }
+    barriers->say = lyap_min(say_of(writer, barrier, clearance, coarseness), barriers->say);
     spare = barrier->yields ? lyap_max(spare, UNDERSHOOT * clearance) : spare - clearance;
     double least =
         -lyap_min(share * spare, is_prompt ? slewable(work, slope, spare) : INFINITY) - change;
@@ -445,7 +271,7 @@ size_t lyap_barrier_rows(struct lyap_filter_work *work, const struct lyap_box *b
     const double *mean = work->estimator->predicted.mean;
     struct row_writer writer = {work, box, u, lqr, barriers->brake, .rows = 0};
     roll_out(work);
-    choose_barriers(work);
+    lyap_margins_choose(work);
     lyap_acting_inputs(work->filter->kalman, mean, u, writer.acting);
     find_brake(work, box);
     barriers->say = !is_lost(&barriers->rollout, lyap_plant_constraints(work->plant));
@@ -453,8 +279,7 @@ size_t lyap_barrier_rows(struct lyap_filter_work *work, const struct lyap_box *b
         return 0;
     for (size_t i = 0; i < work->plant->states; i++)
         work->motion[i] = work->next_state[i] - mean[i];
-    find_gradients(work);
-    pull_back(work);
+    lyap_margins_differentiate(work);
     lyap_error_excess(work->estimator, SIGMAS, barriers->column);
     for (size_t b = 0; b < barriers->count; b++)
         add_rows(&writer, b);
@@ -485,49 +310,4 @@ struct lyap_tightest lyap_barrier_tightest(const struct lyap_filter_work *work, 
                 k, rollout->now[k], lyap_min(rollout->now[k], rollout->least[k]), 0, false};
     tightest.unstoppable = !(rollout->left < 1);
     return tightest;
-}
-
-/* The margins after the command that lies `share` of the way from the brake's to `u`. */
-static void margins_between(struct lyap_filter_work *work, const double *u, double share,
-                            double *margin)
-{
-    const struct lyap_plant *plant = work->plant;
-    double change[LYAP_MAX_INPUTS], *point = work->barriers.rollout.point;
-    for (size_t j = 0; j < plant->inputs; j++)
-        change[j] = (1 - share) * (work->barriers.brake[j] - u[j]) *
-                    lyap_input_gain(work->filter->kalman, work->barriers.rollout.mean, j);
-    memcpy(point, work->next_state, plant->states * sizeof *point);
-    lyap_matvec_transposed_add(plant->inputs, plant->states, work->estimator->response, change,
-                               point);
-    lyap_constraint_margins(plant, work->plant_work, point, margin);
-}
-
-static bool keeps_margins(const struct lyap_filter_work *work, const double *margin,
-                          const double *braked)
-{
-    const double *now = work->barriers.rollout.now;
-    bool keeps = true;
-    for (size_t k = 0; k < lyap_plant_constraints(work->plant)->expressions; k++)
-        keeps &= margin[k] >= now[k] - MOST_TAKEN * lyap_max(now[k], 0) ||
-                 (braked && margin[k] >= braked[k]);
-    return keeps;
-}
-
-bool lyap_barrier_backtrack(struct lyap_filter_work *work, const double *u, double *nearer)
-{
-    struct lyap_barrier_work *barriers = &work->barriers;
-    double *margin = barriers->rollout.margin[0], *braked = barriers->rollout.margin[1], share = 1;
-    if (!lyap_plant_constraints(work->plant)->expressions)
-        return false;
-    margins_between(work, u, 1, margin);
-    if (keeps_margins(work, margin, NULL))
-        return false;
-    margins_between(work, u, 0, braked);
-    while (share > 0 && !keeps_margins(work, margin, braked)) {
-        share = share > LEAST_SHARE ? share * BACKTRACKING : 0;
-        margins_between(work, u, share, margin);
-    }
-    for (size_t j = 0; j < work->plant->inputs; j++)
-        nearer[j] = barriers->brake[j] + share * (u[j] - barriers->brake[j]);
-    return share < 1;
 }

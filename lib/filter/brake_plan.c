@@ -20,13 +20,11 @@
 #define MOST_PERIODS 16384
 /* The search ends this many doublings after its best. */
 #define PATIENCE 3
-/* A longer step is cheaper. So it may lose this much merit, over the steps that a rollout affords.
- */
+/* A longer step is cheaper, so it may lose this much merit, over the steps that a course has. */
 #define THRIFT 3.0
 /* The model's errors cost a brake about this share of its reach. */
 #define DOUBTED 0.25
-/* A step is at least this share of the time in which an input slews from its middle to a
- * limit. */
+/* The least step, as a share of the time in which an input slews through half of its range. */
 #define SLEWING_STEP 0.3
 
 struct brake_trial {

@@ -18,6 +18,8 @@ struct lyap_rollout {
     struct lyap_brake_work work;
     const struct lyap_authority *authority;
     const double *mean; /* the estimator's, or NULL */
+    const struct lyap_plant *plant;
+    const struct lyap_brake_gain *gain; /* for the step that comes next */
     /* What it finds: */
     size_t steps;
     double left;                  /* of the motion after those */
@@ -45,6 +47,9 @@ void lyap_rollout_run(struct lyap_rollout *rollout, const double *start);
 /* Solves the first leg's gain at `start`, or a later one's on the course from there. */
 void lyap_rollout_solve_leg(struct lyap_rollout *rollout, size_t leg, const double *start,
                             int iterations);
+const struct lyap_brake_gain *lyap_rollout_gain(const struct lyap_rollout *rollout, size_t step);
+/* The next step's input, within the limits and the slew. It notes which of those it met. */
+void lyap_brake_input(struct lyap_rollout *rollout, const double *last, double *u);
 /* Turns the gradient of a margin half of a step on into its gradient at the start. */
 void lyap_rollout_soon_gradient(struct lyap_rollout *rollout, double *gradient);
 /* A point at one of its steps. It lasts until the next call. */
