@@ -21,6 +21,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/recovery.c \
 	tests/loop/regions.c \
 	tests/loop/rig.c tests/loop/rig.h \
+	tests/loop/rollout.c \
 	tests/loop/setpoints.c \
 	tests/loop/shipped.c \
 	tests/loop/supervision.c \
