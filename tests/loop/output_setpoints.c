@@ -100,6 +100,9 @@ END_TEST
 
 static const char *const refused[][2] = {
     {LAGS "outputs: {y: {value: x1*x2, setpoint: 1}}", "be linear in some state"},
+    {FORCE "states: {x1: {rate: u - x1, limits: [-4, 4]}, x2: {rate: u - 3*x2, range: [-2, 2]}}\n"
+           "outputs: {y: {value: x1 + x2, setpoint: 1}}",
+     "no setpoint, range or limits"},
     {LAGS "outputs: {y: {value: x1 + u, setpoint: 1}}", "hold no input"},
     {LAGS "outputs: {y: {value: x1 + abs(x2), setpoint: 1}}", "the rate of 'abs(x2)'"},
     {LAGS "outputs: {x1: {value: x1 + x2, setpoint: 1}}", "a name of its own"},

@@ -44,29 +44,27 @@ static bool is_only_linear(const struct replacement *r, struct lyap_part part)
     return slope && !slope->count && slope->constant == part.factor;
 }
 
-/* Takes the last state that the file says least about. */
+static bool has_edge(const struct lyap_variable *state)
+{
+    return isfinite(state->min) || isfinite(state->max) || isfinite(state->limit_min) ||
+           isfinite(state->limit_max);
+}
+
+/* Takes the last state that can go with nothing lost: an edge of it would not be watched. */
 static int choose_pivot(struct replacement *r)
 {
     const struct lyap_plant *plant = r->reader->plant;
     const struct lyap_output *output = &plant->output[r->output];
-    int best = 0;
-    for (size_t k = 0; k < r->form->linear; k++) {
-        struct lyap_part part = r->form->part[k];
-        const struct lyap_variable *state = &plant->variable[part.atom];
-        if (part.atom >= plant->states || isfinite(state->limit_min) ||
-            isfinite(state->limit_max) || lyap_has_setpoint(plant, part.atom) ||
-            !is_only_linear(r, part))
-            continue;
-        int merit = 1 + isinf(state->min) + isinf(state->max);
-        if (merit >= best)
-            best = merit, r->pivot = part;
+    for (size_t k = r->form->linear; k-- > 0 && !output->feedthrough;) {
+        r->pivot = r->form->part[k];
+        if (r->pivot.atom < plant->states && !has_edge(&plant->variable[r->pivot.atom]) &&
+            !lyap_has_setpoint(plant, r->pivot.atom) && is_only_linear(r, r->pivot))
+            return 0;
     }
-    if (best && !output->feedthrough)
-        return 0;
     return lyap_fail_at(r->reader->error, output->place,
                         "to take a setpoint, %s must hold no input, and be linear in some state "
-                        "with no setpoint or limits of its own. Put the setpoint on a state, or "
-                        "write those limits as constraints",
+                        "with no setpoint, range or limits of its own. Put the setpoint on a "
+                        "state, or write one state's range and limits as constraints",
                         output->name);
 }
 

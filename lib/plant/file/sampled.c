@@ -36,8 +36,9 @@ int lyap_read_sampling(struct lyap_plant_reader *reader)
                               "tick is clock.fast_hz, in the controller file");
     if (reader->a.uncertain || reader->b.uncertain)
         return lyap_yaml_fail(node, reader->error,
-                              "sampled matrices take no parameter with a tolerance; put the "
-                              "uncertain term in a state's 'rate', which is added to them");
+                              "sampled A and B take no parameter with a tolerance, so their "
+                              "entries cannot be fitted; write them in continuous time, or put "
+                              "the uncertain term in a state's 'rate', which is added to them");
     if (!lyap_undo_sampling(a->rows, b->columns, a->value, b->value, dt))
         return lyap_yaml_fail(lyap_yaml_get(reader->root, "A"), reader->error,
                               "has an eigenvalue that is 0 or negative, so no machine in "
