@@ -100,7 +100,8 @@ static void check_tubes(struct lyap_tick_parts *tick, double width)
 
 /*
  * V also rises while a new load is being learnt. That is no runaway as long as the promised states
- * are near, or nothing else is amiss.
+ * are near, or nothing else is amiss. Braking for a constraint is nothing amiss: the machine falls
+ * behind its reference, and a stop would let it coast through.
  */
 static bool may_be_learning(const struct lyap_tick_parts *tick)
 {
@@ -113,8 +114,7 @@ static bool may_be_learning(const struct lyap_tick_parts *tick)
                   LYAP_FAR_LEVELS;
     }
     bool is_amiss =
-        tick->is_gross || alarms & (LYAP_BIT(LYAP_REASON_MODEL) | LYAP_BIT(LYAP_REASON_INFEASIBLE) |
-                                    LYAP_BIT(LYAP_REASON_BARRIER));
+        tick->is_gross || alarms & (LYAP_BIT(LYAP_REASON_MODEL) | LYAP_BIT(LYAP_REASON_INFEASIBLE));
     return !(is_far && is_amiss) && !(alarms & LYAP_BIT(LYAP_REASON_STATE_RANGE));
 }
 

@@ -79,6 +79,22 @@ START_TEST(a_setpoint_that_breaks_a_constraint_is_refused)
     rig_close(&rig);
 }
 
+static const char crane[] =
+    "inputs: {a: {min: -2, max: 2}}\noutputs: [x, th]\nconstraints: {wall: x + 2*sin(th) <= 3}\n"
+    "states: {x: {rate: v}, v: {rate: a - 0.1*v}, th: {rate: w, scale: 0.3},\n"
+    "         w: {rate: -(9.81*sin(th) + (a - 0.1*v)*cos(th))/2}}";
+static const char *const towards_the_wall[] = {"0.3*t", "t"};
+
+START_TEST(braking_behind_a_ramp_is_no_runaway)
+{
+    struct rig rig = rig_open_plant(crane, "clock.fast_hz=100");
+    rig_run(&rig, "{duration: 15, " NOISY ", setpoint: {x: %s}}", towards_the_wall[_i]);
+    ck_assert_uint_lt(rig_first_alarm(&rig, LYAP_REASON_GROWTH, 0), rig.ticks);
+    ck_assert(isnan(rig.score.breach_time) && !rig.score.latch);
+    ck_assert_double_gt(furthest(&rig), 2.8);
+    rig_close(&rig);
+}
+
 struct journey {
     const struct lyap_plant *plant;
     double *work, nearest, last[3];
@@ -155,6 +171,8 @@ SUITE(constraints)
     tcase_add_test(tests, a_start_too_fast_to_stop_is_uncertified_before_the_wall);
     tcase_add_loop_test(tests, a_setpoint_that_breaks_a_constraint_is_refused, 0,
                         LYAP_COUNT(beyond));
+    tcase_add_loop_test(tests, braking_behind_a_ramp_is_no_runaway, 0,
+                        LYAP_COUNT(towards_the_wall));
     tcase_add_loop_test(tests, the_unicycle_stays_out_of_the_pillar_and_parks, 0, 2);
     tcase_add_test(tests, the_quadrotor_keeps_to_its_path_when_its_policy_does_not);
     tcase_add_test(tests, a_plant_with_no_lqr_takes_setpoints_and_rests_without_a_policy);
