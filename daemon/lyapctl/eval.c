@@ -55,7 +55,7 @@ static void warn(const struct lyap_group *group, char *text)
 static void warn_of_faults(const struct lyap_group *group)
 {
     const struct lyap_outcome *first = NULL;
-    size_t stops = 0, unsettled = 0, breaches = 0;
+    size_t stops = 0, unsettled = 0, breaches = 0, refusals = 0;
     double dropped = 0;
     for (size_t i = group->count; i--;) {
         first = group->outcome[i].stop ? &group->outcome[i] : first;
@@ -63,10 +63,15 @@ static void warn_of_faults(const struct lyap_group *group)
         const double *measure = group->outcome[i].measure;
         unsettled += !isnan(measure[LYAP_FALSELY]) && isnan(measure[LYAP_SETTLED]);
         breaches += !isnan(measure[LYAP_BREACH_TIME]);
+        refusals += group->outcome[i].refused;
         dropped += group->outcome[i].dropped / (double)group->count;
     }
     if (dropped > 0)
         warn(group, lyap_format("%.2g %% of the readings were dropped", dropped));
+    if (refusals)
+        warn(group, lyap_format("in %zu of %zu episodes a setpoint was refused, and the last one "
+                                "stayed; see lyap-tracking(7)",
+                                refusals, group->count));
     if (unsettled)
         warn(group, lyap_format("%zu of %zu episodes ended before the tube had settled", unsettled,
                                 group->count));

@@ -1,6 +1,7 @@
 #include "sim/results.h"
 
 #include "base/memory.h"
+#include "supervisor/supervisor.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -64,6 +65,7 @@ void lyap_outcome_fill(struct lyap_outcome *outcome, const struct lyap_scenario 
     memcpy(outcome->measure, measure, sizeof measure);
     memcpy(outcome->offset, score->offset, sizeof outcome->offset);
     outcome->diverged = score->diverged;
+    outcome->refused = score->alarms & LYAP_BIT(LYAP_REASON_SETPOINT);
 }
 
 static int compare_episodes(const void *left, const void *right)

@@ -39,6 +39,7 @@ struct lyap_outcome {
     double dropped; /* the share of the readings, in percent; NaN where that is not known */
     char *stop;     /* when and why the loop latched, or NULL; the results own it */
     bool diverged;
+    bool refused;             /* a setpoint was */
     bool dominated;           /* in overshoot and effort, by a baseline in the same episode */
     struct lyap_trace *trace; /* or NULL */
 };

@@ -46,6 +46,7 @@ static void print_episode(const struct lyap_group *group, const struct lyap_outc
     open_group(&writer, group, "episode");
     lyap_write_whole(&writer, "episode", outcome->episode);
     lyap_write_flag(&writer, "diverged", outcome->diverged);
+    lyap_write_flag(&writer, "refused", outcome->refused);
     lyap_write_real(&writer, "dropped", outcome->dropped);
     lyap_write_text(&writer, "stop", outcome->stop);
     write_measures(&writer, NULL, outcome->measure);
@@ -151,6 +152,7 @@ static int read_episode(struct lyap_results *results, json_t *line, struct lyap_
     outcome->stop = stop ? lyap_make_printable(lyap_format("%s", stop)) : NULL;
     outcome->dropped = lyap_real_or_nan(json_object_get(line, "dropped"));
     outcome->diverged = diverged;
+    outcome->refused = json_is_true(json_object_get(line, "refused"));
     for (size_t i = 0; i < LYAP_MEASURES; i++)
         outcome->measure[i] = lyap_real_or_nan(json_object_get(line, lyap_measure_names[i].key));
     read_by_setpoint(line, "offsets", outcome->offset);

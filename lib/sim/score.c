@@ -5,9 +5,9 @@
 #include "certificate/conditions.h"
 #include "certificate/envelope.h"
 #include "math/kernels.h"
+#include "plant/constraints.h"
 #include "plant/setpoints.h"
 #include "supervisor/symptom.h"
-#include "plant/constraints.h"
 
 #include <math.h>
 #include <string.h>
@@ -242,7 +242,8 @@ struct lyap_score lyap_scorer_score(const struct lyap_scorer *scorer)
     score.effort *= period;
     score.truly = 100 * score.truly / ticks;
     score.fully = 100 * score.fully / ticks;
-    bool has_promised = scorer->promised || (scorer->recorded && score.certified == 0);
+    bool has_tube = scorer->controller->config->decay != LYAP_DECAY_NEVER;
+    bool has_promised = scorer->promised || (has_tube && scorer->recorded && score.certified == 0);
     score.falsely = has_promised ? 100 * score.falsely / fmax((double)scorer->promised, 1) : NAN;
     score.certified = 100 * score.certified / reported;
     score.altered = 100 * score.altered / reported;

@@ -101,3 +101,12 @@ mkfifo pipe
 expect 1 'not a regular file' lyapctl eval --merge whole.jsonl -o pipe
 echo 'proposal: max' >>scenario.yaml
 expect 1 'policy.kind=external' lyapctl "${run[@]}"
+
+# A refused setpoint is named, and with no decay there is no tube to miss.
+echo '{base: plant.yaml, constraints: {wall: x <= 1}}' >walled.yaml
+echo '{duration: 1, setpoint: {x: 2}}' >beyond.yaml
+lyapctl eval -c controller.yaml --set plant=walled.yaml --set certificate.decay=never \
+    --controllers certified beyond.yaml -o beyond.jsonl >/dev/null
+jq -e '.refused and .certified == 0 and .outside == null' beyond.jsonl
+lyapctl eval --merge beyond.jsonl >/dev/null 2>warnings
+grep -q 'in 1 of 1 episodes a setpoint was refused' warnings
