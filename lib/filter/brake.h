@@ -32,8 +32,9 @@ struct lyap_brake_gain {
 struct lyap_brake {
     struct lyap_coarse_step step;
     const struct lyap_input_limits *limits;
-    double *nominal; /* a schedule for the working point */
-    bool follows;    /* the gain is solved again as the machine moves */
+    double *nominal;    /* a schedule for the working point */
+    double *least_unit; /* of each state */
+    bool follows;       /* the gain is solved again as the machine moves */
 };
 
 /* Chooses the step with which the brake saves most of some trial starts. */
@@ -68,6 +69,8 @@ void lyap_brake_use_schedule(struct lyap_brake_work *work, double *schedule);
  */
 void lyap_brake_solve(const struct lyap_brake_work *work, size_t leg, const double *point,
                       int iterations);
+/* How far the inputs move each state in a time constant. Overwrites the first leg's Jacobian. */
+const double *lyap_brake_units(const struct lyap_brake_work *work, const double *point);
 /* Gives every leg the first one's gain. */
 void lyap_brake_spread(const struct lyap_brake_work *work);
 

@@ -133,7 +133,8 @@ static void find_units(struct brake_solver *s)
         most = lyap_max(most, s->unit[i] / state[i].scale);
     }
     for (size_t i = 0; i < s->n; i++)
-        s->unit[i] = lyap_max(s->unit[i], LEAST_UNIT * lyap_min(most, 1) * state[i].scale);
+        s->unit[i] = lyap_max(lyap_max(s->unit[i], s->work->brake->least_unit[i]),
+                              LEAST_UNIT * lyap_min(most, 1) * state[i].scale);
 }
 
 static void find_reaches(const struct brake_solver *s, const double *point)
@@ -217,19 +218,38 @@ static void find_feedback(const struct brake_solver *s)
     }
 }
 
-void lyap_brake_solve(const struct lyap_brake_work *work, size_t leg, const double *point,
-                      int iterations)
+/* Linearises at the point. */
+static struct brake_solver open_solver(const struct lyap_brake_work *work, size_t leg,
+                                       const double *point)
 {
     const struct lyap_plant *plant = work->brake->step.kalman->plant;
-    const struct lyap_brake_gain *gain = &work->leg[leg];
     size_t n = plant->states, m = plant->inputs;
-    struct brake_solver s = {
-        work, gain, plant, n, m, .unit = work->scratch, .product = work->scratch + 2 * n};
+    struct brake_solver s = {work,
+                             &work->leg[leg],
+                             plant,
+                             n,
+                             m,
+                             .unit = work->scratch,
+                             .product = work->scratch + 2 * n};
     s.pull = s.product + n * n;
     s.hessian = s.pull + m * n;
     s.spare = s.hessian + m * m;
     find_jacobian(&s, point);
     find_units(&s);
+    return s;
+}
+
+const double *lyap_brake_units(const struct lyap_brake_work *work, const double *point)
+{
+    return open_solver(work, 0, point).unit;
+}
+
+void lyap_brake_solve(const struct lyap_brake_work *work, size_t leg, const double *point,
+                      int iterations)
+{
+    struct brake_solver s = open_solver(work, leg, point);
+    const struct lyap_brake_gain *gain = s.gain;
+    size_t n = s.n;
     if (!leg)
         find_reaches(&s, point);
     if (!(gain->cost[0] > 0 && isfinite(lyap_dot(n * n, gain->cost, gain->cost)))) {

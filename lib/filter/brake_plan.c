@@ -26,6 +26,7 @@
 #define DOUBTED 0.25
 /* The least step, as a share of the time in which an input slews through half of its range. */
 #define SLEWING_STEP 0.3
+#define LEAST_UNIT_SHARE 0.2 /* of a state's greatest unit at any start */
 
 struct brake_trial {
     struct lyap_rollout rollout;
@@ -89,6 +90,23 @@ static size_t bind_trial(struct brake_trial *trial, const struct lyap_brake *bra
     return flat.used;
 }
 
+/*
+ * The inputs may lose their hold on a state somewhere, as on a unicycle's sideways motion. Weighted
+ * by its unit there, the least sideways load would call for a violent course.
+ */
+static void find_least_units(struct brake_trial *trial, struct lyap_brake *brake, size_t starts)
+{
+    size_t n = brake->step.kalman->plant->states;
+    brake->least_unit = lyap_doubles(n);
+    for (size_t number = 0; number < starts; number++) {
+        draw_start(trial, number);
+        const double *unit = lyap_brake_units(&trial->rollout.work, trial->start);
+        for (size_t i = 0; i < n; i++)
+            if (isfinite(unit[i]))
+                brake->least_unit[i] = lyap_max(LEAST_UNIT_SHARE * unit[i], brake->least_unit[i]);
+    }
+}
+
 /* Solves the brake at the working point, and returns its merit over so many starts. */
 static double try_brake(struct lyap_brake *brake, const double *working_point, size_t starts)
 {
@@ -102,6 +120,7 @@ static double try_brake(struct lyap_brake *brake, const double *working_point, s
     lyap_authority_nominal(&trial.authority, brake->limits, kalman,
                            LYAP_INPUTS(plant, working_point));
     lyap_brake_use_schedule(work, trial.memory);
+    find_least_units(&trial, brake, starts);
     lyap_brake_solve(work, 0, working_point, LYAP_BRAKE_COLD_ITERATIONS);
     lyap_brake_spread(work);
     brake->nominal = memcpy(lyap_alloc(1, bytes), trial.memory, bytes);
@@ -157,5 +176,6 @@ void lyap_brake_close(struct lyap_brake *brake)
 {
     lyap_coarse_step_close(&brake->step);
     free(brake->nominal);
-    brake->nominal = NULL;
+    free(brake->least_unit);
+    brake->nominal = brake->least_unit = NULL;
 }

@@ -8,8 +8,8 @@
 
 /* A constraint is watched within so many reaches and stopping distances, */
 #define NEAR 2.0
-#define NEAR_SCALE 0.1   /* and this share of its scale */
-#define COURSE_ERROR 0.2 /* of the course's length */
+#define NEAR_SCALE 0.1    /* and this share of its scale */
+#define COURSE_ERROR 0.33 /* of the course's length */
 #define MOST_LINEARISATIONS 3
 
 /* Keeps the most urgent, in order. */

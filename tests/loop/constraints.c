@@ -56,6 +56,14 @@ START_TEST(far_from_a_constraint_no_command_is_altered)
     rig_close(&rig);
 }
 
+START_TEST(a_sideways_load_that_is_only_noise_does_not_move_a_unicycle)
+{
+    struct rig rig = rig_open(source_path("conf/unicycle.yaml"), "");
+    rig_run(&rig, "{duration: 5, " NOISY ", proposal: {v: 0, w: 0}}");
+    ck_assert_uint_eq(rig_count(&rig, LYAP_PASSED), rig.ticks);
+    rig_close(&rig);
+}
+
 START_TEST(a_start_too_fast_to_stop_is_uncertified_before_the_wall)
 {
     struct rig rig = rig_open_plant(walls[1], "policy.kind=external certificate.decay=never");
@@ -175,5 +183,6 @@ SUITE(constraints)
                         LYAP_COUNT(towards_the_wall));
     tcase_add_loop_test(tests, the_unicycle_stays_out_of_the_pillar_and_parks, 0, 2);
     tcase_add_test(tests, the_quadrotor_keeps_to_its_path_when_its_policy_does_not);
+    tcase_add_test(tests, a_sideways_load_that_is_only_noise_does_not_move_a_unicycle);
     tcase_add_test(tests, a_plant_with_no_lqr_takes_setpoints_and_rests_without_a_policy);
 }
