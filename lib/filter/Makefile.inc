@@ -7,6 +7,7 @@ libruntime_la_SOURCES += \
 	lib/filter/brake_input.c \
 	lib/filter/brake_plan.c \
 	lib/filter/coarse_step.c lib/filter/coarse_step.h \
+	lib/filter/command_search.c lib/filter/command_search.h \
 	lib/filter/filter.h \
 	lib/filter/margins.c lib/filter/margins.h \
 	lib/filter/protection.c lib/filter/protection.h \
