@@ -10,6 +10,8 @@
 /* Delays are tried up to this share of the stretch, each this much longer than the last. */
 #define LONGEST_DELAY 0.125
 #define DELAY_RATIO 1.2
+/* In log-likelihood: less than this is the same optimum again. */
+#define WORTHWHILE_FALL 1.0
 /* Steps are halved while that moves some parameter by over this share of its tolerance. */
 #define STEP_ERROR 0.25
 #define MAX_REFINEMENT 16
@@ -97,6 +99,22 @@ static void try_other_delays(struct lyap_fit_problem *rough, const struct lyap_f
         memcpy(rough->value, kept, rough->count * sizeof *kept);
 }
 
+/* Under wrong guesses a sensor's noise may sink to 0, and has no slope there to bring it back. */
+static void try_fresh_noises(struct lyap_fit_problem *problem,
+                             const struct lyap_fit_request *request)
+{
+    double *kept = lyap_pool_doubles(&problem->pool, problem->count), cost = cost_of(problem);
+    memcpy(kept, problem->value, problem->count * sizeof *kept);
+    for (size_t k = problem->first_noise; k < problem->shared; k++)
+        problem->value[k] = problem->unknown[k].guess;
+    lyap_fit_problem_fix(problem, 0, problem->first_noise, true);
+    lyap_fit_optimise(problem, "noise", &request->progress);
+    lyap_fit_problem_fix(problem, 0, problem->first_noise, false);
+    problem->unknown[problem->delay].is_fixed = request->keeps_delay;
+    if (!(cost_of(problem) < cost - WORTHWHILE_FALL))
+        memcpy(problem->value, kept, problem->count * sizeof *kept);
+}
+
 static void start_roughly(struct lyap_fit_problem *problem, const struct lyap_fit_request *request)
 {
     struct lyap_experiment stretch = liveliest(problem);
@@ -109,6 +127,8 @@ static void start_roughly(struct lyap_fit_problem *problem, const struct lyap_fi
         if (found && !request->keeps_delay)
             try_other_delays(&rough, request);
         bool is_all = rough.rows == problem->rows;
+        if (found && is_all)
+            try_fresh_noises(&rough, request);
         if (found)
             memcpy(problem->value, rough.value,
                    (is_all ? problem->count : problem->first_noise) * sizeof *rough.value);

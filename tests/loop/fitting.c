@@ -187,6 +187,40 @@ START_TEST(awkward_logs_give_the_truth)
 }
 END_TEST
 
+/* Under its wrong guesses, this motor's speed is best predicted by its last reading alone. */
+START_TEST(a_sensors_noise_is_not_taken_for_the_machines)
+{
+    struct lyap_plant *plant = parse(lyap_format(
+        "parameters:\n  R: {value: 1.5, tolerance: 60%%}\n  L: {value: 0.005, tolerance: 70%%}\n"
+        "  K: {value: 0.07, tolerance: 50%%}\n  J: {value: 1e-4, tolerance: 70%%}\n"
+        "  b: {value: 1e-4, tolerance: 2e-4}\ninputs: {V: {min: -12, max: 12}}\nstates:\n"
+        "  w: {scale: 100, rate: (K*i - b*w)/J}\n  i: {scale: 3, rate: (V - R*i - K*w)/L}\n"));
+    struct lyap_dataset log = {"log", plant, .width = 4, .period = 0.002};
+    struct lyap_random random = lyap_random_seed(_i, 0);
+    struct lyap_error error;
+    double w = 0, i = 0, volts = 0, h = log.period / 100;
+    for (size_t k = 0; k < 600; k++) {
+        double *row = lyap_dataset_add_row(&log, (double)k * log.period, &error);
+        row[1] = volts = k % 60 ? volts : lyap_random_uniform(&random, -10, 10);
+        row[2] = w + 0.3 * lyap_random_normal(&random);
+        row[3] = i + 0.02 * lyap_random_normal(&random);
+        for (int s = 0; s < 100; s++) {
+            i += h * (volts - 2.2 * i - 0.05 * w) / 0.008;
+            w += h * (0.05 * i - 2e-4 * w) / 1.5e-4;
+        }
+    }
+    LYAP_APPEND(log.experiment, log.count,
+                (struct lyap_experiment){log.value, log.rows, 4, 0, log.period});
+    struct lyap_fit fit;
+    struct lyap_fit_request request = {.plant = plant, .count = 1, .dataset = &log};
+    ck_assert_msg(!lyap_fit(&request, &fit, &error), "%s", error.text);
+    ck_assert_double_eq_tol(fit.allowances.sensor_noise[0], 0.32, 0.04);
+    ck_assert(isnan(fit.allowances.rate[0]));
+    lyap_dataset_clear(&log);
+    lyap_plant_free(plant);
+}
+END_TEST
+
 START_TEST(what_a_log_cannot_tell_apart_is_named)
 {
     struct lyap_plant *plant = parse(lyap_format(
@@ -283,6 +317,7 @@ SUITE(fitting)
     tcase_add_loop_test(tests, intervals_hold_the_truth_and_are_not_too_wide, 0,
                         getenv("LYAP_ALL_FITS") ? (int)LYAP_COUNT(campaigns) : 1);
     tcase_add_loop_test(tests, awkward_logs_give_the_truth, 0, LYAP_COUNT(awkward));
+    tcase_add_loop_test(tests, a_sensors_noise_is_not_taken_for_the_machines, 0, 3);
     tcase_add_test(tests, what_a_log_cannot_tell_apart_is_named);
     tcase_add_test(tests, a_free_run_is_scored_and_may_be_sought);
     tcase_add_loop_test(tests, the_written_file_loads_from_another_folder, 0, LYAP_COUNT(shapes));
