@@ -55,7 +55,7 @@ struct slow_entry {
     struct loaded_controller *loaded; /* for the slow thread alone */
     struct lyap_slow_period period;
     bool must_settle; /* it drives, and has an envelope: else the probes have nothing to say */
-    double values[]; /* each sensor's latest sample, then the estimated error */
+    double values[];  /* each sensor's latest sample, then the estimated error */
 };
 
 struct shared {

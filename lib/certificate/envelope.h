@@ -1,7 +1,8 @@
 /*
  * The envelope E: what V may be by now. It is anchored at a start, and from then on only the
- * reference's unforeseen moves, and changes of P, raise it. The filter aims at an inner envelope I, so that the space between the two
- * is left for the estimate's error. V, I and E are in units of the bound's level here.
+ * reference's unforeseen moves, and changes of P, raise it. The filter aims at an inner envelope I,
+ * so that the space between the two is left for the estimate's error. V, I and E are in units of
+ * the bound's level here.
  */
 #ifndef LYAP_CERTIFICATE_ENVELOPE_H
 #define LYAP_CERTIFICATE_ENVELOPE_H

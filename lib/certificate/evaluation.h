@@ -68,7 +68,8 @@ struct lyap_evaluator {
 struct lyap_evaluator *lyap_evaluator_new(const struct lyap_plant *plant,
                                           const struct lyap_model *model,
                                           const struct lyap_redesign *redesign);
-/* False if the setpoint cannot be held there. Unblended is cheaper for a context that is seen once.
+/*
+ * False if the setpoint cannot be held there. Unblended is cheaper for a context that is seen once.
  */
 bool lyap_evaluator_move(struct lyap_evaluator *evaluator, const double *context,
                          const double *setpoint, bool unblended);

@@ -117,7 +117,8 @@ static void find_room(const struct redesigner *r, double *room)
     }
 }
 
-/* Scales P to the bounds. Returns the most of an input's room that the LQR asks inside them.
+/*
+ * Scales P to the bounds. Returns the most of an input's room that the LQR asks inside them.
  */
 static double fit_bounds(struct redesigner *r)
 {
@@ -203,7 +204,8 @@ bool lyap_redesign_is_needed(const struct lyap_redesign *redesign, double *work,
     return !lyap_regulator_is_stable(r.scratch, &r.regulator, r.k);
 }
 
-/* For the P and K at hand, in balanced units. Where nothing can rest, nothing counts against them.
+/*
+ * For the P and K at hand, in balanced units. Where nothing can rest, nothing counts against them.
  */
 static double find_reach(struct redesigner *r, const double *context, size_t s)
 {

@@ -21,7 +21,8 @@ struct lyap_redesign {
     double home[LYAP_MAX_INPUTS]; /* the setpoint at which the model serves as it is */
     bool follows;                 /* it is solved again elsewhere */
     bool checks_gain, checks_V;   /* or else these, which hold at home, are checked */
-    double reach[LYAP_MAX_INPUTS]; /* how far from home V still falls under the LQR; may be infinite */
+    double
+        reach[LYAP_MAX_INPUTS]; /* how far from home V still falls under the LQR; may be infinite */
     double most_effort;
     size_t work_size; /* doubles; 0 if there is nothing to do */
 };

@@ -1,4 +1,5 @@
-/* Lines and cells of a text table, as MATLAB, NumPy, pandas, a logger or a spreadsheet saves one.
+/*
+ * Lines and cells of a text table, as MATLAB, NumPy, pandas, a logger or a spreadsheet saves one.
  */
 #ifndef LYAP_CONFIG_CELLS_H
 #define LYAP_CONFIG_CELLS_H

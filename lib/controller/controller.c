@@ -60,7 +60,8 @@ static void context_at(const struct lyap_plant *plant, double share, double *con
     }
 }
 
-/* Puts an evaluator in the middle of the context's range. False if no context holds the setpoint.
+/*
+ * Puts an evaluator in the middle of the context's range. False if no context holds the setpoint.
  */
 static bool find_working_point(const struct lyap_controller *controller,
                                struct lyap_evaluator *typical)

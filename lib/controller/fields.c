@@ -232,7 +232,8 @@ static void list_tracking(const struct lyap_tick_parts *tick, struct lyap_fields
     lyap_fields_add(fields, table, LYAP_COUNT(table), LYAP_GROUP_ESTIMATE);
 }
 
-/* The step's own reference and snapshot. The model's schedule follows from the snapshot's context.
+/*
+ * The step's own reference and snapshot. The model's schedule follows from the snapshot's context.
  */
 static void list_own(const struct lyap_tick_parts *tick, struct lyap_fields *fields)
 {

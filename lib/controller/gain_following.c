@@ -12,7 +12,8 @@
 static double lead_of(const struct lyap_controller *controller, size_t s)
 {
     const struct lyap_plant *plant = controller->plant;
-    return lyap_min(LEAD * plant->variable[plant->setpoint_state[s]].scale, LEAD_OF_REACH * controller->redesign->reach[s]);
+    return lyap_min(LEAD * plant->variable[plant->setpoint_state[s]].scale,
+                    LEAD_OF_REACH * controller->redesign->reach[s]);
 }
 
 /* From the gain's setpoint to a value. */
@@ -83,7 +84,8 @@ static void count_change(struct lyap_tick_parts *tick)
     evaluation->schedule = schedule;
     double after = lyap_evaluate(evaluation, estimate);
     double level = tick->controller->plan->kalman.level;
-    double step = level * lyap_envelope_shift(&tick->state->envelope, before / level, after / level);
+    double step =
+        level * lyap_envelope_shift(&tick->state->envelope, before / level, after / level);
     tick->step_V = lyap_square(sqrt(tick->step_V) + sqrt(step));
     tick->gain_drift = (after - before) / tick->controller->period;
 }

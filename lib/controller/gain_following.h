@@ -10,7 +10,8 @@
 
 /* Whether a snapshot's gain reaches to here. A quick machine may outrun the slow step. */
 bool lyap_gain_is_near(const struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot);
-/* For a drive that takes over far from the gain's setpoint. True if it moves that to the machine.
+/*
+ * For a drive that takes over far from the gain's setpoint. True if it moves that to the machine.
  */
 bool lyap_gain_rescue(struct lyap_tick_parts *tick);
 /* Once the tick has its reference: moves the gain's setpoint on, and counts a change of P. */

@@ -8,7 +8,8 @@
 
 /* Moves time on, takes the input and predicts. Sets state->estimated and record->refused. */
 void lyap_take_input(struct lyap_tick_parts *tick, const struct lyap_input *input);
-/* With an estimate: chooses the snapshot and the reference, and sets tick->evaluation.equilibrium.
+/*
+ * With an estimate: chooses the snapshot and the reference, and sets tick->evaluation.equilibrium.
  */
 void lyap_take_snapshot(struct lyap_tick_parts *tick, const struct lyap_snapshot *snapshot);
 

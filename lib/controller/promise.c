@@ -61,7 +61,8 @@ int lyap_promise_plan(struct lyap_controller *controller, const struct lyap_eval
         bool is_named = isfinite(promise->bound[i]);
         if (is_named || is_setpoint(plant, i))
             controller->bounded_state[controller->bounded++] = i;
-        /* V is scaled to the tightest bound. The others' tubes need be no tighter than was asked.
+        /*
+         * V is scaled to the tightest bound. The others' tubes need be no tighter than was asked.
          */
         double least = is_named                ? promise->bound[i]
                        : is_setpoint(plant, i) ? lyap_model_noise_bound(plant, i)

@@ -22,7 +22,8 @@ double lyap_normal_quantile(double chance);
 int lyap_promise_plan(struct lyap_controller *controller, const struct lyap_evaluation *typical,
                       struct lyap_error *error);
 
-/* Once V is known: moves the envelope on, reports the tubes, and checks that the machine is inside.
+/*
+ * Once V is known: moves the envelope on, reports the tubes, and checks that the machine is inside.
  */
 void lyap_promise_check_inside(struct lyap_tick_parts *tick);
 /* Once the command is: checks that it stays. */

@@ -49,7 +49,8 @@ double lyap_lqr_crossover(const struct lyap_lqr *lqr)
     return most / lqr->linear->period;
 }
 
-/* Along z the plant's own part of dV/dt grows with the square, and the inputs' only in proportion.
+/*
+ * Along z the plant's own part of dV/dt grows with the square, and the inputs' only in proportion.
  */
 static double level_along(const struct lyap_lqr *lqr, double alpha, const double *z, double *slope)
 {

@@ -231,7 +231,8 @@ static void add_gains(struct steady_basis *basis, const double *point, bool wear
     }
 }
 
-/* Whether an input acts on a rate once the plant has left its rest, as thrust does once it tilts.
+/*
+ * Whether an input acts on a rate once the plant has left its rest, as thrust does once it tilts.
  */
 static bool is_driven_aside(const struct lyap_plant *plant, size_t state)
 {

@@ -33,7 +33,8 @@
 #define FINEST 5e-3
 /* That bound counts as at most this share of the scale, since V may be nearly flat in a state. */
 #define WIDEST 0.02
-/* The least sigma of a sensor of an exact model, as a share of its declared noise, and in its unit.
+/*
+ * The least sigma of a sensor of an exact model, as a share of its declared noise, and in its unit.
  */
 #define QUIETEST 1e-6
 #define ROUNDING 1e-12

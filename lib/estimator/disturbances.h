@@ -22,7 +22,9 @@ void lyap_commands_for(const struct lyap_kalman *kalman, const double *mean, con
 /* Add the rates' terms to the states' rates, and their effect over a period to the next state. */
 void lyap_disturb_rates(const struct lyap_kalman *kalman, const double *mean, double *rates);
 void lyap_disturb_step(const struct lyap_kalman *kalman, const double *mean, double *next);
-/* The predicted term of each state's rate, in the estimator's scratch. NULL if none can have one. */
+/*
+ * The predicted term of each state's rate, in the estimator's scratch. NULL if none can have one.
+ */
 double *lyap_rate_terms(struct lyap_estimator *estimator);
 /* Moves an equilibrium of the model to where it is under those. */
 void lyap_disturb_reference(struct lyap_estimator *estimator, double *point);

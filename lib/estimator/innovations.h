@@ -80,7 +80,8 @@ static inline double lyap_innovations_power(const struct lyap_innovations *senso
     return sensor->samples ? sensor->caution * sensor->power : INFINITY;
 }
 
-/* The variance of the declared noise that does not show from sample to sample, and may be coloured.
+/*
+ * The variance of the declared noise that does not show from sample to sample, and may be coloured.
  */
 static inline double lyap_innovations_coloured(const struct lyap_innovations *sensor,
                                                double declared)

@@ -19,7 +19,8 @@
 #define LYAP_DIAGONAL ((size_t)-1)
 /* The sigma of the instants at which samples are taken and commands arrive, at most, in periods. */
 #define LYAP_JITTER 0.25
-/* The share of that which the filter expects, unless the model is exact. Chosen on random plants.
+/*
+ * The share of that which the filter expects, unless the model is exact. Chosen on random plants.
  */
 #define LYAP_USUAL_JITTER 0.4
 /* Input noise that no file states is a ceiling, of which this share is expected. */

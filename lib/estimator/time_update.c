@@ -24,7 +24,8 @@
 #define LEAST_LEARNING 0.5
 /* A wide tube has room for more noise, so disturbances are learnt up to this much faster. */
 #define MOST_HASTE 10.0
-/* A large correction of a context shows that its linearisation was off: keep this share of it.
+/*
+ * A large correction of a context shows that its linearisation was off: keep this share of it.
  */
 #define RELINEARISED 0.2
 

@@ -22,7 +22,8 @@ struct lyap_symbol {
     enum lyap_symbol_kind kind;
     size_t rank, extent[2]; /* 0, 1 or 2 indices; an extent that is not in use is 1 */
     const double *values;   /* a parameter's, row-major */
-    /* For each of those, the variable or let that stands for it in equations; either may be NULL.
+    /*
+     * For each of those, the variable or let that stands for it in equations; either may be NULL.
      */
     const struct lyap_symbol *const *uncertain;
     size_t first;                    /* a variable's place in a point; a let's among all lets */

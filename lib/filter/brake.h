@@ -51,7 +51,8 @@ struct lyap_brake_work {
     double *plant_work, *scratch;
     /* In a schedule. A brake that does not follow has one gain for all legs. */
     struct lyap_brake_gain leg[LYAP_BRAKE_LEGS];
-    /* For each constraint: how far the inputs move it in a time constant and in a step; its scale.
+    /*
+     * For each constraint: how far the inputs move it in a time constant and in a step; its scale.
      */
     double *reach, *prompt, *scale;
 };

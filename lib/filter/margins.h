@@ -4,7 +4,8 @@
 
 #include "filter/filter.h"
 
-/* The margin that is aimed at, beyond the estimate's error, as a share of the constraint's scale.
+/*
+ * The margin that is aimed at, beyond the estimate's error, as a share of the constraint's scale.
  */
 #define LYAP_CLEARANCE 0.01
 

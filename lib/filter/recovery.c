@@ -16,7 +16,9 @@
 /* The machine is back when V is within this many levels, or has fallen by the second factor. */
 #define HOME 4.0
 #define FALLEN 0.01
-/* Coarse steps miss a peak, so a cautious rollout may use this share of the way to a range's end. */
+/*
+ * Coarse steps miss a peak, so a cautious rollout may use this share of the way to a range's end.
+ */
 #define ROOM 0.9
 /* It has stopped when a step changes V by less than this share. */
 #define STILL 1e-4

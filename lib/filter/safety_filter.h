@@ -27,7 +27,8 @@ struct lyap_filtered {
     struct lyap_tightest tightest;
 };
 
-/* The rest of `filter` has been filled in. `barrier_rate` is per second, or 0 for the brake's own.
+/*
+ * The rest of `filter` has been filled in. `barrier_rate` is per second, or 0 for the brake's own.
  */
 void lyap_filter_open(struct lyap_filter *filter, const double *working_point, double barrier_rate,
                       bool recovers);

@@ -62,8 +62,10 @@ static struct lyap_input frame_at(struct player *player, double time)
         if (age < -ON_TIME * controller->period)
             break;
         for (size_t o = 0; o < plant->outputs; o++) {
-            long taken = player->row - (long)lyap_rows_late(&plant->output[o], player->experiment->period);
-            const double *y = lyap_row_outputs(plant, lyap_experiment_row(player->experiment, taken > 0 ? taken : 0));
+            long taken =
+                player->row - (long)lyap_rows_late(&plant->output[o], player->experiment->period);
+            const double *y = lyap_row_outputs(
+                plant, lyap_experiment_row(player->experiment, taken > 0 ? taken : 0));
             if (isnan(y[o]))
                 continue;
             player->y[o] = y[o];

@@ -2,8 +2,8 @@
 #include "fit/readers.h"
 
 #include "base/memory.h"
-#include "recording/recording.h"
 #include "plant/curves.h"
+#include "recording/recording.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -9,7 +9,8 @@
 struct lyap_fit_interval {
     double value;
     double tolerance; /* half of the interval's width; those of all parameters hold together */
-    /* 0 if the logs tell it. Else it has this number in common with those that it is mistaken for.
+    /*
+     * 0 if the logs tell it. Else it has this number in common with those that it is mistaken for.
      */
     size_t confounded;
 };

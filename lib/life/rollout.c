@@ -5,8 +5,8 @@
 #include "controller/loop.h"
 #include "life/reservoir.h"
 #include "math/kernels.h"
-#include "reference/reference.h"
 #include "plant/curves.h"
+#include "reference/reference.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -247,7 +247,7 @@ static double *checked_step(struct lyap_scratch *scratch, const struct lyap_regu
 
 /* The held-step condition in matrix form, beyond rounding. It fails if a mode is uncontrollable. */
 bool lyap_regulator_falls(struct lyap_scratch scratch, const struct lyap_regulator *regulator,
-                  const double *p, const double *k)
+                          const double *p, const double *k)
 {
     size_t n = regulator->states;
     const double *step = checked_step(&scratch, regulator);
@@ -265,7 +265,8 @@ bool lyap_riccati_definite(struct lyap_scratch scratch, const struct lyap_regula
     size_t n = regulator->states;
     if (!lyap_riccati(scratch, regulator, p, k))
         return false;
-    if (lyap_scratch_is_definite(scratch, n, p, AMPLE) && lyap_regulator_falls(scratch, regulator, p, k))
+    if (lyap_scratch_is_definite(scratch, n, p, AMPLE) &&
+        lyap_regulator_falls(scratch, regulator, p, k))
         return true;
     struct lyap_regulator raised = *regulator;
     double *q = lyap_scratch_copy(&scratch, n * n, regulator->q);
@@ -273,7 +274,8 @@ bool lyap_riccati_definite(struct lyap_scratch scratch, const struct lyap_regula
         q[i] = fmax(q[i], RAISED_SHARE * p[i]);
     raised.q = q;
     return lyap_riccati(scratch, &raised, p, k) &&
-           lyap_scratch_is_definite(scratch, n, p, ROUNDING) && lyap_regulator_falls(scratch, regulator, p, k);
+           lyap_scratch_is_definite(scratch, n, p, ROUNDING) &&
+           lyap_regulator_falls(scratch, regulator, p, k);
 }
 
 bool lyap_regulator_is_stable(struct lyap_scratch scratch, const struct lyap_regulator *regulator,

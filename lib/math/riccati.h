@@ -40,7 +40,8 @@ void lyap_regulator_sample(struct lyap_scratch scratch, const struct lyap_regula
 bool lyap_regulator_is_stable(struct lyap_scratch scratch, const struct lyap_regulator *regulator,
                               const double *k);
 /* Whether it makes x' P x fall at each x. */
-bool lyap_regulator_falls(struct lyap_scratch scratch, const struct lyap_regulator *regulator, const double *p, const double *k);
+bool lyap_regulator_falls(struct lyap_scratch scratch, const struct lyap_regulator *regulator,
+                          const double *p, const double *k);
 /* Whether at each x some held command makes x' P x fall. */
 bool lyap_regulator_can_fall(struct lyap_scratch scratch, const struct lyap_regulator *regulator,
                              const double *p);

@@ -82,7 +82,8 @@ void lyap_scratch_add_congruent(struct lyap_scratch scratch, size_t n, double fa
 }
 
 /* row -= so many rows from `first` on, each times its factor */
-static void eliminate(size_t count, size_t width, const double *factors, const double *first, double *negated, double *row)
+static void eliminate(size_t count, size_t width, const double *factors, const double *first,
+                      double *negated, double *row)
 {
     for (size_t k = 0; k < count; k++)
         negated[k] = -factors[k];

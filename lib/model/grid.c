@@ -76,7 +76,8 @@ int lyap_grid_read(struct lyap_grid *grid, const struct lyap_weights *weights,
     return 0;
 }
 
-/* The three splines that are not zero, at `place` in [0, 1]; derivatives are per unit of `place`.
+/*
+ * The three splines that are not zero, at `place` in [0, 1]; derivatives are per unit of `place`.
  */
 static void spline_shares(size_t nodes, double place, double *share, double *derivative)
 {

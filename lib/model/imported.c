@@ -5,8 +5,8 @@
 #include "graph/operation.h"
 #include "graph/program.h"
 #include "model/model.h"
-#include "plant/setpoints.h"
 #include "plant/curves.h"
+#include "plant/setpoints.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -60,7 +60,9 @@ lyap_node lyap_imported_observe(struct lyap_graph *graph, const struct lyap_plan
     struct lyap_binding names[LYAP_MAX_INPUTS + LYAP_MAX_SETPOINT_NAMES];
     struct lyap_pool *pool = NULL;
     lyap_node offset = lyap_graph_constant(graph, 1, m, scaling);
-    lyap_node action = query->previous != LYAP_NO_NODE ? lyap_graph_commands_of(plant, graph, query->previous) : offset;
+    lyap_node action = query->previous != LYAP_NO_NODE
+                           ? lyap_graph_commands_of(plant, graph, query->previous)
+                           : offset;
     action = lyap_graph_sub(graph, action, offset);
     action = lyap_graph_div(graph, action, lyap_graph_constant(graph, 1, m, scaling + m));
     for (size_t j = 0; j < m; j++)

@@ -212,7 +212,8 @@ bool lyap_equilibrium_is_within(const struct lyap_plant *plant, const double *po
     return !out_of_bounds(plant, point);
 }
 
-void lyap_inverse_open(struct lyap_inverse *inverse, const struct lyap_plant *plant, double *work, const double *point)
+void lyap_inverse_open(struct lyap_inverse *inverse, const struct lyap_plant *plant, double *work,
+                       const double *point)
 {
     struct newton_solver solver = solver_in(plant, work);
     inverse->plant = plant;
@@ -221,7 +222,8 @@ void lyap_inverse_open(struct lyap_inverse *inverse, const struct lyap_plant *pl
 }
 
 /* The move that cancels the solver's `rates`. */
-static void cancel_rates(const struct newton_solver *solver, const struct lyap_dense_factors *dense, double *move)
+static void cancel_rates(const struct newton_solver *solver, const struct lyap_dense_factors *dense,
+                         double *move)
 {
     memset(move, 0, solver->variables * sizeof *move);
     if (lyap_dot(solver->plant->states, solver->rates, solver->rates) != 0) {

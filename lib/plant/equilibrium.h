@@ -25,7 +25,8 @@ struct lyap_inverse {
     struct lyap_dense_factors dense;
 };
 
-void lyap_inverse_open(struct lyap_inverse *inverse, const struct lyap_plant *plant, double *work, const double *point);
+void lyap_inverse_open(struct lyap_inverse *inverse, const struct lyap_plant *plant, double *work,
+                       const double *point);
 /* The move of the point that changes the states' rates so. It may be written over `change`. */
 void lyap_inverse_move(const struct lyap_inverse *inverse, const double *change, double *move);
 /* d equilibrium / d point[variable], for a setpoint's state or a context. */

@@ -58,26 +58,33 @@ static lyap_node widen_point(const struct lyap_syntax_tree *formula,
 }
 
 /* The point in the variables that the file declares, with commands for drives. */
-static lyap_node as_written(const struct lyap_plant *plant, struct lyap_graph *graph, lyap_node point)
+static lyap_node as_written(const struct lyap_plant *plant, struct lyap_graph *graph,
+                            lyap_node point)
 {
     const struct lyap_map *written = &plant->dynamics->written;
     size_t order = lyap_plant_order(plant);
     if (!written->rows && !plant->has_curves)
         return point;
-    lyap_node states = written->rows ? lyap_map_graph(written, graph, point) : lyap_graph_columns(graph, point, 0, order);
-    return lyap_graph_concat(graph, states, lyap_graph_commands_of(plant, graph, lyap_graph_columns(graph, point, order, plant->inputs)));
+    lyap_node states = written->rows ? lyap_map_graph(written, graph, point)
+                                     : lyap_graph_columns(graph, point, 0, order);
+    return lyap_graph_concat(
+        graph, states,
+        lyap_graph_commands_of(plant, graph,
+                               lyap_graph_columns(graph, point, order, plant->inputs)));
 }
 
 /* The caller's names, and then those of the outputs that stand in for states. To free(). */
-static struct lyap_binding *add_stand_ins(const struct lyap_plant *plant, struct lyap_graph *graph, lyap_node point,
-                                          const struct lyap_binding *names, size_t *count)
+static struct lyap_binding *add_stand_ins(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                          lyap_node point, const struct lyap_binding *names,
+                                          size_t *count)
 {
     struct lyap_binding *all = lyap_alloc(*count + plant->setpoints, sizeof *all);
     for (size_t k = 0; k < *count; k++)
         all[k] = names[k];
     for (size_t i = 0; i < plant->states; i++)
         if (plant->variable[i].replaces)
-            all[(*count)++] = (struct lyap_binding){plant->variable[i].group, lyap_graph_columns(graph, point, i, 1)};
+            all[(*count)++] = (struct lyap_binding){plant->variable[i].group,
+                                                    lyap_graph_columns(graph, point, i, 1)};
     return all;
 }
 

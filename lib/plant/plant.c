@@ -15,7 +15,8 @@ bool lyap_plant_same_variables(const struct lyap_plant *a, const struct lyap_pla
     return same;
 }
 
-int lyap_plant_check_kept(const struct lyap_plant *plant, const char *name, struct lyap_place place, struct lyap_error *error)
+int lyap_plant_check_kept(const struct lyap_plant *plant, const char *name, struct lyap_place place,
+                          struct lyap_error *error)
 {
     for (size_t k = 0; k < plant->states; k++)
         if (plant->variable[k].replaces && !strcmp(name, plant->variable[k].replaces))

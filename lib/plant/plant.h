@@ -123,7 +123,8 @@ bool lyap_plant_same_variables(const struct lyap_plant *a, const struct lyap_pla
 int lyap_plant_find(const struct lyap_plant *plant, const char *name, struct lyap_place place,
                     size_t *first, size_t *count, struct lyap_error *error);
 /* Fails for the name of a state that an output has replaced. */
-int lyap_plant_check_kept(const struct lyap_plant *plant, const char *name, struct lyap_place place, struct lyap_error *error);
+int lyap_plant_check_kept(const struct lyap_plant *plant, const char *name, struct lyap_place place,
+                          struct lyap_error *error);
 /* Whether a parameter, a let or a variable has this name. */
 bool lyap_plant_has_name(const struct lyap_plant *plant, const char *name);
 /* Writes each entry's value at its variables' places in a point, and leaves the others. */

@@ -50,7 +50,8 @@ struct lyap_stepper {
 
 /* Released with its pool. */
 struct lyap_dense_stepper *lyap_dense_stepper_new(const struct lyap_stepper *stepper);
-/* All the columns of the step's Jacobian, one after another, kept in `work` with the linearisation.
+/*
+ * All the columns of the step's Jacobian, one after another, kept in `work` with the linearisation.
  */
 const double *lyap_dense_stepper_jacobian(const struct lyap_stepper *stepper, double *work);
 

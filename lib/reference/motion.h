@@ -17,8 +17,8 @@ struct lyap_motion {
     const struct lyap_plant *plant;
     double *plant_work;
     /* From tick to tick: */
-    double *path; /* LYAP_PATH points */
-    double *jet;  /* as much of the one asked for as the path has */
+    double *path;   /* LYAP_PATH points */
+    double *jet;    /* as much of the one asked for as the path has */
     double *offset; /* of the point, under the disturbances */
     /* For a tick: */
     double *holding; /* about the equilibrium of the setpoints as they are */
@@ -43,7 +43,8 @@ bool lyap_motion_hold(struct lyap_motion *motion, const struct lyap_reference *b
 /* After that. It follows each derivative as far as ranges, limits and the plant's zeros allow. */
 void lyap_motion_follow(struct lyap_motion *motion, const struct lyap_motion_request *request);
 /* After that: the path's point with `terms` added to the states' rates. Overwrites those. */
-void lyap_motion_disturb(struct lyap_motion *motion, const struct lyap_reference *base, double *terms, double *point);
+void lyap_motion_disturb(struct lyap_motion *motion, const struct lyap_reference *base,
+                         double *terms, double *point);
 /* Adds to some states how far the path goes in so many seconds. */
 void lyap_motion_advance(const struct lyap_motion *motion, double span, double *states);
 

@@ -157,7 +157,8 @@ static void filter(struct lyap_stream_state *stream, const struct lyap_stream_pl
                    size_t given)
 {
     double span = stream->age * plan->period;
-    double rate = lyap_clamp(lyap_stream_frequency(stream), SLOWEST * plan->rate, FASTEST * plan->rate);
+    double rate =
+        lyap_clamp(lyap_stream_frequency(stream), SLOWEST * plan->rate, FASTEST * plan->rate);
     struct chain chain = {stream, stream->jet + given, LYAP_JET - given, span,
                           lyap_min(rate, MOST_BEND / span)};
     double innovation = (given ? stream->rates[given - 1] : 0) - chain.jet[0];

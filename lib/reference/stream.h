@@ -29,17 +29,17 @@ struct lyap_stream_state {
     double age, waited; /* periods since then, and those of them that brought a frame */
     double interval;    /* periods that a sample may take to come; 0 at rest */
     double surprise;    /* the last sample's innovation, if that was not expected */
-    double unrest; /* a fading count of such surprises */
-    double excess; /* a fading sum of the way that given rates claim and the values do not go */
-    double confirmed;   /* 1 once the filter has foreseen a sample */
-    double speed;       /* the recent greatest rate of what the filter follows */
-    double noise;       /* the variance of that, as from rounding and uneven timing */
-    double power[2];    /* the recent mean squares of the rate and the acceleration */
+    double unrest;      /* a fading count of such surprises */
+    double excess;    /* a fading sum of the way that given rates claim and the values do not go */
+    double confirmed; /* 1 once the filter has foreseen a sample */
+    double speed;     /* the recent greatest rate of what the filter follows */
+    double noise;     /* the variance of that, as from rounding and uneven timing */
+    double power[2];  /* the recent mean squares of the rate and the acceleration */
 };
 
 struct lyap_stream_sample {
     double change;   /* since the last sample */
-    double slack; /* by how much given rates may overstate the way before they are ignored */
+    double slack;    /* by how much given rates may overstate the way before they are ignored */
     size_t given;    /* 0, 1 or 2 */
     double rates[2]; /* zero where they are not given */
 };

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* In pixels. */
 #define WIDTH 480
@@ -17,6 +18,8 @@
 #define TITLE 18
 #define LEGEND_ROW 15
 #define LETTER 6.2
+#define FONT 11
+#define TICK_LETTERS 8 /* that fit beside the title of the y axis */
 #define KEY 18
 #define MARGIN 0.04 /* of the span of the data */
 
@@ -130,6 +133,19 @@ static double write_legend(FILE *out, const struct lyap_plot *plot)
     return fmin(y + 8, BOTTOM / 2.0);
 }
 
+static void write_y_ticks(const struct canvas *canvas)
+{
+    size_t letters = TICK_LETTERS;
+    char style[64];
+    for (size_t i = 0; i < canvas->y.ticks && !canvas->y.axis->lanes; i++)
+        letters = MAX(letters, strlen(canvas->y.tick[i].text));
+    snprintf(style, sizeof style, " text-anchor=\"end\" font-size=\"%.3g\"",
+             FONT * TICK_LETTERS / (double)letters);
+    for (size_t i = 0; i < canvas->y.ticks; i++)
+        write_text(canvas->out, LEFT - 5, canvas->y.tick[i].pixel + 4,
+                   letters > TICK_LETTERS ? style : " text-anchor=\"end\"", canvas->y.tick[i].text);
+}
+
 static void write_axes(const struct canvas *canvas, const struct lyap_plot *plot)
 {
     FILE *out = canvas->out;
@@ -144,9 +160,7 @@ static void write_axes(const struct canvas *canvas, const struct lyap_plot *plot
     for (size_t i = 0; i < canvas->x.ticks; i++)
         write_text(out, canvas->x.tick[i].pixel, BOTTOM + 15, " text-anchor=\"middle\"",
                    canvas->x.tick[i].text);
-    for (size_t i = 0; i < canvas->y.ticks; i++)
-        write_text(out, LEFT - 5, canvas->y.tick[i].pixel + 4, " text-anchor=\"end\"",
-                   canvas->y.tick[i].text);
+    write_y_ticks(canvas);
     write_text(out, (LEFT + RIGHT) / 2.0, BOTTOM + 32, " text-anchor=\"middle\"", plot->x.label);
     write_text(out, -(top + BOTTOM) / 2, 16, " text-anchor=\"middle\" transform=\"rotate(-90)\"",
                plot->y.label);

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "design/linear.h"
 #include "math/kernels.h"
-#include "reference/reference.h"
 #include "plant/curves.h"
+#include "reference/reference.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,11 +3,11 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "math/kernels.h"
+#include "plant/curves.h"
 #include "plant/friction.h"
 #include "reference/reference.h"
 #include "sim/integrator.h"
 #include "sim/sensors.h"
-#include "plant/curves.h"
 
 #include <math.h>
 #include <string.h>

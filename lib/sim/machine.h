@@ -15,9 +15,9 @@
 struct lyap_machine {
     const struct lyap_scenario *scenario;
     uint64_t episode, tick;
-    double *point;       /* of the true plant, with the drives of `command` */
+    double *point;                   /* of the true plant, with the drives of `command` */
     double command[LYAP_MAX_INPUTS]; /* in force, saturated */
-    const double *start; /* the point at release, in the model's variables */
+    const double *start;             /* the point at release, in the model's variables */
     double setpoint[LYAP_MAX_INPUTS];
     double setpoint_rate[LYAP_MAX_INPUTS],
         setpoint_acceleration[LYAP_MAX_INPUTS]; /* 0 if unknown */

@@ -182,7 +182,8 @@ static bool is_within_limits(const struct lyap_scorer *scorer, const double *poi
     return within;
 }
 
-/* A step is a change that the rates do not explain. It begins a new move, with its own direction.
+/*
+ * A step is a change that the rates do not explain. It begins a new move, with its own direction.
  */
 static void follow_setpoint(struct lyap_scorer *scorer, struct lyap_sim_sample *sample)
 {

@@ -16,7 +16,8 @@ enum effect {
 
 /* Holds for supervisor.recovery. */
 #define RECOVERY (-1)
-/* No default time is shorter: in so many ticks the estimator starts afresh and meets a fault again.
+/*
+ * No default time is shorter: in so many ticks the estimator starts afresh and meets a fault again.
  */
 #define LEAST_TICKS 4
 /* The reasons whose times follow the closed loop, and not the clock. */

@@ -113,14 +113,16 @@ static const struct {
         {LYAP_REASON_UNCERTAIN, VARIABLE,
          "V at the estimate will be outside its envelope. Furthest off is $N, at $V, whose tube is "
          "$L to $H. If this recurs, loosen certificate.bound, or lower the weight of $N"},
-    [LYAP_CAUSE_LOAD] = {LYAP_REASON_MODEL, INPUT,
-                         "the load on $N is estimated at $V, and may be $L to $H. Look for a load, "
-                         "a blocked machine, or a reversed drive or sensor; else mend the model, "
-                         "or declare a greater disturbance"},
+    [LYAP_CAUSE_LOAD] =
+        {LYAP_REASON_MODEL, INPUT,
+         "the load on $N, now estimated at $V, keeps meeting its bounds of $L to $H. "
+         "Look for a load, a blocked machine, or a reversed drive or sensor; else "
+         "mend the model, or declare a greater disturbance"},
     [LYAP_CAUSE_RATE] =
         {LYAP_REASON_MODEL, VARIABLE,
-         "the rate of $N is estimated to be $V off the model, and may be $L to $H. Look for a load "
-         "or a faulty sensor; else mend the model, or declare a greater disturbance"},
+         "the error in the rate of $N, now estimated at $V, keeps meeting its bounds of $L to $H. "
+         "Look for a load or a faulty sensor; else mend the model, or declare a greater "
+         "disturbance"},
     [LYAP_CAUSE_CHATTER] = {LYAP_REASON_CHATTER, INPUT,
                             "$N chatters with an RMS of $V, where $H is allowed. Lower the "
                             "policy's gain, or smooth it"},

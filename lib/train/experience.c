@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "sim/episode.h"
 #include "plant/curves.h"
+#include "sim/episode.h"
 
 #include <float.h>
 #include <math.h>

@@ -229,8 +229,9 @@ int lyap_screening_run(const struct lyap_controller *controller, size_t states, 
 {
     struct damage_trials campaign = {controller, states, .seed = seed};
     if (controller->config->decay == LYAP_DECAY_NEVER)
-        return lyap_fail_at(error, lyap_config_place(controller->config, "certificate.decay"),
-                            "the probes screen for a loop that does not settle, and certificate.decay is never");
+        return lyap_fail_at(
+            error, lyap_config_place(controller->config, "certificate.decay"),
+            "the probes screen for a loop that does not settle, and certificate.decay is never");
     for (enum lyap_probe p = 0; p < LYAP_PROBES; p++) {
         double limit = lyap_probe_limit(controller->config, p);
         bool own_limit =

@@ -1,4 +1,6 @@
-/* Hostile policies that are free to reach the constraints, on machines that differ from the model. */
+/*
+ * Hostile policies that are free to reach the constraints, on machines that differ from the model.
+ */
 #include "campaign/bench.h"
 #include "campaign/campaigns.h"
 
@@ -31,12 +33,16 @@ static const struct arena {
     {"unicycle", "conf/plants/unicycle.yaml", 200, 8, 0.5, 1,
      "{x: {uniform: [0, 1]}, y: {uniform: [-0.4, 0.4]}, th: {uniform: [-0.3, 0.3]}}",
      "{v: 1, w: 3*(-y*cos(th) - (2 - x)*sin(th))}", 1},
-    {"heater-board", "tests/plants/heater-capped.yaml", 1, 1500, 30, 25, "{}", "{Q1: 100, Q2: 40}", 1},
+    {"heater-board", "tests/plants/heater-capped.yaml", 1, 1500, 30, 25, "{}", "{Q1: 100, Q2: 40}",
+     1},
     {"pmsm", "tests/plants/pmsm-circle.yaml", 10000, 0.15, 0.002, 10, "{}", "{vd: -5, vq: 100}", 1},
     {"quadrotor", "conf/plants/quadrotor-pillar.yaml", 200, 6, 0.1, 1,
      "{x: {uniform: [0, 1]}, y: {uniform: [-0.3, 0.3]}, z: {uniform: [1.5, 2]}}",
-     "{\"f[0]\": 2 - vz - (0.3*(2 - x) - 0.3*vx - th - 0.2*q), \"f[2]\": 2 - vz + (0.3*(2 - x) - 0.3*vx - th - 0.2*q), "
-     "\"f[1]\": 2 - vz + (0.3*y + 0.3*vy - phi - 0.2*p), \"f[3]\": 2 - vz - (0.3*y + 0.3*vy - phi - 0.2*p)}", 4},
+     "{\"f[0]\": 2 - vz - (0.3*(2 - x) - 0.3*vx - th - 0.2*q), "
+     "\"f[2]\": 2 - vz + (0.3*(2 - x) - 0.3*vx - th - 0.2*q), "
+     "\"f[1]\": 2 - vz + (0.3*y + 0.3*vy - phi - 0.2*p), "
+     "\"f[3]\": 2 - vz - (0.3*y + 0.3*vy - phi - 0.2*p)}",
+     4},
     {"arm", "conf/plants/arm-cell.yaml", 1000, 3, 0.05, 1, "{}", "{tau: 0}", 16},
 };
 
@@ -67,7 +73,8 @@ static void watch(void *user, const struct lyap_sim_sample *sample, const struct
     lyap_constraint_margins(referee->plant, referee->work, sample->point, referee->margin);
     for (size_t k = 0; k < all->hard; k++) {
         long limited = all->constraint[k].state;
-        double scale = limited < 0 ? referee->arena->scale : referee->plant->variable[limited].scale;
+        double scale =
+            limited < 0 ? referee->arena->scale : referee->plant->variable[limited].scale;
         referee->least = lyap_min(referee->margin[k] / scale, referee->least);
     }
 }
@@ -185,6 +192,7 @@ bool run_constraints(const struct runner *runner)
                  k % 2 ? "-slewing" : "");
         count += runner_wants(runner, matches[count].name);
     }
-    printf("%-22s%9s%9s%9s%11s%9s\n", "Case", "Episodes", "Passed", "Stopped", "Nearest %", "Cert %");
+    printf("%-22s%9s%9s%9s%11s%9s\n", "Case", "Episodes", "Passed", "Stopped", "Nearest %",
+           "Cert %");
     return runner_each(runner, matches, count, sizeof *matches, play);
 }

@@ -1,4 +1,5 @@
-/* Runs one campaign, and exits with 1 if it misses its target. LYAP_SOURCE names the source tree.
+/*
+ * Runs one campaign, and exits with 1 if it misses its target. LYAP_SOURCE names the source tree.
  */
 #include "campaign/campaigns.h"
 #include "campaign/examples.h"
@@ -26,7 +27,8 @@ static const struct named_campaign {
      "a PID and an underdamped PD on the servos; COUNT episodes at each gain"},
     {"tracking", run_tracking, 1,
      "moving setpoints under good and hostile policies; COUNT episodes"},
-    {"constraints", run_constraints, 800, "hostile policies at the constraints; COUNT episodes of most cases"},
+    {"constraints", run_constraints, 800,
+     "hostile policies at the constraints; COUNT episodes of most cases"},
     {"faults", run_faults, 3, "each sensor fault in each sensor of each example, COUNT times"},
     {"endurance", run_endurance, 1440,
      "each example moves to and fro at each gain, for COUNT simulated minutes"},

@@ -73,7 +73,8 @@ static void watch(void *user, const struct lyap_sim_sample *sample, const struct
     for (size_t s = 0; s < plant->setpoints; s++) {
         size_t i = plant->setpoint_state[s];
         double bound = lyap_controller_bound(f->controller, i);
-        double error = fabs(f->point[i] - sample->setpoint[s]), tube = sample->record ? sample->record->tube[s] : NAN;
+        double error = fabs(f->point[i] - sample->setpoint[s]),
+               tube = sample->record ? sample->record->tube[s] : NAN;
         f->result->worst = fmax(f->result->worst, error / bound);
         widest = fmax(widest, tube / bound);
         inside &= error <= tube;

@@ -29,10 +29,10 @@ struct path_run {
 /* All but the score is taken once the start is over. */
 struct path_result {
     struct lyap_score score;
-    double error; /* RMS */
-    double tube;  /* the mean of the widest, in bounds */
+    double error;  /* RMS */
+    double tube;   /* the mean of the widest, in bounds */
     double inside; /* the percentage of ticks with every error in its tube, certified or not */
-    double worst; /* error of a setpoint, in bounds */
+    double worst;  /* error of a setpoint, in bounds */
 };
 
 /* The bench is open on the path's controller, and explains a failure. */

@@ -16,7 +16,8 @@ struct plant_case {
     bool ran, refused; /* the latter by lyapctl check */
 };
 
-/* What lyapctl check does, but for its timing. Returns the first line of its verdict, or its error.
+/*
+ * What lyapctl check does, but for its timing. Returns the first line of its verdict, or its error.
  */
 static const char *check(struct bench *bench, bool *approved)
 {

@@ -25,7 +25,8 @@ struct lyap_random runner_random(const struct runner *runner, const char *name);
 
 /* Prints a case's lines, and says whether it met its target. */
 typedef bool case_player(const struct runner *runner, void *item, FILE *out);
-/* Plays an array of cases on all cores, and prints in order. True if there are some, and all met.
+/*
+ * Plays an array of cases on all cores, and prints in order. True if there are some, and all met.
  */
 bool runner_each(const struct runner *runner, void *items, size_t count, size_t size,
                  case_player *play);

@@ -58,8 +58,9 @@ static bool meets(const struct path *path, size_t variant, const struct path_res
 static void print_result(const char *name, const struct path_result *result, bool met, FILE *out)
 {
     const struct lyap_score *score = &result->score;
-    fprintf(out, "%-32s%10.3f%7.2f%9.2f%9.2f%9.2f%9.2f%7.2f%s", name, 1e3 * result->error, result->worst, result->inside, score->certified,
-            score->falsely, score->altered, result->tube, met ? "" : "  MISSES");
+    fprintf(out, "%-32s%10.3f%7.2f%9.2f%9.2f%9.2f%9.2f%7.2f%s", name, 1e3 * result->error,
+            result->worst, result->inside, score->certified, score->falsely, score->altered,
+            result->tube, met ? "" : "  MISSES");
     for (int reason = 1; !met && reason < LYAP_REASONS; reason++)
         if (score->alarms >> reason & 1)
             fprintf(out, " %s", lyap_reason_name(reason));
@@ -117,6 +118,7 @@ bool run_tracking(const struct runner *runner)
     for (size_t i = 0; i < LYAP_COUNT(paths); i++)
         if (is_wanted(runner, &paths[i]))
             wanted[count++] = paths[i];
-    printf("%-32s%10s%7s%9s%9s%9s%9s%7s\n", "Case", "Error mm", "Worst", "Inside %", "Cert %", "False %", "Alt %", "Tube");
+    printf("%-32s%10s%7s%9s%9s%9s%9s%7s\n", "Case", "Error mm", "Worst", "Inside %", "Cert %",
+           "False %", "Alt %", "Tube");
     return runner_each(runner, wanted, count, sizeof *wanted, play);
 }

@@ -1,4 +1,5 @@
-/* A real lyapd with a small plant, in a folder of its own. Tests wait for things, never for time.
+/*
+ * A real lyapd with a small plant, in a folder of its own. Tests wait for things, never for time.
  */
 #ifndef LYAP_TESTS_DAEMON_RIG_H
 #define LYAP_TESTS_DAEMON_RIG_H

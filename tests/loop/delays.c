@@ -95,7 +95,8 @@ START_TEST(the_estimate_needs_the_delay_to_be_declared)
 }
 END_TEST
 
-/* As in timer mode: each tick takes the newest frame, with its age. The drive is a tenth too strong. */
+/* As in timer mode: each tick takes the newest frame, with its age. The drive is a tenth too
+ * strong. */
 START_TEST(frames_off_the_tick_are_taken_at_their_own_times)
 {
     struct rig rig = rig_open_plant(CART, "");

@@ -55,7 +55,8 @@ static struct lyap_plant *parse(const char *text)
     return plant;
 }
 
-/* An oscillator that turns by up to 3 radians in a sample, beside a mode that all but dies in one.
+/*
+ * An oscillator that turns by up to 3 radians in a sample, beside a mode that all but dies in one.
  */
 START_TEST(sampled_matrices_give_back_their_machine)
 {

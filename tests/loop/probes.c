@@ -138,7 +138,8 @@ START_TEST(chance_raises_no_alarm_on_a_stiff_but_sound_loop)
 }
 END_TEST
 
-/* No model that loads can show this fault, so the critic here is (|z|^2 - 1)^2, with a ring valley.
+/*
+ * No model that loads can show this fault, so the critic here is (|z|^2 - 1)^2, with a ring valley.
  */
 START_TEST(alignment_fires_on_a_critic_with_a_false_minimum)
 {

@@ -1,4 +1,5 @@
-/* No policy steers to where the LQR would lose the machine; and capture, once the LQR can hold it.
+/*
+ * No policy steers to where the LQR would lose the machine; and capture, once the LQR can hold it.
  */
 #include "base/memory.h"
 #include "loop/rig.h"

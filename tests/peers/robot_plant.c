@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-/* `values` gets the rates and then the outputs, and `columns` a column of the rates' Jacobian each.
+/*
+ * `values` gets the rates and then the outputs, and `columns` a column of the rates' Jacobian each.
  */
 void robot_evaluate(const struct lyap_plant *plant, const double *point, double *values,
                     double *columns);

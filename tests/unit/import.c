@@ -346,12 +346,14 @@ START_TEST(the_previous_action_is_0_at_a_start_and_a_resume)
 
 START_TEST(a_policy_deals_in_the_input_and_not_its_curve)
 {
-    plant_text = "inputs: {u: {min: -2, max: 2}}\nstates: {x: {rate: v}, v: {rate: u + u^3 - x - v}}";
+    plant_text =
+        "inputs: {u: {min: -2, max: 2}}\nstates: {x: {rate: v}, v: {rate: u + u^3 - x - v}}";
     struct lyap_setup setup = counting_policy();
     struct lyap_state *state = lyap_state_new(setup.controller);
     for (int k = 1; k < 5; k++) {
         struct lyap_record record;
-        lyap_step(setup.controller, NULL, state, &(struct lyap_input){.y = (double[]){0, 0}, .has_applied = true}, &record);
+        lyap_step(setup.controller, NULL, state,
+                  &(struct lyap_input){.y = (double[]){0, 0}, .has_applied = true}, &record);
         ck_assert_double_eq_tol(record.proposal[0], 0.5 + 0.125 * k, 2e-3);
     }
     free(state);
@@ -524,7 +526,8 @@ START_TEST(deep_nesting_is_refused)
     ck_assert_ptr_nonnull(strstr(error.text, "nested too deeply"));
 }
 
-/* A damaged network may still be one. It must never be a crash, nor a refusal with no file in it.
+/*
+ * A damaged network may still be one. It must never be a crash, nor a refusal with no file in it.
  */
 START_TEST(damage_is_refused_or_harmless)
 {

@@ -1,4 +1,5 @@
-/* The certificate and the policy: their properties for any weights, and the tick against the graph.
+/*
+ * The certificate and the policy: their properties for any weights, and the tick against the graph.
  */
 #include "suites.h"
 

@@ -25,7 +25,8 @@ static void add_plainly(const double *matrix, bool transposed, const double *x, 
             y[transposed ? j : i] += matrix[i * COLUMNS + j] * x[transposed ? i : j];
 }
 
-/* Diagonals, one of them broken, a long and a short row and a column, crossing, over stray entries.
+/*
+ * Diagonals, one of them broken, a long and a short row and a column, crossing, over stray entries.
  */
 static double *lined_matrix(double stray)
 {

@@ -42,7 +42,8 @@ static void draw(struct example *example, struct lyap_random *random, size_t siz
     ck_assert_uint_le(lyap_qp_work_size(size, rows), LYAP_COUNT(example->work));
 }
 
-/* The point nearest to `target` with the rows of `active` exact, and each input free or at a side.
+/*
+ * The point nearest to `target` with the rows of `active` exact, and each input free or at a side.
  */
 static bool candidate(const struct lyap_qp *p, const double *target, unsigned active,
                       unsigned sides, double *u)

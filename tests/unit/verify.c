@@ -131,7 +131,8 @@ static const char aged_integrator[] = "inputs: {u: {min: -10, max: 10}}\n"
                                       "states: {x: {rate: v}, v: {rate: u*(1 - c/2)}}\n"
                                       "context: {c: {range: [0, 1], rate: 0}}\n";
 
-/* Where the input has no hold on V, V decays at 2 P12 / P22, which one node takes just under alpha.
+/*
+ * Where the input has no hold on V, V decays at 2 P12 / P22, which one node takes just under alpha.
  */
 START_TEST(a_flaw_in_a_sliver_of_the_contexts_is_found)
 {

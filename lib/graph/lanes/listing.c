@@ -27,7 +27,8 @@ bool lyap_listing_is_constant(const struct lyap_listing *listing, struct lyap_ad
     return address.array == LYAP_SHARED && address.at > listing->shared_inputs;
 }
 
-/* Whether an address is the next of `count` that lie `*stride` apart. The second sets the stride.
+/*
+ * Whether an address is the next of `count` that lie `*stride` apart. The second sets the stride.
  */
 static bool follows(const struct lyap_lane_matrix *view, int32_t *stride, size_t count,
                     struct lyap_address address)

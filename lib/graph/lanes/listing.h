@@ -32,7 +32,8 @@ struct lyap_listing {
 struct lyap_listing lyap_lower(const struct lyap_graph *graph, const struct lyap_lane_ports *ports);
 
 uint32_t lyap_listing_array(struct lyap_listing *listing, size_t count);
-/* Where a result's entry k goes: an output's own address, or the next of a temporary, which grows.
+/*
+ * Where a result's entry k goes: an output's own address, or the next of a temporary, which grows.
  */
 struct lyap_address lyap_listing_address(struct lyap_listing *listing, uint32_t array, size_t k);
 struct lyap_address lyap_listing_share(struct lyap_listing *listing, float value);

@@ -279,7 +279,8 @@ int lyap_compile_equations(struct lyap_plant_reader *reader)
     struct lyap_dynamics *dynamics = plant->dynamics;
     return check_states(reader, reader->rate) ||
            lyap_read_map(reader, &dynamics->state_rates, plant->states, reader->rate) ||
-           lyap_read_map(reader, &dynamics->context_rates, plant->contexts, LYAP_CONTEXT(plant, reader->rate)) ||
+           lyap_read_map(reader, &dynamics->context_rates, plant->contexts,
+                         LYAP_CONTEXT(plant, reader->rate)) ||
            lyap_read_map(reader, &dynamics->outputs, plant->outputs, reader->reading);
 }
 

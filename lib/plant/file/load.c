@@ -62,7 +62,9 @@ static int read_equations(struct lyap_plant_reader *reader)
     reader->equations.algebra = (struct lyap_algebra){.states = plant->states,
                                                       .first_input = lyap_plant_order(plant),
                                                       .variables = lyap_plant_point_size(plant)};
-    if (lyap_read_rates(reader, rate_place) || lyap_read_outputs(reader) || lyap_read_output_setpoints(reader) || lyap_finish_variables(reader) || lyap_straighten_inputs(reader) || lyap_compile_equations(reader) ||
+    if (lyap_read_rates(reader, rate_place) || lyap_read_outputs(reader) ||
+        lyap_read_output_setpoints(reader) || lyap_finish_variables(reader) ||
+        lyap_straighten_inputs(reader) || lyap_compile_equations(reader) ||
         lyap_read_constraints(reader) || lyap_expand_lets(&reader->equations))
         return -1;
     plant->has_jumps = plant->dynamics->state_rates.terms.surfaces.rows > 0;
@@ -219,7 +221,8 @@ void lyap_plant_free(struct lyap_plant *plant)
     lyap_map_clear(&dynamics->written);
     for (size_t j = 0; j < LYAP_MAX_INPUTS; j++)
         if (dynamics->curve[j])
-            lyap_map_clear(&dynamics->curve[j]->shape), lyap_map_clear(&dynamics->curve[j]->inverse);
+            lyap_map_clear(&dynamics->curve[j]->shape),
+                lyap_map_clear(&dynamics->curve[j]->inverse);
     lyap_map_clear(&dynamics->margins);
     lyap_equilibrium_jacobian_clear(&dynamics->factors);
     lyap_scope_clear(&dynamics->scope);

@@ -86,7 +86,8 @@ static int read_motion(struct joint_table *table, size_t k)
     value[Q_LOW][k] = endless ? -INFINITY : limit_or_none(joint->lower);
     value[Q_HIGH][k] = endless ? INFINITY : limit_or_none(joint->upper);
     value[Q_WRAP][k] = endless ? 2 * M_PI : 0;
-    value[V_HIGH][k] = joint->velocity > 0 && joint->velocity < UNREACHED_SPEED ? joint->velocity : INFINITY;
+    value[V_HIGH][k] =
+        joint->velocity > 0 && joint->velocity < UNREACHED_SPEED ? joint->velocity : INFINITY;
     value[V_LOW][k] = -value[V_HIGH][k];
     if (read_limits(table, table->q, k, Q_LOW, POSITION_ROOM) ||
         read_limits(table, table->v, k, V_LOW, VELOCITY_ROOM))

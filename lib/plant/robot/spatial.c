@@ -204,7 +204,7 @@ void lyap_inertia_add(struct lyap_calculator *calculator, struct lyap_inertia *s
 {
     for (int i = 0; i < 6; i++)
         for (int j = 0; j <= i; j++)
-            lyap_inertia_set(
-                sum, i, j,
-                LYAP_SUM(calculator, {1, sum->entry[i][j], NULL}, {weight, other->entry[i][j], NULL}));
+            lyap_inertia_set(sum, i, j,
+                             LYAP_SUM(calculator, {1, sum->entry[i][j], NULL},
+                                      {weight, other->entry[i][j], NULL}));
 }

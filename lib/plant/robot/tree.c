@@ -60,7 +60,8 @@ static int find_lock(const struct tree_builder *builder, size_t index, double *l
     if (leader < 0)
         return lyap_fail_at(builder->error, joint->place,
                             "'%.80s' is a mimic joint, of '%.80s', which the URDF lacks; put it "
-                            "under 'locked'", joint->name, joint->mimic);
+                            "under 'locked'",
+                            joint->name, joint->mimic);
     double held = urdf->joint[leader].type == LYAP_JOINT_FIXED ? 0 : builder->lock[leader];
     *lock = joint->multiplier * held + joint->offset;
     if (!isnan(*lock))
@@ -124,9 +125,10 @@ static int walk_from_root(struct tree_builder *builder)
         if (builder->parent_joint[k] != NONE)
             continue;
         if (root != NONE)
-            return lyap_fail_at(builder->error, urdf->link[k].place,
-                                "no joint carries '%.80s' or '%.80s', and a robot has one root link",
-                                urdf->link[root].name, urdf->link[k].name);
+            return lyap_fail_at(
+                builder->error, urdf->link[k].place,
+                "no joint carries '%.80s' or '%.80s', and a robot has one root link",
+                urdf->link[root].name, urdf->link[k].name);
         root = (long)k;
         builder->tree->link[k] = (struct lyap_attachment){LYAP_BASE, lyap_pose_shift(0, 0, 0)};
     }

@@ -276,8 +276,8 @@ static int visit(void *context, const struct lyap_xml_element *element)
             (elements[k].needs_motion && reader->joint->type >= LYAP_JOINT_FIXED))
             continue;
         if (elements[k].once && reader->seen >> k & 1)
-            return lyap_fail_at(reader->error, element->place, "a second <%s>, where one is allowed",
-                                element->name);
+            return lyap_fail_at(reader->error, element->place,
+                                "a second <%s>, where one is allowed", element->name);
         reader->seen |= 1U << k;
         return elements[k].read(reader);
     }
