@@ -214,14 +214,15 @@ void lyap_step(const struct lyap_controller *controller, const struct lyap_snaps
     lyap_supervisor_command(&state->supervisor, input->command, input->stop_reason);
     lyap_take_input(&tick, input);
     lyap_drives_of(controller->plant, state->sent, tick.filter.sent);
-    if (state->estimated) {
+    bool is_estimated = state->estimated;
+    if (is_estimated) {
         lyap_take_snapshot(&tick, snapshot);
         evaluate_certificate(&tick, record);
         lyap_evaluate_lqr(&tick.evaluation, lqr);
         finish_built_in(&tick, lqr);
         propose(&tick, lqr, record);
     }
-    if (!is_vetoed(&tick))
+    if (!is_vetoed(&tick) && is_estimated)
         command(&tick, lqr, &progress, record);
     if (is_vetoed(&tick))
         go_safe(&tick, record);
