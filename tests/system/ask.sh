@@ -30,13 +30,13 @@ for text in 'x            0.02 m' 'under the LQR' '0.01 m, which is' 'can be met
     grep -qF "$text" checked.yaml
 done
 expect 1 0 grep -c 'tight\|CANNOT FIT' checked.yaml
-# Tens of thousands of sines in 50 us are beyond any processor.
+# Several rates of 1,600 sines each in 50 us are beyond any processor.
 cat >crowd.yaml <<'END'
 inputs: {u: {min: -9, max: 9}}
-states: {a: {size: 100, rate: 'u - 2*a + mean(sin(a[i] - 2*a))/4'}}
+states: {a: {size: 40, rate: '2000*(u - 2*a) + mean(sin(a[i] - 2*a))'}}
 END
 expect 0 'of 50 us, which it CANNOT FIT' lyapctl check -c c.yaml --set plant=crowd.yaml \
-    --set clock.fast_hz=20000 --set sensors.delay=0
+    --set clock.fast_hz=20000 --set sensors.delay=0 --set certificate.alpha=1000
 lyapctl design -c checked.yaml -o - | cmp - model.safetensors
 expect 1 'no feedback was found' lyapctl check -c c.yaml --set model=model.safetensors \
     --set plant=<(sed 's/gain\*u/x + (gain - 1)*u/' plant.yaml)
