@@ -11,7 +11,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define STRETCHES 6
+/* Which ones were kept is most of a forecast's scatter. */
+#define STRETCHES 18
 #define MOST_TICKS 4096 /* in a stretch */
 
 struct recorded_stretch {
