@@ -11,8 +11,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Which ones were kept is most of a forecast's scatter. */
-#define STRETCHES 18
+#define STRETCHES 6
 #define MOST_TICKS 4096 /* in a stretch */
 
 struct recorded_stretch {
