@@ -12,6 +12,7 @@ MANUAL = \
 	man/lyap-performance.7.md \
 	man/lyap-plant.5.md \
 	man/lyap-probes.7.md \
+	man/lyap-regions.7.md \
 	man/lyap-results.7.md \
 	man/lyap-robot.5.md \
 	man/lyap-scenario.5.md \
