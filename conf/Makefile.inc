@@ -53,6 +53,7 @@ nobase_dist_pkgdata_DATA = \
 	conf/scenarios/grid-dispatch.yaml \
 	conf/scenarios/grid-fault.yaml \
 	conf/scenarios/heater-board-weak.yaml \
+	conf/scenarios/hostile.yaml \
 	conf/scenarios/plain-servo-coloured.yaml \
 	conf/scenarios/plain-servo-exact.yaml \
 	conf/scenarios/plain-servo-load.yaml \

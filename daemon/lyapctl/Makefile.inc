@@ -15,6 +15,7 @@ lyapctl_SOURCES = \
 	daemon/lyapctl/replay.c \
 	daemon/lyapctl/report.c \
 	daemon/lyapctl/sim.c \
+	daemon/lyapctl/sim_display.c daemon/lyapctl/sim_display.h \
 	daemon/lyapctl/status.c \
 	daemon/lyapctl/tail.c \
 	daemon/lyapctl/train.c \

@@ -86,18 +86,6 @@ static void warn_of_faults(const struct lyap_group *group)
                                 group->count, first->episode, first->stop));
 }
 
-static int save(const struct lyap_results *results, const char *path, struct lyap_error *error)
-{
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    lyap_results_write(results, out);
-    fclose(out);
-    int status = lyap_file_replace(path, text, size, error);
-    free(text);
-    return status;
-}
-
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
     struct lyap_campaign campaign = {0};
@@ -139,7 +127,7 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     for (size_t i = 0; !status && i < results.count; i++)
         warn_of_faults(&results.group[i]);
     if (!status && output)
-        status = save(&results, output, &error);
+        status = lyap_results_save(&results, output, &error);
     lyap_results_clear(&results);
     return status ? lyapctl_fail(&error) : EXIT_SUCCESS;
 }

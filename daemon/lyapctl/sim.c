@@ -1,27 +1,28 @@
 #include "lyapctl/command.h"
 
-#include "base/clock.h"
+#include "base/memory.h"
 #include "config/text.h"
+#include "lyapctl/sim_display.h"
 #include "sim/campaign.h"
-#include "sim/live.h"
+#include "sim/episode.h"
 #include "sim/results_table.h"
 #include "transport/client.h"
 #include "transport/endpoint.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
-#define TERMINAL_REFRESH (LYAP_NS_PER_SECOND / 10)
-
 struct sim_job {
     struct lyap_campaign campaign;
     struct lyap_live live;
+    struct lyap_results results;
+    struct lyap_tracer tracer;
+    struct sim_progress progress;
     enum lyap_format format;
-    double seconds; /* 0 for the scenario's */
-    bool json, quiet, terminal;
-    int64_t next_line;
+    const char *output; /* or NULL */
+    double seconds;     /* 0 for the scenario's */
+    bool json, quiet, alone;
 };
 
 static volatile sig_atomic_t interrupted;
@@ -31,121 +32,136 @@ static void interrupt(int number)
     interrupted = number;
 }
 
-static bool show_progress(void *user, const struct lyap_sim_sample *sample,
-                          const struct lyap_scorer *scorer)
+static bool watch(void *user, const struct lyap_sim_sample *sample,
+                  const struct lyap_scorer *scorer)
 {
     struct sim_job *job = user;
-    const struct lyap_plant *plant = job->live.scenario->plant;
-    const struct lyap_variable *state = &plant->variable[job->live.scenario->scored];
-    int64_t now = lyap_clock_now();
-    if (job->quiet || now < job->next_line)
-        return !interrupted;
-    job->next_line = now + (job->terminal ? TERMINAL_REFRESH : LYAP_NS_PER_SECOND);
-    fprintf(stderr, "%6.1f s  %s %+8.4f %s  u %+7.2f  V %8.2e  %-10s %6.2f %% certified%s",
-            sample->time, state->name, sample->point[job->live.scenario->scored], state->unit,
-            *LYAP_INPUTS(plant, sample->point), sample->V,
-            sample->record ? lyap_verdict_name(sample->record->verdict) : "no reply",
-            lyap_shown_share(lyap_scorer_score(scorer).certified),
-            job->terminal ? "\033[K\r" : "\n");
+    lyap_trace_watch(&job->tracer, sample, NULL);
+    if (!job->quiet)
+        sim_progress_show(&job->progress, job->live.scenario, sample, scorer);
     return !interrupted;
 }
 
-static void print_summary(const struct lyap_group *group, const struct lyap_live *live)
+/* A report draws only the first episode, so only that one keeps its trace. */
+static void keep_outcome(struct sim_job *job, const char *controller, uint64_t episode,
+                         const struct lyap_score *score, const struct lyap_trace *trace)
 {
-    const struct lyap_histogram *trip = &live->round_trip;
-    const double *mean = group->mean;
-    printf("Scenario     %s, %zu episode%s, %zu diverged\n", group->scenario, group->count,
-           group->count == 1 ? "" : "s", group->diverged);
-    if (group->diverged < group->count) {
-        printf("RMSE         %.4g %s\n", mean[LYAP_RMSE], group->unit);
-        printf("Overshoot    %.4g %s\n", mean[LYAP_OVERSHOOT], group->unit);
-        printf("Effort       %.4g\n", mean[LYAP_EFFORT]);
-        printf("Certified    %.2f %% of ticks, ", lyap_shown_share(mean[LYAP_CERTIFIED]));
-        if (isnan(group->bound))
-            puts("for the constraints alone");
-        else
-            printf("with a bound of %.3g %s on %s\n", group->bound, group->unit, group->state);
-        if (!isnan(mean[LYAP_SETTLED]))
-            printf("Settled      after %.3g s; then %.2f %% certified, with an offset of %.3g %s\n",
-                   mean[LYAP_SETTLING_TIME], lyap_shown_share(mean[LYAP_SETTLED]),
-                   mean[LYAP_OFFSET], group->unit);
-        if (!isnan(mean[LYAP_FALSELY]))
-            printf("Outside      its tube on %.2f %% of the certified ticks\n",
-                   lyap_shown_share(mean[LYAP_FALSELY]));
-        printf("True state   met the condition on %.2f %%, and the audit on %.2f %%\n",
-               lyap_shown_share(mean[LYAP_TRULY]), lyap_shown_share(mean[LYAP_FULLY]));
-        printf("Projected    %.2f %%\n", lyap_shown_share(mean[LYAP_CHANGED]));
+    struct lyap_hash digest;
+    struct lyap_group like = lyap_campaign_label(&job->campaign, job->live.scenario,
+                                                 job->live.controller, controller, &digest);
+    struct lyap_group *group = lyap_results_group(&job->results, &like);
+    struct lyap_outcome *outcome = lyap_group_add(group, episode);
+    lyap_outcome_fill(outcome, job->live.scenario, score);
+    if (group->count == 1) {
+        outcome->trace = lyap_pool_alloc(&job->results.pool, 1, sizeof *trace);
+        *outcome->trace = *trace;
     }
-    printf("Round trip   median %.0f us, p99 %.0f us, worst %.0f us\n",
-           (double)lyap_histogram_quantile(trip, 0.5) / 1e3,
-           (double)lyap_histogram_quantile(trip, 0.99) / 1e3, (double)trip->max / 1e3);
-    printf("Unanswered   %" PRIu64 " tick%s; the simulator itself ran late on %" PRIu64 "\n",
-           live->unanswered, live->unanswered == 1 ? "" : "s", live->overruns);
-    if (live->stopped_for)
-        printf(
-            "Stopped      lyapd sends the safe command (%s); see 'lyapctl status' and 'resume'\n",
-            lyap_reason_name(live->stopped_for));
+}
+
+/* The same machine, start and noise, under the policy and nothing else. */
+static void play_alone(struct sim_job *job, uint64_t episode, struct lyap_trace *trace)
+{
+    struct lyap_tracer tracer = {trace, job->live.scenario, job->live.controller};
+    trace->count = 0;
+    struct lyap_score score =
+        lyap_episode_run(&(struct lyap_episode){.scenario = job->live.scenario,
+                                                .controller = job->live.controller,
+                                                .number = episode,
+                                                .bare = true,
+                                                .watch = lyap_trace_watch,
+                                                .user = &tracer});
+    keep_outcome(job, "bare", episode, &score, trace);
+}
+
+static int play_episodes(struct sim_job *job, struct lyap_error *error)
+{
+    struct lyap_trace *guarded = lyap_pool_alloc(&job->results.pool, 2, sizeof *guarded);
+    struct lyap_trace *alone = guarded + 1;
+    int status = 0;
+    job->tracer = (struct lyap_tracer){guarded, job->live.scenario, job->live.controller};
+    job->progress.alone = job->alone ? alone : NULL;
+    for (uint64_t i = 0; i < job->campaign.range.count && !status && !interrupted; i++) {
+        uint64_t episode = job->campaign.range.first + i;
+        struct lyap_score score;
+        if (job->alone)
+            play_alone(job, episode, alone);
+        guarded->count = 0;
+        status = lyap_live_run(&job->live, episode, &score, error);
+        keep_outcome(job, "certified", episode, &score, guarded);
+    }
+    sim_progress_end(&job->progress);
+    return status;
+}
+
+static int show_results(struct sim_job *job, struct lyap_error *error)
+{
+    if (lyap_results_summarise(&job->results, error))
+        return -1;
+    if (job->format == LYAP_FORMAT_TABLE)
+        sim_print_summary(&job->results, &job->live);
+    else
+        lyap_results_print(&job->results, job->format, true, stdout);
+    return job->output ? lyap_results_save(&job->results, job->output, error) : 0;
 }
 
 static int play(struct sim_job *job, struct lyap_error *error)
 {
-    struct lyap_results results = {0};
-    struct lyap_hash digest;
-    struct lyap_group like = lyap_campaign_label(&job->campaign, job->live.scenario,
-                                                 job->live.controller, "certified", &digest);
-    struct lyap_group *group = lyap_results_group(&results, &like);
-    int status = 0;
-    for (uint64_t i = 0; i < job->campaign.range.count && !status && !interrupted; i++) {
-        struct lyap_score score;
-        status = lyap_live_run(&job->live, job->campaign.range.first + i, &score, error);
-        lyap_outcome_fill(lyap_group_add(group, job->campaign.range.first + i), job->live.scenario,
-                          &score);
-    }
-    fputs(job->terminal && !job->quiet ? "\033[K" : "", stderr);
-    status = status || lyap_results_summarise(&results, error);
-    if (!status && job->format == LYAP_FORMAT_TABLE)
-        print_summary(group, &job->live);
-    else if (!status)
-        lyap_results_print(&results, job->format, true, stdout);
-    lyap_results_clear(&results);
-    return status;
+    struct lyap_endpoint endpoint = lyap_bridge_endpoint(job->campaign.setup->config);
+    endpoint.json = job->json;
+    job->live.client =
+        (job->live.lockstep ? lyap_client_open : lyap_client_open_steady)(&endpoint, error);
+    if (!job->live.client)
+        return -1;
+    int status = play_episodes(job, error);
+    lyap_client_close(job->live.client);
+    if (status)
+        return lyap_fail(error, "%s: %s; does it run with the same controller file and --set?",
+                         endpoint.shm ? endpoint.shm : endpoint.udp, error->text);
+    return job->results.count ? show_results(job, error) : 0;
+}
+
+/* The policy that runs alone must be the one that lyapd guards. */
+static int check_alone(const struct sim_job *job, struct lyap_error *error)
+{
+    const struct lyap_scenario *scenario = job->live.scenario;
+    bool external = job->campaign.setup->config->policy_kind == LYAP_POLICY_EXTERNAL;
+    if (!job->alone || external == scenario->proposes)
+        return 0;
+    return lyap_fail(error, "%s: %s", scenario->path,
+                     external ? "has no 'proposal', so --alone has no policy to run"
+                              : "its proposals need --set policy.kind=external");
 }
 
 static int simulate(struct sim_job *job, const char *path, struct lyap_error *error)
 {
     const struct lyap_setup *setup = job->campaign.setup;
-    struct lyap_endpoint endpoint = lyap_bridge_endpoint(setup->config);
     struct lyap_scenario *scenario = lyap_scenario_load(path, setup->config, setup->plant, error);
     if (!scenario)
         return -1;
     lyap_scenario_fit(scenario, setup->controller);
     if (job->seconds > 0)
         scenario->ticks = (uint64_t)ceil(job->seconds * setup->config->fast_hz);
-    endpoint.json = job->json;
     job->live.scenario = scenario;
     job->live.controller = setup->controller;
     job->live.lockstep = setup->config->clock_mode == LYAP_CLOCK_LOCKSTEP;
-    job->live.client =
-        (job->live.lockstep ? lyap_client_open : lyap_client_open_steady)(&endpoint, error);
-    int status = job->live.client ? play(job, error) : -1;
-    if (status && job->live.client)
-        lyap_fail(error, "%s: %s; does it run with the same controller file and --set?",
-                  endpoint.shm ? endpoint.shm : endpoint.udp, error->text);
-    if (job->live.client)
-        lyap_client_close(job->live.client);
+    int status = check_alone(job, error) || play(job, error);
+    lyap_results_clear(&job->results);
     lyap_scenario_free(scenario);
     return status;
 }
 
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
-    struct sim_job job = {.live = {.patience = 10, .watch = show_progress, .user = &job},
-                          .terminal = isatty(STDERR_FILENO)};
+    struct sim_job job = {.live = {.patience = 10, .watch = watch, .user = &job},
+                          .progress.terminal = isatty(STDERR_FILENO)};
     const char *episodes = "0", *format_name = "table";
     const struct lyapctl_option options[] = {
         {"episodes", 'e', "FIRST-LAST", "run these, one after another (0)", .text = &episodes},
         {"duration", 0, "SECONDS", "of each, in place of the scenario's", .number = &job.seconds,
          .allowed = "[0, 1e8]"},
+        {"alone", 0, NULL, "also show what the policy does without lyapd", .flag = &job.alone},
+        {"output", 'o', "FILE", "also save the episodes, for report", .text = &job.output,
+         .writes = true},
         {"json", 0, NULL, "send JSON frames in place of packed ones", .flag = &job.json},
         {"wait", 0, "SECONDS", "for lyapd to answer (10)", .number = &job.live.patience,
          .allowed = "(0, 1e6]"},

@@ -36,6 +36,23 @@ static const char *keep(const struct scenario_groups *set, char *text)
     return kept;
 }
 
+static const struct lyap_group *group_called(const struct scenario_groups *set, const char *name)
+{
+    for (size_t g = 0; g < set->count; g++)
+        if (!strcmp(set->group[g].controller, name))
+            return &set->group[g];
+    return NULL;
+}
+
+/* Beside the policy alone, the table's two names are spelt out. */
+static const char *label_of(const struct scenario_groups *set, const struct lyap_group *group)
+{
+    const struct lyap_group *bare = group_called(set, "bare");
+    if (group == bare)
+        return "the policy alone";
+    return bare && group == group_called(set, "certified") ? "through lyapd" : group->controller;
+}
+
 /* A controller has one colour throughout, and the certified one is blue. */
 static struct lyap_series style_of(const struct scenario_groups *set,
                                    const struct lyap_group *group, enum lyap_stroke stroke)
@@ -49,7 +66,7 @@ static struct lyap_series style_of(const struct scenario_groups *set,
                               : !strcmp(group->controller, "raw")
                                   ? LYAP_SKY
                                   : others[first % LYAP_COUNT(others)];
-    return (struct lyap_series){.label = group->controller, .stroke = stroke, .colour = colour};
+    return (struct lyap_series){.label = label_of(set, group), .stroke = stroke, .colour = colour};
 }
 
 static const char *with_unit(const struct scenario_groups *set, const char *what)
@@ -97,10 +114,8 @@ static struct lyap_plot trace_plot(const struct scenario_groups *set,
 
 static const struct lyap_trace *certified_trace(const struct scenario_groups *set)
 {
-    for (size_t g = 0; g < set->count; g++)
-        if (!strcmp(set->group[g].controller, "certified"))
-            return set->group[g].outcome->trace;
-    return NULL;
+    const struct lyap_group *group = group_called(set, "certified");
+    return group ? group->outcome->trace : NULL;
 }
 
 static void add_tube(const struct scenario_groups *set, struct lyap_plot *plot)
@@ -115,7 +130,7 @@ static void add_tube(const struct scenario_groups *set, struct lyap_plot *plot)
     }
     if (!given)
         return;
-    struct lyap_series edge = {"tube",
+    struct lyap_series edge = {"promised tube",
                                LYAP_DASHED,
                                LYAP_BLUE,
                                count,
@@ -134,11 +149,12 @@ static struct lyap_plot response_plot(const struct scenario_groups *set)
     return trace_plot(set, LYAP_TRACE_ERROR, "response", with_unit(set, what));
 }
 
-static struct lyap_plot command_plot(const struct scenario_groups *set,
-                                     const struct lyap_trace *certified)
+static struct lyap_plot command_plot(const struct scenario_groups *set)
 {
+    const struct lyap_trace *certified = certified_trace(set);
     struct lyap_plot plot = trace_plot(set, LYAP_TRACE_COMMAND, "command", "first input");
-    if (certified)
+    /* Beside the policy alone, a third line would only hide the other two. */
+    if (certified && !group_called(set, "bare"))
         lyap_plot_add(&plot, (struct lyap_series){"proposed", LYAP_DASHED, LYAP_BLACK,
                                                   plot.series[plot.count - 1].count,
                                                   certified->value[LYAP_TRACE_TIME],
@@ -201,19 +217,55 @@ static struct lyap_timeline *timeline_of(const struct lyap_trace *trace)
     return timeline;
 }
 
+/* One traced episode is better told over time than as a dot. */
+static bool is_single_run(const struct scenario_groups *set)
+{
+    return set->group->count == 1 && set->group->outcome->trace;
+}
+
 static void write_scenario(const struct scenario_groups *set, FILE *out)
 {
     const struct lyap_trace *certified = certified_trace(set);
-    struct lyap_plot plots[6] = {pareto_plot(set), response_plot(set),
-                                 command_plot(set, certified)};
+    struct lyap_plot plots[6] = {pareto_plot(set), response_plot(set), command_plot(set)};
     add_tube(set, &plots[1]);
     struct lyap_timeline *timeline = certified ? timeline_of(certified) : NULL;
     size_t count = certified ? 6 : plots[1].count ? 3 : 1;
     if (timeline)
         lyap_timeline_certificate(timeline, plots + 3);
-    lyap_page_text(out, "h2", "Scenario %s", set->group->scenario);
-    lyap_page_plots(out, plots, count);
+    lyap_page_text(out, "h2", "Scenario: %s", set->group->scenario);
+    size_t first = is_single_run(set);
+    lyap_page_plots(out, plots + first, count - first);
     lyap_timeline_free(timeline);
+}
+
+static void write_key(FILE *out)
+{
+    lyap_page_text(out, "h2", "How to read this page");
+    lyap_page_text(
+        out, "p",
+        "The controller 'certified' is the policy through lyapd, and 'bare' is the policy alone. "
+        "'raw' has lyapd's state estimate, but not its safety filter. The tube is the greatest "
+        "error that lyapd promises at each moment, and it narrows to the Bound.");
+    lyap_page_text(
+        out, "p",
+        "The table has means of the episodes that did not diverge, with standard deviations in "
+        "brackets. Cert %% is the share of ticks that lyapd certified, and means something only "
+        "with "
+        "its bound. Settled %% is the same once the tube was within 1.25 bounds, which took "
+        "Settles "
+        "seconds. False %% is the share of the certified ticks on which a true error was outside "
+        "its "
+        "tube. True %% is the Lyapunov decrease condition at the simulator's true state, and Full "
+        "%% the "
+        "same with the drift of heat and wear. Proj %% counts the commands that were not the "
+        "proposal, "
+        "and Alt %% those altered beyond saturation. An episode is dominated where a "
+        "baseline was better in one of overshoot and effort, and no worse in the other.");
+    lyap_page_text(
+        out, "p",
+        "Each dot is an episode. Plots over time sample the first episode at up to %d ticks. "
+        "V, verdicts and audit are those of the certified controller, at the true state.",
+        LYAP_TRACE_POINTS);
 }
 
 void lyap_evaluation_page(const struct lyap_results *results, FILE *out)
@@ -222,25 +274,12 @@ void lyap_evaluation_page(const struct lyap_results *results, FILE *out)
     struct lyap_results_table table = lyap_results_tabulate(results, false, false);
     lyap_page_begin(out, "Evaluation");
     lyap_page_table(out, &table);
-    lyap_page_text(
-        out, "p",
-        "Means of the episodes that did not diverge, with standard deviations in brackets. Cert %% "
-        "is what the controller reported, and Settled %% the same once the tube was within 1.25 "
-        "bounds, which took Settles seconds. False %% is the share of the certified ticks on which "
-        "a true error was outside its tube. True %% is the decay condition at the simulator's true "
-        "state, and Full %% the same with drift. Alt %% is the commands altered beyond saturation. "
-        "A share means something only with its bound. An episode is dominated where a "
-        "baseline was better in one of overshoot and effort, and no worse in the other.");
-    lyap_page_text(
-        out, "p",
-        "Each dot is an episode. Plots over time sample episode 0 at up to %d ticks; "
-        "V, verdicts and audit are those of the certified controller, at the true state.",
-        LYAP_TRACE_POINTS);
     for (size_t first = 0; first < results->count;) {
         struct scenario_groups set = scenario_at(results, first, &pool);
         write_scenario(&set, out);
         first += set.count;
     }
+    write_key(out);
     lyap_page_end(out);
     lyap_pool_free(pool);
 }
@@ -255,9 +294,11 @@ void lyap_evaluation_figure(const struct lyap_results *results, FILE *out)
     for (size_t i = 0, first = 0; i < scenarios; i++) {
         struct scenario_groups set = scenario_at(results, first, &pool);
         plots[i] = response_plot(&set);
-        plots[scenarios + i] = pareto_plot(&set);
+        plots[scenarios + i] = is_single_run(&set) ? command_plot(&set) : pareto_plot(&set);
+        if (is_single_run(&set))
+            add_tube(&set, &plots[i]);
         first += set.count;
     }
-    lyap_figure_write(out, plots, 2 * scenarios, scenarios);
+    lyap_figure_write(out, plots, 2 * scenarios, scenarios > 1 ? scenarios : 2);
     lyap_pool_free(pool);
 }

@@ -200,7 +200,8 @@ void lyap_timeline_certificate(struct lyap_timeline *timeline, struct lyap_plot 
     double flat = V_FLOOR * (least > 0 && isfinite(least) ? pow(10, floor(log10(least))) : decade);
     char label[64];
     snprintf(label, sizeof label, "V (flat below %g)", flat);
-    plots[0] = lyap_timeline_plot(timeline, "V under its envelope", label);
+    plots[0] = lyap_timeline_plot(
+        timeline, isfinite(least) ? "V under its envelope" : "The Lyapunov function V", label);
     plots[0].y.scale = LYAP_LOG;
     plots[0].y.floor = flat;
     lyap_timeline_draw(timeline, &plots[0], LYAP_SIGNAL_V, "V", LYAP_BAND, LYAP_BLUE);

@@ -48,7 +48,7 @@ static int read_proposal(struct lyap_event *event, const struct lyap_yaml *map,
         return lyap_yaml_fail(integrals, error, "needs a law as the 'proposal' beside it");
     int word = -1;
     int status =
-        lyap_yaml_choice(node, "silent|min|max|random|flip|reversed|worst|nan", &word, error);
+        lyap_yaml_choice(node, "silent|min|max|random|flip|reversed|worst|nan|model", &word, error);
     event->source = LYAP_SOURCE_SILENT + word;
     return status;
 }

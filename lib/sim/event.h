@@ -17,6 +17,7 @@ enum lyap_source {
     LYAP_SOURCE_REVERSED,
     LYAP_SOURCE_WORST,
     LYAP_SOURCE_NAN,
+    LYAP_SOURCE_MODEL,
     LYAP_SOURCE_LAW
 };
 

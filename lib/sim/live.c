@@ -60,7 +60,8 @@ static void apply_reply(struct live_run *run, const struct lyap_reply *reply, do
                                    .reason = reply->reason,
                                    .enable = reply->enable,
                                    .certified = reply->certified,
-                                   .audit = reply->audit};
+                                   .audit = reply->audit,
+                                   .envelope = NAN};
     memcpy(record->u, reply->u, sizeof record->u);
     memcpy(record->tube, reply->tube, sizeof record->tube);
     for (size_t j = 0; j < reply->inputs; j++) /* a reply does not repeat it */

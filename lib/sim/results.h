@@ -80,6 +80,8 @@ void lyap_results_clear(struct lyap_results *results);
 
 /* A line for each episode. Files of them may be joined in any order. */
 void lyap_results_write(const struct lyap_results *results, FILE *out);
+int lyap_results_save(const struct lyap_results *results, const char *path,
+                      struct lyap_error *error);
 /* One JSON array, with each group's means, spreads and Pareto points. */
 void lyap_results_write_summary(const struct lyap_results *results, FILE *out);
 /* Adds the episode of one line of lyap_results_write(). */

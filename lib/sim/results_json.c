@@ -1,11 +1,13 @@
 /* Results as JSON: a line for each episode, or one summary. */
 #include "sim/results.h"
 
+#include "base/file.h"
 #include "base/json.h"
 #include "base/json_writer.h"
 #include "base/memory.h"
 #include "base/printable.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_GROUPS 4096
@@ -66,6 +68,19 @@ void lyap_results_write(const struct lyap_results *results, FILE *out)
     for (size_t g = 0; g < results->count; g++)
         for (size_t i = 0; i < results->group[g].count; i++)
             print_episode(&results->group[g], &results->group[g].outcome[i], out);
+}
+
+int lyap_results_save(const struct lyap_results *results, const char *path,
+                      struct lyap_error *error)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    lyap_results_write(results, out);
+    fclose(out);
+    int status = lyap_file_replace(path, text, size, error);
+    free(text);
+    return status;
 }
 
 static void write_summary(struct lyap_writer *writer, const struct lyap_group *group)

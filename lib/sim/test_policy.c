@@ -82,6 +82,9 @@ void lyap_test_policy_propose(struct lyap_test_policy *policy, struct lyap_input
         input->proposal[i] = LYAP_INPUTS(plant, plant->variable)[i].safe;
     if (source == LYAP_SOURCE_LAW) {
         law_command(policy, input->proposal);
+    } else if (source == LYAP_SOURCE_MODEL) {
+        lyap_query_policy(policy->query, LYAP_POLICY_MODEL, lyap_machine_measured(machine).point,
+                          machine->setpoint, input->proposal, NULL);
     } else if (source == LYAP_SOURCE_REVERSED) {
         lyap_query_policy(policy->query, LYAP_POLICY_MODEL, lyap_machine_point(machine),
                           machine->setpoint, input->proposal, NULL);

@@ -1,4 +1,4 @@
-/* The test policy, which stands in for an external one: a user's law, or an adversarial one. */
+/* The test policy, which stands in for an external one: a law, the model's, or an adversary. */
 #ifndef LYAP_SIM_TEST_POLICY_H
 #define LYAP_SIM_TEST_POLICY_H
 

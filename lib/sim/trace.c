@@ -6,6 +6,11 @@ const char *const lyap_channel_names[LYAP_TRACE_CHANNELS] = {
     "t",     "error", "u",         "proposal", "V",         "envelope",
     "decay", "audit", "tolerance", "verdict",  "certified", "tube"};
 
+uint64_t lyap_trace_stride(const struct lyap_scenario *scenario)
+{
+    return (scenario->ticks - 1) / LYAP_TRACE_POINTS + 1;
+}
+
 void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,
                       const struct lyap_state *state)
 {
@@ -13,7 +18,7 @@ void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,
     const struct lyap_plant *plant = tracer->scenario->plant;
     const struct lyap_record *record = sample->record;
     (void)state;
-    if (sample->tick % ((tracer->scenario->ticks - 1) / LYAP_TRACE_POINTS + 1))
+    if (sample->tick % lyap_trace_stride(tracer->scenario))
         return;
     double tube = NAN;
     for (size_t s = 0; record && s < plant->setpoints; s++)

@@ -36,6 +36,8 @@ struct lyap_tracer {
     const struct lyap_controller *controller;
 };
 
+/* The ticks from one point of a trace to the next. */
+uint64_t lyap_trace_stride(const struct lyap_scenario *scenario);
 void lyap_trace_watch(void *user, const struct lyap_sim_sample *sample,
                       const struct lyap_state *state);
 

@@ -49,6 +49,21 @@ for text in 'theta within 0.02 rad' '>tube<' '>setpoint<' 'not certified: drive_
     grep -qF "$text" page.html
 done
 
+# --alone plays the same episode with no lyapd, as eval's bare does, and both can be drawn.
+hostile=("${again[@]}" "$top/conf/scenarios/hostile.yaml")
+start_daemon hostile.jsonl "${again[@]}" --set udp.listen=127.0.0.1:0
+lyapctl sim "${hostile[@]}" --set "$daemon_channel" --alone -o both.jsonl >summary 2>progress
+stop_daemon
+diff <(lyapctl eval --merge both.jsonl -f csv) \
+    <(lyapctl eval "${hostile[@]}" --controllers bare,certified -f csv)
+jq -se 'map(.trace.error[400:] | map(fabs)) | (.[0][0] < 0.02 and (.[0] | max) > 3)
+    and (.[1] | max) < 0.02' both.jsonl
+grep -qE '^Limits +kept +broken at' summary
+grep -q ' Alone ' progress
+expect 0 '>the policy alone<' lyapctl report both.jsonl -o -
+expect 1 'no policy to run' lyapctl sim "${again[@]}" --alone "$top/conf/scenarios/b.yaml"
+expect 1 'policy.kind=external' lyapctl sim -c "$top/conf/actuator.yaml" --alone eventful.yaml
+
 # A path with estimated rates, and a gain that the slow thread solves again.
 cat >flight.yaml <<'END'
 duration: 2
