@@ -38,6 +38,7 @@ train:
   probes: {gain: 0.001, spread: 0.001, lipschitz: 0.001, alignment: 0.001, contrast: 0.001}
   seed: 2
   horizon: 9
+  hold: 0.5
   stride: 6
   episodes: 24
   quadratic: {rank: 5, dense: false}

@@ -101,11 +101,14 @@ static void add_cells(struct lyap_weights *weights, const struct lyap_plant *pla
     free(table);
 }
 
-/* Readouts beyond the named states take the cosine modes of the sized ones, lowest first. */
+/* With too few for each state, those beyond the named ones take cosine modes, lowest first. */
 static void add_readout(struct lyap_weights *weights, const struct lyap_plant *plant, size_t count)
 {
     double *readout = lyap_weights_add(weights, plant->states, count, "operator.readout");
-    for (size_t mode = 0, k = 0; mode < plant->states && k < count; mode++) {
+    size_t k = 0;
+    for (; count == plant->states && k < count; k++)
+        readout[k * count + k] = 1;
+    for (size_t mode = 0; mode < plant->states && k < count; mode++) {
         for (size_t first = 0, size; first < plant->states && k < count; first += size) {
             size = plant->variable[first].size;
             for (size_t i = 0; i < size && mode < size; i++)

@@ -8,6 +8,7 @@ liboffline_a_SOURCES += \
 	lib/train/falsifier.c \
 	lib/train/fixed_policy.c \
 	lib/train/function.c lib/train/function.h \
+	lib/train/gain_units.c lib/train/gain_units.h \
 	lib/train/initial_quadratic.c lib/train/initial_quadratic.h \
 	lib/train/inverse_quadratic.c lib/train/inverse_quadratic.h \
 	lib/train/loss.c lib/train/loss.h \
@@ -21,5 +22,6 @@ liboffline_a_SOURCES += \
 	lib/train/region_volume.c \
 	lib/train/rollout.c \
 	lib/train/round.c lib/train/round.h \
+	lib/train/time_scales.c lib/train/time_scales.h \
 	lib/train/train.c lib/train/train.h \
 	lib/train/validation.c lib/train/validation.h

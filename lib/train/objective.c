@@ -1,11 +1,10 @@
 #include "train/objective.h"
 
 #include "design/design.h"
+#include "model/local.h"
 
 #include <stdlib.h>
 
-/* The last error counts as if it lasted this much longer, so that no policy gives up at the end. */
-#define TERMINAL_SECONDS 0.5
 /* Keeps the slope of a root mean square finite at zero. */
 #define LEAST_SQUARE 1e-24
 
@@ -70,9 +69,29 @@ static int add_terms(struct lyap_objective *objective, const struct lyap_named_l
     return 0;
 }
 
-struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct lyap_config *config,
-                                          const struct lyap_plant *plant, struct lyap_error *error)
+/* Where the user gives no weight at all, those that the design has tuned for this plant. */
+static void take_tuned_weights(struct lyap_objective *objective, const struct lyap_model *model)
 {
+    const struct lyap_config *config = objective->config;
+    const struct lyap_plant *plant = objective->plant;
+    if (config->weights.count || config->train_error_weight.count ||
+        config->train_effort_weight.count)
+        return;
+    struct lyap_error unused;
+    struct lyap_lqr_problem solved = {0};
+    struct lyap_weights *design =
+        lyap_model_lqr_problem(model) ? NULL : lyap_design(config, plant, &unused);
+    lyap_lqr_problem_read(&solved, plant, design ? design : lyap_model_weights(model), &unused);
+    for (size_t i = 0; solved.weight && i < plant->states + plant->inputs; i++)
+        objective->lqr_weights[i < plant->states ? i : i + plant->contexts] = solved.weight[i];
+    lyap_weights_free(design);
+}
+
+struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct lyap_config *config,
+                                          const struct lyap_controller *base,
+                                          struct lyap_error *error)
+{
+    const struct lyap_plant *plant = base->plant;
     struct lyap_objective *objective = lyap_pool_alloc(pool, 1, sizeof *objective);
     *objective = (struct lyap_objective){config, plant, NULL, 0,
                                          lyap_pool_doubles(pool, lyap_plant_point_size(plant))};
@@ -86,6 +105,7 @@ struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct 
         free(objective->terms);
         return NULL;
     }
+    take_tuned_weights(objective, base->model);
     if (config->train_error_weight.count == 0)
         LYAP_APPEND(objective->terms, objective->count,
                     (struct cost_term){.measure = ERROR, .count = plant->states});
@@ -200,8 +220,10 @@ lyap_node lyap_objective_cost(const struct lyap_objective *objective,
             continue;
         }
         if (term->measure == ERROR) {
+            /* The last error is held, so that no policy gives up at the end. */
             lyap_node last = squares_of(objective, term, episode, episode->states);
-            value = lyap_graph_add(graph, value, lyap_graph_scale(graph, last, TERMINAL_SECONDS));
+            last = lyap_graph_scale(graph, last, objective->config->train_hold);
+            value = lyap_graph_add(graph, value, last);
         }
         cost = lyap_graph_add(graph, cost, lyap_graph_mul(graph, value, amount));
     }

@@ -3,13 +3,14 @@
 #define LYAP_TRAIN_OBJECTIVE_H
 
 #include "base/memory.h"
-#include "plant/plant.h"
+#include "controller/controller.h"
 
 struct lyap_objective;
 
-/* Borrows both. */
+/* Borrows the settings, in which train.hold is set, and the plant of `base`. */
 struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct lyap_config *config,
-                                          const struct lyap_plant *plant, struct lyap_error *error);
+                                          const struct lyap_controller *base,
+                                          struct lyap_error *error);
 
 /* Columns of the running tally, which starts as zeros. */
 size_t lyap_objective_tallies(const struct lyap_objective *objective);

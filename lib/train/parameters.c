@@ -6,6 +6,7 @@
 #include "model/initialise.h"
 #include "model/lqr_problem.h"
 #include "train/function.h"
+#include "train/gain_units.h"
 #include "train/initial_quadratic.h"
 
 #include <stdlib.h>
@@ -23,7 +24,8 @@
 
 struct lyap_parameter_map {
     struct lyap_initial_quadratic initial;
-    size_t *tensor_at; /* each tensor's place in the vector, or NOT_LEARNED */
+    size_t *tensor_at;  /* each tensor's place in the vector, or NOT_LEARNED */
+    double *gain_units; /* NULL where the policy is not learned */
     size_t diagonal_at, dense_at, factor_at;
     struct lyap_function exporter;
     double **exported;
@@ -41,7 +43,8 @@ static void add_networks(const struct lyap_problem *problem, struct lyap_weights
              k++)
             core[cores++] = i + k;
 
-    size_t readouts = cores > groups ? cores : groups + (groups < problem->states);
+    size_t readouts = cores > groups ? cores : groups + 1;
+    readouts = problem->states <= MOST_READOUTS ? problem->states : readouts;
     if (problem->learns_policy)
         lyap_operator_initialise(
             model, problem->plant,
@@ -176,8 +179,11 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
         lyap_pool_alloc(&map->pool, parameters->model->tensors, sizeof *map->tensor_at);
     for (size_t k = 0; k < parameters->model->tensors; k++)
         map->tensor_at[k] = NOT_LEARNED;
-    if (problem->learns_policy)
+    if (problem->learns_policy) {
         append_network(parameters, "operator.");
+        map->gain_units = lyap_gain_units(problem, parameters->model);
+        lyap_pool_adopt(&map->pool, map->gain_units);
+    }
     parameters->policy_count = parameters->count;
     for (size_t k = 0; k < parameters->blocks; k++)
         parameters->block[k].of_policy = true;
@@ -252,6 +258,17 @@ static lyap_node core_node(const struct lyap_learner *learner)
     return core;
 }
 
+static lyap_node learned_tensor(const struct lyap_learner *learner, size_t at,
+                                const struct lyap_tensor *tensor)
+{
+    lyap_node values = slice(learner, at, tensor->rows, tensor->columns);
+    if (strncmp(tensor->name, "operator.gains", strlen("operator.gains")) != 0)
+        return values;
+    return lyap_graph_mul(
+        learner->graph, values,
+        lyap_graph_constant(learner->graph, 1, tensor->columns, learner->map->gain_units));
+}
+
 struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters)
 {
     const struct lyap_parameter_map *map = parameters->map;
@@ -264,8 +281,7 @@ struct lyap_learner lyap_learner_open(const struct lyap_parameters *parameters)
     for (size_t k = 0; k < parameters->model->tensors; k++) {
         const struct lyap_tensor *tensor = &parameters->model->tensor[k];
         if (map->tensor_at[k] != NOT_LEARNED)
-            learner.network.node[k] =
-                slice(&learner, map->tensor_at[k], tensor->rows, tensor->columns);
+            learner.network.node[k] = learned_tensor(&learner, map->tensor_at[k], tensor);
         else if (strcmp(tensor->name, "quadratic.base") == 0)
             learner.network.node[k] = positive_multiple(
                 &learner, map->diagonal_at, tensor->columns,

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "config/text.h"
 #include "reference/reference.h"
+#include "train/time_scales.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -179,7 +180,10 @@ static const struct lyap_grid *widened_grid(struct lyap_problem *problem)
 int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller *base,
                       struct lyap_error *error)
 {
-    const struct lyap_config *config = base->config;
+    struct lyap_pool *pool = NULL;
+    struct lyap_config *config = lyap_pool_alloc(&pool, 1, sizeof *config);
+    *config = *base->config;
+    lyap_time_scales_fill(base, config);
     const struct lyap_plant *plant = base->plant;
     size_t point = lyap_plant_point_size(plant);
     *problem = (struct lyap_problem){.config = config,
@@ -189,9 +193,10 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
                                      .contexts = plant->contexts,
                                      .inputs = plant->inputs,
                                      .point = point,
+                                     .pool = pool,
                                      .learns_policy = config->train_policy == LYAP_TRAIN_LEARN};
     problem->grid = widened_grid(problem);
-    problem->objective = lyap_objective_new(&problem->pool, config, plant, error);
+    problem->objective = lyap_objective_new(&problem->pool, config, base, error);
     problem->start_min = lyap_pool_doubles(&problem->pool, point);
     problem->start_max = lyap_pool_doubles(&problem->pool, point);
     problem->region = lyap_pool_doubles(&problem->pool, point);

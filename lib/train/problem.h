@@ -24,7 +24,7 @@ enum lyap_trained_probe {
 };
 
 struct lyap_problem {
-    const struct lyap_config *config;
+    struct lyap_config *config; /* a copy of the user's, with the defaults that follow the plant */
     const struct lyap_plant *plant;
     const struct lyap_controller *base; /* with the designed model, or the one that is kept */
     const struct lyap_grid *grid;

@@ -1,0 +1,10 @@
+/* The keys of `train` that are times or rates, and their defaults, which follow the closed loop. */
+#ifndef LYAP_TRAIN_TIME_SCALES_H
+#define LYAP_TRAIN_TIME_SCALES_H
+
+#include "controller/controller.h"
+
+/* In a copy of the controller's settings, sets train.horizon, hold, stride and margin if unset. */
+void lyap_time_scales_fill(const struct lyap_controller *controller, struct lyap_config *config);
+
+#endif
