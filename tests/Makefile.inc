@@ -70,6 +70,7 @@ daemon_suites_SOURCES = tests/suites.c \
 	tests/daemon/long_ticks.c \
 	tests/daemon/motion.c \
 	tests/daemon/network.c \
+	tests/daemon/replies.c \
 	tests/daemon/rig.c tests/daemon/rig.h \
 	tests/daemon/sample_times.c \
 	tests/daemon/senders.c

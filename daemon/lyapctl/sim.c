@@ -115,8 +115,11 @@ static int play(struct sim_job *job, struct lyap_error *error)
     int status = play_episodes(job, error);
     lyap_client_close(job->live.client);
     if (status)
-        return lyap_fail(error, "%s: %s; does it run with the same controller file and --set?",
-                         endpoint.shm ? endpoint.shm : endpoint.udp, error->text);
+        return lyap_fail(error, "%s: %s; %s", endpoint.shm ? endpoint.shm : endpoint.udp,
+                         error->text,
+                         job->campaign.setup->config->udp_bare && !endpoint.shm
+                             ? "sim sends no bare numbers, so start lyapd with --set udp.bare=no"
+                             : "does it run with the same controller file and --set?");
     return job->results.count ? show_results(job, error) : 0;
 }
 

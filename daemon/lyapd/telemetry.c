@@ -85,7 +85,7 @@ static int open_plot(struct telemetry *telemetry, const struct lyap_config *conf
     if (!stream)
         return 0;
     if (!lyap_address_parse(stream, true, &telemetry->plot_address, failure))
-        telemetry->plot = lyap_udp_connect(&telemetry->plot_address, 0, 1, failure);
+        telemetry->plot = lyap_udp_connect(&telemetry->plot_address, NULL, 1, failure);
     if (lyap_address_is_well_formed(stream))
         return 0;
     return lyap_fail_at(error, lyap_config_place(config, "telemetry.stream"), "%s", failure->text);
@@ -333,7 +333,8 @@ void telemetry_poll(struct telemetry *telemetry)
     if (latest_time(telemetry->latest) / LYAP_NS_PER_SECOND > telemetry->summary_second + 1)
         end_summary(telemetry);
     if (!telemetry->plot && telemetry->plot_address.any.sa_family)
-        telemetry->plot = lyap_udp_connect(&telemetry->plot_address, 0, 1, &telemetry->plot_error);
+        telemetry->plot =
+            lyap_udp_connect(&telemetry->plot_address, NULL, 1, &telemetry->plot_error);
     telemetry_write_error(telemetry, "telemetry", lyap_log_write_error(telemetry->log),
                           &telemetry->log_error);
     telemetry_write_error(telemetry, "history", lyap_log_write_error(telemetry->history),

@@ -23,7 +23,8 @@ static const struct {
 } causes[LYAP_CAUSES] = {
     [LYAP_CAUSE_ABSURD_READING] = {LYAP_REASON_NONE, SENSOR,
                                    "refused a frame whose y has $V for $N, where at most $H in "
-                                   "size is accepted. Send null for a missing sample"},
+                                   "size is accepted. Send null for a missing sample. With "
+                                   "udp.bare, check udp.byte_order"},
     [LYAP_CAUSE_ABSURD_SETPOINT] =
         {LYAP_REASON_NONE, SETPOINT,
          "refused a frame whose setpoint, or a rate of it, has $V for $N, where at most "

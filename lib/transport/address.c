@@ -60,6 +60,32 @@ int lyap_address_parse(const char *text, bool port_required, union lyap_sockaddr
     return resolve(host, port, address, error);
 }
 
+int lyap_address_parse_target(const char *text, union lyap_sockaddr *target,
+                              struct lyap_error *error)
+{
+    if (is_port(text))
+        *target = (union lyap_sockaddr){.v6.sin6_port = htons((uint16_t)strtoul(text, NULL, 10))};
+    else if (!lyap_address_is_well_formed(text))
+        return lyap_fail(
+            error, "'%s' is not a port or address:port, such as 5928 or 127.0.0.1:5928", text);
+    else if (lyap_address_parse(text, true, target, error))
+        return -1;
+    else if (lyap_address_is_any(target))
+        return lyap_fail(error, "'%s' names no host; give the port alone", text);
+    return lyap_address_port(target) ? 0 : lyap_fail(error, "nothing can be sent to port 0");
+}
+
+union lyap_sockaddr lyap_address_complete(const union lyap_sockaddr *target,
+                                          const union lyap_sockaddr *rest)
+{
+    if (target->any.sa_family)
+        return *target;
+    union lyap_sockaddr whole = *rest;
+    *(whole.any.sa_family == AF_INET ? &whole.v4.sin_port : &whole.v6.sin6_port) =
+        target->v6.sin6_port;
+    return whole;
+}
+
 socklen_t lyap_address_size(const union lyap_sockaddr *address)
 {
     return address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
@@ -78,6 +104,12 @@ static struct in6_addr host_of(const union lyap_sockaddr *address)
     struct in6_addr mapped = {.s6_addr = {[10] = 0xff, 0xff}};
     memcpy(&mapped.s6_addr[12], &address->v4.sin_addr, sizeof address->v4.sin_addr);
     return mapped;
+}
+
+bool lyap_address_is_any(const union lyap_sockaddr *address)
+{
+    return address->any.sa_family == AF_INET ? address->v4.sin_addr.s_addr == INADDR_ANY
+                                             : IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
 }
 
 bool lyap_address_is_loopback(const union lyap_sockaddr *address)

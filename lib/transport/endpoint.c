@@ -14,20 +14,36 @@ size_t lyap_frame_values(const struct lyap_plant *plant)
     return plant->outputs + 2 * plant->inputs + 3 * plant->setpoints;
 }
 
+static int blame(const struct lyap_config *config, const char *key, struct lyap_error *error)
+{
+    return lyap_fail_at(error, lyap_config_place(config, key), "%s", error->text);
+}
+
+static int check_replies(const struct lyap_config *config, struct lyap_error *error)
+{
+    struct lyap_endpoint endpoint = lyap_bridge_endpoint(config);
+    union lyap_sockaddr target;
+    if (config->udp_bare == LYAP_BARE_NO && config->udp_byte_order != LYAP_LITTLE_ENDIAN)
+        return lyap_fail_at(
+            error, lyap_config_place(config, "udp.byte_order"),
+            "udp.byte_order needs udp.bare; packed frames are always little-endian");
+    if (endpoint.reply && lyap_link_reply_target(&endpoint, &target, error))
+        return lyap_fail_at(error, lyap_config_place(config, "udp.reply"), "udp.reply: %s",
+                            error->text);
+    return 0;
+}
+
 int lyap_frames_check(const struct lyap_config *config, const struct lyap_plant *plant,
                       struct lyap_error *error)
 {
-    if (!config->shm_name || lyap_frame_values(plant) <= MOST_SHARED_VALUES)
+    if (!config->shm_name)
+        return check_replies(config, error);
+    if (lyap_frame_values(plant) <= MOST_SHARED_VALUES)
         return 0;
     return lyap_fail_at(
         error, lyap_config_place(config, "shm.name"),
         "this plant's frames may have %zu values, and shared memory holds %d; use UDP",
         lyap_frame_values(plant), MOST_SHARED_VALUES);
-}
-
-static int blame(const struct lyap_config *config, const char *key, struct lyap_error *error)
-{
-    return lyap_fail_at(error, lyap_config_place(config, key), "%s", error->text);
 }
 
 static int check_endpoint(struct lyap_endpoint endpoint, const char *peer, struct lyap_error *error)

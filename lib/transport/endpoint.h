@@ -9,8 +9,10 @@
 /* Both borrow the configuration's text. */
 static inline struct lyap_endpoint lyap_bridge_endpoint(const struct lyap_config *config)
 {
-    return (struct lyap_endpoint){
-        .udp = config->udp_listen, .shm = config->shm_name, .key = config->udp_key};
+    return (struct lyap_endpoint){.udp = config->udp_listen,
+                                  .shm = config->shm_name,
+                                  .key = config->udp_key,
+                                  .reply = config->udp_reply};
 }
 
 /* Neither `udp` nor `shm` is set where there is no policy process. */
@@ -26,7 +28,7 @@ int lyap_endpoints_check(const struct lyap_config *config, const struct lyap_pla
 
 /* How many values the lists of the plant's fullest frame hold. */
 size_t lyap_frame_values(const struct lyap_plant *plant);
-/* Refuses a plant whose fullest frame does not fit the bridge's channel. */
+/* Refuses frames that do not fit the bridge's channel, and replies that could not reach it. */
 int lyap_frames_check(const struct lyap_config *config, const struct lyap_plant *plant,
                       struct lyap_error *error);
 

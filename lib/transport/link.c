@@ -44,6 +44,24 @@ int lyap_link_addresses(const struct lyap_endpoint *endpoint, const char *allowe
     return 0;
 }
 
+int lyap_link_reply_target(const struct lyap_endpoint *endpoint, union lyap_sockaddr *target,
+                           struct lyap_error *error)
+{
+    union lyap_sockaddr own;
+    if (lyap_address_parse(endpoint->udp, true, &own, error) ||
+        lyap_address_parse_target(endpoint->reply, target, error))
+        return -1;
+    union lyap_sockaddr nearest = lyap_address_complete(target, &own);
+    bool is_local = lyap_address_is_loopback(&own);
+    if (nearest.any.sa_family != own.any.sa_family ||
+        (is_local && !lyap_address_is_loopback(&nearest)))
+        return lyap_fail(error, "replies cannot reach %s from %s", endpoint->reply, endpoint->udp);
+    if ((is_local || target->any.sa_family) && lyap_address_matches(&nearest, &own))
+        return lyap_fail(error, "replies to %s would come back to lyapd, which listens on %s",
+                         endpoint->reply, endpoint->udp);
+    return 0;
+}
+
 int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoint,
                      const char *allowed, size_t values, struct lyap_error *error)
 {
@@ -55,16 +73,28 @@ int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoin
     }
     union lyap_sockaddr address;
     link->is_restricted = allowed;
-    if (lyap_link_addresses(endpoint, allowed, &address, &link->allowed, error))
+    link->is_redirected = endpoint->reply;
+    if (lyap_link_addresses(endpoint, allowed, &address, &link->allowed, error) ||
+        (endpoint->reply && lyap_link_reply_target(endpoint, &link->reply, error)))
         return -1;
     link->channel = lyap_udp_listen(&address, link->room + LYAP_AUTH_SIZE, error);
     snprintf(link->name, sizeof link->name, "udp://%s", lyap_address_text(&address).text);
     return link->channel ? 0 : -1;
 }
 
-static unsigned steady_port(const union lyap_sockaddr *server)
+static struct lyap_channel *connect_udp(const struct lyap_endpoint *endpoint, bool is_steady,
+                                        size_t room, struct lyap_error *error)
 {
-    return FIRST_STEADY_PORT + lyap_address_port(server) % STEADY_PORTS;
+    union lyap_sockaddr server, own;
+    if (lyap_address_parse(endpoint->udp, true, &server, error) ||
+        (endpoint->reply && lyap_address_parse_target(endpoint->reply, &own, error)))
+        return NULL;
+    if (endpoint->reply)
+        return lyap_udp_connect(&server, &own, room, error);
+    unsigned port = FIRST_STEADY_PORT + lyap_address_port(&server) % STEADY_PORTS;
+    own = (union lyap_sockaddr){.v6.sin6_port = htons((uint16_t)port)};
+    struct lyap_channel *steady = is_steady ? lyap_udp_connect(&server, &own, room, error) : NULL;
+    return steady ? steady : lyap_udp_connect(&server, NULL, room, error);
 }
 
 int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint, bool is_steady,
@@ -72,12 +102,9 @@ int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoi
 {
     if (prepare(link, endpoint, LYAP_MAX_FRAME_VALUES, false, error))
         return -1;
-    union lyap_sockaddr address;
-    if (endpoint->shm)
-        link->channel = lyap_shm_connect(endpoint->shm, error);
-    else if (!lyap_address_parse(endpoint->udp, true, &address, error))
-        link->channel = lyap_udp_connect(&address, is_steady ? steady_port(&address) : 0,
-                                         link->room + LYAP_AUTH_SIZE, error);
+    link->channel = endpoint->shm
+                        ? lyap_shm_connect(endpoint->shm, error)
+                        : connect_udp(endpoint, is_steady, link->room + LYAP_AUTH_SIZE, error);
     if (link->json)
         link->encoding = link->json;
     return link->channel ? 0 : -1;
@@ -108,13 +135,21 @@ static bool is_stranger(const struct lyap_link *link, const struct lyap_peer *pe
     return link->is_restricted && !lyap_address_matches(&link->allowed, &peer->address);
 }
 
+/* All that a server says to that sender goes to the reply target, if there is one. */
+static bool send_to(struct lyap_link *link, const void *bytes, size_t size, struct lyap_peer sender)
+{
+    if (link->is_redirected)
+        sender.address = lyap_address_complete(&link->reply, &sender.address);
+    return link->channel->send(link->channel, bytes, size, &sender);
+}
+
 static enum lyap_arrival_kind authenticate(struct lyap_link *link, struct lyap_datagram *datagram)
 {
     enum lyap_auth_result result = lyap_auth_verify(&link->auth, datagram->bytes, &datagram->size);
     if (result != LYAP_AUTH_OFFER)
         return result == LYAP_AUTH_VALID ? LYAP_ARRIVED_MESSAGE : LYAP_ARRIVED_STRANGER;
     if (link->auth.is_server)
-        link->channel->send(link->channel, datagram->bytes, datagram->size, &datagram->sender);
+        send_to(link, datagram->bytes, datagram->size, datagram->sender);
     return LYAP_ARRIVED_OFFER;
 }
 
@@ -147,16 +182,16 @@ bool lyap_link_send(struct lyap_link *link, const struct lyap_message *message)
         return false;
     if (link->is_authenticated)
         size = lyap_auth_sign(&link->auth, link->outgoing, size);
-    const struct lyap_peer *to = link->has_peer && !link->is_held ? &link->peer : NULL;
-    return link->channel->send(link->channel, link->outgoing, size, to);
+    if (link->has_peer && (!link->is_held || link->is_redirected))
+        return send_to(link, link->outgoing, size, link->peer);
+    return link->channel->send(link->channel, link->outgoing, size, NULL);
 }
 
 bool lyap_link_answer(struct lyap_link *link, const struct lyap_arrival *arrival,
                       const struct lyap_message *message)
 {
     size_t size = arrival->encoding->write(arrival->encoding, message, link->outgoing, link->room);
-    return size &&
-           link->channel->send(link->channel, link->outgoing, size, &arrival->datagram.sender);
+    return size && send_to(link, link->outgoing, size, arrival->datagram.sender);
 }
 
 bool lyap_link_accept(struct lyap_link *link, const struct lyap_arrival *arrival, int64_t now_ns)

@@ -14,10 +14,11 @@ struct lyap_link {
     struct lyap_encoding *encoding; /* in which it sends */
     struct lyap_encoding *json, *bare;
     char name[128]; /* a server's: "udp://127.0.0.1:5927" or "shm://axis1" */
-    bool is_shared_memory, is_authenticated, is_restricted;
+    bool is_shared_memory, is_authenticated, is_restricted, is_redirected;
     bool has_peer, is_held, is_reserved;
     struct lyap_peer peer;
     union lyap_sockaddr allowed;
+    union lyap_sockaddr reply; /* the target of all that a redirected server sends */
     int64_t heard_ns, held_ns;
     struct lyap_auth auth;
     size_t room;
@@ -42,10 +43,13 @@ struct lyap_arrival {
 int lyap_link_addresses(const struct lyap_endpoint *endpoint, const char *allowed,
                         union lyap_sockaddr *address, union lyap_sockaddr *peer,
                         struct lyap_error *error);
+/* Where that server would send, by `endpoint->reply`. Refuses what it could not reach. */
+int lyap_link_reply_target(const struct lyap_endpoint *endpoint, union lyap_sockaddr *target,
+                           struct lyap_error *error);
 /* `values` is the most that a message holds. `allowed`, unless NULL, names the only sender. */
 int lyap_link_listen(struct lyap_link *link, const struct lyap_endpoint *endpoint,
                      const char *allowed, size_t values, struct lyap_error *error);
-/* A steady client sends from a UDP port that follows from the server's. */
+/* Without `reply`, a steady client sends from a UDP port that follows from the server's. */
 int lyap_link_connect(struct lyap_link *link, const struct lyap_endpoint *endpoint, bool is_steady,
                       struct lyap_error *error);
 /* Also safe on zeros, and after a failure to open. Frees `bare`, which the caller may set. */

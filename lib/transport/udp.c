@@ -245,10 +245,10 @@ static struct lyap_channel *give_up(int socket, const char *deed,
 
 static bool ask_for_destinations(int socket, const union lyap_sockaddr *address)
 {
-    if (address->any.sa_family == AF_INET)
-        return address->v4.sin_addr.s_addr != INADDR_ANY || turn_on(socket, IPPROTO_IP, IP_PKTINFO);
-    return !IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr) ||
-           turn_on(socket, IPPROTO_IPV6, IPV6_RECVPKTINFO);
+    if (!lyap_address_is_any(address))
+        return true;
+    return address->any.sa_family == AF_INET ? turn_on(socket, IPPROTO_IP, IP_PKTINFO)
+                                             : turn_on(socket, IPPROTO_IPV6, IPV6_RECVPKTINFO);
 }
 
 static struct lyap_channel *listen_at(union lyap_sockaddr *address, size_t room,
@@ -285,20 +285,17 @@ bool lyap_udp_is_early(const struct lyap_channel *server)
     return ((const struct udp *)server)->is_early;
 }
 
-/* If the port is taken, connecting chooses another. */
-static bool take_port(int socket, sa_family_t family, unsigned port)
-{
-    union lyap_sockaddr own = {.v6 = {.sin6_family = family}};
-    *(family == AF_INET ? &own.v4.sin_port : &own.v6.sin6_port) = htons((uint16_t)port);
-    return !bind(socket, &own.any, lyap_address_size(&own));
-}
-
-struct lyap_channel *lyap_udp_connect(const union lyap_sockaddr *address, unsigned own_port,
-                                      size_t room, struct lyap_error *error)
+struct lyap_channel *lyap_udp_connect(const union lyap_sockaddr *address,
+                                      const union lyap_sockaddr *own, size_t room,
+                                      struct lyap_error *error)
 {
     int fd = open_socket(address);
-    if (fd >= 0 && own_port)
-        take_port(fd, address->any.sa_family, own_port);
+    if (fd >= 0 && own) {
+        union lyap_sockaddr any = {.v6 = {.sin6_family = address->any.sa_family}};
+        union lyap_sockaddr local = lyap_address_complete(own, &any);
+        if (bind(fd, &local.any, lyap_address_size(&local)))
+            return give_up(fd, "take replies at", &local, error);
+    }
     if (fd < 0 || connect(fd, &address->any, lyap_address_size(address)))
         return give_up(fd, "reach", address, error);
     return channel_on(fd, room);

@@ -9,8 +9,9 @@ struct lyap_channel *lyap_udp_listen(union lyap_sockaddr *address, size_t room,
                                      struct lyap_error *error);
 /* Whether the host lacked the address when the server began to listen. */
 bool lyap_udp_is_early(const struct lyap_channel *server);
-/* It sends from `own_port` if that is free, and else, or for 0, from any. */
-struct lyap_channel *lyap_udp_connect(const union lyap_sockaddr *address, unsigned own_port,
-                                      size_t room, struct lyap_error *error);
+/* It sends from the target `own`, or for NULL from any port. */
+struct lyap_channel *lyap_udp_connect(const union lyap_sockaddr *address,
+                                      const union lyap_sockaddr *own, size_t room,
+                                      struct lyap_error *error);
 
 #endif

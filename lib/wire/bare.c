@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 
+#include <byteswap.h>
 #include <endian.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,26 +45,33 @@ struct bare_encoding {
     struct lyap_encoding encoding;
     struct layout frame, reply;
     size_t width; /* of a number, in bytes */
+    bool is_big_endian;
     size_t outputs, inputs, setpoints;
     size_t length[ACCELERATION + 1], frame_size;
     uint64_t arrivals; /* numbers the frames that have no seq */
     char wrong_size[80];
 };
 
-static double get(const char *at, size_t width)
+/* Between the wire's order and little-endian, either way, for a number in the word's low bytes. */
+static uint64_t reorder(const struct bare_encoding *bare, uint64_t word)
+{
+    return bare->is_big_endian ? bswap_64(word) >> CHAR_BIT * (sizeof word - bare->width) : word;
+}
+
+static double get(const struct bare_encoding *bare, const char *at)
 {
     uint64_t word = 0;
-    memcpy(&word, at, width);
-    word = le64toh(word);
+    memcpy(&word, at, bare->width);
+    word = reorder(bare, le64toh(word));
     uint32_t half = (uint32_t)word;
     float single;
     double value;
     memcpy(&single, &half, sizeof single);
     memcpy(&value, &word, sizeof value);
-    return width == sizeof value ? value : single;
+    return bare->width == sizeof value ? value : single;
 }
 
-static char *put(char *at, size_t width, double value)
+static char *put(const struct bare_encoding *bare, char *at, double value)
 {
     /* Towards zero, so that a command at its limit stays inside it. */
     float single = (float)value;
@@ -72,8 +81,8 @@ static char *put(char *at, size_t width, double value)
     uint64_t word;
     memcpy(&half, &single, sizeof half);
     memcpy(&word, &value, sizeof word);
-    word = htole64(width == sizeof word ? word : half);
-    return mempcpy(at, &word, width);
+    word = htole64(reorder(bare, bare->width == sizeof word ? word : half));
+    return mempcpy(at, &word, bare->width);
 }
 
 static const char *read_bare(struct lyap_encoding *encoding, const void *bytes, size_t size,
@@ -103,10 +112,10 @@ static const char *read_bare(struct lyap_encoding *encoding, const void *bytes, 
         int field = bare->frame.field[i];
         given[field] = target[field];
         for (size_t j = 0; j < bare->length[field]; j++, at += bare->width)
-            target[field][j] = get(at, bare->width);
+            target[field][j] = get(bare, at);
     }
     if (!(seq >= 0 && seq < (double)INT64_MAX && seq == floor(seq)))
-        return "seq is not a whole number from 0 up";
+        return "seq is not a whole number from 0 up; check udp.bare_frame and udp.byte_order";
     frame->seq = (uint64_t)seq;
     frame->y = given[Y];
     frame->proposal = given[PROPOSAL];
@@ -138,7 +147,7 @@ static size_t write_bare(struct lyap_encoding *encoding, const struct lyap_messa
                                                : &scalar[field - FIRST_SCALAR];
         size_t count = field == U ? reply->inputs : field == TUBE ? bare->setpoints : 1;
         for (size_t j = 0; j < count; j++)
-            at = put(at, bare->width, values[j]);
+            at = put(bare, at, values[j]);
     }
     return (size_t)(at - (char *)bytes);
 }
@@ -183,6 +192,7 @@ struct lyap_encoding *lyap_bare_new(const struct lyap_config *config,
     struct bare_encoding bare = {
         .encoding = {read_bare, write_bare},
         .width = config->udp_bare == LYAP_BARE_FLOATS ? sizeof(float) : sizeof(double),
+        .is_big_endian = config->udp_byte_order == LYAP_BIG_ENDIAN,
         .outputs = plant->outputs,
         .inputs = plant->inputs,
         .setpoints = plant->setpoints,

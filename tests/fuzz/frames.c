@@ -13,7 +13,7 @@
 #define ROOM 8192
 #define TRANSCODE_ONE_IN 16
 
-static struct lyap_encoding *json, *bare;
+static struct lyap_encoding *json, *bare[4]; /* each width in each byte order */
 static struct lyap_message_buffer buffer, again;
 
 static void prepare(void)
@@ -22,11 +22,14 @@ static void prepare(void)
         return;
     struct lyap_config config = *fuzz_motor()->config;
     struct lyap_error error;
-    config.udp_bare = LYAP_BARE_DOUBLES;
     config.udp_bare_frame = "seq t y proposal applied setpoint enabled setpoint_rate";
     json = lyap_json_new(ROOM);
-    bare = lyap_bare_new(&config, fuzz_motor()->plant, &error);
-    assert(bare);
+    for (size_t i = 0; i < LYAP_COUNT(bare); i++) {
+        config.udp_bare = i / 2 ? LYAP_BARE_FLOATS : LYAP_BARE_DOUBLES;
+        config.udp_byte_order = i % 2 ? LYAP_BIG_ENDIAN : LYAP_LITTLE_ENDIAN;
+        bare[i] = lyap_bare_new(&config, fuzz_motor()->plant, &error);
+        assert(bare[i]);
+    }
 }
 
 static bool reads(struct lyap_encoding *encoding, enum lyap_message_kind kind, const void *bytes,
@@ -90,8 +93,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (kind == LYAP_FRAME)
             step(&buffer.message.frame);
     }
-    if (reads(bare, LYAP_FRAME, data, size, &buffer))
-        step(&buffer.message.frame);
+    for (size_t i = 0; i < LYAP_COUNT(bare); i++)
+        if (reads(bare[i], LYAP_FRAME, data, size, &buffer))
+            step(&buffer.message.frame);
     check_forgery(data, size);
     return 0;
 }

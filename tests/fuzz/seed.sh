@@ -16,7 +16,8 @@ seed_frames() {
         split -l 1 - "$seeds/frames/manual-"
     echo '{"seq": 1, "y": [0.1, null, 0], "t": 2.5, "proposal": NaN, "applied": [1],
            "setpoint": 0.2, "enabled": true}' >"$seeds/frames/whole"
-    head -c 72 /dev/zero >"$seeds/frames/bare"
+    head -c 80 /dev/zero >"$seeds/frames/bare-doubles"
+    head -c 40 /dev/zero >"$seeds/frames/bare-floats"
 }
 
 seed_yaml() {

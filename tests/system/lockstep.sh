@@ -15,7 +15,8 @@ END
 
 # agrees SCENARIO EPISODES CHANNEL POLICY [SIM_OPTION], for $example or else the actuator
 agrees() {
-    local controller=(-c "$top/conf/${example:-actuator}.yaml" --set clock.mode=lockstep --set "policy.kind=$4")
+    local controller=(-c "$top/conf/${example:-actuator}.yaml" --set clock.mode=lockstep --set "policy.kind=$4"
+        --set "udp.reply=${reply:-}")
     rm -f log.jsonl
     start_daemon log.jsonl "${controller[@]}" --set "$3"
     lyapctl sim "${controller[@]}" --set "$daemon_channel" "$1" -e "$2" -q -f csv "${@:5}" \
@@ -34,6 +35,11 @@ agrees() {
 agrees "$top/conf/scenarios/b.yaml" 1 udp.listen=127.0.0.1:0 model
 agrees "$top/conf/scenarios/c.yaml" 20 shm.name=lockstep model
 agrees eventful.yaml 0 udp.listen=127.0.0.1:0 external --json
+
+# sim takes its replies where the file says that they go.
+port=$(python3 -c 'import socket; s = socket.socket(type=socket.SOCK_DGRAM)
+s.bind(("127.0.0.2", 0)); print(s.getsockname()[1])')
+reply=127.0.0.2:$port agrees eventful.yaml 0 udp.listen=127.0.0.1:0 external
 
 # An episode must not inherit the setpoint that the one before it ended with.
 again=(-c "$top/conf/actuator.yaml" --set clock.mode=lockstep --set policy.kind=external)

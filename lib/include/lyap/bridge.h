@@ -11,6 +11,11 @@ struct lyap_endpoint {
     const char *shm; /* a shared-memory channel's name, which takes the place of `udp` */
     const char *key; /* the file that lyapd's udp.key names, if any */
     bool json;       /* in place of the packed encoding */
+    /*
+     * "port" or "address:port" to send from and be answered at, or NULL for any. It must be
+     * lyapd's udp.reply, if that is set. With a fixed port, a bridge that restarts keeps its place.
+     */
+    const char *reply;
 };
 
 /* Only `seq`, `y` and `outputs` are required. */
