@@ -169,6 +169,11 @@ static int refuse_key(const struct lyap_yaml *node, struct lyap_error *error)
         char section[MAX_KEY];
         snprintf(section, sizeof section, "%.*s", (int)strcspn(key, "."), key);
         lyap_spelling_offer(&spelling, dot ? key : section);
+        if (dot && is_list(&lyap_options[i])) {
+            char entry[2 * MAX_KEY];
+            snprintf(entry, sizeof entry, "%s%s", key, dot);
+            lyap_spelling_offer(&spelling, entry);
+        }
     }
     /* A right name at the wrong indentation is likelier than a misspelling. */
     for (size_t i = 0; i < LYAP_OPTION_COUNT && spelling.distance != 1; i++) {

@@ -67,6 +67,7 @@ static const struct {
     {"plant: p\nrealtime: {cpu: 1.5}", "c.yaml:2", "whole number"},
     {"plant: p\nclock: {mode: lokstep}", "c.yaml:2", "did you mean 'lockstep'"},
     {"plant: p\nclock: {fats_hz: 1}", "c.yaml:2:9", "did you mean 'clock.fast_hz'"},
+    {"plant: p\ncertificate.bond.x: 1", "c.yaml:2:1", "did you mean 'certificate.bound.x'"},
     {"plant: p\ncertifcate: {alpha: 1}", "c.yaml:2:1", "did you mean 'certificate'"},
     {"plant: p\nalpha: 1", "c.yaml:2:1", "did you mean 'certificate.alpha'"},
     {"plant: p\nname: a\nplant: q", "c.yaml:3:1", "twice, first on line 1"},
