@@ -6,6 +6,7 @@ MANUAL = \
 	man/lyap-examples.7.md \
 	man/lyap-failures.7.md \
 	man/lyap-frames.7.md \
+	man/lyap-glossary.7.md \
 	man/lyap-internals.7.md \
 	man/lyap-life.7.md \
 	man/lyap-model.5.md \
