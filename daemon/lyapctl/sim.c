@@ -101,6 +101,8 @@ static int show_results(struct sim_job *job, struct lyap_error *error)
         sim_print_summary(&job->results, &job->live);
     else
         lyap_results_print(&job->results, job->format, true, stdout);
+    if (interrupted && job->alone)
+        fputs("The run through lyapd was cut short, but the run alone was not.\n", stderr);
     return job->output ? lyap_results_save(&job->results, job->output, error) : 0;
 }
 
@@ -171,6 +173,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         {"format", 'f', "FORMAT", "table, or csv or json as eval --each", .text = &format_name},
         {"quiet", 'q', NULL, "show no progress", .flag = &job.quiet},
         {0}};
+    /* A row of progress leaves in one write, so that lyapd's messages cannot land inside it. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
     struct lyapctl_arguments arguments = lyapctl_parse(command, options, argc, argv);
     struct lyap_error error;
     int format = lyap_text_choice(format_name, LYAP_FORMAT_WORDS, "format", &error);

@@ -62,6 +62,7 @@ void sim_progress_show(struct sim_progress *progress, const struct lyap_scenario
     fprintf(stderr, "  %-10s %6.2f%s%c", record ? lyap_verdict_name(record->verdict) : "no reply",
             lyap_shown_share(lyap_scorer_score(scorer).certified),
             progress->terminal ? CLEAR_LINE : "", stays ? '\n' : '\r');
+    fflush(stderr);
 }
 
 void sim_progress_end(const struct sim_progress *progress)
