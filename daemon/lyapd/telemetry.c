@@ -5,7 +5,9 @@
 #include "telemetry/disk.h"
 #include "telemetry/life_lines.h"
 #include "telemetry/log.h"
+#include "telemetry/plot_stream.h"
 #include "telemetry/reader.h"
+#include "telemetry/summary.h"
 #include "transport/instance.h"
 #include "transport/udp.h"
 

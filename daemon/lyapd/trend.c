@@ -4,6 +4,7 @@
 #include "telemetry/disk.h"
 #include "telemetry/life_lines.h"
 #include "telemetry/log.h"
+#include "telemetry/summary.h"
 
 #include <stdlib.h>
 

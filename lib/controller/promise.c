@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "controller/diagnosis.h"
 #include "estimator/error_bound.h"
+#include "math/normal.h"
 
 #include <stdlib.h>
 
@@ -10,19 +11,6 @@
 #define SURE_SIGMAS 3.0
 /* The error has grown threefold. */
 #define GROSSLY_GROWN 9.0
-
-double lyap_normal_quantile(double chance)
-{
-    double low = 0, high = 10;
-    for (int halving = 0; halving < 50; halving++) {
-        double middle = (low + high) / 2;
-        if (erfc(middle * M_SQRT1_2) / 2 > chance)
-            low = middle;
-        else
-            high = middle;
-    }
-    return high;
-}
 
 static void find_weights(const struct lyap_evaluation *typical, double *weight)
 {

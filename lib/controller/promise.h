@@ -16,8 +16,6 @@ struct lyap_promise {
 
 struct lyap_tick_parts;
 
-/* Solves P(normal > sigmas) = chance. */
-double lyap_normal_quantile(double chance);
 /* Also lists the controller's bounded states. `typical` stands at the working point. */
 int lyap_promise_plan(struct lyap_controller *controller, const struct lyap_evaluation *typical,
                       struct lyap_error *error);

@@ -10,6 +10,7 @@
 #include "fit/optimiser.h"
 #include "linalg/dense.h"
 #include "math/kernels.h"
+#include "math/normal.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,15 +35,6 @@ struct posterior {
     double *share, *share_squares; /* summed over the stretches, of each one's part in a variance */
     struct lyap_pool *pool;
 };
-
-/* The number of sigmas that a normal variable exceeds, on either side, with this chance. */
-static double normal_quantile(double chance)
-{
-    double low = 0, high = 10;
-    for (int halving = 0; halving < 40; halving++)
-        *(erfc((low + high) / 2 * M_SQRT1_2) > chance ? &low : &high) = (low + high) / 2;
-    return high;
-}
 
 /* Student's quantile from the normal one, by the expansion of Cornish and Fisher. */
 static double student_quantile(double z, double degrees)
@@ -153,8 +145,8 @@ void lyap_fit_intervals(struct lyap_fit_problem *problem, struct lyap_fit_interv
     find_root(&posterior, is_evident);
     for (size_t b = 0; b < BLOCKS; b++)
         add_scatter(&posterior, &posterior.block[b]);
-    double z = normal_quantile((1 - LYAP_FIT_CONFIDENCE) /
-                               lyap_max((double)problem->plant->parameters, 1));
+    double z = lyap_normal_quantile((1 - LYAP_FIT_CONFIDENCE) / 2 /
+                                    lyap_max((double)problem->plant->parameters, 1));
     for (size_t k = 0; k <= problem->delay; k++) {
         double width = student_quantile(z, BLOCKS - 1) * sqrt(variance_of(&posterior, k));
         double unit = problem->unknown[k].is_logarithmic ? fabs(problem->value[k]) : 1;

@@ -126,7 +126,7 @@ void lyap_rollouts_begin(struct lyap_rollouts *rollouts, const struct lyap_surve
     }
 }
 
-bool lyap_rollouts_are_busy(const struct lyap_rollouts *rollouts)
+static bool are_busy(const struct lyap_rollouts *rollouts)
 {
     return rollouts->age < rollouts->survey.ages;
 }
@@ -180,9 +180,9 @@ static bool simulate_tick(struct lyap_rollouts *rollouts)
 
 bool lyap_rollouts_work(struct lyap_rollouts *rollouts, size_t ticks, struct lyap_survey *survey)
 {
-    if (!lyap_rollouts_are_busy(rollouts))
+    if (!are_busy(rollouts))
         return false;
-    while (ticks-- && lyap_rollouts_are_busy(rollouts)) {
+    while (ticks-- && are_busy(rollouts)) {
         if (!rollouts->tick)
             start_stretch(rollouts);
         if (!simulate_tick(rollouts))
@@ -191,7 +191,7 @@ bool lyap_rollouts_work(struct lyap_rollouts *rollouts, size_t ticks, struct lya
         rollouts->stretch = (rollouts->stretch + !rollouts->tick) % rollouts->stretches;
         rollouts->age += !rollouts->tick && !rollouts->stretch;
     }
-    if (lyap_rollouts_are_busy(rollouts))
+    if (are_busy(rollouts))
         return false;
     *survey = rollouts->survey;
     return true;

@@ -20,7 +20,6 @@ void lyap_rollouts_record(struct lyap_rollouts *rollouts, const double *point,
 
 /* Takes the ages and their contexts. There has been a whole stretch, and nothing is under way. */
 void lyap_rollouts_begin(struct lyap_rollouts *rollouts, const struct lyap_survey *plan);
-bool lyap_rollouts_are_busy(const struct lyap_rollouts *rollouts);
 /*
  * Simulates up to so many ticks. Sets `survey` and returns true with the last. The ages end before
  * the first at which the loop stopped.

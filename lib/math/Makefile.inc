@@ -5,6 +5,7 @@ libruntime_la_SOURCES += \
 	lib/math/kernels.c lib/math/kernels.h \
 	lib/math/lane_kernels.h \
 	lib/math/logarithm.c lib/math/logarithm.h \
+	lib/math/normal.c lib/math/normal.h \
 	lib/math/qp.c lib/math/qp.h \
 	lib/math/qp_active_set.c lib/math/qp_active_set.h \
 	lib/math/riccati.c lib/math/riccati.h \

@@ -5,10 +5,12 @@ libruntime_la_SOURCES += \
 	lib/telemetry/life_lines.c lib/telemetry/life_lines.h \
 	lib/telemetry/lines.c lib/telemetry/lines.h \
 	lib/telemetry/log.c lib/telemetry/log.h \
+	lib/telemetry/plot_stream.c lib/telemetry/plot_stream.h \
 	lib/telemetry/prometheus.c \
 	lib/telemetry/reader.c lib/telemetry/reader.h \
 	lib/telemetry/scan.c lib/telemetry/scan.h \
 	lib/telemetry/shadow.c lib/telemetry/shadow.h \
 	lib/telemetry/status.c lib/telemetry/status.h \
+	lib/telemetry/summary.c lib/telemetry/summary.h \
 	lib/telemetry/tail.c lib/telemetry/tail.h \
 	lib/telemetry/tick.h

@@ -64,15 +64,10 @@ struct lyap_utc lyap_utc_now(void)
     return utc;
 }
 
-static double seconds(int64_t t_ns)
-{
-    return (double)t_ns / LYAP_NS_PER_SECOND;
-}
-
 void lyap_write_type(struct lyap_writer *writer, const char *type, int64_t t_ns)
 {
     lyap_write_text(writer, "type", type);
-    lyap_write_real(writer, "t", seconds(t_ns));
+    lyap_write_real(writer, "t", (double)t_ns / LYAP_NS_PER_SECOND);
 }
 
 static void write_file(struct lyap_writer *writer, const char *key, const char *path,
@@ -187,16 +182,6 @@ bool lyap_is_settled(const struct lyap_log_metadata *metadata, const struct lyap
     return is_settled;
 }
 
-/* Of the estimate, from a setpoint. */
-static double error_of(const struct lyap_plant *plant, const struct lyap_tick *tick,
-                       size_t setpoint)
-{
-    size_t state = plant->setpoint_state[setpoint];
-    return tick->estimate
-               ? lyap_short_way(plant, state, tick->estimate[state] - tick->setpoint[setpoint])
-               : NAN;
-}
-
 void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
                      const struct lyap_tick *tick, const double *shadow)
 {
@@ -206,7 +191,7 @@ void lyap_write_tick(struct lyap_writer *writer, const struct lyap_log_metadata 
     lyap_reply_fill(&reply, record, plant->inputs, plant->setpoints);
     double x[LYAP_MAX_SHOWN], errors[LYAP_MAX_INPUTS];
     for (size_t i = 0; i < plant->setpoints; i++)
-        errors[i] = error_of(plant, tick, i);
+        errors[i] = lyap_tick_error(plant, tick, i);
     for (size_t i = 0; tick->estimate && i < metadata->shown_count; i++)
         x[i] = tick->estimate[metadata->shown[i]];
     lyap_write_reply(writer, &reply);
@@ -271,114 +256,4 @@ void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
     lyap_write_open(writer, "timing", '{');
     lyap_write_real(writer, "compute", (double)period->compute_ns);
     lyap_write_close(writer, '}');
-}
-
-static void plot(struct lyap_writer *writer, const char *key, double value)
-{
-    if (isfinite(value))
-        lyap_write_real(writer, key, value);
-}
-
-static void plot_group(struct lyap_writer *writer, const char *key,
-                       const struct lyap_variable *variable, const double *values, size_t count)
-{
-    lyap_write_open(writer, key, '{');
-    for (size_t i = 0; i < count; i++)
-        plot(writer, variable[i].name, values[i]);
-    lyap_write_close(writer, '}');
-}
-
-static void plot_setpoints(struct lyap_writer *writer, const char *key,
-                           const struct lyap_plant *plant, const double *values)
-{
-    lyap_write_open(writer, key, '{');
-    for (size_t i = 0; i < plant->setpoints; i++)
-        plot(writer, plant->variable[plant->setpoint_state[i]].name, values[i]);
-    lyap_write_close(writer, '}');
-}
-
-static void plot_promise(struct lyap_writer *writer, const struct lyap_plant *plant,
-                         const struct lyap_tick *tick)
-{
-    double errors[LYAP_MAX_INPUTS];
-    for (size_t i = 0; i < plant->setpoints; i++)
-        errors[i] = error_of(plant, tick, i);
-    plot_setpoints(writer, "setpoint", plant, tick->setpoint);
-    plot_setpoints(writer, "error", plant, errors);
-    plot_setpoints(writer, "tube", plant, tick->record.tube);
-}
-
-void lyap_write_plot(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
-                     const struct lyap_tick *tick, const double *shadow)
-{
-    const struct lyap_plant *plant = metadata->controller->plant;
-    const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable);
-    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
-    const struct lyap_record *record = &tick->record;
-    plot(writer, "timestamp", seconds(tick->t_ns));
-    plot_group(writer, "u", input, record->u, plant->inputs);
-    plot_group(writer, "proposal", input, record->proposal, plant->inputs);
-    if (shadow)
-        plot_group(writer, "shadow", input, shadow, plant->inputs);
-    if (tick->estimate) {
-        lyap_write_open(writer, "x", '{');
-        for (size_t i = 0; i < metadata->shown_count; i++)
-            plot(writer, plant->variable[metadata->shown[i]].name,
-                 tick->estimate[metadata->shown[i]]);
-        lyap_write_close(writer, '}');
-        plot_group(writer, "context", context, LYAP_CONTEXT(plant, tick->estimate),
-                   plant->contexts);
-    }
-    plot_promise(writer, plant, tick);
-    plot(writer, "V", record->V);
-    plot(writer, "envelope", record->envelope);
-    plot(writer, "decay", record->decay);
-    plot(writer, "drift", record->drift);
-    plot(writer, "mismatch", record->mismatch);
-    plot(writer, "verdict", record->verdict);
-    plot(writer, "enable", record->enable);
-    plot(writer, "certified", record->certified);
-    plot(writer, "audit", record->audit);
-    plot(writer, "late", seconds(tick->late_ns));
-    plot(writer, "compute", seconds(tick->compute_ns));
-}
-
-void lyap_summary_add(struct lyap_summary *summary, const struct lyap_plant *plant,
-                      const struct lyap_tick *tick)
-{
-    bool is_first = !summary->counters.count[LYAP_COUNT_TICKS];
-    lyap_count_record(&summary->counters, &tick->record);
-    for (size_t i = 0; i < plant->inputs; i++)
-        summary->u_squares[i] += tick->record.u[i] * tick->record.u[i];
-    summary->V_max = is_first ? tick->record.V : fmax(summary->V_max, tick->record.V);
-    for (size_t i = 0; i < plant->setpoints; i++) {
-        summary->error_max[i] =
-            fmax(is_first ? NAN : summary->error_max[i], fabs(error_of(plant, tick, i)));
-        summary->tube_max[i] = fmax(is_first ? NAN : summary->tube_max[i], tick->record.tube[i]);
-    }
-    for (size_t i = 0; i < plant->contexts; i++)
-        summary->context[i] = tick->estimate ? LYAP_CONTEXT(plant, tick->estimate)[i] : NAN;
-    if (tick->late_ns > summary->late_ns)
-        summary->late_ns = tick->late_ns;
-    if (tick->compute_ns > summary->compute_ns)
-        summary->compute_ns = tick->compute_ns;
-}
-
-void lyap_write_summary(struct lyap_writer *writer, const struct lyap_plant *plant,
-                        const struct lyap_summary *summary)
-{
-    const uint64_t *count = summary->counters.count;
-    double rms[LYAP_MAX_INPUTS];
-    for (size_t i = 0; i < plant->inputs; i++)
-        rms[i] = sqrt(summary->u_squares[i] / (double)count[LYAP_COUNT_TICKS]);
-    lyap_write_text(writer, "utc", lyap_utc_now().text);
-    for (enum lyap_counter i = 0; i <= LYAP_COUNT_AUDITED; i++)
-        lyap_write_whole(writer, lyap_counter_name(i), count[i]);
-    lyap_write_reals(writer, "u_rms", rms, plant->inputs);
-    lyap_write_real(writer, "V_max", summary->V_max);
-    lyap_write_reals(writer, "error_max", summary->error_max, plant->setpoints);
-    lyap_write_reals(writer, "tube_max", summary->tube_max, plant->setpoints);
-    lyap_write_reals(writer, "context", summary->context, plant->contexts);
-    lyap_write_real(writer, "late", (double)summary->late_ns);
-    lyap_write_real(writer, "compute", (double)summary->compute_ns);
 }

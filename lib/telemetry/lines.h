@@ -41,21 +41,5 @@ void lyap_write_constants(struct lyap_writer *writer, const struct lyap_plant *p
                           const struct lyap_constants *constants);
 void lyap_write_slow(struct lyap_writer *writer, const struct lyap_plant *plant,
                      const struct lyap_slow_period *period, const double *y);
-/* A tick for PlotJuggler. */
-void lyap_write_plot(struct lyap_writer *writer, const struct lyap_log_metadata *metadata,
-                     const struct lyap_tick *tick, const double *shadow);
-
-/* All zeros is empty. */
-struct lyap_summary {
-    struct lyap_counters counters;
-    double u_squares[LYAP_MAX_INPUTS], V_max, context[LYAP_MAX_CONTEXTS];
-    double error_max[LYAP_MAX_INPUTS], tube_max[LYAP_MAX_INPUTS];
-    int64_t late_ns, compute_ns;
-};
-
-void lyap_summary_add(struct lyap_summary *summary, const struct lyap_plant *plant,
-                      const struct lyap_tick *tick);
-void lyap_write_summary(struct lyap_writer *writer, const struct lyap_plant *plant,
-                        const struct lyap_summary *summary);
 
 #endif

@@ -3,9 +3,11 @@
 #define LYAP_TELEMETRY_TICK_H
 
 #include "controller/controller.h"
+#include "plant/setpoints.h"
 #include "probe/probes.h"
 
 #include <lyap/step.h>
+#include <math.h>
 
 /* Each counter of lyap-telemetry(7). The verdicts come first, in the order of their enum. */
 #define LYAP_EACH_COUNTER(COUNTER)                                                                 \
@@ -70,6 +72,16 @@ struct lyap_tick {
     int64_t t_ns; /* since the run began */
     int64_t late_ns, compute_ns;
 };
+
+/* Of the estimate, from a setpoint. */
+static inline double lyap_tick_error(const struct lyap_plant *plant, const struct lyap_tick *tick,
+                                     size_t setpoint)
+{
+    size_t state = plant->setpoint_state[setpoint];
+    return tick->estimate
+               ? lyap_short_way(plant, state, tick->estimate[state] - tick->setpoint[setpoint])
+               : NAN;
+}
 
 struct lyap_slow_period {
     struct lyap_outlook outlook;
