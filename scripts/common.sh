@@ -39,12 +39,17 @@ quietly() {
     }
 }
 
+write_configure() {
+    mkdir -p "$top/.aux/m4"
+    [[ -x $top/configure ]] || quietly autoreconf --install "$top"
+}
+
 # configure_tree [OPTION]...: configures $build, unless that has been done.
 # shellcheck disable=SC2120 # other scripts pass options
 configure_tree() {
     install_packages "${build_packages[@]}"
-    mkdir -p "$build" "$top/.aux/m4"
-    [[ -x $top/configure ]] || quietly autoreconf --install "$top"
+    write_configure
+    mkdir -p "$build"
     [[ -f $build/Makefile ]] || (cd "$build" && quietly "$top/configure" "$@")
 }
 
