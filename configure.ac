@@ -26,10 +26,28 @@ AC_ARG_VAR([ONNX_PROTO_DIR], [the folder of onnx.proto, by default /usr/include/
 AS_IF([test ! -f "$ONNX_PROTO_DIR/onnx.proto"], [AC_MSG_ERROR([onnx.proto is missing])])
 PKG_INSTALLDIR
 
+dnl The system's Python comes before any other on the PATH, since `make install` is for the system.
+AC_ARG_VAR([PYTHON], [the Python, 3.11 or later, for which to build and install the package lyapd])
+AC_ARG_WITH([python], [AS_HELP_STRING([--without-python], [leave out the Python package])])
+AC_PATH_PROG([PYTHON], [python3], [false], [/usr/bin:$PATH])
+has_python=no
+AS_IF([test "$with_python" != no && "$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))'], [
+    python_include=$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+    other_flags=$CPPFLAGS
+    CPPFLAGS="$CPPFLAGS -idirafter $python_include"
+    AC_CHECK_HEADER([Python.h], [has_python=yes PYTHON_CFLAGS="-idirafter $python_include"], [],
+        [/* alone */])
+    CPPFLAGS=$other_flags])
+AS_CASE([$with_python,$has_python],
+    [yes,no], [AC_MSG_ERROR([Python 3.11 or later, with its headers, is missing])],
+    [,no], [AC_MSG_NOTICE([no headers of Python 3.11 or later: leaving out the Python package])])
+AC_SUBST([PYTHON_CFLAGS])
+AM_CONDITIONAL([HAS_PYTHON], [test "$has_python" = yes])
+
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
-AC_CONFIG_FILES([Makefile lib/lyap.pc])
+AC_CONFIG_FILES([Makefile lib/lyap.pc lib/lyapsim.pc])
 AC_OUTPUT

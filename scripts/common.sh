@@ -7,10 +7,10 @@ build=${LYAP_BUILD:-$top/build}
 build_packages=(
     autoconf automake gcc libc6-dev libtool lowdown make pkgconf
     check libev-dev libjansson-dev liblapacke-dev libopenblas-dev libsodium-dev libsystemd-dev
-    libexpat1-dev libonnx-dev libprotobuf-c-dev protobuf-c-compiler libyaml-dev
+    libexpat1-dev libonnx-dev libprotobuf-c-dev protobuf-c-compiler libyaml-dev python3-dev
 )
 # shellcheck disable=SC2034 # for the scripts that source this one
-test_packages=(jq python3)
+test_packages=(jq python3 python3-numpy)
 
 # install_packages NAME...: installs those that are missing, and says so.
 install_packages() {
@@ -95,4 +95,14 @@ conda_environment() {
     echo "Installing into $environment: ${*:2}"
     quietly micromamba create --yes --prefix "$environment" --override-channels -c conda-forge "${@:2}"
     echo "${*:2}" >"$environment/wanted"
+}
+
+# use_python: sets the array $python to a command that has the built package. Fails if none has.
+use_python() {
+    local sanitizer module=$build/python/lyapd/_core.abi3.so
+    [[ -f $module ]] || return 1
+    sanitizer=$(ldd "$module" | awk '/lib[at]san/ { print $3 }')
+    python=(env "PYTHONPATH=$build/python" "LD_PRELOAD=$sanitizer" OPENBLAS_NUM_THREADS=1
+        ASAN_OPTIONS=detect_leaks=0 "$(sed -n 's/^PYTHON = //p' "$build/Makefile")" -B)
+    "${python[@]}" -c 'import numpy'
 }

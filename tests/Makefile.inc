@@ -93,6 +93,7 @@ SYSTEM_TESTS = \
 	tests/system/orders.sh \
 	tests/system/policies.sh \
 	tests/system/proofs.sh \
+	tests/system/python.sh \
 	tests/system/random-plants.sh \
 	tests/system/sensor-faults.sh \
 	tests/system/stored.sh \
@@ -122,7 +123,7 @@ EXTRA_DIST += $(SYSTEM_TESTS) tests/system/common.sh tests/service/waiter.c \
 	tests/peers/onnx-agreement tests/peers/onnx_agreement.py \
 	tests/peers/qp-agreement tests/peers/qp_agreement.py tests/peers/qp_timed.c \
 	tests/peers/robot-agreement tests/peers/robot_agreement.py tests/peers/robot_plant.c \
-	tests/paths tests/plants tests/recordings tests/stored
+	tests/paths tests/plants tests/python tests/recordings tests/stored
 
 include tests/campaign/Makefile.inc
 include tests/fuzz/Makefile.inc

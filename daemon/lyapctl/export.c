@@ -6,7 +6,7 @@
 
 static int run(const struct lyapctl_command *command, int argc, char **argv)
 {
-    struct lyap_csv_options csv = {.type = "tick", .from = -INFINITY, .to = INFINITY};
+    struct lyap_log_selection csv = {.type = "tick", .from = -INFINITY, .to = INFINITY};
     const struct lyapctl_option options[] = {
         {"type", 't', "TYPE", "tick (the default), slow, event or summary", .text = &csv.type},
         {"from", 0, "SECONDS", "leave out what came before", .number = &csv.from},

@@ -1,5 +1,6 @@
 libruntime_la_SOURCES += \
 	lib/controller/controller.c lib/controller/controller.h \
+	lib/controller/describe.c \
 	lib/controller/designer.c lib/controller/designer.h \
 	lib/controller/diagnosis.c lib/controller/diagnosis.h \
 	lib/controller/fields.c lib/controller/fields.h \
@@ -7,7 +8,7 @@ libruntime_la_SOURCES += \
 	lib/controller/intake.c lib/controller/intake.h \
 	lib/controller/load.c \
 	lib/controller/loader.c lib/controller/loader.h \
-	lib/controller/loop.c lib/controller/loop.h \
+	lib/controller/loop.c \
 	lib/controller/promise.c lib/controller/promise.h \
 	lib/controller/proved.c \
 	lib/controller/query.c lib/controller/query.h \

@@ -1,5 +1,9 @@
-#include "controller/loop.h"
+#include <lyap/loop.h>
 
+#include "controller/controller.h"
+#include "math/kernels.h"
+
+#include <fenv.h>
 #include <stdlib.h>
 
 struct lyap_loop lyap_loop_open(const struct lyap_controller *controller)
@@ -25,4 +29,25 @@ bool lyap_loop_tick(struct lyap_loop *loop, const struct lyap_input *input,
     if (lyap_state_outlook(loop->controller, loop->state, &outlook))
         lyap_snapshot_build(loop->controller, &outlook, loop->snapshot);
     return true;
+}
+
+union arithmetic_mode {
+    uint64_t bits;
+    femode_t mode;
+};
+
+_Static_assert(sizeof(union arithmetic_mode) == sizeof(uint64_t), "a mode fits in its token");
+
+uint64_t lyap_arithmetic_enter(void)
+{
+    union arithmetic_mode former = {0};
+    fegetmode(&former.mode);
+    fesetmode(FE_DFL_MODE);
+    lyap_flush_subnormals();
+    return former.bits;
+}
+
+void lyap_arithmetic_leave(uint64_t former)
+{
+    fesetmode(&(union arithmetic_mode){former}.mode);
 }

@@ -13,6 +13,7 @@ struct lyap_query {
     struct lyap_evaluator *evaluator;
     bool has_previous;
     double previous[LYAP_MAX_INPUTS];
+    double *point; /* of the last question */
     double rates[];
 };
 
@@ -21,6 +22,7 @@ struct lyap_query *lyap_query_new(const struct lyap_controller *controller)
     struct lyap_query *query =
         lyap_alloc(1, sizeof *query + lyap_plant_order(controller->plant) * sizeof(double));
     query->controller = controller;
+    query->point = lyap_doubles(lyap_plant_point_size(controller->plant));
     query->evaluator =
         lyap_evaluator_new(controller->plant, controller->model, controller->redesign);
     return query;
@@ -28,8 +30,10 @@ struct lyap_query *lyap_query_new(const struct lyap_controller *controller)
 
 void lyap_query_free(struct lyap_query *query)
 {
-    if (query)
-        free(query->evaluator);
+    if (!query)
+        return;
+    free(query->evaluator);
+    free(query->point);
     free(query);
 }
 
@@ -88,4 +92,53 @@ void lyap_query_policy(struct lyap_query *query, enum lyap_policy_kind kind, con
                          features);
     lyap_commands_of(at->plant, command, command);
     lyap_query_set_previous(query, command);
+}
+
+static int check_numbers(const char *name, const double *values, size_t count,
+                         struct lyap_error *error)
+{
+    for (size_t i = 0; values && i < count; i++)
+        if (!lyap_usable(1, &values[i]))
+            return lyap_fail(error, "%s[%zu] is not a number within %g", name, i,
+                             LYAP_MAX_MAGNITUDE);
+    return 0;
+}
+
+static int check_question(const struct lyap_plant *plant, const struct lyap_question *question,
+                          struct lyap_error *error)
+{
+    size_t order = lyap_plant_order(plant);
+    if (question->size != order && question->size != order - plant->parameters)
+        return lyap_fail(
+            error, "\"x\" must be an array of %zu number%s: %s", order, order == 1 ? "" : "s",
+            plant->parameters
+                ? "the states, the context, then all or none of the parameters with a tolerance"
+                : "the states, then the context");
+    return check_numbers("x", question->x, question->size, error) ||
+           check_numbers("u", question->u, plant->inputs, error) ||
+           check_numbers("setpoint", question->setpoint, plant->setpoints, error);
+}
+
+int lyap_query_ask(struct lyap_query *query, const struct lyap_question *question,
+                   struct lyap_answer *answer, double *policy, struct lyap_error *error)
+{
+    const struct lyap_plant *plant = query->controller->plant;
+    const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
+    double *drives = LYAP_INPUTS(plant, query->point);
+    if (check_question(plant, question, error))
+        return -1;
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
+        query->point[v] = v < question->size ? question->x[v] : plant->variable[v].initial;
+    lyap_query_set_previous(query, question->u);
+    if (question->u)
+        lyap_drives_of(plant, question->u, drives);
+    lyap_query_policy(query, query->controller->config->policy_kind, query->point,
+                      question->setpoint, policy, NULL);
+    if (!question->u) {
+        for (size_t j = 0; j < plant->inputs; j++)
+            drives[j] = lyap_clamp(policy[j], input[j].min, input[j].max);
+        lyap_drives_of(plant, drives, drives);
+    }
+    lyap_query_certificate(query, query->point, question->setpoint, answer);
+    return 0;
 }

@@ -4,16 +4,7 @@
 
 #include "controller/controller.h"
 
-struct lyap_answer {
-    double V, decay, drift;
-    const double *z, *grad_z;         /* valid until the next question */
-    double grad_c[LYAP_MAX_CONTEXTS]; /* at fixed x, so with the equilibrium's motion */
-};
-
-/* Scratch memory for one thread. Only creating it allocates. */
-struct lyap_query;
-struct lyap_query *lyap_query_new(const struct lyap_controller *controller);
-void lyap_query_free(struct lyap_query *query);
+#include <lyap/query.h>
 
 /* A NULL setpoint is the configured one. Questions at the last context and setpoint cost less. */
 void lyap_query_certificate(struct lyap_query *query, const double *point, const double *setpoint,

@@ -1,18 +1,20 @@
-liboffline_a_SOURCES += \
+libsimulation_la_SOURCES += \
 	lib/design/compress.c \
 	lib/design/design.c lib/design/design.h \
 	lib/design/linear.c lib/design/linear.h \
 	lib/design/modes.c lib/design/modes.h \
+	lib/design/setup.c lib/design/setup.h \
+	lib/design/spacing.c lib/design/spacing.h \
+	lib/design/steps.c lib/design/steps.h \
+	lib/design/tuning.c lib/design/tuning.h
+
+liboffline_a_SOURCES += \
 	lib/design/onnx/arithmetic.c \
 	lib/design/onnx/import.c lib/design/onnx/import.h \
 	lib/design/onnx/layout.c \
 	lib/design/onnx/onnx.c lib/design/onnx/onnx.h \
 	lib/design/onnx/operator.h \
-	lib/design/onnx/tensor.c \
-	lib/design/setup.c lib/design/setup.h \
-	lib/design/spacing.c lib/design/spacing.h \
-	lib/design/steps.c lib/design/steps.h \
-	lib/design/tuning.c lib/design/tuning.h
+	lib/design/onnx/tensor.c
 
 # The ONNX reader stands on C that protoc-c generates from the format's own description.
 nodist_liboffline_a_SOURCES = onnx.pb-c.c onnx.pb-c.h

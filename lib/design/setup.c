@@ -1,7 +1,11 @@
 #include "design/setup.h"
 
 #include "design/design.h"
+#include "linalg/dense.h"
 #include "model/proof.h"
+
+#include <fenv.h>
+#include <lyap/design.h>
 
 static struct lyap_model *design_here(const struct lyap_origin *origin,
                                       const struct lyap_setup *setup, struct lyap_error *error)
@@ -38,4 +42,19 @@ int lyap_setup_open(struct lyap_setup *setup, const char *path, const char *cons
 {
     return lyap_setup_load(setup, &(struct lyap_origin){path, overrides, count}, design_here,
                            error);
+}
+
+struct lyap_controller *lyap_controller_design(const char *path, const char *const *overrides,
+                                               size_t count, struct lyap_error *error)
+{
+    /* The design must come out as lyapctl's does, and leave the caller's settings as they were. */
+    int threads = lyap_dense_threads();
+    femode_t mode;
+    fegetmode(&mode);
+    fesetmode(FE_DFL_MODE);
+    struct lyap_setup setup;
+    lyap_setup_open(&setup, path, overrides, count, error);
+    fesetmode(&mode);
+    lyap_dense_use_threads(threads);
+    return setup.controller;
 }

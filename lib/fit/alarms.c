@@ -4,10 +4,10 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/number.h"
-#include "controller/loop.h"
 #include "design/setup.h"
 #include "plant/curves.h"
 
+#include <lyap/loop.h>
 #include <stdlib.h>
 #include <string.h>
 

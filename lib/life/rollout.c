@@ -2,12 +2,12 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "controller/loop.h"
 #include "life/reservoir.h"
 #include "math/kernels.h"
 #include "plant/curves.h"
 #include "reference/reference.h"
 
+#include <lyap/loop.h>
 #include <string.h>
 #include <sys/param.h>
 

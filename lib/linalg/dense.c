@@ -171,8 +171,18 @@ struct lyap_scratch lyap_dense_scratch(size_t states, size_t inputs)
     return (struct lyap_scratch){memory, memory + count, &products};
 }
 
+int lyap_dense_threads(void)
+{
+    return openblas_get_num_threads();
+}
+
+void lyap_dense_use_threads(int count)
+{
+    if (lyap_dense_threads() != count)
+        openblas_set_num_threads(count);
+}
+
 void lyap_dense_serial(void)
 {
-    if (openblas_get_num_threads() != 1)
-        openblas_set_num_threads(1);
+    lyap_dense_use_threads(1);
 }

@@ -52,5 +52,8 @@ struct lyap_scratch lyap_dense_scratch(size_t states, size_t inputs);
 
 /* Keeps BLAS on the calling thread, so that results do not depend on the number of cores. */
 void lyap_dense_serial(void);
+/* For a library, which must give a program its own count back. */
+int lyap_dense_threads(void);
+void lyap_dense_use_threads(int count);
 
 #endif

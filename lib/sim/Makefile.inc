@@ -1,4 +1,4 @@
-liboffline_a_SOURCES += \
+libsimulation_la_SOURCES += \
 	lib/sim/baseline.c lib/sim/baseline.h \
 	lib/sim/baseline_law.c lib/sim/baseline_law.h \
 	lib/sim/campaign.c lib/sim/campaign.h \
@@ -15,6 +15,7 @@ liboffline_a_SOURCES += \
 	lib/sim/scenario.c lib/sim/scenario.h \
 	lib/sim/score.c lib/sim/score.h \
 	lib/sim/sensors.c lib/sim/sensors.h \
+	lib/sim/simulator.c \
 	lib/sim/test_policy.c lib/sim/test_policy.h \
 	lib/sim/timing.c lib/sim/timing.h \
 	lib/sim/trace.c lib/sim/trace.h \

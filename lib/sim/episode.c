@@ -1,11 +1,11 @@
 #include "sim/episode.h"
 
 #include "base/memory.h"
-#include "controller/loop.h"
 #include "math/kernels.h"
 #include "sim/baseline_law.h"
 #include "sim/test_policy.h"
 
+#include <lyap/loop.h>
 #include <math.h>
 #include <string.h>
 

@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "certificate/evaluation.h"
-#include "controller/loop.h"
 #include "design/spacing.h"
 #include "linalg/dense.h"
 #include "sim/episode.h"
 
+#include <lyap/loop.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

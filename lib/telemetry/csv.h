@@ -4,15 +4,11 @@
 
 #include "telemetry/reader.h"
 
+#include <lyap/log.h>
 #include <stdio.h>
 
-struct lyap_csv_options {
-    const char *type; /* "tick", "slow", "event" or "summary" */
-    double from, to;  /* on each run's own clock */
-};
-
-int lyap_csv_export(struct lyap_reader *reader, const struct lyap_csv_options *options, FILE *out,
-                    struct lyap_error *error);
+int lyap_csv_export(struct lyap_reader *reader, const struct lyap_log_selection *selection,
+                    FILE *out, struct lyap_error *error);
 /* One cell. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 void lyap_csv_text(const char *text, FILE *out);
 

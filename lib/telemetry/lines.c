@@ -6,6 +6,7 @@
 #include "plant/setpoints.h"
 #include "wire/json.h"
 
+#include <lyap/describe.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -146,13 +147,12 @@ static void write_setpoints(struct lyap_writer *writer, const struct lyap_log_me
 void lyap_write_metadata(struct lyap_writer *writer, const struct lyap_log_metadata *metadata)
 {
     static const char *const clocks[] = {"timer", "frame", "lockstep"};
-    static const char *const policies[] = {"model", "lqr", "external"};
     const struct lyap_config *config = metadata->controller->config;
     const struct lyap_plant *plant = metadata->controller->plant;
     lyap_write_text(writer, "clock", clocks[config->clock_mode]);
     lyap_write_real(writer, "fast_hz", config->fast_hz);
     lyap_write_real(writer, "slow_hz", config->slow_hz);
-    lyap_write_text(writer, "policy", policies[config->policy_kind]);
+    lyap_write_text(writer, "policy", lyap_controller_policy(metadata->controller));
     lyap_write_text(writer, "vector", lyap_vector_target());
     write_files(writer, metadata);
     lyap_write_real(writer, "alpha", config->alpha);

@@ -2,10 +2,8 @@
 
 #include "base/json_writer.h"
 #include "base/memory.h"
-#include "base/number.h"
 #include "config/text.h"
 #include "controller/query.h"
-#include "plant/curves.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -19,9 +17,18 @@
 struct query_session {
     const struct lyap_controller *controller;
     struct lyap_query *query;
-    double *point, setpoint[LYAP_MAX_INPUTS];
-    bool has_command;
+    double x[LYAP_MAX_STATES + LYAP_MAX_CONTEXTS], u[LYAP_MAX_INPUTS], setpoint[LYAP_MAX_INPUTS];
+    struct lyap_question question;
 };
+
+/* What is no number becomes NaN, which the query refuses by its name. */
+static void copy_numbers(json_t *array, size_t count, double *values)
+{
+    for (size_t i = 0; i < count; i++) {
+        json_t *entry = json_array_get(array, i);
+        values[i] = json_is_number(entry) ? json_number_value(entry) : NAN;
+    }
+}
 
 static int read_numbers(json_t *array, const char *key, size_t count, const char *meaning,
                         double *values, struct lyap_error *error)
@@ -29,13 +36,7 @@ static int read_numbers(json_t *array, const char *key, size_t count, const char
     if (!json_is_array(array) || json_array_size(array) != count)
         return lyap_fail(error, "\"%s\" must be an array of %zu number%s: %s", key, count,
                          count == 1 ? "" : "s", meaning);
-    for (size_t i = 0; i < count; i++) {
-        json_t *entry = json_array_get(array, i);
-        values[i] = json_number_value(entry);
-        if (!json_is_number(entry) || fabs(values[i]) > LYAP_MAX_MAGNITUDE)
-            return lyap_fail(error, "%s[%zu] is not a number within %g", key, i,
-                             LYAP_MAX_MAGNITUDE);
-    }
+    copy_numbers(array, count, values);
     return 0;
 }
 
@@ -54,45 +55,26 @@ static int check_keys(json_t *question, struct lyap_error *error)
 static int read_question(struct query_session *session, json_t *question, struct lyap_error *error)
 {
     const struct lyap_plant *plant = session->controller->plant;
-    size_t first_input = lyap_plant_order(plant);
     json_t *u = json_object_get(question, "u"), *setpoint = json_object_get(question, "setpoint");
-    session->has_command = u;
-    memcpy(session->setpoint, session->controller->setpoint, sizeof session->setpoint);
-    size_t first_parameter = first_input - plant->parameters;
     json_t *x = json_object_get(question, "x");
-    for (size_t v = first_parameter; v < first_input + plant->inputs; v++)
-        session->point[v] = plant->variable[v].initial;
+    session->question = (struct lyap_question){
+        session->x, json_array_size(x), u ? session->u : NULL, setpoint ? session->setpoint : NULL};
+    if (json_array_size(x) <= LYAP_COUNT(session->x))
+        copy_numbers(x, json_array_size(x), session->x);
     return check_keys(question, error) ||
-           read_numbers(
-               x, "x", json_array_size(x) == first_parameter ? first_parameter : first_input,
-               plant->parameters
-                   ? "the states, the context, then all or none of the parameters with a tolerance"
-                   : "the states, then the context",
-               session->point, error) ||
-           (u && read_numbers(u, "u", plant->inputs, "the inputs",
-                              LYAP_INPUTS(plant, session->point), error)) ||
+           (u && read_numbers(u, "u", plant->inputs, "the inputs", session->u, error)) ||
            (setpoint &&
             read_numbers(setpoint, "setpoint", plant->setpoints,
                          "one for each state that takes one", session->setpoint, error));
 }
 
-static void write_answer(struct query_session *session, FILE *out)
+static int write_answer(struct query_session *session, FILE *out, struct lyap_error *error)
 {
     const struct lyap_plant *plant = session->controller->plant;
-    double policy[LYAP_MAX_INPUTS], *command = LYAP_INPUTS(plant, session->point);
+    double policy[LYAP_MAX_INPUTS];
     struct lyap_answer answer;
-    lyap_query_set_previous(session->query, session->has_command ? command : NULL);
-    if (session->has_command)
-        lyap_drives_of(plant, command, command);
-    lyap_query_policy(session->query, session->controller->config->policy_kind, session->point,
-                      session->setpoint, policy, NULL);
-    for (size_t j = 0; j < plant->inputs && !session->has_command; j++) {
-        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;
-        command[j] = lyap_clamp(policy[j], input->min, input->max);
-    }
-    if (!session->has_command)
-        lyap_drives_of(plant, command, command);
-    lyap_query_certificate(session->query, session->point, session->setpoint, &answer);
+    if (lyap_query_ask(session->query, &session->question, &answer, policy, error))
+        return -1;
     struct lyap_writer writer = LYAP_GROWING_WRITER;
     lyap_write_open(&writer, NULL, '{');
     lyap_write_real(&writer, "V", answer.V);
@@ -103,6 +85,7 @@ static void write_answer(struct query_session *session, FILE *out)
     lyap_write_reals(&writer, "policy", policy, plant->inputs);
     lyap_write_close(&writer, '}');
     lyap_write_print(&writer, out);
+    return 0;
 }
 
 static int answer_line(struct query_session *session, const char *text, struct lyap_place place,
@@ -119,20 +102,15 @@ static int answer_line(struct query_session *session, const char *text, struct l
     if (!question)
         return lyap_fail_at(error, (struct lyap_place){place.file, place.line, mistake.column},
                             "%s", mistake.text);
-    int status = read_question(session, question, error);
+    int status = read_question(session, question, error) || write_answer(session, out, error);
     json_decref(question);
-    if (status)
-        return lyap_fail_at(error, place, "%s", error->text);
-    write_answer(session, out);
-    return 0;
+    return status ? lyap_fail_at(error, place, "%s", error->text) : 0;
 }
 
 int lyap_query_lines(const struct lyap_controller *controller, FILE *in, const char *name,
                      FILE *out, struct lyap_error *error)
 {
-    struct query_session session = {controller, lyap_query_new(controller),
-                                    .point =
-                                        lyap_doubles(lyap_plant_point_size(controller->plant))};
+    struct query_session session = {.controller = controller, .query = lyap_query_new(controller)};
     char *text = lyap_alloc(LINE_LIMIT + 2, 1);
     /* Unless the input is a file, its writer may be waiting for each answer. */
     struct stat source;
@@ -148,6 +126,6 @@ int lyap_query_lines(const struct lyap_controller *controller, FILE *in, const c
     if (!status && (fflush(out) || ferror(out)))
         status = lyap_fail(error, "cannot write the answers: %s", strerror(errno));
     lyap_query_free(session.query);
-    free(session.point), free(text);
+    free(text);
     return status;
 }

@@ -3,11 +3,11 @@
 
 #include "campaign/bench.h"
 #include "campaign/campaigns.h"
-#include "controller/loop.h"
 #include "math/kernels.h"
 #include "reference/reference.h"
 #include "sim/machine.h"
 
+#include <lyap/loop.h>
 #include <stdlib.h>
 
 #define MOST_ERROR 0.15 /* of the forecast at half life */

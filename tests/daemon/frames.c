@@ -2,13 +2,13 @@
 #include "daemon/rig.h"
 
 #include "base/random.h"
-#include "controller/loop.h"
 #include "controller/query.h"
 #include "math/kernels.h"
 #include "wire/json.h"
 #include "wire/packed.h"
 
 #include <lyap/load.h>
+#include <lyap/loop.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 

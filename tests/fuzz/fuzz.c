@@ -2,9 +2,9 @@
 
 #include "base/bundle.h"
 #include "base/memory.h"
-#include "controller/loop.h"
 #include "design/setup.h"
 
+#include <lyap/loop.h>
 #include <stdlib.h>
 #include <string.h>
 

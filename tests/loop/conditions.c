@@ -1,9 +1,9 @@
 /* The projection and the actuator's protection, in the loop. */
 #include "base/memory.h"
 #include "controller/intake.h"
-#include "controller/loop.h"
 #include "loop/rig.h"
 
+#include <lyap/loop.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* No single fault of a sensor drives the machine, and no sound machine is taken for faulty. */
 #include "base/memory.h"
 #include "base/random.h"
-#include "controller/loop.h"
 #include "loop/rig.h"
 #include "supervisor/symptom.h"
 
+#include <lyap/loop.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Losses, bad numbers, stops and restarts: what goes out, and when control comes back. */
 #include "base/memory.h"
-#include "controller/loop.h"
 #include "loop/rig.h"
 
+#include <lyap/loop.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -2,11 +2,11 @@
 #include "suites.h"
 
 #include "base/memory.h"
-#include "controller/loop.h"
 #include "design/setup.h"
 #include "math/kernels.h"
 #include "sim/machine.h"
 
+#include <lyap/loop.h>
 #include <math.h>
 
 static const char *const targets[] = {"baseline", "avx2", "avx512"};

@@ -46,8 +46,8 @@ CELL = """
 def path_at(time: float) -> tuple[Vector, ...]:
     share = (time - START) / MOVE
     swing = least_jerk(HOME, BEYOND, share, MOVE)
-    up = least_jerk(0 * LIFT, LIFT, 2 * share, MOVE / 2)
-    down = least_jerk(0 * LIFT, -LIFT, 2 * share - 1, MOVE / 2)
+    up = least_jerk(0.0 * LIFT, LIFT, 2 * share, MOVE / 2)
+    down = least_jerk(0.0 * LIFT, -LIFT, 2 * share - 1, MOVE / 2)
     return tuple(a + b + c for a, b, c in zip(swing, up, down))
 
 
@@ -64,7 +64,8 @@ class Policy:
         self.data.qpos[:], self.data.qvel[:] = q, v
         self.data.qacc[:] = acceleration + DAMPING * (wanted - v)
         mujoco.mj_inverse(self.model, self.data)
-        return numpy.clip(self.data.qfrc_inverse, *self.model.jnt_actfrcrange.T)
+        torque: Vector = numpy.clip(self.data.qfrc_inverse, *self.model.jnt_actfrcrange.T)
+        return torque
 
 
 def distances(model: Any, data: Any) -> list[float]:
