@@ -40,6 +40,7 @@ train:
   horizon: 9
   hold: 0.5
   stride: 6
+  iterations: 2000
   episodes: 24
   quadratic: {rank: 5, dense: false}
   icnn: {layers: 0} # a quadratic V meets the targets, and can be proved in all 98 states

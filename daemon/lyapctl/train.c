@@ -21,17 +21,35 @@ static bool show_progress(void *user, const struct lyap_progress *progress)
 {
     struct display *display = user;
     const struct lyap_loss_stats *stats = &progress->stats;
+    if (progress->notice) {
+        fprintf(stderr, "%s%s\n", display->terminal ? "\r\033[K" : "", progress->notice);
+        return true;
+    }
     if (!progress->round_ended &&
         (!display->terminal || progress->seconds < display->drawn_at + REDRAW_SECONDS))
         return true;
     display->drawn_at = progress->seconds;
-    fprintf(stderr, "%s%5zu/%ld", display->terminal ? "\r\033[K" : "", progress->iteration,
-            display->config->train_iterations);
+    fprintf(stderr, "%s%5zu/%zu", display->terminal ? "\r\033[K" : "", progress->iteration,
+            progress->iterations);
     if (display->config->train_policy == LYAP_TRAIN_LEARN)
         fprintf(stderr, "  cost %-8.4g", stats->cost);
     fprintf(stderr, "  decaying %5.1f %%  region %+6.2f/s  %4.0f s left%s", 100 * stats->decaying,
             stats->worst, progress->seconds_left, progress->round_ended ? "\n" : "");
     return true;
+}
+
+static void say_what_was_gained(const struct lyap_training_result *result, long rounds)
+{
+    if (result->round == 0)
+        puts("no gain: nothing that was learned beat the LQR, so the model is the LQR's design");
+    else if (result->share == 0)
+        puts("no gain in cost: the policy stays the LQR, and only the certificate is learned");
+    else
+        printf("the learned policy costs %.1f %% less than the LQR\n",
+               100 * (1 - result->trained.cost / result->before.cost));
+    if (result->share > 0 && (result->share < 1 || result->round < (size_t)rounds))
+        printf("kept the weights of round %zu, with %.0f %% of what their operator adds\n",
+               result->round, 100 * result->share);
 }
 
 static int train(struct lyap_training *training, struct lyap_error *error)
@@ -49,6 +67,8 @@ static int train(struct lyap_training *training, struct lyap_error *error)
            "cost %.4g (%.4g before)\n",
            result.episodes, result.trained.certified, result.before.certified, result.trained.cost,
            result.before.cost);
+    if (training->config->train_policy == LYAP_TRAIN_LEARN)
+        say_what_was_gained(&result, training->config->train_rounds);
     fputs("wrote ", stdout);
     lyap_put_printable(training->output, stdout);
     printf(" after %.0f s of processor time, at %.1f Gflop/s in matrix products\n", seconds,

@@ -63,10 +63,10 @@ struct lyap_deviation lyap_deviation_draw(const struct lyap_plant *model,
     struct lyap_deviation deviation = {.bias = lyap_pool_doubles(pool, model->outputs)};
     if (draw == LYAP_TOLERANCES_IGNORED)
         return deviation;
+    double unstated = draw == LYAP_TOLERANCES_STATED ? 0 : LYAP_DEFAULT_GAIN_TOLERANCE;
     for (size_t j = 0; j < model->inputs; j++) {
         double tolerance = LYAP_INPUTS(model, model->variable)[j].tolerance;
-        deviation.gain[j] =
-            within(isnan(tolerance) ? LYAP_DEFAULT_GAIN_TOLERANCE : tolerance, draw, &random);
+        deviation.gain[j] = within(isnan(tolerance) ? unstated : tolerance, draw, &random);
     }
     for (size_t c = 0; c < model->contexts; c++)
         if (lyap_is_parameter(model, model->states + c))

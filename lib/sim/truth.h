@@ -6,12 +6,13 @@
 #include "base/random.h"
 #include "plant/plant.h"
 
-#define LYAP_TOLERANCE_WORDS "ignore|uniform|extreme"
+#define LYAP_TOLERANCE_WORDS "ignore|uniform|extreme|stated"
 
 enum lyap_tolerance_draw {
     LYAP_TOLERANCES_IGNORED,
     LYAP_TOLERANCES_UNIFORM,
-    LYAP_TOLERANCES_EXTREME
+    LYAP_TOLERANCES_EXTREME,
+    LYAP_TOLERANCES_STATED /* uniform, with no default for a gain */
 };
 
 /*

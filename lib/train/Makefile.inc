@@ -1,6 +1,7 @@
 liboffline_a_SOURCES += \
 	lib/train/assess.c lib/train/assess.h \
 	lib/train/bptt.c lib/train/bptt.h \
+	lib/train/budget.c lib/train/budget.h \
 	lib/train/candidate.c lib/train/candidate.h \
 	lib/train/checkpoint.c lib/train/checkpoint.h \
 	lib/train/decay_loss.c lib/train/decay_loss.h \
@@ -22,6 +23,9 @@ liboffline_a_SOURCES += \
 	lib/train/region_volume.c \
 	lib/train/rollout.c \
 	lib/train/round.c lib/train/round.h \
+	lib/train/selection.c lib/train/selection.h \
+	lib/train/starts.c lib/train/starts.h \
 	lib/train/time_scales.c lib/train/time_scales.h \
 	lib/train/train.c lib/train/train.h \
+	lib/train/trainer.c lib/train/trainer.h \
 	lib/train/validation.c lib/train/validation.h

@@ -32,7 +32,7 @@ static struct lyap_validation_result try_weights(const struct tuning *tuning)
     struct lyap_candidate *candidate =
         design ? lyap_candidate_new(&config, setup->plant, design, true, &unusable) : NULL;
     if (candidate)
-        result = lyap_validation_run(&tuning->validation, candidate->controller);
+        result = lyap_validation_run(&tuning->validation, candidate->controller, NULL);
     lyap_candidate_free(candidate);
     lyap_weights_free(design);
     return result;
@@ -91,7 +91,7 @@ static void compare(struct tuning *tuning, FILE *out)
     tuning->validation.episodes = episodes;
     struct lyap_validation_result lqr = try_weights(tuning);
     struct lyap_validation_result own =
-        lyap_validation_run(&tuning->validation, tuning->setup->controller);
+        lyap_validation_run(&tuning->validation, tuning->setup->controller, NULL);
 
     struct lyap_writer writer = LYAP_GROWING_WRITER;
     lyap_write_open(&writer, NULL, '{');

@@ -2,6 +2,7 @@
 
 #include "train/function.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -209,13 +210,25 @@ void lyap_bptt_backward(struct lyap_bptt *bptt, float *carry, float *input, floa
     bptt->flops += lyap_lanes_flops(bptt->backward);
 }
 
+static bool has_overflowed(const struct lyap_bptt *bptt, size_t lane)
+{
+    double sum = 0;
+    for (size_t k = 0; k < bptt->learned.size; k++)
+        sum += bptt->adjoints[k * LYAP_LANES + lane];
+    return !isfinite(sum);
+}
+
 void lyap_bptt_end(struct lyap_bptt *bptt, double *gradient)
 {
     double *seed = bptt->learned.values;
+    size_t sound[LYAP_LANES], count = 0;
+    for (size_t lane = 0; lane < bptt->samples; lane++)
+        if (!has_overflowed(bptt, lane))
+            sound[count++] = lane;
     for (size_t k = 0; k < bptt->learned.size; k++) {
-        double sum = 0;
-        for (size_t lane = 0; lane < bptt->samples; lane++)
-            sum += bptt->adjoints[k * LYAP_LANES + lane];
+        double sum = 2 * count < bptt->samples ? NAN : 0;
+        for (size_t at = 0; at < count; at++)
+            sum += bptt->adjoints[k * LYAP_LANES + sound[at]];
         seed[k] = sum;
     }
     lyap_function_run(&bptt->finish, (const double *[]){bptt->weights, seed}, &gradient);

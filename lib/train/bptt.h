@@ -29,7 +29,8 @@ void lyap_bptt_forward(struct lyap_bptt *bptt, float *carry, float *input, float
 /* From the last step to the first: from the adjoint of a step's result, that of its carry. */
 void lyap_bptt_backward(struct lyap_bptt *bptt, float *carry, float *input, float *next_adjoint,
                         float *adjoint);
-/* Writes the gradient in the weights. */
+/* Writes the gradient in the weights, less samples that overflowed. It is NaN if most of them did.
+ */
 void lyap_bptt_end(struct lyap_bptt *bptt, double *gradient);
 
 #endif

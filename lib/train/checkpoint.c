@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FORMAT "lyapd checkpoint 1"
+#define FORMAT "lyapd checkpoint 2"
 
 static bool starts_with(const char *line, const char *start)
 {
@@ -62,7 +62,8 @@ static bool fits(const struct lyap_checkpoint *checkpoint, const struct lyap_wei
     struct lyap_error unused;
     const char *found = store ? lyap_weights_note(store, "fingerprint") : NULL;
     return found && strcmp(found, fingerprint) == 0 &&
-           lyap_weights_need(store, &unused, 1, checkpoint->memory_size, "optimiser");
+           lyap_weights_need(store, &unused, 1, checkpoint->memory_size, "optimiser") &&
+           lyap_weights_need(store, &unused, 1, 1, "retreats");
 }
 
 struct lyap_checkpoint lyap_checkpoint_open(const char *output,
@@ -81,7 +82,9 @@ struct lyap_checkpoint lyap_checkpoint_open(const char *output,
         checkpoint.store = lyap_weights_new();
         lyap_weights_set_note(checkpoint.store, "fingerprint", "%s", fingerprint.hex);
         lyap_weights_add(checkpoint.store, 1, memory_size, "optimiser");
+        lyap_weights_add(checkpoint.store, 1, 1, "retreats");
     }
+    checkpoint.retreats = lyap_weights_find(checkpoint.store, "retreats")->values;
     checkpoint.memory = lyap_weights_find(checkpoint.store, "optimiser")->values;
     while (lyap_weights_need(checkpoint.store, &unused, 1, checkpoint.count, "round.%zu",
                              checkpoint.rounds))

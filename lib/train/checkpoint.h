@@ -12,7 +12,7 @@ struct lyap_checkpoint {
     char *path;
     char *settings; /* the effective options that shape the result, as YAML */
     size_t rounds, count, memory_size;
-    double *memory;
+    double *memory, *retreats; /* the optimiser's; how many rounds have been run again */
     struct lyap_weights *store;
 };
 

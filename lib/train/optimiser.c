@@ -18,7 +18,8 @@
 
 /* The memory starts with these; each block's follows. */
 enum {
-    STEPS,
+    POLICY_STEPS,
+    CERTIFICATE_STEPS,
     POLICY_LENGTH,
     CERTIFICATE_LENGTH,
     HEADER
@@ -146,18 +147,24 @@ static void clip(size_t count, double *gradient, double *usual)
 }
 
 bool lyap_optimiser_step(double *memory, struct lyap_parameters *parameters, double rate,
-                         double *gradient)
+                         bool moves_policy, double *gradient)
 {
     size_t policy = parameters->policy_count;
     if (!isfinite(lyap_dot(parameters->count, gradient, gradient)))
         return false;
-    clip(policy, gradient, &memory[POLICY_LENGTH]);
+    if (moves_policy)
+        clip(policy, gradient, &memory[POLICY_LENGTH]);
+    else
+        memset(gradient, 0, policy * sizeof *gradient);
     clip(parameters->count - policy, gradient + policy, &memory[CERTIFICATE_LENGTH]);
-    memory[STEPS]++;
+    memory[POLICY_STEPS] += moves_policy;
+    memory[CERTIFICATE_STEPS]++;
     for (size_t k = 0, at = HEADER; k < parameters->blocks; k++) {
         const struct lyap_block *block = &parameters->block[k];
         struct block_memory own = lay_out(block, memory + at);
-        find_direction(&own, memory[STEPS], gradient + block->at);
+        if (moves_policy || !block->of_policy)
+            find_direction(&own, memory[block->of_policy ? POLICY_STEPS : CERTIFICATE_STEPS],
+                           gradient + block->at);
         at += block_size(block);
     }
     lyap_axpy(parameters->count, -rate, gradient, parameters->values);

@@ -11,6 +11,6 @@
 size_t lyap_optimiser_size(const struct lyap_parameters *parameters);
 /* Clips the gradient in place. False, with nothing changed, where it is not finite. */
 bool lyap_optimiser_step(double *memory, struct lyap_parameters *parameters, double rate,
-                         double *gradient);
+                         bool moves_policy, double *gradient);
 
 #endif

@@ -214,6 +214,24 @@ void lyap_parameters_export(struct lyap_parameters *parameters)
     lyap_function_run(&parameters->map->exporter, &values, parameters->map->exported);
 }
 
+/* The operator's last layer, in which its command is linear. */
+static bool holds_gains(const struct lyap_tensor *tensor)
+{
+    return strncmp(tensor->name, "operator.gains", strlen("operator.gains")) == 0;
+}
+
+void lyap_parameters_scale_operator(struct lyap_parameters *parameters, double share)
+{
+    for (size_t k = 0; k < parameters->model->tensors; k++) {
+        const struct lyap_tensor *tensor = &parameters->model->tensor[k];
+        size_t at = parameters->map->tensor_at[k];
+        for (size_t i = 0;
+             at != NOT_LEARNED && holds_gains(tensor) && i < tensor->rows * tensor->columns; i++)
+            parameters->values[at + i] *= share;
+    }
+    lyap_parameters_export(parameters);
+}
+
 /* How much each of factor_terms() counts at each grid node. */
 static lyap_node term_shares(struct lyap_graph *graph, const struct lyap_grid *grid)
 {
@@ -262,7 +280,7 @@ static lyap_node learned_tensor(const struct lyap_learner *learner, size_t at,
                                 const struct lyap_tensor *tensor)
 {
     lyap_node values = slice(learner, at, tensor->rows, tensor->columns);
-    if (strncmp(tensor->name, "operator.gains", strlen("operator.gains")) != 0)
+    if (!holds_gains(tensor))
         return values;
     return lyap_graph_mul(
         learner->graph, values,

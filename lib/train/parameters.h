@@ -31,6 +31,8 @@ struct lyap_parameters {
 /* Untrained networks, and the quadratic of the problem's base controller. */
 struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem);
 void lyap_parameters_free(struct lyap_parameters *parameters);
+/* Multiplies what the operator adds to the LQR's command, and exports. */
+void lyap_parameters_scale_operator(struct lyap_parameters *parameters, double share);
 /* Writes `values` into `model`. */
 void lyap_parameters_export(struct lyap_parameters *parameters);
 

@@ -3,7 +3,10 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "config/text.h"
+#include "plant/constraints.h"
 #include "reference/reference.h"
+#include "train/budget.h"
+#include "train/starts.h"
 #include "train/time_scales.h"
 
 #include <jansson.h>
@@ -12,61 +15,27 @@
 #include <string.h>
 
 #define COUNTEREXAMPLE_FILE_LIMIT ((size_t)64 << 20)
+#define QUIET "{tolerances: stated}"
 #define NOISY "{sensors: {noise: declared}, actuators: {noise: declared}}"
+#define MOST_PULLS 8
 #define MOST_FRAMES 20000
-/* With no train.start.max, starts reach this share of each state's scale, or of its room. */
-#define DEFAULT_REACH 0.25
 /* Contexts are drawn beyond their range and put back, so that a tenth land at each edge. */
 #define CONTEXT_REACH 0.625
 /* A context beyond its range stops the loop, so episodes start this share of it inside. */
 #define CONTEXT_INSET 0.01
 
-static int read_sizes(const struct lyap_plant *plant, const struct lyap_named_list *list,
-                      double *sizes, struct lyap_error *error)
-{
-    for (size_t k = 0; k < list->count; k++) {
-        const struct lyap_named *entry = &list->entry[k];
-        size_t first, count;
-        if (lyap_plant_find(plant, entry->name, entry->place, &first, &count, error))
-            return -1;
-        if (first >= plant->states)
-            return lyap_fail_at(error, entry->place,
-                                "'%s' is not a state; training covers all of the context's range",
-                                entry->name);
-    }
-    return lyap_plant_assign(plant, list, sizes, error);
-}
-
-static int read_starts(struct lyap_problem *problem, struct lyap_error *error)
+static int read_region(struct lyap_problem *problem, struct lyap_error *error)
 {
     const struct lyap_config *config = problem->config;
-    const struct lyap_plant *plant = problem->plant;
-    for (size_t i = 0; i < plant->states && config->train_start_max.count == 0; i++) {
-        const struct lyap_variable *state = &plant->variable[i];
-        double room = (fmin(state->max, state->limit_max) - fmax(state->min, state->limit_min)) / 2;
-        problem->start_max[i] = DEFAULT_REACH * fmin(state->scale, room);
-    }
-    if (read_sizes(plant, &config->train_start_min, problem->start_min, error) ||
-        read_sizes(plant, &config->train_start_max, problem->start_max, error) ||
-        read_sizes(plant, &config->train_region, problem->region, error))
-        return -1;
     if (config->train_region.count == 0)
-        memcpy(problem->region, problem->start_max, plant->states * sizeof(double));
-
-    double largest_start = 0, largest_region = 0;
-    for (size_t i = 0; i < plant->states; i++) {
-        if (problem->start_min[i] > problem->start_max[i])
-            return lyap_fail_at(error, lyap_config_place(config, "train.start.min"),
-                                "train.start.min of %s is above train.start.max, %g",
-                                plant->variable[i].name, problem->start_max[i]);
-        largest_start = fmax(largest_start, problem->start_max[i]);
-        largest_region = fmax(largest_region, problem->region[i]);
-    }
-    const char *empty = largest_start == 0 ? "train.start.max" : "train.region";
-    if (largest_start == 0 || largest_region == 0)
-        return lyap_fail_at(error, lyap_config_place(config, empty),
-                            "%s needs a size above 0 for some state", empty);
-    return 0;
+        memcpy(problem->region, problem->start_max, problem->states * sizeof(double));
+    if (lyap_starts_read_sizes(problem->plant, &config->train_region, problem->region, error))
+        return -1;
+    for (size_t i = 0; i < problem->states; i++)
+        if (problem->region[i] > 0)
+            return 0;
+    return lyap_fail_at(error, lyap_config_place(config, "train.region"),
+                        "train.region needs a size above 0 for some state");
 }
 
 static bool read_counterexample(struct lyap_problem *problem, const char *line)
@@ -201,8 +170,9 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
     problem->start_max = lyap_pool_doubles(&problem->pool, point);
     problem->region = lyap_pool_doubles(&problem->pool, point);
     problem->bound = lyap_pool_doubles(&problem->pool, point);
-    if (!problem->objective || read_timing(problem, error) || read_starts(problem, error) ||
-        read_probes(problem, error) || open_scenario(problem, "{}", &problem->quiet, error) ||
+    if (!problem->objective || read_timing(problem, error) || lyap_starts_read(problem, error) ||
+        read_region(problem, error) || read_probes(problem, error) ||
+        open_scenario(problem, QUIET, &problem->quiet, error) ||
         open_scenario(problem, NOISY, &problem->noisy, error) ||
         lyap_model_wanted_bounds(plant, &config->bound, problem->bound, error) ||
         (config->train_counterexamples &&
@@ -211,6 +181,7 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
         return -1;
     }
     problem->has_offsets = has_offsets(problem);
+    lyap_budget_fill(problem);
     return 0;
 }
 
@@ -220,6 +191,13 @@ void lyap_problem_close(struct lyap_problem *problem)
     lyap_scenario_free(problem->noisy);
     lyap_pool_free(problem->pool);
     free(problem->counterexamples);
+}
+
+struct lyap_stepper *lyap_problem_stepper(const struct lyap_problem *problem, size_t frames)
+{
+    double seconds = (double)(frames * problem->frame_ticks) * problem->base->period;
+    return frames > 1 ? lyap_stepper_new_coarse(problem->base->stepper, seconds)
+                      : lyap_stepper_new(problem->plant, seconds);
 }
 
 struct lyap_random lyap_problem_random(const struct lyap_problem *problem,
@@ -242,12 +220,23 @@ void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_r
     }
 }
 
-void lyap_problem_draw_endpoints(const struct lyap_problem *problem, struct lyap_random *random,
-                                 double *work, const double *context, double *endpoints)
+/* At rest at another setpoint, so that the episode is a step to the configured one. */
+static bool draw_step(const struct lyap_problem *problem, struct lyap_random *random, double *work,
+                      const double *context, double *start)
 {
-    double *reference = endpoints + problem->point;
-    lyap_reference_point(problem->plant, work, context, problem->base->setpoint, reference, NULL);
-    memcpy(endpoints, reference, problem->point * sizeof *endpoints);
+    const struct lyap_plant *plant = problem->plant;
+    double from[LYAP_MAX_INPUTS];
+    for (size_t k = 0; k < plant->setpoints; k++)
+        from[k] = problem->base->setpoint[k] +
+                  problem->reach.steps * lyap_starts_full_size(plant, plant->setpoint_state[k]) *
+                      lyap_random_uniform(random, -1, 1);
+    return lyap_reference_point(plant, work, context, from, start, NULL);
+}
+
+static void draw_error(const struct lyap_problem *problem, struct lyap_random *random,
+                       double *endpoints)
+{
+    memcpy(endpoints, endpoints + problem->point, problem->point * sizeof *endpoints);
     for (size_t i = 0; i < problem->states; i++) {
         if (problem->start_max[i] == 0)
             continue;
@@ -257,6 +246,36 @@ void lyap_problem_draw_endpoints(const struct lyap_problem *problem, struct lyap
         endpoints[i] = fmax(endpoints[i], fmax(state->min, state->limit_min));
         endpoints[i] = fmin(endpoints[i], fmin(state->max, state->limit_max));
     }
+}
+
+static void scale_error(const struct lyap_problem *problem, double factor, double *endpoints)
+{
+    for (size_t i = 0; i < problem->states; i++)
+        endpoints[i] += (factor - 1) * (endpoints[i] - endpoints[problem->point + i]);
+}
+
+/* Rollouts have no barrier, so a start is halved until twice its error breaks no constraint. */
+static void keep_clear(const struct lyap_problem *problem, double *work, double *endpoints)
+{
+    if (lyap_plant_constraints(problem->plant)->expressions == 0)
+        return;
+    scale_error(problem, 2, endpoints);
+    for (int k = 0; k < MOST_PULLS && lyap_constraint_broken(problem->plant, work, endpoints); k++)
+        scale_error(problem, 0.5, endpoints);
+    scale_error(problem, 0.5, endpoints);
+}
+
+void lyap_problem_draw_endpoints(const struct lyap_problem *problem, struct lyap_random *random,
+                                 double *work, const double *context, double *endpoints)
+{
+    lyap_reference_point(problem->plant, work, context, problem->base->setpoint,
+                         endpoints + problem->point, NULL);
+    struct lyap_reach reach = problem->reach;
+    bool steps = reach.steps && (!reach.errors || lyap_random_bits(random) & 1);
+    if (!steps || !draw_step(problem, random, work, context, endpoints))
+        draw_error(problem, random, endpoints);
+    if (reach.errors || reach.steps)
+        keep_clear(problem, work, endpoints);
 }
 
 void lyap_problem_draw_episode(const struct lyap_problem *problem, struct lyap_random *random,

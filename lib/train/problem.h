@@ -23,6 +23,14 @@ enum lyap_trained_probe {
     LYAP_TRAINED_PROBES
 };
 
+/* Default starts, as shares of their full size. Both are 0 where the user gives the starts. */
+struct lyap_reach {
+    double errors; /* in all states at once */
+    double steps;  /* from rest at another setpoint */
+};
+
+#define LYAP_MOST_CHECKS 256
+
 struct lyap_problem {
     struct lyap_config *config; /* a copy of the user's, with the defaults that follow the plant */
     const struct lyap_plant *plant;
@@ -34,12 +42,15 @@ struct lyap_problem {
     bool has_offsets;                       /* some state rests away from zero */
     size_t frame_ticks;                     /* ticks in a frame, the finest step of training */
     size_t horizon_frames;                  /* frames in the horizon */
+    size_t cadence;                         /* iterations for each batch of rollouts */
+    size_t checks;                          /* episodes in the final check */
     double *start_min, *start_max, *region; /* sizes of each state's error */
-    double *bound;                          /* for each state; infinite where there is none */
-    double *counterexamples;                /* points */
+    struct lyap_reach reach;
+    double *bound;           /* for each state; infinite where there is none */
+    double *counterexamples; /* points */
     size_t counterexample_count;
     double probe_weight[LYAP_TRAINED_PROBES];
-    /* With the declared delay, dead-bands and resolution; the second with its noise too. */
+    /* With the declared delay, dead-bands and resolution; and its tolerances, or its noise. */
     struct lyap_scenario *quiet, *noisy;
     struct lyap_pool *pool;
 };
@@ -49,11 +60,17 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
                       struct lyap_error *error);
 void lyap_problem_close(struct lyap_problem *problem);
 
+/* For a step of so many frames. One of several is a rough step, which the last rounds make up for.
+ */
+struct lyap_stepper *lyap_problem_stepper(const struct lyap_problem *problem, size_t frames);
+
 enum lyap_training_stream {
     LYAP_STREAM_WEIGHTS,
     LYAP_STREAM_EXPERIENCE,
     LYAP_STREAM_LOSS,
     LYAP_STREAM_VALIDATION,
+    LYAP_STREAM_HELD_OUT,
+    LYAP_STREAM_TRIALS,
     LYAP_TRAINING_STREAMS
 };
 

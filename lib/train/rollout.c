@@ -34,6 +34,7 @@ struct rollout {
     struct lyap_decay_loss decay;
     struct lyap_playback playback;
     size_t *checked; /* how often each step is checked */
+    float gain_error[LYAP_MAX_INPUTS][LYAP_LANES];
     float *carries, *inputs, *adjoints;
     double *last_rows, *seeds, *bptt_gradient;
 };
@@ -73,6 +74,15 @@ static lyap_node mean_command(const struct rollout *rollout, struct lyap_graph *
                                      lyap_graph_add(graph, command, lead));
 }
 
+/* A gain's error acts on the feedback alone: its steady part is a load, which the estimator finds.
+ */
+static lyap_node with_gain_errors(struct lyap_graph *graph, lyap_node command, lyap_node holding,
+                                  lyap_node errors)
+{
+    return lyap_graph_add(graph, command,
+                          lyap_graph_mul(graph, errors, lyap_graph_sub(graph, command, holding)));
+}
+
 static struct lyap_bptt *compile_step(struct rollout *rollout)
 {
     const struct lyap_problem *problem = rollout->term.batch->problem;
@@ -92,9 +102,12 @@ static struct lyap_bptt *compile_step(struct rollout *rollout)
     lyap_node started = lyap_graph_columns(graph, step.input, rollout->input_width - 1, 1);
     lyap_node command = lyap_learner_next_command(&learner, &endpoints, seen, last, started);
     lyap_node applied = mean_command(rollout, graph, command, last, started);
-    struct lyap_stepper *stepper = lyap_stepper_new(problem->plant, step_seconds(rollout));
+    struct lyap_stepper *stepper = lyap_problem_stepper(problem, rollout->term.batch->stride);
+    lyap_node drive = with_gain_errors(
+        graph, applied, endpoints.u_ref,
+        lyap_graph_columns(graph, step.input, lyap_noise_width(problem), problem->inputs));
     lyap_node next = lyap_stepper_graph(
-        stepper, graph, lyap_problem_point(graph, episode.states, endpoints.context, applied));
+        stepper, graph, lyap_problem_point(graph, episode.states, endpoints.context, drive));
     lyap_node tally =
         lyap_objective_tally(problem->objective, &episode, applied, step_seconds(rollout));
     next = lyap_graph_sub(graph, next, endpoints.offset);
@@ -160,6 +173,11 @@ static void draw_start(struct rollout *rollout, struct lyap_random *random, size
         for (size_t i = 0; i < problem->states; i++)
             endpoints[i] = lyap_problem_offset(problem, endpoints, i) + states[i];
     }
+    for (size_t j = 0; j < problem->inputs; j++) {
+        double stated = LYAP_INPUTS(problem->plant, problem->plant->variable)[j].tolerance;
+        if (stated > 0)
+            rollout->gain_error[j][row] = (float)lyap_random_uniform(random, -stated, stated);
+    }
     lyap_playback_load(&rollout->playback, row, trajectory, partner, angle, first);
     for (size_t i = 0; i < problem->states; i++)
         carry_at(rollout, 0)[i * LYAP_LANES + row] =
@@ -176,14 +194,17 @@ static void choose_checked(struct rollout *rollout, struct lyap_random *random)
         rollout->checked[(k * steps + lyap_random_bits(random) % steps) / CHECKED_STEPS]++;
 }
 
-/* The step's input is the estimation error and `started`. The disturbance needs no gradient. */
+/* A step's input: the errors of estimate and gains, and `started`. The disturbance is added after.
+ */
 static void step_forward(struct rollout *rollout, size_t step)
 {
     size_t width = lyap_noise_width(rollout->term.batch->problem);
     float *input = memset(input_at(rollout, step), 0, width * LYAP_LANES * sizeof *input);
     lyap_playback_add_errors(&rollout->playback, input);
+    memcpy(input + width * LYAP_LANES, rollout->gain_error,
+           rollout->term.batch->problem->inputs * sizeof *rollout->gain_error);
     for (size_t lane = 0; lane < LYAP_LANES; lane++)
-        input[width * LYAP_LANES + lane] = step > 0;
+        input[(rollout->input_width - 1) * LYAP_LANES + lane] = step > 0;
     lyap_bptt_forward(rollout->bptt, carry_at(rollout, step), input, carry_at(rollout, step + 1));
     lyap_playback_disturb(&rollout->playback, carry_at(rollout, step + 1));
 }
@@ -226,8 +247,13 @@ static double end_episodes(struct rollout *rollout)
     size_t rows = rollout->term.batch->rows, last = rollout->term.batch->steps,
            width = rollout->width;
     double cost, *carries = rollout->last_rows;
-    for (size_t row = 0; row < rows; row++)
-        lyap_lane_read(carry_at(rollout, last), row, width, carries + row * width);
+    for (size_t row = 0; row < rows; row++) {
+        double *carry = carries + row * width;
+        lyap_lane_read(carry_at(rollout, last), row, width, carry);
+        /* One that has overflowed gives no gradient, and must not spoil the others' mean. */
+        if (!isfinite(lyap_dot(width, carry, carry)))
+            lyap_lane_read(carry_at(rollout, 0), row, width, carry);
+    }
     lyap_function_run(&rollout->term.function, (const double *[]){carries, rollout->term.endpoints},
                       (double *[]){rollout->seeds, &cost});
     for (size_t row = 0; row < rows; row++)
@@ -269,7 +295,7 @@ struct lyap_loss *lyap_rollout_loss(const struct lyap_batch *batch)
         lyap_loss_new(sizeof *rollout, rows, (struct lyap_loss){run, .batch = batch});
     rollout->width = width;
     rollout->ticks = batch->stride * problem->frame_ticks;
-    rollout->input_width = lyap_noise_width(problem) + 1;
+    rollout->input_width = lyap_noise_width(problem) + problem->inputs + 1;
     rollout->playback =
         (struct lyap_playback){.width = lyap_noise_width(problem), .stride = batch->stride};
     rollout->bptt = compile_step(rollout);

@@ -8,7 +8,7 @@
 /* In the LQR's slowest mode V falls to 1/e in a loop time. */
 #define HORIZON_LOOP_TIMES 8
 /* A step of a rollout may undo this share of an error: it is short for the loop's crossover. */
-#define MOST_UNDONE 0.25
+#define MOST_UNDONE 0.5
 #define LEAST_STEPS 48
 #define MOST_STEPS 1000
 #define MOST_STRIDE 1000
@@ -44,7 +44,8 @@ static long default_stride(const struct lyap_controller *controller, double hori
 {
     double ticks = horizon / controller->period;
     double stride = fmin(MOST_UNDONE / undone_in_a_tick(controller), ticks / LEAST_STEPS);
-    return (long)fmin(fmax(stride, 1), MOST_STRIDE);
+    /* An even one, which the last rounds can halve. */
+    return stride < 2 ? 1 : 2 * (long)(fmin(stride, MOST_STRIDE) / 2);
 }
 
 void lyap_time_scales_fill(const struct lyap_controller *controller, struct lyap_config *config)

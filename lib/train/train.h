@@ -6,7 +6,9 @@
 #include "train/validation.h"
 
 struct lyap_progress {
-    size_t round, iteration; /* done so far, of train.rounds and train.iterations */
+    const char *notice;      /* if not NULL, a line for the user, and nothing else is new */
+    size_t round, iteration; /* done so far */
+    size_t iterations;       /* in all */
     bool round_ended;
     double seconds, seconds_left;
     struct lyap_loss_stats stats; /* over the latest iterations */
@@ -26,7 +28,10 @@ struct lyap_training {
 struct lyap_training_result {
     size_t episodes;
     struct lyap_validation_result trained, before; /* the second with the base controller */
-    size_t resumed_rounds;
+    size_t round; /* whose weights were kept, from 1; 0 for the LQR's design */
+    double share; /* of what its operator adds to the LQR */
+    struct lyap_reach reach;
+    size_t resumed_rounds, retreats;
     double flops; /* in matrix products */
 };
 

@@ -77,20 +77,24 @@ static void run_episode(void *shared, size_t index, size_t worker)
                                lyap_pool_doubles(&pool, lyap_program_work_size(run->tally) +
                                                             lyap_program_work_size(run->cost)),
                                lyap_pool_doubles(&pool, lyap_plant_work_size(problem->plant))};
-    struct lyap_random random = lyap_problem_random(problem, LYAP_STREAM_VALIDATION, index);
-    if (validation->own_starts)
+    struct lyap_random random = lyap_problem_random(problem, validation->stream, index);
+    size_t number = index * LYAP_TRAINING_STREAMS + validation->stream;
+    if (validation->stream)
         lyap_problem_draw_episode(problem, &random, sum.plant_work, sum.endpoints);
     struct lyap_score score = lyap_episode_run(&(struct lyap_episode){
-        validation->scenario, run->controller, index, validation->own_starts ? sum.endpoints : NULL,
-        .watch = count_tick, .user = &sum});
+        validation->scenario, run->controller, validation->stream ? number : index,
+        validation->stream ? sum.endpoints : NULL, .watch = count_tick, .user = &sum});
     run->results[index].certified = score.certified;
     run->results[index].diverged = score.diverged;
+    run->results[index].lost =
+        score.diverged || score.latch != LYAP_REASON_NONE || !isnan(score.breach_time);
     evaluate(&sum, run->cost, &run->results[index].cost);
     lyap_pool_free(pool);
 }
 
 struct lyap_validation_result lyap_validation_run(const struct lyap_validation *validation,
-                                                  const struct lyap_controller *controller)
+                                                  const struct lyap_controller *controller,
+                                                  double *costs)
 {
     struct validation_run run = {.validation = validation, .controller = controller};
     struct lyap_validation_result total = {0};
@@ -101,6 +105,9 @@ struct lyap_validation_result lyap_validation_run(const struct lyap_validation *
         total.cost += run.results[k].cost / (double)validation->episodes;
         total.certified += run.results[k].certified / (double)validation->episodes;
         total.diverged += run.results[k].diverged;
+        total.lost += run.results[k].lost;
+        if (costs)
+            costs[k] = run.results[k].cost;
     }
     lyap_program_free(run.tally);
     lyap_program_free(run.cost);

@@ -283,6 +283,14 @@ START_TEST(a_certificate_is_fitted_to_a_policy_that_stays)
 }
 END_TEST
 
+static struct lyap_weights *checkpoint_after_two_rounds(const char *const *settings)
+{
+    stop_at = 3;
+    ck_assert(train("stopped", 1, settings));
+    stop_at = 0;
+    return lyap_weights_load(scratch_file("stopped.checkpoint", NULL), &error);
+}
+
 /* The limits are so low that every probe has something to say. */
 START_TEST(each_probe_loss_moves_the_weights)
 {
@@ -291,13 +299,12 @@ START_TEST(each_probe_loss_moves_the_weights)
     const char *probes[] = {"train.probes.gain=0.01", "train.probes.spread=0.01",
                             "train.probes.lipschitz=0.01", "train.probes.alignment=0.01",
                             "train.probes.contrast=0.01"};
-    struct lyap_weights *plain = trained("plain", SETTINGS(STRICT, "train.start.max.v=25"));
+    struct lyap_weights *plain =
+        checkpoint_after_two_rounds(SETTINGS(STRICT, "train.start.max.v=25"));
     for (size_t k = 0; k < LYAP_COUNT(probes); k++) {
         struct lyap_weights *probed =
-            trained("probed", SETTINGS(STRICT, "train.start.max.v=25", probes[k]));
-        ck_assert_msg(!same_tensor(plain, probed, "operator.lift") ||
-                          !same_tensor(plain, probed, "quadratic.core"),
-                      "%s", probes[k]);
+            checkpoint_after_two_rounds(SETTINGS(STRICT, "train.start.max.v=25", probes[k]));
+        ck_assert_msg(!same_tensor(plain, probed, "round.1"), "%s", probes[k]);
         lyap_weights_free(probed);
     }
     lyap_weights_free(plain);

@@ -1,0 +1,106 @@
+/*
+ * V improves up to the last round, so that is tried first: whole, then with less and less of what
+ * the operator adds to the LQR. Earlier rounds follow. The first that is surely no worse is kept.
+ */
+#include "train/selection.h"
+
+#include "base/number.h"
+
+/* The final check has other episodes, and must agree. */
+#define STANDARD_ERRORS 3
+
+static const double shares[] = {1, 0.5, 0.25, 0};
+
+struct selection {
+    struct lyap_trainer *trainer;
+    struct lyap_validation held_out;
+    struct lyap_validation_result base;
+    double base_costs[LYAP_MOST_CHECKS];
+};
+
+int lyap_check_against_base(const struct lyap_problem *problem,
+                            const struct lyap_validation_result *trained,
+                            const struct lyap_validation_result *base, struct lyap_error *flaw)
+{
+    double least = problem->config->train_least_certified;
+    const char *remedy = base->diverged || base->certified < least
+                             ? "It was no better before training: narrow train.start.max, or see "
+                               "what lyapctl check says"
+                             : "Try more train.iterations, or a greater train.decay_weight";
+    if (trained->diverged)
+        return lyap_fail(flaw, "%zu episodes diverged (%zu before). %s", trained->diverged,
+                         base->diverged, remedy);
+    if (!(trained->certified >= least))
+        return lyap_fail(flaw,
+                         "%.1f %% of ticks were certified (%.1f %% before), below "
+                         "train.least_certified. %s",
+                         trained->certified, base->certified, remedy);
+    if (!problem->learns_policy)
+        return 0;
+    if (trained->lost > base->lost)
+        return lyap_fail(flaw, "%zu episodes stopped or broke a constraint (%zu before). %s",
+                         trained->lost, base->lost, remedy);
+    if (!base->diverged && !(trained->cost <= base->cost))
+        return lyap_fail(flaw,
+                         "its cost, %.6g, is above the scheduled LQR's, %.6g. Try more "
+                         "train.iterations, or another train.seed",
+                         trained->cost, base->cost);
+    return 0;
+}
+
+/* Of the mean difference between two controllers' costs, in the same episodes. */
+static double standard_error(size_t count, const double *costs, const double *base_costs,
+                             double mean)
+{
+    double squares = 0;
+    for (size_t k = 0; k < count; k++)
+        squares += lyap_square(costs[k] - base_costs[k] - mean);
+    return sqrt(squares / (double)((count - 1) * count));
+}
+
+static bool holds_up(struct selection *selection, size_t round, double share)
+{
+    struct lyap_error flaw;
+    double costs[LYAP_MOST_CHECKS];
+    lyap_trainer_recall(selection->trainer, round - 1, share);
+    struct lyap_candidate *candidate = lyap_trainer_candidate(selection->trainer, &flaw);
+    if (!candidate)
+        return false;
+    struct lyap_validation_result seen =
+        lyap_validation_run(&selection->held_out, candidate->controller, costs);
+    lyap_candidate_free(candidate);
+    double excess = seen.cost - selection->base.cost;
+    double doubt = STANDARD_ERRORS * standard_error(selection->held_out.episodes, costs,
+                                                    selection->base_costs, excess);
+    const struct lyap_problem *problem = selection->trainer->problem;
+    double halfway = (problem->config->train_least_certified + selection->base.certified) / 2;
+    if (lyap_check_against_base(problem, &seen, &selection->base, &flaw) == 0 &&
+        seen.certified >= halfway && (selection->base.diverged || excess + doubt <= 0))
+        return true;
+    lyap_trainer_notice(selection->trainer,
+                        "passed over round %zu with %.0f %% of its operator: cost %+.1f +- %.1f %% "
+                        "against the LQR's, %.1f %% certified, %zu episodes lost",
+                        round, 100 * share, 100 * excess / selection->base.cost,
+                        100 * doubt / selection->base.cost, seen.certified, seen.lost);
+    return false;
+}
+
+void lyap_select_weights(struct lyap_trainer *trainer, struct lyap_training_result *result)
+{
+    const struct lyap_problem *problem = trainer->problem;
+    size_t last = trainer->checkpoint.rounds;
+    struct selection selection = {trainer, .held_out = trainer->watch};
+    result->round = last;
+    result->share = 1;
+    if (!problem->learns_policy)
+        return;
+    selection.held_out.episodes = problem->checks;
+    selection.base = lyap_validation_run(&selection.held_out, problem->base, selection.base_costs);
+    for (; result->round > 0; result->round--)
+        for (size_t k = 0; k < (result->round == last ? LYAP_COUNT(shares) : 1); k++) {
+            result->share = shares[k];
+            if (holds_up(&selection, result->round, result->share))
+                return;
+        }
+    result->share = 0;
+}
