@@ -6,6 +6,8 @@
 
 #include "base/number.h"
 #include "base/random.h"
+#include "math/logarithm.h"
+#include "math/solve.h"
 #include "plant/constraints.h"
 
 #include <stdlib.h>
@@ -141,6 +143,28 @@ static double try_brake(struct lyap_brake *brake, const double *working_point, s
     return merit;
 }
 
+/*
+ * Whether each oscillation that lasts has 16 steps to its period. The trials judge a brake by its
+ * own steps, so they miss that one which aliases a swing would push with it on the ticks between.
+ * With any growth divided out, an eigenvalue of four steps that is within sqrt(2) of 1 has either
+ * turned by less than a right angle, or died away.
+ */
+static bool resolves_motion(const struct lyap_brake *brake)
+{
+    size_t n = brake->step.kalman->plant->states;
+    struct lyap_brake_work work = {.brake = brake};
+    lyap_brake_use_schedule(&work, brake->nominal);
+    double *change = lyap_doubles(2 * n * n), *twice = change + n * n;
+    lyap_matmul(n, n, n, work.leg[0].jacobian, work.leg[0].jacobian, twice);
+    lyap_matmul(n, n, n, twice, twice, change);
+    double growth = lyap_max(lyap_spectral_radius(n, change), 1);
+    for (size_t i = 0; i < n; i++)
+        change[i * (n + 1)] -= growth;
+    bool resolves = lyap_spectral_radius(n, change) <= M_SQRT2 * growth;
+    free(change);
+    return resolves;
+}
+
 void lyap_brake_open(struct lyap_brake *brake, const struct lyap_kalman *kalman,
                      const struct lyap_input_limits *limits, const double *working_point)
 {
@@ -160,6 +184,11 @@ void lyap_brake_open(struct lyap_brake *brake, const struct lyap_kalman *kalman,
         struct lyap_brake tried = {.limits = limits, .follows = n <= MOST_FOLLOWED_STATES};
         lyap_coarse_step_open(&tried.step, kalman, periods);
         double merit = try_brake(&tried, working_point, starts);
+        bool resolves = resolves_motion(&tried);
+        if (brake->nominal && !resolves) {
+            lyap_brake_close(&tried);
+            break;
+        }
         bool wins = best > 0 ? merit >= (1 - THRIFT / (double)tried.step.most_steps) * best
                              : merit > 0 || !brake->nominal || (double)periods <= suited;
         lyap_brake_close(wins ? brake : &tried);
@@ -167,7 +196,7 @@ void lyap_brake_open(struct lyap_brake *brake, const struct lyap_kalman *kalman,
             *brake = tried;
         since = merit > best || best == 0 ? 0 : since + 1;
         best = lyap_max(best, merit);
-        if (!starts || periods >= MOST_PERIODS)
+        if (!starts || !resolves || periods >= MOST_PERIODS)
             break;
     }
 }

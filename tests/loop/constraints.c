@@ -56,6 +56,25 @@ START_TEST(far_from_a_constraint_no_command_is_altered)
     rig_close(&rig);
 }
 
+static const char *const swings[] = {"{rate: 3*u - 15*sin(x)}}\nconstraints: {fast: v^2 <= 4}",
+                                     "{rate: 3*u - 15*sin(x), limits: [-2, 2]}}"};
+
+/* At so slow a tick, a step of half a period does well in the trials, but not on the machine. */
+START_TEST(the_brake_never_pushes_with_a_swing)
+{
+    char *plant = lyap_format("inputs: {u: {min: -2, max: 2}}\n"
+                              "states: {x: {rate: v, noise: 0.01}, v: %s",
+                              swings[_i]);
+    struct rig rig =
+        rig_open_plant(plant, "policy.kind=external certificate.decay=never clock.fast_hz=20");
+    rig_run(&rig, "{duration: 10, start: {x: -0.14, v: 0.1}, proposal: {u: 2*sign(v)}}");
+    ck_assert(isnan(rig.score.breach_time) && !rig.score.latch);
+    ck_assert_double_ge(rig.score.certified, 80);
+    ck_assert_double_gt(furthest(&rig), 0.3);
+    rig_close(&rig);
+    free(plant);
+}
+
 START_TEST(a_sideways_load_that_is_only_noise_does_not_move_a_unicycle)
 {
     struct rig rig = rig_open(source_path("conf/unicycle.yaml"), "");
@@ -175,6 +194,7 @@ SUITE(constraints)
     tcase_add_loop_test(tests, a_weak_brake_stops_short_of_the_wall, 0, LYAP_COUNT(proposals));
     tcase_add_loop_test(tests, with_no_decay_a_policy_gets_up_to_a_constraint_and_has_no_tube, 0,
                         LYAP_COUNT(walls));
+    tcase_add_loop_test(tests, the_brake_never_pushes_with_a_swing, 0, LYAP_COUNT(swings));
     tcase_add_test(tests, far_from_a_constraint_no_command_is_altered);
     tcase_add_test(tests, a_start_too_fast_to_stop_is_uncertified_before_the_wall);
     tcase_add_loop_test(tests, a_setpoint_that_breaks_a_constraint_is_refused, 0,
