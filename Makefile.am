@@ -44,7 +44,7 @@ lyapinclude_HEADERS = $(addprefix lib/include/lyap/,bridge.h describe.h design.h
 pkgconfig_DATA = lib/lyap.pc lib/lyapsim.pc
 
 EXTRA_PROGRAMS =
-EXTRA_DIST = lib/lyap.sym lib/lyapsim.sym
+EXTRA_DIST = lib/lyap.sym lib/lyapsim.sym pyproject.toml lib/python/wheel_backend.py
 CLEANFILES = both.sym
 
 # Each folder lists its own files. Those of lib/ are in the order of .ci/layers.

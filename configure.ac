@@ -14,6 +14,15 @@ AC_CANONICAL_HOST
 PKG_CHECK_MODULES([CORE], [expat jansson yaml-0.1 libsodium])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([BLAS], [openblas lapacke])
+dnl Then no other BLAS in a Python process, such as PyTorch's, can take its place and change a design.
+AC_ARG_ENABLE([static-blas],
+    [AS_HELP_STRING([--enable-static-blas], [link OpenBLAS statically if possible, as wheels do])])
+AS_IF([test "$enable_static_blas" = yes], [
+    other_libs=$LIBS
+    LIBS="$($PKG_CONFIG --libs-only-L openblas) -l:liblapacke.a -l:libopenblas.a -l:libgfortran.so.5"
+    LIBS="$LIBS -lm -pthread"
+    AC_CHECK_FUNC([LAPACKE_dgesvd], [BLAS_LIBS=$LIBS])
+    LIBS=$other_libs])
 PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c])
 PKG_CHECK_MODULES([CHECK], [check])
 AC_CHECK_LIB([ev], [ev_run], [AC_SUBST([EV_LIBS], [-lev])], [AC_MSG_ERROR([libev is missing])])

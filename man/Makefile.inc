@@ -1,5 +1,6 @@
 MANUAL = \
 	man/liblyap.3.md \
+	man/liblyapsim.3.md \
 	man/lyap-certificate.7.md \
 	man/lyap-constraints.7.md \
 	man/lyap-controller.5.md \
@@ -14,6 +15,7 @@ MANUAL = \
 	man/lyap-plant.5.md \
 	man/lyap-probes.7.md \
 	man/lyap-regions.7.md \
+	man/lyap-python.3.md \
 	man/lyap-results.7.md \
 	man/lyap-robot.5.md \
 	man/lyap-scenario.5.md \

@@ -7,7 +7,7 @@ build=${LYAP_BUILD:-$top/build}
 build_packages=(
     autoconf automake gcc libc6-dev libtool lowdown make pkgconf
     check libev-dev libjansson-dev liblapacke-dev libopenblas-dev libsodium-dev libsystemd-dev
-    libexpat1-dev libonnx-dev libprotobuf-c-dev protobuf-c-compiler libyaml-dev python3-dev
+    libexpat1-dev libonnx-dev libprotobuf-c-dev protobuf-c-compiler libyaml-dev patchelf python3-dev
 )
 # shellcheck disable=SC2034 # for the scripts that source this one
 test_packages=(jq python3 python3-numpy)

@@ -21,6 +21,8 @@ _core_la_SOURCES = \
 	lib/python/log.c \
 	lib/python/loops.c lib/python/loops.h \
 	lib/python/module.c \
+	lib/python/numbers.c \
+	lib/python/record.c lib/python/record.h \
 	lib/python/simulator.c \
 	lib/python/stepping.c \
 	lib/python/values.c

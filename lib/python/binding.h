@@ -46,6 +46,7 @@ extern const struct binding_kind binding_design;
 /* values.c */
 
 int binding_values_init(void);
+PyObject *binding_import(const char *module_name, const char *name);
 extern PyObject *binding_error; /* lyapd.Error */
 PyObject *binding_raise(const struct lyap_error *error);
 /* A str, or None for NULL. */
@@ -57,6 +58,8 @@ const char **binding_bytes_list(PyObject *tuple, size_t *count);
 /* A new NumPy array, or None for NULL. */
 PyObject *binding_array(const double *values, size_t count);
 
+/* numbers.c */
+
 #define BINDING_ANY SIZE_MAX     /* as a width */
 #define BINDING_NO_ROWS SIZE_MAX /* one list, not a row for each member of a batch */
 
@@ -65,8 +68,10 @@ struct binding_numbers {
     const double *values;
     size_t width;
     Py_buffer view;
+    double *copy;
 };
 
+int binding_numbers_init(void);
 /* Release it even on failure. A lone number stands for a list of one. */
 int binding_numbers_read(struct binding_numbers *numbers, PyObject *object, const char *name,
                          size_t rows, size_t width);
@@ -92,7 +97,7 @@ struct binding_widths {
 int binding_frame_read(struct binding_numbers *lists, PyObject *const *arguments, size_t rows,
                        struct binding_widths *widths);
 
-/* fields.c: structs as tuples. */
+/* fields.c */
 
 /* The arrays come last. */
 enum binding_type {
@@ -127,7 +132,7 @@ struct binding_field {
         BINDING_FIELD(owner, tube, SETPOINTS)
 
 int binding_fields_init(PyObject *module);
-PyObject *binding_fields_tuple(const struct binding_field *fields, size_t count, const void *source,
-                               size_t inputs, size_t setpoints);
+PyObject *binding_field_value(enum binding_type type, const void *at, size_t inputs,
+                              size_t setpoints);
 
 #endif

@@ -132,8 +132,15 @@ static PyObject *reply_if(const struct binding_client *self, int outcome)
     static const struct binding_field fields[] = {BINDING_REPLY_FIELDS(lyap_reply)};
     if (outcome <= 0)
         return outcome ? NULL : Py_NewRef(Py_None);
-    return binding_fields_tuple(fields, sizeof fields / sizeof *fields, &self->reply,
+    PyObject *tuple = PyTuple_New(sizeof fields / sizeof *fields);
+    for (size_t i = 0; tuple && i < sizeof fields / sizeof *fields; i++) {
+        PyObject *value =
+            binding_field_value(fields[i].type, (const char *)&self->reply + fields[i].offset,
                                 self->reply.inputs, self->reply.setpoints);
+        if (!value || PyTuple_SetItem(tuple, (Py_ssize_t)i, value))
+            Py_CLEAR(tuple);
+    }
+    return tuple;
 }
 
 static PyObject *send_frame(void *object, PyObject *const *arguments)

@@ -1,4 +1,4 @@
-/* A reply or a record as a tuple, by a table of its fields. */
+/* The fields of a reply or a record, as Python's values. */
 #include "python/binding.h"
 
 static PyObject *verdicts, *reasons; /* tuples of their names, by code */
@@ -32,7 +32,8 @@ int binding_fields_init(PyObject *module)
            PyModule_AddObjectRef(module, "verdicts", verdicts);
 }
 
-static PyObject *value_of(enum binding_type type, const void *at, size_t inputs, size_t setpoints)
+PyObject *binding_field_value(enum binding_type type, const void *at, size_t inputs,
+                              size_t setpoints)
 {
     switch (type) {
     case BINDING_COUNT:
@@ -48,17 +49,4 @@ static PyObject *value_of(enum binding_type type, const void *at, size_t inputs,
     default:
         return binding_array(at, type == BINDING_INPUTS ? inputs : setpoints);
     }
-}
-
-PyObject *binding_fields_tuple(const struct binding_field *fields, size_t count, const void *source,
-                               size_t inputs, size_t setpoints)
-{
-    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
-    for (size_t i = 0; tuple && i < count; i++) {
-        PyObject *value =
-            value_of(fields[i].type, (const char *)source + fields[i].offset, inputs, setpoints);
-        if (!value || PyTuple_SetItem(tuple, (Py_ssize_t)i, value))
-            Py_CLEAR(tuple);
-    }
-    return tuple;
 }

@@ -1,5 +1,5 @@
 /* Turns the tables of calls into the module's functions. */
-#include "python/binding.h"
+#include "python/record.h"
 
 #include <locale.h>
 
@@ -59,7 +59,8 @@ PyMODINIT_FUNC PyInit__core(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "lyapd._core", .m_size = -1};
     c_locale = newlocale(LC_ALL_MASK, "C", NULL);
     PyObject *module = PyModule_Create(&definition);
-    if (module && (binding_values_init() || binding_fields_init(module) || add_calls(module) ||
+    if (module && (binding_values_init() || binding_numbers_init() || binding_fields_init(module) ||
+                   binding_record_init(module) || add_calls(module) ||
                    PyModule_AddStringConstant(module, "version", PACKAGE_VERSION)))
         Py_CLEAR(module);
     return module;

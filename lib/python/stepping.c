@@ -1,16 +1,6 @@
 /* The step of one loop, and of many at once. */
 #include "python/loops.h"
-
-/* In the order of lyapd.Record. */
-static const struct binding_field fields[] = {
-    BINDING_REPLY_FIELDS(lyap_record),          BINDING_FIELD(lyap_record, proposal, INPUTS),
-    BINDING_FIELD(lyap_record, latch, REASON),  BINDING_FIELD(lyap_record, barrier, FLAG),
-    BINDING_FIELD(lyap_record, refused, FLAG),  BINDING_FIELD(lyap_record, proved, FLAG),
-    BINDING_FIELD(lyap_record, envelope, REAL), BINDING_FIELD(lyap_record, mismatch, REAL)};
-
-#define FIELDS (sizeof fields / sizeof *fields)
-/* A batch's row is this much of a record, and then its arrays, cut to the plant's counts. */
-#define HEAD offsetof(struct lyap_record, symptoms)
+#include "python/record.h"
 
 /* A batch's further arguments. */
 enum {
@@ -20,15 +10,16 @@ enum {
     BATCH_LISTS
 };
 
-static double *copy(double *to, const double *from, size_t count)
+/* Its arrays come last, and count only where their flags are set. */
+static void clear_input(struct lyap_input *input)
 {
-    return mempcpy(to, from, count * sizeof *from);
+    memset(input, 0, offsetof(struct lyap_input, applied));
 }
 
 static bool take(double *to, const struct binding_numbers *list, size_t row)
 {
     if (list->values)
-        copy(to, list->values + row * list->width, list->width);
+        memcpy(to, list->values + row * list->width, list->width * sizeof *to);
     return list->values;
 }
 
@@ -80,12 +71,14 @@ static int read_circumstances(struct lyap_input *input, PyObject *const *argumen
     return 0;
 }
 
+/* The lists, the circumstances, and the class of the result. */
 static PyObject *step_one(void *object, PyObject *const *arguments)
 {
     struct binding_loops *loops = object;
     struct binding_numbers lists[BINDING_LISTS] = {0};
-    struct lyap_input input = {0};
+    struct lyap_input input;
     struct lyap_record record;
+    clear_input(&input);
     bool failed = read_circumstances(&input, arguments + BINDING_LISTS) ||
                   read_lists(loops, lists, arguments, BINDING_NO_ROWS);
     if (!failed) {
@@ -93,39 +86,18 @@ static PyObject *step_one(void *object, PyObject *const *arguments)
         uint64_t mode = lyap_arithmetic_enter();
         tick(&loops->member[0], &input, &record);
         lyap_arithmetic_leave(mode);
-        loops->symptoms = record.symptoms;
+        loops->symptoms.count = record.symptoms.count;
+        for (size_t i = 0; i < record.symptoms.count; i++)
+            loops->symptoms.symptom[i] = record.symptoms.symptom[i];
     }
     binding_numbers_release(lists, BINDING_LISTS);
-    return failed ? NULL
-                  : binding_fields_tuple(fields, FIELDS, &record, loops->shape.inputs,
-                                         loops->shape.setpoints);
+    return failed ? NULL : binding_record_new(arguments[BINDING_LISTS + 3], &record, &loops->shape);
 }
 
-static size_t row_size(const struct lyap_shape *shape)
-{
-    return HEAD + (2 * shape->inputs + shape->setpoints) * sizeof(double);
-}
-
-/* The size of a row, and the name, type, offset and length of each of its fields. */
-static PyObject *row_layout(void *object, PyObject *const *arguments)
+static PyObject *row_layout(void *loops, PyObject *const *arguments)
 {
     (void)arguments;
-    static const char *const types[] = {"i8", "f8", "?", "u4", "u4"};
-    const struct lyap_shape *shape = &((struct binding_loops *)object)->shape;
-    PyObject *layout = PyList_New(FIELDS);
-    size_t next = HEAD;
-    for (size_t i = 0; layout && i < FIELDS; i++) {
-        const struct binding_field *field = &fields[i];
-        size_t length = field->type == BINDING_INPUTS ? shape->inputs : shape->setpoints;
-        bool is_array = field->type >= BINDING_INPUTS;
-        PyObject *entry =
-            is_array ? Py_BuildValue("s(s(n))n", field->name, "f8", length, next)
-                     : Py_BuildValue("ssn", field->name, types[field->type], field->offset);
-        next += is_array ? length * sizeof(double) : 0;
-        if (!entry || PyList_SetItem(layout, (Py_ssize_t)i, entry))
-            Py_CLEAR(layout);
-    }
-    return Py_BuildValue("nN", row_size(shape), layout);
+    return binding_row_layout(&((struct binding_loops *)loops)->shape);
 }
 
 static bool is_set(const struct binding_numbers *flags, size_t row)
@@ -136,23 +108,18 @@ static bool is_set(const struct binding_numbers *flags, size_t row)
 static void step_rows(struct binding_loops *loops, const struct binding_numbers *lists, size_t rows,
                       char *out)
 {
-    static const struct lyap_input nothing;
     const struct lyap_shape *shape = &loops->shape;
-    struct lyap_input input = nothing;
+    struct lyap_input input;
     struct lyap_record record;
     uint64_t mode = lyap_arithmetic_enter();
-    for (size_t row = 0; row < rows; row++, out += row_size(shape)) {
-        if (is_set(&lists[LOST], row)) {
-            input = nothing;
-        } else {
+    for (size_t row = 0; row < rows; row++) {
+        clear_input(&input);
+        if (!is_set(&lists[LOST], row)) {
             fill_input(&input, lists, row);
             input.drive_off = is_set(&lists[DRIVE_OFF], row);
         }
         tick(binding_member_at(loops, &lists[MEMBERS], row), &input, &record);
-        double *arrays = mempcpy(out, &record, HEAD);
-        arrays = copy(arrays, record.u, shape->inputs);
-        arrays = copy(arrays, record.tube, shape->setpoints);
-        copy(arrays, record.proposal, shape->inputs);
+        out = binding_row_pack(out, &record, shape);
     }
     lyap_arithmetic_leave(mode);
 }
@@ -167,8 +134,9 @@ static PyObject *step_many(void *object, PyObject *const *arguments)
              binding_numbers_read(&lists[DRIVE_OFF], arguments[DRIVE_OFF], "drive_off", rows, 1) ||
              binding_numbers_read(&lists[LOST], arguments[LOST], "lost", rows, 1);
     PyObject *result =
-        failed ? NULL
-               : PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(rows * row_size(&loops->shape)));
+        failed
+            ? NULL
+            : PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(rows * binding_row_size(&loops->shape)));
     if (result) {
         char *out = PyBytes_AsString(result);
         PyThreadState *thread = PyEval_SaveThread();
@@ -180,7 +148,7 @@ static PyObject *step_many(void *object, PyObject *const *arguments)
 }
 
 const struct binding_call binding_step_calls[] = {
-    {"step_one", &binding_loops, BINDING_LISTS + 3, step_one},
+    {"step_one", &binding_loops, BINDING_LISTS + 4, step_one},
     {"step_many", &binding_loops, BATCH_LISTS, step_many},
     {"row_layout", &binding_loops, 0, row_layout},
     {0}};

@@ -13,7 +13,12 @@ bench_dynamics_SOURCES = scripts/benchmark/dynamics.c
 bench_dynamics_LDADD = $(OFFLINE_LIBS)
 bench_probe_SOURCES = scripts/benchmark/probe.c
 bench_probe_LDADD = $(OFFLINE_LIBS)
+EXTRA_LTLIBRARIES = bench-stepper.la
+CLEANFILES += bench-stepper.la
+bench_stepper_la_SOURCES = scripts/benchmark/stepper.c
+bench_stepper_la_LIBADD = liblyapsim.la
+bench_stepper_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
 
 EXTRA_DIST += scripts/bench $(addprefix scripts/benchmark/bench_,daemon.py formulas.py growth.py \
-	main.py offline.py peers.py race.py robots.py tools.py)
+	main.py offline.py peers.py python.py race.py robots.py tools.py) scripts/benchmark/step_race.py
 EXTRA_DIST += $(addprefix scripts/benchmark/robot_,casadi.py cases.py race.py tree.py)

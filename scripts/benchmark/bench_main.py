@@ -10,12 +10,14 @@ import bench_daemon
 import bench_growth
 import bench_offline
 import bench_peers
+import bench_python
 import bench_robots
 from bench_tools import CORES, TOP, Bench, section, use_best_blas
 
 PARTS = {
     "peers": ("AGAINST OTHER RUNTIMES", bench_peers.peers),
     "robots": ("ROBOTS", bench_robots.robots),
+    "python": ("FROM PYTHON", bench_python.python),
     "echo": ("FRAME TO COMMAND", bench_daemon.echo),
     "wake": ("WAKING", bench_daemon.wake),
     "load": ("WAKING UNDER LOAD", bench_daemon.load),

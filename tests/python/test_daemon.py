@@ -40,6 +40,8 @@ class Lockstep(unittest.TestCase):
                 if reply:
                     record = controller.step(*machine.frame, missed=missed - 1)
                     self.assertEqual(bits(record, reply._fields), bits(reply))
+                    if reply.verdict == "projected" and machine.frame.proposal is not None:
+                        self.assertEqual(record.proposal, machine.frame.proposal)
                     verdicts.add(reply.verdict)
                     missed, u = 0, reply.u
                 machine.step(u)

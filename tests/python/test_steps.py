@@ -31,8 +31,9 @@ class Arguments(unittest.TestCase):
         y = Y.astype(np.float32).astype(float)
         unaligned = np.frombuffer(b"\0" + y.tobytes(), offset=1)
         expected = bits(fresh().step(y, np.array([2.0])))
-        for form in (list(y), tuple(y), y.astype(np.float32), y.astype(">f8"), unaligned,
-                     np.repeat(y, 2)[::2], y[::-1].copy()[::-1], np.ma.array(y), memoryview(y)):
+        for form in (list(y), tuple(y.tolist()), list(y.astype(np.float32)),
+                     y.astype(np.float32), y.astype(">f8"), unaligned, np.repeat(y, 2)[::2],
+                     y[::-1].copy()[::-1], np.ma.array(y), memoryview(y)):
             self.assertEqual(bits(fresh().step(form, 2)), expected)
 
     def test_no_sample(self):
@@ -43,7 +44,7 @@ class Arguments(unittest.TestCase):
     def test_a_refusal_changes_nothing(self):
         controller = fresh()
         for y in (Y[1:], Y[None], Y[:, None], [], 0, Y + 0j, "1", [[1], [1, 2]], {"theta": 1},
-                  Y.astype("M8[s]")):
+                  Y.astype("M8[s]"), [10**400] * len(Y)):
             self.assertRaisesRegex(lyapd.Error, "^y must", controller.step, y)
         for name, value in (("proposal", [1, 2]), ("setpoint", []), ("setpoint_rate", 1),
                             ("missed", -1)):
@@ -74,6 +75,8 @@ class Lives(unittest.TestCase):
     def test_latch_resume_and_reset(self):
         controller = fresh()
         first = run(controller)
+        record = controller.step(Y)
+        self.assertEqual(bits(pickle.loads(pickle.dumps(record))), bits(record))
         while not controller.step(Y + 1).latch:
             pass
         self.assertIsNone(copy.copy(controller).step(Y + 1, resume=True).latch)

@@ -2,7 +2,8 @@ EXTRA_DIST += scripts/package \
 	scripts/debian/control scripts/debian/copyright scripts/debian/docs \
 	scripts/debian/lintian-overrides scripts/debian/postrm scripts/debian/prerm scripts/debian/rules
 EXTRA_DIST += tests/service/embedder.c tests/service/installed.sh \
-	tests/service/operator.sh tests/service/systemd.sh
+	tests/service/operator.sh tests/service/simulation.c tests/service/systemd.sh \
+	tests/service/wheel.sh
 
 check_PROGRAMS += stall
 stall_SOURCES = tests/service/stall.c

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs lyapd in a temporary folder, deletes what it was built from, and runs the demo's loop
-# and a user's C program there.
+# and users' C and Python programs there.
 # Usage: tests/service/installed.sh [package [FILE] | archive | clone]    by default all three
 set -euo pipefail
 # shellcheck source=scripts/common.sh
@@ -44,10 +44,21 @@ run_loop() {
     jq -e '.certified > 99 and .rmse < 0.2' score >/dev/null || { cat score && false; }
 }
 
-build_embedder() {
+# run_program NAME LIBRARY CONTROLLER
+run_program() {
     local flags
-    read -ra flags < <(pkg-config --define-variable=prefix="$prefix" --cflags --libs lyap)
-    cc -std=c11 -Wall -Wextra -Werror "$top/tests/service/embedder.c" "${flags[@]}" -o embedder
+    read -ra flags < <(pkg-config --define-variable=prefix="$prefix" --cflags --libs "$2")
+    cc -std=c11 -Wall -Wextra -Werror "$top/tests/service/$1.c" "${flags[@]}" -o "$1"
+    "./$1" "$prefix/share/lyapd/conf/$3"
+}
+
+# The first example of the package's page, which must print what the page says.
+run_python() {
+    local page=$top/man/lyap-python.3.md package
+    package=$(find "$prefix" -path '*-packages/lyapd')
+    awk '/^```python/ { inside = 1; next } /^```/ { exit } inside' "$page" |
+        (cd "$prefix/share/lyapd" && PYTHONPATH=${package%/*} /usr/bin/python3 -B) >printed
+    sed 's/^/    /' printed | diff - <(grep -A1 -m1 '^    projected' "$page")
 }
 
 check() {
@@ -58,15 +69,16 @@ check() {
     pushd "$work" >/dev/null
     run_loop
     run_loop --set model= # lyapd must find the lyapctl that was installed with it
-    build_embedder
-    ./embedder "$prefix/share/lyapd/conf/actuator.yaml"
+    run_program embedder lyap actuator.yaml
+    run_program simulation lyapsim dc-motor.yaml
+    run_python
     test -s "$prefix"/share/man/man8/lyapd.8*
     popd >/dev/null
     rm -rf "${work:?}"/*
     echo "ok from the $1"
 }
 
-install_packages git jq
+install_packages git jq python3-numpy
 if (($#)); then
     check "$@"
 else

@@ -60,9 +60,8 @@ class Controller(_Loops):
         """
         if self._ignores_proposals and proposal is not None:
             self._warn_of_proposal()
-        return tuple.__new__(Record, _core.step_one(
-            self._handle, y, proposal, setpoint, setpoint_rate, setpoint_acceleration, applied,
-            drive_off, missed, resume))
+        return _core.step_one(self._handle, y, proposal, setpoint, setpoint_rate,
+                              setpoint_acceleration, applied, drive_off, missed, resume, Record)
 
     def reset(self) -> None:
         """Starts again as if newly loaded: with no estimate, no latch and the file's setpoint."""

@@ -1,4 +1,4 @@
-from typing import Any, NewType, TypeAlias
+from typing import Any, NewType, TypeAlias, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -9,6 +9,10 @@ _Loops = NewType("_Loops", object)
 _Simulator = NewType("_Simulator", object)
 _Client = NewType("_Client", object)
 _Fields: TypeAlias = tuple[Any, ...]
+_Record = TypeVar("_Record", bound="Record")
+
+class Record:
+    def __init__(self, *values: object) -> None: ...
 
 version: str
 verdicts: tuple[str, ...]
@@ -23,7 +27,11 @@ def loops_symptoms(loops: _Loops, /) -> list[str]: ...
 def loops_query(loops: _Loops, /, *point: ArrayLike | None) -> _Fields: ...
 def loops_save(loops: _Loops, /) -> bytes: ...
 def loops_restore(loops: _Loops, saved: bytes, /) -> None: ...
-def step_one(loops: _Loops, /, *frame: ArrayLike | None) -> _Fields: ...
+def step_one(
+    loops: _Loops, y: ArrayLike | None, proposal: ArrayLike | None, setpoint: ArrayLike | None,
+    rate: ArrayLike | None, acceleration: ArrayLike | None, applied: ArrayLike | None,
+    drive_off: bool, missed: int, resume: bool, kind: type[_Record], /
+) -> _Record: ...
 def step_many(loops: _Loops, /, *frames: ArrayLike | None) -> bytes: ...
 def row_layout(loops: _Loops, /) -> tuple[int, list[_Fields]]: ...
 def simulator_open(

@@ -63,8 +63,12 @@ class Reply(NamedTuple):
     tube: Array
 
 
-class Record(NamedTuple):
-    """The fields of a Reply, and then more of what the step found."""
+class Record(_core.Record):
+    """The fields of a Reply, and then more of what the step found. They are read-only."""
+
+    __slots__ = ()
+    _fields = (*Reply._fields, "proposal", "latch", "barrier", "refused", "proved", "envelope",
+               "mismatch")
 
     seq: int
     tick: int
@@ -86,6 +90,15 @@ class Record(NamedTuple):
     proved: bool  # the estimate is inside the region of the proof file
     envelope: float  # what V may be by now
     mismatch: float  # the model check's score; 1 is its alarm level
+
+    def _asdict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._fields}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Record, tuple(self._asdict().values())
+
+    def __repr__(self) -> str:
+        return f"Record({', '.join(f'{name}={one!r}' for name, one in self._asdict().items())})"
 
 
 _REASONS = np.array(_core.reasons, dtype=object)
@@ -136,7 +149,7 @@ class Records:
 
     def __getitem__(self, row: int) -> Record:
         values = (getattr(self, name)[operator.index(row)] for name in Record._fields)
-        return Record._make(one.item() if isinstance(one, np.generic) else one for one in values)
+        return Record(*(one.item() if isinstance(one, np.generic) else one for one in values))
 
     def __iter__(self) -> Iterator[Record]:
         return (self[row] for row in range(len(self)))

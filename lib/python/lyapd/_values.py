@@ -25,7 +25,7 @@ def as_doubles(value: ArrayLike, name: str) -> Array:
         if array.dtype.kind not in "fiubO":
             raise TypeError(f"it holds {array.dtype.name}")
         doubles = np.array(array, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise Error(f"{name} must be real numbers: {error}") from None
     if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
         doubles[array.mask] = np.nan
