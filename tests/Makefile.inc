@@ -97,6 +97,7 @@ SYSTEM_TESTS = \
 	tests/system/random-plants.sh \
 	tests/system/sensor-faults.sh \
 	tests/system/stored.sh \
+	tests/system/training.sh \
 	tests/system/text.sh \
 	tests/system/time64.sh \
 	tests/system/tolerances.sh \

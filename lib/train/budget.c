@@ -2,6 +2,7 @@
 #include "train/budget.h"
 
 #include "base/number.h"
+#include "plant/constraints.h"
 #include "train/round.h"
 
 #include <stdlib.h>
@@ -66,7 +67,9 @@ void lyap_budget_fill(struct lyap_problem *problem)
     struct lyap_stepper *tick = lyap_stepper_new(problem->plant, problem->base->period);
     double per_substep = 1 / (double)lyap_stepper_substeps(tick);
     double operations = operations_of(problem, tick);
-    double episode = (double)problem->quiet->ticks * (3 + 0.5 * n + 0.01 * operations);
+    /* Near a constraint, each tick also simulates the brake. */
+    double braking = lyap_plant_constraints(problem->plant)->expressions ? 3 : 1;
+    double episode = (double)problem->quiet->ticks * braking * (3 + 0.5 * n + 0.01 * operations);
     problem->checks =
         (size_t)lyap_clamp(shares * CHECK_WORK / episode, LEAST_CHECKS, LYAP_MOST_CHECKS);
     if (config->train_episodes == 0)

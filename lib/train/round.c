@@ -119,6 +119,7 @@ static double *gather(struct lyap_round *round, struct lyap_loss_stats *stats)
     for (size_t k = 0; k < round->count; k++) {
         const struct lyap_loss *term = round->terms[k];
         size_t count = round->parameters->count;
+        stats->worst = fmax(stats->worst, term->stats.worst);
         /* A search may stray to where the plant has no rates. That is no fault of the weights. */
         if (k >= round->rollout_terms && !isfinite(lyap_dot(count, term->gradient, term->gradient)))
             continue;
@@ -126,7 +127,6 @@ static double *gather(struct lyap_round *round, struct lyap_loss_stats *stats)
         stats->cost += term->stats.cost;
         stats->decaying += term->stats.decaying;
         stats->probes += term->stats.probes;
-        stats->worst = fmax(stats->worst, term->stats.worst);
     }
     lyap_inverse_chain(round->inverse, round->gradient);
     return round->gradient;

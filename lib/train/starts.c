@@ -5,7 +5,9 @@
 #define CAUTIOUS_REACH 0.25
 #define ROOM_SHARE 0.5 /* of the way from the equilibrium to the nearest edge of a range */
 #define MOST_HALVINGS 5
-#define MOST_MISSED 2 /* per cent of ticks that the LQR may leave uncertified for a wider reach */
+#define MOST_MISSED                                                                                \
+    3.5 /* per cent of ticks that the LQR may leave uncertified for a wider reach                  \
+         */
 /* Trials start this much farther out, since they are few and training's episodes are many. */
 #define TRIAL_EXCESS 1.4
 

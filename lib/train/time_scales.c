@@ -1,6 +1,7 @@
 #include "train/time_scales.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "reference/reference.h"
 
 #include <stdlib.h>
@@ -51,13 +52,14 @@ static long default_stride(const struct lyap_controller *controller, double hori
 void lyap_time_scales_fill(const struct lyap_controller *controller, struct lyap_config *config)
 {
     double period = controller->period;
-    double settling = fmax(HORIZON_LOOP_TIMES * controller->loop_time, LEAST_STEPS * period);
+    double settling = HORIZON_LOOP_TIMES * controller->loop_time;
     bool has_horizon = !isnan(config->train_horizon);
     if (config->train_stride == 0)
         config->train_stride =
             default_stride(controller, has_horizon ? config->train_horizon : settling);
+    double step = (double)config->train_stride * period;
     if (!has_horizon)
-        config->train_horizon = fmin(settling, MOST_STEPS * (double)config->train_stride * period);
+        config->train_horizon = lyap_clamp(settling, LEAST_STEPS * step, MOST_STEPS * step);
     if (isnan(config->train_hold))
         config->train_hold = controller->loop_time;
     if (isnan(config->train_margin))

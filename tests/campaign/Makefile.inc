@@ -20,4 +20,5 @@ tests_run_campaign_SOURCES = \
 	tests/campaign/plants.c \
 	tests/campaign/proposals.c \
 	tests/campaign/runner.c tests/campaign/runner.h \
-	tests/campaign/tracking.c
+	tests/campaign/tracking.c \
+	tests/campaign/training.c

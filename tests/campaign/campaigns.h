@@ -13,5 +13,6 @@ bool run_constraints(const struct runner *runner);
 bool run_faults(const struct runner *runner);
 bool run_endurance(const struct runner *runner);
 bool run_life(const struct runner *runner);
+bool run_training(const struct runner *runner);
 
 #endif

@@ -34,6 +34,7 @@ static const struct named_campaign {
      "each example moves to and fro at each gain, for COUNT simulated minutes"},
     {"life", run_life, 10,
      "COUNT whole lives of each machine that wears faster or slower than declared"},
+    {"training", run_training, 3, "default training of each plant, from COUNT seeds"},
 };
 
 static _Noreturn void exit_with_usage(int status)

@@ -327,6 +327,98 @@ START_TEST(counterexamples_join_the_search)
 }
 END_TEST
 
+/* What brief training gains on a pendulum that is so much slower, with its input in such a unit. */
+static double default_gain(double slowness, double unit, double *horizon)
+{
+    char *plant = lyap_format("inputs: {u: {min: %g, max: %g}}\n"
+                              "states:\n"
+                              "  x: {range: [-3, 3], rate: v/%g}\n"
+                              "  v: {range: [-30, 30], rate: (sin(x) + u/%g)/%g}\n",
+                              -20 * unit, 20 * unit, slowness, unit, slowness);
+    char *controller = lyap_format("plant: own.yaml\nclock: {fast_hz: %g}\n"
+                                   "train: {iterations: 24, rounds: 2, episodes: 2, batch: 16}\n",
+                                   50 / slowness);
+    struct lyap_setup setup;
+    struct lyap_problem problem;
+    scratch_file("own.yaml", plant);
+    ck_assert_msg(!lyap_setup_open(&setup, scratch_file("plain.yaml", controller), NULL, 0, &error),
+                  "%s", error.text);
+    ck_assert(!lyap_problem_open(&problem, setup.controller, &error));
+    *horizon = problem.config->train_horizon;
+    lyap_problem_close(&problem);
+    struct lyap_training training = {setup.config, setup.plant, scratch_file("model", NULL),
+                                     .threads = 1};
+    ck_assert_msg(!lyap_train(&training, &result, &error), "%s", error.text);
+    lyap_setup_close(&setup);
+    free(controller), free(plant);
+    return 1 - result.trained.cost / result.before.cost;
+}
+
+START_TEST(defaults_follow_the_time_scale_and_the_units)
+{
+    double horizon, slow_horizon, gain = default_gain(1, 1, &horizon);
+    ck_assert_double_gt(gain, 0.1);
+    ck_assert_double_eq_tol(default_gain(1000, 1e-4, &slow_horizon), gain, 0.02);
+    ck_assert_double_eq_tol(slow_horizon / horizon, 1000, 10);
+}
+END_TEST
+
+START_TEST(a_round_that_diverges_is_run_again_with_smaller_steps)
+{
+    ck_assert_msg(!train("model", 1, SETTINGS("train.rate=1", "train.weight.error.x=1")), "%s",
+                  error.text);
+    ck_assert_uint_gt(result.retreats, 0);
+    ck_assert_double_le(result.trained.cost, result.before.cost);
+}
+END_TEST
+
+START_TEST(overflow_is_blamed_on_the_stride)
+{
+    char *setting = lyap_format(
+        "plant=%s", scratch_file("steep.yaml", "base: plant.yaml\n"
+                                               "states: {v: {rate: 25*x + x^3 + (1 - w)*u}}\n"));
+    ck_assert(train("model", 1,
+                    SETTINGS(setting, "train.stride=51", "train.horizon=80", "train.episodes=2")));
+    ck_assert_msg(strstr(error.text, "overflow") && strstr(error.text, "train.stride"), "%s",
+                  error.text);
+    free(setting);
+}
+END_TEST
+
+/* The cost asks for less effort, and the decay condition, which drowns it, for more. */
+START_TEST(a_policy_that_gains_nothing_gives_way_to_the_lqr)
+{
+    struct lyap_weights *weights = trained(
+        "model", SETTINGS("train.weight.error.x=1e-6", "train.decay_weight=1e3", "train.margin=5"));
+    const struct lyap_tensor *gains = lyap_weights_find(weights, "operator.gains_bias");
+    ck_assert(result.share == 0 && (!gains || gains->values[0] == 0));
+    ck_assert_double_le(result.trained.cost, result.before.cost);
+    lyap_weights_free(weights);
+}
+END_TEST
+
+START_TEST(only_stated_errors_of_gain_are_drawn)
+{
+    char *setting =
+        lyap_format("plant=%s", scratch_file("loose.yaml",
+                                             "base: plant.yaml\ninputs: {u: {tolerance: 40%}}\n"));
+    for (int stated = 0; stated < 2; stated++) {
+        struct lyap_setup setup = open_setup(stated ? SETTINGS(setting) : NO_SETTINGS);
+        struct lyap_problem problem;
+        ck_assert(!lyap_problem_open(&problem, setup.controller, &error));
+        double most = 0;
+        for (uint64_t k = 0; k < 40; k++)
+            most = fmax(most, fabs(lyap_deviation_draw(setup.plant, problem.quiet->tolerances,
+                                                       lyap_random_seed(1, k), &problem.pool)
+                                       .gain[0]));
+        ck_assert(stated ? most > 0.3 && most <= 0.4 : most == 0);
+        lyap_problem_close(&problem);
+        lyap_setup_close(&setup);
+    }
+    free(setting);
+}
+END_TEST
+
 START_TEST(mistakes_are_named)
 {
     const char *cases[][2] = {{"train.weight.error.u=1", "belong to a state"},
@@ -357,5 +449,10 @@ SUITE(training)
     tcase_add_test(tests, a_certificate_is_fitted_to_a_policy_that_stays);
     tcase_add_test(tests, each_probe_loss_moves_the_weights);
     tcase_add_test(tests, counterexamples_join_the_search);
+    tcase_add_test(tests, defaults_follow_the_time_scale_and_the_units);
+    tcase_add_test(tests, a_round_that_diverges_is_run_again_with_smaller_steps);
+    tcase_add_test(tests, overflow_is_blamed_on_the_stride);
+    tcase_add_test(tests, a_policy_that_gains_nothing_gives_way_to_the_lqr);
+    tcase_add_test(tests, only_stated_errors_of_gain_are_drawn);
     tcase_add_test(tests, mistakes_are_named);
 }
