@@ -1,4 +1,4 @@
-# An ageing DC motor, small enough to see its proved region whole. See lyapctl-verify(1).
+# An ageing DC motor, small enough to see its proved region whole. See lyap-regions(7).
 plant: plants/dc-motor.yaml
 
 certificate:
@@ -7,14 +7,10 @@ certificate:
 
 weights: {theta: 4, omega: 0.04, u: 0.007}
 
-# For the largest region that can be proved.
+# Only to train quickly: the defaults take some seconds more.
 train:
-  growth: 100
-  margin: 0.005
-  start: {max: {theta: 0.3, omega: 2}}
   iterations: 600
   rounds: 4
+  episodes: 8
   horizon: 1
-  rate: 0.05
   operator: {layers: 1, channels: 8, head: 8}
-  icnn: {layers: 1, width: 8}

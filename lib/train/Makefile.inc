@@ -10,6 +10,12 @@ liboffline_a_SOURCES += \
 	lib/train/fixed_policy.c \
 	lib/train/function.c lib/train/function.h \
 	lib/train/gain_units.c lib/train/gain_units.h \
+	lib/train/growing_icnn.c lib/train/growing_icnn.h \
+	lib/train/growth.c lib/train/growth.h \
+	lib/train/growth_failure.c lib/train/growth_failure.h \
+	lib/train/growth_particle.c lib/train/growth_particle.h \
+	lib/train/growth_sampler.c lib/train/growth_sampler.h \
+	lib/train/growth_search.c lib/train/growth_search.h \
 	lib/train/initial_quadratic.c lib/train/initial_quadratic.h \
 	lib/train/inverse_quadratic.c lib/train/inverse_quadratic.h \
 	lib/train/loss.c lib/train/loss.h \
@@ -23,6 +29,7 @@ liboffline_a_SOURCES += \
 	lib/train/region_volume.c \
 	lib/train/rollout.c \
 	lib/train/round.c lib/train/round.h \
+	lib/train/saddle_step.c lib/train/saddle_step.h \
 	lib/train/selection.c lib/train/selection.h \
 	lib/train/starts.c lib/train/starts.h \
 	lib/train/time_scales.c lib/train/time_scales.h \

@@ -247,6 +247,9 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
 struct lyap_loss *lyap_falsifier_loss(const struct lyap_batch *batch)
 {
     const struct lyap_problem *problem = batch->problem;
+    if (problem->config->train_growth > 0 && !problem->config->train_region.count &&
+        !problem->counterexample_count)
+        return NULL;
     size_t nodes = lyap_grid_nodes(problem->grid), n = problem->states, m = problem->inputs;
     size_t corners = (CORNERS + nodes - 1) / nodes * nodes;
     struct falsifier *search =

@@ -50,7 +50,8 @@ double *lyap_loss_draw(struct lyap_loss *term, struct lyap_random *random, const
 struct lyap_loss *lyap_rollout_loss(const struct lyap_batch *batch);
 /* The decay condition under a policy that is kept, at the states that it has visited. */
 struct lyap_loss *lyap_fixed_policy_loss(const struct lyap_batch *batch);
-/* That some command within limits meets the condition, all over the region. */
+/* That some command within limits meets the condition, all over the box of
+ * train.region. NULL where the region is grown instead. */
 struct lyap_loss *lyap_falsifier_loss(const struct lyap_batch *batch);
 /* That the region be as large as it can; NULL where train.growth is 0. */
 struct lyap_loss *lyap_region_volume_loss(const struct lyap_batch *batch);

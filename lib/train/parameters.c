@@ -7,6 +7,7 @@
 #include "model/lqr_problem.h"
 #include "train/function.h"
 #include "train/gain_units.h"
+#include "train/growing_icnn.h"
 #include "train/initial_quadratic.h"
 
 #include <stdlib.h>
@@ -67,6 +68,8 @@ static void add_networks(const struct lyap_problem *problem, struct lyap_weights
                                                        .rectifier = LYAP_RAMP,
                                                        .output = ICNN_OUTPUT},
                              &random);
+    if (config->train_growth > 0)
+        lyap_growing_icnn_start(model, &random);
 }
 
 static void add_quadratic(const struct lyap_problem *problem,
@@ -280,6 +283,10 @@ static lyap_node learned_tensor(const struct lyap_learner *learner, size_t at,
                                 const struct lyap_tensor *tensor)
 {
     lyap_node values = slice(learner, at, tensor->rows, tensor->columns);
+    if (learner->problem->config->train_growth > 0 &&
+        !strncmp(tensor->name, "icnn.", strlen("icnn.")))
+        return lyap_growing_icnn_tensor(learner->problem, learner->graph, learner->network.weights,
+                                        tensor, values);
     if (!holds_gains(tensor))
         return values;
     return lyap_graph_mul(
@@ -394,5 +401,5 @@ struct lyap_decay_nodes lyap_learner_decay(struct lyap_learner *learner,
     lyap_node rates = lyap_graph_columns(
         graph, lyap_plant_graph_rates(problem->plant, graph, point), 0, problem->states);
     return (struct lyap_decay_nodes){
-        V, lyap_decay_graph(graph, problem->config->alpha, V, gradient, rates)};
+        V, lyap_decay_graph(graph, problem->config->alpha, V, gradient, rates), rates};
 }

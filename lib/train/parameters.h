@@ -65,7 +65,7 @@ lyap_node lyap_learner_next_command(struct lyap_learner *learner,
                                     lyap_node last, lyap_node started);
 
 struct lyap_decay_nodes {
-    lyap_node V, decay;
+    lyap_node V, decay, rates;
 };
 /* V and the decay condition at the error z from the reference, under a command. */
 struct lyap_decay_nodes lyap_learner_decay(struct lyap_learner *learner,

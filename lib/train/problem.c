@@ -6,6 +6,7 @@
 #include "plant/constraints.h"
 #include "reference/reference.h"
 #include "train/budget.h"
+#include "train/growth.h"
 #include "train/starts.h"
 #include "train/time_scales.h"
 
@@ -181,6 +182,7 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
         return -1;
     }
     problem->has_offsets = has_offsets(problem);
+    lyap_growth_fill(problem);
     lyap_budget_fill(problem);
     return 0;
 }

@@ -1,186 +1,148 @@
 /*
- * The loss that enlarges the provable region of attraction (train.growth). Bisection along random
- * rays finds the first state that is out of range or cannot decay. The lowest V among those is the
- * level, and the loss is minus the mean log radius of that level set at every context. Random rays
- * suit a few states; in many, they miss what the falsifier and the verifier find.
+ * The loss that grows the provable region of attraction: minus the logarithm of its volume, plus a
+ * penalty on the states inside it that have no decaying command. The level is no parameter. It is
+ * kept where the two balance, just under the lowest such state, as a proof will find it.
  */
 #include "train/loss.h"
 
-#include "base/memory.h"
+#include "base/number.h"
 #include "math/kernels.h"
-#include "math/solve.h"
+#include "train/growth_search.h"
 
-#include <math.h>
-#include <string.h>
+/* The terms of struct lyap_growth as training begins and ends. Stiffness is in loop times. */
+#define FIRST_SOFTNESS 0.04
+#define LAST_SOFTNESS 0.01
+#define FIRST_STIFFNESS 2.0
+#define LAST_STIFFNESS 8.0
+#define LAST_URGENCY 10
+/* Inputs that start too strong carry the region past narrows, at which it would else stall. */
+#define FIRST_STRENGTH 2
+#define STRONG_SHARE 0.6 /* of the iterations */
 
-#define DIRECTIONS 64
-#define AGES 4 /* contexts for each: both ends of the ranges, and random ones */
-#define RAYS ((size_t)DIRECTIONS * AGES)
-#define BISECTIONS 12
-#define FARTHEST 1e5     /* in ultimate bounds */
-#define SHARPNESS 100    /* of the soft minima, whose terms are logarithms */
-#define LEAST_SLOPE 1e-3 /* of a ray's excess, for its Newton step */
+/* As shares of the LQR's rate. The boxes of a proof multiply with the states, and as it shrinks. */
+#define MARGIN_STEP 0.004
+#define MOST_MARGIN 0.1
+/* The price of log V: a V that is larger than its bound needs has wide tubes, and minds noise. */
+#define LOOSENESS_WEIGHT 0.01
+
+/* Times the bound's level. */
+#define FIRST_LEVEL 100
+#define LEAST_LEVEL 10
+#define LEAST_FLOOR 1e-6 /* times the region's */
+#define LEVEL_GAIN 0.5
+#define LEAST_SLOPE 0.02 /* of log(volume): below it the region fills the ranges, and stays */
+/* A round first finds its level with long steps, and then lets the search settle. */
+#define LONG_STEPS 60
+#define LONG_SOFTNESS 0.3
+#define SETTLING_STEPS 30
+
+#define CONTEXT_REACH 0.8 /* beyond the range, so that many land on its ends */
+#define CONTEXT_LIFE 4    /* iterations until one more lane gets a new context */
 
 struct volume {
     struct lyap_loss term;
-    struct lyap_function test; /* for the bisection */
-    double *direction, *factor;
-    double limit[RAYS], edge[RAYS], log_V[RAYS], excess[RAYS]; /* the first two as log radii */
+    struct lyap_growth region;
+    struct lyap_growth_sampler *sampler;
+    struct lyap_growth_search *search;
+    double *sampler_gradient;
+    size_t iterations;
 };
 
-struct rays {
-    struct lyap_learner learner;
-    struct lyap_endpoint_nodes endpoints;
-    lyap_node direction, rows, limit, edge; /* the inputs; `rows` holds the endpoints */
+/* What a step found: the slopes in log(level) of the volume's gain and of the penalty. */
+struct balance {
+    double gain, penalty;
 };
 
-static struct rays open_rays(const struct volume *volume)
-{
-    struct rays rays = {.learner = lyap_learner_open(volume->term.batch->parameters)};
-    const struct lyap_problem *problem = rays.learner.problem;
-    struct lyap_graph *graph = rays.learner.graph;
-    rays.direction = lyap_graph_input(graph, RAYS, problem->states);
-    rays.rows = lyap_graph_input(graph, RAYS, 2 * problem->point);
-    rays.limit = lyap_graph_input(graph, RAYS, 1);
-    rays.edge = lyap_graph_input(graph, RAYS, 1);
-    rays.endpoints = lyap_problem_endpoints(problem, graph, rays.rows);
-    return rays;
-}
-
-static lyap_node along(struct rays *rays, lyap_node log_radius)
-{
-    struct lyap_graph *graph = rays->learner.graph;
-    return lyap_graph_mul(graph, rays->direction, lyap_graph_unary(graph, LYAP_OP_EXP, log_radius));
-}
-
-static lyap_node log_V(struct rays *rays, lyap_node log_radius)
-{
-    lyap_node V =
-        lyap_learner_clf(&rays->learner, along(rays, log_radius), rays->endpoints.context);
-    return lyap_graph_unary(rays->learner.graph, LYAP_OP_LOG, V);
-}
-
-/* Positive where a state is out of range, or no command decays V with train.margin to spare. */
-static lyap_node excess_at(struct rays *rays, lyap_node log_radius)
-{
-    const struct lyap_problem *problem = rays->learner.problem;
-    struct lyap_graph *graph = rays->learner.graph;
-    lyap_node z = along(rays, log_radius), u_ref = rays->endpoints.u_ref;
-    struct lyap_decay_nodes nodes = lyap_learner_decay(&rays->learner, &rays->endpoints, z, u_ref);
-    lyap_node LgV = lyap_graph_derivative(graph, nodes.decay, LYAP_NO_NODE, u_ref);
-    lyap_node decay =
-        lyap_graph_add(graph, nodes.decay, lyap_problem_best_decrease(problem, graph, LgV, u_ref));
-    lyap_node excess =
-        lyap_graph_div(graph, lyap_graph_shift(graph, decay, -problem->base->tolerance), nodes.V);
-    excess = lyap_graph_scale(graph, lyap_graph_shift(graph, excess, problem->config->train_margin),
-                              1 / problem->config->alpha);
-    lyap_node x = lyap_graph_add(graph, z, rays->endpoints.x_ref);
-    for (size_t k = 0; k < 2 * problem->states; k++) {
-        const struct lyap_variable *state = &problem->plant->variable[k / 2];
-        double end = k % 2 ? state->max : state->min;
-        if (isinf(end))
-            continue;
-        lyap_node beyond = lyap_graph_shift(graph, lyap_graph_columns(graph, x, k / 2, 1), -end);
-        excess =
-            lyap_graph_binary(graph, LYAP_OP_MAX, excess,
-                              lyap_graph_scale(graph, beyond, (k % 2 ? 1 : -1) / state->scale));
-    }
-    return excess;
-}
-
-/* Of each row. Shifting by the plain minimum keeps the exponentials in range. */
-static lyap_node soft_minimum(struct lyap_graph *graph, lyap_node a)
-{
-    size_t rows = lyap_graph_rows(graph, a);
-    lyap_node least = a;
-    for (size_t half = lyap_graph_width(graph, a) / 2; half; half /= 2)
-        least = lyap_graph_binary(graph, LYAP_OP_MIN, lyap_graph_columns(graph, least, 0, half),
-                                  lyap_graph_columns(graph, least, half, half));
-    lyap_node share = lyap_graph_unary(
-        graph, LYAP_OP_EXP, lyap_graph_scale(graph, lyap_graph_sub(graph, least, a), SHARPNESS));
-    share = lyap_graph_div(graph, share, lyap_graph_sum(graph, share, rows, 1));
-    return lyap_graph_row_dot(graph, lyap_graph_unary(graph, LYAP_OP_DETACH, share), a);
-}
-
-static void compile(struct volume *volume)
-{
-    struct rays rays = open_rays(volume);
-    struct lyap_graph *graph = rays.learner.graph;
-    lyap_node limit = rays.limit, edge = rays.edge, excess = excess_at(&rays, limit);
-    lyap_node inputs[] = {rays.learner.weights, rays.direction, rays.rows, limit, edge};
-    volume->test = lyap_function_open(&volume->term.pool, graph, 4, inputs, 2,
-                                      (lyap_node[]){log_V(&rays, limit), excess});
-
-    /* A Newton step of no length gives the limit its derivative in the weights. */
-    lyap_node slope = lyap_graph_binary(graph, LYAP_OP_MAX,
-                                        lyap_graph_derivative(graph, excess, LYAP_NO_NODE, limit),
-                                        lyap_graph_scalar(graph, LEAST_SLOPE));
-    lyap_node change =
-        lyap_graph_sub(graph, excess, lyap_graph_unary(graph, LYAP_OP_DETACH, excess));
-    limit = lyap_graph_sub(
-        graph, limit,
-        lyap_graph_div(graph, change, lyap_graph_unary(graph, LYAP_OP_DETACH, slope)));
-    lyap_node level = soft_minimum(graph, lyap_graph_reshape(graph, log_V(&rays, limit), 1, RAYS));
-    lyap_node radius = lyap_graph_add(
-        graph, edge,
-        lyap_graph_scale(graph, lyap_graph_sub(graph, level, log_V(&rays, edge)), 0.5));
-    radius = soft_minimum(graph, lyap_graph_reshape(graph, radius, DIRECTIONS, AGES));
-    lyap_node loss = lyap_graph_scale(graph, lyap_graph_mean(graph, radius),
-                                      -volume->term.batch->problem->config->train_growth);
-    lyap_node gradient = lyap_graph_derivative(graph, loss, LYAP_NO_NODE, rays.learner.weights);
-    volume->term.function = lyap_function_open(&volume->term.pool, graph, 5, inputs, 1, &gradient);
-    lyap_learner_close(&rays.learner);
-}
-
-/* Spread evenly over a level set of the quadratic, so the mean log radius follows the volume. */
-static void draw_rays(struct volume *volume, struct lyap_random *random)
+static void draw_context(struct volume *volume, struct lyap_random *random, size_t lane)
 {
     const struct lyap_problem *problem = volume->term.batch->problem;
-    size_t n = problem->states;
-    double normal[LYAP_MAX_STATES] = {0}, context[LYAP_MAX_CONTEXTS];
-    for (size_t i = 0; i < n; i++) {
-        normal[i] = 1;
-        lyap_inverse_solve(volume->term.batch->inverse, lyap_grid_nodes(problem->grid) / 2, normal,
-                           volume->factor + i * n);
-        normal[i] = 0;
+    double context[LYAP_MAX_CONTEXTS];
+    lyap_problem_draw_context(problem, random, NULL, CONTEXT_REACH, context);
+    const double *reference = lyap_loss_draw(&volume->term, random, context, lane) + problem->point;
+    for (size_t i = 0; i < problem->states; i++) {
+        const struct lyap_variable *state = &problem->plant->variable[i];
+        double turn = state->period > 0 ? state->period / 2 : INFINITY;
+        volume->region.low[lane][i] =
+            lyap_clamp(fmax(state->min, state->limit_min) - reference[i], -turn, 0);
+        volume->region.high[lane][i] =
+            lyap_clamp(fmin(state->max, state->limit_max) - reference[i], 0, turn);
     }
-    lyap_cholesky(n, volume->factor);
-    for (size_t ray = 0; ray < RAYS; ray++) {
-        for (size_t i = 0; ray % AGES == 0 && i < n; i++)
-            normal[i] = lyap_random_normal(random);
-        double length =
-            sqrt(lyap_dot(n, normal, normal) * problem->config->alpha / problem->base->tolerance);
-        for (size_t i = 0; i < n; i++)
-            volume->direction[ray * n + i] =
-                lyap_dot(i + 1, volume->factor + i * n, normal) / length;
-        lyap_problem_draw_context(problem, random, NULL, 0.5, context);
-        if (ray % AGES < 2)
-            lyap_grid_context(problem->grid, ray % AGES * (lyap_grid_nodes(problem->grid) - 1),
-                              context);
-        lyap_loss_draw(&volume->term, random, context, ray);
+}
+
+static void harden(struct volume *volume)
+{
+    struct lyap_growth *region = &volume->region;
+    const struct lyap_problem *problem = region->batch->problem;
+    double done = region->batch->done - 1 / (double)problem->config->train_rounds +
+                  (double)volume->iterations / (double)problem->config->train_iterations;
+    region->softness = FIRST_SOFTNESS * pow(LAST_SOFTNESS / FIRST_SOFTNESS, done);
+    region->stiffness = FIRST_STIFFNESS * pow(LAST_STIFFNESS / FIRST_STIFFNESS, done) /
+                        lyap_model_rate(problem->base->model);
+    region->urgency = LAST_URGENCY * pow(done, 4);
+    region->strength = 1 + (FIRST_STRENGTH - 1) * lyap_square(fmax(1 - done / STRONG_SHARE, 0));
+}
+
+static double bound_level(const struct lyap_batch *batch)
+{
+    const struct lyap_config *config = batch->problem->config;
+    return config->tolerance / config->alpha /
+           exp(batch->parameters->values[batch->parameters->log_scale]);
+}
+
+/* The level falls twice as fast as it may rise. */
+static struct balance step(struct volume *volume, struct lyap_random *random, double stretch)
+{
+    struct lyap_growth *region = &volume->region;
+    double least = bound_level(region->batch);
+    region->floor = fmax(least, LEAST_FLOOR * exp(region->log_level));
+    double gain = lyap_growth_sampler_step(volume->sampler, random, stretch);
+    struct lyap_growth_pressure pressure = lyap_growth_search_step(volume->search, random);
+    double change = lyap_clamp(LEVEL_GAIN * log(gain / (pressure.level + LEAST_SLOPE)), -2, 1);
+    region->log_level =
+        fmax(region->log_level + region->softness * change, log(LEAST_LEVEL * least));
+    volume->term.stats.worst = pressure.worst;
+    return (struct balance){gain, pressure.level};
+}
+
+static void warm_up(struct volume *volume, struct lyap_random *random)
+{
+    struct lyap_growth *region = &volume->region;
+    for (size_t lane = 0; lane < LYAP_LANES; lane++)
+        draw_context(volume, random, lane);
+    double last = region->log_level = log(FIRST_LEVEL * bound_level(region->batch));
+    volume->sampler = lyap_growth_sampler_new(&volume->term.pool, region, random);
+    volume->search = lyap_growth_search_new(&volume->term.pool, region, volume->sampler);
+    region->softness = LONG_SOFTNESS;
+    for (int k = 0; k < LONG_STEPS; k++) {
+        double stretch = exp((region->log_level - last) / 2);
+        last = region->log_level;
+        step(volume, random, stretch);
     }
+    harden(volume);
+    for (int k = 0; k < SETTLING_STEPS; k++)
+        step(volume, random, 1);
 }
 
 static void run(struct lyap_loss *term, struct lyap_random *random)
 {
     struct volume *volume = (struct volume *)term;
-    const double *inputs[] = {volume->term.batch->parameters->values, volume->direction,
-                              volume->term.endpoints, volume->limit, volume->edge};
-    double step = log(FARTHEST) / 2, level = INFINITY;
-    draw_rays(volume, random);
-    memset(volume->limit, 0, sizeof volume->limit);
-    memset(volume->excess, 0, sizeof volume->excess);
-    for (int k = 0; k < BISECTIONS; k++) {
-        for (size_t ray = 0; ray < RAYS; ray++)
-            volume->limit[ray] += volume->excess[ray] <= 0 ? step : -step;
-        lyap_function_run(&volume->test, inputs, (double *[]){volume->log_V, volume->excess});
-        step /= 2;
-    }
-    for (size_t ray = 0; ray < RAYS; ray++)
-        level = fmin(level, volume->log_V[ray]);
-    for (size_t ray = 0; ray < RAYS; ray++)
-        volume->edge[ray] = volume->limit[ray] + (level - volume->log_V[ray]) / 2;
-    lyap_function_run(&volume->term.function, inputs, &term->gradient);
+    const struct lyap_batch *batch = term->batch;
+    harden(volume);
+    if (volume->iterations++ == 0)
+        warm_up(volume, random);
+    if (volume->iterations % CONTEXT_LIFE == 0 && batch->problem->contexts)
+        draw_context(volume, random, volume->iterations / CONTEXT_LIFE % LYAP_LANES);
+    struct balance slope = step(volume, random, 1);
+
+    /* The greater is scaled down to the other, so that V has nothing to gain by its mere size. */
+    double weight = batch->problem->config->train_growth;
+    double penalty = fmin((slope.gain + LEAST_SLOPE) / slope.penalty, 1);
+    double gain =
+        (fmin(slope.penalty, slope.gain) + LOOSENESS_WEIGHT) / fmax(slope.gain, LEAST_SLOPE);
+    lyap_growth_search_gradient(volume->search, weight * penalty, term->gradient);
+    lyap_growth_sampler_gradient(volume->sampler, weight * gain, volume->sampler_gradient);
+    lyap_axpy(batch->parameters->count, 1, volume->sampler_gradient, term->gradient);
+    term->gradient[batch->parameters->log_scale] += weight * LOOSENESS_WEIGHT;
 }
 
 struct lyap_loss *lyap_region_volume_loss(const struct lyap_batch *batch)
@@ -189,9 +151,13 @@ struct lyap_loss *lyap_region_volume_loss(const struct lyap_batch *batch)
     if (problem->config->train_growth == 0)
         return NULL;
     struct volume *volume =
-        lyap_loss_new(sizeof *volume, RAYS, (struct lyap_loss){run, .batch = batch});
-    volume->direction = lyap_pool_doubles(&volume->term.pool, RAYS * problem->states);
-    volume->factor = lyap_pool_doubles(&volume->term.pool, problem->states * problem->states);
-    compile(volume);
+        lyap_loss_new(sizeof *volume, LYAP_LANES, (struct lyap_loss){run, .batch = batch});
+    double share = MARGIN_STEP * lyap_square(fmax((double)problem->states - 1, 1));
+    volume->region.batch = batch;
+    volume->region.endpoints = volume->term.endpoints;
+    volume->region.margin = fmin(share, MOST_MARGIN) * lyap_model_rate(problem->base->model);
+    for (size_t i = 0; i < problem->states; i++)
+        volume->region.reach[i] = lyap_growth_reach(problem, i);
+    volume->sampler_gradient = lyap_pool_doubles(&volume->term.pool, batch->parameters->count);
     return &volume->term;
 }
