@@ -37,6 +37,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/unit/host.c \
 	tests/unit/import.c \
 	tests/unit/interval.c \
+	tests/unit/kept_policy.c \
 	tests/unit/kernels.c \
 	tests/unit/lanes.c \
 	tests/unit/life.c \
@@ -87,6 +88,7 @@ SYSTEM_TESTS = \
 	tests/system/gearmotor.sh \
 	tests/system/init.sh \
 	tests/system/inputs.sh \
+	tests/system/keep.sh \
 	tests/system/lockstep.sh \
 	tests/system/machines.sh \
 	tests/system/operate.sh \
@@ -120,6 +122,7 @@ TESTS = tests/run-suites daemon-suites $(SYSTEM_TESTS)
 TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export LYAP_SOURCE='$(abs_srcdir)' LYAP_BUILD='$(abs_builddir)';
 EXTRA_DIST += $(SYSTEM_TESTS) tests/system/common.sh tests/service/waiter.c \
+	tests/peers/keep-ppo tests/peers/keep_ppo.py tests/peers/keep_ppo.yaml \
 	tests/peers/measured-logs \
 	tests/peers/onnx-agreement tests/peers/onnx_agreement.py \
 	tests/peers/qp-agreement tests/peers/qp_agreement.py tests/peers/qp_timed.c \

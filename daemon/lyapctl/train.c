@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "train/assess.h"
+#include "train/keep/keep.h"
 #include "train/train.h"
 
 #include <stdlib.h>
@@ -76,6 +77,16 @@ static int train(struct lyap_training *training, struct lyap_error *error)
     return 0;
 }
 
+static int keep(const struct lyap_training *training, struct lyap_error *error)
+{
+    if (lyap_keep(training, stdout, error))
+        return -1;
+    fputs("wrote ", stdout);
+    lyap_put_printable(training->output, stdout);
+    putchar('\n');
+    return 0;
+}
+
 static int assess(const struct lyapctl_arguments *arguments, const char *scenario, size_t threads)
 {
     struct lyap_setup setup = lyapctl_load_setup(arguments);
@@ -123,7 +134,9 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
                                    ? NULL
                                    : lyap_plant_load(config->plant, &error);
     training.plant = plant;
-    int status = plant ? train(&training, &error) : -1;
+    int status = !plant                      ? -1
+                 : lyap_keep_applies(config) ? keep(&training, &error)
+                                             : train(&training, &error);
     lyap_plant_free(plant);
     lyap_config_free(config);
     return status ? lyapctl_fail(&error) : EXIT_SUCCESS;

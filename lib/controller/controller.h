@@ -72,6 +72,10 @@ void lyap_state_overrule(const struct lyap_controller *controller, struct lyap_s
 const double *lyap_state_reference(const struct lyap_controller *controller,
                                    const struct lyap_state *state);
 
+/* After a tick that drove to a resting reference: z at the estimate, and as foreseen a step on. */
+void lyap_state_errors(const struct lyap_controller *controller, const struct lyap_state *state,
+                       double *now, double *next);
+
 /* The estimated load and gain error of each input. A variance of 0 is one that is not known. */
 struct lyap_constants {
     double load[LYAP_MAX_INPUTS], gain[LYAP_MAX_INPUTS];

@@ -2,6 +2,7 @@
 #include "base/flat.h"
 #include "base/number.h"
 #include "controller/gain_following.h"
+#include "plant/setpoints.h"
 
 #include <math.h>
 #include <string.h>
@@ -95,6 +96,18 @@ const double *lyap_state_reference(const struct lyap_controller *controller,
                                    const struct lyap_state *state)
 {
     return state->estimated ? estimator_of(controller, state).reference : NULL;
+}
+
+void lyap_state_errors(const struct lyap_controller *controller, const struct lyap_state *state,
+                       double *now, double *next)
+{
+    struct lyap_tick_parts tick;
+    lyap_tick_bind(&tick, controller, (struct lyap_state *)state);
+    for (size_t i = 0; i < controller->plant->states; i++) {
+        now[i] = tick.evaluation.z[i];
+        next[i] = lyap_short_way(controller->plant, i,
+                                 tick.filter.next_state[i] - tick.evaluation.equilibrium[i]);
+    }
 }
 
 void lyap_state_constants(const struct lyap_controller *controller, const struct lyap_state *state,

@@ -27,6 +27,7 @@ struct lyap_filter {
     struct lyap_input_limits limits;
     struct lyap_brake brake;          /* all zeros for a plant with no constraints */
     struct lyap_coarse_step recovery; /* and where the LQR is never rolled out */
+    double home;                      /* a V so small that it needs no rollout */
     double barrier_share;             /* of a barrier, that one tick may use up */
     double usual_share;               /* of one tick in the usual command */
 };

@@ -42,9 +42,24 @@ static double growth_per_tick(const struct lyap_kalman *kalman, size_t ticks)
     return exp(logarithm / (double)ticks);
 }
 
-void lyap_recovery_plan(struct lyap_filter *filter)
+/* Under a wide bound, a few levels reach beyond the ranges. */
+static double home_level(const struct lyap_filter *filter, const double *working_point)
+{
+    const struct lyap_plant *plant = filter->kalman->plant;
+    double home = HOME;
+    for (size_t i = 0; i < plant->states; i++) {
+        const struct lyap_variable *state = &plant->variable[i];
+        double room = lyap_min(state->max - working_point[i], working_point[i] - state->min);
+        double extent = lyap_model_extent(filter->model, i, filter->kalman->level);
+        home = lyap_min(home, lyap_square(ROOM * room / extent));
+    }
+    return lyap_max(home, LYAP_INNER_FLOOR) * filter->kalman->level;
+}
+
+void lyap_recovery_plan(struct lyap_filter *filter, const double *working_point)
 {
     const struct lyap_kalman *kalman = filter->kalman;
+    filter->home = home_level(filter, working_point);
     if (kalman->plant->states > MOST_STATES)
         return;
     double ticks = lyap_clamp(kalman->loop_time / kalman->period, 1, 1e4);
@@ -201,7 +216,7 @@ enum lyap_recovery lyap_recovery_from(struct lyap_filter_work *work,
     const struct lyap_filter *filter = work->filter;
     double V = start.V, level = filter->kalman->level, inner = lyap_max(start.inner, V / level);
     struct lqr_rollout rollout = {.stops = start.stops};
-    if (V <= HOME * level)
+    if (V <= filter->home)
         return LYAP_HELD;
     if (!filter->recovery.stepper || !begin(&rollout, work, start.x, start.last, start.cautious))
         return LYAP_RETURNS;
@@ -218,7 +233,7 @@ enum lyap_recovery lyap_recovery_from(struct lyap_filter_work *work,
         inner = lyap_envelope_decayed(inner, shrink);
         was_free &= is_free;
         strays |= !was_free && V > level * lyap_square(lyap_envelope_width(inner));
-        if (is_free && V <= lyap_max(HOME * level, FALLEN * start.V))
+        if (is_free && V <= lyap_max(filter->home, FALLEN * start.V))
             return strays ? LYAP_STRAYS : rollout.has_saturated ? LYAP_RETURNS : LYAP_HELD;
     }
     return start.stops || !(V < start.V) ? LYAP_LOST : strays ? LYAP_STRAYS : LYAP_RETURNS;

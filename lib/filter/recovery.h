@@ -15,7 +15,7 @@ enum lyap_recovery {
 };
 
 /* Leaves `filter->recovery` closed for a plant that is too large to roll out in a tick. */
-void lyap_recovery_plan(struct lyap_filter *filter);
+void lyap_recovery_plan(struct lyap_filter *filter, const double *working_point);
 void lyap_recovery_bind(struct lyap_filter_work *work, struct lyap_flat *flat);
 
 /* Where a rollout begins. */

@@ -155,7 +155,7 @@ void lyap_filter_open(struct lyap_filter *filter, const double *working_point, d
     const struct lyap_kalman *kalman = filter->kalman;
     filter->usual_share = -expm1(-kalman->period / kalman->loop_time);
     if (recovers)
-        lyap_recovery_plan(filter);
+        lyap_recovery_plan(filter, working_point);
     if (!lyap_plant_constraints(kalman->plant)->hard)
         return;
     lyap_brake_open(&filter->brake, kalman, &filter->limits, working_point);

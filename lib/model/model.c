@@ -104,7 +104,9 @@ static int read_quadratic(struct lyap_model *model, struct lyap_error *error)
     size_t nodes = lyap_grid_nodes(&model->grid);
     const struct lyap_tensor *scale = lyap_weights_need(weights, error, 1, n + m, "fixed.scale");
     const struct lyap_tensor *gain = lyap_weights_need(weights, error, nodes, m * n, "lqr.gain");
-    if (!scale || !gain)
+    if (!scale || !gain ||
+        (lyap_weights_find(weights, "keep.bound") &&
+         !lyap_weights_need(weights, error, 1, n, "keep.bound")))
         return -1;
     for (size_t i = 0; i < n + m; i++)
         if (!(scale->values[i] > 0))
@@ -275,7 +277,7 @@ double lyap_model_rate(const struct lyap_model *model)
 void lyap_model_default_alpha(const struct lyap_weights *weights, struct lyap_config *config)
 {
     if (isnan(config->alpha))
-        config->alpha = noted(weights, "design.alpha", UNNOTED_ALPHA);
+        config->alpha = noted(weights, "keep.alpha", noted(weights, "design.alpha", UNNOTED_ALPHA));
 }
 
 double lyap_model_noise_bound(const struct lyap_plant *plant, size_t state)
@@ -321,6 +323,9 @@ int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *con
 {
     double *bound = lyap_doubles(model->states), scale = 0;
     int status = lyap_model_wanted_bounds(model->plant, &config->bound, bound, error);
+    const struct lyap_tensor *kept = lyap_weights_find(model->weights, "keep.bound");
+    for (size_t i = 0; i < model->states && kept && !config->bound.count; i++)
+        bound[i] = fmax(bound[i], kept->values[i]);
     for (size_t i = 0; i < model->states && !status; i++)
         scale = fmax(scale, model->quadratic.inverse_diagonal[i] / bound[i] / bound[i]);
     free(bound);

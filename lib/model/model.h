@@ -40,7 +40,10 @@ double lyap_model_default_bound(const struct lyap_plant *plant, size_t state);
 /* certificate.bound for each state, or its default; infinite where there is none. */
 int lyap_model_wanted_bounds(const struct lyap_plant *plant, const struct lyap_named_list *given,
                              double *bound, struct lyap_error *error);
-/* Scales V so that the tightest of certificate.bound is just met. Call before any schedule. */
+/*
+ * Scales V so that the tightest of certificate.bound is just met. Without that key, a model that
+ * was fitted to a policy widens the default bounds to its own. Call before any schedule.
+ */
 int lyap_model_fit_bound(struct lyap_model *model, const struct lyap_config *config,
                          struct lyap_error *error);
 /* The factor that it chose: V is this times what the weights give. 1 until then. */

@@ -18,6 +18,13 @@ liboffline_a_SOURCES += \
 	lib/train/growth_search.c lib/train/growth_search.h \
 	lib/train/initial_quadratic.c lib/train/initial_quadratic.h \
 	lib/train/inverse_quadratic.c lib/train/inverse_quadratic.h \
+	lib/train/keep/barrier_loss.c lib/train/keep/barrier_loss.h \
+	lib/train/keep/ellipsoid.c lib/train/keep/ellipsoid.h \
+	lib/train/keep/episodes.c lib/train/keep/episodes.h \
+	lib/train/keep/keep.c lib/train/keep/keep.h \
+	lib/train/keep/lbfgs.c lib/train/keep/lbfgs.h \
+	lib/train/keep/regulator.c lib/train/keep/regulator.h \
+	lib/train/keep/verdict.c lib/train/keep/verdict.h \
 	lib/train/loss.c lib/train/loss.h \
 	lib/train/objective.c lib/train/objective.h \
 	lib/train/offsets.c lib/train/offsets.h \

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 struct lyap_candidate *lyap_candidate_new(const struct lyap_config *config,
                                           const struct lyap_plant *plant,
@@ -31,4 +32,20 @@ void lyap_candidate_free(struct lyap_candidate *candidate)
     lyap_controller_free(candidate->controller);
     lyap_model_free(candidate->model);
     free(candidate);
+}
+
+int lyap_candidate_save(const struct lyap_weights *weights, const char *output,
+                        const struct lyap_error *flaw, const char *checkpoint,
+                        struct lyap_error *error)
+{
+    char *path = lyap_format("%s%s", output, flaw ? ".rejected" : "");
+    int status = lyap_weights_save(weights, path, error);
+    if (status == 0 && checkpoint)
+        unlink(checkpoint);
+    if (status == 0 && flaw)
+        status =
+            lyap_fail(error, "the model failed its checks: %s. It is in %s, and %s is unchanged",
+                      flaw->text, path, output);
+    free(path);
+    return status;
 }

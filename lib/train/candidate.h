@@ -17,4 +17,12 @@ struct lyap_candidate *lyap_candidate_new(const struct lyap_config *config,
                                           struct lyap_error *error);
 void lyap_candidate_free(struct lyap_candidate *candidate);
 
+/*
+ * Saves it as `output`; or, if it has a flaw, beside that, and fails. Once either is written the
+ * checkpoint goes, unless that is NULL.
+ */
+int lyap_candidate_save(const struct lyap_weights *weights, const char *output,
+                        const struct lyap_error *flaw, const char *checkpoint,
+                        struct lyap_error *error);
+
 #endif

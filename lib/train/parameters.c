@@ -174,6 +174,7 @@ struct lyap_parameters *lyap_parameters_new(const struct lyap_problem *problem)
     parameters->problem = problem;
     parameters->model = lyap_weights_copy(lyap_model_weights(problem->base->model));
     lyap_lqr_problem_remove(parameters->model);
+    lyap_weights_remove(parameters->model, "keep.bound");
     map->initial = lyap_initial_quadratic_open(problem, &map->pool);
     add_networks(problem, parameters->model);
     add_quadratic(problem, &map->initial, parameters->model);

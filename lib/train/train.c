@@ -8,7 +8,6 @@
 #include "train/starts.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 static struct lyap_candidate *open_base(const struct lyap_training *training,
                                         struct lyap_error *error)
@@ -100,15 +99,8 @@ static int save_model(const struct lyap_trainer *trainer, const struct lyap_trai
         result->round ? trainer->parameters->model : lyap_model_weights(problem->base->model));
     note_provenance(trainer, result, model);
     bool passed = lyap_check_against_base(problem, &result->trained, &result->before, &flaw) == 0;
-    char *path = lyap_format("%s%s", output, passed ? "" : ".rejected");
-    int status = lyap_weights_save(model, path, error);
-    if (status == 0)
-        unlink(trainer->checkpoint.path);
-    if (status == 0 && !passed)
-        status =
-            lyap_fail(error, "the model failed its checks: %s. It is in %s, and %s is unchanged",
-                      flaw.text, path, output);
-    free(path);
+    int status =
+        lyap_candidate_save(model, output, passed ? NULL : &flaw, trainer->checkpoint.path, error);
     lyap_weights_free(model);
     return status;
 }

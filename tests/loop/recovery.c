@@ -41,6 +41,17 @@ START_TEST(a_step_deep_into_saturation_stays_in_range)
     rig_close(&rig);
 }
 
+/* The inner envelope ends at 0.6 bounds, so only the LQR's rollouts can keep the range. */
+START_TEST(a_wide_bound_does_not_open_the_ranges)
+{
+    struct rig rig = rig_open_plant("inputs: {u: {min: -5, max: 5}}\n"
+                                    "states: {x: {range: [-1, 1], rate: v}, v: {rate: u}}",
+                                    "policy.kind=external certificate.bound.x=1.4");
+    rig_run(&rig, "{duration: 3, start: {x: -0.85, v: 2}, proposal: max}");
+    ck_assert(!rig.score.latch && isnan(rig.score.breach_time));
+    rig_close(&rig);
+}
+
 /* The shipped scenario's law, on a heavier pendulum. */
 #define SWING                                                                                      \
     "duration: 20, start: {theta: %g}, gain: {u: %g}, disturbance: {omega: "                       \
@@ -104,6 +115,7 @@ SUITE(recovery)
 {
     tcase_add_loop_test(tests, a_stuck_policy_cannot_topple_the_pendulum, 0, 4);
     tcase_add_loop_test(tests, a_step_deep_into_saturation_stays_in_range, 0, LYAP_COUNT(hostile));
+    tcase_add_test(tests, a_wide_bound_does_not_open_the_ranges);
     tcase_add_loop_test(tests, a_swing_up_is_left_alone_and_then_held, 0, 6);
     tcase_add_test(tests, a_pendulum_that_hangs_is_never_captured);
     tcase_add_test(tests, a_captured_machine_that_is_knocked_over_stops_and_may_be_captured_again);

@@ -73,6 +73,9 @@ static void print_limits(const struct lyap_controller *controller, FILE *out)
     const struct lyap_config *config = controller->config;
     const char *bound = config->bound.count ? "certificate.bound" : "the setpoints' scale",
                *pace = "the LQR's rate";
+    if (!config->bound.count &&
+        lyap_weights_find(lyap_model_weights(controller->model), "keep.bound"))
+        bound = "the policy that it was fitted to";
     for (size_t k = 0; k < controller->bounded && !config->bound.count; k++) {
         size_t i = controller->bounded_state[k];
         if (lyap_controller_bound(controller, i) <=
