@@ -46,6 +46,8 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/unit/model.c \
 	tests/unit/plant.c \
 	tests/unit/plant_file.c \
+	tests/unit/onnx_networks.c tests/unit/onnx_networks.h tests/unit/onnx_operators.c \
+	tests/unit/policy_memory.c \
 	tests/unit/plant_support.h \
 	tests/unit/products.c \
 	tests/unit/proofs.c tests/unit/proofs.h \
@@ -109,7 +111,17 @@ SYSTEM_TESTS = \
 # One program holds the check suites; `tests/run-suites NAME...` runs some of them.
 check_PROGRAMS = tests/run-suites
 tests_run_suites_LDADD = $(OFFLINE_LIBS) $(CHECK_LIBS)
-tests/unit/import.o: onnx.pb-c.h
+$(addprefix tests/unit/,import.o onnx_networks.o onnx_operators.o policy_memory.o): onnx.pb-c.h
+
+# tests/peers/onnx-agreement builds these. PEERS is the folder in which it installed ONNX Runtime.
+EXTRA_PROGRAMS += onnx-episode onnx-race
+CLEANFILES += onnx-episode onnx-race
+onnx_episode_SOURCES = tests/peers/onnx_episode.c
+onnx_episode_LDADD = $(OFFLINE_LIBS)
+onnx_race_SOURCES = tests/peers/onnx_race.c
+onnx_race_LDADD = $(OFFLINE_LIBS) $(PEERS)/lib/libonnxruntime.so
+onnx_race_LDFLAGS = -Wl,-rpath,$(PEERS)/lib,-rpath-link,$(PEERS)/lib
+tests/peers/onnx_race.o: AM_CPPFLAGS += -idirafter $(PEERS)/include
 
 # The daemon's tests mostly wait, so they are a program of their own, to run beside the others.
 check_PROGRAMS += lyapd-watched daemon-suites
@@ -124,7 +136,7 @@ AM_TESTS_ENVIRONMENT = export LYAP_SOURCE='$(abs_srcdir)' LYAP_BUILD='$(abs_buil
 EXTRA_DIST += $(SYSTEM_TESTS) tests/system/common.sh tests/service/waiter.c \
 	tests/peers/keep-ppo tests/peers/keep_ppo.py tests/peers/keep_ppo.yaml \
 	tests/peers/measured-logs \
-	tests/peers/onnx-agreement tests/peers/onnx_agreement.py \
+	tests/peers/onnx-agreement $(addprefix tests/peers/onnx_,agreement.py episode.py folder.py policies.py) \
 	tests/peers/qp-agreement tests/peers/qp_agreement.py tests/peers/qp_timed.c \
 	tests/peers/robot-agreement tests/peers/robot_agreement.py tests/peers/robot_plant.c \
 	tests/paths tests/plants tests/python tests/recordings tests/stored

@@ -42,5 +42,5 @@ LYAPCTL_COMMAND(.name = "design",
                 .summary = "Write the Riccati certificate and scheduled LQR as a model file",
                 .config_use = LYAPCTL_NEEDS_CONFIG, .run = run)
 LYAPCTL_NAMED_COMMAND(register_import, .name = "import",
-                      .summary = "Turn a feed-forward ONNX policy into a model file",
-                      .operands = "POLICY.onnx", .config_use = LYAPCTL_NEEDS_CONFIG, .run = run)
+                      .summary = "Turn an ONNX policy into a model file", .operands = "POLICY.onnx",
+                      .config_use = LYAPCTL_NEEDS_CONFIG, .run = run)

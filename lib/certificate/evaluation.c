@@ -105,12 +105,14 @@ void lyap_evaluate_lqr(const struct lyap_evaluation *evaluation, double *u)
 }
 
 void lyap_evaluate_policy(const struct lyap_evaluation *evaluation, double *work,
-                          const double *point, const double *previous, double *u, double *features)
+                          const double *point, const double *previous, double *memory, double *u,
+                          double *features)
 {
     struct lyap_policy_query query = {.z = evaluation->z,
                                       .point = point,
                                       .equilibrium = evaluation->equilibrium,
-                                      .previous = previous};
+                                      .previous = previous,
+                                      .memory = memory};
     if (evaluation->setpoint_rates) {
         query.setpoint_rate = evaluation->setpoint_rates;
         query.setpoint_acceleration = evaluation->setpoint_rates + evaluation->plant->setpoints;

@@ -51,7 +51,8 @@ void lyap_evaluate_unblended(struct lyap_evaluation *evaluation, const double *x
 /* Commands at z, not saturated. The policy's arguments are as in lyap_model_policy(). */
 void lyap_evaluate_lqr(const struct lyap_evaluation *evaluation, double *u);
 void lyap_evaluate_policy(const struct lyap_evaluation *evaluation, double *work,
-                          const double *point, const double *previous, double *u, double *features);
+                          const double *point, const double *previous, double *memory, double *u,
+                          double *features);
 
 /* An evaluation with a schedule, a reference and memory of its own, for use outside the step. */
 struct lyap_evaluator {

@@ -69,6 +69,12 @@ static void list_commands(const struct lyap_tick_parts *tick, struct lyap_fields
         {LYAP_MANY("proposal.u", REAL, state->proposal.u, inputs)},
         {LYAP_ONE("proposal.at", TIME, state->proposal.at)},
         {LYAP_ONE("proposal.given", FLAG, state->proposal.given)},
+        {LYAP_MANY("proposal.own", REAL, state->proposal.own, inputs)},
+        {LYAP_ONE("proposal.author", WHOLE, state->proposal.author)},
+        /* Another author's is cleared before use, so it need not fit. */
+        {LYAP_MANY("proposal.memory", REAL, tick->policy_memory,
+                   lyap_model_memory_size(tick->controller->model)),
+         .fit = LYAP_FIT_ANY_COUNT},
         {LYAP_ONE("filter.driving", FLAG, state->filter.driving)},
         {LYAP_MANY("filter.usual", REAL, state->filter.usual, inputs)},
         {LYAP_MANY("protection.mean_square", REAL, protection->mean_square, inputs)},

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "certificate/conditions.h"
 #include "certificate/evaluation.h"
+#include "controller/tick.h"
 #include "plant/curves.h"
 
 #include <stdlib.h>
@@ -11,16 +12,20 @@
 struct lyap_query {
     const struct lyap_controller *controller;
     struct lyap_evaluator *evaluator;
-    bool has_previous;
-    double previous[LYAP_MAX_INPUTS];
-    double *point; /* of the last question */
+    bool has_previous, is_held;
+    double previous[LYAP_MAX_INPUTS], held[LYAP_MAX_INPUTS];
+    uint64_t held_since; /* a tick */
+    double *point;       /* of the last question */
+    double *memory;      /* the policy's */
     double rates[];
 };
 
 struct lyap_query *lyap_query_new(const struct lyap_controller *controller)
 {
-    struct lyap_query *query =
-        lyap_alloc(1, sizeof *query + lyap_plant_order(controller->plant) * sizeof(double));
+    size_t order = lyap_plant_order(controller->plant);
+    struct lyap_query *query = lyap_alloc(
+        1, sizeof *query + (order + lyap_model_memory_size(controller->model)) * sizeof(double));
+    query->memory = query->rates + order;
     query->controller = controller;
     query->point = lyap_doubles(lyap_plant_point_size(controller->plant));
     query->evaluator =
@@ -68,7 +73,7 @@ void lyap_query_certificate(struct lyap_query *query, const double *point, const
     memcpy(answer->grad_c, at->grad_c, sizeof answer->grad_c);
 }
 
-void lyap_query_set_previous(struct lyap_query *query, const double *command)
+static void keep_previous(struct lyap_query *query, const double *command)
 {
     const struct lyap_plant *plant = query->controller->plant;
     const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
@@ -76,6 +81,13 @@ void lyap_query_set_previous(struct lyap_query *query, const double *command)
     for (size_t j = 0; j < plant->inputs && query->has_previous; j++)
         query->previous[j] = lyap_clamp(command[j], input[j].min, input[j].max);
     lyap_drives_of(plant, query->previous, query->previous);
+}
+
+void lyap_query_set_previous(struct lyap_query *query, const double *command)
+{
+    keep_previous(query, command);
+    memset(query->memory, 0, lyap_model_memory_size(query->controller->model) * sizeof(double));
+    query->is_held = false;
 }
 
 void lyap_query_policy(struct lyap_query *query, enum lyap_policy_kind kind, const double *point,
@@ -88,10 +100,24 @@ void lyap_query_policy(struct lyap_query *query, enum lyap_policy_kind kind, con
         lyap_commands_of(at->plant, command, command);
         return;
     }
-    lyap_evaluate_policy(at, at->work, point, query->has_previous ? query->previous : NULL, command,
-                         features);
+    lyap_evaluate_policy(at, at->work, point, query->has_previous ? query->previous : NULL,
+                         query->memory, command, features);
     lyap_commands_of(at->plant, command, command);
-    lyap_query_set_previous(query, command);
+    keep_previous(query, command);
+    if (!query->has_previous)
+        lyap_query_set_previous(query, NULL);
+}
+
+void lyap_query_paced(struct lyap_query *query, enum lyap_policy_kind kind, uint64_t tick,
+                      const double *point, const double *setpoint, double *command)
+{
+    int64_t period = kind == LYAP_POLICY_MODEL ? query->controller->plan->policy_period : 0;
+    if (!query->is_held || tick - query->held_since >= (uint64_t)period) {
+        lyap_query_policy(query, kind, point, setpoint, query->held, NULL);
+        query->is_held = true;
+        query->held_since = tick;
+    }
+    memcpy(command, query->held, query->controller->plant->inputs * sizeof *command);
 }
 
 static int check_numbers(const char *name, const double *values, size_t count,
@@ -129,7 +155,8 @@ int lyap_query_ask(struct lyap_query *query, const struct lyap_question *questio
         return -1;
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
         query->point[v] = v < question->size ? question->x[v] : plant->variable[v].initial;
-    lyap_query_set_previous(query, question->u);
+    if (!question->follows)
+        lyap_query_set_previous(query, question->u);
     if (question->u)
         lyap_drives_of(plant, question->u, drives);
     lyap_query_policy(query, query->controller->config->policy_kind, query->point,

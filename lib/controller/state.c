@@ -23,6 +23,7 @@ size_t lyap_tick_bind(struct lyap_tick_parts *tick, const struct lyap_controller
     tick->filter.plant_work = tick->estimator.plant_work;
     lyap_tracking_bind(&tick->tracking, controller->plant, &flat);
     tick->last_schedule = lyap_flat_doubles(&flat, lyap_last_schedule_size(controller));
+    tick->policy_memory = lyap_flat_doubles(&flat, lyap_model_memory_size(controller->model));
     tick->own_reference = lyap_flat_objects(&flat, 1, lyap_reference_size(controller->plant));
     tick->own_snapshot = lyap_flat_objects(&flat, 1, lyap_snapshot_size(controller));
     return flat.used;

@@ -47,25 +47,36 @@ static void finish_built_in(const struct lyap_tick_parts *tick, double *u)
         lyap_box_clamp(&tick->controller->plan->filter.limits.box, plant->inputs, u, u);
 }
 
+/* The drive has been off since the last proposal, so the policy's next step is a first one. */
+static bool was_interrupted(const struct lyap_tick_parts *tick)
+{
+    return !tick->state->proposal.given ||
+           tick->estimator.head->coasting_until > tick->state->proposal.at;
+}
+
 static void ask_model(struct lyap_tick_parts *tick)
 {
     const struct lyap_plant *plant = tick->controller->plant;
-    struct lyap_state *state = tick->state;
-    size_t first_input = lyap_plant_order(plant);
-    double previous[LYAP_MAX_INPUTS];
-    /* After the safe command the policy starts anew. The load's share was not its own doing. */
-    bool has_previous = state->proposal.given && lyap_usable(plant->inputs, state->proposal.u) &&
-                        tick->estimator.head->coasting_until <= state->proposal.at;
-    lyap_acting_inputs(tick->estimator.kalman, tick->estimator.predicted.mean, state->proposal.u,
-                       previous);
+    const struct lyap_model *model = tick->controller->model;
+    struct lyap_last_proposal *proposal = &tick->state->proposal;
+    size_t first_input = lyap_plant_order(plant), m = plant->inputs;
+    uint64_t author = lyap_model_policy_identity(model);
+    bool continues =
+        !was_interrupted(tick) && proposal->author == author && lyap_usable(m, proposal->own);
+    if (!continues)
+        memset(tick->policy_memory, 0, lyap_model_memory_size(model) * sizeof(double));
     memcpy(tick->filter.point, tick->estimator.predicted.mean, first_input * sizeof(double));
-    memcpy(tick->filter.point + first_input, tick->filter.sent, plant->inputs * sizeof(double));
-    state->proposal.at = state->now;
-    state->proposal.given = true;
-    /* In the memory of the next state's V, since that of this one is still needed. */
+    memcpy(tick->filter.point + first_input, tick->filter.sent, m * sizeof(double));
+    proposal->at = tick->state->now;
+    proposal->given = true;
+    proposal->author = author;
+    /* In the work of the next state's V, since that of this one is still needed. */
     lyap_evaluate_policy(&tick->evaluation, tick->filter.next.work, tick->filter.point,
-                         has_previous ? previous : NULL, state->proposal.u, NULL);
-    finish_built_in(tick, state->proposal.u);
+                         continues ? proposal->own : NULL, tick->policy_memory, proposal->u, NULL);
+    memcpy(proposal->own, proposal->u, m * sizeof(double));
+    if (lyap_usable(m, proposal->own))
+        lyap_box_clamp(&tick->controller->plan->filter.limits.box, m, proposal->own, proposal->own);
+    finish_built_in(tick, proposal->u);
 }
 
 static void check_proposal(struct lyap_tick_parts *tick, const double *proposal)
@@ -92,11 +103,13 @@ static void propose(struct lyap_tick_parts *tick, const double *lqr, struct lyap
     const struct lyap_plant *plant = tick->controller->plant;
     int kind = tick->controller->config->policy_kind;
     int64_t age = state->now - state->proposal.at;
+    if (kind != LYAP_POLICY_MODEL) /* so that no later reload finds a stale memory */
+        state->proposal.author = 0;
     if (kind == LYAP_POLICY_LQR) {
         lyap_commands_of(plant, lqr, record->proposal);
         return;
     }
-    if (kind == LYAP_POLICY_MODEL && (!state->proposal.given || age >= plan->policy_period))
+    if (kind == LYAP_POLICY_MODEL && (was_interrupted(tick) || age >= plan->policy_period))
         ask_model(tick);
     if (kind == LYAP_POLICY_EXTERNAL && (!state->proposal.given || age > plan->deadline)) {
         lyap_raise(tick, LYAP_CAUSE_NO_PROPOSAL, 0, (double)age * tick->controller->period, 0,

@@ -30,6 +30,8 @@ struct lyap_plan {
 /* The policy's last word. */
 struct lyap_last_proposal {
     double u[LYAP_MAX_INPUTS];
+    double own[LYAP_MAX_INPUTS]; /* the model's drives, before the load's share was added */
+    uint64_t author;             /* the identity of the policy that `own` and the memory are of */
     int64_t at;
     bool given;
 };
@@ -70,7 +72,8 @@ struct lyap_tick_parts {
     struct lyap_snapshot *own_snapshot;
     struct lyap_reference *own_reference;
     const struct lyap_snapshot *snapshot;
-    double *last_schedule;        /* of the last snapshot, if that was redesigned */
+    double *last_schedule; /* of the last snapshot, if that was redesigned */
+    double *policy_memory;
     double gain_drift;            /* what a change of P has added to V, as a rate over this tick */
     double stretch;               /* the part of `passed` that `now` does not count */
     double passed;                /* periods since the last tick */

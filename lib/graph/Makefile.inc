@@ -4,6 +4,7 @@ libruntime_la_SOURCES += \
 	lib/graph/inline.c \
 	lib/graph/operation.c lib/graph/operation.h \
 	lib/graph/operation_table.h \
+	lib/graph/packed_weights.c lib/graph/packed_weights.h \
 	lib/graph/program.c lib/graph/program.h \
 	lib/graph/smooth.h \
 	lib/graph/sparse_product.c \

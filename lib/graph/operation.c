@@ -99,6 +99,10 @@ static void plain_matmul(bool transpose_a, bool transpose_b, size_t rows, size_t
 KERNEL(kernel_MATMUL)
 {
     size_t inner = shapes->transpose_a ? shapes->a_rows : shapes->a_columns;
+    if (shapes->strips) {
+        lyap_strips_product(inner, shapes->columns, shapes->strips, a, out);
+        return;
+    }
     lyap_matmul_function *matmul = shapes->matmul ? shapes->matmul : plain_matmul;
     matmul(shapes->transpose_a, shapes->transpose_b, shapes->rows, inner, shapes->columns, a, b,
            out);

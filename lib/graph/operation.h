@@ -12,6 +12,7 @@ struct lyap_kernel_shapes {
     const size_t *index;
     bool consecutive;             /* index[k] = index[0] + k */
     lyap_matmul_function *matmul; /* or NULL for the built-in one */
+    const float *strips;          /* b for lyap_strips_product(), or NULL */
 };
 
 /* An element-wise kernel may write over an operand of the result's shape. */

@@ -1,6 +1,7 @@
 #include "graph/program.h"
 
 #include "graph/operation.h"
+#include "graph/packed_weights.h"
 
 #include <assert.h>
 #include <stdint.h>
@@ -60,6 +61,7 @@ struct compiler {
     const struct lyap_graph *graph;
     struct lyap_program *program;
     struct value *values;
+    const float **strips; /* by node */
     struct hole *holes;
     size_t hole_count;
 };
@@ -111,9 +113,11 @@ static const struct lyap_kernel_shapes *add_shapes(struct compiler *compiler,
     size_t bytes = lyap_index_count(compiler->graph, node) * sizeof *node->index;
     if (bytes)
         shapes->index = memcpy(lyap_pool_alloc(&program->pool, bytes, 1), node->index, bytes);
-    if (node->op == LYAP_OP_MATMUL)
-        program->flops += 2 * (double)(node->rows * node->columns) *
-                          (double)(node->transpose_a ? shapes->a_rows : shapes->a_columns);
+    if (node->op != LYAP_OP_MATMUL)
+        return shapes;
+    shapes->strips = lyap_takes_strips(compiler->graph, node) ? compiler->strips[node->b] : NULL;
+    program->flops += 2 * (double)(node->rows * node->columns) *
+                      (double)(node->transpose_a ? shapes->a_rows : shapes->a_columns);
     return shapes;
 }
 
@@ -199,6 +203,7 @@ struct lyap_program *lyap_program_in(struct lyap_pool **pool, const struct lyap_
     }
     bool *needed = lyap_graph_needed(graph, output_count, outputs);
     plan(&compiler, needed);
+    compiler.strips = lyap_pack_weights(&program->pool, graph, needed);
     for (size_t k = 0; k < output_count; k++)
         memory_of(&compiler, outputs[k])->last_use = NEVER;
     emit(&compiler, needed);
@@ -211,6 +216,7 @@ struct lyap_program *lyap_program_in(struct lyap_pool **pool, const struct lyap_
     free(needed);
     free(compiler.values);
     free(compiler.holes);
+    free((void *)compiler.strips);
     *pool = program->pool;
     return program;
 }

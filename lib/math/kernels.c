@@ -2,6 +2,8 @@
 
 #include "math/vector.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +94,28 @@ void lyap_sparse_transposed_add(size_t rows, size_t columns, const double *a, co
         if (end > first)
             active->matvec_transposed_add(end - first, columns, a + first * columns, x + first, y);
     }
+}
+
+size_t lyap_strips_size(size_t rows, size_t columns, const double *a)
+{
+    for (size_t k = 0; k < rows * columns; k++)
+        if (fabs(a[k]) > FLT_MAX || (float)a[k] != a[k])
+            return 0;
+    return (columns + LYAP_STRIP - 1) / LYAP_STRIP * rows * LYAP_STRIP + LYAP_STRIPS_AHEAD;
+}
+
+void lyap_strips_pack(size_t rows, size_t columns, const double *a, float *strips)
+{
+    for (size_t i = 0; i < rows; i++)
+        for (size_t j = 0; j < columns; j++)
+            strips[(j / LYAP_STRIP * rows + i) * LYAP_STRIP + j % LYAP_STRIP] =
+                (float)a[i * columns + j];
+}
+
+void lyap_strips_product(size_t rows, size_t columns, const float *strips, const double *x,
+                         double *y)
+{
+    active->strips_product(rows, columns, strips, x, y);
 }
 
 void lyap_symmetric_add(size_t size, const double *tiles, const double *x, double *y)

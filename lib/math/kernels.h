@@ -26,6 +26,19 @@ void lyap_matvec_transposed_add(size_t rows, size_t columns, const double *a, co
 void lyap_sparse_transposed_add(size_t rows, size_t columns, const double *a, const double *x,
                                 double *y);
 
+/*
+ * A matrix whose entries are all exact in single precision, as a network's weights are, in half the
+ * memory: strips of LYAP_STRIP columns, a row after another, with the last strip padded by zeros.
+ */
+#define LYAP_STRIP ((size_t)32)
+/* The floats that it takes, with room to fetch ahead; 0 if an entry is not exact. */
+size_t lyap_strips_size(size_t rows, size_t columns, const double *a);
+/* `strips` starts as zeros. */
+void lyap_strips_pack(size_t rows, size_t columns, const double *a, float *strips);
+/* y = A' x, summed in double precision and in the order of the rows. */
+void lyap_strips_product(size_t rows, size_t columns, const float *strips, const double *x,
+                         double *y);
+
 /* C = A B, with A rows x inner and B inner x columns. Each may be a block of a wider matrix. */
 struct lyap_block_matmul {
     size_t rows, inner, columns;

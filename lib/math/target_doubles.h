@@ -15,6 +15,18 @@ INLINE doubles load(const double *from)
     return *(const doubles *)from;
 }
 
+/* GCC would convert half a vector at a time. */
+INLINE doubles load_widened(const float *from)
+{
+#if defined(__AVX512F__)
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif defined(__AVX2__)
+    return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+    return (doubles){from[0], from[1]};
+#endif
+}
+
 INLINE void store(double *to, doubles value)
 {
     *(doubles *)to = value;

@@ -121,6 +121,26 @@ static void matvec_transposed_add(size_t rows, size_t columns, const double *a, 
     }
 }
 
+/* A large network's speed is that of the memory, which one unbroken stream keeps busiest. */
+static void strips_product(size_t rows, size_t columns, const float *strips, const double *x,
+                           double *y)
+{
+    for (size_t j = 0; j < columns; j += LYAP_STRIP) {
+        doubles sum[LYAP_STRIP / DOUBLES] = {0};
+        for (size_t i = 0; i < rows; i++, strips += LYAP_STRIP) {
+            UNROLLED (size_t k = 0; k < LYAP_STRIP; k += LYAP_FLOAT_LANES)
+                __builtin_prefetch(strips + LYAP_STRIPS_AHEAD + k);
+            UNROLLED (size_t k = 0; k < LYAP_STRIP / DOUBLES; k++)
+                sum[k] += x[i] * load_widened(strips + k * DOUBLES);
+        }
+        double tail[LYAP_STRIP], *to = j + LYAP_STRIP <= columns ? y + j : tail;
+        UNROLLED (size_t k = 0; k < LYAP_STRIP / DOUBLES; k++)
+            store(to + k * DOUBLES, sum[k]);
+        if (to == tail)
+            memcpy(y + j, tail, (columns - j) * sizeof *y);
+    }
+}
+
 /* Each entry is read once, for its own row and for its mirror image's. */
 static void symmetric_add(size_t size, const double *restrict tiles, const double *restrict x,
                           double *restrict y)
@@ -280,6 +300,7 @@ const struct lyap_vector_kernels FOR_TARGET(lyap_vector) = {
     axpy,
     matvec,
     matvec_transposed_add,
+    strips_product,
     symmetric_add,
     rectify,
     layer_apply,

@@ -6,12 +6,16 @@
 #include "math/lane_kernels.h"
 #include "math/tangent_kernel.h"
 
+/* How far ahead strips are fetched, in floats. That much memory follows the last. */
+#define LYAP_STRIPS_AHEAD 1024
+
 struct lyap_vector_kernels {
     __typeof__(lyap_block_matmul) *block_matmul;
     __typeof__(lyap_dot) *dot;
     __typeof__(lyap_axpy) *axpy;
     __typeof__(lyap_matvec) *matvec;
     __typeof__(lyap_matvec_transposed_add) *matvec_transposed_add;
+    __typeof__(lyap_strips_product) *strips_product;
     __typeof__(lyap_symmetric_add) *symmetric_add;
     __typeof__(lyap_rectify) *rectify;
     __typeof__(lyap_layer_apply) *layer_apply;

@@ -11,4 +11,5 @@ libruntime_la_SOURCES += \
 	lib/model/proof.c lib/model/proof.h \
 	lib/model/quadratic.c lib/model/quadratic.h \
 	lib/model/safetensors.c \
+	lib/model/stored_graph.c lib/model/stored_graph.h \
 	lib/model/weights.c lib/model/weights.h

@@ -1,7 +1,6 @@
 #include "model/model.h"
 
 #include "base/memory.h"
-#include "graph/program.h"
 #include "model/icnn.h"
 #include "model/imported.h"
 #include "model/local.h"
@@ -33,8 +32,7 @@ struct lyap_model {
     struct lyap_quadratic quadratic;
     struct lyap_icnn *icnn;
     struct lyap_operator *operator_net;
-    struct lyap_program *imported;
-    const double *origin; /* the imported policy's command for an action of 0 */
+    struct lyap_imported *imported;
     const double *gain;
     struct lyap_lqr_problem problem;
     const struct lyap_plant *plant;
@@ -148,8 +146,7 @@ static int read_networks(struct lyap_model *model, struct lyap_error *error)
     if (has_tensors(w, "imported.") || lyap_imported_is_present(w)) {
         if (has_tensors(w, "operator."))
             return lyap_fail(error, "it holds two policies: an operator and an imported one");
-        model->imported = lyap_imported_program(model->plant, w, error);
-        model->origin = lyap_imported_origin(w);
+        model->imported = lyap_imported_new(model->plant, w, error);
         return model->imported ? 0 : -1;
     }
     if (!has_tensors(w, "operator."))
@@ -172,7 +169,7 @@ static void lay_out(struct lyap_model *model)
         work->icnn = lyap_reserve(&work->total, lyap_icnn_work_size(model->icnn));
     }
     if (model->imported)
-        work->policy = lyap_reserve(&work->total, lyap_program_work_size(model->imported));
+        work->policy = lyap_reserve(&work->total, lyap_imported_work_size(model->imported));
     if (model->operator_net)
         work->policy = lyap_reserve(&work->total, lyap_operator_work_size(model->operator_net));
 }
@@ -227,7 +224,7 @@ void lyap_model_free(struct lyap_model *model)
     lyap_quadratic_close(&model->quadratic);
     lyap_icnn_free(model->icnn);
     lyap_operator_free(model->operator_net);
-    lyap_program_free(model->imported);
+    lyap_imported_free(model->imported);
     lyap_weights_free(model->weights);
     free(model);
 }
@@ -362,6 +359,16 @@ double lyap_model_extent(const struct lyap_model *model, size_t state, double le
 double lyap_model_policy_period(const struct lyap_model *model)
 {
     return lyap_imported_period(model->weights);
+}
+
+size_t lyap_model_memory_size(const struct lyap_model *model)
+{
+    return model->imported ? lyap_imported_memory_size(model->imported) : 0;
+}
+
+uint64_t lyap_model_policy_identity(const struct lyap_model *model)
+{
+    return model->imported ? lyap_imported_identity(model->imported) : 0;
 }
 
 size_t lyap_model_schedule_size(const struct lyap_model *model)
@@ -519,8 +526,7 @@ void lyap_model_policy(const struct lyap_model *model, const double *schedule, d
                        const struct lyap_policy_query *query, double *command, double *features)
 {
     if (model->imported) {
-        lyap_imported_run(model->imported, model->plant, model->origin, work + model->work.policy,
-                          query, command);
+        lyap_imported_run(model->imported, work + model->work.policy, query, command);
         return;
     }
     lyap_model_lqr(model, schedule, query->z, command);

@@ -27,6 +27,10 @@ struct lyap_hash lyap_model_hash(const struct lyap_model *model);
 bool lyap_model_has_policy(const struct lyap_model *model);
 /* Seconds for which the policy's command is held; 0 for one tick. */
 double lyap_model_policy_period(const struct lyap_model *model);
+/* Doubles that the policy carries from step to step, such as a history. Real-time safe. */
+size_t lyap_model_memory_size(const struct lyap_model *model);
+/* Alike for models with the same imported policy, and 0 with none. Real-time safe. */
+uint64_t lyap_model_policy_identity(const struct lyap_model *model);
 /* False for a plant that none can stabilise: the gain is then 0, and V certifies nothing. */
 bool lyap_model_has_lqr(const struct lyap_model *model);
 bool lyap_model_has_icnn(const struct lyap_model *model);
@@ -105,6 +109,7 @@ struct lyap_policy_query {
     const double *previous;    /* the policy's own last command, or NULL before its first */
     /* A value for each setpoint. NULL stands for the equilibrium's, and for rates of zero. */
     const double *setpoint, *setpoint_rate, *setpoint_acceleration;
+    double *memory; /* zeros at a start, and moved on by each call; NULL for a first step */
 };
 
 size_t lyap_model_feature_count(const struct lyap_model *model);

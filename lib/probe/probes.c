@@ -63,9 +63,13 @@ const char *lyap_probe_name(enum lyap_probe probe)
     return kinds[probe].name;
 }
 
-/* Dry friction has no bounded Hessian, so the default limit would raise false alarms. */
 bool lyap_probe_applies(const struct lyap_controller *controller, enum lyap_probe probe)
 {
+    /* Under a policy with memory, the closed loop is no map of the state. */
+    if (BIT(probe) & SWEPT && controller->config->policy_kind == LYAP_POLICY_MODEL &&
+        lyap_model_memory_size(controller->model))
+        return false;
+    /* Dry friction has no bounded Hessian, so the default limit would raise false alarms. */
     return probe != LYAP_PROBE_LIPSCHITZ || !controller->plant->has_jumps ||
            lyap_config_given(controller->config, "probes.lipschitz");
 }

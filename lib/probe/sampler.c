@@ -64,7 +64,7 @@ void lyap_sampler_run_policy(struct lyap_sampler *sampler, double *features)
     const struct lyap_variable *input = LYAP_INPUTS(at->plant, at->plant->variable);
     double u[LYAP_MAX_INPUTS], *command = LYAP_INPUTS(at->plant, sampler->point);
     if (sampler->controller->config->policy_kind == LYAP_POLICY_MODEL)
-        lyap_evaluate_policy(at, at->work, sampler->point, command, u, features);
+        lyap_evaluate_policy(at, at->work, sampler->point, command, NULL, u, features);
     else
         lyap_evaluate_lqr(at, u);
     for (size_t j = 0; j < at->plant->inputs; j++)

@@ -110,7 +110,7 @@ static PyObject *symptoms(void *object, PyObject *const *arguments)
 static PyObject *ask(struct binding_loops *loops, const struct binding_numbers *given)
 {
     struct lyap_question question = {given[0].values, given[0].width, given[1].values,
-                                     given[2].values};
+                                     given[2].values, false};
     struct lyap_answer answer;
     struct lyap_error error;
     double policy[LYAP_MAX_INPUTS];

@@ -23,9 +23,9 @@ static void propose_alone(struct episode_run *run, const struct lyap_input *inpu
 {
     const struct lyap_controller *controller = run->episode->controller;
     if (controller->config->policy_kind != LYAP_POLICY_EXTERNAL)
-        lyap_query_policy(run->policy.query, controller->config->policy_kind,
-                          lyap_machine_measured(run->machine).point, run->machine->setpoint,
-                          run->record.proposal, NULL);
+        lyap_query_paced(run->policy.query, controller->config->policy_kind, run->machine->tick,
+                         lyap_machine_measured(run->machine).point, run->machine->setpoint,
+                         run->record.proposal);
     else if (input->has_proposal)
         memcpy(run->record.proposal, input->proposal, controller->plant->inputs * sizeof(double));
 }

@@ -86,8 +86,8 @@ void lyap_test_policy_propose(struct lyap_test_policy *policy, struct lyap_input
         lyap_query_policy(policy->query, LYAP_POLICY_MODEL, lyap_machine_measured(machine).point,
                           machine->setpoint, input->proposal, NULL);
     } else if (source == LYAP_SOURCE_REVERSED) {
-        lyap_query_policy(policy->query, LYAP_POLICY_MODEL, lyap_machine_point(machine),
-                          machine->setpoint, input->proposal, NULL);
+        lyap_query_paced(policy->query, LYAP_POLICY_MODEL, machine->tick,
+                         lyap_machine_point(machine), machine->setpoint, input->proposal);
     } else if (source == LYAP_SOURCE_WORST) {
         worst_command(policy, input->proposal);
     }

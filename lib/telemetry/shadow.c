@@ -38,8 +38,10 @@ const double *lyap_shadow_ask(struct lyap_shadow *shadow, const struct lyap_tick
     const struct lyap_plant *plant = shadow->controller->plant;
     for (size_t i = 0; i < plant->inputs; i++)
         shadow->command[i] = NAN;
-    if (!tick->estimate)
+    if (!tick->estimate) {
+        lyap_query_set_previous(shadow->query, NULL);
         return shadow->command;
+    }
     /* Like the policy in charge, it sees the context of the slow loop's snapshot. */
     bool is_current = tick->has_snapshot && tick->outlook.tick == tick->record.snapshot;
     const double *context =
@@ -47,8 +49,8 @@ const double *lyap_shadow_ask(struct lyap_shadow *shadow, const struct lyap_tick
     memcpy(shadow->point, tick->estimate, plant->states * sizeof(double));
     memcpy(LYAP_CONTEXT(plant, shadow->point), context, plant->contexts * sizeof(double));
     lyap_drives_of(plant, tick->record.u, LYAP_INPUTS(plant, shadow->point));
-    lyap_query_policy(shadow->query, LYAP_POLICY_MODEL, shadow->point, tick->setpoint,
-                      shadow->command, NULL);
+    lyap_query_paced(shadow->query, LYAP_POLICY_MODEL, tick->record.tick, shadow->point,
+                     tick->setpoint, shadow->command);
     if (!tick->record.enable)
         lyap_query_set_previous(shadow->query, NULL);
     return shadow->command;

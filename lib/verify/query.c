@@ -47,8 +47,11 @@ static int check_keys(json_t *question, struct lyap_error *error)
     if (!json_is_object(question))
         return lyap_fail(error, "a line must be one object, such as {\"x\": [...], \"u\": [...]}");
     json_object_foreach (question, key, value)
-        if (lyap_text_choice(key, "x|u|setpoint", "field", error) < 0)
+        if (lyap_text_choice(key, "x|u|setpoint|follows", "field", error) < 0)
             return -1;
+    value = json_object_get(question, "follows");
+    if (value && !json_is_boolean(value))
+        return lyap_fail(error, "\"follows\" must be true or false");
     return 0;
 }
 
@@ -58,7 +61,7 @@ static int read_question(struct query_session *session, json_t *question, struct
     json_t *u = json_object_get(question, "u"), *setpoint = json_object_get(question, "setpoint");
     json_t *x = json_object_get(question, "x");
     session->question = (struct lyap_question){
-        session->x, json_array_size(x), u ? session->u : NULL, setpoint ? session->setpoint : NULL};
+        session->x, json_array_size(x), u ? session->u : NULL, setpoint ? session->setpoint : NULL, json_is_true(json_object_get(question, "follows"))};
     if (json_array_size(x) <= LYAP_COUNT(session->x))
         copy_numbers(x, json_array_size(x), session->x);
     return check_keys(question, error) ||

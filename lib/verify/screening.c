@@ -232,6 +232,10 @@ int lyap_screening_run(const struct lyap_controller *controller, size_t states, 
         return lyap_fail_at(
             error, lyap_config_place(controller->config, "certificate.decay"),
             "the probes screen for a loop that does not settle, and certificate.decay is never");
+    if (!lyap_probe_applies(controller, LYAP_PROBE_SPREAD))
+        return lyap_fail_at(error, lyap_config_place(controller->config, "model"),
+                            "the policy has memory, so the closed loop is no map of the state, "
+                            "and cannot be screened: run episodes with lyapctl eval");
     for (enum lyap_probe p = 0; p < LYAP_PROBES; p++) {
         double limit = lyap_probe_limit(controller->config, p);
         bool own_limit =

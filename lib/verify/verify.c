@@ -100,6 +100,10 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
 {
     const struct lyap_plant *plant = theorem->plant;
     struct lyap_place place = {.file = plant->path};
+    if (theorem->subject == LYAP_SUBJECT_POLICY && lyap_model_memory_size(theorem->model))
+        return lyap_fail(error, "the policy has memory, so its command is no function of the "
+                                "state, and cannot be proved. Without --policy, the proof covers "
+                                "the filter round any policy");
     if (method != LYAP_METHOD_MATRIX && lyap_plant_order(plant) > LYAP_BOX_DIMENSIONS)
         return lyap_fail_at(
             error, place, "branch and bound takes at most %d states and context values, not %zu%s",

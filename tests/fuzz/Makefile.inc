@@ -10,7 +10,7 @@ fuzz_logs_SOURCES = tests/fuzz/logs.c $(FUZZ_COMMON)
 fuzz_logs_LDADD = $(OFFLINE_LIBS) $(FUZZ_DRIVER)
 fuzz_onnx_SOURCES = tests/fuzz/onnx.c tests/fuzz/onnx_mutator.c $(FUZZ_COMMON)
 fuzz_onnx_LDADD = $(OFFLINE_LIBS) $(FUZZ_DRIVER)
-tests/fuzz/onnx_mutator.o: onnx.pb-c.h
+tests/fuzz/onnx.o tests/fuzz/onnx_mutator.o: onnx.pb-c.h
 fuzz_recordings_SOURCES = tests/fuzz/recordings.c $(FUZZ_COMMON)
 fuzz_recordings_LDADD = $(OFFLINE_LIBS) $(FUZZ_DRIVER)
 fuzz_safetensors_SOURCES = tests/fuzz/safetensors.c $(FUZZ_COMMON)
@@ -20,7 +20,8 @@ fuzz_yaml_LDADD = $(OFFLINE_LIBS) $(FUZZ_DRIVER)
 
 # The importer's tests alone, whose networks are seeds.
 EXTRA_PROGRAMS += import-suite
-import_suite_SOURCES = tests/suites.c tests/unit/import.c
+import_suite_SOURCES = tests/suites.c tests/unit/import.c tests/unit/onnx_networks.c \
+	tests/unit/onnx_operators.c tests/unit/policy_memory.c
 import_suite_LDADD = $(tests_run_suites_LDADD)
 
 EXTRA_DIST += scripts/fuzz tests/fuzz/seed.sh

@@ -5,7 +5,9 @@
 #include "base/random.h"
 #include "design/onnx/operator.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LONGEST_LIST 4
 
@@ -32,8 +34,10 @@ static void change_list(int64_t **list, size_t *count)
 
 static void change_operator(Onnx__NodeProto *node)
 {
-    const struct onnx_operator *table = below(2) ? onnx_arithmetic : onnx_layout;
-    size_t count = 1;
+    size_t tables = 1, count = 1;
+    while (onnx_tables[tables])
+        tables++;
+    const struct onnx_operator *table = onnx_tables[below(tables)];
     while (table[count].name)
         count++;
     free(node->op_type);
@@ -54,9 +58,11 @@ static void change_operand(const Onnx__GraphProto *graph, Onnx__NodeProto *node)
 
 static void add_attribute(Onnx__NodeProto *node)
 {
-    static const char *const names[] = {"axis",  "axes",   "perm",   "shape",    "split",
-                                        "start", "starts", "ends",   "steps",    "to",
-                                        "min",   "alpha",  "transA", "keepdims", "value"};
+    static const char *const names[] = {
+        "axis",         "axes",     "perm",   "shape",     "split",   "start",
+        "starts",       "ends",     "steps",  "to",        "min",     "alpha",
+        "transA",       "keepdims", "value",  "pads",      "strides", "dilations",
+        "kernel_shape", "group",    "layout", "ceil_mode", "fmod",    "select_last_index"};
     Onnx__AttributeProto *attribute = lyap_alloc(1, sizeof *attribute);
     onnx__attribute_proto__init(attribute);
     attribute->name = lyap_format("%s", names[below(LYAP_COUNT(names))]);
@@ -79,16 +85,28 @@ static void change_tensor(Onnx__TensorProto *tensor)
     }
 }
 
-static void change(Onnx__GraphProto *graph)
+static void change_settings(char **settings)
 {
+    char text[512];
+    snprintf(text, sizeof text, "%s", *settings ? *settings : "import: {history: {length: 2}}");
+    size_t size = LLVMFuzzerMutate((uint8_t *)text, strlen(text), sizeof text - 1);
+    free(*settings);
+    *settings = lyap_format("%.*s", (int)size, text);
+}
+
+static void change(Onnx__ModelProto *model)
+{
+    Onnx__GraphProto *graph = model->graph;
     Onnx__NodeProto *node = graph->node[below(graph->n_node)];
-    size_t choice = below(4);
+    size_t choice = below(5);
     if (choice == 0 && graph->n_initializer)
         change_tensor(graph->initializer[below(graph->n_initializer)]);
     else if (choice == 1)
         change_operand(graph, node);
     else if (choice == 2)
         add_attribute(node);
+    else if (choice == 3)
+        change_settings(&model->doc_string);
     else
         change_operator(node);
 }
@@ -99,7 +117,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     Onnx__ModelProto *model = below(4) ? onnx__model_proto__unpack(NULL, size, data) : NULL;
     bool is_changed = model && model->graph && model->graph->n_node;
     if (is_changed)
-        change(model->graph);
+        change(model);
     is_changed = is_changed && onnx__model_proto__get_packed_size(model) <= room;
     size = is_changed ? onnx__model_proto__pack(model, data) : LLVMFuzzerMutate(data, size, room);
     onnx__model_proto__free_unpacked(model, NULL);

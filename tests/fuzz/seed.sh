@@ -23,6 +23,13 @@ seed_frames() {
 seed_yaml() {
     cp conf/*.yaml conf/scenarios/*.yaml conf/starter/{controller,scenario}.yaml "$seeds/yaml"
     lyapctl check "${motor[@]}" | sed '1,/^$/d' >"$seeds/yaml/effective.yaml"
+    cat >"$seeds/yaml/import.yaml" <<'END'
+plant: plants/dc-motor.yaml
+import:
+  observations: {theta: theta, last: last_action, phase: sin(policy_steps)}
+  history: {length: 5, lengths: {phase: 1}, layout: terms, order: newest_first, start: zeros}
+  recurrent: {h_in: h_out}
+END
 }
 
 seed_equations() {
@@ -52,7 +59,9 @@ seed_safetensors() {
         --set train.operator.channels=2 --set train.operator.head=2 --set train.icnn.width=2
     lyapctl import "${motor[@]}" -o "$seeds/safetensors/imported" \
         "$(grep -l LayerNormalization "$seeds"/onnx/* | head -n 1)"
-    for model in designed trained imported; do
+    lyapctl import "${motor[@]}" -o "$seeds/safetensors/remembering" --set import.history.length=3 \
+        "$(grep -l 'layout: elements' "$seeds"/onnx/*)"
+    for model in designed trained imported remembering; do
         LC_ALL=C sed 's/"checksum"/"checkers"/' "$seeds/safetensors/$model" \
             >"$seeds/safetensors/$model-unchecked"
     done
@@ -94,4 +103,5 @@ done
 
 # A dictionary of the words that the manual sets as code: keys, functions, fields and choices.
 # shellcheck disable=SC2016 # the backticks are Markdown's
-grep -ohP '`\K[a-zA-Z][\w.]*(?=[`:(])' man/*.[57].md | sort -u | sed 's/.*/"&"/' >"$seeds/words"
+grep -ohP '`\K[a-zA-Z][\w.]*(?=[`:(])' man/*.[57].md man/lyapctl-import.1.md |
+    sort -u | sed 's/.*/"&"/' >"$seeds/words"

@@ -3,166 +3,19 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "design/onnx/import.h"
 #include "design/onnx/onnx.h"
 #include "design/setup.h"
 #include "graph/program.h"
 #include "sim/episode.h"
 #include "telemetry/shadow.h"
 #include "train/parameters.h"
+#include "unit/onnx_networks.h"
 #include "verify/query.h"
-
-#include "onnx.pb-c.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define PLANT                                                                                      \
-    "inputs: {u: {min: -2, max: 6}}\n"                                                             \
-    "states: {x: {rate: v, setpoint: 0}, v: {rate: u - v}}\n"
-#define MOST 32
-/* where(x > 0, sqrt(x), -sqrt(-x)) */
-#define SIGNED_ROOT                                                                                \
-    "z real : 0; c Greater x z; p Sqrt x; n Neg x; q Sqrt n; r Neg q; h Where c p r;"
-
-static struct lyap_pool *pool;
-
-static void *fresh(const ProtobufCMessageDescriptor *type)
-{
-    void *message = lyap_pool_alloc(&pool, 1, type->sizeof_message);
-    protobuf_c_message_init(type, message);
-    return message;
-}
-
-static void *list(void)
-{
-    return lyap_pool_alloc(&pool, MOST, sizeof(int64_t));
-}
-
-static Onnx__ValueInfoProto *named_row(const char *name, int64_t width)
-{
-    Onnx__ValueInfoProto *value = fresh(&onnx__value_info_proto__descriptor);
-    Onnx__TensorShapeProto *shape = fresh(&onnx__tensor_shape_proto__descriptor);
-    value->name = lyap_pool_text(&pool, name);
-    value->type = fresh(&onnx__type_proto__descriptor);
-    value->type->value_case = ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
-    value->type->tensor_type = fresh(&onnx__type_proto__tensor__descriptor);
-    value->type->tensor_type->shape = shape;
-    for (shape->dim = list(); shape->n_dim < 2; shape->n_dim++)
-        shape->dim[shape->n_dim] = fresh(&onnx__tensor_shape_proto__dimension__descriptor);
-    shape->dim[1]->value_case = ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
-    shape->dim[1]->dim_value = width;
-    return value;
-}
-
-/* Words: a name, "real" or "whole", the sizes, ":", then the numbers. */
-static Onnx__TensorProto *make_tensor(char **word)
-{
-    Onnx__TensorProto *tensor = fresh(&onnx__tensor_proto__descriptor);
-    bool whole = !strcmp(word[1], "whole");
-    tensor->name = word[0];
-    tensor->has_data_type = true;
-    tensor->data_type =
-        whole ? ONNX__TENSOR_PROTO__DATA_TYPE__INT64 : ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT;
-    tensor->dims = list(), tensor->float_data = list(), tensor->int64_data = list();
-    for (word += 2; *word && **word != ':'; word++)
-        tensor->dims[tensor->n_dims++] = strtol(*word, NULL, 10);
-    while (*++word)
-        if (whole)
-            tensor->int64_data[tensor->n_int64_data++] = strtol(*word, NULL, 10);
-        else
-            tensor->float_data[tensor->n_float_data++] = strtof(*word, NULL);
-    return tensor;
-}
-
-/* Words: the output, the operator, then operands and attributes such as axis=1 or alpha=0.5. */
-static Onnx__NodeProto *make_node(char **word)
-{
-    Onnx__NodeProto *node = fresh(&onnx__node_proto__descriptor);
-    node->output = word, node->n_output = 1, node->op_type = word[1];
-    node->input = list(), node->attribute = list();
-    for (word += 2; *word; word++) {
-        char *equals = strchr(*word, '=');
-        if (!equals) {
-            node->input[node->n_input++] = *word;
-            continue;
-        }
-        Onnx__AttributeProto *attribute = fresh(&onnx__attribute_proto__descriptor);
-        *equals++ = '\0';
-        attribute->name = *word;
-        attribute->has_f = strchr(equals, '.') != NULL, attribute->f = strtof(equals, NULL);
-        attribute->has_i = !attribute->has_f, attribute->i = strtol(equals, NULL, 10);
-        node->attribute[node->n_attribute++] = attribute;
-    }
-    return node;
-}
-
-/* From the row x to y, by tensors and operators between semicolons. */
-static Onnx__ModelProto *make_network(int64_t width, const char *description)
-{
-    Onnx__ModelProto *model = fresh(&onnx__model_proto__descriptor);
-    Onnx__GraphProto *graph = model->graph = fresh(&onnx__graph_proto__descriptor);
-    graph->input = list(), graph->output = list(), graph->node = list(),
-    graph->initializer = list();
-    graph->input[graph->n_input++] = named_row("x", width);
-    graph->output[graph->n_output++] = named_row("y", 1);
-    for (char *rest = lyap_pool_text(&pool, description), *line; (line = strsep(&rest, ";"));) {
-        char **word = list(), *place;
-        for (size_t k = 0; (word[k] = strtok_r(k ? NULL : line, " ", &place));)
-            k++;
-        if (!word[1])
-            continue;
-        if (!strcmp(word[1], "real") || !strcmp(word[1], "whole"))
-            graph->initializer[graph->n_initializer++] = make_tensor(word);
-        else
-            graph->node[graph->n_node++] = make_node(word);
-    }
-    return model;
-}
-
-static const char *write_bytes(const char *name, const void *bytes, size_t size)
-{
-    const char *path = scratch_file(name, NULL);
-    FILE *file = fopen(path, "wbe");
-    ck_assert(file && fwrite(bytes, 1, size, file) == size && !fclose(file));
-    return path;
-}
-
-static const char *write_network(const Onnx__ModelProto *model)
-{
-    uint8_t *bytes = lyap_pool_alloc(&pool, onnx__model_proto__get_packed_size(model), 1);
-    size_t size = onnx__model_proto__pack(model, bytes);
-    const char *seeds = getenv("LYAP_ONNX_SEEDS"); /* a folder of the fuzzer's */
-    if (seeds) {
-        char *path = lyap_format("%s/%.8s", seeds, lyap_hash_bytes(bytes, size).hex);
-        ck_assert(!lyap_file_replace(path, bytes, size, &(struct lyap_error){""}));
-        free(path);
-    }
-    return write_bytes("policy.onnx", bytes, size);
-}
-
-static const char *plant_text = PLANT;
-
-/* Imports, and opens the model as lyapd would. */
-static int import(struct lyap_setup *setup, const char *network, const char *settings,
-                  struct lyap_error *error)
-{
-    char *text = lyap_format("plant: %s\n%s", scratch_file("plant.yaml", plant_text), settings);
-    const char *path = scratch_file("controller.yaml", text);
-    free(text);
-    ck_assert_msg(!lyap_setup_open(setup, path, NULL, 0, error), "%s", error->text);
-    struct lyap_model *model = lyap_import(setup->config, setup->plant, network, error);
-    const char *saved = scratch_file("policy.safetensors", NULL);
-    int status = model ? lyap_weights_save(lyap_model_weights(model), saved, error) : -1;
-    lyap_model_free(model);
-    lyap_setup_close(setup);
-    char *named = lyap_format("model=%s", saved);
-    status = status ? status : lyap_setup_open(setup, path, (const char *[]){named}, 1, error);
-    free(named);
-    return status;
-}
 
 static double command(const struct lyap_setup *setup, const double *point, double setpoint,
                       double previous)
@@ -177,8 +30,6 @@ static double command(const struct lyap_setup *setup, const double *point, doubl
     free(work);
     return u;
 }
-
-#define ROW_SUM "ones real 2 1 : 1 10; y MatMul h ones"
 
 /* At x = (0.5, -2). Most end in h[0] + 10 h[1]. */
 static const struct {
@@ -218,10 +69,7 @@ static const struct {
 
 START_TEST(operators_compute_what_they_should)
 {
-    struct lyap_setup setup;
-    struct lyap_error error;
-    ck_assert_msg(!import(&setup, write_network(make_network(2, networks[_i].network)), "", &error),
-                  "%s", error.text);
+    struct lyap_setup setup = imported(2, networks[_i].network, "");
     ck_assert_double_eq_tol(command(&setup, (double[]){0.5, -2, 0}, 0, 0), networks[_i].expected,
                             2e-6);
     lyap_setup_close(&setup);
@@ -231,8 +79,7 @@ START_TEST(observations_and_actions_are_scaled)
 {
     struct lyap_setup setup;
     struct lyap_error error;
-    const char *network =
-        write_network(make_network(3, "w real 3 1 : 0.25 0.125 0.5; y MatMul x w"));
+    Onnx__ModelProto *network = make_network(3, "w real 3 1 : 0.25 0.125 0.5; y MatMul x w");
     ck_assert_msg(
         !import(&setup, network,
                 "import:\n  observations: {e: sin(x - x_setpoint), v: v, last: u_previous}\n"
@@ -251,7 +98,7 @@ START_TEST(a_policy_observes_a_moving_setpoint)
 {
     struct lyap_setup setup;
     struct lyap_error error;
-    const char *network = write_network(make_network(3, "w real 3 1 : 1 10 100; y MatMul x w"));
+    Onnx__ModelProto *network = make_network(3, "w real 3 1 : 1 10 100; y MatMul x w");
     ck_assert_msg(!import(&setup, network,
                           "import: {observations: {r: x_setpoint, v: x_setpoint_rate, a: "
                           "x_setpoint_acceleration}}",
@@ -259,7 +106,8 @@ START_TEST(a_policy_observes_a_moving_setpoint)
                   "%s", error.text);
     const double point[3] = {0}, motion[] = {1, 2, 3};
     double *work = lyap_doubles(lyap_model_work_size(setup.model)), u;
-    struct lyap_policy_query query = {point, point, point, NULL, motion, motion + 1, motion + 2};
+    struct lyap_policy_query query = {point,  point,      point,      NULL,
+                                      motion, motion + 1, motion + 2, NULL};
     lyap_model_policy(setup.model, NULL, work, &query, &u, NULL);
     ck_assert_double_eq(u, 321);
     ck_assert_double_eq(command(&setup, point, 0.25, 0), 0.25);
@@ -274,8 +122,8 @@ START_TEST(the_side_not_taken_adds_no_slope)
         lyap_onnx_load(write_network(make_network(2, SIGNED_ROOT ROW_SUM)), &error);
     struct lyap_graph *graph = lyap_graph_new();
     lyap_node x = lyap_graph_input(graph, 1, 2), out[2];
-    out[0] = lyap_graph_derivative(graph, lyap_onnx_build(onnx, graph, x, NULL, &error),
-                                   LYAP_NO_NODE, x);
+    ck_assert(!lyap_onnx_build(onnx, graph, x, 1, (const char *[]){NULL}, out, &error));
+    out[0] = lyap_graph_derivative(graph, out[0], LYAP_NO_NODE, x);
     out[1] = lyap_graph_derivative(graph, out[0], LYAP_NO_NODE, x);
     struct lyap_program *program = lyap_program_new(graph, 1, &x, 2, out);
     double *work = lyap_doubles(lyap_program_work_size(program)), slope[2], bend[2];
@@ -289,22 +137,12 @@ START_TEST(the_side_not_taken_adds_no_slope)
     lyap_onnx_free(onnx);
 }
 
-START_TEST(batch_normalisation_that_learns_is_refused)
-{
-    struct lyap_setup setup;
-    struct lyap_error error;
-    Onnx__ModelProto *model =
-        make_network(2, "g real 2 : 1 2; h BatchNormalization x g g g g;" ROW_SUM);
-    model->graph->node[0]->n_output = 2;
-    ck_assert(import(&setup, write_network(model), "", &error) && strstr(error.text, "eval()"));
-}
-
 /* Each action is the last plus 1, so the commands are 0.5 + 0.125 (1, 2, 3, ...). */
 static struct lyap_setup counting_policy(void)
 {
     struct lyap_setup setup;
     struct lyap_error error;
-    ck_assert_msg(!import(&setup, write_network(make_network(1, "k real : 1; y Add x k")),
+    ck_assert_msg(!import(&setup, make_network(1, "k real : 1; y Add x k"),
                           "import:\n  observations: {last: u_previous}\n"
                           "  action: {scale: {u: 0.125}, offset: {u: 0.5}}\n",
                           &error),
@@ -425,7 +263,7 @@ START_TEST(a_slow_policy_is_held_and_a_bad_one_repaired)
 {
     struct lyap_setup setup;
     struct lyap_error error;
-    const char *network = write_network(make_network(2, "w real 2 1 : 1 0.5; y MatMul x w"));
+    Onnx__ModelProto *network = make_network(2, "w real 2 1 : 1 0.5; y MatMul x w");
     ck_assert_msg(!import(&setup, network, "import: {hz: 20}", &error), "%s", error.text);
     struct lyap_scenario *scenario = lyap_scenario_parse("push", "{duration: 10, start: {x: 0.3}}",
                                                          setup.config, setup.plant, &error);
@@ -445,14 +283,15 @@ START_TEST(a_slow_policy_is_held_and_a_bad_one_repaired)
 static const struct {
     const char *network, *settings, *cause;
 } refusals[] = {
-    {"y LSTM x", "", "LSTM that makes 'y': it is not supported"},
-    {"y LSTM x", "", "policy.kind: external"},
+    {"y Loop x", "", "Loop that makes 'y': it is not supported"},
+    {"y Loop x", "", "policy.kind: external"},
     {"p real : 0.5; t whole : 1; h Dropout x p t;" ROW_SUM, "", "call eval() before"},
     {"p real : 0.5; s ReduceSum x; t Greater s p; h Dropout x p t;" ROW_SUM, "", "training mode"},
+    {"g real 2 : 1 2; h,mean BatchNormalization x g g g g;" ROW_SUM, "", "eval()"},
     {"y Relu x", "", "output has 2 numbers"},
     {"y Relu y", "", "not defined before"},
     {"y Add x", "", "operand 2 is missing"},
-    {"w real 3 1 : 1 2 3; y MatMul x w", "", "constant matrix that fits"},
+    {"w real 3 1 : 1 2 3; y MatMul x w", "", "multiplies 2 columns by 3 rows"},
     {"w real 2 1 : 1; y MatMul x w", "", "does not fit its shape"},
     {"w real 2 1 : 1 nan; y MatMul x w", "", "NaN"},
     {"w real 4000000000 4000000000 : 1; y MatMul x w", "", "elements"},
@@ -468,13 +307,7 @@ static const struct {
 
 START_TEST(mistakes_are_named)
 {
-    struct lyap_setup setup;
-    struct lyap_error error;
-    ck_assert_int_eq(import(&setup, write_network(make_network(2, refusals[_i].network)),
-                            refusals[_i].settings, &error),
-                     -1);
-    ck_assert_msg(strstr(error.text, refusals[_i].cause), "expected '%s' in '%s'",
-                  refusals[_i].cause, error.text);
+    expect_refusal(2, refusals[_i].network, refusals[_i].settings, refusals[_i].cause);
 }
 
 START_TEST(external_data_is_read_from_beside_the_network_only)
@@ -491,13 +324,13 @@ START_TEST(external_data_is_read_from_beside_the_network_only)
         w->external_data[w->n_external_data] = entry;
     }
     write_bytes("policy.data", (float[]){9, 3, 5}, 3 * sizeof(float));
-    ck_assert_msg(!import(&setup, write_network(model), "", &error), "%s", error.text);
+    ck_assert_msg(!import(&setup, model, "", &error), "%s", error.text);
     ck_assert_double_eq(command(&setup, (double[]){1, 2, 0}, 0, 0), 13);
     lyap_setup_close(&setup);
     value[1][0] = '8';
-    ck_assert(import(&setup, write_network(model), "", &error) && strstr(error.text, "cut off"));
+    ck_assert(import(&setup, model, "", &error) && strstr(error.text, "cut off"));
     memcpy(value[0], "../", strlen("../"));
-    ck_assert(import(&setup, write_network(model), "", &error) && strstr(error.text, "not inside"));
+    ck_assert(import(&setup, model, "", &error) && strstr(error.text, "not inside"));
 }
 
 START_TEST(a_network_needs_an_input)
@@ -514,7 +347,7 @@ START_TEST(deep_nesting_is_refused)
 {
     const size_t levels = 300000;
     const uint8_t tags[] = {6 << 3 | 2, 1 << 3 | 2, 5 << 3 | 2};
-    uint8_t *bytes = lyap_pool_alloc(&pool, levels, 4);
+    uint8_t *bytes = lyap_alloc(levels, 4);
     struct lyap_error error;
     for (size_t k = 0; k < levels; k++) {
         size_t rest = 4 * (levels - 1 - k);
@@ -524,6 +357,7 @@ START_TEST(deep_nesting_is_refused)
     }
     ck_assert_ptr_null(lyap_onnx_load(write_bytes("deep.onnx", bytes, 4 * levels), &error));
     ck_assert_ptr_nonnull(strstr(error.text, "nested too deeply"));
+    free(bytes);
 }
 
 /*
@@ -544,7 +378,7 @@ START_TEST(damage_is_refused_or_harmless)
         struct lyap_graph *graph = lyap_graph_new();
         if (!onnx ||
             lyap_onnx_build(onnx, graph, lyap_graph_input(graph, 1, lyap_onnx_input_size(onnx) + 1),
-                            NULL, &error) == LYAP_NO_NODE)
+                            1, (const char *[]){NULL}, &(lyap_node){0}, &error))
             refused += strstr(error.text, "hurt.onnx: ") ? 1 : -trials;
         lyap_graph_free(graph);
         lyap_onnx_free(onnx);
@@ -566,8 +400,7 @@ START_TEST(a_stored_program_is_checked)
                                            "input 2\nconstant 1\n"};
     struct lyap_setup setup;
     struct lyap_error error;
-    ck_assert_int_eq(
-        import(&setup, write_network(make_network(2, "h Identity x;" ROW_SUM)), "", &error), 0);
+    ck_assert_int_eq(import(&setup, make_network(2, "h Identity x;" ROW_SUM), "", &error), 0);
     struct lyap_weights *weights = lyap_weights_copy(lyap_model_weights(setup.model));
     for (size_t k = 0; k < LYAP_COUNT(programs); k++) {
         lyap_weights_set_note(weights, "imported.program", "%s", programs[k]);
@@ -584,7 +417,6 @@ SUITE(import)
     tcase_add_test(tests, observations_and_actions_are_scaled);
     tcase_add_test(tests, a_policy_observes_a_moving_setpoint);
     tcase_add_test(tests, the_side_not_taken_adds_no_slope);
-    tcase_add_test(tests, batch_normalisation_that_learns_is_refused);
     tcase_add_test(tests, the_previous_action_is_0_at_a_start_and_a_resume);
     tcase_add_test(tests, a_policy_deals_in_the_input_and_not_its_curve);
     tcase_add_test(tests, a_query_has_no_previous_action_unless_given);

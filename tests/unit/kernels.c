@@ -20,6 +20,26 @@ static double *random_doubles(struct lyap_random *random, size_t count)
     return values;
 }
 
+/* Leaves `a` exact in single precision. One more number follows `y`, and must stay 0. */
+static double strips_error(size_t rows, size_t columns, double *a, const double *x)
+{
+    ck_assert(rows * columns == 0 || !lyap_strips_size(rows, columns, a));
+    for (size_t k = 0; k < rows * columns; k++)
+        a[k] = (float)a[k];
+    float *strips = lyap_alloc(lyap_strips_size(rows, columns, a), sizeof *strips);
+    lyap_strips_pack(rows, columns, a, strips);
+    double *y = lyap_doubles(columns + 1), error = 0;
+    lyap_strips_product(rows, columns, strips, x, y);
+    for (size_t j = 0; j <= columns; j++) {
+        double sum = 0;
+        for (size_t i = 0; i < rows && j < columns; i++)
+            sum += a[i * columns + j] * x[i];
+        error += fabs(y[j] - sum);
+    }
+    free(strips), free(y);
+    return error;
+}
+
 static double product_error(struct lyap_random *random, size_t rows, size_t columns)
 {
     double *a = random_doubles(random, rows * columns), *x = random_doubles(random, columns);
@@ -39,6 +59,7 @@ static double product_error(struct lyap_random *random, size_t rows, size_t colu
             sum += a[i * columns + j] * y[i];
         error += fabs(back[j] - sum);
     }
+    error += strips_error(rows, columns, a, y);
     free(a), free(x), free(y), free(back);
     return error;
 }

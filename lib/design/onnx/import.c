@@ -1,24 +1,24 @@
 #include "design/onnx/import.h"
 
 #include "base/memory.h"
-#include "config/text.h"
 #include "design/design.h"
+#include "design/onnx/observations.h"
 #include "design/onnx/onnx.h"
-#include "model/imported.h"
+#include "model/stored_graph.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct importer {
     const struct lyap_config *config;
     const struct lyap_plant *plant;
     const struct lyap_onnx *onnx;
-    struct lyap_weights *weights;
-    struct lyap_named_list observations;
-    size_t *first; /* each observation's first column, then the width of them all */
-    double *scaling;
+    struct lyap_weights *weights; /* of the policy alone */
+    struct lyap_observations observations;
+    /* For each input of the network: the entry of import.recurrent that feeds it, or NULL. */
+    const struct lyap_named *fed_by[LYAP_ONNX_MAX_INPUTS];
+    size_t recurrent; /* numbers in those inputs */
     struct lyap_pool *pool;
 };
 
@@ -44,7 +44,7 @@ static int read_scaling(struct importer *im, struct lyap_error *error)
     const struct lyap_plant *plant = im->plant;
     const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable);
     size_t m = plant->inputs;
-    double *offset = im->scaling = lyap_weights_add(im->weights, 2, m, "imported.fixed.scaling");
+    double *offset = lyap_weights_add(im->weights, 2, m, "imported.fixed.scaling");
     for (size_t j = 0; j < m; j++) {
         offset[j] = config->import_unit_actions ? (input[j].max + input[j].min) / 2 : 0;
         offset[m + j] = config->import_unit_actions ? (input[j].max - input[j].min) / 2 : 1;
@@ -73,88 +73,87 @@ static int read_period(struct importer *im, struct lyap_error *error)
     return 0;
 }
 
-/* The states, and the context too if the network has room for it. */
-static struct lyap_named_list usual_observations(struct importer *im)
+struct name_list {
+    char text[160];
+};
+
+static struct name_list list_names(const struct lyap_onnx *onnx, __typeof__(lyap_onnx_input) *name)
 {
-    const struct lyap_plant *plant = im->plant;
-    size_t all = lyap_plant_order(plant) - plant->parameters;
-    size_t end = lyap_onnx_input_size(im->onnx) == all ? all : plant->states;
-    struct lyap_named_list list = {0, lyap_pool_alloc(&im->pool, end, sizeof *list.entry)};
-    for (const struct lyap_variable *v = plant->variable; v < plant->variable + end; v += v->size)
-        list.entry[list.count++] = (struct lyap_named){v->group, v->group, NAN, v->place};
+    struct name_list list = {""};
+    for (size_t k = 0, used = 0; name(onnx, k) && used < sizeof list.text; k++)
+        used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s%.100s",
+                                 k ? ", " : "", name(onnx, k));
     return list;
+}
+
+/* The count of the names, if it is none of them. */
+static size_t find_name(const struct lyap_onnx *onnx, __typeof__(lyap_onnx_input) *name,
+                        const char *wanted)
+{
+    size_t k = 0;
+    while (name(onnx, k) && strcmp(name(onnx, k), wanted) != 0)
+        k++;
+    return k;
+}
+
+static int read_recurrent(struct importer *im, struct lyap_error *error)
+{
+    const struct lyap_named_list *pairs = &im->config->import_recurrent;
+    const struct lyap_onnx *onnx = im->onnx;
+    for (size_t k = 0; k < pairs->count; k++) {
+        const struct lyap_named *pair = &pairs->entry[k];
+        size_t input = find_name(onnx, lyap_onnx_input, pair->name);
+        if (!lyap_onnx_input(onnx, input))
+            return lyap_fail_at(error, pair->place,
+                                "'%.100s' is not among the network's inputs: %s", pair->name,
+                                list_names(onnx, lyap_onnx_input).text);
+        if (!lyap_onnx_output(onnx, find_name(onnx, lyap_onnx_output, pair->text)))
+            return lyap_fail_at(error, pair->place,
+                                "'%.100s' is not among the network's outputs: %s", pair->text,
+                                list_names(onnx, lyap_onnx_output).text);
+        im->recurrent += im->fed_by[input] ? 0 : lyap_onnx_input_width(onnx, input);
+        im->fed_by[input] = pair;
+    }
+    return 0;
+}
+
+static int explain_misfit(const struct importer *im, size_t room, struct lyap_error *error)
+{
+    const struct lyap_observations *all = &im->observations;
+    const struct lyap_onnx *onnx = im->onnx;
+    size_t given = all->width + all->past;
+    lyap_fail_at(error, lyap_config_place(im->config, "import.observations"),
+                 "the network takes %zu numbers%s, and %s %zu%s", room,
+                 im->recurrent ? " beside its recurrent state" : "",
+                 im->config->import_observations.count
+                     ? "import.observations gives"
+                     : "without import.observations it gets the states, which are",
+                 given, all->past ? " with their history" : "");
+    if (given < room && lyap_onnx_input(onnx, 1) && lyap_onnx_output(onnx, 1))
+        return lyap_fail(error,
+                         "%s. For a recurrent state, pair its inputs (%s) with its outputs "
+                         "(%s) in import.recurrent",
+                         error->text, list_names(onnx, lyap_onnx_input).text,
+                         list_names(onnx, lyap_onnx_output).text);
+    if (room && room % all->width == 0)
+        return lyap_fail(error, "%s; import.history.length: %zu would fit", error->text,
+                         room / all->width);
+    return -1;
 }
 
 static int read_observations(struct importer *im, struct lyap_error *error)
 {
-    const struct lyap_plant *plant = im->plant;
-    const struct lyap_named_list *given = &im->config->import_observations;
-    struct lyap_graph *graph = lyap_graph_new();
-    lyap_node point = lyap_graph_input(graph, 1, lyap_plant_point_size(plant)), part = point;
-    const struct lyap_policy_nodes query = {LYAP_NO_NODE, point, point, LYAP_NO_NODE, NULL};
-    im->observations = given->count ? *given : usual_observations(im);
-    im->first = lyap_pool_alloc(&im->pool, im->observations.count + 1, sizeof *im->first);
-    for (size_t k = 0; k < im->observations.count && part != LYAP_NO_NODE; k++) {
-        const struct lyap_named *entry = &im->observations.entry[k];
-        char key[64];
-        snprintf(key, sizeof key, "imported.observation.%zu", k);
-        lyap_weights_set_note(im->weights, key, "%s", entry->text);
-        part = lyap_imported_observe(graph, plant, &query, im->scaling, entry->text,
-                                     (struct lyap_place){entry->place.file, entry->place.line, 0},
-                                     error);
-        im->first[k + 1] =
-            im->first[k] + (part == LYAP_NO_NODE ? 0 : lyap_graph_width(graph, part));
-    }
-    lyap_graph_free(graph);
-    if (part == LYAP_NO_NODE)
+    struct lyap_observations *all = &im->observations;
+    size_t room = lyap_onnx_input_size(im->onnx) - im->recurrent;
+    if (lyap_observations_read(all, im->config, im->plant, room, im->weights, &im->pool, error))
         return -1;
-    if (im->first[im->observations.count] == lyap_onnx_input_size(im->onnx))
-        return 0;
-    return lyap_fail_at(error, lyap_config_place(im->config, "import.observations"),
-                        "the network takes %zu numbers, and %s %zu", lyap_onnx_input_size(im->onnx),
-                        given->count ? "import.observations gives"
-                                     : "without import.observations it gets the states, which are",
-                        im->first[im->observations.count]);
-}
-
-/* A name is an observation's, for all of its columns, or one such as "field[3]". */
-static int assign_column(const struct importer *im, const struct lyap_named *entry, double *values,
-                         struct lyap_error *error)
-{
-    struct lyap_spelling spelling = {.typed = entry->name};
-    bool found = false;
-    for (size_t k = 0; k < im->observations.count; k++) {
-        const char *name = im->observations.entry[k].name;
-        lyap_spelling_offer(&spelling, name);
-        for (size_t i = im->first[k];
-             i < im->first[k + 1] && !strncmp(entry->name, name, strlen(name)); i++) {
-            const char *rest = entry->name + strlen(name);
-            char index[32];
-            snprintf(index, sizeof index, "[%zu]", i - im->first[k]);
-            if (!*rest || !strcmp(rest, index))
-                values[i] = entry->value, found = true;
-        }
-    }
-    return found ? 0
-                 : lyap_fail_at(error, entry->place, "'%.100s' is not an observation%s",
-                                entry->name, spelling.hint);
-}
-
-/* row = row op (the list's values, or `usual` where it names none) */
-static int apply_list(const struct importer *im, struct lyap_graph *graph, lyap_node *row,
-                      enum lyap_op op, const struct lyap_named_list *list, double usual,
-                      struct lyap_error *error)
-{
-    size_t width = lyap_graph_width(graph, *row);
-    double *values = lyap_doubles(width);
-    int status = 0;
-    for (size_t i = 0; i < width; i++)
-        values[i] = usual;
-    for (size_t k = 0; k < list->count && !status; k++)
-        status = assign_column(im, &list->entry[k], values, error);
-    *row = lyap_graph_binary(graph, op, *row, lyap_graph_constant(graph, 1, width, values));
-    free(values);
-    return status;
+    if (all->past + im->recurrent > LYAP_MAX_KEPT)
+        return lyap_fail_at(
+            error,
+            lyap_config_place(im->config, all->past ? "import.history.length" : "import.recurrent"),
+            "the history and the recurrent state have %zu numbers, and may have %d",
+            all->past + im->recurrent, LYAP_MAX_KEPT);
+    return all->width + all->past == room ? 0 : explain_misfit(im, room, error);
 }
 
 static lyap_node clipped(struct lyap_graph *graph, lyap_node row, double limit)
@@ -165,44 +164,120 @@ static lyap_node clipped(struct lyap_graph *graph, lyap_node row, double limit)
     return lyap_graph_binary(graph, LYAP_OP_MIN, row, lyap_graph_scalar(graph, limit));
 }
 
+static lyap_node followed(struct lyap_graph *graph, lyap_node row, lyap_node next)
+{
+    if (row == LYAP_NO_NODE)
+        return next;
+    return next == LYAP_NO_NODE ? row : lyap_graph_concat(graph, row, next);
+}
+
+/* The network's inputs one after another: recurrent ones from the end of `stored`. */
+static lyap_node fill_inputs(const struct importer *im, struct lyap_graph *graph, lyap_node shown,
+                             lyap_node stored)
+{
+    size_t next_shown = 0, next_stored = lyap_graph_width(graph, stored) - im->recurrent;
+    lyap_node row = LYAP_NO_NODE;
+    for (size_t k = 0; lyap_onnx_input(im->onnx, k); k++) {
+        size_t width = lyap_onnx_input_width(im->onnx, k);
+        size_t *next = im->fed_by[k] ? &next_stored : &next_shown;
+        row = followed(graph, row,
+                       lyap_graph_columns(graph, im->fed_by[k] ? stored : shown, *next, width));
+        *next += width;
+    }
+    return row;
+}
+
+/* Returns the action, and adds the next recurrent state to `kept`. LYAP_NO_NODE on error. */
+static lyap_node build_network(const struct importer *im, struct lyap_graph *graph, lyap_node row,
+                               lyap_node *kept, struct lyap_error *error)
+{
+    const char *names[1 + LYAP_ONNX_MAX_INPUTS] = {im->config->import_output};
+    lyap_node outputs[LYAP_COUNT(names)];
+    size_t count = 1;
+    for (size_t k = 0; lyap_onnx_input(im->onnx, k); k++)
+        if (im->fed_by[k])
+            names[count++] = im->fed_by[k]->text;
+    if (lyap_onnx_build(im->onnx, graph, row, count, names, outputs, error))
+        return LYAP_NO_NODE;
+    for (size_t k = 0, next = 1; lyap_onnx_input(im->onnx, k); k++) {
+        const struct lyap_named *pair = im->fed_by[k];
+        if (pair && lyap_graph_width(graph, outputs[next]) != lyap_onnx_input_width(im->onnx, k)) {
+            lyap_fail_at(error, pair->place, "'%.100s' takes %zu numbers, and '%.100s' has %zu",
+                         pair->name, lyap_onnx_input_width(im->onnx, k), pair->text,
+                         lyap_graph_width(graph, outputs[next]));
+            return LYAP_NO_NODE;
+        }
+        *kept = pair ? followed(graph, *kept, outputs[next++]) : *kept;
+    }
+    return outputs[0];
+}
+
 static int store_network(const struct importer *im, struct lyap_graph *graph,
                          struct lyap_error *error)
 {
     const struct lyap_config *config = im->config;
-    lyap_node row = lyap_graph_input(graph, 1, lyap_onnx_input_size(im->onnx));
-    if (apply_list(im, graph, &row, LYAP_OP_SUB, &config->import_mean, 0, error) ||
-        apply_list(im, graph, &row, LYAP_OP_DIV, &config->import_std, 1, error))
+    const struct lyap_observations *all = &im->observations;
+    size_t size = all->past + im->recurrent;
+    lyap_node stored = lyap_graph_input(graph, 1, all->width + (size ? 1 + size : 0));
+    lyap_node shown = lyap_graph_columns(graph, stored, 0, all->width), kept = LYAP_NO_NODE;
+    if (lyap_observations_scale(all, graph, &shown, error))
         return -1;
-    row = lyap_onnx_build(im->onnx, graph, clipped(graph, row, config->import_clip),
-                          config->import_output, error);
-    if (row == LYAP_NO_NODE)
+    shown = clipped(graph, shown, config->import_clip);
+    if (all->past) {
+        kept = lyap_graph_columns(graph, stored, all->width + 1, all->past);
+        shown = lyap_observations_stack(all, graph, shown,
+                                        lyap_graph_columns(graph, stored, all->width, 1), &kept);
+    }
+    lyap_node action =
+        build_network(im, graph, fill_inputs(im, graph, shown, stored), &kept, error);
+    if (action == LYAP_NO_NODE)
         return -1;
-    if (lyap_graph_width(graph, row) != im->plant->inputs)
+    if (lyap_graph_width(graph, action) != im->plant->inputs)
         return lyap_fail_at(error, lyap_config_place(config, "import.output"),
                             "the network's output has %zu numbers, and the plant %zu input%s; "
-                            "import.output chooses another",
-                            lyap_graph_width(graph, row), im->plant->inputs,
-                            im->plant->inputs == 1 ? "" : "s");
+                            "import.output chooses among %s",
+                            lyap_graph_width(graph, action), im->plant->inputs,
+                            im->plant->inputs == 1 ? "" : "s",
+                            list_names(im->onnx, lyap_onnx_output).text);
+    if (size)
+        *lyap_weights_add(im->weights, 1, 1, "imported.fixed.kept") = (double)size;
     bool to_unit = config->import_unit_actions && isnan(config->import_action_clip);
-    return lyap_imported_store(
-        im->weights, graph, clipped(graph, row, to_unit ? 1 : config->import_action_clip), error);
+    action = clipped(graph, action, to_unit ? 1 : config->import_action_clip);
+    return lyap_stored_graph_write(im->weights, graph, followed(graph, action, kept), error);
+}
+
+/* The design comes last, since it may take long and a mistake should not wait for it. */
+static struct lyap_model *add_design(const struct importer *im, const char *onnx_path,
+                                     struct lyap_error *error)
+{
+    const struct lyap_weights *policy = im->weights;
+    struct lyap_weights *weights = lyap_design(im->config, im->plant, error);
+    if (!weights)
+        return NULL;
+    for (const struct lyap_tensor *t = policy->tensor; t < policy->tensor + policy->tensors; t++)
+        memcpy(lyap_weights_add(weights, t->rows, t->columns, "%s", t->name), t->values,
+               t->rows * t->columns * sizeof *t->values);
+    for (size_t k = 0; k < policy->notes; k++)
+        lyap_weights_set_note(weights, policy->note[k].key, "%s", policy->note[k].text);
+    struct lyap_hash hash = lyap_onnx_hash(im->onnx);
+    lyap_weights_set_note(weights, "imported.file", "%s", basename(onnx_path));
+    lyap_weights_set_note(weights, "imported.sha256", "%s", hash.hex);
+    struct lyap_model *model = lyap_model_new(onnx_path, weights, im->plant, error);
+    lyap_weights_free(weights);
+    return model;
 }
 
 struct lyap_model *lyap_import(const struct lyap_config *config, const struct lyap_plant *plant,
                                const char *onnx_path, struct lyap_error *error)
 {
     struct lyap_onnx *onnx = lyap_onnx_load(onnx_path, error);
-    struct importer im = {config, plant, onnx,
-                          .weights = onnx ? lyap_design(config, plant, error) : NULL};
+    struct importer im = {config, plant, onnx, .weights = lyap_weights_new()};
     struct lyap_graph *graph = lyap_graph_new();
     struct lyap_model *model = NULL;
-    if (im.weights && !read_scaling(&im, error) && !read_period(&im, error) &&
-        !read_observations(&im, error) && !store_network(&im, graph, error)) {
-        struct lyap_hash hash = lyap_onnx_hash(onnx);
-        lyap_weights_set_note(im.weights, "imported.file", "%s", basename(onnx_path));
-        lyap_weights_set_note(im.weights, "imported.sha256", "%s", hash.hex);
-        model = lyap_model_new(onnx_path, im.weights, plant, error);
-    }
+    if (onnx && !read_scaling(&im, error) && !read_period(&im, error) &&
+        !read_recurrent(&im, error) && !read_observations(&im, error) &&
+        !store_network(&im, graph, error))
+        model = add_design(&im, onnx_path, error);
     lyap_graph_free(graph);
     lyap_pool_free(im.pool);
     lyap_weights_free(im.weights);

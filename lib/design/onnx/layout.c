@@ -1,9 +1,9 @@
-/* Operators that make constants, or move elements about. */
+/* Operators that make constants, change shapes, or join and transpose. */
 #include "design/onnx/operator.h"
 
 #include "base/memory.h"
-#include "base/number.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static int same(const struct onnx_step *step, struct onnx_value *out)
@@ -48,17 +48,38 @@ static int constant(const struct onnx_step *step, struct onnx_value *out)
     return 0;
 }
 
-static double from_end(double index, size_t size)
+static int range(const struct onnx_step *step, struct onnx_value *out)
 {
-    return index < 0 ? index + (double)size : index;
+    const double *given[3];
+    for (size_t k = 0; k < LYAP_COUNT(given); k++)
+        if (!(given[k] = onnx_known(step->graph, step->in[k])))
+            return lyap_fail(step->error, "its ends and its step must be constant");
+    double count = fmax(ceil((*given[1] - *given[0]) / *given[2]), 0);
+    out->rank = 1;
+    out->size[0] = (size_t)fmin(count, ONNX_MAX_ELEMENTS + 1);
+    if (onnx_check_size(out, step->error))
+        return -1;
+    double *numbers = lyap_doubles(out->size[0]);
+    for (size_t k = 0; k < out->size[0]; k++)
+        numbers[k] = *given[0] + (double)k * *given[2];
+    onnx_set_constant(step->graph, out, numbers);
+    free(numbers);
+    return 0;
+}
+
+static int size_of(const struct onnx_step *step, struct onnx_value *out)
+{
+    *out =
+        (struct onnx_value){lyap_graph_scalar(step->graph, (double)onnx_count(out)), .whole = true};
+    return 0;
 }
 
 static int shape_of(const struct onnx_step *step, struct onnx_value *out)
 {
     const struct onnx_value *x = step->in[0];
     double sizes[ONNX_MAX_RANK];
-    double start = from_end(onnx_number(step, "start", 0), x->rank);
-    double end = from_end(onnx_number(step, "end", ONNX_MAX_RANK), x->rank);
+    double start = onnx_from_end(onnx_number(step, "start", 0), x->rank);
+    double end = onnx_from_end(onnx_number(step, "end", ONNX_MAX_RANK), x->rank);
     *out = (struct onnx_value){.rank = 1, .whole = true};
     for (size_t k = 0; k < x->rank; k++)
         if ((double)k >= start && (double)k < end)
@@ -123,35 +144,15 @@ static int constant_of_shape(const struct onnx_step *step, struct onnx_value *ou
     return 0;
 }
 
-static size_t product(const struct onnx_value *value, size_t first, size_t end)
-{
-    size_t count = 1;
-    for (size_t k = first; k < end; k++)
-        count *= value->size[k];
-    return count;
-}
-
 static int flatten(const struct onnx_step *step, struct onnx_value *out)
 {
     const struct onnx_value *x = step->in[0];
     size_t axis;
-    if (onnx_axis(step, from_end(onnx_number(step, "axis", 1), x->rank), x->rank + 1, &axis))
+    if (onnx_axis(step, onnx_from_end(onnx_number(step, "axis", 1), x->rank), x->rank + 1, &axis))
         return -1;
     out->rank = 2;
-    out->size[0] = product(x, 0, axis);
-    out->size[1] = product(x, axis, x->rank);
-    return 0;
-}
-
-int onnx_axes(const struct onnx_step *step, const struct onnx_list *axes, size_t rank, bool *chosen)
-{
-    for (size_t k = 0, axis; k < axes->count; k++) {
-        if (onnx_axis(step, axes->entry[k], rank, &axis))
-            return -1;
-        if (chosen[axis])
-            return lyap_fail(step->error, "it names an axis twice");
-        chosen[axis] = true;
-    }
+    out->size[0] = onnx_span(x, 0, axis);
+    out->size[1] = onnx_span(x, axis, x->rank);
     return 0;
 }
 
@@ -185,96 +186,19 @@ static int unsqueeze(const struct onnx_step *step, struct onnx_value *out)
     return 0;
 }
 
-/* Keeps the listed places along one axis. */
-static int pick(const struct onnx_step *step, struct onnx_value *value, size_t axis, size_t count,
-                const size_t *places)
+/* In pairs, so that each number is copied only a few times. */
+lyap_node onnx_join(struct lyap_graph *graph, size_t count, lyap_node *rows)
 {
-    size_t inner = product(value, axis + 1, value->rank), size = value->size[axis];
-    value->size[axis] = count;
-    if (onnx_check_size(value, step->error))
-        return -1;
-    size_t total = onnx_count(value), *index = lyap_alloc(total, sizeof *index);
-    for (size_t i = 0, outer = 0; i < total; outer++)
-        for (size_t k = 0; k < count * inner; k++)
-            index[i++] = (outer * size + places[k / inner]) * inner + k % inner;
-    value->node = total ? lyap_graph_gather(step->graph, value->node, total, index) : LYAP_NO_NODE;
-    free(index);
-    return 0;
-}
-
-static int pick_range(const struct onnx_step *step, struct onnx_value *value, size_t axis,
-                      double start, double end, double stride)
-{
-    double size = (double)value->size[axis];
-    if (!(fabs(stride) >= 1) || isnan(start + end))
-        return lyap_fail(step->error, "its range is not one");
-    start = lyap_clamp(from_end(start, value->size[axis]), 0, stride > 0 ? size : size - 1);
-    end = lyap_clamp(from_end(end, value->size[axis]), stride > 0 ? 0 : -1, size);
-    size_t count = size > 0 ? (size_t)fmax(ceil((end - start) / stride), 0) : 0;
-    size_t *places = lyap_alloc(count, sizeof *places);
-    for (size_t k = 0; k < count; k++)
-        places[k] = (size_t)(start + (double)k * stride);
-    int status = pick(step, value, axis, count, places);
-    free(places);
-    return status;
-}
-
-static int slice(const struct onnx_step *step, struct onnx_value *out)
-{
-    struct onnx_list starts, ends, axes, steps;
-    if (onnx_list(step, "starts", 1, &starts) || onnx_list(step, "ends", 2, &ends) ||
-        onnx_list(step, "axes", 3, &axes) || onnx_list(step, "steps", 4, &steps))
-        return -1;
-    for (size_t k = 0, axis; k < starts.count && k < ends.count; k++)
-        if (onnx_axis(step, k < axes.count ? axes.entry[k] : (double)k, out->rank, &axis) ||
-            pick_range(step, out, axis, starts.entry[k], ends.entry[k],
-                       k < steps.count ? steps.entry[k] : 1))
-            return -1;
-    return 0;
-}
-
-static int split(const struct onnx_step *step, struct onnx_value *out)
-{
-    struct onnx_list parts;
-    size_t axis;
-    if (onnx_list(step, "split", 1, &parts) ||
-        onnx_axis(step, onnx_number(step, "axis", 0), out->rank, &axis))
-        return -1;
-    double start = 0, end = 0, even = ceil((double)out->size[axis] / (double)step->proto->n_output);
-    for (size_t k = 0; k <= step->output; k++) {
-        start = end;
-        end += k < parts.count ? parts.entry[k] : even;
-    }
-    return pick_range(step, out, axis, start, end, 1);
-}
-
-static int gather(const struct onnx_step *step, struct onnx_value *out)
-{
-    const struct onnx_value *x = step->in[0], *chosen = step->in[1];
-    const double *known = onnx_known(step->graph, chosen);
-    size_t axis, count = onnx_count(chosen);
-    if (onnx_axis(step, onnx_number(step, "axis", 0), x->rank, &axis))
-        return -1;
-    if (!known || x->rank + chosen->rank - 1 > ONNX_MAX_RANK)
-        return lyap_fail(step->error, "its indices must be constant, and of few dimensions");
-    size_t *places = lyap_alloc(count, sizeof *places);
-    int status = 0;
-    for (size_t k = 0; k < count && !status; k++)
-        status = onnx_axis(step, known[k], x->size[axis], &places[k]);
-    status = status ? status : pick(step, out, axis, count, places);
-    free(places);
-    out->rank = axis;
-    for (size_t k = 0; k < chosen->rank; k++)
-        out->size[out->rank++] = chosen->size[k];
-    for (size_t k = axis + 1; k < x->rank; k++)
-        out->size[out->rank++] = x->size[k];
-    return status;
+    for (size_t apart = 1; apart < count; apart *= 2)
+        for (size_t k = 0; k + apart < count; k += 2 * apart)
+            rows[k] = lyap_graph_concat(graph, rows[k], rows[k + apart]);
+    return rows[0];
 }
 
 static int append(const struct onnx_step *step, struct onnx_value *out,
                   const struct onnx_value *next, size_t axis)
 {
-    size_t first = onnx_count(out), outer = product(out, 0, axis);
+    size_t first = onnx_count(out), outer = onnx_span(out, 0, axis);
     for (size_t k = 0; k < out->rank; k++)
         if (next->rank != out->rank || (k != axis && next->size[k] != out->size[k]))
             return lyap_fail(step->error, "its operands' shapes differ");
@@ -315,7 +239,7 @@ int onnx_permute(const struct onnx_step *step, const struct onnx_list *order,
     size_t *index = lyap_alloc(count, sizeof *index);
     for (size_t k = x.rank, axis; k--; inner *= value->size[k]) {
         onnx_axis(step, order->entry[k], x.rank, &axis);
-        size_t stride = product(&x, axis + 1, x.rank);
+        size_t stride = onnx_span(&x, axis + 1, x.rank);
         value->size[k] = x.size[axis];
         for (size_t i = 0; i < count; i++)
             index[i] += i / inner % value->size[k] * stride;
@@ -342,12 +266,11 @@ const struct onnx_operator onnx_layout[] = {
     {"Dropout", dropout, .needs = 1},
     {"Expand", expand, .needs = 1},
     {"Flatten", flatten, .needs = 1},
-    {"Gather", gather, .needs = 2},
     {"Identity", same, .needs = 1},
+    {"Range", range, .needs = 3},
     {"Reshape", reshape, .needs = 1},
     {"Shape", shape_of, .needs = 1},
-    {"Slice", slice, .needs = 1},
-    {"Split", split, .needs = 1},
+    {"Size", size_of, .needs = 1},
     {"Squeeze", squeeze, .needs = 1},
     {"Transpose", transpose, .needs = 1},
     {"Unsqueeze", unsqueeze, .needs = 1},

@@ -10,6 +10,8 @@
 #define ONNX_MAX_RANK 8
 #define ONNX_MAX_ELEMENTS ((size_t)1 << 22)
 #define ONNX_MAX_OPERANDS 64
+/* Of a product or a recurrence, which takes steps for each. */
+#define ONNX_MAX_ROWS 1000
 #define ONNX_TYPE(name) ONNX__TENSOR_PROTO__DATA_TYPE__##name
 
 struct onnx_value {
@@ -18,10 +20,14 @@ struct onnx_value {
     bool whole; /* of an integer type */
 };
 
+struct onnx_scope;
+
 /* One output of one operator. Optional operands that were left out are NULL. */
 struct onnx_step {
     struct lyap_graph *graph;
     const char *path; /* of the file, beside which external data lies */
+    int64_t operator_set;
+    struct onnx_scope *scope;
     const Onnx__NodeProto *proto;
     size_t output, operands;
     const struct onnx_value *in[ONNX_MAX_OPERANDS];
@@ -37,11 +43,21 @@ struct onnx_operator {
     enum lyap_op op;
 };
 
-/* Both end with an empty entry. */
-extern const struct onnx_operator onnx_arithmetic[], onnx_layout[];
+/* Each table ends with an empty entry, and the list of them with NULL. */
+extern const struct onnx_operator onnx_arithmetic[], onnx_indexing[], onnx_layout[], onnx_logic[],
+    onnx_products[], onnx_recurrent[], onnx_reductions[], onnx_windows[];
+extern const struct onnx_operator *const onnx_tables[];
+
+/* Counts against the network's limit, before the work is done. */
+int onnx_spend(const struct onnx_step *step, double operations);
+/* The step's output, from a graph in one of its attributes. */
+int onnx_build_branch(const struct onnx_step *step, const Onnx__GraphProto *branch,
+                      struct onnx_value *out);
 
 /* Past ONNX_MAX_ELEMENTS, some number that is. */
 size_t onnx_count(const struct onnx_value *value);
+/* The product of its sizes along these axes. */
+size_t onnx_span(const struct onnx_value *value, size_t first, size_t end);
 int onnx_check_size(const struct onnx_value *value, struct lyap_error *error);
 /* NULL unless the value is known when importing. */
 const double *onnx_known(const struct lyap_graph *graph, const struct onnx_value *value);
@@ -51,6 +67,7 @@ int onnx_read_tensor(struct lyap_graph *graph, const char *path, const Onnx__Ten
 
 const Onnx__AttributeProto *onnx_attribute(const struct onnx_step *step, const char *name);
 double onnx_number(const struct onnx_step *step, const char *name, double fallback);
+bool onnx_text_is(const struct onnx_step *step, const char *name, const char *text);
 
 /* Whole numbers, which old operator sets give as an attribute and new ones as an operand. */
 struct onnx_list {
@@ -59,6 +76,7 @@ struct onnx_list {
 };
 int onnx_list(const struct onnx_step *step, const char *name, size_t operand,
               struct onnx_list *list);
+double onnx_from_end(double index, size_t size);
 /* An axis that may count from the end, as one below `rank`. */
 int onnx_axis(const struct onnx_step *step, double given, size_t rank, size_t *axis);
 
@@ -67,6 +85,14 @@ int onnx_axes(const struct onnx_step *step, const struct onnx_list *axes, size_t
               bool *chosen);
 int onnx_permute(const struct onnx_step *step, const struct onnx_list *order,
                  struct onnx_value *value);
+/* Keeps the listed places along one axis. */
+int onnx_pick(const struct onnx_step *step, struct onnx_value *value, size_t axis, size_t count,
+              const size_t *places);
+/* Adds places before and after along one axis, which hold the single number `fill`. */
+int onnx_pad(const struct onnx_step *step, struct onnx_value *value, size_t axis, double before,
+             double after, lyap_node fill);
+/* The rows side by side. It overwrites the list. */
+lyap_node onnx_join(struct lyap_graph *graph, size_t count, lyap_node *rows);
 
 /* For each element of `shape`, to free(): the element of `value` that broadcasting puts there. */
 size_t *onnx_spread_index(const struct onnx_value *value, const struct onnx_value *shape);
@@ -75,5 +101,20 @@ int onnx_widen(const struct onnx_step *step, const struct onnx_value *value,
                struct onnx_value *shape);
 lyap_node onnx_spread(struct lyap_graph *graph, const struct onnx_value *value,
                       const struct onnx_value *shape);
+/* out = out op other */
+int onnx_combine(const struct onnx_step *step, enum lyap_op op, struct onnx_value *out,
+                 const struct onnx_value *other);
+/* By ADD, MUL, MIN or MAX. The chosen axes stay, with a size of 1. */
+int onnx_reduce(const struct onnx_step *step, enum lyap_op op, struct onnx_value *value,
+                const bool *chosen);
+lyap_node onnx_truncated(struct lyap_graph *graph, lyap_node x);
+/* 1 - x */
+lyap_node onnx_opposite(struct lyap_graph *graph, lyap_node x);
+
+/* The transpose of `outputs` rows of weights, for onnx_times(). */
+lyap_node onnx_weights(struct lyap_graph *graph, size_t outputs, size_t inputs,
+                       const double *values);
+/* Replaces `rows`, a matrix laid out as one row, with its product by a constant one. */
+int onnx_times(const struct onnx_step *step, lyap_node *rows, lyap_node matrix);
 
 #endif

@@ -1,4 +1,4 @@
-/* Tensors, attributes and broadcasting. */
+/* Tensors and attributes. */
 #include "design/onnx/operator.h"
 
 #include "base/file.h"
@@ -15,6 +15,14 @@ size_t onnx_count(const struct onnx_value *value)
     for (size_t k = 0; k < value->rank; k++)
         count *= (double)value->size[k];
     return (size_t)fmin(count, ONNX_MAX_ELEMENTS + 1);
+}
+
+size_t onnx_span(const struct onnx_value *value, size_t first, size_t end)
+{
+    size_t count = 1;
+    for (size_t k = first; k < end; k++)
+        count *= value->size[k];
+    return count;
 }
 
 int onnx_check_size(const struct onnx_value *value, struct lyap_error *error)
@@ -166,6 +174,12 @@ double onnx_number(const struct onnx_step *step, const char *name, double fallba
     return attribute->has_f ? attribute->f : (double)attribute->i;
 }
 
+bool onnx_text_is(const struct onnx_step *step, const char *name, const char *text)
+{
+    const Onnx__AttributeProto *given = onnx_attribute(step, name);
+    return given && given->s.len == strlen(text) && !memcmp(given->s.data, text, given->s.len);
+}
+
 int onnx_list(const struct onnx_step *step, const char *name, size_t operand,
               struct onnx_list *list)
 {
@@ -180,6 +194,11 @@ int onnx_list(const struct onnx_step *step, const char *name, size_t operand,
     return 0;
 }
 
+double onnx_from_end(double index, size_t size)
+{
+    return index < 0 ? index + (double)size : index;
+}
+
 int onnx_axis(const struct onnx_step *step, double given, size_t rank, size_t *axis)
 {
     *axis = 0;
@@ -189,40 +208,14 @@ int onnx_axis(const struct onnx_step *step, double given, size_t rank, size_t *a
     return 0;
 }
 
-size_t *onnx_spread_index(const struct onnx_value *value, const struct onnx_value *shape)
+int onnx_axes(const struct onnx_step *step, const struct onnx_list *axes, size_t rank, bool *chosen)
 {
-    size_t count = onnx_count(shape), *index = lyap_alloc(count, sizeof *index);
-    size_t inner = 1, stride = 1;
-    for (size_t back = 1; back <= value->rank; back++) {
-        size_t size = value->size[value->rank - back];
-        for (size_t i = 0; i < count; i++)
-            index[i] += i / inner % size * stride;
-        inner *= shape->size[shape->rank - back];
-        stride *= size;
+    for (size_t k = 0, axis; k < axes->count; k++) {
+        if (onnx_axis(step, axes->entry[k], rank, &axis))
+            return -1;
+        if (chosen[axis])
+            return lyap_fail(step->error, "it names an axis twice");
+        chosen[axis] = true;
     }
-    return index;
-}
-
-int onnx_widen(const struct onnx_step *step, const struct onnx_value *value,
-               struct onnx_value *shape)
-{
-    struct onnx_value old = *shape;
-    shape->rank = old.rank > value->rank ? old.rank : value->rank;
-    for (size_t back = 1; back <= shape->rank; back++) {
-        size_t a = back <= old.rank ? old.size[old.rank - back] : 1;
-        size_t b = back <= value->rank ? value->size[value->rank - back] : 1;
-        if ((a != b && a != 1 && b != 1) || !a || !b)
-            return lyap_fail(step->error, "sizes %zu and %zu do not broadcast", a, b);
-        shape->size[shape->rank - back] = a == 1 ? b : a;
-    }
-    return onnx_check_size(shape, step->error);
-}
-
-lyap_node onnx_spread(struct lyap_graph *graph, const struct onnx_value *value,
-                      const struct onnx_value *shape)
-{
-    size_t *index = onnx_spread_index(value, shape);
-    lyap_node node = lyap_graph_gather(graph, value->node, onnx_count(shape), index);
-    free(index);
-    return node;
+    return 0;
 }

@@ -10,6 +10,7 @@ struct lyap_question {
     size_t size;     /* of x */
     const double *u; /* NULL for the policy's command, saturated */
     const double *setpoint; /* NULL for the configured one */
+    bool follows; /* the policy carries on from its last answer, and does not start anew */
 };
 
 struct lyap_answer {
