@@ -48,6 +48,10 @@ static void say_what_was_gained(const struct lyap_training_result *result, long 
     else
         printf("the learned policy costs %.1f %% less than the LQR\n",
                100 * (1 - result->trained.cost / result->before.cost));
+    double beyond = 100 * (1 - result->trained.cost / result->plain_cost);
+    if (result->share > 0 && isfinite(result->plain_cost))
+        printf("and %.1f %% %s than the textbook LQR for this cost, which need not keep alpha\n",
+               fabs(beyond), beyond >= 0 ? "less" : "more");
     if (result->share > 0 && (result->share < 1 || result->round < (size_t)rounds))
         printf("kept the weights of round %zu, with %.0f %% of what their operator adds\n",
                result->round, 100 * result->share);

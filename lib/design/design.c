@@ -373,13 +373,19 @@ static void store_units(const struct designer *d, struct lyap_weights *weights)
     }
 }
 
+/* Of a state or an input as it was solved for, in the plant's own units. */
+static double solved_weight(const struct designer *d, size_t i)
+{
+    return d->weight[i] * (i < d->states ? 1 : d->softness) / pow(d->linear[0].scale[i], 2);
+}
+
 /* For the slow step, which solves at other setpoints. There only the shift assures alpha. */
 static void store_problem(struct designer *d, struct lyap_weights *weights)
 {
     const struct lyap_linear *linear = &d->linear[0];
     double *weight = lyap_pool_doubles(&d->pool, d->states + d->inputs);
     for (size_t i = 0; i < d->states + d->inputs; i++)
-        weight[i] = d->weight[i] * (i < d->states ? 1 : d->softness) / pow(linear->scale[i], 2);
+        weight[i] = solved_weight(d, i);
     double rate = fmax(d->rate, LYAP_LEAST_RATE_MARGIN * d->alpha);
     lyap_lqr_problem_store(&(struct lyap_lqr_problem){weight, linear->point, rate, d->period},
                            d->plant, weights);
@@ -436,7 +442,7 @@ static struct lyap_weights *without_lqr(const struct lyap_config *config,
 }
 
 static struct lyap_weights *design(const struct lyap_config *config, const struct lyap_plant *plant,
-                                   bool tunes, struct lyap_error *error)
+                                   bool tunes, double *solved, struct lyap_error *error)
 {
     struct designer d = {.config = config,
                          .plant = plant,
@@ -456,6 +462,8 @@ static struct lyap_weights *design(const struct lyap_config *config, const struc
         weights = without_lqr(config, plant);
     else if (is_posed)
         lyap_blame_pitfall(plant, error);
+    for (size_t i = 0; solved && weights && i < d.states + d.inputs; i++)
+        solved[i < d.states ? i : i + plant->contexts] = solved_weight(&d, i);
     close_grid(&d);
     lyap_pool_free(d.pool);
     return weights;
@@ -464,13 +472,23 @@ static struct lyap_weights *design(const struct lyap_config *config, const struc
 struct lyap_weights *lyap_design(const struct lyap_config *config, const struct lyap_plant *plant,
                                  struct lyap_error *error)
 {
-    return design(config, plant, !config->weights.count, error);
+    return design(config, plant, !config->weights.count, NULL, error);
+}
+
+bool lyap_design_solved_weights(const struct lyap_config *config, const struct lyap_plant *plant,
+                                double *weight)
+{
+    struct lyap_error refusal;
+    struct lyap_weights *weights = design(config, plant, !config->weights.count, weight, &refusal);
+    bool solved = weights;
+    lyap_weights_free(weights);
+    return solved;
 }
 
 struct lyap_weights *lyap_design_untuned(const struct lyap_config *config,
                                          const struct lyap_plant *plant, struct lyap_error *error)
 {
-    return design(config, plant, false, error);
+    return design(config, plant, false, NULL, error);
 }
 
 struct lyap_model *lyap_design_model(struct lyap_config *config, const struct lyap_plant *plant,

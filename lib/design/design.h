@@ -22,6 +22,10 @@ struct lyap_model *lyap_design_model(struct lyap_config *config, const struct ly
 int lyap_design_weights(const struct lyap_config *config, const struct lyap_plant *plant,
                         double *weight, struct lyap_error *error);
 
+/* Likewise, those that a design ends with, after its tuning. False, unwritten, if there is none. */
+bool lyap_design_solved_weights(const struct lyap_config *config, const struct lyap_plant *plant,
+                                double *weight);
+
 /* Stores a positive definite P for each grid node, one after another, as P0 + U S U'. */
 void lyap_design_compress(struct lyap_weights *weights, size_t states, size_t nodes,
                           const double *p);

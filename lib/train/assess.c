@@ -12,7 +12,8 @@
 /* A weight is multiplied or divided by this, and by its roots in the later sweeps. */
 #define FIRST_FACTOR 2
 #define SWEEPS 3
-#define MOST_MOVES 6 /* of one weight in one sweep */
+#define MOST_MOVES 6  /* of one weight in one sweep */
+#define NO_HASTE 0.01 /* of alpha: so little that the design's rate is hardly shifted */
 
 struct tuning {
     const struct lyap_setup *setup;
@@ -21,28 +22,46 @@ struct tuning {
     struct lyap_validation_result best;
 };
 
-static struct lyap_validation_result try_weights(const struct tuning *tuning)
+static struct lyap_validation_result try_weights(const struct lyap_validation *validation,
+                                                 struct lyap_named_list weights, double haste)
 {
-    const struct lyap_setup *setup = tuning->setup;
+    const struct lyap_plant *plant = validation->problem->plant;
     struct lyap_validation_result result = {.cost = INFINITY};
-    struct lyap_config config = *setup->config;
+    struct lyap_config config = *validation->problem->config;
     struct lyap_error unusable;
-    config.weights = tuning->weights;
-    struct lyap_weights *design = lyap_design(&config, setup->plant, &unusable);
+    config.weights = weights;
+    config.alpha *= haste;
+    struct lyap_weights *design = lyap_design(&config, plant, &unusable);
     struct lyap_candidate *candidate =
-        design ? lyap_candidate_new(&config, setup->plant, design, true, &unusable) : NULL;
+        design ? lyap_candidate_new(&config, plant, design, true, &unusable) : NULL;
     if (candidate)
-        result = lyap_validation_run(&tuning->validation, candidate->controller, NULL);
+        result = lyap_validation_run(validation, candidate->controller, NULL);
     lyap_candidate_free(candidate);
     lyap_weights_free(design);
     return result;
+}
+
+double lyap_assess_plain_lqr(const struct lyap_validation *validation)
+{
+    const struct lyap_plant *plant = validation->problem->plant;
+    const double *tuned = lyap_objective_tuned_weights(validation->problem->objective);
+    if (!tuned)
+        return INFINITY;
+    struct lyap_named_list weights = {0};
+    for (size_t i = 0; i < lyap_plant_point_size(plant); i++)
+        if (i < plant->states || i >= lyap_plant_order(plant))
+            LYAP_APPEND(weights.entry, weights.count,
+                        (struct lyap_named){.name = plant->variable[i].name, .value = tuned[i]});
+    double cost = try_weights(validation, weights, NO_HASTE).cost;
+    free(weights.entry);
+    return cost;
 }
 
 static bool improve(struct tuning *tuning, size_t k, double factor)
 {
     double *weight = &tuning->weights.entry[k].value, before = *weight;
     *weight *= factor;
-    struct lyap_validation_result result = try_weights(tuning);
+    struct lyap_validation_result result = try_weights(&tuning->validation, tuning->weights, 1);
     bool better = result.diverged <= tuning->best.diverged && result.cost < tuning->best.cost;
     *weight = better ? *weight : before;
     tuning->best = better ? result : tuning->best;
@@ -52,7 +71,7 @@ static bool improve(struct tuning *tuning, size_t k, double factor)
 /* Scaling all weights together changes nothing, so the last input's stays. */
 static void tune(struct tuning *tuning)
 {
-    tuning->best = try_weights(tuning);
+    tuning->best = try_weights(&tuning->validation, tuning->weights, 1);
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
         double factor = pow(FIRST_FACTOR, ldexp(1, -sweep));
         for (size_t k = 0; k + 1 < tuning->weights.count; k++) {
@@ -89,7 +108,7 @@ static void compare(struct tuning *tuning, FILE *out)
     tuning->validation.episodes = episodes < TUNING_EPISODES ? episodes : TUNING_EPISODES;
     tune(tuning);
     tuning->validation.episodes = episodes;
-    struct lyap_validation_result lqr = try_weights(tuning);
+    struct lyap_validation_result lqr = try_weights(&tuning->validation, tuning->weights, 1);
     struct lyap_validation_result own =
         lyap_validation_run(&tuning->validation, tuning->setup->controller, NULL);
 

@@ -14,4 +14,10 @@
 int lyap_assess(const struct lyap_setup *setup, const char *scenario_path, size_t threads,
                 FILE *out, struct lyap_error *error);
 
+/*
+ * The default design is hastened, and so pays more than it must by its own weights. This is the
+ * mean cost of the textbook LQR for them, which need not keep alpha. Infinite for a user's cost.
+ */
+double lyap_assess_plain_lqr(const struct lyap_validation *validation);
+
 #endif

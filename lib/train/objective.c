@@ -1,7 +1,6 @@
 #include "train/objective.h"
 
 #include "design/design.h"
-#include "model/local.h"
 
 #include <stdlib.h>
 
@@ -28,6 +27,7 @@ struct lyap_objective {
     struct cost_term *terms;
     size_t count;
     double *lqr_weights; /* a point */
+    bool tuned;          /* those are the design's, and are the whole cost */
 };
 
 static int check_term(const struct lyap_plant *plant, const struct cost_term *term,
@@ -69,32 +69,12 @@ static int add_terms(struct lyap_objective *objective, const struct lyap_named_l
     return 0;
 }
 
-/* Where the user gives no weight at all, those that the design has tuned for this plant. */
-static void take_tuned_weights(struct lyap_objective *objective, const struct lyap_model *model)
-{
-    const struct lyap_config *config = objective->config;
-    const struct lyap_plant *plant = objective->plant;
-    if (config->weights.count || config->train_error_weight.count ||
-        config->train_effort_weight.count)
-        return;
-    struct lyap_error unused;
-    struct lyap_lqr_problem solved = {0};
-    struct lyap_weights *design =
-        lyap_model_lqr_problem(model) ? NULL : lyap_design(config, plant, &unused);
-    lyap_lqr_problem_read(&solved, plant, design ? design : lyap_model_weights(model), &unused);
-    for (size_t i = 0; solved.weight && i < plant->states + plant->inputs; i++)
-        objective->lqr_weights[i < plant->states ? i : i + plant->contexts] = solved.weight[i];
-    lyap_weights_free(design);
-}
-
 struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct lyap_config *config,
-                                          const struct lyap_controller *base,
-                                          struct lyap_error *error)
+                                          const struct lyap_plant *plant, struct lyap_error *error)
 {
-    const struct lyap_plant *plant = base->plant;
     struct lyap_objective *objective = lyap_pool_alloc(pool, 1, sizeof *objective);
-    *objective = (struct lyap_objective){config, plant, NULL, 0,
-                                         lyap_pool_doubles(pool, lyap_plant_point_size(plant))};
+    *objective = (struct lyap_objective){
+        config, plant, NULL, 0, lyap_pool_doubles(pool, lyap_plant_point_size(plant)), false};
     if (lyap_design_weights(config, plant, objective->lqr_weights, error) ||
         add_terms(objective, &config->train_error_weight, ERROR, false, error) ||
         add_terms(objective, &config->train_effort_weight, EFFORT, false, error) ||
@@ -105,7 +85,10 @@ struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct 
         free(objective->terms);
         return NULL;
     }
-    take_tuned_weights(objective, base->model);
+    if (!config->weights.count && !config->train_error_weight.count &&
+        !config->train_effort_weight.count)
+        objective->tuned = lyap_design_solved_weights(config, plant, objective->lqr_weights) &&
+                           objective->count == 0;
     if (config->train_error_weight.count == 0)
         LYAP_APPEND(objective->terms, objective->count,
                     (struct cost_term){.measure = ERROR, .count = plant->states});
@@ -116,6 +99,11 @@ struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct 
                                        .count = plant->inputs});
     lyap_pool_adopt(pool, objective->terms);
     return objective;
+}
+
+const double *lyap_objective_tuned_weights(const struct lyap_objective *objective)
+{
+    return objective->tuned ? objective->lqr_weights : NULL;
 }
 
 size_t lyap_objective_tallies(const struct lyap_objective *objective)

@@ -3,14 +3,16 @@
 #define LYAP_TRAIN_OBJECTIVE_H
 
 #include "base/memory.h"
-#include "controller/controller.h"
+#include "plant/plant.h"
 
 struct lyap_objective;
 
-/* Borrows the settings, in which train.hold is set, and the plant of `base`. */
+/* Borrows both. train.hold must be set. */
 struct lyap_objective *lyap_objective_new(struct lyap_pool **pool, const struct lyap_config *config,
-                                          const struct lyap_controller *base,
-                                          struct lyap_error *error);
+                                          const struct lyap_plant *plant, struct lyap_error *error);
+
+/* A point, if the design's own weights are the whole cost; else NULL. */
+const double *lyap_objective_tuned_weights(const struct lyap_objective *objective);
 
 /* Columns of the running tally, which starts as zeros. */
 size_t lyap_objective_tallies(const struct lyap_objective *objective);

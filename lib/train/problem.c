@@ -19,7 +19,6 @@
 #define QUIET "{tolerances: stated}"
 #define NOISY "{sensors: {noise: declared}, actuators: {noise: declared}}"
 #define MOST_PULLS 8
-#define MOST_FRAMES 20000
 /* Contexts are drawn beyond their range and put back, so that a tenth land at each edge. */
 #define CONTEXT_REACH 0.625
 /* A context beyond its range stops the loop, so episodes start this share of it inside. */
@@ -86,11 +85,11 @@ static int read_timing(struct lyap_problem *problem, struct lyap_error *error)
         (size_t)(config->train_stride % 2 ? config->train_stride : config->train_stride / 2);
     double strides = round(config->train_horizon * config->fast_hz / (double)config->train_stride);
     problem->horizon_frames = (size_t)strides * (size_t)config->train_stride / problem->frame_ticks;
-    if (strides < 4 || problem->horizon_frames > MOST_FRAMES)
+    if (strides < 4 || problem->horizon_frames > LYAP_MOST_FRAMES)
         return lyap_fail_at(error, lyap_config_place(config, "train.horizon"),
                             "train.horizon holds %.0f steps of train.stride ticks, and must hold 4 "
                             "to %d",
-                            strides, MOST_FRAMES / 2);
+                            strides, LYAP_MOST_FRAMES / 2);
     return 0;
 }
 
@@ -166,7 +165,7 @@ int lyap_problem_open(struct lyap_problem *problem, const struct lyap_controller
                                      .pool = pool,
                                      .learns_policy = config->train_policy == LYAP_TRAIN_LEARN};
     problem->grid = widened_grid(problem);
-    problem->objective = lyap_objective_new(&problem->pool, config, base, error);
+    problem->objective = lyap_objective_new(&problem->pool, config, plant, error);
     problem->start_min = lyap_pool_doubles(&problem->pool, point);
     problem->start_max = lyap_pool_doubles(&problem->pool, point);
     problem->region = lyap_pool_doubles(&problem->pool, point);

@@ -41,10 +41,12 @@ static double undone_in_a_tick(const struct lyap_controller *controller)
     return most;
 }
 
-static long default_stride(const struct lyap_controller *controller, double horizon)
+static long default_stride(const struct lyap_controller *controller, double horizon, bool given)
 {
     double ticks = horizon / controller->period;
     double stride = fmin(MOST_UNDONE / undone_in_a_tick(controller), ticks / LEAST_STEPS);
+    if (given && ticks > LYAP_MOST_FRAMES)
+        stride = fmax(stride, 2 * ceil(ticks / LYAP_MOST_FRAMES));
     /* An even one, which the last rounds can halve. */
     return stride < 2 ? 1 : 2 * (long)(fmin(stride, MOST_STRIDE) / 2);
 }
@@ -56,7 +58,7 @@ void lyap_time_scales_fill(const struct lyap_controller *controller, struct lyap
     bool has_horizon = !isnan(config->train_horizon);
     if (config->train_stride == 0)
         config->train_stride =
-            default_stride(controller, has_horizon ? config->train_horizon : settling);
+            default_stride(controller, has_horizon ? config->train_horizon : settling, has_horizon);
     double step = (double)config->train_stride * period;
     if (!has_horizon)
         config->train_horizon = lyap_clamp(settling, LEAST_STEPS * step, MOST_STEPS * step);

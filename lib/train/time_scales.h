@@ -4,6 +4,8 @@
 
 #include "controller/controller.h"
 
+#define LYAP_MOST_FRAMES 20000 /* in a horizon */
+
 /* In a copy of the controller's settings, sets train.horizon, hold, stride and margin if unset. */
 void lyap_time_scales_fill(const struct lyap_controller *controller, struct lyap_config *config);
 

@@ -4,6 +4,7 @@
 #include "design/design.h"
 #include "linalg/dense.h"
 #include "math/kernels.h"
+#include "train/assess.h"
 #include "train/selection.h"
 #include "train/starts.h"
 
@@ -79,6 +80,7 @@ static int run_checks(const struct lyap_trainer *trainer, struct lyap_training_r
                                     trainer->training->threads, LYAP_STREAM_VALIDATION};
     result->episodes = problem->checks;
     result->trained = result->before = lyap_validation_run(&check, problem->base, NULL);
+    result->plain_cost = problem->learns_policy ? lyap_assess_plain_lqr(&check) : INFINITY;
     if (result->round == 0)
         return 0;
     struct lyap_candidate *candidate = lyap_trainer_candidate(trainer, error);

@@ -28,6 +28,7 @@ struct lyap_training {
 struct lyap_training_result {
     size_t episodes;
     struct lyap_validation_result trained, before; /* the second with the base controller */
+    double plain_cost;                             /* see lyap_assess_plain_lqr() */
     size_t round; /* whose weights were kept, from 1; 0 for the LQR's design */
     double share; /* of what its operator adds to the LQR */
     struct lyap_reach reach;

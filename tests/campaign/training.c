@@ -91,10 +91,12 @@ static bool play(const struct runner *runner, void *argument, FILE *out)
     fprintf(out, "%-17s%5" PRIu64 "%7.0f", item->plant->name, item->seed,
             thread_seconds() - started);
     if (met)
-        fprintf(out, "%8.3f%7.3f%10zu%7zu%12.0f%8.1f%8.1f%8.1f\n", result.reach.errors,
+        fprintf(out, "%8.3f%7.3f%10zu%7zu%12.0f%8.1f%8.1f%8.1f%11.1f\n", result.reach.errors,
                 result.reach.steps, result.retreats, result.round, 100 * result.share,
                 result.before.certified, result.trained.certified,
-                100 * (1 - result.trained.cost / result.before.cost));
+                100 * (1 - result.trained.cost / result.before.cost),
+                isfinite(result.plain_cost) ? 100 * (1 - result.trained.cost / result.plain_cost)
+                                            : NAN);
     else
         fprintf(out, " FAILED %s\n", bench.error.text);
     bench_close(&bench);
@@ -109,8 +111,8 @@ bool run_training(const struct runner *runner)
         for (size_t p = 0; p < LYAP_COUNT(plants); p++)
             if (runner_wants(runner, plants[p].name))
                 wanted[count++] = (struct training_case){&plants[p], runner->seed + k};
-    printf("%-17s%5s%7s%8s%7s%10s%7s%12s%8s%8s%8s\n", "Plant", "Seed", "CPU s", "Errors", "Steps",
-           "Retreats", "Round", "Operator %", "LQR %", "Cert %", "Gain %");
+    printf("%-17s%5s%7s%8s%7s%10s%7s%12s%8s%8s%8s%11s\n", "Plant", "Seed", "CPU s", "Errors",
+           "Steps", "Retreats", "Round", "Operator %", "LQR %", "Cert %", "Gain %", "On plain %");
     bool met = runner_each(runner, wanted, count, sizeof *wanted, play);
     free(wanted);
     return met;

@@ -104,8 +104,7 @@ START_TEST(the_cost_follows_weights_and_limits)
                  "train.limit.overshoot.x=0.1", "train.limit.effort.u=2", "train.limit.error.v=2"));
     struct lyap_pool *pool = NULL;
     setup.config->train_hold = 0.5;
-    struct lyap_objective *objective =
-        lyap_objective_new(&pool, setup.config, setup.controller, &error);
+    struct lyap_objective *objective = lyap_objective_new(&pool, setup.config, setup.plant, &error);
     struct lyap_graph *graph = lyap_graph_new();
     struct lyap_episode_nodes episode = {
         graph, lyap_graph_constant(graph, 1, 8, (double[]){1, 0, 0.2, 0, 0, 0, 0.2, 0}),
