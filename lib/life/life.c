@@ -184,7 +184,7 @@ static bool learn(struct lyap_life *life, const double *u, const double *estimat
     double rates[LYAP_MAX_CONTEXTS];
     for (size_t j = 0; j < life->ageing.contexts; j++) {
         tick.mean[LYAP_WEAR_LEVEL][j] = now[j];
-        tick.mean[LYAP_WEAR_OBSERVED][j] = life->follows ? (now[j] - before[j]) / tick.seconds : 0;
+        tick.mean[LYAP_WEAR_OBSERVED][j] = (now[j] - before[j]) / tick.seconds;
     }
     memcpy(life->point, estimate, lyap_plant_order(plant) * sizeof *estimate);
     memcpy(LYAP_INPUTS(plant, life->point), u, plant->inputs * sizeof *u);
@@ -192,6 +192,9 @@ static bool learn(struct lyap_life *life, const double *u, const double *estimat
     if (!lyap_usable(plant->contexts, now) || !lyap_usable(life->ageing.contexts, rates))
         return false;
     memcpy(tick.mean[LYAP_WEAR_DECLARED], rates, life->ageing.contexts * sizeof *rates);
+    /* A new estimate moves as it converges, which is no motion of the machine. */
+    if (!life->follows || life->watched < life->ageing.glance)
+        memcpy(tick.mean[LYAP_WEAR_OBSERVED], rates, life->ageing.contexts * sizeof *rates);
     lyap_wear_history_add(
         history, &life->ageing, &tick, life->memory.forecast.pace,
         lyap_min(SMOOTHING * history->block_seconds, MOST_SMOOTHING * life->ageing.glance));

@@ -97,6 +97,25 @@ START_TEST(a_machine_that_does_not_wear_has_no_end)
     close_ageing(&machine);
 }
 
+START_TEST(a_first_estimate_that_converges_is_not_heating)
+{
+    struct ageing_rig machine =
+        open_ageing("inputs: {u: {min: -4, max: 4}}\nstates: {x: {rate: u - x}}\n"
+                    "context: {T: {range: [-20, 100], initial: 0, rate: -T/3000}}\n",
+                    SETTINGS, 0, 0);
+    struct lyap_record record = {.enable = true};
+    int forecasts = 0;
+    for (int tick = 1; tick < 1000; tick++) {
+        double estimate[] = {0, -5 * pow(0.5, tick)};
+        if (!lyap_life_take(machine.life, &record, estimate, &machine.x, &machine.constants))
+            continue;
+        ck_assert(isinf(lyap_life_memory(machine.life)->forecast.expected));
+        forecasts++;
+    }
+    ck_assert_int_gt(forecasts, 0);
+    close_ageing(&machine);
+}
+
 START_TEST(a_repair_gives_life_back_and_a_new_pace_is_followed)
 {
     struct ageing_rig machine = open_ageing(PLANT("1", "1e-4"), SETTINGS "life.warning=900", 1, 1);
@@ -168,6 +187,7 @@ SUITE(life)
 {
     tcase_add_loop_test(tests, each_end_is_found, 0, LYAP_COUNT(ends));
     tcase_add_test(tests, a_machine_that_does_not_wear_has_no_end);
+    tcase_add_test(tests, a_first_estimate_that_converges_is_not_heating);
     tcase_add_test(tests, a_repair_gives_life_back_and_a_new_pace_is_followed);
     tcase_add_test(tests, what_was_learnt_lasts_while_the_declared_rate_does);
     tcase_add_test(tests, rollouts_find_the_effort_at_each_age);
