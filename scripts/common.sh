@@ -103,6 +103,7 @@ use_python() {
     [[ -f $module ]] || return 1
     sanitizer=$(ldd "$module" | awk '/lib[at]san/ { print $3 }')
     python=(env "PYTHONPATH=$build/python" "LD_PRELOAD=$sanitizer" OPENBLAS_NUM_THREADS=1
-        ASAN_OPTIONS=detect_leaks=0 "$(sed -n 's/^PYTHON = //p' "$build/Makefile")" -B)
+        ASAN_OPTIONS=detect_leaks=0 ${sanitizer:+PYTHONMALLOC=malloc}
+        "$(sed -n 's/^PYTHON = //p' "$build/Makefile")" -B)
     "${python[@]}" -c 'import numpy'
 }

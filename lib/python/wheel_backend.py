@@ -50,10 +50,11 @@ def _build(folder: Path) -> None:
     for command in (["autoreconf", "--install"],
                     ["./configure", "--with-python", "--enable-static-blas"],
                     ["make", f"-j{len(os.sched_getaffinity(0))}", "python"]):
-        if not shutil.which(folder / command[0] if "/" in command[0] else command[0]) or \
-                subprocess.run(command, cwd=folder, env=environment).returncode:
-            sys.exit(f"{command[0]} failed. It needs all that a build of lyapd needs: see "
-                     "build_packages in scripts/common.sh.")
+        try:
+            subprocess.check_call(command, cwd=folder, env=environment)
+        except (OSError, subprocess.CalledProcessError) as failure:
+            sys.exit(f"{failure}\nThis needs all that a build of lyapd needs: see build_packages "
+                     "in scripts/common.sh.")
 
 
 def _bundle_libraries(package: Path) -> None:

@@ -75,8 +75,10 @@ class Clients(unittest.TestCase):
                 estimate = policy.receive_estimate(0.02)
             self.assertTrue(policy.send_proposal(estimate, 0.001))
             self.assertRaisesRegex(lyapd.Error, "1 value", policy.send_proposal, estimate, [1, 2])
+            self.assertRaisesRegex(lyapd.Error, "one list", bridge.send, [y])
             self.assertTrue(bridge.send(y))
-            self.assertEqual(bridge.receive(30).tick, estimate.tick + 1)
+            reply = bridge.receive(30)
+            self.assertEqual(reply.seq, reply.tick)
 
     def test_refusals(self):
         self.assertRaises(lyapd.Error, lyapd.Client, "no address")

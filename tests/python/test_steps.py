@@ -167,7 +167,7 @@ class Simulators(unittest.TestCase):
     def test_truth(self):
         wall = CONF.parent / "tests/plants/wall.yaml"
         Path("wall.yaml").write_text(f"plant: {wall}\n")
-        machine = lyapd.Simulator(lyapd.Controller("wall.yaml"))
+        machine = lyapd.Simulator("wall.yaml")
         machine.reset(start=np.full_like(machine.x, -0.25))
         self.assertEqual((machine.x[0], machine.broken), (-0.25, None))
         while machine.margins.min() > -1e-6:

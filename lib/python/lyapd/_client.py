@@ -27,12 +27,10 @@ class Client:
         self._handle = _core.client_open(
             *(None if text is None else os.fsencode(text) for text in texts), bool(json))
         self._address = shm or udp
-        self._seq = 0
+        self._last = -1
 
     def _number(self, seq: int | None) -> int:
-        taken = self._seq if seq is None else as_count(seq, "seq")
-        self._seq = (taken + 1) % 2**64
-        return taken
+        return (self._last + 1) % 2**64 if seq is None else as_count(seq, "seq")
 
     def send(self, y: ArrayLike | None, proposal: ArrayLike | None = None,
              setpoint: ArrayLike | None = None, setpoint_rate: ArrayLike | None = None,
@@ -43,9 +41,11 @@ class Client:
         `seq` counts by itself. With None for `y` the frame is lost: it only uses up its number.
         """
         seq = self._number(seq)
-        return y is not None and _core.client_send(
+        left = y is not None and _core.client_send(
             self._handle, y, proposal, setpoint, setpoint_rate, setpoint_acceleration, applied,
             bool(drive_off), t, seq)
+        self._last = seq
+        return left
 
     def receive(self, timeout: float = 0.0) -> Reply | None:
         """The newest unread reply, after waiting up to `timeout` seconds for there to be one."""
@@ -78,15 +78,14 @@ class Client:
         Raises TimeoutError if none does. A lost frame has no reply, so that gives None.
         """
         seq = self._number(seq)
-        if y is None:
-            return None
-        fields = _core.client_exchange(
+        fields = None if y is None else _core.client_exchange(
             self._handle, y, proposal, setpoint, setpoint_rate, setpoint_acceleration, applied,
             bool(drive_off), t, seq, timeout)
-        if fields is None:
+        self._last = seq
+        if fields is None and y is not None:
             raise TimeoutError(f"{self._address}: lyapd did not answer within {timeout:g} s; if it "
                                "is running, its log says why it refuses these frames")
-        return Reply._make(fields)
+        return None if fields is None else Reply._make(fields)
 
     def receive_estimate(self, timeout: float = 0.0) -> Estimate | None:
         """For a policy process, on policy.listen or policy.shm: the newest unread estimate."""

@@ -84,13 +84,17 @@ class Controller(_Loops):
         return Answer._make(_core.loops_query(self._handle, x, u, setpoint))
 
 
+def design_of(controller: Controller | Path) -> Design:
+    return controller._design if isinstance(controller, Controller) else Design(controller, ())
+
+
 class Batch(_Loops):
     """`size` independent controllers, each starting as a newly loaded `controller` would."""
 
-    def __init__(self, controller: Controller, size: int) -> None:
+    def __init__(self, controller: Controller | Path, size: int) -> None:
         if operator.index(size) < 1:
             raise Error(f"a batch needs at least one member, not {size}")
-        self._open(controller._design, operator.index(size))
+        self._open(design_of(controller), operator.index(size))
         row_size, fields = _core.row_layout(self._handle)
         names, formats, offsets = zip(*fields)
         self._row = np.dtype(

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from lyapd import _core
 from lyapd._results import Plant, Signal
-from lyapd._values import Error, Path, as_yaml
+from lyapd._values import Error, Path, anchored, as_yaml
 
 Settings: TypeAlias = Mapping[str, object] | Iterable[str]
 
@@ -41,7 +41,7 @@ class Design:
         lists, self.period, self.policy, self._digest = _core.design_describe(self.handle)
         *signals, constraints = (tuple(map(Signal._make, entries)) for entries in lists)
         self.plant = Plant._make([*signals, tuple(entry.name for entry in constraints)])
-        self._origin = os.path.join(os.getcwd(), path), settings
+        self._origin = anchored(path), settings
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reload, (*self._origin, self._digest, _build())

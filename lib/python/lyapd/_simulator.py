@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from lyapd import _core
-from lyapd._controller import Controller
+from lyapd._controller import Controller, design_of
 from lyapd._design import Design
 from lyapd._results import Frame
-from lyapd._values import Array, Path, as_count, as_doubles, as_yaml
+from lyapd._values import Array, Path, anchored, as_count, as_doubles, as_yaml
 
 
 class _Truth(NamedTuple):
@@ -26,22 +26,22 @@ class _Truth(NamedTuple):
 class Simulator:
     """A plant with its sensors, actuators and events, as a scenario describes them.
 
-    The controller gives only the plant and the tick. `scenario` is a file, or a mapping with the
-    keys of one; see lyap-scenario(5). Episode 0 has begun.
+    The controller, or its file, gives only the plant and the tick. `scenario` is a file, or a
+    mapping with the keys of one; see lyap-scenario(5). Episode 0 has begun.
     """
 
-    def __init__(self, controller: Controller,
+    def __init__(self, controller: Controller | Path,
                  scenario: Path | Mapping[str, Any] | None = None) -> None:
         if scenario is None or isinstance(scenario, Mapping):
-            self._open(controller._design, "scenario", as_yaml(scenario or {}).encode())
+            self._open(design_of(controller), "scenario", as_yaml(scenario or {}).encode())
         else:
-            self._open(controller._design, scenario, None)
+            self._open(design_of(controller), scenario, None)
         self.reset()
 
     def _open(self, design: Design, path: Path, text: bytes | None) -> None:
         self._handle, self.ticks, self.episodes, self._seed = _core.simulator_open(
             design.handle, os.fsencode(path), text)
-        self._origin = design, os.path.join(os.getcwd(), path), text
+        self._origin = design, anchored(path), text
         self.plant = design.plant
         self.period = design.period
 

@@ -3,6 +3,7 @@
 import json
 import operator
 import os
+import pathlib
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -38,6 +39,11 @@ def as_count(value: int, name: str) -> int:
     if not 0 <= count < 2**64:
         raise Error(f"{name} must be from 0 to 2**64 - 1, not {count}")
     return count
+
+
+def anchored(path: Path) -> str:
+    """The same file, from any working folder."""
+    return str(pathlib.Path(path).absolute())
 
 
 def as_yaml(value: object) -> str:
