@@ -107,3 +107,9 @@ use_python() {
         "$(sed -n 's/^PYTHON = //p' "$build/Makefile")" -B)
     "${python[@]}" -c 'import numpy'
 }
+
+# use_environment: after conda_environment, makes `python` run its Python, with the built package.
+use_environment() {
+    export PATH=$environment/bin:$PATH PYTHONPATH=$build/python PYTHONDONTWRITEBYTECODE=1
+    export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+}

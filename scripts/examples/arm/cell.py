@@ -6,12 +6,14 @@ table. With an address it goes through lyapd, and this exits with 3 if the tool 
 the loop stops, or if the arm is outside its tube on a certified tick.
 """
 import sys
+from types import SimpleNamespace
 from typing import Any
 
 import mujoco
 import numpy
 
-from machine import LOAD, STEPS_PER_TICK, TICK, Link, Vector, least_jerk, load_model, sense
+import lyapd
+from machine import LOAD, STEPS_PER_TICK, TICK, Motion, Vector, least_jerk, load_model, sense
 
 HOME = numpy.array([0, 0.4, 0, -1.4, 0, -0.9, 0])
 BEYOND = numpy.array([1.3, 0.4, 0, -1.4, 0, -0.9, 0])
@@ -43,12 +45,13 @@ CELL = """
   </link>"""
 
 
-def path_at(time: float) -> tuple[Vector, ...]:
+def path_at(time: float) -> Motion:
     share = (time - START) / MOVE
     swing = least_jerk(HOME, BEYOND, share, MOVE)
     up = least_jerk(0.0 * LIFT, LIFT, 2 * share, MOVE / 2)
     down = least_jerk(0.0 * LIFT, -LIFT, 2 * share - 1, MOVE / 2)
-    return tuple(a + b + c for a, b, c in zip(swing, up, down))
+    pose, rate, acceleration = (a + b + c for a, b, c in zip(swing, up, down))
+    return pose, rate, acceleration
 
 
 class Policy:
@@ -73,7 +76,7 @@ def distances(model: Any, data: Any) -> list[float]:
             for name in OBSTACLES]
 
 
-def play(urdf: str, link: Link | None) -> dict[str, Vector]:
+def play(urdf: str, link: lyapd.Client | None) -> dict[str, Vector]:
     model, policy = load_model(urdf, LOAD + CELL), Policy(urdf)
     data = mujoco.MjData(model)
     data.qpos[:] = HOME
@@ -82,21 +85,22 @@ def play(urdf: str, link: Link | None) -> dict[str, Vector]:
     for tick in range(round(END / TICK)):
         path, y = path_at(tick * TICK), sense(data, random)
         proposal = policy.propose(tick * TICK, *y)
-        reply = (link.step(tick, y, path, proposal=proposal) if link
-                 else {"u": proposal, "enable": True, "certified": False})
+        reply: Any = SimpleNamespace(u=proposal, enable=True, certified=False, tube=numpy.nan)
+        if link:
+            reply = link.exchange(numpy.concatenate(y), proposal, *path, timeout=10)
         mujoco.mj_kinematics(model, data)
-        error, tube = abs(data.qpos - path[0]), numpy.array(reply.get("tube"), dtype=float)
+        error = abs(data.qpos - path[0])
         rows.append({"time": tick * TICK, "distance": distances(model, data), "error": error.max(),
                      "joints": numpy.vstack([data.xanchor, data.geom("tool").xpos]),
-                     "certified": reply["certified"], "stopped": not reply["enable"],
-                     "outside": reply["certified"] and (error > tube).any()})
-        data.qfrc_applied[:] = reply["u"] if reply["enable"] else 0
+                     "certified": reply.certified, "stopped": not reply.enable,
+                     "outside": reply.certified and (error > reply.tube).any()})
+        data.qfrc_applied[:] = reply.u if reply.enable else 0
         mujoco.mj_step(model, data, STEPS_PER_TICK)
     return {key: numpy.array([row[key] for row in rows]) for key in rows[0]}
 
 
 def main() -> int:
-    link = Link(sys.argv[3]) if len(sys.argv) > 3 else None
+    link = lyapd.Client(sys.argv[3]) if len(sys.argv) > 3 else None
     run = play(sys.argv[1], link)
     numpy.savez(sys.argv[2], allow_pickle=False, **run)
     least = run["distance"].min(axis=0)

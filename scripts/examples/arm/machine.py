@@ -1,6 +1,4 @@
-"""The arm as MuJoCo plays it, with a load in its hand, and its link to lyapd."""
-import json
-import socket
+"""The arm as MuJoCo plays it, with a load in its hand."""
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -9,6 +7,7 @@ import numpy
 from numpy.typing import NDArray
 
 Vector: TypeAlias = NDArray[numpy.float64]
+Motion: TypeAlias = tuple[Vector, Vector, Vector]
 
 TICK, STEPS_PER_TICK = 0.001, 2
 ROTORS = [0.6, 0.6, 0.35, 0.35, 0.12, 0.08, 0.08]  # a URDF cannot say them
@@ -35,7 +34,7 @@ def load_model(urdf: str, more_links: str) -> Any:
     return model
 
 
-def least_jerk(start: Vector, end: Vector, share: float, seconds: float) -> tuple[Vector, ...]:
+def least_jerk(start: Vector, end: Vector, share: float, seconds: float) -> Motion:
     """The position and two derivatives, a share of the time through a move."""
     s, way = min(max(share, 0), 1), end - start
     return (start + way * (10 * s**3 - 15 * s**4 + 6 * s**5),
@@ -45,22 +44,3 @@ def least_jerk(start: Vector, end: Vector, share: float, seconds: float) -> tupl
 
 def sense(data: Any, random: numpy.random.Generator) -> tuple[Vector, Vector]:
     return random.normal(data.qpos, POSITION_NOISE), random.normal(data.qvel, SPEED_NOISE)
-
-
-class Link:
-    def __init__(self, address: str) -> None:
-        host, port = address.rsplit(":", 1)
-        self.socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self.socket.connect((host, int(port)))
-        self.socket.settimeout(10)
-
-    def step(self, tick: int, y: tuple[Vector, Vector], path: tuple[Vector, ...],
-             **more: Vector) -> Any:
-        """Sends a frame, and returns its reply."""
-        arrays = dict(zip(["setpoint", "setpoint_rate", "setpoint_acceleration"], path),
-                      y=numpy.concatenate(y), **more)
-        frame = {"seq": tick, **{name: array.tolist() for name, array in arrays.items()}}
-        self.socket.send(json.dumps(frame).encode())
-        while (reply := json.loads(self.socket.recv(4096)))["seq"] != tick:
-            pass
-        return reply

@@ -3,9 +3,7 @@
 With an address lyapd drives it over UDP; with a file that policy does, with nothing in between.
 Exits with 0 if the pendulum stays up, and with 3 if it falls.
 """
-import json
 import math
-import socket
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -13,6 +11,8 @@ from pathlib import Path
 
 import mujoco
 import onnxruntime
+
+import lyapd
 
 TICKS = 4000
 TICKS_PER_ACTION = 4
@@ -23,18 +23,13 @@ Controller = Callable[[int, float, float], float]
 
 
 def through_lyapd(address: str, counts: Counter[str]) -> Controller:
-    host, port = address.rsplit(":", 1)
-    link = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-    link.connect((host, int(port)))
-    link.settimeout(10)
+    client = lyapd.Client(address)
 
     def control(tick: int, theta: float, omega: float) -> float:
-        link.send(json.dumps({"seq": tick, "y": [theta, omega]}).encode())
-        while (reply := json.loads(link.recv(4096)))["seq"] != tick:
-            pass
-        counts[reply["verdict"]] += 1
-        counts["certified"] += reply["certified"]
-        return float(reply["u"][0]) if reply["enable"] else 0.0
+        reply = client.exchange([theta, omega], timeout=10)
+        counts[reply.verdict] += 1
+        counts["certified"] += reply.certified
+        return float(reply.u[0]) if reply.enable else 0.0
 
     return control
 
