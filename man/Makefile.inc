@@ -1,6 +1,7 @@
 MANUAL = \
 	man/liblyap.3.md \
 	man/liblyapsim.3.md \
+	man/lyap-bridges.7.md \
 	man/lyap-certificate.7.md \
 	man/lyap-constraints.7.md \
 	man/lyap-controller.5.md \
@@ -8,6 +9,7 @@ MANUAL = \
 	man/lyap-failures.7.md \
 	man/lyap-frames.7.md \
 	man/lyap-glossary.7.md \
+	man/lyap-gymnasium.3.md \
 	man/lyap-internals.7.md \
 	man/lyap-life.7.md \
 	man/lyap-model.5.md \

@@ -135,6 +135,8 @@ TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export LYAP_SOURCE='$(abs_srcdir)' LYAP_BUILD='$(abs_builddir)';
 EXTRA_DIST += $(SYSTEM_TESTS) tests/system/common.sh tests/service/waiter.c \
 	tests/peers/keep-ppo tests/peers/keep_ppo.py tests/peers/keep_ppo.yaml \
+	tests/peers/bridges tests/peers/conveyor \
+	tests/peers/gymnasium-checks tests/peers/gymnasium_checks.py \
 	tests/peers/measured-logs \
 	tests/peers/onnx-agreement $(addprefix tests/peers/onnx_,agreement.py episode.py folder.py policies.py) \
 	tests/peers/qp-agreement tests/peers/qp_agreement.py tests/peers/qp_timed.c \

@@ -1,13 +1,17 @@
 PYTHON_FILES = $(addprefix lib/python/lyapd/, \
 	__init__.py _client.py _controller.py _core.pyi _design.py _log.py _results.py _simulator.py \
 	_values.py py.typed)
-EXTRA_DIST += $(PYTHON_FILES) lib/python/site_folder.py
+GYMNASIUM_FILES = $(addprefix lib/python/lyapd/gymnasium/, \
+	__init__.py coupling.py plant.py single.py vector.py)
+EXTRA_DIST += $(PYTHON_FILES) $(GYMNASIUM_FILES) lib/python/site_folder.py
 .PHONY: python clean-python
 
 if HAS_PYTHON
 pythondir = $(shell $(PYTHON) -I $(srcdir)/lib/python/site_folder.py '$(prefix)')
 pkgpyexecdir = $(pythondir)/lyapd
 pkgpyexec_DATA = $(PYTHON_FILES)
+gymnasiumdir = $(pkgpyexecdir)/gymnasium
+gymnasium_DATA = $(GYMNASIUM_FILES)
 
 # Like the programs it links the libraries statically, so it works wherever it is put.
 pkgpyexec_LTLIBRARIES = _core.la
@@ -34,7 +38,8 @@ _core_la_LDFLAGS = $(SHARED_LDFLAGS) -module -avoid-version -shrext .abi3.so \
 all-local: python
 python: _core.la
 	@$(MKDIR_P) python/lyapd && \
-		ln -sf $(addprefix $(abs_srcdir)/,$(PYTHON_FILES)) ../../.libs/_core.abi3.so python/lyapd
+		ln -sf $(addprefix $(abs_srcdir)/,$(PYTHON_FILES) lib/python/lyapd/gymnasium) \
+		../../.libs/_core.abi3.so python/lyapd
 
 clean-local: clean-python
 clean-python:
