@@ -11,6 +11,7 @@ MANUAL = \
 	man/lyap-glossary.7.md \
 	man/lyap-gymnasium.3.md \
 	man/lyap-internals.7.md \
+	man/lyap-keep.7.md \
 	man/lyap-life.7.md \
 	man/lyap-model.5.md \
 	man/lyap-performance.7.md \
