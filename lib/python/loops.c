@@ -107,10 +107,10 @@ static PyObject *symptoms(void *object, PyObject *const *arguments)
     return texts;
 }
 
-static PyObject *ask(struct binding_loops *loops, const struct binding_numbers *given)
+static PyObject *ask(struct binding_loops *loops, const struct binding_numbers *given, bool follows)
 {
     struct lyap_question question = {given[0].values, given[0].width, given[1].values,
-                                     given[2].values, false};
+                                     given[2].values, follows};
     struct lyap_answer answer;
     struct lyap_error error;
     double policy[LYAP_MAX_INPUTS];
@@ -133,7 +133,7 @@ static PyObject *query(void *object, PyObject *const *arguments)
         binding_numbers_read(&given[1], arguments[1], "u", BINDING_NO_ROWS, shape->inputs) ||
         binding_numbers_read(&given[2], arguments[2], "setpoint", BINDING_NO_ROWS,
                              shape->setpoints);
-    PyObject *answer = failed ? NULL : ask(loops, given);
+    PyObject *answer = failed ? NULL : ask(loops, given, arguments[3] == Py_True);
     binding_numbers_release(given, 3);
     return answer;
 }
@@ -185,7 +185,7 @@ const struct binding_call binding_loop_calls[] = {{"loops_open", NULL, 2, open_l
                                                   {"loops_reset", &binding_loops, 1, reset},
                                                   {"loops_estimates", &binding_loops, 0, estimates},
                                                   {"loops_symptoms", &binding_loops, 0, symptoms},
-                                                  {"loops_query", &binding_loops, 3, query},
+                                                  {"loops_query", &binding_loops, 4, query},
                                                   {"loops_save", &binding_loops, 0, save},
                                                   {"loops_restore", &binding_loops, 1, restore},
                                                   {0}};

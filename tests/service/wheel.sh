@@ -18,7 +18,7 @@ export LYAP_SOURCE=$top LYAP_BUILD=$build LYAP_RUNTIME_DIR=$work/run OPENBLAS_NU
 "$environment/bin/python" -m venv --system-site-packages conda
 quietly debian/bin/pip wheel --no-build-isolation --no-deps --no-index "git+file://$top"
 
-# check ENVIRONMENT MODULE-TO-IMPORT-FIRST
+# check ENVIRONMENT MODULES-TO-IMPORT-FIRST
 check() {
     quietly "$1/bin/pip" install --no-index lyapd-*.whl
     if ldd "$1"/lib/*/site-packages/lyapd/_core.abi3.so | grep -vE "$work|vdso|ld-linux|lib(c|m|gcc_s)\.so"; then
@@ -30,5 +30,5 @@ check() {
 }
 
 check debian numpy
-check conda torch
+check conda "torch, lyapd.gymnasium"
 du -h lyapd-*.whl

@@ -79,9 +79,12 @@ class Controller(_Loops):
         return _core.loops_symptoms(self._handle)
 
     def query(self, x: ArrayLike, u: ArrayLike | None = None,
-              setpoint: ArrayLike | None = None) -> Answer:
-        """The certificate and the policy at exactly these states and context. It steps nothing."""
-        return Answer._make(_core.loops_query(self._handle, x, u, setpoint))
+              setpoint: ArrayLike | None = None, *, follows: bool = False) -> Answer:
+        """The certificate and the policy at exactly these states and context. It steps nothing.
+
+        With `follows`, a policy that has memory carries on from its last answer.
+        """
+        return Answer._make(_core.loops_query(self._handle, x, u, setpoint, bool(follows)))
 
 
 def design_of(controller: Controller | Path) -> Design:
