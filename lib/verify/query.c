@@ -61,7 +61,8 @@ static int read_question(struct query_session *session, json_t *question, struct
     json_t *u = json_object_get(question, "u"), *setpoint = json_object_get(question, "setpoint");
     json_t *x = json_object_get(question, "x");
     session->question = (struct lyap_question){
-        session->x, json_array_size(x), u ? session->u : NULL, setpoint ? session->setpoint : NULL, json_is_true(json_object_get(question, "follows"))};
+        session->x, json_array_size(x), u ? session->u : NULL, setpoint ? session->setpoint : NULL,
+        json_is_true(json_object_get(question, "follows"))};
     if (json_array_size(x) <= LYAP_COUNT(session->x))
         copy_numbers(x, json_array_size(x), session->x);
     return check_keys(question, error) ||
