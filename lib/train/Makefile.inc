@@ -33,6 +33,8 @@ liboffline_a_SOURCES += \
 	lib/train/playback.c lib/train/playback.h \
 	lib/train/probe_loss.c \
 	lib/train/problem.c lib/train/problem.h \
+	lib/train/problem_reader.c \
+	lib/train/reach.c lib/train/reach.h \
 	lib/train/region_volume.c \
 	lib/train/rollout.c \
 	lib/train/round.c lib/train/round.h \

@@ -52,9 +52,9 @@ double lyap_assess_plain_lqr(const struct lyap_validation *validation)
         if (i < plant->states || i >= lyap_plant_order(plant))
             LYAP_APPEND(weights.entry, weights.count,
                         (struct lyap_named){.name = plant->variable[i].name, .value = tuned[i]});
-    double cost = try_weights(validation, weights, NO_HASTE).cost;
+    struct lyap_validation_result result = try_weights(validation, weights, NO_HASTE);
     free(weights.entry);
-    return cost;
+    return result.lost ? INFINITY : result.cost;
 }
 
 static bool improve(struct tuning *tuning, size_t k, double factor)

@@ -16,7 +16,8 @@ int lyap_assess(const struct lyap_setup *setup, const char *scenario_path, size_
 
 /*
  * The default design is hastened, and so pays more than it must by its own weights. This is the
- * mean cost of the textbook LQR for them, which need not keep alpha. Infinite for a user's cost.
+ * mean cost of the textbook LQR for them, which need not keep alpha. Infinite for a user's cost,
+ * or where that LQR loses an episode.
  */
 double lyap_assess_plain_lqr(const struct lyap_validation *validation);
 

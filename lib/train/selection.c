@@ -11,7 +11,7 @@
 
 static const double shares[] = {1, 0.5, 0.25, 0};
 
-struct selection {
+struct model_selection {
     struct lyap_trainer *trainer;
     struct lyap_validation held_out;
     struct lyap_validation_result base;
@@ -58,7 +58,7 @@ static double standard_error(size_t count, const double *costs, const double *ba
     return sqrt(squares / (double)((count - 1) * count));
 }
 
-static bool holds_up(struct selection *selection, size_t round, double share)
+static bool holds_up(struct model_selection *selection, size_t round, double share)
 {
     struct lyap_error flaw;
     double costs[LYAP_MOST_CHECKS];
@@ -89,7 +89,7 @@ void lyap_select_weights(struct lyap_trainer *trainer, struct lyap_training_resu
 {
     const struct lyap_problem *problem = trainer->problem;
     size_t last = trainer->checkpoint.rounds;
-    struct selection selection = {trainer, .held_out = trainer->watch};
+    struct model_selection selection = {trainer, .held_out = trainer->watch};
     result->round = last;
     result->share = 1;
     if (!problem->learns_policy)

@@ -1,15 +1,18 @@
 #include "train/starts.h"
 
-#include "train/validation.h"
+#include "base/number.h"
+#include "plant/constraints.h"
+#include "reference/reference.h"
+
+#include <string.h>
 
 #define CAUTIOUS_REACH 0.25
 #define ROOM_SHARE 0.5 /* of the way from the equilibrium to the nearest edge of a range */
-#define MOST_HALVINGS 5
-#define MOST_MISSED                                                                                \
-    3.5 /* per cent of ticks that the LQR may leave uncertified for a wider reach                  \
-         */
-/* Trials start this much farther out, since they are few and training's episodes are many. */
-#define TRIAL_EXCESS 1.4
+#define MOST_PULLS 8
+/* Contexts are drawn beyond their range and put back, so that a tenth land at each edge. */
+#define CONTEXT_REACH 0.625
+/* A context beyond its range stops the loop, so episodes start this share of it inside. */
+#define CONTEXT_INSET 0.01
 
 int lyap_starts_read_sizes(const struct lyap_plant *plant, const struct lyap_named_list *list,
                            double *sizes, struct lyap_error *error)
@@ -27,7 +30,8 @@ int lyap_starts_read_sizes(const struct lyap_plant *plant, const struct lyap_nam
     return lyap_plant_assign(plant, list, sizes, error);
 }
 
-double lyap_starts_full_size(const struct lyap_plant *plant, size_t index)
+/* Of a default start: the state's scale, or less where an edge of its range is near. */
+static double full_size(const struct lyap_plant *plant, size_t index)
 {
     const struct lyap_variable *state = &plant->variable[index];
     double low = fmax(state->min, state->limit_min), high = fmin(state->max, state->limit_max);
@@ -36,12 +40,12 @@ double lyap_starts_full_size(const struct lyap_plant *plant, size_t index)
     return fmin(state->scale, ROOM_SHARE * fmin(room, state->period ? state->period / 2 : room));
 }
 
-static void set_reach(struct lyap_problem *problem, struct lyap_reach reach)
+void lyap_starts_set_reach(struct lyap_problem *problem, struct lyap_reach reach)
 {
     problem->reach = reach;
     for (size_t i = 0; i < problem->states; i++)
         problem->start_max[i] =
-            fmax(reach.errors * lyap_starts_full_size(problem->plant, i), problem->start_min[i]);
+            fmax(reach.errors * full_size(problem->plant, i), problem->start_min[i]);
 }
 
 int lyap_starts_read(struct lyap_problem *problem, struct lyap_error *error)
@@ -52,7 +56,7 @@ int lyap_starts_read(struct lyap_problem *problem, struct lyap_error *error)
         lyap_starts_read_sizes(plant, &config->train_start_max, problem->start_max, error))
         return -1;
     if (config->train_start_max.count == 0)
-        set_reach(problem, (struct lyap_reach){.errors = CAUTIOUS_REACH});
+        lyap_starts_set_reach(problem, (struct lyap_reach){.errors = CAUTIOUS_REACH});
 
     double largest = 0;
     for (size_t i = 0; i < plant->states; i++) {
@@ -67,41 +71,85 @@ int lyap_starts_read(struct lyap_problem *problem, struct lyap_error *error)
                                       "train.start.max needs a size above 0 for some state");
 }
 
-struct trials {
-    struct lyap_problem *problem;
-    struct lyap_validation validation;
-    struct lyap_validation_result nearest; /* what the LQR misses there, no start is to blame for */
-};
-
-static struct lyap_validation_result try_reach(struct trials *trials, bool steps, double share)
+/* What falls outside the range lands on its edge, where a network needs samples most. */
+void lyap_problem_draw_context(const struct lyap_problem *problem, struct lyap_random *random,
+                               const double *centre, double reach, double *context)
 {
-    share *= TRIAL_EXCESS;
-    set_reach(trials->problem, (struct lyap_reach){steps ? 0 : share, steps ? share : 0});
-    return lyap_validation_run(&trials->validation, trials->problem->base, NULL);
-}
-
-static double widest_reach(struct trials *trials, bool steps)
-{
-    for (int halvings = 0; halvings < MOST_HALVINGS; halvings++) {
-        struct lyap_validation_result seen = try_reach(trials, steps, ldexp(1, -halvings));
-        if (seen.lost <= trials->nearest.lost &&
-            seen.certified >= trials->nearest.certified - MOST_MISSED)
-            return ldexp(1, -halvings);
+    for (size_t k = 0; k < problem->contexts; k++) {
+        double low = problem->grid->axis[k].min, high = problem->grid->axis[k].max;
+        double value = (centre ? centre[k] : (low + high) / 2) +
+                       (high - low) * lyap_random_uniform(random, -reach, reach);
+        context[k] = lyap_clamp(value, low, high);
     }
-    return ldexp(1, -MOST_HALVINGS);
 }
 
-void lyap_starts_fit(struct lyap_problem *problem, size_t threads)
+/* At rest at another setpoint, so that the episode is a step to the configured one. */
+static bool draw_step(const struct lyap_problem *problem, struct lyap_random *random, double *work,
+                      const double *context, double *start)
 {
-    if (!problem->reach.errors || !problem->learns_policy)
+    const struct lyap_plant *plant = problem->plant;
+    double from[LYAP_MAX_INPUTS];
+    for (size_t k = 0; k < plant->setpoints; k++)
+        from[k] = problem->base->setpoint[k] + problem->reach.steps *
+                                                   full_size(plant, plant->setpoint_state[k]) *
+                                                   lyap_random_uniform(random, -1, 1);
+    return lyap_reference_point(plant, work, context, from, start, NULL);
+}
+
+static void draw_error(const struct lyap_problem *problem, struct lyap_random *random,
+                       double *endpoints)
+{
+    memcpy(endpoints, endpoints + problem->point, problem->point * sizeof *endpoints);
+    for (size_t i = 0; i < problem->states; i++) {
+        if (problem->start_max[i] == 0)
+            continue;
+        const struct lyap_variable *state = &problem->plant->variable[i];
+        double size = lyap_random_uniform(random, problem->start_min[i], problem->start_max[i]);
+        endpoints[i] += lyap_random_bits(random) & 1 ? size : -size;
+        endpoints[i] = fmax(endpoints[i], fmax(state->min, state->limit_min));
+        endpoints[i] = fmin(endpoints[i], fmin(state->max, state->limit_max));
+    }
+}
+
+static void scale_error(const struct lyap_problem *problem, double factor, double *endpoints)
+{
+    for (size_t i = 0; i < problem->states; i++)
+        endpoints[i] += (factor - 1) * (endpoints[i] - endpoints[problem->point + i]);
+}
+
+/* Rollouts have no barrier, so a start is halved until twice its error breaks no constraint. */
+static void keep_clear(const struct lyap_problem *problem, double *work, double *endpoints)
+{
+    if (lyap_plant_constraints(problem->plant)->expressions == 0)
         return;
-    struct trials trials = {problem, .validation = {problem, problem->quiet, problem->checks / 4,
-                                                    threads, LYAP_STREAM_TRIALS}};
-    trials.nearest = try_reach(&trials, false, ldexp(1, -MOST_HALVINGS));
-    struct lyap_reach reach = {.errors = widest_reach(&trials, false)};
-    if (problem->config->train_start_min.count == 0)
-        reach.steps = widest_reach(&trials, true);
-    set_reach(problem, reach);
-    for (size_t i = 0; i < problem->states && problem->config->train_region.count == 0; i++)
-        problem->region[i] = fmin(problem->region[i], problem->start_max[i]);
+    scale_error(problem, 2, endpoints);
+    for (int k = 0; k < MOST_PULLS && lyap_constraint_broken(problem->plant, work, endpoints); k++)
+        scale_error(problem, 0.5, endpoints);
+    scale_error(problem, 0.5, endpoints);
+}
+
+void lyap_problem_draw_endpoints(const struct lyap_problem *problem, struct lyap_random *random,
+                                 double *work, const double *context, double *endpoints)
+{
+    lyap_reference_point(problem->plant, work, context, problem->base->setpoint,
+                         endpoints + problem->point, NULL);
+    struct lyap_reach reach = problem->reach;
+    bool steps = reach.steps && (!reach.errors || lyap_random_bits(random) & 1);
+    if (!steps || !draw_step(problem, random, work, context, endpoints))
+        draw_error(problem, random, endpoints);
+    if (reach.errors || reach.steps)
+        keep_clear(problem, work, endpoints);
+}
+
+void lyap_problem_draw_episode(const struct lyap_problem *problem, struct lyap_random *random,
+                               double *work, double *endpoints)
+{
+    double context[LYAP_MAX_CONTEXTS];
+    lyap_problem_draw_context(problem, random, NULL, CONTEXT_REACH, context);
+    for (size_t k = 0; k < problem->contexts; k++) {
+        const struct lyap_axis *axis = &problem->grid->axis[k];
+        double inset = CONTEXT_INSET * (axis->max - axis->min);
+        context[k] = lyap_clamp(context[k], axis->min + inset, axis->max - inset);
+    }
+    lyap_problem_draw_endpoints(problem, random, work, context, endpoints);
 }

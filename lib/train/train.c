@@ -5,8 +5,8 @@
 #include "linalg/dense.h"
 #include "math/kernels.h"
 #include "train/assess.h"
+#include "train/reach.h"
 #include "train/selection.h"
-#include "train/starts.h"
 
 #include <stdlib.h>
 
@@ -111,7 +111,7 @@ static int train_problem(const struct lyap_training *training, struct lyap_probl
                          struct lyap_training_result *result, struct lyap_error *error)
 {
     double flops_before = lyap_function_flops();
-    lyap_starts_fit(problem, training->threads);
+    lyap_reach_fit(problem, training->threads);
     struct lyap_trainer trainer = lyap_trainer_open(training, problem);
     lyap_trainer_notice(&trainer, "%s", describe_plan(problem).text);
     result->resumed_rounds = trainer.checkpoint.rounds;
