@@ -14,6 +14,7 @@
 struct verify_request {
     const char *method, *output, *recheck, *counterexample;
     bool policy;
+    double samples;
     struct lyap_proof stored; /* to recheck */
     struct lyap_search search;
 };
@@ -37,21 +38,74 @@ static enum lyap_method method_called(const char *name)
 }
 
 /* The stored claim again, by another method where there is one. */
-static int ask_again(struct verify_request *request, const struct lyap_theorem *theorem,
-                     bool is_designed, struct lyap_error *error)
+static int ask_again(struct verify_request *request, struct lyap_theorem *theorem, bool is_designed,
+                     struct lyap_error *error)
 {
     const struct lyap_proof *proof = &request->stored;
-    struct lyap_premises premises = lyap_premises_of(theorem->plant, theorem->model, theorem->alpha,
-                                                     theorem->tolerance, theorem->setpoint);
+    struct lyap_premises premises = theorem->premises;
     /* A design's hash takes in the release that made it. V's scale, which must match, does not. */
     if (proof->version == 1 && is_designed)
         premises.model = proof->premises.model;
-    if (lyap_proof_match(proof, request->recheck, &premises, error))
+    if (lyap_proof_match(proof, request->recheck, &premises, error) ||
+        lyap_theorem_restate(theorem, proof, error))
         return -1;
-    request->policy = proof->policy;
     request->search.level = proof->level;
-    request->search.method = lyap_other_method(theorem->plant, method_called(proof->method));
+    request->search.method = lyap_other_method(theorem, method_called(proof->method));
     return 0;
+}
+
+static int pose(const struct lyap_setup *setup, struct verify_request *request,
+                struct lyap_theorem *theorem, struct lyap_error *error)
+{
+    if (lyap_theorem_init(theorem, setup->controller, error))
+        return -1;
+    theorem->subject = request->policy ? LYAP_SUBJECT_POLICY : LYAP_SUBJECT_ANY;
+    request->search.method = lyap_default_method(theorem);
+    if (request->recheck && ask_again(request, theorem, !setup->config->model, error))
+        return -1;
+    if (request->method)
+        request->search.method = method_called(request->method);
+    return 0;
+}
+
+static int keep_counterexample(const struct verify_request *request,
+                               const struct lyap_theorem *theorem,
+                               const struct lyap_counterexample *counterexample,
+                               struct lyap_error *error)
+{
+    if (!request->counterexample || !isfinite(counterexample->V))
+        return 0;
+    return lyap_counterexample_append(theorem, counterexample, request->counterexample, error);
+}
+
+static int sample(const struct lyap_setup *setup, const struct verify_request *request,
+                  const struct lyap_theorem *theorem, double level, struct lyap_error *error)
+{
+    struct lyap_sampling sampling;
+    uint64_t count = (uint64_t)request->samples;
+    lyap_sample_region(setup->controller, theorem, level, count, &sampling);
+    lyap_sampling_print(theorem, count, &sampling, stdout);
+    if (keep_counterexample(request, theorem, &sampling.lowest, error))
+        return -1;
+    return sampling.violations ? EXIT_REFUTED : EXIT_SUCCESS;
+}
+
+static int conclude(const struct lyap_setup *setup, const struct verify_request *request,
+                    const struct lyap_theorem *theorem, double level, struct lyap_error *error)
+{
+    struct lyap_proof proof;
+    struct lyap_volume volume = lyap_least_volume(theorem, level);
+    lyap_volume_print(theorem, volume, stdout);
+    int status = request->samples > 0 ? sample(setup, request, theorem, level, error) : 0;
+    if (!status && lyap_controller_check_provable(setup->controller, error))
+        printf("\nWarning: %s, so no tick of this controller will be proved.\n", error->text);
+    if (status || request->recheck)
+        return status;
+    if (lyap_proof_make(&proof, setup->config, theorem, &request->search, level, error))
+        return -1;
+    proof.volume = volume.value;
+    lyap_ageing_print(&proof, stdout);
+    return request->output ? lyap_proof_save(&proof, request->output, error) : EXIT_SUCCESS;
 }
 
 static int verify(const struct lyap_setup *setup, struct verify_request *request,
@@ -59,32 +113,18 @@ static int verify(const struct lyap_setup *setup, struct verify_request *request
 {
     struct lyap_theorem theorem;
     struct lyap_finding finding;
-    struct lyap_proof proof;
-    struct lyap_search *search = &request->search;
-    search->method = request->policy ? LYAP_METHOD_LINEAR : lyap_default_method(setup->plant);
-    if (lyap_theorem_init(&theorem, setup->controller, error) ||
-        (request->recheck && ask_again(request, &theorem, !setup->config->model, error)))
+    if (pose(setup, request, &theorem, error))
         return -1;
-    theorem.subject = request->policy ? LYAP_SUBJECT_POLICY : LYAP_SUBJECT_ANY;
-    if (request->method)
-        search->method = method_called(request->method);
-    if (lyap_verify(&theorem, search, &finding, error))
+    if (request->recheck && request->samples > 0)
+        return conclude(setup, request, &theorem, request->stored.level, error);
+    if (lyap_verify(&theorem, &request->search, &finding, error))
         return -1;
-    lyap_finding_print(&theorem, search->method, &finding, stdout);
-    if (request->counterexample && isfinite(finding.counterexample.V) &&
-        lyap_counterexample_append(setup->plant, &finding.counterexample, request->counterexample,
-                                   error))
+    lyap_finding_print(&theorem, request->search.method, &finding, stdout);
+    if (keep_counterexample(request, &theorem, &finding.counterexample, error))
         return -1;
     if (finding.outcome != LYAP_PROVED)
         return finding.outcome == LYAP_REFUTED ? EXIT_REFUTED : EXIT_UNDECIDED;
-    if (lyap_controller_check_provable(setup->controller, error))
-        printf("\nWarning: %s, so no tick of this controller will be proved.\n", error->text);
-    if (request->recheck)
-        return EXIT_SUCCESS;
-    if (lyap_proof_make(&proof, setup->config, &theorem, search, finding.level, error))
-        return -1;
-    lyap_ageing_print(&proof, stdout);
-    return request->output ? lyap_proof_save(&proof, request->output, error) : EXIT_SUCCESS;
+    return conclude(setup, request, &theorem, finding.level, error);
 }
 
 static void add_override(struct lyapctl_arguments *arguments, const char *setting)
@@ -103,6 +143,8 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
         {"method", 0, "NAME", "linear, interval or matrix", .text = &request.method},
         {"recheck", 0, "FILE", "prove a proof file's claim again, another way",
          .text = &request.recheck},
+        {"samples", 0, "N", "try so many states of the region on the filter",
+         .number = &request.samples, .allowed = "[1, 1e12]"},
         {"seconds", 0, "N", "the time allowed (60)", .number = &request.search.seconds,
          .allowed = "[0, inf)"},
         {"counterexample", 0, "FILE", "append the lowest failing state there",

@@ -38,6 +38,12 @@ double lyap_envelope_barrier(const struct lyap_conditions *conditions, double in
     return lyap_envelope_decayed(inner, conditions->shrink) - conditions->approach * (inner - V);
 }
 
+double lyap_region_barrier(const struct lyap_conditions *conditions, double level, double floor,
+                           double V)
+{
+    return floor + conditions->shrink * (level - floor) - conditions->approach * (level - V);
+}
+
 double lyap_drift(size_t contexts, const double *context_gradient, const double *context_rates)
 {
     return lyap_dot(contexts, context_gradient, context_rates);

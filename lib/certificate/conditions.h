@@ -41,6 +41,10 @@ double lyap_held_step_slope(const struct lyap_conditions *conditions, size_t sta
  */
 double lyap_envelope_barrier(const struct lyap_conditions *conditions, double inner, double V);
 
+/* The same barrier at a proved level, from which V decays to `floor`. All are in V's own units. */
+double lyap_region_barrier(const struct lyap_conditions *conditions, double level, double floor,
+                           double V);
+
 /* Drift: what the context's motion adds to the rate of V. The audit is decay + drift. */
 double lyap_drift(size_t contexts, const double *context_gradient, const double *context_rates);
 

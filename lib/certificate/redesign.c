@@ -166,9 +166,13 @@ static double solve(struct redesigner *r)
 bool lyap_redesign_is_home(const struct lyap_redesign *redesign, const double *setpoint)
 {
     const struct lyap_plant *plant = redesign->plant;
-    for (size_t s = 0; s < plant->setpoints && redesign->work_size; s++)
-        if (lyap_short_way(plant, plant->setpoint_state[s], setpoint[s] - redesign->home[s]) != 0)
+    for (size_t s = 0; s < plant->setpoints && redesign->work_size; s++) {
+        double offset = setpoint[s] - redesign->home[s];
+        bool is_proved =
+            redesign->below && -offset <= redesign->below[s] && offset <= redesign->above[s];
+        if (!is_proved && lyap_short_way(plant, plant->setpoint_state[s], offset) != 0)
             return false;
+    }
     return true;
 }
 

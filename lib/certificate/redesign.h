@@ -19,6 +19,7 @@ struct lyap_redesign {
     const double *bound; /* by state */
     /* Planning finds the rest. */
     double home[LYAP_MAX_INPUTS]; /* the setpoint at which the model serves as it is */
+    const double *below, *above;  /* or NULL: a proof has it serve so far from there too */
     bool follows;                 /* it is solved again elsewhere */
     bool checks_gain, checks_V;   /* or else these, which hold at home, are checked */
     double

@@ -10,7 +10,7 @@ libruntime_la_SOURCES += \
 	lib/controller/loader.c lib/controller/loader.h \
 	lib/controller/loop.c \
 	lib/controller/promise.c lib/controller/promise.h \
-	lib/controller/proved.c \
+	lib/controller/proved.c lib/controller/proved.h \
 	lib/controller/query.c lib/controller/query.h \
 	lib/controller/setup.c lib/controller/setup.h \
 	lib/controller/snapshot.c lib/controller/snapshot.h \

@@ -87,6 +87,8 @@ static void plan_redesign(struct lyap_controller *controller, const double *cont
                                             .bound = plan->promise.bound};
     /* A proof is of the model as it is stored, at the controller's setpoint. */
     lyap_redesign_plan(&plan->redesign, context, controller->setpoint, controller->config->proof);
+    plan->redesign.below = plan->coverage.below;
+    plan->redesign.above = plan->coverage.above;
     controller->redesign = &plan->redesign;
 }
 

@@ -12,17 +12,6 @@ struct tick_progress {
     bool fell_back, changed;
 };
 
-/* A proof covers the declared contexts, and the configured setpoint alone. */
-static bool is_proved(const struct lyap_tick_parts *tick)
-{
-    const struct lyap_controller *controller = tick->controller;
-    bool inside = controller->proved_level > 0 && tick->evaluation.V <= controller->proved_level &&
-                  !tick->evaluation.rate && !tick->snapshot->redesigned;
-    for (size_t s = 0; s < controller->plant->setpoints; s++)
-        inside &= tick->evaluation.reference->setpoint[s] == controller->setpoint[s];
-    return inside && !(tick->record->symptoms.causes & LYAP_CAUSE_BIT(LYAP_CAUSE_CONTEXT_RANGE));
-}
-
 static void evaluate_certificate(struct lyap_tick_parts *tick, struct lyap_record *record)
 {
     lyap_evaluate(&tick->evaluation, tick->estimator.predicted.mean);
@@ -34,7 +23,7 @@ static void evaluate_certificate(struct lyap_tick_parts *tick, struct lyap_recor
     lyap_promise_check_inside(tick);
     record->snapshot = tick->snapshot->id;
     record->V = tick->evaluation.V;
-    record->proved = tick->state->envelope.anchored && is_proved(tick);
+    record->proved = tick->controller->proved_level > 0 && lyap_enter_region(tick);
     record->mismatch = tick->estimator.head->mismatch;
 }
 
@@ -153,13 +142,10 @@ static void command(struct lyap_tick_parts *tick, const double *lqr, struct tick
     lyap_drives_of(controller->plant, record->proposal, drives);
     lyap_drives_of(controller->plant, allowed.low, box.low);
     lyap_drives_of(controller->plant, allowed.high, box.high);
-    /* A proof covers only its region, so the policy may not lead the machine out of it. */
-    double inner = lyap_min(
-        state->envelope.inner,
-        record->proved ? controller->proved_level / controller->plan->kalman.level : INFINITY);
     struct lyap_filtered filtered;
-    lyap_filter_command(&tick->filter, state->envelope.anchored ? inner : INFINITY, &box, proposal,
-                        lqr, &filtered);
+    lyap_filter_command(&tick->filter, state->envelope.anchored ? state->envelope.inner : INFINITY,
+                        &box, proposal, lqr, &filtered);
+    record->proved &= filtered.keeps_region;
     const struct lyap_trial *sent = &filtered.sent;
     lyap_promise_check_staying(tick, &filtered, &box);
     for (size_t j = 0; j < limits->inputs; j++) {

@@ -5,6 +5,7 @@
 #include "certificate/envelope.h"
 #include "certificate/redesign.h"
 #include "controller/promise.h"
+#include "controller/proved.h"
 #include "controller/snapshot.h"
 #include "controller/tracking.h"
 #include "estimator/estimator.h"
@@ -22,6 +23,7 @@ struct lyap_plan {
     struct lyap_snapshot_layout snapshot;
     struct lyap_stream_plan stream;
     struct lyap_redesign redesign;
+    struct lyap_coverage coverage;
     int64_t timeout, stale_after, deadline, policy_period; /* in periods */
     double valid_for;                                      /* seconds */
     size_t state_size;                                     /* bytes */

@@ -12,6 +12,7 @@ libruntime_la_SOURCES += \
 	lib/filter/margins.c lib/filter/margins.h \
 	lib/filter/protection.c lib/filter/protection.h \
 	lib/filter/recovery.c lib/filter/recovery.h \
+	lib/filter/region_search.c lib/filter/region_search.h \
 	lib/filter/rollout.c lib/filter/rollout.h \
 	lib/filter/rollout_adjoint.c \
 	lib/filter/safety_filter.c lib/filter/safety_filter.h

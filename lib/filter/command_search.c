@@ -77,7 +77,7 @@ static double worst_excess(const struct lyap_command_search *search)
     return lyap_max(excess(search, LYAP_RANK_DECAY), excess(search, LYAP_RANK_HELD));
 }
 
-static bool meets_all(const struct lyap_command_search *search)
+bool lyap_command_search_meets_all(const struct lyap_command_search *search)
 {
     return worst_excess(search) <= 0 && excess(search, LYAP_RANK_AUDIT) <= 0;
 }
@@ -106,29 +106,55 @@ static double slope_of(const struct lyap_command_search *search, enum lyap_rank 
            (rank == LYAP_RANK_AUDIT && work->plant->contexts ? drift_slope(search, j) : 0);
 }
 
-/* The tangent of a condition at the present trial. */
-static void add_cut(struct lyap_command_search *search, enum lyap_rank rank)
+/* The tangent of a condition at the present trial, asked to fall by so much. */
+static void add_cut(struct lyap_command_search *search, enum lyap_rank condition,
+                    enum lyap_rank rank, double fall)
 {
     struct lyap_filter_work *work = search->work;
     struct lyap_qp_row row = {.rank = (int)rank, .key = UINT32_MAX / 2 - rank};
     double *normal = work->normals + search->problem.row_count * search->inputs;
     for (size_t j = 0; j < search->inputs; j++)
-        normal[j] = slope_of(search, rank, j) *
+        normal[j] = slope_of(search, condition, j) *
                     lyap_input_gain(work->filter->kalman, work->estimator->predicted.mean, j);
-    row.limit =
-        lyap_dot(search->inputs, normal, search->trial.u) - excess(search, rank) - search->aim;
+    row.limit = lyap_dot(search->inputs, normal, search->trial.u) - fall;
     if (isfinite(row.limit))
         work->rows[search->problem.row_count++] = row;
 }
 
-static void add_cuts(struct lyap_command_search *search)
+static void cut_condition(struct lyap_command_search *search, enum lyap_rank rank)
+{
+    add_cut(search, rank, rank, excess(search, rank) + search->aim);
+}
+
+/* The rates are affine in the inputs, so once in a tick will do. */
+static void find_decay_slope(struct lyap_command_search *search)
+{
+    struct lyap_filter_work *work = search->work;
+    if (!search->conditions->pointwise || search->has_decay_slope)
+        return;
+    search->has_decay_slope = true;
+    lyap_plant_linearise(work->plant, work->plant_work, work->point);
+    lyap_decay_slope(work->plant, work->plant_work, work->now->gradient, work->decay_slope);
+}
+
+void lyap_command_search_add_cuts(struct lyap_command_search *search)
 {
     lyap_evaluate_gradient(&search->work->next);
-    add_cut(search, LYAP_RANK_HELD);
+    cut_condition(search, LYAP_RANK_HELD);
     if (!search->conditions->pointwise)
         return;
-    add_cut(search, LYAP_RANK_DECAY);
-    add_cut(search, LYAP_RANK_AUDIT);
+    find_decay_slope(search);
+    cut_condition(search, LYAP_RANK_DECAY);
+    cut_condition(search, LYAP_RANK_AUDIT);
+}
+
+void lyap_command_search_cut_level(struct lyap_command_search *search, double most_V)
+{
+    const struct lyap_conditions *conditions = search->conditions;
+    lyap_evaluate_gradient(&search->work->next);
+    add_cut(search, LYAP_RANK_HELD, LYAP_RANK_DECAY,
+            lyap_held_step(conditions, 0, search->trial.next_V - most_V) +
+                AIM * conditions->alpha * most_V);
 }
 
 static bool has_moved(const struct lyap_command_search *search, const double *u)
@@ -145,21 +171,29 @@ static const uint64_t *warm_start(const struct lyap_command_search *search)
     return search->barrier_rows ? search->work->memory->active : NULL;
 }
 
+bool lyap_command_search_advance(struct lyap_command_search *search, bool resumes)
+{
+    struct lyap_qp_solution nearest;
+    if (resumes)
+        lyap_qp_resume(&search->problem, &nearest);
+    else
+        lyap_qp_solve(&search->problem, warm_start(search), &nearest);
+    if (!has_moved(search, nearest.u))
+        return false;
+    lyap_command_search_try(search, nearest.u);
+    return true;
+}
+
 /* Cuts until all conditions hold or no command can do better. */
 static void cut(struct lyap_command_search *search, const double *start)
 {
     search->problem.row_count = search->barrier_rows;
     lyap_command_search_try(search, start);
-    for (int round = 0; round < LYAP_MAX_ROUNDS && !meets_all(search); round++) {
-        add_cuts(search);
-        struct lyap_qp_solution nearest;
-        if (round)
-            lyap_qp_resume(&search->problem, &nearest);
-        else
-            lyap_qp_solve(&search->problem, warm_start(search), &nearest);
-        if (!has_moved(search, nearest.u))
+    for (int round = 0; round < LYAP_MAX_ROUNDS && !lyap_command_search_meets_all(search);
+         round++) {
+        lyap_command_search_add_cuts(search);
+        if (!lyap_command_search_advance(search, round > 0))
             return;
-        lyap_command_search_try(search, nearest.u);
     }
 }
 
@@ -209,12 +243,8 @@ void lyap_command_search_run(struct lyap_command_search *search, const double *s
     struct lyap_filter_work *work = search->work;
     double level = work->filter->kalman->level;
     lyap_command_search_try(search, start);
-    if (meets_all(search))
+    if (lyap_command_search_meets_all(search))
         return;
-    if (search->conditions->pointwise) {
-        lyap_plant_linearise(work->plant, work->plant_work, work->point);
-        lyap_decay_slope(work->plant, work->plant_work, work->now->gradient, work->decay_slope);
-    }
     double steady[LYAP_MAX_INPUTS];
     lyap_command_search_within_barriers(search, lqr, steady);
     lyap_command_search_try(search, steady);
@@ -251,6 +281,7 @@ void lyap_command_search_open(struct lyap_command_search *search, struct lyap_fi
     search->conditions = &filter->conditions;
     search->inputs = work->plant->inputs;
     search->barrier_rows = 0;
+    search->has_decay_slope = false;
     search->most_V = level * lyap_envelope_barrier(&filter->conditions, inner, V / level);
     search->aim = AIM * filter->conditions.alpha * lyap_max(V, LYAP_INNER_FLOOR * level);
     search->problem = (struct lyap_qp){.size = search->inputs,

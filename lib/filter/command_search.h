@@ -13,6 +13,7 @@ struct lyap_command_search {
     size_t inputs;
     double most_V; /* after the held step */
     double aim;
+    bool has_decay_slope;
     struct lyap_trial trial;
 };
 
@@ -27,6 +28,14 @@ void lyap_command_search_within_barriers(const struct lyap_command_search *searc
 /* Ends on a trial that meets the conditions, or else on the least bad one. */
 void lyap_command_search_run(struct lyap_command_search *search, const double *start,
                              const double *lqr);
+/*
+ * The steps of that search. The cuts are tangents at the trial: of the conditions, or of V after
+ * the held step <= `most_V`. The last tries the QP's solution, and is false if that is no move.
+ */
+bool lyap_command_search_meets_all(const struct lyap_command_search *search);
+void lyap_command_search_add_cuts(struct lyap_command_search *search);
+void lyap_command_search_cut_level(struct lyap_command_search *search, double most_V);
+bool lyap_command_search_advance(struct lyap_command_search *search, bool resumes);
 /* Describes the trial as the command that goes out. */
 void lyap_command_search_conclude(struct lyap_command_search *search, bool has_envelope,
                                   struct lyap_filtered *filtered);

@@ -4,6 +4,7 @@
 
 #include "certificate/conditions.h"
 #include "certificate/evaluation.h"
+#include "certificate/region.h"
 #include "filter/rollout.h"
 #include "math/qp.h"
 
@@ -69,6 +70,7 @@ struct lyap_filter_work {
     struct lyap_filter_memory *memory;
     double sent[LYAP_MAX_INPUTS]; /* the last command's drives */
     double *plant_work;
+    struct lyap_region region; /* to keep, if the estimate is in it; else its level is 0 */
     /* At the command last tried: */
     struct lyap_evaluation next;
     double *point, *rates, *next_state;
@@ -77,6 +79,7 @@ struct lyap_filter_work {
     double *normals, *qp_work;
     double *decay_slope; /* in each variable of a point */
     double *recovery;
+    double *margins; /* three sets of the constraints', for a region */
     struct lyap_barrier_work barriers;
 };
 

@@ -5,6 +5,7 @@
 #include "filter/barrier.h"
 #include "filter/command_search.h"
 #include "filter/recovery.h"
+#include "filter/region_search.h"
 #include "plant/constraints.h"
 
 #include <string.h>
@@ -126,8 +127,11 @@ void lyap_filter_command(struct lyap_filter_work *work, double inner, const stru
         lyap_command_search_try(&search, start);
     if (has_envelope && filter->recovery.stepper && !filter->conditions.pointwise)
         keep_recoverable(&search, inner, lqr);
+    if (work->region.level > 0)
+        lyap_region_search_run(&search);
     if (filter->brake.nominal && lyap_barrier_backtrack(work, search.trial.u, start))
         lyap_command_search_try(&search, start);
+    filtered->keeps_region = work->region.level > 0 && lyap_region_holds_trial(&search);
     lyap_command_search_conclude(&search, has_envelope, filtered);
     if (filter->brake.nominal)
         lyap_barrier_prepare(work);
@@ -175,15 +179,18 @@ void lyap_filter_bind(struct lyap_filter_work *work, const struct lyap_filter *f
     const struct lyap_plant *plant = filter->kalman->plant;
     work->filter = filter;
     work->plant = plant;
+    work->region.level = 0;
     double **points[] = {&work->next_state, &work->point, &work->rates, &work->motion,
                          &work->decay_slope};
     for (size_t k = 0; k < LYAP_COUNT(points); k++)
         *points[k] = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
     lyap_evaluation_bind(&work->next, plant, filter->model, flat);
-    size_t rows = lyap_barrier_most_rows(filter) + (size_t)3 * LYAP_MAX_ROUNDS;
+    _Static_assert(LYAP_REGION_ROWS >= 3 * LYAP_MAX_ROUNDS, "the searches share their rows");
+    size_t rows = lyap_barrier_most_rows(filter) + LYAP_REGION_ROWS;
     work->rows = lyap_flat_objects(flat, rows, sizeof *work->rows);
     work->normals = lyap_flat_doubles(flat, rows * plant->inputs);
     work->qp_work = lyap_flat_doubles(flat, lyap_qp_work_size(plant->inputs, rows));
     lyap_recovery_bind(work, flat);
     lyap_barrier_bind(work, flat);
+    work->margins = lyap_flat_doubles(flat, 3 * lyap_plant_constraints(plant)->count);
 }

@@ -24,6 +24,7 @@ struct lyap_filtered {
     struct lyap_trial sent;
     enum lyap_standing standing;
     bool barrier; /* a constraint shaped the command */
+    bool keeps_region;
     struct lyap_tightest tightest;
 };
 

@@ -27,6 +27,13 @@ static lyap_node angle_derivative(struct lyap_graph *graph, lyap_node x, lyap_no
     return DIV(first ? y : OF(NEG, x), radius_squared);
 }
 
+/* 6 x / (1 + x)^4 for a positive x, and else 0. */
+static lyap_node ramp_curvature(struct lyap_graph *graph, lyap_node x)
+{
+    lyap_node above = lyap_graph_hinge(graph, x);
+    return DIV(MUL(NUMBER(6), above), OF(SQUARE, OF(SQUARE, ADD(above, NUMBER(1)))));
+}
+
 /* 1 where this operand of MIN or MAX is the result. The first is, where a > b. */
 static lyap_node wins(struct lyap_graph *graph, lyap_node a, lyap_node b, bool first)
 {

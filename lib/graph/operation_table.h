@@ -55,6 +55,11 @@
         NULL, CURVE, integral(lyap_interval_monotone(softplus, x, 0, INFINITY), logistic(x))) \
     ROW(FLOOR, "floor", 1, LIBM, floor(x), LYAP_NO_NODE, \
         NULL, CURVE, staircase(floor(x.lo), floor(x.hi))) \
+    /* The ICNN's ramp and its derivative as single curves, which proofs bound more tightly. */ \
+    ROW(RAMP, NULL, 1, LIBM, x <= 0 ? 0 : (x) * (x / (1 + x)) * (x / (1 + x)), \
+        MUL(seed, OF(RAMP_SLOPE, x)), NULL, CURVE, integral(ramp(x), ramp_slope(x))) \
+    ROW(RAMP_SLOPE, NULL, 1, LIBM, x <= 0 ? 0 : x / (1 + x) * x / (1 + x) * (3 + x) / (1 + x), \
+        MUL(seed, ramp_curvature(graph, x)), NULL, CURVE, ramp_slope(x)) \
     /* Its operand, with no derivative. */ \
     ROW(DETACH, NULL, 1, LIBM, x, LYAP_NO_NODE, NULL, x, no_curve()) \
     ROW(ADD, NULL, 2, SIMD, x + y, seed, kernels->add, add(builder, x, y), no_curve()) \

@@ -159,8 +159,7 @@ static lyap_node scheduled(struct lyap_network *network, const char *name, lyap_
                  lyap_network_tensor(network, "%s", name));
 }
 
-/* z' P(c) z */
-static lyap_node quadratic_form(struct lyap_network *network, lyap_node z, lyap_node context)
+lyap_node lyap_network_quadratic(struct lyap_network *network, lyap_node z, lyap_node context)
 {
     struct lyap_graph *g = network->graph;
     lyap_node base = lyap_network_tensor(network, "quadratic.base");
@@ -185,6 +184,8 @@ static lyap_node rectify(struct lyap_network *network, lyap_node sum)
     struct lyap_graph *g = network->graph;
     if (lyap_icnn_rectifier(network->weights) == LYAP_SOFTPLUS)
         return lyap_graph_unary(g, LYAP_OP_SOFTPLUS, sum);
+    if (network->whole_ramps)
+        return lyap_graph_unary(g, LYAP_OP_RAMP, sum);
     lyap_node above = lyap_graph_hinge(g, sum), one = lyap_graph_scalar(g, 1);
     lyap_node ratio = lyap_graph_sub(g, one, lyap_graph_div(g, one, lyap_graph_add(g, one, above)));
     return lyap_graph_mul(g, above, lyap_graph_unary(g, LYAP_OP_SQUARE, ratio));
@@ -247,7 +248,7 @@ lyap_node lyap_network_icnn(struct lyap_network *network, lyap_node z, lyap_node
 
 lyap_node lyap_network_clf(struct lyap_network *network, lyap_node z, lyap_node context)
 {
-    lyap_node quadratic = quadratic_form(network, z, context);
+    lyap_node quadratic = lyap_network_quadratic(network, z, context);
     lyap_node icnn = lyap_network_icnn(network, z, context);
     return icnn == LYAP_NO_NODE ? quadratic : lyap_graph_add(network->graph, quadratic, icnn);
 }

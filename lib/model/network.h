@@ -18,6 +18,7 @@ struct lyap_network {
      * train a tensor, put an input or any expression of its shape here before building.
      */
     lyap_node *node;
+    bool whole_ramps; /* each ramp is one operation, which suits intervals but not lanes */
 };
 
 /* Borrows all three. The weights are ones that lyap_model_new() accepts. */
@@ -32,9 +33,11 @@ lyap_node lyap_network_tensor(struct lyap_network *network, const char *name, ..
 /* Each grid node's share of the blend, in a column each; a single 1 with no context. */
 lyap_node lyap_network_blend(struct lyap_network *network, lyap_node context);
 
+/* z' P(c) z */
+lyap_node lyap_network_quadratic(struct lyap_network *network, lyap_node z, lyap_node context);
 /* g(z, c) - g(0, c) - grad g(0, c) . z; LYAP_NO_NODE where there is no ICNN. */
 lyap_node lyap_network_icnn(struct lyap_network *network, lyap_node z, lyap_node context);
-/* V: that plus z' P(c) z. Both lack the factor lyap_model_scale(). */
+/* V: their sum. All three lack the factor lyap_model_scale(). */
 lyap_node lyap_network_clf(struct lyap_network *network, lyap_node z, lyap_node context);
 
 /* -K(c) z */

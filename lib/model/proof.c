@@ -16,17 +16,6 @@
 #define PROOF_1_BOUND 0.02 /* of each state's scale */
 #define AGAIN ": run lyapctl verify again"
 
-struct lyap_premises lyap_premises_of(const struct lyap_plant *plant,
-                                      const struct lyap_model *model, double alpha,
-                                      double tolerance, const double *setpoint)
-{
-    struct lyap_premises premises = {
-        plant->hash, lyap_model_hash(model),  alpha,
-        tolerance,   lyap_model_scale(model), .setpoints = plant->setpoints};
-    memcpy(premises.setpoint, setpoint, plant->setpoints * sizeof *setpoint);
-    return premises;
-}
-
 double lyap_proof_1_scale(const struct lyap_config *config, const struct lyap_plant *plant,
                           const struct lyap_model *model)
 {
@@ -61,9 +50,13 @@ static struct lyap_hash checksum_of(const struct lyap_proof *proof)
     FILE *out = open_memstream(&text, &size);
     fprintf(out, "%s\n%s\n%d\n%s\n%s\n%s\n", premises->plant.hex, premises->model.hex,
             proof->policy, proof->method, proof->axis[0], proof->axis[1]);
-    list_numbers(
-        out, (double[]){proof->level, premises->alpha, premises->tolerance, premises->scale}, 4);
+    const double numbers[] = {proof->level,        proof->volume,   premises->alpha,
+                              premises->tolerance, premises->scale, premises->period,
+                              premises->pointwise};
+    list_numbers(out, numbers, sizeof numbers / sizeof *numbers);
     list_numbers(out, premises->setpoint, premises->setpoints);
+    list_numbers(out, premises->least, premises->setpoints);
+    list_numbers(out, premises->most, premises->setpoints);
     for (const struct lyap_age *age = proof->age; age < proof->age + proof->ages; age++) {
         list_numbers(out, &age->share, 1);
         list_outline(out, &age->model);
@@ -83,7 +76,11 @@ static void write_premises(struct lyap_writer *out, const struct lyap_premises *
     lyap_write_real(out, "alpha", premises->alpha);
     lyap_write_real(out, "tolerance", premises->tolerance);
     lyap_write_real(out, "scale", premises->scale);
+    lyap_write_real(out, "period", premises->period);
+    lyap_write_flag(out, "pointwise", premises->pointwise);
     lyap_write_reals(out, "setpoint", premises->setpoint, premises->setpoints);
+    lyap_write_reals(out, "setpoint_min", premises->least, premises->setpoints);
+    lyap_write_reals(out, "setpoint_max", premises->most, premises->setpoints);
     lyap_write_close(out, '}');
 }
 
@@ -108,6 +105,7 @@ int lyap_proof_save(const struct lyap_proof *proof, const char *path, struct lya
     lyap_write_whole(&out, "version", VERSION_NUMBER);
     write_premises(&out, &proof->premises);
     lyap_write_real(&out, "level", proof->level);
+    lyap_write_real(&out, "volume", proof->volume);
     lyap_write_flag(&out, "policy", proof->policy);
     lyap_write_text(&out, "method", proof->method);
     lyap_write_open(&out, "axes", '[');
@@ -148,17 +146,25 @@ static int unpack_settings(json_t *settings, struct lyap_proof *proof, json_erro
 {
     struct lyap_premises *premises = &proof->premises;
     const char *hash = "";
-    json_t *setpoint = NULL;
-    if (proof->version == 1 ? json_unpack_ex(settings, cause, 0, "s", &hash)
-                            : json_unpack_ex(settings, cause, 0, "{sF sF sF so}", "alpha",
-                                             &premises->alpha, "tolerance", &premises->tolerance,
-                                             "scale", &premises->scale, "setpoint", &setpoint))
+    json_t *list[3] = {NULL};
+    double *values[] = {premises->setpoint, premises->least, premises->most};
+    int pointwise = true;
+    if (proof->version == 1
+            ? json_unpack_ex(settings, cause, 0, "s", &hash)
+            : json_unpack_ex(settings, cause, 0, "{sF sF sF sF sb so so so}", "alpha",
+                             &premises->alpha, "tolerance", &premises->tolerance, "scale",
+                             &premises->scale, "period", &premises->period, "pointwise", &pointwise,
+                             "setpoint", &list[0], "setpoint_min", &list[1], "setpoint_max",
+                             &list[2]))
         return -1;
     snprintf(proof->settings.hex, sizeof proof->settings.hex, "%s", hash);
-    for (size_t s = 0; s < json_array_size(setpoint) && s < LYAP_MAX_INPUTS; s++)
-        if (json_unpack_ex(json_array_get(setpoint, s), cause, 0, "F",
-                           &premises->setpoint[premises->setpoints++]))
-            return -1;
+    premises->pointwise = pointwise;
+    for (size_t s = 0; s < json_array_size(list[0]) && s < LYAP_MAX_INPUTS; s++) {
+        for (size_t k = 0; k < 3; k++)
+            if (json_unpack_ex(json_array_get(list[k], s), cause, 0, "F", &values[k][s]))
+                return -1;
+        premises->setpoints++;
+    }
     return 0;
 }
 
@@ -167,9 +173,10 @@ static int unpack(json_t *root, struct lyap_proof *proof, json_error_t *cause)
     const char *plant, *model, *method, *axis[2];
     json_t *settings, *ages, *own, *fixed;
     int policy;
-    if (json_unpack_ex(root, cause, 0, "{ss ss so sF sb ss s[ss] so}", "plant", &plant, "model",
-                       &model, "settings", &settings, "level", &proof->level, "policy", &policy,
-                       "method", &method, "axes", &axis[0], &axis[1], "ages", &ages) ||
+    if (json_unpack_ex(root, cause, 0, "{ss ss so sF s?F sb ss s[ss] so}", "plant", &plant, "model",
+                       &model, "settings", &settings, "level", &proof->level, "volume",
+                       &proof->volume, "policy", &policy, "method", &method, "axes", &axis[0],
+                       &axis[1], "ages", &ages) ||
         unpack_settings(settings, proof, cause))
         return -1;
     proof->policy = policy;
@@ -265,6 +272,16 @@ static int match_setting(const char *name, double proved, double present, double
                      lyap_text_digits(present).text);
 }
 
+static int match_setpoint(double least, double most, double present, struct lyap_error *error)
+{
+    if (least == most)
+        return match_setting("setpoint", least, present, 0, error);
+    if (present >= least && present <= most)
+        return 0;
+    return lyap_fail(error, "other setpoints (%s to %s, not %s)", lyap_text_digits(least).text,
+                     lyap_text_digits(most).text, lyap_text_digits(present).text);
+}
+
 static int match_premises(const struct lyap_proof *proof, const struct lyap_premises *present,
                           struct lyap_error *error)
 {
@@ -278,9 +295,13 @@ static int match_premises(const struct lyap_proof *proof, const struct lyap_prem
                    ? lyap_fail(error, "another alpha, tolerance, bound or setpoint")
                    : 0;
     for (size_t s = 0; s < present->setpoints; s++)
-        if (match_setting("setpoint", proved->setpoint[s], present->setpoint[s], 0, error))
+        if (match_setpoint(proved->least[s], proved->most[s], present->setpoint[s], error))
             return -1;
+    if (present->pointwise && !proved->pointwise)
+        return lyap_fail(error, "a certificate.approach above alpha");
     return match_setting("alpha", proved->alpha, present->alpha, 0, error) ||
+           (proved->period > 0 &&
+            match_setting("tick", proved->period, present->period, 0, error)) ||
            match_setting("tolerance", proved->tolerance, present->tolerance, SAME, error) ||
            match_setting("bound, and so scale of V", proved->scale, present->scale, SAME, error);
 }

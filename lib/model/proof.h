@@ -16,8 +16,11 @@ struct lyap_premises {
     struct lyap_hash plant, model;
     double alpha, tolerance;
     double scale; /* of V, which the bound sets */
+    /* Version 1 has neither of these two, and no range of setpoints. */
+    double period;  /* of the held step, in seconds; 0 if that is not covered */
+    bool pointwise; /* the same command also meets the decay condition */
     size_t setpoints;
-    double setpoint[LYAP_MAX_INPUTS];
+    double setpoint[LYAP_MAX_INPUTS], least[LYAP_MAX_INPUTS], most[LYAP_MAX_INPUTS];
 };
 
 /* A region's cut through the equilibrium, in the plane of the first two states' errors. */
@@ -40,14 +43,11 @@ struct lyap_proof {
     bool policy; /* the safety filter need not change the policy there */
     char method[LYAP_PROOF_WORD];
     /* For people, and no part of the claim. */
+    double volume; /* of the region, at the age that has least; 0 in version 1 */
     char axis[2][LYAP_PROOF_WORD];
     size_t ages;
     struct lyap_age age[LYAP_PROOF_AGES];
 };
-
-struct lyap_premises lyap_premises_of(const struct lyap_plant *plant,
-                                      const struct lyap_model *model, double alpha,
-                                      double tolerance, const double *setpoint);
 
 /* The scale of V that version 1 took for these settings: by default it bounded every state. */
 double lyap_proof_1_scale(const struct lyap_config *config, const struct lyap_plant *plant,
@@ -56,7 +56,7 @@ double lyap_proof_1_scale(const struct lyap_config *config, const struct lyap_pl
 int lyap_proof_save(const struct lyap_proof *proof, const char *path, struct lyap_error *error);
 /* Refuses a damaged file. */
 int lyap_proof_load(struct lyap_proof *proof, const char *path, struct lyap_error *error);
-/* Refuses a proof that was made for other premises. `path` is for the message. */
+/* Refuses a proof that does not cover these premises. `path` is for the message. */
 int lyap_proof_match(const struct lyap_proof *proof, const char *path,
                      const struct lyap_premises *premises, struct lyap_error *error);
 /* Whether damage to its level would have shown when it was loaded. */

@@ -36,6 +36,17 @@ const struct lyap_constraint *lyap_constraint_broken(const struct lyap_plant *pl
     return NULL;
 }
 
+lyap_node lyap_constraint_graph(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                lyap_node point, size_t index)
+{
+    const struct lyap_constraint *limit = &plant->dynamics->constraints.constraint[index];
+    if (limit->state < 0)
+        return lyap_graph_columns(graph, lyap_map_graph(&plant->dynamics->margins, graph, point),
+                                  index, 1);
+    lyap_node state = lyap_graph_columns(graph, point, (size_t)limit->state, 1);
+    return lyap_graph_scale(graph, lyap_graph_shift(graph, state, -limit->edge), limit->side);
+}
+
 void lyap_constraints_linearise(const struct lyap_plant *plant, double *work, const double *point)
 {
     lyap_map_linearise(&plant->dynamics->margins, work, point);

@@ -30,6 +30,10 @@ void lyap_constraint_margins(const struct lyap_plant *plant, double *work, const
 const struct lyap_constraint *lyap_constraint_broken(const struct lyap_plant *plant, double *work,
                                                      const double *point);
 
+/* A constraint's margin as a graph, with a row for each sample. */
+lyap_node lyap_constraint_graph(const struct lyap_plant *plant, struct lyap_graph *graph,
+                                lyap_node point, size_t index);
+
 void lyap_constraints_linearise(const struct lyap_plant *plant, double *work, const double *point);
 /* After that: d margin / d state, for each of the expressions. */
 void lyap_constraints_column(const struct lyap_plant *plant, const double *work, size_t state,

@@ -4,7 +4,6 @@
 #include "linalg/dense.h"
 #include "math/kernels.h"
 #include "math/solve.h"
-#include "reference/reference.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +17,7 @@
 struct lyap_coordinates lyap_coordinates_open(struct lyap_pool **pool, size_t states, size_t inputs)
 {
     struct lyap_coordinates coords = {states, .inputs = inputs};
-    double **matrices[] = {&coords.axes,     &coords.inverse, &coords.decay,
+    double **matrices[] = {&coords.axes,     &coords.inverse, &coords.decay, &coords.held,
                            &coords.feedback, &coords.gain,    &coords.worst};
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
         *matrices[k] = lyap_pool_doubles(pool, states * (states + inputs));
@@ -38,6 +37,8 @@ static void express(struct lyap_coordinates *coords, const double *p, const doub
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j <= i; j++)
             q[i * n + j] = q[j * n + i] = q[i * n + j] + q[j * n + i] + (i == j ? alpha : 0);
+    if (coords->has_held)
+        lyap_dense_add_congruent(n, 1, coords->axes, coords->held, q);
 }
 
 /* With P = L L' and L' B headroom = O S W', the axes are L'^-1 O. */
@@ -128,20 +129,33 @@ static void design_feedback(const struct lyap_coordinates *coords, struct margin
     }
 }
 
-/* Turns the feedback into a gain on s. Returns the greatest share of a headroom that |s| = 1 takes,
- * squared. */
-static double to_commands(const struct lyap_coordinates *coords)
+/* The greatest share of a headroom that the gain on s takes at |s| = 1, squared. */
+static double share_taken(const struct lyap_coordinates *coords)
 {
     size_t n = coords->states;
     double greatest = 0;
-    memset(coords->gain, 0, coords->inputs * n * sizeof(double));
     for (size_t k = 0; k < coords->inputs; k++) {
-        double *row = coords->gain + k * n;
-        lyap_matvec_transposed_add(coords->moved, n, coords->feedback, coords->command + k * M,
-                                   row);
+        const double *row = coords->gain + k * n;
         greatest = fmax(greatest, lyap_dot(n, row, row) / lyap_square(coords->headroom[k]));
     }
     return greatest;
+}
+
+/* Turns the feedback into a gain on s, and returns that share. */
+static double to_commands(const struct lyap_coordinates *coords)
+{
+    size_t n = coords->states;
+    memset(coords->gain, 0, coords->inputs * n * sizeof(double));
+    for (size_t k = 0; k < coords->inputs; k++)
+        lyap_matvec_transposed_add(coords->moved, n, coords->feedback, coords->command + k * M,
+                                   coords->gain + k * n);
+    return share_taken(coords);
+}
+
+double lyap_coordinates_level(const struct lyap_coordinates *coords, const double *gain)
+{
+    lyap_matmul(coords->inputs, coords->states, coords->states, gain, coords->axes, coords->gain);
+    return 1 / share_taken(coords);
 }
 
 double lyap_coordinates_gain(const struct lyap_coordinates *coords, double caution, double *gain,
@@ -188,16 +202,15 @@ static struct lyap_coordinates fit_to_middle(struct lyap_pool **pool,
     struct lyap_coordinates coords = lyap_coordinates_open(pool, n, m);
     double *work = lyap_pool_doubles(pool, lyap_plant_work_size(plant)), context[LYAP_MAX_CONTEXTS];
     double *point = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
-    for (size_t j = 0; j < plant->contexts; j++)
-        context[j] = lyap_interval_middle(theorem->context[j]);
+    lyap_theorem_middle(theorem, context);
     for (size_t k = 0; k < m; k++)
         coords.headroom[k] = input[k].max - input[k].min;
-    lyap_reference_point(plant, work, context, theorem->setpoint, point, NULL);
+    lyap_theorem_equilibrium(theorem, work, context, point, NULL);
     double *system = lyap_linear_system(plant, point), *p = lyap_pool_doubles(pool, n * n);
     const double *scheduled =
         theorem->subject == LYAP_SUBJECT_FIXED ? theorem->fixed_context : context;
     lyap_linear_model(plant, theorem->model, scheduled, p, coords.gain);
-    if (!lyap_coordinates_fit(&coords, p, system, theorem->alpha, m))
+    if (!lyap_coordinates_fit(&coords, p, system, theorem->premises.alpha, m))
         for (size_t at = 0; at < n * n; at++)
             coords.axes[at] = coords.inverse[at] = at % (n + 1) == 0;
     free(system);
@@ -212,8 +225,7 @@ void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *
     for (size_t j = 0; j < n; j++) {
         double half = 0; /* twice what is needed, which covers the inverse's rounding */
         for (size_t i = 0; i < n; i++)
-            half +=
-                2 * fabs(coords.inverse[j * n + i]) * lyap_model_extent(theorem->model, i, level);
+            half += 2 * fabs(coords.inverse[j * n + i]) * lyap_region_extent(theorem, i, level);
         for (size_t i = 0; i < n; i++)
             axes[i * n + j] = half * coords.axes[i * n + j];
     }

@@ -7,12 +7,14 @@
 #define LYAP_VERIFY_COORDINATES_H
 
 #include "base/memory.h"
-#include "verify/verify.h"
+#include "verify/theorem.h"
 
 struct lyap_coordinates {
     size_t states, inputs, moved;
     double *axes, *inverse; /* z = axes s */
-    double *decay;          /* s' decay s, at the equilibrium's command */
+    bool has_held;          /* then z' held z, which the caller sets, is added to the decay */
+    double *held;
+    double *decay; /* s' decay s, at the equilibrium's command */
     double command[LYAP_MAX_INPUTS * LYAP_MAX_INPUTS]; /* column i gives s[i] a rate of 1 */
     double headroom[LYAP_MAX_INPUTS]; /* how far each input may move; the caller sets it */
     double *feedback, *gain, *worst;  /* the last design, in these coordinates */
@@ -32,7 +34,10 @@ bool lyap_coordinates_fit(struct lyap_coordinates *coords, const double *p, cons
 double lyap_coordinates_gain(const struct lyap_coordinates *coords, double caution, double *gain,
                              double *worst);
 
-/* Axes (states x states) whose cube holds every z with V <= level, at every context. */
+/* The same level for any gain. */
+double lyap_coordinates_level(const struct lyap_coordinates *coords, const double *gain);
+
+/* Axes (states x states) whose cube holds the region, at every operating point. */
 void lyap_search_axes(const struct lyap_theorem *theorem, double level, double *axes);
 
 #endif

@@ -2,11 +2,10 @@
 
 #include "linalg/dense.h"
 #include "math/solve.h"
-#include "reference/reference.h"
+#include "verify/jacobian_enclosure.h"
 
 #include <string.h>
 
-#define D LYAP_BOX_DIMENSIONS
 /* How near the equilibrium that a tick computes is taken to be to the exact one, relatively. */
 #define SOLVER_ERROR 1e-9
 #define STILL 1e-11 /* a rate under this many scales a second is rounding */
@@ -14,57 +13,50 @@
 
 struct lyap_equilibrium_enclosure {
     const struct lyap_theorem *theorem;
-    size_t states, contexts, width;
-    void *bounds; /* of the states' rates at a point */
-    bool fixed;   /* one equilibrium serves every context */
+    size_t states, coordinates, width;
+    struct lyap_jacobian_enclosure rates;
+    bool fixed; /* nothing moves with the operating point but its own variables */
     bool cached, enclosed;
     struct lyap_interval cell[LYAP_MAX_CONTEXTS];
-    struct lyap_affine *line, *flat;
-    size_t *unknown, *argument;
-    struct lyap_interval *jacobian;
+    struct lyap_affine *line;
+    size_t *unknown;
+    struct lyap_interval *box;
+    const struct lyap_interval *jacobian;
     double *plant_work, *point, *at_end, *slopes;
     double *middle, *inverse, *product, *residual, *error, *spread, *reach;
 };
-
-/* d rates / d point[variable[k]] over the ranges of eq->flat, a few columns at a time. */
-static bool enclose_jacobian(struct lyap_equilibrium_enclosure *eq, size_t count,
-                             const size_t *variable)
-{
-    bool bounded = true;
-    for (size_t first = 0; first < count && bounded; first += D) {
-        size_t last = first + D < count ? first + D : count;
-        for (size_t k = first; k < last; k++)
-            eq->flat[variable[k]].slope[k - first] = 1;
-        bounded = lyap_slope_bounder.run(eq->bounds, eq->flat);
-        for (size_t k = first; k < last; k++) {
-            eq->flat[variable[k]].slope[k - first] = 0;
-            for (size_t i = 0; i < eq->states && bounded; i++) {
-                eq->jacobian[i * count + k] = lyap_slope_bounder_slope(eq->bounds, i, k - first);
-                bounded = lyap_interval_is_finite(eq->jacobian[i * count + k]);
-            }
-        }
-    }
-    return bounded;
-}
-
-const struct lyap_interval *lyap_enclose_system(struct lyap_equilibrium_enclosure *eq,
-                                                const struct lyap_interval *cell)
-{
-    for (size_t v = 0; v < eq->width; v++)
-        eq->flat[v] = lyap_affine_flat(v - eq->states < eq->contexts ? cell[v - eq->states]
-                                                                     : lyap_interval_point(0));
-    return enclose_jacobian(eq, eq->width - eq->contexts, eq->argument) ? eq->jacobian : NULL;
-}
 
 /* The plant's own solution at the cell's low end (0), its middle (0.5) or its high end (1). */
 static bool solve_at(struct lyap_equilibrium_enclosure *eq, const struct lyap_interval *cell,
                      double share, double *point, double *slopes)
 {
-    double context[LYAP_MAX_CONTEXTS];
-    for (size_t j = 0; j < eq->contexts; j++)
-        context[j] = (1 - share) * cell[j].lo + share * cell[j].hi;
-    return lyap_reference_point(eq->theorem->plant, eq->plant_work, context, eq->theorem->setpoint,
-                                point, slopes);
+    double operating[LYAP_MAX_CONTEXTS];
+    for (size_t j = 0; j < eq->coordinates; j++)
+        operating[j] = (1 - share) * cell[j].lo + share * cell[j].hi;
+    return lyap_theorem_equilibrium(eq->theorem, eq->plant_work, operating, point, slopes);
+}
+
+/* The solver gives slopes in the context alone. A secant will do, since the test checks the line.
+ */
+static bool find_setpoint_slopes(struct lyap_equilibrium_enclosure *eq,
+                                 const struct lyap_interval *cell)
+{
+    double operating[LYAP_MAX_CONTEXTS];
+    for (size_t j = 0; j < eq->coordinates; j++)
+        operating[j] = lyap_interval_middle(cell[j]);
+    for (size_t j = eq->theorem->plant->contexts; j < eq->coordinates; j++) {
+        double *slope = eq->slopes + j * eq->width, span = cell[j].hi - cell[j].lo;
+        double *ends[] = {eq->at_end, slope};
+        for (int end = 0; end < 2; end++) {
+            operating[j] = end ? cell[j].hi : cell[j].lo;
+            if (!lyap_theorem_equilibrium(eq->theorem, eq->plant_work, operating, ends[end], NULL))
+                return false;
+        }
+        operating[j] = lyap_interval_middle(cell[j]);
+        for (size_t v = 0; v < eq->width; v++)
+            slope[v] = span > 0 ? (slope[v] - eq->at_end[v]) / span : 0;
+    }
+    return true;
 }
 
 static void widen(struct lyap_affine *line, double radius)
@@ -79,24 +71,22 @@ static void draw_lines(struct lyap_equilibrium_enclosure *eq, const struct lyap_
 {
     for (size_t v = 0; v < eq->width; v++) {
         struct lyap_affine *line = &eq->line[v];
-        if (v - eq->states < eq->contexts) {
-            *line = lyap_affine_along(cell[v - eq->states], first + v - eq->states);
-            continue;
-        }
         *line = lyap_affine_flat(lyap_interval_point(eq->point[v]));
-        for (size_t j = 0; j < eq->contexts && !eq->fixed; j++) {
+        for (size_t j = 0; j < eq->coordinates && !eq->fixed; j++) {
             line->slope[first + j] = eq->slopes[j * eq->width + v] * lyap_interval_radius(cell[j]);
             line->range = lyap_interval_widen(line->range, fabs(line->slope[first + j]));
         }
     }
+    for (size_t j = 0; j < eq->coordinates; j++)
+        eq->line[eq->theorem->variable[j]] = lyap_affine_along(cell[j], first + j);
 }
 
 static bool bound_residual(struct lyap_equilibrium_enclosure *eq)
 {
-    if (!lyap_slope_bounder.run(eq->bounds, eq->line))
+    if (!lyap_slope_bounder.run(eq->rates.bounds, eq->line))
         return false;
     for (size_t i = 0; i < eq->states; i++)
-        eq->residual[i] = lyap_interval_magnitude(lyap_slope_bounder.range(eq->bounds, i));
+        eq->residual[i] = lyap_interval_magnitude(lyap_slope_bounder.range(eq->rates.bounds, i));
     return true;
 }
 
@@ -105,10 +95,11 @@ static bool invert_jacobian(struct lyap_equilibrium_enclosure *eq)
 {
     size_t n = eq->states;
     for (size_t v = 0; v < eq->width; v++)
-        eq->flat[v] = lyap_affine_flat(eq->line[v].range);
+        eq->box[v] = eq->line[v].range;
     for (size_t k = 0; k < n; k++)
-        widen(&eq->flat[eq->unknown[k]], eq->error[k]);
-    if (!enclose_jacobian(eq, n, eq->unknown))
+        eq->box[eq->unknown[k]] = lyap_interval_widen(eq->box[eq->unknown[k]], eq->error[k]);
+    eq->jacobian = lyap_enclose_jacobian(&eq->rates, eq->box, n, eq->unknown);
+    if (!eq->jacobian)
         return false;
     for (size_t at = 0; at < n * n; at++) {
         eq->middle[at] = eq->product[at] = lyap_interval_middle(eq->jacobian[at]);
@@ -167,11 +158,10 @@ static bool enclose_motion(struct lyap_equilibrium_enclosure *eq)
 
 static void allow_for_solver(struct lyap_equilibrium_enclosure *eq)
 {
-    for (size_t k = 0; k < eq->width - eq->contexts; k++) {
-        size_t v = eq->argument[k];
-        widen(&eq->line[v],
-              SOLVER_ERROR * (eq->theorem->plant->variable[v].scale + fabs(eq->point[v])));
-    }
+    const struct lyap_plant *plant = eq->theorem->plant;
+    for (size_t v = 0; v < eq->width; v++)
+        if (v - plant->states >= plant->contexts)
+            widen(&eq->line[v], SOLVER_ERROR * (plant->variable[v].scale + fabs(eq->point[v])));
 }
 
 /* Guards against enclosing another equilibrium than the one that a tick would use. */
@@ -190,11 +180,12 @@ static bool holds_both_ends(struct lyap_equilibrium_enclosure *eq, const struct 
 static bool enclose(struct lyap_equilibrium_enclosure *eq, const struct lyap_interval *cell,
                     size_t first)
 {
-    if (!eq->fixed && !solve_at(eq, cell, 0.5, eq->point, eq->slopes))
+    if (!eq->fixed &&
+        !(solve_at(eq, cell, 0.5, eq->point, eq->slopes) && find_setpoint_slopes(eq, cell)))
         return false;
     draw_lines(eq, cell, first);
     bool moves = false;
-    for (size_t j = 0; j < eq->contexts; j++)
+    for (size_t j = 0; j < eq->coordinates; j++)
         moves |= !eq->fixed && cell[j].lo < cell[j].hi;
     if (moves && !enclose_motion(eq))
         return false;
@@ -205,7 +196,7 @@ static bool enclose(struct lyap_equilibrium_enclosure *eq, const struct lyap_int
 const struct lyap_affine *lyap_enclose_equilibrium(struct lyap_equilibrium_enclosure *eq,
                                                    const struct lyap_interval *cell, size_t first)
 {
-    for (size_t j = 0; j < eq->contexts; j++) {
+    for (size_t j = 0; j < eq->coordinates; j++) {
         eq->cached &= cell[j].lo == eq->cell[j].lo && cell[j].hi == eq->cell[j].hi;
         eq->cell[j] = cell[j];
     }
@@ -217,7 +208,7 @@ const struct lyap_affine *lyap_enclose_equilibrium(struct lyap_equilibrium_enclo
 
 static bool is_fixed(struct lyap_equilibrium_enclosure *eq)
 {
-    const struct lyap_interval *range = eq->theorem->context;
+    const struct lyap_interval *range = eq->theorem->range;
     if (!solve_at(eq, range, 0.5, eq->point, NULL))
         return false;
     eq->fixed = true;
@@ -231,23 +222,22 @@ static bool is_fixed(struct lyap_equilibrium_enclosure *eq)
     return holds_both_ends(eq, range);
 }
 
-/* The states and inputs, and among them those that no setpoint fixes. */
-static void list_variables(struct lyap_equilibrium_enclosure *eq)
+/* The states and inputs that no setpoint fixes. */
+static void list_unknowns(struct lyap_equilibrium_enclosure *eq)
 {
     const struct lyap_plant *plant = eq->theorem->plant;
     for (size_t k = 0, unknowns = 0; k < plant->states + plant->inputs; k++) {
         bool commanded = false;
-        eq->argument[k] = k < plant->states ? k : k + plant->contexts;
         for (size_t s = 0; s < plant->setpoints; s++)
             commanded |= plant->setpoint_state[s] == k;
         if (!commanded)
-            eq->unknown[unknowns++] = eq->argument[k];
+            eq->unknown[unknowns++] = k < plant->states ? k : k + plant->contexts;
     }
 }
 
 static void allocate(struct lyap_pool **pool, struct lyap_equilibrium_enclosure *eq)
 {
-    size_t n = eq->states, width = eq->width;
+    size_t width = eq->width;
     double **vectors[] = {&eq->point,    &eq->at_end, &eq->reach,
                           &eq->residual, &eq->error,  &eq->spread};
     double **matrices[] = {&eq->middle, &eq->inverse, &eq->product, &eq->slopes};
@@ -256,10 +246,8 @@ static void allocate(struct lyap_pool **pool, struct lyap_equilibrium_enclosure 
     for (size_t k = 0; k < LYAP_COUNT(matrices); k++)
         *matrices[k] = lyap_pool_doubles(pool, width * width);
     eq->unknown = lyap_pool_alloc(pool, width, sizeof(size_t));
-    eq->argument = lyap_pool_alloc(pool, width, sizeof(size_t));
-    eq->line = lyap_pool_alloc(pool, 2 * width, sizeof *eq->line);
-    eq->flat = eq->line + width;
-    eq->jacobian = lyap_pool_alloc(pool, n * width, sizeof *eq->jacobian);
+    eq->line = lyap_pool_alloc(pool, width, sizeof *eq->line);
+    eq->box = lyap_pool_alloc(pool, width, sizeof *eq->box);
     eq->plant_work = lyap_pool_doubles(pool, lyap_plant_work_size(eq->theorem->plant));
 }
 
@@ -268,24 +256,18 @@ lyap_equilibrium_enclosure_new(struct lyap_pool **pool, const struct lyap_theore
 {
     const struct lyap_plant *plant = theorem->plant;
     struct lyap_equilibrium_enclosure *eq = lyap_pool_alloc(pool, 1, sizeof *eq);
-    *eq = (struct lyap_equilibrium_enclosure){theorem, plant->states, plant->contexts,
+    *eq = (struct lyap_equilibrium_enclosure){theorem, plant->states, theorem->coordinates,
                                               .width = lyap_plant_point_size(plant)};
     allocate(pool, eq);
-    list_variables(eq);
-    struct lyap_graph *graph = lyap_graph_new();
-    lyap_node point = lyap_graph_input(graph, 1, eq->width);
-    lyap_node rates =
-        lyap_graph_columns(graph, lyap_plant_graph_rates(plant, graph, point), 0, plant->states);
-    const struct lyap_tape *tape = lyap_tape_new(pool, graph, 1, &point, 1, &rates);
-    eq->bounds = lyap_pool_adopt(pool, lyap_slope_bounder.open(tape, D));
-    lyap_graph_free(graph);
+    list_unknowns(eq);
+    eq->rates = lyap_jacobian_enclosure_open(pool, theorem, LYAP_FUNCTION_RATES);
     eq->fixed = is_fixed(eq);
     return eq;
 }
 
 bool lyap_equilibrium_is_determined(const struct lyap_theorem *theorem)
 {
-    if (!theorem->plant->contexts || theorem->plant->setpoints == theorem->plant->inputs)
+    if (!theorem->coordinates || theorem->plant->setpoints == theorem->plant->inputs)
         return true;
     struct lyap_pool *pool = NULL;
     bool fixed = lyap_equilibrium_enclosure_new(&pool, theorem)->fixed;

@@ -1,136 +1,176 @@
 #include "verify/falsifier.h"
 
-#include "certificate/conditions.h"
 #include "graph/program.h"
-#include "model/network.h"
-#include "reference/reference.h"
+#include "math/kernels.h"
+#include "verify/claim.h"
+#include "verify/cutting_planes.h"
 
 #include <string.h>
 
-#define BISECTIONS 24
-#define REACH_STEPS 60
-#define REACH_PRECISION 1e-9
+#define BISECTIONS 16
+#define ROUNDS 30
+#define NUDGE 1e-5     /* the step of a difference quotient, in half ranges */
+#define PROGRESS 0.998 /* a failure is of interest only under this share of the lowest's V */
+#define RANDOM_RAYS 256
+#define NEARBY_RAYS 256
 
 struct lyap_falsifier {
     const struct lyap_theorem *theorem;
+    struct lyap_rays *rays;
     struct lyap_program *program;
-    double *work, *plant_work, *equilibrium, *z;
+    struct lyap_cutting_planes *planes;
+    size_t cuts;
+    double V, *work, *z, *margin;
+    double *value, *above, *below, *slope; /* of each condition; the last has a row for each */
 };
-
-struct lyap_claim_graph lyap_claim_graph_build(const struct lyap_theorem *theorem)
-{
-    const struct lyap_plant *plant = theorem->plant;
-    size_t n = plant->states, contexts = plant->contexts, m = plant->inputs;
-    struct lyap_graph *graph = lyap_graph_new();
-    struct lyap_network network =
-        lyap_network_open(graph, plant, lyap_model_weights(theorem->model));
-    lyap_node z = lyap_graph_input(graph, 1, n),
-              equilibrium = lyap_graph_input(graph, 1, lyap_plant_point_size(plant));
-    lyap_node command = lyap_graph_input(graph, 1, m);
-    lyap_node x = lyap_graph_add(graph, z, lyap_graph_columns(graph, equilibrium, 0, n));
-    lyap_node with_context = x, context = LYAP_NO_NODE;
-    if (contexts) {
-        context = lyap_graph_columns(graph, equilibrium, n, contexts);
-        with_context = lyap_graph_concat(graph, x, context);
-        if (theorem->subject == LYAP_SUBJECT_FIXED)
-            context = lyap_graph_constant(graph, 1, contexts, theorem->fixed_context);
-    }
-    lyap_node u = command;
-    if (theorem->subject == LYAP_SUBJECT_POLICY) {
-        struct lyap_policy_nodes query = {z, lyap_graph_concat(graph, with_context, command),
-                                          equilibrium, command, NULL};
-        u = lyap_plant_graph_saturate(plant, graph, lyap_network_policy(&network, &query, NULL));
-    } else if (theorem->subject == LYAP_SUBJECT_FIXED) {
-        lyap_node holding = lyap_graph_columns(graph, equilibrium, lyap_plant_order(plant), m);
-        u = lyap_plant_graph_saturate(
-            plant, graph, lyap_graph_add(graph, holding, lyap_network_lqr(&network, z, context)));
-    }
-    lyap_node V = lyap_graph_scale(graph, lyap_network_clf(&network, z, context),
-                                   lyap_model_scale(theorem->model));
-    lyap_node rates =
-        lyap_plant_graph_rates(plant, graph, lyap_graph_concat(graph, with_context, u));
-    lyap_node decay =
-        lyap_decay_graph(graph, theorem->alpha, V, lyap_graph_derivative(graph, V, LYAP_NO_NODE, z),
-                         lyap_graph_columns(graph, rates, 0, n));
-    lyap_node lg_v = lyap_graph_derivative(graph, theorem->subject == LYAP_SUBJECT_ANY ? decay : V,
-                                           LYAP_NO_NODE, command);
-    lyap_network_close(&network);
-    return (struct lyap_claim_graph){graph, {z, equilibrium, command}, {V, decay, x, lg_v}};
-}
 
 struct lyap_falsifier *lyap_falsifier_new(struct lyap_pool **pool,
                                           const struct lyap_theorem *theorem)
 {
-    const struct lyap_plant *plant = theorem->plant;
     struct lyap_falsifier *falsifier = lyap_pool_alloc(pool, 1, sizeof *falsifier);
     struct lyap_claim_graph claim = lyap_claim_graph_build(theorem);
+    size_t conditions = claim.cuts + LYAP_CONDITIONS_ON_V;
+    double **lists[] = {&falsifier->margin, &falsifier->value, &falsifier->above,
+                        &falsifier->below};
     falsifier->theorem = theorem;
+    falsifier->rays = lyap_rays_new(pool, theorem);
     falsifier->program = lyap_program_in(pool, claim.graph, LYAP_CLAIM_INPUTS, claim.input,
-                                         LYAP_CLAIM_OUTPUTS, claim.output);
+                                         LYAP_CLAIM_HELD_BOUND, claim.output);
     lyap_graph_free(claim.graph);
+    falsifier->planes = lyap_cutting_planes_new(pool, theorem);
+    falsifier->cuts = claim.cuts;
     falsifier->work = lyap_pool_doubles(pool, lyap_program_work_size(falsifier->program));
-    falsifier->plant_work = lyap_pool_doubles(pool, lyap_plant_work_size(plant));
-    falsifier->equilibrium = lyap_pool_doubles(pool, lyap_plant_point_size(plant));
-    falsifier->z = lyap_pool_doubles(pool, plant->states);
+    falsifier->z = lyap_pool_doubles(pool, theorem->plant->states);
+    for (size_t k = 0; k < LYAP_COUNT(lists); k++)
+        *lists[k] = lyap_pool_doubles(pool, conditions);
+    falsifier->slope = lyap_pool_doubles(pool, conditions * theorem->plant->inputs);
     return falsifier;
 }
 
-bool lyap_falsifier_move(struct lyap_falsifier *falsifier, const double *context)
+bool lyap_falsifier_move(struct lyap_falsifier *falsifier, const double *operating)
 {
-    return lyap_reference_point(falsifier->theorem->plant, falsifier->plant_work, context,
-                                falsifier->theorem->setpoint, falsifier->equilibrium, NULL);
+    return lyap_rays_move(falsifier->rays, operating);
 }
 
-/* Whether the claim fails at a multiple of `direction`. `found` is filled in either way. */
+static void evaluate(struct lyap_falsifier *falsifier, const double *u, double *conditions)
+{
+    lyap_program_run(falsifier->program, falsifier->work,
+                     (const double *[]){falsifier->z, falsifier->rays->equilibrium, u},
+                     (double *[]){&falsifier->V, falsifier->margin, conditions});
+}
+
+static void find_slopes(struct lyap_falsifier *falsifier, double *u)
+{
+    size_t m = falsifier->theorem->plant->inputs;
+    for (size_t j = 0; j < m; j++) {
+        double kept = u[j], step = NUDGE * lyap_interval_radius(falsifier->theorem->command[j]);
+        u[j] = kept + step;
+        evaluate(falsifier, u, falsifier->above);
+        u[j] = kept - step;
+        evaluate(falsifier, u, falsifier->below);
+        u[j] = kept;
+        for (size_t k = 0; k < falsifier->cuts + LYAP_CONDITIONS_ON_V; k++)
+            falsifier->slope[k * m + j] = (falsifier->above[k] - falsifier->below[k]) / (2 * step);
+    }
+}
+
+/* Whether some condition is broken at the command last evaluated. `found` gathers which. */
+static bool note_failures(const struct lyap_falsifier *falsifier, bool *decay_broken,
+                          struct lyap_counterexample *found)
+{
+    bool is_broken = false;
+    for (size_t k = 0; k < falsifier->cuts + LYAP_CONDITIONS_ON_V; k++) {
+        if (falsifier->value[k] <= 0)
+            continue;
+        is_broken = true;
+        if (!isfinite(falsifier->value[k])) {
+            found->failure = LYAP_FAILS_UNDEFINED;
+            return true;
+        }
+        if (k < falsifier->cuts)
+            found->cut = k;
+        else
+            *decay_broken = true;
+    }
+    found->failure = found->cut == SIZE_MAX ? LYAP_FAILS_TO_DECAY
+                     : *decay_broken        ? LYAP_FAILS_TOGETHER
+                                            : LYAP_FAILS_AT_CUT;
+    return is_broken;
+}
+
+/* Whether a cut's tangent is broken by every command. */
+static bool is_beyond_help(const struct lyap_falsifier *falsifier, size_t cut, const double *u)
+{
+    size_t m = falsifier->theorem->plant->inputs;
+    double least = falsifier->value[cut];
+    for (size_t j = 0; j < m; j++) {
+        struct lyap_interval limits = falsifier->theorem->command[j];
+        double slope = falsifier->slope[cut * m + j];
+        least += slope * ((slope > 0 ? limits.lo : limits.hi) - u[j]);
+    }
+    return least > 0;
+}
+
+/* Whether the state is in the cut region, and no command meets the conditions there. */
 static bool fails_at(struct lyap_falsifier *falsifier, const double *direction, double multiple,
                      struct lyap_counterexample *found)
 {
-    const struct lyap_plant *plant = falsifier->theorem->plant;
-    size_t n = plant->states;
-    const double *holding = LYAP_INPUTS(plant, falsifier->equilibrium);
-    double lg_v[LYAP_MAX_INPUTS], *z = falsifier->z;
-    for (size_t i = 0; i < n; i++)
-        z[i] = multiple * direction[i];
-    lyap_program_run(falsifier->program, falsifier->work,
-                     (const double *[]){z, falsifier->equilibrium, holding},
-                     (double *[]){&found->V, &found->decay, found->x, lg_v});
-    memcpy(LYAP_CONTEXT(plant, found->x), LYAP_CONTEXT(plant, falsifier->equilibrium),
-           plant->contexts * sizeof(double));
-    for (size_t k = 0; k < plant->inputs; k++) {
-        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + k;
-        found->decay += lg_v[k] * ((lg_v[k] > 0 ? input->min : input->max) - holding[k]);
+    const struct lyap_theorem *theorem = falsifier->theorem;
+    size_t m = theorem->plant->inputs;
+    double u[LYAP_MAX_INPUTS];
+    bool decay_broken = false;
+    for (size_t i = 0; i < theorem->plant->states; i++)
+        falsifier->z[i] = multiple * direction[i];
+    for (size_t j = 0; j < m; j++)
+        u[j] = lyap_clamp(LYAP_INPUTS(theorem->plant, falsifier->rays->equilibrium)[j],
+                          theorem->command[j].lo, theorem->command[j].hi);
+    found->cut = SIZE_MAX;
+    lyap_cutting_planes_clear(falsifier->planes);
+    for (int round = 0; round < ROUNDS; round++) {
+        evaluate(falsifier, u, falsifier->value);
+        for (size_t k = 0; k < falsifier->cuts; k++)
+            if (falsifier->margin[k] < 0)
+                return false;
+        if (!note_failures(falsifier, &decay_broken, found))
+            return false;
+        if (theorem->subject != LYAP_SUBJECT_ANY || found->failure == LYAP_FAILS_UNDEFINED)
+            return true;
+        find_slopes(falsifier, u);
+        if (found->cut != SIZE_MAX && is_beyond_help(falsifier, found->cut, u))
+            found->failure = LYAP_FAILS_AT_CUT;
+        for (size_t k = 0; k < falsifier->cuts + LYAP_CONDITIONS_ON_V; k++)
+            if (falsifier->value[k] > 0)
+                lyap_cutting_planes_add(falsifier->planes, u, falsifier->value[k],
+                                        falsifier->slope + k * m);
+        if (!lyap_cutting_planes_advance(falsifier->planes, u))
+            return true;
     }
-    found->outside = -1;
-    for (size_t i = 0; i < n; i++)
-        if (found->x[i] < plant->variable[i].min || found->x[i] > plant->variable[i].max)
-            found->outside = (long)i;
-    return found->outside >= 0 || !(found->decay <= falsifier->theorem->tolerance);
+    return false;
 }
 
-/* V grows along a ray about as a square does, so this converges in a step or a few. */
-double lyap_falsifier_reach(struct lyap_falsifier *falsifier, const double *direction, double level)
+static void keep(const struct lyap_falsifier *falsifier, const struct lyap_counterexample *found,
+                 struct lyap_counterexample *lowest)
 {
-    struct lyap_counterexample found;
-    double multiple = 1;
-    for (int step = 0; step < REACH_STEPS; step++) {
-        fails_at(falsifier, direction, multiple, &found);
-        if (!(found.V > 0) || fabs(found.V / level - 1) < REACH_PRECISION)
-            break;
-        multiple *= sqrt(level / found.V);
-    }
-    return multiple;
+    size_t n = falsifier->theorem->plant->states;
+    lowest->V = falsifier->V;
+    lowest->failure = found->failure;
+    lowest->cut = found->cut;
+    for (size_t i = 0; i < n; i++)
+        lowest->x[i] = falsifier->rays->equilibrium[i] + falsifier->z[i];
+    memcpy(lowest->x + n, falsifier->rays->operating,
+           falsifier->theorem->coordinates * sizeof(double));
 }
 
-void lyap_falsify_point(struct lyap_falsifier *falsifier, const double *z,
-                        struct lyap_counterexample *lowest)
+static void follow(struct lyap_falsifier *falsifier, const double *direction, double multiple,
+                   struct lyap_counterexample *lowest)
 {
     struct lyap_counterexample found;
-    double holds = 0, fails = 1, multiple = 1;
-    for (int step = 0; step < BISECTIONS && holds < 1; step++) {
-        if (fails_at(falsifier, z, multiple, &found)) {
+    double holds = 0, fails = multiple;
+    for (int step = 0; step < BISECTIONS && holds < fails; step++) {
+        if (fails_at(falsifier, direction, multiple, &found)) {
             fails = multiple;
-            if (found.V < lowest->V)
-                *lowest = found;
+            if (falsifier->V < lowest->V)
+                keep(falsifier, &found, lowest);
         } else {
             holds = multiple;
         }
@@ -141,9 +181,60 @@ void lyap_falsify_point(struct lyap_falsifier *falsifier, const double *z,
 void lyap_falsify_ray(struct lyap_falsifier *falsifier, const double *direction, double level,
                       struct lyap_counterexample *lowest)
 {
-    double z[LYAP_MAX_STATES];
-    double multiple = lyap_falsifier_reach(falsifier, direction, fmin(level, lowest->V));
-    for (size_t i = 0; i < falsifier->theorem->plant->states; i++)
-        z[i] = multiple * direction[i];
-    lyap_falsify_point(falsifier, z, lowest);
+    follow(falsifier, direction,
+           lyap_rays_allowed_reach(falsifier->rays, direction, fmin(level, PROGRESS * lowest->V)),
+           lowest);
+}
+
+void lyap_falsify_point(struct lyap_falsifier *falsifier, const double *z,
+                        struct lyap_counterexample *lowest)
+{
+    double V = lyap_rays_value(falsifier->rays, z, 1);
+    if (V > 0)
+        lyap_falsify_ray(falsifier, z, V, lowest);
+}
+
+/* A random search about the lowest failure, by steps of every size. */
+static void descend(struct lyap_falsifier *falsifier, struct lyap_random *random, double enough,
+                    struct lyap_counterexample *lowest)
+{
+    struct lyap_rays *rays = falsifier->rays;
+    size_t n = falsifier->theorem->plant->states;
+    double direction[LYAP_MAX_STATES];
+    lyap_falsifier_move(falsifier, lowest->x + n);
+    lyap_rays_fit_spread(rays, lowest->V);
+    for (int ray = 0; ray < NEARBY_RAYS && lowest->V > enough; ray++) {
+        double step = exp2(-lyap_random_uniform(random, 0, 6));
+        lyap_rays_draw(rays, random, direction);
+        for (size_t i = 0; i < n; i++)
+            direction[i] = lowest->x[i] - rays->equilibrium[i] + step * direction[i];
+        lyap_falsify_ray(falsifier, direction, INFINITY, lowest);
+    }
+}
+
+bool lyap_falsify_at_random(const struct lyap_theorem *theorem, double level, double enough,
+                            struct lyap_counterexample *lowest, double *touch)
+{
+    struct lyap_pool *pool = NULL;
+    struct lyap_falsifier *falsifier = lyap_falsifier_new(&pool, theorem);
+    struct lyap_rays *rays = falsifier->rays;
+    struct lyap_random random = lyap_random_seed(1, 0);
+    double direction[LYAP_MAX_STATES];
+    bool rests = true;
+    *touch = INFINITY;
+    for (int ray = 0; ray < RANDOM_RAYS && rests && lowest->V > enough; ray++) {
+        rests = lyap_rays_move_at_random(rays, &random);
+        if (!ray)
+            lyap_rays_fit_spread(rays, enough);
+        lyap_rays_draw(rays, &random, direction);
+        double edge = lyap_rays_edge(rays, direction);
+        if (rests && isfinite(edge))
+            *touch = fmin(*touch, lyap_rays_value(rays, direction, edge));
+        if (rests)
+            lyap_falsify_ray(falsifier, direction, level, lowest);
+    }
+    if (rests && isfinite(lowest->V))
+        descend(falsifier, &random, enough, lowest);
+    lyap_pool_free(pool);
+    return rests;
 }

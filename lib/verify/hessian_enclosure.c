@@ -108,6 +108,7 @@ struct lyap_hessian_enclosure *lyap_hessian_enclosure_new(struct lyap_pool **poo
     }
     struct lyap_graph *graph = lyap_graph_new();
     struct lyap_network network = lyap_network_open(graph, theorem->plant, weights);
+    network.whole_ramps = true;
     lyap_node context =
         hessian->contexts ? lyap_graph_input(graph, 1, hessian->contexts) : LYAP_NO_NODE;
     lyap_node blend = lyap_network_blend(&network, context);
@@ -168,7 +169,7 @@ static void gather_hessians(struct lyap_hessian_enclosure *hessian,
         struct lyap_interval patch[LYAP_MAX_CONTEXTS] = {0};
         bool reached = true;
         for (size_t j = 0, digits = index; j < hessian->contexts; j++, digits /= parts) {
-            patch[j] = part_of(hessian->theorem->context[j], digits % parts, parts);
+            patch[j] = part_of(hessian->theorem->range[j], digits % parts, parts);
             if (hessian->theorem->subject == LYAP_SUBJECT_FIXED)
                 patch[j] = cell[j];
             reached &= patch[j].lo <= cell[j].hi && patch[j].hi >= cell[j].lo;

@@ -11,7 +11,7 @@
 
 #include "base/memory.h"
 #include "math/kernels.h"
-#include "verify/verify.h"
+#include "verify/theorem.h"
 
 struct lyap_hessian_form {
     size_t channels, coordinates;

@@ -2,8 +2,9 @@
  * Linear relaxation, as in CROWN. The forward pass gives each step a line in the box's coordinates,
  * to learn its range, and a relaxation: its deviation from its centre is its operands' deviations
  * times `factor`, within `slack`. The backward pass substitutes the relaxations into an output, so
- * that each slack counts once. The product of two operands' lines is kept whole, since V and its
- * decay are nearly quadratic forms whose terms cancel.
+ * that each slack counts once. The product of two operands' lines is kept whole, and so is a
+ * curve's parabola, since V and its decay are nearly quadratic forms whose terms cancel. What is
+ * left in the slack is of third order in the box's size.
  */
 #include "verify/bounder.h"
 
@@ -11,12 +12,16 @@
 
 #include <string.h>
 
+#define PIECES                                                                                     \
+    4 /* of an operand's range, between whose ends a curve is compared with its parabola */
+
 typedef struct lyap_interval interval;
 
 struct relaxation {
-    double centre, radius, slope[LYAP_BOX_DIMENSIONS];
+    double centre, radius, *slope;
     double reach;     /* the sum of the slopes' sizes */
     double factor[2]; /* of a product or a curve; a sum has its weights */
+    double bow; /* a curve also has this times the square of its operand's line, less its mean */
     double slack;
     double adjoint;
 };
@@ -31,48 +36,123 @@ struct relaxation_work {
 
 static void *open_workspace(const struct lyap_tape *tape, size_t dimensions)
 {
-    struct relaxation_work *work =
-        lyap_alloc(1, sizeof *work + tape->steps * (sizeof *work->step + sizeof(interval)));
+    size_t each = sizeof(struct relaxation) + sizeof(interval) + dimensions * sizeof(double);
+    struct relaxation_work *work = lyap_alloc(1, sizeof *work + tape->steps * each);
     work->tape = tape;
     work->dimensions = dimensions;
-    work->rounding = 4 * DBL_EPSILON * (double)(tape->steps + tape->terms + LYAP_BOX_DIMENSIONS);
+    work->rounding = 4 * DBL_EPSILON * (double)(tape->steps + tape->terms + LYAP_BOX_COORDINATES);
     work->range = (interval *)(work->step + tape->steps);
+    for (size_t step = 0; step < tape->steps; step++)
+        work->step[step].slope = (double *)(work->range + tape->steps) + step * dimensions;
     work->step[0].centre = 1;
     work->range[0] = lyap_interval_point(1);
     return work;
 }
 
-static interval residual_at(struct lyap_curve curve, double slope, double origin, double x)
+/* A curve is slope t + bow t^2 + residual, where t is its operand less the operand's centre. */
+struct parabola {
+    double slope, bow;
+    interval residual;
+};
+
+static interval residual_at(const struct parabola *fit, interval value, double x, double origin)
 {
     interval run = lyap_interval_sub(lyap_interval_point(x), lyap_interval_point(origin));
-    return lyap_interval_sub(lyap_curve_enclose(curve, lyap_interval_point(x)).value,
-                             lyap_interval_scale(run, slope));
+    return lyap_interval_sub(
+        value, lyap_interval_add(lyap_interval_scale(run, fit->slope),
+                                 lyap_interval_scale(lyap_interval_square(run), fit->bow)));
 }
 
-/* Chooses a slope, and encloses curve(x) - slope (x - origin) for all of `x`. */
-static interval relax_curve(struct lyap_curve curve, interval x, double origin,
-                            const struct lyap_curve_bounds *whole, double *slope)
+static interval value_at(struct lyap_curve curve, double x)
 {
-    if ((curve.op == LYAP_OP_ABS || curve.op == LYAP_OP_MAX) && x.lo < 0 && x.hi > 0) {
-        *slope = (x.hi + (curve.op == LYAP_OP_ABS ? x.lo : 0)) / (x.hi - x.lo);
-        interval ends = lyap_interval_hull(residual_at(curve, *slope, origin, x.lo),
-                                           residual_at(curve, *slope, origin, x.hi));
-        return lyap_interval_hull(ends, residual_at(curve, *slope, origin, 0));
+    return lyap_curve_enclose(curve, lyap_interval_point(x)).value;
+}
+
+/* The chord, for a curve whose only bend is a kink at 0, inside `x`. */
+static struct parabola fit_kink(struct lyap_curve curve, interval x, double origin)
+{
+    struct parabola fit = {.slope = (x.hi + (curve.op == LYAP_OP_ABS ? x.lo : 0)) / (x.hi - x.lo)};
+    interval ends = lyap_interval_hull(residual_at(&fit, value_at(curve, x.lo), x.lo, origin),
+                                       residual_at(&fit, value_at(curve, x.hi), x.hi, origin));
+    fit.residual = lyap_interval_hull(ends, residual_at(&fit, value_at(curve, 0), 0, origin));
+    return fit;
+}
+
+/*
+ * Between two knots the residual leaves their chord by at most an eighth of its second derivative
+ * times the square of their distance.
+ */
+static void bound_residual(struct parabola *fit, const double *knot, const interval *value,
+                           interval second, double origin)
+{
+    double gap = 0;
+    fit->residual = residual_at(fit, value[0], knot[0], origin);
+    for (int k = 1; k <= PIECES; k++) {
+        fit->residual =
+            lyap_interval_hull(fit->residual, residual_at(fit, value[k], knot[k], origin));
+        gap = lyap_max(gap, lyap_round_up(fabs(knot[k] - knot[k - 1])));
     }
-    /* Taylor's theorem about the middle. */
-    interval middle = lyap_interval_point(lyap_interval_middle(x));
-    interval offset = lyap_interval_sub(x, middle);
-    struct lyap_curve_bounds there = lyap_curve_enclose(curve, middle);
-    *slope = lyap_interval_middle(there.derivative);
-    if (!isfinite(*slope))
-        return LYAP_WHOLE_LINE;
-    interval tilt =
-        lyap_interval_mul(lyap_interval_sub(there.derivative, lyap_interval_point(*slope)), offset);
-    interval bow = lyap_interval_scale(
-        lyap_interval_mul(whole->second_derivative, lyap_interval_square(offset)), 0.5);
-    interval run = lyap_interval_sub(middle, lyap_interval_point(origin));
-    interval level = lyap_interval_sub(there.value, lyap_interval_scale(run, *slope));
-    return lyap_interval_add(level, lyap_interval_add(tilt, bow));
+    interval bend = lyap_interval_sub(lyap_interval_point(2 * fit->bow), second);
+    bend = lyap_interval_hull(bend, lyap_interval_point(0));
+    fit->residual = lyap_interval_add(
+        fit->residual, lyap_interval_scale(bend, lyap_round_up(gap * gap) / 8 + LYAP_UNDERFLOW));
+}
+
+/* What the operand's own radius adds to the slack, for each unit of bow. */
+static double blur_of(const struct relaxation *a)
+{
+    return a->radius * (2 * a->reach + a->radius);
+}
+
+/* A parabola or a line, whichever leaves less slack. The curve's second derivative is bounded. */
+static struct parabola fit_smooth(struct lyap_curve curve, interval x,
+                                  const struct lyap_curve_bounds *whole, const struct relaxation *a)
+{
+    double knot[PIECES + 1], y[PIECES + 1], half = (x.hi - x.lo) / 2;
+    interval value[PIECES + 1], second = whole->second_derivative;
+    for (int k = 0; k <= PIECES; k++) {
+        knot[k] = k == PIECES ? x.hi : lyap_min(x.lo + 2 * half * k / PIECES, x.hi);
+        value[k] = value_at(curve, knot[k]);
+        y[k] = lyap_interval_middle(value[k]);
+    }
+    /* The slope that makes the residual of a cubic equal at the knots. */
+    double slope = lyap_clamp((y[4] - y[0] + y[3] - y[1]) / (3 * half), whole->derivative.lo,
+                              whole->derivative.hi);
+    double bow = lyap_clamp((y[0] + y[4] - 2 * y[2]) / (half * half), second.lo, second.hi) / 2;
+    struct parabola bent = {slope + 2 * bow * (a->centre - knot[2]), .bow = bow};
+    struct parabola line = {.slope = slope};
+    bound_residual(&bent, knot, value, second, a->centre);
+    if (blur_of(a) < half * half / 4)
+        return bent;
+    bound_residual(&line, knot, value, second, a->centre);
+    double slack = lyap_interval_radius(bent.residual) + fabs(bow) * blur_of(a);
+    return slack < lyap_interval_radius(line.residual) ? bent : line;
+}
+
+/* Sets a curve's centre, factor, bow, slack and range. Returns its quadratic part, in size. */
+static double relax_curve(struct relaxation_work *work, size_t step, size_t operand)
+{
+    struct lyap_curve curve = work->tape->step[step].curve;
+    struct relaxation *own = &work->step[step];
+    const struct relaxation *a = &work->step[operand];
+    interval x = work->range[operand];
+    struct lyap_curve_bounds whole = lyap_curve_enclose(curve, x);
+    struct parabola flat = {.residual = whole.value}, fit = flat;
+    if ((curve.op == LYAP_OP_ABS || curve.op == LYAP_OP_MAX) && x.lo < 0 && x.hi > 0)
+        fit = fit_kink(curve, x, a->centre);
+    else if (x.lo < x.hi && whole.value.lo < whole.value.hi &&
+             lyap_interval_is_finite(whole.derivative) &&
+             lyap_interval_is_finite(whole.second_derivative))
+        fit = fit_smooth(curve, x, &whole, a);
+    if (!(fit.residual.hi - fit.residual.lo < whole.value.hi - whole.value.lo))
+        fit = flat;
+    double mean = fit.bow * a->reach * a->reach / 2;
+    own->factor[0] = fit.slope;
+    own->bow = fit.bow;
+    own->centre = lyap_interval_middle(fit.residual) + mean;
+    own->slack = lyap_interval_radius(fit.residual) + fabs(fit.bow) * blur_of(a);
+    work->range[step] = whole.value;
+    return fabs(mean);
 }
 
 static double factor_of(const struct relaxation_work *work, size_t step, size_t operand)
@@ -82,26 +162,15 @@ static double factor_of(const struct relaxation_work *work, size_t step, size_t 
                                      : work->step[step].factor[operand];
 }
 
-/* Sets the step's centre, factors, slack and range. Returns a product's quadratic part, in size. */
+/* Sets the step's centre, factors, slack and range. Returns its quadratic part, in size. */
 static double relax(struct relaxation_work *work, size_t step)
 {
     const struct lyap_tape_step *at = &work->tape->step[step];
     const struct lyap_tape_term *term = work->tape->term + at->first;
     struct relaxation *own = &work->step[step];
     const struct relaxation *a = &work->step[term->step];
-    if (at->kind == LYAP_TAPE_CURVE) {
-        interval x = work->range[term->step];
-        struct lyap_curve_bounds whole = lyap_curve_enclose(at->curve, x);
-        interval residual = relax_curve(at->curve, x, a->centre, &whole, own->factor);
-        if (!(residual.hi - residual.lo < whole.value.hi - whole.value.lo)) {
-            residual = whole.value;
-            own->factor[0] = 0;
-        }
-        own->centre = lyap_interval_middle(residual);
-        own->slack = lyap_interval_radius(residual);
-        work->range[step] = whole.value;
-        return 0;
-    }
+    if (at->kind == LYAP_TAPE_CURVE)
+        return relax_curve(work, step, term->step);
     work->range[step] = lyap_tape_range(work->tape, step, work->range);
     if (at->kind == LYAP_TAPE_SUM) {
         own->centre = own->slack = 0;
@@ -123,16 +192,16 @@ static void compose(struct relaxation_work *work, size_t step, double quadratic)
     const struct lyap_tape_step *at = &work->tape->step[step];
     struct relaxation *own = &work->step[step];
     double size = fabs(own->centre) + own->slack + quadratic, inherited = 0;
-    double slope[LYAP_BOX_DIMENSIONS] = {0};
+    double *restrict slope = memset(own->slope, 0, work->dimensions * sizeof *slope);
     for (size_t k = 0; k < at->count; k++) {
         const struct relaxation *a = &work->step[work->tape->term[at->first + k].step];
         double factor = factor_of(work, step, k);
+#pragma omp simd
         for (size_t j = 0; j < work->dimensions; j++)
             slope[j] += factor * a->slope[j];
         inherited += fabs(factor) * a->radius;
         size += fabs(factor) * (fabs(a->centre) + a->reach + a->radius);
     }
-    memcpy(own->slope, slope, sizeof slope);
     own->slack += work->rounding * size + LYAP_UNDERFLOW;
     own->radius = own->slack + quadratic + inherited;
 }
@@ -153,7 +222,7 @@ static bool run(void *workspace, const struct lyap_affine *inputs)
         if (step <= work->tape->inputs) {
             const struct lyap_affine *line = &inputs[step - 1];
             own->centre = line->centre;
-            memcpy(own->slope, line->slope, sizeof own->slope);
+            memcpy(own->slope, line->slope, work->dimensions * sizeof *own->slope);
             find_reach(work, own);
             own->slack = own->radius =
                 line->radius + work->rounding * (fabs(own->centre) + own->reach + line->radius);
@@ -212,13 +281,18 @@ static void substitute(struct relaxation_work *work, size_t step, double adjoint
     if (at->kind == LYAP_TAPE_PRODUCT)
         add_product(work->dimensions, adjoint, work->step[term[0].step].slope,
                     work->step[term[1].step].slope, enclosure);
+    if (at->kind == LYAP_TAPE_CURVE && own->bow != 0) {
+        const struct relaxation *a = &work->step[term->step];
+        add_product(work->dimensions, adjoint * own->bow, a->slope, a->slope, enclosure);
+        enclosure->centre -= adjoint * own->bow * a->reach * a->reach / 2;
+    }
 }
 
 static void enclose(void *workspace, size_t output, struct lyap_enclosure *enclosure)
 {
     struct relaxation_work *work = workspace;
     size_t last = work->tape->output[output];
-    *enclosure = (struct lyap_enclosure){.centre = work->step[last].centre};
+    lyap_enclosure_set(work->dimensions, 0, enclosure);
     work->step[last].adjoint = 1;
     for (size_t step = last; step > 0; step--) {
         double adjoint = work->step[step].adjoint;
@@ -226,6 +300,7 @@ static void enclose(void *workspace, size_t output, struct lyap_enclosure *enclo
         if (adjoint != 0)
             substitute(work, step, adjoint, enclosure);
     }
+    enclosure->centre += work->step[last].centre;
     enclosure->radius *= 1 + work->rounding;
 }
 
@@ -233,6 +308,15 @@ static interval range(const void *workspace, size_t output)
 {
     const struct relaxation_work *work = workspace;
     return work->range[work->tape->output[output]];
+}
+
+struct lyap_affine lyap_linear_bounder_line(const void *workspace, size_t output)
+{
+    const struct relaxation_work *work = workspace;
+    const struct relaxation *own = &work->step[work->tape->output[output]];
+    struct lyap_affine line = {own->centre, own->radius, .range = range(workspace, output)};
+    memcpy(line.slope, own->slope, work->dimensions * sizeof *own->slope);
+    return line;
 }
 
 const struct lyap_bounder lyap_linear_bounder = {open_workspace, run, enclose, range};

@@ -8,6 +8,8 @@
 
 /* A radius under this share of the system's norm is counted with the rounding. */
 #define NEGLIGIBLE 1e-13
+/* t, for each share of V's root that the system's doubt can move the state in a step. */
+#define TRADE 16.0
 
 /* Linear functions of z, with their greatest values where z' P z = 1. */
 struct functionals {
@@ -201,16 +203,58 @@ static double bound_shared_terms(struct lyap_lmi *lmi, const double *gain, doubl
     return trace + add_products(lmi, 2, &lmi->channel, lmi->weights, &lmi->argument, lmi->shared);
 }
 
-bool lyap_lmi_decays(struct lyap_lmi *lmi, const double *gain, double alpha)
+/* The square root of the most that the form's diagonal can be. */
+static double form_root(const struct lyap_lmi *lmi, size_t state)
+{
+    const struct lyap_hessian_form *form = lmi->form;
+    size_t n = lmi->states;
+    double entry = form->p[state * (n + 1)];
+    for (size_t j = 0; j < form->coordinates; j++)
+        entry += fabs(form->slope[j * n * n + state * (n + 1)]);
+    for (size_t a = 0; a < form->channels; a++)
+        for (size_t b = 0; b < form->channels; b++)
+            entry += form->radius[a * form->channels + b] *
+                     fabs(form->basis[a * n + state] * form->basis[b * n + state]);
+    return sqrt(entry);
+}
+
+/*
+ * The held step adds period |c + e|^2 in V's norm, where c is the closed loop's motion and e the
+ * system's doubt. That is at most period ((1 + t) |c|^2 + (1 + 1/t) |e|^2) for any t > 0. This adds
+ * the part of e and of the form's radius, and gives the factor of |c|^2.
+ */
+static double bound_held_terms(struct lyap_lmi *lmi, double period, double *trace)
+{
+    size_t width = lmi->states + lmi->inputs;
+    double weight[LYAP_MAX_STATES + LYAP_MAX_INPUTS] = {0};
+    for (size_t v = 0; v < lmi->varying; v++)
+        lyap_axpy(width, form_root(lmi, lmi->varying_state[v]), lmi->radius + v * width, weight);
+    double doubt = lyap_dot(width, weight, lmi->argument.reach);
+    double factor = period * (1 + TRADE * period * doubt);
+    for (size_t b = 0; b < width; b++)
+        weight[b] *= (period * doubt + 1 / TRADE) / lmi->argument.reach[b];
+    *trace += add_squares(lmi, &lmi->argument, weight, lmi->shared);
+    *trace += add_products(lmi, factor, &lmi->channel_rate, lmi->form->radius, &lmi->channel_rate,
+                           lmi->shared);
+    return factor;
+}
+
+bool lyap_lmi_decays(struct lyap_lmi *lmi, const double *gain, double alpha, double period)
 {
     size_t n = lmi->states;
     double shared_trace = bound_shared_terms(lmi, gain, alpha);
-    double amplification = 2 * lmi->form->size * (1 + lyap_norm(lmi->inputs * n, gain));
+    double held = period > 0 ? bound_held_terms(lmi, period, &shared_trace) : 0;
+    double closing = 1 + lyap_norm(lmi->inputs * n, gain);
+    double amplification = 2 * lmi->form->size * closing *
+                           (1 + held * closing * (lmi->system_norm + lmi->radius_norm));
     double size = amplification * (lmi->system_norm + lmi->radius_norm + alpha) + shared_trace;
     for (unsigned corner = 0; corner < 1U << lmi->form->coordinates; corner++) {
         take_corner(lmi, corner);
         double *matrix = lmi->matrix;
         lyap_gemm("NN", n, n, n, 1, lmi->corner, lmi->closed, 0, matrix);
+        if (held > 0) /* half of it, since the transpose is added next */
+            lyap_gemm("TN", n, n, n, held / 2, lmi->closed,
+                      memcpy(lmi->weighted, matrix, n * n * sizeof *matrix), 1, matrix);
         for (size_t i = 0; i < n; i++)
             for (size_t j = i; j < n; j++)
                 matrix[i * n + j] +=

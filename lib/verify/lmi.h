@@ -17,8 +17,12 @@ struct lyap_lmi *lyap_lmi_new(struct lyap_pool **pool, size_t states, size_t inp
 const double *lyap_lmi_pose(struct lyap_lmi *lmi, const struct lyap_hessian_form *form,
                             const struct lyap_interval *system);
 
-/* The decay condition of certificate/conditions.h as an LMI: under u = gain z, for every z. */
-bool lyap_lmi_decays(struct lyap_lmi *lmi, const double *gain, double alpha);
+/*
+ * The decay condition of certificate/conditions.h as an LMI: under u = gain z, for every z. With a
+ * `period`, the system is the mean rate over a held step that long, and V falls by `alpha` times
+ * that.
+ */
+bool lyap_lmi_decays(struct lyap_lmi *lmi, const double *gain, double alpha, double period);
 
 /* A level under which |row k . z| <= limit[k] for each of `count` rows; 0 if none is found. */
 double lyap_lmi_level(struct lyap_lmi *lmi, size_t count, const double *rows, const double *limit);

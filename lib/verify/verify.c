@@ -1,80 +1,33 @@
 /*
- * Best-first branch and bound. The piece with the lowest floor goes first, so that floor is proved
- * at any time and low counterexamples turn up early. Jobs in a round share nothing, so runs repeat.
+ * The choice of a method, and of the levels to try. A region counts once V falls through it by
+ * LYAP_REGION_DEPTH, so one that is small beside the bound is proved again with a lower floor.
+ * Hence what is proved under one bound is proved under any looser one.
  */
 #include "verify/prover.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
-#include "base/parallel.h"
-#include "base/random.h"
-#include "linalg/dense.h"
+#include "certificate/region.h"
+#include "plant/constraints.h"
 #include "verify/equilibrium_enclosure.h"
 
-#include <stdlib.h>
-#include <string.h>
+/* Branch and bound loses nothing, so it is the default up to so many dimensions. */
+#define FEW_LINEAR_DIMENSIONS 6
+#define FEW_DIMENSIONS 8
+/* No level is tried whose set is within this share of every state's scale. */
+#define SMALLEST_EXTENT 1e-4
+/* The next attempt is so far under a level that failed: just, or where nothing was learnt, well. */
+#define STEP_DOWN 1.1
+#define LEAP_DOWN 16
+/* The bisection of a level ends at this ratio. */
+#define CLOSE 1.05
 
-#define FIRST_RAYS 512
-#define MOST_PIECES ((size_t)1 << 23) /* in the queue: 1.7 GB */
-/* Branch and bound loses nothing, so it is the default for this many states and contexts. */
-#define FEW_DIMENSIONS 6
-
-struct piece_heap {
-    struct lyap_piece *heap;
-    size_t count;
+struct inquiry {
+    struct lyap_theorem theorem; /* with the floor of the present attempt */
+    const struct lyap_search *search;
+    double floor; /* the controller's own */
+    int64_t start;
+    uint64_t pieces;
 };
-
-struct prover_pool {
-    const struct lyap_prover *prover;
-    void **worker;
-    struct lyap_proof_job *job;
-    double least; /* the lowest level that counts as a proof */
-};
-
-static void push(struct piece_heap *queue, const struct lyap_piece *piece)
-{
-    queue->heap = lyap_grow(queue->heap, queue->count, sizeof *queue->heap);
-    size_t at = queue->count++;
-    for (; at > 0 && queue->heap[(at - 1) / 2].floor > piece->floor; at = (at - 1) / 2)
-        queue->heap[at] = queue->heap[(at - 1) / 2];
-    queue->heap[at] = *piece;
-}
-
-static struct lyap_piece pop(struct piece_heap *queue)
-{
-    struct lyap_piece *heap = queue->heap, lowest = heap[0], last = heap[--queue->count];
-    size_t at = 0;
-    for (size_t child = 1; child < queue->count; at = child, child = 2 * at + 1) {
-        if (child + 1 < queue->count && heap[child + 1].floor < heap[child].floor)
-            child++;
-        if (heap[child].floor >= last.floor)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
-    return lowest;
-}
-
-int lyap_theorem_init(struct lyap_theorem *theorem, const struct lyap_controller *controller,
-                      struct lyap_error *error)
-{
-    const struct lyap_plant *plant = controller->plant;
-    *theorem = (struct lyap_theorem){plant, controller->model, controller->config->alpha,
-                                     .tolerance = controller->tolerance};
-    memcpy(theorem->setpoint, controller->setpoint, sizeof theorem->setpoint);
-    if (controller->config->decay == LYAP_DECAY_NEVER)
-        return lyap_fail_at(error, lyap_config_place(controller->config, "certificate.decay"),
-                            "a proof is of V's decay, and certificate.decay is never; lyapctl "
-                            "check tries the constraints");
-    for (size_t j = 0; j < plant->contexts; j++) {
-        const struct lyap_variable *context = LYAP_CONTEXT(plant, plant->variable) + j;
-        theorem->context[j] = (struct lyap_interval){context->min, context->max};
-        if (context->unranged)
-            return lyap_fail_at(error, context->place, "a proof needs a range for '%s'",
-                                context->name);
-    }
-    return 0;
-}
 
 const char *lyap_method_name(enum lyap_method method)
 {
@@ -82,15 +35,25 @@ const char *lyap_method_name(enum lyap_method method)
     return names[method];
 }
 
-enum lyap_method lyap_default_method(const struct lyap_plant *plant)
+static bool fits_boxes(const struct lyap_theorem *theorem)
 {
-    bool large = lyap_plant_order(plant) > FEW_DIMENSIONS;
-    return large && plant->linear_in_state ? LYAP_METHOD_MATRIX : LYAP_METHOD_LINEAR;
+    return lyap_theorem_dimensions(theorem) <= LYAP_BOX_DIMENSIONS &&
+           theorem->plant->inputs <= LYAP_BOX_INPUTS;
 }
 
-enum lyap_method lyap_other_method(const struct lyap_plant *plant, enum lyap_method method)
+enum lyap_method lyap_default_method(const struct lyap_theorem *theorem)
 {
-    if (lyap_plant_order(plant) > LYAP_BOX_DIMENSIONS)
+    size_t few = theorem->plant->linear_in_state ? FEW_LINEAR_DIMENSIONS : FEW_DIMENSIONS;
+    bool is_small = lyap_theorem_dimensions(theorem) <= few || theorem->plant->has_jumps;
+    return theorem->subject == LYAP_SUBJECT_POLICY || (is_small && fits_boxes(theorem))
+               ? LYAP_METHOD_LINEAR
+               : LYAP_METHOD_MATRIX;
+}
+
+enum lyap_method lyap_other_method(const struct lyap_theorem *theorem, enum lyap_method method)
+{
+    if (!fits_boxes(theorem) ||
+        (method == LYAP_METHOD_MATRIX && lyap_theorem_dimensions(theorem) > FEW_DIMENSIONS))
         return LYAP_METHOD_MATRIX;
     return method == LYAP_METHOD_LINEAR ? LYAP_METHOD_INTERVAL : LYAP_METHOD_LINEAR;
 }
@@ -104,157 +67,122 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
         return lyap_fail(error, "the policy has memory, so its command is no function of the "
                                 "state, and cannot be proved. Without --policy, the proof covers "
                                 "the filter round any policy");
-    if (method != LYAP_METHOD_MATRIX && lyap_plant_order(plant) > LYAP_BOX_DIMENSIONS)
-        return lyap_fail_at(
-            error, place, "branch and bound takes at most %d states and context values, not %zu%s",
-            LYAP_BOX_DIMENSIONS, lyap_plant_order(plant),
-            plant->parameters ? "; each parameter with a tolerance counts" : "");
-    if (plant->contexts > LYAP_BOX_DIMENSIONS)
-        return lyap_fail_at(
-            error, place,
-            "a proof takes at most %d context values and parameters with a tolerance, not %zu",
-            LYAP_BOX_DIMENSIONS, plant->contexts);
-    if (method == LYAP_METHOD_MATRIX && !plant->linear_in_state)
+    if (method != LYAP_METHOD_MATRIX && plant->inputs > LYAP_BOX_INPUTS)
+        return lyap_fail_at(error, place, "branch and bound takes at most %d inputs, not %zu",
+                            LYAP_BOX_INPUTS, plant->inputs);
+    if (method != LYAP_METHOD_MATRIX && !fits_boxes(theorem))
         return lyap_fail_at(error, place,
-                            "the matrix method needs rates that are linear in the state");
+                            "branch and bound takes at most %d states, context values, parameters "
+                            "with a tolerance and setpoints with a range, not %zu",
+                            LYAP_BOX_DIMENSIONS, lyap_theorem_dimensions(theorem));
+    if (theorem->coordinates > LYAP_BOX_DIMENSIONS)
+        return lyap_fail_at(error, place,
+                            "a proof takes at most %d context values, parameters with a tolerance "
+                            "and setpoints with a range, not %zu",
+                            LYAP_BOX_DIMENSIONS, theorem->coordinates);
     if (method == LYAP_METHOD_MATRIX && theorem->subject == LYAP_SUBJECT_POLICY)
         return lyap_fail(error, "the matrix method cannot bound a policy; branch and bound can");
     if (!lyap_equilibrium_is_determined(theorem))
         return lyap_fail_at(error, place,
-                            "the equilibrium moves with context%s, so a proof needs as many states "
-                            "with a setpoint as there are inputs",
-                            plant->parameters ? " or a parameter" : "");
+                            "the equilibrium moves with context, a parameter or a setpoint, so a "
+                            "proof needs as many states with a setpoint as there are inputs");
     return 0;
 }
 
-/* Random rays, half of them at corners of the contexts, give the search a level to start from. */
-static int falsify_random_rays(const struct lyap_theorem *theorem, double level,
-                               struct lyap_counterexample *lowest, struct lyap_error *error)
+/* Proves the greatest level from `least` to `most`, with the floor that the first of them has. */
+static int attempt(struct inquiry *inquiry, double least, double most, struct lyap_finding *finding,
+                   struct lyap_error *error)
 {
-    const struct lyap_plant *plant = theorem->plant;
-    struct lyap_pool *pool = NULL;
-    struct lyap_falsifier *falsifier = lyap_falsifier_new(&pool, theorem);
-    struct lyap_random random = lyap_random_seed(1, 0);
-    double context[LYAP_MAX_CONTEXTS], direction[LYAP_MAX_STATES];
-    int status = 0;
-    for (int ray = 0; ray < FIRST_RAYS && !status; ray++) {
-        for (size_t j = 0; j < plant->contexts; j++) {
-            struct lyap_interval range = theorem->context[j];
-            context[j] = lyap_random_uniform(&random, range.lo, range.hi);
-            if (ray % 2)
-                context[j] = context[j] < lyap_interval_middle(range) ? range.lo : range.hi;
-        }
-        for (size_t i = 0; i < plant->states; i++)
-            direction[i] = plant->variable[i].scale * lyap_random_normal(&random);
-        if (lyap_falsifier_move(falsifier, context))
-            lyap_falsify_ray(falsifier, direction, level, lowest);
-        else
-            status = lyap_fail_at(error, (struct lyap_place){.file = plant->path},
-                                  "at some contexts in range, no equilibrium holds the setpoint");
-    }
-    lyap_pool_free(pool);
-    return status;
+    struct lyap_theorem *theorem = &inquiry->theorem;
+    double touch;
+    if (!theorem->is_version_1)
+        theorem->floor = lyap_region_at(least, lyap_theorem_unit(theorem)).floor;
+    *finding = (struct lyap_finding){
+        .sought = most, .pieces = inquiry->pieces, .counterexample.V = INFINITY};
+    if (!lyap_falsify_at_random(theorem, most, least, &finding->counterexample, &touch))
+        return lyap_fail_at(error, (struct lyap_place){.file = theorem->plant->path},
+                            "at some contexts%s in range, no equilibrium holds the setpoint",
+                            theorem->coordinates > theorem->plant->contexts ? " or setpoints" : "");
+    if (inquiry->search->method == LYAP_METHOD_MATRIX) /* whose level set is never cut */
+        finding->sought = fmin(most, fmax(touch, least));
+    if (finding->counterexample.V > least)
+        lyap_branch_and_bound(theorem, inquiry->search, least, inquiry->start, finding);
+    finding->outcome = finding->counterexample.V <= least ? LYAP_REFUTED
+                       : finding->level >= least          ? LYAP_PROVED
+                                                          : LYAP_UNDECIDED;
+    inquiry->pieces = finding->pieces;
+    return 0;
 }
 
-static void run_job(void *shared, size_t index, size_t worker)
+static double smallest_level(const struct lyap_theorem *theorem)
 {
-    struct prover_pool *pool = shared;
-    pool->prover->work(pool->worker[worker], &pool->job[index]);
+    double widest = 0;
+    for (size_t i = 0; i < theorem->plant->states; i++)
+        widest = fmax(widest,
+                      lyap_model_extent(theorem->model, i, 1) / theorem->plant->variable[i].scale);
+    return lyap_square(SMALLEST_EXTENT / widest);
 }
 
-static void run_round(struct prover_pool *pool, size_t workers, struct piece_heap *queue,
-                      struct lyap_finding *finding)
+/* Its enclosures are over the whole level set, so they serve one level at a time. */
+static bool tries_single_levels(const struct inquiry *inquiry)
 {
-    size_t jobs = 0;
-    while (jobs < pool->prover->round && queue->count && queue->heap->floor <= finding->sought) {
-        struct lyap_proof_job *job = &pool->job[jobs++];
-        job->piece[0] = pop(queue);
-        job->count = 1;
-        job->examined = 0;
-        job->sought = finding->sought;
-        job->least = pool->least;
-        job->counterexample.V = finding->counterexample.V;
-    }
-    lyap_parallel(jobs, workers, run_job, pool);
-    for (const struct lyap_proof_job *job = pool->job; job < pool->job + jobs; job++) {
-        for (size_t k = 0; k < job->count; k++)
-            push(queue, &job->piece[k]);
-        finding->pieces += job->examined;
-        finding->sought = fmin(finding->sought, job->sought);
-        if (job->counterexample.V < finding->counterexample.V)
-            finding->counterexample = job->counterexample;
-    }
+    const struct lyap_plant *plant = inquiry->theorem.plant;
+    return inquiry->search->method == LYAP_METHOD_MATRIX &&
+           (!plant->linear_in_state || lyap_plant_constraints(plant)->expressions);
 }
 
-static void search_pieces(struct prover_pool *pool, const struct lyap_search *search, int64_t start,
-                          struct lyap_finding *finding)
+/* `finding` is proved, and `failed` is not. */
+static int bisect(struct inquiry *inquiry, double failed, struct lyap_finding *finding,
+                  struct lyap_error *error)
 {
-    double least = pool->least;
-    struct piece_heap queue = {0};
-    struct lyap_piece whole = {0};
-    for (size_t j = 0; j < LYAP_BOX_DIMENSIONS; j++)
-        whole.half[j] = 1;
-    push(&queue, &whole);
-    for (;;) {
-        double under_counterexample = (1 - pool->prover->gap) * finding->counterexample.V;
-        finding->sought = fmin(finding->sought, fmax(under_counterexample, least));
-        bool finished = !queue.count || queue.heap->floor > finding->sought;
-        finding->level = finished ? finding->sought : fmax(lyap_round_down(queue.heap->floor), 0);
-        finding->seconds = (double)(lyap_clock_now() - start) / LYAP_NS_PER_SECOND;
-        if (finished || finding->counterexample.V <= least || finding->sought < least)
-            break;
-        finding->timed_out = finding->seconds > search->seconds || queue.count > MOST_PIECES;
-        if (finding->timed_out)
-            break;
-        if (search->progress)
-            search->progress(finding);
-        run_round(pool, search->workers, &queue, finding);
+    struct lyap_finding trial;
+    while (failed > CLOSE * finding->level && !finding->timed_out) {
+        double level = fmin(sqrt(failed * finding->level), LEAP_DOWN * finding->level);
+        if (attempt(inquiry, level, level, &trial, error))
+            return -1;
+        *(trial.outcome == LYAP_PROVED ? &finding->level : &failed) = level;
+        finding->timed_out = trial.timed_out;
+        if (trial.counterexample.V < finding->counterexample.V)
+            finding->counterexample = trial.counterexample;
     }
-    free(queue.heap);
+    return 0;
 }
 
-static void run_prover(const struct lyap_theorem *theorem, struct lyap_search search, double least,
-                       int64_t start, struct lyap_finding *finding)
+/* If no level holds, the finding is the first, under the controller's own floor. */
+static int find_greatest(struct inquiry *inquiry, struct lyap_finding *finding,
+                         struct lyap_error *error)
 {
-    struct prover_pool pool = {.prover = search.method == LYAP_METHOD_MATRIX ? &lyap_lmi_prover
-                                                                             : &lyap_box_prover,
-                               .least = least};
-    lyap_dense_serial();
-    if (!search.workers)
-        search.workers = lyap_core_count();
-    struct lyap_pool **memory = lyap_alloc(search.workers, sizeof(struct lyap_pool *));
-    pool.worker = lyap_alloc(search.workers, sizeof *pool.worker);
-    pool.job = lyap_alloc(pool.prover->round, sizeof *pool.job);
-    finding->sought = fmin(finding->sought, fmax(finding->counterexample.V, least));
-    for (size_t w = 0; w < search.workers; w++)
-        pool.worker[w] = pool.prover->open(&memory[w], theorem, search.method, finding->sought);
-    search_pieces(&pool, &search, start, finding);
-    for (size_t w = 0; w < search.workers; w++)
-        lyap_pool_free(memory[w]);
-    free(memory);
-    free(pool.worker);
-    free(pool.job);
+    double least = LYAP_REGION_DEPTH * inquiry->floor, smallest = smallest_level(&inquiry->theorem);
+    double most = LYAP_GREATEST_LEVEL * lyap_theorem_unit(&inquiry->theorem);
+    bool is_single = tries_single_levels(inquiry);
+    if (attempt(inquiry, least, is_single ? least : most, finding, error))
+        return -1;
+    struct lyap_finding trial = *finding;
+    while (trial.outcome != LYAP_PROVED && !trial.timed_out && least > smallest) {
+        double known = trial.outcome == LYAP_REFUTED ? trial.counterexample.V : trial.sought;
+        bool is_blind = trial.outcome == LYAP_UNDECIDED && (is_single || known < smallest);
+        most = least;
+        least = fmax(is_blind ? least / LEAP_DOWN : fmin(known, least) / STEP_DOWN, smallest);
+        if (attempt(inquiry, least, is_single ? least : most, &trial, error))
+            return -1;
+    }
+    if (trial.outcome != LYAP_REFUTED)
+        *finding = trial;
+    return is_single && trial.outcome == LYAP_PROVED ? bisect(inquiry, most, finding, error) : 0;
 }
 
 int lyap_verify(const struct lyap_theorem *theorem, const struct lyap_search *search,
                 struct lyap_finding *finding, struct lyap_error *error)
 {
-    int64_t start = lyap_clock_now();
-    double unit = theorem->tolerance / theorem->alpha, least = LYAP_LEAST_LEVEL * unit;
+    struct inquiry inquiry = {*theorem, search, theorem->floor, .start = lyap_clock_now()};
     if (check_method(theorem, search->method, error))
         return -1;
-    if (search->level != 0 && !(search->level >= least))
-        return lyap_fail(error, "a level under %g, which is %d tolerance / alpha, is no proof",
-                         least, LYAP_LEAST_LEVEL);
-    least = fmax(least, search->level);
-    *finding =
-        (struct lyap_finding){.sought = search->level > 0 ? least : LYAP_GREATEST_LEVEL * unit,
-                              .counterexample.V = INFINITY};
-    if (falsify_random_rays(theorem, finding->sought, &finding->counterexample, error))
+    if (search->level != 0 && !(search->level > 0 && isfinite(search->level)))
+        return lyap_fail(error, "a level must be positive");
+    if (search->level > 0 ? attempt(&inquiry, search->level, search->level, finding, error)
+                          : find_greatest(&inquiry, finding, error))
         return -1;
-    run_prover(theorem, *search, least, start, finding);
-    finding->outcome = finding->counterexample.V <= least ? LYAP_REFUTED
-                       : finding->level >= least          ? LYAP_PROVED
-                                                          : LYAP_UNDECIDED;
+    finding->pieces = inquiry.pieces;
+    finding->seconds = (double)(lyap_clock_now() - inquiry.start) / LYAP_NS_PER_SECOND;
     return 0;
 }

@@ -13,7 +13,8 @@ static const char *const examples[] = {"conf/cart-pole.yaml", "conf/grid.yaml"};
 START_TEST(examples_are_proved)
 {
     struct lyap_setup setup = open_controller(source_path(examples[_i]));
-    double level = greatest_level(&setup, lyap_default_method(setup.plant));
+    struct lyap_theorem theorem = theorem_of(&setup);
+    double level = greatest_level(&setup, lyap_default_method(&theorem));
     ck_assert_int_eq(count_failures(setup.controller, level), 0);
     lyap_setup_close(&setup);
 }

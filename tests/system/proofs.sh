@@ -59,7 +59,7 @@ lyapctl verify -c controller.yaml -o proof.json >/dev/null
 jq -e '.version == 2 and .settings.alpha > 0 and .settings.setpoint == [0]' proof.json >/dev/null
 jq -S . proof.json >pretty.json
 expect 0 'The proof covers' lyapctl check -c controller.yaml --set proof=pretty.json
-for value in .level .settings.{alpha,tolerance,scale,'setpoint[0]'} '.ages[4].share' \
+for value in .level .settings.{alpha,tolerance,scale,period,setpoint{,_min,_max}'[0]'} .volume '.ages[4].share' \
     '.ages[2].model.area' '.ages[0].fixed_lqr.outline[63][1]'; do
     jq -c "$value += 1e-6" proof.json >damaged.json
     expect 1 'damaged.json: a damaged proof' lyapctl check -c controller.yaml --set proof=damaged.json
@@ -80,10 +80,15 @@ for limit in slew rms; do
     (($(<count) == 0))
 done
 printf 'plant: other-plant.yaml\nproof: other.json\n' >other.yaml
-for case in "the constraint x >=states: {x: {limits: [-1, 1]}}" \
-    "the disturbance of 'x'=states: {x: {disturbance: 0.001}}" \
-    "the disturbance of 'u'=inputs: {u: {disturbance: 0.5}}"; do
-    printf 'base: single-plant.yaml\n%s\n' "${case#*=}" >other-plant.yaml
-    expect 0 "does not cover ${case%=*}" lyapctl verify -c other.yaml -o other.json
-    expect 0 "running unproved: the proof does not cover ${case%=*}" check -c other.yaml
+printf 'base: single-plant.yaml\nstates: {x: {disturbance: 0.001}}\n' >other-plant.yaml
+expect 0 "does not cover the disturbance of 'x'" lyapctl verify -c other.yaml -o other.json
+expect 0 "running unproved: the proof does not cover the disturbance" check -c other.yaml
+
+# Limits and an input's load are.
+for change in 'states: {x: {limits: [-1, 1]}}' 'inputs: {u: {disturbance: 0.1}}'; do
+    printf 'base: single-plant.yaml\n%s\n' "$change" >other-plant.yaml
+    lyapctl verify -c other.yaml -o other.json >/dev/null
+    count_proved '{duration: 0.3, start: {x: 0.1}}' -c other.yaml
+    (($(<count) > 50))
 done
+expect 1 'another tick (0.005, not 0.01)' lyapctl check -c controller.yaml --set clock.fast_hz=100

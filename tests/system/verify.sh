@@ -12,7 +12,8 @@ expect 0 'the policy decays V' lyapctl verify -c motor.yaml --policy
 expect 4 'out of time' lyapctl verify -c motor.yaml --seconds 0 -o none.json
 expect 3 'refuted' lyapctl verify -c motor.yaml --level 1e4 --counterexample bad.jsonl -o none.json
 [[ ! -e none.json ]]
-expect 1 'is no proof' lyapctl verify -c motor.yaml --level 1e-3
+expect 0 'the region is small' lyapctl verify -c motor.yaml --level 1e-3
+expect 0 ' 0 violations' lyapctl verify -c motor.yaml --recheck proof.json --samples 1000
 expect 2 'not '\''crown'\' lyapctl verify -c motor.yaml --method crown
 expect 1 'at most 12' lyapctl verify -c "$LYAP_SOURCE/conf/actuator.yaml" --method interval
 

@@ -76,7 +76,9 @@ static void random_lines(struct lyap_random *random, double size, struct lyap_af
 static void check_point(const struct lyap_enclosure *bounds, struct lyap_interval range,
                         const double *e, double value)
 {
-    static const struct lyap_enclosure zero;
+    struct lyap_enclosure negated;
+    lyap_enclosure_set(WIDTH, 0, &negated);
+    lyap_enclosure_add(WIDTH, &negated, -1, bounds, &negated);
     long double model = bounds->centre;
     for (size_t i = 0; i < WIDTH; i++) {
         model += (long double)bounds->slope[i] * e[i];
@@ -86,8 +88,8 @@ static void check_point(const struct lyap_enclosure *bounds, struct lyap_interva
     double slack = 1e-12 * (1 + fabs(value)); /* for the program's own rounding */
     if (!(fabsl(value - model) <= bounds->radius + slack && value >= range.lo - slack &&
           value <= range.hi + slack) ||
-        value > lyap_enclosure_ceiling(WIDTH, &zero, 1, bounds) + slack ||
-        -value > lyap_enclosure_ceiling(WIDTH, &zero, -1, bounds) + slack)
+        value > lyap_enclosure_ceiling(WIDTH, bounds, -INFINITY, NULL) + slack ||
+        -value > lyap_enclosure_ceiling(WIDTH, &negated, -INFINITY, NULL) + slack)
         ck_abort_msg("%.17g escapes %.17Lg +- %g, or [%g, %g]", value, model, bounds->radius,
                      range.lo, range.hi);
 }

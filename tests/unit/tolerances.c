@@ -164,7 +164,7 @@ START_TEST(an_imported_policy_observes_the_value)
     bench_close(&bench);
 }
 
-START_TEST(a_proof_covers_a_parameter_and_says_what_it_leaves_out)
+START_TEST(a_proof_covers_a_parameter_and_a_gain)
 {
     struct lyap_setup exact = open_plant(PENDULUM("1", ""), GENTLE);
     struct lyap_setup setup = open_plant(PENDULUM(UNCERTAIN, ", tolerance: 10%"), GENTLE);
@@ -180,7 +180,7 @@ START_TEST(a_proof_covers_a_parameter_and_says_what_it_leaves_out)
     lyap_finding_print(&theorem, _i, &finding, out);
     fclose(out);
     ck_assert_ptr_nonnull(strstr(text, "m from 0.7 to 1.3"));
-    ck_assert_ptr_nonnull(strstr(text, "the tolerance of u, 10 %, is not covered"));
+    ck_assert_ptr_nonnull(strstr(text, "the stated gain and load of u"));
     free(text);
     lyap_setup_close(&exact);
     lyap_setup_close(&setup);
@@ -205,8 +205,8 @@ SUITE(tolerances)
     tcase_add_loop_test(tests, a_base_keeps_what_is_not_overridden, 0, 2);
     tcase_add_test(tests, a_changed_value_may_lie_outside_the_tolerance);
     tcase_add_loop_test(tests, a_model_outlasts_a_new_tolerance_and_does_not_see_it, 0, 2);
-    tcase_add_loop_test(tests, a_proof_covers_a_parameter_and_says_what_it_leaves_out,
-                        LYAP_METHOD_LINEAR, LYAP_METHOD_MATRIX);
+    tcase_add_loop_test(tests, a_proof_covers_a_parameter_and_a_gain, LYAP_METHOD_LINEAR,
+                        LYAP_METHOD_MATRIX);
     tcase_add_test(tests, an_imported_policy_observes_the_value);
     tcase_add_test(tests, the_matrix_method_covers_a_parameter);
 }

@@ -12,13 +12,16 @@
 
 #define GAP 0.93 /* a level is at least this share of the greatest */
 
-/* With x' = x + u and alpha = 1/2, V can decay as far as 4/5 of the input's headroom. */
+/* With x' = x + u and alpha = 1/2, V can decay as far as 4/5 of the input's headroom, and the held
+ * step adds 0.05 %. */
 static const struct {
     const char *plant;
     double reach;
 } closed_forms[] = {
     {"{inputs: {u: {min: -1, max: 1}}, states: {x: {rate: x + u}}}", 0.8},
-    {"{inputs: {u: {min: -1, max: 1}}, states: {x: {range: [-0.5, 2], rate: x + u}}}", 0.5},
+    {"{inputs: {u: {min: -1, max: 1, tolerance: 25%, disturbance: 0.125}}, states: {x: {rate: x + "
+     "u}}}",
+     0.5},
     {"{inputs: {u: {min: -1, max: 1}}, states: {x: {rate: x + u - c^2/2}}, context: {c: {range: "
      "[0, 1], rate: 0}}}",
      0.4},
@@ -35,7 +38,7 @@ START_TEST(levels_match_closed_forms)
     double share =
         lyap_region_reach(&theorem, 0, finding.level) / closed_forms[_i / LYAP_METHODS].reach;
     ck_assert_int_eq(finding.outcome, LYAP_PROVED);
-    ck_assert_double_lt(share, 1.0001);
+    ck_assert_double_lt(share, 1.001);
     ck_assert_double_gt(share * share, GAP);
     expect_true_counterexample(&setup, &finding.counterexample);
     ck_assert_int_eq(prove(&theorem, _i % LYAP_METHODS, finding.level / GAP / GAP).outcome,
@@ -49,7 +52,10 @@ START_TEST(methods_agree_on_the_motor)
     struct lyap_setup setup = open_controller(source_path("conf/dc-motor.yaml"));
     double level = greatest_level(&setup, LYAP_METHOD_LINEAR);
     ck_assert_double_eq_tol(greatest_level(&setup, LYAP_METHOD_INTERVAL), level, 0.011 * level);
-    ck_assert_double_eq_tol(greatest_level(&setup, LYAP_METHOD_MATRIX), level, (1 - GAP) * level);
+    /* The matrix method does not cut its level set, which ends at omega's range. */
+    double uncut = greatest_level(&setup, LYAP_METHOD_MATRIX);
+    ck_assert_double_eq_tol(lyap_model_extent(setup.model, 1, uncut), 10, (1 - GAP) * 10);
+    ck_assert_double_gt(level, 2 * uncut);
     ck_assert_int_eq(count_failures(setup.controller, level), 0);
     ck_assert_int_gt(count_failures(setup.controller, 1.5 * level), 0);
     lyap_setup_close(&setup);
@@ -76,7 +82,7 @@ START_TEST(saturation_limits_the_pendulum)
         struct lyap_theorem theorem = theorem_of(&setup);
         struct lyap_finding finding = prove(&theorem, LYAP_METHOD_LINEAR, 0);
         ck_assert_int_eq(finding.outcome, LYAP_PROVED);
-        ck_assert_int_eq(finding.counterexample.outside, -1);
+        ck_assert_int_eq(finding.counterexample.failure, LYAP_FAILS_TO_DECAY);
         reach[halved] = lyap_region_reach(&theorem, 0, finding.level);
         lyap_setup_close(&setup);
     }
@@ -97,12 +103,13 @@ START_TEST(a_policy_needs_no_repair_in_a_smaller_region)
     struct lyap_query *query = lyap_query_new(setup.controller);
     struct lyap_random random = lyap_random_seed(2, 0);
     for (int sample = 0; sample < 1000; sample++) {
-        struct lyap_answer answer;
-        lyap_sampler_draw(&sampler, &random, 1,
-                          sqrt(finding.level * theorem.alpha / theorem.tolerance));
+        struct lyap_answer now, next;
+        lyap_sampler_draw(&sampler, &random, 1, sqrt(finding.level / lyap_theorem_unit(&theorem)));
         lyap_sampler_run_policy(&sampler, NULL);
-        lyap_query_certificate(query, sampler.point, NULL, &answer);
-        ck_assert_double_le(answer.decay, theorem.tolerance);
+        lyap_query_certificate(query, sampler.point, NULL, &now);
+        lyap_stepper_advance(theorem.stepper, sampler.plant_work, sampler.point, sampler.point);
+        lyap_query_certificate(query, sampler.point, NULL, &next);
+        ck_assert_double_le(next.V, now.V - lyap_theorem_due(&theorem) * (now.V - theorem.floor));
     }
     lyap_query_free(query);
     lyap_sampler_close(&sampler);

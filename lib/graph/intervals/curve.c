@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define RAMP_ROUNDING (32 * DBL_EPSILON)
+
 typedef struct lyap_interval interval;
 typedef struct lyap_curve_bounds bounds;
 
@@ -86,6 +88,45 @@ static bounds logistic(interval x)
         lyap_interval_sub(lyap_interval_point(0.25), lyap_interval_square(offset));
     return (bounds){value, derivative,
                     lyap_interval_scale(lyap_interval_mul(derivative, offset), -2)};
+}
+
+/* The ramp x^3 / (1 + x)^2, and its first three derivatives, for x >= 0. */
+static double ramp_derivative(int order, double x)
+{
+    double rest = 1 / (1 + x), t = x * rest, cube = rest * rest * rest;
+    return order == 0   ? x * t * t
+           : order == 1 ? t * t * (1 + 2 * rest)
+           : order == 2 ? 6 * t * cube
+                        : 6 * cube * rest * (1 - 4 * t);
+}
+
+/* Over the positive part of x. Each is monotone on either side of `turn`. */
+static interval ramp_range(int order, interval x, double turn)
+{
+    if (!lyap_interval_is_finite(x))
+        return LYAP_WHOLE_LINE;
+    x = positive_part(x);
+    double first = ramp_derivative(order, x.lo), last = ramp_derivative(order, x.hi);
+    interval range = {lyap_min(first, last), lyap_max(first, last)};
+    if (x.lo < turn && turn < x.hi)
+        range = lyap_interval_hull(range, lyap_interval_point(ramp_derivative(order, turn)));
+    double size = order == 3 ? 6 : lyap_interval_magnitude(range);
+    return lyap_interval_widen(range, RAMP_ROUNDING * size + LYAP_UNDERFLOW);
+}
+
+static interval ramp(interval x)
+{
+    return x.hi <= 0 ? zero : ramp_range(0, x, 0);
+}
+
+/* Its second derivative jumps at 0, so it is enclosed on both sides. */
+static bounds ramp_slope(interval x)
+{
+    if (x.hi <= 0)
+        return (bounds){zero, zero, zero};
+    interval third = ramp_range(3, x, 2.0 / 3);
+    return (bounds){ramp_range(1, x, 0), ramp_range(2, x, 1.0 / 3),
+                    x.lo < 0 ? lyap_interval_hull(third, zero) : third};
 }
 
 static bounds wave(interval value, interval derivative)
