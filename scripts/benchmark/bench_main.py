@@ -38,9 +38,16 @@ lyap-performance - how fast lyapd is, beside its peers and its floors
 
 # DESCRIPTION
 
+This page helps you to judge whether lyapd fits your sampling period. It gives the time that a step
+takes, the delay and jitter that the daemon adds, and the same work in other runtimes. A *floor* is
+the least that the computer allows, such as a bare round trip with no work in it. *Hot* steps run
+back to back, and *paced* ones at the loop's rate, which lets the caches go cold.
+
 `scripts/bench` writes this page, and each part ends with its command and machine. Times on a
 virtual machine drift by a factor of two, so trust the ratios, each of which comes from one run. To
-time your own controller, use `lyapctl bench`.
+time your own controller on your own computer:
+
+    lyapctl bench -c controller.yaml
 
 """
 TAIL = "# SEE ALSO\n\nlyapctl(1), lyapd(8), lyap-model(5), lyap-results(7)\n"
