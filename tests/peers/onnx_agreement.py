@@ -76,7 +76,7 @@ def export(recipe: str, options: dict[str, Any], **names: object) -> bool:
     torch.distributions.Distribution.set_default_validate_args(True)
     NETWORK.unlink(missing_ok=True)
     with (mock.patch("torch.onnx.export", exporter), contextlib.redirect_stdout(io.StringIO()),
-          contextlib.suppress(torch.onnx.OnnxExporterError)):
+          mock.patch("torch._C._jit_onnx_log"), contextlib.suppress(torch.onnx.OnnxExporterError)):
         exec(recipe, {"__name__": "__main__", **names})
     return NETWORK.exists()
 
