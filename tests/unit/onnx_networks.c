@@ -107,7 +107,7 @@ Onnx__ModelProto *make_network(int64_t width, const char *description)
             continue;
         if (!strcmp(word[1], "real") || !strcmp(word[1], "whole"))
             graph->initializer[graph->n_initializer++] = make_tensor(word);
-        else if (!strcmp(word[1], "input"))
+        else if (!strcmp(word[1], "input") && word[2])
             graph->input[graph->n_input++] = named_row(word[0], strtol(word[2], NULL, 10));
         else if (!strcmp(word[1], "output"))
             graph->output[graph->n_output++] = named_row(word[0], 1);

@@ -193,14 +193,14 @@ static int tile(const struct onnx_step *step, struct onnx_value *out)
 }
 
 /* Elements of the first operand that the second addresses, as a tensor of their places. */
-struct selection {
+struct addressed {
     struct onnx_value shape;
     size_t *places; /* to free() */
 };
 
 /* Each row of the indices gives the first coordinates of a slice. */
 static int select_slices(const struct onnx_step *step, const double *given,
-                         struct selection *chosen)
+                         struct addressed *chosen)
 {
     const struct onnx_value *x = step->in[0], *indices = step->in[1];
     size_t depth = indices->rank ? indices->size[indices->rank - 1] : 0;
@@ -228,7 +228,7 @@ static int select_slices(const struct onnx_step *step, const double *given,
 
 /* Each index gives the coordinate along one axis, and its own place the others. */
 static int select_elements(const struct onnx_step *step, const double *given,
-                           struct selection *chosen)
+                           struct addressed *chosen)
 {
     const struct onnx_value *x = step->in[0], *indices = step->in[1];
     size_t axis, count = onnx_count(indices);
@@ -249,7 +249,7 @@ static int select_elements(const struct onnx_step *step, const double *given,
     return 0;
 }
 
-static int assign(const struct onnx_step *step, const struct selection *chosen, lyap_node *data)
+static int assign(const struct onnx_step *step, const struct addressed *chosen, lyap_node *data)
 {
     struct lyap_graph *g = step->graph;
     size_t count = lyap_graph_width(g, *data), changes = onnx_count(step->in[2]);
@@ -277,10 +277,10 @@ static int address(const struct onnx_step *step, struct onnx_value *out,
                    __typeof__(select_slices) *select)
 {
     const double *given = onnx_known(step->graph, step->in[1]);
-    struct selection chosen = {*step->in[1], NULL};
+    struct addressed chosen = {*step->in[1], NULL};
     if (!given)
         return lyap_fail(step->error, "its indices must be constant");
-    int status = select(step, given, &chosen);
+    int status = select(step, given, &chosen) || !chosen.places ? -1 : 0;
     if (!status && step->op == LYAP_OP_SCATTER) {
         status = assign(step, &chosen, &out->node);
     } else if (!status) {

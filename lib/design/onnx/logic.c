@@ -82,19 +82,6 @@ static int where(const struct onnx_step *step, struct onnx_value *out)
     return onnx_combine(step, LYAP_OP_ADD, out, &otherwise);
 }
 
-/* PyTorch's older exporter asks so whether an axis can be squeezed. */
-static int branch(const struct onnx_step *step, struct onnx_value *out)
-{
-    const double *holds = onnx_known(step->graph, step->in[0]);
-    if (!holds)
-        return lyap_fail(step->error, "its condition depends on the input; use torch.where");
-    const Onnx__AttributeProto *taken =
-        onnx_attribute(step, *holds != 0 ? "then_branch" : "else_branch");
-    if (!taken || !taken->g)
-        return lyap_fail(step->error, "it lacks a branch");
-    return onnx_build_branch(step, taken->g, out);
-}
-
 static int cast(const struct onnx_step *step, struct onnx_value *out)
 {
     double to = onnx_number(step, "to", 0);
@@ -121,7 +108,6 @@ const struct onnx_operator onnx_logic[] = {
     {"Equal", not_beyond, 2, LYAP_OP_ABS},
     {"Greater", beyond, 2, LYAP_OP_STEP},
     {"GreaterOrEqual", not_beyond, 2, LYAP_OP_NEG},
-    {"If", branch, .needs = 1},
     {"IsInf", is_infinite, .needs = 1},
     {"IsNaN", is_nan, .needs = 1},
     {"Less", beyond, 2, LYAP_OP_NEG},

@@ -28,6 +28,7 @@ struct onnx_step {
     const char *path; /* of the file, beside which external data lies */
     int64_t operator_set;
     struct onnx_scope *scope;
+    double *spent; /* for onnx_spend() */
     const Onnx__NodeProto *proto;
     size_t output, operands;
     const struct onnx_value *in[ONNX_MAX_OPERANDS];
@@ -49,10 +50,7 @@ extern const struct onnx_operator onnx_arithmetic[], onnx_indexing[], onnx_layou
 extern const struct onnx_operator *const onnx_tables[];
 
 /* Counts against the network's limit, before the work is done. */
-int onnx_spend(const struct onnx_step *step, double operations);
-/* The step's output, from a graph in one of its attributes. */
-int onnx_build_branch(const struct onnx_step *step, const Onnx__GraphProto *branch,
-                      struct onnx_value *out);
+int onnx_spend(double *spent, double operations, struct lyap_error *error);
 
 /* Past ONNX_MAX_ELEMENTS, some number that is. */
 size_t onnx_count(const struct onnx_value *value);

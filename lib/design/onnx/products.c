@@ -16,7 +16,7 @@ int onnx_times(const struct onnx_step *step, lyap_node *rows, lyap_node matrix)
     size_t inner = lyap_graph_rows(g, matrix), columns = lyap_graph_width(g, matrix);
     size_t count = lyap_graph_width(g, *rows) / inner;
     if (onnx_check_size(&(struct onnx_value){.rank = 2, .size = {count, columns}}, step->error) ||
-        onnx_spend(step, (double)count * (double)inner * (double)columns))
+        onnx_spend(step->spent, (double)count * (double)inner * (double)columns, step->error))
         return -1;
     if (lyap_graph_at(g, *rows).values) {
         lyap_node whole = lyap_graph_reshape(g, *rows, count, inner);

@@ -30,20 +30,21 @@ struct layer {
 };
 
 /* One direction of a layer. */
-struct pass {
+struct recurrence {
     const struct layer *layer;
     lyap_node weights, bias; /* of the state */
     lyap_node state, cell;
 };
 
-static lyap_node gates(const struct pass *pass, lyap_node row, size_t first, size_t count)
+static lyap_node gates(const struct recurrence *pass, lyap_node row, size_t first, size_t count)
 {
     size_t width = pass->layer->width;
     return lyap_graph_columns(pass->layer->step->graph, row, first * width, count * width);
 }
 
 /* The share of `state` in some of the gates. */
-static lyap_node fed_back(const struct pass *pass, lyap_node state, size_t first, size_t count)
+static lyap_node fed_back(const struct recurrence *pass, lyap_node state, size_t first,
+                          size_t count)
 {
     struct lyap_graph *g = pass->layer->step->graph;
     lyap_node sum =
@@ -52,7 +53,7 @@ static lyap_node fed_back(const struct pass *pass, lyap_node state, size_t first
 }
 
 /* The gates are input, output, forget and candidate. */
-static void advance_lstm(struct pass *pass, lyap_node driven)
+static void advance_lstm(struct recurrence *pass, lyap_node driven)
 {
     struct lyap_graph *g = pass->layer->step->graph;
     lyap_node sum = lyap_graph_add(g, driven, fed_back(pass, pass->state, 0, LSTM));
@@ -65,7 +66,7 @@ static void advance_lstm(struct pass *pass, lyap_node driven)
 }
 
 /* The gates are update, reset and candidate. */
-static void advance_gru(struct pass *pass, lyap_node driven)
+static void advance_gru(struct recurrence *pass, lyap_node driven)
 {
     const struct onnx_step *step = pass->layer->step;
     struct lyap_graph *g = step->graph;
@@ -80,7 +81,7 @@ static void advance_gru(struct pass *pass, lyap_node driven)
     pass->state = lyap_graph_add(g, candidate, lyap_graph_mul(g, gates(pass, open, 0, 1), change));
 }
 
-static void advance_rnn(struct pass *pass, lyap_node driven)
+static void advance_rnn(struct recurrence *pass, lyap_node driven)
 {
     struct lyap_graph *g = pass->layer->step->graph;
     lyap_node sum = lyap_graph_add(g, driven, fed_back(pass, pass->state, 0, RNN));
@@ -106,7 +107,7 @@ static lyap_node weights_of(const struct layer *layer, enum operand operand, siz
 }
 
 /* Writes this direction's state at each time to `states`, which are by time and then direction. */
-static struct pass run(const struct layer *layer, size_t direction, lyap_node *states)
+static struct recurrence run(const struct layer *layer, size_t direction, lyap_node *states)
 {
     const struct onnx_step *step = layer->step;
     struct lyap_graph *g = step->graph;
@@ -114,10 +115,10 @@ static struct pass run(const struct layer *layer, size_t direction, lyap_node *s
     bool backwards = direction || onnx_text_is(step, "direction", "reverse");
     lyap_node weights = weights_of(layer, INPUT_WEIGHTS, direction, layer->inputs);
     lyap_node bias = part_of(step, BIASES, 2 * direction, all);
-    struct pass pass = {layer, weights_of(layer, STATE_WEIGHTS, direction, layer->width),
-                        part_of(step, BIASES, 2 * direction + 1, all),
-                        part_of(step, FIRST_STATE, direction, layer->width),
-                        part_of(step, FIRST_CELL, direction, layer->width)};
+    struct recurrence pass = {layer, weights_of(layer, STATE_WEIGHTS, direction, layer->width),
+                              part_of(step, BIASES, 2 * direction + 1, all),
+                              part_of(step, FIRST_STATE, direction, layer->width),
+                              part_of(step, FIRST_CELL, direction, layer->width)};
     for (size_t k = 0; k < layer->length; k++) {
         size_t time = backwards ? layer->length - 1 - k : k;
         lyap_node x = part_of(step, SEQUENCE, time, layer->inputs);
@@ -185,7 +186,9 @@ static int read_layer(const struct onnx_step *step, struct layer *layer)
         return lyap_fail(step->error, "its weights must be constant");
     if (layer->length * layer->directions > ONNX_MAX_ROWS)
         return lyap_fail(step->error, "it runs for more than %d steps", ONNX_MAX_ROWS);
-    return onnx_spend(step, (double)layer->length * (count[INPUT_WEIGHTS] + count[STATE_WEIGHTS]));
+    return onnx_spend(step->spent,
+                      (double)layer->length * (count[INPUT_WEIGHTS] + count[STATE_WEIGHTS]),
+                      step->error);
 }
 
 /* Its outputs are the state at each time, the last state, and the last cell. */
@@ -198,7 +201,7 @@ static int recur(const struct onnx_step *step, struct onnx_value *out)
     if (step->output > 1U + (layer.kind == LSTM))
         return lyap_fail(step->error, "it has no such output");
     for (size_t direction = 0; direction < layer.directions; direction++) {
-        struct pass pass = run(&layer, direction, states);
+        struct recurrence pass = run(&layer, direction, states);
         last[direction] = step->output == 1 ? pass.state : pass.cell;
     }
     *out = (struct onnx_value){

@@ -10,7 +10,6 @@
 #define MAX_GRAPH_NODES 100000
 /* Over all that is built, in which a layer's weights appear three times. */
 #define MAX_TOTAL_ELEMENTS 0x1p26
-#define MAX_OPERATIONS 0x1p27
 #define OPERATIONS_A_NAME 64
 
 /* An initializer, an output of a node, or else an input. */
@@ -30,9 +29,12 @@ struct onnx_scope {
     size_t entries;
 };
 
-const struct onnx_operator *const onnx_tables[] = {onnx_arithmetic, onnx_indexing, onnx_layout,
-                                                   onnx_logic,      onnx_products, onnx_recurrent,
-                                                   onnx_reductions, onnx_windows,  NULL};
+static int take_branch(const struct onnx_step *step, struct onnx_value *out);
+static const struct onnx_operator control[] = {{"If", take_branch, .needs = 1}, {0}};
+
+const struct onnx_operator *const onnx_tables[] = {
+    control,       onnx_arithmetic, onnx_indexing,   onnx_layout,  onnx_logic,
+    onnx_products, onnx_recurrent,  onnx_reductions, onnx_windows, NULL};
 
 bool onnx_is_standard(const char *domain)
 {
@@ -41,15 +43,7 @@ bool onnx_is_standard(const char *domain)
 
 static int spend(struct onnx_network *network, double operations)
 {
-    if ((network->operations += operations) <= MAX_OPERATIONS)
-        return 0;
-    return lyap_fail(network->error, "the network takes more than %.0f million operations",
-                     MAX_OPERATIONS / 1e6);
-}
-
-int onnx_spend(const struct onnx_step *step, double operations)
-{
-    return spend(step->scope->network, operations);
+    return onnx_spend(&network->operations, operations, network->error);
 }
 
 static struct named_tensor *find(const struct onnx_scope *scope, const char *name)
@@ -138,8 +132,15 @@ static int build_step(struct onnx_scope *scope, struct named_tensor *entry)
     if (!known)
         return lyap_fail(error, "it is not supported. Run this policy in its own process, with "
                                 "policy.kind: external; see lyap-frames(7)");
-    struct onnx_step step = {network->graph, network->path, network->operator_set, scope,
-                             node,           entry->output, node->n_input,         .op = known->op,
+    struct onnx_step step = {network->graph,
+                             network->path,
+                             network->operator_set,
+                             scope,
+                             .spent = &network->operations,
+                             .proto = node,
+                             .output = entry->output,
+                             .operands = node->n_input,
+                             .op = known->op,
                              .error = error};
     if (node->n_input > ONNX_MAX_OPERANDS || node->n_attribute > ONNX_MAX_OPERANDS)
         return lyap_fail(error, "it has more than %d operands or attributes", ONNX_MAX_OPERANDS);
@@ -229,12 +230,17 @@ int onnx_build_graph(struct onnx_network *network, const Onnx__GraphProto *proto
     return close_scope(&scope, build_names(&scope, proto, count, names, results));
 }
 
-int onnx_build_branch(const struct onnx_step *step, const Onnx__GraphProto *branch,
-                      struct onnx_value *out)
+/* PyTorch's older exporter asks so whether an axis can be squeezed. */
+static int take_branch(const struct onnx_step *step, struct onnx_value *out)
 {
-    if (step->output >= branch->n_output)
-        return lyap_fail(step->error, "its branch has too few outputs");
-    const char *name = branch->output[step->output]->name;
+    const double *holds = onnx_known(step->graph, step->in[0]);
+    if (!holds)
+        return lyap_fail(step->error, "its condition depends on the input; use torch.where");
+    const Onnx__AttributeProto *taken =
+        onnx_attribute(step, *holds != 0 ? "then_branch" : "else_branch");
+    if (!taken || !taken->g || step->output >= taken->g->n_output)
+        return lyap_fail(step->error, "it lacks a branch, or an output of one");
+    const char *name = taken->g->output[step->output]->name;
     struct onnx_scope scope = {step->scope->network, step->scope, .index = json_object()};
-    return close_scope(&scope, build_names(&scope, branch, 1, &name, out));
+    return close_scope(&scope, build_names(&scope, taken->g, 1, &name, out));
 }

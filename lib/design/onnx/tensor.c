@@ -9,6 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MAX_OPERATIONS 0x1p27
+
+int onnx_spend(double *spent, double operations, struct lyap_error *error)
+{
+    if ((*spent += operations) <= MAX_OPERATIONS)
+        return 0;
+    return lyap_fail(error, "the network takes more than %.0f million operations",
+                     MAX_OPERATIONS / 1e6);
+}
+
 size_t onnx_count(const struct onnx_value *value)
 {
     double count = 1;
