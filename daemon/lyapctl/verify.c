@@ -14,7 +14,7 @@
 struct verify_request {
     const char *method, *output, *recheck, *counterexample;
     bool policy;
-    double samples;
+    double samples, boxes;
     struct lyap_proof stored; /* to recheck */
     struct lyap_search search;
 };
@@ -147,6 +147,7 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
          .number = &request.samples, .allowed = "[1, 1e12]"},
         {"seconds", 0, "N", "the time allowed (60)", .number = &request.search.seconds,
          .allowed = "[0, inf)"},
+        {"boxes", 0, "N", "stop after so many, for a result that repeats", .number = &request.boxes, .allowed = "[1, 1e12]"},
         {"counterexample", 0, "FILE", "append the lowest failing state there",
          .text = &request.counterexample, .writes = true},
         {0},
@@ -157,6 +158,7 @@ static int run(const struct lyapctl_command *command, int argc, char **argv)
     if (request.recheck && (request.output || request.policy || request.search.level != 0))
         lyapctl_misuse(command, "--recheck does not go with --output, --policy or --level");
     struct lyap_error error;
+    request.search.pieces = (uint64_t)request.boxes;
     add_override(&arguments, "proof="); /* the controller's own may be stale or missing */
     if (request.recheck && lyap_proof_load(&request.stored, request.recheck, &error))
         return lyapctl_fail(&error);

@@ -102,8 +102,8 @@ static bool restrict_to(struct lyap_box_claim *claim, const struct lyap_enclosur
     return true;
 }
 
-/* Finds which of the region's edges cross the box. False if the box is outside it. */
-static bool meets_region(struct lyap_box_claim *claim, double level, struct lyap_box_report *report)
+/* Starts the domain with the level, if that crosses the box. False if V is above it all over. */
+static bool meets_level(struct lyap_box_claim *claim, double level, struct lyap_box_report *report)
 {
     struct pass pass = claim->place;
     struct lyap_enclosure *term = &claim->scratch;
@@ -118,10 +118,16 @@ static bool meets_region(struct lyap_box_claim *claim, double level, struct lyap
         return false;
     lyap_enclosure_set(d, level, term);
     lyap_enclosure_add(d, term, -1, &report->V, term);
-    if (range.hi > level && !restrict_to(claim, term, -1))
-        return false;
+    return range.hi <= level || restrict_to(claim, term, -1);
+}
+
+/* Adds the cuts that cross the box. False if the box is outside one. */
+static bool meets_cuts(struct lyap_box_claim *claim)
+{
+    struct pass pass = claim->place;
+    struct lyap_enclosure *term = &claim->scratch;
     for (size_t cut = 0; cut < claim->cuts; cut++) {
-        range = pass.bounder->range(pass.work, MARGIN_OUTPUT(cut));
+        struct lyap_interval range = pass.bounder->range(pass.work, MARGIN_OUTPUT(cut));
         if (range.lo >= 0)
             continue;
         pass.bounder->enclose(pass.work, MARGIN_OUTPUT(cut), term);
@@ -265,9 +271,11 @@ static bool choose_law(struct lyap_box_claim *claim, struct lyap_box_report *rep
     return try_law(claim, false, report) <= 0;
 }
 
-static bool conditions_hold(struct lyap_box_claim *claim, struct lyap_box_report *report)
+static enum lyap_box_verdict check_conditions(struct lyap_box_claim *claim,
+                                              struct lyap_box_report *report)
 {
     struct pass pass = claim->whole;
+    bool has_level = claim->domain.count && claim->cut_of[0] < 0, needs_level = false;
     for (size_t condition = HELD(claim) + 1; condition-- > 0;) {
         if (pass.bounder->range(pass.work, CONDITION_OUTPUT(claim, condition)).hi <= 0)
             continue;
@@ -275,10 +283,11 @@ static bool conditions_hold(struct lyap_box_claim *claim, struct lyap_box_report
         guess_weights(claim, condition, claim->bound.weight);
         if (!(lyap_bound_within(&claim->domain, &claim->scratch, 0, &claim->bound) <= 0)) {
             copy_bound(claim->dimensions, &claim->bound, &report->failure);
-            return false;
+            return LYAP_BOX_OPEN;
         }
+        needs_level |= has_level && claim->bound.weight[0] > 0;
     }
-    return true;
+    return needs_level ? LYAP_BOX_CLEARED : LYAP_BOX_SETTLED;
 }
 
 enum lyap_box_verdict lyap_box_claim_judge(struct lyap_box_claim *claim, double level,
@@ -288,7 +297,9 @@ enum lyap_box_verdict lyap_box_claim_judge(struct lyap_box_claim *claim, double 
     report->least_V = 0;
     if (!claim->place.bounder->run(claim->place.work, claim->line))
         return LYAP_BOX_UNBOUNDED;
-    if (!meets_region(claim, level, report))
+    if (!meets_level(claim, level, report))
+        return LYAP_BOX_CLEARED;
+    if (!meets_cuts(claim))
         return LYAP_BOX_SETTLED;
     if (chooses) {
         lyap_feedback_probe(&claim->law, claim->theorem, report->command, claim->command);
@@ -298,5 +309,5 @@ enum lyap_box_verdict lyap_box_claim_judge(struct lyap_box_claim *claim, double 
         lyap_feedback_lines(&claim->law, claim->command);
     }
     report->is_defined = claim->whole.bounder->run(claim->whole.work, claim->line);
-    return report->is_defined && conditions_hold(claim, report) ? LYAP_BOX_SETTLED : LYAP_BOX_OPEN;
+    return report->is_defined ? check_conditions(claim, report) : LYAP_BOX_OPEN;
 }

@@ -7,7 +7,8 @@
 #include "verify/theorem.h"
 
 enum lyap_box_verdict {
-    LYAP_BOX_SETTLED,   /* it is outside the region, or the claim holds in it */
+    LYAP_BOX_SETTLED,   /* it is outside a cut, or the claim holds in it at any level */
+    LYAP_BOX_CLEARED,   /* the claim holds in it up to this level */
     LYAP_BOX_UNBOUNDED, /* not even V could be enclosed */
     LYAP_BOX_OPEN
 };

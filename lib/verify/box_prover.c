@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define D LYAP_BOX_DIMENSIONS
+#define STAGE 2
 #define LINE_ROUNDING (4 * D * DBL_EPSILON)
 
 struct box_worker {
@@ -136,30 +137,52 @@ static void study(struct box_worker *worker, struct lyap_proof_job *job,
     }
 }
 
-/* True if the box is settled; else `score` says where to split it. */
-static bool examine(struct box_worker *worker, struct lyap_proof_job *job, struct lyap_piece *box,
+/* Of a box that is left open or unbounded, `score` says where to split it. */
+static enum lyap_box_verdict examine(struct box_worker *worker, struct lyap_proof_job *job, struct lyap_piece *box, double level,
                     double *score)
 {
     struct lyap_box_report *report = &worker->report;
     size_t n = worker->states;
     if (!set_lines(worker, box)) {
         memcpy(score + n, box->half + n, (worker->dimensions - n) * sizeof *score);
-        return false;
+        return LYAP_BOX_UNBOUNDED;
     }
     memcpy(report->command, box->command, sizeof box->command);
-    enum lyap_box_verdict verdict = lyap_box_claim_judge(worker->claim, job->sought, report);
+    enum lyap_box_verdict verdict = lyap_box_claim_judge(worker->claim, level, report);
     memcpy(box->command, report->command, sizeof box->command);
-    box->floor = fmax(box->floor, report->least_V);
+    box->floor = fmax(box->floor, fmax(report->least_V, verdict == LYAP_BOX_CLEARED ? level : 0));
     if (verdict == LYAP_BOX_UNBOUNDED)
         memcpy(score, box->half, worker->dimensions * sizeof *score);
     if (verdict == LYAP_BOX_OPEN)
         study(worker, job, box, score);
-    return verdict == LYAP_BOX_SETTLED;
+    return verdict;
 }
 
+static void split(const struct box_worker *worker, struct lyap_proof_job *job, const double *score)
+{
+    const struct lyap_piece *box = &job->piece[job->count - 1];
+    size_t best = 0;
+    for (size_t j = 1; j < worker->dimensions; j++)
+        if (score[j] > score[best])
+            best = j;
+    if (box->half[best] > LYAP_SMALLEST_HALF) {
+        lyap_job_split(job, best);
+    } else {
+        job->sought = fmin(job->sought, (1 - lyap_box_prover.gap) * box->floor);
+        job->count--;
+    }
+}
+
+/*
+ * A job aims only a stage above its floor, so that if time runs out, little has gone on levels that
+ * were never reached. Boxes that are cleared for the stage go back to the queue.
+ */
 static void work(void *opaque, struct lyap_proof_job *job)
 {
     struct box_worker *worker = opaque;
+    struct lyap_piece cleared[LYAP_JOB_PIECES];
+    size_t kept = 0;
+    double stage = fmax(job->least, STAGE * job->piece->floor);
     for (size_t j = 0; j < worker->theorem->coordinates; j++)
         if (worker->theorem->range[j].lo == worker->theorem->range[j].hi)
             job->piece->half[worker->states + j] = 0; /* so that it is never split */
@@ -168,21 +191,16 @@ static void work(void *opaque, struct lyap_proof_job *job)
         double score[D] = {0};
         job->sought = fmin(job->sought,
                            lyap_level_under(&job->counterexample, lyap_box_prover.gap, job->least));
-        if (examine(worker, job, box, score)) {
+        enum lyap_box_verdict verdict = examine(worker, job, box, fmin(stage, job->sought), score);
+        if (verdict == LYAP_BOX_CLEARED && box->floor < job->sought)
+            cleared[kept++] = *box;
+        if (verdict == LYAP_BOX_CLEARED || verdict == LYAP_BOX_SETTLED)
             job->count--;
-            continue;
-        }
-        size_t best = 0;
-        for (size_t j = 1; j < worker->dimensions; j++)
-            if (score[j] > score[best])
-                best = j;
-        if (box->half[best] > LYAP_SMALLEST_HALF) {
-            lyap_job_split(job, best);
-        } else {
-            job->sought = fmin(job->sought, (1 - lyap_box_prover.gap) * box->floor);
-            job->count--;
-        }
+        else
+            split(worker, job, score);
     }
+    memcpy(job->piece + job->count, cleared, kept * sizeof *cleared);
+    job->count += kept;
 }
 
 const struct lyap_prover lyap_box_prover = {0.01, 64, open_worker, work};

@@ -11,6 +11,7 @@
 
 #include <stdlib.h>
 
+#define AHEAD 1.5
 #define MOST_PIECES ((size_t)1 << 22) /* in the queue: 1 GB */
 
 struct piece_heap {
@@ -59,7 +60,9 @@ static void run_round(struct prover_pool *pool, size_t workers, struct piece_hea
                       struct lyap_finding *finding)
 {
     size_t jobs = 0;
-    while (jobs < pool->prover->round && queue->count && queue->heap->floor <= finding->sought) {
+    /* Pieces far above the lowest may never be needed. */
+    double highest = fmin(finding->sought, fmax(pool->least, AHEAD * queue->heap->floor));
+    while (jobs < pool->prover->round && queue->count && queue->heap->floor <= highest) {
         struct lyap_proof_job *job = &pool->job[jobs++];
         job->piece[0] = pop(queue);
         job->count = 1;
@@ -96,7 +99,7 @@ static void search_pieces(struct prover_pool *pool, const struct lyap_search *se
         finding->seconds = (double)(lyap_clock_now() - start) / LYAP_NS_PER_SECOND;
         if (finished || finding->counterexample.V <= least || finding->sought < least)
             break;
-        finding->timed_out = finding->seconds > search->seconds || queue.count > MOST_PIECES;
+        finding->timed_out = finding->seconds > search->seconds || (search->pieces && finding->pieces >= search->pieces) || queue.count > MOST_PIECES;
         if (finding->timed_out)
             break;
         if (search->progress)
