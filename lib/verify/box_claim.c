@@ -13,8 +13,6 @@
 
 #define ROUNDS 8
 #define MOST_MODELS 8
-/* A law is good enough once its model passes by this share of the radius. */
-#define SPARE 0.1
 
 /* The tapes' outputs are V, the margins, the conditions, and the held step's bound. */
 #define V_OUTPUT 0
@@ -208,10 +206,10 @@ static void copy_bound(size_t dimensions, const struct lyap_bound *from, struct 
 static double try_model(struct lyap_box_claim *claim, struct model *model, bool is_constant)
 {
     struct lyap_bound *bound = &claim->bound;
-    double slope[LYAP_BOX_INPUTS], enough = -SPARE * model->enclosure.radius;
+    double slope[LYAP_BOX_INPUTS];
     lyap_feedback_close(&claim->law, &model->enclosure, &claim->scratch);
     memcpy(bound->weight, model->weight, sizeof model->weight);
-    double excess = lyap_bound_within(&claim->domain, &claim->scratch, enough, bound) - enough;
+    double excess = lyap_bound_within(&claim->domain, &claim->scratch, 0, bound);
     memcpy(model->weight, bound->weight, sizeof model->weight);
     if (is_constant && !(excess <= 0)) {
         lyap_feedback_slope(&claim->law, &model->enclosure, bound->worst, slope);

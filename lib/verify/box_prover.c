@@ -59,37 +59,22 @@ static bool set_lines(struct box_worker *worker, const struct lyap_piece *box)
     return equilibrium;
 }
 
-/* Adds each coordinate's share in an enclosure's radius; what is attributed to none goes by size.
- */
-static void add_radius(const struct box_worker *worker, const struct lyap_piece *box,
-                       const struct lyap_enclosure *value, double weight, double *score)
+/* Each coordinate's part in an enclosure's spread. What is attributed to none goes by size. */
+static void score_by(const struct box_worker *worker, const struct lyap_piece *box,
+                     const struct lyap_enclosure *value, double *score)
 {
     double unattributed = value->radius, halves = 0;
     for (size_t i = 0; i < worker->dimensions; i++) {
+        score[i] = fabs(value->slope[i]) + fabs(value->quadratic[i][i]) + value->attribution[i];
+        for (size_t j = 0; j < i; j++) {
+            score[i] += fabs(value->quadratic[i][j]);
+            score[j] += fabs(value->quadratic[i][j]);
+        }
         unattributed -= value->attribution[i];
         halves += box->half[i];
     }
     for (size_t i = 0; i < worker->dimensions; i++)
-        score[i] +=
-            weight * (value->attribution[i] + fmax(unattributed, 0) * box->half[i] / halves);
-}
-
-/* Shares `amount` out by each coordinate's part in the enclosure's polynomial. */
-static void add_spread(const struct box_worker *worker, const struct lyap_enclosure *value,
-                       double amount, double *score)
-{
-    double part[D], total = LYAP_UNDERFLOW;
-    for (size_t i = 0; i < worker->dimensions; i++) {
-        part[i] = fabs(value->slope[i]) + fabs(value->quadratic[i][i]);
-        for (size_t j = 0; j < i; j++) {
-            part[i] += fabs(value->quadratic[i][j]);
-            part[j] += fabs(value->quadratic[i][j]);
-        }
-    }
-    for (size_t i = 0; i < worker->dimensions; i++)
-        total += part[i];
-    for (size_t i = 0; i < worker->dimensions; i++)
-        score[i] += fmin(amount / total, 1) * part[i];
+        score[i] += fmax(unattributed, 0) * box->half[i] / halves;
 }
 
 static void falsify(struct box_worker *worker, const double *e, struct lyap_counterexample *lowest)
@@ -127,14 +112,8 @@ static void study(struct box_worker *worker, struct lyap_proof_job *job,
         falsify(worker, middle, &job->counterexample);
     if (peak > total->radius)
         falsify(worker, report->failure.worst, &job->counterexample);
-    add_radius(worker, box, total, 1, score);
-    add_spread(worker, total, fmax(peak, 0), score);
     /* A box that fails as a whole can only be settled by leaving the region. */
-    if (total->centre > total->radius) {
-        add_spread(worker, &report->V, INFINITY,
-                   memset(score, 0, worker->dimensions * sizeof *score));
-        add_radius(worker, box, &report->V, 1, score);
-    }
+    score_by(worker, box, total->centre > total->radius ? &report->V : total, score);
 }
 
 /* Of a box that is left open or unbounded, `score` says where to split it. */

@@ -7,6 +7,8 @@
 #define M LYAP_BOX_INPUTS
 #define PROBE 1e-7 /* of a half range */
 #define REFITS 3
+/* The last part of a step gains little, and widens the enclosures as much as the first. */
+#define DAMPING 0.6
 #define EASING 0.1  /* a refit keeps at least this share of a penalty */
 #define CLEAR 1e-12 /* of a half range: the room of a command at its limit */
 
@@ -124,7 +126,7 @@ void lyap_feedback_improve(struct lyap_feedback *law, const struct lyap_enclosur
     }
     for (size_t k = 0; k < law->inputs; k++) {
         double taken = share_taken(law, k, step[k], swing_of(law, law->gain[k]));
-        double share = fmin((1 - PROBE) / taken, 1);
+        double share = DAMPING * fmin(1 / taken, 1);
         if (!solved || !isfinite(taken + step[k])) {
             memset(law->gain[k], 0, sizeof law->gain[k]);
             continue;
