@@ -8,10 +8,16 @@
 #include <string.h>
 
 /* At the region's edge few commands may serve, and cuts close in on those slowly. */
-#define ROUNDS (2 * LYAP_MAX_ROUNDS)
+#define ROUNDS 20
 /* The step of a difference quotient, and how far a cut aims inside an edge, in half ranges. */
 #define NUDGE 1e-6
 #define ROWS_ON_V 4
+
+enum merit {
+    LEAVES,
+    STAYS,
+    DECAYS
+};
 
 struct region_search {
     struct lyap_command_search *search;
@@ -19,6 +25,8 @@ struct region_search {
     const struct lyap_constraints *all;
     double most_V;
     double *now, *next, *nudged; /* margins */
+    enum merit merit;
+    double best[LYAP_MAX_INPUTS];
 };
 
 static double *margins_of(const struct lyap_filter_work *work, size_t which)
@@ -130,32 +138,53 @@ static bool add_cuts(struct region_search *region, bool is_first)
     return search->problem.row_count > before;
 }
 
-void lyap_region_search_run(struct lyap_command_search *search)
+static enum merit merit_of(const struct region_search *region)
 {
-    struct lyap_filter_work *work = search->work;
-    struct region_search region = {search,
-                                   work,
-                                   lyap_plant_constraints(work->plant),
-                                   lyap_region_barrier(search->conditions, work->region.level,
-                                                       work->region.floor, work->now->V),
-                                   .now = margins_of(work, 0),
-                                   margins_of(work, 1),
-                                   margins_of(work, 2)};
+    if (!lyap_region_holds_trial(region->search))
+        return LEAVES;
+    return region->search->trial.next_V <= region->most_V ? DECAYS : STAYS;
+}
+
+/* Cuts towards the nearest command to the present trial, and notes the last of the best. */
+static void cut_from_trial(struct region_search *region)
+{
+    struct lyap_command_search *search = region->search;
+    size_t bytes = search->inputs * sizeof(double);
     const double *proposed = search->problem.target;
-    double target[LYAP_MAX_INPUTS], kept[LYAP_MAX_INPUTS];
-    bool has_kept = false;
-    search->problem.target = memcpy(target, search->trial.u, search->inputs * sizeof *target);
+    double target[LYAP_MAX_INPUTS];
+    search->problem.target = memcpy(target, search->trial.u, bytes);
     search->problem.row_count = search->barrier_rows;
     for (int round = 0;; round++) {
-        if (lyap_region_holds_trial(search)) {
-            memcpy(kept, search->trial.u, search->inputs * sizeof *kept);
-            has_kept = true;
+        enum merit merit = merit_of(region);
+        if (merit >= region->merit) {
+            memcpy(region->best, search->trial.u, bytes);
+            region->merit = merit;
         }
-        if (round == ROUNDS || !add_cuts(&region, !round) ||
+        if (round == ROUNDS || !add_cuts(region, !round) ||
             !lyap_command_search_advance(search, round > 0))
             break;
     }
-    if (has_kept)
-        lyap_command_search_try(search, kept);
     search->problem.target = proposed;
+}
+
+void lyap_region_search_run(struct lyap_command_search *search, const double *lqr)
+{
+    struct lyap_filter_work *work = search->work;
+    struct region_search region = {.search = search,
+                                   .work = work,
+                                   .all = lyap_plant_constraints(work->plant),
+                                   .most_V = lyap_region_barrier(search->conditions, work->region.level,
+                                                                 work->region.floor, work->now->V),
+                                   .now = margins_of(work, 0),
+                                   .next = margins_of(work, 1),
+                                   .nudged = margins_of(work, 2)};
+    cut_from_trial(&region);
+    /* With several inputs, cuts from far off may not close in. From the LQR's command they do. */
+    if (region.merit < DECAYS) {
+        double steady[LYAP_MAX_INPUTS];
+        lyap_command_search_within_barriers(search, lqr, steady);
+        lyap_command_search_try(search, steady);
+        cut_from_trial(&region);
+    }
+    lyap_command_search_try(search, region.best);
 }

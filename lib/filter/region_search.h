@@ -15,6 +15,6 @@ bool lyap_region_holds_estimate(struct lyap_filter_work *work);
 /* Whether the trial's next state is. */
 bool lyap_region_holds_trial(const struct lyap_command_search *search);
 /* Moves the trial to the nearest command that keeps the region. Only the barriers rank higher. */
-void lyap_region_search_run(struct lyap_command_search *search);
+void lyap_region_search_run(struct lyap_command_search *search, const double *lqr);
 
 #endif

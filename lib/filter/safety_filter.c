@@ -128,7 +128,7 @@ void lyap_filter_command(struct lyap_filter_work *work, double inner, const stru
     if (has_envelope && filter->recovery.stepper && !filter->conditions.pointwise)
         keep_recoverable(&search, inner, lqr);
     if (work->region.level > 0)
-        lyap_region_search_run(&search);
+        lyap_region_search_run(&search, lqr);
     if (filter->brake.nominal && lyap_barrier_backtrack(work, search.trial.u, start))
         lyap_command_search_try(&search, start);
     filtered->keeps_region = work->region.level > 0 && lyap_region_holds_trial(&search);

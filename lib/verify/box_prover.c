@@ -10,6 +10,8 @@
 
 #define D LYAP_BOX_DIMENSIONS
 #define STAGE 2
+/* A model that peaks so many radii above 0 seldom has its bounds to blame. */
+#define TRUE_FAILURE 2
 #define LINE_ROUNDING (4 * D * DBL_EPSILON)
 
 struct box_worker {
@@ -59,22 +61,29 @@ static bool set_lines(struct box_worker *worker, const struct lyap_piece *box)
     return equilibrium;
 }
 
-/* Each coordinate's part in an enclosure's spread. What is attributed to none goes by size. */
-static void score_by(const struct box_worker *worker, const struct lyap_piece *box,
-                     const struct lyap_enclosure *value, double *score)
+/*
+ * Adds each coordinate's share in an enclosure's spread; what is attributed to none goes by size.
+ * The shares are the smaller, the more `beyond` there is that no split can take off.
+ */
+static void add_shares(const struct box_worker *worker, const struct lyap_piece *box,
+                       const struct lyap_enclosure *value, double beyond, double *score)
 {
-    double unattributed = value->radius, halves = 0;
+    double part[D], unattributed = value->radius, halves = 0, total = beyond + LYAP_UNDERFLOW;
     for (size_t i = 0; i < worker->dimensions; i++) {
-        score[i] = fabs(value->slope[i]) + fabs(value->quadratic[i][i]) + value->attribution[i];
+        part[i] = fabs(value->slope[i]) + value->attribution[i] + fabs(value->quadratic[i][i]);
         for (size_t j = 0; j < i; j++) {
-            score[i] += fabs(value->quadratic[i][j]);
-            score[j] += fabs(value->quadratic[i][j]);
+            part[i] += fabs(value->quadratic[i][j]);
+            part[j] += fabs(value->quadratic[i][j]);
         }
         unattributed -= value->attribution[i];
         halves += box->half[i];
     }
+    for (size_t i = 0; i < worker->dimensions; i++) {
+        part[i] += fmax(unattributed, 0) * box->half[i] / halves;
+        total += part[i];
+    }
     for (size_t i = 0; i < worker->dimensions; i++)
-        score[i] += fmax(unattributed, 0) * box->half[i] / halves;
+        score[i] += part[i] / total;
 }
 
 static void falsify(struct box_worker *worker, const double *e, struct lyap_counterexample *lowest)
@@ -96,7 +105,7 @@ static void falsify(struct box_worker *worker, const double *e, struct lyap_coun
 
 /* Looks for a counterexample where the bounds allow one, and scores the ways to split. */
 static void study(struct box_worker *worker, struct lyap_proof_job *job,
-                  const struct lyap_piece *box, double *score)
+                  const struct lyap_piece *box, double level, double *score)
 {
     static const double middle[D];
     const struct lyap_box_report *report = &worker->report;
@@ -110,10 +119,12 @@ static void study(struct box_worker *worker, struct lyap_proof_job *job,
     double peak = report->failure.ceiling - total->radius;
     if (total->centre > 0)
         falsify(worker, middle, &job->counterexample);
-    if (peak > total->radius)
+    if (peak > TRUE_FAILURE * total->radius)
         falsify(worker, report->failure.worst, &job->counterexample);
-    /* A box that fails as a whole can only be settled by leaving the region. */
-    score_by(worker, box, total->centre > total->radius ? &report->V : total, score);
+    add_shares(worker, box, total, fmax(total->centre, 0), score);
+    /* Where the claim does fail, a part can only be settled by lying above the level. */
+    if (total->centre > total->radius || (report->V.centre > level && peak > TRUE_FAILURE * total->radius))
+        add_shares(worker, box, &report->V, 0, score);
 }
 
 /* Of a box that is left open or unbounded, `score` says where to split it. */
@@ -133,7 +144,7 @@ static enum lyap_box_verdict examine(struct box_worker *worker, struct lyap_proo
     if (verdict == LYAP_BOX_UNBOUNDED)
         memcpy(score, box->half, worker->dimensions * sizeof *score);
     if (verdict == LYAP_BOX_OPEN)
-        study(worker, job, box, score);
+        study(worker, job, box, level, score);
     return verdict;
 }
 

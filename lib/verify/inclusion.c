@@ -10,6 +10,7 @@
 
 /* On a nonlinear plant, a gain may use this many times the LQR's share of each input. */
 #define INPUT_ROOM 2
+#define STRETCHES 4 /* a power of two */
 #define EXTENT_ROUNDING 1.001
 /* A column whose radius is under this share of its size is the same everywhere. */
 #define CONSTANT 1e-11
@@ -26,7 +27,7 @@ struct lyap_inclusion {
     struct system system[LYAP_FUNCTION_MARGINS];
     size_t *argument; /* the states, then the inputs */
     double *extent;   /* of each variable from the equilibrium, within the level */
-    struct lyap_interval *rest, *around, *box;
+    struct lyap_interval *rest, *box;
 };
 
 static void find_input_extents(struct lyap_inclusion *inclusion, double level)
@@ -93,9 +94,8 @@ struct lyap_inclusion *lyap_inclusion_new(struct lyap_pool **pool,
             inclusion->of[function] = lyap_jacobian_enclosure_open(pool, theorem, function);
     inclusion->argument = lyap_pool_alloc(pool, width, sizeof(size_t));
     inclusion->extent = lyap_pool_doubles(pool, width);
-    inclusion->rest = lyap_pool_alloc(pool, 3 * width, sizeof *inclusion->rest);
-    inclusion->around = inclusion->rest + width;
-    inclusion->box = inclusion->around + width;
+    inclusion->rest = lyap_pool_alloc(pool, 2 * width, sizeof *inclusion->rest);
+    inclusion->box = inclusion->rest + width;
     for (size_t k = 0; k < plant->states + plant->inputs; k++)
         inclusion->argument[k] = k < plant->states ? k : k + plant->contexts;
     for (size_t i = 0; i < plant->states; i++)
@@ -112,14 +112,8 @@ void lyap_inclusion_move(struct lyap_inclusion *inclusion, const struct lyap_aff
                          double *room)
 {
     const struct lyap_plant *plant = inclusion->theorem->plant;
-    for (size_t v = 0; v < lyap_plant_point_size(plant); v++) {
-        bool is_context = v - plant->states < plant->contexts;
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
         inclusion->rest[v] = equilibrium[v].range;
-        inclusion->around[v] = lyap_interval_widen(equilibrium[v].range, inclusion->extent[v]);
-        inclusion->box[v] = is_context               ? inclusion->rest[v]
-                            : plant->linear_in_state ? lyap_interval_point(0)
-                                                     : inclusion->around[v];
-    }
     for (size_t k = 0; k < plant->inputs; k++) {
         struct lyap_interval limits = inclusion->theorem->command[k];
         struct lyap_interval holding = LYAP_INPUTS(plant, inclusion->rest)[k];
@@ -129,18 +123,38 @@ void lyap_inclusion_move(struct lyap_inclusion *inclusion, const struct lyap_aff
     }
 }
 
+/* The box about the equilibrium that holds this share of the way to any state of the level set. */
+static void set_box(struct lyap_inclusion *inclusion, double share)
+{
+    const struct lyap_plant *plant = inclusion->theorem->plant;
+    for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
+        inclusion->box[v] =
+            lyap_interval_widen(inclusion->rest[v], lyap_round_up(share * inclusion->extent[v]));
+}
+
+/* The matrix is the Jacobian's mean along the way from the equilibrium, most of which is near it. */
 const struct lyap_interval *lyap_inclusion_system(struct lyap_inclusion *inclusion,
                                                   enum lyap_point_function function)
 {
     const struct lyap_plant *plant = inclusion->theorem->plant;
     const struct system *system = &inclusion->system[function];
-    const struct lyap_interval *part = lyap_enclose_jacobian(
-        &inclusion->of[function], inclusion->box, system->count, system->variable);
-    for (size_t i = 0; i < plant->states && part; i++)
-        for (size_t k = 0; k < system->count; k++)
-            system->matrix[i * (plant->states + plant->inputs) + system->column[k]] =
-                part[i * system->count + k];
-    return part ? system->matrix : NULL;
+    int stretches = plant->linear_in_state ? 1 : STRETCHES;
+    for (int stretch = 1; stretch <= stretches; stretch++) {
+        set_box(inclusion, (double)stretch / stretches);
+        for (size_t k = 0; k < plant->states + plant->inputs && plant->linear_in_state; k++)
+            inclusion->box[inclusion->argument[k]] = lyap_interval_point(0);
+        const struct lyap_interval *part = lyap_enclose_jacobian(
+            &inclusion->of[function], inclusion->box, system->count, system->variable);
+        if (!part)
+            return NULL;
+        for (size_t at = 0; at < plant->states * system->count; at++) {
+            size_t row = at / system->count * (plant->states + plant->inputs);
+            struct lyap_interval *entry = &system->matrix[row + system->column[at % system->count]];
+            struct lyap_interval term = lyap_interval_scale(part[at], 1.0 / stretches);
+            *entry = stretch > 1 ? lyap_interval_add(*entry, term) : term;
+        }
+    }
+    return system->matrix;
 }
 
 bool lyap_inclusion_constraints(struct lyap_inclusion *inclusion, double *rows, double *limit)
@@ -153,8 +167,9 @@ bool lyap_inclusion_constraints(struct lyap_inclusion *inclusion, double *rows, 
         return false;
     for (size_t k = 0; k < margins->rows; k++)
         limit[k] = lyap_slope_bounder.range(margins->bounds, k).lo;
+    set_box(inclusion, 1);
     const struct lyap_interval *gradient =
-        lyap_enclose_jacobian(margins, inclusion->around, n, inclusion->argument);
+        lyap_enclose_jacobian(margins, inclusion->box, n, inclusion->argument);
     for (size_t at = 0; gradient && at < margins->rows * n; at++) {
         double doubt =
             lyap_round_up(lyap_interval_radius(gradient[at]) * inclusion->extent[at % n]);
