@@ -2,7 +2,6 @@
 
 #include "base/bundle.h"
 #include "controller/tick.h"
-#include "estimator/disturbances.h"
 #include "filter/region_search.h"
 #include "model/proof.h"
 #include "plant/constraints.h"
@@ -17,19 +16,24 @@ static double doubt_of(const struct lyap_estimator *estimator, size_t variable)
     return SIGMAS * sqrt(lyap_predicted_variance(estimator, variable));
 }
 
+/* The part of a disturbance's estimate that its own error does not explain. */
+static double sure_part(const struct lyap_estimator *estimator, size_t variable)
+{
+    double mean = estimator->predicted.mean[variable], doubt = doubt_of(estimator, variable);
+    return mean - lyap_clamp(mean, -doubt, doubt);
+}
+
 /* Whether input j may still act with all that the proof counts on, under its gain and load. */
 static bool has_authority(const struct lyap_estimator *estimator, size_t j)
 {
     const struct lyap_kalman *kalman = estimator->kalman;
     const struct lyap_variable *input = LYAP_INPUTS(kalman->plant, kalman->plant->variable) + j;
-    const double *mean = estimator->predicted.mean;
     struct lyap_interval needed = lyap_assured_input(kalman->plant, j);
-    double load = mean[kalman->first_load + j], doubt = doubt_of(estimator, kalman->first_load + j);
-    double surplus = lyap_input_gain(kalman, mean, j) - 1;
-    if (kalman->first_rate > kalman->first_gain)
-        surplus += doubt_of(estimator, kalman->first_gain + j);
-    return input->min + load - doubt + surplus * (input->min - kalman->pivot[j]) <= needed.lo &&
-           input->max + load + doubt + surplus * (input->max - kalman->pivot[j]) >= needed.hi;
+    double load = sure_part(estimator, kalman->first_load + j);
+    double gain =
+        kalman->first_rate > kalman->first_gain ? sure_part(estimator, kalman->first_gain + j) : 0;
+    return input->min + load + gain * (input->min - kalman->pivot[j]) <= needed.lo &&
+           input->max + load + gain * (input->max - kalman->pivot[j]) >= needed.hi;
 }
 
 static bool fits_the_file(const struct lyap_estimator *estimator)
@@ -44,7 +48,7 @@ static bool fits_the_file(const struct lyap_estimator *estimator)
     for (size_t j = 0; j < plant->inputs; j++)
         fits &= has_authority(estimator, j);
     for (size_t v = kalman->first_rate; v < kalman->size; v++)
-        fits &= fabs(mean[v]) <= doubt_of(estimator, v);
+        fits &= sure_part(estimator, v) == 0;
     return fits;
 }
 

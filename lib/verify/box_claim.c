@@ -87,6 +87,22 @@ struct lyap_affine *lyap_box_claim_lines(struct lyap_box_claim *claim)
     return claim->line;
 }
 
+/* Outside a cut nothing is claimed, and the rates may not be defined. */
+static void add_state_lines(struct lyap_box_claim *claim)
+{
+    const struct lyap_plant *plant = claim->theorem->plant;
+    const struct lyap_affine *z = claim->line, *rest = z + plant->states;
+    struct lyap_affine *x = claim->command - plant->states;
+    for (size_t i = 0; i < plant->states; i++) {
+        double size = fabs(x[i].centre = z[i].centre + rest[i].centre);
+        for (size_t j = 0; j < claim->dimensions; j++)
+            size += fabs(x[i].slope[j] = z[i].slope[j] + rest[i].slope[j]);
+        x[i].radius = lyap_round_up(z[i].radius + rest[i].radius) + 4 * DBL_EPSILON * size;
+        x[i].range =
+            claim->theorem->stepper ? lyap_state_room(&plant->variable[i]) : LYAP_WHOLE_LINE;
+    }
+}
+
 /* Adds a term that is not negative in the region. False if it is negative all over the box. */
 static bool restrict_to(struct lyap_box_claim *claim, const struct lyap_enclosure *term, long cut)
 {
@@ -293,6 +309,7 @@ enum lyap_box_verdict lyap_box_claim_judge(struct lyap_box_claim *claim, double 
 {
     bool chooses = claim->theorem->subject == LYAP_SUBJECT_ANY;
     report->least_V = 0;
+    add_state_lines(claim);
     if (!claim->place.bounder->run(claim->place.work, claim->line))
         return LYAP_BOX_UNBOUNDED;
     if (!meets_level(claim, level, report))

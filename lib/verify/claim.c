@@ -133,7 +133,10 @@ static void build_outputs(struct claim_builder *builder, lyap_node x, lyap_node 
     lyap_node V = output[LYAP_CLAIM_V] =
         lyap_graph_scale(graph, lyap_network_clf(&builder->network, builder->z, builder->context),
                          lyap_model_scale(theorem->model));
-    lyap_node kept = output[LYAP_CLAIM_MARGINS] = margins_at(builder, x, builder->z);
+    lyap_node anywhere =
+        lyap_graph_add(graph, builder->z,
+                       lyap_graph_columns(graph, builder->equilibrium, 0, theorem->plant->states));
+    lyap_node kept = output[LYAP_CLAIM_MARGINS] = margins_at(builder, anywhere, builder->z);
     lyap_node met = lyap_graph_scalar(graph, -1), held = output[LYAP_CLAIM_HELD_BOUND] = met;
     lyap_node decay = theorem->premises.pointwise ? decay_condition(builder, V, point) : met;
     if (theorem->stepper) {
@@ -156,7 +159,7 @@ struct lyap_claim_graph lyap_claim_graph_build(const struct lyap_theorem *theore
     lyap_node z = lyap_graph_input(graph, 1, n);
     lyap_node equilibrium = lyap_graph_input(graph, 1, lyap_plant_point_size(plant));
     lyap_node given = lyap_graph_input(graph, 1, plant->inputs);
-    lyap_node x = lyap_graph_add(graph, z, lyap_graph_columns(graph, equilibrium, 0, n));
+    lyap_node x = lyap_graph_input(graph, 1, n);
     lyap_node context =
         contexts ? lyap_graph_columns(graph, equilibrium, n, contexts) : LYAP_NO_NODE;
     struct claim_builder builder = {
@@ -167,7 +170,7 @@ struct lyap_claim_graph lyap_claim_graph_build(const struct lyap_theorem *theore
         builder.context = lyap_graph_constant(graph, 1, contexts, theorem->fixed_context);
     lyap_node point = lyap_graph_concat(graph, x, append(graph, context, given));
     builder.held = append(graph, context, command_of(&builder, point, given));
-    struct lyap_claim_graph claim = {graph, .input = {z, equilibrium, given}};
+    struct lyap_claim_graph claim = {graph, .input = {z, equilibrium, x, given}};
     build_outputs(&builder, x, claim.output);
     claim.cuts = lyap_graph_width(graph, claim.output[LYAP_CLAIM_MARGINS]);
     lyap_network_close(&builder.network);

@@ -5,8 +5,12 @@
 
 #include "verify/theorem.h"
 
-/* z, the equilibrium as a point, and the command that is tried (for a policy, its previous one). */
-#define LYAP_CLAIM_INPUTS 3
+/*
+ * z, the equilibrium as a point, the states, and the command that is tried (for a policy, its
+ * previous one). The states are the sum of the first two. They stand apart so that the plant can be
+ * enclosed over the part of a box that is within the ranges.
+ */
+#define LYAP_CLAIM_INPUTS 4
 
 enum {
     LYAP_CLAIM_V,

@@ -1,7 +1,7 @@
 #include "verify/falsifier.h"
 
 #include "graph/program.h"
-#include "math/kernels.h"
+#include "plant/constraints.h"
 #include "verify/claim.h"
 #include "verify/cutting_planes.h"
 
@@ -20,7 +20,7 @@ struct lyap_falsifier {
     struct lyap_program *program;
     struct lyap_cutting_planes *planes;
     size_t cuts;
-    double V, *work, *z, *margin;
+    double V, *work, *z, *x, *margin;
     double *value, *above, *below, *slope; /* of each condition; the last has a row for each */
 };
 
@@ -41,6 +41,7 @@ struct lyap_falsifier *lyap_falsifier_new(struct lyap_pool **pool,
     falsifier->cuts = claim.cuts;
     falsifier->work = lyap_pool_doubles(pool, lyap_program_work_size(falsifier->program));
     falsifier->z = lyap_pool_doubles(pool, theorem->plant->states);
+    falsifier->x = lyap_pool_doubles(pool, theorem->plant->states);
     for (size_t k = 0; k < LYAP_COUNT(lists); k++)
         *lists[k] = lyap_pool_doubles(pool, conditions);
     falsifier->slope = lyap_pool_doubles(pool, conditions * theorem->plant->inputs);
@@ -54,9 +55,10 @@ bool lyap_falsifier_move(struct lyap_falsifier *falsifier, const double *operati
 
 static void evaluate(struct lyap_falsifier *falsifier, const double *u, double *conditions)
 {
-    lyap_program_run(falsifier->program, falsifier->work,
-                     (const double *[]){falsifier->z, falsifier->rays->equilibrium, u},
-                     (double *[]){&falsifier->V, falsifier->margin, conditions});
+    lyap_program_run(
+        falsifier->program, falsifier->work,
+        (const double *[]){falsifier->z, falsifier->rays->equilibrium, falsifier->x, u},
+        (double *[]){&falsifier->V, falsifier->margin, conditions});
 }
 
 static void find_slopes(struct lyap_falsifier *falsifier, double *u)
@@ -98,17 +100,36 @@ static bool note_failures(const struct lyap_falsifier *falsifier, bool *decay_br
     return is_broken;
 }
 
-/* Whether a cut's tangent is broken by every command. */
-static bool is_beyond_help(const struct lyap_falsifier *falsifier, size_t cut, const double *u)
+/*
+ * Whether a cut is broken by the commands at both ends of its slope. Round an obstacle the cut is
+ * not convex, so its tangent would not tell.
+ */
+static bool is_beyond_help(struct lyap_falsifier *falsifier, size_t cut)
 {
     size_t m = falsifier->theorem->plant->inputs;
-    double least = falsifier->value[cut];
-    for (size_t j = 0; j < m; j++) {
-        struct lyap_interval limits = falsifier->theorem->command[j];
-        double slope = falsifier->slope[cut * m + j];
-        least += slope * ((slope > 0 ? limits.lo : limits.hi) - u[j]);
+    for (int side = -1; side <= 1; side += 2) {
+        double corner[LYAP_MAX_INPUTS];
+        for (size_t j = 0; j < m; j++) {
+            struct lyap_interval limits = falsifier->theorem->command[j];
+            corner[j] = side * falsifier->slope[cut * m + j] > 0 ? limits.lo : limits.hi;
+        }
+        evaluate(falsifier, corner, falsifier->above);
+        if (falsifier->above[cut] <= 0)
+            return false;
     }
-    return least > 0;
+    return true;
+}
+
+/* The tangents allow no command. True unless they may have misjudged a curved constraint. */
+static bool confirm(struct lyap_falsifier *falsifier, struct lyap_counterexample *found)
+{
+    if (found->cut == SIZE_MAX)
+        return true;
+    if (is_beyond_help(falsifier, found->cut))
+        found->failure = LYAP_FAILS_AT_CUT;
+    else if (found->failure == LYAP_FAILS_AT_CUT)
+        return found->cut >= lyap_plant_constraints(falsifier->theorem->plant)->expressions;
+    return true;
 }
 
 /* Whether the state is in the cut region, and no command meets the conditions there. */
@@ -119,8 +140,10 @@ static bool fails_at(struct lyap_falsifier *falsifier, const double *direction, 
     size_t m = theorem->plant->inputs;
     double u[LYAP_MAX_INPUTS];
     bool decay_broken = false;
-    for (size_t i = 0; i < theorem->plant->states; i++)
+    for (size_t i = 0; i < theorem->plant->states; i++) {
         falsifier->z[i] = multiple * direction[i];
+        falsifier->x[i] = falsifier->rays->equilibrium[i] + falsifier->z[i];
+    }
     for (size_t j = 0; j < m; j++)
         u[j] = lyap_clamp(LYAP_INPUTS(theorem->plant, falsifier->rays->equilibrium)[j],
                           theorem->command[j].lo, theorem->command[j].hi);
@@ -136,14 +159,12 @@ static bool fails_at(struct lyap_falsifier *falsifier, const double *direction, 
         if (theorem->subject != LYAP_SUBJECT_ANY || found->failure == LYAP_FAILS_UNDEFINED)
             return true;
         find_slopes(falsifier, u);
-        if (found->cut != SIZE_MAX && is_beyond_help(falsifier, found->cut, u))
-            found->failure = LYAP_FAILS_AT_CUT;
         for (size_t k = 0; k < falsifier->cuts + LYAP_CONDITIONS_ON_V; k++)
             if (falsifier->value[k] > 0)
                 lyap_cutting_planes_add(falsifier->planes, u, falsifier->value[k],
                                         falsifier->slope + k * m);
         if (!lyap_cutting_planes_advance(falsifier->planes, u))
-            return true;
+            return confirm(falsifier, found);
     }
     return false;
 }
@@ -155,8 +176,7 @@ static void keep(const struct lyap_falsifier *falsifier, const struct lyap_count
     lowest->V = falsifier->V;
     lowest->failure = found->failure;
     lowest->cut = found->cut;
-    for (size_t i = 0; i < n; i++)
-        lowest->x[i] = falsifier->rays->equilibrium[i] + falsifier->z[i];
+    memcpy(lowest->x, falsifier->x, n * sizeof(double));
     memcpy(lowest->x + n, falsifier->rays->operating,
            falsifier->theorem->coordinates * sizeof(double));
 }

@@ -79,9 +79,9 @@ static void set_limits(struct lmi_worker *worker, const struct lyap_affine *equi
     worker->count = plant->inputs;
     for (size_t i = 0; i < plant->states; i++) {
         const struct lyap_variable *state = &plant->variable[i];
-        double low = has_limits ? fmax(state->min, state->limit_min) : state->min;
-        double high = has_limits ? fmin(state->max, state->limit_max) : state->max;
-        double room = fmin(high - equilibrium[i].range.hi, equilibrium[i].range.lo - low);
+        struct lyap_interval ends =
+            has_limits ? lyap_state_room(state) : (struct lyap_interval){state->min, state->max};
+        double room = fmin(ends.hi - equilibrium[i].range.hi, equilibrium[i].range.lo - ends.lo);
         if (has_limits && state->period > 0)
             room = fmin(room, state->period / 2);
         if (room == INFINITY)

@@ -78,8 +78,8 @@ bool lyap_rays_allows(struct lyap_rays *rays, const double *direction, double mu
 static double room_of(const struct lyap_rays *rays, size_t i, double sign)
 {
     const struct lyap_variable *state = &rays->theorem->plant->variable[i];
-    double room = sign > 0 ? fmin(state->max, state->limit_max) - rays->equilibrium[i]
-                           : rays->equilibrium[i] - fmax(state->min, state->limit_min);
+    struct lyap_interval ends = lyap_state_room(state);
+    double room = sign > 0 ? ends.hi - rays->equilibrium[i] : rays->equilibrium[i] - ends.lo;
     return state->period > 0 ? fmin(room, state->period / 2) : room;
 }
 

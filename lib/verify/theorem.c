@@ -126,9 +126,9 @@ double lyap_region_extent(const struct lyap_theorem *theorem, size_t state, doub
     double extent = lyap_model_extent(theorem->model, state, level);
     if (!theorem->stepper)
         return extent;
-    double span =
-        fmin(variable->max, variable->limit_max) - fmax(variable->min, variable->limit_min);
-    return fmin(fmin(extent, span), variable->period > 0 ? variable->period / 2 : INFINITY);
+    struct lyap_interval room = lyap_state_room(variable);
+    return fmin(fmin(extent, room.hi - room.lo),
+                variable->period > 0 ? variable->period / 2 : INFINITY);
 }
 
 void lyap_theorem_middle(const struct lyap_theorem *theorem, double *operating)

@@ -61,6 +61,13 @@ static inline double lyap_theorem_due(const struct lyap_theorem *theorem)
     return -expm1(-theorem->premises.alpha * theorem->premises.period);
 }
 
+/* A state's range and limits together. */
+static inline struct lyap_interval lyap_state_room(const struct lyap_variable *state)
+{
+    return (struct lyap_interval){fmax(state->min, state->limit_min),
+                                  fmin(state->max, state->limit_max)};
+}
+
 /* An upper bound on a state's error in the region. */
 double lyap_region_extent(const struct lyap_theorem *theorem, size_t state, double level);
 
