@@ -9,6 +9,7 @@ nobase_dist_pkgdata_DATA = \
 	conf/gearmotor.yaml \
 	conf/grid.yaml \
 	conf/heater-board.yaml \
+	conf/hover.yaml \
 	conf/models/actuator.safetensors \
 	conf/plain-servo.yaml \
 	conf/plants/actuator.yaml \
@@ -22,6 +23,7 @@ nobase_dist_pkgdata_DATA = \
 	conf/plants/gearmotor.yaml \
 	conf/plants/grid.yaml \
 	conf/plants/heater-board.yaml \
+	conf/plants/hover.yaml \
 	conf/plants/plain-servo.yaml \
 	conf/plants/pmsm.yaml \
 	conf/plants/quadrotor-pillar.yaml \

@@ -12,6 +12,7 @@ liboffline_a_SOURCES += \
 	lib/train/gain_units.c lib/train/gain_units.h \
 	lib/train/growing_icnn.c lib/train/growing_icnn.h \
 	lib/train/growth.c lib/train/growth.h \
+	lib/train/growth_anchor.c \
 	lib/train/growth_failure.c lib/train/growth_failure.h \
 	lib/train/growth_particle.c lib/train/growth_particle.h \
 	lib/train/growth_sampler.c lib/train/growth_sampler.h \

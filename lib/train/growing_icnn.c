@@ -6,11 +6,11 @@
 #include <string.h>
 
 /* Each tensor moves so many times faster than train.rate. */
-#define INPUT_RATE 3
-#define BIAS_RATE 3
+#define INPUT_RATE 2
+#define BIAS_RATE 2
 #define LOG_RATE 3        /* of the weights that must stay positive */
-#define FIRST_SHARE 0.1   /* of the quadratic part, at the ends of the ranges */
-#define FARTHEST_WALL 0.5 /* at first; about a share of the ranges */
+#define FIRST_SHARE 3   /* of the quadratic part, at the ends of the ranges */
+#define FARTHEST_WALL 0.25 /* at first; about a share of the ranges */
 
 static bool is(const struct lyap_tensor *tensor, const char *kind)
 {
@@ -54,6 +54,18 @@ static lyap_node input_units(const struct lyap_problem *problem, struct lyap_gra
     return lyap_graph_constant(graph, states->columns, 1, unit);
 }
 
+/* The last row is the constant one. It is lowered so far that no context makes a bias positive. */
+static lyap_node negative_bias(struct lyap_graph *graph, lyap_node learned)
+{
+    size_t rows = lyap_graph_rows(graph, learned), width = lyap_graph_width(graph, learned);
+    double last[LYAP_MAX_CONTEXTS + 1] = {0};
+    last[rows - 1] = 1;
+    lyap_node most = lyap_graph_sum(graph, lyap_graph_unary(graph, LYAP_OP_ABS, learned), 1, width);
+    lyap_node drop = lyap_graph_add(graph, learned, most);
+    return lyap_graph_sub(graph, learned,
+                          lyap_graph_mul(graph, drop, lyap_graph_constant(graph, rows, 1, last)));
+}
+
 lyap_node lyap_growing_icnn_tensor(const struct lyap_problem *problem, struct lyap_graph *graph,
                                    const struct lyap_weights *model,
                                    const struct lyap_tensor *tensor, lyap_node learned)
@@ -61,7 +73,7 @@ lyap_node lyap_growing_icnn_tensor(const struct lyap_problem *problem, struct ly
     if (is(tensor, "input"))
         return lyap_graph_mul(graph, learned, input_units(problem, graph, model));
     if (is(tensor, "bias"))
-        return lyap_graph_scale(graph, learned, BIAS_RATE);
+        return negative_bias(graph, lyap_graph_scale(graph, learned, BIAS_RATE));
     if (!is(tensor, "hidden"))
         return learned;
     bool last = strcmp(tensor->name, "icnn.out.hidden") == 0;

@@ -1,6 +1,7 @@
 /*
- * The ICNN of a V that is to grow its region. Its units start as walls that rise away from the
- * equilibrium, and its weights are learned in units of the ranges and of the quadratic part.
+ * The ICNN of a V that is to grow its region. Its units are walls that rise away from the
+ * equilibrium. Near that V is its quadratic part alone, from which the bound follows. The weights
+ * are learned in units of the ranges and of the quadratic part.
  */
 #ifndef LYAP_TRAIN_GROWING_ICNN_H
 #define LYAP_TRAIN_GROWING_ICNN_H

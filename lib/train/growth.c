@@ -6,6 +6,8 @@
 #define UNRANGED_REACH 4
 /* In more states, a proof of an ICNN's region takes far longer than the region is larger. */
 #define MOST_ICNN_STATES 4
+/* In so few, any proof is quick, and more units find the largest region more often. */
+#define MOST_WIDE_STATES 2
 
 void lyap_growth_fill(struct lyap_problem *problem)
 {
@@ -13,8 +15,11 @@ void lyap_growth_fill(struct lyap_problem *problem)
     bool wanted = problem->learns_policy || lyap_config_given(config, "train.growth");
     if (!wanted || problem->states > LYAP_GROWN_STATES)
         config->train_growth = 0;
-    if (config->train_growth > 0 && !lyap_config_given(config, "train.icnn.layers"))
-        config->train_icnn_layers = problem->states <= MOST_ICNN_STATES;
+    if (config->train_growth == 0 || lyap_config_given(config, "train.icnn.layers"))
+        return;
+    config->train_icnn_layers = problem->states <= MOST_ICNN_STATES;
+    if (problem->states <= MOST_WIDE_STATES && !lyap_config_given(config, "train.icnn.width"))
+        config->train_icnn_width *= 2;
 }
 
 double lyap_growth_reach(const struct lyap_problem *problem, size_t state)

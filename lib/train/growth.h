@@ -19,7 +19,7 @@ struct lyap_growth {
     double reach[LYAP_GROWN_STATES];
     double moments[LYAP_GROWN_STATES * LYAP_GROWN_STATES]; /* the mean of z z' over the region */
     double log_level;
-    double floor;  /* a V too small to matter, or to be told from 0 in single precision */
+    double floor;  /* a V too small to matter */
     double margin; /* per second: the decay that is asked for beyond alpha */
 
     /* These harden as training goes on. A state's depth is log(level / V). */

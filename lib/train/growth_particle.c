@@ -4,9 +4,9 @@
 #include "math/kernels.h"
 
 #define ON_FACES 0.4
-#define NEAR_CENTRE 0.25 /* the share of the others that start nearer to the equilibrium */
-#define NEAREST_START 0.02
-#define LEAST_SIZE 1e-9
+#define NEAR_CENTRE 0.3 /* the share of the others that start nearer to the equilibrium */
+#define NEAREST_START 1e-3
+#define LEAST_SIZE 1e-12
 #define BLEND_METRIC 0.1
 #define FIRST_STEP 0.05
 #define LEAST_STEP 1e-4

@@ -13,7 +13,7 @@
 #define URGENT_SHARE 0.3 /* of the margin: a state that uses up more is about to fail the proof */
 #define INSIDE 0.05      /* a depth */
 
-struct group {
+struct swarm {
     struct lyap_particle particle[LYAP_LANES];
     float carry[CARRY * LYAP_LANES], input[LYAP_SADDLE_SIZE * LYAP_LANES]; /* growth_failure.h's */
     double penalty[LYAP_LANES];
@@ -24,7 +24,7 @@ struct lyap_growth_search {
     const struct lyap_growth_sampler *sampler;
     const struct lyap_problem *problem;
     struct lyap_bptt *values, *slopes;
-    struct group group[GROUPS];
+    struct swarm group[GROUPS];
     float terms[LYAP_SADDLE_TERMS * (1 + LYAP_SADDLE_SIZE) * LYAP_LANES]; /* from `slopes` */
 };
 
@@ -41,13 +41,13 @@ struct lyap_growth_search *lyap_growth_search_new(struct lyap_pool **pool,
     return search;
 }
 
-static float *commands(const struct lyap_growth_search *search, struct group *group)
+static float *commands(const struct lyap_growth_search *search, struct swarm *group)
 {
     return group->carry + (search->problem->states + 1) * LYAP_LANES;
 }
 
 /* Leaves a lane at the equilibrium, where everything is finite. */
-static void clear_lane(const struct lyap_growth_search *search, struct group *group, size_t lane)
+static void clear_lane(const struct lyap_growth_search *search, struct swarm *group, size_t lane)
 {
     static const double zeros[LYAP_SADDLE_SIZE];
     const struct lyap_problem *problem = search->problem;
@@ -61,7 +61,7 @@ static void clear_lane(const struct lyap_growth_search *search, struct group *gr
 }
 
 static void load_lane(const struct lyap_growth_search *search, struct lyap_random *random,
-                      struct group *group, size_t lane)
+                      struct swarm *group, size_t lane)
 {
     const struct lyap_growth *region = search->region;
     struct lyap_particle *particle = &group->particle[lane];
@@ -78,7 +78,7 @@ static void load_lane(const struct lyap_growth_search *search, struct lyap_rando
 }
 
 /* False if anything is not finite. */
-static bool read_saddle(const struct lyap_growth_search *search, struct group *group, size_t lane,
+static bool read_saddle(const struct lyap_growth_search *search, struct swarm *group, size_t lane,
                         struct lyap_saddle *saddle)
 {
     const struct lyap_growth *region = search->region;
@@ -126,7 +126,7 @@ static double penalise(const struct lyap_growth *region, const struct lyap_saddl
 
 /* The carry is left at the places that were judged, with the commands that go with them. */
 static void step_group(struct lyap_growth_search *search, struct lyap_random *random,
-                       struct group *group, struct lyap_growth_pressure *pressure)
+                       struct swarm *group, struct lyap_growth_pressure *pressure)
 {
     for (size_t lane = 0; lane < LYAP_LANES; lane++)
         load_lane(search, random, group, lane);
@@ -164,7 +164,7 @@ void lyap_growth_search_gradient(struct lyap_growth_search *search, double weigh
     float seed[LYAP_SADDLE_INPUTS][LYAP_LANES], unused[CARRY * LYAP_LANES];
     lyap_bptt_begin(search->values, region->batch->parameters->values, LYAP_LANES,
                     region->endpoints);
-    for (struct group *group = search->group; group < search->group + GROUPS; group++) {
+    for (struct swarm *group = search->group; group < search->group + GROUPS; group++) {
         for (size_t lane = 0; lane < LYAP_LANES; lane++) {
             double penalty = weight * group->penalty[lane], share = group->particle[lane].share;
             seed[LYAP_SADDLE_FAILURE][lane] = (float)(penalty * share * region->stiffness);

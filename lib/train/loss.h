@@ -55,6 +55,8 @@ struct lyap_loss *lyap_fixed_policy_loss(const struct lyap_batch *batch);
 struct lyap_loss *lyap_falsifier_loss(const struct lyap_batch *batch);
 /* That the region be as large as it can; NULL where train.growth is 0. */
 struct lyap_loss *lyap_region_volume_loss(const struct lyap_batch *batch);
+/* That growth leave V near the equilibrium much as it was designed; NULL likewise. */
+struct lyap_loss *lyap_growth_anchor_loss(const struct lyap_batch *batch);
 /* The probes that have a weight; NULL where none has. */
 struct lyap_loss *lyap_probe_loss(const struct lyap_batch *batch);
 

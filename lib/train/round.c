@@ -72,7 +72,7 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters,
                   lyap_round_stride(problem, number, retreats),
                   lyap_round_steps(problem, number, retreats), (rollouts - 1) / terms + 1,
                   1 / (double)terms, (double)(number + 1) / (double)problem->config->train_rounds},
-        .terms = lyap_alloc(terms + 3, sizeof(struct lyap_loss *)),
+        .terms = lyap_alloc(terms + 4, sizeof(struct lyap_loss *)),
         .threads = threads,
         .rollout_terms = terms,
         .gradient = lyap_doubles(parameters->count),
@@ -83,6 +83,7 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters,
                                                : lyap_fixed_policy_loss(&round->batch));
     add_term(round, lyap_falsifier_loss(&round->batch));
     add_term(round, lyap_region_volume_loss(&round->batch));
+    add_term(round, lyap_growth_anchor_loss(&round->batch));
     if (problem->learns_policy)
         add_term(round, lyap_probe_loss(&round->batch));
     return round;

@@ -20,6 +20,7 @@ struct example examples[] = {
      .proposal = "{v: 30*(theta_setpoint - theta) - 1.5*omega}"},
     {"grid", .here = 0.42, .there = 0.37},
     {"heater-board", .here = 40, .there = 45},
+    {"hover", .here = 0.3, .there = -0.3},
     {"plain-servo", .here = 0.3, .there = -0.3},
     {"pmsm", .here = 100, .there = 150},
     {"quadrotor", .here = 0.3, .there = -0.3},

@@ -24,6 +24,7 @@ static const struct trained_plant {
     {SHIPPED("gearmotor"), 200},
     {SHIPPED("grid"), 200},
     {SHIPPED("heater-board"), 1},
+    {SHIPPED("hover"), 200},
     {SHIPPED("plain-servo"), 200},
     {SHIPPED("pmsm"), 10000},
     {SHIPPED("quadrotor"), 200},
