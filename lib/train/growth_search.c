@@ -1,6 +1,7 @@
 #include "train/growth_search.h"
 
 #include "base/number.h"
+#include "certificate/region.h"
 #include "train/growth_failure.h"
 #include "train/growth_particle.h"
 
@@ -95,11 +96,11 @@ static bool read_saddle(const struct lyap_growth_search *search, struct swarm *g
             total += saddle->gradient[k][i] = weight * *entry;
     }
     for (size_t j = 0; j < plant->inputs; j++) {
-        const struct lyap_variable *input = LYAP_INPUTS(plant, plant->variable) + j;
+        struct lyap_interval input = lyap_assured_input(plant, j);
         double command = commands(search, group)[j * LYAP_LANES + lane];
-        double more = (region->strength - 1) * (input->max - input->min) / 2;
-        saddle->low[j] = input->min - more - command;
-        saddle->high[j] = input->max + more - command;
+        double more = (region->strength - 1) * (input.hi - input.lo) / 2;
+        saddle->low[j] = input.lo - more - command;
+        saddle->high[j] = lyap_max(input.hi, input.lo) + more - command;
     }
     return isfinite(total);
 }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "design/spacing.h"
 #include "linalg/dense.h"
+#include "math/solve.h"
 #include "verify/check/local.h"
 
 #include <stdlib.h>
@@ -32,6 +33,31 @@ static bool other_gain_decays(const struct lyap_controller *controller,
     return decays;
 }
 
+/* The gain that undoes as much as the inputs can, in V's measure, of the drift and of `rate` z. */
+static bool cancelling_gain_decays(const struct lyap_controller *controller,
+                                   const struct lyap_local_loop *local)
+{
+    size_t n = local->linear.states, m = local->linear.inputs, pivot[LYAP_MAX_INPUTS];
+    double *lg_v = lyap_dense_product("TN", m, n, n, local->linear.b, local->p);
+    double *per_gain = lyap_dense_product("NN", m, n, m, lg_v, local->linear.b);
+    double *drift = lyap_dense_product("NN", m, n, n, lg_v, local->linear.a),
+           *k = lyap_doubles(m * n);
+    bool decays = false, regular = lyap_lu(m, per_gain, pivot);
+    for (int trial = 0; regular && trial < GAIN_HALVINGS && !decays; trial++) {
+        double rate = ldexp(1 / controller->period, -trial), column[LYAP_MAX_INPUTS];
+        for (size_t i = 0; i < n; i++) {
+            for (size_t j = 0; j < m; j++)
+                column[j] = drift[j * n + i] + rate * lg_v[j * n + i];
+            lyap_lu_solve(m, per_gain, pivot, column);
+            for (size_t j = 0; j < m; j++)
+                k[j * n + i] = column[j];
+        }
+        decays = lyap_linear_decays(&local->linear, local->p, k, controller->config->alpha);
+    }
+    free(lg_v), free(per_gain), free(drift), free(k);
+    return decays;
+}
+
 struct check_tally {
     size_t tried, repaired, unreachable;
     struct lyap_decay_rates least; /* of the LQR */
@@ -52,7 +78,8 @@ static int screen_context(const struct lyap_controller *controller, const double
         tally->unreachable += !local.linear.reachable;
         tally->least.continuous = fmin(tally->least.continuous, decay.continuous);
         tally->least.held = fmin(tally->least.held, decay.held);
-        if (falls_short && !other_gain_decays(controller, &local))
+        if (falls_short && !other_gain_decays(controller, &local) &&
+            !cancelling_gain_decays(controller, &local))
             status = lyap_fail_at(
                 error, lyap_config_place(controller->config, "certificate.alpha"),
                 "near the equilibrium%s, no feedback was found under which V falls at alpha = %g: "
