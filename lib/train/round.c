@@ -83,9 +83,9 @@ struct lyap_round *lyap_round_new(struct lyap_parameters *parameters,
                                                : lyap_fixed_policy_loss(&round->batch));
     add_term(round, lyap_falsifier_loss(&round->batch));
     add_term(round, lyap_region_volume_loss(&round->batch));
-    add_term(round, lyap_growth_anchor_loss(&round->batch));
     if (problem->learns_policy)
         add_term(round, lyap_probe_loss(&round->batch));
+    add_term(round, lyap_growth_anchor_loss(&round->batch));
     return round;
 }
 

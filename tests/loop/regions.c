@@ -82,7 +82,7 @@ START_TEST(each_tick_says_whether_it_is_inside)
     struct rig rig = rig_open(source_path("conf/dc-motor.yaml"), "");
     double level = rig.setup.controller->proved_level =
         greatest_level(&rig.setup, LYAP_METHOD_LINEAR);
-    rig_run(&rig, "{duration: 6, start: {theta: 0.4}, events: [{at: 5, setpoint: {theta: 0.01}}]}");
+    rig_run(&rig, "{duration: 6, start: {theta: 1}, events: [{at: 5, setpoint: {theta: 0.01}}]}");
     size_t inside = 0;
     for (size_t k = 0; k < rig.ticks; k++) {
         const struct lyap_record *record = &rig.tick[k].record;
