@@ -26,6 +26,7 @@ liboffline_a_SOURCES += \
 	lib/train/keep/lbfgs.c lib/train/keep/lbfgs.h \
 	lib/train/keep/regulator.c lib/train/keep/regulator.h \
 	lib/train/keep/verdict.c lib/train/keep/verdict.h \
+	lib/train/learner.c \
 	lib/train/loss.c lib/train/loss.h \
 	lib/train/objective.c lib/train/objective.h \
 	lib/train/offsets.c lib/train/offsets.h \

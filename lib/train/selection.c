@@ -8,6 +8,7 @@
 
 /* The final check has other episodes, and must agree. */
 #define STANDARD_ERRORS 3
+#define CERTIFIED_MARGIN 0.25 /* of the way from train.least_certified to the LQR's share */
 
 static const double shares[] = {1, 0.5, 0.25, 0};
 
@@ -73,9 +74,10 @@ static bool holds_up(struct model_selection *selection, size_t round, double sha
     double doubt = STANDARD_ERRORS * standard_error(selection->held_out.episodes, costs,
                                                     selection->base_costs, excess);
     const struct lyap_problem *problem = selection->trainer->problem;
-    double halfway = (problem->config->train_least_certified + selection->base.certified) / 2;
+    double least = problem->config->train_least_certified;
+    least += CERTIFIED_MARGIN * (selection->base.certified - least);
     if (lyap_check_against_base(problem, &seen, &selection->base, &flaw) == 0 &&
-        seen.certified >= halfway && (selection->base.diverged || excess + doubt <= 0))
+        seen.certified >= least && (selection->base.diverged || excess + doubt <= 0))
         return true;
     lyap_trainer_notice(selection->trainer,
                         "passed over round %zu with %.0f %% of its operator: cost %+.1f +- %.1f %% "
