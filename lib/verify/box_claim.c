@@ -21,7 +21,7 @@
 #define HELD(claim) ((claim)->cuts + LYAP_CONDITION_HELD)
 
 /* One bounder on one tape. */
-struct pass {
+struct bounder_pass {
     const struct lyap_bounder *bounder;
     void *work;
 };
@@ -35,7 +35,7 @@ struct model {
 struct lyap_box_claim {
     const struct lyap_theorem *theorem;
     size_t dimensions, cuts;
-    struct pass probing, whole, place; /* the last has only V and the margins */
+    struct bounder_pass probing, whole, place; /* the last has only V and the margins */
     struct lyap_cutting_planes *planes;
     struct lyap_affine *line, *command;
     struct lyap_feedback law;
@@ -48,10 +48,10 @@ struct lyap_box_claim {
     double least_excess;            /* of any law tried for this box */
 };
 
-static struct pass open_pass(struct lyap_pool **pool, const struct lyap_bounder *bounder,
+static struct bounder_pass open_pass(struct lyap_pool **pool, const struct lyap_bounder *bounder,
                              const struct lyap_tape *tape, size_t dimensions)
 {
-    return (struct pass){bounder, lyap_pool_adopt(pool, bounder->open(tape, dimensions))};
+    return (struct bounder_pass){bounder, lyap_pool_adopt(pool, bounder->open(tape, dimensions))};
 }
 
 struct lyap_box_claim *lyap_box_claim_new(struct lyap_pool **pool,
@@ -119,7 +119,7 @@ static bool restrict_to(struct lyap_box_claim *claim, const struct lyap_enclosur
 /* Starts the domain with the level, if that crosses the box. False if V is above it all over. */
 static bool meets_level(struct lyap_box_claim *claim, double level, struct lyap_box_report *report)
 {
-    struct pass pass = claim->place;
+    struct bounder_pass pass = claim->place;
     struct lyap_enclosure *term = &claim->scratch;
     size_t d = claim->dimensions;
     struct lyap_interval range = pass.bounder->range(pass.work, V_OUTPUT);
@@ -138,7 +138,7 @@ static bool meets_level(struct lyap_box_claim *claim, double level, struct lyap_
 /* Adds the cuts that cross the box. False if the box is outside one. */
 static bool meets_cuts(struct lyap_box_claim *claim)
 {
-    struct pass pass = claim->place;
+    struct bounder_pass pass = claim->place;
     struct lyap_enclosure *term = &claim->scratch;
     for (size_t cut = 0; cut < claim->cuts; cut++) {
         struct lyap_interval range = pass.bounder->range(pass.work, MARGIN_OUTPUT(cut));
@@ -162,7 +162,7 @@ static void guess_weights(const struct lyap_box_claim *claim, size_t condition, 
  * The held step has two forms. The bound has the smaller radius, but the exact form wins once the
  * box is smaller than the step.
  */
-static void enclose_condition(struct lyap_box_claim *claim, struct pass pass, size_t condition,
+static void enclose_condition(struct lyap_box_claim *claim, struct bounder_pass pass, size_t condition,
                               struct lyap_enclosure *enclosure)
 {
     size_t output = CONDITION_OUTPUT(claim, condition);
@@ -184,7 +184,7 @@ static void enclose_condition(struct lyap_box_claim *claim, struct pass pass, si
 /* Whether a condition that holds at the probed command could be broken by another. */
 static bool may_bind(const struct lyap_box_claim *claim, size_t condition)
 {
-    struct pass pass = claim->probing;
+    struct bounder_pass pass = claim->probing;
     struct lyap_interval range = pass.bounder->range(pass.work, CONDITION_OUTPUT(claim, condition));
     if (condition >= claim->cuts)
         return condition == HELD(claim) ? claim->theorem->stepper != NULL
@@ -288,7 +288,7 @@ static bool choose_law(struct lyap_box_claim *claim, struct lyap_box_report *rep
 static enum lyap_box_verdict check_conditions(struct lyap_box_claim *claim,
                                               struct lyap_box_report *report)
 {
-    struct pass pass = claim->whole;
+    struct bounder_pass pass = claim->whole;
     bool has_level = claim->domain.count && claim->cut_of[0] < 0, needs_level = false;
     for (size_t condition = HELD(claim) + 1; condition-- > 0;) {
         if (pass.bounder->range(pass.work, CONDITION_OUTPUT(claim, condition)).hi <= 0)

@@ -251,10 +251,11 @@ static void add_product(size_t dimensions, double adjoint, const double *a, cons
     }
 }
 
+/* What an operand owes to its own radius goes to no coordinate. */
 static void attribute(size_t dimensions, double amount, const struct relaxation *operand,
                       struct lyap_enclosure *enclosure)
 {
-    double share = amount / (operand->reach + LYAP_UNDERFLOW);
+    double share = amount / (operand->reach + operand->radius + LYAP_UNDERFLOW);
     for (size_t j = 0; j < dimensions; j++)
         enclosure->attribution[j] += share * fabs(operand->slope[j]);
 }
