@@ -64,6 +64,7 @@ static inline bool lyap_is_prompt(const struct lyap_brake_work *work, size_t con
 }
 
 void lyap_brake_use_schedule(struct lyap_brake_work *work, double *schedule);
+const double *lyap_brake_nominal_jacobian(const struct lyap_brake *brake);
 /*
  * Goes on from the cost that the leg has; all zeros is cold. The first leg sets the constraints'
  * figures too. Overwrites the plant's linearisation.

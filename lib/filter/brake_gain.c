@@ -46,6 +46,11 @@ void lyap_brake_use_schedule(struct lyap_brake_work *work, double *schedule)
     }
 }
 
+const double *lyap_brake_nominal_jacobian(const struct lyap_brake *brake)
+{
+    return brake->nominal + 3 * lyap_plant_constraints(brake->step.kalman->plant)->count;
+}
+
 void lyap_brake_spread(const struct lyap_brake_work *work)
 {
     for (size_t leg = 1; leg < LYAP_BRAKE_LEGS && work->brake->follows; leg++)

@@ -8,8 +8,7 @@
 
 /* A constraint is watched within so many reaches and stopping distances, */
 #define NEAR 2.0
-#define NEAR_SCALE 0.1    /* and this share of its scale */
-#define COURSE_ERROR 0.33 /* of the course's length */
+#define NEAR_SCALE 0.1 /* and this share of its scale */
 #define MOST_LINEARISATIONS 3
 
 /* Keeps the most urgent, in order. */
@@ -31,9 +30,9 @@ double lyap_course_error(const struct lyap_rollout *rollout, size_t k)
 {
     const struct lyap_plant *plant = rollout->work.brake->step.kalman->plant;
     const struct lyap_constraints *all = lyap_plant_constraints(plant);
-    if (plant->linear_in_state || k == all->count || lyap_is_prompt(&rollout->work, k))
+    if (!rollout->error_share || k == all->count || lyap_is_prompt(&rollout->work, k))
         return 0;
-    double error = COURSE_ERROR * rollout->travel * rollout->work.reach[k];
+    double error = rollout->error_share * rollout->travel * rollout->work.reach[k];
     /* A range is no wall, and is only kept from a course that makes for it. */
     return k < all->hard ? error
                          : lyap_min(error, lyap_clamp(rollout->now[k] - rollout->least[k], 0,

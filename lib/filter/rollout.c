@@ -13,6 +13,9 @@
 #define WATCHED_EVERY 3
 /* Beyond its range by this share of it, the model says nothing of a state. */
 #define OVERRUN 0.25
+/* A nonlinear plant's course errs by the first share of its length, and by its nonlinear share. */
+#define LEAST_ERROR 0.1
+#define MOST_ERROR 0.33
 
 /* The step with which each leg begins. */
 static const size_t leg_start[LYAP_BRAKE_LEGS] = {0, 3, 8, 14, 22};
@@ -41,6 +44,7 @@ void lyap_rollout_bind(struct lyap_rollout *rollout, const struct lyap_brake *br
     rollout->point = lyap_flat_doubles(flat, lyap_plant_point_size(plant));
     rollout->motion = lyap_flat_doubles(flat, n);
     rollout->carried = lyap_flat_doubles(flat, n);
+    rollout->remainder = lyap_flat_doubles(flat, 2 * n);
     rollout->compliance = lyap_flat_doubles(flat, m * m);
     rollout->course = lyap_flat_doubles(flat, (steps + 1) * n);
     rollout->capped = lyap_flat_objects(flat, steps, sizeof *rollout->capped);
@@ -105,6 +109,28 @@ static void step_linearly(struct lyap_rollout *rollout, const double *last, doub
     lyap_matvec_transposed_add(plant->inputs, n, rollout->gain->jacobian + n * n, change, next);
 }
 
+/*
+ * Adds up what each step's motion has beyond that of the working point's linearisation. Those
+ * remainders are to the greatest motion as all that follows from them is to the whole course.
+ */
+static void note_remainder(struct lyap_rollout *rollout, const double *last, const double *next)
+{
+    const struct lyap_plant *plant = rollout->plant;
+    const double *jacobian = lyap_brake_nominal_jacobian(rollout->work.brake);
+    size_t n = plant->states;
+    double change[LYAP_MAX_INPUTS], *remainder = rollout->remainder, *weighted = remainder + n;
+    for (size_t j = 0; j < plant->inputs; j++)
+        change[j] = LYAP_INPUTS(plant, rollout->point)[j] - last[j];
+    for (size_t i = 0; i < n; i++)
+        remainder[i] = rollout->point[i] - next[i], weighted[i] = 0;
+    lyap_matvec_transposed_add(n, n, jacobian, rollout->motion, remainder);
+    lyap_matvec_transposed_add(plant->inputs, n, jacobian + n * n, change, remainder);
+    lyap_matvec_transposed_add(n, n, rollout->gain->cost, remainder, weighted);
+    rollout->remainders += sqrt(lyap_max(lyap_dot(n, remainder, weighted), 0));
+    double nonlinear = rollout->remainders / lyap_max(rollout->most_left, STOPPED);
+    rollout->error_share = fmin(LEAST_ERROR + nonlinear, MOST_ERROR);
+}
+
 static void note_motion(struct lyap_rollout *rollout, const double *next)
 {
     size_t n = rollout->plant->states;
@@ -150,6 +176,8 @@ static enum step_kind roll(struct lyap_rollout *rollout)
         rollout->pins = pins;
         return UNMODELLED;
     }
+    if (rollout->steps && !plant->linear_in_state && rollout->error_share < MOST_ERROR)
+        note_remainder(rollout, last, next);
     note_motion(rollout, next);
     return is_linear ? LINEAR : MODELLED;
 }
@@ -162,7 +190,8 @@ static void begin(struct lyap_rollout *rollout, const double *start)
     rollout->steps = rollout->pins = rollout->calmest = 0;
     rollout->gain = lyap_rollout_gain(rollout, 0);
     rollout->left = rollout->least_left = INFINITY;
-    rollout->most_left = rollout->travel = 0;
+    rollout->most_left = rollout->travel = rollout->remainders = 0;
+    rollout->error_share = plant->linear_in_state ? 0 : LEAST_ERROR;
     memcpy(rollout->course, start, n * sizeof *start);
     memcpy(rollout->point, start, lyap_plant_order(plant) * sizeof *start);
     memcpy(LYAP_INPUTS(plant, rollout->point), rollout->authority->usual,

@@ -26,6 +26,7 @@ struct lyap_rollout {
     size_t calmest;               /* the step that left least, */
     double least_left, most_left; /* and the least and most of any step */
     double travel;                /* and their sum */
+    double error_share;           /* of that, by which the course may be wrong */
     double *course;               /* the states at each step, from 0 on */
     double first_input[LYAP_MAX_INPUTS];
     double *now, *least; /* each constraint's margin at step 0, and its least one after that */
@@ -36,7 +37,8 @@ struct lyap_rollout {
     struct lyap_pinned_input *pin;
     double *shared; /* for each pin: d input / d the pinned one */
     /* Scratch: */
-    double *point, *motion, *carried, *margin[3], *compliance;
+    double *point, *motion, *carried, *margin[3], *compliance, *remainder;
+    double remainders;
 };
 
 /* The caller fills in the first three members. */

@@ -56,6 +56,19 @@ START_TEST(far_from_a_constraint_no_command_is_altered)
     rig_close(&rig);
 }
 
+/* The load swings by a fifth of its limit, where the crane is all but linear. */
+START_TEST(a_slight_nonlinearity_does_not_slow_a_sound_law)
+{
+    char *plant = lyap_format("base: %s", source_path("scripts/examples/crane/plant.yaml"));
+    struct rig rig =
+        rig_open_plant(plant, "policy.kind=external certificate.decay=never clock.fast_hz=50");
+    rig_run(&rig, "{duration: 5, start: {x: -0.6}, " NOISY ", proposal: {F: 2*(0.4 - x) - v}}");
+    ck_assert_uint_eq(rig_count(&rig, LYAP_PASSED), rig.ticks);
+    ck_assert_double_gt(furthest(&rig), 0.4);
+    rig_close(&rig);
+    free(plant);
+}
+
 static const char *const swings[] = {"{rate: 3*u - 15*sin(x)}}\nconstraints: {fast: v^2 <= 4}",
                                      "{rate: 3*u - 15*sin(x), limits: [-2, 2]}}"};
 
@@ -196,6 +209,7 @@ SUITE(constraints)
                         LYAP_COUNT(walls));
     tcase_add_loop_test(tests, the_brake_never_pushes_with_a_swing, 0, LYAP_COUNT(swings));
     tcase_add_test(tests, far_from_a_constraint_no_command_is_altered);
+    tcase_add_test(tests, a_slight_nonlinearity_does_not_slow_a_sound_law);
     tcase_add_test(tests, a_start_too_fast_to_stop_is_uncertified_before_the_wall);
     tcase_add_loop_test(tests, a_setpoint_that_breaks_a_constraint_is_refused, 0,
                         LYAP_COUNT(beyond));
