@@ -8,6 +8,7 @@ static PyObject *empty;
 static struct {
     PyObject *copy; /* the bound method, which keeps the array alive */
     double *values;
+    bool is_busy; /* NumPy 1.24 releases the GIL for even the smallest copy */
 } pattern[LYAP_MAX_INPUTS + 1];
 
 PyObject *binding_import(const char *module_name, const char *name)
@@ -81,9 +82,12 @@ PyObject *binding_array(const double *values, size_t count)
 {
     if (!values)
         return Py_NewRef(Py_None);
-    if (count <= LYAP_MAX_INPUTS) {
+    if (count <= LYAP_MAX_INPUTS && !pattern[count].is_busy) {
         memcpy(pattern[count].values, values, count * sizeof *values);
-        return PyObject_CallNoArgs(pattern[count].copy);
+        pattern[count].is_busy = true;
+        PyObject *copy = PyObject_CallNoArgs(pattern[count].copy);
+        pattern[count].is_busy = false;
+        return copy;
     }
     double *own;
     PyObject *array = new_array(count, &own);

@@ -6,6 +6,7 @@ import pickle
 import sys
 import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import lyapd
@@ -163,6 +164,14 @@ class Simulators(unittest.TestCase):
             self.assertEqual(path(twin), again := path(machine))
             self.assertEqual(again == first, same)
         self.assertRaisesRegex(lyapd.Error, "seed", machine.reset, seed=-1)
+
+    def test_threads_never_get_each_others_numbers(self):
+        def is_alone(angle):
+            machine = lyapd.Simulator(MOTOR, {"start": {"theta": angle}})
+            return all(machine.x[0] == angle for _ in range(10000))
+
+        with ThreadPoolExecutor(4) as pool:
+            self.assertTrue(all(pool.map(is_alone, [0.1, 0.2, 0.3, 0.4])))
 
     def test_truth(self):
         wall = CONF.parent / "tests/plants/wall.yaml"
