@@ -2,8 +2,10 @@
 #include "lyapd/fast.h"
 
 #include "base/clock.h"
+#include "controller/gap.h"
 #include "lyapd/realtime.h"
 
+#include <lyap/loop.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -15,9 +17,6 @@
 #define SLEPT_NS 20000
 #define YIELD_NS MILLISECOND
 #define WARM_UP_NS INT64_C(200000) /* before a frame is expected */
-/* A gap in lockstep counts for no more than the longer of these. */
-#define MAX_LOCKSTEP_GAP_NS (10 * LYAP_NS_PER_SECOND)
-#define MAX_LOCKSTEP_GAP_TICKS 10
 
 /* Returns whether a frame begins a run. With no estimate to keep in step, its tick is due now. */
 static bool wait_out_long_tick(struct fast *fast, int64_t now)
@@ -76,11 +75,12 @@ static void tick_on_frame(struct fast *fast, struct cadence *cadence, int64_t st
         missed = (gap + period / 2) / period - cadence->quiet - 1;
     else if (missed < 0 || missed > most)
         missed = most;
-    uint64_t periods = missed > 0 ? (uint64_t)missed : 0;
-    receiver_follow_t(receiver, was_silent ? 0 : receiver->arbiter.timeout_ns, &periods);
+    receiver->input.missed = (uint32_t)MIN(MAX(missed, 0), UINT32_MAX);
+    lyap_gap_by_time(fast->loaded->setup.controller, receiver_take_interval(receiver),
+                     was_silent ? 0 : receiver->arbiter.timeout_ns, &receiver->input);
     int64_t waited = start - receiver->arrived_ns;
     receiver->input.age_ns = waited >= period ? waited : 0;
-    fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start, periods);
+    fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start, receiver->input.missed);
     /* A cold step takes three times as long, so where frames are punctual it is warmed up. */
     bool is_punctual = llabs(gap - period) < WARM_UP_NS && fast->tick.compute_ns < WARM_UP_NS &&
                        period > 10 * WARM_UP_NS;
@@ -153,12 +153,9 @@ static void run_on_frames(struct fast *fast)
 static void tick_in_lockstep(struct fast *fast, int64_t start)
 {
     struct receiver *receiver = &fast->receiver;
-    int64_t period = fast->shared->period_ns;
-    int64_t most = MAX(MAX_LOCKSTEP_GAP_NS / period, MAX_LOCKSTEP_GAP_TICKS);
-    uint64_t missed = MIN(receiver->skipped, (uint64_t)most);
-    if (fast->loaded->setup.config->lockstep_t)
-        receiver_follow_t(receiver, most * period, &missed);
-    fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start, missed);
+    lyap_lockstep_gap(fast->loaded->setup.controller, receiver->skipped,
+                      receiver_take_interval(receiver), &receiver->input);
+    fast_tick(fast, lyap_earlier(receiver->arrived_ns, start), start, receiver->input.missed);
 }
 
 static void run_in_lockstep(struct fast *fast)

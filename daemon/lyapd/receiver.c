@@ -12,8 +12,6 @@
 #define MAX_DATAGRAMS_A_TICK 300
 #define MIN_DELAY_WINDOW_NS (LYAP_NS_PER_SECOND / 4)
 #define CLOCK_STEP_SECONDS 1.0 /* a greater delay means that the sender's clock was set */
-#define PUNCTUAL                                                                                   \
-    1e-3 /* of a period: a smaller stretch is not worth the second step that it costs */
 /* An input's arrays come last, and most plants use little of them. */
 #define INPUT_HEAD offsetof(struct lyap_input, applied)
 
@@ -253,16 +251,11 @@ void receiver_gather(struct receiver *receiver)
         ;
 }
 
-void receiver_follow_t(struct receiver *receiver, int64_t most_ns, uint64_t *missed)
+double receiver_take_interval(struct receiver *receiver)
 {
-    double period = (double)receiver->shared->period_ns;
-    double passed = (receiver->t - receiver->last_t) * LYAP_NS_PER_SECOND;
+    double seconds = receiver->t - receiver->last_t;
     receiver->last_t = receiver->t;
-    if (!(passed > 0 && passed <= (double)most_ns))
-        return;
-    double periods = fmax(round(passed / period), 1), stretch = passed - periods * period;
-    *missed = (uint64_t)periods - 1;
-    receiver->input.stretch_ns = fabs(stretch) > PUNCTUAL * period ? llround(stretch) : 0;
+    return seconds;
 }
 
 void receiver_hand_over(const struct receiver *receiver, struct lyap_input *input)

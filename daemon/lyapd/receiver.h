@@ -51,11 +51,8 @@ int receiver_open(struct receiver *receiver, struct shared *shared, struct lyap_
 enum receiver_result receiver_take(struct receiver *receiver);
 /* Reads all that are waiting, up to a cap. */
 void receiver_gather(struct receiver *receiver);
-/*
- * Where this frame and the last one have a `t`, at most `most_ns` apart, sets the periods that were
- * missed and the input's stretch by them.
- */
-void receiver_follow_t(struct receiver *receiver, int64_t most_ns, uint64_t *missed);
+/* The seconds from the last tick's `t` to this frame's, or NaN. Once for each tick. */
+double receiver_take_interval(struct receiver *receiver);
 /* The input that has gathered, for a tick. */
 void receiver_hand_over(const struct receiver *receiver, struct lyap_input *input);
 /* After a tick. A change of plant or sender stays flagged until the step has taken a frame. */

@@ -5,6 +5,7 @@ libruntime_la_SOURCES += \
 	lib/controller/diagnosis.c lib/controller/diagnosis.h \
 	lib/controller/fields.c lib/controller/fields.h \
 	lib/controller/gain_following.c lib/controller/gain_following.h \
+	lib/controller/gap.c lib/controller/gap.h \
 	lib/controller/intake.c lib/controller/intake.h \
 	lib/controller/load.c \
 	lib/controller/loader.c lib/controller/loader.h \

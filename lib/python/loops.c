@@ -18,7 +18,13 @@ const struct binding_kind binding_loops = {"controller", release};
 
 static size_t member_size(const struct lyap_controller *controller)
 {
-    return sizeof(uint64_t) + lyap_state_size(controller) + lyap_snapshot_size(controller);
+    return sizeof(struct binding_clock) + lyap_state_size(controller) +
+           lyap_snapshot_size(controller);
+}
+
+static struct binding_member open_member(const struct lyap_controller *controller)
+{
+    return (struct binding_member){lyap_loop_open(controller), {0, NAN}};
 }
 
 static PyObject *open_loops(void *none, PyObject *const *arguments)
@@ -41,7 +47,7 @@ static PyObject *open_loops(void *none, PyObject *const *arguments)
     loops->controller = controller;
     loops->shape = lyap_controller_shape(controller);
     for (; loops->count < count; loops->count++)
-        loops->member[loops->count].loop = lyap_loop_open(controller);
+        loops->member[loops->count] = open_member(controller);
     return binding_handle_new(&binding_loops, loops, arguments[0]);
 }
 
@@ -66,7 +72,7 @@ static PyObject *reset(void *object, PyObject *const *arguments)
     for (size_t row = 0; !status && row < binding_members_count(loops, &members); row++) {
         struct binding_member *member = binding_member_at(loops, &members, row);
         lyap_loop_close(&member->loop);
-        *member = (struct binding_member){lyap_loop_open(loops->controller), 0};
+        *member = open_member(loops->controller);
     }
     loops->symptoms.count = 0;
     binding_numbers_release(&members, 1);
@@ -153,7 +159,7 @@ static void transfer(struct binding_loops *loops, char *bytes, bool saves)
 {
     bytes = transfer_part(bytes, &loops->symptoms, sizeof loops->symptoms, saves);
     for (struct binding_member *one = loops->member; one < loops->member + loops->count; one++) {
-        bytes = transfer_part(bytes, &one->seq, sizeof one->seq, saves);
+        bytes = transfer_part(bytes, &one->clock, sizeof one->clock, saves);
         bytes = transfer_part(bytes, one->loop.state, lyap_state_size(loops->controller), saves);
         bytes =
             transfer_part(bytes, one->loop.snapshot, lyap_snapshot_size(loops->controller), saves);

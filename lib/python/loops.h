@@ -10,7 +10,10 @@
 
 struct binding_member {
     struct lyap_loop loop;
-    uint64_t seq; /* of its next frame */
+    struct binding_clock {
+        uint64_t seq; /* of its next frame */
+        double t;     /* of its last tick's, or NaN */
+    } clock;
 };
 
 struct binding_loops {

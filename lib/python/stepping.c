@@ -2,9 +2,10 @@
 #include "python/loops.h"
 #include "python/record.h"
 
-/* A batch's further arguments. */
+/* The arguments after a frame's lists. All but the first are a batch's. */
 enum {
-    DRIVE_OFF = BINDING_LISTS,
+    TIME = BINDING_LISTS,
+    DRIVE_OFF,
     LOST,
     MEMBERS,
     BATCH_LISTS
@@ -37,10 +38,12 @@ static void fill_input(struct lyap_input *input, const struct binding_numbers *l
 
 /* Frames are numbered as a bridge would number them, by their period. */
 static void tick(struct binding_member *member, struct lyap_input *input,
-                 struct lyap_record *record)
+                 const struct binding_numbers *times, size_t row, struct lyap_record *record)
 {
-    input->seq = member->seq + input->missed;
-    member->seq = input->seq + 1;
+    double t = input->y && times->values ? times->values[row] : NAN;
+    input->seq = member->clock.seq + input->missed;
+    lyap_lockstep_gap(member->loop.controller, input->missed, t - member->clock.t, input);
+    member->clock = (struct binding_clock){input->seq + 1, t};
     lyap_loop_tick(&member->loop, input, record);
     if (input->y)
         record->seq = input->seq;
@@ -51,7 +54,8 @@ static int read_lists(const struct binding_loops *loops, struct binding_numbers 
 {
     struct binding_widths widths = {loops->shape.outputs, loops->shape.inputs,
                                     loops->shape.setpoints};
-    return binding_frame_read(lists, arguments, rows, &widths);
+    return binding_frame_read(lists, arguments, rows, &widths) ||
+           binding_numbers_read(&lists[TIME], arguments[TIME], "t", rows, 1);
 }
 
 /* drive_off, missed, resume */
@@ -71,27 +75,27 @@ static int read_circumstances(struct lyap_input *input, PyObject *const *argumen
     return 0;
 }
 
-/* The lists, the circumstances, and the class of the result. */
+/* The lists, t, the circumstances, and the class of the result. */
 static PyObject *step_one(void *object, PyObject *const *arguments)
 {
     struct binding_loops *loops = object;
-    struct binding_numbers lists[BINDING_LISTS] = {0};
+    struct binding_numbers lists[TIME + 1] = {0};
     struct lyap_input input;
     struct lyap_record record;
     clear_input(&input);
-    bool failed = read_circumstances(&input, arguments + BINDING_LISTS) ||
+    bool failed = read_circumstances(&input, arguments + TIME + 1) ||
                   read_lists(loops, lists, arguments, BINDING_NO_ROWS);
     if (!failed) {
         fill_input(&input, lists, 0);
         uint64_t mode = lyap_arithmetic_enter();
-        tick(&loops->member[0], &input, &record);
+        tick(&loops->member[0], &input, &lists[TIME], 0, &record);
         lyap_arithmetic_leave(mode);
         loops->symptoms.count = record.symptoms.count;
         for (size_t i = 0; i < record.symptoms.count; i++)
             loops->symptoms.symptom[i] = record.symptoms.symptom[i];
     }
-    binding_numbers_release(lists, BINDING_LISTS);
-    return failed ? NULL : binding_record_new(arguments[BINDING_LISTS + 3], &record, &loops->shape);
+    binding_numbers_release(lists, TIME + 1);
+    return failed ? NULL : binding_record_new(arguments[TIME + 4], &record, &loops->shape);
 }
 
 static PyObject *row_layout(void *loops, PyObject *const *arguments)
@@ -118,7 +122,7 @@ static void step_rows(struct binding_loops *loops, const struct binding_numbers 
             fill_input(&input, lists, row);
             input.drive_off = is_set(&lists[DRIVE_OFF], row);
         }
-        tick(binding_member_at(loops, &lists[MEMBERS], row), &input, &record);
+        tick(binding_member_at(loops, &lists[MEMBERS], row), &input, &lists[TIME], row, &record);
         out = binding_row_pack(out, &record, shape);
     }
     lyap_arithmetic_leave(mode);
@@ -148,7 +152,7 @@ static PyObject *step_many(void *object, PyObject *const *arguments)
 }
 
 const struct binding_call binding_step_calls[] = {
-    {"step_one", &binding_loops, BINDING_LISTS + 4, step_one},
+    {"step_one", &binding_loops, TIME + 5, step_one},
     {"step_many", &binding_loops, BATCH_LISTS, step_many},
     {"row_layout", &binding_loops, 0, row_layout},
     {0}};

@@ -62,6 +62,21 @@ class Lockstep(unittest.TestCase):
         self.assertTrue(self.verdicts_of_both(ACTUATOR, {"udp.key": "key"}, brief, key="key",
                                               json=True) & {"passed", "projected"})
 
+    def test_uneven_times_and_a_long_gap(self):
+        settings = {"clock.mode": "lockstep", "clock.lockstep_t": "true"}
+        timed, untimed = lyapd.Controller(MOTOR, settings), lyapd.Controller(MOTOR)
+        batch, frame = lyapd.Batch(timed, 1), lyapd.Simulator(timed, {"start": {"theta": 1}}).frame
+        times = np.cumsum(np.random.default_rng(1).uniform(0.3, 2.7, 20)) * timed.period
+        with daemon(MOTOR, settings) as address, lyapd.Client(address) as client:
+            for t in times:
+                reply = client.exchange(frame.y, t=t, timeout=30)
+                for record in timed.step(frame.y, t=t), batch.step([frame.y], t=[t])[0]:
+                    self.assertEqual(bits(record, reply._fields), bits(reply))
+                other = untimed.step(frame.y, t=t)
+            self.assertNotEqual(other.V, reply.V)
+            reply = client.exchange(frame.y, seq=len(times) + 10**6, timeout=30)
+        self.assertEqual(bits(timed.step(frame.y, missed=10**6), reply._fields), bits(reply))
+
 
 class Clients(unittest.TestCase):
     def test_policy_process(self):

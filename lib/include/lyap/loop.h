@@ -16,6 +16,13 @@ void lyap_loop_close(struct lyap_loop *loop);
 /* One tick, and after the last of each slow period the slow step. True if that ran too. */
 bool lyap_loop_tick(struct lyap_loop *loop, const struct lyap_input *input,
                     struct lyap_record *record);
+/*
+ * Sets a frame's `missed` and `stretch_ns` as lockstep does, from the numbers that its `seq`
+ * skipped and the seconds since the last frame's `t`, or NaN. Those count only where the clock goes
+ * by `t`.
+ */
+void lyap_lockstep_gap(const struct lyap_controller *controller, uint64_t skipped, double seconds,
+                       struct lyap_input *input);
 
 /*
  * Gives this thread lyapd's arithmetic, which rounds to nearest and flushes subnormal numbers to

@@ -53,15 +53,17 @@ class Controller(_Loops):
     def step(self, y: ArrayLike | None, proposal: ArrayLike | None = None,
              setpoint: ArrayLike | None = None, setpoint_rate: ArrayLike | None = None,
              setpoint_acceleration: ArrayLike | None = None, applied: ArrayLike | None = None,
-             drive_off: bool = False, *, missed: int = 0, resume: bool = False) -> Record:
+             drive_off: bool = False, *, t: float | None = None, missed: int = 0,
+             resume: bool = False) -> Record:
         """One tick, on the fields of a frame. `y` is None if no frame came.
 
+        `t` is the sample's time, and counts under clock.mode frame, or lockstep with lockstep_t.
         `missed` counts the periods that passed with no step, and `resume` clears the latch.
         """
         if self._ignores_proposals and proposal is not None:
             self._warn_of_proposal()
         return _core.step_one(self._handle, y, proposal, setpoint, setpoint_rate,
-                              setpoint_acceleration, applied, drive_off, missed, resume, Record)
+                              setpoint_acceleration, applied, t, drive_off, missed, resume, Record)
 
     def reset(self) -> None:
         """Starts again as if newly loaded: with no estimate, no latch and the file's setpoint."""
@@ -118,8 +120,8 @@ class Batch(_Loops):
     def step(self, y: ArrayLike, proposal: ArrayLike | None = None,
              setpoint: ArrayLike | None = None, setpoint_rate: ArrayLike | None = None,
              setpoint_acceleration: ArrayLike | None = None, applied: ArrayLike | None = None,
-             drive_off: ArrayLike | None = None, *, lost: ArrayLike | None = None,
-             members: ArrayLike | None = None) -> Records:
+             drive_off: ArrayLike | None = None, *, t: ArrayLike | None = None,
+             lost: ArrayLike | None = None, members: ArrayLike | None = None) -> Records:
         """One tick of each member, with the GIL released. Each argument has a row for each.
 
         A row that is `lost` is a tick with no frame. With `members`, as indices or a mask, only
@@ -128,7 +130,7 @@ class Batch(_Loops):
         if self._ignores_proposals and proposal is not None:
             self._warn_of_proposal()
         rows = _core.step_many(self._handle, y, proposal, setpoint, setpoint_rate,
-                               setpoint_acceleration, applied, drive_off, lost,
+                               setpoint_acceleration, applied, t, drive_off, lost,
                                self._indices(members))
         return Records(np.frombuffer(rows, self._row))
 
