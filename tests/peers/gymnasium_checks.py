@@ -1,4 +1,5 @@
 """lyapd.gymnasium against Gymnasium and Stable-Baselines3 themselves. See gymnasium-checks."""
+import importlib.util
 import itertools
 import tempfile
 import unittest
@@ -67,6 +68,7 @@ class Checkers(unittest.TestCase):
                 self.check(SafetyFilter(env, controller))
                 self.check(SafetyFilter(env, controller, repeat=3, observe="estimate"))
 
+    @unittest.skipUnless(importlib.util.find_spec("stable_baselines3"), "only with --all")
     def test_stable_baselines_approves_and_runs_it_in_subprocesses(self):
         from stable_baselines3.common import env_checker, vec_env
         make = partial(filtered, crane(), repeat=5)
@@ -165,8 +167,15 @@ class Single(unittest.TestCase):
         env = PlantEnv(controller)
         for text, mistake in [
                 ("ignored", lambda: SafetyFilter(env, crane(**{"policy.kind": "lqr"}))),
-                ("clock.fast_hz", lambda: SafetyFilter(env, controller, dt=0.05)),
+                ("clock.fast_hz to 20,", lambda: SafetyFilter(env, controller, dt=0.05)),
                 ("scale", lambda: SafetyFilter(env, controller, scale=0.5)),
+                ("each input", lambda: SafetyFilter(env, controller, scale=[1, 2])),
+                ("whole number", lambda: SafetyFilter(env, controller, repeat=2.5)),
+                ("not None", SafetyFilter(env, controller, measure=lambda *_: None).reset),
+                ("'Y'", SafetyFilter(env, controller, measure=lambda o, _: {"Y": o}).reset),
+                ("setpoint must have a row", VectorSafetyFilter(
+                    SyncVectorEnv([lambda: env]), controller,
+                    measure=lambda o, _: {"y": o[:, :4], "setpoint": 0.3}).reset),
                 ("Box", lambda: SafetyFilter(gymnasium.make("CartPole-v1"), controller)),
                 ("options", lambda: env.reset(options={"episod": 1})),
                 ("each member", lambda: VectorSafetyFilter(
@@ -248,6 +257,16 @@ class Vector(unittest.TestCase):
                                       [True, False]):
             with self.subTest(case):
                 self.compare(*case)
+
+    def test_actions_are_never_broadcast(self):
+        controller, rewards = crane(), []
+        envs = VectorSafetyFilter(SyncVectorEnv([partial(PlantEnv, controller)] * 3), controller,
+                                  penalty=1)
+        for action in [[6], [0], [-6]], [6, 0, -6]:
+            envs.reset(seed=1)
+            rewards.append(envs.step(action)[1])
+        assert_array_equal(*rewards)
+        self.assertRaisesRegex(lyapd.Error, r"shape \(3, 1\)", envs.step, [[6]])
 
     def test_an_environment_that_is_batched_itself(self):
         class Rails(gymnasium.vector.VectorEnv):

@@ -33,11 +33,15 @@ def load(source: Source) -> Controller:
 
 def read_frame(measure: Measure | None, observation: Any, info: Info) -> Info:
     """Keywords for the next step. They are copies, as environments reuse their arrays."""
-    found = measure(observation, info) if measure else info.get(FRAME_KEY)
-    if found is None and not measure and not isinstance(observation, numpy.ndarray):
+    if measure:
+        found = measure(observation, info)
+        if found is None or isinstance(found, Mapping) and "y" not in found:
+            raise Error("`measure` must return the plant's outputs, or a mapping that has them as "
+                        f"'y', not {found!r}")
+    elif FRAME_KEY in info or isinstance(observation, numpy.ndarray):
+        found = info.get(FRAME_KEY, observation)
+    else:
         raise Error("the observation is not an array of the plant's outputs; give `measure`")
-    if found is None and not measure:
-        found = observation
     fields = found if isinstance(found, Mapping) else {"y": found}
     return {name: numpy.array(value) for name, value in fields.items() if value is not None}
 
@@ -46,10 +50,12 @@ def steps_per_tick(controller: Controller, dt: float | None) -> int:
     """For an environment whose step lasts `dt`, or one tick if that is not known."""
     if dt is None:
         return 1
-    steps = round(controller.period / dt) if dt > 0 else 0
+    if not dt > 0:
+        raise Error(f"the environment's step must be above 0 s, not {dt:g}; give `dt`")
+    steps, hz = round(controller.period / dt), 1 / dt
     if not math.isclose(steps * dt, controller.period, rel_tol=ROUNDING):
         raise Error(f"the tick of {controller.period:g} s is not a whole number of the "
-                    f"environment's steps of {dt:g} s; set clock.fast_hz to 1/{dt:g}, or "
+                    f"environment's steps of {dt:g} s; set clock.fast_hz to {hz:.9g}, or "
                     "shorten the environment's step")
     return steps
 
@@ -66,6 +72,8 @@ class Actions:
                         f"one for each input, and is {space}")
         self.space = space
         self.scale, self.offset = numpy.array(scale, float), numpy.array(offset, float)
+        if {self.scale.shape, self.offset.shape} - {(), (1,), space.shape}:
+            raise Error("`scale` and `offset` must each be a number, or one for each input")
         self.safe = numpy.array([signal.default for signal in inputs])
         self.low, self.high = numpy.array([[signal.low, signal.high] for signal in inputs]).T
         ends = numpy.sort([self.to_inputs(space.low), self.to_inputs(space.high)], axis=0)
@@ -76,8 +84,12 @@ class Actions:
                             f"{signal.high:g}, but the actions reach only from {low:g} to "
                             f"{high:g}; give `scale` and `offset`, or narrow the input's limits")
 
-    def to_inputs(self, action: ArrayLike) -> Array:
-        return numpy.asarray(self.offset + self.scale * numpy.asarray(action, float))
+    def to_inputs(self, action: ArrayLike, *members: int) -> Array:
+        """Nothing is broadcast, but the actions of a plant with one input need no last axis."""
+        given, shape = numpy.asarray(action, float), (*members, len(self.safe))
+        if shape not in (given.shape, (*given.shape, 1)):
+            raise Error(f"the action must have the shape {shape}, not {given.shape}")
+        return numpy.asarray(self.offset + self.scale * given.reshape(shape))
 
     def from_inputs(self, u: Array) -> Any:
         action = ((u - self.offset) / self.scale).astype(self.space.dtype)

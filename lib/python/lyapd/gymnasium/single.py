@@ -42,8 +42,10 @@ class SafetyFilter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
             repeat=repeat, observe=observe, penalty=penalty, terminate=terminate,
             _disable_deepcopy=True)
         gymnasium.Wrapper.__init__(self, env)
-        if repeat < 1 or observe not in ("environment", "estimate"):
-            raise Error("`repeat` must be at least 1, and `observe` 'environment' or 'estimate'")
+        if not isinstance(repeat, (int, numpy.integer)) or repeat < 1:
+            raise Error(f"`repeat` must be a whole number of ticks, not {repeat!r}")
+        if observe not in ("environment", "estimate"):
+            raise Error(f"`observe` must be 'environment' or 'estimate', not {observe!r}")
         self.controller = load(controller)
         self.records: list[Record] = []  # of the ticks of the last step
         self._actions = Actions(env.action_space, self.controller, scale, offset)

@@ -79,7 +79,7 @@ class VectorSafetyFilter(gymnasium.vector.VectorWrapper):
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
-        proposals = self._actions.to_inputs(actions)
+        proposals = self._actions.to_inputs(actions, self.num_envs)
         verdicts = self._tick(proposals, ~self._ended)
         u = numpy.where(self._ended[:, None], self._actions.safe, verdicts.get("u", 0.0))
         observations, rewards, terminated, truncated, infos = self.env.step(
@@ -109,7 +109,12 @@ class VectorSafetyFilter(gymnasium.vector.VectorWrapper):
         return observations, rewards, terminated, truncated, infos
 
     def _sense(self, observations: Any, infos: Info) -> Info:
-        return with_masks(read_frame(self._measure, observations, infos), self._everyone)
+        frames = read_frame(self._measure, observations, infos)
+        for name, rows in frames.items():
+            if rows.shape[:1] != (self.num_envs,):
+                raise Error(f"{name} must have a row for each of the {self.num_envs} members, but "
+                            f"its shape is {rows.shape}")
+        return with_masks(frames, self._everyone)
 
     def _tick(self, proposals: Array, live: Mask) -> Info:
         """One batched step for each group of members whose frames have the same fields."""
