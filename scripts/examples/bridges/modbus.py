@@ -47,12 +47,13 @@ def write(u: Iterable[float], enable: bool) -> None:
 
 if not device.connect():
     sys.exit(f"cannot reach {arguments.host}:{arguments.port}")
+signals: list[int] = []  # only noted, since an exception could cut the last write short
 for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
-    signal.signal(number, lambda *_: sys.exit())
+    signal.signal(number, lambda caught, _: signals.append(caught))
 with lyapd.Client(arguments.udp, reply=arguments.reply) as client:
     due = expires = time.monotonic()
     try:
-        while True:
+        while not signals:
             if (now := time.monotonic()) >= expires:
                 write(safe, False)
                 expires = math.inf
