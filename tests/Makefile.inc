@@ -17,6 +17,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/parameters.c \
 	tests/loop/probes.c \
 	tests/loop/promise.c \
+	tests/loop/proved.c \
 	tests/loop/recordings.c \
 	tests/loop/recovery.c \
 	tests/loop/regions.c \
@@ -30,6 +31,7 @@ tests_run_suites_SOURCES = tests/suites.c tests/suites.h \
 	tests/loop/training.c \
 	tests/unit/bounders.c \
 	tests/unit/channels.c \
+	tests/unit/claims.c \
 	tests/unit/config.c \
 	tests/unit/constraint_file.c \
 	tests/unit/design.c \
