@@ -19,6 +19,7 @@
 struct system {
     struct lyap_interval *matrix;
     size_t count, *column, *variable;
+    void *lines; /* for a nonlinear plant with few enough variables, else NULL */
 };
 
 struct lyap_inclusion {
@@ -28,6 +29,7 @@ struct lyap_inclusion {
     size_t *argument; /* the states, then the inputs */
     double *extent;   /* of each variable from the equilibrium, within the level */
     struct lyap_interval *rest, *box;
+    struct lyap_affine *line; /* the equilibrium's, and then a coordinate for each argument */
 };
 
 static void find_input_extents(struct lyap_inclusion *inclusion, double level)
@@ -78,6 +80,10 @@ static void open_system(struct lyap_pool **pool, struct lyap_inclusion *inclusio
             system->column[system->count] = k;
             system->variable[system->count++] = inclusion->argument[k];
         }
+    size_t dimensions = inclusion->theorem->coordinates + width;
+    if (!plant->linear_in_state && dimensions <= LYAP_BOX_COORDINATES)
+        system->lines = lyap_jacobian_lines_open(pool, inclusion->theorem, function, width,
+                                                 inclusion->argument, dimensions);
 }
 
 struct lyap_inclusion *lyap_inclusion_new(struct lyap_pool **pool,
@@ -96,6 +102,7 @@ struct lyap_inclusion *lyap_inclusion_new(struct lyap_pool **pool,
     inclusion->extent = lyap_pool_doubles(pool, width);
     inclusion->rest = lyap_pool_alloc(pool, 2 * width, sizeof *inclusion->rest);
     inclusion->box = inclusion->rest + width;
+    inclusion->line = lyap_pool_alloc(pool, width, sizeof *inclusion->line);
     for (size_t k = 0; k < plant->states + plant->inputs; k++)
         inclusion->argument[k] = k < plant->states ? k : k + plant->contexts;
     for (size_t i = 0; i < plant->states; i++)
@@ -114,6 +121,7 @@ void lyap_inclusion_move(struct lyap_inclusion *inclusion, const struct lyap_aff
     const struct lyap_plant *plant = inclusion->theorem->plant;
     for (size_t v = 0; v < lyap_plant_point_size(plant); v++)
         inclusion->rest[v] = equilibrium[v].range;
+    memcpy(inclusion->line, equilibrium, lyap_plant_point_size(plant) * sizeof *equilibrium);
     for (size_t k = 0; k < plant->inputs; k++) {
         struct lyap_interval limits = inclusion->theorem->command[k];
         struct lyap_interval holding = LYAP_INPUTS(plant, inclusion->rest)[k];
@@ -132,7 +140,29 @@ static void set_box(struct lyap_inclusion *inclusion, double share)
             lyap_interval_widen(inclusion->rest[v], lyap_round_up(share * inclusion->extent[v]));
 }
 
-/* The matrix is the Jacobian's mean along the way from the equilibrium, most of which is near it. */
+/* Along the way from the equilibrium, a line's slopes in the arguments count for half. */
+static void tighten(struct lyap_inclusion *inclusion, const struct system *system)
+{
+    size_t first = inclusion->theorem->coordinates;
+    for (size_t k = 0; k < system->count; k++) {
+        size_t v = inclusion->argument[k];
+        inclusion->line[v].slope[first + k] = inclusion->extent[v];
+        inclusion->line[v].range = inclusion->box[v];
+    }
+    if (!lyap_linear_bounder.run(system->lines, inclusion->line))
+        return;
+    for (size_t at = 0; at < inclusion->theorem->plant->states * system->count; at++) {
+        struct lyap_affine entry = lyap_linear_bounder_line(system->lines, at);
+        double radius = entry.radius;
+        for (size_t j = 0; j < first + system->count; j++)
+            radius = lyap_round_up(radius + fabs(entry.slope[j]) / (j < first ? 1 : 2));
+        system->matrix[at] = lyap_interval_meet(
+            lyap_interval_widen(lyap_interval_point(entry.centre), radius), system->matrix[at]);
+    }
+}
+
+/* The matrix is the Jacobian's mean along the way from the equilibrium, most of which is near it.
+ */
 const struct lyap_interval *lyap_inclusion_system(struct lyap_inclusion *inclusion,
                                                   enum lyap_point_function function)
 {
@@ -154,6 +184,8 @@ const struct lyap_interval *lyap_inclusion_system(struct lyap_inclusion *inclusi
             *entry = stretch > 1 ? lyap_interval_add(*entry, term) : term;
         }
     }
+    if (system->lines)
+        tighten(inclusion, system);
     return system->matrix;
 }
 

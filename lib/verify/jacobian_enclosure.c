@@ -38,6 +38,25 @@ struct lyap_jacobian_enclosure lyap_jacobian_enclosure_open(struct lyap_pool **p
         lyap_pool_alloc(pool, tape->outputs * width, sizeof(struct lyap_interval))};
 }
 
+void *lyap_jacobian_lines_open(struct lyap_pool **pool, const struct lyap_theorem *theorem,
+                               enum lyap_point_function function, size_t count,
+                               const size_t *variable, size_t dimensions)
+{
+    struct lyap_graph *graph = lyap_graph_new();
+    lyap_node point = lyap_graph_input(graph, 1, lyap_plant_point_size(theorem->plant));
+    lyap_node value = build(theorem, function, graph, point);
+    size_t rows = lyap_graph_width(graph, value);
+    lyap_node *row = lyap_pool_alloc(pool, rows, sizeof *row);
+    for (size_t i = 0; i < rows; i++) {
+        lyap_node gradient = lyap_graph_derivative(graph, lyap_graph_columns(graph, value, i, 1),
+                                                   LYAP_NO_NODE, point);
+        row[i] = lyap_graph_gather(graph, gradient, count, variable);
+    }
+    const struct lyap_tape *tape = lyap_tape_new(pool, graph, 1, &point, rows, row);
+    lyap_graph_free(graph);
+    return lyap_pool_adopt(pool, lyap_linear_bounder.open(tape, dimensions));
+}
+
 /* A few columns at a time. */
 const struct lyap_interval *lyap_enclose_jacobian(struct lyap_jacobian_enclosure *enclosure,
                                                   const struct lyap_interval *box, size_t count,

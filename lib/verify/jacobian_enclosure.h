@@ -24,6 +24,13 @@ struct lyap_jacobian_enclosure lyap_jacobian_enclosure_open(struct lyap_pool **p
                                                             const struct lyap_theorem *theorem,
                                                             enum lyap_point_function function);
 /*
+ * The linear bounder on a tape of the same Jacobian, row by row, in the variables listed. It
+ * follows what cancels, but is costly, and blind to jumps.
+ */
+void *lyap_jacobian_lines_open(struct lyap_pool **pool, const struct lyap_theorem *theorem,
+                               enum lyap_point_function function, size_t count,
+                               const size_t *variable, size_t dimensions);
+/*
  * rows x count, in the variables listed, valid until the next call. NULL if it is unbounded, as
  * across a jump.
  */

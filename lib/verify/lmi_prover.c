@@ -27,7 +27,7 @@
 #define SLIGHT 0.5 /* of the due decay */
 #define MIDDLE_SPLITS 4
 #define SMALLEST_CELL 0x1p-16
-#define SMALLEST_NONLINEAR_CELL 0x1p-4 /* a lower level gains more than a further split */
+#define SMALLEST_NONLINEAR_CELL 0x1p-6 /* a lower level gains more than a further split */
 
 struct lmi_worker {
     const struct lyap_theorem *theorem;

@@ -10,10 +10,12 @@
 
 #define STATES_SHOWN 12
 
+/* A large plant shows its first single states, and the first of each group. */
 static bool is_shown(const struct lyap_plant *plant, size_t state)
 {
+    const struct lyap_variable *variable = &plant->variable[state];
     return plant->states <= STATES_SHOWN ||
-           (state < STATES_SHOWN && plant->variable[state].size == 1);
+           (variable->size > 1 ? variable->index == 0 : state < STATES_SHOWN);
 }
 
 static void print_cut(const struct lyap_plant *plant, size_t cut, FILE *out)
