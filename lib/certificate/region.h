@@ -10,14 +10,14 @@
 #define LYAP_REGION_DEPTH 100
 
 /* The states with V <= level that keep every range and constraint. There V decays to the floor. */
-struct lyap_region {
+struct lyap_proved_region {
     double level, floor;
 };
 
 /* `bound_level` is tolerance / alpha. */
-static inline struct lyap_region lyap_region_at(double level, double bound_level)
+static inline struct lyap_proved_region lyap_region_at(double level, double bound_level)
 {
-    return (struct lyap_region){
+    return (struct lyap_proved_region){
         level, lyap_min(LYAP_INNER_FLOOR * bound_level, level / LYAP_REGION_DEPTH)};
 }
 

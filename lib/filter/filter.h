@@ -70,7 +70,7 @@ struct lyap_filter_work {
     struct lyap_filter_memory *memory;
     double sent[LYAP_MAX_INPUTS]; /* the last command's drives */
     double *plant_work;
-    struct lyap_region region; /* to keep, if the estimate is in it; else its level is 0 */
+    struct lyap_proved_region region; /* to keep, if the estimate is in it; else its level is 0 */
     /* At the command last tried: */
     struct lyap_evaluation next;
     double *point, *rates, *next_state;

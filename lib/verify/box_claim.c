@@ -49,7 +49,7 @@ struct lyap_box_claim {
 };
 
 static struct bounder_pass open_pass(struct lyap_pool **pool, const struct lyap_bounder *bounder,
-                             const struct lyap_tape *tape, size_t dimensions)
+                                     const struct lyap_tape *tape, size_t dimensions)
 {
     return (struct bounder_pass){bounder, lyap_pool_adopt(pool, bounder->open(tape, dimensions))};
 }
@@ -91,7 +91,7 @@ struct lyap_affine *lyap_box_claim_lines(struct lyap_box_claim *claim)
 static void add_state_lines(struct lyap_box_claim *claim)
 {
     const struct lyap_plant *plant = claim->theorem->plant;
-    const struct lyap_affine *z = claim->line, *rest = z + plant->states;
+    const struct lyap_affine *z = claim->line, *rest = &z[plant->states];
     struct lyap_affine *x = claim->command - plant->states;
     for (size_t i = 0; i < plant->states; i++) {
         double size = fabs(x[i].centre = z[i].centre + rest[i].centre);
@@ -162,8 +162,8 @@ static void guess_weights(const struct lyap_box_claim *claim, size_t condition, 
  * The held step has two forms. The bound has the smaller radius, but the exact form wins once the
  * box is smaller than the step.
  */
-static void enclose_condition(struct lyap_box_claim *claim, struct bounder_pass pass, size_t condition,
-                              struct lyap_enclosure *enclosure)
+static void enclose_condition(struct lyap_box_claim *claim, struct bounder_pass pass,
+                              size_t condition, struct lyap_enclosure *enclosure)
 {
     size_t output = CONDITION_OUTPUT(claim, condition);
     if (condition != HELD(claim) || !lyap_model_has_icnn(claim->theorem->model)) {

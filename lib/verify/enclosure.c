@@ -72,14 +72,14 @@ double lyap_enclosure_at(size_t dimensions, const struct lyap_enclosure *enclosu
  * The Lagrangian dual of the greatest g . e + e' Q e in the cube. For any diagonal D >= 0 with
  * D - Q = L L', that is at most trace D + |inverse(L) g / 2|^2.
  */
-struct dual {
+struct lagrangian {
     size_t size;
     const struct lyap_enclosure *enclosure;
     double diagonal[C], factor[C][C], solved[C];
 };
 
 /* Infinite unless D - Q is positive definite. Cholesky's backward error is counted in. */
-static double dual_value(struct dual *dual)
+static double dual_value(struct lagrangian *dual)
 {
     double value = 0, size = 0;
     for (size_t i = 0; i < dual->size; i++) {
@@ -104,7 +104,7 @@ static double dual_value(struct dual *dual)
 }
 
 /* From the factor: the inverse of D - Q, and the e at which the Lagrangian is greatest. */
-static void invert(const struct dual *dual, double inverse[C][C], double *e)
+static void invert(const struct lagrangian *dual, double inverse[C][C], double *e)
 {
     size_t d = dual->size;
     double lower[C][C];
@@ -131,7 +131,7 @@ static void invert(const struct dual *dual, double inverse[C][C], double *e)
 }
 
 /* Coordinate descent: each entry of D in turn brings its e to the cube's face, or goes to 0. */
-static void descend(struct dual *dual, double *e)
+static void descend(struct lagrangian *dual, double *e)
 {
     size_t d = dual->size;
     double inverse[C][C], column[C];
@@ -154,7 +154,7 @@ static void descend(struct dual *dual, double *e)
 }
 
 /* Sets a D that makes D - Q diagonally dominant. Returns the size of all the coefficients. */
-static double start(struct dual *dual)
+static double start(struct lagrangian *dual)
 {
     const struct lyap_enclosure *enclosure = dual->enclosure;
     double size = LYAP_UNDERFLOW;
@@ -175,7 +175,7 @@ static double start(struct dual *dual)
 double lyap_enclosure_ceiling(size_t dimensions, const struct lyap_enclosure *enclosure,
                               double enough, double *worst)
 {
-    struct dual dual;
+    struct lagrangian dual;
     double e[C];
     dual.size = dimensions;
     dual.enclosure = enclosure;

@@ -13,7 +13,7 @@
 #define ROUNDING 1e-12
 
 /* A filter of its own, and as much of an estimator as that reads. */
-struct bench {
+struct filter_bench {
     const struct lyap_theorem *theorem;
     struct lyap_pool *pool;
     struct lyap_random random;
@@ -25,13 +25,14 @@ struct bench {
     double floor, *margin;
 };
 
-static void open_bench(struct bench *bench, const struct lyap_controller *controller,
+static void open_bench(struct filter_bench *bench, const struct lyap_controller *controller,
                        const struct lyap_theorem *theorem, double level)
 {
     const struct lyap_kalman *kalman = &controller->plan->kalman;
     struct lyap_flat flat = {NULL, 0};
-    *bench = (struct bench){theorem, .random = lyap_random_seed(2, 0), controller->plan->filter,
-                            .floor = lyap_region_at(level, kalman->level).floor};
+    *bench =
+        (struct filter_bench){theorem, .random = lyap_random_seed(2, 0), controller->plan->filter,
+                              .floor = lyap_region_at(level, kalman->level).floor};
     memset(&bench->filter.brake, 0, sizeof bench->filter.brake);
     memset(&bench->filter.recovery, 0, sizeof bench->filter.recovery);
     lyap_filter_bind(&bench->work, &bench->filter, &flat);
@@ -48,19 +49,19 @@ static void open_bench(struct bench *bench, const struct lyap_controller *contro
     bench->work.plant_work = bench->estimator.plant_work;
 }
 
-static void move_bench(struct bench *bench, const double *operating)
+static void move_bench(struct filter_bench *bench, const double *operating)
 {
     double setpoint[LYAP_MAX_INPUTS];
     lyap_theorem_setpoint(bench->theorem, operating, setpoint);
     lyap_evaluator_move(bench->evaluator, operating, setpoint, false);
 }
 
-static double either_sign(struct bench *bench, double size)
+static double either_sign(struct filter_bench *bench, double size)
 {
     return lyap_random_bits(&bench->random) % 2 ? size : -size;
 }
 
-static void set_estimate(struct bench *bench, const double *states)
+static void set_estimate(struct filter_bench *bench, const double *states)
 {
     const struct lyap_kalman *kalman = bench->filter.kalman;
     const struct lyap_plant *plant = kalman->plant;
@@ -81,7 +82,7 @@ static void set_estimate(struct bench *bench, const double *states)
 }
 
 /* The first constraint or range that the next state breaks, or SIZE_MAX. */
-static size_t find_breach(struct bench *bench)
+static size_t find_breach(struct filter_bench *bench)
 {
     const struct lyap_plant *plant = bench->theorem->plant;
     double *point =
@@ -94,7 +95,8 @@ static size_t find_breach(struct bench *bench)
 }
 
 /* The region is drawn tight round the state, so the filter must bring V down as was proved. */
-static bool fails_at(struct bench *bench, const double *states, struct lyap_counterexample *found)
+static bool fails_at(struct filter_bench *bench, const double *states,
+                     struct lyap_counterexample *found)
 {
     const struct lyap_filter *filter = &bench->filter;
     const struct lyap_box *box = &filter->limits.box;
@@ -108,7 +110,7 @@ static bool fails_at(struct bench *bench, const double *states, struct lyap_coun
     lyap_commands_for(filter->kalman, bench->estimator.predicted.mean, lqr, lqr);
     lyap_box_clamp(box, filter->limits.inputs, lqr, lqr);
     double V = found->V = bench->work.now->V, level = fmax(V, bench->floor);
-    bench->work.region = (struct lyap_region){level, bench->floor};
+    bench->work.region = (struct lyap_proved_region){level, bench->floor};
     lyap_region_holds_estimate(&bench->work);
     lyap_filter_command(&bench->work, fmax(V / filter->kalman->level, LYAP_INNER_FLOOR), box,
                         proposal, lqr, &filtered);
@@ -136,7 +138,7 @@ void lyap_sample_region(const struct lyap_controller *controller,
 {
     size_t n = theorem->plant->states;
     struct lyap_counterexample found;
-    struct bench bench;
+    struct filter_bench bench;
     double direction[LYAP_MAX_STATES];
     open_bench(&bench, controller, theorem, level);
     struct lyap_rays *rays = lyap_rays_new(&bench.pool, theorem);
@@ -170,10 +172,10 @@ bool lyap_filter_fails_at(const struct lyap_controller *controller,
                           const struct lyap_theorem *theorem, double level, const double *x)
 {
     struct lyap_counterexample found;
-    struct bench bench;
+    struct filter_bench bench;
     bool fails = false;
     open_bench(&bench, controller, theorem, level);
-    move_bench(&bench, x + theorem->plant->states);
+    move_bench(&bench, LYAP_CONTEXT(theorem->plant, x));
     for (int corner = 0; corner < CORNERS_TRIED; corner++)
         fails |= fails_at(&bench, x, &found);
     lyap_pool_free(bench.pool);

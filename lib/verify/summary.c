@@ -187,7 +187,7 @@ int lyap_counterexample_append(const struct lyap_theorem *theorem,
     if (!file)
         return lyap_fail(error, "%s: %s", path, strerror(errno));
     struct lyap_writer line = LYAP_GROWING_WRITER;
-    lyap_theorem_setpoint(theorem, counterexample->x + plant->states, setpoint);
+    lyap_theorem_setpoint(theorem, LYAP_CONTEXT(plant, counterexample->x), setpoint);
     lyap_write_open(&line, NULL, '{');
     lyap_write_reals(&line, "x", counterexample->x, lyap_plant_order(plant));
     if (theorem->coordinates > plant->contexts)

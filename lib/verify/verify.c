@@ -21,7 +21,7 @@
 /* The bisection of a level ends at this ratio. */
 #define CLOSE 1.05
 
-struct inquiry {
+struct level_search {
     struct lyap_theorem theorem; /* with the floor of the present attempt */
     const struct lyap_search *search;
     double floor; /* the controller's own */
@@ -90,8 +90,8 @@ static int check_method(const struct lyap_theorem *theorem, enum lyap_method met
 }
 
 /* Proves the greatest level from `least` to `most`, with the floor that the first of them has. */
-static int attempt(struct inquiry *inquiry, double least, double most, struct lyap_finding *finding,
-                   struct lyap_error *error)
+static int attempt(struct level_search *inquiry, double least, double most,
+                   struct lyap_finding *finding, struct lyap_error *error)
 {
     struct lyap_theorem *theorem = &inquiry->theorem;
     double touch;
@@ -124,7 +124,7 @@ static double smallest_level(const struct lyap_theorem *theorem)
 }
 
 /* Its enclosures are over the whole level set, so they serve one level at a time. */
-static bool tries_single_levels(const struct inquiry *inquiry)
+static bool tries_single_levels(const struct level_search *inquiry)
 {
     const struct lyap_plant *plant = inquiry->theorem.plant;
     return inquiry->search->method == LYAP_METHOD_MATRIX &&
@@ -132,7 +132,7 @@ static bool tries_single_levels(const struct inquiry *inquiry)
 }
 
 /* `finding` is proved, and `failed` is not. */
-static int bisect(struct inquiry *inquiry, double failed, struct lyap_finding *finding,
+static int bisect(struct level_search *inquiry, double failed, struct lyap_finding *finding,
                   struct lyap_error *error)
 {
     struct lyap_finding trial;
@@ -149,7 +149,7 @@ static int bisect(struct inquiry *inquiry, double failed, struct lyap_finding *f
 }
 
 /* If no level holds, the finding is the first, under the controller's own floor. */
-static int find_greatest(struct inquiry *inquiry, struct lyap_finding *finding,
+static int find_greatest(struct level_search *inquiry, struct lyap_finding *finding,
                          struct lyap_error *error)
 {
     double least = LYAP_REGION_DEPTH * inquiry->floor, smallest = smallest_level(&inquiry->theorem);
@@ -174,7 +174,7 @@ static int find_greatest(struct inquiry *inquiry, struct lyap_finding *finding,
 int lyap_verify(const struct lyap_theorem *theorem, const struct lyap_search *search,
                 struct lyap_finding *finding, struct lyap_error *error)
 {
-    struct inquiry inquiry = {*theorem, search, theorem->floor, .start = lyap_clock_now()};
+    struct level_search inquiry = {*theorem, search, theorem->floor, .start = lyap_clock_now()};
     if (check_method(theorem, search->method, error))
         return -1;
     if (search->level != 0 && !(search->level > 0 && isfinite(search->level)))
