@@ -32,10 +32,10 @@ struct lyap_finding {
 
 struct lyap_search {
     enum lyap_method method;
-    double level;   /* to prove; 0 finds the greatest */
-    double seconds; /* allowed */
+    double level;    /* to prove; 0 finds the greatest */
+    double seconds;  /* allowed */
     uint64_t pieces; /* allowed, or 0 for any number */
-    size_t workers; /* 0 for one a core; the result does not depend on it */
+    size_t workers;  /* 0 for one a core; the result does not depend on it */
     void (*progress)(const struct lyap_finding *so_far); /* or NULL */
 };
 
