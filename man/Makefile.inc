@@ -34,7 +34,7 @@ MANUAL = \
 	man/lyapd.8.md
 
 man_MANS = $(MANUAL:.md=)
-EXTRA_DIST += $(MANUAL) man/demo.svg man/results.svg
+EXTRA_DIST += $(MANUAL) man/demo.svg man/regions.svg man/results.svg
 CLEANFILES += $(man_MANS)
 
 man/%: man/%.md

@@ -86,15 +86,18 @@ void lyap_region_page(const struct lyap_proof *proof, FILE *out)
     struct drawing drawing;
     draw(proof, &drawing);
     lyap_page_begin(out, "Proved region");
-    lyap_page_text(out, "p",
-                   "Wherever V is at most %.6g, at every context in range, the state is within its "
-                   "ranges and %s meets the decay condition. Method: %s.",
-                   proof->level,
-                   proof->policy ? "the policy's own command" : "some command within limits",
-                   proof->method);
+    lyap_page_text(
+        out, "p",
+        proof->version == 1 ? "Wherever V is at most %.6g, at every context in range, the state is "
+                              "within its ranges and %s meets the decay condition. Method: %s."
+                            : "Wherever V is at most %.6g inside the ranges and constraints, at "
+                              "every context in range, %s "
+                              "makes V decay over a tick and keeps the state inside. Method: %s.",
+        proof->level, proof->policy ? "the policy's own command" : "some command within limits",
+        proof->method);
     lyap_page_plots(out, drawing.plot, drawing.plots);
     lyap_page_text(out, "p",
-                   "Each outline is a cut through the equilibrium, in errors of %s and %s.%s",
+                   "Each outline is a section through the equilibrium, in errors of %s and %s.%s",
                    proof->axis[0], proof->axis[1],
                    proof->ages > 1 ? " The fixed LQR keeps the gain and V designed at age 0, and "
                                      "is proved at each age alone."

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "controller/query.h"
 #include "loop/rig.h"
+#include "train/saddle_step.h"
 #include "train/train.h"
 
 #include <stdlib.h>
@@ -62,18 +63,47 @@ START_TEST(a_flaw_in_one_of_98_directions_is_refuted)
 }
 END_TEST
 
-START_TEST(a_trained_motor_is_proved)
+static double proved_area(const struct lyap_setup *setup)
+{
+    struct lyap_theorem theorem = theorem_of(setup);
+    double level = greatest_level(setup, LYAP_METHOD_LINEAR);
+    ck_assert_int_eq(count_failures(setup->controller, level), 0);
+    return lyap_least_volume(&theorem, level).value;
+}
+
+START_TEST(training_grows_the_motors_region)
 {
     struct lyap_setup setup = open_controller(source_path("conf/dc-motor.yaml"));
     struct lyap_training training = {setup.config, setup.plant,
                                      .output = scratch_file("model", NULL)};
     struct lyap_training_result result;
     struct lyap_error error;
+    double designed = proved_area(&setup);
     ck_assert_msg(!lyap_train(&training, &result, &error), "%s", error.text);
     replace_model(&setup, lyap_weights_load(training.output, &error));
-    ck_assert_int_eq(count_failures(setup.controller, greatest_level(&setup, LYAP_METHOD_LINEAR)),
-                     0);
+    ck_assert_double_gt(proved_area(&setup), 1.5 * designed);
     lyap_setup_close(&setup);
+}
+END_TEST
+
+/*
+ * failure = x + 10 y (the sum of the inputs), and depth = 0.5 - x. So the worst state is (0.25, 0),
+ * on both ridges. Inputs that act alike make the problem in the multipliers singular.
+ */
+START_TEST(a_saddle_step_lands_on_the_ridges)
+{
+    struct lyap_saddle saddle = {2, (size_t)_i, .metric = {{1, 0}, {0, 1}}, .value = {0, 0.5},
+                                 .gradient = {{1, 0}, {-1, 0}}};
+    struct lyap_saddle_step step = {.share = 1};
+    for (int j = 0; j < _i; j++) {
+        saddle.value[LYAP_SADDLE_INPUTS + j] = 10 * 0.02;
+        saddle.gradient[LYAP_SADDLE_INPUTS + j][1] = 10;
+        saddle.low[j] = -(saddle.high[j] = 1);
+    }
+    lyap_saddle_step(&saddle, 1, &step);
+    ck_assert_double_eq_tol(step.move[0], 0.25, 1e-4);
+    ck_assert_double_eq_tol(step.move[1], -0.02, 1e-4);
+    ck_assert_double_eq_tol(step.share, 0.625, 1e-4);
 }
 END_TEST
 
@@ -98,7 +128,8 @@ SUITE(regions)
 {
     tcase_add_loop_test(tests, examples_are_proved, 0, LYAP_COUNT(examples));
     tcase_add_test(tests, the_actuator_is_proved_for_every_benchmark_start);
-    tcase_add_test(tests, a_trained_motor_is_proved);
+    tcase_add_test(tests, training_grows_the_motors_region);
+    tcase_add_loop_test(tests, a_saddle_step_lands_on_the_ridges, 1, 4);
     tcase_add_test(tests, a_flaw_in_one_of_98_directions_is_refuted);
     tcase_add_test(tests, each_tick_says_whether_it_is_inside);
 }
