@@ -9,5 +9,5 @@ EXTRA_DIST += $(addprefix scripts/,campaign common.sh demo reproduce results soa
 EXTRA_DIST += $(addprefix scripts/examples/arm/,run arm.py cell.py machine.py picture.py plant.yaml)
 EXTRA_DIST += $(addprefix scripts/examples/crane/,run train.py controller.yaml machine.yaml \
 	plant.yaml scenario.yaml)
-EXTRA_DIST += $(addprefix scripts/regions/,run best_quadratic.py picture.py publish.py)
+EXTRA_DIST += $(addprefix scripts/regions/,run best_quadratic.py drone_figure.py publish.py)
 include scripts/benchmark/Makefile.inc

@@ -15,7 +15,7 @@
 #define POINTS 16
 #define MOST_RATIO 10 /* beyond it the slope grows no more */
 
-struct anchor {
+struct growth_anchor {
     struct lyap_loss term;
     double factor[LYAP_GROWN_STATES * LYAP_GROWN_STATES]; /* Cholesky's, of the designed P */
     double z[POINTS * LYAP_GROWN_STATES];
@@ -26,16 +26,18 @@ static double bound_level(const struct lyap_problem *problem)
     return problem->config->tolerance / problem->config->alpha;
 }
 
-static void compile(struct anchor *anchor)
+static void compile(struct growth_anchor *anchor)
 {
     const struct lyap_problem *problem = anchor->term.batch->problem;
     struct lyap_learner learner = lyap_learner_open(anchor->term.batch->parameters);
     struct lyap_graph *graph = learner.graph;
     lyap_node z = lyap_graph_input(graph, POINTS, problem->states);
     lyap_node rows = lyap_graph_input(graph, POINTS, 2 * problem->point);
-    lyap_node V = lyap_learner_clf(&learner, z, lyap_problem_endpoints(problem, graph, rows).context);
+    lyap_node V =
+        lyap_learner_clf(&learner, z, lyap_problem_endpoints(problem, graph, rows).context);
     lyap_node ratio = lyap_graph_scale(graph, V, 1 / bound_level(problem));
-    lyap_node slope = lyap_graph_binary(graph, LYAP_OP_MIN, ratio, lyap_graph_scalar(graph, MOST_RATIO));
+    lyap_node slope =
+        lyap_graph_binary(graph, LYAP_OP_MIN, ratio, lyap_graph_scalar(graph, MOST_RATIO));
     slope = lyap_graph_scale(graph, lyap_graph_shift(graph, slope, -1),
                              WEIGHT * problem->config->train_growth / POINTS);
     lyap_node gradient = lyap_graph_derivative(graph, lyap_graph_unary(graph, LYAP_OP_LOG, ratio),
@@ -48,7 +50,7 @@ static void compile(struct anchor *anchor)
 /* On the designed V's level set for the bound, at a node of the grid. */
 static void run(struct lyap_loss *term, struct lyap_random *random)
 {
-    struct anchor *anchor = (struct anchor *)term;
+    struct growth_anchor *anchor = (struct growth_anchor *)term;
     const struct lyap_problem *problem = term->batch->problem;
     size_t n = problem->states, node = lyap_random_bits(random) % lyap_grid_nodes(problem->grid);
     double context[LYAP_MAX_CONTEXTS];
@@ -66,16 +68,17 @@ static void run(struct lyap_loss *term, struct lyap_random *random)
             z[i] *= length;
         lyap_trsm("LLT", n, 1, anchor->factor, z);
     }
-    lyap_function_run(&term->function,
-                      (const double *[]){term->batch->parameters->values, anchor->z, term->endpoints},
-                      &term->gradient);
+    lyap_function_run(
+        &term->function,
+        (const double *[]){term->batch->parameters->values, anchor->z, term->endpoints},
+        &term->gradient);
 }
 
 struct lyap_loss *lyap_growth_anchor_loss(const struct lyap_batch *batch)
 {
     if (batch->problem->config->train_growth == 0)
         return NULL;
-    struct anchor *anchor =
+    struct growth_anchor *anchor =
         lyap_loss_new(sizeof *anchor, POINTS, (struct lyap_loss){run, .batch = batch});
     compile(anchor);
     return &anchor->term;

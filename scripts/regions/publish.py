@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Optional
 
 from best_quadratic import best_region
-from picture import figure
+from drone_figure import figure
 
 # The areas of LSNN and of Two-Stage, and how many times LSNN's ours must be.
 PUBLISHED: dict[str, tuple[Optional[float], Optional[float], float]] = {
@@ -46,7 +46,7 @@ def with_rows(page: str, heading: str, rows: list[list[str]]) -> str:
     """Replaces the body of the table whose first column has this heading."""
     body = "".join("| " + " | ".join(row) + " |\n" for row in rows)
     page, count = re.subn(rf"(\n\| {heading} \|.*\n\|-.*\n)(\|.*\n)*",
-                          lambda found: found[1] + body, page)
+                          lambda found: str(found[1]) + body, page)
     if count != 1:
         sys.exit(f"lyap-regions(7) needs one table that starts with '{heading}'")
     return page
