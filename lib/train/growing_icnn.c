@@ -8,8 +8,8 @@
 /* Each tensor moves so many times faster than train.rate. */
 #define INPUT_RATE 2
 #define BIAS_RATE 2
-#define LOG_RATE 3        /* of the weights that must stay positive */
-#define FIRST_SHARE 3   /* of the quadratic part, at the ends of the ranges */
+#define LOG_RATE 3         /* of the weights that must stay positive */
+#define FIRST_SHARE 3      /* of the quadratic part, at the ends of the ranges */
 #define FARTHEST_WALL 0.25 /* at first; about a share of the ranges */
 
 static bool is(const struct lyap_tensor *tensor, const char *kind)

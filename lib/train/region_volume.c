@@ -40,8 +40,8 @@
 #define SETTLING_STEPS 30
 
 /*
- * Each lane's context swings to and fro, slowly enough for its particles to follow. It swings beyond
- * the range, so that it rests at the ends for a while.
+ * Each lane's context swings to and fro, slowly enough for its particles to follow. It swings
+ * beyond the range, so that it rests at the ends for a while.
  */
 #define CONTEXT_REACH 0.6
 #define CONTEXT_SPEED 0.02 /* at most, in radians an iteration */
@@ -101,14 +101,16 @@ static double bound_level(const struct lyap_batch *batch)
            exp(batch->parameters->values[batch->parameters->log_scale]);
 }
 
-static struct balance step(struct volume *volume, struct lyap_random *random, double stretch, double fastest_fall)
+static struct balance step(struct volume *volume, struct lyap_random *random, double stretch,
+                           double fastest_fall)
 {
     struct lyap_growth *region = &volume->region;
     double least = bound_level(region->batch);
     region->floor = FLOOR * least;
     double gain = lyap_growth_sampler_step(volume->sampler, random, stretch);
     struct lyap_growth_pressure pressure = lyap_growth_search_step(volume->search, random);
-    double change = lyap_clamp(LEVEL_GAIN * log(gain / (pressure.level + LEAST_SLOPE)), -fastest_fall, 1);
+    double change =
+        lyap_clamp(LEVEL_GAIN * log(gain / (pressure.level + LEAST_SLOPE)), -fastest_fall, 1);
     region->log_level =
         fmax(region->log_level + region->softness * change, log(LEAST_LEVEL * least));
     volume->term.stats.worst = pressure.worst;
