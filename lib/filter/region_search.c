@@ -173,8 +173,9 @@ void lyap_region_search_run(struct lyap_command_search *search, const double *lq
     struct region_search region = {.search = search,
                                    .work = work,
                                    .all = lyap_plant_constraints(work->plant),
-                                   .most_V = lyap_region_barrier(search->conditions, work->region.level,
-                                                                 work->region.floor, work->now->V),
+                                   .most_V =
+                                       lyap_region_barrier(search->conditions, work->region.level,
+                                                           work->region.floor, work->now->V),
                                    .now = margins_of(work, 0),
                                    .next = margins_of(work, 1),
                                    .nudged = margins_of(work, 2)};

@@ -123,13 +123,14 @@ static void study(struct box_worker *worker, struct lyap_proof_job *job,
         falsify(worker, report->failure.worst, &job->counterexample);
     add_shares(worker, box, total, fmax(total->centre, 0), score);
     /* Where the claim does fail, a part can only be settled by lying above the level. */
-    if (total->centre > total->radius || (report->V.centre > level && peak > TRUE_FAILURE * total->radius))
+    if (total->centre > total->radius ||
+        (report->V.centre > level && peak > TRUE_FAILURE * total->radius))
         add_shares(worker, box, &report->V, 0, score);
 }
 
 /* Of a box that is left open or unbounded, `score` says where to split it. */
-static enum lyap_box_verdict examine(struct box_worker *worker, struct lyap_proof_job *job, struct lyap_piece *box, double level,
-                    double *score)
+static enum lyap_box_verdict examine(struct box_worker *worker, struct lyap_proof_job *job,
+                                     struct lyap_piece *box, double level, double *score)
 {
     struct lyap_box_report *report = &worker->report;
     size_t n = worker->states;

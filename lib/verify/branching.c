@@ -99,7 +99,9 @@ static void search_pieces(struct prover_pool *pool, const struct lyap_search *se
         finding->seconds = (double)(lyap_clock_now() - start) / LYAP_NS_PER_SECOND;
         if (finished || finding->counterexample.V <= least || finding->sought < least)
             break;
-        finding->timed_out = finding->seconds > search->seconds || (search->pieces && finding->pieces >= search->pieces) || queue.count > MOST_PIECES;
+        finding->timed_out = finding->seconds > search->seconds ||
+                             (search->pieces && finding->pieces >= search->pieces) ||
+                             queue.count > MOST_PIECES;
         if (finding->timed_out)
             break;
         if (search->progress)

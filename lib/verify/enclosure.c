@@ -167,8 +167,11 @@ static double start(struct lagrangian *dual)
             size += fabs(enclosure->quadratic[i][j]);
         }
     }
-    for (size_t i = 0; i < dual->size; i++)
+    for (size_t i = 0; i < dual->size; i++) {
         dual->diagonal[i] = lyap_max(dual->diagonal[i], 0) + ROOM * size;
+        dual->solved[i] = 0;
+        memset(dual->factor[i], 0, (i + 1) * sizeof(double));
+    }
     return size;
 }
 

@@ -110,7 +110,7 @@ static double share_taken(const struct lyap_feedback *law, size_t k, double step
 
 void lyap_feedback_improve(struct lyap_feedback *law, const struct lyap_enclosure *model)
 {
-    double penalty[M], slope[M], step[M];
+    double penalty[M] = {0}, slope[M] = {0}, step[M] = {0};
     bool solved = true;
     lyap_feedback_slope(law, model, origin, slope);
     for (size_t k = 0; k < law->inputs; k++) {

@@ -131,11 +131,10 @@ double lyap_rays_fit_spread(struct lyap_rays *rays, double level)
         form[at] /= level;
     for (size_t i = 0; i < n; i++)
         form[i * n + i] += 1 / lyap_square(fmax(room_of(rays, i, 1), room_of(rays, i, -1)));
-    if (!lyap_dense_invert_definite(n, form) || !lyap_cholesky(n, form))
-        for (size_t at = 0; at < n * n; at++)
-            form[at] = at % (n + 1) ? 0 : plant->variable[at / n].scale;
+    bool is_definite = lyap_dense_invert_definite(n, form) && lyap_cholesky(n, form);
     for (size_t i = 0; i < n; i++) {
-        memset(form + i * n + i + 1, 0, (n - i - 1) * sizeof *form);
+        for (size_t j = is_definite ? i + 1 : 0; j < n; j++)
+            form[i * n + j] = j == i ? plant->variable[i].scale : 0;
         determinant *= form[i * n + i];
     }
     return determinant;
