@@ -30,7 +30,7 @@ struct batch_run {
     const double *offset; /* the greatest, of each sensor */
 };
 
-struct episode_watch {
+struct episode_sampler {
     const struct lyap_keep_batch *batch;
     struct lyap_kept_episode *episode;
     struct lyap_random random;
@@ -58,7 +58,7 @@ double lyap_keep_room(const struct lyap_plant *plant, size_t state, double value
     return room > 0 ? fmin(room, free_room(own)) : own->scale;
 }
 
-static void watch_for_loss(struct episode_watch *watch, const struct lyap_sim_sample *sample)
+static void watch_for_loss(struct episode_sampler *watch, const struct lyap_sim_sample *sample)
 {
     const struct lyap_plant *plant = watch->batch->problem->plant;
     struct lyap_kept_episode *episode = watch->episode;
@@ -77,7 +77,7 @@ static void watch_for_loss(struct episode_watch *watch, const struct lyap_sim_sa
 }
 
 /* One from each equal part of the episode, so that no period of the policy's is missed. */
-static void take_sample(struct episode_watch *watch, const struct lyap_sim_sample *sample,
+static void take_sample(struct episode_sampler *watch, const struct lyap_sim_sample *sample,
                         const struct lyap_state *state)
 {
     const struct lyap_controller *controller = watch->batch->controller;
@@ -95,7 +95,7 @@ static void take_sample(struct episode_watch *watch, const struct lyap_sim_sampl
 static void watch_tick(void *user, const struct lyap_sim_sample *sample,
                        const struct lyap_state *state)
 {
-    struct episode_watch *watch = user;
+    struct episode_sampler *watch = user;
     struct lyap_kept_episode *episode = watch->episode;
     const struct lyap_record *record = sample->record;
     const struct lyap_symptom *symptom = lyap_symptom_of(&record->symptoms, record->reason);
@@ -184,9 +184,9 @@ static void run_episode(void *shared, size_t index, size_t worker)
     size_t number = batch->first + index;
     double *endpoints = lyap_doubles(2 * problem->point);
     struct lyap_kept_episode *episode = &run->episodes[index];
-    struct episode_watch watch = {batch, episode,
-                                  lyap_problem_random(problem, LYAP_STREAM_EXPERIENCE, number),
-                                  .reference = endpoints + problem->point};
+    struct episode_sampler watch = {batch, episode,
+                                    lyap_problem_random(problem, LYAP_STREAM_EXPERIENCE, number),
+                                    .reference = endpoints + problem->point};
     draw_start(problem, &watch.random, number, endpoints);
     struct lyap_scenario scenario = draw_machine(run, &watch.random, number);
     memcpy(episode->context, LYAP_CONTEXT(problem->plant, endpoints),

@@ -17,13 +17,13 @@
 #define LEAST_SAMPLED 0.02
 
 /* Means over episodes, in per cent of the ticks. */
-struct tally {
+struct check_means {
     size_t count, lost;
     double altered, braked, fell_back, certified, falsely, sampled;
     const struct lyap_kept_episode *first_lost, *most_fallen;
 };
 
-static void add_episodes(struct tally *tally, const struct lyap_kept_episode *episodes,
+static void add_episodes(struct check_means *tally, const struct lyap_kept_episode *episodes,
                          size_t count)
 {
     for (const struct lyap_kept_episode *episode = episodes; episode < episodes + count;
@@ -43,21 +43,21 @@ static void add_episodes(struct tally *tally, const struct lyap_kept_episode *ep
     }
 }
 
-static struct tally tally_of(const struct lyap_kept_episode *episodes, size_t count)
+static struct check_means tally_of(const struct lyap_kept_episode *episodes, size_t count)
 {
-    struct tally tally = {0};
+    struct check_means tally = {0};
     add_episodes(&tally, episodes, count);
     return tally;
 }
 
 bool lyap_keep_needs_fit(const struct lyap_keep_survey *survey)
 {
-    struct tally before = tally_of(survey->before, LYAP_KEEP_CHECKS);
+    struct check_means before = tally_of(survey->before, LYAP_KEEP_CHECKS);
     return before.altered > NONE_ALTERED || before.certified < 100 - NONE_ALTERED;
 }
 
 /* "in 3 of 42 episodes x left its range, first after 12 s" */
-static struct lyap_error losses(const struct lyap_plant *plant, const struct tally *tally)
+static struct lyap_error losses(const struct lyap_plant *plant, const struct check_means *tally)
 {
     const struct lyap_kept_episode *first = tally->first_lost;
     struct lyap_error text = {"none was lost"};
@@ -72,7 +72,8 @@ static struct lyap_error losses(const struct lyap_plant *plant, const struct tal
     return text;
 }
 
-static struct lyap_error fallback_advice(const struct lyap_plant *plant, const struct tally *tally)
+static struct lyap_error fallback_advice(const struct lyap_plant *plant,
+                                         const struct check_means *tally)
 {
     const struct lyap_symptom *symptom = &tally->most_fallen->fallback;
     enum lyap_reason reason = lyap_cause_reason(symptom->cause);
@@ -87,7 +88,7 @@ static struct lyap_error fallback_advice(const struct lyap_plant *plant, const s
     return text;
 }
 
-static int blame_policy(const struct lyap_plant *plant, const struct tally *alone,
+static int blame_policy(const struct lyap_plant *plant, const struct check_means *alone,
                         struct lyap_error *error)
 {
     return lyap_fail(error,
@@ -101,7 +102,7 @@ int lyap_keep_check_alone(const struct lyap_keep_survey *survey,
                           const struct lyap_keep_batch *batch, struct lyap_error *error)
 {
     const struct lyap_plant *plant = batch->problem->plant;
-    struct tally alone = tally_of(survey->alone, survey->alone_count);
+    struct check_means alone = tally_of(survey->alone, survey->alone_count);
     if (alone.sampled >= LEAST_SAMPLED)
         return 0;
     if (alone.lost < alone.count / 2 && alone.most_fallen)
@@ -111,13 +112,13 @@ int lyap_keep_check_alone(const struct lyap_keep_survey *survey,
 }
 
 /* The controller has been built once already, and only its source of proposals differs here. */
-static struct tally run_hostile(struct lyap_keep_batch batch, struct lyap_pool **pool)
+static struct check_means run_hostile(struct lyap_keep_batch batch, struct lyap_pool **pool)
 {
     static const char *const kinds[] = {"reversed", "min", "max", "worst"};
     const struct lyap_controller *kept = batch.controller;
     struct lyap_config config = *kept->config;
     struct lyap_error error;
-    struct tally tally = {0};
+    struct check_means tally = {0};
     config.policy_kind = LYAP_POLICY_EXTERNAL;
     struct lyap_controller *exposed =
         lyap_controller_new(&config, kept->plant, kept->model, &error);
@@ -159,9 +160,9 @@ static bool asks_too_much(const struct lyap_keep_survey *survey, const struct ly
 }
 
 static void advise(const struct lyap_keep_survey *survey, const struct lyap_controller *kept,
-                   const struct tally *after, FILE *out)
+                   const struct check_means *after, FILE *out)
 {
-    struct tally alone = tally_of(survey->alone, survey->alone_count);
+    struct check_means alone = tally_of(survey->alone, survey->alone_count);
     fprintf(out, "warning: more than %g %% of the commands are altered. ", FEW_ALTERED);
     if (after->fell_back > after->altered / 2)
         fprintf(out, "That is because %s.\n", fallback_advice(kept->plant, after).text);
@@ -183,8 +184,8 @@ static void advise(const struct lyap_keep_survey *survey, const struct lyap_cont
               out);
 }
 
-static int find_flaw(const struct lyap_controller *kept, const struct tally *before,
-                     const struct tally *after, const struct tally *hostile,
+static int find_flaw(const struct lyap_controller *kept, const struct check_means *before,
+                     const struct check_means *after, const struct check_means *hostile,
                      struct lyap_error *flaw)
 {
     const struct lyap_config *config = kept->config;
@@ -205,7 +206,7 @@ static int find_flaw(const struct lyap_controller *kept, const struct tally *bef
 }
 
 static void print_tally(const struct lyap_plant *plant, const char *title,
-                        const struct tally *tally, FILE *out)
+                        const struct check_means *tally, FILE *out)
 {
     fprintf(out, "%-8s %5.1f %% altered, %5.1f %% certified; of %zu episodes, %s\n", title,
             tally->altered, tally->certified, tally->count, losses(plant, tally).text);
@@ -216,10 +217,10 @@ int lyap_keep_judge(const struct lyap_keep_survey *survey, const struct lyap_kee
 {
     const struct lyap_controller *kept = batch->controller;
     struct lyap_pool *pool = NULL;
-    struct tally alone = tally_of(survey->alone, survey->alone_count);
-    struct tally before = tally_of(survey->before, LYAP_KEEP_CHECKS);
-    struct tally after = tally_of(lyap_keep_run(batch, &pool), batch->count);
-    struct tally hostile = run_hostile(*batch, &pool);
+    struct check_means alone = tally_of(survey->alone, survey->alone_count);
+    struct check_means before = tally_of(survey->before, LYAP_KEEP_CHECKS);
+    struct check_means after = tally_of(lyap_keep_run(batch, &pool), batch->count);
+    struct check_means hostile = run_hostile(*batch, &pool);
     fprintf(out, "the policy alone %s %.3g s; of %zu episodes, %s\n",
             survey->unsettled ? "has not settled after" : "was run for",
             (double)batch->ticks * kept->period, alone.count, losses(kept->plant, &alone).text);
