@@ -8,6 +8,9 @@
 
 /* The final check has other episodes, and must agree. */
 #define STANDARD_ERRORS 3
+/* One huge gain widens the doubt by more than it adds, so gains are also tried cut to this share.
+ */
+#define USUAL_GAIN 0.2
 #define CERTIFIED_MARGIN 0.25 /* of the way from train.least_certified to the LQR's share */
 
 static const double shares[] = {1, 0.5, 0.25, 0};
@@ -49,14 +52,16 @@ int lyap_check_against_base(const struct lyap_problem *problem,
     return 0;
 }
 
-/* Of the mean difference between two controllers' costs, in the same episodes. */
-static double standard_error(size_t count, const double *costs, const double *base_costs,
-                             double mean)
+/* The most that the mean cost is likely to exceed the base's by, with each gain cut to a limit. */
+static double likely_excess(size_t count, const double *costs, const double *base_costs,
+                            double greatest_gain)
 {
-    double squares = 0;
+    double mean = 0, squares = 0;
     for (size_t k = 0; k < count; k++)
-        squares += lyap_square(costs[k] - base_costs[k] - mean);
-    return sqrt(squares / (double)((count - 1) * count));
+        mean += fmax(costs[k] - base_costs[k], -greatest_gain) / (double)count;
+    for (size_t k = 0; k < count; k++)
+        squares += lyap_square(fmax(costs[k] - base_costs[k], -greatest_gain) - mean);
+    return mean + STANDARD_ERRORS * sqrt(squares / (double)((count - 1) * count));
 }
 
 static bool holds_up(struct model_selection *selection, size_t round, double share)
@@ -71,13 +76,15 @@ static bool holds_up(struct model_selection *selection, size_t round, double sha
         lyap_validation_run(&selection->held_out, candidate->controller, costs);
     lyap_candidate_free(candidate);
     double excess = seen.cost - selection->base.cost;
-    double doubt = STANDARD_ERRORS * standard_error(selection->held_out.episodes, costs,
-                                                    selection->base_costs, excess);
+    size_t count = selection->held_out.episodes;
+    double doubt = likely_excess(count, costs, selection->base_costs, INFINITY) - excess;
+    bool is_cheaper = excess + doubt <= 0 || likely_excess(count, costs, selection->base_costs,
+                                                           USUAL_GAIN * selection->base.cost) <= 0;
     const struct lyap_problem *problem = selection->trainer->problem;
     double least = problem->config->train_least_certified;
     least += CERTIFIED_MARGIN * (selection->base.certified - least);
     if (lyap_check_against_base(problem, &seen, &selection->base, &flaw) == 0 &&
-        seen.certified >= least && (selection->base.diverged || excess + doubt <= 0))
+        seen.certified >= least && (selection->base.diverged || is_cheaper))
         return true;
     lyap_trainer_notice(selection->trainer,
                         "passed over round %zu with %.0f %% of its operator: cost %+.1f +- %.1f %% "
