@@ -21,13 +21,14 @@ weights: {theta: 860, omega: 38, x: 0, u: 1}
 # torque that heat and wear have left.
 train:
   weight:
-    # A weak motor is driven hard, so that it is not much slower than a sound one.
-    error: {theta: "466 + 1704*max(0.49 - eta, 0)/0.29 + 14*max(eta - 0.49, 0)/0.51"}
+    # A weak motor is driven hard, so that it is not much slower than a sound one. The weights
+    # are flat in mid-life and when new, since the policy rounds off any corner.
+    error: {theta: "473 + 39*min(max(0.85 - eta, 0)/0.25, 1) + 1603*max(0.42 - eta, 0)/0.22"}
     effort: {u: 1}
     # In mid-life, effort is also spent on keeping noise from carrying the rotor past zero.
-    overshoot: {theta: "1050*max(1 - abs(eta - 0.5)/0.3, 0)"}
+    overshoot: {theta: "1000*min(max(0.3 - abs(eta - 0.5), 0)/0.2, 1)"}
   limit:
-    overshoot: {theta: "0.014*min(max(0.45 - eta, 0)/0.2, 1)"}
+    overshoot: {theta: "0.018*min(max(0.42 - eta, 0)/0.17, 1)"}
   penalty: 5
   start:
     min: {theta: 0.4}

@@ -37,9 +37,10 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
 | ($rows | map(select(.controller == "certified"))) as $ours
 | ($runs | map(select(.name | startswith("seed-")))) as $seeds
 | ($runs - $seeds) as $ablations
-| [$ours[] | misses($goals.target)] as $off_target
+| [$ours[] | misses($goals.target), misses($goals.near_least)] as $off_target
 | [$seeds[] | .name as $name | .rows[] | misses($goals.published) | "\($name): \(.)"] as $off_published
 | [$seeds[] | select([.rows[] | misses($goals.target)] == [])] as $on_target
+| [$on_target[] | select([.rows[] | misses($goals.near_least)] == [])] as $near_least
 | ([$daemon, $episodes | map(select(.controller == "certified") | del(.setup, .trace, .dropped, .altered))]
    | .[0] == .[1]) as $daemon_agrees
 
@@ -48,7 +49,7 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
     [.rows | to_entries[] | .key as $at | .value as $row
      | (select($row.diverged > 0) | {worse: true, key: "divergences", in: $row.scenario}),
        ($short[] as $key | [$seeds[].rows[$at].mean[$key]] as $range
-        | ($seeds[] | select(.name == "seed-2").rows[$at].mean[$key]) as $base
+        | ($seeds[] | select(.name == "seed-\($seed)").rows[$at].mean[$key]) as $base
         | $row.mean[$key] | select(. != null)
         | select((. - $base | fabs) > ([($range | max - min), if $key | is_share then 0.1
               elif $key == "overshoot" then 1e-4 else 0.005 * $base end] | max))
@@ -69,6 +70,9 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
         + [select($costs.cost >= $costs.lqr_cost) | "the cost on fresh episodes is not below the LQR's"]),
     text: ({
         $machine,
+        $seed,
+        spare_effort: ($ours | map("\(100 * (.mean.effort / $goals.least_effort[.scenario] - 1) | fixed(1)) % in \(
+            .scenario) (\($goals.least_effort[.scenario]))") | join(", ")),
         benchmark: ([$ours[].scenario as $scenario | ($rows | map(select(.scenario == $scenario)))
             | "## \($scenario), \(.[0].episodes) episodes\n\n"
             + table(["Controller"] + $headings + ["Proj %", "Bound", "Diverged", "Dominated"];
@@ -83,11 +87,11 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
         fresh_episodes: "\($fresh.episodes)",
         fresh: "\($fresh.diverged) of them diverge. \($fresh.mean.certified | share) % of ticks are certified, and the true state meets the condition on \($fresh.mean.true | share) %, at a bound of \($fresh.bound | shown("bound")) rad. The mean training cost is \($costs.cost | fixed(2)), against \($costs.lqr_cost | fixed(2)) for the scheduled LQR with its weights tuned on that same cost.",
         seeds: runs_table($seeds),
-        seeds_verdict: ("\($seeds | length - ($off_published | map(split(":")[0]) | unique | length)) of \($seeds | length) seeds equal or better the published row in every cell, and \($on_target | length) meet every target. "
+        seeds_verdict: ("\($seeds | length - ($off_published | map(split(":")[0]) | unique | length)) of \($seeds | length) seeds equal or better the published row in every cell, \($on_target | length) meet every target, and \($near_least | length) also come that near to the least effort. "
             + if $off_published == [] then "" else "The cells that fall short: \($off_published | listed). " end
             + "A run took \($seeds | map(.seconds) | max) s of processor time at most. The shipped model is "
-            + if $shipped == $retrained then "that of seed 2, byte for byte."
-              else "not byte for byte the one that seed 2 gave here." end),
+            + if $shipped == $retrained then "that of seed \($seed), byte for byte."
+              else "not byte for byte the one that seed \($seed) gave here." end),
         ablations: runs_table($ablations)
     } + ($ablations | map({key: (.name | gsub("-"; "_")), value: changes}) | from_entries))
 }
