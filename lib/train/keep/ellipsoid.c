@@ -58,6 +58,16 @@ static size_t triangle(size_t rows)
     return rows * (rows + 1) / 2;
 }
 
+/* A power of -1 takes P to the plant's own units, and a gradient in P from them. */
+static void convert(const struct ellipsoid_fit *fit, double power, double factor, double *matrix)
+{
+    for (size_t i = 0; i < fit->states; i++)
+        for (size_t j = 0; j < fit->states; j++) {
+            double unit = fit->unit[i] * fit->unit[j];
+            matrix[i * fit->states + j] *= power < 0 ? factor / unit : factor * unit;
+        }
+}
+
 static void form_weights(struct ellipsoid_fit *fit, const double *x, double *r)
 {
     size_t n = fit->states;
@@ -104,8 +114,7 @@ static double solve_node(struct ellipsoid_fit *fit, size_t node, const double *r
     for (size_t i = 0; i < n; i++)
         size -= log(inverse[i * n + i]) / (double)n;
     lyap_dense_invert_definite(n, memcpy(inverse, lqr->p, n * n * sizeof *inverse));
-    for (size_t at = 0; at < n * n; at++)
-        fit->p[node * n * n + at] = lqr->p[at] / (fit->unit[at / n] * fit->unit[at % n]);
+    convert(fit, -1, 1, memcpy(fit->p + node * n * n, lqr->p, n * n * sizeof *inverse));
     for (size_t i = 0; i < n; i++) {
         double extent = sqrt(inverse[i * n + i]) * fit->unit[i];
         if (node == 0 || extent > fit->extent[i])
@@ -136,8 +145,8 @@ static double altered_loss(struct ellipsoid_fit *fit)
         for (size_t node = 0; node < fit->nodes; node++)
             lyap_axpy(entries, weight * share[node], fit->in_blend, fit->in_p + node * entries);
     }
-    for (size_t at = 0; at < fit->nodes * entries; at++)
-        fit->in_p[at] *= 1 / (fit->unit[at % entries / fit->states] * fit->unit[at % fit->states]);
+    for (size_t node = 0; node < fit->nodes; node++)
+        convert(fit, -1, 1, fit->in_p + node * entries);
     return weight * count;
 }
 
@@ -251,11 +260,12 @@ static void find_spread(struct ellipsoid_fit *fit)
     size_t n = fit->states;
     double ticks = task->controller->loop_time / task->controller->period;
     for (size_t i = 0; i < n; i++) {
-        double count = 1, sum = lyap_square(lyap_model_default_bound(task->controller->plant, i));
+        size_t count = 1;
+        double sum = lyap_square(lyap_model_default_bound(task->controller->plant, i));
         for (size_t k = 0; k < task->episode_count; k++)
             for (size_t row = 0; row < task->episodes[k].samples; row++, count++)
                 sum += lyap_square(task->episodes[k].errors[2 * row * n + i]);
-        fit->spread[i] = 0.1 * fit->unit[i] / sqrt(sum / count * ticks * (double)n);
+        fit->spread[i] = 0.1 * fit->unit[i] / sqrt(sum / (double)count * ticks * (double)n);
     }
 }
 
@@ -284,9 +294,7 @@ static void find_least(struct ellipsoid_fit *fit)
     for (size_t node = 0; node < fit->nodes; node++) {
         double *least = fit->least + node * n * n;
         lyap_model_node_matrix(base->model, node, least);
-        for (size_t at = 0; at < n * n; at++)
-            least[at] *=
-                fit->unit[at / n] * fit->unit[at % n] * widening * widening * (double)n / level;
+        convert(fit, 1, widening * widening * (double)n / level, least);
         lyap_dense_invert_definite(n, least);
     }
 }
@@ -343,8 +351,10 @@ struct lyap_ellipsoid lyap_ellipsoid_fit(const struct lyap_ellipsoid_task *task,
                              (size_t)lyap_clamp(affordable, LEAST_EVALUATIONS, MOST_EVALUATIONS),
                              lyap_pool_doubles(pool, size));
     result.cost = isfinite(loss) ? fit.cost : INFINITY;
-    for (size_t at = 0; at < fit.nodes * m * n; at++)
-        result.k[at] =
-            fit.lqr[at / (m * n)].k[at % (m * n)] * fit.unit[n + at / n % m] / fit.unit[at % n];
+    for (size_t node = 0; node < fit.nodes; node++)
+        for (size_t j = 0; j < m; j++)
+            for (size_t i = 0; i < n; i++)
+                result.k[(node * m + j) * n + i] =
+                    fit.lqr[node].k[j * n + i] * fit.unit[n + j] / fit.unit[i];
     return result;
 }

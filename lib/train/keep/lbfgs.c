@@ -66,12 +66,14 @@ double lyap_lbfgs(const struct lyap_minimand *minimand, size_t most_evaluations,
         precondition(&past, memcpy(uphill, now + n, n * sizeof *x));
         double length = sqrt(lyap_dot(n, uphill, uphill)), slope = lyap_dot(n, uphill, now + n);
         double step = fmin(1, 1 / length), lower = INFINITY;
-        for (; step * length > LEAST_STEP; step *= BACKTRACK, lower = INFINITY) {
+        while (step * length > LEAST_STEP) {
             lyap_axpy(n, -step, uphill, memcpy(trial, now, n * sizeof *x));
             lower = minimand->evaluate(minimand->user, trial, trial + n);
             evaluations++;
             if (lower <= value - ARMIJO * step * slope)
                 break;
+            step *= BACKTRACK;
+            lower = INFINITY;
         }
         if (isfinite(lower)) {
             remember(&past, now, trial);
