@@ -27,7 +27,7 @@ def misses($goal):
     | ($goal[$scenario] | to_entries[]
        | select($ours[.key] == null or if .key | is_share then $ours[.key] < .value
                 else $ours[.key] > .value * (1 + 1e-12) end)
-       | .key as $key | "\($scenario) \(names[$key]) \($ours[$key] | shown($key)) against \(.value)"),
+       | .key as $key | "\($scenario) \(names[$key]) \($ours[$key] | if $key == "rmse" then fixed(5) else shown($key) end) against \(.value)"),
       (select(.diverged > 0) | "\($scenario) has \(.diverged) diverged");
 
 $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh[0][0] as $fresh
@@ -87,7 +87,7 @@ $goals[0] as $goals | $benchmark[0] as $rows | $assessment[0] as $costs | $fresh
         fresh_episodes: "\($fresh.episodes)",
         fresh: "\($fresh.diverged) of them diverge. \($fresh.mean.certified | share) % of ticks are certified, and the true state meets the condition on \($fresh.mean.true | share) %, at a bound of \($fresh.bound | shown("bound")) rad. The mean training cost is \($costs.cost | fixed(2)), against \($costs.lqr_cost | fixed(2)) for the scheduled LQR with its weights tuned on that same cost.",
         seeds: runs_table($seeds),
-        seeds_verdict: ("\($seeds | length - ($off_published | map(split(":")[0]) | unique | length)) of \($seeds | length) seeds equal or better the published row in every cell, \($on_target | length) meet every target, and \($near_least | length) also come that near to the least effort. "
+        seeds_verdict: ("\($seeds | length - ($off_published | map(split(":")[0]) | unique | length)) of \($seeds | length) seeds equal or better the published row in every cell, and \($on_target | length) meet every target. The aim for effort is met too by \($near_least | length) of those. "
             + if $off_published == [] then "" else "The cells that fall short: \($off_published | listed). " end
             + "A run took \($seeds | map(.seconds) | max) s of processor time at most. The shipped model is "
             + if $shipped == $retrained then "that of seed \($seed), byte for byte."
