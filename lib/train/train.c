@@ -81,6 +81,8 @@ static int run_checks(const struct lyap_trainer *trainer, struct lyap_training_r
     result->episodes = problem->checks;
     result->trained = result->before = lyap_validation_run(&check, problem->base, NULL);
     result->plain_cost = problem->learns_policy ? lyap_assess_plain_lqr(&check) : INFINITY;
+    if (result->plain_cost > result->before.cost)
+        result->plain_cost = INFINITY; /* it would flatter the policy */
     if (result->round == 0)
         return 0;
     struct lyap_candidate *candidate = lyap_trainer_candidate(trainer, error);

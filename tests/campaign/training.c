@@ -36,7 +36,10 @@ static const struct trained_plant {
     {SHIPPED("three-sensors"), 200},
     {SHIPPED("torque-pendulum"), 200},
     {SHIPPED("turret"), 200},
-    {TESTED("path-strong"), 200},
+    {TESTED("chemostat"), 1.0 / 60},
+{TESTED("crane"), 50},
+{TESTED("maglev"), 2000},
+{TESTED("path-strong"), 200},
     {TESTED("path-weak"), 200},
     {TESTED("pendulum-strong"), 200},
     {TESTED("pendulum-weak"), 200},
@@ -65,7 +68,7 @@ static int train(struct bench *bench, const struct training_case *item,
     char *name = bench_text(bench, "%s-%" PRIu64, item->plant->name, item->seed);
     char *path = bench_write(
         bench, name,
-        bench_text(bench, "plant: %s/../%s\nclock: {fast_hz: %g}\ntrain: {seed: %" PRIu64 "}\n",
+        bench_text(bench, "plant: %s/../%s\nclock: {fast_hz: %.17g}\ntrain: {seed: %" PRIu64 "}\n",
                    conf, item->plant->path, item->plant->hz, item->seed));
     struct lyap_config *config =
         path ? lyap_config_load(path, runner->settings, runner->setting_count, &bench->error)
