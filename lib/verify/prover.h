@@ -39,7 +39,7 @@ extern const struct lyap_prover lyap_box_prover;
 extern const struct lyap_prover lyap_lmi_prover;
 
 /* Raises `finding->level` towards `finding->sought`, unless that falls under `least`. */
-void lyap_branch_and_bound(const struct lyap_theorem *theorem, const struct lyap_search *search,
+void lyap_branch_and_bound(const struct lyap_theorem *theorem, const struct lyap_search *given,
                            double least, int64_t start, struct lyap_finding *finding);
 
 /* The level to seek under a counterexample. */
