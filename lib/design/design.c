@@ -10,6 +10,7 @@
 #include "plant/pitfalls.h"
 #include "reference/tangent.h"
 
+#include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -454,6 +455,10 @@ static struct lyap_weights *design(const struct lyap_config *config, const struc
                          .softness = 1};
     struct lyap_weights *weights = NULL;
     lyap_dense_serial();
+    /* A caller may flush subnormals, and the far end of a long chain of states needs them. */
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
     bool is_posed =
         !read_weights(&d, error) && !lyap_linear_setpoint(config, plant, d.setpoint, error);
     if (is_posed && !design_grid(&d, error))
@@ -466,6 +471,7 @@ static struct lyap_weights *design(const struct lyap_config *config, const struc
         solved[i < d.states ? i : i + plant->contexts] = solved_weight(&d, i);
     close_grid(&d);
     lyap_pool_free(d.pool);
+    fesetenv(&callers);
     return weights;
 }
 

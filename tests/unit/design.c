@@ -7,6 +7,7 @@
 #include "design/setup.h"
 #include "design/spacing.h"
 #include "linalg/dense.h"
+#include "math/kernels.h"
 #include "math/riccati.h"
 #include "sim/episode.h"
 
@@ -310,8 +311,23 @@ START_TEST(a_model_brings_its_alpha)
     lyap_setup_close(&loaded);
 }
 
+/* Training flushes subnormals, and the input's reach fades to those along this chain. */
+START_TEST(a_caller_that_flushes_subnormals_gets_the_same_design)
+{
+    const char *chain =
+        INPUT "states:\n  h: {rate: 0.5*h + u}\n"
+              "  x: {size: 60, rate: \"0.001*(x[max(i-1,0)] + max(1-i,0)*h) - 2*x[i]\"}\n";
+    struct lyap_setup plain = designed(chain, "");
+    lyap_flush_subnormals();
+    struct lyap_setup flushed = designed(chain, "");
+    ck_assert_str_eq(lyap_model_hash(flushed.model).hex, lyap_model_hash(plain.model).hex);
+    lyap_setup_close(&plain);
+    lyap_setup_close(&flushed);
+}
+
 SUITE(design)
 {
+    tcase_add_test(tests, a_caller_that_flushes_subnormals_gets_the_same_design);
     tcase_add_test(tests, carex_examples);
     tcase_add_test(tests, cart_pole_gain);
     tcase_add_test(tests, held_integrator_in_closed_form);
